@@ -1,0 +1,44 @@
+# `make demo` and `make test` install the tools that they need, on Debian and Ubuntu.
+VENV := $(CURDIR)/target/venv/bin
+NEWER := $(CURDIR)/target/newer-tools
+RELEASE := $(CURDIR)/target/release/bitmoth
+
+.PHONY: demo test test-more lint bench screenshot release
+
+demo:
+	@scripts/install-tools demo
+	cargo build --release --locked
+	$(RELEASE) demo
+
+test:
+	@scripts/install-tools test
+	cargo test --locked
+
+# The same tests with conda-forge's newer Icarus, Verilator and Yosys.
+test-more: $(NEWER)/bin/yosys
+	@scripts/install-tools test
+	PATH="$(NEWER)/bin:$$PATH" cargo test --locked --test cli
+
+$(NEWER)/bin/yosys:
+	micromamba create -q -y -p $(NEWER) -c conda-forge iverilog verilator yosys
+
+lint:
+	@scripts/install-tools lint
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	shellcheck scripts/install-tools .ci/run
+	$(VENV)/ruff check scripts tests
+	$(VENV)/ruff format --check scripts tests
+	$(VENV)/mypy scripts
+
+# BENCH names some of them, as in `make bench BENCH="mutate workbench"`.
+bench: release
+	@scripts/install-tools bench
+	$(VENV)/python -m scripts.bench $(BENCH)
+
+screenshot: release
+	@scripts/install-tools test
+	$(VENV)/python -m scripts.screenshot docs/workbench.svg
+
+release:
+	cargo build --release --locked

@@ -1,0 +1,22 @@
+"""Runs the benchmarks named on the command line, or all of them."""
+
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from . import compiles, mutate, picorv32
+
+BENCHMARKS: dict[str, Callable[[Path], None]] = {
+    "mutate": mutate.measure,
+    "compiles": compiles.measure,
+    "picorv32": picorv32.measure,
+}
+
+names = sys.argv[1:] or list(BENCHMARKS)
+if unknown := [name for name in names if name not in BENCHMARKS]:
+    sys.exit(f"no benchmark is called {unknown[0]}; there are {', '.join(BENCHMARKS)}")
+for name in names:
+    print(f"== {name}", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        BENCHMARKS[name](Path(folder))

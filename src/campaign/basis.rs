@@ -1,0 +1,232 @@
+//! What a verdict rests on: the config, and the files that the tests use.
+//!
+//! The baseline shows which files are read. So a note, a report or the products of the user's own
+//! test run can come and go in the project without making any verdict pending.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Project;
+use super::plan::Seeds;
+use super::sandbox::{Footprint, ItemKind, Snapshot, Survey};
+use crate::mutant::Digest;
+use crate::store::{BasisId, Database};
+use crate::tools::Simulator;
+use crate::verilog;
+
+/// Besides Verilog: what builds and tests are written in.
+const SOURCES: &[&str] = &[
+    "c", "cc", "cpp", "h", "hpp", "s", "asm", "ld", "lds", "rs", "py", "sh", "pl", "tcl", "do", "mk", "f", "core",
+    "vlt", "vhd", "vhdl",
+];
+/// Memory images, which a test may read and a build may write.
+const IMAGES: &[&str] = &["hex", "mem", "vmem"];
+/// What is taken for no input even where reads cannot be seen.
+const NEVER_INPUTS: &[&str] = &["log", "vcd", "fst", "md", "rst", "pdf", "png", "html", "swp", "patch", "diff"];
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Basis {
+    config: Digest,
+    /// By path from the design root; a file outside it has its absolute path.
+    inputs: BTreeMap<String, Digest>,
+    /// Files that look like inputs and folders, known to be unread or to be made by the commands.
+    irrelevant: BTreeSet<String>,
+    simulators: Vec<(Simulator, Option<String>)>,
+    seeds: Seeds,
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|wanted| found.eq_ignore_ascii_case(wanted)))
+}
+
+fn is_source(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    !name.starts_with('.')
+        && (verilog::is_source(path)
+            || has_extension(path, SOURCES)
+            || name.trim_start_matches("gnu").starts_with("makefile") && !name.ends_with('~'))
+}
+
+fn name(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
+
+/// A file's content; for a linked folder, which may be large, the names, sizes and times in it.
+pub fn digest_of(path: &Path) -> Option<Digest> {
+    if !path.is_dir() {
+        return std::fs::read(path).ok().map(Digest::of);
+    }
+    let entries = walkdir::WalkDir::new(path)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(|entry| entry.depth() == 0 || entry.file_name() != ".git" && entry.file_name() != "__pycache__");
+    let files = entries
+        .flatten()
+        .filter_map(|entry| Some((entry.path().symlink_metadata().ok().filter(|metadata| !metadata.is_dir())?, entry)));
+    Some(files.fold(Digest::default(), |digest, (metadata, entry)| {
+        digest
+            .and(entry.file_name().as_encoded_bytes())
+            .and_number(metadata.len())
+            .and_number(metadata.mtime() as u64)
+            .and_number(metadata.mtime_nsec() as u64)
+    }))
+}
+
+impl Basis {
+    /// The basis of a baseline that left `footprint`, and that named the files `outside` the root.
+    pub async fn of(
+        project: &Project,
+        snapshot: &Snapshot,
+        footprint: &Footprint,
+        outside: &[PathBuf],
+        simulators: Vec<Simulator>,
+    ) -> Self {
+        let is_product = |path: &Path| footprint.written.contains(path) && !verilog::is_source(path);
+        // With a ready-made product among the inputs, `make` may look at its sources without reading them.
+        let reads_products = footprint.read.iter().flatten().any(|path| !is_source(path) && !is_product(path));
+        let (mut inputs, mut irrelevant) = (BTreeMap::new(), BTreeSet::new());
+        for item in &snapshot.survey.items {
+            let path = &item.path;
+            let is_input = match (&item.kind, &footprint.read) {
+                (ItemKind::File, _) if is_product(path) => false,
+                (ItemKind::File, Some(read)) => {
+                    read.contains(path) || reads_products && is_source(path) && !verilog::is_source(path)
+                }
+                (ItemKind::File, None) => {
+                    !has_extension(path, NEVER_INPUTS) && project.config.root.join(path) != project.config.path
+                }
+                (ItemKind::Shared { tracked }, _) => *tracked,
+                (ItemKind::Link(_), _) => is_source(path),
+                (ItemKind::Folder, _) => continue,
+            };
+            let copy =
+                if item.kind == ItemKind::File { snapshot.folder.join(path) } else { project.config.root.join(path) };
+            match is_input.then(|| digest_of(&copy)).flatten() {
+                Some(digest) => _ = inputs.insert(name(path), digest),
+                None => _ = irrelevant.insert(name(path)),
+            }
+        }
+        let products = footprint.written.iter().filter(|path| is_product(path) && !has_extension(path, IMAGES));
+        irrelevant.extend(products.chain(&footprint.made_folders).map(|path| name(path)));
+        inputs.extend(
+            outside.iter().filter(|path| is_source(path)).filter_map(|path| Some((name(path), digest_of(path)?))),
+        );
+        let mut basis = Self {
+            config: project.config.digest,
+            inputs,
+            irrelevant: BTreeSet::new(),
+            simulators: Vec::new(),
+            seeds: Seeds::of(&project.config),
+        };
+        let kinds = basis.kinds_of_input(project);
+        irrelevant.retain(|path| {
+            looks_like_input(Path::new(path), &kinds) || footprint.made_folders.contains(Path::new(path))
+        });
+        basis.irrelevant = irrelevant;
+        for simulator in simulators {
+            basis.simulators.push((simulator, simulator.tool().version().await));
+        }
+        basis
+    }
+
+    /// Each input's folder and extension. Reports land in the config's folder, so it does not count.
+    fn kinds_of_input(&self, project: &Project) -> HashSet<PathBuf> {
+        let elsewhere = self
+            .inputs
+            .keys()
+            .map(Path::new)
+            .filter(|path| project.config.root.join(path).parent() != Some(&project.config.folder));
+        elsewhere.map(kind_of).collect()
+    }
+
+    /// The stored bases that match the project as it is now, newest first.
+    pub fn current(project: &Project, database: &Database) -> Result<Vec<BasisId>> {
+        let mut digests = HashMap::new();
+        let mut survey = None;
+        let mut bases = database.bases::<Self>()?;
+        bases.retain(|(_, basis)| {
+            let mut is_unchanged = |(path, digest): (&String, &Digest)| {
+                *digests.entry(path.clone()).or_insert_with(|| digest_of(&project.config.root.join(path)))
+                    == Some(*digest)
+            };
+            basis.config == project.config.digest
+                && basis.inputs.iter().all(&mut is_unchanged)
+                && !basis.has_new_input(project, survey.get_or_insert_with(|| Survey::of(project, &[])))
+        });
+        Ok(bases.into_iter().map(|(id, _)| id).collect())
+    }
+
+    /// The files whose change may matter, by absolute path: those that the newest basis names, and any that look new.
+    pub fn watched(project: &Project) -> Result<Vec<PathBuf>> {
+        let config = &project.config;
+        let database = Database::existing(&project.results.path)?;
+        let newest = database
+            .map(|database| database.bases::<Self>())
+            .transpose()?
+            .into_iter()
+            .flatten()
+            .next()
+            .map(|(_, basis)| basis);
+        let kinds = newest.as_ref().map(|basis| basis.kinds_of_input(project)).unwrap_or_default();
+        let items = Survey::of(project, &[])
+            .items
+            .into_iter()
+            .filter(|item| item.kind != ItemKind::Folder)
+            .map(|item| item.path);
+        let new = items
+            .filter(|path| looks_like_input(path, &kinds) && newest.as_ref().is_none_or(|basis| !basis.knows(path)));
+        let named = newest
+            .iter()
+            .flat_map(|basis| basis.inputs.keys())
+            .chain(&config.targets)
+            .chain(&config.testbenches)
+            .map(PathBuf::from);
+        Ok(named.chain(new).map(|path| config.root.join(path)).collect::<BTreeSet<_>>().into_iter().collect())
+    }
+
+    fn knows(&self, path: &Path) -> bool {
+        self.inputs.contains_key(&name(path)) || path.ancestors().any(|above| self.irrelevant.contains(&name(above)))
+    }
+
+    /// A wildcard in the user's build may pick up a file that the baseline never saw.
+    fn has_new_input(&self, project: &Project, survey: &Survey) -> bool {
+        let kinds = self.kinds_of_input(project);
+        survey.items.iter().any(|item| {
+            item.kind != ItemKind::Folder && looks_like_input(&item.path, &kinds) && !self.knows(&item.path)
+        })
+    }
+}
+
+fn kind_of(path: &Path) -> PathBuf {
+    path.with_file_name("any").with_extension(path.extension().unwrap_or_default())
+}
+
+fn looks_like_input(path: &Path, kinds: &HashSet<PathBuf>) -> bool {
+    is_source(path) || has_extension(path, IMAGES) || path.extension().is_some() && kinds.contains(&kind_of(path))
+}
+
+/// Makes pending the verdicts that another version of the simulator, or another seed, gave.
+/// Only a run does this: a report shows what is stored wherever it is read.
+pub async fn forget_other_conditions(project: &Project) -> Result<Option<String>> {
+    let Some(database) = Database::existing(&project.results.path)? else { return Ok(None) };
+    let mut cause = None;
+    for (id, basis) in database.bases::<Basis>()? {
+        let mut change = (basis.config == project.config.digest && basis.seeds != Seeds::of(&project.config))
+            .then(|| "the seed has changed".to_owned());
+        for (simulator, then) in basis.simulators {
+            // A missing simulator is for the baseline to report; the verdicts are still its own.
+            if let Some(now) = simulator.tool().version().await.filter(|now| Some(now) != then.as_ref()) {
+                change = Some(format!("the simulator is now {now}"));
+            }
+        }
+        if let Some(change) = change {
+            database.forget_basis(id)?;
+            cause = Some(format!("{change}, so earlier verdicts are pending again"));
+        }
+    }
+    Ok(cause)
+}

@@ -1,0 +1,89 @@
+//! What a campaign tells its front end as it goes.
+
+use tokio::sync::mpsc;
+
+use crate::mutant::{MutantId, Outcome};
+use crate::pool::Lease;
+use crate::tools::Inspector;
+
+#[derive(Debug, Clone)]
+pub enum Event {
+    Warning(String),
+    Phase(Phase),
+    /// How many mutants are waiting or running.
+    Remaining(usize),
+    /// A worker has taken up a task, or with `None` has put it down.
+    Worker {
+        worker: usize,
+        task: Option<Task>,
+    },
+    /// Output of a task that is still running. Pieces may be lost; the stored log is whole.
+    Output {
+        task: Task,
+        bytes: Vec<u8>,
+    },
+    Judged {
+        id: MutantId,
+        outcome: Outcome,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    Copying,
+    Baseline,
+    Proving,
+    Judging,
+}
+
+impl Phase {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Copying => "copying the design",
+            Self::Baseline => "running the baseline",
+            Self::Proving => "checking that the tests build the sandbox's copy",
+            Self::Judging => "judging mutants",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Task {
+    Baseline,
+    /// A run that only checks the set-up.
+    Check,
+    Mutant(MutantId),
+    Inspection(Inspector, MutantId),
+}
+
+/// Where events go. A front end that has gone away is no error.
+#[derive(Clone)]
+pub struct Events(mpsc::Sender<Event>);
+
+impl Events {
+    pub fn channel() -> (Self, mpsc::Receiver<Event>) {
+        let (sender, receiver) = mpsc::channel(256);
+        (Self(sender), receiver)
+    }
+
+    pub async fn send(&self, event: Event) {
+        let _ = self.0.send(event).await;
+    }
+
+    /// Does `work`, and tells the front end what the worker is busy with meanwhile.
+    pub async fn announced<T>(&self, lease: &Lease, task: Task, work: impl Future<Output = T>) -> T {
+        self.send(Event::Worker { worker: lease.worker, task: Some(task) }).await;
+        let result = work.await;
+        self.send(Event::Worker { worker: lease.worker, task: None }).await;
+        result
+    }
+
+    /// Passes on the end of `bytes` unless the front end is behind, so that a tool never waits for it.
+    pub fn output(&self, task: Task, bytes: &[u8]) {
+        const LARGEST: usize = 1 << 20;
+        if !bytes.is_empty() && self.0.capacity() > self.0.max_capacity() - 32 {
+            let _ =
+                self.0.try_send(Event::Output { task, bytes: bytes[bytes.len().saturating_sub(LARGEST)..].to_vec() });
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Lints or synthesises one mutant, and finds what is new against the unchanged design.
+
+use std::collections::HashMap;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::sync::{LazyLock, Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use regex::Regex;
+use tokio::task::block_in_place;
+use tokio_util::sync::CancellationToken;
+
+use super::{Basis, Events, Project, Task, plan};
+use crate::fault::{Fault, bad_input};
+use crate::mutant::Mutant;
+use crate::tools::process::{self, End, Job, Limits};
+use crate::tools::{Compilation, Inspector, text};
+use crate::verilog;
+
+const LONGEST: Duration = Duration::from_secs(1800);
+
+#[derive(Debug, Clone, Default)]
+pub struct Inspection {
+    pub log: Vec<u8>,
+    /// Findings that the baseline does not have.
+    pub new: Vec<String>,
+    /// Findings of the baseline that the mutant does not have.
+    pub gone: Vec<String>,
+    /// The tool stops on the unchanged design too, so the comparison says little.
+    pub baseline_fails: bool,
+}
+
+/// What the tool found in the unchanged design, and whether it failed, by command. Good until a file changes.
+#[derive(Default)]
+pub struct Baselines(Mutex<HashMap<String, (Vec<String>, bool)>>);
+
+pub struct Request<'r> {
+    pub project: &'r Project,
+    pub mutant: &'r Mutant,
+    pub inspector: Inspector,
+    pub baselines: &'r Baselines,
+}
+
+impl Request<'_> {
+    pub async fn run(self, events: &Events, cancel: &CancellationToken) -> Result<Inspection> {
+        let Self { project, mutant, inspector, baselines } = self;
+        inspector.tool().require()?;
+        if let Some(problem) = mutant.problem() {
+            return Err(bad_input!("the patch does not apply: {problem}"));
+        }
+        let folder = tempfile::Builder::new().prefix("bitmoth-").tempdir()?;
+        let command = inspector.command(&block_in_place(|| lay_out(project, mutant, folder.path()))?);
+        let run = async |content: &[u8], task: Option<Task>| {
+            std::fs::write(folder.path().join(mutant.source.path()), content)?;
+            let header = format!("$ {command}\n");
+            let stream = |bytes: &[u8]| task.into_iter().for_each(|task| events.output(task, bytes));
+            stream(header.as_bytes());
+            let environment = [("TMPDIR".into(), Some(folder.path().into()))];
+            let job = Job {
+                command: &command,
+                folder: folder.path(),
+                environment: &environment,
+                limits: Limits::flat(LONGEST),
+            };
+            let ran = process::run(job, cancel, stream).await.context("cannot start bash")?;
+            anyhow::ensure!(ran.end != End::Cancelled, Fault::Interrupted);
+            anyhow::ensure!(
+                matches!(ran.end, End::Exited(_)),
+                "{} did not finish within its limits",
+                inspector.tool().program
+            );
+            anyhow::Ok((
+                inspector.findings(&text::plain(&ran.output)),
+                ran.end != End::Exited(0),
+                [header.as_bytes(), &ran.output].concat(),
+            ))
+        };
+        let (found, _, log) = run(&mutant.apply(), Some(Task::Inspection(inspector, mutant.id))).await?;
+        let cache = || baselines.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let cached = cache().get(&command).cloned();
+        let (known, baseline_fails) = match cached {
+            Some(cached) => cached,
+            None => run(mutant.source.bytes(), None).await.map(|(known, failed, _)| (known, failed))?,
+        };
+        cache().insert(command.clone(), (known.clone(), baseline_fails));
+        Ok(Inspection { log, new: beyond(&found, &known), gone: beyond(&known, &found), baseline_fails })
+    }
+}
+
+/// Links the design's sources into `folder`, all but the mutant's own, and says what the tool is to read.
+/// Both tools only read, so links are safe.
+fn lay_out(project: &Project, mutant: &Mutant, folder: &Path) -> Result<Compilation> {
+    let (config, own) = (&project.config, mutant.source.path());
+    let watched = Basis::watched(project)?;
+    let read = watched
+        .iter()
+        .filter(|path| verilog::is_source(path) && path.is_file())
+        .filter_map(|path| config.name_of(path));
+    let names: indexmap::IndexSet<_> = config.compile_order().into_iter().chain(read).chain([own.to_owned()]).collect();
+    for name in names.iter().filter(|name| Path::new(name).is_relative()) {
+        let link = folder.join(name);
+        std::fs::create_dir_all(link.parent().unwrap_or(folder))?;
+        if name != own {
+            symlink(config.root.join(name), link)?;
+        }
+    }
+    let outlines = project.parse(&Vec::from_iter(names))?.outlines();
+    let declares = |name: &str| outlines.iter().find(|file| file.modules.iter().any(|module| module.name == name));
+    // Below `design_top` a module has the parameters that the design gives it; alone it has its defaults.
+    let tops = [config.design_top.as_deref(), mutant.module.as_deref()].into_iter().flatten();
+    let closures = tops.filter_map(|top| Some((top, declares(top)?.with_needs(&outlines))));
+    let (top, files) = match closures.into_iter().find(|(_, files)| files.iter().any(|file| file.source.path() == own))
+    {
+        Some((top, files)) => (Some(top.to_owned()), files),
+        None => (
+            None,
+            outlines.iter().filter(|file| config.targets.iter().any(|target| target == file.source.path())).collect(),
+        ),
+    };
+    let names: Vec<_> = files.iter().map(|file| file.source.path().to_owned()).collect();
+    Ok(Compilation {
+        top,
+        needs_2005: files.iter().any(|file| file.needs_2005),
+        ..plan::compilation(config, &names, Path::new(""))
+    })
+}
+
+/// The `findings` that `others` lack, wherever in the file each has moved to.
+fn beyond(findings: &[String], others: &[String]) -> Vec<String> {
+    static POSITION: LazyLock<Regex> = crate::pattern!(r"[:$][\d.-]+");
+    let mut spare: HashMap<_, usize> = HashMap::new();
+    others.iter().for_each(|other| *spare.entry(POSITION.replace_all(other, "")).or_default() += 1);
+    let is_new = |finding: &&String| match spare.get_mut(&*POSITION.replace_all(finding, "")) {
+        Some(count @ 1..) => {
+            *count -= 1;
+            false
+        }
+        _ => true,
+    };
+    findings.iter().filter(is_new).cloned().collect()
+}

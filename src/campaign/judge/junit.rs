@@ -1,0 +1,32 @@
+//! Test cases from a JUnit file, such as cocotb's `results.xml`.
+
+use std::collections::BTreeSet;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Cases {
+    pub passed: BTreeSet<String>,
+    /// Each with its message.
+    pub failed: Vec<(String, String)>,
+}
+
+impl Cases {
+    /// Adds the cases in `xml`, and says whether it was a JUnit file.
+    pub fn add(&mut self, xml: &str) -> bool {
+        let Ok(document) = roxmltree::Document::parse(xml) else { return false };
+        for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
+            let name = [case.attribute("classname"), case.attribute("name")]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join(".");
+            let child = |names: &[&str]| case.children().find(|child| names.contains(&child.tag_name().name()));
+            if let Some(failure) = child(&["failure", "error"]) {
+                let message = failure.attribute("error_msg").or(failure.attribute("message")).unwrap_or_default();
+                self.failed.push((name, message.lines().next().unwrap_or_default().to_owned()));
+            } else if child(&["skipped"]).is_none() {
+                self.passed.insert(name);
+            }
+        }
+        document.root_element().tag_name().name().starts_with("testsuite")
+    }
+}

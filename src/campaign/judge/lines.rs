@@ -1,0 +1,266 @@
+//! What one line of a tool's output says, taken alone.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::pattern;
+
+/// Lines without any of these words say nothing, which spares long logs the other patterns.
+pub static NOTABLE: LazyLock<Regex> = pattern!(
+    r"(?i-u)err|fail|fatal|mismatch|pass|ok|succe|done|complet|finish|end|stop|time[d -]{0,2}out|wrong|incorrect|expect|violat|assert|abort|fault|traceback|sorry|give up|found|no tests|tests=|0 (?:tests|items)|space|quota|memory|killed|licen|lic_|flex|alloc|open files|unavailable|read-only|limit"
+);
+
+/// The machine failed, whatever the design.
+pub static MACHINE_FAULT: LazyLock<Regex> = pattern!(
+    r"(?i)no space left on device|disk quota exceeded|cannot allocate memory|out of memory|virtual memory exhausted|killed signal terminated|too many open files|resource temporarily unavailable|input/output error|read-only file system|: command not found|^\S*sh: (?:\d+: )?[^\s/]+: not found|^make.*: [^\s/]+: No such file or directory|^make.*\] (?:Killed|Error 137)"
+);
+
+/// The default `error_pattern`.
+pub static LICENCE_FAULT: LazyLock<Regex> = pattern!(
+    r"(?i)licen[sc]e.{0,60}(?:error|fail|denied|expired|unavailable|not available|down\b|not responding|not found)|(?:error|fail|unable|cannot|can't|could not|\bno\b|invalid).{0,60}licen[sc]e|flex(?:lm|net).{0,30}error|\bNOLICN\b"
+);
+
+/// A compiler refused the design: Icarus, Verilator, a C++ compiler, Yosys, or a commercial simulator.
+pub static BUILD_ERROR: LazyLock<Regex> = pattern!(concat!(
+    r"^\S.*\.(?i:s?vh?|svi|vlog):\d+: +(?:syntax error|error: |sorry: |internal error|Include file)|^I give up\.|^\d+ error\(s\) (?:during|in)|^ivl: .*Assertion|^error: Code generation had",
+    r"|^%Error(?:-\w+)?: (?:\S.*?:\d+:\d+: |Exiting due to|Internal Error|Command Failed|Cannot continue|Verilator |make .* exited with)",
+    r"|^\S+\.(?:c|cc|cpp|h):\d+:\d+: (?:fatal )?error: |^collect2: error|^\S+:\d+: ERROR: syntax error",
+    r"|^Error-\[(?:SE|IND|URMI|ICPD|ICSD|IBLHS|UPIMI|MPD|ENUMASSIGN)[\w-]*\]|^(?:xm|nc)(?:vlog|elab): \*[EF],|\*\* Error.*\((?:vlog|vopt)-\d+\)|^ERROR: \[(?:VRFC|XSIM 43)",
+));
+
+/// Warnings with the source that they quote, and what wrappers say of themselves.
+pub static NOISE: LazyLock<Regex> = pattern!(concat!(
+    r"^%Warning|^ +\d* *\| |^ +(?:: )?\.\.\. |^ +\S+:\d+:\d+: \.\.\. |^\S.*:\d+: +(?:\d+: )?(?:warning|note|: )|^\W*(?:\w+_)?WARNING\b|^\[\d+\] %Warning",
+    r"|^make(?:\[\d+\])?: (?:Entering|Leaving|Nothing|\*\*\*.*(?:Terminated|Interrupt|Deleting))|^(?:ccache )?(?:\S*/)?(?:[\w.-]*-)?(?:g\+\+|gcc|c\+\+|clang\+*|ar|ranlib) ",
+    r"|sorry: (?:constant selects|Case unique)|vvp\.tgt (?:sorry|warning)",
+    r"|^- (?:Verilator: (?:Built|Walltime|cpu)|V e r i l|S i m u l)|cannot be preloaded|^bitmoth probe \d+$",
+));
+
+/// Only Verilator calls a missing memory image a warning.
+pub static MISSING_IMAGE: LazyLock<Regex> = pattern!(r"\$readmem\w* file not found");
+
+pub static NO_TESTS: LazyLock<Regex> = pattern!(
+    r"(?i)\bno tests (?:ran|were (?:run|found|discovered)|found|to run)\b|\bTESTS=0\b|\bran 0 tests\b|collected 0 items"
+);
+
+/// What a simulator prints for `$error`, `$fatal`, a failed assertion and UVM's reports.
+static SIMULATOR_FAILURE: LazyLock<Regex> = pattern!(
+    r"^(?:ERROR|FATAL): \S.*:\d+:|%(?:Error|Fatal)\b|^(?:# )?UVM_(?:ERROR|FATAL)\b|^(?:# )?\*\* (?:Error|Fatal)\b|\*[EF],\w+|started at .* failed at|\$readmem\w* file not found"
+);
+
+/// A number of failures, in any of the usual wordings.
+static COUNT: LazyLock<Regex> = pattern!(concat!(
+    r"(?i)(?:\b(?:\w*_)?(?:errors|errs|fails|failures|failed|mismatches|fatals|(?:err(?:or)?|fail(?:ure)?|mismatch)[_ ]?(?:count|cnt))|\bUVM_(?:ERROR|FATAL)(?: reports)?)(?: \w+)?\s*(?:[:=]|\s)\s*(\d+)\b",
+    r"|\b(?:error|fail|failure|mismatch)(?:\(s\))?\s*[:=]\s*(\d+)\s*(?:$|[,;|)*]|\w+\s*[:=]\s*\d)",
+    r"|\b(\d+|no|zero|without)\s+(?:\w+\s+){0,2}?(?:errors?|failures?|failed|fails|mismatch(?:es)?|did not (?:complete|pass))\b",
+));
+
+static FAILURE_WORD: LazyLock<Regex> = pattern!(concat!(
+    r"(?:^|[^\w/.-]|\W[-.])(?:ERR|(?i:errors?|fail(?:s|ed|ures?)?|fatal|mismatch(?:e[sd])?|time(?:d |-)?out|wrong|incorrect|unexpected|violat(?:ed|ion)|not ok|aborted|segmentation fault))(?:$|[^\w/.]|\.(?:$|\W))",
+    r"|(?i:expected\b.*\b(?:got|actual|received)\b|\b(?:got|actual)\b.*\bexpected\b|did not (?:complete|pass))|^Traceback \(|VVP Stop|\$stop called",
+));
+
+/// Wording that leaves no doubt.
+static PLAIN_FAILURE: LazyLock<Regex> = pattern!(concat!(
+    r"\bFAIL(?:ED|URE)?\b|\b(?:ERROR|FATAL|MISMATCH)\s*(?:$|[:!\](@-]|\d|(?:at|in|on) )|^\W*TIMEOUT\W*$|^Traceback \(|^not ok\b",
+    r"|(?i:^\W*(?:\d[\w.]*\W+)?(?:error|fatal|fail(?:ed|ure)?|mismatch)\s*(?:$|[:!]|at )|\b(?:test(?:case|bench)?|simulation|check|assertion)(?: \S+)? failed\b)",
+));
+
+/// A test that provokes an error on purpose says so.
+static ON_PURPOSE: LazyLock<Regex> = pattern!(
+    r"(?i)\binject|as expected|expected (?:an? )?(?:error|fail)|\bxfail|correct(?:ed|ly)\b|intentional|on purpose|(?:demoted|caught) UVM_|^\W*(?:pass(?:ed)?|ok)\s*[:\]]\s*[a-z]"
+);
+
+static PASS_WORD: LazyLock<Regex> = pattern!(
+    r"(?i)(?:^|[^\w/.-]|\W[-.])(?:pass(?:ed|es)?|success(?:ful(?:ly)?)?|succeeded|ok)(?:$|[^\w/.]|\.(?:$|\W))"
+);
+static END_WORD: LazyLock<Regex> =
+    pattern!(r"(?i)(?:^|[^\w/.$-]|\W[-.])(?:done|completed?|finished|ended|end of)(?:$|[^\w/.]|\.(?:$|\W))");
+pub static FINISH: LazyLock<Regex> =
+    pattern!(r"^- \S.*:\d+: Verilog \$finish|^\S.*:\d+: \$finish called|^\$finish called from file .*, line \d+");
+
+/// Signals in a `$monitor` line may be called `error` or `done`, and are no verdict.
+fn without_signals(line: &str) -> Cow<'_, str> {
+    static SIGNAL: LazyLock<Regex> =
+        pattern!(r"\b(?:error|fail|timeout|mismatch|done|ok|pass|complete|finished)\s*[=:]\s*[01xz]\b");
+    static FIELD: LazyLock<Regex> = pattern!(r"\b[a-z_]\w*\s*[=:]\s*[0-9a-fxz]+\b");
+    let is_summary = line.contains("pass") && line.contains("fail");
+    let fields = if is_summary || !SIGNAL.is_match(line) { 0 } else { FIELD.find_iter(line).count() };
+    let has_time = line.trim_start_matches([' ', '[', '@']).starts_with(|letter: char| letter.is_ascii_digit());
+    if fields + usize::from(has_time) >= 2 { SIGNAL.replace_all(line, "") } else { Cow::Borrowed(line) }
+}
+
+/// A line's words, with its numbers, units and punctuation set aside.
+pub fn shape(line: &str) -> String {
+    static INCIDENTAL: LazyLock<Regex> = pattern!(r"\d+ warnings?\b|\b\d[\d.]*\s*(?:[munpf]?s|sec)\b|'s?[bodh]\w+");
+    let line = INCIDENTAL.replace_all(line, " ");
+    let words = line.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    let is_value = |word: &&str| word.chars().all(|letter| letter.is_ascii_hexdigit() || "xXzZ_".contains(letter));
+    words
+        .filter(|word| !is_value(word))
+        .map(|word| word.replace(|letter: char| letter.is_ascii_digit(), ""))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+/// A line that speaks of failure.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Complaint {
+    /// The same for two lines that say the same, at whatever time and with whatever values.
+    pub key: String,
+    /// It is a failure by itself. Otherwise it counts only if the baseline does not print it.
+    pub plain: bool,
+}
+
+/// With `words` off, only what the simulator itself reports counts.
+pub fn complaint(line: &str, words: bool) -> Option<Complaint> {
+    let from_simulator = SIMULATOR_FAILURE.is_match(line);
+    let line = without_signals(line);
+    let counts = counts(&line);
+    if !from_simulator && !(words && (FAILURE_WORD.is_match(&line) || !counts.is_empty())) {
+        return None;
+    }
+    let rest = COUNT.replace_all(&line, " ");
+    let one_test_failed = PLAIN_FAILURE.find_iter(&line).any(|found| found.as_str().contains(" 0 failed"));
+    let reported = one_test_failed
+        || counts.iter().any(|&count| count > 0)
+        || PLAIN_FAILURE.is_match(&rest)
+        || SIMULATOR_FAILURE.is_match(&rest);
+    let plain = reported && (from_simulator || !ON_PURPOSE.is_match(&line));
+    // How many errors a test injects may vary; how many it finds may not.
+    let counts: Vec<_> = counts.into_iter().map(|count| if plain { count } else { count.min(1) }).collect();
+    Some(Complaint { key: format!("{} {counts:?}", shape(&line)), plain })
+}
+
+fn counts(line: &str) -> Vec<u64> {
+    // In `test 3 failed` the number is a name, and in `100 ns error` a time.
+    static NOT_A_COUNT: LazyLock<Regex> = pattern!(r"(?i)^\d+\s+(?:[munpf]?s\b|(?:\w+\s+)+error$)");
+    let found = COUNT.captures_iter(line).filter(|found| !NOT_A_COUNT.is_match(&found[0]));
+    found
+        .filter_map(|found| found.iter().skip(1).flatten().next())
+        .map(|count| count.as_str().parse().unwrap_or(0))
+        .collect()
+}
+
+/// How strongly a line says that a test has passed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Approval {
+    /// `PASS`, `ok`, `errors: 0`.
+    Passed,
+    /// `done`, `end of test`.
+    Ended,
+}
+
+pub fn approval(line: &str) -> Option<Approval> {
+    let line = without_signals(line);
+    let counts = counts(&line);
+    if PASS_WORD.is_match(&line) || !counts.is_empty() && counts.iter().all(|&count| count == 0) {
+        Some(Approval::Passed)
+    } else {
+        END_WORD.is_match(&line).then_some(Approval::Ended)
+    }
+}
+
+/// Whether a pass line is about one test case, rather than one of any number of transactions.
+pub fn names_a_case(line: &str) -> bool {
+    static CASE: LazyLock<Regex> = pattern!(
+        r"(?i)(?:\b|_)(?:test|case|testcase|tc|scenario)(?:\b|_|\d)|^\W*pass(?:ed)?\W+[a-z_]\w\w+\W*$|^\W*[a-z_]\w\w+\W+pass(?:ed)?\W*$"
+    );
+    CASE.is_match(line)
+}
+
+/// For `11 of 12 passed`: whether some did not.
+pub fn falls_short(line: &str) -> Option<bool> {
+    static SCORE: LazyLock<Regex> = pattern!(r"\b(\d+)\s*(?:/|of|out of)\s*(\d+)\b");
+    SCORE.captures(line).map(|score| score[1] != score[2])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_failures_are_told_from_harmless_lines() {
+        let plain = [
+            "FAIL: count is 3, expected 4",
+            "*** 3 test cases did not complete",
+            "Mismatches: 4",
+            "ERROR!",
+            "errors: 2",
+            "TIMEOUT",
+            "ERROR: tb.sv:12: ",
+            "[40] %Error: tb.sv:9: Assertion failed in top.tb",
+            "UVM_ERROR :    2",
+            "UVM_ERROR sb.sv(40) @ 90: bad data",
+            "** TESTS=2 PASS=1 FAIL=1 SKIP=0 **",
+            "Test 0 failed",
+            "ERROR: 0 != 1",
+            "error_count = 3",
+            "Simulation finished with 3 errors",
+            "[100] Error: wrong sum",
+            "1 failed, 2 passed in 0.1s",
+            "---FAILED---",
+            "%Warning: a.hex:0: $readmem file not found",
+            "pass=3 fail=1",
+        ];
+        for line in plain {
+            assert!(NOTABLE.is_match(line) && complaint(line, true).is_some_and(|complaint| complaint.plain), "{line}");
+        }
+        let harmless = [
+            "errors: 0",
+            "UVM_ERROR :    0",
+            "UVM_FATAL :    0",
+            "** TESTS=2 PASS=2 FAIL=0 SKIP=0 **",
+            "Mismatches: 0 in 200 samples",
+            "no errors",
+            "injecting 3 errors",
+            "PASS: error flag set",
+            "testing error recovery",
+            "t=5 data=3 error=1",
+            "parity_error=1",
+            "Errors: 0, Warnings: 2",
+            "iverilog -o fail.vvp tests/error/tb.v -Wno-fatal",
+            "5 passed, 0 failed",
+            "Number of demoted UVM_ERROR reports  :    0",
+            "setting timeout to 5",
+            "TEST 4: ERROR HANDLING",
+            "100 checking parity error",
+        ];
+        for line in harmless {
+            assert!(complaint(line, true).is_none_or(|complaint| !complaint.plain), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_count_is_part_of_a_complaint_and_a_time_is_not() {
+        let key = |line| complaint(line, true).unwrap().key;
+        assert_ne!(key("errors: 0"), key("errors: 1"));
+        assert_eq!(key("[100] checking error path 3f"), key("[2500] checking error path ab"));
+    }
+
+    #[test]
+    fn shapes_set_numbers_aside() {
+        assert_eq!(shape("PASS after 900 ns, sum 0x3fa9"), shape("PASS after 1.2us, sum ffff"));
+        assert_eq!(shape("= 3 passed in 0.12s ="), shape("= 3 passed, 1 warning in 65.1s (0:01:05) ="));
+        assert_ne!(shape("PASS test_read"), shape("PASS test_write"));
+    }
+
+    #[test]
+    fn build_errors_are_told_from_failures_at_run_time() {
+        for line in [
+            "../rtl/my timer.v:17: syntax error",
+            "a.sv:3: error: Unable to bind",
+            "%Error-BLKANDNBLK: a.v:3:9: Unsupported",
+            "%Error: Exiting due to 1 error(s)",
+        ] {
+            assert!(NOTABLE.is_match(line) && BUILD_ERROR.is_match(line), "{line}");
+        }
+        for line in
+            ["ERROR: tb.v:3: bad", "%Error: tb.v:20: Verilog $stop", "%Error: a.v:1: Active region did not converge."]
+        {
+            assert!(!BUILD_ERROR.is_match(line), "{line}");
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! The `output` oracle: any difference from what the baseline printed is a kill.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::lines;
+use crate::config::Patterns;
+use crate::tools::text::excerpt;
+
+/// What a run printed, without its build's chatter and its wall-clock times.
+#[derive(Debug, Clone, Default)]
+pub struct Transcript {
+    text: String,
+    /// The shapes of lines whose numbers differ from one baseline run to the next.
+    unsteady: HashSet<String>,
+}
+
+impl Transcript {
+    pub fn of(texts: &[String], patterns: &Patterns) -> Self {
+        static WALL_CLOCK: LazyLock<Regex> = crate::pattern!(concat!(
+            r"(?i)\b\d{4}-\d\d-\d\d(?:T|\b)|\d?\d:\d\d:\d\d(?:[.,]\d+)?|\b(?:mon|tue|wed|thu|fri|sat|sun) \w{3} +\d+|\bin [\d.]+s\b",
+            r"|\b(?:wall\w*|elapsed|cpu time|run ?time|real time|took|speed)\b.*|^(?:real|user|sys)\s+[\d.m]+s?$|(?:\s+(?:\d+\.\d\d|nan|inf|-\.--)){2}\s+\*\*\s*$",
+        ));
+        static BUILD: LazyLock<Regex> =
+            crate::pattern!(r"^(?:Archive |echo |rm |\S*python3? .*verilator_includer|\S*perl .*verilator_includer)");
+        let is_ignored = |line: &str| {
+            lines::NOISE.is_match(line) && !line.contains("WARNING")
+                || BUILD.is_match(line)
+                || patterns.ignore.as_ref().is_some_and(|ignore| ignore.is_match(line))
+        };
+        let mut text = String::new();
+        for line in texts.iter().flat_map(|text| text.lines()).filter(|line| !is_ignored(line)) {
+            text.push_str(&WALL_CLOCK.replace_all(line, "<time>"));
+            text.push('\n');
+        }
+        Self { text, unsteady: HashSet::new() }
+    }
+
+    /// Says where `other` first differs.
+    pub fn difference(&self, other: &Self) -> Option<String> {
+        let (mut ours, mut theirs) = (self.text.lines(), other.text.lines());
+        let is_unsteady = |ours: &str, theirs: &str| {
+            self.unsteady.contains(&lines::shape(ours)) && lines::shape(ours) == lines::shape(theirs)
+        };
+        (1..).find_map(|number| match (ours.next(), theirs.next()) {
+            (None, None) => Some(None),
+            (Some(ours), Some(theirs)) if ours == theirs || is_unsteady(ours, theirs) => None,
+            (ours, theirs) => {
+                let shown =
+                    |line: Option<&str>| line.map_or("nothing".to_owned(), |line| format!("`{}`", excerpt(line)));
+                Some(Some(format!(
+                    "line {number} of the output is {}, where the baseline has {}",
+                    shown(theirs),
+                    shown(ours)
+                )))
+            }
+        })?
+    }
+
+    /// Learns from a second baseline run which lines hold a time that no pattern knows.
+    /// Other differences stay differences: they are the test's own randomness.
+    pub fn tolerate_times_of(&mut self, second: &Self) {
+        static TIME: LazyLock<Regex> =
+            crate::pattern!(r"(?i)time|duration|date|\bpid\b|\d\s*(?:[mu]?s|secs?|seconds)\b");
+        let pairs =
+            self.text.lines().zip(second.text.lines()).filter(|(ours, theirs)| ours != theirs && TIME.is_match(ours));
+        self.unsteady = pairs.map(|(ours, _)| lines::shape(ours)).collect();
+    }
+}

@@ -1,0 +1,126 @@
+//! Verdicts on output as simulators and testbenches print it.
+
+use std::time::Duration;
+
+use regex::Regex;
+
+use super::*;
+use Verdict::{Error, Invalid, Killed, Survived, Timeout};
+
+const STEP: Step = Step { name: None, command: String::new(), builds: false };
+
+fn evidence(output: &str, end: End, patterns: &Patterns) -> Evidence {
+    let reading = Reading::of(&[output.to_owned()], None, patterns);
+    Evidence { end, limits: Limits::flat(Duration::from_secs(9)), largest_file: 0, reading, transcript: None }
+}
+
+fn judged(patterns: &Patterns, baseline: &str, output: &str, end: End) -> Verdict {
+    let baseline = evidence(baseline, End::Exited(0), patterns);
+    assert_eq!(baseline.alone(&STEP, patterns).map(|finding| finding.reason), None);
+    evidence(output, end, patterns).against(&baseline, &STEP, patterns).map_or(Survived, |finding| finding.verdict)
+}
+
+fn verdict(baseline: &str, output: &str) -> Verdict {
+    judged(&Patterns::default(), baseline, output, End::Exited(0))
+}
+
+#[test]
+fn counts_of_failures_are_compared() {
+    let uvm =
+        |errors| format!("--- UVM Report Summary ---\nUVM_INFO :   12\nUVM_ERROR :    {errors}\nUVM_FATAL :    0\n");
+    assert_eq!(verdict(&uvm(0), &uvm(0).replace("12", "15")), Survived);
+    assert_eq!(verdict(&uvm(0), &uvm(2)), Killed);
+    assert_eq!(verdict("Mismatches: 0 in 200 samples", "Mismatches: 0 in 180 samples"), Survived);
+    assert_eq!(verdict("Mismatches: 0 in 200 samples", "Mismatches: 4 in 200 samples"), Killed);
+    assert_eq!(verdict("*** All 9 test cases completed successfully", "*** 3 test cases did not complete"), Killed);
+    assert_eq!(verdict("12/12 passed", "11/12 passed"), Killed);
+}
+
+#[test]
+fn what_the_baseline_prints_too_kills_nothing() {
+    assert_eq!(
+        verdict(
+            "[10] provoking an error\nPASS in 40 cycles",
+            "[12] provoking an error\n[30] provoking an error\nPASS in 44 cycles"
+        ),
+        Survived
+    );
+    assert_eq!(verdict("t=1 error=0 done=0\nt=2 error=0 done=1\nPASS", "t=1 error=1 done=0\nPASS"), Survived);
+}
+
+#[test]
+fn a_warning_that_quotes_the_source_kills_nothing() {
+    let warned = "%Warning-WIDTH: a.v:4:9: Operator ASSIGN expects 1 bits on 'error'\n    4 |   if (fail) error = 2;\n      |         ^\n   ... For warning description see x\nPASS";
+    assert_eq!(verdict("PASS", warned), Survived);
+    assert_eq!(
+        verdict(
+            "PASS",
+            "a.v:4: warning: Port 2 (error) of m expects 1 bits, got 32.\na.v:4:        : Pruning 31 high bits.\nPASS"
+        ),
+        Survived
+    );
+}
+
+#[test]
+fn a_pass_needs_the_baseline_s_signs_of_one() {
+    assert_eq!(verdict("ALL TESTS PASSED.", ""), Killed);
+    assert_eq!(verdict("ALL TESTS PASSED.\ndone", "done"), Killed);
+    assert_eq!(verdict("test 1 passed\ntest 2 passed\ndone", "test 1 passed\ndone"), Killed);
+    assert_eq!(verdict("PASS reset\nPASS burst\nPASS idle", "PASS reset\nPASS idle"), Killed);
+    assert_eq!(verdict("byte 1 ok\nbyte 2 ok\nPASS", "byte 1 ok\nPASS"), Survived);
+    assert_eq!(verdict("- tb.v:20: Verilog $finish", "- tb.v:31: Verilog $finish"), Killed);
+}
+
+#[test]
+fn how_a_run_ends_decides_the_rest() {
+    let ended = |output, end| judged(&Patterns::default(), "PASS", output, end);
+    assert_eq!(ended("PASS", End::Exited(134)), Killed);
+    assert_eq!(ended("", End::RanTooLong), Timeout);
+    assert_eq!(ended("make: *** [Makefile:2: test] Terminated", End::RanTooLong), Timeout);
+    assert_eq!(ended("FAIL: 3", End::RanTooLong), Killed);
+    assert_eq!(ended("a.v:3: syntax error\nPASS", End::Exited(0)), Invalid);
+    assert_eq!(ended("bash: line 1: vvp: command not found", End::Exited(127)), Error);
+    assert_eq!(ended("a.cpp:1:1: fatal error: error writing to x: No space left on device", End::Exited(2)), Error);
+    assert_eq!(ended("", End::Exited(137)), Error);
+    assert_eq!(ended("Error: License checkout failed", End::Exited(1)), Error);
+    assert_eq!(ended("License server not responding, retrying\nPASS", End::Exited(0)), Survived);
+}
+
+#[test]
+fn the_user_s_patterns_outrank_the_usual_words() {
+    let pattern = |text| Some(Regex::new(text).unwrap());
+    let with = |patterns: Patterns, baseline, output| judged(&patterns, baseline, output, End::Exited(0));
+    let fail = || Patterns { fail: pattern("OOPS"), ..Patterns::default() };
+    assert_eq!((with(fail(), "FAIL is a state", "FAIL too"), with(fail(), "", "OOPS")), (Survived, Killed));
+    let pass = || Patterns { pass: pattern("GREEN"), ..Patterns::default() };
+    assert_eq!(
+        (with(pass(), "GREEN", "RED"), with(pass(), "ERROR: provoked\nGREEN", "ERROR: provoked\nGREEN")),
+        (Killed, Survived)
+    );
+    assert_eq!(with(pass(), "ERROR: provoked\nGREEN", "ERROR: provoked\nERROR: provoked\nGREEN"), Killed);
+    assert_eq!(
+        with(
+            Patterns { ignore: pattern("^ERROR: noise"), ..Patterns::default() },
+            "ERROR: noise 1\nPASS",
+            "ERROR: noise again\nPASS"
+        ),
+        Survived
+    );
+    assert_eq!(
+        with(Patterns { error: pattern("farm is down"), ..Patterns::default() }, "PASS", "farm is down\nPASS"),
+        Error
+    );
+}
+
+#[test]
+fn the_output_oracle_sets_wall_clock_times_aside() {
+    let of = |text: &str| Transcript::of(&[text.to_owned()], &Patterns::default());
+    let baseline = of("12:00:01 start\nsum 7 at 1.5 ms\nElapsed time: 0.31\n");
+    assert_eq!(baseline.difference(&of("12:07:44 start\nsum 7 at 1.5 ms\nElapsed time: 2.5\n")), None);
+    assert!(
+        baseline
+            .difference(&of("12:00:01 start\nsum 7 at 2.5 ms\nElapsed time: 0.31\n"))
+            .unwrap()
+            .starts_with("line 2")
+    );
+}

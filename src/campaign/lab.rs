@@ -1,0 +1,118 @@
+//! The sandboxes of one run, and the lock that keeps a second bitmoth out of them.
+
+use std::ffi::OsString;
+use std::fs::{File, TryLockError};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, Result, bail};
+use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
+use tokio::task::block_in_place;
+use tokio_util::sync::CancellationToken;
+
+use super::plan::{self, Step};
+use super::sandbox::{Sandbox, Snapshot, remove_tree};
+use super::{Events, Project};
+use crate::mutant::Source;
+use crate::pool::{Lease, Pool};
+
+/// Dropping it removes the sandboxes, so that no copy of the design stays for the user's tools to find.
+pub struct Lab {
+    pub project: Arc<Project>,
+    pub steps: Vec<Step>,
+    pub snapshot: Arc<Snapshot>,
+    pub pool: Pool,
+    pub events: Events,
+    pub cancel: CancellationToken,
+    /// One for each worker, made at its first use.
+    benches: Vec<Mutex<Option<Bench>>>,
+    /// The commands share a file outside the sandbox, so only one may run at a time.
+    serial: AtomicBool,
+    folder: Sandboxes,
+}
+
+/// A sandbox, with what commands need to run in it.
+pub struct Bench {
+    pub sandbox: Sandbox,
+    /// The commands' `TMPDIR`. It lies in the system's, whose path is short and plain.
+    pub scratch: tempfile::TempDir,
+    pub environment: Vec<(OsString, Option<OsString>)>,
+}
+
+/// The folder of sandboxes, while we hold its lock.
+struct Sandboxes {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Drop for Sandboxes {
+    fn drop(&mut self) {
+        // What cannot be removed now, the next run removes or reports.
+        let _ = remove_tree(&self.path);
+    }
+}
+
+impl Lab {
+    /// Takes the snapshot, in which the files to be mutated must be exactly the `sources`.
+    pub fn open(
+        project: Arc<Project>,
+        sources: &[Arc<Source>],
+        pool: Pool,
+        events: Events,
+        cancel: CancellationToken,
+    ) -> Result<Self> {
+        let lock = File::create(project.work.path.join(".lock"))
+            .with_context(|| format!("cannot write in {}", project.work.path.display()))?;
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            bail!("another bitmoth is running tests in {}; wait for it, or stop it", project.config.folder.display());
+        }
+        // The leading dot hides the copies from pytest and from most wildcards.
+        let folder = Sandboxes { path: project.work.path.canonicalize()?.join(".sandboxes"), _lock: lock };
+        remove_tree(&folder.path).with_context(|| format!("cannot remove {}", folder.path.display()))?;
+        let names: Vec<_> = sources.iter().map(|source| source.path()).collect();
+        let snapshot = Snapshot::take(&project, &names, &folder.path.join("snapshot"))?;
+        if let Some(source) = sources
+            .iter()
+            .find(|source| std::fs::read(snapshot.folder.join(source.path())).ok().as_deref() != Some(source.bytes()))
+        {
+            bail!("{} changed while the run was starting; run again", source.path());
+        }
+        Ok(Self {
+            steps: plan::steps(&project)?,
+            snapshot: Arc::new(snapshot),
+            benches: (0..pool.size()).map(|_| Mutex::new(None)).collect(),
+            serial: AtomicBool::new(false),
+            project,
+            pool,
+            events,
+            cancel,
+            folder,
+        })
+    }
+
+    /// From now on all workers take turns in one sandbox.
+    pub fn make_serial(&self) {
+        self.serial.store(true, Ordering::Relaxed);
+    }
+
+    pub async fn bench(&self, lease: &Lease) -> Result<MappedMutexGuard<'_, Bench>> {
+        let number = if self.serial.load(Ordering::Relaxed) { 0 } else { lease.worker };
+        let mut slot = self.benches[number].lock().await;
+        let bench = match slot.take() {
+            Some(bench) => bench,
+            None => block_in_place(|| self.new_bench(number)).context("cannot make a sandbox")?,
+        };
+        Ok(MutexGuard::map(slot, |slot| slot.insert(bench)))
+    }
+
+    fn new_bench(&self, number: usize) -> std::io::Result<Bench> {
+        let config = &self.project.config;
+        let sandbox = Sandbox::create(config, Arc::clone(&self.snapshot), self.folder.path.join(format!("w{number}")))?;
+        let scratch = tempfile::Builder::new().prefix("bitmoth-").tempdir()?;
+        let mut environment = sandbox.environment();
+        environment.extend(plan::variables(config).into_iter().map(|(name, value)| (name.into(), Some(value.into()))));
+        environment.push(("TMPDIR".into(), Some(scratch.path().into())));
+        Ok(Bench { sandbox, scratch, environment })
+    }
+}

@@ -1,0 +1,156 @@
+//! Makes the operators' mutants, and writes them to `mutations.json` beside those from elsewhere.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Filter, Project};
+use crate::fault::bad_input;
+use crate::mutant::{Digest, Mutant, Origin};
+use crate::store::Database;
+use crate::store::mutations::{self, Document, Item, Lists};
+use crate::verilog::{self, Problem};
+
+/// Which of all possible mutants are wanted.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Selection {
+    /// Overrides the config's `num_mutations`.
+    pub count: Option<usize>,
+    pub seed: u64,
+    pub filter: Filter,
+}
+
+impl Selection {
+    /// The selection of the last `mutate`, if `mutations.json` is still there.
+    pub fn last(project: &Project) -> Result<Self> {
+        let database = Database::existing(&project.results.path)?.filter(|_| project.mutations_path().exists());
+        let recipe = database.map(|database| database.note::<Recipe>(Recipe::NOTE)).transpose()?.flatten();
+        Ok(recipe.map(|recipe| recipe.selection).unwrap_or_default())
+    }
+}
+
+/// How `mutations.json` was made, so that it can be made again when the design changes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Recipe {
+    pub selection: Selection,
+    /// See [`ingredients`].
+    pub ingredients: Digest,
+    /// The digest of the file as we wrote it. A file that the user has edited since is theirs.
+    pub document: u64,
+}
+
+impl Recipe {
+    const NOTE: &str = "recipe";
+
+    /// The recipe of `document`, if we wrote it.
+    pub fn of(document: &Document<'_>, database: &Database) -> Result<Option<Self>> {
+        Ok(database.note::<Self>(Self::NOTE)?.filter(|recipe| recipe.document == document.digest()))
+    }
+
+    pub fn store(&self, database: &Database) -> Result<()> {
+        database.set_note(Self::NOTE, self)
+    }
+}
+
+/// A digest of all that decides which mutants there are.
+pub(super) fn ingredients(project: &Project) -> Result<Digest> {
+    let config = &project.config;
+    let start = Digest::of(config.arguments.defines.join("\n"))
+        .and_number(config.num_mutations.map_or(u64::MAX, |count| count as u64));
+    let start =
+        start.and_number(config.arguments.include_dirs.len() as u64).and_number(config.arguments.files.len() as u64);
+    config
+        .targets
+        .iter()
+        .try_fold(start, |digest, name| Ok(digest.and(name).and_digest(project.source(name)?.digest())))
+}
+
+pub(super) struct Generated {
+    pub mutants: Vec<Mutant>,
+    /// How many the sample was drawn from.
+    pub population: usize,
+    pub problems: Vec<Problem>,
+}
+
+/// Every mutant of every target.
+pub(super) fn all(project: &Project) -> Result<(Vec<Mutant>, Vec<Problem>)> {
+    let targets = &project.config.targets;
+    let design = project.parse(&project.config.compile_order())?;
+    let mutants = design.mutants(|source| targets.iter().any(|target| target == source.path()));
+    // Other files are read only for their macros and ports.
+    let problems = design.problems.into_iter().filter(|problem| targets.contains(&problem.compiling));
+    Ok((mutants, problems.collect()))
+}
+
+pub(super) fn generate(project: &Project, selection: &Selection) -> Result<Generated> {
+    let (mut mutants, problems) = all(project)?;
+    mutants.retain(selection.filter.compile(&project.config)?);
+    let population = mutants.len();
+    if let Some(count) = selection.count.or(project.config.num_mutations).filter(|&count| count < population) {
+        let mut ranks: Vec<_> = mutants.iter().map(|mutant| mutant.id.rank(selection.seed)).collect();
+        let first_left_out = *ranks.select_nth_unstable(count).1;
+        mutants.retain(|mutant| mutant.id.rank(selection.seed) < first_left_out);
+    }
+    Ok(Generated { mutants, population, problems })
+}
+
+/// What [`mutate`] did.
+#[derive(Debug)]
+pub struct Mutated {
+    pub made: usize,
+    pub population: usize,
+    /// Imported mutants, and the user's own, that were in the file already.
+    pub kept: usize,
+    pub warnings: Vec<String>,
+}
+
+/// Replaces the operators' mutants in `mutations.json`.
+pub fn mutate(project: &Project, selection: &Selection) -> Result<Mutated> {
+    if let Some(unknown) =
+        selection.filter.types.iter().find(|kind| !verilog::type_names().any(|name| name.eq_ignore_ascii_case(kind)))
+    {
+        return Err(bad_input!(
+            "there is no mutation type `{unknown}`; the types are {}",
+            verilog::type_names().collect::<Vec<_>>().join(", ")
+        ));
+    }
+    let ingredients = ingredients(project)?;
+    let Generated { mutants, population, problems } = generate(project, selection)?;
+    let mut warnings: Vec<_> = problems.iter().map(Problem::to_string).collect();
+    if mutants.is_empty() {
+        let cause = match (population, selection.filter.is_empty()) {
+            (0, true) => "the target files hold no logic that can be mutated; check `target_files` and `defines`",
+            (0, false) => "no mutant matches the filter; check --file, --module and --type",
+            _ => "0 mutants were asked for; raise or remove `num_mutations`",
+        };
+        warnings.push(cause.to_owned());
+        return Err(bad_input!("{}", warnings.join("\n")));
+    }
+    let database = project.database(&mut warnings)?;
+    let (document, kept) = rewrite(project, &mutants)?;
+    Recipe { selection: selection.clone(), ingredients, document }.store(&database)?;
+    Ok(Mutated { made: mutants.len(), population, kept, warnings })
+}
+
+/// Writes `mutants` in place of the operators' old ones. Returns the file's digest, and how many others it kept.
+pub(super) fn rewrite(project: &Project, mutants: &[Mutant]) -> Result<(u64, usize)> {
+    let path = project.mutations_path();
+    let document = Document::read(&path)?;
+    let mut lists = Lists::new();
+    let mut kept = 0;
+    document.each(|file, raw, entry| {
+        if entry.origin != Some(Origin::Operator) {
+            lists.entry(file.to_owned()).or_default().push(Item::Written(raw));
+            kept += 1;
+        }
+    })?;
+    for of_file in mutants.chunk_by(|left, right| left.source.path() == right.source.path()) {
+        lists.entry(key_of(project, of_file[0].source.path())).or_default().extend(of_file.iter().map(Item::Made));
+    }
+    Ok((mutations::write(&path, &lists)?, kept))
+}
+
+/// A file's name in `mutations.json`: from the config's folder, like every relative path, so the project can move.
+pub(super) fn key_of(project: &Project, name: &str) -> String {
+    let path = project.config.root.join(name);
+    pathdiff::diff_paths(&path, &project.config.folder).unwrap_or(path).to_string_lossy().into_owned()
+}

@@ -1,0 +1,61 @@
+//! Guesses how a project runs its tests, from its Makefile and its scripts.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::config::normalise;
+use crate::tools::quote;
+
+/// Where a project's own test commands usually are.
+const FOLDERS: &[&str] = &["", "sim", "tb", "test", "tests"];
+/// Likeliest first.
+const TARGETS: &[&str] = &["test", "tests", "sim", "simulate", "run", "check", "regress", "all"];
+const SCRIPTS: &[&str] = &["run_tests.sh", "run_test.sh", "test.sh", "run_sim.sh", "sim.sh", "run.sh"];
+
+fn makefile(folder: &Path) -> Option<String> {
+    ["GNUmakefile", "makefile", "Makefile"]
+        .iter()
+        .find_map(|name| std::fs::read(folder.join(name)).ok())
+        .map(|text| String::from_utf8_lossy(&text).into_owned())
+}
+
+/// Commands that may run the tests from `folder`, likeliest first.
+pub fn guess(folder: &Path) -> Vec<String> {
+    static SIMULATES: LazyLock<Regex> = crate::pattern!(r"(?i)iverilog|vvp|verilator|cocotb|\bvcs\b|vsim|xrun|xsim");
+    let mut commands = Vec::new();
+    for name in FOLDERS {
+        let within = |command: String| if name.is_empty() { command } else { format!("cd {name} && {command}") };
+        if let Some(text) = makefile(&folder.join(name)) {
+            let has = |target: &&&str| {
+                text.lines().any(|line| {
+                    line.strip_prefix(**target)
+                        .is_some_and(|rest| rest.trim_start().starts_with(':') && !rest.contains(":="))
+                })
+            };
+            match TARGETS.iter().find(has) {
+                _ if text.contains("Makefile.sim") => commands.push(within("make".to_owned())),
+                Some(target) if SIMULATES.is_match(&text) || target.starts_with("test") => {
+                    commands.push(within(format!("make {target}")))
+                }
+                None if SIMULATES.is_match(&text) => commands.push(within("make".to_owned())),
+                _ => {}
+            }
+        }
+        let simulates = |script: &&&str| {
+            std::fs::read_to_string(folder.join(name).join(script)).is_ok_and(|text| SIMULATES.is_match(&text))
+        };
+        commands.extend(SCRIPTS.iter().filter(simulates).map(|script| within(format!("bash {}", quote(script)))));
+    }
+    commands
+}
+
+/// The folders above `folder` that its Makefile reaches into, as `../../rtl`.
+pub fn folders_reached(folder: &Path) -> Vec<PathBuf> {
+    static UPWARDS: LazyLock<Regex> = crate::pattern!(r"(?:\.\./)+(?:[\w.-]+/?)*");
+    let text = makefile(folder).unwrap_or_default();
+    let paths =
+        UPWARDS.find_iter(&text).map(|found| normalise(&folder.join(found.as_str()))).filter(|path| path.exists());
+    paths.filter_map(|path| if path.is_dir() { Some(path) } else { path.parent().map(Path::to_owned) }).collect()
+}

@@ -1,0 +1,115 @@
+//! A config, with the files and folders that belong to it.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::Basis;
+use crate::config::{self, Config};
+use crate::fault::bad_input;
+use crate::mutant::Source;
+use crate::store::{Database, Folder, Purpose, mutations, waivers};
+use crate::verilog::{self, Design};
+
+/// Offsets are 32 bits wide, and no hand-written source comes near this.
+const LARGEST_SOURCE: u64 = 256 << 20;
+
+#[derive(Debug)]
+pub struct Project {
+    pub config: Config,
+    pub work: Folder,
+    pub results: Folder,
+}
+
+impl Project {
+    /// Opens the project at `place`: a config file, or a folder that has one.
+    pub fn open(place: &Path) -> Result<Self> {
+        if !place.is_dir() {
+            return Self::new(Config::load(place)?);
+        }
+        let folder = std::path::absolute(place)?;
+        let found = config::find(place).ok_or_else(|| {
+            bad_input!(
+                "{} has no bitmoth config; run `bitmoth prep` to write one, or name one with --config",
+                folder.display()
+            )
+        })?;
+        Self::new(Config::load(&config::normalise(&found))?)
+    }
+
+    pub fn new(config: Config) -> Result<Self> {
+        let work = Folder::choose(&config.folder, config.work_dir.as_deref(), Purpose::Work)?;
+        let results = Folder::choose(&config.folder, config.results_dir.as_deref(), Purpose::Results)?;
+        if work.path.starts_with(&results.path) || results.path.starts_with(&work.path) {
+            return Err(bad_input!("`work_dir` and `results_dir` must be two folders, neither inside the other"));
+        }
+        Ok(Self { config, work, results })
+    }
+
+    pub fn mutations_path(&self) -> PathBuf {
+        self.config.folder.join(mutations::FILE_NAME)
+    }
+
+    pub fn waivers_path(&self) -> PathBuf {
+        self.config.folder.join(waivers::FILE_NAME)
+    }
+
+    /// Opens the database for writing. `notes` learns if the results had to go to an unusual folder.
+    pub fn database(&self, notes: &mut Vec<String>) -> Result<Database> {
+        notes.extend(self.results.create()?);
+        Database::open(&self.results.path)
+    }
+
+    /// Reads the file that `name` gives from the design root.
+    pub fn source(&self, name: &str) -> Result<Arc<Source>> {
+        let path = self.config.root.join(name);
+        if path.metadata().is_ok_and(|metadata| metadata.len() > LARGEST_SOURCE) {
+            return Err(bad_input!(
+                "{name} is larger than {} MB; leave it out of `target_files`",
+                LARGEST_SOURCE >> 20
+            ));
+        }
+        let bytes = std::fs::read(&path).map_err(|error| bad_input!("cannot read {}: {error}", path.display()))?;
+        Ok(Arc::new(Source::new(name, bytes)))
+    }
+
+    /// Reads the file that a tool's log calls `name`, from whichever folder the tool ran in.
+    pub fn source_named_in_log(&self, name: &str) -> Result<Arc<Source>> {
+        let config = &self.config;
+        let direct = [config.root.join(&config.run_dir), config.root.clone()].map(|folder| folder.join(name));
+        let ending: PathBuf =
+            Path::new(name).components().filter(|part| matches!(part, Component::Normal(_))).collect();
+        let by_ending = || Basis::watched(self).ok()?.into_iter().find(|path| path.ends_with(&ending));
+        let path = direct
+            .into_iter()
+            .find(|path| path.is_file())
+            .or_else(by_ending)
+            .ok_or_else(|| bad_input!("the design has no file {name}"))?;
+        self.source(&config.name_of(&path).unwrap_or_else(|| path.to_string_lossy().into_owned()))
+    }
+
+    /// Those of `files` that are likely testbenches, the configured ones first.
+    pub fn testbenches_among<'f>(&self, files: impl Iterator<Item = &'f PathBuf>) -> Vec<PathBuf> {
+        let config = &self.config;
+        let is_code = |path: &&PathBuf| {
+            verilog::is_source(path)
+                || path.extension().is_some_and(|found| ["py", "cpp", "cc"].iter().any(|known| found == *known))
+        };
+        let mut others: Vec<_> = files
+            .filter(is_code)
+            .filter_map(|path| config.name_of(path))
+            .filter(|name| !config.targets.contains(name))
+            .collect();
+        others
+            .sort_by_key(|name| !["tb", "test", "bench", "sim"].iter().any(|word| name.to_lowercase().contains(word)));
+        let names: indexmap::IndexSet<_> = config.testbenches.iter().rev().chain(&others).collect();
+        names.into_iter().map(|name| config.root.join(name)).collect()
+    }
+
+    /// Parses the files that `names` give, in that order.
+    pub fn parse(&self, names: &[String]) -> Result<Design> {
+        let sources = names.iter().map(|name| self.source(name)).collect::<Result<Vec<_>>>()?;
+        Ok(Design::parse(&sources, &self.config.parser_context()))
+    }
+}

@@ -1,0 +1,191 @@
+//! Proves that the user's commands build and simulate the sandbox's copy of each file.
+//!
+//! Otherwise every mutant would survive. One run puts a *probe* in every module: an `initial` block
+//! that reports when it is simulated. A file whose probes stay silent, such as a package, gets a
+//! syntax error instead, which must stop the tests.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use futures_util::future::try_join_all;
+
+use super::attempt::{Attempt, Change, Expected, Setup};
+use super::lab::Lab;
+use super::{Event, Task};
+use crate::mutant::{Edit, Mutant, Patch, Source, Span, Verdict};
+use crate::pool::{Lease, Priority};
+use crate::verilog::Design;
+
+const SYNTAX_ERROR: &[u8] = b"bitmoth checks that this file is built ) ;\n";
+const PRINTED: &str = "bitmoth probe ";
+
+/// Why a file's mutants cannot be judged.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Gap {
+    NotBuilt,
+    /// It is built, but no module of any target is ever simulated.
+    NotSimulated,
+}
+
+/// A file, and the offsets of its `endmodule`s.
+#[derive(Debug, Clone)]
+struct Probed {
+    source: Arc<Source>,
+    ends: Vec<u32>,
+}
+
+#[derive(Debug, Default)]
+pub struct Proof {
+    files: Vec<Probed>,
+    pub gaps: HashMap<String, Gap>,
+    /// For each step, the files that it simulates. Kept only where a failed build cannot be told
+    /// from the output; each mutant then carries a probe, to show that it was simulated at all.
+    witnesses: Option<Vec<BTreeSet<usize>>>,
+}
+
+impl Probed {
+    /// The file with probe `number` in every module, and with the `other` edits. Lines keep their numbers.
+    fn with_probes(&self, number: usize, scratch: &Path, prints: bool, other: &[Edit]) -> Option<Change> {
+        let path = scratch.join(format!("probe-{number}")).to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
+        // A simulator in a container cannot reach our file, but it can print.
+        let print = if prints { format!("$display(\"{PRINTED}{number}\");") } else { String::new() };
+        let probe = format!(
+            " `ifndef SYNTHESIS initial begin : bitmoth_probe integer bitmoth_file; {print} bitmoth_file = $fopen(\"{path}\", \"w\"); \
+             if (bitmoth_file != 0) $fclose(bitmoth_file); end `endif "
+        );
+        let mut edits: Vec<_> = self
+            .ends
+            .iter()
+            .map(|&end| Edit::new(Span { start: end, end }, probe.as_str()))
+            .chain(other.iter().cloned())
+            .collect();
+        edits.sort_by_key(|edit| edit.span);
+        Some((self.source.path().to_owned(), Patch::new(edits, self.source.bytes().len())?.apply(self.source.bytes())))
+    }
+}
+
+/// The numbers of the probes that reported during one command, in either way.
+#[derive(Debug, Clone, Default)]
+pub struct Sightings {
+    written: BTreeSet<usize>,
+    printed: BTreeSet<usize>,
+}
+
+/// The probes that have reported since the last call.
+pub fn take_sightings(scratch: &Path, texts: &[String]) -> Sightings {
+    let files = std::fs::read_dir(scratch).into_iter().flatten().flatten().filter_map(|entry| {
+        let number = entry.file_name().to_str()?.strip_prefix("probe-")?.parse().ok()?;
+        std::fs::remove_file(entry.path()).ok().map(|()| number)
+    });
+    let printed = texts
+        .iter()
+        .flat_map(|text| text.split(PRINTED).skip(1))
+        .filter_map(|rest| rest.lines().next()?.trim().parse::<usize>().ok());
+    Sightings { written: files.collect(), printed: printed.collect() }
+}
+
+impl Proof {
+    /// Runs the checks; the first in the sandbox of `warm`, which has been built in before.
+    /// Also returns the run with probes, which no compiler's cache can have shortened.
+    pub async fn of(lab: &Lab, warm: Lease, sources: &[Arc<Source>], expected: &[Expected]) -> Result<(Self, Attempt)> {
+        let outlines =
+            tokio::task::block_in_place(|| Design::parse(sources, &lab.project.config.parser_context()).outlines());
+        let ends_of = |source: &Source| {
+            let outline = outlines.iter().find(|outline| outline.source.path() == source.path());
+            outline.iter().flat_map(|outline| &outline.modules).filter_map(|module| module.end).collect()
+        };
+        let files: Vec<_> =
+            sources.iter().map(|source| Probed { source: Arc::clone(source), ends: ends_of(source) }).collect();
+        let probed = check(lab, warm, expected, true, |scratch| {
+            files.iter().enumerate().filter_map(|(number, file)| file.with_probes(number, scratch, true, &[])).collect()
+        });
+        let probed = probed.await?;
+        let is_simulated = |number: usize| {
+            probed
+                .steps
+                .iter()
+                .any(|step| step.probes.written.contains(&number) || step.probes.printed.contains(&number))
+        };
+
+        // One file that is known to be built shows what a failed build looks like.
+        let (simulated, silent): (Vec<_>, Vec<_>) = (0..files.len()).partition(|&number| is_simulated(number));
+        let broken = try_join_all(silent.iter().chain(simulated.first()).map(async |&number| {
+            let source = &files[number].source;
+            let change = (source.path().to_owned(), [SYNTAX_ERROR, source.bytes()].concat());
+            let attempt = check(lab, lab.pool.lease(Priority::Queued).await, expected, false, |_| vec![change]).await?;
+            anyhow::Ok(attempt.verdict())
+        }));
+        let broken = broken.await?;
+
+        let mut gaps = HashMap::new();
+        for (file, &verdict) in silent.iter().map(|&number| &files[number]).zip(&broken) {
+            let (name, is_unused) = (file.source.path(), !file.ends.is_empty() && probed.finding.is_none());
+            if verdict == Verdict::Survived {
+                gaps.insert(name.to_owned(), Gap::NotBuilt);
+            } else if is_unused && simulated.is_empty() {
+                gaps.insert(name.to_owned(), Gap::NotSimulated);
+            } else if is_unused {
+                lab.events
+                    .send(Event::Warning(format!(
+                        "{name} is built, but no test instantiates a module of it, so its mutants will survive"
+                    )))
+                    .await;
+            }
+        }
+        let hides_errors = broken
+            .iter()
+            .enumerate()
+            .any(|(at, &verdict)| verdict != Verdict::Invalid && (verdict != Verdict::Survived || at == silent.len()));
+        let witnesses = hides_errors.then(|| probed.steps.iter().map(|step| step.probes.written.clone()).collect());
+        Ok((Self { files, gaps, witnesses }, probed))
+    }
+
+    pub fn covers(&self, source: &Source) -> bool {
+        self.files.iter().any(|file| file.source.path() == source.path() && file.source.digest() == source.digest())
+    }
+
+    /// The files to write for `mutant`, and the number of the probe that has to report, if any.
+    pub fn changes_for(&self, mutant: &Mutant, scratch: &Path) -> (Vec<Change>, Option<usize>) {
+        let plain = || (mutant.source.path().to_owned(), mutant.apply());
+        let witnessed = || self.witnesses.iter().flatten().flatten().copied();
+        let own = witnessed().find(|&number| self.files[number].source.path() == mutant.source.path());
+        let probed = match own {
+            Some(number) => self.files[number]
+                .with_probes(number, scratch, false, mutant.patch.edits())
+                .map(|change| (vec![change], number)),
+            None => witnessed().next().and_then(|number| {
+                Some((vec![plain(), self.files[number].with_probes(number, scratch, false, &[])?], number))
+            }),
+        };
+        probed.map_or_else(|| (vec![plain()], None), |(changes, number)| (changes, Some(number)))
+    }
+
+    /// Whether a step of `attempt` that should have simulated `probe` did not.
+    pub fn misses(&self, attempt: &Attempt, probe: usize) -> bool {
+        self.witnesses
+            .iter()
+            .flatten()
+            .zip(&attempt.steps)
+            .any(|(wanted, step)| wanted.contains(&probe) && !step.probes.written.contains(&probe))
+    }
+}
+
+async fn check(
+    lab: &Lab,
+    lease: Lease,
+    expected: &[Expected],
+    exhaustive: bool,
+    changes: impl FnOnce(&Path) -> Vec<Change>,
+) -> Result<Attempt> {
+    let mut bench = lab.bench(&lease).await?;
+    let changes = changes(bench.scratch.path());
+    lab.events
+        .announced(
+            &lease,
+            Task::Check,
+            lab.attempt(&mut bench, Setup { task: Task::Check, changes: &changes, expected, exhaustive }),
+        )
+        .await
+}

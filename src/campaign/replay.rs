@@ -1,0 +1,100 @@
+//! Reproduces a verdict by hand, outside bitmoth.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::sandbox::{Redirect, Sandbox, Snapshot, remove_tree};
+use super::{Entry, Project, plan};
+use crate::fault::bad_input;
+use crate::mutant::{Mutant, Verdict};
+use crate::store::MARK;
+use crate::tools::quote;
+
+/// The content of the mark in an exported folder.
+const EXPORTED: &str = "export\n";
+
+/// Shell commands that copy the design with the mutant in it, and run its tests as bitmoth did.
+pub fn script(project: &Project, entry: &Entry) -> Result<String> {
+    let (config, mutant) = (&project.config, &entry.mutant);
+    let home = std::env::temp_dir().join(format!("bitmoth-{}-{}", nix::unistd::getuid(), mutant.id));
+    let twin = Sandbox::twin(config, &home);
+    let redirect = Redirect::new(config)?;
+    let path = |path: &Path| quote(&crate::config::normalise(path).to_string_lossy());
+    let program = std::env::current_exe()
+        .ok()
+        .filter(|ours| which::which("bitmoth").ok().and_then(|found| found.canonicalize().ok()).as_ref() != Some(ours));
+
+    let mut lines = vec![format!(
+        "{} --config {} show {} --export {} || exit",
+        path(&program.unwrap_or("bitmoth".into())),
+        path(&config.path),
+        mutant.id,
+        path(&home)
+    )];
+    let redirected = redirect
+        .variables(&twin)
+        .into_iter()
+        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
+    let variables: Vec<_> = plan::variables(config)
+        .into_iter()
+        .chain(redirected)
+        .map(|(name, value)| format!("{name}={}", quote(&value)))
+        .collect();
+    lines.push(format!("export {}", variables.join(" ")));
+    for command in &config.clean_commands {
+        lines.push(format!(
+            "(cd {} && bash -c {})",
+            path(&twin.join(&config.clean_dir)),
+            quote(&redirect.command(command, &twin))
+        ));
+    }
+    lines.push(format!("cd {} || exit", path(&twin.join(&config.run_dir))));
+    let outcome = entry.last.as_deref();
+    for step in plan::steps(project)? {
+        let command = redirect.command(&step.command, &twin);
+        let decides =
+            outcome.is_some_and(|outcome| outcome.verdict.is_caught() && outcome.test == step.name) && !step.builds;
+        // A test that has failed may go on to hang, so a slow kill gets a limit too.
+        let limit = outcome
+            .filter(|outcome| decides && (outcome.verdict == Verdict::Timeout || outcome.millis >= 2000))
+            .map(|outcome| outcome.millis / 500 + 1);
+        lines.push(match (limit, step.builds) {
+            (Some(seconds), _) => format!("timeout {seconds} bash -c {}", quote(&command)),
+            (None, true) => format!("bash -c {} || exit", quote(&command)),
+            (None, false) => format!("bash -c {}", quote(&command)),
+        });
+        if let Some(output) = config.output_file.as_ref().filter(|_| !step.builds) {
+            lines.push(format!("status=$?; cat {}; (exit $status)", path(&twin.join(output))));
+        }
+        if decides {
+            break;
+        }
+    }
+    Ok(format!("(\n  {}\n)\n", lines.join("\n  ")))
+}
+
+/// Copies the design with `mutant` in it into `home`, as a sandbox has it. Returns the copy of the design root.
+pub fn export(project: &Project, mutant: &Mutant, home: &Path) -> Result<PathBuf> {
+    let home = std::path::absolute(home)?;
+    if project.config.name_of(&home).is_some() {
+        return Err(bad_input!(
+            "{} lies inside the design, where its own tools would find the mutant; choose a folder outside",
+            home.display()
+        ));
+    }
+    if std::fs::read_to_string(home.join(MARK)).is_ok_and(|mark| mark == EXPORTED) {
+        remove_tree(&home)?;
+    } else if std::fs::read_dir(&home).is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(bad_input!("{} is not empty; choose a new folder", home.display()));
+    }
+    let snapshot = Snapshot::take(project, &[mutant.source.path()], &project.config.root)?;
+    let copy = || {
+        let mut sandbox = Sandbox::create(&project.config, Arc::new(snapshot), home.clone())?;
+        sandbox.reset()?;
+        std::fs::write(home.join(MARK), EXPORTED)?;
+        sandbox.write(mutant.source.path(), &mutant.apply()).map(|()| sandbox.root)
+    };
+    copy().with_context(|| format!("cannot copy the design to {}", home.display()))
+}

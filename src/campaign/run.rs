@@ -1,0 +1,246 @@
+//! Runs a campaign: calibrates, hands mutants to the workers, and stores each verdict as it arrives.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use anyhow::Result;
+use tokio::task::{JoinSet, block_in_place};
+use tokio_util::sync::CancellationToken;
+
+use super::lab::Lab;
+use super::standing::sources_of;
+use super::{Agenda, Calibration, Event, Events, Phase, Project, Standing, Task};
+use crate::fault::Fault;
+use crate::mutant::{Mutant, MutantId, Outcome, Source, Verdict};
+use crate::pool::{Lease, Pool, Priority};
+use crate::store::{BasisId, Database, PastRun, Record, logs};
+
+/// After this many verdicts without a survivor, the baseline runs again to show that the tests can still pass.
+const LONG_STREAK: usize = 25;
+
+/// A calibration, and the stored basis that it belongs to.
+pub type Calibrated = (BasisId, Arc<Calibration>);
+
+pub struct Run {
+    pub project: Arc<Project>,
+    pub standing: Arc<Standing>,
+    /// The mutants that the agenda holds or may come to hold.
+    pub scope: Vec<Arc<Mutant>>,
+    pub agenda: Agenda,
+    pub pool: Pool,
+    pub events: Events,
+    pub cancel: CancellationToken,
+}
+
+impl Run {
+    /// Judges the agenda's mutants. `calibrated` is used if it still holds, and else replaced.
+    pub async fn conduct(self, calibrated: &mut Option<Calibrated>) -> Result<()> {
+        let sources = sources_of(self.scope.iter().map(Arc::as_ref));
+        self.events.send(Event::Remaining(self.agenda.len())).await;
+        self.events.send(Event::Phase(Phase::Copying)).await;
+        let mut notes = Vec::from_iter(self.project.work.create()?);
+        let database = self.project.database(&mut notes)?;
+        // A failed recheck stops the workers without looking like an interruption.
+        let cancel = self.cancel.child_token();
+        let lab = Arc::new(block_in_place(|| {
+            Lab::open(Arc::clone(&self.project), &sources, self.pool.clone(), self.events.clone(), cancel)
+        })?);
+        for note in notes {
+            self.events.send(Event::Warning(note)).await;
+        }
+
+        // This is asked after the snapshot is taken, so that an edit just before it is not missed.
+        let current = block_in_place(|| super::basis::Basis::current(&self.project, &database))?;
+        let holds = |(basis, known): &Calibrated| {
+            current.contains(basis) && sources.iter().all(|source| known.proof.covers(source))
+        };
+        let (basis, calibration) = match calibrated.take().filter(holds) {
+            Some(known) => known,
+            None => {
+                let calibration = self.calibrate(&lab, &sources).await?;
+                (database.add_basis(&calibration.basis)?, Arc::new(calibration))
+            }
+        };
+        *calibrated = Some((basis, Arc::clone(&calibration)));
+        if calibration.serial {
+            lab.make_serial();
+        }
+        calibration.require_proof(&lab, &sources_of(self.agenda.waiting().iter().map(Arc::as_ref)))?;
+
+        self.events.send(Event::Phase(Phase::Judging)).await;
+        let mut judging = Judging {
+            lab,
+            calibration,
+            basis,
+            database,
+            jobs: JoinSet::new(),
+            running: HashSet::new(),
+            unconfirmed: Vec::new(),
+            streak: 0,
+            rechecking: false,
+        };
+        let result = judging.until_done(&self.agenda).await;
+        judging.lab.cancel.cancel();
+        // Each job ends its own processes, and a verdict that was ready is kept.
+        while let Some(done) = judging.jobs.join_next().await {
+            if let Ok(Done::Judged(mutant, Ok(outcome))) = done
+                && self.cancel.is_cancelled()
+            {
+                judging.store(vec![(mutant, outcome)]).await?;
+            }
+        }
+        if matches!(result.as_ref().map_err(anyhow::Error::downcast_ref), Err(Some(Fault::Baseline { .. }))) {
+            *calibrated = None;
+        }
+        let index =
+            logs::write_index(&self.project.results.path, self.standing.entries.iter().map(|entry| &*entry.mutant));
+        result.and(index)?;
+        block_in_place(|| record_past_run(&self.project, &judging.database))
+    }
+
+    async fn calibrate(&self, lab: &Lab, sources: &[Arc<Source>]) -> Result<Calibration> {
+        let calibration = Calibration::of(lab, sources).await?;
+        let doubts = if calibration.proof.gaps.is_empty() {
+            block_in_place(|| calibration.doubts(lab, sources))
+        } else {
+            Vec::new()
+        };
+        for doubt in doubts {
+            self.events.send(Event::Warning(doubt)).await;
+        }
+        Ok(calibration)
+    }
+}
+
+/// Adds a point to the history if the campaign is now complete, and has something new to show.
+fn record_past_run(project: &Project, database: &Database) -> Result<()> {
+    let standing = Standing::read(project)?;
+    let tally = standing.tally();
+    if tally.pending > 0
+        || tally.kill_rate().is_none()
+        || standing.past_runs.last().is_some_and(|last| last.tally == tally)
+    {
+        return Ok(());
+    }
+    database
+        .add_past_run(&PastRun { finished: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs()), tally })
+}
+
+enum Done {
+    Judged(Arc<Mutant>, Result<Outcome>),
+    /// The baseline has run again, having started after this many of the unconfirmed verdicts.
+    Rechecked(usize, Result<()>),
+}
+
+struct Judging {
+    lab: Arc<Lab>,
+    calibration: Arc<Calibration>,
+    basis: BasisId,
+    database: Database,
+    jobs: JoinSet<Done>,
+    running: HashSet<MutantId>,
+    /// Verdicts since the baseline last passed that a broken machine could have caused.
+    unconfirmed: Vec<(Arc<Mutant>, Outcome)>,
+    streak: usize,
+    rechecking: bool,
+}
+
+impl Judging {
+    async fn until_done(&mut self, agenda: &Agenda) -> Result<()> {
+        let lab = Arc::clone(&self.lab);
+        loop {
+            let drained = self.jobs.is_empty() && agenda.len() == 0;
+            let recheck = !self.rechecking && (self.streak >= LONG_STREAK || drained && !self.unconfirmed.is_empty());
+            if drained && !recheck && agenda.close_if_empty() {
+                return Ok(());
+            }
+            let worker = async {
+                if !recheck {
+                    agenda.ready().await;
+                }
+                lab.pool.lease(Priority::Queued).await
+            };
+            tokio::select! {
+                biased;
+                () = lab.cancel.cancelled() => return Err(Fault::Interrupted.into()),
+                Some(done) = self.jobs.join_next() => {
+                    self.finish(done?).await?;
+                    lab.events.send(Event::Remaining(agenda.len() + self.running.len())).await;
+                }
+                lease = worker => if recheck { self.start_recheck(lease) } else { self.start(agenda, lease)? },
+            }
+        }
+    }
+
+    fn start(&mut self, agenda: &Agenda, lease: Lease) -> Result<()> {
+        let Some(mutant) = agenda.take().filter(|mutant| self.running.insert(mutant.id)) else { return Ok(()) };
+        self.calibration.require_proof(&self.lab, &sources_of([&*mutant].into_iter()))?;
+        let (lab, calibration) = (Arc::clone(&self.lab), Arc::clone(&self.calibration));
+        self.jobs.spawn(async move {
+            let outcome =
+                lab.events.announced(&lease, Task::Mutant(mutant.id), lab.judge(&lease, &calibration, &mutant)).await;
+            Done::Judged(mutant, outcome)
+        });
+        Ok(())
+    }
+
+    fn start_recheck(&mut self, lease: Lease) {
+        (self.rechecking, self.streak) = (true, 0);
+        let (lab, calibration, covered) =
+            (Arc::clone(&self.lab), Arc::clone(&self.calibration), self.unconfirmed.len());
+        self.jobs.spawn(async move {
+            let mut expected = calibration.expected.clone();
+            // A slow pass is still a pass.
+            expected.iter_mut().for_each(|step| step.limits.running *= 10);
+            Done::Rechecked(covered, lab.baseline(&lease, &expected, "the baseline no longer passes").await.map(drop))
+        });
+    }
+
+    async fn finish(&mut self, done: Done) -> Result<()> {
+        match done {
+            Done::Judged(mutant, outcome) => {
+                let outcome = outcome?;
+                self.running.remove(&mutant.id);
+                if outcome.verdict == Verdict::Survived {
+                    self.streak = 0;
+                } else if mutant.problem().is_none() {
+                    self.streak += 1;
+                    self.unconfirmed
+                        .extend((outcome.verdict != Verdict::Error).then(|| (Arc::clone(&mutant), outcome.clone())));
+                }
+                self.store(vec![(mutant, outcome)]).await
+            }
+            Done::Rechecked(covered, Ok(())) => {
+                self.rechecking = false;
+                self.unconfirmed.drain(..covered);
+                Ok(())
+            }
+            Done::Rechecked(_, Err(error)) => {
+                if !matches!(error.downcast_ref(), Some(Fault::Interrupted)) {
+                    let doubted = std::mem::take(&mut self.unconfirmed).into_iter().map(|(mutant, outcome)| {
+                        let reason = format!(
+                            "the baseline failed afterwards, so `{}` cannot be trusted ({})",
+                            outcome.verdict, outcome.reason
+                        );
+                        (mutant, Outcome { verdict: Verdict::Error, reason, ..outcome })
+                    });
+                    self.store(doubted.collect()).await?;
+                }
+                Err(error)
+            }
+        }
+    }
+
+    async fn store(&mut self, verdicts: Vec<(Arc<Mutant>, Outcome)>) -> Result<()> {
+        let records = verdicts
+            .into_iter()
+            .map(|(mutant, outcome)| (mutant.id, Record { basis: self.basis, patch: mutant.patch.digest(), outcome }));
+        let records: Vec<_> = records.collect();
+        block_in_place(|| self.database.put(&records))?;
+        for (id, record) in records {
+            self.lab.events.send(Event::Judged { id, outcome: record.outcome }).await;
+        }
+        Ok(())
+    }
+}

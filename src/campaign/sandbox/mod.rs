@@ -1,0 +1,236 @@
+//! A worker's private copy of the design.
+//!
+//! Before every run the copy is put back as the snapshot has it, and all that commands made in it
+//! is removed. No build, result file or stamp can then carry over from one mutant to the next,
+//! whatever the user's Makefile knows about its dependencies.
+
+mod git;
+mod redirect;
+mod snapshot;
+mod survey;
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
+use std::fs::{self, File, FileTimes};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use walkdir::WalkDir;
+
+pub use redirect::Redirect;
+pub use snapshot::Snapshot;
+pub use survey::{ItemKind, Survey};
+
+use crate::config::{Config, git_top};
+use crate::verilog;
+use survey::Item;
+
+/// The access time that every copy starts with. A later one shows that the file was read.
+const UNREAD: SystemTime = SystemTime::UNIX_EPOCH;
+
+/// Changes whenever a file is written or replaced.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Stamp {
+    Folder,
+    Other { inode: u64, length: u64, modified: (i64, i64), changed: (i64, i64) },
+}
+
+impl Stamp {
+    fn of(metadata: &fs::Metadata) -> Self {
+        if metadata.is_dir() {
+            return Self::Folder;
+        }
+        let (modified, changed) =
+            ((metadata.mtime(), metadata.mtime_nsec()), (metadata.ctime(), metadata.ctime_nsec()));
+        Self::Other { inode: metadata.ino(), length: metadata.len(), modified, changed }
+    }
+}
+
+/// What the commands did with the files, by path from the design root.
+#[derive(Debug, Default)]
+pub struct Footprint {
+    /// `None` where the file system keeps no access times.
+    pub read: Option<HashSet<PathBuf>>,
+    pub written: HashSet<PathBuf>,
+    pub made_folders: HashSet<PathBuf>,
+}
+
+pub struct Sandbox {
+    /// Holds the twin, so that a command which writes to `..` still stays in its own sandbox.
+    home: PathBuf,
+    /// The twin of the design root.
+    pub root: PathBuf,
+    original: PathBuf,
+    snapshot: Arc<Snapshot>,
+    /// What we put there.
+    placed: HashMap<PathBuf, Stamp>,
+    /// What commands have written since, as it was last seen.
+    seen: HashMap<PathBuf, Stamp>,
+}
+
+impl Sandbox {
+    /// Where the design root's twin lies in a sandbox at `home`: as deep as the root lies in its repository.
+    pub fn twin(config: &Config, home: &Path) -> PathBuf {
+        let top = git_top(&config.root).unwrap_or(&config.root);
+        home.join(config.root.strip_prefix(top.parent().unwrap_or(top)).unwrap_or(Path::new("design")))
+    }
+
+    /// Makes the folder; [`Self::reset`] fills it.
+    pub fn create(config: &Config, snapshot: Arc<Snapshot>, home: PathBuf) -> io::Result<Self> {
+        let root = Self::twin(config, &home);
+        fs::create_dir_all(&root)?;
+        if let Some(top) = git_top(&config.root) {
+            git::imitate(top, &home.join(top.file_name().unwrap_or_default()))?;
+        }
+        let placed = root.ancestors().map(|folder| (folder.to_owned(), Stamp::Folder)).collect();
+        Ok(Self { home, root, original: config.root.clone(), snapshot, placed, seen: HashMap::new() })
+    }
+
+    /// Everything in the sandbox but its repository, parents first.
+    fn walk(&self) -> walkdir::FilterEntry<impl FnMut(&walkdir::DirEntry) -> bool + use<>> {
+        WalkDir::new(&self.home)
+            .min_depth(1)
+            .into_iter()
+            .filter_entry(|entry| entry.depth() != 2 || entry.file_name() != ".git")
+    }
+
+    /// Puts everything back as the snapshot has it.
+    pub fn reset(&mut self) -> io::Result<()> {
+        let mut intact = HashSet::with_capacity(self.placed.len());
+        let mut entries = self.walk();
+        while let Some(entry) = entries.next() {
+            let entry = entry?;
+            if self.placed.get(entry.path()) == Some(&Stamp::of(&entry.path().symlink_metadata()?)) {
+                intact.insert(entry.into_path());
+            } else if entry.file_type().is_dir() {
+                entries.skip_current_dir();
+                remove_tree(entry.path())?;
+            } else {
+                fs::remove_file(entry.path())?;
+            }
+        }
+        self.seen.clear();
+        fs::create_dir_all(&self.root)?;
+        let snapshot = Arc::clone(&self.snapshot);
+        let now = SystemTime::now();
+        for item in &snapshot.survey.items {
+            let path = self.root.join(&item.path);
+            // Sources are newer than any product that came with the design or that is kept elsewhere,
+            // and targets are newer than sources that are generated from them.
+            let is_target = snapshot.targets.contains(&item.path);
+            let touched = (item.kind == ItemKind::File && (is_target || verilog::is_source(&item.path)))
+                .then(|| now - Duration::from_millis(if is_target { 1 } else { 2 }));
+            if !intact.contains(&path) {
+                self.place(item, &path)?;
+            } else if touched.is_none() {
+                continue;
+            }
+            if item.kind == ItemKind::File {
+                let modified = touched.map_or_else(|| snapshot.folder.join(&item.path).metadata()?.modified(), Ok)?;
+                File::open(&path)?.set_times(FileTimes::new().set_modified(modified).set_accessed(UNREAD))?;
+            }
+            let stamp = Stamp::of(&path.symlink_metadata()?);
+            self.placed.insert(path, stamp);
+        }
+        Ok(())
+    }
+
+    fn place(&self, item: &Item, path: &Path) -> io::Result<()> {
+        let from = self.snapshot.folder.join(&item.path);
+        match &item.kind {
+            ItemKind::Folder => fs::create_dir(path),
+            ItemKind::Link(text) => symlink(text, path),
+            ItemKind::Shared { .. } => symlink(self.original.join(&item.path), path),
+            ItemKind::File if self.snapshot.redirected.contains(&item.path) => {
+                fs::write(path, self.snapshot.redirect.apply(&fs::read(&from)?, &self.root))?;
+                fs::set_permissions(path, from.metadata()?.permissions())
+            }
+            ItemKind::File => reflink_copy::reflink_or_copy(&from, path).map(drop),
+        }
+    }
+
+    /// Replaces a target, named from the design root, until the next reset.
+    pub fn write(&mut self, name: &str, content: &[u8]) -> io::Result<()> {
+        let path = self.root.join(name);
+        // The copy may be read-only, as the original is.
+        fs::remove_file(&path)
+            .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })?;
+        fs::write(&path, self.snapshot.redirect.apply(content, &self.root))?;
+        // The kernel's own stamp may be a tick behind the one that `reset` gave the other sources.
+        File::open(&path)?.set_modified(SystemTime::now())?;
+        self.seen.insert(path.clone(), Stamp::of(&path.metadata()?));
+        Ok(())
+    }
+
+    /// The files that commands have written since the last call, with their sizes, by absolute path.
+    pub fn newly_written(&mut self) -> Vec<(PathBuf, u64)> {
+        let mut written = Vec::new();
+        for (entry, metadata) in self
+            .walk()
+            .flatten()
+            .filter_map(|entry| entry.path().symlink_metadata().ok().map(|metadata| (entry, metadata)))
+        {
+            let stamp = Stamp::of(&metadata);
+            if self.placed.get(entry.path()) != Some(&stamp)
+                && self.seen.insert(entry.path().to_owned(), stamp) != Some(stamp)
+                && metadata.is_file()
+            {
+                written.push((entry.into_path(), metadata.len()));
+            }
+        }
+        written.sort();
+        written
+    }
+
+    /// What commands have read and written since the last reset.
+    pub fn footprint(&self) -> Footprint {
+        let was_read = |path: &Path| {
+            self.root.join(path).metadata().and_then(|metadata| metadata.accessed()).is_ok_and(|time| time != UNREAD)
+        };
+        let files = self.snapshot.survey.items.iter().filter(|item| item.kind == ItemKind::File);
+        let read: HashSet<_> = files.map(|item| item.path.clone()).filter(|path| was_read(path)).collect();
+        let seen = |folders: bool| {
+            let paths = self.seen.iter().filter(|(_, stamp)| (**stamp == Stamp::Folder) == folders);
+            paths.filter_map(|(path, _)| path.strip_prefix(&self.root).ok()).map(Path::to_owned).collect()
+        };
+        Footprint {
+            read: (!read.is_disjoint(&self.snapshot.targets)).then_some(read),
+            written: seen(false),
+            made_folders: seen(true),
+        }
+    }
+
+    /// `command` with its paths into the design redirected here.
+    pub fn command(&self, command: &str) -> String {
+        self.snapshot.redirect.command(command, &self.root)
+    }
+
+    /// The changes to our environment that keep commands in this sandbox.
+    pub fn environment(&self) -> Vec<(OsString, Option<OsString>)> {
+        let redirected =
+            self.snapshot.redirect.variables(&self.root).into_iter().map(|(name, value)| (name, Some(value)));
+        // A `make` that started bitmoth must not pass its flags and job server on to the user's.
+        let removed = git::VARIABLES.into_iter().chain(
+            ["MAKEFLAGS", "MFLAGS", "MAKELEVEL"].into_iter().filter(|_| std::env::var_os("MAKELEVEL").is_some()),
+        );
+        let ceiling = ("GIT_CEILING_DIRECTORIES".into(), Some(self.home.clone().into()));
+        redirected.chain(removed.map(|name| (name.into(), None))).chain([ceiling]).collect()
+    }
+}
+
+/// Removes a folder, even if a tool has made parts of it read-only.
+pub fn remove_tree(folder: &Path) -> io::Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            for entry in WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_dir()) {
+                fs::set_permissions(entry.path(), fs::Permissions::from_mode(0o700))?;
+            }
+            fs::remove_dir_all(folder)
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        result => result,
+    }
+}

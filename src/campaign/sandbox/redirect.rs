@@ -1,0 +1,96 @@
+//! Turns absolute paths into the design into paths into a sandbox.
+
+use std::borrow::Cow;
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use regex::bytes::{Captures, Regex};
+
+use crate::config::Config;
+
+#[derive(Debug, Clone)]
+pub struct Redirect {
+    /// Any spelling of the root, with the bytes on either side.
+    root: Regex,
+}
+
+impl Redirect {
+    pub fn new(config: &Config) -> Result<Self, regex::Error> {
+        let home = std::env::var_os("HOME").map(PathBuf::from);
+        let mut spellings = Vec::new();
+        for root in [&config.root].into_iter().chain(&config.root_aliases) {
+            spellings.push(root.to_string_lossy().into_owned());
+            if let Some(rest) =
+                home.as_ref().and_then(|home| root.strip_prefix(home).ok()).filter(|rest| !rest.as_os_str().is_empty())
+            {
+                spellings.extend(["~", "$HOME", "${HOME}", "$(HOME)"].map(|home| format!("{home}/{}", rest.display())));
+            }
+        }
+        spellings.sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
+        let any = spellings
+            .iter()
+            .map(|spelling| regex::escape(spelling).replace(' ', r"\\? "))
+            .collect::<Vec<_>>()
+            .join("|");
+        // The root must start a path, perhaps behind a flag such as `-I`, and must not be a part of a longer name.
+        Ok(Self {
+            root: Regex::new(&format!(
+                r"(?m)((?:^|(?-u:[^\w./~)}}\x80-\xff-]))(?:-[A-Za-z]|//)?)({any})($|(?-u:[^\w.\x80-\xff-]))"
+            ))?,
+        })
+    }
+
+    pub fn is_needed_in(&self, text: &[u8]) -> bool {
+        self.root.is_match(text)
+    }
+
+    /// `text` with the root replaced by its `twin`.
+    pub fn apply<'t>(&self, text: &'t [u8], twin: &Path) -> Cow<'t, [u8]> {
+        if !self.is_needed_in(text) {
+            return Cow::Borrowed(text);
+        }
+        let escaped = twin.to_string_lossy().replace(' ', r"\ ");
+        let (mut result, mut from) = (Vec::with_capacity(text.len()), 0);
+        // Each search starts at the last match's closing byte, which may open the next.
+        while let Some(found) = self.root.captures_at(text, from).as_ref().and_then(|found: &Captures<'_>| found.get(2))
+        {
+            result.extend_from_slice(&text[from..found.start()]);
+            result.extend_from_slice(if found.as_bytes().contains(&b'\\') {
+                escaped.as_bytes()
+            } else {
+                twin.as_os_str().as_bytes()
+            });
+            from = found.end();
+        }
+        result.extend_from_slice(&text[from..]);
+        Cow::Owned(result)
+    }
+
+    pub fn command(&self, command: &str, twin: &Path) -> String {
+        String::from_utf8_lossy(&self.apply(command.as_bytes(), twin)).into_owned()
+    }
+
+    /// Our variables that name the root, with their values for `twin`.
+    pub fn variables(&self, twin: &Path) -> Vec<(OsString, OsString)> {
+        let redirected = std::env::vars_os()
+            .filter(|(name, _)| !["HOME", "PWD", "OLDPWD", "TMPDIR", "_"].iter().any(|kept| name == kept));
+        let redirected = redirected.filter_map(|(name, value)| {
+            let Cow::Owned(mut changed) = self.apply(value.as_bytes(), twin) else { return None };
+            // A tool may live in a folder that the sandbox leaves out.
+            if name == "PATH" {
+                changed = self.search_path(value.as_bytes(), twin);
+            }
+            Some((name, OsString::from_vec(changed)))
+        });
+        redirected.collect()
+    }
+
+    fn search_path(&self, path: &[u8], twin: &Path) -> Vec<u8> {
+        let folders = path.split(|&byte| byte == b':').map(|folder| match self.apply(folder, twin) {
+            Cow::Owned(first) => [&first, folder].join(&b':'),
+            Cow::Borrowed(same) => same.to_vec(),
+        });
+        folders.collect::<Vec<_>>().join(&b':')
+    }
+}

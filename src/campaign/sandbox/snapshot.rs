@@ -1,0 +1,69 @@
+//! The design as it was when a run began. Sandboxes are copies of it, so an edit during the run cannot reach them.
+
+use std::collections::HashSet;
+use std::fs::{self, File, FileTimes};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::redirect::Redirect;
+use super::survey::{ItemKind, Survey};
+use crate::campaign::Project;
+
+/// Larger files are data, and are not searched for paths.
+const LARGEST_SCRIPT: u64 = 1 << 20;
+
+pub struct Snapshot {
+    /// Holds the survey's files.
+    pub folder: PathBuf,
+    pub survey: Survey,
+    pub redirect: Redirect,
+    /// Text files that name the design root.
+    pub redirected: HashSet<PathBuf>,
+    /// The files that may be mutated.
+    pub targets: HashSet<PathBuf>,
+}
+
+impl Snapshot {
+    /// Copies the design into `folder`. With the design root as `folder`, it is used as it stands.
+    pub fn take(project: &Project, mutated: &[&str], folder: &Path) -> Result<Self> {
+        let config = &project.config;
+        let mut survey = Survey::of(project, mutated);
+        let redirect = Redirect::new(config)?;
+        let (mut redirected, mut unreadable) = (HashSet::new(), HashSet::new());
+        fs::create_dir_all(folder)?;
+        for item in &survey.items {
+            let (original, copy) = (config.root.join(&item.path), folder.join(&item.path));
+            match item.kind {
+                ItemKind::Folder => {
+                    fs::create_dir_all(&copy).with_context(|| format!("cannot make {}", copy.display()))?
+                }
+                // If the tests need it, the baseline says so.
+                ItemKind::File if File::open(&original).is_err() => _ = unreadable.insert(item.path.clone()),
+                ItemKind::File => {
+                    if copy != original {
+                        copy_file(&original, &copy)
+                            .with_context(|| format!("cannot copy {} to {}", original.display(), copy.display()))?;
+                    }
+                    let text = if copy.metadata()?.len() <= LARGEST_SCRIPT { fs::read(&copy)? } else { Vec::new() };
+                    if !text.contains(&0) && redirect.is_needed_in(&text) {
+                        redirected.insert(item.path.clone());
+                    }
+                }
+                ItemKind::Link(_) | ItemKind::Shared { .. } => {}
+            }
+        }
+        survey.items.retain(|item| !unreadable.contains(&item.path));
+        let targets =
+            config.targets.iter().map(String::as_str).chain(mutated.iter().copied()).map(PathBuf::from).collect();
+        Ok(Self { folder: folder.to_owned(), survey, redirect, redirected, targets })
+    }
+}
+
+/// Keeps the time too, so that `make` does not rebuild firmware that is up to date.
+fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
+    let modified = from.metadata()?.modified()?;
+    reflink_copy::reflink_or_copy(from, to)?;
+    File::open(to)?.set_times(FileTimes::new().set_modified(modified))
+}

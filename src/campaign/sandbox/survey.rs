@@ -1,0 +1,144 @@
+//! Decides, for everything under the design root, whether a sandbox copies it, links to it or leaves it out.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::campaign::Project;
+use crate::store::{MARK, Purpose, atomic};
+
+/// Folders that only ever hold version control's data, or what a build makes again.
+const DISPOSABLE: &[&str] =
+    &[".git", ".hg", ".svn", "obj_dir", "sim_build", "bitmoth_obj", "__pycache__", ".pytest_cache"];
+/// What bitmoth keeps in its work folder.
+const OURS: &[&str] = &[MARK, ".gitignore", ".lock", ".sandboxes", "FUSESOC_IGNORE"];
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum ItemKind {
+    Folder,
+    File,
+    /// A symbolic link with this text, which stays within the sandbox.
+    Link(PathBuf),
+    /// Used where it is, through a link. A change to it makes verdicts pending if it is `tracked`.
+    Shared {
+        tracked: bool,
+    },
+}
+
+#[derive(Debug, Clone)]
+pub struct Item {
+    /// From the design root.
+    pub path: PathBuf,
+    pub kind: ItemKind,
+}
+
+/// Each folder comes before what it holds.
+#[derive(Debug, Default)]
+pub struct Survey {
+    pub items: Vec<Item>,
+}
+
+impl Survey {
+    /// The targets, the folder that commands run in and the files in `mutated` are copied, whatever else is said of them.
+    pub fn of(project: &Project, mutated: &[&str]) -> Self {
+        let config = &project.config;
+        let needed = config
+            .targets
+            .iter()
+            .map(String::as_str)
+            .chain(mutated.iter().copied())
+            .map(Path::new)
+            .chain([config.run_dir.as_path()]);
+        let mut walk = Walk { project, needed: needed.flat_map(Path::ancestors).collect(), items: Vec::new() };
+        walk.folder(Path::new(""));
+        Self { items: walk.items }
+    }
+}
+
+struct Walk<'p> {
+    project: &'p Project,
+    needed: HashSet<&'p Path>,
+    items: Vec<Item>,
+}
+
+impl Walk<'_> {
+    fn folder(&mut self, folder: &Path) {
+        let real = self.project.config.root.join(folder);
+        let mut entries: Vec<_> = fs::read_dir(&real).into_iter().flatten().flatten().collect();
+        entries.sort_by_cached_key(fs::DirEntry::file_name);
+        if entries.iter().any(|entry| entry.file_name() == MARK) && Purpose::of(&real) == Some(Purpose::Work) {
+            entries.retain(|entry| !OURS.iter().any(|ours| entry.file_name() == *ours));
+            if entries.is_empty() {
+                self.items.pop();
+            }
+        }
+        for entry in entries {
+            let path = folder.join(entry.file_name());
+            let Some(kind) = entry.file_type().ok().and_then(|found| self.kind_of(&path, found)) else { continue };
+            self.items.push(Item { path: path.clone(), kind: kind.clone() });
+            if kind == ItemKind::Folder {
+                self.folder(&path);
+            }
+        }
+    }
+
+    /// `None` leaves it out.
+    fn kind_of(&self, path: &Path, found: fs::FileType) -> Option<ItemKind> {
+        let config = &self.project.config;
+        let real = config.root.join(path);
+        let name = path.file_name()?;
+        if self.needed.contains(path) {
+            return Some(if real.is_dir() { ItemKind::Folder } else { ItemKind::File });
+        }
+        if DISPOSABLE.iter().any(|disposable| name == *disposable)
+            || config.exclude.is_match(path)
+            || self.is_output(path, &real, name)
+        {
+            return None;
+        }
+        if config.link.is_match(path) {
+            return Some(ItemKind::Shared { tracked: true });
+        }
+        if found.is_symlink() {
+            return self.link(path, &real);
+        }
+        if !found.is_dir() {
+            return found.is_file().then_some(ItemKind::File);
+        }
+        let has = |name: &str| real.join(name).exists();
+        if name == "node_modules" || has("pyvenv.cfg") || has("conda-meta") {
+            Some(ItemKind::Shared { tracked: false })
+        } else {
+            (!has("CACHEDIR.TAG") && Purpose::of(&real) != Some(Purpose::Results)).then_some(ItemKind::Folder)
+        }
+    }
+
+    /// Our own files, and results of the user's last test run, which must not pass for a mutant's.
+    fn is_output(&self, path: &Path, real: &Path, name: &OsStr) -> bool {
+        let config = &self.project.config;
+        let is_log = path.extension().is_some_and(|extension| extension == "log")
+            && path.strip_prefix(&config.result_dir).is_ok_and(|rest| config.logs.is_match(rest));
+        is_log
+            || name == "results.xml"
+            || config.output_file.as_deref() == Some(path)
+            || name.as_encoded_bytes().starts_with(atomic::UNFINISHED.as_bytes())
+            || real.parent() == Some(&config.folder)
+                && (real == self.project.mutations_path() || real == self.project.waivers_path())
+    }
+
+    fn link(&self, path: &Path, real: &Path) -> Option<ItemKind> {
+        let config = &self.project.config;
+        let folder = path.parent()?;
+        let within =
+            |name: String| pathdiff::diff_paths(name, folder).map(|text| ItemKind::Link(Path::new(".").join(text)));
+        match real.canonicalize() {
+            Ok(end) if end.starts_with(&config.root) => within(config.name_of(&end)?),
+            Ok(end) if end.is_dir() => Some(ItemKind::Shared { tracked: !config.root.starts_with(end) }),
+            // A copy cannot be written through.
+            Ok(end) => Some(if end.is_file() { ItemKind::File } else { ItemKind::Shared { tracked: false } }),
+            // It may lead to something that the build makes.
+            Err(_) => within(config.name_of(&real.parent()?.join(fs::read_link(real).ok()?))?),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Places mutants that are known by their text: imported snippets, and the user's own once the file has changed.
+
+use regex::bytes::Regex;
+
+use crate::mutant::{Edit, Patch, Source, Span};
+
+/// Replaces every occurrence of `original`, as Firefly does. Line ends match whichever kind the file has.
+pub fn everywhere(source: &Source, original: &str, mutated: &str) -> Result<Patch, String> {
+    patch(source, occurrences(source, original, mutated)?, mutated)
+}
+
+/// Replaces the one occurrence of `original`, or the one that still stands `between` these two lines.
+pub fn once(
+    source: &Source,
+    original: &str,
+    mutated: &str,
+    between: Option<&(String, String)>,
+) -> Result<Patch, String> {
+    let mut found = occurrences(source, original, mutated)?;
+    if found.len() > 1 {
+        found.retain(|&span| Some(&neighbours(source, span)) == between);
+    }
+    if found.len() != 1 {
+        return Err(format!("{} has changed, and has the original code in several places now", source.path()));
+    }
+    patch(source, found, mutated)
+}
+
+/// The lines before and after `span`, trimmed.
+pub fn neighbours(source: &Source, span: Span) -> (String, String) {
+    let text = |line| if line == 0 { String::new() } else { source.text(source.line_span(line)).trim().to_owned() };
+    (text(source.line_of(span.start) - 1), text(source.line_of(span.end) + 1))
+}
+
+fn occurrences(source: &Source, original: &str, mutated: &str) -> Result<Vec<Span>, String> {
+    let original = original.replace("\r\n", "\n");
+    if original.trim().is_empty() {
+        return Err("the original code is empty".to_owned());
+    }
+    if original == mutated.replace("\r\n", "\n") {
+        return Err("the mutated code is the same as the original".to_owned());
+    }
+    let escaped = |byte: &u8| if *byte == b'\n' { r"\r?\n".to_owned() } else { format!(r"\x{byte:02x}") };
+    let pattern: String = source.encode(&original).iter().map(escaped).collect();
+    let pattern = Regex::new(&format!("(?-u){pattern}")).map_err(|_| "the original code is too long".to_owned())?;
+    let found: Vec<_> = pattern.find_iter(source.bytes()).map(|found| Span::new(found.start(), found.end())).collect();
+    if found.is_empty() { Err(format!("the original code is not in {}", source.path())) } else { Ok(found) }
+}
+
+fn patch(source: &Source, spans: Vec<Span>, mutated: &str) -> Result<Patch, String> {
+    let unix = mutated.replace("\r\n", "\n");
+    let edits = spans.into_iter().map(|span| {
+        let is_dos = source.bytes()[source.line_span(source.line_of(span.start)).range()].ends_with(b"\r\n");
+        Edit::new(span, source.encode(&if is_dos { unix.replace('\n', "\r\n") } else { unix.clone() }))
+    });
+    Patch::new(edits.collect(), source.bytes().len()).ok_or_else(|| "the occurrences overlap".to_owned())
+}

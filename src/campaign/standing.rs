@@ -1,0 +1,126 @@
+//! Where a campaign stands: each mutant with its verdict and its waiver.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::basis::Basis;
+use super::{Project, catalogue};
+use crate::fault::bad_input;
+use crate::mutant::{Mutant, Outcome, Source, Tally, Verdict, Waiver};
+use crate::store::{BasisId, Database, PastRun, waivers};
+
+#[derive(Debug, Clone)]
+pub struct Entry {
+    pub mutant: Arc<Mutant>,
+    /// The last outcome, however old.
+    pub last: Option<Arc<Outcome>>,
+    /// The design, the tests or the config have changed since `last`.
+    pub stale: bool,
+    pub waiver: Option<Arc<Waiver>>,
+}
+
+impl Entry {
+    /// The outcome that holds now.
+    pub fn outcome(&self) -> Option<&Outcome> {
+        self.last.as_deref().filter(|_| !self.stale)
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.outcome().map_or(Verdict::Pending, |outcome| outcome.verdict)
+    }
+
+    /// The verdict as it last was, even if it no longer holds.
+    pub fn last_verdict(&self) -> Verdict {
+        self.last.as_ref().map_or(Verdict::Pending, |outcome| outcome.verdict)
+    }
+
+    /// A survivor that nobody has waived.
+    pub fn is_missed(&self) -> bool {
+        self.verdict() == Verdict::Survived && self.waiver.is_none()
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Standing {
+    /// By file, then by position.
+    pub entries: Vec<Entry>,
+    /// Waivers that match no mutant.
+    pub orphans: Vec<Waiver>,
+    pub past_runs: Vec<PastRun>,
+    /// The stored basis that matches the files as they are, if one does.
+    pub basis: Option<BasisId>,
+    pub warnings: Vec<String>,
+}
+
+impl Standing {
+    /// Reads the standing, and writes nothing.
+    pub fn read(project: &Project) -> Result<Self> {
+        Self::load(project, false)
+    }
+
+    /// Reads the standing, and brings `mutations.json` up to date with the design.
+    pub fn renew(project: &Project) -> Result<Self> {
+        Self::load(project, true)
+    }
+
+    fn load(project: &Project, persist: bool) -> Result<Self> {
+        let database = Database::existing(&project.results.path)?;
+        let catalogue = catalogue::load(project, database.as_ref(), persist)?;
+        let (mut records, current, past_runs) = match &database {
+            Some(database) => (database.records()?, Basis::current(project, database)?, database.past_runs()?),
+            None => Default::default(),
+        };
+        let entries = catalogue.mutants.into_iter().map(|mutant| {
+            let record = records.remove(&mutant.id);
+            let stale = record
+                .as_ref()
+                .is_some_and(|record| !current.contains(&record.basis) || record.patch != mutant.patch.digest());
+            Entry { last: record.map(|record| Arc::new(record.outcome)), stale, waiver: None, mutant: Arc::new(mutant) }
+        });
+        let mut standing = Self {
+            entries: entries.collect(),
+            orphans: Vec::new(),
+            past_runs,
+            basis: current.first().copied(),
+            warnings: catalogue.warnings,
+        };
+        standing.set_waivers(waivers::read(&project.waivers_path())?);
+        Ok(standing)
+    }
+
+    pub fn set_waivers(&mut self, waivers: Vec<Waiver>) {
+        let mut by_id: HashMap<_, _> = waivers.iter().map(|waiver| (waiver.id, waiver)).collect();
+        for entry in &mut self.entries {
+            entry.waiver = by_id.remove(&entry.mutant.id).cloned().map(Arc::new);
+        }
+        self.orphans = waivers.iter().filter(|waiver| by_id.contains_key(&waiver.id)).cloned().collect();
+    }
+
+    pub fn tally(&self) -> Tally {
+        self.entries.iter().map(|entry| (entry.verdict(), entry.waiver.is_some())).collect()
+    }
+
+    /// The mutant whose id starts with `prefix`.
+    pub fn find(&self, prefix: &str) -> Result<&Entry> {
+        let prefix = prefix.to_ascii_lowercase();
+        let mut found = self.entries.iter().filter(|entry| entry.mutant.id.to_string().starts_with(&prefix));
+        match (found.next(), found.next()) {
+            (Some(entry), None) => Ok(entry),
+            (Some(_), Some(_)) => {
+                Err(bad_input!("several mutants have an id that starts with `{prefix}`; give more of it"))
+            }
+            (None, _) => Err(bad_input!("no mutant has the id `{prefix}`; `bitmoth report` lists the ids")),
+        }
+    }
+}
+
+/// The files that `mutants` change, each once.
+pub fn sources_of<'m>(mutants: impl Iterator<Item = &'m Mutant>) -> Vec<Arc<Source>> {
+    let mut seen = HashSet::new();
+    mutants
+        .filter(|mutant| mutant.problem().is_none() && seen.insert(mutant.source.path()))
+        .map(|mutant| Arc::clone(&mutant.source))
+        .collect()
+}

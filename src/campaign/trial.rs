@@ -1,0 +1,96 @@
+//! Judges one mutant.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::Task;
+use super::attempt::{Attempt, Expected, Setup};
+use super::calibration::{self, Calibration};
+use super::judge::Finding;
+use super::lab::{Bench, Lab};
+use super::plan::Seeds;
+use crate::fault::Fault;
+use crate::mutant::{Mutant, Outcome, Strategy, Verdict};
+use crate::pool::Lease;
+use crate::store::logs::{self, Logs, Subject};
+
+impl Lab {
+    /// Gives `mutant` its verdict and stores its logs. The only errors are an interruption and logs that cannot be stored.
+    pub(super) async fn judge(&self, lease: &Lease, calibration: &Calibration, mutant: &Mutant) -> Result<Outcome> {
+        let started = Instant::now();
+        let without_run = |verdict, reason: String| {
+            let logs = Logs { console: format!("{reason}\n").into_bytes(), files: Vec::new() };
+            Attempt { steps: Vec::new(), finding: Some((usize::MAX, Finding { verdict, reason })), logs }
+        };
+        let attempt = match mutant.problem() {
+            Some(problem) => without_run(Verdict::Invalid, format!("the patch does not apply: {problem}")),
+            None => match self.simulate(lease, calibration, mutant).await {
+                Ok(attempt) => attempt,
+                Err(error) if matches!(error.downcast_ref(), Some(Fault::Interrupted)) => return Err(error),
+                Err(error) => without_run(Verdict::Error, format!("{error:#}")),
+            },
+        };
+        logs::write(&self.project.results.path, Subject::Mutant(mutant.id), &attempt.logs)?;
+        let config = &self.project.config;
+        Ok(Outcome {
+            verdict: attempt.verdict(),
+            test: attempt.finding.as_ref().and_then(|(position, _)| self.steps.get(*position)?.name.clone()),
+            reason: attempt.finding.map_or_else(|| "every test passed".to_owned(), |(_, finding)| finding.reason),
+            strategy: Strategy::Rebuild,
+            seed: Seeds::of(config).effective(config),
+            millis: started.elapsed().as_millis() as u64,
+        })
+    }
+
+    async fn simulate(&self, lease: &Lease, calibration: &Calibration, mutant: &Mutant) -> Result<Attempt> {
+        let mut bench = self.bench(lease).await?;
+        let (changes, probe) = calibration.proof.changes_for(mutant, bench.scratch.path());
+        let setup = |expected| Setup { task: Task::Mutant(mutant.id), changes: &changes, expected, exhaustive: false };
+        let mut attempt = self.attempt(&mut bench, setup(&calibration.expected)).await?;
+        let relaxed = self.limits_after_slowdown(&mut bench, &attempt, &calibration.expected).await?;
+        if let Some(relaxed) = &relaxed {
+            attempt = self.attempt(&mut bench, setup(relaxed)).await?;
+        }
+        // A build that fails unseen may leave no program to start, which is not the machine's fault.
+        let may_be_unbuilt = attempt.finding.as_ref().is_none_or(|(_, finding)| {
+            finding.verdict == Verdict::Killed || finding.reason.contains("could not start")
+        });
+        if may_be_unbuilt && probe.is_some_and(|probe| calibration.proof.misses(&attempt, probe)) {
+            attempt.finding = Some((
+                usize::MAX,
+                Finding {
+                    verdict: Verdict::Invalid,
+                    reason: "it does not build: no simulation of it started".to_owned(),
+                },
+            ));
+        }
+        Ok(attempt)
+    }
+
+    /// A test that timed out asleep may have waited for a slow disk or server. If the baseline has
+    /// slowed down too, these are the limits that fit it now.
+    async fn limits_after_slowdown(
+        &self,
+        bench: &mut Bench,
+        attempt: &Attempt,
+        expected: &[Expected],
+    ) -> Result<Option<Vec<Expected>>> {
+        let config = &self.project.config;
+        let slept = attempt.steps.last().is_some_and(|step| step.usage.asleep > step.usage.running / 2);
+        if attempt.verdict() != Verdict::Timeout || !slept || config.timeout.is_some() {
+            return Ok(None);
+        }
+        let mut relaxed = expected.to_vec();
+        relaxed.iter_mut().for_each(|step| step.limits.running *= 20);
+        let now = self
+            .attempt(bench, Setup { task: Task::Check, changes: &[], expected: &relaxed, exhaustive: false })
+            .await?;
+        let mut slower = false;
+        for ((step, run), planned) in relaxed.iter_mut().zip(&now.steps).zip(&self.steps) {
+            slower |= run.usage.running > 2 * step.baseline.usage.running + Duration::from_millis(500);
+            step.limits = calibration::limits(config, planned.builds, [run, &step.baseline].into_iter());
+        }
+        Ok(slower.then_some(relaxed))
+    }
+}

@@ -1,0 +1,55 @@
+//! The exit statuses, which scripts depend on.
+
+use std::process::ExitCode;
+
+use super::say;
+use crate::fault::Fault;
+use crate::tools::text;
+
+/// How much of a failed baseline's log is shown.
+const LOG_LINES: usize = 40;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    /// Survivors and invalid mutants are no failure.
+    Done = 0,
+    /// A tool or the machine failed, or some mutant has the verdict `error`.
+    Failed = 1,
+    /// Bad arguments, config or input.
+    BadInput = 2,
+    /// The kill rate is under `--fail-under`.
+    Finding = 3,
+    /// The baseline fails, is flaky or runs no test.
+    Baseline = 4,
+    /// The next run resumes.
+    Interrupted = 130,
+}
+
+impl Exit {
+    /// Prints `error`, and gives the status for it.
+    pub fn explain(error: &anyhow::Error) -> Self {
+        let status = match error.downcast_ref() {
+            Some(Fault::Interrupted) => {
+                say("interrupted; the next run resumes");
+                return Self::Interrupted;
+            }
+            Some(Fault::Baseline { log, .. }) => {
+                say(format_args!(
+                    "The baseline's log ends with:\n  | {}",
+                    text::tail(log, LOG_LINES).replace('\n', "\n  | ")
+                ));
+                Self::Baseline
+            }
+            Some(Fault::Input(_)) => Self::BadInput,
+            None => Self::Failed,
+        };
+        say(format_args!("error: {error:#}"));
+        status
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}

@@ -1,0 +1,130 @@
+//! The command line: one file for each command.
+
+mod demo;
+mod doctor;
+mod exit;
+mod mutate;
+mod open;
+mod prep;
+mod progress;
+mod report;
+mod run;
+mod show;
+mod waive;
+
+use std::io::{self, BufWriter, StdoutLock, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+
+use crate::campaign::{Filter, Project, Standing};
+use exit::Exit;
+
+/// Puts bugs into Verilog or SystemVerilog, and shows which of them your tests miss.
+///
+/// With no command, opens the workbench on the current folder.
+#[derive(Debug, Parser)]
+#[command(
+    name = "bitmoth",
+    version,
+    after_help = "Start with `bitmoth demo`, or with `bitmoth prep` and then `bitmoth` in your design's folder."
+)]
+struct Cli {
+    /// The config to use in place of the current folder's. Results go beside it
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Open the workbench on a folder or a config file
+    Open(open::Arguments),
+    /// Unpack the demo design and run a campaign on it
+    Demo(demo::Arguments),
+    /// Find the design and its tests, try them, and write the config
+    Prep(prep::Arguments),
+    /// Write mutations.json
+    Mutate(mutate::Arguments),
+    /// Judge the mutants that have no current verdict
+    Run(run::Arguments),
+    /// Print the results so far
+    Report(report::Arguments),
+    /// Print a mutant's diff and verdict, and how to reproduce it by hand
+    Show(show::Arguments),
+    /// Record that a survivor needs no test
+    Waive(waive::Arguments),
+    /// List the tools that were found, and how to get the missing ones
+    Doctor,
+}
+
+/// Each flag may be given several times.
+#[derive(Debug, Default, Args)]
+struct FilterArguments {
+    /// Only mutants in files that match
+    #[arg(long = "file", value_name = "GLOB")]
+    files: Vec<String>,
+    /// Only mutants in this module
+    #[arg(long = "module", value_name = "NAME", value_delimiter = ',')]
+    modules: Vec<String>,
+    /// Only mutants of this type, such as `condition` or `reset`
+    #[arg(long = "type", value_name = "NAME", value_delimiter = ',')]
+    types: Vec<String>,
+}
+
+impl From<FilterArguments> for Filter {
+    fn from(FilterArguments { files, modules, types }: FilterArguments) -> Self {
+        Self { files, modules, types }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let Cli { config, command } = Cli::parse();
+    let place = config.clone().unwrap_or_else(|| PathBuf::from("."));
+    let work = async {
+        match command.unwrap_or(Command::Open(open::Arguments::default())) {
+            Command::Open(arguments) => open::main(arguments, place).await,
+            Command::Demo(arguments) => demo::main(arguments).await,
+            Command::Prep(arguments) => prep::main(arguments, config).await,
+            Command::Mutate(arguments) => mutate::main(arguments, &place),
+            Command::Run(arguments) => run::main(arguments, place).await,
+            Command::Report(arguments) => report::main(&arguments, &place),
+            Command::Show(arguments) => show::main(&arguments, &place),
+            Command::Waive(arguments) => waive::main(&arguments, &place),
+            Command::Doctor => doctor::main().await,
+        }
+    };
+    let result = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(work));
+    result.unwrap_or_else(|error| Exit::explain(&error)).into()
+}
+
+/// Progress and warnings go to standard error. If that is closed, the work still goes on.
+fn say(text: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "{text}");
+}
+
+fn warn(text: impl std::fmt::Display) {
+    say(format_args!("warning: {text}"));
+}
+
+/// Results go to standard output. A reader that stops early, such as `head`, is no error.
+fn print(write: impl FnOnce(&mut BufWriter<StdoutLock<'_>>) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(anyhow::Error::new(error).context("cannot write the output"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn open_project(place: &Path) -> Result<Project> {
+    Project::open(place).inspect(|project| project.config.warnings.iter().for_each(warn))
+}
+
+fn read_standing(project: &Project) -> Result<Standing> {
+    Standing::read(project).inspect(|standing| standing.warnings.iter().for_each(warn))
+}

@@ -1,0 +1,120 @@
+//! `bitmoth prep`.
+
+use std::io::{BufRead, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{Exit, open_project, print, progress, say, warn};
+use crate::campaign::prep::{self, Answers, Proposal};
+use crate::config;
+use crate::engine::{Command, Handle};
+use crate::fault::bad_input;
+use crate::tools::{Simulator, quote};
+
+#[derive(Debug, clap::Args)]
+pub struct Arguments {
+    /// Ask nothing, and take the defaults
+    #[arg(long, short)]
+    yes: bool,
+    /// A design file to mutate; may be given several times
+    #[arg(long = "target", value_name = "FILE", num_args = 1..)]
+    targets: Vec<String>,
+    /// The command that runs the tests
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["simulator", "testbenches", "top"])]
+    sim_command: Option<String>,
+    /// A command that compiles, if --sim-command only runs
+    #[arg(long, value_name = "COMMAND", requires = "sim_command")]
+    build_command: Option<String>,
+    /// Have bitmoth write the commands for this simulator
+    #[arg(long, value_enum)]
+    simulator: Option<Simulator>,
+    /// A testbench file for those commands; may be given several times
+    #[arg(long = "testbench", value_name = "FILE", num_args = 1..)]
+    testbenches: Vec<String>,
+    /// The testbench's top module
+    #[arg(long, value_name = "NAME")]
+    top: Option<String>,
+    /// How many mutants to draw [default: all]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    count: Option<u64>,
+    /// Write a config even if there is one. A config.json is never replaced: bitmoth.json goes beside it
+    #[arg(long)]
+    force: bool,
+}
+
+pub async fn main(arguments: Arguments, named: Option<PathBuf>) -> Result<Exit> {
+    let Arguments { yes, targets, sim_command, build_command, simulator, testbenches, top, count, force } = arguments;
+    let mut answers = Answers { targets, testbenches, build_command, sim_command, simulator, top, count };
+    let here = std::env::current_dir()?;
+    let existing = named.clone().map_or_else(|| config::find(&here), |named| named.exists().then_some(named));
+    if let Some(existing) = existing.filter(|existing| !force || named.is_some() && !config::is_ours(existing)) {
+        if answers != Answers::default() || force {
+            return Err(bad_input!(
+                "{} exists already; edit it, or add --force to write a new config of bitmoth's own",
+                existing.display()
+            ));
+        }
+        open_project(&existing)?.work.create()?.iter().for_each(warn);
+        print(|out| {
+            writeln!(out, "{} is set up already and stays as it is; --force writes a new config", existing.display())
+        })?;
+        return Ok(Exit::Done);
+    }
+    let path = named.unwrap_or_else(|| config::name_for_new(&here));
+    let mut proposal = prep::propose(&path, &answers)?;
+    proposal.warnings.iter().for_each(warn);
+    say(format_args!("design:    {}", listed(&proposal.design)));
+    say(format_args!("testbench: {}", listed(&proposal.testbenches)));
+    if !yes {
+        interview(&mut answers, &proposal)?;
+        proposal = prep::propose(&path, &answers)?;
+    }
+    let ending = progress::follow(Handle::start(here, None), Command::Prep(Box::new(proposal))).await?;
+    if let Some(failure) = ending.failure {
+        return Ok(Exit::explain(&failure));
+    }
+    print(|out| {
+        writeln!(out, "the tests pass; wrote {}\nnext: `bitmoth` for the workbench, or `bitmoth run`", path.display())
+    })?;
+    Ok(Exit::Done)
+}
+
+fn listed(names: &[String]) -> String {
+    const MOST: usize = 12;
+    match names.len() {
+        0 => "none found".to_owned(),
+        count if count > MOST => format!("{} and {} more", listed(&names[..MOST]), count - MOST),
+        _ => names.iter().map(|name| quote(name)).collect::<Vec<_>>().join(" "),
+    }
+}
+
+/// Asks what the flags have not said.
+fn interview(answers: &mut Answers, proposal: &Proposal) -> Result<()> {
+    if answers.targets.is_empty() {
+        let typed = ask("Files to mutate", "those of the design that the tests build")?.unwrap_or_default();
+        answers.targets = shlex::split(&typed).ok_or_else(|| bad_input!("a quote in `{typed}` is not closed"))?;
+    }
+    if answers.sim_command.is_none() && answers.simulator.is_none() && answers.testbenches.is_empty() {
+        answers.sim_command =
+            ask("Test command", &proposal.candidates.first().map_or("none found".to_owned(), prep::describe))?;
+    }
+    while answers.count.is_none() {
+        let Some(typed) = ask("How many mutants", "all")?.filter(|typed| typed != "all") else { break };
+        answers.count = typed.parse().ok().filter(|&count| count > 0);
+        if answers.count.is_none() {
+            say("give a number above 0, or nothing for all");
+        }
+    }
+    Ok(())
+}
+
+/// `None` takes the default, as does the end of the input.
+fn ask(question: &str, default: &str) -> Result<Option<String>> {
+    let _ = write!(std::io::stderr(), "{question} [{default}]: ");
+    let mut answer = String::new();
+    if std::io::stdin().lock().read_line(&mut answer)? == 0 {
+        say("");
+    }
+    Ok(Some(answer.trim().to_owned()).filter(|answer| !answer.is_empty()))
+}

@@ -1,0 +1,75 @@
+//! `bitmoth show`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::{Exit, open_project, print, read_standing};
+use crate::campaign::{Entry, Project, replay};
+use crate::fault::bad_input;
+use crate::store::logs::{self, Subject};
+use crate::tools::text::plain;
+
+#[derive(Debug, clap::Args)]
+pub struct Arguments {
+    /// The mutant's id, or the start of it
+    id: String,
+    /// Print only a diff, for `patch -p1` in the design root
+    #[arg(long)]
+    patch: bool,
+    /// Copy the design, with the mutant in it, into this folder
+    #[arg(long, value_name = "DIR", conflicts_with = "patch")]
+    export: Option<PathBuf>,
+}
+
+pub fn main(Arguments { id, patch, export }: &Arguments, place: &Path) -> Result<Exit> {
+    let project = open_project(place)?;
+    let standing = read_standing(&project)?;
+    let entry = standing.find(id)?;
+    match (export, patch, entry.mutant.problem()) {
+        (Some(_), _, Some(problem)) | (_, true, Some(problem)) => {
+            return Err(bad_input!("{} has no patch: {problem}", entry.mutant.id));
+        }
+        (Some(folder), ..) => {
+            let root = replay::export(&project, &entry.mutant, folder)?;
+            super::say(format_args!("the design with the mutant is in {}", root.display()));
+        }
+        (None, true, None) => print(|out| out.write_all(&entry.mutant.unified_diff()))?,
+        (None, false, _) => {
+            let text = describe(&project, entry)?;
+            print(|out| out.write_all(plain(text.as_bytes()).as_bytes()))?;
+        }
+    }
+    Ok(Exit::Done)
+}
+
+fn describe(project: &Project, entry: &Entry) -> Result<String> {
+    let mutant = &entry.mutant;
+    let module = mutant.module.as_ref().map(|module| format!(" in {module}")).unwrap_or_default();
+    let description = if mutant.description.is_empty() { String::new() } else { format!(": {}", mutant.description) };
+    let mut lines = vec![
+        format!("Mutant   {} at {}{module}", mutant.id, mutant.location()),
+        format!("Type     {}{description}", mutant.kind),
+    ];
+    lines.push(match (entry.outcome(), &entry.last) {
+        (Some(outcome), _) => format!("Verdict  {}: {} (seed {})", outcome.verdict, outcome.reason, outcome.seed),
+        (None, Some(last)) => format!("Verdict  pending; it was {} before its inputs changed", last.verdict),
+        (None, None) => "Verdict  pending".to_owned(),
+    });
+    lines.extend(entry.waiver.iter().map(|waiver| format!("Waiver   {}", waiver.reason)));
+    let logs = logs::folder(&project.results.path, Subject::Mutant(mutant.id));
+    lines.extend(logs.is_dir().then(|| format!("Logs     {}", logs.display())));
+    lines.push(String::new());
+    match mutant.problem() {
+        Some(problem) => lines.push(format!("{}\n\nThe patch does not apply: {problem}.\n", mutant.summary())),
+        None => {
+            lines.push(mutant.source.decode(&mutant.unified_diff()).into_owned());
+            lines.push(format!(
+                "To reproduce it by hand, paste this into a shell:\n\n{}",
+                replay::script(project, entry)?
+            ));
+        }
+    }
+    Ok(lines.join("\n"))
+}

@@ -1,0 +1,269 @@
+//! A project's settings, checked, with every path placed inside the design root.
+
+mod file;
+mod paths;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use regex::Regex;
+
+pub use file::{Engine, NamedTest, Settings, find, is_ours, name_for_new};
+pub use paths::{common_ancestor, git_top, normalise};
+
+use crate::fault::bad_input;
+use crate::mutant::Digest;
+use crate::tools::Simulator;
+use crate::verilog::{self, filelist::Arguments};
+use paths::Root;
+
+/// The seed for random tests when `sim_seed` is not set.
+const DEFAULT_SIM_SEED: u64 = 1;
+
+/// Paths other than `path`, `folder`, `root`, `work_dir`, `results_dir` and those in `arguments` are relative to `root`.
+#[derive(Debug, Clone)]
+pub struct Config {
+    pub path: PathBuf,
+    pub folder: PathBuf,
+    pub root: PathBuf,
+    /// Other absolute names of the root, which lead to it through symbolic links.
+    pub root_aliases: Vec<PathBuf>,
+    pub targets: Vec<String>,
+    pub testbenches: Vec<String>,
+    /// What the simulator is given: from the config, its file list and its commands.
+    pub arguments: Arguments,
+    pub num_mutations: Option<usize>,
+    pub jobs: Option<usize>,
+    pub flow: Flow,
+    pub run_dir: PathBuf,
+    pub result_dir: PathBuf,
+    pub output_file: Option<PathBuf>,
+    /// Matched against paths relative to `result_dir`.
+    pub logs: GlobSet,
+    pub clean_commands: Vec<String>,
+    pub clean_dir: PathBuf,
+    pub exclude: GlobSet,
+    pub link: GlobSet,
+    pub patterns: Patterns,
+    pub sim_seed: u64,
+    pub oracle: Oracle,
+    pub timeout: Option<Duration>,
+    pub design_top: Option<String>,
+    pub work_dir: Option<PathBuf>,
+    pub results_dir: Option<PathBuf>,
+    /// Covers every setting that can change a verdict.
+    pub digest: Digest,
+    pub warnings: Vec<String>,
+}
+
+/// How the tests are built and run.
+#[derive(Debug, Clone)]
+pub enum Flow {
+    Commands {
+        build: Option<String>,
+        tests: Vec<Test>,
+    },
+    /// bitmoth writes the commands.
+    Simulator {
+        simulator: Simulator,
+        top: Option<String>,
+    },
+}
+
+/// The test that `sim_command` gives has no name.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Test {
+    pub name: Option<String>,
+    pub command: String,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Patterns {
+    pub pass: Option<Regex>,
+    pub fail: Option<Regex>,
+    pub error: Option<Regex>,
+    pub ignore: Option<Regex>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Oracle {
+    /// The testbench's own checks decide.
+    #[default]
+    Checks,
+    /// Any difference from the baseline's output is a kill as well.
+    Output,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self> {
+        let (settings, warnings) = Settings::read(path)?;
+        let config = Self::resolve(&settings, path).map_err(|error| bad_input!("{}: {error}", path.display()))?;
+        Ok(Self { warnings, ..config })
+    }
+
+    /// Checks `settings` as if they stood in a file at `path`.
+    pub fn resolve(settings: &Settings, path: &Path) -> Result<Self> {
+        let written = std::path::absolute(path)?;
+        let folder = written.parent().unwrap_or(&written).canonicalize()?;
+        let flow = flow(settings)?;
+        let targets = paths::expand("target_files", &settings.target_files, &folder)?;
+        if targets.is_empty() {
+            return Err(bad_input!("`target_files` is empty; list the design files to mutate"));
+        }
+        let testbenches = paths::expand("testbench_files", &settings.testbench_files, &folder)?;
+        let run_in = folder.join(settings.run_sim_path.as_deref().unwrap_or("."));
+
+        let mut arguments = Arguments {
+            defines: settings.defines.clone(),
+            include_dirs: settings.include_dirs.iter().map(|name| normalise(&folder.join(name))).collect(),
+            ..Arguments::default()
+        };
+        if let Some(list) = &settings.filelist {
+            arguments.read_list(&folder.join(list), &run_in)?;
+        }
+        let commands = settings.commands();
+        commands.iter().for_each(|command| arguments.read_commands(command, &run_in));
+
+        let given = [&testbenches[..], &arguments.files, &arguments.include_dirs, &arguments.lists].concat();
+        let named = given.into_iter().chain([run_in.clone()]).chain(paths::reached_upwards(&commands, &run_in));
+        let root = match &settings.design_root_path {
+            Some(given) => Root::given(&folder.join(given))?,
+            None => Root::around(&folder, &targets, named)?,
+        };
+        let folder_in_root = |key: &str, given: &Option<String>, default: &Path| match given {
+            Some(given) => root.relative(key, &folder.join(given)),
+            None => Ok(default.to_owned()),
+        };
+        let run_dir = folder_in_root(
+            "run_sim_path",
+            &settings.run_sim_path,
+            folder.strip_prefix(&root.path).unwrap_or(Path::new("")),
+        )?;
+        if !root.path.join(&run_dir).is_dir() {
+            return Err(bad_input!("`run_sim_path` names {}, which is not a folder", run_in.display()));
+        }
+        let output_file = settings
+            .output_file
+            .as_ref()
+            .map(|name| root.relative("output_file", &root.path.join(&run_dir).join(name)));
+        let result_dir = folder_in_root("sim_result_path", &settings.sim_result_path, &run_dir)?;
+        Ok(Self {
+            path: folder.join(written.file_name().unwrap_or_default()),
+            targets: root.names("target_files", &targets)?,
+            testbenches: root.names("testbench_files", &testbenches)?,
+            arguments,
+            num_mutations: settings.num_mutations.map(|count| count as usize),
+            jobs: settings.num_jobs.map(|count| count as usize).filter(|&jobs| jobs > 0),
+            flow,
+            output_file: output_file.transpose()?,
+            logs: globs("log_glob", settings.log_glob.iter().map(|glob| root.strip_from_glob(glob, &result_dir)))?,
+            result_dir,
+            clean_commands: settings.clean_commands.clone(),
+            clean_dir: folder_in_root("clean_path", &settings.clean_path, &run_dir)?,
+            run_dir,
+            exclude: globs("exclude", settings.exclude.iter().flat_map(|glob| root.globs_from(glob, &folder)))?,
+            link: globs("link", settings.link.iter().flat_map(|glob| root.globs_from(glob, &folder)))?,
+            patterns: Patterns {
+                pass: pattern("pass_pattern", &settings.pass_pattern)?,
+                fail: pattern("fail_pattern", &settings.fail_pattern)?,
+                error: pattern("error_pattern", &settings.error_pattern)?,
+                ignore: pattern("ignore_pattern", &settings.ignore_pattern)?,
+            },
+            sim_seed: settings.sim_seed.unwrap_or(DEFAULT_SIM_SEED),
+            oracle: settings.oracle.unwrap_or_default(),
+            timeout: settings.timeout.map(timeout).transpose()?,
+            design_top: settings.design_top.clone(),
+            work_dir: settings.work_dir.as_ref().map(|name| normalise(&folder.join(name))),
+            results_dir: settings.results_dir.as_ref().map(|name| normalise(&folder.join(name))),
+            digest: settings.verdict_digest()?,
+            warnings: Vec::new(),
+            root_aliases: root.aliases,
+            root: root.path,
+            folder,
+        })
+    }
+
+    /// What the parser needs. Beyond the simulator's include folders, it tries the likely ones.
+    pub fn parser_context(&self) -> verilog::Context {
+        let mut include_dirs = self.arguments.include_dirs.clone();
+        let beside_targets = self.targets.iter().filter_map(|target| Some(self.root.join(target).parent()?.to_owned()));
+        for folder in [self.root.join(&self.run_dir), self.root.clone()].into_iter().chain(beside_targets) {
+            if !include_dirs.contains(&folder) {
+                include_dirs.push(folder);
+            }
+        }
+        verilog::Context { root: self.root.clone(), defines: self.arguments.defines.clone(), include_dirs }
+    }
+
+    /// The sources that the simulator is known to get, in its order where that is known, testbenches last.
+    pub fn compile_order(&self) -> Vec<String> {
+        let listed = self.arguments.files.iter().filter(|file| file.is_file());
+        let listed =
+            listed.map(|file| self.name_of(file).unwrap_or_else(|| normalise(file).to_string_lossy().into_owned()));
+        let ordered: indexmap::IndexSet<String> =
+            listed.chain(self.targets.iter().chain(&self.testbenches).cloned()).collect();
+        ordered.into_iter().collect()
+    }
+
+    /// The name of `path` relative to the root, if it lies inside.
+    pub fn name_of(&self, path: &Path) -> Option<String> {
+        let root = Root { path: self.root.clone(), aliases: self.root_aliases.clone() };
+        root.relative("", path).ok()?.to_str().map(str::to_owned)
+    }
+}
+
+fn flow(settings: &Settings) -> Result<Flow> {
+    let build = settings.build_command.clone();
+    match (&settings.sim_command, settings.tests.as_slice(), settings.simulator) {
+        (Some(_), [_, ..], _) => Err(bad_input!("both `sim_command` and `tests` are set; keep one of them")),
+        (Some(command), [], _) => {
+            Ok(Flow::Commands { build, tests: vec![Test { name: None, command: command.clone() }] })
+        }
+        (None, tests @ [_, ..], _) => {
+            let mut names = std::collections::HashSet::new();
+            if let Some(test) = tests
+                .iter()
+                .find(|test| test.name.is_empty() || test.command.trim().is_empty() || !names.insert(&test.name))
+            {
+                return Err(bad_input!("in `tests`, \"{}\" needs a command and a name of its own", test.name));
+            }
+            let tests = tests.iter().map(|test| Test { name: Some(test.name.clone()), command: test.command.clone() });
+            Ok(Flow::Commands { build, tests: tests.collect() })
+        }
+        (None, [], Some(_)) if build.is_some() => {
+            Err(bad_input!("`build_command` needs a `sim_command` that runs what it builds"))
+        }
+        (None, [], Some(_)) if settings.testbench_files.is_empty() && settings.filelist.is_none() => {
+            Err(bad_input!("`simulator` needs `testbench_files`; list the testbench's sources"))
+        }
+        (None, [], Some(simulator)) => Ok(Flow::Simulator { simulator, top: settings.top.clone() }),
+        (None, [], None) => {
+            Err(bad_input!("there is no test to run; set `sim_command`, or `simulator` and `testbench_files`"))
+        }
+    }
+}
+
+fn timeout(seconds: f64) -> Result<Duration> {
+    let valid = Duration::try_from_secs_f64(seconds).ok().filter(|limit| !limit.is_zero());
+    valid.ok_or_else(|| bad_input!("`timeout` is {seconds}; give a number of seconds above 0"))
+}
+
+fn pattern(key: &str, text: &Option<String>) -> Result<Option<Regex>> {
+    let compiled =
+        text.as_deref().map(|text| regex::RegexBuilder::new(text).multi_line(true).crlf(true).build()).transpose();
+    compiled.map_err(|error| bad_input!("`{key}` is not a regular expression: {error}"))
+}
+
+/// Globs in which `*` stays within one folder. `key` names them in an error.
+pub fn globs(key: &str, texts: impl IntoIterator<Item = String>) -> Result<GlobSet> {
+    let mut set = GlobSetBuilder::new();
+    for text in texts {
+        set.add(
+            GlobBuilder::new(&text).literal_separator(true).build().map_err(|error| bad_input!("`{key}`: {error}"))?,
+        );
+    }
+    Ok(set.build()?)
+}

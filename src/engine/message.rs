@@ -1,0 +1,100 @@
+//! What a front end can ask of the engine, and what it hears back.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::campaign::inspect::Inspection;
+use crate::campaign::prep::{Answers, Proposal};
+use crate::campaign::{self, Filter, Project, Standing};
+use crate::mutant::{MutantId, Source, Waiver};
+use crate::store::logs::{Logs, Subject};
+use crate::tools::Inspector;
+
+#[derive(Debug, Clone)]
+pub enum Command {
+    /// Reads the project, and from now on follows changes to its files.
+    Watch,
+    /// Makes the operators' mutants anew.
+    Mutate,
+    /// Judges those that have no current verdict, mutating first if there are no mutants.
+    Run(Filter),
+    /// Judges these again, ahead of all others.
+    Rerun(Vec<MutantId>),
+    Pause(bool),
+    Cancel,
+    /// The mutant that the user is looking at, which goes first after a save.
+    Focus(MutantId),
+    Waive {
+        id: MutantId,
+        reason: String,
+    },
+    Unwaive(MutantId),
+    /// Makes a mutant in which the line reads `text`, and judges it.
+    AddMutant {
+        source: Arc<Source>,
+        line: u32,
+        text: String,
+    },
+    Inspect(Inspector, MutantId),
+    ReadLogs(Subject),
+    /// Reads a file that a log names.
+    ReadSource {
+        name: String,
+        line: u32,
+    },
+    /// Asks for the commands that reproduce a verdict.
+    Replay(MutantId),
+    /// Looks through a folder that has no config.
+    Propose(Answers),
+    /// Tries a proposal, writes its config, and opens the project.
+    Prep(Box<Proposal>),
+    /// Unpacks the demo, and opens it.
+    Demo,
+}
+
+pub type Failure = Arc<anyhow::Error>;
+
+#[derive(Debug, Clone)]
+pub enum Event {
+    Loaded(Loaded),
+    /// The folder has no config.
+    Unconfigured(PathBuf),
+    Proposed(Box<Proposal>),
+    Note(String),
+    /// A command could not be carried out.
+    Failed(Failure),
+    /// A run, or the trial of a proposal, has begun.
+    Started,
+    Campaign(campaign::Event),
+    /// After a save, the former survivors have all run again.
+    Retested {
+        died: usize,
+        of: usize,
+    },
+    Finished(Result<(), Failure>),
+    Waivers(Vec<Waiver>),
+    Added(MutantId),
+    Inspected {
+        inspector: Inspector,
+        id: MutantId,
+        result: Result<Arc<Inspection>, Failure>,
+    },
+    Logs {
+        subject: Subject,
+        logs: Option<Arc<Logs>>,
+    },
+    Source {
+        source: Arc<Source>,
+        line: u32,
+    },
+    Replay(String),
+}
+
+#[derive(Debug, Clone)]
+pub struct Loaded {
+    pub project: Arc<Project>,
+    pub standing: Arc<Standing>,
+    pub workers: usize,
+    /// The files besides the targets that the tests read, likeliest testbench first. Known only while watching.
+    pub testbenches: Vec<PathBuf>,
+}

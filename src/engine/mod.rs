@@ -1,0 +1,257 @@
+//! The engine: commands in, events out. The command line and the TUI both drive it.
+
+mod message;
+mod running;
+mod side_jobs;
+mod watch;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use tokio::sync::mpsc;
+use tokio::task::{JoinHandle, block_in_place};
+use tokio_util::sync::CancellationToken;
+
+pub use message::{Command, Event, Failure, Loaded};
+
+use crate::campaign::{self, Calibrated, Entry, Project, Selection, Standing, demo, prep, replay, review};
+use crate::config;
+use crate::fault::bad_input;
+use crate::mutant::MutantId;
+use crate::pool::Pool;
+use crate::store::{logs, waivers};
+use crate::tools::text::counted;
+use running::Running;
+use side_jobs::SideJobs;
+use watch::{Change, Watcher};
+
+/// A front end's end of the engine.
+pub struct Handle {
+    /// Keys and arguments make commands, so there are never many.
+    commands: mpsc::UnboundedSender<Command>,
+    pub events: mpsc::Receiver<Event>,
+    quit: CancellationToken,
+    task: JoinHandle<()>,
+}
+
+impl Handle {
+    /// Starts an engine on the project at `place`, a folder or a config file. `jobs` overrides the config's number of workers.
+    pub fn start(place: PathBuf, jobs: Option<usize>) -> Self {
+        let (commands, inbox) = mpsc::unbounded_channel();
+        let (outbox, events) = mpsc::channel(256);
+        let quit = CancellationToken::new();
+        let engine = Engine {
+            place,
+            jobs,
+            pool: Pool::new(jobs),
+            side_jobs: SideJobs::new(outbox.clone(), quit.clone()),
+            outbox,
+            quit: quit.clone(),
+            loaded: None,
+            running: None,
+            calibrated: None,
+            watcher: None,
+            focus: None,
+            paused: false,
+        };
+        Self { commands, events, quit, task: tokio::spawn(engine.serve(inbox)) }
+    }
+
+    pub fn send(&self, command: Command) {
+        // An engine that has stopped also closes the events, which the front end notices.
+        let _ = self.commands.send(command);
+    }
+
+    /// Ends every process that the engine started, and waits until it has tidied up.
+    pub async fn stop(mut self) {
+        self.quit.cancel();
+        self.events.close();
+        let _ = self.task.await;
+    }
+}
+
+struct Engine {
+    place: PathBuf,
+    jobs: Option<usize>,
+    pool: Pool,
+    outbox: mpsc::Sender<Event>,
+    quit: CancellationToken,
+    loaded: Option<Loaded>,
+    running: Option<Running>,
+    calibrated: Option<Calibrated>,
+    side_jobs: SideJobs,
+    watcher: Option<Watcher>,
+    focus: Option<MutantId>,
+    paused: bool,
+}
+
+/// The outcome of `future`, or never.
+async fn if_any<F: Future>(future: Option<F>) -> F::Output {
+    match future {
+        Some(future) => future.await,
+        None => std::future::pending().await,
+    }
+}
+
+impl Engine {
+    async fn serve(mut self, mut inbox: mpsc::UnboundedReceiver<Command>) {
+        loop {
+            let result = tokio::select! {
+                biased;
+                () = self.quit.cancelled() => break,
+                Some(command) = inbox.recv() => self.obey(command).await,
+                () = if_any(self.watcher.as_mut().map(Watcher::settled)) => self.look_at_files().await,
+                event = if_any(self.running.as_mut().map(|running| running.events.recv())) => self.follow_run(event).await,
+            };
+            if let Err(error) = result {
+                self.emit(Event::Failed(Arc::new(error))).await;
+            }
+        }
+        self.stop_run().await;
+        self.side_jobs.finish().await;
+    }
+
+    async fn emit(&self, event: Event) {
+        let _ = self.outbox.send(event).await;
+    }
+
+    fn loaded(&self) -> Result<Loaded> {
+        self.loaded.clone().ok_or_else(|| anyhow!("no project is open"))
+    }
+
+    fn entry(&self, id: MutantId) -> Result<(Arc<Project>, Entry)> {
+        let Loaded { project, standing, .. } = self.loaded()?;
+        let entry = standing
+            .entries
+            .iter()
+            .find(|entry| entry.mutant.id == id)
+            .ok_or_else(|| bad_input!("the mutant {id} no longer exists"))?;
+        Ok((project, entry.clone()))
+    }
+
+    async fn obey(&mut self, command: Command) -> Result<()> {
+        match command {
+            Command::Watch => self.watch().await?,
+            Command::Mutate => {
+                self.stop_run().await;
+                self.mutate(&Project::open(&self.place)?).await?;
+                self.load().await?;
+            }
+            Command::Run(filter) => self.run(&filter).await?,
+            Command::Rerun(ids) => self.rerun(&ids).await?,
+            Command::Pause(paused) => {
+                self.paused = paused;
+                self.running.iter().for_each(|running| running.agenda.set_paused(paused));
+            }
+            Command::Cancel => {
+                self.paused = false;
+                self.running.iter().for_each(|running| running.cancel.cancel());
+            }
+            Command::Focus(id) => self.focus = Some(id),
+            Command::Waive { id, reason } => {
+                // The loaded standing does not follow a run, so the front end checks the verdict.
+                let (project, entry) = self.entry(id)?;
+                self.emit(Event::Waivers(review::waive(&project, &Entry { last: None, ..entry }, &reason)?)).await;
+            }
+            Command::Unwaive(id) => self.emit(Event::Waivers(review::unwaive(&self.loaded()?.project, id)?)).await,
+            Command::AddMutant { source, line, text } => {
+                let project = self.loaded()?.project;
+                let id = block_in_place(|| review::add_mutant(&project, &source, line, &text))?;
+                self.load().await?;
+                self.emit(Event::Added(id)).await;
+                self.rerun(&[id]).await?;
+            }
+            Command::Inspect(inspector, id) => {
+                let (project, entry) = self.entry(id)?;
+                self.side_jobs.inspect(project, entry.mutant, inspector, self.pool.clone());
+            }
+            Command::ReadLogs(subject) => {
+                let logs = logs::read(&self.loaded()?.project.results.path, subject).map(Arc::new);
+                self.emit(Event::Logs { subject, logs }).await;
+            }
+            Command::ReadSource { name, line } => {
+                let source = self.loaded()?.project.source_named_in_log(&name)?;
+                self.emit(Event::Source { source, line }).await;
+            }
+            Command::Replay(id) => {
+                let project = self.loaded()?.project;
+                let script =
+                    block_in_place(|| replay::script(&project, Standing::read(&project)?.find(&id.to_string())?))?;
+                self.emit(Event::Replay(script)).await;
+            }
+            Command::Propose(answers) => {
+                let proposal = block_in_place(|| {
+                    prep::propose(
+                        &config::find(&self.place).unwrap_or_else(|| config::name_for_new(&self.place)),
+                        &answers,
+                    )
+                })?;
+                self.emit(Event::Proposed(Box::new(proposal))).await;
+            }
+            Command::Prep(proposal) => self.start_prep(*proposal).await,
+            Command::Demo => {
+                let folder = self.place.join(demo::FOLDER);
+                demo::unpack(&folder)?;
+                self.place = folder;
+                self.watch().await?;
+                self.run(&campaign::Filter::default()).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn watch(&mut self) -> Result<()> {
+        if self.place.is_dir() && config::find(&self.place).is_none() {
+            self.emit(Event::Unconfigured(std::path::absolute(&self.place)?)).await;
+            return Ok(());
+        }
+        let project = Project::open(&self.place)?;
+        // Results can be read without a watcher, so its failure is only reported.
+        match Watcher::new().and_then(|mut watcher| block_in_place(|| watcher.look(&project)).map(|_| watcher)) {
+            Ok(watcher) => self.watcher = Some(watcher),
+            Err(error) => self.emit(Event::Campaign(campaign::Event::Warning(format!("{error:#}")))).await,
+        }
+        self.load().await.map(drop)
+    }
+
+    /// Reads the project again, and tells the front end.
+    async fn load(&mut self) -> Result<Loaded> {
+        let project = Arc::new(Project::open(&self.place)?);
+        let standing = Arc::new(block_in_place(|| Standing::renew(&project))?);
+        self.watcher.iter_mut().for_each(|watcher| watcher.accept(project.mutations_path()));
+        let pool = Pool::new(self.jobs.or(project.config.jobs));
+        if pool.size() != self.pool.size() && self.running.is_none() {
+            self.pool = pool;
+        }
+        let testbenches = project.testbenches_among(self.watcher.iter().flat_map(Watcher::files));
+        let loaded = Loaded { project, standing, workers: self.pool.size(), testbenches };
+        self.loaded = Some(loaded.clone());
+        self.emit(Event::Loaded(loaded.clone())).await;
+        Ok(loaded)
+    }
+
+    async fn mutate(&self, project: &Project) -> Result<()> {
+        let selection = block_in_place(|| Selection::last(project))?;
+        let mutated = block_in_place(|| campaign::mutate(project, &selection))?;
+        for warning in mutated.warnings {
+            self.emit(Event::Campaign(campaign::Event::Warning(warning))).await;
+        }
+        self.emit(Event::Note(format!("made {}", counted(mutated.made, "mutant")))).await;
+        Ok(())
+    }
+
+    async fn look_at_files(&mut self) -> Result<()> {
+        let (Some(watcher), Some(Loaded { project, .. })) = (&mut self.watcher, &self.loaded) else { return Ok(()) };
+        match block_in_place(|| watcher.look(project))? {
+            Some(Change::Inputs) => {
+                self.side_jobs.forget();
+                self.retest().await?;
+            }
+            Some(Change::Waivers) => self.emit(Event::Waivers(waivers::read(&project.waivers_path())?)).await,
+            Some(Change::Results) if self.running.is_none() => _ = self.load().await?,
+            Some(Change::Results) | None => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,192 @@
+//! Starts, follows and stops the engine's one long job: a run, or the trial of a new config.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::{Engine, Event, Loaded};
+use crate::campaign::prep::Proposal;
+use crate::campaign::{self, Agenda, Calibrated, Entry, Events, Filter, Phase, Project, Run};
+use crate::fault::{Fault, bad_input};
+use crate::mutant::{Mutant, MutantId, Verdict};
+
+pub struct Running {
+    /// A channel of its own, so that nothing from an earlier run can arrive. It closes when the job ends.
+    pub events: mpsc::Receiver<campaign::Event>,
+    pub agenda: Agenda,
+    pub cancel: CancellationToken,
+    task: JoinHandle<(Result<()>, Option<Calibrated>)>,
+    kind: Kind,
+}
+
+enum Kind {
+    Prep,
+    Run(Retest),
+}
+
+/// The former survivors that a save has sent back.
+#[derive(Default)]
+struct Retest {
+    waiting: HashSet<MutantId>,
+    died: usize,
+    of: usize,
+}
+
+/// In the order of their ids, which is no order of the design's, so that an early kill rate is a fair sample.
+fn shuffled<'e>(entries: impl Iterator<Item = &'e Entry>) -> Vec<Arc<Mutant>> {
+    let mut mutants: Vec<_> = entries.map(|entry| Arc::clone(&entry.mutant)).collect();
+    mutants.sort_unstable_by_key(|mutant| mutant.id);
+    mutants
+}
+
+impl Engine {
+    pub(super) async fn run(&mut self, filter: &Filter) -> Result<()> {
+        self.stop_run().await;
+        self.paused = false;
+        let project = Project::open(&self.place)?;
+        if !project.mutations_path().exists() {
+            self.mutate(&project).await?;
+        }
+        if let Some(cause) = campaign::forget_other_conditions(&project).await? {
+            self.emit(Event::Note(cause)).await;
+        }
+        let loaded = self.load().await?;
+        let wanted = filter.compile(&project.config)?;
+        let scope = || loaded.standing.entries.iter().filter(|entry| wanted(&entry.mutant));
+        if scope().next().is_none() {
+            let remedy = if filter.is_empty() {
+                "mutations.json holds no mutants; run `bitmoth mutate`"
+            } else {
+                "no mutant matches the filter; check --file, --module and --type"
+            };
+            return Err(bad_input!("{remedy}"));
+        }
+        let open = shuffled(scope().filter(|entry| entry.verdict().is_open()));
+        if open.is_empty() {
+            self.emit(Event::Note("every mutant has a current verdict".to_owned())).await;
+            self.emit(Event::Finished(Ok(()))).await;
+        } else {
+            self.start_run(&loaded, shuffled(scope()), Agenda::new(open), Retest::default()).await;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn rerun(&mut self, ids: &[MutantId]) -> Result<()> {
+        let ids: HashSet<_> = ids.iter().collect();
+        let chosen =
+            |loaded: &Loaded| shuffled(loaded.standing.entries.iter().filter(|entry| ids.contains(&entry.mutant.id)));
+        let mutants = chosen(&self.loaded()?);
+        if self.running.as_ref().is_some_and(|running| !running.cancel.is_cancelled() && running.agenda.hurry(&mutants))
+        {
+            return Ok(());
+        }
+        self.stop_run().await;
+        let loaded = self.load().await?;
+        let agenda = Agenda::default();
+        agenda.hurry(&chosen(&loaded));
+        self.start_run(&loaded, shuffled(loaded.standing.entries.iter()), agenda, Retest::default()).await;
+        Ok(())
+    }
+
+    /// After a save: the selected mutant first, then the other survivors, then all that the edit may have affected.
+    pub(super) async fn retest(&mut self) -> Result<()> {
+        let was_running = self.running.is_some();
+        self.stop_run().await;
+        let loaded = self.load().await?;
+        let entries = &loaded.standing.entries;
+        let open = || entries.iter().filter(|entry| entry.verdict().is_open());
+        let has_tried = was_running || loaded.project.work.path.exists();
+        if open().next().is_none() || !has_tried {
+            return Ok(());
+        }
+        let survivors =
+            shuffled(open().filter(|entry| entry.last_verdict() == Verdict::Survived && entry.waiver.is_none()));
+        let agenda = Agenda::new(shuffled(open()));
+        agenda.set_paused(self.paused);
+        agenda.hurry(&survivors);
+        agenda.hurry(&shuffled(open().filter(|entry| Some(entry.mutant.id) == self.focus)));
+        let retest =
+            Retest { waiting: survivors.iter().map(|mutant| mutant.id).collect(), died: 0, of: survivors.len() };
+        self.start_run(&loaded, shuffled(entries.iter()), agenda, retest).await;
+        Ok(())
+    }
+
+    async fn start_run(&mut self, loaded: &Loaded, scope: Vec<Arc<Mutant>>, agenda: Agenda, retest: Retest) {
+        let ((events, receiver), cancel) = (Events::channel(), self.quit.child_token());
+        let (project, standing) = (Arc::clone(&loaded.project), Arc::clone(&loaded.standing));
+        let run = Run {
+            project,
+            standing,
+            scope,
+            agenda: agenda.clone(),
+            pool: self.pool.clone(),
+            events,
+            cancel: cancel.clone(),
+        };
+        let mut calibrated = self.calibrated.take();
+        self.emit(Event::Started).await;
+        let task = tokio::spawn(async move { (run.conduct(&mut calibrated).await, calibrated) });
+        self.running = Some(Running { events: receiver, agenda, cancel, task, kind: Kind::Run(retest) });
+    }
+
+    pub(super) async fn start_prep(&mut self, proposal: Proposal) {
+        self.stop_run().await;
+        let ((events, receiver), cancel) = (Events::channel(), self.quit.child_token());
+        let token = cancel.clone();
+        self.emit(Event::Started).await;
+        let task = tokio::spawn(async move { (proposal.settle(&events, &token).await, None) });
+        self.running = Some(Running { events: receiver, agenda: Agenda::default(), cancel, task, kind: Kind::Prep });
+    }
+
+    /// Passes on one of the job's events; `None` is its end.
+    pub(super) async fn follow_run(&mut self, event: Option<campaign::Event>) -> Result<()> {
+        let Some(event) = event else {
+            let is_run = matches!(self.running, Some(Running { kind: Kind::Run(_), .. }));
+            let result = self.join_run().await;
+            // The stored standing has what the events do not, such as the history.
+            let reloaded = if is_run { self.load().await.map(drop) } else { Ok(()) };
+            self.emit(Event::Finished(result.and(reloaded).map_err(Arc::new))).await;
+            return Ok(());
+        };
+        let mut retested = None;
+        match (&event, &mut self.running, &mut self.watcher, &self.loaded) {
+            (campaign::Event::Judged { id, outcome }, Some(Running { kind: Kind::Run(retest), .. }), ..)
+                if retest.waiting.contains(id) =>
+            {
+                retest.waiting.remove(id);
+                retest.died += usize::from(outcome.verdict.is_caught());
+                retested = retest.waiting.is_empty().then_some(Event::Retested { died: retest.died, of: retest.of });
+            }
+            (campaign::Event::Phase(Phase::Judging), _, Some(watcher), Some(loaded)) => {
+                tokio::task::block_in_place(|| watcher.learn(&loaded.project))?
+            }
+            _ => {}
+        }
+        for event in [Event::Campaign(event)].into_iter().chain(retested) {
+            self.emit(event).await;
+        }
+        Ok(())
+    }
+
+    /// Ends the job, if there is one, and keeps the verdicts that it still delivers.
+    pub(super) async fn stop_run(&mut self) {
+        let Some(running) = &mut self.running else { return };
+        running.cancel.cancel();
+        while let Some(event) = running.events.recv().await {
+            let _ = self.outbox.send(Event::Campaign(event)).await;
+        }
+        let _ = self.join_run().await;
+        self.emit(Event::Finished(Err(Arc::new(Fault::Interrupted.into())))).await;
+    }
+
+    async fn join_run(&mut self) -> Result<()> {
+        let Some(running) = self.running.take() else { return Ok(()) };
+        let (result, calibrated) = running.task.await?;
+        self.calibrated = calibrated;
+        result
+    }
+}

@@ -1,0 +1,22 @@
+//! The kinds of failure that a front end tells apart. Any other error is a failed tool or machine.
+
+/// A failure with a cause that the user can act on.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Fault {
+    /// Bad arguments, config or input.
+    #[error("{0}")]
+    Input(String),
+    /// The unchanged design fails its tests, is flaky or runs no test.
+    #[error("{message}")]
+    Baseline { message: String, log: String },
+    #[error("interrupted")]
+    Interrupted,
+}
+
+/// Builds an [`anyhow::Error`] that holds a [`Fault::Input`].
+macro_rules! bad_input {
+    ($($message:tt)*) => {
+        anyhow::Error::new($crate::fault::Fault::Input(format!($($message)*)))
+    };
+}
+pub(crate) use bad_input;

@@ -1,0 +1,21 @@
+//! bitmoth puts bugs into Verilog or SystemVerilog, and shows which of them a testbench misses.
+//!
+//! `docs/architecture.md` maps the modules to their jobs.
+
+mod campaign;
+mod cli;
+mod config;
+mod engine;
+mod fault;
+mod mutant;
+mod pattern;
+mod pool;
+mod report;
+mod store;
+mod tools;
+mod tui;
+mod verilog;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

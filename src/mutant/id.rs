@@ -1,0 +1,94 @@
+//! Stable names: the id of a mutant, and the digest of any content.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+/// A hash that is the same on every machine and in every release, since files store it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Digest(u64);
+
+impl Digest {
+    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
+        Self(xxh3_64(bytes.as_ref()))
+    }
+
+    /// The digest of what this one covers, followed by `bytes`.
+    pub fn and(self, bytes: impl AsRef<[u8]>) -> Self {
+        Self(xxh3_64_with_seed(bytes.as_ref(), self.0))
+    }
+
+    pub fn and_number(self, number: u64) -> Self {
+        self.and(number.to_le_bytes())
+    }
+
+    pub fn and_digest(self, other: Self) -> Self {
+        self.and_number(other.0)
+    }
+}
+
+/// Twelve hexadecimal digits that name a mutant wherever it moves in its file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct MutantId(u64);
+
+impl MutantId {
+    /// Where this mutant stands in the draw for `seed`. A sample is the lowest ranks, so an edit
+    /// to the design changes few of its members.
+    pub fn rank(self, seed: u64) -> Digest {
+        Digest::of(seed.to_le_bytes()).and_number(self.0)
+    }
+
+    /// The id to try when this one is taken.
+    pub fn successor(self) -> Self {
+        Digest::of(self.0.to_le_bytes()).into()
+    }
+}
+
+impl From<Digest> for MutantId {
+    fn from(digest: Digest) -> Self {
+        Self(digest.0 >> 16)
+    }
+}
+
+/// Reads and writes a hash as a fixed number of hexadecimal digits.
+macro_rules! hexadecimal {
+    ($name:ident, $digits:literal) => {
+        impl fmt::Display for $name {
+            fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let mut digits = [0; $digits];
+                for (place, digit) in digits.iter_mut().rev().enumerate() {
+                    *digit = b"0123456789abcdef"[(self.0 >> (4 * place)) as usize & 15];
+                }
+                out.pad(std::str::from_utf8(&digits).map_err(|_| fmt::Error)?)
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                match u64::from_str_radix(text, 16) {
+                    Ok(value) if text.len() == $digits => Ok(Self(value)),
+                    _ => Err(format!("`{text}` is not {} hexadecimal digits", $digits)),
+                }
+            }
+        }
+
+        impl Serialize for $name {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+
+hexadecimal!(Digest, 16);
+hexadecimal!(MutantId, 12);

@@ -1,0 +1,60 @@
+//! What the tests made of a mutant.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// Every test passed.
+    Survived,
+    /// Our side failed. The next run tries again.
+    Error,
+    /// Not judged yet, or judged before its inputs changed.
+    Pending,
+    /// A test hung, and had not failed first.
+    Timeout,
+    /// A test failed, or ended without the baseline's signs of a pass.
+    Killed,
+    /// The patch does not apply, or the mutant does not build.
+    Invalid,
+}
+
+impl Verdict {
+    pub fn is_caught(self) -> bool {
+        matches!(self, Self::Killed | Self::Timeout)
+    }
+
+    /// Whether a run still has to judge the mutant.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Pending | Self::Error)
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(out)
+    }
+}
+
+/// How a verdict was reached.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Strategy {
+    /// The mutant had a build of its own.
+    Rebuild,
+}
+
+/// A verdict with its evidence.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub verdict: Verdict,
+    pub reason: String,
+    /// The named test that gave the verdict.
+    pub test: Option<String>,
+    pub strategy: Strategy,
+    /// The seed that random tests were given.
+    pub seed: u64,
+    pub millis: u64,
+}

@@ -1,0 +1,16 @@
+//! Regular expressions that are fixed in the source.
+
+/// The initialiser of a `static` regular expression, compiled at its first use.
+#[macro_export]
+macro_rules! pattern {
+    ($text:expr) => {
+        std::sync::LazyLock::new(|| $crate::pattern::compile($text))
+    };
+}
+
+/// Classes such as `\w` and `\b` are ASCII, which compiles and matches many times faster.
+#[expect(clippy::expect_used, reason = "the patterns are literals, and tests use every one")]
+pub fn compile(text: &str) -> regex::Regex {
+    let ascii = text.replace(r"\b", r"(?-u:\b)").replace(r"\w", "[0-9A-Za-z_]").replace(r"\d", "[0-9]");
+    regex::Regex::new(&ascii).expect("a valid pattern")
+}

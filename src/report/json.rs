@@ -1,0 +1,88 @@
+//! The report for programs.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use serde::{Serialize, Serializer};
+
+use crate::campaign::{Entry, Standing};
+use crate::mutant::{MutantId, Origin, Strategy, Tally, Verdict, Waiver};
+
+#[derive(Serialize)]
+struct Report<'s> {
+    format: u32,
+    summary: Summary,
+    #[serde(serialize_with = "rows")]
+    mutants: &'s [Entry],
+    orphaned_waivers: &'s [Waiver],
+}
+
+#[derive(Serialize)]
+struct Summary {
+    #[serde(flatten)]
+    tally: Tally,
+    /// Survivors that were proved equivalent. No mutant is, as long as nothing diagnoses them.
+    equivalent: usize,
+    left_out: usize,
+    kill_rate: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Row<'s> {
+    id: MutantId,
+    file: &'s str,
+    line: Option<u32>,
+    start: Option<u32>,
+    end: Option<u32>,
+    module: Option<&'s str>,
+    origin: Origin,
+    mutation_type: &'s str,
+    description: &'s str,
+    original_code: Cow<'s, str>,
+    mutated_code: Cow<'s, str>,
+    verdict: Verdict,
+    reason: Option<&'s str>,
+    test: Option<&'s str>,
+    strategy: Option<Strategy>,
+    seed: Option<u64>,
+    diagnosis: Option<()>,
+    /// The waiver's reason.
+    waiver: Option<&'s str>,
+}
+
+/// Streams the rows, so that a large campaign is never held twice.
+fn rows<S: Serializer>(entries: &[Entry], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(entries.iter().map(|entry| {
+        let (mutant, outcome) = (&entry.mutant, entry.outcome());
+        Row {
+            id: mutant.id,
+            file: mutant.source.path(),
+            line: mutant.line(),
+            start: mutant.span().map(|span| span.start),
+            end: mutant.span().map(|span| span.end),
+            module: mutant.module.as_deref(),
+            origin: mutant.origin,
+            mutation_type: &mutant.kind,
+            description: &mutant.description,
+            original_code: mutant.original_code(),
+            mutated_code: mutant.mutated_code(),
+            verdict: entry.verdict(),
+            reason: outcome.map(|outcome| outcome.reason.as_str()),
+            test: outcome.and_then(|outcome| outcome.test.as_deref()),
+            strategy: outcome.map(|outcome| outcome.strategy),
+            seed: outcome.map(|outcome| outcome.seed),
+            diagnosis: None,
+            waiver: entry.waiver.as_ref().map(|waiver| waiver.reason.as_str()),
+        }
+    }))
+}
+
+pub fn write(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
+    let tally = standing.tally();
+    let summary = Summary { tally, equivalent: 0, left_out: tally.left_out(), kill_rate: tally.kill_rate() };
+    serde_json::to_writer_pretty(
+        &mut *out,
+        &Report { format: 1, summary, mutants: &standing.entries, orphaned_waivers: &standing.orphans },
+    )?;
+    writeln!(out)
+}

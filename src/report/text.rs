@@ -1,0 +1,111 @@
+//! The report for people.
+
+use std::io::{self, Write};
+
+use crate::campaign::{Entry, Standing};
+use crate::mutant::{Tally, Verdict};
+use crate::tools::text::{counted, plain};
+
+/// Every mutant that is not caught, each file's kill rate, and the total.
+pub fn write(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
+    list(out, "Pending", standing, |entry| entry.verdict() == Verdict::Pending, |_| None)?;
+    list(out, "Invalid", standing, |entry| entry.verdict() == Verdict::Invalid, reason)?;
+    let is_waived = |entry: &Entry| entry.verdict() == Verdict::Survived && !entry.is_missed();
+    list(out, "Waived", standing, is_waived, |entry| Some(&entry.waiver.as_ref()?.reason))?;
+    findings(standing, out)?;
+    let files = || standing.entries.chunk_by(|left, right| left.mutant.source.path() == right.mutant.source.path());
+    let width = files().map(|entries| entries[0].mutant.source.path().chars().count()).max().unwrap_or(0);
+    for (position, entries) in files().enumerate() {
+        let tally: Tally = entries.iter().map(|entry| (entry.verdict(), entry.waiver.is_some())).collect();
+        let (heading, file) = (if position == 0 { "By file:\n" } else { "" }, entries[0].mutant.source.path());
+        writeln!(
+            out,
+            "{heading}  {file:width$}  {:>6}  {} caught, {} missed, {} left out",
+            tally.percent(),
+            tally.caught(),
+            tally.missed(),
+            tally.left_out()
+        )?;
+    }
+    if !standing.entries.is_empty() {
+        writeln!(out)?;
+    }
+    total(standing, out)
+}
+
+/// What a run ends with: the survivors and the kill rate.
+pub fn write_summary(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
+    findings(standing, out)?;
+    total(standing, out)
+}
+
+fn reason(entry: &Entry) -> Option<&str> {
+    Some(&entry.outcome()?.reason)
+}
+
+fn findings(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
+    list(out, "Survivors", standing, Entry::is_missed, |_| None)?;
+    list(out, "Errors, which the next run tries again", standing, |entry| entry.verdict() == Verdict::Error, reason)?;
+    if !standing.orphans.is_empty() {
+        writeln!(
+            out,
+            "Waivers whose mutant is gone ({}), which `bitmoth waive ID --undo` removes:",
+            standing.orphans.len()
+        )?;
+        for waiver in &standing.orphans {
+            writeln!(
+                out,
+                "{}",
+                plain(
+                    format!("  {}  {}  {}\n      {}", waiver.file, waiver.id, waiver.change, waiver.reason).as_bytes()
+                )
+            )?;
+        }
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+fn total(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
+    let tally = standing.tally();
+    let Tally { killed, timeout, survived, invalid, error, pending, .. } = tally;
+    let mutants = counted(tally.total, "mutant");
+    writeln!(
+        out,
+        "{mutants}: {killed} killed, {timeout} timeout, {survived} survived, {invalid} invalid, {error} error, {pending} pending"
+    )?;
+    writeln!(
+        out,
+        "Kill rate {}: {} caught, {} missed ({})",
+        tally.percent(),
+        tally.caught(),
+        tally.missed(),
+        tally.left_out_text()
+    )
+}
+
+fn list(
+    out: &mut impl Write,
+    title: &str,
+    standing: &Standing,
+    wanted: impl Fn(&Entry) -> bool,
+    detail: fn(&Entry) -> Option<&str>,
+) -> io::Result<()> {
+    let entries: Vec<_> = standing.entries.iter().filter(|entry| wanted(entry)).collect();
+    let Some(places) = entries.iter().map(|entry| entry.mutant.location().chars().count()).max() else { return Ok(()) };
+    let kinds = entries.iter().map(|entry| entry.mutant.kind.chars().count()).max().unwrap_or(0);
+    writeln!(out, "{title} ({}):", entries.len())?;
+    for entry in entries {
+        let mutant = &entry.mutant;
+        let detail = detail(entry).map(|detail| format!("\n      {detail}")).unwrap_or_default();
+        let line = format!(
+            "  {:places$}  {}  {:kinds$}  {}{detail}",
+            mutant.location(),
+            mutant.id,
+            mutant.kind,
+            mutant.summary()
+        );
+        writeln!(out, "{}", plain(line.as_bytes()))?;
+    }
+    writeln!(out)
+}

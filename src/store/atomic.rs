@@ -1,0 +1,35 @@
+//! Writes a file so that readers, and a crash, see either the old content or the new.
+
+use std::fs::{File, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+/// What the name of a file that is still being written starts with.
+pub const UNFINISHED: &str = ".bitmoth-";
+
+pub fn write(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {
+    let attempt = || -> io::Result<()> {
+        // A link stays a link.
+        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        let permissions = path.metadata().map_or(Permissions::from_mode(0o666), |metadata| metadata.permissions());
+        let draft = tempfile::Builder::new()
+            .prefix(UNFINISHED)
+            .permissions(permissions)
+            .tempfile_in(path.parent().unwrap_or(&path))?;
+        let mut out = BufWriter::with_capacity(1 << 16, draft.as_file());
+        fill(&mut out)?;
+        out.flush()?;
+        drop(out);
+        draft.as_file().sync_data()?;
+        draft.persist(&path)?;
+        Ok(())
+    };
+    attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn write_text(path: &Path, text: &str) -> Result<()> {
+    write(path, |out| out.write_all(text.as_bytes()))
+}

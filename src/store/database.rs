@@ -1,0 +1,167 @@
+//! The results database: verdicts, what they rest on, and past runs.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rusqlite::{Connection, OptionalExtension, params};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::json;
+use crate::mutant::{Digest, MutantId, Outcome, Tally};
+
+const FILE_NAME: &str = "bitmoth.db";
+const FORMAT: u32 = 1;
+const SCHEMA: &str = "
+    BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS verdicts (id TEXT PRIMARY KEY, basis INTEGER NOT NULL, patch TEXT NOT NULL, outcome TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS bases (id INTEGER PRIMARY KEY AUTOINCREMENT, inputs TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS runs (id INTEGER PRIMARY KEY, run TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+    PRAGMA user_version = 1;
+    COMMIT;";
+
+/// Names one state of the design, the tests and the config.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct BasisId(i64);
+
+/// The last verdict on a mutant.
+#[derive(Debug, Clone)]
+pub struct Record {
+    pub basis: BasisId,
+    /// The patch that was judged.
+    pub patch: Digest,
+    pub outcome: Outcome,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PastRun {
+    /// Seconds since 1970.
+    pub finished: u64,
+    pub tally: Tally,
+}
+
+pub struct Database {
+    connection: Connection,
+    path: PathBuf,
+}
+
+impl Database {
+    /// Opens the database in the results `folder`, making it if need be.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let path = folder.join(FILE_NAME);
+        let connect = || {
+            let connection = Connection::open(&path)?;
+            connection.busy_timeout(Duration::from_secs(30))?;
+            // A write-ahead log is unsafe on NFS, so the journal stays.
+            connection.execute_batch("PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = NORMAL;")?;
+            let format: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+            if format == 0 {
+                connection.execute_batch(SCHEMA)?;
+            }
+            Ok::<_, rusqlite::Error>((connection, format))
+        };
+        let (connection, format) = connect().with_context(|| {
+            format!("cannot open {} (if it is damaged, move it away to start afresh)", path.display())
+        })?;
+        json::check_format(&path, format, FORMAT)?;
+        Ok(Self { connection, path })
+    }
+
+    /// Opens the database only if there is one.
+    pub fn existing(folder: &Path) -> Result<Option<Self>> {
+        folder.join(FILE_NAME).exists().then(|| Self::open(folder)).transpose()
+    }
+
+    /// When the database in `folder` was last written.
+    pub fn modified(folder: &Path) -> Option<std::time::SystemTime> {
+        folder.join(FILE_NAME).metadata().and_then(|metadata| metadata.modified()).ok()
+    }
+
+    fn attempt<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        work(&self.connection).with_context(|| format!("cannot use {}", self.path.display()))
+    }
+
+    pub fn records(&self) -> Result<HashMap<MutantId, Record>> {
+        self.attempt(|connection| {
+            let mut query = connection.prepare("SELECT id, basis, patch, outcome FROM verdicts")?;
+            let rows = query.query_and_then([], |row| {
+                let text = |column| anyhow::Ok(row.get_ref(column)?.as_str()?);
+                let patch = text(2)?.parse().map_err(anyhow::Error::msg)?;
+                let record = Record { basis: BasisId(row.get(1)?), patch, outcome: serde_json::from_str(text(3)?)? };
+                Ok((text(0)?.parse().map_err(anyhow::Error::msg)?, record))
+            })?;
+            rows.collect()
+        })
+    }
+
+    /// Stores all of `records` or none.
+    pub fn put(&self, records: &[(MutantId, Record)]) -> Result<()> {
+        self.attempt(|connection| {
+            let transaction = connection.unchecked_transaction()?;
+            for (id, Record { basis, patch, outcome }) in records {
+                let values = params![id.to_string(), basis.0, patch.to_string(), serde_json::to_string(outcome)?];
+                transaction.prepare_cached("INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?)")?.execute(values)?;
+            }
+            Ok(transaction.commit()?)
+        })
+    }
+
+    /// Every stored basis, newest first.
+    pub fn bases<T: DeserializeOwned>(&self) -> Result<Vec<(BasisId, T)>> {
+        let rows = self.documents("SELECT id, inputs FROM bases ORDER BY id DESC")?;
+        Ok(rows.into_iter().map(|(id, basis)| (BasisId(id), basis)).collect())
+    }
+
+    /// Stores a new basis, and forgets those that no verdict rests on.
+    pub fn add_basis(&self, basis: &impl Serialize) -> Result<BasisId> {
+        self.attempt(|connection| {
+            connection.execute("DELETE FROM bases WHERE id NOT IN (SELECT DISTINCT basis FROM verdicts)", [])?;
+            connection.execute("INSERT INTO bases (inputs) VALUES (?)", [serde_json::to_string(basis)?])?;
+            Ok(BasisId(connection.last_insert_rowid()))
+        })
+    }
+
+    pub fn forget_basis(&self, basis: BasisId) -> Result<()> {
+        self.attempt(|connection| Ok(connection.execute("DELETE FROM bases WHERE id = ?", [basis.0]).map(drop)?))
+    }
+
+    /// Finished campaigns, oldest first.
+    pub fn past_runs(&self) -> Result<Vec<PastRun>> {
+        Ok(self.documents("SELECT id, run FROM runs ORDER BY id")?.into_iter().map(|(_, run)| run).collect())
+    }
+
+    pub fn add_past_run(&self, run: &PastRun) -> Result<()> {
+        self.attempt(|connection| {
+            Ok(connection.execute("INSERT INTO runs (run) VALUES (?)", [serde_json::to_string(run)?]).map(drop)?)
+        })
+    }
+
+    pub fn note<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        self.attempt(|connection| {
+            let text: Option<String> =
+                connection.query_row("SELECT value FROM notes WHERE name = ?", [name], |row| row.get(0)).optional()?;
+            Ok(text.as_deref().map(serde_json::from_str).transpose()?)
+        })
+    }
+
+    pub fn set_note(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        self.attempt(|connection| {
+            Ok(connection
+                .execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", [name, &serde_json::to_string(value)?])
+                .map(drop)?)
+        })
+    }
+
+    /// The rows of a query that gives a number and a JSON text.
+    fn documents<T: DeserializeOwned>(&self, sql: &str) -> Result<Vec<(i64, T)>> {
+        self.attempt(|connection| {
+            let mut query = connection.prepare(sql)?;
+            query
+                .query_and_then([], |row| Ok((row.get(0)?, serde_json::from_str(row.get_ref(1)?.as_str()?)?)))?
+                .collect()
+        })
+    }
+}

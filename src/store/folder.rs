@@ -1,0 +1,84 @@
+//! The folders that bitmoth makes. It marks them, and never writes to one without its mark.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::fault::bad_input;
+
+/// The file that marks a folder as ours. It holds the folder's purpose.
+pub const MARK: &str = ".bitmoth";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Work,
+    Results,
+}
+
+#[derive(Debug, Clone)]
+pub struct Folder {
+    pub path: PathBuf,
+    purpose: Purpose,
+    /// The usual folder, where that is the user's own.
+    displaced_from: Option<&'static str>,
+}
+
+impl Folder {
+    /// Picks the folder without making it: the `given` one, or the usual name in `parent`, or else our own name.
+    pub fn choose(parent: &Path, given: Option<&Path>, purpose: Purpose) -> Result<Self> {
+        let (usual, key) = match purpose {
+            Purpose::Work => ("sim", "work_dir"),
+            Purpose::Results => ("results", "results_dir"),
+        };
+        let own = parent.join(format!("bitmoth-{usual}"));
+        let is_free = |path: &Path| is_marked(path) || path.symlink_metadata().is_err();
+        let (path, displaced_from) = match given {
+            Some(given) => (given.to_owned(), None),
+            None if is_free(&parent.join(usual)) && !is_marked(&own) => (parent.join(usual), None),
+            None => (own, Some(usual)),
+        };
+        if !is_free(&path) && !fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_none()) {
+            return Err(bad_input!(
+                "{} has files that bitmoth did not make; set `{key}` to a new folder",
+                path.display()
+            ));
+        }
+        Ok(Self { path, purpose, displaced_from })
+    }
+
+    /// Makes the folder if it is missing. Returns a note if it has just been made under our own name.
+    pub fn create(&self) -> Result<Option<String>> {
+        if is_marked(&self.path) {
+            return Ok(None);
+        }
+        // The user may later keep files of their own in `sim/`, so its `.gitignore` hides only ours.
+        let (purpose, ignored) = match self.purpose {
+            Purpose::Work => ("work\n", "/.bitmoth\n/.gitignore\n/.lock\n/.sandboxes/\n/FUSESOC_IGNORE\n"),
+            Purpose::Results => ("results\n", "*\n"),
+        };
+        let make = || {
+            fs::create_dir_all(&self.path)?;
+            [(MARK, purpose), (".gitignore", ignored), ("FUSESOC_IGNORE", "")]
+                .iter()
+                .try_for_each(|(name, text)| fs::write(self.path.join(name), text))
+        };
+        make().with_context(|| format!("cannot make {}", self.path.display()))?;
+        Ok(self
+            .displaced_from
+            .map(|usual| format!("{usual}/ is not bitmoth's and stays untouched; using bitmoth-{usual}/ instead")))
+    }
+}
+
+fn is_marked(path: &Path) -> bool {
+    path.join(MARK).is_file()
+}
+
+impl Purpose {
+    /// What bitmoth made the folder at `path` for, if it did.
+    pub fn of(path: &Path) -> Option<Self> {
+        fs::read_to_string(path.join(MARK))
+            .ok()
+            .map(|mark| if mark.trim() == "work" { Self::Work } else { Self::Results })
+    }
+}

@@ -1,0 +1,108 @@
+//! The results folder as Firefly lays it out: `ids.json`, and a folder of logs for each mutant.
+
+use std::borrow::Cow;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::atomic;
+use super::mutations::Entry;
+use crate::mutant::{Mutant, MutantId};
+
+/// What the commands printed.
+const CONSOLE: &str = "bitmoth.log";
+/// A longer log keeps its start and its end.
+const LONGEST: usize = 4 << 20;
+
+/// Whose run a log is of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Subject {
+    Baseline,
+    Mutant(MutantId),
+}
+
+/// What one run printed, and the logs that it wrote.
+#[derive(Debug, Clone, Default)]
+pub struct Logs {
+    pub console: Vec<u8>,
+    pub files: Vec<(PathBuf, Vec<u8>)>,
+}
+
+impl Logs {
+    /// Everything, as one text.
+    pub fn joined(&self) -> Vec<u8> {
+        let mut text = self.console.clone();
+        for (name, content) in &self.files {
+            text.extend(format!("--- {} ---\n", name.display()).bytes());
+            text.extend_from_slice(content);
+        }
+        text
+    }
+}
+
+pub fn folder(results: &Path, subject: Subject) -> PathBuf {
+    match subject {
+        // Scripts written for Firefly take every visible folder here for a mutant's.
+        Subject::Baseline => results.join(".baseline"),
+        Subject::Mutant(id) => results.join(id.to_string()),
+    }
+}
+
+pub fn write(results: &Path, subject: Subject, logs: &Logs) -> Result<()> {
+    let folder = folder(results, subject);
+    let attempt = || {
+        if folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        for (name, content) in logs
+            .files
+            .iter()
+            .map(|(name, content)| (name.as_path(), content))
+            .chain([(Path::new(CONSOLE), &logs.console)])
+        {
+            let path = folder.join(name);
+            fs::create_dir_all(path.parent().unwrap_or(&folder))?;
+            fs::write(path, shortened(content))?;
+        }
+        std::io::Result::Ok(())
+    };
+    attempt().with_context(|| format!("cannot write the logs in {}", folder.display()))
+}
+
+/// `None` if the subject has not run.
+pub fn read(results: &Path, subject: Subject) -> Option<Logs> {
+    let folder = folder(results, subject);
+    let console = fs::read(folder.join(CONSOLE)).ok()?;
+    let others = walkdir::WalkDir::new(&folder).sort_by_file_name().into_iter().flatten();
+    let files = others
+        .filter(|entry| entry.file_name() != CONSOLE)
+        .filter_map(|entry| Some((entry.path().strip_prefix(&folder).ok()?.to_owned(), fs::read(entry.path()).ok()?)));
+    Some(Logs { console, files: files.collect() })
+}
+
+fn shortened(content: &[u8]) -> Cow<'_, [u8]> {
+    if content.len() <= LONGEST {
+        return Cow::Borrowed(content);
+    }
+    let gap = format!("\n[bitmoth left out {} bytes here]\n", content.len() - LONGEST);
+    Cow::Owned([&content[..LONGEST / 2], gap.as_bytes(), &content[content.len() - LONGEST / 2..]].concat())
+}
+
+/// Writes `ids.json` for those of `mutants` that have a folder.
+pub fn write_index<'m>(results: &Path, mutants: impl Iterator<Item = &'m Mutant>) -> Result<()> {
+    #[derive(Serialize)]
+    struct Described<'m> {
+        target_file: &'m str,
+        #[serde(flatten)]
+        mutation: Entry<'m>,
+    }
+    let judged = mutants.filter(|mutant| folder(results, Subject::Mutant(mutant.id)).is_dir());
+    let index: indexmap::IndexMap<_, _> = judged
+        .map(|mutant| {
+            (mutant.id, Described { target_file: mutant.source.file_name(), mutation: Entry::firefly(mutant) })
+        })
+        .collect();
+    atomic::write(&results.join("ids.json"), |out| Ok(serde_json::to_writer_pretty(out, &index)?))
+}

@@ -1,0 +1,12 @@
+//! Everything that bitmoth keeps on disk.
+
+pub mod atomic;
+mod database;
+mod folder;
+pub mod json;
+pub mod logs;
+pub mod mutations;
+pub mod waivers;
+
+pub use database::{BasisId, Database, PastRun, Record};
+pub use folder::{Folder, MARK, Purpose};

@@ -1,0 +1,173 @@
+//! `mutations.json`: Firefly's shape, with the fields that pin a mutant to its place added.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::{atomic, json};
+use crate::fault::bad_input;
+use crate::mutant::{Digest, Mutant, Origin};
+
+pub const FILE_NAME: &str = "mutations.json";
+/// An entry without a `format` has this one.
+const FORMAT: u32 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Entry<'t> {
+    /// Another tool's ids are not ours to read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<serde_json::Value>,
+    #[serde(default, borrow)]
+    pub mutation_type: Cow<'t, str>,
+    #[serde(borrow)]
+    pub original_code: Cow<'t, str>,
+    #[serde(borrow)]
+    pub mutated_code: Cow<'t, str>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bug_description: Option<Cow<'t, str>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fix_comment: Option<Cow<'t, str>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub module: Option<Cow<'t, str>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub end: Option<u32>,
+    /// Start, end and text of each edit, where there are several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<(u32, u32, String)>,
+    /// The digest of the file that the offsets belong to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Digest>,
+    /// The lines before and after a user's mutant, which find it again among twins.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub between: Option<(String, String)>,
+    #[serde(default, skip_serializing)]
+    format: u32,
+}
+
+impl<'t> Entry<'t> {
+    /// Firefly's five fields alone.
+    pub fn firefly(mutant: &'t Mutant) -> Self {
+        Self {
+            id: None,
+            mutation_type: Cow::Borrowed(&mutant.kind),
+            original_code: mutant.original_code(),
+            mutated_code: mutant.mutated_code(),
+            bug_description: Some(Cow::Borrowed(&*mutant.description)).filter(|text| !text.is_empty()),
+            fix_comment: mutant.written.as_ref().and_then(|written| written.fix_comment.as_deref()).map(Cow::Borrowed),
+            origin: None,
+            module: None,
+            line: None,
+            start: None,
+            end: None,
+            edits: Vec::new(),
+            source: None,
+            between: None,
+            format: FORMAT,
+        }
+    }
+
+    pub fn pinned(mutant: &'t Mutant) -> Self {
+        let edits = Some(mutant.patch.edits()).filter(|edits| edits.len() > 1).unwrap_or_default();
+        Self {
+            id: Some(mutant.id.to_string().into()),
+            origin: Some(mutant.origin),
+            module: mutant.module.as_deref().map(Cow::Borrowed),
+            line: mutant.line(),
+            start: mutant.span().map(|span| span.start),
+            end: mutant.span().map(|span| span.end),
+            edits: edits
+                .iter()
+                .map(|edit| (edit.span.start, edit.span.end, mutant.source.decode(&edit.text).into_owned()))
+                .collect(),
+            source: Some(mutant.source.digest()),
+            ..Self::firefly(mutant)
+        }
+    }
+}
+
+/// The file's text. Entries are kept as written, so that rewriting it loses no field.
+pub struct Document<'p> {
+    path: &'p Path,
+    text: String,
+}
+
+/// The entries of each file, under the file's name as written.
+pub type Lists<'t> = IndexMap<String, Vec<Item<'t>>>;
+
+#[derive(Clone, Copy)]
+pub enum Item<'t> {
+    Written(&'t RawValue),
+    Made(&'t Mutant),
+}
+
+impl<'p> Document<'p> {
+    /// A missing file has no entries.
+    pub fn read(path: &'p Path) -> Result<Self> {
+        Ok(Self { path, text: if path.exists() { json::read_text(path)? } else { "{}".to_owned() } })
+    }
+
+    pub fn digest(&self) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(self.text.as_bytes())
+    }
+
+    /// Calls `visit` with each entry's file, its text and its fields.
+    pub fn each<'t>(&'t self, mut visit: impl FnMut(&str, &'t RawValue, Entry<'t>)) -> Result<()> {
+        let files: IndexMap<String, Vec<&RawValue>> = json::parse(self.path, &self.text)?;
+        for (file, entries) in files {
+            for (position, raw) in entries.into_iter().enumerate() {
+                let entry: Entry<'_> = serde_json::from_str(raw.get()).map_err(|error| {
+                    let cause = error.to_string();
+                    let cause = cause.split(" at line").next().unwrap_or_default();
+                    bad_input!(
+                        "{}: mutation {} of {file}: {cause}; correct or remove it",
+                        self.path.display(),
+                        position + 1
+                    )
+                })?;
+                json::check_format(self.path, entry.format, FORMAT)?;
+                visit(&file, raw, entry);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Writes one entry to a line, and returns the digest that [`Document::digest`] will give.
+pub fn write(path: &Path, lists: &Lists<'_>) -> Result<u64> {
+    let mut digest = Xxh3::new();
+    atomic::write(path, |out| {
+        let mut put = |bytes: &[u8]| -> io::Result<()> {
+            digest.update(bytes);
+            out.write_all(bytes)
+        };
+        let mut line = Vec::new();
+        put(b"{")?;
+        for (position, (file, items)) in lists.iter().enumerate() {
+            put(format!("{}\n  {}: [", if position == 0 { "" } else { "," }, serde_json::to_string(file)?).as_bytes())?;
+            for (position, item) in items.iter().enumerate() {
+                line.clear();
+                line.extend_from_slice(if position == 0 { b"\n    " } else { b",\n    " });
+                match item {
+                    Item::Written(raw) => line.extend_from_slice(raw.get().as_bytes()),
+                    Item::Made(mutant) => serde_json::to_writer(&mut line, &Entry::pinned(mutant))?,
+                }
+                put(&line)?;
+            }
+            put(b"\n  ]")?;
+        }
+        put(b"\n}\n")
+    })?;
+    Ok(digest.digest())
+}

@@ -1,0 +1,129 @@
+//! Other programs: how to start them, what to tell them, and how to read what they print.
+
+mod catalogue;
+mod icarus;
+mod meter;
+pub mod process;
+mod session;
+pub mod signals;
+pub mod text;
+mod verilator;
+mod yosys;
+
+use serde::{Deserialize, Serialize};
+
+pub use catalogue::{TOOLS, Tool};
+
+/// A simulator that bitmoth can write the commands for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Simulator {
+    Icarus,
+    Verilator,
+}
+
+/// What a tool is asked to read. Paths are relative to the folder that it runs in.
+#[derive(Debug, Clone, Default)]
+pub struct Compilation {
+    pub files: Vec<String>,
+    pub include_dirs: Vec<String>,
+    pub defines: Vec<String>,
+    pub top: Option<String>,
+    /// The sources use SystemVerilog's keywords as names.
+    pub needs_2005: bool,
+}
+
+impl Simulator {
+    /// The shell commands that build and that run `compilation`.
+    pub fn commands(self, compilation: &Compilation) -> (String, String) {
+        match self {
+            Self::Icarus => icarus::commands(compilation),
+            Self::Verilator => verilator::commands(compilation),
+        }
+    }
+
+    pub fn tool(self) -> &'static Tool {
+        match self {
+            Self::Icarus => &catalogue::ICARUS,
+            Self::Verilator => &catalogue::VERILATOR,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Icarus => "icarus",
+            Self::Verilator => "verilator",
+        }
+    }
+
+    /// The simulators that a command or a log mentions.
+    pub fn mentioned_in(text: &str) -> Vec<Self> {
+        let words = [
+            (Self::Icarus, ["iverilog", "vvp", "icarus", "Icarus"]),
+            (Self::Verilator, ["verilator", "Verilator", "obj_dir", "Verilog $finish"]),
+        ];
+        words
+            .into_iter()
+            .filter(|(_, words)| words.iter().any(|word| text.contains(word)))
+            .map(|(simulator, _)| simulator)
+            .collect()
+    }
+}
+
+/// A tool that examines a design without simulating it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Inspector {
+    Lint,
+    Synthesis,
+}
+
+impl Inspector {
+    pub fn command(self, compilation: &Compilation) -> String {
+        match self {
+            Self::Lint => verilator::lint_command(compilation),
+            Self::Synthesis => yosys::command(compilation),
+        }
+    }
+
+    /// The lines of the tool's `output` that say something about the design.
+    pub fn findings(self, output: &str) -> Vec<String> {
+        match self {
+            Self::Lint => verilator::findings(output),
+            Self::Synthesis => yosys::findings(output),
+        }
+    }
+
+    pub fn tool(self) -> &'static Tool {
+        match self {
+            Self::Lint => &catalogue::VERILATOR,
+            Self::Synthesis => &catalogue::YOSYS,
+        }
+    }
+}
+
+impl Compilation {
+    /// The `-D` and `-I` flags and the files, which Icarus and Verilator take alike.
+    fn words(&self) -> impl Iterator<Item = String> {
+        let defines = self.defines.iter().map(|define| format!("-D{define}"));
+        let folders = self.include_dirs.iter().map(|folder| format!("-I{folder}"));
+        // A name must not be read as a flag.
+        let files =
+            self.files.iter().map(|file| if file.starts_with(['-', '+']) { format!("./{file}") } else { file.clone() });
+        defines.chain(folders).chain(files)
+    }
+}
+
+/// `word` as one word of a shell command.
+pub fn quote(word: &str) -> String {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "+-./:=@_,".contains(letter);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+/// A shell command that starts with `fixed` and goes on with `words`, quoted.
+fn command(fixed: &str, words: impl IntoIterator<Item = String>) -> String {
+    words.into_iter().fold(fixed.to_owned(), |command, word| command + " " + &quote(&word))
+}

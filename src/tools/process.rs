@@ -1,0 +1,216 @@
+//! The one way to run a tool: in a session of its own, within limits, with nothing left behind.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::Stdio;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::signal::Signal;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+use tokio::time::{Instant, sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::meter::Meter;
+pub use super::meter::Usage;
+use super::session::Session;
+
+/// How long a process has to flush its output after SIGTERM.
+const GRACE: Duration = Duration::from_millis(500);
+/// How often new output is passed on while the tool runs.
+const STREAM_PERIOD: Duration = Duration::from_millis(40);
+
+pub struct Job<'a> {
+    /// Run by bash.
+    pub command: &'a str,
+    pub folder: &'a Path,
+    /// Changes to our own environment; `None` removes a variable.
+    pub environment: &'a [(OsString, Option<OsString>)],
+    pub limits: Limits,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    /// Time with no compiler at work. Time spent waiting for a processor does not count.
+    pub running: Duration,
+    /// Time with a compiler at work.
+    pub building: Duration,
+    /// Bytes of output.
+    pub output: usize,
+    /// Bytes in any one file.
+    pub file_size: u64,
+}
+
+impl Limits {
+    /// Generous limits for a job that has not been measured.
+    pub fn flat(time: Duration) -> Self {
+        Self { running: time, building: time, output: 512 << 20, file_size: 64 << 30 }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    /// The exit status; for a signal, 128 plus its number, as in the shell.
+    Exited(i32),
+    RanTooLong,
+    BuiltTooLong,
+    PrintedTooMuch,
+    /// The machine gave it too little time for a verdict.
+    Starved,
+    Cancelled,
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub end: End,
+    /// Standard output and standard error, as they were interleaved.
+    pub output: Vec<u8>,
+    /// How much of the output came before we told the tool to stop.
+    pub unprompted: usize,
+    pub usage: Usage,
+}
+
+/// Runs `job` to its end or its limit. `stream` gets the output as it comes.
+pub async fn run(job: Job<'_>, cancel: &CancellationToken, mut stream: impl FnMut(&[u8])) -> io::Result<Ran> {
+    let (mut child, mut pipe) = spawn(&job)?;
+    let session = Session::led_by(child.id());
+    let mut meter = Meter::start(job.limits);
+    let mut output = Vec::with_capacity(1 << 14);
+    let (mut streamed, mut next_stream, mut open) = (0, Instant::now() + STREAM_PERIOD, true);
+    let end = loop {
+        tokio::select! {
+            biased;
+            () = cancel.cancelled() => break End::Cancelled,
+            status = child.wait() => {
+                let status = status?;
+                break End::Exited(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1));
+            }
+            () = sleep_until(meter.next_sample()) => {
+                if let Some(end) = meter.sample(&session) {
+                    break end;
+                }
+            }
+            () = sleep_until(next_stream), if streamed < output.len() => {
+                stream(&output[streamed..]);
+                (streamed, next_stream) = (output.len(), Instant::now() + STREAM_PERIOD);
+            }
+            read = pipe.read_buf(&mut output), if open => {
+                open = read? > 0;
+                if output.len() > job.limits.output {
+                    break End::PrintedTooMuch;
+                }
+            }
+        }
+    };
+    let usage = meter.finish();
+    let exited = matches!(end, End::Exited(_));
+    let room = job.limits.output.saturating_sub(output.len()) as u64 + (1 << 20);
+    let mut rest = (&mut pipe).take(room);
+    // A `tee` in the background may still be writing after the shell has ended.
+    let closed = exited && timeout(GRACE, rest.read_to_end(&mut output)).await.is_ok();
+    let unprompted = output.len();
+    if !closed {
+        session.signal(Signal::SIGTERM);
+        let _ = timeout(GRACE, async { tokio::join!(rest.read_to_end(&mut output), session.emptied()) }).await;
+    }
+    drop(session);
+    child.wait().await?;
+    stream(&output[streamed..]);
+    Ok(Ran { end, output, unprompted, usage })
+}
+
+fn spawn(job: &Job<'_>) -> io::Result<(tokio::process::Child, pipe::Receiver)> {
+    // Line buffering keeps the failure that a test prints before it hangs, and lets output stream.
+    static STDBUF: LazyLock<Option<std::path::PathBuf>> = LazyLock::new(|| which::which("stdbuf").ok());
+    let mut command = tokio::process::Command::new(STDBUF.as_deref().unwrap_or(Path::new("bash")));
+    if STDBUF.is_some() {
+        command.args(["-oL", "bash"]);
+        // AddressSanitizer refuses to start behind the library that `stdbuf` preloads.
+        let options = std::env::var("ASAN_OPTIONS").unwrap_or_default();
+        command.env("ASAN_OPTIONS", format!("verify_asan_link_order=0:{options}"));
+    }
+    command.args(["-c", job.command]).current_dir(job.folder).env("PWD", job.folder).env("PYTHONUNBUFFERED", "1");
+    for (name, value) in job.environment {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    let (reader, writer) = io::pipe()?;
+    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+    let file_size = job.limits.file_size.min(getrlimit(Resource::RLIMIT_FSIZE)?.0);
+    // SAFETY: between fork and exec the closure makes three system calls, which allocate nothing and take no lock.
+    #[expect(unsafe_code)]
+    unsafe {
+        command.pre_exec(move || {
+            nix::unistd::setsid()?;
+            setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
+            Ok(setrlimit(Resource::RLIMIT_FSIZE, file_size, file_size)?)
+        });
+    }
+    Ok((command.spawn()?, pipe::Receiver::from_owned_fd(reader.into())?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn run_for(command: &str, limits: Limits) -> (Ran, tempfile::TempDir) {
+        let folder = tempfile::tempdir().unwrap();
+        let job = Job { command, folder: folder.path(), environment: &[], limits };
+        (run(job, &CancellationToken::new(), |_| {}).await.unwrap(), folder)
+    }
+
+    fn is_alive(folder: &Path) -> bool {
+        let id = std::fs::read_to_string(folder.join("pid")).unwrap();
+        std::fs::read_to_string(format!("/proc/{}/stat", id.trim())).is_ok_and(|stat| !stat.contains(") Z "))
+    }
+
+    #[tokio::test]
+    async fn both_streams_arrive_in_order_with_the_status() {
+        let (ran, _) =
+            run_for("echo one; echo two >&2; echo three; exit 3", Limits::flat(Duration::from_secs(60))).await;
+        assert_eq!((ran.end, ran.output.as_slice()), (End::Exited(3), &b"one\ntwo\nthree\n"[..]));
+    }
+
+    #[tokio::test]
+    async fn a_timeout_ends_children_that_ignore_it_or_left_the_group() {
+        for wrapper in ["", "timeout 100", "setsid"] {
+            let command =
+                format!("{wrapper} bash -c 'trap \"\" TERM; echo $$ > pid; while :; do sleep 1; done' & wait");
+            let (ran, folder) = run_for(&command, Limits::flat(Duration::from_millis(400))).await;
+            assert_eq!(ran.end, End::RanTooLong);
+            assert!(!is_alive(folder.path()), "under `{wrapper}`");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_child_left_in_the_background_is_ended() {
+        let (ran, folder) =
+            run_for("sleep 100 >/dev/null 2>&1 & echo $! > pid", Limits::flat(Duration::from_secs(60))).await;
+        assert_eq!(ran.end, End::Exited(0));
+        assert!(!is_alive(folder.path()));
+    }
+
+    #[tokio::test]
+    async fn output_and_files_are_bounded() {
+        let limits = Limits { output: 1 << 20, file_size: 1 << 20, ..Limits::flat(Duration::from_secs(60)) };
+        let (ran, _) = run_for("yes", limits).await;
+        assert_eq!(ran.end, End::PrintedTooMuch);
+        assert!(ran.output.len() < 4 << 20);
+        let (ran, folder) = run_for("yes > big", limits).await;
+        assert_eq!(ran.end, End::Exited(128 + Signal::SIGXFSZ as i32));
+        assert_eq!(folder.path().join("big").metadata().unwrap().len(), 1 << 20);
+    }
+
+    #[tokio::test]
+    async fn time_without_a_processor_does_not_count() {
+        let command = "bash -c \"sleep 1.5; kill -CONT $$\" & kill -STOP $$; echo finished";
+        let (ran, _) = run_for(command, Limits::flat(Duration::from_millis(500))).await;
+        assert_eq!((ran.end, ran.output.as_slice()), (End::Exited(0), &b"finished\n"[..]));
+    }
+}

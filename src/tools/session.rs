@@ -1,0 +1,90 @@
+//! All the processes that one command started, found through `/proc`.
+//!
+//! A process group is not enough: `timeout` and job control start groups of their own.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::unistd::{Pid, getsid};
+
+/// Dropping it kills every process in it.
+pub struct Session {
+    leader: Option<Pid>,
+    /// Sessions that its members went on to start.
+    offshoots: Mutex<Vec<Pid>>,
+}
+
+pub struct Process {
+    pub id: Pid,
+    pub name: String,
+    pub state: char,
+    /// In clock ticks, with those of the children that it has waited for.
+    pub processor_time: u64,
+}
+
+impl Session {
+    pub fn led_by(leader: Option<u32>) -> Self {
+        Self { leader: leader.map(|id| Pid::from_raw(id as i32)), offshoots: Mutex::default() }
+    }
+
+    /// The living members; `None` on a system without `/proc`.
+    pub fn members(&self) -> Option<Vec<Process>> {
+        let mut offshoots = self.offshoots.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_ours = |session: Pid, offshoots: &[Pid]| Some(session) == self.leader || offshoots.contains(&session);
+        let ids = std::fs::read_dir("/proc")
+            .ok()?
+            .flatten()
+            .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+            .map(Pid::from_raw);
+        let mut members = Vec::new();
+        for id in ids {
+            if getsid(Some(id)).is_ok_and(|session| is_ours(session, &offshoots)) {
+                members.extend(Process::read(id).filter(|process| process.state != 'Z'));
+                let children = std::fs::read_to_string(format!("/proc/{id}/task/{id}/children")).unwrap_or_default();
+                for child in children.split_whitespace().filter_map(|child| child.parse().ok()).map(Pid::from_raw) {
+                    if getsid(Some(child)) == Ok(child) && !is_ours(child, &offshoots) {
+                        offshoots.push(child);
+                    }
+                }
+            }
+        }
+        Some(members)
+    }
+
+    /// Returns whether there was anyone to signal.
+    pub fn signal(&self, signal: Signal) -> bool {
+        let members = self.members().unwrap_or_default();
+        // Either may have ended already.
+        self.leader.into_iter().for_each(|group| _ = killpg(group, signal));
+        members.iter().for_each(|member| _ = kill(member.id, signal));
+        !members.is_empty()
+    }
+
+    pub async fn emptied(&self) {
+        while self.members().is_some_and(|members| !members.is_empty()) {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        // A member can fork between the listing and the signal, and one stuck in the kernel cannot be waited for.
+        for _ in 0..200 {
+            if !self.signal(Signal::SIGKILL) {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+}
+
+impl Process {
+    fn read(id: Pid) -> Option<Self> {
+        let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
+        let (head, fields) = stat.rsplit_once(") ")?;
+        let processor_time = fields.split(' ').skip(11).take(4).filter_map(|ticks| ticks.parse::<u64>().ok()).sum();
+        Some(Self { id, name: head.split_once('(')?.1.to_owned(), state: fields.chars().next()?, processor_time })
+    }
+}

@@ -1,0 +1,34 @@
+//! A tool's output as text that is safe to match and to print.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// `bytes` without escape sequences and control codes, apart from line ends and tabs.
+pub fn plain(bytes: &[u8]) -> String {
+    static CONTROL: LazyLock<Regex> = crate::pattern!(
+        r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[\x00-\x08\x0b-\x1f\x7f\u{80}-\u{9f}]"
+    );
+    CONTROL.replace_all(&String::from_utf8_lossy(bytes), "").into_owned()
+}
+
+/// The last `count` lines of `text`.
+pub fn tail(text: &str, count: usize) -> &str {
+    let text = text.trim_end();
+    text.rmatch_indices('\n').nth(count - 1).map_or(text, |(at, _)| &text[at + 1..])
+}
+
+/// One line of output, cut to fit a sentence.
+pub fn excerpt(line: &str) -> String {
+    const LONGEST: usize = 200;
+    let line = line.split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(LONGEST) {
+        Some((at, _)) => format!("{}…", &line[..at]),
+        None => line,
+    }
+}
+
+/// `1 test` or `2 tests`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

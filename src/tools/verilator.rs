@@ -1,0 +1,25 @@
+//! The commands for Verilator.
+
+use super::{Compilation, command};
+
+pub fn commands(compilation: &Compilation) -> (String, String) {
+    let build =
+        command("verilator --binary --timing --assert -Wno-fatal --Mdir bitmoth_obj -o simulation", words(compilation));
+    (build, "bitmoth_obj/simulation".to_owned())
+}
+
+pub fn lint_command(compilation: &Compilation) -> String {
+    command("verilator --lint-only --timing -Wall -Wno-fatal", words(compilation))
+}
+
+pub fn findings(output: &str) -> Vec<String> {
+    let is_finding =
+        |line: &&str| (line.starts_with("%Warning") || line.starts_with("%Error")) && !line.contains("Exiting due to");
+    output.lines().filter(is_finding).map(str::to_owned).collect()
+}
+
+fn words(compilation: &Compilation) -> impl Iterator<Item = String> {
+    let language = compilation.needs_2005.then(|| "+1364-2005ext+v".to_owned());
+    let top = compilation.top.iter().flat_map(|top| ["--top-module".to_owned(), top.clone()]);
+    language.into_iter().chain(top).chain(compilation.words())
+}

@@ -1,0 +1,145 @@
+//! Reads simulator arguments, from a `.f` file or a command line: sources, defines and include folders.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::{Captures, Regex};
+
+use crate::fault::bad_input;
+
+const DEEPEST_NESTING: usize = 32;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Arguments {
+    pub files: Vec<PathBuf>,
+    pub defines: Vec<String>,
+    pub include_dirs: Vec<PathBuf>,
+    /// The `.f` files that were read.
+    pub lists: Vec<PathBuf>,
+}
+
+impl Arguments {
+    /// Reads the list at `path`. A relative name in it starts at `folder`, or else at the list's own folder.
+    pub fn read_list(&mut self, path: &Path, folder: &Path) -> Result<()> {
+        self.nested(path, folder, 0)
+    }
+
+    /// Takes what it recognises from shell commands, or from a build log that echoes them.
+    pub fn read_commands(&mut self, text: &str, folder: &Path) {
+        static COMPILER: LazyLock<Regex> =
+            crate::pattern!(r"(?m)(?:^|[\s/;&(])(?:iverilog|verilator|vcs|vlogan|vlog|xrun|xvlog)\s([^;&|\n]*)");
+        for command in COMPILER.captures_iter(&text.replace("\\\n", " ")) {
+            let words = shlex::split(&command[1]).unwrap_or_default();
+            // A list that the command itself writes does not exist yet, which is no fault here.
+            let _ = self.words(words, folder, folder, 0);
+        }
+    }
+
+    fn nested(&mut self, path: &Path, folder: &Path, depth: usize) -> Result<()> {
+        static COMMENT: LazyLock<Regex> = crate::pattern!(r"(?m)(?:^|\s)(?://|#).*$|(?s:(?:^|\s)/\*.*?\*/)");
+        if depth > DEEPEST_NESTING {
+            return Err(bad_input!("{}: the file list includes itself; remove that line", path.display()));
+        }
+        let bytes =
+            std::fs::read(path).map_err(|error| bad_input!("cannot read the file list {}: {error}", path.display()))?;
+        self.lists.push(path.to_owned());
+        let text = String::from_utf8_lossy(&bytes);
+        let text = COMMENT.replace_all(text.trim_start_matches('\u{feff}'), "");
+        let own = path.parent().unwrap_or(folder);
+        let words = text.lines().map(|line| expand_variables(line.trim())).flat_map(|line| {
+            let is_one_name = !line.is_empty() && (folder.join(&line).is_file() || own.join(&line).is_file());
+            if is_one_name {
+                vec![line]
+            } else {
+                line.split_whitespace().map(|word| word.trim_matches('"').to_owned()).collect()
+            }
+        });
+        self.words(words.collect(), folder, own, depth)
+    }
+
+    fn words(&mut self, words: Vec<String>, folder: &Path, fallback: &Path, depth: usize) -> Result<()> {
+        let resolve =
+            |name: &str| Some(folder.join(name)).filter(|path| path.exists()).unwrap_or_else(|| fallback.join(name));
+        let mut words = words.into_iter();
+        let mut outcome = Ok(());
+        while let Some(word) = words.next() {
+            let mut value = |attached: &str| {
+                if attached.is_empty() { words.next().unwrap_or_default() } else { attached.to_owned() }
+            };
+            let plus_separated =
+                |rest: &str| rest.split('+').filter(|part| !part.is_empty()).map(str::to_owned).collect::<Vec<_>>();
+            if let Some(rest) = word.strip_prefix("+define+") {
+                self.defines.extend(plus_separated(rest));
+            } else if let Some(rest) = word.strip_prefix("+incdir+") {
+                self.include_dirs.extend(plus_separated(rest).iter().map(|name| resolve(name)));
+            } else if let Some(rest) = word.strip_prefix("-D") {
+                self.defines.push(value(rest));
+            } else if let Some(rest) = word.strip_prefix("-I") {
+                self.include_dirs.push(resolve(&value(rest)));
+            } else if matches!(word.as_str(), "-f" | "-F" | "-c") {
+                let list = resolve(&value(""));
+                let start = if word == "-F" { list.parent().unwrap_or(folder) } else { folder };
+                outcome = outcome.and(self.nested(&list, start, depth + 1));
+                if depth > 0 && outcome.is_err() {
+                    break;
+                }
+            } else if word == "-CFLAGS" {
+                value("");
+            } else if super::is_source(&word) {
+                self.files.push(resolve(&word));
+            }
+        }
+        outcome
+    }
+}
+
+/// Replaces `$NAME`, `${NAME}` and `$(NAME)` where the variable is set.
+fn expand_variables(line: &str) -> String {
+    static VARIABLE: LazyLock<Regex> = crate::pattern!(r"\$(?:\{(\w+)\}|\((\w+)\)|(\w+))");
+    let value = |found: &Captures<'_>| std::env::var(found.extract::<1>().1[0]).unwrap_or_else(|_| found[0].to_owned());
+    VARIABLE.replace_all(line, value).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_gives_files_defines_and_folders() {
+        let folder = tempfile::tempdir().unwrap();
+        let at = |name: &str| folder.path().join(name);
+        std::fs::create_dir(at("ip")).unwrap();
+        std::fs::write(
+            at("top.f"),
+            "\u{feff}// sources\r\n+define+A+B=2\r\n+incdir+inc\r\n-F ip/ip.f\r\ntop.sv # last\r\n",
+        )
+        .unwrap();
+        std::fs::write(at("ip/ip.f"), "/* none.v */\nmy core.v\n").unwrap();
+        std::fs::write(at("ip/my core.v"), "").unwrap();
+        let mut arguments = Arguments::default();
+        arguments.read_list(&at("top.f"), folder.path()).unwrap();
+        assert_eq!(arguments.files, [at("ip/my core.v"), at("top.sv")]);
+        assert_eq!(arguments.defines, ["A", "B=2"]);
+        assert_eq!(arguments.include_dirs, [at("inc")]);
+    }
+
+    #[test]
+    fn a_list_that_includes_itself_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("a.f"), "-f a.f\n-f a.f\n").unwrap();
+        let error = Arguments::default().read_list(&folder.path().join("a.f"), folder.path()).unwrap_err();
+        assert!(error.to_string().contains("includes itself"), "{error}");
+    }
+
+    #[test]
+    fn only_a_simulator_s_own_flags_are_taken_from_a_log() {
+        let mut arguments = Arguments::default();
+        arguments.read_commands(
+            "gcc -DC_ONLY x.c\n/usr/bin/iverilog -D FAST -Iinc \\\n  -DW=8 a.v && vvp a.out -DNO\n",
+            Path::new("/p"),
+        );
+        assert_eq!(arguments.defines, ["FAST", "W=8"]);
+        assert_eq!(arguments.include_dirs, [PathBuf::from("/p/inc")]);
+    }
+}

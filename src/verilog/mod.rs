@@ -1,0 +1,111 @@
+//! Verilog and SystemVerilog: text in, patches out.
+
+pub mod filelist;
+mod identity;
+mod operators;
+mod outline;
+mod proposals;
+mod site;
+mod symbols;
+mod syntax;
+mod tree;
+mod walk;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use operators::type_names;
+pub use outline::Outline;
+
+use crate::mutant::{Mutant, Source};
+use symbols::Library;
+use tree::Tree;
+
+/// What the simulator is told, so that the parser sees the same code.
+#[derive(Debug, Clone, Default)]
+pub struct Context {
+    /// The folder that the sources' paths start from.
+    pub root: PathBuf,
+    /// `NAME` or `NAME=VALUE`.
+    pub defines: Vec<String>,
+    pub include_dirs: Vec<PathBuf>,
+}
+
+/// Something about a file that the user should know.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Problem {
+    pub file: String,
+    pub line: u32,
+    pub message: String,
+    /// The file that was being compiled, which may have included `file`.
+    pub compiling: String,
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}:{}: {}", self.file, self.line, self.message)
+    }
+}
+
+/// Files parsed in order as one compilation, so that each sees the macros of those before it.
+pub struct Design {
+    trees: Vec<Tree>,
+    pub problems: Vec<Problem>,
+}
+
+impl Design {
+    pub fn parse(sources: &[Arc<Source>], context: &Context) -> Self {
+        with_deep_stack(|| {
+            let mut parser = syntax::Parser::new(context);
+            let mut problems = Vec::new();
+            let trees = sources.iter().filter_map(|source| parser.parse(source, &mut problems)).collect();
+            Self { trees, problems }
+        })
+    }
+
+    /// Every mutant of the files that `wanted` accepts, in file order.
+    pub fn mutants(&self, wanted: impl Fn(&Source) -> bool + Sync) -> Vec<Mutant> {
+        with_deep_stack(|| {
+            let library = Library::of(&self.trees);
+            let mut mutants = Vec::new();
+            for tree in self.trees.iter().filter(|tree| wanted(&tree.source)) {
+                walk::mutate(tree, &library, &mut mutants);
+            }
+            mutants
+        })
+    }
+
+    /// One for each file that parses.
+    pub fn outlines(&self) -> Vec<Outline> {
+        self.trees.iter().map(Outline::of).collect()
+    }
+}
+
+/// The parser and the walk recurse once for each level of nesting, and a long `else if` chain is deep.
+fn with_deep_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
+    std::thread::scope(|scope| match std::thread::Builder::new().stack_size(1 << 30).spawn_scoped(scope, &work) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(_) => work(),
+    })
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|wanted| found.eq_ignore_ascii_case(wanted)))
+}
+
+/// Whether the name is that of a Verilog or SystemVerilog file, headers included.
+pub fn is_source(path: impl AsRef<Path>) -> bool {
+    has_extension(path.as_ref(), &["v", "sv", "vh", "svh", "vlog", "svi"])
+}
+
+/// Whether the name is that of a file which others include.
+pub fn is_header(path: impl AsRef<Path>) -> bool {
+    has_extension(path.as_ref(), &["vh", "svh", "svi"])
+}
+
+pub fn is_system_verilog(path: impl AsRef<Path>) -> bool {
+    has_extension(path.as_ref(), &["sv", "svh", "svi"])
+}
+
+#[cfg(test)]
+mod tests;

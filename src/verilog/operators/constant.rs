@@ -1,0 +1,24 @@
+//! A constant is off by one.
+
+use super::number::{self, Number};
+use crate::verilog::proposals::Proposals;
+use crate::verilog::site::{Role, Site};
+use crate::verilog::symbols::Shape;
+use crate::verilog::tree::Kind;
+
+pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<()> {
+    let Role::Value { boolean } = site.role else { return None };
+    let node = site.node;
+    if !node.is(Kind::Literal) {
+        return None;
+    }
+    if let Some(ones) = number::fill(node) {
+        return proposals.replace(node, &[site.filled(Shape::Vector, !ones).as_bytes()], "the constant is inverted");
+    }
+    let number = Number::of(node)?;
+    // Where one bit counts, 2 is just another way to write 0 or 1.
+    if let Some(above) = number.above().filter(|&above| !boolean || above == 1) {
+        proposals.replace(node, &[number.written(above).as_bytes()], "the constant is one too high");
+    }
+    proposals.replace(node, &[number.written(number.value.checked_sub(1)?).as_bytes()], "the constant is one too low")
+}

@@ -1,0 +1,24 @@
+//! An index is off by one.
+
+use super::number::Number;
+use super::rewrite;
+use crate::verilog::proposals::Proposals;
+use crate::verilog::site::{Role, Site};
+
+pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<()> {
+    if !matches!(site.role, Role::Selection) || site.node.child(2).is_some() {
+        return None;
+    }
+    let (array, index) = (site.node.child(0)?, site.node.child(1)?);
+    let Some(number) = Number::of(index) else {
+        return rewrite::nudge(index, true, proposals, "the index is one too high");
+    };
+    // Where the declaration does not say, nothing above the index, or above 1, is known to exist.
+    let (lowest, highest) =
+        site.scope.bounds(array).map_or((0, number.value.max(1)), |(low, high)| (low as u128, high as u128));
+    if let Some(above) = number.above().filter(|&above| above <= highest) {
+        proposals.replace(index, &[number.written(above).as_bytes()], "the index is one too high");
+    }
+    let below = number.value.checked_sub(1).filter(|&below| below >= lowest)?;
+    proposals.replace(index, &[number.written(below).as_bytes()], "the index is one too low")
+}

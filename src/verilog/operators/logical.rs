@@ -1,0 +1,9 @@
+//! `&&` and `||` change places.
+
+use super::rewrite::{self, swaps};
+use crate::verilog::proposals::Proposals;
+use crate::verilog::site::Site;
+
+pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<()> {
+    rewrite::binary(site, proposals, swaps!["&&" => "||", "||" => "&&"])
+}

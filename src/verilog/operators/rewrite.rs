@@ -1,0 +1,132 @@
+//! Rewrites that operators share, each of which keeps the expression's grouping.
+
+use crate::mutant::Span;
+use crate::verilog::proposals::Proposals;
+use crate::verilog::site::{Role, Site};
+use crate::verilog::tree::{Kind, Node};
+
+/// An operator, the one to put in its place, and the description of that change.
+pub type Swap = (&'static str, &'static str, &'static str);
+
+/// Builds a table of [`Swap`]s.
+macro_rules! swaps {
+    ($($from:literal => $to:literal),* $(,)?) => {
+        &[$(($from, $to, concat!("`", $from, "` becomes `", $to, "`"))),*]
+    };
+}
+pub(super) use swaps;
+
+/// How tightly a binary operator binds.
+fn precedence(operator: &str) -> u8 {
+    match operator {
+        "**" => 12,
+        "*" | "/" | "%" => 11,
+        "+" | "-" => 10,
+        "<<" | ">>" | "<<<" | ">>>" => 9,
+        "<" | "<=" | ">" | ">=" => 8,
+        "==" | "!=" | "===" | "!==" | "==?" | "!=?" => 7,
+        "&" => 6,
+        "^" | "~^" | "^~" => 5,
+        "|" => 4,
+        "&&" => 3,
+        "||" => 2,
+        _ => 0,
+    }
+}
+
+fn binding(node: Node<'_>) -> u8 {
+    match node.kind() {
+        Kind::Binary if !node.is_assignment() => precedence(node.operator()),
+        Kind::Inside => precedence("<"),
+        Kind::Ternary => 1,
+        _ => u8::MAX,
+    }
+}
+
+fn parens(needed: bool) -> (&'static [u8], &'static [u8]) {
+    if needed { (b"(", b")") } else { (b"", b"") }
+}
+
+/// Applies the swaps that match the site's binary operator.
+pub fn binary<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>, swaps: &[Swap]) -> Option<()> {
+    let node = site.node;
+    if !matches!(site.role, Role::Value { .. }) || !node.is(Kind::Binary) {
+        return None;
+    }
+    let current = node.operator();
+    for &(_, to, description) in swaps.iter().filter(|(from, ..)| *from == current) {
+        let (left, right, operator) = (node.child(0)?, node.child(1)?, node.operator_span()?);
+        let (Some(left_span), Some(right_span)) = (left.extent(), right.extent()) else {
+            // A macro's text reaches into the operands, so only the sign itself can change.
+            proposals.replace_span(operator, &[to.as_bytes()], description);
+            continue;
+        };
+        let (strength, parent) = (precedence(to), node.parent());
+        let outer = binding(parent);
+        let whole =
+            parens(outer != u8::MAX && (strength < outer || strength == outer && parent.child(0) != Some(node)));
+        let (first, second) = (parens(binding(left) < strength), parens(binding(right) <= strength));
+        let before = proposals.bytes(Span { start: left_span.end, end: operator.start });
+        let after = proposals.bytes(Span { start: operator.end, end: right_span.start });
+        let (left, right) = (proposals.bytes(left_span), proposals.bytes(right_span));
+        let parts = [whole.0, first.0, left, first.1, before, to.as_bytes(), after, second.0, right, second.1, whole.1];
+        if proposals.replace(node, &parts, description).is_none()
+            && whole.0.is_empty()
+            && node.span().is_some_and(|span| node.tree.is_barred(span))
+        {
+            proposals.replace_span(operator, &[to.as_bytes()], description);
+        }
+    }
+    Some(())
+}
+
+/// Applies the swaps that match the operator of `node`, which keep its precedence.
+pub fn sign<'t>(node: Node<'t>, proposals: &mut Proposals<'t>, swaps: &[Swap]) -> Option<()> {
+    for &(_, to, description) in swaps.iter().filter(|(from, ..)| *from == node.operator()) {
+        let (span, operator) = (node.span()?, node.operator_span()?);
+        let before = proposals.bytes(Span { start: span.start, end: operator.start });
+        let after = proposals.bytes(Span { start: operator.end, end: span.end });
+        proposals.replace(node, &[before, to.as_bytes(), after], description);
+    }
+    Some(())
+}
+
+/// Puts `!` or `~` before `node`.
+pub fn invert<'t>(node: Node<'t>, sign: &str, proposals: &mut Proposals<'t>, description: &'static str) -> Option<()> {
+    let (open, close) = parens(binding(node) != u8::MAX || node.is(Kind::Prefix));
+    proposals.replace(node, &[sign.as_bytes(), open, proposals.code(node)?, close], description)
+}
+
+/// Adds or takes one from `node`, an index.
+pub fn nudge<'t>(node: Node<'t>, up: bool, proposals: &mut Proposals<'t>, description: &'static str) -> Option<()> {
+    let (open, close) = parens(binding(node) < precedence("+"));
+    proposals.replace(node, &[open, proposals.code(node)?, close, if up { b" + 1" } else { b" - 1" }], description)
+}
+
+/// Takes a statement or a continuous assignment away.
+pub fn drop_statement<'t>(statement: Node<'t>, proposals: &mut Proposals<'t>, description: &'static str) -> Option<()> {
+    // A statement wholly from a macro has no span, and one that ends in a macro's `;` belongs to it.
+    statement.word_span(statement.word_count().checked_sub(1)?)?;
+    let parent = statement.parent();
+    let stand_in: &[u8] = match statement.kind() {
+        Kind::Simple => b";",
+        // The only item of a generate branch needs something in its place.
+        _ if parent.is(Kind::Else) || parent.is(Kind::Generate) && matches!(parent.word(0), "if" | "for" | "case") => {
+            b"begin end"
+        }
+        _ => b"",
+    };
+    proposals.replace(statement, &[stand_in], description)
+}
+
+/// Whether `node` is `!a` or `~a`, whose inverse the negation operator makes.
+pub fn is_negated(node: Node<'_>) -> bool {
+    let node = node.without_parens();
+    node.is(Kind::Prefix) && matches!(node.operator(), "!" | "~")
+}
+
+/// Whether `node` is a comparison, whose inverse the relational operator makes.
+pub fn is_comparison(node: Node<'_>) -> bool {
+    let node = node.without_parens();
+    node.is(Kind::Binary) && matches!(precedence(node.operator()), 7 | 8)
+}

@@ -1,0 +1,32 @@
+//! An assigned value is stuck at all zeros or all ones.
+
+use super::number::{self, Number};
+use crate::verilog::proposals::Proposals;
+use crate::verilog::site::{Role, Site};
+use crate::verilog::symbols::Shape;
+use crate::verilog::tree::Kind;
+
+pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<()> {
+    let Role::Assignment(assignment) = site.role else { return None };
+    let value = assignment.value;
+    if assignment.resets || !assignment.takes_bits() || number::fill(value).is_some() {
+        return None;
+    }
+    // A literal that is already at a level, or one step from it, is the constant operator's.
+    let (zeros, ones) = match Number::of(value) {
+        Some(_) if assignment.shape == Shape::Bit => (false, false),
+        Some(number) => {
+            (number.value > 1, number.largest.is_none_or(|largest| number.value < largest.saturating_sub(1)))
+        }
+        // Any value satisfies a don't-care such as `'bx`.
+        None => (!value.is(Kind::Literal), !value.is(Kind::Literal)),
+    };
+    for (wanted, level, description) in
+        [(zeros, false, "the value is stuck at 0"), (ones, true, "the value is stuck at 1")]
+    {
+        if wanted {
+            proposals.replace(value, &[site.filled(assignment.shape, level).as_bytes()], description);
+        }
+    }
+    Some(())
+}

@@ -1,0 +1,103 @@
+//! What a file declares and uses, for telling design from testbench and for placing probes.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use super::tree::{Kind, Node, Tree};
+use crate::mutant::Source;
+
+#[derive(Debug, Clone)]
+pub struct Outline {
+    pub source: Arc<Source>,
+    pub modules: Vec<Module>,
+    pub packages: Vec<String>,
+    /// The modules that the file instantiates, and the packages that it names.
+    pub uses: BTreeSet<String>,
+    /// The names that the file's `ifdef`s ask about.
+    pub conditions: Vec<String>,
+    pub defines_macros: bool,
+    /// The file has classes or programs.
+    pub has_test_code: bool,
+    /// The file parses only with the keywords of Verilog-2005.
+    pub needs_2005: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Module {
+    pub name: String,
+    pub has_ports: bool,
+    /// It has an `initial` block, or a process that runs on delays alone.
+    pub has_stimulus: bool,
+    /// The offset of `endmodule`, unless a macro or an included file writes it.
+    pub end: Option<u32>,
+}
+
+impl Outline {
+    pub(super) fn of(tree: &Tree) -> Self {
+        let root = tree.root();
+        let uses = root.subtree().filter(|node| node.is(Kind::Instantiation)).map(|node| node.word(0));
+        let scopes = (1..root.word_count())
+            .filter(|&position| root.word(position) == "::")
+            .map(|position| root.word(position - 1));
+        Self {
+            source: Arc::clone(&tree.source),
+            modules: root.all(Kind::Module).filter_map(Module::of).collect(),
+            packages: root.all(Kind::Package).filter_map(Node::name).map(str::to_owned).collect(),
+            uses: uses.chain(scopes).map(str::to_owned).collect(),
+            conditions: tree.conditions.clone(),
+            defines_macros: tree.defines_macros,
+            has_test_code: root.subtree().any(|node| node.is(Kind::TestCode)),
+            needs_2005: tree.needs_2005,
+        }
+    }
+
+    /// This file and those of `files` that it needs, each after the ones that it uses.
+    pub fn with_needs<'o>(&'o self, files: &'o [Self]) -> Vec<&'o Self> {
+        let mut needed: Vec<_> =
+            files.iter().filter(|file| file.defines_macros && file.units().next().is_none()).collect();
+        self.add_needs(files, &mut HashSet::new(), &mut needed);
+        needed
+    }
+
+    fn add_needs<'o>(&'o self, files: &'o [Self], declared: &mut HashSet<&'o str>, needed: &mut Vec<&'o Self>) {
+        declared.extend(self.units());
+        // Of two files that declare a name, the nearer one is meant.
+        let nearness = |other: &&Self| {
+            self.source
+                .path()
+                .split('/')
+                .zip(other.source.path().split('/'))
+                .take_while(|(ours, theirs)| ours == theirs)
+                .count()
+        };
+        for name in &self.uses {
+            let found = files.iter().rev().filter(|other| other.units().any(|unit| unit == name)).max_by_key(nearness);
+            if let Some(other) = found.filter(|_| !declared.contains(name.as_str())) {
+                other.add_needs(files, declared, needed);
+            }
+        }
+        needed.push(self);
+    }
+
+    fn units(&self) -> impl Iterator<Item = &str> {
+        self.modules.iter().map(|module| &module.name).chain(&self.packages).map(String::as_str)
+    }
+}
+
+impl Module {
+    fn of(module: Node<'_>) -> Option<Self> {
+        let ports = module.find(Kind::Header).and_then(|header| header.find(Kind::Ports));
+        let closing = (0..module.word_count())
+            .rev()
+            .take(3)
+            .find(|&position| matches!(module.word(position), "endmodule" | "endinterface"));
+        Some(Self {
+            name: module.name()?.to_owned(),
+            has_ports: ports.is_some_and(|ports| ports.word_count() > 2),
+            has_stimulus: module
+                .all(Kind::Process)
+                .any(|process| process.word(0) == "initial" || process.word(1) == "#"),
+            end: closing.and_then(|position| module.word_span(position)).map(|span| span.start),
+        })
+    }
+}

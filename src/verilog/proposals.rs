@@ -1,0 +1,137 @@
+//! Collects the edits that operators propose, refuses barred and repeated ones, and names the rest.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::identity::{self, Identity, Surroundings};
+use super::tree::{Node, Tree};
+use crate::mutant::{Digest, Edit, Mutant, Origin, Patch, Span};
+
+pub struct Proposals<'t> {
+    tree: &'t Tree,
+    module: Option<Arc<str>>,
+    /// The type of the operator at work.
+    pub kind: &'static str,
+    anchor: Identity,
+    results: HashSet<Digest>,
+    found: Vec<(Mutant, Identity)>,
+    scratch: Vec<u8>,
+}
+
+impl<'t> Proposals<'t> {
+    pub fn new(tree: &'t Tree) -> Self {
+        let anchor = Identity { near: Digest::default(), further: Default::default() };
+        Self { tree, module: None, kind: "", anchor, results: HashSet::new(), found: Vec::new(), scratch: Vec::new() }
+    }
+
+    /// Starts on a module or a package.
+    pub fn enter(&mut self, module: Option<&str>) {
+        self.module = module.map(Arc::from);
+        self.results.clear();
+    }
+
+    /// Says where the next proposals are: `place` covers their statement and their position in it.
+    pub fn anchor(&mut self, place: Digest, around: Surroundings) {
+        let near = place.and_digest(around.branch).and_digest(around.label);
+        self.anchor = Identity { near, further: [around.path, around.neighbours] };
+    }
+
+    /// The source bytes of `span`.
+    pub fn bytes(&self, span: Span) -> &'t [u8] {
+        &self.tree.source.bytes()[span.range()]
+    }
+
+    /// The node as written.
+    pub fn code(&self, node: Node<'t>) -> Option<&'t [u8]> {
+        node.extent().map(|span| self.bytes(span))
+    }
+
+    /// Proposes to replace `node` with `parts`, joined.
+    pub fn replace(&mut self, node: Node<'t>, parts: &[&[u8]], description: &'static str) -> Option<()> {
+        self.replace_span(node.span()?, parts, description)
+    }
+
+    pub fn replace_span(&mut self, span: Span, parts: &[&[u8]], description: &'static str) -> Option<()> {
+        let source = self.tree.source.bytes();
+        let mut text = Vec::with_capacity(parts.iter().map(|part| part.len()).sum());
+        let mut last = span.range().start.checked_sub(1).map(|before| source[before]);
+        for part in parts.iter().filter(|part| !part.is_empty()) {
+            text.extend(would_fuse(last, part.first().copied()).then_some(b' '));
+            text.extend_from_slice(part);
+            last = part.last().copied();
+        }
+        text.extend(would_fuse(last, source.get(span.range().end).copied()).then_some(b' '));
+
+        let result = result_digest(source, span, &text)?;
+        if self.tree.is_barred(span) || !self.results.insert(result) {
+            return None;
+        }
+        let change = identity::code_digest(self.anchor.near, &source[span.range()], &mut self.scratch);
+        let near = identity::code_digest(change, &text, &mut self.scratch);
+        self.push(vec![Edit::new(span, text)], near, description)
+    }
+
+    /// Proposes several edits as one mutant. Its id does not depend on them, so it outlasts one more or less.
+    pub fn replace_all(&mut self, edits: Vec<Edit>, description: &'static str) -> Option<()> {
+        if edits.iter().any(|edit| self.tree.is_barred(edit.span)) {
+            return None;
+        }
+        self.push(edits, self.anchor.near.and(self.kind), description)
+    }
+
+    fn push(&mut self, edits: Vec<Edit>, near: Digest, description: &'static str) -> Option<()> {
+        let source = &self.tree.source;
+        let near = near.and(source.path()).and(self.module.as_deref().unwrap_or_default());
+        let mutant = Mutant {
+            id: near.into(),
+            source: Arc::clone(source),
+            module: self.module.clone(),
+            kind: Cow::Borrowed(self.kind),
+            description: Cow::Borrowed(description),
+            origin: Origin::Operator,
+            patch: Patch::new(edits, source.bytes().len())?,
+            written: None,
+        };
+        self.found.push((mutant, Identity { near, further: self.anchor.further }));
+        Some(())
+    }
+
+    /// Moves the mutants of the current module to `mutants`, in source order, with their final ids.
+    pub fn flush(&mut self, mutants: &mut Vec<Mutant>) {
+        self.found.sort_by_cached_key(|(mutant, _)| mutant.span().map(|span| span.start));
+        let (found, identities): (Vec<_>, Vec<_>) = self.found.drain(..).unzip();
+        mutants
+            .extend(found.into_iter().zip(identity::assign(&identities)).map(|(mutant, id)| Mutant { id, ..mutant }));
+    }
+}
+
+/// Whether two bytes side by side could be read as parts of one token.
+fn would_fuse(left: Option<u8>, right: Option<u8>) -> bool {
+    let is_word = |byte: u8| byte.is_ascii_alphanumeric() || b"_$'`".contains(&byte);
+    let is_sign = |byte: u8| b"+-*/%&|^~!<>=".contains(&byte);
+    match (left, right) {
+        // In a based literal `?` is a digit.
+        (Some(left), Some(b'?')) => left.is_ascii_digit(),
+        (Some(left), Some(right)) => is_word(left) && is_word(right) || is_sign(left) && is_sign(right),
+        _ => false,
+    }
+}
+
+/// A digest that two edits share exactly when they give the same file; `None` if nothing changes.
+fn result_digest(source: &[u8], span: Span, text: &[u8]) -> Option<Digest> {
+    let (old, rest) = (&source[span.start as usize..], &source[span.end as usize..]);
+    if text == &source[span.range()] {
+        return None;
+    }
+    let new = |at: usize| text.get(at).or_else(|| rest.get(at - text.len())).copied();
+    let same = (0..old.len()).take_while(|&at| new(at) == Some(old[at])).count();
+    let (mut old_end, mut new_end) = (span.range().len(), text.len());
+    let slide = same.saturating_sub(old_end.min(new_end));
+    (old_end, new_end) = (old_end + slide, new_end + slide);
+    while old_end > same && new_end > same && new(new_end - 1) == old.get(old_end - 1).copied() {
+        (old_end, new_end) = (old_end - 1, new_end - 1);
+    }
+    let inserted: Vec<u8> = (same..new_end).filter_map(new).collect();
+    Some(Digest::of(inserted).and_number(u64::from(span.start) + same as u64).and_number((old_end - same) as u64))
+}

@@ -1,0 +1,72 @@
+//! A place that operators are offered, with what the walk knows about it.
+
+use super::symbols::{Scope, Shape};
+use super::tree::Node;
+
+pub struct Site<'s, 't> {
+    pub node: Node<'t>,
+    pub role: Role<'s, 't>,
+    pub scope: &'s Scope<'t>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Role<'s, 't> {
+    /// An expression that is read. `boolean` if only its truth, or one bit of it, matters.
+    Value {
+        boolean: bool,
+    },
+    /// The condition of an `if` or a `?:`.
+    Condition,
+    /// An index or a part-select, read or written by a process.
+    Selection,
+    Assignment(Assignment<'t>),
+    /// `i++` or `i--` as a statement.
+    Step,
+    /// One item of a case statement.
+    Arm,
+    /// The edge of a clock that a process waits for.
+    Clock,
+    /// A connection to an input of an instance. `.port` alone has no value.
+    Connection {
+        value: Option<Node<'t>>,
+    },
+    /// All the non-blocking assignments of one variable. The node is the first.
+    Register {
+        assignments: &'s [Node<'t>],
+    },
+}
+
+#[derive(Clone, Copy)]
+pub struct Assignment<'t> {
+    pub value: Node<'t>,
+    /// `=`, `<=`, `+=` and so on.
+    pub operator: &'t str,
+    pub shape: Shape,
+    /// The statement that holds nothing but this assignment.
+    pub statement: Option<Node<'t>>,
+    /// The assignment gives a register its value at reset or at power-up.
+    pub resets: bool,
+    /// The value is a state of a machine.
+    pub is_state: bool,
+}
+
+impl Assignment<'_> {
+    /// Whether plain bits can stand in for the value.
+    pub fn takes_bits(&self) -> bool {
+        self.shape != Shape::Opaque && !self.is_state && matches!(self.operator, "=" | "<=")
+    }
+}
+
+impl Site<'_, '_> {
+    /// All zeros or all ones, in the file's own language, for a target of `shape`.
+    pub fn filled(&self, shape: Shape, ones: bool) -> &'static str {
+        match (shape, self.scope.system_verilog, ones) {
+            (Shape::Bit, _, false) => "1'b0",
+            (Shape::Bit, _, true) => "1'b1",
+            (_, true, false) => "'0",
+            (_, true, true) => "'1",
+            (_, false, false) => "0",
+            (_, false, true) => "~0",
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! What the declarations say about a name: just enough to propose mutants that compile.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use super::operators::Number;
+use super::tree::{Kind, Node, Tree};
+
+/// What an expression can be given in place of its value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    Bit,
+    Vector,
+    /// An enum, a struct, an array or a real: plain bits do not fit it.
+    Opaque,
+}
+
+#[derive(Debug, Clone, Default)]
+struct Symbol {
+    opaque: bool,
+    /// The bounds of each dimension where they are literal, unpacked ones first.
+    dimensions: Vec<Option<(i64, i64)>>,
+    unpacked: usize,
+    input: bool,
+}
+
+/// The names declared in one module, or in all the packages together.
+#[derive(Default)]
+struct Names<'t> {
+    variables: HashMap<&'t str, Symbol>,
+    /// Struct fields, by name alone.
+    fields: HashMap<&'t str, Symbol>,
+    parameters: HashSet<&'t str>,
+    /// For an enum member, or a parameter that labels a case arm: all the names of its kind, in order.
+    states: HashMap<&'t str, Rc<[&'t str]>>,
+    enum_members: HashSet<&'t str>,
+}
+
+impl<'t> Names<'t> {
+    fn add(&mut self, unit: Node<'t>) {
+        for node in unit.subtree() {
+            match node.kind() {
+                Kind::Parameter => self.parameters.extend(node.all(Kind::Declarator).filter_map(Node::name)),
+                Kind::DataType if node.word(0) == "enum" => {
+                    let members: Rc<[_]> = node.all(Kind::Declarator).filter_map(Node::name).collect();
+                    self.enum_members.extend(members.iter());
+                    self.states.extend(members.iter().map(|&member| (member, Rc::clone(&members))));
+                }
+                Kind::Declaration if node.parent().is(Kind::DataType) => self.fields.extend(declared(node, node)),
+                Kind::Declaration => declared(node, node).for_each(|(name, symbol)| self.declare(name, symbol)),
+                Kind::Ports => ports(node).into_iter().for_each(|(name, symbol)| self.declare(name, symbol)),
+                _ => {}
+            }
+        }
+    }
+
+    /// `output q;` and `reg [3:0] q;` declare one name. Inner scopes are not told apart, so the first wins.
+    fn declare(&mut self, name: &'t str, symbol: Symbol) {
+        let known = self.variables.entry(name).or_insert_with(|| symbol.clone());
+        if known.dimensions.is_empty() && !known.opaque {
+            *known = Symbol { input: known.input, ..symbol };
+        }
+    }
+}
+
+/// The names that `declaration` declares, with the type that `typed` gives.
+fn declared<'t>(declaration: Node<'t>, typed: Node<'t>) -> impl Iterator<Item = (&'t str, Symbol)> {
+    let data_type = typed.find(Kind::DataType);
+    let (opaque, integer) = match data_type.map(|data_type| data_type.word(0)) {
+        // A port such as `bus_if.slave bus` has a name where its direction would be.
+        None => (typed.word(1) == ".", false),
+        Some("[" | "logic" | "reg" | "bit" | "signed" | "unsigned") => (false, false),
+        Some("integer" | "int" | "byte" | "shortint" | "longint" | "time") => (false, true),
+        Some(_) => (true, false),
+    };
+    declaration.all(Kind::Declarator).filter_map(move |declarator| {
+        let mut dimensions: Vec<_> = declarator.all(Kind::Dimension).map(bounds).collect();
+        let unpacked = dimensions.len();
+        dimensions.extend(data_type.iter().flat_map(|data_type| data_type.all(Kind::Dimension)).map(bounds));
+        dimensions.extend(integer.then_some(None));
+        Some((declarator.name()?, Symbol { opaque, dimensions, unpacked, input: typed.word(0) == "input" }))
+    })
+}
+
+/// A port that is only a name takes the type and direction of the one before it.
+fn ports(list: Node<'_>) -> Vec<(&str, Symbol)> {
+    let mut found = Vec::new();
+    let (mut typed, mut input) = (None, false);
+    for port in list.all(Kind::Port) {
+        if port.find(Kind::Declarator).is_some_and(|declarator| declarator.position_in(port) > 0) {
+            typed = Some(port);
+        }
+        if matches!(port.word(0), "input" | "output" | "inout" | "ref") {
+            input = port.word(0) == "input";
+        }
+        let symbols = typed.into_iter().flat_map(|typed| declared(port, typed));
+        found.extend(symbols.map(|(name, symbol)| (name, Symbol { input, ..symbol })));
+    }
+    found
+}
+
+fn bounds(dimension: Node<'_>) -> Option<(i64, i64)> {
+    let value = |position| i64::try_from(Number::of(dimension.child(position)?)?.value).ok();
+    let (left, right) = (value(0)?, value(1)?);
+    Some((left.min(right), left.max(right)))
+}
+
+/// What every file can see: packages, and the ports of modules.
+pub struct Library<'t> {
+    packages: Names<'t>,
+    /// Each module's ports in order, with whether it is an input of plain bits.
+    modules: HashMap<&'t str, Vec<(&'t str, bool)>>,
+}
+
+impl<'t> Library<'t> {
+    pub fn of(trees: &'t [Tree]) -> Self {
+        let mut library = Self { packages: Names::default(), modules: HashMap::new() };
+        for unit in trees.iter().flat_map(|tree| tree.root().children()) {
+            match (unit.kind(), unit.name()) {
+                (Kind::Module, Some(name)) => drop(library.modules.insert(name, module_ports(unit))),
+                (Kind::Package | Kind::Typedef | Kind::Parameter, _) => library.packages.add(unit),
+                _ => {}
+            }
+        }
+        library
+    }
+}
+
+fn module_ports(module: Node<'_>) -> Vec<(&str, bool)> {
+    let Some(list) = module.find(Kind::Header).and_then(|header| header.find(Kind::Ports)) else { return Vec::new() };
+    let in_body =
+        module.all(Kind::Declaration).filter(|node| node.word(0) == "input").flat_map(|node| declared(node, node));
+    let symbols: HashMap<_, _> = in_body.chain(ports(list)).collect();
+    let name = |port| Node::find(port, Kind::Declarator).and_then(Node::name).unwrap_or(port.last_word());
+    let takes_bits =
+        |name| symbols.get(name).is_some_and(|symbol: &Symbol| symbol.input && !symbol.opaque && symbol.unpacked == 0);
+    list.all(Kind::Port).map(name).map(|name| (name, takes_bits(name))).collect()
+}
+
+/// The names that one module or package can see.
+pub struct Scope<'t> {
+    library: &'t Library<'t>,
+    names: Names<'t>,
+    /// Variables that a process of this module writes.
+    written: HashSet<&'t str>,
+    pub system_verilog: bool,
+}
+
+impl<'t> Scope<'t> {
+    pub fn of(unit: Node<'t>, library: &'t Library<'t>) -> Self {
+        let mut names = Names::default();
+        names.add(unit);
+        let assignments = unit.subtree().filter(|node| node.is_assignment());
+        let written = assignments.filter_map(|assignment| assignment.child(0)).flat_map(Node::variables).collect();
+        let mut scope =
+            Self { library, names, written, system_verilog: super::is_system_verilog(unit.tree.source.path()) };
+        unit.subtree().filter(|node| node.is(Kind::Case)).for_each(|case| scope.learn_states(case));
+        scope
+    }
+
+    /// Parameters that label the arms of a case over a variable are the states of a machine.
+    fn learn_states(&mut self, case: Node<'t>) {
+        if case.child(0).and_then(Node::variable).is_none_or(|selector| self.is_parameter(selector)) {
+            return;
+        }
+        let labels = case.all(Kind::Arm).flat_map(|arm| arm.all(Kind::Identifier)).map(Node::spelling);
+        let states: Rc<[_]> = labels.filter(|label| self.is_parameter(label)).collect();
+        for &state in states.iter() {
+            if self.names.states.get(state).is_none_or(|known| known.len() < states.len()) {
+                self.names.states.insert(state, Rc::clone(&states));
+            }
+        }
+    }
+
+    fn visible(&self) -> impl Iterator<Item = &Names<'t>> {
+        [&self.names, &self.library.packages].into_iter()
+    }
+
+    fn is_parameter(&self, name: &str) -> bool {
+        self.visible().any(|names| names.parameters.contains(name))
+    }
+
+    /// The states of the machine that `name` is a state of.
+    pub fn states_with(&self, name: &str) -> Option<&[&'t str]> {
+        self.visible().find_map(|names| names.states.get(name)).map(|states| &**states)
+    }
+
+    /// The declaration behind `a`, `a[i]` or `a.b[i]`, and how many of its dimensions are indexed.
+    fn resolve(&self, expression: Node<'t>) -> Option<(&Symbol, usize)> {
+        match expression.kind() {
+            Kind::Identifier | Kind::Name => Some((self.names.variables.get(expression.spelling())?, 0)),
+            Kind::Member => Some((self.visible().find_map(|names| names.fields.get(expression.last_word()))?, 0)),
+            Kind::Select => {
+                let (symbol, indexed) = self.resolve(expression.child(0)?)?;
+                Some((symbol, indexed + usize::from(expression.children().count() == 2)))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn shape(&self, expression: Node<'t>) -> Shape {
+        let expression = expression.without_parens();
+        let any_opaque = |skip| expression.children().skip(skip).any(|part| self.shape(part) == Shape::Opaque);
+        match (expression.kind(), self.resolve(expression)) {
+            (_, Some((symbol, indexed))) if symbol.opaque || indexed < symbol.unpacked => Shape::Opaque,
+            (_, Some((symbol, indexed))) if indexed >= symbol.dimensions.len() => Shape::Bit,
+            (Kind::Pattern, _) => Shape::Opaque,
+            (Kind::Literal, _) if expression.spelling().starts_with('"') => Shape::Opaque,
+            (Kind::Ternary, _) if any_opaque(1) => Shape::Opaque,
+            (Kind::Identifier | Kind::Scoped, None)
+                if self.visible().any(|names| names.enum_members.contains(expression.last_word())) =>
+            {
+                Shape::Opaque
+            }
+            _ => Shape::Vector,
+        }
+    }
+
+    /// The lowest and highest index that `array` takes, where its declaration spells them out.
+    pub fn bounds(&self, array: Node<'t>) -> Option<(i64, i64)> {
+        let (symbol, indexed) = self.resolve(array)?;
+        *symbol.dimensions.get(indexed)?
+    }
+
+    /// Whether a connection surely drives an input that takes plain bits. `port` is its name, if it has one.
+    pub fn drives_input(&self, module: &str, port: Option<&str>, position: usize, value: Option<Node<'t>>) -> bool {
+        if let Some(ports) = self.library.modules.get(module) {
+            let found = match port {
+                Some(port) => ports.iter().find(|(name, _)| *name == port),
+                None => ports.get(position),
+            };
+            return found.is_some_and(|&(_, takes_bits)| takes_bits);
+        }
+        // With the module out of sight, only a value that has another driver is known to be an input.
+        let driven = |name: &str| {
+            let symbol = self.names.variables.get(name);
+            symbol.is_some_and(|symbol| {
+                !symbol.opaque && symbol.unpacked == 0 && (symbol.input || self.written.contains(name))
+            })
+        };
+        match value {
+            Some(value) if value.is(Kind::Identifier) => driven(value.spelling()),
+            Some(value) => matches!(value.kind(), Kind::Binary | Kind::Prefix | Kind::Literal),
+            None => port.is_some_and(driven),
+        }
+    }
+}

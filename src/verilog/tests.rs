@@ -1,0 +1,280 @@
+//! What the operators make of small designs, and what they leave alone.
+
+use std::collections::HashSet;
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::mutant::MutantId;
+
+fn design(name: &str, bytes: &[u8], defines: &[&str]) -> Design {
+    let context = Context { defines: defines.iter().map(ToString::to_string).collect(), ..Context::default() };
+    Design::parse(&[Arc::new(Source::new(name, bytes.to_vec()))], &context)
+}
+
+fn mutants(text: &str) -> Vec<Mutant> {
+    let design = design("a.sv", text.as_bytes(), &[]);
+    assert_eq!(design.problems, []);
+    design.mutants(|_| true)
+}
+
+fn in_module(items: &str) -> String {
+    format!(
+        "module m(input clk, rst_n, p, r, input [7:0] a, b, c, output logic [7:0] y, output logic q);\n{items}\nendmodule\n"
+    )
+}
+
+/// The mutants of one type, as `before => after`.
+fn changes(kind: &str, items: &str) -> Vec<String> {
+    let all = mutants(&in_module(items)).into_iter().filter(|mutant| mutant.kind == kind);
+    all.map(|mutant| format!("{} => {}", mutant.original_code(), mutant.mutated_code())).collect()
+}
+
+#[test]
+fn operators_are_swapped() {
+    assert_eq!(changes("arithmetic", "assign y = a + b;"), ["a + b => a - b"]);
+    assert_eq!(
+        changes("arithmetic", "always @(posedge clk) begin y++; y += a; end"),
+        ["y++ => y--", "y += a => y -= a"]
+    );
+    assert_eq!(changes("relational", "always @(posedge clk) q <= a <= b;"), ["a <= b => a < b", "a <= b => a > b"]);
+    assert_eq!(changes("logical", "assign q = p && r;"), ["p && r => p || r"]);
+    assert_eq!(changes("bitwise", "assign y = a ^ b;"), ["a ^ b => a | b", "a ^ b => a & b"]);
+    assert_eq!(changes("shift", "assign y = a << b;"), ["a << b => a >> b"]);
+    assert_eq!(changes("reduction", "assign q = &a;"), ["&a => |a"]);
+    assert_eq!(changes("negation", "assign y = ~a + -b;"), ["~a => a", "-b => b"]);
+}
+
+#[test]
+fn a_swap_keeps_the_grouping_and_fuses_no_tokens() {
+    assert_eq!(changes("arithmetic", "assign y = c - a * b;"), ["c - a * b => c + a * b", "a * b => (a + b)"]);
+    assert_eq!(changes("logical", "assign q = p || r || q;"), ["p || r || q => (p || r) && q", "p || r => p && r"]);
+    assert_eq!(changes("arithmetic", "assign y = a+-b;"), ["a+-b => a- -b"]);
+    assert_eq!(changes("condition", "assign y = (p)?a:b;"), ["(p) => 1'b1 ", "(p) => 1'b0 "]);
+}
+
+#[test]
+fn conditions_are_forced_inverted_and_thinned() {
+    assert_eq!(changes("condition", "always @* if (p) y = a;"), ["p => 1'b1", "p => 1'b0", "p => !p"]);
+    assert_eq!(changes("ternary", "assign y = p ? a : r ? b : c;")[0], "p ? a : r ? b : c => p ? (r ? b : c) : a");
+    assert_eq!(
+        changes("term", "assign q = p && r && rst_n;"),
+        ["p && r && rst_n => p && r", "p && r => p", "p && r => r"]
+    );
+    assert_eq!(changes("term", "assign q = p & r; assign y = a & b;"), ["p & r => p", "p & r => r"]);
+}
+
+#[test]
+fn constants_and_selects_move_by_one_within_their_range() {
+    assert_eq!(
+        changes("constant", "assign y = a + 8'h0F + 2'b11;"),
+        ["8'h0F => 8'h10", "8'h0F => 8'h0E", "2'b11 => 2'b10"]
+    );
+    assert_eq!(changes("index", "assign y = {a[7], a[0], a[b]};"), ["7 => 6", "0 => 1", "b => b + 1"]);
+    assert_eq!(
+        changes("part_select", "assign y = {a[7:4], a[2:1], a[b+:2]};"),
+        ["7:4 => 6:3", "2:1 => 3:2", "2:1 => 1:0", "b => b + 1"]
+    );
+}
+
+#[test]
+fn widths_parameters_and_delays_stay() {
+    let items = "parameter W = 4 + 1; localparam X = log(W); reg [W-1:0] s [0:3]; typedef enum {A = 1} e;
+        function integer log(input integer n); log = n / 2; endfunction
+        for (genvar i = 0; i < W; i++) if (W > 2) begin : g end";
+    assert_eq!(mutants(&in_module(items)).len(), 0);
+    assert_eq!(changes("constant", "always @(posedge clk) y <= #1 {2{4'(a)}};"), [""; 0]);
+}
+
+#[test]
+fn assignments_are_dropped_inverted_and_stuck() {
+    assert_eq!(
+        changes("assignment", "always @(posedge clk) if (p) y <= a + b;"),
+        ["y <= a + b; => ;", "a + b => ~(a + b)"]
+    );
+    assert_eq!(changes("stuck_at", "assign y = a; assign q = p;"), ["a => '0", "a => '1", "p => 1'b0", "p => 1'b1"]);
+    assert_eq!(changes("assignment", "if (1) assign q = 0;"), ["assign q = 0; => begin end"]);
+    let verilog =
+        design("a.v", b"module m(input [1:0] a, output [1:0] y); assign y = a; endmodule", &[]).mutants(|_| true);
+    assert_eq!(verilog.iter().map(Mutant::mutated_code).collect::<Vec<_>>(), ["", "~a", "0", "~0"]);
+}
+
+#[test]
+fn all_of_a_variable_s_assignments_become_blocking_together() {
+    let items = "always @(posedge clk) begin y[0] <= p; q <= r; y <= a; end";
+    assert_eq!(changes("blocking", items), ["y[0] <= p; q <= r; y <= => y[0] = p; q <= r; y =", "q <= => q ="]);
+    assert_eq!(changes("blocking", "always @(posedge clk) begin q <= r; {y, q} <= a; y <= b; end").len(), 1);
+}
+
+#[test]
+fn resets_and_clocks_are_told_apart() {
+    let items = "always @(posedge clk or negedge r) if (!r) y <= 8'd0; else y <= a;";
+    assert_eq!(changes("reset", items), ["y <= 8'd0; => ;", "8'd0 => 8'd1"]);
+    assert_eq!(changes("clock_edge", items), ["posedge clk => negedge clk"]);
+    assert_eq!(
+        changes("reset", "always @(posedge clk) if (rst_n) y <= a; else y <= '1;"),
+        ["y <= '1; => ;", "'1 => '0"]
+    );
+    assert_eq!(changes("reset", "always @(posedge clk) if (p) y <= 0;"), [""; 0]);
+}
+
+#[test]
+fn a_state_machine_goes_astray_but_keeps_its_type() {
+    let items = "typedef enum {A, B, C} e; e s; always @(posedge clk) case (s) A: s <= B; default: s <= A; endcase";
+    assert_eq!(changes("state", items), ["B => C", "B => A", "A => B", "A => C"]);
+    assert_eq!(changes("case_arm", items), ["A: s <= B; => ", "default: s <= A; => "]);
+    assert_eq!(changes("stuck_at", items), [""; 0]);
+    assert_eq!(
+        changes("state", "localparam S = 0, T = 1; always @(posedge clk) case (q) S: q <= T; T: ; endcase"),
+        ["T => S"]
+    );
+}
+
+#[test]
+fn only_an_instance_s_inputs_are_inverted_or_tied_off() {
+    let known = "sub u(.i(p), .o(q), .a); endmodule module sub(input i, input [7:0] a, output o);";
+    assert_eq!(
+        changes("connection", known),
+        ["p => ~p", "p => 1'b0", "p => 1'b1", ".a => .a(~a)", ".a => .a('0)", ".a => .a('1)"]
+    );
+    assert_eq!(changes("connection", "elsewhere u(.i(p), .o(q));"), ["p => ~p", "p => 1'b0", "p => 1'b1"]);
+}
+
+#[test]
+fn what_is_not_hardware_is_left_alone() {
+    let items = r#"
+        // assign y = a + b;
+        `define SUM(x) assign y = x + 1;
+        `SUM(a - b)
+        `ifdef NEVER
+        assign q = p && r;
+        `endif
+        // synthesis translate_off
+        assign q = p || r;
+        // synthesis translate_on
+        /* bitmoth: off */ assign q = !p; // bitmoth: on
+        assert property (@(posedge clk) p |-> a == b);
+        task say; $display("a + b"); endtask
+        always @(posedge clk) begin
+          assert (a < b) else $error("%d", a - b);
+          if (a == 3 && p) $display("a + b = %d", a + b); else say;
+          case (a) 1: $finish; 2: ; endcase
+        end"#;
+    assert_eq!(mutants(&in_module(items)).iter().map(Mutant::summary).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn code_around_a_macro_is_mutated_and_the_macro_is_not() {
+    assert_eq!(
+        changes("arithmetic", "`define K(x) (x * 2)\nassign y = a + `K(b - 1);"),
+        ["a + `K(b - 1) => a - `K(b - 1)"]
+    );
+    let split = "always @(posedge clk) y <= a\n`ifdef X\n + c\n`endif\n + b;";
+    assert!(mutants(&in_module(split)).iter().all(|mutant| !mutant.original_code().contains('`')));
+}
+
+#[test]
+fn defines_choose_the_branch() {
+    let text = in_module("`ifdef FAST\nassign y = a + b;\n`else\nassign y = a - b;\n`endif");
+    let lines = |defines| {
+        design("a.sv", text.as_bytes(), defines)
+            .mutants(|_| true)
+            .iter()
+            .filter_map(Mutant::line)
+            .collect::<HashSet<_>>()
+    };
+    assert_eq!((lines(&["FAST"]), lines(&[])), (HashSet::from([3]), HashSet::from([5])));
+}
+
+#[test]
+fn problems_are_named_with_their_line() {
+    let problems = |text: &str| {
+        design("a.sv", text.as_bytes(), &[]).problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")
+    };
+    assert!(problems("module m;\n\n  assign a = ;\nendmodule").starts_with("a.sv:3: syntax error"));
+    assert!(problems("module m;\n`MISSING\nendmodule").starts_with("a.sv:2: unknown macro"));
+}
+
+#[test]
+fn verilog_2005_may_use_newer_keywords_as_names() {
+    let design = design("a.v", b"module m(input bit, output do); assign do = !bit; endmodule", &[]);
+    assert_eq!(design.problems, []);
+    assert!(design.outlines()[0].needs_2005 && !design.mutants(|_| true).is_empty());
+}
+
+const TWINS: &str = "always @(posedge clk) begin\nif (p) y <= a;\nif (r) y <= a;\nq <= p;\nq <= p;\nend";
+
+/// The ids of the dropped statements, by line.
+fn dropped(items: &str) -> Vec<MutantId> {
+    mutants(&in_module(items)).iter().filter(|mutant| mutant.mutated_code() == ";").map(|mutant| mutant.id).collect()
+}
+
+#[test]
+fn ids_outlast_edits_elsewhere() {
+    let before: HashSet<_> = mutants(&in_module(TWINS)).iter().map(|mutant| mutant.id).collect();
+    let edited = format!(
+        "// note\nwire w = a[0];\n{}",
+        TWINS.replace("if (r) y", "if (c[1]) y <= a;\nif (r) /* why */  y").replace("end", "end // done")
+    );
+    let after: HashSet<_> = mutants(&in_module(&edited)).iter().map(|mutant| mutant.id).collect();
+    assert_eq!(before.difference(&after).count(), 0);
+}
+
+#[test]
+fn an_id_never_passes_to_a_twin() {
+    let ids = dropped(TWINS);
+    assert_eq!(ids.iter().collect::<HashSet<_>>().len(), 4);
+    assert_eq!(dropped(&TWINS.replace("if (p) y <= a;\n", ""))[0], ids[1]);
+    let last = *dropped(&TWINS.replacen("q <= p;\n", "", 1)).last().unwrap();
+    assert!(!ids.contains(&last));
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same_mutants() {
+    let clean = in_module(&format!("// note\n{TWINS}\nassign y = p ? a /* note */ + 1\n : b;"));
+    let of = |bytes: &[u8]| {
+        design("a.sv", bytes, &[])
+            .mutants(|_| true)
+            .iter()
+            .map(|mutant| (mutant.id, mutant.line(), mutant.kind.clone()))
+            .collect::<Vec<_>>()
+    };
+    let latin = clean.replace("note", "n\u{f6}te").chars().map(|letter| letter as u8).collect();
+    let saved = [
+        clean.replace('\n', "\r\n"),
+        format!("\u{feff}{clean}"),
+        clean.replace("note", "注"),
+        clean.replace(' ', "\t"),
+        clean.trim_end().to_owned(),
+    ];
+    for variant in saved.map(String::into_bytes).into_iter().chain([latin]) {
+        assert_eq!(of(&variant), of(clean.as_bytes()));
+    }
+}
+
+fn expression() -> impl Strategy<Value = String> {
+    let leaf = prop::sample::select(&["a", "b[3]", "c[5:2]", "p", "1", "4'hf", "\\e+x "][..]).prop_map(str::to_owned);
+    leaf.prop_recursive(4, 16, 3, |inner| {
+        let sign = prop::sample::select(&["+", "-", "*", " & ", " | ", " ^ ", "&&", "||", "<<", "==", "<"][..]);
+        prop_oneof![
+            (inner.clone(), sign, inner.clone()).prop_map(|(left, sign, right)| format!("{left}{sign}{right}")),
+            (prop::sample::select(&["", "!", "~", " -", " &"][..]), inner.clone())
+                .prop_map(|(sign, operand)| format!("({sign}({operand}))")),
+            (inner.clone(), inner.clone(), inner).prop_map(|(condition, yes, no)| format!("{condition} ?{yes}:{no}")),
+        ]
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 48, rng_seed: prop::test_runner::RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn every_mutant_parses_and_is_a_file_of_its_own(condition in expression(), value in expression()) {
+        let text = in_module(&format!("always @(posedge clk) if ({condition}) y <= {value};"));
+        let mut files = HashSet::from([text.clone().into_bytes()]);
+        for mutant in mutants(&text) {
+            prop_assert_eq!(&design("a.sv", &mutant.apply(), &[]).problems, &[], "{}", mutant.summary());
+            prop_assert!(files.insert(mutant.apply()), "repeated: {}", mutant.summary());
+        }
+    }
+}

@@ -1,0 +1,333 @@
+//! Our own syntax tree, which keeps the parser library out of every other file.
+
+use std::sync::Arc;
+
+use crate::mutant::{Digest, Source, Span};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    File,
+    /// A module or an interface.
+    Module,
+    Package,
+    /// A program or a class.
+    TestCode,
+    Header,
+    Ports,
+    Port,
+    Name,
+    Label,
+    Function,
+    Task,
+    /// `always`, `initial` or `final`.
+    Process,
+    /// A generate region, block, loop, `if` or `case`.
+    Generate,
+    ContinuousAssign,
+    Parameter,
+    Declaration,
+    Typedef,
+    DataType,
+    Declarator,
+    Dimension,
+    Instantiation,
+    Instance,
+    Arguments,
+    Argument,
+
+    Block,
+    If,
+    Else,
+    Case,
+    /// The labels and the statement of one case item.
+    Arm,
+    Loop,
+    /// A statement behind a delay or an event control.
+    Timed,
+    Timing,
+    Event,
+    /// An expression used as a statement.
+    Simple,
+    Return,
+    /// An empty statement or an assertion: neither changes the design's state.
+    Inert,
+    OtherStatement,
+
+    Binary,
+    Prefix,
+    Postfix,
+    Ternary,
+    Inside,
+    Paren,
+    Literal,
+    Identifier,
+    Scoped,
+    Member,
+    Select,
+    Call,
+    Concat,
+    Pattern,
+    Cast,
+    /// The right side of `q <= #1 d`.
+    Delayed,
+    Other,
+}
+
+impl Kind {
+    pub fn is_statement(self) -> bool {
+        use Kind::*;
+        matches!(self, Block | If | Case | Loop | Timed | Simple | Return | Inert | OtherStatement)
+    }
+}
+
+/// Where a token was written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Provenance {
+    File,
+    /// The token's span is that of the whole macro use.
+    Macro,
+    /// The token has no span in this file.
+    Include,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Token {
+    pub span: Span,
+    /// The token's text in [`Tree::spelling`].
+    pub text: Span,
+    pub provenance: Provenance,
+}
+
+/// Nodes are stored in pre-order, so a subtree is a range.
+#[derive(Debug, Clone, Copy)]
+pub struct Slot {
+    pub kind: Kind,
+    pub parent: u32,
+    pub subtree_end: u32,
+    pub first_token: u32,
+    pub token_end: u32,
+}
+
+pub struct Tree {
+    pub source: Arc<Source>,
+    pub slots: Vec<Slot>,
+    pub tokens: Vec<Token>,
+    /// The text of every token after preprocessing, with nothing between them.
+    pub spelling: String,
+    /// What no edit may overlap: directives, inactive branches and regions switched off. Sorted and apart.
+    pub barriers: Vec<Span>,
+    /// The file parses only with the keywords of Verilog-2005.
+    pub needs_2005: bool,
+    /// The names that the file's `ifdef`s ask about.
+    pub conditions: Vec<String>,
+    pub defines_macros: bool,
+}
+
+impl Tree {
+    pub fn root(&self) -> Node<'_> {
+        Node { tree: self, index: 0 }
+    }
+
+    pub fn is_barred(&self, span: Span) -> bool {
+        let next = self.barriers.partition_point(|barrier| barrier.end <= span.start);
+        self.barriers.get(next).is_some_and(|barrier| barrier.start < span.end)
+    }
+
+    fn word(&self, token: u32) -> &str {
+        self.tokens.get(token as usize).map_or("", |token| &self.spelling[token.text.range()])
+    }
+
+    /// The span of tokens `first..end`, unless it would cut a macro use or lie wholly inside one.
+    fn span_of(&self, first: u32, end: u32) -> Option<Span> {
+        let tokens = self.tokens.get(first as usize..end as usize)?;
+        let (head, tail) = (tokens.first()?, tokens.last()?);
+        let shares_macro = |token: &Token, neighbour: Option<u32>| {
+            token.provenance == Provenance::Macro
+                && neighbour.and_then(|at| self.tokens.get(at as usize)).is_some_and(|other| other.span == token.span)
+        };
+        let cut = shares_macro(head, first.checked_sub(1)) || shares_macro(tail, Some(end));
+        let foreign = head.provenance == Provenance::Include || tail.provenance == Provenance::Include;
+        let one_macro = head.provenance == Provenance::Macro && head.span == tail.span;
+        (!cut && !foreign && !one_macro && head.span.start < tail.span.end).then(|| head.span.to(tail.span))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Node<'t> {
+    pub tree: &'t Tree,
+    index: u32,
+}
+
+impl PartialEq for Node<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.index == other.index
+    }
+}
+
+impl<'t> Node<'t> {
+    fn slot(self) -> &'t Slot {
+        &self.tree.slots[self.index as usize]
+    }
+
+    fn at(self, index: u32) -> Self {
+        Self { tree: self.tree, index }
+    }
+
+    pub fn kind(self) -> Kind {
+        self.slot().kind
+    }
+
+    pub fn is(self, kind: Kind) -> bool {
+        self.kind() == kind
+    }
+
+    /// The root is its own parent.
+    pub fn parent(self) -> Self {
+        self.at(self.slot().parent)
+    }
+
+    pub fn children(self) -> impl Iterator<Item = Node<'t>> {
+        let end = self.slot().subtree_end;
+        let inside = move |index: u32| (index < end).then(|| self.at(index));
+        std::iter::successors(inside(self.index + 1), move |child| inside(child.slot().subtree_end))
+    }
+
+    pub fn child(self, position: usize) -> Option<Self> {
+        self.children().nth(position)
+    }
+
+    pub fn find(self, kind: Kind) -> Option<Self> {
+        self.children().find(|child| child.is(kind))
+    }
+
+    pub fn all(self, kind: Kind) -> impl Iterator<Item = Node<'t>> {
+        self.children().filter(move |child| child.is(kind))
+    }
+
+    /// This node and all below it, in source order.
+    pub fn subtree(self) -> impl Iterator<Item = Node<'t>> {
+        (self.index..self.slot().subtree_end).map(move |index| self.at(index))
+    }
+
+    /// The text of the node's tokens, run together.
+    pub fn spelling(self) -> &'t str {
+        let Slot { first_token, token_end, .. } = *self.slot();
+        match &self.tree.tokens[first_token as usize..token_end as usize] {
+            [] => "",
+            [only] => &self.tree.spelling[only.text.range()],
+            [head, .., tail] => &self.tree.spelling[head.text.to(tail.text).range()],
+        }
+    }
+
+    /// A digest of the code that ignores white space and comments.
+    pub fn digest(self) -> Digest {
+        Digest::of(self.spelling())
+    }
+
+    /// The node's `position`th token.
+    pub fn word(self, position: u32) -> &'t str {
+        let token = self.slot().first_token + position;
+        if token < self.slot().token_end { self.tree.word(token) } else { "" }
+    }
+
+    pub fn last_word(self) -> &'t str {
+        self.word(self.word_count().saturating_sub(1))
+    }
+
+    pub fn word_count(self) -> u32 {
+        self.slot().token_end - self.slot().first_token
+    }
+
+    pub fn word_before(self) -> &'t str {
+        self.slot().first_token.checked_sub(1).map_or("", |token| self.tree.word(token))
+    }
+
+    pub fn word_after(self) -> &'t str {
+        self.tree.word(self.slot().token_end)
+    }
+
+    /// How many tokens of `outer` come before this node.
+    pub fn position_in(self, outer: Self) -> u32 {
+        self.slot().first_token.saturating_sub(outer.slot().first_token)
+    }
+
+    /// The span of the node's `position`th token, if it is written in the file itself.
+    pub fn word_span(self, position: u32) -> Option<Span> {
+        let token = self.tree.tokens.get((self.slot().first_token + position) as usize)?;
+        (token.provenance == Provenance::File).then_some(token.span)
+    }
+
+    /// The bytes of the node, if they can be replaced as a whole.
+    pub fn span(self) -> Option<Span> {
+        self.tree.span_of(self.slot().first_token, self.slot().token_end)
+    }
+
+    /// The node as written, if it can be moved as a whole. A lone macro use can.
+    pub fn extent(self) -> Option<Span> {
+        self.span().or_else(|| {
+            let Slot { first_token, token_end, .. } = *self.slot();
+            let token = self.tree.tokens.get(first_token as usize)?;
+            let shares = |at: Option<u32>| {
+                at.and_then(|at| self.tree.tokens.get(at as usize)).is_some_and(|other| other.span == token.span)
+            };
+            let whole =
+                shares(token_end.checked_sub(1)) && !shares(first_token.checked_sub(1)) && !shares(Some(token_end));
+            (token.provenance == Provenance::Macro && whole).then_some(token.span)
+        })
+    }
+
+    /// The operator of a binary, prefix or postfix expression.
+    pub fn operator(self) -> &'t str {
+        self.operator_position().map_or("", |position| self.word(position))
+    }
+
+    pub fn operator_span(self) -> Option<Span> {
+        self.word_span(self.operator_position()?)
+    }
+
+    fn operator_position(self) -> Option<u32> {
+        match self.kind() {
+            Kind::Prefix => Some(0),
+            Kind::Binary | Kind::Postfix => Some(self.child(0)?.word_count()),
+            _ => None,
+        }
+    }
+
+    pub fn without_parens(self) -> Self {
+        match (self.kind(), self.child(0)) {
+            (Kind::Paren, Some(inner)) => inner.without_parens(),
+            _ => self,
+        }
+    }
+
+    /// The name that a declaration, a design unit or an instance gives.
+    pub fn name(self) -> Option<&'t str> {
+        self.find(Kind::Name).map(Node::spelling)
+    }
+
+    /// The variable that `a`, `a[i]` or `a.b` is a part of.
+    pub fn variable(self) -> Option<&'t str> {
+        match self.kind() {
+            Kind::Identifier => Some(self.spelling()),
+            Kind::Select | Kind::Member => self.child(0)?.variable(),
+            _ => None,
+        }
+    }
+
+    /// The variables that the left side of an assignment writes.
+    pub fn variables(self) -> Vec<&'t str> {
+        match self.kind() {
+            Kind::Concat => self.children().flat_map(Node::variables).collect(),
+            _ => self.variable().into_iter().collect(),
+        }
+    }
+
+    /// Whether this is `a = b`, `a <= b` or `a += b` used as a statement or a continuous assignment.
+    pub fn is_assignment(self) -> bool {
+        let operator = self.operator();
+        self.is(Kind::Binary)
+            && matches!(self.parent().kind(), Kind::Simple | Kind::ContinuousAssign)
+            && operator.ends_with('=')
+            && !matches!(operator, "==" | "!=" | "===" | "!==" | ">=")
+    }
+}

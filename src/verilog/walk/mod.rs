@@ -1,0 +1,365 @@
+//! Walks the synthesisable code of a file, and offers each site in it to the operators.
+
+mod inert;
+mod registers;
+mod reset;
+
+use std::collections::HashSet;
+
+use super::identity::Surroundings;
+use super::operators;
+use super::proposals::Proposals;
+use super::site::{Assignment, Role, Site};
+use super::symbols::{Library, Scope, Shape};
+use super::tree::{Kind, Node, Tree};
+use crate::mutant::{Digest, Mutant};
+
+/// Adds the mutants of `tree` to `mutants`.
+pub fn mutate<'t>(tree: &'t Tree, library: &'t Library<'t>, mutants: &mut Vec<Mutant>) {
+    let root = tree.root();
+    let units = root.children().filter(|node| matches!(node.kind(), Kind::Module | Kind::Package));
+    // A header holds items of the module that includes it.
+    let has_loose_items = root.children().any(|node| {
+        matches!(
+            node.kind(),
+            Kind::Function
+                | Kind::Task
+                | Kind::Process
+                | Kind::ContinuousAssign
+                | Kind::Generate
+                | Kind::Instantiation
+                | Kind::Declaration
+        )
+    });
+    let mut proposals = Proposals::new(tree);
+    for unit in has_loose_items.then_some(root).into_iter().chain(units) {
+        proposals.enter(unit.name());
+        let scope = Scope::of(unit, library);
+        let mut walk = Walk {
+            scope: &scope,
+            proposals: &mut proposals,
+            inert: inert::Inert::of(unit),
+            constant_functions: constant_functions(unit),
+            statement: (unit, Digest::default()),
+            nonblocking: Vec::new(),
+        };
+        walk.items(unit, Place::default());
+        walk.registers();
+        proposals.flush(mutants);
+    }
+}
+
+/// Functions that only parameters and declared widths call.
+fn constant_functions(unit: Node<'_>) -> HashSet<&str> {
+    let (mut constant, mut live) = (HashSet::new(), HashSet::new());
+    for call in unit.subtree().filter(|node| node.is(Kind::Call)) {
+        let mut around = std::iter::successors(Some(call), |node| (!node.is(Kind::File)).then(|| node.parent()));
+        let fixed = around.any(|node| matches!(node.kind(), Kind::Parameter | Kind::Dimension | Kind::DataType));
+        if fixed { &mut constant } else { &mut live }.insert(call.word(0));
+    }
+    &constant - &live
+}
+
+/// What the walk knows about the code around it.
+#[derive(Clone, Copy, Default)]
+struct Place<'t> {
+    around: Surroundings,
+    /// The event control of the enclosing clocked process.
+    clocked_by: Option<Node<'t>>,
+    resets: bool,
+}
+
+impl Place<'_> {
+    fn under_label(self, label: Digest) -> Self {
+        Self { around: self.around.under_label(label), ..self }
+    }
+
+    fn named(self, name: Option<&str>) -> Self {
+        name.map_or(self, |name| self.under_label(Digest::of(name)))
+    }
+}
+
+struct Walk<'w, 't> {
+    scope: &'w Scope<'t>,
+    proposals: &'w mut Proposals<'t>,
+    inert: inert::Inert<'t>,
+    constant_functions: HashSet<&'t str>,
+    /// The statement or condition that ids are tied to, with its digest.
+    statement: (Node<'t>, Digest),
+    nonblocking: Vec<Node<'t>>,
+}
+
+impl<'t> Walk<'_, 't> {
+    fn tie_to(&mut self, statement: Node<'t>) {
+        self.statement = (statement, statement.digest());
+    }
+
+    fn offer(&mut self, node: Node<'t>, role: Role<'_, 't>, place: Place<'t>) {
+        let (statement, digest) = self.statement;
+        self.proposals.anchor(digest.and_number(node.position_in(statement).into()), place.around);
+        operators::apply(&Site { node, role, scope: self.scope }, self.proposals);
+    }
+
+    /// Visits the children of `parent`, each knowing its two neighbours.
+    fn each(&mut self, parent: Node<'t>, mut place: Place<'t>, visit: fn(&mut Self, Node<'t>, Place<'t>)) {
+        let opening = |node: Option<Node<'t>>| {
+            node.map_or(&[][..], |node| &node.spelling().as_bytes()[..node.spelling().len().min(80)])
+        };
+        let outer = place.around.neighbours;
+        let mut previous = None;
+        let mut children = parent.children().peekable();
+        while let Some(child) = children.next() {
+            let next = children.peek().copied();
+            let alone = previous.is_none() && next.is_none();
+            place.around.neighbours = if alone { outer } else { Digest::of(opening(previous)).and(opening(next)) };
+            visit(self, child, place);
+            previous = Some(child);
+        }
+    }
+
+    fn items(&mut self, parent: Node<'t>, place: Place<'t>) {
+        self.each(parent, place, Self::item);
+    }
+
+    fn item(&mut self, item: Node<'t>, place: Place<'t>) {
+        match item.kind() {
+            Kind::Generate | Kind::Else => self.items(item, place.named(item.find(Kind::Label).map(Node::last_word))),
+            Kind::Function if item.name().is_some_and(|name| self.constant_functions.contains(name)) => {}
+            Kind::Function | Kind::Task => self.each(item, place.named(item.name()), Self::statement),
+            Kind::Process if item.word(0) != "final" => {
+                self.each(item, Place { resets: item.word(0) == "initial", ..place }, Self::statement)
+            }
+            Kind::ContinuousAssign => {
+                let alone = item.all(Kind::Binary).count() == 1;
+                item.all(Kind::Binary).for_each(|assignment| self.assignment(assignment, alone.then_some(item), place));
+            }
+            Kind::Declaration => item.all(Kind::Declarator).for_each(|declarator| self.initialiser(declarator, place)),
+            Kind::Header => {
+                let ports =
+                    item.all(Kind::Ports).flat_map(|list| list.all(Kind::Port)).filter(|port| port.word(0) != "input");
+                ports
+                    .flat_map(|port| port.all(Kind::Declarator))
+                    .for_each(|declarator| self.initialiser(declarator, place));
+            }
+            Kind::Instantiation => {
+                item.all(Kind::Instance).for_each(|instance| self.instance(item.word(0), instance, place))
+            }
+            _ => {}
+        }
+    }
+
+    /// `wire w = a & b` is a continuous assignment, and `reg r = 0` a value at power-up.
+    fn initialiser(&mut self, declarator: Node<'t>, place: Place<'t>) {
+        let (Some(name), Some(value)) = (declarator.find(Kind::Name), declarator.children().last()) else { return };
+        if value.word_before() != "=" || declarator.parent().word(0) == "const" {
+            return;
+        }
+        let declaration = declarator.parent();
+        let is_net =
+            (0..2).any(|position| matches!(declaration.word(position), "wire" | "tri" | "wand" | "wor" | "uwire"));
+        self.tie_to(declarator);
+        self.assigned(declarator, (name, "=", value), None, Place { resets: !is_net, ..place });
+    }
+
+    fn instance(&mut self, module: &'t str, instance: Node<'t>, place: Place<'t>) {
+        let place = place.named(instance.name());
+        for (position, connection) in
+            instance.all(Kind::Arguments).flat_map(|list| list.all(Kind::Argument)).enumerate()
+        {
+            let port = (connection.word(0) == ".").then(|| connection.word(1));
+            let value = connection.child(0);
+            let connected = value.is_some() || connection.word_count() == 2;
+            if connected && self.scope.drives_input(module, port, position, value) {
+                self.tie_to(connection);
+                self.offer(connection, Role::Connection { value }, place);
+                value.into_iter().for_each(|value| self.value(value, false, place));
+            }
+        }
+    }
+
+    fn statement(&mut self, statement: Node<'t>, place: Place<'t>) {
+        if !statement.kind().is_statement() || self.inert.holds_for(statement) {
+            return;
+        }
+        match statement.kind() {
+            Kind::Block => self.each(statement, place, Self::statement),
+            Kind::Timed => self.timed(statement, place),
+            Kind::If => self.branch(statement, place),
+            Kind::Case => self.case(statement, place),
+            Kind::Loop => {
+                let mut parts = statement.children();
+                if let Some(bound) =
+                    parts.find(|part| part.word_before() == ";" && part.word_after() == ";" && part.is(Kind::Binary))
+                {
+                    self.tie_to(bound);
+                    self.value(bound, true, place);
+                }
+                self.each(statement, place, Self::statement);
+            }
+            Kind::Return => {
+                self.tie_to(statement);
+                statement.children().for_each(|value| self.value(value, false, place));
+            }
+            Kind::Simple => match statement.child(0) {
+                Some(assignment) if assignment.is_assignment() => self.assignment(assignment, Some(statement), place),
+                Some(step) if matches!(step.operator(), "++" | "--") => {
+                    self.tie_to(statement);
+                    self.offer(step, Role::Step, place);
+                }
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+
+    fn timed(&mut self, statement: Node<'t>, mut place: Place<'t>) {
+        if let Some(timing) = statement.find(Kind::Timing).filter(|_| statement.parent().is(Kind::Process)) {
+            for clock in reset::clocks(timing, statement) {
+                place.clocked_by = Some(timing);
+                // The first variable that the process writes tells it from others on the same clock.
+                let first =
+                    statement.subtree().find(|node| node.is_assignment()).and_then(|assignment| assignment.child(0));
+                self.tie_to(clock);
+                self.offer(clock, Role::Clock, place.named(first.and_then(Node::variable)));
+            }
+        }
+        self.each(statement, place, Self::statement);
+    }
+
+    fn branch(&mut self, statement: Node<'t>, place: Place<'t>) {
+        let Some(condition) = statement.child(0) else { return };
+        self.tie_to(condition);
+        self.condition(condition, place);
+        let resetting = place.clocked_by.and_then(|timing| reset::branch_taken_in_reset(condition, timing));
+        let otherwise = statement.find(Kind::Else).and_then(|clause| clause.child(0));
+        for (taken, body) in [(true, statement.child(1)), (false, otherwise)] {
+            let around = place.around.in_branch(condition.digest(), taken);
+            let resets = place.resets || resetting == Some(taken);
+            body.into_iter().for_each(|body| self.statement(body, Place { around, resets, ..place }));
+        }
+    }
+
+    fn case(&mut self, statement: Node<'t>, place: Place<'t>) {
+        let Some(selector) = statement.child(0).filter(|first| !first.is(Kind::Arm)) else { return };
+        self.tie_to(selector);
+        // The `1'b1` of `case (1'b1)` is an idiom, not a value.
+        if !selector.is(Kind::Literal) {
+            self.value(selector, false, place);
+        }
+        for arm in statement.all(Kind::Arm) {
+            let labels = || arm.children().filter(|part| !part.kind().is_statement());
+            let label = labels().fold(selector.digest(), |digest, label| digest.and_digest(label.digest()));
+            let place = place.under_label(label);
+            let body = arm.children().find(|part| part.kind().is_statement());
+            if let Some(body) = body.filter(|&body| !self.inert.holds_for(body)) {
+                self.statement = (arm, label);
+                self.offer(arm, Role::Arm, place);
+                labels()
+                    .filter(|label| !label.is(Kind::Literal))
+                    .for_each(|label| self.value(label, selector.is(Kind::Literal), place));
+                self.statement(body, place);
+            }
+        }
+    }
+
+    fn assignment(&mut self, assignment: Node<'t>, statement: Option<Node<'t>>, place: Place<'t>) {
+        let (Some(target), Some(mut value)) = (assignment.child(0), assignment.child(1)) else { return };
+        if value.is(Kind::Delayed) {
+            value = value.children().last().unwrap_or(value);
+        }
+        let operator = assignment.operator();
+        if operator == "<=" {
+            self.nonblocking.push(assignment);
+        }
+        self.tie_to(assignment);
+        // Moving what a continuous assignment drives would give some bit two drivers.
+        if assignment.parent().is(Kind::Simple) {
+            self.target(target, place);
+        }
+        self.assigned(assignment, (target, operator, value), statement, place);
+    }
+
+    fn assigned(
+        &mut self,
+        node: Node<'t>,
+        (target, operator, value): (Node<'t>, &'t str, Node<'t>),
+        statement: Option<Node<'t>>,
+        place: Place<'t>,
+    ) {
+        let shape = if self.scope.shape(value) == Shape::Opaque { Shape::Opaque } else { self.scope.shape(target) };
+        let is_state = self.scope.states_with(value.spelling()).is_some_and(|states| states.len() > 1);
+        let assignment = Assignment { value, operator, shape, statement, resets: place.resets, is_state };
+        self.offer(node, Role::Assignment(assignment), place);
+        if !(assignment.resets && assignment.value.is(Kind::Literal)) {
+            self.value(assignment.value, assignment.shape == Shape::Bit, place);
+        }
+    }
+
+    fn target(&mut self, target: Node<'t>, place: Place<'t>) {
+        match target.kind() {
+            Kind::Select | Kind::Member => self.value(target, false, place),
+            Kind::Concat => target.children().for_each(|part| self.target(part, place)),
+            _ => {}
+        }
+    }
+
+    fn condition(&mut self, condition: Node<'t>, place: Place<'t>) {
+        self.offer(condition, Role::Condition, place);
+        self.value(condition, true, place);
+    }
+
+    fn value(&mut self, node: Node<'t>, boolean: bool, place: Place<'t>) {
+        self.offer(node, Role::Value { boolean }, place);
+        let mut parts = node.children();
+        match node.kind() {
+            Kind::Paren => parts.for_each(|part| self.value(part, boolean, place)),
+            Kind::Binary | Kind::Prefix => {
+                let boolean = match (node.kind(), node.operator()) {
+                    (_, "&&" | "||" | "!") => true,
+                    (Kind::Binary, "&" | "|") | (Kind::Prefix, "~") => boolean,
+                    _ => false,
+                };
+                parts.for_each(|part| self.value(part, boolean, place));
+            }
+            Kind::Ternary => {
+                parts.next().into_iter().for_each(|condition| self.condition(condition, place));
+                parts.for_each(|arm| self.value(arm, boolean, place));
+            }
+            Kind::Select => {
+                // The index in `block[2].signal` may name a generated scope, which has to exist.
+                let names_scope = node.parent().is(Kind::Member) && self.scope.shape(node) != Shape::Opaque;
+                if !names_scope {
+                    self.offer(node, Role::Selection, place);
+                }
+                parts.next().into_iter().for_each(|array| self.value(array, false, place));
+                // The bounds and the width of a part-select are constants, like a declared width.
+                let index =
+                    parts.next().filter(|index| !names_scope && index.word_after() != ":" && !index.is(Kind::Literal));
+                index.into_iter().for_each(|index| self.value(index, false, place));
+            }
+            // A replication count, a slice size and a cast's type are widths.
+            Kind::Concat => {
+                parts.filter(|part| part.word_after() != "{").for_each(|part| self.value(part, false, place))
+            }
+            Kind::Cast => parts.filter(|part| part.word_after() != "'").for_each(|part| self.value(part, false, place)),
+            Kind::Pattern => parts
+                .filter(|part| !matches!(part.word_after(), ":" | "{"))
+                .for_each(|part| self.value(part, false, place)),
+            Kind::Member | Kind::Inside => parts.take(1).for_each(|part| self.value(part, false, place)),
+            Kind::Call
+                if !node.word(0).starts_with('$') || matches!(node.word(0), "$signed" | "$unsigned" | "$countones") =>
+            {
+                let arguments = node.all(Kind::Arguments).flat_map(Node::children).flat_map(Node::children);
+                arguments.for_each(|argument| self.value(argument, false, place));
+            }
+            _ => {}
+        }
+    }
+
+    fn registers(&mut self) {
+        for (name, assignments) in registers::group(std::mem::take(&mut self.nonblocking)) {
+            self.statement = (assignments[0], Digest::of(name));
+            self.offer(assignments[0], Role::Register { assignments: &assignments }, Place::default());
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Groups non-blocking assignments by the variable that they write.
+
+use std::collections::HashMap;
+
+use crate::verilog::tree::Node;
+
+/// Each group with the name of its first variable. Variables that share a concatenation share a group.
+pub fn group(assignments: Vec<Node<'_>>) -> Vec<(&str, Vec<Node<'_>>)> {
+    let written = |assignment| Node::child(assignment, 0).map(Node::variables).unwrap_or_default();
+    let mut leaders: HashMap<&str, &str> = HashMap::new();
+    for variables in assignments.iter().copied().map(written) {
+        for pair in variables.windows(2) {
+            let (first, second) = (leader(&leaders, pair[0]), leader(&leaders, pair[1]));
+            if first != second {
+                leaders.insert(second, first);
+            }
+        }
+    }
+    let mut groups: Vec<(&str, Vec<Node<'_>>)> = Vec::new();
+    let mut positions = HashMap::new();
+    for assignment in assignments {
+        let Some(&variable) = written(assignment).first() else { continue };
+        let name = leader(&leaders, variable);
+        let position = *positions.entry(name).or_insert_with(|| {
+            groups.push((name, Vec::new()));
+            groups.len() - 1
+        });
+        groups[position].1.push(assignment);
+    }
+    groups
+}
+
+fn leader<'t>(leaders: &HashMap<&'t str, &'t str>, mut name: &'t str) -> &'t str {
+    while let Some(next) = leaders.get(name) {
+        name = next;
+    }
+    name
+}

@@ -1,0 +1,13 @@
+//! Runs the real binary on small projects, with the real tools.
+
+#![expect(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod baseline;
+mod cocotb;
+mod commands;
+mod firefly;
+mod prep;
+mod resume;
+mod sandbox;
+mod support;
+mod verdicts;

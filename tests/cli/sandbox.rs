@@ -1,0 +1,138 @@
+//! The commands must build the sandbox's copy, and must leave the user's files alone.
+
+use serde_json::json;
+
+use crate::support::{CHECK, ICARUS, Project, files_under};
+
+fn building(source: &str) -> serde_json::Value {
+    json!({"sim_command": ICARUS.replace("rtl/adder.v", source)})
+}
+
+#[test]
+fn absolute_paths_are_redirected_wherever_they_stand() {
+    Project::adder(CHECK, building("@ROOT@/rtl/adder.v")).judges_rightly();
+
+    let listed = Project::adder(CHECK, building("-f files.f"));
+    listed.write("files.f", "@ROOT@/rtl/adder.v\n");
+    listed.judges_rightly();
+
+    let mut by_variable = Project::adder(CHECK, building("$DESIGN/adder.v"));
+    by_variable.variables.push(("DESIGN".to_owned(), by_variable.root.join("rtl").display().to_string()));
+    by_variable.judges_rightly();
+
+    let linked = Project::adder(CHECK, building("sources/adder.v"));
+    std::os::unix::fs::symlink(linked.root.join("rtl"), linked.root.join("sources")).unwrap();
+    linked.judges_rightly();
+}
+
+#[test]
+fn git_finds_the_sandbox_and_cannot_clean_the_user_s_files() {
+    let mut settings = building("$(git rev-parse --show-toplevel)/rtl/adder.v");
+    settings["clean_commands"] = json!(["git clean -fdx"]);
+    let project = Project::adder(CHECK, settings);
+    project.shell("git init -q && git add . && git -c user.name=t -c user.email=t@example.org commit -qm design && echo mine > notes").exits(0);
+    project.judges_rightly();
+    assert_eq!(project.shell("git status --porcelain").out, "?? notes\n");
+}
+
+#[test]
+fn a_route_to_the_original_that_cannot_be_redirected_stops_the_run() {
+    let project = Project::adder(CHECK, building("$(cat @OUTSIDE@/where)/rtl/adder.v"));
+    project.write("../where", "@ROOT@");
+    project.bitmoth(&["run"]).exits(2).says("sandbox's copy of rtl/adder.v");
+    assert_eq!(project.report()["summary"]["pending"], 2);
+}
+
+#[test]
+fn a_makefile_that_knows_no_dependencies_still_builds_each_mutant() {
+    let project = Project::adder(CHECK, json!({"sim_command": "make", "num_jobs": 1}));
+    project.write(
+        "Makefile",
+        "passed: tb.vvp\n\tvvp tb.vvp\n\ttouch passed\ntb.vvp:\n\tiverilog -g2012 -o tb.vvp tb.sv rtl/adder.v\n",
+    );
+    project.judges_rightly();
+
+    // The user's own build is copied with the design, and nothing would ever replace it.
+    project.shell("make tb.vvp && rm -r results").exits(0);
+    project.bitmoth(&["run"]).exits(2).says("rtl/adder.v").says("`exclude`");
+    project.configure(json!({"sim_command": "make", "exclude": ["*.vvp"]}));
+    project.judges_rightly();
+}
+
+#[test]
+fn a_test_that_runs_an_old_build_stops_the_run() {
+    let project = Project::adder(
+        CHECK,
+        json!({"build_command": "iverilog -g2012 -o new.vvp tb.sv rtl/adder.v", "sim_command": "vvp old.vvp"}),
+    );
+    project.shell("iverilog -g2012 -o old.vvp tb.sv rtl/adder.v").exits(0);
+    project.bitmoth(&["run"]).exits(4).says("rtl/adder.v: it is built, but none of its modules is simulated");
+}
+
+#[test]
+fn a_build_kept_outside_the_project_is_renewed_and_never_shared() {
+    let project = Project::adder(CHECK, json!({"sim_command": "make"}));
+    project.write(
+        "Makefile",
+        "OUT = @OUTSIDE@/tb.vvp\nrun: $(OUT)\n\t@vvp $<\n$(OUT): tb.sv rtl/adder.v\n\t@iverilog -g2012 -o $@ $^\n",
+    );
+    project.judges_rightly().says("one at a time");
+}
+
+#[test]
+fn ignored_firmware_is_copied_and_environments_are_not() {
+    let command = format!(
+        "test -f firmware/rom.hex && test -L .venv && test -L big && test ! -e obj_dir && test ! -e docs && {ICARUS}"
+    );
+    let project = Project::adder(CHECK, json!({"sim_command": command, "link": ["big"], "exclude": ["docs/**"]}));
+    for name in ["firmware/rom.hex", ".venv/pyvenv.cfg", "obj_dir/Vtb", "docs/manual.txt", "big/data"] {
+        project.write(name, "");
+    }
+    project.write(".gitignore", "firmware\n");
+    project.shell("git init -q").exits(0);
+    project.judges_rightly();
+}
+
+#[test]
+fn the_user_s_own_tools_see_no_sandbox() {
+    // The test itself looks at the project from outside, while its sandbox exists.
+    let look = "cd \"$(cat @OUTSIDE@/where)\" && test -f sim/FUSESOC_IGNORE && pytest -q --collect-only -p no:cacheprovider | grep -q '^1 test'";
+    let mut project = Project::adder(CHECK, json!({"sim_command": format!("{ICARUS} && {look}")}));
+    project.variables.push(("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned()));
+    project.write("../where", "@ROOT@");
+    project.write("test_adder.py", "def test_adder():\n    pass\n");
+    project.judges_rightly();
+    assert_eq!(project.shell("find . -name '*.v'").out, "./rtl/adder.v\n");
+}
+
+#[test]
+fn folders_of_the_user_s_own_stay_untouched() {
+    let project = Project::adder(CHECK, json!({"clean_commands": ["rm -rf @ROOT@/results @ROOT@/sim"]}));
+    project.write("sim/wave.do", "mine");
+    project.write("results/last.csv", "mine");
+    let before = [files_under(&project.root.join("sim")), files_under(&project.root.join("results"))];
+    project.judges_rightly().says("bitmoth-sim/").says("bitmoth-results/");
+    assert_eq!([files_under(&project.root.join("sim")), files_under(&project.root.join("results"))], before);
+
+    project.configure(json!({"work_dir": "rtl"}));
+    project.bitmoth(&["run"]).exits(2).says("files that bitmoth did not make");
+}
+
+#[test]
+fn a_target_is_never_written_through_a_link() {
+    let project = Project::adder(CHECK, json!({}));
+    project.shell("mv rtl ../shared && ln -s ../shared rtl && chmod a-w rtl/adder.v").exits(0);
+    let before = project.root.join("rtl/adder.v").metadata().unwrap().modified().unwrap();
+    project.judges_rightly();
+    assert_eq!(project.root.join("rtl/adder.v").metadata().unwrap().modified().unwrap(), before);
+}
+
+#[test]
+fn a_file_name_never_becomes_shell_syntax() {
+    let project = Project::named("my dé'sign $(x)");
+    project.add_adder(CHECK, json!({"sim_command": null, "simulator": "icarus", "testbench_files": ["it's; a tb.sv"]}));
+    project.shell("mv tb.sv \"it's; a tb.sv\"").exits(0);
+    project.judges_rightly();
+    let shown = project.bitmoth(&["show", &project.field("a - b", "id")]).out;
+    project.shell(shown.split_once("into a shell:").unwrap().1).says("FAIL: 1");
+}

@@ -1,0 +1,1 @@
+wire [2:0] capacity = 3'd4;
