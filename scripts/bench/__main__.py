@@ -5,10 +5,11 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import compiles, mutate, picorv32
+from . import compiles, mutate, picorv32, workbench
 
 BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "mutate": mutate.measure,
+    "workbench": workbench.measure,
     "compiles": compiles.measure,
     "picorv32": picorv32.measure,
 }

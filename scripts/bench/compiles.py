@@ -13,6 +13,14 @@ from .common import bitmoth, configure, copy_design, report
 
 SAMPLE = os.environ.get("SAMPLE", "400")
 LINT = ["verilator", "--lint-only", "-Wno-fatal", "-Wno-lint", "-Wno-style"]
+# The default core and one with every feature, so that few mutants hide in a branch that is not generated.
+IBEX_TOP = """module both;
+  ibex_top plain ();
+  ibex_top #(.ICache(1), .ICacheECC(1), .PMPEnable(1), .SecureIbex(1), .BranchPredictor(1), .WritebackStage(1),
+             .BranchTargetALU(1), .DbgTriggerEn(1), .MHPMCounterNum(4), .RV32B(ibex_pkg::RV32BFull),
+             .RV32M(ibex_pkg::RV32MSingleCycle)) full ();
+endmodule
+"""
 
 
 def share_that_compiles(title: str, project: Path, command: list[str]) -> None:
@@ -51,9 +59,17 @@ def measure(folder: Path) -> None:
     share_that_compiles("picorv32, Verilator", picorv32, [*LINT, "picorv32.v"])
 
     ibex = copy_design("ibex", folder / "ibex")
-    listed = [line for line in (ibex / "rtl/ibex_core.f").read_text().splitlines() if line.endswith(".sv")]
-    targets = [f"rtl/{name}" for name in listed]
-    includes = ["rtl", "vendor/lowrisc_ip/ip/prim/rtl", "vendor/lowrisc_ip/dv/sv/dv_utils"]
+    # The tracer only prints, and the others are alternatives that no one configuration holds together.
+    skipped = ("tracer", "tracing", "multdiv_slow", "file_fpga", "file_latch")
+    design = sorted(str(path.relative_to(ibex)) for path in ibex.glob("rtl/*.sv"))
+    targets = [name for name in design if not any(word in name for word in skipped)]
+    targets.sort(key=lambda name: "_pkg" not in name)
+    library, wrappers = "vendor/lowrisc_ip/ip/prim", "dv/uvm/core_ibex/common/prim"
+    includes = ["rtl", f"{library}/rtl", f"{library}_generic/rtl", wrappers, "vendor/lowrisc_ip/dv/sv/dv_utils"]
+    packages = [f"{library}/rtl/prim_{name}_pkg.sv" for name in ("util", "mubi", "secded", "cipher", "ram_1p")]
+    (ibex / "both.sv").write_text(IBEX_TOP)
     configure(ibex, target_files=targets, include_dirs=includes, defines=["VERILATOR"], sim_command="true")
     bitmoth(ibex, "mutate", "--count", SAMPLE)
-    share_that_compiles("Ibex, Verilator", ibex, [*LINT, *(f"-I{include}" for include in includes), *targets])
+    sources = [f"{wrappers}/prim_pkg.sv", *packages, *targets, "both.sv"]
+    flags = ["--top-module", "both", *(f"-I{include}" for include in includes)]
+    share_that_compiles("Ibex, Verilator", ibex, [*LINT, *flags, *sources])

@@ -69,20 +69,24 @@ impl Lab {
         };
         let attempt = self.events.announced(lease, task, work).await?;
         let Some((_, finding)) = &attempt.finding else { return Ok((attempt, bench.sandbox.footprint())) };
+        let log = text::plain(&attempt.logs.joined());
+        let lacks_a_file = ["No such file", "not found", "Unable to open", "Cannot find", "No rule to make"]
+            .iter()
+            .any(|words| log.contains(words));
         let remedy = match finding.verdict {
             _ if !expected.is_empty() => {
                 "Make the tests repeatable: give them a fixed seed, and no state outside the project."
+            }
+            Verdict::Killed | Verdict::Invalid if lacks_a_file => {
+                "The commands run in a copy of the design root, less `exclude` and build folders; if they need files outside it, set `design_root_path` higher."
             }
             Verdict::Killed if finding.reason.contains(" printed `") => {
                 "Fix the test; or, if that line is harmless, match it with `ignore_pattern`."
             }
             Verdict::Error => "`bitmoth doctor` shows which tools are missing.",
             Verdict::Timeout => "Make the test end by itself, or raise `timeout`.",
-            _ => {
-                "The commands run in a copy of the design root; if they need files outside it, set `design_root_path` higher."
-            }
+            _ => "The tests have to pass on the unchanged design first.",
         };
-        let log = text::plain(&attempt.logs.joined());
         Err(Fault::Baseline { message: format!("{problem}: {}\n{remedy}", finding.reason), log }.into())
     }
 

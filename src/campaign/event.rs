@@ -39,7 +39,7 @@ pub enum Phase {
 impl Phase {
     pub fn describe(self) -> &'static str {
         match self {
-            Self::Copying => "copying the design",
+            Self::Copying => "preparing the sandboxes",
             Self::Baseline => "running the baseline",
             Self::Proving => "checking that the tests build the sandbox's copy",
             Self::Judging => "judging mutants",

@@ -30,6 +30,7 @@ pub use basis::{Basis, digest_of, forget_other_conditions};
 use calibration::Calibration;
 pub use event::{Event, Events, Phase, Task};
 pub use filter::Filter;
+pub use judge::reports_failure;
 pub use mutate::{Mutated, Selection, mutate};
 pub use pace::Pace;
 pub use project::Project;

@@ -9,7 +9,7 @@ use super::basis::Basis;
 use super::{Project, catalogue};
 use crate::fault::bad_input;
 use crate::mutant::{Mutant, Outcome, Source, Tally, Verdict, Waiver};
-use crate::store::{BasisId, Database, PastRun, waivers};
+use crate::store::{Database, PastRun, waivers};
 
 #[derive(Debug, Clone)]
 pub struct Entry {
@@ -49,8 +49,6 @@ pub struct Standing {
     /// Waivers that match no mutant.
     pub orphans: Vec<Waiver>,
     pub past_runs: Vec<PastRun>,
-    /// The stored basis that matches the files as they are, if one does.
-    pub basis: Option<BasisId>,
     pub warnings: Vec<String>,
 }
 
@@ -79,13 +77,8 @@ impl Standing {
                 .is_some_and(|record| !current.contains(&record.basis) || record.patch != mutant.patch.digest());
             Entry { last: record.map(|record| Arc::new(record.outcome)), stale, waiver: None, mutant: Arc::new(mutant) }
         });
-        let mut standing = Self {
-            entries: entries.collect(),
-            orphans: Vec::new(),
-            past_runs,
-            basis: current.first().copied(),
-            warnings: catalogue.warnings,
-        };
+        let mut standing =
+            Self { entries: entries.collect(), orphans: Vec::new(), past_runs, warnings: catalogue.warnings };
         standing.set_waivers(waivers::read(&project.waivers_path())?);
         Ok(standing)
     }

@@ -11,7 +11,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use regex::Regex;
 
 pub use file::{Engine, NamedTest, Settings, find, is_ours, name_for_new};
-pub use paths::{common_ancestor, git_top, normalise};
+pub use paths::{git_top, normalise};
 
 use crate::fault::bad_input;
 use crate::mutant::Digest;

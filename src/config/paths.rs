@@ -156,7 +156,7 @@ pub fn normalise(path: &Path) -> PathBuf {
     result
 }
 
-pub fn common_ancestor(first: &Path, second: &Path) -> PathBuf {
+fn common_ancestor(first: &Path, second: &Path) -> PathBuf {
     first
         .components()
         .zip(second.components())

@@ -52,6 +52,22 @@ pub enum Command {
     Demo,
 }
 
+impl Command {
+    /// The event that reports this command's failure.
+    pub(super) fn failure(&self) -> fn(Failure) -> Event {
+        match self {
+            Self::Watch
+            | Self::Mutate
+            | Self::Run(_)
+            | Self::Rerun(_)
+            | Self::Propose(_)
+            | Self::Prep(_)
+            | Self::Demo => Event::Failed,
+            _ => Event::Refused,
+        }
+    }
+}
+
 pub type Failure = Arc<anyhow::Error>;
 
 #[derive(Debug, Clone)]
@@ -61,7 +77,9 @@ pub enum Event {
     Unconfigured(PathBuf),
     Proposed(Box<Proposal>),
     Note(String),
-    /// A command could not be carried out.
+    /// A small request could not be carried out, and nothing else is affected.
+    Refused(Failure),
+    /// The project cannot be read, mutated or run.
     Failed(Failure),
     /// A run, or the trial of a proposal, has begun.
     Started,

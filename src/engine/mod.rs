@@ -97,15 +97,19 @@ async fn if_any<F: Future>(future: Option<F>) -> F::Output {
 impl Engine {
     async fn serve(mut self, mut inbox: mpsc::UnboundedReceiver<Command>) {
         loop {
+            let mut failure: fn(Failure) -> Event = Event::Failed;
             let result = tokio::select! {
                 biased;
                 () = self.quit.cancelled() => break,
-                Some(command) = inbox.recv() => self.obey(command).await,
+                Some(command) = inbox.recv() => {
+                    failure = command.failure();
+                    self.obey(command).await
+                }
                 () = if_any(self.watcher.as_mut().map(Watcher::settled)) => self.look_at_files().await,
                 event = if_any(self.running.as_mut().map(|running| running.events.recv())) => self.follow_run(event).await,
             };
             if let Err(error) = result {
-                self.emit(Event::Failed(Arc::new(error))).await;
+                self.emit(failure(Arc::new(error))).await;
             }
         }
         self.stop_run().await;
@@ -195,7 +199,6 @@ impl Engine {
                 demo::unpack(&folder)?;
                 self.place = folder;
                 self.watch().await?;
-                self.run(&campaign::Filter::default()).await?;
             }
         }
         Ok(())

@@ -101,6 +101,8 @@ impl Engine {
         let open = || entries.iter().filter(|entry| entry.verdict().is_open());
         let has_tried = was_running || loaded.project.work.path.exists();
         if open().next().is_none() || !has_tried {
+            // An edit that was undone may have ended a failure.
+            self.emit(Event::Finished(Ok(()))).await;
             return Ok(());
         }
         let survivors =

@@ -5,6 +5,7 @@ mod id;
 mod patch;
 mod source;
 mod span;
+mod summary;
 mod tally;
 mod verdict;
 mod waiver;
@@ -100,38 +101,6 @@ impl Mutant {
         }
     }
 
-    /// The change on one line, as `before → after`.
-    pub fn summary(&self) -> String {
-        let (before, after) = match (&self.written, self.patch.edits()) {
-            // A change as short as `1 → 0` means little without its line.
-            (None, [only]) if only.span.range().len() < 10 && !only.text.is_empty() => {
-                let line = self
-                    .source
-                    .line_span(self.source.line_of(only.span.start))
-                    .to(self.source.line_span(self.source.line_of(only.span.end)));
-                let (head, tail) = (
-                    self.source.text(Span { end: only.span.start, ..line }),
-                    self.source.text(Span { start: only.span.end, ..line }),
-                );
-                let head = &head[head.trim_end().rmatch_indices(char::is_whitespace).nth(1).map_or(0, |(at, _)| at)..];
-                let tail = &tail[..tail.find(char::is_whitespace).unwrap_or(tail.len())];
-                let within = |middle: Cow<'_, str>| Cow::Owned(format!("{head}{middle}{tail}"));
-                (within(self.source.text(only.span)), within(self.source.decode(&only.text)))
-            }
-            (None, [first, ..]) => (self.source.text(first.span), self.source.decode(&first.text)),
-            _ => (self.original_code(), self.mutated_code()),
-        };
-        let after = match one_line(&after) {
-            dropped if dropped.is_empty() || dropped == ";" => "(dropped)".to_owned(),
-            after => after,
-        };
-        let more = match self.patch.edits().len() {
-            0 | 1 => String::new(),
-            places => format!(" ({places} places)"),
-        };
-        format!("{} → {after}{more}", one_line(&before))
-    }
-
     /// Why the patch does not apply, if it does not.
     pub fn problem(&self) -> Option<&str> {
         self.written.as_ref()?.problem.as_deref()
@@ -150,15 +119,4 @@ impl Mutant {
     pub fn unified_diff(&self) -> Vec<u8> {
         diff::unified(&self.source, &self.hunks())
     }
-}
-
-/// Folds white space and shortens `text` to fit a list.
-fn one_line(text: &str) -> String {
-    const LONGEST: usize = 70;
-    let mut folded = text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1);
-    let mut line: String = folded.by_ref().take(LONGEST).collect();
-    if folded.next().is_some() {
-        line.push('…');
-    }
-    line
 }

@@ -1,6 +1,7 @@
 //! Other programs: how to start them, what to tell them, and how to read what they print.
 
 mod catalogue;
+pub mod desktop;
 mod icarus;
 mod meter;
 pub mod process;

@@ -10,4 +10,6 @@ mod prep;
 mod resume;
 mod sandbox;
 mod support;
+mod terminal;
 mod verdicts;
+mod workbench;

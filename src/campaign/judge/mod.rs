@@ -22,6 +22,15 @@ const TIMED_OUT: i32 = 124;
 const KILLED: i32 = 128 + Signal::SIGKILL as i32;
 const FILE_TOO_LARGE: i32 = 128 + Signal::SIGXFSZ as i32;
 
+/// Whether a line of a log, taken alone, reports a failure.
+pub fn reports_failure(line: &str) -> bool {
+    lines::NOTABLE.is_match(line)
+        && !lines::NOISE.is_match(line)
+        && (lines::BUILD_ERROR.is_match(line)
+            || lines::MACHINE_FAULT.is_match(line)
+            || lines::complaint(line, true).is_some_and(|complaint| complaint.plain))
+}
+
 /// Why a run is not a pass.
 #[derive(Debug, Clone)]
 pub struct Finding {

@@ -75,7 +75,7 @@ pub fn propose(path: &Path, answers: &Answers) -> Result<Proposal> {
         let found =
             if scan.files.is_empty() { "no Verilog or SystemVerilog file that parses" } else { "only testbenches" };
         let message = format!(
-            "found {found} under {}; run `bitmoth prep` in the design's folder, or name its files with --target",
+            "found {found} under {}; go to the design's folder, or name its files (`bitmoth prep --target`)",
             folder.display()
         );
         return Err(bad_input!("{}", scan.warnings.iter().cloned().chain([message]).collect::<Vec<_>>().join("\n")));

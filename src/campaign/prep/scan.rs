@@ -29,7 +29,7 @@ pub fn sources_under(folder: &Path) -> Vec<PathBuf> {
             ["obj_dir", "sim_build", "build", "node_modules"].contains(&&*name)
                 || [MARK, "pyvenv.cfg", "CACHEDIR.TAG"].iter().any(|mark| entry.path().join(mark).exists())
         };
-        entry.depth() == 0 || !name.starts_with('.') && !(entry.file_type().is_dir() && is_generated())
+        entry.depth() == 0 || !(name.starts_with('.') || entry.file_type().is_dir() && is_generated())
     };
     let entries = walkdir::WalkDir::new(folder)
         .sort_by_file_name()

@@ -1,0 +1,106 @@
+//! Syntax highlighting, a block of lines at a time, so that any place in a long file is coloured at once.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use ratatui::style::Style;
+use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
+
+use super::theme::Theme;
+use crate::mutant::Source;
+
+/// Lines in a block.
+pub const BLOCK: usize = 128;
+/// A longer line is generated, and would stall the grammar.
+const LONGEST_LINE: usize = 1000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    Keyword,
+    Type,
+    Number,
+    String,
+    Comment,
+    Function,
+}
+
+/// The coloured stretches of one line, in order.
+pub type Colours = Vec<(Range<usize>, Class)>;
+
+pub fn style_at(colours: &Colours, offset: usize, theme: &Theme) -> Style {
+    match colours
+        .get(colours.partition_point(|(range, _)| range.end <= offset))
+        .filter(|(range, _)| range.start <= offset)
+    {
+        Some((_, Class::Keyword)) => theme.keyword,
+        Some((_, Class::Type)) => theme.data_type,
+        Some((_, Class::Number)) => theme.number,
+        Some((_, Class::String)) => theme.string,
+        Some((_, Class::Comment)) => theme.comment,
+        Some((_, Class::Function)) => theme.function,
+        None => Style::new(),
+    }
+}
+
+fn class_of(stack: &ScopeStack) -> Option<Class> {
+    static SCOPES: LazyLock<Vec<(Scope, Option<Class>)>> = LazyLock::new(|| {
+        let names = [
+            ("comment", Some(Class::Comment)),
+            ("string", Some(Class::String)),
+            ("keyword.operator", None),
+            ("keyword", Some(Class::Keyword)),
+            ("constant.numeric", Some(Class::Number)),
+            ("constant.language", Some(Class::Number)),
+            ("storage", Some(Class::Type)),
+            ("support.type", Some(Class::Type)),
+            ("support.function", Some(Class::Function)),
+            ("entity.name", Some(Class::Function)),
+            ("constant.other.preprocessor", Some(Class::Function)),
+        ];
+        names.into_iter().filter_map(|(name, class)| Some((Scope::new(name).ok()?, class))).collect()
+    });
+    stack.as_slice().iter().rev().find_map(|&scope| SCOPES.iter().find(|(known, _)| known.is_prefix_of(scope)))?.1
+}
+
+/// The colours of each line in the `block`th block of `source`.
+pub fn block(source: &Source, block: usize) -> Vec<Colours> {
+    static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
+    // The SystemVerilog grammar is the better one for Verilog too.
+    let extension = if crate::verilog::is_source(source.path()) {
+        "sv"
+    } else {
+        source.path().rsplit('.').next().unwrap_or_default()
+    };
+    let Some(syntax) = SYNTAXES.find_syntax_by_extension(extension) else { return Vec::new() };
+    let (mut parser, mut stack) = (ParseState::new(syntax), ScopeStack::new());
+    let mut colour = |text: &str| {
+        let mut colours = Colours::new();
+        let changes = Some(text)
+            .filter(|text| text.len() <= LONGEST_LINE)
+            .and_then(|text| parser.parse_line(text, &SYNTAXES).ok())
+            .unwrap_or_default();
+        let mut from = 0;
+        for (offset, change) in
+            changes.iter().map(|(offset, change)| (*offset, Some(change))).chain([(text.len(), None)])
+        {
+            colours.extend(class_of(&stack).filter(|_| from < offset).map(|class| (from..offset, class)));
+            from = offset;
+            change.into_iter().for_each(|change| _ = stack.apply(change));
+        }
+        colours
+    };
+    let first = (block * BLOCK) as u32 + 1;
+    if is_in_comment(&source.bytes()[..source.line_span(first).start as usize]) {
+        colour("/*\n");
+    }
+    (first..=source.line_count()).take(BLOCK).map(|line| colour(&source.text(source.line_span(line)))).collect()
+}
+
+/// Whether `before` ends inside a block comment, which is all that a block needs to know of those above it.
+fn is_in_comment(before: &[u8]) -> bool {
+    let after_last_close = &before[memchr::memmem::rfind(before, b"*/").map_or(0, |at| at + 2)..];
+    memchr::memmem::find_iter(after_last_close, b"/*").any(|at| {
+        let line = &after_last_close[memchr::memrchr(b'\n', &after_last_close[..at]).unwrap_or(0)..=at];
+        memchr::memmem::find(line, b"//").is_none() && !line.contains(&b'"')
+    })
+}

@@ -1,0 +1,123 @@
+//! Where the panes are, and how a list scrolls within one.
+
+use ratatui::layout::{Constraint, Layout, Margin, Position, Rect, Size};
+
+use super::keys::{Motion, Way};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pane {
+    Mutants,
+    Source,
+    Logs,
+    Dashboard,
+}
+
+impl Pane {
+    pub const ALL: [Self; 4] = [Self::Mutants, Self::Source, Self::Logs, Self::Dashboard];
+}
+
+/// The one of `all` that comes after or before `current`, round the ends.
+pub fn neighbour<T: Copy + PartialEq>(all: &[T], current: T, way: Way) -> T {
+    let position = all.iter().position(|&other| other == current).unwrap_or(0);
+    all[(position + if way == Way::Forward { 1 } else { all.len() - 1 }) % all.len()]
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Areas {
+    pub header: Rect,
+    pub body: Rect,
+    pub status: Rect,
+    pub keys: Rect,
+    /// A hidden pane's is empty.
+    panes: [Rect; 4],
+}
+
+impl Areas {
+    pub fn of(size: Size, focus: Pane, zoomed: bool) -> Self {
+        let rows = [Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1), Constraint::Length(1)];
+        let [header, body, status, keys] = Layout::vertical(rows).areas(Rect::from((Position::ORIGIN, size)));
+        let mut panes = [Rect::ZERO; 4];
+        if zoomed || size.width < 60 || size.height < 16 {
+            panes[focus as usize] = body;
+        } else {
+            let [left, right] =
+                Layout::horizontal([Constraint::Length((size.width / 5 * 2).clamp(28, 84)), Constraint::Fill(1)])
+                    .areas(body);
+            let split = [Constraint::Fill(1), Constraint::Length((body.height / 5 * 2).min(24))];
+            let ([mutants, dashboard], [source, logs]) =
+                (Layout::vertical(split).areas(left), Layout::vertical(split).areas(right));
+            panes = [mutants, source, logs, dashboard];
+        }
+        Self { header, body, status, keys, panes }
+    }
+
+    pub fn pane(&self, pane: Pane) -> Rect {
+        self.panes[pane as usize]
+    }
+
+    /// Inside the pane's border.
+    pub fn inner(&self, pane: Pane) -> Rect {
+        self.pane(pane).inner(Margin::new(1, 1))
+    }
+
+    pub fn pane_at(&self, position: Position) -> Option<Pane> {
+        Pane::ALL.into_iter().find(|&pane| self.pane(pane).contains(position))
+    }
+}
+
+/// A cursor in a list of rows, and the part of the list that shows.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Scroll {
+    pub cursor: usize,
+    pub top: usize,
+    /// Columns hidden on the left.
+    pub left: usize,
+}
+
+impl Scroll {
+    const SIDEWAYS: usize = 8;
+
+    pub fn apply(&mut self, motion: Motion, rows: usize, height: usize) {
+        let page = height.saturating_sub(1).max(1);
+        match motion {
+            Motion::Up => self.cursor = self.cursor.saturating_sub(1),
+            Motion::Down => self.cursor += 1,
+            Motion::PageUp => {
+                (self.cursor, self.top) = (self.cursor.saturating_sub(page), self.top.saturating_sub(page))
+            }
+            Motion::PageDown => (self.cursor, self.top) = (self.cursor + page, self.top + page),
+            Motion::Top => self.cursor = 0,
+            Motion::Bottom => self.cursor = rows,
+            Motion::Left => self.left = self.left.saturating_sub(Self::SIDEWAYS),
+            Motion::Right => self.left += Self::SIDEWAYS,
+        }
+        self.fit(rows, height);
+    }
+
+    /// Moves the view itself, as the mouse wheel does. The cursor stays in sight.
+    pub fn roll(&mut self, way: Way, rows: usize, height: usize) {
+        self.top = if way == Way::Forward {
+            (self.top + 3).min(rows.saturating_sub(height))
+        } else {
+            self.top.saturating_sub(3)
+        };
+        self.cursor = self.cursor.clamp(self.top, self.top + height.saturating_sub(1));
+    }
+
+    /// Puts the cursor on `row`, and a third of the way down unless it already shows with some room below.
+    pub fn jump(&mut self, row: usize, height: usize) {
+        if row < self.top + height.min(2) || row + height / 4 >= self.top + height {
+            self.top = row.saturating_sub(height / 3);
+        }
+        self.cursor = row;
+    }
+
+    /// Keeps the cursor on a row, and in sight.
+    pub fn fit(&mut self, rows: usize, height: usize) {
+        self.cursor = self.cursor.min(rows.saturating_sub(1));
+        if height > 0 {
+            self.top =
+                self.top.min(rows.saturating_sub(height)).clamp(self.cursor.saturating_sub(height - 1), self.cursor);
+        }
+    }
+}

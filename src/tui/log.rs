@@ -1,0 +1,114 @@
+//! A tool's output, held for the screen: bounded, and cheap to add to.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use ansi_to_tui::IntoText;
+use ratatui::style::{Color, Style};
+use ratatui::text::Line;
+use regex::{Captures, Regex};
+
+use crate::tools::text;
+
+/// Of a longer line only the start can be seen.
+const LONGEST_LINE: usize = 4096;
+
+#[derive(Debug, Clone, Default)]
+pub struct Log {
+    bytes: Vec<u8>,
+    /// Where each line but the first starts.
+    breaks: Vec<u32>,
+    /// Lines that have been dropped from the start.
+    pub dropped: usize,
+}
+
+impl Log {
+    pub fn of(bytes: &[u8]) -> Self {
+        let mut log = Self::default();
+        log.append(bytes, 16 << 20);
+        log
+    }
+
+    /// Adds `bytes`. Past `capacity`, the older half goes.
+    pub fn append(&mut self, bytes: &[u8], capacity: usize) {
+        let from = self.bytes.len();
+        self.bytes.extend_from_slice(bytes);
+        self.breaks.extend(memchr::memchr_iter(b'\n', bytes).map(|at| (from + at + 1) as u32));
+        if self.bytes.len() > capacity {
+            let excess = self.bytes.len() - capacity / 2;
+            let lines = self.breaks.partition_point(|&start| (start as usize) <= excess);
+            self.bytes.drain(..excess);
+            self.breaks.drain(..lines);
+            self.breaks.iter_mut().for_each(|start| *start -= excess as u32);
+            self.dropped += lines;
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.breaks.len() + usize::from(self.breaks.last().map_or(0, |&start| start as usize) < self.bytes.len())
+    }
+
+    fn start(&self, index: usize) -> usize {
+        index
+            .checked_sub(1)
+            .map_or(0, |before| self.breaks.get(before).map_or(self.bytes.len(), |&start| start as usize))
+    }
+
+    /// A line as it would stand on a terminal, where a carriage return starts it again.
+    fn raw(&self, index: usize) -> &[u8] {
+        let line = self.bytes[self.start(index)..self.start(index + 1)].trim_ascii_end();
+        let line = &line[memchr::memrchr(b'\r', line).map_or(0, |at| at + 1)..];
+        &line[..line.len().min(LONGEST_LINE)]
+    }
+
+    pub fn plain(&self, index: usize) -> String {
+        text::plain(self.raw(index))
+    }
+
+    /// A line with the tool's own colours, also those that an earlier line has left on.
+    pub fn coloured(&self, index: usize) -> Line<'static> {
+        static ESCAPE: LazyLock<Regex> = crate::pattern!(
+            r"(\x1b\[[\d;]{0,40}m)|\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)?|[\x00-\x08\x0b-\x1f\x7f\u{80}-\u{9f}]"
+        );
+        let start = self.start(index);
+        let before = &self.bytes[start.saturating_sub(1024)..start];
+        let last_escape = memchr::memrchr(0x1b, before).map(|at| String::from_utf8_lossy(&before[at..]));
+        let carried =
+            last_escape.as_deref().and_then(|text| Some(ESCAPE.captures(text)?.get(1)?.as_str())).unwrap_or_default();
+        let line = format!("{carried}{}", String::from_utf8_lossy(self.raw(index)));
+        let only_colours = ESCAPE
+            .replace_all(&line, |found: &Captures<'_>| found.get(1).map_or("", |colour| colour.as_str()).to_owned());
+        let mut line =
+            only_colours.as_bytes().into_text().ok().and_then(|text| text.lines.into_iter().next()).unwrap_or_default();
+        // To a tool, "reset" means the terminal's colours; here it has to mean the theme's.
+        for span in &mut line.spans {
+            let own = |colour: Option<Color>| colour.filter(|&colour| colour != Color::Reset);
+            span.style = Style {
+                fg: own(span.style.fg),
+                bg: own(span.style.bg),
+                ..Style::new().add_modifier(span.style.add_modifier)
+            };
+        }
+        line
+    }
+
+    /// The first line after `from`, or the last before it, that `needle` is found in, round the ends.
+    pub fn find(&self, needle: &regex::bytes::Regex, from: usize, forward: bool) -> Option<usize> {
+        let offset = super::panes::find_around(needle, &self.bytes, self.start(from)..self.start(from + 1), forward)?;
+        Some(self.breaks.partition_point(|&start| start as usize <= offset))
+    }
+}
+
+/// The differences between two logs, as a unified diff.
+pub fn compare(baseline: &[u8], mutant: &[u8]) -> Log {
+    let (baseline, mutant) = (text::plain(baseline), text::plain(mutant));
+    let diff = similar::TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&baseline, &mutant);
+    Log::of(diff.unified_diff().missing_newline_hint(false).to_string().as_bytes())
+}
+
+/// The first `file:line` in a line of a log.
+pub fn location(line: &str) -> Option<(String, u32)> {
+    static LOCATION: LazyLock<Regex> =
+        crate::pattern!(r#"(?i)([^\s:"'`(\[=]+\.(?:s?vh?|svi|py|cpp|cc|h))(?::|\(|"?, line |"?, )(\d+)"#);
+    LOCATION.captures(line).and_then(|found| Some((found[1].to_owned(), found[2].parse().ok()?)))
+}

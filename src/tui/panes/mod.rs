@@ -1,0 +1,49 @@
+//! The four panes. Each holds its own view, and draws itself from the state.
+
+pub mod dashboard;
+mod inline_diff;
+pub mod logs;
+pub mod mutants;
+mod query;
+pub mod source;
+
+use std::ops::Range;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Rect};
+use ratatui::text::Line;
+use ratatui::widgets::{Block, BorderType, Widget};
+use regex::bytes::Regex;
+
+use super::layout::Pane;
+use super::state::State;
+use super::text::Pen;
+
+/// Draws a pane's border with `title` on the left and `note` on the right, and gives the area inside.
+/// The pane with the focus has a heavier border, which shows without colour too.
+pub fn frame(state: &State, pane: Pane, title: &Line<'_>, note: &str, buffer: &mut Buffer) -> Rect {
+    let (theme, area) = (state.theme(), state.areas.pane(pane));
+    let (kind, style) =
+        if state.focus == pane { (BorderType::Thick, theme.focus) } else { (BorderType::Rounded, theme.border) };
+    Block::bordered().border_type(kind).border_style(style).render(area, buffer);
+    let (top, plain) = (area.inner(Margin::new(1, 0)), theme.text.not_dim().not_bold());
+    let mut title = title.clone();
+    title.style = plain.patch(title.style);
+    Pen::new(buffer, top, 0).write(" ", plain).line(&title).write(" ", plain);
+    let width = unicode_width::UnicodeWidthStr::width(note) + 2;
+    if !note.is_empty() && title.width() + 3 + width <= top.width.into() {
+        let right = Rect { x: top.right() - width as u16, width: width as u16, ..top };
+        Pen::new(buffer, right, 0).write(&format!(" {note} "), theme.faint.not_bold());
+    }
+    state.areas.inner(pane)
+}
+
+/// The offset of the first match after `around`, or of the last before it, round the ends.
+pub fn find_around(needle: &Regex, text: &[u8], around: Range<usize>, forward: bool) -> Option<usize> {
+    let found = if forward {
+        needle.find_at(text, around.end).or_else(|| needle.find(text))
+    } else {
+        needle.find_iter(&text[..around.start]).last().or_else(|| needle.find_iter(text).last())
+    };
+    found.map(|found| found.start())
+}

@@ -1,0 +1,213 @@
+//! The source, with each line's verdicts in the gutter and the selected mutant as an inline diff.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use ratatui::buffer::Buffer;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use regex::bytes::Regex;
+
+use super::inline_diff::{self, Marked};
+use crate::mutant::{Hunk, Mutant, Source};
+use crate::tui::board::Board;
+use crate::tui::highlight::{self, BLOCK, Colours};
+use crate::tui::layout::{Pane, Scroll};
+use crate::tui::state::State;
+use crate::tui::text::{self, Pen};
+use crate::tui::theme::Theme;
+
+/// What one row of the pane shows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Row {
+    Line(u32),
+    /// A hunk's position, and which of its added lines.
+    Added(usize, usize),
+}
+
+/// Rows are the file's lines, with each hunk's added lines after its removed ones.
+#[derive(Debug, Default)]
+pub struct View {
+    pub source: Option<Arc<Source>>,
+    hunks: Vec<Hunk>,
+    pub scroll: Scroll,
+    pub search: Option<Regex>,
+    /// By block. One that has been asked for and has not come yet is empty.
+    pub colours: HashMap<usize, Vec<Colours>>,
+}
+
+impl View {
+    /// Shows `source` without a diff.
+    pub fn open(&mut self, source: &Arc<Source>) {
+        let shown = self.source.replace(Arc::clone(source));
+        if shown.as_ref().is_none_or(|shown| shown.digest() != source.digest()) {
+            self.colours.clear();
+        }
+        if shown.is_none_or(|shown| shown.path() != source.path()) {
+            self.scroll = Scroll::default();
+        }
+        self.hunks.clear();
+    }
+
+    pub fn show(&mut self, mutant: &Mutant, width: usize, height: usize) {
+        self.open(&mutant.source);
+        self.hunks = mutant.hunks();
+        if let Some(edit) = mutant.patch.edits().first() {
+            let line = mutant.source.line_of(edit.span.start);
+            self.go_to(line, height);
+            // The change itself has to be in sight, however far right it is.
+            let before =
+                mutant.source.text(crate::mutant::Span { end: edit.span.start, ..mutant.source.line_span(line) });
+            let start = before.chars().map(|letter| if letter == '\t' { 4 } else { 1 }).sum::<usize>();
+            let room = width.saturating_sub(self.gutter_width());
+            let end = start + edit.span.range().len().max(edit.text.len()).min(room * 2 / 3) + 2;
+            self.scroll.left = end.saturating_sub(room).min(start);
+        }
+    }
+
+    fn digits(&self) -> usize {
+        self.source.as_ref().map_or(1, |source| source.line_count().max(1).ilog10() as usize + 1)
+    }
+
+    fn gutter_width(&self) -> usize {
+        self.digits() + 7
+    }
+
+    pub fn rows(&self) -> usize {
+        self.source.as_ref().map_or(0, |source| source.line_count() as usize)
+            + self.hunks.iter().map(|hunk| hunk.added.len()).sum::<usize>()
+    }
+
+    fn row(&self, index: usize) -> Row {
+        let mut added = 0;
+        for (position, hunk) in self.hunks.iter().enumerate() {
+            match index.checked_sub(hunk.removed.end as usize - 1 + added) {
+                None => break,
+                Some(within) if within < hunk.added.len() => return Row::Added(position, within),
+                Some(_) => added += hunk.added.len(),
+            }
+        }
+        Row::Line((index - added) as u32 + 1)
+    }
+
+    fn line_at(&self, index: usize) -> u32 {
+        match self.row(index) {
+            Row::Line(line) => line,
+            Row::Added(hunk, _) => self.hunks[hunk].removed.start,
+        }
+    }
+
+    /// The line that the cursor is on.
+    pub fn line(&self) -> u32 {
+        self.line_at(self.scroll.cursor)
+    }
+
+    pub fn go_to(&mut self, line: u32, height: usize) {
+        let added: usize = self.hunks.iter().filter(|hunk| hunk.removed.end <= line).map(|hunk| hunk.added.len()).sum();
+        self.scroll.jump((line.saturating_sub(1) as usize + added).min(self.rows().saturating_sub(1)), height);
+    }
+
+    /// Moves to the next or the previous match, and says whether there is one.
+    pub fn find(&mut self, forward: bool, height: usize) -> bool {
+        let found = self.source.as_ref().zip(self.search.as_ref()).and_then(|(source, needle)| {
+            super::find_around(needle, source.bytes(), source.line_span(self.line()).range(), forward)
+                .map(|offset| source.line_of(offset as u32))
+        });
+        found.inspect(|&line| self.go_to(line, height)).is_some()
+    }
+
+    /// The blocks in sight that have no colours yet. They count as asked for from now on.
+    pub fn missing_blocks(&mut self, height: usize) -> Vec<usize> {
+        let block_at = |row| (self.line_at(row) as usize - 1) / BLOCK;
+        let mut missing: Vec<_> = (block_at(self.scroll.top)..=block_at(self.scroll.top + height)).collect();
+        missing.retain(|block| !self.colours.contains_key(block));
+        self.colours.extend(missing.iter().map(|&block| (block, Vec::new())));
+        missing
+    }
+}
+
+/// The worst verdict on a line, and how many of its mutants have it.
+fn gutter(board: &Board, source: &Source, line: u32, theme: &Theme) -> (String, Style) {
+    let facts = &board.facts[board.on_line(source.path(), line)];
+    let Some(worst) = facts.iter().map(|facts| facts.mark).min() else { return ("   ".to_owned(), Style::new()) };
+    let count = match facts.iter().filter(|facts| facts.mark == worst).count() {
+        1 => String::new(),
+        count => count.min(99).to_string(),
+    };
+    (
+        format!("{}{count:2}", worst.sign()),
+        if facts.iter().any(|facts| facts.stale && facts.mark == worst) { theme.faint } else { worst.style(theme) },
+    )
+}
+
+pub fn draw(state: &State, buffer: &mut Buffer) {
+    let (theme, view) = (state.theme(), &state.source);
+    let Some(source) = &view.source else {
+        super::frame(state, Pane::Source, &Line::styled("Source", theme.title), "", buffer);
+        return;
+    };
+    let room = usize::from(state.areas.inner(Pane::Source).width).saturating_sub(10);
+    let title = Line::from(vec![
+        Span::styled(text::ending(source.path(), room), theme.title),
+        Span::styled(format!(":{}", view.line()), theme.faint),
+    ]);
+    let mutant = state.selected().map(|entry| &entry.mutant).filter(|mutant| mutant.source.path() == source.path());
+    let area = super::frame(state, Pane::Source, &title, mutant.map_or("", |mutant| &mutant.description), buffer);
+
+    let mut diffs: HashMap<usize, (Vec<Marked>, Vec<Marked>)> = HashMap::new();
+    let (digits, uncoloured) = (view.digits(), Colours::new());
+    for (index, row) in (view.scroll.top..view.rows()).take(area.height.into()).enumerate() {
+        let mut diff =
+            |hunk: usize| diffs.entry(hunk).or_insert_with(|| inline_diff::marked(source, &view.hunks[hunk])).clone();
+        let (line, marked, (sign, tint, word)) = match view.row(row) {
+            Row::Added(hunk, within) => (
+                None,
+                diff(hunk).1.swap_remove(within),
+                (Span::styled("+", theme.caught), theme.added, theme.added_word),
+            ),
+            Row::Line(line) => match view.hunks.iter().position(|hunk| hunk.removed.contains(&line)) {
+                Some(hunk) => {
+                    let marked = diff(hunk).0.swap_remove((line - view.hunks[hunk].removed.start) as usize);
+                    (Some(line), marked, (Span::styled("-", theme.missed), theme.removed, theme.removed_word))
+                }
+                None => {
+                    let whole = source.line_span(line);
+                    let seen = crate::mutant::Span {
+                        end: whole.end.min(whole.start + 4 * (view.scroll.left as u32 + u32::from(area.width))),
+                        ..whole
+                    };
+                    (
+                        Some(line),
+                        Marked { text: source.text(seen).trim_end().to_owned(), changed: Vec::new() },
+                        (Span::raw(" "), Style::new(), Style::new()),
+                    )
+                }
+            },
+        };
+        let has_cursor = row == view.scroll.cursor;
+        let mut pen = Pen::new(buffer, area, index);
+        pen.tint(if has_cursor && state.focus == Pane::Source { theme.cursor.patch(tint) } else { tint });
+        let (verdicts, style) =
+            line.map_or(("   ".to_owned(), Style::new()), |line| gutter(&state.board, source, line, theme));
+        pen.write(if has_cursor && state.focus == Pane::Source { "▌" } else { " " }, theme.accent);
+        pen.write(
+            &format!("{:>digits$} ", line.map(|line| line.to_string()).unwrap_or_default()),
+            if has_cursor { theme.accent } else { theme.faint },
+        );
+        pen.write(&verdicts, style)
+            .write(&sign.content, sign.style)
+            .write(if view.scroll.left > 0 { "‹" } else { " " }, theme.faint);
+
+        let colours = line
+            .and_then(|line| view.colours.get(&((line as usize - 1) / BLOCK))?.get((line as usize - 1) % BLOCK))
+            .unwrap_or(&uncoloured);
+        let found = text::matches(view.search.as_ref(), &marked.text);
+        pen.rest(view.scroll.left).write_styled(&marked.text, |offset| {
+            match (text::covers(&found, offset), text::covers(&marked.changed, offset)) {
+                (true, _) => theme.found,
+                (false, true) => word,
+                (false, false) => highlight::style_at(colours, offset, theme),
+            }
+        });
+    }
+}

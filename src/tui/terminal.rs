@@ -1,0 +1,164 @@
+//! Takes the terminal over, and gives it back however we end.
+
+use std::io::{self, Write};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Result, ensure};
+use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste, Event};
+use crossterm::style::Print;
+use crossterm::terminal::{
+    Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+};
+use crossterm::{clipboard::CopyToClipboard, cursor, execute};
+use nix::sys::signal::{Signal, killpg, raise};
+use nix::unistd::{getpgrp, getsid};
+use ratatui::backend::CrosstermBackend;
+use ratatui::layout::Size;
+use regex::{Captures, Regex};
+
+use super::draw;
+use super::palette::Depth;
+use super::state::State;
+
+/// Clicks and the wheel, but not every movement, which would wake us for nothing.
+const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
+const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
+
+static TAKEN: AtomicBool = AtomicBool::new(false);
+
+fn take() -> io::Result<()> {
+    enable_raw_mode()?;
+    TAKEN.store(true, Ordering::SeqCst);
+    execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, Print(MOUSE_ON))
+}
+
+/// A terminal that has gone away needs no restoring, so errors are dropped.
+fn give_back() {
+    if TAKEN.swap(false, Ordering::SeqCst) {
+        let _ = execute!(io::stdout(), Print(MOUSE_OFF), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
+        let _ = disable_raw_mode();
+    }
+}
+
+/// Stops until the shell continues us. With no shell to do that, it does nothing.
+pub fn stop_self() -> Result<()> {
+    if getsid(None)? != getpgrp() {
+        raise(Signal::SIGSTOP)?;
+    }
+    Ok(())
+}
+
+pub struct Terminal {
+    screen: ratatui::Terminal<CrosstermBackend<Output>>,
+    depth: Depth,
+}
+
+impl Terminal {
+    pub fn enter(depth: Depth) -> Result<Self> {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            give_back();
+            report(panic);
+        }));
+        let terminal = Self { screen: Self::blank_screen(depth)?, depth };
+        take()?;
+        Ok(terminal)
+    }
+
+    fn blank_screen(depth: Depth) -> io::Result<ratatui::Terminal<CrosstermBackend<Output>>> {
+        ratatui::Terminal::new(CrosstermBackend::new(Output { frame: Vec::new(), depth }))
+    }
+
+    pub fn size(&self) -> Result<Size> {
+        Ok(self.screen.size()?)
+    }
+
+    pub fn draw(&mut self, state: &State) -> Result<()> {
+        // A panic on another thread has given the terminal back.
+        ensure!(TAKEN.load(Ordering::SeqCst), "bitmoth has met a fault of its own; the results so far are stored");
+        self.screen.draw(|frame| {
+            draw::screen(state, frame.area(), frame.buffer_mut());
+            self.depth.reduce(frame.buffer_mut());
+        })?;
+        Ok(())
+    }
+
+    /// Forgets what is on the screen, so that the next frame is drawn whole.
+    pub fn repaint(&mut self) -> Result<()> {
+        self.screen = Self::blank_screen(self.depth)?;
+        Ok(execute!(io::stdout(), Clear(ClearType::All))?)
+    }
+
+    pub fn leave(&self) {
+        give_back();
+    }
+
+    /// Takes the terminal again, and gives its size, which may have changed meanwhile.
+    pub fn resume(&mut self) -> Result<Event> {
+        take()?;
+        self.repaint()?;
+        self.size().map(|size| Event::Resize(size.width, size.height))
+    }
+
+    /// Ctrl-Z stops the whole job, such as a `make` that started us. Our own signal then calls [`Self::stop`].
+    pub fn ask_to_stop(&mut self) -> Result<()> {
+        give_back();
+        Ok(killpg(getpgrp(), Signal::SIGTSTP)?)
+    }
+
+    pub fn stop(&mut self) -> Result<Event> {
+        give_back();
+        stop_self()?;
+        self.resume()
+    }
+
+    /// Asks the terminal itself to copy, which works over SSH.
+    pub fn copy(&self, text: &str) -> Result<()> {
+        Ok(execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))?)
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        give_back();
+    }
+}
+
+/// Collects a frame, and writes it in one piece.
+struct Output {
+    frame: Vec<u8>,
+    depth: Depth,
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.frame.write(bytes)
+    }
+
+    /// A terminal that has gone away is noticed by its signal and its input, so a failed write is no error here.
+    fn flush(&mut self) -> io::Result<()> {
+        let frame = std::mem::take(&mut self.frame);
+        let frame = if self.depth == Depth::Sixteen {
+            in_old_codes(&String::from_utf8_lossy(&frame)).into_bytes()
+        } else {
+            frame
+        };
+        let mut out = io::stdout().lock();
+        let _ = out.write_all(&frame).and_then(|()| out.flush());
+        Ok(())
+    }
+}
+
+/// crossterm writes even the first sixteen colours with codes that only a 256-colour terminal knows.
+fn in_old_codes(frame: &str) -> String {
+    static SEQUENCE: LazyLock<Regex> = crate::pattern!(r"\x1b\[[\d;]*m");
+    static COLOUR: LazyLock<Regex> = crate::pattern!(r"([34])8;5;(\d+)");
+    let old = |colour: &Captures<'_>| {
+        let (base, index) = (if &colour[1] == "3" { 30 } else { 40 }, colour[2].parse::<u8>().unwrap_or(7) % 16);
+        (if index < 8 { base + index } else { base + 52 + index }).to_string()
+    };
+    SEQUENCE
+        .replace_all(frame, |sequence: &Captures<'_>| COLOUR.replace_all(&sequence[0], old).into_owned())
+        .into_owned()
+}

@@ -1,0 +1,164 @@
+//! Colour themes: the bundled ones, and the user's own.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use include_dir::{Dir, include_dir};
+use ratatui::style::{Modifier, Style};
+
+use super::palette::Depth;
+use crate::fault::bad_input;
+use crate::store::atomic;
+
+static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/themes");
+/// Gives the styles that another theme leaves out.
+const BASE: &str = "dark";
+
+macro_rules! theme {
+    ($($field:ident = $key:literal),* $(,)?) => {
+        #[derive(Debug, Clone, Default)]
+        pub struct Theme {
+            pub name: String,
+            $(pub $field: Style,)*
+        }
+
+        impl Theme {
+            fn slot(&mut self, key: &str) -> Option<&mut Style> {
+                match key {
+                    $($key => Some(&mut self.$field),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+theme! {
+    text = "text", faint = "faint", title = "title", accent = "accent", border = "border", focus = "focus",
+    selection = "selection", cursor = "cursor", found = "found", caught = "caught", missed = "missed", warning = "warning",
+    removed = "removed", removed_word = "removed_word", added = "added", added_word = "added_word",
+    keyword = "keyword", data_type = "type", number = "number", string = "string", comment = "comment", function = "function",
+}
+
+impl Theme {
+    /// This theme with the styles in `text` in place of its own.
+    fn with(&self, name: &str, text: &str) -> Result<Self> {
+        let mut theme = Self { name: name.to_owned(), ..self.clone() };
+        for (key, words) in toml::from_str::<BTreeMap<String, String>>(text)? {
+            *theme.slot(&key).with_context(|| format!("there is no style `{key}`"))? =
+                style(&words).with_context(|| format!("in `{key}`"))?;
+        }
+        Ok(theme)
+    }
+
+    /// Without backgrounds, what they would mark is marked in other ways.
+    fn fitted(mut self, depth: Depth) -> Self {
+        if depth <= Depth::Sixteen {
+            let marked = Style::new().add_modifier(Modifier::BOLD | Modifier::REVERSED);
+            (self.selection, self.cursor, self.found) =
+                (Style::new().reversed(), Style::new().bold(), marked.underlined());
+            (self.removed_word, self.added_word) = (self.missed.patch(marked), self.caught.patch(marked));
+            (self.faint, self.border, self.comment, self.focus) =
+                (self.faint.dim(), self.border.dim(), self.comment.dim(), self.focus.bold());
+        }
+        self
+    }
+}
+
+fn style(words: &str) -> Result<Style> {
+    let (mut style, mut behind) = (Style::new(), false);
+    for word in words.split_whitespace() {
+        match (Modifier::from_name(&word.to_uppercase()), word.parse()) {
+            _ if word == "on" => behind = true,
+            (Some(modifier), _) => style = style.add_modifier(modifier),
+            (None, Ok(colour)) => style = if behind { style.bg(colour) } else { style.fg(colour) },
+            (None, Err(_)) => anyhow::bail!("`{word}` is neither a colour nor an effect such as `bold`"),
+        }
+    }
+    Ok(style)
+}
+
+#[derive(Debug, Clone)]
+pub struct Themes {
+    all: Vec<Theme>,
+    current: usize,
+    /// Why some of the user's themes could not be read.
+    pub warnings: Vec<String>,
+}
+
+fn settings_folder() -> Option<PathBuf> {
+    let given = std::env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    Some(given.or_else(|| Some(std::env::home_dir()?.join(".config")))?.join("bitmoth"))
+}
+
+/// Makes `name` the theme of the next start too.
+pub fn remember(name: &str) -> Result<()> {
+    let folder = settings_folder().context("no home folder")?;
+    std::fs::create_dir_all(&folder)?;
+    atomic::write_text(&folder.join("theme"), &format!("{name}\n"))
+}
+
+impl Themes {
+    pub fn bundled(depth: Depth) -> Result<Self> {
+        Self::of(Vec::new(), depth)
+    }
+
+    fn of(own: Vec<PathBuf>, depth: Depth) -> Result<Self> {
+        let stem = |path: &std::path::Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let mut texts: BTreeMap<_, _> =
+            BUNDLED.files().map(|file| (stem(file.path()), file.contents_utf8().unwrap_or_default())).collect();
+        let base = Theme::default().with(BASE, texts.remove(BASE).unwrap_or_default())?;
+        let mut all = [Ok(base.clone())]
+            .into_iter()
+            .chain(texts.iter().rev().map(|(name, text)| base.with(name, text)))
+            .collect::<Result<Vec<_>>>()?;
+        let mut warnings = Vec::new();
+        for path in own {
+            match crate::store::json::read_text(&path).and_then(|text| base.with(&stem(&path), &text)) {
+                Ok(theme) => {
+                    all.retain(|other| other.name != theme.name);
+                    all.push(theme);
+                }
+                Err(error) => warnings.push(format!("the theme {} is left out: {error:#}", path.display())),
+            }
+        }
+        Ok(Self { all: all.into_iter().map(|theme| theme.fitted(depth)).collect(), current: 0, warnings })
+    }
+
+    /// All themes, starting with the `wanted` one, or else the one last chosen.
+    pub fn load(wanted: Option<&str>, depth: Depth) -> Result<Self> {
+        let Some(folder) = settings_folder() else { return Self::bundled(depth) };
+        let mut own: Vec<_> = std::fs::read_dir(folder.join("themes"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .collect();
+        own.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
+        own.sort();
+        let mut themes = Self::of(own, depth)?;
+        let last = std::fs::read_to_string(folder.join("theme")).unwrap_or_default();
+        match (themes.all.iter().position(|theme| theme.name == wanted.unwrap_or(last.trim())), wanted) {
+            (Some(position), _) => themes.current = position,
+            (None, Some(wanted)) => {
+                let names: Vec<_> = themes.all.iter().map(|theme| theme.name.as_str()).collect();
+                return Err(bad_input!(
+                    "there is no theme `{wanted}`; there are {}\n{}",
+                    names.join(", "),
+                    themes.warnings.join("\n")
+                ));
+            }
+            (None, None) => {}
+        }
+        Ok(themes)
+    }
+
+    pub fn current(&self) -> &Theme {
+        &self.all[self.current]
+    }
+
+    pub fn advance(&mut self) {
+        self.current = (self.current + 1) % self.all.len();
+    }
+}
