@@ -22,13 +22,13 @@ def as_svg(screen: pyte.Screen) -> str:
             run = list(group)
             size = f'width="{len(run) * WIDTH}" height="{HEIGHT}"'
             backgrounds.append(f'<rect x="{run[0][0] * WIDTH}" y="{y * HEIGHT}" {size} fill="#{colour}"/>')
-        # Every letter gets its place, so that the columns line up in any font.
-        letters = [cell for cell in cells if cell[1].data != " "]
-        for (colour, bold), group in itertools.groupby(letters, lambda cell: (cell[1].fg, cell[1].bold)):
+        # Every word gets its place and width, so that the columns line up in any font.
+        for (colour, bold, blank), group in itertools.groupby(cells, lambda c: (c[1].fg, c[1].bold, c[1].data == " ")):
             run = list(group)
-            places, text = " ".join(str(x * WIDTH) for x, _ in run), escape("".join(cell.data for _, cell in run))
-            weight = ' font-weight="bold"' if bold else ""
-            texts.append(f'<text x="{places}" y="{y * HEIGHT + 14}" fill="#{colour}"{weight}>{text}</text>')
+            place = f'x="{run[0][0] * WIDTH}" y="{y * HEIGHT + 14}" textLength="{len(run) * WIDTH}"'
+            text, weight = escape("".join(cell.data for _, cell in run)), ' font-weight="bold"' if bold else ""
+            if not blank:
+                texts.append(f'<text {place} fill="#{colour}"{weight}>{text}</text>')
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {COLUMNS * WIDTH} {ROWS * HEIGHT}"'
     font = 'font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" font-size="15" shape-rendering="crispEdges">'
     return "\n".join([f"{opening} {font}", *backgrounds, *texts, "</svg>\n"])

@@ -16,6 +16,10 @@ mod tools;
 mod tui;
 mod verilog;
 
+/// Parsing and mutating make millions of small allocations, and the system's allocator holds on to large logs.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     cli::main()
 }

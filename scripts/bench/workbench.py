@@ -91,6 +91,10 @@ def measure(folder: Path) -> None:
         terminal.rest(1)
         saved = time.perf_counter()
         testbench.write_text(text)
-        delays.append(terminal.until(lambda screen, verdict=verdict: verdict in screen) - saved)  # type: ignore[misc]
+        shown = []
+        for came, piece in terminal.record(2):
+            terminal.stream.feed(piece)
+            shown += [came - saved] if not shown and verdict in "".join(terminal.screen.display) else []
+        delays += shown or [float("inf")]
     print(f"from a save to the new verdict: median {statistics.median(delays):.2f} s, longest {max(delays):.2f} s")
     terminal.quit()

@@ -15,7 +15,7 @@ use super::{Task, proof};
 use crate::config::{Config, Oracle};
 use crate::fault::Fault;
 use crate::mutant::Verdict;
-use crate::store::logs::Logs;
+use crate::store::logs::{Logs, shortened};
 use crate::tools::process::{self, End, Job, Limits, Ran, Usage};
 use crate::tools::text;
 
@@ -136,17 +136,23 @@ fn gather(
     let written = bench.sandbox.newly_written();
     let (root, scratch) = (bench.sandbox.root.to_string_lossy(), bench.scratch.path().to_string_lossy());
     // Every sandbox then prints the same, and a path in a log leads to the user's own file.
-    let relocated = |bytes: &[u8]| {
-        String::from_utf8_lossy(bytes).replace(&*root, &config.root.to_string_lossy()).replace(&*scratch, "$TMPDIR")
+    let relocated = |bytes: Vec<u8>| {
+        let text =
+            String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+        let places = [(&*root, &*config.root.to_string_lossy()), (&*scratch, "$TMPDIR")];
+        places
+            .into_iter()
+            .fold(text, |text, (ours, theirs)| if text.contains(ours) { text.replace(ours, theirs) } else { text })
     };
-    let exited = matches!(ran.end, End::Exited(_));
+    let Ran { end, mut output, unprompted, usage } = ran;
+    let (exited, output_length) = (matches!(end, End::Exited(_)), output.len());
+    logs.console.extend(relocated(shortened(&output).into_owned()).bytes());
     // SIGTERM brings out buffered output, but cocotb and pytest also answer it by failing the test.
-    let late = String::from_utf8_lossy(&ran.output[ran.unprompted..]);
-    let prompted = ["prematurely", "SimFailure", "Traceback", "Interrupt"].iter().any(|word| late.contains(word));
-    let console = relocated(&ran.output);
-    let judged = if prompted { &relocated(&ran.output[..ran.unprompted]) } else { &console };
-    let mut texts = vec![text::plain(judged.as_bytes())];
-    logs.console.extend(console.bytes());
+    let late = String::from_utf8_lossy(&output[unprompted..]);
+    if ["prematurely", "SimFailure", "Traceback", "Interrupt"].iter().any(|word| late.contains(word)) {
+        output.truncate(unprompted);
+    }
+    let mut texts = vec![text::into_plain(relocated(output))];
 
     let mut cases = Cases::default();
     let results =
@@ -168,18 +174,18 @@ fn gather(
                 .then(|| relative.file_name().map(PathBuf::from))?
         });
         if let Some(name) = name {
-            let content = relocated(&read_log(path));
-            texts.extend((!is_result).then(|| text::plain(content.as_bytes())));
+            let content = relocated(read_log(path));
             let folder = step
                 .name
                 .as_deref()
                 .unwrap_or_default()
                 .replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "_");
-            logs.files.push((Path::new(&folder).join(name), content.into_bytes()));
+            logs.files.push((Path::new(&folder).join(name), shortened(content.as_bytes()).into_owned()));
+            texts.extend((!is_result).then(|| text::into_plain(content)));
         }
     }
     let evidence = Evidence {
-        end: ran.end,
+        end,
         limits,
         largest_file: written.iter().map(|(_, size)| *size).max().unwrap_or(0),
         reading: Reading::of(&texts, cases, &config.patterns),
@@ -187,8 +193,8 @@ fn gather(
     };
     StepRun {
         evidence,
-        usage: ran.usage,
-        output_length: ran.output.len(),
+        usage,
+        output_length,
         reads_unlisted_logs,
         probes: proof::take_sightings(bench.scratch.path(), &texts),
     }

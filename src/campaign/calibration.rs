@@ -46,7 +46,8 @@ pub(super) fn limits<'r>(config: &Config, builds: bool, runs: impl Iterator<Item
         running: if builds { building + running } else { running },
         building,
         output: (16 << 20) + 10 * runs.clone().map(|run| run.output_length).max().unwrap_or(0),
-        file_size: (256 << 20) + 10 * runs.map(|run| run.evidence.largest_file).max().unwrap_or(0),
+        file_size: (256 << 20)
+            + 10 * runs.map(|run| run.evidence.largest_file).max().unwrap_or(0).next_multiple_of(1024),
     }
 }
 

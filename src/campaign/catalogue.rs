@@ -8,9 +8,9 @@ use anyhow::Result;
 
 use super::mutate::{self, Recipe};
 use super::{Project, snippet};
-use crate::mutant::{Digest, Edit, Mutant, MutantId, Origin, Patch, Source, Span, Written};
+use crate::mutant::{Digest, Edit, Mutant, Origin, Patch, Source, Span, Written};
 use crate::store::Database;
-use crate::store::mutations::{Document, Entry};
+use crate::store::mutations::{Document, Entry, Id};
 use crate::tools::text::counted;
 
 pub struct Catalogue {
@@ -39,7 +39,7 @@ pub fn load(project: &Project, database: Option<&Database>, persist: bool) -> Re
         let generated = mutate::generate(project, &recipe.selection)?;
         warnings.extend(generated.problems.iter().map(ToString::to_string));
         if persist {
-            let (document, _) = mutate::rewrite(project, &generated.mutants)?;
+            let document = mutate::rewrite(project, &document.foreign()?, &generated.mutants)?;
             Recipe { ingredients, document, ..recipe }.store(database)?;
         }
         mutants.extend(generated.mutants);
@@ -114,16 +114,15 @@ impl Reader<'_> {
             }
             (None, Origin::Operator, None) => Err(format!("its code is no longer in {}", source.path())),
         };
-        let own_id = entry.id.as_ref().filter(|_| origin != Origin::Import).and_then(|id| id.as_str()?.parse().ok());
-        let id = own_id.unwrap_or_else(|| {
-            let unix = |code: &str| code.replace("\r\n", "\n");
-            MutantId::from(
-                Digest::of(source.path())
-                    .and(unix(&entry.original_code))
-                    .and(unix(&entry.mutated_code))
-                    .and(&*entry.mutation_type),
-            )
-        });
+        let unix = |code: &str| code.replace("\r\n", "\n");
+        let id = match entry.id {
+            Some(Id::Ours(id)) if origin != Origin::Import => id,
+            _ => Digest::of(source.path())
+                .and(unix(&entry.original_code))
+                .and(unix(&entry.mutated_code))
+                .and(&*entry.mutation_type)
+                .into(),
+        };
         let module =
             entry.module.map(|name| Arc::clone(self.names.entry(name.to_string()).or_insert_with(|| name.into())));
         let written = (origin == Origin::Import || placed.is_err()).then(|| Written {

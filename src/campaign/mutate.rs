@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::{Filter, Project};
 use crate::fault::bad_input;
-use crate::mutant::{Digest, Mutant, Origin};
+use crate::mutant::{Digest, Mutant};
 use crate::store::Database;
 use crate::store::mutations::{self, Document, Item, Lists};
 use crate::verilog::{self, Problem};
@@ -114,6 +115,7 @@ pub fn mutate(project: &Project, selection: &Selection) -> Result<Mutated> {
         ));
     }
     let ingredients = ingredients(project)?;
+    let foreign = Document::read(&project.mutations_path())?.foreign()?;
     let Generated { mutants, population, problems } = generate(project, selection)?;
     let mut warnings: Vec<_> = problems.iter().map(Problem::to_string).collect();
     if mutants.is_empty() {
@@ -126,27 +128,19 @@ pub fn mutate(project: &Project, selection: &Selection) -> Result<Mutated> {
         return Err(bad_input!("{}", warnings.join("\n")));
     }
     let database = project.database(&mut warnings)?;
-    let (document, kept) = rewrite(project, &mutants)?;
+    let document = rewrite(project, &foreign, &mutants)?;
     Recipe { selection: selection.clone(), ingredients, document }.store(&database)?;
-    Ok(Mutated { made: mutants.len(), population, kept, warnings })
+    Ok(Mutated { made: mutants.len(), population, kept: foreign.len(), warnings })
 }
 
-/// Writes `mutants` in place of the operators' old ones. Returns the file's digest, and how many others it kept.
-pub(super) fn rewrite(project: &Project, mutants: &[Mutant]) -> Result<(u64, usize)> {
-    let path = project.mutations_path();
-    let document = Document::read(&path)?;
+/// Writes `mutants` after the `foreign` entries that the file had, and returns its digest.
+pub(super) fn rewrite(project: &Project, foreign: &[(String, Box<RawValue>)], mutants: &[Mutant]) -> Result<u64> {
     let mut lists = Lists::new();
-    let mut kept = 0;
-    document.each(|file, raw, entry| {
-        if entry.origin != Some(Origin::Operator) {
-            lists.entry(file.to_owned()).or_default().push(Item::Written(raw));
-            kept += 1;
-        }
-    })?;
+    foreign.iter().for_each(|(file, raw)| lists.entry(file.clone()).or_default().push(Item::Written(raw)));
     for of_file in mutants.chunk_by(|left, right| left.source.path() == right.source.path()) {
         lists.entry(key_of(project, of_file[0].source.path())).or_default().extend(of_file.iter().map(Item::Made));
     }
-    Ok((mutations::write(&path, &lists)?, kept))
+    mutations::write(&project.mutations_path(), &lists)
 }
 
 /// A file's name in `mutations.json`: from the config's folder, like every relative path, so the project can move.

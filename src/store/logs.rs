@@ -13,7 +13,6 @@ use crate::mutant::{Mutant, MutantId};
 
 /// What the commands printed.
 const CONSOLE: &str = "bitmoth.log";
-/// A longer log keeps its start and its end.
 const LONGEST: usize = 4 << 20;
 
 /// Whose run a log is of.
@@ -64,7 +63,7 @@ pub fn write(results: &Path, subject: Subject, logs: &Logs) -> Result<()> {
         {
             let path = folder.join(name);
             fs::create_dir_all(path.parent().unwrap_or(&folder))?;
-            fs::write(path, shortened(content))?;
+            fs::write(path, content)?;
         }
         std::io::Result::Ok(())
     };
@@ -82,7 +81,8 @@ pub fn read(results: &Path, subject: Subject) -> Option<Logs> {
     Some(Logs { console, files: files.collect() })
 }
 
-fn shortened(content: &[u8]) -> Cow<'_, [u8]> {
+/// `content`, or its start and its end if it is too long to keep.
+pub fn shortened(content: &[u8]) -> Cow<'_, [u8]> {
     if content.len() <= LONGEST {
         return Cow::Borrowed(content);
     }

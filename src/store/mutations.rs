@@ -12,17 +12,24 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::{atomic, json};
 use crate::fault::bad_input;
-use crate::mutant::{Digest, Mutant, Origin};
+use crate::mutant::{Digest, Mutant, MutantId, Origin};
 
 pub const FILE_NAME: &str = "mutations.json";
 /// An entry without a `format` has this one.
 const FORMAT: u32 = 1;
 
+/// Another tool's ids are not ours to read.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Id {
+    Ours(MutantId),
+    Other(serde_json::Value),
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Entry<'t> {
-    /// Another tool's ids are not ours to read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub id: Option<serde_json::Value>,
+    pub id: Option<Id>,
     #[serde(default, borrow)]
     pub mutation_type: Cow<'t, str>,
     #[serde(borrow)]
@@ -81,7 +88,7 @@ impl<'t> Entry<'t> {
     pub fn pinned(mutant: &'t Mutant) -> Self {
         let edits = Some(mutant.patch.edits()).filter(|edits| edits.len() > 1).unwrap_or_default();
         Self {
-            id: Some(mutant.id.to_string().into()),
+            id: Some(Id::Ours(mutant.id)),
             origin: Some(mutant.origin),
             module: mutant.module.as_deref().map(Cow::Borrowed),
             line: mutant.line(),
@@ -122,11 +129,33 @@ impl<'p> Document<'p> {
         xxhash_rust::xxh3::xxh3_64(self.text.as_bytes())
     }
 
+    /// The entries that no operator made, as written, each with its file.
+    pub fn foreign(&self) -> Result<Vec<(String, Box<RawValue>)>> {
+        // Within a string these quotes would be escaped, so there is no need to parse an entry that has them.
+        let ours = memchr::memmem::Finder::new(r#","origin":"operator","#);
+        let mut kept = Vec::new();
+        self.each_of(
+            |raw| ours.find(raw.get().as_bytes()).is_none(),
+            |file, raw, entry| {
+                kept.extend((entry.origin != Some(Origin::Operator)).then(|| (file.to_owned(), raw.to_owned())));
+            },
+        )?;
+        Ok(kept)
+    }
+
     /// Calls `visit` with each entry's file, its text and its fields.
-    pub fn each<'t>(&'t self, mut visit: impl FnMut(&str, &'t RawValue, Entry<'t>)) -> Result<()> {
+    pub fn each<'t>(&'t self, visit: impl FnMut(&str, &'t RawValue, Entry<'t>)) -> Result<()> {
+        self.each_of(|_| true, visit)
+    }
+
+    fn each_of<'t>(
+        &'t self,
+        wanted: impl Fn(&RawValue) -> bool,
+        mut visit: impl FnMut(&str, &'t RawValue, Entry<'t>),
+    ) -> Result<()> {
         let files: IndexMap<String, Vec<&RawValue>> = json::parse(self.path, &self.text)?;
         for (file, entries) in files {
-            for (position, raw) in entries.into_iter().enumerate() {
+            for (position, raw) in entries.into_iter().enumerate().filter(|(_, raw)| wanted(raw)) {
                 let entry: Entry<'_> = serde_json::from_str(raw.get()).map_err(|error| {
                     let cause = error.to_string();
                     let cause = cause.split(" at line").next().unwrap_or_default();

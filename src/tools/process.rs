@@ -3,12 +3,11 @@
 use std::ffi::OsString;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::Signal;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
@@ -117,23 +116,44 @@ pub async fn run(job: Job<'_>, cancel: &CancellationToken, mut stream: impl FnMu
         session.signal(Signal::SIGTERM);
         let _ = timeout(GRACE, async { tokio::join!(rest.read_to_end(&mut output), session.emptied()) }).await;
     }
+    // A child that has only just started may not lead its session yet.
+    child.kill().await?;
     drop(session);
-    child.wait().await?;
     stream(&output[streamed..]);
     Ok(Ran { end, output, unprompted, usage })
 }
 
+/// The variables with which `stdbuf -oL` makes a program write each line at once. That keeps the
+/// failure that a test prints before it hangs, and lets output stream.
+fn line_buffering() -> &'static [(String, String)] {
+    static VARIABLES: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
+        let asked =
+            std::process::Command::new("stdbuf").args(["-oL", "printenv", "LD_PRELOAD"]).stdin(Stdio::null()).output();
+        let Some(library) = asked.ok().filter(|asked| asked.status.success()) else { return Vec::new() };
+        // AddressSanitizer refuses to start behind another library.
+        let sanitizer = format!("verify_asan_link_order=0:{}", std::env::var("ASAN_OPTIONS").unwrap_or_default());
+        let library = String::from_utf8_lossy(&library.stdout).trim_end().to_owned();
+        [("LD_PRELOAD", library), ("_STDBUF_O", "L".to_owned()), ("ASAN_OPTIONS", sanitizer)]
+            .map(|(name, value)| (name.to_owned(), value))
+            .into()
+    });
+    &VARIABLES
+}
+
+/// The session and the limits are set by the child's own programs. Setting them ourselves would take
+/// a `fork`, which copies our page tables and is slow once a large campaign is in memory.
 fn spawn(job: &Job<'_>) -> io::Result<(tokio::process::Child, pipe::Receiver)> {
-    // Line buffering keeps the failure that a test prints before it hangs, and lets output stream.
-    static STDBUF: LazyLock<Option<std::path::PathBuf>> = LazyLock::new(|| which::which("stdbuf").ok());
-    let mut command = tokio::process::Command::new(STDBUF.as_deref().unwrap_or(Path::new("bash")));
-    if STDBUF.is_some() {
-        command.args(["-oL", "bash"]);
-        // AddressSanitizer refuses to start behind the library that `stdbuf` preloads.
-        let options = std::env::var("ASAN_OPTIONS").unwrap_or_default();
-        command.env("ASAN_OPTIONS", format!("verify_asan_link_order=0:{options}"));
-    }
-    command.args(["-c", job.command]).current_dir(job.folder).env("PWD", job.folder).env("PYTHONUNBUFFERED", "1");
+    static PROGRAMS: LazyLock<[Option<PathBuf>; 2]> =
+        LazyLock::new(|| ["setsid", "bash"].map(|name| which::which(name).ok()));
+    let [setsid, Some(bash)] = &*PROGRAMS else { return Err(io::Error::other("bash is not on the PATH")) };
+    let mut command = tokio::process::Command::new(setsid.as_ref().unwrap_or(bash));
+    match setsid {
+        Some(_) => command.arg(bash),
+        None => command.process_group(0),
+    };
+    // A lower limit that the user has set cannot be raised, and stands.
+    command.args(["-c", &format!("ulimit -c 0 -f {} 2>/dev/null; {}", job.limits.file_size >> 10, job.command)]);
+    command.current_dir(job.folder).env("PWD", job.folder).env("PYTHONUNBUFFERED", "1").env_remove("POSIXLY_CORRECT");
     for (name, value) in job.environment {
         match value {
             Some(value) => command.env(name, value),
@@ -141,17 +161,12 @@ fn spawn(job: &Job<'_>) -> io::Result<(tokio::process::Child, pipe::Receiver)> {
         };
     }
     let (reader, writer) = io::pipe()?;
-    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-    let file_size = job.limits.file_size.min(getrlimit(Resource::RLIMIT_FSIZE)?.0);
-    // SAFETY: between fork and exec the closure makes three system calls, which allocate nothing and take no lock.
-    #[expect(unsafe_code)]
-    unsafe {
-        command.pre_exec(move || {
-            nix::unistd::setsid()?;
-            setrlimit(Resource::RLIMIT_CORE, 0, 0)?;
-            Ok(setrlimit(Resource::RLIMIT_FSIZE, file_size, file_size)?)
-        });
-    }
+    command
+        .envs(line_buffering().iter().cloned())
+        .stdin(Stdio::null())
+        .stdout(writer.try_clone()?)
+        .stderr(writer)
+        .kill_on_drop(true);
     Ok((command.spawn()?, pipe::Receiver::from_owned_fd(reader.into())?))
 }
 

@@ -6,10 +6,15 @@ use regex::Regex;
 
 /// `bytes` without escape sequences and control codes, apart from line ends and tabs.
 pub fn plain(bytes: &[u8]) -> String {
+    into_plain(String::from_utf8_lossy(bytes).into_owned())
+}
+
+/// As [`plain`], without a copy of text that is plain already.
+pub fn into_plain(text: String) -> String {
     static CONTROL: LazyLock<Regex> = crate::pattern!(
         r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[\x00-\x08\x0b-\x1f\x7f\u{80}-\u{9f}]"
     );
-    CONTROL.replace_all(&String::from_utf8_lossy(bytes), "").into_owned()
+    if CONTROL.is_match(&text) { CONTROL.replace_all(&text, "").into_owned() } else { text }
 }
 
 /// The last `count` lines of `text`.
