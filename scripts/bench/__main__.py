@@ -5,13 +5,15 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import compiles, mutate, picorv32, workbench
+from . import compiles, mutate, once, picorv32, workbench
 
 BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "mutate": mutate.measure,
     "workbench": workbench.measure,
     "compiles": compiles.measure,
     "picorv32": picorv32.measure,
+    "once-picorv32": once.measure_picorv32,
+    "once-demo": once.measure_demo,
 }
 
 names = sys.argv[1:] or list(BENCHMARKS)

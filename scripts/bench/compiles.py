@@ -11,7 +11,7 @@ from typing import Any
 
 from .common import bitmoth, configure, copy_design, report
 
-SAMPLE = os.environ.get("SAMPLE", "400")
+SAMPLE = os.environ.get("SAMPLE", "200")
 LINT = ["verilator", "--lint-only", "-Wno-fatal", "-Wno-lint", "-Wno-style"]
 # The default core and one with every feature, so that few mutants hide in a branch that is not generated.
 IBEX_TOP = """module both;
@@ -66,7 +66,7 @@ def measure(folder: Path) -> None:
     targets.sort(key=lambda name: "_pkg" not in name)
     library, wrappers = "vendor/lowrisc_ip/ip/prim", "dv/uvm/core_ibex/common/prim"
     includes = ["rtl", f"{library}/rtl", f"{library}_generic/rtl", wrappers, "vendor/lowrisc_ip/dv/sv/dv_utils"]
-    packages = [f"{library}/rtl/prim_{name}_pkg.sv" for name in ("util", "mubi", "secded", "cipher", "ram_1p")]
+    packages = [f"{library}/rtl/prim_{name}_pkg.sv" for name in ("util", "mubi", "secded", "cipher", "ram_1p", "count")]
     (ibex / "both.sv").write_text(IBEX_TOP)
     configure(ibex, target_files=targets, include_dirs=includes, defines=["VERILATOR"], sim_command="true")
     bitmoth(ibex, "mutate", "--count", SAMPLE)

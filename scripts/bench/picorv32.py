@@ -32,7 +32,7 @@ def measure(folder: Path) -> None:
     project = copy_design("picorv32", folder / "picorv32")
     subprocess.run(f"{MAKE} firmware/firmware.hex", shell=True, cwd=project, check=True, capture_output=True)
     configure(project, target_files=["picorv32.v"], sim_command=f"{MAKE} test_verilator", num_mutations=MUTANTS)
-    spent = cost(project, "run")
+    spent = cost(project, "run", "--strategy", "rebuild")
     results = report(project)
     print(f"{MUTANTS} mutants in {spent.seconds:.0f} s on {os.cpu_count()} cores: {results['summary']}")
 

@@ -50,6 +50,10 @@ impl Agenda {
         self.0.borrow().waiting.len()
     }
 
+    pub(super) fn has_urgent(&self) -> bool {
+        self.0.borrow().urgent > 0
+    }
+
     /// Waits until there is a mutant to take.
     pub(super) async fn ready(&self) {
         let _ =

@@ -1,28 +1,31 @@
-//! Runs the build and the tests once in a sandbox, and gathers what they left.
+//! Runs the build and the tests once in a sandbox.
 
-use std::fs::{self, File};
-use std::io::{Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::task::block_in_place;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
-use super::judge::{Cases, Evidence, Finding, Reading, Transcript};
+use super::gather::{gather, relocate};
+use super::judge::{Evidence, Finding, Reading};
 use super::lab::{Bench, Lab};
+use super::once::record::{HUNG, Record};
 use super::plan::Step;
 use super::{Task, proof};
-use crate::config::{Config, Oracle};
+use crate::config::Config;
 use crate::fault::Fault;
 use crate::mutant::Verdict;
-use crate::store::logs::{Logs, shortened};
+use crate::store::logs::Logs;
 use crate::tools::process::{self, End, Job, Limits, Ran, Usage};
 use crate::tools::text;
 
 /// How long the baseline may take when `timeout` is not set.
 const BASELINE_TIME: Duration = Duration::from_secs(3600);
-/// Of a larger log, the start and the end are judged.
-const LARGEST_LOG: u64 = 64 << 20;
+/// Output that comes sooner is that of a run which has ended already.
+const STREAMED_BY: Duration = Duration::from_millis(30);
 
 /// A file's name from the design root, and the content that it is to have.
 pub type Change = (String, Vec<u8>);
@@ -30,12 +33,17 @@ pub type Change = (String, Vec<u8>);
 /// One command of an attempt.
 #[derive(Debug, Clone)]
 pub struct StepRun {
+    /// Which of the steps it is.
+    pub position: usize,
+    /// On the wall clock.
+    pub elapsed: Duration,
     pub evidence: Evidence,
     pub usage: Usage,
     pub output_length: usize,
     /// Its output said nothing of a pass, so the logs that it wrote were read too.
     pub reads_unlisted_logs: bool,
     pub probes: proof::Sightings,
+    pub record: Record,
 }
 
 #[derive(Debug, Default)]
@@ -47,6 +55,16 @@ pub struct Attempt {
 }
 
 impl Attempt {
+    pub fn step(&self, position: usize) -> Option<&StepRun> {
+        self.steps.iter().find(|step| step.position == position)
+    }
+
+    /// A test that timed out asleep may only have waited for a slow disk or server.
+    pub fn timed_out_asleep(&self) -> bool {
+        let slept = |step: &StepRun| step.evidence.end == End::RanTooLong && step.usage.asleep > step.usage.running / 2;
+        self.verdict() == Verdict::Timeout && self.steps.last().is_some_and(slept)
+    }
+
     pub fn verdict(&self) -> Verdict {
         self.finding.as_ref().map_or(Verdict::Survived, |(_, finding)| finding.verdict)
     }
@@ -59,13 +77,32 @@ pub struct Expected {
     pub limits: Limits,
 }
 
+/// What the sandbox is to hold when the first command starts.
+#[derive(Clone, Copy)]
+pub enum Start<'s> {
+    /// The snapshot, with these changes.
+    Afresh(&'s [Change]),
+    /// The build that it has kept.
+    Built,
+    AsItStands,
+}
+
 pub struct Setup<'s> {
     pub task: Task,
-    pub changes: &'s [Change],
+    pub start: Start<'s>,
+    /// The positions of the steps to run, in order; `None` for all.
+    pub steps: Option<&'s [usize]>,
     /// One for each step; empty for a run that is judged alone.
     pub expected: &'s [Expected],
     /// Later tests run even after one has failed.
     pub exhaustive: bool,
+}
+
+impl<'s> Setup<'s> {
+    /// A clean build with `changes`, and the tests up to the first that fails.
+    pub fn afresh(task: Task, changes: &'s [Change], expected: &'s [Expected]) -> Self {
+        Self { task, start: Start::Afresh(changes), steps: None, expected, exhaustive: false }
+    }
 }
 
 /// The limits for a run with no baseline to go by.
@@ -76,26 +113,18 @@ pub fn first_limits(config: &Config) -> Limits {
 impl Lab {
     pub async fn attempt(&self, bench: &mut Bench, setup: Setup<'_>) -> Result<Attempt> {
         let config = &self.project.config;
-        block_in_place(|| bench.sandbox.reset()).context("cannot reset the sandbox")?;
-        for command in &config.clean_commands {
-            // Cleaning what is not there often fails, and harms nothing.
-            fs::create_dir_all(bench.sandbox.root.join(&config.clean_dir))?;
-            self.shell(bench, command, &config.clean_dir, Limits::flat(BASELINE_TIME), |_| {}).await?;
-        }
-        for (name, content) in setup.changes {
-            bench.sandbox.write(name, content).with_context(|| format!("cannot write {name} in the sandbox"))?;
-        }
+        self.set_up(bench, setup.start).await?;
         let mut attempt = Attempt::default();
-        for (position, step) in self.steps.iter().enumerate() {
-            let expected = setup.expected.get(position);
+        for position in setup.steps.map_or_else(|| (0..self.steps.len()).collect(), <[usize]>::to_vec) {
+            let (step, expected) = (&self.steps[position], setup.expected.get(position));
             let limits = expected.map_or_else(|| first_limits(config), |expected| expected.limits);
             let header = format!("$ {}\n", step.command);
             self.events.output(setup.task, header.as_bytes());
-            let ran = self
-                .shell(bench, &step.command, &config.run_dir, limits, |bytes| self.events.output(setup.task, bytes))
-                .await?;
+            let cut_short = expected.filter(|_| matches!(setup.task, Task::Mutant(_)) && !step.builds);
+            let ran = self.step(bench, step, limits, setup.task, cut_short.map(|expected| &expected.baseline)).await?;
             attempt.logs.console.extend(header.bytes());
-            let run = block_in_place(|| gather(config, bench, step, (ran, limits), expected, &mut attempt.logs));
+            let run =
+                block_in_place(|| gather(config, bench, (position, step), (ran, limits), expected, &mut attempt.logs));
             let finding = match expected {
                 Some(expected) => run.evidence.against(&expected.baseline.evidence, step, &config.patterns),
                 None => run.evidence.alone(step, &config.patterns),
@@ -109,122 +138,78 @@ impl Lab {
         Ok(attempt)
     }
 
+    async fn set_up(&self, bench: &mut Bench, start: Start<'_>) -> Result<()> {
+        let config = &self.project.config;
+        let changes = match start {
+            Start::AsItStands => return Ok(()),
+            Start::Built => return block_in_place(|| bench.sandbox.restore()).context("cannot reset the sandbox"),
+            Start::Afresh(changes) => changes,
+        };
+        block_in_place(|| bench.sandbox.reset()).context("cannot reset the sandbox")?;
+        for command in &config.clean_commands {
+            // Cleaning what is not there often fails, and harms nothing.
+            fs::create_dir_all(bench.sandbox.root.join(&config.clean_dir))?;
+            self.shell(bench, command, &config.clean_dir, Limits::flat(BASELINE_TIME), &self.cancel, |_| {}).await?;
+        }
+        for (name, content) in changes {
+            bench.sandbox.write(name, content).with_context(|| format!("cannot write {name} in the sandbox"))?;
+        }
+        Ok(())
+    }
+
+    /// Runs one step. With a `baseline`, a test that has plainly failed, or has called itself hung, is
+    /// stopped once it has had twice the baseline's time: its verdict is certain, and it may never end.
+    async fn step(
+        &self,
+        bench: &Bench,
+        step: &Step,
+        limits: Limits,
+        task: Task,
+        baseline: Option<&StepRun>,
+    ) -> Result<Ran> {
+        let config = &self.project.config;
+        let (certain, stop, started) = (CancellationToken::new(), self.cancel.child_token(), Instant::now());
+        let mut line_start = Vec::new();
+        let stream = |bytes: &[u8]| {
+            self.events.output(task, bytes);
+            let Some(baseline) = baseline.filter(|_| !certain.is_cancelled() && started.elapsed() > STREAMED_BY) else {
+                return;
+            };
+            // Only whole lines are judged.
+            line_start.extend_from_slice(bytes);
+            let whole: Vec<_> =
+                line_start.drain(..memchr::memrchr(b'\n', &line_start).map_or(0, |at| at + 1)).collect();
+            let text = relocate(config, bench, text::plain(&whole));
+            if text.contains(HUNG)
+                || Reading::of(&[text], None, &config.patterns).fails_beyond(&baseline.evidence.reading)
+            {
+                certain.cancel();
+            }
+        };
+        let stop_when_certain = async {
+            certain.cancelled().await;
+            tokio::time::sleep_until(started + 2 * baseline.map_or(Duration::ZERO, |baseline| baseline.elapsed)).await;
+            stop.cancel();
+            std::future::pending().await
+        };
+        tokio::select! {
+            ran = self.shell(bench, &step.command, &config.run_dir, limits, &stop, stream) => ran,
+            never = stop_when_certain => never,
+        }
+    }
+
     async fn shell(
         &self,
         bench: &Bench,
         command: &str,
         folder: &Path,
         limits: Limits,
+        stop: &CancellationToken,
         stream: impl FnMut(&[u8]),
     ) -> Result<Ran> {
         let (command, folder) = (bench.sandbox.command(command), bench.sandbox.root.join(folder));
         let job = Job { command: &command, folder: &folder, environment: &bench.environment, limits };
-        let ran = process::run(job, &self.cancel, stream).await.context("cannot start bash")?;
-        if ran.end == End::Cancelled { Err(Fault::Interrupted.into()) } else { Ok(ran) }
+        let ran = process::run(job, stop, stream).await.context("cannot start bash")?;
+        if ran.end == End::Cancelled && self.cancel.is_cancelled() { Err(Fault::Interrupted.into()) } else { Ok(ran) }
     }
-}
-
-/// Reads the output and the files of a command that has just ended, and adds them to `logs`.
-fn gather(
-    config: &Config,
-    bench: &mut Bench,
-    step: &Step,
-    (ran, limits): (Ran, Limits),
-    expected: Option<&Expected>,
-    logs: &mut Logs,
-) -> StepRun {
-    let written = bench.sandbox.newly_written();
-    let (root, scratch) = (bench.sandbox.root.to_string_lossy(), bench.scratch.path().to_string_lossy());
-    // Every sandbox then prints the same, and a path in a log leads to the user's own file.
-    let relocated = |bytes: Vec<u8>| {
-        let text =
-            String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-        let places = [(&*root, &*config.root.to_string_lossy()), (&*scratch, "$TMPDIR")];
-        places
-            .into_iter()
-            .fold(text, |text, (ours, theirs)| if text.contains(ours) { text.replace(ours, theirs) } else { text })
-    };
-    let Ran { end, mut output, unprompted, usage } = ran;
-    let (exited, output_length) = (matches!(end, End::Exited(_)), output.len());
-    logs.console.extend(relocated(shortened(&output).into_owned()).bytes());
-    // SIGTERM brings out buffered output, but cocotb and pytest also answer it by failing the test.
-    let late = String::from_utf8_lossy(&output[unprompted..]);
-    if ["prematurely", "SimFailure", "Traceback", "Interrupt"].iter().any(|word| late.contains(word)) {
-        output.truncate(unprompted);
-    }
-    let mut texts = vec![text::into_plain(relocated(output))];
-
-    let mut cases = Cases::default();
-    let results =
-        written.iter().filter(|(path, _)| exited && path.extension().is_some_and(|extension| extension == "xml"));
-    let results: Vec<_> =
-        results.map(|(path, _)| path).filter(|path| cases.add(&String::from_utf8_lossy(&read_log(path)))).collect();
-    let cases = (!results.is_empty()).then_some(cases);
-
-    let nothing_listed = config.output_file.is_none() && config.logs.is_empty();
-    let reads_unlisted_logs = match expected {
-        Some(expected) => expected.baseline.reads_unlisted_logs,
-        None => nothing_listed && !Reading::of(&texts, cases.clone(), &config.patterns).says_passed(),
-    };
-    for (path, _) in &written {
-        let Ok(relative) = path.strip_prefix(&bench.sandbox.root) else { continue };
-        let is_result = results.contains(&path);
-        let name = listed_name(config, relative).or_else(|| {
-            (is_result || reads_unlisted_logs && looks_like_log(relative))
-                .then(|| relative.file_name().map(PathBuf::from))?
-        });
-        if let Some(name) = name {
-            let content = relocated(read_log(path));
-            let folder = step
-                .name
-                .as_deref()
-                .unwrap_or_default()
-                .replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "_");
-            logs.files.push((Path::new(&folder).join(name), shortened(content.as_bytes()).into_owned()));
-            texts.extend((!is_result).then(|| text::into_plain(content)));
-        }
-    }
-    let evidence = Evidence {
-        end,
-        limits,
-        largest_file: written.iter().map(|(_, size)| *size).max().unwrap_or(0),
-        reading: Reading::of(&texts, cases, &config.patterns),
-        transcript: (config.oracle == Oracle::Output && !step.builds).then(|| Transcript::of(&texts, &config.patterns)),
-    };
-    StepRun {
-        evidence,
-        usage,
-        output_length,
-        reads_unlisted_logs,
-        probes: proof::take_sightings(bench.scratch.path(), &texts),
-    }
-}
-
-/// The name in the results of a file that `output_file` or `log_glob` asks for.
-fn listed_name(config: &Config, path: &Path) -> Option<PathBuf> {
-    if config.output_file.as_deref() == Some(path) {
-        return path.file_name().map(PathBuf::from);
-    }
-    path.strip_prefix(&config.result_dir).ok().filter(|rest| config.logs.is_match(rest)).map(Path::to_owned)
-}
-
-fn looks_like_log(path: &Path) -> bool {
-    path.ends_with("transcript")
-        || path
-            .extension()
-            .is_some_and(|extension| ["log", "txt", "rpt", "out"].iter().any(|known| extension == *known))
-            && !path.ends_with("a.out")
-}
-
-/// A text file's content, or its two ends. A compiled simulation or other binary file counts as empty.
-fn read_log(path: &Path) -> Vec<u8> {
-    let read = || {
-        let (mut file, mut content) = (File::open(path)?, Vec::new());
-        if file.metadata()?.len() > LARGEST_LOG {
-            (&mut file).take(LARGEST_LOG / 2).read_to_end(&mut content)?;
-            file.seek(SeekFrom::End(-(LARGEST_LOG as i64) / 2))?;
-        }
-        file.take(LARGEST_LOG).read_to_end(&mut content).map(|_| content)
-    };
-    read().ok().filter(|content| !content.starts_with(b"#!") && !content.starts_with(b"\x7fELF")).unwrap_or_default()
 }

@@ -1,30 +1,30 @@
 //! What has to be known before any mutant runs: how the baseline passes, how long it takes, and that the set-up is sound.
 
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
-use regex::Regex;
 
-use super::attempt::{Attempt, Expected, Setup, StepRun, first_limits};
+use super::attempt::{Attempt, Expected, StepRun, first_limits};
 use super::basis::Basis;
+use super::judge::{Evidence, Transcript};
 use super::lab::Lab;
 use super::proof::{Gap, Proof};
-use super::sandbox::Footprint;
-use super::{Event, Phase, Task};
+use super::scripts::{bar_to_guards, named_outside, scripts_and_log};
+use super::{Event, Phase};
 use crate::config::{Config, Flow};
 use crate::fault::{Fault, bad_input};
-use crate::mutant::{Source, Verdict};
-use crate::pool::{Lease, Priority};
+use crate::mutant::Source;
+use crate::pool::Priority;
 use crate::store::logs::{self, Subject};
 use crate::tools::process::Limits;
 use crate::tools::{Simulator, text};
 use crate::verilog::Design;
 use crate::verilog::filelist::Arguments;
+use crate::verilog::guard::Dialect;
 
-/// A mutant may take this many times the baseline's time, and [`SLACK`] more.
-const TIME_FACTOR: u32 = 5;
+/// What a mutant may take beyond its multiple of the baseline's time.
 const SLACK: Duration = Duration::from_secs(2);
 
 pub struct Calibration {
@@ -35,64 +35,29 @@ pub struct Calibration {
     pub(super) seen_arguments: Arguments,
     /// The commands write to a file that all sandboxes share.
     pub(super) serial: bool,
+    /// The part of a clean run of a changed design that is the build, and the rest.
+    pub(super) build_time: Duration,
+    pub(super) test_time: Duration,
+    /// All that the baseline printed.
+    printed: Transcript,
+    log_names: Vec<PathBuf>,
+    /// Its second run printed the same.
+    repeats: bool,
+    /// Why no guard could be trusted with these commands.
+    bars_guards: Option<&'static str>,
 }
 
 /// The limits for mutants, from `runs` of the same step on the unchanged design.
 pub(super) fn limits<'r>(config: &Config, builds: bool, runs: impl Iterator<Item = &'r StepRun> + Clone) -> Limits {
     let longest = |time: fn(&StepRun) -> Duration| runs.clone().map(time).max().unwrap_or_default();
     let building = 10 * longest(|run| run.usage.building) + Duration::from_secs(300);
-    let running = config.timeout.unwrap_or(TIME_FACTOR * longest(|run| run.usage.running) + SLACK);
+    let running = config.timeout.unwrap_or(longest(|run| run.usage.running).mul_f64(config.hang_factor) + SLACK);
     Limits {
         running: if builds { building + running } else { running },
         building,
         output: (16 << 20) + 10 * runs.clone().map(|run| run.output_length).max().unwrap_or(0),
         file_size: (256 << 20)
             + 10 * runs.map(|run| run.evidence.largest_file).max().unwrap_or(0).next_multiple_of(1024),
-    }
-}
-
-impl Lab {
-    /// Runs the unchanged design. Anything but a pass is an error that starts with `problem` and carries the log.
-    pub(super) async fn baseline(
-        &self,
-        lease: &Lease,
-        expected: &[Expected],
-        problem: &str,
-    ) -> Result<(Attempt, Footprint)> {
-        let mut bench = self.bench(lease).await?;
-        let task = if expected.is_empty() { Task::Baseline } else { Task::Check };
-        let work = async {
-            let attempt = self.attempt(&mut bench, Setup { task, changes: &[], expected, exhaustive: false }).await?;
-            if expected.is_empty() || attempt.finding.is_some() {
-                logs::write(&self.project.results.path, Subject::Baseline, &attempt.logs)?;
-            }
-            anyhow::Ok(attempt)
-        };
-        let attempt = self.events.announced(lease, task, work).await?;
-        let Some((_, finding)) = &attempt.finding else { return Ok((attempt, bench.sandbox.footprint())) };
-        let log = text::plain(&attempt.logs.joined());
-        let lacks_a_file = ["No such file", "not found", "Unable to open", "Cannot find", "No rule to make"]
-            .iter()
-            .any(|words| log.contains(words));
-        let remedy = match finding.verdict {
-            _ if !expected.is_empty() => {
-                "Make the tests repeatable: give them a fixed seed, and no state outside the project."
-            }
-            Verdict::Killed | Verdict::Invalid if lacks_a_file => {
-                "The commands run in a copy of the design root, less `exclude` and build folders; if they need files outside it, set `design_root_path` higher."
-            }
-            Verdict::Killed if finding.reason.contains(" printed `") => {
-                "Fix the test; or, if that line is harmless, match it with `ignore_pattern`."
-            }
-            Verdict::Error => "`bitmoth doctor` shows which tools are missing.",
-            Verdict::Timeout => "Make the test end by itself, or raise `timeout`.",
-            _ => "The tests have to pass on the unchanged design first.",
-        };
-        Err(Fault::Baseline { message: format!("{problem}: {}\n{remedy}", finding.reason), log }.into())
-    }
-
-    async fn warn(&self, text: String) {
-        self.events.send(Event::Warning(text)).await;
     }
 }
 
@@ -108,17 +73,22 @@ impl Calibration {
         let lease = lab.pool.lease(Priority::Queued).await;
         let (first, footprint) = lab.baseline(&lease, &[], "the baseline fails").await?;
         let log = text::plain(&first.logs.console);
-        let outside = named_outside(lab, &log, &footprint);
+        let texts = scripts_and_log(lab, &log, &footprint);
+        let outside = named_outside(lab, &texts);
         // The kernel stamps files by a clock that lags a little.
         let is_fresh = |path: &&PathBuf| {
             path.metadata()
                 .and_then(|metadata| metadata.modified())
                 .is_ok_and(|time| time + Duration::from_millis(10) >= started)
         };
-        let shared = outside.iter().find(is_fresh).filter(|_| lab.pool.size() > 1);
-        if let Some(path) = shared {
+        let shared = outside.iter().find(is_fresh);
+        if let Some(path) = shared.filter(|_| lab.pool.size() > 1) {
             lab.make_serial();
-            lab.warn(format!("the commands write {}, which all sandboxes share, so mutants run one at a time; use a relative path or $TMPDIR", path.display())).await;
+            let warning = format!(
+                "the commands write {}, which all sandboxes share, so mutants run one at a time; use a relative path or $TMPDIR",
+                path.display()
+            );
+            lab.events.send(Event::Warning(warning)).await;
         }
 
         lab.events.send(Event::Phase(Phase::Proving)).await;
@@ -143,10 +113,9 @@ impl Calibration {
                 .iter_mut()
                 .zip(&theirs.transcript)
                 .for_each(|(ours, theirs)| ours.tolerate_times_of(theirs));
-            let differs =
-                |left: &_, right| super::judge::Evidence::against(left, right, &lab.steps[position], &config.patterns);
-            if let Some(finding) = differs(theirs, ours)
-                .or_else(|| differs(&super::judge::Evidence { transcript: None, ..ours.clone() }, theirs))
+            let differs = |left: &_, right| Evidence::against(left, right, &lab.steps[position], &config.patterns);
+            if let Some(finding) =
+                differs(theirs, ours).or_else(|| differs(&Evidence { transcript: None, ..ours.clone() }, theirs))
             {
                 let message = format!(
                     "the baseline is flaky; its two runs differ: {}\nMake the tests repeatable, or match what varies with `ignore_pattern`.",
@@ -166,7 +135,52 @@ impl Calibration {
             .unwrap_or(vec![Simulator::Icarus, Simulator::Verilator]);
         let inputs: Vec<_> = outside.iter().filter(|path| !is_fresh(path)).cloned().collect();
         let basis = Basis::of(&lab.project, &lab.snapshot, &footprint, &inputs, simulators).await;
-        Ok(Self { expected, proof, basis, seen_arguments, serial: shared.is_some() })
+        let (mut printed, again) = (transcript(config, &first), transcript(config, &second));
+        printed.tolerate_times_of(&again);
+        let repeats = printed.difference(&again).is_none();
+        let timed = if probed.finding.is_none() { &probed } else { &first };
+        let building = |run: &StepRun| if lab.steps[run.position].builds { run.elapsed } else { run.usage.building };
+        let build_time = timed.steps.iter().map(building).sum();
+        let test_time = timed.steps.iter().map(|run| run.elapsed).sum::<Duration>().saturating_sub(build_time);
+        let bars_guards = bar_to_guards(&texts);
+        Ok(Self {
+            expected,
+            proof,
+            basis,
+            seen_arguments,
+            serial: shared.is_some(),
+            build_time,
+            test_time,
+            printed,
+            log_names: first.logs.files.into_iter().map(|(name, _)| name).collect(),
+            repeats,
+            bars_guards,
+        })
+    }
+
+    /// The simulator that guards are written for, or why there can be none.
+    pub(super) fn guard_dialect(&self) -> Result<Dialect, &'static str> {
+        match (self.bars_guards, self.serial) {
+            (Some(cause), _) => Err(cause),
+            (None, true) => Err("the commands write outside the design"),
+            (None, false) => {
+                self.proof.dialect.ok_or("guards work only where every test runs in Icarus, or every test in Verilator")
+            }
+        }
+    }
+
+    pub(super) fn repeats(&self) -> bool {
+        self.repeats
+    }
+
+    /// Whether a run of what should be the unchanged design has printed only what the baseline does, where that can be told.
+    pub(super) fn printed_all_of(&self, config: &Config, attempt: &Attempt) -> bool {
+        self.printed.lacks(&transcript(config, attempt), !self.repeats).is_none()
+    }
+
+    /// A line of `attempt` that is like none of the baseline's.
+    pub(super) fn news_in(&self, config: &Config, attempt: &Attempt) -> Option<String> {
+        self.printed.lacks(&transcript(config, attempt), true).map(text::excerpt)
     }
 
     /// Stops a run that could only give wrong verdicts on the `sources`.
@@ -228,6 +242,16 @@ impl Calibration {
                 doubts.push(format!("{subject} prints no sign of a pass, so a mutant that ends it early will survive; print a closing line such as PASS"));
             }
         }
+        if let Some(output) = config
+            .output_file
+            .as_ref()
+            .filter(|output| !self.log_names.iter().any(|name| name.file_name() == output.file_name()))
+        {
+            doubts.push(format!(
+                "the tests do not write `output_file` ({}), so nothing is read from it",
+                output.display()
+            ));
+        }
         let name = |define: &String| define.split('=').next().unwrap_or_default().to_owned();
         let unknown: Vec<_> = self
             .seen_arguments
@@ -246,20 +270,13 @@ impl Calibration {
     }
 }
 
-/// The files outside the design root that the baseline's commands, log or scripts name.
-fn named_outside(lab: &Lab, log: &str, footprint: &Footprint) -> Vec<PathBuf> {
-    static PATH: LazyLock<Regex> = crate::pattern!(r#"(?:^|[\s"'=>+]|-[A-Za-z])(/[\w.+-]+/[\w./+-]+)"#);
-    let scripts = footprint.read.iter().flatten().map(|path| lab.snapshot.folder.join(path));
-    let scripts = scripts
-        .filter(|path| path.metadata().is_ok_and(|metadata| metadata.len() < 1 << 17))
-        .filter_map(|path| std::fs::read_to_string(path).ok());
-    let mut found = indexmap::IndexSet::new();
-    for text in scripts.chain([log.to_owned()]) {
-        found.extend(PATH.captures_iter(&text).map(|path| PathBuf::from(&path[1])));
-    }
-    let is_ours = |path: &Path| {
-        lab.project.config.name_of(path).is_some()
-            || ["/dev", "/proc", "/sys", "/usr"].iter().any(|system| path.starts_with(system))
-    };
-    found.into_iter().filter(|path| !is_ours(path) && path.exists() && *path != std::env::temp_dir()).collect()
+fn transcript(config: &Config, attempt: &Attempt) -> Transcript {
+    let files =
+        attempt.logs.files.iter().filter(|(name, _)| name.extension().is_none_or(|extension| extension != "xml"));
+    let texts: Vec<_> = [&attempt.logs.console]
+        .into_iter()
+        .chain(files.map(|(_, content)| content))
+        .map(|bytes| text::plain(bytes))
+        .collect();
+    Transcript::of(&texts, &config.patterns)
 }

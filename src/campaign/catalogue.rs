@@ -16,6 +16,8 @@ use crate::tools::text::counted;
 pub struct Catalogue {
     pub mutants: Vec<Mutant>,
     pub warnings: Vec<String>,
+    /// The syntax error of a file that had mutants before it was edited.
+    pub broken: Option<String>,
 }
 
 /// Reads the mutants. If the design has changed since we wrote them, they are made anew, and with
@@ -32,13 +34,22 @@ pub fn load(project: &Project, database: Option<&Database>, persist: bool) -> Re
     document.each(|file, _, entry| {
         if outdated.is_none() || entry.origin != Some(Origin::Operator) {
             mutants.push(reader.mutant(file, entry));
+        } else {
+            reader.source(file);
         }
     })?;
 
+    let mut broken = None;
     if let Some((recipe, database)) = outdated.zip(database) {
         let generated = mutate::generate(project, &recipe.selection)?;
         warnings.extend(generated.problems.iter().map(ToString::to_string));
-        if persist {
+        let had_mutants = |name: &str| reader.sources.values().any(|(source, _)| source.path() == name);
+        broken = generated
+            .problems
+            .iter()
+            .find(|problem| problem.is_fatal && had_mutants(&problem.compiling))
+            .map(ToString::to_string);
+        if persist && broken.is_none() {
             let document = mutate::rewrite(project, &document.foreign()?, &generated.mutants)?;
             Recipe { ingredients, document, ..recipe }.store(database)?;
         }
@@ -57,7 +68,7 @@ pub fn load(project: &Project, database: Option<&Database>, persist: bool) -> Re
         (left.source.path(), left.span().map(|span| span.start))
             .cmp(&(right.source.path(), right.span().map(|span| span.start)))
     });
-    Ok(Catalogue { mutants, warnings })
+    Ok(Catalogue { mutants, warnings, broken })
 }
 
 /// Finds, by their ids, the operators' mutants whose file has changed under them.

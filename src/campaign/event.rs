@@ -8,6 +8,7 @@ use crate::tools::Inspector;
 
 #[derive(Debug, Clone)]
 pub enum Event {
+    Note(String),
     Warning(String),
     Phase(Phase),
     /// How many mutants are waiting or running.
@@ -33,6 +34,7 @@ pub enum Phase {
     Copying,
     Baseline,
     Proving,
+    Guarding,
     Judging,
 }
 
@@ -42,6 +44,7 @@ impl Phase {
             Self::Copying => "preparing the sandboxes",
             Self::Baseline => "running the baseline",
             Self::Proving => "checking that the tests build the sandbox's copy",
+            Self::Guarding => "building many mutants into one design",
             Self::Judging => "judging mutants",
         }
     }

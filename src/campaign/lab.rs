@@ -25,11 +25,18 @@ pub struct Lab {
     pub pool: Pool,
     pub events: Events,
     pub cancel: CancellationToken,
-    /// One for each worker, made at its first use.
+    /// One for each worker and each [`Use`], made when it is first needed.
     benches: Vec<Mutex<Option<Bench>>>,
     /// The commands share a file outside the sandbox, so only one may run at a time.
     serial: AtomicBool,
     folder: Sandboxes,
+}
+
+/// A worker keeps its guarded build in one sandbox, and builds other things in another.
+#[derive(Debug, Clone, Copy)]
+pub enum Use {
+    Plain,
+    Guarded,
 }
 
 /// A sandbox, with what commands need to run in it.
@@ -38,6 +45,8 @@ pub struct Bench {
     /// The commands' `TMPDIR`. It lies in the system's, whose path is short and plain.
     pub scratch: tempfile::TempDir,
     pub environment: Vec<(OsString, Option<OsString>)>,
+    /// It holds the guarded build.
+    pub is_built: bool,
 }
 
 /// The folder of sandboxes, while we hold its lock.
@@ -81,7 +90,7 @@ impl Lab {
         Ok(Self {
             steps: plan::steps(&project)?,
             snapshot: Arc::new(snapshot),
-            benches: (0..pool.size()).map(|_| Mutex::new(None)).collect(),
+            benches: (0..2 * pool.size()).map(|_| Mutex::new(None)).collect(),
             serial: AtomicBool::new(false),
             project,
             pool,
@@ -96,8 +105,14 @@ impl Lab {
         self.serial.store(true, Ordering::Relaxed);
     }
 
-    pub async fn bench(&self, lease: &Lease) -> Result<MappedMutexGuard<'_, Bench>> {
-        let number = if self.serial.load(Ordering::Relaxed) { 0 } else { lease.worker };
+    /// The positions of the steps that do not only build.
+    pub fn tests(&self) -> Vec<usize> {
+        (0..self.steps.len()).filter(|&position| !self.steps[position].builds).collect()
+    }
+
+    pub async fn bench(&self, lease: &Lease, purpose: Use) -> Result<MappedMutexGuard<'_, Bench>> {
+        let number =
+            if self.serial.load(Ordering::Relaxed) { 0 } else { lease.worker + purpose as usize * self.pool.size() };
         let mut slot = self.benches[number].lock().await;
         let bench = match slot.take() {
             Some(bench) => bench,
@@ -113,6 +128,6 @@ impl Lab {
         let mut environment = sandbox.environment();
         environment.extend(plan::variables(config).into_iter().map(|(name, value)| (name.into(), Some(value.into()))));
         environment.push(("TMPDIR".into(), Some(scratch.path().into())));
-        Ok(Bench { sandbox, scratch, environment })
+        Ok(Bench { sandbox, scratch, environment, is_built: false })
     }
 }

@@ -30,10 +30,14 @@ impl Project {
         }
         let folder = std::path::absolute(place)?;
         let found = config::find(place).ok_or_else(|| {
-            bad_input!(
-                "{} has no bitmoth config; run `bitmoth prep` to write one, or name one with --config",
-                folder.display()
-            )
+            let remedy = match folder.ancestors().skip(1).find_map(config::find) {
+                _ if folder.join("config.json").exists() => {
+                    "its config.json has no `target_files`; correct it, or run `bitmoth prep`".to_owned()
+                }
+                Some(above) => format!("go to the folder of {}, or name it with --config", above.display()),
+                None => "run `bitmoth prep` to write one, or name one with --config".to_owned(),
+            };
+            bad_input!("{} has no bitmoth config; {remedy}", folder.display())
         })?;
         Self::new(Config::load(&config::normalise(&found))?)
     }
@@ -93,7 +97,7 @@ impl Project {
     pub fn testbenches_among<'f>(&self, files: impl Iterator<Item = &'f PathBuf>) -> Vec<PathBuf> {
         let config = &self.config;
         let is_code = |path: &&PathBuf| {
-            verilog::is_source(path)
+            verilog::is_source(path) && !verilog::is_header(path)
                 || path.extension().is_some_and(|found| ["py", "cpp", "cc"].iter().any(|known| found == *known))
         };
         let mut others: Vec<_> = files

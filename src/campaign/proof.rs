@@ -12,11 +12,12 @@ use anyhow::Result;
 use futures_util::future::try_join_all;
 
 use super::attempt::{Attempt, Change, Expected, Setup};
-use super::lab::Lab;
+use super::lab::{Lab, Use};
 use super::{Event, Task};
 use crate::mutant::{Edit, Mutant, Patch, Source, Span, Verdict};
 use crate::pool::{Lease, Priority};
 use crate::verilog::Design;
+use crate::verilog::guard::Dialect;
 
 const SYNTAX_ERROR: &[u8] = b"bitmoth checks that this file is built ) ;\n";
 const PRINTED: &str = "bitmoth probe ";
@@ -40,6 +41,8 @@ struct Probed {
 pub struct Proof {
     files: Vec<Probed>,
     pub gaps: HashMap<String, Gap>,
+    /// The simulator that all the tests use, if it is one that takes guards.
+    pub dialect: Option<Dialect>,
     /// For each step, the files that it simulates. Kept only where a failed build cannot be told
     /// from the output; each mutant then carries a probe, to show that it was simulated at all.
     witnesses: Option<Vec<BTreeSet<usize>>>,
@@ -52,8 +55,9 @@ impl Probed {
         // A simulator in a container cannot reach our file, but it can print.
         let print = if prints { format!("$display(\"{PRINTED}{number}\");") } else { String::new() };
         let probe = format!(
-            " `ifndef SYNTHESIS initial begin : bitmoth_probe integer bitmoth_file; {print} bitmoth_file = $fopen(\"{path}\", \"w\"); \
-             if (bitmoth_file != 0) $fclose(bitmoth_file); end `endif "
+            " `ifndef SYNTHESIS initial begin : bitmoth_probe integer bitmoth_file; {print} bitmoth_file = $fopen(\"{path}\", \"a\"); \
+             if (bitmoth_file != 0) begin $fwrite(bitmoth_file, `ifdef VERILATOR \"V\" `elsif __ICARUS__ \"I\" `else \"?\" `endif ); \
+             $fclose(bitmoth_file); end end `endif "
         );
         let mut edits: Vec<_> = self
             .ends
@@ -71,19 +75,23 @@ impl Probed {
 pub struct Sightings {
     written: BTreeSet<usize>,
     printed: BTreeSet<usize>,
+    /// A letter for each kind of simulator that wrote.
+    simulators: BTreeSet<u8>,
 }
 
 /// The probes that have reported since the last call.
 pub fn take_sightings(scratch: &Path, texts: &[String]) -> Sightings {
+    let mut simulators = BTreeSet::new();
     let files = std::fs::read_dir(scratch).into_iter().flatten().flatten().filter_map(|entry| {
         let number = entry.file_name().to_str()?.strip_prefix("probe-")?.parse().ok()?;
+        simulators.extend(std::fs::read(entry.path()).ok()?);
         std::fs::remove_file(entry.path()).ok().map(|()| number)
     });
     let printed = texts
         .iter()
         .flat_map(|text| text.split(PRINTED).skip(1))
         .filter_map(|rest| rest.lines().next()?.trim().parse::<usize>().ok());
-    Sightings { written: files.collect(), printed: printed.collect() }
+    Sightings { written: files.collect(), printed: printed.collect(), simulators }
 }
 
 impl Proof {
@@ -139,7 +147,13 @@ impl Proof {
             .enumerate()
             .any(|(at, &verdict)| verdict != Verdict::Invalid && (verdict != Verdict::Survived || at == silent.len()));
         let witnesses = hides_errors.then(|| probed.steps.iter().map(|step| step.probes.written.clone()).collect());
-        Ok((Self { files, gaps, witnesses }, probed))
+        let simulators: BTreeSet<_> = probed.steps.iter().flat_map(|step| &step.probes.simulators).collect();
+        let dialect = match Vec::from_iter(simulators).as_slice() {
+            [b'I'] => Some(Dialect::Icarus),
+            [b'V'] => Some(Dialect::Verilator),
+            _ => None,
+        };
+        Ok((Self { files, gaps, dialect, witnesses }, probed))
     }
 
     pub fn covers(&self, source: &Source) -> bool {
@@ -179,13 +193,13 @@ async fn check(
     exhaustive: bool,
     changes: impl FnOnce(&Path) -> Vec<Change>,
 ) -> Result<Attempt> {
-    let mut bench = lab.bench(&lease).await?;
+    let mut bench = lab.bench(&lease, Use::Plain).await?;
     let changes = changes(bench.scratch.path());
     lab.events
         .announced(
             &lease,
             Task::Check,
-            lab.attempt(&mut bench, Setup { task: Task::Check, changes: &changes, expected, exhaustive }),
+            lab.attempt(&mut bench, Setup { exhaustive, ..Setup::afresh(Task::Check, &changes, expected) }),
         )
         .await
 }

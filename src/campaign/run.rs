@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -9,10 +10,11 @@ use tokio::task::{JoinSet, block_in_place};
 use tokio_util::sync::CancellationToken;
 
 use super::lab::Lab;
+use super::once::{Once, Preference};
 use super::standing::sources_of;
 use super::{Agenda, Calibration, Event, Events, Phase, Project, Standing, Task};
 use crate::fault::Fault;
-use crate::mutant::{Mutant, MutantId, Outcome, Source, Verdict};
+use crate::mutant::{Mutant, MutantId, Outcome, Source, Strategy, Verdict};
 use crate::pool::{Lease, Pool, Priority};
 use crate::store::{BasisId, Database, PastRun, Record, logs};
 
@@ -28,6 +30,7 @@ pub struct Run {
     /// The mutants that the agenda holds or may come to hold.
     pub scope: Vec<Arc<Mutant>>,
     pub agenda: Agenda,
+    pub preference: Preference,
     pub pool: Pool,
     pub events: Events,
     pub cancel: CancellationToken,
@@ -68,10 +71,10 @@ impl Run {
         }
         calibration.require_proof(&lab, &sources_of(self.agenda.waiting().iter().map(Arc::as_ref)))?;
 
-        self.events.send(Event::Phase(Phase::Judging)).await;
         let mut judging = Judging {
             lab,
             calibration,
+            once: None,
             basis,
             database,
             jobs: JoinSet::new(),
@@ -80,7 +83,7 @@ impl Run {
             streak: 0,
             rechecking: false,
         };
-        let result = judging.until_done(&self.agenda).await;
+        let result = judging.until_done(&self.agenda, self.preference).await;
         judging.lab.cancel.cancel();
         // Each job ends its own processes, and a verdict that was ready is kept.
         while let Some(done) = judging.jobs.join_next().await {
@@ -136,6 +139,7 @@ enum Done {
 struct Judging {
     lab: Arc<Lab>,
     calibration: Arc<Calibration>,
+    once: Option<Arc<Once>>,
     basis: BasisId,
     database: Database,
     jobs: JoinSet<Done>,
@@ -147,8 +151,30 @@ struct Judging {
 }
 
 impl Judging {
-    async fn until_done(&mut self, agenda: &Agenda) -> Result<()> {
+    /// Prepares the shared build. If that takes a while, what the user is waiting for is built alone meanwhile.
+    async fn prepare(&mut self, agenda: &Agenda, preference: Preference) -> Result<Option<Once>> {
+        let (lab, calibration, mutants) = (Arc::clone(&self.lab), Arc::clone(&self.calibration), agenda.waiting());
+        let mut once = std::pin::pin!(Once::prepare(&lab, &calibration, &mutants, preference));
+        if let Poll::Ready(once) = futures_util::poll!(&mut once) {
+            return once;
+        }
+        let first = async {
+            if agenda.has_urgent() {
+                self.start(agenda, lab.pool.lease(Priority::Urgent).await)?;
+            }
+            match self.jobs.join_next().await {
+                Some(done) => self.finish(done?).await,
+                None => Ok(()),
+            }
+        };
+        let (once, first) = tokio::join!(once, first);
+        first.and(once)
+    }
+
+    async fn until_done(&mut self, agenda: &Agenda, preference: Preference) -> Result<()> {
         let lab = Arc::clone(&self.lab);
+        self.once = self.prepare(agenda, preference).await?.map(Arc::new);
+        lab.events.send(Event::Phase(Phase::Judging)).await;
         loop {
             let drained = self.jobs.is_empty() && agenda.len() == 0;
             let recheck = !self.rechecking && (self.streak >= LONG_STREAK || drained && !self.unconfirmed.is_empty());
@@ -176,10 +202,12 @@ impl Judging {
     fn start(&mut self, agenda: &Agenda, lease: Lease) -> Result<()> {
         let Some(mutant) = agenda.take().filter(|mutant| self.running.insert(mutant.id)) else { return Ok(()) };
         self.calibration.require_proof(&self.lab, &sources_of([&*mutant].into_iter()))?;
-        let (lab, calibration) = (Arc::clone(&self.lab), Arc::clone(&self.calibration));
+        let (lab, calibration, once) = (Arc::clone(&self.lab), Arc::clone(&self.calibration), self.once.clone());
         self.jobs.spawn(async move {
-            let outcome =
-                lab.events.announced(&lease, Task::Mutant(mutant.id), lab.judge(&lease, &calibration, &mutant)).await;
+            let outcome = lab
+                .events
+                .announced(&lease, Task::Mutant(mutant.id), lab.judge(&lease, &calibration, once.as_deref(), &mutant))
+                .await;
             Done::Judged(mutant, outcome)
         });
         Ok(())
@@ -189,10 +217,18 @@ impl Judging {
         (self.rechecking, self.streak) = (true, 0);
         let (lab, calibration, covered) =
             (Arc::clone(&self.lab), Arc::clone(&self.calibration), self.unconfirmed.len());
+        let (once, has_rebuilt) =
+            (self.once.clone(), self.unconfirmed.iter().any(|(_, outcome)| outcome.strategy == Strategy::Rebuild));
         self.jobs.spawn(async move {
             let mut expected = calibration.expected.clone();
             // A slow pass is still a pass.
             expected.iter_mut().for_each(|step| step.limits.running *= 10);
+            // A clean build would cost as much as many guarded runs, and they use nothing that it would check.
+            if let Some(once) = once.filter(|_| !has_rebuilt)
+                && once.still_passes(&lab, &lease, &calibration).await.unwrap_or(false)
+            {
+                return Done::Rechecked(covered, Ok(()));
+            }
             Done::Rechecked(covered, lab.baseline(&lease, &expected, "the baseline no longer passes").await.map(drop))
         });
     }

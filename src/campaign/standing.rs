@@ -50,6 +50,8 @@ pub struct Standing {
     pub orphans: Vec<Waiver>,
     pub past_runs: Vec<PastRun>,
     pub warnings: Vec<String>,
+    /// The syntax error of a file that had mutants before it was edited.
+    pub broken: Option<String>,
 }
 
 impl Standing {
@@ -77,8 +79,13 @@ impl Standing {
                 .is_some_and(|record| !current.contains(&record.basis) || record.patch != mutant.patch.digest());
             Entry { last: record.map(|record| Arc::new(record.outcome)), stale, waiver: None, mutant: Arc::new(mutant) }
         });
-        let mut standing =
-            Self { entries: entries.collect(), orphans: Vec::new(), past_runs, warnings: catalogue.warnings };
+        let mut standing = Self {
+            entries: entries.collect(),
+            orphans: Vec::new(),
+            past_runs,
+            warnings: catalogue.warnings,
+            broken: catalogue.broken,
+        };
         standing.set_waivers(waivers::read(&project.waivers_path())?);
         Ok(standing)
     }

@@ -8,7 +8,8 @@ use super::Task;
 use super::attempt::{Attempt, Expected, Setup};
 use super::calibration::{self, Calibration};
 use super::judge::Finding;
-use super::lab::{Bench, Lab};
+use super::lab::{Bench, Lab, Use};
+use super::once::Once;
 use super::plan::Seeds;
 use crate::fault::Fault;
 use crate::mutant::{Mutant, Outcome, Strategy, Verdict};
@@ -17,36 +18,58 @@ use crate::store::logs::{self, Logs, Subject};
 
 impl Lab {
     /// Gives `mutant` its verdict and stores its logs. The only errors are an interruption and logs that cannot be stored.
-    pub(super) async fn judge(&self, lease: &Lease, calibration: &Calibration, mutant: &Mutant) -> Result<Outcome> {
+    pub(super) async fn judge(
+        &self,
+        lease: &Lease,
+        calibration: &Calibration,
+        once: Option<&Once>,
+        mutant: &Mutant,
+    ) -> Result<Outcome> {
         let started = Instant::now();
         let without_run = |verdict, reason: String| {
             let logs = Logs { console: format!("{reason}\n").into_bytes(), files: Vec::new() };
-            Attempt { steps: Vec::new(), finding: Some((usize::MAX, Finding { verdict, reason })), logs }
+            (
+                Attempt { steps: Vec::new(), finding: Some((usize::MAX, Finding { verdict, reason })), logs },
+                Strategy::Rebuild,
+            )
         };
-        let attempt = match mutant.problem() {
+        let run = async {
+            if let Some(once) = once
+                && let Some(judged) = once.judge(self, lease, calibration, mutant).await?
+            {
+                return anyhow::Ok(judged);
+            }
+            Ok((self.simulate(lease, calibration, mutant).await?, Strategy::Rebuild))
+        };
+        let (attempt, strategy) = match mutant.problem() {
             Some(problem) => without_run(Verdict::Invalid, format!("the patch does not apply: {problem}")),
-            None => match self.simulate(lease, calibration, mutant).await {
-                Ok(attempt) => attempt,
+            None => match run.await {
+                Ok(judged) => judged,
                 Err(error) if matches!(error.downcast_ref(), Some(Fault::Interrupted)) => return Err(error),
                 Err(error) => without_run(Verdict::Error, format!("{error:#}")),
             },
         };
         logs::write(&self.project.results.path, Subject::Mutant(mutant.id), &attempt.logs)?;
         let config = &self.project.config;
+        let passed =
+            if strategy == Strategy::Inferred { "no test makes it give another value" } else { "every test passed" };
         Ok(Outcome {
             verdict: attempt.verdict(),
             test: attempt.finding.as_ref().and_then(|(position, _)| self.steps.get(*position)?.name.clone()),
-            reason: attempt.finding.map_or_else(|| "every test passed".to_owned(), |(_, finding)| finding.reason),
-            strategy: Strategy::Rebuild,
+            new_output: (attempt.finding.is_none() && strategy != Strategy::Inferred)
+                .then(|| calibration.news_in(config, &attempt))
+                .flatten(),
+            reason: attempt.finding.map_or_else(|| passed.to_owned(), |(_, finding)| finding.reason),
+            strategy,
             seed: Seeds::of(config).effective(config),
             millis: started.elapsed().as_millis() as u64,
         })
     }
 
     async fn simulate(&self, lease: &Lease, calibration: &Calibration, mutant: &Mutant) -> Result<Attempt> {
-        let mut bench = self.bench(lease).await?;
+        let mut bench = self.bench(lease, Use::Plain).await?;
         let (changes, probe) = calibration.proof.changes_for(mutant, bench.scratch.path());
-        let setup = |expected| Setup { task: Task::Mutant(mutant.id), changes: &changes, expected, exhaustive: false };
+        let setup = |expected| Setup::afresh(Task::Mutant(mutant.id), &changes, expected);
         let mut attempt = self.attempt(&mut bench, setup(&calibration.expected)).await?;
         let relaxed = self.limits_after_slowdown(&mut bench, &attempt, &calibration.expected).await?;
         if let Some(relaxed) = &relaxed {
@@ -77,15 +100,12 @@ impl Lab {
         expected: &[Expected],
     ) -> Result<Option<Vec<Expected>>> {
         let config = &self.project.config;
-        let slept = attempt.steps.last().is_some_and(|step| step.usage.asleep > step.usage.running / 2);
-        if attempt.verdict() != Verdict::Timeout || !slept || config.timeout.is_some() {
+        if !attempt.timed_out_asleep() || config.timeout.is_some() {
             return Ok(None);
         }
         let mut relaxed = expected.to_vec();
         relaxed.iter_mut().for_each(|step| step.limits.running *= 20);
-        let now = self
-            .attempt(bench, Setup { task: Task::Check, changes: &[], expected: &relaxed, exhaustive: false })
-            .await?;
+        let now = self.attempt(bench, Setup::afresh(Task::Check, &[], &relaxed)).await?;
         let mut slower = false;
         for ((step, run), planned) in relaxed.iter_mut().zip(&now.steps).zip(&self.steps) {
             slower |= run.usage.running > 2 * step.baseline.usage.running + Duration::from_millis(500);

@@ -1,7 +1,6 @@
 //! `bitmoth mutate`.
 
 use std::io::Write;
-use std::num::NonZeroUsize;
 use std::path::Path;
 
 use anyhow::Result;
@@ -17,8 +16,8 @@ pub struct Arguments {
     #[arg(long, value_enum, default_value = "operators")]
     engine: Engine,
     /// Draw a uniform sample of this size [default: the config's num_mutations, or all]
-    #[arg(long, value_name = "N")]
-    count: Option<NonZeroUsize>,
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    count: Option<u32>,
     /// The same seed draws the same sample
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -28,7 +27,7 @@ pub struct Arguments {
 
 pub fn main(Arguments { engine: Engine::Operators, count, seed, filter }: Arguments, place: &Path) -> Result<Exit> {
     let project = open_project(place)?;
-    let selection = Selection { count: count.map(usize::from), seed, filter: filter.into() };
+    let selection = Selection { count: count.map(|count| count as usize), seed, filter: filter.into() };
     let Mutated { made, population, kept, warnings } = campaign::mutate(&project, &selection)?;
     warnings.iter().for_each(warn);
     let sample = if made < population { format!(", a sample of {population},") } else { String::new() };

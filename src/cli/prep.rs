@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::{Exit, open_project, print, progress, say, warn};
 use crate::campaign::prep::{self, Answers, Proposal};
 use crate::config;
-use crate::engine::{Command, Handle};
+use crate::engine::{Command, Handle, Options};
 use crate::fault::bad_input;
 use crate::tools::{Simulator, quote};
 
@@ -70,7 +70,7 @@ pub async fn main(arguments: Arguments, named: Option<PathBuf>) -> Result<Exit> 
         interview(&mut answers, &proposal)?;
         proposal = prep::propose(&path, &answers)?;
     }
-    let ending = progress::follow(Handle::start(here, None), Command::Prep(Box::new(proposal))).await?;
+    let ending = progress::follow(Handle::start(here, Options::default()), Command::Prep(Box::new(proposal))).await?;
     if let Some(failure) = ending.failure {
         return Ok(Exit::explain(&failure));
     }
@@ -83,7 +83,7 @@ pub async fn main(arguments: Arguments, named: Option<PathBuf>) -> Result<Exit> 
 fn listed(names: &[String]) -> String {
     const MOST: usize = 12;
     match names.len() {
-        0 => "none found".to_owned(),
+        0 => "none in Verilog".to_owned(),
         count if count > MOST => format!("{} and {} more", listed(&names[..MOST]), count - MOST),
         _ => names.iter().map(|name| quote(name)).collect::<Vec<_>>().join(" "),
     }

@@ -94,7 +94,7 @@ impl Progress {
                 }
                 (self.standing, self.workers) = (Some(loaded.standing), loaded.workers);
             }
-            Event::Note(note) => self.line(&note),
+            Event::Note(note) | Event::Campaign(campaign::Event::Note(note)) => self.line(&note),
             Event::Campaign(campaign::Event::Warning(warning)) => self.line(&format!("warning: {warning}")),
             Event::Campaign(campaign::Event::Phase(Phase::Judging)) => {
                 self.pace.start(Instant::now());

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Exit, FilterArguments, open_project, print, progress, say};
-use crate::campaign::Filter;
-use crate::engine::{Command, Handle};
+use crate::campaign::{Filter, Preference};
+use crate::engine::{Command, Handle, Options};
 use crate::mutant::Tally;
 use crate::report;
 
@@ -18,21 +18,12 @@ pub struct Arguments {
     jobs: Option<NonZeroUsize>,
     /// How mutants are built
     #[arg(long, value_enum, default_value_t)]
-    strategy: Strategy,
+    strategy: Preference,
     /// Exit with status 3 if the kill rate is lower, or if nothing was judged
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     fail_under: Option<f64>,
     #[command(flatten)]
     filter: FilterArguments,
-}
-
-#[derive(Debug, Clone, Copy, Default, clap::ValueEnum)]
-enum Strategy {
-    /// Let bitmoth choose
-    #[default]
-    Auto,
-    /// Build each mutant alone
-    Rebuild,
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
@@ -43,13 +34,14 @@ fn percent(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a number from 0 to 100")
 }
 
-pub async fn main(
-    Arguments { jobs, strategy: Strategy::Auto | Strategy::Rebuild, fail_under, filter }: Arguments,
-    place: PathBuf,
-) -> Result<Exit> {
+pub async fn main(Arguments { jobs, strategy, fail_under, filter }: Arguments, place: PathBuf) -> Result<Exit> {
     let project = open_project(&place)?;
     let filter = Filter::from(filter);
-    let ending = progress::follow(Handle::start(place, jobs.map(usize::from)), Command::Run(filter.clone())).await?;
+    let ending = progress::follow(
+        Handle::start(place, Options { jobs: jobs.map(usize::from), preference: strategy }),
+        Command::Run(filter.clone()),
+    )
+    .await?;
     let standing = match (ending.failure, ending.standing) {
         (Some(failure), _) => return Ok(Exit::explain(&failure)),
         (None, standing) => standing.unwrap_or_default(),

@@ -57,6 +57,12 @@ fn describe(project: &Project, entry: &Entry) -> Result<String> {
         (None, Some(last)) => format!("Verdict  pending; it was {} before its inputs changed", last.verdict),
         (None, None) => "Verdict  pending".to_owned(),
     });
+    lines.extend(
+        entry
+            .outcome()
+            .and_then(|outcome| outcome.new_output.as_ref())
+            .map(|line| format!("Printed  `{line}`, which the baseline does not")),
+    );
     lines.extend(entry.waiver.iter().map(|waiver| format!("Waiver   {}", waiver.reason)));
     let logs = logs::folder(&project.results.path, Subject::Mutant(mutant.id));
     lines.extend(logs.is_dir().then(|| format!("Logs     {}", logs.display())));

@@ -53,6 +53,8 @@ pub struct Settings {
     #[serde(deserialize_with = "number")]
     pub timeout: Option<f64>,
     #[serde(deserialize_with = "number")]
+    pub hang_factor: Option<f64>,
+    #[serde(deserialize_with = "number")]
     pub num_mutations: Option<u64>,
     #[serde(deserialize_with = "number")]
     pub num_jobs: Option<u64>,
@@ -150,9 +152,15 @@ impl Settings {
     }
 }
 
-/// A broken file that mentions our one required key is still ours, so that its error shows.
+/// A broken file is still ours if it mentions our keys or has our results beside it, so that its error shows.
 pub fn is_ours(path: &Path) -> bool {
-    json::read_text(path).is_ok_and(|text| ["\"target_files\"", "\"sim_command\""].iter().any(|key| text.contains(key)))
+    let has_results = || {
+        ["results", "bitmoth-results"].iter().any(|name| path.with_file_name(name).join(crate::store::MARK).exists())
+    };
+    json::read_text(path).is_ok_and(|text| {
+        ["\"target_files\"", "\"sim_command\""].iter().any(|key| text.contains(key))
+            || serde_json::from_str::<Value>(&text).is_err() && has_results()
+    })
 }
 
 /// The config in `folder`, if it has one of ours or Firefly's.

@@ -21,6 +21,7 @@ use paths::Root;
 
 /// The seed for random tests when `sim_seed` is not set.
 const DEFAULT_SIM_SEED: u64 = 1;
+const DEFAULT_HANG_FACTOR: f64 = 4.0;
 
 /// Paths other than `path`, `folder`, `root`, `work_dir`, `results_dir` and those in `arguments` are relative to `root`.
 #[derive(Debug, Clone)]
@@ -50,6 +51,8 @@ pub struct Config {
     pub sim_seed: u64,
     pub oracle: Oracle,
     pub timeout: Option<Duration>,
+    /// How many times the baseline's time, and its clock edges, a mutant may take.
+    pub hang_factor: f64,
     pub design_top: Option<String>,
     pub work_dir: Option<PathBuf>,
     pub results_dir: Option<PathBuf>,
@@ -100,7 +103,13 @@ pub enum Oracle {
 impl Config {
     pub fn load(path: &Path) -> Result<Self> {
         let (settings, warnings) = Settings::read(path)?;
-        let config = Self::resolve(&settings, path).map_err(|error| bad_input!("{}: {error}", path.display()))?;
+        let config = Self::resolve(&settings, path).map_err(|error| {
+            bad_input!(
+                "{}: {error}{}",
+                path.display(),
+                warnings.iter().map(|warning| format!("\n{warning}")).collect::<String>()
+            )
+        })?;
         Ok(Self { warnings, ..config })
     }
 
@@ -175,6 +184,7 @@ impl Config {
             sim_seed: settings.sim_seed.unwrap_or(DEFAULT_SIM_SEED),
             oracle: settings.oracle.unwrap_or_default(),
             timeout: settings.timeout.map(timeout).transpose()?,
+            hang_factor: hang_factor(settings.hang_factor.unwrap_or(DEFAULT_HANG_FACTOR))?,
             design_top: settings.design_top.clone(),
             work_dir: settings.work_dir.as_ref().map(|name| normalise(&folder.join(name))),
             results_dir: settings.results_dir.as_ref().map(|name| normalise(&folder.join(name))),
@@ -249,6 +259,12 @@ fn flow(settings: &Settings) -> Result<Flow> {
 fn timeout(seconds: f64) -> Result<Duration> {
     let valid = Duration::try_from_secs_f64(seconds).ok().filter(|limit| !limit.is_zero());
     valid.ok_or_else(|| bad_input!("`timeout` is {seconds}; give a number of seconds above 0"))
+}
+
+fn hang_factor(factor: f64) -> Result<f64> {
+    Some(factor).filter(|factor| (2.5..=1e6).contains(factor)).ok_or_else(|| {
+        bad_input!("`hang_factor` is {factor}; give at least 2.5, so that a slower mutant can still pass")
+    })
 }
 
 fn pattern(key: &str, text: &Option<String>) -> Result<Option<Regex>> {

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use message::{Command, Event, Failure, Loaded};
 
-use crate::campaign::{self, Calibrated, Entry, Project, Selection, Standing, demo, prep, replay, review};
+use crate::campaign::{self, Calibrated, Entry, Preference, Project, Selection, Standing, demo, prep, replay, review};
 use crate::config;
 use crate::fault::bad_input;
 use crate::mutant::MutantId;
@@ -25,6 +25,13 @@ use crate::tools::text::counted;
 use running::Running;
 use side_jobs::SideJobs;
 use watch::{Change, Watcher};
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Options {
+    /// Overrides the config's number of workers.
+    pub jobs: Option<usize>,
+    pub preference: Preference,
+}
 
 /// A front end's end of the engine.
 pub struct Handle {
@@ -36,14 +43,15 @@ pub struct Handle {
 }
 
 impl Handle {
-    /// Starts an engine on the project at `place`, a folder or a config file. `jobs` overrides the config's number of workers.
-    pub fn start(place: PathBuf, jobs: Option<usize>) -> Self {
+    /// Starts an engine on the project at `place`, a folder or a config file.
+    pub fn start(place: PathBuf, Options { jobs, preference }: Options) -> Self {
         let (commands, inbox) = mpsc::unbounded_channel();
         let (outbox, events) = mpsc::channel(256);
         let quit = CancellationToken::new();
         let engine = Engine {
             place,
             jobs,
+            preference,
             pool: Pool::new(jobs),
             side_jobs: SideJobs::new(outbox.clone(), quit.clone()),
             outbox,
@@ -74,6 +82,7 @@ impl Handle {
 struct Engine {
     place: PathBuf,
     jobs: Option<usize>,
+    preference: Preference,
     pool: Pool,
     outbox: mpsc::Sender<Event>,
     quit: CancellationToken,
@@ -222,6 +231,12 @@ impl Engine {
     async fn load(&mut self) -> Result<Loaded> {
         let project = Arc::new(Project::open(&self.place)?);
         let standing = Arc::new(block_in_place(|| Standing::renew(&project))?);
+        // A save in the middle of an edit must not empty the list that the user is working through.
+        if let Some(problem) = standing.broken.as_ref().filter(|_| self.watcher.is_some() && self.loaded.is_some()) {
+            return Err(bad_input!(
+                "{problem}\nThe results stay as they were until it parses again; making the mutants anew goes on without it."
+            ));
+        }
         self.watcher.iter_mut().for_each(|watcher| watcher.accept(project.mutations_path()));
         let pool = Pool::new(self.jobs.or(project.config.jobs));
         if pool.size() != self.pool.size() && self.running.is_none() {

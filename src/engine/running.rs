@@ -125,6 +125,7 @@ impl Engine {
             standing,
             scope,
             agenda: agenda.clone(),
+            preference: self.preference,
             pool: self.pool.clone(),
             events,
             cancel: cancel.clone(),

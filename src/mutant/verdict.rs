@@ -44,6 +44,10 @@ impl fmt::Display for Verdict {
 pub enum Strategy {
     /// The mutant had a build of its own.
     Rebuild,
+    /// It ran in a build that holds many.
+    Once,
+    /// It needed no run: probes showed that no test could tell it from the original.
+    Inferred,
 }
 
 /// A verdict with its evidence.
@@ -53,6 +57,9 @@ pub struct Outcome {
     pub reason: String,
     /// The named test that gave the verdict.
     pub test: Option<String>,
+    /// For a survivor, a line that is like none of the baseline's: perhaps a failure in words that bitmoth does not know.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new_output: Option<String>,
     pub strategy: Strategy,
     /// The seed that random tests were given.
     pub seed: u64,

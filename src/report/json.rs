@@ -43,8 +43,10 @@ struct Row<'s> {
     verdict: Verdict,
     reason: Option<&'s str>,
     test: Option<&'s str>,
+    new_output: Option<&'s str>,
     strategy: Option<Strategy>,
     seed: Option<u64>,
+    seconds: Option<f64>,
     diagnosis: Option<()>,
     /// The waiver's reason.
     waiver: Option<&'s str>,
@@ -69,8 +71,10 @@ fn rows<S: Serializer>(entries: &[Entry], serializer: S) -> Result<S::Ok, S::Err
             verdict: entry.verdict(),
             reason: outcome.map(|outcome| outcome.reason.as_str()),
             test: outcome.and_then(|outcome| outcome.test.as_deref()),
+            new_output: outcome.and_then(|outcome| outcome.new_output.as_deref()),
             strategy: outcome.map(|outcome| outcome.strategy),
             seed: outcome.map(|outcome| outcome.seed),
+            seconds: outcome.map(|outcome| outcome.millis as f64 / 1000.0),
             diagnosis: None,
             waiver: entry.waiver.as_ref().map(|waiver| waiver.reason.as_str()),
         }

@@ -45,6 +45,20 @@ fn reason(entry: &Entry) -> Option<&str> {
 
 fn findings(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
     list(out, "Survivors", standing, Entry::is_missed, |_| None)?;
+    let news: Vec<_> = standing
+        .entries
+        .iter()
+        .filter(|entry| entry.is_missed())
+        .filter_map(|entry| Some((entry.mutant.id, entry.outcome()?.new_output.as_ref()?)))
+        .collect();
+    if let Some((id, line)) = news.first() {
+        writeln!(
+            out,
+            "{} printed a line that the baseline does not; {id} printed `{line}`.",
+            counted(news.len(), "survivor")
+        )?;
+        writeln!(out, "If such a line reports a failure, match it with `fail_pattern`.\n")?;
+    }
     list(out, "Errors, which the next run tries again", standing, |entry| entry.verdict() == Verdict::Error, reason)?;
     if !standing.orphans.is_empty() {
         writeln!(

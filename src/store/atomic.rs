@@ -18,7 +18,8 @@ pub fn write(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result
         let draft = tempfile::Builder::new()
             .prefix(UNFINISHED)
             .permissions(permissions)
-            .tempfile_in(path.parent().unwrap_or(&path))?;
+            .tempfile_in(path.parent().unwrap_or(&path))
+            .map_err(|error| io::Error::from(error.kind()))?;
         let mut out = BufWriter::with_capacity(1 << 16, draft.as_file());
         fill(&mut out)?;
         out.flush()?;

@@ -104,8 +104,9 @@ impl Meter {
         }
     }
 
-    pub fn finish(mut self) -> Usage {
+    /// What was charged, and the time on the wall clock.
+    pub fn finish(mut self) -> (Usage, Duration) {
         let rest = self.interval();
-        Usage { running: self.usage.running + rest, ..self.usage }
+        (Usage { running: self.usage.running + rest, ..self.usage }, self.sampled - self.started)
     }
 }

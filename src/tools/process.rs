@@ -57,6 +57,8 @@ pub enum End {
     Exited(i32),
     RanTooLong,
     BuiltTooLong,
+    /// The simulation stopped itself, after too many clock edges.
+    TickedTooLong,
     PrintedTooMuch,
     /// The machine gave it too little time for a verdict.
     Starved,
@@ -71,6 +73,7 @@ pub struct Ran {
     /// How much of the output came before we told the tool to stop.
     pub unprompted: usize,
     pub usage: Usage,
+    pub elapsed: Duration,
 }
 
 /// Runs `job` to its end or its limit. `stream` gets the output as it comes.
@@ -105,7 +108,7 @@ pub async fn run(job: Job<'_>, cancel: &CancellationToken, mut stream: impl FnMu
             }
         }
     };
-    let usage = meter.finish();
+    let (usage, elapsed) = meter.finish();
     let exited = matches!(end, End::Exited(_));
     let room = job.limits.output.saturating_sub(output.len()) as u64 + (1 << 20);
     let mut rest = (&mut pipe).take(room);
@@ -120,7 +123,7 @@ pub async fn run(job: Job<'_>, cancel: &CancellationToken, mut stream: impl FnMu
     child.kill().await?;
     drop(session);
     stream(&output[streamed..]);
-    Ok(Ran { end, output, unprompted, usage })
+    Ok(Ran { end, output, unprompted, usage, elapsed })
 }
 
 /// The variables with which `stdbuf -oL` makes a program write each line at once. That keeps the

@@ -37,3 +37,10 @@ pub fn excerpt(line: &str) -> String {
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+/// The first `file:line` in a line of a log.
+pub fn location(line: &str) -> Option<(String, u32)> {
+    static LOCATION: LazyLock<Regex> =
+        crate::pattern!(r#"(?i)([^\s:"'`(\[=]+\.(?:s?vh?|svi|py|cpp|cc|h))(?::|\(|"?, line |"?, )(\d+)"#);
+    LOCATION.captures(line).and_then(|found| Some((found[1].to_owned(), found[2].parse().ok()?)))
+}

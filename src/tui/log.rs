@@ -105,10 +105,3 @@ pub fn compare(baseline: &[u8], mutant: &[u8]) -> Log {
     let diff = similar::TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&baseline, &mutant);
     Log::of(diff.unified_diff().missing_newline_hint(false).to_string().as_bytes())
 }
-
-/// The first `file:line` in a line of a log.
-pub fn location(line: &str) -> Option<(String, u32)> {
-    static LOCATION: LazyLock<Regex> =
-        crate::pattern!(r#"(?i)([^\s:"'`(\[=]+\.(?:s?vh?|svi|py|cpp|cc|h))(?::|\(|"?, line |"?, )(\d+)"#);
-    LOCATION.captures(line).and_then(|found| Some((found[1].to_owned(), found[2].parse().ok()?)))
-}

@@ -27,7 +27,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
 use crate::campaign::reports_failure;
-use crate::engine::{Command, Handle};
+use crate::engine::{self, Command, Handle};
 use crate::fault::Fault;
 use crate::tools::desktop;
 use crate::tools::signals::Endings;
@@ -52,7 +52,7 @@ pub async fn run(Options { place, run, jobs, theme }: Options) -> Result<()> {
     let themes = theme::Themes::load(theme.as_deref(), depth)?;
     let (endings, stops) = (Endings::listen()?, signal(SignalKind::from_raw(nix::libc::SIGTSTP))?);
     let terminal = Terminal::enter(depth)?;
-    let engine = Handle::start(place, jobs);
+    let engine = Handle::start(place, engine::Options { jobs, ..engine::Options::default() });
     engine.send(Command::Watch);
     let state = State::new(themes, terminal.size()?, run);
     // The patterns that mark errors in a log take longer to compile than a key may.

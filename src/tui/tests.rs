@@ -105,7 +105,15 @@ impl Screen {
         let reason = if verdict == Verdict::Survived { "every test passed" } else { "the test failed" }.to_owned();
         self.follow(campaign::Event::Judged {
             id,
-            outcome: Outcome { verdict, reason, test: None, strategy: How::Rebuild, seed: 1, millis: 20 },
+            outcome: Outcome {
+                verdict,
+                reason,
+                test: None,
+                new_output: None,
+                strategy: How::Rebuild,
+                seed: 1,
+                millis: 20,
+            },
         });
     }
 

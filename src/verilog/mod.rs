@@ -1,6 +1,7 @@
 //! Verilog and SystemVerilog: text in, patches out.
 
 pub mod filelist;
+pub mod guard;
 mod identity;
 mod operators;
 mod outline;
@@ -39,6 +40,8 @@ pub struct Problem {
     pub message: String,
     /// The file that was being compiled, which may have included `file`.
     pub compiling: String,
+    /// That file does not parse, and so has no mutants.
+    pub is_fatal: bool,
 }
 
 impl std::fmt::Display for Problem {
@@ -73,6 +76,11 @@ impl Design {
             }
             mutants
         })
+    }
+
+    /// Guards for those of `mutants` that can take one.
+    pub fn guards(&self, mutants: &[Arc<Mutant>], dialect: guard::Dialect) -> guard::Guards {
+        with_deep_stack(|| guard::Guards::of(&self.trees, &Library::of(&self.trees), mutants, dialect))
     }
 
     /// One for each file that parses.

@@ -18,6 +18,7 @@ pub enum Shape {
 #[derive(Debug, Clone, Default)]
 struct Symbol {
     opaque: bool,
+    real: bool,
     /// The bounds of each dimension where they are literal, unpacked ones first.
     dimensions: Vec<Option<(i64, i64)>>,
     unpacked: usize,
@@ -73,12 +74,13 @@ fn declared<'t>(declaration: Node<'t>, typed: Node<'t>) -> impl Iterator<Item = 
         Some("integer" | "int" | "byte" | "shortint" | "longint" | "time") => (false, true),
         Some(_) => (true, false),
     };
+    let real = data_type.is_some_and(|data_type| data_type.word(0).contains("real"));
     declaration.all(Kind::Declarator).filter_map(move |declarator| {
         let mut dimensions: Vec<_> = declarator.all(Kind::Dimension).map(bounds).collect();
         let unpacked = dimensions.len();
         dimensions.extend(data_type.iter().flat_map(|data_type| data_type.all(Kind::Dimension)).map(bounds));
         dimensions.extend(integer.then_some(None));
-        Some((declarator.name()?, Symbol { opaque, dimensions, unpacked, input: typed.word(0) == "input" }))
+        Some((declarator.name()?, Symbol { opaque, real, dimensions, unpacked, input: typed.word(0) == "input" }))
     })
 }
 
@@ -178,6 +180,23 @@ impl<'t> Scope<'t> {
 
     fn is_parameter(&self, name: &str) -> bool {
         self.visible().any(|names| names.parameters.contains(name))
+    }
+
+    pub fn is_constant(&self, name: &str) -> bool {
+        self.visible().any(|names| names.parameters.contains(name) || names.enum_members.contains(name))
+    }
+
+    pub fn is_real(&self, expression: Node<'t>) -> bool {
+        self.resolve(expression).is_some_and(|(symbol, _)| symbol.real)
+    }
+
+    /// Whether each part of an assignment's `target` is declared here, and so is no implicit net.
+    pub fn declares_all(&self, target: Node<'t>) -> bool {
+        if target.is(Kind::Concat) {
+            target.children().all(|part| self.declares_all(part))
+        } else {
+            self.resolve(target).is_some()
+        }
     }
 
     /// The states of the machine that `name` is a state of.

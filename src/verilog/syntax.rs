@@ -50,7 +50,13 @@ impl<'c> Parser<'c> {
                 let line = parsed.line_starts(origin.file as usize).partition_point(|&start| start <= origin.offset);
                 (path.strip_prefix(&self.context.root).unwrap_or(path).display().to_string(), line as u32)
             };
-            problems.push(Problem { file, line, message, compiling: source.path().to_owned() });
+            problems.push(Problem {
+                file,
+                line,
+                is_fatal: message.starts_with("syntax error"),
+                message,
+                compiling: source.path().to_owned(),
+            });
         };
         let mut seen = HashSet::new();
         for diagnostic in parsed.pp_diagnostics.iter().filter(|diagnostic| seen.insert(&diagnostic.message)) {

@@ -6,6 +6,7 @@ mod baseline;
 mod cocotb;
 mod commands;
 mod firefly;
+mod once;
 mod prep;
 mod resume;
 mod sandbox;

@@ -182,3 +182,12 @@ fn bitmoth_writes_the_commands_for_either_simulator() {
         Project::adder(r#"assert (sum === `WANTED); $display("PASS"); $finish;"#, settings).judges_rightly();
     }
 }
+
+#[test]
+fn a_failure_in_unknown_words_is_pointed_out() {
+    let body = r#"if (sum !== 5) $display("uh-oh, %0d", sum); $display("done");"#;
+    let project = Project::adder(body, json!({}));
+    project.bitmoth(&["run"]).exits(0).says("1 survivor printed a line").says("`uh-oh, 1`").says("fail_pattern");
+    project.configure(json!({"fail_pattern": "^uh-oh"}));
+    project.judges_rightly();
+}

@@ -227,3 +227,25 @@ fn ctrl_z_gives_the_shell_its_terminal_and_fg_takes_it_back() {
     assert!(eventually(|| terminal.has_normal_screen()));
     terminal.press("exit\r").ends_with(0);
 }
+
+#[test]
+fn a_save_during_a_pause_still_retests_the_survivors() {
+    let command = format!("grep -q 'a - ' rtl/adder.v && sleep 600; {ICARUS}");
+    let project = Project::adder(CHECK, json!({"sim_command": command, "timeout": 600, "num_jobs": 2}));
+    let mut terminal = Terminal::bitmoth(&project, &[]);
+    terminal.shows("✗ survived").press("p").shows("paused");
+    project.edit("tb.sv", "sum !== 5", "sum !== 5 || same");
+    terminal.shows("1 of 1 survivor died").shows("paused · 1 to go").press("q").ends_with(0);
+}
+
+#[test]
+fn a_design_saved_with_a_syntax_error_keeps_its_list() {
+    let project = Project::adder(CHECK, json!({}));
+    project.shell("rm mutations.json").exits(0);
+    let mut terminal = Terminal::bitmoth(&project, &[]);
+    terminal.shows(IDLE).shows("survivors 4/9");
+    project.edit("rtl/adder.v", "a == b", "a == ");
+    terminal.shows("rtl/adder.v:3: syntax error").shows("stale").shows("survivors 4/9");
+    project.edit("rtl/adder.v", "a == ", "a == b");
+    terminal.shows(IDLE).shows("✗ survived").press("q").ends_with(0);
+}

@@ -5,11 +5,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::counts::counts;
 use crate::pattern;
 
 /// Lines without any of these words say nothing, which spares long logs the other patterns.
 pub static NOTABLE: LazyLock<Regex> = pattern!(
-    r"(?i-u)err|fail|fatal|mismatch|pass|ok|succe|done|complet|finish|end|stop|time[d -]{0,2}out|wrong|incorrect|expect|violat|assert|abort|fault|traceback|sorry|give up|found|no tests|tests=|0 (?:tests|items)|space|quota|memory|killed|licen|lic_|flex|alloc|open files|unavailable|read-only|limit"
+    r"❌|✅|✓|✔|✗|✘|(?i-u)watchdog|should|match|bad|\*e|score|correct|err|fail|fatal|mismatch|pass|ok|succe|done|complet|finish|end|stop|time[d -]{0,2}out|wrong|incorrect|expect|violat|assert|abort|fault|traceback|sorry|give up|found|no tests|tests=|0 (?:tests|items)|space|quota|memory|killed|licen|lic_|flex|alloc|open files|unavailable|read-only|limit"
 );
 
 /// The machine failed, whatever the design.
@@ -50,16 +51,9 @@ static SIMULATOR_FAILURE: LazyLock<Regex> = pattern!(
     r"^(?:ERROR|FATAL): \S.*:\d+:|%(?:Error|Fatal)\b|^(?:# )?UVM_(?:ERROR|FATAL)\b|^(?:# )?\*\* (?:Error|Fatal)\b|\*[EF],\w+|started at .* failed at|\$readmem\w* file not found"
 );
 
-/// A number of failures, in any of the usual wordings.
-static COUNT: LazyLock<Regex> = pattern!(concat!(
-    r"(?i)(?:\b(?:\w*_)?(?:errors|errs|fails|failures|failed|mismatches|fatals|(?:err(?:or)?|fail(?:ure)?|mismatch)[_ ]?(?:count|cnt))|\bUVM_(?:ERROR|FATAL)(?: reports)?)(?: \w+)?\s*(?:[:=]|\s)\s*(\d+)\b",
-    r"|\b(?:error|fail|failure|mismatch)(?:\(s\))?\s*[:=]\s*(\d+)\s*(?:$|[,;|)*]|\w+\s*[:=]\s*\d)",
-    r"|\b(\d+|no|zero|without)\s+(?:\w+\s+){0,2}?(?:errors?|failures?|failed|fails|mismatch(?:es)?|did not (?:complete|pass))\b",
-));
-
 static FAILURE_WORD: LazyLock<Regex> = pattern!(concat!(
-    r"(?:^|[^\w/.-]|\W[-.])(?:ERR|(?i:errors?|fail(?:s|ed|ures?)?|fatal|mismatch(?:e[sd])?|time(?:d |-)?out|wrong|incorrect|unexpected|violat(?:ed|ion)|not ok|aborted|segmentation fault))(?:$|[^\w/.]|\.(?:$|\W))",
-    r"|(?i:expected\b.*\b(?:got|actual|received)\b|\b(?:got|actual)\b.*\bexpected\b|did not (?:complete|pass))|^Traceback \(|VVP Stop|\$stop called",
+    r"(?:^|[^\w/.-]|\W[-.])(?:ERR|BAD|❌|✗|✘|(?i:watchdog (?:expired|fired|triggered|reached)|errors?|fail(?:s|ed|ures?)?|fatal|mismatch(?:e[sd])?|time(?:d |-)?out|wrong|incorrect|unexpected|violat(?:ed|ion)|not ok|aborted|segmentation fault))(?:$|[^\w/.]|\.(?:$|\W))",
+    r"|(?i:expected\b.*\b(?:got|actual|received)\b|\b(?:got|actual)\b.*\bexpected\b|did not (?:complete|pass)|should (?:be|have)|(?:not|n't) match)|^\*[EF]\b|^Traceback \(|VVP Stop|\$stop called",
 ));
 
 /// Wording that leaves no doubt.
@@ -70,11 +64,11 @@ static PLAIN_FAILURE: LazyLock<Regex> = pattern!(concat!(
 
 /// A test that provokes an error on purpose says so.
 static ON_PURPOSE: LazyLock<Regex> = pattern!(
-    r"(?i)\binject|as expected|expected (?:an? )?(?:error|fail)|\bxfail|correct(?:ed|ly)\b|intentional|on purpose|(?:demoted|caught) UVM_|^\W*(?:pass(?:ed)?|ok)\s*[:\]]\s*[a-z]"
+    r"(?i)\binject|as expected|expected (?:an? )?(?:error|fail)|\bxfail|correct(?:ed|ly)\b|intentional|on purpose|fail (?:are|is|will|would|means)\b|^\D*\bpass(?:ed)?\s*[|/]\s*fail\D*$|(?:demoted|caught) UVM_|^\W*(?:pass(?:ed)?|ok)\s*[:\]]\s*[a-z]"
 );
 
 static PASS_WORD: LazyLock<Regex> = pattern!(
-    r"(?i)(?:^|[^\w/.-]|\W[-.])(?:pass(?:ed|es)?|success(?:ful(?:ly)?)?|succeeded|ok)(?:$|[^\w/.]|\.(?:$|\W))"
+    r"(?i)(?:^|[^\w/.-]|\W[-.])(?:pass(?:ed|es)?|success(?:ful(?:ly)?)?|succeeded|ok|score|✅|✓|✔)(?:$|[^\w/.]|\.(?:$|\W))"
 );
 static END_WORD: LazyLock<Regex> =
     pattern!(r"(?i)(?:^|[^\w/.$-]|\W[-.])(?:done|completed?|finished|ended|end of)(?:$|[^\w/.]|\.(?:$|\W))");
@@ -122,26 +116,15 @@ pub fn complaint(line: &str, words: bool) -> Option<Complaint> {
     if !from_simulator && !(words && (FAILURE_WORD.is_match(&line) || !counts.is_empty())) {
         return None;
     }
-    let rest = COUNT.replace_all(&line, " ");
-    let one_test_failed = PLAIN_FAILURE.find_iter(&line).any(|found| found.as_str().contains(" 0 failed"));
-    let reported = one_test_failed
-        || counts.iter().any(|&count| count > 0)
-        || PLAIN_FAILURE.is_match(&rest)
-        || SIMULATOR_FAILURE.is_match(&rest);
+    let mut rest = line.to_string();
+    counts.iter().rev().for_each(|(_, word)| rest.replace_range(word.clone(), "count"));
+    let counts: Vec<_> = counts.into_iter().map(|(count, _)| count).collect();
+    let reported =
+        counts.iter().any(|&count| count > 0) || PLAIN_FAILURE.is_match(&rest) || SIMULATOR_FAILURE.is_match(&rest);
     let plain = reported && (from_simulator || !ON_PURPOSE.is_match(&line));
     // How many errors a test injects may vary; how many it finds may not.
     let counts: Vec<_> = counts.into_iter().map(|count| if plain { count } else { count.min(1) }).collect();
     Some(Complaint { key: format!("{} {counts:?}", shape(&line)), plain })
-}
-
-fn counts(line: &str) -> Vec<u64> {
-    // In `test 3 failed` the number is a name, and in `100 ns error` a time.
-    static NOT_A_COUNT: LazyLock<Regex> = pattern!(r"(?i)^\d+\s+(?:[munpf]?s\b|(?:\w+\s+)+error$)");
-    let found = COUNT.captures_iter(line).filter(|found| !NOT_A_COUNT.is_match(&found[0]));
-    found
-        .filter_map(|found| found.iter().skip(1).flatten().next())
-        .map(|count| count.as_str().parse().unwrap_or(0))
-        .collect()
 }
 
 /// How strongly a line says that a test has passed.
@@ -155,12 +138,17 @@ pub enum Approval {
 
 pub fn approval(line: &str) -> Option<Approval> {
     let line = without_signals(line);
-    let counts = counts(&line);
-    if PASS_WORD.is_match(&line) || !counts.is_empty() && counts.iter().all(|&count| count == 0) {
+    if PASS_WORD.is_match(&line) || counts_none(&line) {
         Some(Approval::Passed)
     } else {
         END_WORD.is_match(&line).then_some(Approval::Ended)
     }
+}
+
+/// Whether the line says that there were no errors.
+pub fn counts_none(line: &str) -> bool {
+    let counts = counts(line);
+    !counts.is_empty() && counts.iter().all(|(count, _)| *count == 0)
 }
 
 /// Whether a pass line is about one test case, rather than one of any number of transactions.
@@ -171,10 +159,12 @@ pub fn names_a_case(line: &str) -> bool {
     CASE.is_match(line)
 }
 
-/// For `11 of 12 passed`: whether some did not.
+/// For `11 of 12 passed` or `pass=0`: whether some did not.
 pub fn falls_short(line: &str) -> Option<bool> {
     static SCORE: LazyLock<Regex> = pattern!(r"\b(\d+)\s*(?:/|of|out of)\s*(\d+)\b");
-    SCORE.captures(line).map(|score| score[1] != score[2])
+    static FLAG: LazyLock<Regex> = pattern!(r"(?i)\b(?:pass(?:ed)?|ok|success)\s*[=:]\s*([01])\s*$");
+    let score = SCORE.captures(line).filter(|_| counts(line).is_empty()).map(|score| score[1] != score[2]);
+    score.or_else(|| FLAG.captures(line).filter(|flag| &flag[1] == "0").map(|_| true))
 }
 
 #[cfg(test)]

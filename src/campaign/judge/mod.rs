@@ -1,5 +1,6 @@
 //! Decides what a command's run means, by its exit status and against the baseline's.
 
+mod counts;
 mod junit;
 mod lines;
 mod output;
@@ -106,7 +107,7 @@ impl Evidence {
             End::Exited(KILLED) => {
                 return found(Verdict::Error, format!("{subject} was killed from outside, perhaps for its memory"));
             }
-            End::Starved | End::Cancelled => {
+            End::Starved => {
                 return found(Verdict::Error, format!("{subject} got too little of the machine to finish"));
             }
             End::BuiltTooLong => {
@@ -131,13 +132,22 @@ impl Evidence {
         let hang = match self.end {
             _ if overflowed => Some(format!("wrote a file of more than {} MB", self.limits.file_size >> 20)),
             End::RanTooLong => Some(format!("was still running after {:.1} s", self.limits.running.as_secs_f64())),
+            End::TickedTooLong | End::Cancelled => {
+                Some("ran for too many more clock cycles than the baseline".to_owned())
+            }
             End::PrintedTooMuch => Some(format!("printed more than {} MB", self.limits.output >> 20)),
             End::Exited(TIMED_OUT) => Some("was ended by its own `timeout` command".to_owned()),
             _ => None,
         };
         // `make` calls the end of a hang an error too.
+        // And a testbench that closes by counting no errors has not taken a doubtful line for one.
+        let counts_none = known
+            .signs
+            .iter()
+            .any(|sign| lines::counts_none(&sign.line) && reading.approvals.get(&sign.key) >= Some(&sign.count));
+        let is_plain = |line: &str| reading.complaints.values().any(|seen| seen.plain && seen.line == line);
         let complaint = first_new(&reading.complaints, &known.complaints)
-            .filter(|line| hang.is_none() || !line.starts_with("make"));
+            .filter(|line| (hang.is_none() || !line.starts_with("make")) && (!counts_none || is_plain(line)));
         match (complaint, hang, self.end) {
             (Some(line), ..) => found(Verdict::Killed, format!("{subject} printed `{line}`")),
             (None, Some(hang), _) => found(Verdict::Timeout, format!("{subject} {hang}")),

@@ -59,6 +59,21 @@ impl Transcript {
         })?
     }
 
+    pub fn tolerate_as(&mut self, other: &Self) {
+        self.unsteady.clone_from(&other.unsteady);
+    }
+
+    /// The lines of `other` that this transcript has nowhere. With `by_shape`, other numbers make no new line.
+    pub fn lacks<'o>(&self, other: &'o Self, by_shape: bool) -> Option<&'o str> {
+        let known: HashSet<_> = self.text.lines().collect();
+        let shapes = std::cell::LazyCell::new(|| known.iter().map(|line| lines::shape(line)).collect::<HashSet<_>>());
+        let mut new = other
+            .text
+            .lines()
+            .filter(|line| !known.contains(line) && !line.starts_with("make") && !line.trim().is_empty());
+        new.find(|line| !(if by_shape { &*shapes } else { &self.unsteady }).contains(&lines::shape(line)))
+    }
+
     /// Learns from a second baseline run which lines hold a time that no pattern knows.
     /// Other differences stay differences: they are the test's own randomness.
     pub fn tolerate_times_of(&mut self, second: &Self) {

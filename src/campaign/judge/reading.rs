@@ -137,6 +137,11 @@ impl Reading {
         }
     }
 
+    /// Whether there is plain failure here that the `baseline` never prints.
+    pub fn fails_beyond(&self, baseline: &Self) -> bool {
+        self.complaints.iter().any(|(key, seen)| seen.plain && !baseline.complaints.contains_key(key))
+    }
+
     /// Whether the run says in words or in a results file that it passed.
     pub fn says_passed(&self) -> bool {
         self.matches_pass_pattern

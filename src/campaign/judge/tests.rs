@@ -124,3 +124,60 @@ fn the_output_oracle_sets_wall_clock_times_aside() {
             .starts_with("line 2")
     );
 }
+
+#[test]
+fn summaries_are_read_as_people_write_them() {
+    let summaries = [
+        "errors: {}",
+        "PASSED: 8  FAILED: {}",
+        "Total: 8 Passed: 8 Failed: {}",
+        "Tests run: 8 Failures: {}",
+        "Warnings: 2 Errors: {}",
+        "Errors: {}, Warnings: 2",
+        "Passed 8 Failed {}",
+        "Passed 8 Failed {} Skipped 1",
+        "8 passed {} failed 1 skipped",
+        "{} errors, 2 warnings",
+        "Result: {} errors",
+        "Test 1 errors: {}",
+        "{} of 8 tests failed",
+        "{}/8 FAILED",
+        "TOTAL ERRORS ........ {}",
+        "Total mismatched samples is {} out of 8 samples",
+        "Correct: 5 Wrong: {}",
+        "Error rate: {}.00 %",
+        "error_count = {}",
+        "Simulation finished with {} error(s)",
+        "** TESTS=2 PASS=2 FAIL={} SKIP=0 **",
+        "UVM_ERROR :    {}",
+    ];
+    for summary in summaries {
+        let with = |count| summary.replace("{}", count);
+        assert_eq!((verdict(&with("0"), &with("0")), verdict(&with("0"), &with("3"))), (Survived, Killed), "{summary}");
+    }
+    for (passing, failing) in
+        [("Failed: none", "Failed: 1"), ("pass=1", "pass=0"), ("Score: 8/8", "Score: 5/8"), ("sum ✅", "sum ❌")]
+    {
+        assert_eq!(verdict(passing, failing), Killed, "{failing}");
+    }
+}
+
+#[test]
+fn a_complaint_in_other_words_kills_and_a_heading_stops_nothing() {
+    let heading = "| PASS | FAIL |\nTests that FAIL are listed above\n";
+    for line in [
+        "Watchdog expired",
+        "b=1: got 011, should be 001",
+        "Output does not match golden",
+        "BAD result at 3",
+        "*E: sum",
+    ] {
+        assert_eq!(verdict(heading, &format!("{heading}{line}")), Killed, "{line}");
+    }
+}
+
+#[test]
+fn a_testbench_that_counts_no_errors_has_noticed_nothing() {
+    assert_eq!(verdict("finished with 0 errors", "overflow error flag raised\nfinished with 0 errors"), Survived);
+    assert_eq!(verdict("finished with 0 errors", "ERROR: overflow\nfinished with 0 errors"), Killed);
+}

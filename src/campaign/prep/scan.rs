@@ -70,12 +70,7 @@ impl Scan {
         Self {
             files: design.outlines().into_iter().filter(|file| !verilog::is_header(file.source.path())).collect(),
             include_dirs: folders(true).into_iter().map(name).filter(|name| !name.is_empty()).collect(),
-            warnings: design
-                .problems
-                .iter()
-                .filter(|problem| problem.message.starts_with("syntax"))
-                .map(ToString::to_string)
-                .collect(),
+            warnings: design.problems.iter().filter(|problem| problem.is_fatal).map(ToString::to_string).collect(),
         }
     }
 

@@ -69,6 +69,8 @@ pub struct Sandbox {
     placed: HashMap<PathBuf, Stamp>,
     /// What commands have written since, as it was last seen.
     seen: HashMap<PathBuf, Stamp>,
+    /// The part of `placed` that a build has made.
+    kept: HashSet<PathBuf>,
 }
 
 impl Sandbox {
@@ -86,7 +88,15 @@ impl Sandbox {
             git::imitate(top, &home.join(top.file_name().unwrap_or_default()))?;
         }
         let placed = root.ancestors().map(|folder| (folder.to_owned(), Stamp::Folder)).collect();
-        Ok(Self { home, root, original: config.root.clone(), snapshot, placed, seen: HashMap::new() })
+        Ok(Self {
+            home,
+            root,
+            original: config.root.clone(),
+            snapshot,
+            placed,
+            seen: HashMap::new(),
+            kept: HashSet::new(),
+        })
     }
 
     /// Everything in the sandbox but its repository, parents first.
@@ -99,6 +109,35 @@ impl Sandbox {
 
     /// Puts everything back as the snapshot has it.
     pub fn reset(&mut self) -> io::Result<()> {
+        self.kept.drain().for_each(|path| _ = self.placed.remove(&path));
+        self.restore()
+    }
+
+    /// Makes all that was written since the last reset a part of what [`Self::restore`] leaves.
+    pub fn keep(&mut self) {
+        self.kept.extend(self.seen.keys().cloned());
+        self.placed.extend(self.seen.drain());
+    }
+
+    /// Lets go of the kept files that have been written again since.
+    pub fn release_rewritten(&mut self) {
+        let changed: Vec<_> = self.kept.iter().filter(|path| !self.is_as_placed(path)).cloned().collect();
+        for path in changed {
+            self.kept.remove(&path);
+            self.placed.remove(&path);
+        }
+    }
+
+    pub fn is_kept_whole(&self) -> bool {
+        self.kept.iter().all(|path| self.is_as_placed(path))
+    }
+
+    fn is_as_placed(&self, path: &Path) -> bool {
+        path.symlink_metadata().is_ok_and(|metadata| self.placed.get(path) == Some(&Stamp::of(&metadata)))
+    }
+
+    /// Puts everything back as the snapshot has it, apart from what is kept.
+    pub fn restore(&mut self) -> io::Result<()> {
         let mut intact = HashSet::with_capacity(self.placed.len());
         let mut entries = self.walk();
         while let Some(entry) = entries.next() {
@@ -121,8 +160,9 @@ impl Sandbox {
             // Sources are newer than any product that came with the design or that is kept elsewhere,
             // and targets are newer than sources that are generated from them.
             let is_target = snapshot.targets.contains(&item.path);
-            let touched = (item.kind == ItemKind::File && (is_target || verilog::is_source(&item.path)))
-                .then(|| now - Duration::from_millis(if is_target { 1 } else { 2 }));
+            let touched =
+                (self.kept.is_empty() && item.kind == ItemKind::File && (is_target || verilog::is_source(&item.path)))
+                    .then(|| now - Duration::from_millis(if is_target { 1 } else { 2 }));
             if !intact.contains(&path) {
                 self.place(item, &path)?;
             } else if touched.is_none() {

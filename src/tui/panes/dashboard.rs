@@ -27,18 +27,19 @@ fn summary(state: &State, width: usize) -> Lines {
     let (theme, board) = (state.theme(), &state.board);
     let tally = board.settled.filter(|_| board.stale > 0).unwrap_or(board.tally);
     let mut rate = vec![Span::raw("kill rate "), Span::styled(format!("{} ", tally.percent()), theme.title)];
-    rate.extend((board.stale > 0).then(|| Span::styled("stale ", theme.warning)));
+    rate.extend(
+        (board.stale > 0 || state.failure.is_some() && tally.kill_rate().is_some())
+            .then(|| Span::styled("stale ", theme.warning)),
+    );
     let used = rate.iter().map(Span::width).sum();
     rate.extend(bar(&tally, width.saturating_sub(used), theme));
 
     let mut lines = vec![Line::from(rate)];
     lines.extend(text::wrap(&tally.left_out_text(), width, theme.faint));
     let mut counts = Line::default();
-    for (mark, count) in [
-        (Mark::Killed, board.tally.killed),
-        (Mark::Survived, board.tally.missed()),
-        (Mark::Timeout, board.tally.timeout),
-    ] {
+    for (mark, count) in
+        [(Mark::Killed, tally.killed), (Mark::Survived, tally.missed()), (Mark::Timeout, tally.timeout)]
+    {
         let part = [Span::styled(mark.sign(), mark.style(theme)), Span::raw(format!(" {count} {}", mark.word()))];
         if counts.width() + part[1].width() + 1 > width {
             lines.push(std::mem::take(&mut counts));

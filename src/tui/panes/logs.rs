@@ -154,6 +154,9 @@ fn verdict_lines(state: &State, entry: &Entry, width: usize) -> Vec<Line<'static
         _ => ("· pending; r runs it now".to_owned(), theme.faint),
     };
     let mut lines = text::wrap(&text, width, style);
+    if let Some(line) = entry.outcome().and_then(|outcome| outcome.new_output.as_ref()) {
+        lines.extend(text::wrap(&format!("Unlike the baseline, it printed `{line}`"), width, theme.warning));
+    }
     if view.mode == Mode::Compared && !state.is_running(entry.mutant.id) {
         let note = match view.log(Some(entry.mutant.id)).map(Log::len) {
             Some(0) => "Its log is the same as the baseline's.",

@@ -56,11 +56,14 @@ impl View {
             let line = mutant.source.line_of(edit.span.start);
             self.go_to(line, height);
             // The change itself has to be in sight, however far right it is.
-            let before =
-                mutant.source.text(crate::mutant::Span { end: edit.span.start, ..mutant.source.line_span(line) });
+            let original = &mutant.source.bytes()[edit.span.range()];
+            let same = original.iter().zip(&edit.text).take_while(|(old, new)| old == new && **old != b'\n').count();
+            let before = mutant
+                .source
+                .text(crate::mutant::Span { end: edit.span.start + same as u32, ..mutant.source.line_span(line) });
             let start = before.chars().map(|letter| if letter == '\t' { 4 } else { 1 }).sum::<usize>();
             let room = width.saturating_sub(self.gutter_width());
-            let end = start + edit.span.range().len().max(edit.text.len()).min(room * 2 / 3) + 2;
+            let end = start + (original.len().max(edit.text.len()) - same).min(room * 2 / 3) + 2;
             self.scroll.left = end.saturating_sub(room).min(start);
         }
     }

@@ -7,12 +7,12 @@ use super::Effect;
 use crate::campaign::Entry;
 use crate::engine::Command;
 use crate::mutant::Verdict;
-use crate::tools::text::counted;
+use crate::tools::text::{self, counted};
 use crate::tools::{Inspector, quote};
 use crate::tui::board::Mark;
 use crate::tui::keys::{Action, Way};
 use crate::tui::layout::{Pane, Scroll, neighbour};
-use crate::tui::log::{self, Log};
+use crate::tui::log::Log;
 use crate::tui::overlay::{Overlay, Question};
 use crate::tui::panes::logs::{Inspected, Mode, Tab};
 use crate::tui::state::State;
@@ -212,7 +212,7 @@ impl State {
             self.source.source.as_ref().filter(|source| file.ends_with(source.path())).map(|_| self.source.line());
         let named = || {
             let log = self.logs.log(self.list.selected())?;
-            let places = (0..log.len()).rev().take(200).filter_map(|row| log::location(&log.plain(row)));
+            let places = (0..log.len()).rev().take(200).filter_map(|row| text::location(&log.plain(row)));
             places
                 .filter(|(name, _)| std::path::Path::new(name).file_name() == file.file_name())
                 .map(|(_, line)| line)

@@ -23,6 +23,8 @@ const OTHER_OUTPUT: usize = 256 << 10;
 /// Lint and synthesis results that are kept.
 const INSPECTIONS: usize = 16;
 
+const RETESTED: &str = "after the save";
+
 fn is_interruption(failure: &Failure) -> bool {
     matches!(failure.downcast_ref(), Some(Fault::Interrupted))
 }
@@ -45,14 +47,15 @@ impl State {
             Event::Failed(failure) => self.finish(Err(failure)),
             Event::Started => {
                 self.recover();
+                self.message.take_if(|(_, text)| text.starts_with(RETESTED));
                 self.run = Some(Run { phase: Phase::Copying, pace: Pace::default() });
             }
             Event::Campaign(event) => self.follow(event, now),
             Event::Retested { died, of } => {
-                self.message = Some((
-                    if died > 0 { Tone::Good } else { Tone::Plain },
-                    format!("after the save, {died} of {} died", counted(of, "survivor")),
-                ));
+                let warning = self.message.take().filter(|(tone, _)| *tone == Tone::Warning);
+                let warning = warning.map(|(_, text)| format!("; {text}")).unwrap_or_default();
+                let text = format!("{RETESTED}, {died} of {} died{warning}", counted(of, "survivor"));
+                self.message = Some((if died > 0 { Tone::Good } else { Tone::Plain }, text));
             }
             Event::Finished(result) => self.finish(result),
             Event::Waivers(waivers) => self.board.set_waivers(waivers),
@@ -100,6 +103,11 @@ impl State {
         }
         let digests = |state: &Self| state.board.files.iter().map(|file| file.source.digest()).collect::<Vec<_>>();
         let (before, selected) = (digests(self), self.selected().map(|entry| Arc::clone(&entry.mutant)));
+        if let Some(waiver) =
+            loaded.standing.orphans.iter().find(|waiver| !self.board.standing.orphans.contains(waiver))
+        {
+            self.message = Some((Tone::Warning, format!("a waiver has no mutant any more: {}", waiver.change)));
+        }
         self.board.load((*loaded.standing).clone());
         if digests(self) != before {
             self.logs.inspections.clear();
@@ -111,9 +119,10 @@ impl State {
         self.list.rebuild(&self.board, true);
         // An edit has taken the selected mutant away, so its line's first one stands in.
         if let Some(gone) = selected.filter(|mutant| self.board.position(mutant.id).is_none()) {
-            self.board
-                .on_line(gone.source.path(), gone.line().unwrap_or(0))
-                .take(1)
+            let mut on_line = self.board.on_line(gone.source.path(), gone.line().unwrap_or(0));
+            on_line
+                .find(|&position| self.list.query.matches_text(position))
+                .into_iter()
                 .for_each(|position| self.select(position));
         }
         loaded.project.config.warnings.iter().chain(&loaded.standing.warnings).for_each(|warning| self.warn(warning));
@@ -142,6 +151,10 @@ impl State {
         let text = format!("{failure:#}");
         if let (Some(setup), Some(Fault::Baseline { log, .. })) = (&mut self.setup, failure.downcast_ref()) {
             setup.log = Log::of(log.as_bytes());
+        }
+        // An older log would only mislead.
+        if !matches!(failure.downcast_ref(), Some(Fault::Baseline { .. })) {
+            self.logs.stored.insert(Subject::Baseline, Stored::default());
         }
         if self.setup.is_none() {
             self.complain(text.lines().next().unwrap_or_default());
@@ -175,6 +188,7 @@ impl State {
 
     fn follow(&mut self, event: campaign::Event, now: Instant) {
         match event {
+            campaign::Event::Note(note) => self.say(note),
             campaign::Event::Warning(warning) => self.warn(&warning),
             campaign::Event::Phase(phase) => self.run.iter_mut().for_each(|run| {
                 run.phase = phase;

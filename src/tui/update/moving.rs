@@ -1,9 +1,10 @@
 //! Moves the cursor within a pane, and from one pane to a place in another.
 
 use crate::engine::Command;
+use crate::tools::text;
 use crate::tui::keys::{Motion, Way};
 use crate::tui::layout::{Pane, Scroll};
-use crate::tui::log::{self, Log};
+use crate::tui::log::Log;
 use crate::tui::panes::dashboard;
 use crate::tui::panes::logs::{self, Inspected, Tab};
 use crate::tui::panes::mutants::Query;
@@ -63,7 +64,7 @@ impl State {
             Pane::Mutants => self.focus = Pane::Source,
             Pane::Source => self.next_on_line(),
             Pane::Logs => match (self.logs.log(self.list.selected()), self.logs.tab, self.selected().cloned()) {
-                (Some(log), ..) => match log::location(&log.plain(self.logs.scroll.cursor)) {
+                (Some(log), ..) => match text::location(&log.plain(self.logs.scroll.cursor)) {
                     Some((name, line)) => self.send(Command::ReadSource { name, line }),
                     None => self.say("this line names no file:line"),
                 },

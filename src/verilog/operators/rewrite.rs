@@ -109,6 +109,8 @@ pub fn drop_statement<'t>(statement: Node<'t>, proposals: &mut Proposals<'t>, de
     statement.word_span(statement.word_count().checked_sub(1)?)?;
     let parent = statement.parent();
     let stand_in: &[u8] = match statement.kind() {
+        // A process, and a function without `begin`, must have a statement.
+        Kind::Simple if parent.is(Kind::Process) || parent.parent().is(Kind::Function) => b"begin end",
         Kind::Simple => b";",
         // The only item of a generate branch needs something in its place.
         _ if parent.is(Kind::Else) || parent.is(Kind::Generate) && matches!(parent.word(0), "if" | "for" | "case") => {

@@ -1,0 +1,119 @@
+//! Builds a guarded design, checks that it behaves as the baseline, and finds the guards at fault if it does not.
+
+use anyhow::Result;
+use tokio::task::block_in_place;
+
+use super::record;
+use crate::campaign::attempt::{Attempt, Expected, Setup, Start};
+use crate::campaign::lab::{Bench, Lab};
+use crate::campaign::{Calibration, Task};
+use crate::tools::process::Limits;
+use crate::tools::text;
+use crate::verilog::guard::{Guards, Purpose, Site};
+
+/// How much slower than the original a design with guards or probes may be.
+const SLOWDOWN: u32 = 10;
+
+pub struct Builder<'b> {
+    pub lab: &'b Lab,
+    pub calibration: &'b Calibration,
+    pub purpose: Purpose,
+}
+
+/// Why a build is of no use: its log.
+pub type Refusal = String;
+
+impl Builder<'_> {
+    fn patient(&self) -> Vec<Expected> {
+        let relaxed = |step: &Expected| {
+            let mut baseline = step.baseline.clone();
+            // A run that builds nothing prints less; `printed_all_of` is checked instead.
+            baseline.evidence.transcript = None;
+            Expected { baseline, limits: Limits { running: SLOWDOWN * step.limits.running, ..step.limits } }
+        };
+        self.calibration.expected.iter().map(relaxed).collect()
+    }
+
+    /// Runs the `tests` of the built design, with no mutant.
+    pub async fn run(&self, bench: &mut Bench, start: Start<'_>, tests: &[usize]) -> Result<Attempt> {
+        record::choose(bench.scratch.path(), 0, 0)?;
+        self.lab
+            .attempt(
+                bench,
+                Setup { task: Task::Check, start, steps: Some(tests), expected: &self.patient(), exhaustive: false },
+            )
+            .await
+    }
+
+    /// Builds `guards` in `bench`, and leaves it ready to run mutants. Returns a run with none, in which nothing was built anew.
+    pub async fn build(&self, bench: &mut Bench, guards: &Guards) -> Result<Result<Attempt, Refusal>> {
+        let changes = block_in_place(|| guards.render(self.purpose, bench.scratch.path()));
+        let all: Vec<_> = (0..self.lab.steps.len()).collect();
+        let first = self.run(bench, Start::Afresh(&changes), &all).await?;
+        if first.finding.is_some() {
+            return Ok(Err(text::plain(&first.logs.joined())));
+        }
+        // What a second run writes again is the test's output; the rest is the build, and stays.
+        block_in_place(|| bench.sandbox.keep());
+        let second = self.run(bench, Start::AsItStands, &self.lab.tests()).await?;
+        bench.sandbox.release_rewritten();
+        // A stamp that makes `make` skip a test shows as a simulation that reports the first time only.
+        let reports = |attempt: &Attempt, position| attempt.step(position).map(|step| step.record.modules.clone());
+        let repeats = self.lab.tests().into_iter().all(|test| reports(&first, test) == reports(&second, test));
+        let is_sound = second.finding.is_none()
+            && repeats
+            && second.steps.iter().any(|step| step.record.shows(0))
+            && self.calibration.printed_all_of(&self.lab.project.config, &second);
+        Ok(if is_sound { Ok(second) } else { Err(text::plain(&second.logs.joined())) })
+    }
+
+    /// Builds as many of `guards` as can be, in at most `budget` builds. `None` if there are none.
+    pub async fn salvage(
+        &self,
+        bench: &mut Bench,
+        guards: &Guards,
+        mut budget: usize,
+    ) -> Result<Option<(Guards, Attempt)>> {
+        let mut sites = guards.sites.clone();
+        // Guards keep their lines, so a compiler's errors name those at fault.
+        while !sites.is_empty() && budget > 0 {
+            budget -= 1;
+            let log = match self.build(bench, &guards.with(&sites)).await? {
+                Ok(attempt) => return Ok(Some((guards.with(&sites), attempt))),
+                Err(log) => log,
+            };
+            let before = sites.len();
+            let errors: Vec<_> =
+                log.lines().filter(|line| crate::campaign::reports_failure(line)).filter_map(text::location).collect();
+            sites.retain(|site| {
+                !errors
+                    .iter()
+                    .any(|(file, line)| file.ends_with(site.source.file_name()) && site.lines().contains(line))
+            });
+            if sites.len() == before {
+                break;
+            }
+        }
+        if budget < 3 || self.build(bench, &guards.with(&[])).await?.is_err() {
+            return Ok(None);
+        }
+        // Each part is tried on top of what is known to be sound, and halved if it is not.
+        let (mut sound, mut parts): (Vec<Site>, _) =
+            (Vec::new(), Vec::from(<[_; 2]>::from(sites.split_at(sites.len() / 2))));
+        while let Some(part) = parts.pop().filter(|_| budget > 2) {
+            budget -= 1;
+            let together = [&sound, part].concat();
+            if self.build(bench, &guards.with(&together)).await?.is_ok() {
+                sound = together;
+            } else if part.len() > 1 {
+                parts.splice(..0, <[_; 2]>::from(part.split_at(part.len() / 2)));
+            }
+        }
+        let sound = guards.with(&sound);
+        Ok(if sound.sites.is_empty() {
+            None
+        } else {
+            self.build(bench, &sound).await?.ok().map(|attempt| (sound, attempt))
+        })
+    }
+}

@@ -1,0 +1,52 @@
+//! Learns, from a run with probes, which tests each mutant could matter to, and how long each test is.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+
+use super::build::Builder;
+use super::record::Record;
+use crate::campaign::attempt::Start;
+use crate::campaign::lab::Bench;
+use crate::verilog::guard::{Guards, Member, Site};
+
+/// Fewer builds than for guards: without probes, every mutant merely runs.
+const BUILDS: usize = 3;
+
+#[derive(Debug, Default)]
+pub struct Reach {
+    /// By the test's position. A test whose record cannot be trusted has none.
+    records: HashMap<usize, Record>,
+    /// The mutants that had a probe.
+    probed: HashSet<u32>,
+}
+
+impl Reach {
+    pub async fn learn(builder: &Builder<'_>, bench: &mut Bench, guards: &Guards) -> Result<Self> {
+        if !builder.calibration.repeats() {
+            return Ok(Self::default());
+        }
+        let Some((probed, first)) = builder.salvage(bench, guards, BUILDS).await? else { return Ok(Self::default()) };
+        let second = builder.run(bench, Start::Built, &builder.lab.tests()).await?;
+        let agreed = first.steps.into_iter().filter(|step| {
+            step.record.shows(0) && second.step(step.position).is_some_and(|again| again.record == step.record)
+        });
+        Ok(Self {
+            records: agreed.filter(|_| second.finding.is_none()).map(|step| (step.position, step.record)).collect(),
+            probed: probed.members().filter(|(site, _)| site.is_probed()).map(|(_, member)| member.number).collect(),
+        })
+    }
+
+    /// False only where the record shows that the mutant cannot change what the test sees.
+    pub fn may_matter(&self, test: usize, site: &Site, member: &Member) -> bool {
+        self.records.get(&test).is_none_or(|record| {
+            record.modules.contains(&site.module())
+                && (!self.probed.contains(&member.number) || record.hits.contains(&member.number))
+        })
+    }
+
+    /// The most edges that any clock has in any of these tests, if each has a record.
+    pub fn edges(&self, tests: &[usize]) -> Option<u32> {
+        tests.iter().try_fold(0, |most, test| Some(self.records.get(test)?.edges.max(most)))
+    }
+}

@@ -1,0 +1,60 @@
+//! The files through which a guarded simulation is told what to run, and tells what it did.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::Path;
+
+/// What a simulation prints when it stops itself as hung.
+pub const HUNG: &str = "bitmoth: hung";
+
+/// Tells the next simulation to run mutant `number`, or with 0 none, for at most `edges` clock edges, or with 0 any.
+pub fn choose(scratch: &Path, number: u32, edges: u32) -> io::Result<()> {
+    std::fs::write(scratch.join("choice"), format!("{number} {edges}\n"))
+}
+
+/// What the simulations of one command have recorded.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Record {
+    /// The modules that were simulated.
+    pub modules: BTreeSet<usize>,
+    /// The mutants that they ran.
+    pub numbers: BTreeSet<u32>,
+    /// The mutants that would have made a difference.
+    pub hits: BTreeSet<u32>,
+    /// No clock had more edges.
+    pub edges: u32,
+    pub hung: bool,
+    /// Some line made no sense, so others may be missing.
+    pub damaged: bool,
+}
+
+impl Record {
+    /// Reads and removes the record.
+    pub fn take(scratch: &Path) -> Self {
+        let path = scratch.join("record");
+        let mut record = Self::default();
+        if let Ok(text) = std::fs::read_to_string(&path) {
+            let is_whole = text.lines().all(|line| record.add(line).is_some());
+            record.damaged = std::fs::remove_file(&path).is_err() || !is_whole || !text.ends_with('\n');
+        }
+        record
+    }
+
+    fn add(&mut self, line: &str) -> Option<()> {
+        match line.split(' ').collect::<Vec<_>>().as_slice() {
+            ["ran", module, number] => {
+                _ = (self.modules.insert(module.parse().ok()?), self.numbers.insert(number.parse().ok()?))
+            }
+            ["hit", number] => _ = self.hits.insert(number.parse().ok()?),
+            ["edges", count] => self.edges = self.edges.max(count.parse().ok()?),
+            ["hung"] => self.hung = true,
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// Whether something was simulated, and all of it ran mutant `number`.
+    pub fn shows(&self, number: u32) -> bool {
+        !self.damaged && self.numbers.iter().eq([&number])
+    }
+}

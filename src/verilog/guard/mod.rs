@@ -1,0 +1,173 @@
+//! Puts many mutants into one file, each behind a guard that is chosen when the simulation starts.
+//!
+//! A guard repeats a whole statement, a whole condition or a whole continuous value, and never a part
+//! of an expression, so no width or sign can leak between the original and a mutant. Guards only
+//! insert text, on the lines that are there. What takes no guard exactly is left to be built alone.
+
+mod place;
+mod render;
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+pub use render::Purpose;
+
+use super::symbols::{Library, Scope};
+use super::tree::{Kind, Node, Tree};
+use crate::mutant::{Mutant, MutantId, Source, Span};
+
+/// Simulators differ in when a process runs, and in how a variable can get its value before any does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Dialect {
+    Icarus,
+    Verilator,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Form {
+    Statement,
+    /// The condition of an `if`, of which only the truth counts.
+    Condition,
+    /// The value of a continuous assignment to this target.
+    Driver(String),
+}
+
+/// One piece of code, and the mutants that stand in for it.
+#[derive(Debug, Clone)]
+pub struct Site {
+    pub source: Arc<Source>,
+    pub members: Vec<Member>,
+    /// A position in [`Guards::modules`].
+    module: usize,
+    span: Span,
+    /// Where a probe for it goes: around the site, or for a condition around its `if`.
+    probed: Option<Span>,
+    form: Form,
+}
+
+#[derive(Debug, Clone)]
+pub struct Member {
+    pub id: MutantId,
+    /// What a simulation is told to run it; 0 runs none. A site's numbers are consecutive.
+    pub number: u32,
+    code: String,
+    /// An expression that is true whenever the mutant would give another value, if values tell.
+    differs: Option<String>,
+}
+
+impl Site {
+    pub fn lines(&self) -> RangeInclusive<u32> {
+        self.source.line_of(self.span.start)..=self.source.line_of(self.span.end)
+    }
+
+    /// The number under which the site's module reports that it is simulated.
+    pub fn module(&self) -> usize {
+        self.module
+    }
+
+    /// Whether a probe can tell that its mutants never matter, beyond that their module is not simulated.
+    pub fn is_probed(&self) -> bool {
+        self.probed.is_some()
+    }
+}
+
+#[derive(Debug, Clone)]
+struct Module {
+    source: Arc<Source>,
+    /// After the header, and before `endmodule`.
+    body: Span,
+    /// An event such as `posedge clk`.
+    clock: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Guards {
+    pub sites: Vec<Site>,
+    modules: Vec<Module>,
+    dialect: Dialect,
+}
+
+impl Guards {
+    pub(super) fn of<'t>(
+        trees: &'t [Tree],
+        library: &'t Library<'t>,
+        mutants: &[Arc<Mutant>],
+        dialect: Dialect,
+    ) -> Self {
+        let mut guards = Self { sites: Vec::new(), modules: Vec::new(), dialect };
+        for tree in trees {
+            let mut own: Vec<_> = mutants
+                .iter()
+                .filter(|mutant| {
+                    mutant.source.path() == tree.source.path() && mutant.source.digest() == tree.source.digest()
+                })
+                .collect();
+            own.sort_by_key(|mutant| mutant.span());
+            for (node, module) in tree
+                .root()
+                .all(Kind::Module)
+                .filter(|_| !own.is_empty())
+                .filter_map(|node| Some((node, Module::of(node)?)))
+            {
+                let within =
+                    |offset| own.partition_point(|mutant| mutant.span().is_none_or(|span| span.start < offset));
+                let finder = place::Finder::new(node, Scope::of(node, library), dialect);
+                let mut sites = BTreeMap::new();
+                for (mutant, found) in own[within(module.body.start)..within(module.body.end)]
+                    .iter()
+                    .filter_map(|mutant| Some((mutant, finder.place(mutant)?)))
+                {
+                    let place::Found { span, probed, form, code, differs } = found;
+                    let site = Site {
+                        source: Arc::clone(&tree.source),
+                        members: Vec::new(),
+                        module: guards.modules.len(),
+                        span,
+                        probed,
+                        form,
+                    };
+                    sites.entry(span).or_insert(site).members.push(Member { id: mutant.id, number: 0, code, differs });
+                }
+                guards.sites.extend(sites.into_values());
+                guards.modules.push(module);
+            }
+        }
+        guards
+            .sites
+            .iter_mut()
+            .flat_map(|site| &mut site.members)
+            .zip(1..)
+            .for_each(|(member, number)| member.number = number);
+        guards
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = (&Site, &Member)> {
+        self.sites.iter().flat_map(|site| site.members.iter().map(move |member| (site, member)))
+    }
+
+    /// The same guards, with only these sites.
+    pub fn with(&self, sites: &[Site]) -> Self {
+        Self { sites: sites.to_vec(), modules: self.modules.clone(), dialect: self.dialect }
+    }
+}
+
+impl Module {
+    fn of(node: Node<'_>) -> Option<Self> {
+        // A `timeunit` has to stay the first item.
+        if node.word(0) != "module" || node.spelling().contains("timeunit") || node.spelling().contains("timeprecision")
+        {
+            return None;
+        }
+        let header = node.find(Kind::Header).filter(|header| header.last_word() == ";")?;
+        let closing = (0..node.word_count()).rev().take(3).find(|&position| node.word(position) == "endmodule")?;
+        let timings = node.all(Kind::Process).filter_map(|process| process.find(Kind::Timed)?.find(Kind::Timing));
+        let mut events = timings.flat_map(|timing| timing.all(Kind::Event));
+        let clock = events.find(|event| event.word_count() == 2 && matches!(event.word(0), "posedge" | "negedge"));
+        Some(Self {
+            source: Arc::clone(&node.tree.source),
+            body: Span { start: header.word_span(header.word_count() - 1)?.end, end: node.word_span(closing)?.start },
+            clock: clock.map(|event| format!("{} {} ", event.word(0), event.word(1))),
+        })
+    }
+}

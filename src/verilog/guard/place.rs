@@ -1,0 +1,278 @@
+//! Finds the code that a mutant's guard has to repeat, or finds that no guard would be exact.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use super::render::in_context;
+use super::{Dialect, Form};
+use crate::mutant::{Edit, Mutant, Origin, Span};
+use crate::verilog::symbols::{Scope, Shape};
+use crate::verilog::tree::{Kind, Node};
+
+pub struct Found {
+    pub span: Span,
+    pub probed: Option<Span>,
+    pub form: Form,
+    pub code: String,
+    pub differs: Option<String>,
+}
+
+pub struct Finder<'t> {
+    module: Node<'t>,
+    scope: Scope<'t>,
+    dialect: Dialect,
+    /// Functions that may run before the simulation does.
+    elaborated: HashSet<&'t str>,
+}
+
+fn holds(node: Node<'_>, span: Span) -> bool {
+    node.extent().is_some_and(|own| own.start <= span.start && span.end <= own.end)
+}
+
+/// Whether evaluating `node` once more changes nothing.
+fn is_pure(node: Node<'_>) -> bool {
+    node.subtree().all(|part| match part.kind() {
+        Kind::Call | Kind::Identifier if part.word(0).starts_with('$') => {
+            matches!(part.word(0), "$signed" | "$unsigned" | "$countones" | "$clog2" | "$bits")
+        }
+        Kind::Call | Kind::Postfix | Kind::Delayed | Kind::Other => false,
+        Kind::Prefix | Kind::Binary => !matches!(part.operator(), "++" | "--" | "=" | "+=" | "-=" | "|=" | "&=" | "^="),
+        _ => true,
+    })
+}
+
+/// Whether `node` has a literal with one of these digits.
+fn has_digit(node: Node<'_>, digits: &[char]) -> bool {
+    node.subtree().any(|part| part.is(Kind::Literal) && part.last_word().to_ascii_lowercase().contains(digits))
+}
+
+/// `code` on one line, unless a comment or a directive in it means something to a tool.
+fn flattened(code: &str) -> Option<String> {
+    static PIECE: LazyLock<Regex> = crate::pattern!(r#"("(?:[^"\\\n]|\\.)*"|\\\S+)|//[^\n]*|(?s:/\*.*?\*/)|\s+"#);
+    static MEANINGFUL: LazyLock<Regex> =
+        crate::pattern!(r"(?i)(?://|/\*)\s*(?:verilator|synopsys|synthesis|pragma|cadence)|`__|\\\r?\n");
+    let kept = |piece: &Captures<'_>| piece.get(1).map_or(" ", |kept| kept.as_str()).to_owned();
+    Some(PIECE.replace_all(code, kept).into_owned()).filter(|flat| flat.is_ascii() && !MEANINGFUL.is_match(code))
+}
+
+impl<'t> Finder<'t> {
+    pub fn new(module: Node<'t>, scope: Scope<'t>, dialect: Dialect) -> Self {
+        let is_fixed = |call: &Node<'t>| {
+            let mut around =
+                std::iter::successors(Some(call.parent()), |node| (!node.is(Kind::File)).then(|| node.parent()));
+            !around
+                .any(|node| matches!(node.kind(), Kind::Process | Kind::ContinuousAssign | Kind::Function | Kind::Task))
+        };
+        let calls = |node: Node<'t>| node.subtree().filter(|node| node.is(Kind::Call));
+        let mut elaborated: HashSet<_> = calls(module).filter(is_fixed).map(|call| call.word(0)).collect();
+        loop {
+            let callers = module
+                .subtree()
+                .filter(|node| node.is(Kind::Function) && node.name().is_some_and(|name| elaborated.contains(name)));
+            let called: Vec<_> =
+                callers.flat_map(calls).map(|call| call.word(0)).filter(|name| !elaborated.contains(name)).collect();
+            if called.is_empty() {
+                return Self { module, scope, dialect, elaborated };
+            }
+            elaborated.extend(called);
+        }
+    }
+
+    pub fn place(&self, mutant: &Mutant) -> Option<Found> {
+        let (Origin::Operator, [edit]) = (mutant.origin, mutant.patch.edits()) else { return None };
+        // The same value at another time: the mutant is a race, which any added code can decide.
+        if mutant.kind == "blocking" {
+            return None;
+        }
+        let path: Vec<_> =
+            std::iter::successors(Some(self.module), |node| node.children().find(|&child| holds(child, edit.span)))
+                .collect();
+        let owner = *path.iter().find(|node| {
+            matches!(
+                node.kind(),
+                Kind::Process | Kind::Function | Kind::Task | Kind::ContinuousAssign | Kind::Declaration
+            )
+        })?;
+        match owner.kind() {
+            Kind::ContinuousAssign | Kind::Declaration => self.driver(owner, edit),
+            _ if owner.name().is_some_and(|name| self.elaborated.contains(name))
+                || !self.keeps_triggers(owner, edit) =>
+            {
+                None
+            }
+            _ => self.procedural(*path.iter().rfind(|node| node.kind().is_statement())?, edit),
+        }
+    }
+
+    /// The code of `node` on one line, with `edit` made if there is one.
+    fn code(&self, node: Node<'t>, edit: Option<&Edit>) -> Option<String> {
+        let (span, source) = (node.extent().filter(|&span| !node.tree.is_barred(span))?, &node.tree.source);
+        let text = match edit {
+            Some(edit) => {
+                source.text(Span { end: edit.span.start, ..span })
+                    + source.decode(&edit.text)
+                    + source.text(Span { start: edit.span.end, ..span })
+            }
+            None => source.text(span),
+        };
+        flattened(&text)
+    }
+
+    fn procedural(&self, statement: Node<'t>, edit: &Edit) -> Option<Found> {
+        let first = statement.child(0)?;
+        if statement.is(Kind::If) && holds(first, edit.span) && is_pure(first) {
+            let (original, code) = (self.code(first, None)?, self.code(first, Some(edit))?);
+            let differs = (!has_digit(first, &['x', 'z'])).then(|| format!("(!({original})) !== (!({code}))"));
+            // A block around one `if` of a `unique if` chain would end the chain.
+            let is_checked =
+                self.module.spelling().contains("uniqueif") || self.module.spelling().contains("priorityif");
+            return Some(Found {
+                span: first.span()?,
+                probed: statement.span().filter(|&span| !is_checked && self.is_whole(span)),
+                form: Form::Condition,
+                code,
+                differs,
+            });
+        }
+        // A copy must not declare a name again, wait for something, or report another line.
+        let reports_line = |node: Node<'_>| {
+            node.is(Kind::Simple)
+                && matches!(node.word(0), "$finish" | "$stop" | "$fatal" | "$error" | "$warning" | "$info")
+        };
+        let is_single = |node: Node<'_>| match node.kind() {
+            Kind::Label | Kind::Timed | Kind::OtherStatement => true,
+            Kind::Inert => node.word_count() > 1,
+            Kind::Declaration => !node.parent().is(Kind::Loop),
+            _ => reports_line(node),
+        };
+        if statement.subtree().any(is_single) {
+            return None;
+        }
+        let span = statement.span()?;
+        Some(Found {
+            span,
+            probed: Some(span),
+            form: Form::Statement,
+            code: self.code(statement, Some(edit))?,
+            differs: self.value_differs(statement, edit),
+        })
+    }
+
+    /// Whether the start and the end of `span` are compiled together, whatever lies between.
+    fn is_whole(&self, span: Span) -> bool {
+        let text = self.module.tree.source.text(span);
+        text.matches("`if").count() == text.matches("`endif").count()
+    }
+
+    /// Only a change within the pure value of an assignment is told by values. A dropped assignment
+    /// may be the one that overrides another, even where the variable has its value already.
+    fn value_differs(&self, statement: Node<'t>, edit: &Edit) -> Option<String> {
+        let assignment =
+            statement.child(0).filter(|node| node.is_assignment() && matches!(node.operator(), "=" | "<="))?;
+        let (target, value) = (assignment.child(0)?, assignment.child(1)?);
+        if !holds(value, edit.span)
+            || !is_pure(target)
+            || !is_pure(value)
+            || !self.is_plain(target, value)
+            || has_digit(value, &['x', 'z'])
+        {
+            return None;
+        }
+        let target = self.code(target, None)?;
+        Some(format!(
+            "{} !== {}",
+            in_context(&self.code(value, None)?, &target),
+            in_context(&self.code(value, Some(edit))?, &target)
+        ))
+    }
+
+    fn is_plain(&self, target: Node<'t>, value: Node<'t>) -> bool {
+        let is_stream = |node: Node<'_>| node.is(Kind::Concat) && matches!(node.word(1), "<<" | ">>");
+        let is_real = |node: Node<'_>| node.is(Kind::Literal) && node.spelling().contains('.');
+        let parts = || [target, value].into_iter().flat_map(Node::subtree);
+        self.scope.declares_all(target)
+            && self.scope.shape(target) != Shape::Opaque
+            && self.scope.shape(value) != Shape::Opaque
+            && !parts().any(|node| is_stream(node) || is_real(node) || self.scope.is_real(node))
+    }
+
+    fn driver(&self, item: Node<'t>, edit: &Edit) -> Option<Found> {
+        let is_net = item.is(Kind::ContinuousAssign) || item.word(0) == "wire";
+        let is_dropped = item.span() == Some(edit.span);
+        let assignment = item.children().find(|&node| {
+            matches!(node.kind(), Kind::Binary | Kind::Declarator) && (is_dropped || holds(node, edit.span))
+        })?;
+        let (target, value) = (assignment.child(0)?, assignment.children().last()?);
+        // Verilator resolves `z` by the shape of the expression, which a guard changes.
+        if !is_net
+            || !self.is_plain(target, value)
+            || has_digit(value, &['z', '?'])
+            || value.spelling().contains("random")
+        {
+            return None;
+        }
+        let code = match (is_dropped, self.dialect) {
+            // A signal that nothing drives is 0 in Verilator; in Icarus it depends on its kind and its other drivers.
+            (true, Dialect::Verilator)
+                if !self.module.spelling().contains("inout") && !self.module.spelling().contains("pull") =>
+            {
+                "0".to_owned()
+            }
+            (false, _) if holds(value, edit.span) => self.code(value, Some(edit))?,
+            _ => return None,
+        };
+        self.code(value, None)?;
+        Some(Found {
+            span: value.span()?,
+            probed: None,
+            form: Form::Driver(self.code(target, None)?),
+            code,
+            differs: None,
+        })
+    }
+
+    /// In Icarus a combinational block runs only when something that it reads changes. A guard keeps the
+    /// original's reads, so it is exact only for a mutant that takes none away.
+    fn keeps_triggers(&self, owner: Node<'t>, edit: &Edit) -> bool {
+        let is_implicit = match owner.kind() {
+            Kind::Process => {
+                matches!(owner.word(0), "always_comb" | "always_latch")
+                    || owner.subtree().any(|node| matches!(node.spelling(), "@*" | "@(*)"))
+            }
+            _ => self.module.spelling().contains("always_comb"),
+        };
+        if self.dialect != Dialect::Icarus || !is_implicit {
+            return true;
+        }
+        let is_written = |name: Node<'t>| {
+            let mut above = std::iter::successors(Some(name), |node| {
+                let parent = node.parent();
+                (parent.is(Kind::Concat)
+                    || matches!(parent.kind(), Kind::Select | Kind::Member) && parent.child(0) == Some(*node))
+                .then_some(parent)
+            });
+            above.any(|node| node.parent().is_assignment() && node.parent().child(0) == Some(node))
+        };
+        let reads = owner
+            .subtree()
+            .filter(|&node| node.is(Kind::Identifier) && !is_written(node) && !self.scope.is_constant(node.spelling()));
+        let (inside, outside): (Vec<_>, Vec<_>) = reads.partition(|name| {
+            name.extent().is_none_or(|span| edit.span.start <= span.start && span.end <= edit.span.end)
+        });
+        let replacement = String::from_utf8_lossy(&edit.text);
+        let kept: HashSet<_> = replacement
+            .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
+            .chain(outside.iter().map(|name| name.spelling()))
+            .collect();
+        // A constant condition lets Icarus discard a branch, and with it what the branch reads.
+        let is_forced = matches!(replacement.trim(), "1'b0" | "1'b1")
+            || inside.is_empty()
+                && edit.text.len() > 1
+                && owner.subtree().any(|node| {
+                    node.is(Kind::If) && node.child(0).is_some_and(|condition| holds(condition, edit.span))
+                });
+        !is_forced && inside.iter().all(|name| kept.contains(name.spelling()))
+    }
+}
