@@ -14,10 +14,11 @@ test:
 	@scripts/install-tools test
 	cargo test --locked
 
-# The same tests with conda-forge's newer Icarus, Verilator and Yosys.
+# The tests that rest on what the tools print and do, with conda-forge's newer Icarus, Verilator and Yosys.
 test-more: $(NEWER)/bin/yosys
 	@scripts/install-tools test
-	PATH="$(NEWER)/bin:$$PATH" cargo test --locked --test cli
+	PATH="$(NEWER)/bin:$$PATH" cargo test --locked --test cli -- \
+		baseline:: cocotb:: firefly:: once:: verdicts:: lint_and_synthesis --skip the_demo
 
 $(NEWER)/bin/yosys:
 	micromamba create -q -y -p $(NEWER) -c conda-forge iverilog verilator yosys

@@ -79,8 +79,4 @@ def measure_demo(folder: Path) -> None:
     cores = on_one_core()
     icarus = shutil.copytree(REPOSITORY / "assets/demo", folder / "icarus")
     compare("The demo, Icarus", icarus, f"rm -f a.out; iverilog -g2012 {SOURCES} && vvp -N a.out", False)
-    verilator = shutil.copytree(REPOSITORY / "assets/demo", folder / "verilator")
-    (verilator / "config.json").write_text((icarus / "config.json").read_text().replace("icarus", "verilator"))
-    loop = f"rm -rf obj_dir; verilator --binary --timing -Wno-fatal --top-module uart_tb {SOURCES} && obj_dir/Vuart_tb"
-    compare("The demo, Verilator", verilator, loop, False)
     os.sched_setaffinity(0, cores)

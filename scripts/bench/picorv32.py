@@ -21,7 +21,9 @@ def replay(project: Path, identifier: str) -> str:
     build = f"VERILATOR_TEST_FLAGS=-Wno-fatal OBJCACHE=ccache {MAKE} testbench_verilator"
     if subprocess.run(build, shell=True, cwd=copy, capture_output=True).returncode != 0:
         return "invalid"
-    ran = subprocess.run("ulimit -c 0; timeout 10 ./testbench_verilator", shell=True, cwd=copy, capture_output=True)
+    # Without `stdbuf`, a failure that is printed before a hang would be lost.
+    run = "ulimit -c 0; timeout 10 stdbuf -oL ./testbench_verilator"
+    ran = subprocess.run(run, shell=True, cwd=copy, capture_output=True)
     if ran.returncode == 0 and b"ALL TESTS PASSED." in ran.stdout:
         return "survived"
     return "timeout" if ran.returncode == 124 and b"ERROR" not in ran.stdout else "killed"

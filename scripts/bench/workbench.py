@@ -91,7 +91,7 @@ def measure(folder: Path) -> None:
         terminal.rest(1)
         saved = time.perf_counter()
         testbench.write_text(text)
-        shown = []
+        shown: list[float] = []
         for came, piece in terminal.record(2):
             terminal.stream.feed(piece)
             shown += [came - saved] if not shown and verdict in "".join(terminal.screen.display) else []

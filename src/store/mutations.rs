@@ -177,26 +177,39 @@ impl<'p> Document<'p> {
 pub fn write(path: &Path, lists: &Lists<'_>) -> Result<u64> {
     let mut digest = Xxh3::new();
     atomic::write(path, |out| {
-        let mut put = |bytes: &[u8]| -> io::Result<()> {
-            digest.update(bytes);
-            out.write_all(bytes)
-        };
-        let mut line = Vec::new();
-        put(b"{")?;
-        for (position, (file, items)) in lists.iter().enumerate() {
-            put(format!("{}\n  {}: [", if position == 0 { "" } else { "," }, serde_json::to_string(file)?).as_bytes())?;
-            for (position, item) in items.iter().enumerate() {
-                line.clear();
-                line.extend_from_slice(if position == 0 { b"\n    " } else { b",\n    " });
-                match item {
-                    Item::Written(raw) => line.extend_from_slice(raw.get().as_bytes()),
-                    Item::Made(mutant) => serde_json::to_writer(&mut line, &Entry::pinned(mutant))?,
-                }
-                put(&line)?;
+        // A large design has a hundred megabytes of them, so one thread writes while another spells.
+        let (sender, pieces) = std::sync::mpsc::sync_channel(4);
+        std::thread::scope(|scope| {
+            let speller = scope.spawn(move || spell(lists, |piece| _ = sender.send(piece)));
+            for piece in pieces {
+                digest.update(&piece);
+                out.write_all(&piece)?;
             }
-            put(b"\n  ]")?;
-        }
-        put(b"\n}\n")
+            speller.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
     })?;
     Ok(digest.digest())
+}
+
+/// Gives the file's text to `put`, a piece at a time.
+fn spell(lists: &Lists<'_>, put: impl Fn(Vec<u8>)) -> io::Result<()> {
+    const PIECE: usize = 1 << 20;
+    let mut text = b"{".to_vec();
+    for (position, (file, items)) in lists.iter().enumerate() {
+        write!(text, "{}\n  {}: [", if position == 0 { "" } else { "," }, serde_json::to_string(file)?)?;
+        for (position, item) in items.iter().enumerate() {
+            text.extend_from_slice(if position == 0 { b"\n    " } else { b",\n    " });
+            match item {
+                Item::Written(raw) => text.extend_from_slice(raw.get().as_bytes()),
+                Item::Made(mutant) => serde_json::to_writer(&mut text, &Entry::pinned(mutant))?,
+            }
+            if text.len() >= PIECE {
+                put(std::mem::replace(&mut text, Vec::with_capacity(2 * PIECE)));
+            }
+        }
+        text.extend_from_slice(b"\n  ]");
+    }
+    text.extend_from_slice(b"\n}\n");
+    put(text);
+    Ok(())
 }

@@ -67,14 +67,21 @@ impl Design {
     }
 
     /// Every mutant of the files that `wanted` accepts, in file order.
-    pub fn mutants(&self, wanted: impl Fn(&Source) -> bool + Sync) -> Vec<Mutant> {
-        with_deep_stack(|| {
-            let library = Library::of(&self.trees);
-            let mut mutants = Vec::new();
-            for tree in self.trees.iter().filter(|tree| wanted(&tree.source)) {
-                walk::mutate(tree, &library, &mut mutants);
-            }
-            mutants
+    pub fn mutants(&self, wanted: impl Fn(&Source) -> bool) -> Vec<Mutant> {
+        let library = with_deep_stack(|| Library::of(&self.trees));
+        let units: Vec<_> = self.trees.iter().filter(|tree| wanted(&tree.source)).flat_map(walk::units).collect();
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(4);
+        let mutate = |share: &[_]| {
+            with_deep_stack(|| share.iter().map(|&unit| walk::mutate(unit, &library)).collect::<Vec<_>>())
+        };
+        std::thread::scope(|scope| {
+            let shares: Vec<_> =
+                units.chunks(units.len().div_ceil(threads).max(1)).map(|share| scope.spawn(|| mutate(share))).collect();
+            shares
+                .into_iter()
+                .flat_map(|share| share.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .flatten()
+                .collect()
         })
     }
 

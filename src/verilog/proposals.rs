@@ -20,15 +20,10 @@ pub struct Proposals<'t> {
 }
 
 impl<'t> Proposals<'t> {
-    pub fn new(tree: &'t Tree) -> Self {
+    pub fn new(unit: Node<'t>) -> Self {
         let anchor = Identity { near: Digest::default(), further: Default::default() };
-        Self { tree, module: None, kind: "", anchor, results: HashSet::new(), found: Vec::new(), scratch: Vec::new() }
-    }
-
-    /// Starts on a module or a package.
-    pub fn enter(&mut self, module: Option<&str>) {
-        self.module = module.map(Arc::from);
-        self.results.clear();
+        let (tree, module) = (unit.tree, unit.name().map(Arc::from));
+        Self { tree, module, kind: "", anchor, results: HashSet::new(), found: Vec::new(), scratch: Vec::new() }
     }
 
     /// Says where the next proposals are: `place` covers their statement and their position in it.
@@ -97,12 +92,11 @@ impl<'t> Proposals<'t> {
         Some(())
     }
 
-    /// Moves the mutants of the current module to `mutants`, in source order, with their final ids.
-    pub fn flush(&mut self, mutants: &mut Vec<Mutant>) {
+    /// The mutants in source order, with their final ids.
+    pub fn finish(mut self) -> Vec<Mutant> {
         self.found.sort_by_cached_key(|(mutant, _)| mutant.span().map(|span| span.start));
-        let (found, identities): (Vec<_>, Vec<_>) = self.found.drain(..).unzip();
-        mutants
-            .extend(found.into_iter().zip(identity::assign(&identities)).map(|(mutant, id)| Mutant { id, ..mutant }));
+        let (found, identities): (Vec<_>, Vec<_>) = self.found.into_iter().unzip();
+        found.into_iter().zip(identity::assign(&identities)).map(|(mutant, id)| Mutant { id, ..mutant }).collect()
     }
 }
 

@@ -1,7 +1,7 @@
 //! What the declarations say about a name: just enough to propose mutants that compile.
 
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::operators::Number;
 use super::tree::{Kind, Node, Tree};
@@ -33,7 +33,7 @@ struct Names<'t> {
     fields: HashMap<&'t str, Symbol>,
     parameters: HashSet<&'t str>,
     /// For an enum member, or a parameter that labels a case arm: all the names of its kind, in order.
-    states: HashMap<&'t str, Rc<[&'t str]>>,
+    states: HashMap<&'t str, Arc<[&'t str]>>,
     enum_members: HashSet<&'t str>,
 }
 
@@ -43,9 +43,9 @@ impl<'t> Names<'t> {
             match node.kind() {
                 Kind::Parameter => self.parameters.extend(node.all(Kind::Declarator).filter_map(Node::name)),
                 Kind::DataType if node.word(0) == "enum" => {
-                    let members: Rc<[_]> = node.all(Kind::Declarator).filter_map(Node::name).collect();
+                    let members: Arc<[_]> = node.all(Kind::Declarator).filter_map(Node::name).collect();
                     self.enum_members.extend(members.iter());
-                    self.states.extend(members.iter().map(|&member| (member, Rc::clone(&members))));
+                    self.states.extend(members.iter().map(|&member| (member, Arc::clone(&members))));
                 }
                 Kind::Declaration if node.parent().is(Kind::DataType) => self.fields.extend(declared(node, node)),
                 Kind::Declaration => declared(node, node).for_each(|(name, symbol)| self.declare(name, symbol)),
@@ -166,10 +166,10 @@ impl<'t> Scope<'t> {
             return;
         }
         let labels = case.all(Kind::Arm).flat_map(|arm| arm.all(Kind::Identifier)).map(Node::spelling);
-        let states: Rc<[_]> = labels.filter(|label| self.is_parameter(label)).collect();
+        let states: Arc<[_]> = labels.filter(|label| self.is_parameter(label)).collect();
         for &state in states.iter() {
             if self.names.states.get(state).is_none_or(|known| known.len() < states.len()) {
-                self.names.states.insert(state, Rc::clone(&states));
+                self.names.states.insert(state, Arc::clone(&states));
             }
         }
     }

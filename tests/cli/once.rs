@@ -97,12 +97,11 @@ fn the_demo_gets_the_same_verdicts() {
 }
 
 #[test]
-fn a_sample_of_the_demo_gets_the_same_verdicts_in_verilator() {
-    let project = Project::copy_of("assets/demo");
-    project.edit("config.json", "icarus", "verilator");
-    project.bitmoth(&["mutate", "--module", "uart", "--type", "condition,term", "--count", "5"]).exits(0);
-    agree(&project, &["verdict"]);
-    assert_eq!(count(&project, "rebuild"), 0);
+fn branches_get_the_same_verdicts_in_verilator() {
+    let project = design("verilator", BRANCHES, "a = 1; b = 5; tick;", json!({}));
+    project.bitmoth(&["mutate", "--type", "arithmetic,relational"]).exits(0);
+    agree(&project, &["verdict", "reason"]);
+    assert_eq!((count(&project, "once"), count(&project, "inferred")), (2, 2));
 }
 
 #[test]

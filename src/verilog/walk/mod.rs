@@ -14,8 +14,8 @@ use super::symbols::{Library, Scope, Shape};
 use super::tree::{Kind, Node, Tree};
 use crate::mutant::{Digest, Mutant};
 
-/// Adds the mutants of `tree` to `mutants`.
-pub fn mutate<'t>(tree: &'t Tree, library: &'t Library<'t>, mutants: &mut Vec<Mutant>) {
+/// The modules and packages of `tree`, each of which is mutated by itself.
+pub fn units(tree: &Tree) -> impl Iterator<Item = Node<'_>> {
     let root = tree.root();
     let units = root.children().filter(|node| matches!(node.kind(), Kind::Module | Kind::Package));
     // A header holds items of the module that includes it.
@@ -31,22 +31,22 @@ pub fn mutate<'t>(tree: &'t Tree, library: &'t Library<'t>, mutants: &mut Vec<Mu
                 | Kind::Declaration
         )
     });
-    let mut proposals = Proposals::new(tree);
-    for unit in has_loose_items.then_some(root).into_iter().chain(units) {
-        proposals.enter(unit.name());
-        let scope = Scope::of(unit, library);
-        let mut walk = Walk {
-            scope: &scope,
-            proposals: &mut proposals,
-            inert: inert::Inert::of(unit),
-            constant_functions: constant_functions(unit),
-            statement: (unit, Digest::default()),
-            nonblocking: Vec::new(),
-        };
-        walk.items(unit, Place::default());
-        walk.registers();
-        proposals.flush(mutants);
-    }
+    has_loose_items.then_some(root).into_iter().chain(units)
+}
+
+pub fn mutate<'t>(unit: Node<'t>, library: &'t Library<'t>) -> Vec<Mutant> {
+    let (scope, mut proposals) = (Scope::of(unit, library), Proposals::new(unit));
+    let mut walk = Walk {
+        scope: &scope,
+        proposals: &mut proposals,
+        inert: inert::Inert::of(unit),
+        constant_functions: constant_functions(unit),
+        statement: (unit, Digest::default()),
+        nonblocking: Vec::new(),
+    };
+    walk.items(unit, Place::default());
+    walk.registers();
+    proposals.finish()
 }
 
 /// Functions that only parameters and declared widths call.
