@@ -121,7 +121,7 @@ fn folders_of_the_user_s_own_stay_untouched() {
 #[test]
 fn a_target_is_never_written_through_a_link() {
     let project = Project::adder(CHECK, json!({}));
-    project.shell("mv rtl ../shared && ln -s ../shared rtl && chmod a-w rtl/adder.v").exits(0);
+    project.shell("mv rtl ../elsewhere && ln -s ../elsewhere rtl && chmod a-w rtl/adder.v").exits(0);
     let before = project.root.join("rtl/adder.v").metadata().unwrap().modified().unwrap();
     project.judges_rightly();
     assert_eq!(project.root.join("rtl/adder.v").metadata().unwrap().modified().unwrap(), before);

@@ -64,7 +64,7 @@ static PLAIN_FAILURE: LazyLock<Regex> = pattern!(concat!(
 
 /// A test that provokes an error on purpose says so.
 static ON_PURPOSE: LazyLock<Regex> = pattern!(
-    r"(?i)\binject|as expected|expected (?:an? )?(?:error|fail)|\bxfail|correct(?:ed|ly)\b|intentional|on purpose|fail (?:are|is|will|would|means)\b|^\D*\bpass(?:ed)?\s*[|/]\s*fail\D*$|(?:demoted|caught) UVM_|^\W*(?:pass(?:ed)?|ok)\s*[:\]]\s*[a-z]"
+    r"(?i)\binject|as expected|expected (?:an? )?(?:error|fail)|\bxfail|correct(?:ed|ly)\b|intentional|on purpose|fail (?:are|is|will|would|means)\b|(?:demoted|caught) UVM_|^\W*(?:pass(?:ed)?|ok)\s*[:\]]\s*[a-z]"
 );
 
 static PASS_WORD: LazyLock<Regex> = pattern!(

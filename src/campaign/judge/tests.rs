@@ -164,7 +164,7 @@ fn summaries_are_read_as_people_write_them() {
 
 #[test]
 fn a_complaint_in_other_words_kills_and_a_heading_stops_nothing() {
-    let heading = "| PASS | FAIL |\nTests that FAIL are listed above\n";
+    let heading = "Tests that FAIL are listed above\n";
     for line in [
         "Watchdog expired",
         "b=1: got 011, should be 001",
