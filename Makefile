@@ -27,7 +27,7 @@ lint:
 	@scripts/install-tools lint
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
-	shellcheck scripts/install-tools .ci/run
+	shellcheck scripts/install-tools .ci/run assets/compile.sh
 	$(VENV)/ruff check scripts tests
 	$(VENV)/ruff format --check scripts tests
 	$(VENV)/mypy scripts

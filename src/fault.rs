@@ -13,6 +13,11 @@ pub enum Fault {
     Interrupted,
 }
 
+/// Whether `error` only says that the work was stopped.
+pub fn is_interruption(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(Fault::Interrupted))
+}
+
 /// Builds an [`anyhow::Error`] that holds a [`Fault::Input`].
 macro_rules! bad_input {
     ($($message:tt)*) => {

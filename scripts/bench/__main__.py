@@ -14,6 +14,7 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "picorv32": picorv32.measure,
     "once-picorv32": once.measure_picorv32,
     "once-demo": once.measure_demo,
+    "auto": once.measure_auto,
 }
 
 names = sys.argv[1:] or list(BENCHMARKS)

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import select
 import shutil
 import subprocess
 import sys
@@ -40,14 +42,26 @@ def report(project: Path) -> Any:
 @dataclass
 class Cost:
     seconds: float
+    # The peak of the largest process, which may be a tool.
     megabytes: float
+    # Processor time and peak memory without those of the tools.
+    own_seconds: float
+    own_megabytes: float
 
 
-def cost(project: Path, *arguments: str) -> Cost:
-    """The wall time and the peak memory of one command."""
-    started = time.perf_counter()
-    process = subprocess.Popen([BITMOTH, *arguments], cwd=project, stdout=subprocess.DEVNULL)
+def cost(project: Path, *arguments: str, variables: dict[str, str] | None = None) -> Cost:
+    started, environment = time.perf_counter(), {**os.environ, **(variables or {})}
+    log = project.with_name(f"{project.name}.log")
+    with log.open("wb") as output:
+        process = subprocess.Popen([BITMOTH, *arguments], cwd=project, env=environment, stdout=output, stderr=output)
+    ended, peak = os.pidfd_open(process.pid), 0
+    while not select.select([ended], [], [], 0.25)[0]:
+        if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+            peak = int(found[1])
+    seconds = time.perf_counter() - started
+    ticks = sum(map(int, Path(f"/proc/{process.pid}/stat").read_text().split()[13:15]))
+    os.close(ended)
     _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
-        sys.exit(f"bitmoth {' '.join(arguments)} failed")
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
+        sys.exit(f"bitmoth {' '.join(arguments)} failed:\n{log.read_text()[-2000:]}")
+    return Cost(seconds, usage.ru_maxrss / 1024, ticks / os.sysconf("SC_CLK_TCK"), peak / 1024)

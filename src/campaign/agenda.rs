@@ -38,6 +38,17 @@ impl Agenda {
         })
     }
 
+    /// Sorts the urgent mutants, and then the others, by a `rank`, which is given each one's place in line.
+    pub(super) fn arrange(&self, rank: impl Fn(usize, &Mutant) -> usize) {
+        self.0.send_modify(|state| {
+            let waiting = state.waiting.drain(..).enumerate();
+            let mut ranked: Vec<_> =
+                waiting.map(|(at, mutant)| ((at >= state.urgent, rank(at, &mutant)), mutant)).collect();
+            ranked.sort_by_key(|(rank, _)| *rank);
+            state.waiting.extend(ranked.into_iter().map(|(_, mutant)| mutant));
+        });
+    }
+
     pub fn set_paused(&self, paused: bool) {
         self.0.send_modify(|state| state.paused = paused);
     }

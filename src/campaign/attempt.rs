@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::gather::{gather, relocate};
 use super::judge::{Evidence, Finding, Reading};
 use super::lab::{Bench, Lab};
-use super::once::record::{HUNG, Record};
+use super::once::record::{self, Record};
 use super::plan::Step;
 use super::{Task, proof};
 use crate::config::Config;
@@ -20,7 +20,8 @@ use crate::fault::Fault;
 use crate::mutant::Verdict;
 use crate::store::logs::Logs;
 use crate::tools::process::{self, End, Job, Limits, Ran, Usage};
-use crate::tools::text;
+use crate::tools::{compiler, text};
+use crate::verilog::edges::HUNG;
 
 /// How long the baseline may take when `timeout` is not set.
 const BASELINE_TIME: Duration = Duration::from_secs(3600);
@@ -75,6 +76,8 @@ impl Attempt {
 pub struct Expected {
     pub baseline: StepRun,
     pub limits: Limits,
+    /// The most clock edges that a mutant may have, where the baseline's are known.
+    pub edges: Option<u64>,
 }
 
 /// What the sandbox is to hold when the first command starts.
@@ -121,6 +124,7 @@ impl Lab {
             let header = format!("$ {}\n", step.command);
             self.events.output(setup.task, header.as_bytes());
             let cut_short = expected.filter(|_| matches!(setup.task, Task::Mutant(_)) && !step.builds);
+            record::allow(bench.scratch.path(), cut_short.and_then(|expected| expected.edges))?;
             let ran = self.step(bench, step, limits, setup.task, cut_short.map(|expected| &expected.baseline)).await?;
             attempt.logs.console.extend(header.bytes());
             let run =
@@ -208,7 +212,9 @@ impl Lab {
         stream: impl FnMut(&[u8]),
     ) -> Result<Ran> {
         let (command, folder) = (bench.sandbox.command(command), bench.sandbox.root.join(folder));
-        let job = Job { command: &command, folder: &folder, environment: &bench.environment, limits };
+        let mut environment = compiler::variables(bench.scratch.path(), bench.optimisation);
+        environment.extend_from_slice(&bench.environment);
+        let job = Job { command: &command, folder: &folder, environment: &environment, limits };
         let ran = process::run(job, stop, stream).await.context("cannot start bash")?;
         if ran.end == End::Cancelled && self.cancel.is_cancelled() { Err(Fault::Interrupted.into()) } else { Ok(ran) }
     }

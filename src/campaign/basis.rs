@@ -16,7 +16,7 @@ use super::sandbox::{Footprint, ItemKind, Snapshot, Survey};
 use crate::mutant::Digest;
 use crate::store::{BasisId, Database};
 use crate::tools::Simulator;
-use crate::verilog;
+use crate::verilog::{self, has_extension};
 
 /// Besides Verilog: what builds and tests are written in.
 const SOURCES: &[&str] = &[
@@ -37,10 +37,6 @@ pub struct Basis {
     irrelevant: BTreeSet<String>,
     simulators: Vec<(Simulator, Option<String>)>,
     seeds: Seeds,
-}
-
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|found| extensions.iter().any(|wanted| found.eq_ignore_ascii_case(wanted)))
 }
 
 fn is_source(path: &Path) -> bool {

@@ -9,23 +9,27 @@ use anyhow::Result;
 use super::attempt::{Attempt, Expected, StepRun, first_limits};
 use super::basis::Basis;
 use super::judge::{Evidence, Transcript};
-use super::lab::Lab;
+use super::lab::{Lab, Use};
 use super::proof::{Gap, Proof};
 use super::scripts::{bar_to_guards, named_outside, scripts_and_log};
 use super::{Event, Phase};
 use crate::config::{Config, Flow};
 use crate::fault::{Fault, bad_input};
-use crate::mutant::Source;
+use crate::mutant::{Mutant, Source};
 use crate::pool::Priority;
 use crate::store::logs::{self, Subject};
+use crate::tools::compiler::Optimisation;
 use crate::tools::process::Limits;
 use crate::tools::{Simulator, text};
 use crate::verilog::Design;
 use crate::verilog::filelist::Arguments;
-use crate::verilog::guard::Dialect;
+use crate::verilog::guard::{self, Dialect};
 
 /// What a mutant may take beyond its multiple of the baseline's time.
 const SLACK: Duration = Duration::from_secs(2);
+
+/// A short test's own watchdog gets this many clock edges to speak first.
+const FEWEST_EDGES: f64 = 200_000.0;
 
 pub struct Calibration {
     pub(super) expected: Vec<Expected>,
@@ -38,11 +42,14 @@ pub struct Calibration {
     /// The part of a clean run of a changed design that is the build, and the rest.
     pub(super) build_time: Duration,
     pub(super) test_time: Duration,
+    pub(super) optimisation: Optimisation,
     /// All that the baseline printed.
     printed: Transcript,
     log_names: Vec<PathBuf>,
     /// Its second run printed the same.
     repeats: bool,
+    /// The bound on clock edges would end some hang much sooner than the limit on time.
+    pub(super) edges_save_time: bool,
     /// Why no guard could be trusted with these commands.
     bars_guards: Option<&'static str>,
 }
@@ -59,6 +66,13 @@ pub(super) fn limits<'r>(config: &Config, builds: bool, runs: impl Iterator<Item
         file_size: (256 << 20)
             + 10 * runs.map(|run| run.evidence.largest_file).max().unwrap_or(0).next_multiple_of(1024),
     }
+}
+
+/// The part of `attempt` that was the build, and the rest.
+pub(super) fn times(lab: &Lab, attempt: &Attempt) -> (Duration, Duration) {
+    let building = |run: &StepRun| if lab.steps[run.position].builds { run.elapsed } else { run.usage.building };
+    let build_time = attempt.steps.iter().map(building).sum();
+    (build_time, attempt.steps.iter().map(|run| run.elapsed).sum::<Duration>().saturating_sub(build_time))
 }
 
 impl Calibration {
@@ -91,10 +105,15 @@ impl Calibration {
             lab.events.send(Event::Warning(warning)).await;
         }
 
+        // The runs that follow set the limits, and so are built as the mutants will be.
+        let (build_time, test_time) = times(lab, &first);
+        let (optimisation, bars_guards) = (Optimisation::for_use(build_time, test_time), bar_to_guards(&texts));
+        lab.optimise(Use::Plain, optimisation);
+
         lab.events.send(Event::Phase(Phase::Proving)).await;
         let generous = |run: &StepRun| {
             let running = config.timeout.unwrap_or(20 * run.usage.running + Duration::from_secs(60));
-            Expected { baseline: run.clone(), limits: Limits { running, ..first_limits(config) } }
+            Expected { baseline: run.clone(), limits: Limits { running, ..first_limits(config) }, edges: None }
         };
         let mut expected: Vec<_> = first.steps.iter().map(generous).collect();
         // The transcripts are compared below, once the second has shown which lines hold a time.
@@ -103,7 +122,7 @@ impl Calibration {
             lab.baseline(&lab.pool.lease(Priority::Queued).await, &expected, "the baseline is flaky; in its second run")
                 .await
         };
-        let (second, proof) = tokio::join!(again, Proof::of(lab, lease, sources, &expected));
+        let (second, proof) = tokio::join!(again, Proof::of(lab, lease, sources, &expected, bars_guards.is_none()));
         let ((second, _), (proof, probed)) = (second?, proof?);
 
         for (position, (step, transcript)) in expected.iter_mut().zip(transcripts).enumerate() {
@@ -138,11 +157,19 @@ impl Calibration {
         let (mut printed, again) = (transcript(config, &first), transcript(config, &second));
         printed.tolerate_times_of(&again);
         let repeats = printed.difference(&again).is_none();
-        let timed = if probed.finding.is_none() { &probed } else { &first };
-        let building = |run: &StepRun| if lab.steps[run.position].builds { run.elapsed } else { run.usage.building };
-        let build_time = timed.steps.iter().map(building).sum();
-        let test_time = timed.steps.iter().map(|run| run.elapsed).sum::<Duration>().saturating_sub(build_time);
-        let bars_guards = bar_to_guards(&texts);
+        let (build_time, test_time) = times(lab, if probed.finding.is_none() { &probed } else { &first });
+        let mut edges_save_time = false;
+        for run in probed
+            .steps
+            .iter()
+            .filter(|run| repeats && probed.finding.is_none() && !run.record.damaged && run.record.edges > 0)
+        {
+            let (step, counted) = (&mut expected[run.position], run.record.edges as f64);
+            let allowed = (counted * config.hang_factor).max(FEWEST_EDGES);
+            step.edges = Some(allowed as u64);
+            edges_save_time |=
+                run.usage.running.as_secs_f64() * allowed / counted < step.limits.running.as_secs_f64() / 2.0;
+        }
         Ok(Self {
             expected,
             proof,
@@ -151,7 +178,9 @@ impl Calibration {
             serial: shared.is_some(),
             build_time,
             test_time,
+            optimisation,
             printed,
+            edges_save_time,
             log_names: first.logs.files.into_iter().map(|(name, _)| name).collect(),
             repeats,
             bars_guards,
@@ -167,6 +196,11 @@ impl Calibration {
                 self.proof.dialect.ok_or("guards work only where every test runs in Icarus, or every test in Verilator")
             }
         }
+    }
+
+    /// Whether `mutant`, when it is built alone, gets counters of clock edges. One that is a race gets no added code.
+    pub(super) fn bounds_edges_of(&self, mutant: &Mutant) -> bool {
+        self.edges_save_time && self.guard_dialect().is_ok() && !guard::is_race(mutant)
     }
 
     pub(super) fn repeats(&self) -> bool {

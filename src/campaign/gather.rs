@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 use super::attempt::{Expected, StepRun};
 use super::judge::{Cases, Evidence, Reading, Transcript};
 use super::lab::Bench;
-use super::once::record::{HUNG, Record};
+use super::once::record::Record;
 use super::plan::Step;
 use super::proof;
 use crate::config::{Config, Oracle};
 use crate::store::logs::{Logs, shortened};
 use crate::tools::process::{End, Limits, Ran};
 use crate::tools::text;
+use crate::verilog::edges::HUNG;
 
 /// Of a larger log, the start and the end are judged.
 const LARGEST_LOG: u64 = 64 << 20;

@@ -3,19 +3,20 @@
 use std::ffi::OsString;
 use std::fs::{File, TryLockError};
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, PoisonError};
 
 use anyhow::{Context, Result, bail};
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use super::plan::{self, Step};
+use super::plan::{self, Seeds, Step};
 use super::sandbox::{Sandbox, Snapshot, remove_tree};
 use super::{Events, Project};
 use crate::mutant::Source;
 use crate::pool::{Lease, Pool};
+use crate::tools::compiler::{self, Optimisation};
 
 /// Dropping it removes the sandboxes, so that no copy of the design stays for the user's tools to find.
 pub struct Lab {
@@ -29,6 +30,10 @@ pub struct Lab {
     benches: Vec<Mutex<Option<Bench>>>,
     /// The commands share a file outside the sandbox, so only one may run at a time.
     serial: AtomicBool,
+    /// For each [`Use`].
+    optimisations: std::sync::Mutex<[Optimisation; 2]>,
+    /// The seed to store with a verdict.
+    pub seed: u64,
     folder: Sandboxes,
 }
 
@@ -45,8 +50,9 @@ pub struct Bench {
     /// The commands' `TMPDIR`. It lies in the system's, whose path is short and plain.
     pub scratch: tempfile::TempDir,
     pub environment: Vec<(OsString, Option<OsString>)>,
-    /// It holds the guarded build.
-    pub is_built: bool,
+    pub optimisation: Optimisation,
+    /// Which of the guarded builds it holds.
+    pub holds: Option<usize>,
 }
 
 /// The folder of sandboxes, while we hold its lock.
@@ -92,6 +98,8 @@ impl Lab {
             snapshot: Arc::new(snapshot),
             benches: (0..2 * pool.size()).map(|_| Mutex::new(None)).collect(),
             serial: AtomicBool::new(false),
+            optimisations: std::sync::Mutex::default(),
+            seed: Seeds::of(&project.config).effective(&project.config),
             project,
             pool,
             events,
@@ -105,6 +113,11 @@ impl Lab {
         self.serial.store(true, Ordering::Relaxed);
     }
 
+    /// Sets the level of the builds to come.
+    pub fn optimise(&self, purpose: Use, level: Optimisation) {
+        self.optimisations.lock().unwrap_or_else(PoisonError::into_inner)[purpose as usize] = level;
+    }
+
     /// The positions of the steps that do not only build.
     pub fn tests(&self) -> Vec<usize> {
         (0..self.steps.len()).filter(|&position| !self.steps[position].builds).collect()
@@ -114,10 +127,11 @@ impl Lab {
         let number =
             if self.serial.load(Ordering::Relaxed) { 0 } else { lease.worker + purpose as usize * self.pool.size() };
         let mut slot = self.benches[number].lock().await;
-        let bench = match slot.take() {
+        let mut bench = match slot.take() {
             Some(bench) => bench,
             None => block_in_place(|| self.new_bench(number)).context("cannot make a sandbox")?,
         };
+        bench.optimisation = self.optimisations.lock().unwrap_or_else(PoisonError::into_inner)[purpose as usize];
         Ok(MutexGuard::map(slot, |slot| slot.insert(bench)))
     }
 
@@ -125,9 +139,10 @@ impl Lab {
         let config = &self.project.config;
         let sandbox = Sandbox::create(config, Arc::clone(&self.snapshot), self.folder.path.join(format!("w{number}")))?;
         let scratch = tempfile::Builder::new().prefix("bitmoth-").tempdir()?;
+        compiler::install(scratch.path())?;
         let mut environment = sandbox.environment();
         environment.extend(plan::variables(config).into_iter().map(|(name, value)| (name.into(), Some(value.into()))));
         environment.push(("TMPDIR".into(), Some(scratch.path().into())));
-        Ok(Bench { sandbox, scratch, environment, is_built: false })
+        Ok(Bench { sandbox, scratch, environment, optimisation: Optimisation::default(), holds: None })
     }
 }

@@ -128,8 +128,5 @@ pub fn variables(config: &Config) -> Vec<(String, String)> {
     let flags = format!("{} -Wno-fatal", std::env::var("VERILATOR_TEST_FLAGS").unwrap_or_default());
     let mut variables = Seeds::of(config).0;
     variables.push(("VERILATOR_TEST_FLAGS".to_owned(), flags.trim().to_owned()));
-    if std::env::var_os("OBJCACHE").is_none() && which::which("ccache").is_ok() {
-        variables.push(("OBJCACHE".to_owned(), "ccache".to_owned()));
-    }
     variables
 }

@@ -16,8 +16,8 @@ use super::lab::{Lab, Use};
 use super::{Event, Task};
 use crate::mutant::{Edit, Mutant, Patch, Source, Span, Verdict};
 use crate::pool::{Lease, Priority};
-use crate::verilog::Design;
 use crate::verilog::guard::Dialect;
+use crate::verilog::{Design, edges};
 
 const SYNTAX_ERROR: &[u8] = b"bitmoth checks that this file is built ) ;\n";
 const PRINTED: &str = "bitmoth probe ";
@@ -30,11 +30,11 @@ pub enum Gap {
     NotSimulated,
 }
 
-/// A file, and the offsets of its `endmodule`s.
+/// A file, and for each of its modules the offset of `endmodule` and the clock.
 #[derive(Debug, Clone)]
 struct Probed {
     source: Arc<Source>,
-    ends: Vec<u32>,
+    ends: Vec<(u32, Option<String>)>,
 }
 
 #[derive(Debug, Default)]
@@ -48,23 +48,34 @@ pub struct Proof {
     witnesses: Option<Vec<BTreeSet<usize>>>,
 }
 
+/// What to put into each module of a file.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+struct Additions {
+    probe: Option<usize>,
+    /// The probe also prints: a simulator in a container cannot reach our file.
+    prints: bool,
+    counts_edges: bool,
+}
+
 impl Probed {
-    /// The file with probe `number` in every module, and with the `other` edits. Lines keep their numbers.
-    fn with_probes(&self, number: usize, scratch: &Path, prints: bool, other: &[Edit]) -> Option<Change> {
-        let path = scratch.join(format!("probe-{number}")).to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
-        // A simulator in a container cannot reach our file, but it can print.
-        let print = if prints { format!("$display(\"{PRINTED}{number}\");") } else { String::new() };
-        let probe = format!(
-            " `ifndef SYNTHESIS initial begin : bitmoth_probe integer bitmoth_file; {print} bitmoth_file = $fopen(\"{path}\", \"a\"); \
-             if (bitmoth_file != 0) begin $fwrite(bitmoth_file, `ifdef VERILATOR \"V\" `elsif __ICARUS__ \"I\" `else \"?\" `endif ); \
-             $fclose(bitmoth_file); end end `endif "
-        );
-        let mut edits: Vec<_> = self
-            .ends
-            .iter()
-            .map(|&end| Edit::new(Span { start: end, end }, probe.as_str()))
-            .chain(other.iter().cloned())
-            .collect();
+    /// The file with the `additions` and the `other` edits. Lines keep their numbers.
+    fn with(&self, additions: Additions, scratch: &Path, other: &[Edit]) -> Option<Change> {
+        let probe = additions.probe.map(|number| {
+            let path = edges::quoted(&scratch.join(format!("probe-{number}")));
+            let print = if additions.prints { format!("$display(\"{PRINTED}{number}\");") } else { String::new() };
+            format!(
+                "initial begin : bitmoth_probe integer bitmoth_file; {print} bitmoth_file = $fopen({path}, \"a\"); \
+                 if (bitmoth_file != 0) begin $fwrite(bitmoth_file, `ifdef VERILATOR \"V\" `elsif __ICARUS__ \"I\" `else \"?\" `endif ); \
+                 $fclose(bitmoth_file); end end"
+            )
+        });
+        let added = self.ends.iter().filter_map(|(end, clock)| {
+            let counter = clock.as_ref().filter(|_| additions.counts_edges).map(|clock| edges::counter(clock, scratch));
+            let text: String = probe.iter().chain(&counter).map(String::as_str).collect();
+            (!text.is_empty())
+                .then(|| Edit::new(Span { start: *end, end: *end }, format!(" `ifndef SYNTHESIS {text} `endif ")))
+        });
+        let mut edits: Vec<_> = added.chain(other.iter().cloned()).collect();
         edits.sort_by_key(|edit| edit.span);
         Some((self.source.path().to_owned(), Patch::new(edits, self.source.bytes().len())?.apply(self.source.bytes())))
     }
@@ -96,18 +107,29 @@ pub fn take_sightings(scratch: &Path, texts: &[String]) -> Sightings {
 
 impl Proof {
     /// Runs the checks; the first in the sandbox of `warm`, which has been built in before.
-    /// Also returns the run with probes, which no compiler's cache can have shortened.
-    pub async fn of(lab: &Lab, warm: Lease, sources: &[Arc<Source>], expected: &[Expected]) -> Result<(Self, Attempt)> {
+    /// Also returns the run with probes, which no compiler's cache can have shortened, and which `counts_edges`.
+    pub async fn of(
+        lab: &Lab,
+        warm: Lease,
+        sources: &[Arc<Source>],
+        expected: &[Expected],
+        counts_edges: bool,
+    ) -> Result<(Self, Attempt)> {
         let outlines =
             tokio::task::block_in_place(|| Design::parse(sources, &lab.project.config.parser_context()).outlines());
         let ends_of = |source: &Source| {
             let outline = outlines.iter().find(|outline| outline.source.path() == source.path());
-            outline.iter().flat_map(|outline| &outline.modules).filter_map(|module| module.end).collect()
+            outline
+                .iter()
+                .flat_map(|outline| &outline.modules)
+                .filter_map(|module| Some((module.end?, module.clock.clone())))
+                .collect()
         };
         let files: Vec<_> =
             sources.iter().map(|source| Probed { source: Arc::clone(source), ends: ends_of(source) }).collect();
         let probed = check(lab, warm, expected, true, |scratch| {
-            files.iter().enumerate().filter_map(|(number, file)| file.with_probes(number, scratch, true, &[])).collect()
+            let additions = |number| Additions { probe: Some(number), prints: true, counts_edges };
+            files.iter().enumerate().filter_map(|(number, file)| file.with(additions(number), scratch, &[])).collect()
         });
         let probed = probed.await?;
         let is_simulated = |number: usize| {
@@ -161,19 +183,24 @@ impl Proof {
     }
 
     /// The files to write for `mutant`, and the number of the probe that has to report, if any.
-    pub fn changes_for(&self, mutant: &Mutant, scratch: &Path) -> (Vec<Change>, Option<usize>) {
-        let plain = || (mutant.source.path().to_owned(), mutant.apply());
+    pub fn changes_for(&self, mutant: &Mutant, scratch: &Path, counts_edges: bool) -> (Vec<Change>, Option<usize>) {
+        let is_own = |number: usize| self.files[number].source.path() == mutant.source.path();
         let witnessed = || self.witnesses.iter().flatten().flatten().copied();
-        let own = witnessed().find(|&number| self.files[number].source.path() == mutant.source.path());
-        let probed = match own {
-            Some(number) => self.files[number]
-                .with_probes(number, scratch, false, mutant.patch.edits())
-                .map(|change| (vec![change], number)),
-            None => witnessed().next().and_then(|number| {
-                Some((vec![plain(), self.files[number].with_probes(number, scratch, false, &[])?], number))
-            }),
-        };
-        probed.map_or_else(|| (vec![plain()], None), |(changes, number)| (changes, Some(number)))
+        let witness = witnessed().find(|&number| is_own(number)).or(witnessed().next());
+        // Where both name the mutant's file, the later one stands.
+        let (mut changes, mut probed) = (vec![(mutant.source.path().to_owned(), mutant.apply())], None);
+        for (number, file) in self.files.iter().enumerate() {
+            let additions =
+                Additions { probe: witness.filter(|&witness| witness == number), prints: false, counts_edges };
+            let edits = if is_own(number) { mutant.patch.edits() } else { &[] };
+            if additions != Additions::default()
+                && let Some(change) = file.with(additions, scratch, edits)
+            {
+                changes.push(change);
+                probed = probed.or(additions.probe);
+            }
+        }
+        (changes, probed)
     }
 
     /// Whether a step of `attempt` that should have simulated `probe` did not.

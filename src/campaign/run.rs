@@ -3,23 +3,29 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::task::Poll;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use tokio::task::{JoinSet, block_in_place};
+use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use super::lab::Lab;
+use super::lab::{Lab, Use};
 use super::once::{Once, Preference};
 use super::standing::sources_of;
 use super::{Agenda, Calibration, Event, Events, Phase, Project, Standing, Task};
-use crate::fault::Fault;
+use crate::fault::{Fault, is_interruption};
 use crate::mutant::{Mutant, MutantId, Outcome, Source, Strategy, Verdict};
 use crate::pool::{Lease, Pool, Priority};
 use crate::store::{BasisId, Database, PastRun, Record, logs};
 
 /// After this many verdicts without a survivor, the baseline runs again to show that the tests can still pass.
 const LONG_STREAK: usize = 25;
+
+/// Verdicts that arrive within this time of the last write share the next, since each waits for the disk.
+const STORE_PERIOD: Duration = Duration::from_millis(100);
+
+const LARGEST_BATCH: usize = 256;
 
 /// A calibration, and the stored basis that it belongs to.
 pub type Calibrated = (BasisId, Arc<Calibration>);
@@ -69,6 +75,7 @@ impl Run {
         if calibration.serial {
             lab.make_serial();
         }
+        lab.optimise(Use::Plain, calibration.optimisation);
         calibration.require_proof(&lab, &sources_of(self.agenda.waiting().iter().map(Arc::as_ref)))?;
 
         let mut judging = Judging {
@@ -81,6 +88,8 @@ impl Run {
             running: HashSet::new(),
             unconfirmed: Vec::new(),
             streak: 0,
+            unstored: Vec::new(),
+            next_store: Instant::now(),
             rechecking: false,
         };
         let result = judging.until_done(&self.agenda, self.preference).await;
@@ -90,9 +99,10 @@ impl Run {
             if let Ok(Done::Judged(mutant, Ok(outcome))) = done
                 && self.cancel.is_cancelled()
             {
-                judging.store(vec![(mutant, outcome)]).await?;
+                judging.unstored.push((mutant, outcome));
             }
         }
+        judging.store().await?;
         if matches!(result.as_ref().map_err(anyhow::Error::downcast_ref), Err(Some(Fault::Baseline { .. }))) {
             *calibrated = None;
         }
@@ -147,14 +157,16 @@ struct Judging {
     /// Verdicts since the baseline last passed that a broken machine could have caused.
     unconfirmed: Vec<(Arc<Mutant>, Outcome)>,
     streak: usize,
+    unstored: Vec<(Arc<Mutant>, Outcome)>,
+    next_store: Instant,
     rechecking: bool,
 }
 
 impl Judging {
     /// Prepares the shared build. If that takes a while, what the user is waiting for is built alone meanwhile.
     async fn prepare(&mut self, agenda: &Agenda, preference: Preference) -> Result<Option<Once>> {
-        let (lab, calibration, mutants) = (Arc::clone(&self.lab), Arc::clone(&self.calibration), agenda.waiting());
-        let mut once = std::pin::pin!(Once::prepare(&lab, &calibration, &mutants, preference));
+        let (lab, calibration) = (Arc::clone(&self.lab), Arc::clone(&self.calibration));
+        let mut once = std::pin::pin!(Once::prepare(&lab, &calibration, agenda, preference));
         if let Poll::Ready(once) = futures_util::poll!(&mut once) {
             return once;
         }
@@ -163,7 +175,7 @@ impl Judging {
                 self.start(agenda, lab.pool.lease(Priority::Urgent).await)?;
             }
             match self.jobs.join_next().await {
-                Some(done) => self.finish(done?).await,
+                Some(done) => self.finish(done?).and(self.store().await),
                 None => Ok(()),
             }
         };
@@ -178,8 +190,12 @@ impl Judging {
         loop {
             let drained = self.jobs.is_empty() && agenda.len() == 0;
             let recheck = !self.rechecking && (self.streak >= LONG_STREAK || drained && !self.unconfirmed.is_empty());
-            if drained && !recheck && agenda.close_if_empty() {
+            if drained && !recheck && self.unstored.is_empty() && agenda.close_if_empty() {
                 return Ok(());
+            }
+            let is_overdue = self.unstored.len() >= LARGEST_BATCH;
+            if drained || is_overdue {
+                self.next_store = Instant::now();
             }
             let worker = async {
                 if !recheck {
@@ -190,11 +206,13 @@ impl Judging {
             tokio::select! {
                 biased;
                 () = lab.cancel.cancelled() => return Err(Fault::Interrupted.into()),
-                Some(done) = self.jobs.join_next() => {
-                    self.finish(done?).await?;
+                Some(done) = self.jobs.join_next() => self.finish(done?)?,
+                // The workers get their next jobs first, and so work while the disk does.
+                lease = worker, if !is_overdue => if recheck { self.start_recheck(lease) } else { self.start(agenda, lease)? },
+                () = sleep_until(self.next_store), if !self.unstored.is_empty() => {
+                    self.store().await?;
                     lab.events.send(Event::Remaining(agenda.len() + self.running.len())).await;
                 }
-                lease = worker => if recheck { self.start_recheck(lease) } else { self.start(agenda, lease)? },
             }
         }
     }
@@ -220,20 +238,20 @@ impl Judging {
         let (once, has_rebuilt) =
             (self.once.clone(), self.unconfirmed.iter().any(|(_, outcome)| outcome.strategy == Strategy::Rebuild));
         self.jobs.spawn(async move {
-            let mut expected = calibration.expected.clone();
-            // A slow pass is still a pass.
-            expected.iter_mut().for_each(|step| step.limits.running *= 10);
             // A clean build would cost as much as many guarded runs, and they use nothing that it would check.
             if let Some(once) = once.filter(|_| !has_rebuilt)
                 && once.still_passes(&lab, &lease, &calibration).await.unwrap_or(false)
             {
                 return Done::Rechecked(covered, Ok(()));
             }
+            let mut expected = calibration.expected.clone();
+            // A slow pass is still a pass.
+            expected.iter_mut().for_each(|step| step.limits.running *= 10);
             Done::Rechecked(covered, lab.baseline(&lease, &expected, "the baseline no longer passes").await.map(drop))
         });
     }
 
-    async fn finish(&mut self, done: Done) -> Result<()> {
+    fn finish(&mut self, done: Done) -> Result<()> {
         match done {
             Done::Judged(mutant, outcome) => {
                 let outcome = outcome?;
@@ -245,7 +263,8 @@ impl Judging {
                     self.unconfirmed
                         .extend((outcome.verdict != Verdict::Error).then(|| (Arc::clone(&mutant), outcome.clone())));
                 }
-                self.store(vec![(mutant, outcome)]).await
+                self.unstored.push((mutant, outcome));
+                Ok(())
             }
             Done::Rechecked(covered, Ok(())) => {
                 self.rechecking = false;
@@ -253,7 +272,7 @@ impl Judging {
                 Ok(())
             }
             Done::Rechecked(_, Err(error)) => {
-                if !matches!(error.downcast_ref(), Some(Fault::Interrupted)) {
+                if !is_interruption(&error) {
                     let doubted = std::mem::take(&mut self.unconfirmed).into_iter().map(|(mutant, outcome)| {
                         let reason = format!(
                             "the baseline failed afterwards, so `{}` cannot be trusted ({})",
@@ -261,19 +280,21 @@ impl Judging {
                         );
                         (mutant, Outcome { verdict: Verdict::Error, reason, ..outcome })
                     });
-                    self.store(doubted.collect()).await?;
+                    self.unstored.extend(doubted);
                 }
                 Err(error)
             }
         }
     }
 
-    async fn store(&mut self, verdicts: Vec<(Arc<Mutant>, Outcome)>) -> Result<()> {
-        let records = verdicts
-            .into_iter()
+    async fn store(&mut self) -> Result<()> {
+        let records = self
+            .unstored
+            .drain(..)
             .map(|(mutant, outcome)| (mutant.id, Record { basis: self.basis, patch: mutant.patch.digest(), outcome }));
         let records: Vec<_> = records.collect();
         block_in_place(|| self.database.put(&records))?;
+        self.next_store = Instant::now() + STORE_PERIOD;
         for (id, record) in records {
             self.lab.events.send(Event::Judged { id, outcome: record.outcome }).await;
         }

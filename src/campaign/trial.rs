@@ -10,8 +10,7 @@ use super::calibration::{self, Calibration};
 use super::judge::Finding;
 use super::lab::{Bench, Lab, Use};
 use super::once::Once;
-use super::plan::Seeds;
-use crate::fault::Fault;
+use crate::fault::is_interruption;
 use crate::mutant::{Mutant, Outcome, Strategy, Verdict};
 use crate::pool::Lease;
 use crate::store::logs::{self, Logs, Subject};
@@ -45,7 +44,7 @@ impl Lab {
             Some(problem) => without_run(Verdict::Invalid, format!("the patch does not apply: {problem}")),
             None => match run.await {
                 Ok(judged) => judged,
-                Err(error) if matches!(error.downcast_ref(), Some(Fault::Interrupted)) => return Err(error),
+                Err(error) if is_interruption(&error) => return Err(error),
                 Err(error) => without_run(Verdict::Error, format!("{error:#}")),
             },
         };
@@ -61,14 +60,15 @@ impl Lab {
                 .flatten(),
             reason: attempt.finding.map_or_else(|| passed.to_owned(), |(_, finding)| finding.reason),
             strategy,
-            seed: Seeds::of(config).effective(config),
+            seed: self.seed,
             millis: started.elapsed().as_millis() as u64,
         })
     }
 
     async fn simulate(&self, lease: &Lease, calibration: &Calibration, mutant: &Mutant) -> Result<Attempt> {
         let mut bench = self.bench(lease, Use::Plain).await?;
-        let (changes, probe) = calibration.proof.changes_for(mutant, bench.scratch.path());
+        let (changes, probe) =
+            calibration.proof.changes_for(mutant, bench.scratch.path(), calibration.bounds_edges_of(mutant));
         let setup = |expected| Setup::afresh(Task::Mutant(mutant.id), &changes, expected);
         let mut attempt = self.attempt(&mut bench, setup(&calibration.expected)).await?;
         let relaxed = self.limits_after_slowdown(&mut bench, &attempt, &calibration.expected).await?;

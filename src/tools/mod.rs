@@ -1,7 +1,9 @@
 //! Other programs: how to start them, what to tell them, and how to read what they print.
 
 mod catalogue;
+pub mod compiler;
 pub mod desktop;
+pub mod home;
 mod icarus;
 mod meter;
 pub mod process;

@@ -1,5 +1,6 @@
 //! Verilog and SystemVerilog: text in, patches out.
 
+pub mod edges;
 pub mod filelist;
 pub mod guard;
 mod identity;
@@ -104,7 +105,7 @@ fn with_deep_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
     })
 }
 
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|found| extensions.iter().any(|wanted| found.eq_ignore_ascii_case(wanted)))
 }
 

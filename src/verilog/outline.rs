@@ -30,6 +30,8 @@ pub struct Module {
     pub has_stimulus: bool,
     /// The offset of `endmodule`, unless a macro or an included file writes it.
     pub end: Option<u32>,
+    /// An event such as `posedge clk`.
+    pub clock: Option<String>,
 }
 
 impl Outline {
@@ -85,7 +87,7 @@ impl Outline {
 }
 
 impl Module {
-    fn of(module: Node<'_>) -> Option<Self> {
+    pub(super) fn of(module: Node<'_>) -> Option<Self> {
         let ports = module.find(Kind::Header).and_then(|header| header.find(Kind::Ports));
         let closing = (0..module.word_count())
             .rev()
@@ -98,6 +100,7 @@ impl Module {
                 .all(Kind::Process)
                 .any(|process| process.word(0) == "initial" || process.word(1) == "#"),
             end: closing.and_then(|position| module.word_span(position)).map(|span| span.start),
+            clock: super::edges::clock_of(module),
         })
     }
 }

@@ -84,9 +84,25 @@ fn guards_keep_width_and_sign_in_icarus() {
 #[test]
 fn guards_keep_width_and_sign_in_verilator() {
     let project = widths("verilator");
-    project.bitmoth(&["mutate", "--type", "shift,negation,reduction,relational", "--count", "5"]).exits(0);
+    project.bitmoth(&["mutate", "--count", "16"]).exits(0);
     print_the_same(&project);
-    assert_eq!(count(&project, "once"), 5);
+    assert!(count(&project, "once") > 10);
+}
+
+#[test]
+fn guarded_connections_keep_width_and_sign_in_verilator() {
+    let items = "wire [39:0] wide; wire [7:0] p, q; wire one = a[0];
+        assign y = p ^ q ^ wide[39:32] ^ wide[7:0];
+        sub u (.clk, .i(s), .b, .one(one), .long(a), .p, .q, .wide);
+        endmodule
+        module sub (input clk, input [7:0] i, input [1:0] b, input [2:0] one, input [39:0] long, output reg [7:0] p, q, output [39:0] wide);
+        always @(posedge clk) {p, q} <= {i, one, 3'd0, b};
+        assign wide = long;";
+    let stimulus = "for (int i = 0; i < 70; i++) begin {a, b, s} = 12'(i * 1187); tick; end";
+    let project = design("verilator", items, stimulus, json!({}));
+    project.bitmoth(&["mutate", "--type", "connection"]).exits(0);
+    print_the_same(&project);
+    assert_eq!((count(&project, "once"), project.field(".clk(~clk)", "strategy").as_str()), (12, "rebuild"));
 }
 
 #[test]
@@ -94,6 +110,15 @@ fn the_demo_gets_the_same_verdicts() {
     let project = Project::copy_of("assets/demo");
     agree(&project, &["verdict"]);
     assert!(count(&project, "once") > 300 && count(&project, "inferred") > 10);
+}
+
+#[test]
+fn a_sample_of_the_demo_gets_the_same_verdicts_in_verilator() {
+    let project = Project::copy_of("assets/demo");
+    project.edit("config.json", "icarus", "verilator");
+    project.bitmoth(&["mutate", "--count", "24"]).exits(0);
+    agree(&project, &["verdict", "reason"]);
+    assert!(count(&project, "once") > 15 && project.report()["summary"]["survived"] != 0);
 }
 
 #[test]
@@ -193,10 +218,9 @@ fn twice_the_cycles_survive_and_a_hang_is_stopped_by_its_clock() {
     let stimulus = r#"repeat (500) begin #1 clk = 1; #1 clk = 0; while (y !== 0) begin #1 clk = 1; #1 clk = 0; end end $display("PASS");"#;
     let project = design("icarus", items, stimulus, json!({"oracle": null, "timeout": 600}));
     project.bitmoth(&["mutate", "--type", "constant,stuck_at"]).exits(0);
-    project.bitmoth(&["run", "--strategy", "once"]).exits(0);
+    agree(&project, &["verdict", "reason"]);
     assert_eq!([project.verdict("8'd1"), project.verdict("'1")], ["survived", "timeout"]);
     assert!(project.field("'1", "reason").contains("clock cycles"));
-    project.shell("rm -r results && bitmoth run --strategy rebuild --type constant").exits(0).says("2 survived");
 }
 
 #[test]
@@ -236,4 +260,18 @@ fn lint_is_not_on_trial_and_what_guards_would_change_rules_them_out() {
     };
     assert_eq!(with_flags("-Wall", ""), "once");
     assert_eq!(with_flags("-Werror-LATCH", "+verilator+rand+reset+2 +verilator+seed+3"), "rebuild");
+}
+
+#[test]
+fn verilators_runtime_is_cached_and_a_cache_that_cannot_be_written_is_no_fault() {
+    let build = "verilator --binary --timing --top-module tb m.sv tb.sv -MAKEFLAGS OPT_GLOBAL=-O0";
+    let settings = json!({"simulator": null, "build_command": build, "sim_command": "obj_dir/Vtb"});
+    let project = design("verilator", "always @(posedge clk) y <= {4'd0, a & b};", "a = 3; b = 5; tick;", settings);
+    project.bitmoth(&["mutate", "--type", "bitwise"]).exits(0);
+    project.shell("XDG_CACHE_HOME=$TMPDIR/cache bitmoth run").exits(0).says("1 killed");
+    project.shell("cd $TMPDIR/cache/bitmoth/verilator && ls */verilated.cpp.o */prelude.h.gch").exits(0);
+    project
+        .shell("rm -r results && CCACHE_DIR=$TMPDIR/cache/ccache XDG_CACHE_HOME=$PWD/m.sv bitmoth run")
+        .exits(0)
+        .says("1 killed");
 }

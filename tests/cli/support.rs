@@ -67,7 +67,14 @@ impl Project {
         fs::create_dir(&root).unwrap();
         // `make test` installs cocotb here.
         let path = format!("{}/target/venv/bin:{}", env!("CARGO_MANIFEST_DIR"), std::env::var("PATH").unwrap());
-        let variables = vec![("PATH".to_owned(), path), ("TMPDIR".to_owned(), outside.path().display().to_string())];
+        let variables = [
+            ("PATH", path),
+            ("TMPDIR", outside.path().display().to_string()),
+            ("XDG_CACHE_HOME", format!("{}/cache", env!("CARGO_TARGET_TMPDIR"))),
+            ("XDG_DATA_HOME", outside.path().join("data").display().to_string()),
+        ]
+        .map(|(name, value)| (name.to_owned(), value))
+        .into();
         Self { folder: root.clone(), root, variables, outside }
     }
 

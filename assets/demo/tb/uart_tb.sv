@@ -15,9 +15,9 @@ module uart_tb;
 
   always #5 clk = !clk;
 
-  // The testbench acts and looks on the falling edge.
+  // The testbench acts and looks on the falling edge. In Verilator 5.006 all callers would share a `repeat`'s counter.
   task automatic cycles(input integer count);
-    repeat (count) @(negedge clk);
+    for (int i = 0; i < count; i++) @(negedge clk);
   endtask
 
   task automatic check(input [8*40-1:0] what, input [7:0] actual, input [7:0] expected);
@@ -39,31 +39,33 @@ module uart_tb;
     tx_valid = 0;
   endtask
 
+  // The bits on the line, from the right: start, data, parity if it is on, and stop.
+  function automatic [10:0] frame(input [7:0] value, input integer fault);
+    if (parity_enable) frame = {fault != BAD_STOP, ^value ^ (fault == BAD_PARITY), value, 1'b0};
+    else frame = {1'b1, fault != BAD_STOP, value, 1'b0};
+  endfunction
+
   task automatic expect_bit(input value);
-    repeat (DIVISOR) begin
+    for (int i = 0; i < divisor; i++) begin
       check("txd", {7'd0, txd}, {7'd0, value});
       cycles(1);
     end
   endtask
 
   task automatic expect_frame(input [7:0] value);
+    logic [10:0] bits;
+    bits = frame(value, GOOD);
     while (txd === 1) cycles(1);
-    expect_bit(0);
-    for (int i = 0; i < 8; i++) expect_bit(value[i]);
-    if (parity_enable) expect_bit(^value);
-    expect_bit(1);
-  endtask
-
-  task automatic drive_bit(input value);
-    rxd = value;
-    cycles(DIVISOR);
+    for (int i = 0; i < (parity_enable ? 11 : 10); i++) expect_bit(bits[i]);
   endtask
 
   task automatic drive_frame(input [7:0] value, input integer fault);
-    drive_bit(0);
-    for (int i = 0; i < 8; i++) drive_bit(value[i]);
-    if (parity_enable) drive_bit(^value ^ (fault == BAD_PARITY));
-    drive_bit(fault != BAD_STOP);
+    logic [10:0] bits;
+    bits = frame(value, fault);
+    for (int i = 0; i < (parity_enable ? 11 : 10); i++) begin
+      rxd = bits[i];
+      cycles(DIVISOR);
+    end
     rxd = 1;
   endtask
 
@@ -75,22 +77,21 @@ module uart_tb;
     rx_ready = 0;
   endtask
 
-  // More bytes than the FIFO holds, so the writer has to wait.
-  task automatic test_transmit;
+  task automatic test_transmit(input integer count);
     $display("transmit, parity %0s", parity_enable ? "on" : "off");
     fork
-      for (int i = 0; i < 6; i++) write_byte(pattern(i));
-      for (int i = 0; i < 6; i++) expect_frame(pattern(i));
+      for (int i = 0; i < count; i++) write_byte(pattern(i));
+      for (int i = 0; i < count; i++) expect_frame(pattern(i));
     join
     expect_bit(1);
   endtask
 
-  task automatic test_receive;
+  task automatic test_receive(input integer count);
     $display("receive, parity %0s", parity_enable ? "on" : "off");
-    for (int i = 0; i < 3; i++) drive_frame(pattern(i + 8), GOOD);
+    for (int i = 0; i < count; i++) drive_frame(pattern(i + 8), GOOD);
     cycles(4);
-    check("rx_level", {5'd0, rx_level}, 3);
-    for (int i = 0; i < 3; i++) read_byte(pattern(i + 8));
+    check("rx_level", {5'd0, rx_level}, count[7:0]);
+    for (int i = 0; i < count; i++) read_byte(pattern(i + 8));
     check("rx_valid", {7'd0, rx_valid}, 0);
     check("the error flags", {5'd0, parity_error, frame_error, overrun}, 0);
   endtask
@@ -102,11 +103,12 @@ module uart_tb;
     cycles(2);
     check("txd after reset", {7'd0, txd}, 1);
 
-    test_transmit;
-    test_receive;
-    parity_enable = 1;
-    test_transmit;
-    test_receive;
+    repeat (2) begin
+      // More bytes than the FIFO holds, so the writer has to wait.
+      test_transmit(6);
+      test_receive(3);
+      parity_enable = 1;
+    end
 
     $display("PASS: %0d checks", checks);
     $finish;

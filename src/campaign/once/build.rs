@@ -23,20 +23,28 @@ pub struct Builder<'b> {
 /// Why a build is of no use: its log.
 pub type Refusal = String;
 
-impl Builder<'_> {
+impl<'b> Builder<'b> {
+    pub fn of_guards(lab: &'b Lab, calibration: &'b Calibration) -> Self {
+        Self { lab, calibration, purpose: Purpose::Guard { counts_edges: calibration.edges_save_time } }
+    }
+
     fn patient(&self) -> Vec<Expected> {
         let relaxed = |step: &Expected| {
             let mut baseline = step.baseline.clone();
             // A run that builds nothing prints less; `printed_all_of` is checked instead.
             baseline.evidence.transcript = None;
-            Expected { baseline, limits: Limits { running: SLOWDOWN * step.limits.running, ..step.limits } }
+            Expected {
+                baseline,
+                limits: Limits { running: SLOWDOWN * step.limits.running, ..step.limits },
+                edges: None,
+            }
         };
         self.calibration.expected.iter().map(relaxed).collect()
     }
 
     /// Runs the `tests` of the built design, with no mutant.
     pub async fn run(&self, bench: &mut Bench, start: Start<'_>, tests: &[usize]) -> Result<Attempt> {
-        record::choose(bench.scratch.path(), 0, 0)?;
+        record::choose(bench.scratch.path(), 0)?;
         self.lab
             .attempt(
                 bench,

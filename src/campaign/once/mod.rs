@@ -1,29 +1,33 @@
 //! Judges many mutants with one build. Whatever is in doubt here is left to a build of its own.
 
 mod build;
+mod economy;
 mod reach;
 pub mod record;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::{HashMap, HashSet};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
+use indexmap::IndexMap;
 use tokio::task::block_in_place;
 
 use super::attempt::{Attempt, Expected, Setup, Start};
 use super::lab::{Lab, Use};
-use super::{Calibration, Event, Phase, Task, calibration};
+use super::{Agenda, Calibration, Event, Phase, Task, calibration};
 use crate::mutant::{Mutant, MutantId, Strategy, Verdict};
 use crate::pool::{Lease, Priority};
 use crate::store::logs::Logs;
+use crate::tools::compiler::Optimisation;
 use crate::tools::text::counted;
-use crate::verilog::guard::{Dialect, Guards, Purpose};
+use crate::verilog::guard::{Guards, Member, Purpose, Site};
 use build::Builder;
+use economy::Costs;
 use reach::Reach;
 
-/// A short test's own watchdog gets this many clock edges to speak first.
-const FEWEST_EDGES: f64 = 200_000.0;
+/// The build that has every guard.
+const WHOLE: usize = 0;
 
 /// How the user wants mutants built.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -41,6 +45,10 @@ pub struct Once {
     guards: Guards,
     /// Each mutant's site, and its place there.
     places: HashMap<MutantId, (usize, usize)>,
+    /// Which build holds each mutant that is to run with a guard.
+    builds: HashMap<MutantId, usize>,
+    /// Builds that did not behave as the baseline, and are not tried again.
+    failed: Mutex<HashSet<usize>>,
     /// What the guarded design shows with no mutant.
     expected: Vec<Expected>,
     reach: Reach,
@@ -50,23 +58,15 @@ pub struct Once {
     kills: Mutex<HashMap<(usize, usize), usize>>,
 }
 
-/// Whether the builds that `count` guards save outweigh the guarded builds and the slower simulations.
-fn pays(calibration: &Calibration, dialect: Dialect, count: usize, workers: usize) -> bool {
-    let (build, tests) = (calibration.build_time.as_secs_f64(), calibration.test_time.as_secs_f64());
-    // The extra time of a guarded simulation, in units of a plain one. In Icarus each guard is a function call.
-    let slowdown = if dialect == Dialect::Icarus { 8.0 } else { 3.0 };
-    let preparation = (workers + 1) as f64 * (1.0 + count as f64 / 200.0) * build + 6.0 * tests;
-    count as f64 * (build - slowdown * tests) > 1.5 * preparation
-}
-
 impl Once {
     /// Builds the guarded design, unless `preference`, the project or the measurements speak against it.
     pub async fn prepare(
         lab: &Lab,
         calibration: &Calibration,
-        mutants: &[Arc<Mutant>],
+        agenda: &Agenda,
         preference: Preference,
     ) -> Result<Option<Self>> {
+        let mutants = &agenda.waiting();
         let explain = async |cause: &str| {
             if preference == Preference::Once
                 || calibration.build_time * mutants.len() as u32 > Duration::from_secs(300)
@@ -80,8 +80,8 @@ impl Once {
             (_, Err(cause)) => return explain(cause).await,
             (_, Ok(dialect)) => dialect,
         };
-        let is_wanted =
-            |count| count > 0 && (preference == Preference::Once || pays(calibration, dialect, count, lab.pool.size()));
+        let costs = Costs { build: calibration.build_time, tests: calibration.test_time, workers: lab.pool.size() };
+        let is_wanted = |count| count > 0 && (preference == Preference::Once || costs.is_worth_trying(count, dialect));
         if !is_wanted(mutants.len()) {
             return Ok(None);
         }
@@ -94,9 +94,10 @@ impl Once {
         }
 
         lab.events.send(Event::Phase(Phase::Guarding)).await;
+        let share = calibration.test_time * (count / lab.pool.size()).max(1) as u32;
+        lab.optimise(Use::Guarded, Optimisation::for_use(calibration.build_time, share));
         let guarded = async {
-            let (lease, builder) =
-                (lab.pool.lease(Priority::Queued).await, Builder { lab, calibration, purpose: Purpose::Guard });
+            let (lease, builder) = (lab.pool.lease(Priority::Queued).await, Builder::of_guards(lab, calibration));
             let mut bench = lab.bench(&lease, Use::Guarded).await?;
             let work = async {
                 let Some((guards, neutral)) = builder.salvage(&mut bench, &guards, (count / 8).clamp(24, 60)).await?
@@ -108,7 +109,7 @@ impl Once {
                     independent =
                         independent && builder.run(&mut bench, Start::Built, &[test]).await?.finding.is_none();
                 }
-                bench.is_built = true;
+                bench.holds = Some(WHOLE);
                 Ok(Some((guards, neutral, independent)))
             };
             lab.events.announced(&lease, Task::Check, work).await
@@ -124,14 +125,11 @@ impl Once {
             return explain("the design with guards does not build, or does not behave as the baseline").await;
         };
 
-        let guarded_time: Duration = neutral.steps.iter().map(|step| step.elapsed).sum();
-        let gains = guarded_time < (calibration.build_time + calibration.test_time).mul_f64(0.8);
-        if !gains && !lab.steps[0].builds && calibration.build_time > calibration.test_time {
+        let (building, running) = calibration::times(lab, &neutral);
+        let builds_every_time = building > calibration.build_time / 2;
+        if builds_every_time && calibration.build_time > calibration.test_time {
             let advice = "the test command builds the design every time; put the build in `build_command`, and most mutants share one build";
             lab.events.send(Event::Warning(advice.to_owned())).await;
-        }
-        if !gains && preference == Preference::Auto {
-            return Ok(None);
         }
         let mut expected = calibration.expected.clone();
         for step in neutral.steps {
@@ -145,23 +143,70 @@ impl Once {
                 .iter_mut()
                 .zip(&slot.baseline.evidence.transcript)
                 .for_each(|(ours, known)| ours.tolerate_as(known));
-            *slot = Expected { baseline, limits };
+            *slot = Expected { baseline, limits, edges: slot.edges };
         }
         let places = guards.sites.iter().enumerate().flat_map(|(at, site)| {
             site.members.iter().enumerate().map(move |(within, member)| (member.id, (at, within)))
         });
         let places: HashMap<_, _> = places.collect();
-        lab.events
-            .send(Event::Note(format!("one build holds {} of {}", places.len(), counted(mutants.len(), "mutant"))))
-            .await;
-        Ok(Some(Self { guards, places, expected, reach, independent, kills: Mutex::default() }))
+        let mut once = Self {
+            guards,
+            places,
+            builds: HashMap::new(),
+            expected,
+            reach,
+            independent,
+            kills: Mutex::default(),
+            failed: Mutex::default(),
+        };
+        let to_run = mutants
+            .iter()
+            .map(|mutant| mutant.id)
+            .filter(|&id| once.tests_for(lab, id).is_some_and(|tests| !tests.is_empty()));
+        let (to_run, extra): (Vec<_>, _) = (to_run.collect(), running.saturating_sub(calibration.test_time));
+        if preference == Preference::Once || !builds_every_time && costs.saving(to_run.len(), extra) > 0.0 {
+            let builds = once.spread(&to_run, costs.builds(to_run.len(), extra));
+            let share = |at| if builds == 1 { WHOLE } else { 1 + at * builds / mutants.len() };
+            agenda.arrange(|at, mutant| once.builds.get(&mutant.id).copied().unwrap_or_else(|| share(at)));
+            let note = format!(
+                "{} of {} share {}",
+                once.places.len(),
+                counted(mutants.len(), "mutant"),
+                counted(builds, "build")
+            );
+            lab.events.send(Event::Note(note)).await;
+        }
+        Ok(Some(once))
+    }
+
+    /// Deals `mutants` out to about that many `builds`, the first ones first, and returns how many it took.
+    /// A guard costs the same however many mutants it holds, so those of one site stay together.
+    fn spread(&mut self, mutants: &[MutantId], builds: usize) -> usize {
+        let mut sites = IndexMap::<_, Vec<_>>::new();
+        mutants.iter().for_each(|id| sites.entry(self.places[id].0).or_default().push(*id));
+        for members in sites.into_values() {
+            let build = if builds == 1 { WHOLE } else { 1 + self.builds.len() * builds / mutants.len() };
+            self.builds.extend(members.into_iter().map(|id| (id, build)));
+        }
+        self.builds.values().collect::<HashSet<_>>().len().max(1)
+    }
+
+    fn guard_of(&self, id: MutantId) -> Option<(&Site, &Member)> {
+        let &(site, member) = self.places.get(&id)?;
+        Some((&self.guards.sites[site], &self.guards.sites[site].members[member]))
+    }
+
+    /// The tests that a guarded mutant could matter to.
+    fn tests_for(&self, lab: &Lab, id: MutantId) -> Option<Vec<usize>> {
+        let (site, member) = self.guard_of(id)?;
+        Some(lab.tests().into_iter().filter(|&test| self.reach.may_matter(test, site, member)).collect())
     }
 
     /// Whether the worker's guarded build passes with no mutant.
     pub async fn still_passes(&self, lab: &Lab, lease: &Lease, calibration: &Calibration) -> Result<bool> {
         let mut bench = lab.bench(lease, Use::Guarded).await?;
-        let builder = Builder { lab, calibration, purpose: Purpose::Guard };
-        Ok(bench.is_built && builder.run(&mut bench, Start::Built, &lab.tests()).await?.finding.is_none())
+        let builder = Builder::of_guards(lab, calibration);
+        Ok(bench.holds.is_some() && builder.run(&mut bench, Start::Built, &lab.tests()).await?.finding.is_none())
     }
 
     /// Judges `mutant` without a build of its own. `None` leaves it to one.
@@ -172,37 +217,39 @@ impl Once {
         calibration: &Calibration,
         mutant: &Mutant,
     ) -> Result<Option<(Attempt, Strategy)>> {
-        let Some(&(site, member)) = self.places.get(&mutant.id) else { return Ok(None) };
-        let (site, member) = (&self.guards.sites[site], &self.guards.sites[site].members[member]);
-        let kills = || self.kills.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut tests = lab.tests();
-        if !tests.iter().any(|&test| self.reach.may_matter(test, site, member)) {
+        let (Some((site, member)), Some(mut tests)) = (self.guard_of(mutant.id), self.tests_for(lab, mutant.id)) else {
+            return Ok(None);
+        };
+        if tests.is_empty() {
             let logs = Logs {
                 console: b"Not run: with probes in the design, no test made this code give another value.\n".to_vec(),
                 files: Vec::new(),
             };
             return Ok(Some((Attempt { logs, ..Attempt::default() }, Strategy::Inferred)));
         }
+        let Some(&build) = self.builds.get(&mutant.id) else { return Ok(None) };
+        let kills = || self.kills.lock().unwrap_or_else(PoisonError::into_inner);
         if self.independent {
-            tests.retain(|&test| self.reach.may_matter(test, site, member));
             tests.sort_by_key(|&test| std::cmp::Reverse(kills().get(&(site.module(), test)).copied()));
+        } else {
+            tests = lab.tests();
         }
 
         let mut bench = lab.bench(lease, Use::Guarded).await?;
-        if !bench.is_built || !block_in_place(|| bench.sandbox.is_kept_whole()) {
-            bench.is_built =
-                Builder { lab, calibration, purpose: Purpose::Guard }.build(&mut bench, &self.guards).await?.is_ok();
+        if bench.holds != Some(build) || !block_in_place(|| bench.sandbox.is_kept_whole()) {
+            let failed = || self.failed.lock().unwrap_or_else(PoisonError::into_inner);
+            if failed().contains(&build) {
+                return Ok(None);
+            }
+            bench.holds = None;
+            let guards = self.guards.only(|member| build == WHOLE || self.builds.get(&member.id) == Some(&build));
+            if Builder::of_guards(lab, calibration).build(&mut bench, &guards).await?.is_err() {
+                failed().insert(build);
+                return Ok(None);
+            }
+            bench.holds = Some(build);
         }
-        if !bench.is_built {
-            return Ok(None);
-        }
-        let edges =
-            self.reach.edges(&tests).map(|edges| (f64::from(edges) * lab.project.config.hang_factor).max(FEWEST_EDGES));
-        record::choose(
-            bench.scratch.path(),
-            member.number,
-            edges.filter(|&edges| edges < 1e9).map_or(0, |edges| edges as u32),
-        )?;
+        record::choose(bench.scratch.path(), member.number)?;
         let setup = Setup {
             task: Task::Mutant(mutant.id),
             start: Start::Built,

@@ -1,4 +1,4 @@
-//! Learns, from a run with probes, which tests each mutant could matter to, and how long each test is.
+//! Learns, from a run with probes, which tests each mutant could matter to.
 
 use std::collections::{HashMap, HashSet};
 
@@ -43,10 +43,5 @@ impl Reach {
             record.modules.contains(&site.module())
                 && (!self.probed.contains(&member.number) || record.hits.contains(&member.number))
         })
-    }
-
-    /// The most edges that any clock has in any of these tests, if each has a record.
-    pub fn edges(&self, tests: &[usize]) -> Option<u32> {
-        tests.iter().try_fold(0, |most, test| Some(self.records.get(test)?.edges.max(most)))
     }
 }

@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
-/// What a simulation prints when it stops itself as hung.
-pub const HUNG: &str = "bitmoth: hung";
+/// Tells the next simulation to run mutant `number`, or with 0 none.
+pub fn choose(scratch: &Path, number: u32) -> io::Result<()> {
+    std::fs::write(scratch.join("choice"), format!("{number}\n"))
+}
 
-/// Tells the next simulation to run mutant `number`, or with 0 none, for at most `edges` clock edges, or with 0 any.
-pub fn choose(scratch: &Path, number: u32, edges: u32) -> io::Result<()> {
-    std::fs::write(scratch.join("choice"), format!("{number} {edges}\n"))
+/// Tells the next simulation how many clock edges it may have, or with `None` to record them.
+pub fn allow(scratch: &Path, edges: Option<u64>) -> io::Result<()> {
+    std::fs::write(scratch.join("edges"), format!("{}\n", edges.unwrap_or(0)))
 }
 
 /// What the simulations of one command have recorded.
@@ -22,7 +24,7 @@ pub struct Record {
     /// The mutants that would have made a difference.
     pub hits: BTreeSet<u32>,
     /// No clock had more edges.
-    pub edges: u32,
+    pub edges: u64,
     pub hung: bool,
     /// Some line made no sense, so others may be missing.
     pub damaged: bool,

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::lab::Lab;
 use super::{Calibration, Event, Events, Project};
 use crate::config::{self, Config, NamedTest, Settings};
-use crate::fault::{Fault, bad_input};
+use crate::fault::{bad_input, is_interruption};
 use crate::pool::Pool;
 use crate::store::atomic;
 use crate::tools::{Compilation, Simulator};
@@ -186,7 +186,7 @@ impl Proposal {
         for (position, candidate) in self.candidates.iter().enumerate() {
             match self.try_out(candidate.clone(), events, cancel).await {
                 Ok(settings) => return atomic::write_text(&self.path, &settings.to_json()?),
-                Err(error) if matches!(error.downcast_ref(), Some(Fault::Interrupted)) => return Err(error),
+                Err(error) if is_interruption(&error) => return Err(error),
                 Err(error) => {
                     if position + 1 < self.candidates.len() {
                         let cause = error.to_string();

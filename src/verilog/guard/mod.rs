@@ -31,6 +31,13 @@ enum Form {
     Condition,
     /// The value of a continuous assignment to this target.
     Driver(String),
+    /// What an input of an instance is connected to. With a name, the connection is `.name` alone.
+    Connection(Option<String>),
+}
+
+/// Whether `mutant` gives the same value at another time, so that any added code may decide what it does.
+pub fn is_race(mutant: &Mutant) -> bool {
+    mutant.kind == "blocking"
 }
 
 /// One piece of code, and the mutants that stand in for it.
@@ -44,12 +51,14 @@ pub struct Site {
     /// Where a probe for it goes: around the site, or for a condition around its `if`.
     probed: Option<Span>,
     form: Form,
+    /// What the code reads decides when it runs.
+    is_sensitive: bool,
 }
 
 #[derive(Debug, Clone)]
 pub struct Member {
     pub id: MutantId,
-    /// What a simulation is told to run it; 0 runs none. A site's numbers are consecutive.
+    /// What a simulation is told to run it; 0 runs none. No other site has a number between two of this one's.
     pub number: u32,
     code: String,
     /// An expression that is true whenever the mutant would give another value, if values tell.
@@ -96,6 +105,9 @@ impl Guards {
         dialect: Dialect,
     ) -> Self {
         let mut guards = Self { sites: Vec::new(), modules: Vec::new(), dialect };
+        let events = trees.iter().flat_map(|tree| tree.root().subtree()).filter(|node| node.is(Kind::Event));
+        let edges = events.filter(|event| event.word(0).ends_with("edge")).flat_map(Node::subtree);
+        let clocks = edges.filter(|node| node.is(Kind::Identifier)).map(Node::spelling).collect();
         for tree in trees {
             let mut own: Vec<_> = mutants
                 .iter()
@@ -112,13 +124,13 @@ impl Guards {
             {
                 let within =
                     |offset| own.partition_point(|mutant| mutant.span().is_none_or(|span| span.start < offset));
-                let finder = place::Finder::new(node, Scope::of(node, library), dialect);
+                let finder = place::Finder::new(node, Scope::of(node, library), dialect, &clocks);
                 let mut sites = BTreeMap::new();
                 for (mutant, found) in own[within(module.body.start)..within(module.body.end)]
                     .iter()
                     .filter_map(|mutant| Some((mutant, finder.place(mutant)?)))
                 {
-                    let place::Found { span, probed, form, code, differs } = found;
+                    let place::Found { span, probed, form, code, differs, is_sensitive } = found;
                     let site = Site {
                         source: Arc::clone(&tree.source),
                         members: Vec::new(),
@@ -126,6 +138,7 @@ impl Guards {
                         span,
                         probed,
                         form,
+                        is_sensitive,
                     };
                     sites.entry(span).or_insert(site).members.push(Member { id: mutant.id, number: 0, code, differs });
                 }
@@ -146,6 +159,14 @@ impl Guards {
         self.sites.iter().flat_map(|site| site.members.iter().map(move |member| (site, member)))
     }
 
+    /// The same guards, with only the `wanted` mutants. The others' numbers must not be chosen.
+    pub fn only(&self, wanted: impl Fn(&Member) -> bool) -> Self {
+        let sites = self.sites.iter().filter(|site| site.members.iter().any(&wanted));
+        let mut sites: Vec<_> = sites.cloned().collect();
+        sites.iter_mut().for_each(|site| site.members.retain(&wanted));
+        self.with(&sites)
+    }
+
     /// The same guards, with only these sites.
     pub fn with(&self, sites: &[Site]) -> Self {
         Self { sites: sites.to_vec(), modules: self.modules.clone(), dialect: self.dialect }
@@ -160,14 +181,11 @@ impl Module {
             return None;
         }
         let header = node.find(Kind::Header).filter(|header| header.last_word() == ";")?;
-        let closing = (0..node.word_count()).rev().take(3).find(|&position| node.word(position) == "endmodule")?;
-        let timings = node.all(Kind::Process).filter_map(|process| process.find(Kind::Timed)?.find(Kind::Timing));
-        let mut events = timings.flat_map(|timing| timing.all(Kind::Event));
-        let clock = events.find(|event| event.word_count() == 2 && matches!(event.word(0), "posedge" | "negedge"));
+        let outline = super::outline::Module::of(node)?;
         Some(Self {
             source: Arc::clone(&node.tree.source),
-            body: Span { start: header.word_span(header.word_count() - 1)?.end, end: node.word_span(closing)?.start },
-            clock: clock.map(|event| format!("{} {} ", event.word(0), event.word(1))),
+            body: Span { start: header.word_span(header.word_count() - 1)?.end, end: outline.end? },
+            clock: outline.clock,
         })
     }
 }

@@ -17,14 +17,17 @@ pub struct Found {
     pub form: Form,
     pub code: String,
     pub differs: Option<String>,
+    pub is_sensitive: bool,
 }
 
-pub struct Finder<'t> {
+pub struct Finder<'f, 't> {
     module: Node<'t>,
     scope: Scope<'t>,
     dialect: Dialect,
     /// Functions that may run before the simulation does.
     elaborated: HashSet<&'t str>,
+    /// The names whose edges something in the design waits for.
+    clocks: &'f HashSet<&'t str>,
 }
 
 fn holds(node: Node<'_>, span: Span) -> bool {
@@ -57,8 +60,8 @@ fn flattened(code: &str) -> Option<String> {
     Some(PIECE.replace_all(code, kept).into_owned()).filter(|flat| flat.is_ascii() && !MEANINGFUL.is_match(code))
 }
 
-impl<'t> Finder<'t> {
-    pub fn new(module: Node<'t>, scope: Scope<'t>, dialect: Dialect) -> Self {
+impl<'f, 't> Finder<'f, 't> {
+    pub fn new(module: Node<'t>, scope: Scope<'t>, dialect: Dialect, clocks: &'f HashSet<&'t str>) -> Self {
         let is_fixed = |call: &Node<'t>| {
             let mut around =
                 std::iter::successors(Some(call.parent()), |node| (!node.is(Kind::File)).then(|| node.parent()));
@@ -74,7 +77,7 @@ impl<'t> Finder<'t> {
             let called: Vec<_> =
                 callers.flat_map(calls).map(|call| call.word(0)).filter(|name| !elaborated.contains(name)).collect();
             if called.is_empty() {
-                return Self { module, scope, dialect, elaborated };
+                return Self { module, scope, dialect, elaborated, clocks };
             }
             elaborated.extend(called);
         }
@@ -82,13 +85,15 @@ impl<'t> Finder<'t> {
 
     pub fn place(&self, mutant: &Mutant) -> Option<Found> {
         let (Origin::Operator, [edit]) = (mutant.origin, mutant.patch.edits()) else { return None };
-        // The same value at another time: the mutant is a race, which any added code can decide.
-        if mutant.kind == "blocking" {
+        if super::is_race(mutant) {
             return None;
         }
         let path: Vec<_> =
             std::iter::successors(Some(self.module), |node| node.children().find(|&child| holds(child, edit.span)))
                 .collect();
+        if mutant.kind == "connection" {
+            return self.connection(*path.iter().find(|node| node.is(Kind::Argument))?, edit);
+        }
         let owner = *path.iter().find(|node| {
             matches!(
                 node.kind(),
@@ -102,7 +107,7 @@ impl<'t> Finder<'t> {
             {
                 None
             }
-            _ => self.procedural(*path.iter().rfind(|node| node.kind().is_statement())?, edit),
+            _ => self.procedural(*path.iter().rfind(|node| node.kind().is_statement())?, edit, self.is_implicit(owner)),
         }
     }
 
@@ -120,7 +125,7 @@ impl<'t> Finder<'t> {
         flattened(&text)
     }
 
-    fn procedural(&self, statement: Node<'t>, edit: &Edit) -> Option<Found> {
+    fn procedural(&self, statement: Node<'t>, edit: &Edit, is_sensitive: bool) -> Option<Found> {
         let first = statement.child(0)?;
         if statement.is(Kind::If) && holds(first, edit.span) && is_pure(first) {
             let (original, code) = (self.code(first, None)?, self.code(first, Some(edit))?);
@@ -134,6 +139,7 @@ impl<'t> Finder<'t> {
                 form: Form::Condition,
                 code,
                 differs,
+                is_sensitive,
             });
         }
         // A copy must not declare a name again, wait for something, or report another line.
@@ -157,6 +163,7 @@ impl<'t> Finder<'t> {
             form: Form::Statement,
             code: self.code(statement, Some(edit))?,
             differs: self.value_differs(statement, edit),
+            is_sensitive,
         })
     }
 
@@ -230,20 +237,71 @@ impl<'t> Finder<'t> {
             form: Form::Driver(self.code(target, None)?),
             code,
             differs: None,
+            is_sensitive: true,
         })
     }
 
-    /// In Icarus a combinational block runs only when something that it reads changes. A guard keeps the
-    /// original's reads, so it is exact only for a mutant that takes none away.
-    fn keeps_triggers(&self, owner: Node<'t>, edit: &Edit) -> bool {
-        let is_implicit = match owner.kind() {
+    /// Each arm is signed and no wider than the value, so the value keeps its own type beside them.
+    ///
+    /// Logic in a connection delays it in Icarus, and can give a clock an edge at time 0 in Verilator.
+    fn connection(&self, connection: Node<'t>, edit: &Edit) -> Option<Found> {
+        let (value, instance) = (connection.child(0), connection.parent().parent());
+        let is_clock = |word: &str| {
+            self.clocks.contains(word) || ["clk", "clock"].iter().any(|part| word.to_ascii_lowercase().contains(part))
+        };
+        let is_unfit = |value: Node<'t>| {
+            let is_implicit = value.is(Kind::Identifier)
+                && !self.scope.declares_all(value)
+                && !self.scope.is_constant(value.spelling());
+            is_implicit || !is_pure(value) || has_digit(value, &['z', '?']) || self.scope.is_real(value)
+        };
+        // An array of instances shares a value out by its width.
+        if self.dialect == Dialect::Icarus
+            || instance.find(Kind::Dimension).is_some()
+            || (0..connection.word_count()).any(|position| is_clock(connection.word(position)))
+            || value.is_some_and(is_unfit)
+        {
+            return None;
+        }
+        let (span, name, mutated) = match value {
+            Some(value) => (value.span()?, None, self.code(value, Some(edit))?),
+            None => {
+                let whole = self.code(connection, Some(edit))?;
+                let inner = whole.split_once('(')?.1.strip_suffix(')')?.to_owned();
+                (connection.span()?, Some(connection.word(1).to_owned()).filter(|name| !name.starts_with('\\')), inner)
+            }
+        };
+        let code = match mutated.as_str() {
+            "0" | "'0" | "1'b0" => "1'sb0".to_owned(),
+            "~0" | "'1" => "~1'sb0".to_owned(),
+            "1'b1" => "2'sb01".to_owned(),
+            _ => mutated,
+        };
+        (value.is_some() || name.is_some()).then_some(Found {
+            span,
+            probed: None,
+            form: Form::Connection(name),
+            code,
+            differs: None,
+            is_sensitive: true,
+        })
+    }
+
+    /// Whether what `owner` reads decides when it runs.
+    fn is_implicit(&self, owner: Node<'t>) -> bool {
+        match owner.kind() {
             Kind::Process => {
                 matches!(owner.word(0), "always_comb" | "always_latch")
                     || owner.subtree().any(|node| matches!(node.spelling(), "@*" | "@(*)"))
             }
             _ => self.module.spelling().contains("always_comb"),
-        };
-        if self.dialect != Dialect::Icarus || !is_implicit {
+        }
+    }
+
+    /// In Icarus a combinational block runs only when something that it reads changes. A guard keeps the
+    /// original's reads, so it is exact only for a mutant that takes none away.
+    fn keeps_triggers(&self, owner: Node<'t>, edit: &Edit) -> bool {
+        if self.dialect != Dialect::Icarus || !self.is_implicit(owner) {
             return true;
         }
         let is_written = |name: Node<'t>| {

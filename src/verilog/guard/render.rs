@@ -2,20 +2,22 @@
 //!
 //! Both talk to bitmoth through files in one folder, so the user's commands need no new flag:
 //!
-//! - `choice` holds the mutant's number and the most clock edges allowed, and is read at the start.
-//! - `record` is appended to, a line at a time, since a harness may never run a `final` block:
-//!   `ran MODULE NUMBER` from every instance, `hit NUMBER`, `edges COUNT` and `hung`.
+//! - `choice` holds the mutant's number, and is read at the start.
+//! - `record` gets the lines `ran MODULE NUMBER` from every instance, and `hit NUMBER` from probes.
+//!
+//! Our names start with an underscore, which keeps them out of Verilator's traces.
 
 use std::cmp::Reverse;
 use std::path::Path;
 
 use super::{Dialect, Form, Guards, Module, Site};
 use crate::mutant::{Edit, Patch, Span};
+use crate::verilog::edges::{self, append, literal, quoted};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     /// Runs the chosen mutant.
-    Guard,
+    Guard { counts_edges: bool },
     /// Runs the original, and records each mutant that would have made a difference.
     Probe,
 }
@@ -34,19 +36,15 @@ fn context_around(target: &str) -> (&'static str, String) {
 /// Text to go before and after a span.
 struct Wrap(Span, String, String);
 
-struct Writer {
+struct Writer<'w> {
     dialect: Dialect,
-    /// Verilog strings.
-    choice: String,
-    record: String,
+    folder: &'w Path,
 }
 
 impl Guards {
     /// Each changed file, by its name from the design root. `folder` is where `choice` and `record` are.
     pub fn render(&self, purpose: Purpose, folder: &Path) -> Vec<(String, Vec<u8>)> {
-        let quoted =
-            |name| format!("\"{}\"", folder.join(name).to_string_lossy().replace('\\', r"\\").replace('"', "\\\""));
-        let writer = Writer { dialect: self.dialect, choice: quoted("choice"), record: quoted("record") };
+        let writer = Writer { dialect: self.dialect, folder };
         let numbered: Vec<_> = self.modules.iter().enumerate().collect();
         let files = numbered.chunk_by(|(_, left), (_, right)| left.source.path() == right.source.path()).filter_map(
             |modules| {
@@ -55,7 +53,7 @@ impl Guards {
                     let sites: Vec<_> = self.sites.iter().filter(|site| site.module == number).collect();
                     wraps.push(writer.frame(module, number, &sites, purpose));
                     wraps.extend(sites.iter().filter_map(|site| {
-                        if purpose == Purpose::Guard { Some(writer.guard(site)) } else { writer.probe(site) }
+                        if purpose == Purpose::Probe { writer.probe(site) } else { Some(writer.guard(site)) }
                     }));
                 }
                 // At one offset, what ends comes before what starts, and the outer encloses the inner.
@@ -85,82 +83,51 @@ impl Guards {
     }
 }
 
-impl Writer {
+impl Writer<'_> {
     /// The chosen number. Icarus gets it through a function, which `@*` does not look into, and which
-    /// reads it at its first call, so that no process can start too early.
-    fn chosen(&self) -> &'static str {
+    /// reads it at its first call, so that no process can start too early. A call is slow, so other code skips it.
+    fn chosen(&self, site: &Site) -> &'static str {
         match self.dialect {
-            Dialect::Icarus => "bitmoth_read(0)",
-            Dialect::Verilator => "bitmoth_id",
+            Dialect::Icarus if site.is_sensitive => "_bitmoth_read(0)",
+            Dialect::Icarus => "(_bitmoth_got === 32'bx ? _bitmoth_read(0) : _bitmoth_got)",
+            Dialect::Verilator => "_bitmoth_id",
         }
-    }
-
-    fn append(&self, file: &str, line: &str) -> String {
-        format!(
-            "{file} = $fopen({}, \"a\"); if ({file} != 0) begin $fdisplay({file}, {line}); $fclose({file}); end",
-            self.record
-        )
     }
 
     /// What a module gets at its start and at its end.
     fn frame(&self, module: &Module, number: usize, sites: &[&Site], purpose: Purpose) -> Wrap {
         let read = format!(
-            "bitmoth_got = 0; bitmoth_most = 0; bitmoth_f = $fopen({}, \"r\"); \
-             if (bitmoth_f != 0) begin if ($fscanf(bitmoth_f, \"%d %d\", bitmoth_got, bitmoth_most) != 2) bitmoth_got = -1; $fclose(bitmoth_f); {} end",
-            self.choice,
-            self.append("bitmoth_f", &format!("\"ran {number} %0d\", bitmoth_got")),
+            "_bitmoth_got = 0; _bitmoth_f = $fopen({}, \"r\"); \
+             if (_bitmoth_f != 0) begin if ($fscanf(_bitmoth_f, \"%d\", _bitmoth_got) != 1) _bitmoth_got = -1; $fclose(_bitmoth_f); {} end",
+            quoted(&self.folder.join("choice")),
+            append(self.folder, "_bitmoth_f", &format!("\"ran {number} %0d\", _bitmoth_got")),
         );
-        let function = "function integer bitmoth_read; input integer bitmoth_part; integer bitmoth_f;";
-        let answer = "bitmoth_read = bitmoth_part == 0 ? bitmoth_got : bitmoth_most;";
-        let (mut start, most) = match self.dialect {
-            Dialect::Icarus => {
-                let text = format!(
-                    " integer bitmoth_got, bitmoth_most, bitmoth_id; {function} begin if (bitmoth_got === 32'bx) begin {read} end {answer} end endfunction initial bitmoth_id = bitmoth_read(0);"
-                );
-                (text, "bitmoth_read(1)")
-            }
-            Dialect::Verilator => {
-                let text = format!(
-                    " {function} integer bitmoth_got, bitmoth_most; begin {read} {answer} end endfunction integer bitmoth_id = bitmoth_read(0); integer bitmoth_limit = bitmoth_read(1);"
-                );
-                (text, "bitmoth_limit")
-            }
+        let function = "function integer _bitmoth_read; input _bitmoth_none; integer _bitmoth_f;";
+        let mut start = match self.dialect {
+            Dialect::Icarus => format!(
+                " integer _bitmoth_got, _bitmoth_id; {function} begin if (_bitmoth_got === 32'bx) begin {read} end \
+                 _bitmoth_read = _bitmoth_got; end endfunction initial _bitmoth_id = _bitmoth_read(0); "
+            ),
+            Dialect::Verilator => format!(
+                " {function} integer _bitmoth_got; begin {read} _bitmoth_read = _bitmoth_got; end endfunction \
+                 integer _bitmoth_id = _bitmoth_read(0); "
+            ),
         };
-        if purpose == Purpose::Probe {
-            start.extend(
-                sites
-                    .iter()
-                    .filter(|site| site.is_probed())
-                    .flat_map(|site| &site.members)
-                    .map(|member| self.memory(member.number)),
-            );
+        if purpose == Purpose::Probe && self.dialect == Dialect::Icarus {
+            let members = sites.iter().filter(|site| site.is_probed()).flat_map(|site| &site.members);
+            start.extend(members.map(|member| self.reporter(member.number)));
         }
-        let at_edge = match purpose {
-            // Within a sixteenth is close enough, and keeps the record short.
-            Purpose::Probe => format!(
-                "if (bitmoth_edges >= bitmoth_next) begin bitmoth_next = bitmoth_next + bitmoth_next / 16 + 1; {} end",
-                self.append("bitmoth_out", "\"edges %0d\", bitmoth_next")
-            ),
-            Purpose::Guard => format!(
-                "if (bitmoth_edges == {most}) begin {} $display(\"bitmoth: hung\"); $finish; end",
-                self.append("bitmoth_out", "\"hung\"")
-            ),
-        };
-        let counter = |clock| {
-            format!(
-                " integer bitmoth_edges = 0, bitmoth_next = 1, bitmoth_out; always @({clock}) begin if (bitmoth_edges < 32'h7000_0000) bitmoth_edges = bitmoth_edges + 1; {at_edge} end "
-            )
-        };
-        Wrap(module.body, start + " ", module.clock.as_ref().map(counter).unwrap_or_default())
+        let clock = module.clock.as_ref().filter(|_| purpose == Purpose::Guard { counts_edges: true });
+        Wrap(module.body, start, clock.map(|clock| edges::counter(clock, self.folder)).unwrap_or_default())
     }
 
     fn guard(&self, site: &Site) -> Wrap {
         let (chosen, first, last) =
-            (self.chosen(), site.members[0].number, site.members[site.members.len() - 1].number);
+            (self.chosen(site), site.members[0].number, site.members[site.members.len() - 1].number);
         let is_ours = if first == last {
             format!("{chosen} === {first}")
         } else {
-            format!("{chosen} >= {first} && {chosen} <= {last}")
+            format!("{chosen} - 32'd{first} <= 32'd{}", last - first)
         };
         let around = |open: &str, close: &str| {
             let arm = |member: &super::Member| {
@@ -191,6 +158,11 @@ impl Writer {
                 )
             }
             Form::Condition => around("(!(!(", ")))"),
+            Form::Connection(None) => around("(", ")"),
+            Form::Connection(Some(name)) => {
+                let Wrap(span, open, close) = around("(", ")");
+                Wrap(span, String::new(), format!("({open}{name}{close})"))
+            }
             Form::Driver(target) => {
                 let (open, close) = context_around(target);
                 around(open, &close)
@@ -198,27 +170,28 @@ impl Writer {
         }
     }
 
-    /// What keeps a probe from reporting twice.
-    fn memory(&self, number: u32) -> String {
-        let report = self.append(&format!("bitmoth_f{number}"), &format!("\"hit {number}\""));
-        match self.dialect {
-            // In a function, so that it does not join what a block is sensitive to.
-            Dialect::Icarus => format!(
-                " function bitmoth_hit{number}; input bitmoth_none; integer bitmoth_f{number}; \
-                 begin if (bitmoth_f{number} === 32'bx) begin {report} end bitmoth_hit{number} = 0; end endfunction"
-            ),
-            Dialect::Verilator => format!(" integer bitmoth_f{number}; reg bitmoth_hit{number} = 0;"),
-        }
+    /// The function through which a probe reports in Icarus. `@*` does not look into it.
+    fn reporter(&self, number: u32) -> String {
+        let report = append(self.folder, "_bitmoth_f", &format!("\"hit {number}\""));
+        format!(
+            "function _bitmoth_hit{number}; input _bitmoth_none; integer _bitmoth_f; \
+             begin if (_bitmoth_f === 32'bx) begin {report} end _bitmoth_hit{number} = 0; end endfunction "
+        )
     }
 
+    /// Each mutant is reported once. Under Verilator that is remembered in C++, since a variable
+    /// that a combinational block both reads and writes would make a loop.
     fn probe(&self, site: &Site) -> Option<Wrap> {
+        let record = quoted(&self.folder.join("record"));
         let checks = site.members.iter().map(|member| {
             let (number, differs) = (member.number, member.differs.as_deref().unwrap_or("1'b1"));
             match self.dialect {
-                Dialect::Icarus => format!("if ({differs}) begin if (bitmoth_hit{number}(1'b0)) begin end end "),
+                Dialect::Icarus => format!("if ({differs}) begin if (_bitmoth_hit{number}(1'b0)) begin end end "),
                 Dialect::Verilator => {
-                    let report = self.append(&format!("bitmoth_f{number}"), &format!("\"hit {number}\""));
-                    format!("if (!bitmoth_hit{number} && ({differs})) begin bitmoth_hit{number} = 1; {report} end ")
+                    let report =
+                        format!(r#"if (FILE* f = fopen({record}, "a")) {{ fputs("hit {number}\n", f); fclose(f); }}"#);
+                    let once = format!("{{ static bool seen; if (!seen) {{ seen = true; {report} }} }}");
+                    format!("if ({differs}) $c({}); ", literal(&once))
                 }
             }
         });

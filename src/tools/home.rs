@@ -1,0 +1,13 @@
+//! Where bitmoth keeps what belongs to the user and not to a project.
+
+use std::path::PathBuf;
+
+fn folder(variable: &str, usual: &str) -> Option<PathBuf> {
+    let named = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(named(variable).or_else(|| Some(named("HOME")?.join(usual)))?.join("bitmoth"))
+}
+
+/// For what can be made again.
+pub fn cache() -> Option<PathBuf> {
+    folder("XDG_CACHE_HOME", ".cache")
+}
