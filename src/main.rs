@@ -2,6 +2,7 @@
 //!
 //! `docs/architecture.md` maps the modules to their jobs.
 
+mod boogie;
 mod campaign;
 mod cli;
 mod config;
@@ -11,6 +12,7 @@ mod mutant;
 mod pattern;
 mod pool;
 mod report;
+mod robustness;
 mod store;
 mod tools;
 mod tui;

@@ -28,6 +28,11 @@ impl Pace {
         }
     }
 
+    /// Counts as done whatever no longer remains.
+    pub fn reach(&mut self, remaining: usize, now: Instant) {
+        (remaining..std::mem::replace(&mut self.remaining, remaining)).for_each(|_| self.count(now));
+    }
+
     /// As `61/s · 1 s left`.
     pub fn describe(&self) -> String {
         let seconds =

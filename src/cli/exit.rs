@@ -17,7 +17,7 @@ pub enum Exit {
     Failed = 1,
     /// Bad arguments, config or input.
     BadInput = 2,
-    /// The kill rate is under `--fail-under`.
+    /// The kill rate is under `--fail-under`, or a proof is brittle.
     Finding = 3,
     /// The baseline fails, is flaky or runs no test.
     Baseline = 4,

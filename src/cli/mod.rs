@@ -1,5 +1,7 @@
 //! The command line: one file for each command.
 
+mod bar;
+mod boogie;
 mod demo;
 mod doctor;
 mod exit;
@@ -41,7 +43,7 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
-    /// Open the workbench on a folder or a config file
+    /// Open the workbench on a folder, a config file or a Boogie program
     Open(open::Arguments),
     /// Unpack the demo design and run a campaign on it
     Demo(demo::Arguments),
@@ -57,6 +59,8 @@ enum Command {
     Show(show::Arguments),
     /// Record that a survivor needs no test
     Waive(waive::Arguments),
+    /// Find brittle proofs in a Boogie program, with rewrites that keep its meaning
+    Boogie(boogie::Arguments),
     /// List the tools that were found, and how to get the missing ones
     Doctor,
 }
@@ -94,6 +98,7 @@ pub fn main() -> ExitCode {
             Command::Report(arguments) => report::main(&arguments, &place),
             Command::Show(arguments) => show::main(&arguments, &place),
             Command::Waive(arguments) => waive::main(&arguments, &place),
+            Command::Boogie(arguments) => boogie::main(arguments).await,
             Command::Doctor => doctor::main().await,
         }
     };

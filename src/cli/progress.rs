@@ -1,23 +1,18 @@
 //! Prints the engine's events while a command runs, and stops it on a signal.
 
 use std::collections::HashMap;
-use std::io::IsTerminal;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
-use indicatif::{ProgressBar, ProgressStyle};
 
-use super::say;
+use super::bar::Bar;
 use crate::campaign::{self, Pace, Phase, Standing};
 use crate::engine::{Command, Event, Failure, Handle};
 use crate::fault::Fault;
 use crate::mutant::{Mutant, MutantId, Outcome, Verdict};
 use crate::tools::signals::Endings;
-use crate::tools::text::{counted, plain};
-
-/// How often a log that is no terminal gets a line of progress.
-const LOG_PERIOD: Duration = Duration::from_secs(10);
+use crate::tools::text::counted;
 
 /// How a command ended.
 #[derive(Default)]
@@ -30,7 +25,7 @@ pub struct Ending {
 pub async fn follow(mut engine: Handle, command: Command) -> Result<Ending> {
     let mut signals = Endings::listen()?;
     engine.send(command);
-    let mut progress = Progress::new();
+    let mut progress = Progress::default();
     let failure = loop {
         let event = tokio::select! {
             () = signals.next() => break Some(Arc::new(Fault::Interrupted.into())),
@@ -42,49 +37,27 @@ pub async fn follow(mut engine: Handle, command: Command) -> Result<Ending> {
             event => progress.show(event),
         }
     };
-    progress.bar.finish_and_clear();
+    progress.bar.clear();
     engine.stop().await;
     Ok(Ending { failure, standing: progress.standing })
 }
 
+#[derive(Default)]
 struct Progress {
-    bar: ProgressBar,
+    bar: Bar,
     standing: Option<Arc<Standing>>,
     mutants: HashMap<MutantId, Arc<Mutant>>,
     workers: usize,
     pace: Pace,
     survived: usize,
-    logged: Option<Instant>,
 }
 
 impl Progress {
-    fn new() -> Self {
-        let bar = if std::io::stderr().is_terminal() { ProgressBar::new(0) } else { ProgressBar::hidden() };
-        bar.set_style(
-            ProgressStyle::with_template("{spinner} {elapsed} {bar:24} {wide_msg}")
-                .unwrap_or_else(|_| ProgressStyle::default_bar()),
-        );
-        bar.enable_steady_tick(Duration::from_millis(120));
-        Self {
-            bar,
-            standing: None,
-            mutants: HashMap::new(),
-            workers: 1,
-            pace: Pace::default(),
-            survived: 0,
-            logged: None,
-        }
-    }
-
-    fn line(&self, text: &str) {
-        self.bar.suspend(|| say(plain(text.as_bytes())));
-    }
-
     fn show(&mut self, event: Event) {
         match event {
             Event::Loaded(loaded) => {
                 if self.standing.is_none() {
-                    loaded.standing.warnings.iter().for_each(|warning| self.line(&format!("warning: {warning}")));
+                    loaded.standing.warnings.iter().for_each(|warning| self.bar.line(&format!("warning: {warning}")));
                     self.mutants = loaded
                         .standing
                         .entries
@@ -94,22 +67,21 @@ impl Progress {
                 }
                 (self.standing, self.workers) = (Some(loaded.standing), loaded.workers);
             }
-            Event::Note(note) | Event::Campaign(campaign::Event::Note(note)) => self.line(&note),
-            Event::Campaign(campaign::Event::Warning(warning)) => self.line(&format!("warning: {warning}")),
+            Event::Note(note) | Event::Campaign(campaign::Event::Note(note)) => self.bar.line(&note),
+            Event::Campaign(campaign::Event::Warning(warning)) => self.bar.line(&format!("warning: {warning}")),
             Event::Campaign(campaign::Event::Phase(Phase::Judging)) => {
                 self.pace.start(Instant::now());
-                self.line(&format!(
+                self.bar.line(&format!(
                     "judging {} with {}",
                     counted(self.pace.remaining, "mutant"),
                     counted(self.workers, "worker")
                 ));
-                self.bar.set_message(self.status());
+                self.bar.advance(&self.pace, self.status());
             }
-            Event::Campaign(campaign::Event::Phase(phase)) if self.bar.is_hidden() => self.line(phase.describe()),
-            Event::Campaign(campaign::Event::Phase(phase)) => self.bar.set_message(phase.describe()),
+            Event::Campaign(campaign::Event::Phase(phase)) => self.bar.phase(phase.describe()),
             Event::Campaign(campaign::Event::Remaining(remaining)) => {
                 self.pace.remaining = remaining;
-                self.advance();
+                self.bar.advance(&self.pace, self.status());
             }
             Event::Campaign(campaign::Event::Judged { id, outcome }) => self.judged(id, &outcome),
             _ => {}
@@ -121,10 +93,10 @@ impl Progress {
         self.survived += usize::from(outcome.verdict == Verdict::Survived);
         match (outcome.verdict, self.mutants.get(&id)) {
             (Verdict::Survived, Some(mutant)) => {
-                self.line(&format!("survived  {}  {id}  {}", mutant.location(), mutant.summary()))
+                self.bar.line(&format!("survived  {}  {id}  {}", mutant.location(), mutant.summary()))
             }
             (Verdict::Error, Some(mutant)) => {
-                self.line(&format!("error     {}  {id}  {}", mutant.location(), outcome.reason))
+                self.bar.line(&format!("error     {}  {id}  {}", mutant.location(), outcome.reason))
             }
             _ => {}
         }
@@ -138,19 +110,5 @@ impl Progress {
             self.survived,
             self.pace.describe()
         )
-    }
-
-    fn advance(&mut self) {
-        self.bar.set_length((self.pace.done + self.pace.remaining) as u64);
-        self.bar.set_position(self.pace.done as u64);
-        if self.pace.done == 0 {
-            return;
-        }
-        self.bar.set_message(self.status());
-        let is_due = self.logged.is_none_or(|logged| logged.elapsed() >= LOG_PERIOD);
-        if self.bar.is_hidden() && is_due {
-            self.logged = Some(Instant::now());
-            self.line(&self.status());
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! Reports from stored results. A format is one file, and one arm of [`Format::write`].
 
 mod json;
+pub mod robustness;
 pub mod text;
 
 use std::io::{self, Write};

@@ -70,7 +70,7 @@ impl Folder {
     }
 }
 
-fn is_marked(path: &Path) -> bool {
+pub(super) fn is_marked(path: &Path) -> bool {
     path.join(MARK).is_file()
 }
 

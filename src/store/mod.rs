@@ -6,6 +6,7 @@ mod folder;
 pub mod json;
 pub mod logs;
 pub mod mutations;
+pub mod numbered;
 pub mod waivers;
 
 pub use database::{BasisId, Database, PastRun, Record};

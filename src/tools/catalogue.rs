@@ -29,6 +29,9 @@ pub const VERILATOR: Tool = Tool {
     version_flag: "--version",
 };
 pub const YOSYS: Tool = Tool { program: "yosys", purpose: "synthesises", package: "yosys", version_flag: "-V" };
+pub const BOOGIE: Tool =
+    Tool { program: "boogie", purpose: "verifies Boogie programs", package: "boogie", version_flag: "/version" };
+pub const Z3: Tool = Tool { program: "z3", purpose: "is Boogie's prover", package: "z3", version_flag: "--version" };
 
 pub const TOOLS: &[Tool] = &[
     Tool { program: "bash", purpose: "runs every test command", package: "bash", version_flag: "--version" },
@@ -48,6 +51,8 @@ pub const TOOLS: &[Tool] = &[
         version_flag: "--version",
     },
     YOSYS,
+    BOOGIE,
+    Z3,
 ];
 
 impl Tool {
@@ -64,7 +69,7 @@ impl Tool {
             command: &command,
             folder: Path::new("/"),
             environment: &[],
-            limits: Limits::flat(Duration::from_secs(20)),
+            limits: Limits::for_dotnet(Duration::from_secs(20)),
         };
         let ran = process::run(job, &CancellationToken::new(), |_| {}).await.ok()?;
         String::from_utf8_lossy(&ran.output).lines().next().map(|line| line.trim_end_matches("()").trim().to_owned())

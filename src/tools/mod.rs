@@ -1,5 +1,6 @@
 //! Other programs: how to start them, what to tell them, and how to read what they print.
 
+pub mod boogie;
 mod catalogue;
 pub mod compiler;
 pub mod desktop;

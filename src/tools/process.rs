@@ -49,6 +49,11 @@ impl Limits {
     pub fn flat(time: Duration) -> Self {
         Self { running: time, building: time, output: 512 << 20, file_size: 64 << 30 }
     }
+
+    /// As it starts, .NET makes a sparse file of terabytes in memory, which the usual limit on files would forbid.
+    pub fn for_dotnet(time: Duration) -> Self {
+        Self { file_size: 1 << 60, ..Self::flat(time) }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

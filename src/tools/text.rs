@@ -41,6 +41,6 @@ pub fn counted(count: usize, noun: &str) -> String {
 /// The first `file:line` in a line of a log.
 pub fn location(line: &str) -> Option<(String, u32)> {
     static LOCATION: LazyLock<Regex> =
-        crate::pattern!(r#"(?i)([^\s:"'`(\[=]+\.(?:s?vh?|svi|py|cpp|cc|h))(?::|\(|"?, line |"?, )(\d+)"#);
+        crate::pattern!(r#"(?i)([^\s:"'`(\[=]+\.(?:s?vh?|svi|bpl|py|cpp|cc|h))(?::|\(|"?, line |"?, )(\d+)"#);
     LOCATION.captures(line).and_then(|found| Some((found[1].to_owned(), found[2].parse().ok()?)))
 }

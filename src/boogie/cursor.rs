@@ -1,0 +1,60 @@
+//! The rewrites that can be made at one line of a program.
+
+use super::operators::{OPERATORS, Site};
+use super::text::Anchor;
+use super::variant::{Step, Variant};
+use crate::mutant::{Source, Span};
+
+/// One operator at the cursor.
+#[derive(Debug, Clone)]
+pub struct Offer {
+    /// One step; or, for an operator that takes two things, one for each second thing, with its line and its text. Nearest first.
+    pub steps: Vec<(Step, String)>,
+}
+
+/// What can be done to `variant` where `line` of the original now is.
+pub fn offers(variant: &Variant, source: &Source, line: u32) -> Vec<Offer> {
+    let program = &variant.program;
+    let (mut slots, mut offers) = (Vec::<(usize, Span)>::new(), Vec::new());
+    let letters = source.line_span(line).range().filter(|&offset| !source.bytes()[offset].is_ascii_whitespace());
+    for (slot, offset) in letters.take(400).filter_map(|offset| program.find(Anchor::original(offset as u32))) {
+        match slots.last_mut().filter(|(last, span)| *last == slot && span.end <= offset) {
+            Some((_, span)) => span.end = offset + 1,
+            None => slots.push((slot, Span { start: offset, end: offset + 1 })),
+        }
+    }
+    for operator in OPERATORS {
+        // What starts on the line goes first, and then the smallest thing around it.
+        let mut sites: Vec<(_, Site)> = Vec::new();
+        for &(slot, here) in &slots {
+            let touching = operator.sites(program, slot).into_iter();
+            let touching = touching.filter(|site| site.span.start < here.end && here.start < site.span.end);
+            sites.extend(touching.map(|site| {
+                let is_around = site.span.start < here.start;
+                ((is_around, if is_around { site.span.end - site.span.start } else { site.span.start }), site)
+            }));
+        }
+        sites.sort_by_key(|(rank, site)| (site.form, *rank));
+        for of_a_form in sites.chunk_by(|left, right| left.1.form == right.1.form) {
+            let with_partners = of_a_form.iter().map(|&(_, site)| (site, operator.partners(program, site)));
+            let Some((site, mut partners)) = with_partners.into_iter().find(|(_, partners)| !partners.is_empty())
+            else {
+                continue;
+            };
+            partners.sort_by_key(|partner| {
+                partner.map(|partner| (partner.slot.abs_diff(site.slot), partner.span.start.abs_diff(site.span.start)))
+            });
+            let step = |partner: Option<Site>| {
+                let text = partner.map(|partner| program.get(partner.slot).text.at(partner.span)).unwrap_or_default();
+                let text = source.decode(text);
+                let words: Vec<_> = text.split_whitespace().take(24).collect();
+                let anchor = partner.map(|partner| program.get(partner.slot).text.anchor(partner.span.start));
+                let line =
+                    anchor.filter(|anchor| anchor.writer == 0).map(|anchor| source.line_of(anchor.offset).to_string());
+                (variant.step(operator, site, partner), format!("{:>5}  {}", line.unwrap_or_default(), words.join(" ")))
+            };
+            offers.push(Offer { steps: partners.into_iter().map(step).collect() });
+        }
+    }
+    offers
+}

@@ -1,0 +1,203 @@
+//! Cuts a program into tokens. Comments, `#line` and the text that `#if` leaves out lie between them.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use crate::mutant::{Source, Span};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SyntaxError {
+    pub offset: u32,
+    pub message: String,
+}
+
+impl SyntaxError {
+    /// As `file:line:column: syntax error: cause`.
+    pub fn describe(&self, source: &Source) -> String {
+        let line = source.line_of(self.offset);
+        let column = source.text(Span { end: self.offset, ..source.line_span(line) }).chars().count() + 1;
+        format!("{}:{line}:{column}: syntax error: {}", source.path(), self.message)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    Word,
+    Literal,
+    Symbol,
+    End,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Token {
+    pub class: Class,
+    pub span: Span,
+}
+
+#[derive(Debug, Default)]
+pub struct Tokens {
+    /// The last is [`Class::End`].
+    pub list: Vec<Token>,
+    /// Where each `#if`, `#elsif`, `#else` and `#endif` is.
+    pub conditionals: Vec<u32>,
+}
+
+/// Each before those that it starts with.
+const LONG_SYMBOLS: &[&str] = &[
+    "<==>", "==>", "<==", "==", "!=", "<=", ">=", "<:", "&&", "||", "++", "**", ":=", "::", "->", "|{", "}|", "⇔", "⇒",
+    "⇐", "∧", "∨", "≠", "≤", "≥", "¬", "∀", "∃", "λ", "•",
+];
+
+fn is_in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'\'' | b'~' | b'#' | b'$' | b'^' | b'_' | b'.' | b'?' | b'`')
+}
+
+fn line_length(rest: &[u8]) -> usize {
+    memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())
+}
+
+/// One open `#if`.
+struct Conditional {
+    start: usize,
+    active: bool,
+    /// One of its branches has been active, or none may be.
+    spent: bool,
+}
+
+struct Lexer<'t> {
+    text: &'t [u8],
+    at: usize,
+    open: Vec<Conditional>,
+    tokens: Tokens,
+}
+
+pub fn tokens(text: &[u8]) -> Result<Tokens, SyntaxError> {
+    let mut lexer = Lexer { text, at: 0, open: Vec::new(), tokens: Tokens::default() };
+    lexer.tokens.list.reserve(text.len() / 4);
+    while lexer.at < text.len() {
+        lexer.advance()?;
+    }
+    if let Some(open) = lexer.open.last() {
+        return Err(SyntaxError { offset: open.start as u32, message: "this `#if` has no `#endif`".to_owned() });
+    }
+    lexer.tokens.list.push(Token { class: Class::End, span: Span::new(text.len(), text.len()) });
+    Ok(lexer.tokens)
+}
+
+impl Lexer<'_> {
+    fn error(&self, message: impl Into<String>) -> SyntaxError {
+        SyntaxError { offset: self.at as u32, message: message.into() }
+    }
+
+    fn is_active(&self) -> bool {
+        self.open.last().is_none_or(|open| open.active)
+    }
+
+    fn advance(&mut self) -> Result<(), SyntaxError> {
+        let rest = &self.text[self.at..];
+        let word = |from: usize| from + rest[from..].iter().take_while(|&&byte| is_in_word(byte)).count();
+        let (class, length) = match rest {
+            [b' ' | b'\t' | b'\r' | b'\n', ..] => (None, 1),
+            [b'#', ..] if self.directive()? => (None, line_length(rest)),
+            _ if !self.is_active() => (None, line_length(rest)),
+            [b'/', b'/', ..] => (None, line_length(rest)),
+            [b'/', b'*', ..] => (None, comment(rest).ok_or_else(|| self.error("this comment is never closed"))?),
+            [b'"', ..] => {
+                (Some(Class::Literal), string(rest).ok_or_else(|| self.error("this string is never closed"))?)
+            }
+            [b'0'..=b'9', ..] => (Some(Class::Literal), number(rest)),
+            [b'\\', next, ..] if is_in_word(*next) => (Some(Class::Word), word(1)),
+            [first, ..] if is_in_word(*first) => (Some(Class::Word), word(0)),
+            [b'(' | b')' | b'[' | b']' | b'{' | b',' | b';' | b'/', ..] => (Some(Class::Symbol), 1),
+            _ => match LONG_SYMBOLS.iter().find(|symbol| rest.starts_with(symbol.as_bytes())) {
+                Some(symbol) => (Some(Class::Symbol), symbol.len()),
+                None if b"}<>=!+-*:|".contains(&rest[0]) => (Some(Class::Symbol), 1),
+                None => {
+                    let letter = String::from_utf8_lossy(&rest[..rest.len().min(4)]).chars().next().unwrap_or('?');
+                    return Err(self.error(format!("{letter:?} has no meaning in Boogie")));
+                }
+            },
+        };
+        self.tokens.list.extend(class.map(|class| Token { class, span: Span::new(self.at, self.at + length) }));
+        self.at += length;
+        Ok(())
+    }
+
+    /// Obeys the line, if the `#` here starts a directive and not a name.
+    fn directive(&mut self) -> Result<bool, SyntaxError> {
+        let indent = self.text[..self.at].iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+        if !matches!(self.text[..self.at - indent].last(), None | Some(b'\n' | b'\r')) {
+            return Ok(false);
+        }
+        let rest = &self.text[self.at..];
+        let line = rest[..line_length(rest)].trim_ascii_end();
+        let stray = self.error("this directive has no `#if`");
+        if let Some(condition) = line.strip_prefix(b"#if") {
+            let active = self.is_active() && holds(condition);
+            self.open.push(Conditional { start: self.at, active, spent: active || !self.is_active() });
+        } else if line.starts_with(b"#elsif") || line == b"#else" {
+            let open = self.open.last_mut().ok_or(stray)?;
+            open.active = !open.spent && line.strip_prefix(b"#elsif").is_none_or(holds);
+            open.spent |= open.active;
+        } else if line == b"#endif" {
+            self.open.pop().ok_or(stray)?;
+        } else if indent > 0 || !self.is_active() {
+            return Ok(false);
+        } else {
+            let is_line = line.starts_with(b"#line ");
+            return if is_line {
+                Ok(true)
+            } else {
+                Err(self.error("a `#` in the first column must start a directive"))
+            };
+        }
+        self.tokens.conditionals.push(self.at as u32);
+        Ok(true)
+    }
+}
+
+/// `FILE_0` is all that Boogie defines for its first file.
+fn holds(condition: &[u8]) -> bool {
+    let prefix = condition.iter().take_while(|&&byte| byte == b'!' || byte.is_ascii_whitespace()).count();
+    let negations = condition[..prefix].iter().filter(|&&byte| byte == b'!').count();
+    (&condition[prefix..] == b"FILE_0") == negations.is_multiple_of(2)
+}
+
+/// Comments nest.
+fn comment(rest: &[u8]) -> Option<usize> {
+    let (mut depth, mut at) = (0, 0);
+    loop {
+        match rest.get(at..at + 2)? {
+            b"/*" => (depth, at) = (depth + 1, at + 2),
+            b"*/" if depth == 1 => return Some(at + 2),
+            b"*/" => (depth, at) = (depth - 1, at + 2),
+            _ => at += 1,
+        }
+    }
+}
+
+/// The longest that the line allows, since `\"` may end a string as well as lie inside it.
+fn string(rest: &[u8]) -> Option<usize> {
+    let mut end = None;
+    for at in (1..rest.len()).take_while(|&at| !matches!(rest[at], b'\n' | b'\r')).filter(|&at| rest[at] == b'"') {
+        end = Some(at + 1);
+        if rest[at - 1] != b'\\' {
+            break;
+        }
+    }
+    end
+}
+
+fn number(rest: &[u8]) -> usize {
+    #[expect(clippy::expect_used, reason = "the pattern is a literal")]
+    static FORMS: LazyLock<Regex> = LazyLock::new(|| {
+        let float = r"0x[[:xdigit:]]+\.[[:xdigit:]]+e-?\d+f\d+e\d+|0(?:NaN|nan|[+-]oo)\d+e\d+";
+        Regex::new(&format!(r"(?-u)^(?:{float}|\d+bv\d+|\d+(?:\.\d+)?(?:e-?\d+(?:f\d+e\d+)?)?)")).expect("valid")
+    });
+    let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    match rest.get(digits) {
+        Some(b'x' | b'b' | b'e' | b'.' | b'N' | b'n' | b'+' | b'-') => FORMS.find(rest).map_or(digits, |all| all.end()),
+        _ => digits,
+    }
+}

@@ -1,0 +1,25 @@
+//! The Boogie language: text in, rewrites that keep the meaning out.
+
+mod cursor;
+mod declaration;
+mod generate;
+mod lexer;
+mod operators;
+mod outline;
+mod parser;
+mod program;
+mod text;
+mod variant;
+
+pub use cursor::{Offer, offers};
+pub use generate::{Recipe, Weights, generate};
+pub use operators::{OPERATORS, Operator};
+pub use program::Body;
+pub use variant::{Step, Variant};
+
+pub fn is_source(path: impl AsRef<std::path::Path>) -> bool {
+    path.as_ref().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bpl"))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,155 @@
+//! The rewrites. Each is one file, and one entry of [`OPERATORS`].
+
+mod add_truth;
+mod clauses;
+mod drop_trigger;
+mod flip_branch;
+mod join_clauses;
+mod move_out;
+mod repeat_axiom;
+mod split_locals;
+mod split_procedure;
+mod swap_clauses;
+mod swap_declarations;
+mod swap_locals;
+
+use super::declaration::Declaration;
+use super::lexer::SyntaxError;
+use super::program::Program;
+use super::text::Draft;
+use crate::mutant::Span;
+
+pub const OPERATORS: [&Operator; 12] = [
+    &swap_declarations::OPERATOR,
+    &split_procedure::OPERATOR,
+    &move_out::OPERATOR,
+    &repeat_axiom::OPERATOR,
+    &swap_locals::OPERATOR,
+    &split_locals::OPERATOR,
+    &join_clauses::PRECONDITIONS,
+    &join_clauses::POSTCONDITIONS,
+    &swap_clauses::OPERATOR,
+    &flip_branch::OPERATOR,
+    &add_truth::OPERATOR,
+    &drop_trigger::OPERATOR,
+];
+
+type Rewritten = Result<Program, SyntaxError>;
+
+#[derive(Debug)]
+pub struct Operator {
+    /// μgie's name for it.
+    pub name: &'static str,
+    /// Its name in the paper, if it is there.
+    pub paper: Option<&'static str>,
+    pub summary: &'static str,
+    /// A summary for each form, if it has several.
+    pub(super) forms: &'static [&'static str],
+    /// It keeps the logic, but may take from the prover what a proof needs.
+    pub drops_a_hint: bool,
+    sites: fn(&Program, usize) -> Vec<Site>,
+    /// For an operator that takes two things: the second ones that go with a site.
+    partners: Option<fn(&Program, Site) -> Vec<Site>>,
+    pub(super) rewrite: fn(&Rewrite<'_>) -> Rewritten,
+}
+
+impl PartialEq for Operator {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Operator {}
+
+/// A thing that an operator applies to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Site {
+    /// Which declaration.
+    pub slot: usize,
+    pub span: Span,
+    /// Its position in the outline's list of such things.
+    pub index: usize,
+    pub form: usize,
+}
+
+impl Site {
+    fn whole(program: &Program, slot: usize) -> Self {
+        Self { slot, span: program.get(slot).span(), index: 0, form: 0 }
+    }
+
+    /// One for each of `items` that has a `span`.
+    fn each<T>(slot: usize, items: &[T], span: impl Fn(&T) -> Option<Span>) -> Vec<Self> {
+        let site = |(index, item)| Some(Self { slot, span: span(item)?, index, form: 0 });
+        items.iter().enumerate().filter_map(site).collect()
+    }
+}
+
+impl Operator {
+    const fn new(
+        name: &'static str,
+        paper: Option<&'static str>,
+        summary: &'static str,
+        sites: fn(&Program, usize) -> Vec<Site>,
+        rewrite: fn(&Rewrite<'_>) -> Rewritten,
+    ) -> Self {
+        Self { name, paper, summary, forms: &[], drops_a_hint: false, sites, partners: None, rewrite }
+    }
+
+    const fn with(self, partners: fn(&Program, Site) -> Vec<Site>) -> Self {
+        Self { partners: Some(partners), ..self }
+    }
+
+    /// As `S5 (paper: S2)`.
+    pub fn both_names(&self) -> String {
+        format!("{} ({})", self.name, self.paper.map_or("not in the paper".to_owned(), |name| format!("paper: {name}")))
+    }
+
+    pub(super) fn sites(&self, program: &Program, slot: usize) -> Vec<Site> {
+        if program.get(slot).rules.is_frozen { Vec::new() } else { (self.sites)(program, slot) }
+    }
+
+    /// The ways to apply it at `site`. An operator that takes one thing has one way, with no partner.
+    pub(super) fn partners(&self, program: &Program, site: Site) -> Vec<Option<Site>> {
+        let Some(partners) = self.partners else { return vec![None] };
+        partners(program, site).into_iter().filter(|other| !program.get(other.slot).rules.is_frozen).map(Some).collect()
+    }
+
+    /// Every way to apply it.
+    pub(super) fn places<'p>(&'p self, program: &'p Program) -> impl Iterator<Item = (Site, Option<Site>)> + 'p {
+        let sites = (0..program.len()).flat_map(|slot| self.sites(program, slot));
+        sites.flat_map(|site| self.partners(program, site).into_iter().map(move |partner| (site, partner)))
+    }
+}
+
+/// What an operator is asked to do.
+pub struct Rewrite<'p> {
+    pub program: &'p Program,
+    pub site: Site,
+    /// The site again, for an operator that takes one thing.
+    pub partner: Site,
+    pub serial: u32,
+}
+
+impl<'p> Rewrite<'p> {
+    fn declaration(&self) -> &'p Declaration {
+        self.program.get(self.site.slot)
+    }
+
+    fn draft(&self) -> Draft<'p> {
+        Draft::new(&self.declaration().text, self.serial)
+    }
+
+    fn finish(&self, draft: &mut Draft<'_>) -> Rewritten {
+        self.program.with_text(self.site.slot, draft.finish())
+    }
+
+    /// Exchanges the site and its partner, which lie in one declaration.
+    fn swap(&self) -> Rewritten {
+        self.finish(self.draft().swap(self.site.span, self.partner.span))
+    }
+
+    /// Adds a clause or an invariant after the `last` one.
+    fn append(&self, last: Span, clause: &[u8]) -> Rewritten {
+        self.finish(self.draft().keep(last.end).write(self.declaration().text.spacing(last.start)).write(clause))
+    }
+}

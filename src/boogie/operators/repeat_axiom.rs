@@ -1,0 +1,35 @@
+//! Repeats an axiom as a precondition. The clause is `free`: were it checked, every caller would have to prove the
+//! axiom, which is a new task for the prover and not the old one in other words.
+
+use super::{Operator, Rewrite, Rewritten, Site};
+use crate::boogie::outline::Kind;
+use crate::boogie::program::Program;
+
+pub const OPERATOR: Operator =
+    Operator::new("S7", None, "repeat an axiom as a precondition", sites, rewrite).with(axioms);
+
+fn sites(program: &Program, slot: usize) -> Vec<Site> {
+    let procedure = program.get(slot);
+    let takes_one = procedure.outline.kind == Kind::Procedure && !procedure.rules.is_concurrent;
+    Vec::from_iter(takes_one.then(|| Site::whole(program, slot)))
+}
+
+/// Those that are in force, and that use no name which a formal or a type parameter would hide. Boogie 3 makes
+/// instances of an axiom over types, and can crash on such a quantifier in a contract.
+fn axioms(program: &Program, site: Site) -> Vec<Site> {
+    let formals = &program.get(site.slot).outline.words;
+    let fits = |&slot: &usize| {
+        let axiom = program.get(slot);
+        axiom.outline.kind == Kind::Axiom
+            && axiom.attribute("ignore").is_none()
+            && !axiom.outline.quantifies_over_types
+            && formals.iter().all(|formal| axiom.outline.words.binary_search(formal).is_err())
+    };
+    (0..program.len()).filter(fits).map(|slot| Site::whole(program, slot)).collect()
+}
+
+fn rewrite(rewrite: &Rewrite<'_>) -> Rewritten {
+    let axiom = rewrite.program.get(rewrite.partner.slot);
+    let proposition = axiom.text.at(axiom.outline.proposition.unwrap_or_default());
+    rewrite.append(rewrite.declaration().outline.last_clause, &[b"free requires ", proposition, b";"].concat())
+}

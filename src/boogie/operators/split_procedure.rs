@@ -1,0 +1,28 @@
+//! Makes a procedure with a body into a declaration and an implementation, as Boogie's own parser does: both get
+//! every attribute, and only the declaration gets the `where` clauses.
+
+use super::{Operator, Rewrite, Rewritten, Site};
+use crate::boogie::outline::Kind;
+use crate::boogie::program::Program;
+use crate::mutant::Span;
+
+pub const OPERATOR: Operator = Operator::new("S5", Some("S2"), "split a procedure from its body", sites, rewrite);
+
+fn sites(program: &Program, slot: usize) -> Vec<Site> {
+    let outline = &program.get(slot).outline;
+    Vec::from_iter((outline.kind == Kind::Procedure && outline.body.is_some()).then(|| Site::whole(program, slot)))
+}
+
+fn rewrite(rewrite: &Rewrite<'_>) -> Rewritten {
+    let (text, outline) = (&rewrite.declaration().text, &rewrite.declaration().outline);
+    let mut draft = rewrite.draft();
+    let procedure = draft.keep(outline.signature.end).write(";").keep(outline.last_clause.end).take();
+    draft.write("implementation ");
+    let mut from = outline.signature.start;
+    for condition in &outline.wheres {
+        draft.write(text.at(Span { start: from, end: condition.start }));
+        from = condition.end;
+    }
+    let implementation = draft.write(text.at(Span { start: from, ..outline.signature })).finish();
+    rewrite.program.with_texts(rewrite.site.slot, [procedure, implementation])
+}

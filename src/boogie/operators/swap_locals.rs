@@ -1,0 +1,19 @@
+//! Exchanges two declarations of local variables.
+
+use super::{Operator, Site};
+use crate::boogie::program::Program;
+
+pub const OPERATOR: Operator = Operator::new(
+    "L1",
+    Some("L1"),
+    "swap two local declarations",
+    |program, slot| Site::each(slot, &program.get(slot).outline.locals, |local| Some(local.span)),
+    |rewrite| rewrite.swap(),
+)
+.with(partners);
+
+fn partners(program: &Program, site: Site) -> Vec<Site> {
+    let locals = &program.get(site.slot).outline.locals;
+    let scope = locals[site.index].scope;
+    Site::each(site.slot, locals, |other| (other.scope == scope && other.span != site.span).then_some(other.span))
+}

@@ -1,0 +1,212 @@
+//! Expressions and types. No rewrite needs their shape, so operators are read in a row, without precedence.
+
+use super::{Parsed, Parser};
+use crate::boogie::lexer::Class;
+use crate::mutant::Span;
+
+/// The operators that Boogie restricts in a row, loosest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Joint {
+    Equivalence,
+    Implies,
+    Explies,
+    And,
+    Or,
+    Relation,
+    Arithmetic,
+}
+
+impl Joint {
+    fn of(symbol: &[u8]) -> Option<Self> {
+        Some(match std::str::from_utf8(symbol).ok()? {
+            "<==>" | "⇔" => Self::Equivalence,
+            "==>" | "⇒" => Self::Implies,
+            "<==" | "⇐" => Self::Explies,
+            "&&" | "∧" => Self::And,
+            "||" | "∨" => Self::Or,
+            "==" | "!=" | "<" | ">" | "<=" | ">=" | "<:" | "≠" | "≤" | "≥" => Self::Relation,
+            "+" | "-" | "*" | "/" | "div" | "mod" | "**" | "++" => Self::Arithmetic,
+            _ => return None,
+        })
+    }
+
+    fn level(self) -> usize {
+        [0, 1, 1, 2, 2, 3, 4][self as usize]
+    }
+}
+
+pub fn is_binder(word: &[u8]) -> bool {
+    ["forall", "exists", "lambda", "∀", "∃", "λ"].iter().any(|binder| binder.as_bytes() == word)
+}
+
+impl Parser<'_> {
+    pub(super) fn expression(&mut self) -> Parsed<Span> {
+        let start = self.start();
+        self.nested(|parser| {
+            // The last operator of each level, since one of a looser level.
+            let mut last = [None; 5];
+            parser.operand()?;
+            while let Some(joint) = Joint::of(parser.peek(0)) {
+                if last[joint.level()].replace(joint).is_some_and(|last| last != joint || joint == Joint::Relation) {
+                    let symbol = String::from_utf8_lossy(parser.peek(0));
+                    return parser.refuse(format!("`{symbol}` needs parentheses here"));
+                }
+                last[joint.level() + 1..].fill(None);
+                parser.skip();
+                parser.operand()?;
+            }
+            Ok(())
+        })?;
+        Ok(self.since(start))
+    }
+
+    fn operand(&mut self) -> Parsed {
+        while self.accept("-") || self.accept("!") || self.accept("¬") {}
+        self.atom()?;
+        self.selections()?;
+        while self.accept(":") {
+            // A number after the colon makes it the `[high:low]` of a bit vector.
+            if self.token(0).class == Class::Literal { _ = self.skip() } else { self.data_type()? }
+        }
+        if self.accept("is") {
+            self.name()?;
+        }
+        Ok(())
+    }
+
+    /// Any number of `[i]`, `[i := v]`, `->field` and `->(field := v)`.
+    pub(super) fn selections(&mut self) -> Parsed {
+        loop {
+            let close = match (self.peek(0), self.peek(1)) {
+                (b"[", _) => "]",
+                (b"->", b"(") => ")",
+                (b"->", _) => "",
+                _ => return Ok(()),
+            };
+            self.next += 1 + usize::from(close == ")");
+            if close.is_empty() {
+                self.name()?;
+                continue;
+            }
+            if !self.is_at(close) && !self.is_at(":=") {
+                self.list(Self::expression)?;
+            }
+            if self.accept(":=") {
+                self.expression()?;
+            }
+            self.expect(close)?;
+        }
+    }
+
+    fn atom(&mut self) -> Parsed {
+        match self.peek(0) {
+            _ if self.is_name(0) => {
+                self.skip();
+                if self.accept("(") { self.list_until(")", Self::expression) } else { Ok(()) }
+            }
+            word if self.token(0).class == Class::Literal || matches!(word, b"true" | b"false") => {
+                self.skip();
+                Ok(())
+            }
+            b"old" | b"int" | b"real" => {
+                self.skip();
+                self.expect("(")?;
+                self.expression()?;
+                self.expect(")")
+            }
+            b"(" => {
+                self.skip();
+                match self.peek(0) {
+                    word if is_binder(word) => self.bound_variables()?,
+                    b"var" => self.bindings()?,
+                    _ => {}
+                }
+                self.expression()?;
+                self.expect(")")
+            }
+            b"if" => ["if", "then", "else"].iter().try_for_each(|word| {
+                self.expect(word)?;
+                self.expression().map(drop)
+            }),
+            b"|{" => {
+                self.skip();
+                self.code()
+            }
+            _ => self.expected("an expression"),
+        }
+    }
+
+    /// A quantifier up to its body.
+    fn bound_variables(&mut self) -> Parsed {
+        self.skip();
+        self.outline.quantifies_over_types |= self.is_at("<");
+        if self.type_parameters()?.is_empty() || !self.is_at("::") && !self.is_at("•") {
+            self.list(|parser| parser.attributes().and_then(|_| parser.group()))?;
+        }
+        if !self.accept("•") {
+            self.expect("::")?;
+        }
+        while self.attributes().map(|_| self.is_at("{"))? {
+            let start = self.skip().start;
+            self.list(Self::expression)?;
+            self.expect("}")?;
+            self.outline.triggers.push(self.since(start));
+        }
+        Ok(())
+    }
+
+    /// `var a, b := 1, 2;` in an expression.
+    fn bindings(&mut self) -> Parsed {
+        self.skip();
+        self.list(|parser| parser.attributes().and_then(|_| parser.name()))?;
+        self.expect(":=")?;
+        self.list(Self::expression)?;
+        self.expect(";")?;
+        self.attributes().map(drop)
+    }
+
+    pub(super) fn type_parameters(&mut self) -> Parsed<Vec<Span>> {
+        if !self.accept("<") {
+            return Ok(Vec::new());
+        }
+        let names = self.list(Self::name)?;
+        self.expect(">")?;
+        Ok(names)
+    }
+
+    pub(super) fn data_type(&mut self) -> Parsed {
+        let mut takes_more = self.is_name(0);
+        self.nested(Self::type_part)?;
+        while takes_more && self.is_at_type_argument() {
+            // A map type is the last argument.
+            takes_more = !self.is_at("<") && !self.is_at("[");
+            self.nested(Self::type_part)?;
+        }
+        Ok(())
+    }
+
+    fn is_at_type_argument(&self) -> bool {
+        match self.peek(0) {
+            b"int" | b"real" | b"bool" | b"(" | b"[" | b"<" => true,
+            b"uses" | b"extends" | b"is" => false,
+            _ => self.is_name(0),
+        }
+    }
+
+    fn type_part(&mut self) -> Parsed {
+        if self.accept("(") {
+            self.data_type()?;
+            self.expect(")")
+        } else if self.is_at("<") || self.is_at("[") {
+            self.type_parameters()?;
+            self.expect("[")?;
+            self.list_until("]", Self::data_type)?;
+            self.data_type()
+        } else if self.is_name(0) || matches!(self.peek(0), b"int" | b"real" | b"bool") {
+            self.skip();
+            Ok(())
+        } else {
+            self.expected("a type")
+        }
+    }
+}

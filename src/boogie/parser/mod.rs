@@ -1,0 +1,213 @@
+//! Checks a program's syntax, and outlines each declaration.
+//!
+//! It takes the union of the 2018 dialect and today's. A word that only one of them reserves is a keyword only where a
+//! name could not stand.
+
+mod declarations;
+mod expressions;
+mod statements;
+
+use super::lexer::{self, Class, SyntaxError, Token};
+use super::outline::{Attribute, Outline};
+use crate::mutant::{Digest, Span};
+
+/// The stack grows as needed; this bounds the memory that it may take.
+const DEEPEST: usize = 50_000;
+
+type Parsed<T = ()> = Result<T, SyntaxError>;
+
+pub struct Found {
+    pub span: Span,
+    pub outline: Outline,
+    /// It has an `#if`, or a part of one, inside.
+    pub is_conditional: bool,
+}
+
+pub fn parse(text: &[u8]) -> Parsed<Vec<Found>> {
+    let tokens = lexer::tokens(text)?;
+    let mut parser = Parser { text, tokens: &tokens.list, next: 0, base: 0, depth: 0, outline: Outline::default() };
+    let mut found = Vec::new();
+    while parser.token(0).class != Class::End {
+        let first = parser.next;
+        parser.base = parser.token(0).span.start;
+        parser.declaration()?;
+        let span = Span { start: parser.base, end: parser.base + parser.end() };
+        let outline = Outline { digest: parser.digest_since(first), ..std::mem::take(&mut parser.outline) };
+        let before = |offset| tokens.conditionals.partition_point(|&at| at < offset);
+        found.push(Found { span, outline, is_conditional: before(span.start) != before(span.end) });
+    }
+    Ok(found)
+}
+
+/// The words that both dialects reserve.
+fn is_reserved(word: &[u8]) -> bool {
+    matches!(
+        word,
+        b"assert"
+            | b"assume"
+            | b"axiom"
+            | b"bool"
+            | b"break"
+            | b"call"
+            | b"const"
+            | b"div"
+            | b"else"
+            | b"ensures"
+            | b"exists"
+            | b"false"
+            | b"forall"
+            | b"free"
+            | b"function"
+            | b"goto"
+            | b"havoc"
+            | b"if"
+            | b"implementation"
+            | b"int"
+            | b"invariant"
+            | b"lambda"
+            | b"mod"
+            | b"modifies"
+            | b"old"
+            | b"procedure"
+            | b"real"
+            | b"requires"
+            | b"return"
+            | b"returns"
+            | b"then"
+            | b"true"
+            | b"type"
+            | b"unique"
+            | b"var"
+            | b"where"
+            | b"while"
+    )
+}
+
+struct Parser<'t> {
+    text: &'t [u8],
+    tokens: &'t [Token],
+    next: usize,
+    /// Where the declaration starts.
+    base: u32,
+    depth: usize,
+    outline: Outline,
+}
+
+impl<'t> Parser<'t> {
+    fn token(&self, ahead: usize) -> Token {
+        self.tokens[(self.next + ahead).min(self.tokens.len() - 1)]
+    }
+
+    fn peek(&self, ahead: usize) -> &'t [u8] {
+        &self.text[self.token(ahead).span.range()]
+    }
+
+    fn is_at(&self, text: &str) -> bool {
+        self.peek(0) == text.as_bytes()
+    }
+
+    fn is_name(&self, ahead: usize) -> bool {
+        self.token(ahead).class == Class::Word && !is_reserved(self.peek(ahead))
+    }
+
+    /// Where the next token starts, within the declaration.
+    fn start(&self) -> u32 {
+        self.token(0).span.start - self.base
+    }
+
+    /// Where the last token ended.
+    fn end(&self) -> u32 {
+        self.tokens[self.next - 1].span.end - self.base
+    }
+
+    fn since(&self, start: u32) -> Span {
+        Span { start, end: self.end().max(start) }
+    }
+
+    fn spelling(&self, span: Span) -> &'t [u8] {
+        &self.text[self.base as usize..][span.range()]
+    }
+
+    fn digest_since(&self, first: usize) -> Digest {
+        let tokens = self.tokens[first..self.next].iter();
+        tokens.fold(Digest::default(), |digest, token| digest.and(&self.text[token.span.range()]))
+    }
+
+    fn skip(&mut self) -> Span {
+        let start = self.start();
+        self.next += 1;
+        self.since(start)
+    }
+
+    fn accept(&mut self, text: &str) -> bool {
+        let is_there = self.is_at(text);
+        self.next += usize::from(is_there);
+        is_there
+    }
+
+    fn expect(&mut self, text: &str) -> Parsed {
+        if self.accept(text) { Ok(()) } else { self.expected(&format!("`{text}`")) }
+    }
+
+    fn expected<T>(&self, what: &str) -> Parsed<T> {
+        match self.peek(0) {
+            [] => self.refuse(format!("expected {what}, but the file ends")),
+            found => self.refuse(format!(
+                "expected {what}, not `{:.40}`",
+                String::from_utf8_lossy(found).escape_debug().to_string()
+            )),
+        }
+    }
+
+    fn refuse<T>(&self, message: impl Into<String>) -> Parsed<T> {
+        Err(SyntaxError { offset: self.token(0).span.start, message: message.into() })
+    }
+
+    fn name(&mut self) -> Parsed<Span> {
+        if self.is_name(0) { Ok(self.skip()) } else { self.expected("a name") }
+    }
+
+    /// One `item` or more, with commas between.
+    fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let mut items = vec![item(self)?];
+        while self.accept(",") {
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    /// Any number of `item`s, with commas between, and then `close`.
+    fn list_until<T>(&mut self, close: &str, item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed {
+        if !self.is_at(close) {
+            self.list(item)?;
+        }
+        self.expect(close)
+    }
+
+    /// Every rule that can contain itself goes through here.
+    fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        if self.depth == DEEPEST {
+            return self.refuse(format!("this is nested more than {DEEPEST} levels deep"));
+        }
+        self.depth += 1;
+        let result = stacker::maybe_grow(64 << 10, 1 << 20, || rule(self));
+        self.depth -= 1;
+        result
+    }
+
+    fn is_at_attribute(&self) -> bool {
+        self.is_at("{") && self.peek(1) == b":"
+    }
+
+    fn attributes(&mut self) -> Parsed<Vec<Attribute>> {
+        let mut attributes = Vec::new();
+        while self.is_at_attribute() {
+            self.next += 2;
+            let name = if self.token(0).class == Class::Word { self.skip() } else { self.name()? };
+            let start = self.start();
+            self.list_until("}", Self::expression)?;
+            attributes.push(Attribute { name, arguments: Span { start, end: self.end() - 1 } });
+        }
+        Ok(attributes)
+    }
+}

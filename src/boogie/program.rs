@@ -1,0 +1,156 @@
+//! A program as a row of declarations. Its mutants share all that they leave unchanged, so each costs little.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::declaration::Declaration;
+use super::lexer::SyntaxError;
+use super::outline::Kind;
+use super::text::{Anchor, Text};
+use crate::mutant::Digest;
+
+/// A declaration, after the comments and blank lines that stay in this place when it moves.
+#[derive(Debug)]
+struct Slot {
+    lead: Vec<u8>,
+    declaration: Arc<Declaration>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Program {
+    slots: Vec<Arc<Slot>>,
+    /// How many of them are in the first file.
+    split: usize,
+    /// The first file's text after its last declaration.
+    tail: Arc<[u8]>,
+    newline: &'static str,
+}
+
+/// A body that Boogie may verify.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Body {
+    /// As Boogie may print it: the name, and any `{:verboseName}`.
+    pub names: Vec<String>,
+    /// No attribute tells Boogie to pass it over.
+    pub is_checked: bool,
+    /// Its own `{:timeLimit}` and `{:rlimit}`.
+    pub time_limit: Option<u64>,
+    pub resource_limit: Option<u64>,
+}
+
+impl Program {
+    pub fn parse(file: &[u8]) -> Result<Self, SyntaxError> {
+        let (mut slots, mut reached) = (Vec::new(), 0);
+        for (span, declaration) in Declaration::all_in(file)? {
+            let lead = file[reached..span.start as usize].to_vec();
+            slots.push(Arc::new(Slot { lead, declaration: Arc::new(declaration) }));
+            reached = span.end as usize;
+        }
+        let is_windows = memchr::memchr(b'\n', file).is_some_and(|at| file[..at].ends_with(b"\r"));
+        let newline = if is_windows { "\r\n" } else { "\n" };
+        Ok(Self { split: slots.len(), slots, tail: file[reached..].into(), newline })
+    }
+
+    pub fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub fn in_first_file(&self) -> usize {
+        self.split
+    }
+
+    pub fn newline(&self) -> &'static str {
+        self.newline
+    }
+
+    pub fn get(&self, slot: usize) -> &Declaration {
+        &self.slots[slot].declaration
+    }
+
+    /// The slot that holds `anchor`, and the offset in it.
+    pub fn find(&self, anchor: Anchor) -> Option<(usize, u32)> {
+        (0..self.len()).find_map(|slot| Some((slot, self.get(slot).text.find(anchor)?)))
+    }
+
+    /// The same for two programs that differ only in layout and comments.
+    pub fn digest(&self) -> Digest {
+        let start = Digest::default().and_number((self.len() - self.split) as u64);
+        self.slots.iter().fold(start, |digest, slot| digest.and_digest(slot.declaration.outline.digest))
+    }
+
+    /// One file, or two.
+    pub fn files(&self) -> Vec<Vec<u8>> {
+        let join = |slots: &[Arc<Slot>], tail: &[u8]| {
+            let parts = slots.iter().flat_map(|slot| [slot.lead.as_slice(), &slot.declaration.text.bytes]);
+            parts.chain([tail]).collect::<Vec<_>>().concat()
+        };
+        let (first, second) = self.slots.split_at(self.split);
+        let second = (!second.is_empty()).then(|| join(second, self.newline.as_bytes()));
+        [join(first, &self.tail)].into_iter().chain(second).collect()
+    }
+
+    /// In the order of the text.
+    pub fn bodies(&self) -> Vec<Body> {
+        let all = || (0..self.len()).map(|slot| self.get(slot));
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_matches('"').to_owned();
+        let procedures = all().filter(|one| one.outline.kind == Kind::Procedure);
+        let procedures: HashMap<_, _> = procedures.map(|one| (one.names().next(), one)).collect();
+        let body = |one: &Declaration| {
+            // An implementation takes from its procedure what it does not say itself.
+            let attribute = |name| one.attribute(name).or_else(|| procedures.get(&one.names().next())?.attribute(name));
+            let number = |name| text(attribute(name)?).parse().ok();
+            Body {
+                names: one.names().chain(one.attribute("verboseName")).map(text).collect(),
+                is_checked: attribute("verify") != Some(b"false")
+                    && attribute("inline").or(attribute("ignore")).is_none(),
+                time_limit: number("timeLimit"),
+                resource_limit: number("rlimit"),
+            }
+        };
+        all().filter(|one| one.outline.body.is_some()).map(body).collect()
+    }
+
+    fn put(&mut self, slot: usize, declaration: Arc<Declaration>) {
+        self.slots[slot] = Arc::new(Slot { lead: self.slots[slot].lead.clone(), declaration });
+    }
+
+    pub fn with_text(&self, slot: usize, text: Text) -> Result<Self, SyntaxError> {
+        let mut program = self.clone();
+        program.put(slot, Arc::new(self.get(slot).rewritten(text)?));
+        Ok(program)
+    }
+
+    /// With the declaration in `slot` made into two.
+    pub fn with_texts(&self, slot: usize, [first, second]: [Text; 2]) -> Result<Self, SyntaxError> {
+        let mut program = self.with_text(slot, first)?;
+        let declaration = Arc::new(self.get(slot).rewritten(second)?);
+        program.slots.reserve_exact(1);
+        program.slots.insert(slot + 1, Arc::new(Slot { lead: self.newline.into(), declaration }));
+        program.split += usize::from(slot < self.split);
+        Ok(program)
+    }
+
+    pub fn with_swapped(&self, one: usize, other: usize) -> Self {
+        let mut program = self.clone();
+        program.put(one, Arc::clone(&self.slots[other].declaration));
+        program.put(other, Arc::clone(&self.slots[one].declaration));
+        program
+    }
+
+    /// With the declaration in `slot` taken from the first file to the end of the second.
+    pub fn with_moved_out(&self, slot: usize) -> Self {
+        let mut program = self.clone();
+        let moved = program.slots.remove(slot);
+        program.split -= 1;
+        match program.slots[..program.split].get_mut(slot) {
+            Some(next) => {
+                let lead = [moved.lead.as_slice(), &next.lead].concat();
+                *next = Arc::new(Slot { lead, declaration: Arc::clone(&next.declaration) });
+            }
+            None => program.tail = [moved.lead.as_slice(), &self.tail].concat().into(),
+        }
+        let lead = if self.split == self.len() { "" } else { self.newline };
+        program.slots.push(Arc::new(Slot { lead: lead.into(), declaration: Arc::clone(&moved.declaration) }));
+        program
+    }
+}

@@ -1,0 +1,141 @@
+//! Text that knows where each byte came from, so that a rewrite finds its place again when others are left out.
+
+use crate::mutant::Span;
+
+/// Names a byte wherever rewrites move it: its offset in the original, or its place in what one rewrite wrote.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Anchor {
+    /// The rewrite's serial number; 0 is the original.
+    pub writer: u32,
+    pub offset: u32,
+}
+
+impl Anchor {
+    pub fn original(offset: u32) -> Self {
+        Self { writer: 0, offset }
+    }
+
+    fn plus(self, bytes: u32) -> Self {
+        Self { offset: self.offset + bytes, ..self }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Text {
+    pub bytes: Vec<u8>,
+    /// Stretches that came from one place, with the anchor of the first byte. Together they cover the text.
+    pieces: Vec<(Span, Anchor)>,
+}
+
+impl Text {
+    pub fn original(file: &[u8], span: Span) -> Self {
+        let mut text = Self::default();
+        text.push(&file[span.range()], Anchor::original(span.start));
+        text
+    }
+
+    fn push(&mut self, bytes: &[u8], anchor: Anchor) {
+        self.pieces.push((Span::new(self.bytes.len(), self.bytes.len() + bytes.len()), anchor));
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    pub fn anchor(&self, offset: u32) -> Anchor {
+        let (span, anchor) = self.pieces[self.pieces.partition_point(|(span, _)| span.end <= offset)];
+        anchor.plus(offset - span.start)
+    }
+
+    pub fn find(&self, wanted: Anchor) -> Option<u32> {
+        self.pieces.iter().filter(|(_, anchor)| anchor.writer == wanted.writer).find_map(|(span, anchor)| {
+            Some(span.start + wanted.offset.checked_sub(anchor.offset)?).filter(|&offset| offset < span.end)
+        })
+    }
+
+    pub fn at(&self, span: Span) -> &[u8] {
+        &self.bytes[span.range()]
+    }
+
+    /// Where the blanks in front of `offset` start.
+    pub fn blanks_before(&self, offset: u32) -> u32 {
+        let blanks = self.bytes[..offset as usize].iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t'));
+        offset - blanks.count() as u32
+    }
+
+    /// The line end and the indentation in front of `offset`, if nothing else is before it on its line.
+    pub fn line_break_before(&self, offset: u32) -> Option<Span> {
+        let blanks = self.blanks_before(offset);
+        let length = match self.bytes[..blanks as usize] {
+            [.., b'\r', b'\n'] => 2,
+            [.., b'\n'] => 1,
+            _ => return None,
+        };
+        Some(Span { start: blanks - length, end: offset })
+    }
+
+    /// What to put between the thing at `offset` and a new neighbour, so that the two are laid out alike.
+    pub fn spacing(&self, offset: u32) -> &[u8] {
+        self.line_break_before(offset).map_or(b" ", |span| self.at(span))
+    }
+}
+
+/// Makes a new text from an old one, from front to back.
+pub struct Draft<'t> {
+    old: &'t Text,
+    /// How much of the old text has been dealt with.
+    reached: u32,
+    new: Text,
+    /// The anchor of the next byte that is written.
+    fresh: Anchor,
+}
+
+impl<'t> Draft<'t> {
+    pub fn new(old: &'t Text, writer: u32) -> Self {
+        Self { old, reached: 0, new: Text::default(), fresh: Anchor { writer, offset: 0 } }
+    }
+
+    /// Keeps the old text up to `span`, and leaves `span` out.
+    pub fn cut(&mut self, span: Span) -> &mut Self {
+        self.bring(Span { start: self.reached, end: span.start });
+        self.reached = span.end;
+        self
+    }
+
+    /// Keeps the old text up to `offset`.
+    pub fn keep(&mut self, offset: u32) -> &mut Self {
+        self.cut(Span { start: offset, end: offset })
+    }
+
+    /// Adds a part of the old text that is cut elsewhere. Its bytes keep their anchors.
+    pub fn bring(&mut self, wanted: Span) -> &mut Self {
+        for (span, anchor) in &self.old.pieces {
+            let shared = Span { start: span.start.max(wanted.start), end: span.end.min(wanted.end) };
+            if shared.start < shared.end {
+                self.new.push(self.old.at(shared), anchor.plus(shared.start - span.start));
+            }
+        }
+        self
+    }
+
+    pub fn write(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {
+        self.new.push(bytes.as_ref(), self.fresh);
+        self.fresh = self.fresh.plus(bytes.as_ref().len() as u32);
+        self
+    }
+
+    /// Exchanges two parts that do not overlap.
+    pub fn swap(&mut self, one: Span, other: Span) -> &mut Self {
+        let (first, second) = (one.min(other), one.max(other));
+        self.cut(first).bring(second).cut(second).bring(first)
+    }
+
+    /// Gives what has been made so far, and goes on with another text.
+    pub fn take(&mut self) -> Text {
+        let mut text = std::mem::take(&mut self.new);
+        text.bytes.shrink_to_fit();
+        text
+    }
+
+    /// Keeps the rest of the old text.
+    pub fn finish(&mut self) -> Text {
+        self.keep(self.old.bytes.len() as u32).take()
+    }
+}

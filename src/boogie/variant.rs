@@ -1,0 +1,162 @@
+//! A program together with the chain of rewrites that made it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use similar::{DiffTag, TextDiff};
+
+use super::lexer::SyntaxError;
+use super::operators::{Operator, Rewrite, Site};
+use super::program::{Body, Program};
+use super::text::Anchor;
+use crate::mutant::{Edit, Mutant, MutantId, Origin, Patch, Source, Span};
+
+/// One rewrite, in terms that outlast changes to the rest of its chain.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Step {
+    pub operator: &'static Operator,
+    form: usize,
+    site: Anchor,
+    partner: Option<Anchor>,
+    /// From 1, and higher than those before it. It names the text that the step writes.
+    serial: u32,
+}
+
+impl Step {
+    pub fn summary(&self) -> &'static str {
+        self.operator.forms.get(self.form).unwrap_or(&self.operator.summary)
+    }
+
+    /// The lines of the original that it concerns. Text that an earlier step wrote has none.
+    pub fn lines(&self, source: &Source) -> Vec<u32> {
+        let anchors = [self.site].into_iter().chain(self.partner).filter(|anchor| anchor.writer == 0);
+        let mut lines: Vec<_> = anchors.map(|anchor| source.line_of(anchor.offset)).collect();
+        lines.sort_unstable();
+        lines.dedup();
+        lines
+    }
+
+    /// As `S1 swap two declarations, lines 4 and 9`.
+    pub fn describe(&self, source: &Source) -> String {
+        let place = match self.lines(source)[..] {
+            [] => ", in rewritten text".to_owned(),
+            [line] => format!(", line {line}"),
+            [first, .., last] => format!(", lines {first} and {last}"),
+        };
+        format!("{} {}{place}", self.operator.name, self.summary())
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Variant {
+    /// From its tokens, so two chains that end in the same program have the same id.
+    pub id: MutantId,
+    /// Empty for the original.
+    pub chain: Vec<Step>,
+    pub(super) program: Program,
+}
+
+impl Variant {
+    pub fn original(source: &Source) -> Result<Self, SyntaxError> {
+        Program::parse(source.bytes()).map(|program| Self::new(program, Vec::new()))
+    }
+
+    fn new(program: Program, chain: Vec<Step>) -> Self {
+        Self { id: program.digest().into(), chain, program }
+    }
+
+    pub(super) fn step(&self, operator: &'static Operator, site: Site, partner: Option<Site>) -> Step {
+        let anchor = |site: Site| self.program.get(site.slot).text.anchor(site.span.start);
+        let serial = self.chain.last().map_or(1, |last| last.serial + 1);
+        Step { operator, form: site.form, site: anchor(site), partner: partner.map(anchor), serial }
+    }
+
+    pub(super) fn rewritten(&self, step: Step, site: Site, partner: Option<Site>) -> Result<Self> {
+        let rewrite = Rewrite { program: &self.program, site, partner: partner.unwrap_or(site), serial: step.serial };
+        let program = (step.operator.rewrite)(&rewrite).map_err(|error| {
+            anyhow!(
+                "{} wrote text that does not parse ({}); this is a fault of bitmoth's",
+                step.operator.name,
+                error.message
+            )
+        })?;
+        Ok(Self::new(program, self.chain.iter().copied().chain([step]).collect()))
+    }
+
+    /// This program after `steps`. `None` if one of them has lost its place, or would change the meaning there.
+    pub fn after(&self, steps: &[Step]) -> Result<Option<Self>> {
+        let mut variant = self.clone();
+        for &step in steps {
+            let Some((site, partner)) = variant.place_of(step) else { return Ok(None) };
+            variant = variant.rewritten(step, site, partner)?;
+        }
+        Ok(Some(variant))
+    }
+
+    fn place_of(&self, step: Step) -> Option<(Site, Option<Site>)> {
+        let is_at = |site: &Site, (slot, offset)| site.slot == slot && site.span.start == offset;
+        let place = self.program.find(step.site)?;
+        let sites = step.operator.sites(&self.program, place.0);
+        let site = sites.into_iter().find(|site| is_at(site, place) && site.form == step.form)?;
+        let Some(partner) = step.partner else { return Some((site, None)) };
+        let place = self.program.find(partner)?;
+        let partner =
+            step.operator.partners(&self.program, site).into_iter().flatten().find(|site| is_at(site, place))?;
+        Some((site, Some(partner)))
+    }
+
+    /// The names of the chain's operators.
+    pub fn operators(&self) -> Vec<&'static str> {
+        self.chain.iter().map(|step| step.operator.name).collect()
+    }
+
+    pub fn drops_a_hint(&self) -> bool {
+        self.chain.iter().any(|step| step.operator.drops_a_hint)
+    }
+
+    /// One file, or two after S6.
+    pub fn files(&self) -> Vec<Vec<u8>> {
+        self.program.files()
+    }
+
+    pub fn newline(&self) -> &'static str {
+        self.program.newline()
+    }
+
+    pub fn bodies(&self) -> Vec<Body> {
+        self.program.bodies()
+    }
+
+    /// As a patch to `source`. A second file follows the first, under a comment that says so.
+    pub fn mutant(&self, source: &Arc<Source>) -> Mutant {
+        let divider = format!("{0}// ---- the second file ----{0}", self.newline());
+        let text = self.files().join(divider.as_bytes());
+        let [old, new] =
+            [source.bytes(), &text].map(|text| text.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
+        let decoded = [&old, &new].map(|lines| lines.iter().map(|line| source.decode(line)).collect::<Vec<_>>());
+        let [before, after] = decoded.each_ref().map(|lines| lines.iter().map(AsRef::as_ref).collect::<Vec<&str>>());
+        let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&before, &after);
+        let offset = |line: usize| source.line_span(line as u32 + 1).start;
+        let edits = diff.ops().iter().filter(|change| change.tag() != DiffTag::Equal).map(|change| {
+            let span = Span { start: offset(change.old_range().start), end: offset(change.old_range().end) };
+            Edit::new(span, new[change.new_range()].concat())
+        });
+        let whole =
+            || Patch::new(vec![Edit::new(Span::new(0, source.bytes().len()), text.clone())], source.bytes().len());
+        let names = self.operators().join(",");
+        Mutant {
+            id: self.id,
+            source: Arc::clone(source),
+            module: None,
+            description: match self.chain[..] {
+                [step] => step.summary().into(),
+                _ => names.clone().into(),
+            },
+            kind: names.into(),
+            origin: Origin::Operator,
+            patch: Patch::new(edits.collect(), source.bytes().len()).or_else(whole).unwrap_or_default(),
+            written: None,
+        }
+    }
+}

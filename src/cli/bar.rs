@@ -1,0 +1,58 @@
+//! Progress on standard error: a bar on a terminal, and a line now and then in a log.
+
+use std::io::IsTerminal;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::say;
+use crate::campaign::Pace;
+use crate::tools::text::plain;
+
+/// How often a log that is no terminal gets a line of progress.
+const LOG_PERIOD: Duration = Duration::from_secs(10);
+
+pub struct Bar {
+    bar: ProgressBar,
+    logged: Option<Instant>,
+}
+
+impl Default for Bar {
+    fn default() -> Self {
+        let bar = if std::io::stderr().is_terminal() { ProgressBar::new(0) } else { ProgressBar::hidden() };
+        bar.set_style(
+            ProgressStyle::with_template("{spinner} {elapsed} {bar:24} {wide_msg}")
+                .unwrap_or_else(|_| ProgressStyle::default_bar()),
+        );
+        bar.enable_steady_tick(Duration::from_millis(120));
+        Self { bar, logged: None }
+    }
+}
+
+impl Bar {
+    /// Prints a line that stays.
+    pub fn line(&self, text: &str) {
+        self.bar.suspend(|| say(plain(text.as_bytes())));
+    }
+
+    pub fn phase(&self, text: &'static str) {
+        if self.bar.is_hidden() { self.line(text) } else { self.bar.set_message(text) }
+    }
+
+    pub fn advance(&mut self, pace: &Pace, status: String) {
+        self.bar.set_length((pace.done + pace.remaining) as u64);
+        self.bar.set_position(pace.done as u64);
+        if pace.done == 0 {
+            return;
+        }
+        if self.bar.is_hidden() && self.logged.is_none_or(|logged| logged.elapsed() >= LOG_PERIOD) {
+            self.logged = Some(Instant::now());
+            self.line(&status);
+        }
+        self.bar.set_message(status);
+    }
+
+    pub fn clear(&self) {
+        self.bar.finish_and_clear();
+    }
+}

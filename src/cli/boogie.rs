@@ -1,0 +1,211 @@
+//! `bitmoth boogie`.
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::Result;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::bar::Bar;
+use super::{Exit, print, say, warn};
+use crate::boogie::{self, OPERATORS, Variant, Weights};
+use crate::campaign::Pace;
+use crate::fault::bad_input;
+use crate::pool::{Pool, Priority};
+use crate::report::robustness::Format;
+use crate::robustness::{self, Event, Job, Lab, Order, Phase, Study, Verdict, example};
+use crate::store::numbered::Numbered;
+use crate::tools::signals::Endings;
+use crate::tools::text::counted;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = operator_table())]
+pub struct Arguments {
+    /// A Boogie program, or a μgie config
+    #[arg(value_name = "FILE.bpl|CONFIG.json", required_unless_present = "example")]
+    input: Option<PathBuf>,
+    /// Write the bundled brittle.bpl into the current folder, and work on that
+    #[arg(long, conflicts_with = "input")]
+    example: bool,
+    /// How many mutants to make [default: 100]
+    #[arg(long, value_name = "N")]
+    count: Option<usize>,
+    /// The same seed gives the same mutants [default: 1]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// The operators, as S1,L8, or with weights, as S1=3,L8=1 [default: all, with the same weight]
+    #[arg(long, value_name = "LIST", value_parser = robustness::read_weights)]
+    operators: Option<Weights>,
+    /// What the folders are called: NAME_1 has the original, NAME_2 the first mutant [default: the program's name]
+    #[arg(long, value_name = "NAME")]
+    prefix: Option<String>,
+    /// Run Boogie on the original and the mutants, and report the outcomes that change
+    #[arg(long)]
+    verify: bool,
+    #[command(flatten)]
+    verifier: VerifierArguments,
+    /// How many Boogie processes run at once [default: every core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// How many mutants share a process; 1 gives each its own [default: 25 for a small program, else 1]
+    #[arg(long, value_name = "N", requires = "verify")]
+    batch: Option<NonZeroUsize>,
+    /// Report each finding with its whole chain
+    #[arg(long, requires = "verify")]
+    no_shrink: bool,
+    /// Ignore the stored results, and verify everything again
+    #[arg(long, requires = "verify")]
+    fresh: bool,
+    #[arg(long, value_enum, default_value_t, requires = "verify")]
+    format: Format,
+}
+
+#[derive(Debug, Default, clap::Args)]
+pub struct VerifierArguments {
+    /// The command that starts Boogie, with any flags; or only the flags [default: boogie]
+    #[arg(long, value_name = "COMMAND", allow_hyphen_values = true)]
+    boogie: Option<String>,
+    /// Boogie's time limit for each procedure; 0 for none [default: the command's /timeLimit, or 20]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<u32>,
+}
+
+impl From<VerifierArguments> for robustness::Options {
+    fn from(VerifierArguments { boogie, timeout }: VerifierArguments) -> Self {
+        Self { boogie: boogie.unwrap_or_default(), timeout: timeout.map(u64::from), ..Self::default() }
+    }
+}
+
+fn operator_table() -> String {
+    let rows = OPERATORS.map(|operator| format!("  {:22} {}\n", operator.both_names(), operator.summary));
+    format!("Operators, under μgie's names:\n{}", rows.concat())
+}
+
+pub async fn main(arguments: Arguments) -> Result<Exit> {
+    let input = arguments.input.map_or_else(|| example::unpack(Path::new("")), Ok)?;
+    let mut order = Order::read(&input)?;
+    order.warnings.iter().for_each(warn);
+    order.recipe.count = arguments.count.unwrap_or(order.recipe.count);
+    order.recipe.seed = arguments.seed.unwrap_or(order.recipe.seed);
+    order.recipe.weights = arguments.operators.unwrap_or(order.recipe.weights);
+    order.prefix = arguments.prefix.unwrap_or(order.prefix);
+    if order.to_files && order.prefix.contains(['/', '\0']) {
+        return Err(bad_input!(
+            "the prefix `{}` has to be a plain name; the folders go under the current one",
+            order.prefix
+        ));
+    }
+    let (source, original) = robustness::read_program(&order.program)?;
+    let generated = boogie::generate(original, &order.recipe)?;
+    generated.notes.iter().for_each(warn);
+    // Under --verify, standard output is the report's.
+    deliver(&order, &generated.variants, !arguments.verify && (order.verbose || !order.to_files))?;
+    if !arguments.verify {
+        return Ok(Exit::Done);
+    }
+
+    let batch = arguments.batch.map(usize::from);
+    let options = robustness::Options { batch, fresh: arguments.fresh, ..arguments.verifier.into() };
+    let mut study = Study::new(source, generated.variants);
+    verify(&mut study, options, Pool::new(arguments.jobs.map(usize::from)), !arguments.no_shrink).await?;
+    print(|out| arguments.format.write(&study, order.recipe.seed, out))?;
+    Ok(match study.count(Verdict::Changed) {
+        _ if study.mutants().iter().any(|trial| trial.failure.is_some()) => Exit::Failed,
+        0 => Exit::Done,
+        _ => Exit::Finding,
+    })
+}
+
+/// Writes the programs to μgie's folders, to standard output, or to both.
+fn deliver(order: &Order, variants: &[Variant], to_output: bool) -> Result<()> {
+    let mut made = format!("made {}", counted(variants.len() - 1, "mutant"));
+    if order.to_files {
+        let folders = Numbered::claim(&order.prefix, variants.len(), &order.program)?;
+        for (variant, number) in variants.iter().zip(1..) {
+            folders.write(number, order.header(variant).as_bytes(), &variant.files())?;
+        }
+        made += &format!("; the original is in {}/", folders.stem(1));
+        if variants.len() > 1 {
+            made += &format!(", and the last mutant in {}/", folders.stem(variants.len()));
+        }
+    }
+    print(|out| {
+        for variant in variants.iter().filter(|_| to_output) {
+            for text in variant.files() {
+                let end = if text.ends_with(b"\n") { "" } else { variant.newline() };
+                out.write_all(&[order.header(variant).as_bytes(), &text, end.as_bytes()].concat())?;
+            }
+        }
+        Ok(())
+    })?;
+    say(made);
+    Ok(())
+}
+
+/// Fills in the `study`, and shows the progress meanwhile.
+async fn verify(study: &mut Study, options: robustness::Options, pool: Pool, shrink: bool) -> Result<()> {
+    let (mut signals, cancel, (sender, mut events)) =
+        (Endings::listen()?, CancellationToken::new(), mpsc::channel(256));
+    let (source, original) = (Arc::clone(&study.source), Arc::clone(&study.original().variant));
+    let mutants: Vec<_> = study.mutants().iter().map(|trial| Arc::clone(&trial.variant)).collect();
+    let work = async {
+        let lab = Lab::open(source, original, options, pool, sender, &cancel).await?;
+        lab.note.iter().for_each(say);
+        Job { lab: Arc::new(lab), priority: Priority::Queued, cancel: cancel.child_token() }
+            .verify(&mutants, shrink)
+            .await
+    };
+    let follow = async {
+        let mut progress = Progress::default();
+        loop {
+            tokio::select! {
+                () = signals.next() => cancel.cancel(),
+                event = events.recv() => match event {
+                    Some(event) => progress.show(study, &event),
+                    None => break progress.bar.clear(),
+                },
+            }
+        }
+    };
+    tokio::join!(work, follow).0
+}
+
+#[derive(Default)]
+struct Progress {
+    bar: Bar,
+    pace: Pace,
+    phase: Option<Phase>,
+}
+
+impl Progress {
+    fn show(&mut self, study: &mut Study, event: &Event) {
+        study.hear(event);
+        match *event {
+            Event::Phase(phase) => {
+                (self.phase, self.pace) = (Some(phase), Pace::default());
+                self.pace.start(Instant::now());
+                self.bar.phase(phase.describe());
+            }
+            Event::Remaining(remaining) => {
+                self.pace.reach(remaining, Instant::now());
+                let (phase, pace) = (self.phase.map_or("", Phase::describe), &self.pace);
+                self.bar
+                    .advance(pace, format!("{phase}: {}/{} · {}", pace.done, pace.done + remaining, pace.describe()));
+            }
+            Event::Settled(id) => {
+                let Some(position) = study.position(id) else { return };
+                let trial = &study.trials[position];
+                for witness in &trial.witnesses {
+                    let word = if witness.variant.drops_a_hint() { Verdict::Trigger } else { Verdict::Changed }.word();
+                    let chain = trial.variant.operators().join(",");
+                    self.bar.line(&format!("{word}  mutant {} [{chain}]  {}", position + 1, witness.difference));
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! The report for people.
+
+use std::io::{self, Write};
+
+use crate::robustness::{Effort, Figures, Finding, Study, Verdict};
+use crate::tools::text::{counted, plain};
+
+/// How many findings of each procedure are shown with their diffs. The rest get a line and their command.
+const IN_FULL: usize = 3;
+
+pub fn write(study: &Study, figures: &Figures, out: &mut impl Write) -> io::Result<()> {
+    if let Some((version, command)) = &study.verifier {
+        writeln!(out, "{}, with Boogie {version}: {command}", study.source.path())?;
+    }
+    findings(study, "Findings", &figures.findings, out)?;
+    findings(study, "Proofs that need a trigger, which is no brittleness", &figures.triggers, out)?;
+    operators(figures, out)?;
+    procedures(figures, out)?;
+    let failures =
+        study.trials.iter().zip(1..).filter_map(|(trial, number)| Some((number, trial, trial.failure.as_ref()?)));
+    for (shown, (number, trial, (cause, _))) in failures.enumerate() {
+        let title = if shown == 0 { "\nErrors, which the next run tries again:\n" } else { "" };
+        writeln!(out, "{title}  mutant {number} [{}]: {cause}", trial.variant.operators().join(","))?;
+    }
+    writeln!(out, "\n{}", summary(study, figures))
+}
+
+fn findings(study: &Study, title: &str, all: &[Finding], out: &mut impl Write) -> io::Result<()> {
+    if !all.is_empty() {
+        writeln!(out, "\n{title} ({}):", all.len())?;
+    }
+    for (position, Finding { witness, mutants }) in all.iter().enumerate() {
+        let numbers: Vec<_> = mutants.iter().take(8).map(usize::to_string).collect();
+        let more = if mutants.len() > numbers.len() { ", …" } else { "" };
+        let (count, numbers) = (counted(mutants.len(), "mutant"), numbers.join(", "));
+        writeln!(out, "\n  {}, in {count} ({numbers}{more})", witness.difference)?;
+        let rewrites = counted(witness.variant.chain.len(), "rewrite");
+        match witness.effort {
+            Effort::Fewest => writeln!(out, "  shrunk to {rewrites}:")?,
+            Effort::Irreducible => writeln!(out, "  shrunk to {rewrites}, of which none can be left out:")?,
+            Effort::NotShrunk => writeln!(out, "  {rewrites}, not shrunk:")?,
+        }
+        for step in &witness.variant.chain {
+            writeln!(out, "    {}", step.describe(&study.source))?;
+        }
+        let earlier =
+            all[..position].iter().filter(|other| other.witness.difference.procedure == witness.difference.procedure);
+        if earlier.count() < IN_FULL {
+            let diff = witness.variant.mutant(&study.source).unified_diff();
+            write!(out, "{}", plain(study.source.decode(&diff).as_bytes()))?;
+        }
+        writeln!(out, "  reproduce: {}", witness.command)?;
+    }
+    Ok(())
+}
+
+fn operators(figures: &Figures, out: &mut impl Write) -> io::Result<()> {
+    if !figures.operators.is_empty() {
+        writeln!(out, "\n{:23} mutants  changed   share  findings", "By operator")?;
+    }
+    for (operator, share, findings) in &figures.operators {
+        let apart = if operator.drops_a_hint { "  counted apart" } else { "" };
+        let (names, percent) = (operator.both_names(), share.percent());
+        writeln!(out, "  {names:21} {:7} {:8} {percent:>7} {findings:9}{apart}", share.mutants, share.changed)?;
+    }
+    Ok(())
+}
+
+fn procedures(figures: &Figures, out: &mut impl Write) -> io::Result<()> {
+    let width = figures.procedures.iter().map(|tested| tested.name.chars().count()).fold(10, usize::max);
+    let has_counts = figures.procedures.iter().any(|tested| tested.resources.is_some());
+    let cost = if has_counts { "resources" } else { "time" };
+    writeln!(
+        out,
+        "\n{:1$}  original     changed   share  of limit  {cost}: least / median / most",
+        "By procedure",
+        width + 2
+    )?;
+    for tested in &figures.procedures {
+        let used = tested.of_limit.map_or("-".to_owned(), |used| format!("{:.0}%", 100.0 * used));
+        let notes = [
+            (tested.is_close_to_its_limit(), "  close to its limit"),
+            (tested.varies, "  the original varies by itself"),
+        ];
+        let notes: String = notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect();
+        let (name, original, changed, percent) =
+            (&tested.name, tested.original, tested.share.changed, tested.share.percent());
+        writeln!(out, "  {name:width$}  {original:11} {changed:8} {percent:>7} {used:>9}  {}{notes}", tested.cost())?;
+    }
+    Ok(())
+}
+
+fn summary(study: &Study, figures: &Figures) -> String {
+    let others = [
+        (Verdict::Trigger, "changed by losing a trigger"),
+        (Verdict::OriginalVaries, "differed where the original varies by itself"),
+        (Verdict::Unconfirmed, "differed, but not when run again"),
+        (Verdict::Error, "left out for an error"),
+        (Verdict::Pending, "pending"),
+    ];
+    let others =
+        others.into_iter().map(|(verdict, words)| (study.count(verdict), words)).filter(|(count, _)| *count > 0);
+    let others: String = others.map(|(count, words)| format!("; {count} {words}")).collect();
+    let (share, mutants) = (figures.overall, counted(figures.overall.mutants, "mutant"));
+    match (share.changed, share.mutants) {
+        (_, 0) => format!("No mutant was tested{others}"),
+        (0, _) => format!("No brittleness found: 0 of {mutants} changed an outcome{others}"),
+        (changed, _) => format!("Brittle: {changed} of {mutants} ({}) changed an outcome{others}", share.percent()),
+    }
+}

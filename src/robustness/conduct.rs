@@ -1,0 +1,248 @@
+//! Verifies the original and its mutants, and confirms each difference.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use futures_util::future::{join_all, try_join_all};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use tokio_util::sync::CancellationToken;
+
+use super::compare::{self, Difference, ORIGINAL_RUNS, Run, Standing};
+use super::lab::{Lab, Mishap};
+use super::{Effort, Event, Phase, Witness};
+use crate::boogie::Variant;
+use crate::fault::{Fault, bad_input};
+use crate::pool::Priority;
+use crate::tools::boogie::{Outcome, Trouble};
+
+/// Beyond this, start-up is a small part of a batch.
+const LARGEST_BATCH: usize = 25;
+/// Seconds of work in a program, above which it gains little from sharing a process.
+const SMALL: f64 = 1.0;
+/// About how many bytes of a program Boogie reads and checks in a second.
+const READING: f64 = 300e3;
+
+/// Some work in a lab, which can be cancelled by itself.
+#[derive(Clone)]
+pub struct Job {
+    pub lab: Arc<Lab>,
+    pub priority: Priority,
+    pub cancel: CancellationToken,
+}
+
+impl Job {
+    /// Gives every one of `mutants` its verdict, and with `shrink` then shrinks each finding.
+    pub async fn verify(&self, mutants: &[Arc<Variant>], shrink: bool) -> Result<()> {
+        self.lab.tell(Event::Phase(Phase::Original)).await;
+        let original = self.run_original(1).await?;
+        // What is stored comes first, so that a resumed run shows it at once.
+        let (mut known, mut new) = (Vec::new(), Vec::new());
+        for mutant in mutants {
+            if self.lab.record(mutant).await?.is_empty() { &mut new } else { &mut known }.push(Arc::clone(mutant));
+        }
+        let size = self.batch(&original[0]).min(new.len().div_ceil(self.lab.pool.size())).max(1);
+        let settle = async |mutant: Arc<Variant>| {
+            let witnesses = self.settle(&mutant, false).await?;
+            Ok(witnesses.into_iter().map(|witness| (Arc::clone(&mutant), witness)).collect())
+        };
+        let mut found = self.each(Phase::Stored, known, 1, async |_| Ok(()), &settle).await?;
+        found.extend(self.each(Phase::Mutants, new, size, async |group| self.screen(&group).await, &settle).await?);
+        if shrink {
+            // A short chain is often a part of the longer ones, which then need few runs of their own.
+            found.sort_by_key(|(_, witness)| witness.variant.chain.len());
+            let shrink = async |(mutant, witness): (Arc<Variant>, Witness)| {
+                self.shrink(&mutant, &witness).await.map(Vec::from_iter)
+            };
+            self.each(Phase::Shrinking, found, 1, async |_| Ok(()), shrink).await?;
+        }
+        Ok(())
+    }
+
+    /// Takes `items` in groups of `size`, as many at a time as there are workers: `prepare` for the group, and then
+    /// `work` for each item. A failure drops the rest, which ends their processes.
+    async fn each<T: Clone, U, P, W>(
+        &self,
+        phase: Phase,
+        items: Vec<T>,
+        size: usize,
+        prepare: impl Fn(Vec<T>) -> P,
+        work: impl Fn(T) -> W,
+    ) -> Result<Vec<U>>
+    where
+        P: Future<Output = Result<()>>,
+        W: Future<Output = Result<Vec<U>>>,
+    {
+        if items.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (remaining, prepare, work) = (&AtomicUsize::new(items.len()), &prepare, &work);
+        self.lab.tell(Event::Phase(phase)).await;
+        self.lab.tell(Event::Remaining(items.len())).await;
+        let one = |item| async move {
+            let done = work(item).await?;
+            self.lab.tell(Event::Remaining(remaining.fetch_sub(1, Ordering::Relaxed) - 1)).await;
+            anyhow::Ok(done)
+        };
+        let groups: Vec<_> = items.chunks(size).map(<[_]>::to_vec).collect();
+        let groups = stream::iter(groups).map(|group| async move {
+            anyhow::ensure!(!self.cancel.is_cancelled(), Fault::Interrupted);
+            prepare(group.clone()).await?;
+            try_join_all(group.into_iter().map(one)).await
+        });
+        Ok(groups.buffer_unordered(self.lab.pool.size()).try_concat().await?.into_iter().flatten().collect())
+    }
+
+    /// The original's runs, after as many more as make them `wanted`.
+    async fn run_original(&self, wanted: usize) -> Result<Vec<Arc<Run>>> {
+        let (lab, original) = (&self.lab, &*self.lab.original);
+        let mut record = lab.record(original).await?;
+        let (usual, programs) =
+            (record.first().map_or(Duration::ZERO, |run| Duration::from_secs_f64(run.seconds)), [original]);
+        let runs = (record.len()..wanted).map(|_| lab.verify(&programs, usual, self.priority, &self.cancel));
+        for run in join_all(runs).await {
+            match run?.remove(0) {
+                Ok(run) if run.proofs.is_empty() => {
+                    let path = lab.source.path();
+                    return Err(bad_input!(
+                        "Boogie verified no procedure of {path}; it needs one with a body, and flags that leave it in"
+                    ));
+                }
+                Ok(run) => lab.add(original, &mut record, run)?,
+                Err(Mishap { trouble, log }) => {
+                    lab.tell(Event::Failed { id: original.id, cause: trouble.to_string(), log }).await;
+                    return Err(match trouble {
+                        Trouble::Rejected(cause) => {
+                            bad_input!("Boogie rejects {} as it is:\n{cause}", lab.source.path())
+                        }
+                        Trouble::Broken(cause) => {
+                            anyhow!("{cause}\n`bitmoth doctor` shows which Boogie and z3 were found")
+                        }
+                    });
+                }
+            }
+        }
+        lab.tell(Event::Ran { id: original.id, runs: record.clone() }).await;
+        Ok(record.clone())
+    }
+
+    /// The original's runs, with no word to the front end.
+    pub(super) async fn baseline(&self) -> Result<Vec<Arc<Run>>> {
+        let runs = self.lab.record(&self.lab.original).await?.clone();
+        if runs.is_empty() { self.run_original(1).await } else { Ok(runs) }
+    }
+
+    /// How many programs share a process. A shared one changes the resource counts a little, so a proof under a
+    /// limit on those, or anywhere near its time limit, always has its own.
+    pub(super) fn batch(&self, original: &Run) -> usize {
+        let work = original.proofs.iter().map(|proof| proof.seconds).sum::<f64>()
+            + self.lab.source.bytes().len() as f64 / READING;
+        let is_limited =
+            original.proofs.iter().any(|proof| proof.resource_limit.is_some() || proof.outcome == Outcome::OutOfTime);
+        match self.lab.options.batch {
+            _ if self.lab.verifier.has_prelude => 1,
+            Some(size) => size,
+            None if is_limited || work > SMALL => 1,
+            None => LARGEST_BATCH,
+        }
+    }
+
+    /// Runs in one process those of `variants` that have no run yet. Any that get no result there are left without one.
+    pub(super) async fn screen(&self, variants: &[Arc<Variant>]) -> Result<()> {
+        let mut new = Vec::new();
+        for variant in variants {
+            new.extend(self.lab.record(variant).await?.is_empty().then_some(&**variant));
+        }
+        if new.len() < 2 {
+            return Ok(());
+        }
+        let original = self.baseline().await?;
+        let runs =
+            self.lab.verify(&new, Duration::from_secs_f64(original[0].seconds), self.priority, &self.cancel).await?;
+        for (variant, run) in new.into_iter().zip(runs) {
+            let mut record = self.lab.record(variant).await?;
+            if let Some(run) = run.ok().filter(|run| record.is_empty() && missing(&original[0], run).is_none()) {
+                self.lab.add(variant, &mut record, run)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs `variant` alone until none of the differences that `matter` is in doubt; with `again`, at least once.
+    /// The inner error is Boogie's failure on this one program.
+    pub(super) async fn examine(
+        &self,
+        variant: &Variant,
+        mut again: bool,
+        matters: impl Fn(&Difference) -> bool,
+    ) -> Result<Result<(Vec<Arc<Run>>, Vec<Difference>), Mishap>> {
+        loop {
+            let original = self.baseline().await?;
+            let mut record = self.lab.record(variant).await?;
+            let differences = compare::differences(&original, &record);
+            let is_in_doubt = differences.iter().any(|found| found.standing == Standing::Suspected && matters(found));
+            if is_in_doubt && original.len() < ORIGINAL_RUNS {
+                drop(record);
+                self.run_original(ORIGINAL_RUNS).await?;
+            } else if is_in_doubt || record.is_empty() || std::mem::take(&mut again) {
+                again = false;
+                let usual = Duration::from_secs_f64(original[0].seconds);
+                let run = match self.lab.verify(&[variant], usual, self.priority, &self.cancel).await?.remove(0) {
+                    Ok(run) => run,
+                    Err(mishap) => return Ok(Err(mishap)),
+                };
+                if let Some(procedure) = missing(&original[0], &run) {
+                    let trouble = Trouble::Broken(format!("Boogie gave no result for {procedure}"));
+                    return Ok(Err(Mishap { trouble, log: run.log }));
+                }
+                self.lab.add(variant, &mut record, run)?;
+            } else {
+                return Ok(Ok((record.clone(), differences)));
+            }
+        }
+    }
+
+    /// Gives one mutant its verdict; with `again`, from one more run than it needs. Returns its confirmed changes.
+    pub async fn settle(&self, mutant: &Arc<Variant>, again: bool) -> Result<Vec<Witness>> {
+        let id = mutant.id;
+        if id == self.lab.original.id {
+            let runs = self.baseline().await?.len() + usize::from(again);
+            return self.run_original(runs).await.map(|_| Vec::new());
+        }
+        let (runs, differences) = match self.examine(mutant, again, |_| true).await? {
+            Ok(examined) => examined,
+            Err(mishap) => return self.fail(mutant, mishap).await.map(|()| Vec::new()),
+        };
+        self.lab.tell(Event::Ran { id, runs }).await;
+        let mut witnesses = Vec::new();
+        for difference in differences.into_iter().filter(|difference| difference.standing == Standing::Confirmed) {
+            let (variant, difference) = match self.without_lost_hints(mutant, &difference).await {
+                Ok(simpler) => simpler.unwrap_or((Arc::clone(mutant), difference)),
+                Err(error) => return self.fail(mutant, error.downcast()?).await.map(|()| witnesses),
+            };
+            let effort = if variant.chain.len() == 1 { Effort::Fewest } else { Effort::NotShrunk };
+            let witness = Witness { difference, effort, command: self.lab.keep(&variant)?, variant };
+            self.lab.tell(Event::Witnessed { id, witness: witness.clone() }).await;
+            witnesses.push(witness);
+        }
+        self.lab.tell(Event::Settled(id)).await;
+        Ok(witnesses)
+    }
+
+    pub(super) async fn fail(&self, mutant: &Variant, Mishap { trouble, log }: Mishap) -> Result<()> {
+        let cause = match trouble {
+            Trouble::Rejected(cause) => format!("Boogie accepts the original and rejects this rewrite of it: {cause}"),
+            Trouble::Broken(cause) => cause,
+        };
+        self.lab.tell(Event::Failed { id: mutant.id, cause, log }).await;
+        Ok(())
+    }
+}
+
+/// A procedure of the original's that `run` says nothing of, unless a prover that overran its limit cut the run short.
+fn missing<'r>(original: &'r Run, run: &Run) -> Option<&'r str> {
+    let is_cut_short = run.alone && run.proofs.last().is_some_and(|last| last.outcome == Outcome::OutOfTime);
+    let mut names = original.proofs.iter().map(|proof| proof.procedure.as_str()).enumerate();
+    names.find(|&(position, name)| run.proof(name, position).is_none() && !is_cut_short).map(|(_, name)| name)
+}

@@ -1,0 +1,140 @@
+//! What to mutate and how: μgie's config file, or the defaults for a bare program.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use crate::boogie::{self, OPERATORS, Recipe, Variant, Weights};
+use crate::fault::bad_input;
+use crate::mutant::Source;
+use crate::store::json;
+
+#[derive(Debug, Clone)]
+pub struct Order {
+    /// From the current folder.
+    pub program: PathBuf,
+    pub recipe: Recipe,
+    pub prefix: String,
+    /// Write μgie's folders. Otherwise the programs go to standard output.
+    pub to_files: bool,
+    /// Print the programs in any case.
+    pub verbose: bool,
+    pub warnings: Vec<String>,
+}
+
+impl Order {
+    /// `path` is a program or a config.
+    pub fn read(path: &Path) -> Result<Self> {
+        if boogie::is_source(path) {
+            return Ok(Self::for_program(path));
+        }
+        let text = json::read_text(path)?;
+        if !text.trim_start().starts_with('{') {
+            return Err(bad_input!("{} is neither a μgie config in JSON nor a .bpl file", path.display()));
+        }
+        let mut keys = Keys { path, rest: json::parse(path, &text)? };
+        let program: PathBuf = keys
+            .take("sourceBoogie")?
+            .ok_or_else(|| bad_input!("{}: add `sourceBoogie`, the program to mutate", path.display()))?;
+        let beside = path.parent().unwrap_or(path).join(&program);
+        if !program.exists() && beside.exists() {
+            let (program, config) = (program.display(), path.display());
+            return Err(bad_input!(
+                "there is no {program}: `sourceBoogie` starts at the current folder, so run this in the folder of {config}"
+            ));
+        }
+        let mut order = Self::for_program(&program);
+        if let Some(ratio) = keys.take::<Vec<(String, u32)>>("mutationRatio")? {
+            order.recipe.weights =
+                weights(ratio).map_err(|cause| bad_input!("{}: `mutationRatio`: {cause}", path.display()))?;
+        }
+        order.recipe.count = keys.take("numberOfMutants")?.unwrap_or(order.recipe.count);
+        order.recipe.seed = keys.take("seed")?.unwrap_or(order.recipe.seed);
+        order.recipe.attempts = keys.take("mutationAttempts")?;
+        order.recipe.levels = keys.take::<std::num::NonZeroUsize>("mutationLevels")?.map(usize::from);
+        order.prefix = keys.take("prefix")?.unwrap_or(order.prefix);
+        order.to_files = keys.take("outputToFile")?.unwrap_or(false);
+        order.verbose = keys.take("verbose")?.unwrap_or(false);
+        order.warnings =
+            keys.rest.keys().map(|key| format!("{}: `{key}` means nothing here", path.display())).collect();
+        Ok(order)
+    }
+
+    fn for_program(path: &Path) -> Self {
+        Self {
+            program: path.to_owned(),
+            recipe: Recipe::default(),
+            prefix: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            to_files: true,
+            verbose: false,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// The comment that opens each file, and records its chain.
+    pub fn header(&self, variant: &Variant) -> String {
+        // Comments nest, and a line of its own could be a directive.
+        let path = self.program.to_string_lossy().replace("/*", "/ *").replace("*/", "* /").replace(['\n', '\r'], " ");
+        let lines =
+            ["/*", &format!("SOURCE  : {path}"), &format!("MUChain : [{}]", variant.operators().join(",")), "*/", ""];
+        lines.join(variant.newline())
+    }
+}
+
+struct Keys<'p> {
+    path: &'p Path,
+    rest: Map<String, Value>,
+}
+
+impl Keys<'_> {
+    fn take<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>> {
+        Option::deserialize(self.rest.shift_remove(key).unwrap_or_default())
+            .map_err(|error| bad_input!("{}: `{key}`: {error}; correct it", self.path.display()))
+    }
+}
+
+fn weights(named: Vec<(String, u32)>) -> Result<Weights, String> {
+    let mut weights = Weights::default();
+    // μgie's own blank config gives no weight to a name that it no longer has.
+    for (name, weight) in named.into_iter().filter(|(_, weight)| *weight > 0) {
+        let name = name.trim().to_uppercase();
+        let Some(number) = OPERATORS.iter().position(|operator| operator.name == name) else {
+            return Err(match OPERATORS.iter().find(|operator| operator.paper == Some(&name)) {
+                Some(operator) => format!("{name} is the paper's name; use μgie's, {}", operator.name),
+                None => {
+                    format!("there is no operator `{name}`; there are {}", OPERATORS.map(|one| one.name).join(", "))
+                }
+            });
+        };
+        weights[number] = weights[number].saturating_add(weight);
+    }
+    if weights == Weights::default() { Err("give some operator a weight above 0".to_owned()) } else { Ok(weights) }
+}
+
+/// Reads `S1,L8` or `S1=3 L8=1`.
+pub fn read_weights(text: &str) -> Result<Weights, String> {
+    let named = text.split([',', ' ']).filter(|word| !word.is_empty()).map(|word| {
+        let (name, weight) = word.split_once('=').unwrap_or((word, "1"));
+        Ok((name.to_owned(), weight.parse().map_err(|_| format!("the weight in `{word}` is no whole number"))?))
+    });
+    weights(named.collect::<Result<_, String>>()?)
+}
+
+/// Reads and parses a program. A byte-order mark is dropped, since a header goes in front of the text.
+pub fn read_program(path: &Path) -> Result<(Arc<Source>, Variant)> {
+    let bytes = std::fs::read(path).map_err(|error| bad_input!("cannot read {}: {error}", path.display()))?;
+    let bytes = match bytes.as_slice() {
+        _ if u32::try_from(bytes.len()).is_err() => return Err(bad_input!("{} is larger than 4 GB", path.display())),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => json::read_text(path)?.into_bytes(),
+        [0xef, 0xbb, 0xbf, rest @ ..] => rest.to_vec(),
+        _ => bytes,
+    };
+    let name = path.to_string_lossy();
+    let source = Source::new(name.trim_start_matches("./"), bytes);
+    let original = Variant::original(&source).map_err(|error| bad_input!("{}", error.describe(&source)))?;
+    Ok((Arc::new(source), original))
+}

@@ -1,0 +1,195 @@
+//! A program, its mutants, and all that is known of them so far.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::compare::{self, Difference, Run, Standing};
+use super::event::Event;
+use crate::boogie::Variant;
+use crate::mutant::{MutantId, Source};
+
+/// In the order of their interest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// Some procedure has another outcome than in the original.
+    Changed,
+    /// Boogie or its prover failed.
+    Error,
+    /// It changed, but not without the trigger that it lost.
+    Trigger,
+    /// It differs only where the original varies by itself.
+    OriginalVaries,
+    /// It differed, but not when it ran again.
+    Unconfirmed,
+    Pending,
+    Same,
+}
+
+impl Verdict {
+    pub const ALL: [Self; 7] =
+        [Self::Changed, Self::Error, Self::Trigger, Self::OriginalVaries, Self::Unconfirmed, Self::Pending, Self::Same];
+
+    pub fn word(self) -> &'static str {
+        ["changed", "error", "trigger", "original varies", "unconfirmed", "pending", "same"][self as usize]
+    }
+}
+
+/// How far a chain has been shrunk.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effort {
+    /// No shorter choice of its rewrites shows the change.
+    Fewest,
+    /// No single rewrite can be left out. There were too many other choices to try them all.
+    Irreducible,
+    NotShrunk,
+}
+
+/// The program, made of some of a mutant's rewrites, that shows one confirmed change.
+#[derive(Debug, Clone)]
+pub struct Witness {
+    pub difference: Difference,
+    pub variant: Arc<Variant>,
+    pub effort: Effort,
+    /// The shell command that verifies it.
+    pub command: String,
+}
+
+impl Witness {
+    pub fn is_shrunk(&self) -> bool {
+        self.effort != Effort::NotShrunk
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Trial {
+    pub variant: Arc<Variant>,
+    pub runs: Vec<Arc<Run>>,
+    /// Why Boogie gave no result, and what it printed.
+    pub failure: Option<(String, String)>,
+    pub differences: Vec<Difference>,
+    pub witnesses: Vec<Witness>,
+    is_settled: bool,
+}
+
+impl Trial {
+    fn new(variant: Arc<Variant>) -> Self {
+        Self {
+            variant,
+            runs: Vec::new(),
+            failure: None,
+            differences: Vec::new(),
+            witnesses: Vec::new(),
+            is_settled: false,
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        let has = |standing| self.differences.iter().any(|difference| difference.standing == standing);
+        match () {
+            () if self.witnesses.iter().any(|witness| !witness.variant.drops_a_hint()) => Verdict::Changed,
+            () if self.failure.is_some() => Verdict::Error,
+            () if !self.is_settled => Verdict::Pending,
+            () if !self.witnesses.is_empty() => Verdict::Trigger,
+            () if has(Standing::OriginalVaries) => Verdict::OriginalVaries,
+            () if !self.differences.is_empty() => Verdict::Unconfirmed,
+            () => Verdict::Same,
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Study {
+    pub source: Arc<Source>,
+    /// The original first. A position, plus 1, is μgie's number.
+    pub trials: Vec<Trial>,
+    /// Boogie's version and its command, once it has been found.
+    pub verifier: Option<(String, String)>,
+    positions: HashMap<MutantId, usize>,
+    /// How many of the trials were there from the start.
+    first: usize,
+}
+
+impl Study {
+    /// `variants` starts with the original.
+    pub fn new(source: Arc<Source>, variants: Vec<Variant>) -> Self {
+        let mut study =
+            Self { source, trials: Vec::new(), verifier: None, positions: HashMap::new(), first: variants.len() };
+        variants.into_iter().for_each(|variant| _ = study.add(Arc::new(variant)));
+        study
+    }
+
+    /// Gives its position, which is an old one if the same program is there already.
+    pub fn add(&mut self, variant: Arc<Variant>) -> usize {
+        *self.positions.entry(variant.id).or_insert_with(|| {
+            self.trials.push(Trial::new(variant));
+            self.trials.len() - 1
+        })
+    }
+
+    pub fn position(&self, id: MutantId) -> Option<usize> {
+        self.positions.get(&id).copied()
+    }
+
+    pub fn original(&self) -> &Trial {
+        &self.trials[0]
+    }
+
+    pub fn mutants(&self) -> &[Trial] {
+        &self.trials[1..]
+    }
+
+    /// The mutants that were drawn at random. Those added by hand or by shrinking would skew a share.
+    pub fn drawn(&self) -> &[Trial] {
+        &self.trials[1..self.first]
+    }
+
+    pub fn count(&self, verdict: Verdict) -> usize {
+        self.mutants().iter().filter(|trial| trial.verdict() == verdict).count()
+    }
+
+    fn change(&mut self, id: MutantId, change: impl FnOnce(&mut Trial)) {
+        self.position(id).map(|position| &mut self.trials[position]).map(change);
+    }
+
+    pub fn hear(&mut self, event: &Event) {
+        match event {
+            Event::Verifier { version, command } => self.verifier = Some((version.clone(), command.clone())),
+            Event::Ran { id, runs } => {
+                self.change(*id, |trial| (trial.runs, trial.failure) = (runs.clone(), None));
+                match self.position(*id) {
+                    Some(0) => (1..self.trials.len()).for_each(|position| self.compare(position)),
+                    position => position.into_iter().for_each(|position| self.compare(position)),
+                }
+            }
+            Event::Failed { id, cause, log } => {
+                self.change(*id, |trial| trial.failure = Some((cause.clone(), log.clone())))
+            }
+            Event::Witnessed { id, witness } => self.change(*id, |trial| {
+                let is_same = |other: &&mut Witness| other.difference.procedure == witness.difference.procedure;
+                match trial.witnesses.iter_mut().find(is_same) {
+                    Some(known) if known.effort < witness.effort => {}
+                    Some(known) => *known = witness.clone(),
+                    None => trial.witnesses.push(witness.clone()),
+                }
+            }),
+            Event::Settled(id) => self.change(*id, |trial| trial.is_settled = true),
+            Event::Phase(_) | Event::Remaining(_) | Event::Worker { .. } | Event::Output { .. } => {}
+        }
+    }
+
+    /// A later run can take a confirmation back.
+    fn compare(&mut self, position: usize) {
+        let differences = compare::differences(&self.original().runs, &self.trials[position].runs);
+        let trial = &mut self.trials[position];
+        let stands = |procedure: &str| {
+            differences.iter().any(|found| found.procedure == procedure && found.standing == Standing::Confirmed)
+        };
+        trial.witnesses.retain(|witness| stands(&witness.difference.procedure));
+        trial.is_settled &= differences.iter().all(|difference| difference.standing != Standing::Suspected);
+        trial.differences = differences;
+    }
+}

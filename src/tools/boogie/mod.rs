@@ -1,0 +1,191 @@
+//! Runs the Boogie verifier, in its 2.x and 3.x forms.
+
+mod trace;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+pub use trace::{Outcome, Proof, Trouble};
+
+use super::catalogue::{BOOGIE, Z3};
+use super::process::{self, End, Job, Limits, Ran};
+use super::{command, text};
+use crate::boogie::Body;
+use crate::fault::{Fault, bad_input};
+use crate::mutant::Digest;
+
+/// Seconds for each procedure, unless the user says otherwise.
+const TIME_LIMIT: u64 = 20;
+/// Seconds of silence that are put up with on top of twice the limit, for what Boogie does before it proves.
+const SLACK: u64 = 15;
+/// In place of no limit at all.
+const FOREVER: Duration = Duration::from_secs(30 * 24 * 3600);
+
+pub struct Verifier {
+    /// The user's command with the flags that bear on the outcome. Files go after it.
+    pub command: String,
+    pub version: String,
+    /// Of the command, the versions, and the files that the command names.
+    pub identity: Digest,
+    pub time_limit: Option<u64>,
+    pub resource_limit: Option<u64>,
+    /// The command names a program of its own, which `/verifySeparately` would keep apart from ours.
+    pub has_prelude: bool,
+    writes_xml: bool,
+    folder: PathBuf,
+}
+
+/// One program for Boogie.
+pub struct Input {
+    pub files: Vec<String>,
+    pub bodies: Vec<Body>,
+}
+
+/// What Boogie made of one [`Input`].
+pub struct Answer {
+    pub proofs: Result<Vec<Proof>, Trouble>,
+    pub log: String,
+}
+
+/// The value of the last `/name:value` or `-name:value`.
+fn flag<'w>(words: &'w [String], name: &str) -> Option<&'w str> {
+    words.iter().rev().find_map(|word| word.strip_prefix(['/', '-'])?.strip_prefix(name)?.strip_prefix(':'))
+}
+
+impl Verifier {
+    /// `given` is a shell command that starts Boogie, or only flags for `boogie`.
+    pub async fn find(given: &str, timeout: Option<u64>, cancel: &CancellationToken) -> Result<Self> {
+        let words = shlex::split(given).ok_or_else(|| bad_input!("a quote in --boogie is not closed"))?;
+        let is_flag = |word: &String| {
+            let name = word.split(':').next().unwrap_or_default();
+            name.starts_with('-') || name.rfind('/') == Some(0) && !Path::new(word).is_file()
+        };
+        let mut line = given.trim().to_owned();
+        if words.first().is_none_or(is_flag) {
+            BOOGIE.require()?;
+            line = format!("{} {line}", BOOGIE.program).trim_end().to_owned();
+        }
+        let folder = std::env::current_dir().context("cannot read the current folder")?;
+        let ask = async |question: &str| {
+            let (command, limits) = (format!("{line} {question}"), Limits::for_dotnet(Duration::from_secs(60)));
+            let job = Job { command: &command, folder: &folder, environment: &[], limits };
+            let ran = process::run(job, cancel, |_| {}).await?;
+            anyhow::ensure!(ran.end != End::Cancelled, Fault::Interrupted);
+            Ok((ran.end, text::plain(&ran.output)))
+        };
+        let (banner, help, prover) = tokio::join!(ask("/version"), ask("/help"), Z3.version());
+        let ((end, banner), (_, help)) = (banner?, help?);
+        if matches!(end, End::Exited(126 | 127)) {
+            bail!(
+                "cannot start `{line}`: {}; correct --boogie, or {}",
+                text::excerpt(&banner),
+                BOOGIE.how_to_install()
+            );
+        }
+        let version = banner.split_once("verifier version ").and_then(|(_, rest)| rest.split(',').next());
+
+        let number = |name| flag(&words, name).and_then(|value| value.parse::<u64>().ok());
+        let time_limit = timeout.or(number("timeLimit")).unwrap_or(TIME_LIMIT);
+        let is_recent = help.contains("/normalizeDeclarationOrder");
+        let mut flags = vec!["/trace".to_owned()];
+        flags.extend((number("timeLimit") != Some(time_limit)).then(|| format!("/timeLimit:{time_limit}")));
+        // Boogie 3 would otherwise sort the declarations, and so undo S1 and S6.
+        if is_recent && flag(&words, "normalizeDeclarationOrder").is_none() {
+            flags.push("/normalizeDeclarationOrder:0".to_owned());
+        }
+        let command = command(&line, flags);
+        let named = words.iter().filter_map(|word| word.rsplit([':', '=']).next()).map(Path::new);
+        let contents = named.filter(|path| path.is_file()).filter_map(|path| std::fs::read(path).ok());
+        let identity = Digest::of(&command).and(version.unwrap_or_default()).and(prover.unwrap_or_default());
+        Ok(Self {
+            identity: contents.fold(identity, Digest::and),
+            version: version.unwrap_or("of an unknown version").to_owned(),
+            time_limit: Some(time_limit).filter(|&limit| limit > 0),
+            resource_limit: number("rlimit").filter(|&limit| limit > 0),
+            has_prelude: words.iter().any(crate::boogie::is_source),
+            writes_xml: is_recent,
+            command,
+            folder,
+        })
+    }
+
+    /// The shell command that verifies one program.
+    pub fn command_for(&self, files: &[String]) -> String {
+        command(&self.command, files.iter().cloned())
+    }
+
+    /// The limits on time and on resources that hold for `body`.
+    pub fn limits(&self, body: Option<&Body>) -> (Option<u64>, Option<u64>) {
+        let (time, resources) = body.map_or((None, None), |body| (body.time_limit, body.resource_limit));
+        let in_force = |own: Option<u64>, general| own.or(general).filter(|&limit| limit > 0);
+        (in_force(time, self.time_limit), in_force(resources, self.resource_limit))
+    }
+
+    /// Verifies `inputs` in one process. If there are several, each is one file. `usual` is how long the original took.
+    pub async fn run(
+        &self,
+        inputs: &[Input],
+        scratch: &Path,
+        usual: Duration,
+        cancel: &CancellationToken,
+        mut stream: impl FnMut(String),
+    ) -> Result<Vec<Answer>> {
+        let xml = scratch.join("outcomes.xml");
+        let mut words = Vec::from_iter((inputs.len() > 1).then(|| "/verifySeparately".to_owned()));
+        words.extend(self.writes_xml.then(|| format!("/xml:{}", xml.display())));
+        words.extend(inputs.iter().flat_map(|input| input.files.clone()));
+        let command = command(&self.command, words);
+
+        // z3 can overrun its limits, and Boogie 3 waits for ever for a prover that has died.
+        let mut each = inputs.iter().flat_map(|input| &input.bodies).map(|body| self.limits(Some(body)).0);
+        let longest = each.try_fold(0, |longest: u64, limit| Some(longest.max(limit?)));
+        let allowed = |limit: u64| Duration::from_secs(limit.min(FOREVER.as_secs()) * 2 + SLACK) + 3 * usual;
+        let patience = longest.map_or(FOREVER, allowed);
+        let (stop, spoke, mut unfinished) = (cancel.child_token(), Notify::new(), Vec::new());
+        let job =
+            Job { command: &command, folder: &self.folder, environment: &[], limits: Limits::for_dotnet(FOREVER) };
+        let running = process::run(job, &stop, |bytes| {
+            spoke.notify_one();
+            unfinished.extend_from_slice(bytes);
+            let whole = memchr::memrchr(b'\n', &unfinished).map_or(0, |at| at + 1);
+            let lines = trace::without_noise(&text::plain(unfinished.drain(..whole).as_slice()));
+            // Boogie may hang after it has said this.
+            if trace::tells_of_a_crash(&lines) {
+                stop.cancel();
+            }
+            stream(lines);
+        });
+        let (mut running, mut has_stalled) = (std::pin::pin!(running), false);
+        let ran = tokio::select! {
+            ran = &mut running => ran,
+            () = silence(&spoke, patience) => {
+                has_stalled = true;
+                stop.cancel();
+                running.await
+            }
+        };
+        let Ran { end, output, usage, .. } = ran.context("cannot start Boogie")?;
+        anyhow::ensure!(!cancel.is_cancelled(), Fault::Interrupted);
+        let ending = match end {
+            _ if has_stalled && usage.asleep < patience / 2 => trace::Ending::Overran(patience),
+            _ if has_stalled => trace::Ending::Stalled(patience),
+            End::Exited(status) => trace::Ending::Exited(status),
+            _ => trace::Ending::Stopped,
+        };
+        let xml = text::plain(&std::fs::read(xml).unwrap_or_default());
+        Ok(trace::read(self, inputs, &trace::without_noise(&text::plain(&output)), &xml, ending))
+    }
+}
+
+/// Ends when nothing has been said for `patience`. It counts in steps, so that time in which we were stopped is one step.
+async fn silence(spoke: &Notify, patience: Duration) {
+    const STEP: Duration = Duration::from_millis(250);
+    let mut quiet = Duration::ZERO;
+    while quiet < patience {
+        quiet = tokio::time::timeout(STEP, spoke.notified()).await.map_or(quiet + STEP, |()| Duration::ZERO);
+    }
+}

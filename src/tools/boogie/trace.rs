@@ -1,0 +1,253 @@
+//! Reads what Boogie prints under `/trace`. It exits with 0 on nearly everything, so a result counts only when the
+//! procedures, the messages and the summary all agree.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::{Answer, Input, Verifier};
+use crate::boogie::Body;
+use crate::tools::text::{excerpt, tail};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Verified,
+    Failed,
+    /// Or out of resources, or of memory.
+    OutOfTime,
+}
+
+impl std::fmt::Display for Outcome {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.pad(["verified", "failed", "out of time"][*self as usize])
+    }
+}
+
+/// What became of one procedure.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Proof {
+    /// A second body of `P` is `P (2)`.
+    pub procedure: String,
+    pub outcome: Outcome,
+    pub seconds: f64,
+    /// Boogie 2 counts none.
+    pub resources: Option<u64>,
+    pub time_limit: Option<u64>,
+    pub resource_limit: Option<u64>,
+}
+
+/// Why a run says nothing about the proofs.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Trouble {
+    /// It does not parse, resolve or type-check.
+    #[error("{0}")]
+    Rejected(String),
+    /// Boogie or its prover is missing, or has crashed.
+    #[error("{0}")]
+    Broken(String),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Ending {
+    Exited(i32),
+    /// We stopped it after this long a silence, with the prover hard at work.
+    Overran(Duration),
+    /// The same, with nothing at work.
+    Stalled(Duration),
+    Stopped,
+}
+
+/// Boogie 2.4 sets an option that z3 has dropped, and z3 answers with a list of all that it knows.
+pub fn without_noise(output: &str) -> String {
+    static NOISE: LazyLock<Regex> = crate::pattern!(
+        r"(?m)^(?:Prover error: .*unknown parameter 'model_compress'|Legal parameters are:|  [a-z_0-9.]+ \((?:bool|unsigned int|double|string|symbol)\).*)\n"
+    );
+    NOISE.replace_all(output, "").into_owned()
+}
+
+static CRASH: LazyLock<Regex> = crate::pattern!(
+    r"(?m)^(?:Advisory: .* SKIPPED (?:due to I/O exception|because of internal error: .*(?:Write fault|[Pp]ipe|died)).*|Prover error: .*(?:died|Segmentation fault).*|.*FATAL UNHANDLED EXCEPTION.*|Unhandled [Ee]xception.*|Fatal Error: .*|Cannot find (?:specified )?prover.*)"
+);
+
+pub fn tells_of_a_crash(output: &str) -> bool {
+    CRASH.is_match(output)
+}
+
+/// One answer for each of `inputs`.
+pub fn read(verifier: &Verifier, inputs: &[Input], output: &str, xml: &str, ending: Ending) -> Vec<Answer> {
+    let starts = |text: &str, mark: &dyn Fn(&str) -> String| -> Vec<_> {
+        inputs.iter().map(|input| if inputs.len() == 1 { Some(0) } else { text.find(&mark(&input.files[0])) }).collect()
+    };
+    // A summary names no file, but each part of the output opens with one.
+    let in_output = starts(output, &|file| format!("Parsing {file}\n"));
+    let in_xml = starts(xml, &|file| format!("<file name=\"{file}\""));
+    fn part<'t>(text: &'t str, starts: &[Option<usize>], number: usize) -> &'t str {
+        let end = starts[number + 1..].iter().flatten().next().copied().unwrap_or(text.len());
+        starts[number].and_then(|start| text.get(start..end)).unwrap_or_default()
+    }
+    let answer = |(number, input): (usize, &Input)| {
+        let log = part(output, &in_output, number);
+        // In a batch, a program that was cut short gets a process of its own.
+        let ending = if inputs.len() == 1 { ending } else { Ending::Exited(0) };
+        let reader = Reader { verifier, bodies: &input.bodies, limited: limited(part(xml, &in_xml, number)) };
+        Answer { proofs: reader.proofs(log, ending), log: log.to_owned() }
+    };
+    inputs.iter().enumerate().map(answer).collect()
+}
+
+/// For each procedure in Boogie 3's XML, in order: whether only limits kept it from verifying. The text calls that an
+/// error. The file is no well-formed document after `/verifySeparately`, so it is read as text.
+fn limited(xml: &str) -> HashMap<String, Vec<bool>> {
+    let mut methods = HashMap::<_, Vec<_>>::new();
+    for method in xml.split("<method name=\"").skip(1) {
+        let has = |outcome: &str| method.contains(&format!("outcome=\"{outcome}\""));
+        let escapes = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&amp;", "&")];
+        let name = method.split('"').next().unwrap_or_default().to_owned();
+        let name = escapes.iter().fold(name, |name, (escape, letter)| name.replace(escape, letter));
+        let is_limited =
+            ["timeout", "timedout", "outofresource", "outofmemory"].into_iter().any(has) && !has("invalid");
+        methods.entry(name).or_default().push(is_limited);
+    }
+    methods
+}
+
+struct Reader<'r> {
+    verifier: &'r Verifier,
+    bodies: &'r [Body],
+    limited: HashMap<String, Vec<bool>>,
+}
+
+/// One procedure's part of the output.
+#[derive(Default)]
+struct Entry<'l> {
+    name: &'l str,
+    word: Option<&'l str>,
+    seconds: f64,
+    resources: Option<u64>,
+    /// What the prover objected to while it worked on this.
+    complaints: Vec<&'l str>,
+    /// Boogie went on to say what it could not prove.
+    has_message: bool,
+}
+
+fn entries(log: &str) -> Vec<Entry<'_>> {
+    static RESULT: LazyLock<Regex> = crate::pattern!(
+        r"^ *\[([0-9.,E+-]+) s, (?:solver resource count: (\d+), )?(?:\d+ proof obligations?)?\] +([a-z ]+)$"
+    );
+    let (mut entries, mut complaints) = (Vec::<Entry<'_>>::new(), Vec::new());
+    for line in log.lines().map(str::trim_end) {
+        let name = line.strip_prefix("Verifying ").and_then(|rest| rest.strip_suffix(" ..."));
+        match (name, RESULT.captures(line), entries.last_mut()) {
+            (Some(name), ..) => entries.push(Entry { name, ..Entry::default() }),
+            (_, Some(found), Some(entry)) if entry.word.is_none() => {
+                entry.seconds = found[1].replace(',', ".").parse().unwrap_or(0.0);
+                entry.resources = found.get(2).and_then(|count| count.as_str().parse().ok());
+                entry.word = found.get(3).map(|word| word.as_str());
+                entry.complaints = std::mem::take(&mut complaints);
+            }
+            _ if line.starts_with("Prover error") || line.starts_with("Advisory: ") => complaints.push(line),
+            _ if line.is_empty() || line.starts_with("[TRACE]") || line.contains(" finished with ") => {}
+            (.., Some(entry)) => entry.has_message |= entry.word.is_some(),
+            _ => {}
+        }
+    }
+    entries
+}
+
+impl Reader<'_> {
+    fn proofs(&self, log: &str, ending: Ending) -> Result<Vec<Proof>, Trouble> {
+        static REJECTED: LazyLock<Regex> =
+            crate::pattern!(r"(?m)^\d+ (?:parse|name resolution|type checking) errors? detected.*");
+        static SUMMARY: LazyLock<Regex> = crate::pattern!(r"(?m) finished with (?:(\d+) verified, )?(\d+) errors?");
+        let broken = |cause: String| Err(Trouble::Broken(cause));
+        if let Some(crash) = CRASH.find(log) {
+            return broken(format!("Boogie or its prover is missing or has crashed: {}", excerpt(crash.as_str())));
+        }
+        if let Some(count) = REJECTED.find(log) {
+            let errors = log[..count.start()].lines().filter(|line| line.to_lowercase().contains("error")).take(5);
+            return Err(Trouble::Rejected(errors.chain([count.as_str()]).collect::<Vec<_>>().join("\n")));
+        }
+        let (mut entries, summary) = (entries(log), SUMMARY.captures(log));
+        match (ending, &summary) {
+            (Ending::Overran(patience), None) => {
+                // Boogie 2 names a procedure only when it is done with it, so there it is the next in the text.
+                if entries.last().is_none_or(|last| last.word.is_some()) {
+                    let is_next =
+                        |body: &&Body| !entries.iter().any(|done| body.names.iter().any(|name| name == done.name));
+                    let next = self.bodies.iter().filter(|body| body.is_checked).find(is_next);
+                    entries.extend(next.map(|body| Entry { name: &body.names[0], ..Entry::default() }));
+                }
+                match entries.last_mut().filter(|last| last.word.is_none()) {
+                    Some(last) => (last.word, last.seconds) = (Some("timed out"), patience.as_secs_f64()),
+                    None => {
+                        return broken(format!("Boogie did not end within {} s of its last proof", patience.as_secs()));
+                    }
+                }
+            }
+            (Ending::Stalled(patience), None) => {
+                return broken(format!(
+                    "Boogie was idle for {} s, so its prover has probably died",
+                    patience.as_secs()
+                ));
+            }
+            // Some checks, such as that for a cycle of inlined functions, end the run without a count.
+            (Ending::Exited(0), None) if entries.is_empty() && log.contains("): Error: ") => {
+                return Err(Trouble::Rejected(tail(log, 1).to_owned()));
+            }
+            (Ending::Exited(status), None) => {
+                return broken(format!("Boogie ended with status {status} and no result: {}", excerpt(tail(log, 3))));
+            }
+            (_, None) => return broken(format!("Boogie gave no result: {}", excerpt(tail(log, 3)))),
+            (_, Some(_)) => {}
+        }
+
+        let mut seen = HashMap::<_, usize>::new();
+        let proof = |entry: &Entry<'_>| {
+            let earlier = *seen.entry(entry.name.to_owned()).and_modify(|count| *count += 1).or_default();
+            self.proof(entry, earlier)
+        };
+        let proofs = entries.iter().map(proof).collect::<Result<Vec<_>, _>>()?;
+        if let Some(summary) = summary {
+            let number = |group| summary.get(group).and_then(|digits| digits.as_str().parse::<usize>().ok());
+            let count = |outcome| proofs.iter().filter(|proof| proof.outcome == outcome).count();
+            if number(1).is_some_and(|verified| verified != count(Outcome::Verified))
+                || number(2) < Some(count(Outcome::Failed))
+                || number(2) > Some(0) && count(Outcome::Verified) == proofs.len()
+            {
+                return broken(format!("Boogie's summary does not match its trace: {}", summary[0].trim()));
+            }
+        }
+        Ok(proofs)
+    }
+
+    /// `earlier` is how many bodies of the same name came before.
+    fn proof(&self, entry: &Entry<'_>, earlier: usize) -> Result<Proof, Trouble> {
+        static LIMIT: LazyLock<Regex> = crate::pattern!(r"canceled|timeout|resource limit|out of memory");
+        let Entry { name, word, seconds, resources, .. } = *entry;
+        let bodies = self.bodies.iter().filter(|body| body.is_checked && body.names.iter().any(|own| own == name));
+        let (time_limit, resource_limit) = self.verifier.limits(bodies.clone().nth(earlier).or(bodies.clone().next()));
+        // With some provers Boogie takes "unknown, for lack of time" for a counterexample.
+        let has_hit_a_limit = time_limit.is_some_and(|limit| seconds >= limit as f64)
+            || self.limited.get(name).and_then(|all| all.get(earlier)) == Some(&true)
+            || entry.complaints.iter().any(|complaint| LIMIT.is_match(complaint));
+        let outcome = match (word.unwrap_or("no result"), entry.complaints.first()) {
+            ("verified", None) => Outcome::Verified,
+            ("timed out" | "out of resource" | "out of memory", _) => Outcome::OutOfTime,
+            ("error" | "errors" | "inconclusive", _) if has_hit_a_limit => Outcome::OutOfTime,
+            ("error" | "errors", None) if entry.has_message => Outcome::Failed,
+            // This is how Boogie 2 tells of a prover that ran out of resources, and also of one that crashed.
+            ("errors", None) if resource_limit.is_some() => Outcome::OutOfTime,
+            (word, complaint) => {
+                let cause =
+                    complaint.map_or(format!("Boogie says `{word}`, and names no assertion"), |line| excerpt(line));
+                return Err(Trouble::Broken(format!("the prover failed on {name}: {cause}")));
+            }
+        };
+        let procedure = if earlier == 0 { name.to_owned() } else { format!("{name} ({})", earlier + 1) };
+        Ok(Proof { procedure, outcome, seconds, resources, time_limit, resource_limit })
+    }
+}
