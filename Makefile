@@ -1,6 +1,7 @@
 # `make demo` and `make test` install the tools that they need, on Debian and Ubuntu.
 VENV := $(CURDIR)/target/venv/bin
 NEWER := $(CURDIR)/target/newer-tools
+BOOGIE := $(CURDIR)/target/newer-boogie
 RELEASE := $(CURDIR)/target/release/bitmoth
 
 .PHONY: demo test test-more lint bench screenshot release
@@ -14,11 +15,17 @@ test:
 	@scripts/install-tools test
 	cargo test --locked
 
-# The tests that rest on what the tools print and do, with conda-forge's newer Icarus, Verilator and Yosys.
-test-more: $(NEWER)/bin/yosys
+# The tests that rest on what the tools print and do, with conda-forge's newer Icarus, Verilator, Yosys and Boogie.
+# If BOOGIE_TESTS names a folder of Boogie's own language tests, they are read and mutated too.
+test-more: $(NEWER)/bin/yosys $(BOOGIE)/bin/boogie
 	@scripts/install-tools test
 	PATH="$(NEWER)/bin:$$PATH" cargo test --locked --test cli -- \
 		baseline:: cocotb:: firefly:: once:: verdicts:: lint_and_synthesis --skip the_demo
+	PATH="$(BOOGIE)/bin:$$PATH" CONDA_PREFIX=$(BOOGIE) DOTNET_ROOT=$(BOOGIE)/lib/dotnet cargo test --locked --test cli -- \
+		boogie::verifying:: $(if $(BOOGIE_TESTS),boogie::corpus:: --include-ignored)
+
+$(BOOGIE)/bin/boogie:
+	micromamba create -q -y -p $(BOOGIE) -c conda-forge boogie=3.5.8
 
 $(NEWER)/bin/yosys:
 	micromamba create -q -y -p $(NEWER) -c conda-forge iverilog verilator yosys

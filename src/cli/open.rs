@@ -7,14 +7,16 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Exit;
+use super::boogie::VerifierArguments;
 use crate::campaign::Project;
 use crate::config;
 use crate::fault::bad_input;
-use crate::tui;
+use crate::tui::{self, Start};
+use crate::{boogie, robustness};
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Arguments {
-    /// A folder or a config file [default: the current folder]
+    /// A folder, a config file or a Boogie program [default: the current folder]
     path: Option<PathBuf>,
     /// Only look: start no campaign until asked, or until a file is saved
     #[arg(long)]
@@ -25,21 +27,29 @@ pub struct Arguments {
     /// The colour theme: dark, light, colour-blind, or one of your own
     #[arg(long, value_name = "NAME")]
     theme: Option<String>,
+    #[command(flatten)]
+    verifier: VerifierArguments,
 }
 
 pub fn has_terminal() -> bool {
     std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
 }
 
-pub async fn main(Arguments { path, no_run, jobs, theme }: Arguments, place: PathBuf) -> Result<Exit> {
+pub async fn main(Arguments { mut path, no_run, jobs, theme, verifier }: Arguments, place: PathBuf) -> Result<Exit> {
+    let program = path.take_if(|path| boogie::is_source(&*path) && !path.is_dir());
     let place = path.unwrap_or(place);
     if !has_terminal() {
-        return Err(bad_input!("the workbench needs a terminal; in a script, use `bitmoth run` and `bitmoth report`"));
+        let plain = if program.is_some() { "`bitmoth boogie --verify`" } else { "`bitmoth run` and `bitmoth report`" };
+        return Err(bad_input!("the workbench needs a terminal; in a script, use {plain}"));
     }
-    // A broken config is easier to correct from the shell.
-    if !place.is_dir() || config::find(&place).is_some() {
+    // A broken config or program is easier to correct from the shell.
+    if let Some(program) = &program {
+        robustness::read_program(program)?;
+    } else if !place.is_dir() || config::find(&place).is_some() {
         Project::open(&place)?;
     }
-    tui::run(tui::Options { place, run: !no_run, jobs: jobs.map(usize::from), theme }).await?;
+    let (start, verifier) = (if program.is_some() { Start::Boogie } else { Start::Campaign }, verifier.into());
+    tui::run(tui::Options { start, place, program, verifier, run: !no_run, jobs: jobs.map(usize::from), theme })
+        .await?;
     Ok(Exit::Done)
 }

@@ -1,8 +1,11 @@
 //! The engine: commands in, events out. The command line and the TUI both drive it.
 
+mod handle;
 mod message;
+pub mod robustness;
 mod running;
 mod side_jobs;
+mod stirs;
 mod watch;
 
 use std::path::PathBuf;
@@ -10,10 +13,11 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use tokio::sync::mpsc;
-use tokio::task::{JoinHandle, block_in_place};
+use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-pub use message::{Command, Event, Failure, Loaded};
+pub use handle::Handle;
+pub use message::{Command, Event, Failure, Loaded, is_interruption};
 
 use crate::campaign::{self, Calibrated, Entry, Preference, Project, Selection, Standing, demo, prep, replay, review};
 use crate::config;
@@ -33,49 +37,32 @@ pub struct Options {
     pub preference: Preference,
 }
 
-/// A front end's end of the engine.
-pub struct Handle {
-    /// Keys and arguments make commands, so there are never many.
-    commands: mpsc::UnboundedSender<Command>,
-    pub events: mpsc::Receiver<Event>,
-    quit: CancellationToken,
-    task: JoinHandle<()>,
-}
-
 impl Handle {
     /// Starts an engine on the project at `place`, a folder or a config file.
-    pub fn start(place: PathBuf, Options { jobs, preference }: Options) -> Self {
-        let (commands, inbox) = mpsc::unbounded_channel();
-        let (outbox, events) = mpsc::channel(256);
-        let quit = CancellationToken::new();
-        let engine = Engine {
-            place,
-            jobs,
-            preference,
-            pool: Pool::new(jobs),
-            side_jobs: SideJobs::new(outbox.clone(), quit.clone()),
-            outbox,
-            quit: quit.clone(),
-            loaded: None,
-            running: None,
-            calibrated: None,
-            watcher: None,
-            focus: None,
-            paused: false,
-        };
-        Self { commands, events, quit, task: tokio::spawn(engine.serve(inbox)) }
+    pub fn start(place: PathBuf, options: Options) -> Self {
+        Self::start_in(Pool::new(options.jobs), place, options)
     }
 
-    pub fn send(&self, command: Command) {
-        // An engine that has stopped also closes the events, which the front end notices.
-        let _ = self.commands.send(command);
-    }
-
-    /// Ends every process that the engine started, and waits until it has tidied up.
-    pub async fn stop(mut self) {
-        self.quit.cancel();
-        self.events.close();
-        let _ = self.task.await;
+    /// The engine shares `pool`, unless the project's config asks for another number of workers.
+    pub fn start_in(pool: Pool, place: PathBuf, Options { jobs, preference }: Options) -> Self {
+        Self::spawn(|inbox, outbox, quit| {
+            let engine = Engine {
+                place,
+                jobs,
+                preference,
+                pool,
+                side_jobs: SideJobs::new(outbox.clone(), quit.clone()),
+                outbox,
+                quit,
+                loaded: None,
+                running: None,
+                calibrated: None,
+                watcher: None,
+                focus: None,
+                paused: false,
+            };
+            engine.serve(inbox)
+        })
     }
 }
 
@@ -114,7 +101,7 @@ impl Engine {
                     failure = command.failure();
                     self.obey(command).await
                 }
-                () = if_any(self.watcher.as_mut().map(Watcher::settled)) => self.look_at_files().await,
+                () = if_any(self.watcher.as_mut().map(|watcher| watcher.stirs.settled())) => self.look_at_files().await,
                 event = if_any(self.running.as_mut().map(|running| running.events.recv())) => self.follow_run(event).await,
             };
             if let Err(error) = result {

@@ -5,20 +5,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use anyhow::{Context, Result};
-use notify::{RecursiveMode, Watcher as _};
-use tokio::sync::watch;
-use tokio::time::{Instant, sleep_until};
+use anyhow::Result;
 
+use super::stirs::Stirs;
 use crate::campaign::{Basis, Project, digest_of};
 use crate::mutant::Digest;
-
-/// A burst of saves is over once the files have rested this long.
-const QUIET: Duration = Duration::from_millis(60);
-/// Files that never rest are looked at this often.
-const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 /// What a look at the files has found, most far-reaching first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,49 +23,14 @@ pub enum Change {
 }
 
 pub struct Watcher {
-    system: notify::RecommendedWatcher,
-    /// When the last event came.
-    stirred: watch::Receiver<Instant>,
-    /// When the oldest event that has not been looked into came.
-    pending: Option<Instant>,
-    folders: BTreeSet<PathBuf>,
+    pub stirs: Stirs,
     digests: BTreeMap<PathBuf, Option<Digest>>,
     results: Option<std::time::SystemTime>,
 }
 
 impl Watcher {
     pub fn new() -> Result<Self> {
-        let (sender, stirred) = watch::channel(Instant::now());
-        let is_wave = |path: &PathBuf| {
-            path.extension()
-                .is_some_and(|extension| ["vcd", "fst", "log", "swp"].iter().any(|noisy| extension == *noisy))
-        };
-        let system = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-            // An error or an event without paths may stand for lost events.
-            if !event
-                .is_ok_and(|event| event.kind.is_access() || !event.paths.is_empty() && event.paths.iter().all(is_wave))
-            {
-                sender.send_replace(Instant::now());
-            }
-        });
-        let system = system.context("cannot watch the files, so saving starts no run")?;
-        Ok(Self { system, stirred, pending: None, folders: BTreeSet::new(), digests: BTreeMap::new(), results: None })
-    }
-
-    /// Waits until something has stirred and settled. It may be dropped and called again without losing that.
-    pub async fn settled(&mut self) {
-        if self.pending.is_none() && self.stirred.changed().await.is_err() {
-            std::future::pending::<()>().await;
-        }
-        let latest = *self.pending.get_or_insert_with(Instant::now) + LONGEST_WAIT;
-        loop {
-            let due = (*self.stirred.borrow_and_update() + QUIET).min(latest);
-            if due <= Instant::now() {
-                break;
-            }
-            sleep_until(due).await;
-        }
-        self.pending = None;
+        Ok(Self { stirs: Stirs::new()?, digests: BTreeMap::new(), results: None })
     }
 
     /// Compares the files with how they were at the last look.
@@ -87,7 +44,7 @@ impl Watcher {
             .flat_map(|folder| folder.ancestors().skip(1).take_while(inside).chain([folder]));
         // A link to a file elsewhere is saved there.
         let linked = files.iter().filter_map(|file| Some(file.canonicalize().ok()?.parent()?.to_owned()));
-        self.follow(folders.map(Path::to_owned).chain(linked).chain([project.results.path.clone()]).collect());
+        self.stirs.follow(folders.map(Path::to_owned).chain(linked).chain([project.results.path.clone()]).collect());
 
         let digests: BTreeMap<_, _> =
             files.into_iter().map(|file| (digest_of(&file), file)).map(|(digest, file)| (file, digest)).collect();
@@ -117,18 +74,11 @@ impl Watcher {
         for file in Basis::watched(project)?.into_iter().filter(|file| !crate::verilog::is_source(file)) {
             self.digests.entry(file).or_insert_with_key(|file| digest_of(file));
         }
-        self.pending.get_or_insert_with(Instant::now);
+        self.stirs.stir();
         Ok(())
     }
 
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
         self.digests.keys()
-    }
-
-    fn follow(&mut self, folders: BTreeSet<PathBuf>) {
-        // A folder may be missing for now, or may have been made again since it was last watched.
-        self.folders.difference(&folders).for_each(|folder| _ = self.system.unwatch(folder));
-        folders.iter().for_each(|folder| _ = self.system.watch(folder, RecursiveMode::NonRecursive));
-        self.folders = folders;
     }
 }

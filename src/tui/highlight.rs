@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use ratatui::style::Style;
-use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
+use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxDefinition, SyntaxSet, SyntaxSetBuilder};
 
 use super::theme::Theme;
 use crate::mutant::Source;
@@ -65,19 +65,28 @@ fn class_of(stack: &ScopeStack) -> Option<Class> {
 /// The colours of each line in the `block`th block of `source`.
 pub fn block(source: &Source, block: usize) -> Vec<Colours> {
     static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
+    // A set of its own, since adding to the other would link all its grammars again.
+    static BOOGIE: LazyLock<SyntaxSet> = LazyLock::new(|| {
+        let grammar =
+            SyntaxDefinition::load_from_str(include_str!("../../assets/grammars/boogie.sublime-syntax"), true, None);
+        let mut set = SyntaxSetBuilder::new();
+        grammar.into_iter().for_each(|grammar| set.add(grammar));
+        set.build()
+    });
+    let syntaxes = if crate::boogie::is_source(source.path()) { &*BOOGIE } else { &*SYNTAXES };
     // The SystemVerilog grammar is the better one for Verilog too.
     let extension = if crate::verilog::is_source(source.path()) {
         "sv"
     } else {
         source.path().rsplit('.').next().unwrap_or_default()
     };
-    let Some(syntax) = SYNTAXES.find_syntax_by_extension(extension) else { return Vec::new() };
+    let Some(syntax) = syntaxes.find_syntax_by_extension(extension) else { return Vec::new() };
     let (mut parser, mut stack) = (ParseState::new(syntax), ScopeStack::new());
     let mut colour = |text: &str| {
         let mut colours = Colours::new();
         let changes = Some(text)
             .filter(|text| text.len() <= LONGEST_LINE)
-            .and_then(|text| parser.parse_line(text, &SYNTAXES).ok())
+            .and_then(|text| parser.parse_line(text, syntaxes).ok())
             .unwrap_or_default();
         let mut from = 0;
         for (offset, change) in

@@ -1,9 +1,9 @@
-//! The one table of keys. Dispatch, the key bar and the help are all drawn from it.
+//! The keys that all tabs share. Dispatch, the key bar and the help are all drawn from this table and the tab's own.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::layout::Pane;
-use crate::tools::Inspector;
+use super::tab::Tab;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Motion {
@@ -24,148 +24,83 @@ pub enum Way {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Action {
+pub enum Shared {
     Move(Motion),
     Focus(Way),
     Zoom,
     Back,
-    Open,
-    Survivor(Way),
-    Filter,
-    FilterByVerdict,
     Search,
     Match(Way),
     GoToLine,
-    Tab(Way),
-    Inspect(Inspector),
-    FirstError,
-    Compare,
-    Baseline,
-    Start,
-    Pause,
-    Cancel,
-    Mutate,
-    Rerun,
-    RerunSurvivors,
-    Waive,
-    Unwaive,
-    EditSource,
-    EditTestbench,
-    OwnMutant,
-    CopyDiff,
-    CopyReplay,
+    /// To the tab whose number the key is.
+    Switch,
     Theme,
     Help,
     Repaint,
     Suspend,
     Quit,
-    Accept,
-    AskCommand,
-    AskTargets,
-    AskCount,
-    Demo,
+}
+
+/// What a key does in a tab whose own actions are `A`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Deed<A> {
+    Shared(Shared),
+    Own(A),
 }
 
 /// Where a key works. A key of a pane outranks the same key elsewhere.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Place {
     Anywhere,
-    Campaign,
+    /// Wherever the panes show.
+    Panes,
     In(Pane),
+    /// On a screen that takes the place of the panes.
     Setup,
 }
 
-pub struct Binding {
+#[derive(Debug, Clone, Copy)]
+pub struct Binding<A> {
     /// As [`name_of`] spells them, with spaces between.
     pub keys: &'static str,
-    pub action: Action,
+    pub action: A,
     pub place: Place,
     pub help: &'static str,
     /// The label in the key bar, and how early the key comes there.
     pub bar: Option<(u8, &'static str)>,
 }
 
-const fn key(keys: &'static str, action: Action, place: Place, help: &'static str) -> Binding {
+/// Each with its title in the help.
+pub type Groups<A> = &'static [(&'static str, &'static [Binding<A>])];
+
+pub const fn key<A>(keys: &'static str, action: A, place: Place, help: &'static str) -> Binding<A> {
     Binding { keys, action, place, help, bar: None }
 }
 
-impl Binding {
-    const fn bar(mut self, rank: u8, label: &'static str) -> Self {
+impl<A: Copy> Binding<A> {
+    pub const fn bar(mut self, rank: u8, label: &'static str) -> Self {
         self.bar = Some((rank, label));
         self
     }
+
+    fn wrapped<B>(&self, wrap: fn(A) -> B) -> Binding<B> {
+        Binding { keys: self.keys, action: wrap(self.action), place: self.place, help: self.help, bar: self.bar }
+    }
 }
 
-use Action as A;
-use Place::{Anywhere, Campaign, In, Setup};
+use Place::{Anywhere, In, Panes, Setup};
+use Shared as A;
 use Way::{Backward, Forward};
 
-pub const GROUPS: &[(&str, &[Binding])] = &[
+pub const SHARED: Groups<Shared> = &[
     (
-        "Review",
+        "Finding",
         &[
-            key("n", A::Survivor(Forward), Campaign, "next survivor").bar(1, "next survivor"),
-            key("N", A::Survivor(Backward), Campaign, "previous survivor"),
-            key("e", A::EditSource, Campaign, "open the source in $EDITOR").bar(7, "source"),
-            key("E", A::EditTestbench, Campaign, "open the testbench in $EDITOR").bar(3, "testbench"),
-            key("w", A::Waive, Campaign, "waive, with a reason").bar(4, "waive"),
-            key("u", A::Unwaive, Campaign, "undo the waiver"),
-            key("i", A::OwnMutant, Campaign, "edit the line into your own mutant").bar(9, "own mutant"),
-            key("y", A::CopyDiff, Campaign, "copy the diff"),
-            key("Y", A::CopyReplay, Campaign, "copy the commands that reproduce it"),
-        ],
-    ),
-    (
-        "Campaign",
-        &[
-            key("s", A::Start, Campaign, "start: judge what is pending").bar(0, "start"),
-            key("p", A::Pause, Campaign, "pause or resume").bar(0, "pause"),
-            key("c", A::Cancel, Campaign, "cancel").bar(8, "cancel"),
-            key("r", A::Rerun, Campaign, "rerun this mutant").bar(5, "rerun"),
-            key("R", A::RerunSurvivors, Campaign, "rerun all survivors"),
-            key("m", A::Mutate, Campaign, "make the mutants anew"),
-        ],
-    ),
-    (
-        "Mutants",
-        &[
-            key("/", A::Filter, Campaign, "filter: text, type:, file:, verdict:").bar(2, "filter"),
-            key("v", A::FilterByVerdict, Campaign, "show one verdict, then the next"),
-            key("enter", A::Open, In(Pane::Mutants), "fold a file, or go to the source"),
-        ],
-    ),
-    (
-        "Source",
-        &[
-            key("/", A::Search, In(Pane::Source), "search").bar(2, "search"),
-            key("f", A::Match(Forward), Campaign, "next match"),
-            key("F", A::Match(Backward), Campaign, "previous match"),
-            key(":", A::GoToLine, Campaign, "go to a line"),
-            key("enter", A::Open, In(Pane::Source), "go through this line's mutants").bar(0, "line's mutants"),
-        ],
-    ),
-    (
-        "Logs",
-        &[
-            key("]", A::Tab(Forward), Campaign, "next tab"),
-            key("[", A::Tab(Backward), Campaign, "previous tab"),
-            key("L", A::Inspect(Inspector::Lint), Campaign, "lint this mutant").bar(10, "lint"),
-            key("S", A::Inspect(Inspector::Synthesis), Campaign, "synthesise this mutant").bar(11, "synthesise"),
-            key("x", A::FirstError, Campaign, "first error, then the next").bar(12, "error"),
-            key("d", A::Compare, Campaign, "diff against the baseline's log").bar(13, "diff"),
-            key("b", A::Baseline, Campaign, "the baseline's log"),
-            key("/", A::Search, In(Pane::Logs), "search").bar(2, "search"),
-            key("enter", A::Open, In(Pane::Logs), "go to the file:line").bar(0, "go to file:line"),
-        ],
-    ),
-    (
-        "Setting up",
-        &[
-            key("enter", A::Accept, Setup, "try the tests and write the config").bar(0, "try it"),
-            key("c", A::AskCommand, Setup, "change the test command").bar(1, "command"),
-            key("f", A::AskTargets, Setup, "change the files to mutate").bar(2, "files"),
-            key("n", A::AskCount, Setup, "change the number of mutants").bar(4, "number"),
-            key("d", A::Demo, Setup, "unpack and run the demo").bar(3, "demo"),
+            key("/", A::Search, In(Pane::Source), "search the source").bar(2, "search"),
+            key("/", A::Search, In(Pane::Logs), "search the log").bar(2, "search"),
+            key("f", A::Match(Forward), Panes, "next match"),
+            key("F", A::Match(Backward), Panes, "previous match"),
+            key(":", A::GoToLine, Panes, "go to a line"),
         ],
     ),
     (
@@ -179,15 +114,16 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
             key("pgup ^u", A::Move(Motion::PageUp), Anywhere, "a page up"),
             key("home g", A::Move(Motion::Top), Anywhere, "to the top"),
             key("end G", A::Move(Motion::Bottom), Anywhere, "to the bottom"),
-            key("tab", A::Focus(Forward), Campaign, "next pane").bar(6, "pane"),
-            key("⇧tab", A::Focus(Backward), Campaign, "previous pane"),
-            key("z", A::Zoom, Campaign, "zoom the pane").bar(14, "zoom"),
+            key("tab", A::Focus(Forward), Panes, "next pane").bar(6, "pane"),
+            key("⇧tab", A::Focus(Backward), Panes, "previous pane"),
+            key("z", A::Zoom, Panes, "zoom the pane").bar(14, "zoom"),
             key("esc", A::Back, Anywhere, "close, unzoom or clear"),
         ],
     ),
     (
         "General",
         &[
+            key("1 2", A::Switch, Anywhere, "the tab with that number"),
             key("t", A::Theme, Anywhere, "next theme"),
             key("^l", A::Repaint, Anywhere, "repaint"),
             key("^z", A::Suspend, Anywhere, "suspend"),
@@ -221,16 +157,26 @@ pub fn name_of(event: KeyEvent) -> String {
 impl Place {
     /// Whether a key of this place works `here`, which is a pane or the set-up screen.
     pub fn covers(self, here: Self) -> bool {
-        self == here || self == Anywhere || self == Campaign && here != Setup
+        self == here || self == Anywhere || self == Panes && here != Setup
     }
 }
 
-pub fn bindings() -> impl Iterator<Item = &'static Binding> {
-    GROUPS.iter().flat_map(|(_, bindings)| *bindings)
+/// The tab's own groups of keys, and then the shared ones.
+pub fn groups<T: Tab>() -> impl Iterator<Item = (&'static str, Vec<Binding<Deed<T::Action>>>)> {
+    fn wrapped<A: Copy, B>(
+        groups: Groups<A>,
+        wrap: fn(A) -> B,
+    ) -> impl Iterator<Item = (&'static str, Vec<Binding<B>>)> {
+        groups
+            .iter()
+            .map(move |(title, bindings)| (*title, bindings.iter().map(|binding| binding.wrapped(wrap)).collect()))
+    }
+    wrapped(T::KEYS, Deed::Own).chain(wrapped(SHARED, Deed::Shared))
 }
 
-pub fn action(name: &str, here: Place) -> Option<Action> {
+pub fn deed<T: Tab>(name: &str, here: Place) -> Option<Deed<T::Action>> {
+    let bindings = groups::<T>().flat_map(|(_, bindings)| bindings);
     let matching =
-        bindings().filter(|binding| binding.place.covers(here) && binding.keys.split(' ').any(|key| key == name));
-    matching.max_by_key(|binding| binding.place == here).map(|binding| binding.action)
+        bindings.filter(|binding| binding.place.covers(here) && binding.keys.split(' ').any(|key| key == name));
+    matching.min_by_key(|binding| binding.place != here).map(|binding| binding.action)
 }

@@ -60,6 +60,10 @@ impl Areas {
         self.pane(pane).inner(Margin::new(1, 1))
     }
 
+    pub fn in_sight(&self) -> impl Iterator<Item = Pane> {
+        Pane::ALL.into_iter().filter(|&pane| !self.pane(pane).is_empty())
+    }
+
     pub fn pane_at(&self, position: Position) -> Option<Pane> {
         Pane::ALL.into_iter().find(|&pane| self.pane(pane).contains(position))
     }

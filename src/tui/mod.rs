@@ -1,7 +1,9 @@
 //! The workbench. `update` turns input into state and effects, `draw` turns state into a screen,
-//! and only this file and `terminal` do any I/O.
+//! and only this file, `seat` and `terminal` do any I/O. Each tab is a folder, and an entry of [`tabs`].
 
-mod board;
+mod boogie;
+mod campaign;
+mod desk;
 mod draw;
 mod highlight;
 mod keys;
@@ -10,125 +12,195 @@ mod log;
 mod overlay;
 mod palette;
 mod panes;
-mod setup;
-mod state;
+#[cfg(test)]
+mod screen;
+mod seat;
+mod tab;
 mod terminal;
 mod text;
 mod theme;
 mod update;
 
 use std::path::PathBuf;
+use std::task::Poll;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use crossterm::event::{Event, EventStream};
 use futures_util::StreamExt;
+use ratatui::layout::Size;
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
 use crate::campaign::reports_failure;
-use crate::engine::{self, Command, Handle};
+use crate::engine::{self, Handle};
 use crate::fault::Fault;
+use crate::pool::Pool;
+use crate::robustness;
 use crate::tools::desktop;
 use crate::tools::signals::Endings;
-use state::State;
+use desk::{Desk, Effect, Tone};
+use seat::{Seat, seat};
 use terminal::Terminal;
-use update::{Effect, Input};
+use theme::Themes;
 
-/// Events from the engine are drawn this often; a key is drawn at once.
+/// Events from the engines are drawn this often; a key is drawn at once.
 const FRAME: Duration = Duration::from_millis(33);
 
+/// The tab to begin on, in the order of [`tabs`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    Campaign,
+    Boogie,
+}
+
 pub struct Options {
-    /// A folder or a config file.
+    pub start: Start,
+    /// The campaign's folder or config file.
     pub place: PathBuf,
-    /// Start judging whatever is pending.
+    /// The Boogie program.
+    pub program: Option<PathBuf>,
+    pub verifier: robustness::Options,
+    /// Start on whatever is pending.
     pub run: bool,
     pub jobs: Option<usize>,
     pub theme: Option<String>,
 }
 
-pub async fn run(Options { place, run, jobs, theme }: Options) -> Result<()> {
+/// An engine is idle until its tab is first shown.
+fn tabs(options: Options, desk: impl Fn() -> Desk) -> Vec<Box<dyn Seat>> {
+    let Options { start, place, program, verifier, run, jobs, .. } = options;
+    let pool = Pool::new(jobs);
+    vec![
+        seat(
+            campaign::State::new(desk(), run && start == Start::Campaign),
+            Handle::start_in(pool.clone(), place, engine::Options { jobs, ..engine::Options::default() }),
+        ),
+        seat(boogie::State::new(desk(), program, run, pool.size()), engine::robustness::start(pool, verifier)),
+    ]
+}
+
+pub async fn run(options: Options) -> Result<()> {
     let depth = palette::Depth::of_terminal();
-    let themes = theme::Themes::load(theme.as_deref(), depth)?;
+    let themes = Themes::load(options.theme.as_deref(), depth)?;
     let (endings, stops) = (Endings::listen()?, signal(SignalKind::from_raw(nix::libc::SIGTSTP))?);
     let terminal = Terminal::enter(depth)?;
-    let engine = Handle::start(place, engine::Options { jobs, ..engine::Options::default() });
-    engine.send(Command::Watch);
-    let state = State::new(themes, terminal.size()?, run);
+    let (size, current) = (terminal.size()?, options.start as usize);
+    let mut tabs = tabs(options, || Desk::new(themes.current().clone(), size));
+    tabs[current].desk().message = (!themes.warnings.is_empty()).then(|| (Tone::Warning, themes.warnings.join("; ")));
+    tabs[current].show();
     // The patterns that mark errors in a log take longer to compile than a key may.
     tokio::task::spawn_blocking(|| reports_failure("FAIL: warming up"));
 
-    let mut workbench = Workbench { state, terminal, engine, endings, stops, jobs: JoinSet::new() };
+    let mut workbench = Workbench { tabs, current, themes, terminal, endings, stops };
     let result = workbench.serve().await;
-    let Workbench { terminal, engine, .. } = workbench;
+    let Workbench { terminal, tabs, .. } = workbench;
     drop(terminal);
-    engine.stop().await;
+    futures_util::future::join_all(tabs.into_iter().map(Seat::stop)).await;
     result
 }
 
 struct Workbench {
-    state: State,
+    tabs: Vec<Box<dyn Seat>>,
+    current: usize,
+    themes: Themes,
     terminal: Terminal,
-    engine: Handle,
     endings: Endings,
     stops: Signal,
-    /// Highlighting and comparing, which take longer than a frame.
-    jobs: JoinSet<Input>,
+}
+
+/// Waits until some tab has heard something. Those out of sight keep up too.
+async fn news(tabs: &mut [Box<dyn Seat>]) -> Result<()> {
+    std::future::poll_fn(|context| {
+        let mut heard = Poll::Pending;
+        for tab in tabs.iter_mut() {
+            if tab.poll(context)?.is_ready() {
+                heard = Poll::Ready(Ok(()));
+            }
+        }
+        heard
+    })
+    .await
 }
 
 impl Workbench {
     async fn serve(&mut self) -> Result<()> {
-        let mut keys = crossterm::event::EventStream::new();
+        let mut keys = EventStream::new();
         let (mut due, mut drawn) = (Some(Instant::now()), Instant::now());
+        let names: Vec<_> = self.tabs.iter().map(|tab| tab.name()).collect();
         loop {
-            let input = tokio::select! {
+            let (event, at_once) = tokio::select! {
                 biased;
                 () = self.endings.next() => return Err(Fault::Interrupted.into()),
-                _ = self.stops.recv() => Some(Input::Terminal(self.terminal.stop()?)),
-                event = keys.next() => Some(Input::Terminal(event.context("the terminal has closed")??)),
-                () = sleep_until(due.unwrap_or(drawn)), if due.is_some() => None,
-                Some(done) = self.jobs.join_next() => Some(done?),
-                event = self.engine.events.recv() => Some(Input::Engine(event.context("the engine has stopped")?)),
+                _ = self.stops.recv() => (Some(self.terminal.stop()?), true),
+                event = keys.next() => (Some(event.context("the terminal has closed")??), true),
+                () = sleep_until(due.unwrap_or(drawn)), if due.is_some() => (None, true),
+                heard = news(&mut self.tabs) => heard.map(|()| (None, false))?,
             };
-            let at_once = matches!(input, None | Some(Input::Terminal(_)));
-            input.into_iter().for_each(|input| self.state.update(input, std::time::Instant::now()));
+            event.into_iter().for_each(|event| self.input(event, &names));
             if at_once {
-                self.state.settle();
-                self.terminal.draw(&self.state)?;
+                self.terminal.draw(|buffer| self.tabs[self.current].draw(&names, buffer))?;
                 (due, drawn) = (None, Instant::now());
             } else {
                 due.get_or_insert(drawn + FRAME);
             }
-            for effect in std::mem::take(&mut self.state.effects) {
+            for effect in self.tabs.iter_mut().flat_map(|tab| tab.flush()).collect::<Vec<_>>() {
                 match effect {
                     Effect::Quit => return Ok(()),
                     Effect::Edit { file, line } => {
                         // The stream reads the terminal in the background, and would take the editor's keys.
                         drop(keys);
-                        self.edit(file, line).await?;
-                        keys = crossterm::event::EventStream::new();
-                        due = Some(Instant::now());
+                        let resized = self.edit(file, line).await?;
+                        self.input(resized, &names);
+                        keys = EventStream::new();
                     }
-                    Effect::Engine(command) => self.engine.send(command),
-                    Effect::Compute(job) => _ = self.jobs.spawn_blocking(move || job.run()),
                     Effect::Copy(text) => {
                         self.terminal.copy(&text)?;
                         tokio::spawn(desktop::copy(text));
                     }
-                    // Losing the choice costs a key next time, which is not worth an error.
-                    Effect::RememberTheme(name) => _ = theme::remember(&name),
-                    Effect::Suspend => self.terminal.ask_to_stop()?,
-                    Effect::Repaint => {
-                        self.terminal.repaint()?;
-                        due = Some(Instant::now());
+                    Effect::Switch(position) => self.switch(position),
+                    Effect::NextTheme => self.next_theme(),
+                    Effect::Suspend => {
+                        self.terminal.ask_to_stop()?;
+                        // Nothing may be drawn until the terminal is ours again.
+                        continue;
                     }
+                    Effect::Repaint => self.terminal.repaint()?,
                 }
+                due = Some(Instant::now());
             }
         }
     }
 
-    /// Lends the terminal to the editor. The campaign goes on meanwhile, so a save is judged before the editor closes.
-    async fn edit(&mut self, file: PathBuf, line: Option<u32>) -> Result<()> {
+    fn input(&mut self, event: Event, names: &[&str]) {
+        match (draw::tab_clicked(names, &event), event) {
+            (Some(position), _) => self.switch(position),
+            (_, Event::Resize(width, height)) => {
+                self.tabs.iter_mut().for_each(|tab| tab.desk().size = Size { width, height })
+            }
+            (_, event) => self.tabs[self.current].input(event),
+        }
+    }
+
+    fn switch(&mut self, position: usize) {
+        if let Some(tab) = self.tabs.get_mut(position) {
+            tab.show();
+            self.current = position;
+        }
+    }
+
+    fn next_theme(&mut self) {
+        self.themes.advance();
+        let theme = self.themes.current();
+        self.tabs.iter_mut().for_each(|tab| tab.desk().theme = theme.clone());
+        self.tabs[self.current].desk().say(format!("theme: {}", theme.name));
+        // Losing the choice costs a key next time, which is not worth an error.
+        let _ = theme::remember(&theme.name);
+    }
+
+    /// Lends the terminal to the editor, and gives its size afterwards. The work goes on meanwhile, so a save is judged
+    /// before the editor closes.
+    async fn edit(&mut self, file: PathBuf, line: Option<u32>) -> Result<Event> {
         self.terminal.leave();
         let mut editor = std::pin::pin!(desktop::edit(&file, line));
         let result = loop {
@@ -137,15 +209,10 @@ impl Workbench {
                 () = self.endings.next_from_outside() => return Err(Fault::Interrupted.into()),
                 _ = self.stops.recv() => terminal::stop_self()?,
                 result = &mut editor => break result,
-                Some(event) = self.engine.events.recv() => self.state.update(Input::Engine(event), std::time::Instant::now()),
+                heard = news(&mut self.tabs) => heard?,
             }
         };
-        let resized = self.terminal.resume()?;
-        self.state.update(Input::Terminal(resized), std::time::Instant::now());
-        result.unwrap_or_else(|error| self.state.complain(format!("{error:#}")));
-        Ok(())
+        result.unwrap_or_else(|error| self.tabs[self.current].desk().complain(format!("{error:#}")));
+        self.terminal.resume()
     }
 }
-
-#[cfg(test)]
-mod tests;

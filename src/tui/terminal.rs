@@ -14,12 +14,11 @@ use crossterm::{clipboard::CopyToClipboard, cursor, execute};
 use nix::sys::signal::{Signal, killpg, raise};
 use nix::unistd::{getpgrp, getsid};
 use ratatui::backend::CrosstermBackend;
+use ratatui::buffer::Buffer;
 use ratatui::layout::Size;
 use regex::{Captures, Regex};
 
-use super::draw;
 use super::palette::Depth;
-use super::state::State;
 
 /// Clicks and the wheel, but not every movement, which would wake us for nothing.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
@@ -74,11 +73,11 @@ impl Terminal {
         Ok(self.screen.size()?)
     }
 
-    pub fn draw(&mut self, state: &State) -> Result<()> {
+    pub fn draw(&mut self, paint: impl FnOnce(&mut Buffer)) -> Result<()> {
         // A panic on another thread has given the terminal back.
         ensure!(TAKEN.load(Ordering::SeqCst), "bitmoth has met a fault of its own; the results so far are stored");
         self.screen.draw(|frame| {
-            draw::screen(state, frame.area(), frame.buffer_mut());
+            paint(frame.buffer_mut());
             self.depth.reduce(frame.buffer_mut());
         })?;
         Ok(())

@@ -10,6 +10,8 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 const TAB: usize = 4;
 
+pub type Lines = Vec<Line<'static>>;
+
 /// Writes one row from left to right.
 pub struct Pen<'b> {
     buffer: &'b mut Buffer,

@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
 mod baseline;
+mod boogie;
 mod cocotb;
 mod commands;
 mod firefly;

@@ -1,209 +1,82 @@
-//! The numbers: the kill rate, the workers, the weak spots and the history.
+//! The numbers, as titled sections in as many columns as fit.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use crate::campaign::{Phase, Task};
-use crate::mutant::Tally;
-use crate::tools::Inspector;
-use crate::tui::board::Mark;
+use crate::tui::desk::Desk;
 use crate::tui::layout::Pane;
-use crate::tui::state::State;
-use crate::tui::text;
-use crate::tui::theme::Theme;
-
-type Lines = Vec<Line<'static>>;
+use crate::tui::tab::Tab;
+use crate::tui::text::{self, Lines};
 
 const COLUMN: u16 = 36;
 
-fn bar(tally: &Tally, width: usize, theme: &Theme) -> [Span<'static>; 2] {
-    let filled = (tally.kill_rate().unwrap_or(0.0) * width as f64) as usize;
-    [Span::styled("█".repeat(filled), theme.caught), Span::styled("░".repeat(width - filled), theme.faint)]
+/// A title, its lines, and the column that it goes in if there are two.
+pub type Section = (&'static str, Lines, usize);
+
+/// A gauge with `share` of its `width` filled.
+pub fn bar(desk: &Desk, share: Option<f64>, width: usize, style: Style) -> [Span<'static>; 2] {
+    let filled = ((share.unwrap_or(0.0) * width as f64) as usize).min(width);
+    [Span::styled("█".repeat(filled), style), Span::styled("░".repeat(width - filled), desk.theme.faint)]
 }
 
-/// The lines that always show.
-fn summary(state: &State, width: usize) -> Lines {
-    let (theme, board) = (state.theme(), &state.board);
-    let tally = board.settled.filter(|_| board.stale > 0).unwrap_or(board.tally);
-    let mut rate = vec![Span::raw("kill rate "), Span::styled(format!("{} ", tally.percent()), theme.title)];
-    rate.extend(
-        (board.stale > 0 || state.failure.is_some() && tally.kill_rate().is_some())
-            .then(|| Span::styled("stale ", theme.warning)),
-    );
-    let used = rate.iter().map(Span::width).sum();
-    rate.extend(bar(&tally, width.saturating_sub(used), theme));
-
-    let mut lines = vec![Line::from(rate)];
-    lines.extend(text::wrap(&tally.left_out_text(), width, theme.faint));
-    let mut counts = Line::default();
-    for (mark, count) in
-        [(Mark::Killed, tally.killed), (Mark::Survived, tally.missed()), (Mark::Timeout, tally.timeout)]
-    {
-        let part = [Span::styled(mark.sign(), mark.style(theme)), Span::raw(format!(" {count} {}", mark.word()))];
-        if counts.width() + part[1].width() + 1 > width {
-            lines.push(std::mem::take(&mut counts));
+/// Each sign with its text, as many to a line as fit.
+pub fn counts(parts: impl IntoIterator<Item = (Span<'static>, String)>, width: usize) -> Lines {
+    let (mut lines, mut line) = (Lines::new(), Line::default());
+    for (sign, text) in parts {
+        let text = Span::raw(format!(" {text}"));
+        if line.width() + text.width() + 1 > width {
+            lines.push(std::mem::take(&mut line));
         }
-        counts.extend(part);
-        counts.extend((counts.width() + 2 < width).then(|| Span::raw("  ")));
+        line.extend([sign, text]);
+        line.extend((line.width() + 2 < width).then(|| Span::raw("  ")));
     }
-    lines.push(counts);
-    let (activity, style) = match &state.run {
-        Some(run) if state.paused => (format!("paused · {} to go", run.pace.remaining), theme.warning),
-        Some(run) if run.phase == Phase::Judging => {
-            (format!("{} to go · {}", run.pace.remaining, run.pace.describe()), theme.accent)
-        }
-        Some(run) => (run.phase.describe().to_owned(), theme.accent),
-        None if state.failure.is_some() => ("stopped by an error; b shows it".to_owned(), theme.missed),
-        None if state.loaded.is_none() => ("reading the project".to_owned(), theme.accent),
-        None if board.tally.pending + board.tally.error > 0 => {
-            (format!("{} to go; s starts", board.tally.pending + board.tally.error), theme.warning)
-        }
-        None => ("idle · watching for saves".to_owned(), theme.faint),
-    };
-    lines.extend(text::wrap(&activity, width, style));
+    lines.push(line);
     lines
 }
 
-fn workers(state: &State) -> Lines {
-    let describe = |task: Task| {
-        let place = |id| {
-            state
-                .board
-                .entry(id)
-                .map_or(String::new(), |entry| format!("{} {}", entry.mutant.location(), entry.mutant.kind))
-        };
-        match task {
-            Task::Baseline => "the baseline".to_owned(),
-            Task::Check => "checking the set-up".to_owned(),
-            Task::Mutant(id) => place(id),
-            Task::Inspection(Inspector::Lint, id) => format!("lint {}", place(id)),
-            Task::Inspection(Inspector::Synthesis, id) => format!("synthesis {}", place(id)),
-        }
-    };
-    let is_busy = state.run.is_some() || state.workers.iter().any(Option::is_some);
-    let workers = state.workers.iter().enumerate().filter(|_| is_busy);
-    workers
-        .map(|(number, task)| {
-            Line::from(vec![
-                Span::styled(format!("{:>2} ", number + 1), state.theme().faint),
-                Span::raw(task.map_or("idle".to_owned(), describe)),
-            ])
-        })
-        .collect()
-}
-
-/// Those with the lowest kill rate, of the ones that have a survivor.
-fn weakest<'t>(tallies: impl Iterator<Item = (&'t str, &'t Tally)>, most: usize, width: usize, theme: &Theme) -> Lines {
-    let mut weak: Vec<_> = tallies.filter(|(_, tally)| tally.missed() > 0).collect();
-    weak.sort_by(|(_, left), (_, right)| left.kill_rate().unwrap_or(0.0).total_cmp(&right.kill_rate().unwrap_or(0.0)));
-    let gauge = (width / 6).min(16);
-    let names = width.saturating_sub(gauge + 13);
-    let line = |(name, tally): (&str, &Tally)| {
-        let [caught, rest] = bar(tally, gauge, theme);
-        let missed = Span::styled(format!(" {}{}", Mark::Survived.sign(), tally.missed()), theme.missed);
+/// A numbered line for what each worker does.
+pub fn workers(desk: &Desk, tasks: impl Iterator<Item = Option<String>>) -> Lines {
+    let line = |(task, number): (Option<String>, usize)| {
         Line::from(vec![
-            Span::raw(format!("{:names$} {:>5} ", text::ending(name, names), tally.percent())),
-            caught,
-            rest,
-            missed,
+            Span::styled(format!("{number:>2} "), desk.theme.faint),
+            Span::raw(task.unwrap_or("idle".to_owned())),
         ])
     };
-    weak.into_iter().take(most).map(line).collect()
+    tasks.zip(1..).map(line).collect()
 }
 
-/// A bar for each finished run, on an axis that starts just under the lowest.
-fn history(state: &State, width: usize, height: usize) -> Lines {
-    const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
-    let (theme, runs) = (state.theme(), &state.board.standing.past_runs);
-    let rates: Vec<_> = runs
-        .iter()
-        .rev()
-        .take(width.saturating_sub(6) / 3)
-        .rev()
-        .filter_map(|run| run.tally.kill_rate())
-        .map(|rate| 100.0 * rate)
-        .collect();
-    let Some(lowest) = rates.iter().copied().reduce(f64::min) else { return Vec::new() };
-    let floor = (((lowest - 1.0) / 10.0).floor() * 10.0).max(0.0);
-    let row = |level: usize| {
-        let label = if level == height - 1 {
-            "100% ┤".to_owned()
-        } else if level == 0 {
-            format!("{floor:>3}% ┤")
-        } else {
-            "     │".to_owned()
-        };
-        let eighths = |rate: f64| {
-            (((rate - floor) / (100.0 - floor) * 8.0 * height as f64).round().max(1.0) as usize)
-                .saturating_sub(8 * level)
-                .min(8)
-        };
-        let bars: String = rates.iter().map(|&rate| EIGHTHS[eighths(rate)].repeat(2) + " ").collect();
-        Line::from(vec![Span::styled(label, theme.faint), Span::styled(bars, theme.caught)])
-    };
-    (0..height).rev().map(row).collect()
+fn column_count(desk: &Desk) -> u16 {
+    (desk.areas.inner(Pane::Dashboard).width / (COLUMN + 2)).clamp(1, 2)
 }
 
-/// The pane's content, in as many columns as fit.
-pub fn columns(state: &State) -> Vec<Lines> {
-    let (theme, board, area) = (state.theme(), &state.board, state.areas.inner(Pane::Dashboard));
-    let count = (area.width / (COLUMN + 2)).clamp(1, 2);
-    let width = usize::from((area.width / count).saturating_sub(2));
-    let (most, chart) = if area.height > 30 { (12, 10) } else { (4, 4) };
-    let orphans =
-        board.standing.orphans.iter().map(|waiver| {
-            format!("the waiver {} has no mutant any more: {} in {}", waiver.id, waiver.change, waiver.file)
-        });
-    let notes = orphans
-        .chain(state.warnings.iter().cloned())
-        .take(100)
-        .flat_map(|note| text::wrap(&note, width, theme.warning));
-    let mut sections = [
-        ("Workers", workers(state), 0),
-        (
-            "Weakest files",
-            weakest(board.files.iter().map(|file| (file.source.path(), &file.tally)), most, width, theme),
-            1,
-        ),
-        (
-            "Weakest types",
-            weakest(board.kinds.iter().map(|(kind, tally)| (kind.as_str(), tally)), most, width, theme),
-            1,
-        ),
-        ("Kill rate over past runs", history(state, width, chart), 0),
-        ("Warnings", notes.collect(), 1),
-    ];
-    // A long list of workers would push all else out of sight.
-    if state.workers.len() > 4 {
-        sections[..4].rotate_left(1);
-    }
-    let mut columns = vec![Lines::new(); count.into()];
-    columns[0] = summary(state, width);
+pub fn column_width(desk: &Desk) -> usize {
+    usize::from((desk.areas.inner(Pane::Dashboard).width / column_count(desk)).saturating_sub(2))
+}
+
+/// The `summary` first, and then the sections that have any lines.
+pub fn columns(desk: &Desk, summary: Lines, sections: impl IntoIterator<Item = Section>) -> Vec<Lines> {
+    let (count, is_tall) = (usize::from(column_count(desk)), desk.areas.inner(Pane::Dashboard).height > 12);
+    let mut columns = vec![Lines::new(); count];
+    columns[0] = summary;
     for (title, lines, column) in sections.into_iter().filter(|(_, lines, _)| !lines.is_empty()) {
-        let column = &mut columns[column % usize::from(count)];
-        column.extend((!column.is_empty() && area.height > 12).then(Line::default));
-        column.push(Line::styled(title, theme.title));
+        let column = &mut columns[column % count];
+        column.extend((!column.is_empty() && is_tall).then(Line::default));
+        column.push(Line::styled(title, desk.theme.title));
         column.extend(lines);
     }
     columns
 }
 
-pub fn draw(state: &State, buffer: &mut Buffer) {
-    let columns = columns(state);
-    let is_cut = columns
-        .iter()
-        .any(|column| column.len() > state.dashboard_top + usize::from(state.areas.inner(Pane::Dashboard).height));
-    let area = super::frame(
-        state,
-        Pane::Dashboard,
-        &Line::styled("Dashboard", state.theme().title),
-        if is_cut { "more ↓" } else { "" },
-        buffer,
-    );
-    let width = area.width / columns.len() as u16;
+pub fn draw<T: Tab>(tab: &T, buffer: &mut Buffer) {
+    let (desk, columns) = (tab.desk(), tab.dashboard());
+    let end = desk.dashboard_top + usize::from(desk.areas.inner(Pane::Dashboard).height);
+    let note = if columns.iter().any(|column| column.len() > end) { "more ↓" } else { "" };
+    let area = super::frame(desk, Pane::Dashboard, &Line::styled("Dashboard", desk.theme.title), note, buffer);
+    let width = area.width / columns.len().max(1) as u16;
     for (number, column) in columns.iter().enumerate() {
         let area = Rect { x: area.x + number as u16 * width + 1, width: width.saturating_sub(2), ..area };
-        text::put_lines(buffer, area, column.iter().skip(state.dashboard_top));
+        text::put_lines(buffer, area, column.iter().skip(desk.dashboard_top));
     }
 }

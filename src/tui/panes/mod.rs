@@ -1,10 +1,9 @@
-//! The four panes. Each holds its own view, and draws itself from the state.
+//! The four panes. Every tab uses these, and gives them their content.
 
 pub mod dashboard;
 mod inline_diff;
+pub mod list;
 pub mod logs;
-pub mod mutants;
-mod query;
 pub mod source;
 
 use std::ops::Range;
@@ -15,16 +14,16 @@ use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Widget};
 use regex::bytes::Regex;
 
+use super::desk::Desk;
 use super::layout::Pane;
-use super::state::State;
 use super::text::Pen;
 
 /// Draws a pane's border with `title` on the left and `note` on the right, and gives the area inside.
 /// The pane with the focus has a heavier border, which shows without colour too.
-pub fn frame(state: &State, pane: Pane, title: &Line<'_>, note: &str, buffer: &mut Buffer) -> Rect {
-    let (theme, area) = (state.theme(), state.areas.pane(pane));
+pub fn frame(desk: &Desk, pane: Pane, title: &Line<'_>, note: &str, buffer: &mut Buffer) -> Rect {
+    let (theme, area) = (&desk.theme, desk.areas.pane(pane));
     let (kind, style) =
-        if state.focus == pane { (BorderType::Thick, theme.focus) } else { (BorderType::Rounded, theme.border) };
+        if desk.focus == pane { (BorderType::Thick, theme.focus) } else { (BorderType::Rounded, theme.border) };
     Block::bordered().border_type(kind).border_style(style).render(area, buffer);
     let (top, plain) = (area.inner(Margin::new(1, 0)), theme.text.not_dim().not_bold());
     let mut title = title.clone();
@@ -35,7 +34,7 @@ pub fn frame(state: &State, pane: Pane, title: &Line<'_>, note: &str, buffer: &m
         let right = Rect { x: top.right() - width as u16, width: width as u16, ..top };
         Pen::new(buffer, right, 0).write(&format!(" {note} "), theme.faint.not_bold());
     }
-    state.areas.inner(pane)
+    desk.areas.inner(pane)
 }
 
 /// The offset of the first match after `around`, or of the last before it, round the ends.

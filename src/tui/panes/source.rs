@@ -1,4 +1,4 @@
-//! The source, with each line's verdicts in the gutter and the selected mutant as an inline diff.
+//! The source, with the tab's marks in the gutter and the selected mutant as an inline diff.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,12 +10,10 @@ use regex::bytes::Regex;
 
 use super::inline_diff::{self, Marked};
 use crate::mutant::{Hunk, Mutant, Source};
-use crate::tui::board::Board;
+use crate::tui::desk::Desk;
 use crate::tui::highlight::{self, BLOCK, Colours};
 use crate::tui::layout::{Pane, Scroll};
-use crate::tui::state::State;
 use crate::tui::text::{self, Pen};
-use crate::tui::theme::Theme;
 
 /// What one row of the pane shows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -110,6 +108,14 @@ impl View {
         self.scroll.jump((line.saturating_sub(1) as usize + added).min(self.rows().saturating_sub(1)), height);
     }
 
+    /// Moves to `line` of the mutated file.
+    pub fn go_to_mutated(&mut self, line: u32, height: usize) {
+        let is_removed =
+            |row| matches!(row, Row::Line(line) if self.hunks.iter().any(|hunk| hunk.removed.contains(&line)));
+        let row = (0..self.rows()).filter(|&index| !is_removed(self.row(index))).nth(line.saturating_sub(1) as usize);
+        self.scroll.jump(row.unwrap_or(self.rows().saturating_sub(1)), height);
+    }
+
     /// Moves to the next or the previous match, and says whether there is one.
     pub fn find(&mut self, forward: bool, height: usize) -> bool {
         let found = self.source.as_ref().zip(self.search.as_ref()).and_then(|(source, needle)| {
@@ -129,33 +135,19 @@ impl View {
     }
 }
 
-/// The worst verdict on a line, and how many of its mutants have it.
-fn gutter(board: &Board, source: &Source, line: u32, theme: &Theme) -> (String, Style) {
-    let facts = &board.facts[board.on_line(source.path(), line)];
-    let Some(worst) = facts.iter().map(|facts| facts.mark).min() else { return ("   ".to_owned(), Style::new()) };
-    let count = match facts.iter().filter(|facts| facts.mark == worst).count() {
-        1 => String::new(),
-        count => count.min(99).to_string(),
-    };
-    (
-        format!("{}{count:2}", worst.sign()),
-        if facts.iter().any(|facts| facts.stale && facts.mark == worst) { theme.faint } else { worst.style(theme) },
-    )
-}
-
-pub fn draw(state: &State, buffer: &mut Buffer) {
-    let (theme, view) = (state.theme(), &state.source);
+/// `gutter` gives a line's mark, in up to three columns.
+pub fn draw(desk: &Desk, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -> Option<(String, Style)>) {
+    let (theme, view) = (&desk.theme, &desk.source);
     let Some(source) = &view.source else {
-        super::frame(state, Pane::Source, &Line::styled("Source", theme.title), "", buffer);
+        super::frame(desk, Pane::Source, &Line::styled("Source", theme.title), "", buffer);
         return;
     };
-    let room = usize::from(state.areas.inner(Pane::Source).width).saturating_sub(10);
+    let room = usize::from(desk.areas.inner(Pane::Source).width).saturating_sub(10);
     let title = Line::from(vec![
         Span::styled(text::ending(source.path(), room), theme.title),
         Span::styled(format!(":{}", view.line()), theme.faint),
     ]);
-    let mutant = state.selected().map(|entry| &entry.mutant).filter(|mutant| mutant.source.path() == source.path());
-    let area = super::frame(state, Pane::Source, &title, mutant.map_or("", |mutant| &mutant.description), buffer);
+    let area = super::frame(desk, Pane::Source, &title, note, buffer);
 
     let mut diffs: HashMap<usize, (Vec<Marked>, Vec<Marked>)> = HashMap::new();
     let (digits, uncoloured) = (view.digits(), Colours::new());
@@ -189,15 +181,14 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         };
         let has_cursor = row == view.scroll.cursor;
         let mut pen = Pen::new(buffer, area, index);
-        pen.tint(if has_cursor && state.focus == Pane::Source { theme.cursor.patch(tint) } else { tint });
-        let (verdicts, style) =
-            line.map_or(("   ".to_owned(), Style::new()), |line| gutter(&state.board, source, line, theme));
-        pen.write(if has_cursor && state.focus == Pane::Source { "▌" } else { " " }, theme.accent);
+        pen.tint(if has_cursor && desk.focus == Pane::Source { theme.cursor.patch(tint) } else { tint });
+        let (verdicts, style) = line.and_then(&gutter).unwrap_or_default();
+        pen.write(if has_cursor && desk.focus == Pane::Source { "▌" } else { " " }, theme.accent);
         pen.write(
             &format!("{:>digits$} ", line.map(|line| line.to_string()).unwrap_or_default()),
             if has_cursor { theme.accent } else { theme.faint },
         );
-        pen.write(&verdicts, style)
+        pen.write(&format!("{verdicts:3}"), style)
             .write(&sign.content, sign.style)
             .write(if view.scroll.left > 0 { "‹" } else { " " }, theme.faint);
 

@@ -1,14 +1,10 @@
-//! Moves the cursor within a pane, and from one pane to a place in another.
+//! Moves the cursor within a pane.
 
-use crate::engine::Command;
-use crate::tools::text;
 use crate::tui::keys::{Motion, Way};
 use crate::tui::layout::{Pane, Scroll};
 use crate::tui::log::Log;
-use crate::tui::panes::dashboard;
-use crate::tui::panes::logs::{self, Inspected, Tab};
-use crate::tui::panes::mutants::Query;
-use crate::tui::state::State;
+use crate::tui::panes::logs;
+use crate::tui::tab::Tab;
 
 /// The first row to show of `rows` that have no cursor, after a `motion`.
 pub fn scrolled(top: usize, motion: Motion, rows: usize, height: usize) -> usize {
@@ -17,119 +13,55 @@ pub fn scrolled(top: usize, motion: Motion, rows: usize, height: usize) -> usize
     scroll.cursor
 }
 
-impl State {
-    pub(super) fn travel(&mut self, motion: Motion) {
-        match (self.focus, motion) {
-            (Pane::Mutants, Motion::Left | Motion::Right) => self.list.fold(&self.board, Some(motion == Motion::Left)),
-            (Pane::Dashboard, _) => {
-                let rows = dashboard::columns(self).iter().map(Vec::len).max().unwrap_or(0);
-                self.dashboard_top = scrolled(self.dashboard_top, motion, rows, self.height(Pane::Dashboard));
-            }
-            (pane, _) => self.scroll(pane, |scroll, rows, height| scroll.apply(motion, rows, height)),
+pub fn travel<T: Tab>(tab: &mut T, motion: Motion) {
+    match (tab.desk().focus, motion) {
+        (Pane::Mutants, Motion::Left | Motion::Right) => tab.sidestep(motion),
+        (Pane::Dashboard, _) => {
+            let (rows, desk) = (tab.dashboard().iter().map(Vec::len).max().unwrap_or(0), tab.desk_mut());
+            desk.dashboard_top = scrolled(desk.dashboard_top, motion, rows, desk.height(Pane::Dashboard));
         }
+        (pane, _) => scroll(tab, pane, |scroll, rows, height| scroll.apply(motion, rows, height)),
     }
+}
 
-    /// Lets `change` move the cursor of `pane`, given its number of rows and its height.
-    pub(super) fn scroll(&mut self, pane: Pane, change: impl FnOnce(&mut Scroll, usize, usize)) {
-        let height = self.height(pane);
-        self.untouched = false;
-        match pane {
-            Pane::Mutants => {
-                change(&mut self.list.scroll, self.list.rows.len(), height);
-                self.list.scroll.fit(self.list.rows.len(), height);
-                self.list.choose_at_cursor(&self.board);
-            }
-            Pane::Source => {
-                let rows = self.source.rows();
-                change(&mut self.source.scroll, rows, height);
-            }
-            Pane::Logs => {
-                let (rows, height) = (self.logs.log(self.list.selected()).map_or(0, Log::len), logs::body(self).height);
-                change(&mut self.logs.scroll, rows, height.into());
-                self.logs.pinned = self.logs.scroll.cursor + 1 < rows;
-            }
-            Pane::Dashboard => {}
+/// Lets `change` move the cursor of `pane`, given its number of rows and its height.
+pub fn scroll<T: Tab>(tab: &mut T, pane: Pane, change: impl FnOnce(&mut Scroll, usize, usize)) {
+    let height = tab.desk().height(pane);
+    tab.desk_mut().untouched = false;
+    match pane {
+        Pane::Mutants => tab.scroll_list(|scroll, rows| {
+            change(scroll, rows, height);
+            scroll.fit(rows, height);
+        }),
+        Pane::Source => {
+            let view = &mut tab.desk_mut().source;
+            let rows = view.rows();
+            change(&mut view.scroll, rows, height);
         }
-    }
-
-    pub(super) fn filter(&mut self, text: &str) {
-        self.list.query = Query::new(text, &self.board);
-        self.list.rebuild(&self.board, false);
-        self.untouched = false;
-    }
-
-    pub(super) fn open(&mut self) {
-        match self.focus {
-            Pane::Mutants if self.list.selected().is_none() => self.list.fold(&self.board, None),
-            Pane::Mutants => self.focus = Pane::Source,
-            Pane::Source => self.next_on_line(),
-            Pane::Logs => match (self.logs.log(self.list.selected()), self.logs.tab, self.selected().cloned()) {
-                (Some(log), ..) => match text::location(&log.plain(self.logs.scroll.cursor)) {
-                    Some((name, line)) => self.send(Command::ReadSource { name, line }),
-                    None => self.say("this line names no file:line"),
-                },
-                (None, Tab::Inspection(inspector), Some(entry)) => self.inspect(inspector, &entry),
-                _ => {}
-            },
-            Pane::Dashboard => {}
+        Pane::Logs => {
+            let (rows, height) = (tab.log().map_or(0, Log::len), logs::body(tab).height);
+            let view = &mut tab.desk_mut().log;
+            change(&mut view.scroll, rows, height.into());
+            view.pinned = view.scroll.cursor + 1 < rows;
         }
+        Pane::Dashboard => {}
     }
+}
 
-    /// Selects the next mutant of the cursor's line, survivors first.
-    fn next_on_line(&mut self) {
-        let Some(source) = &self.source.source else { return };
-        let mut positions: Vec<_> = self.board.on_line(source.path(), self.source.line()).collect();
-        positions.sort_by_key(|&position| self.board.facts[position].mark);
-        let selected = self.list.selected().and_then(|id| self.board.position(id));
-        let next = positions
-            .iter()
-            .position(|&position| Some(position) == selected)
-            .map_or(0, |current| (current + 1) % positions.len());
-        match positions.get(next) {
-            Some(&position) => {
-                self.select(position);
-                self.say(format!("mutant {} of {} on this line", next + 1, positions.len()));
-            }
-            None => self.say("this line has no mutant; i makes one"),
+pub fn next_match<T: Tab>(tab: &mut T, way: Way) {
+    let (forward, desk) = (way == Way::Forward, tab.desk());
+    let found = match (desk.focus, &desk.log.search, &desk.source.search) {
+        (Pane::Logs, Some(needle), _) => {
+            let row = tab.log().and_then(|log| log.find(needle, desk.log.scroll.cursor, forward));
+            row.inspect(|&row| scroll(tab, Pane::Logs, |scroll, _, height| scroll.jump(row, height))).is_some()
         }
-    }
-
-    pub(super) fn next_match(&mut self, way: Way) {
-        let forward = way == Way::Forward;
-        let found = match (self.focus, &self.logs.search, &self.source.search) {
-            (Pane::Logs, Some(needle), _) => {
-                let row = self
-                    .logs
-                    .log(self.list.selected())
-                    .and_then(|log| log.find(needle, self.logs.scroll.cursor, forward));
-                row.inspect(|&row| self.scroll(Pane::Logs, |scroll, _, height| scroll.jump(row, height))).is_some()
-            }
-            (_, _, Some(_)) => self.source.find(forward, self.height(Pane::Source)),
-            _ => return self.say("search first: / in the source or the log"),
-        };
-        if !found {
-            self.complain("not found");
+        (_, _, Some(_)) => {
+            let height = desk.height(Pane::Source);
+            tab.desk_mut().source.find(forward, height)
         }
-    }
-
-    /// Goes to the first error; from an error, to the next. With no errors, what is new or a warning will do.
-    pub(super) fn next_error(&mut self) {
-        let Some(log) = self.logs.log(self.list.selected()) else { return self.say("there is no log") };
-        let new = match (self.logs.tab, self.list.selected()) {
-            (Tab::Inspection(inspector), Some(id)) => self.logs.inspections.get(&(inspector, id)),
-            _ => None,
-        };
-        let is_new = |line: &str| matches!(new, Some(Inspected::Done(found, _)) if found.new.iter().any(|finding| finding == line));
-        let tests: [&dyn Fn(&str) -> bool; 3] = [&logs::is_error, &is_new, &logs::is_warning];
-        let found = tests.into_iter().find_map(|test| {
-            let cursor = self.logs.scroll.cursor;
-            let from = if self.focus == Pane::Logs && test(&log.plain(cursor)) { cursor + 1 } else { 0 };
-            (from..log.len()).chain(0..from.min(log.len())).find(|&row| test(&log.plain(row)))
-        });
-        let Some(row) = found else { return self.say("this log has no error") };
-        self.focus = Pane::Logs;
-        self.settle();
-        self.scroll(Pane::Logs, |scroll, _, height| scroll.jump(row, height));
-        self.logs.pinned = true;
+        _ => return tab.desk_mut().say("search first: / in the source or the log"),
+    };
+    if !found {
+        tab.desk_mut().complain("not found");
     }
 }

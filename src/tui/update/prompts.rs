@@ -1,115 +1,97 @@
-//! Keys while an overlay is open, and what the answers to questions do.
+//! Keys while an overlay is open.
 
 use std::time::Instant;
 
 use crossterm::event::KeyEvent;
 
-use super::moving::scrolled;
-use crate::engine::Command;
-use crate::tui::keys::{self, Action, Motion, Way};
+use super::moving::{next_match, scrolled};
+use crate::tools::text::plain;
+use crate::tui::keys::{self, Deed, Motion, Shared, Way};
 use crate::tui::layout::Pane;
-use crate::tui::overlay::{self, Overlay, Question};
-use crate::tui::state::State;
+use crate::tui::overlay::{self, Asker, Overlay, Reply};
+use crate::tui::tab::Tab;
 use crate::tui::text::needle;
 
-impl State {
-    pub(super) fn overlay_key(&mut self, key: KeyEvent, now: Instant) {
-        let name = keys::name_of(key);
-        let action = keys::action(&name, self.place());
-        match (self.overlay.take(), name.as_str()) {
-            (Some(Overlay::Prompt(Question::Filter(before), _)), "esc" | "^c") => self.filter(&before),
-            (_, "esc" | "^c") => {}
-            (Some(Overlay::Prompt(question, field)), "enter" | "^j" | "^m") => {
-                self.answer(question, field.lines().concat().trim())
+pub fn key<T: Tab>(tab: &mut T, key: KeyEvent, now: Instant) {
+    let name = keys::name_of(key);
+    let deed = keys::deed::<T>(&name, tab.place());
+    let Some(mut overlay) = tab.desk_mut().overlay.take() else { return };
+    match (&mut overlay, name.as_str(), deed) {
+        (Overlay::Prompt(prompt), "esc" | "^c", _) if prompt.asker != Asker::Tab => {}
+        (Overlay::Prompt(_), "esc" | "^c", _) => tab.reply(Reply::Dismissed),
+        (Overlay::Prompt(prompt), "enter" | "^j" | "^m", _) => {
+            answer(tab, prompt.asker, prompt.field.lines().concat().trim())
+        }
+        (Overlay::Menu(menu), "enter", _) => tab.reply(Reply::Chosen(menu.scroll.cursor)),
+        (_, "^z" | "^l", _) => {
+            tab.desk_mut().overlay = Some(overlay);
+            super::press(tab, &name, now);
+        }
+        (Overlay::Prompt(prompt), ..) => {
+            // As in a shell; the field's own meaning for it is to undo.
+            let changed = if name == "^u" { prompt.field.delete_line_by_head() } else { prompt.field.input(key) };
+            tab.desk_mut().overlay = Some(overlay);
+            if changed {
+                preview(tab);
             }
-            (Some(Overlay::Testbenches(files, scroll)), "enter") => self.open_testbench(files[scroll.cursor].clone()),
-            (overlay, "^z" | "^l") => {
-                self.overlay = overlay;
-                action.into_iter().for_each(|action| self.act(action, now));
-            }
-            (Some(Overlay::Prompt(question, mut field)), _) => {
-                // As in a shell; the field's own meaning for it is to undo.
-                let changed = if name == "^u" { field.delete_line_by_head() } else { field.input(key) };
-                self.overlay = Some(Overlay::Prompt(question, field));
-                if changed {
-                    self.preview_answer();
-                }
-            }
-            // Any other key closes a window.
-            (overlay, _) => {
-                if let Some(Action::Move(motion)) = action {
-                    self.overlay = overlay;
-                    self.move_in_overlay(motion);
-                }
+        }
+        (.., Some(Deed::Shared(Shared::Move(motion)))) => {
+            tab.desk_mut().overlay = Some(overlay);
+            travel(tab, motion);
+        }
+        // Any other key closes a window.
+        _ => {
+            tab.reply(Reply::Dismissed);
+            if deed == Some(Deed::Shared(Shared::Switch)) {
+                super::press(tab, &name, now);
             }
         }
     }
+}
 
-    pub(super) fn move_in_overlay(&mut self, motion: Motion) {
-        let (area, columns) = overlay::help(self);
-        let height = self.areas.body.height.saturating_sub(2).into();
-        match &mut self.overlay {
-            Some(Overlay::Help(top)) => {
-                *top = scrolled(
-                    *top,
-                    motion,
-                    columns.iter().map(Vec::len).max().unwrap_or(0),
-                    area.height.saturating_sub(2).into(),
-                )
-            }
-            Some(Overlay::Testbenches(files, scroll)) => scroll.apply(motion, files.len(), height),
-            _ => {}
-        }
+pub fn paste<T: Tab>(tab: &mut T, text: &str) {
+    if let Some(Overlay::Prompt(prompt)) = &mut tab.desk_mut().overlay {
+        prompt.field.insert_str(plain(text.replace(['\r', '\n', '\t'], " ").as_bytes()));
+        preview(tab);
     }
+}
 
-    /// The list follows the filter as it is typed.
-    pub(super) fn preview_answer(&mut self) {
-        if let Some(Overlay::Prompt(Question::Filter(_), field)) = &self.overlay {
-            self.filter(&field.lines().concat());
+pub fn travel<T: Tab>(tab: &mut T, motion: Motion) {
+    let ((area, columns), desk) = (overlay::help(tab), tab.desk_mut());
+    match &mut desk.overlay {
+        Some(Overlay::Help(top)) => {
+            let rows = columns.iter().map(Vec::len).max().unwrap_or(0);
+            *top = scrolled(*top, motion, rows, area.height.saturating_sub(2).into());
         }
+        Some(Overlay::Menu(menu)) => {
+            menu.scroll.apply(motion, menu.items.len(), desk.areas.body.height.saturating_sub(2).into())
+        }
+        _ => {}
     }
+}
 
-    fn answer(&mut self, question: Question, text: &str) {
-        match question {
-            Question::Filter(_) => self.filter(text),
-            Question::Search => {
-                let search = if self.focus == Pane::Logs { &mut self.logs.search } else { &mut self.source.search };
-                *search = needle(text).or(search.take());
-                self.say("f goes to the next match, and F to the one before");
-                self.next_match(Way::Forward);
-            }
-            Question::Line => match text.parse() {
-                Ok(line) => {
-                    (self.focus, self.untouched) = (Pane::Source, false);
-                    self.source.go_to(line, self.height(Pane::Source));
-                }
-                Err(_) => self.complain(format!("`{text}` is not a line number")),
-            },
-            Question::Reason(_) if text.is_empty() => self.complain("a waiver needs a reason"),
-            Question::Reason(id) => {
-                self.waived.push(id);
-                self.send(Command::Waive { id, reason: text.to_owned() });
-                self.say("waived; u undoes it");
-            }
-            Question::OwnMutant(source, line) => self.send(Command::AddMutant { source, line, text: text.to_owned() }),
-            Question::TestCommand | Question::Targets | Question::Count => self.answer_in_setup(&question, text),
-        }
+fn preview<T: Tab>(tab: &mut T) {
+    if let Some(Overlay::Prompt(prompt)) = &tab.desk().overlay
+        && prompt.asker == Asker::Tab
+    {
+        tab.reply(Reply::Typing(&prompt.field.lines().concat()));
     }
+}
 
-    fn answer_in_setup(&mut self, question: &Question, text: &str) {
-        let Some(setup) = &mut self.setup else { return };
-        let answers = &mut setup.answers;
-        match (question, shlex::split(text), text.parse()) {
-            (Question::TestCommand, ..) => {
-                answers.sim_command = Some(text.to_owned()).filter(|command| !command.is_empty())
-            }
-            (Question::Targets, Some(names), _) => answers.targets = names,
-            (Question::Targets, None, _) => return self.complain("a quote is not closed"),
-            (.., Ok(count @ 1..)) => answers.count = Some(count),
-            _ if text.is_empty() || text == "all" => answers.count = None,
-            _ => return self.complain("give a number above 0, or nothing for all"),
+fn answer<T: Tab>(tab: &mut T, asker: Asker, text: &str) {
+    let desk = tab.desk_mut();
+    match (asker, text.parse()) {
+        (Asker::Tab, _) => tab.reply(Reply::Text(text)),
+        (Asker::Search, _) => {
+            let search = if desk.focus == Pane::Logs { &mut desk.log.search } else { &mut desk.source.search };
+            *search = needle(text).or(search.take());
+            desk.say("f goes to the next match, and F to the one before");
+            next_match(tab, Way::Forward);
         }
-        let command = Command::Propose(answers.clone());
-        self.send(command);
+        (Asker::Line, Ok(line)) => {
+            desk.untouched = false;
+            desk.go_to(line);
+        }
+        (Asker::Line, Err(_)) => desk.complain(format!("`{text}` is not a line number")),
     }
 }

@@ -1,0 +1,95 @@
+//! The numbers: the share of mutants that change, by operator and by procedure, and what each proof costs.
+
+use ratatui::text::{Line, Span};
+
+use super::State;
+use super::list::sign;
+use crate::robustness::{Share, Study, Tested, Verdict};
+use crate::tui::panes::dashboard::{self, bar};
+use crate::tui::text::{self, Lines};
+
+/// The most procedures that are listed, those that matter first.
+const MOST_PROCEDURES: usize = 50;
+
+fn summary(state: &State, study: &Study, width: usize) -> Lines {
+    let (theme, share) = (&state.desk.theme, state.figures.overall);
+    let mut rate = vec![Span::raw("changed "), Span::styled(format!("{} ", share.percent()), theme.title)];
+    rate.extend(state.failure.is_some().then(|| Span::styled("stale ", theme.warning)).filter(|_| share.mutants > 0));
+    let used = rate.iter().map(Span::width).sum();
+    rate.extend(bar(&state.desk, share.fraction(), width.saturating_sub(used), theme.missed));
+
+    let counts = Verdict::ALL.into_iter().map(|verdict| (verdict, study.count(verdict)));
+    let counts = counts.filter(|&(verdict, count)| count > 0 || matches!(verdict, Verdict::Changed | Verdict::Same));
+    let counts = counts.map(|(verdict, count)| (sign(verdict, theme), format!("{count} {}", verdict.word())));
+    let open = study.count(Verdict::Pending) + study.count(Verdict::Error);
+    let (activity, style) = match &state.run {
+        Some((_, pace)) if pace.remaining > 0 => {
+            (format!("{} to go · {}", pace.remaining, pace.describe()), theme.accent)
+        }
+        Some((phase, _)) => (phase.describe().to_owned(), theme.accent),
+        None if !state.urgent.is_empty() => ("verifying".to_owned(), theme.accent),
+        None if state.failure.is_some() => ("stopped by an error".to_owned(), theme.missed),
+        None if open > 0 => (format!("{open} to go; s starts"), theme.warning),
+        None => ("idle · watching for saves".to_owned(), theme.faint),
+    };
+    [vec![Line::from(rate)], dashboard::counts(counts, width), text::wrap(&activity, width, style)].concat()
+}
+
+/// `name`, and then the share as a number and as a gauge.
+fn row(state: &State, name: &str, share: Share, verdict: Verdict, width: usize) -> Line<'static> {
+    let (gauge, style) = ((width / 6).min(16), sign(verdict, &state.desk.theme).style);
+    let count = format!(" {:>7}", format!("{}/{}", share.changed, share.mutants));
+    let room = width.saturating_sub(gauge + 8 + count.len());
+    let [changed, rest] = bar(&state.desk, share.fraction(), gauge, style);
+    let text = Span::raw(format!("{:room$} {:>6} ", text::ending(name, room), share.percent()));
+    Line::from(vec![text, changed, rest, Span::styled(count, state.desk.theme.faint)])
+}
+
+fn procedures(state: &State, width: usize) -> Lines {
+    let theme = &state.desk.theme;
+    let mut all: Vec<_> = state.figures.procedures.iter().collect();
+    let interest =
+        |tested: &Tested| (tested.share.changed, tested.varies, (1e6 * tested.of_limit.unwrap_or(0.0)) as u64);
+    all.sort_by_key(|tested| std::cmp::Reverse(interest(tested)));
+    let lines = |tested: &Tested| {
+        let used = tested.of_limit.filter(|_| tested.is_close_to_its_limit());
+        let warnings = used.map(|used| format!("takes up to {:.0}% of its limit", 100.0 * used)).into_iter();
+        let warnings = warnings.chain(tested.varies.then(|| "the original varies by itself".to_owned()));
+        let own = [
+            row(state, &tested.name, tested.share, Verdict::Changed, width),
+            Line::styled(format!("  {} · {}", tested.original, tested.cost()), theme.faint),
+        ];
+        own.into_iter()
+            .chain(warnings.map(|warning| Line::styled(format!("  {warning}"), theme.warning)))
+            .collect::<Lines>()
+    };
+    all.into_iter().take(MOST_PROCEDURES).flat_map(lines).collect()
+}
+
+pub fn columns(state: &State) -> Vec<Lines> {
+    let (desk, width) = (&state.desk, dashboard::column_width(&state.desk));
+    let Some(study) = &state.study else { return Vec::new() };
+    let operators = |apart: bool, verdict| {
+        let rows = state.figures.operators.iter().filter(|(operator, ..)| operator.drops_a_hint == apart);
+        rows.map(|(operator, share, _)| row(state, operator.name, *share, verdict, width)).collect()
+    };
+    let is_busy = state.workers.iter().any(|worker| !worker.programs.is_empty());
+    let tasks = state.workers.iter().filter(|_| is_busy).map(|worker| {
+        Some(match (study.position(*worker.programs.first()?), worker.programs.len()) {
+            (_, count @ 2..) => format!("{count} programs in one process"),
+            (Some(0), _) => "the original".to_owned(),
+            (Some(position), _) => format!("mutant {}", position + 1),
+            (None, _) => "a part of a chain".to_owned(),
+        })
+    });
+    let recipe = format!("seed {} · {}", state.recipe.seed, super::actions::weights_text(&state.recipe));
+    let notes = state.notes.iter().flat_map(|note| text::wrap(note, width, desk.theme.warning));
+    let sections = [
+        ("Procedures · least / median / most", procedures(state, width), 0),
+        ("Operators", operators(false, Verdict::Changed), 1),
+        ("Counted apart: a lost trigger", operators(true, Verdict::Trigger), 1),
+        ("Workers", dashboard::workers(desk, tasks), 0),
+        ("Weights", text::wrap(&recipe, width, desk.theme.faint).into_iter().chain(notes).collect(), 0),
+    ];
+    dashboard::columns(desk, summary(state, study, width), sections)
+}

@@ -1,0 +1,115 @@
+//! What the engine's events do to the state.
+
+use std::time::Instant;
+
+use super::actions::Question;
+use super::{State, Worker};
+use crate::campaign::Pace;
+use crate::engine::robustness::Event;
+use crate::engine::{Failure, is_interruption};
+use crate::robustness::{self, Phase, Verdict, example};
+use crate::tools::text::counted;
+use crate::tui::desk::Tone;
+use crate::tui::overlay::file_item;
+
+/// Bytes kept of each worker's output.
+const OUTPUT: usize = 1 << 20;
+
+impl State {
+    pub(super) fn take_in(&mut self, event: Event, now: Instant) {
+        match event {
+            Event::Found(files) => {
+                let others = [format!("the example, written to {}", example::NAME), "another file…".to_owned()];
+                self.desk
+                    .offer("Which Boogie program?", files.iter().map(|file| file_item(file)).chain(others).collect());
+                self.question = Some(Question::Program(files));
+            }
+            Event::Opened { file, recipe, study, notes } => {
+                let is_saved = self.file.as_ref() == Some(&file) && self.recipe == recipe && self.study.is_some();
+                self.desk.message = match notes.last().filter(|note| !self.notes.contains(note)) {
+                    _ if is_saved => Some((Tone::Plain, "saved; verifying it again".to_owned())),
+                    note => note.map(|note| (Tone::Warning, note.clone())),
+                };
+                // A menu of places in the old text means nothing now.
+                if self
+                    .question
+                    .take_if(|question| matches!(question, Question::Operator(..) | Question::Partner(..)))
+                    .is_some()
+                {
+                    self.desk.overlay = None;
+                }
+                (self.file, self.recipe, self.study, self.notes) = (Some(file), recipe, Some(*study), notes);
+                (self.run, self.failure, self.logs.stored) = (None, None, None);
+                (self.list.selected, self.list.rows, self.desk.untouched, self.has_changed) = (0, vec![0], true, true);
+                self.workers.fill(Worker::default());
+                self.urgent.clear();
+            }
+            Event::Unreadable(failure) => self.fail(&failure),
+            Event::Started => (self.run, self.failure) = (Some((Phase::Original, Pace::default())), None),
+            Event::Work(event) => self.follow(&event, now),
+            Event::Finished(result) => {
+                self.run = None;
+                match (result, &self.study) {
+                    (Err(failure), _) => self.fail(&failure),
+                    (Ok(()), Some(study)) if self.urgent.is_empty() => {
+                        let (changed, all) = (study.count(Verdict::Changed), counted(study.mutants().len(), "mutant"));
+                        self.desk.say(format!("done: {changed} of {all} changed an outcome"));
+                    }
+                    (Ok(()), _) => {}
+                }
+            }
+            Event::Added { variant, from } => {
+                let Some(study) = &mut self.study else { return };
+                let is_wanted = from.is_none_or(|from| study.position(from) == Some(self.list.selected));
+                let rewrites = counted(variant.chain.len(), "rewrite");
+                self.urgent.insert(variant.id);
+                let position = study.add(variant);
+                self.has_changed = true;
+                if is_wanted {
+                    self.select(position);
+                    self.logs.of_original = false;
+                }
+                if let Some(from) = from.and_then(|from| self.study.as_ref()?.position(from)) {
+                    self.desk.say(format!("mutant {} shrinks to mutant {}, with {rewrites}", from + 1, position + 1));
+                }
+            }
+            Event::Done(id, result) => {
+                self.urgent.remove(&id);
+                result.unwrap_or_else(|failure| self.fail(&failure));
+            }
+        }
+        if self.run.is_none() && self.urgent.is_empty() {
+            self.workers.fill(Worker::default());
+        }
+    }
+
+    fn fail(&mut self, failure: &Failure) {
+        if !is_interruption(failure) {
+            let text = format!("{failure:#}");
+            self.desk.complain(text.lines().next().unwrap_or_default());
+            self.failure = Some(text);
+        }
+    }
+
+    fn follow(&mut self, event: &robustness::Event, now: Instant) {
+        match (event, &mut self.run) {
+            (robustness::Event::Phase(phase), run) => {
+                let (_, pace) = run.insert((*phase, Pace::default()));
+                pace.start(now);
+            }
+            (robustness::Event::Remaining(remaining), Some((_, pace))) => pace.reach(*remaining, now),
+            (robustness::Event::Worker { worker, programs }, _) => {
+                if let Some(worker) = self.workers.get_mut(*worker) {
+                    *worker = Worker { programs: programs.clone(), ..Worker::default() };
+                }
+            }
+            (robustness::Event::Output { worker, lines }, _) => {
+                self.workers.get_mut(*worker).into_iter().for_each(|worker| worker.log.append(lines.as_bytes(), OUTPUT))
+            }
+            _ => {
+                self.study.iter_mut().for_each(|study| study.hear(event));
+                self.has_changed = true;
+            }
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The list: the original, and then the mutants with their chains, findings first.
+
+use ratatui::buffer::Buffer;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::State;
+use crate::robustness::{Study, Trial, Verdict};
+use crate::tools::boogie::Outcome;
+use crate::tui::layout::Scroll;
+use crate::tui::panes::list;
+use crate::tui::theme::Theme;
+
+#[derive(Debug, Default)]
+pub struct List {
+    /// Positions in the study.
+    pub rows: Vec<usize>,
+    pub selected: usize,
+    pub scroll: Scroll,
+    /// Words that a mutant must all match.
+    pub filter: String,
+}
+
+/// Each verdict has a sign of its own, so none rests on colour.
+pub fn sign(verdict: Verdict, theme: &Theme) -> Span<'static> {
+    let style = match verdict {
+        Verdict::Changed => theme.missed,
+        Verdict::Error | Verdict::Trigger | Verdict::OriginalVaries => theme.warning,
+        Verdict::Unconfirmed | Verdict::Pending => theme.faint,
+        Verdict::Same => theme.caught,
+    };
+    Span::styled(["✗", "!", "†", "~", "?", "·", "✓"][verdict as usize], style)
+}
+
+/// As `9 verified, 1 failed`.
+pub fn outcomes(trial: &Trial) -> String {
+    let proofs = trial.runs.last().map_or(&[][..], |run| &run.proofs);
+    let counts = [Outcome::Verified, Outcome::Failed, Outcome::OutOfTime]
+        .map(|outcome| (proofs.iter().filter(|proof| proof.outcome == outcome).count(), outcome));
+    let parts: Vec<_> =
+        counts.iter().filter(|(count, _)| *count > 0).map(|(count, outcome)| format!("{count} {outcome}")).collect();
+    parts.join(", ")
+}
+
+impl List {
+    pub fn matches(&self, trial: &Trial) -> bool {
+        let text = || {
+            let procedures = trial.differences.iter().map(|difference| difference.procedure.as_str());
+            let words: Vec<_> =
+                trial.variant.operators().into_iter().chain([trial.verdict().word()]).chain(procedures).collect();
+            words.join(" ").to_lowercase()
+        };
+        self.filter.to_lowercase().split_whitespace().all(|word| text().contains(word))
+    }
+
+    /// Lays the rows out again. The selection keeps its place on the screen, and stays even if it is filtered out.
+    pub fn rebuild(&mut self, study: &Study) {
+        let is_shown =
+            |&position: &usize| position == 0 || position == self.selected || self.matches(&study.trials[position]);
+        self.rows = (0..study.trials.len()).filter(is_shown).collect();
+        self.rows[1..].sort_by_cached_key(|&position| study.trials[position].verdict());
+        let on_screen = self.scroll.cursor.saturating_sub(self.scroll.top);
+        self.scroll.cursor = self.rows.iter().position(|&position| position == self.selected).unwrap_or(0);
+        // While the top is in sight it stays so, since that is where findings arrive.
+        self.scroll.top = if self.scroll.top == 0 { 0 } else { self.scroll.cursor.saturating_sub(on_screen) };
+    }
+}
+
+pub fn draw(state: &State, buffer: &mut Buffer) {
+    let (theme, rows) = (&state.desk.theme, &state.list.rows);
+    let count = state.study.as_ref().map(|study| match state.list.filter.trim() {
+        "" => {
+            Span::styled(format!("  changed {}/{}", study.count(Verdict::Changed), study.mutants().len()), theme.faint)
+        }
+        text => {
+            Span::styled(format!("  {}/{} {text}", rows.len().saturating_sub(1), study.mutants().len()), theme.warning)
+        }
+    });
+    let title = [Span::styled("Mutants", theme.title)].into_iter().chain(count).collect::<Line<'_>>();
+    let hint = match (&state.file, &state.failure) {
+        (Some(_), None) => "Reading the program…",
+        _ => "No program is open. Press o to choose one, or the example.",
+    };
+    list::List { title, rows, scroll: state.list.scroll, hint }.draw(
+        &state.desk,
+        buffer,
+        |pen, &position, is_selected| {
+            let Some(study) = &state.study else { return };
+            let (trial, digits) = (&study.trials[position], study.trials.len().ilog10() as usize + 1);
+            let is_running = state.worker_on(trial.variant.id).is_some() || state.urgent.contains(&trial.variant.id);
+            let sign = if position == 0 { Span::raw(" ") } else { sign(trial.verdict(), theme) };
+            pen.write(if is_selected { "▌" } else { " " }, theme.accent).write(&sign.content, sign.style);
+            pen.write(if is_running { "»" } else { " " }, theme.accent)
+                .write(&format!("{:>digits$} ", position + 1), theme.faint);
+            if position == 0 {
+                pen.write("original ", theme.title).write(&outcomes(trial), theme.faint);
+                return;
+            }
+            pen.write(&trial.variant.operators().join(","), theme.data_type);
+            if let Some(witness) = trial.witnesses.first() {
+                if witness.variant.id != trial.variant.id {
+                    pen.write(" ⇒ ", theme.faint).write(&witness.variant.operators().join(","), theme.data_type);
+                }
+                pen.write(&format!(" {}", witness.difference), Style::new());
+            }
+        },
+    );
+}

@@ -1,0 +1,192 @@
+//! The campaign as the screen knows it: every mutant with its mark, and the counts that follow.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use ratatui::style::Style;
+
+use crate::campaign::{Entry, Standing};
+use crate::mutant::{MutantId, Outcome, Source, Tally, Verdict, Waiver};
+use crate::tui::theme::Theme;
+
+/// A verdict as it is shown, in the order of the list. Each has a sign of its own, so none rests on colour.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mark {
+    Survived,
+    Error,
+    Waived,
+    Pending,
+    Timeout,
+    Killed,
+    Invalid,
+}
+
+impl Mark {
+    pub const ALL: [Self; 7] =
+        [Self::Survived, Self::Error, Self::Waived, Self::Pending, Self::Timeout, Self::Killed, Self::Invalid];
+
+    /// A stale verdict keeps its mark, so that a save does not shuffle the list.
+    fn of(entry: &Entry) -> Self {
+        match entry.last_verdict() {
+            Verdict::Survived if entry.waiver.is_some() => Self::Waived,
+            Verdict::Survived => Self::Survived,
+            Verdict::Error => Self::Error,
+            Verdict::Pending => Self::Pending,
+            Verdict::Timeout => Self::Timeout,
+            Verdict::Killed => Self::Killed,
+            Verdict::Invalid => Self::Invalid,
+        }
+    }
+
+    pub fn sign(self) -> &'static str {
+        ["✗", "!", "~", "·", "∞", "✓", "ø"][self as usize]
+    }
+
+    pub fn word(self) -> &'static str {
+        ["survived", "error", "waived", "pending", "timeout", "killed", "invalid"][self as usize]
+    }
+
+    pub fn style(self, theme: &Theme) -> Style {
+        match self {
+            Self::Survived => theme.missed,
+            Self::Error => theme.warning,
+            Self::Timeout | Self::Killed => theme.caught,
+            Self::Waived | Self::Pending | Self::Invalid => theme.faint,
+        }
+    }
+}
+
+/// What lists and counts need of an entry, packed so that a pass over all of them fits in a frame.
+#[derive(Debug, Clone, Copy)]
+pub struct Facts {
+    pub mark: Mark,
+    pub verdict: Verdict,
+    pub stale: bool,
+    /// 0 for a mutant that does not apply.
+    pub line: u32,
+    pub kind: u32,
+}
+
+#[derive(Debug, Clone)]
+pub struct File {
+    pub source: Arc<Source>,
+    /// Its entries.
+    pub range: Range<usize>,
+    pub tally: Tally,
+}
+
+#[derive(Debug, Default)]
+pub struct Board {
+    pub standing: Standing,
+    pub facts: Vec<Facts>,
+    pub files: Vec<File>,
+    pub kinds: Vec<(String, Tally)>,
+    pub tally: Tally,
+    pub stale: usize,
+    /// The tally when no verdict was last stale.
+    pub settled: Option<Tally>,
+    positions: HashMap<MutantId, usize>,
+    /// The counts are behind the facts.
+    changed: bool,
+}
+
+impl Board {
+    pub fn load(&mut self, standing: Standing) {
+        let mut kinds = indexmap::IndexSet::new();
+        let facts = standing.entries.iter().map(|entry| {
+            let (line, kind) = (entry.mutant.line().unwrap_or(0), kinds.insert_full(&*entry.mutant.kind).0 as u32);
+            Facts { mark: Mark::of(entry), verdict: entry.verdict(), stale: entry.stale, line, kind }
+        });
+        self.facts = facts.collect();
+        self.kinds = kinds.into_iter().map(|kind| (kind.to_owned(), Tally::default())).collect();
+        self.files.clear();
+        for entries in standing.entries.chunk_by(|left, right| left.mutant.source.path() == right.mutant.source.path())
+        {
+            let start = self.files.last().map_or(0, |file| file.range.end);
+            self.files.push(File {
+                source: Arc::clone(&entries[0].mutant.source),
+                range: start..start + entries.len(),
+                tally: Tally::default(),
+            });
+        }
+        self.positions =
+            standing.entries.iter().enumerate().map(|(position, entry)| (entry.mutant.id, position)).collect();
+        self.settled = self.settled.or(standing.past_runs.last().map(|run| run.tally));
+        (self.standing, self.changed) = (standing, true);
+    }
+
+    pub fn position(&self, id: MutantId) -> Option<usize> {
+        self.positions.get(&id).copied()
+    }
+
+    pub fn entry(&self, id: MutantId) -> Option<&Entry> {
+        self.standing.entries.get(self.position(id)?)
+    }
+
+    pub fn file_of(&self, position: usize) -> usize {
+        self.files.partition_point(|file| file.range.end <= position)
+    }
+
+    /// The entries that start on `line` of the file at `path`.
+    pub fn on_line(&self, path: &str, line: u32) -> Range<usize> {
+        let Ok(file) = self.files.binary_search_by(|file| file.source.path().cmp(path)) else { return 0..0 };
+        let range = &self.files[file].range;
+        let before = |line: u32| range.start + self.facts[range.clone()].partition_point(|facts| facts.line < line);
+        before(line)..before(line + 1)
+    }
+
+    /// The worst verdict on a line, and how many of its mutants have it.
+    pub fn gutter(&self, path: &str, line: u32, theme: &Theme) -> Option<(String, Style)> {
+        let facts = &self.facts[self.on_line(path, line)];
+        let worst = facts.iter().map(|facts| facts.mark).min()?;
+        let count = match facts.iter().filter(|facts| facts.mark == worst).count() {
+            1 => String::new(),
+            count => count.min(99).to_string(),
+        };
+        let is_stale = facts.iter().any(|facts| facts.stale && facts.mark == worst);
+        Some((format!("{}{count}", worst.sign()), if is_stale { theme.faint } else { worst.style(theme) }))
+    }
+
+    pub fn judge(&mut self, id: MutantId, outcome: Outcome) {
+        if let Some(position) = self.position(id) {
+            let entry = &mut self.standing.entries[position];
+            (entry.last, entry.stale) = (Some(Arc::new(outcome)), false);
+            self.refresh(position);
+        }
+    }
+
+    pub fn set_waivers(&mut self, waivers: Vec<Waiver>) {
+        self.standing.set_waivers(waivers);
+        (0..self.facts.len()).for_each(|position| self.refresh(position));
+    }
+
+    fn refresh(&mut self, position: usize) {
+        let entry = &self.standing.entries[position];
+        self.facts[position] =
+            Facts { mark: Mark::of(entry), verdict: entry.verdict(), stale: entry.stale, ..self.facts[position] };
+        self.changed = true;
+    }
+
+    /// Brings the counts up to date, and says whether anything had changed.
+    pub fn recount(&mut self) -> bool {
+        if !std::mem::take(&mut self.changed) {
+            return false;
+        }
+        (self.tally, self.stale) = Default::default();
+        self.kinds.iter_mut().for_each(|(_, tally)| *tally = Tally::default());
+        for file in &mut self.files {
+            file.tally = Tally::default();
+            for facts in &self.facts[file.range.clone()] {
+                for tally in [&mut self.tally, &mut file.tally, &mut self.kinds[facts.kind as usize].1] {
+                    tally.add(facts.verdict, facts.mark == Mark::Waived);
+                }
+                self.stale += usize::from(facts.stale);
+            }
+        }
+        if self.stale == 0 {
+            self.settled = Some(self.tally);
+        }
+        true
+    }
+}

@@ -1,0 +1,155 @@
+//! The numbers: the kill rate, the workers, the weak spots and the history.
+
+use ratatui::text::{Line, Span};
+
+use super::State;
+use super::board::Mark;
+use crate::campaign::{Phase, Task};
+use crate::mutant::Tally;
+use crate::tools::Inspector;
+use crate::tui::desk::Desk;
+use crate::tui::layout::Pane;
+use crate::tui::panes::dashboard::{self, bar};
+use crate::tui::text::{self, Lines};
+
+/// The lines that always show.
+fn summary(state: &State, width: usize) -> Lines {
+    let (theme, board) = (state.theme(), &state.board);
+    let tally = board.settled.filter(|_| board.stale > 0).unwrap_or(board.tally);
+    let mut rate = vec![Span::raw("kill rate "), Span::styled(format!("{} ", tally.percent()), theme.title)];
+    rate.extend(
+        (board.stale > 0 || state.failure.is_some() && tally.kill_rate().is_some())
+            .then(|| Span::styled("stale ", theme.warning)),
+    );
+    let used = rate.iter().map(Span::width).sum();
+    rate.extend(bar(&state.desk, tally.kill_rate(), width.saturating_sub(used), theme.caught));
+
+    let mut lines = vec![Line::from(rate)];
+    lines.extend(text::wrap(&tally.left_out_text(), width, theme.faint));
+    let counts = [(Mark::Killed, tally.killed), (Mark::Survived, tally.missed()), (Mark::Timeout, tally.timeout)]
+        .map(|(mark, count)| (Span::styled(mark.sign(), mark.style(theme)), format!("{count} {}", mark.word())));
+    lines.extend(dashboard::counts(counts, width));
+    let (activity, style) = match &state.run {
+        Some(run) if state.paused => (format!("paused · {} to go", run.pace.remaining), theme.warning),
+        Some(run) if run.phase == Phase::Judging => {
+            (format!("{} to go · {}", run.pace.remaining, run.pace.describe()), theme.accent)
+        }
+        Some(run) => (run.phase.describe().to_owned(), theme.accent),
+        None if state.failure.is_some() => ("stopped by an error; b shows it".to_owned(), theme.missed),
+        None if state.loaded.is_none() => ("reading the project".to_owned(), theme.accent),
+        None if board.tally.pending + board.tally.error > 0 => {
+            (format!("{} to go; s starts", board.tally.pending + board.tally.error), theme.warning)
+        }
+        None => ("idle · watching for saves".to_owned(), theme.faint),
+    };
+    lines.extend(text::wrap(&activity, width, style));
+    lines
+}
+
+fn workers(state: &State) -> Lines {
+    let describe = |task: Task| {
+        let place = |id| {
+            state
+                .board
+                .entry(id)
+                .map_or(String::new(), |entry| format!("{} {}", entry.mutant.location(), entry.mutant.kind))
+        };
+        match task {
+            Task::Baseline => "the baseline".to_owned(),
+            Task::Check => "checking the set-up".to_owned(),
+            Task::Mutant(id) => place(id),
+            Task::Inspection(Inspector::Lint, id) => format!("lint {}", place(id)),
+            Task::Inspection(Inspector::Synthesis, id) => format!("synthesis {}", place(id)),
+        }
+    };
+    let is_busy = state.run.is_some() || state.workers.iter().any(Option::is_some);
+    dashboard::workers(&state.desk, state.workers.iter().filter(|_| is_busy).map(|task| task.map(describe)))
+}
+
+/// Those with the lowest kill rate, of the ones that have a survivor.
+fn weakest<'t>(tallies: impl Iterator<Item = (&'t str, &'t Tally)>, most: usize, width: usize, desk: &Desk) -> Lines {
+    let theme = &desk.theme;
+    let mut weak: Vec<_> = tallies.filter(|(_, tally)| tally.missed() > 0).collect();
+    weak.sort_by(|(_, left), (_, right)| left.kill_rate().unwrap_or(0.0).total_cmp(&right.kill_rate().unwrap_or(0.0)));
+    let gauge = (width / 6).min(16);
+    let names = width.saturating_sub(gauge + 13);
+    let line = |(name, tally): (&str, &Tally)| {
+        let [caught, rest] = bar(desk, tally.kill_rate(), gauge, theme.caught);
+        let missed = Span::styled(format!(" {}{}", Mark::Survived.sign(), tally.missed()), theme.missed);
+        Line::from(vec![
+            Span::raw(format!("{:names$} {:>5} ", text::ending(name, names), tally.percent())),
+            caught,
+            rest,
+            missed,
+        ])
+    };
+    weak.into_iter().take(most).map(line).collect()
+}
+
+/// A bar for each finished run, on an axis that starts just under the lowest.
+fn history(state: &State, width: usize, height: usize) -> Lines {
+    const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
+    let (theme, runs) = (state.theme(), &state.board.standing.past_runs);
+    let rates: Vec<_> = runs
+        .iter()
+        .rev()
+        .take(width.saturating_sub(6) / 3)
+        .rev()
+        .filter_map(|run| run.tally.kill_rate())
+        .map(|rate| 100.0 * rate)
+        .collect();
+    let Some(lowest) = rates.iter().copied().reduce(f64::min) else { return Vec::new() };
+    let floor = (((lowest - 1.0) / 10.0).floor() * 10.0).max(0.0);
+    let row = |level: usize| {
+        let label = if level == height - 1 {
+            "100% ┤".to_owned()
+        } else if level == 0 {
+            format!("{floor:>3}% ┤")
+        } else {
+            "     │".to_owned()
+        };
+        let eighths = |rate: f64| {
+            (((rate - floor) / (100.0 - floor) * 8.0 * height as f64).round().max(1.0) as usize)
+                .saturating_sub(8 * level)
+                .min(8)
+        };
+        let bars: String = rates.iter().map(|&rate| EIGHTHS[eighths(rate)].repeat(2) + " ").collect();
+        Line::from(vec![Span::styled(label, theme.faint), Span::styled(bars, theme.caught)])
+    };
+    (0..height).rev().map(row).collect()
+}
+
+/// The pane's content, in as many columns as fit.
+pub fn columns(state: &State) -> Vec<Lines> {
+    let (theme, board, desk) = (state.theme(), &state.board, &state.desk);
+    let (area, width) = (desk.areas.inner(Pane::Dashboard), dashboard::column_width(desk));
+    let (most, chart) = if area.height > 30 { (12, 10) } else { (4, 4) };
+    let orphans =
+        board.standing.orphans.iter().map(|waiver| {
+            format!("the waiver {} has no mutant any more: {} in {}", waiver.id, waiver.change, waiver.file)
+        });
+    let notes = orphans
+        .chain(state.warnings.iter().cloned())
+        .take(100)
+        .flat_map(|note| text::wrap(&note, width, theme.warning));
+    let mut sections = [
+        ("Workers", workers(state), 0),
+        (
+            "Weakest files",
+            weakest(board.files.iter().map(|file| (file.source.path(), &file.tally)), most, width, desk),
+            1,
+        ),
+        (
+            "Weakest types",
+            weakest(board.kinds.iter().map(|(kind, tally)| (kind.as_str(), tally)), most, width, desk),
+            1,
+        ),
+        ("Kill rate over past runs", history(state, width, chart), 0),
+        ("Warnings", notes.collect(), 1),
+    ];
+    // A long list of workers would push all else out of sight.
+    if state.workers.len() > 4 {
+        sections[..4].rotate_left(1);
+    }
+    dashboard::columns(desk, summary(state, width), sections)
+}

@@ -1,0 +1,100 @@
+//! The Campaign tab's keys.
+
+use crate::tools::Inspector;
+use crate::tui::keys::Place::{In, Panes, Setup};
+use crate::tui::keys::Way::{self, Backward, Forward};
+use crate::tui::keys::{Groups, key};
+use crate::tui::layout::Pane;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    Open,
+    Survivor(Way),
+    Filter,
+    FilterByVerdict,
+    Page(Way),
+    Inspect(Inspector),
+    FirstError,
+    Compare,
+    Baseline,
+    Start,
+    Pause,
+    Cancel,
+    Mutate,
+    Rerun,
+    RerunSurvivors,
+    Waive,
+    Unwaive,
+    EditSource,
+    EditTestbench,
+    OwnMutant,
+    CopyDiff,
+    CopyReplay,
+    Accept,
+    AskCommand,
+    AskTargets,
+    AskCount,
+    Demo,
+}
+
+use Action as A;
+
+pub const KEYS: Groups<Action> = &[
+    (
+        "Review",
+        &[
+            key("n", A::Survivor(Forward), Panes, "next survivor").bar(1, "next survivor"),
+            key("N", A::Survivor(Backward), Panes, "previous survivor"),
+            key("e", A::EditSource, Panes, "open the source in $EDITOR").bar(7, "source"),
+            key("E", A::EditTestbench, Panes, "open the testbench in $EDITOR").bar(3, "testbench"),
+            key("w", A::Waive, Panes, "waive, with a reason").bar(4, "waive"),
+            key("u", A::Unwaive, Panes, "undo the waiver"),
+            key("i", A::OwnMutant, Panes, "edit the line into your own mutant").bar(9, "own mutant"),
+            key("y", A::CopyDiff, Panes, "copy the diff"),
+            key("Y", A::CopyReplay, Panes, "copy the commands that reproduce it"),
+        ],
+    ),
+    (
+        "Campaign",
+        &[
+            key("s", A::Start, Panes, "start: judge what is pending").bar(0, "start"),
+            key("p", A::Pause, Panes, "pause or resume").bar(0, "pause"),
+            key("c", A::Cancel, Panes, "cancel").bar(8, "cancel"),
+            key("r", A::Rerun, Panes, "rerun this mutant").bar(5, "rerun"),
+            key("R", A::RerunSurvivors, Panes, "rerun all survivors"),
+            key("m", A::Mutate, Panes, "make the mutants anew"),
+        ],
+    ),
+    (
+        "Mutants",
+        &[
+            key("/", A::Filter, Panes, "filter: text, type:, file:, verdict:").bar(2, "filter"),
+            key("v", A::FilterByVerdict, Panes, "show one verdict, then the next"),
+            key("enter", A::Open, In(Pane::Mutants), "fold a file, or go to the source"),
+        ],
+    ),
+    ("Source", &[key("enter", A::Open, In(Pane::Source), "go through this line's mutants").bar(0, "line's mutants")]),
+    (
+        "Logs",
+        &[
+            key("]", A::Page(Forward), Panes, "next log"),
+            key("[", A::Page(Backward), Panes, "previous log"),
+            key("L", A::Inspect(Inspector::Lint), Panes, "lint this mutant").bar(10, "lint"),
+            key("S", A::Inspect(Inspector::Synthesis), Panes, "synthesise this mutant").bar(11, "synthesise"),
+            key("x", A::FirstError, Panes, "first error, then the next").bar(12, "error"),
+            key("d", A::Compare, Panes, "diff against the baseline's log").bar(13, "diff"),
+            key("b", A::Baseline, Panes, "the baseline's log"),
+            key("enter", A::Open, In(Pane::Logs), "go to the file:line").bar(0, "go to file:line"),
+        ],
+    ),
+    (
+        "Setting up",
+        &[
+            key("enter", A::Accept, Setup, "try the tests and write the config").bar(0, "try it"),
+            key("c", A::AskCommand, Setup, "change the test command").bar(1, "command"),
+            key("f", A::AskTargets, Setup, "change the files to mutate").bar(2, "files"),
+            key("n", A::AskCount, Setup, "change the number of mutants").bar(4, "number"),
+            key("d", A::Demo, Setup, "unpack and run the demo").bar(3, "demo"),
+        ],
+    ),
+];

@@ -1,0 +1,191 @@
+//! The list of mutants: grouped by file, survivors first.
+
+use std::collections::HashSet;
+
+use ratatui::buffer::Buffer;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::State;
+use super::board::{Board, Mark};
+pub use super::query::Query;
+use crate::mutant::MutantId;
+use crate::tui::layout::{Pane, Scroll};
+use crate::tui::panes::list;
+use crate::tui::text;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Row {
+    /// A position in [`Board::files`], with the counts of what the filter shows of it.
+    File { number: u32, missed: u32, shown: u32 },
+    /// A position in the board's entries.
+    Mutant(u32),
+}
+
+/// What is selected, by name, so that it stays put while rows move.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Choice {
+    File(String),
+    Mutant(MutantId),
+}
+
+#[derive(Debug, Default)]
+pub struct List {
+    pub rows: Vec<Row>,
+    pub scroll: Scroll,
+    pub choice: Option<Choice>,
+    pub query: Query,
+    pub folded: HashSet<String>,
+    shown: usize,
+}
+
+impl List {
+    pub fn selected(&self) -> Option<MutantId> {
+        match self.choice {
+            Some(Choice::Mutant(id)) => Some(id),
+            _ => None,
+        }
+    }
+
+    /// Lays the rows out again. The selection keeps its place on the screen, and with `keep` stays even if its new verdict is filtered out.
+    pub fn rebuild(&mut self, board: &Board, keep: bool) {
+        let selected = self.selected().and_then(|id| board.position(id));
+        let kept = selected.filter(|&position| keep && self.query.matches_text(position));
+        self.rows.clear();
+        self.shown = 0;
+        let mut groups: [Vec<Row>; Mark::ALL.len()] = Default::default();
+        for (number, file) in board.files.iter().enumerate() {
+            for position in file
+                .range
+                .clone()
+                .filter(|&position| Some(position) == kept || self.query.accepts(position, board.facts[position]))
+            {
+                groups[board.facts[position].mark as usize].push(Row::Mutant(position as u32));
+            }
+            let count = groups.iter().map(Vec::len).sum::<usize>();
+            self.shown += count;
+            self.rows.extend((count > 0).then_some(Row::File {
+                number: number as u32,
+                missed: groups[Mark::Survived as usize].len() as u32,
+                shown: count as u32,
+            }));
+            let is_open = !self.folded.contains(file.source.path());
+            groups.iter_mut().for_each(|group| self.rows.extend(group.drain(..).filter(|_| is_open)));
+        }
+        let is_chosen = |row: &Row| match (*row, &self.choice) {
+            (Row::File { number, .. }, Some(Choice::File(path))) => board.files[number as usize].source.path() == path,
+            (Row::Mutant(position), _) => Some(position as usize) == selected,
+            _ => false,
+        };
+        let on_screen = self.scroll.cursor.saturating_sub(self.scroll.top);
+        let first_mutant = || {
+            self.rows.iter().position(|row| matches!(row, Row::Mutant(_))).filter(|_| !keep || self.choice.is_none())
+        };
+        self.scroll.cursor = self
+            .rows
+            .iter()
+            .position(is_chosen)
+            .or_else(first_mutant)
+            .unwrap_or(self.scroll.cursor)
+            .min(self.rows.len().saturating_sub(1));
+        self.scroll.top = self.scroll.cursor.saturating_sub(on_screen);
+        self.choose_at_cursor(board);
+    }
+
+    pub fn choose_at_cursor(&mut self, board: &Board) {
+        self.choice = self.rows.get(self.scroll.cursor).map(|row| match *row {
+            Row::File { number, .. } => Choice::File(board.files[number as usize].source.path().to_owned()),
+            Row::Mutant(position) => Choice::Mutant(board.standing.entries[position as usize].mutant.id),
+        });
+    }
+
+    /// Selects the entry at `position`, unfolding its file and lifting a filter that hides it.
+    pub fn select(&mut self, position: usize, board: &Board, height: usize) {
+        self.folded.remove(board.files[board.file_of(position)].source.path());
+        if !self.query.matches_text(position) {
+            self.query = Query::new("", board);
+        }
+        let top = self.scroll.top;
+        self.choice = Some(Choice::Mutant(board.standing.entries[position].mutant.id));
+        self.rebuild(board, true);
+        self.scroll.top = top;
+        self.scroll.jump(self.scroll.cursor, height);
+    }
+
+    /// The file that the cursor is in.
+    pub fn file(&self, board: &Board) -> Option<usize> {
+        self.rows.get(self.scroll.cursor).map(|row| match *row {
+            Row::File { number, .. } => number as usize,
+            Row::Mutant(position) => board.file_of(position as usize),
+        })
+    }
+
+    /// Folds or unfolds the cursor's file; `None` does whichever it is not.
+    pub fn fold(&mut self, board: &Board, folded: Option<bool>) {
+        let Some(path) = self.file(board).map(|file| board.files[file].source.path().to_owned()) else { return };
+        if folded.unwrap_or(!self.folded.contains(&path)) {
+            self.folded.insert(path.clone());
+            self.choice = Some(Choice::File(path));
+        } else {
+            self.folded.remove(&path);
+        }
+        self.rebuild(board, true);
+    }
+}
+
+pub fn draw(state: &State, buffer: &mut Buffer) {
+    let (theme, board, list) = (state.theme(), &state.board, &state.list);
+    let count = match list.query.text.trim() {
+        "" => Span::styled(
+            format!(
+                "  survivors {}/{}",
+                board.facts.iter().filter(|facts| facts.mark == Mark::Survived).count(),
+                board.tally.total
+            ),
+            theme.faint,
+        ),
+        text => Span::styled(format!("  {}/{} {text}", list.shown, board.tally.total), theme.warning),
+    };
+    let hint = match (&state.loaded, board.facts.is_empty()) {
+        (None, _) => "Reading the project…",
+        (_, true) => "No mutants yet. Press s to make and run them, or m only to make them.",
+        (_, false) => "No mutant matches. Press esc to clear the filter.",
+    };
+    let (title, area) =
+        (Line::from(vec![Span::styled("Mutants", theme.title), count]), state.desk.areas.inner(Pane::Mutants));
+    let is_wide = area.width >= 44;
+    list::List { title, rows: &list.rows, scroll: list.scroll, hint }.draw(
+        &state.desk,
+        buffer,
+        |pen, row, is_selected| match *row {
+            Row::File { number, missed, shown } => {
+                let file = &board.files[number as usize];
+                let counts = format!(" {}{missed}", Mark::Survived.sign());
+                let total = format!("/{shown}");
+                let room = usize::from(area.width).saturating_sub(3 + counts.chars().count() + total.len());
+                pen.write(if list.folded.contains(file.source.path()) { "▸ " } else { "▾ " }, theme.faint);
+                pen.write(&format!("{:room$}", text::ending(file.source.path(), room)), theme.title);
+                pen.write(&counts, if missed > 0 { theme.missed } else { theme.faint }).write(&total, theme.faint);
+            }
+            Row::Mutant(position) => {
+                let (facts, mutant) =
+                    (board.facts[position as usize], &board.standing.entries[position as usize].mutant);
+                let digits = mutant.source.line_count().max(1).ilog10() as usize + 1;
+                let (activity, style) = match (state.is_running(mutant.id), facts.stale) {
+                    (true, _) => ("»", theme.accent),
+                    (false, true) => ("?", theme.faint),
+                    (false, false) => (" ", theme.faint),
+                };
+                pen.write(if is_selected { "▌" } else { " " }, theme.accent);
+                pen.write(facts.mark.sign(), if facts.stale { theme.faint } else { facts.mark.style(theme) })
+                    .write(activity, style);
+                pen.write(
+                    &format!("{:>digits$} ", if facts.line > 0 { facts.line.to_string() } else { String::new() }),
+                    theme.faint,
+                );
+                pen.write(&format!("{:1$} ", mutant.kind, if is_wide { 10 } else { 0 }), theme.data_type);
+                pen.write(&mutant.summary(), if facts.mark <= Mark::Error { Style::new() } else { theme.faint });
+            }
+        },
+    );
+}

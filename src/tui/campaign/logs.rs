@@ -1,0 +1,173 @@
+//! The logs of simulation, lint and synthesis, with the verdict or the news above them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use ratatui::text::Line;
+
+use super::State;
+use crate::campaign::inspect::Inspection;
+use crate::campaign::{Entry, Task};
+use crate::mutant::MutantId;
+use crate::store::logs::{Logs, Subject};
+use crate::tools::Inspector;
+use crate::tui::log::Log;
+use crate::tui::text::{self, Lines};
+use crate::tui::theme::Theme;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Page {
+    #[default]
+    Simulation,
+    Inspection(Inspector),
+}
+
+impl Page {
+    pub const ALL: [Self; 3] =
+        [Self::Simulation, Self::Inspection(Inspector::Lint), Self::Inspection(Inspector::Synthesis)];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Simulation => "Simulation",
+            Self::Inspection(Inspector::Lint) => "Lint",
+            Self::Inspection(Inspector::Synthesis) => "Synthesis",
+        }
+    }
+}
+
+/// What the simulation page shows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Mutant,
+    Baseline,
+    Compared,
+}
+
+#[derive(Debug, Clone)]
+pub enum Inspected {
+    Waiting,
+    Done(Arc<Inspection>, Log),
+    Failed(String),
+}
+
+/// A stored log, once it has been asked for.
+#[derive(Debug, Clone, Default)]
+pub struct Stored {
+    pub logs: Option<Arc<Logs>>,
+    pub log: Log,
+}
+
+#[derive(Debug, Default)]
+pub struct View {
+    pub page: Page,
+    pub mode: Mode,
+    /// The output of what is running.
+    pub live: HashMap<Task, Log>,
+    /// The baseline's and the selected mutant's.
+    pub stored: HashMap<Subject, Stored>,
+    /// `None` inside while it is being worked out.
+    pub comparison: Option<(MutantId, Option<Log>)>,
+    pub inspections: indexmap::IndexMap<(Inspector, MutantId), Inspected>,
+}
+
+impl View {
+    /// The task whose output the pane shows while it runs.
+    pub fn followed(&self, selected: Option<MutantId>) -> Task {
+        match (self.page, self.mode, selected) {
+            (Page::Inspection(inspector), _, Some(id)) => Task::Inspection(inspector, id),
+            (_, Mode::Baseline, _) | (.., None) => Task::Baseline,
+            (.., Some(id)) => Task::Mutant(id),
+        }
+    }
+
+    /// The log that the pane shows.
+    pub fn log(&self, selected: Option<MutantId>) -> Option<&Log> {
+        let task = self.followed(selected);
+        let stored =
+            |subject| self.stored.get(&subject).filter(|stored| stored.logs.is_some()).map(|stored| &stored.log);
+        self.live.get(&task).or_else(|| match task {
+            Task::Inspection(inspector, id) => match self.inspections.get(&(inspector, id))? {
+                Inspected::Done(_, log) => Some(log),
+                Inspected::Waiting | Inspected::Failed(_) => None,
+            },
+            Task::Mutant(id) if self.mode == Mode::Compared => {
+                self.comparison.as_ref().filter(|(compared, _)| *compared == id)?.1.as_ref()
+            }
+            // Until its turn, the baseline is all there is to watch.
+            Task::Mutant(id) => stored(Subject::Mutant(id)).or(self.live.get(&Task::Baseline)),
+            Task::Baseline | Task::Check => stored(Subject::Baseline),
+        })
+    }
+}
+
+fn verdict_lines(state: &State, entry: &Entry, width: usize) -> Lines {
+    let (theme, view) = (state.theme(), &state.logs);
+    let mark = state.board.position(entry.mutant.id).map(|position| state.board.facts[position].mark);
+    let (text, style) = match (&entry.last, mark) {
+        _ if state.is_running(entry.mutant.id) => ("» running".to_owned(), theme.accent),
+        (Some(last), _) if entry.stale => {
+            (format!("? pending; it was {} before the last change", last.verdict), theme.faint)
+        }
+        (Some(last), Some(mark)) => {
+            let reason = entry
+                .waiver
+                .as_ref()
+                .filter(|_| !last.verdict.is_caught())
+                .map_or(&last.reason, |waiver| &waiver.reason);
+            (format!("{} {}: {reason}", mark.sign(), mark.word()), mark.style(theme))
+        }
+        _ if view.live.contains_key(&Task::Baseline) => {
+            ("· pending; this is the baseline's output".to_owned(), theme.faint)
+        }
+        _ => ("· pending; r runs it now".to_owned(), theme.faint),
+    };
+    let mut lines = text::wrap(&text, width, style);
+    if let Some(line) = entry.outcome().and_then(|outcome| outcome.new_output.as_ref()) {
+        lines.extend(text::wrap(&format!("Unlike the baseline, it printed `{line}`"), width, theme.warning));
+    }
+    if view.mode == Mode::Compared && !state.is_running(entry.mutant.id) {
+        let note = match view.log(Some(entry.mutant.id)).map(Log::len) {
+            Some(0) => "Its log is the same as the baseline's.",
+            Some(_) => "- the baseline's log, + this mutant's",
+            None => "There are not two logs to compare yet.",
+        };
+        lines.extend(text::wrap(note, width, theme.accent));
+    }
+    lines
+}
+
+fn inspection_lines(theme: &Theme, inspector: Inspector, inspected: Option<&Inspected>, width: usize) -> Lines {
+    let key = if inspector == Inspector::Lint {
+        "L to lint this mutant with Verilator"
+    } else {
+        "S to synthesise this mutant with Yosys"
+    };
+    let found = match inspected {
+        None => return text::wrap(&format!("Press {key}."), width, theme.faint),
+        Some(Inspected::Waiting) => return vec![Line::styled("» running", theme.accent)],
+        Some(Inspected::Failed(cause)) => return text::wrap(cause, width, theme.warning),
+        Some(Inspected::Done(found, _)) => found,
+    };
+    let summary = match (found.new.len(), found.gone.len()) {
+        (0, 0) => "Nothing new against the baseline".to_owned(),
+        (new, gone) => format!("{new} new against the baseline, {gone} gone"),
+    };
+    let summary =
+        format!("{summary}{}", if found.baseline_fails { "; the tool fails on the unchanged design too" } else { "" });
+    let new = found.new.iter().map(|line| Line::styled(format!("+ {line}"), theme.warning));
+    let gone = found.gone.iter().map(|line| Line::styled(format!("- {line}"), theme.faint));
+    text::wrap(&summary, width, theme.title).into_iter().chain(new).chain(gone).collect()
+}
+
+pub fn heading(state: &State, width: usize) -> Lines {
+    let (theme, view) = (state.theme(), &state.logs);
+    match (view.followed(state.list.selected()), state.selected(), &state.failure) {
+        (Task::Inspection(inspector, id), ..) => {
+            inspection_lines(theme, inspector, view.inspections.get(&(inspector, id)), width)
+        }
+        (Task::Mutant(_), Some(entry), _) => verdict_lines(state, entry, width),
+        (.., Some(failure)) => text::wrap(failure, width, theme.missed),
+        _ => vec![Line::styled("The baseline: the tests on the unchanged design", theme.faint)],
+    }
+}

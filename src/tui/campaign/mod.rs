@@ -1,0 +1,245 @@
+//! The Campaign tab.
+
+mod actions;
+mod board;
+mod dashboard;
+mod engine;
+mod keys;
+mod list;
+mod logs;
+mod moving;
+mod prompts;
+mod query;
+mod settle;
+mod setup;
+
+use std::time::Instant;
+
+use indexmap::IndexSet;
+use ratatui::buffer::Buffer;
+use ratatui::text::{Line, Span};
+
+use super::desk::Desk;
+use super::keys::{Groups, Motion, Place};
+use super::layout::{Pane, Scroll};
+use super::log::Log;
+use super::overlay::Reply;
+use super::panes;
+use super::tab::{Hit, Outbox, Tab};
+use super::text::Lines;
+use super::theme::Theme;
+use crate::campaign::{Entry, Pace, Phase, Task};
+use crate::config::Flow;
+use crate::engine::{Command, Event, Loaded};
+use crate::mutant::MutantId;
+use crate::tools::text::counted;
+use board::{Board, Mark};
+use keys::Action;
+use logs::{Mode, Page};
+
+#[derive(Debug)]
+struct Run {
+    phase: Phase,
+    pace: Pace,
+}
+
+pub struct State {
+    desk: Desk,
+    outbox: Outbox<Self>,
+    /// What the open prompt or menu asks.
+    question: Option<prompts::Question>,
+    /// Takes the place of the panes in a folder that has no config.
+    setup: Option<setup::Setup>,
+
+    loaded: Option<Loaded>,
+    board: Board,
+    run: Option<Run>,
+    paused: bool,
+    workers: Vec<Option<Task>>,
+    /// Why the last run stopped.
+    failure: Option<String>,
+    warnings: IndexSet<String>,
+
+    list: list::List,
+    logs: logs::View,
+    /// Waivers made here, newest last, for undoing.
+    waived: Vec<MutantId>,
+    /// A run is to start as soon as the project has been read.
+    run_on_load: bool,
+}
+
+impl State {
+    pub fn new(desk: Desk, run_on_load: bool) -> Self {
+        Self {
+            desk,
+            outbox: Outbox::default(),
+            question: None,
+            setup: None,
+            loaded: None,
+            board: Board::default(),
+            run: None,
+            paused: false,
+            workers: Vec::new(),
+            failure: None,
+            warnings: IndexSet::new(),
+            list: list::List::default(),
+            logs: logs::View::default(),
+            waived: Vec::new(),
+            run_on_load,
+        }
+    }
+
+    fn theme(&self) -> &Theme {
+        &self.desk.theme
+    }
+
+    fn selected(&self) -> Option<&Entry> {
+        self.board.entry(self.list.selected()?)
+    }
+
+    fn is_running(&self, id: MutantId) -> bool {
+        self.workers.contains(&Some(Task::Mutant(id)))
+    }
+
+    fn draw_source(&self, buffer: &mut Buffer) {
+        let path = self.desk.source.source.as_ref().map_or("", |source| source.path());
+        let mutant = self.selected().map(|entry| &entry.mutant).filter(|mutant| mutant.source.path() == path);
+        let note = mutant.map_or("", |mutant| &mutant.description);
+        panes::source::draw(&self.desk, note, buffer, |line| self.board.gutter(path, line, self.theme()));
+    }
+}
+
+impl Tab for State {
+    const NAME: &'static str = "Campaign";
+    const KEYS: Groups<Action> = keys::KEYS;
+    type Action = Action;
+    type Command = Command;
+    type Event = Event;
+
+    super::tab::parts!();
+
+    fn start(&mut self) {
+        self.send(Command::Watch);
+    }
+
+    fn hear(&mut self, event: Event, now: Instant) {
+        self.take_in(event, now);
+    }
+
+    fn act(&mut self, action: Action, now: Instant) {
+        self.perform(action, now);
+    }
+
+    fn reply(&mut self, reply: Reply<'_>) {
+        self.take_reply(reply);
+    }
+
+    fn settle(&mut self) {
+        self.catch_up();
+    }
+
+    fn draw(&self, buffer: &mut Buffer) {
+        if let Some(setup) = &self.setup {
+            return setup::draw(self, setup, buffer);
+        }
+        let is_diff = (self.logs.page, self.logs.mode) == (Page::Simulation, Mode::Compared);
+        for pane in self.desk.areas.in_sight() {
+            match pane {
+                Pane::Mutants => list::draw(self, buffer),
+                Pane::Source => self.draw_source(buffer),
+                Pane::Logs => {
+                    panes::logs::draw(self, &Page::ALL.map(Page::name), self.logs.page.name(), is_diff, buffer)
+                }
+                Pane::Dashboard => panes::dashboard::draw(self, buffer),
+            }
+        }
+    }
+
+    fn about(&self) -> Line<'static> {
+        let Some(loaded) = &self.loaded else { return Line::default() };
+        let config = &loaded.project.config;
+        let folder = || config.folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name = config.design_top.clone().unwrap_or_else(folder);
+        let tests = match &config.flow {
+            Flow::Simulator { simulator, .. } => simulator.name().to_owned(),
+            Flow::Commands { tests, .. } => counted(tests.len(), "test"),
+        };
+        let warnings = self.warnings.len() + self.board.standing.orphans.len();
+        let warnings = if warnings > 0 { format!("{} · ", counted(warnings, "warning")) } else { String::new() };
+        let about = format!("{name} · {tests} · {} ", counted(loaded.workers, "worker"));
+        Line::from(vec![Span::styled(warnings, self.theme().warning), Span::styled(about, self.theme().faint)])
+    }
+
+    fn status(&self) -> Option<String> {
+        self.selected().map(|Entry { mutant, .. }| format!("{}  {}  {}", mutant.id, mutant.kind, mutant.description))
+    }
+
+    fn legend(&self) -> Vec<(&'static str, Vec<(Span<'static>, String)>)> {
+        let theme = self.theme();
+        let marks = Mark::ALL.into_iter().map(|mark| (mark.sign(), mark.style(theme), mark.word()));
+        let signs = marks.chain([("»", theme.accent, "running"), ("?", theme.faint, "judged before the last change")]);
+        let signs = signs.filter(|_| self.setup.is_none());
+        vec![("Signs", signs.map(|(sign, style, word)| (Span::styled(sign, style), word.to_owned())).collect())]
+    }
+
+    fn scroll_list(&mut self, change: impl FnOnce(&mut Scroll, usize)) {
+        change(&mut self.list.scroll, self.list.rows.len());
+        self.list.choose_at_cursor(&self.board);
+    }
+
+    fn log(&self) -> Option<&Log> {
+        self.logs.log(self.list.selected())
+    }
+
+    fn log_heading(&self, width: usize) -> Lines {
+        logs::heading(self, width)
+    }
+
+    fn dashboard(&self) -> Vec<Lines> {
+        dashboard::columns(self)
+    }
+
+    fn back(&mut self) {
+        if self.setup.is_some() {
+            self.send(Command::Cancel);
+        } else if !self.list.query.text.is_empty() {
+            self.filter("");
+        } else {
+            (self.logs.page, self.logs.mode) = Default::default();
+        }
+    }
+
+    fn place(&self) -> Place {
+        if self.setup.is_some() { Place::Setup } else { Place::In(self.desk.focus) }
+    }
+
+    fn label(&self, action: Action, usual: &'static str) -> Option<&'static str> {
+        let has_work = self.board.facts.is_empty() || self.board.tally.pending + self.board.tally.error > 0;
+        let applies = match action {
+            Action::Start => self.run.is_none() && has_work,
+            Action::Pause | Action::Cancel => self.run.is_some(),
+            Action::Accept => self.setup.as_ref().is_some_and(|setup| setup.proposal.is_some()),
+            _ => true,
+        };
+        applies.then_some(if action == Action::Pause && self.paused { "resume" } else { usual })
+    }
+
+    fn sidestep(&mut self, motion: Motion) {
+        self.list.fold(&self.board, Some(motion == Motion::Left));
+    }
+
+    fn clicked(&mut self, pane: Pane, hit: Hit) {
+        match (pane, hit) {
+            (Pane::Logs, Hit::Title(column)) => {
+                let position = panes::logs::name_at(&Page::ALL.map(Page::name), column);
+                self.logs.page = position.map_or(self.logs.page, |position| Page::ALL[position]);
+            }
+            // A file folds at the first click.
+            (Pane::Mutants, Hit::Row) if self.list.selected().is_none() => self.open(),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,84 @@
+//! The Campaign tab's questions, and what the answers do.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::State;
+use crate::engine::Command;
+use crate::mutant::{MutantId, Source};
+use crate::tui::overlay::{Asker, Reply};
+use crate::tui::tab::Tab;
+
+#[derive(Debug, Clone)]
+pub enum Question {
+    /// With the filter to go back to.
+    Filter(String),
+    Reason(MutantId),
+    OwnMutant(Arc<Source>, u32),
+    Testbench(Vec<PathBuf>),
+    TestCommand,
+    Targets,
+    Count,
+}
+
+impl State {
+    pub(super) fn ask(&mut self, question: Question, start: &str) {
+        let (label, hint) = match &question {
+            Question::Filter(_) => ("filter", "any text, or type:reset  file:fifo  module:uart  verdict:survived"),
+            Question::Reason(_) => ("why does it need no test?", ""),
+            Question::OwnMutant(_, line) => {
+                (&*format!("mutate line {line}"), "would your tests catch this? Your file is not changed")
+            }
+            Question::Testbench(_) => return,
+            Question::TestCommand => ("test command", ""),
+            Question::Targets => ("files to mutate", "names or globs, with spaces between"),
+            Question::Count => ("how many mutants?", "empty for all"),
+        };
+        self.desk.ask(Asker::Tab, label, hint, start);
+        self.question = Some(question);
+    }
+
+    pub(super) fn take_reply(&mut self, reply: Reply<'_>) {
+        let question = if matches!(reply, Reply::Typing(_)) { self.question.clone() } else { self.question.take() };
+        match (question, reply) {
+            // The list follows the filter as it is typed.
+            (Some(Question::Filter(_)), Reply::Typing(text)) => self.filter(text),
+            (Some(Question::Filter(before)), Reply::Dismissed) => self.filter(&before),
+            (Some(Question::Testbench(files)), Reply::Chosen(position)) => self.open_testbench(files[position].clone()),
+            (Some(question), Reply::Text(text)) => self.answer(question, text),
+            _ => {}
+        }
+    }
+
+    fn answer(&mut self, question: Question, text: &str) {
+        match question {
+            Question::Filter(_) => self.filter(text),
+            Question::Testbench(_) => {}
+            Question::Reason(_) if text.is_empty() => self.desk.complain("a waiver needs a reason"),
+            Question::Reason(id) => {
+                self.waived.push(id);
+                self.send(Command::Waive { id, reason: text.to_owned() });
+                self.desk.say("waived; u undoes it");
+            }
+            Question::OwnMutant(source, line) => self.send(Command::AddMutant { source, line, text: text.to_owned() }),
+            Question::TestCommand | Question::Targets | Question::Count => self.answer_in_setup(&question, text),
+        }
+    }
+
+    fn answer_in_setup(&mut self, question: &Question, text: &str) {
+        let Some(setup) = &mut self.setup else { return };
+        let answers = &mut setup.answers;
+        match (question, shlex::split(text), text.parse()) {
+            (Question::TestCommand, ..) => {
+                answers.sim_command = Some(text.to_owned()).filter(|command| !command.is_empty())
+            }
+            (Question::Targets, Some(names), _) => answers.targets = names,
+            (Question::Targets, None, _) => return self.desk.complain("a quote is not closed"),
+            (.., Ok(count @ 1..)) => answers.count = Some(count),
+            _ if text.is_empty() || text == "all" => answers.count = None,
+            _ => return self.desk.complain("give a number above 0, or nothing for all"),
+        }
+        let command = Command::Propose(answers.clone());
+        self.send(command);
+    }
+}

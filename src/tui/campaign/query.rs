@@ -1,0 +1,84 @@
+//! The filter of the list of mutants.
+
+use super::board::{Board, Facts, Mark};
+use crate::tui::text::needle;
+
+/// Words that a mutant must all match: `verdict:`, `type:`, `file:` or `module:` with a value, or any text.
+#[derive(Debug, Default)]
+pub struct Query {
+    pub text: String,
+    /// For each entry, whether it matches all but the verdicts, which change as results stream in.
+    fixed: Vec<bool>,
+    marks: Vec<Mark>,
+}
+
+impl Query {
+    pub fn new(text: &str, board: &Board) -> Self {
+        let mut query = Self { text: text.to_owned(), fixed: vec![true; board.facts.len()], marks: Mark::ALL.to_vec() };
+        for word in text.split_whitespace() {
+            let (field, value) = word
+                .split_once(':')
+                .filter(|(field, _)| ["verdict", "type", "file", "module"].contains(field))
+                .unwrap_or(("", word));
+            if field == "verdict"
+                || field.is_empty() && Mark::ALL.iter().any(|mark| mark.word() == value && *mark != Mark::Error)
+            {
+                query.marks.retain(|mark| value.split(',').any(|wanted| mark.word().starts_with(wanted)));
+            } else {
+                query.narrow(field, value, board);
+            }
+        }
+        query
+    }
+
+    fn narrow(&mut self, field: &str, value: &str, board: &Board) {
+        let Some(needle) = needle(value) else { return };
+        let asks = |name: &str| field.is_empty() || field == name;
+        let has = |text: &str| needle.is_match(text.as_bytes());
+        let may_be_id = field.is_empty() && value.len() >= 4 && value.bytes().all(|digit| digit.is_ascii_hexdigit());
+        let kinds: Vec<_> = board.kinds.iter().map(|(kind, _)| asks("type") && has(kind)).collect();
+        for file in board.files.iter().filter(|file| !(asks("file") && has(file.source.path()))) {
+            // Many mutants share a line, and it is searched once.
+            let mut last_line = (0, false);
+            for position in file.range.clone() {
+                let (facts, mutant) = (board.facts[position], &board.standing.entries[position].mutant);
+                if field.is_empty() && last_line.0 != facts.line {
+                    last_line =
+                        (facts.line, needle.is_match(&file.source.bytes()[file.source.line_span(facts.line).range()]));
+                }
+                let in_mutant = || {
+                    mutant.patch.edits().first().is_some_and(|edit| needle.is_match(&edit.text))
+                        || mutant.written.is_some() && has(&mutant.description)
+                        || may_be_id && mutant.id.to_string().starts_with(value)
+                };
+                self.fixed[position] = self.fixed[position]
+                    && (kinds[facts.kind as usize]
+                        || last_line.1
+                        || field.is_empty() && in_mutant()
+                        || field == "module" && mutant.module.as_deref().is_some_and(has));
+            }
+        }
+    }
+
+    pub fn accepts(&self, position: usize, facts: Facts) -> bool {
+        self.matches_text(position)
+            && (self.marks.contains(&facts.mark) || facts.stale && self.marks.contains(&Mark::Pending))
+    }
+
+    /// Whether the entry matches, whatever its verdict.
+    pub fn matches_text(&self, position: usize) -> bool {
+        self.fixed.get(position) != Some(&false)
+    }
+
+    /// The text with its `verdict:` word moved on to the next verdict that occurs, and after the last, removed.
+    pub fn with_next_verdict(&self, board: &Board) -> String {
+        let (verdicts, mut words): (Vec<_>, Vec<_>) =
+            self.text.split_whitespace().partition(|word| word.starts_with("verdict:"));
+        let after = self.marks.first().filter(|_| !verdicts.is_empty());
+        let next =
+            Mark::ALL.iter().find(|&mark| Some(mark) > after && board.facts.iter().any(|facts| facts.mark == *mark));
+        let word = next.map(|mark| format!("verdict:{}", mark.word()));
+        words.extend(word.as_deref());
+        words.join(" ")
+    }
+}

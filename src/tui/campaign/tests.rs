@@ -1,0 +1,309 @@
+//! The panes as snapshots, and the state under keys and events.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crossterm::event::{MouseButton, MouseEventKind};
+use proptest::prelude::*;
+use ratatui::layout::Size;
+use ratatui::style::{Color, Modifier};
+
+use super::State;
+use super::board::Mark;
+use crate::campaign::inspect::Inspection;
+use crate::campaign::{self, Phase, Project, Selection, Standing, Task};
+use crate::engine::{Command, Event, Loaded};
+use crate::mutant::{MutantId, Outcome, Strategy as How, Tally, Verdict};
+use crate::store::PastRun;
+use crate::store::logs::{Logs, Subject};
+use crate::tools::Inspector;
+use crate::tui::layout::Pane;
+use crate::tui::palette::Depth;
+use crate::tui::theme::Themes;
+
+const SIZES: [(u16, u16); 2] = [(80, 24), (200, 60)];
+
+/// The demo's mutants, all pending.
+fn demo() -> Loaded {
+    static DEMO: std::sync::LazyLock<Loaded> = std::sync::LazyLock::new(|| {
+        let folder = tempfile::tempdir().unwrap();
+        campaign::demo::unpack(folder.path()).unwrap();
+        let project = Project::open(folder.path()).unwrap();
+        campaign::mutate(&project, &Selection::default()).unwrap();
+        let mut standing = Standing::read(&project).unwrap();
+        standing.past_runs = [60, 72, 70, 85]
+            .map(|killed| PastRun {
+                finished: 0,
+                tally: Tally { total: 100, killed, survived: 100 - killed, ..Tally::default() },
+            })
+            .to_vec();
+        Loaded {
+            testbenches: vec![folder.path().join("tb/uart_tb.sv")],
+            project: Arc::new(project),
+            standing: Arc::new(standing),
+            workers: 2,
+        }
+    });
+    DEMO.clone()
+}
+
+type Screen = crate::tui::screen::Screen<State>;
+
+impl Screen {
+    fn new(size: (u16, u16)) -> Self {
+        let mut screen = Self::of(size, |desk| State::new(desk, false));
+        screen.hear(Event::Loaded(demo()));
+        screen
+    }
+
+    /// Three quarters through a run, in which the verdicts follow from the ids.
+    fn midway(size: (u16, u16)) -> Self {
+        let mut screen = Self::new(size);
+        screen.hear(Event::Started);
+        screen.follow(campaign::Event::Phase(Phase::Judging));
+        let ids = screen.ids();
+        for (number, &id) in ids.iter().enumerate().filter(|(number, _)| number % 4 != 3) {
+            let verdict = [(13, Verdict::Survived), (29, Verdict::Timeout), (71, Verdict::Invalid)]
+                .into_iter()
+                .find(|(step, _)| number % step == 5);
+            screen.now += Duration::from_millis(20);
+            screen.judge(id, verdict.map_or(Verdict::Killed, |(_, verdict)| verdict));
+        }
+        screen.follow(campaign::Event::Remaining(ids.len() / 4));
+        screen.follow(campaign::Event::Worker { worker: 0, task: Some(Task::Mutant(ids[3])) });
+        screen.settle();
+        screen
+    }
+
+    fn ids(&self) -> Vec<MutantId> {
+        self.state.board.standing.entries.iter().map(|entry| entry.mutant.id).collect()
+    }
+
+    fn selected(&self) -> MutantId {
+        self.state.list.selected().unwrap()
+    }
+
+    fn follow(&mut self, event: campaign::Event) {
+        self.hear(Event::Campaign(event));
+    }
+
+    fn judge(&mut self, id: MutantId, verdict: Verdict) {
+        let reason = if verdict == Verdict::Survived { "every test passed" } else { "the test failed" }.to_owned();
+        self.follow(campaign::Event::Judged {
+            id,
+            outcome: Outcome {
+                verdict,
+                reason,
+                test: None,
+                new_output: None,
+                strategy: How::Rebuild,
+                seed: 1,
+                millis: 20,
+            },
+        });
+    }
+
+    fn store_log(&mut self, subject: Subject, console: &[u8]) {
+        self.settle();
+        self.hear(Event::Logs { subject, logs: Some(Arc::new(Logs { console: console.to_vec(), files: Vec::new() })) });
+    }
+}
+
+#[test]
+fn each_pane_at_two_sizes() {
+    for size in SIZES {
+        let mut screen = Screen::midway(size);
+        screen.press("n");
+        screen.store_log(
+            Subject::Mutant(screen.selected()),
+            b"$ vvp -N bitmoth.vvp\ntransmit,\tparity off\n\x1b[32mPASS\x1b[0m: 1043 checks\n",
+        );
+        for pane in Pane::ALL {
+            insta::assert_snapshot!(format!("{pane:?}_{}x{}", size.0, size.1).to_lowercase(), screen.pane(pane));
+        }
+        insta::assert_snapshot!(format!("help_{}x{}", size.0, size.1), screen.press("?").text());
+    }
+}
+
+#[test]
+fn the_selection_stays_put_while_results_stream_in() {
+    let mut screen = Screen::new(SIZES[0]);
+    screen.press("jjjjjj");
+    let (chosen, row) = (screen.selected(), screen.state.list.scroll.cursor - screen.state.list.scroll.top);
+    for id in screen.ids().into_iter().skip(20).take(30) {
+        screen.judge(id, Verdict::Survived);
+        screen.settle();
+        assert_eq!((screen.selected(), screen.state.list.scroll.cursor - screen.state.list.scroll.top), (chosen, row));
+    }
+}
+
+#[test]
+fn a_survivor_that_dies_under_a_filter_stays_and_has_a_next_one() {
+    let mut screen = Screen::midway(SIZES[0]);
+    let order = [screen.press("vn").selected(), screen.press("n").selected()];
+    assert_eq!(screen.press("N").selected(), order[0]);
+    screen.judge(order[0], Verdict::Killed);
+    assert!(screen.pane(Pane::Logs).contains("✓ killed"));
+    assert_eq!(screen.press("n").selected(), order[1]);
+}
+
+#[test]
+fn the_filter_takes_verdicts_types_files_and_text() {
+    let mut screen = Screen::midway(SIZES[1]);
+    let timeouts = screen.state.board.tally.timeout;
+    let mut shown = |filter: &str| {
+        screen.press(&format!("\x1b/{filter}\n"));
+        let positions = screen.state.list.rows.iter().filter_map(|row| {
+            if let super::list::Row::Mutant(position) = row { Some(*position as usize) } else { None }
+        });
+        positions.map(|position| screen.state.board.standing.entries[position].clone()).collect::<Vec<_>>()
+    };
+    let resets = shown("type:reset file:fifo");
+    assert!(
+        resets.len() == 6
+            && resets.iter().all(|entry| entry.mutant.kind == "reset" && entry.mutant.source.path() == "rtl/fifo.sv")
+    );
+    assert!(shown("verdict:timeout").iter().map(|entry| entry.verdict()).eq(vec![Verdict::Timeout; timeouts]));
+    assert!(shown("TX_BUSY").is_empty() && shown("tx_busy").iter().map(|entry| entry.mutant.line()).eq([Some(54); 8]));
+}
+
+#[test]
+fn the_diff_marks_only_the_changed_tokens_and_the_source_is_highlighted() {
+    let mut screen = Screen::midway(SIZES[1]);
+    screen.press("/type:arithmetic tail\n");
+    let theme = screen.state.theme().clone();
+    assert_eq!(screen.styled(|cell| Some(cell.bg) == theme.removed_word.bg), "+");
+    assert_eq!(screen.styled(|cell| Some(cell.bg) == theme.added_word.bg), "-");
+    assert!(screen.styled(|cell| Some(cell.fg) == theme.keyword.fg).contains("always_ff"));
+}
+
+#[test]
+fn search_and_go_to_line_lead_to_a_line_s_mutants() {
+    let mut screen = Screen::midway(SIZES[0]);
+    assert_eq!(screen.press("\t/head\n").state.desk.source.line(), 24);
+    assert_eq!((screen.press("f").state.desk.source.line(), screen.press("F").state.desk.source.line()), (32, 24));
+    let (first, second) = (screen.press(":27\n\n").selected(), screen.press("\n").selected());
+    assert!(
+        first != second
+            && [first, second].iter().all(|&id| screen.state.board.entry(id).unwrap().mutant.line() == Some(27))
+    );
+}
+
+#[test]
+fn a_log_leads_to_its_first_error_and_on_to_the_source() {
+    let mut screen = Screen::midway(SIZES[0]);
+    screen.store_log(
+        Subject::Mutant(screen.selected()),
+        format!("errors: 0\nERROR: tb/uart_tb.sv:26: bad\n{}", "more\n".repeat(99)).as_bytes(),
+    );
+    assert!(!screen.pane(Pane::Logs).contains("ERROR") && screen.press("x").pane(Pane::Logs).contains("▌ERROR"));
+    assert!(
+        matches!(screen.press("\n").commands.last(), Some(Command::ReadSource { name, line: 26 }) if name == "tb/uart_tb.sv")
+    );
+}
+
+#[test]
+fn a_log_is_compared_with_the_baseline_s() {
+    let mut screen = Screen::midway(SIZES[1]);
+    screen.store_log(Subject::Baseline, b"same\nPASS\n");
+    screen.store_log(Subject::Mutant(screen.selected()), b"same\nFAIL\n");
+    let pane = screen.press("d").pane(Pane::Logs);
+    assert!(pane.contains("-PASS") && pane.contains("+FAIL"), "{pane}");
+}
+
+#[test]
+fn lint_streams_and_then_says_what_is_new() {
+    let mut screen = Screen::midway(SIZES[0]);
+    let (inspector, id) = (Inspector::Lint, screen.press("L").selected());
+    screen.follow(campaign::Event::Output { task: Task::Inspection(inspector, id), bytes: b"\x1b[35mso far".to_vec() });
+    assert_eq!(screen.styled(|cell| cell.fg == Color::Magenta), "so far");
+    let found = Inspection { new: vec!["%Warning-UNUSED".to_owned()], ..Inspection::default() };
+    screen.hear(Event::Inspected { inspector, id, result: Ok(Arc::new(found)) });
+    assert!(screen.pane(Pane::Logs).contains("+ %Warning-UNUSED"));
+}
+
+#[test]
+fn after_a_save_the_last_kill_rate_shows_as_stale() {
+    let mut screen = Screen::midway(SIZES[1]);
+    let rate = screen.state.board.tally.percent();
+    let mut standing = screen.state.board.standing.clone();
+    standing.entries.iter_mut().for_each(|entry| entry.stale = entry.last.is_some());
+    screen.hear(Event::Loaded(Loaded { standing: Arc::new(standing), ..demo() }));
+    screen.judge(screen.selected(), Verdict::Killed);
+    assert!(screen.pane(Pane::Dashboard).contains(&format!("kill rate {rate} stale")));
+}
+
+#[test]
+fn the_mouse_selects_switches_and_scrolls() {
+    let mut screen = Screen::midway(SIZES[0]);
+    let click = MouseEventKind::Down(MouseButton::Left);
+    screen.mouse(click, 5, 6);
+    assert_eq!(screen.state.list.scroll.cursor - screen.state.list.scroll.top, 4);
+    let logs = screen.state.desk.areas.pane(Pane::Logs);
+    screen.mouse(click, logs.x + 16, logs.y);
+    assert!(screen.state.desk.focus == Pane::Logs && screen.pane(Pane::Logs).contains("Press L"));
+    let top = screen.state.desk.source.scroll.top;
+    screen.mouse(MouseEventKind::ScrollUp, 60, 5);
+    assert_eq!(screen.state.desk.source.scroll.top, top - 3);
+}
+
+#[test]
+fn no_verdict_and_no_selection_rests_on_colour() {
+    assert_eq!(Mark::ALL.map(Mark::sign).iter().collect::<std::collections::HashSet<_>>().len(), Mark::ALL.len());
+    for depth in [Depth::None, Depth::Sixteen] {
+        let mut screen = Screen::midway(SIZES[0]);
+        screen.state.desk.theme = Themes::bundled(depth).unwrap().current().clone();
+        let mut buffer = screen.buffer();
+        depth.reduce(&mut buffer);
+        let fits = |colour| colour == Color::Reset || depth == Depth::Sixteen && matches!(colour, Color::Indexed(..16));
+        assert!(buffer.content.iter().all(|cell| fits(cell.fg) && fits(cell.bg)));
+        assert!(screen.styled(|cell| cell.modifier.contains(Modifier::REVERSED)).contains("▌✗"));
+    }
+}
+
+#[test]
+fn hostile_output_stays_inside_its_pane() {
+    let mut screen = Screen::midway(SIZES[0]);
+    let before = screen.pane(Pane::Mutants);
+    let wide = "漢".repeat(60);
+    let log = format!(
+        "\x1b[2J\x1b]0;title\x07bell\x07\x08\u{9b}1m\u{202e}\n10%\r100%\n{wide}\nx{wide}\n{}\n",
+        "long\t".repeat(50_000)
+    );
+    screen.store_log(Subject::Mutant(screen.selected()), &[log.as_bytes(), b"\xff"].concat());
+    let pane = screen.press("\t\tg").pane(Pane::Logs);
+    assert!(
+        pane.contains("bell1m") && pane.contains("100%") && !pane.contains("10% ") && !pane.contains("title"),
+        "{pane}"
+    );
+    assert!(
+        pane.lines().skip(1).all(|line| line.ends_with(['┃', '┛']))
+            && !pane.replace('\n', "").contains(char::is_control),
+        "{pane}"
+    );
+    assert_eq!(screen.press("\x1b").pane(Pane::Mutants), before);
+}
+
+#[test]
+fn the_readme_lists_every_key_of_a_review() {
+    let readme = include_str!("../../../README.md");
+    for binding in super::keys::KEYS[..5].iter().flat_map(|(_, bindings)| *bindings) {
+        assert!(readme.contains(&format!("`{}`", binding.keys)), "{}", binding.keys);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 40, rng_seed: prop::test_runner::RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_keys_are_safe_at_any_size(sizes in prop::collection::vec((0..90u16, 0..26u16), 3), keys in "[a-zA-Z/:?\\[\\]1\t\n\x1b]{30}", place in (0..90u16, 0..26u16)) {
+        let mut screen = Screen::midway(sizes[0]);
+        screen.store_log(Subject::Baseline, b"one\nFAIL two\n");
+        for (number, key) in keys.chars().enumerate() {
+            let (width, height) = sizes[number / 10];
+            screen.state.desk.size = Size { width, height };
+            screen.press(&key.to_string()).mouse([MouseEventKind::Down(MouseButton::Left), MouseEventKind::ScrollDown, MouseEventKind::Moved][number % 3], place.0, place.1);
+            prop_assert!(!screen.buffer().content.iter().any(|cell| cell.symbol().contains(char::is_control)));
+        }
+    }
+}

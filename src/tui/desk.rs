@@ -1,0 +1,107 @@
+//! The state that every tab has: the panes' places and views, an overlay, and a message.
+
+use std::path::PathBuf;
+
+use ratatui::layout::Size;
+
+use super::layout::{Areas, Pane};
+use super::overlay::Overlay;
+use super::panes::{logs, source};
+use super::theme::Theme;
+use crate::mutant::Digest;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tone {
+    Plain,
+    Good,
+    Warning,
+    Bad,
+}
+
+/// What needs the terminal, or concerns all tabs, and so is left for the main loop.
+#[derive(Debug)]
+pub enum Effect {
+    Edit {
+        file: PathBuf,
+        line: Option<u32>,
+    },
+    Copy(String),
+    /// To the tab with this position.
+    Switch(usize),
+    NextTheme,
+    Repaint,
+    Suspend,
+    Quit,
+}
+
+pub struct Desk {
+    pub theme: Theme,
+    pub size: Size,
+    pub areas: Areas,
+    pub focus: Pane,
+    pub zoomed: bool,
+    pub overlay: Option<Overlay>,
+    /// The line above the key bar.
+    pub message: Option<(Tone, String)>,
+
+    pub source: source::View,
+    pub log: logs::View,
+    pub dashboard_top: usize,
+    /// Stands for the selection that the source pane was last moved for.
+    pub shown: Option<Digest>,
+    /// Until the user moves, the first finding is selected for them.
+    pub untouched: bool,
+    pub effects: Vec<Effect>,
+}
+
+impl Desk {
+    pub fn new(theme: Theme, size: Size) -> Self {
+        Self {
+            theme,
+            size,
+            areas: Areas::of(size, Pane::Mutants, false),
+            focus: Pane::Mutants,
+            zoomed: false,
+            overlay: None,
+            message: None,
+            source: source::View::default(),
+            log: logs::View::default(),
+            dashboard_top: 0,
+            shown: None,
+            untouched: true,
+            effects: Vec::new(),
+        }
+    }
+
+    /// The rows inside a pane; for a hidden one, those that it would have alone.
+    pub fn height(&self, pane: Pane) -> usize {
+        Some(self.areas.inner(pane).height)
+            .filter(|&height| height > 0)
+            .unwrap_or(self.areas.body.height.saturating_sub(2))
+            .into()
+    }
+
+    /// As [`Self::height`].
+    pub fn width(&self, pane: Pane) -> usize {
+        Some(self.areas.inner(pane).width).filter(|&width| width > 0).unwrap_or(self.size.width).into()
+    }
+
+    pub fn say(&mut self, text: impl Into<String>) {
+        self.message = Some((Tone::Plain, text.into()));
+    }
+
+    pub fn complain(&mut self, text: impl Into<String>) {
+        self.message = Some((Tone::Bad, text.into()));
+    }
+
+    /// Focuses the source pane on `line`.
+    pub fn go_to(&mut self, line: u32) {
+        self.focus = Pane::Source;
+        self.source.go_to(line, self.height(Pane::Source));
+    }
+
+    pub fn copy(&mut self, text: String, what: &str) {
+        self.effects.push(Effect::Copy(text));
+        self.say(format!("copied {what}"));
+    }
+}

@@ -1,0 +1,33 @@
+//! The list on the left, whose rows each tab writes itself.
+
+use ratatui::buffer::Buffer;
+use ratatui::text::Line;
+
+use crate::tui::desk::Desk;
+use crate::tui::layout::{Pane, Scroll};
+use crate::tui::text::{self, Pen};
+
+pub struct List<'l, R> {
+    pub title: Line<'l>,
+    pub rows: &'l [R],
+    pub scroll: Scroll,
+    /// Shown when there are no rows.
+    pub hint: &'l str,
+}
+
+impl<R> List<'_, R> {
+    /// `write` gets each row in sight, and whether it is the selected one.
+    pub fn draw(&self, desk: &Desk, buffer: &mut Buffer, write: impl Fn(&mut Pen<'_>, &R, bool)) {
+        let area = super::frame(desk, Pane::Mutants, &self.title, "", buffer);
+        if self.rows.is_empty() {
+            text::put_lines(buffer, area, &text::wrap(self.hint, area.width.into(), desk.theme.faint));
+        }
+        for (index, row) in self.rows.iter().skip(self.scroll.top).take(area.height.into()).enumerate() {
+            let (mut pen, is_selected) = (Pen::new(buffer, area, index), self.scroll.top + index == self.scroll.cursor);
+            write(&mut pen, row, is_selected);
+            if is_selected {
+                pen.tint(desk.theme.selection);
+            }
+        }
+    }
+}

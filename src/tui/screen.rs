@@ -1,0 +1,95 @@
+//! A tab without a terminal or an engine, for tests.
+
+use std::time::Instant;
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseEvent, MouseEventKind};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Rect, Size};
+
+use super::desk::Desk;
+use super::layout::Pane;
+use super::palette::Depth;
+use super::tab::{Outbox, Tab};
+use super::theme::Themes;
+use super::{draw, update};
+
+pub struct Screen<T: Tab> {
+    pub state: T,
+    pub now: Instant,
+    /// What the tab has asked of its engine.
+    pub commands: Vec<T::Command>,
+}
+
+impl<T: Tab> Screen<T> {
+    pub fn of((width, height): (u16, u16), tab: impl FnOnce(Desk) -> T) -> Self {
+        let desk = Desk::new(Themes::bundled(Depth::Full).unwrap().current().clone(), Size { width, height });
+        Self { state: tab(desk), now: Instant::now(), commands: Vec::new() }
+    }
+
+    pub fn hear(&mut self, event: T::Event) {
+        self.state.hear(event, self.now);
+    }
+
+    pub fn press(&mut self, keys: &str) -> &mut Self {
+        for key in keys.chars() {
+            let code = match key {
+                '\n' => KeyCode::Enter,
+                '\t' => KeyCode::Tab,
+                '\x1b' => KeyCode::Esc,
+                letter => KeyCode::Char(letter),
+            };
+            update::input(&mut self.state, Event::Key(KeyEvent::from(code)), self.now);
+        }
+        self.settle();
+        self
+    }
+
+    pub fn mouse(&mut self, kind: MouseEventKind, column: u16, row: u16) {
+        update::input(
+            &mut self.state,
+            Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }),
+            self.now,
+        );
+        self.settle();
+    }
+
+    /// Does what the main loop would between two frames.
+    pub fn settle(&mut self) {
+        update::settle(&mut self.state);
+        let Outbox { commands, jobs } = std::mem::take(self.state.outbox());
+        self.commands.extend(commands);
+        jobs.into_iter().for_each(|job| job()(&mut self.state));
+        update::settle(&mut self.state);
+    }
+
+    pub fn buffer(&mut self) -> Buffer {
+        self.settle();
+        let mut buffer = Buffer::empty(Rect::new(0, 0, self.state.desk().size.width, self.state.desk().size.height));
+        draw::screen(&self.state, &["Campaign", "Boogie"], &mut buffer);
+        buffer
+    }
+
+    pub fn text_in(&mut self, area: Rect) -> String {
+        let buffer = self.buffer();
+        area.rows()
+            .map(|row| {
+                row.columns().map(|cell| buffer[(cell.x, cell.y)].symbol()).collect::<String>().trim_end().to_owned()
+                    + "\n"
+            })
+            .collect()
+    }
+
+    pub fn pane(&mut self, pane: Pane) -> String {
+        self.settle();
+        self.text_in(self.state.desk().areas.pane(pane))
+    }
+
+    pub fn text(&mut self) -> String {
+        self.text_in(Rect::new(0, 0, self.state.desk().size.width, self.state.desk().size.height))
+    }
+
+    /// The text of the cells whose style passes `test`.
+    pub fn styled(&mut self, test: impl Fn(&ratatui::buffer::Cell) -> bool) -> String {
+        self.buffer().content.iter().filter(|cell| test(cell)).map(|cell| cell.symbol()).collect()
+    }
+}

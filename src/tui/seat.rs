@@ -1,0 +1,85 @@
+//! A tab together with its engine, in a form that one list can hold whatever the tab.
+
+use std::task::{Context, Poll};
+use std::time::Instant;
+
+use anyhow::{Context as _, Result};
+use crossterm::event::Event;
+use futures_util::future::LocalBoxFuture;
+use ratatui::buffer::Buffer;
+use tokio::task::JoinSet;
+
+use super::desk::{Desk, Effect};
+use super::tab::{Done, Outbox, Tab};
+use super::{draw, update};
+use crate::engine::Handle;
+
+pub trait Seat {
+    fn name(&self) -> &'static str;
+    fn desk(&mut self) -> &mut Desk;
+    /// It has become the current tab.
+    fn show(&mut self);
+    fn input(&mut self, event: Event);
+    /// Takes in the next event from its engine, or the next result of a job.
+    fn poll(&mut self, context: &mut Context<'_>) -> Poll<Result<()>>;
+    /// `names` are those of all tabs.
+    fn draw(&mut self, names: &[&str], buffer: &mut Buffer);
+    /// Sends its commands and starts its jobs. The effects are for the caller.
+    fn flush(&mut self) -> Vec<Effect>;
+    fn stop(self: Box<Self>) -> LocalBoxFuture<'static, ()>;
+}
+
+struct Seated<T: Tab> {
+    tab: T,
+    engine: Handle<T::Command, T::Event>,
+    jobs: JoinSet<Done<T>>,
+    has_started: bool,
+}
+
+pub fn seat<T: Tab>(tab: T, engine: Handle<T::Command, T::Event>) -> Box<dyn Seat> {
+    Box::new(Seated { tab, engine, jobs: JoinSet::new(), has_started: false })
+}
+
+impl<T: Tab> Seat for Seated<T> {
+    fn name(&self) -> &'static str {
+        T::NAME
+    }
+
+    fn desk(&mut self) -> &mut Desk {
+        self.tab.desk_mut()
+    }
+
+    fn show(&mut self) {
+        if !std::mem::replace(&mut self.has_started, true) {
+            self.tab.start();
+        }
+    }
+
+    fn input(&mut self, event: Event) {
+        update::input(&mut self.tab, event, Instant::now());
+    }
+
+    fn poll(&mut self, context: &mut Context<'_>) -> Poll<Result<()>> {
+        if let Poll::Ready(Some(done)) = self.jobs.poll_join_next(context) {
+            return Poll::Ready(done.map(|done| done(&mut self.tab)).map_err(Into::into));
+        }
+        let event = self.engine.events.poll_recv(context);
+        event.map(|event| event.map(|event| self.tab.hear(event, Instant::now())).context("the engine has stopped"))
+    }
+
+    fn draw(&mut self, names: &[&str], buffer: &mut Buffer) {
+        update::settle(&mut self.tab);
+        draw::screen(&self.tab, names, buffer);
+    }
+
+    fn flush(&mut self) -> Vec<Effect> {
+        let Outbox { commands, jobs } = std::mem::take(self.tab.outbox());
+        commands.into_iter().for_each(|command| self.engine.send(command));
+        jobs.into_iter().for_each(|job| _ = self.jobs.spawn_blocking(job));
+        std::mem::take(&mut self.desk().effects)
+    }
+
+    fn stop(self: Box<Self>) -> LocalBoxFuture<'static, ()> {
+        Box::pin(self.engine.stop())
+    }
+}
