@@ -35,9 +35,9 @@ lint:
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	shellcheck scripts/install-tools .ci/run assets/compile.sh
-	$(VENV)/ruff check scripts tests
-	$(VENV)/ruff format --check scripts tests
-	$(VENV)/mypy scripts
+	$(VENV)/ruff check scripts tests assets
+	$(VENV)/ruff format --check scripts tests assets
+	$(VENV)/mypy scripts assets/openenv
 
 # BENCH names some of them, as in `make bench BENCH="mutate workbench"`.
 bench: release

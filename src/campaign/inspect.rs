@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 use std::os::unix::fs::symlink;
 use std::path::Path;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use regex::Regex;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
@@ -15,7 +14,7 @@ use super::{Basis, Events, Project, Task, plan};
 use crate::fault::{Fault, bad_input};
 use crate::mutant::Mutant;
 use crate::tools::process::{self, End, Job, Limits};
-use crate::tools::{Compilation, Inspector, text};
+use crate::tools::{Compilation, Inspector, text, yosys};
 use crate::verilog;
 
 const LONGEST: Duration = Duration::from_secs(1800);
@@ -70,8 +69,10 @@ impl Request<'_> {
                 "{} did not finish within its limits",
                 inspector.tool().program
             );
+            let output = text::plain(&ran.output);
+            let size = yosys::size(&output).map(|cells| format!("Size: {cells} cells"));
             anyhow::Ok((
-                inspector.findings(&text::plain(&ran.output)),
+                inspector.findings(&output).into_iter().chain(size).collect::<Vec<_>>(),
                 ran.end != End::Exited(0),
                 [header.as_bytes(), &ran.output].concat(),
             ))
@@ -84,7 +85,7 @@ impl Request<'_> {
             None => run(mutant.source.bytes(), None).await.map(|(known, failed, _)| (known, failed))?,
         };
         cache().insert(command.clone(), (known.clone(), baseline_fails));
-        Ok(Inspection { log, new: beyond(&found, &known), gone: beyond(&known, &found), baseline_fails })
+        Ok(Inspection { log, new: text::beyond(&found, &known), gone: text::beyond(&known, &found), baseline_fails })
     }
 }
 
@@ -124,19 +125,4 @@ fn lay_out(project: &Project, mutant: &Mutant, folder: &Path) -> Result<Compilat
         needs_2005: files.iter().any(|file| file.needs_2005),
         ..plan::compilation(config, &names, Path::new(""))
     })
-}
-
-/// The `findings` that `others` lack, wherever in the file each has moved to.
-fn beyond(findings: &[String], others: &[String]) -> Vec<String> {
-    static POSITION: LazyLock<Regex> = crate::pattern!(r"[:$][\d.-]+");
-    let mut spare: HashMap<_, usize> = HashMap::new();
-    others.iter().for_each(|other| *spare.entry(POSITION.replace_all(other, "")).or_default() += 1);
-    let is_new = |finding: &&String| match spare.get_mut(&*POSITION.replace_all(finding, "")) {
-        Some(count @ 1..) => {
-            *count -= 1;
-            false
-        }
-        _ => true,
-    };
-    findings.iter().filter(is_new).cloned().collect()
 }

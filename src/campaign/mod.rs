@@ -38,6 +38,7 @@ pub use judge::reports_failure;
 pub use mutate::{Mutated, Selection, mutate};
 pub use once::Preference;
 pub use pace::Pace;
+pub use plan::compilation;
 pub use project::Project;
 pub use run::{Calibrated, Run};
 pub use standing::{Entry, Standing};

@@ -11,7 +11,9 @@ mod prep;
 mod progress;
 mod report;
 mod run;
+mod serve;
 mod show;
+mod tasks;
 mod waive;
 
 use std::io::{self, BufWriter, StdoutLock, Write};
@@ -61,6 +63,10 @@ enum Command {
     Waive(waive::Arguments),
     /// Find brittle proofs in a Boogie program, with rewrites that keep its meaning
     Boogie(boogie::Arguments),
+    /// List, check or generate the tasks of Play
+    Tasks(tasks::Arguments),
+    /// Serve Play to agents, over OpenEnv
+    Serve(serve::Arguments),
     /// List the tools that were found, and how to get the missing ones
     Doctor,
 }
@@ -99,6 +105,8 @@ pub fn main() -> ExitCode {
             Command::Show(arguments) => show::main(&arguments, &place),
             Command::Waive(arguments) => waive::main(&arguments, &place),
             Command::Boogie(arguments) => boogie::main(arguments).await,
+            Command::Tasks(arguments) => tasks::main(arguments, &place).await,
+            Command::Serve(arguments) => serve::main(arguments).await,
             Command::Doctor => doctor::main().await,
         }
     };

@@ -11,3 +11,8 @@ fn folder(variable: &str, usual: &str) -> Option<PathBuf> {
 pub fn cache() -> Option<PathBuf> {
     folder("XDG_CACHE_HOME", ".cache")
 }
+
+/// For what cannot.
+pub fn data() -> Option<PathBuf> {
+    folder("XDG_DATA_HOME", ".local/share")
+}

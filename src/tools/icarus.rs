@@ -2,10 +2,17 @@
 
 use super::{Compilation, command};
 
-pub fn commands(compilation: &Compilation) -> (String, String) {
+fn compile(compilation: &Compilation, output: &str) -> String {
     let language = if compilation.needs_2005 { "-g2005" } else { "-g2012" };
     let top = compilation.top.iter().flat_map(|top| ["-s".to_owned(), top.clone()]);
-    let build = command(&format!("iverilog {language} -o bitmoth.vvp"), top.chain(compilation.words()));
+    command(&format!("iverilog {language} {output}"), top.chain(compilation.words()))
+}
+
+pub fn commands(compilation: &Compilation) -> (String, String) {
     // `-N` makes `$stop` fail the test, where plain `vvp` would wait at a prompt.
-    (build, "vvp -N bitmoth.vvp".to_owned())
+    (compile(compilation, "-o bitmoth.vvp"), "vvp -N bitmoth.vvp".to_owned())
+}
+
+pub fn elaboration(compilation: &Compilation) -> String {
+    compile(compilation, "-t null")
 }

@@ -12,7 +12,7 @@ mod session;
 pub mod signals;
 pub mod text;
 mod verilator;
-mod yosys;
+pub mod yosys;
 
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +44,23 @@ impl Simulator {
             Self::Icarus => icarus::commands(compilation),
             Self::Verilator => verilator::commands(compilation),
         }
+    }
+
+    /// The command that elaborates `compilation` with the usual warnings, and builds nothing.
+    pub fn elaboration(self, compilation: &Compilation) -> String {
+        match self {
+            Self::Icarus => icarus::elaboration(compilation),
+            Self::Verilator => verilator::elaboration(compilation),
+        }
+    }
+
+    /// The command that writes `compilation` to `output` with its includes and macros resolved, and its comments kept.
+    pub fn preprocessing(self, compilation: &Compilation, output: &std::path::Path) -> String {
+        let fixed = match self {
+            Self::Icarus => "iverilog -g2012 -E -o /dev/stdout",
+            Self::Verilator => "verilator -E -P --pp-comments",
+        };
+        format!("{} > {}", command(fixed, compilation.words()), quote(&output.to_string_lossy()))
     }
 
     pub fn tool(self) -> &'static Tool {

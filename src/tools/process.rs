@@ -23,6 +23,9 @@ const GRACE: Duration = Duration::from_millis(500);
 /// How often new output is passed on while the tool runs.
 const STREAM_PERIOD: Duration = Duration::from_millis(40);
 
+/// Holds the token that `bitmoth serve` requires.
+pub const TOKEN_VARIABLE: &str = "BITMOTH_TOKEN";
+
 pub struct Job<'a> {
     /// Run by bash.
     pub command: &'a str,
@@ -161,7 +164,12 @@ fn spawn(job: &Job<'_>) -> io::Result<(tokio::process::Child, pipe::Receiver)> {
     };
     // A lower limit that the user has set cannot be raised, and stands.
     command.args(["-c", &format!("ulimit -c 0 -f {} 2>/dev/null; {}", job.limits.file_size >> 10, job.command)]);
-    command.current_dir(job.folder).env("PWD", job.folder).env("PYTHONUNBUFFERED", "1").env_remove("POSIXLY_CORRECT");
+    command
+        .current_dir(job.folder)
+        .env("PWD", job.folder)
+        .env("PYTHONUNBUFFERED", "1")
+        .env_remove("POSIXLY_CORRECT")
+        .env_remove(TOKEN_VARIABLE);
     for (name, value) in job.environment {
         match value {
             Some(value) => command.env(name, value),

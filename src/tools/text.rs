@@ -1,5 +1,6 @@
 //! A tool's output as text that is safe to match and to print.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -43,4 +44,19 @@ pub fn location(line: &str) -> Option<(String, u32)> {
     static LOCATION: LazyLock<Regex> =
         crate::pattern!(r#"(?i)([^\s:"'`(\[=]+\.(?:s?vh?|svi|bpl|py|cpp|cc|h))(?::|\(|"?, line |"?, )(\d+)"#);
     LOCATION.captures(line).and_then(|found| Some((found[1].to_owned(), found[2].parse().ok()?)))
+}
+
+/// The `findings` that `others` lack, wherever in the file each has moved to.
+pub fn beyond(findings: &[String], others: &[String]) -> Vec<String> {
+    static POSITION: LazyLock<Regex> = crate::pattern!(r"[:$][\d.-]+");
+    let mut spare: HashMap<_, usize> = HashMap::new();
+    others.iter().for_each(|other| *spare.entry(POSITION.replace_all(other, "")).or_default() += 1);
+    let is_new = |finding: &&String| match spare.get_mut(&*POSITION.replace_all(finding, "")) {
+        Some(count @ 1..) => {
+            *count -= 1;
+            false
+        }
+        _ => true,
+    };
+    findings.iter().filter(is_new).cloned().collect()
 }

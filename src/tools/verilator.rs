@@ -12,6 +12,10 @@ pub fn lint_command(compilation: &Compilation) -> String {
     command("verilator --lint-only --timing -Wall -Wno-fatal", words(compilation))
 }
 
+pub fn elaboration(compilation: &Compilation) -> String {
+    command("verilator --lint-only --timing -Wno-fatal", words(compilation))
+}
+
 pub fn findings(output: &str) -> Vec<String> {
     let is_finding =
         |line: &&str| (line.starts_with("%Warning") || line.starts_with("%Error")) && !line.contains("Exiting due to");

@@ -1,31 +1,95 @@
 //! The command for Yosys, and what its log says.
 
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::Value;
+
 use super::Compilation;
 
+fn top_flag(compilation: &Compilation) -> String {
+    compilation.top.as_ref().map_or("-auto-top".to_owned(), |top| format!("-top {top}"))
+}
+
 pub fn command(compilation: &Compilation) -> String {
+    running(compilation, format!("synth {}", top_flag(compilation)))
+}
+
+/// Also writes the design, as one module, to the file `netlist`.
+pub fn netlist_command(compilation: &Compilation, netlist: &str) -> String {
+    running(compilation, format!("synth -flatten {}; write_json {netlist}", top_flag(compilation)))
+}
+
+fn running(compilation: &Compilation, script: String) -> String {
     // Yosys splits these options at spaces, whatever the quoting. It finds a header beside its file anyway.
     let folders =
         compilation.include_dirs.iter().filter(|folder| !folder.contains(' ')).map(|folder| format!(" -I{folder}"));
     let reader = format!("verilog{}{}", if compilation.needs_2005 { "" } else { " -sv" }, folders.collect::<String>());
-    let script = compilation.top.as_ref().map_or("synth -auto-top".to_owned(), |top| format!("synth -top {top}"));
     let defines = compilation.defines.iter().flat_map(|define| ["-D".to_owned(), define.clone()]);
     let options = ["-f".to_owned(), reader, "-p".to_owned(), script, "--".to_owned()];
     super::command("yosys -Q -T", defines.chain(options).chain(compilation.files.iter().cloned()))
 }
 
-/// Warnings, errors and latches, and last the size of the result.
+/// Warnings, errors and latches.
 pub fn findings(output: &str) -> Vec<String> {
     // Older versions report a latch as an ordinary line, and all say `No latch inferred` for good code.
     let is_finding =
         |line: &&str| line.contains("Warning: ") || line.contains("ERROR: ") || line.starts_with("Latch inferred");
-    let cells = output.lines().rev().find_map(|line| {
+    // ABC remarks on its own input, whatever the design.
+    output.lines().filter(is_finding).filter(|line| !line.starts_with("ABC: ")).map(str::to_owned).collect()
+}
+
+/// How many cells the result has, by the statistics in `output`.
+pub fn size(output: &str) -> Option<u64> {
+    output.lines().rev().find_map(|line| {
         let line = line.trim();
-        line.strip_prefix("Number of cells:").or(line.strip_suffix(" cells"))?.trim().parse::<u64>().ok()
-    });
-    output
-        .lines()
-        .filter(is_finding)
-        .map(str::to_owned)
-        .chain(cells.map(|cells| format!("Size: {cells} cells")))
-        .collect()
+        line.strip_prefix("Number of cells:").or(line.strip_suffix(" cells"))?.trim().parse().ok()
+    })
+}
+
+/// What is left of a module after synthesis.
+#[derive(Debug)]
+pub struct Netlist {
+    pub cells: usize,
+    /// The inputs that something reads, and the outputs that something other than a constant drives.
+    pub live_ports: BTreeSet<String>,
+}
+
+impl Netlist {
+    pub fn read(path: &Path, top: &str) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct File {
+            modules: HashMap<String, Module>,
+        }
+        #[derive(Deserialize)]
+        struct Module {
+            ports: HashMap<String, Port>,
+            cells: HashMap<String, Cell>,
+        }
+        #[derive(Deserialize)]
+        struct Port {
+            direction: String,
+            /// A net's number, or a constant as a string.
+            bits: Vec<Value>,
+        }
+        #[derive(Deserialize)]
+        struct Cell {
+            r#type: String,
+            connections: HashMap<String, Vec<Value>>,
+        }
+        let file: File = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
+        let Module { ports, cells } = file.modules.get(top)?;
+        let wired: HashSet<_> =
+            cells.values().flat_map(|cell| cell.connections.values().flatten()).filter_map(Value::as_u64).collect();
+        let nets = |inputs: bool| -> HashSet<_> {
+            let ports = ports.values().filter(|port| (port.direction == "input") == inputs);
+            ports.flat_map(|port| &port.bits).filter_map(Value::as_u64).collect()
+        };
+        let (inputs, outputs) = (nets(true), nets(false));
+        let is_live = |net: u64| wired.contains(&net) || inputs.contains(&net) && outputs.contains(&net);
+        let live = ports.iter().filter(|(_, port)| port.bits.iter().filter_map(Value::as_u64).any(is_live));
+        let logic = cells.values().filter(|cell| cell.r#type != "$scopeinfo");
+        Some(Self { cells: logic.count(), live_ports: live.map(|(name, _)| name.clone()).collect() })
+    }
 }

@@ -7,6 +7,7 @@ mod identity;
 mod operators;
 mod outline;
 mod proposals;
+pub mod screen;
 mod site;
 mod symbols;
 mod syntax;

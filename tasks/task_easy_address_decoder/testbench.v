@@ -4,9 +4,9 @@ module testbench;
     localparam DIRECTED = 18;
     localparam RANDOM   = 400;
 
-    reg         req = 0;
-    reg         we = 0;
-    reg  [15:0] addr = 0;
+    reg         req;
+    reg         we;
+    reg  [15:0] addr;
     wire        sel_rom;
     wire        sel_ram;
     wire        sel_uart;

@@ -5,10 +5,10 @@ module testbench;
     localparam RANDOM   = 400;
 
     reg        clk = 0;
-    reg        rst = 0;
-    reg        en = 0;
-    reg        load = 0;
-    reg  [7:0] value = 0;
+    reg        rst;
+    reg        en;
+    reg        load;
+    reg  [7:0] value;
     wire [7:0] count;
     wire       carry;
 

@@ -5,9 +5,9 @@ module testbench;
     localparam RANDOM   = 200;
 
     reg        clk = 0;
-    reg        rst = 0;
-    reg        en = 0;
-    reg  [7:0] din = 0;
+    reg        rst;
+    reg        en;
+    reg  [7:0] din;
     wire [7:0] dout;
     wire [9:0] total;
 

@@ -1,8 +1,8 @@
 // Prints the whole truth table.
 module testbench;
-    reg  a = 0;
-    reg  b = 0;
-    reg  cin = 0;
+    reg  a;
+    reg  b;
+    reg  cin;
     wire sum;
     wire cout;
 

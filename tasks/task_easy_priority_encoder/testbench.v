@@ -4,8 +4,8 @@ module testbench;
     localparam DIRECTED = 20;
     localparam RANDOM   = 400;
 
-    reg  [7:0] irq = 0;
-    reg  [7:0] mask = 0;
+    reg  [7:0] irq;
+    reg  [7:0] mask;
     wire       active;
     wire [2:0] id;
 

@@ -6,13 +6,13 @@ module testbench;
     localparam DIRECTED = 36;
     localparam RANDOM   = 400;
 
-    reg        rst_n = 0;
+    reg        rst_n;
     reg        wclk = 0;
-    reg        wr_en = 0;
-    reg  [7:0] wr_data = 0;
+    reg        wr_en;
+    reg  [7:0] wr_data;
     wire       full;
     reg        rclk = 0;
-    reg        rd_en = 0;
+    reg        rd_en;
     wire [7:0] rd_data;
     wire       empty;
 

@@ -4,10 +4,10 @@ module testbench;
     localparam DIRECTED = 12;
     localparam RANDOM   = 200;
 
-    reg  [2:0] req = 0;
-    reg  [7:0] dma_data = 0;
-    reg  [7:0] cpu_data = 0;
-    reg  [7:0] debug_data = 0;
+    reg  [2:0] req;
+    reg  [7:0] dma_data;
+    reg  [7:0] cpu_data;
+    reg  [7:0] debug_data;
     wire [1:0] owner;
     wire [7:0] bus;
 

@@ -5,10 +5,10 @@ module testbench;
     localparam RANDOM   = 400;
 
     reg               clk = 0;
-    reg               rst = 0;
-    reg               en = 0;
-    reg               sub = 0;
-    reg  signed [7:0] din = 0;
+    reg               rst;
+    reg               en;
+    reg               sub;
+    reg  signed [7:0] din;
     wire signed [9:0] acc;
     wire              saturated;
 

@@ -6,12 +6,12 @@ module testbench;
     localparam RANDOM   = 400;
 
     reg        clk = 0;
-    reg        rst = 0;
-    reg        in_valid = 0;
+    reg        rst;
+    reg        in_valid;
     wire       in_ready;
-    reg  [7:0] in_data = 0;
+    reg  [7:0] in_data;
     wire       out_valid;
-    reg        out_ready = 0;
+    reg        out_ready;
     wire [7:0] out_data;
 
     skid_buffer dut (

@@ -6,8 +6,8 @@ module testbench;
     localparam RANDOM   = 800;
 
     reg        clk = 0;
-    reg        rst = 0;
-    reg        rx = 1;
+    reg        rst;
+    reg        rx;
     wire [7:0] data;
     wire       valid;
     wire       error;

@@ -6,10 +6,10 @@ module testbench;
     localparam RANDOM   = 400;
 
     reg         clk = 0;
-    reg         we = 0;
-    reg  [1:0]  size = 0;
-    reg  [3:0]  addr = 0;
-    reg  [31:0] wdata = 0;
+    reg         we;
+    reg  [1:0]  size;
+    reg  [3:0]  addr;
+    reg  [31:0] wdata;
     wire [31:0] rdata;
     wire        error;
 

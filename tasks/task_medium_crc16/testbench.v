@@ -5,10 +5,10 @@ module testbench;
     localparam RANDOM   = 200;
 
     reg         clk = 0;
-    reg         rst = 0;
-    reg         start = 0;
-    reg         valid = 0;
-    reg  [7:0]  data = 0;
+    reg         rst;
+    reg         start;
+    reg         valid;
+    reg  [7:0]  data;
     wire [15:0] crc;
     wire        match;
 

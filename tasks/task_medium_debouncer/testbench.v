@@ -5,8 +5,8 @@ module testbench;
     localparam RANDOM   = 600;
 
     reg  clk = 0;
-    reg  rst = 0;
-    reg  noisy = 0;
+    reg  rst;
+    reg  noisy;
     wire level;
     wire rose;
     wire fell;

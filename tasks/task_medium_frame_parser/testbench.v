@@ -6,9 +6,9 @@ module testbench;
     localparam RANDOM   = 600;
 
     reg        clk = 0;
-    reg        rst = 0;
-    reg        in_valid = 0;
-    reg  [7:0] in_data = 0;
+    reg        rst;
+    reg        in_valid;
+    reg  [7:0] in_data;
     wire       out_valid;
     wire [7:0] out_data;
     wire       good;

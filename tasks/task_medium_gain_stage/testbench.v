@@ -6,9 +6,9 @@ module testbench;
     localparam RANDOM   = 400;
 
     reg               clk = 0;
-    reg               rst = 0;
-    reg  signed [7:0] sample = 0;
-    reg  [7:0]        gain = 0;
+    reg               rst;
+    reg  signed [7:0] sample;
+    reg  [7:0]        gain;
     wire signed [7:0] result;
     wire              clipped;
 

@@ -5,9 +5,9 @@ module testbench;
     localparam RANDOM   = 400;
 
     reg        clk = 0;
-    reg        rst = 0;
-    reg        ready = 0;
-    reg  [3:0] req = 0;
+    reg        rst;
+    reg        ready;
+    reg  [3:0] req;
     wire [3:0] grant;
 
     round_robin dut (

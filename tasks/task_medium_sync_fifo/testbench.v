@@ -6,10 +6,10 @@ module testbench;
     localparam RANDOM   = 400;
 
     reg        clk = 0;
-    reg        rst = 0;
-    reg        wr_en = 0;
-    reg  [7:0] wr_data = 0;
-    reg        rd_en = 0;
+    reg        rst;
+    reg        wr_en;
+    reg  [7:0] wr_data;
+    reg        rd_en;
     wire [7:0] rd_data;
     wire [2:0] count;
     wire       full;

@@ -5,10 +5,10 @@ module testbench;
     localparam RANDOM   = 600;
 
     reg        clk = 0;
-    reg        rst_n = 0;
-    reg        enable = 0;
-    reg        kick = 0;
-    reg  [2:0] limit = 0;
+    reg        rst_n;
+    reg        enable;
+    reg        kick;
+    reg  [2:0] limit;
     wire [2:0] ticks;
     wire       expired;
 

@@ -2,8 +2,10 @@
 
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
+mod agent;
 mod baseline;
 mod boogie;
+mod cheats;
 mod cocotb;
 mod commands;
 mod firefly;
@@ -11,7 +13,9 @@ mod once;
 mod prep;
 mod resume;
 mod sandbox;
+mod serve;
 mod support;
+mod tasks;
 mod terminal;
 mod verdicts;
 mod workbench;

@@ -71,6 +71,8 @@ pub struct Sandbox {
     seen: HashMap<PathBuf, Stamp>,
     /// The part of `placed` that a build has made.
     kept: HashSet<PathBuf>,
+    /// The last command has left exactly what is `placed`, which saves the next look at every file.
+    is_untouched: bool,
 }
 
 impl Sandbox {
@@ -96,6 +98,7 @@ impl Sandbox {
             placed,
             seen: HashMap::new(),
             kept: HashSet::new(),
+            is_untouched: false,
         })
     }
 
@@ -110,6 +113,7 @@ impl Sandbox {
     /// Puts everything back as the snapshot has it.
     pub fn reset(&mut self) -> io::Result<()> {
         self.kept.drain().for_each(|path| _ = self.placed.remove(&path));
+        self.is_untouched = false;
         self.restore()
     }
 
@@ -129,7 +133,7 @@ impl Sandbox {
     }
 
     pub fn is_kept_whole(&self) -> bool {
-        self.kept.iter().all(|path| self.is_as_placed(path))
+        self.is_untouched || self.kept.iter().all(|path| self.is_as_placed(path))
     }
 
     fn is_as_placed(&self, path: &Path) -> bool {
@@ -138,6 +142,9 @@ impl Sandbox {
 
     /// Puts everything back as the snapshot has it, apart from what is kept.
     pub fn restore(&mut self) -> io::Result<()> {
+        if std::mem::take(&mut self.is_untouched) && !self.kept.is_empty() {
+            return Ok(());
+        }
         let mut intact = HashSet::with_capacity(self.placed.len());
         let mut entries = self.walk();
         while let Some(entry) = entries.next() {
@@ -207,20 +214,22 @@ impl Sandbox {
 
     /// The files that commands have written since the last call, with their sizes, by absolute path.
     pub fn newly_written(&mut self) -> Vec<(PathBuf, u64)> {
-        let mut written = Vec::new();
-        for (entry, metadata) in self
-            .walk()
-            .flatten()
-            .filter_map(|entry| entry.path().symlink_metadata().ok().map(|metadata| (entry, metadata)))
-        {
+        let (mut written, mut intact, mut is_changed) = (Vec::new(), 0, false);
+        for entry in self.walk().flatten() {
+            let Ok(metadata) = entry.path().symlink_metadata() else { continue };
             let stamp = Stamp::of(&metadata);
-            if self.placed.get(entry.path()) != Some(&stamp)
-                && self.seen.insert(entry.path().to_owned(), stamp) != Some(stamp)
-                && metadata.is_file()
-            {
+            if self.placed.get(entry.path()) == Some(&stamp) {
+                intact += 1;
+                continue;
+            }
+            is_changed = true;
+            if self.seen.insert(entry.path().to_owned(), stamp) != Some(stamp) && metadata.is_file() {
                 written.push((entry.into_path(), metadata.len()));
             }
         }
+        // `placed` also has the home and the folders above it, which the walk leaves out.
+        self.is_untouched =
+            !is_changed && self.seen.is_empty() && intact + self.home.ancestors().count() == self.placed.len();
         written.sort();
         written
     }

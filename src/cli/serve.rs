@@ -1,0 +1,80 @@
+//! `bitmoth serve`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use tokio::net::TcpListener;
+
+use super::tasks::{LabArguments, open_library};
+use super::{Exit, say, warn};
+use crate::fault::bad_input;
+use crate::play::{Shelves, check};
+use crate::server::{Access, Journal, Server};
+use crate::tools::signals::Endings;
+use crate::tools::text::counted;
+use crate::tools::{Inspector, process};
+
+#[derive(Debug, clap::Args)]
+pub struct Arguments {
+    /// The address to listen on; 0.0.0.0 is every one
+    #[arg(long, default_value = "127.0.0.1")]
+    host: String,
+    /// 0 takes a free one
+    #[arg(long, default_value_t = 8000)]
+    port: u16,
+    /// Require this token. The variable BITMOTH_TOKEN keeps it out of the list of processes
+    #[arg(long)]
+    token: Option<String>,
+    /// Let the web pages of this origin connect; may be repeated
+    #[arg(long, value_name = "URL")]
+    allow_origin: Vec<String>,
+    /// How many episodes may be open at once
+    #[arg(long, value_name = "N", default_value = "256")]
+    max_sessions: NonZeroUsize,
+    /// Add every reset and step to this file, as a line of JSON
+    #[arg(long, value_name = "FILE")]
+    log: Option<PathBuf>,
+    #[command(flatten)]
+    shelves: Shelves,
+    #[command(flatten)]
+    lab: LabArguments,
+}
+
+pub async fn main(arguments: Arguments) -> Result<Exit> {
+    let Arguments { host, port, token, allow_origin, max_sessions, log, shelves, lab } = arguments;
+    let (library, lab, mut signals) = (open_library(&shelves)?, lab.lab(), Endings::listen()?);
+    [lab.simulator.tool(), Inspector::Lint.tool(), Inspector::Synthesis.tool()]
+        .iter()
+        .try_for_each(|tool| tool.require())?;
+    if token.as_ref().is_some_and(String::is_empty) {
+        return Err(bad_input!("--token is empty; give a secret, or leave the flag out"));
+    }
+    let token = token.or_else(|| std::env::var(process::TOKEN_VARIABLE).ok().filter(|token| !token.is_empty()));
+    let journal = log.as_deref().map(Journal::open).transpose()?;
+    let listener = TcpListener::bind((host.as_str(), port))
+        .await
+        .map_err(|error| bad_input!("cannot listen on {host}:{port}: {error}; choose another --host or --port"))?;
+    let address = listener.local_addr()?;
+    if !address.ip().is_loopback() && token.is_none() {
+        warn(format_args!(
+            "anyone who can reach {address} may run simulations on this machine; set {} to require a token",
+            process::TOKEN_VARIABLE
+        ));
+    }
+    say(format_args!("serving {} on http://{address}", counted(library.tasks.len(), "task")));
+
+    // The first build compiles Verilator's runtime, which no player should have to wait for.
+    let (first, warm) = (library.draw(0)?, lab.clone());
+    let warming = async {
+        let _ = check::warm(&warm, &first).await;
+        std::future::pending().await
+    };
+    let access = Access { token, origins: allow_origin };
+    let server = Server { library, lab, access, journal, max_sessions: max_sessions.get().min(1 << 20) };
+    tokio::select! {
+        result = server.serve(listener) => result.map(|()| Exit::Done),
+        never = warming => never,
+        () = signals.next() => Ok(Exit::Done),
+    }
+}

@@ -1,0 +1,193 @@
+//! `bitmoth tasks`.
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use futures_util::{StreamExt, stream};
+
+use super::{Exit, FilterArguments, open_project, print, read_standing, say, warn};
+use crate::campaign::Filter;
+use crate::fault::{Fault, bad_input};
+use crate::play::generate::{self, Generator};
+use crate::play::scores::Scores;
+use crate::play::{Kind, Lab, Library, Shelves, check};
+use crate::pool::Pool;
+use crate::tools::Simulator;
+use crate::tools::signals::Endings;
+use crate::tools::text::{counted, plain};
+
+#[derive(Debug, clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// List the tasks, with your best score on each
+    List(Shelves),
+    /// Prove with the real tools that each buggy design loses reward, and each reference earns all of it
+    Check {
+        /// Tasks' names, or folders of tasks [default: every task]
+        #[arg(value_name = "TASK")]
+        names: Vec<String>,
+        #[command(flatten)]
+        shelves: Shelves,
+        #[command(flatten)]
+        lab: LabArguments,
+    },
+    /// Make tasks of this project's mutants: "find the bug" of a killed one, "write the test" of a survivor
+    Generate(Generate),
+}
+
+#[derive(Debug, clap::Args)]
+struct Generate {
+    /// Only these mutants
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// The folder to put them in [default: bitmoth-tasks, beside the config]
+    #[arg(long, short, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// The most tasks of each kind
+    #[arg(long, value_name = "N", default_value = "10")]
+    count: NonZeroUsize,
+    /// Only tasks of this kind
+    #[arg(long, value_enum)]
+    kind: Option<Kind>,
+    #[command(flatten)]
+    filter: FilterArguments,
+    #[command(flatten)]
+    lab: LabArguments,
+}
+
+#[derive(Debug, Clone, Copy, clap::Args)]
+pub struct LabArguments {
+    /// The simulator, for tasks that name none. Icarus answers sooner
+    #[arg(long, value_enum, default_value = "verilator")]
+    pub simulator: Simulator,
+    /// How many tools run at once [default: every core]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+}
+
+impl LabArguments {
+    fn pool(self) -> Pool {
+        Pool::new(self.jobs.map(usize::from))
+    }
+
+    pub fn lab(self) -> Lab {
+        Lab::new(self.simulator, self.pool())
+    }
+}
+
+pub fn open_library(shelves: &Shelves) -> Result<Library> {
+    Library::load(shelves)
+        .inspect(|library| library.problems.iter().for_each(|problem| warn(plain(problem.as_bytes()))))
+}
+
+fn print_line(line: &str) -> Result<()> {
+    print(|out| writeln!(out, "{}", plain(line.as_bytes())))
+}
+
+pub async fn main(Arguments { command }: Arguments, place: &Path) -> Result<Exit> {
+    let mut signals = Endings::listen()?;
+    let work = async {
+        match command {
+            Command::List(shelves) => list(&shelves),
+            Command::Check { names, shelves, lab } => check_all(names, shelves, lab).await,
+            Command::Generate(arguments) => generate(arguments, place).await,
+        }
+    };
+    tokio::select! {
+        result = work => result,
+        () = signals.next() => Err(Fault::Interrupted.into()),
+    }
+}
+
+fn list(shelves: &Shelves) -> Result<Exit> {
+    let library = open_library(shelves)?;
+    let scores = Scores::read().inspect_err(|error| warn(error)).unwrap_or_default();
+    let width = library.tasks.iter().map(|task| task.name().len()).max().unwrap_or(0);
+    for task in &library.tasks {
+        let best =
+            scores.best(task.name()).map(|best| format!("best {:.2}", f64::from(best) / 100.0)).unwrap_or_default();
+        print_line(
+            format!("{:width$}  {:6}  {:14}  {best}", task.name(), task.sheet.difficulty, task.sheet.kind.describe())
+                .trim_end(),
+        )?;
+    }
+    Ok(Exit::Done)
+}
+
+async fn check_all(names: Vec<String>, mut shelves: Shelves, arguments: LabArguments) -> Result<Exit> {
+    let (folders, names): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| Path::new(name).is_dir());
+    shelves.no_bundled |= !folders.is_empty() && names.is_empty();
+    shelves.folders.extend(folders.into_iter().map(PathBuf::from));
+    let (library, lab) = (Library::load(&shelves)?, arguments.lab());
+    let named = names.iter().map(|name| library.find(name)).collect::<Result<Vec<_>>>()?;
+    let (tasks, problems) = if named.is_empty() { (&library.tasks, &library.problems[..]) } else { (&named, &[][..]) };
+    problems.iter().try_for_each(|problem| print_line(&format!("broken  {problem}")))?;
+    let mut checks = stream::iter(tasks)
+        .map(|task| async { (task.name(), check::check(&lab, task).await) })
+        .buffered(arguments.pool().size());
+    let mut broken = problems.len();
+    while let Some((name, checked)) = checks.next().await {
+        let hundredths = |worth: u32| format!("{:.2}", f64::from(worth) / 100.0);
+        print_line(&match checked?.inspect_err(|_| broken += 1) {
+            Ok(worth) => {
+                let answer = worth
+                    .answer
+                    .map_or("has no reference".to_owned(), |answer| format!("its reference {}", hundredths(answer)));
+                format!("ok      {name}: it starts at {}, and {answer}", hundredths(worth.start))
+            }
+            Err(cause) => format!("broken  {name}: {cause}"),
+        })?;
+    }
+    say(format_args!("{}, {broken} broken", counted(tasks.len() + problems.len(), "task")));
+    Ok(if broken > 0 { Exit::Finding } else { Exit::Done })
+}
+
+async fn generate(Generate { ids, output, count, kind, filter, lab }: Generate, place: &Path) -> Result<Exit> {
+    let project = open_project(place)?;
+    let (standing, filter) = (read_standing(&project)?, Filter::from(filter));
+    let wanted = filter.compile(&project.config)?;
+    let mut entries = ids.iter().map(|id| standing.find(id)).collect::<Result<Vec<_>>>()?;
+    if ids.is_empty() {
+        entries.extend(standing.entries.iter().filter(|entry| wanted(&entry.mutant)));
+        // Ids are in no order of the design's, so the first few are a fair sample.
+        entries.sort_by_key(|entry| entry.mutant.id);
+    }
+    let with_kind = entries.into_iter().filter_map(|entry| Some((entry, generate::kind_of(entry)?)));
+    let candidates: Vec<_> = with_kind.filter(|(_, own)| kind.is_none_or(|kind| kind == *own)).collect();
+    if candidates.is_empty() {
+        return Err(bad_input!(
+            "no mutant asked for is killed, or a survivor without a waiver; `bitmoth run` gives them their verdicts"
+        ));
+    }
+    let (shelf, lab) = (output.unwrap_or_else(|| project.config.folder.join(generate::FOLDER)), lab.lab());
+    let generator = Generator::new(&project, &lab).await?;
+    let (mut left, mut made) = ([count.get().max(ids.len()); 2], 0);
+    for (entry, kind) in candidates {
+        if left[kind as usize] == 0 {
+            continue;
+        }
+        // A task that is there may have been edited, and stays as it is.
+        if !generate::exists(&shelf, &generate::name(entry, kind)) {
+            match generator.make(entry, kind).await? {
+                Ok(task) => {
+                    print_line(&format!("{:14}  {}", kind.describe(), generate::write(&task, &shelf)?.display()))?
+                }
+                Err(cause) => {
+                    say(plain(format!("passed over {}: {cause}", entry.mutant.id).as_bytes()));
+                    continue;
+                }
+            }
+        }
+        left[kind as usize] -= 1;
+        made += 1;
+    }
+    say(format_args!("{} in {1}; play them with `bitmoth play --tasks {1}`", counted(made, "task"), shelf.display()));
+    Ok(if made == 0 { Exit::Failed } else { Exit::Done })
+}

@@ -1,0 +1,158 @@
+//! What a player can do in one step.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::task::{LARGEST_FILE, tidied};
+use crate::fault::bad_input;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ActionType {
+    ViewDesign,
+    ViewRtl,
+    ViewTestbench,
+    ViewSimulationLog,
+    ViewSynthesisLog,
+    ViewLintLog,
+    RunSimulation,
+    RunSynthesis,
+    RunLint,
+    EditLine,
+    AppendLine,
+    InsertLines,
+    ReplaceLines,
+    WriteFile,
+    Submit,
+}
+
+impl std::fmt::Display for ActionType {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(out)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    #[default]
+    Design,
+    Testbench,
+}
+
+impl Target {
+    /// What the tools' messages call it.
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Self::Design => "design.v",
+            Self::Testbench => "testbench.v",
+        }
+    }
+}
+
+/// One step of an episode.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Action {
+    pub action_type: ActionType,
+    /// The file that an edit changes; by default the design.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<Target>,
+    /// From 1. For `edit_line`, `insert_lines` and `replace_lines`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line_number: Option<i64>,
+    /// The last line that `replace_lines` replaces.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub end_line_number: Option<i64>,
+    /// The new text of an edit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new_content: Option<String>,
+}
+
+impl From<ActionType> for Action {
+    fn from(action_type: ActionType) -> Self {
+        Self { action_type, target: None, line_number: None, end_line_number: None, new_content: None }
+    }
+}
+
+impl Action {
+    /// The narrowest edit that makes `to` of `from`; `None` if they are the same.
+    pub fn between(target: Target, from: &str, to: &str) -> Option<Self> {
+        let (old, new): (Vec<_>, Vec<_>) = (from.lines().collect(), to.lines().collect());
+        let head = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+        let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(old, new)| old == new).count();
+        let (removed, added) = (old.len() - head - tail, &new[head..new.len() - tail]);
+        let (first, last) = (Some(head as i64 + 1), Some((head + removed) as i64));
+        let (action_type, line_number, end_line_number) = match (removed, added.len()) {
+            (0, 0) => return None,
+            (0, 1) if tail == 0 => (ActionType::AppendLine, None, None),
+            (0, _) => (ActionType::InsertLines, first, None),
+            (1, 1) => (ActionType::EditLine, first, None),
+            _ if head + tail == 0 => (ActionType::WriteFile, None, None),
+            _ => (ActionType::ReplaceLines, first, last),
+        };
+        let new_content = Some(added.iter().flat_map(|line| [*line, "\n"]).collect());
+        Some(Self { action_type, target: Some(target), line_number, end_line_number, new_content })
+    }
+
+    /// What this edit makes of `text`, and a sentence on it.
+    pub(super) fn apply(&self, text: &str) -> Result<(String, String)> {
+        let (kind, file) = (self.action_type, self.target.unwrap_or_default().file_name());
+        let content = self.new_content.as_deref().ok_or_else(|| bad_input!("`{kind}` needs `new_content`"))?;
+        let mut lines: Vec<_> = text.lines().collect();
+        let count = lines.len();
+        let line = |field: &str, number: Option<i64>, lowest: usize, highest: usize| {
+            let number = number.ok_or_else(|| bad_input!("`{kind}` needs `{field}`"))?;
+            usize::try_from(number).ok().filter(|number| (lowest..=highest).contains(number)).ok_or_else(|| {
+                bad_input!("`{field}` is {number}, and {file} has {count} lines; give one from {lowest} to {highest}")
+            })
+        };
+        let first = |highest| line("line_number", self.line_number, 1, highest);
+        let replaced = match kind {
+            ActionType::EditLine => first(count).map(|first| first - 1..first)?,
+            ActionType::InsertLines => first(count + 1).map(|first| first - 1..first - 1)?,
+            ActionType::ReplaceLines => {
+                first(count)? - 1..line("end_line_number", self.end_line_number, first(count)?, count)?
+            }
+            ActionType::AppendLine => count..count,
+            _ => 0..count,
+        };
+        // An empty text is an empty line where a line is asked for, and else no line.
+        let is_one_line = matches!(kind, ActionType::EditLine | ActionType::AppendLine);
+        let content = if content.is_empty() && is_one_line { "\n".to_owned() } else { tidied(content) };
+        let said = format!(
+            "{file}: {} at line {} became {}.",
+            counted_lines(replaced.len()),
+            replaced.start + 1,
+            counted_lines(content.lines().count())
+        );
+        lines.splice(replaced, content.lines());
+        let edited: String = lines.into_iter().flat_map(|line| [line, "\n"]).collect();
+        if edited.len() > LARGEST_FILE {
+            return Err(bad_input!("{file} would be larger than {} MB; make a smaller edit", LARGEST_FILE >> 20));
+        }
+        Ok((edited, said))
+    }
+}
+
+fn counted_lines(count: usize) -> String {
+    crate::tools::text::counted(count, "line")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn the_edit_between_two_texts_makes_one_of_the_other(from in "([ab]?\n){0,5}", to in "([ab]?\n){0,5}") {
+            let edited = Action::between(Target::Design, &from, &to).map(|action| action.apply(&from).unwrap().0);
+            prop_assert_eq!(edited.unwrap_or(from), to);
+        }
+    }
+}

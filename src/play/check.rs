@@ -1,0 +1,49 @@
+//! Proves with the real tools that a task is one: its start loses reward, and its answer earns all of it.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::episode::Episode;
+use super::grade::{Entry, MISSED};
+use super::lab::Lab;
+use super::task::{Kind, Task};
+
+/// What a sound task pays, in hundredths and before the cost of steps.
+#[derive(Debug, Clone, Copy)]
+pub struct Worth {
+    pub start: u32,
+    /// `None` for a test that nobody has written yet.
+    pub answer: Option<u32>,
+}
+
+/// The inner error says what is wrong with the task.
+pub async fn check(lab: &Lab, task: &Arc<Task>) -> Result<Result<Worth, String>> {
+    let mut start = Episode::start(Arc::clone(task));
+    let mut answer = start.clone();
+    let start_earns = start.grade(lab, &|_, _| {}).await?.earned();
+    if start_earns == 100 {
+        return Ok(Err("it earns the whole reward with no change".to_owned()));
+    }
+    if task.sheet.kind == Kind::WriteTest {
+        let simulation = &start.progress.checks[0];
+        if simulation.summary != MISSED {
+            return Ok(Err(format!("its testbench has to pass both designs at the start, but {}", simulation.summary)));
+        }
+    }
+    match (task.sheet.kind, &task.solution) {
+        (Kind::Repair, _) => answer.progress.design.clone_from(&task.golden),
+        (Kind::WriteTest, Some(solution)) => answer.progress.testbench.clone_from(solution),
+        (Kind::WriteTest, None) => return Ok(Ok(Worth { start: start_earns, answer: None })),
+    }
+    Ok(match answer.grade(lab, &|_, _| {}).await?.earned() {
+        100 => Ok(Worth { start: start_earns, answer: Some(100) }),
+        _ => Err(format!("its reference does not earn the whole reward: {}", answer.progress.error_summary)),
+    })
+}
+
+/// Builds the reference of `task`, so that what all builds share is ready for a player's first.
+pub async fn warm(lab: &Lab, task: &Task) -> Result<()> {
+    let entry = Entry { lab, task, design: &task.golden, testbench: &task.testbench };
+    entry.simulate(&task.reference, &task.grader, &|_| {}).await.map(drop)
+}

@@ -1,0 +1,137 @@
+//! One attempt at a task, step by step.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::action::{Action, ActionType, Target};
+use super::grade::{Check, Entry, Status, Tool};
+use super::lab::Lab;
+use super::observation::Step;
+use super::reward::Reward;
+use super::task::{Kind, Task};
+use crate::fault::bad_input;
+
+pub const MAX_STEPS: u32 = 20;
+
+/// Gets each tool's output as it comes.
+pub type Listener<'l> = &'l (dyn Fn(Tool, &str) + Sync);
+
+/// All that a player's steps have changed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Progress {
+    pub design: String,
+    pub testbench: String,
+    pub steps: u32,
+    /// In the order of [`Tool::ALL`].
+    pub checks: [Check; 3],
+    /// The last fault that a tool found, until the next edit.
+    pub error_summary: String,
+    /// The episode is over once there is one.
+    pub reward: Option<Reward>,
+}
+
+impl Progress {
+    pub fn text(&self, target: Target) -> &str {
+        match target {
+            Target::Design => &self.design,
+            Target::Testbench => &self.testbench,
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Episode {
+    pub task: Arc<Task>,
+    pub progress: Progress,
+}
+
+impl Episode {
+    pub fn start(task: Arc<Task>) -> Self {
+        let (design, testbench) = (task.design().to_owned(), task.testbench.clone());
+        let progress = Progress {
+            design,
+            testbench,
+            steps: 0,
+            checks: Default::default(),
+            error_summary: String::new(),
+            reward: None,
+        };
+        Self { task, progress }
+    }
+
+    /// Takes one step. After an error, or if the future is dropped, the episode is as it was.
+    pub async fn step(&mut self, action: &Action, lab: &Lab, listener: Listener<'_>) -> Result<Step> {
+        if self.progress.reward.is_some() {
+            return Err(bad_input!("the episode is over; start another with `reset`"));
+        }
+        let mut next = self.clone();
+        next.progress.steps += 1;
+        let mut said = match action.action_type {
+            ActionType::RunSimulation => next.run(Tool::Simulation, lab, listener).await?,
+            ActionType::RunLint => next.run(Tool::Lint, lab, listener).await?,
+            ActionType::RunSynthesis => next.run(Tool::Synthesis, lab, listener).await?,
+            ActionType::EditLine
+            | ActionType::AppendLine
+            | ActionType::InsertLines
+            | ActionType::ReplaceLines
+            | ActionType::WriteFile => next.edit(action)?,
+            _ => String::new(),
+        };
+        if action.action_type == ActionType::Submit || next.progress.steps >= MAX_STEPS {
+            let reward = next.grade(lab, listener).await?;
+            let occasion =
+                if action.action_type == ActionType::Submit { "Submitted" } else { " That was the last step" };
+            said += &format!("{occasion}: the reward is {:.2}.", reward.total());
+            next.progress.reward = Some(reward);
+        }
+        *self = next;
+        Ok(Step::after(self, Some(action.action_type), said.trim()))
+    }
+
+    fn edit(&mut self, action: &Action) -> Result<String> {
+        let (target, progress) = (action.target.unwrap_or_default(), &mut self.progress);
+        let text = match (target, self.task.sheet.kind) {
+            (Target::Design, Kind::WriteTest) => {
+                return Err(bad_input!(
+                    "in this task the design is correct, and stays as it is; set `target` to `testbench`"
+                ));
+            }
+            (Target::Design, Kind::Repair) => &mut progress.design,
+            (Target::Testbench, _) => &mut progress.testbench,
+        };
+        let said;
+        (*text, said) = action.apply(text)?;
+        (progress.checks, progress.error_summary) = Default::default();
+        Ok(said)
+    }
+
+    async fn run(&mut self, tool: Tool, lab: &Lab, listener: Listener<'_>) -> Result<String> {
+        let Progress { design, testbench, .. } = &self.progress;
+        let check =
+            Entry { lab, task: &self.task, design, testbench }.check(tool, &|text| listener(tool, text)).await?;
+        let said = format!("{}: {}. {}", tool.name(), tool.word_for(check.status), check.summary);
+        self.progress.error_summary.clone_from(&check.summary);
+        self.progress.checks[tool as usize] = check;
+        Ok(said)
+    }
+
+    /// A repair is graded with the task's own testbench, whatever has become of the player's copy.
+    pub(super) async fn grade(&mut self, lab: &Lab, listener: Listener<'_>) -> Result<Reward> {
+        let (task, progress) = (&*self.task, &mut self.progress);
+        let (testbench, tools) = match task.sheet.kind {
+            Kind::Repair => (&task.testbench, &Tool::ALL[..]),
+            Kind::WriteTest => (&progress.testbench, &Tool::ALL[..1]),
+        };
+        let entry = Entry { lab, task, design: &progress.design, testbench };
+        let mut checks = progress.checks.clone();
+        for &tool in tools {
+            checks[tool as usize] = entry.check(tool, &|text| listener(tool, text)).await?;
+        }
+        let fault = checks[..tools.len()].iter().find(|check| check.status != Status::Pass);
+        progress.error_summary = fault.map(|check| check.summary.clone()).unwrap_or_default();
+        progress.checks = checks;
+        Ok(Reward::of(task.sheet.kind, &progress.checks, progress.steps))
+    }
+}

@@ -1,0 +1,209 @@
+//! Turns a campaign's mutants into tasks, and keeps those that the tools show to be sound.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio_util::sync::CancellationToken;
+
+use super::check::check;
+use super::grade::Entry;
+use super::lab::Lab;
+use super::task::{self, Kind, Sheet, Task};
+use crate::campaign::{self, Project};
+use crate::config::Flow;
+use crate::fault::bad_input;
+use crate::mutant::{Mutant, Verdict};
+use crate::store::{MARK, atomic};
+use crate::tools::process::{self, End, Job, Limits};
+use crate::tools::{Compilation, Simulator, text};
+use crate::verilog::{self, screen};
+
+/// Where tasks go, and are looked for, unless the user names a folder.
+pub const FOLDER: &str = "bitmoth-tasks";
+/// Stands between the design and the testbench while they are preprocessed together.
+const DIVIDER: &str = "bitmoth_testbench_follows";
+
+/// The kind of task that a mutant makes, if it makes one.
+pub fn kind_of(entry: &campaign::Entry) -> Option<Kind> {
+    match entry.verdict() {
+        Verdict::Killed => Some(Kind::Repair),
+        _ => entry.is_missed().then_some(Kind::WriteTest),
+    }
+}
+
+pub struct Generator<'g> {
+    project: &'g Project,
+    lab: &'g Lab,
+    simulator: Simulator,
+    /// The design's files and the testbench's, each in the order of their compilation.
+    files: (Vec<String>, Vec<String>),
+    /// The unchanged design and its testbench, as a task with nothing to find.
+    pattern: Option<Task>,
+}
+
+impl<'g> Generator<'g> {
+    /// Fails if no mutant of `project` could make a task.
+    pub async fn new(project: &'g Project, lab: &'g Lab) -> Result<Self> {
+        let config = &project.config;
+        if config.testbenches.is_empty() {
+            return Err(bad_input!("a task needs a testbench in Verilog; name its files in `testbench_files`"));
+        }
+        let simulator = if let Flow::Simulator { simulator, .. } = config.flow { simulator } else { lab.simulator };
+        simulator.tool().require()?;
+        let files = config
+            .compile_order()
+            .into_iter()
+            .filter(|name| !verilog::is_header(name))
+            .partition(|name| !config.testbenches.contains(name));
+        let mut generator = Self { project, lab, simulator, files, pattern: None };
+        let unfit = |cause: String| bad_input!("this design makes no task: {cause}");
+        let (golden, testbench) = generator.flatten(None).await?.map_err(unfit)?;
+        let sheet = Sheet {
+            format: task::FORMAT,
+            simulator: Some(simulator),
+            timeout: Some(600.0),
+            allow_reference_warnings: true,
+            ..Sheet::default()
+        };
+        let mut task = Task::new(sheet, golden.clone(), golden, testbench).map_err(|error| unfit(error.to_string()))?;
+        if let Some(breach) = super::rules::in_design(&task.reference, &task) {
+            let line = task.golden.lines().nth(breach.line as usize - 1).unwrap_or_default();
+            return Err(unfit(format!("{} (`{}`)", breach.message, text::excerpt(line))));
+        }
+        let started = std::time::Instant::now();
+        let entry = Entry { lab, task: &task, design: &task.golden, testbench: &task.testbench };
+        let run = entry.simulate(&task.reference, &task.grader, &|_| {}).await?;
+        task.sheet.expected_sim_output = match &run.simulation {
+            Some((End::Exited(0), output)) if !task::rows(output).is_empty() => task::rows(output),
+            Some((End::Exited(0), _)) => return Err(unfit("its testbench prints nothing when it passes".to_owned())),
+            other => {
+                return Err(unfit(format!(
+                    "as two files it does not pass:\n{}",
+                    text::tail(&other.as_ref().unwrap_or(&run.build).1, 5)
+                )));
+            }
+        };
+        task.sheet.timeout = Some((4.0 * started.elapsed().as_secs_f64()).ceil().clamp(5.0, 3600.0));
+        generator.pattern = Some(task);
+        Ok(generator)
+    }
+
+    /// The design with `mutant` in it, and the testbench, each as one file that needs no other.
+    async fn flatten(&self, mutant: Option<&Mutant>) -> Result<Result<(String, String), String>> {
+        let (config, folder) = (&self.project.config, tempfile::tempdir()?);
+        let path = |name: &String| config.root.join(name);
+        let (divider, mutated) = (folder.path().join("divider.v"), folder.path().join("mutated.sv"));
+        fs::write(&divider, format!("\n{DIVIDER}\n"))?;
+        fs::write(&mutated, mutant.map(Mutant::apply).unwrap_or_default())?;
+        let design = self.files.0.iter().map(|name| {
+            if mutant.is_some_and(|mutant| mutant.source.path() == name) { mutated.clone() } else { path(name) }
+        });
+        let files = design
+            .chain([divider])
+            .chain(self.files.1.iter().map(path))
+            .map(|path| path.to_string_lossy().into_owned())
+            .collect();
+        let compilation =
+            Compilation { files, ..campaign::compilation(config, &config.compile_order(), Path::new("")) };
+        let output = folder.path().join("flat.v");
+        let command = self.simulator.preprocessing(&compilation, &output);
+        let job = Job {
+            command: &command,
+            folder: &config.root,
+            environment: &[],
+            limits: Limits::flat(Duration::from_secs(120)),
+        };
+        let ran = process::run(job, &CancellationToken::new(), |_| {}).await.context("cannot start bash")?;
+        let mut flat = String::from_utf8_lossy(&fs::read(output).unwrap_or_default()).replace('\u{feff}', "");
+        screen::switches(&flat).into_iter().rev().for_each(|(comment, _)| flat.replace_range(comment, ""));
+        let squeezed = |part: &str| {
+            let mut lines: Vec<_> = part.trim().lines().map(str::trim_end).collect();
+            lines.dedup_by(|later, earlier| later.is_empty() && earlier.is_empty());
+            task::tidied(&lines.join("\n"))
+        };
+        let parts = flat.split_once(DIVIDER).filter(|_| ran.end == End::Exited(0));
+        Ok(parts
+            .map(|(design, testbench)| (squeezed(design), squeezed(testbench)))
+            .ok_or_else(|| format!("it cannot be preprocessed: {}", text::excerpt(&text::plain(&ran.output)))))
+    }
+
+    /// The inner error says why `entry` makes no task.
+    pub async fn make(&self, entry: &campaign::Entry, kind: Kind) -> Result<Result<Arc<Task>, String>> {
+        let (mutant, pattern) = (&entry.mutant, self.pattern.as_ref().context("the design has not been tried")?);
+        let buggy = match self.flatten(Some(mutant)).await? {
+            Ok((buggy, _)) if buggy == pattern.golden => {
+                return Ok(Err("it lies in a header, or in code that is switched off".to_owned()));
+            }
+            Ok((buggy, _)) => buggy,
+            Err(cause) => return Ok(Err(cause)),
+        };
+        let (top, module) = (&pattern.top, mutant.module.as_deref().unwrap_or(mutant.source.file_name()));
+        let mut sheet =
+            Sheet { name: name(entry, kind), kind, bug_type: mutant.kind.to_string(), ..pattern.sheet.clone() };
+        let line = pattern.golden.lines().zip(buggy.lines()).take_while(|(golden, buggy)| golden == buggy).count() + 1;
+        (sheet.difficulty, sheet.description, sheet.hint) = match kind {
+            Kind::Repair => (
+                if pattern.golden.lines().count() > 400 { "hard" } else { "medium" }.to_owned(),
+                format!(
+                    "{top} passed its testbench until one bug was put into it. The testbench and the comments say what it should do. Find the bug, and repair it."
+                ),
+                format!("Look in {module}, where {}.", mutant.description),
+            ),
+            Kind::WriteTest => (
+                "hard".to_owned(),
+                format!(
+                    "{top} is correct as it stands, but its testbench misses a bug at line {line}, in {module}: {}\n\n\
+                     Change the testbench so that it still passes this design, and prints FAIL or calls $fatal when the bug is there. It may look only at ports.",
+                    mutant.summary()
+                ),
+                format!(
+                    "With the bug, {}. Which inputs make line {line} matter, and which output shows it?",
+                    mutant.description
+                ),
+            ),
+        };
+        let task = Arc::new(Task::new(sheet, buggy, pattern.golden.clone(), pattern.testbench.clone())?);
+        Ok(check(self.lab, &task).await?.map(|_| task))
+    }
+}
+
+pub fn name(entry: &campaign::Entry, kind: Kind) -> String {
+    let module =
+        entry.mutant.module.as_deref().unwrap_or("design").replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+    match kind {
+        // Its name must not say where to look.
+        Kind::Repair => format!("find_{}", entry.mutant.id),
+        Kind::WriteTest => format!("test_{module}_{}", entry.mutant.id),
+    }
+}
+
+/// Writes `task` into a new folder in `shelf`, whole or not at all.
+pub fn write(task: &Task, shelf: &Path) -> Result<PathBuf> {
+    let place = shelf.join(task.name());
+    let attempt = || {
+        if !shelf.exists() {
+            fs::create_dir_all(shelf)?;
+            // The mark keeps these copies of the design out of campaigns.
+            [(MARK, "tasks\n"), ("FUSESOC_IGNORE", "")]
+                .iter()
+                .try_for_each(|(name, text)| fs::write(shelf.join(name), text))?;
+        }
+        fs::create_dir_all(&place)?;
+        for (name, text) in
+            [(task::BUGGY, &task.buggy), (task::GOLDEN, &task.golden), (task::TESTBENCH, &task.testbench)]
+        {
+            fs::write(place.join(name), text)?;
+        }
+        // A folder is a task only once this file is there.
+        atomic::write_text(&place.join(task::SHEET), &(serde_json::to_string_pretty(&task.sheet)? + "\n"))
+    };
+    attempt().with_context(|| format!("cannot write the task {}", place.display()))?;
+    Ok(place)
+}
+
+pub fn exists(shelf: &Path, name: &str) -> bool {
+    shelf.join(name).join(task::SHEET).exists()
+}

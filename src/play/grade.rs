@@ -1,0 +1,282 @@
+//! What simulation, lint and synthesis make of a player's code.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::action::Target;
+use super::lab::{Job, Lab, Run, Watch};
+use super::rules;
+use super::task::{Kind, Task, rows};
+use crate::campaign::reports_failure;
+use crate::tools::process::End;
+use crate::tools::text::{self, counted, excerpt};
+use crate::tools::{Inspector, Simulator};
+use crate::verilog::screen::{Breach, Screened};
+
+/// Of a longer log, the start and the end are kept.
+const LONGEST_LOG: usize = 32 << 10;
+
+pub(super) const MISSED: &str = "the testbench passes the buggy design too; it has to print FAIL or call $fatal";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tool {
+    Simulation,
+    Lint,
+    Synthesis,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    NotRun,
+    Pass,
+    /// The tool ran to its end, and found fault.
+    Fail,
+    /// The tool could not read the code, or was not given it.
+    Error,
+}
+
+impl Tool {
+    pub const ALL: [Self; 3] = [Self::Simulation, Self::Lint, Self::Synthesis];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Simulation => "Simulation",
+            Self::Lint => "Lint",
+            Self::Synthesis => "Synthesis",
+        }
+    }
+
+    /// What an observation calls `status`.
+    pub fn word_for(self, status: Status) -> &'static str {
+        match (status, self) {
+            (Status::NotRun, _) => "not_run",
+            (Status::Pass, Self::Lint) => "clean",
+            (Status::Pass, _) => "pass",
+            (Status::Fail, Self::Simulation) => "fail",
+            (Status::Fail, _) => "warning",
+            (Status::Error, _) => "error",
+        }
+    }
+}
+
+/// One tool's result.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Check {
+    pub status: Status,
+    /// One line on what is wrong; empty for a pass.
+    pub summary: String,
+    pub log: String,
+    /// Synthesis has left nothing of a design that should hold logic.
+    #[serde(default)]
+    pub is_empty: bool,
+}
+
+impl Check {
+    /// The log ends with the `summary`, unless it has that line already.
+    fn new(status: Status, summary: &str, log: &str) -> Self {
+        let mut kept = if log.len() > LONGEST_LOG {
+            let (head, tail) =
+                (log.floor_char_boundary(LONGEST_LOG / 2), log.ceil_char_boundary(log.len() - LONGEST_LOG / 2));
+            format!("{}\n[{} bytes left out]\n{}", &log[..head], tail - head, &log[tail..])
+        } else {
+            log.to_owned()
+        };
+        if !kept.contains(summary) {
+            kept = format!("{kept}{summary}\n");
+        }
+        Self { status, summary: excerpt(summary), log: kept, is_empty: false }
+    }
+
+    fn of_breach(status: Status, target: Target, breach: &Breach, log: &str) -> Self {
+        Self::new(status, &format!("{}:{}: error: {}", target.file_name(), breach.line, breach.message), log)
+    }
+}
+
+/// Why a command did not end well, if it did not.
+fn trouble(subject: &str, (end, output): &(End, String)) -> Option<String> {
+    let is_error = |line: &&str| line.starts_with("%Error") || line.contains("ERROR: ") || reports_failure(line);
+    Some(match end {
+        End::Exited(0) => return None,
+        End::Exited(status) => match output.lines().find(is_error).or(output.lines().find(|line| line.contains(".v:")))
+        {
+            Some(line) => line.to_owned(),
+            None => format!("{subject} ended with status {status}, perhaps for lack of memory"),
+        },
+        End::PrintedTooMuch => format!("{subject} printed too much, and was stopped"),
+        _ => format!("{subject} did not end in time, and was stopped"),
+    })
+}
+
+/// The first difference between what a simulation has printed and what it should have.
+fn difference(printed: &[String], expected: &[String]) -> Option<String> {
+    let at = (0..printed.len().max(expected.len())).find(|&at| printed.get(at) != expected.get(at))?;
+    let shown = |row: Option<&String>| row.map_or("nothing".to_owned(), |row| format!("`{row}`"));
+    Some(format!("row {} is {}; expected {}", at + 1, shown(printed.get(at)), shown(expected.get(at))))
+}
+
+impl Run {
+    fn log(&self) -> String {
+        format!("{}{}", self.build.1, self.simulation.as_ref().map_or("", |(_, output)| output))
+    }
+
+    /// Why a testbench that checks for itself has failed, if it has.
+    fn failure(&self) -> Option<String> {
+        let simulation = self.simulation.as_ref()?;
+        simulation
+            .1
+            .lines()
+            .find(|line| reports_failure(line))
+            .map(str::to_owned)
+            .or_else(|| trouble("the simulation", simulation))
+    }
+}
+
+/// A player's two files, for one task.
+pub struct Entry<'e> {
+    pub lab: &'e Lab,
+    pub task: &'e Task,
+    pub design: &'e str,
+    pub testbench: &'e str,
+}
+
+impl Entry<'_> {
+    pub async fn check(&self, tool: Tool, watch: Watch<'_>) -> Result<Check> {
+        let design = match Screened::of(self.design) {
+            Ok(design) => design,
+            Err(breach) => return Ok(Check::of_breach(Status::Error, Target::Design, &breach, "")),
+        };
+        match tool {
+            Tool::Lint => self.inspect(Inspector::Lint, &design, watch).await,
+            Tool::Synthesis => self.inspect(Inspector::Synthesis, &design, watch).await,
+            Tool::Simulation => match (Screened::of(self.testbench), self.task.sheet.kind) {
+                (Err(breach), _) => Ok(Check::of_breach(Status::Error, Target::Testbench, &breach, "")),
+                (Ok(testbench), Kind::WriteTest) => self.try_test(&testbench, watch).await,
+                (Ok(_), Kind::Repair) if self.testbench == self.task.testbench => self.try_repair(&design, watch).await,
+                (Ok(testbench), Kind::Repair) => self.explore(&design, &testbench, watch).await,
+            },
+        }
+    }
+
+    fn simulator(&self) -> Simulator {
+        self.task.sheet.simulator.unwrap_or(self.lab.simulator)
+    }
+
+    pub(super) async fn simulate(
+        &self,
+        design: &Screened,
+        testbench: &Screened,
+        watch: Watch<'_>,
+    ) -> Result<std::sync::Arc<Run>> {
+        let job = Job::Simulate { simulator: self.simulator(), testbench, patience: self.task.patience() };
+        self.lab.run(job, design, &self.task.top, watch).await
+    }
+
+    async fn try_repair(&self, design: &Screened, watch: Watch<'_>) -> Result<Check> {
+        let run = self.simulate(design, &self.task.grader, watch).await?;
+        let log = run.log();
+        let Some(simulation) = &run.simulation else {
+            return Ok(Check::new(Status::Error, &trouble("the build", &run.build).unwrap_or_default(), &log));
+        };
+        if let Some(breach) = rules::in_design(design, self.task) {
+            return Ok(Check::of_breach(Status::Fail, Target::Design, &breach, &log));
+        }
+        let differs = || difference(&rows(&simulation.1), &self.task.sheet.expected_sim_output);
+        if let Some(fault) = trouble("the simulation", simulation).or_else(differs) {
+            return Ok(Check::new(Status::Fail, &fault, &log));
+        }
+        let alone = self.lab.run(Job::Elaborate(self.simulator()), design, &self.task.top, &|_| {}).await?;
+        Ok(match trouble("elaboration", &alone.build) {
+            Some(fault) => {
+                Check::new(Status::Fail, &format!("the design does not stand without the testbench: {fault}"), &log)
+            }
+            None => Check::new(Status::Pass, "", &log),
+        })
+    }
+
+    /// Shows what the player's own testbench prints. Whether the design passes is still for the task's to say.
+    async fn explore(&self, design: &Screened, testbench: &Screened, watch: Watch<'_>) -> Result<Check> {
+        let run = self.simulate(design, testbench, watch).await?;
+        if let Some(fault) = trouble("the build", &run.build) {
+            return Ok(Check::new(Status::Error, &fault, &run.log()));
+        }
+        let Check { status, summary, .. } = self.try_repair(design, &|_| {}).await?;
+        let verdict = if status == Status::Pass { "it passes" } else { &summary };
+        let log = format!("{}With the task's own testbench, which is the one that counts: {verdict}\n", run.log());
+        Ok(Check::new(status, &summary, &log))
+    }
+
+    async fn try_test(&self, testbench: &Screened, watch: Watch<'_>) -> Result<Check> {
+        let mutant = Screened::of(&self.task.buggy)
+            .map_err(|breach| anyhow::anyhow!("the task's buggy design cannot run: {}", breach.message))?;
+        let mut log = String::new();
+        for (design, is_buggy) in [(&*self.task.reference, false), (&mutant, true)] {
+            let heading = if is_buggy { "== With the bug ==\n" } else { "== The design as it is ==\n" };
+            watch(heading);
+            let run = self.simulate(design, testbench, watch).await?;
+            log = log + heading + &run.log();
+            if let Some(fault) = trouble("the build", &run.build) {
+                return Ok(Check::new(Status::Error, &fault, &log));
+            }
+            if let Some(breach) = rules::in_testbench(testbench, self.task) {
+                return Ok(Check::of_breach(Status::Fail, Target::Testbench, &breach, &log));
+            }
+            match (run.failure(), is_buggy) {
+                (Some(fault), false) => {
+                    return Ok(Check::new(
+                        Status::Fail,
+                        &format!("the testbench fails the correct design: {fault}"),
+                        &log,
+                    ));
+                }
+                (None, true) => return Ok(Check::new(Status::Fail, MISSED, &log)),
+                _ => {}
+            }
+        }
+        Ok(Check::new(Status::Pass, "", &log))
+    }
+
+    async fn inspect(&self, inspector: Inspector, design: &Screened, watch: Watch<'_>) -> Result<Check> {
+        let job = match inspector {
+            Inspector::Lint => Job::Elaborate(Simulator::Verilator),
+            Inspector::Synthesis => Job::Synthesise,
+        };
+        let findings = |run: &Run| {
+            let mut found = inspector.findings(&run.build.1);
+            found.extend(trouble(inspector.tool().program, &run.build).filter(|fault| !found.contains(fault)));
+            found
+        };
+        let run = self.lab.run(job, design, &self.task.top, watch).await?;
+        let (allows, mut found) = (self.task.sheet.allow_reference_warnings, findings(&run));
+        let mut is_empty = false;
+        if run.netlist.is_some() || allows && !found.is_empty() {
+            let reference = self.lab.run(job, &self.task.reference, &self.task.top, &|_| {}).await?;
+            if allows {
+                found = text::beyond(&found, &findings(&reference));
+            }
+            if let Some(netlist) = &run.netlist {
+                is_empty = netlist.cells == 0 && reference.netlist.as_ref().is_none_or(|reference| reference.cells > 0);
+                found
+                    .extend(is_empty.then(|| format!("Warning: nothing is left of {} after synthesis", self.task.top)));
+                let idle =
+                    reference.netlist.iter().flat_map(|reference| reference.live_ports.difference(&netlist.live_ports));
+                found.extend(
+                    idle.map(|port| format!("Warning: port `{port}` is missing, unused or constant after synthesis")),
+                );
+            }
+        }
+        let log = format!(
+            "{}{}\n{}",
+            run.build.1,
+            counted(found.len(), "finding"),
+            found.iter().flat_map(|line| [line, "\n"]).collect::<String>()
+        );
+        let check = match (trouble(inspector.tool().program, &run.build), found.first()) {
+            (_, None) => Check::new(Status::Pass, "", &log),
+            (Some(fault), _) => Check::new(Status::Error, &fault, &log),
+            (None, Some(first)) => Check::new(Status::Fail, first, &log),
+        };
+        Ok(Check { is_empty, ..check })
+    }
+}

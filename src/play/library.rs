@@ -1,0 +1,112 @@
+//! The tasks on offer: the bundled ones, and those in the user's folders.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use include_dir::{Dir, include_dir};
+
+use super::generate;
+use super::task::{SHEET, Task};
+use crate::fault::bad_input;
+use crate::mutant::Digest;
+use crate::store::json;
+
+static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/tasks");
+
+/// Where tasks are taken from.
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct Shelves {
+    /// A folder of tasks, or one task's folder; may be repeated [default: bitmoth-tasks, if it is there]
+    #[arg(long = "tasks", value_name = "DIR", global = true)]
+    pub folders: Vec<PathBuf>,
+    /// Leave out the tasks that come with bitmoth
+    #[arg(long, global = true)]
+    pub no_bundled: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Library {
+    /// By difficulty, then by name.
+    pub tasks: Vec<Arc<Task>>,
+    /// Why some folders were passed over.
+    pub problems: Vec<String>,
+}
+
+fn read_folder(folder: &Path) -> Result<Task> {
+    Task::read(folder, |name| Some(folder.join(name)).filter(|path| path.exists()).map(|path| json::read_text(&path)))
+}
+
+/// The folders at or just below `shelf` that hold a task.
+fn task_folders(shelf: &Path) -> Result<Vec<PathBuf>> {
+    let unreadable = |error| bad_input!("cannot read the tasks in {}: {error}", shelf.display());
+    let entries = std::fs::read_dir(shelf).map_err(unreadable)?.flatten().map(|entry| entry.path());
+    let mut folders: Vec<_> =
+        entries.chain([std::path::absolute(shelf)?]).filter(|folder| folder.join(SHEET).is_file()).collect();
+    folders.sort();
+    Ok(folders)
+}
+
+impl Library {
+    /// A task from a folder takes the place of an earlier one of its name.
+    pub fn load(shelves: &Shelves) -> Result<Self> {
+        let (mut by_name, mut problems) = (BTreeMap::new(), Vec::new());
+        let bundled = BUNDLED.dirs().filter(|_| !shelves.no_bundled).map(|folder| {
+            Task::read(folder.path(), |name| {
+                Some(Ok(folder.get_file(folder.path().join(name))?.contents_utf8()?.to_owned()))
+            })
+        });
+        let mut folders = Vec::new();
+        for shelf in &shelves.folders {
+            let found = task_folders(shelf)?;
+            if found.is_empty() {
+                return Err(bad_input!(
+                    "neither {} nor a folder in it has a {SHEET}; name the folder that holds the tasks",
+                    shelf.display()
+                ));
+            }
+            folders.extend(found);
+        }
+        if shelves.folders.is_empty() {
+            folders = task_folders(Path::new(generate::FOLDER)).unwrap_or_default();
+        }
+        for task in bundled.chain(folders.iter().map(|folder| read_folder(folder))) {
+            match task {
+                Ok(task) => _ = by_name.insert(task.name().to_owned(), Arc::new(task)),
+                Err(error) => problems.push(format!("{error:#}")),
+            }
+        }
+        let mut tasks: Vec<_> = by_name.into_values().collect();
+        if tasks.is_empty() {
+            let cause = problems.first().map_or("name a folder of them with --tasks", String::as_str);
+            return Err(bad_input!("there are no tasks; {cause}"));
+        }
+        tasks.sort_by_key(|task| {
+            ["easy", "medium", "hard"].iter().take_while(|level| **level != task.sheet.difficulty).count()
+        });
+        Ok(Self { tasks, problems })
+    }
+
+    pub fn find(&self, name: &str) -> Result<Arc<Task>> {
+        let nearest = || {
+            self.tasks
+                .iter()
+                .map(|task| task.name())
+                .min_by_key(|known| (!known.contains(name), strsim::levenshtein(known, name)))
+        };
+        self.tasks.iter().find(|task| task.name() == name).cloned().ok_or_else(|| {
+            let name = crate::tools::text::excerpt(name);
+            bad_input!(
+                "no task is called `{name}`; the nearest is `{}`, and `bitmoth tasks list` has them all",
+                nearest().unwrap_or_default()
+            )
+        })
+    }
+
+    /// The same task for the same `seed` and the same tasks.
+    pub fn draw(&self, seed: u64) -> Result<Arc<Task>> {
+        let drawn = self.tasks.iter().min_by_key(|task| Digest::of(task.name()).and_number(seed));
+        drawn.cloned().ok_or_else(|| bad_input!("there are no tasks"))
+    }
+}

@@ -1,0 +1,23 @@
+//! Play: a person or an agent repairs a buggy design, or writes the test that catches one, for a reward.
+
+mod action;
+pub mod check;
+mod episode;
+pub mod generate;
+mod grade;
+mod lab;
+mod library;
+mod observation;
+mod reward;
+mod rules;
+pub mod scores;
+mod task;
+
+pub use action::{Action, ActionType, Target};
+pub use episode::{Episode, MAX_STEPS, Progress};
+pub use grade::{Check, Status, Tool};
+pub use lab::{Lab, Watch};
+pub use library::{Library, Shelves};
+pub use observation::{Observation, Step};
+pub use reward::Reward;
+pub use task::{Kind, Task};

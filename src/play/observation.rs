@@ -1,0 +1,116 @@
+//! What an agent is told after each step.
+
+use std::fmt::Write;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::action::ActionType;
+use super::episode::{Episode, MAX_STEPS};
+use super::grade::{Status, Tool};
+use super::task::Kind;
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Observation {
+    /// The design, with a number before each line.
+    pub rtl_code: String,
+    /// The same as `rtl_code`.
+    pub design_code: String,
+    /// Filled by `view_testbench`.
+    pub testbench_code: String,
+    /// Filled by the actions that view a log.
+    pub log_output: String,
+    #[schemars(extend("enum" = ["not_run", "pass", "fail", "error"]))]
+    pub sim_status: &'static str,
+    #[schemars(extend("enum" = ["not_run", "pass", "warning", "error"]))]
+    pub synth_status: &'static str,
+    #[schemars(extend("enum" = ["not_run", "clean", "warning", "error"]))]
+    pub lint_status: &'static str,
+    /// One line on the last fault that a tool found.
+    pub error_summary: String,
+    pub task_name: String,
+    pub task_kind: Kind,
+    pub task_description: String,
+    pub step_count: u32,
+    pub max_steps: u32,
+    pub last_action: String,
+    pub action_result: String,
+    pub cumulative_reward: f64,
+    /// What each part of the reward came to, once the episode is over.
+    #[schemars(with = "std::collections::BTreeMap<String, f64>")]
+    pub reward_parts: IndexMap<String, f64>,
+}
+
+/// The answer to a reset or a step.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Step {
+    pub observation: Observation,
+    pub reward: f64,
+    pub done: bool,
+}
+
+fn numbered(text: &str) -> String {
+    let mut out = String::with_capacity(2 * text.len());
+    for (line, number) in text.lines().zip(1..) {
+        let _ = write!(out, "{}{number:3}: {line}", if number > 1 { "\n" } else { "" });
+    }
+    out
+}
+
+impl Step {
+    /// With no `action`, that of a reset.
+    pub fn after(episode: &Episode, action: Option<ActionType>, said: &str) -> Self {
+        let (progress, sheet) = (&episode.progress, &episode.task.sheet);
+        let status = |tool: Tool| tool.word_for(progress.checks[tool as usize].status);
+        let viewed = match action {
+            Some(ActionType::ViewSimulationLog) => Some(Tool::Simulation),
+            Some(ActionType::ViewLintLog) => Some(Tool::Lint),
+            Some(ActionType::ViewSynthesisLog) => Some(Tool::Synthesis),
+            _ => None,
+        };
+        let viewed = viewed.map(|tool| &progress.checks[tool as usize]);
+        let action_result = match viewed {
+            _ if !said.is_empty() => said,
+            Some(check) if check.status == Status::NotRun => {
+                "That tool has not run since the last edit, so it has no log."
+            }
+            Some(_) => "The log is in `log_output`.",
+            None if action == Some(ActionType::ViewTestbench) => "The testbench is in `testbench_code`.",
+            None => "The design is in `rtl_code`.",
+        };
+        let (code, reward) = (numbered(&progress.design), progress.reward.as_ref());
+        let parts = reward.into_iter().flat_map(|reward| {
+            let parts = reward
+                .parts
+                .iter()
+                .map(|part| (part.name.clone(), if part.is_earned { f64::from(part.worth) / 100.0 } else { 0.0 }));
+            parts.chain([("steps".to_owned(), -f64::from(reward.steps) / 100.0)])
+        });
+        let total = reward.map_or(0.0, |reward| reward.total());
+        let observation = Observation {
+            rtl_code: code.clone(),
+            design_code: code,
+            testbench_code: if action == Some(ActionType::ViewTestbench) {
+                numbered(&progress.testbench)
+            } else {
+                String::new()
+            },
+            log_output: viewed.map(|check| check.log.clone()).unwrap_or_default(),
+            sim_status: status(Tool::Simulation),
+            synth_status: status(Tool::Synthesis),
+            lint_status: status(Tool::Lint),
+            error_summary: progress.error_summary.clone(),
+            task_name: sheet.name.clone(),
+            task_kind: sheet.kind,
+            task_description: sheet.description.clone(),
+            step_count: progress.steps,
+            max_steps: MAX_STEPS,
+            last_action: action.map_or("reset".to_owned(), |action| action.to_string()),
+            action_result: action_result.to_owned(),
+            cumulative_reward: total,
+            reward_parts: parts.collect(),
+        };
+        Self { observation, reward: total, done: reward.is_some() }
+    }
+}

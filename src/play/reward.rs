@@ -1,0 +1,55 @@
+//! What a submission earns. It is counted in hundredths, so that 0.94 is 0.94.
+
+use serde::{Deserialize, Serialize};
+
+use super::grade::{Check, Status};
+use super::task::Kind;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Part {
+    pub name: String,
+    pub worth: u32,
+    pub is_earned: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reward {
+    pub parts: Vec<Part>,
+    /// Each costs a hundredth.
+    pub steps: u32,
+}
+
+impl Reward {
+    /// For the results of simulation, lint and synthesis, in that order.
+    pub fn of(kind: Kind, [simulation, lint, synthesis]: &[Check; 3], steps: u32) -> Self {
+        let passes = |check: &Check| check.status == Status::Pass;
+        let compiles = matches!(simulation.status, Status::Pass | Status::Fail);
+        // Code that the testbench cannot use, or that does nothing, is not made worth more by being tidy.
+        let is_design = simulation.status != Status::Error && !synthesis.is_empty;
+        let parts = match kind {
+            Kind::Repair => vec![
+                ("compiles", 20, compiles),
+                ("simulation", 30, passes(simulation)),
+                ("synthesis", 30, is_design && passes(synthesis)),
+                ("lint", 20, is_design && passes(lint)),
+            ],
+            Kind::WriteTest => vec![("catches_the_bug", 100, passes(simulation))],
+        };
+        let parts = parts.into_iter().map(|(name, worth, is_earned)| Part { name: name.to_owned(), worth, is_earned });
+        Self { parts: parts.collect(), steps }
+    }
+
+    /// In hundredths.
+    pub fn earned(&self) -> u32 {
+        self.parts.iter().filter(|part| part.is_earned).map(|part| part.worth).sum()
+    }
+
+    /// In hundredths, and never below 0.
+    pub fn net(&self) -> u32 {
+        self.earned().saturating_sub(self.steps)
+    }
+
+    pub fn total(&self) -> f64 {
+        f64::from(self.net()) / 100.0
+    }
+}

@@ -1,0 +1,110 @@
+//! A person's scores and unfinished episodes, kept in their home folder.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::action::Target;
+use super::episode::{Episode, Progress};
+use super::reward::Reward;
+use super::task::Task;
+use crate::mutant::Digest;
+use crate::store::{atomic, json};
+use crate::tools::home;
+
+const FORMAT: u32 = 1;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Score {
+    pub task: String,
+    /// Seconds since 1970.
+    pub finished: u64,
+    pub reward: Reward,
+}
+
+/// Text that was being typed, and has not yet cost a step.
+pub type Draft = (Target, String);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Unfinished {
+    /// Of the task as it was.
+    task: Digest,
+    progress: Progress,
+    draft: Option<Draft>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Scores {
+    format: u32,
+    /// Oldest first.
+    pub scores: Vec<Score>,
+    /// By the task's name.
+    unfinished: BTreeMap<String, Unfinished>,
+    /// The task that was played last.
+    pub current: Option<String>,
+}
+
+fn path() -> Result<PathBuf> {
+    Ok(home::data().context("there is nowhere to keep scores; set HOME or XDG_DATA_HOME")?.join("play.json"))
+}
+
+impl Scores {
+    pub fn read() -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let path = path()?;
+        if !path.exists() {
+            return Ok(Self::default());
+        }
+        let text = json::read_text(&path)?;
+        json::check_format(&path, json::parse::<Version>(&path, &text)?.format, FORMAT)?;
+        json::parse(&path, &text)
+    }
+
+    /// Stores where `episode` stands, or its score if it is over. What another bitmoth has stored meanwhile stays.
+    pub fn record(episode: &Episode, draft: Option<Draft>) -> Result<Self> {
+        let path = path()?;
+        let lock = || {
+            std::fs::create_dir_all(path.parent().unwrap_or(&path))?;
+            let lock = File::create(path.with_extension("lock"))?;
+            lock.lock().map(|()| lock)
+        };
+        let _lock = lock().with_context(|| format!("cannot write {}", path.display()))?;
+        let (mut scores, name) = (Self { format: FORMAT, ..Self::read()? }, episode.task.name().to_owned());
+        scores.unfinished.remove(&name);
+        match &episode.progress.reward {
+            Some(reward) => {
+                let finished = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs());
+                scores.scores.push(Score { task: name.clone(), finished, reward: reward.clone() });
+            }
+            None if episode.progress.steps == 0 && draft.is_none() => {}
+            None => {
+                _ = scores.unfinished.insert(
+                    name.clone(),
+                    Unfinished { task: episode.task.digest(), progress: episode.progress.clone(), draft },
+                )
+            }
+        }
+        scores.current = Some(name);
+        atomic::write(&path, |out| Ok(serde_json::to_writer_pretty(out, &scores)?))?;
+        Ok(scores)
+    }
+
+    /// In hundredths.
+    pub fn best(&self, task: &str) -> Option<u32> {
+        self.scores.iter().filter(|score| score.task == task).map(|score| score.reward.net()).max()
+    }
+
+    /// The episode of `task` that was left unfinished, unless the task has changed since.
+    pub fn unfinished(&self, task: &Arc<Task>) -> Option<(Episode, Option<Draft>)> {
+        let left = self.unfinished.get(task.name()).filter(|left| left.task == task.digest())?;
+        Some((Episode { task: Arc::clone(task), progress: left.progress.clone() }, left.draft.clone()))
+    }
+}

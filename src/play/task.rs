@@ -1,0 +1,184 @@
+//! A task, and the folder that holds one.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::fault::bad_input;
+use crate::mutant::Digest;
+use crate::store::json;
+use crate::tools::Simulator;
+use crate::verilog::screen::Screened;
+
+pub const SHEET: &str = "task.json";
+pub const BUGGY: &str = "design_buggy.v";
+pub const GOLDEN: &str = "design_golden.v";
+pub const TESTBENCH: &str = "testbench.v";
+/// A testbench that solves a task of the kind `write_test`. It need not be there.
+pub const SOLUTION: &str = "testbench_golden.v";
+pub const FORMAT: u32 = 1;
+/// For a file of a task, and for what a player makes of one.
+pub const LARGEST_FILE: usize = 1 << 20;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// Find the bug in the design
+    #[default]
+    Repair,
+    /// Write a testbench that passes the design and fails its buggy twin
+    WriteTest,
+}
+
+impl Kind {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Repair => "find the bug",
+            Self::WriteTest => "write the test",
+        }
+    }
+}
+
+/// What `task.json` holds.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sheet {
+    pub format: u32,
+    pub name: String,
+    pub kind: Kind,
+    pub difficulty: String,
+    pub description: String,
+    pub bug_type: String,
+    pub hint: String,
+    /// The task holds only in this simulator.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub simulator: Option<Simulator>,
+    /// Seconds that a simulation may take.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<f64>,
+    /// What lint and synthesis say of the reference design is not held against a player.
+    pub allow_reference_warnings: bool,
+    #[serde(deserialize_with = "text_or_lines")]
+    pub expected_sim_output: Vec<String>,
+}
+
+fn text_or_lines<'d, D: serde::Deserializer<'d>>(from: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "`expected_sim_output` has to be a text or a list of lines")]
+    enum Either {
+        Text(String),
+        Lines(Vec<String>),
+    }
+    Ok(match Either::deserialize(from)? {
+        Either::Text(text) => rows(&text),
+        Either::Lines(lines) => rows(&lines.join("\n")),
+    })
+}
+
+/// The lines of a simulation's `output` that count. Verilator's own start with a dash.
+pub fn rows(output: &str) -> Vec<String> {
+    let counts = |line: &&str| !line.is_empty() && !line.starts_with('-') && !line.contains(": $finish called at ");
+    output.lines().map(str::trim).filter(counts).map(str::to_owned).collect()
+}
+
+/// `text` with plain line ends, and one at its end.
+pub fn tidied(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').lines().flat_map(|line| [line, "\n"]).collect()
+}
+
+#[derive(Debug)]
+pub struct Task {
+    pub sheet: Sheet,
+    pub buggy: String,
+    pub golden: String,
+    pub testbench: String,
+    pub solution: Option<String>,
+    pub(super) reference: Arc<Screened>,
+    pub(super) grader: Arc<Screened>,
+    /// The design's module that the testbench instantiates.
+    pub(super) top: String,
+}
+
+impl Task {
+    /// Reads the task in the folder called `place`, whose files `read` gives.
+    pub fn read(place: &std::path::Path, read: impl Fn(&str) -> Option<Result<String>>) -> Result<Self> {
+        let text = |name: &str| {
+            let missing = || {
+                Err(bad_input!(
+                    "{} has no {name}; a task needs {SHEET}, {BUGGY}, {GOLDEN} and {TESTBENCH}",
+                    place.display()
+                ))
+            };
+            read(name).unwrap_or_else(missing).map(|text| tidied(&text))
+        };
+        let path = place.join(SHEET);
+        let mut sheet: Sheet = json::parse(&path, &text(SHEET)?)?;
+        json::check_format(&path, sheet.format, FORMAT)?;
+        if sheet.name.is_empty() {
+            sheet.name = place.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        }
+        let solution = read(SOLUTION).transpose()?.as_deref().map(tidied);
+        let task = Self::new(sheet, text(BUGGY)?, text(GOLDEN)?, text(TESTBENCH)?);
+        let task = task.map_err(|error| bad_input!("{}: {error}", place.display()))?;
+        if task.sheet.kind == Kind::Repair && task.sheet.expected_sim_output.is_empty() {
+            return Err(bad_input!(
+                "{} has no `expected_sim_output`; give the lines that {GOLDEN} makes the testbench print",
+                path.display()
+            ));
+        }
+        Ok(Self { solution, ..task })
+    }
+
+    pub(super) fn new(sheet: Sheet, buggy: String, golden: String, testbench: String) -> Result<Self> {
+        if [&buggy, &golden, &testbench].iter().any(|text| text.len() > LARGEST_FILE) {
+            return Err(bad_input!(
+                "a file is larger than {} MB; make the task from a part of the design",
+                LARGEST_FILE >> 20
+            ));
+        }
+        if sheet.timeout.is_some_and(|seconds| !(0.01..=3600.0).contains(&seconds)) {
+            return Err(bad_input!("`timeout` has to be between 0.01 and 3600 seconds"));
+        }
+        let screen = |name: &str, text: &str| {
+            Screened::of(text).map(Arc::new).map_err(|breach| bad_input!("{name}:{}: {}", breach.line, breach.message))
+        };
+        let (reference, grader) = (screen(GOLDEN, &golden)?, screen(TESTBENCH, &testbench)?);
+        let tested = || reference.modules().map(|(_, name)| name).filter(|name| grader.uses(name));
+        let top = tested().find(|name| !reference.uses(name)).or_else(|| tested().next()).map(str::to_owned);
+        let top = top.ok_or_else(|| bad_input!("{TESTBENCH} instantiates no module of {GOLDEN}"))?;
+        Ok(Self { sheet, buggy, golden, testbench, solution: None, reference, grader, top })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.sheet.name
+    }
+
+    /// The design that a player starts with.
+    pub fn design(&self) -> &str {
+        match self.sheet.kind {
+            Kind::Repair => &self.buggy,
+            Kind::WriteTest => &self.golden,
+        }
+    }
+
+    pub(super) fn patience(&self) -> Duration {
+        Duration::from_secs_f64(self.sheet.timeout.unwrap_or(5.0))
+    }
+
+    /// Changes when the puzzle does.
+    pub fn digest(&self) -> Digest {
+        Digest::of(&self.buggy).and(&self.golden).and(&self.testbench)
+    }
+
+    /// The reference answer as a diff; for a test that has none, the bug that it was to catch.
+    pub fn answer(&self) -> String {
+        let (name, from, to) = match (self.sheet.kind, &self.solution) {
+            (Kind::Repair, _) => ("design.v", &self.buggy, &self.golden),
+            (Kind::WriteTest, Some(solution)) => (TESTBENCH, &self.testbench, solution),
+            (Kind::WriteTest, None) => ("design.v", &self.golden, &self.buggy),
+        };
+        similar::TextDiff::from_lines(from, to).unified_diff().header(name, name).to_string()
+    }
+}

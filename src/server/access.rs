@@ -1,0 +1,65 @@
+//! Who may talk to the server.
+
+use std::net::IpAddr;
+
+use axum::http::{HeaderMap, StatusCode, Uri, header};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+#[derive(Debug, Default)]
+pub struct Access {
+    pub token: Option<String>,
+    /// Web pages that may connect, such as `https://lab.example`.
+    pub origins: Vec<String>,
+}
+
+/// Takes as long wherever the two differ.
+fn is_same_secret(given: &[u8], secret: &[u8]) -> bool {
+    given.len() == secret.len()
+        && given.iter().zip(secret).fold(0, |differences, (left, right)| differences | left ^ right) == 0
+}
+
+/// A bearer token, or the password of basic authentication, which a client can carry in its URL.
+fn credential(authorization: &str) -> Option<Vec<u8>> {
+    let (scheme, value) = authorization.split_once(' ')?;
+    if scheme.eq_ignore_ascii_case("bearer") {
+        return Some(value.trim().into());
+    }
+    let pair = BASE64_STANDARD.decode(value.trim()).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
+    pair.splitn(2, |&byte| byte == b':').nth(1).map(<[u8]>::to_vec)
+}
+
+/// Some client libraries send the server's own address as their origin. A name other than
+/// `localhost` does not count, since a page can make its own name lead here.
+fn is_own(origin: &str, host: Option<&str>) -> bool {
+    origin.parse::<Uri>().ok().and_then(|uri| uri.into_parts().authority).is_some_and(|authority| {
+        let name = authority.host().trim_matches(['[', ']']);
+        Some(authority.as_str()) == host && (name == "localhost" || name.parse::<IpAddr>().is_ok())
+    })
+}
+
+impl Access {
+    /// Why a request is turned away, if it is.
+    pub fn refusal(&self, path: &str, headers: &HeaderMap) -> Option<(StatusCode, &'static str)> {
+        let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+        let is_foreign = |origin: &str| {
+            !is_own(origin, text(header::HOST))
+                && !self.origins.iter().any(|allowed| allowed.trim_end_matches('/') == origin)
+        };
+        if text(header::ORIGIN).is_some_and(is_foreign) {
+            return Some((
+                StatusCode::FORBIDDEN,
+                "a web page may not connect; start the server with --allow-origin to let it",
+            ));
+        }
+        // A container's health check has no token.
+        let token = self.token.as_ref().filter(|_| path != "/health")?;
+        let is_known = text(header::AUTHORIZATION)
+            .and_then(credential)
+            .is_some_and(|given| is_same_secret(&given, token.as_bytes()));
+        (!is_known).then_some((
+            StatusCode::UNAUTHORIZED,
+            "this server needs its token; send the header `Authorization: Bearer TOKEN`",
+        ))
+    }
+}

@@ -1,0 +1,50 @@
+//! Logs episodes for training: one line of JSON for each reset and each step.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use crate::fault::bad_input;
+use crate::play::{Action, Step};
+
+const FORMAT: u32 = 1;
+
+pub struct Journal {
+    file: Mutex<File>,
+    path: PathBuf,
+}
+
+impl Journal {
+    /// What the file holds already stays.
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = File::options()
+            .create(true)
+            .append(true)
+            .open(path)
+            .map_err(|error| bad_input!("cannot write the log {}: {error}", path.display()))?;
+        Ok(Self { file: Mutex::new(file), path: path.to_owned() })
+    }
+
+    /// A reset has no `action`.
+    pub fn add(&self, episode_id: &str, action: Option<&Action>, step: &Step) -> Result<()> {
+        #[derive(Serialize)]
+        struct Line<'l> {
+            format: u32,
+            episode_id: &'l str,
+            action: Option<&'l Action>,
+            #[serde(flatten)]
+            step: &'l Step,
+        }
+        let mut line = serde_json::to_vec(&Line { format: FORMAT, episode_id, action, step })?;
+        line.push(b'\n');
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let length = file.metadata().map(|metadata| metadata.len());
+        // Half a line would spoil the next one too.
+        let written = file.write_all(&line).inspect_err(|_| _ = length.and_then(|length| file.set_len(length)));
+        written.with_context(|| format!("cannot write the log {}", self.path.display()))
+    }
+}

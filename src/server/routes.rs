@@ -1,0 +1,145 @@
+//! The HTTP routes. They keep no state: each request is an episode of its own.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::rejection::BytesRejection;
+use axum::extract::{DefaultBodyLimit, Request, State, WebSocketUpgrade};
+use axum::http::StatusCode;
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use schemars::schema_for;
+use serde_json::{Value, json};
+
+use super::session::{self, Code, Refusal, Reset, Session};
+use super::{LARGEST_MESSAGE, Shared, socket};
+use crate::play::{Action, Observation, Step};
+
+const DESCRIPTION: &str = "Repair buggy Verilog with Verilator and Yosys, in at most twenty steps, for a reward.";
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The version of OpenEnv's HTTP interface, which its validator reads from `info.version`.
+const PROTOCOL: &str = "1.0.0";
+
+type Given = State<Arc<Shared>>;
+
+pub fn router(shared: Arc<Shared>) -> Router {
+    let schemas = || json!({"action": schema_for!(Action), "observation": schema_for!(Observation), "state": schema_for!(session::State)});
+    Router::new()
+        .route("/ws", get(upgrade))
+        .route("/reset", post(reset))
+        .route("/step", post(step))
+        .route("/state", get(async || Json(session::State::default())))
+        .route("/health", get(async || Json(json!({"status": "healthy"}))))
+        .route(
+            "/metadata",
+            get(async || Json(json!({"name": "bitmoth", "description": DESCRIPTION, "version": VERSION}))),
+        )
+        .route("/schema", get(async move || Json(schemas())))
+        .route("/tasks", get(tasks))
+        .route("/openapi.json", get(async || Json(openapi())))
+        .route("/mcp", post(mcp))
+        .fallback(async || (StatusCode::NOT_FOUND, Json(json!({"detail": "no such route; /openapi.json lists them"}))))
+        .layer(DefaultBodyLimit::max(LARGEST_MESSAGE))
+        .layer(middleware::from_fn_with_state(Arc::clone(&shared), admit))
+        .with_state(shared)
+}
+
+async fn admit(State(shared): Given, request: Request, next: Next) -> Response {
+    match shared.server.access.refusal(request.uri().path(), request.headers()) {
+        Some((status, detail)) => (status, Json(json!({"detail": detail}))).into_response(),
+        None => next.run(request).await,
+    }
+}
+
+async fn upgrade(State(shared): Given, upgrade: WebSocketUpgrade) -> Response {
+    // The protocol cannot skip a message, so one that is far too large ends the connection.
+    let largest = 8 * LARGEST_MESSAGE;
+    upgrade
+        .read_buffer_size(16 << 10)
+        .max_message_size(largest)
+        .max_frame_size(largest)
+        .on_upgrade(|socket| socket::converse(socket, shared))
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let status = if self.code == Code::ExecutionError {
+            StatusCode::INTERNAL_SERVER_ERROR
+        } else {
+            StatusCode::UNPROCESSABLE_ENTITY
+        };
+        (status, Json(json!({"detail": [{"loc": ["body"], "msg": self.message, "type": self.code}]}))).into_response()
+    }
+}
+
+fn read(body: Result<Bytes, BytesRejection>) -> Result<Value, Refusal> {
+    let too_large = |error| {
+        Refusal::new(Code::ValidationError, format!("{error}; a body may have at most {LARGEST_MESSAGE} bytes"))
+    };
+    match &*body.map_err(too_large)? {
+        [] => Ok(Value::Null),
+        body => serde_json::from_slice(body)
+            .map_err(|error| Refusal::new(Code::InvalidJson, format!("the body is not JSON: {error}"))),
+    }
+}
+
+async fn reset(State(shared): Given, body: Result<Bytes, BytesRejection>) -> Result<Json<Step>, Refusal> {
+    Session::new(&shared.server).reset(read(body)?).map(Json)
+}
+
+/// The first step of a new episode, whose task is named beside the action as for a reset.
+async fn step(State(shared): Given, body: Result<Bytes, BytesRejection>) -> Result<Json<Step>, Refusal> {
+    let (mut body, mut session) = (read(body)?, Session::new(&shared.server));
+    let action = body
+        .get_mut("action")
+        .map(Value::take)
+        .ok_or_else(|| Refusal::new(Code::ValidationError, "the body needs an `action`"))?;
+    session.reset(body)?;
+    session.step(action).await.map(Json)
+}
+
+async fn tasks(State(shared): Given) -> Json<Value> {
+    let sheets = shared.server.library.tasks.iter().map(|task| &task.sheet);
+    Json(sheets.map(|sheet| json!({"name": sheet.name, "kind": sheet.kind, "difficulty": sheet.difficulty, "description": sheet.description})).collect())
+}
+
+/// OpenEnv asks every environment for this route. An episode needs a session, so it offers no tools.
+async fn mcp(body: Result<Bytes, BytesRejection>) -> Json<Value> {
+    let request = read(body).unwrap_or_default();
+    let (key, value) = match request["method"].as_str() {
+        Some("tools/list") => ("result", json!({"tools": []})),
+        Some(_) => ("error", json!({"code": -32601, "message": "this environment has no MCP tools; play on /ws"})),
+        None => ("error", json!({"code": -32600, "message": "the request has no `method`"})),
+    };
+    Json(json!({"jsonrpc": "2.0", "id": request["id"], key: value}))
+}
+
+fn openapi() -> Value {
+    let mut schemas = schemars::generate::SchemaSettings::draft2020_12()
+        .with(|settings| settings.definitions_path = "/components/schemas".into())
+        .into_generator();
+    let content = |schema: Value| json!({"application/json": {"schema": schema}});
+    let (answer, reset) = (schemas.subschema_for::<Step>().to_value(), schemas.subschema_for::<Reset>().to_value());
+    let step =
+        json!({"allOf": [reset], "required": ["action"], "properties": {"action": schemas.subschema_for::<Action>()}});
+    let responses = json!({"200": {"description": "What came of it", "content": content(answer)}, "422": {"description": "Bad input"}});
+    let posted = |summary: &str, body: Value| json!({"post": {"summary": summary, "requestBody": {"content": content(body)}, "responses": responses}});
+    let plain = |method: &str, summary: &str| json!({method: {"summary": summary, "responses": {"200": {"description": summary}}}});
+    json!({
+        "openapi": "3.1.0",
+        "info": {"title": "bitmoth", "description": DESCRIPTION, "version": PROTOCOL},
+        "paths": {
+            "/reset": posted("The start of an episode", reset),
+            "/step": posted("The first step of a new episode; whole episodes are played on the WebSocket /ws", step),
+            "/state": plain("get", "The state of no episode"),
+            "/health": plain("get", "Whether the server is up"),
+            "/metadata": plain("get", "The environment's name and version"),
+            "/schema": plain("get", "The schemas of an action, an observation and a state"),
+            "/tasks": plain("get", "The tasks"),
+            "/mcp": plain("post", "JSON-RPC, with no tools"),
+        },
+        "components": {"schemas": schemas.take_definitions(true)},
+    })
+}

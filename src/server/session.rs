@@ -1,0 +1,123 @@
+//! One client's episode, whichever way its requests come.
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::Server;
+use crate::fault::Fault;
+use crate::play::{Action, Episode, Step};
+use crate::tools::text::excerpt;
+
+/// OpenEnv's names for what can go wrong.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Code {
+    InvalidJson,
+    UnknownType,
+    ValidationError,
+    ExecutionError,
+    CapacityReached,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Refusal {
+    pub message: String,
+    pub code: Code,
+}
+
+impl Refusal {
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { message: message.into(), code }
+    }
+}
+
+impl From<anyhow::Error> for Refusal {
+    fn from(error: anyhow::Error) -> Self {
+        let is_theirs = matches!(error.downcast_ref(), Some(Fault::Input(_)));
+        Self::new(if is_theirs { Code::ValidationError } else { Code::ExecutionError }, format!("{error:#}"))
+    }
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+pub struct Reset {
+    /// With none, a task is drawn.
+    task_name: Option<String>,
+    /// The same seed draws the same task.
+    seed: Option<u64>,
+    episode_id: Option<String>,
+}
+
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct State {
+    episode_id: Option<String>,
+    step_count: u32,
+}
+
+/// `data` as the `subject` that it should be.
+fn read<T: DeserializeOwned>(subject: &str, data: Value) -> Result<T, Refusal> {
+    let data = if data.is_null() { Value::Object(Default::default()) } else { data };
+    serde_json::from_value(data).map_err(|error| {
+        // The message may quote the client's text, of any length, and ends with what was expected.
+        let message = error.to_string();
+        let (found, expected) = message.rsplit_once(", expected").unwrap_or((&message, ""));
+        let expected = if expected.is_empty() { String::new() } else { format!(", expected{expected}") };
+        Refusal::new(Code::ValidationError, format!("bad {subject}: {}{expected}", excerpt(found)))
+    })
+}
+
+pub struct Session<'s> {
+    server: &'s Server,
+    /// With its id.
+    episode: Option<(String, Episode)>,
+}
+
+impl<'s> Session<'s> {
+    pub fn new(server: &'s Server) -> Self {
+        Self { server, episode: None }
+    }
+
+    pub fn reset(&mut self, data: Value) -> Result<Step, Refusal> {
+        let Reset { task_name, seed, episode_id } = read("reset", data)?;
+        if [&task_name, &episode_id].into_iter().flatten().any(|text| text.len() > 255) {
+            return Err(Refusal::new(Code::ValidationError, "`task_name` and `episode_id` may have at most 255 bytes"));
+        }
+        let task = match task_name.filter(|name| !name.is_empty()) {
+            Some(name) => self.server.library.find(&name)?,
+            None => self.server.library.draw(seed.unwrap_or_else(|| Uuid::new_v4().as_u64_pair().0))?,
+        };
+        let (id, episode) = (episode_id.unwrap_or_else(|| Uuid::new_v4().to_string()), Episode::start(task));
+        let step = Step::after(&episode, None, &format!("Started {}.", episode.task.name()));
+        self.keep(id, episode, None, step)
+    }
+
+    pub async fn step(&mut self, data: Value) -> Result<Step, Refusal> {
+        let action: Action = read("action", data)?;
+        let (id, mut episode) = match &self.episode {
+            None => return Err(Refusal::new(Code::ExecutionError, "there is no episode yet; start one with `reset`")),
+            Some((_, episode)) if episode.progress.reward.is_some() => {
+                return Err(Refusal::new(Code::ExecutionError, "the episode is over; start another with `reset`"));
+            }
+            Some(current) => current.clone(),
+        };
+        let step = episode.step(&action, &self.server.lab, &|_, _| {}).await?;
+        self.keep(id, episode, Some(&action), step)
+    }
+
+    /// A step that cannot be logged is not taken, so the log misses none.
+    fn keep(&mut self, id: String, episode: Episode, action: Option<&Action>, step: Step) -> Result<Step, Refusal> {
+        self.server.journal.iter().try_for_each(|journal| journal.add(&id, action, &step))?;
+        self.episode = Some((id, episode));
+        Ok(step)
+    }
+
+    pub fn state(&self) -> State {
+        let state = |(id, episode): &(String, Episode)| State {
+            episode_id: Some(id.clone()),
+            step_count: episode.progress.steps,
+        };
+        self.episode.as_ref().map(state).unwrap_or_default()
+    }
+}

@@ -1,0 +1,213 @@
+//! A preprocessor that reads no file, pastes no tokens and has a budget. Lines keep their numbers.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Breach;
+use super::lexer::{Class, Token, lex};
+
+const DEEPEST: usize = 32;
+/// How many tokens and bytes all of a file's macros may make.
+const BUDGET: usize = 4 << 20;
+/// Macros that tell one tool from another.
+const TOOL_MACROS: &[&str] = &["verilator", "verilator3", "synthesis", "yosys", "__icarus__", "formal", "simulation"];
+
+struct Macro<'t> {
+    parameters: Option<Vec<&'t str>>,
+    body: Vec<Token<'t>>,
+}
+
+/// One `ifdef`.
+struct Branch {
+    is_active: bool,
+    /// An earlier branch was active, or none can be.
+    is_spent: bool,
+}
+
+#[derive(Default)]
+struct Expander<'t> {
+    macros: HashMap<&'t str, Rc<Macro<'t>>>,
+    branches: Vec<Branch>,
+    out: String,
+    spent: usize,
+    asks_for_tool: Option<Breach>,
+}
+
+/// `text` without comments, macros and conditions, and the first condition that asks which tool is reading.
+pub fn expand(text: &str) -> Result<(String, Option<Breach>), Breach> {
+    let (tokens, mut expander) = (lex(text), Expander::default());
+    expander.file(&tokens)?;
+    match tokens.last().filter(|_| !expander.branches.is_empty()) {
+        Some(last) => Err(Breach::new(last.line, "an `ifdef has no `endif")),
+        None => Ok((expander.out, expander.asks_for_tool)),
+    }
+}
+
+/// Takes the next token that is not blank, if it is a word.
+fn take_name<'t>(rest: &mut &[Token<'t>], after: &Token<'_>) -> Result<&'t str, Breach> {
+    match rest.iter().position(|token| token.class != Class::Space) {
+        Some(at) if rest[at].class == Class::Word => {
+            let name = rest[at].text;
+            *rest = &rest[at + 1..];
+            Ok(name)
+        }
+        _ => Err(Breach::new(after.line, format!("{} needs a name after it", after.text))),
+    }
+}
+
+fn take_line<'r, 't>(rest: &mut &'r [Token<'t>]) -> &'r [Token<'t>] {
+    let line;
+    (line, *rest) = rest.split_at(rest.iter().position(|token| token.class == Class::Newline).unwrap_or(rest.len()));
+    line
+}
+
+/// Takes `(a, b)`, and gives what stands between its commas.
+fn take_arguments<'r, 't>(rest: &mut &'r [Token<'t>]) -> Option<Vec<&'r [Token<'t>]>> {
+    let open = rest.iter().position(|token| !token.is_blank()).filter(|&at| rest[at].text == "(")?;
+    let (mut arguments, mut from, mut depth) = (Vec::new(), open + 1, 0);
+    for at in open..rest.len() {
+        match rest[at].text {
+            "(" | "[" | "{" => depth += 1,
+            ")" | "]" | "}" => depth -= 1,
+            "," if depth == 1 => arguments.push(&rest[std::mem::replace(&mut from, at + 1)..at]),
+            _ => {}
+        }
+        if depth == 0 {
+            arguments.push(&rest[from..at]);
+            *rest = &rest[at + 1..];
+            return Some(arguments);
+        }
+    }
+    None
+}
+
+impl<'t> Expander<'t> {
+    fn is_active(&self) -> bool {
+        self.branches.last().is_none_or(|branch| branch.is_active)
+    }
+
+    fn file(&mut self, mut rest: &[Token<'t>]) -> Result<(), Breach> {
+        while let Some(token) = rest.split_off_first() {
+            let mut lines = token.text.matches('\n').count();
+            match token.class {
+                Class::Directive => {
+                    let before = rest;
+                    self.directive(token, &mut rest)?;
+                    lines =
+                        before[..before.len() - rest.len()].iter().map(|used| used.text.matches('\n').count()).sum();
+                }
+                Class::Comment
+                    if token.text.starts_with("/*") && (token.text.len() < 4 || !token.text.ends_with("*/")) =>
+                {
+                    return Err(Breach::new(token.line, "a comment is not closed"));
+                }
+                _ if lines > 0 || !self.is_active() => {}
+                // Spaces of the same width keep the columns.
+                Class::Comment | Class::Space => self.out.extend(token.text.chars().map(|_| ' ')),
+                _ => self.out.push_str(token.text),
+            }
+            self.out.extend(std::iter::repeat_n('\n', lines));
+        }
+        Ok(())
+    }
+
+    fn directive(&mut self, token: &Token<'t>, rest: &mut &[Token<'t>]) -> Result<(), Breach> {
+        static SETTING: LazyLock<Regex> = crate::pattern!(
+            r"^`(?:timescale(?:\s*/?\s*10?0?\s*[munpf]?s){2}|default_nettype\s+(?:none|wire)|resetall)\s*$"
+        );
+        let stray = || Breach::new(token.line, format!("{} has no `ifdef before it", token.text));
+        match token.text {
+            "`ifdef" | "`ifndef" => {
+                let is_active = self.is_defined(take_name(rest, token)?, token) == (token.text == "`ifdef");
+                let is_dead = !self.is_active();
+                self.branches.push(Branch { is_active: is_active && !is_dead, is_spent: is_active || is_dead });
+            }
+            "`elsif" | "`else" => {
+                let holds = token.text == "`else" || self.is_defined(take_name(rest, token)?, token);
+                let branch = self.branches.last_mut().ok_or_else(stray)?;
+                *branch = Branch { is_active: holds && !branch.is_spent, is_spent: holds || branch.is_spent };
+            }
+            "`endif" => _ = self.branches.pop().ok_or_else(stray)?,
+            _ if !self.is_active() => {}
+            "`define" => self.define(token, rest)?,
+            "`undef" => _ = self.macros.remove(take_name(rest, token)?),
+            // Some tools skip the rest of such a line, so nothing else may stand on it.
+            "`timescale" | "`default_nettype" | "`resetall" => {
+                let words = take_line(rest).iter().map(|word| if word.is_blank() { " " } else { word.text });
+                let line: String = [token.text].into_iter().chain(words).collect();
+                if !SETTING.is_match(&line) {
+                    return Err(Breach::new(
+                        token.line,
+                        format!("{} needs its usual form, and the line to itself", token.text),
+                    ));
+                }
+                self.out.push_str(&line);
+            }
+            _ => self.substitute(token, rest, token.line, 0)?,
+        }
+        // What stood on both sides of a directive stays apart.
+        self.out.push(' ');
+        Ok(())
+    }
+
+    fn is_defined(&mut self, name: &str, asking: &Token<'_>) -> bool {
+        if TOOL_MACROS.contains(&name.to_ascii_lowercase().as_str()) {
+            let message = format!("{} {name} shows the simulator and the synthesiser different code", asking.text);
+            self.asks_for_tool.get_or_insert(Breach::new(asking.line, message));
+        }
+        self.macros.contains_key(name)
+    }
+
+    fn define(&mut self, token: &Token<'t>, rest: &mut &[Token<'t>]) -> Result<(), Breach> {
+        let name = take_name(rest, token)?;
+        let mut body = take_line(rest);
+        let parameter = |tokens: &[Token<'t>]| match Vec::from_iter(tokens.iter().filter(|token| !token.is_blank()))[..]
+        {
+            [only] if only.class == Class::Word => Some(only.text),
+            _ => None,
+        };
+        let parameters = body.first().filter(|first| first.text == "(").map(|_| {
+            let names = take_arguments(&mut body).and_then(|names| names.into_iter().map(parameter).collect());
+            names.ok_or_else(|| Breach::new(token.line, format!("the parameters of `{name} have to be plain names")))
+        });
+        self.macros.insert(name, Rc::new(Macro { parameters: parameters.transpose()?, body: body.to_vec() }));
+        Ok(())
+    }
+
+    /// Writes out the use of a macro, which stands on `line` of the file.
+    fn substitute(&mut self, used: &Token<'t>, rest: &mut &[Token<'t>], line: u32, depth: usize) -> Result<(), Breach> {
+        let name = used.text;
+        let found = self.macros.get(&name[1..]).cloned().ok_or_else(|| match name {
+            "`include" => Breach::new(line, "`include reads another file, which is not allowed"),
+            _ => Breach::new(line, format!("{name} is neither a macro of this file nor a directive that is allowed")),
+        })?;
+        let parameters = found.parameters.as_deref().unwrap_or_default();
+        let arguments = if found.parameters.is_some() { take_arguments(rest).unwrap_or_default() } else { Vec::new() };
+        if arguments.len() != parameters.len() {
+            return Err(Breach::new(line, format!("{name} takes {} arguments", parameters.len())));
+        }
+        let (mut body, too_much) = (Vec::new(), || Breach::new(line, format!("{name} expands to too much code")));
+        for token in &found.body {
+            let argument = parameters.iter().position(|parameter| *parameter == token.text).map(|at| arguments[at]);
+            let tokens = argument.unwrap_or(std::slice::from_ref(token));
+            self.spent += 1 + parameters.len() + tokens.iter().map(|token| token.text.len()).sum::<usize>();
+            if self.spent > BUDGET || depth > DEEPEST {
+                return Err(too_much());
+            }
+            body.extend_from_slice(tokens);
+        }
+        let mut body = body.as_slice();
+        self.out.push(' ');
+        while let Some(token) = body.split_off_first() {
+            match token.class {
+                Class::Directive => self.substitute(token, &mut body, line, depth + 1)?,
+                _ => self.out.push_str(if token.is_blank() { " " } else { token.text }),
+            }
+        }
+        self.out.push(' ');
+        Ok(())
+    }
+}

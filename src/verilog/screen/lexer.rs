@@ -1,0 +1,66 @@
+//! Cuts untrusted code into tokens, more finely than any tool does, so that nothing can hide inside one.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    Space,
+    Newline,
+    /// A backslash at the end of a line.
+    Continuation,
+    Comment,
+    String,
+    /// A name, a keyword or a number.
+    Word,
+    /// `$display`.
+    System,
+    /// A directive or the use of a macro.
+    Directive,
+    /// Any other character.
+    Sign,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Token<'t> {
+    pub class: Class,
+    pub text: &'t str,
+    pub start: usize,
+    pub line: u32,
+}
+
+impl Token<'_> {
+    pub fn is_blank(&self) -> bool {
+        matches!(self.class, Class::Space | Class::Newline | Class::Continuation | Class::Comment)
+    }
+
+    pub fn end(&self) -> usize {
+        self.start + self.text.len()
+    }
+}
+
+/// Every character is in exactly one token. The quote of a string that is not closed is a sign.
+pub fn lex(text: &str) -> Vec<Token<'_>> {
+    static TOKEN: LazyLock<Regex> = crate::pattern!(
+        r#"[ \t\r\x0c]+|\\[ \t\r]*\n|//[^\n]*|(?s:/\*.*?(?:\*/|\z))|"(?:[^"\\\n]|\\[^\n])*"|\w+|\$\w(?:\w|\$)*|`\w+|(?s:.)"#
+    );
+    let mut line = 1;
+    let tokens = TOKEN.find_iter(text).map(|found| {
+        let class = match found.as_str().as_bytes() {
+            [b'\n'] => Class::Newline,
+            [b' ' | b'\t' | b'\r' | 0x0c, ..] => Class::Space,
+            [b'\\', _, ..] => Class::Continuation,
+            [b'/', _, ..] => Class::Comment,
+            [b'"', _, ..] => Class::String,
+            [b'$', _, ..] => Class::System,
+            [b'`', _, ..] => Class::Directive,
+            [first, ..] if first.is_ascii_alphanumeric() || *first == b'_' => Class::Word,
+            _ => Class::Sign,
+        };
+        let token = Token { class, text: found.as_str(), start: found.start(), line };
+        line += found.as_str().matches('\n').count() as u32;
+        token
+    });
+    tokens.collect()
+}

@@ -1,0 +1,278 @@
+//! Makes untrusted code safe to give to a tool: it can start no command, touch no file and hold no C++.
+//!
+//! The tools never see the text as it was written. They all get one copy, in which macros are expanded, and
+//! comments and attributes are blanked. What is checked is that copy, and only what is known to be harmless passes.
+
+mod expand;
+mod lexer;
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use lexer::{Class, Token, lex};
+
+/// System functions that only compute, and that a synthesiser knows.
+const PURE: &str = "signed unsigned clog2 bits size left right low high dimensions increment countones countbits \
+    onehot onehot0 rtoi itor ceil floor pow sqrt ln log10 exp";
+/// System tasks that concern only the simulation itself.
+const SIMULATED: &str = "display displayb displayh displayo write writeb writeh writeo strobe monitor monitoron \
+    monitoroff finish stop fatal error warning info time stime realtime timeformat random urandom urandom_range \
+    sformat sformatf swrite sscanf isunknown past rose fell stable changed sampled cast typename realtobits bitstoreal \
+    sin cos test$plusargs value$plusargs";
+
+/// Something in the code that is not allowed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Breach {
+    pub line: u32,
+    pub message: String,
+}
+
+impl Breach {
+    pub fn new(line: u32, message: impl Into<String>) -> Self {
+        Self { line, message: message.into() }
+    }
+}
+
+/// Code that is safe to compile and run.
+#[derive(Debug)]
+pub struct Screened {
+    text: String,
+    /// Each token's place in `text`, and its line.
+    tokens: Vec<(Range<usize>, u32)>,
+    /// A comment or a condition that was meant to show one tool other code than the next.
+    pub two_faced: Option<Breach>,
+}
+
+fn is_listed(list: &str, system: &str) -> bool {
+    list.split_whitespace().any(|name| system.strip_prefix('$') == Some(name))
+}
+
+/// Whether `system`, such as `$clog2`, means the same in simulation and in synthesis.
+pub fn is_pure(system: &str) -> bool {
+    is_listed(PURE, system)
+}
+
+/// The comments that make some tool pass over code, each with its line.
+pub fn switches(text: &str) -> Vec<(Range<usize>, u32)> {
+    static SWITCH: LazyLock<Regex> = crate::pattern!(r"(?i)^/[/*]\s*(?:\w+\s+)?(?:translate|synthesis)[_ ]o(?:n|ff)\b");
+    let found = lex(text).into_iter().filter(|token| token.class == Class::Comment && SWITCH.is_match(token.text));
+    found.map(|token| (token.start..token.end(), token.line)).collect()
+}
+
+/// Why `token` may not be given to a tool, if there is a reason. `before` is the last one that is not blank.
+fn danger(token: &Token<'_>, before: Option<&Token<'_>>) -> Option<String> {
+    let text = token.text;
+    let touches = |class| before.is_some_and(|before| before.class == class && before.end() == token.start);
+    Some(match token.class {
+        // Tools disagree on where such a token starts.
+        Class::System if touches(Class::Word) => "a `$` within a name or a number is not allowed".to_owned(),
+        Class::System if !is_pure(text) && !is_listed(SIMULATED, text) && !text.starts_with("$dump") => {
+            format!("{text} is not allowed: code may not run commands, use files or embed C++")
+        }
+        Class::String
+            if before.is_some_and(|before| before.text.ends_with("import") || before.text.ends_with("export")) =>
+        {
+            "DPI is not allowed: code may not call C".to_owned()
+        }
+        Class::String
+            if touches(Class::String)
+                || text.contains(|letter: char| letter == '`' || letter.is_control() && letter != '\t') =>
+        {
+            "a string may not have triple quotes, a backtick or a control code".to_owned()
+        }
+        Class::Sign if text == "\"" => "a string is not closed on its line".to_owned(),
+        Class::Sign if text == "\\" => "escaped names are not allowed".to_owned(),
+        Class::Sign if text == "`" => "a macro may not paste tokens or make strings".to_owned(),
+        Class::Sign if !text.bytes().all(|byte| byte.is_ascii_graphic()) => {
+            format!("the character {:?} has no meaning outside a comment or a string", text.chars().next()?)
+        }
+        Class::Comment => "a macro may not make a comment".to_owned(),
+        Class::Directive if !matches!(text, "`timescale" | "`default_nettype" | "`resetall") => {
+            format!("{text} is not allowed")
+        }
+        _ => return None,
+    })
+}
+
+/// How many of the `tokens`, from the first, are an attribute or a call that writes waves.
+fn dropped(tokens: &[Token<'_>]) -> usize {
+    let is_sign = |pair: &[Token<'_>], texts: [&str; 2]| matches!(pair, [left, right, ..] if [left.text, right.text] == texts && left.end() == right.start);
+    match tokens {
+        [first, ..] if first.text.starts_with("$dump") => tokens.iter().take_while(|token| token.text != ";").count(),
+        [_, _, third, ..] if is_sign(tokens, ["(", "*"]) && third.text != ")" => {
+            (2..tokens.len()).find(|&at| is_sign(&tokens[at..], ["*", ")"])).map_or(tokens.len(), |at| at + 2)
+        }
+        _ => 0,
+    }
+}
+
+impl Screened {
+    pub fn of(written: &str) -> Result<Self, Breach> {
+        let (expanded, asks_for_tool) = expand::expand(written)?;
+        let all: Vec<_> =
+            lex(&expanded).into_iter().filter(|token| !token.is_blank() || token.class == Class::Comment).collect();
+        let (mut text, mut kept, mut rest) = (expanded.clone(), Vec::<&Token<'_>>::new(), all.as_slice());
+        while let Some(token) = rest.first() {
+            let blanked = dropped(rest);
+            for token in &rest[..blanked] {
+                text.replace_range(token.start..token.end(), &" ".repeat(token.text.len()));
+            }
+            if blanked == 0 {
+                danger(token, kept.last().copied()).map_or(Ok(()), |message| Err(Breach::new(token.line, message)))?;
+                kept.push(token);
+            }
+            rest = &rest[blanked.max(1)..];
+        }
+        let switched = switches(written)
+            .into_iter()
+            .next()
+            .map(|(_, line)| Breach::new(line, "this comment hides code from the synthesiser"));
+        let tokens = kept.into_iter().map(|token| (token.start..token.end(), token.line)).collect();
+        Ok(Self { text, tokens, two_faced: asks_for_tool.or(switched) })
+    }
+
+    /// What the tools are given.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The token at `position`, or nothing beyond either end. Each sign is a token of its own.
+    pub fn word(&self, position: usize) -> &str {
+        self.tokens.get(position).map_or("", |(range, _)| &self.text[range.clone()])
+    }
+
+    /// The token that stands `back` before `position`.
+    pub fn before(&self, position: usize, back: usize) -> &str {
+        position.checked_sub(back).map_or("", |position| self.word(position))
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = (usize, &str)> {
+        (0..self.tokens.len()).map(|position| (position, self.word(position)))
+    }
+
+    pub fn line(&self, position: usize) -> u32 {
+        self.tokens.get(position).map_or(1, |(_, line)| *line)
+    }
+
+    /// The position after the brackets that open at `position`.
+    pub fn after_brackets(&self, position: usize) -> usize {
+        let mut depth = 0;
+        let closes = |at: &usize| {
+            match self.word(*at) {
+                "(" | "[" | "{" => depth += 1,
+                ")" | "]" | "}" => depth -= 1,
+                _ => {}
+            }
+            depth <= 0
+        };
+        (position..self.tokens.len()).find(closes).map_or(self.tokens.len(), |at| at + 1)
+    }
+
+    /// The modules that it declares, each with the position of its name.
+    pub fn modules(&self) -> impl Iterator<Item = (usize, &str)> {
+        let opens = |word: &str| matches!(word, "module" | "macromodule" | "program" | "interface" | "primitive");
+        let has_lifetime = |word: &str| matches!(word, "automatic" | "static");
+        self.words().filter(move |&(at, word)| {
+            !has_lifetime(word) && opens(self.before(at, if has_lifetime(self.before(at, 1)) { 2 } else { 1 }))
+        })
+    }
+
+    /// Whether it names `module` other than to declare it.
+    pub fn uses(&self, module: &str) -> bool {
+        let is_use = |at| matches!(self.word(at + 1).as_bytes(), [b'#' | b'_' | b'a'..=b'z' | b'A'..=b'Z', ..]);
+        let is_declared = |at| {
+            matches!(self.before(at, 1), "module" | "automatic" | "interface" | "endmodule")
+                || self.before(at, 2) == "endmodule" && self.before(at, 1) == ":"
+        };
+        self.words().any(|(at, word)| word == module && is_use(at) && !is_declared(at))
+    }
+
+    /// The first module that nothing in it instantiates.
+    pub fn top(&self) -> Option<&str> {
+        self.modules().map(|(_, name)| name).find(|name| !self.uses(name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn squeezed(text: &str) -> String {
+        Screened::of(text)
+            .unwrap()
+            .text()
+            .lines()
+            .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+
+    #[test]
+    fn macros_and_conditions_are_resolved_on_their_lines() {
+        let text = "`define W 8\n`define MAX(a, b) ((a) > (b) \\\n ? a : b)\n`ifdef W\nx = `MAX(`W,\n {y, z});\n`else\nno\n`endif\nlast";
+        assert_eq!(squeezed(text), "\n\n\n\nx = (( 8 ) > ( {y, z}) ? 8 : {y, z})\n;\n\n\n\nlast");
+    }
+
+    #[test]
+    fn no_tool_sees_a_comment_an_attribute_or_a_dump() {
+        let text =
+            "/* verilator lint_off WIDTH */ (* blackbox *) always @(*) $dumpfile(\"/x;y\"); // synopsys full_case";
+        assert_eq!(squeezed(text), "always @(*) ;");
+    }
+
+    #[test]
+    fn every_way_out_is_refused() {
+        let bomb: String = (0..30).map(|level| format!("`define M{level} `M{0} `M{0}\n", level + 1)).collect();
+        let attempts = [
+            ("initial $system(\"id\");", "$system is not allowed"),
+            ("$readmemh(\"/etc/passwd\", m);", "$readmemh"),
+            ("$c(\"exit(0);\");", "$c is not"),
+            ("\\$system (\"id\");", "escaped"),
+            ("#8'hab$system(\"id\");", "within a name"),
+            ("`include \"design_golden.v\"", "another file"),
+            ("`define I `include\n`I \"x\"", "another file"),
+            ("`define P(a, b) a``b\n`P($sys, tem)", "`b is neither"),
+            ("`define P(a) $sys``(a)\n`P(tem)", "not allowed"),
+            ("`define S $system\n`S(\"id\");", "$system"),
+            ("`define P(a) /a/\n`P()", "comment"),
+            ("`systemc_header\n#include <x>\n`verilog", "`systemc_header"),
+            ("import (* x *) \"DPI-C\" function int system(string s);", "DPI"),
+            ("x = \"\"\"a\" $system \"\"\"", "triple"),
+            ("x = \"a\\\n\"; $system", "not closed"),
+            ("`timescale 1ns/1ps assign hidden = 1;", "line to itself"),
+            ("`define A `A\n`A", "too much"),
+            (&format!("{bomb}`define M30\n`M0"), "too much"),
+        ];
+        for (text, cause) in attempts {
+            let refusal = Screened::of(text).unwrap_err().message;
+            assert!(refusal.contains(cause), "{text}: {refusal}");
+        }
+    }
+
+    #[test]
+    fn the_top_is_the_module_that_nothing_instantiates() {
+        let code = Screened::of("module a; endmodule : a\nmodule automatic b; a #(1) u (); endmodule").unwrap();
+        assert_eq!(code.top(), Some("b"));
+    }
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn whatever_passes_keeps_its_lines_and_passes_again_unchanged(
+            pieces in proptest::collection::vec(proptest::sample::select(&[
+                "`define A", "`define B(x)", "`A", "`B", "`ifdef A", "`else", "`endif", "x", " ", "\n", "\\\n", "(", ")", "*",
+                "/", "\"", "$", "$dumpvars", "system", ";", ",", "é",
+            ][..]), 0..14)
+        ) {
+            let text = pieces.concat();
+            if let Ok(code) = Screened::of(&text) {
+                proptest::prop_assert_eq!(code.text().matches('\n').count(), text.matches('\n').count());
+                let again = Screened::of(code.text()).unwrap();
+                proptest::prop_assert_eq!(again.text(), code.text());
+            }
+        }
+    }
+}
