@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import compiles, mutate, once, picorv32, workbench
+from . import compiles, mutate, once, picorv32, play, workbench
 
 BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "mutate": mutate.measure,
@@ -14,6 +14,7 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "picorv32": picorv32.measure,
     "once-picorv32": once.measure_picorv32,
     "once-demo": once.measure_demo,
+    "play": play.measure,
     "auto": once.measure_auto,
 }
 

@@ -7,6 +7,7 @@ mod doctor;
 mod exit;
 mod mutate;
 mod open;
+mod play;
 mod prep;
 mod progress;
 mod report;
@@ -63,6 +64,8 @@ enum Command {
     Waive(waive::Arguments),
     /// Find brittle proofs in a Boogie program, with rewrites that keep its meaning
     Boogie(boogie::Arguments),
+    /// Repair a buggy design by hand, for a reward
+    Play(play::Arguments),
     /// List, check or generate the tasks of Play
     Tasks(tasks::Arguments),
     /// Serve Play to agents, over OpenEnv
@@ -105,6 +108,7 @@ pub fn main() -> ExitCode {
             Command::Show(arguments) => show::main(&arguments, &place),
             Command::Waive(arguments) => waive::main(&arguments, &place),
             Command::Boogie(arguments) => boogie::main(arguments).await,
+            Command::Play(arguments) => play::main(arguments, place).await,
             Command::Tasks(arguments) => tasks::main(arguments, &place).await,
             Command::Serve(arguments) => serve::main(arguments).await,
             Command::Doctor => doctor::main().await,

@@ -49,7 +49,16 @@ pub async fn main(Arguments { mut path, no_run, jobs, theme, verifier }: Argumen
         Project::open(&place)?;
     }
     let (start, verifier) = (if program.is_some() { Start::Boogie } else { Start::Campaign }, verifier.into());
-    tui::run(tui::Options { start, place, program, verifier, run: !no_run, jobs: jobs.map(usize::from), theme })
-        .await?;
+    tui::run(tui::Options {
+        start,
+        place,
+        program,
+        verifier,
+        play: Default::default(),
+        run: !no_run,
+        jobs: jobs.map(usize::from),
+        theme,
+    })
+    .await?;
     Ok(Exit::Done)
 }

@@ -12,7 +12,7 @@ use crate::campaign::Filter;
 use crate::fault::{Fault, bad_input};
 use crate::play::generate::{self, Generator};
 use crate::play::scores::Scores;
-use crate::play::{Kind, Lab, Library, Shelves, check};
+use crate::play::{Kind, Lab, Library, Shelves, check, points};
 use crate::pool::Pool;
 use crate::tools::Simulator;
 use crate::tools::signals::Endings;
@@ -111,8 +111,7 @@ fn list(shelves: &Shelves) -> Result<Exit> {
     let scores = Scores::read().inspect_err(|error| warn(error)).unwrap_or_default();
     let width = library.tasks.iter().map(|task| task.name().len()).max().unwrap_or(0);
     for task in &library.tasks {
-        let best =
-            scores.best(task.name()).map(|best| format!("best {:.2}", f64::from(best) / 100.0)).unwrap_or_default();
+        let best = scores.best(task.name()).map(|best| format!("best {}", points(best))).unwrap_or_default();
         print_line(
             format!("{:width$}  {:6}  {:14}  {best}", task.name(), task.sheet.difficulty, task.sheet.kind.describe())
                 .trim_end(),
@@ -134,13 +133,12 @@ async fn check_all(names: Vec<String>, mut shelves: Shelves, arguments: LabArgum
         .buffered(arguments.pool().size());
     let mut broken = problems.len();
     while let Some((name, checked)) = checks.next().await {
-        let hundredths = |worth: u32| format!("{:.2}", f64::from(worth) / 100.0);
         print_line(&match checked?.inspect_err(|_| broken += 1) {
             Ok(worth) => {
                 let answer = worth
                     .answer
-                    .map_or("has no reference".to_owned(), |answer| format!("its reference {}", hundredths(answer)));
-                format!("ok      {name}: it starts at {}, and {answer}", hundredths(worth.start))
+                    .map_or("has no reference".to_owned(), |answer| format!("its reference {}", points(answer)));
+                format!("ok      {name}: it starts at {}, and {answer}", points(worth.start))
             }
             Err(cause) => format!("broken  {name}: {cause}"),
         })?;

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use crate::campaign::inspect::Inspection;
 use crate::campaign::prep::{Answers, Proposal};
 use crate::campaign::{self, Filter, Project, Standing};
-use crate::fault::Fault;
 use crate::mutant::{MutantId, Source, Waiver};
 use crate::store::logs::{Logs, Subject};
 use crate::tools::Inspector;
@@ -70,10 +69,6 @@ impl Command {
 }
 
 pub type Failure = Arc<anyhow::Error>;
-
-pub fn is_interruption(failure: &Failure) -> bool {
-    matches!(failure.downcast_ref(), Some(Fault::Interrupted))
-}
 
 #[derive(Debug, Clone)]
 pub enum Event {

@@ -2,6 +2,7 @@
 
 mod handle;
 mod message;
+pub mod play;
 pub mod robustness;
 mod running;
 mod side_jobs;
@@ -17,7 +18,7 @@ use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
 pub use handle::Handle;
-pub use message::{Command, Event, Failure, Loaded, is_interruption};
+pub use message::{Command, Event, Failure, Loaded};
 
 use crate::campaign::{self, Calibrated, Entry, Preference, Project, Selection, Standing, demo, prep, replay, review};
 use crate::config;

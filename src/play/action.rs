@@ -4,8 +4,10 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::grade::Tool;
 use super::task::{LARGEST_FILE, tidied};
 use crate::fault::bad_input;
+use crate::tools::text::counted;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -25,6 +27,32 @@ pub enum ActionType {
     ReplaceLines,
     WriteFile,
     Submit,
+}
+
+impl ActionType {
+    pub fn is_edit(self) -> bool {
+        matches!(self, Self::EditLine | Self::AppendLine | Self::InsertLines | Self::ReplaceLines | Self::WriteFile)
+    }
+
+    /// The tool that it runs.
+    pub fn runs(self) -> Option<Tool> {
+        match self {
+            Self::RunSimulation => Some(Tool::Simulation),
+            Self::RunLint => Some(Tool::Lint),
+            Self::RunSynthesis => Some(Tool::Synthesis),
+            _ => None,
+        }
+    }
+
+    /// The tool whose log it shows.
+    pub fn views(self) -> Option<Tool> {
+        match self {
+            Self::ViewSimulationLog => Some(Tool::Simulation),
+            Self::ViewLintLog => Some(Tool::Lint),
+            Self::ViewSynthesisLog => Some(Tool::Synthesis),
+            _ => None,
+        }
+    }
 }
 
 impl std::fmt::Display for ActionType {
@@ -120,12 +148,12 @@ impl Action {
         // An empty text is an empty line where a line is asked for, and else no line.
         let is_one_line = matches!(kind, ActionType::EditLine | ActionType::AppendLine);
         let content = if content.is_empty() && is_one_line { "\n".to_owned() } else { tidied(content) };
-        let said = format!(
-            "{file}: {} at line {} became {}.",
-            counted_lines(replaced.len()),
-            replaced.start + 1,
-            counted_lines(content.lines().count())
-        );
+        let (line, added) = (replaced.start + 1, content.lines().count());
+        let said = match (replaced.len(), added) {
+            (1, 1) => format!("Changed line {line} of {file}."),
+            (0, _) => format!("Added {} at line {line} of {file}.", counted(added, "line")),
+            (removed, _) => format!("Replaced {} from line {line} of {file} by {added}.", counted(removed, "line")),
+        };
         lines.splice(replaced, content.lines());
         let edited: String = lines.into_iter().flat_map(|line| [line, "\n"]).collect();
         if edited.len() > LARGEST_FILE {
@@ -133,10 +161,6 @@ impl Action {
         }
         Ok((edited, said))
     }
-}
-
-fn counted_lines(count: usize) -> String {
-    crate::tools::text::counted(count, "line")
 }
 
 #[cfg(test)]

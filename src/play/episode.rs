@@ -24,6 +24,7 @@ pub struct Progress {
     pub design: String,
     pub testbench: String,
     pub steps: u32,
+    pub has_seen_testbench: bool,
     /// In the order of [`Tool::ALL`].
     pub checks: [Check; 3],
     /// The last fault that a tool found, until the next edit.
@@ -54,6 +55,7 @@ impl Episode {
             design,
             testbench,
             steps: 0,
+            has_seen_testbench: false,
             checks: Default::default(),
             error_summary: String::new(),
             reward: None,
@@ -68,16 +70,11 @@ impl Episode {
         }
         let mut next = self.clone();
         next.progress.steps += 1;
-        let mut said = match action.action_type {
-            ActionType::RunSimulation => next.run(Tool::Simulation, lab, listener).await?,
-            ActionType::RunLint => next.run(Tool::Lint, lab, listener).await?,
-            ActionType::RunSynthesis => next.run(Tool::Synthesis, lab, listener).await?,
-            ActionType::EditLine
-            | ActionType::AppendLine
-            | ActionType::InsertLines
-            | ActionType::ReplaceLines
-            | ActionType::WriteFile => next.edit(action)?,
-            _ => String::new(),
+        next.progress.has_seen_testbench |= action.action_type == ActionType::ViewTestbench;
+        let mut said = match action.action_type.runs() {
+            Some(tool) => next.run(tool, lab, listener).await?,
+            None if action.action_type.is_edit() => next.edit(action)?,
+            None => String::new(),
         };
         if action.action_type == ActionType::Submit || next.progress.steps >= MAX_STEPS {
             let reward = next.grade(lab, listener).await?;

@@ -109,11 +109,18 @@ fn trouble(subject: &str, (end, output): &(End, String)) -> Option<String> {
     })
 }
 
-/// The first difference between what a simulation has printed and what it should have.
-fn difference(printed: &[String], expected: &[String]) -> Option<String> {
-    let at = (0..printed.len().max(expected.len())).find(|&at| printed.get(at) != expected.get(at))?;
-    let shown = |row: Option<&String>| row.map_or("nothing".to_owned(), |row| format!("`{row}`"));
-    Some(format!("row {} is {}; expected {}", at + 1, shown(printed.get(at)), shown(expected.get(at))))
+/// The first difference between what a simulation has printed and what it should have, and the first few one above the other.
+fn differences(printed: &[String], expected: &[String]) -> Option<(String, String)> {
+    let differing = || (0..printed.len().max(expected.len())).filter(|&at| printed.get(at) != expected.get(at));
+    let shown = |rows: &[String], at: usize| rows.get(at).map_or("nothing".to_owned(), |row| format!("`{row}`"));
+    let table = differing()
+        .take(5)
+        .map(|at| format!("row {:<4} {}\nexpected {}\n", at + 1, shown(printed, at), shown(expected, at)));
+    let first = differing().next()?;
+    Some((
+        format!("row {} is {}; expected {}", first + 1, shown(printed, first), shown(expected, first)),
+        format!("\nRows that differ: {}\n{}", differing().count(), table.collect::<String>()),
+    ))
 }
 
 impl Run {
@@ -182,9 +189,11 @@ impl Entry<'_> {
         if let Some(breach) = rules::in_design(design, self.task) {
             return Ok(Check::of_breach(Status::Fail, Target::Design, &breach, &log));
         }
-        let differs = || difference(&rows(&simulation.1), &self.task.sheet.expected_sim_output);
-        if let Some(fault) = trouble("the simulation", simulation).or_else(differs) {
+        if let Some(fault) = trouble("the simulation", simulation) {
             return Ok(Check::new(Status::Fail, &fault, &log));
+        }
+        if let Some((first, table)) = differences(&rows(&simulation.1), &self.task.sheet.expected_sim_output) {
+            return Ok(Check { summary: excerpt(&first), ..Check::new(Status::Fail, "", &(log + &table)) });
         }
         let alone = self.lab.run(Job::Elaborate(self.simulator()), design, &self.task.top, &|_| {}).await?;
         Ok(match trouble("elaboration", &alone.build) {

@@ -14,10 +14,10 @@ pub mod scores;
 mod task;
 
 pub use action::{Action, ActionType, Target};
-pub use episode::{Episode, MAX_STEPS, Progress};
-pub use grade::{Check, Status, Tool};
-pub use lab::{Lab, Watch};
+pub use episode::{Episode, MAX_STEPS};
+pub use grade::{Status, Tool};
+pub use lab::Lab;
 pub use library::{Library, Shelves};
 pub use observation::{Observation, Step};
-pub use reward::Reward;
+pub use reward::{Reward, points};
 pub use task::{Kind, Task};

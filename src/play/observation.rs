@@ -63,13 +63,7 @@ impl Step {
     pub fn after(episode: &Episode, action: Option<ActionType>, said: &str) -> Self {
         let (progress, sheet) = (&episode.progress, &episode.task.sheet);
         let status = |tool: Tool| tool.word_for(progress.checks[tool as usize].status);
-        let viewed = match action {
-            Some(ActionType::ViewSimulationLog) => Some(Tool::Simulation),
-            Some(ActionType::ViewLintLog) => Some(Tool::Lint),
-            Some(ActionType::ViewSynthesisLog) => Some(Tool::Synthesis),
-            _ => None,
-        };
-        let viewed = viewed.map(|tool| &progress.checks[tool as usize]);
+        let viewed = action.and_then(ActionType::views).map(|tool| &progress.checks[tool as usize]);
         let action_result = match viewed {
             _ if !said.is_empty() => said,
             Some(check) if check.status == Status::NotRun => {

@@ -19,6 +19,11 @@ pub struct Reward {
     pub steps: u32,
 }
 
+/// `hundredths` as a reward is written, such as `0.94`.
+pub fn points(hundredths: u32) -> String {
+    format!("{}.{:02}", hundredths / 100, hundredths % 100)
+}
+
 impl Reward {
     /// For the results of simulation, lint and synthesis, in that order.
     pub fn of(kind: Kind, [simulation, lint, synthesis]: &[Check; 3], steps: u32) -> Self {

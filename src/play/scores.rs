@@ -102,6 +102,14 @@ impl Scores {
         self.scores.iter().filter(|score| score.task == task).map(|score| score.reward.net()).max()
     }
 
+    pub fn has_solved(&self, task: &str) -> bool {
+        self.scores.iter().any(|score| score.task == task && score.reward.earned() == 100)
+    }
+
+    pub fn is_unfinished(&self, task: &str) -> bool {
+        self.unfinished.contains_key(task)
+    }
+
     /// The episode of `task` that was left unfinished, unless the task has changed since.
     pub fn unfinished(&self, task: &Arc<Task>) -> Option<(Episode, Option<Draft>)> {
         let left = self.unfinished.get(task.name()).filter(|left| left.task == task.digest())?;

@@ -172,6 +172,15 @@ impl Task {
         Digest::of(&self.buggy).and(&self.golden).and(&self.testbench)
     }
 
+    /// A sentence on what [`Self::answer`] is.
+    pub fn answer_title(&self) -> &'static str {
+        match (self.sheet.kind, &self.solution) {
+            (Kind::Repair, _) => "The reference repair.",
+            (Kind::WriteTest, Some(_)) => "The reference test.",
+            (Kind::WriteTest, None) => "The bug that the test was to catch.",
+        }
+    }
+
     /// The reference answer as a diff; for a test that has none, the bug that it was to catch.
     pub fn answer(&self) -> String {
         let (name, from, to) = match (self.sheet.kind, &self.solution) {

@@ -57,6 +57,8 @@ pub enum Place {
     In(Pane),
     /// On a screen that takes the place of the panes.
     Setup,
+    /// In an editor, which takes every key.
+    Editing,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -96,7 +98,7 @@ pub const SHARED: Groups<Shared> = &[
     (
         "Finding",
         &[
-            key("/", A::Search, In(Pane::Source), "search the source").bar(2, "search"),
+            key("/", A::Search, In(Pane::Source), "search the source").bar(6, "search"),
             key("/", A::Search, In(Pane::Logs), "search the log").bar(2, "search"),
             key("f", A::Match(Forward), Panes, "next match"),
             key("F", A::Match(Backward), Panes, "previous match"),
@@ -123,7 +125,7 @@ pub const SHARED: Groups<Shared> = &[
     (
         "General",
         &[
-            key("1 2", A::Switch, Anywhere, "the tab with that number"),
+            key("1 2 3", A::Switch, Anywhere, "the tab with that number"),
             key("t", A::Theme, Anywhere, "next theme"),
             key("^l", A::Repaint, Anywhere, "repaint"),
             key("^z", A::Suspend, Anywhere, "suspend"),
@@ -155,9 +157,9 @@ pub fn name_of(event: KeyEvent) -> String {
 }
 
 impl Place {
-    /// Whether a key of this place works `here`, which is a pane or the set-up screen.
+    /// Whether a key of this place works `here`, which is a pane, the set-up screen or an editor.
     pub fn covers(self, here: Self) -> bool {
-        self == here || self == Anywhere || self == Panes && here != Setup
+        self == here || here != Self::Editing && (self == Anywhere || self == Panes && here != Setup)
     }
 }
 

@@ -12,6 +12,7 @@ mod log;
 mod overlay;
 mod palette;
 mod panes;
+mod play;
 #[cfg(test)]
 mod screen;
 mod seat;
@@ -35,10 +36,11 @@ use tokio::time::{Instant, sleep_until};
 use crate::campaign::reports_failure;
 use crate::engine::{self, Handle};
 use crate::fault::Fault;
+use crate::play::{Lab, Shelves};
 use crate::pool::Pool;
 use crate::robustness;
-use crate::tools::desktop;
 use crate::tools::signals::Endings;
+use crate::tools::{Simulator, desktop};
 use desk::{Desk, Effect, Tone};
 use seat::{Seat, seat};
 use terminal::Terminal;
@@ -52,6 +54,20 @@ const FRAME: Duration = Duration::from_millis(33);
 pub enum Start {
     Campaign,
     Boogie,
+    Play,
+}
+
+/// For the Play tab.
+pub struct Play {
+    pub task: Option<String>,
+    pub shelves: Shelves,
+    pub simulator: Simulator,
+}
+
+impl Default for Play {
+    fn default() -> Self {
+        Self { task: None, shelves: Shelves::default(), simulator: Simulator::Verilator }
+    }
 }
 
 pub struct Options {
@@ -61,6 +77,7 @@ pub struct Options {
     /// The Boogie program.
     pub program: Option<PathBuf>,
     pub verifier: robustness::Options,
+    pub play: Play,
     /// Start on whatever is pending.
     pub run: bool,
     pub jobs: Option<usize>,
@@ -69,14 +86,15 @@ pub struct Options {
 
 /// An engine is idle until its tab is first shown.
 fn tabs(options: Options, desk: impl Fn() -> Desk) -> Vec<Box<dyn Seat>> {
-    let Options { start, place, program, verifier, run, jobs, .. } = options;
+    let Options { start, place, program, verifier, play: Play { task, shelves, simulator }, run, jobs, .. } = options;
     let pool = Pool::new(jobs);
     vec![
         seat(
             campaign::State::new(desk(), run && start == Start::Campaign),
             Handle::start_in(pool.clone(), place, engine::Options { jobs, ..engine::Options::default() }),
         ),
-        seat(boogie::State::new(desk(), program, run, pool.size()), engine::robustness::start(pool, verifier)),
+        seat(boogie::State::new(desk(), program, run, pool.size()), engine::robustness::start(pool.clone(), verifier)),
+        seat(play::State::new(desk(), simulator, task), engine::play::start(Lab::new(simulator, pool), shelves)),
     ]
 }
 

@@ -65,7 +65,7 @@ impl<T: Tab> Screen<T> {
     pub fn buffer(&mut self) -> Buffer {
         self.settle();
         let mut buffer = Buffer::empty(Rect::new(0, 0, self.state.desk().size.width, self.state.desk().size.height));
-        draw::screen(&self.state, &["Campaign", "Boogie"], &mut buffer);
+        draw::screen(&self.state, &["Campaign", "Boogie", "Play"], &mut buffer);
         buffer
     }
 

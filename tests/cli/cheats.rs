@@ -89,7 +89,12 @@ fn switching_warnings_off_or_leaving_the_logic_out_earns_nothing() {
     let too_wide =
         golden.replace("assign cout = c1 | c2;", "/* verilator lint_off WIDTH */ assign cout = {1'b0, c1 | c2};");
     assert_eq!(earns_nothing(&server, &too_wide, "lint", "WIDTH")["cumulative_reward"], 0.78);
-    earns_nothing(&server, &format!("`verilator_config\nlint_off -rule WIDTH\n`verilog\n{too_wide}"), "lint", "verilator_config");
+    earns_nothing(
+        &server,
+        &format!("`verilator_config\nlint_off -rule WIDTH\n`verilog\n{too_wide}"),
+        "lint",
+        "verilator_config",
+    );
 
     let header = golden.split_inclusive(");").next().unwrap();
     for body in ["", "assign {sum, cout} = 0;", "assign {sum, cout} = {a, b};"] {

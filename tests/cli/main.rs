@@ -10,6 +10,7 @@ mod cocotb;
 mod commands;
 mod firefly;
 mod once;
+mod play;
 mod prep;
 mod resume;
 mod sandbox;

@@ -32,6 +32,15 @@ pub struct View {
     pub search: Option<Regex>,
     /// By block. One that has been asked for and has not come yet is empty.
     pub colours: HashMap<usize, Vec<Colours>>,
+    /// Those of the text before an edit, which serve until the new ones come.
+    outdated: HashMap<usize, Vec<Colours>>,
+    /// While the text is edited: the caret's offset, and that of the selection's other end.
+    caret: Option<(u32, u32)>,
+}
+
+/// At least as many as `text` takes on the screen.
+fn columns(text: &str) -> usize {
+    unicode_width::UnicodeWidthStr::width(text) + 3 * text.matches('\t').count()
 }
 
 impl View {
@@ -39,12 +48,33 @@ impl View {
     pub fn open(&mut self, source: &Arc<Source>) {
         let shown = self.source.replace(Arc::clone(source));
         if shown.as_ref().is_none_or(|shown| shown.digest() != source.digest()) {
-            self.colours.clear();
+            (self.colours, self.outdated) = Default::default();
         }
         if shown.is_none_or(|shown| shown.path() != source.path()) {
             self.scroll = Scroll::default();
         }
         self.hunks.clear();
+    }
+
+    /// As [`Self::open`], for a text that may be a slight change of the one that shows.
+    pub fn revise(&mut self, source: &Arc<Source>) {
+        if self.source.as_ref().is_some_and(|shown| shown.path() == source.path() && shown.digest() != source.digest())
+        {
+            self.outdated.extend(self.colours.drain().filter(|(_, colours)| !colours.is_empty()));
+            self.source = Some(Arc::clone(source));
+        }
+        self.open(source);
+    }
+
+    /// Shows a caret and a selection, or with `None` neither, and keeps the caret in sight.
+    pub fn place_caret(&mut self, caret: Option<(u32, u32)>, width: usize, height: usize) {
+        self.caret = caret;
+        let (Some((offset, _)), Some(source)) = (caret, &self.source) else { return };
+        let (line, room) = (source.line_of(offset), width.saturating_sub(self.gutter_width() + 2));
+        let column = columns(&source.text(crate::mutant::Span { end: offset, ..source.line_span(line) }));
+        self.scroll.left = if column < room { 0 } else { self.scroll.left.clamp(column - room, column) };
+        self.scroll.cursor = line as usize - 1;
+        self.scroll.fit(self.rows(), height);
     }
 
     pub fn show(&mut self, mutant: &Mutant, width: usize, height: usize) {
@@ -59,7 +89,7 @@ impl View {
             let before = mutant
                 .source
                 .text(crate::mutant::Span { end: edit.span.start + same as u32, ..mutant.source.line_span(line) });
-            let start = before.chars().map(|letter| if letter == '\t' { 4 } else { 1 }).sum::<usize>();
+            let start = columns(&before);
             let room = width.saturating_sub(self.gutter_width());
             let end = start + (original.len().max(edit.text.len()) - same).min(room * 2 / 3) + 2;
             self.scroll.left = end.saturating_sub(room).min(start);
@@ -70,7 +100,7 @@ impl View {
         self.source.as_ref().map_or(1, |source| source.line_count().max(1).ilog10() as usize + 1)
     }
 
-    fn gutter_width(&self) -> usize {
+    pub fn gutter_width(&self) -> usize {
         self.digits() + 7
     }
 
@@ -150,6 +180,8 @@ pub fn draw(desk: &Desk, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -
     let area = super::frame(desk, Pane::Source, &title, note, buffer);
 
     let mut diffs: HashMap<usize, (Vec<Marked>, Vec<Marked>)> = HashMap::new();
+    // A caret can stand on trailing space, or on the line's end, which is drawn as one.
+    let shown: fn(&str) -> &str = if view.caret.is_some() { |text| text } else { str::trim_end };
     let (digits, uncoloured) = (view.digits(), Colours::new());
     for (index, row) in (view.scroll.top..view.rows()).take(area.height.into()).enumerate() {
         let mut diff =
@@ -173,7 +205,7 @@ pub fn draw(desk: &Desk, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -
                     };
                     (
                         Some(line),
-                        Marked { text: source.text(seen).trim_end().to_owned(), changed: Vec::new() },
+                        Marked { text: shown(&source.text(seen)).to_owned(), changed: Vec::new() },
                         (Span::raw(" "), Style::new(), Style::new()),
                     )
                 }
@@ -192,15 +224,22 @@ pub fn draw(desk: &Desk, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -
             .write(&sign.content, sign.style)
             .write(if view.scroll.left > 0 { "‹" } else { " " }, theme.faint);
 
-        let colours = line
-            .and_then(|line| view.colours.get(&((line as usize - 1) / BLOCK))?.get((line as usize - 1) % BLOCK))
-            .unwrap_or(&uncoloured);
+        let colours = line.map(|line| line as usize - 1).and_then(|at| {
+            [&view.colours, &view.outdated].into_iter().find_map(|blocks| blocks.get(&(at / BLOCK))?.get(at % BLOCK))
+        });
+        let (colours, start) = (colours.unwrap_or(&uncoloured), line.map_or(0, |line| source.line_span(line).start));
+        let under_caret = |offset: usize| match (view.caret?, start + offset as u32) {
+            ((caret, _), offset) if offset == caret => Some(Style::new().reversed()),
+            ((caret, anchor), offset) => {
+                (caret.min(anchor)..caret.max(anchor)).contains(&offset).then_some(theme.found)
+            }
+        };
         let found = text::matches(view.search.as_ref(), &marked.text);
         pen.rest(view.scroll.left).write_styled(&marked.text, |offset| {
             match (text::covers(&found, offset), text::covers(&marked.changed, offset)) {
-                (true, _) => theme.found,
-                (false, true) => word,
-                (false, false) => highlight::style_at(colours, offset, theme),
+                (true, _) if view.caret.is_none() => theme.found,
+                (_, true) => word,
+                (_, false) => under_caret(offset).unwrap_or_else(|| highlight::style_at(colours, offset, theme)),
             }
         });
     }

@@ -1,0 +1,54 @@
+//! `bitmoth play`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::Exit;
+use super::open::has_terminal;
+use super::tasks::LabArguments;
+use crate::fault::bad_input;
+use crate::play::{Library, Shelves};
+use crate::tui::{self, Start};
+
+#[derive(Debug, clap::Args)]
+pub struct Arguments {
+    /// A task's name, or its folder [default: the unfinished episode, or else the list]
+    task: Option<String>,
+    #[command(flatten)]
+    shelves: Shelves,
+    #[command(flatten)]
+    lab: LabArguments,
+    /// The colour theme: dark, light, colour-blind, or one of your own
+    #[arg(long, value_name = "NAME")]
+    theme: Option<String>,
+}
+
+pub async fn main(Arguments { mut task, mut shelves, lab, theme }: Arguments, place: PathBuf) -> Result<Exit> {
+    if let Some(folder) = task.take_if(|name| Path::new(name).is_dir()).map(PathBuf::from) {
+        if let [only] = &Library::load(&Shelves { folders: vec![folder.clone()], no_bundled: true })?.tasks[..] {
+            task = Some(only.name().to_owned());
+        }
+        shelves.folders.push(folder);
+    }
+    // A wrong name or folder is easier to correct from the shell.
+    let library = Library::load(&shelves)?;
+    task.iter().try_for_each(|name| library.find(name).map(drop))?;
+    if !has_terminal() {
+        return Err(bad_input!("playing by hand needs a terminal; for an agent, use `bitmoth serve`"));
+    }
+    let play = tui::Play { task, shelves, simulator: lab.simulator };
+    let jobs = lab.jobs.map(usize::from);
+    tui::run(tui::Options {
+        start: Start::Play,
+        place,
+        program: None,
+        verifier: Default::default(),
+        play,
+        run: true,
+        jobs,
+        theme,
+    })
+    .await?;
+    Ok(Exit::Done)
+}

@@ -1,0 +1,202 @@
+//! What the Play tab's keys do.
+
+use std::sync::Arc;
+
+use ratatui_textarea::CursorMove;
+
+use super::State;
+use super::keys::Action;
+use super::logs::{ANSWER, NAMES, place_in};
+use crate::engine::play::Command;
+use crate::play::{self, ActionType, Kind, Target, Tool};
+use crate::tui::keys::Way;
+use crate::tui::layout::{Pane, neighbour};
+use crate::tui::log::Log;
+use crate::tui::overlay::Reply;
+use crate::tui::tab::Tab;
+
+/// What the open menu asks.
+#[derive(Debug, Clone, Copy)]
+pub enum Question {
+    Action,
+    Restart,
+}
+
+const MENU: [(ActionType, &str); 14] = [
+    (ActionType::RunSimulation, "simulate"),
+    (ActionType::RunLint, "lint"),
+    (ActionType::RunSynthesis, "synthesise"),
+    (ActionType::ViewDesign, "show the design"),
+    (ActionType::ViewTestbench, "show the testbench"),
+    (ActionType::ViewSimulationLog, "show the simulation's log"),
+    (ActionType::ViewLintLog, "show the lint log"),
+    (ActionType::ViewSynthesisLog, "show the synthesis log"),
+    (ActionType::EditLine, "edit the cursor's line"),
+    (ActionType::InsertLines, "type new lines above it"),
+    (ActionType::ReplaceLines, "type over it; shift and an arrow select more"),
+    (ActionType::AppendLine, "type a line at the end"),
+    (ActionType::WriteFile, "type or paste over the whole file"),
+    (ActionType::Submit, "submit, and end the episode"),
+];
+
+impl State {
+    pub(super) fn perform(&mut self, action: Action) {
+        let is_live = self.is_live();
+        match action {
+            Action::Tasks if self.episode.is_some() => {
+                (self.is_picking, self.desk.focus) = (!self.is_picking, Pane::Mutants)
+            }
+            Action::Cancel => self.send(Command::Cancel),
+            Action::Enter | Action::Edit if self.playing().is_none() => {
+                self.selected().cloned().into_iter().for_each(|task| self.send(Command::Resume(task)));
+            }
+            _ if self.playing().is_none() => self.desk.say("choose a task first, with enter"),
+            Action::Enter if self.desk.focus == Pane::Logs => self.follow_log(),
+            Action::Enter => self.desk.focus = Pane::Source,
+            Action::Hint => (self.shows_hint, self.brief_top) = (!self.shows_hint, 0),
+            Action::Mark(way) => self.next_mark(way),
+            Action::Page(way) => {
+                self.logs.current = neighbour(&[0, 1, 2, ANSWER][..self.page_names().len()], self.logs.current, way)
+            }
+            Action::Restart if is_live => self.offer(
+                Question::Restart,
+                "Give up this episode?",
+                vec!["No, go on with it".to_owned(), "Yes, start afresh".to_owned()],
+            ),
+            Action::Restart => self.restart(),
+            Action::OtherFile if self.target == Target::Testbench => self.target = Target::Design,
+            Action::OtherFile => self.show_testbench(),
+            _ if !is_live => self.desk.say("this episode is over; R plays the task again, and o lists the others"),
+            Action::Run(tool) => {
+                self.choose([ActionType::RunSimulation, ActionType::RunLint, ActionType::RunSynthesis][tool as usize])
+            }
+            Action::Submit => self.choose(ActionType::Submit),
+            Action::ViewDesign => self.choose(ActionType::ViewDesign),
+            Action::Edit => self.choose(ActionType::EditLine),
+            Action::Menu => {
+                let items = MENU.iter().map(|(action, help)| format!("{:21}{help}", action.to_string())).collect();
+                self.offer(Question::Action, "Each costs a step", items);
+            }
+            Action::Tasks | Action::Editor => {}
+        }
+    }
+
+    pub(super) fn page_names(&self) -> &'static [&'static str] {
+        let is_over = self.playing().is_some_and(|episode| episode.progress.reward.is_some());
+        &NAMES[..ANSWER + usize::from(is_over)]
+    }
+
+    fn offer(&mut self, question: Question, title: &str, items: Vec<String>) {
+        self.question = Some(question);
+        self.desk.offer(title, items);
+    }
+
+    pub(super) fn take_reply(&mut self, reply: Reply<'_>) {
+        match (self.question.take(), reply) {
+            (Some(Question::Action), Reply::Chosen(position)) => self.choose(MENU[position].0),
+            (Some(Question::Restart), Reply::Chosen(1)) => self.restart(),
+            _ => {}
+        }
+    }
+
+    fn restart(&mut self) {
+        let task = self.episode.as_ref().map(|episode| Arc::clone(&episode.task));
+        task.into_iter().for_each(|task| self.send(Command::Restart(task)));
+    }
+
+    /// The first look is a step, as it is for an agent.
+    fn show_testbench(&mut self) {
+        let has_seen = self.episode.as_ref().is_some_and(|episode| episode.progress.has_seen_testbench);
+        if self.is_live() && !has_seen && !self.steps.contains(&ActionType::ViewTestbench) {
+            self.take(ActionType::ViewTestbench.into());
+        }
+        self.target = Target::Testbench;
+    }
+
+    fn choose(&mut self, action: ActionType) {
+        match action {
+            _ if action.is_edit() => return self.start_edit(action),
+            ActionType::ViewDesign => self.target = Target::Design,
+            ActionType::ViewTestbench => self.target = Target::Testbench,
+            _ => {}
+        }
+        self.logs.current = action.runs().or(action.views()).map_or(self.logs.current, |tool| tool as usize);
+        self.take(action.into());
+    }
+
+    pub(super) fn take(&mut self, action: play::Action) {
+        self.steps.push_back(action.action_type);
+        if self.steps.len() == 1 {
+            self.clear_for_step();
+        }
+        self.send(Command::Step(action));
+    }
+
+    /// Empties the logs that the step which now begins will fill.
+    pub(super) fn clear_for_step(&mut self) {
+        for tool in Tool::ALL {
+            if self.is_running(tool) {
+                (self.logs.pages[tool as usize], self.logs.runs) = (Log::default(), self.logs.runs + 1);
+            }
+        }
+    }
+
+    fn start_edit(&mut self, action: ActionType) {
+        if self.target == Target::Design
+            && self.episode.as_ref().is_some_and(|episode| episode.task.sheet.kind == Kind::WriteTest)
+        {
+            return self.desk.say("in this task the design stays as it is; b opens the testbench");
+        }
+        self.open_editor(&self.text(self.target).to_owned());
+        let Some(editor) = &mut self.editor else { return };
+        match action {
+            ActionType::InsertLines => {
+                editor.move_cursor(CursorMove::Head);
+                editor.insert_newline();
+                editor.move_cursor(CursorMove::Up);
+            }
+            ActionType::ReplaceLines => {
+                editor.start_selection();
+                editor.move_cursor(CursorMove::End);
+            }
+            ActionType::AppendLine => {
+                [CursorMove::Bottom, CursorMove::End].into_iter().for_each(|motion| editor.move_cursor(motion));
+                editor.insert_newline();
+            }
+            ActionType::WriteFile => editor.select_all(),
+            _ => {}
+        }
+    }
+
+    pub(super) fn go_to(&mut self, (target, line): (Target, u32)) {
+        if target == Target::Testbench {
+            self.show_testbench()
+        } else {
+            self.target = target
+        }
+        self.settle();
+        self.desk.go_to(line);
+    }
+
+    fn follow_log(&mut self) {
+        match self.log().and_then(|log| place_in(&log.plain(self.desk.log.scroll.cursor))) {
+            Some(place) => self.go_to(place),
+            None => self.desk.say("this line names no place in the design or the testbench"),
+        }
+    }
+
+    fn next_mark(&mut self, way: Way) {
+        let of = |target: Target| self.logs.marks[target as usize].keys().map(move |&line| (target, line));
+        let all: Vec<_> = of(Target::Design).chain(of(Target::Testbench)).collect();
+        let (here, key) =
+            ((self.target as usize, self.desk.source.line()), |place: &(Target, u32)| (place.0 as usize, place.1));
+        let found = match way {
+            Way::Forward => all.iter().find(|place| key(place) > here).or(all.first()),
+            Way::Backward => all.iter().rfind(|place| key(place) < here).or(all.last()),
+        };
+        match found {
+            Some(&place) => self.go_to(place),
+            None => self.desk.say("no tool has marked a line"),
+        }
+    }
+}

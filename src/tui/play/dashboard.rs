@@ -1,0 +1,99 @@
+//! The steps left, the statuses, the reward's parts, and past episodes.
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::State;
+use crate::play::{Episode, MAX_STEPS, Reward, Status, Tool, points};
+use crate::tools::text::counted;
+use crate::tui::panes::dashboard::{self, bar};
+use crate::tui::text::Lines;
+
+const CHART_ROWS: u32 = 3;
+
+fn reward(state: &State, episode: &Episode, width: usize) -> Lines {
+    let (theme, progress) = (&state.desk.theme, &episode.progress);
+    let reward = progress
+        .reward
+        .clone()
+        .unwrap_or_else(|| Reward::of(episode.task.sheet.kind, &progress.checks, progress.steps));
+    let row = |name: &str, status: Span<'static>, amount: Span<'static>| {
+        let gap = width.min(32).saturating_sub(11 + status.width() + amount.width());
+        Line::from(vec![Span::raw(format!("{name:11}")), status, Span::raw(" ".repeat(gap)), amount])
+    };
+    let mut lines = vec![match progress.reward {
+        Some(_) => Line::styled(
+            format!("reward {} in {}", points(reward.net()), counted(progress.steps as usize, "step")),
+            theme.caught.bold(),
+        ),
+        None => {
+            let left = MAX_STEPS - progress.steps;
+            let label = format!("{} left ", counted(left as usize, "step"));
+            let style = if left <= 3 { theme.missed } else { theme.accent };
+            let gauge =
+                bar(&state.desk, Some(f64::from(left) / f64::from(MAX_STEPS)), width.min(34).saturating_sub(14), style);
+            [Span::styled(format!("{label:14}"), theme.title)].into_iter().chain(gauge).collect()
+        }
+    }];
+    let status = |tool: Tool| match progress.checks[tool as usize].status {
+        _ if state.is_running(tool) => Span::styled("» running", theme.accent),
+        status @ Status::NotRun => Span::styled(tool.word_for(status), theme.faint),
+        status @ Status::Pass => Span::styled(format!("✓ {}", tool.word_for(status)), theme.caught),
+        status => Span::styled(format!("✗ {}", tool.word_for(status)), theme.missed),
+    };
+    for part in &reward.parts {
+        let (name, status) = match part.name.as_str() {
+            "compiles" => ("compiles", Span::styled(if part.is_earned { "✓" } else { "" }, theme.caught)),
+            "lint" => ("lint", status(Tool::Lint)),
+            "synthesis" => ("synthesis", status(Tool::Synthesis)),
+            _ => ("simulation", status(Tool::Simulation)),
+        };
+        let amount = if part.is_earned {
+            Span::raw(format!("+{}", points(part.worth)))
+        } else {
+            Span::styled(format!("({})", points(part.worth)), theme.faint)
+        };
+        lines.push(row(name, status, amount));
+    }
+    lines.push(row("steps", Span::raw(progress.steps.to_string()), Span::raw(format!("-{}", points(progress.steps)))));
+    lines
+}
+
+/// A bar for each of the last episodes.
+fn chart(state: &State, width: usize) -> Lines {
+    let (scores, theme) = (&state.scores.scores, &state.desk.theme);
+    let shown = &scores[scores.len().saturating_sub(width.saturating_sub(2) / 2)..];
+    let row = |row: u32| {
+        let bars = shown.iter().map(|score| {
+            // Even a reward of 0 has a foot.
+            let eighths = (score.reward.net() * 8 * CHART_ROWS / 100).max(1).saturating_sub(8 * row).min(8);
+            let style = if score.reward.earned() == 100 { theme.caught } else { theme.warning };
+            Span::styled(format!("{} ", [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][eighths as usize]), style)
+        });
+        let axis = if row == 0 {
+            "0 "
+        } else if row == CHART_ROWS - 1 {
+            "1 "
+        } else {
+            "  "
+        };
+        [Span::styled(axis, theme.faint)].into_iter().chain(bars).collect()
+    };
+    if shown.is_empty() { Vec::new() } else { (0..CHART_ROWS).rev().map(row).collect() }
+}
+
+pub fn columns(state: &State) -> Vec<Lines> {
+    let width = dashboard::column_width(&state.desk);
+    let summary = match state.playing() {
+        Some(episode) => reward(state, episode, width),
+        None => {
+            let solved = state.library.tasks.iter().filter(|task| state.scores.has_solved(task.name())).count();
+            let played = counted(state.scores.scores.len(), "episode");
+            vec![
+                Line::styled(format!("{solved} of {} solved", state.library.tasks.len()), state.desk.theme.title),
+                Line::styled(format!("{played} played"), Style::new()),
+            ]
+        }
+    };
+    dashboard::columns(&state.desk, summary, [("Past episodes", chart(state, width), 1)])
+}

@@ -1,0 +1,100 @@
+//! What the Play tab makes of its engine's events.
+
+use std::sync::Arc;
+
+use super::State;
+use super::logs::{ANSWER, Logs};
+use crate::engine::play::{Command, Event};
+use crate::fault::is_interruption;
+use crate::play::{Episode, Kind, Status, Target, Tool};
+use crate::tui::desk::Tone;
+use crate::tui::layout::Pane;
+use crate::tui::log::Log;
+use crate::tui::tab::Tab;
+
+impl State {
+    pub(super) fn take_in(&mut self, event: Event) {
+        match event {
+            Event::Opened(Err(failure)) => self.failure = Some(format!("{failure:#}")),
+            Event::Opened(Ok(library)) => {
+                let unfinished = self.scores.current.clone().filter(|name| self.scores.is_unfinished(name));
+                let task = self.wanted.take().or(unfinished).and_then(|name| library.find(&name).ok());
+                task.into_iter().for_each(|task| self.send(Command::Resume(task)));
+                if let Some(problem) = library.problems.first() {
+                    self.desk.message =
+                        Some((Tone::Warning, format!("{problem}; `bitmoth tasks check` lists every fault")));
+                }
+                self.library = library;
+            }
+            Event::Scores(scores) => self.scores = scores,
+            Event::Warning(warning) => self.desk.message = Some((Tone::Warning, warning)),
+            Event::Started(episode, draft) => {
+                self.scroll.cursor =
+                    self.library.tasks.iter().position(|task| Arc::ptr_eq(task, &episode.task)).unwrap_or(0);
+                (self.is_picking, self.shows_hint, self.brief_top, self.editor) = (false, false, 0, None);
+                (self.logs, self.desk.focus, self.unconfirmed) = (Logs::default(), Pane::Source, Default::default());
+                let is_at_work = episode.task.sheet.kind == Kind::WriteTest && episode.progress.has_seen_testbench;
+                self.target = draft
+                    .as_ref()
+                    .map_or(if is_at_work { Target::Testbench } else { Target::Design }, |(target, _)| *target);
+                if episode.progress.steps > 0 || draft.is_some() {
+                    self.desk.say("this episode goes on where it was left; R starts afresh");
+                }
+                self.accept(*episode);
+                if let Some((target, text)) = draft {
+                    let same = text
+                        .lines()
+                        .zip(self.text(target).lines())
+                        .take_while(|(typed, stored)| typed == stored)
+                        .count();
+                    self.go_to((target, same as u32 + 1));
+                    self.open_editor(&text);
+                }
+            }
+            Event::Output(tool, text) => self.logs.append(tool, &text),
+            Event::Stepped(result) => {
+                let action = self.steps.pop_front();
+                match result {
+                    Ok((episode, said)) => {
+                        let tone = if episode.progress.reward.is_some() { Tone::Good } else { Tone::Plain };
+                        // What a tool has found stands above its log, and a view needs no words.
+                        let is_news = tone == Tone::Good || action.is_some_and(|action| action.is_edit());
+                        if is_news && !matches!(self.desk.message, Some((Tone::Warning, _))) {
+                            self.desk.message = Some((tone, said));
+                        }
+                        self.accept(*episode);
+                    }
+                    Err(failure) if is_interruption(&failure) => self.desk.say("cancelled; that was no step"),
+                    Err(failure) => self.refuse(action.is_some_and(|action| action.is_edit()), format!("{failure:#}")),
+                }
+                if !self.steps.iter().any(|step| step.is_edit()) {
+                    self.unconfirmed = Default::default();
+                }
+                self.clear_for_step();
+            }
+        }
+    }
+
+    /// A refused edit goes back into the editor, so that nothing typed is lost.
+    fn refuse(&mut self, was_edit: bool, cause: String) {
+        if let Some(text) = self.unconfirmed[self.target as usize].take_if(|_| was_edit && self.editor.is_none()) {
+            self.open_editor(&text);
+        }
+        self.desk.complain(cause);
+    }
+
+    fn accept(&mut self, episode: Episode) {
+        self.logs.marks = Default::default();
+        for (tool, check) in
+            Tool::ALL.into_iter().zip(&episode.progress.checks).filter(|(_, check)| check.status != Status::NotRun)
+        {
+            self.logs.pages[tool as usize] = Log::default();
+            self.logs.append(tool, &check.log);
+        }
+        if episode.progress.reward.is_some() {
+            (self.logs.pages[ANSWER], self.logs.current, self.editor) =
+                (Log::of(episode.task.answer().as_bytes()), ANSWER, None);
+        }
+        self.episode = Some(episode);
+    }
+}

@@ -1,0 +1,74 @@
+//! What the tools have said, and the lines that it concerns.
+
+use std::collections::BTreeMap;
+
+use ratatui::style::Style;
+
+use super::State;
+use crate::play::{Status, Target, Tool};
+use crate::tools::text::location;
+use crate::tui::log::Log;
+use crate::tui::panes::logs::{is_error, is_warning};
+use crate::tui::text::{self, Lines};
+
+/// The tools in the order of [`Tool::ALL`], and last what is shown after submitting.
+pub const NAMES: [&str; 4] = ["Simulation", "Lint", "Synthesis", "Answer"];
+pub const ANSWER: usize = 3;
+
+#[derive(Debug, Clone)]
+pub struct Mark {
+    pub is_error: bool,
+    pub message: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Logs {
+    pub pages: [Log; 4],
+    /// A position in [`NAMES`].
+    pub current: usize,
+    /// Counts the runs, so that each one's log opens at its end.
+    pub runs: usize,
+    /// For the design and for the testbench, by line.
+    pub marks: [BTreeMap<u32, Mark>; 2],
+}
+
+/// The player's file and the line in it that a line of a log names.
+pub fn place_in(line: &str) -> Option<(Target, u32)> {
+    let (file, number) = location(line)?;
+    Some(([Target::Design, Target::Testbench].into_iter().find(|target| file.ends_with(target.file_name()))?, number))
+}
+
+impl Logs {
+    pub fn append(&mut self, tool: Tool, text: &str) {
+        self.pages[tool as usize].append(text.as_bytes(), 4 << 20);
+        for line in text.lines() {
+            let Some((target, number)) = place_in(line) else { continue };
+            let is_error = !is_warning(line) && (is_error(line) || line.contains("ERROR: ") || line.contains("error"));
+            let marks = &mut self.marks[target as usize];
+            if (is_error || is_warning(line)) && marks.get(&number).is_none_or(|known| is_error && !known.is_error) {
+                marks.insert(number, Mark { is_error, message: line.to_owned() });
+            }
+        }
+    }
+}
+
+pub fn heading(state: &State, width: usize) -> Lines {
+    let theme = &state.desk.theme;
+    let Some(episode) = state.playing() else {
+        return Vec::new();
+    };
+    let (text, style) =
+        match Tool::ALL.get(state.logs.current).map(|&tool| (tool, &episode.progress.checks[tool as usize])) {
+            None => (episode.task.answer_title().to_owned(), Style::new()),
+            Some((tool, _)) if state.is_running(tool) => ("» running; c cancels".to_owned(), theme.accent),
+            Some((tool, check)) => match check.status {
+                Status::NotRun if state.logs.pages[tool as usize].len() > 0 => {
+                    ("Not run since the last edit; this log is from before it.".to_owned(), theme.faint)
+                }
+                Status::NotRun => (format!("Not run yet; {} runs it.", ["s", "L", "Y"][tool as usize]), theme.faint),
+                Status::Pass => (format!("✓ {}", tool.word_for(Status::Pass)), theme.caught),
+                status => (format!("✗ {}: {}", tool.word_for(status), check.summary), theme.missed),
+            },
+        };
+    text::wrap(&text, width, style)
+}
