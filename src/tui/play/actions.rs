@@ -147,7 +147,8 @@ impl State {
         {
             return self.desk.say("in this task the design stays as it is; b opens the testbench");
         }
-        self.open_editor(&self.text(self.target).to_owned());
+        let text = self.text(self.target).to_owned();
+        self.open_editor(&text);
         let Some(editor) = &mut self.editor else { return };
         match action {
             ActionType::InsertLines => {
