@@ -65,10 +65,11 @@ impl State {
         }
     }
 
-    fn act_in_setup(&mut self, action: Action) {
+    pub(super) fn act_in_setup(&mut self, action: Action) {
         let Some(setup) = self.setup.as_mut().filter(|_| self.run.is_none()) else { return };
         let first = setup.proposal.as_ref().and_then(|proposal| proposal.candidates.first());
         let (question, start) = match (action, &setup.proposal) {
+            (Action::Accept, _) if setup.awaited.is_some() => return setup.awaited = Some(true),
             (Action::Accept, Some(proposal)) if first.is_some() => {
                 setup.log = Log::default();
                 let command = Command::Prep(Box::new(proposal.clone()));

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::keys::Action;
 use super::list::Query;
 use super::logs::{Inspected, Mode, Page, Stored};
 use super::setup::Setup;
@@ -38,6 +39,9 @@ impl State {
                 proposal.warnings.iter().for_each(|warning| self.warn(warning));
                 self.failure = None;
                 self.setup.iter_mut().for_each(|setup| setup.proposal = Some((*proposal).clone()));
+                if self.setup.as_mut().and_then(|setup| setup.awaited.take()) == Some(true) {
+                    self.act_in_setup(Action::Accept);
+                }
             }
             Event::Note(note) => self.desk.say(note),
             Event::Refused(failure) => self.desk.complain(format!("{failure:#}")),
@@ -145,6 +149,7 @@ impl State {
         if let (Some(setup), Some(Fault::Baseline { log, .. })) = (&mut self.setup, failure.downcast_ref()) {
             setup.log = Log::of(log.as_bytes());
         }
+        self.setup.iter_mut().for_each(|setup| setup.awaited = None);
         // An older log would only mislead.
         if !matches!(failure.downcast_ref(), Some(Fault::Baseline { .. })) {
             self.logs.stored.insert(Subject::Baseline, Stored::default());

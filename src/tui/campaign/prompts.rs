@@ -79,6 +79,7 @@ impl State {
             _ => return self.desk.complain("give a number above 0, or nothing for all"),
         }
         let command = Command::Propose(answers.clone());
+        setup.awaited = Some(false);
         self.send(command);
     }
 }

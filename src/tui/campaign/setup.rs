@@ -20,6 +20,8 @@ pub struct Setup {
     pub folder: PathBuf,
     pub answers: Answers,
     pub proposal: Option<Proposal>,
+    /// Set while the proposal is behind the answers: whether to accept the next as soon as it comes.
+    pub awaited: Option<bool>,
     /// The output of the last trial.
     pub log: Log,
 }
