@@ -1,10 +1,12 @@
 //! Reads what Boogie prints under `/trace`. It exits with 0 on nearly everything, so a result counts only when the
 //! procedures, the messages and the summary all agree.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -93,7 +95,13 @@ pub fn read(verifier: &Verifier, inputs: &[Input], output: &str, xml: &str, endi
         let log = part(output, &in_output, number);
         // In a batch, a program that was cut short gets a process of its own.
         let ending = if inputs.len() == 1 { ending } else { Ending::Exited(0) };
-        let reader = Reader { verifier, bodies: &input.bodies, limited: limited(part(xml, &in_xml, number)) };
+        let mut bodies = HashMap::<_, Vec<_>>::new();
+        for body in &input.bodies {
+            body.names
+                .iter()
+                .for_each(|name| bodies.entry(name.as_str()).or_default().extend(body.is_checked.then_some(body)));
+        }
+        let reader = Reader { verifier, input, bodies, limited: limited(part(xml, &in_xml, number)) };
         Answer { proofs: reader.proofs(log, ending), log: log.to_owned() }
     };
     inputs.iter().enumerate().map(answer).collect()
@@ -117,7 +125,9 @@ fn limited(xml: &str) -> HashMap<String, Vec<bool>> {
 
 struct Reader<'r> {
     verifier: &'r Verifier,
-    bodies: &'r [Body],
+    input: &'r Input,
+    /// Under each of their names.
+    bodies: HashMap<&'r str, Vec<&'r Body>>,
     limited: HashMap<String, Vec<bool>>,
 }
 
@@ -178,7 +188,7 @@ impl Reader<'_> {
                 if entries.last().is_none_or(|last| last.word.is_some()) {
                     let is_next =
                         |body: &&Body| !entries.iter().any(|done| body.names.iter().any(|name| name == done.name));
-                    let next = self.bodies.iter().filter(|body| body.is_checked).find(is_next);
+                    let next = self.input.bodies.iter().filter(|body| body.is_checked).find(is_next);
                     entries.extend(next.map(|body| Entry { name: &body.names[0], ..Entry::default() }));
                 }
                 match entries.last_mut().filter(|last| last.word.is_none()) {
@@ -221,15 +231,26 @@ impl Reader<'_> {
                 return broken(format!("Boogie's summary does not match its trace: {}", summary[0].trim()));
             }
         }
-        Ok(proofs)
+        Ok(merged(proofs))
+    }
+
+    /// The name under which a procedure is compared. Boogie 3 verifies each instance of a polymorphic one by itself,
+    /// under a name with numbers that differ from one wording to the next.
+    fn steady_name<'n>(&self, name: &'n str) -> Cow<'n, str> {
+        static NUMBER: LazyLock<Regex> = crate::pattern!(r"_\d+");
+        let shorter =
+            |name: &&'n str| name.rsplit_once('_').filter(|(_, end)| end.parse::<u64>().is_ok()).map(|(rest, _)| rest);
+        let mut stems = std::iter::successors(Some(name), shorter);
+        stems.find(|stem| self.bodies.contains_key(stem)).map_or_else(|| NUMBER.replace_all(name, ""), Cow::Borrowed)
     }
 
     /// `earlier` is how many bodies of the same name came before.
     fn proof(&self, entry: &Entry<'_>, earlier: usize) -> Result<Proof, Trouble> {
         static LIMIT: LazyLock<Regex> = crate::pattern!(r"canceled|timeout|resource limit|out of memory");
         let Entry { name, word, seconds, resources, .. } = *entry;
-        let bodies = self.bodies.iter().filter(|body| body.is_checked && body.names.iter().any(|own| own == name));
-        let (time_limit, resource_limit) = self.verifier.limits(bodies.clone().nth(earlier).or(bodies.clone().next()));
+        let steady = self.steady_name(name);
+        let bodies = self.bodies.get(&*steady).map_or(&[][..], Vec::as_slice);
+        let (time_limit, resource_limit) = self.verifier.limits(bodies.get(earlier).or(bodies.first()).copied());
         // With some provers Boogie takes "unknown, for lack of time" for a counterexample.
         let has_hit_a_limit = time_limit.is_some_and(|limit| seconds >= limit as f64)
             || self.limited.get(name).and_then(|all| all.get(earlier)) == Some(&true)
@@ -247,7 +268,20 @@ impl Reader<'_> {
                 return Err(Trouble::Broken(format!("the prover failed on {name}: {cause}")));
             }
         };
-        let procedure = if earlier == 0 { name.to_owned() } else { format!("{name} ({})", earlier + 1) };
+        let procedure = if earlier == 0 { steady.into_owned() } else { format!("{steady} ({})", earlier + 1) };
         Ok(Proof { procedure, outcome, seconds, resources, time_limit, resource_limit })
     }
+}
+
+/// The instances of one procedure count as one, with the worst outcome and the highest cost.
+fn merged(proofs: Vec<Proof>) -> Vec<Proof> {
+    let mut merged = IndexMap::new();
+    for proof in proofs {
+        let kept = merged.entry(proof.procedure.clone()).or_insert_with(|| proof.clone());
+        if kept.outcome == Outcome::Verified || proof.outcome == Outcome::Failed {
+            kept.outcome = proof.outcome;
+        }
+        (kept.seconds, kept.resources) = (kept.seconds.max(proof.seconds), kept.resources.max(proof.resources));
+    }
+    merged.into_values().collect()
 }

@@ -1,4 +1,4 @@
-// Each procedure verifies only while a rewrite respects what its comment names.
+// Each procedure keeps its outcome only while a rewrite respects what its comment names.
 const c: int;
 axiom {:ignore} c == 1;
 axiom c > 1;
@@ -27,6 +27,10 @@ procedure Count(n: int) returns (i: int)
   i := 0;
   outer: while (true) invariant i <= n; { if (i == n) { break outer; } i := i + 1; }
 }
+
+// Boogie 3 numbers the instances of this, and not always alike.
+procedure Same<T>(x: T) { assert x == x; }
+procedure Both() { call Same(1); call Same(true); }
 
 #if FILE_0
 procedure Split() {
