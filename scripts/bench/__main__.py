@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import compiles, mutate, once, picorv32, play, workbench
+from . import boogie, compiles, mutate, once, picorv32, play, workbench
 
 BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "mutate": mutate.measure,
@@ -16,6 +16,8 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "once-demo": once.measure_demo,
     "play": play.measure,
     "auto": once.measure_auto,
+    "boogie-mutate": boogie.measure_mutating,
+    "boogie-verify": boogie.measure_verifying,
 }
 
 names = sys.argv[1:] or list(BENCHMARKS)

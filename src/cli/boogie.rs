@@ -154,7 +154,6 @@ async fn verify(study: &mut Study, options: robustness::Options, pool: Pool, shr
     let mutants: Vec<_> = study.mutants().iter().map(|trial| Arc::clone(&trial.variant)).collect();
     let work = async {
         let lab = Lab::open(source, original, options, pool, sender, &cancel).await?;
-        lab.note.iter().for_each(say);
         Job { lab: Arc::new(lab), priority: Priority::Queued, cancel: cancel.child_token() }
             .verify(&mutants, shrink)
             .await
@@ -185,6 +184,7 @@ impl Progress {
     fn show(&mut self, study: &mut Study, event: &Event) {
         study.hear(event);
         match *event {
+            Event::Warning(ref warning) => self.bar.line(&format!("warning: {warning}")),
             Event::Phase(phase) => {
                 (self.phase, self.pace) = (Some(phase), Pace::default());
                 self.pace.start(Instant::now());

@@ -18,10 +18,17 @@ pub struct Run {
     pub alone: bool,
     /// Of the whole process.
     pub seconds: f64,
+    #[serde(default)]
+    pub was_stopped: bool,
     pub log: String,
 }
 
 impl Run {
+    /// The proof during which the prover overran its limit and was stopped, so that Boogie never came to the rest.
+    pub fn cut_short_at(&self) -> Option<&Proof> {
+        self.proofs.last().filter(|_| self.was_stopped)
+    }
+
     /// `hint` is where it probably is, which saves a search in a program with many procedures.
     pub fn proof(&self, procedure: &str, hint: usize) -> Option<&Proof> {
         self.proofs.get(hint).into_iter().chain(&self.proofs).find(|proof| proof.procedure == procedure)
@@ -85,7 +92,13 @@ mod tests {
             let procedure = "P".to_owned();
             let proof =
                 Proof { procedure, outcome, seconds: 0.0, resources: None, time_limit: None, resource_limit: None };
-            Arc::new(Run { proofs: vec![proof], alone: letter.is_uppercase(), seconds: 0.0, log: String::new() })
+            Arc::new(Run {
+                proofs: vec![proof],
+                alone: letter.is_uppercase(),
+                seconds: 0.0,
+                was_stopped: false,
+                log: String::new(),
+            })
         };
         letters.chars().map(run).collect()
     }

@@ -37,6 +37,12 @@ impl Job {
     pub async fn verify(&self, mutants: &[Arc<Variant>], shrink: bool) -> Result<()> {
         self.lab.tell(Event::Phase(Phase::Original)).await;
         let original = self.run_original(1).await?;
+        if let Some(last) = original[0].cut_short_at() {
+            let name = &last.procedure;
+            let warning =
+                format!("the prover overran its limit on {name} and was stopped; the procedures after it are left out");
+            self.lab.tell(Event::Warning(warning)).await;
+        }
         // What is stored comes first, so that a resumed run shows it at once.
         let (mut known, mut new) = (Vec::new(), Vec::new());
         for mutant in mutants {
@@ -240,9 +246,11 @@ impl Job {
     }
 }
 
-/// A procedure of the original's that `run` says nothing of, unless a prover that overran its limit cut the run short.
+/// A procedure of the original's that `run` says nothing of. A run that was cut short is excused only if the overrun
+/// is itself a change, since otherwise it would pass for the same as the original.
 fn missing<'r>(original: &'r Run, run: &Run) -> Option<&'r str> {
-    let is_cut_short = run.alone && run.proofs.last().is_some_and(|last| last.outcome == Outcome::OutOfTime);
+    let before = run.cut_short_at().and_then(|last| original.proof(&last.procedure, 0));
+    let is_cut_short = before.is_some_and(|proof| proof.outcome != Outcome::OutOfTime);
     let mut names = original.proofs.iter().map(|proof| proof.procedure.as_str()).enumerate();
     names.find(|&(position, name)| run.proof(name, position).is_none() && !is_cut_short).map(|(_, name)| name)
 }

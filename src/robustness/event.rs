@@ -12,6 +12,7 @@ pub enum Event {
         version: String,
         command: String,
     },
+    Warning(String),
     Phase(Phase),
     /// How many mutants this phase has yet to deal with.
     Remaining(usize),

@@ -53,8 +53,6 @@ pub struct Lab {
     pub(super) pool: Pool,
     pub(super) source: Arc<Source>,
     pub(super) original: Arc<Variant>,
-    /// Said once, if the results went elsewhere than usual.
-    pub note: Option<String>,
     events: mpsc::Sender<Event>,
     /// In the results folder, as seen from the current one.
     folder: PathBuf,
@@ -90,10 +88,12 @@ impl Lab {
             Some(format) => json::check_format(&folder, format, FORMAT)?,
             None => database.set_note("boogie format", &FORMAT)?,
         }
-        let _ =
-            events.send(Event::Verifier { version: verifier.version.clone(), command: verifier.command.clone() }).await;
+        let found = Event::Verifier { version: verifier.version.clone(), command: verifier.command.clone() };
+        for event in note.map(Event::Warning).into_iter().chain([found]) {
+            let _ = events.send(event).await;
+        }
         let (database, records) = (Mutex::new(database), Mutex::default());
-        Ok(Self { verifier, options, pool, source, original, note, events, folder, database, records })
+        Ok(Self { verifier, options, pool, source, original, events, folder, database, records })
     }
 
     /// A front end that has gone away is no error.
@@ -175,7 +175,7 @@ impl Lab {
             let mut log = tidy(&answer.log);
             log.truncate(log.floor_char_boundary(LONGEST_LOG));
             match answer.proofs {
-                Ok(proofs) => Ok(Run { proofs, alone, seconds, log }),
+                Ok(proofs) => Ok(Run { proofs, alone, seconds, was_stopped: answer.was_stopped, log }),
                 Err(Trouble::Rejected(cause)) => Err(Mishap { trouble: Trouble::Rejected(tidy(&cause)), log }),
                 Err(Trouble::Broken(cause)) => Err(Mishap { trouble: Trouble::Broken(tidy(&cause)), log }),
             }

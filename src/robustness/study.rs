@@ -177,7 +177,8 @@ impl Study {
                 }
             }),
             Event::Settled(id) => self.change(*id, |trial| trial.is_settled = true),
-            Event::Phase(_) | Event::Remaining(_) | Event::Worker { .. } | Event::Output { .. } => {}
+            Event::Warning(_) | Event::Phase(_) | Event::Remaining(_) | Event::Worker { .. } | Event::Output { .. } => {
+            }
         }
     }
 

@@ -13,7 +13,7 @@ pub fn write(study: &Study, figures: &Figures, out: &mut impl Write) -> io::Resu
         writeln!(out, "{}, with Boogie {version}: {command}", study.source.path())?;
     }
     findings(study, "Findings", &figures.findings, out)?;
-    findings(study, "Proofs that need a trigger, which is no brittleness", &figures.triggers, out)?;
+    findings(study, "Changes that need G2, which are no brittleness", &figures.triggers, out)?;
     operators(figures, out)?;
     procedures(figures, out)?;
     let failures =

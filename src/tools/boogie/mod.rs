@@ -48,6 +48,8 @@ pub struct Input {
 /// What Boogie made of one [`Input`].
 pub struct Answer {
     pub proofs: Result<Vec<Proof>, Trouble>,
+    /// The prover overran its limit, and the procedures after that one have no result.
+    pub was_stopped: bool,
     pub log: String,
 }
 
@@ -189,3 +191,6 @@ async fn silence(spoke: &Notify, patience: Duration) {
         quiet = tokio::time::timeout(STEP, spoke.notified()).await.map_or(quiet + STEP, |()| Duration::ZERO);
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -102,7 +102,8 @@ pub fn read(verifier: &Verifier, inputs: &[Input], output: &str, xml: &str, endi
                 .for_each(|name| bodies.entry(name.as_str()).or_default().extend(body.is_checked.then_some(body)));
         }
         let reader = Reader { verifier, input, bodies, limited: limited(part(xml, &in_xml, number)) };
-        Answer { proofs: reader.proofs(log, ending), log: log.to_owned() }
+        let was_stopped = matches!(ending, Ending::Overran(_));
+        Answer { proofs: reader.proofs(log, ending), was_stopped, log: log.to_owned() }
     };
     inputs.iter().enumerate().map(answer).collect()
 }

@@ -94,6 +94,10 @@ impl State {
 
     fn follow(&mut self, event: &robustness::Event, now: Instant) {
         match (event, &mut self.run) {
+            (robustness::Event::Warning(warning), _) => {
+                self.desk.message = Some((Tone::Warning, warning.clone()));
+                self.notes.push(warning.clone());
+            }
             (robustness::Event::Phase(phase), run) => {
                 let (_, pace) = run.insert((*phase, Pace::default()));
                 pace.start(now);

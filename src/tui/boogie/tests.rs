@@ -27,7 +27,7 @@ fn runs(outcome: Outcome, seconds: f64, count: usize) -> Vec<Arc<Run>> {
     };
     let proofs = vec![proof("Outbid", outcome, 0.1), proof("Buy", Outcome::Verified, seconds)];
     let log = "Verifying Outbid ...\nbrittle.bpl(17,1): Error: a postcondition could not be proved\n".to_owned();
-    let run = Arc::new(Run { proofs, alone: true, seconds: 1.0, log });
+    let run = Arc::new(Run { proofs, alone: true, seconds: 1.0, was_stopped: false, log });
     vec![run; count]
 }
 

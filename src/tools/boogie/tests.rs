@@ -1,0 +1,65 @@
+//! Output that the real Boogie gives only by accident. `tests/cli/boogie` has the rest.
+
+use super::trace::{Ending, read};
+use super::*;
+
+const SUMMARY: &str = "\nBoogie program verifier finished with";
+
+/// The outcomes, or the trouble, of a program with the procedures `A` and `B`.
+fn reading(output: &str, xml: &str, ending: Ending) -> String {
+    let verifier = Verifier {
+        command: String::new(),
+        version: String::new(),
+        identity: Digest::default(),
+        time_limit: Some(10),
+        resource_limit: None,
+        has_prelude: false,
+        writes_xml: false,
+        folder: PathBuf::new(),
+    };
+    let body =
+        |name: &str| Body { names: vec![name.to_owned()], is_checked: true, time_limit: None, resource_limit: None };
+    let input = Input { files: vec!["p.bpl".to_owned()], bodies: vec![body("A"), body("B")] };
+    match read(&verifier, &[input], output, xml, ending).remove(0).proofs {
+        Ok(proofs) => proofs.iter().map(|proof| format!("{} {};", proof.procedure, proof.outcome)).collect(),
+        Err(trouble) => format!("{trouble:?}"),
+    }
+}
+
+fn result(name: &str, word: &str) -> String {
+    format!("Verifying {name} ...\n  [0,25 s, 1 proof obligation]  {word}\n")
+}
+
+#[test]
+fn a_crash_is_never_an_outcome() {
+    let error = "p.bpl(1,1): Error: this assertion could not be proved\n";
+    for output in [
+        format!("{}{SUMMARY} 0 verified, 0 errors", result("A", "errors")),
+        format!("Prover error: line 9: unknown constant\n{}{SUMMARY} 1 verified, 0 errors", result("A", "verified")),
+        format!("Prover error: Prover died\n{}{error}{SUMMARY} 0 verified, 1 error", result("A", "error")),
+        format!("{}{SUMMARY} 0 verified, 0 errors, 1 solver exceptions", result("A", "solver exception")),
+        format!("{}{SUMMARY} 0 verified, 0 errors, 1 inconclusive", result("A", "inconclusive")),
+        format!("{}{SUMMARY} 2 verified, 0 errors", result("A", "verified")),
+        result("A", "verified"),
+    ] {
+        assert!(reading(&output, "", Ending::Exited(0)).starts_with("Broken"), "{output}");
+    }
+}
+
+#[test]
+fn the_xml_tells_a_timeout_from_an_error() {
+    let output = format!("{}p.bpl(1,1): Error: not proved\n{SUMMARY} 0 verified, 1 error", result("A", "error"));
+    let xml =
+        |outcome| format!("<method name=\"A\"><conclusion outcome=\"{outcome}\" /><conclusion outcome=\"errors\" />");
+    assert_eq!(reading(&output, &xml("timeout"), Ending::Exited(0)), "A out of time;");
+    assert_eq!(reading(&output, &xml("invalid"), Ending::Exited(0)), "A failed;");
+}
+
+#[test]
+fn a_busy_silence_is_a_timeout_and_an_idle_one_an_error() {
+    let (first, long) = (result("A", "verified"), Duration::from_secs(35));
+    for output in [format!("{first}Verifying B ...\n"), first] {
+        assert_eq!(reading(&output, "", Ending::Overran(long)), "A verified;B out of time;");
+        assert!(reading(&output, "", Ending::Stalled(long)).contains("prover has probably died"));
+    }
+}
