@@ -8,6 +8,7 @@ mod cli;
 mod config;
 mod engine;
 mod fault;
+mod llm;
 mod mutant;
 mod pattern;
 mod play;

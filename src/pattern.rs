@@ -14,3 +14,9 @@ pub fn compile(text: &str) -> regex::Regex {
     let ascii = text.replace(r"\b", r"(?-u:\b)").replace(r"\w", "[0-9A-Za-z_]").replace(r"\d", "[0-9]");
     regex::Regex::new(&ascii).expect("a valid pattern")
 }
+
+/// As [`compile`], for text that may not be UTF-8.
+#[expect(clippy::expect_used, reason = "the patterns are literals, and tests use every one")]
+pub fn compile_bytes(text: &str) -> regex::bytes::Regex {
+    regex::bytes::Regex::new(text).expect("a valid pattern")
+}

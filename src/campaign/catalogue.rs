@@ -9,8 +9,8 @@ use anyhow::Result;
 use super::mutate::{self, Recipe};
 use super::{Project, snippet};
 use crate::mutant::{Digest, Edit, Mutant, Origin, Patch, Source, Span, Written};
-use crate::store::Database;
 use crate::store::mutations::{Document, Entry, Id};
+use crate::store::{Database, atomic};
 use crate::tools::text::counted;
 
 pub struct Catalogue {
@@ -24,6 +24,7 @@ pub struct Catalogue {
 /// `persist` the file is brought up to date.
 pub fn load(project: &Project, database: Option<&Database>, persist: bool) -> Result<Catalogue> {
     let path = project.mutations_path();
+    let _lock = persist.then(|| atomic::lock(&path));
     let document = Document::read(&path)?;
     let ingredients = mutate::ingredients(project)?;
     let recipe = database.map(|database| Recipe::of(&document, database)).transpose()?.flatten();
@@ -120,7 +121,7 @@ impl Reader<'_> {
             (Some(cause), ..) => Err(cause),
             (None, Origin::Import, _) => snippet::everywhere(&source, &entry.original_code, &entry.mutated_code),
             (None, _, Some(patch)) => Ok(patch),
-            (None, Origin::User, None) => {
+            (None, Origin::User | Origin::Model, None) => {
                 snippet::once(&source, &entry.original_code, &entry.mutated_code, entry.between.as_ref())
             }
             (None, Origin::Operator, None) => Err(format!("its code is no longer in {}", source.path())),
@@ -136,7 +137,7 @@ impl Reader<'_> {
         };
         let module =
             entry.module.map(|name| Arc::clone(self.names.entry(name.to_string()).or_insert_with(|| name.into())));
-        let written = (origin == Origin::Import || placed.is_err()).then(|| Written {
+        let written = (matches!(origin, Origin::Import | Origin::Model) || placed.is_err()).then(|| Written {
             original: entry.original_code.into_owned(),
             mutated: entry.mutated_code.into_owned(),
             fix_comment: entry.fix_comment.map(Cow::into_owned),

@@ -2,6 +2,7 @@
 
 use tokio::sync::mpsc;
 
+use crate::llm::Usage;
 use crate::mutant::{MutantId, Outcome};
 use crate::pool::Lease;
 use crate::tools::Inspector;
@@ -11,6 +12,13 @@ pub enum Event {
     Note(String),
     Warning(String),
     Phase(Phase),
+    /// A request to a model has to wait so many more seconds.
+    Waiting {
+        seconds: u64,
+        cause: String,
+    },
+    /// What the questions to a model have cost so far.
+    Tokens(Usage),
     /// How many mutants are waiting or running.
     Remaining(usize),
     /// A worker has taken up a task, or with `None` has put it down.
@@ -79,6 +87,11 @@ impl Events {
         let result = work.await;
         self.send(Event::Worker { worker: lease.worker, task: None }).await;
         result
+    }
+
+    /// A front end that is behind misses a second of the countdown.
+    pub fn waiting(&self, seconds: u64, cause: &str) {
+        let _ = self.0.try_send(Event::Waiting { seconds, cause: cause.to_owned() });
     }
 
     /// Passes on the end of `bytes` unless the front end is behind, so that a tool never waits for it.

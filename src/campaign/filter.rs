@@ -20,15 +20,21 @@ impl Filter {
         *self == Self::default()
     }
 
-    pub fn compile(&self, config: &Config) -> Result<impl Fn(&Mutant) -> bool + use<'_>> {
+    /// Accepts a file by its name from the design root.
+    pub fn compile_files(&self, config: &Config) -> Result<impl Fn(&str) -> bool + use<'_>> {
         let from_folder = |glob: &String| config.name_of(&config.folder.join(glob));
         let globs = self.files.iter().flat_map(|glob| [Some(format!("**/{glob}")), from_folder(glob)]).flatten();
         let files = config::globs("--file", globs.flat_map(|glob| [format!("{glob}/**"), glob]))?;
+        Ok(move |name: &str| self.files.is_empty() || files.is_match(name))
+    }
+
+    pub fn compile(&self, config: &Config) -> Result<impl Fn(&Mutant) -> bool + use<'_>> {
+        let is_wanted = self.compile_files(config)?;
         Ok(move |mutant: &Mutant| {
             (self.types.is_empty() || self.types.iter().any(|kind| kind.eq_ignore_ascii_case(&mutant.kind)))
                 && (self.modules.is_empty()
                     || self.modules.iter().any(|module| Some(module.as_str()) == mutant.module.as_deref()))
-                && (self.files.is_empty() || files.is_match(mutant.source.path()))
+                && is_wanted(mutant.source.path())
         })
     }
 }

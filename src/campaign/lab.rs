@@ -18,6 +18,15 @@ use crate::mutant::Source;
 use crate::pool::{Lease, Pool};
 use crate::tools::compiler::{self, Optimisation};
 
+/// What any job that runs the tests is given.
+#[derive(Clone)]
+pub struct Premises {
+    pub project: Arc<Project>,
+    pub pool: Pool,
+    pub events: Events,
+    pub cancel: CancellationToken,
+}
+
 /// Dropping it removes the sandboxes, so that no copy of the design stays for the user's tools to find.
 pub struct Lab {
     pub project: Arc<Project>,
@@ -69,21 +78,20 @@ impl Drop for Sandboxes {
 }
 
 impl Lab {
-    /// Takes the snapshot, in which the files to be mutated must be exactly the `sources`.
+    /// Takes the snapshot, in which the files to be mutated must be exactly the `sources`. Labs for different `jobs` can be open at once.
     pub fn open(
-        project: Arc<Project>,
+        Premises { project, pool, events, cancel }: Premises,
+        job: &str,
         sources: &[Arc<Source>],
-        pool: Pool,
-        events: Events,
-        cancel: CancellationToken,
     ) -> Result<Self> {
-        let lock = File::create(project.work.path.join(".lock"))
+        project.work.create()?;
+        let lock = File::create(project.work.path.join(format!(".bitmoth-{job}.lock")))
             .with_context(|| format!("cannot write in {}", project.work.path.display()))?;
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             bail!("another bitmoth is running tests in {}; wait for it, or stop it", project.config.folder.display());
         }
         // The leading dot hides the copies from pytest and from most wildcards.
-        let folder = Sandboxes { path: project.work.path.canonicalize()?.join(".sandboxes"), _lock: lock };
+        let folder = Sandboxes { path: project.work.path.canonicalize()?.join(format!(".bitmoth-{job}")), _lock: lock };
         remove_tree(&folder.path).with_context(|| format!("cannot remove {}", folder.path.display()))?;
         let names: Vec<_> = sources.iter().map(|source| source.path()).collect();
         let snapshot = Snapshot::take(&project, &names, &folder.path.join("snapshot"))?;

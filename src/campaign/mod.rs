@@ -1,11 +1,13 @@
 //! A campaign: puts bugs into a design, and learns which of them the tests miss.
 
 mod agenda;
+pub mod ask;
 mod attempt;
 mod baseline;
 mod basis;
 mod calibration;
 mod catalogue;
+pub mod consult;
 pub mod demo;
 mod event;
 mod filter;
@@ -27,6 +29,7 @@ mod sandbox;
 mod scripts;
 mod snippet;
 mod standing;
+pub mod suggest;
 mod trial;
 
 pub use agenda::Agenda;
@@ -35,6 +38,7 @@ use calibration::Calibration;
 pub use event::{Event, Events, Phase, Task};
 pub use filter::Filter;
 pub use judge::reports_failure;
+pub use lab::Premises;
 pub use mutate::{Mutated, Selection, mutate};
 pub use once::Preference;
 pub use pace::Pace;

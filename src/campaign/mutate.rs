@@ -4,11 +4,12 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Filter, Project};
+use super::{Filter, Project, ask};
+use crate::config::Engine;
 use crate::fault::bad_input;
 use crate::mutant::{Digest, Mutant};
-use crate::store::Database;
 use crate::store::mutations::{self, Document, Item, Lists};
+use crate::store::{Database, atomic};
 use crate::verilog::{self, Problem};
 
 /// Which of all possible mutants are wanted.
@@ -21,6 +22,29 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// What the operators are to make, and what a model is to be asked for. Under `both` each gets half of a count, and its own types.
+    pub fn divide(self, project: &Project, engine: Engine) -> (Option<Self>, Option<ask::Request>) {
+        let request = |Self { count, seed, filter }| ask::Request { count, seed, filter, ..ask::Request::default() };
+        match engine {
+            Engine::Operators => (Some(self), None),
+            Engine::Llm => (None, Some(request(self))),
+            Engine::Both => {
+                let is_category =
+                    |kind: &String| ask::CATEGORIES.iter().any(|category| category.eq_ignore_ascii_case(kind));
+                let (theirs, ours) = self.filter.types.iter().cloned().partition(is_category);
+                let total = self.count.or(project.config.num_mutations);
+                let half = |count: Option<usize>, types: Vec<String>| {
+                    let is_wanted = count != Some(0) && types.is_empty() == self.filter.types.is_empty();
+                    is_wanted.then(|| Self { count, seed: self.seed, filter: Filter { types, ..self.filter.clone() } })
+                };
+                (
+                    half(total.map(|total| total / 2), ours),
+                    half(total.map(|total| total.div_ceil(2)), theirs).map(request),
+                )
+            }
+        }
+    }
+
     /// The selection of the last `mutate`, if `mutations.json` is still there.
     pub fn last(project: &Project) -> Result<Self> {
         let database = Database::existing(&project.results.path)?.filter(|_| project.mutations_path().exists());
@@ -115,6 +139,7 @@ pub fn mutate(project: &Project, selection: &Selection) -> Result<Mutated> {
         ));
     }
     let ingredients = ingredients(project)?;
+    let _lock = atomic::lock(&project.mutations_path());
     let foreign = Document::read(&project.mutations_path())?.foreign()?;
     let Generated { mutants, population, problems } = generate(project, selection)?;
     let mut warnings: Vec<_> = problems.iter().map(Problem::to_string).collect();

@@ -9,8 +9,8 @@ use super::mutate::{Recipe, key_of};
 use super::{Entry, Project, snippet};
 use crate::fault::bad_input;
 use crate::mutant::{Digest, Edit, Mutant, MutantId, Origin, Patch, Source, Span, Verdict, Waiver};
-use crate::store::mutations::{self, Document, Item, Lists};
-use crate::store::waivers;
+use crate::store::mutations::{self, Document, Id, Item, Lists};
+use crate::store::{atomic, waivers};
 
 /// Records that `entry` needs no test, and returns all waivers.
 pub fn waive(project: &Project, entry: &Entry, reason: &str) -> Result<Vec<Waiver>> {
@@ -59,23 +59,31 @@ pub fn add_mutant(project: &Project, source: &Arc<Source>, line: u32, text: &str
         patch: Patch::new(vec![Edit::new(span, source.encode(text))], source.bytes().len()).unwrap_or_default(),
         written: None,
     };
-    let mut entry = mutations::Entry::pinned(&mutant);
-    entry.between = Some(between);
-    let written = serde_json::value::to_raw_value(&entry)?;
+    add_mutants(project, std::slice::from_ref(&mutant))?;
+    Ok(mutant.id)
+}
 
+/// Adds to `mutations.json` those of `mutants` that it lacks. No operator has made them, so they are found again by their text.
+pub fn add_mutants(project: &Project, mutants: &[Mutant]) -> Result<()> {
     let path = project.mutations_path();
-    let document = Document::read(&path)?;
-    let (mut lists, mut is_known) = (Lists::new(), false);
+    let _lock = atomic::lock(&path);
+    let (document, mut lists, mut new) = (Document::read(&path)?, Lists::new(), Vec::from_iter(mutants));
     document.each(|file, raw, other| {
-        is_known |= other.id == entry.id;
+        new.retain(|mutant| other.id != Some(Id::Ours(mutant.id)));
         lists.entry(file.to_owned()).or_default().push(Item::Written(raw));
     })?;
-    if !is_known {
+    let written = new.iter().map(|mutant| {
+        let mut entry = mutations::Entry::pinned(mutant);
+        entry.between = mutant.span().map(|span| snippet::neighbours(&mutant.source, span));
+        Ok((key_of(project, mutant.source.path()), serde_json::value::to_raw_value(&entry)?))
+    });
+    let written = written.collect::<Result<Vec<_>>>()?;
+    if !written.is_empty() {
         let database = project.database(&mut Vec::new())?;
         let recipe = Recipe::of(&document, &database)?;
-        lists.entry(key_of(project, source.path())).or_default().push(Item::Written(&written));
+        written.iter().for_each(|(file, entry)| lists.entry(file.clone()).or_default().push(Item::Written(entry)));
         let document = mutations::write(&path, &lists)?;
         recipe.map(|recipe| Recipe { document, ..recipe }.store(&database)).transpose()?;
     }
-    Ok(mutant.id)
+    Ok(())
 }

@@ -10,7 +10,7 @@ use tokio::task::{JoinSet, block_in_place};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use super::lab::{Lab, Use};
+use super::lab::{Lab, Premises, Use};
 use super::once::{Once, Preference};
 use super::standing::sources_of;
 use super::{Agenda, Calibration, Event, Events, Phase, Project, Standing, Task};
@@ -52,9 +52,13 @@ impl Run {
         let database = self.project.database(&mut notes)?;
         // A failed recheck stops the workers without looking like an interruption.
         let cancel = self.cancel.child_token();
-        let lab = Arc::new(block_in_place(|| {
-            Lab::open(Arc::clone(&self.project), &sources, self.pool.clone(), self.events.clone(), cancel)
-        })?);
+        let premises = Premises {
+            project: Arc::clone(&self.project),
+            pool: self.pool.clone(),
+            events: self.events.clone(),
+            cancel,
+        };
+        let lab = Arc::new(block_in_place(|| Lab::open(premises, "run", &sources))?);
         for note in notes {
             self.events.send(Event::Warning(note)).await;
         }

@@ -1,4 +1,6 @@
-//! Places mutants that are known by their text: imported snippets, and the user's own once the file has changed.
+//! Places mutants that are known by their text: imported snippets, a model's, and the user's own once the file has changed.
+
+use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
@@ -26,6 +28,25 @@ pub fn once(
     patch(source, found, mutated)
 }
 
+/// The places `within` the source that differ from `text` only in white space.
+pub fn loosely(source: &Source, within: Span, text: &str) -> Vec<Span> {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| crate::pattern::compile_bytes(r"(?-u)\w+|\S"));
+    let (code, text) = (&source.bytes()[within.range()], source.encode(text));
+    let (words, wanted): (Vec<_>, Vec<_>) =
+        (WORD.find_iter(code).collect(), WORD.find_iter(&text).map(|word| word.as_bytes()).collect());
+    let places = words
+        .windows(wanted.len().max(1))
+        .filter(|run| run.iter().map(|word| word.as_bytes()).eq(wanted.iter().copied()));
+    // `= b` is not a part of `a <= b`.
+    let splits_operator = |at: usize| {
+        at > 0 && code.get(at - 1..=at).is_some_and(|pair| pair.iter().all(|sign| b"<>=!&|".contains(sign)))
+    };
+    let whole = places
+        .map(|run| (run[0].start(), run[run.len() - 1].end()))
+        .filter(|&(start, end)| !splits_operator(start) && !splits_operator(end));
+    whole.map(|(start, end)| Span::new(within.start as usize + start, within.start as usize + end)).collect()
+}
+
 /// The lines before and after `span`, trimmed.
 pub fn neighbours(source: &Source, span: Span) -> (String, String) {
     let text = |line| if line == 0 { String::new() } else { source.text(source.line_span(line)).trim().to_owned() };
@@ -47,7 +68,8 @@ fn occurrences(source: &Source, original: &str, mutated: &str) -> Result<Vec<Spa
     if found.is_empty() { Err(format!("the original code is not in {}", source.path())) } else { Ok(found) }
 }
 
-fn patch(source: &Source, spans: Vec<Span>, mutated: &str) -> Result<Patch, String> {
+/// Puts `mutated` at each of the `spans`, with the line ends that the file has there.
+pub fn patch(source: &Source, spans: Vec<Span>, mutated: &str) -> Result<Patch, String> {
     let unix = mutated.replace("\r\n", "\n");
     let edits = spans.into_iter().map(|span| {
         let is_dos = source.bytes()[source.line_span(source.line_of(span.start)).range()].ends_with(b"\r\n");

@@ -15,6 +15,8 @@ const LOG_PERIOD: Duration = Duration::from_secs(10);
 pub struct Bar {
     bar: ProgressBar,
     logged: Option<Instant>,
+    /// The seconds that were left of a wait when it was last shown.
+    waiting: u64,
 }
 
 impl Default for Bar {
@@ -25,7 +27,7 @@ impl Default for Bar {
                 .unwrap_or_else(|_| ProgressStyle::default_bar()),
         );
         bar.enable_steady_tick(Duration::from_millis(120));
-        Self { bar, logged: None }
+        Self { bar, logged: None, waiting: 0 }
     }
 }
 
@@ -37,6 +39,22 @@ impl Bar {
 
     pub fn phase(&self, text: &'static str) {
         if self.bar.is_hidden() { self.line(text) } else { self.bar.set_message(text) }
+    }
+
+    /// Shows `text` on a terminal, until there is other news.
+    pub fn note(&self, text: String) {
+        self.bar.set_message(text);
+    }
+
+    /// A log gets the start of a wait, and every tenth second.
+    pub fn count_down(&mut self, seconds: u64, cause: &str) {
+        let text = format!("waiting {seconds} s: {cause}");
+        if (seconds >= std::mem::replace(&mut self.waiting, seconds) || seconds.is_multiple_of(10))
+            && self.bar.is_hidden()
+        {
+            self.line(&text);
+        }
+        self.note(text);
     }
 
     pub fn advance(&mut self, pace: &Pace, status: String) {

@@ -1,14 +1,50 @@
 //! `bitmoth doctor`.
 
 use std::io::Write;
+use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use serde_json::json;
 
-use super::{Exit, print};
+use super::{Exit, open_project, print, progress};
+use crate::campaign::consult;
+use crate::config::{self, ModelSettings};
+use crate::llm::{Model, Question, salvage};
 use crate::tools::TOOLS;
 
+#[derive(Debug, clap::Args)]
+pub struct Arguments {
+    /// Also put one small question to the model, with your key. Nothing of a design is sent
+    #[arg(long, alias = "llm")]
+    model: bool,
+}
+
+/// Tries the project's model, or outside a project Gemini.
+async fn try_model(place: &Path) -> Result<()> {
+    let has_project = !place.is_dir() || config::find(place).is_some();
+    let settings = has_project
+        .then(|| open_project(place))
+        .transpose()?
+        .and_then(|project| project.config.llm)
+        .unwrap_or_default();
+    let model = Model::new(&ModelSettings { retries: Some(1), ..settings }, None)?;
+    let schema = consult::object_of(json!({"sum": {"type": "integer"}}));
+    let question =
+        Question { system: "Answer with JSON alone.", turns: vec!["What is the sum of 2 and 3?".to_owned()], schema };
+    let answer =
+        progress::watch(async |events, _| model.ask(&question, &|seconds, cause| events.waiting(seconds, cause)).await)
+            .await?;
+    let cause = answer.interruption.unwrap_or("it does not follow a JSON schema".to_owned());
+    ensure!(
+        salvage::object(&answer.text).is_some_and(|answer| answer["sum"].is_number()),
+        "{} gives no usable answer: {cause}",
+        model.describe()
+    );
+    print(|out| writeln!(out, "answers  {}, for {}", model.describe(), answer.usage))
+}
+
 /// A missing tool is no failure here: which ones a user needs depends on their tests.
-pub async fn main() -> Result<Exit> {
+pub async fn main(Arguments { model }: Arguments, place: &Path) -> Result<Exit> {
     let versions = futures_util::future::join_all(TOOLS.iter().map(|tool| tool.version())).await;
     print(|out| {
         for (tool, version) in TOOLS.iter().zip(versions) {
@@ -25,5 +61,8 @@ pub async fn main() -> Result<Exit> {
         }
         Ok(())
     })?;
+    if model {
+        try_model(place).await?;
+    }
     Ok(Exit::Done)
 }

@@ -14,6 +14,7 @@ mod report;
 mod run;
 mod serve;
 mod show;
+mod suggest;
 mod tasks;
 mod waive;
 
@@ -60,6 +61,8 @@ enum Command {
     Report(report::Arguments),
     /// Print a mutant's diff and verdict, and how to reproduce it by hand
     Show(show::Arguments),
+    /// Print a checked test that catches a survivor
+    Suggest(suggest::Arguments),
     /// Record that a survivor needs no test
     Waive(waive::Arguments),
     /// Find brittle proofs in a Boogie program, with rewrites that keep its meaning
@@ -71,7 +74,7 @@ enum Command {
     /// Serve Play to agents, over OpenEnv
     Serve(serve::Arguments),
     /// List the tools that were found, and how to get the missing ones
-    Doctor,
+    Doctor(doctor::Arguments),
 }
 
 /// Each flag may be given several times.
@@ -102,16 +105,17 @@ pub fn main() -> ExitCode {
             Command::Open(arguments) => open::main(arguments, place).await,
             Command::Demo(arguments) => demo::main(arguments).await,
             Command::Prep(arguments) => prep::main(arguments, config).await,
-            Command::Mutate(arguments) => mutate::main(arguments, &place),
+            Command::Mutate(arguments) => mutate::main(arguments, &place).await,
             Command::Run(arguments) => run::main(arguments, place).await,
             Command::Report(arguments) => report::main(&arguments, &place),
             Command::Show(arguments) => show::main(&arguments, &place),
+            Command::Suggest(arguments) => suggest::main(arguments, &place).await,
             Command::Waive(arguments) => waive::main(&arguments, &place),
             Command::Boogie(arguments) => boogie::main(arguments).await,
             Command::Play(arguments) => play::main(arguments, place).await,
             Command::Tasks(arguments) => tasks::main(arguments, &place).await,
             Command::Serve(arguments) => serve::main(arguments).await,
-            Command::Doctor => doctor::main().await,
+            Command::Doctor(arguments) => doctor::main(arguments, &place).await,
         }
     };
     let result = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(work));

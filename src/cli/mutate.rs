@@ -5,35 +5,57 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Exit, FilterArguments, open_project, print, warn};
-use crate::campaign::{self, Mutated, Selection};
+use super::{Exit, FilterArguments, open_project, print, progress, say, warn};
+use crate::campaign::{self, Mutated, Selection, ask};
 use crate::config::Engine;
+use crate::fault::bad_input;
 use crate::tools::text::counted;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
-    /// Where mutants come from
-    #[arg(long, value_enum, default_value = "operators")]
-    engine: Engine,
-    /// Draw a uniform sample of this size [default: the config's num_mutations, or all]
+    /// Where mutants come from [default: the config's engine, or operators]
+    #[arg(long, value_enum)]
+    engine: Option<Engine>,
+    /// How many, as a uniform sample [default: the config's num_mutations; or all of the operators', and 20 of a model's]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     count: Option<u32>,
-    /// The same seed draws the same sample
+    /// The same seed draws the same sample, and gets the same answers from the cache
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    /// Ask the model for bugs near the survivors, where the tests are weak
+    #[arg(long)]
+    aim: bool,
+    /// Tell the model what kind of bug you want
+    #[arg(long, value_name = "TEXT")]
+    wish: Option<String>,
     #[command(flatten)]
     filter: FilterArguments,
 }
 
-pub fn main(Arguments { engine: Engine::Operators, count, seed, filter }: Arguments, place: &Path) -> Result<Exit> {
+pub async fn main(Arguments { engine, count, seed, aim, wish, filter }: Arguments, place: &Path) -> Result<Exit> {
     let project = open_project(place)?;
+    let (named, path) = (engine.or(project.config.engine), project.mutations_path());
     let selection = Selection { count: count.map(|count| count as usize), seed, filter: filter.into() };
-    let Mutated { made, population, kept, warnings } = campaign::mutate(&project, &selection)?;
-    warnings.iter().for_each(warn);
-    let sample = if made < population { format!(", a sample of {population},") } else { String::new() };
-    let kept = if kept > 0 { format!(", and kept {kept} that no operator made") } else { String::new() };
-    print(|out| {
-        writeln!(out, "wrote {}{sample} to {}{kept}", counted(made, "mutant"), project.mutations_path().display())
-    })?;
+    let (operators, request) = selection.divide(&project, named.unwrap_or_default());
+    if request.is_none() && (aim || wish.is_some()) {
+        return Err(bad_input!("--aim and --wish are for a model; add --engine llm"));
+    }
+    // The survivors are read before new mutants take their place.
+    let plan = request.map(|request| ask::Plan::new(&project, ask::Request { aim, wish, ..request })).transpose()?;
+    if let Some(selection) = operators {
+        let Mutated { made, population, kept, warnings } = campaign::mutate(&project, &selection)?;
+        warnings.iter().for_each(warn);
+        let sample = if made < population { format!(", a sample of {population},") } else { String::new() };
+        let kept = if kept > 0 { format!(", and kept {kept} that no operator made") } else { String::new() };
+        print(|out| writeln!(out, "wrote {}{sample} to {}{kept}", counted(made, "mutant"), path.display()))?;
+    }
+    if let Some(plan) = plan {
+        let asked = progress::watch(async |events, _| plan.carry_out(&project, &events).await).await?;
+        print(|out| writeln!(out, "{asked}; they are in {}", path.display()))?;
+    } else if named.is_none() && project.config.is_firefly {
+        say(
+            "These come from bitmoth's operators, and nothing has left this machine. To ask Gemini, as Firefly does, set GEMINI_API_KEY and run `bitmoth mutate --engine llm`.",
+        );
+    }
     Ok(Exit::Done)
 }

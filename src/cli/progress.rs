@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
+use tokio_util::sync::CancellationToken;
 
 use super::bar::Bar;
-use crate::campaign::{self, Pace, Phase, Standing};
+use crate::campaign::{self, Events, Pace, Phase, Standing};
 use crate::engine::{Command, Event, Failure, Handle};
 use crate::fault::Fault;
 use crate::mutant::{Mutant, MutantId, Outcome, Verdict};
@@ -40,6 +41,23 @@ pub async fn follow(mut engine: Handle, command: Command) -> Result<Ending> {
     progress.bar.clear();
     engine.stop().await;
     Ok(Ending { failure, standing: progress.standing })
+}
+
+/// Does a job that needs no engine, and prints its events. A signal drops it.
+pub async fn watch<T, F: Future<Output = Result<T>>>(job: impl FnOnce(Events, CancellationToken) -> F) -> Result<T> {
+    let (mut signals, mut progress, (events, mut heard)) = (Endings::listen()?, Progress::default(), Events::channel());
+    let mut job = std::pin::pin!(job(events, CancellationToken::new()));
+    let result = loop {
+        tokio::select! {
+            biased;
+            () = signals.next() => break Err(Fault::Interrupted.into()),
+            Some(event) = heard.recv() => progress.show(Event::Campaign(event)),
+            result = &mut job => break result,
+        }
+    };
+    std::iter::from_fn(|| heard.try_recv().ok()).for_each(|event| progress.show(Event::Campaign(event)));
+    progress.bar.clear();
+    result
 }
 
 #[derive(Default)]
@@ -83,6 +101,9 @@ impl Progress {
                 self.pace.remaining = remaining;
                 self.bar.advance(&self.pace, self.status());
             }
+            Event::Campaign(campaign::Event::Waiting { seconds, cause }) => self.bar.count_down(seconds, &cause),
+            Event::Campaign(campaign::Event::Tokens(usage)) => self.bar.note(usage.to_string()),
+            Event::Asked(Ok(asked)) => self.bar.line(&asked.to_string()),
             Event::Campaign(campaign::Event::Judged { id, outcome }) => self.judged(id, &outcome),
             _ => {}
         }

@@ -13,7 +13,7 @@ use crate::play::{Shelves, check};
 use crate::server::{Access, Journal, Server};
 use crate::tools::signals::Endings;
 use crate::tools::text::counted;
-use crate::tools::{Inspector, process};
+use crate::tools::{Inspector, secrets};
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -50,7 +50,7 @@ pub async fn main(arguments: Arguments) -> Result<Exit> {
     if token.as_ref().is_some_and(String::is_empty) {
         return Err(bad_input!("--token is empty; give a secret, or leave the flag out"));
     }
-    let token = token.or_else(|| std::env::var(process::TOKEN_VARIABLE).ok().filter(|token| !token.is_empty()));
+    let token = token.or_else(|| std::env::var(secrets::SERVER_TOKEN).ok().filter(|token| !token.is_empty()));
     let journal = log.as_deref().map(Journal::open).transpose()?;
     let listener = TcpListener::bind((host.as_str(), port))
         .await
@@ -59,7 +59,7 @@ pub async fn main(arguments: Arguments) -> Result<Exit> {
     if !address.ip().is_loopback() && token.is_none() {
         warn(format_args!(
             "anyone who can reach {address} may run simulations on this machine; set {} to require a token",
-            process::TOKEN_VARIABLE
+            secrets::SERVER_TOKEN
         ));
     }
     say(format_args!("serving {} on http://{address}", counted(library.tasks.len(), "task")));

@@ -7,7 +7,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use super::Oracle;
+use super::{ModelSettings, Oracle};
 use crate::fault::bad_input;
 use crate::mutant::Digest;
 use crate::store::json;
@@ -63,7 +63,10 @@ pub struct Settings {
     pub results_dir: Option<String>,
     pub additional_requirements: Option<String>,
     pub engine: Option<Engine>,
-    pub llm: Option<Value>,
+    pub llm: Option<ModelSettings>,
+    /// The file has a key that Firefly always writes, and bitmoth only on request.
+    #[serde(skip)]
+    pub is_firefly: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -73,11 +76,16 @@ pub struct NamedTest {
 }
 
 /// Where mutants come from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Engine {
     /// Small slips, made on the syntax tree
+    #[default]
     Operators,
+    /// Bugs that a language model writes. The design is sent to it
+    Llm,
+    /// Half from each
+    Both,
 }
 
 fn number<'de, D: Deserializer<'de>, T: std::str::FromStr>(deserializer: D) -> Result<Option<T>, D::Error> {
@@ -115,13 +123,15 @@ impl Settings {
             format!("{}: the key `{key}` is unknown and ignored{hint}", path.display())
         });
         let warnings = warnings.collect();
+        let is_firefly =
+            keys.contains_key("additional_requirements") || keys.get("num_mutations").is_some_and(Value::is_string);
         drop_blanks(&mut keys);
         // Reading each key alone lets the error name it.
         for (key, value) in &keys {
             let alone = Value::Object(Map::from_iter([(key.clone(), value.clone())]));
             Self::deserialize(alone).map_err(|error| bad_input!("{}: `{key}`: {error}", path.display()))?;
         }
-        Ok((Self::deserialize(Value::Object(keys))?, warnings))
+        Ok((Self { is_firefly, ..Self::deserialize(Value::Object(keys))? }, warnings))
     }
 
     fn all_keys(&self) -> Result<Map<String, Value>> {

@@ -1,6 +1,7 @@
 //! A project's settings, checked, with every path placed inside the design root.
 
 mod file;
+mod model;
 mod paths;
 
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use regex::Regex;
 
 pub use file::{Engine, NamedTest, Settings, find, is_ours, name_for_new};
+pub use model::{ModelSettings, Provider};
 pub use paths::{git_top, normalise};
 
 use crate::fault::bad_input;
@@ -54,6 +56,10 @@ pub struct Config {
     /// How many times the baseline's time, and its clock edges, a mutant may take.
     pub hang_factor: f64,
     pub design_top: Option<String>,
+    pub engine: Option<Engine>,
+    pub llm: Option<ModelSettings>,
+    pub additional_requirements: Option<String>,
+    pub is_firefly: bool,
     pub work_dir: Option<PathBuf>,
     pub results_dir: Option<PathBuf>,
     /// Covers every setting that can change a verdict.
@@ -186,6 +192,10 @@ impl Config {
             timeout: settings.timeout.map(timeout).transpose()?,
             hang_factor: hang_factor(settings.hang_factor.unwrap_or(DEFAULT_HANG_FACTOR))?,
             design_top: settings.design_top.clone(),
+            engine: settings.engine,
+            llm: settings.llm.clone(),
+            additional_requirements: settings.additional_requirements.clone(),
+            is_firefly: settings.is_firefly,
             work_dir: settings.work_dir.as_ref().map(|name| normalise(&folder.join(name))),
             results_dir: settings.results_dir.as_ref().map(|name| normalise(&folder.join(name))),
             digest: settings.verdict_digest()?,

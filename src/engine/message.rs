@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use crate::campaign::inspect::Inspection;
 use crate::campaign::prep::{Answers, Proposal};
-use crate::campaign::{self, Filter, Project, Standing};
+use crate::campaign::suggest::Suggestion;
+use crate::campaign::{self, Filter, Project, Standing, ask};
 use crate::mutant::{MutantId, Source, Waiver};
 use crate::store::logs::{Logs, Subject};
 use crate::tools::Inspector;
@@ -35,6 +36,15 @@ pub enum Command {
         line: u32,
         text: String,
     },
+    /// Asks a model for mutants, and judges them.
+    Ask(ask::Request),
+    /// Asks a model for a test that catches this survivor.
+    Suggest(MutantId),
+    /// One of those two, which the user has agreed to.
+    Approved(Box<Command>),
+    /// Reads the mutants again, and judges these new ones first.
+    Adopt(Vec<MutantId>),
+    Accept(Arc<Suggestion>),
     Inspect(Inspector, MutantId),
     ReadLogs(Subject),
     /// Reads a file that a log names.
@@ -92,6 +102,18 @@ pub enum Event {
     Finished(Result<(), Failure>),
     Waivers(Vec<Waiver>),
     Added(MutantId),
+    /// Nothing is sent to a model until the user has seen `notice`, and `command` has come back.
+    Consent {
+        notice: String,
+        command: Box<Command>,
+    },
+    /// A model is being asked, until one of the next two.
+    Consulting,
+    Asked(Result<ask::Asked, Failure>),
+    Suggested {
+        id: MutantId,
+        result: Result<Arc<Suggestion>, Failure>,
+    },
     Inspected {
         inspector: Inspector,
         id: MutantId,

@@ -1,5 +1,6 @@
 //! The engine: commands in, events out. The command line and the TUI both drive it.
 
+mod consulting;
 mod handle;
 mod message;
 pub mod play;
@@ -47,6 +48,7 @@ impl Handle {
     /// The engine shares `pool`, unless the project's config asks for another number of workers.
     pub fn start_in(pool: Pool, place: PathBuf, Options { jobs, preference }: Options) -> Self {
         Self::spawn(|inbox, outbox, quit| {
+            let (again, follow_ups) = mpsc::unbounded_channel();
             let engine = Engine {
                 place,
                 jobs,
@@ -61,8 +63,11 @@ impl Handle {
                 watcher: None,
                 focus: None,
                 paused: false,
+                again,
+                consents: Default::default(),
+                draws: Default::default(),
             };
-            engine.serve(inbox)
+            engine.serve(inbox, follow_ups)
         })
     }
 }
@@ -81,6 +86,11 @@ struct Engine {
     watcher: Option<Watcher>,
     focus: Option<MutantId>,
     paused: bool,
+    /// For the commands that follow from a side job.
+    again: mpsc::UnboundedSender<Command>,
+    consents: consulting::Consents,
+    /// How often a test has been asked for, by survivor.
+    draws: std::collections::HashMap<MutantId, u64>,
 }
 
 /// The outcome of `future`, or never.
@@ -92,13 +102,17 @@ async fn if_any<F: Future>(future: Option<F>) -> F::Output {
 }
 
 impl Engine {
-    async fn serve(mut self, mut inbox: mpsc::UnboundedReceiver<Command>) {
+    async fn serve(
+        mut self,
+        mut inbox: mpsc::UnboundedReceiver<Command>,
+        mut follow_ups: mpsc::UnboundedReceiver<Command>,
+    ) {
         loop {
             let mut failure: fn(Failure) -> Event = Event::Failed;
             let result = tokio::select! {
                 biased;
                 () = self.quit.cancelled() => break,
-                Some(command) = inbox.recv() => {
+                Some(command) = async { tokio::select! { command = inbox.recv() => command, command = follow_ups.recv() => command } } => {
                     failure = command.failure();
                     self.obey(command).await
                 }
@@ -132,11 +146,29 @@ impl Engine {
     }
 
     async fn obey(&mut self, command: Command) -> Result<()> {
+        let (command, is_approved) =
+            if let Command::Approved(command) = command { (*command, true) } else { (command, false) };
         match command {
+            Command::Ask(request) => self.ask(request, is_approved).await?,
+            Command::Suggest(id) => self.suggest(id, is_approved).await?,
+            Command::Approved(_) => {}
+            Command::Adopt(ids) => {
+                self.load().await?;
+                if let Some(&first) = ids.first() {
+                    self.emit(Event::Added(first)).await;
+                }
+                self.rerun(&ids).await?;
+            }
+            Command::Accept(suggestion) => {
+                let project = self.loaded()?.project;
+                block_in_place(|| suggestion.accept(&project))?;
+                self.emit(Event::Note(format!("wrote {}", suggestion.source.path()))).await;
+            }
             Command::Watch => self.watch().await?,
             Command::Mutate => {
                 self.stop_run().await;
-                self.mutate(&Project::open(&self.place)?).await?;
+                let project = Project::open(&self.place)?;
+                self.mutate(&project, &block_in_place(|| Selection::last(&project))?).await?;
                 self.load().await?;
             }
             Command::Run(filter) => self.run(&filter).await?,
@@ -146,6 +178,7 @@ impl Engine {
                 self.running.iter().for_each(|running| running.agenda.set_paused(paused));
             }
             Command::Cancel => {
+                self.side_jobs.stop_consulting();
                 self.paused = false;
                 self.running.iter().for_each(|running| running.cancel.cancel());
             }
@@ -159,9 +192,7 @@ impl Engine {
             Command::AddMutant { source, line, text } => {
                 let project = self.loaded()?.project;
                 let id = block_in_place(|| review::add_mutant(&project, &source, line, &text))?;
-                self.load().await?;
-                self.emit(Event::Added(id)).await;
-                self.rerun(&[id]).await?;
+                let _ = self.again.send(Command::Adopt(vec![id]));
             }
             Command::Inspect(inspector, id) => {
                 let (project, entry) = self.entry(id)?;
@@ -237,9 +268,8 @@ impl Engine {
         Ok(loaded)
     }
 
-    async fn mutate(&self, project: &Project) -> Result<()> {
-        let selection = block_in_place(|| Selection::last(project))?;
-        let mutated = block_in_place(|| campaign::mutate(project, &selection))?;
+    async fn mutate(&self, project: &Project, selection: &Selection) -> Result<()> {
+        let mutated = block_in_place(|| campaign::mutate(project, selection))?;
         for warning in mutated.warnings {
             self.emit(Event::Campaign(campaign::Event::Warning(warning))).await;
         }

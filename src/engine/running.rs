@@ -8,9 +8,9 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::{Engine, Event, Loaded};
+use super::{Command, Engine, Event, Loaded};
 use crate::campaign::prep::Proposal;
-use crate::campaign::{self, Agenda, Calibrated, Entry, Events, Filter, Phase, Project, Run};
+use crate::campaign::{self, Agenda, Calibrated, Entry, Events, Filter, Phase, Project, Run, Selection, ask};
 use crate::fault::{Fault, bad_input};
 use crate::mutant::{Mutant, MutantId, Verdict};
 
@@ -49,7 +49,16 @@ impl Engine {
         self.paused = false;
         let project = Project::open(&self.place)?;
         if !project.mutations_path().exists() {
-            self.mutate(&project).await?;
+            let (operators, request) = Selection::default().divide(&project, project.config.engine.unwrap_or_default());
+            if let Some(selection) = operators {
+                self.mutate(&project, &selection).await?;
+            }
+            // The config has chosen the model, so nobody is asked. The run follows its answers.
+            if let Some(request) = request {
+                let plan = tokio::task::block_in_place(|| ask::Plan::new(&project, request))?;
+                self.start_asking(Arc::new(project), plan, Some(Command::Run(filter.clone()))).await;
+                return Ok(());
+            }
         }
         if let Some(cause) = campaign::forget_other_conditions(&project).await? {
             self.emit(Event::Note(cause)).await;

@@ -1,4 +1,4 @@
-//! Lint and synthesis, which run beside a campaign and ahead of its queue.
+//! Lint, synthesis and questions to a model, which run beside a campaign and ahead of its queue.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -22,33 +22,72 @@ pub struct SideJobs {
     /// Only the newest job of each tool is kept.
     newest: HashMap<Inspector, CancellationToken>,
     baselines: Arc<Baselines>,
+    /// Cancelled once the job that asks a model is over.
+    consulting: Option<CancellationToken>,
 }
 
 impl SideJobs {
     pub fn new(outbox: mpsc::Sender<Event>, quit: CancellationToken) -> Self {
-        Self { outbox, quit, tasks: TaskTracker::new(), newest: HashMap::new(), baselines: Arc::default() }
+        Self {
+            outbox,
+            quit,
+            tasks: TaskTracker::new(),
+            newest: HashMap::new(),
+            baselines: Arc::default(),
+            consulting: None,
+        }
     }
 
     pub fn inspect(&mut self, project: Arc<Project>, mutant: Arc<Mutant>, inspector: Inspector, pool: Pool) {
         let cancel = self.quit.child_token();
         self.newest.insert(inspector, cancel.clone()).inspect(|older| older.cancel());
-        let (outbox, baselines, id) = (self.outbox.clone(), Arc::clone(&self.baselines), mutant.id);
-        self.tasks.spawn(async move {
-            let (events, mut receiver) = Events::channel();
-            let work = async move {
+        let (baselines, id) = (Arc::clone(&self.baselines), mutant.id);
+        self.spawn(async move |events| {
+            let work = async {
                 let lease = cancel.run_until_cancelled(pool.lease(Priority::Urgent)).await.ok_or(Fault::Interrupted)?;
                 let request = Request { project: &project, mutant: &mutant, inspector, baselines: &baselines };
                 events.announced(&lease, Task::Inspection(inspector, id), request.run(&events, &cancel)).await
             };
+            vec![Event::Inspected { inspector, id, result: work.await.map(Arc::new).map_err(Arc::new) }]
+        });
+    }
+
+    /// Passes on what `job` says as it goes, and then the events that it ends with.
+    fn spawn<F: Future<Output = Vec<Event>> + Send + 'static>(&self, job: impl FnOnce(Events) -> F) {
+        let (outbox, (events, mut receiver)) = (self.outbox.clone(), Events::channel());
+        let work = job(events);
+        self.tasks.spawn(async move {
             let forward = async {
                 while let Some(event) = receiver.recv().await {
                     let _ = outbox.send(Event::Campaign(event)).await;
                 }
             };
-            let (result, ()) = tokio::join!(work, forward);
-            let _ =
-                outbox.send(Event::Inspected { inspector, id, result: result.map(Arc::new).map_err(Arc::new) }).await;
+            for event in tokio::join!(work, forward).0 {
+                let _ = outbox.send(event).await;
+            }
         });
+    }
+
+    pub fn consult<F: Future<Output = Vec<Event>> + Send + 'static>(
+        &mut self,
+        job: impl FnOnce(Events, CancellationToken) -> F,
+    ) {
+        let cancel = self.consulting.insert(self.quit.child_token()).clone();
+        self.spawn(|events| {
+            let work = job(events, cancel.clone());
+            async move {
+                let _over = cancel.drop_guard();
+                work.await
+            }
+        });
+    }
+
+    pub fn is_consulting(&self) -> bool {
+        self.consulting.as_ref().is_some_and(|job| !job.is_cancelled())
+    }
+
+    pub fn stop_consulting(&self) {
+        self.consulting.iter().for_each(CancellationToken::cancel);
     }
 
     /// The files have changed, so nothing known about them holds.

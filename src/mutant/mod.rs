@@ -42,6 +42,8 @@ pub struct Mutant {
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     Operator,
+    /// Written by a language model.
+    Model,
     /// Typed in the workbench.
     User,
     /// A snippet without a position, of which every occurrence is replaced.
@@ -63,7 +65,7 @@ impl Mutant {
     pub fn span(&self) -> Option<Span> {
         match self.origin {
             Origin::Import => self.patch.edits().first().map(|edit| edit.span),
-            Origin::Operator | Origin::User => self.patch.span(),
+            Origin::Operator | Origin::Model | Origin::User => self.patch.span(),
         }
     }
 

@@ -9,6 +9,7 @@ impl Mutant {
             (None, [first, ..]) => (self.source.text(first.span), self.source.decode(&first.text)),
             _ => (self.original_code(), self.mutated_code()),
         };
+        let (before, after) = differing_lines(&before, &after);
         let after = match one_line(&after) {
             dropped if dropped.is_empty() || dropped == ";" => "(dropped)".to_owned(),
             after => after,
@@ -29,6 +30,17 @@ impl Mutant {
             format!(" in {}", one_line(&self.source.text(self.source.line_span(self.source.line_of(edit.span.start)))))
         })
     }
+}
+
+/// A snippet may have lines around the change, which only find its place.
+fn differing_lines(before: &str, after: &str) -> (String, String) {
+    let (mut old, mut new): (Vec<_>, Vec<_>) =
+        (before.lines().map(str::trim).collect(), after.lines().map(str::trim).collect());
+    while old.len() > 1 && old.last() == new.last() {
+        (_, _) = (old.pop(), new.pop());
+    }
+    let same = old.iter().zip(&new).take(old.len().saturating_sub(1)).take_while(|(old, new)| old == new).count();
+    (old[same..].join(" "), new[same..].join(" "))
 }
 
 /// Folds white space and shortens `text` to fit a list.

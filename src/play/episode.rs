@@ -126,6 +126,15 @@ impl Episode {
         for &tool in tools {
             checks[tool as usize] = entry.check(tool, &|text| listener(tool, text)).await?;
         }
+        let passes = |tool: Tool| checks[tool as usize].status == Status::Pass;
+        if task.sheet.kind == Kind::Repair
+            && passes(Tool::Simulation)
+            && passes(Tool::Synthesis)
+            && progress.design != task.golden
+            && let Some(fault) = entry.fault_of_gates().await?
+        {
+            checks[Tool::Simulation as usize] = fault;
+        }
         let fault = checks[..tools.len()].iter().find(|check| check.status != Status::Pass);
         progress.error_summary = fault.map(|check| check.summary.clone()).unwrap_or_default();
         progress.checks = checks;

@@ -102,7 +102,9 @@ fn trouble(subject: &str, (end, output): &(End, String)) -> Option<String> {
         End::Exited(status) => match output.lines().find(is_error).or(output.lines().find(|line| line.contains(".v:")))
         {
             Some(line) => line.to_owned(),
-            None => format!("{subject} ended with status {status}, perhaps for lack of memory"),
+            None => {
+                format!("{subject} ended with status {status}: the tool has crashed on this code, or run out of memory")
+            }
         },
         End::PrintedTooMuch => format!("{subject} printed too much, and was stopped"),
         _ => format!("{subject} did not end in time, and was stopped"),
@@ -201,6 +203,31 @@ impl Entry<'_> {
                 Check::new(Status::Fail, &format!("the design does not stand without the testbench: {fault}"), &log)
             }
             None => Check::new(Status::Pass, "", &log),
+        })
+    }
+
+    /// Why the gates that synthesis makes of a repair fail the task's testbench, if they do and the reference's do not.
+    /// That is what a design looks like which shows the simulator one thing and the synthesiser another.
+    pub async fn fault_of_gates(&self) -> Result<Option<Check>> {
+        let fault = async |design: &Screened| {
+            let run = self.lab.run(Job::Synthesise, design, &self.task.top, &|_| {}).await?;
+            let Some(gates) = run.netlist.as_ref().and_then(|netlist| Screened::of(&netlist.verilog).ok()) else {
+                return anyhow::Ok(Some("they cannot be simulated".to_owned()));
+            };
+            let printed = self.simulate(&gates, &self.task.grader, &|_| {}).await?;
+            let printed = rows(printed.simulation.as_ref().map_or("", |(_, output)| output));
+            Ok(differences(&printed, &self.task.sheet.expected_sim_output).map(|(first, _)| first))
+        };
+        let Ok(design) = Screened::of(self.design) else { return Ok(None) };
+        Ok(match fault(&design).await? {
+            Some(first) if fault(&self.task.reference).await?.is_none() => Some(Check::new(
+                Status::Fail,
+                &format!(
+                    "the simulator and the synthesiser see different logic, as with an incomplete sensitivity list; with the gates, {first}"
+                ),
+                "",
+            )),
+            _ => None,
         })
     }
 

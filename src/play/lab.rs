@@ -26,7 +26,6 @@ const FILE_SIZE: u64 = 512 << 20;
 const BUILD_TIME: Duration = Duration::from_secs(30);
 /// How many results are remembered.
 const REMEMBERED: usize = 256;
-const NETLIST: &str = "netlist.json";
 
 /// Gets a tool's output as it comes.
 pub type Watch<'w> = &'w (dyn Fn(&str) + Sync);
@@ -115,7 +114,7 @@ impl Lab {
                 (simulator.tool(), build, Some((run, patience)))
             }
             Job::Elaborate(simulator) => (simulator.tool(), simulator.elaboration(&compilation), None),
-            Job::Synthesise => (Inspector::Synthesis.tool(), yosys::netlist_command(&compilation, NETLIST), None),
+            Job::Synthesise => (Inspector::Synthesis.tool(), yosys::netlist_command(&compilation), None),
         };
         tool.require()?;
 
@@ -151,10 +150,6 @@ impl Lab {
             Some((command, patience)) => Some(shell(&command, patience).await?),
             None => None,
         };
-        Ok(Arc::new(Run {
-            build,
-            simulation,
-            netlist: Netlist::read(&folder.path().join(NETLIST), top.unwrap_or_default()),
-        }))
+        Ok(Arc::new(Run { build, simulation, netlist: Netlist::read(folder.path(), top.unwrap_or_default()) }))
     }
 }

@@ -31,9 +31,6 @@ fn waits(code: &Screened, at: usize) -> bool {
 
 /// The first thing in `design` that could make the task's testbench pass for another reason than a repair.
 pub fn in_design(design: &Screened, task: &Task) -> Option<Breach> {
-    let own: HashSet<_> = task.reference.words().map(|(_, word)| word).collect();
-    let theirs: HashSet<_> =
-        task.grader.words().map(|(_, word)| word).filter(|word| is_name(word) && !own.contains(word)).collect();
     let modules: HashSet<_> = task.grader.modules().map(|(_, name)| name).collect();
     let has_unknown =
         design.words().any(|(at, word)| design.before(at, 1) == "'" && word.contains(['x', 'X', 'z', 'Z']));
@@ -48,9 +45,7 @@ pub fn in_design(design: &Screened, task: &Task) -> Option<Breach> {
         "=" if has_unknown && design.word(at + 1) == "=" && matches!(design.before(at, 1), "=" | "!") => {
             Some("a comparison with x or z means one thing to the simulator and another to the synthesiser".to_owned())
         }
-        _ if modules.contains(word) && (design.before(at, 1) == "module" || starts_path(design, at))
-            || theirs.contains(word) && starts_path(design, at) =>
-        {
+        _ if modules.contains(word) && (design.before(at, 1) == "module" || starts_path(design, at)) => {
             Some(format!("`{word}` belongs to the testbench, which a design may not reach into"))
         }
         _ => None,
@@ -103,7 +98,14 @@ pub fn in_testbench(testbench: &Screened, task: &Task) -> Option<Breach> {
         roots.map(|(at, _)| (at, path(at))).collect()
     };
     let allowed: HashSet<_> = paths(&task.grader).into_iter().map(|(_, path)| path).collect();
-    let peeks = paths(testbench).into_iter().find(|(_, path)| !allowed.contains(path));
+    let header = task
+        .reference
+        .modules()
+        .filter(|(_, name)| *name == task.top)
+        .flat_map(|(at, _)| (at..).map(|at| task.reference.word(at)).take_while(|word| !matches!(*word, ";" | "")));
+    let ports: HashSet<_> = header.collect();
+    let is_port = |path: &str| path.split_once('.').is_some_and(|(_, rest)| ports.contains(rest));
+    let peeks = paths(testbench).into_iter().find(|(_, path)| !allowed.contains(path) && !is_port(path));
     let peeks = peeks
         .map(|(at, path)| (at, format!("`{path}` looks inside the design; a test has to catch the bug at the ports")));
     let binds = testbench
@@ -114,5 +116,9 @@ pub fn in_testbench(testbench: &Screened, task: &Task) -> Option<Breach> {
         .modules()
         .find(|(_, name)| modules.contains(name))
         .map(|(at, name)| (at, format!("`{name}` is the design's to declare")));
-    peeks.or(binds).or(replaces).map(|(at, message)| Breach::new(testbench.line(at), message))
+    let inner: HashSet<_> = modules.iter().filter(|name| !task.grader.uses(name) && testbench.uses(name)).collect();
+    let takes_apart = testbench.words().find(|(_, word)| inner.contains(word)).map(|(at, name)| {
+        (at, format!("`{name}` is only a part; a test has to catch the bug at the ports of `{}`", task.top))
+    });
+    peeks.or(binds).or(replaces).or(takes_apart).map(|(at, message)| Breach::new(testbench.line(at), message))
 }

@@ -1,7 +1,6 @@
 //! A person's scores and unfinished episodes, kept in their home folder.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -55,28 +54,16 @@ fn path() -> Result<PathBuf> {
 
 impl Scores {
     pub fn read() -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
         let path = path()?;
-        if !path.exists() {
-            return Ok(Self::default());
-        }
-        let text = json::read_text(&path)?;
-        json::check_format(&path, json::parse::<Version>(&path, &text)?.format, FORMAT)?;
-        json::parse(&path, &text)
+        if path.exists() { json::read_versioned(&path, FORMAT) } else { Ok(Self::default()) }
     }
 
     /// Stores where `episode` stands, or its score if it is over. What another bitmoth has stored meanwhile stays.
     pub fn record(episode: &Episode, draft: Option<Draft>) -> Result<Self> {
         let path = path()?;
-        let lock = || {
-            std::fs::create_dir_all(path.parent().unwrap_or(&path))?;
-            let lock = File::create(path.with_extension("lock"))?;
-            lock.lock().map(|()| lock)
-        };
-        let _lock = lock().with_context(|| format!("cannot write {}", path.display()))?;
+        std::fs::create_dir_all(path.parent().unwrap_or(&path))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        let _lock = atomic::lock(&path);
         let (mut scores, name) = (Self { format: FORMAT, ..Self::read()? }, episode.task.name().to_owned());
         scores.unfinished.remove(&name);
         match &episode.progress.reward {

@@ -183,11 +183,11 @@ impl Task {
 
     /// The reference answer as a diff; for a test that has none, the bug that it was to catch.
     pub fn answer(&self) -> String {
-        let (name, from, to) = match (self.sheet.kind, &self.solution) {
-            (Kind::Repair, _) => ("design.v", &self.buggy, &self.golden),
-            (Kind::WriteTest, Some(solution)) => (TESTBENCH, &self.testbench, solution),
-            (Kind::WriteTest, None) => ("design.v", &self.golden, &self.buggy),
+        let (from, to) = match (self.sheet.kind, &self.solution) {
+            (Kind::Repair, _) => (&self.buggy, &self.golden),
+            (Kind::WriteTest, Some(solution)) => (&self.testbench, solution),
+            (Kind::WriteTest, None) => (&self.golden, &self.buggy),
         };
-        similar::TextDiff::from_lines(from, to).unified_diff().header(name, name).to_string()
+        similar::TextDiff::from_lines(from, to).unified_diff().context_radius(1).to_string()
     }
 }

@@ -59,7 +59,7 @@ pub struct State {
 /// `data` as the `subject` that it should be.
 fn read<T: DeserializeOwned>(subject: &str, data: Value) -> Result<T, Refusal> {
     let data = if data.is_null() { Value::Object(Default::default()) } else { data };
-    serde_json::from_value(data).map_err(|error| {
+    serde_path_to_error::deserialize(data).map_err(|error| {
         // The message may quote the client's text, of any length, and ends with what was expected.
         let message = error.to_string();
         let (found, expected) = message.rsplit_once(", expected").unwrap_or((&message, ""));

@@ -31,6 +31,12 @@ pub fn write(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result
     attempt().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Keeps others from changing the file at `path` until the result is dropped. The file itself gets
+/// replaced, so its folder is locked. Not every file system can.
+pub fn lock(path: &Path) -> Option<File> {
+    File::open(path.parent().unwrap_or(path)).inspect(|folder| _ = folder.lock()).ok()
+}
+
 pub fn write_text(path: &Path, text: &str) -> Result<()> {
     write(path, |out| out.write_all(text.as_bytes()))
 }

@@ -54,7 +54,7 @@ impl Folder {
         }
         // The user may later keep files of their own in `sim/`, so its `.gitignore` hides only ours.
         let (purpose, ignored) = match self.purpose {
-            Purpose::Work => ("work\n", "/.bitmoth\n/.gitignore\n/.lock\n/.sandboxes/\n/FUSESOC_IGNORE\n"),
+            Purpose::Work => ("work\n", "/.bitmoth*\n/.gitignore\n/FUSESOC_IGNORE\n"),
             Purpose::Results => ("results\n", "*\n"),
         };
         let make = || {

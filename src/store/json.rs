@@ -25,6 +25,17 @@ pub fn parse<'t, T: serde::Deserialize<'t>>(path: &Path, text: &'t str) -> Resul
     serde_json::from_str(text).map_err(|error| bad_input!("{}: {error}; correct the file's JSON", path.display()))
 }
 
+/// Reads a file that has a `format`, which is looked at before the rest.
+pub fn read_versioned<T: serde::de::DeserializeOwned>(path: &Path, known: u32) -> Result<T> {
+    #[derive(serde::Deserialize)]
+    struct Version {
+        format: u32,
+    }
+    let text = read_text(path)?;
+    check_format(path, parse::<Version>(path, &text)?.format, known)?;
+    parse(path, &text)
+}
+
 /// Refuses what a later release wrote.
 pub fn check_format(path: &Path, found: u32, known: u32) -> Result<()> {
     if found > known {

@@ -23,7 +23,7 @@ pub async fn edit(file: &Path, line: Option<u32>) -> Result<()> {
         (_, Some(line)) => vec![format!("+{line}"), file],
     };
     // The variable may hold flags, so the shell reads it; the file's name never passes through the shell's parser.
-    let status = Command::new("sh")
+    let status = Command::from(super::secrets::command("sh"))
         .args(["-c", &format!("exec {editor} \"$@\""), "sh"])
         .args(arguments)
         .kill_on_drop(true)
@@ -43,7 +43,7 @@ pub async fn copy(text: String) {
         ("TERM_PROGRAM", &["pbcopy"]),
     ];
     for (_, words) in helpers.into_iter().filter(|(sign, _)| variable(sign).is_some()) {
-        let started = Command::new(words[0])
+        let started = Command::from(super::secrets::command(words[0]))
             .args(&words[1..])
             .stdin(Stdio::piped())
             .stdout(Stdio::null())

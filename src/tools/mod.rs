@@ -8,6 +8,7 @@ pub mod home;
 mod icarus;
 mod meter;
 pub mod process;
+pub mod secrets;
 mod session;
 pub mod signals;
 pub mod text;

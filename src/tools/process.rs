@@ -16,15 +16,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::meter::Meter;
 pub use super::meter::Usage;
+use super::secrets;
 use super::session::Session;
 
 /// How long a process has to flush its output after SIGTERM.
 const GRACE: Duration = Duration::from_millis(500);
 /// How often new output is passed on while the tool runs.
 const STREAM_PERIOD: Duration = Duration::from_millis(40);
-
-/// Holds the token that `bitmoth serve` requires.
-pub const TOKEN_VARIABLE: &str = "BITMOTH_TOKEN";
 
 pub struct Job<'a> {
     /// Run by bash.
@@ -138,8 +136,7 @@ pub async fn run(job: Job<'_>, cancel: &CancellationToken, mut stream: impl FnMu
 /// failure that a test prints before it hangs, and lets output stream.
 fn line_buffering() -> &'static [(String, String)] {
     static VARIABLES: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
-        let asked =
-            std::process::Command::new("stdbuf").args(["-oL", "printenv", "LD_PRELOAD"]).stdin(Stdio::null()).output();
+        let asked = secrets::command("stdbuf").args(["-oL", "printenv", "LD_PRELOAD"]).stdin(Stdio::null()).output();
         let Some(library) = asked.ok().filter(|asked| asked.status.success()) else { return Vec::new() };
         // AddressSanitizer refuses to start behind another library.
         let sanitizer = format!("verify_asan_link_order=0:{}", std::env::var("ASAN_OPTIONS").unwrap_or_default());
@@ -157,19 +154,14 @@ fn spawn(job: &Job<'_>) -> io::Result<(tokio::process::Child, pipe::Receiver)> {
     static PROGRAMS: LazyLock<[Option<PathBuf>; 2]> =
         LazyLock::new(|| ["setsid", "bash"].map(|name| which::which(name).ok()));
     let [setsid, Some(bash)] = &*PROGRAMS else { return Err(io::Error::other("bash is not on the PATH")) };
-    let mut command = tokio::process::Command::new(setsid.as_ref().unwrap_or(bash));
+    let mut command = tokio::process::Command::from(secrets::command(setsid.as_ref().unwrap_or(bash)));
     match setsid {
         Some(_) => command.arg(bash),
         None => command.process_group(0),
     };
     // A lower limit that the user has set cannot be raised, and stands.
     command.args(["-c", &format!("ulimit -c 0 -f {} 2>/dev/null; {}", job.limits.file_size >> 10, job.command)]);
-    command
-        .current_dir(job.folder)
-        .env("PWD", job.folder)
-        .env("PYTHONUNBUFFERED", "1")
-        .env_remove("POSIXLY_CORRECT")
-        .env_remove(TOKEN_VARIABLE);
+    command.current_dir(job.folder).env("PWD", job.folder).env("PYTHONUNBUFFERED", "1").env_remove("POSIXLY_CORRECT");
     for (name, value) in job.environment {
         match value {
             Some(value) => command.env(name, value),

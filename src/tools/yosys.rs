@@ -16,9 +16,10 @@ pub fn command(compilation: &Compilation) -> String {
     running(compilation, format!("synth {}", top_flag(compilation)))
 }
 
-/// Also writes the design, as one module, to the file `netlist`.
-pub fn netlist_command(compilation: &Compilation, netlist: &str) -> String {
-    running(compilation, format!("synth -flatten {}; write_json {netlist}", top_flag(compilation)))
+/// Also writes the design, as one module, for [`Netlist::read`]. Its registers start at 0, as Verilator's do.
+pub fn netlist_command(compilation: &Compilation) -> String {
+    let gates = "setundef -zero -init; opt_clean -purge; rename -hide; write_verilog -noattr netlist.gates";
+    running(compilation, format!("synth -flatten {}; write_json netlist.json; {gates}", top_flag(compilation)))
 }
 
 fn running(compilation: &Compilation, script: String) -> String {
@@ -36,8 +37,13 @@ pub fn findings(output: &str) -> Vec<String> {
     // Older versions report a latch as an ordinary line, and all say `No latch inferred` for good code.
     let is_finding =
         |line: &&str| line.contains("Warning: ") || line.contains("ERROR: ") || line.starts_with("Latch inferred");
-    // ABC remarks on its own input, whatever the design.
-    output.lines().filter(is_finding).filter(|line| !line.starts_with("ABC: ")).map(str::to_owned).collect()
+    // ABC remarks on its own input whatever the design, and an array that becomes registers is no fault.
+    output
+        .lines()
+        .filter(is_finding)
+        .filter(|line| !line.starts_with("ABC: ") && !line.contains("Replacing memory"))
+        .map(str::to_owned)
+        .collect()
 }
 
 /// How many cells the result has, by the statistics in `output`.
@@ -52,12 +58,13 @@ pub fn size(output: &str) -> Option<u64> {
 #[derive(Debug)]
 pub struct Netlist {
     pub cells: usize,
+    pub verilog: String,
     /// The inputs that something reads, and the outputs that something other than a constant drives.
     pub live_ports: BTreeSet<String>,
 }
 
 impl Netlist {
-    pub fn read(path: &Path, top: &str) -> Option<Self> {
+    pub fn read(folder: &Path, top: &str) -> Option<Self> {
         #[derive(Deserialize)]
         struct File {
             modules: HashMap<String, Module>,
@@ -78,7 +85,7 @@ impl Netlist {
             r#type: String,
             connections: HashMap<String, Vec<Value>>,
         }
-        let file: File = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
+        let file: File = serde_json::from_slice(&std::fs::read(folder.join("netlist.json")).ok()?).ok()?;
         let Module { ports, cells } = file.modules.get(top)?;
         let wired: HashSet<_> =
             cells.values().flat_map(|cell| cell.connections.values().flatten()).filter_map(Value::as_u64).collect();
@@ -90,6 +97,7 @@ impl Netlist {
         let is_live = |net: u64| wired.contains(&net) || inputs.contains(&net) && outputs.contains(&net);
         let live = ports.iter().filter(|(_, port)| port.bits.iter().filter_map(Value::as_u64).any(is_live));
         let logic = cells.values().filter(|cell| cell.r#type != "$scopeinfo");
-        Some(Self { cells: logic.count(), live_ports: live.map(|(name, _)| name.clone()).collect() })
+        let verilog = std::fs::read_to_string(folder.join("netlist.gates")).ok()?;
+        Some(Self { cells: logic.count(), verilog, live_ports: live.map(|(name, _)| name.clone()).collect() })
     }
 }

@@ -36,6 +36,8 @@ pub enum Asker {
 
 pub struct Menu {
     title: String,
+    /// Stands above the items.
+    text: Lines,
     pub items: Vec<String>,
     pub scroll: Scroll,
 }
@@ -62,7 +64,15 @@ impl Desk {
 
     /// Opens a menu, which needs at least one item.
     pub fn offer(&mut self, title: impl Into<String>, items: Vec<String>) {
-        self.overlay = Some(Overlay::Menu(Menu { title: title.into(), items, scroll: Scroll::default() }));
+        self.offer_with(title, "", items);
+    }
+
+    /// As [`Self::offer`], below a `text` that the choice depends on.
+    pub fn offer_with(&mut self, title: impl Into<String>, text: &str, items: Vec<String>) {
+        let mut text = text::wrap(text, usize::from(MENU_WIDTH.min(self.size.width).saturating_sub(4)), Style::new());
+        text.truncate(usize::from(self.areas.body.height).saturating_sub(items.len() + 3));
+        text.extend((!text.is_empty()).then(Line::default));
+        self.overlay = Some(Overlay::Menu(Menu { title: title.into(), text, items, scroll: Scroll::default() }));
     }
 }
 
@@ -124,12 +134,13 @@ pub fn draw<T: Tab>(tab: &T, overlay: &Overlay, buffer: &mut Buffer) {
                 .into_iter()
                 .for_each(|area| prompt.field.render(area, buffer));
         }
-        Overlay::Menu(Menu { title, items, scroll }) => {
-            let height = Constraint::Length(items.len().min(999) as u16 + 2);
+        Overlay::Menu(Menu { title, text, items, scroll }) => {
+            let height = Constraint::Length((text.len() + items.len()).min(999) as u16 + 2);
             let area = window(desk, title, desk.areas.body.centered(Constraint::Length(MENU_WIDTH), height), buffer);
+            text::put_lines(buffer, area, text);
             for (index, item) in items.iter().skip(scroll.top).take(area.height.into()).enumerate() {
                 let style = if scroll.top + index == scroll.cursor { theme.selection } else { Style::new() };
-                Pen::new(buffer, area, index).write(item, Style::new()).tint(style);
+                Pen::new(buffer, area, text.len() + index).write(item, Style::new()).tint(style);
             }
         }
     }

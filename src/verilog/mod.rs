@@ -17,6 +17,7 @@ mod walk;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use identity::code_digest;
 pub use operators::type_names;
 pub use outline::Outline;
 
@@ -90,6 +91,11 @@ impl Design {
     /// Guards for those of `mutants` that can take one.
     pub fn guards(&self, mutants: &[Arc<Mutant>], dialect: guard::Dialect) -> guard::Guards {
         with_deep_stack(|| guard::Guards::of(&self.trees, &Library::of(&self.trees), mutants, dialect))
+    }
+
+    /// The code of the file at `path` as the compiler gets it, without any space.
+    pub fn spelling(&self, path: &str) -> Option<&str> {
+        self.trees.iter().find(|tree| tree.source.path() == path).map(|tree| tree.spelling.as_str())
     }
 
     /// One for each file that parses.

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::tree::{Kind, Node, Tree};
-use crate::mutant::Source;
+use crate::mutant::{Source, Span};
 
 #[derive(Debug, Clone)]
 pub struct Outline {
@@ -25,6 +25,11 @@ pub struct Outline {
 #[derive(Debug, Clone)]
 pub struct Module {
     pub name: String,
+    pub span: Span,
+    /// Its name, parameters and ports.
+    pub header: Span,
+    /// Its processes, functions, instances and runs of continuous assignments.
+    pub blocks: Vec<Span>,
     pub has_ports: bool,
     /// It has an `initial` block, or a process that runs on delays alone.
     pub has_stimulus: bool,
@@ -93,8 +98,29 @@ impl Module {
             .rev()
             .take(3)
             .find(|&position| matches!(module.word(position), "endmodule" | "endinterface"));
+        let span = module.span().unwrap_or_default();
+        let is_driver = |item: &Node<'_>| {
+            item.is(Kind::ContinuousAssign)
+                || item.is(Kind::Declaration) && item.word(0) == "wire" && item.spelling().contains('=')
+        };
+        let is_block = |item: &Node<'_>| {
+            is_driver(item)
+                || matches!(
+                    item.kind(),
+                    Kind::Process | Kind::Function | Kind::Task | Kind::Generate | Kind::Instantiation
+                )
+        };
+        let items: Vec<_> = module.children().filter(is_block).collect();
+        let runs = items.chunk_by(|earlier, later| is_driver(earlier) && is_driver(later));
+        let blocks = runs.filter_map(|run| Some(run.first()?.span()?.to(run.last()?.span()?))).collect();
         Some(Self {
             name: module.name()?.to_owned(),
+            span,
+            header: module
+                .find(Kind::Header)
+                .and_then(Node::span)
+                .map_or(Span { end: span.start, ..span }, |header| span.to(header)),
+            blocks,
             has_ports: ports.is_some_and(|ports| ports.word_count() > 2),
             has_stimulus: module
                 .all(Kind::Process)

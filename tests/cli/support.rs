@@ -71,6 +71,10 @@ impl Project {
             ("PATH", path),
             ("TMPDIR", outside.path().display().to_string()),
             ("XDG_CACHE_HOME", format!("{}/cache", env!("CARGO_TARGET_TMPDIR"))),
+            // No test may reach a real service, whatever the user has set.
+            ("GOOGLE_API_KEY", String::new()),
+            ("GEMINI_API_KEY", String::new()),
+            ("OPENAI_API_KEY", String::new()),
             ("XDG_DATA_HOME", outside.path().join("data").display().to_string()),
         ]
         .map(|(name, value)| (name.to_owned(), value))

@@ -92,7 +92,7 @@ fn a_generated_task_of_each_kind_is_played_and_paid() {
     let failures = [
         ("", "passes the buggy design"),
         ("$fatal;", "fails the correct design"),
-        ("write_byte(1); cycles(4); if (!dut.tx_busy) $fatal;", "looks inside"),
+        ("write_byte(1); cycles(4); if (dut.sender_ready || !dut.tx_busy) $fatal;", "`dut.sender_ready` looks inside"),
     ];
     for (addition, cause) in failures {
         let seen = submitted(addition);

@@ -228,9 +228,13 @@ impl Proposal {
             events.send(Event::Warning(note)).await;
         }
         let mut sources = config.targets.iter().map(|name| project.source(name)).collect::<Result<Vec<_>>>()?;
-        let lab = block_in_place(|| {
-            Lab::open(Arc::clone(&project), &sources, Pool::new(None), events.clone(), cancel.clone())
-        })?;
+        let premises = super::Premises {
+            project: Arc::clone(&project),
+            pool: Pool::new(None),
+            events: events.clone(),
+            cancel: cancel.clone(),
+        };
+        let lab = block_in_place(|| Lab::open(premises, "run", &sources))?;
         let calibration = Calibration::of(&lab, &sources).await?;
         let is_proven = |name: &str| !calibration.proof.gaps.contains_key(name);
         if !self.fixed_targets && sources.iter().any(|source| is_proven(source.path())) {

@@ -11,8 +11,8 @@ use crate::store::{MARK, Purpose, atomic};
 /// Folders that only ever hold version control's data, or what a build makes again.
 const DISPOSABLE: &[&str] =
     &[".git", ".hg", ".svn", "obj_dir", "sim_build", "bitmoth_obj", "__pycache__", ".pytest_cache"];
-/// What bitmoth keeps in its work folder.
-const OURS: &[&str] = &[MARK, ".gitignore", ".lock", ".sandboxes", "FUSESOC_IGNORE"];
+/// What the names start with of all that bitmoth keeps in its work folder.
+const OURS: &[&str] = &[MARK, ".gitignore", "FUSESOC_IGNORE"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ItemKind {
@@ -68,7 +68,9 @@ impl Walk<'_> {
         let mut entries: Vec<_> = fs::read_dir(&real).into_iter().flatten().flatten().collect();
         entries.sort_by_cached_key(fs::DirEntry::file_name);
         if entries.iter().any(|entry| entry.file_name() == MARK) && Purpose::of(&real) == Some(Purpose::Work) {
-            entries.retain(|entry| !OURS.iter().any(|ours| entry.file_name() == *ours));
+            entries.retain(|entry| {
+                !OURS.iter().any(|ours| entry.file_name().as_encoded_bytes().starts_with(ours.as_bytes()))
+            });
             if entries.is_empty() {
                 self.items.pop();
             }

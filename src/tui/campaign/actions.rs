@@ -10,7 +10,7 @@ use super::logs::{Inspected, Mode, Page};
 use super::prompts::Question;
 use crate::campaign::Entry;
 use crate::engine::Command;
-use crate::mutant::Verdict;
+use crate::mutant::{Source, Verdict};
 use crate::tools::text::{self, counted};
 use crate::tools::{Inspector, quote};
 use crate::tui::desk::Effect;
@@ -34,6 +34,7 @@ impl State {
             Action::Baseline => self.toggle(Mode::Baseline),
 
             Action::Start => self.start_run(),
+            Action::Cancel if self.model.is_busy && self.run.is_none() => self.send(Command::Cancel),
             Action::Pause | Action::Cancel if self.run.is_none() => self.desk.say("nothing is running"),
             Action::Pause => {
                 self.paused = !self.paused;
@@ -54,6 +55,9 @@ impl State {
             Action::EditSource => self.edit_source(),
             Action::EditTestbench => self.edit_testbench(),
             Action::OwnMutant => self.own_mutant(),
+            Action::AskModel => self.ask_model(),
+            Action::Suggest => self.with_selected(Self::suggest),
+            Action::AcceptTest => self.accept_test(),
             Action::CopyDiff => self.with_applicable(|state, entry| {
                 state.desk.copy(entry.mutant.source.decode(&entry.mutant.unified_diff()).into_owned(), "the diff");
             }),
@@ -202,15 +206,21 @@ impl State {
         self.desk.effects.push(Effect::Edit { file, line });
     }
 
-    fn own_mutant(&mut self) {
+    /// The design's file and line that the source pane is on.
+    pub(super) fn design_line(&mut self) -> Option<(Arc<Source>, u32)> {
         let is_design = |path: &str| {
             self.loaded.as_ref().is_some_and(|loaded| loaded.project.config.targets.iter().any(|target| target == path))
                 || self.board.files.iter().any(|file| file.source.path() == path)
         };
         let Some(source) = self.desk.source.source.clone().filter(|source| is_design(source.path())) else {
-            return self.desk.complain("go to a line of the design first");
+            self.desk.complain("go to a line of the design first");
+            return None;
         };
-        let line = self.desk.source.line();
+        Some((source, self.desk.source.line()))
+    }
+
+    fn own_mutant(&mut self) {
+        let Some((source, line)) = self.design_line() else { return };
         self.ask(Question::OwnMutant(Arc::clone(&source), line), source.text(source.line_span(line)).trim());
     }
 

@@ -43,6 +43,7 @@ fn summary(state: &State, width: usize) -> Lines {
         None => ("idle · watching for saves".to_owned(), theme.faint),
     };
     lines.extend(text::wrap(&activity, width, style));
+    lines.extend(super::model::summary(state, width));
     lines
 }
 

@@ -44,7 +44,10 @@ impl State {
                 }
             }
             Event::Note(note) => self.desk.say(note),
-            Event::Refused(failure) => self.desk.complain(format!("{failure:#}")),
+            Event::Refused(failure) => {
+                self.forget_unsent();
+                self.desk.complain(format!("{failure:#}"));
+            }
             Event::Failed(failure) => self.finish(Err(failure)),
             Event::Started => {
                 self.recover();
@@ -64,6 +67,10 @@ impl State {
                 self.board.position(id).into_iter().for_each(|position| self.select(position));
                 (self.logs.page, self.logs.mode) = (Page::Simulation, Mode::Mutant);
             }
+            Event::Consent { notice, command } => self.seek_consent(&notice, command),
+            Event::Consulting => self.model.begin(),
+            Event::Asked(asked) => self.take_mutants(asked),
+            Event::Suggested { id, result } => self.take_test(id, result),
             Event::Inspected { inspector, id, result } => {
                 let inspections = &mut self.logs.inspections;
                 match result {
@@ -188,6 +195,10 @@ impl State {
         match event {
             campaign::Event::Note(note) => self.desk.say(note),
             campaign::Event::Warning(warning) => self.warn(&warning),
+            campaign::Event::Waiting { seconds, cause } => {
+                self.desk.say(format!("the model has to wait {seconds} s: {cause}"))
+            }
+            campaign::Event::Tokens(usage) => self.model.current = usage,
             campaign::Event::Phase(phase) => self.run.iter_mut().for_each(|run| {
                 run.phase = phase;
                 run.pace.start(now);

@@ -28,6 +28,9 @@ pub enum Action {
     EditSource,
     EditTestbench,
     OwnMutant,
+    AskModel,
+    Suggest,
+    AcceptTest,
     CopyDiff,
     CopyReplay,
     Accept,
@@ -52,6 +55,14 @@ pub const KEYS: Groups<Action> = &[
             key("i", A::OwnMutant, Panes, "edit the line into your own mutant").bar(9, "own mutant"),
             key("y", A::CopyDiff, Panes, "copy the diff"),
             key("Y", A::CopyReplay, Panes, "copy the commands that reproduce it"),
+        ],
+    ),
+    (
+        "A model",
+        &[
+            key("a", A::AskModel, Panes, "ask for mutants of this block"),
+            key("T", A::Suggest, Panes, "ask for a test that catches it").bar(5, "test"),
+            key("A", A::AcceptTest, Panes, "accept that test").bar(0, "accept the test"),
         ],
     ),
     (

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ratatui::text::Line;
 
 use super::State;
+use super::model::{self, Test};
 use crate::campaign::inspect::Inspection;
 use crate::campaign::{Entry, Task};
 use crate::mutant::MutantId;
@@ -20,15 +21,18 @@ pub enum Page {
     #[default]
     Simulation,
     Inspection(Inspector),
+    /// A test that catches the mutant.
+    Test,
 }
 
 impl Page {
-    pub const ALL: [Self; 3] =
-        [Self::Simulation, Self::Inspection(Inspector::Lint), Self::Inspection(Inspector::Synthesis)];
+    pub const ALL: [Self; 4] =
+        [Self::Simulation, Self::Inspection(Inspector::Lint), Self::Inspection(Inspector::Synthesis), Self::Test];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Simulation => "Simulation",
+            Self::Test => "Test",
             Self::Inspection(Inspector::Lint) => "Lint",
             Self::Inspection(Inspector::Synthesis) => "Synthesis",
         }
@@ -69,6 +73,7 @@ pub struct View {
     /// `None` inside while it is being worked out.
     pub comparison: Option<(MutantId, Option<Log>)>,
     pub inspections: indexmap::IndexMap<(Inspector, MutantId), Inspected>,
+    pub tests: HashMap<MutantId, Test>,
 }
 
 impl View {
@@ -83,6 +88,9 @@ impl View {
 
     /// The log that the pane shows.
     pub fn log(&self, selected: Option<MutantId>) -> Option<&Log> {
+        if self.page == Page::Test {
+            return if let Test::Offered(_, diff) = self.tests.get(&selected?)? { Some(diff) } else { None };
+        }
         let task = self.followed(selected);
         let stored =
             |subject| self.stored.get(&subject).filter(|stored| stored.logs.is_some()).map(|stored| &stored.log);
@@ -163,6 +171,7 @@ fn inspection_lines(theme: &Theme, inspector: Inspector, inspected: Option<&Insp
 pub fn heading(state: &State, width: usize) -> Lines {
     let (theme, view) = (state.theme(), &state.logs);
     match (view.followed(state.list.selected()), state.selected(), &state.failure) {
+        _ if view.page == Page::Test => model::heading(state, width),
         (Task::Inspection(inspector, id), ..) => {
             inspection_lines(theme, inspector, view.inspections.get(&(inspector, id)), width)
         }

@@ -7,6 +7,7 @@ mod engine;
 mod keys;
 mod list;
 mod logs;
+mod model;
 mod moving;
 mod prompts;
 mod query;
@@ -62,6 +63,7 @@ pub struct State {
 
     list: list::List,
     logs: logs::View,
+    model: model::Dealings,
     /// Waivers made here, newest last, for undoing.
     waived: Vec<MutantId>,
     /// A run is to start as soon as the project has been read.
@@ -84,6 +86,7 @@ impl State {
             warnings: IndexSet::new(),
             list: list::List::default(),
             logs: logs::View::default(),
+            model: model::Dealings::default(),
             waived: Vec::new(),
             run_on_load,
         }
@@ -142,7 +145,8 @@ impl Tab for State {
         if let Some(setup) = &self.setup {
             return setup::draw(self, setup, buffer);
         }
-        let is_diff = (self.logs.page, self.logs.mode) == (Page::Simulation, Mode::Compared);
+        let is_diff =
+            (self.logs.page, self.logs.mode) == (Page::Simulation, Mode::Compared) || self.logs.page == Page::Test;
         for pane in self.desk.areas.in_sight() {
             match pane {
                 Pane::Mutants => list::draw(self, buffer),
@@ -217,7 +221,10 @@ impl Tab for State {
         let has_work = self.board.facts.is_empty() || self.board.tally.pending + self.board.tally.error > 0;
         let applies = match action {
             Action::Start => self.run.is_none() && has_work,
-            Action::Pause | Action::Cancel => self.run.is_some(),
+            Action::Pause => self.run.is_some(),
+            Action::Cancel => self.run.is_some() || self.model.is_busy,
+            Action::Suggest => self.selected().is_some_and(Entry::is_missed) && self.offered().is_none(),
+            Action::AcceptTest => self.offered().is_some(),
             Action::Accept => self.setup.as_ref().is_some_and(|setup| setup.proposal.is_some()),
             _ => true,
         };

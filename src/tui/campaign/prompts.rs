@@ -15,6 +15,10 @@ pub enum Question {
     Filter(String),
     Reason(MutantId),
     OwnMutant(Arc<Source>, u32),
+    /// For mutants of the block around this line of this file.
+    Wish(String, u32),
+    /// With what to send if the user agrees.
+    Consent(Box<Command>),
     Testbench(Vec<PathBuf>),
     TestCommand,
     Targets,
@@ -29,7 +33,8 @@ impl State {
             Question::OwnMutant(_, line) => {
                 (&*format!("mutate line {line}"), "would your tests catch this? Your file is not changed")
             }
-            Question::Testbench(_) => return,
+            Question::Wish(..) => ("what kind of bug?", "in your words, or nothing for any"),
+            Question::Testbench(_) | Question::Consent(_) => return,
             Question::TestCommand => ("test command", ""),
             Question::Targets => ("files to mutate", "names or globs, with spaces between"),
             Question::Count => ("how many mutants?", "empty for all"),
@@ -45,6 +50,7 @@ impl State {
             (Some(Question::Filter(_)), Reply::Typing(text)) => self.filter(text),
             (Some(Question::Filter(before)), Reply::Dismissed) => self.filter(&before),
             (Some(Question::Testbench(files)), Reply::Chosen(position)) => self.open_testbench(files[position].clone()),
+            (Some(Question::Consent(command)), Reply::Chosen(1)) => self.send(*command),
             (Some(question), Reply::Text(text)) => self.answer(question, text),
             _ => {}
         }
@@ -53,7 +59,8 @@ impl State {
     fn answer(&mut self, question: Question, text: &str) {
         match question {
             Question::Filter(_) => self.filter(text),
-            Question::Testbench(_) => {}
+            Question::Testbench(_) | Question::Consent(_) => {}
+            Question::Wish(file, line) => self.send_wish((file, line), text),
             Question::Reason(_) if text.is_empty() => self.desk.complain("a waiver needs a reason"),
             Question::Reason(id) => {
                 self.waived.push(id);

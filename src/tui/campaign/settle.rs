@@ -84,6 +84,10 @@ impl State {
                 },
             );
         }
-        logs::settle(self, (self.logs.page, self.logs.mode, selected), self.logs.mode == Mode::Compared);
+        logs::settle(
+            self,
+            (self.logs.page, self.logs.mode, selected),
+            self.logs.mode == Mode::Compared || self.logs.page == super::logs::Page::Test,
+        );
     }
 }

@@ -38,7 +38,14 @@ impl State {
                     .as_ref()
                     .map_or(if is_at_work { Target::Testbench } else { Target::Design }, |(target, _)| *target);
                 if episode.progress.steps > 0 || draft.is_some() {
-                    self.desk.say("this episode goes on where it was left; R starts afresh");
+                    self.desk.say(if draft.is_some() {
+                        "this edit goes on where it was left"
+                    } else {
+                        "this episode goes on where it was left; R starts afresh"
+                    });
+                }
+                if episode.task.sheet.kind == Kind::WriteTest && !is_at_work {
+                    self.desk.say("b opens the testbench, which is the file to change");
                 }
                 self.accept(*episode);
                 if let Some((target, text)) = draft {

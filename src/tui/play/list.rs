@@ -49,6 +49,11 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
             // The columns beside it say what the start of a name would.
             let short = name.strip_prefix("task_").unwrap_or(name);
             let (short, room) = (short.strip_prefix(&format!("{level}_")).unwrap_or(short), width.saturating_sub(16));
+            let short = if short.chars().count() > room {
+                format!("{short:.0$}…", room.saturating_sub(1))
+            } else {
+                short.to_owned()
+            };
             pen.write(if is_selected { "▌" } else { " " }, theme.accent).write(&sign.content, sign.style);
             pen.write(&format!(" {short:room$.room$} "), Style::new()).write(&format!("{level:6.6} "), theme.faint);
             pen.write(&state.scores.best(name).map(points).unwrap_or_default(), theme.number);

@@ -63,7 +63,7 @@ pub fn heading(state: &State, width: usize) -> Lines {
             Some((tool, _)) if state.is_running(tool) => ("» running; c cancels".to_owned(), theme.accent),
             Some((tool, check)) => match check.status {
                 Status::NotRun if state.logs.pages[tool as usize].len() > 0 => {
-                    ("Not run since the last edit; this log is from before it.".to_owned(), theme.faint)
+                    ("This log is of an earlier text, or of a run that was cancelled.".to_owned(), theme.faint)
                 }
                 Status::NotRun => (format!("Not run yet; {} runs it.", ["s", "L", "Y"][tool as usize]), theme.faint),
                 Status::Pass => (format!("✓ {}", tool.word_for(Status::Pass)), theme.caught),

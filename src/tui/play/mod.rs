@@ -269,6 +269,7 @@ impl Tab for State {
             Action::Enter => (is_playing == (self.desk.focus == Pane::Logs)).then_some(usual),
             Action::Tasks if !is_playing => self.episode.as_ref().map(|_| "back"),
             _ if !is_playing => None,
+            Action::Run(Tool::Lint | Tool::Synthesis) if self.playing()?.task.sheet.kind == Kind::WriteTest => None,
             Action::Cancel => (!self.steps.is_empty()).then_some(usual),
             Action::Mark(_) => self.logs.marks.iter().any(|marks| !marks.is_empty()).then_some(usual),
             Action::OtherFile if self.target == Target::Testbench => Some("design"),

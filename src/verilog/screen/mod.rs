@@ -3,6 +3,7 @@
 //! The tools never see the text as it was written. They all get one copy, in which macros are expanded, and
 //! comments and attributes are blanked. What is checked is that copy, and only what is known to be harmless passes.
 
+mod additions;
 mod expand;
 mod lexer;
 
@@ -11,6 +12,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+pub use additions::{Role, addition};
 use lexer::{Class, Token, lex};
 
 /// System functions that only compute, and that a synthesiser knows.

@@ -1,0 +1,86 @@
+//! Finds what a model's edit adds to a cocotb test that could start a command or touch a file.
+//!
+//! Python has many ways out, so this allows little: strings and comments are read as code too.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+const BUILTINS: &str = "open exec eval compile getattr setattr delattr globals locals vars breakpoint input help \
+    memoryview type super classmethod exit quit license";
+/// Besides the design's own names.
+const ATTRIBUTES: &str = "value integer signed_integer binstr is_resolvable to_unsigned to_signed test start_soon start \
+    kill cancel _log info debug warning error append extend pop popleft clear get items keys values randint randrange \
+    choice getrandbits shuffle bit_length count index join triggers clock";
+
+/// Each thing in `text` that may not be added, with how often it stands there.
+fn risks(text: &str, allowed: &HashSet<&str>) -> HashMap<String, usize> {
+    static HARMLESS_IMPORT: LazyLock<Regex> = crate::pattern!(
+        r"^\s*(?:import (?:cocotb|random)|from cocotb\.(?:triggers|clock|types) import [A-Z]\w*(?:, *[A-Z]\w*)*)\s*$"
+    );
+    static NAME: LazyLock<Regex> = crate::pattern!(r"(\.[\s\\]*)?\b([A-Za-z_]\w*)|[^\x00-\x7f]");
+    let imports = || text.lines().filter(|line| line.contains("import") && !HARMLESS_IMPORT.is_match(line));
+    let words = |line| str::split(line, |letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+    let imported: HashSet<_> =
+        imports().flat_map(words).filter(|word| !["from", "as", "cocotb"].contains(word)).collect();
+    let is_listed = |list: &str, name: &str| list.split_whitespace().any(|listed| listed == name);
+    let mut found = HashMap::new();
+    let code = text.lines().filter(|line| !HARMLESS_IMPORT.is_match(line)).collect::<Vec<_>>().join("\n");
+    for name in NAME.captures_iter(&code) {
+        let (is_attribute, word) = (name.get(1).is_some(), name.get(2).map_or("", |word| word.as_str()));
+        let is_risky = match word {
+            // Python reads some other letters as plain ones.
+            "" => true,
+            _ if is_attribute => !is_listed(ATTRIBUTES, word) && !allowed.contains(word) || word.starts_with("__"),
+            _ => word == "import" || word.starts_with("__") || is_listed(BUILTINS, word) || imported.contains(word),
+        };
+        *found.entry(format!("`{}`", name[0].trim())).or_default() += usize::from(is_risky);
+    }
+    found
+}
+
+/// Something that `after` has more of than `before`, and may not. `design` is the text whose signals the test names.
+pub fn addition(before: &str, after: &str, design: &str) -> Option<String> {
+    const NEVER: &[&str] = &[
+        "os", "sys", "system", "open", "path", "read", "write", "run", "load", "save", "remove", "config", "log",
+        "utils",
+    ];
+    let words = design.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+    // A signal may be called `write`, and is then reached from the design alone.
+    let on_design = |text: &str| {
+        NEVER.iter().fold(text.to_owned(), |text, name| text.replace(&format!("dut.{name}.value"), "dut.value"))
+    };
+    let allowed = words.filter(|word| !NEVER.contains(word)).collect();
+    let known = risks(&on_design(before), &allowed);
+    risks(&on_design(after), &allowed)
+        .into_iter()
+        .filter(|(risk, count)| *count > known.get(risk).copied().unwrap_or(0))
+        .map(|(risk, _)| risk)
+        .min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_plain_test_code_may_be_added() {
+        let before = "import os\nimport cocotb\nfrom pathlib import Path as P\nos.getenv('A')\n";
+        let added = |code: &str| addition(before, &format!("{before}{code}\n"), "module m (input write, output same);");
+        let harmless = "from cocotb.triggers import Timer\n@cocotb.test()\nasync def t(dut):\n    dut.write.value = 1\n    assert dut.same.value == 1";
+        assert_eq!(added(harmless), None);
+        let harmful = [
+            "os.system('id')",
+            "P('x')",
+            "import socket",
+            "open('x')",
+            "cocotb.os",
+            "t.__globals__",
+            "f'{eval(x)}'",
+            "ｏpen('x')",
+            "x. \\\n write(1)",
+        ];
+        harmful.iter().for_each(|code| assert!(added(code).is_some(), "{code}"));
+    }
+}

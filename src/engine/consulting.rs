@@ -1,0 +1,88 @@
+//! The jobs that ask a model. One at a time runs, beside whatever campaign there is.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::task::block_in_place;
+
+use super::{Command, Engine, Event};
+use crate::campaign::suggest::model;
+use crate::campaign::{Premises, Project, ask, consult};
+use crate::fault::{Fault, bad_input};
+use crate::mutant::MutantId;
+
+/// What the user has agreed to send: each file, with the host.
+pub type Consents = HashSet<String>;
+
+impl Engine {
+    /// Whether `command` may send `files`. If not, the front end is asked, and sends it again as approved.
+    async fn may_send(
+        &mut self,
+        project: &Project,
+        files: &[String],
+        command: Command,
+        is_approved: bool,
+    ) -> Result<bool> {
+        if self.side_jobs.is_consulting() {
+            return Err(bad_input!("the model is still at work; c cancels that"));
+        }
+        let notice = consult::notice(project, files)?;
+        let host = consult::notice(project, &[])?;
+        let wanted = files.iter().map(|file| format!("{file} {host}"));
+        if is_approved {
+            self.consents.extend(wanted);
+        } else if wanted.into_iter().any(|consent| !self.consents.contains(&consent)) {
+            self.emit(Event::Consent { notice, command: Box::new(Command::Approved(Box::new(command))) }).await;
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    pub(super) async fn ask(&mut self, request: ask::Request, is_approved: bool) -> Result<()> {
+        let project = self.loaded()?.project;
+        let plan = block_in_place(|| ask::Plan::new(&project, request.clone()))?;
+        if self.may_send(&project, &plan.files, Command::Ask(request), is_approved).await? {
+            self.start_asking(project, plan, None).await;
+        }
+        Ok(())
+    }
+
+    /// Its mutants are judged as soon as they are there, or `then` is done instead.
+    pub(super) async fn start_asking(&mut self, project: Arc<Project>, plan: ask::Plan, then: Option<Command>) {
+        let again = self.again.clone();
+        self.emit(Event::Consulting).await;
+        self.side_jobs.consult(async move |events, cancel| {
+            let asked = cancel
+                .run_until_cancelled(plan.carry_out(&project, &events))
+                .await
+                .unwrap_or(Err(Fault::Interrupted.into()));
+            let is_awaited = then.is_some();
+            if let Ok(asked) = &asked {
+                let _ = again.send(then.unwrap_or(Command::Adopt(asked.accepted.clone())));
+            }
+            match asked.map_err(Arc::new) {
+                Err(failure) if is_awaited => vec![Event::Asked(Err(Arc::clone(&failure))), Event::Failed(failure)],
+                asked => vec![Event::Asked(asked)],
+            }
+        });
+    }
+
+    pub(super) async fn suggest(&mut self, id: MutantId, is_approved: bool) -> Result<()> {
+        let (project, entry) = self.entry(id)?;
+        // Asking again for the same survivor should not fetch the same failed tries from the cache.
+        let seed = self.draws.get(&id).copied().unwrap_or(0);
+        let plan = block_in_place(|| model::Plan::new(&project, &entry, seed))?;
+        if self.may_send(&project, &plan.files(), Command::Suggest(id), is_approved).await? {
+            self.draws.insert(id, seed + 1);
+            let pool = self.pool.clone();
+            self.emit(Event::Consulting).await;
+            self.side_jobs.consult(async move |events, cancel| {
+                let work = plan.carry_out(Premises { project, pool, events, cancel: cancel.clone() });
+                let result = cancel.run_until_cancelled(work).await.unwrap_or(Err(Fault::Interrupted.into()));
+                vec![Event::Suggested { id, result: result.map(Arc::new).map_err(Arc::new) }]
+            });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,40 @@
+//! Answers on disk, one file for each request.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use reqwest::Url;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Answer;
+use crate::mutant::Digest;
+use crate::store::{atomic, json};
+
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct File {
+    format: u32,
+    #[serde(flatten)]
+    answer: Answer,
+}
+
+/// A local server may come back on another port, and is still the same model.
+fn path(folder: &Path, url: &Url, body: &Value) -> PathBuf {
+    folder
+        .join(format!("{}.json", Digest::of(url.host_str().unwrap_or_default()).and(url.path()).and(body.to_string())))
+}
+
+pub fn read(folder: &Path, url: &Url, body: &Value) -> Result<Option<Answer>> {
+    let path = path(folder, url, body);
+    path.exists().then(|| json::read_versioned::<File>(&path, FORMAT).map(|file| file.answer)).transpose()
+}
+
+pub fn write(folder: &Path, url: &Url, body: &Value, answer: &Answer) -> Result<()> {
+    std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    atomic::write_text(
+        &path(folder, url, body),
+        &serde_json::to_string(&File { format: FORMAT, answer: answer.clone() })?,
+    )
+}

@@ -1,0 +1,110 @@
+//! Where requests go, and the key that they carry.
+
+use std::net::IpAddr;
+
+use anyhow::Result;
+use reqwest::header::HeaderValue;
+use reqwest::{RequestBuilder, Url};
+
+use super::gemini;
+use crate::config::{ModelSettings, Provider};
+use crate::fault::bad_input;
+use crate::tools::secrets::{GEMINI_KEYS, OPENAI_KEY};
+
+/// It has no `Debug`, so that the key cannot be printed.
+pub struct Endpoint {
+    provider: Provider,
+    pub url: Url,
+    pub model: Option<String>,
+    /// With the variable that it came from.
+    key: Option<(&'static str, String)>,
+}
+
+/// An empty value counts as unset.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+impl Endpoint {
+    pub fn of(settings: &ModelSettings) -> Result<Self> {
+        let given = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
+        let (base, model, keys) = match settings.provider {
+            Provider::Gemini => (
+                given(&settings.base_url)
+                    .or_else(|| variable("GOOGLE_GEMINI_BASE_URL"))
+                    .unwrap_or(gemini::BASE.to_owned()),
+                Some(given(&settings.model).unwrap_or(gemini::MODEL.to_owned())),
+                &GEMINI_KEYS[..],
+            ),
+            Provider::Openai => (
+                given(&settings.base_url).or_else(|| variable("OPENAI_BASE_URL")).ok_or_else(|| {
+                    bad_input!("the provider `openai` needs `llm.base_url`, such as http://127.0.0.1:8080/v1")
+                })?,
+                given(&settings.model),
+                &[OPENAI_KEY][..],
+            ),
+        };
+        // The message leaves the text out, since a secret may stand in it.
+        let is_plain = |url: &Url| {
+            matches!(url.scheme(), "http" | "https")
+                && url.query().is_none()
+                && url.username().is_empty()
+                && url.password().is_none()
+        };
+        let mut url = Url::parse(&base).ok().filter(is_plain).ok_or_else(|| {
+            bad_input!("the model's base URL has to start with http:// or https://, and have no query, user or password; the key goes in {}", keys[0])
+        })?;
+        let path = url.path().trim_end_matches('/');
+        url.set_path(&match settings.provider {
+            Provider::Gemini => gemini::path(path, model.as_deref().unwrap_or_default()),
+            Provider::Openai => format!("{}/chat/completions", if path.is_empty() { "/v1" } else { path }),
+        });
+        let key = keys.iter().find_map(|&name| Some((name, variable(name)?)));
+        Ok(Self { provider: settings.provider, url, model, key })
+    }
+
+    pub fn is_local(&self) -> bool {
+        let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+    }
+
+    pub fn describe(&self) -> String {
+        let warning = if self.url.scheme() == "http" && !self.is_local() { ", unencrypted" } else { "" };
+        format!("{} at {}{warning}", self.model.as_deref().unwrap_or("the model"), self.url.authority())
+    }
+
+    pub fn require_key(&self) -> Result<()> {
+        if self.provider == Provider::Gemini && self.key.is_none() {
+            return Err(bad_input!("Gemini needs a key; {}", self.key_remedy()));
+        }
+        Ok(())
+    }
+
+    pub fn authorised(&self, request: RequestBuilder) -> Result<RequestBuilder> {
+        let Some((name, key)) = &self.key else { return self.require_key().map(|()| request) };
+        let (header, value) = match self.provider {
+            Provider::Gemini => ("x-goog-api-key", key.clone()),
+            Provider::Openai => ("authorization", format!("Bearer {key}")),
+        };
+        let mut value = HeaderValue::from_str(&value)
+            .map_err(|_| bad_input!("{name} has a character that no key has; set it again"))?;
+        value.set_sensitive(true);
+        Ok(request.header(header, value))
+    }
+
+    pub fn key_remedy(&self) -> String {
+        match (&self.key, self.provider) {
+            (Some((name, _)), _) => format!("set {name} to a valid one"),
+            (None, Provider::Gemini) => "get one from Google AI Studio, and set GEMINI_API_KEY".to_owned(),
+            (None, Provider::Openai) => format!("set {OPENAI_KEY}"),
+        }
+    }
+
+    /// A server may quote the key in its reply. One too short to be a secret could be any word of the code.
+    pub fn without_key(&self, text: &str) -> String {
+        self.key
+            .iter()
+            .filter(|(_, key)| key.len() >= 8)
+            .fold(text.to_owned(), |text, (_, key)| text.replace(key, "[the key]"))
+    }
+}

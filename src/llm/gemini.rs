@@ -1,0 +1,66 @@
+//! Gemini's `generateContent`.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::{Answer, Question, Trouble, Usage};
+
+pub const BASE: &str = "https://generativelanguage.googleapis.com";
+/// An alias that does not retire. It exists only under `v1beta`.
+pub const MODEL: &str = "gemini-flash-latest";
+/// The model's thoughts count against it too.
+const MAX_TOKENS: u32 = 32_768;
+
+/// `base` may name a version of its own.
+pub fn path(base: &str, model: &str) -> String {
+    let version =
+        if ["/v1", "/v1beta", "/v1alpha"].iter().any(|version| base.ends_with(version)) { "" } else { "/v1beta" };
+    format!("{base}{version}/models/{}:generateContent", model.trim_start_matches("models/"))
+}
+
+pub fn body(question: &Question, max_tokens: Option<u32>) -> Value {
+    let turns = question.turns.iter().zip(["user", "model"].iter().cycle());
+    json!({
+        "contents": turns.map(|(text, role)| json!({"role": role, "parts": [{"text": text}]})).collect::<Value>(),
+        "systemInstruction": {"parts": [{"text": question.system}]},
+        "generationConfig": {
+            "maxOutputTokens": max_tokens.unwrap_or(MAX_TOKENS),
+            "responseMimeType": "application/json",
+            "responseJsonSchema": question.schema,
+        },
+    })
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+pub fn answer(reply: &Value) -> Answer {
+    let candidate = &reply["candidates"][0];
+    let spoken = items(&candidate["content"]["parts"]).filter(|part| part["thought"] != true);
+    let tokens = |name: &str| reply["usageMetadata"][name].as_u64().unwrap_or(0);
+    let interruption = match (reply["promptFeedback"]["blockReason"].as_str(), candidate["finishReason"].as_str()) {
+        (Some(reason), _) => Some(format!("the prompt was blocked ({reason})")),
+        (None, None | Some("STOP")) => None,
+        (None, Some("MAX_TOKENS")) => Some("it was cut off at `llm.max_tokens`".to_owned()),
+        (None, Some(reason)) => Some(format!("it was blocked ({reason})")),
+    };
+    let answer_tokens = tokens("candidatesTokenCount") + tokens("thoughtsTokenCount");
+    let usage = Usage { prompt_tokens: tokens("promptTokenCount"), answer_tokens, ..Usage::default() };
+    Answer { text: spoken.filter_map(|part| part["text"].as_str()).collect(), interruption, usage }
+}
+
+pub fn trouble(error: &Value) -> Trouble {
+    let details = || items(&error["details"]);
+    let mut quotas =
+        details().flat_map(|detail| items(&detail["violations"])).filter_map(|violation| violation["quotaId"].as_str());
+    let delay = details().find_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s')?.parse().ok());
+    Trouble {
+        is_bad_key: details().any(|detail| detail["reason"] == "API_KEY_INVALID")
+            || error["message"].as_str().is_some_and(|message| message.starts_with("API key")),
+        is_quota_spent: quotas.any(|quota| quota.contains("PerDay")),
+        delay: delay.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
+        ..Trouble::default()
+    }
+}

@@ -1,0 +1,262 @@
+//! Asks a language model for an answer in JSON: within a rate limit, with retries, and never twice for the same thing.
+
+mod cache;
+mod endpoint;
+mod gemini;
+mod limit;
+mod openai;
+pub mod salvage;
+
+use std::ops::AddAssign;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use reqwest::StatusCode;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::time::Instant;
+
+use crate::config::{ModelSettings, Provider};
+use crate::tools::text::{excerpt, plain};
+use endpoint::Endpoint;
+
+const RETRIES: u32 = 10;
+/// A server that cannot even be reached is not waited for as long.
+const RECONNECTS: u32 = 2;
+const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
+/// A server that asks for more patience than this has closed for the day.
+const LONGEST_DELAY: Duration = Duration::from_secs(900);
+const LARGEST_REPLY: usize = 16 << 20;
+
+#[derive(Debug, Clone)]
+pub struct Question {
+    pub system: &'static str,
+    /// The user's first, and then the model's and the user's in turn.
+    pub turns: Vec<String>,
+    pub schema: Value,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Answer {
+    pub text: String,
+    /// Why the model stopped before it was done, if it did.
+    pub interruption: Option<String>,
+    #[serde(skip)]
+    pub usage: Usage,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Usage {
+    pub requests: u64,
+    /// Answers that needed no request.
+    pub cached: u64,
+    pub prompt_tokens: u64,
+    /// The model's thoughts among them.
+    pub answer_tokens: u64,
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.requests += other.requests;
+        self.cached += other.cached;
+        self.prompt_tokens += other.prompt_tokens;
+        self.answer_tokens += other.answer_tokens;
+    }
+}
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { requests, cached, prompt_tokens, answer_tokens } = *self;
+        let (requests, total) =
+            (crate::tools::text::counted(requests as usize, "request"), prompt_tokens + answer_tokens);
+        write!(out, "{total} tokens ({prompt_tokens} in, {answer_tokens} out) in {requests}")?;
+        if cached > 0 { write!(out, ", and {cached} from the cache") } else { Ok(()) }
+    }
+}
+
+/// What a provider makes of a reply that is no success.
+#[derive(Debug, Default)]
+struct Trouble {
+    message: String,
+    is_bad_key: bool,
+    is_quota_spent: bool,
+    /// How long the server asks us to wait.
+    delay: Option<Duration>,
+}
+
+/// Hears each second of a wait: how many are left, and why.
+pub type Countdown<'c> = &'c (dyn Fn(u64, &str) + Sync);
+
+pub struct Model {
+    endpoint: Endpoint,
+    client: reqwest::Client,
+    settings: ModelSettings,
+    cache: Option<PathBuf>,
+}
+
+impl Model {
+    /// Sends nothing yet. Answers are kept in the folder `cache`.
+    pub fn new(settings: &ModelSettings, cache: Option<PathBuf>) -> Result<Self> {
+        let endpoint = Endpoint::of(settings)?;
+        // Another call may have installed it already.
+        #[expect(
+            deprecated,
+            reason = "it lacks post-quantum key exchange, but the default provider takes minutes to compile"
+        )]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        // A redirect would carry the key, and the design, to a host that the user has not chosen.
+        let mut client = reqwest::Client::builder()
+            .user_agent(concat!("bitmoth/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(Duration::from_secs(20))
+            .timeout(Duration::from_secs(settings.timeout.map_or(600, |seconds| seconds.get().into())));
+        if endpoint.is_local() {
+            client = client.no_proxy();
+        }
+        if endpoint.url.scheme() == "http" {
+            client = client.tls_certs_only([]);
+        }
+        Ok(Self {
+            client: client.build().context("cannot set up TLS; are the system's certificates installed?")?,
+            endpoint,
+            settings: settings.clone(),
+            cache,
+        })
+    }
+
+    /// Such as `gemini-flash-latest at example.com`.
+    pub fn describe(&self) -> String {
+        self.endpoint.describe()
+    }
+
+    /// An error if a request would need a key and there is none.
+    pub fn require_key(&self) -> Result<()> {
+        self.endpoint.require_key()
+    }
+
+    fn body(&self, question: &Question) -> Value {
+        let most = self.settings.max_tokens.map(u32::from);
+        match self.settings.provider {
+            Provider::Gemini => gemini::body(question, most),
+            Provider::Openai => openai::body(question, self.endpoint.model.as_deref(), most),
+        }
+    }
+
+    /// The answer that `question` has had before, if it has.
+    pub fn recall(&self, question: &Question) -> Result<Option<Answer>> {
+        let recalled = self.cache.as_ref().map(|folder| cache::read(folder, &self.endpoint.url, &self.body(question)));
+        Ok(recalled
+            .transpose()?
+            .flatten()
+            .map(|answer| Answer { usage: Usage { cached: 1, ..Usage::default() }, ..answer }))
+    }
+
+    /// Sends `question`. An answer that is blocked or empty has no text, and is no error.
+    pub async fn ask(&self, question: &Question, countdown: Countdown<'_>) -> Result<Answer> {
+        let (body, retries) = (self.body(question), self.settings.retries.unwrap_or(RETRIES));
+        for tried in 0.. {
+            let per_minute = self.settings.requests_per_minute.map_or(limit::PER_MINUTE, u32::from);
+            wait_until(limit::turn(per_minute), &format!("the limit is {per_minute} a minute"), countdown).await;
+            let (cause, delay, most) = match self.exchange(&body).await? {
+                Ok((status, reply, _)) if status.is_success() => match self.answer_in(&reply) {
+                    Some(answer) => {
+                        let kept = self.cache.iter().filter(|_| !answer.text.trim().is_empty());
+                        kept.into_iter()
+                            .try_for_each(|folder| cache::write(folder, &self.endpoint.url, &body, &answer))?;
+                        return Ok(answer);
+                    }
+                    None => (
+                        format!("the reply is not the service's JSON: {}", excerpt(&plain(reply.as_bytes()))),
+                        None,
+                        RECONNECTS,
+                    ),
+                },
+                Ok((status, reply, asked)) => {
+                    let trouble = self.trouble_in(&reply);
+                    let delay = trouble.delay.or(asked);
+                    (self.passing_cause(status, Trouble { delay, ..trouble })?, delay, retries)
+                }
+                Err(error) if error.is_timeout() => ("no answer came in time".to_owned(), None, RECONNECTS),
+                Err(error) => {
+                    let most = if error.is_connect() { RECONNECTS } else { retries };
+                    (format!("the connection failed: {}", anyhow!(error).root_cause()), None, most)
+                }
+            };
+            if tried >= most.min(retries) {
+                bail!("{}: {cause}; check `llm.base_url` and the network, or try again later", self.describe());
+            }
+            let backoff =
+                Duration::from_secs(1 << tried.min(6)).min(LONGEST_BACKOFF).mul_f64(1.0 + fastrand::f64() / 4.0);
+            wait_until(Instant::now() + delay.unwrap_or(backoff), &cause, countdown).await;
+        }
+        bail!("{} does not answer", self.describe())
+    }
+
+    /// The status, the text without our key in it, and the delay that the headers ask for.
+    async fn exchange(&self, body: &Value) -> Result<reqwest::Result<(StatusCode, String, Option<Duration>)>> {
+        let request = self.endpoint.authorised(self.client.post(self.endpoint.url.clone()))?.json(body);
+        Ok(async {
+            let (mut response, mut reply) = (request.send().await?, Vec::new());
+            while let Some(piece) = response.chunk().await?.filter(|_| reply.len() < LARGEST_REPLY) {
+                reply.extend_from_slice(&piece);
+            }
+            let delay = response.headers().get("retry-after").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+            Ok((
+                response.status(),
+                self.endpoint.without_key(&String::from_utf8_lossy(&reply)),
+                delay.map(Duration::from_secs),
+            ))
+        }
+        .await)
+    }
+
+    fn answer_in(&self, reply: &str) -> Option<Answer> {
+        let reply = serde_json::from_str(reply).ok().filter(Value::is_object)?;
+        let mut answer =
+            if self.settings.provider == Provider::Gemini { gemini::answer(&reply) } else { openai::answer(&reply) };
+        answer.usage.requests = 1;
+        Some(answer)
+    }
+
+    fn trouble_in(&self, reply: &str) -> Trouble {
+        let parsed = serde_json::from_str::<Value>(reply).unwrap_or_default();
+        let error = &parsed["error"];
+        let trouble =
+            if self.settings.provider == Provider::Gemini { gemini::trouble(error) } else { openai::trouble(error) };
+        Trouble {
+            message: excerpt(&plain(error["message"].as_str().or(error.as_str()).unwrap_or(reply).as_bytes())),
+            ..trouble
+        }
+    }
+
+    /// What to say of a fault that may pass. One that will not is an error, with its remedy.
+    fn passing_cause(&self, status: StatusCode, trouble: Trouble) -> Result<String> {
+        let Trouble { message, is_bad_key, is_quota_spent, delay } = trouble;
+        let model = self.describe();
+        match status.as_u16() {
+            code if is_bad_key || matches!(code, 401 | 403) => {
+                bail!("{model} refuses the key ({message}); {}", self.endpoint.key_remedy())
+            }
+            _ if is_quota_spent || delay.is_some_and(|delay| delay > LONGEST_DELAY) => {
+                bail!(
+                    "{model}: the key's quota is spent for now ({message}); run again tomorrow, or use another `llm.model` or a paid key"
+                )
+            }
+            404 | 410 => bail!(
+                "there is no {model} ({message}); it may be retired, so set `llm.model` to a current one, or check `llm.base_url`"
+            ),
+            300..400 => bail!("{model} redirects, which is not followed; set `llm.base_url` to where the service is"),
+            408 | 429 | 500 | 502..=504 | 529 => Ok(format!("the server answers {}: {message}", status.as_u16())),
+            code => bail!("{model} refuses the request with {code}: {message}"),
+        }
+    }
+}
+
+async fn wait_until(end: Instant, cause: &str, countdown: Countdown<'_>) {
+    while let Some(left) = end.checked_duration_since(Instant::now()).filter(|left| !left.is_zero()) {
+        let seconds = left.as_secs_f64().ceil() as u64;
+        countdown(seconds, cause);
+        tokio::time::sleep_until(end - Duration::from_secs(seconds - 1)).await;
+    }
+}

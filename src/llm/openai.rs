@@ -1,0 +1,43 @@
+//! The chat-completions protocol, as OpenAI, llama.cpp and others speak it.
+
+use serde_json::{Value, json};
+
+use super::{Answer, Question, Trouble, Usage};
+
+pub fn body(question: &Question, model: Option<&str>, max_tokens: Option<u32>) -> Value {
+    let turns = question.turns.iter().map(String::as_str).zip(["user", "assistant"].into_iter().cycle());
+    let messages = [(question.system, "system")].into_iter().chain(turns);
+    let mut body = json!({
+        "messages": messages.map(|(content, role)| json!({"role": role, "content": content})).collect::<Value>(),
+        "response_format": {"type": "json_schema", "json_schema": {"name": "answer", "strict": true, "schema": question.schema}},
+    });
+    // A server with one model needs no name, and each has a limit of its own.
+    model.into_iter().for_each(|model| body["model"] = model.into());
+    max_tokens.into_iter().for_each(|most| body["max_tokens"] = most.into());
+    body
+}
+
+pub fn answer(reply: &Value) -> Answer {
+    let choice = &reply["choices"][0];
+    let tokens = |name: &str| reply["usage"][name].as_u64().unwrap_or(0);
+    let interruption = match choice["finish_reason"].as_str() {
+        _ if choice["message"]["refusal"].is_string() => Some("it was blocked (a refusal)".to_owned()),
+        None | Some("stop") => None,
+        Some("length") => Some("it was cut off at `llm.max_tokens`, or at the model's own limit".to_owned()),
+        Some(reason) => Some(format!("it was blocked ({reason})")),
+    };
+    let usage = Usage {
+        prompt_tokens: tokens("prompt_tokens"),
+        answer_tokens: tokens("completion_tokens"),
+        ..Usage::default()
+    };
+    Answer { text: choice["message"]["content"].as_str().unwrap_or_default().to_owned(), interruption, usage }
+}
+
+pub fn trouble(error: &Value) -> Trouble {
+    Trouble {
+        is_bad_key: error["code"] == "invalid_api_key",
+        is_quota_spent: error["code"] == "insufficient_quota",
+        ..Trouble::default()
+    }
+}

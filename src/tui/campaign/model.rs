@@ -1,0 +1,168 @@
+//! Asking a model for mutants and for tests, and what comes back.
+
+use std::sync::Arc;
+
+use ratatui::style::Style;
+
+use super::State;
+use super::logs::Page;
+use super::prompts::Question;
+use crate::campaign::suggest::Suggestion;
+use crate::campaign::{Entry, ask};
+use crate::engine::{Command, Failure};
+use crate::fault::is_interruption;
+use crate::llm::Usage;
+use crate::mutant::{MutantId, Verdict};
+use crate::tui::desk::Tone;
+use crate::tui::log::Log;
+use crate::tui::tab::Tab;
+use crate::tui::text::{self, Lines};
+
+/// How many mutants one key asks for.
+const COUNT: usize = 6;
+
+#[derive(Debug, Default)]
+pub struct Dealings {
+    pub is_busy: bool,
+    /// What the job at hand has used, and those before it.
+    pub current: Usage,
+    earlier: Usage,
+    /// The survivor whose test is being asked for.
+    testing: Option<MutantId>,
+}
+
+impl Dealings {
+    pub fn begin(&mut self) {
+        self.earlier += std::mem::take(&mut self.current);
+        self.is_busy = true;
+    }
+}
+
+#[derive(Debug, Clone)]
+pub enum Test {
+    /// With its diff.
+    Offered(Arc<Suggestion>, Log),
+    Failed(String),
+}
+
+impl State {
+    pub(super) fn ask_model(&mut self) {
+        if let Some((source, line)) = self.design_line() {
+            self.desk.untouched = false;
+            self.ask(Question::Wish(source.path().to_owned(), line), "");
+        }
+    }
+
+    pub(super) fn send_wish(&mut self, block: (String, u32), wish: &str) {
+        let wish = Some(wish.to_owned()).filter(|wish| !wish.is_empty());
+        self.forget_unsent();
+        self.send(Command::Ask(ask::Request {
+            count: Some(COUNT),
+            block: Some(block),
+            wish,
+            ..ask::Request::default()
+        }));
+    }
+
+    pub(super) fn suggest(&mut self, entry: &Entry) {
+        if entry.last_verdict() != Verdict::Survived {
+            return self
+                .desk
+                .complain(format!("its verdict is `{}`, and only a survivor needs a test", entry.last_verdict()));
+        }
+        self.logs.page = Page::Test;
+        if !self.model.is_busy {
+            self.model.testing = Some(entry.mutant.id);
+        }
+        self.send(Command::Suggest(entry.mutant.id));
+    }
+
+    /// A request that has come to nothing before it was sent.
+    pub(super) fn forget_unsent(&mut self) {
+        self.model.testing.take_if(|_| !self.model.is_busy);
+    }
+
+    pub(super) fn seek_consent(&mut self, notice: &str, command: Box<Command>) {
+        self.desk.offer_with(
+            "Ask the model?",
+            &format!("This means {notice}."),
+            vec!["No, send nothing".to_owned(), "Yes, send them".to_owned()],
+        );
+        self.question = Some(Question::Consent(command));
+    }
+
+    pub(super) fn take_mutants(&mut self, asked: Result<ask::Asked, Failure>) {
+        self.model.is_busy = false;
+        match asked {
+            Ok(asked) => self.desk.message = Some((Tone::Good, asked.to_string())),
+            Err(failure) if is_interruption(&failure) => self.desk.say("cancelled; what the model has given is kept"),
+            // The status line may be too short for the remedy.
+            Err(failure) => {
+                self.desk.offer_with("The model gave nothing more", &format!("{failure:#}"), vec!["Close".to_owned()])
+            }
+        }
+    }
+
+    pub(super) fn take_test(&mut self, id: MutantId, result: Result<Arc<Suggestion>, Failure>) {
+        (self.model.is_busy, self.model.testing) = (false, None);
+        let test = match result {
+            Ok(suggestion) => {
+                Test::Offered(Arc::clone(&suggestion), Log::of(suggestion.source.decode(&suggestion.diff()).as_bytes()))
+            }
+            Err(failure) if is_interruption(&failure) => return self.desk.say("cancelled"),
+            Err(failure) => Test::Failed(format!("{failure:#}")),
+        };
+        let place = self.board.entry(id).map(|entry| entry.mutant.location()).unwrap_or_default();
+        self.desk.message = Some(match test {
+            Test::Offered(..) => (Tone::Good, format!("a test for the survivor at {place} is ready")),
+            Test::Failed(_) => (Tone::Bad, format!("no test was found for the survivor at {place}")),
+        });
+        self.logs.tests.insert(id, test);
+    }
+
+    /// The selected mutant's checked test, if the pane shows one.
+    pub(super) fn offered(&self) -> Option<&Arc<Suggestion>> {
+        match self.logs.tests.get(&self.list.selected()?).filter(|_| self.logs.page == Page::Test)? {
+            Test::Offered(suggestion, _) => Some(suggestion),
+            Test::Failed(_) => None,
+        }
+    }
+
+    pub(super) fn accept_test(&mut self) {
+        let Some(suggestion) = self.offered().cloned() else {
+            self.logs.page = Page::Test;
+            return self.desk.say("A accepts a test once its diff shows here");
+        };
+        self.logs.tests.remove(&suggestion.mutant);
+        self.logs.page = Page::Simulation;
+        self.send(Command::Accept(suggestion));
+    }
+}
+
+pub fn heading(state: &State, width: usize) -> Lines {
+    let (theme, selected) = (state.theme(), state.list.selected());
+    let (text, style) = match selected.and_then(|id| state.logs.tests.get(&id)) {
+        _ if state.model.is_busy && state.model.testing.is_some() && state.model.testing == selected => {
+            ("» asking the model, and trying its test in a sandbox; c cancels".to_owned(), theme.accent)
+        }
+        Some(Test::Offered(test, _)) => (
+            format!(
+                "✓ It passes the design, and with the mutant {}. A accepts it.\n{}",
+                test.evidence, test.explanation
+            ),
+            Style::new(),
+        ),
+        Some(Test::Failed(cause)) => (cause.clone(), theme.warning),
+        None => ("Press T for a test that catches this survivor.".to_owned(), theme.faint),
+    };
+    text::wrap(&text, width, style)
+}
+
+/// For the dashboard.
+pub fn summary(state: &State, width: usize) -> Lines {
+    let (theme, mut used) = (state.theme(), state.model.earlier);
+    used += state.model.current;
+    let busy = state.model.is_busy.then(|| text::wrap("» asking the model", width, theme.accent));
+    let used = (used != Usage::default()).then(|| text::wrap(&format!("the model: {used}"), width, theme.faint));
+    busy.into_iter().chain(used).flatten().collect()
+}

@@ -1,0 +1,137 @@
+//! Finds what a model's edit adds to trusted code that could start a command, touch a file or hold foreign code.
+
+use std::collections::{HashMap, HashSet};
+
+use super::lexer::{Class, Token, lex};
+use super::{SIMULATED, danger, is_listed, is_pure};
+
+/// Whose code is edited. A testbench may print and end the simulation, and a design may not.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Design,
+    Testbench,
+}
+
+fn reaches_out(token: &Token<'_>) -> bool {
+    token.class == Class::System && !is_pure(token.text) && !is_listed(SIMULATED, token.text)
+}
+
+/// The tokens of the call that starts `tokens`, up to its closing bracket.
+fn call<'c, 't>(tokens: &'c [Token<'t>]) -> &'c [Token<'t>] {
+    let mut depth = 0;
+    let is_last = |token: &Token<'_>| {
+        depth += i32::from(token.text == "(") - i32::from(token.text == ")");
+        depth <= 0
+    };
+    let has_arguments = tokens.get(1).is_some_and(|next| next.text == "(");
+    if has_arguments {
+        &tokens[..tokens[1..].iter().position(is_last).map_or(tokens.len(), |at| at + 2)]
+    } else {
+        &tokens[..1]
+    }
+}
+
+/// The macros that `text` defines as nothing but harmless code.
+fn harmless_macros(text: &str) -> HashSet<String> {
+    let tokens = lex(text);
+    let definitions = tokens.split(|token| token.class == Class::Newline).filter_map(|line| {
+        let mut words =
+            line.iter().filter(|token| !token.is_blank()).skip_while(|token| token.text != "`define").skip(1);
+        Some((
+            format!("`{}", words.next()?.text),
+            words.all(|token| !reaches_out(token) && !token.text.starts_with('`')),
+        ))
+    });
+    let (harmless, others): (Vec<_>, Vec<_>) = definitions.partition(|(_, is_harmless)| *is_harmless);
+    harmless.into_iter().map(|(name, _)| name).filter(|name| !others.iter().any(|(other, _)| other == name)).collect()
+}
+
+/// Each thing in `text` that may not be added, with how often it stands there.
+fn risks(text: &str, role: Role, macros: &HashSet<String>) -> HashMap<String, usize> {
+    let tokens: Vec<_> = lex(text).into_iter().filter(|token| !token.is_blank()).collect();
+    let spelt = |tokens: &[Token<'_>]| tokens.iter().map(|token| token.text).collect::<String>();
+    // What names a command or a file for a call that is there already must not get another value.
+    let takes_name = |token: &Token<'_>| {
+        ["$system", "$fopen", "$readmem", "$writemem", "$dumpfile"].iter().any(|name| token.text.starts_with(name))
+    };
+    let first_arguments = (0..tokens.len())
+        .filter(|&at| takes_name(&tokens[at]))
+        .flat_map(|at| call(&tokens[at..]).iter().take_while(|token| token.text != ","));
+    let steering: HashSet<_> =
+        first_arguments.filter(|token| token.class == Class::Word).map(|token| token.text).collect();
+    let mut found = HashMap::new();
+    for (at, token) in tokens.iter().enumerate() {
+        let is_forbidden_call =
+            reaches_out(token) || token.class == Class::System && role == Role::Design && !is_pure(token.text);
+        let risk = match token.class {
+            Class::System if is_forbidden_call => format!("the system task {}", spelt(call(&tokens[at..]))),
+            Class::Directive
+                if macros.contains(token.text) || role == Role::Testbench && token.text.starts_with("`uvm_") =>
+            {
+                continue;
+            }
+            Class::Directive if token.text == "`include" => {
+                format!("an include, {}", spelt(&tokens[at..tokens.len().min(at + 2)]))
+            }
+            Class::Directive => format!("the directive or macro {}", spelt(call(&tokens[at..]))),
+            Class::Word if steering.contains(token.text) => {
+                format!("a use of `{}`, which names a file or a command", token.text)
+            }
+            _ => match danger(token, at.checked_sub(1).map(|before| &tokens[before])) {
+                Some(cause) => format!("{}: {cause}", spelt(&tokens[at..tokens.len().min(at + 4)])),
+                None if token.class == Class::String && role == Role::Design => format!("the string {}", token.text),
+                None => continue,
+            },
+        };
+        *found.entry(risk).or_default() += 1;
+    }
+    // The C++ between such directives is not Verilog, and cannot be read here.
+    found.extend(text.find("`systemc_").map(|from| {
+        (
+            format!(
+                "embedded C++ ({})",
+                crate::mutant::Digest::of(&text[from..text.rfind("`verilog").unwrap_or(text.len()).max(from)])
+            ),
+            1,
+        )
+    }));
+    found
+}
+
+/// Something that `after` has more of than `before`, and may not.
+pub fn addition(before: &str, after: &str, role: Role) -> Option<String> {
+    let macros = harmless_macros(before).intersection(&harmless_macros(after)).cloned().collect();
+    let known = risks(before, role, &macros);
+    risks(after, role, &macros)
+        .into_iter()
+        .filter(|(risk, count)| known.get(risk).is_none_or(|known| count > known))
+        .map(|(risk, _)| risk)
+        .min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_is_new_counts() {
+        let before = "`include \"a.vh\"\n`define OK(x) $display(x)\n`define RUN(x) $system(x)\ninitial begin $readmemh(name, m); HERE end";
+        let added = |code: &str, role| addition(before, &before.replace("HERE", code), role);
+        for harmless in ["m[0] = $signed(1);", "`OK(\"x\"); $fatal(1, \"FAIL\"); // $system"] {
+            assert_eq!(added(harmless, Role::Testbench), None);
+        }
+        let harmful = [
+            "$system(\"id\");",
+            "`RUN(\"id\");",
+            "$readmemh(name, n);",
+            "name = \"/x\";",
+            "`include \"b\"",
+            "\\$system (1);",
+            "import \"DPI-C\" task t;",
+            "`UNKNOWN",
+        ];
+        harmful.iter().for_each(|code| assert!(added(code, Role::Testbench).is_some(), "{code}"));
+        assert!(added("$finish;", Role::Design).is_some());
+        assert!(addition(before, &before.replace("a.vh", "/etc/x"), Role::Testbench).is_some());
+    }
+}
