@@ -74,8 +74,16 @@ impl Declaration {
     }
 
     /// Without the backslash that lets a keyword be a name.
+    fn name_at(&self, span: Span) -> &[u8] {
+        self.text.at(span).strip_prefix(b"\\").unwrap_or(self.text.at(span))
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &[u8]> {
-        self.outline.names.iter().map(|&span| self.text.at(span)).map(|name| name.strip_prefix(b"\\").unwrap_or(name))
+        self.outline.names.iter().map(|&span| self.name_at(span))
+    }
+
+    pub fn callees(&self) -> impl Iterator<Item = &[u8]> {
+        self.outline.calls.iter().map(|&span| self.name_at(span))
     }
 
     /// The arguments of the attribute, if the declaration has it.

@@ -27,8 +27,13 @@ pub struct Outline {
     pub is_concurrent: bool,
     /// Some quantifier in it ranges over types.
     pub quantifies_over_types: bool,
+    /// It is a procedure with type parameters.
+    pub is_polymorphic: bool,
+    /// The names of the procedures that it calls.
+    pub calls: Vec<Span>,
     /// From the attributes to the last formal.
     pub signature: Span,
+    pub has_attributes_on_formals: bool,
     /// The `where` clauses of the formals, each from the end of its type.
     pub wheres: Vec<Span>,
     /// For a procedure, the names of its formals and type parameters. For an axiom, every word in it. Sorted.

@@ -1,6 +1,7 @@
 //! A program as a row of declarations. Its mutants share all that they leave unchanged, so each costs little.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::declaration::Declaration;
@@ -70,6 +71,23 @@ impl Program {
     /// The slot that holds `anchor`, and the offset in it.
     pub fn find(&self, anchor: Anchor) -> Option<(usize, u32)> {
         (0..self.len()).find_map(|slot| Some((slot, self.get(slot).text.find(anchor)?)))
+    }
+
+    /// For each declaration, the slots that it may move to without passing one that it has to stay before or after.
+    /// Besides those that share a name, Boogie 2 resolves a call of a polymorphic procedure only below its declaration.
+    pub fn leeway(&self) -> Vec<Range<usize>> {
+        let mut leeway = vec![0..self.len(); self.len()];
+        let (mut last_ordered, mut polymorphic) = (None, HashMap::new());
+        for slot in 0..self.len() {
+            let one = self.get(slot);
+            let ordered = if one.rules.is_ordered { last_ordered.replace(slot) } else { None };
+            for earlier in one.callees().filter_map(|name| polymorphic.get(name).copied()).chain(ordered) {
+                leeway[earlier].end = leeway[earlier].end.min(slot);
+                leeway[slot].start = leeway[slot].start.max(earlier + 1);
+            }
+            polymorphic.extend(one.names().filter(|_| one.outline.is_polymorphic).map(|name| (name, slot)));
+        }
+        leeway
     }
 
     /// The same for two programs that differ only in layout and comments.

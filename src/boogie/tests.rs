@@ -104,11 +104,16 @@ fn declarations_move_unless_their_order_matters() {
     assert_eq!(once("S1", &format!("{one}{two}type B;")), [format!("{one}type B;{two}")]);
     assert_eq!(once("S6", "type A; type B;\n"), [" type B;\n|type A;\n", "type A; \n|type B;\n"]);
     assert_eq!(once("S6", &format!("{one}{two}")), [format!("{one}|{two}\n")]);
+    let (callee, caller) = ("procedure Q<T>(x: T);", "procedure P() { call Q(1); }");
+    assert_eq!(once("S1", &format!("{callee}{caller}type B;")), [format!("{callee}type B;{caller}")]);
+    assert_eq!(once("S6", &format!("{callee}{caller}")), [format!("{callee}|{caller}\n")]);
     assert_eq!(once("S1", "type A;\naxiom\n#if FILE_0\ntrue;\n#endif\n"), [""; 0]);
 }
 
 #[test]
 fn a_procedure_is_split_with_its_attributes_and_without_its_wheres() {
+    assert_eq!(once("S5", "procedure P({:a} x: int) { }"), [""; 0]);
+    assert!(once("S5", "yield procedure P({:a} x: int) { }")[0].ends_with("implementation P({:a} x: int) { }"));
     assert_eq!(
         once("S5", "procedure {:inline 1} P<T>(x: T where x == x) returns (r: int where r > 0) ensures r > 0; { }"),
         ["procedure {:inline 1} P<T>(x: T where x == x) returns (r: int where r > 0); ensures r > 0;\n\

@@ -9,8 +9,8 @@ pub const OPERATOR: Operator =
     });
 
 fn sites(program: &Program, slot: usize) -> Vec<Site> {
-    let is_ordered = |slot| program.get(slot).rules.is_ordered;
-    let keeps_the_order = !is_ordered(slot) || !(slot + 1..program.len()).any(is_ordered);
     let leaves_something = slot < program.in_first_file() && program.in_first_file() > 1;
-    Vec::from_iter((keeps_the_order && leaves_something).then(|| Site::whole(program, slot)))
+    Vec::from_iter(
+        (leaves_something && program.leeway()[slot].end == program.len()).then(|| Site::whole(program, slot)),
+    )
 }

@@ -10,7 +10,12 @@ pub const OPERATOR: Operator = Operator::new("S5", Some("S2"), "split a procedur
 
 fn sites(program: &Program, slot: usize) -> Vec<Site> {
     let outline = &program.get(slot).outline;
-    Vec::from_iter((outline.kind == Kind::Procedure && outline.body.is_some()).then(|| Site::whole(program, slot)))
+    // Boogie 2 forbids attributes on an implementation's formals, and Boogie 3 needs them there. Only a word such as
+    // `yield` tells which of the two the program is for.
+    let suits_both = !outline.has_attributes_on_formals || outline.is_concurrent;
+    Vec::from_iter(
+        (outline.kind == Kind::Procedure && outline.body.is_some() && suits_both).then(|| Site::whole(program, slot)),
+    )
 }
 
 fn rewrite(rewrite: &Rewrite<'_>) -> Rewritten {

@@ -169,7 +169,7 @@ impl Parser<'_> {
         let mut names = Vec::new();
         self.expect("(")?;
         self.list_until(")", |parser| {
-            parser.attributes()?;
+            parser.outline.has_attributes_on_formals |= !parser.attributes()?.is_empty();
             let group = parser.group()?;
             names.extend(group.names);
             parser.outline.wheres.extend(group.condition);
@@ -182,6 +182,7 @@ impl Parser<'_> {
     fn routine(&mut self) -> Parsed {
         self.declared_name()?;
         let mut names = self.type_parameters()?;
+        self.outline.is_polymorphic = !names.is_empty() && self.outline.kind != Kind::Implementation;
         names.extend(self.formals()?);
         if self.accept("returns") {
             names.extend(self.formals()?);

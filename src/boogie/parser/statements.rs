@@ -172,7 +172,7 @@ impl Parser<'_> {
                 self.list(Self::name)?;
                 self.expect(":=")?;
             }
-            self.name()?;
+            self.name().map(|callee| self.outline.calls.push(callee))?;
             self.expect("(")?;
             self.list_until(")", Self::expression)?;
             if !self.accept("|") {

@@ -28,8 +28,9 @@ procedure Count(n: int) returns (i: int)
   outer: while (true) invariant i <= n; { if (i == n) { break outer; } i := i + 1; }
 }
 
-// Boogie 3 numbers the instances of this, and not always alike.
-procedure Same<T>(x: T) { assert x == x; }
+// Boogie 3 numbers the instances of this, and not always alike. Boogie 2 needs it above its caller, and
+// allows no attribute on the formals of an implementation.
+procedure Same<T>({:note} x: T) { assert x == x; }
 procedure Both() { call Same(1); call Same(true); }
 
 #if FILE_0
