@@ -13,6 +13,7 @@ mod mutant;
 mod pattern;
 mod play;
 mod pool;
+mod prover;
 mod report;
 mod robustness;
 mod server;

@@ -142,6 +142,15 @@ impl Lab {
         Ok(attempt)
     }
 
+    /// What `command` prints in a fresh copy with `changes`, in place of the project's own commands.
+    pub async fn run_apart(&self, bench: &mut Bench, changes: &[Change], command: &str) -> Result<String> {
+        self.set_up(bench, Start::Afresh(changes)).await?;
+        let limits = Limits { running: Duration::from_secs(30), ..Limits::flat(BASELINE_TIME) };
+        Ok(text::plain(
+            &self.shell(bench, command, &self.project.config.run_dir, limits, &self.cancel, |_| {}).await?.output,
+        ))
+    }
+
     async fn set_up(&self, bench: &mut Bench, start: Start<'_>) -> Result<()> {
         let config = &self.project.config;
         let changes = match start {

@@ -203,6 +203,14 @@ impl Calibration {
         self.edges_save_time && self.guard_dialect().is_ok() && !guard::is_race(mutant)
     }
 
+    /// Makes `lab` work as the one did in which this was measured.
+    pub(super) fn apply_to(&self, lab: &Lab) {
+        if self.serial {
+            lab.make_serial();
+        }
+        lab.optimise(Use::Plain, self.optimisation);
+    }
+
     pub(super) fn repeats(&self) -> bool {
         self.repeats
     }

@@ -3,8 +3,10 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Event, Events, Project};
+use super::{Event, Events, Project, Standing};
+use crate::config::Engine;
 use crate::llm::{Answer, Model, Question, Usage};
+use crate::mutant::Origin;
 
 /// Hidden, since scripts written for Firefly take every visible folder in the results for a mutant's.
 const CACHE: &str = ".answers";
@@ -15,6 +17,14 @@ pub struct Consultant<'c> {
     /// What is said before the first request.
     notice: Option<String>,
     usage: Usage,
+}
+
+/// Whether the user has chosen a model for this project, in its config or by asking one for mutants. A key alone is no choice.
+pub fn is_chosen(project: &Project, standing: &Standing) -> bool {
+    let config = &project.config;
+    config.llm.is_some()
+        || config.engine.is_some_and(|engine| engine != Engine::Operators)
+        || standing.entries.iter().any(|entry| entry.mutant.origin == Origin::Model)
 }
 
 /// Which `files` go to which host. An error if the project's model could not be asked.

@@ -3,7 +3,7 @@
 use tokio::sync::mpsc;
 
 use crate::llm::Usage;
-use crate::mutant::{MutantId, Outcome};
+use crate::mutant::{Diagnosis, MutantId, Outcome};
 use crate::pool::Lease;
 use crate::tools::Inspector;
 
@@ -31,6 +31,14 @@ pub enum Event {
         task: Task,
         bytes: Vec<u8>,
     },
+    Diagnosed {
+        id: MutantId,
+        diagnosis: Diagnosis,
+    },
+    /// How many survivors still wait for a simulation or for the prover.
+    Undiagnosed(usize),
+    /// What a job has cost, for a log.
+    Spent(String),
     Judged {
         id: MutantId,
         outcome: Outcome,
@@ -44,6 +52,8 @@ pub enum Phase {
     Proving,
     Guarding,
     Judging,
+    Watching,
+    Diagnosing,
 }
 
 impl Phase {
@@ -54,6 +64,8 @@ impl Phase {
             Self::Proving => "checking that the tests build the sandbox's copy",
             Self::Guarding => "building many mutants into one design",
             Self::Judging => "judging mutants",
+            Self::Watching => "putting monitors into the design",
+            Self::Diagnosing => "explaining the survivors",
         }
     }
 }
@@ -64,6 +76,7 @@ pub enum Task {
     /// A run that only checks the set-up.
     Check,
     Mutant(MutantId),
+    Diagnosis(MutantId),
     Inspection(Inspector, MutantId),
 }
 

@@ -10,12 +10,11 @@ use anyhow::{Context, Result};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use super::{Basis, Events, Project, Task, plan};
+use super::{Events, Project, Task, plan};
 use crate::fault::{Fault, bad_input};
 use crate::mutant::Mutant;
 use crate::tools::process::{self, End, Job, Limits};
 use crate::tools::{Compilation, Inspector, text, yosys};
-use crate::verilog;
 
 const LONGEST: Duration = Duration::from_secs(1800);
 
@@ -93,12 +92,7 @@ impl Request<'_> {
 /// Both tools only read, so links are safe.
 fn lay_out(project: &Project, mutant: &Mutant, folder: &Path) -> Result<Compilation> {
     let (config, own) = (&project.config, mutant.source.path());
-    let watched = Basis::watched(project)?;
-    let read = watched
-        .iter()
-        .filter(|path| verilog::is_source(path) && path.is_file())
-        .filter_map(|path| config.name_of(path));
-    let names: indexmap::IndexSet<_> = config.compile_order().into_iter().chain(read).chain([own.to_owned()]).collect();
+    let names: indexmap::IndexSet<_> = project.design_files()?.into_iter().chain([own.to_owned()]).collect();
     for name in names.iter().filter(|name| Path::new(name).is_relative()) {
         let link = folder.join(name);
         std::fs::create_dir_all(link.parent().unwrap_or(folder))?;

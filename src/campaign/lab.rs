@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::plan::{self, Seeds, Step};
 use super::sandbox::{Sandbox, Snapshot, remove_tree};
 use super::{Events, Project};
-use crate::mutant::Source;
+use crate::mutant::{MutantId, Source};
 use crate::pool::{Lease, Pool};
 use crate::tools::compiler::{self, Optimisation};
 
@@ -62,6 +62,8 @@ pub struct Bench {
     pub optimisation: Optimisation,
     /// Which of the guarded builds it holds.
     pub holds: Option<usize>,
+    /// The mutant whose own build it has kept.
+    pub alone: Option<MutantId>,
 }
 
 /// The folder of sandboxes, while we hold its lock.
@@ -151,6 +153,6 @@ impl Lab {
         let mut environment = sandbox.environment();
         environment.extend(plan::variables(config).into_iter().map(|(name, value)| (name.into(), Some(value.into()))));
         environment.push(("TMPDIR".into(), Some(scratch.path().into())));
-        Ok(Bench { sandbox, scratch, environment, optimisation: Optimisation::default(), holds: None })
+        Ok(Bench { sandbox, scratch, environment, optimisation: Optimisation::default(), holds: None, alone: None })
     }
 }

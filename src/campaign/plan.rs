@@ -30,8 +30,15 @@ impl Step {
     }
 }
 
-/// The build, if it is a command of its own, and then the tests.
+/// The builds that are commands of their own, and then the tests.
 pub fn steps(project: &Project) -> Result<Vec<Step>> {
+    let mut steps = own_steps(project)?;
+    steps.extend(super::saved::steps(project)?.into_iter().flat_map(<[Step; 2]>::from));
+    steps.sort_by_key(|step| !step.builds);
+    Ok(steps)
+}
+
+fn own_steps(project: &Project) -> Result<Vec<Step>> {
     let step = |name, command: &str, builds| Step { name, command: with_tee_unmasked(command), builds };
     Ok(match &project.config.flow {
         Flow::Commands { build, tests } => {
@@ -71,8 +78,7 @@ pub fn compilation(config: &Config, files: &[String], from: &Path) -> Compilatio
         files: paths.iter().filter(|path| !verilog::is_header(path)).map(|path| seen_from(path)).collect(),
         include_dirs: folders.map(seen_from).collect::<indexmap::IndexSet<_>>().into_iter().collect(),
         defines: config.arguments.defines.clone(),
-        top: None,
-        needs_2005: false,
+        ..Compilation::default()
     }
 }
 

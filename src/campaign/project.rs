@@ -111,6 +111,16 @@ impl Project {
         names.into_iter().map(|name| config.root.join(name)).collect()
     }
 
+    /// Every Verilog file that the tests may read, in the simulator's order where that is known.
+    pub fn design_files(&self) -> Result<Vec<String>> {
+        let watched = Basis::watched(self)?;
+        let read = watched
+            .iter()
+            .filter(|path| verilog::is_source(path) && path.is_file())
+            .filter_map(|path| self.config.name_of(path));
+        Ok(self.config.compile_order().into_iter().chain(read).collect::<indexmap::IndexSet<_>>().into_iter().collect())
+    }
+
     /// Parses the files that `names` give, in that order.
     pub fn parse(&self, names: &[String]) -> Result<Design> {
         let sources = names.iter().map(|name| self.source(name)).collect::<Result<Vec<_>>>()?;

@@ -10,7 +10,7 @@ use tokio::task::{JoinSet, block_in_place};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use super::lab::{Lab, Premises, Use};
+use super::lab::{Lab, Premises};
 use super::once::{Once, Preference};
 use super::standing::sources_of;
 use super::{Agenda, Calibration, Event, Events, Phase, Project, Standing, Task};
@@ -76,10 +76,7 @@ impl Run {
             }
         };
         *calibrated = Some((basis, Arc::clone(&calibration)));
-        if calibration.serial {
-            lab.make_serial();
-        }
-        lab.optimise(Use::Plain, calibration.optimisation);
+        calibration.apply_to(&lab);
         calibration.require_proof(&lab, &sources_of(self.agenda.waiting().iter().map(Arc::as_ref)))?;
 
         let mut judging = Judging {

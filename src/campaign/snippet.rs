@@ -47,6 +47,54 @@ pub fn loosely(source: &Source, within: Span, text: &str) -> Vec<Span> {
     whole.map(|(start, end)| Span::new(within.start as usize + start, within.start as usize + end)).collect()
 }
 
+/// A model's `text` for `span`, indented as the source is. Lines that it has only spaced differently stay as they are.
+pub fn aligned(source: &Source, span: Span, text: &str) -> String {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let (head, original) = (source.text(source.line_span(source.line_of(span.start))), source.text(span));
+    let margin = &head[..indent(&head).min(head.trim_end().len())];
+    let original = format!("{margin}{original}");
+    let (old, new): (Vec<_>, Vec<_>) = (original.lines().collect(), text.trim().lines().collect());
+    let [old_words, new_words] = [&old, &new]
+        .map(|lines| lines.iter().map(|line| line.split_whitespace().collect::<Vec<_>>()).collect::<Vec<_>>());
+    // The source's indentation of the last line that both have, and the model's of it.
+    let least = new.iter().skip(1).filter(|line| !line.trim().is_empty()).map(|line| indent(line)).min();
+    let (mut lines, mut anchor) = (Vec::new(), (margin, least.unwrap_or(0)));
+    for step in similar::capture_diff_slices(similar::Algorithm::Myers, &old_words, &new_words) {
+        let (tag, ours, theirs) = step.as_tag_tuple();
+        for (offset, at) in theirs.clone().enumerate() {
+            let twin =
+                (ours.len() == theirs.len()).then(|| old[ours.start + offset]).filter(|twin| !twin.trim().is_empty());
+            if let Some(twin) = twin.filter(|_| at > 0) {
+                anchor = (&twin[..indent(twin)], indent(new[at]));
+            }
+            lines.push(match twin {
+                Some(twin) if tag == similar::DiffTag::Equal => twin.to_owned(),
+                _ if new[at].trim().is_empty() => String::new(),
+                _ => {
+                    let (deeper, shallower) =
+                        (indent(new[at]).saturating_sub(anchor.1), anchor.1.saturating_sub(indent(new[at])));
+                    format!("{}{}{}", anchor.0.get(shallower..).unwrap_or_default(), " ".repeat(deeper), new[at].trim())
+                }
+            });
+        }
+    }
+    lines.join("\n").trim().to_owned()
+}
+
+/// `span` and its replacement `text` without the whole lines that they share at either end, if the rest still stands only once.
+pub fn narrowed(source: &Source, span: Span, text: String) -> (Span, String) {
+    let original = source.text(span);
+    let (old, new): (Vec<_>, Vec<_>) = (original.lines().collect(), text.lines().collect());
+    let most = old.len().min(new.len()).saturating_sub(1);
+    let head = old.iter().zip(&new).take(most).take_while(|(old, new)| old == new).count();
+    let tail = old.iter().rev().zip(new.iter().rev()).take(most - head).take_while(|(old, new)| old == new).count();
+    let [old, new] = [old, new].map(|lines| lines[head..lines.len() - tail].join("\n").trim().to_owned());
+    match occurrences(source, &old, &new).as_deref() {
+        Ok(&[only]) => (only, new),
+        _ => (span, text),
+    }
+}
+
 /// The lines before and after `span`, trimmed.
 pub fn neighbours(source: &Source, span: Span) -> (String, String) {
     let text = |line| if line == 0 { String::new() } else { source.text(source.line_span(line)).trim().to_owned() };
@@ -76,4 +124,21 @@ pub fn patch(source: &Source, spans: Vec<Span>, mutated: &str) -> Result<Patch, 
         Edit::new(span, source.encode(&if is_dos { unix.replace('\n', "\r\n") } else { unix.clone() }))
     });
     Patch::new(edits.collect(), source.bytes().len()).ok_or_else(|| "the occurrences overlap".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_models_text_takes_the_files_indentation_and_only_the_lines_that_change() {
+        let source = Source::new("a.v", b"    // Count.\n    if (go) begin\n      n  <= n + 1;\n    end\n".to_vec());
+        let span = Span::new(4, source.bytes().len() - 1);
+        let text = aligned(&source, span, "// Count.\nif (go) begin\n  n <= n + 1;\n  m <= n;\nend");
+        assert_eq!(text, "// Count.\n    if (go) begin\n      n  <= n + 1;\n      m <= n;\n    end");
+
+        let text = aligned(&source, span, "// Count.\nif (go) begin\nn <= n - 1;\nend");
+        let (span, text) = narrowed(&source, span, text);
+        assert_eq!((&*source.text(span), &*text), ("n  <= n + 1;", "n <= n - 1;"));
+    }
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::basis::Basis;
 use super::{Project, catalogue};
 use crate::fault::bad_input;
-use crate::mutant::{Mutant, Outcome, Source, Tally, Verdict, Waiver};
+use crate::mutant::{Diagnosis, Excuse, Finding, Mutant, Outcome, Source, Tally, Verdict, Waiver};
 use crate::store::{Database, PastRun, waivers};
 
 #[derive(Debug, Clone)]
@@ -36,10 +36,32 @@ impl Entry {
         self.last.as_ref().map_or(Verdict::Pending, |outcome| outcome.verdict)
     }
 
-    /// A survivor that nobody has waived.
-    pub fn is_missed(&self) -> bool {
-        self.verdict() == Verdict::Survived && self.waiver.is_none()
+    pub fn diagnosis(&self) -> Option<&Diagnosis> {
+        self.outcome()?.diagnosis.as_deref()
     }
+
+    /// Why it would not count as missed, if it has survived. A stale proof still counts here, as a stale verdict's mark does.
+    pub fn excuse(&self) -> Option<Excuse> {
+        let is_proved = self
+            .last
+            .as_ref()
+            .and_then(|last| last.diagnosis.as_ref())
+            .is_some_and(|diagnosis| diagnosis.finding == Finding::Equivalent);
+        self.waiver.as_ref().map(|_| Excuse::Waived).or(is_proved.then_some(Excuse::Equivalent))
+    }
+
+    /// A survivor that is neither waived nor proved equivalent.
+    pub fn is_missed(&self) -> bool {
+        self.verdict() == Verdict::Survived && self.excuse().is_none()
+    }
+}
+
+/// Missed survivors that share a cause.
+#[derive(Debug, Clone)]
+pub struct Group<'s> {
+    pub finding: Finding,
+    pub cause: &'s str,
+    pub entries: Vec<&'s Entry>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -99,7 +121,23 @@ impl Standing {
     }
 
     pub fn tally(&self) -> Tally {
-        self.entries.iter().map(|entry| (entry.verdict(), entry.waiver.is_some())).collect()
+        self.entries.iter().map(|entry| (entry.verdict(), entry.excuse())).collect()
+    }
+
+    /// The largest first, and last those of which nothing is known.
+    pub fn groups(&self) -> Vec<Group<'_>> {
+        let mut groups = indexmap::IndexMap::<_, Vec<_>>::new();
+        for (entry, diagnosis) in
+            self.entries.iter().filter(|entry| entry.is_missed()).filter_map(|entry| Some((entry, entry.diagnosis()?)))
+        {
+            groups.entry((diagnosis.finding, diagnosis.cause.as_str())).or_default().push(entry);
+        }
+        let mut groups: Vec<_> =
+            groups.into_iter().map(|((finding, cause), entries)| Group { finding, cause, entries }).collect();
+        groups.sort_by_key(|group| {
+            (group.finding == Finding::Unknown, std::cmp::Reverse(group.entries.len()), group.finding as u8)
+        });
+        groups
     }
 
     /// The mutant whose id starts with `prefix`.

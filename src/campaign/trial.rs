@@ -60,6 +60,7 @@ impl Lab {
                 .flatten(),
             reason: attempt.finding.map_or_else(|| passed.to_owned(), |(_, finding)| finding.reason),
             strategy,
+            diagnosis: None,
             seed: self.seed,
             millis: started.elapsed().as_millis() as u64,
         })

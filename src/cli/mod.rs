@@ -3,6 +3,7 @@
 mod bar;
 mod boogie;
 mod demo;
+mod diagnose;
 mod doctor;
 mod exit;
 mod mutate;
@@ -57,6 +58,8 @@ enum Command {
     Mutate(mutate::Arguments),
     /// Judge the mutants that have no current verdict
     Run(run::Arguments),
+    /// Work out why each survivor survived
+    Diagnose(diagnose::Arguments),
     /// Print the results so far
     Report(report::Arguments),
     /// Print a mutant's diff and verdict, and how to reproduce it by hand
@@ -107,6 +110,7 @@ pub fn main() -> ExitCode {
             Command::Prep(arguments) => prep::main(arguments, config).await,
             Command::Mutate(arguments) => mutate::main(arguments, &place).await,
             Command::Run(arguments) => run::main(arguments, place).await,
+            Command::Diagnose(arguments) => diagnose::main(arguments, &place).await,
             Command::Report(arguments) => report::main(&arguments, &place),
             Command::Show(arguments) => show::main(&arguments, &place),
             Command::Suggest(arguments) => suggest::main(arguments, &place).await,

@@ -101,8 +101,17 @@ impl Progress {
                 self.pace.remaining = remaining;
                 self.bar.advance(&self.pace, self.status());
             }
+            Event::Campaign(campaign::Event::Waiting { seconds: 0, .. }) => {
+                self.bar.note("asking the model".to_owned())
+            }
             Event::Campaign(campaign::Event::Waiting { seconds, cause }) => self.bar.count_down(seconds, &cause),
             Event::Campaign(campaign::Event::Tokens(usage)) => self.bar.note(usage.to_string()),
+            Event::Campaign(campaign::Event::Spent(cost)) => self.bar.line(&cost),
+            Event::Campaign(campaign::Event::Diagnosed { .. }) => self.pace.count(Instant::now()),
+            Event::Campaign(campaign::Event::Undiagnosed(left)) => {
+                self.pace.remaining = left;
+                self.bar.advance(&self.pace, format!("{} to explain or prove", counted(left, "mutant")));
+            }
             Event::Asked(Ok(asked)) => self.bar.line(&asked.to_string()),
             Event::Campaign(campaign::Event::Judged { id, outcome }) => self.judged(id, &outcome),
             _ => {}

@@ -8,7 +8,10 @@ use anyhow::Result;
 use super::{Exit, open_project, print, read_standing};
 use crate::campaign::{Entry, Project, replay};
 use crate::fault::bad_input;
+use crate::mutant::Waves;
+use crate::report::wave;
 use crate::store::logs::{self, Subject};
+use crate::store::{atomic, evidence};
 use crate::tools::text::plain;
 
 #[derive(Debug, clap::Args)]
@@ -21,12 +24,25 @@ pub struct Arguments {
     /// Copy the design, with the mutant in it, into this folder
     #[arg(long, value_name = "DIR", conflicts_with = "patch")]
     export: Option<PathBuf>,
+    /// Write the waveforms around its first difference to this file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["patch", "export"])]
+    vcd: Option<PathBuf>,
 }
 
-pub fn main(Arguments { id, patch, export }: &Arguments, place: &Path) -> Result<Exit> {
+pub fn main(Arguments { id, patch, export, vcd }: &Arguments, place: &Path) -> Result<Exit> {
     let project = open_project(place)?;
     let standing = read_standing(&project)?;
     let entry = standing.find(id)?;
+    if let Some(file) = vcd {
+        let waves = waves(&project, entry)?.ok_or_else(|| {
+            bad_input!(
+                "{} has no waveforms; `bitmoth diagnose` makes them for a survivor that makes some signal differ",
+                entry.mutant.id
+            )
+        })?;
+        atomic::write_text(file, &wave::vcd(&waves))?;
+        return Ok(Exit::Done);
+    }
     match (export, patch, entry.mutant.problem()) {
         (Some(_), _, Some(problem)) | (_, true, Some(problem)) => {
             return Err(bad_input!("{} has no patch: {problem}", entry.mutant.id));
@@ -42,6 +58,14 @@ pub fn main(Arguments { id, patch, export }: &Arguments, place: &Path) -> Result
         }
     }
     Ok(Exit::Done)
+}
+
+fn waves(project: &Project, entry: &Entry) -> Result<Option<Waves>> {
+    Ok(entry
+        .diagnosis()
+        .map(|_| evidence::read(&project.results.path, entry.mutant.id))
+        .transpose()?
+        .and_then(|evidence| evidence.waves))
 }
 
 fn describe(project: &Project, entry: &Entry) -> Result<String> {
@@ -63,10 +87,25 @@ fn describe(project: &Project, entry: &Entry) -> Result<String> {
             .and_then(|outcome| outcome.new_output.as_ref())
             .map(|line| format!("Printed  `{line}`, which the baseline does not")),
     );
+    let fix = mutant.written.as_ref().and_then(|written| written.fix_comment.as_ref()).filter(|fix| !fix.is_empty());
+    lines.extend(fix.map(|fix| format!("Fix      {fix}")));
+    if let Some(diagnosis) = entry.diagnosis() {
+        lines.push(format!(
+            "Why      {} ({}): {}",
+            diagnosis.finding,
+            diagnosis.finding.advice(),
+            diagnosis.explanation
+        ));
+        lines.extend(diagnosis.proof.iter().filter(|proof| !proof.is_empty()).map(|proof| format!("Prover   {proof}")));
+        lines.extend(
+            diagnosis.has_test.then(|| format!("Test     `bitmoth suggest {} --from prover` prints it", mutant.id)),
+        );
+    }
     lines.extend(entry.waiver.iter().map(|waiver| format!("Waiver   {}", waiver.reason)));
     let logs = logs::folder(&project.results.path, Subject::Mutant(mutant.id));
     lines.extend(logs.is_dir().then(|| format!("Logs     {}", logs.display())));
     lines.push(String::new());
+    lines.extend(waves(project, entry)?.map(|waves| wave::text(&waves, wave::View::default(), 100)));
     match mutant.problem() {
         Some(problem) => lines.push(format!("{}\n\nThe patch does not apply: {problem}.\n", mutant.summary())),
         None => {

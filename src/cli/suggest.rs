@@ -4,20 +4,24 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
-use super::{Exit, open_project, print, progress, read_standing, say};
-use crate::campaign::Premises;
-use crate::campaign::suggest::model;
+use super::{Exit, diagnose, open_project, print, progress, read_standing, say};
+use crate::campaign::suggest::{Suggestion, model};
+use crate::campaign::{Entry, Premises, Project, consult};
 use crate::fault::bad_input;
-use crate::mutant::Verdict;
+use crate::mutant::{Finding, Verdict};
 use crate::pool::Pool;
+use crate::store::evidence;
 use crate::tools::text::plain;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
     /// The survivor's id, or the start of it
     id: String,
+    /// Who writes it [default: the model if this project has chosen one, and else the prover]
+    #[arg(long, value_enum)]
+    from: Option<Author>,
     /// Make the change, and do not only print it
     #[arg(long)]
     apply: bool,
@@ -26,7 +30,27 @@ pub struct Arguments {
     seed: u64,
 }
 
-pub async fn main(Arguments { id, apply, seed }: Arguments, place: &Path) -> Result<Exit> {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Author {
+    /// A standalone testbench, made on this machine
+    Prover,
+    /// A change to your testbench; the design and the testbench are sent
+    Model,
+}
+
+async fn from_prover(project: &Arc<Project>, entry: &Entry) -> Result<Suggestion> {
+    let (id, standing) = (entry.mutant.id, diagnose::complete(project, entry).await?);
+    let diagnosis = standing.find(&id.to_string())?.diagnosis();
+    let test = evidence::read(&project.results.path, id)?
+        .test
+        .filter(|_| diagnosis.is_some_and(|diagnosis| diagnosis.has_test));
+    test.map(|test| Suggestion::standalone(project, id, test)).ok_or_else(|| {
+        let said = diagnosis.into_iter().flat_map(|diagnosis| [&diagnosis.explanation].into_iter().chain(&diagnosis.proof));
+        anyhow!("the prover has no test for {id}. {}\n`--from model` asks a model, which is sent the design and the testbench.", said.cloned().collect::<Vec<_>>().join(" ").trim())
+    })
+}
+
+pub async fn main(Arguments { id, from, apply, seed }: Arguments, place: &Path) -> Result<Exit> {
     let project = Arc::new(open_project(place)?);
     let standing = read_standing(&project)?;
     let entry = standing.find(&id)?;
@@ -37,21 +61,28 @@ pub async fn main(Arguments { id, apply, seed }: Arguments, place: &Path) -> Res
             entry.verdict()
         ));
     }
-    let plan = model::Plan::new(&project, entry, seed)?;
-    let premises =
-        |events, cancel| Premises { project: Arc::clone(&project), pool: Pool::new(Some(1)), events, cancel };
-    let suggestion = progress::watch(|events, cancel| plan.carry_out(premises(events, cancel))).await?;
+    if let Some(proved) = entry.diagnosis().filter(|diagnosis| diagnosis.finding == Finding::Equivalent) {
+        return Err(bad_input!("no test can catch {}. {}", entry.mutant.id, proved.explanation));
+    }
+    let suggestion = if from.map_or_else(|| consult::is_chosen(&project, &standing), |author| author == Author::Model) {
+        let plan = model::Plan::new(&project, entry, seed)?;
+        let premises =
+            |events, cancel| Premises { project: Arc::clone(&project), pool: Pool::new(Some(1)), events, cancel };
+        progress::watch(|events, cancel| plan.carry_out(premises(events, cancel))).await?
+    } else {
+        from_prover(&project, entry).await?
+    };
     let said = format!(
         "{}\nChecked: it passes the design, and with the mutant {}",
         suggestion.explanation, suggestion.evidence
     );
     say(plain(said.trim().as_bytes()));
-    print(|out| out.write_all(&suggestion.diff()))?;
+    print(|out| out.write_all(&suggestion.text()))?;
     if apply {
         suggestion.accept(&project)?;
         say(format_args!("wrote {}", suggestion.source.path()));
     } else {
-        say("--apply makes this change");
+        say(format_args!("--apply writes this to {}", suggestion.source.path()));
     }
     Ok(Exit::Done)
 }

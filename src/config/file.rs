@@ -17,8 +17,17 @@ const OWN_NAME: &str = "bitmoth.json";
 const SHARED_NAME: &str = "config.json";
 
 /// Keys that choose mutants, workers or folders, and so change no verdict.
-const NEUTRAL_KEYS: &[&str] =
-    &["num_mutations", "num_jobs", "additional_requirements", "engine", "llm", "design_top", "work_dir", "results_dir"];
+const NEUTRAL_KEYS: &[&str] = &[
+    "num_mutations",
+    "num_jobs",
+    "additional_requirements",
+    "engine",
+    "llm",
+    "design_top",
+    "proof_time",
+    "work_dir",
+    "results_dir",
+];
 
 /// Firefly writes `""` for an answer left out, and its numbers as strings. Both are read as meant.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -59,6 +68,8 @@ pub struct Settings {
     #[serde(deserialize_with = "number")]
     pub num_jobs: Option<u64>,
     pub design_top: Option<String>,
+    #[serde(deserialize_with = "number")]
+    pub proof_time: Option<u32>,
     pub work_dir: Option<String>,
     pub results_dir: Option<String>,
     pub additional_requirements: Option<String>,

@@ -23,6 +23,7 @@ use paths::Root;
 
 /// The seed for random tests when `sim_seed` is not set.
 const DEFAULT_SIM_SEED: u64 = 1;
+const DEFAULT_PROOF_TIME: u32 = 10;
 const DEFAULT_HANG_FACTOR: f64 = 4.0;
 
 /// Paths other than `path`, `folder`, `root`, `work_dir`, `results_dir` and those in `arguments` are relative to `root`.
@@ -56,6 +57,8 @@ pub struct Config {
     /// How many times the baseline's time, and its clock edges, a mutant may take.
     pub hang_factor: f64,
     pub design_top: Option<String>,
+    /// For each search of the prover.
+    pub proof_time: Duration,
     pub engine: Option<Engine>,
     pub llm: Option<ModelSettings>,
     pub additional_requirements: Option<String>,
@@ -192,6 +195,7 @@ impl Config {
             timeout: settings.timeout.map(timeout).transpose()?,
             hang_factor: hang_factor(settings.hang_factor.unwrap_or(DEFAULT_HANG_FACTOR))?,
             design_top: settings.design_top.clone(),
+            proof_time: Duration::from_secs(settings.proof_time.unwrap_or(DEFAULT_PROOF_TIME).into()),
             engine: settings.engine,
             llm: settings.llm.clone(),
             additional_requirements: settings.additional_requirements.clone(),

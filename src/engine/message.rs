@@ -7,7 +7,7 @@ use crate::campaign::inspect::Inspection;
 use crate::campaign::prep::{Answers, Proposal};
 use crate::campaign::suggest::Suggestion;
 use crate::campaign::{self, Filter, Project, Standing, ask};
-use crate::mutant::{MutantId, Source, Waiver};
+use crate::mutant::{MutantId, Source, Waiver, Waves};
 use crate::store::logs::{Logs, Subject};
 use crate::tools::Inspector;
 
@@ -22,9 +22,16 @@ pub enum Command {
     /// Judges these again, ahead of all others.
     Rerun(Vec<MutantId>),
     Pause(bool),
+    /// Ends the run, or the explaining.
     Cancel,
-    /// The mutant that the user is looking at, which goes first after a save.
+    StopConsulting,
+    /// The mutant that the user is looking at, which goes first after a save, and is explained first.
     Focus(MutantId),
+    /// Explains the survivors so far. A run goes on afterwards.
+    Diagnose,
+    ReadEvidence(MutantId),
+    /// Writes a survivor's waveforms as VCD, and opens the user's viewer.
+    ViewWaves(MutantId),
     Waive {
         id: MutantId,
         reason: String,
@@ -100,6 +107,13 @@ pub enum Event {
         of: usize,
     },
     Finished(Result<(), Failure>),
+    /// The explaining of survivors is over.
+    Explained(Result<(), Failure>),
+    Evidence {
+        id: MutantId,
+        waves: Option<Arc<Waves>>,
+        test: Option<Arc<Suggestion>>,
+    },
     Waivers(Vec<Waiver>),
     Added(MutantId),
     /// Nothing is sent to a model until the user has seen `notice`, and `command` has come back.

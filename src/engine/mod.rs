@@ -1,6 +1,7 @@
 //! The engine: commands in, events out. The command line and the TUI both drive it.
 
 mod consulting;
+mod diagnosing;
 mod handle;
 mod message;
 pub mod play;
@@ -59,9 +60,10 @@ impl Handle {
                 quit,
                 loaded: None,
                 running: None,
+                diagnosing: None,
                 calibrated: None,
                 watcher: None,
-                focus: None,
+                focus: Default::default(),
                 paused: false,
                 again,
                 consents: Default::default(),
@@ -81,10 +83,11 @@ struct Engine {
     quit: CancellationToken,
     loaded: Option<Loaded>,
     running: Option<Running>,
+    diagnosing: Option<diagnosing::Diagnosing>,
     calibrated: Option<Calibrated>,
     side_jobs: SideJobs,
     watcher: Option<Watcher>,
-    focus: Option<MutantId>,
+    focus: tokio::sync::watch::Sender<Option<MutantId>>,
     paused: bool,
     /// For the commands that follow from a side job.
     again: mpsc::UnboundedSender<Command>,
@@ -118,6 +121,7 @@ impl Engine {
                 }
                 () = if_any(self.watcher.as_mut().map(|watcher| watcher.stirs.settled())) => self.look_at_files().await,
                 event = if_any(self.running.as_mut().map(|running| running.events.recv())) => self.follow_run(event).await,
+                event = if_any(self.diagnosing.as_mut().map(|job| job.events.recv())) => self.follow_diagnosing(event).await,
             };
             if let Err(error) = result {
                 self.emit(failure(Arc::new(error))).await;
@@ -178,11 +182,15 @@ impl Engine {
                 self.running.iter().for_each(|running| running.agenda.set_paused(paused));
             }
             Command::Cancel => {
-                self.side_jobs.stop_consulting();
+                self.stop_diagnosing().await;
                 self.paused = false;
                 self.running.iter().for_each(|running| running.cancel.cancel());
             }
-            Command::Focus(id) => self.focus = Some(id),
+            Command::StopConsulting => self.side_jobs.stop_consulting(),
+            Command::Focus(id) => _ = self.focus.send_replace(Some(id)),
+            Command::Diagnose => self.diagnose_now().await?,
+            Command::ReadEvidence(id) => self.read_evidence(id).await?,
+            Command::ViewWaves(id) => self.view_waves(id).await?,
             Command::Waive { id, reason } => {
                 // The loaded standing does not follow a run, so the front end checks the verdict.
                 let (project, entry) = self.entry(id)?;
@@ -258,7 +266,7 @@ impl Engine {
         }
         self.watcher.iter_mut().for_each(|watcher| watcher.accept(project.mutations_path()));
         let pool = Pool::new(self.jobs.or(project.config.jobs));
-        if pool.size() != self.pool.size() && self.running.is_none() {
+        if pool.size() != self.pool.size() && self.running.is_none() && self.diagnosing.is_none() {
             self.pool = pool;
         }
         let testbenches = project.testbenches_among(self.watcher.iter().flat_map(Watcher::files));
@@ -285,7 +293,7 @@ impl Engine {
                 self.retest().await?;
             }
             Some(Change::Waivers) => self.emit(Event::Waivers(waivers::read(&project.waivers_path())?)).await,
-            Some(Change::Results) if self.running.is_none() => _ = self.load().await?,
+            Some(Change::Results) if self.running.is_none() && self.diagnosing.is_none() => _ = self.load().await?,
             Some(Change::Results) | None => {}
         }
         Ok(())

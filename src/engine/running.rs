@@ -78,6 +78,7 @@ impl Engine {
         if open.is_empty() {
             self.emit(Event::Note("every mutant has a current verdict".to_owned())).await;
             self.emit(Event::Finished(Ok(()))).await;
+            self.start_diagnosing(false).await;
         } else {
             self.start_run(&loaded, shuffled(scope()), Agenda::new(open), Retest::default()).await;
         }
@@ -112,6 +113,9 @@ impl Engine {
         if open().next().is_none() || !has_tried {
             // An edit that was undone may have ended a failure.
             self.emit(Event::Finished(Ok(()))).await;
+            if has_tried {
+                self.start_diagnosing(false).await;
+            }
             return Ok(());
         }
         let survivors =
@@ -119,7 +123,8 @@ impl Engine {
         let agenda = Agenda::new(shuffled(open()));
         agenda.set_paused(self.paused);
         agenda.hurry(&survivors);
-        agenda.hurry(&shuffled(open().filter(|entry| Some(entry.mutant.id) == self.focus)));
+        let focus = *self.focus.borrow();
+        agenda.hurry(&shuffled(open().filter(|entry| Some(entry.mutant.id) == focus)));
         let retest =
             Retest { waiting: survivors.iter().map(|mutant| mutant.id).collect(), died: 0, of: survivors.len() };
         self.start_run(&loaded, shuffled(entries.iter()), agenda, retest).await;
@@ -161,7 +166,11 @@ impl Engine {
             let result = self.join_run().await;
             // The stored standing has what the events do not, such as the history.
             let reloaded = if is_run { self.load().await.map(drop) } else { Ok(()) };
+            let is_done = is_run && result.is_ok() && reloaded.is_ok();
             self.emit(Event::Finished(result.and(reloaded).map_err(Arc::new))).await;
+            if is_done {
+                self.start_diagnosing(false).await;
+            }
             return Ok(());
         };
         let mut retested = None;
@@ -184,8 +193,9 @@ impl Engine {
         Ok(())
     }
 
-    /// Ends the job, if there is one, and keeps the verdicts that it still delivers.
+    /// Ends whatever job runs the tests, and keeps the verdicts that it still delivers.
     pub(super) async fn stop_run(&mut self) {
+        self.stop_diagnosing().await;
         let Some(running) = &mut self.running else { return };
         running.cancel.cancel();
         while let Some(event) = running.events.recv().await {

@@ -85,7 +85,7 @@ struct Trouble {
     delay: Option<Duration>,
 }
 
-/// Hears each second of a wait: how many are left, and why.
+/// Hears each second of a wait: how many are left, down to 0, and why.
 pub type Countdown<'c> = &'c (dyn Fn(u64, &str) + Sync);
 
 pub struct Model {
@@ -258,5 +258,8 @@ async fn wait_until(end: Instant, cause: &str, countdown: Countdown<'_>) {
         let seconds = left.as_secs_f64().ceil() as u64;
         countdown(seconds, cause);
         tokio::time::sleep_until(end - Duration::from_secs(seconds - 1)).await;
+        if seconds == 1 {
+            countdown(0, cause);
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Plain data that every other module shares: sources, patches, mutants and verdicts.
 
+mod diagnosis;
 mod diff;
 mod id;
 mod patch;
@@ -13,12 +14,13 @@ mod waiver;
 use std::borrow::Cow;
 use std::sync::Arc;
 
+pub use diagnosis::{Diagnosis, Finding, Wave, Waves, hexadecimal};
 pub use diff::Hunk;
 pub use id::{Digest, MutantId};
 pub use patch::{Edit, Patch};
 pub use source::Source;
 pub use span::Span;
-pub use tally::Tally;
+pub use tally::{Excuse, Tally};
 pub use verdict::{Outcome, Strategy, Verdict};
 pub use waiver::Waiver;
 

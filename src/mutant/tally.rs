@@ -4,7 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use super::Verdict;
 
-/// The six verdicts add up to `total`; `waived` counts those of the survivors that have a waiver.
+/// Why a survivor does not count as missed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Excuse {
+    Waived,
+    Equivalent,
+}
+
+/// The six verdicts add up to `total`; `waived` and `equivalent` count survivors, none of them twice.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tally {
     pub total: usize,
@@ -15,13 +22,19 @@ pub struct Tally {
     pub error: usize,
     pub pending: usize,
     pub waived: usize,
+    #[serde(default)]
+    pub equivalent: usize,
 }
 
 impl Tally {
-    pub fn add(&mut self, verdict: Verdict, has_waiver: bool) {
+    pub fn add(&mut self, verdict: Verdict, excuse: Option<Excuse>) {
         self.total += 1;
         *self.count_of(verdict) += 1;
-        self.waived += usize::from(has_waiver && verdict == Verdict::Survived);
+        match excuse.filter(|_| verdict == Verdict::Survived) {
+            Some(Excuse::Waived) => self.waived += 1,
+            Some(Excuse::Equivalent) => self.equivalent += 1,
+            None => {}
+        }
     }
 
     fn count_of(&mut self, verdict: Verdict) -> &mut usize {
@@ -40,7 +53,7 @@ impl Tally {
     }
 
     pub fn missed(&self) -> usize {
-        self.survived - self.waived
+        self.survived - self.waived - self.equivalent
     }
 
     pub fn left_out(&self) -> usize {
@@ -63,8 +76,13 @@ impl Tally {
 
     /// What the kill rate leaves out, as `3 left out: 2 invalid, 1 waived`.
     pub fn left_out_text(&self) -> String {
-        let parts =
-            [(self.invalid, "invalid"), (self.error, "error"), (self.pending, "pending"), (self.waived, "waived")];
+        let parts = [
+            (self.invalid, "invalid"),
+            (self.error, "error"),
+            (self.pending, "pending"),
+            (self.waived, "waived"),
+            (self.equivalent, "equivalent"),
+        ];
         let parts: Vec<_> =
             parts.iter().filter(|(count, _)| *count > 0).map(|(count, name)| format!("{count} {name}")).collect();
         if parts.is_empty() {
@@ -75,10 +93,10 @@ impl Tally {
     }
 }
 
-impl FromIterator<(Verdict, bool)> for Tally {
-    fn from_iter<I: IntoIterator<Item = (Verdict, bool)>>(verdicts: I) -> Self {
+impl FromIterator<(Verdict, Option<Excuse>)> for Tally {
+    fn from_iter<I: IntoIterator<Item = (Verdict, Option<Excuse>)>>(verdicts: I) -> Self {
         let mut tally = Self::default();
-        verdicts.into_iter().for_each(|(verdict, has_waiver)| tally.add(verdict, has_waiver));
+        verdicts.into_iter().for_each(|(verdict, excuse)| tally.add(verdict, excuse));
         tally
     }
 }
@@ -88,13 +106,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_rate_leaves_out_what_was_not_judged_or_was_waived() {
+    fn the_rate_leaves_out_what_was_not_judged_or_is_excused() {
         use Verdict::*;
-        let verdicts =
-            [(Killed, true), (Timeout, false), (Survived, false), (Survived, true), (Invalid, false), (Pending, true)];
+        let verdicts = [
+            (Killed, Some(Excuse::Waived)),
+            (Timeout, None),
+            (Survived, None),
+            (Survived, Some(Excuse::Waived)),
+            (Survived, Some(Excuse::Equivalent)),
+            (Invalid, None),
+            (Pending, Some(Excuse::Waived)),
+        ];
         let tally: Tally = verdicts.into_iter().collect();
         assert_eq!(tally.percent(), "66.6%");
-        assert_eq!(tally.left_out_text(), "3 left out: 1 invalid, 1 pending, 1 waived");
+        assert_eq!(tally.left_out_text(), "4 left out: 1 invalid, 1 pending, 1 waived, 1 equivalent");
         assert_eq!(Tally::default().kill_rate(), None);
     }
 }

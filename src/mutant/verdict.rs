@@ -64,4 +64,7 @@ pub struct Outcome {
     /// The seed that random tests were given.
     pub seed: u64,
     pub millis: u64,
+    /// For a survivor, once it has been diagnosed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diagnosis: Option<Box<super::Diagnosis>>,
 }

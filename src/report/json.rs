@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use serde::{Serialize, Serializer};
 
 use crate::campaign::{Entry, Standing};
-use crate::mutant::{MutantId, Origin, Strategy, Tally, Verdict, Waiver};
+use crate::mutant::{Finding, MutantId, Origin, Strategy, Tally, Verdict, Waiver};
 
 #[derive(Serialize)]
 struct Report<'s> {
@@ -14,15 +14,21 @@ struct Report<'s> {
     summary: Summary,
     #[serde(serialize_with = "rows")]
     mutants: &'s [Entry],
+    groups: Vec<Group<'s>>,
     orphaned_waivers: &'s [Waiver],
+}
+
+#[derive(Serialize)]
+struct Group<'s> {
+    diagnosis: Finding,
+    cause: &'s str,
+    mutants: Vec<MutantId>,
 }
 
 #[derive(Serialize)]
 struct Summary {
     #[serde(flatten)]
     tally: Tally,
-    /// Survivors that were proved equivalent. No mutant is, as long as nothing diagnoses them.
-    equivalent: usize,
     left_out: usize,
     kill_rate: Option<f64>,
 }
@@ -47,7 +53,11 @@ struct Row<'s> {
     strategy: Option<Strategy>,
     seed: Option<u64>,
     seconds: Option<f64>,
-    diagnosis: Option<()>,
+    diagnosis: Option<Finding>,
+    explanation: Option<&'s str>,
+    cause: Option<&'s str>,
+    proof: Option<&'s str>,
+    has_test: bool,
     /// The waiver's reason.
     waiver: Option<&'s str>,
 }
@@ -75,7 +85,11 @@ fn rows<S: Serializer>(entries: &[Entry], serializer: S) -> Result<S::Ok, S::Err
             strategy: outcome.map(|outcome| outcome.strategy),
             seed: outcome.map(|outcome| outcome.seed),
             seconds: outcome.map(|outcome| outcome.millis as f64 / 1000.0),
-            diagnosis: None,
+            diagnosis: entry.diagnosis().map(|diagnosis| diagnosis.finding),
+            explanation: entry.diagnosis().map(|diagnosis| diagnosis.explanation.as_str()),
+            cause: entry.diagnosis().map(|diagnosis| diagnosis.cause.as_str()),
+            proof: entry.diagnosis().and_then(|diagnosis| diagnosis.proof.as_deref()).filter(|proof| !proof.is_empty()),
+            has_test: entry.diagnosis().is_some_and(|diagnosis| diagnosis.has_test),
             waiver: entry.waiver.as_ref().map(|waiver| waiver.reason.as_str()),
         }
     }))
@@ -83,10 +97,16 @@ fn rows<S: Serializer>(entries: &[Entry], serializer: S) -> Result<S::Ok, S::Err
 
 pub fn write(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
     let tally = standing.tally();
-    let summary = Summary { tally, equivalent: 0, left_out: tally.left_out(), kill_rate: tally.kill_rate() };
+    let summary = Summary { tally, left_out: tally.left_out(), kill_rate: tally.kill_rate() };
+    let groups = standing.groups().into_iter().map(|group| Group {
+        diagnosis: group.finding,
+        cause: group.cause,
+        mutants: group.entries.iter().map(|entry| entry.mutant.id).collect(),
+    });
+    let groups = groups.collect();
     serde_json::to_writer_pretty(
         &mut *out,
-        &Report { format: 1, summary, mutants: &standing.entries, orphaned_waivers: &standing.orphans },
+        &Report { format: 1, summary, mutants: &standing.entries, groups, orphaned_waivers: &standing.orphans },
     )?;
     writeln!(out)
 }

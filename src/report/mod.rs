@@ -3,6 +3,7 @@
 mod json;
 pub mod robustness;
 pub mod text;
+pub mod wave;
 
 use std::io::{self, Write};
 

@@ -3,20 +3,21 @@
 use std::io::{self, Write};
 
 use crate::campaign::{Entry, Standing};
-use crate::mutant::{Tally, Verdict};
+use crate::mutant::{Excuse, Tally, Verdict};
 use crate::tools::text::{counted, plain};
 
 /// Every mutant that is not caught, each file's kill rate, and the total.
 pub fn write(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
     list(out, "Pending", standing, |entry| entry.verdict() == Verdict::Pending, |_| None)?;
     list(out, "Invalid", standing, |entry| entry.verdict() == Verdict::Invalid, reason)?;
-    let is_waived = |entry: &Entry| entry.verdict() == Verdict::Survived && !entry.is_missed();
-    list(out, "Waived", standing, is_waived, |entry| Some(&entry.waiver.as_ref()?.reason))?;
+    let has = |excuse| move |entry: &Entry| entry.verdict() == Verdict::Survived && entry.excuse() == Some(excuse);
+    list(out, "Waived", standing, has(Excuse::Waived), |entry| Some(&entry.waiver.as_ref()?.reason))?;
+    list(out, "Equivalent", standing, has(Excuse::Equivalent), explanation)?;
     findings(standing, out)?;
     let files = || standing.entries.chunk_by(|left, right| left.mutant.source.path() == right.mutant.source.path());
     let width = files().map(|entries| entries[0].mutant.source.path().chars().count()).max().unwrap_or(0);
     for (position, entries) in files().enumerate() {
-        let tally: Tally = entries.iter().map(|entry| (entry.verdict(), entry.waiver.is_some())).collect();
+        let tally: Tally = entries.iter().map(|entry| (entry.verdict(), entry.excuse())).collect();
         let (heading, file) = (if position == 0 { "By file:\n" } else { "" }, entries[0].mutant.source.path());
         writeln!(
             out,
@@ -43,8 +44,24 @@ fn reason(entry: &Entry) -> Option<&str> {
     Some(&entry.outcome()?.reason)
 }
 
+fn explanation(entry: &Entry) -> Option<&str> {
+    Some(&entry.diagnosis()?.explanation)
+}
+
 fn findings(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
-    list(out, "Survivors", standing, Entry::is_missed, |_| None)?;
+    let groups = standing.groups();
+    for group in &groups {
+        let title = format!(
+            "{}: {} ({}; {})",
+            group.cause,
+            counted(group.entries.len(), "survivor"),
+            group.finding,
+            group.finding.advice()
+        );
+        rows(out, &title, &group.entries, explanation)?;
+    }
+    let title = if groups.is_empty() { "Survivors" } else { "Survivors that `bitmoth diagnose` has yet to explain" };
+    list(out, title, standing, |entry| entry.is_missed() && entry.diagnosis().is_none(), |_| None)?;
     let news: Vec<_> = standing
         .entries
         .iter()
@@ -106,9 +123,13 @@ fn list(
     detail: fn(&Entry) -> Option<&str>,
 ) -> io::Result<()> {
     let entries: Vec<_> = standing.entries.iter().filter(|entry| wanted(entry)).collect();
+    rows(out, &format!("{title} ({}):", entries.len()), &entries, detail)
+}
+
+fn rows(out: &mut impl Write, title: &str, entries: &[&Entry], detail: fn(&Entry) -> Option<&str>) -> io::Result<()> {
     let Some(places) = entries.iter().map(|entry| entry.mutant.location().chars().count()).max() else { return Ok(()) };
     let kinds = entries.iter().map(|entry| entry.mutant.kind.chars().count()).max().unwrap_or(0);
-    writeln!(out, "{title} ({}):", entries.len())?;
+    writeln!(out, "{}", plain(title.as_bytes()))?;
     for entry in entries {
         let mutant = &entry.mutant;
         let detail = detail(entry).map(|detail| format!("\n      {detail}")).unwrap_or_default();

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::json;
-use crate::mutant::{Digest, MutantId, Outcome, Tally};
+use crate::mutant::{Diagnosis, Digest, MutantId, Outcome, Tally};
 
 const FILE_NAME: &str = "bitmoth.db";
 const FORMAT: u32 = 1;
@@ -107,6 +107,14 @@ impl Database {
             }
             Ok(transaction.commit()?)
         })
+    }
+
+    /// Adds `diagnosis` to a survivor's verdict, unless another verdict has taken its place meanwhile.
+    pub fn diagnose(&self, id: MutantId, patch: Digest, diagnosis: &Diagnosis) -> Result<()> {
+        let update = "UPDATE verdicts SET outcome = json_set(outcome, '$.diagnosis', json(?))
+            WHERE id = ? AND patch = ? AND json_extract(outcome, '$.verdict') = 'survived'";
+        let values = params![serde_json::to_string(diagnosis)?, id.to_string(), patch.to_string()];
+        self.attempt(|connection| Ok(connection.execute(update, values).map(drop)?))
     }
 
     /// Every stored basis, newest first.

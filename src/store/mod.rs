@@ -2,6 +2,7 @@
 
 pub mod atomic;
 mod database;
+pub mod evidence;
 mod folder;
 pub mod json;
 pub mod logs;

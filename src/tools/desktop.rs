@@ -34,6 +34,15 @@ pub async fn edit(file: &Path, line: Option<u32>) -> Result<()> {
     Ok(())
 }
 
+/// Opens `file` in the user's waveform viewer, which then runs on its own. Gives its name, or `None` if there is none.
+pub fn view_waves(file: &Path) -> Option<String> {
+    let installed = || ["gtkwave", "surfer"].into_iter().find(|name| which::which(name).is_ok()).map(str::to_owned);
+    let viewer = variable("BITMOTH_VIEWER").or_else(installed)?;
+    let mut command = Command::from(super::secrets::command("sh"));
+    command.args(["-c", &format!("exec {viewer} \"$@\""), "sh"]).arg(file).process_group(0);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok().map(|_| viewer)
+}
+
 /// Hands `text` to the local clipboard and to tmux, which both may ignore the terminal's own way to copy.
 pub async fn copy(text: String) {
     let helpers: [(&str, &[&str]); 4] = [

@@ -10,7 +10,8 @@ fn compile(compilation: &Compilation, output: &str) -> String {
 
 pub fn commands(compilation: &Compilation) -> (String, String) {
     // `-N` makes `$stop` fail the test, where plain `vvp` would wait at a prompt.
-    (compile(compilation, "-o bitmoth.vvp"), "vvp -N bitmoth.vvp".to_owned())
+    let product = compilation.product(".vvp");
+    (compile(compilation, &format!("-o {product}")), format!("vvp -N {product}"))
 }
 
 pub fn elaboration(compilation: &Compilation) -> String {

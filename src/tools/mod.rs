@@ -34,6 +34,8 @@ pub struct Compilation {
     pub include_dirs: Vec<String>,
     pub defines: Vec<String>,
     pub top: Option<String>,
+    /// What the files that a build makes are named after, where several builds share a folder.
+    pub product: Option<String>,
     /// The sources use SystemVerilog's keywords as names.
     pub needs_2005: bool,
 }
@@ -68,6 +70,14 @@ impl Simulator {
         match self {
             Self::Icarus => &catalogue::ICARUS,
             Self::Verilator => &catalogue::VERILATOR,
+        }
+    }
+
+    /// The macro that it defines by itself.
+    pub fn own_macro(self) -> &'static str {
+        match self {
+            Self::Icarus => "__ICARUS__",
+            Self::Verilator => "VERILATOR",
         }
     }
 
@@ -124,6 +134,10 @@ impl Inspector {
 }
 
 impl Compilation {
+    fn product(&self, suffix: &str) -> String {
+        quote(&format!("{}{suffix}", self.product.as_deref().unwrap_or("bitmoth")))
+    }
+
     /// The `-D` and `-I` flags and the files, which Icarus and Verilator take alike.
     fn words(&self) -> impl Iterator<Item = String> {
         let defines = self.defines.iter().map(|define| format!("-D{define}"));

@@ -3,9 +3,12 @@
 use super::{Compilation, command};
 
 pub fn commands(compilation: &Compilation) -> (String, String) {
-    let build =
-        command("verilator --binary --timing --assert -Wno-fatal --Mdir bitmoth_obj -o simulation", words(compilation));
-    (build, "bitmoth_obj/simulation".to_owned())
+    let folder = compilation.product("_obj");
+    let build = command(
+        &format!("verilator --binary --timing --assert -Wno-fatal --Mdir {folder} -o simulation"),
+        words(compilation),
+    );
+    (build, format!("{folder}/simulation"))
 }
 
 pub fn lint_command(compilation: &Compilation) -> String {

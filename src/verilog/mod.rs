@@ -2,6 +2,7 @@
 
 pub mod edges;
 pub mod filelist;
+pub mod formal;
 pub mod guard;
 mod identity;
 mod operators;
@@ -13,6 +14,7 @@ mod symbols;
 mod syntax;
 mod tree;
 mod walk;
+pub mod watch;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -90,7 +92,28 @@ impl Design {
 
     /// Guards for those of `mutants` that can take one.
     pub fn guards(&self, mutants: &[Arc<Mutant>], dialect: guard::Dialect) -> guard::Guards {
-        with_deep_stack(|| guard::Guards::of(&self.trees, &Library::of(&self.trees), mutants, dialect))
+        with_deep_stack(|| guard::Guards::of(&self.trees, &Library::of(&self.trees), mutants, dialect, false))
+    }
+
+    /// As [`Self::guards`], with a probe in each branch of the mutants' files too.
+    pub fn probes(&self, mutants: &[Arc<Mutant>], dialect: guard::Dialect) -> guard::Guards {
+        with_deep_stack(|| guard::Guards::of(&self.trees, &Library::of(&self.trees), mutants, dialect, true))
+    }
+
+    /// Monitors for the modules in the files that are targets, and for those above them in files that are open to them.
+    pub fn watch(
+        &self,
+        is_target: &(dyn Fn(&str) -> bool + Sync),
+        is_open: &(dyn Fn(&str) -> bool + Sync),
+        mutants: &[Arc<Mutant>],
+        dialect: guard::Dialect,
+    ) -> watch::Watch {
+        with_deep_stack(|| watch::Watch::of(&self.trees, is_target, is_open, mutants, dialect))
+    }
+
+    /// The module `top`, with these values for its `parameters`, for a prover. The error says why there can be no proof.
+    pub fn formal(&self, top: &str, parameters: &[(String, String)]) -> Result<formal::Formal, String> {
+        formal::of(&self.trees, top, parameters)
     }
 
     /// The code of the file at `path` as the compiler gets it, without any space.

@@ -219,6 +219,11 @@ impl<'t> Node<'t> {
         }
     }
 
+    /// The node's tokens after preprocessing, on one line.
+    pub fn spaced(self) -> String {
+        (0..self.word_count()).map(|position| self.word(position)).collect::<Vec<_>>().join(" ")
+    }
+
     /// A digest of the code that ignores white space and comments.
     pub fn digest(self) -> Digest {
         Digest::of(self.spelling())

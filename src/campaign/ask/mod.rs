@@ -146,7 +146,7 @@ impl Plan {
                 let offers = salvage::items(&answer.text);
                 let lack = answer.interruption.or(offers.is_empty().then(|| "it holds no mutant".to_owned()));
                 if let Some(cause) = lack {
-                    events.send(Event::Warning(format!("an answer is incomplete: {cause}"))).await;
+                    events.send(Event::Note(format!("an answer is incomplete: {cause}"))).await;
                 }
                 faults.clear();
                 for offer in offers {

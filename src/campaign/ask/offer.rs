@@ -77,7 +77,8 @@ impl<'j> Judge<'j> {
             [only] => only,
             _ => return refuse("ambiguous", "it stands in several places"),
         };
-        let patch = snippet::patch(source, vec![span], mutated.trim()).map_err(anyhow::Error::msg)?;
+        let (span, mutated) = snippet::narrowed(source, span, snippet::aligned(source, span, mutated));
+        let patch = snippet::patch(source, vec![span], &mutated).map_err(anyhow::Error::msg)?;
         let after = patch.apply(source.bytes());
         // This comes before the parser, which would follow an include.
         if let Some(added) = addition(&source.decode(source.bytes()), &source.decode(&after), Role::Design) {

@@ -22,9 +22,9 @@ use crate::store::logs::Logs;
 use crate::tools::compiler::Optimisation;
 use crate::tools::text::counted;
 use crate::verilog::guard::{Guards, Member, Purpose, Site};
-use build::Builder;
+pub use build::Builder;
 use economy::Costs;
-use reach::Reach;
+pub use reach::Reach;
 
 /// The build that has every guard.
 const WHOLE: usize = 0;

@@ -37,6 +37,11 @@ impl Reach {
         })
     }
 
+    /// Whether the mutant's own probe has reported in some test.
+    pub fn has_hit(&self, site: &Site, member: &Member) -> bool {
+        site.is_probed() && self.records.values().any(|record| record.hits.contains(&member.number))
+    }
+
     /// False only where the record shows that the mutant cannot change what the test sees.
     pub fn may_matter(&self, test: usize, site: &Site, member: &Member) -> bool {
         self.records.get(&test).is_none_or(|record| {

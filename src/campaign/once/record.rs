@@ -14,6 +14,15 @@ pub fn allow(scratch: &Path, edges: Option<u64>) -> io::Result<()> {
     std::fs::write(scratch.join("edges"), format!("{}\n", edges.unwrap_or(0)))
 }
 
+/// An instance of a module that has a monitor.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Instance {
+    pub module: usize,
+    pub path: String,
+    /// Of its switches, and then of its parameters.
+    pub values: Vec<String>,
+}
+
 /// What the simulations of one command have recorded.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Record {
@@ -26,6 +35,7 @@ pub struct Record {
     /// No clock had more edges.
     pub edges: u64,
     pub hung: bool,
+    pub instances: BTreeSet<Instance>,
     /// Some line made no sense, so others may be missing.
     pub damaged: bool,
 }
@@ -49,6 +59,10 @@ impl Record {
             }
             ["hit", number] => _ = self.hits.insert(number.parse().ok()?),
             ["edges", count] => self.edges = self.edges.max(count.parse().ok()?),
+            ["instance", module, path, values @ ..] => {
+                let values = values.iter().map(|value| (*value).to_owned()).collect();
+                self.instances.insert(Instance { module: module.parse().ok()?, path: (*path).to_owned(), values });
+            }
             ["hung"] => self.hung = true,
             _ => return None,
         }

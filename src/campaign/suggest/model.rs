@@ -67,13 +67,19 @@ impl Plan {
         }
         let design =
             quotable(project, [mutant.source.path().to_owned()].into_iter().chain(config.targets.iter().cloned()))?;
-        Ok(Self { mutant, diagnosis: None, design, testbenches, seed })
+        Ok(Self {
+            mutant,
+            diagnosis: entry.diagnosis().map(|diagnosis| diagnosis.explanation.clone()),
+            design,
+            testbenches,
+            seed,
+        })
     }
 
     /// Every file that would be sent.
     pub fn files(&self) -> Vec<String> {
         let names = self.design.iter().chain(&self.testbenches).map(|source| source.path().to_owned());
-        names.chain(["the log of a failed try".to_owned()]).collect()
+        names.chain(["and the logs of its tries".to_owned()]).collect()
     }
 
     fn question(&self, project: &Project) -> Question {
@@ -117,16 +123,19 @@ impl Plan {
                 .zip(edit["new_code"].as_str())
                 .ok_or("an edit lacks `original_code` or `new_code`")?;
             match snippet::loosely(source, Span::new(0, source.bytes().len()), original)[..] {
-                [span] => edits.extend_from_slice(snippet::patch(source, vec![span], new.trim())?.edits()),
+                [span] => edits.extend_from_slice(
+                    snippet::patch(source, vec![span], &snippet::aligned(source, span, new))?.edits(),
+                ),
                 ref places => {
                     return Err(format!("`{}` stands {} times in {}", excerpt(original), places.len(), source.path()));
                 }
             }
         }
         edits.sort_by_key(|edit| edit.span);
-        let patch = Patch::new(edits, source.bytes().len())
-            .filter(|patch| !patch.edits().is_empty())
-            .ok_or("there is no edit, or two overlap")?;
+        if edits.is_empty() {
+            return Err("the answer has no edit".to_owned());
+        }
+        let patch = Patch::new(edits, source.bytes().len()).ok_or("two edits overlap")?;
         let changed = patch.apply(source.bytes());
         let (before, after) = (source.decode(source.bytes()), source.decode(&changed));
         let added = if verilog::is_source(source.path()) {
@@ -139,7 +148,9 @@ impl Plan {
             )
         };
         if let Some(added) = added {
-            return Err(format!("it was not run, since it adds {added}, and code may not run commands or use files"));
+            return Err(format!(
+                "it was not run, since it adds {added}; only plain test code is run, which cannot start a command or use a file"
+            ));
         }
         let explanation = excerpt(&text::plain(answer["explanation"].as_str().unwrap_or_default().as_bytes()));
         Ok(Suggestion {

@@ -12,12 +12,12 @@ const BUILTINS: &str = "open exec eval compile getattr setattr delattr globals l
 /// Besides the design's own names.
 const ATTRIBUTES: &str = "value integer signed_integer binstr is_resolvable to_unsigned to_signed test start_soon start \
     kill cancel _log info debug warning error append extend pop popleft clear get items keys values randint randrange \
-    choice getrandbits shuffle bit_length count index join triggers clock";
+    choice getrandbits shuffle bit_length count index join format triggers clock";
 
 /// Each thing in `text` that may not be added, with how often it stands there.
 fn risks(text: &str, allowed: &HashSet<&str>) -> HashMap<String, usize> {
     static HARMLESS_IMPORT: LazyLock<Regex> = crate::pattern!(
-        r"^\s*(?:import (?:cocotb|random)|from cocotb\.(?:triggers|clock|types) import [A-Z]\w*(?:, *[A-Z]\w*)*)\s*$"
+        r"^\s*(?:import (?:cocotb|random)|from collections import deque|from (?:typing|cocotb\.(?:triggers|clock|types)) import [A-Z]\w*(?:, *[A-Z]\w*)*)\s*$"
     );
     static NAME: LazyLock<Regex> = crate::pattern!(r"(\.[\s\\]*)?\b([A-Za-z_]\w*)|[^\x00-\x7f]");
     let imports = || text.lines().filter(|line| line.contains("import") && !HARMLESS_IMPORT.is_match(line));
@@ -66,9 +66,10 @@ mod tests {
 
     #[test]
     fn only_plain_test_code_may_be_added() {
-        let before = "import os\nimport cocotb\nfrom pathlib import Path as P\nos.getenv('A')\n";
+        let before =
+            "import os\nfrom typing import Any\nimport cocotb\nfrom pathlib import Path as P\nos.getenv('A')\n";
         let added = |code: &str| addition(before, &format!("{before}{code}\n"), "module m (input write, output same);");
-        let harmless = "from cocotb.triggers import Timer\n@cocotb.test()\nasync def t(dut):\n    dut.write.value = 1\n    assert dut.same.value == 1";
+        let harmless = "from cocotb.triggers import Timer\n@cocotb.test()\nasync def t(dut: Any):\n    dut.write.value = 1\n    assert dut.same.value == 1, '{}'.format(1)";
         assert_eq!(added(harmless), None);
         let harmful = [
             "os.system('id')",

@@ -22,11 +22,23 @@ use crate::tui::tab::Tab;
 
 impl State {
     pub(super) fn perform(&mut self, action: Action, now: Instant) {
+        self.desk.untouched &=
+            self.setup.is_some() || matches!(action, Action::Start | Action::Mutate | Action::Pause | Action::Cancel);
         match action {
             Action::Open => self.open(),
             Action::Survivor(way) => self.next_survivor(way),
             Action::Filter => self.ask(Question::Filter(self.list.query.text.clone()), &self.list.query.text.clone()),
             Action::FilterByVerdict => self.filter(&self.list.query.with_next_verdict(&self.board)),
+            Action::Why => self.logs.page = if self.logs.page == Page::Why { Page::Simulation } else { Page::Why },
+            Action::Groups => self.offer_groups(),
+            Action::Diagnose => {
+                self.logs.page = Page::Why;
+                self.send(Command::Diagnose);
+            }
+            Action::ScrollWaves(way) => self.scroll_waves(way),
+            Action::ZoomWaves(way) => self.zoom_waves(way),
+            Action::ViewWaves if !self.logs.why.has_waves() => self.desk.say("this mutant has no waveforms"),
+            Action::ViewWaves => self.with_selected(|state, entry| state.send(Command::ViewWaves(entry.mutant.id))),
             Action::Page(way) => self.logs.page = neighbour(&Page::ALL, self.logs.page, way),
             Action::Inspect(inspector) => self.with_selected(|state, entry| state.inspect(inspector, entry)),
             Action::FirstError => self.next_error(),
@@ -34,7 +46,11 @@ impl State {
             Action::Baseline => self.toggle(Mode::Baseline),
 
             Action::Start => self.start_run(),
-            Action::Cancel if self.model.is_busy && self.run.is_none() => self.send(Command::Cancel),
+            Action::Cancel if self.model.is_busy => self.send(Command::StopConsulting),
+            Action::Cancel if self.explaining.is_some() => {
+                self.send(Command::Cancel);
+                self.desk.say("cancelled; the explanations so far are kept, and D resumes");
+            }
             Action::Pause | Action::Cancel if self.run.is_none() => self.desk.say("nothing is running"),
             Action::Pause => {
                 self.paused = !self.paused;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ratatui::style::Style;
 
 use crate::campaign::{Entry, Standing};
-use crate::mutant::{MutantId, Outcome, Source, Tally, Verdict, Waiver};
+use crate::mutant::{Diagnosis, Excuse, Finding, MutantId, Outcome, Source, Tally, Verdict, Waiver};
 use crate::tui::theme::Theme;
 
 /// A verdict as it is shown, in the order of the list. Each has a sign of its own, so none rests on colour.
@@ -16,6 +16,7 @@ pub enum Mark {
     Survived,
     Error,
     Waived,
+    Equivalent,
     Pending,
     Timeout,
     Killed,
@@ -23,14 +24,25 @@ pub enum Mark {
 }
 
 impl Mark {
-    pub const ALL: [Self; 7] =
-        [Self::Survived, Self::Error, Self::Waived, Self::Pending, Self::Timeout, Self::Killed, Self::Invalid];
+    pub const ALL: [Self; 8] = [
+        Self::Survived,
+        Self::Error,
+        Self::Waived,
+        Self::Equivalent,
+        Self::Pending,
+        Self::Timeout,
+        Self::Killed,
+        Self::Invalid,
+    ];
 
     /// A stale verdict keeps its mark, so that a save does not shuffle the list.
     fn of(entry: &Entry) -> Self {
         match entry.last_verdict() {
-            Verdict::Survived if entry.waiver.is_some() => Self::Waived,
-            Verdict::Survived => Self::Survived,
+            Verdict::Survived => match entry.excuse() {
+                Some(Excuse::Waived) => Self::Waived,
+                Some(Excuse::Equivalent) => Self::Equivalent,
+                None => Self::Survived,
+            },
             Verdict::Error => Self::Error,
             Verdict::Pending => Self::Pending,
             Verdict::Timeout => Self::Timeout,
@@ -39,12 +51,20 @@ impl Mark {
         }
     }
 
+    fn excuse(self) -> Option<Excuse> {
+        match self {
+            Self::Waived => Some(Excuse::Waived),
+            Self::Equivalent => Some(Excuse::Equivalent),
+            _ => None,
+        }
+    }
+
     pub fn sign(self) -> &'static str {
-        ["✗", "!", "~", "·", "∞", "✓", "ø"][self as usize]
+        ["✗", "!", "~", "≡", "·", "∞", "✓", "ø"][self as usize]
     }
 
     pub fn word(self) -> &'static str {
-        ["survived", "error", "waived", "pending", "timeout", "killed", "invalid"][self as usize]
+        ["survived", "error", "waived", "equivalent", "pending", "timeout", "killed", "invalid"][self as usize]
     }
 
     pub fn style(self, theme: &Theme) -> Style {
@@ -52,7 +72,7 @@ impl Mark {
             Self::Survived => theme.missed,
             Self::Error => theme.warning,
             Self::Timeout | Self::Killed => theme.caught,
-            Self::Waived | Self::Pending | Self::Invalid => theme.faint,
+            Self::Waived | Self::Equivalent | Self::Pending | Self::Invalid => theme.faint,
         }
     }
 }
@@ -86,6 +106,12 @@ pub struct Board {
     pub stale: usize,
     /// The tally when no verdict was last stale.
     pub settled: Option<Tally>,
+    /// The last diagnosis's finding and cause. They outlast the verdict, so that a group can be watched dying.
+    pub explained: HashMap<MutantId, (Finding, String)>,
+    /// Those of the largest groups, with their sizes.
+    pub causes: Vec<(String, usize)>,
+    /// The groups are behind the diagnoses.
+    regroups: bool,
     positions: HashMap<MutantId, usize>,
     /// The counts are behind the facts.
     changed: bool,
@@ -113,7 +139,9 @@ impl Board {
         self.positions =
             standing.entries.iter().enumerate().map(|(position, entry)| (entry.mutant.id, position)).collect();
         self.settled = self.settled.or(standing.past_runs.last().map(|run| run.tally));
-        (self.standing, self.changed) = (standing, true);
+        let diagnosed = standing.entries.iter().filter_map(|entry| Some((entry.mutant.id, entry.diagnosis()?)));
+        self.explained.extend(diagnosed.map(|(id, diagnosis)| (id, (diagnosis.finding, diagnosis.cause.clone()))));
+        (self.standing, self.changed, self.regroups) = (standing, true, true);
     }
 
     pub fn position(&self, id: MutantId) -> Option<usize> {
@@ -156,7 +184,19 @@ impl Board {
         }
     }
 
+    pub fn diagnose(&mut self, id: MutantId, diagnosis: Diagnosis) {
+        let Some(position) = self.position(id) else { return };
+        if let Some(last) =
+            self.standing.entries[position].last.as_mut().filter(|last| last.verdict == Verdict::Survived)
+        {
+            self.explained.insert(id, (diagnosis.finding, diagnosis.cause.clone()));
+            (Arc::make_mut(last).diagnosis, self.regroups) = (Some(diagnosis.into()), true);
+            self.refresh(position);
+        }
+    }
+
     pub fn set_waivers(&mut self, waivers: Vec<Waiver>) {
+        self.regroups = true;
         self.standing.set_waivers(waivers);
         (0..self.facts.len()).for_each(|position| self.refresh(position));
     }
@@ -179,10 +219,19 @@ impl Board {
             file.tally = Tally::default();
             for facts in &self.facts[file.range.clone()] {
                 for tally in [&mut self.tally, &mut file.tally, &mut self.kinds[facts.kind as usize].1] {
-                    tally.add(facts.verdict, facts.mark == Mark::Waived);
+                    tally.add(facts.verdict, facts.mark.excuse());
                 }
                 self.stale += usize::from(facts.stale);
             }
+        }
+        if std::mem::take(&mut self.regroups) {
+            self.causes = self
+                .standing
+                .groups()
+                .iter()
+                .take(12)
+                .map(|group| (group.cause.to_owned(), group.entries.len()))
+                .collect();
         }
         if self.stale == 0 {
             self.settled = Some(self.tally);

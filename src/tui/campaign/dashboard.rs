@@ -35,6 +35,7 @@ fn summary(state: &State, width: usize) -> Lines {
             (format!("{} to go · {}", run.pace.remaining, run.pace.describe()), theme.accent)
         }
         Some(run) => (run.phase.describe().to_owned(), theme.accent),
+        None if let Some(progress) = &state.explaining => (super::why::activity(progress), theme.accent),
         None if state.failure.is_some() => ("stopped by an error; b shows it".to_owned(), theme.missed),
         None if state.loaded.is_none() => ("reading the project".to_owned(), theme.accent),
         None if board.tally.pending + board.tally.error > 0 => {
@@ -59,6 +60,7 @@ fn workers(state: &State) -> Lines {
             Task::Baseline => "the baseline".to_owned(),
             Task::Check => "checking the set-up".to_owned(),
             Task::Mutant(id) => place(id),
+            Task::Diagnosis(id) => format!("explaining {}", place(id)),
             Task::Inspection(Inspector::Lint, id) => format!("lint {}", place(id)),
             Task::Inspection(Inspector::Synthesis, id) => format!("synthesis {}", place(id)),
         }
@@ -135,6 +137,7 @@ pub fn columns(state: &State) -> Vec<Lines> {
         .flat_map(|note| text::wrap(&note, width, theme.warning));
     let mut sections = [
         ("Workers", workers(state), 0),
+        ("Largest groups; o opens one", super::why::largest(state, most.min(6), width), 0),
         (
             "Weakest files",
             weakest(board.files.iter().map(|file| (file.source.path(), &file.tally)), most, width, desk),
@@ -150,7 +153,7 @@ pub fn columns(state: &State) -> Vec<Lines> {
     ];
     // A long list of workers would push all else out of sight.
     if state.workers.len() > 4 {
-        sections[..4].rotate_left(1);
+        sections[..5].rotate_left(1);
     }
     dashboard::columns(desk, summary(state, width), sections)
 }

@@ -7,6 +7,7 @@ use super::keys::Action;
 use super::list::Query;
 use super::logs::{Inspected, Mode, Page, Stored};
 use super::setup::Setup;
+use super::why::Progress;
 use super::{Run, State};
 use crate::campaign::prep::Answers;
 use crate::campaign::{self, Filter, Pace, Phase, Task};
@@ -62,6 +63,8 @@ impl State {
                 self.desk.message = Some((if died > 0 { Tone::Good } else { Tone::Plain }, text));
             }
             Event::Finished(result) => self.finish(result),
+            Event::Explained(result) => self.finish_explaining(result),
+            Event::Evidence { id, waves, test } => self.logs.why.take_evidence(id, waves, test),
             Event::Waivers(waivers) => self.board.set_waivers(waivers),
             Event::Added(id) => {
                 self.board.position(id).into_iter().for_each(|position| self.select(position));
@@ -132,7 +135,9 @@ impl State {
         loaded.project.config.warnings.iter().chain(&loaded.standing.warnings).for_each(|warning| self.warn(warning));
         self.workers.resize(loaded.workers, None);
         self.outbox.commands.extend(self.logs.stored.keys().copied().map(Command::ReadLogs));
-        self.loaded = Some(loaded);
+        if self.loaded.replace(loaded).is_none() {
+            self.start_review();
+        }
         if std::mem::take(&mut self.run_on_load) {
             self.start_run();
         }
@@ -144,7 +149,7 @@ impl State {
         self.send(Command::Run(Filter::default()));
     }
 
-    fn warn(&mut self, warning: &str) {
+    pub(super) fn warn(&mut self, warning: &str) {
         if self.warnings.insert(warning.to_owned()) {
             self.desk.message = Some((Tone::Warning, warning.to_owned()));
         }
@@ -183,6 +188,7 @@ impl State {
                 self.run_on_load = true;
                 self.send(Command::Watch);
             }
+            Ok(()) if !self.model.fresh.is_empty() => self.sum_up_fresh(),
             // What a save has killed is better news than that the rest is done.
             Ok(()) if judged > 1 && self.desk.message.is_none() => {
                 self.desk.say(format!("done: judged {}", counted(judged, "mutant")))
@@ -195,10 +201,19 @@ impl State {
         match event {
             campaign::Event::Note(note) => self.desk.say(note),
             campaign::Event::Warning(warning) => self.warn(&warning),
+            campaign::Event::Waiting { seconds: 0, .. } => self.desk.say("asking the model"),
             campaign::Event::Waiting { seconds, cause } => {
                 self.desk.say(format!("the model has to wait {seconds} s: {cause}"))
             }
             campaign::Event::Tokens(usage) => self.model.current = usage,
+            campaign::Event::Undiagnosed(left) => {
+                self.explaining.get_or_insert(Progress { phase: Phase::Watching, left }).left = left
+            }
+            campaign::Event::Diagnosed { id, diagnosis } => self.board.diagnose(id, diagnosis),
+            campaign::Event::Spent(_) => {}
+            campaign::Event::Phase(phase) if self.run.is_none() => {
+                self.explaining.iter_mut().for_each(|progress| progress.phase = phase)
+            }
             campaign::Event::Phase(phase) => self.run.iter_mut().for_each(|run| {
                 run.phase = phase;
                 run.pace.start(now);
@@ -211,7 +226,7 @@ impl State {
                 let subject = match ended {
                     Some(Task::Mutant(id)) => Subject::Mutant(id),
                     Some(Task::Baseline | Task::Check) => Subject::Baseline,
-                    Some(Task::Inspection(..)) | None => return,
+                    Some(Task::Inspection(..) | Task::Diagnosis(_)) | None => return,
                 };
                 if let Some(stored) = self.logs.stored.get_mut(&subject) {
                     // The live output stays up until the stored log has come.

@@ -12,6 +12,12 @@ pub enum Action {
     Survivor(Way),
     Filter,
     FilterByVerdict,
+    Why,
+    Groups,
+    Diagnose,
+    ScrollWaves(Way),
+    ZoomWaves(Way),
+    ViewWaves,
     Page(Way),
     Inspect(Inspector),
     FirstError,
@@ -58,11 +64,24 @@ pub const KEYS: Groups<Action> = &[
         ],
     ),
     (
+        "Why it survived",
+        &[
+            key("W", A::Why, Panes, "the explanation and the waveforms").bar(2, "why"),
+            key("o", A::Groups, Panes, "groups that share a cause").bar(2, "groups"),
+            key("D", A::Diagnose, Panes, "explain the survivors now"),
+            key("<", A::ScrollWaves(Backward), Panes, "earlier in the waveforms"),
+            key(">", A::ScrollWaves(Forward), Panes, "later in the waveforms"),
+            key("+", A::ZoomWaves(Forward), Panes, "zoom in on the waveforms"),
+            key("-", A::ZoomWaves(Backward), Panes, "zoom out"),
+            key("V", A::ViewWaves, Panes, "write a VCD and open your viewer").bar(5, "viewer"),
+            key("A", A::AcceptTest, Panes, "accept the test that shows").bar(0, "accept the test"),
+        ],
+    ),
+    (
         "A model",
         &[
             key("a", A::AskModel, Panes, "ask for mutants of this block"),
             key("T", A::Suggest, Panes, "ask for a test that catches it").bar(5, "test"),
-            key("A", A::AcceptTest, Panes, "accept that test").bar(0, "accept the test"),
         ],
     ),
     (
@@ -79,7 +98,7 @@ pub const KEYS: Groups<Action> = &[
     (
         "Mutants",
         &[
-            key("/", A::Filter, Panes, "filter: text, type:, file:, verdict:").bar(2, "filter"),
+            key("/", A::Filter, Panes, "filter: text, type:, verdict:, why:").bar(2, "filter"),
             key("v", A::FilterByVerdict, Panes, "show one verdict, then the next"),
             key("enter", A::Open, In(Pane::Mutants), "fold a file, or go to the source"),
         ],

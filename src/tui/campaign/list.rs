@@ -9,7 +9,7 @@ use ratatui::text::{Line, Span};
 use super::State;
 use super::board::{Board, Mark};
 pub use super::query::Query;
-use crate::mutant::MutantId;
+use crate::mutant::{MutantId, Origin};
 use crate::tui::layout::{Pane, Scroll};
 use crate::tui::panes::list;
 use crate::tui::text;
@@ -183,8 +183,16 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
                     &format!("{:>digits$} ", if facts.line > 0 { facts.line.to_string() } else { String::new() }),
                     theme.faint,
                 );
-                pen.write(&format!("{:1$} ", mutant.kind, if is_wide { 10 } else { 0 }), theme.data_type);
-                pen.write(&mutant.summary(), if facts.mark <= Mark::Error { Style::new() } else { theme.faint });
+                let style = if facts.mark <= Mark::Error { Style::new() } else { theme.faint };
+                let finding = board.standing.entries[position as usize].diagnosis().map(|diagnosis| diagnosis.finding);
+                let tag = finding.filter(|_| facts.mark == Mark::Survived).map_or("", super::why::tag);
+                // A model's category and its many lines say less than its own words.
+                if mutant.origin == Origin::Model {
+                    pen.write(tag, theme.warning).write(&mutant.description, style);
+                } else {
+                    pen.write(&format!("{:1$} ", mutant.kind, if is_wide { 10 } else { 0 }), theme.data_type);
+                    pen.write(tag, theme.warning).write(&mutant.summary(), style);
+                }
             }
         },
     );

@@ -7,9 +7,10 @@ use ratatui::text::Line;
 
 use super::State;
 use super::model::{self, Test};
+use super::why::{self, Why};
 use crate::campaign::inspect::Inspection;
 use crate::campaign::{Entry, Task};
-use crate::mutant::MutantId;
+use crate::mutant::{MutantId, Origin};
 use crate::store::logs::{Logs, Subject};
 use crate::tools::Inspector;
 use crate::tui::log::Log;
@@ -18,6 +19,7 @@ use crate::tui::theme::Theme;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Page {
+    Why,
     #[default]
     Simulation,
     Inspection(Inspector),
@@ -26,11 +28,17 @@ pub enum Page {
 }
 
 impl Page {
-    pub const ALL: [Self; 4] =
-        [Self::Simulation, Self::Inspection(Inspector::Lint), Self::Inspection(Inspector::Synthesis), Self::Test];
+    pub const ALL: [Self; 5] = [
+        Self::Why,
+        Self::Simulation,
+        Self::Inspection(Inspector::Lint),
+        Self::Inspection(Inspector::Synthesis),
+        Self::Test,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
+            Self::Why => "Why",
             Self::Simulation => "Simulation",
             Self::Test => "Test",
             Self::Inspection(Inspector::Lint) => "Lint",
@@ -74,6 +82,7 @@ pub struct View {
     pub comparison: Option<(MutantId, Option<Log>)>,
     pub inspections: indexmap::IndexMap<(Inspector, MutantId), Inspected>,
     pub tests: HashMap<MutantId, Test>,
+    pub why: Why,
 }
 
 impl View {
@@ -88,7 +97,9 @@ impl View {
 
     /// The log that the pane shows.
     pub fn log(&self, selected: Option<MutantId>) -> Option<&Log> {
-        if self.page == Page::Test {
+        if self.page == Page::Why {
+            return self.why.log();
+        } else if self.page == Page::Test {
             return if let Test::Offered(_, diff) = self.tests.get(&selected?)? { Some(diff) } else { None };
         }
         let task = self.followed(selected);
@@ -104,19 +115,17 @@ impl View {
             }
             // Until its turn, the baseline is all there is to watch.
             Task::Mutant(id) => stored(Subject::Mutant(id)).or(self.live.get(&Task::Baseline)),
-            Task::Baseline | Task::Check => stored(Subject::Baseline),
+            Task::Baseline | Task::Check | Task::Diagnosis(_) => stored(Subject::Baseline),
         })
     }
 }
 
-fn verdict_lines(state: &State, entry: &Entry, width: usize) -> Lines {
+pub fn verdict_lines(state: &State, entry: &Entry, width: usize) -> Lines {
     let (theme, view) = (state.theme(), &state.logs);
     let mark = state.board.position(entry.mutant.id).map(|position| state.board.facts[position].mark);
     let (text, style) = match (&entry.last, mark) {
         _ if state.is_running(entry.mutant.id) => ("» running".to_owned(), theme.accent),
-        (Some(last), _) if entry.stale => {
-            (format!("? pending; it was {} before the last change", last.verdict), theme.faint)
-        }
+        (Some(last), _) if entry.stale => (format!("? pending; before the last change: {}", last.verdict), theme.faint),
         (Some(last), Some(mark)) => {
             let reason = entry
                 .waiver
@@ -131,6 +140,9 @@ fn verdict_lines(state: &State, entry: &Entry, width: usize) -> Lines {
         _ => ("· pending; r runs it now".to_owned(), theme.faint),
     };
     let mut lines = text::wrap(&text, width, style);
+    if entry.mutant.origin == Origin::Model {
+        lines.extend(text::wrap(&entry.mutant.description, width, theme.accent));
+    }
     if let Some(line) = entry.outcome().and_then(|outcome| outcome.new_output.as_ref()) {
         lines.extend(text::wrap(&format!("Unlike the baseline, it printed `{line}`"), width, theme.warning));
     }
@@ -171,6 +183,7 @@ fn inspection_lines(theme: &Theme, inspector: Inspector, inspected: Option<&Insp
 pub fn heading(state: &State, width: usize) -> Lines {
     let (theme, view) = (state.theme(), &state.logs);
     match (view.followed(state.list.selected()), state.selected(), &state.failure) {
+        _ if view.page == Page::Why => why::heading(state, width),
         _ if view.page == Page::Test => model::heading(state, width),
         (Task::Inspection(inspector, id), ..) => {
             inspection_lines(theme, inspector, view.inspections.get(&(inspector, id)), width)

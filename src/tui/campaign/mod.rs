@@ -13,6 +13,7 @@ mod prompts;
 mod query;
 mod settle;
 mod setup;
+mod why;
 
 use std::time::Instant;
 
@@ -55,6 +56,7 @@ pub struct State {
     loaded: Option<Loaded>,
     board: Board,
     run: Option<Run>,
+    explaining: Option<why::Progress>,
     paused: bool,
     workers: Vec<Option<Task>>,
     /// Why the last run stopped.
@@ -80,6 +82,7 @@ impl State {
             loaded: None,
             board: Board::default(),
             run: None,
+            explaining: None,
             paused: false,
             workers: Vec::new(),
             failure: None,
@@ -145,8 +148,8 @@ impl Tab for State {
         if let Some(setup) = &self.setup {
             return setup::draw(self, setup, buffer);
         }
-        let is_diff =
-            (self.logs.page, self.logs.mode) == (Page::Simulation, Mode::Compared) || self.logs.page == Page::Test;
+        let is_diff = (self.logs.page, self.logs.mode) == (Page::Simulation, Mode::Compared)
+            || matches!(self.logs.page, Page::Test | Page::Why);
         for pane in self.desk.areas.in_sight() {
             match pane {
                 Pane::Mutants => list::draw(self, buffer),
@@ -222,7 +225,12 @@ impl Tab for State {
         let applies = match action {
             Action::Start => self.run.is_none() && has_work,
             Action::Pause => self.run.is_some(),
-            Action::Cancel => self.run.is_some() || self.model.is_busy,
+            Action::Cancel => self.run.is_some() || self.model.is_busy || self.explaining.is_some(),
+            Action::Why => {
+                self.logs.page != Page::Why && self.selected().is_some_and(|entry| entry.diagnosis().is_some())
+            }
+            Action::Groups => !self.board.causes.is_empty(),
+            Action::ViewWaves => self.logs.page == Page::Why && self.logs.why.has_waves(),
             Action::Suggest => self.selected().is_some_and(Entry::is_missed) && self.offered().is_none(),
             Action::AcceptTest => self.offered().is_some(),
             Action::Accept => self.setup.as_ref().is_some_and(|setup| setup.proposal.is_some()),

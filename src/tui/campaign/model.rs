@@ -12,7 +12,7 @@ use crate::campaign::{Entry, ask};
 use crate::engine::{Command, Failure};
 use crate::fault::is_interruption;
 use crate::llm::Usage;
-use crate::mutant::{MutantId, Verdict};
+use crate::mutant::{MutantId, Tally, Verdict};
 use crate::tui::desk::Tone;
 use crate::tui::log::Log;
 use crate::tui::tab::Tab;
@@ -29,6 +29,8 @@ pub struct Dealings {
     earlier: Usage,
     /// The survivor whose test is being asked for.
     testing: Option<MutantId>,
+    /// Its newest mutants, until they have been judged.
+    pub fresh: Vec<MutantId>,
 }
 
 impl Dealings {
@@ -47,7 +49,9 @@ pub enum Test {
 
 impl State {
     pub(super) fn ask_model(&mut self) {
-        if let Some((source, line)) = self.design_line() {
+        if self.model.is_busy {
+            self.desk.complain("the model is still at work; c cancels that");
+        } else if let Some((source, line)) = self.design_line() {
             self.desk.untouched = false;
             self.ask(Question::Wish(source.path().to_owned(), line), "");
         }
@@ -94,20 +98,35 @@ impl State {
     pub(super) fn take_mutants(&mut self, asked: Result<ask::Asked, Failure>) {
         self.model.is_busy = false;
         match asked {
-            Ok(asked) => self.desk.message = Some((Tone::Good, asked.to_string())),
+            Ok(asked) => {
+                (self.desk.message, self.model.fresh) = (Some((Tone::Good, asked.to_string())), asked.accepted)
+            }
             Err(failure) if is_interruption(&failure) => self.desk.say("cancelled; what the model has given is kept"),
+            // A window would take the keys from what the user is typing.
+            Err(failure) if self.desk.overlay.is_some() => self.warn(&format!("{failure:#}")),
             // The status line may be too short for the remedy.
             Err(failure) => {
-                self.desk.offer_with("The model gave nothing more", &format!("{failure:#}"), vec!["Close".to_owned()])
+                self.desk.offer_with("Asking the model has failed", &format!("{failure:#}"), vec!["Close".to_owned()])
             }
         }
+    }
+
+    pub(super) fn sum_up_fresh(&mut self) {
+        let fresh = std::mem::take(&mut self.model.fresh);
+        let tally: Tally =
+            fresh.iter().filter_map(|&id| self.board.entry(id)).map(|entry| (entry.verdict(), None)).collect();
+        let (caught, rest) = (tally.caught(), tally.left_out_text());
+        self.desk.say(format!("of the model's {}, {} survived and {caught} died; {rest}", tally.total, tally.survived));
     }
 
     pub(super) fn take_test(&mut self, id: MutantId, result: Result<Arc<Suggestion>, Failure>) {
         (self.model.is_busy, self.model.testing) = (false, None);
         let test = match result {
             Ok(suggestion) => {
-                Test::Offered(Arc::clone(&suggestion), Log::of(suggestion.source.decode(&suggestion.diff()).as_bytes()))
+                // A small pane has to show what would change, and not the diff's head.
+                let diff = suggestion.source.decode(&suggestion.text()).into_owned();
+                let lines = diff.split_inclusive('\n').skip(2).skip_while(|line| !line.starts_with(['+', '-']));
+                Test::Offered(suggestion, Log::of(lines.collect::<String>().as_bytes()))
             }
             Err(failure) if is_interruption(&failure) => return self.desk.say("cancelled"),
             Err(failure) => Test::Failed(format!("{failure:#}")),
@@ -115,13 +134,19 @@ impl State {
         let place = self.board.entry(id).map(|entry| entry.mutant.location()).unwrap_or_default();
         self.desk.message = Some(match test {
             Test::Offered(..) => (Tone::Good, format!("a test for the survivor at {place} is ready")),
-            Test::Failed(_) => (Tone::Bad, format!("no test was found for the survivor at {place}")),
+            Test::Failed(ref cause) => (
+                Tone::Bad,
+                format!("no test for the survivor at {place}: {}", cause.lines().next().unwrap_or_default()),
+            ),
         });
         self.logs.tests.insert(id, test);
     }
 
     /// The selected mutant's checked test, if the pane shows one.
     pub(super) fn offered(&self) -> Option<&Arc<Suggestion>> {
+        if self.logs.page == Page::Why {
+            return self.logs.why.test.as_ref();
+        }
         match self.logs.tests.get(&self.list.selected()?).filter(|_| self.logs.page == Page::Test)? {
             Test::Offered(suggestion, _) => Some(suggestion),
             Test::Failed(_) => None,
@@ -130,8 +155,7 @@ impl State {
 
     pub(super) fn accept_test(&mut self) {
         let Some(suggestion) = self.offered().cloned() else {
-            self.logs.page = Page::Test;
-            return self.desk.say("A accepts a test once its diff shows here");
+            return self.desk.say("A accepts a test once it shows, under Why or Test");
         };
         self.logs.tests.remove(&suggestion.mutant);
         self.logs.page = Page::Simulation;
@@ -147,13 +171,15 @@ pub fn heading(state: &State, width: usize) -> Lines {
         }
         Some(Test::Offered(test, _)) => (
             format!(
-                "✓ It passes the design, and with the mutant {}. A accepts it.\n{}",
-                test.evidence, test.explanation
+                "✓ It passes the design, and with the mutant {}. A accepts it for {}.\n{}",
+                test.evidence,
+                test.source.path(),
+                test.explanation
             ),
             Style::new(),
         ),
         Some(Test::Failed(cause)) => (cause.clone(), theme.warning),
-        None => ("Press T for a test that catches this survivor.".to_owned(), theme.faint),
+        None => ("Press T to ask a model for a test that catches this survivor.".to_owned(), theme.faint),
     };
     text::wrap(&text, width, style)
 }

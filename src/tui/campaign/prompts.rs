@@ -20,6 +20,8 @@ pub enum Question {
     /// With what to send if the user agrees.
     Consent(Box<Command>),
     Testbench(Vec<PathBuf>),
+    /// With the causes.
+    Group(Vec<String>),
     TestCommand,
     Targets,
     Count,
@@ -28,13 +30,15 @@ pub enum Question {
 impl State {
     pub(super) fn ask(&mut self, question: Question, start: &str) {
         let (label, hint) = match &question {
-            Question::Filter(_) => ("filter", "any text, or type:reset  file:fifo  module:uart  verdict:survived"),
+            Question::Filter(_) => {
+                ("filter", "any text, or type:reset  file:fifo  module:uart  verdict:survived  why:not_detected")
+            }
             Question::Reason(_) => ("why does it need no test?", ""),
             Question::OwnMutant(_, line) => {
                 (&*format!("mutate line {line}"), "would your tests catch this? Your file is not changed")
             }
             Question::Wish(..) => ("what kind of bug?", "in your words, or nothing for any"),
-            Question::Testbench(_) | Question::Consent(_) => return,
+            Question::Testbench(_) | Question::Group(_) | Question::Consent(_) => return,
             Question::TestCommand => ("test command", ""),
             Question::Targets => ("files to mutate", "names or globs, with spaces between"),
             Question::Count => ("how many mutants?", "empty for all"),
@@ -51,6 +55,8 @@ impl State {
             (Some(Question::Filter(before)), Reply::Dismissed) => self.filter(&before),
             (Some(Question::Testbench(files)), Reply::Chosen(position)) => self.open_testbench(files[position].clone()),
             (Some(Question::Consent(command)), Reply::Chosen(1)) => self.send(*command),
+            (Some(Question::Consent(_)), _) => self.desk.say("nothing was sent"),
+            (Some(Question::Group(causes)), Reply::Chosen(position)) => self.open_group(&causes[position]),
             (Some(question), Reply::Text(text)) => self.answer(question, text),
             _ => {}
         }
@@ -59,7 +65,7 @@ impl State {
     fn answer(&mut self, question: Question, text: &str) {
         match question {
             Question::Filter(_) => self.filter(text),
-            Question::Testbench(_) | Question::Consent(_) => {}
+            Question::Testbench(_) | Question::Group(_) | Question::Consent(_) => {}
             Question::Wish(file, line) => self.send_wish((file, line), text),
             Question::Reason(_) if text.is_empty() => self.desk.complain("a waiver needs a reason"),
             Question::Reason(id) => {

@@ -4,6 +4,7 @@ use super::board::{Board, Facts, Mark};
 use crate::tui::text::needle;
 
 /// Words that a mutant must all match: `verdict:`, `type:`, `file:` or `module:` with a value, or any text.
+/// All that follows `why:` is a diagnosis or a cause.
 #[derive(Debug, Default)]
 pub struct Query {
     pub text: String,
@@ -15,6 +16,8 @@ pub struct Query {
 impl Query {
     pub fn new(text: &str, board: &Board) -> Self {
         let mut query = Self { text: text.to_owned(), fixed: vec![true; board.facts.len()], marks: Mark::ALL.to_vec() };
+        let (text, why) = text.split_once("why:").unwrap_or((text, ""));
+        query.narrow_by_cause(why.trim(), board);
         for word in text.split_whitespace() {
             let (field, value) = word
                 .split_once(':')
@@ -29,6 +32,16 @@ impl Query {
             }
         }
         query
+    }
+
+    fn narrow_by_cause(&mut self, wanted: &str, board: &Board) {
+        let Some(needle) = needle(wanted) else { return };
+        let is_whole = board.explained.values().any(|(_, cause)| cause == wanted);
+        for (fits, entry) in self.fixed.iter_mut().zip(&board.standing.entries) {
+            *fits = board.explained.get(&entry.mutant.id).is_some_and(|(finding, cause)| {
+                cause == wanted || !is_whole && needle.is_match(format!("{finding} {cause}").as_bytes())
+            });
+        }
     }
 
     fn narrow(&mut self, field: &str, value: &str, board: &Board) {
@@ -78,7 +91,7 @@ impl Query {
         let next =
             Mark::ALL.iter().find(|&mark| Some(mark) > after && board.facts.iter().any(|facts| facts.mark == *mark));
         let word = next.map(|mark| format!("verdict:{}", mark.word()));
-        words.extend(word.as_deref());
+        words.splice(..0, word.as_deref());
         words.join(" ")
     }
 }

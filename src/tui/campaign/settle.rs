@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::board::Mark;
 use super::list::Choice;
-use super::logs::{Mode, Stored};
+use super::logs::{Mode, Page, Stored};
 use super::{State, setup};
 use crate::engine::Command;
+use crate::mutant::Verdict;
 use crate::store::logs::Subject;
 use crate::tui::layout::{Pane, Scroll};
 use crate::tui::log;
@@ -22,18 +23,21 @@ impl State {
         }
         if self.board.recount() {
             self.list.rebuild(&self.board, true);
-            if let Some(first) = self
-                .desk
-                .untouched
-                .then(|| self.board.facts.iter().position(|facts| facts.mark == Mark::Survived))
-                .flatten()
+            let waits = self.desk.untouched
+                && self
+                    .selected()
+                    .is_none_or(|entry| entry.last_verdict() != Verdict::Survived || entry.excuse().is_some());
+            if let Some(first) =
+                waits.then(|| self.board.facts.iter().position(|facts| facts.mark == Mark::Survived)).flatten()
             {
                 self.select(first);
+                self.desk.untouched = true;
             }
         }
         let height = self.desk.height(Pane::Mutants);
         self.list.scroll.fit(self.list.rows.len(), height);
         self.follow_choice();
+        self.settle_why();
         self.settle_logs();
     }
 
@@ -87,7 +91,7 @@ impl State {
         logs::settle(
             self,
             (self.logs.page, self.logs.mode, selected),
-            self.logs.mode == Mode::Compared || self.logs.page == super::logs::Page::Test,
+            self.logs.mode == Mode::Compared || matches!(self.logs.page, Page::Test | Page::Why),
         );
     }
 }

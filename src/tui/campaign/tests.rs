@@ -95,6 +95,7 @@ impl Screen {
                 verdict,
                 reason,
                 test: None,
+                diagnosis: None,
                 new_output: None,
                 strategy: How::Rebuild,
                 seed: 1,

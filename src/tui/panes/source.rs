@@ -81,11 +81,14 @@ impl View {
         self.open(&mutant.source);
         self.hunks = mutant.hunks();
         if let Some(edit) = mutant.patch.edits().first() {
-            let line = mutant.source.line_of(edit.span.start);
-            self.go_to(line, height);
-            // The change itself has to be in sight, however far right it is.
             let original = &mutant.source.bytes()[edit.span.range()];
-            let same = original.iter().zip(&edit.text).take_while(|(old, new)| old == new && **old != b'\n').count();
+            let same = original.iter().zip(&edit.text).take_while(|(old, new)| old == new).count();
+            let line = mutant.source.line_of(edit.span.start + same as u32);
+            self.go_to(line, height);
+            if edit.text[same..].contains(&b'\n') {
+                return self.scroll.left = 0;
+            }
+            // The change itself has to be in sight, however far right it is.
             let before = mutant
                 .source
                 .text(crate::mutant::Span { end: edit.span.start + same as u32, ..mutant.source.line_span(line) });

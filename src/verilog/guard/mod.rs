@@ -4,6 +4,7 @@
 //! of an expression, so no width or sign can leak between the original and a mutant. Guards only
 //! insert text, on the lines that are there. What takes no guard exactly is left to be built alone.
 
+mod branch;
 mod place;
 mod render;
 
@@ -15,6 +16,7 @@ pub use render::Purpose;
 
 use super::symbols::{Library, Scope};
 use super::tree::{Kind, Node, Tree};
+use super::watch::Watch;
 use crate::mutant::{Mutant, MutantId, Source, Span};
 
 /// Simulators differ in when a process runs, and in how a variable can get its value before any does.
@@ -65,6 +67,32 @@ pub struct Member {
     differs: Option<String>,
 }
 
+impl Member {
+    /// It stands for no mutant, and only tells whether a branch has run.
+    pub fn is_branch(&self) -> bool {
+        self.code.is_empty()
+    }
+
+    /// Its probe tells whether it gave another value, and not only whether it ran.
+    pub fn is_told_by_value(&self) -> bool {
+        self.differs.is_some()
+    }
+}
+
+/// An arm of an `if` or a `case`.
+#[derive(Debug, Clone)]
+pub struct Branch {
+    /// Of its [`Member`].
+    pub id: MutantId,
+    pub file: String,
+    pub line: u32,
+    pub span: Span,
+    /// What chooses it, in an `if`.
+    pub condition: Option<Span>,
+    /// What it means if it never runs, such as "`a` is never true".
+    pub never: String,
+}
+
 impl Site {
     pub fn lines(&self) -> RangeInclusive<u32> {
         self.source.line_of(self.span.start)..=self.source.line_of(self.span.end)
@@ -93,7 +121,9 @@ struct Module {
 #[derive(Debug, Clone)]
 pub struct Guards {
     pub sites: Vec<Site>,
+    pub branches: Vec<Branch>,
     modules: Vec<Module>,
+    watch: Option<Arc<Watch>>,
     dialect: Dialect,
 }
 
@@ -103,8 +133,9 @@ impl Guards {
         library: &'t Library<'t>,
         mutants: &[Arc<Mutant>],
         dialect: Dialect,
+        with_branches: bool,
     ) -> Self {
-        let mut guards = Self { sites: Vec::new(), modules: Vec::new(), dialect };
+        let mut guards = Self { sites: Vec::new(), branches: Vec::new(), modules: Vec::new(), watch: None, dialect };
         let events = trees.iter().flat_map(|tree| tree.root().subtree()).filter(|node| node.is(Kind::Event));
         let edges = events.filter(|event| event.word(0).ends_with("edge")).flat_map(Node::subtree);
         let clocks = edges.filter(|node| node.is(Kind::Identifier)).map(Node::spelling).collect();
@@ -126,10 +157,13 @@ impl Guards {
                     |offset| own.partition_point(|mutant| mutant.span().is_none_or(|span| span.start < offset));
                 let finder = place::Finder::new(node, Scope::of(node, library), dialect, &clocks);
                 let mut sites = BTreeMap::new();
-                for (mutant, found) in own[within(module.body.start)..within(module.body.end)]
-                    .iter()
-                    .filter_map(|mutant| Some((mutant, finder.place(mutant)?)))
-                {
+                let mutants = own[within(module.body.start)..within(module.body.end)].iter();
+                let mut found: Vec<_> = mutants.filter_map(|mutant| Some((mutant.id, finder.place(mutant)?))).collect();
+                for (branch, probe) in if with_branches { finder.branches() } else { Vec::new() } {
+                    found.push((branch.id, probe));
+                    guards.branches.push(branch);
+                }
+                for (id, found) in found {
                     let place::Found { span, probed, form, code, differs, is_sensitive } = found;
                     let site = Site {
                         source: Arc::clone(&tree.source),
@@ -140,7 +174,7 @@ impl Guards {
                         form,
                         is_sensitive,
                     };
-                    sites.entry(span).or_insert(site).members.push(Member { id: mutant.id, number: 0, code, differs });
+                    sites.entry(span).or_insert(site).members.push(Member { id, number: 0, code, differs });
                 }
                 guards.sites.extend(sites.into_values());
                 guards.modules.push(module);
@@ -169,7 +203,18 @@ impl Guards {
 
     /// The same guards, with only these sites.
     pub fn with(&self, sites: &[Site]) -> Self {
-        Self { sites: sites.to_vec(), modules: self.modules.clone(), dialect: self.dialect }
+        Self {
+            sites: sites.to_vec(),
+            branches: Vec::new(),
+            modules: self.modules.clone(),
+            watch: self.watch.clone(),
+            dialect: self.dialect,
+        }
+    }
+
+    /// The same guards, with these monitors in the design too.
+    pub fn watched_by(self, watch: Arc<Watch>) -> Self {
+        Self { watch: Some(watch), ..self }
     }
 }
 

@@ -21,11 +21,11 @@ pub struct Found {
 }
 
 pub struct Finder<'f, 't> {
-    module: Node<'t>,
+    pub(super) module: Node<'t>,
     scope: Scope<'t>,
     dialect: Dialect,
     /// Functions that may run before the simulation does.
-    elaborated: HashSet<&'t str>,
+    pub(super) elaborated: HashSet<&'t str>,
     /// The names whose edges something in the design waits for.
     clocks: &'f HashSet<&'t str>,
 }
@@ -168,7 +168,7 @@ impl<'f, 't> Finder<'f, 't> {
     }
 
     /// Whether the start and the end of `span` are compiled together, whatever lies between.
-    fn is_whole(&self, span: Span) -> bool {
+    pub(super) fn is_whole(&self, span: Span) -> bool {
         let text = self.module.tree.source.text(span);
         text.matches("`if").count() == text.matches("`endif").count()
     }

@@ -9,9 +9,12 @@
 
 use std::cmp::Reverse;
 use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
 
 use super::{Dialect, Form, Guards, Module, Site};
-use crate::mutant::{Edit, Patch, Span};
+use crate::mutant::{Edit, Mutant, Patch, Source, Span};
 use crate::verilog::edges::{self, append, literal, quoted};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,42 +47,54 @@ struct Writer<'w> {
 impl Guards {
     /// Each changed file, by its name from the design root. `folder` is where `choice` and `record` are.
     pub fn render(&self, purpose: Purpose, folder: &Path) -> Vec<(String, Vec<u8>)> {
+        self.render_with(purpose, folder, None).unwrap_or_default()
+    }
+
+    /// As [`Self::render`], with the edits of a `mutant` too. `None` if something has to go within one of those.
+    pub fn render_with(
+        &self,
+        purpose: Purpose,
+        folder: &Path,
+        mutant: Option<&Mutant>,
+    ) -> Option<Vec<(String, Vec<u8>)>> {
         let writer = Writer { dialect: self.dialect, folder };
-        let numbered: Vec<_> = self.modules.iter().enumerate().collect();
-        let files = numbered.chunk_by(|(_, left), (_, right)| left.source.path() == right.source.path()).filter_map(
-            |modules| {
-                let mut wraps = Vec::new();
-                for &(number, module) in modules {
-                    let sites: Vec<_> = self.sites.iter().filter(|site| site.module == number).collect();
-                    wraps.push(writer.frame(module, number, &sites, purpose));
-                    wraps.extend(sites.iter().filter_map(|site| {
-                        if purpose == Purpose::Probe { writer.probe(site) } else { Some(writer.guard(site)) }
-                    }));
-                }
-                // At one offset, what ends comes before what starts, and the outer encloses the inner.
-                let mut insertions = Vec::new();
-                for (order, Wrap(span, open, close)) in wraps.into_iter().enumerate() {
-                    insertions.push(((span.start, true, Reverse(span.end), order as i64), open));
-                    insertions.push((
-                        (
-                            span.end,
-                            span.start == span.end,
-                            Reverse(span.start),
-                            if span.start == span.end { i64::MAX } else { -(order as i64) },
-                        ),
-                        close,
-                    ));
-                }
-                insertions.sort();
-                let edits = insertions.into_iter().map(|((at, ..), text)| Edit::new(Span { start: at, end: at }, text));
-                let source = &modules[0].1.source;
-                Some((
-                    source.path().to_owned(),
-                    Patch::new(edits.collect(), source.bytes().len())?.apply(source.bytes()),
-                ))
-            },
-        );
-        files.collect()
+        let mut wraps = Vec::new();
+        for (number, module) in self.modules.iter().enumerate() {
+            let sites: Vec<_> = self.sites.iter().filter(|site| site.module == number).collect();
+            wraps.push((&module.source, writer.frame(module, number, &sites, purpose)));
+            let wrap =
+                |site: &&Site| if purpose == Purpose::Probe { writer.probe(site) } else { Some(writer.guard(site)) };
+            wraps.extend(sites.iter().filter_map(wrap).map(|wrap| (&module.source, wrap)));
+        }
+        let monitors = self.watch.iter().flat_map(|watch| watch.monitors(folder));
+        wraps.extend(monitors.map(|(source, end, text)| (source, Wrap(Span { start: end, end }, text, String::new()))));
+
+        let mut files: IndexMap<_, (_, Vec<_>)> =
+            mutant.map(|mutant| (mutant.source.path(), (&mutant.source, Vec::new()))).into_iter().collect();
+        for (order, (source, Wrap(span, open, close))) in (0i64..).zip(wraps) {
+            // At one offset, what ends comes before what starts, and the outer encloses the inner.
+            let is_empty = span.start == span.end;
+            let closing = (span.end, is_empty, Reverse(span.start), if is_empty { i64::MAX } else { -order });
+            let insertions = &mut files.entry(source.path()).or_insert((source, Vec::new())).1;
+            insertions.extend([((span.start, true, Reverse(span.end), order), open), (closing, close)]);
+        }
+        let file = |(path, (source, mut insertions)): (&str, (&Arc<Source>, Vec<_>))| {
+            insertions.sort();
+            let mut edits: Vec<_> = insertions
+                .into_iter()
+                .map(|((at, _, _, _), text): (_, String)| Edit::new(Span { start: at, end: at }, text))
+                .collect();
+            edits.extend(
+                mutant
+                    .filter(|mutant| mutant.source.path() == path)
+                    .into_iter()
+                    .flat_map(|mutant| mutant.patch.edits())
+                    .cloned(),
+            );
+            edits.sort_by_key(|edit| edit.span);
+            Some((path.to_owned(), Patch::new(edits, source.bytes().len())?.apply(source.bytes())))
+        };
+        files.into_iter().map(file).collect()
     }
 }
 

@@ -2,7 +2,7 @@
 
 mod inert;
 mod registers;
-mod reset;
+pub(super) mod reset;
 
 use std::collections::HashSet;
 

@@ -41,13 +41,18 @@ pub fn branch_taken_in_reset(condition: Node<'_>, timing: Node<'_>) -> Option<bo
 }
 
 fn level_in_reset(signal: Node<'_>, timing: Node<'_>) -> Option<bool> {
-    static RESET: LazyLock<Regex> =
-        crate::pattern!(r"(?i)^(?:\w*_)?(n_?)?[ahsp]?(?:rst|reset)(_?(?:n|ni|b|l|bar))?(?:_(?:i|in|sync|[qr]))?$");
     let asynchronous =
         edges(timing).find(|edge| edge.child(0).is_some_and(|edge| edge.spelling() == signal.spelling()));
     if let Some(edge) = asynchronous.filter(|_| edges(timing).count() > 1) {
         return Some(edge.word(0) == "posedge");
     }
-    let name = RESET.captures(signal.last_word())?;
+    level_by_name(signal.last_word())
+}
+
+/// The active level of a signal that is named like a reset.
+pub fn level_by_name(name: &str) -> Option<bool> {
+    static RESET: LazyLock<Regex> =
+        crate::pattern!(r"(?i)^(?:\w*_)?(n_?)?[ahsp]?(?:rst|reset)(_?(?:n|ni|b|l|bar))?(?:_(?:i|in|sync|[qr]))?$");
+    let name = RESET.captures(name)?;
     Some(name.get(1).is_none() && name.get(2).is_none())
 }

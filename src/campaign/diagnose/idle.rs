@@ -1,0 +1,177 @@
+//! Says why a mutant made no signal differ: what never happened, or which parameter has its code switched off.
+
+use super::stage::Stage;
+use crate::campaign::once::record::Instance;
+use crate::mutant::{Diagnosis, Finding, Mutant};
+use crate::verilog::guard::Branch;
+use crate::verilog::watch::{Gate, Place};
+
+impl Stage<'_> {
+    pub fn instances_of(&self, module: usize) -> impl Iterator<Item = &Instance> + Clone {
+        self.instances.iter().filter(move |instance| instance.module == module)
+    }
+
+    /// The parameters of `instance`, each with its value as a literal.
+    pub fn parameters_of(&self, instance: &Instance) -> Option<Vec<(String, String)>> {
+        let module = &self.watch.modules[instance.module];
+        let literal = |value: &String| {
+            let (sign, bits) = value.split_once(':')?;
+            Some(match (sign == "1", u64::from_str_radix(bits, 2)) {
+                (true, Ok(value)) if bits.len() == 32 && value < 1 << 31 => value.to_string(),
+                (false, Ok(value)) => format!("{}'d{value}", bits.len()),
+                (is_signed, _) => format!("{}'{}b{bits}", bits.len(), if is_signed { "s" } else { "" }),
+            })
+        };
+        let values = instance
+            .values
+            .get(module.switches.len()..)
+            .filter(|values| Some(values.len()) == module.parameters.as_ref().map(Vec::len))?;
+        module
+            .parameters
+            .iter()
+            .flatten()
+            .zip(values)
+            .map(|(name, value)| Some((name.clone(), literal(value)?)))
+            .collect()
+    }
+
+    /// Such as `` `DEPTH` = 4 ``, for those `names` in the first instance of `module`.
+    fn settings(&self, module: usize, names: &[String]) -> String {
+        let values =
+            self.instances_of(module).next().and_then(|instance| self.parameters_of(instance)).unwrap_or_default();
+        let value = |name: &String| {
+            values
+                .iter()
+                .find(|(known, _)| known == name)
+                .map(|(_, value)| format!(" = {}", value.split_once("'d").map_or(value.as_str(), |(_, digits)| digits)))
+        };
+        names
+            .iter()
+            .map(|name| format!("`{name}`{}", value(name).unwrap_or_default()))
+            .collect::<indexmap::IndexSet<_>>()
+            .into_iter()
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+
+    /// The settings that close `gate`, if they do in every instance.
+    fn closing(&self, gate: &Gate) -> Option<String> {
+        let mut cause = None;
+        for need in gate {
+            for instance in self.instances_of(need.module) {
+                let (switch, _) = need.switches.iter().find(|&&(switch, wanted)| {
+                    instance.values.get(switch).is_some_and(|value| value == if wanted { "0" } else { "1" })
+                })?;
+                cause.get_or_insert_with(|| {
+                    self.settings(need.module, &self.watch.modules[need.module].switches[*switch].parameters)
+                });
+            }
+        }
+        cause
+    }
+
+    fn has_never_run(&self, branch: &Branch) -> bool {
+        let probe = self.probes.members().find(|(_, member)| member.id == branch.id);
+        probe.is_some_and(|(site, member)| {
+            !self.lab.tests().into_iter().any(|test| self.reach.may_matter(test, site, member))
+        })
+    }
+}
+
+pub fn untested(settings: &str) -> Diagnosis {
+    Diagnosis::new(
+        Finding::NotActivated,
+        format!("no test changes {settings}"),
+        format!("It cannot matter while {settings}, and no test uses another configuration."),
+    )
+}
+
+/// For a mutant in code that the tests' parameters switch off.
+pub fn switched_off(stage: &Stage<'_>, place: &Place) -> Option<Diagnosis> {
+    let is_used = place.module.is_some_and(|module| stage.instances_of(module).next().is_some());
+    // A module that the testbench itself instantiates is in use, whatever becomes of its other instances.
+    let mut gates = place.gates.iter().enumerate().filter(|(kind, _)| *kind != 1 || !is_used);
+    gates.find_map(|(_, gate)| stage.closing(gate)).map(|settings| untested(&settings))
+}
+
+/// The settings under which alone the mutant may be harmless.
+pub fn deciding(stage: &Stage<'_>, place: &Place) -> Option<String> {
+    Some(stage.settings(place.module?, &place.parameters)).filter(|settings| !settings.is_empty())
+}
+
+fn subject(mutant: &Mutant, place: &Place) -> String {
+    place.targets.first().filter(|_| place.targets.len() == 1).map_or_else(
+        || format!("the code at {}", mutant.location()),
+        |target| format!("`{target}` in {}", mutant.module.as_deref().unwrap_or(mutant.source.file_name())),
+    )
+}
+
+/// The outermost branch that holds the mutant and never ran, or the one that its condition never chose.
+fn untaken(stage: &Stage<'_>, mutant: &Mutant, place: &Place) -> Option<Diagnosis> {
+    let holds = |span: crate::mutant::Span| {
+        place.spans.iter().all(|own| span.start <= own.start && own.end <= span.end && own.start < span.end)
+    };
+    let idle = || {
+        stage.probes.branches.iter().filter(|branch| {
+            branch.file == mutant.source.path()
+                && (holds(branch.span) || branch.condition.is_some_and(holds))
+                && stage.has_never_run(branch)
+        })
+    };
+    let branch =
+        idle().filter(|branch| holds(branch.span)).min_by_key(|branch| branch.span.start).or_else(|| idle().next())?;
+    let cause = format!("{} at {}:{}", branch.never, branch.file, branch.line);
+    let effect =
+        if holds(branch.span) { "so this code never runs" } else { "and the changed condition never says otherwise" };
+    Some(Diagnosis::new(Finding::NotActivated, &cause, format!("In these tests {cause}, {effect}.")))
+}
+
+/// For a mutant that is known never to have given another value.
+pub fn not_activated(stage: &Stage<'_>, mutant: &Mutant, place: &Place) -> Diagnosis {
+    if let Some(module) = place.module.filter(|&module| stage.instances_of(module).next().is_none()) {
+        let cause = format!("no test instantiates {}", stage.watch.modules[module].name);
+        // There are no parameters to prove it under.
+        return Diagnosis {
+            proof: Some(String::new()),
+            ..Diagnosis::new(Finding::NotActivated, &cause, format!("It never runs: {cause}."))
+        };
+    }
+    untaken(stage, mutant, place).unwrap_or_else(|| {
+        let (original, mutated) = (crate::tools::text::excerpt(&mutant.original_code()), mutant.mutated_code());
+        let never = match mutated.trim() {
+            "1'b0" => format!("`{original}` is never true where it counts"),
+            "1'b1" => format!("`{original}` is never false where it counts"),
+            _ => format!("the change ({}) never gives another value", mutant.summary()),
+        };
+        let cause = format!("no test makes {} get another value", subject(mutant, place));
+        Diagnosis::new(Finding::NotActivated, cause, format!("In these tests {never}."))
+    })
+}
+
+/// For a mutant that made no watched signal differ, and of which no probe tells more.
+pub fn without_effect(stage: &Stage<'_>, mutant: &Mutant, place: &Place) -> Diagnosis {
+    let signals = place.module.map(|module| &stage.watch.modules[module].signals);
+    let unseen = place
+        .targets
+        .iter()
+        .find(|target| signals.is_some_and(|signals| !signals.iter().any(|signal| signal.name == **target)));
+    match (untaken(stage, mutant, place).filter(|found| found.explanation.ends_with("never runs.")), unseen) {
+        (Some(never_run), _) => never_run,
+        (None, Some(target)) => Diagnosis::unknown(format!("no output differs, and `{target}` cannot be watched")),
+        (None, None) => not_activated(
+            stage,
+            mutant,
+            &Place { spans: vec![crate::mutant::Span::new(0, u32::MAX as usize)], ..place.clone() },
+        ),
+    }
+}
+
+/// For a mutant that gave another value, which no signal kept.
+pub fn masked(mutant: &Mutant, place: &Place) -> Diagnosis {
+    let subject = subject(mutant, place);
+    let explanation = format!(
+        "The change ({}) does give another value, but that is overwritten or makes no difference before any signal of its module keeps it.",
+        mutant.summary()
+    );
+    Diagnosis::new(Finding::NotPropagated, format!("a change of {subject} reaches no output"), explanation)
+}

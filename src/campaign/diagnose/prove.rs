@@ -1,0 +1,271 @@
+//! Asks the prover about a survivor, under each set of parameters that the tests use: first at its own module's ports, and then at the design's.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio::sync::OnceCell;
+use tokio::task::block_in_place;
+
+use super::idle;
+use super::stage::Stage;
+use crate::campaign::lab::Use;
+use crate::campaign::{Event, reports_failure, saved};
+use crate::mutant::{Diagnosis, Digest, Finding, Mutant, Source};
+use crate::pool::Lease;
+use crate::prover::testbench::{self, Subject};
+use crate::prover::{Circuit, Pair, Prover, Ruling, Stimulus};
+use crate::store::evidence::Test;
+use crate::tools::{Simulator, text};
+use crate::verilog::{Context, Design, Outline};
+
+type Parameters = Vec<(String, String)>;
+type Slot = Arc<OnceCell<Arc<Result<Circuit, String>>>>;
+
+pub struct Proofs<'p> {
+    pub stage: &'p Stage<'p>,
+    pub design: &'p Design,
+    pub sources: &'p [Arc<Source>],
+    pub context: &'p Context,
+    pub outlines: Vec<Outline>,
+    pub simulator: Simulator,
+    pub limit: Duration,
+    /// The original's gates, by its text.
+    pub originals: Mutex<HashMap<Digest, Slot>>,
+}
+
+/// What has come of one module under one set of parameters.
+enum Case {
+    /// With the assumption that it rests on.
+    Same(String),
+    Different(Option<Test>),
+    /// Why there is no answer.
+    Open(String),
+}
+
+fn described(sets: &[Parameters]) -> String {
+    let set =
+        |set: &Parameters| set.iter().map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ");
+    if sets.iter().all(Vec::is_empty) {
+        String::new()
+    } else {
+        format!(" with {}", sets.iter().map(set).collect::<Vec<_>>().join("; and with "))
+    }
+}
+
+impl Proofs<'_> {
+    /// The modules at whose ports `mutant` can be proved, the nearer first, each with its sets of parameters.
+    fn levels(&self, mutant: &Mutant) -> Result<Vec<(usize, Vec<Parameters>)>, String> {
+        let stage = self.stage;
+        let own = stage.watch.places.get(&mutant.id).and_then(|place| place.module);
+        let tops: Vec<_> =
+            stage.instances.iter().filter(|instance| stage.is_top(instance.module, &instance.path)).collect();
+        let holds = |top: &str, inner: &str| {
+            inner.strip_prefix(top).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        let above = tops
+            .iter()
+            .filter(|top| own.is_none_or(|own| stage.instances_of(own).any(|inner| holds(&top.path, &inner.path))));
+        let above: indexmap::IndexSet<_> = above.map(|top| top.module).collect();
+        // A proof for one of several tops would say nothing of the others.
+        let modules: indexmap::IndexSet<_> =
+            own.into_iter().chain(above.first().copied().filter(|_| above.len() == 1)).collect();
+        let level = |module: usize| {
+            let sets = stage
+                .instances_of(module)
+                .map(|instance| stage.parameters_of(instance))
+                .collect::<Option<indexmap::IndexSet<_>>>();
+            Some((module, sets.filter(|sets| !sets.is_empty())?.into_iter().collect()))
+        };
+        Some(modules.into_iter().filter_map(level).collect::<Vec<_>>())
+            .filter(|levels| !levels.is_empty())
+            .ok_or_else(|| "its module, or the values of that's parameters, cannot be told".to_owned())
+    }
+
+    /// Adds to `diagnosis` what the prover finds, and gives the test that it has made.
+    pub async fn prove(
+        &self,
+        lease: &Lease,
+        mutant: &Mutant,
+        mut diagnosis: Diagnosis,
+    ) -> Result<(Diagnosis, Option<Test>)> {
+        let with_mutant = |source: &Arc<Source>| {
+            if source.path() == mutant.source.path() {
+                Arc::new(Source::new(source.path(), mutant.apply()))
+            } else {
+                Arc::clone(source)
+            }
+        };
+        let mutated =
+            block_in_place(|| Design::parse(&self.sources.iter().map(with_mutant).collect::<Vec<_>>(), self.context));
+        // The simulator has seen these two differ, whatever a model of them says.
+        let may_prove = diagnosis.finding != Finding::NotDetected;
+        let (mut test, mut said) = (None, None);
+        let levels = self
+            .levels(mutant)
+            .inspect_err(|cause| said = Some(format!("No proof was tried: {cause}.")))
+            .unwrap_or_default();
+        for (module, sets) in levels {
+            let (name, mut case) = (&self.stage.watch.modules[module].name, Case::Open(String::new()));
+            for parameters in &sets {
+                case = self.case(lease, mutant, &mutated, (name, parameters), may_prove).await?;
+                if !matches!(case, Case::Same(_)) {
+                    break;
+                }
+            }
+            match case {
+                Case::Same(assumption) => {
+                    let claim = format!(
+                        "no input makes an output of {name} differ{}{assumption}. The proof is two-valued, and is of the ports alone.",
+                        described(&sets)
+                    );
+                    let proved = match &diagnosis.configuration {
+                        Some(settings) => Diagnosis {
+                            proof: Some(format!("Under the tests' parameters, {claim}")),
+                            ..idle::untested(settings)
+                        },
+                        None => Diagnosis {
+                            proof: Some(String::new()),
+                            ..Diagnosis::new(Finding::Equivalent, "proved equivalent", format!("Proved: {claim}"))
+                        },
+                    };
+                    return Ok((proved, None));
+                }
+                Case::Different(found) if found.is_some() || test.is_none() => {
+                    said = Some(format!(
+                        "Some inputs of {name} make an output differ{}.",
+                        if found.is_some() {
+                            ", and a checked testbench has them"
+                        } else {
+                            ", but they gave no test that works in the simulator"
+                        }
+                    ));
+                    test = found;
+                }
+                Case::Different(_) => {}
+                Case::Open(cause) => _ = said.get_or_insert(format!("There is no proof: {cause}.")),
+            }
+        }
+        (diagnosis.proof, diagnosis.has_test) = (said, test.is_some());
+        Ok((diagnosis, test))
+    }
+
+    async fn case(
+        &self,
+        lease: &Lease,
+        mutant: &Mutant,
+        mutated: &Design,
+        (module, parameters): (&str, &Parameters),
+        may_prove: bool,
+    ) -> Result<Case> {
+        let (original, changed) =
+            match block_in_place(|| (self.design.formal(module, parameters), mutated.formal(module, parameters))) {
+                (Ok(original), Ok(changed)) if original.text == changed.text && original.doubt(&changed).is_none() => {
+                    return Ok(Case::Open("the prover would see no change".to_owned()));
+                }
+                (Ok(original), Ok(changed)) => (original, changed),
+                (Err(cause), _) | (_, Err(cause)) => return Ok(Case::Open(cause)),
+            };
+        let prover = Prover { limit: self.limit, cancel: &self.stage.lab.cancel };
+        let slot = Arc::clone(
+            self.originals
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .entry(Digest::of(&original.text).and(module))
+                .or_default(),
+        );
+        let ours =
+            match &**slot.get_or_try_init(async || prover.circuit(&original.text, module).await.map(Arc::new)).await? {
+                Ok(circuit) => circuit,
+                Err(cause) => return Ok(Case::Open(cause.clone())),
+            };
+        let theirs = prover.circuit(&changed.text, module).await?;
+        let pair = match theirs
+            .as_ref()
+            .map_err(|cause| format!("with the mutant, {cause}"))
+            .and_then(|theirs| Pair::new(ours, theirs, &original.resets))
+        {
+            Ok(pair) => pair,
+            Err(cause) => return Ok(Case::Open(cause)),
+        };
+        let doubt = original.doubt(&changed).or(pair.doubt().map(str::to_owned));
+        Ok(match prover.compare(&pair, may_prove && doubt.is_none()).await? {
+            Ruling::Same => {
+                let resets: Vec<_> =
+                    pair.resets.iter().map(|(name, level)| format!("`{name}` = {}", u8::from(*level))).collect();
+                let reset = if resets.is_empty() {
+                    String::new()
+                } else {
+                    format!(", after one cycle with {}", resets.join(" and "))
+                };
+                Case::Same(if ours.clock.is_some() {
+                    format!(", whatever its registers start with{reset}")
+                } else {
+                    String::new()
+                })
+            }
+            Ruling::Different(None) => Case::Different(None),
+            Ruling::Different(Some(stimulus)) => {
+                Case::Different(self.test(lease, mutant, &pair, stimulus, (module, parameters)).await?)
+            }
+            Ruling::Undecided => {
+                Case::Open(doubt.unwrap_or(format!("the prover has not decided within {} s", self.limit.as_secs_f64())))
+            }
+        })
+    }
+
+    /// A testbench with the `stimulus`, if it passes the original and fails the mutant in the project's simulator.
+    async fn test(
+        &self,
+        lease: &Lease,
+        mutant: &Mutant,
+        pair: &Pair<'_>,
+        stimulus: Stimulus,
+        (module, parameters): (&str, &Parameters),
+    ) -> Result<Option<Test>> {
+        let (lab, name) = (self.stage.lab, format!("catch_{}", mutant.id));
+        let heading = format!(
+            "Fails if {module} has this bug, at {}:\n  {}\n{}{}.",
+            mutant.location(),
+            text::plain(mutant.summary().as_bytes()),
+            saved::SIMULATOR,
+            self.simulator.name()
+        );
+        let subject = Subject {
+            name: &name,
+            module,
+            parameters,
+            heading: &heading,
+            unset: (self.simulator == Simulator::Verilator).then_some(false),
+        };
+        let file = format!("{name}.v");
+        let commands = saved::commands(&lab.project, &self.outlines, self.simulator, (&file, &name), module);
+        let Some((text, (build, run))) = block_in_place(|| testbench::write(pair, stimulus, &subject)).zip(commands)
+        else {
+            return Ok(None);
+        };
+        let mut bench = lab.bench(lease, Use::Plain).await?;
+        bench.alone = None;
+        let changes = [(file, text.clone().into_bytes()), (mutant.source.path().to_owned(), mutant.apply())];
+        let passed = lab.run_apart(&mut bench, &changes[..1], &format!("{build} && {run}")).await?;
+        if !passed.lines().any(|line| line == "PASS") || passed.lines().any(reports_failure) {
+            if !passed.contains("FAIL") {
+                lab.events
+                    .send(Event::Warning(format!(
+                        "a testbench from the prover does not run: {}",
+                        text::excerpt(text::tail(&passed, 2))
+                    )))
+                    .await;
+            }
+            return Ok(None);
+        }
+        let failed = lab.run_apart(&mut bench, &changes, &format!("{build} && {run}")).await?;
+        Ok(failed.lines().find(|line| line.starts_with("FAIL")).map(|failure| Test {
+            name,
+            text,
+            module: module.to_owned(),
+            failure: failure.to_owned(),
+        }))
+    }
+}

@@ -1,0 +1,245 @@
+//! The design with monitors in it: built, checked, and run as the original or as a mutant.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::task::block_in_place;
+
+use super::trace::{self, Traces};
+use crate::campaign::attempt::{Expected, Setup, Start};
+use crate::campaign::lab::{Bench, Lab, Use};
+use crate::campaign::once::record::{self, Instance};
+use crate::campaign::once::{Builder, Reach};
+use crate::campaign::{Calibration, Task};
+use crate::mutant::Mutant;
+use crate::pool::{Lease, Priority};
+use crate::tools::compiler::Optimisation;
+use crate::tools::text;
+use crate::verilog::Design;
+use crate::verilog::guard::{Dialect, Guards, Purpose};
+use crate::verilog::watch::Watch;
+
+/// Fewer survivors than this are built one by one.
+const WORTH_GUARDS: usize = 4;
+/// How much slower than the original a design with monitors may be.
+const SLOWDOWN: u32 = 50;
+/// The most that one instance's digests may take on disk.
+const LARGEST_TRACE: u64 = 8 << 30;
+const WATCHED: Purpose = Purpose::Guard { counts_edges: false };
+
+/// For some modules, a first sample and a count.
+pub type Windows = BTreeMap<usize, (u64, u64)>;
+
+pub struct Stage<'s> {
+    pub lab: &'s Lab,
+    calibration: &'s Calibration,
+    pub watch: Arc<Watch>,
+    /// With the monitors.
+    guards: Guards,
+    /// With a probe for each branch too, and what those have shown.
+    pub probes: Guards,
+    pub reach: Reach,
+    expected: Vec<Expected>,
+    /// The original's digests.
+    pub reference: Traces,
+    pub instances: Vec<Instance>,
+    /// How many times a test has run, for the record.
+    pub simulations: std::sync::atomic::AtomicUsize,
+}
+
+impl<'s> Stage<'s> {
+    /// The inner error says why this design cannot be watched.
+    pub async fn set(
+        lab: &'s Lab,
+        calibration: &'s Calibration,
+        design: &Design,
+        survivors: &[Arc<Mutant>],
+    ) -> Result<Result<Self, String>> {
+        let Some(dialect) = calibration.proof.dialect else {
+            return Ok(Err(
+                "signals are watched only where every test runs in Icarus, or every test in Verilator".to_owned()
+            ));
+        };
+        let config = &lab.project.config;
+        let is_target = |path: &str| {
+            config.targets.iter().any(|target| target == path)
+                || survivors.iter().any(|mutant| mutant.source.path() == path)
+        };
+        let is_open = |path: &str| {
+            !config.testbenches.iter().any(|name| name == path)
+                && lab.snapshot.folder.join(path).starts_with(&lab.snapshot.folder)
+                && lab.snapshot.folder.join(path).is_file()
+        };
+        let (watch, probes) = block_in_place(|| {
+            (Arc::new(design.watch(&is_target, &is_open, survivors, dialect)), design.probes(survivors, dialect))
+        });
+        let takes_guards = calibration.guard_dialect().is_ok();
+        let guards = probes
+            .only(|member| {
+                !member.is_branch() && takes_guards && dialect == Dialect::Verilator && survivors.len() >= WORTH_GUARDS
+            })
+            .watched_by(Arc::clone(&watch));
+        lab.optimise(
+            Use::Guarded,
+            Optimisation::for_use(calibration.build_time, calibration.test_time * survivors.len() as u32),
+        );
+
+        let relaxed = |step: &Expected| {
+            let mut step = Expected { edges: None, ..step.clone() };
+            (step.limits.running, step.limits.file_size, step.baseline.evidence.transcript) =
+                (SLOWDOWN * step.limits.running, step.limits.file_size.max(LARGEST_TRACE), None);
+            step
+        };
+        let expected = calibration.expected.iter().map(relaxed).collect();
+        let mut stage = Self {
+            lab,
+            calibration,
+            watch,
+            guards,
+            probes,
+            reach: Reach::default(),
+            expected,
+            reference: Traces::new()?,
+            instances: Vec::new(),
+            simulations: 0.into(),
+        };
+        let lease = lab.pool.lease(Priority::Queued).await;
+        lab.events
+            .announced(&lease, Task::Check, async {
+                if takes_guards {
+                    let builder = Builder { lab, calibration, purpose: Purpose::Probe };
+                    stage.reach =
+                        Reach::learn(&builder, &mut *lab.bench(&lease, Use::Plain).await?, &stage.probes).await?;
+                }
+                loop {
+                    match stage.take_reference(&lease).await? {
+                        Err(_) if !stage.guards.sites.is_empty() => stage.guards = stage.guards.with(&[]),
+                        taken => return anyhow::Ok(taken),
+                    }
+                    lab.bench(&lease, Use::Guarded).await?.holds = None;
+                }
+            })
+            .await
+            .map(|taken| taken.map(|()| stage))
+    }
+
+    /// Runs the original as mutants with a guard will be, and as those without. Both have to give the same digests.
+    async fn take_reference(&mut self, lease: &Lease) -> Result<Result<(), String>> {
+        let all: Windows = (0..self.watch.modules.len()).map(|module| (module, (0, 0))).collect();
+        let (guarded, instances) = match self.run(lease, None, &all, None).await? {
+            Ok(ran) => ran,
+            Err(cause) => return Ok(Err(cause)),
+        };
+        let mut bench = self.lab.bench(lease, Use::Plain).await?;
+        let plain = match self.build_alone(&mut bench, None).await? {
+            Ok(()) => self.simulate(&mut bench, 0, &all, None).await?,
+            Err(cause) => Err(cause),
+        };
+        let Ok((plain, _)) = plain else { return Ok(plain.map(drop)) };
+        for stream in guarded.files.keys().chain(plain.files.keys()) {
+            if block_in_place(|| guarded.differences(&plain, stream))?.all.first.is_some() {
+                return Ok(Err(format!(
+                    "two runs of the unchanged design differ in {}; make the tests repeatable",
+                    stream.instance
+                )));
+            }
+        }
+        (self.reference, self.instances) = (guarded, instances);
+        Ok(Ok(()))
+    }
+
+    async fn build_alone(&self, bench: &mut Bench, mutant: Option<&Mutant>) -> Result<Result<(), String>> {
+        let Some(changes) = block_in_place(|| self.guards.with(&[]).render_with(WATCHED, bench.scratch.path(), mutant))
+        else {
+            return Ok(Err("the mutant spans the start or the end of a module".to_owned()));
+        };
+        let builds: Vec<_> = (0..self.lab.steps.len()).filter(|&position| self.lab.steps[position].builds).collect();
+        let setup = Setup { steps: Some(&builds), ..Setup::afresh(Task::Check, &changes, &self.expected) };
+        let attempt = self.lab.attempt(bench, setup).await?;
+        block_in_place(|| bench.sandbox.keep());
+        Ok(attempt.finding.map_or(Ok(()), |(_, finding)| Err(format!("with monitors in it, {}", finding.reason))))
+    }
+
+    /// Runs the tests of the design that `bench` holds, up to the `last` one if there is one.
+    async fn simulate(
+        &self,
+        bench: &mut Bench,
+        number: u32,
+        windows: &Windows,
+        last: Option<usize>,
+    ) -> Result<Result<(Traces, Vec<Instance>), String>> {
+        let (scratch, mut traces, mut instances) = (bench.scratch.path().to_owned(), Traces::new()?, Vec::new());
+        record::choose(&scratch, number)?;
+        trace::switch_on(&scratch, windows.iter().map(|(module, window)| (*module, *window)))?;
+        self.simulations.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+        for (turn, test) in
+            self.lab.tests().into_iter().filter(|&test| last.is_none_or(|last| test <= last)).enumerate()
+        {
+            let start = if turn == 0 { Start::Built } else { Start::AsItStands };
+            let mut attempt = self
+                .lab
+                .attempt(
+                    bench,
+                    Setup {
+                        task: Task::Check,
+                        start,
+                        steps: Some(&[test]),
+                        expected: &self.expected,
+                        exhaustive: false,
+                    },
+                )
+                .await?;
+            traces.collect(&scratch, test)?;
+            let record = attempt.steps.pop().map(|step| step.record).unwrap_or_default();
+            match attempt.finding {
+                Some((_, finding)) => return Ok(Err(format!("with monitors in it, {}", finding.reason))),
+                None if record.damaged || !record.modules.is_empty() && !record.shows(number) => {
+                    return Ok(Err("a simulation did not report what it ran".to_owned()));
+                }
+                None => instances.extend(record.instances),
+            }
+        }
+        trace::switch_on(&scratch, [].into_iter())?;
+        Ok(Ok((traces, instances)))
+    }
+
+    /// Runs `mutant`, or with `None` the original. One that takes no guard is built unless `lease` has just run it.
+    pub async fn run(
+        &self,
+        lease: &Lease,
+        mutant: Option<&Mutant>,
+        windows: &Windows,
+        last: Option<usize>,
+    ) -> Result<Result<(Traces, Vec<Instance>), String>> {
+        let number = mutant.map(|mutant| {
+            self.guards.members().find(|(_, member)| member.id == mutant.id).map(|(_, member)| member.number)
+        });
+        if let (Some(mutant), Some(None)) = (mutant, number) {
+            let mut bench = self.lab.bench(lease, Use::Plain).await?;
+            if bench.alone != Some(mutant.id) {
+                bench.alone = None;
+                if let Err(cause) = self.build_alone(&mut bench, Some(mutant)).await? {
+                    return Ok(Err(cause));
+                }
+                bench.alone = Some(mutant.id);
+            }
+            return self.simulate(&mut bench, 0, windows, last).await;
+        }
+        let mut bench = self.lab.bench(lease, Use::Guarded).await?;
+        if bench.holds.is_none() || !block_in_place(|| bench.sandbox.is_kept_whole()) {
+            if let Err(log) = (Builder { lab: self.lab, calibration: self.calibration, purpose: WATCHED })
+                .build(&mut bench, &self.guards)
+                .await?
+            {
+                let line = log
+                    .lines()
+                    .find(|line| crate::campaign::reports_failure(line))
+                    .unwrap_or("it does not behave as the baseline");
+                return Ok(Err(format!("the design does not work with monitors in it: {}", text::excerpt(line))));
+            }
+            bench.holds = Some(0);
+        }
+        self.simulate(&mut bench, number.flatten().unwrap_or(0), windows, last).await
+    }
+}

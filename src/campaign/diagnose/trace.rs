@@ -1,0 +1,150 @@
+//! The files that the monitors write. They grow with the simulation, and so are only ever read a line at a time.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+/// An instance in one of the tests.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Stream {
+    pub test: usize,
+    pub module: usize,
+    pub instance: String,
+}
+
+/// A sample: which of the test's simulations it is in, and which of that one's samples.
+pub type Position = (usize, u64);
+
+/// What one run's monitors wrote. Dropping it removes the files.
+#[derive(Debug)]
+pub struct Traces {
+    pub files: BTreeMap<Stream, PathBuf>,
+    folder: tempfile::TempDir,
+}
+
+/// Where two runs differ in one kind of signal.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Stretch {
+    pub first: Option<Position>,
+    /// The first once the start, where much is still x, is over.
+    pub settled: Option<Position>,
+    pub last: Option<Position>,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Differences {
+    pub outputs: Stretch,
+    /// In any signal.
+    pub all: Stretch,
+}
+
+impl Stretch {
+    const START: u64 = 8;
+
+    fn add(&mut self, position: Position) {
+        self.first.get_or_insert(position);
+        self.settled = self.settled.or((position.1 >= Self::START).then_some(position));
+        self.last = Some(position);
+    }
+
+    /// The place to show.
+    pub fn telling(&self) -> Option<Position> {
+        self.settled.or(self.first)
+    }
+}
+
+/// Switches on the monitors of these `modules` alone, each for a first sample and a count, or with a count of 0 for digests.
+pub fn switch_on(scratch: &Path, modules: impl Iterator<Item = (usize, (u64, u64))>) -> io::Result<()> {
+    for entry in fs::read_dir(scratch)?
+        .flatten()
+        .filter(|entry| ["watch-", "trace-"].iter().any(|kind| entry.file_name().to_string_lossy().starts_with(kind)))
+    {
+        fs::remove_file(entry.path())?;
+    }
+    modules.into_iter().try_for_each(|(module, (first, count))| {
+        fs::write(scratch.join(format!("watch-{module}")), format!("{first} {count}\n"))
+    })
+}
+
+impl Traces {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self { files: BTreeMap::new(), folder: tempfile::Builder::new().prefix("bitmoth-").tempdir()? })
+    }
+
+    /// Takes what the monitors have written in `scratch` during `test`.
+    pub fn collect(&mut self, scratch: &Path, test: usize) -> io::Result<()> {
+        for entry in fs::read_dir(scratch)?.flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let Some((Ok(module), instance)) = name
+                .strip_prefix("trace-")
+                .and_then(|rest| rest.split_once('-'))
+                .map(|(module, instance)| (module.parse(), instance))
+            else {
+                continue;
+            };
+            let kept = self.folder.path().join(self.files.len().to_string());
+            fs::rename(entry.path(), &kept)?;
+            self.files.insert(Stream { test, module, instance: instance.to_owned() }, kept);
+        }
+        Ok(())
+    }
+
+    fn reader(&self, stream: &Stream) -> io::Result<Box<dyn BufRead>> {
+        Ok(match self.files.get(stream) {
+            Some(path) => Box::new(BufReader::with_capacity(1 << 16, File::open(path)?)),
+            None => Box::new(io::empty()),
+        })
+    }
+
+    /// Where the digests of `stream` differ from those in `other`. Comparing ends with a simulation that is longer in one of them.
+    pub fn differences(&self, other: &Self, stream: &Stream) -> io::Result<Differences> {
+        let (mut ours, mut theirs, mut found) = (self.reader(stream)?, other.reader(stream)?, Differences::default());
+        let (mut left, mut right, mut position) = (Vec::new(), Vec::new(), (0usize, 0));
+        for line in 0.. {
+            left.clear();
+            right.clear();
+            if ours.read_until(b'\n', &mut left)? + theirs.read_until(b'\n', &mut right)? == 0 {
+                break;
+            }
+            match [&left, &right].map(|line| line.len() == 9) {
+                [false, false] if left == right => position = (position.0 + usize::from(line > 0), 0),
+                [true, true] => {
+                    if left[..4] != right[..4] {
+                        found.outputs.add(position);
+                    }
+                    if left != right {
+                        found.all.add(position);
+                    }
+                    position.1 += 1;
+                }
+                _ => {
+                    found.all.add(position);
+                    break;
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// The time and the values of each sample in a window of `stream`'s `simulation`.
+    pub fn window(&self, stream: &Stream, simulation: usize) -> io::Result<Vec<(u64, Vec<String>)>> {
+        let (mut seen, mut samples) = (0, Vec::new());
+        for line in self.reader(stream)?.lines() {
+            let line = line?;
+            seen += usize::from(line == "start");
+            if line != "start" && seen == simulation + 1 {
+                // `$timeformat` may have given the time a fraction and a unit.
+                let time = line
+                    .trim_start()
+                    .split(|letter: char| !letter.is_ascii_digit())
+                    .next()
+                    .and_then(|digits| digits.parse().ok());
+                let values =
+                    line.split_whitespace().skip(1).filter(|word| word.bytes().all(|digit| b"01xz".contains(&digit)));
+                samples.push((time.unwrap_or(0), values.map(str::to_owned).collect()));
+            }
+        }
+        Ok(samples)
+    }
+}

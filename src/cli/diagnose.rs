@@ -1,0 +1,105 @@
+//! `bitmoth diagnose`.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::{Exit, FilterArguments, open_project, print, progress, read_standing, say};
+use crate::campaign::diagnose::{self, Job};
+use crate::campaign::{Entry, Filter, Premises, Project, Standing};
+use crate::fault::bad_input;
+use crate::mutant::Verdict;
+use crate::pool::Pool;
+use crate::report;
+
+#[derive(Debug, clap::Args)]
+pub struct Arguments {
+    /// Only these mutants
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// Seconds for each proof; 0 proves nothing [default: the config's proof_time, or 10]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32))]
+    proof_time: Option<u32>,
+    /// Also those that have a diagnosis
+    #[arg(long)]
+    again: bool,
+    /// Check the prover instead: give it the killed mutants, of which it must call none equivalent
+    #[arg(long, conflicts_with = "again")]
+    check_prover: bool,
+    /// How many run at once [default: the config's num_jobs, or every core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    filter: FilterArguments,
+}
+
+/// Sets up the job for the `entries`, and shows the progress of what `work` does with it.
+async fn with_job<T, F: Future<Output = Result<T>>>(
+    project: &Arc<Project>,
+    entries: &[&Entry],
+    proof_time: Duration,
+    jobs: Option<usize>,
+    work: impl FnOnce(Job) -> F,
+) -> Result<T> {
+    let mutants = entries
+        .iter()
+        .map(|entry| {
+            (Arc::clone(&entry.mutant), entry.diagnosis().filter(|diagnosis| diagnosis.proof.is_none()).cloned())
+        })
+        .collect();
+    progress::watch(|events, cancel| {
+        let premises =
+            Premises { project: Arc::clone(project), pool: Pool::new(jobs.or(project.config.jobs)), events, cancel };
+        work(Job { premises, mutants, proof_time, focus: tokio::sync::watch::channel(None).1, calibrated: None })
+    })
+    .await
+}
+
+/// Diagnoses `entry` as far as it has not been, and gives the standing after that.
+pub async fn complete(project: &Arc<Project>, entry: &Entry) -> Result<Standing> {
+    if diagnose::is_due(entry, true) {
+        with_job(project, &[entry], project.config.proof_time, None, Job::carry_out).await?;
+    }
+    Standing::read(project)
+}
+
+pub async fn main(
+    Arguments { ids, proof_time, again, check_prover, jobs, filter }: Arguments,
+    place: &Path,
+) -> Result<Exit> {
+    let (project, filter, jobs) = (Arc::new(open_project(place)?), Filter::from(filter), jobs.map(usize::from));
+    let (standing, matches) = (read_standing(&project)?, filter.compile(&project.config)?);
+    let named = ids.iter().map(|id| Ok(standing.find(id)?.mutant.id)).collect::<Result<Vec<_>>>()?;
+    let is_wanted = |entry: &Entry| matches(&entry.mutant) && (named.is_empty() || named.contains(&entry.mutant.id));
+    let wanted = || standing.entries.iter().filter(|entry| is_wanted(entry));
+    if wanted().all(|entry| entry.verdict().is_open()) {
+        return Err(bad_input!("no mutant asked for has a verdict; `bitmoth run` gives them"));
+    }
+    let proof_time = proof_time.map_or(project.config.proof_time, |seconds| Duration::from_secs(seconds.into()));
+    if check_prover {
+        let caught: Vec<_> = wanted().filter(|entry| entry.verdict().is_caught()).collect();
+        let audit = with_job(&project, &caught, proof_time, jobs, Job::audit).await?;
+        print(|out| std::io::Write::write_all(out, audit.to_string().as_bytes()))?;
+        return Ok(if audit.proved.is_empty() { Exit::Done } else { Exit::Finding });
+    }
+    let due: Vec<_> = wanted()
+        .filter(|entry| again && entry.verdict() == Verdict::Survived || diagnose::is_due(entry, !proof_time.is_zero()))
+        .collect();
+    if !due.is_empty() {
+        with_job(&project, &due, proof_time, jobs, |mut job| {
+            job.mutants.iter_mut().for_each(|(_, known)| _ = known.take_if(|_| again));
+            job.carry_out()
+        })
+        .await?;
+    }
+    let mut shown = Standing::read(&project)?;
+    shown.entries.retain(is_wanted);
+    print(|out| report::text::write_summary(&shown, out))?;
+    if shown.tally().pending > 0 {
+        say("some mutants are pending, and have no diagnosis; `bitmoth run` judges them");
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,110 @@
+//! Explains the survivors in the background, whenever no run needs the workers.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::sync::mpsc;
+use tokio::task::{JoinHandle, block_in_place};
+use tokio_util::sync::CancellationToken;
+
+use super::{Command, Engine, Event};
+use crate::campaign::diagnose::{self, Job};
+use crate::campaign::suggest::Suggestion;
+use crate::campaign::{self, Events, Filter, Premises};
+use crate::fault::{Fault, bad_input};
+use crate::mutant::MutantId;
+use crate::report::wave;
+use crate::store::{atomic, evidence, logs};
+use crate::tools::desktop;
+
+pub struct Diagnosing {
+    /// It closes when the job ends.
+    pub events: mpsc::Receiver<campaign::Event>,
+    cancel: CancellationToken,
+    task: JoinHandle<Result<()>>,
+    /// A run has made way for it, and goes on afterwards.
+    resumes: bool,
+}
+
+impl Engine {
+    /// Does not wait for a run to end. The two never work at once, since the tests may not allow that.
+    pub(super) async fn diagnose_now(&mut self) -> Result<()> {
+        if self.diagnosing.is_none() {
+            let resumes = self.running.is_some();
+            self.stop_run().await;
+            self.load().await?;
+            self.start_diagnosing(resumes).await;
+            if resumes && self.diagnosing.is_none() {
+                self.run(&Filter::default()).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Only where somebody is watching, and some survivor is not fully explained.
+    pub(super) async fn start_diagnosing(&mut self, resumes: bool) {
+        let is_free = self.watcher.is_some() && self.diagnosing.is_none();
+        let Some(loaded) = self.loaded.as_ref().filter(|_| is_free) else { return };
+        let proof_time = loaded.project.config.proof_time;
+        let proves = !proof_time.is_zero() && crate::prover::lack().is_none();
+        let due = loaded.standing.entries.iter().filter(|entry| diagnose::is_due(entry, proves));
+        let mutants: Vec<_> = due.map(|entry| (Arc::clone(&entry.mutant), entry.diagnosis().cloned())).collect();
+        if mutants.is_empty() {
+            return;
+        }
+        let ((events, receiver), cancel) = (Events::channel(), self.quit.child_token());
+        let (project, pool) = (Arc::clone(&loaded.project), self.pool.clone());
+        let premises = Premises { project, pool, events, cancel: cancel.clone() };
+        let job =
+            Job { premises, mutants, proof_time, focus: self.focus.subscribe(), calibrated: self.calibrated.clone() };
+        self.diagnosing = Some(Diagnosing { events: receiver, cancel, task: tokio::spawn(job.carry_out()), resumes });
+    }
+
+    /// Passes on one of the job's events; `None` is its end.
+    pub(super) async fn follow_diagnosing(&mut self, event: Option<campaign::Event>) -> Result<()> {
+        if let Some(event) = event {
+            self.emit(Event::Campaign(event)).await;
+        } else if let Some(Diagnosing { task, resumes, .. }) = self.diagnosing.take() {
+            let result = task.await?;
+            self.emit(Event::Explained(result.map_err(Arc::new))).await;
+            self.load().await?;
+            if resumes {
+                let _ = self.again.send(Command::Run(Filter::default()));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn stop_diagnosing(&mut self) {
+        let Some(mut job) = self.diagnosing.take() else { return };
+        job.cancel.cancel();
+        while let Some(event) = job.events.recv().await {
+            self.emit(Event::Campaign(event)).await;
+        }
+        let _ = job.task.await;
+        self.emit(Event::Explained(Err(Arc::new(Fault::Interrupted.into())))).await;
+    }
+
+    pub(super) async fn read_evidence(&self, id: MutantId) -> Result<()> {
+        let project = self.loaded()?.project;
+        let evidence = block_in_place(|| evidence::read(&project.results.path, id))?;
+        let test = evidence.test.map(|test| Arc::new(Suggestion::standalone(&project, id, test)));
+        self.emit(Event::Evidence { id, waves: evidence.waves.map(Arc::new), test }).await;
+        Ok(())
+    }
+
+    pub(super) async fn view_waves(&self, id: MutantId) -> Result<()> {
+        let project = self.loaded()?.project;
+        let results = &project.results.path;
+        let waves = evidence::read(results, id)?.waves.ok_or_else(|| bad_input!("this mutant has no waveforms"))?;
+        let path = logs::folder(results, logs::Subject::Mutant(id)).join(evidence::VCD);
+        atomic::write_text(&path, &wave::vcd(&waves))?;
+        let name = path.strip_prefix(&project.config.folder).unwrap_or(&path).display();
+        self.emit(Event::Note(match desktop::view_waves(&path) {
+            Some(viewer) => format!("opened {name} in {viewer}"),
+            None => format!("wrote {name}; $BITMOTH_VIEWER names a viewer"),
+        }))
+        .await;
+        Ok(())
+    }
+}

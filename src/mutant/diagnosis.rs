@@ -1,0 +1,120 @@
+//! Why a survivor survived.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finding {
+    /// An output differed, and no check noticed.
+    NotDetected,
+    /// The mutated code never gave a different value.
+    NotActivated,
+    /// It did, but no output of the design differed.
+    NotPropagated,
+    /// None of the others could be shown.
+    Unknown,
+    /// Proved: no input can tell the two apart.
+    Equivalent,
+}
+
+impl Finding {
+    /// What the engineer should do.
+    pub fn advice(self) -> &'static str {
+        match self {
+            Self::NotDetected => "add a check",
+            Self::NotActivated => "add stimulus",
+            Self::NotPropagated => "add stimulus that carries it to an output",
+            Self::Unknown => "look by hand",
+            Self::Equivalent => "do nothing",
+        }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(out)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Diagnosis {
+    pub finding: Finding,
+    /// One sentence.
+    pub explanation: String,
+    /// The same for survivors that one change to the tests may well kill together.
+    pub cause: String,
+    /// What the prover made of it, in a sentence; `None` until it has been tried.
+    pub proof: Option<String>,
+    /// Why it would not count as equivalent even with a proof: that would hold only for the tests' parameters.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub configuration: Option<String>,
+    /// A checked testbench that catches it is stored.
+    pub has_test: bool,
+}
+
+impl Diagnosis {
+    pub fn new(finding: Finding, cause: impl Into<String>, explanation: impl Into<String>) -> Self {
+        Self {
+            finding,
+            explanation: explanation.into(),
+            cause: cause.into(),
+            proof: None,
+            configuration: None,
+            has_test: false,
+        }
+    }
+
+    pub fn unknown(cause: impl Into<String>) -> Self {
+        let cause = cause.into();
+        Self::new(Finding::Unknown, &cause, format!("Nothing could be shown: {cause}."))
+    }
+}
+
+/// One signal in the original and in the mutant, as binary digits for each column.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Wave {
+    pub name: String,
+    pub original: Vec<String>,
+    /// Empty if it is the same throughout.
+    pub mutant: Vec<String>,
+}
+
+/// The signals of one instance around their first difference. With a clock, a column is half a cycle.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Waves {
+    pub instance: String,
+    pub has_clock: bool,
+    /// How many columns of the simulation come before these.
+    pub skipped: u64,
+    /// When each column starts, in the simulator's smallest unit. A harness may leave them all 0.
+    pub times: Vec<u64>,
+    /// The column that the explanation speaks of.
+    pub mark: usize,
+    pub signals: Vec<Wave>,
+}
+
+impl Waves {
+    /// Such as `cycle 18 (time 185)`.
+    pub fn when(&self, column: usize) -> String {
+        let (sample, time) = (self.skipped + column as u64, self.times.get(column).copied().unwrap_or(0));
+        match (self.has_clock, time) {
+            (true, 0) => format!("cycle {}", sample / 2),
+            (true, _) => format!("cycle {} (time {time})", sample / 2),
+            (false, 0) if sample > 0 => format!("change {sample} of its inputs"),
+            (false, _) => format!("time {time}"),
+        }
+    }
+}
+
+/// Binary digits in hexadecimal, with `x` or `z` for a digit that has one.
+pub fn hexadecimal(bits: &str) -> String {
+    let digit = |nibble: &[u8]| match nibble.iter().find(|bit| !matches!(bit, b'0' | b'1')) {
+        Some(&unknown) => char::from(unknown),
+        None => {
+            char::from_digit(nibble.iter().fold(0, |value, bit| 2 * value + u32::from(bit - b'0')), 16).unwrap_or('?')
+        }
+    };
+    bits.as_bytes().rchunks(4).rev().map(digit).collect()
+}

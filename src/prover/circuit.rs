@@ -1,0 +1,300 @@
+//! A module as gates and registers, from Yosys's JSON. What has no place in this model is refused.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::verilog::formal::UNKNOWN;
+
+/// The attribute on a register's own variable.
+pub const STATE: &str = "bitmoth_state";
+
+/// A position in [`Circuit::gates`].
+pub type Net = usize;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Gate {
+    Constant(bool),
+    /// A bit of an input, or of an `x` that the design assigns.
+    Shared(String),
+    /// Nothing drives it.
+    Unknown,
+    /// A position in [`Circuit::registers`].
+    Stored(usize),
+    Not(Net),
+    And(Net, Net),
+    Or(Net, Net),
+    Xor(Net, Net),
+    /// The selector, and the values for 0 and 1.
+    Mux(Net, Net, Net),
+}
+
+#[derive(Debug, Clone)]
+pub struct Register {
+    /// The variable and its bit, where that is known.
+    pub name: Option<String>,
+    pub initial: Option<bool>,
+    pub next: Net,
+}
+
+/// Only what can reach an output.
+#[derive(Debug, Default)]
+pub struct Circuit {
+    /// Each after those that it reads.
+    pub gates: Vec<Gate>,
+    pub registers: Vec<Register>,
+    /// With their widths.
+    pub inputs: BTreeMap<String, usize>,
+    /// The lowest bit first.
+    pub outputs: BTreeMap<String, Vec<Net>>,
+    /// The input, and whether registers take its rising edge.
+    pub clock: Option<(String, bool)>,
+}
+
+#[derive(Deserialize)]
+struct Module {
+    ports: BTreeMap<String, Wire>,
+    cells: BTreeMap<String, Cell>,
+    netnames: BTreeMap<String, Wire>,
+}
+
+#[derive(Deserialize)]
+struct Wire {
+    #[serde(default)]
+    direction: String,
+    /// A net's number, or a constant as a string.
+    bits: Vec<Value>,
+    #[serde(default)]
+    attributes: HashMap<String, Value>,
+}
+
+#[derive(Deserialize)]
+struct Cell {
+    r#type: String,
+    connections: HashMap<String, Vec<Value>>,
+}
+
+impl Cell {
+    fn pin(&self, name: &str) -> &Value {
+        self.connections.get(name).and_then(|bits| bits.first()).unwrap_or(&Value::Null)
+    }
+
+    /// For a register, the letters after `$_DFF_`: the clock's edge, and perhaps a reset's level and value.
+    fn letters(&self) -> Option<&[u8]> {
+        Some(self.r#type.strip_prefix("$_DFF_")?.trim_end_matches('_').as_bytes())
+    }
+
+    /// The pins that its output follows at once.
+    fn reads(&self) -> Result<&'static [&'static str], String> {
+        Ok(match (self.r#type.as_str(), self.letters().map(<[u8]>::len)) {
+            ("$_NOT_" | "$_BUF_", _) => &["A"],
+            ("$_AND_" | "$_OR_" | "$_XOR_" | "$_XNOR_", _) => &["A", "B"],
+            ("$_MUX_", _) => &["S", "A", "B"],
+            (_, Some(1)) => &[],
+            (_, Some(3)) => &["R"],
+            (kind, _) if kind.contains("LATCH") => return Err("the design has a latch".to_owned()),
+            (kind, _) => return Err(format!("the design has a kind of cell that is not modelled ({kind})")),
+        })
+    }
+}
+
+struct Builder<'m> {
+    circuit: Circuit,
+    drivers: HashMap<u64, &'m Cell>,
+    shared: HashMap<u64, String>,
+    states: HashMap<u64, String>,
+    initials: HashMap<u64, bool>,
+    /// `None` while a net's own inputs are being made.
+    made: HashMap<u64, Option<Net>>,
+    /// Each register's cell, and for one with an asynchronous reset, when that is active and its value.
+    stored: Vec<(&'m Cell, Option<(Net, Net)>)>,
+}
+
+impl<'m> Builder<'m> {
+    fn add(&mut self, gate: Gate) -> Net {
+        self.circuit.gates.push(gate);
+        self.circuit.gates.len() - 1
+    }
+
+    /// The gate for `bit`, after all that it needs. Logic can be deep, so this keeps a stack of its own.
+    fn net(&mut self, bit: &Value) -> Result<Net, String> {
+        let Some(wanted) = bit.as_u64() else {
+            return match bit.as_str() {
+                Some(digit @ ("0" | "1")) => Ok(self.add(Gate::Constant(digit == "1"))),
+                Some("x") => Ok(self.add(Gate::Unknown)),
+                _ => Err("the design drives a z".to_owned()),
+            };
+        };
+        let mut stack = vec![(wanted, false)];
+        while let Some((number, is_ready)) = stack.pop() {
+            let cell = self.drivers.get(&number).copied();
+            match (self.made.get(&number), is_ready) {
+                (Some(Some(_)), _) => {}
+                (Some(None), false) => return Err("the design has a combinational loop".to_owned()),
+                (_, true) => {
+                    let net = self.make(number, cell)?;
+                    self.made.insert(number, Some(net));
+                }
+                (None, false) => {
+                    self.made.insert(number, None);
+                    stack.push((number, true));
+                    let pins = cell
+                        .map(|cell| cell.reads().map(|pins| pins.iter().filter_map(|pin| cell.pin(pin).as_u64())))
+                        .transpose()?;
+                    stack.extend(pins.into_iter().flatten().map(|read| (read, false)));
+                }
+            }
+        }
+        self.made.get(&wanted).copied().flatten().ok_or_else(|| "the design has a combinational loop".to_owned())
+    }
+
+    fn make(&mut self, number: u64, cell: Option<&'m Cell>) -> Result<Net, String> {
+        let Some(cell) = cell else {
+            return Ok(self.add(self.shared.get(&number).cloned().map_or(Gate::Unknown, Gate::Shared)));
+        };
+        let pins = cell.reads()?.iter().map(|pin| self.net(cell.pin(pin))).collect::<Result<Vec<_>, _>>()?;
+        let gate = match (cell.r#type.as_str(), &pins[..]) {
+            ("$_BUF_", &[a]) => return Ok(a),
+            ("$_NOT_", &[a]) => Gate::Not(a),
+            ("$_AND_", &[a, b]) => Gate::And(a, b),
+            ("$_OR_", &[a, b]) => Gate::Or(a, b),
+            ("$_XOR_", &[a, b]) => Gate::Xor(a, b),
+            ("$_XNOR_", &[a, b]) => Gate::Not(self.add(Gate::Xor(a, b))),
+            ("$_MUX_", &[select, a, b]) => Gate::Mux(select, a, b),
+            _ => {
+                let register = Register {
+                    name: self.states.get(&number).cloned(),
+                    initial: self.initials.get(&number).copied(),
+                    next: 0,
+                };
+                self.circuit.registers.push(register);
+                let value = self.add(Gate::Stored(self.stored.len()));
+                let reset = match (cell.letters(), &pins[..]) {
+                    (Some(&[_, level, value]), &[reset]) => Some((
+                        if level == b'P' { reset } else { self.add(Gate::Not(reset)) },
+                        self.add(Gate::Constant(value == b'1')),
+                    )),
+                    _ => None,
+                };
+                self.stored.push((cell, reset));
+                match reset {
+                    Some((is_active, constant)) => Gate::Mux(is_active, value, constant),
+                    None => return Ok(value),
+                }
+            }
+        };
+        Ok(self.add(gate))
+    }
+}
+
+impl Circuit {
+    pub fn read(json: &[u8], top: &str) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct File {
+            modules: HashMap<String, Module>,
+        }
+        let file =
+            serde_json::from_slice::<File>(json).map_err(|error| format!("Yosys's gates cannot be read ({error})"))?;
+        let module = file.modules.get(top).ok_or("Yosys has left no module")?;
+        let bits = |wire: &'_ Wire| {
+            wire.bits.iter().enumerate().filter_map(|(at, bit)| Some((at, bit.as_u64()?))).collect::<Vec<_>>()
+        };
+        let named = |(name, wire): (&String, &Wire)| {
+            bits(wire).into_iter().map(|(at, bit)| (bit, format!("{name}[{at}]"))).collect::<Vec<_>>()
+        };
+        let inputs = || module.ports.iter().filter(|(_, port)| port.direction == "input");
+        let initial = |wire: &Wire| {
+            let digits = wire
+                .attributes
+                .get("init")
+                .and_then(Value::as_str)
+                .unwrap_or_default()
+                .bytes()
+                .rev()
+                .collect::<Vec<_>>();
+            bits(wire)
+                .into_iter()
+                .filter_map(move |(at, bit)| Some((bit, *digits.get(at).filter(|digit| **digit != b'x')? == b'1')))
+        };
+        let mut builder = Builder {
+            circuit: Self {
+                inputs: inputs().map(|(name, port)| (name.clone(), port.bits.len())).collect(),
+                ..Self::default()
+            },
+            drivers: HashMap::new(),
+            shared: module
+                .netnames
+                .iter()
+                .filter(|(name, _)| name.contains(UNKNOWN) && !name.contains('$'))
+                .chain(inputs())
+                .flat_map(named)
+                .collect(),
+            states: module
+                .netnames
+                .iter()
+                .filter(|(name, wire)| wire.attributes.contains_key(STATE) && !name.contains('$'))
+                .flat_map(named)
+                .collect(),
+            initials: module.netnames.values().flat_map(initial).collect(),
+            made: HashMap::new(),
+            stored: Vec::new(),
+        };
+        for cell in module.cells.values() {
+            for output in ["Y", "Q"].iter().filter_map(|pin| cell.connections.get(*pin)).flatten() {
+                // A driver of a constant or of an input is one too many as well.
+                if output
+                    .as_u64()
+                    .is_none_or(|bit| builder.drivers.insert(bit, cell).is_some() || builder.shared.contains_key(&bit))
+                {
+                    return Err("the design has a signal with several drivers".to_owned());
+                }
+            }
+        }
+        for (name, port) in module.ports.iter().filter(|(_, port)| port.direction != "input") {
+            if port.direction != "output" {
+                return Err(format!("`{name}` is an inout"));
+            }
+            let nets = port.bits.iter().map(|bit| builder.net(bit)).collect::<Result<_, _>>()?;
+            builder.circuit.outputs.insert(name.clone(), nets);
+        }
+        let mut done = 0;
+        while let Some(&(cell, reset)) = builder.stored.get(done) {
+            let input = inputs()
+                .find(|(_, port)| port.bits == [cell.pin("C").clone()])
+                .ok_or("a register's clock is not an input of its own")?;
+            let clock = (input.0.clone(), cell.letters().is_some_and(|letters| letters[0] == b'P'));
+            if *builder.circuit.clock.get_or_insert_with(|| clock.clone()) != clock {
+                return Err("the design has several clocks, or uses both edges of one".to_owned());
+            }
+            let data = builder.net(cell.pin("D"))?;
+            builder.circuit.registers[done].next =
+                reset.map_or(data, |(is_active, value)| builder.add(Gate::Mux(is_active, data, value)));
+            done += 1;
+        }
+        Ok(builder.circuit)
+    }
+
+    /// Every gate's value, with `None` for x, given the `shared` bits and what the registers hold.
+    pub fn evaluate(&self, shared: impl Fn(&str) -> Option<bool>, state: &[Option<bool>]) -> Vec<Option<bool>> {
+        let mut values: Vec<Option<bool>> = Vec::with_capacity(self.gates.len());
+        for gate in &self.gates {
+            let either = |a: Net, b: Net, decisive| {
+                if [values[a], values[b]].contains(&Some(decisive)) { Some(decisive) } else { values[a].and(values[b]) }
+            };
+            values.push(match *gate {
+                Gate::Constant(value) => Some(value),
+                Gate::Shared(ref name) => shared(name),
+                Gate::Unknown => None,
+                Gate::Stored(register) => state[register],
+                Gate::Not(a) => values[a].map(|a| !a),
+                Gate::And(a, b) => either(a, b, false),
+                Gate::Or(a, b) => either(a, b, true),
+                Gate::Xor(a, b) => values[a].zip(values[b]).map(|(a, b)| a != b),
+                Gate::Mux(select, a, b) => values[select]
+                    .map_or(values[a].filter(|_| values[a] == values[b]), |select| values[if select { b } else { a }]),
+            });
+        }
+        values
+    }
+}

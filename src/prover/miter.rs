@@ -1,0 +1,169 @@
+//! Joins two circuits into one whose only output says that they differ.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt::Write;
+
+use indexmap::IndexSet;
+
+use super::circuit::{Circuit, Gate};
+
+/// What a register with no initial value, or an x, holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    /// Anything, the same in both circuits where they have the same name for it.
+    Free,
+    Zero,
+}
+
+/// For each cycle, the bits of the inputs that are 1.
+pub type Stimulus = Vec<HashSet<String>>;
+
+pub struct Pair<'p> {
+    pub original: &'p Circuit,
+    pub mutant: &'p Circuit,
+    /// The inputs that are active in a first cycle, in which no output is compared; each with its level.
+    pub resets: Vec<(String, bool)>,
+    /// The bits of the inputs.
+    bits: IndexSet<String>,
+}
+
+impl<'p> Pair<'p> {
+    /// The error says why the two cannot be compared.
+    pub fn new(original: &'p Circuit, mutant: &'p Circuit, resets: &[(String, bool)]) -> Result<Self, String> {
+        let shape = |circuit: &'p Circuit| circuit.outputs.iter().map(|(name, bits)| (name, bits.len()));
+        if original.inputs != mutant.inputs || !shape(original).eq(shape(mutant)) {
+            return Err("the mutant changes the ports".to_owned());
+        }
+        if original.clock.as_ref().zip(mutant.clock.as_ref()).is_some_and(|(ours, theirs)| ours != theirs) {
+            return Err("the mutant changes a clock".to_owned());
+        }
+        // A test need not reset a design that has initial values, so a reset must not hide a change of those.
+        let initials = |circuit: &'p Circuit| {
+            circuit
+                .registers
+                .iter()
+                .filter_map(|register| Some((&register.name, register.initial?)))
+                .collect::<HashSet<_>>()
+        };
+        let may_reset = initials(original) == initials(mutant) && original.clock.is_some();
+        let resets =
+            resets.iter().filter(|(name, _)| may_reset && original.inputs.get(name) == Some(&1)).cloned().collect();
+        let bits = original
+            .inputs
+            .iter()
+            .flat_map(|(name, &width)| (0..width).map(move |at| format!("{name}[{at}]")))
+            .collect();
+        Ok(Self { original, mutant, resets, bits })
+    }
+
+    fn reset_level(&self, bit: &str) -> Option<bool> {
+        self.resets.iter().find(|(name, _)| bit.strip_suffix("[0]") == Some(name)).map(|(_, level)| *level)
+    }
+
+    /// Why the mutant could hold an x where the original does not, which two values cannot show.
+    pub fn doubt(&self) -> Option<&'static str> {
+        let after_reset = |circuit: &'p Circuit| {
+            let state: Vec<_> = circuit.registers.iter().map(|register| register.initial).collect();
+            let values = circuit.evaluate(|bit| self.reset_level(bit), &state);
+            circuit
+                .registers
+                .iter()
+                .filter_map(move |register| Some((register.name.as_ref()?, values[register.next].is_some())))
+                .collect::<HashMap<_, _>>()
+        };
+        let (ours, theirs) = (after_reset(self.original), after_reset(self.mutant));
+        let unknowns = |circuit: &Circuit| circuit.gates.iter().filter(|gate| **gate == Gate::Unknown).count();
+        if ours.iter().any(|(name, &is_known)| is_known && theirs.get(name) == Some(&false)) {
+            Some("the mutant leaves a register unknown that the reset sets")
+        } else {
+            (unknowns(self.mutant) > unknowns(self.original)).then_some("the mutant adds an x")
+        }
+    }
+
+    /// In BLIF.
+    pub(super) fn miter(&self, start: Start) -> String {
+        let (mut free, mut body) = (IndexSet::new(), String::new());
+        // Gives the name of a free input, or that of 0.
+        let mut any = |name: String| {
+            if start == Start::Zero { "zero".to_owned() } else { format!("f{}", free.insert_full(name).0) }
+        };
+        for (side, circuit) in [("a", self.original), ("b", self.mutant)] {
+            for (net, gate) in circuit.gates.iter().enumerate() {
+                let n = |net: usize| format!("{side}{net}");
+                let (reads, table) = match *gate {
+                    Gate::Constant(value) => ("zero".to_owned(), if value { "0 1" } else { "1 1" }),
+                    Gate::Shared(ref name) => match (self.bits.get_index_of(name), self.reset_level(name)) {
+                        (Some(at), Some(level)) => (format!("later i{at}"), if level { "0- 1\n-1 1" } else { "11 1" }),
+                        (Some(at), None) => (format!("i{at}"), "1 1"),
+                        (None, _) => (any(name.clone()), "1 1"),
+                    },
+                    Gate::Unknown => (any(format!("x {side}{net}")), "1 1"),
+                    Gate::Stored(at) => {
+                        let register = &circuit.registers[at];
+                        let _ = writeln!(
+                            body,
+                            ".latch {} {side}q{at} {}",
+                            n(register.next),
+                            u8::from(register.initial == Some(true))
+                        );
+                        match register.initial {
+                            Some(_) => (format!("{side}q{at}"), "1 1"),
+                            None => (
+                                format!(
+                                    "later {} {side}q{at}",
+                                    any(format!(
+                                        "start {}",
+                                        register.name.clone().unwrap_or_else(|| format!("{side} {at}"))
+                                    ))
+                                ),
+                                "01- 1\n1-1 1",
+                            ),
+                        }
+                    }
+                    Gate::Not(a) => (n(a), "0 1"),
+                    Gate::And(a, b) | Gate::Or(a, b) if a == b => (n(a), "1 1"),
+                    Gate::Xor(a, b) if a == b => ("zero".to_owned(), "1 1"),
+                    Gate::And(a, b) => (format!("{} {}", n(a), n(b)), "11 1"),
+                    Gate::Or(a, b) => (format!("{} {}", n(a), n(b)), "1- 1\n-1 1"),
+                    Gate::Xor(a, b) => (format!("{} {}", n(a), n(b)), "10 1\n01 1"),
+                    Gate::Mux(select, a, b) => {
+                        // ABC takes no table that names a net twice.
+                        let _ =
+                            writeln!(body, ".names {} {side}s{net}\n1 1\n.names {} {side}t{net}\n1 1", n(select), n(a));
+                        (format!("{side}s{net} {side}t{net} {}", n(b)), "01- 1\n1-1 1")
+                    }
+                };
+                let _ = writeln!(body, ".names {reads} {}\n{table}", n(net));
+            }
+        }
+        let mut differs = "zero".to_owned();
+        for (at, (a, b)) in
+            self.original.outputs.values().flatten().zip(self.mutant.outputs.values().flatten()).enumerate()
+        {
+            let _ = writeln!(body, ".names {differs} a{a} b{b} d{at}\n1-- 1\n-10 1\n-01 1");
+            differs = format!("d{at}");
+        }
+        let inputs =
+            (0..self.bits.len()).map(|at| format!(" i{at}")).chain((0..free.len()).map(|at| format!(" f{at}")));
+        let compared = if self.resets.is_empty() { "one" } else { "later" };
+        format!(
+            ".model miter\n.inputs spare{}\n.outputs differs\n.names zero\n.names one\n1\n.latch one later 0\n{body}.names {compared} {differs} differs\n11 1\n.end\n",
+            inputs.collect::<String>()
+        )
+    }
+
+    /// Reads ABC's lines of the form `i3@7=1`.
+    pub(super) fn stimulus(&self, text: &str) -> Option<Stimulus> {
+        let mut cycles = Stimulus::new();
+        for (input, rest) in text.lines().filter_map(|line| line.split_once('@')) {
+            let (cycle, value) = rest.split_once('=')?;
+            let cycle: usize = cycle.parse().ok()?;
+            cycles.resize(cycles.len().max(cycle + 1), HashSet::new());
+            if let Some(bit) = input.strip_prefix('i').and_then(|at| self.bits.get_index(at.parse().ok()?)) {
+                let is_set = self.reset_level(bit).filter(|_| cycle == 0).unwrap_or(value.trim() == "1");
+                cycles[cycle].extend(is_set.then(|| bit.clone()));
+            }
+        }
+        Some(cycles).filter(|cycles| !cycles.is_empty())
+    }
+}

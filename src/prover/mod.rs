@@ -1,0 +1,124 @@
+//! Decides with Yosys and ABC whether any input can tell two versions of a module apart.
+//!
+//! Yosys turns each into gates by the same steps. They are joined here, by the names of their ports and registers, since
+//! the usual ways to join them start every register at 0 and forget the clocks, and so prove what is false.
+
+mod circuit;
+mod miter;
+pub mod testbench;
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio_util::sync::CancellationToken;
+
+pub use circuit::Circuit;
+pub use miter::{Pair, Stimulus};
+
+use crate::fault::Fault;
+use crate::tools::process::{self, End, Job, Limits};
+use crate::tools::{Inspector, text};
+use crate::verilog::formal::UNKNOWN;
+use miter::Start;
+
+/// Yosys may take this many times as long as a proof.
+const READING: u32 = 12;
+
+pub enum Ruling {
+    Same,
+    /// With the inputs that show it when every register starts at 0, if some were found.
+    Different(Option<Stimulus>),
+    Undecided,
+}
+
+pub struct Prover<'p> {
+    /// For each search.
+    pub limit: Duration,
+    pub cancel: &'p CancellationToken,
+}
+
+/// Debian has ABC under two names, and Yosys's own is the one that matches it.
+fn abc() -> Option<&'static str> {
+    ["yosys-abc", "berkeley-abc"].into_iter().find(|name| which::which(name).is_ok())
+}
+
+/// Why nothing can be proved on this machine, if there is a reason.
+pub fn lack() -> Option<String> {
+    let yosys = Inspector::Synthesis.tool();
+    (yosys.path().is_none() || abc().is_none())
+        .then(|| format!("Yosys and its ABC are not on the PATH; {}", yosys.how_to_install()))
+}
+
+impl Prover<'_> {
+    /// The output, unless the time ran out.
+    async fn run(&self, command: &str, folder: &Path, limit: Duration) -> Result<Option<String>> {
+        let environment = [("TMPDIR".into(), Some(folder.into()))];
+        let job = Job { command, folder, environment: &environment, limits: Limits::flat(limit) };
+        let ran = process::run(job, self.cancel, |_| {}).await.context("cannot start bash")?;
+        anyhow::ensure!(ran.end != End::Cancelled, Fault::Interrupted);
+        Ok(matches!(ran.end, End::Exited(_)).then(|| text::plain(&ran.output)))
+    }
+
+    /// The gates of the module `top` in `verilog`. The inner error says why there are none.
+    pub async fn circuit(&self, verilog: &str, top: &str) -> Result<Result<Circuit, String>> {
+        let folder = tempfile::Builder::new().prefix("bitmoth-").tempdir()?;
+        // No step may choose a value for an x, or remove a register's own name before it is marked.
+        let script = format!(
+            "read_verilog -sv -nosynthesis design.sv; hierarchy -check -top {top}; proc -noopt; flatten; memory_collect; memory_map; \
+             setattr -set {} 1 t:$*dff* %co:+[Q] w:* %i; setattr -set keep 1 w:*{UNKNOWN}*; opt_expr -keepdc; opt_clean; techmap; opt_expr -keepdc; opt_clean; write_json gates.json",
+            circuit::STATE
+        );
+        std::fs::write(folder.path().join("design.sv"), verilog)?;
+        std::fs::write(folder.path().join("script.ys"), script.replace("; ", "\n"))?;
+        let Some(log) =
+            self.run("yosys -q -s script.ys", folder.path(), READING * self.limit.max(Duration::from_secs(5))).await?
+        else {
+            return Ok(Err("Yosys takes too long to read it".to_owned()));
+        };
+        Ok(match std::fs::read(folder.path().join("gates.json")) {
+            Ok(json) => tokio::task::block_in_place(|| Circuit::read(&json, top)),
+            Err(_) => Err(format!(
+                "Yosys cannot read it ({})",
+                text::excerpt(log.split_once("ERROR: ").map_or(&log, |(_, error)| error))
+            )),
+        })
+    }
+
+    /// With `may_prove` false, only a difference is looked for.
+    pub async fn compare(&self, pair: &Pair<'_>, may_prove: bool) -> Result<Ruling> {
+        let folder = tempfile::Builder::new().prefix("bitmoth-").tempdir()?;
+        let ask = async |start, commands: &str, limit| {
+            std::fs::write(folder.path().join("miter.blif"), pair.miter(start))?;
+            self.run(
+                &format!("{} -c 'read_blif miter.blif; strash; {commands}'", abc().unwrap_or_default()),
+                folder.path(),
+                limit,
+            )
+            .await
+        };
+        // A bounded search finds the shortest inputs, and most differences, at once. The longer one comes after a proof has failed.
+        let search = async |commands: &str, limit| {
+            ask(Start::Zero, &format!("{commands}; write_cex -n inputs.txt"), limit).await?;
+            anyhow::Ok(
+                std::fs::read_to_string(folder.path().join("inputs.txt")).ok().and_then(|text| pair.stimulus(&text)),
+            )
+        };
+        if let Some(stimulus) = search("bmc3 -F 24", self.limit / 5).await? {
+            return Ok(Ruling::Different(Some(stimulus)));
+        }
+        let mut is_different = false;
+        if may_prove {
+            let Some(said) = ask(Start::Free, "dprove", self.limit).await? else { return Ok(Ruling::Undecided) };
+            let said = said.to_lowercase();
+            is_different = said.contains("networks are not equivalent");
+            if !is_different {
+                return Ok(if said.contains("networks are equivalent") { Ruling::Same } else { Ruling::Undecided });
+            }
+        }
+        Ok(match search("pdr", self.limit / 2).await? {
+            None if !is_different => Ruling::Undecided,
+            stimulus => Ruling::Different(stimulus),
+        })
+    }
+}

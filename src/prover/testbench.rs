@@ -1,0 +1,135 @@
+//! Turns the inputs that tell two circuits apart into a small testbench in plain Verilog.
+
+use std::fmt::Write;
+
+use super::circuit::Circuit;
+use super::miter::{Pair, Stimulus};
+
+/// What the testbench is of.
+pub struct Subject<'s> {
+    /// The testbench's own module.
+    pub name: &'s str,
+    pub module: &'s str,
+    pub parameters: &'s [(String, String)],
+    /// The comment at its top.
+    pub heading: &'s str,
+    /// What a register holds before its first value: `None` for x.
+    pub unset: Option<bool>,
+}
+
+/// The bits of each output in the last cycle.
+fn last_outputs(circuit: &Circuit, stimulus: &Stimulus, unset: Option<bool>) -> Vec<Vec<Option<bool>>> {
+    let (mut state, mut values): (Vec<_>, _) =
+        (circuit.registers.iter().map(|register| register.initial.or(unset)).collect(), Vec::new());
+    for cycle in stimulus {
+        values = circuit.evaluate(
+            |bit| if bit.contains(crate::verilog::formal::UNKNOWN) { None } else { Some(cycle.contains(bit)) },
+            &state,
+        );
+        state = circuit.registers.iter().map(|register| values[register.next]).collect();
+    }
+    circuit.outputs.values().map(|nets| nets.iter().map(|&net| values[net]).collect()).collect()
+}
+
+/// The outputs that differ, each with its position. Only bits that the original surely has count.
+fn telling(pair: &Pair<'_>, stimulus: &Stimulus, unset: Option<bool>) -> Vec<(usize, Vec<Option<bool>>)> {
+    let sides = last_outputs(pair.original, stimulus, unset)
+        .into_iter()
+        .zip(last_outputs(pair.mutant, stimulus, unset))
+        .enumerate();
+    sides
+        .filter(|(_, (ours, theirs))| ours.iter().zip(theirs).any(|(ours, theirs)| ours.is_some() && ours != theirs))
+        .map(|(at, (ours, _))| (at, ours))
+        .collect()
+}
+
+/// A literal of `bits`, the lowest first.
+fn literal(bits: impl Iterator<Item = bool>) -> String {
+    let digits: Vec<_> = bits.map(|bit| if bit { '1' } else { '0' }).collect();
+    let binary: String = digits.iter().rev().collect();
+    if digits.len() < 4 {
+        format!("{}'b{binary}", digits.len())
+    } else {
+        format!("{}'h{}", digits.len(), crate::mutant::hexadecimal(&binary))
+    }
+}
+
+/// The solver sets inputs at will. Each is held at its last value wherever the difference still shows.
+fn calmed(pair: &Pair<'_>, mut stimulus: Stimulus, unset: Option<bool>) -> Stimulus {
+    const BUDGET: usize = 100_000_000;
+    let tries = BUDGET / (stimulus.len() * (pair.original.gates.len() + pair.mutant.gates.len())).max(1);
+    let changes = (1..stimulus.len()).flat_map(|cycle| pair.original.inputs.keys().map(move |name| (cycle, name)));
+    for (cycle, name) in changes.take(tries) {
+        let is_its = |bit: &&String| bit.rsplit_once('[').is_some_and(|(input, _)| input == name);
+        let held = stimulus[cycle]
+            .iter()
+            .filter(|bit| !is_its(bit))
+            .chain(stimulus[cycle - 1].iter().filter(is_its))
+            .cloned()
+            .collect();
+        let before = std::mem::replace(&mut stimulus[cycle], held);
+        if before != stimulus[cycle] && telling(pair, &stimulus, unset).is_empty() {
+            stimulus[cycle] = before;
+        }
+    }
+    stimulus
+}
+
+/// `None` if the difference would be hidden by an x.
+pub fn write(pair: &Pair<'_>, stimulus: Stimulus, subject: &Subject<'_>) -> Option<String> {
+    let Subject { name, module, parameters, heading, unset } = *subject;
+    let (circuit, stimulus) = (pair.original, calmed(pair, stimulus, unset));
+    let checks = Some(telling(pair, &stimulus, unset)).filter(|checks| !checks.is_empty())?;
+    let clock = circuit.clock.as_ref().or(pair.mutant.clock.as_ref());
+    let range = |width: usize| if width > 1 { format!("[{}:0] ", width - 1) } else { String::new() };
+
+    let mut text: String = heading.lines().map(|line| format!("// {line}\n")).collect();
+    let _ = writeln!(text, "module {name};");
+    circuit.inputs.iter().for_each(|(input, &width)| _ = writeln!(text, "  reg {}{input};", range(width)));
+    circuit.outputs.iter().for_each(|(output, nets)| _ = writeln!(text, "  wire {}{output};", range(nets.len())));
+    let listed = |items: Vec<String>| format!("(\n    {}\n  )", items.join(",\n    "));
+    let given = if parameters.is_empty() {
+        String::new()
+    } else {
+        format!("#{} ", listed(parameters.iter().map(|(name, value)| format!(".{name}({value})")).collect()))
+    };
+    let ports =
+        listed(circuit.inputs.keys().chain(circuit.outputs.keys()).map(|port| format!(".{port}({port})")).collect());
+    let _ = writeln!(text, "\n  {module} {given}under_test {ports};\n");
+    if let Some((clock, rises)) = clock {
+        let _ = writeln!(
+            text,
+            "  task next_cycle;\n    begin\n      #5 {clock} = {};\n      #5 {clock} = {};\n    end\n  endtask\n",
+            u8::from(*rises),
+            u8::from(!rises)
+        );
+    }
+    let _ = writeln!(text, "  initial begin");
+    if let Some((clock, rises)) = clock {
+        let _ = writeln!(text, "    {clock} = {};", u8::from(!rises));
+    }
+    for (at, cycle) in stimulus.iter().enumerate() {
+        let value = |cycle: &std::collections::HashSet<String>, input: &str, width| {
+            literal((0..width).map(|bit| cycle.contains(&format!("{input}[{bit}]"))))
+        };
+        let inputs = circuit.inputs.iter().filter(|(input, _)| clock.is_none_or(|(clock, _)| clock != *input));
+        let changed = inputs
+            .filter(|&(input, &width)| at == 0 || value(cycle, input, width) != value(&stimulus[at - 1], input, width));
+        changed.for_each(|(input, &width)| _ = writeln!(text, "    {input} = {};", value(cycle, input, width)));
+        let _ =
+            writeln!(text, "    {}", if at + 1 < stimulus.len() && clock.is_some() { "next_cycle;" } else { "#4;" });
+    }
+    for (at, bits) in checks {
+        let (output, expected) = (circuit.outputs.keys().nth(at)?, literal(bits.iter().map(|bit| *bit == Some(true))));
+        let seen = if bits.contains(&None) {
+            format!("({output} & {})", literal(bits.iter().map(Option::is_some)))
+        } else {
+            output.clone()
+        };
+        let _ = writeln!(
+            text,
+            "    if ({seen} !== {expected}) $display(\"FAIL: {output} is %h, expected {expected}\", {output});\n    else"
+        );
+    }
+    Some(text.trim_end().to_owned() + " $display(\"PASS\");\n    $finish;\n  end\nendmodule\n")
+}

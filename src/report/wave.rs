@@ -1,0 +1,128 @@
+//! Waveforms as text, and as VCD.
+
+use std::fmt::Write;
+
+use crate::mutant::{Waves, hexadecimal};
+
+/// The part of the waves that is drawn.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct View {
+    /// Letters for each column.
+    pub zoom: usize,
+    /// How many columns the view has been moved to the right, from where the mark is a third of the way in.
+    pub shift: isize,
+}
+
+impl Default for View {
+    fn default() -> Self {
+        Self { zoom: 2, shift: 0 }
+    }
+}
+
+impl View {
+    /// In `width` letters: those for the names, how many columns show, and where they would start without a shift.
+    fn frame(self, waves: &Waves, width: usize) -> (usize, usize, isize) {
+        let names = waves.signals.iter().map(|wave| wave.name.chars().count()).max().unwrap_or(0).min(width / 3);
+        let columns = (width.saturating_sub(names + 3) / self.zoom).max(1);
+        (names, columns, waves.mark as isize - (columns / 3) as isize)
+    }
+
+    /// Moved no further than the `waves` go.
+    pub fn kept_within(self, waves: &Waves, width: usize) -> Self {
+        let (_, columns, start) = self.frame(waves, width);
+        Self {
+            shift: (start + self.shift).clamp(0, waves.times.len().saturating_sub(columns) as isize) - start,
+            ..self
+        }
+    }
+}
+
+/// A bit as a line that is high or low, and a vector as its values between crossings.
+fn trace(values: &[String], zoom: usize) -> String {
+    let run = |same: &[String]| {
+        let (value, room) = (&same[0], same.len() * zoom);
+        match value.as_str() {
+            "1" => "▔".repeat(room),
+            "0" => "▁".repeat(room),
+            _ if value.len() == 1 => value.repeat(room),
+            _ => {
+                let digits = hexadecimal(value);
+                let digits =
+                    &digits[digits.bytes().take(digits.len() - 1).take_while(|&digit| digit == b'0').count()..];
+                let label = if digits.len() < room { digits } else { "…" };
+                format!("╳{label:═<0$}", room - 1).chars().take(room).collect()
+            }
+        }
+    };
+    values.chunk_by(|earlier, later| earlier == later).map(run).collect()
+}
+
+/// Rows of at most `width` letters. A signal that differs has one for the original, with `-`, and one for the mutant, with `+`.
+pub fn text(waves: &Waves, view: View, width: usize) -> String {
+    let (names, columns, start) = view.frame(waves, width);
+    let first = (start + view.kept_within(waves, width).shift) as usize;
+    let shown = first..waves.times.len().min(first + columns);
+    let ruler = match waves.mark.checked_sub(first).filter(|_| shown.contains(&waves.mark)) {
+        Some(offset) => format!("{}▼ {}", " ".repeat(offset * view.zoom), waves.when(waves.mark)),
+        None => format!("from {}", waves.when(first)),
+    };
+    let mut text = format!("  {:names$} {ruler}\n", "");
+    for wave in &waves.signals {
+        let rows = if wave.mutant.is_empty() {
+            vec![(' ', &wave.original)]
+        } else {
+            vec![('-', &wave.original), ('+', &wave.mutant)]
+        };
+        for (sign, values) in rows {
+            let _ = writeln!(
+                text,
+                "{sign} {:names$.names$} {}",
+                wave.name,
+                trace(values.get(shown.clone()).unwrap_or_default(), view.zoom)
+            );
+        }
+    }
+    text
+}
+
+/// One file, with the scopes `original` and `mutant`.
+pub fn vcd(waves: &Waves) -> String {
+    let sides = || {
+        (0..2).flat_map(|side| {
+            waves.signals.iter().enumerate().map(move |(at, wave)| {
+                (
+                    format!("s{side}_{at}"),
+                    if side == 0 || wave.mutant.is_empty() { &wave.original } else { &wave.mutant },
+                )
+            })
+        })
+    };
+    // Where simulated time stands still, a step of time is a sample.
+    let has_times = waves.times.windows(2).skip(1).all(|pair| pair[0] < pair[1]) && waves.times.last() > Some(&0);
+    let mut text = format!(
+        "$comment {}: the difference is at {}. Times are in the simulator's own unit. $end\n",
+        waves.instance,
+        waves.when(waves.mark)
+    );
+    for (side, scope) in ["original", "mutant"].into_iter().enumerate() {
+        let _ = writeln!(text, "$scope module {scope} $end");
+        for (at, wave) in waves.signals.iter().enumerate() {
+            let _ = writeln!(
+                text,
+                "$var wire {} s{side}_{at} {} $end",
+                wave.original.first().map_or(1, String::len),
+                wave.name.trim()
+            );
+        }
+        text += "$upscope $end\n";
+    }
+    text += "$enddefinitions $end\n";
+    for (column, &time) in waves.times.iter().enumerate() {
+        let _ = writeln!(text, "#{}", if has_times { time } else { waves.skipped + column as u64 });
+        for (code, values) in sides().filter(|(_, values)| column == 0 || values.get(column) != values.get(column - 1))
+        {
+            let _ = writeln!(text, "b{} {code}", values.get(column).map_or("x", String::as_str));
+        }
+    }
+    text
+}

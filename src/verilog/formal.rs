@@ -1,0 +1,243 @@
+//! Writes a module and all below it as a prover is to read it, or says why a prover's model would not be the simulator's.
+//!
+//! The text is made of the tokens after preprocessing, so no macro, pragma or attribute can show Yosys other code.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexSet;
+
+use super::tree::{Kind, Node, Tree};
+use super::walk::reset;
+use super::{screen, watch};
+
+/// Each `x` that is assigned becomes a wire of this name, which the prover may set freely, and alike on both sides.
+pub const UNKNOWN: &str = "_bitmoth_x";
+
+#[derive(Debug, Clone)]
+pub struct Formal {
+    pub text: String,
+    /// The inputs that are named and used as resets, each with its active level.
+    pub resets: Vec<(String, bool)>,
+    /// What a simulator heeds and the prover does not, by kind.
+    unmodelled: Vec<(&'static str, String)>,
+}
+
+impl Formal {
+    /// Why a proof that this and `mutated` are the same would not hold in a simulator, if there is a reason.
+    pub fn doubt(&self, mutated: &Self) -> Option<String> {
+        let (ours, theirs) = (&self.unmodelled, &mutated.unmodelled);
+        let differing = (0..ours.len().max(theirs.len())).find(|&at| ours.get(at) != theirs.get(at));
+        let longer = if ours.len() > theirs.len() { ours } else { theirs };
+        let (old, new): (HashSet<_>, HashSet<_>) = (self.text.lines().collect(), mutated.text.lines().collect());
+        let tests_unknown = old
+            .symmetric_difference(&new)
+            .any(|line| [UNKNOWN, "===", "!==", "==?", "!=?", "casex"].iter().any(|sign| line.contains(sign)));
+        differing
+            .map(|at| format!("the mutant changes {}", longer[at].0))
+            .or(tests_unknown.then(|| "the mutant adds, removes or tests an x".to_owned()))
+    }
+}
+
+fn has_unknown(literal: Node<'_>) -> bool {
+    literal
+        .spelling()
+        .rsplit_once('\'')
+        .is_some_and(|(_, digits)| !literal.spelling().starts_with('"') && digits.contains(['x', 'X', 'z', 'Z']))
+}
+
+fn within(node: Node<'_>, kind: Kind) -> Option<Node<'_>> {
+    std::iter::successors(Some(node), |node| (!node.is(Kind::File)).then(|| node.parent())).find(|node| node.is(kind))
+}
+
+/// Whether a process with a list of levels wakes for all that it reads.
+fn is_complete(process: Node<'_>, timing: Node<'_>, constants: &HashSet<&str>) -> bool {
+    let listed = timing.all(Kind::Event).filter(|event| event.word_count() == 1).map(Node::spelling);
+    let written = process.subtree().filter(|node| {
+        node.is(Kind::Binary)
+            && matches!(node.operator(), "=" | "<=")
+            && (node.operator() == "=" || node.is_assignment())
+    });
+    let local = process.subtree().filter(|node| node.is(Kind::Declarator)).filter_map(Node::name);
+    let known: HashSet<_> = listed
+        .chain(written.filter_map(|assignment| assignment.child(0)).flat_map(Node::variables))
+        .chain(local)
+        .collect();
+    let is_callee = |node: Node<'_>| node.parent().is(Kind::Call) && node.parent().child(0) == Some(node);
+    process
+        .subtree()
+        .filter(|&node| node.is(Kind::Identifier) && !is_callee(node))
+        .all(|name| known.contains(name.spelling()) || constants.contains(name.spelling()))
+}
+
+struct Writer<'t> {
+    formal: Formal,
+    constants: HashSet<&'t str>,
+}
+
+impl<'t> Writer<'t> {
+    /// Notes what `node` means to a simulator alone. An error if the design cannot be modelled at all.
+    fn examine(&mut self, node: Node<'t>) -> Result<(), String> {
+        let process = || within(node, Kind::Process);
+        let timing = || process()?.find(Kind::Timed)?.find(Kind::Timing);
+        let is_clocked = || timing().is_some_and(|timing| timing.spelling().contains("edge"));
+        let is_initial = || process().is_some_and(|process| process.word(0) == "initial");
+        let kind = match node.kind() {
+            Kind::Identifier if node.spelling().starts_with('$') && !screen::is_pure(node.spelling()) => {
+                return Err(format!("the design uses {}", node.spelling()));
+            }
+            Kind::Inert if node.word_count() > 1 => {
+                return Err("the design has assertions, which a mutant could fire".to_owned());
+            }
+            Kind::OtherStatement if matches!(node.word(0), "force" | "release" | "wait") => {
+                return Err(format!("the design uses `{}`", node.word(0)));
+            }
+            Kind::Timing
+                if timing() == Some(node)
+                    && !is_clocked()
+                    && !node.spelling().contains('*')
+                    && node.word(0) == "@"
+                    && !process().is_some_and(|process| is_complete(process, node, &self.constants)) =>
+            {
+                return Err("the design has an incomplete sensitivity list".to_owned());
+            }
+            Kind::Timing if timing() != Some(node) && !node.parent().is(Kind::Delayed) && process().is_some() => {
+                return Err("a process waits in its middle".to_owned());
+            }
+            Kind::Timing => "a clock edge, a trigger or a delay",
+            Kind::Literal if has_unknown(node) => "an x or a z",
+            Kind::Binary if node.is_assignment() && node.operator() != "<=" && is_clocked() && !is_initial() => {
+                let variables = node.child(0).map(Node::variables).unwrap_or_default().into_iter().map(|name| {
+                    ("which variables a clocked process assigns at once, which is a race", name.to_owned())
+                });
+                let new: Vec<_> = variables.filter(|entry| !self.formal.unmodelled.contains(entry)).collect();
+                self.formal.unmodelled.extend(new);
+                return Ok(());
+            }
+            Kind::Binary if node.is_assignment() && node.operator() == "<=" && !is_clocked() && !is_initial() => {
+                "a non-blocking assignment in combinational logic"
+            }
+            _ => return Ok(()),
+        };
+        self.formal.unmodelled.push((kind, node.spelling().to_owned()));
+        Ok(())
+    }
+
+    fn unit(&mut self, unit: Node<'t>, parameters: &[(String, String)]) -> Result<(), String> {
+        // By a token's position: what stands in for it and the tokens up to another.
+        let (mut replaced, mut wires) = (HashMap::new(), String::new());
+        let mut replace = |node: Node<'t>, text: String| {
+            replaced.insert(node.position_in(unit), (node.position_in(unit) + node.word_count(), text))
+        };
+        // A check of the parameters that only complains is not a part of the logic.
+        let only_reports = |node: Node<'t>| {
+            node.is(Kind::Process)
+                && node.word(0) == "initial"
+                && !node.subtree().any(|part| {
+                    part.is(Kind::Binary) && matches!(part.operator(), "=" | "<=") && part.is_assignment()
+                        || part.spelling().starts_with("$readmem")
+                        || part.is(Kind::Timing)
+                })
+        };
+        for node in unit.subtree() {
+            if only_reports(node) {
+                self.formal.unmodelled.push(("what the design prints", node.spelling().to_owned()));
+                replace(node, "initial begin end".to_owned());
+            } else if !within(node, Kind::Process).is_some_and(only_reports) {
+                self.examine(node)?;
+            }
+            if node.is(Kind::Literal) {
+                let (size, digits) = node.spelling().split_once('\'').unwrap_or_default();
+                let is_value = node.parent().is_assignment()
+                    || node.parent().is(Kind::Ternary) && node.parent().parent().is_assignment();
+                let is_free = is_value
+                    && unit.is(Kind::Module)
+                    && within(node, Kind::Function).is_none()
+                    && within(node, Kind::Process).is_none_or(|process| process.word(0) != "initial");
+                let is_unknown = has_unknown(node)
+                    && digits
+                        .trim_start_matches(['b', 'h', 'd', 'o'])
+                        .chars()
+                        .all(|digit| matches!(digit, 'x' | 'X' | '_'));
+                let name = format!("{UNKNOWN}{}", wires.matches(';').count());
+                if is_free && is_unknown {
+                    wires += &format!(" wire [{}:0] {name};", size.parse().unwrap_or(64u32).saturating_sub(1));
+                }
+                replace(node, if is_free && is_unknown { name } else { node.spelling().to_owned() });
+            }
+        }
+        for (declarator, _) in watch::declarators(unit).filter(|(_, is_open)| *is_open && !parameters.is_empty()) {
+            self.formal.unmodelled.push(("a parameter", declarator.spelling().to_owned()));
+            parameters
+                .iter()
+                .filter(|(name, _)| declarator.name() == Some(name))
+                .for_each(|(name, value)| _ = replace(declarator, format!("{name} = {value}")));
+        }
+        let (header_end, mut at) =
+            (unit.find(Kind::Header).map(|header| header.position_in(unit) + header.word_count()), 0);
+        while at < unit.word_count() {
+            let (word, next) = (unit.word(at), unit.word(at + 1));
+            let opens_attribute = word == "(*" && next != ")" || (word, next) == ("(", "*") && unit.word(at + 2) != ")";
+            let closes = |&end: &u32| unit.word(end) == "*)" || (unit.word(end - 1), unit.word(end)) == ("*", ")");
+            let (end, text) = match replaced.remove(&at) {
+                Some(replacement) => replacement,
+                None if opens_attribute => {
+                    ((at + 2..unit.word_count()).find(closes).map_or(at + 1, |end| end + 1), String::new())
+                }
+                // To Yosys these promise that no two arms match, and that one does.
+                None if matches!(word, "unique" | "unique0" | "priority") => (at + 1, String::new()),
+                None if word == "defparam" => return Err("the design uses `defparam`".to_owned()),
+                None => (at + 1, word.to_owned()),
+            };
+            self.formal.text += &text;
+            self.formal.text.push(if text == ";" { '\n' } else { ' ' });
+            at = end.max(at + 1);
+            if Some(at) == header_end {
+                self.formal.text += &format!("{wires}\n");
+            }
+        }
+        self.formal.text.push('\n');
+        Ok(())
+    }
+}
+
+/// The module `top` with these values for its `parameters`, after all that it needs.
+pub(super) fn of(trees: &[Tree], top: &str, parameters: &[(String, String)]) -> Result<Formal, String> {
+    let items = || trees.iter().flat_map(|tree| tree.root().children());
+    let shared = || items().filter(|item| matches!(item.kind(), Kind::Typedef | Kind::Parameter | Kind::Function));
+    let (mut names, mut units) = (IndexSet::from([top]), Vec::new());
+    while let Some(&name) = names.get_index(units.len()) {
+        let mut declared =
+            items().filter(|item| matches!(item.kind(), Kind::Module | Kind::Package) && item.name() == Some(name));
+        let unit = declared.next().ok_or_else(|| format!("the source of `{name}` is not known"))?;
+        if declared.any(|other| other.spelling() != unit.spelling()) {
+            return Err(format!("`{name}` is declared twice"));
+        }
+        names.extend(
+            unit.subtree()
+                .filter(|node| node.is(Kind::Instantiation) && !super::syntax::is_keyword(node.word(0)))
+                .map(|node| node.word(0)),
+        );
+        names.extend((1..unit.word_count()).filter(|&at| unit.word(at) == "::").map(|at| unit.word(at - 1)));
+        units.push(unit);
+    }
+    let declarators = items().flat_map(Node::subtree).filter(|node| {
+        node.is(Kind::Declarator)
+            && (node.parent().is(Kind::Parameter)
+                || node.parent().is(Kind::DataType)
+                || node.parent().word(0) == "genvar")
+    });
+    let mut writer = Writer {
+        formal: Formal { text: String::new(), resets: Vec::new(), unmodelled: Vec::new() },
+        constants: declarators.filter_map(Node::name).collect(),
+    };
+    let (packages, modules): (Vec<&Node<'_>>, Vec<_>) = units.iter().rev().partition(|unit| unit.is(Kind::Package));
+    for unit in packages.into_iter().copied().chain(shared()).chain(modules.into_iter().copied()) {
+        writer.unit(unit, if unit == units[0] && std::ptr::eq(unit.tree, units[0].tree) { parameters } else { &[] })?;
+    }
+    let ports = units[0]
+        .find(Kind::Header)
+        .into_iter()
+        .flat_map(|header| (0..header.word_count()).map(move |at| header.word(at)));
+    writer.formal.resets = ports.filter_map(|name| Some((name.to_owned(), reset::level_by_name(name)?))).collect();
+    Ok(writer.formal)
+}
