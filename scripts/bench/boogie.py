@@ -10,6 +10,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from .common import BITMOTH, REPOSITORY, cost
 
@@ -61,12 +62,18 @@ def measure_mutating(folder: Path) -> None:
     print(f"1000 mutants of {len(text)} bytes: {seconds:.2f} s, {megabytes:.0f} MB")
 
 
-def compare(project: Path, name: str) -> None:
-    """bitmoth, confirming and shrinking included, against a plain loop over its files with as many workers."""
+def verify(project: Path, *flags: str) -> tuple[float, Any]:
     started = time.perf_counter()
-    command = [str(BITMOTH), "boogie", "p.bpl", "--verify", "--count", str(MUTANTS), "--format", "json"]
-    report = json.loads(subprocess.run(command, cwd=project, capture_output=True, check=False).stdout)
-    ours = time.perf_counter() - started
+    command = [str(BITMOTH), "boogie", "p.bpl", "--verify", "--fresh", "--count", str(MUTANTS), "--format", "json"]
+    report = json.loads(subprocess.run([*command, *flags], cwd=project, capture_output=True, check=False).stdout)
+    return time.perf_counter() - started, report
+
+
+def compare(project: Path, name: str) -> None:
+    """The default against `--batch 1`, and against a plain loop over the files that confirms and shrinks nothing."""
+    (ours, report), (unbatched, other) = verify(project), verify(project, "--batch", "1")
+    if report["findings"] != other["findings"]:
+        sys.exit(f"{name}: `--batch 1` has other findings")
 
     def outcomes(number: int) -> dict[str, bool]:
         files = sorted(str(file) for file in (project / f"p_{number}").glob("*.bpl"))
@@ -81,7 +88,10 @@ def compare(project: Path, name: str) -> None:
     changed = {number for number, mutant in enumerate(mutants, 2) if mutant != original}
     if not original or changed != {m["number"] for m in report["mutants"] if m["verdict"] != "same"}:
         sys.exit(f"{name}: the two ways disagree about which mutants change")
-    print(f"{name}: {ours:.1f} s against {loop:.1f} s, {loop / ours:.1f}x; the same {len(changed)} mutants change")
+    print(
+        f"{name}, {len(changed)} changed: {ours:.1f} s; --batch 1 {unbatched:.1f} s ({unbatched / ours:.1f}x);"
+        f" a plain loop {loop:.1f} s ({loop / ours:.1f}x)"
+    )
 
 
 def measure_verifying(folder: Path) -> None:

@@ -166,13 +166,9 @@ impl Job {
         let original = self.baseline().await?;
         let runs =
             self.lab.verify(&new, Duration::from_secs_f64(original[0].seconds), self.priority, &self.cancel).await?;
-        for (variant, run) in new.into_iter().zip(runs) {
-            let mut record = self.lab.record(variant).await?;
-            if let Some(run) = run.ok().filter(|run| record.is_empty() && missing(&original[0], run).is_none()) {
-                self.lab.add(variant, &mut record, run)?;
-            }
-        }
-        Ok(())
+        let whole = |run: &Run| missing(&original[0], run).is_none();
+        let runs = new.into_iter().zip(runs).filter_map(|(variant, run)| Some((variant, run.ok().filter(whole)?)));
+        self.lab.add_first(runs.collect()).await
     }
 
     /// Runs `variant` alone until none of the differences that `matter` is in doubt; with `again`, at least once.

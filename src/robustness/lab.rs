@@ -126,6 +126,19 @@ impl Lab {
         block_in_place(|| lock(&self.database).set_note(&format!("runs {}", self.key(variant)), &**record))
     }
 
+    /// Gives each program that has no run yet its first, in one write to the disk.
+    pub(super) async fn add_first(&self, runs: Vec<(&Variant, Run)>) -> Result<()> {
+        let mut notes = Vec::new();
+        for (variant, run) in runs {
+            let mut record = self.record(variant).await?;
+            if record.is_empty() {
+                record.push(Arc::new(run));
+                notes.push((format!("runs {}", self.key(variant)), record.clone()));
+            }
+        }
+        block_in_place(|| lock(&self.database).set_notes(&notes))
+    }
+
     /// Writes a finding's program among the results, and gives the command that verifies it.
     pub(super) fn keep(&self, variant: &Variant) -> Result<String> {
         let (texts, folder) = (variant.files(), self.folder.join(self.key(variant).to_string()));

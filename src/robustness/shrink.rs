@@ -28,7 +28,7 @@ fn choices(steps: &[Step], size: usize, most: usize) -> Option<Vec<Vec<Step>>> {
 impl Job {
     /// Tells the front end of a better witness than `known` for the mutant, and gives its program.
     pub async fn shrink(&self, mutant: &Variant, known: &Witness) -> Result<Option<Arc<Variant>>> {
-        let witness = match self.fewest(known).await {
+        let witness = match self.fewest(mutant, known).await {
             Ok(witness) => witness,
             Err(error) => return self.fail(mutant, error.downcast()?).await.map(|()| None),
         };
@@ -44,18 +44,21 @@ impl Job {
         Ok(())
     }
 
-    async fn fewest(&self, known: &Witness) -> Result<Witness> {
+    async fn fewest(&self, mutant: &Variant, known: &Witness) -> Result<Witness> {
         let (mut best, mut effort) = ((Arc::clone(&known.variant), known.difference.clone()), Effort::Fewest);
-        let (mut budget, mut size) = (BUDGET.max(best.0.chain.len()), 1);
+        // A change that shows with every trigger in place is not put down to the loss of one.
+        let mut steps = mutant.chain.clone();
+        steps.retain(|step| known.variant.drops_a_hint() || !step.operator.drops_a_hint);
+        let (mut budget, mut size) = (BUDGET.max(steps.len()), 1);
         while size < best.0.chain.len() {
-            let Some(choices) = choices(&best.0.chain, size, budget) else {
+            let Some(choices) = choices(&steps, size, budget) else {
                 effort = Effort::Irreducible;
                 // Too many to try: leave out one rewrite, and search again among the rest.
                 let chain = &best.0.chain;
                 let without =
                     (0..chain.len()).rev().map(|left_out| [&chain[..left_out], &chain[left_out + 1..]].concat());
                 let Some(shorter) = self.first_to_show(without.collect(), &known.difference).await? else { break };
-                best = shorter;
+                (steps, best) = (shorter.0.chain.clone(), shorter);
                 continue;
             };
             (budget, size) = (budget - choices.len(), size + 1);
@@ -72,8 +75,14 @@ impl Job {
         if !mutant.drops_a_hint() {
             return Ok(None);
         }
-        let rest = mutant.chain.iter().copied().filter(|step| !step.operator.drops_a_hint);
-        self.first_to_show(vec![rest.collect()], change).await
+        let keeps_hints = |step: &Step| !step.operator.drops_a_hint;
+        // The chain up to its first G2 is another mutant, whose runs are made anyway.
+        let ancestor = mutant.chain.iter().copied().take_while(keeps_hints).collect();
+        let rest = mutant.chain.iter().copied().filter(keeps_hints).collect();
+        match self.first_to_show(vec![ancestor], change).await? {
+            None => self.first_to_show(vec![rest], change).await,
+            shown => Ok(shown),
+        }
     }
 
     /// The first of `chains` that still applies, and that changes the procedure in a confirmed way.

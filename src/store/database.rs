@@ -156,10 +156,18 @@ impl Database {
     }
 
     pub fn set_note(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        self.set_notes(&[(name.to_owned(), value)])
+    }
+
+    /// Stores all of `notes` or none.
+    pub fn set_notes(&self, notes: &[(String, impl Serialize)]) -> Result<()> {
         self.attempt(|connection| {
-            Ok(connection
-                .execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", [name, &serde_json::to_string(value)?])
-                .map(drop)?)
+            let transaction = connection.unchecked_transaction()?;
+            for (name, value) in notes {
+                transaction
+                    .execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", [name, &serde_json::to_string(value)?])?;
+            }
+            Ok(transaction.commit()?)
         })
     }
 
