@@ -92,8 +92,12 @@ struct Keys<'p> {
 
 impl Keys<'_> {
     fn take<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>> {
-        Option::deserialize(self.rest.shift_remove(key).unwrap_or_default())
-            .map_err(|error| bad_input!("{}: `{key}`: {error}; correct it", self.path.display()))
+        Option::deserialize(self.rest.shift_remove(key).unwrap_or_default()).map_err(|error| {
+            let cause = ["usize", "u32", "u64"]
+                .iter()
+                .fold(error.to_string(), |cause, name| cause.replace(name, "whole number"));
+            bad_input!("{}: `{key}`: {cause}; correct it", self.path.display())
+        })
     }
 }
 
