@@ -20,7 +20,7 @@ test:
 test-more: $(NEWER)/bin/yosys $(BOOGIE)/bin/boogie
 	@scripts/install-tools test
 	PATH="$(NEWER)/bin:$$PATH" cargo test --locked --test cli -- \
-		baseline:: cocotb:: firefly:: once:: verdicts:: lint_and_synthesis \
+		baseline:: cocotb:: diagnose:: firefly:: once:: verdicts:: lint_and_synthesis \
 		cheats:: tasks::a_ --skip the_demo
 	PATH="$(BOOGIE)/bin:$$PATH" CONDA_PREFIX=$(BOOGIE) DOTNET_ROOT=$(BOOGIE)/lib/dotnet cargo test --locked --test cli -- \
 		boogie::verifying:: $(if $(BOOGIE_TESTS),boogie::corpus:: --include-ignored)

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import boogie, compiles, mutate, once, picorv32, play, workbench
+from . import boogie, compiles, diagnose, mutate, once, picorv32, play, workbench
 
 BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "mutate": mutate.measure,
@@ -14,6 +14,9 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "picorv32": picorv32.measure,
     "once-picorv32": once.measure_picorv32,
     "once-demo": once.measure_demo,
+    "diagnose-demo": diagnose.measure_demo,
+    "diagnose-picorv32": diagnose.measure_picorv32,
+    "diagnose-length": diagnose.measure_length,
     "play": play.measure,
     "auto": once.measure_auto,
     "boogie-mutate": boogie.measure_mutating,

@@ -20,6 +20,7 @@ from .picorv32 import MAKE, replay
 
 MUTANTS = int(os.environ.get("MUTANTS", "1000"))
 REPLAYS = int(os.environ.get("REPLAYS", "100"))
+BUILD = f"{MAKE} testbench_verilator"
 SOURCES = "rtl/fifo.sv rtl/uart_tx.sv rtl/uart_rx.sv rtl/uart.sv tb/uart_tb.sv"
 
 
@@ -92,14 +93,18 @@ def check_replays(project: Path) -> None:
         sys.exit(1)
 
 
-def measure_picorv32(folder: Path) -> None:
+def picorv32(folder: Path) -> Path:
     project = copy_design("picorv32", folder / "picorv32")
     subprocess.run(f"{MAKE} firmware/firmware.hex", shell=True, cwd=project, check=True, capture_output=True)
-    build = f"{MAKE} testbench_verilator"
-    settings = {"build_command": build, "sim_command": "./testbench_verilator", "num_mutations": MUTANTS}
+    settings = {"build_command": BUILD, "sim_command": "./testbench_verilator", "num_mutations": MUTANTS}
     configure(project, target_files=["picorv32.v"], **settings)
     bitmoth(project, "mutate")
-    loop = f"rm -rf testbench_verilator*; {build} && timeout 1 ./testbench_verilator"
+    return project
+
+
+def measure_picorv32(folder: Path) -> None:
+    project = picorv32(folder)
+    loop = f"rm -rf testbench_verilator*; {BUILD} && timeout 1 ./testbench_verilator"
     with one_core():
         loops = {"the loop": loop_seconds(project, loop, 3), "with ccache it": loop_seconds(project, loop, 6, True)}
         alone = compare("picorv32", project, loops)

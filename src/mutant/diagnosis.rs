@@ -27,7 +27,7 @@ impl Finding {
             Self::NotActivated => "add stimulus",
             Self::NotPropagated => "add stimulus that carries it to an output",
             Self::Unknown => "look by hand",
-            Self::Equivalent => "do nothing",
+            Self::Equivalent => "nothing",
         }
     }
 }

@@ -3,22 +3,24 @@
 use super::Mutant;
 
 impl Mutant {
-    /// The change as `before → after`.
-    pub fn summary(&self) -> String {
+    /// The code before and after, each in a line. The second is empty where the code is dropped.
+    pub fn change(&self) -> (String, String) {
         let (before, after) = match (&self.written, self.patch.edits()) {
             (None, [first, ..]) => (self.source.text(first.span), self.source.decode(&first.text)),
             _ => (self.original_code(), self.mutated_code()),
         };
         let (before, after) = differing_lines(&before, &after);
-        let after = match one_line(&after) {
-            dropped if dropped.is_empty() || dropped == ";" => "(dropped)".to_owned(),
-            after => after,
-        };
+        (one_line(&before), Some(one_line(&after)).filter(|after| after != ";").unwrap_or_default())
+    }
+
+    /// The change as `before → after`.
+    pub fn summary(&self) -> String {
+        let (before, after) = self.change();
         let more = match self.patch.edits().len() {
             0 | 1 => self.context().unwrap_or_default(),
             places => format!(" ({places} places)"),
         };
-        format!("{} → {after}{more}", one_line(&before))
+        format!("{before} → {}{more}", if after.is_empty() { "(dropped)" } else { &after })
     }
 
     /// A change as short as `1 → 0` means little without its line.

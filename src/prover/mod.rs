@@ -35,6 +35,8 @@ pub enum Ruling {
 pub struct Prover<'p> {
     /// For each search.
     pub limit: Duration,
+    /// Whether long inputs are worth a search of their own.
+    pub digs: bool,
     pub cancel: &'p CancellationToken,
 }
 
@@ -116,7 +118,8 @@ impl Prover<'_> {
                 return Ok(if said.contains("networks are equivalent") { Ruling::Same } else { Ruling::Undecided });
             }
         }
-        Ok(match search("pdr", self.limit / 2).await? {
+        let stimulus = if self.digs { search("pdr", self.limit / 2).await? } else { None };
+        Ok(match stimulus {
             None if !is_different => Ruling::Undecided,
             stimulus => Ruling::Different(stimulus),
         })

@@ -8,6 +8,7 @@ mod boogie;
 mod cheats;
 mod cocotb;
 mod commands;
+mod diagnose;
 mod firefly;
 mod mock;
 mod model;

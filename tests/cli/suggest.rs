@@ -103,7 +103,7 @@ fn both_keys_lead_to_their_results() {
         .press("/!=\r")
         .shows("1/5 !=")
         .press("T")
-        .shows("tb.sv, the log")
+        .shows("tb.sv, and the logs")
         .press("j\r")
         .shows("A accepts")
         .press("\t\tz")

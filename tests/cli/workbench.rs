@@ -17,9 +17,10 @@ fn with(mut project: Project, name: &str, value: &str) -> Project {
 fn the_whole_review_loop() {
     let project = Project::copy_of("assets/demo");
     project.bitmoth(&["mutate", "--module", "uart", "--type", "condition"]).exits(0);
+    project.edit("config.json", "{", r#"{"proof_time": 0,"#);
     let mut terminal = Terminal::bitmoth(&project, &["open", "--no-run"]);
     terminal.shows("s starts").press("s").shows(IDLE).shows("survivors 7/14");
-    terminal.press("/bad_parity\rn").shows("+       if (1'b0) parity_error").shows("✗ survived");
+    terminal.press("/bad_parity\rn").shows("+       if (1'b0) parity_error").shows("`bad_parity` is never true at");
 
     // The check that the demo's own README suggests.
     let readme = project.read("README.md");
@@ -37,7 +38,7 @@ fn the_whole_review_loop() {
     let mut terminal = Terminal::bitmoth(&project, &[]);
     terminal.shows(IDLE).shows("survivors 2/14").press("/bad_parity 1'b0\r").shows("✓ killed");
     terminal.press("/\x15verdict:waived\r").shows("~ waived: no frame has a bad stop bit");
-    terminal.press("u").shows("✗ survived").press("q").ends_with(0);
+    terminal.press("u").shows("`bad_stop` is never true at rtl/uart.sv:64,").press("q").ends_with(0);
     assert_eq!(project.report()["summary"]["waived"], 0);
 }
 
@@ -56,7 +57,7 @@ fn saves_start_the_runs_that_they_should_and_no_others() {
     project.bitmoth(&["waive", &project.field("a != b", "id"), "--reason", "from a script"]).exits(0);
     terminal.shows("waived: from a script").shows(IDLE);
     assert_eq!(runs(), before);
-    terminal.press("u").shows("✗ survived");
+    terminal.press("u").shows("survivors 1/2");
 
     project.edit("tb.sv", "#1;", "#1 broken here");
     terminal.shows("the baseline fails").shows("syntax error").shows("kill rate 50.0% stale");

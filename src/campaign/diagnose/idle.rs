@@ -137,11 +137,12 @@ pub fn not_activated(stage: &Stage<'_>, mutant: &Mutant, place: &Place) -> Diagn
         };
     }
     untaken(stage, mutant, place).unwrap_or_else(|| {
-        let (original, mutated) = (crate::tools::text::excerpt(&mutant.original_code()), mutant.mutated_code());
-        let never = match mutated.trim() {
+        let (original, mutated) = mutant.change();
+        let never = match mutated.as_str() {
             "1'b0" => format!("`{original}` is never true where it counts"),
             "1'b1" => format!("`{original}` is never false where it counts"),
-            _ => format!("the change ({}) never gives another value", mutant.summary()),
+            "" => format!("`{original}` never changes a value"),
+            _ => format!("`{mutated}` never gives another value than `{original}`"),
         };
         let cause = format!("no test makes {} get another value", subject(mutant, place));
         Diagnosis::new(Finding::NotActivated, cause, format!("In these tests {never}."))
@@ -168,10 +169,19 @@ pub fn without_effect(stage: &Stage<'_>, mutant: &Mutant, place: &Place) -> Diag
 
 /// For a mutant that gave another value, which no signal kept.
 pub fn masked(mutant: &Mutant, place: &Place) -> Diagnosis {
-    let subject = subject(mutant, place);
+    let cause = format!("a change of {} reaches no output", subject(mutant, place));
     let explanation = format!(
-        "The change ({}) does give another value, but that is overwritten or makes no difference before any signal of its module keeps it.",
-        mutant.summary()
+        "The mutant does give another value than `{}`, but that is overwritten or makes no difference before any signal of its module keeps it.",
+        mutant.change().0
     );
-    Diagnosis::new(Finding::NotPropagated, format!("a change of {subject} reaches no output"), explanation)
+    Diagnosis::new(Finding::NotPropagated, cause, explanation)
+}
+
+/// For a blocking assignment whose value only comes earlier within its clock edge.
+pub fn raced(place: &Place) -> Diagnosis {
+    let explanation = format!(
+        "`{}` changes earlier within the clock edge, but no signal differs once the edge is over. That is a race, which lint finds more surely than a test.",
+        place.targets.join("`, `")
+    );
+    Diagnosis::new(Finding::NotPropagated, "a blocking assignment only races with its clock edge", explanation)
 }

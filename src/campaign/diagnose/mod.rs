@@ -3,6 +3,7 @@
 mod idle;
 mod observe;
 mod prove;
+mod sighting;
 mod stage;
 mod trace;
 mod waves;
@@ -52,7 +53,6 @@ pub struct Job {
 #[derive(Debug, Default)]
 pub struct Audit {
     tried: usize,
-    with_test: usize,
     /// Those that it calls equivalent, with their places.
     pub proved: Vec<String>,
 }
@@ -60,13 +60,7 @@ pub struct Audit {
 impl std::fmt::Display for Audit {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.proved.iter().try_for_each(|line| writeln!(out, "called equivalent: {line}"))?;
-        writeln!(
-            out,
-            "{}: {} called equivalent, {} with a checked test",
-            counted(self.tried, "caught mutant"),
-            self.proved.len(),
-            self.with_test
-        )
+        writeln!(out, "{}: {} called equivalent", counted(self.tried, "caught mutant"), self.proved.len())
     }
 }
 
@@ -141,6 +135,7 @@ impl Job {
             outlines: design.outlines(),
             simulator,
             limit: proof_time,
+            makes_tests: audit.is_none(),
             originals: Mutex::default(),
         });
 
@@ -221,8 +216,7 @@ impl Work<'_> {
                 let (diagnosis, test) = proofs.prove(lease, mutant, diagnosis).await?;
                 match self.audit.map(|audit| audit.lock().unwrap_or_else(PoisonError::into_inner)) {
                     Some(mut audit) => {
-                        (audit.tried, audit.with_test) =
-                            (audit.tried + 1, audit.with_test + usize::from(test.is_some()));
+                        audit.tried += 1;
                         let is_proved = diagnosis.finding == Finding::Equivalent;
                         audit.proved.extend(
                             is_proved.then(|| format!("{}  {}  {}", mutant.location(), mutant.id, mutant.summary())),

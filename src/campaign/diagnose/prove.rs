@@ -31,6 +31,7 @@ pub struct Proofs<'p> {
     pub outlines: Vec<Outline>,
     pub simulator: Simulator,
     pub limit: Duration,
+    pub makes_tests: bool,
     /// The original's gates, by its text.
     pub originals: Mutex<HashMap<Digest, Slot>>,
 }
@@ -167,7 +168,7 @@ impl Proofs<'_> {
                 (Ok(original), Ok(changed)) => (original, changed),
                 (Err(cause), _) | (_, Err(cause)) => return Ok(Case::Open(cause)),
             };
-        let prover = Prover { limit: self.limit, cancel: &self.stage.lab.cancel };
+        let prover = Prover { limit: self.limit, digs: self.makes_tests, cancel: &self.stage.lab.cancel };
         let slot = Arc::clone(
             self.originals
                 .lock()
@@ -190,7 +191,7 @@ impl Proofs<'_> {
             Err(cause) => return Ok(Case::Open(cause)),
         };
         let doubt = original.doubt(&changed).or(pair.doubt().map(str::to_owned));
-        Ok(match prover.compare(&pair, may_prove && doubt.is_none()).await? {
+        let case = match prover.compare(&pair, may_prove && doubt.is_none()).await? {
             Ruling::Same => {
                 let resets: Vec<_> =
                     pair.resets.iter().map(|(name, level)| format!("`{name}` = {}", u8::from(*level))).collect();
@@ -205,14 +206,17 @@ impl Proofs<'_> {
                     String::new()
                 })
             }
-            Ruling::Different(None) => Case::Different(None),
-            Ruling::Different(Some(stimulus)) => {
+
+            Ruling::Different(Some(stimulus)) if self.makes_tests => {
                 Case::Different(self.test(lease, mutant, &pair, stimulus, (module, parameters)).await?)
             }
+            Ruling::Different(_) => Case::Different(None),
             Ruling::Undecided => {
-                Case::Open(doubt.unwrap_or(format!("the prover has not decided within {} s", self.limit.as_secs_f64())))
+                Case::Open(format!("the prover has not decided within {} s", self.limit.as_secs_f64()))
             }
-        })
+        };
+        // Where the model is in doubt, only what the simulator has confirmed is worth saying.
+        Ok(doubt.filter(|_| !matches!(case, Case::Different(Some(_)))).map_or(case, Case::Open))
     }
 
     /// A testbench with the `stimulus`, if it passes the original and fails the mutant in the project's simulator.

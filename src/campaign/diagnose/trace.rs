@@ -29,6 +29,8 @@ pub struct Stretch {
     pub first: Option<Position>,
     /// The first once the start, where much is still x, is over.
     pub settled: Option<Position>,
+    /// The first that is still there in the next sample.
+    lasting: Option<Position>,
     pub last: Option<Position>,
 }
 
@@ -45,12 +47,13 @@ impl Stretch {
     fn add(&mut self, position: Position) {
         self.first.get_or_insert(position);
         self.settled = self.settled.or((position.1 >= Self::START).then_some(position));
-        self.last = Some(position);
+        let before = self.last.replace(position).filter(|last| (last.0, last.1 + 1) == position);
+        self.lasting = self.lasting.or(before);
     }
 
-    /// The place to show.
-    pub fn telling(&self) -> Option<Position> {
-        self.settled.or(self.first)
+    /// The place to show. A blocking assignment shows at its very edge, which is no difference unless it lasts.
+    pub fn telling(&self, is_race: bool) -> Option<Position> {
+        if is_race { self.lasting } else { self.settled.or(self.first) }
     }
 }
 

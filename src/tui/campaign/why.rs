@@ -62,11 +62,9 @@ impl Why {
         let wrapped = |words: &str| {
             text::wrap(words, width, Style::new()).iter().map(|line| format!("{line}\n")).collect::<String>()
         };
-        let proof = self
-            .subject
-            .as_ref()
-            .and_then(|(_, diagnosis)| diagnosis.proof.as_deref())
-            .filter(|proof| !proof.is_empty());
+        let advice = self.subject.as_ref().map(|(_, diagnosis)| {
+            format!("What to do: {}. {}", diagnosis.finding.advice(), diagnosis.proof.as_deref().unwrap_or_default())
+        });
         let test = self.test.iter().flat_map(|test| {
             let offer = format!(
                 "It passes the design, and with the mutant {}. A saves it as {}.",
@@ -76,7 +74,15 @@ impl Why {
             [wrapped(&offer), String::from_utf8_lossy(&test.text()).into_owned()]
         });
         let waves = self.waves.as_ref().map(|waves| wave::text(waves, self.view, width));
-        Log::of(waves.into_iter().chain(proof.map(wrapped)).chain(test).collect::<Vec<_>>().join("\n").as_bytes())
+        Log::of(
+            waves
+                .into_iter()
+                .chain(advice.as_deref().map(wrapped))
+                .chain(test)
+                .collect::<Vec<_>>()
+                .join("\n")
+                .as_bytes(),
+        )
     }
 }
 
@@ -182,14 +188,8 @@ pub fn heading(state: &State, width: usize) -> Lines {
     let faint = |words: &str| text::wrap(words, width, theme.faint);
     let Some(entry) = state.selected() else { return faint("Select a survivor; o lists them by cause.") };
     match entry.diagnosis() {
-        Some(diagnosis) => {
-            let advice = if diagnosis.finding == Finding::Equivalent {
-                String::new()
-            } else {
-                format!(" To do: {}.", diagnosis.finding.advice())
-            };
-            text::wrap(&format!("{}{advice}", diagnosis.explanation), width, Style::new())
-        }
+        _ if entry.waiver.is_some() => super::logs::verdict_lines(state, entry, width),
+        Some(diagnosis) => text::wrap(&diagnosis.explanation, width, Style::new()),
         None if entry.verdict() != Verdict::Survived => super::logs::verdict_lines(state, entry, width),
         None if state.workers.contains(&Some(Task::Diagnosis(entry.mutant.id))) => {
             vec![Line::styled("» following it through the simulation", theme.accent)]

@@ -40,6 +40,8 @@ pub struct Place {
     pub spans: Vec<Span>,
     /// It changes what an instance is given, which shows only inside that.
     pub is_connection: bool,
+    /// It only turns `<=` into `=`.
+    pub is_race: bool,
     /// The variables that its statement assigns, and all names in that.
     pub targets: Vec<String>,
     pub names: Vec<String>,
@@ -67,6 +69,11 @@ fn changed_spans(mutant: &Mutant) -> Vec<Span> {
     };
     let is_exact = mutant.origin == crate::mutant::Origin::Operator;
     mutant.patch.edits().iter().map(|edit| if is_exact { edit.span } else { narrowed(edit) }).collect()
+}
+
+fn is_race(mutant: &Mutant) -> bool {
+    let (before, after) = (mutant.original_code(), mutant.mutated_code());
+    after.len() < before.len() && before.replace("<=", "=") == after.replace("<=", "=")
 }
 
 impl Watch {
@@ -104,7 +111,8 @@ impl Watch {
                 node.tree.source.path() == mutant.source.path()
                     && spans.iter().all(|span| outline.span.start <= span.start && span.end <= outline.span.end)
             };
-            let place = Place { module: chosen.iter().position(holds), spans, ..Place::default() };
+            let place =
+                Place { module: chosen.iter().position(holds), spans, is_race: is_race(mutant), ..Place::default() };
             (mutant.id, finder.complete(place, mutant))
         };
         let places = mutants.iter().map(place).collect();
