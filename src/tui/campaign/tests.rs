@@ -241,7 +241,7 @@ fn the_mouse_selects_switches_and_scrolls() {
     screen.mouse(click, 5, 6);
     assert_eq!(screen.state.list.scroll.cursor - screen.state.list.scroll.top, 4);
     let logs = screen.state.desk.areas.pane(Pane::Logs);
-    screen.mouse(click, logs.x + 16, logs.y);
+    screen.mouse(click, logs.x + 22, logs.y);
     assert!(screen.state.desk.focus == Pane::Logs && screen.pane(Pane::Logs).contains("Press L"));
     let top = screen.state.desk.source.scroll.top;
     screen.mouse(MouseEventKind::ScrollUp, 60, 5);
