@@ -4,7 +4,7 @@ NEWER := $(CURDIR)/target/newer-tools
 BOOGIE := $(CURDIR)/target/newer-boogie
 RELEASE := $(CURDIR)/target/release/bitmoth
 
-.PHONY: demo test test-more lint bench screenshot release
+.PHONY: demo test test-more lint fuzz bench screenshot release
 
 demo:
 	@scripts/install-tools demo
@@ -22,6 +22,7 @@ test-more: $(NEWER)/bin/yosys $(BOOGIE)/bin/boogie
 	PATH="$(NEWER)/bin:$$PATH" cargo test --locked --test cli -- \
 		baseline:: cocotb:: diagnose:: firefly:: once:: verdicts:: lint_and_synthesis \
 		cheats:: tasks::a_ --skip the_demo
+	cargo test --locked --test cli -- faults:: --ignored
 	PATH="$(BOOGIE)/bin:$$PATH" CONDA_PREFIX=$(BOOGIE) DOTNET_ROOT=$(BOOGIE)/lib/dotnet cargo test --locked --test cli -- \
 		boogie::verifying:: $(if $(BOOGIE_TESTS),boogie::corpus:: --include-ignored)
 
@@ -39,6 +40,10 @@ lint:
 	$(VENV)/ruff check scripts tests assets
 	$(VENV)/ruff format --check scripts tests assets
 	$(VENV)/mypy scripts assets/openenv
+
+# The parsers' fuzz tests, for longer and with a new seed. A failure prints its input.
+fuzz:
+	FUZZ_CASES=$${FUZZ_CASES:-20000} FUZZ_SEED=$${FUZZ_SEED:-$$(date +%s)} cargo test --locked --bin bitmoth fuzzed_
 
 # BENCH names some of them, as in `make bench BENCH="mutate workbench"`.
 bench: release

@@ -8,6 +8,8 @@ mod cli;
 mod config;
 mod engine;
 mod fault;
+#[cfg(test)]
+mod fuzz;
 mod llm;
 mod mutant;
 mod pattern;

@@ -277,3 +277,13 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn fuzzed_programs_are_refused_or_rewritten() {
+    crate::fuzz::run(&[ASSORTED, include_str!("../../tests/projects/boogie/order_matters.bpl")], |bytes| {
+        if let Ok(original) = Variant::original(&source(bytes)) {
+            assert_eq!(original.files().concat(), bytes);
+            let _ = generate(original, &Recipe { count: 6, ..Recipe::default() });
+        }
+    });
+}

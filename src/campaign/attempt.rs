@@ -113,6 +113,18 @@ pub fn first_limits(config: &Config) -> Limits {
     Limits { running: config.timeout.unwrap_or(BASELINE_TIME), ..Limits::flat(BASELINE_TIME) }
 }
 
+/// Tools often say nothing of a write that has failed, so no run on a full disk can be trusted.
+fn require_room(folders: [&Path; 2]) -> Result<()> {
+    const LEAST: u64 = 256 << 10;
+    for folder in folders {
+        let Ok(disk) = nix::sys::statvfs::statvfs(folder) else { continue };
+        let lacks_bytes = disk.blocks() > 0 && disk.blocks_available().saturating_mul(disk.fragment_size()) < LEAST;
+        let is_full = lacks_bytes || disk.files() > 0 && disk.files_available() == 0;
+        anyhow::ensure!(!is_full, "the disk of {} is full; make room, or move `work_dir` or TMPDIR", folder.display());
+    }
+    Ok(())
+}
+
 impl Lab {
     pub async fn attempt(&self, bench: &mut Bench, setup: Setup<'_>) -> Result<Attempt> {
         let config = &self.project.config;
@@ -126,6 +138,7 @@ impl Lab {
             let cut_short = expected.filter(|_| matches!(setup.task, Task::Mutant(_)) && !step.builds);
             record::allow(bench.scratch.path(), cut_short.and_then(|expected| expected.edges))?;
             let ran = self.step(bench, step, limits, setup.task, cut_short.map(|expected| &expected.baseline)).await?;
+            require_room([&bench.sandbox.root, bench.scratch.path()])?;
             attempt.logs.console.extend(header.bytes());
             let run =
                 block_in_place(|| gather(config, bench, (position, step), (ran, limits), expected, &mut attempt.logs));

@@ -25,6 +25,8 @@ use crate::verilog::Design;
 use crate::verilog::filelist::Arguments;
 use crate::verilog::guard::{self, Dialect};
 
+/// What a mutant may take beyond four times the baseline's memory.
+const SPARE_MEMORY: u64 = 1 << 30;
 /// What a mutant may take beyond its multiple of the baseline's time.
 const SLACK: Duration = Duration::from_secs(2);
 
@@ -60,6 +62,7 @@ pub(super) fn limits<'r>(config: &Config, builds: bool, runs: impl Iterator<Item
     let building = 10 * longest(|run| run.usage.building) + Duration::from_secs(300);
     let running = config.timeout.unwrap_or(longest(|run| run.usage.running).mul_f64(config.hang_factor) + SLACK);
     Limits {
+        memory: SPARE_MEMORY + 4 * runs.clone().map(|run| run.usage.memory).max().unwrap_or(0),
         running: if builds { building + running } else { running },
         building,
         output: (16 << 20) + 10 * runs.clone().map(|run| run.output_length).max().unwrap_or(0),
@@ -97,7 +100,7 @@ impl Calibration {
         };
         let shared = outside.iter().find(is_fresh);
         if let Some(path) = shared.filter(|_| lab.pool.size() > 1) {
-            lab.make_serial();
+            lab.make_serial()?;
             let warning = format!(
                 "the commands write {}, which all sandboxes share, so mutants run one at a time; use a relative path or $TMPDIR",
                 path.display()
@@ -204,11 +207,12 @@ impl Calibration {
     }
 
     /// Makes `lab` work as the one did in which this was measured.
-    pub(super) fn apply_to(&self, lab: &Lab) {
+    pub(super) fn apply_to(&self, lab: &Lab) -> Result<()> {
         if self.serial {
-            lab.make_serial();
+            lab.make_serial()?;
         }
         lab.optimise(Use::Plain, self.optimisation);
+        Ok(())
     }
 
     pub(super) fn repeats(&self) -> bool {

@@ -47,7 +47,7 @@ impl Request<'_> {
         if let Some(problem) = mutant.problem() {
             return Err(bad_input!("the patch does not apply: {problem}"));
         }
-        let folder = tempfile::Builder::new().prefix("bitmoth-").tempdir()?;
+        let folder = crate::tools::scratch()?;
         let command = inspector.command(&block_in_place(|| lay_out(project, mutant, folder.path()))?);
         let run = async |content: &[u8], task: Option<Task>| {
             std::fs::write(folder.path().join(mutant.source.path()), content)?;

@@ -17,6 +17,7 @@ use super::{Events, Project};
 use crate::mutant::{MutantId, Source};
 use crate::pool::{Lease, Pool};
 use crate::tools::compiler::{self, Optimisation};
+use crate::tools::leftovers;
 
 /// What any job that runs the tests is given.
 #[derive(Clone)]
@@ -39,6 +40,8 @@ pub struct Lab {
     benches: Vec<Mutex<Option<Bench>>>,
     /// The commands share a file outside the sandbox, so only one may run at a time.
     serial: AtomicBool,
+    /// Every open lab holds a share of its lock, and a serial one all of it.
+    company: File,
     /// For each [`Use`].
     optimisations: std::sync::Mutex<[Optimisation; 2]>,
     /// The seed to store with a verdict.
@@ -79,6 +82,14 @@ impl Drop for Sandboxes {
     }
 }
 
+/// A file system that cannot lock is no reason to refuse.
+fn refuse_if_held(project: &Project, locked: Result<(), TryLockError>) -> Result<()> {
+    if let Err(TryLockError::WouldBlock) = locked {
+        bail!("another bitmoth is running tests in {}; wait for it, or stop it", project.config.folder.display());
+    }
+    Ok(())
+}
+
 impl Lab {
     /// Takes the snapshot, in which the files to be mutated must be exactly the `sources`. Labs for different `jobs` can be open at once.
     pub fn open(
@@ -87,11 +98,19 @@ impl Lab {
         sources: &[Arc<Source>],
     ) -> Result<Self> {
         project.work.create()?;
-        let lock = File::create(project.work.path.join(format!(".bitmoth-{job}.lock")))
-            .with_context(|| format!("cannot write in {}", project.work.path.display()))?;
-        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            bail!("another bitmoth is running tests in {}; wait for it, or stop it", project.config.folder.display());
-        }
+        let open = |name: &str| {
+            let path = project.work.path.join(format!(".bitmoth-{name}.lock"));
+            File::options()
+                .read(true)
+                .append(true)
+                .create(true)
+                .open(path)
+                .with_context(|| format!("cannot write in {}", project.work.path.display()))
+        };
+        let (lock, company) = (open(job)?, open("all")?);
+        refuse_if_held(&project, lock.try_lock().and_then(|()| company.try_lock_shared()))?;
+        // What still runs in the old sandboxes would write into the new ones.
+        leftovers::clear();
         // The leading dot hides the copies from pytest and from most wildcards.
         let folder = Sandboxes { path: project.work.path.canonicalize()?.join(format!(".bitmoth-{job}")), _lock: lock };
         remove_tree(&folder.path).with_context(|| format!("cannot remove {}", folder.path.display()))?;
@@ -108,6 +127,7 @@ impl Lab {
             snapshot: Arc::new(snapshot),
             benches: (0..2 * pool.size()).map(|_| Mutex::new(None)).collect(),
             serial: AtomicBool::new(false),
+            company,
             optimisations: std::sync::Mutex::default(),
             seed: Seeds::of(&project.config).effective(&project.config),
             project,
@@ -119,8 +139,11 @@ impl Lab {
     }
 
     /// From now on all workers take turns in one sandbox.
-    pub fn make_serial(&self) {
-        self.serial.store(true, Ordering::Relaxed);
+    pub fn make_serial(&self) -> Result<()> {
+        if !self.serial.swap(true, Ordering::Relaxed) {
+            refuse_if_held(&self.project, self.company.unlock().map_or(Ok(()), |()| self.company.try_lock()))?;
+        }
+        Ok(())
     }
 
     /// Sets the level of the builds to come.
@@ -148,7 +171,7 @@ impl Lab {
     fn new_bench(&self, number: usize) -> std::io::Result<Bench> {
         let config = &self.project.config;
         let sandbox = Sandbox::create(config, Arc::clone(&self.snapshot), self.folder.path.join(format!("w{number}")))?;
-        let scratch = tempfile::Builder::new().prefix("bitmoth-").tempdir()?;
+        let scratch = crate::tools::scratch()?;
         compiler::install(scratch.path())?;
         let mut environment = sandbox.environment();
         environment.extend(plan::variables(config).into_iter().map(|(name, value)| (name.into(), Some(value.into()))));

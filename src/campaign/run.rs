@@ -1,6 +1,6 @@
 //! Runs a campaign: calibrates, hands mutants to the workers, and stores each verdict as it arrives.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, SystemTime};
@@ -18,12 +18,16 @@ use crate::fault::{Fault, is_interruption};
 use crate::mutant::{Mutant, MutantId, Outcome, Source, Strategy, Verdict};
 use crate::pool::{Lease, Pool, Priority};
 use crate::store::{BasisId, Database, PastRun, Record, logs};
+use crate::tools::signals;
 
 /// After this many verdicts without a survivor, the baseline runs again to show that the tests can still pass.
 const LONG_STREAK: usize = 25;
 
 /// Verdicts that arrive within this time of the last write share the next, since each waits for the disk.
 const STORE_PERIOD: Duration = Duration::from_millis(100);
+
+/// A verdict that comes no longer than this before the end of a terminated run may be of a simulator that got the signal first.
+const SUSPECT: Duration = Duration::from_secs(3);
 
 const LARGEST_BATCH: usize = 256;
 
@@ -59,7 +63,7 @@ impl Run {
             cancel,
         };
         let lab = Arc::new(block_in_place(|| Lab::open(premises, "run", &sources))?);
-        for note in notes {
+        for note in notes.into_iter().chain(lab.snapshot.survey.warning()) {
             self.events.send(Event::Warning(note)).await;
         }
 
@@ -76,7 +80,7 @@ impl Run {
             }
         };
         *calibrated = Some((basis, Arc::clone(&calibration)));
-        calibration.apply_to(&lab);
+        calibration.apply_to(&lab)?;
         calibration.require_proof(&lab, &sources_of(self.agenda.waiting().iter().map(Arc::as_ref)))?;
 
         let mut judging = Judging {
@@ -88,6 +92,7 @@ impl Run {
             jobs: JoinSet::new(),
             running: HashSet::new(),
             unconfirmed: Vec::new(),
+            recent: VecDeque::new(),
             streak: 0,
             unstored: Vec::new(),
             next_store: Instant::now(),
@@ -99,11 +104,17 @@ impl Run {
         while let Some(done) = judging.jobs.join_next().await {
             if let Ok(Done::Judged(mutant, Ok(outcome))) = done
                 && self.cancel.is_cancelled()
+                && !signals::was_terminated()
             {
                 judging.unstored.push((mutant, outcome));
             }
         }
         judging.store().await?;
+        if signals::was_terminated() {
+            judging
+                .database
+                .forget(judging.recent.iter().filter(|(_, when)| when.elapsed() < SUSPECT).map(|(id, _)| *id))?;
+        }
         if matches!(result.as_ref().map_err(anyhow::Error::downcast_ref), Err(Some(Fault::Baseline { .. }))) {
             *calibrated = None;
         }
@@ -157,6 +168,8 @@ struct Judging {
     running: HashSet<MutantId>,
     /// Verdicts since the baseline last passed that a broken machine could have caused.
     unconfirmed: Vec<(Arc<Mutant>, Outcome)>,
+    /// The last few seconds' verdicts, survivors aside, with their times.
+    recent: VecDeque<(MutantId, Instant)>,
     streak: usize,
     unstored: Vec<(Arc<Mutant>, Outcome)>,
     next_store: Instant,
@@ -260,6 +273,8 @@ impl Judging {
                 if outcome.verdict == Verdict::Survived {
                     self.streak = 0;
                 } else if mutant.problem().is_none() {
+                    self.recent.drain(..self.recent.partition_point(|(_, when)| when.elapsed() > SUSPECT));
+                    self.recent.push_back((mutant.id, Instant::now()));
                     self.streak += 1;
                     self.unconfirmed
                         .extend((outcome.verdict != Verdict::Error).then(|| (Arc::clone(&mutant), outcome.clone())));

@@ -131,6 +131,20 @@ mod tests {
     use super::*;
 
     #[test]
+    fn fuzzed_snippets_are_placed() {
+        let code = "  if (é) begin\r\n\t\u{a0}n <= n + 1; // ü\n\n  end\n";
+        crate::fuzz::run(&[code], |bytes| {
+            let (other, text) = (Source::new("a.v", bytes.to_vec()), String::from_utf8_lossy(bytes));
+            for (source, text) in [(&Source::new("a.v", code.into()), &*text), (&other, code)] {
+                let _ = everywhere(source, "n + 1", text);
+                for span in loosely(source, Span::new(0, source.bytes().len()), "begin \u{a0}n <= n + 1; // ü end") {
+                    narrowed(source, span, aligned(source, span, text));
+                }
+            }
+        });
+    }
+
+    #[test]
     fn a_models_text_takes_the_files_indentation_and_only_the_lines_that_change() {
         let source = Source::new("a.v", b"    // Count.\n    if (go) begin\n      n  <= n + 1;\n    end\n".to_vec());
         let span = Span::new(4, source.bytes().len() - 1);

@@ -13,11 +13,13 @@ use crate::mutant::Digest;
 use crate::store::json;
 use crate::tools::Simulator;
 
+const FORMAT: u32 = 1;
 const OWN_NAME: &str = "bitmoth.json";
 const SHARED_NAME: &str = "config.json";
 
 /// Keys that choose mutants, workers or folders, and so change no verdict.
 const NEUTRAL_KEYS: &[&str] = &[
+    "format",
     "num_mutations",
     "num_jobs",
     "additional_requirements",
@@ -33,6 +35,8 @@ const NEUTRAL_KEYS: &[&str] = &[
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {
+    /// Unset, it is 1.
+    pub format: Option<u32>,
     pub design_root_path: Option<String>,
     pub target_files: Vec<String>,
     pub simulator: Option<Simulator>,
@@ -52,6 +56,7 @@ pub struct Settings {
     pub filelist: Option<String>,
     pub exclude: Vec<String>,
     pub link: Vec<String>,
+    pub copy: Vec<String>,
     pub pass_pattern: Option<String>,
     pub fail_pattern: Option<String>,
     pub error_pattern: Option<String>,
@@ -124,7 +129,7 @@ fn drop_blanks(keys: &mut Map<String, Value>) {
 impl Settings {
     /// The settings, and a warning for each key that means nothing.
     pub fn read(path: &Path) -> Result<(Self, Vec<String>)> {
-        let mut keys: Map<String, Value> = json::parse(path, &json::read_text(path)?)?;
+        let mut keys: Map<String, Value> = json::read_versioned(path, FORMAT)?;
         let known = Self::default().all_keys()?;
         let unknown = keys.keys().filter(|key| !known.contains_key(*key) && !key.starts_with(['$', '_', '/']));
         let warnings = unknown.map(|key| {
@@ -151,7 +156,7 @@ impl Settings {
 
     /// The keys that are set, as a file's text.
     pub fn to_json(&self) -> Result<String> {
-        let mut keys = self.all_keys()?;
+        let mut keys = Self { format: Some(FORMAT), ..self.clone() }.all_keys()?;
         drop_blanks(&mut keys);
         Ok(serde_json::to_string_pretty(&keys)? + "\n")
     }

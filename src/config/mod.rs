@@ -50,6 +50,8 @@ pub struct Config {
     pub clean_dir: PathBuf,
     pub exclude: GlobSet,
     pub link: GlobSet,
+    /// Folders that a sandbox copies however large they are, by absolute path.
+    pub copy: Vec<PathBuf>,
     pub patterns: Patterns,
     pub sim_seed: u64,
     pub oracle: Oracle,
@@ -184,6 +186,7 @@ impl Config {
             run_dir,
             exclude: globs("exclude", settings.exclude.iter().flat_map(|glob| root.globs_from(glob, &folder)))?,
             link: globs("link", settings.link.iter().flat_map(|glob| root.globs_from(glob, &folder)))?,
+            copy: settings.copy.iter().map(|name| normalise(&folder.join(name))).collect(),
             patterns: Patterns {
                 pass: pattern("pass_pattern", &settings.pass_pattern)?,
                 fail: pattern("fail_pattern", &settings.fail_pattern)?,

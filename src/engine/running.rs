@@ -47,6 +47,7 @@ impl Engine {
     pub(super) async fn run(&mut self, filter: &Filter) -> Result<()> {
         self.stop_run().await;
         self.paused = false;
+        crate::tools::leftovers::clear();
         let project = Project::open(&self.place)?;
         if !project.mutations_path().exists() {
             let (operators, request) = Selection::default().divide(&project, project.config.engine.unwrap_or_default());

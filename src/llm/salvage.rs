@@ -30,6 +30,14 @@ mod tests {
     use super::*;
 
     #[test]
+    fn fuzzed_answers_are_salvaged() {
+        crate::fuzz::run(&["```json\n{\"mutants\": [{\"a\": \"é}\"}, {\"b\": [1]}]}\n```"], |bytes| {
+            let text = String::from_utf8_lossy(bytes);
+            assert!(items(&text).len() + usize::from(object(&text).is_some()) <= text.len());
+        });
+    }
+
+    #[test]
     fn the_items_before_a_cut_are_kept() {
         let whole = "Bit [3] is wrong:\n```json\n{\"mutations\": [{\"a\": \"x[1], }\"}, 7, {\"a\": 2}]}\n```";
         assert_eq!(items(whole), [json!({"a": "x[1], }"}), json!(7), json!({"a": 2})]);

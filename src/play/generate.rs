@@ -93,7 +93,7 @@ impl<'g> Generator<'g> {
 
     /// The design with `mutant` in it, and the testbench, each as one file that needs no other.
     async fn flatten(&self, mutant: Option<&Mutant>) -> Result<Result<(String, String), String>> {
-        let (config, folder) = (&self.project.config, tempfile::tempdir()?);
+        let (config, folder) = (&self.project.config, crate::tools::scratch()?);
         let path = |name: &String| config.root.join(name);
         let (divider, mutated) = (folder.path().join("divider.v"), folder.path().join("mutated.sv"));
         fs::write(&divider, format!("\n{DIVIDER}\n"))?;

@@ -95,7 +95,7 @@ impl Lab {
 
     async fn carry_out(&self, job: Job<'_>, design: &Screened, top: &str, watch: Watch<'_>) -> Result<Arc<Run>> {
         let _lease = self.pool.lease(Priority::Queued).await;
-        let folder = tempfile::Builder::new().prefix("bitmoth-").tempdir().context("cannot make a temporary folder")?;
+        let folder = crate::tools::scratch()?;
         let mut files = vec![(Target::Design.file_name(), format!("{}`default_nettype wire\n", design.text()))];
         let mut top = Some(top);
         if let Job::Simulate { testbench, .. } = job {
@@ -125,7 +125,8 @@ impl Lab {
         environment.extend(settings.map(|(name, value)| (name.into(), Some(value.into()))));
         environment.push(("TMPDIR".into(), Some(folder.path().into())));
         let shell = async |command: &str, running: Duration| {
-            let limits = Limits { running, building: BUILD_TIME, output: OUTPUT, file_size: FILE_SIZE };
+            let limits =
+                Limits { running, building: BUILD_TIME, output: OUTPUT, file_size: FILE_SIZE, ..Limits::flat(running) };
             let command = format!("ulimit -v {MEMORY} 2>/dev/null; {command}");
             let job = process::Job { command: &command, folder: folder.path(), environment: &environment, limits };
             let ran = process::run(job, &CancellationToken::new(), |bytes| watch(&without_chatter(bytes)))

@@ -114,8 +114,7 @@ impl Task {
             read(name).unwrap_or_else(missing).map(|text| tidied(&text))
         };
         let path = place.join(SHEET);
-        let mut sheet: Sheet = json::parse(&path, &text(SHEET)?)?;
-        json::check_format(&path, sheet.format, FORMAT)?;
+        let mut sheet: Sheet = json::parse_versioned(&path, &text(SHEET)?, FORMAT)?;
         if sheet.name.is_empty() {
             sheet.name = place.file_name().unwrap_or_default().to_string_lossy().into_owned();
         }

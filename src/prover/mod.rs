@@ -64,7 +64,7 @@ impl Prover<'_> {
 
     /// The gates of the module `top` in `verilog`. The inner error says why there are none.
     pub async fn circuit(&self, verilog: &str, top: &str) -> Result<Result<Circuit, String>> {
-        let folder = tempfile::Builder::new().prefix("bitmoth-").tempdir()?;
+        let folder = crate::tools::scratch()?;
         // No step may choose a value for an x, or remove a register's own name before it is marked.
         let script = format!(
             "read_verilog -sv -nosynthesis design.sv; hierarchy -check -top {top}; proc -noopt; flatten; memory_collect; memory_map; \
@@ -89,7 +89,7 @@ impl Prover<'_> {
 
     /// With `may_prove` false, only a difference is looked for.
     pub async fn compare(&self, pair: &Pair<'_>, may_prove: bool) -> Result<Ruling> {
-        let folder = tempfile::Builder::new().prefix("bitmoth-").tempdir()?;
+        let folder = crate::tools::scratch()?;
         let ask = async |start, commands: &str, limit| {
             std::fs::write(folder.path().join("miter.blif"), pair.miter(start))?;
             self.run(

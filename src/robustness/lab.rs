@@ -162,8 +162,7 @@ impl Lab {
     ) -> Result<Vec<Result<Run, Mishap>>> {
         let lease = cancel.run_until_cancelled(self.pool.lease(priority)).await.ok_or(Fault::Interrupted)?;
         let (worker, alone) = (lease.worker, variants.len() == 1);
-        let scratch =
-            tempfile::Builder::new().prefix("bitmoth-").tempdir().context("cannot make a temporary folder")?;
+        let scratch = crate::tools::scratch()?;
         let folders: Vec<_> =
             (0..variants.len()).map(|number| format!("{}/{number}/", scratch.path().display())).collect();
         let mut inputs = Vec::new();

@@ -7,19 +7,29 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use crate::tools::leftovers;
+
 /// What the name of a file that is still being written starts with.
 pub const UNFINISHED: &str = ".bitmoth-";
+
+/// A file beside `path` that is removed unless it is given that name.
+pub(super) fn draft_for(path: &Path, permissions: Permissions) -> io::Result<tempfile::NamedTempFile> {
+    let folder = path.parent().unwrap_or(path);
+    leftovers::remove_from(folder, UNFINISHED);
+    let prefix = format!("{UNFINISHED}{}", leftovers::mark());
+    tempfile::Builder::new()
+        .prefix(&prefix)
+        .permissions(permissions)
+        .tempfile_in(folder)
+        .map_err(|error| error.kind().into())
+}
 
 pub fn write(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {
     let attempt = || -> io::Result<()> {
         // A link stays a link.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let permissions = path.metadata().map_or(Permissions::from_mode(0o666), |metadata| metadata.permissions());
-        let draft = tempfile::Builder::new()
-            .prefix(UNFINISHED)
-            .permissions(permissions)
-            .tempfile_in(path.parent().unwrap_or(&path))
-            .map_err(|error| io::Error::from(error.kind()))?;
+        let draft = draft_for(&path, permissions)?;
         let mut out = BufWriter::with_capacity(1 << 16, draft.as_file());
         fill(&mut out)?;
         out.flush()?;

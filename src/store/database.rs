@@ -1,25 +1,27 @@
 //! The results database: verdicts, what they rest on, and past runs.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use rusqlite::{Connection, OptionalExtension, params};
+use anyhow::{Context, Result, anyhow};
+use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, params};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::json;
+use super::{atomic, json};
 use crate::mutant::{Diagnosis, Digest, MutantId, Outcome, Tally};
 
 const FILE_NAME: &str = "bitmoth.db";
 const FORMAT: u32 = 1;
 const SCHEMA: &str = "
-    BEGIN IMMEDIATE;
-    CREATE TABLE IF NOT EXISTS verdicts (id TEXT PRIMARY KEY, basis INTEGER NOT NULL, patch TEXT NOT NULL, outcome TEXT NOT NULL) WITHOUT ROWID;
-    CREATE TABLE IF NOT EXISTS bases (id INTEGER PRIMARY KEY AUTOINCREMENT, inputs TEXT NOT NULL);
-    CREATE TABLE IF NOT EXISTS runs (id INTEGER PRIMARY KEY, run TEXT NOT NULL);
-    CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+    PRAGMA journal_mode = OFF;
+    BEGIN;
+    CREATE TABLE verdicts (id TEXT PRIMARY KEY, basis INTEGER NOT NULL, patch TEXT NOT NULL, outcome TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE bases (id INTEGER PRIMARY KEY AUTOINCREMENT, inputs TEXT NOT NULL);
+    CREATE TABLE runs (id INTEGER PRIMARY KEY, run TEXT NOT NULL);
+    CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
     PRAGMA user_version = 1;
     COMMIT;";
 
@@ -48,26 +50,54 @@ pub struct Database {
     path: PathBuf,
 }
 
+/// A new database gets its name once it has its tables, so that one without them is known to be damaged.
+fn create(path: &Path) -> Result<()> {
+    let draft = atomic::draft_for(path, std::os::unix::fs::PermissionsExt::from_mode(0o666))?;
+    Connection::open(draft.path())?.execute_batch(SCHEMA)?;
+    match draft.persist_noclobber(path) {
+        Err(refusal) if !path.exists() => Err(refusal.error.into()),
+        _ => Ok(()),
+    }
+}
+
 impl Database {
     /// Opens the database in the results `folder`, making it if need be.
     pub fn open(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE_NAME);
-        let connect = || {
-            let connection = Connection::open(&path)?;
+        if !path.exists() {
+            create(&path).with_context(|| format!("cannot make {}", path.display()))?;
+        }
+        let connection = Connection::open_with_flags(&path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE);
+        let database =
+            Self { connection: connection.with_context(|| format!("cannot open {}", path.display()))?, path };
+        let format: u32 = database.attempt(|connection| {
             connection.busy_timeout(Duration::from_secs(30))?;
             // A write-ahead log is unsafe on NFS, so the journal stays.
             connection.execute_batch("PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = NORMAL;")?;
-            let format: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-            if format == 0 {
-                connection.execute_batch(SCHEMA)?;
-            }
-            Ok::<_, rusqlite::Error>((connection, format))
-        };
-        let (connection, format) = connect().with_context(|| {
-            format!("cannot open {} (if it is damaged, move it away to start afresh)", path.display())
+            Ok(connection.pragma_query_value(None, "user_version", |row| row.get(0))?)
         })?;
-        json::check_format(&path, format, FORMAT)?;
-        Ok(Self { connection, path })
+        json::check_format(&database.path, format, FORMAT)?;
+        if format == 0 { Err(database.set_aside("it is empty")) } else { Ok(database) }
+    }
+
+    /// Keeps a damaged database under another name, and gives the error that says so.
+    fn set_aside(&self, cause: impl Display) -> anyhow::Error {
+        let (path, names) =
+            (&self.path, (1..).map(|number| self.path.with_file_name(format!("{FILE_NAME}.damaged-{number}"))));
+        let aside = names.into_iter().find(|name| !name.exists()).unwrap_or_default();
+        let journal = |path: &Path| PathBuf::from(format!("{}-journal", path.display()));
+        if let Err(error) = std::fs::rename(path, &aside) {
+            return anyhow!(
+                "{} is damaged ({cause}), and cannot be moved ({error}); move it away, and run again",
+                path.display()
+            );
+        }
+        let _ = std::fs::rename(journal(path), journal(&aside));
+        anyhow!(
+            "{} is damaged ({cause}), and has been set aside as {}; the mutants and waivers are not in it, and the next run judges them anew",
+            path.display(),
+            aside.display()
+        )
     }
 
     /// Opens the database only if there is one.
@@ -81,7 +111,13 @@ impl Database {
     }
 
     fn attempt<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        work(&self.connection).with_context(|| format!("cannot use {}", self.path.display()))
+        work(&self.connection).map_err(|error| {
+            match error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code) {
+                // With no code from SQLite, a row has held what we never write.
+                None | Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => self.set_aside(error),
+                Some(_) => anyhow!("cannot use {}: {error}", self.path.display()),
+            }
+        })
     }
 
     pub fn records(&self) -> Result<HashMap<MutantId, Record>> {
@@ -109,11 +145,23 @@ impl Database {
         })
     }
 
-    /// Adds `diagnosis` to a survivor's verdict, unless another verdict has taken its place meanwhile.
-    pub fn diagnose(&self, id: MutantId, patch: Digest, diagnosis: &Diagnosis) -> Result<()> {
+    /// Takes back the verdicts on these mutants.
+    pub fn forget(&self, ids: impl Iterator<Item = MutantId>) -> Result<()> {
+        self.attempt(|connection| {
+            let transaction = connection.unchecked_transaction()?;
+            for id in ids {
+                transaction.execute("DELETE FROM verdicts WHERE id = ?", [id.to_string()])?;
+            }
+            Ok(transaction.commit()?)
+        })
+    }
+
+    /// Adds `diagnosis` to a survivor's verdict, if that still rests on one of the `bases` that it was made under.
+    pub fn diagnose(&self, id: MutantId, patch: Digest, bases: &[BasisId], diagnosis: &Diagnosis) -> Result<()> {
         let update = "UPDATE verdicts SET outcome = json_set(outcome, '$.diagnosis', json(?))
-            WHERE id = ? AND patch = ? AND json_extract(outcome, '$.verdict') = 'survived'";
-        let values = params![serde_json::to_string(diagnosis)?, id.to_string(), patch.to_string()];
+            WHERE id = ? AND patch = ? AND basis IN (SELECT value FROM json_each(?)) AND outcome ->> 'verdict' = 'survived'";
+        let bases = serde_json::to_string(&bases.iter().map(|basis| basis.0).collect::<Vec<_>>())?;
+        let values = params![serde_json::to_string(diagnosis)?, id.to_string(), patch.to_string(), bases];
         self.attempt(|connection| Ok(connection.execute(update, values).map(drop)?))
     }
 

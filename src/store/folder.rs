@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::atomic::UNFINISHED;
 use crate::fault::bad_input;
+use crate::tools::leftovers;
 
 /// The file that marks a folder as ours. It holds the folder's purpose.
 pub const MARK: &str = ".bitmoth";
@@ -27,10 +29,7 @@ pub struct Folder {
 impl Folder {
     /// Picks the folder without making it: the `given` one, or the usual name in `parent`, or else our own name.
     pub fn choose(parent: &Path, given: Option<&Path>, purpose: Purpose) -> Result<Self> {
-        let (usual, key) = match purpose {
-            Purpose::Work => ("sim", "work_dir"),
-            Purpose::Results => ("results", "results_dir"),
-        };
+        let (usual, key) = (if purpose == Purpose::Work { "sim" } else { "results" }, purpose.key());
         let own = parent.join(format!("bitmoth-{usual}"));
         let is_free = |path: &Path| is_marked(path) || path.symlink_metadata().is_err();
         let (path, displaced_from) = match given {
@@ -57,13 +56,26 @@ impl Folder {
             Purpose::Work => ("work\n", "/.bitmoth*\n/.gitignore\n/FUSESOC_IGNORE\n"),
             Purpose::Results => ("results\n", "*\n"),
         };
-        let make = || {
-            fs::create_dir_all(&self.path)?;
-            [(MARK, purpose), (".gitignore", ignored), ("FUSESOC_IGNORE", "")]
+        let fill = |folder: &Path| {
+            fs::create_dir_all(folder)?;
+            [(".gitignore", ignored), ("FUSESOC_IGNORE", ""), (MARK, purpose)]
                 .iter()
-                .try_for_each(|(name, text)| fs::write(self.path.join(name), text))
+                .try_for_each(|(name, text)| fs::write(folder.join(name), text))
         };
-        make().with_context(|| format!("cannot make {}", self.path.display()))?;
+        // Half made, it would pass for the user's own. So it gets its name last.
+        let make = || {
+            let draft = self.path.with_file_name(format!("{UNFINISHED}{}{}", leftovers::mark(), purpose.trim()));
+            leftovers::remove_from(draft.parent().unwrap_or(&draft), UNFINISHED);
+            if self.path.exists() {
+                return fill(&self.path);
+            }
+            let made = fill(&draft).and_then(|()| fs::rename(&draft, &self.path));
+            let _ = fs::remove_dir_all(&draft);
+            made.or_else(|error| if is_marked(&self.path) { Ok(()) } else { Err(error) })
+        };
+        make().with_context(|| {
+            format!("cannot make {} (`{}` can name another folder)", self.path.display(), self.purpose.key())
+        })?;
         Ok(self
             .displaced_from
             .map(|usual| format!("{usual}/ is not bitmoth's and stays untouched; using bitmoth-{usual}/ instead")))
@@ -75,6 +87,11 @@ pub(super) fn is_marked(path: &Path) -> bool {
 }
 
 impl Purpose {
+    /// The config's key for the folder.
+    fn key(self) -> &'static str {
+        if self == Self::Work { "work_dir" } else { "results_dir" }
+    }
+
     /// What bitmoth made the folder at `path` for, if it did.
     pub fn of(path: &Path) -> Option<Self> {
         fs::read_to_string(path.join(MARK))

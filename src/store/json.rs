@@ -25,15 +25,24 @@ pub fn parse<'t, T: serde::Deserialize<'t>>(path: &Path, text: &'t str) -> Resul
     serde_json::from_str(text).map_err(|error| bad_input!("{}: {error}; correct the file's JSON", path.display()))
 }
 
-/// Reads a file that has a `format`, which is looked at before the rest.
+/// Reads a file that has a `format`.
 pub fn read_versioned<T: serde::de::DeserializeOwned>(path: &Path, known: u32) -> Result<T> {
+    parse_versioned(path, &read_text(path)?, known)
+}
+
+/// The `format` is looked at before the rest, which a later release may have changed.
+pub fn parse_versioned<T: serde::de::DeserializeOwned>(path: &Path, text: &str, known: u32) -> Result<T> {
+    check_format(path, format_of(text), known)?;
+    parse(path, text)
+}
+
+/// 0 for a text that does not say.
+pub fn format_of(text: &str) -> u32 {
     #[derive(serde::Deserialize)]
     struct Version {
         format: u32,
     }
-    let text = read_text(path)?;
-    check_format(path, parse::<Version>(path, &text)?.format, known)?;
-    parse(path, &text)
+    serde_json::from_str::<Version>(text).map_or(0, |version| version.format)
 }
 
 /// Refuses what a later release wrote.

@@ -42,6 +42,9 @@ pub struct Entry<'t> {
     pub fix_comment: Option<Cow<'t, str>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
+    /// Firefly's shape has no place for it but in each entry.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    format: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub module: Option<Cow<'t, str>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -59,8 +62,6 @@ pub struct Entry<'t> {
     /// The lines before and after a user's mutant, which find it again among twins.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub between: Option<(String, String)>,
-    #[serde(default, skip_serializing)]
-    format: u32,
 }
 
 impl<'t> Entry<'t> {
@@ -81,7 +82,7 @@ impl<'t> Entry<'t> {
             edits: Vec::new(),
             source: None,
             between: None,
-            format: FORMAT,
+            format: None,
         }
     }
 
@@ -90,6 +91,7 @@ impl<'t> Entry<'t> {
         Self {
             id: Some(Id::Ours(mutant.id)),
             origin: Some(mutant.origin),
+            format: Some(FORMAT),
             module: mutant.module.as_deref().map(Cow::Borrowed),
             line: mutant.line(),
             start: mutant.span().map(|span| span.start),
@@ -132,7 +134,7 @@ impl<'p> Document<'p> {
     /// The entries that no operator made, as written, each with its file.
     pub fn foreign(&self) -> Result<Vec<(String, Box<RawValue>)>> {
         // Within a string these quotes would be escaped, so there is no need to parse an entry that has them.
-        let ours = memchr::memmem::Finder::new(r#","origin":"operator","#);
+        let ours = memchr::memmem::Finder::new(r#","origin":"operator","format":1,"#);
         let mut kept = Vec::new();
         self.each_of(
             |raw| ours.find(raw.get().as_bytes()).is_none(),
@@ -157,6 +159,9 @@ impl<'p> Document<'p> {
         for (file, entries) in files {
             for (position, raw) in entries.into_iter().enumerate().filter(|(_, raw)| wanted(raw)) {
                 let entry: Entry<'_> = serde_json::from_str(raw.get()).map_err(|error| {
+                    if let Err(newer) = json::check_format(self.path, json::format_of(raw.get()), FORMAT) {
+                        return newer;
+                    }
                     let cause = error.to_string();
                     let cause = cause.split(" at line").next().unwrap_or_default();
                     bad_input!(
@@ -165,7 +170,7 @@ impl<'p> Document<'p> {
                         position + 1
                     )
                 })?;
-                json::check_format(self.path, entry.format, FORMAT)?;
+                json::check_format(self.path, entry.format.unwrap_or(FORMAT), FORMAT)?;
                 visit(&file, raw, entry);
             }
         }

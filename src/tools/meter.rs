@@ -9,7 +9,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::process::{End, Limits};
-use super::session::Session;
+use super::session::{Process, Session};
 
 const TICK: Duration = Duration::from_millis(10);
 const SHORTEST_PERIOD: Duration = Duration::from_millis(50);
@@ -52,6 +52,8 @@ pub struct Usage {
     pub building: Duration,
     /// The part of `running` in which every process slept.
     pub asleep: Duration,
+    /// The most bytes that its processes held at once, compilers aside.
+    pub memory: u64,
 }
 
 pub struct Meter {
@@ -87,7 +89,10 @@ impl Meter {
         let computed = TICK * ticks.saturating_sub(std::mem::replace(&mut self.ticks, ticks)) as u32;
         let asleep = members.iter().all(|member| member.state == 'S');
         let charge = if asleep { interval } else { computed.min(interval) };
-        if members.iter().any(|member| COMPILERS.contains(&member.name.as_str())) {
+        let is_compiler = |member: &Process| COMPILERS.contains(&member.name.as_str());
+        let memory = members.iter().filter(|member| !is_compiler(member)).map(|member| member.memory).sum();
+        self.usage.memory = self.usage.memory.max(memory);
+        if members.iter().any(is_compiler) {
             self.usage.building += charge;
         } else {
             self.usage.running += charge;
@@ -97,6 +102,8 @@ impl Meter {
         self.period = (elapsed / 40).clamp(SHORTEST_PERIOD, LONGEST_PERIOD);
         if self.usage.running > self.limits.running {
             Some(End::RanTooLong)
+        } else if memory > self.limits.memory {
+            Some(End::AllocatedTooMuch)
         } else if self.usage.building > self.limits.building {
             Some(End::BuiltTooLong)
         } else {

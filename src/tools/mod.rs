@@ -6,6 +6,7 @@ pub mod compiler;
 pub mod desktop;
 pub mod home;
 mod icarus;
+pub mod leftovers;
 mod meter;
 pub mod process;
 pub mod secrets;
@@ -18,6 +19,7 @@ pub mod yosys;
 use serde::{Deserialize, Serialize};
 
 pub use catalogue::{TOOLS, Tool};
+pub use leftovers::scratch;
 
 /// A simulator that bitmoth can write the commands for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]

@@ -16,8 +16,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::meter::Meter;
 pub use super::meter::Usage;
-use super::secrets;
 use super::session::Session;
+use super::{leftovers, secrets};
 
 /// How long a process has to flush its output after SIGTERM.
 const GRACE: Duration = Duration::from_millis(500);
@@ -43,12 +43,14 @@ pub struct Limits {
     pub output: usize,
     /// Bytes in any one file.
     pub file_size: u64,
+    /// Resident bytes, compilers aside.
+    pub memory: u64,
 }
 
 impl Limits {
     /// Generous limits for a job that has not been measured.
     pub fn flat(time: Duration) -> Self {
-        Self { running: time, building: time, output: 512 << 20, file_size: 64 << 30 }
+        Self { running: time, building: time, output: 512 << 20, file_size: 64 << 30, memory: u64::MAX }
     }
 
     /// As it starts, .NET makes a sparse file of terabytes in memory, which the usual limit on files would forbid.
@@ -66,6 +68,7 @@ pub enum End {
     /// The simulation stopped itself, after too many clock edges.
     TickedTooLong,
     PrintedTooMuch,
+    AllocatedTooMuch,
     /// The machine gave it too little time for a verdict.
     Starved,
     Cancelled,
@@ -168,8 +171,10 @@ fn spawn(job: &Job<'_>) -> io::Result<(tokio::process::Child, pipe::Receiver)> {
             None => command.env_remove(name),
         };
     }
+    leftovers::clear();
     let (reader, writer) = io::pipe()?;
     command
+        .env(leftovers::VARIABLE, leftovers::mark())
         .envs(line_buffering().iter().cloned())
         .stdin(Stdio::null())
         .stdout(writer.try_clone()?)

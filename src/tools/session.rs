@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill, killpg};
-use nix::unistd::{Pid, getsid};
+use nix::unistd::{Pid, SysconfVar, getsid, sysconf};
 
 /// Dropping it kills every process in it.
 pub struct Session {
@@ -21,6 +21,19 @@ pub struct Process {
     pub state: char,
     /// In clock ticks, with those of the children that it has waited for.
     pub processor_time: u64,
+    /// Resident, in bytes.
+    pub memory: u64,
+}
+
+/// `None` on a system without `/proc`.
+pub fn process_ids() -> Option<impl Iterator<Item = Pid>> {
+    Some(
+        std::fs::read_dir("/proc")
+            .ok()?
+            .flatten()
+            .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+            .map(Pid::from_raw),
+    )
 }
 
 impl Session {
@@ -32,13 +45,8 @@ impl Session {
     pub fn members(&self) -> Option<Vec<Process>> {
         let mut offshoots = self.offshoots.lock().unwrap_or_else(PoisonError::into_inner);
         let is_ours = |session: Pid, offshoots: &[Pid]| Some(session) == self.leader || offshoots.contains(&session);
-        let ids = std::fs::read_dir("/proc")
-            .ok()?
-            .flatten()
-            .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-            .map(Pid::from_raw);
         let mut members = Vec::new();
-        for id in ids {
+        for id in process_ids()? {
             if getsid(Some(id)).is_ok_and(|session| is_ours(session, &offshoots)) {
                 members.extend(Process::read(id).filter(|process| process.state != 'Z'));
                 let children = std::fs::read_to_string(format!("/proc/{id}/task/{id}/children")).unwrap_or_default();
@@ -85,6 +93,14 @@ impl Process {
         let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
         let (head, fields) = stat.rsplit_once(") ")?;
         let processor_time = fields.split(' ').skip(11).take(4).filter_map(|ticks| ticks.parse::<u64>().ok()).sum();
-        Some(Self { id, name: head.split_once('(')?.1.to_owned(), state: fields.chars().next()?, processor_time })
+        let page = sysconf(SysconfVar::PAGE_SIZE).ok().flatten().unwrap_or(4096) as u64;
+        let memory = page * fields.split(' ').nth(21)?.parse::<u64>().ok()?;
+        Some(Self {
+            id,
+            memory,
+            name: head.split_once('(')?.1.to_owned(),
+            state: fields.chars().next()?,
+            processor_time,
+        })
     }
 }

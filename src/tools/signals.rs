@@ -1,8 +1,23 @@
 //! The signals that ask bitmoth to end. Its children have sessions of their own and get none of them.
 
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
+
+static TERMINATED: AtomicBool = AtomicBool::new(false);
+
+/// Whether a SIGTERM has come. A shutdown or a cluster sends that to the simulators too, which then seem to fail.
+pub fn was_terminated() -> bool {
+    TERMINATED.load(Ordering::Relaxed)
+}
+
+/// Whether we were started under `nohup`, which a handler of our own would undo.
+fn ignores_hangups() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    mask.is_some_and(|mask| mask >> (nix::libc::SIGHUP - 1) & 1 == 1)
+}
 
 pub struct Endings([Signal; 4]);
 
@@ -11,14 +26,16 @@ impl Endings {
         Ok(Self([
             signal(SignalKind::interrupt())?,
             signal(SignalKind::terminate())?,
-            signal(SignalKind::hangup())?,
+            signal(if ignores_hangups() { SignalKind::quit() } else { SignalKind::hangup() })?,
             signal(SignalKind::quit())?,
         ]))
     }
 
     /// Waits for any of them.
     pub async fn next(&mut self) {
-        futures_util::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+        let (_, position, _) =
+            futures_util::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+        TERMINATED.fetch_or(position == 1, Ordering::Relaxed);
     }
 
     /// Waits for one that no key sends: while an editor has the terminal, Ctrl-C is meant for it.

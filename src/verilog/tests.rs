@@ -278,3 +278,48 @@ proptest! {
         }
     }
 }
+
+const SAMPLES: [&str; 4] = [
+    include_str!("../../assets/demo/rtl/fifo.sv"),
+    include_str!("../../assets/demo/tb/uart_tb.sv"),
+    include_str!("../../tests/projects/meter/meter.v"),
+    "`define W(n) [n-1:0]\n`ifdef A\n`include \"a.vh\"\n`else\n(* keep *) module m #(parameter P = 1) (input `W(4) a, output reg y);\n\
+     generate if (P) begin : g always @* casez (a) 4'b1?: y = 1'bx; default: y = \\e  ; endcase end endgenerate\nendmodule\n`endif\n",
+];
+
+#[test]
+fn fuzzed_designs_are_mutated_guarded_and_watched() {
+    crate::fuzz::run(&SAMPLES, |bytes| {
+        let design = design("a.sv", bytes, &[]);
+        let mutants: Vec<_> = design.mutants(|_| true).into_iter().take(200).map(Arc::new).collect();
+        mutants.iter().for_each(|mutant| assert!(mutant.apply() != bytes && !mutant.summary().is_empty()));
+        design.probes(&mutants, guard::Dialect::Icarus);
+        design.watch(&|_| true, &|_| true, &mutants, guard::Dialect::Icarus).monitors(Path::new("/")).for_each(drop);
+        for module in design.outlines().iter().flat_map(|outline| &outline.modules) {
+            let _ = design.formal(&module.name, &[]);
+        }
+    });
+}
+
+#[test]
+fn fuzzed_code_is_screened() {
+    crate::fuzz::run(&SAMPLES, |bytes| {
+        let text = String::from_utf8_lossy(bytes);
+        screen::switches(&text);
+        screen::addition(SAMPLES[1], &text, screen::Role::Testbench);
+        if let Ok(screened) = screen::Screened::of(&text) {
+            assert!(screened.words().all(|(_, word)| !["$system", "$fopen", "`include"].contains(&word)));
+        }
+    });
+}
+
+#[test]
+fn fuzzed_file_lists_and_commands_are_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let list = "// Both.\n+incdir+a+${HOME}/b +define+A=1+B -y lib -v \"x y.v\" /* c */ -F inner.f\n$(HOME)/a.v # d\n-f list.f\n";
+    crate::fuzz::run(&[list, "iverilog -DA='1 2' -I inc -f list.f && verilator +define+B"], |bytes| {
+        std::fs::write(folder.path().join("list.f"), bytes).unwrap();
+        let _ = filelist::Arguments::default().read_list(&folder.path().join("list.f"), folder.path());
+        filelist::Arguments::default().read_commands(&String::from_utf8_lossy(bytes), folder.path());
+    });
+}

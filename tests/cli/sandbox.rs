@@ -136,3 +136,47 @@ fn a_file_name_never_becomes_shell_syntax() {
     let shown = project.bitmoth(&["show", &project.field("a - b", "id")]).out;
     project.shell(shown.split_once("into a shell:").unwrap().1).says("FAIL: 1");
 }
+
+#[test]
+fn commands_that_clean_and_write_reach_no_file_through_a_link() {
+    let project = Project::adder(
+        CHECK,
+        json!({
+            "design_root_path": ".", "clean_commands": ["rm -rf build/* inner/* ../beside"],
+            "sim_command": format!("echo new | tee build/log hard soft inner/log; {ICARUS}"),
+        }),
+    );
+    ["../elsewhere/log", "../elsewhere/deep/file", "../note", "../beside", "out/log", "hard"]
+        .iter()
+        .for_each(|name| project.write(name, "mine"));
+    project.shell("ln -s ../elsewhere build; ln -s ../note soft; ln -s \"$PWD/out\" inner; ln -s . ../elsewhere/loop; ln hard rtl/adder.v ..").exits(0);
+    let before = files_under(project.outside.path());
+    project.judges_rightly();
+    let after = files_under(project.outside.path());
+    before.iter().for_each(|(name, content)| assert_eq!(after.get(name), Some(content), "{name}"));
+    project.shell("test \"$(ls ../elsewhere | wc -l)\" = 3").exits(0);
+}
+
+#[test]
+fn a_sandbox_takes_only_what_is_named_of_a_large_repository() {
+    let mut project = Project::empty();
+    project.shell("git init -q; mkdir -p ip/other/rtl soft; cd ip/other/rtl; touch {1..4100}.v").exits(0);
+    project.write("ip/adder/rtl/adder.v", crate::support::ADDER);
+    project.write("ip/adder/tb.sv", &crate::support::testbench(CHECK));
+    project.write(
+        "ip/adder/mutations.json",
+        &json!({"rtl/adder.v": crate::support::snippets(&[crate::support::CAUGHT, crate::support::MISSED])})
+            .to_string(),
+    );
+    project.write("ip/adder/Makefile", "include ../../flow/rules.mk\n");
+    // Each name is spelt so that it is no mention of its folder.
+    let looks =
+        "test -f ../common/vectors.txt && test ! -e ../o'th'er && test ! -e ../../s'of't && cat ../../d'at'a/rom.hex";
+    project.write("flow/rules.mk", &format!("all:\n\t{looks} && {ICARUS}\n"));
+    ["ip/common/vectors.txt", "data/rom.hex"].iter().for_each(|name| project.write(name, ""));
+    project.write("ip/adder/config.json", r#"{"target_files": ["rtl/adder.v"], "sim_command": "make"}"#);
+    project.folder = project.root.join("ip/adder");
+    project.bitmoth(&["run"]).exits(4).says("leave out 3 folders").says("(data, ip/other, soft)").says("`copy`");
+    project.edit("ip/adder/config.json", "{", r#"{"copy": ["../../data"], "#);
+    project.judges_rightly();
+}

@@ -23,7 +23,7 @@ use super::{Calibrated, Calibration, Entry, Event, Phase, Task};
 use crate::mutant::{Diagnosis, Finding, Mutant, MutantId, Verdict};
 use crate::pool::{Lease, Priority};
 use crate::prover;
-use crate::store::{Database, evidence};
+use crate::store::{BasisId, Database, evidence};
 use crate::tools::Simulator;
 use crate::tools::text::counted;
 use crate::verilog::Design;
@@ -72,6 +72,8 @@ struct Work<'w> {
     waiting: Mutex<Vec<(Arc<Mutant>, Option<Diagnosis>)>>,
     focus: watch::Receiver<Option<MutantId>>,
     database: Mutex<Database>,
+    /// Those that hold for the design in the lab.
+    bases: Vec<BasisId>,
     audit: Option<&'w Mutex<Audit>>,
 }
 
@@ -105,7 +107,7 @@ impl Job {
             Some((_, calibration)) => calibration,
             None => Arc::new(Calibration::of(&lab, &sources).await?),
         };
-        calibration.apply_to(&lab);
+        calibration.apply_to(&lab)?;
 
         lab.events.send(Event::Phase(Phase::Watching)).await;
         let simulator = if calibration.proof.dialect == Some(Dialect::Verilator) {
@@ -148,6 +150,7 @@ impl Job {
             waiting: Mutex::new(mutants),
             focus,
             database: Mutex::new(database),
+            bases: current,
             audit,
         };
         try_join_all((0..lab.pool.size()).map(|_| work.until_done())).await?;
@@ -185,6 +188,7 @@ impl Work<'_> {
                 self.database.lock().unwrap_or_else(PoisonError::into_inner).diagnose(
                     mutant.id,
                     mutant.patch.digest(),
+                    &self.bases,
                     &diagnosis,
                 )
             })?;

@@ -36,7 +36,7 @@ fn contrasted(mutated: &str, original: &str) -> String {
     let shown = |bits: &str| match bits.len() {
         1 => bits.to_owned(),
         _ if hexadecimal(mutated) == hexadecimal(original) => format!("'b{bits}"),
-        _ => format!("'h{}", hexadecimal(bits)),
+        _ => format!("'h{:0>1}", hexadecimal(bits).trim_start_matches('0')),
     };
     format!("is {} instead of {}", shown(mutated), shown(original))
 }

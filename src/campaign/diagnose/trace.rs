@@ -72,7 +72,7 @@ pub fn switch_on(scratch: &Path, modules: impl Iterator<Item = (usize, (u64, u64
 
 impl Traces {
     pub fn new() -> io::Result<Self> {
-        Ok(Self { files: BTreeMap::new(), folder: tempfile::Builder::new().prefix("bitmoth-").tempdir()? })
+        Ok(Self { files: BTreeMap::new(), folder: crate::tools::scratch()? })
     }
 
     /// Takes what the monitors have written in `scratch` during `test`.

@@ -21,6 +21,8 @@ use reading::Lines;
 /// The status with which `timeout` reports one.
 const TIMED_OUT: i32 = 124;
 const KILLED: i32 = 128 + Signal::SIGKILL as i32;
+const TERMINATED: i32 = 128 + Signal::SIGTERM as i32;
+const HUNG_UP: i32 = 128 + Signal::SIGHUP as i32;
 const FILE_TOO_LARGE: i32 = 128 + Signal::SIGXFSZ as i32;
 
 /// Whether a line of a log, taken alone, reports a failure.
@@ -107,6 +109,9 @@ impl Evidence {
             End::Exited(KILLED) => {
                 return found(Verdict::Error, format!("{subject} was killed from outside, perhaps for its memory"));
             }
+            End::Exited(TERMINATED | HUNG_UP) => {
+                return found(Verdict::Error, format!("{subject} was ended from outside"));
+            }
             End::Starved => {
                 return found(Verdict::Error, format!("{subject} got too little of the machine to finish"));
             }
@@ -136,6 +141,7 @@ impl Evidence {
                 Some("ran for too many more clock cycles than the baseline".to_owned())
             }
             End::PrintedTooMuch => Some(format!("printed more than {} MB", self.limits.output >> 20)),
+            End::AllocatedTooMuch => Some(format!("took more than {} MB of memory", self.limits.memory >> 20)),
             End::Exited(TIMED_OUT) => Some("was ended by its own `timeout` command".to_owned()),
             _ => None,
         };

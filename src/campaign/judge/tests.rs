@@ -181,3 +181,21 @@ fn a_testbench_that_counts_no_errors_has_noticed_nothing() {
     assert_eq!(verdict("finished with 0 errors", "overflow error flag raised\nfinished with 0 errors"), Survived);
     assert_eq!(verdict("finished with 0 errors", "ERROR: overflow\nfinished with 0 errors"), Killed);
 }
+
+#[test]
+fn fuzzed_logs_are_judged() {
+    let baseline =
+        "UVM_ERROR :    0\n[12] test 3 PASSED\nerrors: 0, 5 of 5 passed\ntb.v:9: $finish called at 90 (1s)\n";
+    let junit =
+        r#"<testsuites><testsuite><testcase name="a"><failure message="é"/></testcase></testsuite></testsuites>"#;
+    crate::fuzz::run(
+        &[baseline, "\x1b[31m%Error: a.v:3: Assertion failed\nTESTS=2 PASS=1 FAIL=1 SKIP=0\n", junit],
+        |bytes| {
+            let (text, patterns) = (crate::tools::text::plain(bytes), Patterns::default());
+            verdict(baseline, &text);
+            evidence(&text, End::Exited(0), &patterns).alone(&STEP, &patterns);
+            Cases::default().add(&text);
+            Transcript::of(&[baseline.to_owned()], &patterns).difference(&Transcript::of(&[text], &patterns));
+        },
+    );
+}

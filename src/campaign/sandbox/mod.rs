@@ -4,11 +4,13 @@
 //! is removed. No build, result file or stamp can then carry over from one mutant to the next,
 //! whatever the user's Makefile knows about its dependencies.
 
+mod extent;
 mod git;
 mod redirect;
 mod snapshot;
 mod survey;
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, File, FileTimes};
@@ -185,14 +187,20 @@ impl Sandbox {
         Ok(())
     }
 
+    /// `content` with its paths redirected here, and for Verilog without a byte order mark, which simulators stumble over.
+    fn adapted<'c>(&self, path: &Path, content: &'c [u8]) -> Cow<'c, [u8]> {
+        let content = content.strip_prefix(snapshot::BOM).filter(|_| verilog::is_source(path)).unwrap_or(content);
+        self.snapshot.redirect.apply(content, &self.root)
+    }
+
     fn place(&self, item: &Item, path: &Path) -> io::Result<()> {
         let from = self.snapshot.folder.join(&item.path);
         match &item.kind {
             ItemKind::Folder => fs::create_dir(path),
             ItemKind::Link(text) => symlink(text, path),
             ItemKind::Shared { .. } => symlink(self.original.join(&item.path), path),
-            ItemKind::File if self.snapshot.redirected.contains(&item.path) => {
-                fs::write(path, self.snapshot.redirect.apply(&fs::read(&from)?, &self.root))?;
+            ItemKind::File if self.snapshot.adapted.contains(&item.path) => {
+                fs::write(path, self.adapted(path, &fs::read(&from)?))?;
                 fs::set_permissions(path, from.metadata()?.permissions())
             }
             ItemKind::File => reflink_copy::reflink_or_copy(&from, path).map(drop),
@@ -202,10 +210,13 @@ impl Sandbox {
     /// Replaces a target, named from the design root, until the next reset.
     pub fn write(&mut self, name: &str, content: &[u8]) -> io::Result<()> {
         let path = self.root.join(name);
+        if !path.parent().unwrap_or(&path).canonicalize()?.starts_with(self.home.canonicalize()?) {
+            return Err(io::Error::other("a link leads from there to your own files; take its folder out of `link`"));
+        }
         // The copy may be read-only, as the original is.
         fs::remove_file(&path)
             .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })?;
-        fs::write(&path, self.snapshot.redirect.apply(content, &self.root))?;
+        fs::write(&path, self.adapted(&path, content))?;
         // The kernel's own stamp may be a tick behind the one that `reset` gave the other sources.
         File::open(&path)?.set_modified(SystemTime::now())?;
         self.seen.insert(path.clone(), Stamp::of(&path.metadata()?));

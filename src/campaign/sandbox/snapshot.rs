@@ -7,20 +7,21 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::extent::LARGEST_SCRIPT;
 use super::redirect::Redirect;
 use super::survey::{ItemKind, Survey};
 use crate::campaign::Project;
+use crate::verilog;
 
-/// Larger files are data, and are not searched for paths.
-const LARGEST_SCRIPT: u64 = 1 << 20;
+pub const BOM: &[u8] = "\u{feff}".as_bytes();
 
 pub struct Snapshot {
     /// Holds the survey's files.
     pub folder: PathBuf,
     pub survey: Survey,
     pub redirect: Redirect,
-    /// Text files that name the design root.
-    pub redirected: HashSet<PathBuf>,
+    /// Text files that name the design root, or that start with a byte order mark.
+    pub adapted: HashSet<PathBuf>,
     /// The files that may be mutated.
     pub targets: HashSet<PathBuf>,
 }
@@ -31,7 +32,7 @@ impl Snapshot {
         let config = &project.config;
         let mut survey = Survey::of(project, mutated);
         let redirect = Redirect::new(config)?;
-        let (mut redirected, mut unreadable) = (HashSet::new(), HashSet::new());
+        let (mut adapted, mut unreadable) = (HashSet::new(), HashSet::new());
         fs::create_dir_all(folder)?;
         for item in &survey.items {
             let (original, copy) = (config.root.join(&item.path), folder.join(&item.path));
@@ -46,9 +47,13 @@ impl Snapshot {
                         copy_file(&original, &copy)
                             .with_context(|| format!("cannot copy {} to {}", original.display(), copy.display()))?;
                     }
-                    let text = if copy.metadata()?.len() <= LARGEST_SCRIPT { fs::read(&copy)? } else { Vec::new() };
-                    if !text.contains(&0) && redirect.is_needed_in(&text) {
-                        redirected.insert(item.path.clone());
+                    let text = if copy.metadata()?.len() <= LARGEST_SCRIPT || verilog::is_source(&copy) {
+                        fs::read(&copy)?
+                    } else {
+                        Vec::new()
+                    };
+                    if !text.contains(&0) && (text.starts_with(BOM) || redirect.is_needed_in(&text)) {
+                        adapted.insert(item.path.clone());
                     }
                 }
                 ItemKind::Link(_) | ItemKind::Shared { .. } => {}
@@ -57,7 +62,7 @@ impl Snapshot {
         survey.items.retain(|item| !unreadable.contains(&item.path));
         let targets =
             config.targets.iter().map(String::as_str).chain(mutated.iter().copied()).map(PathBuf::from).collect();
-        Ok(Self { folder: folder.to_owned(), survey, redirect, redirected, targets })
+        Ok(Self { folder: folder.to_owned(), survey, redirect, adapted, targets })
     }
 }
 

@@ -5,8 +5,10 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::extent;
 use crate::campaign::Project;
 use crate::store::{MARK, Purpose, atomic};
+use crate::tools::text::counted;
 
 /// Folders that only ever hold version control's data, or what a build makes again.
 const DISPOSABLE: &[&str] =
@@ -37,6 +39,8 @@ pub struct Item {
 #[derive(Debug, Default)]
 pub struct Survey {
     pub items: Vec<Item>,
+    /// The folders of a large repository that nothing names.
+    pub left_out: Vec<PathBuf>,
 }
 
 impl Survey {
@@ -50,15 +54,46 @@ impl Survey {
             .chain(mutated.iter().copied())
             .map(Path::new)
             .chain([config.run_dir.as_path()]);
-        let mut walk = Walk { project, needed: needed.flat_map(Path::ancestors).collect(), items: Vec::new() };
+        let needed = needed.flat_map(Path::ancestors).collect();
+        let left_out = extent::left_out(config, &needed);
+        let mut walk = Walk { project, needed, left_out: &left_out, entered: Vec::new(), items: Vec::new() };
         walk.folder(Path::new(""));
-        Self { items: walk.items }
+        Self { items: walk.items, left_out }
     }
+
+    /// What the user has to know of `left_out`.
+    pub fn warning(&self) -> Option<String> {
+        let first: Vec<_> = self.left_out.iter().take(4).map(|folder| folder.to_string_lossy()).collect();
+        let (count, more) =
+            (counted(self.left_out.len(), "folder"), if self.left_out.len() > first.len() { ", …" } else { "" });
+        (!first.is_empty()).then(|| format!("the design root is large, so sandboxes leave out {count} that no command or script names ({}{more}); list under `copy` any that the tests need", first.join(", ")))
+    }
+}
+
+/// A folder that is left out, or used where it is, whatever the config says.
+pub fn is_never_copied(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default();
+    DISPOSABLE.iter().any(|disposable| name == *disposable)
+        || name.as_encoded_bytes().starts_with(MARK.as_bytes())
+        || is_environment(folder)
+        || is_cache(folder)
+}
+
+fn is_environment(folder: &Path) -> bool {
+    folder.ends_with("node_modules") || ["pyvenv.cfg", "conda-meta"].iter().any(|name| folder.join(name).exists())
+}
+
+fn is_cache(folder: &Path) -> bool {
+    folder.join("CACHEDIR.TAG").exists() || Purpose::of(folder) == Some(Purpose::Results)
 }
 
 struct Walk<'p> {
     project: &'p Project,
     needed: HashSet<&'p Path>,
+    /// Sorted.
+    left_out: &'p [PathBuf],
+    /// The real places of the links that the walk is inside of.
+    entered: Vec<PathBuf>,
     items: Vec<Item>,
 }
 
@@ -80,7 +115,10 @@ impl Walk<'_> {
             let Some(kind) = entry.file_type().ok().and_then(|found| self.kind_of(&path, found)) else { continue };
             self.items.push(Item { path: path.clone(), kind: kind.clone() });
             if kind == ItemKind::Folder {
+                let depth = self.entered.len();
+                self.entered.extend(entry.path().is_symlink().then(|| entry.path().canonicalize().ok()).flatten());
                 self.folder(&path);
+                self.entered.truncate(depth);
             }
         }
     }
@@ -94,6 +132,7 @@ impl Walk<'_> {
             return Some(if real.is_dir() { ItemKind::Folder } else { ItemKind::File });
         }
         if DISPOSABLE.iter().any(|disposable| name == *disposable)
+            || self.left_out.binary_search_by(|folder| folder.as_path().cmp(path)).is_ok()
             || config.exclude.is_match(path)
             || self.is_output(path, &real, name)
         {
@@ -108,11 +147,10 @@ impl Walk<'_> {
         if !found.is_dir() {
             return found.is_file().then_some(ItemKind::File);
         }
-        let has = |name: &str| real.join(name).exists();
-        if name == "node_modules" || has("pyvenv.cfg") || has("conda-meta") {
+        if is_environment(&real) {
             Some(ItemKind::Shared { tracked: false })
         } else {
-            (!has("CACHEDIR.TAG") && Purpose::of(&real) != Some(Purpose::Results)).then_some(ItemKind::Folder)
+            (!is_cache(&real)).then_some(ItemKind::Folder)
         }
     }
 
@@ -136,8 +174,15 @@ impl Walk<'_> {
             |name: String| pathdiff::diff_paths(name, folder).map(|text| ItemKind::Link(Path::new(".").join(text)));
         match real.canonicalize() {
             Ok(end) if end.starts_with(&config.root) => within(config.name_of(&end)?),
-            Ok(end) if end.is_dir() => Some(ItemKind::Shared { tracked: !config.root.starts_with(end) }),
+            Ok(end) if config.root.starts_with(&end) || is_environment(&end) => {
+                Some(ItemKind::Shared { tracked: false })
+            }
             // A copy cannot be written through.
+            Ok(end) if end.is_dir() => {
+                let is_loop = self.entered.iter().any(|entered| entered.starts_with(&end));
+                let is_copied = !is_loop && (config.copy.iter().any(|kept| kept == real) || extent::is_small(&end));
+                Some(if is_copied { ItemKind::Folder } else { ItemKind::Shared { tracked: true } })
+            }
             Ok(end) => Some(if end.is_file() { ItemKind::File } else { ItemKind::Shared { tracked: false } }),
             // It may lead to something that the build makes.
             Err(_) => within(config.name_of(&real.parent()?.join(fs::read_link(real).ok()?))?),

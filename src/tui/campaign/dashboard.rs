@@ -35,7 +35,9 @@ fn summary(state: &State, width: usize) -> Lines {
             (format!("{} to go · {}", run.pace.remaining, run.pace.describe()), theme.accent)
         }
         Some(run) => (run.phase.describe().to_owned(), theme.accent),
-        None if let Some(progress) = &state.explaining => (super::why::activity(progress), theme.accent),
+        None if state.explaining.is_some() => {
+            (state.explaining.iter().map(super::why::activity).collect(), theme.accent)
+        }
         None if state.failure.is_some() => ("stopped by an error; b shows it".to_owned(), theme.missed),
         None if state.loaded.is_none() => ("reading the project".to_owned(), theme.accent),
         None if board.tally.pending + board.tally.error > 0 => {

@@ -1,0 +1,109 @@
+//! What a bitmoth that was killed outright has left: its tools, its temporary folders and its unfinished files.
+//!
+//! Each carries its owner's mark, and the next bitmoth clears away those whose owner is gone.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::{LazyLock, Once};
+use std::{fs, io};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use super::session::process_ids;
+use crate::mutant::Digest;
+
+/// Holds the mark in a tool's environment.
+pub const VARIABLE: &str = "BITMOTH_OWNER";
+const FOLDER: &str = "bitmoth-";
+
+/// Where a process id means one thing: this boot of this machine, and this container.
+static REALM: LazyLock<String> = LazyLock::new(|| {
+    let boot = fs::read("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    let namespace = fs::read_link("/proc/self/ns/pid").unwrap_or_default();
+    Digest::of(boot).and(namespace.as_os_str().as_encoded_bytes()).to_string().chars().take(8).collect()
+});
+
+/// Ids are used again, so a process is known by its id and the time of its start.
+fn start_of(id: &str) -> Option<String> {
+    let stat = fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
+    let fields = stat.rsplit_once(") ")?.1;
+    fields.split(' ').nth(19).filter(|_| !fields.starts_with('Z')).map(str::to_owned)
+}
+
+/// This process's own.
+pub fn mark() -> &'static str {
+    static MARK: LazyLock<String> = LazyLock::new(|| {
+        let id = std::process::id().to_string();
+        format!("{}-{id}-{}-", *REALM, start_of(&id).unwrap_or_default())
+    });
+    &MARK
+}
+
+/// Whether `text` starts with the mark of an owner that is known to be gone.
+fn is_orphaned(text: &str) -> bool {
+    let is_number = |text: &str| text.parse::<u64>().is_ok();
+    match text.splitn(4, '-').collect::<Vec<_>>()[..] {
+        [realm, id, start, _] if realm == *REALM && is_number(id) && is_number(start) => {
+            start_of(id).as_deref() != Some(start)
+        }
+        _ => false,
+    }
+}
+
+/// Removes from `folder` what is named by `prefix` and the mark of an owner that is gone.
+pub fn remove_from(folder: &Path, prefix: &str) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        // Another user's processes may be hidden from us, and still be alive.
+        let is_ours = || entry.metadata().is_ok_and(|metadata| metadata.uid() == nix::unistd::geteuid().as_raw());
+        if entry.file_name().to_str().and_then(|name| name.strip_prefix(prefix)).is_some_and(is_orphaned) && is_ours() {
+            let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
+        }
+    }
+}
+
+/// Returns whether there was any.
+fn end_tools() -> bool {
+    // A shard that a cluster has started here shares its mark with the other shards.
+    let (inherited, prefix) = (std::env::var(VARIABLE).ok(), format!("{VARIABLE}="));
+    let is_left = |id: &Pid| {
+        let environment = fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
+        let mark = environment.split(|&byte| byte == 0).find_map(|entry| entry.strip_prefix(prefix.as_bytes()));
+        mark.and_then(|mark| str::from_utf8(mark).ok())
+            .is_some_and(|mark| Some(mark) != inherited.as_deref() && is_orphaned(mark))
+    };
+    let is_mine = |id: &Pid| {
+        fs::metadata(format!("/proc/{id}")).is_ok_and(|metadata| metadata.uid() == nix::unistd::geteuid().as_raw())
+    };
+    process_ids()
+        .into_iter()
+        .flatten()
+        .filter(is_mine)
+        .filter(is_left)
+        .filter(|&id| kill(id, Signal::SIGKILL).is_ok())
+        .count()
+        > 0
+}
+
+/// Does its work the first time that it is called.
+pub fn clear() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        // One may fork between the listing and the signal.
+        for _ in (0..200).take_while(|_| end_tools()) {
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+        remove_from(&std::env::temp_dir(), FOLDER);
+    });
+}
+
+/// A temporary folder, which is removed when it is dropped.
+pub fn scratch() -> io::Result<tempfile::TempDir> {
+    tempfile::Builder::new().prefix(&format!("{FOLDER}{}", mark())).tempdir().map_err(|error| {
+        let (folder, cause) = (std::env::temp_dir(), io::Error::from(error.kind()));
+        io::Error::new(
+            error.kind(),
+            format!("cannot make a folder in {} ({cause}); set TMPDIR to one that can be written", folder.display()),
+        )
+    })
+}
