@@ -1,5 +1,6 @@
 # `make demo` and `make test` install the tools that they need, on Debian and Ubuntu.
 VENV := $(CURDIR)/target/venv/bin
+NPM := $(CURDIR)/target/npm/node_modules/.bin
 NEWER := $(CURDIR)/target/newer-tools
 BOOGIE := $(CURDIR)/target/newer-boogie
 RELEASE := $(CURDIR)/target/release/bitmoth
@@ -16,9 +17,11 @@ test:
 	cargo test --locked
 
 # The tests that rest on what the tools print and do, with conda-forge's newer Icarus, Verilator, Yosys and Boogie.
+# The reports meet a browser and their published schemas.
 # If BOOGIE_TESTS names a folder of Boogie's own language tests, they are read and mutated too.
 test-more: $(NEWER)/bin/yosys $(BOOGIE)/bin/boogie
-	@scripts/install-tools test
+	@scripts/install-tools test-more
+	cargo test --locked --test cli -- reports:: --ignored
 	PATH="$(NEWER)/bin:$$PATH" cargo test --locked --test cli -- \
 		baseline:: cocotb:: diagnose:: firefly:: once:: verdicts:: lint_and_synthesis \
 		cheats:: tasks::a_ --skip the_demo
@@ -37,6 +40,8 @@ lint:
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	shellcheck scripts/install-tools .ci/run assets/compile.sh
+	$(NPM)/biome ci --error-on-warnings --indent-style=space --line-width=120 assets/report
+	$(NPM)/tsc --noEmit --strict --allowJs --checkJs --target es2022 --moduleDetection force assets/report/report.js
 	$(VENV)/ruff check scripts tests assets
 	$(VENV)/ruff format --check scripts tests assets
 	$(VENV)/mypy scripts assets/openenv

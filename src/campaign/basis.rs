@@ -11,7 +11,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Project;
-use super::plan::Seeds;
+use super::measure::Conditions;
+use super::plan::{Seeds, Step};
 use super::sandbox::{Footprint, ItemKind, Snapshot, Survey};
 use crate::mutant::Digest;
 use crate::store::{BasisId, Database};
@@ -37,6 +38,14 @@ pub struct Basis {
     irrelevant: BTreeSet<String>,
     simulators: Vec<(Simulator, Option<String>)>,
     seeds: Seeds,
+    /// The baseline's log names no simulator, so `simulators` lists those that it might have used.
+    #[serde(default)]
+    is_guess: bool,
+    /// bitmoth's own.
+    #[serde(default)]
+    version: Option<String>,
+    #[serde(default)]
+    steps: Vec<Step>,
 }
 
 fn is_source(path: &Path) -> bool {
@@ -79,7 +88,8 @@ impl Basis {
         snapshot: &Snapshot,
         footprint: &Footprint,
         outside: &[PathBuf],
-        simulators: Vec<Simulator>,
+        steps: &[Step],
+        log: &str,
     ) -> Self {
         let is_product = |path: &Path| footprint.written.contains(path) && !verilog::is_source(path);
         // With a ready-made product among the inputs, `make` may look at its sources without reading them.
@@ -111,22 +121,38 @@ impl Basis {
         inputs.extend(
             outside.iter().filter(|path| is_source(path)).filter_map(|path| Some((name(path), digest_of(path)?))),
         );
+        let named = Simulator::mentioned_in(log);
         let mut basis = Self {
             config: project.config.digest,
             inputs,
             irrelevant: BTreeSet::new(),
             simulators: Vec::new(),
             seeds: Seeds::of(&project.config),
+            is_guess: named.is_empty(),
+            version: Some(env!("CARGO_PKG_VERSION").to_owned()),
+            steps: steps.to_vec(),
         };
         let kinds = basis.kinds_of_input(project);
         irrelevant.retain(|path| {
             looks_like_input(Path::new(path), &kinds) || footprint.made_folders.contains(Path::new(path))
         });
         basis.irrelevant = irrelevant;
-        for simulator in simulators {
+        for simulator in if basis.is_guess { vec![Simulator::Icarus, Simulator::Verilator] } else { named } {
             basis.simulators.push((simulator, simulator.tool().version().await));
         }
         basis
+    }
+
+    pub(super) fn conditions(self) -> Conditions {
+        let simulators = self.simulators.into_iter().filter_map(|(_, version)| version).collect();
+        let (simulators, installed) = if self.is_guess { (Vec::new(), simulators) } else { (simulators, Vec::new()) };
+        Conditions {
+            bitmoth: self.version,
+            simulators,
+            installed,
+            commands: self.steps,
+            seeds: self.seeds.0.into_iter().collect(),
+        }
     }
 
     /// Each input's folder and extension. Reports land in the config's folder, so it does not count.

@@ -20,7 +20,7 @@ use crate::pool::Priority;
 use crate::store::logs::{self, Subject};
 use crate::tools::compiler::Optimisation;
 use crate::tools::process::Limits;
-use crate::tools::{Simulator, text};
+use crate::tools::text;
 use crate::verilog::Design;
 use crate::verilog::filelist::Arguments;
 use crate::verilog::guard::{self, Dialect};
@@ -152,11 +152,8 @@ impl Calibration {
 
         let mut seen_arguments = Arguments::default();
         seen_arguments.read_commands(&log, &config.root.join(&config.run_dir));
-        let simulators = Some(Simulator::mentioned_in(&log))
-            .filter(|found| !found.is_empty())
-            .unwrap_or(vec![Simulator::Icarus, Simulator::Verilator]);
         let inputs: Vec<_> = outside.iter().filter(|path| !is_fresh(path)).cloned().collect();
-        let basis = Basis::of(&lab.project, &lab.snapshot, &footprint, &inputs, simulators).await;
+        let basis = Basis::of(&lab.project, &lab.snapshot, &footprint, &inputs, &lab.steps, &log).await;
         let (mut printed, again) = (transcript(config, &first), transcript(config, &second));
         printed.tolerate_times_of(&again);
         let repeats = printed.difference(&again).is_none();

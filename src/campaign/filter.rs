@@ -1,9 +1,11 @@
-//! Picks mutants by file, module and type.
+//! Picks mutants by file, module, type and changed line.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::Change;
 use crate::config::{self, Config};
+use crate::fault::bad_input;
 use crate::mutant::Mutant;
 
 /// A mutant must match one entry of each list that has any.
@@ -13,6 +15,9 @@ pub struct Filter {
     pub files: Vec<String>,
     pub modules: Vec<String>,
     pub types: Vec<String>,
+    /// Line numbers hold only until the next edit, so this is never stored.
+    #[serde(skip)]
+    pub change: Option<Change>,
 }
 
 impl Filter {
@@ -35,6 +40,25 @@ impl Filter {
                 && (self.modules.is_empty()
                     || self.modules.iter().any(|module| Some(module.as_str()) == mutant.module.as_deref()))
                 && is_wanted(mutant.source.path())
+                && self.change.as_ref().is_none_or(|change| change.touches(mutant))
         })
+    }
+
+    /// Refuses names that match none of the `mutants`, as a slip. A change may well touch none.
+    pub fn require_match<'m>(&self, config: &Config, mut mutants: impl Iterator<Item = &'m Mutant>) -> Result<()> {
+        let names = Self { change: None, ..self.clone() };
+        if mutants.any(names.compile(config)?) {
+            Ok(())
+        } else if names.is_empty() {
+            Err(bad_input!("mutations.json holds no mutants; run `bitmoth mutate`"))
+        } else {
+            Err(bad_input!("no mutant matches the filter; check --file, --module and --type"))
+        }
+    }
+
+    /// The names, as the flags that give them.
+    pub fn flags(&self) -> Vec<String> {
+        let lists = [("file", &self.files), ("module", &self.modules), ("type", &self.types)];
+        lists.into_iter().flat_map(|(flag, names)| names.iter().map(move |name| format!("--{flag} {name}"))).collect()
     }
 }

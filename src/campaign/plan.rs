@@ -10,7 +10,7 @@ use crate::config::{Config, Flow};
 use crate::tools::Compilation;
 use crate::verilog;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
     /// The name of one of several tests.
     pub name: Option<String>,
@@ -94,7 +94,7 @@ fn with_tee_unmasked(command: &str) -> String {
 
 /// The variables that seed random tests. What the user has set stands.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Seeds(Vec<(String, String)>);
+pub struct Seeds(pub(super) Vec<(String, String)>);
 
 impl Seeds {
     const COCOTB: [&str; 2] = ["COCOTB_RANDOM_SEED", "RANDOM_SEED"];

@@ -9,7 +9,7 @@ use super::basis::Basis;
 use super::{Project, catalogue};
 use crate::fault::bad_input;
 use crate::mutant::{Diagnosis, Excuse, Finding, Mutant, Outcome, Source, Tally, Verdict, Waiver};
-use crate::store::{Database, PastRun, waivers};
+use crate::store::{BasisId, Database, PastRun, waivers};
 
 #[derive(Debug, Clone)]
 pub struct Entry {
@@ -71,6 +71,8 @@ pub struct Standing {
     /// Waivers that match no mutant.
     pub orphans: Vec<Waiver>,
     pub past_runs: Vec<PastRun>,
+    /// Those that some current verdict rests on.
+    pub bases: HashSet<BasisId>,
     pub warnings: Vec<String>,
     /// The syntax error of a file that had mutants before it was edited.
     pub broken: Option<String>,
@@ -94,17 +96,20 @@ impl Standing {
             Some(database) => (database.records()?, Basis::current(project, database)?, database.past_runs()?),
             None => Default::default(),
         };
+        let mut bases = HashSet::new();
         let entries = catalogue.mutants.into_iter().map(|mutant| {
             let record = records.remove(&mutant.id);
             let stale = record
                 .as_ref()
                 .is_some_and(|record| !current.contains(&record.basis) || record.patch != mutant.patch.digest());
+            bases.extend(record.as_ref().filter(|_| !stale).map(|record| record.basis));
             Entry { last: record.map(|record| Arc::new(record.outcome)), stale, waiver: None, mutant: Arc::new(mutant) }
         });
         let mut standing = Self {
             entries: entries.collect(),
             orphans: Vec::new(),
             past_runs,
+            bases,
             warnings: catalogue.warnings,
             broken: catalogue.broken,
         };

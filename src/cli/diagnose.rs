@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Exit, FilterArguments, open_project, print, progress, read_standing, say};
+use super::gate::ScopeArguments;
+use super::{Exit, open_project, print, progress, read_standing, say};
 use crate::campaign::diagnose::{self, Job};
-use crate::campaign::{Entry, Filter, Premises, Project, Standing};
+use crate::campaign::{Entry, Premises, Project, Standing};
 use crate::fault::bad_input;
 use crate::mutant::Verdict;
 use crate::pool::Pool;
-use crate::report;
+use crate::report::{self, Report};
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -33,7 +34,7 @@ pub struct Arguments {
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     #[command(flatten)]
-    filter: FilterArguments,
+    scope: ScopeArguments,
 }
 
 /// Sets up the job for the `entries`, and shows the progress of what `work` does with it.
@@ -67,15 +68,17 @@ pub async fn complete(project: &Arc<Project>, entry: &Entry) -> Result<Standing>
 }
 
 pub async fn main(
-    Arguments { ids, proof_time, again, check_prover, jobs, filter }: Arguments,
+    Arguments { ids, proof_time, again, check_prover, jobs, scope }: Arguments,
     place: &Path,
 ) -> Result<Exit> {
-    let (project, filter, jobs) = (Arc::new(open_project(place)?), Filter::from(filter), jobs.map(usize::from));
+    let (project, jobs) = (Arc::new(open_project(place)?), jobs.map(usize::from));
+    let filter = scope.read(&project)?;
     let (standing, matches) = (read_standing(&project)?, filter.compile(&project.config)?);
     let named = ids.iter().map(|id| Ok(standing.find(id)?.mutant.id)).collect::<Result<Vec<_>>>()?;
     let is_wanted = |entry: &Entry| matches(&entry.mutant) && (named.is_empty() || named.contains(&entry.mutant.id));
     let wanted = || standing.entries.iter().filter(|entry| is_wanted(entry));
-    if wanted().all(|entry| entry.verdict().is_open()) {
+    let touches_none = filter.change.is_some() && wanted().next().is_none();
+    if !touches_none && wanted().all(|entry| entry.verdict().is_open()) {
         return Err(bad_input!("no mutant asked for has a verdict; `bitmoth run` gives them"));
     }
     let proof_time = proof_time.map_or(project.config.proof_time, |seconds| Duration::from_secs(seconds.into()));
@@ -95,10 +98,10 @@ pub async fn main(
         })
         .await?;
     }
-    let mut shown = Standing::read(&project)?;
-    shown.entries.retain(is_wanted);
+    let mut shown = Report::new(&project, Standing::read(&project)?, filter.clone())?;
+    shown.standing.entries.retain(is_wanted);
     print(|out| report::text::write_summary(&shown, out))?;
-    if shown.tally().pending > 0 {
+    if shown.standing.tally().pending > 0 {
         say("some mutants are pending, and have no diagnosis; `bitmoth run` judges them");
     }
     Ok(Exit::Done)

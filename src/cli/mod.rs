@@ -6,6 +6,7 @@ mod demo;
 mod diagnose;
 mod doctor;
 mod exit;
+mod gate;
 mod mutate;
 mod open;
 mod play;
@@ -96,7 +97,7 @@ struct FilterArguments {
 
 impl From<FilterArguments> for Filter {
     fn from(FilterArguments { files, modules, types }: FilterArguments) -> Self {
-        Self { files, modules, types }
+        Self { files, modules, types, ..Self::default() }
     }
 }
 
@@ -111,7 +112,7 @@ pub fn main() -> ExitCode {
             Command::Mutate(arguments) => mutate::main(arguments, &place).await,
             Command::Run(arguments) => run::main(arguments, place).await,
             Command::Diagnose(arguments) => diagnose::main(arguments, &place).await,
-            Command::Report(arguments) => report::main(&arguments, &place),
+            Command::Report(arguments) => report::main(arguments, &place),
             Command::Show(arguments) => show::main(&arguments, &place),
             Command::Suggest(arguments) => suggest::main(arguments, &place).await,
             Command::Waive(arguments) => waive::main(&arguments, &place),

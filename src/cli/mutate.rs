@@ -19,6 +19,9 @@ pub struct Arguments {
     /// How many, as a uniform sample [default: the config's num_mutations; or all of the operators', and 20 of a model's]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     count: Option<u32>,
+    /// Every mutant that the operators can make, whatever num_mutations says
+    #[arg(long, conflicts_with_all = ["count", "engine", "aim", "wish"])]
+    all: bool,
     /// The same seed draws the same sample, and gets the same answers from the cache
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -32,9 +35,11 @@ pub struct Arguments {
     filter: FilterArguments,
 }
 
-pub async fn main(Arguments { engine, count, seed, aim, wish, filter }: Arguments, place: &Path) -> Result<Exit> {
+pub async fn main(Arguments { engine, count, all, seed, aim, wish, filter }: Arguments, place: &Path) -> Result<Exit> {
     let project = open_project(place)?;
-    let (named, path) = (engine.or(project.config.engine), project.mutations_path());
+    let (named, path) =
+        (all.then_some(Engine::Operators).or(engine).or(project.config.engine), project.mutations_path());
+    let count = if all { Some(u32::MAX) } else { count };
     let selection = Selection { count: count.map(|count| count as usize), seed, filter: filter.into() };
     let (operators, request) = selection.divide(&project, named.unwrap_or_default());
     if request.is_none() && (aim || wish.is_some()) {

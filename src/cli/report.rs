@@ -4,32 +4,41 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::gate::{GateArguments, ScopeArguments};
 use super::{Exit, open_project, print, read_standing, warn};
-use crate::report::Format;
+use crate::report::{Format, Report};
 use crate::store::atomic;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
+    /// What kind of report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// Write to this file in place of standard output
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    gate: GateArguments,
+    #[command(flatten)]
+    scope: ScopeArguments,
 }
 
-pub fn main(Arguments { format, output }: &Arguments, place: &Path) -> Result<Exit> {
+pub fn main(Arguments { format, output, gate, scope }: Arguments, place: &Path) -> Result<Exit> {
     let project = open_project(place)?;
-    let standing = read_standing(&project)?;
+    let (filter, standing) = (scope.read(&project)?, read_standing(&project)?);
     if !project.mutations_path().exists() {
         warn("there are no mutants yet; run `bitmoth mutate` or `bitmoth run`");
+    } else if !filter.is_empty() {
+        filter.require_match(&project.config, standing.entries.iter().map(|entry| &*entry.mutant))?;
     }
-    match output {
+    let report = Report::new(&project, standing, filter)?;
+    match &output {
         // A device such as /dev/stdout must not be replaced.
         Some(path) if path.exists() && !path.is_file() => {
-            format.write(&standing, &mut std::io::BufWriter::new(std::fs::File::create(path)?))?
+            format.write(&report, &mut std::io::BufWriter::new(std::fs::File::create(path)?))?
         }
-        Some(path) => atomic::write(path, |out| format.write(&standing, out))?,
-        None => print(|out| format.write(&standing, out))?,
+        Some(path) => atomic::write(path, |out| format.write(&report, out))?,
+        None => print(|out| format.write(&report, out))?,
     }
-    Ok(Exit::Done)
+    Ok(gate.decide(&report))
 }

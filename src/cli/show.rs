@@ -9,7 +9,7 @@ use super::{Exit, open_project, print, read_standing};
 use crate::campaign::{Entry, Project, replay};
 use crate::fault::bad_input;
 use crate::mutant::Waves;
-use crate::report::wave;
+use crate::report::{told, wave};
 use crate::store::logs::{self, Subject};
 use crate::store::{atomic, evidence};
 use crate::tools::text::plain;
@@ -76,32 +76,7 @@ fn describe(project: &Project, entry: &Entry) -> Result<String> {
         format!("Mutant   {} at {}{module}", mutant.id, mutant.location()),
         format!("Type     {}{description}", mutant.kind),
     ];
-    lines.push(match (entry.outcome(), &entry.last) {
-        (Some(outcome), _) => format!("Verdict  {}: {} (seed {})", outcome.verdict, outcome.reason, outcome.seed),
-        (None, Some(last)) => format!("Verdict  pending; it was {} before its inputs changed", last.verdict),
-        (None, None) => "Verdict  pending".to_owned(),
-    });
-    lines.extend(
-        entry
-            .outcome()
-            .and_then(|outcome| outcome.new_output.as_ref())
-            .map(|line| format!("Printed  `{line}`, which the baseline does not")),
-    );
-    let fix = mutant.written.as_ref().and_then(|written| written.fix_comment.as_ref()).filter(|fix| !fix.is_empty());
-    lines.extend(fix.map(|fix| format!("Fix      {fix}")));
-    if let Some(diagnosis) = entry.diagnosis() {
-        lines.push(format!(
-            "Why      {} ({}): {}",
-            diagnosis.finding,
-            diagnosis.finding.advice(),
-            diagnosis.explanation
-        ));
-        lines.extend(diagnosis.proof.iter().filter(|proof| !proof.is_empty()).map(|proof| format!("Prover   {proof}")));
-        lines.extend(
-            diagnosis.has_test.then(|| format!("Test     `bitmoth suggest {} --from prover` prints it", mutant.id)),
-        );
-    }
-    lines.extend(entry.waiver.iter().map(|waiver| format!("Waiver   {}", waiver.reason)));
+    lines.extend(told::remarks(entry).iter().map(|(label, text)| format!("{label:8} {text}")));
     let logs = logs::folder(&project.results.path, Subject::Mutant(mutant.id));
     lines.extend(logs.is_dir().then(|| format!("Logs     {}", logs.display())));
     lines.push(String::new());

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Command, Engine, Event, Loaded};
 use crate::campaign::prep::Proposal;
 use crate::campaign::{self, Agenda, Calibrated, Entry, Events, Filter, Phase, Project, Run, Selection, ask};
-use crate::fault::{Fault, bad_input};
+use crate::fault::Fault;
 use crate::mutant::{Mutant, MutantId, Verdict};
 
 pub struct Running {
@@ -67,17 +67,12 @@ impl Engine {
         let loaded = self.load().await?;
         let wanted = filter.compile(&project.config)?;
         let scope = || loaded.standing.entries.iter().filter(|entry| wanted(&entry.mutant));
-        if scope().next().is_none() {
-            let remedy = if filter.is_empty() {
-                "mutations.json holds no mutants; run `bitmoth mutate`"
-            } else {
-                "no mutant matches the filter; check --file, --module and --type"
-            };
-            return Err(bad_input!("{remedy}"));
-        }
+        filter.require_match(&project.config, loaded.standing.entries.iter().map(|entry| &*entry.mutant))?;
         let open = shuffled(scope().filter(|entry| entry.verdict().is_open()));
         if open.is_empty() {
-            self.emit(Event::Note("every mutant has a current verdict".to_owned())).await;
+            let note =
+                if scope().next().is_some() { "every mutant has a current verdict" } else { "no mutant to judge" };
+            self.emit(Event::Note(note.to_owned())).await;
             self.emit(Event::Finished(Ok(()))).await;
             self.start_diagnosing(false).await;
         } else {

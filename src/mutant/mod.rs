@@ -20,7 +20,7 @@ pub use id::{Digest, MutantId};
 pub use patch::{Edit, Patch};
 pub use source::Source;
 pub use span::Span;
-pub use tally::{Excuse, Tally};
+pub use tally::{Excuse, Interval, Tally};
 pub use verdict::{Outcome, Strategy, Verdict};
 pub use waiver::Waiver;
 

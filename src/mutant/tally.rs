@@ -26,6 +26,20 @@ pub struct Tally {
     pub equivalent: usize,
 }
 
+/// The bounds of a rate, from 0 to 1.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Interval {
+    pub low: f64,
+    pub high: f64,
+}
+
+/// In percent, rounded outwards.
+impl std::fmt::Display for Interval {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{:.1}% to {:.1}%", (1000.0 * self.low).floor() / 10.0, (1000.0 * self.high).ceil() / 10.0)
+    }
+}
+
 impl Tally {
     pub fn add(&mut self, verdict: Verdict, excuse: Option<Excuse>) {
         self.total += 1;
@@ -74,6 +88,16 @@ impl Tally {
         }
     }
 
+    /// If the mutants are a uniform sample: Wilson's 95% interval for the kill rate of all that they were drawn from.
+    pub fn interval(&self) -> Option<Interval> {
+        const Z: f64 = 1.959_964;
+        let (rate, judged) = (self.kill_rate()?, (self.caught() + self.missed()) as f64);
+        let weight = Z * Z / judged;
+        let margin = (weight * (rate * (1.0 - rate) + weight / 4.0)).sqrt();
+        let bound = |margin: f64| ((rate + weight / 2.0 + margin) / (1.0 + weight)).clamp(0.0, 1.0);
+        Some(Interval { low: bound(-margin).min(rate), high: bound(margin).max(rate) })
+    }
+
     /// What the kill rate leaves out, as `3 left out: 2 invalid, 1 waived`.
     pub fn left_out_text(&self) -> String {
         let parts = [
@@ -93,6 +117,17 @@ impl Tally {
     }
 }
 
+impl std::fmt::Display for Tally {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { total, killed, timeout, survived, invalid, error, pending, .. } = self;
+        let plural = if *total == 1 { "" } else { "s" };
+        write!(
+            out,
+            "{total} mutant{plural}: {killed} killed, {timeout} timeout, {survived} survived, {invalid} invalid, {error} error, {pending} pending"
+        )
+    }
+}
+
 impl FromIterator<(Verdict, Option<Excuse>)> for Tally {
     fn from_iter<I: IntoIterator<Item = (Verdict, Option<Excuse>)>>(verdicts: I) -> Self {
         let mut tally = Self::default();
@@ -104,6 +139,15 @@ impl FromIterator<(Verdict, Option<Excuse>)> for Tally {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_interval_is_wilsons() {
+        let interval = |killed, survived| Tally { killed, survived, ..Tally::default() }.interval();
+        assert_eq!(interval(81, 182).unwrap().to_string(), "25.5% to 36.7%");
+        assert_eq!(interval(0, 20).unwrap().to_string(), "0.0% to 16.2%");
+        assert_eq!(interval(20, 0).unwrap().to_string(), "83.8% to 100.0%");
+        assert_eq!(interval(0, 0), None);
+    }
 
     #[test]
     fn the_rate_leaves_out_what_was_not_judged_or_is_excused() {

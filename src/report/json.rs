@@ -5,13 +5,15 @@ use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
 
-use crate::campaign::{Entry, Standing};
-use crate::mutant::{Finding, MutantId, Origin, Strategy, Tally, Verdict, Waiver};
+use super::{Rate, Report, facts};
+use crate::campaign::Entry;
+use crate::mutant::{Finding, MutantId, Origin, Strategy, Verdict, Waiver};
 
 #[derive(Serialize)]
-struct Report<'s> {
+struct Document<'s> {
     format: u32,
-    summary: Summary,
+    summary: Rate,
+    measured: serde_json::Value,
     #[serde(serialize_with = "rows")]
     mutants: &'s [Entry],
     groups: Vec<Group<'s>>,
@@ -23,14 +25,6 @@ struct Group<'s> {
     diagnosis: Finding,
     cause: &'s str,
     mutants: Vec<MutantId>,
-}
-
-#[derive(Serialize)]
-struct Summary {
-    #[serde(flatten)]
-    tally: Tally,
-    left_out: usize,
-    kill_rate: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -95,9 +89,8 @@ fn rows<S: Serializer>(entries: &[Entry], serializer: S) -> Result<S::Ok, S::Err
     }))
 }
 
-pub fn write(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
-    let tally = standing.tally();
-    let summary = Summary { tally, left_out: tally.left_out(), kill_rate: tally.kill_rate() };
+pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
+    let (standing, summary, measured) = (&report.standing, report.rate(), facts::json(report));
     let groups = standing.groups().into_iter().map(|group| Group {
         diagnosis: group.finding,
         cause: group.cause,
@@ -106,7 +99,14 @@ pub fn write(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
     let groups = groups.collect();
     serde_json::to_writer_pretty(
         &mut *out,
-        &Report { format: 1, summary, mutants: &standing.entries, groups, orphaned_waivers: &standing.orphans },
+        &Document {
+            format: 1,
+            summary,
+            measured,
+            mutants: &standing.entries,
+            groups,
+            orphaned_waivers: &standing.orphans,
+        },
     )?;
     writeln!(out)
 }

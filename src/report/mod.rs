@@ -1,26 +1,84 @@
 //! Reports from stored results. A format is one file, and one arm of [`Format::write`].
 
+mod facts;
+pub mod highlight;
+mod html;
+pub mod inline_diff;
 mod json;
+mod junit;
+mod markdown;
+mod markup;
+mod rate;
 pub mod robustness;
+mod sarif;
+mod stryker;
 pub mod text;
+pub mod told;
 pub mod wave;
 
 use std::io::{self, Write};
 
-use crate::campaign::Standing;
+use anyhow::Result;
+
+use crate::campaign::{Entry, Filter, Measure, Project, Standing};
+use rate::Rate;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
+    /// For a terminal
     #[default]
     Text,
+    /// For scripts
     Json,
+    /// One page that works offline, with the source
+    Html,
+    /// For a pull request
+    Markdown,
+    /// For a CI server's list of tests
+    Junit,
+    /// For code scanning
+    Sarif,
+    /// For dashboards of mutation testing
+    Stryker,
 }
 
 impl Format {
-    pub fn write(self, standing: &Standing, out: &mut impl Write) -> io::Result<()> {
+    pub fn write(self, report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
         match self {
-            Self::Text => text::write(standing, out),
-            Self::Json => json::write(standing, out),
+            Self::Text => text::write(report, out),
+            Self::Json => json::write(report, out),
+            Self::Html => html::write(report, out),
+            Self::Markdown => markdown::write(report, out),
+            Self::Junit => junit::write(report, out),
+            Self::Sarif => sarif::write(report, out),
+            Self::Stryker => stryker::write(report, out),
         }
+    }
+}
+
+/// What every format is written from.
+pub struct Report<'p> {
+    project: &'p Project,
+    /// Only the mutants that the filter accepts.
+    pub standing: Standing,
+    pub filter: Filter,
+    pub measure: Measure,
+    /// How many mutants the campaign has, whatever the filter.
+    campaign_size: usize,
+}
+
+impl<'p> Report<'p> {
+    pub fn new(project: &'p Project, mut standing: Standing, filter: Filter) -> Result<Self> {
+        let (measure, campaign_size) = (Measure::of(project, &standing, &filter)?, standing.entries.len());
+        {
+            let is_wanted = filter.compile(&project.config)?;
+            standing.entries.retain(|entry| is_wanted(&entry.mutant));
+        }
+        Ok(Self { project, standing, filter, measure, campaign_size })
+    }
+
+    /// The mutants of each file that has any.
+    fn files(&self) -> impl Iterator<Item = &[Entry]> {
+        self.standing.entries.chunk_by(|left, right| left.mutant.source.path() == right.mutant.source.path())
     }
 }

@@ -2,42 +2,50 @@
 
 use std::io::{self, Write};
 
+use super::{Report, facts};
 use crate::campaign::{Entry, Standing};
-use crate::mutant::{Excuse, Tally, Verdict};
+use crate::mutant::{Excuse, Verdict};
 use crate::tools::text::{counted, plain};
 
-/// Every mutant that is not caught, each file's kill rate, and the total.
-pub fn write(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
+/// Every mutant that is not caught, each file's kill rate, what was measured, and the total.
+pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
+    let standing = &report.standing;
     list(out, "Pending", standing, |entry| entry.verdict() == Verdict::Pending, |_| None)?;
     list(out, "Invalid", standing, |entry| entry.verdict() == Verdict::Invalid, reason)?;
     let has = |excuse| move |entry: &Entry| entry.verdict() == Verdict::Survived && entry.excuse() == Some(excuse);
     list(out, "Waived", standing, has(Excuse::Waived), |entry| Some(&entry.waiver.as_ref()?.reason))?;
     list(out, "Equivalent", standing, has(Excuse::Equivalent), explanation)?;
     findings(standing, out)?;
-    let files = || standing.entries.chunk_by(|left, right| left.mutant.source.path() == right.mutant.source.path());
-    let width = files().map(|entries| entries[0].mutant.source.path().chars().count()).max().unwrap_or(0);
-    for (position, entries) in files().enumerate() {
-        let tally: Tally = entries.iter().map(|entry| (entry.verdict(), entry.excuse())).collect();
-        let (heading, file) = (if position == 0 { "By file:\n" } else { "" }, entries[0].mutant.source.path());
-        writeln!(
-            out,
-            "{heading}  {file:width$}  {:>6}  {} caught, {} missed, {} left out",
+    let files = report.by_file();
+    let width = files.iter().map(|(file, _)| file.chars().count()).max().unwrap_or(0);
+    for (position, (file, rate)) in files.iter().enumerate() {
+        let (heading, tally) = (if position == 0 { "By file:\n" } else { "" }, rate.tally);
+        let line = format!(
+            "{heading}  {file:width$}  {:>6}  {} caught, {} missed, {} left out{}",
             tally.percent(),
             tally.caught(),
             tally.missed(),
-            tally.left_out()
-        )?;
+            tally.left_out(),
+            rate.interval_text().map(|interval| format!("; {interval}")).unwrap_or_default()
+        );
+        writeln!(out, "{}", plain(line.as_bytes()))?;
     }
-    if !standing.entries.is_empty() {
-        writeln!(out)?;
+    writeln!(out, "{}What was measured:", if files.is_empty() { "" } else { "\n" })?;
+    for fact in facts::of(report) {
+        let line = format!("  {:11} {}", fact.label, fact.text.replace('\n', &format!("\n{:14}", "")));
+        writeln!(out, "{}", plain(line.as_bytes()))?;
     }
-    total(standing, out)
+    writeln!(out)?;
+    total(report, out)
 }
 
 /// What a run ends with: the survivors and the kill rate.
-pub fn write_summary(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
-    findings(standing, out)?;
-    total(standing, out)
+pub fn write_summary(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
+    findings(&report.standing, out)?;
+    if let Some(part) = report.measure.part {
+        writeln!(out, "Of the operators' mutants, these are {part}.")?;
+    }
+    total(report, out)
 }
 
 fn reason(entry: &Entry) -> Option<&str> {
@@ -71,8 +79,9 @@ fn findings(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
     if let Some((id, line)) = news.first() {
         writeln!(
             out,
-            "{} printed a line that the baseline does not; {id} printed `{line}`.",
-            counted(news.len(), "survivor")
+            "{} printed a line that the baseline does not; {id} printed `{}`.",
+            counted(news.len(), "survivor"),
+            plain(line.as_bytes())
         )?;
         writeln!(out, "If such a line reports a failure, match it with `fail_pattern`.\n")?;
     }
@@ -97,22 +106,9 @@ fn findings(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
     Ok(())
 }
 
-fn total(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
-    let tally = standing.tally();
-    let Tally { killed, timeout, survived, invalid, error, pending, .. } = tally;
-    let mutants = counted(tally.total, "mutant");
-    writeln!(
-        out,
-        "{mutants}: {killed} killed, {timeout} timeout, {survived} survived, {invalid} invalid, {error} error, {pending} pending"
-    )?;
-    writeln!(
-        out,
-        "Kill rate {}: {} caught, {} missed ({})",
-        tally.percent(),
-        tally.caught(),
-        tally.missed(),
-        tally.left_out_text()
-    )
+fn total(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
+    let rate = report.rate();
+    writeln!(out, "{}\n{rate}", rate.tally)
 }
 
 fn list(

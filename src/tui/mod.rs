@@ -5,7 +5,6 @@ mod boogie;
 mod campaign;
 mod desk;
 mod draw;
-mod highlight;
 mod keys;
 mod layout;
 mod log;

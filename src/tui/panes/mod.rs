@@ -1,7 +1,6 @@
 //! The four panes. Every tab uses these, and gives them their content.
 
 pub mod dashboard;
-mod inline_diff;
 pub mod list;
 pub mod logs;
 pub mod source;

@@ -8,12 +8,13 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use regex::bytes::Regex;
 
-use super::inline_diff::{self, Marked};
 use crate::mutant::{Hunk, Mutant, Source};
+use crate::report::highlight::{self, BLOCK, Class, Colours};
+use crate::report::inline_diff::{self, Marked};
 use crate::tui::desk::Desk;
-use crate::tui::highlight::{self, BLOCK, Colours};
 use crate::tui::layout::{Pane, Scroll};
 use crate::tui::text::{self, Pen};
+use crate::tui::theme::Theme;
 
 /// What one row of the pane shows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -242,8 +243,20 @@ pub fn draw(desk: &Desk, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -
             match (text::covers(&found, offset), text::covers(&marked.changed, offset)) {
                 (true, _) if view.caret.is_none() => theme.found,
                 (_, true) => word,
-                (_, false) => under_caret(offset).unwrap_or_else(|| highlight::style_at(colours, offset, theme)),
+                (_, false) => under_caret(offset).unwrap_or_else(|| style_at(colours, offset, theme)),
             }
         });
+    }
+}
+
+fn style_at(colours: &Colours, offset: usize, theme: &Theme) -> Style {
+    match highlight::class_at(colours, offset) {
+        Some(Class::Keyword) => theme.keyword,
+        Some(Class::Type) => theme.data_type,
+        Some(Class::Number) => theme.number,
+        Some(Class::String) => theme.string,
+        Some(Class::Comment) => theme.comment,
+        Some(Class::Function) => theme.function,
+        None => Style::new(),
     }
 }

@@ -12,11 +12,11 @@ use crossterm::event::{Event, KeyEventKind};
 pub use moving::scroll;
 
 use super::desk::Effect;
-use super::highlight;
 use super::keys::{self, Deed, Shared};
 use super::layout::{Areas, Pane, neighbour};
 use super::overlay::{Asker, Overlay};
 use super::tab::Tab;
+use crate::report::highlight;
 
 pub fn input<T: Tab>(tab: &mut T, event: Event, now: Instant) {
     if event.as_key_event().is_some_and(|key| key.kind == KeyEventKind::Release) {

@@ -3,10 +3,8 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use ratatui::style::Style;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxDefinition, SyntaxSet, SyntaxSetBuilder};
 
-use super::theme::Theme;
 use crate::mutant::Source;
 
 /// Lines in a block.
@@ -27,19 +25,9 @@ pub enum Class {
 /// The coloured stretches of one line, in order.
 pub type Colours = Vec<(Range<usize>, Class)>;
 
-pub fn style_at(colours: &Colours, offset: usize, theme: &Theme) -> Style {
-    match colours
-        .get(colours.partition_point(|(range, _)| range.end <= offset))
-        .filter(|(range, _)| range.start <= offset)
-    {
-        Some((_, Class::Keyword)) => theme.keyword,
-        Some((_, Class::Type)) => theme.data_type,
-        Some((_, Class::Number)) => theme.number,
-        Some((_, Class::String)) => theme.string,
-        Some((_, Class::Comment)) => theme.comment,
-        Some((_, Class::Function)) => theme.function,
-        None => Style::new(),
-    }
+pub fn class_at(colours: &Colours, offset: usize) -> Option<Class> {
+    let (range, class) = colours.get(colours.partition_point(|(range, _)| range.end <= offset))?;
+    (range.start <= offset).then_some(*class)
 }
 
 fn class_of(stack: &ScopeStack) -> Option<Class> {

@@ -1,0 +1,119 @@
+//! What a report measured, for people and for programs.
+
+use serde_json::{Value, json};
+
+use super::Report;
+use crate::campaign::Filter;
+use crate::config::Oracle;
+use crate::mutant::Origin;
+use crate::tools::text::counted;
+
+pub struct Fact {
+    pub label: &'static str,
+    pub text: String,
+    /// The text is a command.
+    pub is_code: bool,
+}
+
+fn fact(label: &'static str, text: impl Into<String>) -> Fact {
+    Fact { label, text: text.into(), is_code: false }
+}
+
+pub fn of(report: &Report<'_>) -> Vec<Fact> {
+    let mut facts = Vec::<Fact>::new();
+    for new in conditions(report).into_iter().chain(mutants(report)).chain(left_out(report)) {
+        if !facts.iter().any(|known| (known.label, &known.text) == (new.label, &new.text)) {
+            facts.push(new);
+        }
+    }
+    facts
+}
+
+fn conditions(report: &Report<'_>) -> Vec<Fact> {
+    let mut facts = Vec::new();
+    for made in &report.measure.conditions {
+        facts.extend(made.bitmoth.iter().map(|version| fact("Judged by", format!("bitmoth {version}"))));
+        facts.extend(made.simulators.iter().map(|version| fact("Simulator", version)));
+        if made.simulators.is_empty() {
+            let installed: String = made.installed.iter().map(|version| format!("; {version} was installed")).collect();
+            facts.push(fact("Simulator", format!("not known from the tests' output{installed}")));
+        }
+        facts.extend(made.commands.iter().map(|step| {
+            let name = step.name.as_ref().map(|name| format!("  # {name}")).unwrap_or_default();
+            Fact {
+                is_code: true,
+                ..fact(if step.builds { "Build" } else { "Test" }, format!("{}{name}", step.command))
+            }
+        }));
+        let each = made.seeds.iter().map(|(name, seed)| format!("{name}={seed}"));
+        let shared = made.seeds.values().next().filter(|first| made.seeds.values().all(|seed| seed == *first));
+        facts.push(fact("Test seed", shared.cloned().unwrap_or_else(|| each.collect::<Vec<_>>().join(" "))));
+    }
+    let oracle = match report.project.config.oracle {
+        Oracle::Checks => "the tests' own checks",
+        Oracle::Output => "the tests' own checks, or any difference from the baseline's output",
+    };
+    facts.push(fact("Caught by", oracle));
+    facts
+}
+
+fn mutants(report: &Report<'_>) -> Vec<Fact> {
+    let origins = [
+        (Origin::Operator, "from the operators"),
+        (Origin::Model, "from a model"),
+        (Origin::User, "typed in the workbench"),
+        (Origin::Import, "imported"),
+    ];
+    let counts = origins.into_iter().filter_map(|(origin, words)| {
+        let count = report.standing.entries.iter().filter(|entry| entry.mutant.origin == origin).count();
+        (count > 0).then(|| format!("{count} {words}"))
+    });
+    let files =
+        format!("in {} of {}", report.files().count(), counted(report.project.config.targets.len(), "target file"));
+    let counts: Vec<_> = counts.collect();
+    let mut facts = vec![fact(
+        "Mutants",
+        if counts.is_empty() { "none".to_owned() } else { format!("{}, {files}", counts.join(", ")) },
+    )];
+    facts.extend(report.measure.part.map(|part| fact("Sample", part.to_string())));
+    let flags =
+        |label, filter: &Filter| Some(fact(label, filter.flags().join(" "))).filter(|fact| !fact.text.is_empty());
+    facts.extend(flags("Made with", &report.measure.made_with).into_iter().chain(flags("Filter", &report.filter)));
+    facts.extend(report.filter.change.iter().map(|change| {
+        let lines = counted(change.line_count(&report.project.config.targets), "changed line");
+        fact("Change", format!("{lines} in the target files, from a diff of {}", counted(change.file_count, "file")))
+    }));
+    facts
+}
+
+fn left_out(report: &Report<'_>) -> Vec<Fact> {
+    let (measure, mut texts) = (&report.measure, Vec::new());
+    let outside = report.campaign_size - report.standing.entries.len();
+    texts.extend((outside > 0).then(|| format!("{} outside this report", counted(outside, "mutant"))));
+    texts.extend((measure.absent > 0).then(|| {
+        format!("{} that the operators can make and mutations.json lacks", counted(measure.absent, "mutant"))
+    }));
+    let others = report.filter.change.iter().flat_map(|change| &change.others);
+    texts.extend(others.map(|name| format!("{name}, which has changed but is no target file")));
+    texts.extend(measure.unread.iter().map(ToString::to_string));
+    texts.into_iter().map(|text| fact("Left out", text)).collect()
+}
+
+pub fn json(report: &Report<'_>) -> Value {
+    let (config, measure) = (&report.project.config, &report.measure);
+    let change = report.filter.change.as_ref().map(|change| {
+        json!({"files": change.file_count, "lines": change.line_count(&config.targets), "not_targets": change.others})
+    });
+    json!({
+        "conditions": measure.conditions,
+        "oracle": config.oracle,
+        "target_files": config.targets,
+        "made_with": measure.made_with,
+        "sample": measure.part,
+        "filter": report.filter,
+        "change": change,
+        "outside_filter": report.campaign_size - report.standing.entries.len(),
+        "not_made": measure.absent,
+        "not_read": measure.unread.iter().map(ToString::to_string).collect::<Vec<_>>(),
+    })
+}

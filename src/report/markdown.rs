@@ -1,0 +1,131 @@
+//! Markdown, short enough for a comment on a pull request.
+
+use std::io::{self, Write};
+
+use super::rate::ranked;
+use super::{Rate, Report, facts, told};
+use crate::campaign::Entry;
+use crate::mutant::Verdict;
+use crate::tools::text::{counted, plain};
+
+/// The bytes that each section may take. GitHub refuses a comment of more than 65,536 letters.
+const ROOM_FOR_SURVIVORS: usize = 30_000;
+const ROOM: usize = 4_000;
+
+pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
+    let (standing, rate) = (&report.standing, report.rate());
+    writeln!(out, "## bitmoth: kill rate {}\n\n{}.\n\n{}.\n", rate.tally.percent(), rate.details(), rate.tally)?;
+    table(out, "File", ranked(report.by_file()))?;
+
+    let having =
+        |wanted: &dyn Fn(&Entry) -> bool| standing.entries.iter().filter(|entry| wanted(entry)).collect::<Vec<_>>();
+    let mut survivors = Vec::new();
+    for group in standing.groups() {
+        let (count, finding) = (counted(group.entries.len(), "survivor"), group.finding);
+        let mut title = format!("\n#### {}\n\n{count}, `{finding}`: {}.\n\n", prose(group.cause), finding.advice());
+        survivors.extend(group.entries.iter().map(|entry| std::mem::take(&mut title) + &item(entry)));
+    }
+    let mut title = if survivors.is_empty() { String::new() } else { "\n#### Not diagnosed\n\n".to_owned() };
+    let others = having(&|entry| entry.is_missed() && entry.diagnosis().is_none());
+    survivors.extend(others.iter().map(|entry| std::mem::take(&mut title) + &item(entry)));
+    if !survivors.is_empty() {
+        writeln!(out, "### Survivors ({})\n", survivors.len())?;
+        some_of(out, survivors.into_iter(), ROOM_FOR_SURVIVORS)?;
+    }
+
+    for (title, entries) in [
+        ("Errors", having(&|entry| entry.verdict() == Verdict::Error)),
+        ("Waived", having(&|entry| told::status(entry) == "waived")),
+        ("Equivalent", having(&|entry| told::status(entry) == "equivalent")),
+        ("Invalid", having(&|entry| entry.verdict() == Verdict::Invalid)),
+    ] {
+        if !entries.is_empty() {
+            let title = format!("{title} ({})", entries.len());
+            folded(out, &title, |out| some_of(out, entries.iter().map(|entry| item(entry)), ROOM))?;
+        }
+    }
+    if !standing.entries.is_empty() {
+        folded(out, "By type", |out| table(out, "Type", ranked(report.by_type())))?;
+    }
+    let facts = facts::of(report).into_iter().map(|fact| {
+        format!("- {}: {}\n", fact.label, if fact.is_code { code(&fact.text) } else { escaped(&fact.text) })
+    });
+    folded(out, "What was measured", |out| some_of(out, facts, 2 * ROOM))
+}
+
+fn folded<W: Write>(out: &mut W, title: &str, fill: impl FnOnce(&mut W) -> io::Result<()>) -> io::Result<()> {
+    writeln!(out, "<details><summary>{title}</summary>\n")?;
+    fill(out)?;
+    writeln!(out, "</details>\n")
+}
+
+/// The first of the `items`, as many as fit in `room`.
+fn some_of(out: &mut impl Write, mut items: impl ExactSizeIterator<Item = String>, mut room: usize) -> io::Result<()> {
+    while let Some(item) = items.next() {
+        let Some(left) = room.checked_sub(item.len()) else {
+            writeln!(out, "\nAnd {} more, which `--format html` shows.", items.len() + 1)?;
+            break;
+        };
+        out.write_all(item.as_bytes())?;
+        room = left;
+    }
+    writeln!(out)
+}
+
+fn table(out: &mut impl Write, heading: &str, rates: Vec<(&str, Rate)>) -> io::Result<()> {
+    if rates.is_empty() {
+        return Ok(());
+    }
+    let is_sample = rates.iter().any(|(_, rate)| rate.confidence_interval.is_some());
+    let note = if is_sample { " (95% interval)" } else { "" };
+    writeln!(out, "| {heading} | Kill rate{note} | Caught | Missed | Left out |\n|---|--:|--:|--:|--:|")?;
+    let rows = rates.into_iter().map(|(name, Rate { tally, confidence_interval, .. })| {
+        let interval = confidence_interval.map(|interval| format!(" ({interval})")).unwrap_or_default();
+        let counts = format!("{} | {} | {}", tally.caught(), tally.missed(), tally.left_out());
+        format!("| {} | {}{interval} | {counts} |\n", escaped(name), tally.percent())
+    });
+    some_of(out, rows, ROOM)
+}
+
+fn item(entry: &Entry) -> String {
+    let mutant = &entry.mutant;
+    let detail = match (entry.verdict(), &entry.waiver, entry.diagnosis()) {
+        (Verdict::Survived, Some(waiver), _) => Some(escaped(&waiver.reason)),
+        (Verdict::Survived, None, diagnosis) => diagnosis.map(|diagnosis| prose(&diagnosis.explanation)),
+        _ => entry.outcome().map(|outcome| escaped(&outcome.reason)),
+    };
+    let detail = detail.map(|detail| format!("<br>{detail}")).unwrap_or_default();
+    format!(
+        "- {} {} `{}`: {}{detail}\n",
+        code(&mutant.location()),
+        escaped(&mutant.kind),
+        mutant.id,
+        code(&mutant.summary())
+    )
+}
+
+fn one_line(text: &str) -> String {
+    plain(text.as_bytes()).replace('\n', " ")
+}
+
+/// For anywhere but the start of a line.
+fn escaped(text: &str) -> String {
+    let escape = |letter| r"\`*_[]<>|&~#$".contains(letter).then_some('\\').into_iter().chain([letter]);
+    one_line(text).chars().flat_map(escape).collect()
+}
+
+/// For anywhere but a table, whose cells end at a `|` even in code.
+fn code(text: &str) -> String {
+    let text = one_line(text);
+    let fence = "`".repeat(text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0) + 1);
+    let gap = if fence.len() > 1 || text.is_empty() { " " } else { "" };
+    format!("{fence}{gap}{text}{gap}{fence}")
+}
+
+/// One of our sentences, which quote code between backticks. A macro's name may leave them unpaired.
+fn prose(text: &str) -> String {
+    if text.contains("``") || !text.matches('`').count().is_multiple_of(2) {
+        return escaped(text);
+    }
+    text.split('`').enumerate().map(|(at, part)| if at % 2 == 1 { code(part) } else { escaped(part) }).collect()
+}

@@ -1,0 +1,80 @@
+//! The kill rate of a report and of its parts, each with its interval where the mutants are a sample.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Report;
+use crate::campaign::Entry;
+use crate::mutant::{Interval, Origin, Tally};
+
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Rate {
+    #[serde(flatten)]
+    pub tally: Tally,
+    left_out: usize,
+    kill_rate: Option<f64>,
+    /// For all the mutants that the operators can make.
+    pub confidence_interval: Option<Interval>,
+    /// The kill rate also counts mutants that were not drawn, such as a model's.
+    #[serde(skip)]
+    is_mixed: bool,
+}
+
+impl Rate {
+    pub fn interval_text(&self) -> Option<String> {
+        let whose = if self.is_mixed { " for the operators' mutants" } else { "" };
+        Some(format!("95% confidence interval {}{whose}", self.confidence_interval?))
+    }
+
+    /// What follows the percentage.
+    pub fn details(&self) -> String {
+        let (tally, interval) = (self.tally, self.interval_text().map(|text| format!("; {text}")).unwrap_or_default());
+        format!("{} caught, {} missed ({}){interval}", tally.caught(), tally.missed(), tally.left_out_text())
+    }
+}
+
+impl std::fmt::Display for Rate {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "Kill rate {}: {}", self.tally.percent(), self.details())
+    }
+}
+
+impl Report<'_> {
+    pub(super) fn rate(&self) -> Rate {
+        self.rate_of(&self.standing.entries)
+    }
+
+    pub(super) fn rate_of<'e>(&self, entries: impl IntoIterator<Item = &'e Entry>) -> Rate {
+        let (mut tally, mut drawn) = (Tally::default(), Tally::default());
+        for entry in entries {
+            tally.add(entry.verdict(), entry.excuse());
+            if entry.mutant.origin == Origin::Operator {
+                drawn.add(entry.verdict(), entry.excuse());
+            }
+        }
+        Rate {
+            tally,
+            left_out: tally.left_out(),
+            kill_rate: tally.kill_rate(),
+            confidence_interval: self.measure.part.and_then(|part| part.seed).and(drawn.interval()),
+            is_mixed: drawn.total < tally.total,
+        }
+    }
+
+    pub(super) fn by_file(&self) -> Vec<(&str, Rate)> {
+        self.files().map(|entries| (entries[0].mutant.source.path(), self.rate_of(entries))).collect()
+    }
+
+    pub(super) fn by_type(&self) -> Vec<(&str, Rate)> {
+        let mut types = BTreeMap::<&str, Vec<_>>::new();
+        self.standing.entries.iter().for_each(|entry| types.entry(&entry.mutant.kind).or_default().push(entry));
+        types.into_iter().map(|(kind, entries)| (kind, self.rate_of(entries))).collect()
+    }
+}
+
+/// Those that miss the most come first.
+pub fn ranked(mut rates: Vec<(&str, Rate)>) -> Vec<(&str, Rate)> {
+    rates.sort_by_key(|(_, rate)| std::cmp::Reverse(rate.tally.missed()));
+    rates
+}
