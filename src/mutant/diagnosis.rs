@@ -50,6 +50,9 @@ pub struct Diagnosis {
     /// Why it would not count as equivalent even with a proof: that would hold only for the tests' parameters.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub configuration: Option<String>,
+    /// For a proved one, the version of Yosys that proved it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prover: Option<String>,
     /// A checked testbench that catches it is stored.
     pub has_test: bool,
 }
@@ -62,6 +65,7 @@ impl Diagnosis {
             cause: cause.into(),
             proof: None,
             configuration: None,
+            prover: None,
             has_test: false,
         }
     }

@@ -1,5 +1,7 @@
 //! What a report measured, for people and for programs.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::Report;
@@ -49,12 +51,17 @@ fn conditions(report: &Report<'_>) -> Vec<Fact> {
         let shared = made.seeds.values().next().filter(|first| made.seeds.values().all(|seed| seed == *first));
         facts.push(fact("Test seed", shared.cloned().unwrap_or_else(|| each.collect::<Vec<_>>().join(" "))));
     }
+    facts.extend(provers(report).into_iter().map(|version| fact("Proved by", version)));
     let oracle = match report.project.config.oracle {
         Oracle::Checks => "the tests' own checks",
         Oracle::Output => "the tests' own checks, or any difference from the baseline's output",
     };
     facts.push(fact("Caught by", oracle));
     facts
+}
+
+fn provers<'r>(report: &'r Report<'_>) -> BTreeSet<&'r str> {
+    report.standing.entries.iter().filter_map(|entry| entry.diagnosis()?.prover.as_deref()).collect()
 }
 
 fn mutants(report: &Report<'_>) -> Vec<Fact> {
@@ -106,6 +113,7 @@ pub fn json(report: &Report<'_>) -> Value {
     });
     json!({
         "conditions": measure.conditions,
+        "provers": provers(report),
         "oracle": config.oracle,
         "target_files": config.targets,
         "made_with": measure.made_with,

@@ -53,11 +53,13 @@ impl Report<'_> {
                 drawn.add(entry.verdict(), entry.excuse());
             }
         }
+        // A filter may have chosen which were judged so far, and then those are no fair sample.
+        let is_fair = self.measure.part.is_some_and(|part| part.seed.is_some()) && drawn.pending == 0;
         Rate {
             tally,
             left_out: tally.left_out(),
             kill_rate: tally.kill_rate(),
-            confidence_interval: self.measure.part.and_then(|part| part.seed).and(drawn.interval()),
+            confidence_interval: drawn.interval().filter(|_| is_fair),
             is_mixed: drawn.total < tally.total,
         }
     }

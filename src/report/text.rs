@@ -45,6 +45,10 @@ pub fn write_summary(report: &Report<'_>, out: &mut impl Write) -> io::Result<()
     if let Some(part) = report.measure.part {
         writeln!(out, "Of the operators' mutants, these are {part}.")?;
     }
+    if report.filter.change.is_some() && report.measure.absent > 0 {
+        let absent = counted(report.measure.absent, "mutant");
+        writeln!(out, "mutations.json lacks {absent} on the changed lines; `bitmoth mutate --all` makes them.")?;
+    }
     total(report, out)
 }
 

@@ -77,7 +77,8 @@ fn a_run_that_judged_nothing_passes_only_on_purpose() {
 
     project.edit("rtl/adder.v", SAME, "assign same = b == a;");
     project.bitmoth(&["mutate", "--type", "arithmetic"]).exits(0);
-    gate(&project, "run", "--fail-under 0 --allow-empty").exits(3).says("bitmoth mutate --all");
+    gate(&project, "run", "").exits(0).says("mutations.json lacks");
+    gate(&project, "report", "--fail-under 0 --allow-empty").exits(3).says("bitmoth mutate --all");
 
     project.write("rtl/adder.v", ADDER);
     project.write("rtl/new.v", "module broken (input a; assign = ;\n");
@@ -151,6 +152,15 @@ fn a_diff_that_could_pick_the_wrong_lines_is_refused() {
     project.edit("rtl/adder.v", SUM, "assign sum = (a + b);");
     project.shell("git commit -qam main && git merge other").exits(1);
     refused("git diff", "combined diff");
+}
+
+#[test]
+fn a_design_in_a_submodule_needs_its_own_lines() {
+    let project = repository("", json!({}));
+    project.shell("bitmoth mutate && cd .. && git init -q && git add design && git commit -qm top").exits(0);
+    project.edit("rtl/adder.v", SUM, "assign sum = b + a;");
+    project.shell("git commit -qam swap; git -C .. diff | bitmoth run --in-diff -").exits(2).says("--submodule=diff");
+    assert_eq!(touched(&project, "git -C .. diff --submodule=diff"), ["rtl/adder.v:2"]);
 }
 
 #[test]

@@ -128,6 +128,7 @@ impl Proofs<'_> {
                         },
                         None => Diagnosis {
                             proof: Some(String::new()),
+                            prover: crate::tools::Inspector::Synthesis.tool().version().await,
                             ..Diagnosis::new(Finding::Equivalent, "proved equivalent", format!("Proved: {claim}"))
                         },
                     };

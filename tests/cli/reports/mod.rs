@@ -203,6 +203,35 @@ fn a_report_says_what_it_measured_then() {
 }
 
 #[test]
+fn a_proved_survivor_fails_no_format() {
+    let project = Project::adder(CHECK, json!({}));
+    project.edit("rtl/adder.v", "output same);", "output same, input clk, output reg [3:0] held);");
+    project.edit("rtl/adder.v", "endmodule", "  always @(posedge clk) held <= sum;\nendmodule");
+    project.edit("tb.sv", "same);", "same, 1'b0, );");
+    project.import(&[CAUGHT, ("a + b", "b + a")]);
+    project.bitmoth(&["run", "--fail-under", "100"]).exits(3);
+    project.bitmoth(&["diagnose"]).exits(0);
+    project.bitmoth(&["report", "--fail-under", "100"]).exits(0).says("Proved by   Yosys 0.");
+    assert!(report(&project, "junit").contains(r#"<skipped message="equivalent at rtl/adder.v:2">"#));
+    assert!(report(&project, "markdown").contains("<summary>Equivalent (1)</summary>"));
+    assert!(report(&project, "stryker").contains(r#""status":"Ignored""#));
+    assert_eq!(parsed(&project, "sarif")["runs"][0]["results"], json!([]));
+}
+
+#[test]
+fn markdown_fits_a_comment_and_says_what_it_cut() {
+    let project = Project::adder(CHECK, json!({}));
+    let absent: Vec<_> = (0..300).map(|at| format!("absent_{at}")).collect();
+    project.import(&absent.iter().map(|text| (text.as_str(), "gone")).chain([CAUGHT]).collect::<Vec<_>>());
+    project.bitmoth(&["run"]).exits(0);
+    let text = report(&project, "markdown");
+    assert!(
+        text.len() < 10_000 && text.contains(&format!("And {} more", 300 - text.matches(" → gone").count())),
+        "{text}"
+    );
+}
+
+#[test]
 fn only_a_uniform_sample_has_an_interval() {
     let project = Project::adder(CHECK, json!({"target_files": ["rtl/*.v"]}));
     project.write("rtl/unread.v", "module unread (input a; assign = ;\n");
@@ -224,8 +253,14 @@ fn only_a_uniform_sample_has_an_interval() {
     }
     assert_eq!(parsed(&project, "stryker")["config"]["summary"], sampled["summary"]);
 
+    project.edit("tb.sv", "#1;", "#2;");
+    let kind = sampled["mutants"][0]["mutation_type"].as_str().unwrap();
+    project.bitmoth(&["run", "--type", kind]).exits(0).says("confidence interval");
+    let partial = &project.report()["summary"];
+    assert!(partial["pending"] != 0 && partial["kill_rate"].is_f64() && partial["confidence_interval"].is_null());
+
     // Taking out the survivors by hand makes no sample.
-    project.bitmoth(&["mutate"]).exits(0);
+    project.shell("bitmoth mutate && bitmoth run").exits(0);
     let mut file: Value = serde_json::from_str(&project.read("mutations.json")).unwrap();
     file["rtl/adder.v"].as_array_mut().unwrap().retain(|mutant| mutant["line"] == 2);
     project.write("mutations.json", &file.to_string());
