@@ -5,10 +5,11 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import boogie, compiles, diagnose, mutate, once, picorv32, play, workbench
+from . import boogie, compiles, diagnose, mutate, once, picorv32, play, scale, workbench
 
 BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "mutate": mutate.measure,
+    "scale": scale.measure,
     "workbench": workbench.measure,
     "compiles": compiles.measure,
     "picorv32": picorv32.measure,

@@ -18,8 +18,13 @@ def explain(title: str, project: Path) -> None:
     survivors = [mutant for mutant in report(project)["mutants"] if mutant["verdict"] == "survived"]
     findings = Counter(mutant["diagnosis"] for mutant in survivors)
     runs = int(re.findall(r"took (\d+) runs?", project.with_name(f"{project.name}.log").read_text())[0])
-    print(f"{title}: {len(survivors)} survivors, {1 - findings['unknown'] / len(survivors):.1%} known: {dict(findings)}")
-    print(f"    {runs / len(survivors):.2f} simulations each, {spent.seconds:.1f} s, {spent.own_megabytes:.0f} MB", flush=True)
+    print(
+        f"{title}: {len(survivors)} survivors, {1 - findings['unknown'] / len(survivors):.1%} known: {dict(findings)}"
+    )
+    print(
+        f"    {runs / len(survivors):.2f} simulations each, {spent.seconds:.1f} s, {spent.own_megabytes:.0f} MB",
+        flush=True,
+    )
 
 
 def check_prover(project: Path, *identifiers: str) -> None:
@@ -45,6 +50,8 @@ def measure_length(folder: Path) -> None:
     for cycles in [1_000, 100_000]:
         project = demo(folder / str(cycles), "icarus")
         wait = rf's/^ *\$display("PASS/repeat ({cycles}) @(posedge clk);\n&/'
-        subprocess.run(["sed", "-i", wait, project / "tb/uart_tb.sv"], check=True)
+        subprocess.run(
+            ["sed", "-i", "-e", wait, "-e", "s/cycles(4000)/cycles(400000)/", project / "tb/uart_tb.sv"], check=True
+        )
         bitmoth(project, "mutate", "--module", "uart", "--type", "logical")
         explain(f"{cycles} more cycles", project)

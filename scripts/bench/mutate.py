@@ -8,9 +8,14 @@ from .common import configure, copy_design, cost
 LINES = 100_000
 
 
+def cores(folder: Path, lines: int) -> list[str]:
+    """Renamed copies of picorv32, with at least so many lines in all."""
+    text = (copy_design("picorv32", folder) / "picorv32.v").read_text()
+    return [text.replace("picorv32", f"core{number}") for number in range(-(-lines // text.count("\n")))]
+
+
 def measure(folder: Path) -> None:
-    text = (copy_design("picorv32", folder / "original") / "picorv32.v").read_text()
-    copies = [text.replace("picorv32", f"core{number}") for number in range(-(-LINES // text.count("\n")))]
+    copies = cores(folder / "original", LINES)
     for layout, files in [("files", copies), ("file", ["".join(copies)])]:
         project = folder / layout
         project.mkdir()

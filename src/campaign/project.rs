@@ -9,11 +9,8 @@ use super::Basis;
 use crate::config::{self, Config};
 use crate::fault::bad_input;
 use crate::mutant::Source;
-use crate::store::{Database, Folder, Purpose, mutations, waivers};
+use crate::store::{Database, Folder, Purpose, mutations, source, waivers};
 use crate::verilog::{self, Design};
-
-/// Offsets are 32 bits wide, and no hand-written source comes near this.
-const LARGEST_SOURCE: u64 = 256 << 20;
 
 #[derive(Debug)]
 pub struct Project {
@@ -67,15 +64,7 @@ impl Project {
 
     /// Reads the file that `name` gives from the design root.
     pub fn source(&self, name: &str) -> Result<Arc<Source>> {
-        let path = self.config.root.join(name);
-        if path.metadata().is_ok_and(|metadata| metadata.len() > LARGEST_SOURCE) {
-            return Err(bad_input!(
-                "{name} is larger than {} MB; leave it out of `target_files`",
-                LARGEST_SOURCE >> 20
-            ));
-        }
-        let bytes = std::fs::read(&path).map_err(|error| bad_input!("cannot read {}: {error}", path.display()))?;
-        Ok(Arc::new(Source::new(name, bytes)))
+        Ok(Arc::new(Source::new(name, source::read(&self.config.root.join(name))?)))
     }
 
     /// Reads the file that a tool's log calls `name`, from whichever folder the tool ran in.

@@ -45,6 +45,7 @@ impl Engine {
     pub(super) async fn start_diagnosing(&mut self, resumes: bool) {
         let is_free = self.watcher.is_some() && self.diagnosing.is_none();
         let Some(loaded) = self.loaded.as_ref().filter(|_| is_free) else { return };
+        self.side_jobs.measure(loaded.clone());
         let proof_time = loaded.project.config.proof_time;
         let proves = !proof_time.is_zero() && crate::prover::lack().is_none();
         let due = loaded.standing.entries.iter().filter(|entry| diagnose::is_due(entry, proves));

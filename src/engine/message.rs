@@ -107,6 +107,8 @@ pub enum Event {
         of: usize,
     },
     Finished(Result<(), Failure>),
+    /// The mutants are a uniform sample of so many, or with `None` are not.
+    Sampled(Option<usize>),
     /// The explaining of survivors is over.
     Explained(Result<(), Failure>),
     Evidence {

@@ -7,11 +7,11 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::Event;
+use super::{Event, Loaded};
 use crate::campaign::inspect::{Baselines, Request};
-use crate::campaign::{Events, Project, Task};
+use crate::campaign::{Events, Filter, Measure, Project, Task};
 use crate::fault::Fault;
-use crate::mutant::Mutant;
+use crate::mutant::{Digest, Mutant};
 use crate::pool::{Pool, Priority};
 use crate::tools::Inspector;
 
@@ -24,6 +24,8 @@ pub struct SideJobs {
     baselines: Arc<Baselines>,
     /// Cancelled once the job that asks a model is over.
     consulting: Option<CancellationToken>,
+    /// Stands for the mutants that were last measured.
+    measured: Option<Digest>,
 }
 
 impl SideJobs {
@@ -35,6 +37,7 @@ impl SideJobs {
             newest: HashMap::new(),
             baselines: Arc::default(),
             consulting: None,
+            measured: None,
         }
     }
 
@@ -50,6 +53,25 @@ impl SideJobs {
             };
             vec![Event::Inspected { inspector, id, result: work.await.map(Arc::new).map_err(Arc::new) }]
         });
+    }
+
+    /// Finds out whether the mutants are a sample, unless that is known. It takes as long as making them.
+    pub fn measure(&mut self, Loaded { project, standing, .. }: Loaded) {
+        let mutants = standing
+            .entries
+            .iter()
+            .fold(Digest::default(), |digest, entry| digest.and_digest(entry.mutant.source.digest()));
+        if self.measured.replace(mutants) != Some(mutants) {
+            self.spawn(async move |_| {
+                let part = tokio::task::block_in_place(|| Measure::of(&project, &standing, &Filter::default()))
+                    .ok()
+                    .and_then(|measure| measure.part);
+                vec![Event::Sampled(
+                    part.filter(|part| part.seed.is_some() && part.size == standing.entries.len())
+                        .map(|part| part.population),
+                )]
+            });
+        }
     }
 
     /// Passes on what `job` says as it goes, and then the events that it ends with.

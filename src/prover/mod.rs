@@ -113,9 +113,18 @@ impl Prover<'_> {
         if may_prove {
             let Some(said) = ask(Start::Free, "dprove", self.limit).await? else { return Ok(Ruling::Undecided) };
             let said = said.to_lowercase();
-            is_different = said.contains("networks are not equivalent");
+            // Without registers, ABC asks another of its solvers, which has its own words.
+            let says = |usual: &str, other: &str| {
+                said.contains(usual)
+                    || said.contains("has no latches") && said.lines().any(|line| line.starts_with(other))
+            };
+            is_different = says("networks are not equivalent", "satisfiable");
             if !is_different {
-                return Ok(if said.contains("networks are equivalent") { Ruling::Same } else { Ruling::Undecided });
+                return Ok(if says("networks are equivalent", "unsatisfiable") {
+                    Ruling::Same
+                } else {
+                    Ruling::Undecided
+                });
             }
         }
         let stimulus = if self.digs { search("pdr", self.limit / 2).await? } else { None };

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use crate::boogie::{self, OPERATORS, Recipe, Variant, Weights};
 use crate::fault::bad_input;
 use crate::mutant::Source;
-use crate::store::json;
+use crate::store::{json, source};
 
 #[derive(Debug, Clone)]
 pub struct Order {
@@ -130,9 +130,8 @@ pub fn read_weights(text: &str) -> Result<Weights, String> {
 
 /// Reads and parses a program. A byte-order mark is dropped, since a header goes in front of the text.
 pub fn read_program(path: &Path) -> Result<(Arc<Source>, Variant)> {
-    let bytes = std::fs::read(path).map_err(|error| bad_input!("cannot read {}: {error}", path.display()))?;
+    let bytes = source::read(path)?;
     let bytes = match bytes.as_slice() {
-        _ if u32::try_from(bytes.len()).is_err() => return Err(bad_input!("{} is larger than 4 GB", path.display())),
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => json::read_text(path)?.into_bytes(),
         [0xef, 0xbb, 0xbf, rest @ ..] => rest.to_vec(),
         _ => bytes,

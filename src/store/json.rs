@@ -6,8 +6,18 @@ use anyhow::Result;
 
 use crate::fault::bad_input;
 
+/// About four million mutants.
+const LARGEST: u64 = 2 << 30;
+
 /// The file's text, from UTF-8 with or without a mark, UTF-16 with one, or else Latin-1.
 pub fn read_text(path: &Path) -> Result<String> {
+    if path.metadata().is_ok_and(|metadata| metadata.len() > LARGEST) {
+        return Err(bad_input!(
+            "{} is larger than {} GB; make fewer mutants, or check that it is the right file",
+            path.display(),
+            LARGEST >> 30
+        ));
+    }
     let bytes = std::fs::read(path).map_err(|error| bad_input!("cannot read {}: {error}", path.display()))?;
     let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())

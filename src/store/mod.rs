@@ -8,6 +8,7 @@ pub mod json;
 pub mod logs;
 pub mod mutations;
 pub mod numbered;
+pub mod source;
 pub mod waivers;
 
 pub use database::{BasisId, Database, PastRun, Record};

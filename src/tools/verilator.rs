@@ -4,8 +4,11 @@ use super::{Compilation, command};
 
 pub fn commands(compilation: &Compilation) -> (String, String) {
     let folder = compilation.product("_obj");
+    // Verilator's makefile refuses a folder with a space in its path, and would misread an odd name among its dependencies.
     let build = command(
-        &format!("verilator --binary --timing --assert -Wno-fatal --Mdir {folder} -o simulation"),
+        &format!(
+            "verilator --binary --timing --assert -Wno-fatal --no-MMD -MAKEFLAGS CURDIR=. --Mdir {folder} -o simulation"
+        ),
         words(compilation),
     );
     (build, format!("{folder}/simulation"))

@@ -5,6 +5,7 @@ pub mod filelist;
 pub mod formal;
 pub mod guard;
 mod identity;
+mod limits;
 mod operators;
 mod outline;
 mod proposals;

@@ -48,6 +48,9 @@ impl<'t> Proposals<'t> {
     }
 
     pub fn replace_span(&mut self, span: Span, parts: &[&[u8]], description: &'static str) -> Option<()> {
+        if self.tree.is_barred(span) {
+            return None;
+        }
         let source = self.tree.source.bytes();
         let mut text = Vec::with_capacity(parts.iter().map(|part| part.len()).sum());
         let mut last = span.range().start.checked_sub(1).map(|before| source[before]);
@@ -59,7 +62,7 @@ impl<'t> Proposals<'t> {
         text.extend(would_fuse(last, source.get(span.range().end).copied()).then_some(b' '));
 
         let result = result_digest(source, span, &text)?;
-        if self.tree.is_barred(span) || !self.results.insert(result) {
+        if !self.results.insert(result) {
             return None;
         }
         let change = identity::code_digest(self.anchor.near, &source[span.range()], &mut self.scratch);

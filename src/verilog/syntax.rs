@@ -9,7 +9,7 @@ use sv_preprocessor::{CondKind, Options, Output, Preprocessor, overlay};
 use sv_syntax::{Child, NodeId, SyntaxKind};
 
 use super::tree::{Kind, Provenance, Slot, Token, Tree};
-use super::{Context, Problem};
+use super::{Context, Problem, limits};
 use crate::mutant::{Source, Span};
 
 pub struct Parser<'c> {
@@ -26,6 +26,21 @@ impl<'c> Parser<'c> {
     /// `None` if the file has a syntax error, which is then among the `problems`.
     pub fn parse(&mut self, source: &Arc<Source>, problems: &mut Vec<Problem>) -> Option<Tree> {
         let text = ascii_copy(source.bytes());
+        let problem = |offset, message, is_fatal| Problem {
+            file: source.path().to_owned(),
+            line: source.line_of(offset),
+            is_fatal,
+            message,
+            compiling: source.path().to_owned(),
+        };
+        let refusal =
+            |offset, cause: String| problem(offset, format!("{cause}; {} gets no mutants", source.path()), true);
+        let lexemes = sv_lexer::lex(&text);
+        let words = lexemes.iter().map(|lexeme| (lexeme.start, lexeme.text(&text)));
+        if let Some((offset, cause)) = limits::too_deep(words).or_else(|| limits::too_large_macro(&text)) {
+            problems.push(refusal(offset, cause));
+            return None;
+        }
         let name = self.context.root.join(source.path()).to_string_lossy().into_owned();
         let mut output = self.preprocessor.run_source(&text, &name);
         // An earlier file may have included a header already, and its guard would now hide it.
@@ -33,6 +48,14 @@ impl<'c> Parser<'c> {
             output = preprocessor(self.context).run_source(&text, &name);
         }
         let main = *output.mains.first()?;
+        if output.diagnostics.iter().any(|diagnostic| diagnostic.message.contains("too deep")) {
+            let cause = format!(
+                "includes are nested more than {} levels deep, so a file probably lacks its `ifndef` guard",
+                limits::DEEPEST_INCLUDE
+            );
+            problems.push(refusal(0, cause));
+            return None;
+        }
         let as_2005 = (!super::is_system_verilog(source.path())).then(|| with_2005_keywords(&output)).flatten();
         let mut parsed = sv_syntax::parse_output(output);
         let mut needs_2005 = false;
@@ -75,7 +98,12 @@ impl<'c> Parser<'c> {
             report(origin, format!("syntax error: {}; {} gets no mutants", error.message, source.path()));
             return None;
         }
-        Some(convert(parsed, main, &text, source, needs_2005))
+        let mut tree = convert(parsed, main, (&text, &lexemes), source, needs_2005);
+        let long: Vec<_> = limits::too_long(&tree).into_iter().filter_map(|node| node.extent()).collect();
+        let message = format!("an expression of more than {} tokens gets no mutants", limits::LONGEST_EXPRESSION);
+        problems.extend(long.iter().map(|span| problem(span.start, message.clone(), false)));
+        tree.barriers = merged([std::mem::take(&mut tree.barriers), long].concat());
+        Some(tree)
     }
 }
 
@@ -87,7 +115,7 @@ fn preprocessor(context: &Context) -> Preprocessor {
     Preprocessor::new(Options {
         include_dirs: context.include_dirs.clone(),
         defines: context.defines.clone(),
-        max_include_depth: 64,
+        max_include_depth: limits::DEEPEST_INCLUDE,
     })
 }
 
@@ -128,13 +156,18 @@ fn with_2005_keywords(output: &Output) -> Option<Output> {
     })
 }
 
-fn convert(parsed: sv_syntax::Tree, main: u32, text: &str, source: &Arc<Source>, needs_2005: bool) -> Tree {
-    let lexemes = sv_lexer::lex(text);
+fn convert(
+    parsed: sv_syntax::Tree,
+    main: u32,
+    (text, lexemes): (&str, &[sv_lexer::Token]),
+    source: &Arc<Source>,
+    needs_2005: bool,
+) -> Tree {
     let macro_ends: HashMap<u32, u32> = parsed
         .macro_uses
         .iter()
         .filter(|used| used.origin.file == main)
-        .map(|used| (used.origin.offset, end_of_macro_use(&lexemes, text, used.origin.offset, used.function_like)))
+        .map(|used| (used.origin.offset, end_of_macro_use(lexemes, text, used.origin.offset, used.function_like)))
         .collect();
     let mut spelling = String::new();
     let tokens = parsed.tokens.iter().map(|token| {
@@ -156,7 +189,7 @@ fn convert(parsed: sv_syntax::Tree, main: u32, text: &str, source: &Arc<Source>,
     let mut builder = Builder { parsed: &parsed, slots: Vec::with_capacity(parsed.nodes.len()), next_token: 0 };
     builder.node(parsed.root, 0);
 
-    let mut barriers = switched_off(&lexemes, text);
+    let mut barriers = switched_off(lexemes, text);
     let skipped = parsed.skipped.iter().filter(|(file, ..)| *file == main);
     barriers.extend(skipped.map(|&(_, start, end)| Span { start, end }));
     let branches = || parsed.conditionals.iter().filter(|event| event.origin.file == main);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Project, snippets};
+use crate::support::{CHECK, Project, snippets};
 use crate::terminal::Terminal;
 
 const UNCHECKED: (&str, &str) = ("count == 4'd3", "count == 4'd2");
@@ -84,6 +84,15 @@ fn the_cases_written_for_firefly() {
     finds(&project, ("", "count <= 4'd9;"), "not_activated", "`pause` is never true");
     finds(&project, ("", "ones - count[i]"), "not_detected", "Output `ones` is 'h6 instead of 'h2");
     finds(&project, ("", "count < 4'd1"), "equivalent", "no input makes an output of timer differ");
+}
+
+#[test]
+fn logic_without_a_clock() {
+    let project = Project::adder(CHECK, json!({}));
+    project.import(&[("a + b", "b + a"), ("a == b", "a == b && a != 9")]);
+    project.shell("bitmoth run && bitmoth diagnose").exits(0);
+    finds(&project, ("", "b + a"), "equivalent", "no input makes an output of adder differ");
+    project.bitmoth(&["suggest", &project.field("a != 9", "id")]).exits(0).says("a = 4'h9;");
 }
 
 #[test]

@@ -4,8 +4,10 @@ use serde_json::json;
 
 use crate::support::{ADDER, CHECK, Project, testbench};
 
-/// Each way to save a text whose comments start with the second argument.
-const FORMS: [(&str, fn(&str, &str) -> Vec<u8>); 6] = [
+/// Saves a text whose comments start with the second argument.
+type Save = fn(&str, &str) -> Vec<u8>;
+
+const FORMS: [(&str, Save); 6] = [
     ("clean", |text, _| text.into()),
     ("CRLF", |text, _| text.replace('\n', "\r\n").into()),
     ("a BOM", |text, _| format!("\u{feff}{text}").into()),
@@ -44,6 +46,19 @@ fn a_design_with_its_config_and_file_list() {
     });
     assert_eq!(results[0].1.len(), 9);
     results.iter().for_each(|(form, mutants)| assert_eq!(*mutants, results[0].1, "{form}"));
+}
+
+#[test]
+fn verilator_builds_under_odd_names() {
+    let (project, design) = (Project::named(ODD), "zoë's; #rtl/ADDER.V");
+    project.write(design, &format!("\u{feff}{ADDER}"));
+    project.write("tb.sv", &testbench(&format!("{CHECK} $finish;")));
+    project.write(
+        "config.json",
+        &json!({"target_files": [design], "simulator": "verilator", "testbench_files": ["tb.sv"], "top": "tb"})
+            .to_string(),
+    );
+    project.bitmoth(&["run"]).exits(0).says("9 mutants: 5 killed, 0 timeout, 4 survived");
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod firefly;
 mod forms;
 mod gates;
 mod layers;
+mod limits;
 mod mock;
 mod model;
 mod once;

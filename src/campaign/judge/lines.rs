@@ -10,7 +10,7 @@ use crate::pattern;
 
 /// Lines without any of these words say nothing, which spares long logs the other patterns.
 pub static NOTABLE: LazyLock<Regex> = pattern!(
-    r"❌|✅|✓|✔|✗|✘|(?i-u)watchdog|should|match|bad|\*e|score|correct|err|fail|fatal|mismatch|pass|ok|succe|done|complet|finish|end|stop|time[d -]{0,2}out|wrong|incorrect|expect|violat|assert|abort|fault|traceback|sorry|give up|found|no tests|tests=|0 (?:tests|items)|space|quota|memory|killed|licen|lic_|flex|alloc|open files|unavailable|read-only|limit"
+    r"❌|✅|✓|✔|✗|✘|(?i-u)watchdog|should|match|bad|\*e|score|correct|err|fail|fatal|mismatch|pass|ok|succe|done|complet|finish|end|stop|time[d -]{0,2}out|wrong|incorrect|expect|violat|assert|abort|fault|traceback|sorry|give up|found|no tests|tests=|0 (?:tests|items)|space|quota|memory|killed|terminated|hangup|no such|licen|lic_|flex|alloc|open files|unavailable|read-only|limit"
 );
 
 /// The machine failed, whatever the design.

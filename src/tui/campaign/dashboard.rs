@@ -46,6 +46,9 @@ fn summary(state: &State, width: usize) -> Lines {
         None => ("idle · watching for saves".to_owned(), theme.faint),
     };
     lines.extend(text::wrap(&activity, width, style));
+    if let Some((population, interval)) = state.population.zip(tally.interval()).filter(|_| board.tally.pending == 0) {
+        lines.extend(text::wrap(&format!("of all {population}: {interval}, with 95% confidence"), width, theme.faint));
+    }
     lines.extend(super::model::summary(state, width));
     lines
 }

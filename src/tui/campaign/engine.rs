@@ -63,6 +63,7 @@ impl State {
                 self.desk.message = Some((if died > 0 { Tone::Good } else { Tone::Plain }, text));
             }
             Event::Finished(result) => self.finish(result),
+            Event::Sampled(population) => self.population = population,
             Event::Explained(result) => self.finish_explaining(result),
             Event::Evidence { id, waves, test } => self.logs.why.take_evidence(id, waves, test),
             Event::Waivers(waivers) => self.board.set_waivers(waivers),

@@ -55,6 +55,8 @@ pub struct State {
 
     loaded: Option<Loaded>,
     board: Board,
+    /// How many mutants these are a uniform sample of.
+    population: Option<usize>,
     run: Option<Run>,
     explaining: Option<why::Progress>,
     paused: bool,
@@ -81,6 +83,7 @@ impl State {
             setup: None,
             loaded: None,
             board: Board::default(),
+            population: None,
             run: None,
             explaining: None,
             paused: false,

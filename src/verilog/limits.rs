@@ -1,0 +1,68 @@
+//! Text that would take the parser, or the operators, time and memory out of all proportion.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::tree::{Kind, Node, Tree};
+
+const DEEPEST: usize = 50_000;
+/// The standard asks for 15, and a file that includes itself twice costs double for each.
+pub const DEEPEST_INCLUDE: usize = 16;
+const LARGEST_MACRO: u64 = 16 << 20;
+/// Each mutant of a long expression repeats much of it.
+pub const LONGEST_EXPRESSION: u32 = 10_000;
+
+/// The offset at which `words`, each with its own, are nested too deeply, and the message.
+pub fn too_deep<'w>(mut words: impl Iterator<Item = (u32, &'w str)>) -> Option<(u32, String)> {
+    let mut depth = 0usize;
+    let (offset, _) = words.find(|(_, word)| {
+        match *word {
+            "(" | "[" | "{" | "begin" => depth += 1,
+            ")" | "]" | "}" | "end" => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth > DEEPEST
+    })?;
+    Some((offset, format!("this is nested more than {DEEPEST} levels deep")))
+}
+
+/// The offset of a macro that grows too large with those that it uses, and the message.
+pub fn too_large_macro(text: &str) -> Option<(u32, String)> {
+    static DEFINITION: LazyLock<Regex> = crate::pattern!(r"`define\s+(\w+)((?:\\\r?\n|[^\n])*)");
+    let definitions: Vec<_> =
+        DEFINITION.captures_iter(text).filter_map(|found| Some((found.get(1)?, found.get(2)?.as_str()))).collect();
+    let mut sizes = HashMap::<_, u64>::new();
+    // A macro may use those before it, or those after it.
+    [true, false].into_iter().find_map(|forwards| {
+        sizes.clear();
+        (0..definitions.len()).find_map(|at| {
+            let (name, body) = definitions[if forwards { at } else { definitions.len() - 1 - at }];
+            let used = body
+                .split('`')
+                .skip(1)
+                .filter_map(|rest| rest.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').next());
+            let size = body.len() as u64 + used.filter_map(|used| sizes.get(used)).sum::<u64>();
+            sizes.insert(name.as_str(), size);
+            (size > LARGEST_MACRO).then(|| {
+                (
+                    name.start() as u32,
+                    format!("the macro `{}` expands to more than {} MB", name.as_str(), LARGEST_MACRO >> 20),
+                )
+            })
+        })
+    })
+}
+
+/// The outermost expressions that are too long to mutate.
+pub fn too_long(tree: &Tree) -> Vec<Node<'_>> {
+    let (mut open, mut found) = (vec![tree.root()], Vec::new());
+    while let Some(node) = open.pop() {
+        let long = node.children().filter(|child| child.word_count() > LONGEST_EXPRESSION);
+        long.for_each(|child| {
+            if matches!(child.kind(), Kind::Binary | Kind::Ternary) { found.push(child) } else { open.push(child) }
+        });
+    }
+    found
+}
