@@ -1,5 +1,6 @@
 //! What has to be known before any mutant runs: how the baseline passes, how long it takes, and that the set-up is sound.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -39,6 +40,8 @@ pub struct Calibration {
     pub(super) basis: Basis,
     /// What the baseline's log shows the simulator to have been given.
     pub(super) seen_arguments: Arguments,
+    /// The files that it read, by path from the design root, where the file system tells.
+    pub(super) read: Option<HashSet<PathBuf>>,
     /// The commands write to a file that all sandboxes share.
     pub(super) serial: bool,
     /// The part of a clean run of a changed design that is the build, and the rest.
@@ -175,6 +178,7 @@ impl Calibration {
             proof,
             basis,
             seen_arguments,
+            read: footprint.read,
             serial: shared.is_some(),
             build_time,
             test_time,

@@ -47,6 +47,7 @@ fn own_steps(project: &Project) -> Result<Vec<Step>> {
         }
         Flow::Simulator { simulator, top } => {
             let config = &project.config;
+            config.arguments.require_files()?;
             let files = config.compile_order();
             let only_verilog = !files.iter().any(verilog::is_system_verilog);
             let needs_2005 = only_verilog && project.parse(&files)?.outlines().iter().any(|outline| outline.needs_2005);

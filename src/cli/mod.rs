@@ -5,8 +5,10 @@ mod boogie;
 mod demo;
 mod diagnose;
 mod doctor;
+mod examples;
 mod exit;
 mod gate;
+mod manual;
 mod mutate;
 mod open;
 mod play;
@@ -25,7 +27,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, FromArgMatches, Parser, Subcommand};
 
 use crate::campaign::{Filter, Project, Standing};
 use exit::Exit;
@@ -34,11 +36,7 @@ use exit::Exit;
 ///
 /// With no command, opens the workbench on the current folder.
 #[derive(Debug, Parser)]
-#[command(
-    name = "bitmoth",
-    version,
-    after_help = "Start with `bitmoth demo`, or with `bitmoth prep` and then `bitmoth` in your design's folder."
-)]
+#[command(name = "bitmoth", version)]
 struct Cli {
     /// The config to use in place of the current folder's. Results go beside it
     #[arg(long, global = true, value_name = "FILE")]
@@ -79,6 +77,12 @@ enum Command {
     Serve(serve::Arguments),
     /// List the tools that were found, and how to get the missing ones
     Doctor(doctor::Arguments),
+    /// Print the script that completes bitmoth's arguments in a shell
+    Completions(manual::Completions),
+    /// Print the man page, or write one for each command
+    Man(manual::Man),
+    /// Print the JSON schema of the config, for editors
+    Schema,
 }
 
 /// Each flag may be given several times.
@@ -102,7 +106,8 @@ impl From<FilterArguments> for Filter {
 }
 
 pub fn main() -> ExitCode {
-    let Cli { config, command } = Cli::parse();
+    let Cli { config, command } =
+        Cli::from_arg_matches(&examples::command().get_matches()).unwrap_or_else(|error| error.exit());
     let place = config.clone().unwrap_or_else(|| PathBuf::from("."));
     let work = async {
         match command.unwrap_or(Command::Open(open::Arguments::default())) {
@@ -121,6 +126,9 @@ pub fn main() -> ExitCode {
             Command::Tasks(arguments) => tasks::main(arguments, &place).await,
             Command::Serve(arguments) => serve::main(arguments).await,
             Command::Doctor(arguments) => doctor::main(arguments, &place).await,
+            Command::Completions(arguments) => manual::completions(&arguments),
+            Command::Man(arguments) => manual::man(&arguments),
+            Command::Schema => manual::schema(),
         }
     };
     let result = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(work));

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
@@ -32,67 +33,104 @@ const NEUTRAL_KEYS: &[&str] = &[
 ];
 
 /// Firefly writes `""` for an answer left out, and its numbers as strings. Both are read as meant.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Settings {
-    /// Unset, it is 1.
+    /// The version of this file's format. Unset, it is 1.
     pub format: Option<u32>,
+    /// What a sandbox copies. By default the enclosing git repository.
     pub design_root_path: Option<String>,
+    /// The files to mutate, as paths or globs.
     pub target_files: Vec<String>,
+    /// Has bitmoth write the commands, for `testbench_files` or a `filelist`.
     pub simulator: Option<Simulator>,
+    /// The testbench's sources, for `simulator`.
     pub testbench_files: Vec<String>,
+    /// The testbench's top module, for `simulator`.
     pub top: Option<String>,
+    /// Compiles; `sim_command` or `tests` then only run.
     pub build_command: Option<String>,
+    /// Builds and runs the tests, in bash.
     pub sim_command: Option<String>,
+    /// Named commands in place of `sim_command`.
     pub tests: Vec<NamedTest>,
+    /// Where the commands run. By default the config's folder.
     pub run_sim_path: Option<String>,
+    /// The folder in which `log_glob` is matched.
     pub sim_result_path: Option<String>,
+    /// A file in `run_sim_path` that holds the test's output.
     pub output_file: Option<String>,
+    /// More logs that the tests write.
     pub log_glob: Option<String>,
+    /// Run before each build.
     pub clean_commands: Vec<String>,
+    /// Where `clean_commands` run.
     pub clean_path: Option<String>,
+    /// The simulator's macros, as `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
+    /// The simulator's include folders.
     pub include_dirs: Vec<String>,
+    /// The simulator's `.f` list of sources, defines and include folders.
     pub filelist: Option<String>,
+    /// Globs of what a sandbox leaves out.
     pub exclude: Vec<String>,
+    /// Globs of what a sandbox links to instead of copying.
     pub link: Vec<String>,
+    /// Globs of what a sandbox copies in any case.
     pub copy: Vec<String>,
+    /// A regular expression that every passing test prints.
     pub pass_pattern: Option<String>,
+    /// A regular expression that means a failure.
     pub fail_pattern: Option<String>,
+    /// A regular expression that means that the machine failed. By default, licence errors.
     pub error_pattern: Option<String>,
+    /// A regular expression for lines that mean nothing.
     pub ignore_pattern: Option<String>,
+    /// The seed for random tests, 1 by default.
     #[serde(deserialize_with = "number")]
     pub sim_seed: Option<u64>,
+    /// What counts as a kill.
     pub oracle: Option<Oracle>,
+    /// Seconds that a test may run. By default derived from the baseline.
     #[serde(deserialize_with = "number")]
     pub timeout: Option<f64>,
+    /// How many times the baseline's time a mutant may take: 4 by default, and at least 2.5.
     #[serde(deserialize_with = "number")]
     pub hang_factor: Option<f64>,
+    /// The size of the sample. Unset, every mutant is made.
     #[serde(deserialize_with = "number")]
     pub num_mutations: Option<u64>,
+    /// How many mutants run at once. By default, one for each core.
     #[serde(deserialize_with = "number")]
     pub num_jobs: Option<u64>,
+    /// The module whose outputs the testbench can see.
     pub design_top: Option<String>,
+    /// Seconds for each search of the prover: 10 by default, and 0 for none.
     #[serde(deserialize_with = "number")]
     pub proof_time: Option<u32>,
+    /// The folder for sandboxes.
     pub work_dir: Option<String>,
+    /// The folder for results.
     pub results_dir: Option<String>,
+    /// What a model's prompts should also say.
     pub additional_requirements: Option<String>,
+    /// Where mutants come from.
     pub engine: Option<Engine>,
+    /// The language model to ask.
     pub llm: Option<ModelSettings>,
     /// The file has a key that Firefly always writes, and bitmoth only on request.
     #[serde(skip)]
     pub is_firefly: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct NamedTest {
     pub name: String,
     pub command: String,
 }
 
 /// Where mutants come from.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Engine {
     /// Small slips, made on the syntax tree

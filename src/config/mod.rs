@@ -3,6 +3,7 @@
 mod file;
 mod model;
 mod paths;
+mod schema;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -14,6 +15,7 @@ use regex::Regex;
 pub use file::{Engine, NamedTest, Settings, find, is_ours, name_for_new};
 pub use model::{ModelSettings, Provider};
 pub use paths::{git_top, normalise};
+pub use schema::schema;
 
 use crate::fault::bad_input;
 use crate::mutant::Digest;
@@ -101,7 +103,7 @@ pub struct Patterns {
     pub ignore: Option<Regex>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Oracle {
     /// The testbench's own checks decide.
@@ -170,6 +172,15 @@ impl Config {
             .as_ref()
             .map(|name| root.relative("output_file", &root.path.join(&run_dir).join(name)));
         let result_dir = folder_in_root("sim_result_path", &settings.sim_result_path, &run_dir)?;
+        let mut digest = settings.verdict_digest()?;
+        // The commands are written from the list, and a variable in it can change them while no file changes.
+        if matches!(flow, Flow::Simulator { .. }) && settings.filelist.is_some() {
+            let paths = arguments.files.iter().chain(&arguments.include_dirs);
+            let names = paths.map(|path| root.relative("", path).unwrap_or_else(|_| path.clone()));
+            digest = names.fold(digest.and(arguments.defines.join("\n")), |digest, name| {
+                digest.and(name.as_os_str().as_encoded_bytes())
+            });
+        }
         Ok(Self {
             path: folder.join(written.file_name().unwrap_or_default()),
             targets: root.names("target_files", &targets)?,
@@ -205,7 +216,7 @@ impl Config {
             is_firefly: settings.is_firefly,
             work_dir: settings.work_dir.as_ref().map(|name| normalise(&folder.join(name))),
             results_dir: settings.results_dir.as_ref().map(|name| normalise(&folder.join(name))),
-            digest: settings.verdict_digest()?,
+            digest,
             warnings: Vec::new(),
             root_aliases: root.aliases,
             root: root.path,

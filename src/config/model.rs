@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Provider {
     #[default]
@@ -11,8 +11,8 @@ pub enum Provider {
     Openai,
 }
 
-/// A misspelt `base_url` would send the design elsewhere, so an unknown key is an error here.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+// A misspelt `base_url` would send the design elsewhere, so an unknown key is an error here.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ModelSettings {
     pub provider: Provider,

@@ -20,9 +20,10 @@ use serde::{Deserialize, Serialize};
 
 pub use catalogue::{TOOLS, Tool};
 pub use leftovers::scratch;
+pub use verilator::Harness;
 
 /// A simulator that bitmoth can write the commands for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Simulator {
     Icarus,

@@ -14,6 +14,25 @@ pub fn commands(compilation: &Compilation) -> (String, String) {
     (build, format!("{folder}/simulation"))
 }
 
+/// A C++ program that drives the design.
+pub struct Harness {
+    pub sources: Vec<String>,
+    /// The names of the headers that it includes, which show what it needs of Verilator.
+    pub headers: Vec<String>,
+}
+
+impl Harness {
+    /// The shell commands that build and that run it on `compilation`.
+    pub fn commands(self, compilation: &Compilation) -> (String, String) {
+        let needs =
+            [("verilated_vcd_c.h", "--trace"), ("verilated_fst_c.h", "--trace-fst"), ("verilated_cov.h", "--coverage")];
+        let flags = needs.into_iter().filter(|(header, _)| self.headers.iter().any(|included| included == header));
+        let words = flags.map(|(_, flag)| flag.to_owned()).chain(words(compilation)).chain(self.sources.clone());
+        let program = format!("obj_dir/V{}", compilation.top.as_deref().unwrap_or_default());
+        (command("verilator --cc --exe --build --assert -Wno-fatal", words), super::quote(&program))
+    }
+}
+
 pub fn lint_command(compilation: &Compilation) -> String {
     command("verilator --lint-only --timing -Wall -Wno-fatal", words(compilation))
 }

@@ -15,6 +15,8 @@ pub struct Arguments {
     pub files: Vec<PathBuf>,
     pub defines: Vec<String>,
     pub include_dirs: Vec<PathBuf>,
+    /// The folders in which a module is looked up by its name.
+    pub libraries: Vec<PathBuf>,
     /// The `.f` files that were read.
     pub lists: Vec<PathBuf>,
 }
@@ -23,6 +25,14 @@ impl Arguments {
     /// Reads the list at `path`. A relative name in it starts at `folder`, or else at the list's own folder.
     pub fn read_list(&mut self, path: &Path, folder: &Path) -> Result<()> {
         self.nested(path, folder, 0)
+    }
+
+    /// An error unless every file is there.
+    pub fn require_files(&self) -> Result<()> {
+        match self.files.iter().find(|file| !file.is_file()) {
+            Some(file) => Err(bad_input!("a file list names {}, which is not there; {}", file.display(), remedy(file))),
+            None => Ok(()),
+        }
     }
 
     /// Takes what it recognises from shell commands, or from a build log that echoes them.
@@ -41,8 +51,8 @@ impl Arguments {
         if depth > DEEPEST_NESTING {
             return Err(bad_input!("{}: the file list includes itself; remove that line", path.display()));
         }
-        let bytes =
-            std::fs::read(path).map_err(|error| bad_input!("cannot read the file list {}: {error}", path.display()))?;
+        let bytes = std::fs::read(path)
+            .map_err(|error| bad_input!("cannot read the file list {}: {error}; {}", path.display(), remedy(path)))?;
         self.lists.push(path.to_owned());
         let text = String::from_utf8_lossy(&bytes);
         let text = COMMENT.replace_all(text.trim_start_matches('\u{feff}'), "");
@@ -84,6 +94,8 @@ impl Arguments {
                 if depth > 0 && outcome.is_err() {
                     break;
                 }
+            } else if word == "-y" {
+                self.libraries.push(resolve(&value("")));
             } else if word == "-CFLAGS" {
                 value("");
             } else if super::is_source(&word) {
@@ -94,9 +106,18 @@ impl Arguments {
     }
 }
 
+static VARIABLE: LazyLock<Regex> = crate::pattern!(r"\$(?:\{(\w+)\}|\((\w+)\)|(\w+))");
+
+/// What to do about a `path` that leads nowhere.
+fn remedy(path: &Path) -> String {
+    match VARIABLE.captures(&path.to_string_lossy()) {
+        Some(found) => format!("set the variable {}", found.extract::<1>().1[0]),
+        None => "correct its name".to_owned(),
+    }
+}
+
 /// Replaces `$NAME`, `${NAME}` and `$(NAME)` where the variable is set.
 fn expand_variables(line: &str) -> String {
-    static VARIABLE: LazyLock<Regex> = crate::pattern!(r"\$(?:\{(\w+)\}|\((\w+)\)|(\w+))");
     let value = |found: &Captures<'_>| std::env::var(found.extract::<1>().1[0]).unwrap_or_else(|_| found[0].to_owned());
     VARIABLE.replace_all(line, value).into_owned()
 }

@@ -35,7 +35,9 @@ pub fn guess(folder: &Path) -> Vec<String> {
                 })
             };
             match TARGETS.iter().find(has) {
-                _ if text.contains("Makefile.sim") => commands.push(within("make".to_owned())),
+                // cocotb's Makefiles are taken together, in whichever folders they lie.
+                _ if text.contains("Makefile.sim") && name.is_empty() => commands.push("make".to_owned()),
+                _ if text.contains("Makefile.sim") => {}
                 Some(target) if SIMULATES.is_match(&text) || target.starts_with("test") => {
                     commands.push(within(format!("make {target}")))
                 }

@@ -1,8 +1,14 @@
 //! Proposes a config for a folder, tries it, and writes it.
 
+mod cocotb;
 mod commands;
+mod fusesoc;
+mod harness;
+mod lists;
+mod own;
 mod scan;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -17,9 +23,8 @@ use crate::config::{self, Config, NamedTest, Settings};
 use crate::fault::{bad_input, is_interruption};
 use crate::pool::Pool;
 use crate::store::atomic;
-use crate::tools::{Compilation, Simulator};
-use crate::verilog::Outline;
-use scan::Scan;
+use crate::tools::Simulator;
+use scan::{Scan, names};
 
 /// How long a guessed command may run before the next is tried.
 const GUESS_SECONDS: f64 = 120.0;
@@ -46,11 +51,18 @@ pub struct Proposal {
     pub testbenches: Vec<String>,
     /// The user named the targets, so none may be dropped.
     fixed_targets: bool,
+    /// The names of the file lists that were found.
+    lists: Vec<String>,
     pub warnings: Vec<String>,
 }
 
-fn names<'o>(files: impl IntoIterator<Item = &'o Outline>) -> Vec<String> {
-    files.into_iter().map(|file| file.source.path().to_owned()).collect::<IndexSet<_>>().into_iter().collect()
+/// `base` with the `tests`, if there are any.
+fn with_tests(tests: Vec<NamedTest>, base: &Settings) -> Option<Settings> {
+    match tests.as_slice() {
+        [] => None,
+        [test] => Some(Settings { sim_command: Some(test.command.clone()), ..base.clone() }),
+        _ => Some(Settings { tests, ..base.clone() }),
+    }
 }
 
 /// Looks through the folder of the config that is to be at `path`.
@@ -65,8 +77,16 @@ pub fn propose(path: &Path, answers: &Answers) -> Result<Proposal> {
         .filter_map(|name| Some(config::normalise(&folder.join(name)).parent()?.to_owned()));
     let places: IndexSet<_> =
         [folder.clone()].into_iter().chain(commands::folders_reached(&folder)).chain(named).collect();
-    let paths: IndexSet<_> = places.iter().flat_map(|place| scan::sources_under(place)).collect();
-    let scan = Scan::of(&folder, &Vec::from_iter(paths));
+    let own_files = scan::files_under(&folder);
+    let mut warnings = Vec::new();
+    let lists = lists::among(&folder, &own_files, &mut warnings);
+    let listed = lists.iter().flat_map(|list| list.arguments.files.iter().filter(|file| scan::is_near(&folder, file)));
+    let libraries =
+        lists.iter().flat_map(|list| &list.arguments.libraries).filter(|place| scan::is_near(&folder, place));
+    let elsewhere = places.iter().skip(1).chain(libraries).flat_map(|place| scan::files_under(place));
+    let paths: IndexSet<_> = listed.chain(&own_files).cloned().chain(elsewhere).collect();
+    let scan = Scan::of(&folder, &Vec::from_iter(paths), lists.first());
+    warnings.extend(scan.warnings.iter().cloned());
 
     let mut design: Vec<_> = scan.design().collect();
     design.sort_by_key(|file| !file.modules.is_empty());
@@ -78,7 +98,7 @@ pub fn propose(path: &Path, answers: &Answers) -> Result<Proposal> {
             "found {found} under {}; go to the design's folder, or name its files (`bitmoth prep --target`)",
             folder.display()
         );
-        return Err(bad_input!("{}", scan.warnings.iter().cloned().chain([message]).collect::<Vec<_>>().join("\n")));
+        return Err(bad_input!("{}", warnings.into_iter().chain([message]).collect::<Vec<_>>().join("\n")));
     }
     let base = Settings {
         target_files: design.clone(),
@@ -92,85 +112,43 @@ pub fn propose(path: &Path, answers: &Answers) -> Result<Proposal> {
     let candidates = match &answers.sim_command {
         Some(command) => vec![with_command(command.clone())],
         None => {
-            let guessed = if wants_own { Vec::new() } else { commands::guess(&folder) };
-            let installed = [Simulator::Icarus, Simulator::Verilator]
+            let installed: Vec<_> = [Simulator::Icarus, Simulator::Verilator]
                 .into_iter()
-                .filter(|simulator| simulator.tool().path().is_some());
-            let simulators = answers.simulator.map_or_else(|| installed.collect(), |simulator| vec![simulator]);
+                .filter(|simulator| simulator.tool().path().is_some())
+                .collect();
+            let mut candidates = Vec::new();
+            if !wants_own {
+                candidates.extend(commands::guess(&folder).into_iter().map(with_command));
+                candidates.extend(cocotb::settings(&folder, &own_files, &base));
+                candidates.extend(fusesoc::settings(&own_files, &installed, &base));
+            }
+            if !wants_own || answers.simulator == Some(Simulator::Verilator) && scan.tops().is_empty() {
+                candidates.extend(harness::settings(&scan, lists.first(), &own_files, &base));
+            }
+            let simulators = answers.simulator.map_or(installed, |simulator| vec![simulator]);
             let simulators = if simulators.is_empty() { vec![Simulator::Icarus] } else { simulators };
-            guessed
-                .into_iter()
-                .map(with_command)
-                .chain(simulators.into_iter().filter_map(|simulator| own_commands(&scan, simulator, answers, &base)))
-                .collect()
+            for lists in [&lists[..], &[]] {
+                let on = |&simulator| own::settings(&scan, lists, simulator, answers, &base);
+                candidates.extend(simulators.iter().filter_map(on));
+            }
+            let mut seen = HashSet::new();
+            candidates.retain(|candidate| seen.insert(candidate.to_json().ok()));
+            candidates
         }
     };
     let testbenches = names(scan.files.iter().filter(|file| scan::is_testbench(file)));
-    Ok(Proposal {
-        path,
-        candidates,
-        design,
-        testbenches,
-        fixed_targets: !answers.targets.is_empty(),
-        warnings: scan.warnings,
-    })
-}
-
-/// A config in which bitmoth runs the testbenches itself.
-fn own_commands(scan: &Scan, simulator: Simulator, answers: &Answers, base: &Settings) -> Option<Settings> {
-    let mut tops = scan.tops();
-    let is_named = |file: &Outline| {
-        answers.testbenches.iter().any(|name| config::normalise(Path::new(name)) == Path::new(file.source.path()))
-    };
-    tops.retain(|(file, top)| {
-        answers.top.as_ref().is_none_or(|wanted| wanted == top) && (answers.testbenches.is_empty() || is_named(file))
-    });
-    let needs: Vec<_> = tops.iter().map(|(file, _)| file.with_needs(&scan.files)).collect();
-    let used = names(needs.iter().flatten().copied().filter(|file| !scan::is_testbench(file)));
-    let target_files = if answers.targets.is_empty() && !used.is_empty() { used } else { base.target_files.clone() };
-    let others = |needed: &[&Outline]| {
-        names(needed.iter().copied()).into_iter().filter(|name| !target_files.contains(name)).collect::<IndexSet<_>>()
-    };
-    let mut settings = Settings { target_files: target_files.clone(), ..base.clone() };
-    match tops.as_slice() {
-        [] if answers.testbenches.is_empty() => return None,
-        [] | [_] => {
-            let needed = needs.first().map(|needed| others(needed)).unwrap_or_default();
-            settings.testbench_files = needed
-                .into_iter()
-                .chain(answers.testbenches.iter().cloned())
-                .collect::<IndexSet<_>>()
-                .into_iter()
-                .collect();
-            (settings.simulator, settings.top) =
-                (Some(simulator), tops.first().map(|(_, top)| (*top).to_owned()).or(answers.top.clone()));
-        }
-        _ => {
-            for ((file, top), needed) in tops.iter().zip(&needs) {
-                let compilation = Compilation {
-                    files: names(needed.iter().copied()),
-                    include_dirs: base.include_dirs.clone(),
-                    top: Some((*top).to_owned()),
-                    needs_2005: needed.iter().any(|file| file.needs_2005),
-                    ..Compilation::default()
-                };
-                let (build, run) = simulator.commands(&compilation);
-                let is_unique = tops.iter().filter(|(_, other)| other == top).count() == 1;
-                settings.tests.push(NamedTest {
-                    name: if is_unique { top } else { file.source.path() }.to_owned(),
-                    command: format!("{build} && {run}"),
-                });
-            }
-        }
-    }
-    Some(settings)
+    let lists = lists.into_iter().map(|list| list.name).collect();
+    Ok(Proposal { path, candidates, design, testbenches, fixed_targets: !answers.targets.is_empty(), lists, warnings })
 }
 
 /// How a config runs the tests, in a line.
 pub fn describe(settings: &Settings) -> String {
     match (&settings.sim_command, settings.simulator) {
         (Some(command), _) => settings.build_command.iter().chain([command]).cloned().collect::<Vec<_>>().join(" && "),
-        (None, Some(simulator)) => format!("{} on {}", simulator.name(), settings.testbench_files.join(" ")),
+        (None, Some(simulator)) => {
+            let files: Vec<_> = settings.filelist.iter().chain(&settings.testbench_files).cloned().collect();
+            format!("{} on {}", simulator.name(), files.join(" "))
+        }
         (None, None) => format!(
             "the testbenches {}",
             settings.tests.iter().map(|test| test.name.as_str()).collect::<Vec<_>>().join(", ")
@@ -204,7 +182,7 @@ impl Proposal {
         }
         let Some((first, error)) = failure else {
             return Err(bad_input!(
-                "found no testbench, Makefile or script that runs tests; give the command with --sim-command"
+                "found no testbench, Makefile, script or FuseSoC core that runs tests; give the command with --sim-command"
             ));
         };
         Config::resolve(first, &self.path)?;
@@ -252,18 +230,46 @@ impl Proposal {
             }
         }
         calibration.require_proof(&lab, &sources)?;
-        // What the build echoes, the parser has to know.
-        let seen = &calibration.seen_arguments;
-        settings.defines.extend(
-            seen.defines
-                .iter()
-                .filter(|define| !config.arguments.defines.contains(define))
-                .cloned()
-                .collect::<IndexSet<_>>(),
-        );
+        if settings.simulator.is_none() {
+            self.learn_arguments(&mut settings, config, &calibration, events).await?;
+        }
         for doubt in calibration.doubts(&lab, &[]) {
             events.send(Event::Warning(doubt)).await;
         }
         Ok(settings)
+    }
+
+    /// What the user's own build gives the simulator, the parser has to know: the list that it reads, and the flags that it echoes.
+    async fn learn_arguments(
+        &self,
+        settings: &mut Settings,
+        config: &Config,
+        calibration: &Calibration,
+        events: &Events,
+    ) -> Result<()> {
+        let is_read = |name: &&String| {
+            let path = config.name_of(&config.folder.join(name)).unwrap_or_default();
+            calibration.read.as_ref().is_none_or(|read| read.contains(Path::new(&path)))
+        };
+        match Vec::from_iter(self.lists.iter().filter(is_read).cloned()).as_slice() {
+            read if read.is_empty() || settings.filelist.is_some() => {}
+            [list] => settings.filelist = Some(list.clone()),
+            several => {
+                let warning = format!(
+                    "the tests may read several file lists ({}); check that `defines` and `include_dirs` hold what they give",
+                    several.join(", ")
+                );
+                events.send(Event::Warning(warning)).await;
+            }
+        }
+        let (seen, known) = (&calibration.seen_arguments, Config::resolve(settings, &self.path)?.arguments);
+        let defines: IndexSet<_> = seen.defines.iter().filter(|define| !known.defines.contains(define)).collect();
+        settings.defines.extend(defines.into_iter().cloned());
+        let is_known = |folder: &PathBuf| known.include_dirs.iter().any(|known| config::normalise(known) == *folder);
+        let folders = seen.include_dirs.iter().map(|folder| config::normalise(folder));
+        let folders = folders.filter(|folder| folder.is_dir() && config.name_of(folder).is_some() && !is_known(folder));
+        let folders: IndexSet<_> = folders.map(|folder| scan::name_from(&config.folder, &folder)).collect();
+        settings.include_dirs.extend(folders.into_iter().filter(|name| !name.is_empty()));
+        Ok(())
     }
 }

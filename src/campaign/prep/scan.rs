@@ -7,22 +7,39 @@ use std::sync::{Arc, LazyLock};
 use indexmap::IndexSet;
 use regex::Regex;
 
+use super::lists::List;
+use crate::config::{git_top, normalise};
 use crate::mutant::Source;
 use crate::store::MARK;
+use crate::tools::Compilation;
 use crate::verilog::{self, Context, Design, Outline};
 
 /// Larger files are netlists or memories.
 const LARGEST: u64 = 16 << 20;
 
 pub struct Scan {
-    /// Paths are from the folder that the config will be in.
+    /// The folder that the config will be in, from which the other paths start.
+    pub folder: PathBuf,
     pub files: Vec<Outline>,
     pub include_dirs: Vec<String>,
     pub warnings: Vec<String>,
 }
 
-/// The Verilog files under `folder`, apart from hidden, generated and installed ones.
-pub fn sources_under(folder: &Path) -> Vec<PathBuf> {
+pub fn name_from(folder: &Path, path: &Path) -> String {
+    pathdiff::diff_paths(path, folder).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn names<'o>(files: impl IntoIterator<Item = &'o Outline>) -> Vec<String> {
+    files.into_iter().map(|file| file.source.path().to_owned()).collect::<IndexSet<_>>().into_iter().collect()
+}
+
+/// Empty if it cannot be read.
+pub fn text_of(path: &Path) -> String {
+    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
+}
+
+/// The files under `folder`, apart from hidden, generated and installed ones.
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     let is_wanted = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
         let is_generated = || {
@@ -38,16 +55,16 @@ pub fn sources_under(folder: &Path) -> Vec<PathBuf> {
         .flatten()
         .map(walkdir::DirEntry::into_path);
     entries
-        .filter(|path| {
-            verilog::is_source(path)
-                && path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() < LARGEST)
-        })
+        .filter(|path| path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() < LARGEST))
         .collect()
 }
 
 impl Scan {
-    pub fn of(folder: &Path, paths: &[PathBuf]) -> Self {
-        let name = |path: &Path| pathdiff::diff_paths(path, folder).unwrap_or_default().to_string_lossy().into_owned();
+    /// Parses the Verilog among `paths`, with the defines and the include folders of a `list`.
+    pub fn of(folder: &Path, paths: &[PathBuf], list: Option<&List>) -> Self {
+        let name = |path: &Path| name_from(folder, path);
+        let paths: Vec<_> = paths.iter().filter(|path| verilog::is_source(path)).collect();
+        let listed = list.map(|list| list.arguments.clone()).unwrap_or_default();
         let mut sources: Vec<_> = paths
             .iter()
             .filter_map(|path| Some(Arc::new(Source::new(name(path), std::fs::read(path).ok()?))))
@@ -63,14 +80,44 @@ impl Scan {
         };
         let context = Context {
             root: folder.to_owned(),
-            defines: Vec::new(),
-            include_dirs: folders(false).into_iter().map(Path::to_owned).collect(),
+            defines: listed.defines,
+            include_dirs: listed
+                .include_dirs
+                .into_iter()
+                .chain(folders(false).into_iter().map(Path::to_owned))
+                .collect(),
         };
         let design = Design::parse(&sources, &context);
         Self {
+            folder: folder.to_owned(),
             files: design.outlines().into_iter().filter(|file| !verilog::is_header(file.source.path())).collect(),
             include_dirs: folders(true).into_iter().map(name).filter(|name| !name.is_empty()).collect(),
             warnings: design.problems.iter().filter(|problem| problem.is_fatal).map(ToString::to_string).collect(),
+        }
+    }
+
+    pub fn path_of(&self, file: &Outline) -> PathBuf {
+        normalise(&self.folder.join(file.source.path()))
+    }
+
+    /// All that `list` gives, and then those of the `needed` files that it does not.
+    pub fn compilation(&self, list: Option<&List>, needed: &[&Outline]) -> Compilation {
+        let listed = list.map(|list| list.arguments.clone()).unwrap_or_default();
+        // A library elsewhere on the machine is in no sandbox, so no relative path leads to it.
+        let name = |path: &PathBuf| match name_from(&self.folder, path) {
+            _ if !is_near(&self.folder, path) => path.to_string_lossy().into_owned(),
+            name if name.is_empty() => ".".to_owned(),
+            name => name,
+        };
+        let joined = |paths: &[PathBuf], more: Vec<String>| {
+            paths.iter().map(name).chain(more).collect::<IndexSet<_>>().into_iter().collect()
+        };
+        Compilation {
+            files: joined(&listed.files, names(needed.iter().copied())),
+            include_dirs: joined(&listed.include_dirs, self.include_dirs.clone()),
+            defines: listed.defines,
+            needs_2005: needed.iter().any(|file| file.needs_2005),
+            ..Compilation::default()
         }
     }
 
@@ -89,9 +136,19 @@ impl Scan {
     }
 }
 
+/// Whether `path` belongs to the same project as `folder`: to its repository, or else to the folder two above it.
+pub fn is_near(folder: &Path, path: &Path) -> bool {
+    let above = || folder.ancestors().take(3).filter(|above| above.components().count() > 2).last();
+    path.starts_with(git_top(folder).or_else(above).unwrap_or(folder))
+}
+
 pub fn is_testbench(file: &Outline) -> bool {
+    file.has_test_code || file.modules.iter().any(|module| !module.has_ports) || is_test_path(file.source.path())
+}
+
+pub fn is_test_path(name: &str) -> bool {
     static TEST_PATH: LazyLock<Regex> = crate::pattern!(
         r"(?i)(?:^|/)(?:tbs?|tests?|testbench(?:es)?|bench|verif|verification|dv|sim)/|(?:^|/)(?:tb|testbench)[_.]|_(?:tb|testbench|test|bfm)\.\w+$"
     );
-    file.has_test_code || file.modules.iter().any(|module| !module.has_ports) || TEST_PATH.is_match(file.source.path())
+    TEST_PATH.is_match(name)
 }

@@ -1,0 +1,80 @@
+//! The examples that close each command's help and man page.
+
+use clap::CommandFactory;
+
+use super::Cli;
+
+/// What is typed after `bitmoth`, and what it does. Each goes to the command that it starts with.
+const EXAMPLES: &[(&str, &str)] = &[
+    ("open ../uart --no-run", "Look at another project's results"),
+    ("open proof.bpl", "Look for brittle proofs"),
+    ("demo", "See a whole campaign on a UART"),
+    ("prep --yes", "Take every guess"),
+    ("prep --target 'rtl/*.sv' --sim-command 'make sim'", "Say what to mutate and how to test it"),
+    ("mutate --count 200 --seed 7", "Draw a sample"),
+    ("mutate --module fifo --type reset,condition", "Make two kinds of bug in one module"),
+    ("run", "Judge what is left"),
+    ("run --fail-under 90", "Fail a build whose tests catch under 90%"),
+    ("diagnose --proof-time 60", "Explain all survivors, with a minute for each proof"),
+    ("report --format json --output report.json", "Write every verdict for a script"),
+    ("show ef20b6", "The start of an id will do"),
+    ("show ef20b6 --export /tmp/buggy", "Copy the design with the bug in it"),
+    ("suggest ef20b6 --apply", "Add a test that catches this survivor"),
+    ("waive ef20b6 --reason 'a debug output'", "Take a survivor out of the kill rate"),
+    ("boogie --example --verify", "See a brittle proof"),
+    ("boogie proof.bpl --verify --count 200", "Try 200 rewrites of your own program"),
+    ("play task_easy_bcd_counter", "Start on one task"),
+    ("tasks list", "List the bundled tasks"),
+    ("tasks generate --count 5", "Make tasks from this project's campaign"),
+    ("serve --port 8001", "Serve agents on this machine"),
+    ("doctor", "List the tools"),
+    ("completions bash > ~/.local/share/bash-completion/completions/bitmoth", "Bash"),
+    ("completions zsh > ~/.zfunc/_bitmoth", "Zsh, with ~/.zfunc in its fpath"),
+    ("completions fish > ~/.config/fish/completions/bitmoth.fish", "Fish"),
+    ("man ~/.local/share/man/man1", "Make `man bitmoth` and `man bitmoth-run` work"),
+    ("schema > bitmoth.schema.json", "Then name that file in the config's \"$schema\""),
+];
+
+const FIRST_STEPS: &[(&str, &str)] = &[
+    ("demo", "See a whole campaign on a UART"),
+    ("prep", "Set up the design in this folder"),
+    ("", "Open the workbench on it"),
+    ("run --fail-under 90", "Run it in CI"),
+];
+
+const STATUSES: &str = "Exit status:
+  0 done, 1 a tool failed, 2 bad input, 3 a finding, 4 the baseline fails, 130 interrupted";
+
+fn listed<'e>(examples: impl Iterator<Item = &'e (&'e str, &'e str)>) -> String {
+    let lines = examples.map(|(typed, does)| format!("\n  # {does}\n  {}", format!("bitmoth {typed}").trim_end()));
+    format!("Examples:{}", lines.collect::<String>())
+}
+
+fn examples_of(name: &str) -> impl Iterator<Item = &'static (&'static str, &'static str)> {
+    EXAMPLES.iter().filter(move |(typed, _)| typed.split(' ').next() == Some(name))
+}
+
+/// The whole command line, with its examples.
+pub fn command() -> clap::Command {
+    Cli::command().after_help(format!("{}\n\n{STATUSES}", listed(FIRST_STEPS.iter()))).mut_subcommands(|command| {
+        let examples = listed(examples_of(command.get_name()));
+        let text = command.get_after_help().map_or(examples.clone(), |own| format!("{own}\n\n{examples}"));
+        command.after_help(text)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_has_an_example_and_every_example_parses() {
+        for command in command().get_subcommands() {
+            assert!(examples_of(command.get_name()).next().is_some(), "`{}` has none", command.get_name());
+        }
+        for (typed, _) in EXAMPLES.iter().chain(FIRST_STEPS) {
+            let words = shlex::split(&format!("bitmoth {}", typed.split(" > ").next().unwrap())).unwrap();
+            command().try_get_matches_from(words).unwrap_or_else(|error| panic!("{typed}: {error}"));
+        }
+    }
+}
