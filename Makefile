@@ -19,6 +19,7 @@ test:
 # The tests that rest on what the tools print and do, with conda-forge's newer Icarus, Verilator, Yosys and Boogie.
 # The reports meet a browser and their published schemas.
 # If BOOGIE_TESTS names a folder of Boogie's own language tests, they are read and mutated too.
+# Last come the tests on a private Slurm, which need root.
 test-more: $(NEWER)/bin/yosys $(BOOGIE)/bin/boogie
 	@scripts/install-tools test-more
 	cargo test --locked --test cli -- reports:: --ignored
@@ -28,6 +29,7 @@ test-more: $(NEWER)/bin/yosys $(BOOGIE)/bin/boogie
 	cargo test --locked --test cli -- faults:: --ignored
 	PATH="$(BOOGIE)/bin:$$PATH" CONDA_PREFIX=$(BOOGIE) DOTNET_ROOT=$(BOOGIE)/lib/dotnet cargo test --locked --test cli -- \
 		boogie::verifying:: $(if $(BOOGIE_TESTS),boogie::corpus:: --include-ignored)
+	scripts/with-slurm cargo test --locked --offline --test cli -- slurm:: --ignored --test-threads 1
 
 $(BOOGIE)/bin/boogie:
 	micromamba create -q -y -p $(BOOGIE) -c conda-forge boogie=3.5.8
@@ -39,7 +41,7 @@ lint:
 	@scripts/install-tools lint
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
-	shellcheck scripts/install-tools .ci/run assets/compile.sh
+	shellcheck scripts/install-tools scripts/with-slurm .ci/run assets/compile.sh
 	$(NPM)/biome ci --error-on-warnings --indent-style=space --line-width=120 assets/report
 	$(NPM)/tsc --noEmit --strict --allowJs --checkJs --target es2022 --moduleDetection force assets/report/report.js
 	$(VENV)/ruff check scripts tests assets

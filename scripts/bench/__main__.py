@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import boogie, compiles, diagnose, mutate, once, picorv32, play, scale, workbench
+from . import boogie, compiles, diagnose, merge, mutate, once, picorv32, play, scale, workbench
 
 BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "mutate": mutate.measure,
@@ -18,6 +18,7 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "diagnose-demo": diagnose.measure_demo,
     "diagnose-picorv32": diagnose.measure_picorv32,
     "diagnose-length": diagnose.measure_length,
+    "merge": merge.measure,
     "play": play.measure,
     "auto": once.measure_auto,
     "boogie-mutate": boogie.measure_mutating,

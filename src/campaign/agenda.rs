@@ -53,6 +53,10 @@ impl Agenda {
         self.0.send_modify(|state| state.paused = paused);
     }
 
+    pub(super) fn is_paused(&self) -> bool {
+        self.0.borrow().paused
+    }
+
     pub fn waiting(&self) -> Vec<Arc<Mutant>> {
         self.0.borrow().waiting.iter().cloned().collect()
     }

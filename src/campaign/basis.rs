@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -29,7 +29,7 @@ const IMAGES: &[&str] = &["hex", "mem", "vmem"];
 /// What is taken for no input even where reads cannot be seen.
 const NEVER_INPUTS: &[&str] = &["log", "vcd", "fst", "md", "rst", "pdf", "png", "html", "swp", "patch", "diff"];
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Basis {
     config: Digest,
     /// By path from the design root; a file outside it has its absolute path.
@@ -167,19 +167,8 @@ impl Basis {
 
     /// The stored bases that match the project as it is now, newest first.
     pub fn current(project: &Project, database: &Database) -> Result<Vec<BasisId>> {
-        let mut digests = HashMap::new();
-        let mut survey = None;
-        let mut bases = database.bases::<Self>()?;
-        bases.retain(|(_, basis)| {
-            let mut is_unchanged = |(path, digest): (&String, &Digest)| {
-                *digests.entry(path.clone()).or_insert_with(|| digest_of(&project.config.root.join(path)))
-                    == Some(*digest)
-            };
-            basis.config == project.config.digest
-                && basis.inputs.iter().all(&mut is_unchanged)
-                && !basis.has_new_input(project, survey.get_or_insert_with(|| Survey::of(project, &[])))
-        });
-        Ok(bases.into_iter().map(|(id, _)| id).collect())
+        let (mut present, bases) = (Present::of(project), database.bases::<Self>()?);
+        Ok(bases.into_iter().filter(|(_, basis)| present.difference(basis).is_none()).map(|(id, _)| id).collect())
     }
 
     /// The files whose change may matter, by absolute path: those that the newest basis names, and any that look new.
@@ -214,12 +203,60 @@ impl Basis {
         self.inputs.contains_key(&name(path)) || path.ancestors().any(|above| self.irrelevant.contains(&name(above)))
     }
 
-    /// A wildcard in the user's build may pick up a file that the baseline never saw.
-    fn has_new_input(&self, project: &Project, survey: &Survey) -> bool {
-        let kinds = self.kinds_of_input(project);
-        survey.items.iter().any(|item| {
-            item.kind != ItemKind::Folder && looks_like_input(&item.path, &kinds) && !self.knows(&item.path)
-        })
+    /// Gives up the inputs outside the design that this machine lacks, such as another machine's cocotb, and names them.
+    pub(super) fn forget_files_not_here(&mut self) -> Vec<String> {
+        let is_inside = |path: &Path| path.components().all(|part| matches!(part, Component::Normal(_)));
+        let is_here = |path: &Path| is_inside(path) || path.is_absolute() && is_source(path) && path.is_file();
+        self.inputs.extract_if(.., |path, _| !is_here(Path::new(path))).map(|(path, _)| path).collect()
+    }
+
+    /// How its seed differs from the one that a run here would use.
+    pub(super) fn other_seed_than(&self, project: &Project) -> Option<String> {
+        let (theirs, ours) = self.seeds.difference(&Seeds::of(&project.config))?;
+        Some(format!("it has {theirs}, and a run here would have {ours}"))
+    }
+
+    /// A seed or a simulator's version in which the two differ, first as this one has it.
+    pub(super) fn other_conditions_than(&self, other: &Self) -> Option<(String, String)> {
+        let versions = |(simulator, ours): &(Simulator, Option<String>)| {
+            let (_, theirs) = other.simulators.iter().find(|(same, _)| same == simulator)?;
+            ours.clone().zip(theirs.clone()).filter(|(ours, theirs)| ours != theirs)
+        };
+        self.seeds.difference(&other.seeds).or_else(|| self.simulators.iter().find_map(versions))
+    }
+}
+
+/// The project as it is now, read as far as it is asked about.
+pub(super) struct Present<'p> {
+    project: &'p Project,
+    digests: HashMap<String, Option<Digest>>,
+    survey: Option<Survey>,
+}
+
+impl<'p> Present<'p> {
+    pub fn of(project: &'p Project) -> Self {
+        Self { project, digests: HashMap::new(), survey: None }
+    }
+
+    /// One way in which it is not what `basis` was.
+    pub fn difference(&mut self, basis: &Basis) -> Option<String> {
+        let project = self.project;
+        if basis.config != project.config.digest {
+            return Some("the config differs in a setting that can change a verdict, such as `sim_seed`".to_owned());
+        }
+        for (path, then) in &basis.inputs {
+            match *self.digests.entry(path.clone()).or_insert_with(|| digest_of(&project.config.root.join(path))) {
+                Some(now) if now == *then => {}
+                Some(_) => return Some(format!("{path} differs")),
+                None => return Some(format!("the tests read {path}, which is not here")),
+            }
+        }
+        // A wildcard in the user's build may pick up a file that the baseline never saw.
+        let (kinds, survey) =
+            (basis.kinds_of_input(project), self.survey.get_or_insert_with(|| Survey::of(project, &[])));
+        let mut files = survey.items.iter().filter(|item| item.kind != ItemKind::Folder).map(|item| &item.path);
+        let new = files.find(|path| looks_like_input(path, &kinds) && !basis.knows(path))?;
+        Some(format!("{} is only here", new.display()))
     }
 }
 

@@ -102,6 +102,12 @@ impl Calibration {
                 .is_ok_and(|time| time + Duration::from_millis(10) >= started)
         };
         let shared = outside.iter().find(is_fresh);
+        if let Some(path) = shared.filter(|_| lab.project.apart.is_some()) {
+            return Err(bad_input!(
+                "the commands write {}, so runs that go on side by side would spoil each other's verdicts; use a relative path or $TMPDIR",
+                path.display()
+            ));
+        }
         if let Some(path) = shared.filter(|_| lab.pool.size() > 1) {
             lab.make_serial()?;
             let warning = format!(

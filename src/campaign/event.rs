@@ -19,6 +19,8 @@ pub enum Event {
     },
     /// What the questions to a model have cost so far.
     Tokens(Usage),
+    /// Where a cluster's jobs stand.
+    Jobs(String),
     /// How many mutants are waiting or running.
     Remaining(usize),
     /// A worker has taken up a task, or with `None` has put it down.
@@ -47,6 +49,7 @@ pub enum Event {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
+    Queued,
     Copying,
     Baseline,
     Proving,
@@ -59,6 +62,7 @@ pub enum Phase {
 impl Phase {
     pub fn describe(self) -> &'static str {
         match self {
+            Self::Queued => "waiting for the jobs' first verdicts",
             Self::Copying => "preparing the sandboxes",
             Self::Baseline => "running the baseline",
             Self::Proving => "checking that the tests build the sandbox's copy",

@@ -90,6 +90,33 @@ fn refuse_if_held(project: &Project, locked: Result<(), TryLockError>) -> Result
     Ok(())
 }
 
+/// What the sandboxes of `job` are called. The leading dot hides them from pytest and from most wildcards.
+fn name(project: &Project, job: &str) -> String {
+    format!(".bitmoth-{job}{}", project.apart.map(|digest| format!("-{digest}")).unwrap_or_default())
+}
+
+fn lock_path(project: &Project, name: &str) -> PathBuf {
+    project.work.path.join(format!("{name}.lock"))
+}
+
+fn open_lock(project: &Project, name: &str) -> Result<File> {
+    let opened = File::options().read(true).append(true).create(true).open(lock_path(project, name));
+    opened.with_context(|| format!("cannot write in {}", project.work.path.display()))
+}
+
+/// Keeps any other bitmoth from `job` until the result is dropped.
+pub fn lock(project: &Project, job: &str) -> Result<File> {
+    project.work.create()?;
+    let lock = open_lock(project, &name(project, job))?;
+    refuse_if_held(project, lock.try_lock()).map(|()| lock)
+}
+
+/// Removes, as far as it can, what a `job` has left that will never run again.
+pub fn remove_sandboxes(project: &Project, job: &str) {
+    let _ = remove_tree(&project.work.path.join(name(project, job)));
+    let _ = std::fs::remove_file(lock_path(project, &name(project, job)));
+}
+
 impl Lab {
     /// Takes the snapshot, in which the files to be mutated must be exactly the `sources`. Labs for different `jobs` can be open at once.
     pub fn open(
@@ -97,22 +124,11 @@ impl Lab {
         job: &str,
         sources: &[Arc<Source>],
     ) -> Result<Self> {
-        project.work.create()?;
-        let open = |name: &str| {
-            let path = project.work.path.join(format!(".bitmoth-{name}.lock"));
-            File::options()
-                .read(true)
-                .append(true)
-                .create(true)
-                .open(path)
-                .with_context(|| format!("cannot write in {}", project.work.path.display()))
-        };
-        let (lock, company) = (open(job)?, open("all")?);
-        refuse_if_held(&project, lock.try_lock().and_then(|()| company.try_lock_shared()))?;
+        let (_lock, company) = (lock(&project, job)?, open_lock(&project, ".bitmoth-all")?);
+        refuse_if_held(&project, company.try_lock_shared())?;
         // What still runs in the old sandboxes would write into the new ones.
         leftovers::clear();
-        // The leading dot hides the copies from pytest and from most wildcards.
-        let folder = Sandboxes { path: project.work.path.canonicalize()?.join(format!(".bitmoth-{job}")), _lock: lock };
+        let folder = Sandboxes { path: project.work.path.canonicalize()?.join(name(&project, job)), _lock };
         remove_tree(&folder.path).with_context(|| format!("cannot remove {}", folder.path.display()))?;
         let names: Vec<_> = sources.iter().map(|source| source.path()).collect();
         let snapshot = Snapshot::take(&project, &names, &folder.path.join("snapshot"))?;

@@ -8,6 +8,7 @@ mod basis;
 mod calibration;
 mod catalogue;
 mod change;
+pub mod cluster;
 pub mod consult;
 pub mod demo;
 pub mod diagnose;

@@ -64,7 +64,7 @@ pub(super) struct Recipe {
 }
 
 impl Recipe {
-    const NOTE: &str = "recipe";
+    pub const NOTE: &str = "recipe";
 
     /// The recipe of `document`, if we wrote it.
     pub fn of(document: &Document<'_>, database: &Database) -> Result<Option<Self>> {

@@ -1,10 +1,12 @@
 //! The rate of a run and the time that it has left.
 
 use std::collections::VecDeque;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// The rate is that of this many of the latest verdicts.
 const WINDOW: usize = 200;
+/// A cluster's verdicts come in bursts, so the window is never shorter than this.
+const SHORTEST: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Default)]
 pub struct Pace {
@@ -23,7 +25,7 @@ impl Pace {
     pub fn count(&mut self, now: Instant) {
         self.done += 1;
         self.times.push_back(now);
-        if self.times.len() > WINDOW {
+        while self.times.len() > WINDOW && now - self.times[1] > SHORTEST {
             self.times.pop_front();
         }
     }

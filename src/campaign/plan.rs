@@ -119,6 +119,12 @@ impl Seeds {
         Self([own].into_iter().chain(seeds).map(|(name, value)| (name.to_owned(), value)).collect())
     }
 
+    /// A variable in which the two differ, first as this one sets it.
+    pub fn difference(&self, other: &Self) -> Option<(String, String)> {
+        let (ours, theirs) = self.0.iter().zip(&other.0).find(|(ours, theirs)| ours != theirs)?;
+        Some([ours, theirs].map(|(name, value)| format!("{name}={value}")).into())
+    }
+
     /// The seed to store with a verdict: the user's, if they set one.
     pub fn effective(&self, config: &Config) -> u64 {
         self.0

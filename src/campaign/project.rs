@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::Basis;
 use crate::config::{self, Config};
 use crate::fault::bad_input;
-use crate::mutant::Source;
+use crate::mutant::{Digest, Source};
 use crate::store::{Database, Folder, Purpose, mutations, source, waivers};
 use crate::verilog::{self, Design};
 
@@ -17,6 +17,8 @@ pub struct Project {
     pub config: Config,
     pub work: Folder,
     pub results: Folder,
+    /// Names a run that has results and sandboxes of its own, since others go on in the project beside it.
+    pub apart: Option<Digest>,
 }
 
 impl Project {
@@ -45,7 +47,16 @@ impl Project {
         if work.path.starts_with(&results.path) || results.path.starts_with(&work.path) {
             return Err(bad_input!("`work_dir` and `results_dir` must be two folders, neither inside the other"));
         }
-        Ok(Self { config, work, results })
+        Ok(Self { config, work, results, apart: None })
+    }
+
+    /// The project as a run sees it that keeps its results in `folder`.
+    pub fn with_results(&self, folder: &Path) -> Result<Self> {
+        let folder = config::normalise(&std::path::absolute(folder)?);
+        let apart = Some(Digest::of(folder.as_os_str().as_encoded_bytes()));
+        let config =
+            Config { work_dir: Some(self.work.path.clone()), results_dir: Some(folder), ..self.config.clone() };
+        Ok(Self { apart, ..Self::new(config)? })
     }
 
     pub fn mutations_path(&self) -> PathBuf {

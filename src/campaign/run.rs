@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use tokio::task::{JoinSet, block_in_place};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::lab::{Lab, Premises};
@@ -28,6 +28,14 @@ const STORE_PERIOD: Duration = Duration::from_millis(100);
 
 /// A verdict that comes no longer than this before the end of a terminated run may be of a simulator that got the signal first.
 const SUSPECT: Duration = Duration::from_secs(3);
+
+/// A scheduler's job may be read while it runs, and get no time to take such a verdict back. So it holds each one this long.
+const PROBATION: Duration = Duration::from_secs(2);
+
+/// Whether we are a job of Slurm, LSF, PBS or Grid Engine.
+fn is_job() -> bool {
+    ["SLURM_JOB_ID", "LSB_JOBID", "PBS_JOBID", "SGE_TASK_ID"].iter().any(|name| std::env::var_os(name).is_some())
+}
 
 const LARGEST_BATCH: usize = 256;
 
@@ -110,7 +118,7 @@ impl Run {
             }
         }
         judging.store().await?;
-        if signals::was_terminated() {
+        if signals::was_terminated() && !is_job() {
             judging
                 .database
                 .forget(judging.recent.iter().filter(|(_, when)| when.elapsed() < SUSPECT).map(|(id, _)| *id))?;
@@ -121,7 +129,7 @@ impl Run {
         let index =
             logs::write_index(&self.project.results.path, self.standing.entries.iter().map(|entry| &*entry.mutant));
         result.and(index)?;
-        block_in_place(|| record_past_run(&self.project, &judging.database))
+        block_in_place(|| record_past_run(&self.project, &judging.database)).map(drop)
     }
 
     async fn calibrate(&self, lab: &Lab, sources: &[Arc<Source>]) -> Result<Calibration> {
@@ -138,18 +146,18 @@ impl Run {
     }
 }
 
-/// Adds a point to the history if the campaign is now complete, and has something new to show.
-fn record_past_run(project: &Project, database: &Database) -> Result<()> {
+/// Adds a point to the history if the campaign is now complete, and has something new to show. Gives the standing.
+pub(super) fn record_past_run(project: &Project, database: &Database) -> Result<Standing> {
     let standing = Standing::read(project)?;
     let tally = standing.tally();
-    if tally.pending > 0
-        || tally.kill_rate().is_none()
-        || standing.past_runs.last().is_some_and(|last| last.tally == tally)
+    if tally.pending == 0
+        && tally.kill_rate().is_some()
+        && standing.past_runs.last().is_none_or(|last| last.tally != tally)
     {
-        return Ok(());
+        let finished = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs());
+        database.add_past_run(&PastRun { finished, tally })?;
     }
-    database
-        .add_past_run(&PastRun { finished: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs()), tally })
+    Ok(standing)
 }
 
 enum Done {
@@ -240,6 +248,10 @@ impl Judging {
                 .events
                 .announced(&lease, Task::Mutant(mutant.id), lab.judge(&lease, &calibration, once.as_deref(), &mutant))
                 .await;
+            drop(lease);
+            if is_job() && lab.cancel.run_until_cancelled(sleep(PROBATION)).await.is_none() {
+                return Done::Judged(mutant, Err(Fault::Interrupted.into()));
+            }
             Done::Judged(mutant, outcome)
         });
         Ok(())

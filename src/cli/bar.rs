@@ -37,8 +37,9 @@ impl Bar {
         self.bar.suspend(|| say(plain(text.as_bytes())));
     }
 
-    pub fn phase(&self, text: &'static str) {
-        if self.bar.is_hidden() { self.line(text) } else { self.bar.set_message(text) }
+    /// Shows `text` on a terminal until there is other news, and gives it a line in a log.
+    pub fn news(&self, text: &str) {
+        if self.bar.is_hidden() { self.line(text) } else { self.bar.set_message(text.to_owned()) }
     }
 
     /// Shows `text` on a terminal, until there is other news.

@@ -188,7 +188,7 @@ impl Progress {
             Event::Phase(phase) => {
                 (self.phase, self.pace) = (Some(phase), Pace::default());
                 self.pace.start(Instant::now());
-                self.bar.phase(phase.describe());
+                self.bar.news(phase.describe());
             }
             Event::Remaining(remaining) => {
                 self.pace.reach(remaining, Instant::now());

@@ -2,6 +2,7 @@
 
 mod bar;
 mod boogie;
+mod cluster;
 mod demo;
 mod diagnose;
 mod doctor;
@@ -9,6 +10,7 @@ mod examples;
 mod exit;
 mod gate;
 mod manual;
+mod merge;
 mod mutate;
 mod open;
 mod play;
@@ -57,6 +59,8 @@ enum Command {
     Mutate(mutate::Arguments),
     /// Judge the mutants that have no current verdict
     Run(run::Arguments),
+    /// Add the results of shards to this project's
+    Merge(merge::Arguments),
     /// Work out why each survivor survived
     Diagnose(diagnose::Arguments),
     /// Print the results so far
@@ -116,6 +120,7 @@ pub fn main() -> ExitCode {
             Command::Prep(arguments) => prep::main(arguments, config).await,
             Command::Mutate(arguments) => mutate::main(arguments, &place).await,
             Command::Run(arguments) => run::main(arguments, place).await,
+            Command::Merge(arguments) => merge::main(&arguments, &place),
             Command::Diagnose(arguments) => diagnose::main(arguments, &place).await,
             Command::Report(arguments) => report::main(arguments, &place),
             Command::Show(arguments) => show::main(&arguments, &place),

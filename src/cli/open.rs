@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::Exit;
 use super::boogie::VerifierArguments;
+use super::cluster::{SlurmArguments, warn_of_strays};
 use crate::campaign::Project;
 use crate::config;
 use crate::fault::bad_input;
@@ -28,6 +29,8 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     theme: Option<String>,
     #[command(flatten)]
+    slurm: SlurmArguments,
+    #[command(flatten)]
     verifier: VerifierArguments,
 }
 
@@ -35,7 +38,10 @@ pub fn has_terminal() -> bool {
     std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
 }
 
-pub async fn main(Arguments { mut path, no_run, jobs, theme, verifier }: Arguments, place: PathBuf) -> Result<Exit> {
+pub async fn main(
+    Arguments { mut path, no_run, jobs, theme, slurm, verifier }: Arguments,
+    place: PathBuf,
+) -> Result<Exit> {
     let program = path.take_if(|path| boogie::is_source(&*path) && !path.is_dir());
     let place = path.unwrap_or(place);
     if !has_terminal() {
@@ -49,16 +55,22 @@ pub async fn main(Arguments { mut path, no_run, jobs, theme, verifier }: Argumen
         Project::open(&place)?;
     }
     let (start, verifier) = (if program.is_some() { Start::Boogie } else { Start::Campaign }, verifier.into());
+    let slurm = slurm.with_workers(jobs.map(usize::from));
+    let uses_slurm = slurm.is_some();
     tui::run(tui::Options {
         start,
-        place,
+        place: place.clone(),
         program,
         verifier,
         play: Default::default(),
         run: !no_run,
         jobs: jobs.map(usize::from),
+        slurm,
         theme,
     })
     .await?;
+    if uses_slurm {
+        warn_of_strays(&place);
+    }
     Ok(Exit::Done)
 }

@@ -47,6 +47,7 @@ pub async fn main(Arguments { mut task, mut shelves, lab, theme }: Arguments, pl
         play,
         run: true,
         jobs,
+        slurm: None,
         theme,
     })
     .await?;

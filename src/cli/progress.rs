@@ -68,6 +68,8 @@ struct Progress {
     workers: usize,
     pace: Pace,
     survived: usize,
+    /// Where a cluster's jobs stand, if the run is on one.
+    jobs: Option<String>,
 }
 
 impl Progress {
@@ -87,6 +89,13 @@ impl Progress {
             }
             Event::Note(note) | Event::Campaign(campaign::Event::Note(note)) => self.bar.line(&note),
             Event::Campaign(campaign::Event::Warning(warning)) => self.bar.line(&format!("warning: {warning}")),
+            Event::Campaign(campaign::Event::Jobs(jobs)) => {
+                self.bar.news(&jobs);
+                self.jobs = Some(jobs);
+            }
+            Event::Campaign(campaign::Event::Phase(Phase::Judging)) if self.jobs.is_some() => {
+                self.pace.start(Instant::now())
+            }
             Event::Campaign(campaign::Event::Phase(Phase::Judging)) => {
                 self.pace.start(Instant::now());
                 self.bar.line(&format!(
@@ -96,7 +105,7 @@ impl Progress {
                 ));
                 self.bar.advance(&self.pace, self.status());
             }
-            Event::Campaign(campaign::Event::Phase(phase)) => self.bar.phase(phase.describe()),
+            Event::Campaign(campaign::Event::Phase(phase)) => self.bar.news(phase.describe()),
             Event::Campaign(campaign::Event::Remaining(remaining)) => {
                 self.pace.remaining = remaining;
                 self.bar.advance(&self.pace, self.status());
@@ -134,11 +143,12 @@ impl Progress {
 
     fn status(&self) -> String {
         format!(
-            "{}/{} · {} survived · {}",
+            "{}/{} · {} survived · {}{}",
             self.pace.done,
             self.pace.done + self.pace.remaining,
             self.survived,
-            self.pace.describe()
+            self.pace.describe(),
+            self.jobs.as_ref().map(|jobs| format!(" · {jobs}")).unwrap_or_default()
         )
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::cluster::{ShardArguments, SlurmArguments, warn_of_strays};
 use super::gate::{GateArguments, ScopeArguments};
 use super::{Exit, open_project, print, progress, say};
 use crate::campaign::Preference;
@@ -23,21 +24,33 @@ pub struct Arguments {
     gate: GateArguments,
     #[command(flatten)]
     scope: ScopeArguments,
+    #[command(flatten)]
+    shard: ShardArguments,
+    #[command(flatten)]
+    slurm: SlurmArguments,
 }
 
-pub async fn main(Arguments { jobs, strategy, gate, scope }: Arguments, place: PathBuf) -> Result<Exit> {
+pub async fn main(Arguments { jobs, strategy, gate, scope, shard, slurm }: Arguments, place: PathBuf) -> Result<Exit> {
     let project = open_project(&place)?;
-    let filter = scope.read(&project)?;
-    let ending = progress::follow(
-        Handle::start(place, Options { jobs: jobs.map(usize::from), preference: strategy }),
-        Command::Run(filter.clone()),
-    )
-    .await?;
+    let (filter, jobs, share) = (scope.read(&project)?, jobs.map(usize::from), shard.share()?);
+    let slurm = slurm.with_workers(jobs);
+    let uses_slurm = slurm.is_some();
+    let options = Options { jobs, preference: strategy, share: share.clone(), results: shard.results, slurm };
+    let ending = progress::follow(Handle::start(place.clone(), options), Command::Run(filter.clone())).await?;
+    if uses_slurm {
+        warn_of_strays(&place);
+    }
     let standing = match (ending.failure, ending.standing) {
         (Some(failure), _) => return Ok(Exit::explain(&failure)),
         (None, standing) => standing.unwrap_or_default(),
     };
-    let report = Report::new(&project, (*standing).clone(), filter)?;
+    let mut report = Report::new(&project, (*standing).clone(), filter)?;
+    if let Some(share) = share {
+        let own = share.of(report.standing.entries.iter().map(|entry| entry.mutant.id).collect());
+        report.standing.entries.retain(|entry| own.contains(&entry.mutant.id));
+        // What is said of the whole sample would not hold for this part of it.
+        report.measure.part = None;
+    }
     print(|out| report::text::write_summary(&report, out))?;
     let tally = report.standing.tally();
     if tally.pending > 0 {

@@ -76,7 +76,7 @@ pub struct Settings {
     pub exclude: Vec<String>,
     /// Globs of what a sandbox links to instead of copying.
     pub link: Vec<String>,
-    /// Globs of what a sandbox copies in any case.
+    /// Folders that a sandbox copies however large they are.
     pub copy: Vec<String>,
     /// A regular expression that every passing test prints.
     pub pass_pattern: Option<String>,

@@ -22,6 +22,7 @@ use tokio_util::sync::CancellationToken;
 pub use handle::Handle;
 pub use message::{Command, Event, Failure, Loaded};
 
+use crate::campaign::cluster::{Share, Slurm};
 use crate::campaign::{self, Calibrated, Entry, Preference, Project, Selection, Standing, demo, prep, replay, review};
 use crate::config;
 use crate::fault::bad_input;
@@ -33,11 +34,17 @@ use running::Running;
 use side_jobs::SideJobs;
 use watch::{Change, Watcher};
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Options {
     /// Overrides the config's number of workers.
     pub jobs: Option<usize>,
     pub preference: Preference,
+    /// A run judges only this part of what it is asked to.
+    pub share: Option<Share>,
+    /// Overrides the project's results folder.
+    pub results: Option<PathBuf>,
+    /// Runs go there in place of this machine.
+    pub slurm: Option<Slurm>,
 }
 
 impl Handle {
@@ -47,13 +54,12 @@ impl Handle {
     }
 
     /// The engine shares `pool`, unless the project's config asks for another number of workers.
-    pub fn start_in(pool: Pool, place: PathBuf, Options { jobs, preference }: Options) -> Self {
+    pub fn start_in(pool: Pool, place: PathBuf, options: Options) -> Self {
         Self::spawn(|inbox, outbox, quit| {
             let (again, follow_ups) = mpsc::unbounded_channel();
             let engine = Engine {
                 place,
-                jobs,
-                preference,
+                options,
                 pool,
                 side_jobs: SideJobs::new(outbox.clone(), quit.clone()),
                 outbox,
@@ -76,8 +82,7 @@ impl Handle {
 
 struct Engine {
     place: PathBuf,
-    jobs: Option<usize>,
-    preference: Preference,
+    options: Options,
     pool: Pool,
     outbox: mpsc::Sender<Event>,
     quit: CancellationToken,
@@ -135,6 +140,11 @@ impl Engine {
         let _ = self.outbox.send(event).await;
     }
 
+    fn open(&self) -> Result<Project> {
+        let project = Project::open(&self.place)?;
+        self.options.results.as_ref().map(|folder| project.with_results(folder)).unwrap_or(Ok(project))
+    }
+
     fn loaded(&self) -> Result<Loaded> {
         self.loaded.clone().ok_or_else(|| anyhow!("no project is open"))
     }
@@ -171,7 +181,7 @@ impl Engine {
             Command::Watch => self.watch().await?,
             Command::Mutate => {
                 self.stop_run().await;
-                let project = Project::open(&self.place)?;
+                let project = self.open()?;
                 self.mutate(&project, &block_in_place(|| Selection::last(&project))?).await?;
                 self.load().await?;
             }
@@ -245,7 +255,7 @@ impl Engine {
             self.emit(Event::Unconfigured(std::path::absolute(&self.place)?)).await;
             return Ok(());
         }
-        let project = Project::open(&self.place)?;
+        let project = self.open()?;
         // Results can be read without a watcher, so its failure is only reported.
         match Watcher::new().and_then(|mut watcher| block_in_place(|| watcher.look(&project)).map(|_| watcher)) {
             Ok(watcher) => self.watcher = Some(watcher),
@@ -256,7 +266,7 @@ impl Engine {
 
     /// Reads the project again, and tells the front end.
     async fn load(&mut self) -> Result<Loaded> {
-        let project = Arc::new(Project::open(&self.place)?);
+        let project = Arc::new(self.open()?);
         let standing = Arc::new(block_in_place(|| Standing::renew(&project))?);
         // A save in the middle of an edit must not empty the list that the user is working through.
         if let Some(problem) = standing.broken.as_ref().filter(|_| self.watcher.is_some() && self.loaded.is_some()) {
@@ -265,7 +275,7 @@ impl Engine {
             ));
         }
         self.watcher.iter_mut().for_each(|watcher| watcher.accept(project.mutations_path()));
-        let pool = Pool::new(self.jobs.or(project.config.jobs));
+        let pool = Pool::new(self.options.jobs.or(project.config.jobs));
         if pool.size() != self.pool.size() && self.running.is_none() && self.diagnosing.is_none() {
             self.pool = pool;
         }

@@ -10,8 +10,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Command, Engine, Event, Loaded};
 use crate::campaign::prep::Proposal;
-use crate::campaign::{self, Agenda, Calibrated, Entry, Events, Filter, Phase, Project, Run, Selection, ask};
-use crate::fault::Fault;
+use crate::campaign::{self, Agenda, Calibrated, Entry, Events, Filter, Phase, Run, Selection, ask};
+use crate::fault::{Fault, bad_input};
 use crate::mutant::{Mutant, MutantId, Verdict};
 
 pub struct Running {
@@ -48,9 +48,14 @@ impl Engine {
         self.stop_run().await;
         self.paused = false;
         crate::tools::leftovers::clear();
-        let project = Project::open(&self.place)?;
+        let project = self.open()?;
         if !project.mutations_path().exists() {
             let (operators, request) = Selection::default().divide(&project, project.config.engine.unwrap_or_default());
+            if request.is_some() && self.options.share.is_some() {
+                return Err(bad_input!(
+                    "a model would give each shard other mutants; run `bitmoth mutate` once, and give every shard its mutations.json"
+                ));
+            }
             if let Some(selection) = operators {
                 self.mutate(&project, &selection).await?;
             }
@@ -68,6 +73,16 @@ impl Engine {
         let wanted = filter.compile(&project.config)?;
         let scope = || loaded.standing.entries.iter().filter(|entry| wanted(&entry.mutant));
         filter.require_match(&project.config, loaded.standing.entries.iter().map(|entry| &*entry.mutant))?;
+        let mut scope: Vec<_> = scope().collect();
+        if let Some(share) = &self.options.share {
+            let ids: Vec<_> = scope.iter().map(|entry| entry.mutant.id).collect();
+            for warning in share.declare(&project, &loaded.standing, &ids)? {
+                self.emit(Event::Campaign(campaign::Event::Warning(warning))).await;
+            }
+            let own = share.of(ids);
+            scope.retain(|entry| own.contains(&entry.mutant.id));
+        }
+        let scope = || scope.iter().copied();
         let open = shuffled(scope().filter(|entry| entry.verdict().is_open()));
         if open.is_empty() {
             let note =
@@ -135,14 +150,17 @@ impl Engine {
             standing,
             scope,
             agenda: agenda.clone(),
-            preference: self.preference,
+            preference: self.options.preference,
             pool: self.pool.clone(),
             events,
             cancel: cancel.clone(),
         };
         let mut calibrated = self.calibrated.take();
         self.emit(Event::Started).await;
-        let task = tokio::spawn(async move { (run.conduct(&mut calibrated).await, calibrated) });
+        let task = match self.options.slurm.clone() {
+            Some(slurm) => tokio::spawn(async move { (slurm.conduct(run).await, calibrated) }),
+            None => tokio::spawn(async move { (run.conduct(&mut calibrated).await, calibrated) }),
+        };
         self.running = Some(Running { events: receiver, agenda, cancel, task, kind: Kind::Run(retest) });
     }
 

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, params};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,8 @@ use crate::mutant::{Diagnosis, Digest, MutantId, Outcome, Tally};
 
 const FILE_NAME: &str = "bitmoth.db";
 const FORMAT: u32 = 1;
+/// How long another process may hold the database.
+const PATIENCE: Duration = Duration::from_secs(30);
 const SCHEMA: &str = "
     PRAGMA journal_mode = OFF;
     BEGIN;
@@ -48,6 +50,8 @@ pub struct PastRun {
 pub struct Database {
     connection: Connection,
     path: PathBuf,
+    /// It is not ours to change, even if it is damaged.
+    is_foreign: bool,
 }
 
 /// A new database gets its name once it has its tables, so that one without them is known to be damaged.
@@ -68,10 +72,13 @@ impl Database {
             create(&path).with_context(|| format!("cannot make {}", path.display()))?;
         }
         let connection = Connection::open_with_flags(&path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE);
-        let database =
-            Self { connection: connection.with_context(|| format!("cannot open {}", path.display()))?, path };
+        let database = Self {
+            connection: connection.with_context(|| format!("cannot open {}", path.display()))?,
+            path,
+            is_foreign: false,
+        };
         let format: u32 = database.attempt(|connection| {
-            connection.busy_timeout(Duration::from_secs(30))?;
+            connection.busy_timeout(PATIENCE)?;
             // A write-ahead log is unsafe on NFS, so the journal stays.
             connection.execute_batch("PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = NORMAL;")?;
             Ok(connection.pragma_query_value(None, "user_version", |row| row.get(0))?)
@@ -105,6 +112,33 @@ impl Database {
         folder.join(FILE_NAME).exists().then(|| Self::open(folder)).transpose()
     }
 
+    pub fn is_in(folder: &Path) -> bool {
+        folder.join(FILE_NAME).symlink_metadata().is_ok()
+    }
+
+    /// Opens, only to read, a database that another machine wrote and that may hold anything.
+    pub fn foreign(folder: &Path) -> Result<Self> {
+        let path = folder.join(FILE_NAME);
+        for name in ["", "-journal", "-wal", "-shm"].map(|suffix| folder.join(format!("{FILE_NAME}{suffix}"))) {
+            ensure!(
+                name.symlink_metadata().ok().is_none_or(|found| found.is_file()),
+                "{} is no plain file",
+                name.display()
+            );
+        }
+        let connection = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)
+            .with_context(|| format!("cannot open {}", path.display()))?;
+        let database = Self { connection, path, is_foreign: true };
+        let format = database.attempt(|connection| {
+            connection.busy_timeout(PATIENCE)?;
+            // A view in the place of a table could be endless.
+            let has_views = connection.prepare("SELECT 1 FROM sqlite_master WHERE type = 'view'")?.exists([])?;
+            ensure!(!has_views, "bitmoth did not write it");
+            Ok(connection.pragma_query_value(None, "user_version", |row| row.get(0))?)
+        })?;
+        json::check_format(&database.path, format, FORMAT).map(|()| database)
+    }
+
     /// When the database in `folder` was last written.
     pub fn modified(folder: &Path) -> Option<std::time::SystemTime> {
         folder.join(FILE_NAME).metadata().and_then(|metadata| metadata.modified()).ok()
@@ -114,8 +148,10 @@ impl Database {
         work(&self.connection).map_err(|error| {
             match error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code) {
                 // With no code from SQLite, a row has held what we never write.
-                None | Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => self.set_aside(error),
-                Some(_) => anyhow!("cannot use {}: {error}", self.path.display()),
+                None | Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) if !self.is_foreign => {
+                    self.set_aside(error)
+                }
+                _ => anyhow!("cannot use {}: {error}", self.path.display()),
             }
         })
     }
@@ -176,6 +212,18 @@ impl Database {
         self.attempt(|connection| {
             connection.execute("DELETE FROM bases WHERE id NOT IN (SELECT DISTINCT basis FROM verdicts)", [])?;
             connection.execute("INSERT INTO bases (inputs) VALUES (?)", [serde_json::to_string(basis)?])?;
+            Ok(BasisId(connection.last_insert_rowid()))
+        })
+    }
+
+    /// The stored basis that equals `basis`, which is added if there is none.
+    pub fn find_or_add_basis(&self, basis: &impl Serialize) -> Result<BasisId> {
+        let (text, find) = (serde_json::to_string(basis)?, "SELECT id FROM bases WHERE inputs = ?");
+        self.attempt(|connection| {
+            if let Some(id) = connection.query_row(find, [&text], |row| row.get(0)).optional()? {
+                return Ok(BasisId(id));
+            }
+            connection.execute("INSERT INTO bases (inputs) VALUES (?)", [&text])?;
             Ok(BasisId(connection.last_insert_rowid()))
         })
     }

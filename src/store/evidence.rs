@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::logs::{self, Subject};
 use super::{atomic, json};
+use crate::fault::bad_input;
 use crate::mutant::{MutantId, Waves};
 
 pub const FILE_NAME: &str = ".evidence.json";
@@ -38,7 +39,15 @@ fn path(results: &Path, id: MutantId) -> PathBuf {
 
 pub fn read(results: &Path, id: MutantId) -> Result<Evidence> {
     let path = path(results, id);
-    if path.exists() { json::read_versioned(&path, FORMAT) } else { Ok(Evidence::default()) }
+    let evidence: Evidence = if path.exists() { json::read_versioned(&path, FORMAT)? } else { Evidence::default() };
+    // It may have come with a shard, and the name becomes a path in the user's project.
+    if evidence.test.as_ref().is_some_and(|test| test.name.contains('/')) {
+        return Err(bad_input!(
+            "{} names its test by a path; remove it, and run `bitmoth diagnose --again`",
+            path.display()
+        ));
+    }
+    Ok(evidence)
 }
 
 pub fn update(results: &Path, id: MutantId, change: impl FnOnce(&mut Evidence)) -> Result<()> {

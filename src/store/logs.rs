@@ -1,8 +1,8 @@
 //! The results folder as Firefly lays it out: `ids.json`, and a folder of logs for each mutant.
 
 use std::borrow::Cow;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -68,6 +68,34 @@ pub fn write(results: &Path, subject: Subject, logs: &Logs) -> Result<()> {
         std::io::Result::Ok(())
     };
     attempt().with_context(|| format!("cannot write the logs in {}", folder.display()))
+}
+
+/// Replaces the subject's folder in `results` with the one in the results folder `from`, which may hold anything:
+/// only plain files and folders are taken, and no link is followed.
+pub fn copy(from: &Path, results: &Path, subject: Subject) -> Result<()> {
+    let (source, target) = (folder(from, subject), folder(results, subject));
+    let attempt = || {
+        match fs::remove_dir_all(&target) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+            _ => {}
+        }
+        if source.symlink_metadata().is_ok_and(|found| found.is_dir()) { copy_tree(&source, &target) } else { Ok(()) }
+    };
+    attempt().with_context(|| format!("cannot copy the logs from {} to {}", source.display(), target.display()))
+}
+
+fn copy_tree(source: &Path, target: &Path) -> io::Result<()> {
+    fs::create_dir(target)?;
+    for entry in fs::read_dir(source)? {
+        let entry = entry?;
+        let (kind, copy) = (entry.file_type()?, target.join(entry.file_name()));
+        if kind.is_dir() {
+            copy_tree(&entry.path(), &copy)?;
+        } else if kind.is_file() {
+            io::copy(&mut fs::File::open(entry.path())?, &mut fs::File::create_new(copy)?)?;
+        }
+    }
+    Ok(())
 }
 
 /// `None` if the subject has not run.

@@ -12,6 +12,7 @@ pub mod process;
 pub mod secrets;
 mod session;
 pub mod signals;
+pub mod slurm;
 pub mod text;
 mod verilator;
 pub mod yosys;

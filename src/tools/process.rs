@@ -151,6 +151,15 @@ fn line_buffering() -> &'static [(String, String)] {
     &VARIABLES
 }
 
+/// The simple `command` without the variables that we add, for one that passes its environment on to another machine.
+pub fn with_own_environment(command: &str) -> String {
+    let restore = |(name, _): &(String, String)| match std::env::var(name) {
+        Ok(value) => format!("export {name}={}; ", super::quote(&value)),
+        Err(_) => format!("unset {name}; "),
+    };
+    format!("unset {}; {}{command}", leftovers::VARIABLE, line_buffering().iter().map(restore).collect::<String>())
+}
+
 /// The session and the limits are set by the child's own programs. Setting them ourselves would take
 /// a `fork`, which copies our page tables and is slow once a large campaign is in memory.
 fn spawn(job: &Job<'_>) -> io::Result<(tokio::process::Child, pipe::Receiver)> {

@@ -80,17 +80,20 @@ pub struct Options {
     /// Start on whatever is pending.
     pub run: bool,
     pub jobs: Option<usize>,
+    /// Where a campaign's runs go, if not to this machine.
+    pub slurm: Option<crate::campaign::cluster::Slurm>,
     pub theme: Option<String>,
 }
 
 /// An engine is idle until its tab is first shown.
 fn tabs(options: Options, desk: impl Fn() -> Desk) -> Vec<Box<dyn Seat>> {
-    let Options { start, place, program, verifier, play: Play { task, shelves, simulator }, run, jobs, .. } = options;
+    let Options { start, place, program, verifier, play: Play { task, shelves, simulator }, run, jobs, slurm, .. } =
+        options;
     let pool = Pool::new(jobs);
     vec![
         seat(
             campaign::State::new(desk(), run && start == Start::Campaign),
-            Handle::start_in(pool.clone(), place, engine::Options { jobs, ..engine::Options::default() }),
+            Handle::start_in(pool.clone(), place, engine::Options { jobs, slurm, ..engine::Options::default() }),
         ),
         seat(boogie::State::new(desk(), program, run, pool.size()), engine::robustness::start(pool.clone(), verifier)),
         seat(play::State::new(desk(), simulator, task), engine::play::start(Lab::new(simulator, pool), shelves)),

@@ -26,6 +26,8 @@ mod reports;
 mod resume;
 mod sandbox;
 mod serve;
+mod shards;
+mod slurm;
 mod stored;
 mod suggest;
 mod support;

@@ -47,7 +47,9 @@ fn follows(project: &Project, heading: &str) {
     let shown = section.split_once("```json\n").unwrap().1.split_once("```").unwrap().0;
     let ran = project.bitmoth(&["prep", "--yes"]).exits(0);
     let parsed = |text: &str| serde_json::from_str::<Value>(text).unwrap();
-    assert_eq!(parsed(&project.read("config.json")), parsed(shown), "{}", ran.err);
+    let mut written = parsed(&project.read("config.json"));
+    written.as_object_mut().unwrap().remove("format");
+    assert_eq!(written, parsed(shown), "{}", ran.err);
     judges_rightly(project);
 }
 

@@ -46,6 +46,9 @@ fn summary(state: &State, width: usize) -> Lines {
         None => ("idle · watching for saves".to_owned(), theme.faint),
     };
     lines.extend(text::wrap(&activity, width, style));
+    lines.extend(
+        state.run.as_ref().and(state.jobs.as_ref()).into_iter().flat_map(|jobs| text::wrap(jobs, width, style)),
+    );
     if let Some((population, interval)) = state.population.zip(tally.interval()).filter(|_| board.tally.pending == 0) {
         lines.extend(text::wrap(&format!("of all {population}: {interval}, with 95% confidence"), width, theme.faint));
     }
@@ -70,7 +73,7 @@ fn workers(state: &State) -> Lines {
             Task::Inspection(Inspector::Synthesis, id) => format!("synthesis {}", place(id)),
         }
     };
-    let is_busy = state.run.is_some() || state.workers.iter().any(Option::is_some);
+    let is_busy = state.run.is_some() && state.jobs.is_none() || state.workers.iter().any(Option::is_some);
     dashboard::workers(&state.desk, state.workers.iter().filter(|_| is_busy).map(|task| task.map(describe)))
 }
 

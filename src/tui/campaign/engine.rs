@@ -212,6 +212,7 @@ impl State {
             }
             campaign::Event::Diagnosed { id, diagnosis } => self.board.diagnose(id, diagnosis),
             campaign::Event::Spent(_) => {}
+            campaign::Event::Jobs(jobs) => self.jobs = Some(jobs),
             campaign::Event::Phase(phase) if self.run.is_none() => {
                 self.explaining.iter_mut().for_each(|progress| progress.phase = phase)
             }

@@ -61,6 +61,8 @@ pub struct State {
     explaining: Option<why::Progress>,
     paused: bool,
     workers: Vec<Option<Task>>,
+    /// Where a cluster's jobs last stood, if runs go to one.
+    jobs: Option<String>,
     /// Why the last run stopped.
     failure: Option<String>,
     warnings: IndexSet<String>,
@@ -88,6 +90,7 @@ impl State {
             explaining: None,
             paused: false,
             workers: Vec::new(),
+            jobs: None,
             failure: None,
             warnings: IndexSet::new(),
             list: list::List::default(),
@@ -176,7 +179,8 @@ impl Tab for State {
         };
         let warnings = self.warnings.len() + self.board.standing.orphans.len();
         let warnings = if warnings > 0 { format!("{} · ", counted(warnings, "warning")) } else { String::new() };
-        let about = format!("{name} · {tests} · {} ", counted(loaded.workers, "worker"));
+        let workers = if self.jobs.is_some() { "Slurm".to_owned() } else { counted(loaded.workers, "worker") };
+        let about = format!("{name} · {tests} · {workers} ");
         Line::from(vec![Span::styled(warnings, self.theme().warning), Span::styled(about, self.theme().faint)])
     }
 

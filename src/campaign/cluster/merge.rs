@@ -1,0 +1,176 @@
+//! Adds the results folders of shards to this project's: all of them, or none.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use indexmap::{IndexMap, IndexSet};
+
+use super::intake::{Delivered, Delivery, Intake};
+use super::shard::{self, Manifest, Shard};
+use crate::campaign::mutate::Recipe;
+use crate::campaign::run::record_past_run;
+use crate::campaign::{Project, Standing, mutate};
+use crate::fault::bad_input;
+use crate::mutant::{MutantId, Outcome, Verdict};
+use crate::store::mutations::Document;
+use crate::store::{Database, logs};
+use crate::tools::text::counted;
+
+pub struct Merged {
+    pub standing: Standing,
+    /// How many verdicts were new.
+    pub added: usize,
+    pub warnings: Vec<String>,
+}
+
+pub fn merge(project: &Project, places: &[PathBuf]) -> Result<Merged> {
+    let folders: IndexSet<_> = places.iter().map(|place| results_in(place)).collect::<Result<_>>()?;
+    let path = project.mutations_path();
+    let is_new = !path.exists();
+    let mut recipes = Vec::new();
+    for folder in &folders {
+        recipes.extend(read(folder, |database| database.note::<Recipe>(Recipe::NOTE))?);
+    }
+    if is_new {
+        let lack = || bad_input!("there is no {}; copy the one that the shards had", path.display());
+        mutate(project, &recipes.first().ok_or_else(lack)?.selection)?;
+    }
+    // Mutants drawn as a refused shard drew them would stand in the way of the next try.
+    add(project, &folders, recipes).inspect_err(|_| _ = is_new.then(|| std::fs::remove_file(&path)))
+}
+
+/// The results folder that `place` is, or has.
+fn results_in(place: &Path) -> Result<PathBuf> {
+    let found = [place.to_owned(), place.join("bitmoth-results"), place.join("results")];
+    let found = found.into_iter().find(|folder| Database::is_in(folder)).and_then(|folder| folder.canonicalize().ok());
+    found.ok_or_else(|| bad_input!("{} has no bitmoth.db; name the results folder of a shard", place.display()))
+}
+
+/// Whatever is wrong with a shard is bad input.
+fn read<T>(folder: &Path, work: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
+    Database::foreign(folder).and_then(|database| work(&database)).map_err(|error| {
+        match error.is::<crate::fault::Fault>() {
+            true => error,
+            false => bad_input!(
+                "{error:#}\nNothing is merged. Copy that folder again, or run its shard again, which resumes."
+            ),
+        }
+    })
+}
+
+fn add(project: &Project, folders: &IndexSet<PathBuf>, recipes: Vec<Recipe>) -> Result<Merged> {
+    let before = Standing::renew(project)?;
+    let mut warnings = before.warnings.clone();
+    let database = project.database(&mut warnings)?;
+    let (mut intake, mutants) = (Intake::new(project, &before, &database)?, shard::digest_of(&before));
+    let known: HashMap<_, _> =
+        before.entries.iter().filter_map(|entry| Some((entry.mutant.id, entry.outcome()?))).collect();
+    let (mut taken, mut manifests) = (BTreeMap::new(), Vec::new());
+    let mut disputed = HashSet::new();
+    for folder in folders {
+        let (manifest, delivery) =
+            read(folder, |shard| Ok((shard.note::<Manifest>(Manifest::NOTE)?, intake.read(folder, shard)?)))?;
+        let has_other_mutants = manifest.as_ref().map_or(delivery.unknown > 0, |manifest| manifest.mutants != mutants);
+        warnings.extend(admit(folder, &delivery, has_other_mutants)?);
+        manifests.extend(manifest);
+        for mut new in delivery.verdicts.into_iter() {
+            let id = new.id;
+            match taken.get(&id).map(|old: &Delivered| &old.outcome).or(known.get(&id).copied()) {
+                _ if disputed.contains(&id) => continue,
+                Some(old) if contradict(old, &new.outcome) => {
+                    let reason = format!("one run says `{}` and another `{}`", old.verdict, new.outcome.verdict);
+                    new.outcome = Outcome { verdict: Verdict::Error, reason, diagnosis: None, ..new.outcome };
+                    disputed.insert(id);
+                }
+                Some(old) if worth(&new.outcome) <= worth(old) => continue,
+                _ => {}
+            }
+            taken.insert(id, new);
+        }
+    }
+    if !disputed.is_empty() {
+        warnings.push(format!(
+            "runs disagree on {}, now `error`; the tests may be flaky",
+            counted(disputed.len(), "mutant")
+        ));
+    }
+    if let Some(first) = intake.unchecked.first() {
+        let files = counted(intake.unchecked.len(), "file");
+        warnings
+            .push(format!("not compared, since this machine lacks them: {files} outside the design, such as {first}"));
+    }
+    let taken: Vec<_> = taken.into_values().collect();
+    intake.store(&database, &taken)?;
+
+    // With the recipe, the mutants follow the design as they would after a run here.
+    let path = project.mutations_path();
+    let document = Document::read(&path)?;
+    if Recipe::of(&document, &database)?.is_none() {
+        let digest = document.digest();
+        recipes.iter().find(|recipe| recipe.document == digest).map(|recipe| recipe.store(&database)).transpose()?;
+    }
+    let standing = record_past_run(project, &database)?;
+    logs::write_index(&project.results.path, standing.entries.iter().map(|entry| &*entry.mutant))?;
+    warnings.extend(gaps(&standing, manifests));
+    Ok(Merged { standing, added: taken.len(), warnings })
+}
+
+/// Refuses a folder of another campaign. One that only has leftovers of another gets a warning.
+fn admit(folder: &Path, delivery: &Delivery, has_other_mutants: bool) -> Result<Option<String>> {
+    let (name, difference) = (folder.display(), delivery.difference.as_deref());
+    if delivery.stale > 0 && delivery.verdicts.is_empty() && delivery.unknown == 0 {
+        return Err(bad_input!(
+            "{name} holds results of other sources or seeds: {}\nNothing is merged. Run every shard on the files and the settings that are here.",
+            difference.unwrap_or("its simulator or its seed has changed since")
+        ));
+    }
+    if has_other_mutants {
+        return Err(bad_input!(
+            "{name} holds results of other mutants than mutations.json has\nNothing is merged. \
+             Give every shard this mutations.json, or make each with the same --count, --seed and filters."
+        ));
+    }
+    Ok(difference
+        .map(|cause| format!("{name} also has {}, left out: {cause}", counted(delivery.stale, "older verdict"))))
+}
+
+/// A test that fails and one that hangs both catch the mutant.
+fn contradict(one: &Outcome, other: &Outcome) -> bool {
+    let [one, other] = [one.verdict, other.verdict];
+    !(one.is_open() || other.is_open() || one == other || one.is_caught() && other.is_caught())
+}
+
+/// Of two outcomes that agree, the one that says more is kept.
+fn worth(outcome: &Outcome) -> impl Ord {
+    let diagnosis = outcome.diagnosis.as_ref().map(|diagnosis| diagnosis.proof.is_some());
+    (!outcome.verdict.is_open(), outcome.verdict == Verdict::Killed, diagnosis)
+}
+
+/// Names the shards that still have pending mutants, for each way in which the campaign was split.
+fn gaps(standing: &Standing, manifests: Vec<Manifest>) -> Vec<String> {
+    let ids = || standing.entries.iter().map(|entry| entry.mutant.id);
+    let pending = standing.entries.iter().filter(|entry| entry.verdict() == Verdict::Pending);
+    let pending: HashSet<_> = pending.map(|entry| entry.mutant.id).collect();
+    let mut splits = IndexMap::<(usize, Option<Vec<MutantId>>), HashSet<usize>>::new();
+    for Manifest { shard, scope, .. } in manifests {
+        splits.entry((shard.count, scope)).or_default().insert(shard.number);
+    }
+    let mut gaps = Vec::new();
+    for ((count, scope), given) in splits {
+        let (mut missing, mut unfinished) = (Vec::new(), Vec::new());
+        for (number, own) in (1..).zip(shard::deal(scope.unwrap_or_else(|| ids().collect()), count)) {
+            let (shard, left) = (Shard { number, count }, own.iter().filter(|id| pending.contains(id)).count());
+            match left {
+                0 => {}
+                _ if left == own.len() && !given.contains(&number) => missing.push(shard.to_string()),
+                _ => unfinished.push(format!("{shard} ({left} pending)")),
+            }
+        }
+        for (what, shards) in [("missing", missing), ("unfinished", unfinished)] {
+            let noun = if shards.len() == 1 { "shard" } else { "shards" };
+            gaps.extend((!shards.is_empty()).then(|| format!("{what} {noun}: {}", shards.join(", "))));
+        }
+    }
+    gaps
+}

@@ -1,0 +1,133 @@
+//! Splits a campaign's mutants evenly, and in the same way on every machine.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::campaign::{Project, Standing};
+use crate::mutant::{Digest, MutantId};
+
+/// The `number`th of `count`, from 1.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Shard {
+    pub(super) number: usize,
+    pub(super) count: usize,
+}
+
+impl std::str::FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let numbers = text.split_once('/').and_then(|(number, count)| number.parse().ok().zip(count.parse().ok()));
+        let valid = numbers.filter(|(number, count)| (1..=*count).contains(number));
+        valid.map(|(number, count)| Self { number, count }).ok_or("expected K/N with K from 1 to N, as in 2/8")
+    }
+}
+
+impl TryFrom<String> for Shard {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl From<Shard> for String {
+    fn from(shard: Shard) -> Self {
+        shard.to_string()
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}/{}", self.number, self.count)
+    }
+}
+
+/// Deals `ids` like cards, in their own order, which has nothing to do with the design's. No hand is empty.
+pub(super) fn deal(mut ids: Vec<MutantId>, count: usize) -> Vec<Vec<MutantId>> {
+    ids.sort_unstable();
+    (0..count.min(ids.len())).map(|hand| ids.iter().copied().skip(hand).step_by(count).collect()).collect()
+}
+
+/// The part of a campaign that one run judges.
+#[derive(Debug, Clone)]
+pub enum Share {
+    Shard(Shard),
+    /// What a Slurm job has been given.
+    Listed(HashSet<MutantId>),
+}
+
+impl Share {
+    /// Its part of the mutants in `scope`.
+    pub fn of(&self, mut scope: Vec<MutantId>) -> HashSet<MutantId> {
+        match self {
+            Self::Shard(shard) => deal(scope, shard.count).into_iter().nth(shard.number - 1).unwrap_or_default(),
+            Self::Listed(ids) => {
+                scope.retain(|id| ids.contains(id));
+                scope
+            }
+        }
+        .into_iter()
+        .collect()
+    }
+
+    /// Leaves a note in the results that tells `merge` what they are a part of.
+    pub fn declare(&self, project: &Project, standing: &Standing, scope: &[MutantId]) -> Result<Vec<String>> {
+        let mut warnings = Vec::new();
+        if let Self::Shard(shard) = *self {
+            let scope = (scope.len() < standing.entries.len()).then(|| scope.to_vec());
+            let manifest = Manifest { shard, mutants: digest_of(standing), scope };
+            project.database(&mut warnings)?.set_note(Manifest::NOTE, &manifest)?;
+        }
+        Ok(warnings)
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Manifest {
+    pub shard: Shard,
+    /// See [`digest_of`].
+    pub mutants: Digest,
+    /// The mutants that were split, where a filter left some out.
+    pub scope: Option<Vec<MutantId>>,
+}
+
+impl Manifest {
+    pub const NOTE: &str = "shard";
+}
+
+/// Names a campaign's mutants, whatever their order.
+pub(super) fn digest_of(standing: &Standing) -> Digest {
+    let mutants = standing.entries.iter().map(|entry| entry.mutant.id.rank(0).and_digest(entry.mutant.patch.digest()));
+    let mut mutants: Vec<_> = mutants.collect();
+    mutants.sort_unstable();
+    mutants.into_iter().fold(Digest::default(), Digest::and_digest)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn shards_are_even_and_cover_each_mutant_once_in_any_order(total in 0..200u64, count in 1..40usize) {
+            let ids: Vec<MutantId> = (0..total).map(|number| Digest::default().and_number(number).into()).collect();
+            let reversed: Vec<_> = ids.iter().copied().rev().collect();
+            let mut dealt = Vec::new();
+            for share in (1..=count).map(|number| Share::Shard(Shard { number, count })) {
+                let own = share.of(ids.clone());
+                prop_assert_eq!(&own, &share.of(reversed.clone()));
+                prop_assert!((ids.len() / count..=ids.len().div_ceil(count)).contains(&own.len()));
+                dealt.extend(own);
+            }
+            prop_assert_eq!(dealt.len(), ids.len());
+            prop_assert_eq!(HashSet::<_>::from_iter(dealt), HashSet::from_iter(ids));
+        }
+    }
+}

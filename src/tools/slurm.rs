@@ -1,0 +1,144 @@
+//! Slurm's commands: `sbatch`, `squeue` and `scancel`.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use regex::Regex;
+use tokio_util::sync::CancellationToken;
+
+use super::process::{self, End, Job, Limits};
+use super::{command, text};
+use crate::fault::{Fault, bad_input};
+
+/// Slurm's own commands give up on a silent controller well before this.
+const PATIENCE: Duration = Duration::from_secs(180);
+
+/// Options that would change which jobs there are, or keep `sbatch` from returning.
+const RESERVED: &[&str] = &["--array", "-a", "--wrap", "--wait", "-W", "--test-only"];
+
+/// The user's own options for `sbatch`.
+#[derive(Debug, Clone, Default)]
+pub struct Options(Vec<String>);
+
+impl std::str::FromStr for Options {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let words = shlex::split(text).ok_or("a quote is not closed")?;
+        if let Some(word) = words.first().filter(|word| !word.starts_with('-')) {
+            return Err(format!("`{word}` is no option; give sbatch's options, as in '--partition=long --time=60'"));
+        }
+        let is_given = |option: &&&str| {
+            let is_short = |word: &String| option.len() == 2 && word.starts_with(**option);
+            words.iter().any(|word| word.split('=').next() == Some(**option) || is_short(word))
+        };
+        match RESERVED.iter().find(is_given) {
+            Some(option) => Err(format!("bitmoth submits and follows the job array itself; leave out {option}")),
+            None => Ok(Self(words)),
+        }
+    }
+}
+
+/// One task of a job array that has not ended.
+#[derive(Debug, Clone)]
+pub struct Listed {
+    /// As `1234_7`.
+    pub name: String,
+    /// Why it has not started, if it has not.
+    pub waits_for: Option<String>,
+    pub script: PathBuf,
+}
+
+/// The user's jobs, on the clusters that have been submitted to.
+#[derive(Debug, Default)]
+pub struct Queue {
+    clusters: Vec<String>,
+}
+
+impl Queue {
+    pub fn require() -> Result<()> {
+        for program in ["sbatch", "squeue", "scancel"] {
+            ensure!(
+                which::which(program).is_ok(),
+                "`{program}` is not on the PATH; use --slurm on a machine that can submit jobs, or --shard with another scheduler"
+            );
+        }
+        Ok(())
+    }
+
+    /// Submits `script` as an array with the tasks 1 to `tasks`, and gives its id. The user's `options` outrank the `defaults`.
+    pub async fn submit(
+        &mut self,
+        script: &Path,
+        tasks: usize,
+        (defaults, options): (Vec<String>, &Options),
+        folder: &Path,
+    ) -> Result<String> {
+        static SUBMITTED: LazyLock<Regex> = crate::pattern!(r"(?m)^(\d+)(?:;(\S+))?$");
+        let ours = ["--parsable".to_owned(), format!("--array=1-{tasks}"), script.to_string_lossy().into_owned()];
+        let words = defaults.into_iter().chain(options.0.iter().cloned()).chain(ours);
+        // It is never cut short, since a job that is submitted has to be known to be cancelled.
+        let printed = call("sbatch", words, folder, &CancellationToken::new()).await.map_err(|error| {
+            let is_ours =
+                ["nvalid", "unrecognized", "Unable to open"].iter().any(|sign| error.to_string().contains(sign));
+            if is_ours { bad_input!("{error}\nCheck --slurm and --sbatch-args.") } else { error }
+        })?;
+        let found = SUBMITTED.captures(&printed).ok_or_else(|| anyhow!("sbatch gave no job id: {}", printed.trim()))?;
+        let cluster = found.get(2).map(|name| name.as_str().to_owned());
+        self.clusters.extend(cluster.filter(|name| !self.clusters.contains(name)));
+        Ok(found[1].to_owned())
+    }
+
+    pub async fn list(&self, cancel: &CancellationToken) -> Result<Vec<Listed>> {
+        let fixed = ["--noheader", "--all", "--array", "--format=%i|%T|%r|%o"].map(str::to_owned);
+        let words = fixed.into_iter().chain([format!("--user={}", nix::unistd::getuid())]).chain(self.where_to_look());
+        let listed = |line: &str| {
+            let [name, state, reason, script] = line.trim().splitn(4, '|').collect::<Vec<_>>().try_into().ok()?;
+            let waits_for = (!matches!(state, "RUNNING" | "COMPLETING")).then(|| reason.to_owned());
+            Some(Listed { name: name.to_owned(), waits_for, script: script.into() })
+        };
+        Ok(call("squeue", words, Path::new("/"), cancel).await?.lines().filter_map(listed).collect())
+    }
+
+    /// Cancels whole arrays, by their ids.
+    pub async fn cancel(&self, arrays: impl IntoIterator<Item = String>) -> Result<()> {
+        let words = ["--quiet".to_owned()].into_iter().chain(self.where_to_look()).chain(arrays);
+        call("scancel", words, Path::new("/"), &CancellationToken::new()).await.map(drop)
+    }
+
+    fn where_to_look(&self) -> Option<String> {
+        (!self.clusters.is_empty()).then(|| format!("--clusters={}", self.clusters.join(",")))
+    }
+}
+
+/// The id of the array that the task `name` belongs to.
+pub fn array_of(name: &str) -> String {
+    name.split('_').next().unwrap_or(name).to_owned()
+}
+
+async fn call(
+    program: &str,
+    words: impl Iterator<Item = String>,
+    folder: &Path,
+    cancel: &CancellationToken,
+) -> Result<String> {
+    // These would hide some jobs from `squeue` and `scancel`.
+    let filters = std::env::vars_os().map(|(name, _)| name).filter(|name| {
+        ["SQUEUE_", "SCANCEL_"].iter().any(|prefix| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
+    });
+    let environment: Vec<(OsString, _)> = filters.map(|name| (name, None)).collect();
+    // Jobs inherit the variables and the limits of `sbatch`, so it gets the user's own.
+    let (command, limits) = (process::with_own_environment(&command(program, words)), Limits::for_dotnet(PATIENCE));
+    let ran =
+        process::run(Job { command: &command, folder, environment: &environment, limits }, cancel, |_| {}).await?;
+    let printed = text::plain(&ran.output);
+    match ran.end {
+        End::Exited(0) => Ok(printed),
+        End::Exited(_) => bail!("{program} failed: {}", text::tail(&printed, 5)),
+        End::Cancelled => Err(Fault::Interrupted.into()),
+        _ => bail!("{program} does not answer"),
+    }
+}
