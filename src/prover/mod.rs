@@ -113,11 +113,9 @@ impl Prover<'_> {
         if may_prove {
             let Some(said) = ask(Start::Free, "dprove", self.limit).await? else { return Ok(Ruling::Undecided) };
             let said = said.to_lowercase();
-            // Without registers, ABC asks another of its solvers, which has its own words.
-            let says = |usual: &str, other: &str| {
-                said.contains(usual)
-                    || said.contains("has no latches") && said.lines().any(|line| line.starts_with(other))
-            };
+            // ABC first tries with every register free, and that solver has its own words.
+            let says =
+                |usual: &str, other: &str| said.contains(usual) || said.lines().any(|line| line.starts_with(other));
             is_different = says("networks are not equivalent", "satisfiable");
             if !is_different {
                 return Ok(if says("networks are equivalent", "unsatisfiable") {

@@ -99,10 +99,15 @@ pub fn deciding(stage: &Stage<'_>, place: &Place) -> Option<String> {
     Some(stage.settings(place.module?, &place.parameters)).filter(|settings| !settings.is_empty())
 }
 
-fn subject(mutant: &Mutant, place: &Place) -> String {
+fn subject(stage: &Stage<'_>, mutant: &Mutant, place: &Place) -> String {
     place.targets.first().filter(|_| place.targets.len() == 1).map_or_else(
         || format!("the code at {}", mutant.location()),
-        |target| format!("`{target}` in {}", mutant.module.as_deref().unwrap_or(mutant.source.file_name())),
+        |target| {
+            format!(
+                "`{target}` in {}",
+                place.module.map_or(mutant.source.file_name(), |module| &stage.watch.modules[module].name)
+            )
+        },
     )
 }
 
@@ -144,7 +149,7 @@ pub fn not_activated(stage: &Stage<'_>, mutant: &Mutant, place: &Place) -> Diagn
             "" => format!("`{original}` never changes a value"),
             _ => format!("`{mutated}` never gives another value than `{original}`"),
         };
-        let cause = format!("no test makes {} get another value", subject(mutant, place));
+        let cause = format!("no test makes {} get another value", subject(stage, mutant, place));
         Diagnosis::new(Finding::NotActivated, cause, format!("In these tests {never}."))
     })
 }
@@ -168,8 +173,8 @@ pub fn without_effect(stage: &Stage<'_>, mutant: &Mutant, place: &Place) -> Diag
 }
 
 /// For a mutant that gave another value, which no signal kept.
-pub fn masked(mutant: &Mutant, place: &Place) -> Diagnosis {
-    let cause = format!("a change of {} reaches no output", subject(mutant, place));
+pub fn masked(stage: &Stage<'_>, mutant: &Mutant, place: &Place) -> Diagnosis {
+    let cause = format!("a change of {} reaches no output", subject(stage, mutant, place));
     let explanation = format!(
         "The mutant does give another value than `{}`, but that is overwritten or makes no difference before any signal of its module keeps it.",
         mutant.change().0

@@ -115,7 +115,11 @@ impl Stage<'_> {
             let has_differed =
                 probe.is_some_and(|(site, member)| member.is_told_by_value() && self.reach.has_hit(site, member));
             return Ok((
-                if has_differed { idle::masked(mutant, place) } else { idle::without_effect(self, mutant, place) },
+                if has_differed {
+                    idle::masked(self, mutant, place)
+                } else {
+                    idle::without_effect(self, mutant, place)
+                },
                 None,
             ));
         };
