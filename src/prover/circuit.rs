@@ -20,6 +20,8 @@ pub enum Gate {
     Shared(String),
     /// Nothing drives it.
     Unknown,
+    /// What a closed latch gives.
+    Held,
     /// A position in [`Circuit::registers`].
     Stored(usize),
     Not(Net),
@@ -91,6 +93,7 @@ impl Cell {
             ("$_NOT_" | "$_BUF_", _) => &["A"],
             ("$_AND_" | "$_OR_" | "$_XOR_" | "$_XNOR_", _) => &["A", "B"],
             ("$_MUX_", _) => &["S", "A", "B"],
+            ("$_DLATCH_P_" | "$_DLATCH_N_", _) => &["E", "D"],
             (_, Some(1)) => &[],
             (_, Some(3)) => &["R"],
             (kind, _) if kind.contains("LATCH") => return Err("the design has a latch".to_owned()),
@@ -162,6 +165,9 @@ impl<'m> Builder<'m> {
             ("$_XOR_", &[a, b]) => Gate::Xor(a, b),
             ("$_XNOR_", &[a, b]) => Gate::Not(self.add(Gate::Xor(a, b))),
             ("$_MUX_", &[select, a, b]) => Gate::Mux(select, a, b),
+            // What a latch holds depends on glitches. So it is anything, on each side, and no proof can rest on it.
+            ("$_DLATCH_P_", &[enable, data]) => Gate::Mux(enable, self.add(Gate::Held), data),
+            ("$_DLATCH_N_", &[enable, data]) => Gate::Mux(enable, data, self.add(Gate::Held)),
             _ => {
                 let register = Register {
                     name: self.states.get(&number).cloned(),
@@ -285,7 +291,7 @@ impl Circuit {
             values.push(match *gate {
                 Gate::Constant(value) => Some(value),
                 Gate::Shared(ref name) => shared(name),
-                Gate::Unknown => None,
+                Gate::Unknown | Gate::Held => None,
                 Gate::Stored(register) => state[register],
                 Gate::Not(a) => values[a].map(|a| !a),
                 Gate::And(a, b) => either(a, b, false),

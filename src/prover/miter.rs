@@ -97,7 +97,7 @@ impl<'p> Pair<'p> {
                         (Some(at), None) => (format!("i{at}"), "1 1"),
                         (None, _) => (any(name.clone()), "1 1"),
                     },
-                    Gate::Unknown => (any(format!("x {side}{net}")), "1 1"),
+                    Gate::Unknown | Gate::Held => (any(format!("x {side}{net}")), "1 1"),
                     Gate::Stored(at) => {
                         let register = &circuit.registers[at];
                         let _ = writeln!(

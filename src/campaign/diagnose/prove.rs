@@ -135,14 +135,14 @@ impl Proofs<'_> {
                     return Ok((proved, None));
                 }
                 Case::Different(found) if found.is_some() || test.is_none() => {
-                    said = Some(format!(
-                        "Some inputs of {name} make an output differ{}.",
-                        if found.is_some() {
-                            ", and a checked testbench has them"
-                        } else {
-                            ", but they gave no test that works in the simulator"
+                    said = Some(match found {
+                        Some(_) => {
+                            format!("Some inputs of {name} make an output differ, and a checked testbench has them.")
                         }
-                    ));
+                        None => format!(
+                            "There is no proof: the prover sees {name} differ, perhaps only by what registers start with, and has no test for it."
+                        ),
+                    });
                     test = found;
                 }
                 Case::Different(_) => {}
