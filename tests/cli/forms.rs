@@ -19,23 +19,18 @@ const FORMS: [(&str, Save); 6] = [
 ];
 const ODD: &str = "zoë's \"d\" $(touch hit); &";
 
-fn save(project: &Project, name: &str, bytes: Vec<u8>) {
-    project.write(name, "");
-    std::fs::write(project.root.join(name), bytes).unwrap();
-}
-
 #[test]
 fn a_design_with_its_config_and_file_list() {
     let results = FORMS.map(|(form, saved)| {
         let is_clean = form == "clean";
         let (project, design) = if is_clean { (Project::empty(), "rtl/adder.v".to_owned()) } else { (Project::named(ODD), "zoë's $(touch hit); rtl/ADDER.V".to_owned()) };
         let config = json!({"target_files": [design], "simulator": "icarus", "filelist": "FILES.F", "testbench_files": ["TB.SV"]});
-        save(&project, "config.json", saved(&format!("{config:#}\n"), ""));
-        save(&project, "FILES.F", saved("+incdir+inc\n  +define+FIRST=3\n", "//"));
-        save(&project, "inc/second.vh", saved("`define SECOND 2\n", "//"));
-        save(&project, &design, saved(ADDER, "//"));
+        project.write_bytes("config.json", &saved(&format!("{config:#}\n"), ""));
+        project.write_bytes("FILES.F", &saved("+incdir+inc\n  +define+FIRST=3\n", "//"));
+        project.write_bytes("inc/second.vh", &saved("`define SECOND 2\n", "//"));
+        project.write_bytes(&design, &saved(ADDER, "//"));
         let test = testbench(CHECK).replace("4'd3, 4'd2", "4'd`FIRST, 4'd`SECOND");
-        save(&project, "TB.SV", saved(&format!("`include \"second.vh\"\n{test}"), "//"));
+        project.write_bytes("TB.SV", &saved(&format!("`include \"second.vh\"\n{test}"), "//"));
         for command in ["run", "diagnose"] {
             let ran = project.bitmoth(&[command]);
             assert_eq!(ran.status, 0, "{form}: {}", ran.err);
@@ -72,10 +67,9 @@ fn a_task() {
     for (number, (_, saved)) in FORMS.iter().enumerate() {
         for (file, text) in crate::support::files_under(&bundled.root.join(&name)) {
             let text = String::from_utf8(text).unwrap().replace(&format!("\"{name}\""), &format!("\"form{number}\""));
-            save(
-                &project,
+            project.write_bytes(
                 &format!("{ODD}/{number}/{file}"),
-                saved(&text, if file == "task.json" { "" } else { "//" }),
+                &saved(&text, if file == "task.json" { "" } else { "//" }),
             );
         }
     }

@@ -1,6 +1,6 @@
 //! What users have stored: it opens in every later release, and is never silently replaced.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{CHECK, MISSED, Project, files_under};
 
@@ -51,4 +51,34 @@ fn a_newer_format_is_refused_and_left_as_it_is() {
 
     project.write("../data/bitmoth/play.json", r#"{"format": 2, "scores": "in another shape"}"#);
     project.bitmoth(&["tasks", "list"]).says("play.json has format 2");
+}
+
+/// Fields may be added, and none may go or change.
+#[track_caller]
+fn keeps(then: &Value, now: &Value, place: &str) {
+    match (then, now) {
+        (Value::Object(then), _) => then.iter().for_each(|(name, value)| {
+            keeps(value, now.get(name).unwrap_or(&json!("(missing)")), &format!("{place}.{name}"))
+        }),
+        (Value::Array(then), Value::Array(now)) if then.len() == now.len() => {
+            then.iter().zip(now).for_each(|(then, now)| keeps(then, now, place))
+        }
+        _ => assert_eq!(then, now, "{place}"),
+    }
+}
+
+/// The files of a folder under `released/` are never edited: a new format gets a new folder.
+#[test]
+fn what_format_1_stored_opens_whole() {
+    let mut project = Project::copy_of("tests/projects/released/1");
+    project.folder = project.root.join("project");
+    project.variables.push(("XDG_DATA_HOME".to_owned(), project.root.join("home").display().to_string()));
+    keeps(&serde_json::from_str(&project.read("report.json")).unwrap(), &project.report(), "report");
+    project.bitmoth(&["show", "90aa"]).exits(0).says("No test is meant to look at the phase").says("+ phase");
+    project.bitmoth(&["tasks", "list"]).exits(0).says("best 0.69").says("find_64935555e415");
+    project.bitmoth(&["tasks", "check", "--simulator", "icarus", "find_64935555e415"]).exits(0);
+
+    // The mutants are still known to be ours, and so follow the design.
+    project.edit("project/meter.v", "// Counts", "\n// Counts");
+    project.bitmoth(&["run"]).exits(0).says("7 mutants: 5 killed, 0 timeout, 2 survived").says("1 waived");
 }

@@ -90,7 +90,10 @@ impl Project {
     pub fn copy_of(folder: &str) -> Self {
         let (project, from) = (Self::empty(), Path::new(env!("CARGO_MANIFEST_DIR")).join(folder));
         for (name, content) in files_under(&from) {
-            project.write(&name, &String::from_utf8(content).unwrap());
+            match String::from_utf8(content) {
+                Ok(text) => project.write(&name, &text),
+                Err(other) => project.write_bytes(&name, other.as_bytes()),
+            }
         }
         project
     }
@@ -121,11 +124,15 @@ impl Project {
     }
 
     pub fn write(&self, name: &str, content: &str) {
-        let path = self.root.join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
         let content = content
             .replace("@ROOT@", self.root.to_str().unwrap())
             .replace("@OUTSIDE@", self.outside.path().to_str().unwrap());
+        self.write_bytes(name, content.as_bytes());
+    }
+
+    pub fn write_bytes(&self, name: &str, content: &[u8]) {
+        let path = self.root.join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
     }
 
