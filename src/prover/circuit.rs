@@ -20,7 +20,7 @@ pub enum Gate {
     Shared(String),
     /// Nothing drives it.
     Unknown,
-    /// What a closed latch gives.
+    /// What a closed latch gives, which depends on glitches.
     Held,
     /// A position in [`Circuit::registers`].
     Stored(usize),
@@ -32,7 +32,7 @@ pub enum Gate {
     Mux(Net, Net, Net),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Register {
     /// The variable and its bit, where that is known.
     pub name: Option<String>,
@@ -41,7 +41,7 @@ pub struct Register {
 }
 
 /// Only what can reach an output.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Circuit {
     /// Each after those that it reads.
     pub gates: Vec<Gate>,
@@ -165,7 +165,6 @@ impl<'m> Builder<'m> {
             ("$_XOR_", &[a, b]) => Gate::Xor(a, b),
             ("$_XNOR_", &[a, b]) => Gate::Not(self.add(Gate::Xor(a, b))),
             ("$_MUX_", &[select, a, b]) => Gate::Mux(select, a, b),
-            // What a latch holds depends on glitches. So it is anything, on each side, and no proof can rest on it.
             ("$_DLATCH_P_", &[enable, data]) => Gate::Mux(enable, self.add(Gate::Held), data),
             ("$_DLATCH_N_", &[enable, data]) => Gate::Mux(enable, data, self.add(Gate::Held)),
             _ => {

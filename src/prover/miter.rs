@@ -60,7 +60,7 @@ impl<'p> Pair<'p> {
         self.resets.iter().find(|(name, _)| bit.strip_suffix("[0]") == Some(name)).map(|(_, level)| *level)
     }
 
-    /// Why the mutant could hold an x where the original does not, which two values cannot show.
+    /// Why the two could differ in a way that two values and whole cycles cannot show.
     pub fn doubt(&self) -> Option<&'static str> {
         let after_reset = |circuit: &'p Circuit| {
             let state: Vec<_> = circuit.registers.iter().map(|register| register.initial).collect();
@@ -73,7 +73,11 @@ impl<'p> Pair<'p> {
         };
         let (ours, theirs) = (after_reset(self.original), after_reset(self.mutant));
         let unknowns = |circuit: &Circuit| circuit.gates.iter().filter(|gate| **gate == Gate::Unknown).count();
-        if ours.iter().any(|(name, &is_known)| is_known && theirs.get(name) == Some(&false)) {
+        if self.original != self.mutant
+            && [self.original, self.mutant].iter().any(|circuit| circuit.gates.contains(&Gate::Held))
+        {
+            Some("the design has a latch")
+        } else if ours.iter().any(|(name, &is_known)| is_known && theirs.get(name) == Some(&false)) {
             Some("the mutant leaves a register unknown that the reset sets")
         } else {
             (unknowns(self.mutant) > unknowns(self.original)).then_some("the mutant adds an x")

@@ -89,6 +89,10 @@ impl Prover<'_> {
 
     /// With `may_prove` false, only a difference is looked for.
     pub async fn compare(&self, pair: &Pair<'_>, may_prove: bool) -> Result<Ruling> {
+        // The change lies in logic that reaches no output.
+        if pair.original == pair.mutant {
+            return Ok(if may_prove { Ruling::Same } else { Ruling::Undecided });
+        }
         let folder = crate::tools::scratch()?;
         let ask = async |start, commands: &str, limit| {
             std::fs::write(folder.path().join("miter.blif"), pair.miter(start))?;

@@ -96,6 +96,22 @@ fn logic_without_a_clock() {
 }
 
 #[test]
+fn a_latch_stops_a_proof() {
+    let project = Project::adder(CHECK, json!({}));
+    project.edit(
+        "rtl/adder.v",
+        "assign same = a == b;",
+        "reg held; assign same = held; always @* if (a == 9) held = b > 3 || &b;",
+    );
+    project.import(&[("b > 3 || &b", "b >= 4")]);
+    project.shell("bitmoth run && bitmoth diagnose").exits(0);
+    assert_eq!(
+        ["diagnosis", "proof"].map(|field| project.field("b >= 4", field)),
+        ["not_activated", "There is no proof: the design has a latch."]
+    );
+}
+
+#[test]
 fn what_two_values_and_one_clock_cannot_show_is_never_proved() {
     let unknown =
         ("else count <= count + 4'd1;", "else if (count === 4'bx) count <= 4'd9; else count <= count + 4'd1;");
