@@ -5,9 +5,9 @@ judged, and each other mutant gets the verdict and the logs of its twin there.
 """
 
 import json
+import os
 import shutil
 import sqlite3
-import statistics
 import subprocess
 from contextlib import closing
 from pathlib import Path
@@ -71,16 +71,14 @@ def make_shards(project: Path, folder: Path) -> list[str]:
 def measure(folder: Path) -> None:
     project = folder / "project"
     make_project(project)
-    shards, costs = make_shards(project, folder), []
-    for number in range(3):
-        (project / "results").rename(folder / f"earlier{number}")
-        subprocess.run(["sync"], check=True)
-        costs.append(cost(project, "merge", *shards))
-        summary = report(project)["summary"]
-        assert (summary["total"], summary["pending"]) == (RESULTS, 0), summary
-        assert len(json.loads((project / "results/ids.json").read_text())) == RESULTS
+    shards = make_shards(project, folder)
+    subprocess.run(["sync"], check=True)
+    load, spent = os.getloadavg()[0], cost(project, "merge", *shards)
+    summary = report(project)["summary"]
+    assert (summary["total"], summary["pending"]) == (RESULTS, 0), summary
+    assert len(json.loads((project / "results/ids.json").read_text())) == RESULTS
     print(
-        f"{RESULTS} results with their logs from {SHARDS} shards: {statistics.median(c.seconds for c in costs):.1f} s "
-        f"(each: {', '.join(f'{c.seconds:.1f}' for c in costs)}), "
-        f"{statistics.median(c.own_seconds for c in costs):.1f} s of processor time, {costs[0].megabytes:.0f} MB"
+        f"{RESULTS} results with their logs from {SHARDS} shards: {spent.seconds:.1f} s, "
+        f"{spent.own_seconds:.1f} s of processor time, {spent.megabytes:.0f} MB, at a load of {load:.1f}",
+        flush=True,
     )
