@@ -34,7 +34,7 @@ fn prefers_the_project_s_makefile_and_learns_from_its_build() {
     project.bitmoth(&["prep", "--yes"]).exits(0).says("do not build them: rtl/unused.v");
     assert_eq!(
         config(&project, "config.json"),
-        json!({"target_files": ["rtl/adder.v"], "sim_command": "make test", "defines": ["FAST"]})
+        json!({"format": 1, "target_files": ["rtl/adder.v"], "sim_command": "make test", "defines": ["FAST"]})
     );
 }
 
@@ -56,7 +56,7 @@ fn takes_typed_answers() {
     project.shell(&format!("printf '\\n{ICARUS}\\nmany\\n3\\n' | bitmoth prep")).exits(0).says("give a number");
     assert_eq!(
         config(&project, "config.json"),
-        json!({"target_files": ["rtl/adder.v"], "sim_command": ICARUS, "num_mutations": 3})
+        json!({"format": 1, "target_files": ["rtl/adder.v"], "sim_command": ICARUS, "num_mutations": 3})
     );
 }
 

@@ -15,7 +15,7 @@ pub static NOTABLE: LazyLock<Regex> = pattern!(
 
 /// The machine failed, whatever the design.
 pub static MACHINE_FAULT: LazyLock<Regex> = pattern!(
-    r"(?i)no space left on device|disk quota exceeded|cannot allocate memory|out of memory|virtual memory exhausted|killed signal terminated|too many open files|resource temporarily unavailable|input/output error|read-only file system|: command not found|^\S*sh: (?:\d+: )?[^\s/]+: not found|^make.*: [^\s/]+: No such file or directory|^make.*\] (?:Killed|Terminated|Hangup|Error 137|Error 143)|^\S+: line \d+: +\d+ Killed |^\S*sh: .*\b(?:iverilog|vvp|verilator): No such file"
+    r"(?i)no space left on device|disk quota exceeded|cannot allocate memory|out of memory|virtual memory exhausted|killed signal terminated|too many open files|resource temporarily unavailable|input/output error|read-only file system|: command not found|^\S*sh: (?:\d+: )?[^\s/]+: not found|^make.*: [^\s/]+: No such file or directory|^make.*\] (?:Killed|Terminated|Hangup|Error 137|Error 143)|^\S+: line \d+: +\d+ Killed |^\S*sh:.*[ /](?:iverilog|vvp|verilator): No such file"
 );
 
 /// The default `error_pattern`.
