@@ -15,7 +15,7 @@ pub static NOTABLE: LazyLock<Regex> = pattern!(
 
 /// The machine failed, whatever the design.
 pub static MACHINE_FAULT: LazyLock<Regex> = pattern!(
-    r"(?i)no space left on device|disk quota exceeded|cannot allocate memory|out of memory|virtual memory exhausted|killed signal terminated|too many open files|resource temporarily unavailable|input/output error|read-only file system|: command not found|^\S*sh: (?:\d+: )?[^\s/]+: not found|^make.*: [^\s/]+: No such file or directory|^make.*\] (?:Killed|Terminated|Hangup|Error 137|Error 143)|^\S+: line \d+: +\d+ Killed |^\S*sh:.*[ /](?:iverilog|vvp|verilator): No such file"
+    r"(?i)no space left on device|disk quota exceeded|cannot allocate memory|out of memory|virtual memory exhausted|killed signal terminated|verilator threw signal (?:9|15)\b|too many open files|resource temporarily unavailable|input/output error|read-only file system|: command not found|^\S*sh: (?:\d+: )?[^\s/]+: not found|^make.*: [^\s/]+: No such file or directory|^make.*\] (?:Killed|Terminated|Hangup|Error 137|Error 143)|^\S+: line \d+: +\d+ Killed |^\S*sh:.*[ /](?:iverilog|vvp|verilator): No such file"
 );
 
 /// The default `error_pattern`.
@@ -37,6 +37,8 @@ pub static NOISE: LazyLock<Regex> = pattern!(concat!(
     r"|^make(?:\[\d+\])?: (?:Entering|Leaving|Nothing|\*\*\*.*(?:Terminated|Interrupt|Deleting))|^(?:ccache )?(?:\S*/)?(?:[\w.-]*-)?(?:g\+\+|gcc|c\+\+|clang\+*|ar|ranlib) ",
     r"|sorry: (?:constant selects|Case unique)|vvp\.tgt (?:sorry|warning)",
     r"|^- (?:Verilator: (?:Built|Walltime|cpu)|V e r i l|S i m u l)|cannot be preloaded|^bitmoth probe \d+$",
+    // A Makefile's `verilator -V | head` says this now and then, and goes on.
+    r"|^%Error: (?:Verilator threw signal 13\b|Command Failed .*verilator_bin\S* (?:-V|--version)\b)",
 ));
 
 /// Only Verilator calls a missing memory image a warning.

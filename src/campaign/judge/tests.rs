@@ -62,6 +62,19 @@ fn a_warning_that_quotes_the_source_kills_nothing() {
 }
 
 #[test]
+fn a_signal_to_verilator_is_no_fault_of_the_mutant() {
+    let threw = |signal, flags| {
+        format!(
+            "%Error: Verilator threw signal {signal}. Suggest trying --debug --gdbbt\n\
+             %Error: Command Failed ulimit -s unlimited 2>/dev/null; exec /usr/bin/verilator_bin {flags} -Wno-fatal\nPASS"
+        )
+    };
+    assert_eq!(verdict("PASS", &threw(13, "-V")), Survived);
+    assert_eq!(verdict("PASS", &threw(9, "--cc a.v")), Error);
+    assert_eq!(verdict("PASS", &threw(6, "--cc a.v")), Invalid);
+}
+
+#[test]
 fn a_pass_needs_the_baseline_s_signs_of_one() {
     assert_eq!(verdict("ALL TESTS PASSED.", ""), Killed);
     assert_eq!(verdict("ALL TESTS PASSED.\ndone", "done"), Killed);
