@@ -5,7 +5,7 @@ NEWER := $(CURDIR)/target/newer-tools
 BOOGIE := $(CURDIR)/target/newer-boogie
 RELEASE := $(CURDIR)/target/release/bitmoth
 
-.PHONY: demo test test-more lint fuzz bench screenshot release
+.PHONY: demo test test-more tools packages lint fuzz bench screenshot release
 
 demo:
 	@scripts/install-tools demo
@@ -31,7 +31,14 @@ test-more: $(NEWER)/bin/yosys $(BOOGIE)/bin/boogie
 		boogie::verifying:: $(if $(BOOGIE_TESTS),boogie::corpus:: --include-ignored)
 	scripts/with-slurm cargo test --locked --offline --test cli -- slurm:: --ignored --test-threads 1
 
-$(BOOGIE)/bin/boogie:
+# All that `lint`, `test` and `test-more` would install, ahead of time.
+tools: packages $(NEWER)/bin/yosys $(BOOGIE)/bin/boogie
+
+packages:
+	@scripts/install-tools test-more && scripts/install-tools lint
+
+# One micromamba at a time.
+$(BOOGIE)/bin/boogie: | $(NEWER)/bin/yosys
 	micromamba create -q -y -p $(BOOGIE) -c conda-forge boogie=3.5.8
 
 $(NEWER)/bin/yosys:
