@@ -60,7 +60,7 @@ impl Attempt {
         self.steps.iter().find(|step| step.position == position)
     }
 
-    /// A test that timed out asleep may only have waited for a slow disk or server.
+    /// A test that timed out asleep may only have waited for a slow disk, a server or a licence.
     pub fn timed_out_asleep(&self) -> bool {
         let slept = |step: &StepRun| step.evidence.end == End::RanTooLong && step.usage.asleep > step.usage.running / 2;
         self.verdict() == Verdict::Timeout && self.steps.last().is_some_and(slept)
@@ -171,6 +171,7 @@ impl Lab {
             Start::Built => return block_in_place(|| bench.sandbox.restore()).context("cannot reset the sandbox"),
             Start::Afresh(changes) => changes,
         };
+        (bench.holds, bench.alone) = (None, None);
         block_in_place(|| bench.sandbox.reset()).context("cannot reset the sandbox")?;
         for command in &config.clean_commands {
             // Cleaning what is not there often fails, and harms nothing.

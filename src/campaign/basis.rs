@@ -26,6 +26,9 @@ const SOURCES: &[&str] = &[
 ];
 /// Memory images, which a test may read and a build may write.
 const IMAGES: &[&str] = &["hex", "mem", "vmem"];
+/// What else is an input if the commands name it outside the design.
+const DATA: &[&str] =
+    &["txt", "dat", "csv", "bin", "elf", "json", "yaml", "yml", "cfg", "vec", "gold", "ref", "exp", "mif", "coe"];
 /// What is taken for no input even where reads cannot be seen.
 const NEVER_INPUTS: &[&str] = &["log", "vcd", "fst", "md", "rst", "pdf", "png", "html", "swp", "patch", "diff"];
 
@@ -36,6 +39,9 @@ pub struct Basis {
     inputs: BTreeMap<String, Digest>,
     /// Files that look like inputs and folders, known to be unread or to be made by the commands.
     irrelevant: BTreeSet<String>,
+    /// The links through which an input may have been read, each with what it leads to.
+    #[serde(default)]
+    links: BTreeMap<String, String>,
     simulators: Vec<(Simulator, Option<String>)>,
     seeds: Seeds,
     /// The baseline's log names no simulator, so `simulators` lists those that it might have used.
@@ -54,6 +60,16 @@ fn is_source(path: &Path) -> bool {
         && (verilog::is_source(path)
             || has_extension(path, SOURCES)
             || name.trim_start_matches("gnu").starts_with("makefile") && !name.ends_with('~'))
+}
+
+fn is_input_outside(path: &Path) -> bool {
+    let is_data = has_extension(path, IMAGES) || has_extension(path, DATA);
+    path.metadata().is_ok_and(|file| file.is_file() && (is_source(path) || is_data && file.len() < 64 << 20))
+}
+
+/// What the `link` leads to, if that lies in the design root.
+fn destination(project: &Project, link: &Path) -> Option<String> {
+    project.config.name_of(&project.config.root.join(link).canonicalize().ok()?)
 }
 
 fn name(path: &Path) -> String {
@@ -119,13 +135,20 @@ impl Basis {
         let products = footprint.written.iter().filter(|path| is_product(path) && !has_extension(path, IMAGES));
         irrelevant.extend(products.chain(&footprint.made_folders).map(|path| name(path)));
         inputs.extend(
-            outside.iter().filter(|path| is_source(path)).filter_map(|path| Some((name(path), digest_of(path)?))),
+            outside
+                .iter()
+                .filter(|path| is_input_outside(path))
+                .filter_map(|path| Some((name(path), digest_of(path)?))),
         );
+        let links = snapshot.survey.items.iter().filter(|item| matches!(item.kind, ItemKind::Link(_)));
+        let links = links.filter_map(|item| Some((name(&item.path), destination(project, &item.path)?)));
+        let links = links.filter(|(_, end)| inputs.keys().any(|input| Path::new(input).starts_with(end))).collect();
         let named = Simulator::mentioned_in(log);
         let mut basis = Self {
             config: project.config.digest,
             inputs,
             irrelevant: BTreeSet::new(),
+            links,
             simulators: Vec::new(),
             seeds: Seeds::of(&project.config),
             is_guess: named.is_empty(),
@@ -206,7 +229,7 @@ impl Basis {
     /// Gives up the inputs outside the design that this machine lacks, such as another machine's cocotb, and names them.
     pub(super) fn forget_files_not_here(&mut self) -> Vec<String> {
         let is_inside = |path: &Path| path.components().all(|part| matches!(part, Component::Normal(_)));
-        let is_here = |path: &Path| is_inside(path) || path.is_absolute() && is_source(path) && path.is_file();
+        let is_here = |path: &Path| is_inside(path) || path.is_absolute() && is_input_outside(path);
         self.inputs.extract_if(.., |path, _| !is_here(Path::new(path))).map(|(path, _)| path).collect()
     }
 
@@ -250,6 +273,11 @@ impl<'p> Present<'p> {
                 Some(_) => return Some(format!("{path} differs")),
                 None => return Some(format!("the tests read {path}, which is not here")),
             }
+        }
+        let has_moved =
+            |(link, then): &(&String, &String)| destination(project, Path::new(link)).as_ref() != Some(then);
+        if let Some((link, then)) = basis.links.iter().find(has_moved) {
+            return Some(format!("{link} no longer leads to {then}"));
         }
         // A wildcard in the user's build may pick up a file that the baseline never saw.
         let (kinds, survey) =

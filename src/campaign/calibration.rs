@@ -12,7 +12,7 @@ use super::basis::Basis;
 use super::judge::{Evidence, Transcript};
 use super::lab::{Lab, Use};
 use super::proof::{Gap, Proof};
-use super::scripts::{bar_to_guards, named_outside, scripts_and_log};
+use super::scripts::{bar_to_guards, named_outside, scripts_and_log, written_and_gone};
 use super::{Event, Phase};
 use crate::config::{Config, Flow};
 use crate::fault::{Fault, bad_input};
@@ -21,7 +21,7 @@ use crate::pool::Priority;
 use crate::store::logs::{self, Subject};
 use crate::tools::compiler::Optimisation;
 use crate::tools::process::Limits;
-use crate::tools::text;
+use crate::tools::{Simulator, text};
 use crate::verilog::Design;
 use crate::verilog::filelist::Arguments;
 use crate::verilog::guard::{self, Dialect};
@@ -101,7 +101,8 @@ impl Calibration {
                 .and_then(|metadata| metadata.modified())
                 .is_ok_and(|time| time + Duration::from_millis(10) >= started)
         };
-        let shared = outside.iter().find(is_fresh);
+        let removed = written_and_gone(lab, &log);
+        let shared = outside.iter().find(is_fresh).or(removed.as_ref());
         if let Some(path) = shared.filter(|_| lab.project.apart.is_some()) {
             return Err(bad_input!(
                 "the commands write {}, so runs that go on side by side would spoil each other's verdicts; use a relative path or $TMPDIR",
@@ -134,7 +135,10 @@ impl Calibration {
             lab.baseline(&lab.pool.lease(Priority::Queued).await, &expected, "the baseline is flaky; in its second run")
                 .await
         };
-        let (second, proof) = tokio::join!(again, Proof::of(lab, lease, sources, &expected, bars_guards.is_none()));
+        let (second, proof) = tokio::join!(
+            again,
+            Proof::of(lab, lease, sources, footprint.read.as_ref(), &expected, bars_guards.is_none())
+        );
         let ((second, _), (proof, probed)) = (second?, proof?);
 
         for (position, (step, transcript)) in expected.iter_mut().zip(transcripts).enumerate() {
@@ -222,13 +226,25 @@ impl Calibration {
         Ok(())
     }
 
+    pub(super) fn simulator(&self) -> Option<Simulator> {
+        self.proof.dialect.map(|dialect| match dialect {
+            Dialect::Icarus => Simulator::Icarus,
+            Dialect::Verilator => Simulator::Verilator,
+        })
+    }
+
+    /// The macro that the tests' simulator defines by itself.
+    pub(super) fn own_macro(&self) -> Option<&'static str> {
+        self.simulator().map(Simulator::own_macro)
+    }
+
     pub(super) fn repeats(&self) -> bool {
         self.repeats
     }
 
-    /// Whether a run of what should be the unchanged design has printed only what the baseline does, where that can be told.
-    pub(super) fn printed_all_of(&self, config: &Config, attempt: &Attempt) -> bool {
-        self.printed.lacks(&transcript(config, attempt), !self.repeats).is_none()
+    /// A line that a run of what should be the unchanged design has printed and the baseline does not, where that can be told.
+    pub(super) fn news_exactly(&self, config: &Config, attempt: &Attempt) -> Option<String> {
+        self.printed.lacks(&transcript(config, attempt), !self.repeats).map(text::excerpt)
     }
 
     /// A line of `attempt` that is like none of the baseline's.
@@ -295,6 +311,12 @@ impl Calibration {
                 doubts.push(format!("{subject} prints no sign of a pass, so a mutant that ends it early will survive; print a closing line such as PASS"));
             }
         }
+        if sources.len() >= config.targets.len() {
+            let idle = self.proof.idle_tests.iter().map(|&position| lab.steps[position].subject());
+            doubts.extend(idle.map(|test| {
+                format!("{test} simulates no module of the sandbox's targets, so it can catch nothing; check that it builds them")
+            }));
+        }
         if let Some(output) = config
             .output_file
             .as_ref()
@@ -305,16 +327,21 @@ impl Calibration {
                 output.display()
             ));
         }
+        let context = config.parser_context();
         let name = |define: &String| define.split('=').next().unwrap_or_default().to_owned();
         let unknown: Vec<_> = self
             .seen_arguments
             .defines
             .iter()
             .map(name)
-            .filter(|seen| !config.arguments.defines.iter().any(|known| name(known) == *seen))
+            .chain(self.own_macro().map(str::to_owned))
+            .filter(|seen| !context.defines.iter().any(|known| name(known) == *seen))
             .collect();
-        if !unknown.is_empty() {
-            let outlines = Design::parse(sources, &config.parser_context()).outlines();
+        let mentions = |name: &String| {
+            sources.iter().any(|source| memchr::memmem::find(source.bytes(), name.as_bytes()).is_some())
+        };
+        if unknown.iter().any(mentions) {
+            let outlines = Design::parse(sources, &context).outlines();
             let asked =
                 unknown.iter().filter(|define| outlines.iter().any(|outline| outline.conditions.contains(define)));
             doubts.extend(asked.map(|define| format!("the build defines {define} and the config does not, so mutants may lie in the wrong `ifdef branch; add it to `defines`")));

@@ -21,7 +21,7 @@ impl Gate {
         let reaches = 100.0 * tally.caught() as f64 + 1e-6 >= self.least * judged as f64;
         Some(match (change, unread) {
             _ if open > 0 => format!("no verdict holds for {}; `bitmoth run` gives them", counted(open, "mutant")),
-            (Some(_), Some(problem)) => format!("a changed file has no mutants, since it does not parse: {problem}"),
+            (_, Some(problem)) => format!("a target has no mutants, since it does not parse: {problem}"),
             _ if judged > 0 && reaches => return None,
             _ if judged > 0 => format!("the kill rate ({}) does not reach it", tally.percent()),
             (None, _) => "no mutant was caught or missed, so there is no kill rate".to_owned(),

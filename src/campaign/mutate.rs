@@ -1,6 +1,11 @@
 //! Makes the operators' mutants, and writes them to `mutations.json` beside those from elsewhere.
 
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
 use anyhow::Result;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -9,8 +14,8 @@ use crate::config::Engine;
 use crate::fault::bad_input;
 use crate::mutant::{Digest, Mutant};
 use crate::store::mutations::{self, Document, Item, Lists};
-use crate::store::{Database, atomic};
-use crate::verilog::{self, Problem};
+use crate::store::{Database, atomic, source};
+use crate::verilog::{self, Context, Problem};
 
 /// Which of all possible mutants are wanted.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,6 +81,28 @@ impl Recipe {
     }
 }
 
+/// The lines that define macros in the file at `path`, and in those that it includes and that have not been `seen`.
+fn macro_lines(context: &Context, path: &Path, text: &[u8], seen: &mut HashSet<PathBuf>) -> Vec<Vec<u8>> {
+    static DIRECTIVE: LazyLock<Regex> =
+        crate::pattern!(r#"(?m)^\s*(?://\s*)?`(?:include\s*"([^"]+)"|(?:define|undef)\b.*)"#);
+    let mut lines = Vec::new();
+    for found in DIRECTIVE.captures_iter(&String::from_utf8_lossy(text)) {
+        let Some(name) = found.get(1) else {
+            lines.push(found[0].trim().as_bytes().to_vec());
+            continue;
+        };
+        let folders = path.parent().into_iter().chain(context.include_dirs.iter().map(PathBuf::as_path));
+        let file =
+            folders.filter_map(|folder| folder.join(name.as_str()).canonicalize().ok()).find(|file| file.is_file());
+        if let Some((Ok(text), file)) =
+            file.filter(|file| seen.insert(file.clone())).map(|file| (source::read(&file), file))
+        {
+            lines.extend(macro_lines(context, &file, &text, seen));
+        }
+    }
+    lines
+}
+
 /// A digest of all that decides which mutants there are.
 pub(super) fn ingredients(project: &Project) -> Result<Digest> {
     let config = &project.config;
@@ -83,10 +110,19 @@ pub(super) fn ingredients(project: &Project) -> Result<Digest> {
         .and_number(config.num_mutations.map_or(u64::MAX, |count| count as u64));
     let start =
         start.and_number(config.arguments.include_dirs.len() as u64).and_number(config.arguments.files.len() as u64);
-    config
-        .targets
-        .iter()
-        .try_fold(start, |digest, name| Ok(digest.and(name).and_digest(project.source(name)?.digest())))
+    let (context, mut seen, mut digest) = (config.parser_context(), HashSet::new(), start);
+    for name in &config.targets {
+        let source = project.source(name)?;
+        digest = digest.and(name).and_digest(source.digest());
+        digest =
+            macro_lines(&context, &config.root.join(name), source.bytes(), &mut seen).iter().fold(digest, Digest::and);
+    }
+    let others = config.compile_order().into_iter().filter(|name| !config.targets.contains(name));
+    for source in others.filter_map(|name| project.source(&name).ok()) {
+        let lines = macro_lines(&context, &config.root.join(source.path()), source.bytes(), &mut seen);
+        digest = lines.iter().fold(digest, Digest::and);
+    }
+    Ok(digest)
 }
 
 pub(super) struct Generated {

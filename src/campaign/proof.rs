@@ -4,14 +4,14 @@
 //! that reports when it is simulated. A file whose probes stay silent, such as a package, gets a
 //! syntax error instead, which must stop the tests.
 
-use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
 
-use super::attempt::{Attempt, Change, Expected, Setup};
+use super::attempt::{Attempt, Change, Expected, Setup, StepRun};
 use super::lab::{Lab, Use};
 use super::{Event, Task};
 use crate::mutant::{Edit, Mutant, Patch, Source, Span, Verdict};
@@ -41,6 +41,8 @@ struct Probed {
 pub struct Proof {
     files: Vec<Probed>,
     pub gaps: HashMap<String, Gap>,
+    /// The positions of the tests in which no probe reported, though some did in others.
+    pub idle_tests: Vec<usize>,
     /// The simulator that all the tests use, if it is one that takes guards.
     pub dialect: Option<Dialect>,
     /// For each step, the files that it simulates. Kept only where a failed build cannot be told
@@ -112,6 +114,7 @@ impl Proof {
         lab: &Lab,
         warm: Lease,
         sources: &[Arc<Source>],
+        read: Option<&HashSet<PathBuf>>,
         expected: &[Expected],
         counts_edges: bool,
     ) -> Result<(Self, Attempt)> {
@@ -127,11 +130,23 @@ impl Proof {
         };
         let files: Vec<_> =
             sources.iter().map(|source| Probed { source: Arc::clone(source), ends: ends_of(source) }).collect();
-        let probed = check(lab, warm, expected, true, |scratch| {
-            let additions = |number| Additions { probe: Some(number), prints: true, counts_edges };
-            files.iter().enumerate().filter_map(|(number, file)| file.with(additions(number), scratch, &[])).collect()
-        });
-        let probed = probed.await?;
+        let with_probes = |lease, prints| {
+            let (files, additions) = (&files, move |number| Additions { probe: Some(number), prints, counts_edges });
+            check(lab, lease, expected, true, move |scratch| {
+                files
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(number, file)| file.with(additions(number), scratch, &[]))
+                    .collect()
+            })
+        };
+        let mut probed = with_probes(warm, false).await?;
+        // A line of ours may fail a test that reads its own output, so it is the last resort.
+        if probed.steps.iter().all(|step| step.probes.written.is_empty())
+            && files.iter().any(|file| !file.ends.is_empty())
+        {
+            probed = with_probes(lab.pool.lease(Priority::Queued).await, true).await?;
+        }
         let is_simulated = |number: usize| {
             probed
                 .steps
@@ -141,16 +156,15 @@ impl Proof {
 
         // One file that is known to be built shows what a failed build looks like.
         let (simulated, silent): (Vec<_>, Vec<_>) = (0..files.len()).partition(|&number| is_simulated(number));
-        let broken = try_join_all(silent.iter().chain(simulated.first()).map(async |&number| {
-            let source = &files[number].source;
-            let change = (source.path().to_owned(), [SYNTAX_ERROR, source.bytes()].concat());
-            let attempt = check(lab, lab.pool.lease(Priority::Queued).await, expected, false, |_| vec![change]).await?;
-            anyhow::Ok(attempt.verdict())
-        }));
-        let broken = broken.await?;
+        // A run that passes takes long, so the files that the baseline did not read are broken together first.
+        let is_read = |number: &usize| read.is_some_and(|read| read.contains(Path::new(files[*number].source.path())));
+        let (alone, together): (Vec<_>, Vec<_>) = silent.iter().partition(|number| is_read(number));
+        let groups = alone.chunks(1).chain([&together[..]]).chain(simulated.chunks(1).take(1));
+        let broken = try_join_all(groups.map(|group| with_errors(lab, &files, group, expected))).await?;
+        let broken: HashMap<_, _> = broken.into_iter().flatten().collect();
 
         let mut gaps = HashMap::new();
-        for (file, &verdict) in silent.iter().map(|&number| &files[number]).zip(&broken) {
+        for (file, &verdict) in silent.iter().filter_map(|number| Some((&files[*number], broken.get(number)?))) {
             let (name, is_unused) = (file.source.path(), !file.ends.is_empty() && probed.finding.is_none());
             if verdict == Verdict::Survived {
                 gaps.insert(name.to_owned(), Gap::NotBuilt);
@@ -164,10 +178,12 @@ impl Proof {
                     .await;
             }
         }
-        let hides_errors = broken
-            .iter()
-            .enumerate()
-            .any(|(at, &verdict)| verdict != Verdict::Invalid && (verdict != Verdict::Survived || at == silent.len()));
+        let hides_errors = broken.iter().any(|(&number, &verdict)| {
+            verdict != Verdict::Invalid && (verdict != Verdict::Survived || is_simulated(number))
+        });
+        let is_idle = |run: &&StepRun| run.probes.written.is_empty() && run.probes.printed.is_empty();
+        let idle_tests = probed.steps.iter().filter(|run| !simulated.is_empty() && !lab.steps[run.position].builds);
+        let idle_tests = idle_tests.filter(is_idle).map(|run| run.position).collect();
         let witnesses = hides_errors.then(|| probed.steps.iter().map(|step| step.probes.written.clone()).collect());
         let simulators: BTreeSet<_> = probed.steps.iter().flat_map(|step| &step.probes.simulators).collect();
         let dialect = match Vec::from_iter(simulators).as_slice() {
@@ -175,7 +191,7 @@ impl Proof {
             [b'V'] => Some(Dialect::Verilator),
             _ => None,
         };
-        Ok((Self { files, gaps, dialect, witnesses }, probed))
+        Ok((Self { files, gaps, idle_tests, dialect, witnesses }, probed))
     }
 
     pub fn covers(&self, source: &Source) -> bool {
@@ -211,6 +227,26 @@ impl Proof {
             .zip(&attempt.steps)
             .any(|(wanted, step)| wanted.contains(&probe) && !step.probes.written.contains(&probe))
     }
+}
+
+/// For each of the `files` in `group`, the verdict on a syntax error in it. One pass speaks for them all.
+async fn with_errors(
+    lab: &Lab,
+    files: &[Probed],
+    group: &[usize],
+    expected: &[Expected],
+) -> Result<Vec<(usize, Verdict)>> {
+    if group.is_empty() {
+        return Ok(Vec::new());
+    }
+    let sources = group.iter().map(|&number| &files[number].source);
+    let changes = sources.map(|source| (source.path().to_owned(), [SYNTAX_ERROR, source.bytes()].concat())).collect();
+    let verdict = check(lab, lab.pool.lease(Priority::Queued).await, expected, false, |_| changes).await?.verdict();
+    if verdict == Verdict::Survived || group.len() == 1 {
+        return Ok(group.iter().map(|&number| (number, verdict)).collect());
+    }
+    let halves = group.chunks(group.len().div_ceil(2)).map(|half| Box::pin(with_errors(lab, files, half, expected)));
+    Ok(try_join_all(halves).await?.concat())
 }
 
 async fn check(

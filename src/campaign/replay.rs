@@ -15,10 +15,15 @@ use crate::tools::quote;
 /// The content of the mark in an exported folder.
 const EXPORTED: &str = "export\n";
 
+/// The one folder that an export replaces. In any other, the user may have been at work.
+fn own_folder(mutant: &Mutant) -> PathBuf {
+    std::env::temp_dir().join(format!("bitmoth-{}-{}", nix::unistd::getuid(), mutant.id))
+}
+
 /// Shell commands that copy the design with the mutant in it, and run its tests as bitmoth did.
 pub fn script(project: &Project, entry: &Entry) -> Result<String> {
     let (config, mutant) = (&project.config, &entry.mutant);
-    let home = std::env::temp_dir().join(format!("bitmoth-{}-{}", nix::unistd::getuid(), mutant.id));
+    let home = own_folder(mutant);
     let twin = Sandbox::twin(config, &home);
     let redirect = Redirect::new(config)?;
     let path = |path: &Path| quote(&crate::config::normalise(path).to_string_lossy());
@@ -84,7 +89,7 @@ pub fn export(project: &Project, mutant: &Mutant, home: &Path) -> Result<PathBuf
             home.display()
         ));
     }
-    if std::fs::read_to_string(home.join(MARK)).is_ok_and(|mark| mark == EXPORTED) {
+    if home == own_folder(mutant) && std::fs::read_to_string(home.join(MARK)).is_ok_and(|mark| mark == EXPORTED) {
         remove_tree(&home)?;
     } else if std::fs::read_dir(&home).is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(bad_input!("{} is not empty; choose a new folder", home.display()));

@@ -283,7 +283,8 @@ impl Judging {
                 let outcome = outcome?;
                 self.running.remove(&mutant.id);
                 if outcome.verdict == Verdict::Survived {
-                    self.streak = 0;
+                    // One that needed no run says nothing of the machine.
+                    self.streak *= usize::from(outcome.strategy == Strategy::Inferred);
                 } else if mutant.problem().is_none() {
                     self.recent.drain(..self.recent.partition_point(|(_, when)| when.elapsed() > SUSPECT));
                     self.recent.push_back((mutant.id, Instant::now()));

@@ -1,9 +1,11 @@
 //! What the text of the user's commands and scripts gives away about their build.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use regex::Regex;
+use indexmap::IndexSet;
+use regex::{Captures, Regex};
 
 use super::lab::Lab;
 use super::sandbox::Footprint;
@@ -31,14 +33,46 @@ pub fn bar_to_guards(texts: &[String]) -> Option<&'static str> {
     bar.map(|(_, cause)| cause)
 }
 
-/// The files outside the design root that `texts` name.
+/// `text` with `~` and the variables of our environment filled in, apart from those that a sandbox sets anew.
+fn expanded(text: &str) -> Cow<'_, str> {
+    static VARIABLE: LazyLock<Regex> = crate::pattern!(r"\$[({]?([A-Za-z_]\w*)[)}]?|\B~/");
+    VARIABLE.replace_all(text, |found: &Captures<'_>| {
+        let (name, slash) = found.get(1).map_or(("HOME", "/"), |name| (name.as_str(), ""));
+        let value = std::env::var(name).ok().filter(|_| !["PWD", "OLDPWD", "TMPDIR"].contains(&name));
+        value.filter(|value| value.starts_with('/')).map_or_else(|| found[0].to_owned(), |value| value + slash)
+    })
+}
+
+fn paths_in<'t>(pattern: &'t Regex, text: &'t str) -> impl Iterator<Item = PathBuf> + 't {
+    pattern.captures_iter(text).map(|path| PathBuf::from(&path[1]))
+}
+
+fn is_outside(lab: &Lab, path: &Path) -> bool {
+    let is_system = ["/dev", "/proc", "/sys"].iter().any(|system| path.starts_with(system));
+    lab.project.config.name_of(path).is_none() && (!is_system || path.starts_with("/dev/shm/"))
+}
+
+/// The files outside the design root that `texts` name, and the folders that they spell out.
 pub fn named_outside(lab: &Lab, texts: &[String]) -> Vec<PathBuf> {
     static PATH: LazyLock<Regex> = crate::pattern!(r#"(?:^|[\s"'=>+]|-[A-Za-z])(/[\w.+-]+/[\w./+-]+)"#);
-    let found: indexmap::IndexSet<_> =
-        texts.iter().flat_map(|text| PATH.captures_iter(text)).map(|path| PathBuf::from(&path[1])).collect();
-    let is_ours = |path: &Path| {
-        lab.project.config.name_of(path).is_some()
-            || ["/dev", "/proc", "/sys", "/usr"].iter().any(|system| path.starts_with(system))
+    let mut found: IndexSet<_> = texts.iter().flat_map(|text| paths_in(&PATH, text)).collect();
+    for text in texts {
+        found.extend(paths_in(&PATH, &expanded(text)).filter(|path| path.is_file()));
+    }
+    let is_installed = |path: &Path| {
+        ["/usr/bin", "/usr/include", "/usr/lib", "/usr/local", "/usr/share"]
+            .iter()
+            .any(|system| path.starts_with(system))
     };
-    found.into_iter().filter(|path| !is_ours(path) && path.exists() && *path != std::env::temp_dir()).collect()
+    found.retain(|path| is_outside(lab, path) && !is_installed(path) && path.exists());
+    found.into_iter().filter(|path| *path != std::env::temp_dir()).collect()
+}
+
+/// A file outside the design root that the commands in `log` have written, and removed again.
+pub fn written_and_gone(lab: &Lab, log: &str) -> Option<PathBuf> {
+    static OUTPUT: LazyLock<Regex> =
+        crate::pattern!(r#"(?:\s>>?\s*|\s-o\s*|\btee\s+(?:-a\s+)?)["']?(/[\w.+-]+/[\w./+-]+)"#);
+    let is_gone = |path: &PathBuf| !path.exists() && path.parent().is_some_and(Path::is_dir);
+    let is_ours = |path: &Path| path.starts_with(&lab.project.work.path) || crate::tools::leftovers::is_scratch(path);
+    paths_in(&OUTPUT, &expanded(log)).find(|path| is_outside(lab, path) && is_gone(path) && !is_ours(path))
 }

@@ -61,6 +61,7 @@ impl Entry {
 pub struct Group<'s> {
     pub finding: Finding,
     pub cause: &'s str,
+    pub advice: &'s str,
     pub entries: Vec<&'s Entry>,
 }
 
@@ -135,10 +136,12 @@ impl Standing {
         for (entry, diagnosis) in
             self.entries.iter().filter(|entry| entry.is_missed()).filter_map(|entry| Some((entry, entry.diagnosis()?)))
         {
-            groups.entry((diagnosis.finding, diagnosis.cause.as_str())).or_default().push(entry);
+            groups.entry((diagnosis.finding, diagnosis.cause.as_str(), diagnosis.advice())).or_default().push(entry);
         }
-        let mut groups: Vec<_> =
-            groups.into_iter().map(|((finding, cause), entries)| Group { finding, cause, entries }).collect();
+        let mut groups: Vec<_> = groups
+            .into_iter()
+            .map(|((finding, cause, advice), entries)| Group { finding, cause, advice, entries })
+            .collect();
         groups.sort_by_key(|group| {
             (group.finding == Finding::Unknown, std::cmp::Reverse(group.entries.len()), group.finding as u8)
         });

@@ -1,6 +1,6 @@
 //! Judges one mutant.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 
@@ -72,9 +72,10 @@ impl Lab {
             calibration.proof.changes_for(mutant, bench.scratch.path(), calibration.bounds_edges_of(mutant));
         let setup = |expected| Setup::afresh(Task::Mutant(mutant.id), &changes, expected);
         let mut attempt = self.attempt(&mut bench, setup(&calibration.expected)).await?;
-        let relaxed = self.limits_after_slowdown(&mut bench, &attempt, &calibration.expected).await?;
-        if let Some(relaxed) = &relaxed {
-            attempt = self.attempt(&mut bench, setup(relaxed)).await?;
+        let relaxed;
+        if attempt.timed_out_asleep() {
+            relaxed = self.limits_now(&mut bench, &calibration.expected).await?;
+            attempt = self.attempt(&mut bench, setup(&relaxed)).await?;
         }
         // A build that fails unseen may leave no program to start, which is not the machine's fault.
         let may_be_unbuilt = attempt.finding.as_ref().is_none_or(|(_, finding)| {
@@ -92,26 +93,18 @@ impl Lab {
         Ok(attempt)
     }
 
-    /// A test that timed out asleep may have waited for a slow disk or server. If the baseline has
-    /// slowed down too, these are the limits that fit it now.
-    async fn limits_after_slowdown(
-        &self,
-        bench: &mut Bench,
-        attempt: &Attempt,
-        expected: &[Expected],
-    ) -> Result<Option<Vec<Expected>>> {
+    /// The limits for a second try, which are wider if the baseline has slowed down too.
+    async fn limits_now(&self, bench: &mut Bench, expected: &[Expected]) -> Result<Vec<Expected>> {
         let config = &self.project.config;
-        if !attempt.timed_out_asleep() || config.timeout.is_some() {
-            return Ok(None);
+        if config.timeout.is_some() {
+            return Ok(expected.to_vec());
         }
         let mut relaxed = expected.to_vec();
         relaxed.iter_mut().for_each(|step| step.limits.running *= 20);
         let now = self.attempt(bench, Setup::afresh(Task::Check, &[], &relaxed)).await?;
-        let mut slower = false;
         for ((step, run), planned) in relaxed.iter_mut().zip(&now.steps).zip(&self.steps) {
-            slower |= run.usage.running > 2 * step.baseline.usage.running + Duration::from_millis(500);
             step.limits = calibration::limits(config, planned.builds, [run, &step.baseline].into_iter());
         }
-        Ok(slower.then_some(relaxed))
+        Ok(relaxed)
     }
 }

@@ -100,7 +100,7 @@ pub async fn main(
     }
     let mut shown = Report::new(&project, Standing::read(&project)?, filter.clone())?;
     shown.standing.entries.retain(is_wanted);
-    print(|out| report::text::write_summary(&shown, out))?;
+    print(|out| report::text::write_proved(&shown, out).and_then(|()| report::text::write_summary(&shown, out)))?;
     if shown.standing.tally().pending > 0 {
         say("some mutants are pending, and have no diagnosis; `bitmoth run` judges them");
     }

@@ -61,7 +61,9 @@ pub async fn main(arguments: Arguments, named: Option<PathBuf>) -> Result<Exit> 
         })?;
         return Ok(Exit::Done);
     }
+    let earlier = config::find(&here).filter(|_| named.is_none());
     let path = named.unwrap_or_else(|| config::name_for_new(&here));
+    let outranked = earlier.filter(|earlier| *earlier != path);
     let mut proposal = prep::propose(&path, &answers)?;
     proposal.warnings.iter().for_each(warn);
     say(format_args!("design:    {}", listed(&proposal.design)));
@@ -75,7 +77,9 @@ pub async fn main(arguments: Arguments, named: Option<PathBuf>) -> Result<Exit> 
         return Ok(Exit::explain(&failure));
     }
     print(|out| {
-        writeln!(out, "the tests pass; wrote {}\nnext: `bitmoth` for the workbench, or `bitmoth run`", path.display())
+        let outranked = outranked.map(|old| format!(", which is read in place of {}", old.display()));
+        writeln!(out, "the tests pass; wrote {}{}", path.display(), outranked.unwrap_or_default())?;
+        writeln!(out, "next: `bitmoth` for the workbench, or `bitmoth run`")
     })?;
     Ok(Exit::Done)
 }

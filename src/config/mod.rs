@@ -123,7 +123,9 @@ impl Config {
                 warnings.iter().map(|warning| format!("\n{warning}")).collect::<String>()
             )
         })?;
-        Ok(Self { warnings, ..config })
+        let is_idle = matches!(config.flow, Flow::Commands { .. }) && settings.simulator.is_some();
+        let idle = is_idle.then(|| "`simulator` has no effect, since the config has commands of its own".to_owned());
+        Ok(Self { warnings: warnings.into_iter().chain(idle).collect(), ..config })
     }
 
     /// Checks `settings` as if they stood in a file at `path`.
@@ -233,7 +235,11 @@ impl Config {
                 include_dirs.push(folder);
             }
         }
-        verilog::Context { root: self.root.clone(), defines: self.arguments.defines.clone(), include_dirs }
+        let mut defines = self.arguments.defines.clone();
+        if let Flow::Simulator { simulator, .. } = self.flow {
+            defines.push(simulator.own_macro().to_owned());
+        }
+        verilog::Context { root: self.root.clone(), defines, include_dirs }
     }
 
     /// The sources that the simulator is known to get, in its order where that is known, testbenches last.
@@ -285,8 +291,8 @@ fn flow(settings: &Settings) -> Result<Flow> {
 }
 
 fn timeout(seconds: f64) -> Result<Duration> {
-    let valid = Duration::try_from_secs_f64(seconds).ok().filter(|limit| !limit.is_zero());
-    valid.ok_or_else(|| bad_input!("`timeout` is {seconds}; give a number of seconds above 0"))
+    let valid = Duration::try_from_secs_f64(seconds).ok().filter(|limit| !limit.is_zero() && seconds <= 1e7);
+    valid.ok_or_else(|| bad_input!("`timeout` is {seconds}; give a number of seconds above 0, and at most 10,000,000"))
 }
 
 fn hang_factor(factor: f64) -> Result<f64> {

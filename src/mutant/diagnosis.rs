@@ -20,8 +20,7 @@ pub enum Finding {
 }
 
 impl Finding {
-    /// What the engineer should do.
-    pub fn advice(self) -> &'static str {
+    fn advice(self) -> &'static str {
         match self {
             Self::NotDetected => "add a check",
             Self::NotActivated => "add stimulus",
@@ -53,6 +52,9 @@ pub struct Diagnosis {
     /// For a proved one, the version of Yosys that proved it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prover: Option<String>,
+    /// What to do, where that is not what the finding calls for in general.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
     /// A checked testbench that catches it is stored.
     pub has_test: bool,
 }
@@ -66,8 +68,18 @@ impl Diagnosis {
             proof: None,
             configuration: None,
             prover: None,
+            remedy: None,
             has_test: false,
         }
+    }
+
+    pub fn advising(self, remedy: &str) -> Self {
+        Self { remedy: Some(remedy.to_owned()), ..self }
+    }
+
+    /// What the engineer should do.
+    pub fn advice(&self) -> &str {
+        self.remedy.as_deref().unwrap_or(self.finding.advice())
     }
 
     pub fn unknown(cause: impl Into<String>) -> Self {

@@ -73,10 +73,10 @@ impl<'p> Pair<'p> {
         };
         let (ours, theirs) = (after_reset(self.original), after_reset(self.mutant));
         let unknowns = |circuit: &Circuit| circuit.gates.iter().filter(|gate| **gate == Gate::Unknown).count();
-        if self.original != self.mutant
-            && [self.original, self.mutant].iter().any(|circuit| circuit.gates.contains(&Gate::Held))
-        {
+        if self.original != self.mutant && self.original.gates.contains(&Gate::Held) {
             Some("the design has a latch")
+        } else if self.original != self.mutant && self.mutant.gates.contains(&Gate::Held) {
+            Some("the mutant makes a latch")
         } else if ours.iter().any(|(name, &is_known)| is_known && theirs.get(name) == Some(&false)) {
             Some("the mutant leaves a register unknown that the reset sets")
         } else {

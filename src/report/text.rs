@@ -12,9 +12,8 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let standing = &report.standing;
     list(out, "Pending", standing, |entry| entry.verdict() == Verdict::Pending, |_| None)?;
     list(out, "Invalid", standing, |entry| entry.verdict() == Verdict::Invalid, reason)?;
-    let has = |excuse| move |entry: &Entry| entry.verdict() == Verdict::Survived && entry.excuse() == Some(excuse);
     list(out, "Waived", standing, has(Excuse::Waived), |entry| Some(&entry.waiver.as_ref()?.reason))?;
-    list(out, "Equivalent", standing, has(Excuse::Equivalent), explanation)?;
+    write_proved(report, out)?;
     findings(standing, out)?;
     let files = report.by_file();
     let width = files.iter().map(|(file, _)| file.chars().count()).max().unwrap_or(0);
@@ -37,6 +36,14 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     }
     writeln!(out)?;
     total(report, out)
+}
+
+fn has(excuse: Excuse) -> impl Fn(&Entry) -> bool {
+    move |entry| entry.verdict() == Verdict::Survived && entry.excuse() == Some(excuse)
+}
+
+pub fn write_proved(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
+    list(out, "Equivalent", &report.standing, has(Excuse::Equivalent), explanation)
 }
 
 /// What a run ends with: the survivors and the kill rate.
@@ -68,7 +75,7 @@ fn findings(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
             group.cause,
             counted(group.entries.len(), "survivor"),
             group.finding,
-            group.finding.advice()
+            group.advice
         );
         rows(out, &title, &group.entries, explanation)?;
     }

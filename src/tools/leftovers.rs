@@ -97,6 +97,11 @@ pub fn clear() {
     });
 }
 
+/// Whether `path` lies in a folder that [`scratch`] has made.
+pub fn is_scratch(path: &std::path::Path) -> bool {
+    path.iter().any(|part| part.to_string_lossy().starts_with(&format!("{FOLDER}{}", mark())))
+}
+
 /// A temporary folder, which is removed when it is dropped.
 pub fn scratch() -> io::Result<tempfile::TempDir> {
     tempfile::Builder::new().prefix(&format!("{FOLDER}{}", mark())).tempdir().map_err(|error| {

@@ -108,6 +108,26 @@ pub struct Slot {
     pub token_end: u32,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Meaning {
+    Undefined,
+    Defined,
+    /// Defined as this constant.
+    Number(String),
+    /// The defines give it more than one value.
+    Several,
+}
+
+/// What the parser has taken a macro to be.
+#[derive(Debug, Clone)]
+pub struct Assumption {
+    pub name: String,
+    pub meaning: Meaning,
+    pub is_from_file: bool,
+    /// The offset from which that holds.
+    pub since: u32,
+}
+
 pub struct Tree {
     pub source: Arc<Source>,
     pub slots: Vec<Slot>,
@@ -120,6 +140,8 @@ pub struct Tree {
     pub needs_2005: bool,
     /// The names that the file's `ifdef`s ask about.
     pub conditions: Vec<String>,
+    /// The macros that it and its includes ask about or use.
+    pub assumptions: Vec<Assumption>,
     pub defines_macros: bool,
 }
 

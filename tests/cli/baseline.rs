@@ -55,6 +55,22 @@ fn breaks_midway() -> Project {
 }
 
 #[test]
+fn survivors_that_need_no_run_do_not_put_off_its_recheck() {
+    // The machine is down for runs 20 to 70, and then recovers. The test checks nothing.
+    let count = "mkdir $RUNS/$RANDOM$RANDOM; n=$(ls $RUNS | wc -l); ((n < 20 || n > 70)) && vvp tb.vvp";
+    let build = "iverilog -g2012 -o tb.vvp tb.sv rtl/adder.v";
+    let mut project =
+        Project::adder(r#"$display("PASS");"#, json!({"build_command": build, "sim_command": count, "num_jobs": 1}));
+    project.variables.push(("RUNS".to_owned(), project.outside.path().join("runs").display().to_string()));
+    project.shell("rm mutations.json; mkdir $RUNS").exits(0);
+    let lines =
+        (1..12).map(|n| format!("wire [3:0] r{n} = a + {n}; reg q{n}; always @(posedge b[3]) q{n} = a > {n};\n"));
+    project.edit("rtl/adder.v", "endmodule", &(lines.collect::<String>() + "endmodule"));
+    project.bitmoth(&["run", "--strategy", "once"]).exits(4).says("no longer passes");
+    assert_eq!(project.report()["summary"]["killed"], 0);
+}
+
+#[test]
 fn kills_become_errors_if_it_fails_at_the_end() {
     let project = breaks_midway();
     project.import(&[CAUGHT]);

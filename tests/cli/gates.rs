@@ -84,6 +84,7 @@ fn a_run_that_judged_nothing_passes_only_on_purpose() {
     project.write("rtl/new.v", "module broken (input a; assign = ;\n");
     project.shell("git add . && bitmoth mutate").exits(0);
     gate(&project, "report", "--fail-under 0 --allow-empty").exits(3).says("does not parse");
+    project.bitmoth(&["run", "--fail-under", "0"]).exits(3).says("a target has no mutants");
 }
 
 #[test]

@@ -21,6 +21,7 @@ mod model;
 mod once;
 mod play;
 mod prep;
+mod proofs;
 mod recipes;
 mod reports;
 mod resume;

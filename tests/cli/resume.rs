@@ -41,6 +41,36 @@ fn only_a_change_that_can_matter_makes_verdicts_pending() {
 }
 
 #[test]
+fn a_link_that_leads_elsewhere_and_data_outside_the_design_count_too() {
+    let mut project = Project::adder(CHECK, json!({"sim_command": format!("cat vectors $GOLD/sums.txt && {ICARUS}")}));
+    project.variables.push(("GOLD".to_owned(), project.outside.path().display().to_string()));
+    project.shell("echo 1 > one; echo 2 > two; ln -s one vectors; echo 5 > ../sums.txt; sleep 0.1").exits(0);
+    project.judges_rightly();
+    for (change, undo) in
+        [("ln -sf two vectors", "ln -sf one vectors"), ("echo 6 > ../sums.txt", "echo 5 > ../sums.txt")]
+    {
+        project.shell(change).exits(0);
+        assert_eq!(pending(&project), 2, "{change}");
+        project.shell(undo).exits(0);
+        assert_eq!(pending(&project), 0, "{undo}");
+    }
+}
+
+#[test]
+fn mutants_follow_the_macros_of_a_header_and_of_the_simulator() {
+    let project =
+        Project::adder(CHECK, json!({"sim_command": null, "simulator": "icarus", "testbench_files": ["tb.sv"]}));
+    let branches =
+        "`include \"set.vh\"\n`ifdef SWAP\nassign sum = b + a;\n`elsif __ICARUS__\nassign sum = a + b;\n`endif";
+    project.edit("rtl/adder.v", "assign sum = a + b;", branches);
+    project.write("set.vh", "");
+    project.shell("rm mutations.json; bitmoth mutate --type arithmetic && bitmoth run").exits(0).says("1 killed");
+    project.write("set.vh", "`define SWAP\n");
+    project.bitmoth(&["run"]).exits(0).says("1 mutant: 1 killed");
+    assert_eq!(project.verdict("b - a"), "killed");
+}
+
+#[test]
 fn a_stronger_test_kills_the_survivor() {
     let project = Project::adder(CHECK, json!({}));
     project.judges_rightly();

@@ -80,6 +80,25 @@ fn a_build_kept_outside_the_project_is_renewed_and_never_shared() {
 }
 
 #[test]
+fn a_shared_file_is_noticed_behind_a_variable_and_when_it_is_removed_again() {
+    for end in ["", "; rm $SCRATCH/log"] {
+        let command = format!("{ICARUS} > $SCRATCH/log; cat $SCRATCH/log{end}");
+        let mut project = Project::adder(CHECK, json!({"sim_command": command, "num_jobs": 2}));
+        project.variables.push(("SCRATCH".to_owned(), project.outside.path().display().to_string()));
+        project.judges_rightly().says("one at a time");
+        project.bitmoth(&["diagnose", "--proof-time", "0"]).exits(0).says("not_detected");
+    }
+}
+
+#[test]
+fn a_test_that_runs_an_old_build_beside_a_sound_one_is_pointed_out() {
+    let tests = json!([{"name": "sound", "command": ICARUS}, {"name": "stale", "command": "vvp old.vvp"}]);
+    let project = Project::adder(CHECK, json!({"sim_command": null, "tests": tests}));
+    project.shell("iverilog -g2012 -o old.vvp tb.sv rtl/adder.v").exits(0);
+    project.judges_rightly().says("`stale` simulates no module");
+}
+
+#[test]
 fn ignored_firmware_is_copied_and_environments_are_not() {
     let command = format!(
         "test -f firmware/rom.hex && test -L .venv && test -L big && test ! -e obj_dir && test ! -e docs && {ICARUS}"

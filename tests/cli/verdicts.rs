@@ -134,6 +134,22 @@ fn a_machine_that_has_slowed_down_causes_no_timeout() {
 }
 
 #[test]
+fn one_wait_for_a_licence_causes_no_timeout() {
+    let command = format!("grep -q 'a != b' rtl/adder.v && mkdir @OUTSIDE@/waited 2>/dev/null && sleep 9; {ICARUS}");
+    let project = Project::adder(CHECK, json!({"sim_command": command, "timeout": 1}));
+    project.import(&[MISSED]);
+    project.bitmoth(&["run"]).exits(0).says("0 timeout, 1 survived");
+    assert!(project.outside.path().join("waited").exists());
+}
+
+#[test]
+fn a_closed_pipe_is_no_kill() {
+    let command = format!("grep -q 'a != b' rtl/adder.v && exec bash -o pipefail -c 'yes | head -1'; {ICARUS}");
+    let project = Project::adder(CHECK, json!({"sim_command": command}));
+    project.bitmoth(&["run"]).exits(1).says("wrote to a closed pipe");
+}
+
+#[test]
 fn a_fault_of_the_machine_is_an_error_and_is_tried_again() {
     let command = format!(
         "if grep -q 'a - b' rtl/adder.v && [ -z \"$LICENCE\" ]; then echo 'Unable to checkout a license'; exit 1; fi; {ICARUS}"

@@ -79,11 +79,9 @@ impl Stage<'_> {
 }
 
 pub fn untested(settings: &str) -> Diagnosis {
-    Diagnosis::new(
-        Finding::NotActivated,
-        format!("no test changes {settings}"),
-        format!("It cannot matter while {settings}, and no test uses another configuration."),
-    )
+    let explanation = format!("It cannot matter while {settings}, and no test uses another configuration.");
+    Diagnosis::new(Finding::NotActivated, format!("every test has {settings}"), explanation)
+        .advising("test another configuration")
 }
 
 /// For a mutant in code that the tests' parameters switch off.
@@ -99,6 +97,22 @@ pub fn deciding(stage: &Stage<'_>, place: &Place) -> Option<String> {
     Some(stage.settings(place.module?, &place.parameters)).filter(|settings| !settings.is_empty())
 }
 
+/// The settings of the other modules under `top`, which may be all that keeps `mutant` from its ports.
+pub fn around(stage: &Stage<'_>, mutant: &Mutant, top: usize) -> Option<String> {
+    const MOST: usize = 4;
+    let own = stage.watch.places.get(&mutant.id).and_then(|place| place.module);
+    let is_under = |inner: &&Instance| stage.instances_of(top).any(|outer| outer.holds(&inner.path));
+    let modules: indexmap::IndexSet<_> = stage.instances.iter().filter(is_under).map(|inner| inner.module).collect();
+    let others = modules.into_iter().filter(|&module| own != Some(module) && own != Some(top));
+    let settings: indexmap::IndexSet<_> = others
+        .flat_map(|module| {
+            stage.watch.modules[module].logic_parameters.chunks(1).map(move |name| stage.settings(module, name))
+        })
+        .collect();
+    let more = if settings.len() > MOST { format!(" and {} more", settings.len() - MOST) } else { String::new() };
+    (!settings.is_empty()).then(|| settings.into_iter().take(MOST).collect::<Vec<_>>().join(", ") + &more)
+}
+
 fn subject(stage: &Stage<'_>, mutant: &Mutant, place: &Place) -> String {
     place.targets.first().filter(|_| place.targets.len() == 1).map_or_else(
         || format!("the code at {}", mutant.location()),
@@ -111,8 +125,8 @@ fn subject(stage: &Stage<'_>, mutant: &Mutant, place: &Place) -> String {
     )
 }
 
-/// The outermost branch that holds the mutant and never ran, or the one that its condition never chose.
-fn untaken(stage: &Stage<'_>, mutant: &Mutant, place: &Place) -> Option<Diagnosis> {
+/// The outermost branch that holds the mutant and never ran, or the one that its condition never chose; and whether it is the first.
+fn untaken(stage: &Stage<'_>, mutant: &Mutant, place: &Place) -> Option<(Diagnosis, bool)> {
     let holds = |span: crate::mutant::Span| {
         place.spans.iter().all(|own| span.start <= own.start && own.end <= span.end && own.start < span.end)
     };
@@ -128,7 +142,10 @@ fn untaken(stage: &Stage<'_>, mutant: &Mutant, place: &Place) -> Option<Diagnosi
     let cause = format!("{} at {}:{}", branch.never, branch.file, branch.line);
     let effect =
         if holds(branch.span) { "so this code never runs" } else { "and the changed condition never says otherwise" };
-    Some(Diagnosis::new(Finding::NotActivated, &cause, format!("In these tests {cause}, {effect}.")))
+    Some((
+        Diagnosis::new(Finding::NotActivated, &cause, format!("In these tests {cause}, {effect}.")),
+        holds(branch.span),
+    ))
 }
 
 /// For a mutant that is known never to have given another value.
@@ -141,7 +158,7 @@ pub fn not_activated(stage: &Stage<'_>, mutant: &Mutant, place: &Place) -> Diagn
             ..Diagnosis::new(Finding::NotActivated, &cause, format!("It never runs: {cause}."))
         };
     }
-    untaken(stage, mutant, place).unwrap_or_else(|| {
+    untaken(stage, mutant, place).map(|(found, _)| found).unwrap_or_else(|| {
         let (original, mutated) = mutant.change();
         let never = match mutated.as_str() {
             "1'b0" => format!("`{original}` is never true where it counts"),
@@ -154,17 +171,20 @@ pub fn not_activated(stage: &Stage<'_>, mutant: &Mutant, place: &Place) -> Diagn
     })
 }
 
+/// A variable that the mutated statement assigns, and that no monitor reads.
+fn unseen<'p>(stage: &Stage<'_>, place: &'p Place) -> Option<&'p String> {
+    let signals = &stage.watch.modules[place.module?].signals;
+    place.targets.iter().find(|target| !signals.iter().any(|signal| signal.name == **target))
+}
+
 /// For a mutant that made no watched signal differ, and of which no probe tells more.
 pub fn without_effect(stage: &Stage<'_>, mutant: &Mutant, place: &Place) -> Diagnosis {
-    let signals = place.module.map(|module| &stage.watch.modules[module].signals);
-    let unseen = place
-        .targets
-        .iter()
-        .find(|target| signals.is_some_and(|signals| !signals.iter().any(|signal| signal.name == **target)));
-    match (untaken(stage, mutant, place).filter(|found| found.explanation.ends_with("never runs.")), unseen) {
-        (Some(never_run), _) => never_run,
-        (None, Some(target)) => Diagnosis::unknown(format!("no output differs, and `{target}` cannot be watched")),
-        (None, None) => not_activated(
+    match (untaken(stage, mutant, place), unseen(stage, place)) {
+        (Some((never_run, true)), _) => never_run,
+        (_, Some(target)) => Diagnosis::unknown(format!(
+            "no output differs, and monitors cannot tell whether `{target}` does, since it is declared in an inner block or is no plain vector"
+        )),
+        (_, None) => not_activated(
             stage,
             mutant,
             &Place { spans: vec![crate::mutant::Span::new(0, u32::MAX as usize)], ..place.clone() },
@@ -175,10 +195,11 @@ pub fn without_effect(stage: &Stage<'_>, mutant: &Mutant, place: &Place) -> Diag
 /// For a mutant that gave another value, which no signal kept.
 pub fn masked(stage: &Stage<'_>, mutant: &Mutant, place: &Place) -> Diagnosis {
     let cause = format!("a change of {} reaches no output", subject(stage, mutant, place));
-    let explanation = format!(
-        "The mutant does give another value than `{}`, but that is overwritten or makes no difference before any signal of its module keeps it.",
-        mutant.change().0
-    );
+    let end = match unseen(stage, place) {
+        Some(_) => "no output of the design differs",
+        None => "that is overwritten or makes no difference before any signal of its module keeps it",
+    };
+    let explanation = format!("The mutant does give another value than `{}`, but {end}.", mutant.change().0);
     Diagnosis::new(Finding::NotPropagated, cause, explanation)
 }
 
@@ -189,4 +210,5 @@ pub fn raced(place: &Place) -> Diagnosis {
         place.targets.join("`, `")
     );
     Diagnosis::new(Finding::NotPropagated, "a blocking assignment only races with its clock edge", explanation)
+        .advising("leave it to lint, and waive it")
 }

@@ -27,7 +27,6 @@ use crate::store::{BasisId, Database, evidence};
 use crate::tools::Simulator;
 use crate::tools::text::counted;
 use crate::verilog::Design;
-use crate::verilog::guard::Dialect;
 use prove::Proofs;
 use stage::Stage;
 
@@ -99,7 +98,14 @@ impl Job {
         let Self { premises, mutants, proof_time, focus, calibrated } = self;
         let (project, survivors) =
             (Arc::clone(&premises.project), mutants.iter().map(|(mutant, _)| Arc::clone(mutant)).collect::<Vec<_>>());
-        let (sources, database) = (sources_of(survivors.iter().map(Arc::as_ref)), project.database(&mut Vec::new())?);
+        let (mut sources, database) =
+            (sources_of(survivors.iter().map(Arc::as_ref)), project.database(&mut Vec::new())?);
+        // Only a module can tell which simulator runs it.
+        if !sources.iter().any(|source| memchr::memmem::find(source.bytes(), b"endmodule").is_some()) {
+            let others =
+                project.config.targets.iter().filter(|name| !sources.iter().any(|source| source.path() == *name));
+            sources.extend(others.map(|name| project.source(name)).collect::<Result<Vec<_>>>()?);
+        }
         premises.events.send(Event::Undiagnosed(mutants.len())).await;
         let lab = block_in_place(|| Lab::open(premises, "diagnose", &sources))?;
         let current = block_in_place(|| super::Basis::current(&project, &database))?;
@@ -110,11 +116,7 @@ impl Job {
         calibration.apply_to(&lab)?;
 
         lab.events.send(Event::Phase(Phase::Watching)).await;
-        let simulator = if calibration.proof.dialect == Some(Dialect::Verilator) {
-            Simulator::Verilator
-        } else {
-            Simulator::Icarus
-        };
+        let simulator = calibration.simulator().unwrap_or(Simulator::Icarus);
         let mut context = project.config.parser_context();
         context
             .defines

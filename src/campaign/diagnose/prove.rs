@@ -59,15 +59,16 @@ impl Proofs<'_> {
     /// The modules at whose ports `mutant` can be proved, the nearer first, each with its sets of parameters.
     fn levels(&self, mutant: &Mutant) -> Result<Vec<(usize, Vec<Parameters>)>, String> {
         let stage = self.stage;
+        if let Some(name) = stage.other_macro.get() {
+            return Err(format!(
+                "the prover can have one meaning of the macro `{name}`, and some test has another; if all tests agree on it, add it to `defines`"
+            ));
+        }
         let own = stage.watch.places.get(&mutant.id).and_then(|place| place.module);
         let tops: Vec<_> =
             stage.instances.iter().filter(|instance| stage.is_top(instance.module, &instance.path)).collect();
-        let holds = |top: &str, inner: &str| {
-            inner.strip_prefix(top).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
-        let above = tops
-            .iter()
-            .filter(|top| own.is_none_or(|own| stage.instances_of(own).any(|inner| holds(&top.path, &inner.path))));
+        let above =
+            tops.iter().filter(|top| own.is_none_or(|own| stage.instances_of(own).any(|inner| top.holds(&inner.path))));
         let above: indexmap::IndexSet<_> = above.map(|top| top.module).collect();
         // A proof for one of several tops would say nothing of the others.
         let modules: indexmap::IndexSet<_> =
@@ -81,7 +82,7 @@ impl Proofs<'_> {
         };
         Some(modules.into_iter().filter_map(level).collect::<Vec<_>>())
             .filter(|levels| !levels.is_empty())
-            .ok_or_else(|| "its module, or the values of that's parameters, cannot be told".to_owned())
+            .ok_or_else(|| "its module or the values of its parameters cannot be told".to_owned())
     }
 
     /// Adds to `diagnosis` what the prover finds, and gives the test that it has made.
@@ -121,7 +122,8 @@ impl Proofs<'_> {
                         "no input makes an output of {name} differ{}{assumption}. The proof is two-valued, and is of the ports alone.",
                         described(&sets)
                     );
-                    let proved = match &diagnosis.configuration {
+                    let settings = diagnosis.configuration.or_else(|| idle::around(self.stage, mutant, module));
+                    let proved = match &settings {
                         Some(settings) => Diagnosis {
                             proof: Some(format!("Under the tests' parameters, {claim}")),
                             ..idle::untested(settings)
@@ -191,7 +193,12 @@ impl Proofs<'_> {
             Ok(pair) => pair,
             Err(cause) => return Ok(Case::Open(cause)),
         };
-        let doubt = original.doubt(&changed).or(pair.doubt().map(str::to_owned));
+        let is_shared = self.stage.watch.places.get(&mutant.id).is_none_or(|place| place.module.is_none());
+        let bystander = original.bystander.as_ref().filter(|_| is_shared);
+        let doubt = original
+            .doubt(&changed)
+            .or(pair.doubt().map(str::to_owned))
+            .or(bystander.map(|other| format!("{other}, which lies outside {module}, may use the mutated code too")));
         let case = match prover.compare(&pair, may_prove && doubt.is_none()).await? {
             Ruling::Same => {
                 let resets: Vec<_> =
@@ -251,7 +258,6 @@ impl Proofs<'_> {
             return Ok(None);
         };
         let mut bench = lab.bench(lease, Use::Plain).await?;
-        bench.alone = None;
         let changes = [(file, text.clone().into_bytes()), (mutant.source.path().to_owned(), mutant.apply())];
         let passed = lab.run_apart(&mut bench, &changes[..1], &format!("{build} && {run}")).await?;
         if !passed.lines().any(|line| line == "PASS") || passed.lines().any(reports_failure) {

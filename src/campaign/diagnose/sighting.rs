@@ -107,8 +107,11 @@ impl Sighting<'_> {
             let others = reached.iter().skip(1).map(|&signal| &module.signals[signal].name);
             let spread =
                 if reached.len() == 1 { String::new() } else { format!(", and that reaches {}", listed(others)) };
-            let end =
-                if is_at_output { "outputs differ only while they are x in the original" } else { "no output differs" };
+            let end = if is_at_output {
+                "outputs differ only while they are x in the original"
+            } else {
+                "no output of the design differs"
+            };
             let explanation = format!("`{name}` in {} {seen} at {when}{test}{spread}, but {end}.", waves.instance);
             Diagnosis::new(
                 Finding::NotPropagated,

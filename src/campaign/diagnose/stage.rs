@@ -1,7 +1,7 @@
 //! The design with monitors in it: built, checked, and run as the original or as a mutant.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use tokio::task::block_in_place;
@@ -15,7 +15,6 @@ use crate::campaign::{Calibration, Task};
 use crate::mutant::Mutant;
 use crate::pool::{Lease, Priority};
 use crate::tools::compiler::Optimisation;
-use crate::tools::text;
 use crate::verilog::Design;
 use crate::verilog::guard::{Dialect, Guards, Purpose};
 use crate::verilog::watch::Watch;
@@ -44,6 +43,8 @@ pub struct Stage<'s> {
     /// The original's digests.
     pub reference: Traces,
     pub instances: Vec<Instance>,
+    /// A macro that some test has compiled otherwise than the parser.
+    pub other_macro: OnceLock<String>,
     /// How many times a test has run, for the record.
     pub simulations: std::sync::atomic::AtomicUsize,
 }
@@ -102,6 +103,7 @@ impl<'s> Stage<'s> {
             expected,
             reference: Traces::new()?,
             instances: Vec::new(),
+            other_macro: OnceLock::new(),
             simulations: 0.into(),
         };
         let lease = lab.pool.lease(Priority::Queued).await;
@@ -192,6 +194,7 @@ impl<'s> Stage<'s> {
                 .await?;
             traces.collect(&scratch, test)?;
             let record = attempt.steps.pop().map(|step| step.record).unwrap_or_default();
+            record.macros.first().map(|name| self.other_macro.get_or_init(|| name.clone()));
             match attempt.finding {
                 Some((_, finding)) => return Ok(Err(format!("with monitors in it, {}", finding.reason))),
                 None if record.damaged || !record.modules.is_empty() && !record.shows(number) => {
@@ -218,7 +221,6 @@ impl<'s> Stage<'s> {
         if let (Some(mutant), Some(None)) = (mutant, number) {
             let mut bench = self.lab.bench(lease, Use::Plain).await?;
             if bench.alone != Some(mutant.id) {
-                bench.alone = None;
                 if let Err(cause) = self.build_alone(&mut bench, Some(mutant)).await? {
                     return Ok(Err(cause));
                 }
@@ -228,15 +230,11 @@ impl<'s> Stage<'s> {
         }
         let mut bench = self.lab.bench(lease, Use::Guarded).await?;
         if bench.holds.is_none() || !block_in_place(|| bench.sandbox.is_kept_whole()) {
-            if let Err(log) = (Builder { lab: self.lab, calibration: self.calibration, purpose: WATCHED })
+            if let Err(refusal) = (Builder { lab: self.lab, calibration: self.calibration, purpose: WATCHED })
                 .build(&mut bench, &self.guards)
                 .await?
             {
-                let line = log
-                    .lines()
-                    .find(|line| crate::campaign::reports_failure(line))
-                    .unwrap_or("it does not behave as the baseline");
-                return Ok(Err(format!("the design does not work with monitors in it: {}", text::excerpt(line))));
+                return Ok(Err(format!("the design does not work with monitors in it: {}", refusal.cause)));
             }
             bench.holds = Some(0);
         }

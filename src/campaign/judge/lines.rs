@@ -10,12 +10,12 @@ use crate::pattern;
 
 /// Lines without any of these words say nothing, which spares long logs the other patterns.
 pub static NOTABLE: LazyLock<Regex> = pattern!(
-    r"❌|✅|✓|✔|✗|✘|(?i-u)watchdog|should|match|bad|\*e|score|correct|err|fail|fatal|mismatch|pass|ok|succe|done|complet|finish|end|stop|time[d -]{0,2}out|wrong|incorrect|expect|violat|assert|abort|fault|traceback|sorry|give up|found|no tests|tests=|0 (?:tests|items)|space|quota|memory|killed|terminated|hangup|no such|licen|lic_|flex|alloc|open files|unavailable|read-only|limit"
+    r"❌|✅|✓|✔|✗|✘|(?i-u)watchdog|should|match|bad|\*e|score|correct|err|fail|fatal|mismatch|pass|ok|succe|done|complet|finish|end|stop|time[d -]{0,2}out|wrong|incorrect|expect|violat|assert|abort|fault|traceback|sorry|give up|found|no tests|tests=|0 (?:tests|items)|space|quota|memory|killed|terminated|hangup|broken pipe|no such|licen|lic_|flex|alloc|open files|unavailable|read-only|limit"
 );
 
 /// The machine failed, whatever the design.
 pub static MACHINE_FAULT: LazyLock<Regex> = pattern!(
-    r"(?i)no space left on device|disk quota exceeded|cannot allocate memory|out of memory|virtual memory exhausted|killed signal terminated|verilator threw signal (?:9|15)\b|too many open files|resource temporarily unavailable|input/output error|read-only file system|: command not found|^\S*sh: (?:\d+: )?[^\s/]+: not found|^make.*: [^\s/]+: No such file or directory|^make.*\] (?:Killed|Terminated|Hangup|Error 137|Error 143)|^\S+: line \d+: +\d+ Killed |^\S*sh:.*[ /](?:iverilog|vvp|verilator): No such file"
+    r"(?i)no space left on device|disk quota exceeded|cannot allocate memory|out of memory|virtual memory exhausted|killed signal terminated|verilator threw signal (?:9|15)\b|too many open files|resource temporarily unavailable|input/output error|read-only file system|: command not found|^\S*sh: (?:\d+: )?[^\s/]+: not found|^make.*: [^\s/]+: No such file or directory|^make.*\] (?:Killed|Terminated|Hangup|Broken pipe|Error 137|Error 141|Error 143)|^\S+: line \d+: +\d+ Killed |^\S*sh:.*[ /](?:iverilog|vvp|verilator): No such file"
 );
 
 /// The default `error_pattern`.
@@ -24,12 +24,18 @@ pub static LICENCE_FAULT: LazyLock<Regex> = pattern!(
 );
 
 /// A compiler refused the design: Icarus, Verilator, a C++ compiler, Yosys, or a commercial simulator.
-pub static BUILD_ERROR: LazyLock<Regex> = pattern!(concat!(
+static BUILD_ERROR: LazyLock<Regex> = pattern!(concat!(
     r"^\S.*\.(?i:s?vh?|svi|vlog):\d+: +(?:syntax error|error: |sorry: |internal error|Include file)|^I give up\.|^\d+ error\(s\) (?:during|in)|^ivl: .*Assertion|^error: Code generation had",
     r"|^%Error(?:-\w+)?: (?:\S.*?:\d+:\d+: |Exiting due to|Internal Error|Command Failed|Cannot continue|Verilator |make .* exited with)",
     r"|^\S+\.(?:c|cc|cpp|h):\d+:\d+: (?:fatal )?error: |^collect2: error|^\S+:\d+: ERROR: syntax error",
     r"|^Error-\[(?:SE|IND|URMI|ICPD|ICSD|IBLHS|UPIMI|MPD|ENUMASSIGN)[\w-]*\]|^(?:xm|nc)(?:vlog|elab): \*[EF],|\*\* Error.*\((?:vlog|vopt)-\d+\)|^ERROR: \[(?:VRFC|XSIM 43)",
 ));
+
+/// What follows the place in Icarus's `ERROR: tb.v:3: …` is the testbench's own text.
+pub fn is_build_error(line: &str) -> bool {
+    static SEVERITY: LazyLock<Regex> = pattern!(r"^(?:INFO|WARNING|ERROR|FATAL): [^\s\[].*:\d+: ");
+    BUILD_ERROR.is_match(line) && !SEVERITY.is_match(line)
+}
 
 /// Warnings with the source that they quote, and what wrappers say of themselves.
 pub static NOISE: LazyLock<Regex> = pattern!(concat!(
@@ -66,8 +72,11 @@ static PLAIN_FAILURE: LazyLock<Regex> = pattern!(concat!(
 
 /// A test that provokes an error on purpose says so.
 static ON_PURPOSE: LazyLock<Regex> = pattern!(
-    r"(?i)\binject|as expected|expected (?:an? )?(?:error|fail)|\bxfail|correct(?:ed|ly)\b|intentional|on purpose|fail (?:are|is|will|would|means)\b|(?:demoted|caught) UVM_|^\W*(?:pass(?:ed)?|ok)\s*[:\]]\s*[a-z]"
+    r"(?i)\binject|as expected|expected (?:an? )?(?:error|fail)|\bxfail|\bcorrect(?:ed|ly)\b|intentional|on purpose|fail (?:are|is|will|would|means)\b|(?:demoted|caught) UVM_|^\W*(?:pass(?:ed)?|ok)\s*[:\]]\s*[a-z]"
 );
+
+/// No words after this excuse a line.
+static FAIL_TAG: LazyLock<Regex> = pattern!(r"^\W*FAIL(?:ED|URE)?\s*[:\]]");
 
 static PASS_WORD: LazyLock<Regex> = pattern!(
     r"(?i)(?:^|[^\w/.-]|\W[-.])(?:pass(?:ed|es)?|success(?:ful(?:ly)?)?|succeeded|ok|score|✅|✓|✔)(?:$|[^\w/.]|\.(?:$|\W))"
@@ -123,7 +132,7 @@ pub fn complaint(line: &str, words: bool) -> Option<Complaint> {
     let counts: Vec<_> = counts.into_iter().map(|(count, _)| count).collect();
     let reported =
         counts.iter().any(|&count| count > 0) || PLAIN_FAILURE.is_match(&rest) || SIMULATOR_FAILURE.is_match(&rest);
-    let plain = reported && (from_simulator || !ON_PURPOSE.is_match(&line));
+    let plain = reported && (from_simulator || FAIL_TAG.is_match(&line) || !ON_PURPOSE.is_match(&line));
     // How many errors a test injects may vary; how many it finds may not.
     let counts: Vec<_> = counts.into_iter().map(|count| if plain { count } else { count.min(1) }).collect();
     Some(Complaint { key: format!("{} {counts:?}", shape(&line)), plain })
@@ -180,6 +189,8 @@ mod tests {
             "*** 3 test cases did not complete",
             "Mismatches: 4",
             "ERROR!",
+            "ERROR: sum computed incorrectly",
+            "FAIL: the sum is not computed correctly",
             "errors: 2",
             "TIMEOUT",
             "ERROR: tb.sv:12: ",
@@ -247,12 +258,14 @@ mod tests {
             "%Error-BLKANDNBLK: a.v:3:9: Unsupported",
             "%Error: Exiting due to 1 error(s)",
         ] {
-            assert!(NOTABLE.is_match(line) && BUILD_ERROR.is_match(line), "{line}");
+            assert!(NOTABLE.is_match(line) && is_build_error(line), "{line}");
         }
-        for line in
-            ["ERROR: tb.v:3: bad", "%Error: tb.v:20: Verilog $stop", "%Error: a.v:1: Active region did not converge."]
-        {
-            assert!(!BUILD_ERROR.is_match(line), "{line}");
+        for line in [
+            "ERROR: tb.v:3: error: got 4",
+            "%Error: tb.v:20: Verilog $stop",
+            "%Error: a.v:1: Active region did not converge.",
+        ] {
+            assert!(!is_build_error(line), "{line}");
         }
     }
 }

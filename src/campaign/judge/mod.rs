@@ -23,13 +23,14 @@ const TIMED_OUT: i32 = 124;
 const KILLED: i32 = 128 + Signal::SIGKILL as i32;
 const TERMINATED: i32 = 128 + Signal::SIGTERM as i32;
 const HUNG_UP: i32 = 128 + Signal::SIGHUP as i32;
+const PIPE_CLOSED: i32 = 128 + Signal::SIGPIPE as i32;
 const FILE_TOO_LARGE: i32 = 128 + Signal::SIGXFSZ as i32;
 
 /// Whether a line of a log, taken alone, reports a failure.
 pub fn reports_failure(line: &str) -> bool {
     lines::NOTABLE.is_match(line)
         && !lines::NOISE.is_match(line)
-        && (lines::BUILD_ERROR.is_match(line)
+        && (lines::is_build_error(line)
             || lines::MACHINE_FAULT.is_match(line)
             || lines::complaint(line, true).is_some_and(|complaint| complaint.plain))
 }
@@ -111,6 +112,10 @@ impl Evidence {
             }
             End::Exited(TERMINATED | HUNG_UP) => {
                 return found(Verdict::Error, format!("{subject} was ended from outside"));
+            }
+            End::Exited(PIPE_CLOSED) => {
+                let cause = "wrote to a closed pipe, as a program may before `| head` under `pipefail`";
+                return found(Verdict::Error, format!("{subject} {cause}"));
             }
             End::Starved => {
                 return found(Verdict::Error, format!("{subject} got too little of the machine to finish"));

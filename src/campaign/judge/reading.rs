@@ -88,7 +88,7 @@ impl Reading {
                 add(&mut self.machine_faults, lines::shape(line), line, true);
             } else if patterns.error.is_none() && lines::LICENCE_FAULT.is_match(line) {
                 add(&mut self.service_faults, lines::shape(line), line, false);
-            } else if lines::BUILD_ERROR.is_match(line) {
+            } else if lines::is_build_error(line) {
                 add(&mut self.build_errors, lines::shape(line), line, true);
             } else if lines::NO_TESTS.is_match(line) {
                 self.says_no_tests = Some(excerpt(line));

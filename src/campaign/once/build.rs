@@ -20,8 +20,17 @@ pub struct Builder<'b> {
     pub purpose: Purpose,
 }
 
-/// Why a build is of no use: its log.
-pub type Refusal = String;
+/// Why a build is of no use.
+pub struct Refusal {
+    pub cause: String,
+    log: String,
+}
+
+impl Refusal {
+    fn of(attempt: &Attempt, cause: &str) -> Self {
+        Self { cause: cause.to_owned(), log: text::plain(&attempt.logs.joined()) }
+    }
+}
 
 impl<'b> Builder<'b> {
     pub fn of_guards(lab: &'b Lab, calibration: &'b Calibration) -> Self {
@@ -31,7 +40,7 @@ impl<'b> Builder<'b> {
     fn patient(&self) -> Vec<Expected> {
         let relaxed = |step: &Expected| {
             let mut baseline = step.baseline.clone();
-            // A run that builds nothing prints less; `printed_all_of` is checked instead.
+            // A run that builds nothing prints less; `news_exactly` is checked instead.
             baseline.evidence.transcript = None;
             Expected {
                 baseline,
@@ -58,21 +67,39 @@ impl<'b> Builder<'b> {
         let changes = block_in_place(|| guards.render(self.purpose, bench.scratch.path()));
         let all: Vec<_> = (0..self.lab.steps.len()).collect();
         let first = self.run(bench, Start::Afresh(&changes), &all).await?;
-        if first.finding.is_some() {
-            return Ok(Err(text::plain(&first.logs.joined())));
+        if let Some((_, finding)) = &first.finding {
+            return Ok(Err(Refusal::of(&first, &finding.reason)));
         }
-        // What a second run writes again is the test's output; the rest is the build, and stays.
-        block_in_place(|| bench.sandbox.keep());
-        let second = self.run(bench, Start::AsItStands, &self.lab.tests()).await?;
-        bench.sandbox.release_rewritten();
+        // Monitors only read, and are checked by their digests.
+        let news = |attempt: &Attempt| {
+            self.calibration.news_exactly(&self.lab.project.config, attempt).filter(|_| !guards.is_watched())
+        };
+        let mut again = self.run_again(bench).await?;
+        // Some Makefiles have more to build the second time.
+        if again.finding.is_none() && news(&again).is_some() {
+            again = self.run_again(bench).await?;
+        }
         // A stamp that makes `make` skip a test shows as a simulation that reports the first time only.
-        let reports = |attempt: &Attempt, position| attempt.step(position).map(|step| step.record.modules.clone());
-        let repeats = self.lab.tests().into_iter().all(|test| reports(&first, test) == reports(&second, test));
-        let is_sound = second.finding.is_none()
-            && repeats
-            && second.steps.iter().any(|step| step.record.shows(0))
-            && self.calibration.printed_all_of(&self.lab.project.config, &second);
-        Ok(if is_sound { Ok(second) } else { Err(text::plain(&second.logs.joined())) })
+        let reports = |attempt: &Attempt, position| {
+            attempt.step(position).map(|step| (step.record.modules.clone(), step.record.instances.len()))
+        };
+        let repeats = self.lab.tests().into_iter().all(|test| reports(&first, test) == reports(&again, test));
+        let is_shown = again.steps.iter().any(|step| step.record.shows(0) || !step.record.instances.is_empty());
+        let cause = match (&again.finding, news(&again)) {
+            (Some((_, finding)), _) => format!("in a second run, {}", finding.reason),
+            _ if !repeats || !is_shown => "a second run of the tests does not simulate it".to_owned(),
+            (None, Some(line)) => format!("it prints `{line}`, which the baseline does not"),
+            (None, None) => return Ok(Ok(again)),
+        };
+        Ok(Err(Refusal::of(&again, &cause)))
+    }
+
+    /// What this run writes again is the test's output; the rest is the build, and stays.
+    async fn run_again(&self, bench: &mut Bench) -> Result<Attempt> {
+        block_in_place(|| bench.sandbox.keep());
+        let attempt = self.run(bench, Start::AsItStands, &self.lab.tests()).await?;
+        bench.sandbox.release_rewritten();
+        Ok(attempt)
     }
 
     /// Builds as many of `guards` as can be, in at most `budget` builds. `None` if there are none.
@@ -88,7 +115,7 @@ impl<'b> Builder<'b> {
             budget -= 1;
             let log = match self.build(bench, &guards.with(&sites)).await? {
                 Ok(attempt) => return Ok(Some((guards.with(&sites), attempt))),
-                Err(log) => log,
+                Err(refusal) => refusal.log,
             };
             let before = sites.len();
             let errors: Vec<_> =

@@ -23,6 +23,13 @@ pub struct Instance {
     pub values: Vec<String>,
 }
 
+impl Instance {
+    /// Whether `path` is its own, or that of one below it.
+    pub fn holds(&self, path: &str) -> bool {
+        path.strip_prefix(&self.path).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    }
+}
+
 /// What the simulations of one command have recorded.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Record {
@@ -36,6 +43,8 @@ pub struct Record {
     pub edges: u64,
     pub hung: bool,
     pub instances: BTreeSet<Instance>,
+    /// Those that were not what the parser took them for.
+    pub macros: BTreeSet<String>,
     /// Some line made no sense, so others may be missing.
     pub damaged: bool,
 }
@@ -63,6 +72,7 @@ impl Record {
                 let values = values.iter().map(|value| (*value).to_owned()).collect();
                 self.instances.insert(Instance { module: module.parse().ok()?, path: (*path).to_owned(), values });
             }
+            ["macro", name] => _ = self.macros.insert((*name).to_owned()),
             ["hung"] => self.hung = true,
             _ => return None,
         }

@@ -24,6 +24,7 @@ use crate::fault::{bad_input, is_interruption};
 use crate::pool::Pool;
 use crate::store::atomic;
 use crate::tools::Simulator;
+use crate::verilog::Design;
 use scan::{Scan, names};
 
 /// How long a guessed command may run before the next is tried.
@@ -149,10 +150,10 @@ pub fn describe(settings: &Settings) -> String {
             let files: Vec<_> = settings.filelist.iter().chain(&settings.testbench_files).cloned().collect();
             format!("{} on {}", simulator.name(), files.join(" "))
         }
-        (None, None) => format!(
-            "the testbenches {}",
-            settings.tests.iter().map(|test| test.name.as_str()).collect::<Vec<_>>().join(", ")
-        ),
+        (None, None) => {
+            let more = if settings.tests.len() > 1 { "; …" } else { "" };
+            settings.tests.first().map(|test| format!("{}{more}", test.command)).unwrap_or_default()
+        }
     }
 }
 
@@ -166,13 +167,14 @@ impl Proposal {
                 Ok(settings) => return atomic::write_text(&self.path, &settings.to_json()?),
                 Err(error) if is_interruption(&error) => return Err(error),
                 Err(error) => {
-                    if position + 1 < self.candidates.len() {
+                    if let Some(next) = self.candidates.get(position + 1) {
                         let cause = error.to_string();
                         events
                             .send(Event::Warning(format!(
-                                "`{}` did not work: {}",
+                                "`{}` did not work: {}; trying `{}`",
                                 describe(candidate),
-                                cause.lines().next().unwrap_or_default()
+                                cause.lines().next().unwrap_or_default(),
+                                describe(next)
                             )))
                             .await;
                     }
@@ -232,6 +234,9 @@ impl Proposal {
         calibration.require_proof(&lab, &sources)?;
         if settings.simulator.is_none() {
             self.learn_arguments(&mut settings, config, &calibration, events).await?;
+            let outlines = block_in_place(|| Design::parse(&sources, &config.parser_context()).outlines());
+            let is_asked = |name: &&str| outlines.iter().flat_map(|file| &file.conditions).any(|asked| asked == name);
+            settings.defines.extend(calibration.own_macro().filter(is_asked).map(str::to_owned));
         }
         for doubt in calibration.doubts(&lab, &[]) {
             events.send(Event::Warning(doubt)).await;

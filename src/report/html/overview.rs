@@ -27,12 +27,12 @@ pub fn figures(report: &Report<'_>, groups: &[Group<'_>], out: &mut impl Write) 
     }
     writeln!(out, r#"<section class="card" id="causes"><h2>Why the tests miss them</h2><div class="scroll"><table>"#)?;
     writeln!(out, "<thead><tr><th>Cause<th>Diagnosis<th>What to do<th>Survivors<tbody>")?;
-    for (position, Group { finding, cause, entries }) in groups.iter().enumerate() {
+    for (position, Group { finding, cause, advice, entries }) in groups.iter().enumerate() {
         writeln!(
             out,
             r#"<tr><td><button name="group" value="{position}">{}</button><td>{finding}<td>{}<td>{}"#,
             Escaped(cause),
-            finding.advice(),
+            Escaped(advice),
             entries.len()
         )?;
     }

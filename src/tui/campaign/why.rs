@@ -63,7 +63,7 @@ impl Why {
             text::wrap(words, width, Style::new()).iter().map(|line| format!("{line}\n")).collect::<String>()
         };
         let advice = self.subject.as_ref().map(|(_, diagnosis)| {
-            format!("What to do: {}. {}", diagnosis.finding.advice(), diagnosis.proof.as_deref().unwrap_or_default())
+            format!("What to do: {}. {}", diagnosis.advice(), diagnosis.proof.as_deref().unwrap_or_default())
         });
         let test = self.test.iter().flat_map(|test| {
             let offer = format!(

@@ -39,7 +39,8 @@ enum Form {
 
 /// Whether `mutant` gives the same value at another time, so that any added code may decide what it does.
 pub fn is_race(mutant: &Mutant) -> bool {
-    mutant.kind == "blocking"
+    let (before, after) = (mutant.original_code(), mutant.mutated_code());
+    after.len() < before.len() && before.replace("<=", "=") == after.replace("<=", "=")
 }
 
 /// One piece of code, and the mutants that stand in for it.
@@ -187,6 +188,10 @@ impl Guards {
             .zip(1..)
             .for_each(|(member, number)| member.number = number);
         guards
+    }
+
+    pub fn is_watched(&self) -> bool {
+        self.watch.is_some()
     }
 
     pub fn members(&self) -> impl Iterator<Item = (&Site, &Member)> {

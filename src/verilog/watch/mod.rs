@@ -11,8 +11,9 @@ pub(super) use signals::declarators;
 pub use signals::{Direction, Signal};
 pub use switches::{Gate, Switch};
 
-use super::tree::{Kind, Node, Tree};
-use super::{guard::Dialect, outline};
+use super::guard::{self, Dialect};
+use super::outline;
+use super::tree::{Assumption, Kind, Node, Tree};
 use crate::mutant::{Mutant, MutantId, Source, Span};
 
 #[derive(Debug, Clone)]
@@ -29,6 +30,10 @@ pub struct Module {
     /// Those that an instance can set. `None` if one is a type, a real or a string.
     pub parameters: Option<Vec<String>>,
     pub switches: Vec<Switch>,
+    /// The parameters that its logic reads, as against those that only give widths or are passed on.
+    pub logic_parameters: Vec<String>,
+    /// What its monitor checks of the simulator's macros.
+    assumptions: Vec<Assumption>,
 }
 
 /// What the text says about a mutant's place.
@@ -71,9 +76,21 @@ fn changed_spans(mutant: &Mutant) -> Vec<Span> {
     mutant.patch.edits().iter().map(|edit| if is_exact { edit.span } else { narrowed(edit) }).collect()
 }
 
-fn is_race(mutant: &Mutant) -> bool {
-    let (before, after) = (mutant.original_code(), mutant.mutated_code());
-    after.len() < before.len() && before.replace("<=", "=") == after.replace("<=", "=")
+/// What the files without a monitor assume of macros that only the commands could define.
+fn assumed_elsewhere(trees: &[Tree], watched: &[Node<'_>]) -> Vec<Assumption> {
+    let all = trees.iter().flat_map(|tree| &tree.assumptions);
+    let from_files: HashSet<_> = all.filter(|known| known.is_from_file).map(|known| &known.name).collect();
+    let is_testbench = |tree: &Tree| {
+        tree.root()
+            .all(Kind::Module)
+            .filter_map(outline::Module::of)
+            .any(|module| !module.has_ports && module.has_stimulus)
+    };
+    let others =
+        trees.iter().filter(|tree| !is_testbench(tree) && !watched.iter().any(|node| std::ptr::eq(node.tree, *tree)));
+    let mut seen = HashSet::new();
+    let assumed = others.flat_map(|tree| &tree.assumptions);
+    assumed.filter(|known| !from_files.contains(&known.name) && seen.insert(&known.name)).cloned().collect()
 }
 
 impl Watch {
@@ -111,24 +128,33 @@ impl Watch {
                 node.tree.source.path() == mutant.source.path()
                     && spans.iter().all(|span| outline.span.start <= span.start && span.end <= outline.span.end)
             };
-            let place =
-                Place { module: chosen.iter().position(holds), spans, is_race: is_race(mutant), ..Place::default() };
+            let place = Place {
+                module: chosen.iter().position(holds),
+                spans,
+                is_race: guard::is_race(mutant),
+                ..Place::default()
+            };
             (mutant.id, finder.complete(place, mutant))
         };
         let places = mutants.iter().map(place).collect();
-        let modules = chosen.into_iter().zip(finder.into_switches()).map(|((node, outline), switches)| {
-            let (signals, unseen_ports) = signals::of(node, &packed);
-            Module {
-                name: outline.name,
-                source: Arc::clone(&node.tree.source),
-                end: outline.end.unwrap_or_default(),
-                clocks: signals::clocks(node, &signals),
-                signals,
-                unseen_ports,
-                parameters: signals::parameters(node),
-                switches,
-            }
-        });
+        let elsewhere = assumed_elsewhere(trees, &nodes);
+        let modules =
+            chosen.into_iter().zip(finder.into_switches()).map(|((node, outline), (switches, logic_parameters))| {
+                let own = node.tree.assumptions.iter().filter(|known| Some(known.since) < outline.end);
+                let (signals, unseen_ports) = signals::of(node, &packed);
+                Module {
+                    name: outline.name,
+                    source: Arc::clone(&node.tree.source),
+                    end: outline.end.unwrap_or_default(),
+                    clocks: signals::clocks(node, &signals),
+                    signals,
+                    unseen_ports,
+                    parameters: signals::parameters(node),
+                    switches,
+                    logic_parameters,
+                    assumptions: own.chain(&elsewhere).cloned().collect(),
+                }
+            });
         Self { modules: modules.collect(), places, dialect }
     }
 }

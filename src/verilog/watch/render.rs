@@ -3,7 +3,8 @@
 //! - `watch-MODULE` switches that module's monitors on. It holds a first sample and a number of samples.
 //! - `trace-MODULE-INSTANCE` gets `start` from each simulation. With a number of 0, each sample then adds a digest
 //!   of the outputs and one of the other signals. Otherwise those samples add their time and every value.
-//! - `record` gets a line for each instance, with the values of its switches and parameters.
+//! - `record` gets a line for each instance, with the values of its switches and parameters, and one for each macro
+//!   that is not what the parser took it for.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,9 +13,23 @@ use super::{Direction, Module, Signal, Watch};
 use crate::mutant::Source;
 use crate::verilog::edges::{append, literal, quoted};
 use crate::verilog::guard::Dialect;
+use crate::verilog::tree::{Assumption, Meaning};
 
 /// Of a larger memory, only so many words are watched.
 const WORDS: u32 = 256;
+
+/// Statements that report the macro if the simulator has another meaning for it.
+fn check(Assumption { name, meaning, .. }: &Assumption, folder: &Path) -> String {
+    let report = append(folder, "_bitmoth_told", &format!("\"macro {name}\""));
+    match meaning {
+        Meaning::Undefined => format!(" `ifdef {name} {report} `endif "),
+        Meaning::Defined => format!(" `ifndef {name} {report} `endif "),
+        Meaning::Number(value) => {
+            format!(" `ifndef {name} {report} `else if ((`{name} ) !== ({value})) begin {report} end `endif ")
+        }
+        Meaning::Several => format!(" {report} "),
+    }
+}
 
 impl Watch {
     /// Each monitor, with the file and the offset that it goes in.
@@ -123,10 +138,11 @@ impl Watch {
             module.parameters.iter().flatten().map(|name| (" %b:%b", format!(", {name} - {name} - 1 < 0, {name}")));
         let (format, arguments): (String, String) = switches.chain(parameters).unzip();
         let instance = append(folder, "_bitmoth_told", &format!("\"instance {number} %m{format}\"{arguments}"));
+        let checks: String = module.assumptions.iter().map(|assumption| check(assumption, folder)).collect();
         let begun = if self.dialect == Dialect::Icarus { "" } else { " = 0" };
         format!(
             " reg _bitmoth_begun{begun}; integer _bitmoth_trace, _bitmoth_told, _bitmoth_k, _bitmoth_i; reg [15:0] _bitmoth_o; reg [511:0] _bitmoth_t; \
-             reg [2047:0] _bitmoth_name; reg [63:0] _bitmoth_n, _bitmoth_from, _bitmoth_count, _bitmoth_h, _bitmoth_w; initial begin {instance} end {process} "
+             reg [2047:0] _bitmoth_name; reg [63:0] _bitmoth_n, _bitmoth_from, _bitmoth_count, _bitmoth_h, _bitmoth_w; initial begin {instance} {checks} end {process} "
         )
     }
 }

@@ -83,6 +83,20 @@ impl<'t> Unit<'t> {
         (!names.is_empty()).then(|| names.into_iter().collect())
     }
 
+    fn logic_parameters(&self) -> Vec<String> {
+        let is_logic = |name: &Node<'t>| {
+            let mut above = std::iter::successors(Some(*name), |node| (!node.is(Kind::Module)).then(|| node.parent()));
+            !above.any(|node| {
+                matches!(node.kind(), Kind::Dimension | Kind::DataType | Kind::Parameter)
+                    || node.word_before() == "#"
+                    || node.word(0) == "#"
+            })
+        };
+        let lists = identifiers(self.node).filter_map(|name| Some((name, self.constants.get(name.spelling())?)));
+        let names: IndexSet<_> = lists.filter(|(name, _)| is_logic(name)).flat_map(|(_, list)| list).collect();
+        names.into_iter().map(|name| (*name).to_owned()).collect()
+    }
+
     /// Adds the switches that `condition` needs in order to be `wanted`.
     fn require(&mut self, condition: Node<'t>, wanted: bool, needs: &mut Vec<(usize, bool)>) {
         let condition = condition.without_parens();
@@ -189,11 +203,12 @@ impl<'t> Finder<'t> {
         Self(modules.iter().copied().map(Unit::of).collect())
     }
 
-    /// For each module, the switches that the places so far refer to.
-    pub fn into_switches(self) -> impl Iterator<Item = Vec<Switch>> {
-        self.0
-            .into_iter()
-            .map(|unit| unit.switches.into_iter().map(|(code, parameters)| Switch { code, parameters }).collect())
+    /// For each module, the switches that the places so far refer to, and the parameters that its logic reads.
+    pub fn into_switches(self) -> impl Iterator<Item = (Vec<Switch>, Vec<String>)> {
+        self.0.into_iter().map(|unit| {
+            let read = unit.logic_parameters();
+            (unit.switches.into_iter().map(|(code, parameters)| Switch { code, parameters }).collect(), read)
+        })
     }
 
     /// Fills in what the tree says of `place`.

@@ -2,6 +2,8 @@
 //!
 //! The text is made of the tokens after preprocessing, so no macro, pragma or attribute can show Yosys other code.
 
+mod bounds;
+
 use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
@@ -18,6 +20,8 @@ pub struct Formal {
     pub text: String,
     /// The inputs that are named and used as resets, each with its active level.
     pub resets: Vec<(String, bool)>,
+    /// A module in use that the text leaves out.
+    pub bystander: Option<String>,
     /// What a simulator heeds and the prover does not, by kind.
     unmodelled: Vec<(&'static str, String)>,
 }
@@ -67,6 +71,19 @@ fn is_complete(process: Node<'_>, timing: Node<'_>, constants: &HashSet<&str>) -
         .subtree()
         .filter(|&node| node.is(Kind::Identifier) && !is_callee(node))
         .all(|name| known.contains(name.spelling()) || constants.contains(name.spelling()))
+}
+
+/// Whether `node` is an `initial` block that only complains, as a check of the parameters does, and so is no logic.
+fn only_reports(node: Node<'_>) -> bool {
+    let prints = |name: &str| {
+        ["$display", "$write", "$info", "$warning", "$error", "$fatal", "$finish", "$stop"].contains(&name)
+    };
+    let acts = |part: Node<'_>| match part.kind() {
+        Kind::Simple => !prints(part.word(0)),
+        Kind::Call => !prints(part.word(0)) && !screen::is_pure(part.word(0)),
+        kind => matches!(kind, Kind::Timing | Kind::OtherStatement | Kind::Postfix) || part.is_assignment(),
+    };
+    node.is(Kind::Process) && node.word(0) == "initial" && !node.subtree().any(acts)
 }
 
 struct Writer<'t> {
@@ -127,16 +144,6 @@ impl<'t> Writer<'t> {
         let (mut replaced, mut wires) = (HashMap::new(), String::new());
         let mut replace = |node: Node<'t>, text: String| {
             replaced.insert(node.position_in(unit), (node.position_in(unit) + node.word_count(), text))
-        };
-        // A check of the parameters that only complains is not a part of the logic.
-        let only_reports = |node: Node<'t>| {
-            node.is(Kind::Process)
-                && node.word(0) == "initial"
-                && !node.subtree().any(|part| {
-                    part.is(Kind::Binary) && matches!(part.operator(), "=" | "<=") && part.is_assignment()
-                        || part.spelling().starts_with("$readmem")
-                        || part.is(Kind::Timing)
-                })
         };
         for node in unit.subtree() {
             if only_reports(node) {
@@ -220,6 +227,10 @@ pub(super) fn of(trees: &[Tree], top: &str, parameters: &[(String, String)]) -> 
         names.extend((1..unit.word_count()).filter(|&at| unit.word(at) == "::").map(|at| unit.word(at - 1)));
         units.push(unit);
     }
+    if let Some(name) = bounds::hierarchical_name(trees, &names) {
+        return Err(format!("the design reaches past its ports with `{name}`"));
+    }
+    let bystander = bounds::bystander(trees, &names).map(str::to_owned);
     let declarators = items().flat_map(Node::subtree).filter(|node| {
         node.is(Kind::Declarator)
             && (node.parent().is(Kind::Parameter)
@@ -227,7 +238,7 @@ pub(super) fn of(trees: &[Tree], top: &str, parameters: &[(String, String)]) -> 
                 || node.parent().word(0) == "genvar")
     });
     let mut writer = Writer {
-        formal: Formal { text: String::new(), resets: Vec::new(), unmodelled: Vec::new() },
+        formal: Formal { text: String::new(), resets: Vec::new(), bystander, unmodelled: Vec::new() },
         constants: declarators.filter_map(Node::name).collect(),
     };
     let (packages, modules): (Vec<&Node<'_>>, Vec<_>) = units.iter().rev().partition(|unit| unit.is(Kind::Package));

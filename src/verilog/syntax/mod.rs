@@ -1,5 +1,7 @@
 //! The one adapter to the parser library: preprocesses and parses a file into our own tree.
 
+mod macros;
+
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
@@ -11,16 +13,18 @@ use sv_syntax::{Child, NodeId, SyntaxKind};
 use super::tree::{Kind, Provenance, Slot, Token, Tree};
 use super::{Context, Problem, limits};
 use crate::mutant::{Source, Span};
+use macros::Macros;
 
 pub struct Parser<'c> {
     context: &'c Context,
     /// Shared, as in a simulator, so that macros carry from one file to the next.
     preprocessor: Preprocessor,
+    macros: Macros,
 }
 
 impl<'c> Parser<'c> {
     pub fn new(context: &'c Context) -> Self {
-        Self { context, preprocessor: preprocessor(context) }
+        Self { context, preprocessor: preprocessor(context), macros: Macros::given(&context.defines) }
     }
 
     /// `None` if the file has a syntax error, which is then among the `problems`.
@@ -56,6 +60,7 @@ impl<'c> Parser<'c> {
             problems.push(refusal(0, cause));
             return None;
         }
+        let assumptions = self.macros.after(&output, main, &self.preprocessor);
         let as_2005 = (!super::is_system_verilog(source.path())).then(|| with_2005_keywords(&output)).flatten();
         let mut parsed = sv_syntax::parse_output(output);
         let mut needs_2005 = false;
@@ -98,7 +103,7 @@ impl<'c> Parser<'c> {
             report(origin, format!("syntax error: {}; {} gets no mutants", error.message, source.path()));
             return None;
         }
-        let mut tree = convert(parsed, main, (&text, &lexemes), source, needs_2005);
+        let mut tree = Tree { assumptions, ..convert(parsed, main, (&text, &lexemes), source, needs_2005) };
         let long: Vec<_> = limits::too_long(&tree).into_iter().filter_map(|node| node.extent()).collect();
         let message = format!("an expression of more than {} tokens gets no mutants", limits::LONGEST_EXPRESSION);
         problems.extend(long.iter().map(|span| problem(span.start, message.clone(), false)));
@@ -214,6 +219,7 @@ fn convert(
         barriers: merged(barriers),
         needs_2005,
         conditions,
+        assumptions: Vec::new(),
         defines_macros: parsed.macro_defs.iter().any(|definition| definition.origin.file == main),
     }
 }

@@ -1,0 +1,53 @@
+//! The ways in which a change can leave the proved modules without passing their ports.
+
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+
+use crate::verilog::tree::{Kind, Node, Tree};
+
+/// The modules that are hardware: a testbench's top has no ports.
+fn hardware(trees: &[Tree]) -> impl Iterator<Item = Node<'_>> {
+    let has_ports = |module: &Node<'_>| {
+        module
+            .find(Kind::Header)
+            .and_then(|header| header.find(Kind::Ports))
+            .is_some_and(|ports| ports.word_count() > 2)
+    };
+    trees.iter().flat_map(|tree| tree.root().all(Kind::Module)).filter(has_ports)
+}
+
+fn instantiations(trees: &[Tree]) -> impl Iterator<Item = Node<'_>> {
+    trees.iter().flat_map(|tree| tree.root().subtree()).filter(|node| node.is(Kind::Instantiation))
+}
+
+/// A hierarchical name that leads into one of the `proved` modules, or out of one.
+pub fn hierarchical_name<'t>(trees: &'t [Tree], proved: &IndexSet<&str>) -> Option<&'t str> {
+    // For each name of a scope, whether it may be that of a proved one.
+    let mut scopes = HashMap::<_, bool>::new();
+    let modules = trees.iter().flat_map(|tree| tree.root().all(Kind::Module)).filter_map(Node::name);
+    let instances = instantiations(trees)
+        .flat_map(|made| made.all(Kind::Instance).map(move |instance| (instance.word(0), made.word(0))));
+    for (name, module) in modules.map(|name| (name, name)).chain(instances) {
+        *scopes.entry(name).or_default() |= proved.contains(module);
+    }
+    hardware(trees).find_map(|module| {
+        let is_proved = module.name().is_some_and(|name| proved.contains(name));
+        let crosses = |member: &Node<'_>| {
+            let path = member.child(0).into_iter().flat_map(|path| (0..path.word_count()).map(move |at| path.word(at)));
+            path.filter_map(|word| scopes.get(word)).any(|&leads_in| leads_in || is_proved)
+        };
+        module.subtree().filter(|node| node.is(Kind::Member)).find(crosses).map(Node::spelling)
+    })
+}
+
+/// A module in use that is not among the `proved`, and so may take a package or a header's code past their ports.
+pub fn bystander<'t>(trees: &'t [Tree], proved: &IndexSet<&str>) -> Option<&'t str> {
+    let used: IndexSet<_> = instantiations(trees).map(|made| made.word(0)).collect();
+    let holds_proved =
+        |module: &Node<'_>| module.subtree().any(|node| node.is(Kind::Instantiation) && proved.contains(node.word(0)));
+    hardware(trees)
+        .filter(|module| module.name().is_some_and(|name| used.contains(name)) || holds_proved(module))
+        .filter_map(Node::name)
+        .find(|name| !proved.contains(name))
+}

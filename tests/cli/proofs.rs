@@ -1,0 +1,83 @@
+//! Designs whose model would mislead the prover. Each has a mutant of `a + 4'd3` that an untested input would show.
+
+use serde_json::{Value, json};
+
+use crate::support::{Project, snippets};
+
+const PORTS: &str = "(input [3:0] a, input m, output [3:0] y);";
+const RUN: &str = "iverilog -g2012 -o tb.vvp *.sv tb.v && vvp tb.vvp";
+const TESTBENCH: &str = r#"module tb; wire [3:0] y; top dut (4'd5, 1'b0, y);
+  initial #1 if (y !== 5) $display("FAIL"); else $display("PASS");
+endmodule
+"#;
+
+/// The mutant's entry in the report. It lies in the first of the `files`; those whose names start with `a` are the targets.
+fn diagnosed(files: &[(&str, &str)], mut settings: Value) -> Value {
+    let project = Project::empty();
+    files.iter().for_each(|(name, text)| project.write(name, &text.replace("PORTS", PORTS)));
+    project.write("tb.v", TESTBENCH);
+    settings["target_files"] =
+        json!(files.iter().map(|(name, _)| *name).filter(|name| name.starts_with('a')).collect::<Vec<_>>());
+    project.write("config.json", &settings.to_string());
+    project.write("mutations.json", &json!({files[0].0: snippets(&[("a + 4'd3", "a - 4'd3")])}).to_string());
+    project.shell("bitmoth run && bitmoth diagnose").exits(0);
+    project.mutant("a - 4'd3")
+}
+
+#[track_caller]
+fn is_not_proved(files: &[(&str, &str)], settings: Value, words: &str) {
+    let mutant = diagnosed(files, settings);
+    assert!(matches!(mutant["diagnosis"].as_str(), Some("not_activated" | "not_propagated")), "{mutant}");
+    assert!(format!("{}{}", mutant["proof"], mutant["explanation"]).contains(words), "no `{words}` in {mutant}");
+}
+
+#[test]
+fn macros_must_be_the_same_in_every_test_and_for_the_parser() {
+    let design = [(
+        "a.sv",
+        "`ifndef STEP\n`define STEP 0\n`endif\nmodule top PORTS\n  wire [3:0] t = a + 4'd3;\n\
+         `ifdef FULL\n  assign y = m ? t : a;\n`else\n  assign y = a + (m ? t * `STEP : 0);\n`endif\nendmodule\n",
+    )];
+    let with = |define: &str| RUN.replace("-g2012", &format!("-g2012 -D{define}"));
+    assert_eq!(diagnosed(&design, json!({"sim_command": with("STEP=0")}))["diagnosis"], "equivalent");
+    for (define, name) in [("FULL", "`FULL`"), ("STEP=1", "`STEP`")] {
+        is_not_proved(&[design[0], ("run.sh", &with(define))], json!({"sim_command": "bash run.sh"}), name);
+    }
+    let tests = json!([{"name": "one", "command": with("STEP=1")}, {"name": "none", "command": with("STEP=0")}]);
+    is_not_proved(&design, json!({"tests": tests}), "`STEP`");
+}
+
+#[test]
+fn a_task_that_runs_at_power_up_is_logic() {
+    let design = "module top PORTS\n  reg [3:0] k;\n  task load(input [3:0] a); k = a + 4'd3; endtask\n  initial load(1);\n  assign y = m ? k : a;\nendmodule\n";
+    is_not_proved(&[("a.sv", design)], json!({"sim_command": RUN}), "");
+}
+
+#[test]
+fn a_change_may_leave_its_module_by_other_ways_than_its_ports() {
+    let inner = "module inner PORTS\n  wire [3:0] t = a + 4'd3;\n  assign y = a;\nendmodule\n";
+    let top = "module top PORTS\n  wire [3:0] o;\n  inner u (a, m, o);\n  assign y = m ? u.t : o;\nendmodule\n";
+    is_not_proved(&[("a.sv", inner), ("top.sv", top)], json!({"sim_command": RUN}), "past its ports with `u.t`");
+
+    let package = "package p;\n  localparam [3:0] ONES = 15;\n  function automatic [3:0] f(input [3:0] a); f = a + 4'd3; endfunction\nendpackage\n";
+    let inner = "module inner PORTS\n  assign y = a & p::ONES;\nendmodule\n";
+    let top = top.replace("u.t", "p::f(o)").replace("  inner", "  initial $display(\"top\");\n  inner");
+    let files = [("a1.sv", package), ("a2.sv", inner), ("top.sv", &top)];
+    is_not_proved(&files, json!({"sim_command": RUN}), "top, which lies outside inner");
+}
+
+#[test]
+fn a_parameter_of_another_module_may_be_what_hides_it() {
+    let design = "module inner #(parameter W = 4) PORTS\n  assign y = a + 4'd3;\nendmodule\n\
+                  module top #(parameter USED = 0, W = 4) PORTS\n  wire [W-1:0] o;\n  inner #(.W(W)) u (a, m, o);\n  assign y = USED ? o : a;\nendmodule\n";
+    is_not_proved(&[("a.sv", design)], json!({"sim_command": RUN}), "while `USED` = 0, and");
+    let unused = design.replace("USED ? o : a", "a");
+    assert_eq!(diagnosed(&[("a.sv", &unused)], json!({"sim_command": RUN}))["diagnosis"], "equivalent");
+}
+
+#[test]
+fn a_survivor_in_a_header_is_explained() {
+    let header = "function [3:0] f(input [3:0] a, input m);\n  if (m) f = a + 4'd3; else f = a;\nendfunction\n";
+    let top = "module top PORTS\n`include \"a.vh\"\n  assign y = f(a, m);\nendmodule\n";
+    is_not_proved(&[("a.vh", header), ("a.sv", top)], json!({"sim_command": RUN}), "a checked testbench");
+}
