@@ -1,6 +1,7 @@
 //! Notices that something has happened in some folders, and waits until it is over.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -13,6 +14,8 @@ use tokio::time::{Instant, sleep_until};
 const QUIET: Duration = Duration::from_millis(60);
 /// Files that never rest are looked at this often.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
+/// Simulators and editors write such files all the time.
+const NOISY: [&str; 4] = ["vcd", "fst", "log", "swp"];
 
 pub struct Stirs {
     system: notify::RecommendedWatcher,
@@ -21,25 +24,29 @@ pub struct Stirs {
     /// When the oldest event that has not been looked into came.
     pending: Option<Instant>,
     folders: BTreeSet<PathBuf>,
+    /// The names of the files that matter, however they end.
+    heeded: watch::Sender<BTreeSet<OsString>>,
 }
 
 impl Stirs {
     pub fn new() -> Result<Self> {
         let (sender, stirred) = watch::channel(Instant::now());
-        let is_wave = |path: &PathBuf| {
-            path.extension()
-                .is_some_and(|extension| ["vcd", "fst", "log", "swp"].iter().any(|noisy| extension == *noisy))
+        let heeded = watch::Sender::new(BTreeSet::new());
+        let names = heeded.subscribe();
+        let is_noise = move |path: &PathBuf| {
+            path.extension().is_some_and(|extension| NOISY.iter().any(|noisy| extension == *noisy))
+                && path.file_name().is_none_or(|name| !names.borrow().contains(name))
         };
         let system = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
             // An error or an event without paths may stand for lost events.
-            if !event
-                .is_ok_and(|event| event.kind.is_access() || !event.paths.is_empty() && event.paths.iter().all(is_wave))
-            {
+            if !event.is_ok_and(|event| {
+                event.kind.is_access() || !event.paths.is_empty() && event.paths.iter().all(&is_noise)
+            }) {
                 sender.send_replace(Instant::now());
             }
         });
         let system = system.context("cannot watch the files, so saving starts no run")?;
-        Ok(Self { system, stirred, pending: None, folders: BTreeSet::new() })
+        Ok(Self { system, stirred, pending: None, folders: BTreeSet::new(), heeded })
     }
 
     /// Waits until something has stirred and settled. It may be dropped and called again without losing that.
@@ -63,10 +70,30 @@ impl Stirs {
         self.pending.get_or_insert_with(Instant::now);
     }
 
+    /// Makes a change to one of `files` stir, even if it looks like a simulator's output.
+    pub fn heed<'f>(&self, files: impl Iterator<Item = &'f PathBuf>) {
+        self.heeded.send_replace(files.filter_map(|file| file.file_name()).map(OsString::from).collect());
+    }
+
     pub fn follow(&mut self, folders: BTreeSet<PathBuf>) {
         // A folder may be missing for now, or may have been made again since it was last watched.
         self.folders.difference(&folders).for_each(|folder| _ = self.system.unwatch(folder));
         folders.iter().for_each(|folder| _ = self.system.watch(folder, RecursiveMode::NonRecursive));
         self.folders = folders;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_log_that_matters_stirs() {
+        let (folder, mut stirs) = (tempfile::tempdir().unwrap(), Stirs::new().unwrap());
+        let golden = folder.path().join("golden.log");
+        stirs.heed([&golden].into_iter());
+        stirs.follow([folder.path().to_owned()].into());
+        std::fs::write(golden, "sum=5").unwrap();
+        tokio::time::timeout(Duration::from_secs(90), stirs.settled()).await.unwrap();
     }
 }

@@ -43,7 +43,9 @@ impl Watcher {
             .filter_map(|file| file.parent())
             .flat_map(|folder| folder.ancestors().skip(1).take_while(inside).chain([folder]));
         // A link to a file elsewhere is saved there.
-        let linked = files.iter().filter_map(|file| Some(file.canonicalize().ok()?.parent()?.to_owned()));
+        let targets: Vec<_> = files.iter().filter_map(|file| file.canonicalize().ok()).collect();
+        let linked = targets.iter().filter_map(|file| file.parent().map(Path::to_owned));
+        self.stirs.heed(files.iter().chain(&targets));
         self.stirs.follow(folders.map(Path::to_owned).chain(linked).chain([project.results.path.clone()]).collect());
 
         let digests: BTreeMap<_, _> =
