@@ -24,6 +24,12 @@ pub struct Arguments {
     command: Command,
 }
 
+impl Arguments {
+    pub fn reads_project(&self) -> bool {
+        matches!(self.command, Command::Generate(_))
+    }
+}
+
 #[derive(Debug, clap::Subcommand)]
 enum Command {
     /// List the tasks, with your best score on each
@@ -123,21 +129,29 @@ fn list(shelves: &Shelves) -> Result<Exit> {
 async fn check_all(names: Vec<String>, mut shelves: Shelves, arguments: LabArguments) -> Result<Exit> {
     let (folders, names): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| Path::new(name).is_dir());
     shelves.no_bundled |= !folders.is_empty() && names.is_empty();
-    shelves.folders.extend(folders.into_iter().map(PathBuf::from));
+    let given = Shelves { folders: folders.into_iter().map(PathBuf::from).collect(), no_bundled: true };
+    shelves.folders.extend(given.folders.iter().cloned());
     let (library, lab) = (Library::load(&shelves)?, arguments.lab());
     let named = names.iter().map(|name| library.find(name)).collect::<Result<Vec<_>>>()?;
-    let (tasks, problems) = if named.is_empty() { (&library.tasks, &library.problems[..]) } else { (&named, &[][..]) };
+    let Library { mut tasks, problems } = match (named.is_empty(), given.folders.is_empty()) {
+        (true, _) => library,
+        (false, true) => Library::default(),
+        (false, false) => Library::load(&given)?,
+    };
+    for task in named {
+        if tasks.iter().all(|other| other.name() != task.name()) {
+            tasks.push(task);
+        }
+    }
     problems.iter().try_for_each(|problem| print_line(&format!("broken  {problem}")))?;
-    let mut checks = stream::iter(tasks)
+    let mut checks = stream::iter(&tasks)
         .map(|task| async { (task.name(), check::check(&lab, task).await) })
         .buffered(arguments.pool().size());
     let mut broken = problems.len();
     while let Some((name, checked)) = checks.next().await {
         print_line(&match checked?.inspect_err(|_| broken += 1) {
             Ok(worth) => {
-                let answer = worth
-                    .answer
-                    .map_or("has no reference".to_owned(), |answer| format!("its reference {}", points(answer)));
+                let answer = if worth.has_answer { "its reference 1.00" } else { "has no reference" };
                 format!("ok      {name}: it starts at {}, and {answer}", points(worth.start))
             }
             Err(cause) => format!("broken  {name}: {cause}"),

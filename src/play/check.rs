@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::episode::Episode;
-use super::grade::{Entry, MISSED};
+use super::grade::Entry;
 use super::lab::Lab;
 use super::task::{Kind, Task};
 
@@ -13,8 +13,8 @@ use super::task::{Kind, Task};
 #[derive(Debug, Clone, Copy)]
 pub struct Worth {
     pub start: u32,
-    /// `None` for a test that nobody has written yet.
-    pub answer: Option<u32>,
+    /// Its reference earns all. A test that nobody has written yet has none.
+    pub has_answer: bool,
 }
 
 /// The inner error says what is wrong with the task.
@@ -27,17 +27,17 @@ pub async fn check(lab: &Lab, task: &Arc<Task>) -> Result<Result<Worth, String>>
     }
     if task.sheet.kind == Kind::WriteTest {
         let simulation = &start.progress.checks[0];
-        if simulation.summary != MISSED {
+        if !simulation.misses_the_bug {
             return Ok(Err(format!("its testbench has to pass both designs at the start, but {}", simulation.summary)));
         }
     }
     match (task.sheet.kind, &task.solution) {
         (Kind::Repair, _) => answer.progress.design.clone_from(&task.golden),
         (Kind::WriteTest, Some(solution)) => answer.progress.testbench.clone_from(solution),
-        (Kind::WriteTest, None) => return Ok(Ok(Worth { start: start_earns, answer: None })),
+        (Kind::WriteTest, None) => return Ok(Ok(Worth { start: start_earns, has_answer: false })),
     }
     Ok(match answer.grade(lab, &|_, _| {}).await?.earned() {
-        100 => Ok(Worth { start: start_earns, answer: Some(100) }),
+        100 => Ok(Worth { start: start_earns, has_answer: true }),
         _ => Err(format!("its reference does not earn the whole reward: {}", answer.progress.error_summary)),
     })
 }

@@ -65,9 +65,7 @@ impl Episode {
 
     /// Takes one step. After an error, or if the future is dropped, the episode is as it was.
     pub async fn step(&mut self, action: &Action, lab: &Lab, listener: Listener<'_>) -> Result<Step> {
-        if self.progress.reward.is_some() {
-            return Err(bad_input!("the episode is over; start another with `reset`"));
-        }
+        anyhow::ensure!(self.progress.reward.is_none(), "the episode is over; start another with `reset`");
         let mut next = self.clone();
         next.progress.steps += 1;
         next.progress.has_seen_testbench |= action.action_type == ActionType::ViewTestbench;

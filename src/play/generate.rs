@@ -34,63 +34,15 @@ pub fn kind_of(entry: &campaign::Entry) -> Option<Kind> {
     }
 }
 
-pub struct Generator<'g> {
+/// What a project's tasks are made of.
+struct Sources<'g> {
     project: &'g Project,
-    lab: &'g Lab,
     simulator: Simulator,
     /// The design's files and the testbench's, each in the order of their compilation.
     files: (Vec<String>, Vec<String>),
-    /// The unchanged design and its testbench, as a task with nothing to find.
-    pattern: Option<Task>,
 }
 
-impl<'g> Generator<'g> {
-    /// Fails if no mutant of `project` could make a task.
-    pub async fn new(project: &'g Project, lab: &'g Lab) -> Result<Self> {
-        let config = &project.config;
-        if config.testbenches.is_empty() {
-            return Err(bad_input!("a task needs a testbench in Verilog; name its files in `testbench_files`"));
-        }
-        let simulator = if let Flow::Simulator { simulator, .. } = config.flow { simulator } else { lab.simulator };
-        simulator.tool().require()?;
-        let files = config
-            .compile_order()
-            .into_iter()
-            .filter(|name| !verilog::is_header(name))
-            .partition(|name| !config.testbenches.contains(name));
-        let mut generator = Self { project, lab, simulator, files, pattern: None };
-        let unfit = |cause: String| bad_input!("this design makes no task: {cause}");
-        let (golden, testbench) = generator.flatten(None).await?.map_err(unfit)?;
-        let sheet = Sheet {
-            format: task::FORMAT,
-            simulator: Some(simulator),
-            timeout: Some(600.0),
-            allow_reference_warnings: true,
-            ..Sheet::default()
-        };
-        let mut task = Task::new(sheet, golden.clone(), golden, testbench).map_err(|error| unfit(error.to_string()))?;
-        if let Some(breach) = super::rules::in_design(&task.reference, &task) {
-            let line = task.golden.lines().nth(breach.line as usize - 1).unwrap_or_default();
-            return Err(unfit(format!("{} (`{}`)", breach.message, text::excerpt(line))));
-        }
-        let started = std::time::Instant::now();
-        let entry = Entry { lab, task: &task, design: &task.golden, testbench: &task.testbench };
-        let run = entry.simulate(&task.reference, &task.grader, &|_| {}).await?;
-        task.sheet.expected_sim_output = match &run.simulation {
-            Some((End::Exited(0), output)) if !task::rows(output).is_empty() => task::rows(output),
-            Some((End::Exited(0), _)) => return Err(unfit("its testbench prints nothing when it passes".to_owned())),
-            other => {
-                return Err(unfit(format!(
-                    "as two files it does not pass:\n{}",
-                    text::tail(&other.as_ref().unwrap_or(&run.build).1, 5)
-                )));
-            }
-        };
-        task.sheet.timeout = Some((4.0 * started.elapsed().as_secs_f64()).ceil().clamp(5.0, 3600.0));
-        generator.pattern = Some(task);
-        Ok(generator)
-    }
-
+impl Sources<'_> {
     /// The design with `mutant` in it, and the testbench, each as one file that needs no other.
     async fn flatten(&self, mutant: Option<&Mutant>) -> Result<Result<(String, String), String>> {
         let (config, folder) = (&self.project.config, crate::tools::scratch()?);
@@ -129,11 +81,65 @@ impl<'g> Generator<'g> {
             .map(|(design, testbench)| (squeezed(design), squeezed(testbench)))
             .ok_or_else(|| format!("it cannot be preprocessed: {}", text::excerpt(&text::plain(&ran.output)))))
     }
+}
+
+pub struct Generator<'g> {
+    sources: Sources<'g>,
+    lab: &'g Lab,
+    /// The unchanged design and its testbench, as a task with nothing to find.
+    pattern: Task,
+}
+
+impl<'g> Generator<'g> {
+    /// Fails if no mutant of `project` could make a task.
+    pub async fn new(project: &'g Project, lab: &'g Lab) -> Result<Self> {
+        let config = &project.config;
+        if config.testbenches.is_empty() {
+            return Err(bad_input!("a task needs a testbench in Verilog; name its files in `testbench_files`"));
+        }
+        let simulator = if let Flow::Simulator { simulator, .. } = config.flow { simulator } else { lab.simulator };
+        simulator.tool().require()?;
+        let files = config
+            .compile_order()
+            .into_iter()
+            .filter(|name| !verilog::is_header(name))
+            .partition(|name| !config.testbenches.contains(name));
+        let sources = Sources { project, simulator, files };
+        let unfit = |cause: String| bad_input!("this design makes no task: {cause}");
+        let (golden, testbench) = sources.flatten(None).await?.map_err(unfit)?;
+        let sheet = Sheet {
+            format: task::FORMAT,
+            simulator: Some(simulator),
+            timeout: Some(600.0),
+            allow_reference_warnings: true,
+            ..Sheet::default()
+        };
+        let mut task = Task::new(sheet, golden.clone(), golden, testbench).map_err(|error| unfit(error.to_string()))?;
+        if let Some(breach) = super::rules::in_design(&task.reference, &task) {
+            let line = task.golden.lines().nth(breach.line as usize - 1).unwrap_or_default();
+            return Err(unfit(format!("{} (`{}`)", breach.message, text::excerpt(line))));
+        }
+        let started = std::time::Instant::now();
+        let entry = Entry { lab, task: &task, design: &task.golden, testbench: &task.testbench };
+        let run = entry.simulate(&task.reference, &task.grader, &|_| {}).await?;
+        task.sheet.expected_sim_output = match &run.simulation {
+            Some((End::Exited(0), output)) if !task::rows(output).is_empty() => task::rows(output),
+            Some((End::Exited(0), _)) => return Err(unfit("its testbench prints nothing when it passes".to_owned())),
+            other => {
+                return Err(unfit(format!(
+                    "as two files it does not pass:\n{}",
+                    text::tail(&other.as_ref().unwrap_or(&run.build).1, 5)
+                )));
+            }
+        };
+        task.sheet.timeout = Some((4.0 * started.elapsed().as_secs_f64()).ceil().clamp(5.0, 3600.0));
+        Ok(Self { sources, lab, pattern: task })
+    }
 
     /// The inner error says why `entry` makes no task.
     pub async fn make(&self, entry: &campaign::Entry, kind: Kind) -> Result<Result<Arc<Task>, String>> {
-        let (mutant, pattern) = (&entry.mutant, self.pattern.as_ref().context("the design has not been tried")?);
-        let buggy = match self.flatten(Some(mutant)).await? {
+        let (mutant, pattern) = (&entry.mutant, &self.pattern);
+        let buggy = match self.sources.flatten(Some(mutant)).await? {
             Ok((buggy, _)) if buggy == pattern.golden => {
                 return Ok(Err("it lies in a header, or in code that is switched off".to_owned()));
             }

@@ -16,7 +16,7 @@ use crate::verilog::screen::{Breach, Screened};
 /// Of a longer log, the start and the end are kept.
 const LONGEST_LOG: usize = 32 << 10;
 
-pub(super) const MISSED: &str = "the testbench passes the buggy design too; it has to print FAIL or call $fatal";
+const MISSED: &str = "the testbench passes the buggy design too; it has to print FAIL or call $fatal";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Tool {
@@ -71,6 +71,9 @@ pub struct Check {
     /// Synthesis has left nothing of a design that should hold logic.
     #[serde(default)]
     pub is_empty: bool,
+    /// A test has passed both designs.
+    #[serde(default)]
+    pub misses_the_bug: bool,
 }
 
 impl Check {
@@ -86,7 +89,7 @@ impl Check {
         if !kept.contains(summary) {
             kept = format!("{kept}{summary}\n");
         }
-        Self { status, summary: excerpt(summary), log: kept, is_empty: false }
+        Self { status, summary: excerpt(summary), log: kept, ..Self::default() }
     }
 
     fn of_breach(status: Status, target: Target, breach: &Breach, log: &str) -> Self {
@@ -94,18 +97,25 @@ impl Check {
     }
 }
 
+/// Whether a `line` of a simulator's, Verilator's or Yosys's log tells of an error.
+pub fn is_error(line: &str) -> bool {
+    line.starts_with("%Error") || line.contains("ERROR: ") || reports_failure(line)
+}
+
 /// Why a command did not end well, if it did not.
 fn trouble(subject: &str, (end, output): &(End, String)) -> Option<String> {
-    let is_error = |line: &&str| line.starts_with("%Error") || line.contains("ERROR: ") || reports_failure(line);
     Some(match end {
         End::Exited(0) => return None,
-        End::Exited(status) => match output.lines().find(is_error).or(output.lines().find(|line| line.contains(".v:")))
-        {
-            Some(line) => line.to_owned(),
-            None => {
-                format!("{subject} ended with status {status}: the tool has crashed on this code, or run out of memory")
+        End::Exited(status) => {
+            match output.lines().find(|line| is_error(line)).or(output.lines().find(|line| line.contains(".v:"))) {
+                Some(line) => line.to_owned(),
+                None => {
+                    format!(
+                        "{subject} ended with status {status}: the tool has crashed on this code, or run out of memory"
+                    )
+                }
             }
-        },
+        }
         End::PrintedTooMuch => format!("{subject} printed too much, and was stopped"),
         _ => format!("{subject} did not end in time, and was stopped"),
     })
@@ -266,7 +276,7 @@ impl Entry<'_> {
                         &log,
                     ));
                 }
-                (None, true) => return Ok(Check::new(Status::Fail, MISSED, &log)),
+                (None, true) => return Ok(Check { misses_the_bug: true, ..Check::new(Status::Fail, MISSED, &log) }),
                 _ => {}
             }
         }

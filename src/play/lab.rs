@@ -5,16 +5,17 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use nix::sys::signal::Signal;
 use regex::Regex;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
 use super::action::Target;
+use super::netlist::{self, Netlist};
 use crate::mutant::Digest;
 use crate::pool::{Pool, Priority};
 use crate::tools::compiler::{self, Optimisation};
 use crate::tools::process::{self, End, Limits};
-use crate::tools::yosys::{self, Netlist};
 use crate::tools::{Compilation, Inspector, Simulator, text};
 use crate::verilog::screen::Screened;
 
@@ -24,6 +25,8 @@ const OUTPUT: usize = 1 << 20;
 /// Precompiled headers are the largest files.
 const FILE_SIZE: u64 = 512 << 20;
 const BUILD_TIME: Duration = Duration::from_secs(30);
+/// No limit of ours sends these.
+const ENDINGS: [Signal; 4] = [Signal::SIGHUP, Signal::SIGINT, Signal::SIGKILL, Signal::SIGTERM];
 /// How many results are remembered.
 const REMEMBERED: usize = 256;
 
@@ -49,6 +52,19 @@ pub struct Run {
     /// Likewise for the simulation, if there was one.
     pub simulation: Option<(End, String)>,
     pub netlist: Option<Netlist>,
+}
+
+impl Run {
+    /// Running out of time or crashing may be the machine's doing, and go otherwise the next time.
+    fn would_repeat(&self) -> bool {
+        let mut commands = [&self.build].into_iter().chain(&self.simulation);
+        commands.all(|(end, output)| match end {
+            End::Exited(..128) | End::PrintedTooMuch => true,
+            // This is how a model of Verilator's ends at `$fatal`.
+            End::Exited(_) => output.contains("\nAborting..."),
+            _ => false,
+        })
+    }
 }
 
 type Slot = Arc<OnceCell<Arc<Run>>>;
@@ -90,7 +106,11 @@ impl Lab {
             }
             Arc::clone(results.entry(key).or_default())
         };
-        slot.get_or_try_init(|| self.carry_out(job, design, top, watch)).await.cloned()
+        let run = slot.get_or_try_init(|| self.carry_out(job, design, top, watch)).await.cloned()?;
+        if !run.would_repeat() {
+            self.results.lock().unwrap_or_else(PoisonError::into_inner).remove(&key);
+        }
+        Ok(run)
     }
 
     async fn carry_out(&self, job: Job<'_>, design: &Screened, top: &str, watch: Watch<'_>) -> Result<Arc<Run>> {
@@ -114,7 +134,7 @@ impl Lab {
                 (simulator.tool(), build, Some((run, patience)))
             }
             Job::Elaborate(simulator) => (simulator.tool(), simulator.elaboration(&compilation), None),
-            Job::Synthesise => (Inspector::Synthesis.tool(), yosys::netlist_command(&compilation), None),
+            Job::Synthesise => (Inspector::Synthesis.tool(), netlist::command(&compilation), None),
         };
         tool.require()?;
 
@@ -133,12 +153,14 @@ impl Lab {
                 .await
                 .context("cannot start bash")?;
             anyhow::ensure!(ran.end != End::Starved, "the machine is too busy to run {}", tool.program);
+            let was_ended = ENDINGS.iter().any(|&signal| ran.end == End::Exited(128 + signal as i32));
+            anyhow::ensure!(!was_ended, "{} was ended from outside; take the step again", tool.program);
             anyhow::Ok((ran.end, without_chatter(&ran.output)))
         };
         let build = shell(&build, BUILD_TIME).await?;
         // A message that quotes the player's code is indented, and proves nothing about the machine.
         static MACHINE: LazyLock<Regex> = crate::pattern!(
-            r"(?m)^(?:\S*(?:sh|make(?:\[\d+\])?|cp|ar|ld|g\+\+|cc1plus|as): |\S+\.(?:s|cpp|h):\S* )[^%|\n]*(?:No space left|quota exceeded|not found|Permission denied|(?:g|c)\+\+: No such file).*"
+            r"(?m)^(?:\S*(?:sh|make(?:\[\d+\])?|cp|ar|ld|g\+\+|cc1plus|as): |\S+\.(?:s|cpp|h):\S* )[^%|\n]*(?:No space left|quota exceeded|not found|Permission denied|(?:g|c)\+\+: No such file|Killed|Terminated).*|^%Error: Verilator threw signal (?:9|15)\b.*"
         );
         if let Some(line) = MACHINE.find(&build.1).filter(|_| build.0 != End::Exited(0)) {
             bail!(
@@ -152,5 +174,23 @@ impl Lab {
             None => None,
         };
         Ok(Arc::new(Run { build, simulation, netlist: Netlist::read(folder.path(), top.unwrap_or_default()) }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_run_out_of_time_is_not_remembered() {
+        let (lab, design) =
+            (Lab::new(Simulator::Icarus, Pool::new(Some(1))), Screened::of("module m; endmodule").unwrap());
+        for (body, patience, is_kept) in [("$finish;", 60_000, true), ("forever #1;", 10, false)] {
+            let testbench = &Screened::of(&format!("module tb; initial {body} endmodule")).unwrap();
+            let job =
+                Job::Simulate { simulator: Simulator::Icarus, testbench, patience: Duration::from_millis(patience) };
+            let run = async || lab.run(job, &design, "m", &|_| {}).await.unwrap();
+            assert_eq!(Arc::ptr_eq(&run().await, &run().await), is_kept);
+        }
     }
 }

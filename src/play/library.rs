@@ -1,6 +1,6 @@
 //! The tasks on offer: the bundled ones, and those in the user's folders.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -49,7 +49,7 @@ fn task_folders(shelf: &Path) -> Result<Vec<PathBuf>> {
 }
 
 impl Library {
-    /// A task from a folder takes the place of an earlier one of its name.
+    /// A task from a folder takes the place of a bundled one of its name. Of two folders with one name, the earlier is a problem.
     pub fn load(shelves: &Shelves) -> Result<Self> {
         let (mut by_name, mut problems) = (BTreeMap::new(), Vec::new());
         let bundled = BUNDLED.dirs().filter(|_| !shelves.no_bundled).map(|folder| {
@@ -71,9 +71,20 @@ impl Library {
         if shelves.folders.is_empty() {
             folders = task_folders(Path::new(generate::FOLDER)).unwrap_or_default();
         }
-        for task in bundled.chain(folders.iter().map(|folder| read_folder(folder))) {
+        let (mut seen, mut homes) = (HashSet::new(), HashMap::new());
+        folders.retain(|folder| seen.insert(folder.canonicalize().unwrap_or_else(|_| folder.clone())));
+        let own = folders.iter().map(|folder| (read_folder(folder), Some(folder)));
+        for (task, folder) in bundled.map(|task| (task, None)).chain(own) {
             match task {
-                Ok(task) => _ = by_name.insert(task.name().to_owned(), Arc::new(task)),
+                Ok(task) => {
+                    let name = task.name().to_owned();
+                    if let Some((hidden, folder)) = folder.and_then(|new| Some((homes.insert(name.clone(), new)?, new)))
+                    {
+                        let (hidden, folder) = (hidden.display(), folder.display());
+                        problems.push(format!("{hidden} is passed over, since {folder} is called `{name}` too; change the `name` in one {SHEET}"));
+                    }
+                    by_name.insert(name, Arc::new(task));
+                }
                 Err(error) => problems.push(format!("{error:#}")),
             }
         }

@@ -78,7 +78,7 @@ impl Step {
             let parts = reward
                 .parts
                 .iter()
-                .map(|part| (part.name.clone(), if part.is_earned { f64::from(part.worth) / 100.0 } else { 0.0 }));
+                .map(|part| (part.name.to_string(), if part.is_earned { f64::from(part.worth) / 100.0 } else { 0.0 }));
             parts.chain([("steps".to_owned(), -f64::from(reward.steps) / 100.0)])
         });
         let total = reward.map_or(0.0, |reward| reward.total());

@@ -5,9 +5,26 @@ use serde::{Deserialize, Serialize};
 use super::grade::{Check, Status};
 use super::task::Kind;
 
+/// What a part of the reward is paid for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Merit {
+    Compiles,
+    Simulation,
+    Synthesis,
+    Lint,
+    CatchesTheBug,
+}
+
+impl std::fmt::Display for Merit {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(out)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Part {
-    pub name: String,
+    pub name: Merit,
     pub worth: u32,
     pub is_earned: bool,
 }
@@ -33,14 +50,14 @@ impl Reward {
         let is_design = simulation.status != Status::Error && !synthesis.is_empty;
         let parts = match kind {
             Kind::Repair => vec![
-                ("compiles", 20, compiles),
-                ("simulation", 30, passes(simulation)),
-                ("synthesis", 30, is_design && passes(synthesis)),
-                ("lint", 20, is_design && passes(lint)),
+                (Merit::Compiles, 20, compiles),
+                (Merit::Simulation, 30, passes(simulation)),
+                (Merit::Synthesis, 30, is_design && passes(synthesis)),
+                (Merit::Lint, 20, is_design && passes(lint)),
             ],
-            Kind::WriteTest => vec![("catches_the_bug", 100, passes(simulation))],
+            Kind::WriteTest => vec![(Merit::CatchesTheBug, 100, passes(simulation))],
         };
-        let parts = parts.into_iter().map(|(name, worth, is_earned)| Part { name: name.to_owned(), worth, is_earned });
+        let parts = parts.into_iter().map(|(name, worth, is_earned)| Part { name, worth, is_earned });
         Self { parts: parts.collect(), steps }
     }
 

@@ -22,16 +22,44 @@ fn is_name(word: &str) -> bool {
 }
 
 /// Whether the `#` at `at` makes a process wait, and is neither a list of parameters nor the delay of one assignment.
-fn waits(code: &Screened, at: usize) -> bool {
-    const OPENERS: &[&str] = &["begin", "end", "else", "always", "initial", "forever", "fork", "join", "do", "endcase"];
+fn waits(code: &Screened, at: usize, own_modules: &HashSet<&str>) -> bool {
+    const BLOCKS: &[&str] = &["begin", "end", "fork", "join", "join_any", "join_none"];
+    const OPENERS: &[&str] = &["else", "always", "initial", "forever", "do", "endcase", "default"];
     let (last, earlier) = (code.before(at, 1), code.before(at, 2));
-    let follows_module = is_name(last) && !OPENERS.contains(&last) && !matches!(earlier, ":" | "@" | ".");
+    let follows_module = match earlier {
+        // An item of a generate case, unless a block is named after a module.
+        ":" => own_modules.contains(last) && !BLOCKS.contains(&code.before(at, 3)),
+        "@" | "." => false,
+        _ => is_name(last) && !BLOCKS.contains(&last) && !OPENERS.contains(&last),
+    };
     !(follows_module || (earlier, last) == ("<", "=") || code.word(at + 2) == "parameter")
+}
+
+/// The words of the list of ports of the module whose name is at `at`, without those of widths and default values.
+fn ports(code: &Screened, at: usize) -> Vec<&str> {
+    let mut next = at + 1;
+    while code.word(next) == "import" {
+        next += (next..).take_while(|&at| !matches!(code.word(at), ";" | "")).count() + 1;
+    }
+    if code.word(next) == "#" {
+        next = code.after_brackets(next + 1);
+    }
+    let end = if code.word(next) == "(" { code.after_brackets(next) } else { next };
+    let (mut names, mut is_value) = (Vec::new(), false);
+    next += 1;
+    while next < end {
+        let word = code.word(next);
+        is_value = word == "=" || is_value && word != ",";
+        names.extend((is_name(word) && !is_value).then_some(word));
+        next = if matches!(word, "[" | "(" | "{") { code.after_brackets(next) } else { next + 1 };
+    }
+    names
 }
 
 /// The first thing in `design` that could make the task's testbench pass for another reason than a repair.
 pub fn in_design(design: &Screened, task: &Task) -> Option<Breach> {
     let modules: HashSet<_> = task.grader.modules().map(|(_, name)| name).collect();
+    let own_modules: HashSet<_> = design.modules().map(|(_, name)| name).collect();
     let has_unknown =
         design.words().any(|(at, word)| design.before(at, 1) == "'" && word.contains(['x', 'X', 'z', 'Z']));
     let cause = |at: usize, word: &str| match word {
@@ -41,7 +69,9 @@ pub fn in_design(design: &Screened, task: &Task) -> Option<Breach> {
         "force" | "bind" | "defparam" | "program" | "final" => {
             Some(format!("`{word}` is not synthesisable, and could reach into the testbench"))
         }
-        "#" if waits(design, at) => Some("a delay is seen by the simulator and not by the synthesiser".to_owned()),
+        "#" if waits(design, at, &own_modules) => {
+            Some("a delay is seen by the simulator and not by the synthesiser".to_owned())
+        }
         "=" if has_unknown && design.word(at + 1) == "=" && matches!(design.before(at, 1), "=" | "!") => {
             Some("a comparison with x or z means one thing to the simulator and another to the synthesiser".to_owned())
         }
@@ -98,12 +128,8 @@ pub fn in_testbench(testbench: &Screened, task: &Task) -> Option<Breach> {
         roots.map(|(at, _)| (at, path(at))).collect()
     };
     let allowed: HashSet<_> = paths(&task.grader).into_iter().map(|(_, path)| path).collect();
-    let header = task
-        .reference
-        .modules()
-        .filter(|(_, name)| *name == task.top)
-        .flat_map(|(at, _)| (at..).map(|at| task.reference.word(at)).take_while(|word| !matches!(*word, ";" | "")));
-    let ports: HashSet<_> = header.collect();
+    let top = task.reference.modules().filter(|(_, name)| *name == task.top);
+    let ports: HashSet<_> = top.flat_map(|(at, _)| ports(&task.reference, at)).collect();
     let is_port = |path: &str| path.split_once('.').is_some_and(|(_, rest)| ports.contains(rest));
     let peeks = paths(testbench).into_iter().find(|(_, path)| !allowed.contains(path) && !is_port(path));
     let peeks = peeks
@@ -121,4 +147,35 @@ pub fn in_testbench(testbench: &Screened, task: &Task) -> Option<Breach> {
         (at, format!("`{name}` is only a part; a test has to catch the bug at the ports of `{}`", task.top))
     });
     peeks.or(binds).or(replaces).or(takes_apart).map(|(at, message)| Breach::new(testbench.line(at), message))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn task() -> Task {
+        let design = "module top import p::*; #(parameter W = 8) (input [W-1:0] a, b = W, output y); endmodule";
+        let testbench = "module tb; top dut (); endmodule";
+        Task::new(Default::default(), design.into(), design.into(), testbench.into()).unwrap()
+    }
+
+    #[test]
+    fn parameters_in_a_generate_case_are_no_delay() {
+        let breaks = |items: &str| {
+            let design = format!("module core; endmodule module top; {items} endmodule");
+            in_design(&Screened::of(&design).unwrap(), &task()).is_some()
+        };
+        assert!(!breaks("case (1) 0: core #(4) u (); default: core #(.W(8)) u (); endcase"));
+        assert!(breaks("always begin : core #(1) settle(y); end"));
+        assert!(breaks("always @* case (a) default #1 y = a; endcase"));
+    }
+
+    #[test]
+    fn a_parameter_is_no_port() {
+        let peeks = |name: &str| {
+            let testbench = format!("module tb; top dut (); initial $display(dut.{name}); endmodule");
+            in_testbench(&Screened::of(&testbench).unwrap(), &task()).is_some()
+        };
+        assert_eq!(["W", "a", "b", "y"].map(peeks), [true, false, false, false]);
+    }
 }

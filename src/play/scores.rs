@@ -12,7 +12,6 @@ use super::action::Target;
 use super::episode::{Episode, Progress};
 use super::reward::Reward;
 use super::task::Task;
-use crate::mutant::Digest;
 use crate::store::{atomic, json};
 use crate::tools::home;
 
@@ -31,8 +30,6 @@ pub type Draft = (Target, String);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Unfinished {
-    /// Of the task as it was.
-    task: Digest,
     progress: Progress,
     draft: Option<Draft>,
 }
@@ -42,7 +39,7 @@ pub struct Scores {
     format: u32,
     /// Oldest first.
     pub scores: Vec<Score>,
-    /// By the task's name.
+    /// By [`key`].
     unfinished: BTreeMap<String, Unfinished>,
     /// The task that was played last.
     pub current: Option<String>,
@@ -50,6 +47,11 @@ pub struct Scores {
 
 fn path() -> Result<PathBuf> {
     Ok(home::data().context("there is nowhere to keep scores; set HOME or XDG_DATA_HOME")?.join("play.json"))
+}
+
+/// A task that has changed, or another of its name, has an episode of its own.
+fn key(task: &Task) -> String {
+    format!("{} {}", task.name(), task.digest())
 }
 
 impl Scores {
@@ -64,24 +66,23 @@ impl Scores {
         std::fs::create_dir_all(path.parent().unwrap_or(&path))
             .with_context(|| format!("cannot write {}", path.display()))?;
         let _lock = atomic::lock(&path);
-        let (mut scores, name) = (Self { format: FORMAT, ..Self::read()? }, episode.task.name().to_owned());
-        scores.unfinished.remove(&name);
-        match &episode.progress.reward {
-            Some(reward) => {
-                let finished = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs());
-                scores.scores.push(Score { task: name.clone(), finished, reward: reward.clone() });
-            }
-            None if episode.progress.steps == 0 && draft.is_none() => {}
-            None => {
-                _ = scores.unfinished.insert(
-                    name.clone(),
-                    Unfinished { task: episode.task.digest(), progress: episode.progress.clone(), draft },
-                )
-            }
-        }
-        scores.current = Some(name);
+        let mut scores = Self { format: FORMAT, ..Self::read()? };
+        scores.note(episode, draft);
         atomic::write(&path, |out| Ok(serde_json::to_writer_pretty(out, &scores)?))?;
         Ok(scores)
+    }
+
+    fn note(&mut self, Episode { task, progress }: &Episode, draft: Option<Draft>) {
+        self.unfinished.remove(&key(task));
+        match &progress.reward {
+            Some(reward) => {
+                let finished = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs());
+                self.scores.push(Score { task: task.name().to_owned(), finished, reward: reward.clone() });
+            }
+            None if progress.steps == 0 && draft.is_none() => {}
+            None => _ = self.unfinished.insert(key(task), Unfinished { progress: progress.clone(), draft }),
+        }
+        self.current = Some(task.name().to_owned());
     }
 
     /// In hundredths.
@@ -93,13 +94,30 @@ impl Scores {
         self.scores.iter().any(|score| score.task == task && score.reward.earned() == 100)
     }
 
-    pub fn is_unfinished(&self, task: &str) -> bool {
-        self.unfinished.contains_key(task)
+    pub fn is_unfinished(&self, task: &Task) -> bool {
+        self.unfinished.contains_key(&key(task))
     }
 
     /// The episode of `task` that was left unfinished, unless the task has changed since.
     pub fn unfinished(&self, task: &Arc<Task>) -> Option<(Episode, Option<Draft>)> {
-        let left = self.unfinished.get(task.name()).filter(|left| left.task == task.digest())?;
+        let left = self.unfinished.get(&key(task))?;
         Some((Episode { task: Arc::clone(task), progress: left.progress.clone() }, left.draft.clone()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_task_of_the_same_name_leaves_an_episode_alone() {
+        let [first, second] = ["module m; endmodule", "module m; wire w; endmodule"].map(|design| {
+            let testbench = "module tb; m dut (); endmodule".into();
+            Episode::start(Arc::new(Task::new(Default::default(), design.into(), design.into(), testbench).unwrap()))
+        });
+        let mut scores = Scores::default();
+        scores.note(&first, Some((Target::Design, "typed".into())));
+        scores.note(&second, None);
+        assert!(scores.unfinished(&first.task).is_some() && !scores.is_unfinished(&second.task));
     }
 }

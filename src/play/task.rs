@@ -1,9 +1,10 @@
 //! A task, and the folder that holds one.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use anyhow::Result;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::fault::bad_input;
@@ -50,6 +51,7 @@ pub struct Sheet {
     pub kind: Kind,
     pub difficulty: String,
     pub description: String,
+    /// For those who sort the folders. No player is told it.
     pub bug_type: String,
     pub hint: String,
     /// The task holds only in this simulator.
@@ -77,10 +79,12 @@ fn text_or_lines<'d, D: serde::Deserializer<'d>>(from: D) -> Result<Vec<String>,
     })
 }
 
-/// The lines of a simulation's `output` that count. Verilator's own start with a dash.
+/// The lines of a simulation's `output` that count: not the simulator's own, nor a blank one or a rule of dashes.
 pub fn rows(output: &str) -> Vec<String> {
-    let counts = |line: &&str| !line.is_empty() && !line.starts_with('-') && !line.contains(": $finish called at ");
-    output.lines().map(str::trim).filter(counts).map(str::to_owned).collect()
+    static IDLE: LazyLock<Regex> = crate::pattern!(
+        r"^$|^-[-+=| ]*$|^- (?:\S+:\d+: (?:Second v|V)erilog \$|V e r i l a t|S i m u l a t|Verilator: )|: \$finish called at "
+    );
+    output.lines().map(str::trim).filter(|line| !IDLE.is_match(line)).map(str::to_owned).collect()
 }
 
 /// `text` with plain line ends, and one at its end.
@@ -188,5 +192,14 @@ impl Task {
             (Kind::WriteTest, None) => (&self.golden, &self.buggy),
         };
         similar::TextDiff::from_lines(from, to).unified_diff().context_radius(1).to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_row_may_start_with_a_minus() {
+        let output = "-3\n----+--\n\n- 4\n-- sum=1\n- testbench.v:9: Verilog $finish\n- Verilator: cpu 0.1 s\n";
+        assert_eq!(super::rows(output), ["-3", "- 4", "-- sum=1"]);
     }
 }

@@ -57,6 +57,15 @@ fn a_folder_of_chipforges_tasks_loads_and_its_faults_are_named() {
         .says("good")
         .says("task_easy_syntax")
         .says("warning");
+    project
+        .shell("bitmoth tasks check good 'my tasks/no_bug' --tasks 'my tasks' --simulator icarus")
+        .exits(3)
+        .says("2 tasks, 1 broken");
+    write_chipforge_task(&project, "others/good", "&");
+    project
+        .shell("bitmoth tasks check others 'my tasks/good' --simulator icarus")
+        .exits(3)
+        .says("others/good is passed over");
     project.bitmoth(&["tasks", "list", "--tasks", "nowhere"]).exits(2).says("nowhere");
 }
 

@@ -21,6 +21,12 @@ pub fn bar(desk: &Desk, share: Option<f64>, width: usize, style: Style) -> [Span
     [Span::styled("█".repeat(filled), style), Span::styled("░".repeat(width - filled), desk.theme.faint)]
 }
 
+/// The cell at `level`, from the bottom, of a bar that fills `share` of `height` rows. Even the lowest bar has a foot.
+pub fn upright(share: f64, height: usize, level: usize) -> &'static str {
+    let eighths = (share * 8.0 * height as f64).round().max(1.0) as usize;
+    [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"][eighths.saturating_sub(8 * level).min(8)]
+}
+
 /// Each sign with its text, as many to a line as fit.
 pub fn counts(parts: impl IntoIterator<Item = (Span<'static>, String)>, width: usize) -> Lines {
     let (mut lines, mut line) = (Lines::new(), Line::default());

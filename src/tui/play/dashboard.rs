@@ -4,12 +4,12 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::State;
-use crate::play::{Episode, MAX_STEPS, Reward, Status, Tool, points};
+use crate::play::{Episode, MAX_STEPS, Merit, Reward, Status, Tool, points};
 use crate::tools::text::counted;
 use crate::tui::panes::dashboard::{self, bar};
 use crate::tui::text::Lines;
 
-const CHART_ROWS: u32 = 3;
+const CHART_ROWS: usize = 3;
 
 fn reward(state: &State, episode: &Episode, width: usize) -> Lines {
     let (theme, progress) = (&state.desk.theme, &episode.progress);
@@ -42,11 +42,11 @@ fn reward(state: &State, episode: &Episode, width: usize) -> Lines {
         status => Span::styled(format!("✗ {}", tool.word_for(status)), theme.missed),
     };
     for part in &reward.parts {
-        let (name, status) = match part.name.as_str() {
-            "compiles" => ("compiles", Span::styled(if part.is_earned { "✓" } else { "" }, theme.caught)),
-            "lint" => ("lint", status(Tool::Lint)),
-            "synthesis" => ("synthesis", status(Tool::Synthesis)),
-            _ => ("simulation", status(Tool::Simulation)),
+        let (name, status) = match part.name {
+            Merit::Compiles => ("compiles", Span::styled(if part.is_earned { "✓" } else { "" }, theme.caught)),
+            Merit::Lint => ("lint", status(Tool::Lint)),
+            Merit::Synthesis => ("synthesis", status(Tool::Synthesis)),
+            Merit::Simulation | Merit::CatchesTheBug => ("simulation", status(Tool::Simulation)),
         };
         let amount = if part.is_earned {
             Span::raw(format!("+{}", points(part.worth)))
@@ -63,12 +63,10 @@ fn reward(state: &State, episode: &Episode, width: usize) -> Lines {
 fn chart(state: &State, width: usize) -> Lines {
     let (scores, theme) = (&state.scores.scores, &state.desk.theme);
     let shown = &scores[scores.len().saturating_sub(width.saturating_sub(2) / 2)..];
-    let row = |row: u32| {
+    let row = |row: usize| {
         let bars = shown.iter().map(|score| {
-            // Even a reward of 0 has a foot.
-            let eighths = (score.reward.net() * 8 * CHART_ROWS / 100).max(1).saturating_sub(8 * row).min(8);
             let style = if score.reward.earned() == 100 { theme.caught } else { theme.warning };
-            Span::styled(format!("{} ", [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][eighths as usize]), style)
+            Span::styled(format!("{} ", dashboard::upright(score.reward.total(), CHART_ROWS, row)), style)
         });
         let axis = if row == 0 {
             "0 "

@@ -17,8 +17,9 @@ impl State {
         match event {
             Event::Opened(Err(failure)) => self.failure = Some(format!("{failure:#}")),
             Event::Opened(Ok(library)) => {
-                let unfinished = self.scores.current.clone().filter(|name| self.scores.is_unfinished(name));
-                let task = self.wanted.take().or(unfinished).and_then(|name| library.find(&name).ok());
+                let find = |name: &String| library.find(name).ok();
+                let last = self.scores.current.as_ref().and_then(find).filter(|task| self.scores.is_unfinished(task));
+                let task = self.wanted.take().as_ref().and_then(find).or(last);
                 task.into_iter().for_each(|task| self.send(Command::Resume(task)));
                 if let Some(problem) = library.problems.first() {
                     self.desk.message =
@@ -71,8 +72,16 @@ impl State {
                         }
                         self.accept(*episode);
                     }
-                    Err(failure) if is_interruption(&failure) => self.desk.say("cancelled; that was no step"),
-                    Err(failure) => self.refuse(action.is_some_and(|action| action.is_edit()), format!("{failure:#}")),
+                    Err(failure) => {
+                        if action.is_some_and(|action| action.is_edit()) {
+                            self.reopen_edit();
+                        }
+                        if is_interruption(&failure) {
+                            self.desk.say("cancelled; that was no step")
+                        } else {
+                            self.desk.complain(format!("{failure:#}"))
+                        }
+                    }
                 }
                 if !self.steps.iter().any(|step| step.is_edit()) {
                     self.unconfirmed = Default::default();
@@ -82,12 +91,16 @@ impl State {
         }
     }
 
-    /// A refused edit goes back into the editor, so that nothing typed is lost.
-    fn refuse(&mut self, was_edit: bool, cause: String) {
-        if let Some(text) = self.unconfirmed[self.target as usize].take_if(|_| was_edit && self.editor.is_none()) {
+    /// An edit that was refused or cancelled goes back into the editor, so that nothing typed is lost.
+    fn reopen_edit(&mut self) {
+        let mut targets =
+            [self.target, Target::Design, Target::Testbench].into_iter().filter(|_| self.editor.is_none());
+        if let Some((target, text)) =
+            targets.find_map(|target| Some((target, self.unconfirmed[target as usize].take()?)))
+        {
+            (self.target, self.is_picking) = (target, false);
             self.open_editor(&text);
         }
-        self.desk.complain(cause);
     }
 
     fn accept(&mut self, episode: Episode) {
@@ -103,5 +116,25 @@ impl State {
                 (Log::of(episode.task.answer().as_bytes()), ANSWER, None);
         }
         self.episode = Some(episode);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fault::Fault;
+    use crate::play::{Library, Shelves};
+    use crate::tools::Simulator;
+    use crate::tui::screen::Screen;
+
+    #[test]
+    fn a_cancelled_edit_goes_back_into_the_editor() {
+        let mut screen = Screen::of((120, 36), |desk| State::new(desk, Simulator::Icarus, None));
+        let task = Library::load(&Shelves::default()).unwrap().find("task_easy_syntax").unwrap();
+        screen.hear(Event::Started(Box::new(Episode::start(task)), None));
+        screen.settle();
+        screen.press("etyped\x1bbc");
+        screen.hear(Event::Stepped(Err(Arc::new(Fault::Interrupted.into()))));
+        assert!(screen.pane(Pane::Source).contains("typed") && screen.state.editor.is_some());
     }
 }

@@ -42,7 +42,7 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         |pen, task, is_selected| {
             let (name, level) = (task.name(), task.sheet.difficulty.as_str());
             let sign = match () {
-                () if state.scores.is_unfinished(name) => Span::styled("»", theme.accent),
+                () if state.scores.is_unfinished(task) => Span::styled("»", theme.accent),
                 () if state.scores.has_solved(name) => Span::styled("✓", theme.caught),
                 () => Span::raw(" "),
             };

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use ratatui::style::Style;
 
 use super::State;
-use crate::play::{Status, Target, Tool};
+use crate::play::{Status, Target, Tool, is_error};
 use crate::tools::text::location;
 use crate::tui::log::Log;
-use crate::tui::panes::logs::{is_error, is_warning};
+use crate::tui::panes::logs::is_warning;
 use crate::tui::text::{self, Lines};
 
 /// The tools in the order of [`Tool::ALL`], and last what is shown after submitting.
@@ -43,7 +43,7 @@ impl Logs {
         self.pages[tool as usize].append(text.as_bytes(), 4 << 20);
         for line in text.lines() {
             let Some((target, number)) = place_in(line) else { continue };
-            let is_error = !is_warning(line) && (is_error(line) || line.contains("ERROR: ") || line.contains("error"));
+            let is_error = !is_warning(line) && is_error(line);
             let marks = &mut self.marks[target as usize];
             if (is_error || is_warning(line)) && marks.get(&number).is_none_or(|known| is_error && !known.is_error) {
                 marks.insert(number, Mark { is_error, message: line.to_owned() });
