@@ -7,9 +7,11 @@ mod session;
 mod socket;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
+use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
@@ -38,8 +40,13 @@ impl Server {
     /// Runs until the future is dropped.
     pub async fn serve(self, listener: TcpListener) -> Result<()> {
         let shared = Arc::new(Shared { sessions: Semaphore::new(self.max_sessions), server: self });
-        // Every message is small and awaited, so none may wait for the next.
-        let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
+        let listener = listener.tap_io(|stream| {
+            // Every message is small and awaited, so none may wait for the next.
+            let _ = stream.set_nodelay(true);
+            // A client that vanishes without a word has to give up its session.
+            let probes = TcpKeepalive::new().with_time(Duration::from_secs(60)).with_interval(Duration::from_secs(15));
+            let _ = SockRef::from(&*stream).set_tcp_keepalive(&probes);
+        });
         axum::serve(listener, routes::router(shared)).await.context("the server has stopped")
     }
 }

@@ -96,8 +96,11 @@ async fn step(State(shared): Given, body: Result<Bytes, BytesRejection>) -> Resu
         .get_mut("action")
         .map(Value::take)
         .ok_or_else(|| Refusal::new(Code::ValidationError, "the body needs an `action`"))?;
+    let remark = session::unknown_keys(&body);
     session.reset(body)?;
-    session.step(action).await.map(Json)
+    let mut step = session.step(action).await?;
+    step.observation.action_result += &remark;
+    Ok(Json(step))
 }
 
 async fn tasks(State(shared): Given) -> Json<Value> {

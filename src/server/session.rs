@@ -68,6 +68,18 @@ fn read<T: DeserializeOwned>(subject: &str, data: Value) -> Result<T, Refusal> {
     })
 }
 
+/// A sentence on the keys of a reset that mean nothing here, if it has any. Clients may send keys of their own, so
+/// they are no error.
+pub fn unknown_keys(data: &Value) -> String {
+    const KNOWN: [&str; 6] = ["task_name", "seed", "episode_id", "action", "request_id", "timeout_s"];
+    let keys = data.as_object().into_iter().flat_map(|data| data.keys()).map(String::as_str);
+    let unknown: Vec<_> = keys.filter(|key| !KNOWN.contains(key)).collect();
+    if unknown.is_empty() {
+        return String::new();
+    }
+    format!(" Ignored `{}`: a task is chosen by `task_name` or `seed`.", excerpt(&unknown.join("`, `")))
+}
+
 pub struct Session<'s> {
     server: &'s Server,
     /// With its id.
@@ -80,6 +92,7 @@ impl<'s> Session<'s> {
     }
 
     pub fn reset(&mut self, data: Value) -> Result<Step, Refusal> {
+        let remark = unknown_keys(&data);
         let Reset { task_name, seed, episode_id } = read("reset", data)?;
         if [&task_name, &episode_id].into_iter().flatten().any(|text| text.len() > 255) {
             return Err(Refusal::new(Code::ValidationError, "`task_name` and `episode_id` may have at most 255 bytes"));
@@ -89,19 +102,14 @@ impl<'s> Session<'s> {
             None => self.server.library.draw(seed.unwrap_or_else(|| Uuid::new_v4().as_u64_pair().0))?,
         };
         let (id, episode) = (episode_id.unwrap_or_else(|| Uuid::new_v4().to_string()), Episode::start(task));
-        let step = Step::after(&episode, None, &format!("Started {}.", episode.task.name()));
+        let step = Step::after(&episode, None, &format!("Started {}.{remark}", episode.task.name()));
         self.keep(id, episode, None, step)
     }
 
     pub async fn step(&mut self, data: Value) -> Result<Step, Refusal> {
         let action: Action = read("action", data)?;
-        let (id, mut episode) = match &self.episode {
-            None => return Err(Refusal::new(Code::ExecutionError, "there is no episode yet; start one with `reset`")),
-            Some((_, episode)) if episode.progress.reward.is_some() => {
-                return Err(Refusal::new(Code::ExecutionError, "the episode is over; start another with `reset`"));
-            }
-            Some(current) => current.clone(),
-        };
+        let none = || Refusal::new(Code::ExecutionError, "there is no episode yet; start one with `reset`");
+        let (id, mut episode) = self.episode.clone().ok_or_else(none)?;
         let step = episode.step(&action, &self.server.lab, &|_, _| {}).await?;
         self.keep(id, episode, Some(&action), step)
     }

@@ -137,6 +137,10 @@ fn a_seed_draws_the_same_task_and_http_keeps_no_state() {
     let tasks: Vec<_> = (0..40).map(drawn).collect();
     assert!(tasks.iter().collect::<std::collections::HashSet<_>>().len() > 10);
     assert_eq!(server.http("POST /reset", r#"{"seed": 7}"#).1["observation"]["task_name"].to_string(), tasks[7]);
+    for route in ["POST /reset", "POST /step"] {
+        let (_, reply) = server.http(route, r#"{"task": "mine", "action": {"action_type": "view_design"}}"#);
+        assert!(reply["observation"]["action_result"].as_str().unwrap().contains("Ignored `task`:"), "{reply}");
+    }
     let (status, reply) =
         server.http("POST /step", r#"{"action": {"action_type": "submit"}, "task_name": "task_medium_logic_bug"}"#);
     assert_eq!((status, &reply["reward"]), (200, &json!(0.69)));
