@@ -13,6 +13,7 @@ mod manual;
 mod merge;
 mod mutate;
 mod open;
+mod output;
 mod play;
 mod prep;
 mod progress;
@@ -32,6 +33,7 @@ use anyhow::Result;
 use clap::{Args, FromArgMatches, Parser, Subcommand};
 
 use crate::campaign::{Filter, Project, Standing};
+use crate::fault::bad_input;
 use exit::Exit;
 
 /// Puts bugs into Verilog or SystemVerilog, and shows which of them your tests miss.
@@ -89,6 +91,20 @@ enum Command {
     Schema,
 }
 
+impl Command {
+    /// Whether `--config` means anything to it.
+    fn takes_config(&self) -> bool {
+        match self {
+            Self::Open(arguments) => !arguments.names_project(),
+            Self::Tasks(arguments) => arguments.reads_project(),
+            Self::Demo(_) | Self::Boogie(_) | Self::Serve(_) | Self::Completions(_) | Self::Man(_) | Self::Schema => {
+                false
+            }
+            _ => true,
+        }
+    }
+}
+
 /// Each flag may be given several times.
 #[derive(Debug, Default, Args)]
 struct FilterArguments {
@@ -114,7 +130,11 @@ pub fn main() -> ExitCode {
         Cli::from_arg_matches(&examples::command().get_matches()).unwrap_or_else(|error| error.exit());
     let place = config.clone().unwrap_or_else(|| PathBuf::from("."));
     let work = async {
-        match command.unwrap_or(Command::Open(open::Arguments::default())) {
+        let command = command.unwrap_or(Command::Open(open::Arguments::default()));
+        if config.is_some() && !command.takes_config() {
+            return Err(bad_input!("--config has no effect on this command; leave it out"));
+        }
+        match command {
             Command::Open(arguments) => open::main(arguments, place).await,
             Command::Demo(arguments) => demo::main(arguments).await,
             Command::Prep(arguments) => prep::main(arguments, config).await,

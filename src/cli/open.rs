@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -19,7 +19,7 @@ use crate::{boogie, robustness};
 pub struct Arguments {
     /// A folder, a config file or a Boogie program [default: the current folder]
     path: Option<PathBuf>,
-    /// Only look: start no campaign until asked, or until a file is saved
+    /// Only look: start no campaign until asked. In a project that has run before, a save starts one too
     #[arg(long)]
     no_run: bool,
     /// How many mutants run at once [default: the config's num_jobs, or every core]
@@ -34,6 +34,16 @@ pub struct Arguments {
     verifier: VerifierArguments,
 }
 
+impl Arguments {
+    pub fn names_project(&self) -> bool {
+        self.path.as_deref().is_some_and(|path| !is_program(path))
+    }
+}
+
+fn is_program(path: &Path) -> bool {
+    boogie::is_source(path) && !path.is_dir()
+}
+
 pub fn has_terminal() -> bool {
     std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
 }
@@ -42,7 +52,7 @@ pub async fn main(
     Arguments { mut path, no_run, jobs, theme, slurm, verifier }: Arguments,
     place: PathBuf,
 ) -> Result<Exit> {
-    let program = path.take_if(|path| boogie::is_source(&*path) && !path.is_dir());
+    let program = path.take_if(|path| is_program(path));
     let place = path.unwrap_or(place);
     if !has_terminal() {
         let plain = if program.is_some() { "`bitmoth boogie --verify`" } else { "`bitmoth run` and `bitmoth report`" };

@@ -7,7 +7,6 @@ use anyhow::Result;
 use super::gate::{GateArguments, ScopeArguments};
 use super::{Exit, open_project, print, read_standing, warn};
 use crate::report::{Format, Report};
-use crate::store::atomic;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -33,11 +32,7 @@ pub fn main(Arguments { format, output, gate, scope }: Arguments, place: &Path) 
     }
     let report = Report::new(&project, standing, filter)?;
     match &output {
-        // A device such as /dev/stdout must not be replaced.
-        Some(path) if path.exists() && !path.is_file() => {
-            format.write(&report, &mut std::io::BufWriter::new(std::fs::File::create(path)?))?
-        }
-        Some(path) => atomic::write(path, |out| format.write(&report, out))?,
+        Some(path) => super::output::write(path, |mut out| format.write(&report, &mut out))?,
         None => print(|out| format.write(&report, out))?,
     }
     Ok(gate.decide(&report))

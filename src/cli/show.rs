@@ -10,8 +10,8 @@ use crate::campaign::{Entry, Project, replay};
 use crate::fault::bad_input;
 use crate::mutant::Waves;
 use crate::report::{told, wave};
+use crate::store::evidence;
 use crate::store::logs::{self, Subject};
-use crate::store::{atomic, evidence};
 use crate::tools::text::plain;
 
 #[derive(Debug, clap::Args)]
@@ -40,7 +40,7 @@ pub fn main(Arguments { id, patch, export, vcd }: &Arguments, place: &Path) -> R
                 entry.mutant.id
             )
         })?;
-        atomic::write_text(file, &wave::vcd(&waves))?;
+        super::output::write(file, |out| out.write_all(wave::vcd(&waves).as_bytes()))?;
         return Ok(Exit::Done);
     }
     match (export, patch, entry.mutant.problem()) {

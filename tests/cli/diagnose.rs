@@ -52,6 +52,10 @@ fn each_kind_in_icarus() {
     let id = project.field(UNCHECKED.1, "id");
     project.bitmoth(&["show", &id]).exits(0).says("not_detected (add a check)").says("+ third");
     project.bitmoth(&["show", &id, "--vcd", "both.vcd"]).exits(0);
+    let piped = format!(
+        "mkfifo ../pipe; timeout 90 cmp ../pipe both.vcd & bitmoth show {id} --vcd ../pipe && wait $! && test -p ../pipe"
+    );
+    project.shell(&piped).exits(0);
     assert!(
         ["$scope module original", "$scope module mutant"].iter().all(|scope| project.read("both.vcd").contains(scope))
     );

@@ -58,6 +58,8 @@ fn only_the_changed_lines_are_judged_and_gated() {
     gate(&project, "run", "--fail-under 100 --allow-empty").exits(3).says("does not reach");
     project.bitmoth(&["report", "--type", "arithmetic", "--module", "adder", "--fail-under", "100"]).exits(0);
     project.bitmoth(&["report", "--type", "relational", "--fail-under", "1", "-o", "kept.txt"]).exits(3);
+    let added = project.shell("echo earlier > ../sum; bitmoth report -o /dev/stdout >> ../sum; cat ../sum");
+    added.says("earlier").says("Kill rate");
     assert!(project.read("kept.txt").contains("--type relational"));
     project.bitmoth(&["report", "--file", "ader.v"]).exits(2).says("no mutant matches");
 }

@@ -1,0 +1,34 @@
+//! Writes a result to the path that the user has named, which need not be a file's.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::print;
+use crate::store::atomic;
+
+/// The entry in `/proc` that `path` leads to, as `/dev/stdout` does. It stands for something that is open already.
+fn descriptor(path: &Path) -> Option<PathBuf> {
+    let links =
+        std::iter::successors(std::path::absolute(path).ok(), |link| Some(link.parent()?.join(link.read_link().ok()?)));
+    let mut places =
+        links.take(40).filter_map(|link| Some(link.parent()?.canonicalize().ok()?.join(link.file_name()?)));
+    places.find(|place| place.starts_with("/proc"))
+}
+
+/// A file is replaced, whole or not at all. A stream, a pipe or a device is added to.
+pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    match descriptor(path) {
+        Some(place) if place == Path::new(&format!("/proc/{}/fd/1", std::process::id())) => print(|out| fill(out)),
+        None if path.is_file() || !path.exists() => atomic::write(path, |out| fill(out)),
+        _ => {
+            let add = || {
+                let mut out = BufWriter::new(File::options().append(true).open(path)?);
+                fill(&mut out).and_then(|()| out.flush())
+            };
+            add().with_context(|| format!("cannot write {}", path.display()))
+        }
+    }
+}
