@@ -11,6 +11,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::bar::Bar;
+use super::progress::attend;
 use super::{Exit, print, say, warn};
 use crate::boogie::{self, OPERATORS, Variant, Weights};
 use crate::campaign::Pace;
@@ -19,11 +20,11 @@ use crate::pool::{Pool, Priority};
 use crate::report::robustness::Format;
 use crate::robustness::{self, Event, Job, Lab, Order, Phase, Study, Verdict, example};
 use crate::store::numbered::Numbered;
-use crate::tools::signals::Endings;
 use crate::tools::text::counted;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = operator_table())]
+#[command(mut_arg("boogie", |flag| flag.requires("verify")), mut_arg("timeout", |flag| flag.requires("verify")))]
 pub struct Arguments {
     /// A Boogie program, or a μgie config
     #[arg(value_name = "FILE.bpl|CONFIG.json", required_unless_present = "example")]
@@ -49,7 +50,7 @@ pub struct Arguments {
     #[command(flatten)]
     verifier: VerifierArguments,
     /// How many Boogie processes run at once [default: every core]
-    #[arg(long, short, value_name = "N")]
+    #[arg(long, short, value_name = "N", requires = "verify")]
     jobs: Option<NonZeroUsize>,
     /// How many mutants share a process; 1 gives each its own [default: 25 for a small program, else 1]
     #[arg(long, value_name = "N", requires = "verify")]
@@ -113,8 +114,13 @@ pub async fn main(arguments: Arguments) -> Result<Exit> {
     let mut study = Study::new(source, generated.variants);
     verify(&mut study, options, Pool::new(arguments.jobs.map(usize::from)), !arguments.no_shrink).await?;
     print(|out| arguments.format.write(&study, order.recipe.seed, out))?;
+    if study.mutants().is_empty() && order.recipe.count > 0 {
+        return Err(bad_input!("no mutant of {} could be made; choose other --operators", study.source.path()));
+    }
     Ok(match study.count(Verdict::Changed) {
-        _ if study.mutants().iter().any(|trial| trial.failure.is_some()) => Exit::Failed,
+        _ if study.mutants().iter().any(|trial| trial.failure.is_some()) || !study.left_out().is_empty() => {
+            Exit::Failed
+        }
         0 => Exit::Done,
         _ => Exit::Finding,
     })
@@ -148,8 +154,7 @@ fn deliver(order: &Order, variants: &[Variant], to_output: bool) -> Result<()> {
 
 /// Fills in the `study`, and shows the progress meanwhile.
 async fn verify(study: &mut Study, options: robustness::Options, pool: Pool, shrink: bool) -> Result<()> {
-    let (mut signals, cancel, (sender, mut events)) =
-        (Endings::listen()?, CancellationToken::new(), mpsc::channel(256));
+    let (cancel, (sender, events)) = (CancellationToken::new(), mpsc::channel(256));
     let (source, original) = (Arc::clone(&study.source), Arc::clone(&study.original().variant));
     let mutants: Vec<_> = study.mutants().iter().map(|trial| Arc::clone(&trial.variant)).collect();
     let work = async {
@@ -158,19 +163,10 @@ async fn verify(study: &mut Study, options: robustness::Options, pool: Pool, shr
             .verify(&mutants, shrink)
             .await
     };
-    let follow = async {
-        let mut progress = Progress::default();
-        loop {
-            tokio::select! {
-                () = signals.next() => cancel.cancel(),
-                event = events.recv() => match event {
-                    Some(event) => progress.show(study, &event),
-                    None => break progress.bar.clear(),
-                },
-            }
-        }
-    };
-    tokio::join!(work, follow).0
+    let mut progress = Progress::default();
+    let result = attend(work, events, |event| progress.show(study, &event)).await;
+    progress.bar.clear();
+    result
 }
 
 #[derive(Default)]

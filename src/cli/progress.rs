@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
+use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::bar::Bar;
@@ -45,18 +46,29 @@ pub async fn follow(mut engine: Handle, command: Command) -> Result<Ending> {
 
 /// Does a job that needs no engine, and prints its events. A signal drops it.
 pub async fn watch<T, F: Future<Output = Result<T>>>(job: impl FnOnce(Events, CancellationToken) -> F) -> Result<T> {
-    let (mut signals, mut progress, (events, mut heard)) = (Endings::listen()?, Progress::default(), Events::channel());
-    let mut job = std::pin::pin!(job(events, CancellationToken::new()));
+    let (mut progress, (events, heard)) = (Progress::default(), Events::channel());
+    let result =
+        attend(job(events, CancellationToken::new()), heard, |event| progress.show(Event::Campaign(event))).await;
+    progress.bar.clear();
+    result
+}
+
+/// Does `job`, and gives all that is `heard` meanwhile to `show`. A signal drops it.
+pub async fn attend<T, E>(
+    job: impl Future<Output = Result<T>>,
+    mut heard: mpsc::Receiver<E>,
+    mut show: impl FnMut(E),
+) -> Result<T> {
+    let (mut signals, mut job) = (Endings::listen()?, std::pin::pin!(job));
     let result = loop {
         tokio::select! {
             biased;
             () = signals.next() => break Err(Fault::Interrupted.into()),
-            Some(event) = heard.recv() => progress.show(Event::Campaign(event)),
+            Some(event) = heard.recv() => show(event),
             result = &mut job => break result,
         }
     };
-    std::iter::from_fn(|| heard.try_recv().ok()).for_each(|event| progress.show(Event::Campaign(event)));
-    progress.bar.clear();
+    std::iter::from_fn(|| heard.try_recv().ok()).for_each(show);
     result
 }
 

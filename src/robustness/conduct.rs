@@ -140,7 +140,7 @@ impl Job {
     }
 
     /// How many programs share a process. A shared one changes the resource counts a little, so a proof under a
-    /// limit on those, or anywhere near its time limit, always has its own.
+    /// limit on those, or anywhere near its time limit, has its own unless `--batch` says otherwise.
     pub(super) fn batch(&self, original: &Run) -> usize {
         let work = original.proofs.iter().map(|proof| proof.seconds).sum::<f64>()
             + self.lab.source.bytes().len() as f64 / READING;

@@ -74,7 +74,7 @@ impl Lab {
     pub async fn open(
         source: Arc<Source>,
         original: Arc<Variant>,
-        options: Options,
+        mut options: Options,
         pool: Pool,
         events: mpsc::Sender<Event>,
         cancel: &CancellationToken,
@@ -89,7 +89,12 @@ impl Lab {
             None => database.set_note("boogie format", &FORMAT)?,
         }
         let found = Event::Verifier { version: verifier.version.clone(), command: verifier.command.clone() };
-        for event in note.map(Event::Warning).into_iter().chain([found]) {
+        let doubt = (verifier.hides_files && !options.fresh).then(|| {
+            "no stored run is used, since it is not clear which files --boogie names; make it one simple command"
+                .to_owned()
+        });
+        options.fresh |= verifier.hides_files;
+        for event in note.into_iter().chain(doubt).map(Event::Warning).chain([found]) {
             let _ = events.send(event).await;
         }
         let (database, records) = (Mutex::new(database), Mutex::default());

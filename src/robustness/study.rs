@@ -151,6 +151,24 @@ impl Study {
         self.mutants().iter().filter(|trial| trial.verdict() == verdict).count()
     }
 
+    /// The procedures that Boogie never came to in the original, since its prover was stopped. No mutant is compared on them.
+    pub fn left_out(&self) -> Vec<String> {
+        let Some(run) = self.original().runs.first().filter(|run| run.was_stopped) else { return Vec::new() };
+        let mut reached: Vec<_> = run.proofs.iter().map(|proof| proof.procedure.as_str()).collect();
+        let mut bodies = self.original().variant.bodies();
+        bodies.retain(|body| {
+            // A second body of `P` is called `P (2)`.
+            let is_own = |proof: &&str| {
+                body.names
+                    .iter()
+                    .filter_map(|name| proof.strip_prefix(name.as_str()))
+                    .any(|rest| rest.is_empty() || rest.starts_with(" ("))
+            };
+            body.is_checked && reached.iter().position(is_own).map(|at| reached.remove(at)).is_none()
+        });
+        bodies.into_iter().filter_map(|body| body.names.into_iter().next()).collect()
+    }
+
     fn change(&mut self, id: MutantId, change: impl FnOnce(&mut Trial)) {
         self.position(id).map(|position| &mut self.trials[position]).map(change);
     }

@@ -26,6 +26,7 @@ pub fn write(study: &Study, figures: &Figures, seed: u64, out: &mut impl Write) 
         "summary": summary,
         "operators": operators.collect::<Value>(),
         "procedures": figures.procedures.iter().map(procedure).collect::<Value>(),
+        "procedures_left_out": study.left_out(),
         "findings": findings(&figures.findings),
         "trigger_findings": findings(&figures.triggers),
         "mutants": study.mutants().iter().zip(2..).map(|(trial, number)| mutant(trial, number)).collect::<Value>(),

@@ -16,6 +16,14 @@ pub fn write(study: &Study, figures: &Figures, out: &mut impl Write) -> io::Resu
     findings(study, "Changes that need G2, which are no brittleness", &figures.triggers, out)?;
     operators(figures, out)?;
     procedures(figures, out)?;
+    let left_out = study.left_out();
+    if !left_out.is_empty() {
+        writeln!(
+            out,
+            "\nNot tested, since the prover was stopped before them in the original: {}",
+            left_out.join(", ")
+        )?;
+    }
     let failures =
         study.trials.iter().zip(1..).filter_map(|(trial, number)| Some((number, trial, trial.failure.as_ref()?)));
     for (shown, (number, trial, (cause, _))) in failures.enumerate() {
@@ -100,10 +108,15 @@ fn summary(study: &Study, figures: &Figures) -> String {
     ];
     let others =
         others.into_iter().map(|(verdict, words)| (study.count(verdict), words)).filter(|(count, _)| *count > 0);
-    let others: String = others.map(|(count, words)| format!("; {count} {words}")).collect();
+    let mut others: String = others.map(|(count, words)| format!("; {count} {words}")).collect();
+    let left_out = study.left_out().len();
+    if left_out > 0 {
+        others += &format!("; {} not tested", counted(left_out, "procedure"));
+    }
     let (share, mutants) = (figures.overall, counted(figures.overall.mutants, "mutant"));
     match (share.changed, share.mutants) {
         (_, 0) => format!("No mutant was tested{others}"),
+        (0, _) if left_out > 0 => format!("Incomplete: 0 of {mutants} changed an outcome{others}"),
         (0, _) => format!("No brittleness found: 0 of {mutants} changed an outcome{others}"),
         (changed, _) => format!("Brittle: {changed} of {mutants} ({}) changed an outcome{others}", share.percent()),
     }

@@ -35,6 +35,8 @@ pub struct Verifier {
     pub resource_limit: Option<u64>,
     /// The command names a program of its own, which `/verifySeparately` would keep apart from ours.
     pub has_prelude: bool,
+    /// The command may name a file that we cannot find, so that [`Self::identity`] misses a change to it.
+    pub hides_files: bool,
     writes_xml: bool,
     folder: PathBuf,
 }
@@ -58,10 +60,28 @@ fn flag<'w>(words: &'w [String], name: &str) -> Option<&'w str> {
     words.iter().rev().find_map(|word| word.strip_prefix(['/', '-'])?.strip_prefix(name)?.strip_prefix(':'))
 }
 
+/// The words that bash makes of `line`; `None` if it is more than a list of words.
+async fn expand(line: &str, folder: &Path, cancel: &CancellationToken) -> Result<Option<Vec<String>>> {
+    // Within an array, a `;` or a `|` is a syntax error, and so starts nothing.
+    let list = super::quote(&format!("words=({line}\n)"));
+    let command = format!(r#"eval {list} 2>&- && for word in "${{words[@]}}"; do printf '%s\0' "$word"; done"#);
+    let job = Job { command: &command, folder, environment: &[], limits: Limits::flat(Duration::from_secs(60)) };
+    let ran = process::run(job, cancel, |_| {}).await.context("cannot start bash")?;
+    anyhow::ensure!(ran.end != End::Cancelled, Fault::Interrupted);
+    let words = String::from_utf8_lossy(&ran.output).split_terminator('\0').map(str::to_owned).collect();
+    Ok((ran.end == End::Exited(0)).then_some(words))
+}
+
 impl Verifier {
     /// `given` is a shell command that starts Boogie, or only flags for `boogie`.
     pub async fn find(given: &str, timeout: Option<u64>, cancel: &CancellationToken) -> Result<Self> {
-        let words = shlex::split(given).ok_or_else(|| bad_input!("a quote in --boogie is not closed"))?;
+        let written = shlex::split(given).ok_or_else(|| bad_input!("a quote in --boogie is not closed"))?;
+        let folder = std::env::current_dir().context("cannot read the current folder")?;
+        let expanded = match given.contains(['~', '$', '`', '*', '?', '[', '{']) {
+            true => expand(given, &folder, cancel).await?,
+            false => Some(written.clone()),
+        };
+        let (is_opaque, words) = (expanded.is_none(), expanded.unwrap_or(written));
         let is_flag = |word: &String| {
             let name = word.split(':').next().unwrap_or_default();
             name.starts_with('-') || name.rfind('/') == Some(0) && !Path::new(word).is_file()
@@ -71,7 +91,6 @@ impl Verifier {
             BOOGIE.require()?;
             line = format!("{} {line}", BOOGIE.program).trim_end().to_owned();
         }
-        let folder = std::env::current_dir().context("cannot read the current folder")?;
         let ask = async |question: &str| {
             let (command, limits) = (format!("{line} {question}"), Limits::for_dotnet(Duration::from_secs(60)));
             let job = Job { command: &command, folder: &folder, environment: &[], limits };
@@ -101,14 +120,17 @@ impl Verifier {
         }
         let command = command(&line, flags);
         let named = words.iter().filter_map(|word| word.rsplit([':', '=']).next()).map(Path::new);
+        let hides_files = is_opaque || named.clone().any(|path| crate::boogie::is_source(path) && !path.is_file());
         let contents = named.filter(|path| path.is_file()).filter_map(|path| std::fs::read(path).ok());
-        let identity = Digest::of(&command).and(version.unwrap_or_default()).and(prover.unwrap_or_default());
+        let identity =
+            Digest::of(&command).and(words.join("\0")).and(version.unwrap_or_default()).and(prover.unwrap_or_default());
         Ok(Self {
             identity: contents.fold(identity, Digest::and),
             version: version.unwrap_or("of an unknown version").to_owned(),
             time_limit: Some(time_limit).filter(|&limit| limit > 0),
             resource_limit: number("rlimit").filter(|&limit| limit > 0),
-            has_prelude: words.iter().any(crate::boogie::is_source),
+            has_prelude: hides_files || words.iter().any(crate::boogie::is_source),
+            hides_files,
             writes_xml: is_recent,
             command,
             folder,

@@ -14,6 +14,7 @@ fn reading(output: &str, xml: &str, ending: Ending) -> String {
         time_limit: Some(10),
         resource_limit: None,
         has_prelude: false,
+        hides_files: false,
         writes_xml: false,
         folder: PathBuf::new(),
     };
@@ -77,4 +78,19 @@ fn fuzzed_output_is_read() {
         reading(&text, "", Ending::Exited(0));
         reading(&output, &text, Ending::Exited(0));
     });
+}
+
+#[tokio::test]
+async fn a_prelude_is_known_however_the_shell_names_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let find = async |command: &str, axiom: &str| {
+        std::fs::write(folder.path().join("prelude.bpl"), axiom).unwrap();
+        let command = command.replace('@', folder.path().to_str().unwrap());
+        Verifier::find(&command, None, &CancellationToken::new()).await.unwrap()
+    };
+    let (before, after) = (find("true @/pre*", "axiom false;").await, find("true @/pre*", "").await);
+    assert!(before.identity != after.identity && after.has_prelude && !after.hides_files);
+    for command in ["cd @ && true prelude.bpl", "cd @; true pre*"] {
+        assert!(find(command, "").await.hides_files, "{command}");
+    }
 }

@@ -129,6 +129,10 @@ fn a_program_that_boogie_rejects_is_bad_input() {
         .exits(2)
         .says("Boogie rejects p.bpl")
         .says("p.bpl(1,");
+    with_program(SMALL).boogie("p.bpl --verify --operators G2").exits(2).says("no mutant of p.bpl");
+    for flag in ["--boogie x", "--timeout 1", "--jobs 1", "--config c.json"] {
+        with_program(SMALL).boogie(&format!("p.bpl {flag}")).exits(2);
+    }
     with_program("type A; type B;").boogie("p.bpl --verify").exits(2).says("verified no procedure");
 }
 
