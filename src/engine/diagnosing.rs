@@ -7,10 +7,11 @@ use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, block_in_place};
 use tokio_util::sync::CancellationToken;
 
-use super::{Command, Engine, Event};
+use super::running::Owed;
+use super::{Engine, Event};
 use crate::campaign::diagnose::{self, Job};
 use crate::campaign::suggest::Suggestion;
-use crate::campaign::{self, Events, Filter, Premises};
+use crate::campaign::{self, Events, Premises};
 use crate::fault::{Fault, bad_input};
 use crate::mutant::MutantId;
 use crate::report::wave;
@@ -22,27 +23,28 @@ pub struct Diagnosing {
     pub events: mpsc::Receiver<campaign::Event>,
     cancel: CancellationToken,
     task: JoinHandle<Result<()>>,
-    /// A run has made way for it, and goes on afterwards.
-    resumes: bool,
+    /// What is left of a run that has made way for it, and goes on afterwards.
+    owed: Owed,
 }
 
 impl Engine {
     /// Does not wait for a run to end. The two never work at once, since the tests may not allow that.
     pub(super) async fn diagnose_now(&mut self) -> Result<()> {
         if self.diagnosing.is_none() {
-            let resumes = self.running.is_some();
-            self.stop_run().await;
-            self.load().await?;
-            self.start_diagnosing(resumes).await;
-            if resumes && self.diagnosing.is_none() {
-                self.run(&Filter::default()).await?;
+            let owed = self.interrupt_run().await;
+            let loaded = self.load().await?;
+            self.start_diagnosing().await;
+            match &mut self.diagnosing {
+                Some(job) => job.owed = owed,
+                None if owed.is_empty() => {}
+                None => self.take_up(&loaded, owed).await,
             }
         }
         Ok(())
     }
 
     /// Only where somebody is watching, and some survivor is not fully explained.
-    pub(super) async fn start_diagnosing(&mut self, resumes: bool) {
+    pub(super) async fn start_diagnosing(&mut self) {
         let is_free = self.watcher.is_some() && self.diagnosing.is_none();
         let Some(loaded) = self.loaded.as_ref().filter(|_| is_free) else { return };
         self.side_jobs.measure(loaded.clone());
@@ -58,19 +60,20 @@ impl Engine {
         let premises = Premises { project, pool, events, cancel: cancel.clone() };
         let job =
             Job { premises, mutants, proof_time, focus: self.focus.subscribe(), calibrated: self.calibrated.clone() };
-        self.diagnosing = Some(Diagnosing { events: receiver, cancel, task: tokio::spawn(job.carry_out()), resumes });
+        self.diagnosing =
+            Some(Diagnosing { events: receiver, cancel, task: tokio::spawn(job.carry_out()), owed: Owed::new() });
     }
 
     /// Passes on one of the job's events; `None` is its end.
     pub(super) async fn follow_diagnosing(&mut self, event: Option<campaign::Event>) -> Result<()> {
         if let Some(event) = event {
             self.emit(Event::Campaign(event)).await;
-        } else if let Some(Diagnosing { task, resumes, .. }) = self.diagnosing.take() {
+        } else if let Some(Diagnosing { task, owed, .. }) = self.diagnosing.take() {
             let result = task.await?;
             self.emit(Event::Explained(result.map_err(Arc::new))).await;
-            self.load().await?;
-            if resumes {
-                let _ = self.again.send(Command::Run(Filter::default()));
+            let loaded = self.load().await?;
+            if !owed.is_empty() {
+                self.take_up(&loaded, owed).await;
             }
         }
         Ok(())

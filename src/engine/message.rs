@@ -27,7 +27,7 @@ pub enum Command {
     StopConsulting,
     /// The mutant that the user is looking at, which goes first after a save, and is explained first.
     Focus(MutantId),
-    /// Explains the survivors so far. A run goes on afterwards.
+    /// Explains the survivors so far. A run goes on afterwards, with what it had left and paused if it was.
     Diagnose,
     ReadEvidence(MutantId),
     /// Writes a survivor's waveforms as VCD, and opens the user's viewer.
@@ -107,8 +107,8 @@ pub enum Event {
         of: usize,
     },
     Finished(Result<(), Failure>),
-    /// The mutants are a uniform sample of so many, or with `None` are not.
-    Sampled(Option<usize>),
+    /// Which of the possible mutants these are. It has no `part` if others are among them.
+    Sampled(Box<campaign::Measure>),
     /// The explaining of survivors is over.
     Explained(Result<(), Failure>),
     Evidence {
@@ -118,6 +118,8 @@ pub enum Event {
     },
     Waivers(Vec<Waiver>),
     Added(MutantId),
+    /// This test has been written.
+    Accepted(Arc<Suggestion>),
     /// Nothing is sent to a model until the user has seen `notice`, and `command` has come back.
     Consent {
         notice: String,

@@ -129,6 +129,8 @@ impl Engine {
                 event = if_any(self.diagnosing.as_mut().map(|job| job.events.recv())) => self.follow_diagnosing(event).await,
             };
             if let Err(error) = result {
+                // A front end takes a failure for the end of the run.
+                let failure = if self.running.is_some() { Event::Refused } else { failure };
                 self.emit(failure(Arc::new(error))).await;
             }
         }
@@ -176,7 +178,7 @@ impl Engine {
             Command::Accept(suggestion) => {
                 let project = self.loaded()?.project;
                 block_in_place(|| suggestion.accept(&project))?;
-                self.emit(Event::Note(format!("wrote {}", suggestion.source.path()))).await;
+                self.emit(Event::Accepted(suggestion)).await;
             }
             Command::Watch => self.watch().await?,
             Command::Mutate => {
@@ -302,7 +304,10 @@ impl Engine {
                 self.side_jobs.forget();
                 self.retest().await?;
             }
-            Some(Change::Waivers) => self.emit(Event::Waivers(waivers::read(&project.waivers_path())?)).await,
+            Some(Change::Waivers) => {
+                let read = waivers::read(&project.waivers_path());
+                self.emit(read.map_or_else(|error| Event::Refused(Arc::new(error)), Event::Waivers)).await
+            }
             Some(Change::Results) if self.running.is_none() && self.diagnosing.is_none() => _ = self.load().await?,
             Some(Change::Results) | None => {}
         }

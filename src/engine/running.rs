@@ -1,6 +1,6 @@
 //! Starts, follows and stops the engine's one long job: a run, or the trial of a new config.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -21,6 +21,18 @@ pub struct Running {
     pub cancel: CancellationToken,
     task: JoinHandle<(Result<()>, Option<Calibrated>)>,
     kind: Kind,
+    owed: Owed,
+}
+
+/// The mutants that a run has yet to judge, each with whether the user has asked for it.
+pub type Owed = HashMap<MutantId, bool>;
+
+impl Running {
+    fn tick_off(&mut self, event: &campaign::Event) {
+        if let campaign::Event::Judged { id, .. } = event {
+            self.owed.remove(id);
+        }
+    }
 }
 
 enum Kind {
@@ -89,7 +101,7 @@ impl Engine {
                 if scope().next().is_some() { "every mutant has a current verdict" } else { "no mutant to judge" };
             self.emit(Event::Note(note.to_owned())).await;
             self.emit(Event::Finished(Ok(()))).await;
-            self.start_diagnosing(false).await;
+            self.start_diagnosing().await;
         } else {
             self.start_run(&loaded, shuffled(scope()), Agenda::new(open), Retest::default()).await;
         }
@@ -101,16 +113,27 @@ impl Engine {
         let chosen =
             |loaded: &Loaded| shuffled(loaded.standing.entries.iter().filter(|entry| ids.contains(&entry.mutant.id)));
         let mutants = chosen(&self.loaded()?);
-        if self.running.as_ref().is_some_and(|running| !running.cancel.is_cancelled() && running.agenda.hurry(&mutants))
+        if let Some(running) = &mut self.running
+            && !running.cancel.is_cancelled()
+            && running.agenda.hurry(&mutants)
         {
+            running.owed.extend(mutants.iter().map(|mutant| (mutant.id, true)));
             return Ok(());
         }
         self.stop_run().await;
         let loaded = self.load().await?;
-        let agenda = Agenda::default();
-        agenda.hurry(&chosen(&loaded));
-        self.start_run(&loaded, shuffled(loaded.standing.entries.iter()), agenda, Retest::default()).await;
+        self.take_up(&loaded, chosen(&loaded).iter().map(|mutant| (mutant.id, true)).collect()).await;
         Ok(())
+    }
+
+    /// Starts a run of just these mutants. A pause holds.
+    pub(super) async fn take_up(&mut self, loaded: &Loaded, owed: Owed) {
+        let entries = || loaded.standing.entries.iter();
+        let agenda = Agenda::new(shuffled(entries().filter(|entry| owed.contains_key(&entry.mutant.id))));
+        agenda.set_paused(self.paused);
+        agenda.hurry(&shuffled(entries().filter(|entry| owed.get(&entry.mutant.id) == Some(&true))));
+        self.start_run(loaded, shuffled(entries()), agenda, Retest::default()).await;
+        self.running.iter_mut().for_each(|running| running.owed.extend(&owed));
     }
 
     /// After a save: the selected mutant first, then the other survivors, then all that the edit may have affected.
@@ -125,7 +148,7 @@ impl Engine {
             // An edit that was undone may have ended a failure.
             self.emit(Event::Finished(Ok(()))).await;
             if has_tried {
-                self.start_diagnosing(false).await;
+                self.start_diagnosing().await;
             }
             return Ok(());
         }
@@ -155,13 +178,14 @@ impl Engine {
             events,
             cancel: cancel.clone(),
         };
+        let owed = agenda.waiting().iter().map(|mutant| (mutant.id, retest.waiting.contains(&mutant.id))).collect();
         let mut calibrated = self.calibrated.take();
         self.emit(Event::Started).await;
         let task = match self.options.slurm.clone() {
             Some(slurm) => tokio::spawn(async move { (slurm.conduct(run).await, calibrated) }),
             None => tokio::spawn(async move { (run.conduct(&mut calibrated).await, calibrated) }),
         };
-        self.running = Some(Running { events: receiver, agenda, cancel, task, kind: Kind::Run(retest) });
+        self.running = Some(Running { events: receiver, agenda, cancel, task, kind: Kind::Run(retest), owed });
     }
 
     pub(super) async fn start_prep(&mut self, proposal: Proposal) {
@@ -170,7 +194,14 @@ impl Engine {
         let token = cancel.clone();
         self.emit(Event::Started).await;
         let task = tokio::spawn(async move { (proposal.settle(&events, &token).await, None) });
-        self.running = Some(Running { events: receiver, agenda: Agenda::default(), cancel, task, kind: Kind::Prep });
+        self.running = Some(Running {
+            events: receiver,
+            agenda: Agenda::default(),
+            cancel,
+            task,
+            kind: Kind::Prep,
+            owed: Owed::new(),
+        });
     }
 
     /// Passes on one of the job's events; `None` is its end.
@@ -183,10 +214,11 @@ impl Engine {
             let is_done = is_run && result.is_ok() && reloaded.is_ok();
             self.emit(Event::Finished(result.and(reloaded).map_err(Arc::new))).await;
             if is_done {
-                self.start_diagnosing(false).await;
+                self.start_diagnosing().await;
             }
             return Ok(());
         };
+        self.running.iter_mut().for_each(|running| running.tick_off(&event));
         let mut retested = None;
         match (&event, &mut self.running, &mut self.watcher, &self.loaded) {
             (campaign::Event::Judged { id, outcome }, Some(Running { kind: Kind::Run(retest), .. }), ..)
@@ -209,14 +241,25 @@ impl Engine {
 
     /// Ends whatever job runs the tests, and keeps the verdicts that it still delivers.
     pub(super) async fn stop_run(&mut self) {
+        self.interrupt_run().await;
+    }
+
+    /// As [`Self::stop_run`], and gives what the run had left, unless the user had cancelled it.
+    pub(super) async fn interrupt_run(&mut self) -> Owed {
         self.stop_diagnosing().await;
-        let Some(running) = &mut self.running else { return };
+        let Some(running) = &mut self.running else { return Owed::new() };
+        if running.cancel.is_cancelled() {
+            running.owed.clear();
+        }
         running.cancel.cancel();
         while let Some(event) = running.events.recv().await {
+            running.tick_off(&event);
             let _ = self.outbox.send(Event::Campaign(event)).await;
         }
+        let owed = std::mem::take(&mut running.owed);
         let _ = self.join_run().await;
         self.emit(Event::Finished(Err(Arc::new(Fault::Interrupted.into())))).await;
+        owed
     }
 
     async fn join_run(&mut self) -> Result<()> {

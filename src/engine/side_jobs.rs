@@ -63,13 +63,10 @@ impl SideJobs {
             .fold(Digest::default(), |digest, entry| digest.and_digest(entry.mutant.source.digest()));
         if self.measured.replace(mutants) != Some(mutants) {
             self.spawn(async move |_| {
-                let part = tokio::task::block_in_place(|| Measure::of(&project, &standing, &Filter::default()))
-                    .ok()
-                    .and_then(|measure| measure.part);
-                vec![Event::Sampled(
-                    part.filter(|part| part.seed.is_some() && part.size == standing.entries.len())
-                        .map(|part| part.population),
-                )]
+                let measure = tokio::task::block_in_place(|| Measure::of(&project, &standing, &Filter::default()));
+                let mut measure = measure.unwrap_or_default();
+                measure.part.take_if(|part| part.size != standing.entries.len());
+                vec![Event::Sampled(Box::new(measure))]
             });
         }
     }

@@ -22,6 +22,7 @@ use anyhow::Result;
 
 use crate::campaign::{Entry, Filter, Measure, Project, Standing};
 use rate::Rate;
+pub use rate::interval;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

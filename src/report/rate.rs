@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Report;
-use crate::campaign::Entry;
+use crate::campaign::{Entry, Measure};
 use crate::mutant::{Interval, Origin, Tally};
 
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -53,13 +53,11 @@ impl Report<'_> {
                 drawn.add(entry.verdict(), entry.excuse());
             }
         }
-        // A filter may have chosen which were judged so far, and then those are no fair sample.
-        let is_fair = self.measure.part.is_some_and(|part| part.seed.is_some()) && drawn.pending == 0;
         Rate {
             tally,
             left_out: tally.left_out(),
             kill_rate: tally.kill_rate(),
-            confidence_interval: drawn.interval().filter(|_| is_fair),
+            confidence_interval: interval(&self.measure, &drawn),
             is_mixed: drawn.total < tally.total,
         }
     }
@@ -73,6 +71,12 @@ impl Report<'_> {
         self.standing.entries.iter().for_each(|entry| types.entry(&entry.mutant.kind).or_default().push(entry));
         types.into_iter().map(|(kind, entries)| (kind, self.rate_of(entries))).collect()
     }
+}
+
+/// Where the kill rate of all possible mutants lies, if the `drawn` ones are a fair sample of them.
+pub fn interval(measure: &Measure, drawn: &Tally) -> Option<Interval> {
+    // A filter may have chosen which were judged so far.
+    drawn.interval().filter(|_| measure.part.is_some_and(|part| part.seed.is_some()) && drawn.pending == 0)
 }
 
 /// Those that miss the most come first.

@@ -16,3 +16,8 @@ pub fn cache() -> Option<PathBuf> {
 pub fn data() -> Option<PathBuf> {
     folder("XDG_DATA_HOME", ".local/share")
 }
+
+/// For what the user has chosen.
+pub fn settings() -> Option<PathBuf> {
+    folder("XDG_CONFIG_HOME", ".config")
+}

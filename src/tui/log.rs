@@ -20,6 +20,8 @@ pub struct Log {
     breaks: Vec<u32>,
     /// Lines that have been dropped from the start.
     pub dropped: usize,
+    /// The line to show first, if that is not the last.
+    pub opens_at: Option<usize>,
 }
 
 impl Log {

@@ -1,5 +1,5 @@
 //! The workbench. `update` turns input into state and effects, `draw` turns state into a screen,
-//! and only this file, `seat` and `terminal` do any I/O. Each tab is a folder, and an entry of [`tabs`].
+//! and only this file, `seat`, `terminal` and `theme` do any I/O. Each tab is a folder, and an entry of [`tabs`].
 
 mod boogie;
 mod campaign;
@@ -182,8 +182,10 @@ impl Workbench {
                     Effect::NextTheme => self.next_theme(),
                     Effect::Suspend => {
                         self.terminal.ask_to_stop()?;
-                        // Nothing may be drawn until the terminal is ours again.
-                        continue;
+                        // Nothing may be drawn until the terminal is ours again, whatever other keys have come.
+                        self.stops.recv().await;
+                        let resized = self.terminal.stop()?;
+                        self.input(resized, &names);
                     }
                     Effect::Repaint => self.terminal.repaint()?,
                 }

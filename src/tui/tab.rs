@@ -16,7 +16,7 @@ use super::text::Lines;
 /// None of its methods does any I/O.
 pub trait Tab: Sized + 'static {
     const NAME: &'static str;
-    /// Its own keys. They outrank [`super::keys::SHARED`].
+    /// Its own keys. They outrank those of [`super::keys::SHARED`], except one that belongs to the focused pane.
     const KEYS: Groups<Self::Action>;
     type Action: Copy + PartialEq + 'static;
     /// What it asks of its engine, and what it hears back.

@@ -100,7 +100,7 @@ impl Terminal {
         self.size().map(|size| Event::Resize(size.width, size.height))
     }
 
-    /// Ctrl-Z stops the whole job, such as a `make` that started us. Our own signal then calls [`Self::stop`].
+    /// Ctrl-Z stops the whole job, such as a `make` that started us. Once our own signal has come, [`Self::stop`] is due.
     pub fn ask_to_stop(&mut self) -> Result<()> {
         give_back();
         Ok(killpg(getpgrp(), Signal::SIGTSTP)?)

@@ -10,6 +10,7 @@ use ratatui::style::{Modifier, Style};
 use super::palette::Depth;
 use crate::fault::bad_input;
 use crate::store::atomic;
+use crate::tools::home;
 
 static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/themes");
 /// Gives the styles that another theme leaves out.
@@ -87,14 +88,9 @@ pub struct Themes {
     pub warnings: Vec<String>,
 }
 
-fn settings_folder() -> Option<PathBuf> {
-    let given = std::env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    Some(given.or_else(|| Some(std::env::home_dir()?.join(".config")))?.join("bitmoth"))
-}
-
 /// Makes `name` the theme of the next start too.
 pub fn remember(name: &str) -> Result<()> {
-    let folder = settings_folder().context("no home folder")?;
+    let folder = home::settings().context("no home folder")?;
     std::fs::create_dir_all(&folder)?;
     atomic::write_text(&folder.join("theme"), &format!("{name}\n"))
 }
@@ -128,7 +124,7 @@ impl Themes {
 
     /// All themes, starting with the `wanted` one, or else the one last chosen.
     pub fn load(wanted: Option<&str>, depth: Depth) -> Result<Self> {
-        let Some(folder) = settings_folder() else { return Self::bundled(depth) };
+        let Some(folder) = home::settings() else { return Self::bundled(depth) };
         let mut own: Vec<_> = std::fs::read_dir(folder.join("themes"))
             .into_iter()
             .flatten()

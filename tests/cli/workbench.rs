@@ -222,7 +222,7 @@ fn a_signal_restores_the_terminal_and_ends_the_tools() {
 fn ctrl_z_gives_the_shell_its_terminal_and_fg_takes_it_back() {
     let project = with(Project::adder(CHECK, json!({})), "PS1", "shell> ");
     let mut terminal = Terminal::start(&project, "bash", &["--norc", "-i"]);
-    terminal.shows("shell>").press(&format!("{BINARY}\r")).shows(IDLE).press("\x1a").shows("Stopped");
+    terminal.shows("shell>").press(&format!("{BINARY}\r")).shows(IDLE).press("\x1ajjj").shows("Stopped");
     assert!(terminal.has_normal_screen());
     terminal.press("fg\r").shows("Dashboard").press("q");
     assert!(eventually(|| terminal.has_normal_screen()));
@@ -230,13 +230,21 @@ fn ctrl_z_gives_the_shell_its_terminal_and_fg_takes_it_back() {
 }
 
 #[test]
-fn a_save_during_a_pause_still_retests_the_survivors() {
+fn a_pause_outlasts_bad_waivers_and_explaining_and_a_save_still_retests_the_survivors() {
     let command = format!("grep -q 'a - ' rtl/adder.v && sleep 600; {ICARUS}");
-    let project = Project::adder(CHECK, json!({"sim_command": command, "timeout": 600, "num_jobs": 2}));
+    let project =
+        Project::adder(CHECK, json!({"sim_command": command, "timeout": 600, "num_jobs": 2, "proof_time": 0}));
     let mut terminal = Terminal::bitmoth(&project, &[]);
-    terminal.shows("✗ survived").press("p").shows("paused");
+    terminal.shows("✗ survived").shows("D explain now");
+    project.write("waivers.json", "{");
+    terminal.shows("waivers.json").press("p").shows("paused");
+    project.shell("rm waivers.json").exits(0);
+    terminal.press("D").shows("What to do").shows("paused · 1 to go");
+    // A mutant of one's own runs during a pause, and so shows that the run has come to its mutants.
+    terminal.press(":2\ri\x7f + 1;\r").shows("✓ killed").shows("paused · 1 to go");
+    assert!(!project.processes().contains(&"sleep".to_owned()));
     project.edit("tb.sv", "sum !== 5", "sum !== 5 || same");
-    terminal.shows("1 of 1 survivor died").shows("paused · 1 to go").press("q").ends_with(0);
+    terminal.shows("1 of 1 survivor died").shows("paused · ").press("q").ends_with(0);
 }
 
 #[test]

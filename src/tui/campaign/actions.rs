@@ -48,6 +48,7 @@ impl State {
             Action::Start => self.start_run(),
             Action::Cancel if self.model.is_busy => self.send(Command::StopConsulting),
             Action::Cancel if self.explaining.is_some() => {
+                self.paused = false;
                 self.send(Command::Cancel);
                 self.desk.say("cancelled; the explanations so far are kept, and D resumes");
             }

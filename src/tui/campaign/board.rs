@@ -152,6 +152,11 @@ impl Board {
         self.standing.entries.get(self.position(id)?)
     }
 
+    pub fn has_unexplained(&self) -> bool {
+        let mut all = self.facts.iter().zip(&self.standing.entries);
+        all.any(|(facts, entry)| facts.mark == Mark::Survived && !facts.stale && entry.diagnosis().is_none())
+    }
+
     pub fn file_of(&self, position: usize) -> usize {
         self.files.partition_point(|file| file.range.end <= position)
     }

@@ -6,6 +6,7 @@ use super::State;
 use super::board::Mark;
 use crate::campaign::{Phase, Task};
 use crate::mutant::Tally;
+use crate::report;
 use crate::tools::Inspector;
 use crate::tui::desk::Desk;
 use crate::tui::layout::Pane;
@@ -49,7 +50,8 @@ fn summary(state: &State, width: usize) -> Lines {
     lines.extend(
         state.run.as_ref().and(state.jobs.as_ref()).into_iter().flat_map(|jobs| text::wrap(jobs, width, style)),
     );
-    if let Some((population, interval)) = state.population.zip(tally.interval()).filter(|_| board.tally.pending == 0) {
+    if let Some((part, interval)) = state.measure.part.zip(report::interval(&state.measure, &board.tally)) {
+        let population = part.population;
         lines.extend(text::wrap(&format!("of all {population}: {interval}, with 95% confidence"), width, theme.faint));
     }
     lines.extend(super::model::summary(state, width));
@@ -99,7 +101,6 @@ fn weakest<'t>(tallies: impl Iterator<Item = (&'t str, &'t Tally)>, most: usize,
 
 /// A bar for each finished run, on an axis that starts just under the lowest.
 fn history(state: &State, width: usize, height: usize) -> Lines {
-    const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
     let (theme, runs) = (state.theme(), &state.board.standing.past_runs);
     let rates: Vec<_> = runs
         .iter()
@@ -119,12 +120,8 @@ fn history(state: &State, width: usize, height: usize) -> Lines {
         } else {
             "     │".to_owned()
         };
-        let eighths = |rate: f64| {
-            (((rate - floor) / (100.0 - floor) * 8.0 * height as f64).round().max(1.0) as usize)
-                .saturating_sub(8 * level)
-                .min(8)
-        };
-        let bars: String = rates.iter().map(|&rate| EIGHTHS[eighths(rate)].repeat(2) + " ").collect();
+        let cell = |rate: &f64| dashboard::upright((rate - floor) / (100.0 - floor), height, level);
+        let bars: String = rates.iter().map(|rate| cell(rate).repeat(2) + " ").collect();
         Line::from(vec![Span::styled(label, theme.faint), Span::styled(bars, theme.caught)])
     };
     (0..height).rev().map(row).collect()

@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::keys::Action;
 use super::list::Query;
 use super::logs::{Inspected, Mode, Page, Stored};
+use super::prompts::Question;
 use super::setup::Setup;
 use super::why::Progress;
 use super::{Run, State};
@@ -30,6 +31,14 @@ const RETESTED: &str = "after the save";
 
 impl State {
     pub(super) fn take_in(&mut self, event: Event, now: Instant) {
+        self.unconfirmed.take_if(|(question, _)| {
+            matches!(
+                (&*question, &event),
+                (Question::Reason(_), Event::Waivers(_))
+                    | (Question::OwnMutant(..), Event::Added(_))
+                    | (Question::Wish(..), Event::Asked(Ok(_)))
+            )
+        });
         match event {
             Event::Loaded(loaded) => self.load(loaded),
             Event::Unconfigured(folder) => {
@@ -63,13 +72,18 @@ impl State {
                 self.desk.message = Some((if died > 0 { Tone::Good } else { Tone::Plain }, text));
             }
             Event::Finished(result) => self.finish(result),
-            Event::Sampled(population) => self.population = population,
+            Event::Sampled(measure) => self.measure = *measure,
             Event::Explained(result) => self.finish_explaining(result),
             Event::Evidence { id, waves, test } => self.logs.why.take_evidence(id, waves, test),
             Event::Waivers(waivers) => self.board.set_waivers(waivers),
             Event::Added(id) => {
                 self.board.position(id).into_iter().for_each(|position| self.select(position));
                 (self.logs.page, self.logs.mode) = (Page::Simulation, Mode::Mutant);
+            }
+            Event::Accepted(test) => {
+                self.logs.tests.remove(&test.mutant);
+                self.logs.page = Page::Simulation;
+                self.desk.say(format!("wrote {}", test.source.path()));
             }
             Event::Consent { notice, command } => self.seek_consent(&notice, command),
             Event::Consulting => self.model.begin(),
@@ -89,8 +103,7 @@ impl State {
             }
             Event::Logs { subject, logs } => {
                 if let Some(stored) = self.logs.stored.get_mut(&subject) {
-                    *stored =
-                        Stored { log: logs.as_ref().map(|logs| Log::of(&logs.joined())).unwrap_or_default(), logs };
+                    *stored = Stored { log: logs.as_deref().map(super::logs::log_of).unwrap_or_default(), logs };
                     self.logs.comparison = None;
                 }
             }

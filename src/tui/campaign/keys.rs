@@ -68,7 +68,7 @@ pub const KEYS: Groups<Action> = &[
         &[
             key("W", A::Why, Panes, "the explanation and the waveforms").bar(2, "why"),
             key("o", A::Groups, Panes, "groups that share a cause").bar(2, "groups"),
-            key("D", A::Diagnose, Panes, "explain the survivors now"),
+            key("D", A::Diagnose, Panes, "explain the survivors now").bar(2, "explain now"),
             key("<", A::ScrollWaves(Backward), Panes, "earlier in the waveforms"),
             key(">", A::ScrollWaves(Forward), Panes, "later in the waveforms"),
             key("+", A::ZoomWaves(Forward), Panes, "zoom in on the waveforms"),

@@ -70,6 +70,18 @@ pub struct Stored {
     pub log: Log,
 }
 
+/// All of a run's `logs`. Results in XML are for programs, so they come last, and the pane opens above them.
+pub fn log_of(logs: &Logs) -> Log {
+    let (results, files): (Vec<_>, _) =
+        logs.files.iter().cloned().partition(|(name, _)| name.extension().is_some_and(|end| end == "xml"));
+    let mut log = Log::of(&Logs { console: logs.console.clone(), files }.joined());
+    if !results.is_empty() {
+        log.opens_at = Some(log.len().saturating_sub(1));
+        log.append(&Logs { console: Vec::new(), files: results }.joined(), 32 << 20);
+    }
+    log
+}
+
 #[derive(Debug, Default)]
 pub struct View {
     pub page: Page,

@@ -30,10 +30,10 @@ use super::panes;
 use super::tab::{Hit, Outbox, Tab};
 use super::text::Lines;
 use super::theme::Theme;
-use crate::campaign::{Entry, Pace, Phase, Task};
+use crate::campaign::{Entry, Measure, Pace, Phase, Task};
 use crate::config::Flow;
 use crate::engine::{Command, Event, Loaded};
-use crate::mutant::MutantId;
+use crate::mutant::{MutantId, Verdict};
 use crate::tools::text::counted;
 use board::{Board, Mark};
 use keys::Action;
@@ -50,13 +50,15 @@ pub struct State {
     outbox: Outbox<Self>,
     /// What the open prompt or menu asks.
     question: Option<prompts::Question>,
+    /// The last answer that the engine has not carried out. The same question starts from it, so a refusal loses nothing.
+    unconfirmed: Option<(prompts::Question, String)>,
     /// Takes the place of the panes in a folder that has no config.
     setup: Option<setup::Setup>,
 
     loaded: Option<Loaded>,
     board: Board,
-    /// How many mutants these are a uniform sample of.
-    population: Option<usize>,
+    /// Which of the possible mutants these are.
+    measure: Measure,
     run: Option<Run>,
     explaining: Option<why::Progress>,
     paused: bool,
@@ -82,10 +84,11 @@ impl State {
             desk,
             outbox: Outbox::default(),
             question: None,
+            unconfirmed: None,
             setup: None,
             loaded: None,
             board: Board::default(),
-            population: None,
+            measure: Measure::default(),
             run: None,
             explaining: None,
             paused: false,
@@ -233,9 +236,9 @@ impl Tab for State {
             Action::Start => self.run.is_none() && has_work,
             Action::Pause => self.run.is_some(),
             Action::Cancel => self.run.is_some() || self.model.is_busy || self.explaining.is_some(),
-            Action::Why => {
-                self.logs.page != Page::Why && self.selected().is_some_and(|entry| entry.diagnosis().is_some())
-            }
+            Action::Why if self.logs.page == Page::Why => return Some("log"),
+            Action::Why => self.selected().is_some_and(|entry| entry.last_verdict() == Verdict::Survived),
+            Action::Diagnose => self.explaining.is_none() && self.board.has_unexplained(),
             Action::Groups => !self.board.causes.is_empty(),
             Action::ViewWaves => self.logs.page == Page::Why && self.logs.why.has_waves(),
             Action::Suggest => self.selected().is_some_and(Entry::is_missed) && self.offered().is_none(),

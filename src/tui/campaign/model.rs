@@ -157,8 +157,6 @@ impl State {
         let Some(suggestion) = self.offered().cloned() else {
             return self.desk.say("A accepts a test once it shows, under Why or Test");
         };
-        self.logs.tests.remove(&suggestion.mutant);
-        self.logs.page = Page::Simulation;
         self.send(Command::Accept(suggestion));
     }
 }

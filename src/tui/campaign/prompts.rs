@@ -27,6 +27,18 @@ pub enum Question {
     Count,
 }
 
+impl Question {
+    /// Whether both ask the same of the same thing.
+    fn repeats(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Reason(id), Self::Reason(other)) => id == other,
+            (Self::OwnMutant(source, line), Self::OwnMutant(other, at)) => source.path() == other.path() && line == at,
+            (Self::Wish(file, line), Self::Wish(other, at)) => file == other && line == at,
+            _ => false,
+        }
+    }
+}
+
 impl State {
     pub(super) fn ask(&mut self, question: Question, start: &str) {
         let (label, hint) = match &question {
@@ -43,7 +55,8 @@ impl State {
             Question::Targets => ("files to mutate", "names or globs, with spaces between"),
             Question::Count => ("how many mutants?", "empty for all"),
         };
-        self.desk.ask(Asker::Tab, label, hint, start);
+        let typed = self.unconfirmed.as_ref().filter(|(asked, _)| asked.repeats(&question));
+        self.desk.ask(Asker::Tab, label, hint, typed.map_or(start, |(_, text)| text));
         self.question = Some(question);
     }
 
@@ -63,6 +76,9 @@ impl State {
     }
 
     fn answer(&mut self, question: Question, text: &str) {
+        if matches!(question, Question::Reason(_) | Question::OwnMutant(..) | Question::Wish(..)) && !text.is_empty() {
+            self.unconfirmed = Some((question.clone(), text.to_owned()));
+        }
         match question {
             Question::Filter(_) => self.filter(text),
             Question::Testbench(_) | Question::Group(_) | Question::Consent(_) => {}

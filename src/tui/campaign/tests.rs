@@ -204,6 +204,35 @@ fn a_log_leads_to_its_first_error_and_on_to_the_source() {
 }
 
 #[test]
+fn a_log_opens_above_its_xml() {
+    let mut screen = Screen::midway(SIZES[0]);
+    let console = format!("{}** TESTS=2 PASS=2 **\n", "before\n".repeat(99)).into_bytes();
+    let logs = Logs { console, files: vec![("results.xml".into(), "<testcase/>\n".repeat(99).into_bytes())] };
+    screen.hear(Event::Logs { subject: Subject::Mutant(screen.selected()), logs: Some(Arc::new(logs)) });
+    assert!(
+        screen.pane(Pane::Logs).contains("TESTS=2") && screen.press("\t\tG").pane(Pane::Logs).contains("<testcase")
+    );
+}
+
+#[test]
+fn the_key_bar_leads_to_why_and_back() {
+    let mut screen = Screen::midway((150, 40));
+    assert!(screen.text().contains("W why") && screen.text().contains("D explain now"));
+    assert!(screen.press("W").text().contains("W log"));
+}
+
+#[test]
+fn what_is_typed_is_kept_until_the_engine_has_taken_it() {
+    let mut screen = Screen::midway(SIZES[1]);
+    screen.press("i typed\n");
+    screen.hear(Event::Refused(Arc::new(anyhow::anyhow!("no"))));
+    assert!(screen.press("i").text().contains(" typed"));
+    let id = screen.press("\n").selected();
+    screen.hear(Event::Added(id));
+    assert!(!screen.press("i").text().contains(" typed"));
+}
+
+#[test]
 fn a_log_is_compared_with_the_baseline_s() {
     let mut screen = Screen::midway(SIZES[1]);
     screen.store_log(Subject::Baseline, b"same\nPASS\n");

@@ -24,9 +24,11 @@ pub struct View {
     showing: Option<(Digest, usize)>,
 }
 
-/// Keeps the cursor in the tab's log. `subject` is different for each log; a new one opens at its end, or `at_top`.
+/// Keeps the cursor in the tab's log. `subject` is different for each log; a new one opens at its end, at its
+/// [`Log::opens_at`], or `at_top`.
 pub fn settle<T: Tab>(tab: &mut T, subject: impl std::fmt::Debug, at_top: bool) {
-    let (subject, height) = (Digest::of(format!("{subject:?}")), body(tab).height.into());
+    let opens_at = tab.log().and_then(|log| log.opens_at);
+    let (subject, height) = (Digest::of(format!("{subject:?} {opens_at:?}")), body(tab).height.into());
     let (rows, dropped) = tab.log().map_or((0, 0), |log| (log.len(), log.dropped));
     let view = &mut tab.desk_mut().log;
     match view.showing.replace((subject, dropped)) {
@@ -36,7 +38,10 @@ pub fn settle<T: Tab>(tab: &mut T, subject: impl std::fmt::Debug, at_top: bool) 
             (view.scroll.cursor, view.scroll.top) =
                 (view.scroll.cursor.saturating_sub(gone), view.scroll.top.saturating_sub(gone));
         }
-        _ => (view.scroll, view.pinned) = (Scroll::default(), at_top),
+        _ => {
+            (view.scroll, view.pinned) =
+                (Scroll { cursor: opens_at.unwrap_or(0), ..Scroll::default() }, at_top || opens_at.is_some())
+        }
     }
     if !view.pinned {
         view.scroll.cursor = rows;
