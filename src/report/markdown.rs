@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::rate::ranked;
 use super::{Rate, Report, facts, told};
 use crate::campaign::Entry;
-use crate::mutant::Verdict;
+use crate::mutant::{Excuse, Verdict};
 use crate::tools::text::{counted, plain};
 
 /// The bytes that each section may take. GitHub refuses a comment of more than 65,536 letters.
@@ -22,7 +22,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let mut survivors = Vec::new();
     for group in standing.groups() {
         let (count, finding) = (counted(group.entries.len(), "survivor"), group.finding);
-        let mut title = format!("\n#### {}\n\n{count}, `{finding}`: {}.\n\n", prose(group.cause), prose(group.advice));
+        let mut title = format!("\n#### {}\n\n{count}, `{finding}`: {}.\n\n", prose(group.cause), finding.advice());
         survivors.extend(group.entries.iter().map(|entry| std::mem::take(&mut title) + &item(entry)));
     }
     let mut title = if survivors.is_empty() { String::new() } else { "\n#### Not diagnosed\n\n".to_owned() };
@@ -35,8 +35,8 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
 
     for (title, entries) in [
         ("Errors", having(&|entry| entry.verdict() == Verdict::Error)),
-        ("Waived", having(&|entry| told::status(entry) == "waived")),
-        ("Equivalent", having(&|entry| told::status(entry) == "equivalent")),
+        ("Waived", having(&|entry| told::excuse(entry) == Some(Excuse::Waived))),
+        ("Equivalent", having(&|entry| told::excuse(entry) == Some(Excuse::Equivalent))),
         ("Invalid", having(&|entry| entry.verdict() == Verdict::Invalid)),
     ] {
         if !entries.is_empty() {

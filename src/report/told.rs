@@ -3,12 +3,17 @@
 use crate::campaign::Entry;
 use crate::mutant::{Excuse, Source, Span, Verdict};
 
+/// Why a survivor does not count.
+pub fn excuse(entry: &Entry) -> Option<Excuse> {
+    entry.excuse().filter(|_| entry.verdict() == Verdict::Survived)
+}
+
 /// The verdict, or for a survivor that does not count, `waived` or `equivalent`.
 pub fn status(entry: &Entry) -> String {
-    match (entry.verdict(), entry.excuse()) {
-        (Verdict::Survived, Some(Excuse::Waived)) => "waived".to_owned(),
-        (Verdict::Survived, Some(Excuse::Equivalent)) => "equivalent".to_owned(),
-        (verdict, _) => verdict.to_string(),
+    match excuse(entry) {
+        Some(Excuse::Waived) => "waived".to_owned(),
+        Some(Excuse::Equivalent) => "equivalent".to_owned(),
+        None => entry.verdict().to_string(),
     }
 }
 
@@ -25,7 +30,7 @@ pub fn remarks(entry: &Entry) -> Vec<(&'static str, String)> {
     remarks.extend(fix.filter(|fix| !fix.is_empty()).map(|fix| ("Fix", fix)));
     if let Some(diagnosis) = entry.diagnosis() {
         let finding = diagnosis.finding;
-        remarks.push(("Why", format!("{finding} ({}): {}", diagnosis.advice(), diagnosis.explanation)));
+        remarks.push(("Why", format!("{finding} ({}): {}", finding.advice(), diagnosis.explanation)));
         remarks.extend(diagnosis.proof.iter().filter(|proof| !proof.is_empty()).map(|proof| ("Prover", proof.clone())));
         let id = entry.mutant.id;
         remarks.extend(diagnosis.has_test.then(|| ("Test", format!("`bitmoth suggest {id} --from prover` prints it"))));
