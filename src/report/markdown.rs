@@ -22,7 +22,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let mut survivors = Vec::new();
     for group in standing.groups() {
         let (count, finding) = (counted(group.entries.len(), "survivor"), group.finding);
-        let mut title = format!("\n#### {}\n\n{count}, `{finding}`: {}.\n\n", prose(group.cause), finding.advice());
+        let mut title = format!("\n#### {}\n\n{count}, `{finding}`: {}.\n\n", prose(group.cause), prose(group.advice));
         survivors.extend(group.entries.iter().map(|entry| std::mem::take(&mut title) + &item(entry)));
     }
     let mut title = if survivors.is_empty() { String::new() } else { "\n#### Not diagnosed\n\n".to_owned() };

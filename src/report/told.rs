@@ -30,7 +30,7 @@ pub fn remarks(entry: &Entry) -> Vec<(&'static str, String)> {
     remarks.extend(fix.filter(|fix| !fix.is_empty()).map(|fix| ("Fix", fix)));
     if let Some(diagnosis) = entry.diagnosis() {
         let finding = diagnosis.finding;
-        remarks.push(("Why", format!("{finding} ({}): {}", finding.advice(), diagnosis.explanation)));
+        remarks.push(("Why", format!("{finding} ({}): {}", diagnosis.advice(), diagnosis.explanation)));
         remarks.extend(diagnosis.proof.iter().filter(|proof| !proof.is_empty()).map(|proof| ("Prover", proof.clone())));
         let id = entry.mutant.id;
         remarks.extend(diagnosis.has_test.then(|| ("Test", format!("`bitmoth suggest {id} --from prover` prints it"))));
