@@ -31,7 +31,11 @@ pub fn is_chosen(project: &Project, standing: &Standing) -> bool {
 pub fn notice(project: &Project, files: &[String]) -> Result<String> {
     let model = Model::new(&project.config.llm.clone().unwrap_or_default(), None)?;
     model.require_key()?;
-    Ok(format!("sending {} to {}", files.join(", "), model.describe()))
+    Ok(sending(files, &model))
+}
+
+fn sending(files: &[String], model: &Model) -> String {
+    format!("sending {} to {}", files.join(", "), model.describe())
 }
 
 impl<'c> Consultant<'c> {
@@ -40,12 +44,7 @@ impl<'c> Consultant<'c> {
         project.results.create()?;
         let model =
             Model::new(&project.config.llm.clone().unwrap_or_default(), Some(project.results.path.join(CACHE)))?;
-        Ok(Self {
-            notice: Some(format!("sending {} to {}", files.join(", "), model.describe())),
-            model,
-            events,
-            usage: Usage::default(),
-        })
+        Ok(Self { notice: Some(sending(files, &model)), model, events, usage: Usage::default() })
     }
 
     pub async fn ask(&mut self, question: &Question) -> Result<Answer> {

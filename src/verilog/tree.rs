@@ -208,6 +208,11 @@ impl<'t> Node<'t> {
         self.at(self.slot().parent)
     }
 
+    /// The node, its parent, and so on up to the root.
+    pub fn upwards(self) -> impl Iterator<Item = Node<'t>> {
+        std::iter::successors(Some(self), |node| (node.index != 0).then(|| node.parent()))
+    }
+
     pub fn children(self) -> impl Iterator<Item = Node<'t>> {
         let end = self.slot().subtree_end;
         let inside = move |index: u32| (index < end).then(|| self.at(index));

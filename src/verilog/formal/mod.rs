@@ -50,7 +50,7 @@ fn has_unknown(literal: Node<'_>) -> bool {
 }
 
 fn within(node: Node<'_>, kind: Kind) -> Option<Node<'_>> {
-    std::iter::successors(Some(node), |node| (!node.is(Kind::File)).then(|| node.parent())).find(|node| node.is(kind))
+    node.upwards().find(|node| node.is(kind))
 }
 
 /// Whether a process with a list of levels wakes for all that it reads.

@@ -63,8 +63,7 @@ fn flattened(code: &str) -> Option<String> {
 impl<'f, 't> Finder<'f, 't> {
     pub fn new(module: Node<'t>, scope: Scope<'t>, dialect: Dialect, clocks: &'f HashSet<&'t str>) -> Self {
         let is_fixed = |call: &Node<'t>| {
-            let mut around =
-                std::iter::successors(Some(call.parent()), |node| (!node.is(Kind::File)).then(|| node.parent()));
+            let mut around = call.parent().upwards();
             !around
                 .any(|node| matches!(node.kind(), Kind::Process | Kind::ContinuousAssign | Kind::Function | Kind::Task))
         };

@@ -53,7 +53,7 @@ pub fn mutate<'t>(unit: Node<'t>, library: &'t Library<'t>) -> Vec<Mutant> {
 fn constant_functions(unit: Node<'_>) -> HashSet<&str> {
     let (mut constant, mut live) = (HashSet::new(), HashSet::new());
     for call in unit.subtree().filter(|node| node.is(Kind::Call)) {
-        let mut around = std::iter::successors(Some(call), |node| (!node.is(Kind::File)).then(|| node.parent()));
+        let mut around = call.upwards();
         let fixed = around.any(|node| matches!(node.kind(), Kind::Parameter | Kind::Dimension | Kind::DataType));
         if fixed { &mut constant } else { &mut live }.insert(call.word(0));
     }

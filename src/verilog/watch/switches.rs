@@ -85,7 +85,7 @@ impl<'t> Unit<'t> {
 
     fn logic_parameters(&self) -> Vec<String> {
         let is_logic = |name: &Node<'t>| {
-            let mut above = std::iter::successors(Some(*name), |node| (!node.is(Kind::Module)).then(|| node.parent()));
+            let mut above = name.upwards();
             !above.any(|node| {
                 matches!(node.kind(), Kind::Dimension | Kind::DataType | Kind::Parameter)
                     || node.word_before() == "#"
@@ -235,7 +235,7 @@ impl<'t> Finder<'t> {
             node.find(Kind::Header).is_some_and(|header| (0..header.word_count()).any(|at| header.word(at) == *name))
         };
         let feeds_itself = |read: &Node<'t>| {
-            std::iter::successors(Some(*read), |node| (!node.is(Kind::Module)).then(|| node.parent()))
+            read.upwards()
                 .any(|above| above.is_assignment() && targets(above).iter().all(|name| written.contains(name)))
         };
         let reads = identifiers(node)
