@@ -24,7 +24,7 @@ test-more: $(NEWER)/bin/yosys $(BOOGIE)/bin/boogie
 	@scripts/install-tools test-more
 	cargo test --locked --test cli -- reports:: --ignored
 	PATH="$(NEWER)/bin:$$PATH" cargo test --locked --test cli -- \
-		baseline:: cocotb:: diagnose:: firefly:: once:: verdicts:: lint_and_synthesis \
+		baseline:: cocotb:: diagnose:: firefly:: once:: proofs:: verdicts:: lint_and_synthesis \
 		cheats:: tasks::a_ --skip the_demo
 	cargo test --locked --test cli -- faults:: --ignored
 	PATH="$(BOOGIE)/bin:$$PATH" CONDA_PREFIX=$(BOOGIE) DOTNET_ROOT=$(BOOGIE)/lib/dotnet cargo test --locked --test cli -- \

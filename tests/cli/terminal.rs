@@ -68,6 +68,12 @@ impl Terminal {
         self
     }
 
+    #[track_caller]
+    pub fn drops(&mut self, text: &str) -> &mut Self {
+        assert!(eventually(|| !self.screen().contains(text)), "still `{text}` on:\n{}", self.screen());
+        self
+    }
+
     /// Whether the terminal is as a shell expects it, echo aside.
     pub fn has_normal_screen(&self) -> bool {
         let seen = self.seen.lock().unwrap();

@@ -7,6 +7,8 @@ use crate::support::{ADDER, BINARY, CHECK, ICARUS, Project, eventually, testbenc
 use crate::terminal::Terminal;
 
 const IDLE: &str = "watching for saves";
+/// Selected in the list. The log pane may have gone on to its explanation.
+const SURVIVOR: &str = "▌✗";
 
 fn with(mut project: Project, name: &str, value: &str) -> Project {
     project.variables.push((name.to_owned(), value.to_owned()));
@@ -62,7 +64,7 @@ fn saves_start_the_runs_that_they_should_and_no_others() {
     project.edit("tb.sv", "#1;", "#1 broken here");
     terminal.shows("the baseline fails").shows("syntax error").shows("kill rate 50.0% stale");
     project.edit("tb.sv", "#1 broken here", "#1;");
-    terminal.shows(IDLE).shows("✗ survived");
+    terminal.drops("stale").shows(IDLE).shows(SURVIVOR);
 
     // A burst of saves by renaming, of which the last one counts.
     project.shell("for check in 'sum !== 5 || 0' 'sum !== 5 || 0 || 0' 'sum !== 5 || same'; do sed \"s/(sum !== 5[^)]*)/($check)/\" tb.sv > tb.sv~ && mv tb.sv~ tb.sv; done").exits(0);
@@ -175,7 +177,7 @@ fn a_folder_without_a_config_is_walked_through_prep() {
 #[test]
 fn an_empty_folder_is_offered_the_demo() {
     let project = Project::empty();
-    Terminal::bitmoth(&project, &[]).shows("unpack the demo").press("d").shows("✗ survived").press("q").ends_with(0);
+    Terminal::bitmoth(&project, &[]).shows("unpack the demo").press("d").shows(SURVIVOR).press("q").ends_with(0);
     assert_eq!(project.processes(), [""; 0]);
 }
 
@@ -197,7 +199,7 @@ fn themes_switch_live_and_colours_fit_the_terminal() {
         .ends_with(0);
     let drawn = |project: &Project| {
         let mut terminal = Terminal::bitmoth(project, &[]);
-        terminal.shows("✗ survived").press("q").ends_with(0);
+        terminal.shows(SURVIVOR).press("q").ends_with(0);
         terminal.written()
     };
     assert!(drawn(&project).contains("38;2;1;2;3"));
@@ -256,5 +258,5 @@ fn a_design_saved_with_a_syntax_error_keeps_its_list() {
     project.edit("rtl/adder.v", "a == b", "a == ");
     terminal.shows("rtl/adder.v:3: syntax error").shows("stale").shows("survivors 4/9");
     project.edit("rtl/adder.v", "a == ", "a == b");
-    terminal.shows(IDLE).shows("✗ survived").press("q").ends_with(0);
+    terminal.drops("stale").shows(IDLE).shows(SURVIVOR).press("q").ends_with(0);
 }

@@ -78,7 +78,8 @@ impl Sighting<'_> {
         let output = output.or(differing.iter().find(is_output).filter(|_| goes_on));
         let inner = differing.iter().filter(is_known).find(is_target).or(differing.iter().find(is_known));
         let Some(cell @ &(column, signal)) = output.or(inner).or(differing.first()) else {
-            if is_at_output || module.clocks.is_empty() {
+            let has_same_edges = original.iter().map(|(time, _)| time).eq(mutated.iter().map(|(time, _)| time));
+            if is_at_output || module.clocks.is_empty() || has_same_edges {
                 return Ok((Diagnosis::unknown("a difference did not come again in a second run"), None));
             }
             let cause = format!("the clock of {} runs differently, and no output differs", module.name);
