@@ -22,9 +22,9 @@ use crate::store::logs::{self, Subject};
 use crate::tools::compiler::Optimisation;
 use crate::tools::process::Limits;
 use crate::tools::{Simulator, text};
-use crate::verilog::Design;
 use crate::verilog::filelist::Arguments;
 use crate::verilog::guard::{self, Dialect};
+use crate::verilog::{Design, has_extension};
 
 /// What a mutant may take beyond four times the baseline's memory.
 const SPARE_MEMORY: u64 = 1 << 30;
@@ -42,6 +42,8 @@ pub struct Calibration {
     pub(super) seen_arguments: Arguments,
     /// The files that it read, by path from the design root, where the file system tells.
     pub(super) read: Option<HashSet<PathBuf>>,
+    /// The commands write over a file that came with the design, other than a waveform or a compiled simulation.
+    pub(super) rewrites_own_files: bool,
     /// The commands write to a file that all sandboxes share.
     pub(super) serial: bool,
     /// The part of a clean run of a changed design that is the build, and the rest.
@@ -188,6 +190,10 @@ impl Calibration {
             proof,
             basis,
             seen_arguments,
+            rewrites_own_files: footprint
+                .written
+                .iter()
+                .any(|path| !has_extension(path, &["vcd", "fst", "vvp"]) && lab.snapshot.folder.join(path).is_file()),
             read: footprint.read,
             serial: shared.is_some(),
             build_time,
@@ -206,6 +212,9 @@ impl Calibration {
         match (self.bars_guards, self.serial) {
             (Some(cause), _) => Err(cause),
             (None, true) => Err("the commands write outside the design"),
+            (None, false) if self.proof.build_simulates => {
+                Err("`build_command` runs a simulation, which a shared build would skip")
+            }
             (None, false) => {
                 self.proof.dialect.ok_or("guards work only where every test runs in Icarus, or every test in Verilator")
             }
@@ -314,7 +323,7 @@ impl Calibration {
         if sources.len() >= config.targets.len() {
             let idle = self.proof.idle_tests.iter().map(|&position| lab.steps[position].subject());
             doubts.extend(idle.map(|test| {
-                format!("{test} simulates no module of the sandbox's targets, so it can catch nothing; check that it builds them")
+                format!("{test} simulates no module of the sandbox's targets; unless it checks another test's output, see that it builds them")
             }));
         }
         if let Some(output) = config

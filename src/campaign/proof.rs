@@ -43,6 +43,8 @@ pub struct Proof {
     pub gaps: HashMap<String, Gap>,
     /// The positions of the tests in which no probe reported, though some did in others.
     pub idle_tests: Vec<usize>,
+    /// `build_command` runs a simulation too.
+    pub build_simulates: bool,
     /// The simulator that all the tests use, if it is one that takes guards.
     pub dialect: Option<Dialect>,
     /// For each step, the files that it simulates. Kept only where a failed build cannot be told
@@ -184,6 +186,7 @@ impl Proof {
         let is_idle = |run: &&StepRun| run.probes.written.is_empty() && run.probes.printed.is_empty();
         let idle_tests = probed.steps.iter().filter(|run| !simulated.is_empty() && !lab.steps[run.position].builds);
         let idle_tests = idle_tests.filter(is_idle).map(|run| run.position).collect();
+        let build_simulates = probed.steps.iter().any(|run| lab.steps[run.position].builds && !is_idle(&run));
         let witnesses = hides_errors.then(|| probed.steps.iter().map(|step| step.probes.written.clone()).collect());
         let simulators: BTreeSet<_> = probed.steps.iter().flat_map(|step| &step.probes.simulators).collect();
         let dialect = match Vec::from_iter(simulators).as_slice() {
@@ -191,7 +194,7 @@ impl Proof {
             [b'V'] => Some(Dialect::Verilator),
             _ => None,
         };
-        Ok((Self { files, gaps, idle_tests, dialect, witnesses }, probed))
+        Ok((Self { files, gaps, idle_tests, build_simulates, dialect, witnesses }, probed))
     }
 
     pub fn covers(&self, source: &Source) -> bool {

@@ -1,6 +1,6 @@
 //! A module as gates and registers, from Yosys's JSON. What has no place in this model is refused.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -41,7 +41,7 @@ pub struct Register {
 }
 
 /// Only what can reach an output.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default)]
 pub struct Circuit {
     /// Each after those that it reads.
     pub gates: Vec<Gate>,
@@ -52,6 +52,8 @@ pub struct Circuit {
     pub outputs: BTreeMap<String, Vec<Net>>,
     /// The input, and whether registers take its rising edge.
     pub clock: Option<(String, bool)>,
+    /// The signals of which some bit is in use, or all are constant, without the instances and blocks that hold them.
+    names: HashSet<String>,
 }
 
 #[derive(Deserialize)]
@@ -277,7 +279,22 @@ impl Circuit {
                 reset.map_or(data, |(is_active, value)| builder.add(Gate::Mux(is_active, data, value)));
             done += 1;
         }
-        Ok(builder.circuit)
+        let is_used =
+            |wire: &Wire| bits(wire).is_empty() || bits(wire).iter().any(|(_, bit)| builder.made.contains_key(bit));
+        let names = module.netnames.iter().filter(|(name, wire)| !name.contains('$') && is_used(wire));
+        let names =
+            names.filter_map(|(name, _)| Some(name.rsplit('.').next()?.split('[').next()?.to_owned())).collect();
+        Ok(Self { names, ..builder.circuit })
+    }
+
+    /// Whether a signal of this name can reach an output.
+    pub fn uses(&self, name: &str) -> bool {
+        self.names.contains(name)
+    }
+
+    pub fn has_gates_of(&self, other: &Self) -> bool {
+        (&self.gates, &self.registers, &self.inputs, &self.outputs, &self.clock)
+            == (&other.gates, &other.registers, &other.inputs, &other.outputs, &other.clock)
     }
 
     /// Every gate's value, with `None` for x, given the `shared` bits and what the registers hold.

@@ -73,9 +73,9 @@ impl<'p> Pair<'p> {
         };
         let (ours, theirs) = (after_reset(self.original), after_reset(self.mutant));
         let unknowns = |circuit: &Circuit| circuit.gates.iter().filter(|gate| **gate == Gate::Unknown).count();
-        if self.original != self.mutant && self.original.gates.contains(&Gate::Held) {
+        if !self.original.has_gates_of(self.mutant) && self.original.gates.contains(&Gate::Held) {
             Some("the design has a latch")
-        } else if self.original != self.mutant && self.mutant.gates.contains(&Gate::Held) {
+        } else if !self.original.has_gates_of(self.mutant) && self.mutant.gates.contains(&Gate::Held) {
             Some("the mutant makes a latch")
         } else if ours.iter().any(|(name, &is_known)| is_known && theirs.get(name) == Some(&false)) {
             Some("the mutant leaves a register unknown that the reset sets")
@@ -104,12 +104,15 @@ impl<'p> Pair<'p> {
                     Gate::Unknown | Gate::Held => (any(format!("x {side}{net}")), "1 1"),
                     Gate::Stored(at) => {
                         let register = &circuit.registers[at];
-                        let _ = writeln!(
-                            body,
-                            ".latch {} {side}q{at} {}",
-                            n(register.next),
-                            u8::from(register.initial == Some(true))
-                        );
+                        let mut next = n(register.next);
+                        // What is named like a reset may be none, so initial values may also outlast its cycle.
+                        if register.initial.is_some() && !self.resets.is_empty() {
+                            let (skips, table) = (any("skips".to_owned()), "1-1- 1\n-01- 1\n01-1 1");
+                            let _ = writeln!(body, ".names later {skips} {next} {side}q{at} {side}n{at}\n{table}");
+                            next = format!("{side}n{at}");
+                        }
+                        let _ =
+                            writeln!(body, ".latch {next} {side}q{at} {}", u8::from(register.initial == Some(true)));
                         match register.initial {
                             Some(_) => (format!("{side}q{at}"), "1 1"),
                             None => (

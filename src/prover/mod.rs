@@ -64,21 +64,24 @@ impl Prover<'_> {
 
     /// The gates of the module `top` in `verilog`. The inner error says why there are none.
     pub async fn circuit(&self, verilog: &str, top: &str) -> Result<Result<Circuit, String>> {
-        let folder = crate::tools::scratch()?;
+        let scratch = crate::tools::scratch()?;
+        let folder = scratch.path();
+        std::fs::write(folder.join("design.sv"), verilog)?;
+        std::fs::write(folder.join("unknowns.v"), include_str!("../../assets/unknowns.v"))?;
         // No step may choose a value for an x, or remove a register's own name before it is marked.
         let script = format!(
-            "read_verilog -sv -nosynthesis design.sv; hierarchy -check -top {top}; proc -noopt; flatten; memory_collect; memory_map; \
+            "read_verilog -sv -nosynthesis design.sv; hierarchy -check -top {top}; proc -noopt; flatten; \
+             techmap -max_iter 1 -map unknowns.v; memory_collect; memory_map; \
              setattr -set {} 1 t:$*dff* %co:+[Q] w:* %i; setattr -set keep 1 w:*{UNKNOWN}*; opt_expr -keepdc; opt_clean; techmap; opt_expr -keepdc; opt_clean; write_json gates.json",
             circuit::STATE
         );
-        std::fs::write(folder.path().join("design.sv"), verilog)?;
-        std::fs::write(folder.path().join("script.ys"), script.replace("; ", "\n"))?;
+        std::fs::write(folder.join("script.ys"), script.replace("; ", "\n"))?;
         let Some(log) =
-            self.run("yosys -q -s script.ys", folder.path(), READING * self.limit.max(Duration::from_secs(5))).await?
+            self.run("yosys -q -s script.ys", folder, READING * self.limit.max(Duration::from_secs(5))).await?
         else {
             return Ok(Err("Yosys takes too long to read it".to_owned()));
         };
-        Ok(match std::fs::read(folder.path().join("gates.json")) {
+        Ok(match std::fs::read(folder.join("gates.json")) {
             Ok(json) => tokio::task::block_in_place(|| Circuit::read(&json, top)),
             Err(_) => Err(format!(
                 "Yosys cannot read it ({})",
@@ -90,7 +93,7 @@ impl Prover<'_> {
     /// With `may_prove` false, only a difference is looked for.
     pub async fn compare(&self, pair: &Pair<'_>, may_prove: bool) -> Result<Ruling> {
         // The change lies in logic that reaches no output.
-        if pair.original == pair.mutant {
+        if pair.original.has_gates_of(pair.mutant) {
             return Ok(if may_prove { Ruling::Same } else { Ruling::Undecided });
         }
         let folder = crate::tools::scratch()?;

@@ -275,3 +275,28 @@ fn verilators_runtime_is_cached_and_a_cache_that_cannot_be_written_is_no_fault()
         .exits(0)
         .says("1 killed");
 }
+
+#[test]
+fn a_test_that_checks_another_s_output_keeps_its_place() {
+    let tests = json!([
+        {"name": "simulate", "command": "vvp -n tb.vvp > out.txt"},
+        {"name": "compare", "command": "cmp out.txt golden.txt && echo PASS"},
+    ]);
+    let build = "iverilog -g2012 -o tb.vvp tb.sv rtl/adder.v";
+    let settings = json!({"build_command": build, "sim_command": null, "tests": tests, "num_jobs": 1});
+    let project = Project::adder(r#"$display(sum);"#, settings);
+    project.shell(&format!("{build} && vvp -n tb.vvp | tee out.txt > golden.txt; rm mutations.json")).exits(0);
+    project.bitmoth(&["run", "--strategy", "once"]).exits(0).says("share 1 build").says("5 killed");
+
+    project.edit("config.json", build, &format!("{build} && vvp -n tb.vvp"));
+    project.bitmoth(&["run", "--strategy", "once"]).exits(0).says("`build_command` runs a simulation");
+}
+
+#[test]
+fn a_gated_clock_takes_no_guard() {
+    let body = "wire gated = clk & a[0]; always @(posedge gated) y <= {4'd0, b};";
+    let project = design("icarus", body, "a = 3; b = 5; tick;", json!({}));
+    project.bitmoth(&["mutate", "--type", "bitwise", "--type", "stuck_at"]).exits(0);
+    project.bitmoth(&["run", "--strategy", "once"]).exits(0).says("share 1 build");
+    assert_eq!(project.field("clk | a[0]", "strategy"), "rebuild");
+}

@@ -81,3 +81,62 @@ fn a_survivor_in_a_header_is_explained() {
     let top = "module top PORTS\n`include \"a.vh\"\n  assign y = f(a, m);\nendmodule\n";
     is_not_proved(&[("a.vh", header), ("a.sv", top)], json!({"sim_command": RUN}), "a checked testbench");
 }
+
+#[test]
+fn a_parameter_further_on_may_be_what_hides_it() {
+    let own = "module top #(parameter USED = 0) PORTS\n  wire [3:0] t = a + 4'd3;\n  wire [3:0] o = ~t;\n  assign y = USED ? o : a;\nendmodule\n";
+    is_not_proved(&[("a.sv", own)], json!({"sim_command": RUN}), "while `USED` = 0, and");
+    let unused = own.replace("USED ? o", "USED ? 0");
+    assert_eq!(diagnosed(&[("a.sv", &unused)], json!({"sim_command": RUN}))["diagnosis"], "equivalent");
+    let below = "module last #(parameter USED = 0) (input [3:0] a, t, output [3:0] y);\n  assign y = USED ? t : a;\nendmodule\n\
+                 module top PORTS\n  wire [3:0] t = a + 4'd3;\n  last u (a, t, y);\nendmodule\n";
+    is_not_proved(&[("a.sv", below)], json!({"sim_command": RUN}), "while `USED` = 0, and");
+}
+
+/// For each change to `body`, whether it is proved, under a test that does next to nothing.
+fn proved(body: &str, changes: &[(&str, &str)]) -> Vec<bool> {
+    let project = Project::empty();
+    project
+        .write("a.sv", &format!("module top (input clk, rst, input [3:0] a, b, output [3:0] y);\n{body}\nendmodule\n"));
+    project.write("tb.v", r#"module tb; reg clk = 0; top dut (clk, 1'b1, 4'd1, 4'd1, ); initial begin repeat (4) #1 clk = !clk; $display("PASS"); end endmodule"#);
+    project.write("config.json", &json!({"target_files": ["a.sv"], "sim_command": RUN}).to_string());
+    project.write("mutations.json", &json!({"a.sv": snippets(changes)}).to_string());
+    project.shell("bitmoth run && bitmoth diagnose").exits(0);
+    changes.iter().map(|(_, code)| project.field(code, "diagnosis") == "equivalent").collect()
+}
+
+#[test]
+fn a_division_by_zero_or_an_index_out_of_range_gives_x() {
+    let changes = [("b == 0", "1'b0"), ("b == 0", "!b")];
+    assert_eq!(proved("assign y = b == 0 ? 4'hf : a / b;", &changes), [false, true]);
+    assert_eq!(proved("assign y = b == 0 ? a : a % b;", &changes), [false, true]);
+    let changes = [("b & 4'd3", "b | 4'd0"), ("b & 4'd3", "{2'd0, b[1:0]}")];
+    assert_eq!(proved("assign y = a[b & 4'd3];", &changes), [false, true]);
+    let arrays = [
+        "always @(posedge clk) words[a[1:0]] <= a;",
+        "always @* begin words[0] = a; words[1] = ~a; words[2] = -a; words[3] = 1; end",
+    ];
+    for array in arrays {
+        assert_eq!(
+            proved(&format!("reg [3:0] words [0:3]; {array} assign y = words[b & 4'd3];"), &changes),
+            [false, true],
+            "{array}"
+        );
+    }
+    let signed = format!("reg [3:0] words [0:3]; {} assign y = words[b[1:0]];", arrays[0]);
+    assert_eq!(proved(&signed, &[("b[1:0]", "$signed(b[1:0])"), ("b[1:0]", "{b[1], b[0]}")]), [false, true]);
+    // Yosys keeps the first as a memory, and makes registers of the second.
+    for edges in ["posedge clk", "posedge clk or posedge rst"] {
+        let written = format!(
+            "reg [3:0] words [0:3]; integer i; assign y = words[a[1:0]];\n\
+             always @({edges}) if (rst) for (i = 0; i < 4; i = i + 1) words[i] <= 0; else words[b & 4'd3] <= a;"
+        );
+        assert_eq!(proved(&written, &changes), [false, true], "{edges}");
+    }
+}
+
+#[test]
+fn an_input_that_is_only_named_like_a_reset_hides_nothing() {
+    let body = "reg tripped = 0; always @(posedge clk) if (rst) tripped <= 1; assign y = tripped ? 4'hf : a + b;";
+    assert_eq!(proved(body, &[("a + b", "a - b"), ("a + b", "b + a")]), [false, true]);
+}

@@ -97,16 +97,21 @@ pub fn deciding(stage: &Stage<'_>, place: &Place) -> Option<String> {
     Some(stage.settings(place.module?, &place.parameters)).filter(|settings| !settings.is_empty())
 }
 
-/// The settings of the other modules under `top`, which may be all that keeps `mutant` from its ports.
-pub fn around(stage: &Stage<'_>, mutant: &Mutant, top: usize) -> Option<String> {
+/// The settings that may be all that keeps a mutant from the ports of `top`.
+/// Within its own module, that can be so only if its variables `are_dead` in the gates.
+pub fn around(stage: &Stage<'_>, place: &Place, top: usize, are_dead: bool) -> Option<String> {
     const MOST: usize = 4;
-    let own = stage.watch.places.get(&mutant.id).and_then(|place| place.module);
     let is_under = |inner: &&Instance| stage.instances_of(top).any(|outer| outer.holds(&inner.path));
     let modules: indexmap::IndexSet<_> = stage.instances.iter().filter(is_under).map(|inner| inner.module).collect();
-    let others = modules.into_iter().filter(|&module| own != Some(module) && own != Some(top));
-    let settings: indexmap::IndexSet<_> = others
+    let parameters = |module: usize| match place.module {
+        Some(own) if own == module => place.on_the_way.iter().filter(|_| are_dead).collect(),
+        Some(own) if own == top && !(are_dead && place.enters_instance) => Vec::new(),
+        _ => stage.watch.modules[module].logic_parameters.iter().collect(),
+    };
+    let settings: indexmap::IndexSet<_> = modules
+        .into_iter()
         .flat_map(|module| {
-            stage.watch.modules[module].logic_parameters.chunks(1).map(move |name| stage.settings(module, name))
+            parameters(module).into_iter().map(move |name| stage.settings(module, std::slice::from_ref(name)))
         })
         .collect();
     let more = if settings.len() > MOST { format!(" and {} more", settings.len() - MOST) } else { String::new() };

@@ -38,8 +38,11 @@ pub struct Proofs<'p> {
 
 /// What has come of one module under one set of parameters.
 enum Case {
-    /// With the assumption that it rests on.
-    Same(String),
+    Same {
+        assumption: String,
+        /// No variable that the mutated statement assigns reaches an output.
+        is_dead: bool,
+    },
     Different(Option<Test>),
     /// Why there is no answer.
     Open(String),
@@ -112,17 +115,19 @@ impl Proofs<'_> {
             let (name, mut case) = (&self.stage.watch.modules[module].name, Case::Open(String::new()));
             for parameters in &sets {
                 case = self.case(lease, mutant, &mutated, (name, parameters), may_prove).await?;
-                if !matches!(case, Case::Same(_)) {
+                if !matches!(case, Case::Same { .. }) {
                     break;
                 }
             }
             match case {
-                Case::Same(assumption) => {
+                Case::Same { assumption, is_dead } => {
                     let claim = format!(
                         "no input makes an output of {name} differ{}{assumption}. The proof is two-valued, and is of the ports alone.",
                         described(&sets)
                     );
-                    let settings = diagnosis.configuration.or_else(|| idle::around(self.stage, mutant, module));
+                    let settings = diagnosis.configuration.or_else(|| {
+                        idle::around(self.stage, self.stage.watch.places.get(&mutant.id)?, module, is_dead)
+                    });
                     let proved = match &settings {
                         Some(settings) => Diagnosis {
                             proof: Some(format!("Under the tests' parameters, {claim}")),
@@ -193,7 +198,8 @@ impl Proofs<'_> {
             Ok(pair) => pair,
             Err(cause) => return Ok(Case::Open(cause)),
         };
-        let is_shared = self.stage.watch.places.get(&mutant.id).is_none_or(|place| place.module.is_none());
+        let place = self.stage.watch.places.get(&mutant.id);
+        let is_shared = place.is_none_or(|place| place.module.is_none());
         let bystander = original.bystander.as_ref().filter(|_| is_shared);
         let doubt = original
             .doubt(&changed)
@@ -208,13 +214,10 @@ impl Proofs<'_> {
                 } else {
                     format!(", after one cycle with {}", resets.join(" and "))
                 };
-                Case::Same(if ours.clock.is_some() {
-                    format!(", whatever its registers start with{reset}")
-                } else {
-                    String::new()
-                })
+                let assumption = ours.clock.as_ref().map(|_| format!(", whatever its registers start with{reset}"));
+                let mut targets = place.into_iter().flat_map(|place| &place.targets);
+                Case::Same { assumption: assumption.unwrap_or_default(), is_dead: !targets.any(|name| ours.uses(name)) }
             }
-
             Ruling::Different(Some(stimulus)) if self.makes_tests => {
                 Case::Different(self.test(lease, mutant, &pair, stimulus, (module, parameters)).await?)
             }

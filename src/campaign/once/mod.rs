@@ -104,7 +104,9 @@ impl Once {
                 else {
                     return anyhow::Ok(None);
                 };
-                let (tests, mut independent) = (lab.tests(), true);
+                // One test may check what another writes, and pass alone on an old copy of that or on none.
+                let tests = lab.tests();
+                let mut independent = calibration.proof.idle_tests.is_empty() && !calibration.rewrites_own_files;
                 for &test in tests.iter().skip(1) {
                     independent =
                         independent && builder.run(&mut bench, Start::Built, &[test]).await?.finding.is_none();

@@ -3,6 +3,7 @@
 //! The text is made of the tokens after preprocessing, so no macro, pragma or attribute can show Yosys other code.
 
 mod bounds;
+mod indices;
 
 use std::collections::{HashMap, HashSet};
 
@@ -179,6 +180,11 @@ impl<'t> Writer<'t> {
                 .filter(|(name, _)| declarator.name() == Some(name))
                 .for_each(|(name, value)| _ = replace(declarator, format!("{name} = {value}")));
         }
+        // What goes before the token at a position.
+        let mut inserted = HashMap::new();
+        for (index, before, after) in indices::checked(unit, &self.constants)? {
+            inserted.extend([(index.position_in(unit), before), (index.position_in(unit) + index.word_count(), after)]);
+        }
         let (header_end, mut at) =
             (unit.find(Kind::Header).map(|header| header.position_in(unit) + header.word_count()), 0);
         while at < unit.word_count() {
@@ -195,6 +201,7 @@ impl<'t> Writer<'t> {
                 None if word == "defparam" => return Err("the design uses `defparam`".to_owned()),
                 None => (at + 1, word.to_owned()),
             };
+            self.formal.text += &inserted.remove(&at).unwrap_or_default();
             self.formal.text += &text;
             self.formal.text.push(if text == ";" { '\n' } else { ' ' });
             at = end.max(at + 1);
@@ -238,7 +245,7 @@ pub(super) fn of(trees: &[Tree], top: &str, parameters: &[(String, String)]) -> 
                 || node.parent().word(0) == "genvar")
     });
     let mut writer = Writer {
-        formal: Formal { text: String::new(), resets: Vec::new(), bystander, unmodelled: Vec::new() },
+        formal: Formal { text: indices::CHECK.to_owned(), resets: Vec::new(), bystander, unmodelled: Vec::new() },
         constants: declarators.filter_map(Node::name).collect(),
     };
     let (packages, modules): (Vec<&Node<'_>>, Vec<_>) = units.iter().rev().partition(|unit| unit.is(Kind::Package));

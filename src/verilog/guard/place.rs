@@ -204,6 +204,12 @@ impl<'f, 't> Finder<'f, 't> {
             && !parts().any(|node| is_stream(node) || is_real(node) || self.scope.is_real(node))
     }
 
+    /// A guard could give it an edge at time 0.
+    fn is_clock(&self, name: &str) -> bool {
+        let lower = name.to_ascii_lowercase();
+        self.clocks.contains(name) || ["clk", "clock", "clk_o"].iter().any(|end| lower.ends_with(end))
+    }
+
     fn driver(&self, item: Node<'t>, edit: &Edit) -> Option<Found> {
         let is_net = item.is(Kind::ContinuousAssign) || item.word(0) == "wire";
         let is_dropped = item.span() == Some(edit.span);
@@ -213,6 +219,7 @@ impl<'f, 't> Finder<'f, 't> {
         let (target, value) = (assignment.child(0)?, assignment.children().last()?);
         // Verilator resolves `z` by the shape of the expression, which a guard changes.
         if !is_net
+            || target.variables().iter().chain(&assignment.name()).any(|name| self.is_clock(name))
             || !self.is_plain(target, value)
             || has_digit(value, &['z', '?'])
             || value.spelling().contains("random")

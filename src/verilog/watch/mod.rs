@@ -1,5 +1,6 @@
 //! Watches a design from within, whatever runs it: each module gets a monitor that writes its signals to a file.
 
+mod flow;
 mod render;
 mod signals;
 mod switches;
@@ -54,6 +55,9 @@ pub struct Place {
     pub gates: Vec<Gate>,
     /// Parameters that decide whether it changes anything.
     pub parameters: Vec<String>,
+    /// Parameters that are read between its variables and the module's ports or instances.
+    pub on_the_way: Vec<String>,
+    pub enters_instance: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -76,18 +80,24 @@ fn changed_spans(mutant: &Mutant) -> Vec<Span> {
     mutant.patch.edits().iter().map(|edit| if is_exact { edit.span } else { narrowed(edit) }).collect()
 }
 
-/// What the files without a monitor assume of macros that only the commands could define.
-fn assumed_elsewhere(trees: &[Tree], watched: &[Node<'_>]) -> Vec<Assumption> {
+/// What packages, headers and the modules below the `watched` assume of macros that only the commands could define.
+fn assumed_elsewhere<'t>(trees: &'t [Tree], watched: &[Node<'t>]) -> Vec<Assumption> {
     let all = trees.iter().flat_map(|tree| &tree.assumptions);
     let from_files: HashSet<_> = all.filter(|known| known.is_from_file).map(|known| &known.name).collect();
-    let is_testbench = |tree: &Tree| {
-        tree.root()
-            .all(Kind::Module)
-            .filter_map(outline::Module::of)
-            .any(|module| !module.has_ports && module.has_stimulus)
-    };
-    let others =
-        trees.iter().filter(|tree| !is_testbench(tree) && !watched.iter().any(|node| std::ptr::eq(node.tree, *tree)));
+    let (mut below, mut done) = (watched.to_vec(), 0);
+    while let Some(&module) = below.get(done) {
+        let made: HashSet<_> =
+            module.subtree().filter(|node| node.is(Kind::Instantiation)).map(|node| node.word(0)).collect();
+        let is_new = |other: &Node<'_>| {
+            other
+                .name()
+                .is_some_and(|name| made.contains(name) && !below.iter().any(|known| known.name() == Some(name)))
+        };
+        below.extend(Vec::from_iter(trees.iter().flat_map(|tree| tree.root().all(Kind::Module)).filter(is_new)));
+        done += 1;
+    }
+    let others = trees.iter().filter(|tree| tree.root().find(Kind::Module).is_none());
+    let others = others.chain(below[watched.len()..].iter().map(|module| module.tree));
     let mut seen = HashSet::new();
     let assumed = others.flat_map(|tree| &tree.assumptions);
     assumed.filter(|known| !from_files.contains(&known.name) && seen.insert(&known.name)).cloned().collect()

@@ -1,9 +1,11 @@
 //! Finds the conditions on parameters that can put a mutant's code out of use. The simulation then tells their values.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::flow::{Flow, identifiers, targets};
 use super::{Place, signals};
 use crate::mutant::{Mutant, Span};
 use crate::verilog::tree::{Kind, Node};
@@ -31,6 +33,7 @@ struct Unit<'t> {
     /// For each constant, the parameters that it rests on.
     constants: HashMap<&'t str, Vec<&'t str>>,
     switches: IndexMap<String, Vec<String>>,
+    flow: OnceCell<Flow<'t>>,
 }
 
 pub struct Finder<'t>(Vec<Unit<'t>>);
@@ -40,24 +43,6 @@ fn path_to(module: Node<'_>, span: Span) -> Vec<Node<'_>> {
         node.extent().is_some_and(|own| own.start <= span.start && span.end <= own.end && span.start < own.end)
     };
     std::iter::successors(Some(module), |node| node.children().find(holds)).collect()
-}
-
-fn identifiers(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    node.subtree().filter(|node| node.is(Kind::Identifier) && !node.spelling().starts_with('$'))
-}
-
-/// The variables that the assignments in `node` write.
-fn targets(node: Node<'_>) -> Vec<&str> {
-    let assigned = node
-        .subtree()
-        .filter(|node| node.is_assignment())
-        .filter_map(|assignment| assignment.child(0))
-        .flat_map(Node::variables);
-    assigned
-        .chain(node.is(Kind::Declarator).then(|| node.name()).flatten())
-        .collect::<IndexSet<_>>()
-        .into_iter()
-        .collect()
 }
 
 impl<'t> Unit<'t> {
@@ -72,7 +57,7 @@ impl<'t> Unit<'t> {
             };
             constants.insert(name, rests_on);
         }
-        Self { node, constants, switches: IndexMap::new() }
+        Self { node, constants, switches: IndexMap::new(), flow: OnceCell::new() }
     }
 
     /// The parameters that `expression` rests on, if it is constant and there are any.
@@ -88,6 +73,7 @@ impl<'t> Unit<'t> {
             let mut above = name.upwards();
             !above.any(|node| {
                 matches!(node.kind(), Kind::Dimension | Kind::DataType | Kind::Parameter)
+                    || node.parent().is(Kind::Select) && node.parent().child(0) != Some(node)
                     || node.word_before() == "#"
                     || node.word(0) == "#"
             })
@@ -253,7 +239,13 @@ impl<'t> Finder<'t> {
             .into_iter()
             .map(|(module, span)| Need { module, switches: self.0[module].needs(span) })
             .collect();
+        let unit = &self.0[module];
+        let downstream = unit.flow.get_or_init(|| Flow::of(node)).downstream(&written);
+        let on_the_way: IndexSet<_> =
+            downstream.read.iter().filter_map(|name| unit.constants.get(name)).flatten().collect();
         Place {
+            on_the_way: on_the_way.into_iter().map(|name| (*name).to_owned()).collect(),
+            enters_instance: downstream.enters_instance,
             is_connection: path.iter().any(|node| node.is(Kind::Instantiation)) || path.len() == 1,
             targets: written.into_iter().map(str::to_owned).collect(),
             names: identifiers(statement)

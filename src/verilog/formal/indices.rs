@@ -1,0 +1,54 @@
+//! Keeps an array's index from wrapping around: Yosys drops its high bits, where a simulator reads x or writes nothing.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::verilog::tree::{Kind, Node};
+
+/// Out of range, any word may be meant, and another one in the mutant than in the original.
+pub const CHECK: &str = "function automatic integer _bitmoth_index \
+    ( input [63:0] at , input is_negative , input integer left , input integer right ) ;\n\
+    _bitmoth_index = is_negative || left < 0 || right < 0 || at < left && at < right || at > left && at > right ? 32'bx : at ;\n\
+    endfunction\n";
+
+/// The two ends of an unpacked dimension.
+fn ends(dimension: Node<'_>) -> Option<String> {
+    match &Vec::from_iter(dimension.children().map(Node::spaced))[..] {
+        [size] => Some(format!("0 , ( {size} ) - 1")),
+        [left, right] => Some(format!("{left} , {right}")),
+        _ => None,
+    }
+}
+
+/// Each variable index into an array of `unit`, with the text that goes before and after it.
+pub fn checked<'t>(unit: Node<'t>, constants: &HashSet<&str>) -> Result<Vec<(Node<'t>, String, String)>, String> {
+    let mut arrays = HashMap::<_, Vec<_>>::new();
+    for declarator in unit.subtree().filter(|node| node.is(Kind::Declarator) && node.find(Kind::Dimension).is_some()) {
+        arrays.entry(declarator.name().unwrap_or_default()).or_default().push(declarator);
+    }
+    let mut found = Vec::new();
+    for name in unit.subtree().filter(|node| node.is(Kind::Identifier)) {
+        let Some(declarators) = arrays.get(name.spelling()) else { continue };
+        // The declaration in the nearest block that holds both.
+        let declared = name.upwards().find_map(|scope| {
+            declarators.iter().find(|declarator| declarator.upwards().skip(1).any(|above| above == scope))
+        });
+        let mut selected = name;
+        for dimension in declared.into_iter().flat_map(|declarator| declarator.all(Kind::Dimension)) {
+            let select = selected.parent();
+            let Some(index) = select.child(1).filter(|_| select.is(Kind::Select) && select.child(0) == Some(selected))
+            else {
+                break;
+            };
+            if index.subtree().any(|part| part.is(Kind::Identifier) && !constants.contains(part.spelling())) {
+                let ends = ends(dimension).ok_or_else(|| format!("the size of `{}` is not fixed", name.spelling()))?;
+                found.push((
+                    index,
+                    "_bitmoth_index ( $unsigned (".to_owned(),
+                    format!(") , ( {} ) < 0 , {ends} )", index.spaced()),
+                ));
+            }
+            selected = select;
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,88 @@
+//! Follows a value through a module by name alone, whatever its parameters and conditions are.
+
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+
+use crate::verilog::tree::{Kind, Node};
+
+pub fn identifiers(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    node.subtree().filter(|node| node.is(Kind::Identifier) && !node.spelling().starts_with('$'))
+}
+
+/// The variables that the assignments in `node` write.
+pub fn targets(node: Node<'_>) -> Vec<&str> {
+    let assignments = node.subtree().filter(|node| node.is_assignment());
+    let assigned = assignments.filter_map(|assignment| assignment.child(0)).flat_map(Node::variables);
+    let declared = node.is(Kind::Declarator).then(|| node.name()).flatten();
+    assigned.chain(declared).collect::<IndexSet<_>>().into_iter().collect()
+}
+
+fn is_expression(node: Node<'_>) -> bool {
+    use Kind::{Binary, Call, Identifier, Inside, Member, Paren, Prefix, Select};
+    matches!(node.kind(), Binary | Call | Identifier | Inside | Member | Paren | Prefix | Select)
+}
+
+/// An assignment, or with nothing written an instance.
+struct Step<'t> {
+    /// With the conditions around it.
+    read: Vec<&'t str>,
+    written: Vec<&'t str>,
+}
+
+pub struct Flow<'t> {
+    steps: Vec<Step<'t>>,
+    readers: HashMap<&'t str, Vec<usize>>,
+    ports: IndexSet<&'t str>,
+}
+
+/// What lies between some variables and the ports or instances that they reach.
+#[derive(Default)]
+pub struct Downstream<'t> {
+    /// All names that are read on the way.
+    pub read: IndexSet<&'t str>,
+    pub enters_instance: bool,
+}
+
+impl<'t> Flow<'t> {
+    pub fn of(module: Node<'t>) -> Self {
+        let is_step =
+            |node: &Node<'t>| node.is_assignment() || matches!(node.kind(), Kind::Declarator | Kind::Instance);
+        let step = |node: Node<'t>| {
+            let branches = node
+                .upwards()
+                .filter(|above| matches!(above.kind(), Kind::If | Kind::Case | Kind::Arm | Kind::Generate));
+            let conditions = branches.filter_map(|branch| branch.child(0)).filter(|first| is_expression(*first));
+            let read = conditions.chain([node]).flat_map(identifiers).map(Node::spelling).collect();
+            Step { read, written: if node.is(Kind::Instance) { Vec::new() } else { targets(node) } }
+        };
+        let steps: Vec<_> = module.subtree().filter(is_step).map(step).collect();
+        let mut readers = HashMap::<_, Vec<_>>::new();
+        for (position, step) in steps.iter().enumerate() {
+            step.read.iter().for_each(|name| readers.entry(*name).or_default().push(position));
+        }
+        let header = module.find(Kind::Header).and_then(|header| header.find(Kind::Ports));
+        let ports =
+            header.into_iter().flat_map(|ports| (0..ports.word_count()).map(move |at| ports.word(at))).collect();
+        Self { steps, readers, ports }
+    }
+
+    /// Empty if the `variables` reach nothing outside the module.
+    pub fn downstream(&self, variables: &[&'t str]) -> Downstream<'t> {
+        let (mut reached, mut found, mut done) =
+            (IndexSet::<&str>::from_iter(variables.iter().copied()), Downstream::default(), 0);
+        while let Some(name) = reached.get_index(done).copied() {
+            for step in self.readers.get(name).into_iter().flatten().map(|&position| &self.steps[position]) {
+                reached.extend(&step.written);
+                found.read.extend(&step.read);
+                found.enters_instance |= step.written.is_empty();
+            }
+            done += 1;
+        }
+        if found.enters_instance || reached.iter().any(|name| self.ports.contains(name)) {
+            found
+        } else {
+            Downstream::default()
+        }
+    }
+}
