@@ -39,13 +39,7 @@ pub fn gather(
 ) -> StepRun {
     let written = bench.sandbox.newly_written();
     let record = Record::take(bench.scratch.path());
-    let relocated = |bytes: Vec<u8>| {
-        relocate(
-            config,
-            bench,
-            String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
-        )
-    };
+    let relocated = |bytes: Vec<u8>| relocate(config, bench, text::owned(bytes));
     let Ran { end, mut output, unprompted, usage, elapsed } = ran;
     let end = if record.hung { End::TickedTooLong } else { end };
     let (exited, output_length) = (matches!(end, End::Exited(_)), output.len());

@@ -1,6 +1,7 @@
 //! The results folder as Firefly lays it out: `ids.json`, and a folder of logs for each mutant.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -75,15 +76,20 @@ pub fn write(results: &Path, subject: Subject, logs: &Logs) -> Result<()> {
 pub fn copy(from: &Path, results: &Path, subject: Subject) -> Result<()> {
     let (source, target) = (folder(from, subject), folder(results, subject));
     let attempt = || {
-        match fs::remove_dir_all(&target) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-            _ => {}
+        let has_logs = source.symlink_metadata().is_ok_and(|found| found.is_dir());
+        if has_logs && copy_tree(&source, &target).is_ok() {
+            return Ok(());
         }
-        if source.symlink_metadata().is_ok_and(|found| found.is_dir()) { copy_tree(&source, &target) } else { Ok(()) }
+        match fs::remove_dir_all(&target) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+            _ if has_logs => copy_tree(&source, &target),
+            _ => Ok(()),
+        }
     };
     attempt().with_context(|| format!("cannot copy the logs from {} to {}", source.display(), target.display()))
 }
 
+/// Within one file system, files are shared by hard links. That is safe, since logs are replaced and never rewritten.
 fn copy_tree(source: &Path, target: &Path) -> io::Result<()> {
     fs::create_dir(target)?;
     for entry in fs::read_dir(source)? {
@@ -91,7 +97,7 @@ fn copy_tree(source: &Path, target: &Path) -> io::Result<()> {
         let (kind, copy) = (entry.file_type()?, target.join(entry.file_name()));
         if kind.is_dir() {
             copy_tree(&entry.path(), &copy)?;
-        } else if kind.is_file() {
+        } else if kind.is_file() && fs::hard_link(entry.path(), &copy).is_err() {
             io::copy(&mut fs::File::open(entry.path())?, &mut fs::File::create_new(copy)?)?;
         }
     }
@@ -126,7 +132,10 @@ pub fn write_index<'m>(results: &Path, mutants: impl Iterator<Item = &'m Mutant>
         #[serde(flatten)]
         mutation: Entry<'m>,
     }
-    let judged = mutants.filter(|mutant| folder(results, Subject::Mutant(mutant.id)).is_dir());
+    let listing = fs::read_dir(results).with_context(|| format!("cannot read {}", results.display()))?;
+    let folders: HashSet<MutantId> =
+        listing.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    let judged = mutants.filter(|mutant| folders.contains(&mutant.id));
     let index: indexmap::IndexMap<_, _> = judged
         .map(|mutant| {
             (mutant.id, Described { target_file: mutant.source.file_name(), mutation: Entry::firefly(mutant) })

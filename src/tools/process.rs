@@ -23,6 +23,8 @@ use super::{leftovers, secrets};
 const GRACE: Duration = Duration::from_millis(500);
 /// How often new output is passed on while the tool runs.
 const STREAM_PERIOD: Duration = Duration::from_millis(40);
+/// What is set aside at once for output that turns out to be long.
+const ROOM: usize = 64 << 20;
 
 pub struct Job<'a> {
     /// Run by bash.
@@ -111,6 +113,10 @@ pub async fn run(job: Job<'_>, cancel: &CancellationToken, mut stream: impl FnMu
             }
             read = pipe.read_buf(&mut output), if open => {
                 open = read? > 0;
+                // Room that is never filled costs no memory, and each step of growing leaves a copy behind.
+                if output.len() > 1 << 20 {
+                    _ = output.try_reserve(ROOM.saturating_sub(output.len()));
+                }
                 if output.len() > job.limits.output {
                     break End::PrintedTooMuch;
                 }

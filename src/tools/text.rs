@@ -10,12 +10,25 @@ pub fn plain(bytes: &[u8]) -> String {
     into_plain(String::from_utf8_lossy(bytes).into_owned())
 }
 
-/// As [`plain`], without a copy of text that is plain already.
+/// As [`plain`], in place, since a log may be large.
 pub fn into_plain(text: String) -> String {
-    static CONTROL: LazyLock<Regex> = crate::pattern!(
-        r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[\x00-\x08\x0b-\x1f\x7f\u{80}-\u{9f}]"
-    );
-    if CONTROL.is_match(&text) { CONTROL.replace_all(&text, "").into_owned() } else { text }
+    static CONTROL: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
+        crate::pattern::compile_bytes(
+            r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[\x00-\x08\x0b-\x1f\x7f\u{80}-\u{9f}]",
+        )
+    });
+    let (mut bytes, mut kept, mut from) = (text.into_bytes(), 0, 0);
+    while let Some(control) = CONTROL.find_at(&bytes, from).map(|found| found.range()) {
+        bytes.copy_within(from..control.start, kept);
+        (kept, from) = (kept + control.start - from, control.end);
+    }
+    bytes.drain(kept..from);
+    owned(bytes)
+}
+
+/// `bytes` as text, without a copy if they are UTF-8.
+pub fn owned(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }
 
 /// The last `count` lines of `text`.
