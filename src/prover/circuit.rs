@@ -38,6 +38,8 @@ pub struct Register {
     pub name: Option<String>,
     pub initial: Option<bool>,
     pub next: Net,
+    /// What it shows, and keeps if there is no clock edge: the stored value, unless an asynchronous reset is active.
+    pub shown: Net,
 }
 
 /// Only what can reach an output.
@@ -50,6 +52,7 @@ pub struct Circuit {
     pub inputs: BTreeMap<String, usize>,
     /// The lowest bit first.
     pub outputs: BTreeMap<String, Vec<Net>>,
+    pub signed_outputs: Vec<String>,
     /// The input, and whether registers take its rising edge.
     pub clock: Option<(String, bool)>,
     /// The signals of which some bit is in use, or all are constant, without the instances and blocks that hold them.
@@ -69,6 +72,8 @@ struct Wire {
     direction: String,
     /// A net's number, or a constant as a string.
     bits: Vec<Value>,
+    #[serde(default)]
+    signed: u8,
     #[serde(default)]
     attributes: HashMap<String, Value>,
 }
@@ -170,12 +175,6 @@ impl<'m> Builder<'m> {
             ("$_DLATCH_P_", &[enable, data]) => Gate::Mux(enable, self.add(Gate::Held), data),
             ("$_DLATCH_N_", &[enable, data]) => Gate::Mux(enable, data, self.add(Gate::Held)),
             _ => {
-                let register = Register {
-                    name: self.states.get(&number).cloned(),
-                    initial: self.initials.get(&number).copied(),
-                    next: 0,
-                };
-                self.circuit.registers.push(register);
                 let value = self.add(Gate::Stored(self.stored.len()));
                 let reset = match (cell.letters(), &pins[..]) {
                     (Some(&[_, level, value]), &[reset]) => Some((
@@ -185,10 +184,11 @@ impl<'m> Builder<'m> {
                     _ => None,
                 };
                 self.stored.push((cell, reset));
-                match reset {
-                    Some((is_active, constant)) => Gate::Mux(is_active, value, constant),
-                    None => return Ok(value),
-                }
+                let shown =
+                    reset.map_or(value, |(is_active, constant)| self.add(Gate::Mux(is_active, value, constant)));
+                let (name, initial) = (self.states.get(&number).cloned(), self.initials.get(&number).copied());
+                self.circuit.registers.push(Register { name, initial, next: 0, shown });
+                return Ok(shown);
             }
         };
         Ok(self.add(gate))
@@ -264,6 +264,7 @@ impl Circuit {
             }
             let nets = port.bits.iter().map(|bit| builder.net(bit)).collect::<Result<_, _>>()?;
             builder.circuit.outputs.insert(name.clone(), nets);
+            builder.circuit.signed_outputs.extend((port.signed != 0).then(|| name.clone()));
         }
         let mut done = 0;
         while let Some(&(cell, reset)) = builder.stored.get(done) {
@@ -290,6 +291,15 @@ impl Circuit {
     /// Whether a signal of this name can reach an output.
     pub fn uses(&self, name: &str) -> bool {
         self.names.contains(name)
+    }
+
+    /// All inputs but the clock.
+    pub fn data_inputs(&self) -> impl Iterator<Item = (&String, &usize)> {
+        self.inputs.iter().filter(|(input, _)| self.clock.as_ref().is_none_or(|(clock, _)| clock != *input))
+    }
+
+    pub fn has_asynchronous_reset(&self) -> bool {
+        self.registers.iter().any(|register| !matches!(self.gates[register.shown], Gate::Stored(_)))
     }
 
     pub fn has_gates_of(&self, other: &Self) -> bool {

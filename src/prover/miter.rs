@@ -31,7 +31,10 @@ impl<'p> Pair<'p> {
     /// The error says why the two cannot be compared.
     pub fn new(original: &'p Circuit, mutant: &'p Circuit, resets: &[(String, bool)]) -> Result<Self, String> {
         let shape = |circuit: &'p Circuit| circuit.outputs.iter().map(|(name, bits)| (name, bits.len()));
-        if original.inputs != mutant.inputs || !shape(original).eq(shape(mutant)) {
+        if original.inputs != mutant.inputs
+            || original.signed_outputs != mutant.signed_outputs
+            || !shape(original).eq(shape(mutant))
+        {
             return Err("the mutant changes the ports".to_owned());
         }
         if original.clock.as_ref().zip(mutant.clock.as_ref()).is_some_and(|(ours, theirs)| ours != theirs) {
@@ -91,6 +94,8 @@ impl<'p> Pair<'p> {
         let mut any = |name: String| {
             if start == Start::Zero { "zero".to_owned() } else { format!("f{}", free.insert_full(name).0) }
         };
+        // An asynchronous reset may come and go with no clock edge, so any cycle may lack one.
+        let may_stall = self.original.has_asynchronous_reset() || self.mutant.has_asynchronous_reset();
         for (side, circuit) in [("a", self.original), ("b", self.mutant)] {
             for (net, gate) in circuit.gates.iter().enumerate() {
                 let n = |net: usize| format!("{side}{net}");
@@ -105,6 +110,11 @@ impl<'p> Pair<'p> {
                     Gate::Stored(at) => {
                         let register = &circuit.registers[at];
                         let mut next = n(register.next);
+                        if may_stall && register.next != register.shown {
+                            let (stalls, shown) = (any("stalls".to_owned()), n(register.shown));
+                            let _ = writeln!(body, ".names {stalls} {next} {shown} {side}e{at}\n01- 1\n1-1 1");
+                            next = format!("{side}e{at}");
+                        }
                         // What is named like a reset may be none, so initial values may also outlast its cycle.
                         if register.initial.is_some() && !self.resets.is_empty() {
                             let (skips, table) = (any("skips".to_owned()), "1-1- 1\n-01- 1\n01-1 1");

@@ -5,6 +5,7 @@
 
 mod circuit;
 mod miter;
+pub mod rehearsal;
 pub mod testbench;
 
 use std::path::Path;

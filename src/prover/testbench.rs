@@ -17,26 +17,27 @@ pub struct Subject<'s> {
     pub unset: Option<bool>,
 }
 
-/// The bits of each output in the last cycle.
-fn last_outputs(circuit: &Circuit, stimulus: &Stimulus, unset: Option<bool>) -> Vec<Vec<Option<bool>>> {
-    let (mut state, mut values): (Vec<_>, _) =
-        (circuit.registers.iter().map(|register| register.initial.or(unset)).collect(), Vec::new());
-    for cycle in stimulus {
-        values = circuit.evaluate(
+/// For each cycle, the bits of each output.
+pub(super) fn outputs(
+    circuit: &Circuit,
+    stimulus: &Stimulus,
+    unset: Option<bool>,
+) -> impl Iterator<Item = Vec<Vec<Option<bool>>>> {
+    let mut state: Vec<_> = circuit.registers.iter().map(|register| register.initial.or(unset)).collect();
+    stimulus.iter().map(move |cycle| {
+        let values = circuit.evaluate(
             |bit| if bit.contains(crate::verilog::formal::UNKNOWN) { None } else { Some(cycle.contains(bit)) },
             &state,
         );
         state = circuit.registers.iter().map(|register| values[register.next]).collect();
-    }
-    circuit.outputs.values().map(|nets| nets.iter().map(|&net| values[net]).collect()).collect()
+        circuit.outputs.values().map(|nets| nets.iter().map(|&net| values[net]).collect()).collect()
+    })
 }
 
 /// The outputs that differ, each with its position. Only bits that the original surely has count.
 fn telling(pair: &Pair<'_>, stimulus: &Stimulus, unset: Option<bool>) -> Vec<(usize, Vec<Option<bool>>)> {
-    let sides = last_outputs(pair.original, stimulus, unset)
-        .into_iter()
-        .zip(last_outputs(pair.mutant, stimulus, unset))
-        .enumerate();
+    let last = |circuit| outputs(circuit, stimulus, unset).last().unwrap_or_default();
+    let sides = last(pair.original).into_iter().zip(last(pair.mutant)).enumerate();
     sides
         .filter(|(_, (ours, theirs))| ours.iter().zip(theirs).any(|(ours, theirs)| ours.is_some() && ours != theirs))
         .map(|(at, (ours, _))| (at, ours))
@@ -44,7 +45,7 @@ fn telling(pair: &Pair<'_>, stimulus: &Stimulus, unset: Option<bool>) -> Vec<(us
 }
 
 /// A literal of `bits`, the lowest first.
-fn literal(bits: impl Iterator<Item = bool>) -> String {
+pub(super) fn literal(bits: impl Iterator<Item = bool>) -> String {
     let digits: Vec<_> = bits.map(|bit| if bit { '1' } else { '0' }).collect();
     let binary: String = digits.iter().rev().collect();
     if digits.len() < 4 {
@@ -75,12 +76,9 @@ fn calmed(pair: &Pair<'_>, mut stimulus: Stimulus, unset: Option<bool>) -> Stimu
     stimulus
 }
 
-/// `None` if the difference would be hidden by an x.
-pub fn write(pair: &Pair<'_>, stimulus: Stimulus, subject: &Subject<'_>) -> Option<String> {
-    let Subject { name, module, parameters, heading, unset } = *subject;
-    let (circuit, stimulus) = (pair.original, calmed(pair, stimulus, unset));
-    let checks = Some(telling(pair, &stimulus, unset)).filter(|checks| !checks.is_empty())?;
-    let clock = circuit.clock.as_ref().or(pair.mutant.clock.as_ref());
+/// A testbench as far as the instance of its subject.
+pub(super) fn opening(circuit: &Circuit, subject: &Subject<'_>) -> String {
+    let Subject { name, module, parameters, heading, .. } = *subject;
     let range = |width: usize| if width > 1 { format!("[{}:0] ", width - 1) } else { String::new() };
 
     let mut text: String = heading.lines().map(|line| format!("// {line}\n")).collect();
@@ -96,6 +94,16 @@ pub fn write(pair: &Pair<'_>, stimulus: Stimulus, subject: &Subject<'_>) -> Opti
     let ports =
         listed(circuit.inputs.keys().chain(circuit.outputs.keys()).map(|port| format!(".{port}({port})")).collect());
     let _ = writeln!(text, "\n  {module} {given}under_test {ports};\n");
+    text
+}
+
+/// `None` if the difference would be hidden by an x.
+pub fn write(pair: &Pair<'_>, stimulus: Stimulus, subject: &Subject<'_>) -> Option<String> {
+    let unset = subject.unset;
+    let (circuit, stimulus) = (pair.original, calmed(pair, stimulus, unset));
+    let checks = Some(telling(pair, &stimulus, unset)).filter(|checks| !checks.is_empty())?;
+    let clock = circuit.clock.as_ref().or(pair.mutant.clock.as_ref());
+    let mut text = opening(circuit, subject);
     if let Some((clock, rises)) = clock {
         let _ = writeln!(
             text,

@@ -140,3 +140,53 @@ fn an_input_that_is_only_named_like_a_reset_hides_nothing() {
     let body = "reg tripped = 0; always @(posedge clk) if (rst) tripped <= 1; assign y = tripped ? 4'hf : a + b;";
     assert_eq!(proved(body, &[("a + b", "a - b"), ("a + b", "b + a")]), [false, true]);
 }
+
+#[test]
+fn code_that_yosys_misreads_gives_no_false_proof() {
+    let written =
+        |part: &str| format!("reg [7:0] t; always @(posedge clk) begin t <= 0; {part} end assign y = t[3:0];");
+    // Random inputs never get this far, so the simulator's check does not help.
+    let rare = |logic: &str| {
+        format!("reg [11:0] age; always @(posedge clk) age <= rst ? 0 : age + 1; wire late = &age; {logic}")
+    };
+    let lane = rare(&written("if (late) t[b[0] * 4 +: 4] <= $signed(a) >>> 2;"));
+    assert_eq!(proved(&lane, &[(">>> 2", ">> 2"), (">>> 2", ">>> 2'd2")]), [false, true]);
+    let low = rare(&written("if (late && a[2:0] >= 2) t[a[2:0] -: 3] <= b[2:0];"));
+    assert_eq!(proved(&low, &[("a[2:0] >= 2", "1'b1"), ("b[2:0]", "b")]), [false, true]);
+    let count = rare("assign y = late && $countones(a) - $countones(b) < 0;");
+    assert_eq!(proved(&count, &[("< 0", "< 0 && a[0]"), ("< 0", "<= -1")]), [false, true]);
+    let task = "reg [3:0] s; task add(input [3:0] v, inout [3:0] sum); sum = sum + v; endtask\n\
+                always @(posedge clk) begin s = b; if (late) add(a, s); end assign y = s;";
+    assert_eq!(proved(&rare(task), &[("sum + v", "sum - v")]), [false]);
+    let ones = "masked #(.MASK('1)) u (late ? a << 1 : 4'd0, y);\nendmodule\n\
+                module masked #(parameter [3:0] MASK = 0) (input [3:0] d, output [3:0] q); assign q = d & MASK;";
+    assert_eq!(proved(&rare(ones), &[("a << 1", "a << 2")]), [false]);
+}
+
+/// Yosys 0.23 drops the sign here, in the design or only in the mutant, and nothing but the simulator says so.
+#[test]
+fn the_simulator_has_to_agree_with_a_proof() {
+    let body = "reg [3:0] t; always @(posedge clk) begin t <= 0; t[b[1:0]] <= $signed(a) >>> 4; end assign y = t;";
+    assert_eq!(proved(body, &[(">>> 4", ">> 4")]), [false]);
+    assert_eq!(proved(&body.replace(">>>", ">>"), &[(">> 4", ">>> 4"), (">> 4", ">> 5")]), [false, true]);
+}
+
+#[test]
+fn an_asynchronous_reset_may_come_between_two_clock_edges() {
+    let body = "reg started, was_started, ready; assign y = ready;\n\
+                always @(posedge clk or posedge rst) if (rst) started <= 0; else if (a[0]) started <= 1;\n\
+                always @(posedge clk) was_started <= started;\n\
+                always @(posedge clk or posedge rst) if (rst) ready <= 0; else ready <= started && was_started;";
+    let changes = [("started && was_started", "(was_started)"), ("started && was_started", "was_started & started")];
+    assert_eq!(proved(body, &changes), [false, true]);
+}
+
+#[test]
+fn a_change_may_act_through_a_parameter_s_default_or_a_port_s_sign() {
+    let sized = "localparam FULL = 4; localparam SIZE = FULL; parameter W = SIZE;\n\
+                 reg [W-1:0] held; always @(posedge clk) held <= a + b; assign y = held;";
+    assert_eq!(proved(sized, &[("FULL = 4", "FULL = 3"), ("a + b", "b + a")]), [false, true]);
+    let signed = "less u (a[1:0], b[1:0], y);\nendmodule\n\
+                  module less (input [1:0] a, b, output signed [1:0] d); assign d = a - b;";
+    assert_eq!(proved(signed, &[("signed [1:0] d", "wire [1:0] d")]), [false]);
+}

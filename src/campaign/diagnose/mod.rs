@@ -1,5 +1,6 @@
 //! Works out why each survivor survived: first from simulations, which are quick, and then with the prover.
 
+mod confirm;
 mod idle;
 mod observe;
 mod prove;

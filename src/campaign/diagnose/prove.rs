@@ -8,20 +8,25 @@ use anyhow::Result;
 use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
 
+use super::confirm::Trial;
 use super::idle;
 use super::stage::Stage;
-use crate::campaign::lab::Use;
-use crate::campaign::{Event, reports_failure, saved};
 use crate::mutant::{Diagnosis, Digest, Finding, Mutant, Source};
 use crate::pool::Lease;
-use crate::prover::testbench::{self, Subject};
-use crate::prover::{Circuit, Pair, Prover, Ruling, Stimulus};
+use crate::prover::rehearsal::{Outputs, Rehearsal};
+use crate::prover::{Circuit, Pair, Prover, Ruling};
 use crate::store::evidence::Test;
-use crate::tools::{Simulator, text};
+use crate::tools::Simulator;
 use crate::verilog::{Context, Design, Outline};
 
 type Parameters = Vec<(String, String)>;
-type Slot = Arc<OnceCell<Arc<Result<Circuit, String>>>>;
+
+/// What is worked out once for one module of the original, under one set of parameters. An error says why it is lacking.
+#[derive(Default)]
+pub struct Original {
+    circuit: OnceCell<Result<Circuit, String>>,
+    rehearsed: OnceCell<Result<Outputs, String>>,
+}
 
 pub struct Proofs<'p> {
     pub stage: &'p Stage<'p>,
@@ -32,8 +37,8 @@ pub struct Proofs<'p> {
     pub simulator: Simulator,
     pub limit: Duration,
     pub makes_tests: bool,
-    /// The original's gates, by its text.
-    pub originals: Mutex<HashMap<Digest, Slot>>,
+    /// By their texts.
+    pub originals: Mutex<HashMap<Digest, Arc<Original>>>,
 }
 
 /// What has come of one module under one set of parameters.
@@ -184,11 +189,10 @@ impl Proofs<'_> {
                 .entry(Digest::of(&original.text).and(module))
                 .or_default(),
         );
-        let ours =
-            match &**slot.get_or_try_init(async || prover.circuit(&original.text, module).await.map(Arc::new)).await? {
-                Ok(circuit) => circuit,
-                Err(cause) => return Ok(Case::Open(cause.clone())),
-            };
+        let ours = match slot.circuit.get_or_try_init(|| prover.circuit(&original.text, module)).await? {
+            Ok(circuit) => circuit,
+            Err(cause) => return Ok(Case::Open(cause.clone())),
+        };
         let theirs = prover.circuit(&changed.text, module).await?;
         let pair = match theirs
             .as_ref()
@@ -205,8 +209,13 @@ impl Proofs<'_> {
             .doubt(&changed)
             .or(pair.doubt().map(str::to_owned))
             .or(bystander.map(|other| format!("{other}, which lies outside {module}, may use the mutated code too")));
+        let trial = Trial { proofs: self, lease, mutant, module, parameters };
         let case = match prover.compare(&pair, may_prove && doubt.is_none()).await? {
             Ruling::Same => {
+                let rehearsal = Rehearsal::of(ours, &original.resets);
+                if let Some(cause) = trial.objection(&rehearsal, &slot.rehearsed).await? {
+                    return Ok(Case::Open(cause));
+                }
                 let resets: Vec<_> =
                     pair.resets.iter().map(|(name, level)| format!("`{name}` = {}", u8::from(*level))).collect();
                 let reset = if resets.is_empty() {
@@ -219,7 +228,7 @@ impl Proofs<'_> {
                 Case::Same { assumption: assumption.unwrap_or_default(), is_dead: !targets.any(|name| ours.uses(name)) }
             }
             Ruling::Different(Some(stimulus)) if self.makes_tests => {
-                Case::Different(self.test(lease, mutant, &pair, stimulus, (module, parameters)).await?)
+                Case::Different(trial.test(&pair, stimulus).await?)
             }
             Ruling::Different(_) => Case::Different(None),
             Ruling::Undecided => {
@@ -228,58 +237,5 @@ impl Proofs<'_> {
         };
         // Where the model is in doubt, only what the simulator has confirmed is worth saying.
         Ok(doubt.filter(|_| !matches!(case, Case::Different(Some(_)))).map_or(case, Case::Open))
-    }
-
-    /// A testbench with the `stimulus`, if it passes the original and fails the mutant in the project's simulator.
-    async fn test(
-        &self,
-        lease: &Lease,
-        mutant: &Mutant,
-        pair: &Pair<'_>,
-        stimulus: Stimulus,
-        (module, parameters): (&str, &Parameters),
-    ) -> Result<Option<Test>> {
-        let (lab, name) = (self.stage.lab, format!("catch_{}", mutant.id));
-        let heading = format!(
-            "Fails if {module} has this bug, at {}:\n  {}\n{}{}.",
-            mutant.location(),
-            text::plain(mutant.summary().as_bytes()),
-            saved::SIMULATOR,
-            self.simulator.name()
-        );
-        let subject = Subject {
-            name: &name,
-            module,
-            parameters,
-            heading: &heading,
-            unset: (self.simulator == Simulator::Verilator).then_some(false),
-        };
-        let file = format!("{name}.v");
-        let commands = saved::commands(&lab.project, &self.outlines, self.simulator, (&file, &name), module);
-        let Some((text, (build, run))) = block_in_place(|| testbench::write(pair, stimulus, &subject)).zip(commands)
-        else {
-            return Ok(None);
-        };
-        let mut bench = lab.bench(lease, Use::Plain).await?;
-        let changes = [(file, text.clone().into_bytes()), (mutant.source.path().to_owned(), mutant.apply())];
-        let passed = lab.run_apart(&mut bench, &changes[..1], &format!("{build} && {run}")).await?;
-        if !passed.lines().any(|line| line == "PASS") || passed.lines().any(reports_failure) {
-            if !passed.contains("FAIL") {
-                lab.events
-                    .send(Event::Warning(format!(
-                        "a testbench from the prover does not run: {}",
-                        text::excerpt(text::tail(&passed, 2))
-                    )))
-                    .await;
-            }
-            return Ok(None);
-        }
-        let failed = lab.run_apart(&mut bench, &changes, &format!("{build} && {run}")).await?;
-        Ok(failed.lines().find(|line| line.starts_with("FAIL")).map(|failure| Test {
-            name,
-            text,
-            module: module.to_owned(),
-            failure: failure.to_owned(),
-        }))
     }
 }

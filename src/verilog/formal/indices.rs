@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::Wrapping;
 use crate::verilog::tree::{Kind, Node};
 
 /// Out of range, any word may be meant, and another one in the mutant than in the original.
@@ -19,8 +20,13 @@ fn ends(dimension: Node<'_>) -> Option<String> {
     }
 }
 
-/// Each variable index into an array of `unit`, with the text that goes before and after it.
-pub fn checked<'t>(unit: Node<'t>, constants: &HashSet<&str>) -> Result<Vec<(Node<'t>, String, String)>, String> {
+/// Makes `index` an x unless it lies between the two `ends`.
+pub fn within<'t>(index: Node<'t>, ends: &str) -> Wrapping<'t> {
+    (index, "_bitmoth_index ( $unsigned (".to_owned(), format!(") , ( {} ) < 0 , {ends} )", index.spaced()))
+}
+
+/// Each variable index into an array of `unit`.
+pub fn checked<'t>(unit: Node<'t>, constants: &HashSet<&str>) -> Result<Vec<Wrapping<'t>>, String> {
     let mut arrays = HashMap::<_, Vec<_>>::new();
     for declarator in unit.subtree().filter(|node| node.is(Kind::Declarator) && node.find(Kind::Dimension).is_some()) {
         arrays.entry(declarator.name().unwrap_or_default()).or_default().push(declarator);
@@ -41,11 +47,7 @@ pub fn checked<'t>(unit: Node<'t>, constants: &HashSet<&str>) -> Result<Vec<(Nod
             };
             if index.subtree().any(|part| part.is(Kind::Identifier) && !constants.contains(part.spelling())) {
                 let ends = ends(dimension).ok_or_else(|| format!("the size of `{}` is not fixed", name.spelling()))?;
-                found.push((
-                    index,
-                    "_bitmoth_index ( $unsigned (".to_owned(),
-                    format!(") , ( {} ) < 0 , {ends} )", index.spaced()),
-                ));
+                found.push(within(index, &ends));
             }
             selected = select;
         }

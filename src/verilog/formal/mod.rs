@@ -3,8 +3,11 @@
 //! The text is made of the tokens after preprocessing, so no macro, pragma or attribute can show Yosys other code.
 
 mod bounds;
+mod defaults;
 mod indices;
+mod misread;
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
@@ -15,6 +18,9 @@ use super::{screen, watch};
 
 /// Each `x` that is assigned becomes a wire of this name, which the prover may set freely, and alike on both sides.
 pub const UNKNOWN: &str = "_bitmoth_x";
+
+/// An expression, with the text that goes before and after it.
+type Wrapping<'t> = (Node<'t>, String, String);
 
 #[derive(Debug, Clone)]
 pub struct Formal {
@@ -88,6 +94,7 @@ fn only_reports(node: Node<'_>) -> bool {
 }
 
 struct Writer<'t> {
+    trees: &'t [Tree],
     formal: Formal,
     constants: HashSet<&'t str>,
 }
@@ -95,6 +102,9 @@ struct Writer<'t> {
 impl<'t> Writer<'t> {
     /// Notes what `node` means to a simulator alone. An error if the design cannot be modelled at all.
     fn examine(&mut self, node: Node<'t>) -> Result<(), String> {
+        if let Some(code) = misread::refusal(node) {
+            return Err(format!("the design has {code}"));
+        }
         let process = || within(node, Kind::Process);
         let timing = || process()?.find(Kind::Timed)?.find(Kind::Timing);
         let is_clocked = || timing().is_some_and(|timing| timing.spelling().contains("edge"));
@@ -174,16 +184,20 @@ impl<'t> Writer<'t> {
             }
         }
         for (declarator, _) in watch::declarators(unit).filter(|(_, is_open)| *is_open && !parameters.is_empty()) {
-            self.formal.unmodelled.push(("a parameter", declarator.spelling().to_owned()));
+            self.formal.unmodelled.push(("a parameter", defaults::sources(self.trees, declarator)));
             parameters
                 .iter()
                 .filter(|(name, _)| declarator.name() == Some(name))
                 .for_each(|(name, value)| _ = replace(declarator, format!("{name} = {value}")));
         }
         // What goes before the token at a position.
-        let mut inserted = HashMap::new();
-        for (index, before, after) in indices::checked(unit, &self.constants)? {
-            inserted.extend([(index.position_in(unit), before), (index.position_in(unit) + index.word_count(), after)]);
+        let mut inserted = HashMap::<_, String>::new();
+        let mut wrappings = indices::checked(unit, &self.constants)?;
+        wrappings.extend(unit.subtree().flat_map(misread::reworded));
+        wrappings.sort_by_key(|(node, ..)| Reverse(node.word_count()));
+        for (node, before, after) in wrappings {
+            inserted.entry(node.position_in(unit)).or_default().push_str(&before);
+            inserted.entry(node.position_in(unit) + node.word_count()).or_default().insert_str(0, &after);
         }
         let (header_end, mut at) =
             (unit.find(Kind::Header).map(|header| header.position_in(unit) + header.word_count()), 0);
@@ -245,6 +259,7 @@ pub(super) fn of(trees: &[Tree], top: &str, parameters: &[(String, String)]) -> 
                 || node.parent().word(0) == "genvar")
     });
     let mut writer = Writer {
+        trees,
         formal: Formal { text: indices::CHECK.to_owned(), resets: Vec::new(), bystander, unmodelled: Vec::new() },
         constants: declarators.filter_map(Node::name).collect(),
     };

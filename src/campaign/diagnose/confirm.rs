@@ -1,0 +1,109 @@
+//! Has the project's simulator confirm what the prover says, whether that is a difference or a proof.
+
+use anyhow::Result;
+use tokio::sync::OnceCell;
+use tokio::task::block_in_place;
+
+use super::prove::Proofs;
+use crate::campaign::lab::Use;
+use crate::campaign::{Event, reports_failure, saved};
+use crate::mutant::Mutant;
+use crate::pool::Lease;
+use crate::prover::rehearsal::{Outputs, Rehearsal, clash};
+use crate::prover::testbench::{self, Subject};
+use crate::prover::{Pair, Stimulus};
+use crate::store::evidence::Test;
+use crate::tools::{Simulator, text};
+
+/// One module on its own, with and without a mutant.
+pub struct Trial<'t> {
+    pub proofs: &'t Proofs<'t>,
+    pub lease: &'t Lease,
+    pub mutant: &'t Mutant,
+    pub module: &'t str,
+    pub parameters: &'t [(String, String)],
+}
+
+impl Trial<'_> {
+    fn subject<'s>(&'s self, name: &'s str, heading: &'s str) -> Subject<'s> {
+        let unset = (self.proofs.simulator == Simulator::Verilator).then_some(false);
+        Subject { name, module: self.module, parameters: self.parameters, heading, unset }
+    }
+
+    /// What the testbench `name` prints, given its `text`.
+    async fn run(&self, name: &str, text: &str, is_mutated: bool) -> Result<String> {
+        let (Proofs { stage, outlines, simulator, .. }, file) = (self.proofs, format!("{name}.v"));
+        let Some((build, run)) = saved::commands(&stage.lab.project, outlines, *simulator, (&file, name), self.module)
+        else {
+            return Ok(format!("the source of `{}` is not known", self.module));
+        };
+        let mut changes = vec![(file, text.as_bytes().to_vec())];
+        changes.extend(is_mutated.then(|| (self.mutant.source.path().to_owned(), self.mutant.apply())));
+        let mut bench = stage.lab.bench(self.lease, Use::Plain).await?;
+        stage.lab.run_apart(&mut bench, &changes, &format!("{build} && {run}")).await
+    }
+
+    /// Why a proof is not to be believed, if there is a reason. `original` keeps the original's side for the next mutant.
+    pub async fn objection(
+        &self,
+        rehearsal: &Rehearsal<'_>,
+        original: &OnceCell<Result<Outputs, String>>,
+    ) -> Result<Option<String>> {
+        let (subject, module) = (self.subject("bitmoth_rehearsal", ""), self.module);
+        let testbench = rehearsal.testbench(&subject);
+        let outputs = async |is_mutated| {
+            let printed = self.run(subject.name, &testbench, is_mutated).await?;
+            anyhow::Ok(Rehearsal::seen(&printed).ok_or_else(|| {
+                let end = text::excerpt(text::tail(&printed, 2));
+                format!("the simulator cannot run {module} on random inputs, to check the prover's model ({end})")
+            }))
+        };
+        let agreed = async || {
+            anyhow::Ok(outputs(false).await?.and_then(|seen| {
+                if clash(&block_in_place(|| rehearsal.expected(subject.unset)), &seen, false) {
+                    return Err(format!("on random inputs, {module} does not do in the simulator what Yosys has read"));
+                }
+                Ok(seen)
+            }))
+        };
+        Ok(match original.get_or_try_init(agreed).await? {
+            Err(cause) => Some(cause.clone()),
+            Ok(ours) => outputs(true).await?.map_or_else(Some, |theirs| {
+                clash(ours, &theirs, true)
+                    .then(|| format!("on random inputs, the simulator sees {module} differ where the prover does not"))
+            }),
+        })
+    }
+
+    /// A testbench with the `stimulus`, if it passes the original and fails the mutant.
+    pub async fn test(&self, pair: &Pair<'_>, stimulus: Stimulus) -> Result<Option<Test>> {
+        let Self { proofs, mutant, module, .. } = *self;
+        let name = format!("catch_{}", mutant.id);
+        let heading = format!(
+            "Fails if {module} has this bug, at {}:\n  {}\n{}{}.",
+            mutant.location(),
+            text::plain(mutant.summary().as_bytes()),
+            saved::SIMULATOR,
+            proofs.simulator.name()
+        );
+        let Some(text) = block_in_place(|| testbench::write(pair, stimulus, &self.subject(&name, &heading))) else {
+            return Ok(None);
+        };
+        let passed = self.run(&name, &text, false).await?;
+        if !passed.lines().any(|line| line == "PASS") || passed.lines().any(reports_failure) {
+            if !passed.contains("FAIL") {
+                let end = text::excerpt(text::tail(&passed, 2));
+                let warning = format!("a testbench from the prover does not run: {end}");
+                proofs.stage.lab.events.send(Event::Warning(warning)).await;
+            }
+            return Ok(None);
+        }
+        let failed = self.run(&name, &text, true).await?;
+        Ok(failed.lines().find(|line| line.starts_with("FAIL")).map(|failure| Test {
+            name,
+            text,
+            module: module.to_owned(),
+            failure: failure.to_owned(),
+        }))
+    }
+}

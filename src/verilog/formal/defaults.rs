@@ -1,0 +1,31 @@
+//! What a parameter's default rests on. The prover is given the parameter's value, and so would miss a change to that.
+
+use indexmap::IndexSet;
+
+use crate::verilog::tree::{Kind, Node, Tree};
+
+/// The declarations that `declarator` reads, directly or through others, as one text.
+pub fn sources(trees: &[Tree], declarator: Node<'_>) -> String {
+    let words = |node: Node<'_>| (0..node.word_count()).map(|at| node.word(at).to_owned()).collect::<Vec<_>>();
+    let module = declarator.upwards().find(|above| above.is(Kind::Module));
+    let shared = trees.iter().flat_map(|tree| tree.root().children()).filter(|item| !item.is(Kind::Module));
+    let declarations: Vec<_> = shared
+        .chain(module)
+        .flat_map(Node::subtree)
+        .filter_map(|node| match node.kind() {
+            Kind::Function => Some((node.name()?, node)),
+            Kind::Typedef => Some((node.name().unwrap_or(node.word(node.word_count().saturating_sub(2))), node)),
+            Kind::Declarator => Some((node.name()?, node.parent())),
+            _ => None,
+        })
+        .collect();
+    let (mut names, mut text, mut done) = (IndexSet::<String>::from_iter(words(declarator)), String::new(), 0);
+    while let Some(name) = names.get_index(done).cloned() {
+        for (_, declaration) in declarations.iter().filter(|(declared, _)| *declared == name) {
+            text += declaration.spelling();
+            names.extend(words(*declaration));
+        }
+        done += 1;
+    }
+    text
+}

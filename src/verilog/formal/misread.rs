@@ -1,0 +1,39 @@
+//! Legal code that Yosys takes to mean something else: put in other words where there are any, and refused otherwise.
+
+use super::Wrapping;
+use crate::verilog::tree::{Kind, Node};
+
+pub fn refusal(node: Node<'_>) -> Option<&'static str> {
+    let has = |word: &str| (0..node.word_count()).any(|at| node.word(at) == word);
+    match node.kind() {
+        Kind::Task | Kind::Function if has("inout") || has("ref") => Some("an `inout` argument, which Yosys misreads"),
+        Kind::Literal if node.spelling() == "'1" => {
+            let owner = node.upwards().find(|above| matches!(above.kind(), Kind::Instance | Kind::Instantiation))?;
+            owner.is(Kind::Instantiation).then_some("`'1` as a parameter's value, which Yosys misreads")
+        }
+        _ => None,
+    }
+}
+
+pub fn reworded(node: Node<'_>) -> Vec<Wrapping<'_>> {
+    if node.is(Kind::Call) && matches!(node.word(0), "$countones" | "$countbits") {
+        return vec![(node, "$signed (".to_owned(), ")".to_owned())];
+    }
+    let (Some(target), Some(mut value)) = (node.child(0), node.child(1)) else { return Vec::new() };
+    let (Some(base), Some(width)) = (target.child(1), target.child(2)) else { return Vec::new() };
+    let is_part = target.is(Kind::Select) && matches!(base.word_after(), "+:" | "-:");
+    if !(is_part && node.is_assignment() && matches!(node.operator(), "=" | "<=")) {
+        return Vec::new();
+    }
+    if value.is(Kind::Delayed) {
+        value = value.children().last().unwrap_or(value);
+    }
+    // What is written to a moving part loses its sign, so it is worked out first, at the part's width.
+    let width = width.spaced();
+    let mut found = vec![(value, "{ (".to_owned(), format!(") | $signed ( {{ ( {width} ) {{ 1'b0 }} }} ) }}"))];
+    // Of a part that starts below bit 0, nothing at all is written.
+    if base.word_after() == "-:" {
+        found.push(super::indices::within(base, &format!("( {width} ) - 1 , 2147483647")));
+    }
+    found
+}
