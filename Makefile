@@ -3,6 +3,10 @@ VENV := $(CURDIR)/target/venv/bin
 NPM := $(CURDIR)/target/npm/node_modules/.bin
 NEWER := $(CURDIR)/target/newer-tools
 BOOGIE := $(CURDIR)/target/newer-boogie
+# Each build with the newer C++ compiler is slow, so the longest tests are left out. `NEWER_TESTS=` runs them all.
+NEWER_TESTS := baseline:: cocotb::the_results diagnose:: firefly::with_unix once:: proofs:: verdicts:: cheats:: \
+	lint_and_synthesis tasks::a_folder --skip the_demo --skip runtime_is_cached --skip guarded_connections \
+	--skip generated_expressions --skip nothing_is_inferred
 RELEASE := $(CURDIR)/target/release/bitmoth
 
 .PHONY: demo test test-more tools packages lint fuzz bench screenshot release
@@ -23,9 +27,7 @@ test:
 test-more: $(NEWER)/bin/yosys $(BOOGIE)/bin/boogie
 	@scripts/install-tools test-more
 	cargo test --locked --test cli -- reports:: --ignored
-	PATH="$(NEWER)/bin:$$PATH" cargo test --locked --test cli -- \
-		baseline:: cocotb:: diagnose:: firefly:: once:: proofs:: verdicts:: lint_and_synthesis \
-		cheats:: tasks::a_ --skip the_demo
+	PATH="$(NEWER)/bin:$$PATH" cargo test --locked --test cli -- $(NEWER_TESTS)
 	cargo test --locked --test cli -- faults:: --ignored
 	PATH="$(BOOGIE)/bin:$$PATH" CONDA_PREFIX=$(BOOGIE) DOTNET_ROOT=$(BOOGIE)/lib/dotnet cargo test --locked --test cli -- \
 		boogie::verifying:: $(if $(BOOGIE_TESTS),boogie::corpus:: --include-ignored)

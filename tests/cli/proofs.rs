@@ -147,7 +147,9 @@ fn code_that_yosys_misreads_gives_no_false_proof() {
         |part: &str| format!("reg [7:0] t; always @(posedge clk) begin t <= 0; {part} end assign y = t[3:0];");
     // Random inputs never get this far, so the simulator's check does not help.
     let rare = |logic: &str| {
-        format!("reg [11:0] age; always @(posedge clk) age <= rst ? 0 : age + 1; wire late = &age; {logic}")
+        format!(
+            "reg [31:0] seen; always @(posedge clk) seen <= rst ? 0 : {{seen, a}}; wire late = seen == 'h9d3a61c7; {logic}"
+        )
     };
     let lane = rare(&written("if (late) t[b[0] * 4 +: 4] <= $signed(a) >>> 2;"));
     assert_eq!(proved(&lane, &[(">>> 2", ">> 2"), (">>> 2", ">>> 2'd2")]), [false, true]);

@@ -13,7 +13,7 @@ fn the_official_client_earns_the_six_step_reward_and_its_validator_agrees() {
     let project = Project::copy_of("tests/projects/agent");
     let server = Server::start(&project, &["--log", "episodes.jsonl"]);
     let variables = format!(
-        "export PYTHONPATH={}/assets/openenv PYTHONDONTWRITEBYTECODE=1 HF_HUB_OFFLINE=1 GRADIO_ANALYTICS_ENABLED=False",
+        "cp -rT '{}/assets/openenv' client; export PYTHONPATH=client HF_HUB_OFFLINE=1 GRADIO_ANALYTICS_ENABLED=False",
         env!("CARGO_MANIFEST_DIR")
     );
     let url = format!("http://{}", server.address);

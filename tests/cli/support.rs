@@ -71,6 +71,8 @@ impl Project {
             ("PATH", path),
             ("TMPDIR", outside.path().display().to_string()),
             ("XDG_CACHE_HOME", format!("{}/cache", env!("CARGO_TARGET_TMPDIR"))),
+            // cocotb starts Python a dozen times a run, and its packages are installed uncompiled.
+            ("PYTHONDONTWRITEBYTECODE", String::new()),
             // No test may reach a real service, whatever the user has set.
             ("GOOGLE_API_KEY", String::new()),
             ("GEMINI_API_KEY", String::new()),
