@@ -148,7 +148,7 @@ fn code_that_yosys_misreads_gives_no_false_proof() {
     // Random inputs never get this far, so the simulator's check does not help.
     let rare = |logic: &str| {
         format!(
-            "reg [31:0] seen; always @(posedge clk) seen <= rst ? 0 : {{seen, a}}; wire late = seen == 'h9d3a61c7; {logic}"
+            "reg [31:0] seen = 0; always @(posedge clk) seen <= rst ? 0 : {{seen, a}}; wire late = seen == 'h9d3a61c7; {logic}"
         )
     };
     let lane = rare(&written("if (late) t[b[0] * 4 +: 4] <= $signed(a) >>> 2;"));
