@@ -36,7 +36,7 @@ def as_svg(screen: pyte.Screen) -> str:
 
 with tempfile.TemporaryDirectory() as folder:
     terminal = Terminal(Path(folder), ["demo"], COLUMNS, ROWS)
-    terminal.until(lambda screen: "watching for saves" in screen)
+    terminal.until(lambda screen: "watching for saves" in screen, seconds=600)
     terminal.press("/file:uart_rx type:term parity_wrong verdict:survived\r\x1b")
     terminal.rest(1)
     Path(sys.argv[1]).write_text(as_svg(terminal.screen))

@@ -39,9 +39,9 @@ class Terminal:
                 break
         return pieces
 
-    def until(self, condition: Callable[[str], bool]) -> float:
+    def until(self, condition: Callable[[str], bool], seconds: float = 120) -> float:
         """Waits for a screen that meets `condition`, and returns when its last piece came."""
-        came, limit = time.perf_counter(), time.perf_counter() + 120
+        came, limit = time.perf_counter(), time.perf_counter() + seconds
         while not condition(text := "\n".join(self.screen.display)):
             if time.perf_counter() > limit:
                 raise TimeoutError(text)
