@@ -69,6 +69,11 @@ impl Change {
             }
             let Some(content) = path.is_file().then(|| std::fs::read(&path).ok()).flatten() else { continue };
             let target = finder.targets.get(&path);
+            // A folder outside the design that happens to be named like git's prefix does not clear a target of doubt.
+            let keeps_prefix = (written.starts_with("a") || written.starts_with("b")) && path.ends_with(written);
+            if doubt.is_some() && keeps_prefix && config.name_of(&path).is_none() {
+                continue;
+            }
             let cause = match (hunks.map(|hunks| places(hunks, &content)), target) {
                 (Some(Ok(places)), _) => {
                     let name = target.map(|&name| name.clone()).or_else(|| config.name_of(&path));

@@ -143,6 +143,7 @@ fn a_diff_that_could_pick_the_wrong_lines_is_refused() {
     refused("git diff --color=always", "--no-color");
     refused("git diff --stat", "--no-color");
     refused("git diff | head -7", "--in-diff -");
+    project.write("../a/rtl/adder.v", ADDER);
     refused("git diff -R", "rtl/adder.v:2 is not as the diff has it");
     refused("git diff | sed s,rtl/,hdl/,g", "there is no file b/hdl/adder.v");
     refused("git diff -U0 | sed 's/+2 @@/+18446744073709551615 @@/'", "--in-diff -");
