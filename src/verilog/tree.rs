@@ -248,7 +248,11 @@ impl<'t> Node<'t> {
 
     /// The node's tokens after preprocessing, on one line.
     pub fn spaced(self) -> String {
-        (0..self.word_count()).map(|position| self.word(position)).collect::<Vec<_>>().join(" ")
+        self.words().collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn words(self) -> impl Iterator<Item = &'t str> {
+        (0..self.word_count()).map(move |position| self.word(position))
     }
 
     /// A digest of the code that ignores white space and comments.

@@ -116,9 +116,9 @@ fn the_demo_gets_the_same_verdicts() {
 fn a_sample_of_the_demo_gets_the_same_verdicts_in_verilator() {
     let project = Project::copy_of("assets/demo");
     project.edit("config.json", "icarus", "verilator");
-    project.bitmoth(&["mutate", "--count", "16"]).exits(0);
+    project.bitmoth(&["mutate", "--count", "24"]).exits(0);
     agree(&project, &["verdict", "reason"]);
-    assert!(count(&project, "once") > 9 && project.report()["summary"]["survived"] != 0);
+    assert!(count(&project, "once") > 15 && project.report()["summary"]["survived"] != 0);
 }
 
 #[test]

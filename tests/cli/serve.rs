@@ -12,10 +12,8 @@ const TASK: &str = "task_easy_syntax";
 fn the_official_client_earns_the_six_step_reward_and_its_validator_agrees() {
     let project = Project::copy_of("tests/projects/agent");
     let server = Server::start(&project, &["--log", "episodes.jsonl"]);
-    let variables = format!(
-        "cp -rT '{}/assets/openenv' client; export PYTHONPATH=client HF_HUB_OFFLINE=1 GRADIO_ANALYTICS_ENABLED=False",
-        env!("CARGO_MANIFEST_DIR")
-    );
+    project.shell(&format!("cp -r '{}/assets/openenv' client", env!("CARGO_MANIFEST_DIR"))).exits(0);
+    let variables = "export PYTHONPATH=client HF_HUB_OFFLINE=1 GRADIO_ANALYTICS_ENABLED=False";
     let url = format!("http://{}", server.address);
     project
         .shell(&format!("{variables}; python six_steps.py {url}"))

@@ -36,7 +36,7 @@ pub fn hierarchical_name<'t>(trees: &'t [Tree], proved: &IndexSet<&str>) -> Opti
         let own: IndexSet<_> =
             module.subtree().filter(|node| node.is(Kind::Declarator)).filter_map(Node::name).collect();
         let crosses = |member: &Node<'_>| {
-            let path = member.child(0).into_iter().flat_map(|path| (0..path.word_count()).map(move |at| path.word(at)));
+            let path = member.child(0).into_iter().flat_map(Node::words);
             !own.contains(member.word(0))
                 && path.filter_map(|word| scopes.get(word)).any(|&leads_in| leads_in || is_proved)
         };

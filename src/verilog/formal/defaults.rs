@@ -6,7 +6,6 @@ use crate::verilog::tree::{Kind, Node, Tree};
 
 /// The declarations that `declarator` reads, directly or through others, as one text.
 pub fn sources(trees: &[Tree], declarator: Node<'_>) -> String {
-    let words = |node: Node<'_>| (0..node.word_count()).map(|at| node.word(at).to_owned()).collect::<Vec<_>>();
     let module = declarator.upwards().find(|above| above.is(Kind::Module));
     let shared = trees.iter().flat_map(|tree| tree.root().children()).filter(|item| !item.is(Kind::Module));
     let declarations: Vec<_> = shared
@@ -19,11 +18,11 @@ pub fn sources(trees: &[Tree], declarator: Node<'_>) -> String {
             _ => None,
         })
         .collect();
-    let (mut names, mut text, mut done) = (IndexSet::<String>::from_iter(words(declarator)), String::new(), 0);
-    while let Some(name) = names.get_index(done).cloned() {
+    let (mut names, mut text, mut done) = (IndexSet::<&str>::from_iter(declarator.words()), String::new(), 0);
+    while let Some(&name) = names.get_index(done) {
         for (_, declaration) in declarations.iter().filter(|(declared, _)| *declared == name) {
             text += declaration.spelling();
-            names.extend(words(*declaration));
+            names.extend(declaration.words());
         }
         done += 1;
     }

@@ -4,7 +4,7 @@ use super::Wrapping;
 use crate::verilog::tree::{Kind, Node};
 
 pub fn refusal(node: Node<'_>) -> Option<&'static str> {
-    let has = |word: &str| (0..node.word_count()).any(|at| node.word(at) == word);
+    let has = |wanted: &str| node.words().any(|word| word == wanted);
     match node.kind() {
         Kind::Task | Kind::Function if has("inout") || has("ref") => Some("an `inout` argument, which Yosys misreads"),
         Kind::Literal if node.spelling() == "'1" => {

@@ -267,10 +267,7 @@ pub(super) fn of(trees: &[Tree], top: &str, parameters: &[(String, String)]) -> 
     for unit in packages.into_iter().copied().chain(shared()).chain(modules.into_iter().copied()) {
         writer.unit(unit, if unit == units[0] && std::ptr::eq(unit.tree, units[0].tree) { parameters } else { &[] })?;
     }
-    let ports = units[0]
-        .find(Kind::Header)
-        .into_iter()
-        .flat_map(|header| (0..header.word_count()).map(move |at| header.word(at)));
+    let ports = units[0].find(Kind::Header).into_iter().flat_map(Node::words);
     writer.formal.resets = ports.filter_map(|name| Some((name.to_owned(), reset::level_by_name(name)?))).collect();
     Ok(writer.formal)
 }

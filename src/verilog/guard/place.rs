@@ -264,7 +264,7 @@ impl<'f, 't> Finder<'f, 't> {
         // An array of instances shares a value out by its width.
         if self.dialect == Dialect::Icarus
             || instance.find(Kind::Dimension).is_some()
-            || (0..connection.word_count()).any(|position| is_clock(connection.word(position)))
+            || connection.words().any(is_clock)
             || value.is_some_and(is_unfit)
         {
             return None;

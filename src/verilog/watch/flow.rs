@@ -62,8 +62,7 @@ impl<'t> Flow<'t> {
             step.read.iter().for_each(|name| readers.entry(*name).or_default().push(position));
         }
         let header = module.find(Kind::Header).and_then(|header| header.find(Kind::Ports));
-        let ports =
-            header.into_iter().flat_map(|ports| (0..ports.word_count()).map(move |at| ports.word(at))).collect();
+        let ports = header.into_iter().flat_map(Node::words).collect();
         Self { steps, readers, ports }
     }
 

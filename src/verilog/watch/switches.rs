@@ -217,9 +217,8 @@ impl<'t> Finder<'t> {
             places.into_iter().map(|(module, span)| Need { module, switches: self.0[module].needs(span) }).collect()
         };
         let own = gate(place.spans.iter().map(|&span| (module, span)).collect());
-        let is_port = |name: &&str| {
-            node.find(Kind::Header).is_some_and(|header| (0..header.word_count()).any(|at| header.word(at) == *name))
-        };
+        let is_port =
+            |name: &&str| node.find(Kind::Header).is_some_and(|header| header.words().any(|word| word == *name));
         let feeds_itself = |read: &Node<'t>| {
             read.upwards()
                 .any(|above| above.is_assignment() && targets(above).iter().all(|name| written.contains(name)))
