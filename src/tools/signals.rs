@@ -23,10 +23,19 @@ pub struct Endings([Signal; 4]);
 
 impl Endings {
     pub fn listen() -> io::Result<Self> {
+        Self::with(if ignores_hangups() { SignalKind::quit() } else { SignalKind::hangup() })
+    }
+
+    /// Hears a hangup even where it was ignored: the reader of keys would spin for ever on a closed terminal.
+    pub fn listen_at_terminal() -> io::Result<Self> {
+        Self::with(SignalKind::hangup())
+    }
+
+    fn with(hangup: SignalKind) -> io::Result<Self> {
         Ok(Self([
             signal(SignalKind::interrupt())?,
             signal(SignalKind::terminate())?,
-            signal(if ignores_hangups() { SignalKind::quit() } else { SignalKind::hangup() })?,
+            signal(hangup)?,
             signal(SignalKind::quit())?,
         ]))
     }

@@ -103,7 +103,7 @@ fn tabs(options: Options, desk: impl Fn() -> Desk) -> Vec<Box<dyn Seat>> {
 pub async fn run(options: Options) -> Result<()> {
     let depth = palette::Depth::of_terminal();
     let themes = Themes::load(options.theme.as_deref(), depth)?;
-    let (endings, stops) = (Endings::listen()?, signal(SignalKind::from_raw(nix::libc::SIGTSTP))?);
+    let (endings, stops) = (Endings::listen_at_terminal()?, signal(SignalKind::from_raw(nix::libc::SIGTSTP))?);
     let terminal = Terminal::enter(depth)?;
     let (size, current) = (terminal.size()?, options.start as usize);
     let mut tabs = tabs(options, || Desk::new(themes.current().clone(), size));

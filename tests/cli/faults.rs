@@ -111,7 +111,9 @@ fn a_shutdown_that_reaches_the_simulator_first_kills_no_mutant() {
 
 #[test]
 fn a_hangup_ends_a_run_unless_it_is_under_nohup() {
-    for (program, arguments, status) in [(BINARY, &["run"][..], 130), ("nohup", &[BINARY, "run"], 0)] {
+    for (program, arguments, status) in
+        [("env", &["--default-signal=HUP", BINARY, "run"][..], 130), ("nohup", &[BINARY, "run"], 0)]
+    {
         let project = troubled("while [ -e @OUTSIDE@/trouble ]; do sleep 0.05; done");
         let mut run = start(&project, program, arguments);
         assert!(eventually(|| sleeps(&project)));
@@ -130,18 +132,26 @@ fn a_closed_pipe_stops_nothing_and_a_closed_terminal_everything() {
     assert_eq!([project.verdict(CAUGHT.1), project.verdict(MISSED.1)], ["killed", "survived"]);
     project.shell("bitmoth report > /dev/full").exits(1).says("No space left");
 
-    let project = troubled("sleep 600");
-    let pty = nix::pty::openpty(None, None).unwrap();
-    // The terminal's other end must be ours alone, so that it closes when we let go.
-    nix::fcntl::fcntl(&pty.master, nix::fcntl::FcntlArg::F_SETFD(nix::fcntl::FdFlag::FD_CLOEXEC)).unwrap();
-    let end = || pty.slave.try_clone().unwrap();
-    let mut workbench =
-        project.command("setsid").args(["--ctty", BINARY]).stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
-    assert!(eventually(|| sleeps(&project)));
-    drop(pty);
-    assert!(eventually(|| workbench.try_wait().unwrap().is_some()));
-    assert!(workbench.wait().unwrap().code().is_some_and(|status| status != 101));
-    assert_eq!(project.processes(), [""; 0]);
+    for hangups in ["--default-signal=HUP", "--ignore-signal=HUP"] {
+        let project = troubled("sleep 600");
+        let pty = nix::pty::openpty(None, None).unwrap();
+        // The terminal's other end must be ours alone, so that it closes when we let go.
+        nix::fcntl::fcntl(&pty.master, nix::fcntl::FcntlArg::F_SETFD(nix::fcntl::FdFlag::FD_CLOEXEC)).unwrap();
+        let end = || pty.slave.try_clone().unwrap();
+        let mut workbench = project
+            .command("setsid")
+            .args(["--ctty", "env", hangups, BINARY])
+            .stdin(end())
+            .stdout(end())
+            .stderr(end())
+            .spawn()
+            .unwrap();
+        assert!(eventually(|| sleeps(&project)));
+        drop(pty);
+        assert!(eventually(|| workbench.try_wait().unwrap().is_some()), "{hangups}");
+        assert!(workbench.wait().unwrap().code().is_some_and(|status| status != 101));
+        assert_eq!(project.processes(), [""; 0]);
+    }
 }
 
 #[test]
