@@ -2,7 +2,7 @@
 
 /// A failure with a cause that the user can act on.
 #[derive(Debug, Clone, thiserror::Error)]
-pub enum Fault {
+pub enum KnownError {
     /// Bad arguments, config or input.
     #[error("{0}")]
     Input(String),
@@ -15,13 +15,13 @@ pub enum Fault {
 
 /// Whether `error` only says that the work was stopped.
 pub fn is_interruption(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(Fault::Interrupted))
+    matches!(error.downcast_ref(), Some(KnownError::Interrupted))
 }
 
-/// Builds an [`anyhow::Error`] that holds a [`Fault::Input`].
+/// Builds an [`anyhow::Error`] that holds a [`KnownError::Input`].
 macro_rules! bad_input {
     ($($message:tt)*) => {
-        anyhow::Error::new($crate::fault::Fault::Input(format!($($message)*)))
+        anyhow::Error::new($crate::fault::KnownError::Input(format!($($message)*)))
     };
 }
 pub(crate) use bad_input;

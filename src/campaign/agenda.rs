@@ -19,9 +19,9 @@ struct State {
 
 /// Clones share the same queue.
 #[derive(Clone, Default)]
-pub struct Agenda(watch::Sender<State>);
+pub struct MutantQueue(watch::Sender<State>);
 
-impl Agenda {
+impl MutantQueue {
     pub fn new(mutants: impl IntoIterator<Item = Arc<Mutant>>) -> Self {
         Self(watch::Sender::new(State { waiting: mutants.into_iter().collect(), ..State::default() }))
     }

@@ -2,35 +2,36 @@
 
 use anyhow::Result;
 
-use super::Task;
-use super::attempt::{Attempt, Expected, Setup};
-use super::lab::{Lab, Use};
+use super::Activity;
+use super::attempt::{Attempt, Expectation, RunRequest};
+use super::lab::{Executor, Slot};
 use super::sandbox::Footprint;
-use crate::fault::Fault;
+use crate::fault::KnownError;
 use crate::mutant::Verdict;
 use crate::pool::Lease;
-use crate::store::logs::{self, Subject};
+use crate::store::logs;
+use crate::store::logs::LogOwner;
 use crate::tools::text;
 
-impl Lab {
+impl Executor {
     /// Runs the unchanged design. Anything but a pass is an error that starts with `problem` and carries the log.
     pub(super) async fn baseline(
         &self,
         lease: &Lease,
-        expected: &[Expected],
+        expected: &[Expectation],
         problem: &str,
     ) -> Result<(Attempt, Footprint)> {
-        let mut bench = self.bench(lease, Use::Plain).await?;
-        let task = if expected.is_empty() { Task::Baseline } else { Task::Check };
+        let mut workspace = self.workspace(lease, Slot::Plain).await?;
+        let task = if expected.is_empty() { Activity::Baseline } else { Activity::Check };
         let work = async {
-            let attempt = self.attempt(&mut bench, Setup::afresh(task, &[], expected)).await?;
+            let attempt = self.attempt(&mut workspace, RunRequest::afresh(task, &[], expected)).await?;
             if expected.is_empty() || attempt.finding.is_some() {
-                logs::write(&self.project.results.path, Subject::Baseline, &attempt.logs)?;
+                logs::write(&self.project.results.path, LogOwner::Baseline, &attempt.logs)?;
             }
             anyhow::Ok(attempt)
         };
         let attempt = self.events.announced(lease, task, work).await?;
-        let Some((_, finding)) = &attempt.finding else { return Ok((attempt, bench.sandbox.footprint())) };
+        let Some((_, finding)) = &attempt.finding else { return Ok((attempt, workspace.sandbox.footprint())) };
         let log = text::plain(&attempt.logs.joined());
         let lacks_a_file = ["No such file", "not found", "Unable to open", "Cannot find", "needed by"]
             .iter()
@@ -53,6 +54,6 @@ impl Lab {
             Verdict::Timeout => "Make the test end by itself, or raise `timeout`.",
             _ => "The tests have to pass on the unchanged design first.",
         };
-        Err(Fault::Baseline { message: format!("{problem}: {}\n{remedy}", finding.reason), log }.into())
+        Err(KnownError::Baseline { message: format!("{problem}: {}\n{remedy}", finding.reason), log }.into())
     }
 }

@@ -15,7 +15,7 @@ use super::measure::Conditions;
 use super::plan::{Seeds, Step};
 use super::sandbox::{Footprint, ItemKind, Snapshot, Survey};
 use crate::mutant::Digest;
-use crate::store::{BasisId, Database};
+use crate::store::{Database, InputsId};
 use crate::tools::Simulator;
 use crate::verilog::{self, has_extension};
 
@@ -33,7 +33,7 @@ const DATA: &[&str] =
 const NEVER_INPUTS: &[&str] = &["log", "vcd", "fst", "md", "rst", "pdf", "png", "html", "swp", "patch", "diff"];
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Basis {
+pub struct Inputs {
     config: Digest,
     /// By path from the design root; a file outside it has its absolute path.
     inputs: BTreeMap<String, Digest>,
@@ -97,7 +97,7 @@ pub fn digest_of(path: &Path) -> Option<Digest> {
     }))
 }
 
-impl Basis {
+impl Inputs {
     /// The basis of a baseline that left `footprint`, and that named the files `outside` the root.
     pub async fn of(
         project: &Project,
@@ -189,8 +189,8 @@ impl Basis {
     }
 
     /// The stored bases that match the project as it is now, newest first.
-    pub fn current(project: &Project, database: &Database) -> Result<Vec<BasisId>> {
-        let (mut present, bases) = (Present::of(project), database.bases::<Self>()?);
+    pub fn current(project: &Project, database: &Database) -> Result<Vec<InputsId>> {
+        let (mut present, bases) = (ProjectFiles::of(project), database.bases::<Self>()?);
         Ok(bases.into_iter().filter(|(_, basis)| present.difference(basis).is_none()).map(|(id, _)| id).collect())
     }
 
@@ -250,19 +250,19 @@ impl Basis {
 }
 
 /// The project as it is now, read as far as it is asked about.
-pub(super) struct Present<'p> {
+pub(super) struct ProjectFiles<'p> {
     project: &'p Project,
     digests: HashMap<String, Option<Digest>>,
     survey: Option<Survey>,
 }
 
-impl<'p> Present<'p> {
+impl<'p> ProjectFiles<'p> {
     pub fn of(project: &'p Project) -> Self {
         Self { project, digests: HashMap::new(), survey: None }
     }
 
     /// One way in which it is not what `basis` was.
-    pub fn difference(&mut self, basis: &Basis) -> Option<String> {
+    pub fn difference(&mut self, basis: &Inputs) -> Option<String> {
         let project = self.project;
         if basis.config != project.config.digest {
             return Some("the config differs in a setting that can change a verdict, such as `sim_seed`".to_owned());
@@ -301,7 +301,7 @@ fn looks_like_input(path: &Path, kinds: &HashSet<PathBuf>) -> bool {
 pub async fn forget_other_conditions(project: &Project) -> Result<Option<String>> {
     let Some(database) = Database::existing(&project.results.path)? else { return Ok(None) };
     let mut cause = None;
-    for (id, basis) in database.bases::<Basis>()? {
+    for (id, basis) in database.bases::<Inputs>()? {
         let mut change = (basis.config == project.config.digest && basis.seeds != Seeds::of(&project.config))
             .then(|| "the seed has changed".to_owned());
         for (simulator, then) in basis.simulators {

@@ -7,22 +7,23 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
-use super::attempt::{Attempt, Expected, StepRun, first_limits};
-use super::basis::Basis;
+use super::attempt::{Attempt, Expectation, StepRecord, first_limits};
+use super::basis::Inputs;
 use super::judge::{Evidence, Transcript};
-use super::lab::{Lab, Use};
-use super::proof::{Gap, Proof};
+use super::lab::{Executor, Slot};
+use super::proof::{Gap, SandboxCheck};
 use super::scripts::{bar_to_guards, named_outside, scripts_and_log, written_and_gone};
 use super::{Event, Phase};
 use crate::config::{Config, Flow};
-use crate::fault::{Fault, bad_input};
+use crate::fault::{KnownError, bad_input};
 use crate::mutant::{Mutant, Source};
 use crate::pool::Priority;
-use crate::store::logs::{self, Subject};
+use crate::store::logs;
+use crate::store::logs::LogOwner;
 use crate::tools::compiler::Optimisation;
 use crate::tools::process::Limits;
 use crate::tools::{Simulator, text};
-use crate::verilog::filelist::Arguments;
+use crate::verilog::filelist::SimulatorArguments;
 use crate::verilog::guard::{self, Dialect};
 use crate::verilog::{Design, has_extension};
 
@@ -34,12 +35,12 @@ const SLACK: Duration = Duration::from_secs(2);
 /// A short test's own watchdog gets this many clock edges to speak first.
 const FEWEST_EDGES: f64 = 200_000.0;
 
-pub struct Calibration {
-    pub(super) expected: Vec<Expected>,
-    pub(super) proof: Proof,
-    pub(super) basis: Basis,
+pub struct Baseline {
+    pub(super) expected: Vec<Expectation>,
+    pub(super) proof: SandboxCheck,
+    pub(super) basis: Inputs,
     /// What the baseline's log shows the simulator to have been given.
-    pub(super) seen_arguments: Arguments,
+    pub(super) seen_arguments: SimulatorArguments,
     /// The files that it read, by path from the design root, where the file system tells.
     pub(super) read: Option<HashSet<PathBuf>>,
     /// The commands write over a file that came with the design, other than a waveform or a compiled simulation.
@@ -62,8 +63,8 @@ pub struct Calibration {
 }
 
 /// The limits for mutants, from `runs` of the same step on the unchanged design.
-pub(super) fn limits<'r>(config: &Config, builds: bool, runs: impl Iterator<Item = &'r StepRun> + Clone) -> Limits {
-    let longest = |time: fn(&StepRun) -> Duration| runs.clone().map(time).max().unwrap_or_default();
+pub(super) fn limits<'r>(config: &Config, builds: bool, runs: impl Iterator<Item = &'r StepRecord> + Clone) -> Limits {
+    let longest = |time: fn(&StepRecord) -> Duration| runs.clone().map(time).max().unwrap_or_default();
     let building = 10 * longest(|run| run.usage.building) + Duration::from_secs(300);
     let running = config.timeout.unwrap_or(longest(|run| run.usage.running).mul_f64(config.hang_factor) + SLACK);
     Limits {
@@ -77,69 +78,75 @@ pub(super) fn limits<'r>(config: &Config, builds: bool, runs: impl Iterator<Item
 }
 
 /// The part of `attempt` that was the build, and the rest.
-pub(super) fn times(lab: &Lab, attempt: &Attempt) -> (Duration, Duration) {
-    let building = |run: &StepRun| if lab.steps[run.position].builds { run.elapsed } else { run.usage.building };
+pub(super) fn times(executor: &Executor, attempt: &Attempt) -> (Duration, Duration) {
+    let building =
+        |run: &StepRecord| if executor.steps[run.position].builds { run.elapsed } else { run.usage.building };
     let build_time = attempt.steps.iter().map(building).sum();
     (build_time, attempt.steps.iter().map(|run| run.elapsed).sum::<Duration>().saturating_sub(build_time))
 }
 
-impl Calibration {
+impl Baseline {
     /// Runs the baseline twice, and proves that the commands use the sandbox's copy of the `sources`.
-    pub(super) async fn of(lab: &Lab, sources: &[Arc<Source>]) -> Result<Self> {
-        let config = &lab.project.config;
+    pub(super) async fn of(executor: &Executor, sources: &[Arc<Source>]) -> Result<Self> {
+        let config = &executor.project.config;
         if let Flow::Simulator { simulator, .. } = config.flow {
             simulator.tool().require()?;
         }
-        lab.events.send(Event::Phase(Phase::Baseline)).await;
+        executor.events.send(Event::Phase(Phase::Baseline)).await;
         let started = SystemTime::now();
-        let lease = lab.pool.lease(Priority::Queued).await;
-        let (first, footprint) = lab.baseline(&lease, &[], "the baseline fails").await?;
+        let lease = executor.pool.lease(Priority::Queued).await;
+        let (first, footprint) = executor.baseline(&lease, &[], "the baseline fails").await?;
         let log = text::plain(&first.logs.console);
-        let texts = scripts_and_log(lab, &log, &footprint);
-        let outside = named_outside(lab, &texts);
+        let texts = scripts_and_log(executor, &log, &footprint);
+        let outside = named_outside(executor, &texts);
         // The kernel stamps files by a clock that lags a little.
         let is_fresh = |path: &&PathBuf| {
             path.metadata()
                 .and_then(|metadata| metadata.modified())
                 .is_ok_and(|time| time + Duration::from_millis(10) >= started)
         };
-        let removed = written_and_gone(lab, &log);
+        let removed = written_and_gone(executor, &log);
         let shared = outside.iter().find(is_fresh).or(removed.as_ref());
-        if let Some(path) = shared.filter(|_| lab.project.apart.is_some()) {
+        if let Some(path) = shared.filter(|_| executor.project.apart.is_some()) {
             return Err(bad_input!(
                 "the commands write {}, so runs that go on side by side would spoil each other's verdicts; use a relative path or $TMPDIR",
                 path.display()
             ));
         }
-        if let Some(path) = shared.filter(|_| lab.pool.size() > 1) {
-            lab.make_serial()?;
+        if let Some(path) = shared.filter(|_| executor.pool.size() > 1) {
+            executor.make_serial()?;
             let warning = format!(
                 "the commands write {}, which all sandboxes share, so mutants run one at a time; use a relative path or $TMPDIR",
                 path.display()
             );
-            lab.events.send(Event::Warning(warning)).await;
+            executor.events.send(Event::Warning(warning)).await;
         }
 
         // The runs that follow set the limits, and so are built as the mutants will be.
-        let (build_time, test_time) = times(lab, &first);
+        let (build_time, test_time) = times(executor, &first);
         let (optimisation, bars_guards) = (Optimisation::for_use(build_time, test_time), bar_to_guards(&texts));
-        lab.optimise(Use::Plain, optimisation);
+        executor.optimise(Slot::Plain, optimisation);
 
-        lab.events.send(Event::Phase(Phase::Proving)).await;
-        let generous = |run: &StepRun| {
+        executor.events.send(Event::Phase(Phase::Proving)).await;
+        let generous = |run: &StepRecord| {
             let running = config.timeout.unwrap_or(20 * run.usage.running + Duration::from_secs(60));
-            Expected { baseline: run.clone(), limits: Limits { running, ..first_limits(config) }, edges: None }
+            Expectation { baseline: run.clone(), limits: Limits { running, ..first_limits(config) }, edges: None }
         };
         let mut expected: Vec<_> = first.steps.iter().map(generous).collect();
         // The transcripts are compared below, once the second has shown which lines hold a time.
         let transcripts: Vec<_> = expected.iter_mut().map(|step| step.baseline.evidence.transcript.take()).collect();
         let again = async {
-            lab.baseline(&lab.pool.lease(Priority::Queued).await, &expected, "the baseline is flaky; in its second run")
+            executor
+                .baseline(
+                    &executor.pool.lease(Priority::Queued).await,
+                    &expected,
+                    "the baseline is flaky; in its second run",
+                )
                 .await
         };
         let (second, proof) = tokio::join!(
             again,
-            Proof::of(lab, lease, sources, footprint.read.as_ref(), &expected, bars_guards.is_none())
+            SandboxCheck::of(executor, lease, sources, footprint.read.as_ref(), &expected, bars_guards.is_none())
         );
         let ((second, _), (proof, probed)) = (second?, proof?);
 
@@ -150,7 +157,7 @@ impl Calibration {
                 .iter_mut()
                 .zip(&theirs.transcript)
                 .for_each(|(ours, theirs)| ours.tolerate_times_of(theirs));
-            let differs = |left: &_, right| Evidence::against(left, right, &lab.steps[position], &config.patterns);
+            let differs = |left: &_, right| Evidence::against(left, right, &executor.steps[position], &config.patterns);
             if let Some(finding) =
                 differs(theirs, ours).or_else(|| differs(&Evidence { transcript: None, ..ours.clone() }, theirs))
             {
@@ -158,21 +165,24 @@ impl Calibration {
                     "the baseline is flaky; its two runs differ: {}\nMake the tests repeatable, or match what varies with `ignore_pattern`.",
                     finding.reason
                 );
-                return Err(Fault::Baseline { message, log: text::plain(&second.logs.joined()) }.into());
+                return Err(KnownError::Baseline { message, log: text::plain(&second.logs.joined()) }.into());
             }
             let passing = [&first, &second].into_iter().chain(probed.finding.is_none().then_some(&probed));
-            step.limits =
-                limits(config, lab.steps[position].builds, passing.filter_map(|attempt| attempt.steps.get(position)));
+            step.limits = limits(
+                config,
+                executor.steps[position].builds,
+                passing.filter_map(|attempt| attempt.steps.get(position)),
+            );
         }
 
-        let mut seen_arguments = Arguments::default();
+        let mut seen_arguments = SimulatorArguments::default();
         seen_arguments.read_commands(&log, &config.root.join(&config.run_dir));
         let inputs: Vec<_> = outside.iter().filter(|path| !is_fresh(path)).cloned().collect();
-        let basis = Basis::of(&lab.project, &lab.snapshot, &footprint, &inputs, &lab.steps, &log).await;
+        let basis = Inputs::of(&executor.project, &executor.snapshot, &footprint, &inputs, &executor.steps, &log).await;
         let (mut printed, again) = (transcript(config, &first), transcript(config, &second));
         printed.tolerate_times_of(&again);
         let repeats = printed.difference(&again).is_none();
-        let (build_time, test_time) = times(lab, if probed.finding.is_none() { &probed } else { &first });
+        let (build_time, test_time) = times(executor, if probed.finding.is_none() { &probed } else { &first });
         let mut edges_save_time = false;
         for run in probed
             .steps
@@ -190,10 +200,9 @@ impl Calibration {
             proof,
             basis,
             seen_arguments,
-            rewrites_own_files: footprint
-                .written
-                .iter()
-                .any(|path| !has_extension(path, &["vcd", "fst", "vvp"]) && lab.snapshot.folder.join(path).is_file()),
+            rewrites_own_files: footprint.written.iter().any(|path| {
+                !has_extension(path, &["vcd", "fst", "vvp"]) && executor.snapshot.folder.join(path).is_file()
+            }),
             read: footprint.read,
             serial: shared.is_some(),
             build_time,
@@ -227,11 +236,11 @@ impl Calibration {
     }
 
     /// Makes `lab` work as the one did in which this was measured.
-    pub(super) fn apply_to(&self, lab: &Lab) -> Result<()> {
+    pub(super) fn apply_to(&self, executor: &Executor) -> Result<()> {
         if self.serial {
-            lab.make_serial()?;
+            executor.make_serial()?;
         }
-        lab.optimise(Use::Plain, self.optimisation);
+        executor.optimise(Slot::Plain, self.optimisation);
         Ok(())
     }
 
@@ -262,7 +271,7 @@ impl Calibration {
     }
 
     /// Stops a run that could only give wrong verdicts on the `sources`.
-    pub(super) fn require_proof(&self, lab: &Lab, sources: &[Arc<Source>]) -> Result<()> {
+    pub(super) fn require_proof(&self, executor: &Executor, sources: &[Arc<Source>]) -> Result<()> {
         let with = |gap| {
             sources
                 .iter()
@@ -273,7 +282,7 @@ impl Calibration {
         };
         let (not_built, not_simulated) = (with(Gap::NotBuilt), with(Gap::NotSimulated));
         let log = || {
-            logs::read(&lab.project.results.path, Subject::Baseline)
+            logs::read(&executor.project.results.path, LogOwner::Baseline)
                 .map(|logs| text::plain(&logs.joined()))
                 .unwrap_or_default()
         };
@@ -285,7 +294,7 @@ impl Calibration {
             let message = format!(
                 "the baseline runs no test: its commands print nothing, write nothing, and do not build {not_built}\nSet `sim_command` to a command that builds and runs the testbench."
             );
-            Err(Fault::Baseline { message, log: log() }.into())
+            Err(KnownError::Baseline { message, log: log() }.into())
         } else if !not_built.is_empty() {
             Err(bad_input!(
                 "the tests still pass with a syntax error in the sandbox's copy of {not_built}, so every mutant there would survive.\n\
@@ -296,17 +305,17 @@ impl Calibration {
             let message = format!(
                 "the baseline runs no test of {not_simulated}: it is built, but none of its modules is simulated\nCheck that the test instantiates the design, and runs the simulation that it has just built."
             );
-            Err(Fault::Baseline { message, log: log() }.into())
+            Err(KnownError::Baseline { message, log: log() }.into())
         } else {
             Ok(())
         }
     }
 
     /// What weakens the verdicts without making them wrong.
-    pub(super) fn doubts(&self, lab: &Lab, sources: &[Arc<Source>]) -> Vec<String> {
-        let config = &lab.project.config;
+    pub(super) fn doubts(&self, executor: &Executor, sources: &[Arc<Source>]) -> Vec<String> {
+        let config = &executor.project.config;
         let mut doubts = Vec::new();
-        for (step, expected) in lab.steps.iter().zip(&self.expected).filter(|(step, _)| !step.builds) {
+        for (step, expected) in executor.steps.iter().zip(&self.expected).filter(|(step, _)| !step.builds) {
             let (subject, evidence) = (step.subject(), &expected.baseline.evidence);
             if let Some(seen) = evidence.reading.complaints.values().find(|seen| seen.plain) {
                 doubts.push(format!(
@@ -321,7 +330,7 @@ impl Calibration {
             }
         }
         if sources.len() >= config.targets.len() {
-            let idle = self.proof.idle_tests.iter().map(|&position| lab.steps[position].subject());
+            let idle = self.proof.idle_tests.iter().map(|&position| executor.steps[position].subject());
             doubts.extend(idle.map(|test| {
                 format!("{test} simulates no module of the sandbox's targets; unless it checks another test's output, see that it builds them")
             }));

@@ -9,11 +9,11 @@ use anyhow::Result;
 use super::mutate::{self, Recipe};
 use super::{Project, snippet};
 use crate::mutant::{Digest, Edit, Mutant, Origin, Patch, Source, Span, Written};
-use crate::store::mutations::{Document, Entry, Id};
+use crate::store::mutations::{Id, MutationEntry, MutationsFile};
 use crate::store::{Database, atomic};
 use crate::tools::text::counted;
 
-pub struct Catalogue {
+pub struct LoadedMutants {
     pub mutants: Vec<Mutant>,
     pub warnings: Vec<String>,
     /// The syntax error of a file that had mutants before it was edited.
@@ -22,15 +22,15 @@ pub struct Catalogue {
 
 /// Reads the mutants. If the design has changed since we wrote them, they are made anew, and with
 /// `persist` the file is brought up to date.
-pub fn load(project: &Project, database: Option<&Database>, persist: bool) -> Result<Catalogue> {
+pub fn load(project: &Project, database: Option<&Database>, persist: bool) -> Result<LoadedMutants> {
     let path = project.mutations_path();
     let _lock = persist.then(|| atomic::lock(&path));
-    let document = Document::read(&path)?;
+    let document = MutationsFile::read(&path)?;
     let ingredients = mutate::ingredients(project)?;
     let recipe = database.map(|database| Recipe::of(&document, database)).transpose()?.flatten();
     let outdated = recipe.filter(|recipe| recipe.ingredients != ingredients);
 
-    let mut reader = Reader { project, sources: HashMap::new(), names: HashMap::new() };
+    let mut reader = EntryReader { project, sources: HashMap::new(), names: HashMap::new() };
     let (mut mutants, mut warnings) = (Vec::new(), Vec::new());
     document.each(|file, _, entry| {
         if outdated.is_none() || entry.origin != Some(Origin::Operator) {
@@ -69,7 +69,7 @@ pub fn load(project: &Project, database: Option<&Database>, persist: bool) -> Re
         (left.source.path(), left.span().map(|span| span.start))
             .cmp(&(right.source.path(), right.span().map(|span| span.start)))
     });
-    Ok(Catalogue { mutants, warnings, broken })
+    Ok(LoadedMutants { mutants, warnings, broken })
 }
 
 /// Finds, by their ids, the operators' mutants whose file has changed under them.
@@ -88,14 +88,14 @@ fn find_again(project: &Project, mutants: &mut [Mutant], warnings: &mut Vec<Stri
     Ok(())
 }
 
-struct Reader<'p> {
+struct EntryReader<'p> {
     project: &'p Project,
     /// By key in the file: the source, and why it cannot be mutated.
     sources: HashMap<String, (Arc<Source>, Option<String>)>,
     names: HashMap<String, Arc<str>>,
 }
 
-impl Reader<'_> {
+impl EntryReader<'_> {
     fn source(&mut self, key: &str) -> (Arc<Source>, Option<String>) {
         if let Some(known) = self.sources.get(key) {
             return known.clone();
@@ -113,7 +113,7 @@ impl Reader<'_> {
         self.sources.entry(key.to_owned()).or_insert(found).clone()
     }
 
-    fn mutant(&mut self, key: &str, entry: Entry<'_>) -> Mutant {
+    fn mutant(&mut self, key: &str, entry: MutationEntry<'_>) -> Mutant {
         let (source, unreadable) = self.source(key);
         let origin = entry.origin.unwrap_or(Origin::Import);
         let pinned = (entry.source == Some(source.digest())).then(|| pinned(&source, &entry)).flatten();
@@ -157,7 +157,7 @@ impl Reader<'_> {
 }
 
 /// The patch at the entry's offsets, if its original code is there. The entry's text outranks its list of edits.
-fn pinned(source: &Source, entry: &Entry<'_>) -> Option<Patch> {
+fn pinned(source: &Source, entry: &MutationEntry<'_>) -> Option<Patch> {
     let span = Span { start: entry.start?, end: entry.end? };
     if source.text(span) != entry.original_code {
         return None;

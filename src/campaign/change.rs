@@ -15,7 +15,7 @@ use crate::mutant::Mutant;
 use crate::verilog;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Change {
+pub struct ChangedLines {
     /// By path from the design root, in order. Line `n` is `2 * n`, and the odd numbers are where lines were removed.
     places: BTreeMap<String, Vec<u32>>,
     /// How many files the diff has, of any kind.
@@ -24,7 +24,7 @@ pub struct Change {
     pub others: Vec<String>,
 }
 
-impl Change {
+impl ChangedLines {
     pub fn read(diff: &[u8], config: &Config) -> Result<Self> {
         let lines = diff.strip_prefix("\u{feff}".as_bytes()).unwrap_or(diff).split(|&byte| byte == b'\n');
         let lines: Vec<_> = lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line)).collect();
@@ -33,7 +33,7 @@ impl Change {
             return Err(bad_input!("it is a merge's combined diff; compare with one parent, as `git diff HEAD^` does"));
         }
         let options = if has("diff --git ") { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
-        let (text, finder, mut change) = (lines.join(&b'\n'), Finder::new(config), Self::default());
+        let (text, finder, mut change) = (lines.join(&b'\n'), PathResolver::new(config), Self::default());
         if text.trim_ascii().is_empty() {
             return Ok(change);
         }
@@ -56,7 +56,7 @@ impl Change {
     }
 
     /// A binary file has no `hunks`.
-    fn add(&mut self, finder: &Finder<'_>, written: &Path, hunks: Option<&[Hunk<'_, [u8]>]>) -> Result<()> {
+    fn add(&mut self, finder: &PathResolver<'_>, written: &Path, hunks: Option<&[Hunk<'_, [u8]>]>) -> Result<()> {
         if hunks.is_some_and(<[_]>::is_empty) {
             return Ok(());
         }
@@ -147,7 +147,7 @@ fn places(hunks: &[Hunk<'_, [u8]>], content: &[u8]) -> Result<Vec<u32>, usize> {
 }
 
 /// A diff does not say which folder its names start in, nor whether they have a prefix such as `b/`.
-struct Finder<'c> {
+struct PathResolver<'c> {
     config: &'c Config,
     /// The likeliest first.
     folders: Vec<PathBuf>,
@@ -155,7 +155,7 @@ struct Finder<'c> {
     targets: HashMap<PathBuf, &'c String>,
 }
 
-impl<'c> Finder<'c> {
+impl<'c> PathResolver<'c> {
     fn new(config: &'c Config) -> Self {
         let here = std::env::current_dir().ok();
         let likely = config::git_top(&config.root).into_iter().chain(here.as_deref()).chain([&*config.folder]);

@@ -3,15 +3,15 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Event, Events, Project, Standing};
-use crate::config::Engine;
+use super::{Event, Events, Project, Status};
+use crate::config::MutationEngine;
 use crate::llm::{Answer, Model, Question, Usage};
 use crate::mutant::Origin;
 
 /// Hidden, since scripts written for Firefly take every visible folder in the results for a mutant's.
 const CACHE: &str = ".answers";
 
-pub struct Consultant<'c> {
+pub struct Conversation<'c> {
     model: Model,
     events: &'c Events,
     /// What is said before the first request.
@@ -20,11 +20,11 @@ pub struct Consultant<'c> {
 }
 
 /// Whether the user has chosen a model for this project, in its config or by asking one for mutants. A key alone is no choice.
-pub fn is_chosen(project: &Project, standing: &Standing) -> bool {
+pub fn is_chosen(project: &Project, status: &Status) -> bool {
     let config = &project.config;
     config.llm.is_some()
-        || config.engine.is_some_and(|engine| engine != Engine::Operators)
-        || standing.entries.iter().any(|entry| entry.mutant.origin == Origin::Model)
+        || config.engine.is_some_and(|engine| engine != MutationEngine::Operators)
+        || status.entries.iter().any(|entry| entry.mutant.origin == Origin::Model)
 }
 
 /// Which `files` go to which host. An error if the project's model could not be asked.
@@ -38,7 +38,7 @@ fn sending(files: &[String], model: &Model) -> String {
     format!("sending {} to {}", files.join(", "), model.describe())
 }
 
-impl<'c> Consultant<'c> {
+impl<'c> Conversation<'c> {
     /// `files` are those that the questions will quote.
     pub fn new(project: &Project, files: &[String], events: &'c Events) -> Result<Self> {
         project.results.create()?;

@@ -3,7 +3,7 @@
 use tokio::sync::mpsc;
 
 use crate::llm::Usage;
-use crate::mutant::{Diagnosis, MutantId, Outcome};
+use crate::mutant::{Diagnosis, Judgement, MutantId};
 use crate::pool::Lease;
 use crate::tools::Inspector;
 
@@ -26,11 +26,11 @@ pub enum Event {
     /// A worker has taken up a task, or with `None` has put it down.
     Worker {
         worker: usize,
-        task: Option<Task>,
+        task: Option<Activity>,
     },
     /// Output of a task that is still running. Pieces may be lost; the stored log is whole.
     Output {
-        task: Task,
+        task: Activity,
         bytes: Vec<u8>,
     },
     Diagnosed {
@@ -43,7 +43,7 @@ pub enum Event {
     Spent(String),
     Judged {
         id: MutantId,
-        outcome: Outcome,
+        judgement: Judgement,
     },
 }
 
@@ -75,7 +75,7 @@ impl Phase {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Task {
+pub enum Activity {
     Baseline,
     /// A run that only checks the set-up.
     Check,
@@ -99,7 +99,7 @@ impl Events {
     }
 
     /// Does `work`, and tells the front end what the worker is busy with meanwhile.
-    pub async fn announced<T>(&self, lease: &Lease, task: Task, work: impl Future<Output = T>) -> T {
+    pub async fn announced<T>(&self, lease: &Lease, task: Activity, work: impl Future<Output = T>) -> T {
         self.send(Event::Worker { worker: lease.worker, task: Some(task) }).await;
         let result = work.await;
         self.send(Event::Worker { worker: lease.worker, task: None }).await;
@@ -112,7 +112,7 @@ impl Events {
     }
 
     /// Passes on the end of `bytes` unless the front end is behind, so that a tool never waits for it.
-    pub fn output(&self, task: Task, bytes: &[u8]) {
+    pub fn output(&self, task: Activity, bytes: &[u8]) {
         const LARGEST: usize = 1 << 20;
         if !bytes.is_empty() && self.0.capacity() > self.0.max_capacity() - 32 {
             let _ =

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Change;
+use super::ChangedLines;
 use crate::config::{self, Config};
 use crate::fault::bad_input;
 use crate::mutant::Mutant;
@@ -17,7 +17,7 @@ pub struct Filter {
     pub types: Vec<String>,
     /// Line numbers hold only until the next edit, so this is never stored.
     #[serde(skip)]
-    pub change: Option<Change>,
+    pub change: Option<ChangedLines>,
 }
 
 impl Filter {

@@ -4,15 +4,15 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use super::attempt::{Expected, StepRun};
+use super::attempt::{Expectation, StepRecord};
 use super::judge::{Cases, Evidence, Reading, Transcript};
-use super::lab::Bench;
-use super::once::record::Record;
+use super::lab::Workspace;
+use super::once::record::Recording;
 use super::plan::Step;
 use super::proof;
 use crate::config::{Config, Oracle};
 use crate::store::logs::{Logs, shortened};
-use crate::tools::process::{End, Limits, Ran};
+use crate::tools::process::{End, Limits, ProcessResult};
 use crate::tools::text;
 use crate::verilog::edges::HUNG;
 
@@ -20,8 +20,9 @@ use crate::verilog::edges::HUNG;
 const LARGEST_LOG: u64 = 64 << 20;
 
 /// `text` without the sandbox's paths. Every sandbox then prints the same, and a path in a log leads to the user's own file.
-pub fn relocate(config: &Config, bench: &Bench, text: String) -> String {
-    let places = [(bench.sandbox.root.as_path(), config.root.as_path()), (bench.scratch.path(), Path::new("$TMPDIR"))];
+pub fn relocate(config: &Config, workspace: &Workspace, text: String) -> String {
+    let places =
+        [(workspace.sandbox.root.as_path(), config.root.as_path()), (workspace.scratch.path(), Path::new("$TMPDIR"))];
     places.into_iter().fold(text, |text, (ours, theirs)| {
         let ours = ours.to_string_lossy();
         if text.contains(&*ours) { text.replace(&*ours, &theirs.to_string_lossy()) } else { text }
@@ -31,16 +32,16 @@ pub fn relocate(config: &Config, bench: &Bench, text: String) -> String {
 /// Reads the output and the files of a command that has just ended, and adds them to `logs`.
 pub fn gather(
     config: &Config,
-    bench: &mut Bench,
+    workspace: &mut Workspace,
     (position, step): (usize, &Step),
-    (ran, limits): (Ran, Limits),
-    expected: Option<&Expected>,
+    (ran, limits): (ProcessResult, Limits),
+    expected: Option<&Expectation>,
     logs: &mut Logs,
-) -> StepRun {
-    let written = bench.sandbox.newly_written();
-    let record = Record::take(bench.scratch.path());
-    let relocated = |bytes: Vec<u8>| relocate(config, bench, text::owned(bytes));
-    let Ran { end, mut output, unprompted, usage, elapsed } = ran;
+) -> StepRecord {
+    let written = workspace.sandbox.newly_written();
+    let record = Recording::take(workspace.scratch.path());
+    let relocated = |bytes: Vec<u8>| relocate(config, workspace, text::owned(bytes));
+    let ProcessResult { end, mut output, unprompted, usage, elapsed } = ran;
     let end = if record.hung { End::TickedTooLong } else { end };
     let (exited, output_length) = (matches!(end, End::Exited(_)), output.len());
     logs.console.extend(relocated(shortened(&output).into_owned()).bytes());
@@ -69,7 +70,7 @@ pub fn gather(
         None => nothing_listed && !Reading::of(&texts, cases.clone(), &config.patterns).says_passed(),
     };
     for (path, _) in &written {
-        let Ok(relative) = path.strip_prefix(&bench.sandbox.root) else { continue };
+        let Ok(relative) = path.strip_prefix(&workspace.sandbox.root) else { continue };
         let is_result = results.contains(&path);
         let name = listed_name(config, relative).or_else(|| {
             (is_result || reads_unlisted_logs && looks_like_log(relative))
@@ -93,7 +94,7 @@ pub fn gather(
         reading: Reading::of(&texts, cases, &config.patterns),
         transcript: (config.oracle == Oracle::Output && !step.builds).then(|| Transcript::of(&texts, &config.patterns)),
     };
-    StepRun {
+    StepRecord {
         position,
         elapsed,
         record,
@@ -101,7 +102,7 @@ pub fn gather(
         usage,
         output_length,
         reads_unlisted_logs,
-        probes: proof::take_sightings(bench.scratch.path(), &texts),
+        probes: proof::take_sightings(workspace.scratch.path(), &texts),
     }
 }
 

@@ -10,11 +10,11 @@ use anyhow::{Context, Result};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use super::{Events, Project, Task, plan};
-use crate::fault::{Fault, bad_input};
+use super::{Activity, Events, Project, plan};
+use crate::fault::{KnownError, bad_input};
 use crate::mutant::Mutant;
-use crate::tools::process::{self, End, Job, Limits};
-use crate::tools::{Compilation, Inspector, text, yosys};
+use crate::tools::process::{End, Invocation, Limits};
+use crate::tools::{Compilation, Inspector, process, text, yosys};
 
 const LONGEST: Duration = Duration::from_secs(1800);
 
@@ -31,16 +31,16 @@ pub struct Inspection {
 
 /// What the tool found in the unchanged design, and whether it failed, by command. Good until a file changes.
 #[derive(Default)]
-pub struct Baselines(Mutex<HashMap<String, (Vec<String>, bool)>>);
+pub struct OriginalFindings(Mutex<HashMap<String, (Vec<String>, bool)>>);
 
-pub struct Request<'r> {
+pub struct InspectionJob<'r> {
     pub project: &'r Project,
     pub mutant: &'r Mutant,
     pub inspector: Inspector,
-    pub baselines: &'r Baselines,
+    pub baselines: &'r OriginalFindings,
 }
 
-impl Request<'_> {
+impl InspectionJob<'_> {
     pub async fn run(self, events: &Events, cancel: &CancellationToken) -> Result<Inspection> {
         let Self { project, mutant, inspector, baselines } = self;
         inspector.tool().require()?;
@@ -49,20 +49,20 @@ impl Request<'_> {
         }
         let folder = crate::tools::scratch()?;
         let command = inspector.command(&block_in_place(|| lay_out(project, mutant, folder.path()))?);
-        let run = async |content: &[u8], task: Option<Task>| {
+        let run = async |content: &[u8], task: Option<Activity>| {
             std::fs::write(folder.path().join(mutant.source.path()), content)?;
             let header = format!("$ {command}\n");
             let stream = |bytes: &[u8]| task.into_iter().for_each(|task| events.output(task, bytes));
             stream(header.as_bytes());
             let environment = [("TMPDIR".into(), Some(folder.path().into()))];
-            let job = Job {
+            let job = Invocation {
                 command: &command,
                 folder: folder.path(),
                 environment: &environment,
                 limits: Limits::flat(LONGEST),
             };
             let ran = process::run(job, cancel, stream).await.context("cannot start bash")?;
-            anyhow::ensure!(ran.end != End::Cancelled, Fault::Interrupted);
+            anyhow::ensure!(ran.end != End::Cancelled, KnownError::Interrupted);
             anyhow::ensure!(
                 matches!(ran.end, End::Exited(_)),
                 "{} did not finish within its limits",
@@ -76,7 +76,7 @@ impl Request<'_> {
                 [header.as_bytes(), &ran.output].concat(),
             ))
         };
-        let (found, _, log) = run(&mutant.apply(), Some(Task::Inspection(inspector, mutant.id))).await?;
+        let (found, _, log) = run(&mutant.apply(), Some(Activity::Inspection(inspector, mutant.id))).await?;
         let cache = || baselines.0.lock().unwrap_or_else(PoisonError::into_inner);
         let cached = cache().get(&command).cloned();
         let (known, baseline_fails) = match cached {

@@ -21,7 +21,7 @@ use crate::tools::leftovers;
 
 /// What any job that runs the tests is given.
 #[derive(Clone)]
-pub struct Premises {
+pub struct JobContext {
     pub project: Arc<Project>,
     pub pool: Pool,
     pub events: Events,
@@ -29,20 +29,20 @@ pub struct Premises {
 }
 
 /// Dropping it removes the sandboxes, so that no copy of the design stays for the user's tools to find.
-pub struct Lab {
+pub struct Executor {
     pub project: Arc<Project>,
     pub steps: Vec<Step>,
     pub snapshot: Arc<Snapshot>,
     pub pool: Pool,
     pub events: Events,
     pub cancel: CancellationToken,
-    /// One for each worker and each [`Use`], made when it is first needed.
-    benches: Vec<Mutex<Option<Bench>>>,
+    /// One for each worker and each [`Slot`], made when it is first needed.
+    benches: Vec<Mutex<Option<Workspace>>>,
     /// The commands share a file outside the sandbox, so only one may run at a time.
     serial: AtomicBool,
     /// Every open lab holds a share of its lock, and a serial one all of it.
     company: File,
-    /// For each [`Use`].
+    /// For each [`Slot`].
     optimisations: std::sync::Mutex<[Optimisation; 2]>,
     /// The seed to store with a verdict.
     pub seed: u64,
@@ -51,13 +51,13 @@ pub struct Lab {
 
 /// A worker keeps its guarded build in one sandbox, and builds other things in another.
 #[derive(Debug, Clone, Copy)]
-pub enum Use {
+pub enum Slot {
     Plain,
     Guarded,
 }
 
 /// A sandbox, with what commands need to run in it.
-pub struct Bench {
+pub struct Workspace {
     pub sandbox: Sandbox,
     /// The commands' `TMPDIR`. It lies in the system's, whose path is short and plain.
     pub scratch: tempfile::TempDir,
@@ -117,10 +117,10 @@ pub fn remove_sandboxes(project: &Project, job: &str) {
     let _ = std::fs::remove_file(lock_path(project, &name(project, job)));
 }
 
-impl Lab {
+impl Executor {
     /// Takes the snapshot, in which the files to be mutated must be exactly the `sources`. Labs for different `jobs` can be open at once.
     pub fn open(
-        Premises { project, pool, events, cancel }: Premises,
+        JobContext { project, pool, events, cancel }: JobContext,
         job: &str,
         sources: &[Arc<Source>],
     ) -> Result<Self> {
@@ -163,7 +163,7 @@ impl Lab {
     }
 
     /// Sets the level of the builds to come.
-    pub fn optimise(&self, purpose: Use, level: Optimisation) {
+    pub fn optimise(&self, purpose: Slot, level: Optimisation) {
         self.optimisations.lock().unwrap_or_else(PoisonError::into_inner)[purpose as usize] = level;
     }
 
@@ -172,19 +172,19 @@ impl Lab {
         (0..self.steps.len()).filter(|&position| !self.steps[position].builds).collect()
     }
 
-    pub async fn bench(&self, lease: &Lease, purpose: Use) -> Result<MappedMutexGuard<'_, Bench>> {
+    pub async fn workspace(&self, lease: &Lease, purpose: Slot) -> Result<MappedMutexGuard<'_, Workspace>> {
         let number =
             if self.serial.load(Ordering::Relaxed) { 0 } else { lease.worker + purpose as usize * self.pool.size() };
         let mut slot = self.benches[number].lock().await;
-        let mut bench = match slot.take() {
-            Some(bench) => bench,
+        let mut workspace = match slot.take() {
+            Some(workspace) => workspace,
             None => block_in_place(|| self.new_bench(number)).context("cannot make a sandbox")?,
         };
-        bench.optimisation = self.optimisations.lock().unwrap_or_else(PoisonError::into_inner)[purpose as usize];
-        Ok(MutexGuard::map(slot, |slot| slot.insert(bench)))
+        workspace.optimisation = self.optimisations.lock().unwrap_or_else(PoisonError::into_inner)[purpose as usize];
+        Ok(MutexGuard::map(slot, |slot| slot.insert(workspace)))
     }
 
-    fn new_bench(&self, number: usize) -> std::io::Result<Bench> {
+    fn new_bench(&self, number: usize) -> std::io::Result<Workspace> {
         let config = &self.project.config;
         let sandbox = Sandbox::create(config, Arc::clone(&self.snapshot), self.folder.path.join(format!("w{number}")))?;
         let scratch = crate::tools::scratch()?;
@@ -192,6 +192,6 @@ impl Lab {
         let mut environment = sandbox.environment();
         environment.extend(plan::variables(config).into_iter().map(|(name, value)| (name.into(), Some(value.into()))));
         environment.push(("TMPDIR".into(), Some(scratch.path().into())));
-        Ok(Bench { sandbox, scratch, environment, optimisation: Optimisation::default(), holds: None, alone: None })
+        Ok(Workspace { sandbox, scratch, environment, optimisation: Optimisation::default(), holds: None, alone: None })
     }
 }

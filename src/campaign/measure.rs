@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::plan::Step;
-use super::{Basis, Filter, Project, Selection, Standing, mutate};
+use super::{Filter, Inputs, Project, Selection, Status, mutate};
 use crate::mutant::Origin;
 use crate::store::Database;
 use crate::verilog::Problem;
@@ -25,14 +25,14 @@ pub struct Conditions {
 
 /// `mutations.json` has only some of the mutants that the operators can make.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-pub struct Part {
+pub struct Sample {
     pub size: usize,
     pub population: usize,
     /// The seed that draws just these, which shows them to be a uniform sample.
     pub seed: Option<u64>,
 }
 
-impl std::fmt::Display for Part {
+impl std::fmt::Display for Sample {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { size, population, seed } = self;
         match seed {
@@ -43,35 +43,36 @@ impl std::fmt::Display for Part {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Measure {
+pub struct Measurement {
     /// Oldest first.
     pub conditions: Vec<Conditions>,
     /// What `mutate` was told to make.
     pub made_with: Filter,
     /// Within `made_with` and the filter.
-    pub part: Option<Part>,
+    pub part: Option<Sample>,
     /// How many the operators could make within the filter, and `mutations.json` lacks.
     pub absent: usize,
     /// What the parser could not read in the files that the filter accepts.
     pub unread: Vec<Problem>,
 }
 
-impl Measure {
+impl Measurement {
     /// Of those mutants of the whole `standing` that `filter` accepts.
-    pub fn of(project: &Project, standing: &Standing, filter: &Filter) -> Result<Self> {
+    pub fn of(project: &Project, status: &Status, filter: &Filter) -> Result<Self> {
         let database = Database::existing(&project.results.path)?;
-        let mut measure = Self::default();
-        for (id, basis) in database.map(|database| database.bases::<Basis>()).transpose()?.into_iter().flatten().rev() {
+        let mut measurement = Self::default();
+        for (id, basis) in database.map(|database| database.bases::<Inputs>()).transpose()?.into_iter().flatten().rev()
+        {
             let conditions = basis.conditions();
-            if standing.bases.contains(&id) && !measure.conditions.contains(&conditions) {
-                measure.conditions.push(conditions);
+            if status.bases.contains(&id) && !measurement.conditions.contains(&conditions) {
+                measurement.conditions.push(conditions);
             }
         }
 
-        let ours = standing.entries.iter().filter(|entry| entry.mutant.origin == Origin::Operator);
+        let ours = status.entries.iter().filter(|entry| entry.mutant.origin == Origin::Operator);
         let present: HashSet<_> = ours.map(|entry| entry.mutant.id).collect();
         if present.is_empty() && filter.change.is_none() {
-            return Ok(measure);
+            return Ok(measurement);
         }
         // The design is asked, since the file may have been edited, or have come from another machine.
         let (mut possible, mut problems) = mutate::all(project)?;
@@ -81,7 +82,8 @@ impl Measure {
             let is_changed = |name| filter.change.as_ref().is_none_or(|change| change.has_file(name));
             is_wanted_file(&problem.compiling) && (is_changed(&problem.compiling) || is_changed(&problem.file))
         });
-        measure.absent = possible.iter().filter(|mutant| is_wanted(mutant) && !present.contains(&mutant.id)).count();
+        measurement.absent =
+            possible.iter().filter(|mutant| is_wanted(mutant) && !present.contains(&mutant.id)).count();
 
         possible.retain(made_with.compile(&project.config)?);
         let (drawn, others): (Vec<_>, Vec<_>) =
@@ -90,7 +92,7 @@ impl Measure {
         let is_uniform = last_drawn.is_some_and(|last| others.iter().all(|id| last < id.rank(seed)));
         possible.retain(is_wanted);
         let size = possible.iter().filter(|mutant| present.contains(&mutant.id)).count();
-        let part = Part { size, population: possible.len(), seed: is_uniform.then_some(seed) };
-        Ok(Self { made_with, part: (size < part.population).then_some(part), unread: problems, ..measure })
+        let part = Sample { size, population: possible.len(), seed: is_uniform.then_some(seed) };
+        Ok(Self { made_with, part: (size < part.population).then_some(part), unread: problems, ..measurement })
     }
 }

@@ -10,12 +10,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{Filter, Project, ask};
-use crate::config::Engine;
+use crate::config::MutationEngine;
 use crate::fault::bad_input;
 use crate::mutant::{Digest, Mutant};
-use crate::store::mutations::{self, Document, Item, Lists};
-use crate::store::{Database, atomic, source};
-use crate::verilog::{self, Context, Problem};
+use crate::store::mutations::{Item, Lists, MutationsFile};
+use crate::store::{Database, atomic, mutations, source};
+use crate::verilog;
+use crate::verilog::{ParseContext, Problem};
 
 /// Which of all possible mutants are wanted.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,12 +29,17 @@ pub struct Selection {
 
 impl Selection {
     /// What the operators are to make, and what a model is to be asked for. Under `both` each gets half of a count, and its own types.
-    pub fn divide(self, project: &Project, engine: Engine) -> (Option<Self>, Option<ask::Request>) {
-        let request = |Self { count, seed, filter }| ask::Request { count, seed, filter, ..ask::Request::default() };
+    pub fn divide(self, project: &Project, engine: MutationEngine) -> (Option<Self>, Option<ask::MutantsRequest>) {
+        let request = |Self { count, seed, filter }| ask::MutantsRequest {
+            count,
+            seed,
+            filter,
+            ..ask::MutantsRequest::default()
+        };
         match engine {
-            Engine::Operators => (Some(self), None),
-            Engine::Llm => (None, Some(request(self))),
-            Engine::Both => {
+            MutationEngine::Operators => (Some(self), None),
+            MutationEngine::Llm => (None, Some(request(self))),
+            MutationEngine::Both => {
                 let is_category =
                     |kind: &String| ask::CATEGORIES.iter().any(|category| category.eq_ignore_ascii_case(kind));
                 let (theirs, ours) = self.filter.types.iter().cloned().partition(is_category);
@@ -72,7 +78,7 @@ impl Recipe {
     pub const NOTE: &str = "recipe";
 
     /// The recipe of `document`, if we wrote it.
-    pub fn of(document: &Document<'_>, database: &Database) -> Result<Option<Self>> {
+    pub fn of(document: &MutationsFile<'_>, database: &Database) -> Result<Option<Self>> {
         Ok(database.note::<Self>(Self::NOTE)?.filter(|recipe| recipe.document == document.digest()))
     }
 
@@ -82,7 +88,7 @@ impl Recipe {
 }
 
 /// The lines that define macros in the file at `path`, and in those that it includes and that have not been `seen`.
-fn macro_lines(context: &Context, path: &Path, text: &[u8], seen: &mut HashSet<PathBuf>) -> Vec<Vec<u8>> {
+fn macro_lines(context: &ParseContext, path: &Path, text: &[u8], seen: &mut HashSet<PathBuf>) -> Vec<Vec<u8>> {
     static DIRECTIVE: LazyLock<Regex> =
         crate::pattern!(r#"(?m)^\s*(?://\s*)?`(?:include\s*"([^"]+)"|(?:define|undef)\b.*)"#);
     let mut lines = Vec::new();
@@ -176,7 +182,7 @@ pub fn mutate(project: &Project, selection: &Selection) -> Result<Mutated> {
     }
     let ingredients = ingredients(project)?;
     let _lock = atomic::lock(&project.mutations_path());
-    let foreign = Document::read(&project.mutations_path())?.foreign()?;
+    let foreign = MutationsFile::read(&project.mutations_path())?.foreign()?;
     let Generated { mutants, population, problems } = generate(project, selection)?;
     let mut warnings: Vec<_> = problems.iter().map(Problem::to_string).collect();
     if mutants.is_empty() {

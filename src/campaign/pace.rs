@@ -9,14 +9,14 @@ const WINDOW: usize = 200;
 const SHORTEST: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Default)]
-pub struct Pace {
+pub struct Throughput {
     pub done: usize,
     pub remaining: usize,
     /// The start, or the verdict before the window, and then each verdict in it.
     times: VecDeque<Instant>,
 }
 
-impl Pace {
+impl Throughput {
     /// Measures from `now`, so that set-up and pauses do not count.
     pub fn start(&mut self, now: Instant) {
         self.times = VecDeque::from([now]);

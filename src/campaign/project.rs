@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::Basis;
+use super::Inputs;
 use crate::config::{self, Config};
 use crate::fault::bad_input;
 use crate::mutant::{Digest, Source};
-use crate::store::{Database, Folder, Purpose, mutations, source, waivers};
+use crate::store::{Database, Folder, FolderKind, mutations, source, waivers};
 use crate::verilog::{self, Design};
 
 #[derive(Debug)]
@@ -42,8 +42,8 @@ impl Project {
     }
 
     pub fn new(config: Config) -> Result<Self> {
-        let work = Folder::choose(&config.folder, config.work_dir.as_deref(), Purpose::Work)?;
-        let results = Folder::choose(&config.folder, config.results_dir.as_deref(), Purpose::Results)?;
+        let work = Folder::choose(&config.folder, config.work_dir.as_deref(), FolderKind::Work)?;
+        let results = Folder::choose(&config.folder, config.results_dir.as_deref(), FolderKind::Results)?;
         if work.path.starts_with(&results.path) || results.path.starts_with(&work.path) {
             return Err(bad_input!("`work_dir` and `results_dir` must be two folders, neither inside the other"));
         }
@@ -84,7 +84,7 @@ impl Project {
         let direct = [config.root.join(&config.run_dir), config.root.clone()].map(|folder| folder.join(name));
         let ending: PathBuf =
             Path::new(name).components().filter(|part| matches!(part, Component::Normal(_))).collect();
-        let by_ending = || Basis::watched(self).ok()?.into_iter().find(|path| path.ends_with(&ending));
+        let by_ending = || Inputs::watched(self).ok()?.into_iter().find(|path| path.ends_with(&ending));
         let path = direct
             .into_iter()
             .find(|path| path.is_file())
@@ -113,7 +113,7 @@ impl Project {
 
     /// Every Verilog file that the tests may read, in the simulator's order where that is known.
     pub fn design_files(&self) -> Result<Vec<String>> {
-        let watched = Basis::watched(self)?;
+        let watched = Inputs::watched(self)?;
         let read = watched
             .iter()
             .filter(|path| verilog::is_source(path) && path.is_file())

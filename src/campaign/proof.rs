@@ -11,9 +11,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use futures_util::future::try_join_all;
 
-use super::attempt::{Attempt, Change, Expected, Setup, StepRun};
-use super::lab::{Lab, Use};
-use super::{Event, Task};
+use super::attempt::{Attempt, Expectation, Replacement, RunRequest, StepRecord};
+use super::lab::{Executor, Slot};
+use super::{Activity, Event};
 use crate::mutant::{Edit, Mutant, Patch, Source, Span, Verdict};
 use crate::pool::{Lease, Priority};
 use crate::verilog::guard::Dialect;
@@ -38,7 +38,7 @@ struct Probed {
 }
 
 #[derive(Debug, Default)]
-pub struct Proof {
+pub struct SandboxCheck {
     files: Vec<Probed>,
     pub gaps: HashMap<String, Gap>,
     /// The positions of the tests in which no probe reported, though some did in others.
@@ -63,7 +63,7 @@ struct Additions {
 
 impl Probed {
     /// The file with the `additions` and the `other` edits. Lines keep their numbers.
-    fn with(&self, additions: Additions, scratch: &Path, other: &[Edit]) -> Option<Change> {
+    fn with(&self, additions: Additions, scratch: &Path, other: &[Edit]) -> Option<Replacement> {
         let probe = additions.probe.map(|number| {
             let path = edges::quoted(&scratch.join(format!("probe-{number}")));
             let print = if additions.prints { format!("$display(\"{PRINTED}{number}\");") } else { String::new() };
@@ -109,19 +109,20 @@ pub fn take_sightings(scratch: &Path, texts: &[String]) -> Sightings {
     Sightings { written: files.collect(), printed: printed.collect(), simulators }
 }
 
-impl Proof {
+impl SandboxCheck {
     /// Runs the checks; the first in the sandbox of `warm`, which has been built in before.
     /// Also returns the run with probes, which no compiler's cache can have shortened, and which `counts_edges`.
     pub async fn of(
-        lab: &Lab,
+        executor: &Executor,
         warm: Lease,
         sources: &[Arc<Source>],
         read: Option<&HashSet<PathBuf>>,
-        expected: &[Expected],
+        expected: &[Expectation],
         counts_edges: bool,
     ) -> Result<(Self, Attempt)> {
-        let outlines =
-            tokio::task::block_in_place(|| Design::parse(sources, &lab.project.config.parser_context()).outlines());
+        let outlines = tokio::task::block_in_place(|| {
+            Design::parse(sources, &executor.project.config.parser_context()).outlines()
+        });
         let ends_of = |source: &Source| {
             let outline = outlines.iter().find(|outline| outline.source.path() == source.path());
             outline
@@ -134,7 +135,7 @@ impl Proof {
             sources.iter().map(|source| Probed { source: Arc::clone(source), ends: ends_of(source) }).collect();
         let with_probes = |lease, prints| {
             let (files, additions) = (&files, move |number| Additions { probe: Some(number), prints, counts_edges });
-            check(lab, lease, expected, true, move |scratch| {
+            check(executor, lease, expected, true, move |scratch| {
                 files
                     .iter()
                     .enumerate()
@@ -147,7 +148,7 @@ impl Proof {
         if probed.steps.iter().all(|step| step.probes.written.is_empty())
             && files.iter().any(|file| !file.ends.is_empty())
         {
-            probed = with_probes(lab.pool.lease(Priority::Queued).await, true).await?;
+            probed = with_probes(executor.pool.lease(Priority::Queued).await, true).await?;
         }
         let is_simulated = |number: usize| {
             probed
@@ -162,7 +163,7 @@ impl Proof {
         let is_read = |number: &usize| read.is_some_and(|read| read.contains(Path::new(files[*number].source.path())));
         let (alone, together): (Vec<_>, Vec<_>) = silent.iter().partition(|number| is_read(number));
         let groups = alone.chunks(1).chain([&together[..]]).chain(simulated.chunks(1).take(1));
-        let broken = try_join_all(groups.map(|group| with_errors(lab, &files, group, expected))).await?;
+        let broken = try_join_all(groups.map(|group| with_errors(executor, &files, group, expected))).await?;
         let broken: HashMap<_, _> = broken.into_iter().flatten().collect();
 
         let mut gaps = HashMap::new();
@@ -173,7 +174,8 @@ impl Proof {
             } else if is_unused && simulated.is_empty() {
                 gaps.insert(name.to_owned(), Gap::NotSimulated);
             } else if is_unused {
-                lab.events
+                executor
+                    .events
                     .send(Event::Warning(format!(
                         "{name} is built, but no test instantiates a module of it, so its mutants will survive"
                     )))
@@ -183,10 +185,11 @@ impl Proof {
         let hides_errors = broken.iter().any(|(&number, &verdict)| {
             verdict != Verdict::Invalid && (verdict != Verdict::Survived || is_simulated(number))
         });
-        let is_idle = |run: &&StepRun| run.probes.written.is_empty() && run.probes.printed.is_empty();
-        let idle_tests = probed.steps.iter().filter(|run| !simulated.is_empty() && !lab.steps[run.position].builds);
+        let is_idle = |run: &&StepRecord| run.probes.written.is_empty() && run.probes.printed.is_empty();
+        let idle_tests =
+            probed.steps.iter().filter(|run| !simulated.is_empty() && !executor.steps[run.position].builds);
         let idle_tests = idle_tests.filter(is_idle).map(|run| run.position).collect();
-        let build_simulates = probed.steps.iter().any(|run| lab.steps[run.position].builds && !is_idle(&run));
+        let build_simulates = probed.steps.iter().any(|run| executor.steps[run.position].builds && !is_idle(&run));
         let witnesses = hides_errors.then(|| probed.steps.iter().map(|step| step.probes.written.clone()).collect());
         let simulators: BTreeSet<_> = probed.steps.iter().flat_map(|step| &step.probes.simulators).collect();
         let dialect = match Vec::from_iter(simulators).as_slice() {
@@ -202,7 +205,12 @@ impl Proof {
     }
 
     /// The files to write for `mutant`, and the number of the probe that has to report, if any.
-    pub fn changes_for(&self, mutant: &Mutant, scratch: &Path, counts_edges: bool) -> (Vec<Change>, Option<usize>) {
+    pub fn changes_for(
+        &self,
+        mutant: &Mutant,
+        scratch: &Path,
+        counts_edges: bool,
+    ) -> (Vec<Replacement>, Option<usize>) {
         let is_own = |number: usize| self.files[number].source.path() == mutant.source.path();
         let witnessed = || self.witnesses.iter().flatten().flatten().copied();
         let witness = witnessed().find(|&number| is_own(number)).or(witnessed().next());
@@ -234,38 +242,44 @@ impl Proof {
 
 /// For each of the `files` in `group`, the verdict on a syntax error in it. One pass speaks for them all.
 async fn with_errors(
-    lab: &Lab,
+    executor: &Executor,
     files: &[Probed],
     group: &[usize],
-    expected: &[Expected],
+    expected: &[Expectation],
 ) -> Result<Vec<(usize, Verdict)>> {
     if group.is_empty() {
         return Ok(Vec::new());
     }
     let sources = group.iter().map(|&number| &files[number].source);
     let changes = sources.map(|source| (source.path().to_owned(), [SYNTAX_ERROR, source.bytes()].concat())).collect();
-    let verdict = check(lab, lab.pool.lease(Priority::Queued).await, expected, false, |_| changes).await?.verdict();
+    let verdict =
+        check(executor, executor.pool.lease(Priority::Queued).await, expected, false, |_| changes).await?.verdict();
     if verdict == Verdict::Survived || group.len() == 1 {
         return Ok(group.iter().map(|&number| (number, verdict)).collect());
     }
-    let halves = group.chunks(group.len().div_ceil(2)).map(|half| Box::pin(with_errors(lab, files, half, expected)));
+    let halves =
+        group.chunks(group.len().div_ceil(2)).map(|half| Box::pin(with_errors(executor, files, half, expected)));
     Ok(try_join_all(halves).await?.concat())
 }
 
 async fn check(
-    lab: &Lab,
+    executor: &Executor,
     lease: Lease,
-    expected: &[Expected],
+    expected: &[Expectation],
     exhaustive: bool,
-    changes: impl FnOnce(&Path) -> Vec<Change>,
+    changes: impl FnOnce(&Path) -> Vec<Replacement>,
 ) -> Result<Attempt> {
-    let mut bench = lab.bench(&lease, Use::Plain).await?;
-    let changes = changes(bench.scratch.path());
-    lab.events
+    let mut workspace = executor.workspace(&lease, Slot::Plain).await?;
+    let changes = changes(workspace.scratch.path());
+    executor
+        .events
         .announced(
             &lease,
-            Task::Check,
-            lab.attempt(&mut bench, Setup { exhaustive, ..Setup::afresh(Task::Check, &changes, expected) }),
+            Activity::Check,
+            executor.attempt(
+                &mut workspace,
+                RunRequest { exhaustive, ..RunRequest::afresh(Activity::Check, &changes, expected) },
+            ),
         )
         .await
 }

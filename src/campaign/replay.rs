@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::sandbox::{Redirect, Sandbox, Snapshot, remove_tree};
-use super::{Entry, Project, plan};
+use super::{MutantStatus, Project, plan};
 use crate::fault::bad_input;
 use crate::mutant::{Mutant, Verdict};
 use crate::store::MARK;
@@ -21,7 +21,7 @@ fn own_folder(mutant: &Mutant) -> PathBuf {
 }
 
 /// Shell commands that copy the design with the mutant in it, and run its tests as bitmoth did.
-pub fn script(project: &Project, entry: &Entry) -> Result<String> {
+pub fn script(project: &Project, entry: &MutantStatus) -> Result<String> {
     let (config, mutant) = (&project.config, &entry.mutant);
     let home = own_folder(mutant);
     let twin = Sandbox::twin(config, &home);
@@ -56,15 +56,15 @@ pub fn script(project: &Project, entry: &Entry) -> Result<String> {
         ));
     }
     lines.push(format!("cd {} || exit", path(&twin.join(&config.run_dir))));
-    let outcome = entry.last.as_deref();
+    let judgement = entry.last.as_deref();
     for step in plan::steps(project)? {
         let command = redirect.command(&step.command, &twin);
-        let decides =
-            outcome.is_some_and(|outcome| outcome.verdict.is_caught() && outcome.test == step.name) && !step.builds;
+        let decides = judgement.is_some_and(|judgement| judgement.verdict.is_caught() && judgement.test == step.name)
+            && !step.builds;
         // A test that has failed may go on to hang, so a slow kill gets a limit too.
-        let limit = outcome
-            .filter(|outcome| decides && (outcome.verdict == Verdict::Timeout || outcome.millis >= 2000))
-            .map(|outcome| outcome.millis / 500 + 1);
+        let limit = judgement
+            .filter(|judgement| decides && (judgement.verdict == Verdict::Timeout || judgement.millis >= 2000))
+            .map(|judgement| judgement.millis / 500 + 1);
         lines.push(match (limit, step.builds) {
             (Some(seconds), _) => format!("timeout {seconds} bash -c {}", quote(&command)),
             (None, true) => format!("bash -c {} || exit", quote(&command)),

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::mutate::{Recipe, key_of};
-use super::{Entry, Project, snippet};
+use super::{MutantStatus, Project, snippet};
 use crate::fault::bad_input;
 use crate::mutant::{Digest, Edit, Mutant, MutantId, Origin, Patch, Source, Span, Verdict, Waiver};
-use crate::store::mutations::{self, Document, Id, Item, Lists};
-use crate::store::{atomic, waivers};
+use crate::store::mutations::{Id, Item, Lists, MutationsFile};
+use crate::store::{atomic, mutations, waivers};
 
 /// Records that `entry` needs no test, and returns all waivers.
-pub fn waive(project: &Project, entry: &Entry, reason: &str) -> Result<Vec<Waiver>> {
+pub fn waive(project: &Project, entry: &MutantStatus, reason: &str) -> Result<Vec<Waiver>> {
     let id = entry.mutant.id;
     if reason.trim().is_empty() {
         return Err(bad_input!("a waiver needs a reason; say why {id} needs no test"));
@@ -67,13 +67,13 @@ pub fn add_mutant(project: &Project, source: &Arc<Source>, line: u32, text: &str
 pub fn add_mutants(project: &Project, mutants: &[Mutant]) -> Result<()> {
     let path = project.mutations_path();
     let _lock = atomic::lock(&path);
-    let (document, mut lists, mut new) = (Document::read(&path)?, Lists::new(), Vec::from_iter(mutants));
+    let (document, mut lists, mut new) = (MutationsFile::read(&path)?, Lists::new(), Vec::from_iter(mutants));
     document.each(|file, raw, other| {
         new.retain(|mutant| other.id != Some(Id::Ours(mutant.id)));
         lists.entry(file.to_owned()).or_default().push(Item::Written(raw));
     })?;
     let written = new.iter().map(|mutant| {
-        let mut entry = mutations::Entry::pinned(mutant);
+        let mut entry = mutations::MutationEntry::pinned(mutant);
         entry.between = mutant.span().map(|span| snippet::neighbours(&mutant.source, span));
         Ok((key_of(project, mutant.source.path()), serde_json::value::to_raw_value(&entry)?))
     });

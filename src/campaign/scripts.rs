@@ -7,12 +7,12 @@ use std::sync::LazyLock;
 use indexmap::IndexSet;
 use regex::{Captures, Regex};
 
-use super::lab::Lab;
+use super::lab::Executor;
 use super::sandbox::Footprint;
 
 /// The baseline's commands and output, and the small text files that it read.
-pub fn scripts_and_log(lab: &Lab, log: &str, footprint: &Footprint) -> Vec<String> {
-    let scripts = footprint.read.iter().flatten().map(|path| lab.snapshot.folder.join(path));
+pub fn scripts_and_log(executor: &Executor, log: &str, footprint: &Footprint) -> Vec<String> {
+    let scripts = footprint.read.iter().flatten().map(|path| executor.snapshot.folder.join(path));
     let scripts = scripts.filter(|path| path.metadata().is_ok_and(|metadata| metadata.len() < 1 << 17));
     scripts.filter_map(|path| std::fs::read_to_string(path).ok()).chain([log.to_owned()]).collect()
 }
@@ -47,13 +47,13 @@ fn paths_in<'t>(pattern: &'t Regex, text: &'t str) -> impl Iterator<Item = PathB
     pattern.captures_iter(text).map(|path| PathBuf::from(&path[1]))
 }
 
-fn is_outside(lab: &Lab, path: &Path) -> bool {
+fn is_outside(executor: &Executor, path: &Path) -> bool {
     let is_system = ["/dev", "/proc", "/sys"].iter().any(|system| path.starts_with(system));
-    lab.project.config.name_of(path).is_none() && (!is_system || path.starts_with("/dev/shm/"))
+    executor.project.config.name_of(path).is_none() && (!is_system || path.starts_with("/dev/shm/"))
 }
 
 /// The files outside the design root that `texts` name, and the folders that they spell out.
-pub fn named_outside(lab: &Lab, texts: &[String]) -> Vec<PathBuf> {
+pub fn named_outside(executor: &Executor, texts: &[String]) -> Vec<PathBuf> {
     static PATH: LazyLock<Regex> = crate::pattern!(r#"(?:^|[\s"'=>+]|-[A-Za-z])(/[\w.+-]+/[\w./+-]+)"#);
     let mut found: IndexSet<_> = texts.iter().flat_map(|text| paths_in(&PATH, text)).collect();
     for text in texts {
@@ -64,15 +64,16 @@ pub fn named_outside(lab: &Lab, texts: &[String]) -> Vec<PathBuf> {
             .iter()
             .any(|system| path.starts_with(system))
     };
-    found.retain(|path| is_outside(lab, path) && !is_installed(path) && path.exists());
+    found.retain(|path| is_outside(executor, path) && !is_installed(path) && path.exists());
     found.into_iter().filter(|path| *path != std::env::temp_dir()).collect()
 }
 
 /// A file outside the design root that the commands in `log` have written, and removed again.
-pub fn written_and_gone(lab: &Lab, log: &str) -> Option<PathBuf> {
+pub fn written_and_gone(executor: &Executor, log: &str) -> Option<PathBuf> {
     static OUTPUT: LazyLock<Regex> =
         crate::pattern!(r#"(?:\s>>?\s*|\s-o\s*|\btee\s+(?:-a\s+)?)["']?(/[\w.+-]+/[\w./+-]+)"#);
     let is_gone = |path: &PathBuf| !path.exists() && path.parent().is_some_and(Path::is_dir);
-    let is_ours = |path: &Path| path.starts_with(&lab.project.work.path) || crate::tools::leftovers::is_scratch(path);
-    paths_in(&OUTPUT, &expanded(log)).find(|path| is_outside(lab, path) && is_gone(path) && !is_ours(path))
+    let is_ours =
+        |path: &Path| path.starts_with(&executor.project.work.path) || crate::tools::leftovers::is_scratch(path);
+    paths_in(&OUTPUT, &expanded(log)).find(|path| is_outside(executor, path) && is_gone(path) && !is_ours(path))
 }

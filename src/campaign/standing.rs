@@ -5,81 +5,81 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::basis::Basis;
+use super::basis::Inputs;
 use super::{Project, catalogue};
 use crate::fault::bad_input;
-use crate::mutant::{Diagnosis, Excuse, Finding, Mutant, Outcome, Source, Tally, Verdict, Waiver};
-use crate::store::{BasisId, Database, PastRun, waivers};
+use crate::mutant::{Diagnosis, DiagnosisKind, Exemption, Judgement, Mutant, Source, Tally, Verdict, Waiver};
+use crate::store::{Database, InputsId, PastRun, waivers};
 
 #[derive(Debug, Clone)]
-pub struct Entry {
+pub struct MutantStatus {
     pub mutant: Arc<Mutant>,
     /// The last outcome, however old.
-    pub last: Option<Arc<Outcome>>,
+    pub last: Option<Arc<Judgement>>,
     /// The design, the tests or the config have changed since `last`.
     pub stale: bool,
     pub waiver: Option<Arc<Waiver>>,
 }
 
-impl Entry {
+impl MutantStatus {
     /// The outcome that holds now.
-    pub fn outcome(&self) -> Option<&Outcome> {
+    pub fn judgement(&self) -> Option<&Judgement> {
         self.last.as_deref().filter(|_| !self.stale)
     }
 
     pub fn verdict(&self) -> Verdict {
-        self.outcome().map_or(Verdict::Pending, |outcome| outcome.verdict)
+        self.judgement().map_or(Verdict::Pending, |judgement| judgement.verdict)
     }
 
     /// The verdict as it last was, even if it no longer holds.
     pub fn last_verdict(&self) -> Verdict {
-        self.last.as_ref().map_or(Verdict::Pending, |outcome| outcome.verdict)
+        self.last.as_ref().map_or(Verdict::Pending, |judgement| judgement.verdict)
     }
 
     pub fn diagnosis(&self) -> Option<&Diagnosis> {
-        self.outcome()?.diagnosis.as_deref()
+        self.judgement()?.diagnosis.as_deref()
     }
 
     /// Why it would not count as missed, if it has survived. A stale proof still counts here, as a stale verdict's mark does.
-    pub fn excuse(&self) -> Option<Excuse> {
+    pub fn exemption(&self) -> Option<Exemption> {
         let is_proved = self
             .last
             .as_ref()
             .and_then(|last| last.diagnosis.as_ref())
-            .is_some_and(|diagnosis| diagnosis.finding == Finding::Equivalent);
-        self.waiver.as_ref().map(|_| Excuse::Waived).or(is_proved.then_some(Excuse::Equivalent))
+            .is_some_and(|diagnosis| diagnosis.finding == DiagnosisKind::Equivalent);
+        self.waiver.as_ref().map(|_| Exemption::Waived).or(is_proved.then_some(Exemption::Equivalent))
     }
 
     /// A survivor that is neither waived nor proved equivalent.
     pub fn is_missed(&self) -> bool {
-        self.verdict() == Verdict::Survived && self.excuse().is_none()
+        self.verdict() == Verdict::Survived && self.exemption().is_none()
     }
 }
 
 /// Missed survivors that share a cause.
 #[derive(Debug, Clone)]
-pub struct Group<'s> {
-    pub finding: Finding,
+pub struct SurvivorGroup<'s> {
+    pub finding: DiagnosisKind,
     pub cause: &'s str,
     pub advice: &'s str,
-    pub entries: Vec<&'s Entry>,
+    pub entries: Vec<&'s MutantStatus>,
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Standing {
+pub struct Status {
     /// By file, then by position.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<MutantStatus>,
     /// Waivers that match no mutant.
     pub orphans: Vec<Waiver>,
     pub past_runs: Vec<PastRun>,
     /// Those that some current verdict rests on.
-    pub bases: HashSet<BasisId>,
+    pub bases: HashSet<InputsId>,
     pub warnings: Vec<String>,
     /// The syntax error of a file that had mutants before it was edited.
     pub broken: Option<String>,
 }
 
-impl Standing {
+impl Status {
     /// Reads the standing, and writes nothing.
     pub fn read(project: &Project) -> Result<Self> {
         Self::load(project, false)
@@ -94,7 +94,7 @@ impl Standing {
         let database = Database::existing(&project.results.path)?;
         let catalogue = catalogue::load(project, database.as_ref(), persist)?;
         let (mut records, current, past_runs) = match &database {
-            Some(database) => (database.records()?, Basis::current(project, database)?, database.past_runs()?),
+            Some(database) => (database.records()?, Inputs::current(project, database)?, database.past_runs()?),
             None => Default::default(),
         };
         let mut bases = HashSet::new();
@@ -104,9 +104,14 @@ impl Standing {
                 .as_ref()
                 .is_some_and(|record| !current.contains(&record.basis) || record.patch != mutant.patch.digest());
             bases.extend(record.as_ref().filter(|_| !stale).map(|record| record.basis));
-            Entry { last: record.map(|record| Arc::new(record.outcome)), stale, waiver: None, mutant: Arc::new(mutant) }
+            MutantStatus {
+                last: record.map(|record| Arc::new(record.judgement)),
+                stale,
+                waiver: None,
+                mutant: Arc::new(mutant),
+            }
         });
-        let mut standing = Self {
+        let mut status = Self {
             entries: entries.collect(),
             orphans: Vec::new(),
             past_runs,
@@ -114,8 +119,8 @@ impl Standing {
             warnings: catalogue.warnings,
             broken: catalogue.broken,
         };
-        standing.set_waivers(waivers::read(&project.waivers_path())?);
-        Ok(standing)
+        status.set_waivers(waivers::read(&project.waivers_path())?);
+        Ok(status)
     }
 
     pub fn set_waivers(&mut self, waivers: Vec<Waiver>) {
@@ -127,11 +132,11 @@ impl Standing {
     }
 
     pub fn tally(&self) -> Tally {
-        self.entries.iter().map(|entry| (entry.verdict(), entry.excuse())).collect()
+        self.entries.iter().map(|entry| (entry.verdict(), entry.exemption())).collect()
     }
 
     /// The largest first, and last those of which nothing is known.
-    pub fn groups(&self) -> Vec<Group<'_>> {
+    pub fn groups(&self) -> Vec<SurvivorGroup<'_>> {
         let mut groups = indexmap::IndexMap::<_, Vec<_>>::new();
         for (entry, diagnosis) in
             self.entries.iter().filter(|entry| entry.is_missed()).filter_map(|entry| Some((entry, entry.diagnosis()?)))
@@ -140,16 +145,16 @@ impl Standing {
         }
         let mut groups: Vec<_> = groups
             .into_iter()
-            .map(|((finding, cause, advice), entries)| Group { finding, cause, advice, entries })
+            .map(|((finding, cause, advice), entries)| SurvivorGroup { finding, cause, advice, entries })
             .collect();
         groups.sort_by_key(|group| {
-            (group.finding == Finding::Unknown, std::cmp::Reverse(group.entries.len()), group.finding as u8)
+            (group.finding == DiagnosisKind::Unknown, std::cmp::Reverse(group.entries.len()), group.finding as u8)
         });
         groups
     }
 
     /// The mutant whose id starts with `prefix`.
-    pub fn find(&self, prefix: &str) -> Result<&Entry> {
+    pub fn find(&self, prefix: &str) -> Result<&MutantStatus> {
         let prefix = prefix.to_ascii_lowercase();
         let mut found = self.entries.iter().filter(|entry| entry.mutant.id.to_string().starts_with(&prefix));
         match (found.next(), found.next()) {

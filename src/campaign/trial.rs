@@ -4,26 +4,27 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::Task;
-use super::attempt::{Attempt, Expected, Setup};
-use super::calibration::{self, Calibration};
+use super::attempt::{Attempt, Expectation, RunRequest};
+use super::calibration::Baseline;
 use super::judge::Finding;
-use super::lab::{Bench, Lab, Use};
-use super::once::Once;
+use super::lab::{Executor, Slot, Workspace};
+use super::once::SharedBuilds;
+use super::{Activity, calibration};
 use crate::fault::is_interruption;
-use crate::mutant::{Mutant, Outcome, Strategy, Verdict};
+use crate::mutant::{Judgement, Mutant, Strategy, Verdict};
 use crate::pool::Lease;
-use crate::store::logs::{self, Logs, Subject};
+use crate::store::logs;
+use crate::store::logs::{LogOwner, Logs};
 
-impl Lab {
+impl Executor {
     /// Gives `mutant` its verdict and stores its logs. The only errors are an interruption and logs that cannot be stored.
     pub(super) async fn judge(
         &self,
         lease: &Lease,
-        calibration: &Calibration,
-        once: Option<&Once>,
+        calibration: &Baseline,
+        once: Option<&SharedBuilds>,
         mutant: &Mutant,
-    ) -> Result<Outcome> {
+    ) -> Result<Judgement> {
         let started = Instant::now();
         let without_run = |verdict, reason: String| {
             let logs = Logs { console: format!("{reason}\n").into_bytes(), files: Vec::new() };
@@ -48,11 +49,11 @@ impl Lab {
                 Err(error) => without_run(Verdict::Error, format!("{error:#}")),
             },
         };
-        logs::write(&self.project.results.path, Subject::Mutant(mutant.id), &attempt.logs)?;
+        logs::write(&self.project.results.path, LogOwner::Mutant(mutant.id), &attempt.logs)?;
         let config = &self.project.config;
         let passed =
             if strategy == Strategy::Inferred { "no test makes it give another value" } else { "every test passed" };
-        Ok(Outcome {
+        Ok(Judgement {
             verdict: attempt.verdict(),
             test: attempt.finding.as_ref().and_then(|(position, _)| self.steps.get(*position)?.name.clone()),
             new_output: (attempt.finding.is_none() && strategy != Strategy::Inferred)
@@ -66,16 +67,16 @@ impl Lab {
         })
     }
 
-    async fn simulate(&self, lease: &Lease, calibration: &Calibration, mutant: &Mutant) -> Result<Attempt> {
-        let mut bench = self.bench(lease, Use::Plain).await?;
+    async fn simulate(&self, lease: &Lease, calibration: &Baseline, mutant: &Mutant) -> Result<Attempt> {
+        let mut workspace = self.workspace(lease, Slot::Plain).await?;
         let (changes, probe) =
-            calibration.proof.changes_for(mutant, bench.scratch.path(), calibration.bounds_edges_of(mutant));
-        let setup = |expected| Setup::afresh(Task::Mutant(mutant.id), &changes, expected);
-        let mut attempt = self.attempt(&mut bench, setup(&calibration.expected)).await?;
+            calibration.proof.changes_for(mutant, workspace.scratch.path(), calibration.bounds_edges_of(mutant));
+        let setup = |expected| RunRequest::afresh(Activity::Mutant(mutant.id), &changes, expected);
+        let mut attempt = self.attempt(&mut workspace, setup(&calibration.expected)).await?;
         let relaxed;
         if attempt.timed_out_asleep() {
-            relaxed = self.limits_now(&mut bench, &calibration.expected).await?;
-            attempt = self.attempt(&mut bench, setup(&relaxed)).await?;
+            relaxed = self.limits_now(&mut workspace, &calibration.expected).await?;
+            attempt = self.attempt(&mut workspace, setup(&relaxed)).await?;
         }
         // A build that fails unseen may leave no program to start, which is not the machine's fault.
         let may_be_unbuilt = attempt.finding.as_ref().is_none_or(|(_, finding)| {
@@ -94,14 +95,14 @@ impl Lab {
     }
 
     /// The limits for a second try, which are wider if the baseline has slowed down too.
-    async fn limits_now(&self, bench: &mut Bench, expected: &[Expected]) -> Result<Vec<Expected>> {
+    async fn limits_now(&self, workspace: &mut Workspace, expected: &[Expectation]) -> Result<Vec<Expectation>> {
         let config = &self.project.config;
         if config.timeout.is_some() {
             return Ok(expected.to_vec());
         }
         let mut relaxed = expected.to_vec();
         relaxed.iter_mut().for_each(|step| step.limits.running *= 20);
-        let now = self.attempt(bench, Setup::afresh(Task::Check, &[], &relaxed)).await?;
+        let now = self.attempt(workspace, RunRequest::afresh(Activity::Check, &[], &relaxed)).await?;
         for ((step, run), planned) in relaxed.iter_mut().zip(&now.steps).zip(&self.steps) {
             step.limits = calibration::limits(config, planned.builds, [run, &step.baseline].into_iter());
         }

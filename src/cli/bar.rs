@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::say;
-use crate::campaign::Pace;
+use crate::campaign::Throughput;
 use crate::tools::text::plain;
 
 /// How often a log that is no terminal gets a line of progress.
@@ -58,10 +58,10 @@ impl Bar {
         self.note(text);
     }
 
-    pub fn advance(&mut self, pace: &Pace, status: String) {
-        self.bar.set_length((pace.done + pace.remaining) as u64);
-        self.bar.set_position(pace.done as u64);
-        if pace.done == 0 {
+    pub fn advance(&mut self, throughput: &Throughput, status: String) {
+        self.bar.set_length((throughput.done + throughput.remaining) as u64);
+        self.bar.set_position(throughput.done as u64);
+        if throughput.done == 0 {
             return;
         }
         if self.bar.is_hidden() && self.logged.is_none_or(|logged| logged.elapsed() >= LOG_PERIOD) {

@@ -14,7 +14,7 @@ use super::bar::Bar;
 use super::progress::attend;
 use super::{Exit, print, say, warn};
 use crate::boogie::{self, OPERATORS, Variant, Weights};
-use crate::campaign::Pace;
+use crate::campaign::Throughput;
 use crate::fault::bad_input;
 use crate::pool::{Pool, Priority};
 use crate::report::robustness::Format;
@@ -172,7 +172,7 @@ async fn verify(study: &mut Study, options: robustness::Options, pool: Pool, shr
 #[derive(Default)]
 struct Progress {
     bar: Bar,
-    pace: Pace,
+    throughput: Throughput,
     phase: Option<Phase>,
 }
 
@@ -182,15 +182,17 @@ impl Progress {
         match *event {
             Event::Warning(ref warning) => self.bar.line(&format!("warning: {warning}")),
             Event::Phase(phase) => {
-                (self.phase, self.pace) = (Some(phase), Pace::default());
-                self.pace.start(Instant::now());
+                (self.phase, self.throughput) = (Some(phase), Throughput::default());
+                self.throughput.start(Instant::now());
                 self.bar.news(phase.describe());
             }
             Event::Remaining(remaining) => {
-                self.pace.reach(remaining, Instant::now());
-                let (phase, pace) = (self.phase.map_or("", Phase::describe), &self.pace);
-                self.bar
-                    .advance(pace, format!("{phase}: {}/{} · {}", pace.done, pace.done + remaining, pace.describe()));
+                self.throughput.reach(remaining, Instant::now());
+                let (phase, throughput) = (self.phase.map_or("", Phase::describe), &self.throughput);
+                self.bar.advance(
+                    throughput,
+                    format!("{phase}: {}/{} · {}", throughput.done, throughput.done + remaining, throughput.describe()),
+                );
             }
             Event::Settled(id) => {
                 let Some(position) = study.position(id) else { return };

@@ -9,8 +9,8 @@ use anyhow::Result;
 
 use super::gate::ScopeArguments;
 use super::{Exit, open_project, print, progress, read_standing, say};
-use crate::campaign::diagnose::{self, Job};
-use crate::campaign::{Entry, Premises, Project, Standing};
+use crate::campaign::diagnose::DiagnosisJob;
+use crate::campaign::{JobContext, MutantStatus, Project, Status, diagnose};
 use crate::fault::bad_input;
 use crate::mutant::Verdict;
 use crate::pool::Pool;
@@ -40,10 +40,10 @@ pub struct Arguments {
 /// Sets up the job for the `entries`, and shows the progress of what `work` does with it.
 async fn with_job<T, F: Future<Output = Result<T>>>(
     project: &Arc<Project>,
-    entries: &[&Entry],
+    entries: &[&MutantStatus],
     proof_time: Duration,
     jobs: Option<usize>,
-    work: impl FnOnce(Job) -> F,
+    work: impl FnOnce(DiagnosisJob) -> F,
 ) -> Result<T> {
     let mutants = entries
         .iter()
@@ -52,19 +52,25 @@ async fn with_job<T, F: Future<Output = Result<T>>>(
         })
         .collect();
     progress::watch(|events, cancel| {
-        let premises =
-            Premises { project: Arc::clone(project), pool: Pool::new(jobs.or(project.config.jobs)), events, cancel };
-        work(Job { premises, mutants, proof_time, focus: tokio::sync::watch::channel(None).1, calibrated: None })
+        let context =
+            JobContext { project: Arc::clone(project), pool: Pool::new(jobs.or(project.config.jobs)), events, cancel };
+        work(DiagnosisJob {
+            context,
+            mutants,
+            proof_time,
+            focus: tokio::sync::watch::channel(None).1,
+            cached_baseline: None,
+        })
     })
     .await
 }
 
 /// Diagnoses `entry` as far as it has not been, and gives the standing after that.
-pub async fn complete(project: &Arc<Project>, entry: &Entry) -> Result<Standing> {
+pub async fn complete(project: &Arc<Project>, entry: &MutantStatus) -> Result<Status> {
     if diagnose::is_due(entry, true) {
-        with_job(project, &[entry], project.config.proof_time, None, Job::carry_out).await?;
+        with_job(project, &[entry], project.config.proof_time, None, DiagnosisJob::carry_out).await?;
     }
-    Standing::read(project)
+    Status::read(project)
 }
 
 pub async fn main(
@@ -73,10 +79,11 @@ pub async fn main(
 ) -> Result<Exit> {
     let (project, jobs) = (Arc::new(open_project(place)?), jobs.map(usize::from));
     let filter = scope.read(&project)?;
-    let (standing, matches) = (read_standing(&project)?, filter.compile(&project.config)?);
-    let named = ids.iter().map(|id| Ok(standing.find(id)?.mutant.id)).collect::<Result<Vec<_>>>()?;
-    let is_wanted = |entry: &Entry| matches(&entry.mutant) && (named.is_empty() || named.contains(&entry.mutant.id));
-    let wanted = || standing.entries.iter().filter(|entry| is_wanted(entry));
+    let (status, matches) = (read_standing(&project)?, filter.compile(&project.config)?);
+    let named = ids.iter().map(|id| Ok(status.find(id)?.mutant.id)).collect::<Result<Vec<_>>>()?;
+    let is_wanted =
+        |entry: &MutantStatus| matches(&entry.mutant) && (named.is_empty() || named.contains(&entry.mutant.id));
+    let wanted = || status.entries.iter().filter(|entry| is_wanted(entry));
     let touches_none = filter.change.is_some() && wanted().next().is_none();
     if !touches_none && wanted().all(|entry| entry.verdict().is_open()) {
         return Err(bad_input!("no mutant asked for has a verdict; `bitmoth run` gives them"));
@@ -84,7 +91,7 @@ pub async fn main(
     let proof_time = proof_time.map_or(project.config.proof_time, |seconds| Duration::from_secs(seconds.into()));
     if check_prover {
         let caught: Vec<_> = wanted().filter(|entry| entry.verdict().is_caught()).collect();
-        let audit = with_job(&project, &caught, proof_time, jobs, Job::audit).await?;
+        let audit = with_job(&project, &caught, proof_time, jobs, DiagnosisJob::audit).await?;
         print(|out| std::io::Write::write_all(out, audit.to_string().as_bytes()))?;
         return Ok(if audit.proved.is_empty() { Exit::Done } else { Exit::Finding });
     }
@@ -98,10 +105,10 @@ pub async fn main(
         })
         .await?;
     }
-    let mut shown = Report::new(&project, Standing::read(&project)?, filter.clone())?;
-    shown.standing.entries.retain(is_wanted);
+    let mut shown = Report::new(&project, Status::read(&project)?, filter.clone())?;
+    shown.status.entries.retain(is_wanted);
     print(|out| report::text::write_proved(&shown, out).and_then(|()| report::text::write_summary(&shown, out)))?;
-    if shown.standing.tally().pending > 0 {
+    if shown.status.tally().pending > 0 {
         say("some mutants are pending, and have no diagnosis; `bitmoth run` judges them");
     }
     Ok(Exit::Done)

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use super::say;
-use crate::fault::Fault;
+use crate::fault::KnownError;
 use crate::tools::text;
 
 /// How much of a failed baseline's log is shown.
@@ -29,18 +29,18 @@ impl Exit {
     /// Prints `error`, and gives the status for it.
     pub fn explain(error: &anyhow::Error) -> Self {
         let status = match error.downcast_ref() {
-            Some(Fault::Interrupted) => {
+            Some(KnownError::Interrupted) => {
                 say("interrupted; the next run resumes");
                 return Self::Interrupted;
             }
-            Some(Fault::Baseline { log, .. }) => {
+            Some(KnownError::Baseline { log, .. }) => {
                 say(format_args!(
                     "The baseline's log ends with:\n  | {}",
                     text::tail(log, LOG_LINES).replace('\n', "\n  | ")
                 ));
                 Self::Baseline
             }
-            Some(Fault::Input(_)) => Self::BadInput,
+            Some(KnownError::Input(_)) => Self::BadInput,
             None => Self::Failed,
         };
         say(format_args!("error: {error:#}"));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{Exit, FilterArguments, say, warn};
-use crate::campaign::{Change, Filter, Gate, Project};
+use crate::campaign::{ChangedLines, Filter, KillRateGate, Project};
 use crate::fault::bad_input;
 use crate::report::Report;
 
@@ -22,14 +22,15 @@ pub struct ScopeArguments {
 impl ScopeArguments {
     pub fn read(self, project: &Project) -> Result<Filter> {
         let read = |path: PathBuf| {
-            let change =
-                read_diff(&path).map_err(anyhow::Error::from).and_then(|diff| Change::read(&diff, &project.config));
+            let change = read_diff(&path)
+                .map_err(anyhow::Error::from)
+                .and_then(|diff| ChangedLines::read(&diff, &project.config));
             change.map_err(|error| bad_input!("--in-diff {}: {error}", path.display()))
         };
         let change = self.in_diff.map(read).transpose()?;
         match &change {
-            Some(Change { file_count: 0, .. }) => warn("the diff is empty"),
-            Some(Change { others, .. }) if !others.is_empty() => {
+            Some(ChangedLines { file_count: 0, .. }) => warn("the diff is empty"),
+            Some(ChangedLines { others, .. }) if !others.is_empty() => {
                 say(format_args!("changed, but not in `target_files`: {}", others.join(", ")))
             }
             _ => {}
@@ -70,8 +71,8 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 impl GateArguments {
     pub fn decide(&self, report: &Report<'_>) -> Exit {
         let Some(least) = self.fail_under else { return Exit::Done };
-        let (gate, tally) = (Gate { least, allow_empty: self.allow_empty }, report.standing.tally());
-        let Some(objection) = gate.objection(&tally, &report.measure, report.filter.change.as_ref()) else {
+        let (gate, tally) = (KillRateGate { least, allow_empty: self.allow_empty }, report.status.tally());
+        let Some(objection) = gate.objection(&tally, &report.measurement, report.filter.change.as_ref()) else {
             return Exit::Done;
         };
         say(format_args!("--fail-under {least} fails: {objection}"));

@@ -19,9 +19,9 @@ pub struct Arguments {
 pub fn main(Arguments { folders }: &Arguments, place: &Path) -> Result<Exit> {
     let project = open_project(place)?;
     let merged = cluster::merge(&project, folders)?;
-    let report = Report::new(&project, merged.standing, Filter::default())?;
+    let report = Report::new(&project, merged.status, Filter::default())?;
     print(|out| report::text::write_summary(&report, out))?;
     say(format_args!("took {} from {}", counted(merged.added, "new verdict"), counted(folders.len(), "folder")));
     merged.warnings.iter().for_each(|warning| warn(plain(warning.as_bytes())));
-    Ok(if report.standing.tally().error > 0 { Exit::Failed } else { Exit::Done })
+    Ok(if report.status.tally().error > 0 { Exit::Failed } else { Exit::Done })
 }

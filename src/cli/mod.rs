@@ -31,10 +31,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, FromArgMatches, Parser, Subcommand};
-
-use crate::campaign::{Filter, Project, Standing};
-use crate::fault::bad_input;
 use exit::Exit;
+
+use crate::campaign::{Filter, Project, Status};
+use crate::fault::bad_input;
 
 /// Puts bugs into Verilog or SystemVerilog, and shows which of them your tests miss.
 ///
@@ -184,6 +184,6 @@ fn open_project(place: &Path) -> Result<Project> {
     Project::open(place).inspect(|project| project.config.warnings.iter().for_each(warn))
 }
 
-fn read_standing(project: &Project) -> Result<Standing> {
-    Standing::read(project).inspect(|standing| standing.warnings.iter().for_each(warn))
+fn read_standing(project: &Project) -> Result<Status> {
+    Status::read(project).inspect(|status| status.warnings.iter().for_each(warn))
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Exit, FilterArguments, open_project, print, progress, say, warn};
 use crate::campaign::{self, Mutated, Selection, ask};
-use crate::config::Engine;
+use crate::config::MutationEngine;
 use crate::fault::bad_input;
 use crate::tools::text::counted;
 
@@ -15,7 +15,7 @@ use crate::tools::text::counted;
 pub struct Arguments {
     /// Where mutants come from [default: the config's engine, or operators]
     #[arg(long, value_enum)]
-    engine: Option<Engine>,
+    engine: Option<MutationEngine>,
     /// How many, as a uniform sample [default: the config's num_mutations; or all of the operators', and 20 of a model's]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     count: Option<u32>,
@@ -38,7 +38,7 @@ pub struct Arguments {
 pub async fn main(Arguments { engine, count, all, seed, aim, wish, filter }: Arguments, place: &Path) -> Result<Exit> {
     let project = open_project(place)?;
     let (named, path) =
-        (all.then_some(Engine::Operators).or(engine).or(project.config.engine), project.mutations_path());
+        (all.then_some(MutationEngine::Operators).or(engine).or(project.config.engine), project.mutations_path());
     let count = if all { Some(u32::MAX) } else { count };
     let selection = Selection { count: count.map(|count| count as usize), seed, filter: filter.into() };
     let (operators, request) = selection.divide(&project, named.unwrap_or_default());
@@ -46,7 +46,9 @@ pub async fn main(Arguments { engine, count, all, seed, aim, wish, filter }: Arg
         return Err(bad_input!("--aim and --wish are for a model; add --engine llm"));
     }
     // The survivors are read before new mutants take their place.
-    let plan = request.map(|request| ask::Plan::new(&project, ask::Request { aim, wish, ..request })).transpose()?;
+    let plan = request
+        .map(|request| ask::MutantsPlan::new(&project, ask::MutantsRequest { aim, wish, ..request }))
+        .transpose()?;
     if let Some(selection) = operators {
         let Mutated { made, population, kept, warnings } = campaign::mutate(&project, &selection)?;
         warnings.iter().for_each(warn);

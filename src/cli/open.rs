@@ -10,10 +10,9 @@ use super::Exit;
 use super::boogie::VerifierArguments;
 use super::cluster::{SlurmArguments, warn_of_strays};
 use crate::campaign::Project;
-use crate::config;
 use crate::fault::bad_input;
 use crate::tui::{self, Start};
-use crate::{boogie, robustness};
+use crate::{boogie, config, robustness};
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Arguments {

@@ -9,28 +9,29 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::bar::Bar;
-use crate::campaign::{self, Events, Pace, Phase, Standing};
+use crate::campaign;
+use crate::campaign::{Events, Phase, Status, Throughput};
 use crate::engine::{Command, Event, Failure, Handle};
-use crate::fault::Fault;
-use crate::mutant::{Mutant, MutantId, Outcome, Verdict};
-use crate::tools::signals::Endings;
+use crate::fault::KnownError;
+use crate::mutant::{Judgement, Mutant, MutantId, Verdict};
+use crate::tools::signals::StopSignals;
 use crate::tools::text::counted;
 
 /// How a command ended.
 #[derive(Default)]
 pub struct Ending {
     pub failure: Option<Failure>,
-    pub standing: Option<Arc<Standing>>,
+    pub status: Option<Arc<Status>>,
 }
 
 /// Has the `engine` carry out `command`, and then stops it.
 pub async fn follow(mut engine: Handle, command: Command) -> Result<Ending> {
-    let mut signals = Endings::listen()?;
+    let mut signals = StopSignals::listen()?;
     engine.send(command);
     let mut progress = Progress::default();
     let failure = loop {
         let event = tokio::select! {
-            () = signals.next() => break Some(Arc::new(Fault::Interrupted.into())),
+            () = signals.next() => break Some(Arc::new(KnownError::Interrupted.into())),
             event = engine.events.recv() => event.context("the engine has stopped")?,
         };
         match event {
@@ -41,7 +42,7 @@ pub async fn follow(mut engine: Handle, command: Command) -> Result<Ending> {
     };
     progress.bar.clear();
     engine.stop().await;
-    Ok(Ending { failure, standing: progress.standing })
+    Ok(Ending { failure, status: progress.status })
 }
 
 /// Does a job that needs no engine, and prints its events. A signal drops it.
@@ -59,11 +60,11 @@ pub async fn attend<T, E>(
     mut heard: mpsc::Receiver<E>,
     mut show: impl FnMut(E),
 ) -> Result<T> {
-    let (mut signals, mut job) = (Endings::listen()?, std::pin::pin!(job));
+    let (mut signals, mut job) = (StopSignals::listen()?, std::pin::pin!(job));
     let result = loop {
         tokio::select! {
             biased;
-            () = signals.next() => break Err(Fault::Interrupted.into()),
+            () = signals.next() => break Err(KnownError::Interrupted.into()),
             Some(event) = heard.recv() => show(event),
             result = &mut job => break result,
         }
@@ -75,10 +76,10 @@ pub async fn attend<T, E>(
 #[derive(Default)]
 struct Progress {
     bar: Bar,
-    standing: Option<Arc<Standing>>,
+    status: Option<Arc<Status>>,
     mutants: HashMap<MutantId, Arc<Mutant>>,
     workers: usize,
-    pace: Pace,
+    throughput: Throughput,
     survived: usize,
     /// Where a cluster's jobs stand, if the run is on one.
     jobs: Option<String>,
@@ -88,16 +89,16 @@ impl Progress {
     fn show(&mut self, event: Event) {
         match event {
             Event::Loaded(loaded) => {
-                if self.standing.is_none() {
-                    loaded.standing.warnings.iter().for_each(|warning| self.bar.line(&format!("warning: {warning}")));
+                if self.status.is_none() {
+                    loaded.status.warnings.iter().for_each(|warning| self.bar.line(&format!("warning: {warning}")));
                     self.mutants = loaded
-                        .standing
+                        .status
                         .entries
                         .iter()
                         .map(|entry| (entry.mutant.id, Arc::clone(&entry.mutant)))
                         .collect();
                 }
-                (self.standing, self.workers) = (Some(loaded.standing), loaded.workers);
+                (self.status, self.workers) = (Some(loaded.status), loaded.workers);
             }
             Event::Note(note) | Event::Campaign(campaign::Event::Note(note)) => self.bar.line(&note),
             Event::Campaign(campaign::Event::Warning(warning)) => self.bar.line(&format!("warning: {warning}")),
@@ -106,21 +107,21 @@ impl Progress {
                 self.jobs = Some(jobs);
             }
             Event::Campaign(campaign::Event::Phase(Phase::Judging)) if self.jobs.is_some() => {
-                self.pace.start(Instant::now())
+                self.throughput.start(Instant::now())
             }
             Event::Campaign(campaign::Event::Phase(Phase::Judging)) => {
-                self.pace.start(Instant::now());
+                self.throughput.start(Instant::now());
                 self.bar.line(&format!(
                     "judging {} with {}",
-                    counted(self.pace.remaining, "mutant"),
+                    counted(self.throughput.remaining, "mutant"),
                     counted(self.workers, "worker")
                 ));
-                self.bar.advance(&self.pace, self.status());
+                self.bar.advance(&self.throughput, self.status());
             }
             Event::Campaign(campaign::Event::Phase(phase)) => self.bar.news(phase.describe()),
             Event::Campaign(campaign::Event::Remaining(remaining)) => {
-                self.pace.remaining = remaining;
-                self.bar.advance(&self.pace, self.status());
+                self.throughput.remaining = remaining;
+                self.bar.advance(&self.throughput, self.status());
             }
             Event::Campaign(campaign::Event::Waiting { seconds: 0, .. }) => {
                 self.bar.note("asking the model".to_owned())
@@ -128,26 +129,26 @@ impl Progress {
             Event::Campaign(campaign::Event::Waiting { seconds, cause }) => self.bar.count_down(seconds, &cause),
             Event::Campaign(campaign::Event::Tokens(usage)) => self.bar.note(usage.to_string()),
             Event::Campaign(campaign::Event::Spent(cost)) => self.bar.line(&cost),
-            Event::Campaign(campaign::Event::Diagnosed { .. }) => self.pace.count(Instant::now()),
+            Event::Campaign(campaign::Event::Diagnosed { .. }) => self.throughput.count(Instant::now()),
             Event::Campaign(campaign::Event::Undiagnosed(left)) => {
-                self.pace.remaining = left;
-                self.bar.advance(&self.pace, format!("{} to explain or prove", counted(left, "mutant")));
+                self.throughput.remaining = left;
+                self.bar.advance(&self.throughput, format!("{} to explain or prove", counted(left, "mutant")));
             }
             Event::Asked(Ok(asked)) => self.bar.line(&asked.to_string()),
-            Event::Campaign(campaign::Event::Judged { id, outcome }) => self.judged(id, &outcome),
+            Event::Campaign(campaign::Event::Judged { id, judgement }) => self.judged(id, &judgement),
             _ => {}
         }
     }
 
-    fn judged(&mut self, id: MutantId, outcome: &Outcome) {
-        self.pace.count(Instant::now());
-        self.survived += usize::from(outcome.verdict == Verdict::Survived);
-        match (outcome.verdict, self.mutants.get(&id)) {
+    fn judged(&mut self, id: MutantId, judgement: &Judgement) {
+        self.throughput.count(Instant::now());
+        self.survived += usize::from(judgement.verdict == Verdict::Survived);
+        match (judgement.verdict, self.mutants.get(&id)) {
             (Verdict::Survived, Some(mutant)) => {
                 self.bar.line(&format!("survived  {}  {id}  {}", mutant.location(), mutant.summary()))
             }
             (Verdict::Error, Some(mutant)) => {
-                self.bar.line(&format!("error     {}  {id}  {}", mutant.location(), outcome.reason))
+                self.bar.line(&format!("error     {}  {id}  {}", mutant.location(), judgement.reason))
             }
             _ => {}
         }
@@ -156,10 +157,10 @@ impl Progress {
     fn status(&self) -> String {
         format!(
             "{}/{} · {} survived · {}{}",
-            self.pace.done,
-            self.pace.done + self.pace.remaining,
+            self.throughput.done,
+            self.throughput.done + self.throughput.remaining,
             self.survived,
-            self.pace.describe(),
+            self.throughput.describe(),
             self.jobs.as_ref().map(|jobs| format!(" · {jobs}")).unwrap_or_default()
         )
     }

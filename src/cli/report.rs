@@ -24,13 +24,13 @@ pub struct Arguments {
 
 pub fn main(Arguments { format, output, gate, scope }: Arguments, place: &Path) -> Result<Exit> {
     let project = open_project(place)?;
-    let (filter, standing) = (scope.read(&project)?, read_standing(&project)?);
+    let (filter, status) = (scope.read(&project)?, read_standing(&project)?);
     if !project.mutations_path().exists() {
         warn("there are no mutants yet; run `bitmoth mutate` or `bitmoth run`");
     } else if !filter.is_empty() {
-        filter.require_match(&project.config, standing.entries.iter().map(|entry| &*entry.mutant))?;
+        filter.require_match(&project.config, status.entries.iter().map(|entry| &*entry.mutant))?;
     }
-    let report = Report::new(&project, standing, filter)?;
+    let report = Report::new(&project, status, filter)?;
     match &output {
         Some(path) => super::output::write(path, |mut out| format.write(&report, &mut out))?,
         None => print(|out| format.write(&report, out))?,

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::cluster::{ShardArguments, SlurmArguments, warn_of_strays};
 use super::gate::{GateArguments, ScopeArguments};
 use super::{Exit, open_project, print, progress, say};
-use crate::campaign::Preference;
+use crate::campaign::StrategyChoice;
 use crate::engine::{Command, Handle, Options};
 use crate::report::{self, Report};
 
@@ -19,7 +19,7 @@ pub struct Arguments {
     jobs: Option<NonZeroUsize>,
     /// How mutants are built
     #[arg(long, value_enum, default_value_t)]
-    strategy: Preference,
+    strategy: StrategyChoice,
     #[command(flatten)]
     gate: GateArguments,
     #[command(flatten)]
@@ -35,24 +35,24 @@ pub async fn main(Arguments { jobs, strategy, gate, scope, shard, slurm }: Argum
     let (filter, jobs, share) = (scope.read(&project)?, jobs.map(usize::from), shard.share()?);
     let slurm = slurm.with_workers(jobs);
     let uses_slurm = slurm.is_some();
-    let options = Options { jobs, preference: strategy, share: share.clone(), results: shard.results, slurm };
+    let options = Options { jobs, strategy_choice: strategy, share: share.clone(), results: shard.results, slurm };
     let ending = progress::follow(Handle::start(place.clone(), options), Command::Run(filter.clone())).await?;
     if uses_slurm {
         warn_of_strays(&place);
     }
-    let standing = match (ending.failure, ending.standing) {
+    let status = match (ending.failure, ending.status) {
         (Some(failure), _) => return Ok(Exit::explain(&failure)),
-        (None, standing) => standing.unwrap_or_default(),
+        (None, status) => status.unwrap_or_default(),
     };
-    let mut report = Report::new(&project, (*standing).clone(), filter)?;
+    let mut report = Report::new(&project, (*status).clone(), filter)?;
     if let Some(share) = share {
-        let own = share.of(report.standing.entries.iter().map(|entry| entry.mutant.id).collect());
-        report.standing.entries.retain(|entry| own.contains(&entry.mutant.id));
+        let own = share.of(report.status.entries.iter().map(|entry| entry.mutant.id).collect());
+        report.status.entries.retain(|entry| own.contains(&entry.mutant.id));
         // What is said of the whole sample would not hold for this part of it.
-        report.measure.part = None;
+        report.measurement.part = None;
     }
     print(|out| report::text::write_summary(&report, out))?;
-    let tally = report.standing.tally();
+    let tally = report.status.tally();
     if tally.pending > 0 {
         say("files changed during the run, so its verdicts are pending again; run once more");
     }

@@ -11,7 +11,7 @@ use super::{Exit, say, warn};
 use crate::fault::bad_input;
 use crate::play::{Shelves, check};
 use crate::server::{Access, Journal, Server};
-use crate::tools::signals::Endings;
+use crate::tools::signals::StopSignals;
 use crate::tools::text::counted;
 use crate::tools::{Inspector, secrets};
 
@@ -43,7 +43,7 @@ pub struct Arguments {
 
 pub async fn main(arguments: Arguments) -> Result<Exit> {
     let Arguments { host, port, token, allow_origin, max_sessions, log, shelves, lab } = arguments;
-    let (library, lab, mut signals) = (open_library(&shelves)?, lab.lab(), Endings::listen()?);
+    let (library, lab, mut signals) = (open_library(&shelves)?, lab.lab(), StopSignals::listen()?);
     [lab.simulator.tool(), Inspector::Lint.tool(), Inspector::Synthesis.tool()]
         .iter()
         .try_for_each(|tool| tool.require())?;

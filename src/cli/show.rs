@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{Exit, open_project, print, read_standing};
-use crate::campaign::{Entry, Project, replay};
+use crate::campaign::{MutantStatus, Project, replay};
 use crate::fault::bad_input;
 use crate::mutant::Waves;
 use crate::report::{told, wave};
-use crate::store::evidence;
-use crate::store::logs::{self, Subject};
+use crate::store::logs::LogOwner;
+use crate::store::{evidence, logs};
 use crate::tools::text::plain;
 
 #[derive(Debug, clap::Args)]
@@ -31,8 +31,8 @@ pub struct Arguments {
 
 pub fn main(Arguments { id, patch, export, vcd }: &Arguments, place: &Path) -> Result<Exit> {
     let project = open_project(place)?;
-    let standing = read_standing(&project)?;
-    let entry = standing.find(id)?;
+    let status = read_standing(&project)?;
+    let entry = status.find(id)?;
     if let Some(file) = vcd {
         let waves = waves(&project, entry)?.ok_or_else(|| {
             bad_input!(
@@ -60,7 +60,7 @@ pub fn main(Arguments { id, patch, export, vcd }: &Arguments, place: &Path) -> R
     Ok(Exit::Done)
 }
 
-fn waves(project: &Project, entry: &Entry) -> Result<Option<Waves>> {
+fn waves(project: &Project, entry: &MutantStatus) -> Result<Option<Waves>> {
     Ok(entry
         .diagnosis()
         .map(|_| evidence::read(&project.results.path, entry.mutant.id))
@@ -68,7 +68,7 @@ fn waves(project: &Project, entry: &Entry) -> Result<Option<Waves>> {
         .and_then(|evidence| evidence.waves))
 }
 
-fn describe(project: &Project, entry: &Entry) -> Result<String> {
+fn describe(project: &Project, entry: &MutantStatus) -> Result<String> {
     let mutant = &entry.mutant;
     let module = mutant.module.as_ref().map(|module| format!(" in {module}")).unwrap_or_default();
     let description = if mutant.description.is_empty() { String::new() } else { format!(": {}", mutant.description) };
@@ -77,7 +77,7 @@ fn describe(project: &Project, entry: &Entry) -> Result<String> {
         format!("Type     {}{description}", mutant.kind),
     ];
     lines.extend(told::remarks(entry).iter().map(|(label, text)| format!("{label:8} {text}")));
-    let logs = logs::folder(&project.results.path, Subject::Mutant(mutant.id));
+    let logs = logs::folder(&project.results.path, LogOwner::Mutant(mutant.id));
     lines.extend(logs.is_dir().then(|| format!("Logs     {}", logs.display())));
     lines.push(String::new());
     lines.extend(waves(project, entry)?.map(|waves| wave::text(&waves, wave::View::default(), 100)));

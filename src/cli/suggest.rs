@@ -8,9 +8,9 @@ use anyhow::{Result, anyhow};
 
 use super::{Exit, diagnose, open_project, print, progress, read_standing, say};
 use crate::campaign::suggest::{Suggestion, model};
-use crate::campaign::{Entry, Premises, Project, consult};
+use crate::campaign::{JobContext, MutantStatus, Project, consult};
 use crate::fault::bad_input;
-use crate::mutant::{Finding, Verdict};
+use crate::mutant::{DiagnosisKind, Verdict};
 use crate::pool::Pool;
 use crate::store::evidence;
 use crate::tools::text::plain;
@@ -38,9 +38,9 @@ enum Author {
     Model,
 }
 
-async fn from_prover(project: &Arc<Project>, entry: &Entry) -> Result<Suggestion> {
-    let (id, standing) = (entry.mutant.id, diagnose::complete(project, entry).await?);
-    let diagnosis = standing.find(&id.to_string())?.diagnosis();
+async fn from_prover(project: &Arc<Project>, entry: &MutantStatus) -> Result<Suggestion> {
+    let (id, status) = (entry.mutant.id, diagnose::complete(project, entry).await?);
+    let diagnosis = status.find(&id.to_string())?.diagnosis();
     let test = evidence::read(&project.results.path, id)?
         .test
         .filter(|_| diagnosis.is_some_and(|diagnosis| diagnosis.has_test));
@@ -52,8 +52,8 @@ async fn from_prover(project: &Arc<Project>, entry: &Entry) -> Result<Suggestion
 
 pub async fn main(Arguments { id, from, apply, seed }: Arguments, place: &Path) -> Result<Exit> {
     let project = Arc::new(open_project(place)?);
-    let standing = read_standing(&project)?;
-    let entry = standing.find(&id)?;
+    let status = read_standing(&project)?;
+    let entry = status.find(&id)?;
     if entry.verdict() != Verdict::Survived {
         return Err(bad_input!(
             "the verdict on {} is `{}`, and only a survivor needs a test; `bitmoth run` lists them",
@@ -61,14 +61,14 @@ pub async fn main(Arguments { id, from, apply, seed }: Arguments, place: &Path) 
             entry.verdict()
         ));
     }
-    if let Some(proved) = entry.diagnosis().filter(|diagnosis| diagnosis.finding == Finding::Equivalent) {
+    if let Some(proved) = entry.diagnosis().filter(|diagnosis| diagnosis.finding == DiagnosisKind::Equivalent) {
         return Err(bad_input!("no test can catch {}. {}", entry.mutant.id, proved.explanation));
     }
-    let suggestion = if from.map_or_else(|| consult::is_chosen(&project, &standing), |author| author == Author::Model) {
-        let plan = model::Plan::new(&project, entry, seed)?;
-        let premises =
-            |events, cancel| Premises { project: Arc::clone(&project), pool: Pool::new(Some(1)), events, cancel };
-        progress::watch(|events, cancel| plan.carry_out(premises(events, cancel))).await?
+    let suggestion = if from.map_or_else(|| consult::is_chosen(&project, &status), |author| author == Author::Model) {
+        let plan = model::TestPlan::new(&project, entry, seed)?;
+        let context =
+            |events, cancel| JobContext { project: Arc::clone(&project), pool: Pool::new(Some(1)), events, cancel };
+        progress::watch(|events, cancel| plan.carry_out(context(events, cancel))).await?
     } else {
         from_prover(&project, entry).await?
     };

@@ -9,13 +9,13 @@ use futures_util::{StreamExt, stream};
 
 use super::{Exit, FilterArguments, open_project, print, read_standing, say, warn};
 use crate::campaign::Filter;
-use crate::fault::{Fault, bad_input};
+use crate::fault::{KnownError, bad_input};
 use crate::play::generate::{self, Generator};
 use crate::play::scores::Scores;
 use crate::play::{Kind, Lab, Library, Shelves, check, points};
 use crate::pool::Pool;
 use crate::tools::Simulator;
-use crate::tools::signals::Endings;
+use crate::tools::signals::StopSignals;
 use crate::tools::text::{counted, plain};
 
 #[derive(Debug, clap::Args)]
@@ -98,7 +98,7 @@ fn print_line(line: &str) -> Result<()> {
 }
 
 pub async fn main(Arguments { command }: Arguments, place: &Path) -> Result<Exit> {
-    let mut signals = Endings::listen()?;
+    let mut signals = StopSignals::listen()?;
     let work = async {
         match command {
             Command::List(shelves) => list(&shelves),
@@ -108,7 +108,7 @@ pub async fn main(Arguments { command }: Arguments, place: &Path) -> Result<Exit
     };
     tokio::select! {
         result = work => result,
-        () = signals.next() => Err(Fault::Interrupted.into()),
+        () = signals.next() => Err(KnownError::Interrupted.into()),
     }
 }
 
@@ -163,11 +163,11 @@ async fn check_all(names: Vec<String>, mut shelves: Shelves, arguments: LabArgum
 
 async fn generate(Generate { ids, output, count, kind, filter, lab }: Generate, place: &Path) -> Result<Exit> {
     let project = open_project(place)?;
-    let (standing, filter) = (read_standing(&project)?, Filter::from(filter));
+    let (status, filter) = (read_standing(&project)?, Filter::from(filter));
     let wanted = filter.compile(&project.config)?;
-    let mut entries = ids.iter().map(|id| standing.find(id)).collect::<Result<Vec<_>>>()?;
+    let mut entries = ids.iter().map(|id| status.find(id)).collect::<Result<Vec<_>>>()?;
     if ids.is_empty() {
-        entries.extend(standing.entries.iter().filter(|entry| wanted(&entry.mutant)));
+        entries.extend(status.entries.iter().filter(|entry| wanted(&entry.mutant)));
         // Ids are in no order of the design's, so the first few are a fair sample.
         entries.sort_by_key(|entry| entry.mutant.id);
     }

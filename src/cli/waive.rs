@@ -23,13 +23,13 @@ pub struct Arguments {
 
 pub fn main(Arguments { id, reason, .. }: &Arguments, place: &Path) -> Result<Exit> {
     let project = open_project(place)?;
-    let standing = read_standing(&project)?;
+    let status = read_standing(&project)?;
     let done = if let Some(reason) = reason {
-        let entry = standing.find(id)?;
+        let entry = status.find(id)?;
         review::waive(&project, entry, reason)?;
         format!("waived {} at {}", entry.mutant.id, entry.mutant.location())
     } else {
-        let waivers = standing.entries.iter().filter_map(|entry| entry.waiver.as_deref()).chain(&standing.orphans);
+        let waivers = status.entries.iter().filter_map(|entry| entry.waiver.as_deref()).chain(&status.orphans);
         let matching: Vec<_> = waivers.filter(|waiver| waiver.id.to_string().starts_with(id)).collect();
         let [waiver] = matching.as_slice() else {
             return Err(bad_input!(

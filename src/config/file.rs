@@ -115,7 +115,7 @@ pub struct Settings {
     /// What a model's prompts should also say.
     pub additional_requirements: Option<String>,
     /// Where mutants come from.
-    pub engine: Option<Engine>,
+    pub engine: Option<MutationEngine>,
     /// The language model to ask.
     pub llm: Option<ModelSettings>,
     /// The file has a key that Firefly always writes, and bitmoth only on request.
@@ -132,7 +132,7 @@ pub struct NamedTest {
 /// Where mutants come from.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
-pub enum Engine {
+pub enum MutationEngine {
     /// Small slips, made on the syntax tree
     #[default]
     Operators,

@@ -9,19 +9,19 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+pub use file::{MutationEngine, NamedTest, Settings, find, is_ours, name_for_new};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use regex::Regex;
-
-pub use file::{Engine, NamedTest, Settings, find, is_ours, name_for_new};
 pub use model::{ModelSettings, Provider};
+use paths::Root;
 pub use paths::{git_top, normalise};
+use regex::Regex;
 pub use schema::schema;
 
 use crate::fault::bad_input;
 use crate::mutant::Digest;
 use crate::tools::Simulator;
-use crate::verilog::{self, filelist::Arguments};
-use paths::Root;
+use crate::verilog;
+use crate::verilog::filelist::SimulatorArguments;
 
 /// The seed for random tests when `sim_seed` is not set.
 const DEFAULT_SIM_SEED: u64 = 1;
@@ -39,7 +39,7 @@ pub struct Config {
     pub targets: Vec<String>,
     pub testbenches: Vec<String>,
     /// What the simulator is given: from the config, its file list and its commands.
-    pub arguments: Arguments,
+    pub arguments: SimulatorArguments,
     pub num_mutations: Option<usize>,
     pub jobs: Option<usize>,
     pub flow: Flow,
@@ -63,7 +63,7 @@ pub struct Config {
     pub design_top: Option<String>,
     /// For each search of the prover.
     pub proof_time: Duration,
-    pub engine: Option<Engine>,
+    pub engine: Option<MutationEngine>,
     pub llm: Option<ModelSettings>,
     pub additional_requirements: Option<String>,
     pub is_firefly: bool,
@@ -140,10 +140,10 @@ impl Config {
         let testbenches = paths::expand("testbench_files", &settings.testbench_files, &folder)?;
         let run_in = folder.join(settings.run_sim_path.as_deref().unwrap_or("."));
 
-        let mut arguments = Arguments {
+        let mut arguments = SimulatorArguments {
             defines: settings.defines.clone(),
             include_dirs: settings.include_dirs.iter().map(|name| normalise(&folder.join(name))).collect(),
-            ..Arguments::default()
+            ..SimulatorArguments::default()
         };
         if let Some(list) = &settings.filelist {
             arguments.read_list(&folder.join(list), &run_in)?;
@@ -227,7 +227,7 @@ impl Config {
     }
 
     /// What the parser needs. Beyond the simulator's include folders, it tries the likely ones.
-    pub fn parser_context(&self) -> verilog::Context {
+    pub fn parser_context(&self) -> verilog::ParseContext {
         let mut include_dirs = self.arguments.include_dirs.clone();
         let beside_targets = self.targets.iter().filter_map(|target| Some(self.root.join(target).parent()?.to_owned()));
         for folder in [self.root.join(&self.run_dir), self.root.clone()].into_iter().chain(beside_targets) {
@@ -239,7 +239,7 @@ impl Config {
         if let Flow::Simulator { simulator, .. } = self.flow {
             defines.push(simulator.own_macro().to_owned());
         }
-        verilog::Context { root: self.root.clone(), defines, include_dirs }
+        verilog::ParseContext { root: self.root.clone(), defines, include_dirs }
     }
 
     /// The sources that the simulator is known to get, in its order where that is known, testbenches last.

@@ -8,8 +8,8 @@ use tokio::task::block_in_place;
 
 use super::{Command, Engine, Event};
 use crate::campaign::suggest::model;
-use crate::campaign::{Premises, Project, ask, consult};
-use crate::fault::{Fault, bad_input};
+use crate::campaign::{JobContext, Project, ask, consult};
+use crate::fault::{KnownError, bad_input};
 use crate::mutant::MutantId;
 
 /// What the user has agreed to send: each file, with the host.
@@ -39,9 +39,9 @@ impl Engine {
         Ok(true)
     }
 
-    pub(super) async fn ask(&mut self, request: ask::Request, is_approved: bool) -> Result<()> {
+    pub(super) async fn ask(&mut self, request: ask::MutantsRequest, is_approved: bool) -> Result<()> {
         let project = self.loaded()?.project;
-        let plan = block_in_place(|| ask::Plan::new(&project, request.clone()))?;
+        let plan = block_in_place(|| ask::MutantsPlan::new(&project, request.clone()))?;
         if self.may_send(&project, &plan.files, Command::Ask(request), is_approved).await? {
             self.start_asking(project, plan, None).await;
         }
@@ -49,14 +49,14 @@ impl Engine {
     }
 
     /// Its mutants are judged as soon as they are there, or `then` is done instead.
-    pub(super) async fn start_asking(&mut self, project: Arc<Project>, plan: ask::Plan, then: Option<Command>) {
+    pub(super) async fn start_asking(&mut self, project: Arc<Project>, plan: ask::MutantsPlan, then: Option<Command>) {
         let again = self.again.clone();
         self.emit(Event::Consulting).await;
         self.side_jobs.consult(async move |events, cancel| {
             let asked = cancel
                 .run_until_cancelled(plan.carry_out(&project, &events))
                 .await
-                .unwrap_or(Err(Fault::Interrupted.into()));
+                .unwrap_or(Err(KnownError::Interrupted.into()));
             let is_awaited = then.is_some();
             if let Ok(asked) = &asked {
                 let _ = again.send(then.unwrap_or(Command::Adopt(asked.accepted.clone())));
@@ -72,14 +72,14 @@ impl Engine {
         let (project, entry) = self.entry(id)?;
         // Asking again for the same survivor should not fetch the same failed tries from the cache.
         let seed = self.draws.get(&id).copied().unwrap_or(0);
-        let plan = block_in_place(|| model::Plan::new(&project, &entry, seed))?;
+        let plan = block_in_place(|| model::TestPlan::new(&project, &entry, seed))?;
         if self.may_send(&project, &plan.files(), Command::Suggest(id), is_approved).await? {
             self.draws.insert(id, seed + 1);
             let pool = self.pool.clone();
             self.emit(Event::Consulting).await;
             self.side_jobs.consult(async move |events, cancel| {
-                let work = plan.carry_out(Premises { project, pool, events, cancel: cancel.clone() });
-                let result = cancel.run_until_cancelled(work).await.unwrap_or(Err(Fault::Interrupted.into()));
+                let work = plan.carry_out(JobContext { project, pool, events, cancel: cancel.clone() });
+                let result = cancel.run_until_cancelled(work).await.unwrap_or(Err(KnownError::Interrupted.into()));
                 vec![Event::Suggested { id, result: result.map(Arc::new).map_err(Arc::new) }]
             });
         }

@@ -9,10 +9,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::running::Owed;
 use super::{Engine, Event};
-use crate::campaign::diagnose::{self, Job};
+use crate::campaign;
+use crate::campaign::diagnose::DiagnosisJob;
 use crate::campaign::suggest::Suggestion;
-use crate::campaign::{self, Events, Premises};
-use crate::fault::{Fault, bad_input};
+use crate::campaign::{Events, JobContext, diagnose};
+use crate::fault::{KnownError, bad_input};
 use crate::mutant::MutantId;
 use crate::report::wave;
 use crate::store::{atomic, evidence, logs};
@@ -47,19 +48,24 @@ impl Engine {
     pub(super) async fn start_diagnosing(&mut self) {
         let is_free = self.watcher.is_some() && self.diagnosing.is_none();
         let Some(loaded) = self.loaded.as_ref().filter(|_| is_free) else { return };
-        self.side_jobs.measure(loaded.clone());
+        self.side_jobs.measurement(loaded.clone());
         let proof_time = loaded.project.config.proof_time;
         let proves = !proof_time.is_zero() && crate::prover::lack().is_none();
-        let due = loaded.standing.entries.iter().filter(|entry| diagnose::is_due(entry, proves));
+        let due = loaded.status.entries.iter().filter(|entry| diagnose::is_due(entry, proves));
         let mutants: Vec<_> = due.map(|entry| (Arc::clone(&entry.mutant), entry.diagnosis().cloned())).collect();
         if mutants.is_empty() {
             return;
         }
         let ((events, receiver), cancel) = (Events::channel(), self.quit.child_token());
         let (project, pool) = (Arc::clone(&loaded.project), self.pool.clone());
-        let premises = Premises { project, pool, events, cancel: cancel.clone() };
-        let job =
-            Job { premises, mutants, proof_time, focus: self.focus.subscribe(), calibrated: self.calibrated.clone() };
+        let context = JobContext { project, pool, events, cancel: cancel.clone() };
+        let job = DiagnosisJob {
+            context,
+            mutants,
+            proof_time,
+            focus: self.focus.subscribe(),
+            cached_baseline: self.cached_baseline.clone(),
+        };
         self.diagnosing =
             Some(Diagnosing { events: receiver, cancel, task: tokio::spawn(job.carry_out()), owed: Owed::new() });
     }
@@ -86,7 +92,7 @@ impl Engine {
             self.emit(Event::Campaign(event)).await;
         }
         let _ = job.task.await;
-        self.emit(Event::Explained(Err(Arc::new(Fault::Interrupted.into())))).await;
+        self.emit(Event::Explained(Err(Arc::new(KnownError::Interrupted.into())))).await;
     }
 
     pub(super) async fn read_evidence(&self, id: MutantId) -> Result<()> {
@@ -101,7 +107,7 @@ impl Engine {
         let project = self.loaded()?.project;
         let results = &project.results.path;
         let waves = evidence::read(results, id)?.waves.ok_or_else(|| bad_input!("this mutant has no waveforms"))?;
-        let path = logs::folder(results, logs::Subject::Mutant(id)).join(evidence::VCD);
+        let path = logs::folder(results, logs::LogOwner::Mutant(id)).join(evidence::VCD);
         atomic::write_text(&path, &wave::vcd(&waves))?;
         let name = path.strip_prefix(&project.config.folder).unwrap_or(&path).display();
         self.emit(Event::Note(match desktop::view_waves(&path) {

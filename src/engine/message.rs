@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::campaign;
 use crate::campaign::inspect::Inspection;
 use crate::campaign::prep::{Answers, Proposal};
 use crate::campaign::suggest::Suggestion;
-use crate::campaign::{self, Filter, Project, Standing, ask};
+use crate::campaign::{Filter, Project, Status, ask};
 use crate::mutant::{MutantId, Source, Waiver, Waves};
-use crate::store::logs::{Logs, Subject};
+use crate::store::logs::{LogOwner, Logs};
 use crate::tools::Inspector;
 
 #[derive(Debug, Clone)]
@@ -44,7 +45,7 @@ pub enum Command {
         text: String,
     },
     /// Asks a model for mutants, and judges them.
-    Ask(ask::Request),
+    Ask(ask::MutantsRequest),
     /// Asks a model for a test that catches this survivor.
     Suggest(MutantId),
     /// One of those two, which the user has agreed to.
@@ -53,7 +54,7 @@ pub enum Command {
     Adopt(Vec<MutantId>),
     Accept(Arc<Suggestion>),
     Inspect(Inspector, MutantId),
-    ReadLogs(Subject),
+    ReadLogs(LogOwner),
     /// Reads a file that a log names.
     ReadSource {
         name: String,
@@ -108,7 +109,7 @@ pub enum Event {
     },
     Finished(Result<(), Failure>),
     /// Which of the possible mutants these are. It has no `part` if others are among them.
-    Sampled(Box<campaign::Measure>),
+    Sampled(Box<campaign::Measurement>),
     /// The explaining of survivors is over.
     Explained(Result<(), Failure>),
     Evidence {
@@ -138,7 +139,7 @@ pub enum Event {
         result: Result<Arc<Inspection>, Failure>,
     },
     Logs {
-        subject: Subject,
+        subject: LogOwner,
         logs: Option<Arc<Logs>>,
     },
     Source {
@@ -151,7 +152,7 @@ pub enum Event {
 #[derive(Debug, Clone)]
 pub struct Loaded {
     pub project: Arc<Project>,
-    pub standing: Arc<Standing>,
+    pub status: Arc<Status>,
     pub workers: usize,
     /// The files besides the targets that the tests read, likeliest testbench first. Known only while watching.
     pub testbenches: Vec<PathBuf>,

@@ -15,30 +15,31 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
+pub use handle::Handle;
+pub use message::{Command, Event, Failure, Loaded};
+use running::Running;
+use side_jobs::SideJobs;
 use tokio::sync::mpsc;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
-
-pub use handle::Handle;
-pub use message::{Command, Event, Failure, Loaded};
+use watch::{Change, Watcher};
 
 use crate::campaign::cluster::{Share, Slurm};
-use crate::campaign::{self, Calibrated, Entry, Preference, Project, Selection, Standing, demo, prep, replay, review};
-use crate::config;
+use crate::campaign::{
+    CachedBaseline, MutantStatus, Project, Selection, Status, StrategyChoice, demo, prep, replay, review,
+};
 use crate::fault::bad_input;
 use crate::mutant::MutantId;
 use crate::pool::Pool;
 use crate::store::{logs, waivers};
 use crate::tools::text::counted;
-use running::Running;
-use side_jobs::SideJobs;
-use watch::{Change, Watcher};
+use crate::{campaign, config};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
     /// Overrides the config's number of workers.
     pub jobs: Option<usize>,
-    pub preference: Preference,
+    pub strategy_choice: StrategyChoice,
     /// A run judges only this part of what it is asked to.
     pub share: Option<Share>,
     /// Overrides the project's results folder.
@@ -67,7 +68,7 @@ impl Handle {
                 loaded: None,
                 running: None,
                 diagnosing: None,
-                calibrated: None,
+                cached_baseline: None,
                 watcher: None,
                 focus: Default::default(),
                 paused: false,
@@ -89,7 +90,7 @@ struct Engine {
     loaded: Option<Loaded>,
     running: Option<Running>,
     diagnosing: Option<diagnosing::Diagnosing>,
-    calibrated: Option<Calibrated>,
+    cached_baseline: Option<CachedBaseline>,
     side_jobs: SideJobs,
     watcher: Option<Watcher>,
     focus: tokio::sync::watch::Sender<Option<MutantId>>,
@@ -151,9 +152,9 @@ impl Engine {
         self.loaded.clone().ok_or_else(|| anyhow!("no project is open"))
     }
 
-    fn entry(&self, id: MutantId) -> Result<(Arc<Project>, Entry)> {
-        let Loaded { project, standing, .. } = self.loaded()?;
-        let entry = standing
+    fn entry(&self, id: MutantId) -> Result<(Arc<Project>, MutantStatus)> {
+        let Loaded { project, status, .. } = self.loaded()?;
+        let entry = status
             .entries
             .iter()
             .find(|entry| entry.mutant.id == id)
@@ -191,7 +192,7 @@ impl Engine {
             Command::Rerun(ids) => self.rerun(&ids).await?,
             Command::Pause(paused) => {
                 self.paused = paused;
-                self.running.iter().for_each(|running| running.agenda.set_paused(paused));
+                self.running.iter().for_each(|running| running.queue.set_paused(paused));
             }
             Command::Cancel => {
                 self.stop_diagnosing().await;
@@ -206,7 +207,8 @@ impl Engine {
             Command::Waive { id, reason } => {
                 // The loaded standing does not follow a run, so the front end checks the verdict.
                 let (project, entry) = self.entry(id)?;
-                self.emit(Event::Waivers(review::waive(&project, &Entry { last: None, ..entry }, &reason)?)).await;
+                self.emit(Event::Waivers(review::waive(&project, &MutantStatus { last: None, ..entry }, &reason)?))
+                    .await;
             }
             Command::Unwaive(id) => self.emit(Event::Waivers(review::unwaive(&self.loaded()?.project, id)?)).await,
             Command::AddMutant { source, line, text } => {
@@ -229,7 +231,7 @@ impl Engine {
             Command::Replay(id) => {
                 let project = self.loaded()?.project;
                 let script =
-                    block_in_place(|| replay::script(&project, Standing::read(&project)?.find(&id.to_string())?))?;
+                    block_in_place(|| replay::script(&project, Status::read(&project)?.find(&id.to_string())?))?;
                 self.emit(Event::Replay(script)).await;
             }
             Command::Propose(answers) => {
@@ -269,9 +271,9 @@ impl Engine {
     /// Reads the project again, and tells the front end.
     async fn load(&mut self) -> Result<Loaded> {
         let project = Arc::new(self.open()?);
-        let standing = Arc::new(block_in_place(|| Standing::renew(&project))?);
+        let status = Arc::new(block_in_place(|| Status::renew(&project))?);
         // A save in the middle of an edit must not empty the list that the user is working through.
-        if let Some(problem) = standing.broken.as_ref().filter(|_| self.watcher.is_some() && self.loaded.is_some()) {
+        if let Some(problem) = status.broken.as_ref().filter(|_| self.watcher.is_some() && self.loaded.is_some()) {
             return Err(bad_input!(
                 "{problem}\nThe results stay as they were until it parses again; making the mutants anew goes on without it."
             ));
@@ -282,7 +284,7 @@ impl Engine {
             self.pool = pool;
         }
         let testbenches = project.testbenches_among(self.watcher.iter().flat_map(Watcher::files));
-        let loaded = Loaded { project, standing, workers: self.pool.size(), testbenches };
+        let loaded = Loaded { project, status, workers: self.pool.size(), testbenches };
         self.loaded = Some(loaded.clone());
         self.emit(Event::Loaded(loaded.clone())).await;
         Ok(loaded)

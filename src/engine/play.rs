@@ -10,7 +10,7 @@ use tokio::task::{JoinSet, block_in_place};
 use tokio_util::sync::CancellationToken;
 
 use super::{Failure, Handle};
-use crate::fault::Fault;
+use crate::fault::KnownError;
 use crate::play::scores::{Draft, Scores};
 use crate::play::{Action, Episode, Lab, Library, Shelves, Task, Tool, check};
 
@@ -154,8 +154,8 @@ impl Engine {
         let step = tokio::select! {
             biased;
             step = episode.step(action, lab, &listener) => step?,
-            () = quit.cancelled() => return Err(Fault::Interrupted.into()),
-            () = cancelled => return Err(Fault::Interrupted.into()),
+            () = quit.cancelled() => return Err(KnownError::Interrupted.into()),
+            () = cancelled => return Err(KnownError::Interrupted.into()),
         };
         let stepped = (Box::new(episode.clone()), step.observation.action_result);
         (self.draft, self.is_stored) = (None, false);

@@ -9,17 +9,18 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::{Command, Engine, Event, Loaded};
+use crate::campaign;
 use crate::campaign::prep::Proposal;
-use crate::campaign::{self, Agenda, Calibrated, Entry, Events, Filter, Phase, Run, Selection, ask};
-use crate::fault::{Fault, bad_input};
+use crate::campaign::{CachedBaseline, CampaignRun, Events, Filter, MutantQueue, MutantStatus, Phase, Selection, ask};
+use crate::fault::{KnownError, bad_input};
 use crate::mutant::{Mutant, MutantId, Verdict};
 
 pub struct Running {
     /// A channel of its own, so that nothing from an earlier run can arrive. It closes when the job ends.
     pub events: mpsc::Receiver<campaign::Event>,
-    pub agenda: Agenda,
+    pub queue: MutantQueue,
     pub cancel: CancellationToken,
-    task: JoinHandle<(Result<()>, Option<Calibrated>)>,
+    task: JoinHandle<(Result<()>, Option<CachedBaseline>)>,
     kind: Kind,
     owed: Owed,
 }
@@ -49,7 +50,7 @@ struct Retest {
 }
 
 /// In the order of their ids, which is no order of the design's, so that an early kill rate is a fair sample.
-fn shuffled<'e>(entries: impl Iterator<Item = &'e Entry>) -> Vec<Arc<Mutant>> {
+fn shuffled<'e>(entries: impl Iterator<Item = &'e MutantStatus>) -> Vec<Arc<Mutant>> {
     let mut mutants: Vec<_> = entries.map(|entry| Arc::clone(&entry.mutant)).collect();
     mutants.sort_unstable_by_key(|mutant| mutant.id);
     mutants
@@ -73,7 +74,7 @@ impl Engine {
             }
             // The config has chosen the model, so nobody is asked. The run follows its answers.
             if let Some(request) = request {
-                let plan = tokio::task::block_in_place(|| ask::Plan::new(&project, request))?;
+                let plan = tokio::task::block_in_place(|| ask::MutantsPlan::new(&project, request))?;
                 self.start_asking(Arc::new(project), plan, Some(Command::Run(filter.clone()))).await;
                 return Ok(());
             }
@@ -83,12 +84,12 @@ impl Engine {
         }
         let loaded = self.load().await?;
         let wanted = filter.compile(&project.config)?;
-        let scope = || loaded.standing.entries.iter().filter(|entry| wanted(&entry.mutant));
-        filter.require_match(&project.config, loaded.standing.entries.iter().map(|entry| &*entry.mutant))?;
+        let scope = || loaded.status.entries.iter().filter(|entry| wanted(&entry.mutant));
+        filter.require_match(&project.config, loaded.status.entries.iter().map(|entry| &*entry.mutant))?;
         let mut scope: Vec<_> = scope().collect();
         if let Some(share) = &self.options.share {
             let ids: Vec<_> = scope.iter().map(|entry| entry.mutant.id).collect();
-            for warning in share.declare(&project, &loaded.standing, &ids)? {
+            for warning in share.declare(&project, &loaded.status, &ids)? {
                 self.emit(Event::Campaign(campaign::Event::Warning(warning))).await;
             }
             let own = share.of(ids);
@@ -103,7 +104,7 @@ impl Engine {
             self.emit(Event::Finished(Ok(()))).await;
             self.start_diagnosing().await;
         } else {
-            self.start_run(&loaded, shuffled(scope()), Agenda::new(open), Retest::default()).await;
+            self.start_run(&loaded, shuffled(scope()), MutantQueue::new(open), Retest::default()).await;
         }
         Ok(())
     }
@@ -111,11 +112,11 @@ impl Engine {
     pub(super) async fn rerun(&mut self, ids: &[MutantId]) -> Result<()> {
         let ids: HashSet<_> = ids.iter().collect();
         let chosen =
-            |loaded: &Loaded| shuffled(loaded.standing.entries.iter().filter(|entry| ids.contains(&entry.mutant.id)));
+            |loaded: &Loaded| shuffled(loaded.status.entries.iter().filter(|entry| ids.contains(&entry.mutant.id)));
         let mutants = chosen(&self.loaded()?);
         if let Some(running) = &mut self.running
             && !running.cancel.is_cancelled()
-            && running.agenda.hurry(&mutants)
+            && running.queue.hurry(&mutants)
         {
             running.owed.extend(mutants.iter().map(|mutant| (mutant.id, true)));
             return Ok(());
@@ -128,11 +129,11 @@ impl Engine {
 
     /// Starts a run of just these mutants. A pause holds.
     pub(super) async fn take_up(&mut self, loaded: &Loaded, owed: Owed) {
-        let entries = || loaded.standing.entries.iter();
-        let agenda = Agenda::new(shuffled(entries().filter(|entry| owed.contains_key(&entry.mutant.id))));
-        agenda.set_paused(self.paused);
-        agenda.hurry(&shuffled(entries().filter(|entry| owed.get(&entry.mutant.id) == Some(&true))));
-        self.start_run(loaded, shuffled(entries()), agenda, Retest::default()).await;
+        let entries = || loaded.status.entries.iter();
+        let queue = MutantQueue::new(shuffled(entries().filter(|entry| owed.contains_key(&entry.mutant.id))));
+        queue.set_paused(self.paused);
+        queue.hurry(&shuffled(entries().filter(|entry| owed.get(&entry.mutant.id) == Some(&true))));
+        self.start_run(loaded, shuffled(entries()), queue, Retest::default()).await;
         self.running.iter_mut().for_each(|running| running.owed.extend(&owed));
     }
 
@@ -141,7 +142,7 @@ impl Engine {
         let was_running = self.running.is_some();
         self.stop_run().await;
         let loaded = self.load().await?;
-        let entries = &loaded.standing.entries;
+        let entries = &loaded.status.entries;
         let open = || entries.iter().filter(|entry| entry.verdict().is_open());
         let has_tried = was_running || loaded.project.work.path.exists();
         if open().next().is_none() || !has_tried {
@@ -154,38 +155,38 @@ impl Engine {
         }
         let survivors =
             shuffled(open().filter(|entry| entry.last_verdict() == Verdict::Survived && entry.waiver.is_none()));
-        let agenda = Agenda::new(shuffled(open()));
-        agenda.set_paused(self.paused);
-        agenda.hurry(&survivors);
+        let queue = MutantQueue::new(shuffled(open()));
+        queue.set_paused(self.paused);
+        queue.hurry(&survivors);
         let focus = *self.focus.borrow();
-        agenda.hurry(&shuffled(open().filter(|entry| Some(entry.mutant.id) == focus)));
+        queue.hurry(&shuffled(open().filter(|entry| Some(entry.mutant.id) == focus)));
         let retest =
             Retest { waiting: survivors.iter().map(|mutant| mutant.id).collect(), died: 0, of: survivors.len() };
-        self.start_run(&loaded, shuffled(entries.iter()), agenda, retest).await;
+        self.start_run(&loaded, shuffled(entries.iter()), queue, retest).await;
         Ok(())
     }
 
-    async fn start_run(&mut self, loaded: &Loaded, scope: Vec<Arc<Mutant>>, agenda: Agenda, retest: Retest) {
+    async fn start_run(&mut self, loaded: &Loaded, scope: Vec<Arc<Mutant>>, queue: MutantQueue, retest: Retest) {
         let ((events, receiver), cancel) = (Events::channel(), self.quit.child_token());
-        let (project, standing) = (Arc::clone(&loaded.project), Arc::clone(&loaded.standing));
-        let run = Run {
+        let (project, status) = (Arc::clone(&loaded.project), Arc::clone(&loaded.status));
+        let run = CampaignRun {
             project,
-            standing,
+            status,
             scope,
-            agenda: agenda.clone(),
-            preference: self.options.preference,
+            queue: queue.clone(),
+            strategy_choice: self.options.strategy_choice,
             pool: self.pool.clone(),
             events,
             cancel: cancel.clone(),
         };
-        let owed = agenda.waiting().iter().map(|mutant| (mutant.id, retest.waiting.contains(&mutant.id))).collect();
-        let mut calibrated = self.calibrated.take();
+        let owed = queue.waiting().iter().map(|mutant| (mutant.id, retest.waiting.contains(&mutant.id))).collect();
+        let mut cached_baseline = self.cached_baseline.take();
         self.emit(Event::Started).await;
         let task = match self.options.slurm.clone() {
-            Some(slurm) => tokio::spawn(async move { (slurm.conduct(run).await, calibrated) }),
-            None => tokio::spawn(async move { (run.conduct(&mut calibrated).await, calibrated) }),
+            Some(slurm) => tokio::spawn(async move { (slurm.conduct(run).await, cached_baseline) }),
+            None => tokio::spawn(async move { (run.conduct(&mut cached_baseline).await, cached_baseline) }),
         };
-        self.running = Some(Running { events: receiver, agenda, cancel, task, kind: Kind::Run(retest), owed });
+        self.running = Some(Running { events: receiver, queue, cancel, task, kind: Kind::Run(retest), owed });
     }
 
     pub(super) async fn start_prep(&mut self, proposal: Proposal) {
@@ -196,7 +197,7 @@ impl Engine {
         let task = tokio::spawn(async move { (proposal.settle(&events, &token).await, None) });
         self.running = Some(Running {
             events: receiver,
-            agenda: Agenda::default(),
+            queue: MutantQueue::default(),
             cancel,
             task,
             kind: Kind::Prep,
@@ -221,11 +222,11 @@ impl Engine {
         self.running.iter_mut().for_each(|running| running.tick_off(&event));
         let mut retested = None;
         match (&event, &mut self.running, &mut self.watcher, &self.loaded) {
-            (campaign::Event::Judged { id, outcome }, Some(Running { kind: Kind::Run(retest), .. }), ..)
+            (campaign::Event::Judged { id, judgement }, Some(Running { kind: Kind::Run(retest), .. }), ..)
                 if retest.waiting.contains(id) =>
             {
                 retest.waiting.remove(id);
-                retest.died += usize::from(outcome.verdict.is_caught());
+                retest.died += usize::from(judgement.verdict.is_caught());
                 retested = retest.waiting.is_empty().then_some(Event::Retested { died: retest.died, of: retest.of });
             }
             (campaign::Event::Phase(Phase::Judging), _, Some(watcher), Some(loaded)) => {
@@ -258,14 +259,14 @@ impl Engine {
         }
         let owed = std::mem::take(&mut running.owed);
         let _ = self.join_run().await;
-        self.emit(Event::Finished(Err(Arc::new(Fault::Interrupted.into())))).await;
+        self.emit(Event::Finished(Err(Arc::new(KnownError::Interrupted.into())))).await;
         owed
     }
 
     async fn join_run(&mut self) -> Result<()> {
         let Some(running) = self.running.take() else { return Ok(()) };
-        let (result, calibrated) = running.task.await?;
-        self.calibrated = calibrated;
+        let (result, cached_baseline) = running.task.await?;
+        self.cached_baseline = cached_baseline;
         result
     }
 }

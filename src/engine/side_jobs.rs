@@ -8,9 +8,9 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::{Event, Loaded};
-use crate::campaign::inspect::{Baselines, Request};
-use crate::campaign::{Events, Filter, Measure, Project, Task};
-use crate::fault::Fault;
+use crate::campaign::inspect::{InspectionJob, OriginalFindings};
+use crate::campaign::{Activity, Events, Filter, Measurement, Project};
+use crate::fault::KnownError;
 use crate::mutant::{Digest, Mutant};
 use crate::pool::{Pool, Priority};
 use crate::tools::Inspector;
@@ -21,7 +21,7 @@ pub struct SideJobs {
     tasks: TaskTracker,
     /// Only the newest job of each tool is kept.
     newest: HashMap<Inspector, CancellationToken>,
-    baselines: Arc<Baselines>,
+    baselines: Arc<OriginalFindings>,
     /// Cancelled once the job that asks a model is over.
     consulting: Option<CancellationToken>,
     /// Stands for the mutants that were last measured.
@@ -47,26 +47,28 @@ impl SideJobs {
         let (baselines, id) = (Arc::clone(&self.baselines), mutant.id);
         self.spawn(async move |events| {
             let work = async {
-                let lease = cancel.run_until_cancelled(pool.lease(Priority::Urgent)).await.ok_or(Fault::Interrupted)?;
-                let request = Request { project: &project, mutant: &mutant, inspector, baselines: &baselines };
-                events.announced(&lease, Task::Inspection(inspector, id), request.run(&events, &cancel)).await
+                let lease =
+                    cancel.run_until_cancelled(pool.lease(Priority::Urgent)).await.ok_or(KnownError::Interrupted)?;
+                let request = InspectionJob { project: &project, mutant: &mutant, inspector, baselines: &baselines };
+                events.announced(&lease, Activity::Inspection(inspector, id), request.run(&events, &cancel)).await
             };
             vec![Event::Inspected { inspector, id, result: work.await.map(Arc::new).map_err(Arc::new) }]
         });
     }
 
     /// Finds out whether the mutants are a sample, unless that is known. It takes as long as making them.
-    pub fn measure(&mut self, Loaded { project, standing, .. }: Loaded) {
-        let mutants = standing
+    pub fn measurement(&mut self, Loaded { project, status, .. }: Loaded) {
+        let mutants = status
             .entries
             .iter()
             .fold(Digest::default(), |digest, entry| digest.and_digest(entry.mutant.source.digest()));
         if self.measured.replace(mutants) != Some(mutants) {
             self.spawn(async move |_| {
-                let measure = tokio::task::block_in_place(|| Measure::of(&project, &standing, &Filter::default()));
-                let mut measure = measure.unwrap_or_default();
-                measure.part.take_if(|part| part.size != standing.entries.len());
-                vec![Event::Sampled(Box::new(measure))]
+                let measurement =
+                    tokio::task::block_in_place(|| Measurement::of(&project, &status, &Filter::default()));
+                let mut measurement = measurement.unwrap_or_default();
+                measurement.part.take_if(|part| part.size != status.entries.len());
+                vec![Event::Sampled(Box::new(measurement))]
             });
         }
     }

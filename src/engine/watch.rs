@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::stirs::Stirs;
-use crate::campaign::{Basis, Project, digest_of};
+use crate::campaign::{Inputs, Project, digest_of};
 use crate::mutant::Digest;
 
 /// What a look at the files has found, most far-reaching first.
@@ -36,7 +36,7 @@ impl Watcher {
     /// Compares the files with how they were at the last look.
     pub fn look(&mut self, project: &Project) -> Result<Option<Change>> {
         let (own, waivers) = ([project.config.path.clone(), project.mutations_path()], project.waivers_path());
-        let files: BTreeSet<_> = Basis::watched(project)?.into_iter().chain(own).chain([waivers.clone()]).collect();
+        let files: BTreeSet<_> = Inputs::watched(project)?.into_iter().chain(own).chain([waivers.clone()]).collect();
         let inside = |folder: &&Path| folder.starts_with(&project.config.root);
         let folders = files
             .iter()
@@ -73,7 +73,7 @@ impl Watcher {
 
     /// Starts to follow the files that a baseline has shown to matter, without taking them for changes.
     pub fn learn(&mut self, project: &Project) -> Result<()> {
-        for file in Basis::watched(project)?.into_iter().filter(|file| !crate::verilog::is_source(file)) {
+        for file in Inputs::watched(project)?.into_iter().filter(|file| !crate::verilog::is_source(file)) {
             self.digests.entry(file).or_insert_with_key(|file| digest_of(file));
         }
         self.stirs.stir();

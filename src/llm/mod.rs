@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use endpoint::Endpoint;
 use reqwest::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -19,7 +20,6 @@ use tokio::time::Instant;
 
 use crate::config::{ModelSettings, Provider};
 use crate::tools::text::{excerpt, plain};
-use endpoint::Endpoint;
 
 const RETRIES: u32 = 10;
 /// A server that cannot even be reached is not waited for as long.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Finding {
+pub enum DiagnosisKind {
     /// An output differed, and no check noticed.
     NotDetected,
     /// The mutated code never gave a different value.
@@ -19,7 +19,7 @@ pub enum Finding {
     Equivalent,
 }
 
-impl Finding {
+impl DiagnosisKind {
     fn advice(self) -> &'static str {
         match self {
             Self::NotDetected => "add a check",
@@ -31,7 +31,7 @@ impl Finding {
     }
 }
 
-impl fmt::Display for Finding {
+impl fmt::Display for DiagnosisKind {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(out)
     }
@@ -39,7 +39,7 @@ impl fmt::Display for Finding {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diagnosis {
-    pub finding: Finding,
+    pub finding: DiagnosisKind,
     /// One sentence.
     pub explanation: String,
     /// The same for survivors that one change to the tests may well kill together.
@@ -60,7 +60,7 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
-    pub fn new(finding: Finding, cause: impl Into<String>, explanation: impl Into<String>) -> Self {
+    pub fn new(finding: DiagnosisKind, cause: impl Into<String>, explanation: impl Into<String>) -> Self {
         Self {
             finding,
             explanation: explanation.into(),
@@ -84,7 +84,7 @@ impl Diagnosis {
 
     pub fn unknown(cause: impl Into<String>) -> Self {
         let cause = cause.into();
-        Self::new(Finding::Unknown, &cause, format!("Nothing could be shown: {cause}."))
+        Self::new(DiagnosisKind::Unknown, &cause, format!("Nothing could be shown: {cause}."))
     }
 }
 

@@ -14,14 +14,14 @@ mod waiver;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-pub use diagnosis::{Diagnosis, Finding, Wave, Waves, hexadecimal};
+pub use diagnosis::{Diagnosis, DiagnosisKind, Wave, Waves, hexadecimal};
 pub use diff::Hunk;
 pub use id::{Digest, MutantId};
 pub use patch::{Edit, Patch};
 pub use source::Source;
 pub use span::Span;
-pub use tally::{Excuse, Interval, Tally};
-pub use verdict::{Outcome, Strategy, Verdict};
+pub use tally::{Exemption, Interval, Tally};
+pub use verdict::{Judgement, Strategy, Verdict};
 pub use waiver::Waiver;
 
 /// A patch with an id, a type and an origin.

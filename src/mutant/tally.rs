@@ -6,7 +6,7 @@ use super::Verdict;
 
 /// Why a survivor does not count as missed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Excuse {
+pub enum Exemption {
     Waived,
     Equivalent,
 }
@@ -41,12 +41,12 @@ impl std::fmt::Display for Interval {
 }
 
 impl Tally {
-    pub fn add(&mut self, verdict: Verdict, excuse: Option<Excuse>) {
+    pub fn add(&mut self, verdict: Verdict, exemption: Option<Exemption>) {
         self.total += 1;
         *self.count_of(verdict) += 1;
-        match excuse.filter(|_| verdict == Verdict::Survived) {
-            Some(Excuse::Waived) => self.waived += 1,
-            Some(Excuse::Equivalent) => self.equivalent += 1,
+        match exemption.filter(|_| verdict == Verdict::Survived) {
+            Some(Exemption::Waived) => self.waived += 1,
+            Some(Exemption::Equivalent) => self.equivalent += 1,
             None => {}
         }
     }
@@ -128,10 +128,10 @@ impl std::fmt::Display for Tally {
     }
 }
 
-impl FromIterator<(Verdict, Option<Excuse>)> for Tally {
-    fn from_iter<I: IntoIterator<Item = (Verdict, Option<Excuse>)>>(verdicts: I) -> Self {
+impl FromIterator<(Verdict, Option<Exemption>)> for Tally {
+    fn from_iter<I: IntoIterator<Item = (Verdict, Option<Exemption>)>>(verdicts: I) -> Self {
         let mut tally = Self::default();
-        verdicts.into_iter().for_each(|(verdict, excuse)| tally.add(verdict, excuse));
+        verdicts.into_iter().for_each(|(verdict, exemption)| tally.add(verdict, exemption));
         tally
     }
 }
@@ -153,13 +153,13 @@ mod tests {
     fn the_rate_leaves_out_what_was_not_judged_or_is_excused() {
         use Verdict::*;
         let verdicts = [
-            (Killed, Some(Excuse::Waived)),
+            (Killed, Some(Exemption::Waived)),
             (Timeout, None),
             (Survived, None),
-            (Survived, Some(Excuse::Waived)),
-            (Survived, Some(Excuse::Equivalent)),
+            (Survived, Some(Exemption::Waived)),
+            (Survived, Some(Exemption::Equivalent)),
             (Invalid, None),
-            (Pending, Some(Excuse::Waived)),
+            (Pending, Some(Exemption::Waived)),
         ];
         let tally: Tally = verdicts.into_iter().collect();
         assert_eq!(tally.percent(), "66.6%");

@@ -52,7 +52,7 @@ pub enum Strategy {
 
 /// A verdict with its evidence.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct Judgement {
     pub verdict: Verdict,
     pub reason: String,
     /// The named test that gave the verdict.

@@ -17,8 +17,8 @@ use crate::config::Flow;
 use crate::fault::bad_input;
 use crate::mutant::{Mutant, Verdict};
 use crate::store::{MARK, atomic};
-use crate::tools::process::{self, End, Job, Limits};
-use crate::tools::{Compilation, Simulator, text};
+use crate::tools::process::{End, Invocation, Limits};
+use crate::tools::{Compilation, Simulator, process, text};
 use crate::verilog::{self, screen};
 
 /// Where tasks go, and are looked for, unless the user names a folder.
@@ -27,7 +27,7 @@ pub const FOLDER: &str = "bitmoth-tasks";
 const DIVIDER: &str = "bitmoth_testbench_follows";
 
 /// The kind of task that a mutant makes, if it makes one.
-pub fn kind_of(entry: &campaign::Entry) -> Option<Kind> {
+pub fn kind_of(entry: &campaign::MutantStatus) -> Option<Kind> {
     match entry.verdict() {
         Verdict::Killed => Some(Kind::Repair),
         _ => entry.is_missed().then_some(Kind::WriteTest),
@@ -62,7 +62,7 @@ impl Sources<'_> {
             Compilation { files, ..campaign::compilation(config, &config.compile_order(), Path::new("")) };
         let output = folder.path().join("flat.v");
         let command = self.simulator.preprocessing(&compilation, &output);
-        let job = Job {
+        let job = Invocation {
             command: &command,
             folder: &config.root,
             environment: &[],
@@ -137,7 +137,7 @@ impl<'g> Generator<'g> {
     }
 
     /// The inner error says why `entry` makes no task.
-    pub async fn make(&self, entry: &campaign::Entry, kind: Kind) -> Result<Result<Arc<Task>, String>> {
+    pub async fn make(&self, entry: &campaign::MutantStatus, kind: Kind) -> Result<Result<Arc<Task>, String>> {
         let (mutant, pattern) = (&entry.mutant, &self.pattern);
         let buggy = match self.sources.flatten(Some(mutant)).await? {
             Ok((buggy, _)) if buggy == pattern.golden => {
@@ -176,7 +176,7 @@ impl<'g> Generator<'g> {
     }
 }
 
-pub fn name(entry: &campaign::Entry, kind: Kind) -> String {
+pub fn name(entry: &campaign::MutantStatus, kind: Kind) -> String {
     let module =
         entry.mutant.module.as_deref().unwrap_or("design").replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
     match kind {

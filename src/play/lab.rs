@@ -148,7 +148,8 @@ impl Lab {
             let limits =
                 Limits { running, building: BUILD_TIME, output: OUTPUT, file_size: FILE_SIZE, ..Limits::flat(running) };
             let command = format!("ulimit -v {MEMORY} 2>/dev/null; {command}");
-            let job = process::Job { command: &command, folder: folder.path(), environment: &environment, limits };
+            let job =
+                process::Invocation { command: &command, folder: folder.path(), environment: &environment, limits };
             let ran = process::run(job, &CancellationToken::new(), |bytes| watch(&without_chatter(bytes)))
                 .await
                 .context("cannot start bash")?;

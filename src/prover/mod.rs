@@ -12,16 +12,15 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+pub use circuit::Circuit;
+use miter::Start;
+pub use miter::{Pair, Stimulus};
 use tokio_util::sync::CancellationToken;
 
-pub use circuit::Circuit;
-pub use miter::{Pair, Stimulus};
-
-use crate::fault::Fault;
-use crate::tools::process::{self, End, Job, Limits};
-use crate::tools::{Inspector, text};
+use crate::fault::KnownError;
+use crate::tools::process::{End, Invocation, Limits};
+use crate::tools::{Inspector, process, text};
 use crate::verilog::formal::UNKNOWN;
-use miter::Start;
 
 /// Yosys may take this many times as long as a proof.
 const READING: u32 = 12;
@@ -57,9 +56,9 @@ impl Prover<'_> {
     /// The output, unless the time ran out.
     async fn run(&self, command: &str, folder: &Path, limit: Duration) -> Result<Option<String>> {
         let environment = [("TMPDIR".into(), Some(folder.into()))];
-        let job = Job { command, folder, environment: &environment, limits: Limits::flat(limit) };
+        let job = Invocation { command, folder, environment: &environment, limits: Limits::flat(limit) };
         let ran = process::run(job, self.cancel, |_| {}).await.context("cannot start bash")?;
-        anyhow::ensure!(ran.end != End::Cancelled, Fault::Interrupted);
+        anyhow::ensure!(ran.end != End::Cancelled, KnownError::Interrupted);
         Ok(matches!(ran.end, End::Exited(_)).then(|| text::plain(&ran.output)))
     }
 

@@ -33,7 +33,7 @@ pub fn of(report: &Report<'_>) -> Vec<Fact> {
 
 fn conditions(report: &Report<'_>) -> Vec<Fact> {
     let mut facts = Vec::new();
-    for made in &report.measure.conditions {
+    for made in &report.measurement.conditions {
         facts.extend(made.bitmoth.iter().map(|version| fact("Judged by", format!("bitmoth {version}"))));
         facts.extend(made.simulators.iter().map(|version| fact("Simulator", version)));
         if made.simulators.is_empty() {
@@ -61,7 +61,7 @@ fn conditions(report: &Report<'_>) -> Vec<Fact> {
 }
 
 fn provers<'r>(report: &'r Report<'_>) -> BTreeSet<&'r str> {
-    report.standing.entries.iter().filter_map(|entry| entry.diagnosis()?.prover.as_deref()).collect()
+    report.status.entries.iter().filter_map(|entry| entry.diagnosis()?.prover.as_deref()).collect()
 }
 
 fn mutants(report: &Report<'_>) -> Vec<Fact> {
@@ -72,7 +72,7 @@ fn mutants(report: &Report<'_>) -> Vec<Fact> {
         (Origin::Import, "imported"),
     ];
     let counts = origins.into_iter().filter_map(|(origin, words)| {
-        let count = report.standing.entries.iter().filter(|entry| entry.mutant.origin == origin).count();
+        let count = report.status.entries.iter().filter(|entry| entry.mutant.origin == origin).count();
         (count > 0).then(|| format!("{count} {words}"))
     });
     let files =
@@ -82,10 +82,10 @@ fn mutants(report: &Report<'_>) -> Vec<Fact> {
         "Mutants",
         if counts.is_empty() { "none".to_owned() } else { format!("{}, {files}", counts.join(", ")) },
     )];
-    facts.extend(report.measure.part.map(|part| fact("Sample", part.to_string())));
+    facts.extend(report.measurement.part.map(|part| fact("Sample", part.to_string())));
     let flags =
         |label, filter: &Filter| Some(fact(label, filter.flags().join(" "))).filter(|fact| !fact.text.is_empty());
-    facts.extend(flags("Made with", &report.measure.made_with).into_iter().chain(flags("Filter", &report.filter)));
+    facts.extend(flags("Made with", &report.measurement.made_with).into_iter().chain(flags("Filter", &report.filter)));
     facts.extend(report.filter.change.iter().map(|change| {
         let lines = counted(change.line_count(&report.project.config.targets), "changed line");
         fact("Change", format!("{lines} in the target files, from a diff of {}", counted(change.file_count, "file")))
@@ -94,34 +94,34 @@ fn mutants(report: &Report<'_>) -> Vec<Fact> {
 }
 
 fn left_out(report: &Report<'_>) -> Vec<Fact> {
-    let (measure, mut texts) = (&report.measure, Vec::new());
-    let outside = report.campaign_size - report.standing.entries.len();
+    let (measurement, mut texts) = (&report.measurement, Vec::new());
+    let outside = report.campaign_size - report.status.entries.len();
     texts.extend((outside > 0).then(|| format!("{} outside this report", counted(outside, "mutant"))));
-    texts.extend((measure.absent > 0).then(|| {
-        format!("{} that the operators can make and mutations.json lacks", counted(measure.absent, "mutant"))
+    texts.extend((measurement.absent > 0).then(|| {
+        format!("{} that the operators can make and mutations.json lacks", counted(measurement.absent, "mutant"))
     }));
     let others = report.filter.change.iter().flat_map(|change| &change.others);
     texts.extend(others.map(|name| format!("{name}, which has changed but is no target file")));
-    texts.extend(measure.unread.iter().map(ToString::to_string));
+    texts.extend(measurement.unread.iter().map(ToString::to_string));
     texts.into_iter().map(|text| fact("Left out", text)).collect()
 }
 
 pub fn json(report: &Report<'_>) -> Value {
-    let (config, measure) = (&report.project.config, &report.measure);
+    let (config, measurement) = (&report.project.config, &report.measurement);
     let change = report.filter.change.as_ref().map(|change| {
         json!({"files": change.file_count, "lines": change.line_count(&config.targets), "not_targets": change.others})
     });
     json!({
-        "conditions": measure.conditions,
+        "conditions": measurement.conditions,
         "provers": provers(report),
         "oracle": config.oracle,
         "target_files": config.targets,
-        "made_with": measure.made_with,
-        "sample": measure.part,
+        "made_with": measurement.made_with,
+        "sample": measurement.part,
         "filter": report.filter,
         "change": change,
-        "outside_filter": report.campaign_size - report.standing.entries.len(),
-        "not_made": measure.absent,
-        "not_read": measure.unread.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "outside_filter": report.campaign_size - report.status.entries.len(),
+        "not_made": measurement.absent,
+        "not_read": measurement.unread.iter().map(ToString::to_string).collect::<Vec<_>>(),
     })
 }

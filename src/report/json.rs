@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use serde::{Serialize, Serializer};
 
 use super::{Rate, Report, facts};
-use crate::campaign::Entry;
-use crate::mutant::{Finding, MutantId, Origin, Strategy, Verdict, Waiver};
+use crate::campaign::MutantStatus;
+use crate::mutant::{DiagnosisKind, MutantId, Origin, Strategy, Verdict, Waiver};
 
 #[derive(Serialize)]
 struct Document<'s> {
@@ -15,14 +15,14 @@ struct Document<'s> {
     summary: Rate,
     measured: serde_json::Value,
     #[serde(serialize_with = "rows")]
-    mutants: &'s [Entry],
+    mutants: &'s [MutantStatus],
     groups: Vec<Group<'s>>,
     orphaned_waivers: &'s [Waiver],
 }
 
 #[derive(Serialize)]
 struct Group<'s> {
-    diagnosis: Finding,
+    diagnosis: DiagnosisKind,
     cause: &'s str,
     mutants: Vec<MutantId>,
 }
@@ -47,7 +47,7 @@ struct Row<'s> {
     strategy: Option<Strategy>,
     seed: Option<u64>,
     seconds: Option<f64>,
-    diagnosis: Option<Finding>,
+    diagnosis: Option<DiagnosisKind>,
     explanation: Option<&'s str>,
     cause: Option<&'s str>,
     proof: Option<&'s str>,
@@ -57,9 +57,9 @@ struct Row<'s> {
 }
 
 /// Streams the rows, so that a large campaign is never held twice.
-fn rows<S: Serializer>(entries: &[Entry], serializer: S) -> Result<S::Ok, S::Error> {
+fn rows<S: Serializer>(entries: &[MutantStatus], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(entries.iter().map(|entry| {
-        let (mutant, outcome) = (&entry.mutant, entry.outcome());
+        let (mutant, judgement) = (&entry.mutant, entry.judgement());
         Row {
             id: mutant.id,
             file: mutant.source.path(),
@@ -73,12 +73,12 @@ fn rows<S: Serializer>(entries: &[Entry], serializer: S) -> Result<S::Ok, S::Err
             original_code: mutant.original_code(),
             mutated_code: mutant.mutated_code(),
             verdict: entry.verdict(),
-            reason: outcome.map(|outcome| outcome.reason.as_str()),
-            test: outcome.and_then(|outcome| outcome.test.as_deref()),
-            new_output: outcome.and_then(|outcome| outcome.new_output.as_deref()),
-            strategy: outcome.map(|outcome| outcome.strategy),
-            seed: outcome.map(|outcome| outcome.seed),
-            seconds: outcome.map(|outcome| outcome.millis as f64 / 1000.0),
+            reason: judgement.map(|judgement| judgement.reason.as_str()),
+            test: judgement.and_then(|judgement| judgement.test.as_deref()),
+            new_output: judgement.and_then(|judgement| judgement.new_output.as_deref()),
+            strategy: judgement.map(|judgement| judgement.strategy),
+            seed: judgement.map(|judgement| judgement.seed),
+            seconds: judgement.map(|judgement| judgement.millis as f64 / 1000.0),
             diagnosis: entry.diagnosis().map(|diagnosis| diagnosis.finding),
             explanation: entry.diagnosis().map(|diagnosis| diagnosis.explanation.as_str()),
             cause: entry.diagnosis().map(|diagnosis| diagnosis.cause.as_str()),
@@ -90,8 +90,8 @@ fn rows<S: Serializer>(entries: &[Entry], serializer: S) -> Result<S::Ok, S::Err
 }
 
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
-    let (standing, summary, measured) = (&report.standing, report.rate(), facts::json(report));
-    let groups = standing.groups().into_iter().map(|group| Group {
+    let (status, summary, measured) = (&report.status, report.rate(), facts::json(report));
+    let groups = status.groups().into_iter().map(|group| Group {
         diagnosis: group.finding,
         cause: group.cause,
         mutants: group.entries.iter().map(|entry| entry.mutant.id).collect(),
@@ -99,14 +99,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let groups = groups.collect();
     serde_json::to_writer_pretty(
         &mut *out,
-        &Document {
-            format: 1,
-            summary,
-            measured,
-            mutants: &standing.entries,
-            groups,
-            orphaned_waivers: &standing.orphans,
-        },
+        &Document { format: 1, summary, measured, mutants: &status.entries, groups, orphaned_waivers: &status.orphans },
     )?;
     writeln!(out)
 }

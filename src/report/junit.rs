@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::markup::Escaped;
 use super::{Rate, Report, facts, told};
-use crate::campaign::Entry;
+use crate::campaign::MutantStatus;
 use crate::mutant::{Tally, Verdict};
 
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
@@ -38,12 +38,12 @@ fn open_suite(out: &mut impl Write, name: &str, cases: &Tally, rate: &Rate, fact
     writeln!(out, "    </properties>")
 }
 
-fn case(out: &mut impl Write, entry: &Entry) -> io::Result<()> {
+fn case(out: &mut impl Write, entry: &MutantStatus) -> io::Result<()> {
     let (mutant, file) = (&entry.mutant, Escaped(entry.mutant.source.path()));
     // A server follows a case from build to build by its name, so that has no line number.
     let name = Escaped(format!("{} {}: {}", mutant.id, mutant.kind, mutant.summary()));
     let line = mutant.line().map(|line| format!(r#" line="{line}""#)).unwrap_or_default();
-    let seconds = entry.outcome().map_or(0.0, |outcome| outcome.millis as f64 / 1000.0);
+    let seconds = entry.judgement().map_or(0.0, |judgement| judgement.millis as f64 / 1000.0);
     write!(out, r#"    <testcase classname="{file}" name="{name}" file="{file}"{line} time="{seconds:.3}""#)?;
     if entry.verdict().is_caught() {
         return writeln!(out, "/>");

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use super::rate::ranked;
 use super::{Rate, Report, facts, told};
-use crate::campaign::Entry;
-use crate::mutant::{Excuse, Verdict};
+use crate::campaign::MutantStatus;
+use crate::mutant::{Exemption, Verdict};
 use crate::tools::text::{counted, plain};
 
 /// The bytes that each section may take. GitHub refuses a comment of more than 65,536 letters.
@@ -13,14 +13,15 @@ const ROOM_FOR_SURVIVORS: usize = 30_000;
 const ROOM: usize = 4_000;
 
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
-    let (standing, rate) = (&report.standing, report.rate());
+    let (status, rate) = (&report.status, report.rate());
     writeln!(out, "## bitmoth: kill rate {}\n\n{}.\n\n{}.\n", rate.tally.percent(), rate.details(), rate.tally)?;
     table(out, "File", ranked(report.by_file()))?;
 
-    let having =
-        |wanted: &dyn Fn(&Entry) -> bool| standing.entries.iter().filter(|entry| wanted(entry)).collect::<Vec<_>>();
+    let having = |wanted: &dyn Fn(&MutantStatus) -> bool| {
+        status.entries.iter().filter(|entry| wanted(entry)).collect::<Vec<_>>()
+    };
     let mut survivors = Vec::new();
-    for group in standing.groups() {
+    for group in status.groups() {
         let (count, finding) = (counted(group.entries.len(), "survivor"), group.finding);
         let mut title = format!("\n#### {}\n\n{count}, `{finding}`: {}.\n\n", prose(group.cause), prose(group.advice));
         survivors.extend(group.entries.iter().map(|entry| std::mem::take(&mut title) + &item(entry)));
@@ -35,8 +36,8 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
 
     for (title, entries) in [
         ("Errors", having(&|entry| entry.verdict() == Verdict::Error)),
-        ("Waived", having(&|entry| told::excuse(entry) == Some(Excuse::Waived))),
-        ("Equivalent", having(&|entry| told::excuse(entry) == Some(Excuse::Equivalent))),
+        ("Waived", having(&|entry| told::exemption(entry) == Some(Exemption::Waived))),
+        ("Equivalent", having(&|entry| told::exemption(entry) == Some(Exemption::Equivalent))),
         ("Invalid", having(&|entry| entry.verdict() == Verdict::Invalid)),
     ] {
         if !entries.is_empty() {
@@ -44,7 +45,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
             folded(out, &title, |out| some_of(out, entries.iter().map(|entry| item(entry)), ROOM))?;
         }
     }
-    if !standing.entries.is_empty() {
+    if !status.entries.is_empty() {
         folded(out, "By type", |out| table(out, "Type", ranked(report.by_type())))?;
     }
     let facts = facts::of(report).into_iter().map(|fact| {
@@ -87,12 +88,12 @@ fn table(out: &mut impl Write, heading: &str, rates: Vec<(&str, Rate)>) -> io::R
     some_of(out, rows, ROOM)
 }
 
-fn item(entry: &Entry) -> String {
+fn item(entry: &MutantStatus) -> String {
     let mutant = &entry.mutant;
     let detail = match (entry.verdict(), &entry.waiver, entry.diagnosis()) {
         (Verdict::Survived, Some(waiver), _) => Some(escaped(&waiver.reason)),
         (Verdict::Survived, None, diagnosis) => diagnosis.map(|diagnosis| prose(&diagnosis.explanation)),
-        _ => entry.outcome().map(|outcome| escaped(&outcome.reason)),
+        _ => entry.judgement().map(|judgement| escaped(&judgement.reason)),
     };
     let detail = detail.map(|detail| format!("<br>{detail}")).unwrap_or_default();
     format!(

@@ -19,10 +19,10 @@ pub mod wave;
 use std::io::{self, Write};
 
 use anyhow::Result;
-
-use crate::campaign::{Entry, Filter, Measure, Project, Standing};
 use rate::Rate;
 pub use rate::interval;
+
+use crate::campaign::{Filter, Measurement, MutantStatus, Project, Status};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -61,25 +61,25 @@ impl Format {
 pub struct Report<'p> {
     project: &'p Project,
     /// Only the mutants that the filter accepts.
-    pub standing: Standing,
+    pub status: Status,
     pub filter: Filter,
-    pub measure: Measure,
+    pub measurement: Measurement,
     /// How many mutants the campaign has, whatever the filter.
     campaign_size: usize,
 }
 
 impl<'p> Report<'p> {
-    pub fn new(project: &'p Project, mut standing: Standing, filter: Filter) -> Result<Self> {
-        let (measure, campaign_size) = (Measure::of(project, &standing, &filter)?, standing.entries.len());
+    pub fn new(project: &'p Project, mut status: Status, filter: Filter) -> Result<Self> {
+        let (measurement, campaign_size) = (Measurement::of(project, &status, &filter)?, status.entries.len());
         {
             let is_wanted = filter.compile(&project.config)?;
-            standing.entries.retain(|entry| is_wanted(&entry.mutant));
+            status.entries.retain(|entry| is_wanted(&entry.mutant));
         }
-        Ok(Self { project, standing, filter, measure, campaign_size })
+        Ok(Self { project, status, filter, measurement, campaign_size })
     }
 
     /// The mutants of each file that has any.
-    fn files(&self) -> impl Iterator<Item = &[Entry]> {
-        self.standing.entries.chunk_by(|left, right| left.mutant.source.path() == right.mutant.source.path())
+    fn files(&self) -> impl Iterator<Item = &[MutantStatus]> {
+        self.status.entries.chunk_by(|left, right| left.mutant.source.path() == right.mutant.source.path())
     }
 }

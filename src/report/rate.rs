@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Report;
-use crate::campaign::{Entry, Measure};
+use crate::campaign::{Measurement, MutantStatus};
 use crate::mutant::{Interval, Origin, Tally};
 
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -42,22 +42,22 @@ impl std::fmt::Display for Rate {
 
 impl Report<'_> {
     pub(super) fn rate(&self) -> Rate {
-        self.rate_of(&self.standing.entries)
+        self.rate_of(&self.status.entries)
     }
 
-    pub(super) fn rate_of<'e>(&self, entries: impl IntoIterator<Item = &'e Entry>) -> Rate {
+    pub(super) fn rate_of<'e>(&self, entries: impl IntoIterator<Item = &'e MutantStatus>) -> Rate {
         let (mut tally, mut drawn) = (Tally::default(), Tally::default());
         for entry in entries {
-            tally.add(entry.verdict(), entry.excuse());
+            tally.add(entry.verdict(), entry.exemption());
             if entry.mutant.origin == Origin::Operator {
-                drawn.add(entry.verdict(), entry.excuse());
+                drawn.add(entry.verdict(), entry.exemption());
             }
         }
         Rate {
             tally,
             left_out: tally.left_out(),
             kill_rate: tally.kill_rate(),
-            confidence_interval: interval(&self.measure, &drawn),
+            confidence_interval: interval(&self.measurement, &drawn),
             is_mixed: drawn.total < tally.total,
         }
     }
@@ -68,15 +68,15 @@ impl Report<'_> {
 
     pub(super) fn by_type(&self) -> Vec<(&str, Rate)> {
         let mut types = BTreeMap::<&str, Vec<_>>::new();
-        self.standing.entries.iter().for_each(|entry| types.entry(&entry.mutant.kind).or_default().push(entry));
+        self.status.entries.iter().for_each(|entry| types.entry(&entry.mutant.kind).or_default().push(entry));
         types.into_iter().map(|(kind, entries)| (kind, self.rate_of(entries))).collect()
     }
 }
 
 /// Where the kill rate of all possible mutants lies, if the `drawn` ones are a fair sample of them.
-pub fn interval(measure: &Measure, drawn: &Tally) -> Option<Interval> {
+pub fn interval(measurement: &Measurement, drawn: &Tally) -> Option<Interval> {
     // A filter may have chosen which were judged so far.
-    drawn.interval().filter(|_| measure.part.is_some_and(|part| part.seed.is_some()) && drawn.pending == 0)
+    drawn.interval().filter(|_| measurement.part.is_some_and(|part| part.seed.is_some()) && drawn.pending == 0)
 }
 
 /// Those that miss the most come first.

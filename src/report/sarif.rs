@@ -8,13 +8,13 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
 use super::{Report, facts, told};
-use crate::campaign::Entry;
+use crate::campaign::MutantStatus;
 use crate::config;
 use crate::mutant::{Mutant, Verdict};
 use crate::tools::text::{counted, into_plain};
 
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
-    let (entries, rate, root) = (&report.standing.entries, report.rate(), &report.project.config.root);
+    let (entries, rate, root) = (&report.status.entries, report.rate(), &report.project.config.root);
     // Code scanning looks for files from the top of the repository.
     let folder = config::git_top(root).and_then(|top| root.strip_prefix(top).ok()).unwrap_or(Path::new(""));
     let mut rules = IndexSet::new();
@@ -58,7 +58,7 @@ fn rule(kind: &str) -> Value {
     })
 }
 
-fn result(entry: &Entry, rule: &str, rule_index: usize, folder: &Path) -> Value {
+fn result(entry: &MutantStatus, rule: &str, rule_index: usize, folder: &Path) -> Value {
     let mutant = &entry.mutant;
     json!({
         "ruleId": rule,

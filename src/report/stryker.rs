@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::{Report, facts, told};
-use crate::campaign::Entry;
+use crate::campaign::MutantStatus;
 use crate::mutant::Verdict;
 use crate::tools::text::into_plain;
 
@@ -24,7 +24,7 @@ struct File<'r> {
     language: &'static str,
     source: Cow<'r, str>,
     #[serde(serialize_with = "mutants")]
-    mutants: &'r [Entry],
+    mutants: &'r [MutantStatus],
 }
 
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
@@ -43,7 +43,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     writeln!(out)
 }
 
-fn mutants<S: Serializer>(entries: &[Entry], serializer: S) -> Result<S::Ok, S::Error> {
+fn mutants<S: Serializer>(entries: &[MutantStatus], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(entries.iter().map(|entry| {
         let (mutant, span) = (&entry.mutant, entry.mutant.span().unwrap_or_default());
         let position = |offset| {
@@ -67,7 +67,7 @@ fn mutants<S: Serializer>(entries: &[Entry], serializer: S) -> Result<S::Ok, S::
             "replacement": mutant.mutated_code(),
             "status": status,
             "statusReason": into_plain(told::account(entry)),
-            "duration": entry.outcome().map_or(0, |outcome| outcome.millis),
+            "duration": entry.judgement().map_or(0, |judgement| judgement.millis),
         })
     }))
 }

@@ -3,18 +3,18 @@
 use std::io::{self, Write};
 
 use super::{Report, facts};
-use crate::campaign::{Entry, Standing};
-use crate::mutant::{Excuse, Verdict};
+use crate::campaign::{MutantStatus, Status};
+use crate::mutant::{Exemption, Verdict};
 use crate::tools::text::{counted, plain};
 
 /// Every mutant that is not caught, each file's kill rate, what was measured, and the total.
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
-    let standing = &report.standing;
-    list(out, "Pending", standing, |entry| entry.verdict() == Verdict::Pending, |_| None)?;
-    list(out, "Invalid", standing, |entry| entry.verdict() == Verdict::Invalid, reason)?;
-    list(out, "Waived", standing, has(Excuse::Waived), |entry| Some(&entry.waiver.as_ref()?.reason))?;
+    let status = &report.status;
+    list(out, "Pending", status, |entry| entry.verdict() == Verdict::Pending, |_| None)?;
+    list(out, "Invalid", status, |entry| entry.verdict() == Verdict::Invalid, reason)?;
+    list(out, "Waived", status, has(Exemption::Waived), |entry| Some(&entry.waiver.as_ref()?.reason))?;
     write_proved(report, out)?;
-    findings(standing, out)?;
+    findings(status, out)?;
     let files = report.by_file();
     let width = files.iter().map(|(file, _)| file.chars().count()).max().unwrap_or(0);
     for (position, (file, rate)) in files.iter().enumerate() {
@@ -38,37 +38,37 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     total(report, out)
 }
 
-fn has(excuse: Excuse) -> impl Fn(&Entry) -> bool {
-    move |entry| entry.verdict() == Verdict::Survived && entry.excuse() == Some(excuse)
+fn has(exemption: Exemption) -> impl Fn(&MutantStatus) -> bool {
+    move |entry| entry.verdict() == Verdict::Survived && entry.exemption() == Some(exemption)
 }
 
 pub fn write_proved(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
-    list(out, "Equivalent", &report.standing, has(Excuse::Equivalent), explanation)
+    list(out, "Equivalent", &report.status, has(Exemption::Equivalent), explanation)
 }
 
 /// What a run ends with: the survivors and the kill rate.
 pub fn write_summary(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
-    findings(&report.standing, out)?;
-    if let Some(part) = report.measure.part {
+    findings(&report.status, out)?;
+    if let Some(part) = report.measurement.part {
         writeln!(out, "Of the operators' mutants, these are {part}.")?;
     }
-    if report.filter.change.is_some() && report.measure.absent > 0 {
-        let absent = counted(report.measure.absent, "mutant");
+    if report.filter.change.is_some() && report.measurement.absent > 0 {
+        let absent = counted(report.measurement.absent, "mutant");
         writeln!(out, "mutations.json lacks {absent} on the changed lines; `bitmoth mutate --all` makes them.")?;
     }
     total(report, out)
 }
 
-fn reason(entry: &Entry) -> Option<&str> {
-    Some(&entry.outcome()?.reason)
+fn reason(entry: &MutantStatus) -> Option<&str> {
+    Some(&entry.judgement()?.reason)
 }
 
-fn explanation(entry: &Entry) -> Option<&str> {
+fn explanation(entry: &MutantStatus) -> Option<&str> {
     Some(&entry.diagnosis()?.explanation)
 }
 
-fn findings(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
-    let groups = standing.groups();
+fn findings(status: &Status, out: &mut impl Write) -> io::Result<()> {
+    let groups = status.groups();
     for group in &groups {
         let title = format!(
             "{}: {} ({}; {})",
@@ -80,12 +80,12 @@ fn findings(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
         rows(out, &title, &group.entries, explanation)?;
     }
     let title = if groups.is_empty() { "Survivors" } else { "Survivors that `bitmoth diagnose` has yet to explain" };
-    list(out, title, standing, |entry| entry.is_missed() && entry.diagnosis().is_none(), |_| None)?;
-    let news: Vec<_> = standing
+    list(out, title, status, |entry| entry.is_missed() && entry.diagnosis().is_none(), |_| None)?;
+    let news: Vec<_> = status
         .entries
         .iter()
         .filter(|entry| entry.is_missed())
-        .filter_map(|entry| Some((entry.mutant.id, entry.outcome()?.new_output.as_ref()?)))
+        .filter_map(|entry| Some((entry.mutant.id, entry.judgement()?.new_output.as_ref()?)))
         .collect();
     if let Some((id, line)) = news.first() {
         writeln!(
@@ -96,14 +96,14 @@ fn findings(standing: &Standing, out: &mut impl Write) -> io::Result<()> {
         )?;
         writeln!(out, "If such a line reports a failure, match it with `fail_pattern`.\n")?;
     }
-    list(out, "Errors, which the next run tries again", standing, |entry| entry.verdict() == Verdict::Error, reason)?;
-    if !standing.orphans.is_empty() {
+    list(out, "Errors, which the next run tries again", status, |entry| entry.verdict() == Verdict::Error, reason)?;
+    if !status.orphans.is_empty() {
         writeln!(
             out,
             "Waivers whose mutant is gone ({}), which `bitmoth waive ID --undo` removes:",
-            standing.orphans.len()
+            status.orphans.len()
         )?;
-        for waiver in &standing.orphans {
+        for waiver in &status.orphans {
             writeln!(
                 out,
                 "{}",
@@ -125,15 +125,20 @@ fn total(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
 fn list(
     out: &mut impl Write,
     title: &str,
-    standing: &Standing,
-    wanted: impl Fn(&Entry) -> bool,
-    detail: fn(&Entry) -> Option<&str>,
+    status: &Status,
+    wanted: impl Fn(&MutantStatus) -> bool,
+    detail: fn(&MutantStatus) -> Option<&str>,
 ) -> io::Result<()> {
-    let entries: Vec<_> = standing.entries.iter().filter(|entry| wanted(entry)).collect();
+    let entries: Vec<_> = status.entries.iter().filter(|entry| wanted(entry)).collect();
     rows(out, &format!("{title} ({}):", entries.len()), &entries, detail)
 }
 
-fn rows(out: &mut impl Write, title: &str, entries: &[&Entry], detail: fn(&Entry) -> Option<&str>) -> io::Result<()> {
+fn rows(
+    out: &mut impl Write,
+    title: &str,
+    entries: &[&MutantStatus],
+    detail: fn(&MutantStatus) -> Option<&str>,
+) -> io::Result<()> {
     let Some(places) = entries.iter().map(|entry| entry.mutant.location().chars().count()).max() else { return Ok(()) };
     let kinds = entries.iter().map(|entry| entry.mutant.kind.chars().count()).max().unwrap_or(0);
     writeln!(out, "{}", plain(title.as_bytes()))?;

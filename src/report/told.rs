@@ -1,30 +1,32 @@
 //! What several formats tell of one mutant.
 
-use crate::campaign::Entry;
-use crate::mutant::{Excuse, Source, Span, Verdict};
+use crate::campaign::MutantStatus;
+use crate::mutant::{Exemption, Source, Span, Verdict};
 
 /// Why a survivor does not count.
-pub fn excuse(entry: &Entry) -> Option<Excuse> {
-    entry.excuse().filter(|_| entry.verdict() == Verdict::Survived)
+pub fn exemption(entry: &MutantStatus) -> Option<Exemption> {
+    entry.exemption().filter(|_| entry.verdict() == Verdict::Survived)
 }
 
 /// The verdict, or for a survivor that does not count, `waived` or `equivalent`.
-pub fn status(entry: &Entry) -> String {
-    match excuse(entry) {
-        Some(Excuse::Waived) => "waived".to_owned(),
-        Some(Excuse::Equivalent) => "equivalent".to_owned(),
+pub fn status(entry: &MutantStatus) -> String {
+    match exemption(entry) {
+        Some(Exemption::Waived) => "waived".to_owned(),
+        Some(Exemption::Equivalent) => "equivalent".to_owned(),
         None => entry.verdict().to_string(),
     }
 }
 
 /// The reason for the verdict, the diagnosis and the waiver, as far as there are any, each with a label.
-pub fn remarks(entry: &Entry) -> Vec<(&'static str, String)> {
-    let mut remarks = vec![match (entry.outcome(), &entry.last) {
-        (Some(outcome), _) => ("Verdict", format!("{}: {} (seed {})", outcome.verdict, outcome.reason, outcome.seed)),
+pub fn remarks(entry: &MutantStatus) -> Vec<(&'static str, String)> {
+    let mut remarks = vec![match (entry.judgement(), &entry.last) {
+        (Some(judgement), _) => {
+            ("Verdict", format!("{}: {} (seed {})", judgement.verdict, judgement.reason, judgement.seed))
+        }
         (None, Some(last)) => ("Verdict", format!("pending; it was {} before its inputs changed", last.verdict)),
         (None, None) => ("Verdict", "pending".to_owned()),
     }];
-    let printed = entry.outcome().and_then(|outcome| outcome.new_output.as_ref());
+    let printed = entry.judgement().and_then(|judgement| judgement.new_output.as_ref());
     remarks.extend(printed.map(|line| ("Printed", format!("`{line}`, which the baseline does not"))));
     let fix = entry.mutant.written.as_ref().and_then(|written| written.fix_comment.clone());
     remarks.extend(fix.filter(|fix| !fix.is_empty()).map(|fix| ("Fix", fix)));
@@ -40,7 +42,7 @@ pub fn remarks(entry: &Entry) -> Vec<(&'static str, String)> {
 }
 
 /// The [`remarks`], one to a line.
-pub fn account(entry: &Entry) -> String {
+pub fn account(entry: &MutantStatus) -> String {
     remarks(entry).iter().map(|(label, text)| format!("{label}: {text}")).collect::<Vec<_>>().join("\n")
 }
 

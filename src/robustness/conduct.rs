@@ -13,7 +13,7 @@ use super::compare::{self, Difference, ORIGINAL_RUNS, Run, Standing};
 use super::lab::{Lab, Mishap};
 use super::{Effort, Event, Phase, Witness};
 use crate::boogie::Variant;
-use crate::fault::{Fault, bad_input};
+use crate::fault::{KnownError, bad_input};
 use crate::pool::Priority;
 use crate::tools::boogie::{Outcome, Trouble};
 
@@ -93,7 +93,7 @@ impl Job {
         };
         let groups: Vec<_> = items.chunks(size).map(<[_]>::to_vec).collect();
         let groups = stream::iter(groups).map(|group| async move {
-            anyhow::ensure!(!self.cancel.is_cancelled(), Fault::Interrupted);
+            anyhow::ensure!(!self.cancel.is_cancelled(), KnownError::Interrupted);
             prepare(group.clone()).await?;
             try_join_all(group.into_iter().map(one)).await
         });

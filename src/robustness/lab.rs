@@ -12,11 +12,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Event, Run};
 use crate::boogie::Variant;
-use crate::fault::Fault;
+use crate::fault::KnownError;
 use crate::mutant::{Digest, Source};
 use crate::pool::{Pool, Priority};
 use crate::store::numbered::file_names;
-use crate::store::{Database, Folder, Purpose, atomic, json};
+use crate::store::{Database, Folder, FolderKind, atomic, json};
 use crate::tools::boogie::{Input, Trouble, Verifier};
 
 /// Of the runs in the database.
@@ -80,7 +80,7 @@ impl Lab {
         cancel: &CancellationToken,
     ) -> Result<Self> {
         let verifier = Verifier::find(&options.boogie, options.timeout, cancel).await?;
-        let results = Folder::choose(Path::new(""), None, Purpose::Results)?;
+        let results = Folder::choose(Path::new(""), None, FolderKind::Results)?;
         let (note, folder) = (results.create()?, results.path.join("boogie"));
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
         let database = Database::open(&folder)?;
@@ -165,7 +165,7 @@ impl Lab {
         priority: Priority,
         cancel: &CancellationToken,
     ) -> Result<Vec<Result<Run, Mishap>>> {
-        let lease = cancel.run_until_cancelled(self.pool.lease(priority)).await.ok_or(Fault::Interrupted)?;
+        let lease = cancel.run_until_cancelled(self.pool.lease(priority)).await.ok_or(KnownError::Interrupted)?;
         let (worker, alone) = (lease.worker, variants.len() == 1);
         let scratch = crate::tools::scratch()?;
         let folders: Vec<_> =

@@ -9,14 +9,13 @@ mod socket;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use access::Access;
 use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
+pub use journal::Journal;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
-
-pub use access::Access;
-pub use journal::Journal;
 
 use crate::play::{Lab, Library};
 

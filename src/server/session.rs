@@ -7,7 +7,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::Server;
-use crate::fault::Fault;
+use crate::fault::KnownError;
 use crate::play::{Action, Episode, Step};
 use crate::tools::text::excerpt;
 
@@ -36,7 +36,7 @@ impl Refusal {
 
 impl From<anyhow::Error> for Refusal {
     fn from(error: anyhow::Error) -> Self {
-        let is_theirs = matches!(error.downcast_ref(), Some(Fault::Input(_)));
+        let is_theirs = matches!(error.downcast_ref(), Some(KnownError::Input(_)));
         Self::new(if is_theirs { Code::ValidationError } else { Code::ExecutionError }, format!("{error:#}"))
     }
 }

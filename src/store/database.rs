@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{atomic, json};
-use crate::mutant::{Diagnosis, Digest, MutantId, Outcome, Tally};
+use crate::mutant::{Diagnosis, Digest, Judgement, MutantId, Tally};
 
 const FILE_NAME: &str = "bitmoth.db";
 const FORMAT: u32 = 1;
@@ -29,15 +29,15 @@ const SCHEMA: &str = "
 
 /// Names one state of the design, the tests and the config.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct BasisId(i64);
+pub struct InputsId(i64);
 
 /// The last verdict on a mutant.
 #[derive(Debug, Clone)]
-pub struct Record {
-    pub basis: BasisId,
+pub struct StoredJudgement {
+    pub basis: InputsId,
     /// The patch that was judged.
     pub patch: Digest,
-    pub outcome: Outcome,
+    pub judgement: Judgement,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -156,13 +156,14 @@ impl Database {
         })
     }
 
-    pub fn records(&self) -> Result<HashMap<MutantId, Record>> {
+    pub fn records(&self) -> Result<HashMap<MutantId, StoredJudgement>> {
         self.attempt(|connection| {
             let mut query = connection.prepare("SELECT id, basis, patch, outcome FROM verdicts")?;
             let rows = query.query_and_then([], |row| {
                 let text = |column| anyhow::Ok(row.get_ref(column)?.as_str()?);
                 let patch = text(2)?.parse().map_err(anyhow::Error::msg)?;
-                let record = Record { basis: BasisId(row.get(1)?), patch, outcome: serde_json::from_str(text(3)?)? };
+                let record =
+                    StoredJudgement { basis: InputsId(row.get(1)?), patch, judgement: serde_json::from_str(text(3)?)? };
                 Ok((text(0)?.parse().map_err(anyhow::Error::msg)?, record))
             })?;
             rows.collect()
@@ -170,11 +171,11 @@ impl Database {
     }
 
     /// Stores all of `records` or none.
-    pub fn put(&self, records: &[(MutantId, Record)]) -> Result<()> {
+    pub fn put(&self, records: &[(MutantId, StoredJudgement)]) -> Result<()> {
         self.attempt(|connection| {
             let transaction = connection.unchecked_transaction()?;
-            for (id, Record { basis, patch, outcome }) in records {
-                let values = params![id.to_string(), basis.0, patch.to_string(), serde_json::to_string(outcome)?];
+            for (id, StoredJudgement { basis, patch, judgement }) in records {
+                let values = params![id.to_string(), basis.0, patch.to_string(), serde_json::to_string(judgement)?];
                 transaction.prepare_cached("INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?)")?.execute(values)?;
             }
             Ok(transaction.commit()?)
@@ -193,7 +194,7 @@ impl Database {
     }
 
     /// Adds `diagnosis` to a survivor's verdict, if that still rests on one of the `bases` that it was made under.
-    pub fn diagnose(&self, id: MutantId, patch: Digest, bases: &[BasisId], diagnosis: &Diagnosis) -> Result<()> {
+    pub fn diagnose(&self, id: MutantId, patch: Digest, bases: &[InputsId], diagnosis: &Diagnosis) -> Result<()> {
         let update = "UPDATE verdicts SET outcome = json_set(outcome, '$.diagnosis', json(?))
             WHERE id = ? AND patch = ? AND basis IN (SELECT value FROM json_each(?)) AND outcome ->> 'verdict' = 'survived'";
         let bases = serde_json::to_string(&bases.iter().map(|basis| basis.0).collect::<Vec<_>>())?;
@@ -202,33 +203,33 @@ impl Database {
     }
 
     /// Every stored basis, newest first.
-    pub fn bases<T: DeserializeOwned>(&self) -> Result<Vec<(BasisId, T)>> {
+    pub fn bases<T: DeserializeOwned>(&self) -> Result<Vec<(InputsId, T)>> {
         let rows = self.documents("SELECT id, inputs FROM bases ORDER BY id DESC")?;
-        Ok(rows.into_iter().map(|(id, basis)| (BasisId(id), basis)).collect())
+        Ok(rows.into_iter().map(|(id, basis)| (InputsId(id), basis)).collect())
     }
 
     /// Stores a new basis, and forgets those that no verdict rests on.
-    pub fn add_basis(&self, basis: &impl Serialize) -> Result<BasisId> {
+    pub fn add_basis(&self, basis: &impl Serialize) -> Result<InputsId> {
         self.attempt(|connection| {
             connection.execute("DELETE FROM bases WHERE id NOT IN (SELECT DISTINCT basis FROM verdicts)", [])?;
             connection.execute("INSERT INTO bases (inputs) VALUES (?)", [serde_json::to_string(basis)?])?;
-            Ok(BasisId(connection.last_insert_rowid()))
+            Ok(InputsId(connection.last_insert_rowid()))
         })
     }
 
     /// The stored basis that equals `basis`, which is added if there is none.
-    pub fn find_or_add_basis(&self, basis: &impl Serialize) -> Result<BasisId> {
+    pub fn find_or_add_basis(&self, basis: &impl Serialize) -> Result<InputsId> {
         let (text, find) = (serde_json::to_string(basis)?, "SELECT id FROM bases WHERE inputs = ?");
         self.attempt(|connection| {
             if let Some(id) = connection.query_row(find, [&text], |row| row.get(0)).optional()? {
-                return Ok(BasisId(id));
+                return Ok(InputsId(id));
             }
             connection.execute("INSERT INTO bases (inputs) VALUES (?)", [&text])?;
-            Ok(BasisId(connection.last_insert_rowid()))
+            Ok(InputsId(connection.last_insert_rowid()))
         })
     }
 
-    pub fn forget_basis(&self, basis: BasisId) -> Result<()> {
+    pub fn forget_basis(&self, basis: InputsId) -> Result<()> {
         self.attempt(|connection| Ok(connection.execute("DELETE FROM bases WHERE id = ?", [basis.0]).map(drop)?))
     }
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::logs::{self, Subject};
-use super::{atomic, json};
+use super::logs::LogOwner;
+use super::{atomic, json, logs};
 use crate::fault::bad_input;
 use crate::mutant::{MutantId, Waves};
 
@@ -16,14 +16,14 @@ pub const VCD: &str = "waves.vcd";
 const FORMAT: u32 = 1;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Evidence {
+pub struct Attachments {
     format: u32,
     pub waves: Option<Waves>,
-    pub test: Option<Test>,
+    pub test: Option<ProverTest>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Test {
+pub struct ProverTest {
     /// Its module, which its file is named after.
     pub name: String,
     pub text: String,
@@ -34,12 +34,13 @@ pub struct Test {
 }
 
 fn path(results: &Path, id: MutantId) -> PathBuf {
-    logs::folder(results, Subject::Mutant(id)).join(FILE_NAME)
+    logs::folder(results, LogOwner::Mutant(id)).join(FILE_NAME)
 }
 
-pub fn read(results: &Path, id: MutantId) -> Result<Evidence> {
+pub fn read(results: &Path, id: MutantId) -> Result<Attachments> {
     let path = path(results, id);
-    let evidence: Evidence = if path.exists() { json::read_versioned(&path, FORMAT)? } else { Evidence::default() };
+    let evidence: Attachments =
+        if path.exists() { json::read_versioned(&path, FORMAT)? } else { Attachments::default() };
     // It may have come with a shard, and the name becomes a path in the user's project.
     if evidence.test.as_ref().is_some_and(|test| test.name.contains('/')) {
         return Err(bad_input!(
@@ -50,9 +51,9 @@ pub fn read(results: &Path, id: MutantId) -> Result<Evidence> {
     Ok(evidence)
 }
 
-pub fn update(results: &Path, id: MutantId, change: impl FnOnce(&mut Evidence)) -> Result<()> {
-    let mut evidence = Evidence { format: FORMAT, ..read(results, id)? };
+pub fn update(results: &Path, id: MutantId, change: impl FnOnce(&mut Attachments)) -> Result<()> {
+    let mut evidence = Attachments { format: FORMAT, ..read(results, id)? };
     change(&mut evidence);
-    std::fs::create_dir_all(logs::folder(results, Subject::Mutant(id)))?;
+    std::fs::create_dir_all(logs::folder(results, LogOwner::Mutant(id)))?;
     atomic::write_text(&path(results, id), &serde_json::to_string(&evidence)?)
 }

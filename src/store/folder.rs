@@ -13,7 +13,7 @@ use crate::tools::leftovers;
 pub const MARK: &str = ".bitmoth";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub enum FolderKind {
     Work,
     Results,
 }
@@ -21,15 +21,15 @@ pub enum Purpose {
 #[derive(Debug, Clone)]
 pub struct Folder {
     pub path: PathBuf,
-    purpose: Purpose,
+    purpose: FolderKind,
     /// The usual folder, where that is the user's own.
     displaced_from: Option<&'static str>,
 }
 
 impl Folder {
     /// Picks the folder without making it: the `given` one, or the usual name in `parent`, or else our own name.
-    pub fn choose(parent: &Path, given: Option<&Path>, purpose: Purpose) -> Result<Self> {
-        let (usual, key) = (if purpose == Purpose::Work { "sim" } else { "results" }, purpose.key());
+    pub fn choose(parent: &Path, given: Option<&Path>, purpose: FolderKind) -> Result<Self> {
+        let (usual, key) = (if purpose == FolderKind::Work { "sim" } else { "results" }, purpose.key());
         let own = parent.join(format!("bitmoth-{usual}"));
         let is_free = |path: &Path| is_marked(path) || path.symlink_metadata().is_err();
         let (path, displaced_from) = match given {
@@ -53,8 +53,8 @@ impl Folder {
         }
         // The user may later keep files of their own in `sim/`, so its `.gitignore` hides only ours.
         let (purpose, ignored) = match self.purpose {
-            Purpose::Work => ("work\n", "/.bitmoth*\n/.gitignore\n/FUSESOC_IGNORE\n"),
-            Purpose::Results => ("results\n", "*\n"),
+            FolderKind::Work => ("work\n", "/.bitmoth*\n/.gitignore\n/FUSESOC_IGNORE\n"),
+            FolderKind::Results => ("results\n", "*\n"),
         };
         let fill = |folder: &Path| {
             fs::create_dir_all(folder)?;
@@ -86,7 +86,7 @@ pub(super) fn is_marked(path: &Path) -> bool {
     path.join(MARK).is_file()
 }
 
-impl Purpose {
+impl FolderKind {
     /// The config's key for the folder.
     fn key(self) -> &'static str {
         if self == Self::Work { "work_dir" } else { "results_dir" }

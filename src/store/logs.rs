@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::atomic;
-use super::mutations::Entry;
+use super::mutations::MutationEntry;
 use crate::mutant::{Mutant, MutantId};
 
 /// What the commands printed.
@@ -18,7 +18,7 @@ const LONGEST: usize = 4 << 20;
 
 /// Whose run a log is of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Subject {
+pub enum LogOwner {
     Baseline,
     Mutant(MutantId),
 }
@@ -42,15 +42,15 @@ impl Logs {
     }
 }
 
-pub fn folder(results: &Path, subject: Subject) -> PathBuf {
+pub fn folder(results: &Path, subject: LogOwner) -> PathBuf {
     match subject {
         // Scripts written for Firefly take every visible folder here for a mutant's.
-        Subject::Baseline => results.join(".baseline"),
-        Subject::Mutant(id) => results.join(id.to_string()),
+        LogOwner::Baseline => results.join(".baseline"),
+        LogOwner::Mutant(id) => results.join(id.to_string()),
     }
 }
 
-pub fn write(results: &Path, subject: Subject, logs: &Logs) -> Result<()> {
+pub fn write(results: &Path, subject: LogOwner, logs: &Logs) -> Result<()> {
     let folder = folder(results, subject);
     let attempt = || {
         if folder.exists() {
@@ -73,7 +73,7 @@ pub fn write(results: &Path, subject: Subject, logs: &Logs) -> Result<()> {
 
 /// Replaces the subject's folder in `results` with the one in the results folder `from`, which may hold anything:
 /// only plain files and folders are taken, and no link is followed.
-pub fn copy(from: &Path, results: &Path, subject: Subject) -> Result<()> {
+pub fn copy(from: &Path, results: &Path, subject: LogOwner) -> Result<()> {
     let (source, target) = (folder(from, subject), folder(results, subject));
     let attempt = || {
         let has_logs = source.symlink_metadata().is_ok_and(|found| found.is_dir());
@@ -105,7 +105,7 @@ fn copy_tree(source: &Path, target: &Path) -> io::Result<()> {
 }
 
 /// `None` if the subject has not run.
-pub fn read(results: &Path, subject: Subject) -> Option<Logs> {
+pub fn read(results: &Path, subject: LogOwner) -> Option<Logs> {
     let folder = folder(results, subject);
     let console = fs::read(folder.join(CONSOLE)).ok()?;
     let others = walkdir::WalkDir::new(&folder).sort_by_file_name().into_iter().flatten();
@@ -130,7 +130,7 @@ pub fn write_index<'m>(results: &Path, mutants: impl Iterator<Item = &'m Mutant>
     struct Described<'m> {
         target_file: &'m str,
         #[serde(flatten)]
-        mutation: Entry<'m>,
+        mutation: MutationEntry<'m>,
     }
     let listing = fs::read_dir(results).with_context(|| format!("cannot read {}", results.display()))?;
     let folders: HashSet<MutantId> =
@@ -138,7 +138,7 @@ pub fn write_index<'m>(results: &Path, mutants: impl Iterator<Item = &'m Mutant>
     let judged = mutants.filter(|mutant| folders.contains(&mutant.id));
     let index: indexmap::IndexMap<_, _> = judged
         .map(|mutant| {
-            (mutant.id, Described { target_file: mutant.source.file_name(), mutation: Entry::firefly(mutant) })
+            (mutant.id, Described { target_file: mutant.source.file_name(), mutation: MutationEntry::firefly(mutant) })
         })
         .collect();
     atomic::write(&results.join("ids.json"), |out| Ok(serde_json::to_writer_pretty(out, &index)?))

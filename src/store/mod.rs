@@ -11,5 +11,5 @@ pub mod numbered;
 pub mod source;
 pub mod waivers;
 
-pub use database::{BasisId, Database, PastRun, Record};
-pub use folder::{Folder, MARK, Purpose};
+pub use database::{Database, InputsId, PastRun, StoredJudgement};
+pub use folder::{Folder, FolderKind, MARK};

@@ -27,7 +27,7 @@ pub enum Id {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Entry<'t> {
+pub struct MutationEntry<'t> {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
     #[serde(default, borrow)]
@@ -64,7 +64,7 @@ pub struct Entry<'t> {
     pub between: Option<(String, String)>,
 }
 
-impl<'t> Entry<'t> {
+impl<'t> MutationEntry<'t> {
     /// Firefly's five fields alone.
     pub fn firefly(mutant: &'t Mutant) -> Self {
         Self {
@@ -107,7 +107,7 @@ impl<'t> Entry<'t> {
 }
 
 /// The file's text. Entries are kept as written, so that rewriting it loses no field.
-pub struct Document<'p> {
+pub struct MutationsFile<'p> {
     path: &'p Path,
     text: String,
 }
@@ -121,7 +121,7 @@ pub enum Item<'t> {
     Made(&'t Mutant),
 }
 
-impl<'p> Document<'p> {
+impl<'p> MutationsFile<'p> {
     /// A missing file has no entries.
     pub fn read(path: &'p Path) -> Result<Self> {
         Ok(Self { path, text: if path.exists() { json::read_text(path)? } else { "{}".to_owned() } })
@@ -146,19 +146,19 @@ impl<'p> Document<'p> {
     }
 
     /// Calls `visit` with each entry's file, its text and its fields.
-    pub fn each<'t>(&'t self, visit: impl FnMut(&str, &'t RawValue, Entry<'t>)) -> Result<()> {
+    pub fn each<'t>(&'t self, visit: impl FnMut(&str, &'t RawValue, MutationEntry<'t>)) -> Result<()> {
         self.each_of(|_| true, visit)
     }
 
     fn each_of<'t>(
         &'t self,
         wanted: impl Fn(&RawValue) -> bool,
-        mut visit: impl FnMut(&str, &'t RawValue, Entry<'t>),
+        mut visit: impl FnMut(&str, &'t RawValue, MutationEntry<'t>),
     ) -> Result<()> {
         let files: IndexMap<String, Vec<&RawValue>> = json::parse(self.path, &self.text)?;
         for (file, entries) in files {
             for (position, raw) in entries.into_iter().enumerate().filter(|(_, raw)| wanted(raw)) {
-                let entry: Entry<'_> = serde_json::from_str(raw.get()).map_err(|error| {
+                let entry: MutationEntry<'_> = serde_json::from_str(raw.get()).map_err(|error| {
                     if let Err(newer) = json::check_format(self.path, json::format_of(raw.get()), FORMAT) {
                         return newer;
                     }
@@ -178,7 +178,7 @@ impl<'p> Document<'p> {
     }
 }
 
-/// Writes one entry to a line, and returns the digest that [`Document::digest`] will give.
+/// Writes one entry to a line, and returns the digest that [`MutationsFile::digest`] will give.
 pub fn write(path: &Path, lists: &Lists<'_>) -> Result<u64> {
     let mut digest = Xxh3::new();
     atomic::write(path, |out| {
@@ -206,7 +206,7 @@ fn spell(lists: &Lists<'_>, put: impl Fn(Vec<u8>)) -> io::Result<()> {
             text.extend_from_slice(if position == 0 { b"\n    " } else { b",\n    " });
             match item {
                 Item::Written(raw) => text.extend_from_slice(raw.get().as_bytes()),
-                Item::Made(mutant) => serde_json::to_writer(&mut text, &Entry::pinned(mutant))?,
+                Item::Made(mutant) => serde_json::to_writer(&mut text, &MutationEntry::pinned(mutant))?,
             }
             if text.len() >= PIECE {
                 put(std::mem::replace(&mut text, Vec::with_capacity(2 * PIECE)));

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::process::{self, Job, Limits};
+use super::process;
+use super::process::{Invocation, Limits};
 
 #[derive(Debug)]
 pub struct Tool {
@@ -65,7 +66,7 @@ impl Tool {
         self.path()?;
         // Icarus prints four screens, and complains if they are not all read.
         let command = format!("{} {} 2>/dev/null", self.program, self.version_flag);
-        let job = Job {
+        let job = Invocation {
             command: &command,
             folder: Path::new("/"),
             environment: &[],

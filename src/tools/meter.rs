@@ -47,7 +47,7 @@ const COMPILERS: &[&str] = &[
 ];
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Usage {
+pub struct ResourceUsage {
     pub running: Duration,
     pub building: Duration,
     /// The part of `running` in which every process slept.
@@ -56,19 +56,19 @@ pub struct Usage {
     pub memory: u64,
 }
 
-pub struct Meter {
+pub struct Watchdog {
     limits: Limits,
     started: Instant,
     sampled: Instant,
     period: Duration,
     ticks: u64,
-    usage: Usage,
+    usage: ResourceUsage,
 }
 
-impl Meter {
+impl Watchdog {
     pub fn start(limits: Limits) -> Self {
         let now = Instant::now();
-        Self { limits, started: now, sampled: now, period: SHORTEST_PERIOD, ticks: 0, usage: Usage::default() }
+        Self { limits, started: now, sampled: now, period: SHORTEST_PERIOD, ticks: 0, usage: ResourceUsage::default() }
     }
 
     pub fn next_sample(&self) -> Instant {
@@ -112,8 +112,8 @@ impl Meter {
     }
 
     /// What was charged, and the time on the wall clock.
-    pub fn finish(mut self) -> (Usage, Duration) {
+    pub fn finish(mut self) -> (ResourceUsage, Duration) {
         let rest = self.interval();
-        (Usage { running: self.usage.running + rest, ..self.usage }, self.sampled - self.started)
+        (ResourceUsage { running: self.usage.running + rest, ..self.usage }, self.sampled - self.started)
     }
 }

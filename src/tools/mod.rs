@@ -17,10 +17,9 @@ pub mod text;
 mod verilator;
 pub mod yosys;
 
-use serde::{Deserialize, Serialize};
-
 pub use catalogue::{TOOLS, Tool};
 pub use leftovers::scratch;
+use serde::{Deserialize, Serialize};
 pub use verilator::Harness;
 
 /// A simulator that bitmoth can write the commands for.

@@ -14,8 +14,8 @@ use tokio::net::unix::pipe;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::meter::Meter;
-pub use super::meter::Usage;
+pub use super::meter::ResourceUsage;
+use super::meter::Watchdog;
 use super::session::Session;
 use super::{leftovers, secrets};
 
@@ -26,7 +26,7 @@ const STREAM_PERIOD: Duration = Duration::from_millis(40);
 /// What is set aside at once for output that turns out to be long.
 const ROOM: usize = 64 << 20;
 
-pub struct Job<'a> {
+pub struct Invocation<'a> {
     /// Run by bash.
     pub command: &'a str,
     pub folder: &'a Path,
@@ -77,21 +77,25 @@ pub enum End {
 }
 
 #[derive(Debug)]
-pub struct Ran {
+pub struct ProcessResult {
     pub end: End,
     /// Standard output and standard error, as they were interleaved.
     pub output: Vec<u8>,
     /// How much of the output came before we told the tool to stop.
     pub unprompted: usize,
-    pub usage: Usage,
+    pub usage: ResourceUsage,
     pub elapsed: Duration,
 }
 
 /// Runs `job` to its end or its limit. `stream` gets the output as it comes.
-pub async fn run(job: Job<'_>, cancel: &CancellationToken, mut stream: impl FnMut(&[u8])) -> io::Result<Ran> {
+pub async fn run(
+    job: Invocation<'_>,
+    cancel: &CancellationToken,
+    mut stream: impl FnMut(&[u8]),
+) -> io::Result<ProcessResult> {
     let (mut child, mut pipe) = spawn(&job)?;
     let session = Session::led_by(child.id());
-    let mut meter = Meter::start(job.limits);
+    let mut meter = Watchdog::start(job.limits);
     let mut output = Vec::with_capacity(1 << 14);
     let (mut streamed, mut next_stream, mut open) = (0, Instant::now() + STREAM_PERIOD, true);
     let end = loop {
@@ -138,7 +142,7 @@ pub async fn run(job: Job<'_>, cancel: &CancellationToken, mut stream: impl FnMu
     child.kill().await?;
     drop(session);
     stream(&output[streamed..]);
-    Ok(Ran { end, output, unprompted, usage, elapsed })
+    Ok(ProcessResult { end, output, unprompted, usage, elapsed })
 }
 
 /// The variables with which `stdbuf -oL` makes a program write each line at once. That keeps the
@@ -168,7 +172,7 @@ pub fn with_own_environment(command: &str) -> String {
 
 /// The session and the limits are set by the child's own programs. Setting them ourselves would take
 /// a `fork`, which copies our page tables and is slow once a large campaign is in memory.
-fn spawn(job: &Job<'_>) -> io::Result<(tokio::process::Child, pipe::Receiver)> {
+fn spawn(job: &Invocation<'_>) -> io::Result<(tokio::process::Child, pipe::Receiver)> {
     static PROGRAMS: LazyLock<[Option<PathBuf>; 2]> =
         LazyLock::new(|| ["setsid", "bash"].map(|name| which::which(name).ok()));
     let [setsid, Some(bash)] = &*PROGRAMS else { return Err(io::Error::other("bash is not on the PATH")) };
@@ -202,9 +206,9 @@ fn spawn(job: &Job<'_>) -> io::Result<(tokio::process::Child, pipe::Receiver)> {
 mod tests {
     use super::*;
 
-    async fn run_for(command: &str, limits: Limits) -> (Ran, tempfile::TempDir) {
+    async fn run_for(command: &str, limits: Limits) -> (ProcessResult, tempfile::TempDir) {
         let folder = tempfile::tempdir().unwrap();
-        let job = Job { command, folder: folder.path(), environment: &[], limits };
+        let job = Invocation { command, folder: folder.path(), environment: &[], limits };
         (run(job, &CancellationToken::new(), |_| {}).await.unwrap(), folder)
     }
 

@@ -19,9 +19,9 @@ fn ignores_hangups() -> bool {
     mask.is_some_and(|mask| mask >> (nix::libc::SIGHUP - 1) & 1 == 1)
 }
 
-pub struct Endings([Signal; 4]);
+pub struct StopSignals([Signal; 4]);
 
-impl Endings {
+impl StopSignals {
     pub fn listen() -> io::Result<Self> {
         Self::with(if ignores_hangups() { SignalKind::quit() } else { SignalKind::hangup() })
     }

@@ -9,9 +9,9 @@ use anyhow::{Result, anyhow, bail, ensure};
 use regex::Regex;
 use tokio_util::sync::CancellationToken;
 
-use super::process::{self, End, Job, Limits};
-use super::{command, text};
-use crate::fault::{Fault, bad_input};
+use super::process::{End, Invocation, Limits};
+use super::{command, process, text};
+use crate::fault::{KnownError, bad_input};
 
 /// Slurm's own commands give up on a silent controller well before this.
 const PATIENCE: Duration = Duration::from_secs(180);
@@ -132,13 +132,13 @@ async fn call(
     let environment: Vec<(OsString, _)> = filters.map(|name| (name, None)).collect();
     // Jobs inherit the variables and the limits of `sbatch`, so it gets the user's own.
     let (command, limits) = (process::with_own_environment(&command(program, words)), Limits::for_dotnet(PATIENCE));
-    let ran =
-        process::run(Job { command: &command, folder, environment: &environment, limits }, cancel, |_| {}).await?;
+    let ran = process::run(Invocation { command: &command, folder, environment: &environment, limits }, cancel, |_| {})
+        .await?;
     let printed = text::plain(&ran.output);
     match ran.end {
         End::Exited(0) => Ok(printed),
         End::Exited(_) => bail!("{program} failed: {}", text::tail(&printed, 5)),
-        End::Cancelled => Err(Fault::Interrupted.into()),
+        End::Cancelled => Err(KnownError::Interrupted.into()),
         _ => bail!("{program} does not answer"),
     }
 }

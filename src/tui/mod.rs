@@ -27,23 +27,23 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use crossterm::event::{Event, EventStream};
+use desk::{Desk, Effect, Tone};
 use futures_util::StreamExt;
 use ratatui::layout::Size;
+use seat::{Seat, seat};
+use terminal::Terminal;
+use theme::Themes;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, sleep_until};
 
 use crate::campaign::reports_failure;
 use crate::engine::{self, Handle};
-use crate::fault::Fault;
+use crate::fault::KnownError;
 use crate::play::{Lab, Shelves};
 use crate::pool::Pool;
 use crate::robustness;
-use crate::tools::signals::Endings;
+use crate::tools::signals::StopSignals;
 use crate::tools::{Simulator, desktop};
-use desk::{Desk, Effect, Tone};
-use seat::{Seat, seat};
-use terminal::Terminal;
-use theme::Themes;
 
 /// Events from the engines are drawn this often; a key is drawn at once.
 const FRAME: Duration = Duration::from_millis(33);
@@ -103,7 +103,7 @@ fn tabs(options: Options, desk: impl Fn() -> Desk) -> Vec<Box<dyn Seat>> {
 pub async fn run(options: Options) -> Result<()> {
     let depth = palette::Depth::of_terminal();
     let themes = Themes::load(options.theme.as_deref(), depth)?;
-    let (endings, stops) = (Endings::listen_at_terminal()?, signal(SignalKind::from_raw(nix::libc::SIGTSTP))?);
+    let (endings, stops) = (StopSignals::listen_at_terminal()?, signal(SignalKind::from_raw(nix::libc::SIGTSTP))?);
     let terminal = Terminal::enter(depth)?;
     let (size, current) = (terminal.size()?, options.start as usize);
     let mut tabs = tabs(options, || Desk::new(themes.current().clone(), size));
@@ -125,7 +125,7 @@ struct Workbench {
     current: usize,
     themes: Themes,
     terminal: Terminal,
-    endings: Endings,
+    endings: StopSignals,
     stops: Signal,
 }
 
@@ -151,7 +151,7 @@ impl Workbench {
         loop {
             let (event, at_once) = tokio::select! {
                 biased;
-                () = self.endings.next() => return Err(Fault::Interrupted.into()),
+                () = self.endings.next() => return Err(KnownError::Interrupted.into()),
                 _ = self.stops.recv() => (Some(self.terminal.stop()?), true),
                 event = keys.next() => (Some(event.context("the terminal has closed")??), true),
                 () = sleep_until(due.unwrap_or(drawn)), if due.is_some() => (None, true),
@@ -228,7 +228,7 @@ impl Workbench {
         let result = loop {
             tokio::select! {
                 biased;
-                () = self.endings.next_from_outside() => return Err(Fault::Interrupted.into()),
+                () = self.endings.next_from_outside() => return Err(KnownError::Interrupted.into()),
                 _ = self.stops.recv() => terminal::stop_self()?,
                 result = &mut editor => break result,
                 heard = news(&mut self.tabs) => heard?,

@@ -5,12 +5,13 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, ensure};
+use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste, Event};
 use crossterm::style::Print;
 use crossterm::terminal::{
     Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
 };
-use crossterm::{clipboard::CopyToClipboard, cursor, execute};
+use crossterm::{cursor, execute};
 use nix::sys::signal::{Signal, killpg, raise};
 use nix::unistd::{getpgrp, getsid};
 use ratatui::backend::CrosstermBackend;

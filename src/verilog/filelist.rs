@@ -11,7 +11,7 @@ use crate::fault::bad_input;
 const DEEPEST_NESTING: usize = 32;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Arguments {
+pub struct SimulatorArguments {
     pub files: Vec<PathBuf>,
     pub defines: Vec<String>,
     pub include_dirs: Vec<PathBuf>,
@@ -21,7 +21,7 @@ pub struct Arguments {
     pub lists: Vec<PathBuf>,
 }
 
-impl Arguments {
+impl SimulatorArguments {
     /// Reads the list at `path`. A relative name in it starts at `folder`, or else at the list's own folder.
     pub fn read_list(&mut self, path: &Path, folder: &Path) -> Result<()> {
         self.nested(path, folder, 0)
@@ -138,7 +138,7 @@ mod tests {
         .unwrap();
         std::fs::write(at("ip/ip.f"), "/* none.v */\nmy core.v\n").unwrap();
         std::fs::write(at("ip/my core.v"), "").unwrap();
-        let mut arguments = Arguments::default();
+        let mut arguments = SimulatorArguments::default();
         arguments.read_list(&at("top.f"), folder.path()).unwrap();
         assert_eq!(arguments.files, [at("ip/my core.v"), at("top.sv")]);
         assert_eq!(arguments.defines, ["A", "B=2"]);
@@ -149,13 +149,13 @@ mod tests {
     fn a_list_that_includes_itself_is_refused() {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("a.f"), "-f a.f\n-f a.f\n").unwrap();
-        let error = Arguments::default().read_list(&folder.path().join("a.f"), folder.path()).unwrap_err();
+        let error = SimulatorArguments::default().read_list(&folder.path().join("a.f"), folder.path()).unwrap_err();
         assert!(error.to_string().contains("includes itself"), "{error}");
     }
 
     #[test]
     fn only_a_simulator_s_own_flags_are_taken_from_a_log() {
-        let mut arguments = Arguments::default();
+        let mut arguments = SimulatorArguments::default();
         arguments.read_commands(
             "gcc -DC_ONLY x.c\n/usr/bin/iverilog -D FAST -Iinc \\\n  -DW=8 a.v && vvp a.out -DNO\n",
             Path::new("/p"),

@@ -23,14 +23,14 @@ use std::sync::Arc;
 pub use identity::code_digest;
 pub use operators::type_names;
 pub use outline::Outline;
-
-use crate::mutant::{Mutant, Source};
 use symbols::Library;
 use tree::Tree;
 
+use crate::mutant::{Mutant, Source};
+
 /// What the simulator is told, so that the parser sees the same code.
 #[derive(Debug, Clone, Default)]
-pub struct Context {
+pub struct ParseContext {
     /// The folder that the sources' paths start from.
     pub root: PathBuf,
     /// `NAME` or `NAME=VALUE`.
@@ -63,7 +63,7 @@ pub struct Design {
 }
 
 impl Design {
-    pub fn parse(sources: &[Arc<Source>], context: &Context) -> Self {
+    pub fn parse(sources: &[Arc<Source>], context: &ParseContext) -> Self {
         with_deep_stack(|| {
             let mut parser = syntax::Parser::new(context);
             let mut problems = Vec::new();
@@ -108,8 +108,8 @@ impl Design {
         is_open: &(dyn Fn(&str) -> bool + Sync),
         mutants: &[Arc<Mutant>],
         dialect: guard::Dialect,
-    ) -> watch::Watch {
-        with_deep_stack(|| watch::Watch::of(&self.trees, is_target, is_open, mutants, dialect))
+    ) -> watch::Monitors {
+        with_deep_stack(|| watch::Monitors::of(&self.trees, is_target, is_open, mutants, dialect))
     }
 
     /// The module `top`, with these values for its `parameters`, for a prover. The error says why there can be no proof.

@@ -8,7 +8,8 @@ use super::*;
 use crate::mutant::MutantId;
 
 fn design(name: &str, bytes: &[u8], defines: &[&str]) -> Design {
-    let context = Context { defines: defines.iter().map(ToString::to_string).collect(), ..Context::default() };
+    let context =
+        ParseContext { defines: defines.iter().map(ToString::to_string).collect(), ..ParseContext::default() };
     Design::parse(&[Arc::new(Source::new(name, bytes.to_vec()))], &context)
 }
 
@@ -319,7 +320,7 @@ fn fuzzed_file_lists_and_commands_are_read() {
     let list = "// Both.\n+incdir+a+${HOME}/b +define+A=1+B -y lib -v \"x y.v\" /* c */ -F inner.f\n$(HOME)/a.v # d\n-f list.f\n";
     crate::fuzz::run(&[list, "iverilog -DA='1 2' -I inc -f list.f && verilator +define+B"], |bytes| {
         std::fs::write(folder.path().join("list.f"), bytes).unwrap();
-        let _ = filelist::Arguments::default().read_list(&folder.path().join("list.f"), folder.path());
-        filelist::Arguments::default().read_commands(&String::from_utf8_lossy(bytes), folder.path());
+        let _ = filelist::SimulatorArguments::default().read_list(&folder.path().join("list.f"), folder.path());
+        filelist::SimulatorArguments::default().read_commands(&String::from_utf8_lossy(bytes), folder.path());
     });
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use anyhow::Result;
 use regex::Regex;
 
-use super::Request;
+use super::MutantsRequest;
 use crate::campaign::Project;
 use crate::fault::bad_input;
 use crate::mutant::{Mutant, Source, Span};
@@ -146,7 +146,12 @@ fn shares(count: usize, weights: &[f64]) -> Vec<usize> {
     weights.iter().map(share).collect()
 }
 
-pub fn batches(project: &Project, request: &Request, survivors: &[Arc<Mutant>], count: usize) -> Result<Vec<Batch>> {
+pub fn batches(
+    project: &Project,
+    request: &MutantsRequest,
+    survivors: &[Arc<Mutant>],
+    count: usize,
+) -> Result<Vec<Batch>> {
     let config = &project.config;
     let design = project.parse(&config.compile_order())?;
     let (outlines, is_wanted) = (design.outlines(), request.filter.compile_files(config)?);

@@ -8,16 +8,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use excerpt::Batch;
+use offer::Judge;
 use tokio::task::block_in_place;
 
-use super::consult::Consultant;
-use super::{Event, Events, Filter, Project, Standing, review};
+use super::consult::Conversation;
+use super::{Event, Events, Filter, Project, Status, review};
 use crate::fault::bad_input;
 use crate::llm::salvage;
 use crate::mutant::{Mutant, MutantId};
 use crate::tools::text::counted;
-use excerpt::Batch;
-use offer::Judge;
 
 pub const CATEGORIES: [&str; 4] =
     ["FSM_CORRUPTION_MULTILINE", "PIPELINE_HAZARD", "TIMING_VIOLATION", "FAULT_INJECTION"];
@@ -28,7 +28,7 @@ const MOST_AT_ONCE: usize = 20;
 const REPEATS: usize = 2;
 
 #[derive(Debug, Clone, Default)]
-pub struct Request {
+pub struct MutantsRequest {
     pub count: Option<usize>,
     pub seed: u64,
     pub filter: Filter,
@@ -62,18 +62,18 @@ impl std::fmt::Display for Asked {
 }
 
 /// A request that is ready to be sent.
-pub struct Plan {
-    request: Request,
-    standing: Standing,
+pub struct MutantsPlan {
+    request: MutantsRequest,
+    status: Status,
     categories: Vec<&'static str>,
     batches: Vec<Batch>,
     /// Every file of which some part would be sent.
     pub files: Vec<String>,
 }
 
-impl Plan {
-    pub fn new(project: &Project, request: Request) -> Result<Self> {
-        let standing = Standing::read(project)?;
+impl MutantsPlan {
+    pub fn new(project: &Project, request: MutantsRequest) -> Result<Self> {
+        let status = Status::read(project)?;
         let is_named = |category: &&str| request.filter.types.iter().any(|kind| kind.eq_ignore_ascii_case(category));
         let categories: Vec<_> =
             CATEGORIES.into_iter().filter(|category| request.filter.types.is_empty() || is_named(category)).collect();
@@ -81,7 +81,7 @@ impl Plan {
             return Err(bad_input!("--type names none of the model's types, which are {}", CATEGORIES.join(", ")));
         }
         let survivors: Vec<_> =
-            standing.entries.iter().filter(|entry| entry.is_missed()).map(|entry| Arc::clone(&entry.mutant)).collect();
+            status.entries.iter().filter(|entry| entry.is_missed()).map(|entry| Arc::clone(&entry.mutant)).collect();
         if request.aim && survivors.is_empty() {
             return Err(bad_input!("there is no survivor to aim at; `bitmoth run` finds them"));
         }
@@ -94,15 +94,15 @@ impl Plan {
             .into_iter()
             .map(str::to_owned)
             .collect();
-        Ok(Self { request, standing, categories, batches, files })
+        Ok(Self { request, status, categories, batches, files })
     }
 
     /// Each answer's mutants are stored before the next question, so a failure loses none of them.
     pub async fn carry_out(&self, project: &Project, events: &Events) -> Result<Asked> {
-        let mut consultant = Consultant::new(project, &self.files, events)?;
+        let mut conversation = Conversation::new(project, &self.files, events)?;
         let mut asked = Asked { wanted: self.batches.iter().map(|batch| batch.count).sum(), ..Asked::default() };
-        let result = self.ask_all(project, &mut consultant, &mut asked, events).await;
-        consultant.finish().await;
+        let result = self.ask_all(project, &mut conversation, &mut asked, events).await;
+        conversation.finish().await;
         match result {
             Err(error) if !asked.accepted.is_empty() => Err(error.context(format!(
                 "{} kept, and running this again asks only for the rest",
@@ -117,13 +117,13 @@ impl Plan {
     async fn ask_all(
         &self,
         project: &Project,
-        consultant: &mut Consultant<'_>,
+        conversation: &mut Conversation<'_>,
         asked: &mut Asked,
         events: &Events,
     ) -> Result<()> {
         // A plain request gets the same answers each time, from the cache. One that is aimed wants what is new.
         let wants_new = self.request.aim || self.request.block.is_some();
-        let mut judge = Judge::new(project, self.standing.entries.iter().map(|entry| &entry.mutant), wants_new);
+        let mut judge = Judge::new(project, self.status.entries.iter().map(|entry| &entry.mutant), wants_new);
         for batch in &self.batches {
             let (mut made, mut faults) = (Vec::<Mutant>::new(), Vec::new());
             for round in 0..batch.count.div_ceil(MOST_AT_ONCE) + REPEATS {
@@ -132,7 +132,7 @@ impl Plan {
                     break;
                 }
                 let earlier =
-                    self.standing.entries.iter().map(|entry| &*entry.mutant).filter(|mutant| {
+                    self.status.entries.iter().map(|entry| &*entry.mutant).filter(|mutant| {
                         wants_new && batch.holds(mutant) && mutant.origin == crate::mutant::Origin::Model
                     });
                 let order = prompt::Order {
@@ -142,7 +142,7 @@ impl Plan {
                     made: earlier.chain(&made).collect(),
                     faults: &faults,
                 };
-                let answer = consultant.ask(&prompt::question(project, &self.request, batch, &order)).await?;
+                let answer = conversation.ask(&prompt::question(project, &self.request, batch, &order)).await?;
                 let offers = salvage::items(&answer.text);
                 let lack = answer.interruption.or(offers.is_empty().then(|| "it holds no mutant".to_owned()));
                 if let Some(cause) = lack {

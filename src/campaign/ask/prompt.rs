@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde_json::json;
 
-use super::Request;
+use super::MutantsRequest;
 use super::excerpt::{Batch, Piece};
 use crate::campaign::Project;
 use crate::campaign::consult::{fenced, object_of};
@@ -29,7 +29,7 @@ fn shown(piece: &Piece) -> String {
     fenced(&format!("{}, from line {}", source.path(), source.line_of(span.start)), &source.text(span))
 }
 
-pub fn question(project: &Project, request: &Request, batch: &Batch, order: &Order<'_>) -> Question {
+pub fn question(project: &Project, request: &MutantsRequest, batch: &Batch, order: &Order<'_>) -> Question {
     let listed = |mutant: &Mutant| format!("- {}: {}\n", mutant.location(), mutant.summary());
     let spread = if batch.pieces.len() > 1 { ", spread evenly over its parts" } else { "" };
     let sections = [

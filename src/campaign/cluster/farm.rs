@@ -14,11 +14,11 @@ use super::job::{self, Files};
 use super::shard;
 use crate::campaign::run::record_past_run;
 use crate::campaign::sandbox::remove_tree;
-use crate::campaign::{Event, Phase, Run, lab};
-use crate::fault::{Fault, bad_input, is_interruption};
+use crate::campaign::{CampaignRun, Event, Phase, lab};
+use crate::fault::{KnownError, bad_input, is_interruption};
 use crate::mutant::{MutantId, Verdict};
-use crate::store::logs::{self, Subject};
-use crate::store::{Database, atomic};
+use crate::store::logs::LogOwner;
+use crate::store::{Database, atomic, logs};
 use crate::tools::slurm::{self, Listed, Queue};
 use crate::tools::text::{self, counted};
 
@@ -52,7 +52,7 @@ struct Portion {
     is_held: bool,
 }
 
-struct Job {
+struct SubmittedJob {
     /// As `1234_7`. `None` for the job of an earlier bitmoth.
     name: Option<String>,
     files: Files,
@@ -66,12 +66,12 @@ struct Job {
 }
 
 struct Farm<'r> {
-    run: &'r Run,
+    run: &'r CampaignRun,
     slurm: &'r Slurm,
     database: Database,
     intake: Intake<'r>,
     queue: Queue,
-    out: Vec<Job>,
+    out: Vec<SubmittedJob>,
     backlog: Vec<Portion>,
     /// Some job has given a verdict, so the baseline can pass.
     has_verdict: bool,
@@ -91,7 +91,7 @@ struct Farm<'r> {
 
 impl Slurm {
     /// Judges the agenda of `run`. However this ends, its jobs end too.
-    pub async fn conduct(&self, run: Run) -> Result<()> {
+    pub async fn conduct(&self, run: CampaignRun) -> Result<()> {
         Queue::require()?;
         let project = &*run.project;
         let mut notes = Vec::from_iter(project.work.create()?);
@@ -99,10 +99,10 @@ impl Slurm {
         for note in notes {
             run.events.send(Event::Warning(note)).await;
         }
-        run.events.send(Event::Remaining(run.agenda.len())).await;
+        run.events.send(Event::Remaining(run.queue.len())).await;
         run.events.send(Event::Phase(Phase::Queued)).await;
         let mut farm = Farm {
-            intake: block_in_place(|| Intake::new(project, &run.standing, &database))?,
+            intake: block_in_place(|| Intake::new(project, &run.status, &database))?,
             run: &run,
             slurm: self,
             database,
@@ -117,7 +117,7 @@ impl Slurm {
             polled: Instant::now(),
             silent_since: None,
             census: String::new(),
-            warned: project.config.warnings.iter().chain(&run.standing.warnings).cloned().collect(),
+            warned: project.config.warnings.iter().chain(&run.status.warnings).cloned().collect(),
         };
         let salvaged = farm.salvage().await?;
         let result = farm.until_done(salvaged).await;
@@ -125,13 +125,13 @@ impl Slurm {
         if recalled.is_ok() {
             let _ = block_in_place(|| remove_tree(&job::spool(project)));
         }
-        let index = logs::write_index(&project.results.path, run.standing.entries.iter().map(|entry| &*entry.mutant));
+        let index = logs::write_index(&project.results.path, run.status.entries.iter().map(|entry| &*entry.mutant));
         result.and(index)?;
         block_in_place(|| record_past_run(project, &farm.database)).map(drop)
     }
 }
 
-impl Job {
+impl SubmittedJob {
     fn new(name: Option<String>, files: Files, portion: Portion) -> Self {
         let waits_for = Some(String::new());
         Self { name, files, portion, received: HashMap::new(), modified: None, waits_for, has_left: false }
@@ -146,11 +146,11 @@ impl Farm<'_> {
     /// Ends the jobs of a bitmoth that was killed, and gives the mutants that they have judged.
     async fn salvage(&mut self) -> Result<HashSet<MutantId>> {
         let project = &self.run.project;
-        let open = self.run.standing.entries.iter().filter(|entry| entry.verdict().is_open());
+        let open = self.run.status.entries.iter().filter(|entry| entry.verdict().is_open());
         let open: HashSet<_> = open.map(|entry| entry.mutant.id).collect();
         for files in Files::left_in(project) {
             let ids = files.ids().unwrap_or_default().into_iter().filter(|id| open.contains(id)).collect();
-            self.out.push(Job::new(None, files, Portion { ids, ..Portion::default() }));
+            self.out.push(SubmittedJob::new(None, files, Portion { ids, ..Portion::default() }));
         }
         let mut judged = HashSet::new();
         if !self.out.is_empty() {
@@ -164,10 +164,10 @@ impl Farm<'_> {
     }
 
     async fn until_done(&mut self, mut judged: HashSet<MutantId>) -> Result<()> {
-        let Run { agenda, cancel, .. } = self.run;
+        let CampaignRun { queue, cancel, .. } = self.run;
         loop {
             let started = Instant::now();
-            let mut fresh: Vec<_> = std::iter::from_fn(|| agenda.take()).map(|mutant| mutant.id).collect();
+            let mut fresh: Vec<_> = std::iter::from_fn(|| queue.take()).map(|mutant| mutant.id).collect();
             if !fresh.is_empty() {
                 let covered: HashSet<_> = self.awaited().chain(judged.drain()).collect();
                 fresh.retain(|id| !covered.contains(id));
@@ -175,7 +175,7 @@ impl Farm<'_> {
                 self.backlog.splice(..0, portions.map(|ids| Portion { ids, ..Portion::default() }));
             }
             // Slurm lets no user suspend a job, so a pause gives up the jobs and keeps their work.
-            if !agenda.is_paused() {
+            if !queue.is_paused() {
                 self.submit().await?;
             } else if !self.out.is_empty() {
                 self.recall().await?;
@@ -189,7 +189,7 @@ impl Farm<'_> {
             self.tell().await;
             if self.out.is_empty()
                 && !self.backlog.iter().any(|portion| self.is_ready(portion))
-                && agenda.close_if_empty()
+                && queue.close_if_empty()
             {
                 return match (self.failure.take(), self.given_up) {
                     (Some(failure), _) if !self.has_verdict => Err(failure),
@@ -201,14 +201,14 @@ impl Farm<'_> {
             }
             // Many jobs take long to look at, and must not keep the file server busy.
             let rest = (4 * started.elapsed()).clamp(TICK, SLOWEST_POLL);
-            cancel.run_until_cancelled(sleep(rest)).await.ok_or(Fault::Interrupted)?;
+            cancel.run_until_cancelled(sleep(rest)).await.ok_or(KnownError::Interrupted)?;
         }
     }
 
     fn awaited(&self) -> impl Iterator<Item = MutantId> {
         self.out
             .iter()
-            .flat_map(Job::awaited)
+            .flat_map(SubmittedJob::awaited)
             .chain(self.backlog.iter().flat_map(|portion| portion.ids.iter().copied()))
     }
 
@@ -232,7 +232,7 @@ impl Farm<'_> {
         let (project, workers) = (&self.run.project, self.slurm.workers);
         let flags = format!(
             "--strategy {} --jobs {}",
-            self.run.preference.to_possible_value().unwrap_or_default().get_name(),
+            self.run.strategy_choice.to_possible_value().unwrap_or_default().get_name(),
             workers.map_or(r#""${SLURM_CPUS_ON_NODE:-1}""#.to_owned(), |count| count.to_string())
         );
         let script = block_in_place(|| job::prepare(project, portions.iter().map(|portion| &portion.ids), &flags))?;
@@ -245,7 +245,7 @@ impl Farm<'_> {
                 let note =
                     format!("submitted {mutants} as {} of Slurm's array {array}", counted(portions.len(), "job"));
                 self.out.extend((1..).zip(portions).map(|(task, portion)| {
-                    Job::new(Some(format!("{array}_{task}")), Files::of(&script, task), portion)
+                    SubmittedJob::new(Some(format!("{array}_{task}")), Files::of(&script, task), portion)
                 }));
                 (self.submitted, self.polled) = (Some(Instant::now()), Instant::now());
                 self.run.events.send(Event::Note(note)).await;
@@ -341,7 +341,7 @@ impl Farm<'_> {
         let delivery = match block_in_place(|| open()?.map(|database| self.intake.read(folder, &database)).transpose())
         {
             Ok(delivery) => delivery.unwrap_or_default(),
-            Err(error) if error.is::<Fault>() && job.name.is_some() => return Err(error),
+            Err(error) if error.is::<KnownError>() && job.name.is_some() => return Err(error),
             // It is read again, or else its mutants are judged again.
             Err(_) => return Ok(()),
         };
@@ -352,19 +352,19 @@ impl Farm<'_> {
         }
         let own: HashSet<_> = job.portion.ids.iter().collect();
         let mut news = delivery.verdicts;
-        news.retain(|new| own.contains(&new.id) && job.received.get(&new.id) != Some(&new.outcome.verdict));
+        news.retain(|new| own.contains(&new.id) && job.received.get(&new.id) != Some(&new.judgement.verdict));
         block_in_place(|| self.intake.store(&self.database, &news))?;
-        job.received.extend(news.iter().map(|new| (new.id, new.outcome.verdict)));
+        job.received.extend(news.iter().map(|new| (new.id, new.judgement.verdict)));
         job.modified = modified;
-        self.has_verdict |= job.name.is_some() && news.iter().any(|new| !new.outcome.verdict.is_open());
+        self.has_verdict |= job.name.is_some() && news.iter().any(|new| !new.judgement.verdict.is_open());
         for new in news {
-            self.run.events.send(Event::Judged { id: new.id, outcome: new.outcome }).await;
+            self.run.events.send(Event::Judged { id: new.id, judgement: new.judgement }).await;
         }
         Ok(())
     }
 
     /// Deals with whatever a job has left undone.
-    async fn close(&mut self, job: Job, status: Option<u8>) -> Result<()> {
+    async fn close(&mut self, job: SubmittedJob, status: Option<u8>) -> Result<()> {
         let (project, events) = (&self.run.project, &self.run.events);
         let (log, name) = (job.files.log(), job.name.as_deref().unwrap_or_default());
         for warning in log.lines().filter_map(|line| line.strip_prefix("warning: ")) {
@@ -381,7 +381,7 @@ impl Farm<'_> {
             let kept = job::home(project).join(format!("{name}.log"));
             atomic::write_text(&kept, &log)?;
             if status == Some(4) {
-                logs::copy(&job.files.results, &project.results.path, Subject::Baseline)?;
+                logs::copy(&job.files.results, &project.results.path, LogOwner::Baseline)?;
             }
             let cause = job.files.cause_of_end(status, &log);
             let summary = text::excerpt(cause.to_string().lines().next().unwrap_or_default());
@@ -429,7 +429,7 @@ impl Farm<'_> {
         while let Some(last) = self.out.len().checked_sub(1) {
             // The jobs are gone in any case, and what cannot be taken in is judged again.
             let _ = self.collect(last, true).await;
-            let Job { mut portion, received, files, .. } = self.out.remove(last);
+            let SubmittedJob { mut portion, received, files, .. } = self.out.remove(last);
             judged.extend(received.into_iter().filter(|(_, verdict)| !verdict.is_open()).map(|(id, _)| id));
             portion.ids.retain(|id| !judged.contains(id));
             self.backlog.extend((!portion.ids.is_empty()).then_some(portion));
@@ -447,11 +447,11 @@ impl Farm<'_> {
             census +=
                 &format!(", {} waiting{}", waiting.len(), reason.map(|why| format!(" ({why})")).unwrap_or_default());
         }
-        if census != self.census && (!self.out.is_empty() || self.run.agenda.is_paused()) {
+        if census != self.census && (!self.out.is_empty() || self.run.queue.is_paused()) {
             self.census.clone_from(&census);
             self.run.events.send(Event::Jobs(census)).await;
         }
-        let remaining = self.awaited().count() + self.run.agenda.len();
+        let remaining = self.awaited().count() + self.run.queue.len();
         self.run.events.send(Event::Remaining(remaining)).await;
     }
 }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::campaign::basis::{Basis, Present};
-use crate::campaign::{Project, Standing};
+use crate::campaign::basis::{Inputs, ProjectFiles};
+use crate::campaign::{Project, Status};
 use crate::fault::bad_input;
-use crate::mutant::{Digest, MutantId, Outcome, Verdict};
-use crate::store::logs::{self, Subject};
-use crate::store::{Database, Record};
+use crate::mutant::{Digest, Judgement, MutantId, Verdict};
+use crate::store::logs::LogOwner;
+use crate::store::{Database, StoredJudgement, logs};
 
 /// Copying logs mostly waits for the file system.
 const COPIERS: usize = 4;
@@ -19,7 +19,7 @@ const COPIERS: usize = 4;
 /// A verdict that holds for this project.
 pub struct Delivered {
     pub id: MutantId,
-    pub outcome: Outcome,
+    pub judgement: Judgement,
     /// The results folder that has its logs.
     pub folder: Arc<Path>,
     /// Its place in [`Intake::accepted`].
@@ -40,25 +40,25 @@ pub struct Delivery {
 
 pub struct Intake<'p> {
     project: &'p Project,
-    present: Present<'p>,
+    present: ProjectFiles<'p>,
     patches: HashMap<MutantId, Digest>,
     /// Those that the project's own verdicts rest on.
-    own: Vec<Basis>,
+    own: Vec<Inputs>,
     /// Each with the folder that first had it.
-    accepted: Vec<(Basis, Arc<Path>)>,
+    accepted: Vec<(Inputs, Arc<Path>)>,
     /// Files outside the design that some test read, and that this machine lacks.
     pub unchecked: BTreeSet<String>,
 }
 
 impl<'p> Intake<'p> {
-    pub fn new(project: &'p Project, standing: &Standing, database: &Database) -> Result<Self> {
-        let has_verdicts = standing.entries.iter().any(|entry| !entry.verdict().is_open());
-        let current = if has_verdicts { Basis::current(project, database)? } else { Vec::new() };
+    pub fn new(project: &'p Project, status: &Status, database: &Database) -> Result<Self> {
+        let has_verdicts = status.entries.iter().any(|entry| !entry.verdict().is_open());
+        let current = if has_verdicts { Inputs::current(project, database)? } else { Vec::new() };
         let own = database.bases()?.into_iter().filter(|(id, _)| current.contains(id)).map(|(_, basis)| basis);
         Ok(Self {
             project,
-            present: Present::of(project),
-            patches: standing.entries.iter().map(|entry| (entry.mutant.id, entry.mutant.patch.digest())).collect(),
+            present: ProjectFiles::of(project),
+            patches: status.entries.iter().map(|entry| (entry.mutant.id, entry.mutant.patch.digest())).collect(),
             own: own.collect(),
             accepted: Vec::new(),
             unchecked: BTreeSet::new(),
@@ -69,7 +69,7 @@ impl<'p> Intake<'p> {
     pub fn read(&mut self, folder: &Path, database: &Database) -> Result<Delivery> {
         let (folder, mut delivery) = (Arc::<Path>::from(folder), Delivery::default());
         // A run stores its basis before its verdicts, so in this order none is read without the other.
-        let (records, bases) = (database.records()?, database.bases::<Basis>()?);
+        let (records, bases) = (database.records()?, database.bases::<Inputs>()?);
         let mut places = HashMap::new();
         for (id, mut basis) in bases.into_iter().filter(|(id, _)| records.values().any(|record| record.basis == *id)) {
             let unchecked = basis.forget_files_not_here();
@@ -81,18 +81,18 @@ impl<'p> Intake<'p> {
                 }
             }
         }
-        for (id, Record { basis, patch, outcome }) in records {
+        for (id, StoredJudgement { basis, patch, judgement }) in records {
             match places.get(&basis) {
                 None => delivery.stale += 1,
                 Some(_) if self.patches.get(&id) != Some(&patch) => delivery.unknown += 1,
-                Some(_) if outcome.verdict == Verdict::Pending => {}
-                Some(&basis) => delivery.verdicts.push(Delivered { id, outcome, folder: Arc::clone(&folder), basis }),
+                Some(_) if judgement.verdict == Verdict::Pending => {}
+                Some(&basis) => delivery.verdicts.push(Delivered { id, judgement, folder: Arc::clone(&folder), basis }),
             }
         }
         Ok(delivery)
     }
 
-    fn accept(&mut self, basis: Basis, folder: &Arc<Path>) -> Result<usize> {
+    fn accept(&mut self, basis: Inputs, folder: &Arc<Path>) -> Result<usize> {
         if let Some(place) = self.accepted.iter().position(|(known, _)| *known == basis) {
             return Ok(place);
         }
@@ -117,8 +117,8 @@ impl<'p> Intake<'p> {
         let results = &self.project.results.path;
         let ours = results.canonicalize()?;
         let copy_one = |from: &Path, subject| if from == ours { Ok(()) } else { logs::copy(from, results, subject) };
-        copy_one(&first.folder, Subject::Baseline)?;
-        let copy = |part: &[Delivered]| part.iter().try_for_each(|new| copy_one(&new.folder, Subject::Mutant(new.id)));
+        copy_one(&first.folder, LogOwner::Baseline)?;
+        let copy = |part: &[Delivered]| part.iter().try_for_each(|new| copy_one(&new.folder, LogOwner::Mutant(new.id)));
         std::thread::scope(|scope| {
             let parts = verdicts.chunks(verdicts.len().div_ceil(COPIERS));
             let copiers: Vec<_> = parts.map(|part| scope.spawn(|| copy(part))).collect();
@@ -129,8 +129,8 @@ impl<'p> Intake<'p> {
         let used: BTreeSet<_> = verdicts.iter().map(|verdict| verdict.basis).collect();
         let stored = used.into_iter().map(|place| Ok((place, database.find_or_add_basis(&self.accepted[place].0)?)));
         let stored: HashMap<_, _> = stored.collect::<Result<_>>()?;
-        let record = |Delivered { id, outcome, basis, .. }: &Delivered| {
-            (*id, Record { basis: stored[basis], patch: self.patches[id], outcome: outcome.clone() })
+        let record = |Delivered { id, judgement, basis, .. }: &Delivered| {
+            (*id, StoredJudgement { basis: stored[basis], patch: self.patches[id], judgement: judgement.clone() })
         };
         database.put(&verdicts.iter().map(record).collect::<Vec<_>>())
     }

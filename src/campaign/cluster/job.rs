@@ -9,10 +9,10 @@ use anyhow::{Context, Error, Result, anyhow};
 
 use crate::campaign::Project;
 use crate::campaign::sandbox::remove_tree;
-use crate::fault::Fault;
+use crate::fault::KnownError;
 use crate::mutant::MutantId;
-use crate::store::logs::{self, Subject};
-use crate::store::{atomic, json};
+use crate::store::logs::LogOwner;
+use crate::store::{atomic, json, logs};
 use crate::tools::{quote, text};
 
 const SCRIPT: &str = "job.sh";
@@ -114,10 +114,10 @@ impl Files {
     pub fn cause_of_end(&self, status: Option<u8>, log: &str) -> Error {
         let own = log.rsplit_once("\nerror: ").map(|(_, rest)| rest).or(log.strip_prefix("error: "));
         match (status, own.map(|message| message.trim().to_owned())) {
-            (Some(2), Some(message)) => Fault::Input(message).into(),
+            (Some(2), Some(message)) => KnownError::Input(message).into(),
             (Some(4), Some(message)) => {
-                let log = logs::read(&self.results, Subject::Baseline).map(|logs| text::plain(&logs.joined()));
-                Fault::Baseline { message, log: log.unwrap_or_default() }.into()
+                let log = logs::read(&self.results, LogOwner::Baseline).map(|logs| text::plain(&logs.joined()));
+                KnownError::Baseline { message, log: log.unwrap_or_default() }.into()
             }
             (Some(1), Some(message)) => anyhow!(message),
             (Some(0), _) => {

@@ -10,15 +10,15 @@ use super::intake::{Delivered, Delivery, Intake};
 use super::shard::{self, Manifest, Shard};
 use crate::campaign::mutate::Recipe;
 use crate::campaign::run::record_past_run;
-use crate::campaign::{Project, Standing, mutate};
+use crate::campaign::{Project, Status, mutate};
 use crate::fault::bad_input;
-use crate::mutant::{MutantId, Outcome, Verdict};
-use crate::store::mutations::Document;
+use crate::mutant::{Judgement, MutantId, Verdict};
+use crate::store::mutations::MutationsFile;
 use crate::store::{Database, logs};
 use crate::tools::text::counted;
 
 pub struct Merged {
-    pub standing: Standing,
+    pub status: Status,
     /// How many verdicts were new.
     pub added: usize,
     pub warnings: Vec<String>,
@@ -50,7 +50,7 @@ fn results_in(place: &Path) -> Result<PathBuf> {
 /// Whatever is wrong with a shard is bad input.
 fn read<T>(folder: &Path, work: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
     Database::foreign(folder).and_then(|database| work(&database)).map_err(|error| {
-        match error.is::<crate::fault::Fault>() {
+        match error.is::<crate::fault::KnownError>() {
             true => error,
             false => bad_input!(
                 "{error:#}\nNothing is merged. Copy that folder again, or run its shard again, which resumes."
@@ -60,12 +60,12 @@ fn read<T>(folder: &Path, work: impl FnOnce(&Database) -> Result<T>) -> Result<T
 }
 
 fn add(project: &Project, folders: &IndexSet<PathBuf>, recipes: Vec<Recipe>) -> Result<Merged> {
-    let before = Standing::renew(project)?;
+    let before = Status::renew(project)?;
     let mut warnings = before.warnings.clone();
     let database = project.database(&mut warnings)?;
     let (mut intake, mutants) = (Intake::new(project, &before, &database)?, shard::digest_of(&before));
     let known: HashMap<_, _> =
-        before.entries.iter().filter_map(|entry| Some((entry.mutant.id, entry.outcome()?))).collect();
+        before.entries.iter().filter_map(|entry| Some((entry.mutant.id, entry.judgement()?))).collect();
     let (mut taken, mut manifests) = (BTreeMap::new(), Vec::new());
     let mut disputed = HashSet::new();
     for folder in folders {
@@ -76,14 +76,14 @@ fn add(project: &Project, folders: &IndexSet<PathBuf>, recipes: Vec<Recipe>) -> 
         manifests.extend(manifest);
         for mut new in delivery.verdicts.into_iter() {
             let id = new.id;
-            match taken.get(&id).map(|old: &Delivered| &old.outcome).or(known.get(&id).copied()) {
+            match taken.get(&id).map(|old: &Delivered| &old.judgement).or(known.get(&id).copied()) {
                 _ if disputed.contains(&id) => continue,
-                Some(old) if contradict(old, &new.outcome) => {
-                    let reason = format!("one run says `{}` and another `{}`", old.verdict, new.outcome.verdict);
-                    new.outcome = Outcome { verdict: Verdict::Error, reason, diagnosis: None, ..new.outcome };
+                Some(old) if contradict(old, &new.judgement) => {
+                    let reason = format!("one run says `{}` and another `{}`", old.verdict, new.judgement.verdict);
+                    new.judgement = Judgement { verdict: Verdict::Error, reason, diagnosis: None, ..new.judgement };
                     disputed.insert(id);
                 }
-                Some(old) if worth(&new.outcome) <= worth(old) => continue,
+                Some(old) if worth(&new.judgement) <= worth(old) => continue,
                 _ => {}
             }
             taken.insert(id, new);
@@ -105,15 +105,15 @@ fn add(project: &Project, folders: &IndexSet<PathBuf>, recipes: Vec<Recipe>) -> 
 
     // With the recipe, the mutants follow the design as they would after a run here.
     let path = project.mutations_path();
-    let document = Document::read(&path)?;
+    let document = MutationsFile::read(&path)?;
     if Recipe::of(&document, &database)?.is_none() {
         let digest = document.digest();
         recipes.iter().find(|recipe| recipe.document == digest).map(|recipe| recipe.store(&database)).transpose()?;
     }
-    let standing = record_past_run(project, &database)?;
-    logs::write_index(&project.results.path, standing.entries.iter().map(|entry| &*entry.mutant))?;
-    warnings.extend(gaps(&standing, manifests));
-    Ok(Merged { standing, added: taken.len(), warnings })
+    let status = record_past_run(project, &database)?;
+    logs::write_index(&project.results.path, status.entries.iter().map(|entry| &*entry.mutant))?;
+    warnings.extend(gaps(&status, manifests));
+    Ok(Merged { status, added: taken.len(), warnings })
 }
 
 /// Refuses a folder of another campaign. One that only has leftovers of another gets a warning.
@@ -136,21 +136,21 @@ fn admit(folder: &Path, delivery: &Delivery, has_other_mutants: bool) -> Result<
 }
 
 /// A test that fails and one that hangs both catch the mutant.
-fn contradict(one: &Outcome, other: &Outcome) -> bool {
+fn contradict(one: &Judgement, other: &Judgement) -> bool {
     let [one, other] = [one.verdict, other.verdict];
     !(one.is_open() || other.is_open() || one == other || one.is_caught() && other.is_caught())
 }
 
 /// Of two outcomes that agree, the one that says more is kept.
-fn worth(outcome: &Outcome) -> impl Ord {
-    let diagnosis = outcome.diagnosis.as_ref().map(|diagnosis| diagnosis.proof.is_some());
-    (!outcome.verdict.is_open(), outcome.verdict == Verdict::Killed, diagnosis)
+fn worth(judgement: &Judgement) -> impl Ord {
+    let diagnosis = judgement.diagnosis.as_ref().map(|diagnosis| diagnosis.proof.is_some());
+    (!judgement.verdict.is_open(), judgement.verdict == Verdict::Killed, diagnosis)
 }
 
 /// Names the shards that still have pending mutants, for each way in which the campaign was split.
-fn gaps(standing: &Standing, manifests: Vec<Manifest>) -> Vec<String> {
-    let ids = || standing.entries.iter().map(|entry| entry.mutant.id);
-    let pending = standing.entries.iter().filter(|entry| entry.verdict() == Verdict::Pending);
+fn gaps(status: &Status, manifests: Vec<Manifest>) -> Vec<String> {
+    let ids = || status.entries.iter().map(|entry| entry.mutant.id);
+    let pending = status.entries.iter().filter(|entry| entry.verdict() == Verdict::Pending);
     let pending: HashSet<_> = pending.map(|entry| entry.mutant.id).collect();
     let mut splits = IndexMap::<(usize, Option<Vec<MutantId>>), HashSet<usize>>::new();
     for Manifest { shard, scope, .. } in manifests {

@@ -6,7 +6,7 @@ use std::fmt;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::campaign::{Project, Standing};
+use crate::campaign::{Project, Status};
 use crate::mutant::{Digest, MutantId};
 
 /// The `number`th of `count`, from 1.
@@ -76,11 +76,11 @@ impl Share {
     }
 
     /// Leaves a note in the results that tells `merge` what they are a part of.
-    pub fn declare(&self, project: &Project, standing: &Standing, scope: &[MutantId]) -> Result<Vec<String>> {
+    pub fn declare(&self, project: &Project, status: &Status, scope: &[MutantId]) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
         if let Self::Shard(shard) = *self {
-            let scope = (scope.len() < standing.entries.len()).then(|| scope.to_vec());
-            let manifest = Manifest { shard, mutants: digest_of(standing), scope };
+            let scope = (scope.len() < status.entries.len()).then(|| scope.to_vec());
+            let manifest = Manifest { shard, mutants: digest_of(status), scope };
             project.database(&mut warnings)?.set_note(Manifest::NOTE, &manifest)?;
         }
         Ok(warnings)
@@ -101,8 +101,8 @@ impl Manifest {
 }
 
 /// Names a campaign's mutants, whatever their order.
-pub(super) fn digest_of(standing: &Standing) -> Digest {
-    let mutants = standing.entries.iter().map(|entry| entry.mutant.id.rank(0).and_digest(entry.mutant.patch.digest()));
+pub(super) fn digest_of(status: &Status) -> Digest {
+    let mutants = status.entries.iter().map(|entry| entry.mutant.id.rank(0).and_digest(entry.mutant.patch.digest()));
     let mut mutants: Vec<_> = mutants.collect();
     mutants.sort_unstable();
     mutants.into_iter().fold(Digest::default(), Digest::and_digest)

@@ -4,27 +4,27 @@ use anyhow::Result;
 use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
 
-use super::prove::Proofs;
-use crate::campaign::lab::Use;
+use super::prove::ProofSearch;
+use crate::campaign::lab::Slot;
 use crate::campaign::{Event, reports_failure, saved};
 use crate::mutant::Mutant;
 use crate::pool::Lease;
 use crate::prover::rehearsal::{Outputs, Rehearsal, clash};
 use crate::prover::testbench::{self, Subject};
 use crate::prover::{Pair, Stimulus};
-use crate::store::evidence::Test;
+use crate::store::evidence::ProverTest;
 use crate::tools::{Simulator, text};
 
 /// One module on its own, with and without a mutant.
-pub struct Trial<'t> {
-    pub proofs: &'t Proofs<'t>,
+pub struct SimulatorCheck<'t> {
+    pub proofs: &'t ProofSearch<'t>,
     pub lease: &'t Lease,
     pub mutant: &'t Mutant,
     pub module: &'t str,
     pub parameters: &'t [(String, String)],
 }
 
-impl Trial<'_> {
+impl SimulatorCheck<'_> {
     fn subject<'s>(&'s self, name: &'s str, heading: &'s str) -> Subject<'s> {
         let unset = (self.proofs.simulator == Simulator::Verilator).then_some(false);
         Subject { name, module: self.module, parameters: self.parameters, heading, unset }
@@ -32,15 +32,16 @@ impl Trial<'_> {
 
     /// What the testbench `name` prints, given its `text`.
     async fn run(&self, name: &str, text: &str, is_mutated: bool) -> Result<String> {
-        let (Proofs { stage, outlines, simulator, .. }, file) = (self.proofs, format!("{name}.v"));
-        let Some((build, run)) = saved::commands(&stage.lab.project, outlines, *simulator, (&file, name), self.module)
+        let (ProofSearch { monitored, outlines, simulator, .. }, file) = (self.proofs, format!("{name}.v"));
+        let Some((build, run)) =
+            saved::commands(&monitored.executor.project, outlines, *simulator, (&file, name), self.module)
         else {
             return Ok(format!("the source of `{}` is not known", self.module));
         };
         let mut changes = vec![(file, text.as_bytes().to_vec())];
         changes.extend(is_mutated.then(|| (self.mutant.source.path().to_owned(), self.mutant.apply())));
-        let mut bench = stage.lab.bench(self.lease, Use::Plain).await?;
-        stage.lab.run_apart(&mut bench, &changes, &format!("{build} && {run}")).await
+        let mut workspace = monitored.executor.workspace(self.lease, Slot::Plain).await?;
+        monitored.executor.run_apart(&mut workspace, &changes, &format!("{build} && {run}")).await
     }
 
     /// Why a proof is not to be believed, if there is a reason. `original` keeps the original's side for the next mutant.
@@ -76,7 +77,7 @@ impl Trial<'_> {
     }
 
     /// A testbench with the `stimulus`, if it passes the original and fails the mutant.
-    pub async fn test(&self, pair: &Pair<'_>, stimulus: Stimulus) -> Result<Option<Test>> {
+    pub async fn test(&self, pair: &Pair<'_>, stimulus: Stimulus) -> Result<Option<ProverTest>> {
         let Self { proofs, mutant, module, .. } = *self;
         let name = format!("catch_{}", mutant.id);
         let heading = format!(
@@ -94,12 +95,12 @@ impl Trial<'_> {
             if !passed.contains("FAIL") {
                 let end = text::excerpt(text::tail(&passed, 2));
                 let warning = format!("a testbench from the prover does not run: {end}");
-                proofs.stage.lab.events.send(Event::Warning(warning)).await;
+                proofs.monitored.executor.events.send(Event::Warning(warning)).await;
             }
             return Ok(None);
         }
         let failed = self.run(&name, &text, true).await?;
-        Ok(failed.lines().find(|line| line.starts_with("FAIL")).map(|failure| Test {
+        Ok(failed.lines().find(|line| line.starts_with("FAIL")).map(|failure| ProverTest {
             name,
             text,
             module: module.to_owned(),

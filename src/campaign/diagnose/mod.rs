@@ -15,30 +15,30 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
+use prove::ProofSearch;
+use stage::MonitoredDesign;
 use tokio::sync::watch;
 use tokio::task::block_in_place;
 
-use super::lab::{Lab, Premises};
+use super::lab::{Executor, JobContext};
 use super::standing::sources_of;
-use super::{Calibrated, Calibration, Entry, Event, Phase, Task};
-use crate::mutant::{Diagnosis, Finding, Mutant, MutantId, Verdict};
+use super::{Activity, Baseline, CachedBaseline, Event, MutantStatus, Phase};
+use crate::mutant::{Diagnosis, DiagnosisKind, Mutant, MutantId, Verdict};
 use crate::pool::{Lease, Priority};
 use crate::prover;
-use crate::store::{BasisId, Database, evidence};
+use crate::store::{Database, InputsId, evidence};
 use crate::tools::Simulator;
 use crate::tools::text::counted;
 use crate::verilog::Design;
-use prove::Proofs;
-use stage::Stage;
 
 /// Whether `entry` is a survivor on which there is still work to do.
-pub fn is_due(entry: &Entry, proves: bool) -> bool {
+pub fn is_due(entry: &MutantStatus, proves: bool) -> bool {
     entry.verdict() == Verdict::Survived
         && entry.diagnosis().is_none_or(|diagnosis| proves && diagnosis.proof.is_none())
 }
 
-pub struct Job {
-    pub premises: Premises,
+pub struct DiagnosisJob {
+    pub context: JobContext,
     /// Each with its diagnosis so far.
     pub mutants: Vec<(Arc<Mutant>, Option<Diagnosis>)>,
     /// For each search of the prover; with zero, nothing is proved.
@@ -46,7 +46,7 @@ pub struct Job {
     /// The mutant that the user is looking at, which goes first.
     pub focus: watch::Receiver<Option<MutantId>>,
     /// Used if it still holds.
-    pub calibrated: Option<Calibrated>,
+    pub cached_baseline: Option<CachedBaseline>,
 }
 
 /// What the prover has made of mutants that are known to differ.
@@ -66,18 +66,18 @@ impl std::fmt::Display for Audit {
 
 /// What the workers share.
 struct Work<'w> {
-    lab: &'w Lab,
-    stage: Result<&'w Stage<'w>, &'w String>,
-    proofs: Option<Proofs<'w>>,
+    executor: &'w Executor,
+    monitored: Result<&'w MonitoredDesign<'w>, &'w String>,
+    proofs: Option<ProofSearch<'w>>,
     waiting: Mutex<Vec<(Arc<Mutant>, Option<Diagnosis>)>>,
     focus: watch::Receiver<Option<MutantId>>,
     database: Mutex<Database>,
     /// Those that hold for the design in the lab.
-    bases: Vec<BasisId>,
+    bases: Vec<InputsId>,
     audit: Option<&'w Mutex<Audit>>,
 }
 
-impl Job {
+impl DiagnosisJob {
     pub async fn carry_out(self) -> Result<()> {
         self.conduct(None).await
     }
@@ -96,9 +96,9 @@ impl Job {
     }
 
     async fn conduct(self, audit: Option<&Mutex<Audit>>) -> Result<()> {
-        let Self { premises, mutants, proof_time, focus, calibrated } = self;
+        let Self { context, mutants, proof_time, focus, cached_baseline } = self;
         let (project, survivors) =
-            (Arc::clone(&premises.project), mutants.iter().map(|(mutant, _)| Arc::clone(mutant)).collect::<Vec<_>>());
+            (Arc::clone(&context.project), mutants.iter().map(|(mutant, _)| Arc::clone(mutant)).collect::<Vec<_>>());
         let (mut sources, database) =
             (sources_of(survivors.iter().map(Arc::as_ref)), project.database(&mut Vec::new())?);
         // Only a module can tell which simulator runs it.
@@ -107,48 +107,49 @@ impl Job {
                 project.config.targets.iter().filter(|name| !sources.iter().any(|source| source.path() == *name));
             sources.extend(others.map(|name| project.source(name)).collect::<Result<Vec<_>>>()?);
         }
-        premises.events.send(Event::Undiagnosed(mutants.len())).await;
-        let lab = block_in_place(|| Lab::open(premises, "diagnose", &sources))?;
-        let current = block_in_place(|| super::Basis::current(&project, &database))?;
-        let calibration = match calibrated.filter(|(basis, _)| current.contains(basis)) {
-            Some((_, calibration)) => calibration,
-            None => Arc::new(Calibration::of(&lab, &sources).await?),
+        context.events.send(Event::Undiagnosed(mutants.len())).await;
+        let executor = block_in_place(|| Executor::open(context, "diagnose", &sources))?;
+        let current = block_in_place(|| super::Inputs::current(&project, &database))?;
+        let baseline = match cached_baseline.filter(|(basis, _)| current.contains(basis)) {
+            Some((_, baseline)) => baseline,
+            None => Arc::new(Baseline::of(&executor, &sources).await?),
         };
-        calibration.apply_to(&lab)?;
+        baseline.apply_to(&executor)?;
 
-        lab.events.send(Event::Phase(Phase::Watching)).await;
-        let simulator = calibration.simulator().unwrap_or(Simulator::Icarus);
+        executor.events.send(Event::Phase(Phase::Watching)).await;
+        let simulator = baseline.simulator().unwrap_or(Simulator::Icarus);
         let mut context = project.config.parser_context();
         context
             .defines
-            .extend(calibration.seen_arguments.defines.iter().cloned().chain([simulator.own_macro().to_owned()]));
-        context.include_dirs.extend(calibration.seen_arguments.include_dirs.iter().cloned());
+            .extend(baseline.seen_arguments.defines.iter().cloned().chain([simulator.own_macro().to_owned()]));
+        context.include_dirs.extend(baseline.seen_arguments.include_dirs.iter().cloned());
         let files = block_in_place(|| {
             project.design_files()?.iter().map(|name| project.source(name)).collect::<Result<Vec<_>>>()
         })?;
         let design = block_in_place(|| Design::parse(&files, &context));
-        let stage = Stage::set(&lab, &calibration, &design, &survivors).await?;
+        let monitored = MonitoredDesign::set(&executor, &baseline, &design, &survivors).await?;
         let lack = prover::lack().filter(|_| !proof_time.is_zero());
         if let Some(lack) = &lack {
-            lab.events.send(Event::Warning(format!("nothing is proved: {lack}"))).await;
+            executor.events.send(Event::Warning(format!("nothing is proved: {lack}"))).await;
         }
-        let proofs = stage.as_ref().ok().filter(|_| !proof_time.is_zero() && lack.is_none()).map(|stage| Proofs {
-            stage,
-            design: &design,
-            sources: &files,
-            context: &context,
-            outlines: design.outlines(),
-            simulator,
-            limit: proof_time,
-            makes_tests: audit.is_none(),
-            originals: Mutex::default(),
-        });
+        let proofs =
+            monitored.as_ref().ok().filter(|_| !proof_time.is_zero() && lack.is_none()).map(|monitored| ProofSearch {
+                monitored,
+                design: &design,
+                sources: &files,
+                context: &context,
+                outlines: design.outlines(),
+                simulator,
+                limit: proof_time,
+                makes_tests: audit.is_none(),
+                originals: Mutex::default(),
+            });
 
-        lab.events.send(Event::Phase(Phase::Diagnosing)).await;
-        let before = stage.as_ref().map_or(0, |stage| stage.simulations.load(Ordering::Relaxed));
+        executor.events.send(Event::Phase(Phase::Diagnosing)).await;
+        let before = monitored.as_ref().map_or(0, |monitored| monitored.simulations.load(Ordering::Relaxed));
         let work = Work {
-            lab: &lab,
-            stage: stage.as_ref(),
+            executor: &executor,
+            monitored: monitored.as_ref(),
             proofs,
             waiting: Mutex::new(mutants),
             focus,
@@ -156,9 +157,11 @@ impl Job {
             bases: current,
             audit,
         };
-        try_join_all((0..lab.pool.size()).map(|_| work.until_done())).await?;
-        let simulations = stage.as_ref().map_or(0, |stage| stage.simulations.load(Ordering::Relaxed)) - before;
-        lab.events
+        try_join_all((0..executor.pool.size()).map(|_| work.until_done())).await?;
+        let simulations =
+            monitored.as_ref().map_or(0, |monitored| monitored.simulations.load(Ordering::Relaxed)) - before;
+        executor
+            .events
             .send(Event::Spent(format!(
                 "{} took {} of the tests",
                 counted(survivors.len(), "survivor"),
@@ -180,12 +183,12 @@ impl Work<'_> {
 
     async fn until_done(&self) -> Result<()> {
         loop {
-            let lease = self.lab.pool.lease(Priority::Queued).await;
+            let lease = self.executor.pool.lease(Priority::Queued).await;
             let Some((mutant, known)) = self.take() else { return Ok(()) };
             let diagnosis = self
-                .lab
+                .executor
                 .events
-                .announced(&lease, Task::Diagnosis(mutant.id), self.advance(&lease, &mutant, known))
+                .announced(&lease, Activity::Diagnosis(mutant.id), self.advance(&lease, &mutant, known))
                 .await?;
             block_in_place(|| {
                 self.database.lock().unwrap_or_else(PoisonError::into_inner).diagnose(
@@ -203,17 +206,17 @@ impl Work<'_> {
                 );
                 waiting.len()
             };
-            self.lab.events.send(Event::Diagnosed { id: mutant.id, diagnosis }).await;
-            self.lab.events.send(Event::Undiagnosed(left)).await;
+            self.executor.events.send(Event::Diagnosed { id: mutant.id, diagnosis }).await;
+            self.executor.events.send(Event::Undiagnosed(left)).await;
         }
     }
 
     async fn advance(&self, lease: &Lease, mutant: &Mutant, known: Option<Diagnosis>) -> Result<Diagnosis> {
-        let results = &self.lab.project.results.path;
-        match (self.stage, known.zip(self.proofs.as_ref())) {
+        let results = &self.executor.project.results.path;
+        match (self.monitored, known.zip(self.proofs.as_ref())) {
             (Err(cause), _) => Ok(Diagnosis { proof: Some(String::new()), ..Diagnosis::unknown(cause) }),
-            (Ok(stage), None) => {
-                let (diagnosis, waves) = stage.observe(lease, mutant).await?;
+            (Ok(monitored), None) => {
+                let (diagnosis, waves) = monitored.observe(lease, mutant).await?;
                 block_in_place(|| {
                     evidence::update(results, mutant.id, |evidence| (evidence.waves, evidence.test) = (waves, None))
                 })?;
@@ -224,7 +227,7 @@ impl Work<'_> {
                 match self.audit.map(|audit| audit.lock().unwrap_or_else(PoisonError::into_inner)) {
                     Some(mut audit) => {
                         audit.tried += 1;
-                        let is_proved = diagnosis.finding == Finding::Equivalent;
+                        let is_proved = diagnosis.finding == DiagnosisKind::Equivalent;
                         audit.proved.extend(
                             is_proved.then(|| format!("{}  {}  {}", mutant.location(), mutant.id, mutant.summary())),
                         );

@@ -4,18 +4,18 @@ use anyhow::Result;
 use tokio::task::block_in_place;
 
 use super::idle;
-use super::sighting::Sighting;
-use super::stage::{Stage, Windows};
+use super::sighting::FirstDifference;
+use super::stage::{MonitoredDesign, Windows};
 use super::trace::Stream;
-use crate::mutant::{Diagnosis, Finding, Mutant, Waves};
+use crate::mutant::{Diagnosis, DiagnosisKind, Mutant, Waves};
 use crate::pool::Lease;
-use crate::verilog::watch::Place;
+use crate::verilog::watch::MutantPlace;
 
-impl Stage<'_> {
+impl MonitoredDesign<'_> {
     /// Whether the testbench sees the outputs of `instance`: it is the `design_top`, or no watched instance holds it.
     pub fn is_top(&self, module: usize, instance: &str) -> bool {
         let is_named =
-            |module: usize| Some(&self.watch.modules[module].name) == self.lab.project.config.design_top.as_ref();
+            |module: usize| Some(&self.watch.modules[module].name) == self.executor.project.config.design_top.as_ref();
         let mut above = self
             .instances
             .iter()
@@ -32,7 +32,7 @@ impl Stage<'_> {
     pub async fn observe(&self, lease: &Lease, mutant: &Mutant) -> Result<(Diagnosis, Option<Waves>)> {
         let place = self.watch.places.get(&mutant.id).cloned().unwrap_or_default();
         let (mut diagnosis, waves) = self.follow(lease, mutant, &place).await?;
-        if diagnosis.finding != Finding::NotDetected
+        if diagnosis.finding != DiagnosisKind::NotDetected
             && let Some(off) = idle::switched_off(self, &place)
         {
             // No proof is needed, since none would count.
@@ -42,10 +42,10 @@ impl Stage<'_> {
         Ok((diagnosis, waves))
     }
 
-    async fn follow(&self, lease: &Lease, mutant: &Mutant, place: &Place) -> Result<(Diagnosis, Option<Waves>)> {
+    async fn follow(&self, lease: &Lease, mutant: &Mutant, place: &MutantPlace) -> Result<(Diagnosis, Option<Waves>)> {
         let probe = self.probes.members().find(|(_, member)| member.id == mutant.id);
         let is_idle = probe.is_some_and(|(site, member)| {
-            !self.lab.tests().into_iter().any(|test| self.reach.may_matter(test, site, member))
+            !self.executor.tests().into_iter().any(|test| self.reach.may_matter(test, site, member))
         });
         if is_idle
             || place.module.is_some_and(|module| !self.instances.iter().any(|instance| instance.module == module))
@@ -123,7 +123,7 @@ impl Stage<'_> {
                 None,
             ));
         };
-        let sighting = Sighting { stream, position, found, is_at_output: at_output.is_some() };
+        let sighting = FirstDifference { stream, position, found, is_at_output: at_output.is_some() };
         let (windows, mut sides) = (Windows::from([(stream.module, sighting.window())]), Vec::new());
         for side in [None, Some(mutant)] {
             match self.run(lease, side, &windows, Some(stream.test)).await? {

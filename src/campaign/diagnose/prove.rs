@@ -8,16 +8,16 @@ use anyhow::Result;
 use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
 
-use super::confirm::Trial;
+use super::confirm::SimulatorCheck;
 use super::idle;
-use super::stage::Stage;
-use crate::mutant::{Diagnosis, Digest, Finding, Mutant, Source};
+use super::stage::MonitoredDesign;
+use crate::mutant::{Diagnosis, DiagnosisKind, Digest, Mutant, Source};
 use crate::pool::Lease;
 use crate::prover::rehearsal::{Outputs, Rehearsal};
 use crate::prover::{Circuit, Pair, Prover, Ruling};
-use crate::store::evidence::Test;
+use crate::store::evidence::ProverTest;
 use crate::tools::Simulator;
-use crate::verilog::{Context, Design, Outline};
+use crate::verilog::{Design, Outline, ParseContext};
 
 type Parameters = Vec<(String, String)>;
 
@@ -28,11 +28,11 @@ pub struct Original {
     rehearsed: OnceCell<Result<Outputs, String>>,
 }
 
-pub struct Proofs<'p> {
-    pub stage: &'p Stage<'p>,
+pub struct ProofSearch<'p> {
+    pub monitored: &'p MonitoredDesign<'p>,
     pub design: &'p Design,
     pub sources: &'p [Arc<Source>],
-    pub context: &'p Context,
+    pub context: &'p ParseContext,
     pub outlines: Vec<Outline>,
     pub simulator: Simulator,
     pub limit: Duration,
@@ -48,7 +48,7 @@ enum Case {
         /// No variable that the mutated statement assigns reaches an output.
         is_dead: bool,
     },
-    Different(Option<Test>),
+    Different(Option<ProverTest>),
     /// Why there is no answer.
     Open(String),
 }
@@ -63,28 +63,29 @@ fn described(sets: &[Parameters]) -> String {
     }
 }
 
-impl Proofs<'_> {
+impl ProofSearch<'_> {
     /// The modules at whose ports `mutant` can be proved, the nearer first, each with its sets of parameters.
     fn levels(&self, mutant: &Mutant) -> Result<Vec<(usize, Vec<Parameters>)>, String> {
-        let stage = self.stage;
-        if let Some(name) = stage.other_macro.get() {
+        let monitored = self.monitored;
+        if let Some(name) = monitored.other_macro.get() {
             return Err(format!(
                 "the prover can have one meaning of the macro `{name}`, and some test has another; if all tests agree on it, add it to `defines`"
             ));
         }
-        let own = stage.watch.places.get(&mutant.id).and_then(|place| place.module);
+        let own = monitored.watch.places.get(&mutant.id).and_then(|place| place.module);
         let tops: Vec<_> =
-            stage.instances.iter().filter(|instance| stage.is_top(instance.module, &instance.path)).collect();
-        let above =
-            tops.iter().filter(|top| own.is_none_or(|own| stage.instances_of(own).any(|inner| top.holds(&inner.path))));
+            monitored.instances.iter().filter(|instance| monitored.is_top(instance.module, &instance.path)).collect();
+        let above = tops
+            .iter()
+            .filter(|top| own.is_none_or(|own| monitored.instances_of(own).any(|inner| top.holds(&inner.path))));
         let above: indexmap::IndexSet<_> = above.map(|top| top.module).collect();
         // A proof for one of several tops would say nothing of the others.
         let modules: indexmap::IndexSet<_> =
             own.into_iter().chain(above.first().copied().filter(|_| above.len() == 1)).collect();
         let level = |module: usize| {
-            let sets = stage
+            let sets = monitored
                 .instances_of(module)
-                .map(|instance| stage.parameters_of(instance))
+                .map(|instance| monitored.parameters_of(instance))
                 .collect::<Option<indexmap::IndexSet<_>>>();
             Some((module, sets.filter(|sets| !sets.is_empty())?.into_iter().collect()))
         };
@@ -99,7 +100,7 @@ impl Proofs<'_> {
         lease: &Lease,
         mutant: &Mutant,
         mut diagnosis: Diagnosis,
-    ) -> Result<(Diagnosis, Option<Test>)> {
+    ) -> Result<(Diagnosis, Option<ProverTest>)> {
         let with_mutant = |source: &Arc<Source>| {
             if source.path() == mutant.source.path() {
                 Arc::new(Source::new(source.path(), mutant.apply()))
@@ -110,14 +111,14 @@ impl Proofs<'_> {
         let mutated =
             block_in_place(|| Design::parse(&self.sources.iter().map(with_mutant).collect::<Vec<_>>(), self.context));
         // The simulator has seen these two differ, whatever a model of them says.
-        let may_prove = diagnosis.finding != Finding::NotDetected;
+        let may_prove = diagnosis.finding != DiagnosisKind::NotDetected;
         let (mut test, mut said) = (None, None);
         let levels = self
             .levels(mutant)
             .inspect_err(|cause| said = Some(format!("No proof was tried: {cause}.")))
             .unwrap_or_default();
         for (module, sets) in levels {
-            let (name, mut case) = (&self.stage.watch.modules[module].name, Case::Open(String::new()));
+            let (name, mut case) = (&self.monitored.watch.modules[module].name, Case::Open(String::new()));
             for parameters in &sets {
                 case = self.case(lease, mutant, &mutated, (name, parameters), may_prove).await?;
                 if !matches!(case, Case::Same { .. }) {
@@ -131,7 +132,7 @@ impl Proofs<'_> {
                         described(&sets)
                     );
                     let settings = diagnosis.configuration.or_else(|| {
-                        idle::around(self.stage, self.stage.watch.places.get(&mutant.id)?, module, is_dead)
+                        idle::around(self.monitored, self.monitored.watch.places.get(&mutant.id)?, module, is_dead)
                     });
                     let proved = match &settings {
                         Some(settings) => Diagnosis {
@@ -141,7 +142,7 @@ impl Proofs<'_> {
                         None => Diagnosis {
                             proof: Some(String::new()),
                             prover: crate::tools::Inspector::Synthesis.tool().version().await,
-                            ..Diagnosis::new(Finding::Equivalent, "proved equivalent", format!("Proved: {claim}"))
+                            ..Diagnosis::new(DiagnosisKind::Equivalent, "proved equivalent", format!("Proved: {claim}"))
                         },
                     };
                     return Ok((proved, None));
@@ -181,7 +182,7 @@ impl Proofs<'_> {
                 (Ok(original), Ok(changed)) => (original, changed),
                 (Err(cause), _) | (_, Err(cause)) => return Ok(Case::Open(cause)),
             };
-        let prover = Prover { limit: self.limit, digs: self.makes_tests, cancel: &self.stage.lab.cancel };
+        let prover = Prover { limit: self.limit, digs: self.makes_tests, cancel: &self.monitored.executor.cancel };
         let slot = Arc::clone(
             self.originals
                 .lock()
@@ -202,14 +203,14 @@ impl Proofs<'_> {
             Ok(pair) => pair,
             Err(cause) => return Ok(Case::Open(cause)),
         };
-        let place = self.stage.watch.places.get(&mutant.id);
+        let place = self.monitored.watch.places.get(&mutant.id);
         let is_shared = place.is_none_or(|place| place.module.is_none());
         let bystander = original.bystander.as_ref().filter(|_| is_shared);
         let doubt = original
             .doubt(&changed)
             .or(pair.doubt().map(str::to_owned))
             .or(bystander.map(|other| format!("{other}, which lies outside {module}, may use the mutated code too")));
-        let trial = Trial { proofs: self, lease, mutant, module, parameters };
+        let trial = SimulatorCheck { proofs: self, lease, mutant, module, parameters };
         let case = match prover.compare(&pair, may_prove && doubt.is_none()).await? {
             Ruling::Same => {
                 let rehearsal = Rehearsal::of(ours, &original.resets);

@@ -3,18 +3,18 @@
 use anyhow::Result;
 use indexmap::IndexSet;
 
-use super::stage::Stage;
+use super::stage::MonitoredDesign;
 use super::trace::{Differences, Position, Stream, Traces};
 use super::waves;
-use crate::mutant::{Diagnosis, Finding, Waves, hexadecimal};
-use crate::verilog::watch::{Direction, Place};
+use crate::mutant::{Diagnosis, DiagnosisKind, Waves, hexadecimal};
+use crate::verilog::watch::{Direction, MutantPlace};
 
 /// The samples of a window before the difference, and in all.
 const LEAD: u64 = 32;
 const WINDOW: u64 = 128;
 
 /// Where the digests of an instance differ.
-pub struct Sighting<'s> {
+pub struct FirstDifference<'s> {
     pub stream: &'s Stream,
     pub position: Position,
     pub found: Differences,
@@ -41,16 +41,21 @@ fn contrasted(mutated: &str, original: &str) -> String {
     format!("is {} instead of {}", shown(mutated), shown(original))
 }
 
-impl Sighting<'_> {
+impl FirstDifference<'_> {
     /// Its first sample, and their number.
     pub fn window(&self) -> (u64, u64) {
         (self.position.1.saturating_sub(LEAD), WINDOW)
     }
 
     /// `sides` are the original's window and the mutant's.
-    pub fn explain(&self, stage: &Stage<'_>, place: &Place, sides: [&Traces; 2]) -> Result<(Diagnosis, Option<Waves>)> {
+    pub fn explain(
+        &self,
+        monitored: &MonitoredDesign<'_>,
+        place: &MutantPlace,
+        sides: [&Traces; 2],
+    ) -> Result<(Diagnosis, Option<Waves>)> {
         let Self { stream, position: (simulation, _), found, is_at_output } = *self;
-        let (module, first) = (&stage.watch.modules[stream.module], self.window().0);
+        let (module, first) = (&monitored.watch.modules[stream.module], self.window().0);
         let (original, mutated) = (sides[0].window(stream, simulation)?, sides[1].window(stream, simulation)?);
         let is_whole = |(_, values): &(u64, Vec<String>)| values.len() == module.signals.len();
         let columns =
@@ -84,7 +89,7 @@ impl Sighting<'_> {
             }
             let cause = format!("the clock of {} runs differently, and no output differs", module.name);
             return Ok((
-                Diagnosis::new(Finding::NotPropagated, &cause, format!("In {}, {cause}.", stream.instance)),
+                Diagnosis::new(DiagnosisKind::NotPropagated, &cause, format!("In {}, {cause}.", stream.instance)),
                 None,
             ));
         };
@@ -94,8 +99,11 @@ impl Sighting<'_> {
         let waves =
             waves::of(module, stream, first, [&original[..columns], &mutated[..columns]], &reached, place, column);
         let (name, when) = (&module.signals[signal].name, waves.when(column));
-        let test =
-            stage.lab.steps[stream.test].name.as_ref().map(|test| format!(" of the test `{test}`")).unwrap_or_default();
+        let test = monitored.executor.steps[stream.test]
+            .name
+            .as_ref()
+            .map(|test| format!(" of the test `{test}`"))
+            .unwrap_or_default();
         let seen = if module.signals[signal].bounds.is_some() {
             "differs".to_owned()
         } else {
@@ -103,7 +111,7 @@ impl Sighting<'_> {
         };
         let diagnosis = if output.is_some() {
             let explanation = format!("Output `{name}` {seen} at {when}{test}, and no check noticed.");
-            Diagnosis::new(Finding::NotDetected, format!("no test checks `{name}` when it differs"), explanation)
+            Diagnosis::new(DiagnosisKind::NotDetected, format!("no test checks `{name}` when it differs"), explanation)
         } else {
             let others = reached.iter().skip(1).map(|&signal| &module.signals[signal].name);
             let spread =
@@ -115,7 +123,7 @@ impl Sighting<'_> {
             };
             let explanation = format!("`{name}` in {} {seen} at {when}{test}{spread}, but {end}.", waves.instance);
             Diagnosis::new(
-                Finding::NotPropagated,
+                DiagnosisKind::NotPropagated,
                 format!("a change of `{name}` in {} reaches no output", module.name),
                 explanation,
             )

@@ -7,17 +7,17 @@ use anyhow::Result;
 use tokio::task::block_in_place;
 
 use super::trace::{self, Traces};
-use crate::campaign::attempt::{Expected, Setup, Start};
-use crate::campaign::lab::{Bench, Lab, Use};
+use crate::campaign::attempt::{Expectation, RunRequest, SandboxState};
+use crate::campaign::lab::{Executor, Slot, Workspace};
 use crate::campaign::once::record::{self, Instance};
-use crate::campaign::once::{Builder, Reach};
-use crate::campaign::{Calibration, Task};
+use crate::campaign::once::{GuardBuilder, Reach};
+use crate::campaign::{Activity, Baseline};
 use crate::mutant::Mutant;
 use crate::pool::{Lease, Priority};
 use crate::tools::compiler::Optimisation;
 use crate::verilog::Design;
-use crate::verilog::guard::{Dialect, Guards, Purpose};
-use crate::verilog::watch::Watch;
+use crate::verilog::guard::{Dialect, GuardMode, Guards};
+use crate::verilog::watch::Monitors;
 
 /// Fewer survivors than this are built one by one.
 const WORTH_GUARDS: usize = 4;
@@ -25,21 +25,21 @@ const WORTH_GUARDS: usize = 4;
 const SLOWDOWN: u32 = 50;
 /// The most that one instance's digests may take on disk.
 const LARGEST_TRACE: u64 = 8 << 30;
-const WATCHED: Purpose = Purpose::Guard { counts_edges: false };
+const WATCHED: GuardMode = GuardMode::Guard { counts_edges: false };
 
 /// For some modules, a first sample and a count.
 pub type Windows = BTreeMap<usize, (u64, u64)>;
 
-pub struct Stage<'s> {
-    pub lab: &'s Lab,
-    calibration: &'s Calibration,
-    pub watch: Arc<Watch>,
+pub struct MonitoredDesign<'s> {
+    pub executor: &'s Executor,
+    baseline: &'s Baseline,
+    pub watch: Arc<Monitors>,
     /// With the monitors.
     guards: Guards,
     /// With a probe for each branch too, and what those have shown.
     pub probes: Guards,
     pub reach: Reach,
-    expected: Vec<Expected>,
+    expected: Vec<Expectation>,
     /// The original's digests.
     pub reference: Traces,
     pub instances: Vec<Instance>,
@@ -49,53 +49,53 @@ pub struct Stage<'s> {
     pub simulations: std::sync::atomic::AtomicUsize,
 }
 
-impl<'s> Stage<'s> {
+impl<'s> MonitoredDesign<'s> {
     /// The inner error says why this design cannot be watched.
     pub async fn set(
-        lab: &'s Lab,
-        calibration: &'s Calibration,
+        executor: &'s Executor,
+        baseline: &'s Baseline,
         design: &Design,
         survivors: &[Arc<Mutant>],
     ) -> Result<Result<Self, String>> {
-        let Some(dialect) = calibration.proof.dialect else {
+        let Some(dialect) = baseline.proof.dialect else {
             return Ok(Err(
                 "signals are watched only where every test runs in Icarus, or every test in Verilator".to_owned()
             ));
         };
-        let config = &lab.project.config;
+        let config = &executor.project.config;
         let is_target = |path: &str| {
             config.targets.iter().any(|target| target == path)
                 || survivors.iter().any(|mutant| mutant.source.path() == path)
         };
         let is_open = |path: &str| {
             !config.testbenches.iter().any(|name| name == path)
-                && lab.snapshot.folder.join(path).starts_with(&lab.snapshot.folder)
-                && lab.snapshot.folder.join(path).is_file()
+                && executor.snapshot.folder.join(path).starts_with(&executor.snapshot.folder)
+                && executor.snapshot.folder.join(path).is_file()
         };
         let (watch, probes) = block_in_place(|| {
             (Arc::new(design.watch(&is_target, &is_open, survivors, dialect)), design.probes(survivors, dialect))
         });
-        let takes_guards = calibration.guard_dialect().is_ok();
+        let takes_guards = baseline.guard_dialect().is_ok();
         let guards = probes
             .only(|member| {
                 !member.is_branch() && takes_guards && dialect == Dialect::Verilator && survivors.len() >= WORTH_GUARDS
             })
             .watched_by(Arc::clone(&watch));
-        lab.optimise(
-            Use::Guarded,
-            Optimisation::for_use(calibration.build_time, calibration.test_time * survivors.len() as u32),
+        executor.optimise(
+            Slot::Guarded,
+            Optimisation::for_use(baseline.build_time, baseline.test_time * survivors.len() as u32),
         );
 
-        let relaxed = |step: &Expected| {
-            let mut step = Expected { edges: None, ..step.clone() };
+        let relaxed = |step: &Expectation| {
+            let mut step = Expectation { edges: None, ..step.clone() };
             (step.limits.running, step.limits.file_size, step.baseline.evidence.transcript) =
                 (SLOWDOWN * step.limits.running, step.limits.file_size.max(LARGEST_TRACE), None);
             step
         };
-        let expected = calibration.expected.iter().map(relaxed).collect();
-        let mut stage = Self {
-            lab,
-            calibration,
+        let expected = baseline.expected.iter().map(relaxed).collect();
+        let mut monitored = Self {
+            executor,
+            baseline,
             watch,
             guards,
             probes,
@@ -106,24 +106,26 @@ impl<'s> Stage<'s> {
             other_macro: OnceLock::new(),
             simulations: 0.into(),
         };
-        let lease = lab.pool.lease(Priority::Queued).await;
-        lab.events
-            .announced(&lease, Task::Check, async {
+        let lease = executor.pool.lease(Priority::Queued).await;
+        executor
+            .events
+            .announced(&lease, Activity::Check, async {
                 if takes_guards {
-                    let builder = Builder { lab, calibration, purpose: Purpose::Probe };
-                    stage.reach =
-                        Reach::learn(&builder, &mut *lab.bench(&lease, Use::Plain).await?, &stage.probes).await?;
+                    let builder = GuardBuilder { executor, calibration: baseline, purpose: GuardMode::Probe };
+                    monitored.reach =
+                        Reach::learn(&builder, &mut *executor.workspace(&lease, Slot::Plain).await?, &monitored.probes)
+                            .await?;
                 }
                 loop {
-                    match stage.take_reference(&lease).await? {
-                        Err(_) if !stage.guards.sites.is_empty() => stage.guards = stage.guards.with(&[]),
+                    match monitored.take_reference(&lease).await? {
+                        Err(_) if !monitored.guards.sites.is_empty() => monitored.guards = monitored.guards.with(&[]),
                         taken => return anyhow::Ok(taken),
                     }
-                    lab.bench(&lease, Use::Guarded).await?.holds = None;
+                    executor.workspace(&lease, Slot::Guarded).await?.holds = None;
                 }
             })
             .await
-            .map(|taken| taken.map(|()| stage))
+            .map(|taken| taken.map(|()| monitored))
     }
 
     /// Runs the original as mutants with a guard will be, and as those without. Both have to give the same digests.
@@ -133,9 +135,9 @@ impl<'s> Stage<'s> {
             Ok(ran) => ran,
             Err(cause) => return Ok(Err(cause)),
         };
-        let mut bench = self.lab.bench(lease, Use::Plain).await?;
-        let plain = match self.build_alone(&mut bench, None).await? {
-            Ok(()) => self.simulate(&mut bench, 0, &all, None).await?,
+        let mut workspace = self.executor.workspace(lease, Slot::Plain).await?;
+        let plain = match self.build_alone(&mut workspace, None).await? {
+            Ok(()) => self.simulate(&mut workspace, 0, &all, None).await?,
             Err(cause) => Err(cause),
         };
         let Ok((plain, _)) = plain else { return Ok(plain.map(drop)) };
@@ -151,40 +153,43 @@ impl<'s> Stage<'s> {
         Ok(Ok(()))
     }
 
-    async fn build_alone(&self, bench: &mut Bench, mutant: Option<&Mutant>) -> Result<Result<(), String>> {
-        let Some(changes) = block_in_place(|| self.guards.with(&[]).render_with(WATCHED, bench.scratch.path(), mutant))
+    async fn build_alone(&self, workspace: &mut Workspace, mutant: Option<&Mutant>) -> Result<Result<(), String>> {
+        let Some(changes) =
+            block_in_place(|| self.guards.with(&[]).render_with(WATCHED, workspace.scratch.path(), mutant))
         else {
             return Ok(Err("the mutant spans the start or the end of a module".to_owned()));
         };
-        let builds: Vec<_> = (0..self.lab.steps.len()).filter(|&position| self.lab.steps[position].builds).collect();
-        let setup = Setup { steps: Some(&builds), ..Setup::afresh(Task::Check, &changes, &self.expected) };
-        let attempt = self.lab.attempt(bench, setup).await?;
-        block_in_place(|| bench.sandbox.keep());
+        let builds: Vec<_> =
+            (0..self.executor.steps.len()).filter(|&position| self.executor.steps[position].builds).collect();
+        let setup =
+            RunRequest { steps: Some(&builds), ..RunRequest::afresh(Activity::Check, &changes, &self.expected) };
+        let attempt = self.executor.attempt(workspace, setup).await?;
+        block_in_place(|| workspace.sandbox.keep());
         Ok(attempt.finding.map_or(Ok(()), |(_, finding)| Err(format!("with monitors in it, {}", finding.reason))))
     }
 
     /// Runs the tests of the design that `bench` holds, up to the `last` one if there is one.
     async fn simulate(
         &self,
-        bench: &mut Bench,
+        workspace: &mut Workspace,
         number: u32,
         windows: &Windows,
         last: Option<usize>,
     ) -> Result<Result<(Traces, Vec<Instance>), String>> {
-        let (scratch, mut traces, mut instances) = (bench.scratch.path().to_owned(), Traces::new()?, Vec::new());
+        let (scratch, mut traces, mut instances) = (workspace.scratch.path().to_owned(), Traces::new()?, Vec::new());
         record::choose(&scratch, number)?;
         trace::switch_on(&scratch, windows.iter().map(|(module, window)| (*module, *window)))?;
         self.simulations.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
         for (turn, test) in
-            self.lab.tests().into_iter().filter(|&test| last.is_none_or(|last| test <= last)).enumerate()
+            self.executor.tests().into_iter().filter(|&test| last.is_none_or(|last| test <= last)).enumerate()
         {
-            let start = if turn == 0 { Start::Built } else { Start::AsItStands };
+            let start = if turn == 0 { SandboxState::Built } else { SandboxState::AsItStands };
             let mut attempt = self
-                .lab
+                .executor
                 .attempt(
-                    bench,
-                    Setup {
-                        task: Task::Check,
+                    workspace,
+                    RunRequest {
+                        task: Activity::Check,
                         start,
                         steps: Some(&[test]),
                         expected: &self.expected,
@@ -219,25 +224,26 @@ impl<'s> Stage<'s> {
             self.guards.members().find(|(_, member)| member.id == mutant.id).map(|(_, member)| member.number)
         });
         if let (Some(mutant), Some(None)) = (mutant, number) {
-            let mut bench = self.lab.bench(lease, Use::Plain).await?;
-            if bench.alone != Some(mutant.id) {
-                if let Err(cause) = self.build_alone(&mut bench, Some(mutant)).await? {
+            let mut workspace = self.executor.workspace(lease, Slot::Plain).await?;
+            if workspace.alone != Some(mutant.id) {
+                if let Err(cause) = self.build_alone(&mut workspace, Some(mutant)).await? {
                     return Ok(Err(cause));
                 }
-                bench.alone = Some(mutant.id);
+                workspace.alone = Some(mutant.id);
             }
-            return self.simulate(&mut bench, 0, windows, last).await;
+            return self.simulate(&mut workspace, 0, windows, last).await;
         }
-        let mut bench = self.lab.bench(lease, Use::Guarded).await?;
-        if bench.holds.is_none() || !block_in_place(|| bench.sandbox.is_kept_whole()) {
-            if let Err(refusal) = (Builder { lab: self.lab, calibration: self.calibration, purpose: WATCHED })
-                .build(&mut bench, &self.guards)
-                .await?
+        let mut workspace = self.executor.workspace(lease, Slot::Guarded).await?;
+        if workspace.holds.is_none() || !block_in_place(|| workspace.sandbox.is_kept_whole()) {
+            if let Err(refusal) =
+                (GuardBuilder { executor: self.executor, calibration: self.baseline, purpose: WATCHED })
+                    .build(&mut workspace, &self.guards)
+                    .await?
             {
                 return Ok(Err(format!("the design does not work with monitors in it: {}", refusal.cause)));
             }
-            bench.holds = Some(0);
+            workspace.holds = Some(0);
         }
-        self.simulate(&mut bench, number.flatten().unwrap_or(0), windows, last).await
+        self.simulate(&mut workspace, number.flatten().unwrap_or(0), windows, last).await
     }
 }

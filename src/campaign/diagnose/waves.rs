@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::trace::Stream;
 use crate::mutant::{Wave, Waves};
-use crate::verilog::watch::{Direction, Module, Place};
+use crate::verilog::watch::{Direction, MonitoredModule, MutantPlace};
 
 const MOST_DIFFERING: usize = 12;
 const MOST: usize = 32;
@@ -14,12 +14,12 @@ type Window<'w> = &'w [(u64, Vec<String>)];
 
 /// The clocks, the signals that the difference has `reached`, those of the mutated statement, and the ports.
 pub fn of(
-    module: &Module,
+    module: &MonitoredModule,
     stream: &Stream,
     skipped: u64,
     [original, mutated]: [Window<'_>; 2],
     reached: &IndexSet<usize>,
-    place: &Place,
+    place: &MutantPlace,
     mark: usize,
 ) -> Waves {
     let those = |wanted: &dyn Fn(&str, Direction) -> bool| {

@@ -6,17 +6,16 @@ mod lines;
 mod output;
 mod reading;
 
-use nix::sys::signal::Signal;
-
 pub use junit::Cases;
+use nix::sys::signal::Signal;
 pub use output::Transcript;
+use reading::Lines;
 pub use reading::Reading;
 
 use super::plan::Step;
 use crate::config::Patterns;
 use crate::mutant::Verdict;
 use crate::tools::process::{End, Limits};
-use reading::Lines;
 
 /// The status with which `timeout` reports one.
 const TIMED_OUT: i32 = 124;

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use Verdict::{Error, Invalid, Killed, Survived, Timeout};
 use regex::Regex;
 
 use super::*;
-use Verdict::{Error, Invalid, Killed, Survived, Timeout};
 
 const STEP: Step = Step { name: None, command: String::new(), builds: false };
 

@@ -10,28 +10,28 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
+pub use build::GuardBuilder;
+use economy::Costs;
 use indexmap::IndexMap;
+pub use reach::Reach;
 use tokio::task::block_in_place;
 
-use super::attempt::{Attempt, Expected, Setup, Start};
-use super::lab::{Lab, Use};
-use super::{Agenda, Calibration, Event, Phase, Task, calibration};
+use super::attempt::{Attempt, Expectation, RunRequest, SandboxState};
+use super::lab::{Executor, Slot};
+use super::{Activity, Baseline, Event, MutantQueue, Phase, calibration};
 use crate::mutant::{Mutant, MutantId, Strategy, Verdict};
 use crate::pool::{Lease, Priority};
 use crate::store::logs::Logs;
 use crate::tools::compiler::Optimisation;
 use crate::tools::text::counted;
-use crate::verilog::guard::{Guards, Member, Purpose, Site};
-pub use build::Builder;
-use economy::Costs;
-pub use reach::Reach;
+use crate::verilog::guard::{GuardMode, GuardSite, GuardedMutant, Guards};
 
 /// The build that has every guard.
 const WHOLE: usize = 0;
 
 /// How the user wants mutants built.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Preference {
+pub enum StrategyChoice {
     /// Measure the build and the tests, and choose
     #[default]
     Auto,
@@ -41,7 +41,7 @@ pub enum Preference {
     Once,
 }
 
-pub struct Once {
+pub struct SharedBuilds {
     guards: Guards,
     /// Each mutant's site, and its place there.
     places: HashMap<MutantId, (usize, usize)>,
@@ -50,7 +50,7 @@ pub struct Once {
     /// Builds that did not behave as the baseline, and are not tried again.
     failed: Mutex<HashSet<usize>>,
     /// What the guarded design shows with no mutant.
-    expected: Vec<Expected>,
+    expected: Vec<Expectation>,
     reach: Reach,
     /// Each test passes alone, so tests may be left out and reordered.
     independent: bool,
@@ -58,85 +58,91 @@ pub struct Once {
     kills: Mutex<HashMap<(usize, usize), usize>>,
 }
 
-impl Once {
+impl SharedBuilds {
     /// Builds the guarded design, unless `preference`, the project or the measurements speak against it.
     pub async fn prepare(
-        lab: &Lab,
-        calibration: &Calibration,
-        agenda: &Agenda,
-        preference: Preference,
+        executor: &Executor,
+        calibration: &Baseline,
+        queue: &MutantQueue,
+        strategy_choice: StrategyChoice,
     ) -> Result<Option<Self>> {
-        let mutants = &agenda.waiting();
+        let mutants = &queue.waiting();
         let explain = async |cause: &str| {
-            if preference == Preference::Once
+            if strategy_choice == StrategyChoice::Once
                 || calibration.build_time * mutants.len() as u32 > Duration::from_secs(300)
             {
-                lab.events.send(Event::Warning(format!("each mutant is built alone: {cause}"))).await;
+                executor.events.send(Event::Warning(format!("each mutant is built alone: {cause}"))).await;
             }
             Ok(None)
         };
-        let dialect = match (preference, calibration.guard_dialect()) {
-            (Preference::Rebuild, _) => return Ok(None),
+        let dialect = match (strategy_choice, calibration.guard_dialect()) {
+            (StrategyChoice::Rebuild, _) => return Ok(None),
             (_, Err(cause)) => return explain(cause).await,
             (_, Ok(dialect)) => dialect,
         };
-        let costs = Costs { build: calibration.build_time, tests: calibration.test_time, workers: lab.pool.size() };
-        let is_wanted = |count| count > 0 && (preference == Preference::Once || costs.is_worth_trying(count, dialect));
+        let costs =
+            Costs { build: calibration.build_time, tests: calibration.test_time, workers: executor.pool.size() };
+        let is_wanted =
+            |count| count > 0 && (strategy_choice == StrategyChoice::Once || costs.is_worth_trying(count, dialect));
         if !is_wanted(mutants.len()) {
             return Ok(None);
         }
         let guards = block_in_place(|| {
-            anyhow::Ok(lab.project.parse(&lab.project.config.compile_order())?.guards(mutants, dialect))
+            anyhow::Ok(executor.project.parse(&executor.project.config.compile_order())?.guards(mutants, dialect))
         })?;
         let count = guards.members().count();
         if !is_wanted(count) {
             return Ok(None);
         }
 
-        lab.events.send(Event::Phase(Phase::Guarding)).await;
-        let share = calibration.test_time * (count / lab.pool.size()).max(1) as u32;
-        lab.optimise(Use::Guarded, Optimisation::for_use(calibration.build_time, share));
+        executor.events.send(Event::Phase(Phase::Guarding)).await;
+        let share = calibration.test_time * (count / executor.pool.size()).max(1) as u32;
+        executor.optimise(Slot::Guarded, Optimisation::for_use(calibration.build_time, share));
         let guarded = async {
-            let (lease, builder) = (lab.pool.lease(Priority::Queued).await, Builder::of_guards(lab, calibration));
-            let mut bench = lab.bench(&lease, Use::Guarded).await?;
+            let (lease, builder) =
+                (executor.pool.lease(Priority::Queued).await, GuardBuilder::of_guards(executor, calibration));
+            let mut workspace = executor.workspace(&lease, Slot::Guarded).await?;
             let work = async {
-                let Some((guards, neutral)) = builder.salvage(&mut bench, &guards, (count / 8).clamp(24, 60)).await?
+                let Some((guards, neutral)) =
+                    builder.salvage(&mut workspace, &guards, (count / 8).clamp(24, 60)).await?
                 else {
                     return anyhow::Ok(None);
                 };
                 // One test may check what another writes, and pass alone on an old copy of that or on none.
-                let tests = lab.tests();
+                let tests = executor.tests();
                 let mut independent = calibration.proof.idle_tests.is_empty() && !calibration.rewrites_own_files;
                 for &test in tests.iter().skip(1) {
-                    independent =
-                        independent && builder.run(&mut bench, Start::Built, &[test]).await?.finding.is_none();
+                    independent = independent
+                        && builder.run(&mut workspace, SandboxState::Built, &[test]).await?.finding.is_none();
                 }
-                bench.holds = Some(WHOLE);
+                workspace.holds = Some(WHOLE);
                 Ok(Some((guards, neutral, independent)))
             };
-            lab.events.announced(&lease, Task::Check, work).await
+            executor.events.announced(&lease, Activity::Check, work).await
         };
         let reach = async {
-            let (lease, builder) =
-                (lab.pool.lease(Priority::Queued).await, Builder { lab, calibration, purpose: Purpose::Probe });
-            let mut bench = lab.bench(&lease, Use::Plain).await?;
-            lab.events.announced(&lease, Task::Check, Reach::learn(&builder, &mut bench, &guards)).await
+            let (lease, builder) = (
+                executor.pool.lease(Priority::Queued).await,
+                GuardBuilder { executor, calibration, purpose: GuardMode::Probe },
+            );
+            let mut workspace = executor.workspace(&lease, Slot::Plain).await?;
+            executor.events.announced(&lease, Activity::Check, Reach::learn(&builder, &mut workspace, &guards)).await
         };
         let (guarded, reach) = tokio::join!(guarded, reach);
         let (Some((guards, neutral, independent)), reach) = (guarded?, reach?) else {
             return explain("the design with guards does not build, or does not behave as the baseline").await;
         };
 
-        let (building, running) = calibration::times(lab, &neutral);
+        let (building, running) = calibration::times(executor, &neutral);
         let builds_every_time = building > calibration.build_time / 2;
         if builds_every_time && calibration.build_time > calibration.test_time {
             let advice = "the test command builds the design every time; put the build in `build_command`, and most mutants share one build";
-            lab.events.send(Event::Warning(advice.to_owned())).await;
+            executor.events.send(Event::Warning(advice.to_owned())).await;
         }
         let mut expected = calibration.expected.clone();
         for step in neutral.steps {
             let slot = &mut expected[step.position];
-            let mut limits = calibration::limits(&lab.project.config, false, [&step, &slot.baseline].into_iter());
+            let mut limits = calibration::limits(&executor.project.config, false, [&step, &slot.baseline].into_iter());
             limits.running = limits.running.max(slot.limits.running);
             let mut baseline = step;
             baseline
@@ -145,7 +151,7 @@ impl Once {
                 .iter_mut()
                 .zip(&slot.baseline.evidence.transcript)
                 .for_each(|(ours, known)| ours.tolerate_as(known));
-            *slot = Expected { baseline, limits, edges: slot.edges };
+            *slot = Expectation { baseline, limits, edges: slot.edges };
         }
         let places = guards.sites.iter().enumerate().flat_map(|(at, site)| {
             site.members.iter().enumerate().map(move |(within, member)| (member.id, (at, within)))
@@ -164,19 +170,19 @@ impl Once {
         let to_run = mutants
             .iter()
             .map(|mutant| mutant.id)
-            .filter(|&id| once.tests_for(lab, id).is_some_and(|tests| !tests.is_empty()));
+            .filter(|&id| once.tests_for(executor, id).is_some_and(|tests| !tests.is_empty()));
         let (to_run, extra): (Vec<_>, _) = (to_run.collect(), running.saturating_sub(calibration.test_time));
-        if preference == Preference::Once || !builds_every_time && costs.saving(to_run.len(), extra) > 0.0 {
+        if strategy_choice == StrategyChoice::Once || !builds_every_time && costs.saving(to_run.len(), extra) > 0.0 {
             let builds = once.spread(&to_run, costs.builds(to_run.len(), extra));
             let share = |at| if builds == 1 { WHOLE } else { 1 + at * builds / mutants.len() };
-            agenda.arrange(|at, mutant| once.builds.get(&mutant.id).copied().unwrap_or_else(|| share(at)));
+            queue.arrange(|at, mutant| once.builds.get(&mutant.id).copied().unwrap_or_else(|| share(at)));
             let note = format!(
                 "{} of {} share {}",
                 once.places.len(),
                 counted(mutants.len(), "mutant"),
                 counted(builds, "build")
             );
-            lab.events.send(Event::Note(note)).await;
+            executor.events.send(Event::Note(note)).await;
         }
         Ok(Some(once))
     }
@@ -193,33 +199,35 @@ impl Once {
         self.builds.values().collect::<HashSet<_>>().len().max(1)
     }
 
-    fn guard_of(&self, id: MutantId) -> Option<(&Site, &Member)> {
+    fn guard_of(&self, id: MutantId) -> Option<(&GuardSite, &GuardedMutant)> {
         let &(site, member) = self.places.get(&id)?;
         Some((&self.guards.sites[site], &self.guards.sites[site].members[member]))
     }
 
     /// The tests that a guarded mutant could matter to.
-    fn tests_for(&self, lab: &Lab, id: MutantId) -> Option<Vec<usize>> {
+    fn tests_for(&self, executor: &Executor, id: MutantId) -> Option<Vec<usize>> {
         let (site, member) = self.guard_of(id)?;
-        Some(lab.tests().into_iter().filter(|&test| self.reach.may_matter(test, site, member)).collect())
+        Some(executor.tests().into_iter().filter(|&test| self.reach.may_matter(test, site, member)).collect())
     }
 
     /// Whether the worker's guarded build passes with no mutant.
-    pub async fn still_passes(&self, lab: &Lab, lease: &Lease, calibration: &Calibration) -> Result<bool> {
-        let mut bench = lab.bench(lease, Use::Guarded).await?;
-        let builder = Builder::of_guards(lab, calibration);
-        Ok(bench.holds.is_some() && builder.run(&mut bench, Start::Built, &lab.tests()).await?.finding.is_none())
+    pub async fn still_passes(&self, executor: &Executor, lease: &Lease, calibration: &Baseline) -> Result<bool> {
+        let mut workspace = executor.workspace(lease, Slot::Guarded).await?;
+        let builder = GuardBuilder::of_guards(executor, calibration);
+        Ok(workspace.holds.is_some()
+            && builder.run(&mut workspace, SandboxState::Built, &executor.tests()).await?.finding.is_none())
     }
 
     /// Judges `mutant` without a build of its own. `None` leaves it to one.
     pub async fn judge(
         &self,
-        lab: &Lab,
+        executor: &Executor,
         lease: &Lease,
-        calibration: &Calibration,
+        calibration: &Baseline,
         mutant: &Mutant,
     ) -> Result<Option<(Attempt, Strategy)>> {
-        let (Some((site, member)), Some(mut tests)) = (self.guard_of(mutant.id), self.tests_for(lab, mutant.id)) else {
+        let (Some((site, member)), Some(mut tests)) = (self.guard_of(mutant.id), self.tests_for(executor, mutant.id))
+        else {
             return Ok(None);
         };
         if tests.is_empty() {
@@ -234,32 +242,32 @@ impl Once {
         if self.independent {
             tests.sort_by_key(|&test| std::cmp::Reverse(kills().get(&(site.module(), test)).copied()));
         } else {
-            tests = lab.tests();
+            tests = executor.tests();
         }
 
-        let mut bench = lab.bench(lease, Use::Guarded).await?;
-        if bench.holds != Some(build) || !block_in_place(|| bench.sandbox.is_kept_whole()) {
+        let mut workspace = executor.workspace(lease, Slot::Guarded).await?;
+        if workspace.holds != Some(build) || !block_in_place(|| workspace.sandbox.is_kept_whole()) {
             let failed = || self.failed.lock().unwrap_or_else(PoisonError::into_inner);
             if failed().contains(&build) {
                 return Ok(None);
             }
-            bench.holds = None;
+            workspace.holds = None;
             let guards = self.guards.only(|member| build == WHOLE || self.builds.get(&member.id) == Some(&build));
-            if Builder::of_guards(lab, calibration).build(&mut bench, &guards).await?.is_err() {
+            if GuardBuilder::of_guards(executor, calibration).build(&mut workspace, &guards).await?.is_err() {
                 failed().insert(build);
                 return Ok(None);
             }
-            bench.holds = Some(build);
+            workspace.holds = Some(build);
         }
-        record::choose(bench.scratch.path(), member.number)?;
-        let setup = Setup {
-            task: Task::Mutant(mutant.id),
-            start: Start::Built,
+        record::choose(workspace.scratch.path(), member.number)?;
+        let setup = RunRequest {
+            task: Activity::Mutant(mutant.id),
+            start: SandboxState::Built,
             steps: Some(&tests),
             expected: &self.expected,
             exhaustive: false,
         };
-        let attempt = lab.attempt(&mut bench, setup).await?;
+        let attempt = executor.attempt(&mut workspace, setup).await?;
 
         // Each simulation has to show that it ran this mutant, and a pass that all of them did.
         let is_shown = attempt.steps.iter().all(|step| {

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::build::Builder;
-use super::record::Record;
-use crate::campaign::attempt::Start;
-use crate::campaign::lab::Bench;
-use crate::verilog::guard::{Guards, Member, Site};
+use super::build::GuardBuilder;
+use super::record::Recording;
+use crate::campaign::attempt::SandboxState;
+use crate::campaign::lab::Workspace;
+use crate::verilog::guard::{GuardSite, GuardedMutant, Guards};
 
 /// Fewer builds than for guards: without probes, every mutant merely runs.
 const BUILDS: usize = 3;
@@ -16,18 +16,20 @@ const BUILDS: usize = 3;
 #[derive(Debug, Default)]
 pub struct Reach {
     /// By the test's position. A test whose record cannot be trusted has none.
-    records: HashMap<usize, Record>,
+    records: HashMap<usize, Recording>,
     /// The mutants that had a probe.
     probed: HashSet<u32>,
 }
 
 impl Reach {
-    pub async fn learn(builder: &Builder<'_>, bench: &mut Bench, guards: &Guards) -> Result<Self> {
+    pub async fn learn(builder: &GuardBuilder<'_>, workspace: &mut Workspace, guards: &Guards) -> Result<Self> {
         if !builder.calibration.repeats() {
             return Ok(Self::default());
         }
-        let Some((probed, first)) = builder.salvage(bench, guards, BUILDS).await? else { return Ok(Self::default()) };
-        let second = builder.run(bench, Start::Built, &builder.lab.tests()).await?;
+        let Some((probed, first)) = builder.salvage(workspace, guards, BUILDS).await? else {
+            return Ok(Self::default());
+        };
+        let second = builder.run(workspace, SandboxState::Built, &builder.executor.tests()).await?;
         let agreed = first.steps.into_iter().filter(|step| {
             step.record.shows(0) && second.step(step.position).is_some_and(|again| again.record == step.record)
         });
@@ -38,12 +40,12 @@ impl Reach {
     }
 
     /// Whether the mutant's own probe has reported in some test.
-    pub fn has_hit(&self, site: &Site, member: &Member) -> bool {
+    pub fn has_hit(&self, site: &GuardSite, member: &GuardedMutant) -> bool {
         site.is_probed() && self.records.values().any(|record| record.hits.contains(&member.number))
     }
 
     /// False only where the record shows that the mutant cannot change what the test sees.
-    pub fn may_matter(&self, test: usize, site: &Site, member: &Member) -> bool {
+    pub fn may_matter(&self, test: usize, site: &GuardSite, member: &GuardedMutant) -> bool {
         self.records.get(&test).is_none_or(|record| {
             record.modules.contains(&site.module())
                 && (!self.probed.contains(&member.number) || record.hits.contains(&member.number))

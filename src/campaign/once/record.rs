@@ -32,7 +32,7 @@ impl Instance {
 
 /// What the simulations of one command have recorded.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Record {
+pub struct Recording {
     /// The modules that were simulated.
     pub modules: BTreeSet<usize>,
     /// The mutants that they ran.
@@ -49,7 +49,7 @@ pub struct Record {
     pub damaged: bool,
 }
 
-impl Record {
+impl Recording {
     /// Reads and removes the record.
     pub fn take(scratch: &Path) -> Self {
         let path = scratch.join("record");

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::scan::{self, name_from};
 use crate::config::normalise;
-use crate::verilog::filelist::Arguments;
+use crate::verilog::filelist::SimulatorArguments;
 use crate::verilog::has_extension;
 
 /// A list that no other one includes.
@@ -12,13 +12,13 @@ use crate::verilog::has_extension;
 pub struct List {
     /// From the config's folder.
     pub name: String,
-    pub arguments: Arguments,
+    pub arguments: SimulatorArguments,
 }
 
 /// The lists among `paths`, those with a testbench first and then the longest. `warnings` learns of the unusable ones.
 pub fn among(folder: &Path, paths: &[PathBuf], warnings: &mut Vec<String>) -> Vec<List> {
     let read = |path: &PathBuf| {
-        let mut arguments = Arguments::default();
+        let mut arguments = SimulatorArguments::default();
         let problem = arguments.read_list(path, folder).and_then(|()| arguments.require_files()).err();
         for paths in [&mut arguments.files, &mut arguments.include_dirs, &mut arguments.libraries, &mut arguments.lists]
         {

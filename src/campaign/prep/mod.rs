@@ -14,18 +14,18 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use indexmap::IndexSet;
+use scan::{Scan, names};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use super::lab::Lab;
-use super::{Calibration, Event, Events, Project};
+use super::lab::Executor;
+use super::{Baseline, Event, Events, Project};
 use crate::config::{self, Config, NamedTest, Settings};
 use crate::fault::{bad_input, is_interruption};
 use crate::pool::Pool;
 use crate::store::atomic;
 use crate::tools::Simulator;
 use crate::verilog::Design;
-use scan::{Scan, names};
 
 /// How long a guessed command may run before the next is tried.
 const GUESS_SECONDS: f64 = 120.0;
@@ -208,15 +208,15 @@ impl Proposal {
             events.send(Event::Warning(note)).await;
         }
         let mut sources = config.targets.iter().map(|name| project.source(name)).collect::<Result<Vec<_>>>()?;
-        let premises = super::Premises {
+        let context = super::JobContext {
             project: Arc::clone(&project),
             pool: Pool::new(None),
             events: events.clone(),
             cancel: cancel.clone(),
         };
-        let lab = block_in_place(|| Lab::open(premises, "run", &sources))?;
-        let calibration = Calibration::of(&lab, &sources).await?;
-        let is_proven = |name: &str| !calibration.proof.gaps.contains_key(name);
+        let executor = block_in_place(|| Executor::open(context, "run", &sources))?;
+        let baseline = Baseline::of(&executor, &sources).await?;
+        let is_proven = |name: &str| !baseline.proof.gaps.contains_key(name);
         if !self.fixed_targets && sources.iter().any(|source| is_proven(source.path())) {
             sources.retain(|source| is_proven(source.path()));
             let (kept, unused) = settings
@@ -231,14 +231,14 @@ impl Proposal {
                     .await;
             }
         }
-        calibration.require_proof(&lab, &sources)?;
+        baseline.require_proof(&executor, &sources)?;
         if settings.simulator.is_none() {
-            self.learn_arguments(&mut settings, config, &calibration, events).await?;
+            self.learn_arguments(&mut settings, config, &baseline, events).await?;
             let outlines = block_in_place(|| Design::parse(&sources, &config.parser_context()).outlines());
             let is_asked = |name: &&str| outlines.iter().flat_map(|file| &file.conditions).any(|asked| asked == name);
-            settings.defines.extend(calibration.own_macro().filter(is_asked).map(str::to_owned));
+            settings.defines.extend(baseline.own_macro().filter(is_asked).map(str::to_owned));
         }
-        for doubt in calibration.doubts(&lab, &[]) {
+        for doubt in baseline.doubts(&executor, &[]) {
             events.send(Event::Warning(doubt)).await;
         }
         Ok(settings)
@@ -249,12 +249,12 @@ impl Proposal {
         &self,
         settings: &mut Settings,
         config: &Config,
-        calibration: &Calibration,
+        baseline: &Baseline,
         events: &Events,
     ) -> Result<()> {
         let is_read = |name: &&String| {
             let path = config.name_of(&config.folder.join(name)).unwrap_or_default();
-            calibration.read.as_ref().is_none_or(|read| read.contains(Path::new(&path)))
+            baseline.read.as_ref().is_none_or(|read| read.contains(Path::new(&path)))
         };
         match Vec::from_iter(self.lists.iter().filter(is_read).cloned()).as_slice() {
             read if read.is_empty() || settings.filelist.is_some() => {}
@@ -267,7 +267,7 @@ impl Proposal {
                 events.send(Event::Warning(warning)).await;
             }
         }
-        let (seen, known) = (&calibration.seen_arguments, Config::resolve(settings, &self.path)?.arguments);
+        let (seen, known) = (&baseline.seen_arguments, Config::resolve(settings, &self.path)?.arguments);
         let defines: IndexSet<_> = seen.defines.iter().filter(|define| !known.defines.contains(define)).collect();
         settings.defines.extend(defines.into_iter().cloned());
         let is_known = |folder: &PathBuf| known.include_dirs.iter().any(|known| config::normalise(known) == *folder);

@@ -12,7 +12,8 @@ use crate::config::{git_top, normalise};
 use crate::mutant::Source;
 use crate::store::MARK;
 use crate::tools::Compilation;
-use crate::verilog::{self, Context, Design, Outline};
+use crate::verilog;
+use crate::verilog::{Design, Outline, ParseContext};
 
 /// Larger files are netlists or memories.
 const LARGEST: u64 = 16 << 20;
@@ -78,7 +79,7 @@ impl Scan {
                 .filter_map(|path| path.parent())
                 .collect()
         };
-        let context = Context {
+        let context = ParseContext {
             root: folder.to_owned(),
             defines: listed.defines,
             include_dirs: listed

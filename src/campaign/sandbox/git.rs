@@ -3,9 +3,8 @@
 //! `git rev-parse --show-toplevel` then names the sandbox and not the user's checkout, and
 //! `git clean` or `git checkout` in a command cannot reach their files. Objects are borrowed, not copied.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 /// Variables that would lead git back to the user's repository.
 pub const VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];

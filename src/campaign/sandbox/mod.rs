@@ -20,15 +20,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use walkdir::WalkDir;
-
 pub use redirect::Redirect;
 pub use snapshot::Snapshot;
+use survey::SurveyItem;
 pub use survey::{ItemKind, Survey};
+use walkdir::WalkDir;
 
 use crate::config::{Config, git_top};
 use crate::verilog;
-use survey::Item;
 
 /// The access time that every copy starts with. A later one shows that the file was read.
 const UNREAD: SystemTime = SystemTime::UNIX_EPOCH;
@@ -193,7 +192,7 @@ impl Sandbox {
         self.snapshot.redirect.apply(content, &self.root)
     }
 
-    fn place(&self, item: &Item, path: &Path) -> io::Result<()> {
+    fn place(&self, item: &SurveyItem, path: &Path) -> io::Result<()> {
         let from = self.snapshot.folder.join(&item.path);
         match &item.kind {
             ItemKind::Folder => fs::create_dir(path),

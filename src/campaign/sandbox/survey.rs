@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::extent;
 use crate::campaign::Project;
-use crate::store::{MARK, Purpose, atomic};
+use crate::store::{FolderKind, MARK, atomic};
 use crate::tools::text::counted;
 
 /// Folders that only ever hold version control's data, or what a build makes again.
@@ -29,7 +29,7 @@ pub enum ItemKind {
 }
 
 #[derive(Debug, Clone)]
-pub struct Item {
+pub struct SurveyItem {
     /// From the design root.
     pub path: PathBuf,
     pub kind: ItemKind,
@@ -38,7 +38,7 @@ pub struct Item {
 /// Each folder comes before what it holds.
 #[derive(Debug, Default)]
 pub struct Survey {
-    pub items: Vec<Item>,
+    pub items: Vec<SurveyItem>,
     /// The folders of a large repository that nothing names.
     pub left_out: Vec<PathBuf>,
 }
@@ -56,7 +56,7 @@ impl Survey {
             .chain([config.run_dir.as_path()]);
         let needed = needed.flat_map(Path::ancestors).collect();
         let left_out = extent::left_out(config, &needed);
-        let mut walk = Walk { project, needed, left_out: &left_out, entered: Vec::new(), items: Vec::new() };
+        let mut walk = SurveyWalk { project, needed, left_out: &left_out, entered: Vec::new(), items: Vec::new() };
         walk.folder(Path::new(""));
         Self { items: walk.items, left_out }
     }
@@ -84,25 +84,25 @@ fn is_environment(folder: &Path) -> bool {
 }
 
 fn is_cache(folder: &Path) -> bool {
-    folder.join("CACHEDIR.TAG").exists() || Purpose::of(folder) == Some(Purpose::Results)
+    folder.join("CACHEDIR.TAG").exists() || FolderKind::of(folder) == Some(FolderKind::Results)
 }
 
-struct Walk<'p> {
+struct SurveyWalk<'p> {
     project: &'p Project,
     needed: HashSet<&'p Path>,
     /// Sorted.
     left_out: &'p [PathBuf],
     /// The real places of the links that the walk is inside of.
     entered: Vec<PathBuf>,
-    items: Vec<Item>,
+    items: Vec<SurveyItem>,
 }
 
-impl Walk<'_> {
+impl SurveyWalk<'_> {
     fn folder(&mut self, folder: &Path) {
         let real = self.project.config.root.join(folder);
         let mut entries: Vec<_> = fs::read_dir(&real).into_iter().flatten().flatten().collect();
         entries.sort_by_cached_key(fs::DirEntry::file_name);
-        if entries.iter().any(|entry| entry.file_name() == MARK) && Purpose::of(&real) == Some(Purpose::Work) {
+        if entries.iter().any(|entry| entry.file_name() == MARK) && FolderKind::of(&real) == Some(FolderKind::Work) {
             entries.retain(|entry| {
                 !OURS.iter().any(|ours| entry.file_name().as_encoded_bytes().starts_with(ours.as_bytes()))
             });
@@ -113,7 +113,7 @@ impl Walk<'_> {
         for entry in entries {
             let path = folder.join(entry.file_name());
             let Some(kind) = entry.file_type().ok().and_then(|found| self.kind_of(&path, found)) else { continue };
-            self.items.push(Item { path: path.clone(), kind: kind.clone() });
+            self.items.push(SurveyItem { path: path.clone(), kind: kind.clone() });
             if kind == ItemKind::Folder {
                 let depth = self.entered.len();
                 self.entered.extend(entry.path().is_symlink().then(|| entry.path().canonicalize().ok()).flatten());

@@ -11,7 +11,7 @@ use super::{Project, saved};
 use crate::fault::bad_input;
 use crate::mutant::{Edit, Mutant, MutantId, Origin, Patch, Source, Span};
 use crate::store::atomic;
-use crate::store::evidence::Test;
+use crate::store::evidence::ProverTest;
 
 #[derive(Debug, Clone)]
 pub struct Suggestion {
@@ -26,7 +26,7 @@ pub struct Suggestion {
 
 impl Suggestion {
     /// The prover's `test`, as a new file among those that bitmoth runs.
-    pub fn standalone(project: &Project, mutant: MutantId, test: Test) -> Self {
+    pub fn standalone(project: &Project, mutant: MutantId, test: ProverTest) -> Self {
         let path = project.config.folder.join(saved::FOLDER).join(format!("{}.v", test.name));
         let name = project.config.name_of(&path).unwrap_or_else(|| path.to_string_lossy().into_owned());
         Self {

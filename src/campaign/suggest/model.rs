@@ -7,10 +7,10 @@ use serde_json::json;
 use tokio::task::block_in_place;
 
 use super::{Suggestion, python};
-use crate::campaign::attempt::{Attempt, Change, Expected, Setup};
-use crate::campaign::consult::{Consultant, fenced, object_of};
-use crate::campaign::lab::{Bench, Lab, Premises, Use};
-use crate::campaign::{Basis, Entry, Event, Project, Task, calibration, snippet};
+use crate::campaign::attempt::{Attempt, Expectation, Replacement, RunRequest};
+use crate::campaign::consult::{Conversation, fenced, object_of};
+use crate::campaign::lab::{Executor, JobContext, Slot, Workspace};
+use crate::campaign::{Activity, Event, Inputs, MutantStatus, Project, calibration, snippet};
 use crate::fault::bad_input;
 use crate::llm::{Question, salvage};
 use crate::mutant::{Mutant, Patch, Source, Span, Verdict};
@@ -24,7 +24,7 @@ const TRIES: usize = 3;
 const QUOTED: usize = 192 << 10;
 
 /// A request that is ready to be sent.
-pub struct Plan {
+pub struct TestPlan {
     mutant: Arc<Mutant>,
     /// Why it survives, if that is known.
     diagnosis: Option<String>,
@@ -47,11 +47,11 @@ fn quotable(project: &Project, names: impl Iterator<Item = String>) -> Result<Ve
     Ok(sources)
 }
 
-impl Plan {
-    pub fn new(project: &Project, entry: &Entry, seed: u64) -> Result<Self> {
+impl TestPlan {
+    pub fn new(project: &Project, entry: &MutantStatus, seed: u64) -> Result<Self> {
         let (config, mutant) = (&project.config, Arc::clone(&entry.mutant));
         let found = if config.testbenches.is_empty() {
-            project.testbenches_among(Basis::watched(project)?.iter())
+            project.testbenches_among(Inputs::watched(project)?.iter())
         } else {
             Vec::new()
         };
@@ -162,21 +162,22 @@ impl Plan {
         })
     }
 
-    pub async fn carry_out(&self, premises: Premises) -> Result<Suggestion> {
-        let lab = block_in_place(|| Lab::open(premises, "suggest", &[Arc::clone(&self.mutant.source)]))?;
-        let mut consultant = Consultant::new(&lab.project, &self.files(), &lab.events)?;
-        let result = self.converse(&lab, &mut consultant).await;
-        consultant.finish().await;
+    pub async fn carry_out(&self, context: JobContext) -> Result<Suggestion> {
+        let executor = block_in_place(|| Executor::open(context, "suggest", &[Arc::clone(&self.mutant.source)]))?;
+        let mut conversation = Conversation::new(&executor.project, &self.files(), &executor.events)?;
+        let result = self.converse(&executor, &mut conversation).await;
+        conversation.finish().await;
         result
     }
 
-    async fn converse(&self, lab: &Lab, consultant: &mut Consultant<'_>) -> Result<Suggestion> {
-        let (baseline, _) = lab.baseline(&lab.pool.lease(Priority::Urgent).await, &[], "the baseline fails").await?;
-        let (mut question, mut last) = (self.question(&lab.project), String::new());
+    async fn converse(&self, executor: &Executor, conversation: &mut Conversation<'_>) -> Result<Suggestion> {
+        let (baseline, _) =
+            executor.baseline(&executor.pool.lease(Priority::Urgent).await, &[], "the baseline fails").await?;
+        let (mut question, mut last) = (self.question(&executor.project), String::new());
         for tried in 1..=TRIES {
-            let answer = consultant.ask(&question).await?;
+            let answer = conversation.ask(&question).await?;
             let outcome = match (self.read(&answer.text), answer.interruption) {
-                (Ok(suggestion), _) => self.try_out(lab, &baseline, suggestion).await?,
+                (Ok(suggestion), _) => self.try_out(executor, &baseline, suggestion).await?,
                 (Err(fault), interruption) => {
                     Err(interruption.map_or(fault, |cause| format!("the answer is incomplete: {cause}")))
                 }
@@ -186,7 +187,7 @@ impl Plan {
                 Err(fault) => fault,
             };
             last = fault.lines().next().unwrap_or_default().to_owned();
-            lab.events.send(Event::Note(format!("try {tried} of {TRIES} failed: {last}"))).await;
+            executor.events.send(Event::Note(format!("try {tried} of {TRIES} failed: {last}"))).await;
             let said = Some(answer.text).filter(|text| !text.trim().is_empty()).unwrap_or("{}".to_owned());
             question.turns.extend([said, format!("That did not work: {fault}\n\nGive the whole change again, as edits to the testbench as it first was.")]);
         }
@@ -199,12 +200,12 @@ impl Plan {
     /// The inner error is for the model.
     async fn try_out(
         &self,
-        lab: &Lab,
+        executor: &Executor,
         baseline: &Attempt,
         suggestion: Suggestion,
     ) -> Result<Result<Suggestion, String>> {
-        let lease = lab.pool.lease(Priority::Urgent).await;
-        let mut bench = lab.bench(&lease, Use::Plain).await?;
+        let lease = executor.pool.lease(Priority::Urgent).await;
+        let mut workspace = executor.workspace(&lease, Slot::Plain).await?;
         let test = (suggestion.source.path().to_owned(), suggestion.patch.apply(suggestion.source.bytes()));
         let mutant = (self.mutant.source.path().to_owned(), self.mutant.apply());
         if test.0 == mutant.0 {
@@ -221,16 +222,17 @@ impl Plan {
             )))
         };
         // The changed test has to show all the signs of a pass that the old one does, though it may print more and take longer.
-        let first = run(lab, &mut bench, std::slice::from_ref(&test), &expected(lab, baseline, true)).await?;
+        let first =
+            run(executor, &mut workspace, std::slice::from_ref(&test), &expected(executor, baseline, true)).await?;
         if first.finding.is_some() {
             return fault("it does not pass the correct design", &first);
         }
-        let now = expected(lab, &first, false);
-        let again = run(lab, &mut bench, std::slice::from_ref(&test), &now).await?;
+        let now = expected(executor, &first, false);
+        let again = run(executor, &mut workspace, std::slice::from_ref(&test), &now).await?;
         if again.finding.is_some() {
             return fault("it passes the correct design only sometimes", &again);
         }
-        let buggy = run(lab, &mut bench, &[test, mutant], &now).await?;
+        let buggy = run(executor, &mut workspace, &[test, mutant], &now).await?;
         match &buggy.finding {
             Some((_, finding)) if finding.verdict.is_caught() => {
                 Ok(Ok(Suggestion { evidence: finding.reason.clone(), ..suggestion }))
@@ -242,19 +244,26 @@ impl Plan {
 }
 
 /// What runs have to show, going by one that passed.
-fn expected(lab: &Lab, passed: &Attempt, is_changed: bool) -> Vec<Expected> {
-    let expectation = |run: &crate::campaign::attempt::StepRun| {
-        let (mut baseline, mut limits) =
-            (run.clone(), calibration::limits(&lab.project.config, lab.steps[run.position].builds, [run].into_iter()));
+fn expected(executor: &Executor, passed: &Attempt, is_changed: bool) -> Vec<Expectation> {
+    let expectation = |run: &crate::campaign::attempt::StepRecord| {
+        let (mut baseline, mut limits) = (
+            run.clone(),
+            calibration::limits(&executor.project.config, executor.steps[run.position].builds, [run].into_iter()),
+        );
         baseline.evidence.transcript.take_if(|_| is_changed);
         limits.running *= if is_changed { 10 } else { 1 };
-        Expected { baseline, limits, edges: None }
+        Expectation { baseline, limits, edges: None }
     };
     passed.steps.iter().map(expectation).collect()
 }
 
-async fn run(lab: &Lab, bench: &mut Bench, changes: &[Change], expected: &[Expected]) -> Result<Attempt> {
-    let attempt = lab.attempt(bench, Setup::afresh(Task::Check, changes, expected)).await?;
+async fn run(
+    executor: &Executor,
+    workspace: &mut Workspace,
+    changes: &[Replacement],
+    expected: &[Expectation],
+) -> Result<Attempt> {
+    let attempt = executor.attempt(workspace, RunRequest::afresh(Activity::Check, changes, expected)).await?;
     match &attempt.finding {
         Some((_, finding)) if finding.verdict == Verdict::Error => bail!("{}", finding.reason),
         _ => Ok(attempt),

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use crate::campaign::{Entry, Group};
-use crate::mutant::{Finding, MutantId, Source};
+use crate::campaign::{MutantStatus, SurvivorGroup};
+use crate::mutant::{DiagnosisKind, MutantId, Source};
 use crate::report::highlight::{self, BLOCK, Class};
 use crate::report::{Report, inline_diff, told, wave};
 use crate::store::evidence;
@@ -38,7 +38,7 @@ struct Mutant {
     status: String,
     summary: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    diagnosis: Option<Finding>,
+    diagnosis: Option<DiagnosisKind>,
     #[serde(skip_serializing_if = "Option::is_none")]
     group: Option<usize>,
     remarks: Vec<(&'static str, String)>,
@@ -48,7 +48,7 @@ struct Mutant {
     waves: Option<String>,
 }
 
-pub fn of(report: &Report<'_>, groups: &[Group<'_>]) -> Vec<File> {
+pub fn of(report: &Report<'_>, groups: &[SurvivorGroup<'_>]) -> Vec<File> {
     let members =
         groups.iter().enumerate().flat_map(|(at, group)| group.entries.iter().map(move |entry| (entry.mutant.id, at)));
     let group_of: HashMap<_, _> = members.collect();
@@ -60,7 +60,7 @@ pub fn of(report: &Report<'_>, groups: &[Group<'_>]) -> Vec<File> {
     files.collect()
 }
 
-fn mutant(report: &Report<'_>, entry: &Entry, group: Option<usize>) -> Mutant {
+fn mutant(report: &Report<'_>, entry: &MutantStatus, group: Option<usize>) -> Mutant {
     let mutant = &entry.mutant;
     let description = Some(mutant.description.to_string()).filter(|text| !text.is_empty()).map(|text| ("Change", text));
     let remarks = description.into_iter().chain(told::remarks(entry)).map(|(label, text)| (label, into_plain(text)));

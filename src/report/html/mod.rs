@@ -29,7 +29,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
 <h1>{name} <small>mutation testing with bitmoth</small></h1>
 "#
     )?;
-    let groups = report.standing.groups();
+    let groups = report.status.groups();
     overview::figures(report, &groups, out)?;
     out.write_all(EXPLORER.as_bytes())?;
     overview::appendix(report, out)?;

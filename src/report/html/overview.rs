@@ -2,17 +2,17 @@
 
 use std::io::{self, Write};
 
-use crate::campaign::Group;
+use crate::campaign::SurvivorGroup;
 use crate::mutant::Tally;
 use crate::report::markup::Escaped;
 use crate::report::rate::ranked;
 use crate::report::{Rate, Report, facts};
 
-pub fn figures(report: &Report<'_>, groups: &[Group<'_>], out: &mut impl Write) -> io::Result<()> {
+pub fn figures(report: &Report<'_>, groups: &[SurvivorGroup<'_>], out: &mut impl Write) -> io::Result<()> {
     let rate = report.rate();
     writeln!(out, r#"<header class="card"><p id="rate"><b>{}</b> kill rate</p><div>"#, rate.tally.percent())?;
     writeln!(out, "<p>{}</p>{}", Escaped(rate.details()), bar(&rate.tally))?;
-    let part = report.measure.part.map(|part| format!(" Of the operators' mutants, these are {part}."));
+    let part = report.measurement.part.map(|part| format!(" Of the operators' mutants, these are {part}."));
     let outside = report.campaign_size - rate.tally.total;
     let outside = (outside > 0).then(|| format!(" The filter leaves out {outside} more."));
     let notes: String = part.into_iter().chain(outside).collect();
@@ -27,7 +27,7 @@ pub fn figures(report: &Report<'_>, groups: &[Group<'_>], out: &mut impl Write) 
     }
     writeln!(out, r#"<section class="card" id="causes"><h2>Why the tests miss them</h2><div class="scroll"><table>"#)?;
     writeln!(out, "<thead><tr><th>Cause<th>Diagnosis<th>What to do<th>Survivors<tbody>")?;
-    for (position, Group { finding, cause, advice, entries }) in groups.iter().enumerate() {
+    for (position, SurvivorGroup { finding, cause, advice, entries }) in groups.iter().enumerate() {
         writeln!(
             out,
             r#"<tr><td><button name="group" value="{position}">{}</button><td>{finding}<td>{}<td>{}"#,
@@ -68,12 +68,12 @@ fn table(out: &mut impl Write, field: &str, rates: Vec<(&str, Rate)>) -> io::Res
 }
 
 pub fn appendix(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
-    let standing = &report.standing;
-    let held = standing.entries.iter().filter_map(|entry| {
+    let status = &report.status;
+    let held = status.entries.iter().filter_map(|entry| {
         Some((entry.waiver.as_deref()?, entry.mutant.location(), entry.mutant.summary(), entry.verdict().to_string()))
     });
     let gone =
-        standing.orphans.iter().map(|waiver| (waiver, waiver.file.clone(), waiver.change.clone(), "gone".to_owned()));
+        status.orphans.iter().map(|waiver| (waiver, waiver.file.clone(), waiver.change.clone(), "gone".to_owned()));
     let waivers: Vec<_> = held.chain(gone).collect();
     if !waivers.is_empty() {
         writeln!(out, r#"<section class="card" id="waivers"><h2>Waivers</h2><div class="scroll"><table>"#)?;

@@ -8,14 +8,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
-
 pub use trace::{Outcome, Proof, Trouble};
 
 use super::catalogue::{BOOGIE, Z3};
-use super::process::{self, End, Job, Limits, Ran};
-use super::{command, text};
+use super::process::{End, Invocation, Limits, ProcessResult};
+use super::{command, process, text};
 use crate::boogie::Body;
-use crate::fault::{Fault, bad_input};
+use crate::fault::{KnownError, bad_input};
 use crate::mutant::Digest;
 
 /// Seconds for each procedure, unless the user says otherwise.
@@ -65,9 +64,9 @@ async fn expand(line: &str, folder: &Path, cancel: &CancellationToken) -> Result
     // Within an array, a `;` or a `|` is a syntax error, and so starts nothing.
     let list = super::quote(&format!("words=({line}\n)"));
     let command = format!(r#"eval {list} 2>&- && for word in "${{words[@]}}"; do printf '%s\0' "$word"; done"#);
-    let job = Job { command: &command, folder, environment: &[], limits: Limits::flat(Duration::from_secs(60)) };
+    let job = Invocation { command: &command, folder, environment: &[], limits: Limits::flat(Duration::from_secs(60)) };
     let ran = process::run(job, cancel, |_| {}).await.context("cannot start bash")?;
-    anyhow::ensure!(ran.end != End::Cancelled, Fault::Interrupted);
+    anyhow::ensure!(ran.end != End::Cancelled, KnownError::Interrupted);
     let words = String::from_utf8_lossy(&ran.output).split_terminator('\0').map(str::to_owned).collect();
     Ok((ran.end == End::Exited(0)).then_some(words))
 }
@@ -93,9 +92,9 @@ impl Verifier {
         }
         let ask = async |question: &str| {
             let (command, limits) = (format!("{line} {question}"), Limits::for_dotnet(Duration::from_secs(60)));
-            let job = Job { command: &command, folder: &folder, environment: &[], limits };
+            let job = Invocation { command: &command, folder: &folder, environment: &[], limits };
             let ran = process::run(job, cancel, |_| {}).await?;
-            anyhow::ensure!(ran.end != End::Cancelled, Fault::Interrupted);
+            anyhow::ensure!(ran.end != End::Cancelled, KnownError::Interrupted);
             Ok((ran.end, text::plain(&ran.output)))
         };
         let (banner, help, prover) = tokio::join!(ask("/version"), ask("/help"), Z3.version());
@@ -170,8 +169,12 @@ impl Verifier {
         let allowed = |limit: u64| Duration::from_secs(limit.min(FOREVER.as_secs()) * 2 + SLACK) + 3 * usual;
         let patience = longest.map_or(FOREVER, allowed);
         let (stop, spoke, mut unfinished) = (cancel.child_token(), Notify::new(), Vec::new());
-        let job =
-            Job { command: &command, folder: &self.folder, environment: &[], limits: Limits::for_dotnet(FOREVER) };
+        let job = Invocation {
+            command: &command,
+            folder: &self.folder,
+            environment: &[],
+            limits: Limits::for_dotnet(FOREVER),
+        };
         let running = process::run(job, &stop, |bytes| {
             spoke.notify_one();
             unfinished.extend_from_slice(bytes);
@@ -192,8 +195,8 @@ impl Verifier {
                 running.await
             }
         };
-        let Ran { end, output, usage, .. } = ran.context("cannot start Boogie")?;
-        anyhow::ensure!(!cancel.is_cancelled(), Fault::Interrupted);
+        let ProcessResult { end, output, usage, .. } = ran.context("cannot start Boogie")?;
+        anyhow::ensure!(!cancel.is_cancelled(), KnownError::Interrupted);
         let ending = match end {
             _ if has_stalled && usage.asleep < patience / 2 => trace::Ending::Overran(patience),
             _ if has_stalled => trace::Ending::Stalled(patience),

@@ -23,8 +23,8 @@ fn summary(state: &State, study: &Study, width: usize) -> Lines {
     let counts = counts.map(|(verdict, count)| (sign(verdict, theme), format!("{count} {}", verdict.word())));
     let open = study.count(Verdict::Pending) + study.count(Verdict::Error);
     let (activity, style) = match &state.run {
-        Some((_, pace)) if pace.remaining > 0 => {
-            (format!("{} to go · {}", pace.remaining, pace.describe()), theme.accent)
+        Some((_, throughput)) if throughput.remaining > 0 => {
+            (format!("{} to go · {}", throughput.remaining, throughput.describe()), theme.accent)
         }
         Some((phase, _)) => (phase.describe().to_owned(), theme.accent),
         None if !state.urgent.is_empty() => ("verifying".to_owned(), theme.accent),

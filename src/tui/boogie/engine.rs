@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::actions::Question;
 use super::{State, Worker};
-use crate::campaign::Pace;
+use crate::campaign::Throughput;
 use crate::engine::Failure;
 use crate::engine::robustness::Event;
 use crate::fault::is_interruption;
@@ -46,7 +46,7 @@ impl State {
                 self.urgent.clear();
             }
             Event::Unreadable(failure) => self.fail(&failure),
-            Event::Started => (self.run, self.failure) = (Some((Phase::Original, Pace::default())), None),
+            Event::Started => (self.run, self.failure) = (Some((Phase::Original, Throughput::default())), None),
             Event::Work(event) => self.follow(&event, now),
             Event::Finished(result) => {
                 self.run = None;
@@ -99,10 +99,10 @@ impl State {
                 self.notes.push(warning.clone());
             }
             (robustness::Event::Phase(phase), run) => {
-                let (_, pace) = run.insert((*phase, Pace::default()));
-                pace.start(now);
+                let (_, throughput) = run.insert((*phase, Throughput::default()));
+                throughput.start(now);
             }
-            (robustness::Event::Remaining(remaining), Some((_, pace))) => pace.reach(*remaining, now),
+            (robustness::Event::Remaining(remaining), Some((_, throughput))) => throughput.reach(*remaining, now),
             (robustness::Event::Worker { worker, programs }, _) => {
                 if let Some(worker) = self.workers.get_mut(*worker) {
                     *worker = Worker { programs: programs.clone(), ..Worker::default() };

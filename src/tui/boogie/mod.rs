@@ -11,6 +11,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use keys::Action;
 use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
 
@@ -23,12 +24,11 @@ use super::panes;
 use super::tab::{Hit, Outbox, Tab};
 use super::text::Lines;
 use crate::boogie::{OPERATORS, Recipe};
-use crate::campaign::Pace;
+use crate::campaign::Throughput;
 use crate::engine::robustness::{Command, Event};
 use crate::mutant::{Digest, Mutant, MutantId};
 use crate::robustness::{Figures, Phase, Study, Trial, Verdict};
 use crate::tools::text::counted;
-use keys::Action;
 
 /// What one worker's Boogie is verifying, and has printed so far.
 #[derive(Debug, Clone, Default)]
@@ -54,7 +54,7 @@ pub struct State {
     notes: Vec<String>,
     /// Why the file cannot be read, or why the work has stopped.
     failure: Option<String>,
-    run: Option<(Phase, Pace)>,
+    run: Option<(Phase, Throughput)>,
     workers: Vec<Worker>,
     /// The programs that the user has asked something about.
     urgent: HashSet<MutantId>,

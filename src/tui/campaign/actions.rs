@@ -8,7 +8,7 @@ use super::board::Mark;
 use super::keys::Action;
 use super::logs::{Inspected, Mode, Page};
 use super::prompts::Question;
-use crate::campaign::Entry;
+use crate::campaign::MutantStatus;
 use crate::engine::Command;
 use crate::mutant::{Source, Verdict};
 use crate::tools::text::{self, counted};
@@ -55,7 +55,7 @@ impl State {
             Action::Pause | Action::Cancel if self.run.is_none() => self.desk.say("nothing is running"),
             Action::Pause => {
                 self.paused = !self.paused;
-                self.run.iter_mut().for_each(|run| run.pace.start(now));
+                self.run.iter_mut().for_each(|run| run.throughput.start(now));
                 self.send(Command::Pause(self.paused));
             }
             Action::Cancel => {
@@ -117,7 +117,7 @@ impl State {
         self.ask(question, &start);
     }
 
-    fn with_selected(&mut self, act: impl FnOnce(&mut Self, &Entry)) {
+    fn with_selected(&mut self, act: impl FnOnce(&mut Self, &MutantStatus)) {
         self.desk.untouched = false;
         match self.selected().cloned() {
             Some(entry) => act(self, &entry),
@@ -125,7 +125,7 @@ impl State {
         }
     }
 
-    fn with_applicable(&mut self, act: impl FnOnce(&mut Self, &Entry)) {
+    fn with_applicable(&mut self, act: impl FnOnce(&mut Self, &MutantStatus)) {
         self.with_selected(|state, entry| match entry.mutant.problem() {
             Some(problem) => state.desk.complain(format!("it has no patch: {problem}")),
             None => act(state, entry),
@@ -137,7 +137,7 @@ impl State {
         (self.logs.page, self.logs.mode) = (Page::Simulation, if is_on { Mode::Mutant } else { mode });
     }
 
-    pub(super) fn inspect(&mut self, inspector: Inspector, entry: &Entry) {
+    pub(super) fn inspect(&mut self, inspector: Inspector, entry: &MutantStatus) {
         self.logs.page = Page::Inspection(inspector);
         if !matches!(
             self.logs.inspections.insert((inspector, entry.mutant.id), Inspected::Waiting),
@@ -148,7 +148,7 @@ impl State {
     }
 
     fn rerun_survivors(&mut self) {
-        let marked = self.board.facts.iter().zip(&self.board.standing.entries);
+        let marked = self.board.facts.iter().zip(&self.board.status.entries);
         let ids: Vec<_> =
             marked.filter(|(facts, _)| facts.mark == Mark::Survived).map(|(_, entry)| entry.mutant.id).collect();
         self.desk.say(format!("rerunning {}", counted(ids.len(), "survivor")));
@@ -157,7 +157,7 @@ impl State {
         }
     }
 
-    fn waive(&mut self, entry: &Entry) {
+    fn waive(&mut self, entry: &MutantStatus) {
         match entry.last_verdict() {
             Verdict::Survived => {
                 self.ask(Question::Reason(entry.mutant.id), entry.waiver.as_ref().map_or("", |waiver| &waiver.reason))

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use ratatui::style::Style;
 
-use crate::campaign::{Entry, Standing};
-use crate::mutant::{Diagnosis, Excuse, Finding, MutantId, Outcome, Source, Tally, Verdict, Waiver};
+use crate::campaign::{MutantStatus, Status};
+use crate::mutant::{Diagnosis, DiagnosisKind, Exemption, Judgement, MutantId, Source, Tally, Verdict, Waiver};
 use crate::tui::theme::Theme;
 
 /// A verdict as it is shown, in the order of the list. Each has a sign of its own, so none rests on colour.
@@ -36,11 +36,11 @@ impl Mark {
     ];
 
     /// A stale verdict keeps its mark, so that a save does not shuffle the list.
-    fn of(entry: &Entry) -> Self {
+    fn of(entry: &MutantStatus) -> Self {
         match entry.last_verdict() {
-            Verdict::Survived => match entry.excuse() {
-                Some(Excuse::Waived) => Self::Waived,
-                Some(Excuse::Equivalent) => Self::Equivalent,
+            Verdict::Survived => match entry.exemption() {
+                Some(Exemption::Waived) => Self::Waived,
+                Some(Exemption::Equivalent) => Self::Equivalent,
                 None => Self::Survived,
             },
             Verdict::Error => Self::Error,
@@ -51,10 +51,10 @@ impl Mark {
         }
     }
 
-    fn excuse(self) -> Option<Excuse> {
+    fn exemption(self) -> Option<Exemption> {
         match self {
-            Self::Waived => Some(Excuse::Waived),
-            Self::Equivalent => Some(Excuse::Equivalent),
+            Self::Waived => Some(Exemption::Waived),
+            Self::Equivalent => Some(Exemption::Equivalent),
             _ => None,
         }
     }
@@ -98,7 +98,7 @@ pub struct File {
 
 #[derive(Debug, Default)]
 pub struct Board {
-    pub standing: Standing,
+    pub status: Status,
     pub facts: Vec<Facts>,
     pub files: Vec<File>,
     pub kinds: Vec<(String, Tally)>,
@@ -107,7 +107,7 @@ pub struct Board {
     /// The tally when no verdict was last stale.
     pub settled: Option<Tally>,
     /// The last diagnosis's finding and cause. They outlast the verdict, so that a group can be watched dying.
-    pub explained: HashMap<MutantId, (Finding, String)>,
+    pub explained: HashMap<MutantId, (DiagnosisKind, String)>,
     /// Those of the largest groups, with their sizes.
     pub causes: Vec<(String, usize)>,
     /// The groups are behind the diagnoses.
@@ -118,17 +118,16 @@ pub struct Board {
 }
 
 impl Board {
-    pub fn load(&mut self, standing: Standing) {
+    pub fn load(&mut self, status: Status) {
         let mut kinds = indexmap::IndexSet::new();
-        let facts = standing.entries.iter().map(|entry| {
+        let facts = status.entries.iter().map(|entry| {
             let (line, kind) = (entry.mutant.line().unwrap_or(0), kinds.insert_full(&*entry.mutant.kind).0 as u32);
             Facts { mark: Mark::of(entry), verdict: entry.verdict(), stale: entry.stale, line, kind }
         });
         self.facts = facts.collect();
         self.kinds = kinds.into_iter().map(|kind| (kind.to_owned(), Tally::default())).collect();
         self.files.clear();
-        for entries in standing.entries.chunk_by(|left, right| left.mutant.source.path() == right.mutant.source.path())
-        {
+        for entries in status.entries.chunk_by(|left, right| left.mutant.source.path() == right.mutant.source.path()) {
             let start = self.files.last().map_or(0, |file| file.range.end);
             self.files.push(File {
                 source: Arc::clone(&entries[0].mutant.source),
@@ -137,23 +136,23 @@ impl Board {
             });
         }
         self.positions =
-            standing.entries.iter().enumerate().map(|(position, entry)| (entry.mutant.id, position)).collect();
-        self.settled = self.settled.or(standing.past_runs.last().map(|run| run.tally));
-        let diagnosed = standing.entries.iter().filter_map(|entry| Some((entry.mutant.id, entry.diagnosis()?)));
+            status.entries.iter().enumerate().map(|(position, entry)| (entry.mutant.id, position)).collect();
+        self.settled = self.settled.or(status.past_runs.last().map(|run| run.tally));
+        let diagnosed = status.entries.iter().filter_map(|entry| Some((entry.mutant.id, entry.diagnosis()?)));
         self.explained.extend(diagnosed.map(|(id, diagnosis)| (id, (diagnosis.finding, diagnosis.cause.clone()))));
-        (self.standing, self.changed, self.regroups) = (standing, true, true);
+        (self.status, self.changed, self.regroups) = (status, true, true);
     }
 
     pub fn position(&self, id: MutantId) -> Option<usize> {
         self.positions.get(&id).copied()
     }
 
-    pub fn entry(&self, id: MutantId) -> Option<&Entry> {
-        self.standing.entries.get(self.position(id)?)
+    pub fn entry(&self, id: MutantId) -> Option<&MutantStatus> {
+        self.status.entries.get(self.position(id)?)
     }
 
     pub fn has_unexplained(&self) -> bool {
-        let mut all = self.facts.iter().zip(&self.standing.entries);
+        let mut all = self.facts.iter().zip(&self.status.entries);
         all.any(|(facts, entry)| facts.mark == Mark::Survived && !facts.stale && entry.diagnosis().is_none())
     }
 
@@ -181,18 +180,17 @@ impl Board {
         Some((format!("{}{count}", worst.sign()), if is_stale { theme.faint } else { worst.style(theme) }))
     }
 
-    pub fn judge(&mut self, id: MutantId, outcome: Outcome) {
+    pub fn judge(&mut self, id: MutantId, judgement: Judgement) {
         if let Some(position) = self.position(id) {
-            let entry = &mut self.standing.entries[position];
-            (entry.last, entry.stale) = (Some(Arc::new(outcome)), false);
+            let entry = &mut self.status.entries[position];
+            (entry.last, entry.stale) = (Some(Arc::new(judgement)), false);
             self.refresh(position);
         }
     }
 
     pub fn diagnose(&mut self, id: MutantId, diagnosis: Diagnosis) {
         let Some(position) = self.position(id) else { return };
-        if let Some(last) =
-            self.standing.entries[position].last.as_mut().filter(|last| last.verdict == Verdict::Survived)
+        if let Some(last) = self.status.entries[position].last.as_mut().filter(|last| last.verdict == Verdict::Survived)
         {
             self.explained.insert(id, (diagnosis.finding, diagnosis.cause.clone()));
             (Arc::make_mut(last).diagnosis, self.regroups) = (Some(diagnosis.into()), true);
@@ -202,12 +200,12 @@ impl Board {
 
     pub fn set_waivers(&mut self, waivers: Vec<Waiver>) {
         self.regroups = true;
-        self.standing.set_waivers(waivers);
+        self.status.set_waivers(waivers);
         (0..self.facts.len()).for_each(|position| self.refresh(position));
     }
 
     fn refresh(&mut self, position: usize) {
-        let entry = &self.standing.entries[position];
+        let entry = &self.status.entries[position];
         self.facts[position] =
             Facts { mark: Mark::of(entry), verdict: entry.verdict(), stale: entry.stale, ..self.facts[position] };
         self.changed = true;
@@ -224,14 +222,14 @@ impl Board {
             file.tally = Tally::default();
             for facts in &self.facts[file.range.clone()] {
                 for tally in [&mut self.tally, &mut file.tally, &mut self.kinds[facts.kind as usize].1] {
-                    tally.add(facts.verdict, facts.mark.excuse());
+                    tally.add(facts.verdict, facts.mark.exemption());
                 }
                 self.stale += usize::from(facts.stale);
             }
         }
         if std::mem::take(&mut self.regroups) {
             self.causes = self
-                .standing
+                .status
                 .groups()
                 .iter()
                 .take(12)

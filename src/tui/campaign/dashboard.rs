@@ -4,7 +4,7 @@ use ratatui::text::{Line, Span};
 
 use super::State;
 use super::board::Mark;
-use crate::campaign::{Phase, Task};
+use crate::campaign::{Activity, Phase};
 use crate::mutant::Tally;
 use crate::report;
 use crate::tools::Inspector;
@@ -31,9 +31,9 @@ fn summary(state: &State, width: usize) -> Lines {
         .map(|(mark, count)| (Span::styled(mark.sign(), mark.style(theme)), format!("{count} {}", mark.word())));
     lines.extend(dashboard::counts(counts, width));
     let (activity, style) = match &state.run {
-        Some(run) if state.paused => (format!("paused · {} to go", run.pace.remaining), theme.warning),
+        Some(run) if state.paused => (format!("paused · {} to go", run.throughput.remaining), theme.warning),
         Some(run) if run.phase == Phase::Judging => {
-            (format!("{} to go · {}", run.pace.remaining, run.pace.describe()), theme.accent)
+            (format!("{} to go · {}", run.throughput.remaining, run.throughput.describe()), theme.accent)
         }
         Some(run) => (run.phase.describe().to_owned(), theme.accent),
         None if state.explaining.is_some() => {
@@ -50,7 +50,7 @@ fn summary(state: &State, width: usize) -> Lines {
     lines.extend(
         state.run.as_ref().and(state.jobs.as_ref()).into_iter().flat_map(|jobs| text::wrap(jobs, width, style)),
     );
-    if let Some((part, interval)) = state.measure.part.zip(report::interval(&state.measure, &board.tally)) {
+    if let Some((part, interval)) = state.measurement.part.zip(report::interval(&state.measurement, &board.tally)) {
         let population = part.population;
         lines.extend(text::wrap(&format!("of all {population}: {interval}, with 95% confidence"), width, theme.faint));
     }
@@ -59,7 +59,7 @@ fn summary(state: &State, width: usize) -> Lines {
 }
 
 fn workers(state: &State) -> Lines {
-    let describe = |task: Task| {
+    let describe = |task: Activity| {
         let place = |id| {
             state
                 .board
@@ -67,12 +67,12 @@ fn workers(state: &State) -> Lines {
                 .map_or(String::new(), |entry| format!("{} {}", entry.mutant.location(), entry.mutant.kind))
         };
         match task {
-            Task::Baseline => "the baseline".to_owned(),
-            Task::Check => "checking the set-up".to_owned(),
-            Task::Mutant(id) => place(id),
-            Task::Diagnosis(id) => format!("explaining {}", place(id)),
-            Task::Inspection(Inspector::Lint, id) => format!("lint {}", place(id)),
-            Task::Inspection(Inspector::Synthesis, id) => format!("synthesis {}", place(id)),
+            Activity::Baseline => "the baseline".to_owned(),
+            Activity::Check => "checking the set-up".to_owned(),
+            Activity::Mutant(id) => place(id),
+            Activity::Diagnosis(id) => format!("explaining {}", place(id)),
+            Activity::Inspection(Inspector::Lint, id) => format!("lint {}", place(id)),
+            Activity::Inspection(Inspector::Synthesis, id) => format!("synthesis {}", place(id)),
         }
     };
     let is_busy = state.run.is_some() && state.jobs.is_none() || state.workers.iter().any(Option::is_some);
@@ -101,7 +101,7 @@ fn weakest<'t>(tallies: impl Iterator<Item = (&'t str, &'t Tally)>, most: usize,
 
 /// A bar for each finished run, on an axis that starts just under the lowest.
 fn history(state: &State, width: usize, height: usize) -> Lines {
-    let (theme, runs) = (state.theme(), &state.board.standing.past_runs);
+    let (theme, runs) = (state.theme(), &state.board.status.past_runs);
     let rates: Vec<_> = runs
         .iter()
         .rev()
@@ -133,7 +133,7 @@ pub fn columns(state: &State) -> Vec<Lines> {
     let (area, width) = (desk.areas.inner(Pane::Dashboard), dashboard::column_width(desk));
     let (most, chart) = if area.height > 30 { (12, 10) } else { (4, 4) };
     let orphans =
-        board.standing.orphans.iter().map(|waiver| {
+        board.status.orphans.iter().map(|waiver| {
             format!("the waiver {} has no mutant any more: {} in {}", waiver.id, waiver.change, waiver.file)
         });
     let notes = orphans

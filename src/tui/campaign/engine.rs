@@ -10,12 +10,12 @@ use super::prompts::Question;
 use super::setup::Setup;
 use super::why::Progress;
 use super::{Run, State};
+use crate::campaign;
 use crate::campaign::prep::Answers;
-use crate::campaign::{self, Filter, Pace, Phase, Task};
+use crate::campaign::{Activity, Filter, Phase, Throughput};
 use crate::engine::{Command, Event, Failure, Loaded};
-use crate::fault::Fault;
-use crate::fault::is_interruption;
-use crate::store::logs::Subject;
+use crate::fault::{KnownError, is_interruption};
+use crate::store::logs::LogOwner;
 use crate::tools::text::counted;
 use crate::tui::desk::Tone;
 use crate::tui::log::Log;
@@ -62,7 +62,7 @@ impl State {
             Event::Started => {
                 self.recover();
                 self.desk.message.take_if(|(_, text)| text.starts_with(RETESTED));
-                self.run = Some(Run { phase: Phase::Copying, pace: Pace::default() });
+                self.run = Some(Run { phase: Phase::Copying, throughput: Throughput::default() });
             }
             Event::Campaign(event) => self.follow(event, now),
             Event::Retested { died, of } => {
@@ -72,7 +72,7 @@ impl State {
                 self.desk.message = Some((if died > 0 { Tone::Good } else { Tone::Plain }, text));
             }
             Event::Finished(result) => self.finish(result),
-            Event::Sampled(measure) => self.measure = *measure,
+            Event::Sampled(measurement) => self.measurement = *measurement,
             Event::Explained(result) => self.finish_explaining(result),
             Event::Evidence { id, waves, test } => self.logs.why.take_evidence(id, waves, test),
             Event::Waivers(waivers) => self.board.set_waivers(waivers),
@@ -124,12 +124,10 @@ impl State {
         }
         let digests = |state: &Self| state.board.files.iter().map(|file| file.source.digest()).collect::<Vec<_>>();
         let (before, selected) = (digests(self), self.selected().map(|entry| Arc::clone(&entry.mutant)));
-        if let Some(waiver) =
-            loaded.standing.orphans.iter().find(|waiver| !self.board.standing.orphans.contains(waiver))
-        {
+        if let Some(waiver) = loaded.status.orphans.iter().find(|waiver| !self.board.status.orphans.contains(waiver)) {
             self.desk.message = Some((Tone::Warning, format!("a waiver has no mutant any more: {}", waiver.change)));
         }
-        self.board.load((*loaded.standing).clone());
+        self.board.load((*loaded.status).clone());
         if digests(self) != before {
             self.logs.inspections.clear();
             // The parser's warnings were about the files as they were.
@@ -146,7 +144,7 @@ impl State {
                 .into_iter()
                 .for_each(|position| self.select(position));
         }
-        loaded.project.config.warnings.iter().chain(&loaded.standing.warnings).for_each(|warning| self.warn(warning));
+        loaded.project.config.warnings.iter().chain(&loaded.status.warnings).for_each(|warning| self.warn(warning));
         self.workers.resize(loaded.workers, None);
         self.outbox.commands.extend(self.logs.stored.keys().copied().map(Command::ReadLogs));
         if self.loaded.replace(loaded).is_none() {
@@ -159,7 +157,7 @@ impl State {
 
     /// The run counts as going on from now, since making its mutants can take a while.
     pub(super) fn start_run(&mut self) {
-        (self.run, self.paused) = (Some(Run { phase: Phase::Copying, pace: Pace::default() }), false);
+        (self.run, self.paused) = (Some(Run { phase: Phase::Copying, throughput: Throughput::default() }), false);
         self.send(Command::Run(Filter::default()));
     }
 
@@ -172,13 +170,13 @@ impl State {
     /// Shows why the work has stopped, above the baseline's log.
     fn fail(&mut self, failure: &Failure) {
         let text = format!("{failure:#}");
-        if let (Some(setup), Some(Fault::Baseline { log, .. })) = (&mut self.setup, failure.downcast_ref()) {
+        if let (Some(setup), Some(KnownError::Baseline { log, .. })) = (&mut self.setup, failure.downcast_ref()) {
             setup.log = Log::of(log.as_bytes());
         }
         self.setup.iter_mut().for_each(|setup| setup.awaited = None);
         // An older log would only mislead.
-        if !matches!(failure.downcast_ref(), Some(Fault::Baseline { .. })) {
-            self.logs.stored.insert(Subject::Baseline, Stored::default());
+        if !matches!(failure.downcast_ref(), Some(KnownError::Baseline { .. })) {
+            self.logs.stored.insert(LogOwner::Baseline, Stored::default());
         }
         if self.setup.is_none() {
             self.desk.complain(text.lines().next().unwrap_or_default());
@@ -194,7 +192,7 @@ impl State {
 
     fn finish(&mut self, result: Result<(), Failure>) {
         result.iter().for_each(|()| self.recover());
-        let judged = self.run.take().map_or(0, |run| run.pace.done);
+        let judged = self.run.take().map_or(0, |run| run.throughput.done);
         match result {
             Err(failure) if is_interruption(&failure) => {}
             Err(failure) => self.fail(&failure),
@@ -231,17 +229,19 @@ impl State {
             }
             campaign::Event::Phase(phase) => self.run.iter_mut().for_each(|run| {
                 run.phase = phase;
-                run.pace.start(now);
+                run.throughput.start(now);
             }),
-            campaign::Event::Remaining(remaining) => self.run.iter_mut().for_each(|run| run.pace.remaining = remaining),
+            campaign::Event::Remaining(remaining) => {
+                self.run.iter_mut().for_each(|run| run.throughput.remaining = remaining)
+            }
             campaign::Event::Worker { worker, task } => {
                 self.workers.resize(self.workers.len().max(worker + 1), None);
                 let ended = std::mem::replace(&mut self.workers[worker], task);
                 let output = ended.and_then(|ended| self.logs.live.remove(&ended));
                 let subject = match ended {
-                    Some(Task::Mutant(id)) => Subject::Mutant(id),
-                    Some(Task::Baseline | Task::Check) => Subject::Baseline,
-                    Some(Task::Inspection(..) | Task::Diagnosis(_)) | None => return,
+                    Some(Activity::Mutant(id)) => LogOwner::Mutant(id),
+                    Some(Activity::Baseline | Activity::Check) => LogOwner::Baseline,
+                    Some(Activity::Inspection(..) | Activity::Diagnosis(_)) | None => return,
                 };
                 if let Some(stored) = self.logs.stored.get_mut(&subject) {
                     // The live output stays up until the stored log has come.
@@ -249,9 +249,9 @@ impl State {
                     self.send(Command::ReadLogs(subject));
                 }
             }
-            campaign::Event::Output { task: Task::Check, .. } => {}
+            campaign::Event::Output { task: Activity::Check, .. } => {}
             campaign::Event::Output { task, bytes } => {
-                let capacity = if task == Task::Baseline || task == self.logs.followed(self.list.selected()) {
+                let capacity = if task == Activity::Baseline || task == self.logs.followed(self.list.selected()) {
                     FOLLOWED_OUTPUT
                 } else {
                     OTHER_OUTPUT
@@ -261,9 +261,9 @@ impl State {
                     None => self.logs.live.entry(task).or_default().append(&bytes, capacity),
                 }
             }
-            campaign::Event::Judged { id, outcome } => {
-                self.run.iter_mut().for_each(|run| run.pace.count(now));
-                self.board.judge(id, outcome);
+            campaign::Event::Judged { id, judgement } => {
+                self.run.iter_mut().for_each(|run| run.throughput.count(now));
+                self.board.judge(id, judgement);
             }
         }
     }

@@ -95,7 +95,7 @@ impl List {
     pub fn choose_at_cursor(&mut self, board: &Board) {
         self.choice = self.rows.get(self.scroll.cursor).map(|row| match *row {
             Row::File { number, .. } => Choice::File(board.files[number as usize].source.path().to_owned()),
-            Row::Mutant(position) => Choice::Mutant(board.standing.entries[position as usize].mutant.id),
+            Row::Mutant(position) => Choice::Mutant(board.status.entries[position as usize].mutant.id),
         });
     }
 
@@ -106,7 +106,7 @@ impl List {
             self.query = Query::new("", board);
         }
         let top = self.scroll.top;
-        self.choice = Some(Choice::Mutant(board.standing.entries[position].mutant.id));
+        self.choice = Some(Choice::Mutant(board.status.entries[position].mutant.id));
         self.rebuild(board, true);
         self.scroll.top = top;
         self.scroll.jump(self.scroll.cursor, height);
@@ -168,8 +168,7 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
                 pen.write(&counts, if missed > 0 { theme.missed } else { theme.faint }).write(&total, theme.faint);
             }
             Row::Mutant(position) => {
-                let (facts, mutant) =
-                    (board.facts[position as usize], &board.standing.entries[position as usize].mutant);
+                let (facts, mutant) = (board.facts[position as usize], &board.status.entries[position as usize].mutant);
                 let digits = mutant.source.line_count().max(1).ilog10() as usize + 1;
                 let (activity, style) = match (state.is_running(mutant.id), facts.stale) {
                     (true, _) => ("»", theme.accent),
@@ -184,7 +183,7 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
                     theme.faint,
                 );
                 let style = if facts.mark <= Mark::Error { Style::new() } else { theme.faint };
-                let finding = board.standing.entries[position as usize].diagnosis().map(|diagnosis| diagnosis.finding);
+                let finding = board.status.entries[position as usize].diagnosis().map(|diagnosis| diagnosis.finding);
                 let tag = finding.filter(|_| facts.mark == Mark::Survived).map_or("", super::why::tag);
                 // A model's category and its many lines say less than its own words.
                 if mutant.origin == Origin::Model {

@@ -9,9 +9,9 @@ use super::State;
 use super::model::{self, Test};
 use super::why::{self, Why};
 use crate::campaign::inspect::Inspection;
-use crate::campaign::{Entry, Task};
+use crate::campaign::{Activity, MutantStatus};
 use crate::mutant::{MutantId, Origin};
-use crate::store::logs::{Logs, Subject};
+use crate::store::logs::{LogOwner, Logs};
 use crate::tools::Inspector;
 use crate::tui::log::Log;
 use crate::tui::text::{self, Lines};
@@ -87,9 +87,9 @@ pub struct View {
     pub page: Page,
     pub mode: Mode,
     /// The output of what is running.
-    pub live: HashMap<Task, Log>,
+    pub live: HashMap<Activity, Log>,
     /// The baseline's and the selected mutant's.
-    pub stored: HashMap<Subject, Stored>,
+    pub stored: HashMap<LogOwner, Stored>,
     /// `None` inside while it is being worked out.
     pub comparison: Option<(MutantId, Option<Log>)>,
     pub inspections: indexmap::IndexMap<(Inspector, MutantId), Inspected>,
@@ -99,11 +99,11 @@ pub struct View {
 
 impl View {
     /// The task whose output the pane shows while it runs.
-    pub fn followed(&self, selected: Option<MutantId>) -> Task {
+    pub fn followed(&self, selected: Option<MutantId>) -> Activity {
         match (self.page, self.mode, selected) {
-            (Page::Inspection(inspector), _, Some(id)) => Task::Inspection(inspector, id),
-            (_, Mode::Baseline, _) | (.., None) => Task::Baseline,
-            (.., Some(id)) => Task::Mutant(id),
+            (Page::Inspection(inspector), _, Some(id)) => Activity::Inspection(inspector, id),
+            (_, Mode::Baseline, _) | (.., None) => Activity::Baseline,
+            (.., Some(id)) => Activity::Mutant(id),
         }
     }
 
@@ -118,21 +118,21 @@ impl View {
         let stored =
             |subject| self.stored.get(&subject).filter(|stored| stored.logs.is_some()).map(|stored| &stored.log);
         self.live.get(&task).or_else(|| match task {
-            Task::Inspection(inspector, id) => match self.inspections.get(&(inspector, id))? {
+            Activity::Inspection(inspector, id) => match self.inspections.get(&(inspector, id))? {
                 Inspected::Done(_, log) => Some(log),
                 Inspected::Waiting | Inspected::Failed(_) => None,
             },
-            Task::Mutant(id) if self.mode == Mode::Compared => {
+            Activity::Mutant(id) if self.mode == Mode::Compared => {
                 self.comparison.as_ref().filter(|(compared, _)| *compared == id)?.1.as_ref()
             }
             // Until its turn, the baseline is all there is to watch.
-            Task::Mutant(id) => stored(Subject::Mutant(id)).or(self.live.get(&Task::Baseline)),
-            Task::Baseline | Task::Check | Task::Diagnosis(_) => stored(Subject::Baseline),
+            Activity::Mutant(id) => stored(LogOwner::Mutant(id)).or(self.live.get(&Activity::Baseline)),
+            Activity::Baseline | Activity::Check | Activity::Diagnosis(_) => stored(LogOwner::Baseline),
         })
     }
 }
 
-pub fn verdict_lines(state: &State, entry: &Entry, width: usize) -> Lines {
+pub fn verdict_lines(state: &State, entry: &MutantStatus, width: usize) -> Lines {
     let (theme, view) = (state.theme(), &state.logs);
     let mark = state.board.position(entry.mutant.id).map(|position| state.board.facts[position].mark);
     let (text, style) = match (&entry.last, mark) {
@@ -146,7 +146,7 @@ pub fn verdict_lines(state: &State, entry: &Entry, width: usize) -> Lines {
                 .map_or(&last.reason, |waiver| &waiver.reason);
             (format!("{} {}: {reason}", mark.sign(), mark.word()), mark.style(theme))
         }
-        _ if view.live.contains_key(&Task::Baseline) => {
+        _ if view.live.contains_key(&Activity::Baseline) => {
             ("· pending; this is the baseline's output".to_owned(), theme.faint)
         }
         _ => ("· pending; r runs it now".to_owned(), theme.faint),
@@ -155,7 +155,7 @@ pub fn verdict_lines(state: &State, entry: &Entry, width: usize) -> Lines {
     if entry.mutant.origin == Origin::Model {
         lines.extend(text::wrap(&entry.mutant.description, width, theme.accent));
     }
-    if let Some(line) = entry.outcome().and_then(|outcome| outcome.new_output.as_ref()) {
+    if let Some(line) = entry.judgement().and_then(|judgement| judgement.new_output.as_ref()) {
         lines.extend(text::wrap(&format!("Unlike the baseline, it printed `{line}`"), width, theme.warning));
     }
     if view.mode == Mode::Compared && !state.is_running(entry.mutant.id) {
@@ -197,10 +197,10 @@ pub fn heading(state: &State, width: usize) -> Lines {
     match (view.followed(state.list.selected()), state.selected(), &state.failure) {
         _ if view.page == Page::Why => why::heading(state, width),
         _ if view.page == Page::Test => model::heading(state, width),
-        (Task::Inspection(inspector, id), ..) => {
+        (Activity::Inspection(inspector, id), ..) => {
             inspection_lines(theme, inspector, view.inspections.get(&(inspector, id)), width)
         }
-        (Task::Mutant(_), Some(entry), _) => verdict_lines(state, entry, width),
+        (Activity::Mutant(_), Some(entry), _) => verdict_lines(state, entry, width),
         (.., Some(failure)) => text::wrap(failure, width, theme.missed),
         _ => vec![Line::styled("The baseline: the tests on the unchanged design", theme.faint)],
     }

@@ -17,7 +17,10 @@ mod why;
 
 use std::time::Instant;
 
+use board::{Board, Mark};
 use indexmap::IndexSet;
+use keys::Action;
+use logs::{Mode, Page};
 use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
 
@@ -30,19 +33,16 @@ use super::panes;
 use super::tab::{Hit, Outbox, Tab};
 use super::text::Lines;
 use super::theme::Theme;
-use crate::campaign::{Entry, Measure, Pace, Phase, Task};
+use crate::campaign::{Activity, Measurement, MutantStatus, Phase, Throughput};
 use crate::config::Flow;
 use crate::engine::{Command, Event, Loaded};
 use crate::mutant::{MutantId, Verdict};
 use crate::tools::text::counted;
-use board::{Board, Mark};
-use keys::Action;
-use logs::{Mode, Page};
 
 #[derive(Debug)]
 struct Run {
     phase: Phase,
-    pace: Pace,
+    throughput: Throughput,
 }
 
 pub struct State {
@@ -58,11 +58,11 @@ pub struct State {
     loaded: Option<Loaded>,
     board: Board,
     /// Which of the possible mutants these are.
-    measure: Measure,
+    measurement: Measurement,
     run: Option<Run>,
     explaining: Option<why::Progress>,
     paused: bool,
-    workers: Vec<Option<Task>>,
+    workers: Vec<Option<Activity>>,
     /// Where a cluster's jobs last stood, if runs go to one.
     jobs: Option<String>,
     /// Why the last run stopped.
@@ -88,7 +88,7 @@ impl State {
             setup: None,
             loaded: None,
             board: Board::default(),
-            measure: Measure::default(),
+            measurement: Measurement::default(),
             run: None,
             explaining: None,
             paused: false,
@@ -108,12 +108,12 @@ impl State {
         &self.desk.theme
     }
 
-    fn selected(&self) -> Option<&Entry> {
+    fn selected(&self) -> Option<&MutantStatus> {
         self.board.entry(self.list.selected()?)
     }
 
     fn is_running(&self, id: MutantId) -> bool {
-        self.workers.contains(&Some(Task::Mutant(id)))
+        self.workers.contains(&Some(Activity::Mutant(id)))
     }
 
     fn draw_source(&self, buffer: &mut Buffer) {
@@ -180,7 +180,7 @@ impl Tab for State {
             Flow::Simulator { simulator, .. } => simulator.name().to_owned(),
             Flow::Commands { tests, .. } => counted(tests.len(), "test"),
         };
-        let warnings = self.warnings.len() + self.board.standing.orphans.len();
+        let warnings = self.warnings.len() + self.board.status.orphans.len();
         let warnings = if warnings > 0 { format!("{} · ", counted(warnings, "warning")) } else { String::new() };
         let workers = if self.jobs.is_some() { "Slurm".to_owned() } else { counted(loaded.workers, "worker") };
         let about = format!("{name} · {tests} · {workers} ");
@@ -188,7 +188,8 @@ impl Tab for State {
     }
 
     fn status(&self) -> Option<String> {
-        self.selected().map(|Entry { mutant, .. }| format!("{}  {}  {}", mutant.id, mutant.kind, mutant.description))
+        self.selected()
+            .map(|MutantStatus { mutant, .. }| format!("{}  {}  {}", mutant.id, mutant.kind, mutant.description))
     }
 
     fn legend(&self) -> Vec<(&'static str, Vec<(Span<'static>, String)>)> {
@@ -241,7 +242,7 @@ impl Tab for State {
             Action::Diagnose => self.explaining.is_none() && self.board.has_unexplained(),
             Action::Groups => !self.board.causes.is_empty(),
             Action::ViewWaves => self.logs.page == Page::Why && self.logs.why.has_waves(),
-            Action::Suggest => self.selected().is_some_and(Entry::is_missed) && self.offered().is_none(),
+            Action::Suggest => self.selected().is_some_and(MutantStatus::is_missed) && self.offered().is_none(),
             Action::AcceptTest => self.offered().is_some(),
             Action::Accept => self.setup.as_ref().is_some_and(|setup| setup.proposal.is_some()),
             _ => true,

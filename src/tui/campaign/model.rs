@@ -8,7 +8,7 @@ use super::State;
 use super::logs::Page;
 use super::prompts::Question;
 use crate::campaign::suggest::Suggestion;
-use crate::campaign::{Entry, ask};
+use crate::campaign::{MutantStatus, ask};
 use crate::engine::{Command, Failure};
 use crate::fault::is_interruption;
 use crate::llm::Usage;
@@ -60,15 +60,15 @@ impl State {
     pub(super) fn send_wish(&mut self, block: (String, u32), wish: &str) {
         let wish = Some(wish.to_owned()).filter(|wish| !wish.is_empty());
         self.forget_unsent();
-        self.send(Command::Ask(ask::Request {
+        self.send(Command::Ask(ask::MutantsRequest {
             count: Some(COUNT),
             block: Some(block),
             wish,
-            ..ask::Request::default()
+            ..ask::MutantsRequest::default()
         }));
     }
 
-    pub(super) fn suggest(&mut self, entry: &Entry) {
+    pub(super) fn suggest(&mut self, entry: &MutantStatus) {
         if entry.last_verdict() != Verdict::Survived {
             return self
                 .desk

@@ -37,7 +37,7 @@ impl Query {
     fn narrow_by_cause(&mut self, wanted: &str, board: &Board) {
         let Some(needle) = needle(wanted) else { return };
         let is_whole = board.explained.values().any(|(_, cause)| cause == wanted);
-        for (fits, entry) in self.fixed.iter_mut().zip(&board.standing.entries) {
+        for (fits, entry) in self.fixed.iter_mut().zip(&board.status.entries) {
             *fits = board.explained.get(&entry.mutant.id).is_some_and(|(finding, cause)| {
                 cause == wanted || !is_whole && needle.is_match(format!("{finding} {cause}").as_bytes())
             });
@@ -54,7 +54,7 @@ impl Query {
             // Many mutants share a line, and it is searched once.
             let mut last_line = (0, false);
             for position in file.range.clone() {
-                let (facts, mutant) = (board.facts[position], &board.standing.entries[position].mutant);
+                let (facts, mutant) = (board.facts[position], &board.status.entries[position].mutant);
                 if field.is_empty() && last_line.0 != facts.line {
                     last_line =
                         (facts.line, needle.is_match(&file.source.bytes()[file.source.line_span(facts.line).range()]));

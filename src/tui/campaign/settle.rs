@@ -8,7 +8,7 @@ use super::logs::{Mode, Page, Stored};
 use super::{State, setup};
 use crate::engine::Command;
 use crate::mutant::Verdict;
-use crate::store::logs::Subject;
+use crate::store::logs::LogOwner;
 use crate::tui::layout::{Pane, Scroll};
 use crate::tui::log;
 use crate::tui::panes::logs;
@@ -26,7 +26,7 @@ impl State {
             let waits = self.desk.untouched
                 && self
                     .selected()
-                    .is_none_or(|entry| entry.last_verdict() != Verdict::Survived || entry.excuse().is_some());
+                    .is_none_or(|entry| entry.last_verdict() != Verdict::Survived || entry.exemption().is_some());
             if let Some(first) =
                 waits.then(|| self.board.facts.iter().position(|facts| facts.mark == Mark::Survived)).flatten()
             {
@@ -66,7 +66,7 @@ impl State {
 
     fn settle_logs(&mut self) {
         let selected = self.list.selected();
-        let wanted = [Some(Subject::Baseline), selected.map(Subject::Mutant)];
+        let wanted = [Some(LogOwner::Baseline), selected.map(LogOwner::Mutant)];
         self.logs.stored.retain(|subject, _| wanted.contains(&Some(*subject)));
         for subject in wanted.into_iter().flatten() {
             if self.loaded.is_some() && !self.logs.stored.contains_key(&subject) {

@@ -10,12 +10,13 @@ use ratatui::style::{Color, Modifier};
 
 use super::State;
 use super::board::Mark;
+use crate::campaign;
 use crate::campaign::inspect::Inspection;
-use crate::campaign::{self, Phase, Project, Selection, Standing, Task};
+use crate::campaign::{Activity, Phase, Project, Selection, Status};
 use crate::engine::{Command, Event, Loaded};
-use crate::mutant::{MutantId, Outcome, Strategy as How, Tally, Verdict};
+use crate::mutant::{Judgement, MutantId, Strategy as How, Tally, Verdict};
 use crate::store::PastRun;
-use crate::store::logs::{Logs, Subject};
+use crate::store::logs::{LogOwner, Logs};
 use crate::tools::Inspector;
 use crate::tui::layout::Pane;
 use crate::tui::palette::Depth;
@@ -30,8 +31,8 @@ fn demo() -> Loaded {
         campaign::demo::unpack(folder.path()).unwrap();
         let project = Project::open(folder.path()).unwrap();
         campaign::mutate(&project, &Selection::default()).unwrap();
-        let mut standing = Standing::read(&project).unwrap();
-        standing.past_runs = [60, 72, 70, 85]
+        let mut status = Status::read(&project).unwrap();
+        status.past_runs = [60, 72, 70, 85]
             .map(|killed| PastRun {
                 finished: 0,
                 tally: Tally { total: 100, killed, survived: 100 - killed, ..Tally::default() },
@@ -40,7 +41,7 @@ fn demo() -> Loaded {
         Loaded {
             testbenches: vec![folder.path().join("tb/uart_tb.sv")],
             project: Arc::new(project),
-            standing: Arc::new(standing),
+            status: Arc::new(status),
             workers: 2,
         }
     });
@@ -70,13 +71,13 @@ impl Screen {
             screen.judge(id, verdict.map_or(Verdict::Killed, |(_, verdict)| verdict));
         }
         screen.follow(campaign::Event::Remaining(ids.len() / 4));
-        screen.follow(campaign::Event::Worker { worker: 0, task: Some(Task::Mutant(ids[3])) });
+        screen.follow(campaign::Event::Worker { worker: 0, task: Some(Activity::Mutant(ids[3])) });
         screen.settle();
         screen
     }
 
     fn ids(&self) -> Vec<MutantId> {
-        self.state.board.standing.entries.iter().map(|entry| entry.mutant.id).collect()
+        self.state.board.status.entries.iter().map(|entry| entry.mutant.id).collect()
     }
 
     fn selected(&self) -> MutantId {
@@ -91,7 +92,7 @@ impl Screen {
         let reason = if verdict == Verdict::Survived { "every test passed" } else { "the test failed" }.to_owned();
         self.follow(campaign::Event::Judged {
             id,
-            outcome: Outcome {
+            judgement: Judgement {
                 verdict,
                 reason,
                 test: None,
@@ -104,7 +105,7 @@ impl Screen {
         });
     }
 
-    fn store_log(&mut self, subject: Subject, console: &[u8]) {
+    fn store_log(&mut self, subject: LogOwner, console: &[u8]) {
         self.settle();
         self.hear(Event::Logs { subject, logs: Some(Arc::new(Logs { console: console.to_vec(), files: Vec::new() })) });
     }
@@ -116,7 +117,7 @@ fn each_pane_at_two_sizes() {
         let mut screen = Screen::midway(size);
         screen.press("n");
         screen.store_log(
-            Subject::Mutant(screen.selected()),
+            LogOwner::Mutant(screen.selected()),
             b"$ vvp -N bitmoth.vvp\ntransmit,\tparity off\n\x1b[32mPASS\x1b[0m: 1043 checks\n",
         );
         for pane in Pane::ALL {
@@ -157,7 +158,7 @@ fn the_filter_takes_verdicts_types_files_and_text() {
         let positions = screen.state.list.rows.iter().filter_map(|row| {
             if let super::list::Row::Mutant(position) = row { Some(*position as usize) } else { None }
         });
-        positions.map(|position| screen.state.board.standing.entries[position].clone()).collect::<Vec<_>>()
+        positions.map(|position| screen.state.board.status.entries[position].clone()).collect::<Vec<_>>()
     };
     let resets = shown("type:reset file:fifo");
     assert!(
@@ -194,7 +195,7 @@ fn search_and_go_to_line_lead_to_a_line_s_mutants() {
 fn a_log_leads_to_its_first_error_and_on_to_the_source() {
     let mut screen = Screen::midway(SIZES[0]);
     screen.store_log(
-        Subject::Mutant(screen.selected()),
+        LogOwner::Mutant(screen.selected()),
         format!("errors: 0\nERROR: tb/uart_tb.sv:26: bad\n{}", "more\n".repeat(99)).as_bytes(),
     );
     assert!(!screen.pane(Pane::Logs).contains("ERROR") && screen.press("x").pane(Pane::Logs).contains("▌ERROR"));
@@ -208,7 +209,7 @@ fn a_log_opens_above_its_xml() {
     let mut screen = Screen::midway(SIZES[0]);
     let console = format!("{}** TESTS=2 PASS=2 **\n", "before\n".repeat(99)).into_bytes();
     let logs = Logs { console, files: vec![("results.xml".into(), "<testcase/>\n".repeat(99).into_bytes())] };
-    screen.hear(Event::Logs { subject: Subject::Mutant(screen.selected()), logs: Some(Arc::new(logs)) });
+    screen.hear(Event::Logs { subject: LogOwner::Mutant(screen.selected()), logs: Some(Arc::new(logs)) });
     assert!(
         screen.pane(Pane::Logs).contains("TESTS=2") && screen.press("\t\tG").pane(Pane::Logs).contains("<testcase")
     );
@@ -235,8 +236,8 @@ fn what_is_typed_is_kept_until_the_engine_has_taken_it() {
 #[test]
 fn a_log_is_compared_with_the_baseline_s() {
     let mut screen = Screen::midway(SIZES[1]);
-    screen.store_log(Subject::Baseline, b"same\nPASS\n");
-    screen.store_log(Subject::Mutant(screen.selected()), b"same\nFAIL\n");
+    screen.store_log(LogOwner::Baseline, b"same\nPASS\n");
+    screen.store_log(LogOwner::Mutant(screen.selected()), b"same\nFAIL\n");
     let pane = screen.press("d").pane(Pane::Logs);
     assert!(pane.contains("-PASS") && pane.contains("+FAIL"), "{pane}");
 }
@@ -245,7 +246,10 @@ fn a_log_is_compared_with_the_baseline_s() {
 fn lint_streams_and_then_says_what_is_new() {
     let mut screen = Screen::midway(SIZES[0]);
     let (inspector, id) = (Inspector::Lint, screen.press("L").selected());
-    screen.follow(campaign::Event::Output { task: Task::Inspection(inspector, id), bytes: b"\x1b[35mso far".to_vec() });
+    screen.follow(campaign::Event::Output {
+        task: Activity::Inspection(inspector, id),
+        bytes: b"\x1b[35mso far".to_vec(),
+    });
     assert_eq!(screen.styled(|cell| cell.fg == Color::Magenta), "so far");
     let found = Inspection { new: vec!["%Warning-UNUSED".to_owned()], ..Inspection::default() };
     screen.hear(Event::Inspected { inspector, id, result: Ok(Arc::new(found)) });
@@ -256,9 +260,9 @@ fn lint_streams_and_then_says_what_is_new() {
 fn after_a_save_the_last_kill_rate_shows_as_stale() {
     let mut screen = Screen::midway(SIZES[1]);
     let rate = screen.state.board.tally.percent();
-    let mut standing = screen.state.board.standing.clone();
-    standing.entries.iter_mut().for_each(|entry| entry.stale = entry.last.is_some());
-    screen.hear(Event::Loaded(Loaded { standing: Arc::new(standing), ..demo() }));
+    let mut status = screen.state.board.status.clone();
+    status.entries.iter_mut().for_each(|entry| entry.stale = entry.last.is_some());
+    screen.hear(Event::Loaded(Loaded { status: Arc::new(status), ..demo() }));
     screen.judge(screen.selected(), Verdict::Killed);
     assert!(screen.pane(Pane::Dashboard).contains(&format!("kill rate {rate} stale")));
 }
@@ -300,7 +304,7 @@ fn hostile_output_stays_inside_its_pane() {
         "\x1b[2J\x1b]0;title\x07bell\x07\x08\u{9b}1m\u{202e}\n10%\r100%\n{wide}\nx{wide}\n{}\n",
         "long\t".repeat(50_000)
     );
-    screen.store_log(Subject::Mutant(screen.selected()), &[log.as_bytes(), b"\xff"].concat());
+    screen.store_log(LogOwner::Mutant(screen.selected()), &[log.as_bytes(), b"\xff"].concat());
     let pane = screen.press("\t\tg").pane(Pane::Logs);
     assert!(
         pane.contains("bell1m") && pane.contains("100%") && !pane.contains("10% ") && !pane.contains("title"),
@@ -328,7 +332,7 @@ proptest! {
     #[test]
     fn any_keys_are_safe_at_any_size(sizes in prop::collection::vec((0..90u16, 0..26u16), 3), keys in "[a-zA-Z/:?\\[\\]1\t\n\x1b]{30}", place in (0..90u16, 0..26u16)) {
         let mut screen = Screen::midway(sizes[0]);
-        screen.store_log(Subject::Baseline, b"one\nFAIL two\n");
+        screen.store_log(LogOwner::Baseline, b"one\nFAIL two\n");
         for (number, key) in keys.chars().enumerate() {
             let (width, height) = sizes[number / 10];
             screen.state.desk.size = Size { width, height };

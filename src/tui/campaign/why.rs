@@ -10,10 +10,10 @@ use super::board::Mark;
 use super::logs::Page;
 use super::prompts::Question;
 use crate::campaign::suggest::Suggestion;
-use crate::campaign::{Phase, Task};
+use crate::campaign::{Activity, Phase};
 use crate::engine::{Command, Failure};
 use crate::fault::is_interruption;
-use crate::mutant::{Diagnosis, Finding, MutantId, Verdict, Waves};
+use crate::mutant::{Diagnosis, DiagnosisKind, MutantId, Verdict, Waves};
 use crate::report::wave::{self, View};
 use crate::tools::text::counted;
 use crate::tui::desk::Tone;
@@ -87,12 +87,12 @@ impl Why {
 }
 
 /// For a row of the list.
-pub fn tag(finding: Finding) -> &'static str {
+pub fn tag(finding: DiagnosisKind) -> &'static str {
     match finding {
-        Finding::NotDetected => "not checked ",
-        Finding::NotActivated => "not reached ",
-        Finding::NotPropagated => "stays inside ",
-        Finding::Unknown | Finding::Equivalent => "",
+        DiagnosisKind::NotDetected => "not checked ",
+        DiagnosisKind::NotActivated => "not reached ",
+        DiagnosisKind::NotPropagated => "stays inside ",
+        DiagnosisKind::Unknown | DiagnosisKind::Equivalent => "",
     }
 }
 
@@ -135,7 +135,7 @@ impl State {
     }
 
     pub(super) fn offer_groups(&mut self) {
-        let groups = self.board.standing.groups();
+        let groups = self.board.status.groups();
         let items =
             groups.iter().map(|group| format!("{:>4}  {}", group.entries.len(), group.cause)).collect::<Vec<_>>();
         if items.is_empty() {
@@ -152,8 +152,7 @@ impl State {
 
     /// In the group with this `cause`, or else in the largest: a survivor with a test, if there is one.
     fn select_best_of(&mut self, cause: Option<&str>) {
-        let group =
-            self.board.standing.groups().into_iter().find(|group| cause.is_none_or(|cause| cause == group.cause));
+        let group = self.board.status.groups().into_iter().find(|group| cause.is_none_or(|cause| cause == group.cause));
         let best = group.and_then(|group| {
             group.entries.into_iter().min_by_key(|entry| !entry.diagnosis().is_some_and(|diagnosis| diagnosis.has_test))
         });
@@ -191,7 +190,7 @@ pub fn heading(state: &State, width: usize) -> Lines {
         _ if entry.waiver.is_some() => super::logs::verdict_lines(state, entry, width),
         Some(diagnosis) => text::wrap(&diagnosis.explanation, width, Style::new()),
         None if entry.verdict() != Verdict::Survived => super::logs::verdict_lines(state, entry, width),
-        None if state.workers.contains(&Some(Task::Diagnosis(entry.mutant.id))) => {
+        None if state.workers.contains(&Some(Activity::Diagnosis(entry.mutant.id))) => {
             vec![Line::styled("» following it through the simulation", theme.accent)]
         }
         None if state.explaining.is_some() => faint("It survived, and is the next to be explained."),

@@ -122,7 +122,7 @@ impl State {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fault::Fault;
+    use crate::fault::KnownError;
     use crate::play::{Library, Shelves};
     use crate::tools::Simulator;
     use crate::tui::screen::Screen;
@@ -134,7 +134,7 @@ mod tests {
         screen.hear(Event::Started(Box::new(Episode::start(task)), None));
         screen.settle();
         screen.press("etyped\x1bbc");
-        screen.hear(Event::Stepped(Err(Arc::new(Fault::Interrupted.into()))));
+        screen.hear(Event::Stepped(Err(Arc::new(KnownError::Interrupted.into()))));
         assert!(screen.pane(Pane::Source).contains("typed") && screen.state.editor.is_some());
     }
 }

@@ -7,7 +7,8 @@ use ratatui::text::{Line, Span};
 use super::State;
 use crate::play::{Task, points};
 use crate::tui::layout::Pane;
-use crate::tui::panes::{self, list::List};
+use crate::tui::panes::list::List;
+use crate::tui::panes::{self};
 use crate::tui::text::{self, Lines};
 
 pub fn brief(state: &State, task: &Task, width: usize) -> Lines {

@@ -12,6 +12,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
 
+use keys::Action;
 use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
 use ratatui_textarea::TextArea;
@@ -29,7 +30,6 @@ use crate::mutant::Source;
 use crate::play::scores::Scores;
 use crate::play::{ActionType, Episode, Kind, Library, MAX_STEPS, Target, Task, Tool};
 use crate::tools::Simulator;
-use keys::Action;
 
 pub struct State {
     desk: Desk,

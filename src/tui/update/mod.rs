@@ -8,7 +8,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crossterm::event::{Event, KeyEventKind};
-
 pub use moving::scroll;
 
 use super::desk::Effect;

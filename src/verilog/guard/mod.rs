@@ -12,11 +12,11 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-pub use render::Purpose;
+pub use render::GuardMode;
 
 use super::symbols::{Library, Scope};
 use super::tree::{Kind, Node, Tree};
-use super::watch::Watch;
+use super::watch::Monitors;
 use crate::mutant::{Mutant, MutantId, Source, Span};
 
 /// Simulators differ in when a process runs, and in how a variable can get its value before any does.
@@ -45,9 +45,9 @@ pub fn is_race(mutant: &Mutant) -> bool {
 
 /// One piece of code, and the mutants that stand in for it.
 #[derive(Debug, Clone)]
-pub struct Site {
+pub struct GuardSite {
     pub source: Arc<Source>,
-    pub members: Vec<Member>,
+    pub members: Vec<GuardedMutant>,
     /// A position in [`Guards::modules`].
     module: usize,
     span: Span,
@@ -59,7 +59,7 @@ pub struct Site {
 }
 
 #[derive(Debug, Clone)]
-pub struct Member {
+pub struct GuardedMutant {
     pub id: MutantId,
     /// What a simulation is told to run it; 0 runs none. No other site has a number between two of this one's.
     pub number: u32,
@@ -68,7 +68,7 @@ pub struct Member {
     differs: Option<String>,
 }
 
-impl Member {
+impl GuardedMutant {
     /// It stands for no mutant, and only tells whether a branch has run.
     pub fn is_branch(&self) -> bool {
         self.code.is_empty()
@@ -83,7 +83,7 @@ impl Member {
 /// An arm of an `if` or a `case`.
 #[derive(Debug, Clone)]
 pub struct Branch {
-    /// Of its [`Member`].
+    /// Of its [`GuardedMutant`].
     pub id: MutantId,
     pub file: String,
     pub line: u32,
@@ -94,7 +94,7 @@ pub struct Branch {
     pub never: String,
 }
 
-impl Site {
+impl GuardSite {
     pub fn lines(&self) -> RangeInclusive<u32> {
         self.source.line_of(self.span.start)..=self.source.line_of(self.span.end)
     }
@@ -121,10 +121,10 @@ struct Module {
 
 #[derive(Debug, Clone)]
 pub struct Guards {
-    pub sites: Vec<Site>,
+    pub sites: Vec<GuardSite>,
     pub branches: Vec<Branch>,
     modules: Vec<Module>,
-    watch: Option<Arc<Watch>>,
+    watch: Option<Arc<Monitors>>,
     dialect: Dialect,
 }
 
@@ -166,7 +166,7 @@ impl Guards {
                 }
                 for (id, found) in found {
                     let place::Found { span, probed, form, code, differs, is_sensitive } = found;
-                    let site = Site {
+                    let site = GuardSite {
                         source: Arc::clone(&tree.source),
                         members: Vec::new(),
                         module: guards.modules.len(),
@@ -175,7 +175,7 @@ impl Guards {
                         form,
                         is_sensitive,
                     };
-                    sites.entry(span).or_insert(site).members.push(Member { id, number: 0, code, differs });
+                    sites.entry(span).or_insert(site).members.push(GuardedMutant { id, number: 0, code, differs });
                 }
                 guards.sites.extend(sites.into_values());
                 guards.modules.push(module);
@@ -194,12 +194,12 @@ impl Guards {
         self.watch.is_some()
     }
 
-    pub fn members(&self) -> impl Iterator<Item = (&Site, &Member)> {
+    pub fn members(&self) -> impl Iterator<Item = (&GuardSite, &GuardedMutant)> {
         self.sites.iter().flat_map(|site| site.members.iter().map(move |member| (site, member)))
     }
 
     /// The same guards, with only the `wanted` mutants. The others' numbers must not be chosen.
-    pub fn only(&self, wanted: impl Fn(&Member) -> bool) -> Self {
+    pub fn only(&self, wanted: impl Fn(&GuardedMutant) -> bool) -> Self {
         let sites = self.sites.iter().filter(|site| site.members.iter().any(&wanted));
         let mut sites: Vec<_> = sites.cloned().collect();
         sites.iter_mut().for_each(|site| site.members.retain(&wanted));
@@ -207,7 +207,7 @@ impl Guards {
     }
 
     /// The same guards, with only these sites.
-    pub fn with(&self, sites: &[Site]) -> Self {
+    pub fn with(&self, sites: &[GuardSite]) -> Self {
         Self {
             sites: sites.to_vec(),
             branches: Vec::new(),
@@ -218,7 +218,7 @@ impl Guards {
     }
 
     /// The same guards, with these monitors in the design too.
-    pub fn watched_by(self, watch: Arc<Watch>) -> Self {
+    pub fn watched_by(self, watch: Arc<Monitors>) -> Self {
         Self { watch: Some(watch), ..self }
     }
 }

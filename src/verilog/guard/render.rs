@@ -13,12 +13,12 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Dialect, Form, Guards, Module, Site};
+use super::{Dialect, Form, GuardSite, Guards, Module};
 use crate::mutant::{Edit, Mutant, Patch, Source, Span};
 use crate::verilog::edges::{self, append, literal, quoted};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub enum GuardMode {
     /// Runs the chosen mutant.
     Guard { counts_edges: bool },
     /// Runs the original, and records each mutant that would have made a difference.
@@ -46,14 +46,14 @@ struct Writer<'w> {
 
 impl Guards {
     /// Each changed file, by its name from the design root. `folder` is where `choice` and `record` are.
-    pub fn render(&self, purpose: Purpose, folder: &Path) -> Vec<(String, Vec<u8>)> {
+    pub fn render(&self, purpose: GuardMode, folder: &Path) -> Vec<(String, Vec<u8>)> {
         self.render_with(purpose, folder, None).unwrap_or_default()
     }
 
     /// As [`Self::render`], with the edits of a `mutant` too. `None` if something has to go within one of those.
     pub fn render_with(
         &self,
-        purpose: Purpose,
+        purpose: GuardMode,
         folder: &Path,
         mutant: Option<&Mutant>,
     ) -> Option<Vec<(String, Vec<u8>)>> {
@@ -62,8 +62,9 @@ impl Guards {
         for (number, module) in self.modules.iter().enumerate() {
             let sites: Vec<_> = self.sites.iter().filter(|site| site.module == number).collect();
             wraps.push((&module.source, writer.frame(module, number, &sites, purpose)));
-            let wrap =
-                |site: &&Site| if purpose == Purpose::Probe { writer.probe(site) } else { Some(writer.guard(site)) };
+            let wrap = |site: &&GuardSite| {
+                if purpose == GuardMode::Probe { writer.probe(site) } else { Some(writer.guard(site)) }
+            };
             wraps.extend(sites.iter().filter_map(wrap).map(|wrap| (&module.source, wrap)));
         }
         let monitors = self.watch.iter().flat_map(|watch| watch.monitors(folder));
@@ -101,7 +102,7 @@ impl Guards {
 impl Writer<'_> {
     /// The chosen number. Icarus gets it through a function, which `@*` does not look into, and which
     /// reads it at its first call, so that no process can start too early. A call is slow, so other code skips it.
-    fn chosen(&self, site: &Site) -> &'static str {
+    fn chosen(&self, site: &GuardSite) -> &'static str {
         match self.dialect {
             Dialect::Icarus if site.is_sensitive => "_bitmoth_read(0)",
             Dialect::Icarus => "(_bitmoth_got === 32'bx ? _bitmoth_read(0) : _bitmoth_got)",
@@ -110,7 +111,7 @@ impl Writer<'_> {
     }
 
     /// What a module gets at its start and at its end.
-    fn frame(&self, module: &Module, number: usize, sites: &[&Site], purpose: Purpose) -> Wrap {
+    fn frame(&self, module: &Module, number: usize, sites: &[&GuardSite], purpose: GuardMode) -> Wrap {
         let read = format!(
             "_bitmoth_got = 0; _bitmoth_f = $fopen({}, \"r\"); \
              if (_bitmoth_f != 0) begin if ($fscanf(_bitmoth_f, \"%d\", _bitmoth_got) != 1) _bitmoth_got = -1; $fclose(_bitmoth_f); {} end",
@@ -128,15 +129,15 @@ impl Writer<'_> {
                  integer _bitmoth_id = _bitmoth_read(0); "
             ),
         };
-        if purpose == Purpose::Probe && self.dialect == Dialect::Icarus {
+        if purpose == GuardMode::Probe && self.dialect == Dialect::Icarus {
             let members = sites.iter().filter(|site| site.is_probed()).flat_map(|site| &site.members);
             start.extend(members.map(|member| self.reporter(member.number)));
         }
-        let clock = module.clock.as_ref().filter(|_| purpose == Purpose::Guard { counts_edges: true });
+        let clock = module.clock.as_ref().filter(|_| purpose == GuardMode::Guard { counts_edges: true });
         Wrap(module.body, start, clock.map(|clock| edges::counter(clock, self.folder)).unwrap_or_default())
     }
 
-    fn guard(&self, site: &Site) -> Wrap {
+    fn guard(&self, site: &GuardSite) -> Wrap {
         let (chosen, first, last) =
             (self.chosen(site), site.members[0].number, site.members[site.members.len() - 1].number);
         let is_ours = if first == last {
@@ -145,7 +146,7 @@ impl Writer<'_> {
             format!("{chosen} - 32'd{first} <= 32'd{}", last - first)
         };
         let around = |open: &str, close: &str| {
-            let arm = |member: &super::Member| {
+            let arm = |member: &super::GuardedMutant| {
                 if member.number == last {
                     format!("{open}{}{close}", member.code)
                 } else {
@@ -196,7 +197,7 @@ impl Writer<'_> {
 
     /// Each mutant is reported once. Under Verilator that is remembered in C++, since a variable
     /// that a combinational block both reads and writes would make a loop.
-    fn probe(&self, site: &Site) -> Option<Wrap> {
+    fn probe(&self, site: &GuardSite) -> Option<Wrap> {
         let record = quoted(&self.folder.join("record"));
         let checks = site.members.iter().map(|member| {
             let (number, differs) = (member.number, member.differs.as_deref().unwrap_or("1'b1"));

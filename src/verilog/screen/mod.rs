@@ -10,10 +10,9 @@ mod lexer;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::Regex;
-
 pub use additions::{Role, addition};
 use lexer::{Class, Token, lex};
+use regex::Regex;
 
 /// System functions that only compute, and that a synthesiser knows.
 const PURE: &str = "signed unsigned clog2 bits size left right low high dimensions increment countones countbits \

@@ -5,25 +5,25 @@ mod macros;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
+use macros::Macros;
 use regex::Regex;
 use sv_lexer::{KeywordVersion, Kind as Lexeme};
 use sv_preprocessor::{CondKind, Options, Output, Preprocessor, overlay};
 use sv_syntax::{Child, NodeId, SyntaxKind};
 
 use super::tree::{Kind, Provenance, Slot, Token, Tree};
-use super::{Context, Problem, limits};
+use super::{ParseContext, Problem, limits};
 use crate::mutant::{Source, Span};
-use macros::Macros;
 
 pub struct Parser<'c> {
-    context: &'c Context,
+    context: &'c ParseContext,
     /// Shared, as in a simulator, so that macros carry from one file to the next.
     preprocessor: Preprocessor,
     macros: Macros,
 }
 
 impl<'c> Parser<'c> {
-    pub fn new(context: &'c Context) -> Self {
+    pub fn new(context: &'c ParseContext) -> Self {
         Self { context, preprocessor: preprocessor(context), macros: Macros::given(&context.defines) }
     }
 
@@ -116,7 +116,7 @@ pub fn is_keyword(word: &str) -> bool {
     sv_lexer::is_keyword(word)
 }
 
-fn preprocessor(context: &Context) -> Preprocessor {
+fn preprocessor(context: &ParseContext) -> Preprocessor {
     Preprocessor::new(Options {
         include_dirs: context.include_dirs.clone(),
         defines: context.defines.clone(),

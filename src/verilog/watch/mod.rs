@@ -18,7 +18,7 @@ use super::tree::{Assumption, Kind, Node, Tree};
 use crate::mutant::{Mutant, MutantId, Source, Span};
 
 #[derive(Debug, Clone)]
-pub struct Module {
+pub struct MonitoredModule {
     pub name: String,
     source: Arc<Source>,
     /// The offset of `endmodule`.
@@ -39,8 +39,8 @@ pub struct Module {
 
 /// What the text says about a mutant's place.
 #[derive(Debug, Clone, Default)]
-pub struct Place {
-    /// A position in [`Watch::modules`]; `None` in a package, or across modules.
+pub struct MutantPlace {
+    /// A position in [`Monitors::modules`]; `None` in a package, or across modules.
     pub module: Option<usize>,
     /// The bytes that really change.
     pub spans: Vec<Span>,
@@ -61,9 +61,9 @@ pub struct Place {
 }
 
 #[derive(Debug, Clone)]
-pub struct Watch {
-    pub modules: Vec<Module>,
-    pub places: HashMap<MutantId, Place>,
+pub struct Monitors {
+    pub modules: Vec<MonitoredModule>,
+    pub places: HashMap<MutantId, MutantPlace>,
     dialect: Dialect,
 }
 
@@ -103,7 +103,7 @@ fn assumed_elsewhere<'t>(trees: &'t [Tree], watched: &[Node<'t>]) -> Vec<Assumpt
     assumed.filter(|known| !from_files.contains(&known.name) && seen.insert(&known.name)).cloned().collect()
 }
 
-impl Watch {
+impl Monitors {
     /// Watches the modules in the files that `is_target` accepts, and those above them that are no testbench.
     pub(super) fn of(
         trees: &[Tree],
@@ -138,11 +138,11 @@ impl Watch {
                 node.tree.source.path() == mutant.source.path()
                     && spans.iter().all(|span| outline.span.start <= span.start && span.end <= outline.span.end)
             };
-            let place = Place {
+            let place = MutantPlace {
                 module: chosen.iter().position(holds),
                 spans,
                 is_race: guard::is_race(mutant),
-                ..Place::default()
+                ..MutantPlace::default()
             };
             (mutant.id, finder.complete(place, mutant))
         };
@@ -152,7 +152,7 @@ impl Watch {
             chosen.into_iter().zip(finder.into_switches()).map(|((node, outline), (switches, logic_parameters))| {
                 let own = node.tree.assumptions.iter().filter(|known| Some(known.since) < outline.end);
                 let (signals, unseen_ports) = signals::of(node, &packed);
-                Module {
+                MonitoredModule {
                     name: outline.name,
                     source: Arc::clone(&node.tree.source),
                     end: outline.end.unwrap_or_default(),

@@ -9,7 +9,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Direction, Module, Signal, Watch};
+use super::{Direction, MonitoredModule, Monitors, Signal};
 use crate::mutant::Source;
 use crate::verilog::edges::{append, literal, quoted};
 use crate::verilog::guard::Dialect;
@@ -31,7 +31,7 @@ fn check(Assumption { name, meaning, .. }: &Assumption, folder: &Path) -> String
     }
 }
 
-impl Watch {
+impl Monitors {
     /// Each monitor, with the file and the offset that it goes in.
     pub fn monitors(&self, folder: &Path) -> impl Iterator<Item = (&Arc<Source>, u32, String)> {
         self.modules
@@ -73,7 +73,7 @@ impl Watch {
         )
     }
 
-    fn monitor(&self, module: &Module, number: usize, folder: &Path) -> String {
+    fn monitor(&self, module: &MonitoredModule, number: usize, folder: &Path) -> String {
         let watched = || module.signals.iter().filter(|signal| !module.clocks.contains(&signal.name));
         let outputs = self.digest(watched().filter(|signal| signal.direction == Direction::Output));
         let others = self.digest(watched().filter(|signal| signal.direction != Direction::Output));

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use indexmap::{IndexMap, IndexSet};
 
 use super::flow::{Flow, identifiers, targets};
-use super::{Place, signals};
+use super::{MutantPlace, signals};
 use crate::mutant::{Mutant, Span};
 use crate::verilog::tree::{Kind, Node};
 
@@ -198,7 +198,7 @@ impl<'t> Finder<'t> {
     }
 
     /// Fills in what the tree says of `place`.
-    pub fn complete(&mut self, place: Place, mutant: &Mutant) -> Place {
+    pub fn complete(&mut self, place: MutantPlace, mutant: &Mutant) -> MutantPlace {
         let Some((module, &first)) = place.module.zip(place.spans.first()) else { return place };
         let (node, replacement) = (self.0[module].node, mutant.mutated_code());
         let path = path_to(node, first);
@@ -242,7 +242,7 @@ impl<'t> Finder<'t> {
         let downstream = unit.flow.get_or_init(|| Flow::of(node)).downstream(&written);
         let on_the_way: IndexSet<_> =
             downstream.read.iter().filter_map(|name| unit.constants.get(name)).flatten().collect();
-        Place {
+        MutantPlace {
             on_the_way: on_the_way.into_iter().map(|name| (*name).to_owned()).collect(),
             enters_instance: downstream.enters_instance,
             is_connection: path.iter().any(|node| node.is(Kind::Instantiation)) || path.len() == 1,
