@@ -7,7 +7,7 @@ mod campaign;
 mod cli;
 mod config;
 mod engine;
-mod fault;
+mod error;
 #[cfg(test)]
 mod fuzz;
 mod llm;

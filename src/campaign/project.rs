@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::Inputs;
+use super::inputs::Inputs;
 use crate::config::{self, Config};
-use crate::fault::bad_input;
+use crate::error::bad_input;
 use crate::mutant::{Digest, Source};
 use crate::store::{Database, Folder, FolderKind, mutations, source, waivers};
 use crate::verilog::{self, Design};

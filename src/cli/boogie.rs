@@ -11,11 +11,12 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::bar::Bar;
+use super::exit::Exit;
 use super::progress::attend;
-use super::{Exit, print, say, warn};
+use super::{print, say, warn};
 use crate::boogie::{self, OPERATORS, Variant, Weights};
 use crate::campaign::Throughput;
-use crate::fault::bad_input;
+use crate::error::bad_input;
 use crate::pool::{Pool, Priority};
 use crate::report::robustness::Format;
 use crate::robustness::{self, Event, Job, Lab, Order, Phase, Study, Verdict, example};

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::warn;
-use crate::campaign::Project;
-use crate::campaign::cluster::{self, Shard, Share, Slurm};
+use crate::campaign::cluster::{Shard, Share, Slurm};
+use crate::campaign::{Project, cluster};
 use crate::store::json;
 use crate::tools::slurm;
 

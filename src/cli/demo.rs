@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Exit, open, run, say};
-use crate::campaign::demo;
+use super::exit::Exit;
+use super::{open, run, say};
+use crate::campaign::prep::demo;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {

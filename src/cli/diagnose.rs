@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::exit::Exit;
 use super::gate::ScopeArguments;
-use super::{Exit, open_project, print, progress, read_standing, say};
+use super::{open_project, print, progress, read_standing, say};
 use crate::campaign::diagnose::DiagnosisJob;
 use crate::campaign::{JobContext, MutantStatus, Project, Status, diagnose};
-use crate::fault::bad_input;
+use crate::error::bad_input;
 use crate::mutant::Verdict;
 use crate::pool::Pool;
 use crate::report::{self, Report};

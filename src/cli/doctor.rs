@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::{Exit, open_project, print, progress};
-use crate::campaign::consult;
+use super::exit::Exit;
+use super::{open_project, print, progress};
+use crate::campaign::model::conversation;
 use crate::config::{self, ModelSettings};
 use crate::llm::{Model, Question, salvage};
 use crate::tools::TOOLS;
@@ -28,7 +29,7 @@ async fn try_model(place: &Path) -> Result<()> {
         .and_then(|project| project.config.llm)
         .unwrap_or_default();
     let model = Model::new(&ModelSettings { retries: Some(1), ..settings }, None)?;
-    let schema = consult::object_of(json!({"sum": {"type": "integer"}}));
+    let schema = conversation::object_of(json!({"sum": {"type": "integer"}}));
     let question =
         Question { system: "Answer with JSON alone.", turns: vec!["What is the sum of 2 and 3?".to_owned()], schema };
     let answer =

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use super::say;
-use crate::fault::KnownError;
+use crate::error::KnownError;
 use crate::tools::text;
 
 /// How much of a failed baseline's log is shown.

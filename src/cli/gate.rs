@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Exit, FilterArguments, say, warn};
+use super::exit::Exit;
+use super::{FilterArguments, say, warn};
 use crate::campaign::{ChangedLines, Filter, KillRateGate, Project};
-use crate::fault::bad_input;
+use crate::error::bad_input;
 use crate::report::Report;
 
 #[derive(Debug, Default, clap::Args)]

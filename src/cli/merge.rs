@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Exit, open_project, print, say, warn};
+use super::exit::Exit;
+use super::{open_project, print, say, warn};
 use crate::campaign::{Filter, cluster};
 use crate::report::{self, Report};
 use crate::tools::text::{counted, plain};

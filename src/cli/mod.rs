@@ -34,7 +34,7 @@ use clap::{Args, FromArgMatches, Parser, Subcommand};
 use exit::Exit;
 
 use crate::campaign::{Filter, Project, Status};
-use crate::fault::bad_input;
+use crate::error::bad_input;
 
 /// Puts bugs into Verilog or SystemVerilog, and shows which of them your tests miss.
 ///

@@ -5,10 +5,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Exit, FilterArguments, open_project, print, progress, say, warn};
-use crate::campaign::{self, Mutated, Selection, ask};
+use super::exit::Exit;
+use super::{FilterArguments, open_project, print, progress, say, warn};
+use crate::campaign;
+use crate::campaign::model::mutants;
+use crate::campaign::{Mutated, Selection};
 use crate::config::MutationEngine;
-use crate::fault::bad_input;
+use crate::error::bad_input;
 use crate::tools::text::counted;
 
 #[derive(Debug, clap::Args)]
@@ -47,7 +50,7 @@ pub async fn main(Arguments { engine, count, all, seed, aim, wish, filter }: Arg
     }
     // The survivors are read before new mutants take their place.
     let plan = request
-        .map(|request| ask::MutantsPlan::new(&project, ask::MutantsRequest { aim, wish, ..request }))
+        .map(|request| mutants::MutantsPlan::new(&project, mutants::MutantsRequest { aim, wish, ..request }))
         .transpose()?;
     if let Some(selection) = operators {
         let Mutated { made, population, kept, warnings } = campaign::mutate(&project, &selection)?;

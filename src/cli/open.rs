@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::Exit;
 use super::boogie::VerifierArguments;
 use super::cluster::{SlurmArguments, warn_of_strays};
+use super::exit::Exit;
 use crate::campaign::Project;
-use crate::fault::bad_input;
+use crate::error::bad_input;
 use crate::tui::{self, Start};
 use crate::{boogie, config, robustness};
 

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::Exit;
+use super::exit::Exit;
 use super::open::has_terminal;
 use super::tasks::LabArguments;
-use crate::fault::bad_input;
+use crate::error::bad_input;
 use crate::play::{Library, Shelves};
 use crate::tui::{self, Start};
 

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Exit, open_project, print, progress, say, warn};
+use super::exit::Exit;
+use super::{open_project, print, progress, say, warn};
 use crate::campaign::prep::{self, Answers, Proposal};
 use crate::config;
 use crate::engine::{Command, Handle, Options};
-use crate::fault::bad_input;
+use crate::error::bad_input;
 use crate::tools::{Simulator, quote};
 
 #[derive(Debug, clap::Args)]

@@ -12,9 +12,9 @@ use super::bar::Bar;
 use crate::campaign;
 use crate::campaign::{Events, Phase, Status, Throughput};
 use crate::engine::{Command, Event, Failure, Handle};
-use crate::fault::KnownError;
+use crate::error::KnownError;
 use crate::mutant::{Judgement, Mutant, MutantId, Verdict};
-use crate::tools::signals::StopSignals;
+use crate::tools::process::signals::StopSignals;
 use crate::tools::text::counted;
 
 /// How a command ended.

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::cluster::{ShardArguments, SlurmArguments, warn_of_strays};
+use super::exit::Exit;
 use super::gate::{GateArguments, ScopeArguments};
-use super::{Exit, open_project, print, progress, say};
+use super::{open_project, print, progress, say};
 use crate::campaign::StrategyChoice;
 use crate::engine::{Command, Handle, Options};
 use crate::report::{self, Report};

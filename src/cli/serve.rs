@@ -6,14 +6,16 @@ use std::path::PathBuf;
 use anyhow::Result;
 use tokio::net::TcpListener;
 
+use super::exit::Exit;
 use super::tasks::{LabArguments, open_library};
-use super::{Exit, say, warn};
-use crate::fault::bad_input;
+use super::{say, warn};
+use crate::error::bad_input;
 use crate::play::{Shelves, check};
 use crate::server::{Access, Journal, Server};
-use crate::tools::signals::StopSignals;
+use crate::tools::Inspector;
+use crate::tools::process::secrets;
+use crate::tools::process::signals::StopSignals;
 use crate::tools::text::counted;
-use crate::tools::{Inspector, secrets};
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Exit, open_project, print, read_standing};
-use crate::campaign::{MutantStatus, Project, replay};
-use crate::fault::bad_input;
+use super::exit::Exit;
+use super::{open_project, print, read_standing};
+use crate::campaign::review::replay;
+use crate::campaign::{MutantStatus, Project};
+use crate::error::bad_input;
 use crate::mutant::Waves;
 use crate::report::{told, wave};
 use crate::store::logs::LogOwner;
-use crate::store::{evidence, logs};
+use crate::store::{attachments, logs};
 use crate::tools::text::plain;
 
 #[derive(Debug, clap::Args)]
@@ -63,7 +65,7 @@ pub fn main(Arguments { id, patch, export, vcd }: &Arguments, place: &Path) -> R
 fn waves(project: &Project, entry: &MutantStatus) -> Result<Option<Waves>> {
     Ok(entry
         .diagnosis()
-        .map(|_| evidence::read(&project.results.path, entry.mutant.id))
+        .map(|_| attachments::read(&project.results.path, entry.mutant.id))
         .transpose()?
         .and_then(|evidence| evidence.waves))
 }

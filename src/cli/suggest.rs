@@ -6,13 +6,15 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 
-use super::{Exit, diagnose, open_project, print, progress, read_standing, say};
-use crate::campaign::suggest::{Suggestion, model};
-use crate::campaign::{JobContext, MutantStatus, Project, consult};
-use crate::fault::bad_input;
+use super::exit::Exit;
+use super::{diagnose, open_project, print, progress, read_standing, say};
+use crate::campaign::model::{conversation, test};
+use crate::campaign::review::suggestion::Suggestion;
+use crate::campaign::{JobContext, MutantStatus, Project};
+use crate::error::bad_input;
 use crate::mutant::{DiagnosisKind, Verdict};
 use crate::pool::Pool;
-use crate::store::evidence;
+use crate::store::attachments;
 use crate::tools::text::plain;
 
 #[derive(Debug, clap::Args)]
@@ -41,7 +43,7 @@ enum Author {
 async fn from_prover(project: &Arc<Project>, entry: &MutantStatus) -> Result<Suggestion> {
     let (id, status) = (entry.mutant.id, diagnose::complete(project, entry).await?);
     let diagnosis = status.find(&id.to_string())?.diagnosis();
-    let test = evidence::read(&project.results.path, id)?
+    let test = attachments::read(&project.results.path, id)?
         .test
         .filter(|_| diagnosis.is_some_and(|diagnosis| diagnosis.has_test));
     test.map(|test| Suggestion::standalone(project, id, test)).ok_or_else(|| {
@@ -64,14 +66,15 @@ pub async fn main(Arguments { id, from, apply, seed }: Arguments, place: &Path) 
     if let Some(proved) = entry.diagnosis().filter(|diagnosis| diagnosis.finding == DiagnosisKind::Equivalent) {
         return Err(bad_input!("no test can catch {}. {}", entry.mutant.id, proved.explanation));
     }
-    let suggestion = if from.map_or_else(|| consult::is_chosen(&project, &status), |author| author == Author::Model) {
-        let plan = model::TestPlan::new(&project, entry, seed)?;
-        let context =
-            |events, cancel| JobContext { project: Arc::clone(&project), pool: Pool::new(Some(1)), events, cancel };
-        progress::watch(|events, cancel| plan.carry_out(context(events, cancel))).await?
-    } else {
-        from_prover(&project, entry).await?
-    };
+    let suggestion =
+        if from.map_or_else(|| conversation::is_chosen(&project, &status), |author| author == Author::Model) {
+            let plan = test::TestPlan::new(&project, entry, seed)?;
+            let context =
+                |events, cancel| JobContext { project: Arc::clone(&project), pool: Pool::new(Some(1)), events, cancel };
+            progress::watch(|events, cancel| plan.carry_out(context(events, cancel))).await?
+        } else {
+            from_prover(&project, entry).await?
+        };
     let said = format!(
         "{}\nChecked: it passes the design, and with the mutant {}",
         suggestion.explanation, suggestion.evidence

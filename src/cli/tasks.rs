@@ -7,15 +7,16 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use futures_util::{StreamExt, stream};
 
-use super::{Exit, FilterArguments, open_project, print, read_standing, say, warn};
+use super::exit::Exit;
+use super::{FilterArguments, open_project, print, read_standing, say, warn};
 use crate::campaign::Filter;
-use crate::fault::{KnownError, bad_input};
+use crate::error::{KnownError, bad_input};
 use crate::play::generate::{self, Generator};
 use crate::play::scores::Scores;
 use crate::play::{Kind, Lab, Library, Shelves, check, points};
 use crate::pool::Pool;
 use crate::tools::Simulator;
-use crate::tools::signals::StopSignals;
+use crate::tools::process::signals::StopSignals;
 use crate::tools::text::{counted, plain};
 
 #[derive(Debug, clap::Args)]

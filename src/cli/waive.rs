@@ -5,9 +5,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Exit, open_project, print, read_standing};
+use super::exit::Exit;
+use super::{open_project, print, read_standing};
 use crate::campaign::review;
-use crate::fault::bad_input;
+use crate::error::bad_input;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {

@@ -8,8 +8,9 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use super::{ModelSettings, Oracle};
-use crate::fault::bad_input;
+use super::Oracle;
+use super::model::ModelSettings;
+use crate::error::bad_input;
 use crate::mutant::Digest;
 use crate::store::json;
 use crate::tools::Simulator;

@@ -17,7 +17,7 @@ pub use paths::{git_top, normalise};
 use regex::Regex;
 pub use schema::schema;
 
-use crate::fault::bad_input;
+use crate::error::bad_input;
 use crate::mutant::Digest;
 use crate::tools::Simulator;
 use crate::verilog;

@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::fault::bad_input;
+use crate::error::bad_input;
 
 pub(super) struct Root {
     pub path: PathBuf,

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use tokio::task::block_in_place;
 
-use super::{Command, Engine, Event};
-use crate::campaign::suggest::model;
-use crate::campaign::{JobContext, Project, ask, consult};
-use crate::fault::{KnownError, bad_input};
+use super::Engine;
+use super::message::{Command, Event};
+use crate::campaign::model::{conversation, mutants, test};
+use crate::campaign::{JobContext, Project};
+use crate::error::{KnownError, bad_input};
 use crate::mutant::MutantId;
 
 /// What the user has agreed to send: each file, with the host.
@@ -27,8 +28,8 @@ impl Engine {
         if self.side_jobs.is_consulting() {
             return Err(bad_input!("the model is still at work; c cancels that"));
         }
-        let notice = consult::notice(project, files)?;
-        let host = consult::notice(project, &[])?;
+        let notice = conversation::notice(project, files)?;
+        let host = conversation::notice(project, &[])?;
         let wanted = files.iter().map(|file| format!("{file} {host}"));
         if is_approved {
             self.consents.extend(wanted);
@@ -39,9 +40,9 @@ impl Engine {
         Ok(true)
     }
 
-    pub(super) async fn ask(&mut self, request: ask::MutantsRequest, is_approved: bool) -> Result<()> {
+    pub(super) async fn ask(&mut self, request: mutants::MutantsRequest, is_approved: bool) -> Result<()> {
         let project = self.loaded()?.project;
-        let plan = block_in_place(|| ask::MutantsPlan::new(&project, request.clone()))?;
+        let plan = block_in_place(|| mutants::MutantsPlan::new(&project, request.clone()))?;
         if self.may_send(&project, &plan.files, Command::Ask(request), is_approved).await? {
             self.start_asking(project, plan, None).await;
         }
@@ -49,7 +50,12 @@ impl Engine {
     }
 
     /// Its mutants are judged as soon as they are there, or `then` is done instead.
-    pub(super) async fn start_asking(&mut self, project: Arc<Project>, plan: ask::MutantsPlan, then: Option<Command>) {
+    pub(super) async fn start_asking(
+        &mut self,
+        project: Arc<Project>,
+        plan: mutants::MutantsPlan,
+        then: Option<Command>,
+    ) {
         let again = self.again.clone();
         self.emit(Event::Consulting).await;
         self.side_jobs.consult(async move |events, cancel| {
@@ -72,7 +78,7 @@ impl Engine {
         let (project, entry) = self.entry(id)?;
         // Asking again for the same survivor should not fetch the same failed tries from the cache.
         let seed = self.draws.get(&id).copied().unwrap_or(0);
-        let plan = block_in_place(|| model::TestPlan::new(&project, &entry, seed))?;
+        let plan = block_in_place(|| test::TestPlan::new(&project, &entry, seed))?;
         if self.may_send(&project, &plan.files(), Command::Suggest(id), is_approved).await? {
             self.draws.insert(id, seed + 1);
             let pool = self.pool.clone();

@@ -7,16 +7,17 @@ use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, block_in_place};
 use tokio_util::sync::CancellationToken;
 
+use super::Engine;
+use super::message::Event;
 use super::running::Owed;
-use super::{Engine, Event};
 use crate::campaign;
 use crate::campaign::diagnose::DiagnosisJob;
-use crate::campaign::suggest::Suggestion;
+use crate::campaign::review::suggestion::Suggestion;
 use crate::campaign::{Events, JobContext, diagnose};
-use crate::fault::{KnownError, bad_input};
+use crate::error::{KnownError, bad_input};
 use crate::mutant::MutantId;
 use crate::report::wave;
-use crate::store::{atomic, evidence, logs};
+use crate::store::{atomic, attachments, logs};
 use crate::tools::desktop;
 
 pub struct Diagnosing {
@@ -97,7 +98,7 @@ impl Engine {
 
     pub(super) async fn read_evidence(&self, id: MutantId) -> Result<()> {
         let project = self.loaded()?.project;
-        let evidence = block_in_place(|| evidence::read(&project.results.path, id))?;
+        let evidence = block_in_place(|| attachments::read(&project.results.path, id))?;
         let test = evidence.test.map(|test| Arc::new(Suggestion::standalone(&project, id, test)));
         self.emit(Event::Evidence { id, waves: evidence.waves.map(Arc::new), test }).await;
         Ok(())
@@ -106,8 +107,8 @@ impl Engine {
     pub(super) async fn view_waves(&self, id: MutantId) -> Result<()> {
         let project = self.loaded()?.project;
         let results = &project.results.path;
-        let waves = evidence::read(results, id)?.waves.ok_or_else(|| bad_input!("this mutant has no waveforms"))?;
-        let path = logs::folder(results, logs::LogOwner::Mutant(id)).join(evidence::VCD);
+        let waves = attachments::read(results, id)?.waves.ok_or_else(|| bad_input!("this mutant has no waveforms"))?;
+        let path = logs::folder(results, logs::LogOwner::Mutant(id)).join(attachments::VCD);
         atomic::write_text(&path, &wave::vcd(&waves))?;
         let name = path.strip_prefix(&project.config.folder).unwrap_or(&path).display();
         self.emit(Event::Note(match desktop::view_waves(&path) {

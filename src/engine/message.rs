@@ -3,11 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use anyhow::Result;
+
 use crate::campaign;
-use crate::campaign::inspect::Inspection;
+use crate::campaign::model::mutants;
 use crate::campaign::prep::{Answers, Proposal};
-use crate::campaign::suggest::Suggestion;
-use crate::campaign::{Filter, Project, Status, ask};
+use crate::campaign::review::inspect::Inspection;
+use crate::campaign::review::suggestion::Suggestion;
+use crate::campaign::{Filter, Project, Status};
 use crate::mutant::{MutantId, Source, Waiver, Waves};
 use crate::store::logs::{LogOwner, Logs};
 use crate::tools::Inspector;
@@ -45,7 +48,7 @@ pub enum Command {
         text: String,
     },
     /// Asks a model for mutants, and judges them.
-    Ask(ask::MutantsRequest),
+    Ask(mutants::MutantsRequest),
     /// Asks a model for a test that catches this survivor.
     Suggest(MutantId),
     /// One of those two, which the user has agreed to.
@@ -128,7 +131,7 @@ pub enum Event {
     },
     /// A model is being asked, until one of the next two.
     Consulting,
-    Asked(Result<ask::Asked, Failure>),
+    Asked(Result<mutants::Asked, Failure>),
     Suggested {
         id: MutantId,
         result: Result<Arc<Suggestion>, Failure>,

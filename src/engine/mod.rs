@@ -25,10 +25,10 @@ use tokio_util::sync::CancellationToken;
 use watch::{Change, Watcher};
 
 use crate::campaign::cluster::{Share, Slurm};
-use crate::campaign::{
-    CachedBaseline, MutantStatus, Project, Selection, Status, StrategyChoice, demo, prep, replay, review,
-};
-use crate::fault::bad_input;
+use crate::campaign::prep::demo;
+use crate::campaign::review::replay;
+use crate::campaign::{CachedBaseline, MutantStatus, Project, Selection, Status, StrategyChoice, prep, review};
+use crate::error::bad_input;
 use crate::mutant::MutantId;
 use crate::pool::Pool;
 use crate::store::{logs, waivers};
@@ -213,7 +213,7 @@ impl Engine {
             Command::Unwaive(id) => self.emit(Event::Waivers(review::unwaive(&self.loaded()?.project, id)?)).await,
             Command::AddMutant { source, line, text } => {
                 let project = self.loaded()?.project;
-                let id = block_in_place(|| review::add_mutant(&project, &source, line, &text))?;
+                let id = block_in_place(|| campaign::add_mutant(&project, &source, line, &text))?;
                 let _ = self.again.send(Command::Adopt(vec![id]));
             }
             Command::Inspect(inspector, id) => {

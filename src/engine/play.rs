@@ -9,8 +9,9 @@ use tokio::sync::mpsc;
 use tokio::task::{JoinSet, block_in_place};
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, Handle};
-use crate::fault::KnownError;
+use super::handle::Handle;
+use super::message::Failure;
+use crate::error::KnownError;
 use crate::play::scores::{Draft, Scores};
 use crate::play::{Action, Episode, Lab, Library, Shelves, Task, Tool, check};
 

@@ -8,11 +8,13 @@ use tokio::sync::{OnceCell, mpsc};
 use tokio::task::{JoinSet, block_in_place};
 use tokio_util::sync::CancellationToken;
 
+use super::handle::Handle;
+use super::if_any;
+use super::message::Failure;
 use super::stirs::Stirs;
-use super::{Failure, Handle, if_any};
 use crate::boogie::{self, Recipe, Step, Variant};
 use crate::campaign::digest_of;
-use crate::fault::bad_input;
+use crate::error::bad_input;
 use crate::mutant::{Digest, MutantId, Source};
 use crate::pool::{Pool, Priority};
 use crate::robustness::{self, Job, Lab, Options, Study, Witness, example};

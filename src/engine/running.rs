@@ -8,11 +8,13 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::{Command, Engine, Event, Loaded};
+use super::Engine;
+use super::message::{Command, Event, Loaded};
 use crate::campaign;
+use crate::campaign::model::mutants;
 use crate::campaign::prep::Proposal;
-use crate::campaign::{CachedBaseline, CampaignRun, Events, Filter, MutantQueue, MutantStatus, Phase, Selection, ask};
-use crate::fault::{KnownError, bad_input};
+use crate::campaign::{CachedBaseline, CampaignRun, Events, Filter, MutantQueue, MutantStatus, Phase, Selection};
+use crate::error::{KnownError, bad_input};
 use crate::mutant::{Mutant, MutantId, Verdict};
 
 pub struct Running {
@@ -60,7 +62,7 @@ impl Engine {
     pub(super) async fn run(&mut self, filter: &Filter) -> Result<()> {
         self.stop_run().await;
         self.paused = false;
-        crate::tools::leftovers::clear();
+        crate::tools::process::leftovers::clear();
         let project = self.open()?;
         if !project.mutations_path().exists() {
             let (operators, request) = Selection::default().divide(&project, project.config.engine.unwrap_or_default());
@@ -74,7 +76,7 @@ impl Engine {
             }
             // The config has chosen the model, so nobody is asked. The run follows its answers.
             if let Some(request) = request {
-                let plan = tokio::task::block_in_place(|| ask::MutantsPlan::new(&project, request))?;
+                let plan = tokio::task::block_in_place(|| mutants::MutantsPlan::new(&project, request))?;
                 self.start_asking(Arc::new(project), plan, Some(Command::Run(filter.clone()))).await;
                 return Ok(());
             }

@@ -7,10 +7,10 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::{Event, Loaded};
-use crate::campaign::inspect::{InspectionJob, OriginalFindings};
+use super::message::{Event, Loaded};
+use crate::campaign::review::inspect::{InspectionJob, OriginalFindings};
 use crate::campaign::{Activity, Events, Filter, Measurement, Project};
-use crate::fault::KnownError;
+use crate::error::KnownError;
 use crate::mutant::{Digest, Mutant};
 use crate::pool::{Pool, Priority};
 use crate::tools::Inspector;

@@ -8,8 +8,8 @@ use reqwest::{RequestBuilder, Url};
 
 use super::gemini;
 use crate::config::{ModelSettings, Provider};
-use crate::fault::bad_input;
-use crate::tools::secrets::{GEMINI_KEYS, OPENAI_KEY};
+use crate::error::bad_input;
+use crate::tools::process::secrets::{GEMINI_KEYS, OPENAI_KEY};
 
 /// It has no `Debug`, so that the key cannot be printed.
 pub struct Endpoint {

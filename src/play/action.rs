@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::grade::Tool;
 use super::task::{LARGEST_FILE, tidied};
-use crate::fault::bad_input;
+use crate::error::bad_input;
 use crate::tools::text::counted;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

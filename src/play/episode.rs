@@ -11,7 +11,7 @@ use super::lab::Lab;
 use super::observation::Step;
 use super::reward::Reward;
 use super::task::{Kind, Task};
-use crate::fault::bad_input;
+use crate::error::bad_input;
 
 pub const MAX_STEPS: u32 = 20;
 

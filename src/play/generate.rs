@@ -14,7 +14,7 @@ use super::lab::Lab;
 use super::task::{self, Kind, Sheet, Task};
 use crate::campaign::{self, Project};
 use crate::config::Flow;
-use crate::fault::bad_input;
+use crate::error::bad_input;
 use crate::mutant::{Mutant, Verdict};
 use crate::store::{MARK, atomic};
 use crate::tools::process::{End, Invocation, Limits};

@@ -14,9 +14,9 @@ use super::action::Target;
 use super::netlist::{self, Netlist};
 use crate::mutant::Digest;
 use crate::pool::{Pool, Priority};
-use crate::tools::compiler::{self, Optimisation};
+use crate::tools::compile_cache::Optimisation;
 use crate::tools::process::{self, End, Limits};
-use crate::tools::{Compilation, Inspector, Simulator, text};
+use crate::tools::{Compilation, Inspector, Simulator, compile_cache, text};
 use crate::verilog::screen::Screened;
 
 /// For each process, in KiB.
@@ -138,8 +138,8 @@ impl Lab {
         };
         tool.require()?;
 
-        compiler::install(folder.path())?;
-        let mut environment = compiler::variables(folder.path(), Optimisation::None);
+        compile_cache::install(folder.path())?;
+        let mut environment = compile_cache::variables(folder.path(), Optimisation::None);
         // No design comes twice, so a compiler cache would only fill up.
         let settings = [("MAKEFLAGS", "-s"), ("CCACHE_DISABLE", "1"), ("VERILATOR_TEST_FLAGS", "")];
         environment.extend(settings.map(|(name, value)| (name.into(), Some(value.into()))));

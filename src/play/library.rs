@@ -9,7 +9,7 @@ use include_dir::{Dir, include_dir};
 
 use super::generate;
 use super::task::{SHEET, Task};
-use crate::fault::bad_input;
+use crate::error::bad_input;
 use crate::mutant::Digest;
 use crate::store::json;
 

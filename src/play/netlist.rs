@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::tools::Compilation;
-use crate::tools::yosys::{running, top_flag};
+use crate::tools::profiles::yosys::{running, top_flag};
 
 /// Synthesises the design, and writes it as one module for [`Netlist::read`]. Its registers start at 0, as Verilator's do.
 pub fn command(compilation: &Compilation) -> String {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::fault::bad_input;
+use crate::error::bad_input;
 use crate::mutant::Digest;
 use crate::store::json;
 use crate::tools::Simulator;

@@ -17,7 +17,7 @@ use miter::Start;
 pub use miter::{Pair, Stimulus};
 use tokio_util::sync::CancellationToken;
 
-use crate::fault::KnownError;
+use crate::error::KnownError;
 use crate::tools::process::{End, Invocation, Limits};
 use crate::tools::{Inspector, process, text};
 use crate::verilog::formal::UNKNOWN;

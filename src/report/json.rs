@@ -3,9 +3,11 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use anyhow::Result;
 use serde::{Serialize, Serializer};
 
-use super::{Rate, Report, facts};
+use super::rate::Rate;
+use super::{Report, facts};
 use crate::campaign::MutantStatus;
 use crate::mutant::{DiagnosisKind, MutantId, Origin, Strategy, Verdict, Waiver};
 

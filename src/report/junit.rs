@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use super::markup::Escaped;
-use super::{Rate, Report, facts, told};
+use super::rate::Rate;
+use super::{Report, facts, told};
 use crate::campaign::MutantStatus;
 use crate::mutant::{Tally, Verdict};
 

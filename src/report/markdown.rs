@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::rate::ranked;
-use super::{Rate, Report, facts, told};
+use super::rate::{Rate, ranked};
+use super::{Report, facts, told};
 use crate::campaign::MutantStatus;
 use crate::mutant::{Exemption, Verdict};
 use crate::tools::text::{counted, plain};

@@ -19,7 +19,6 @@ pub mod wave;
 use std::io::{self, Write};
 
 use anyhow::Result;
-use rate::Rate;
 pub use rate::interval;
 
 use crate::campaign::{Filter, Measurement, MutantStatus, Project, Status};

@@ -10,10 +10,11 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
 use super::compare::{self, Difference, ORIGINAL_RUNS, Run, Standing};
+use super::event::{Event, Phase};
 use super::lab::{Lab, Mishap};
-use super::{Effort, Event, Phase, Witness};
+use super::study::{Effort, Witness};
 use crate::boogie::Variant;
-use crate::fault::{KnownError, bad_input};
+use crate::error::{KnownError, bad_input};
 use crate::pool::Priority;
 use crate::tools::boogie::{Outcome, Trouble};
 

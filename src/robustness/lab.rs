@@ -10,9 +10,10 @@ use tokio::sync::mpsc;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use super::{Event, Run};
+use super::compare::Run;
+use super::event::Event;
 use crate::boogie::Variant;
-use crate::fault::KnownError;
+use crate::error::KnownError;
 use crate::mutant::{Digest, Source};
 use crate::pool::{Pool, Priority};
 use crate::store::numbered::file_names;

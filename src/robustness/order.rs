@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::boogie::{self, OPERATORS, Recipe, Variant, Weights};
-use crate::fault::bad_input;
+use crate::error::bad_input;
 use crate::mutant::Source;
 use crate::store::{json, source};
 

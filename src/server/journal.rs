@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::fault::bad_input;
+use crate::error::bad_input;
 use crate::play::{Action, Step};
 
 const FORMAT: u32 = 1;

@@ -1,5 +1,6 @@
 //! One client's episode, whichever way its requests come.
 
+use anyhow::Result;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -7,7 +8,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::Server;
-use crate::fault::KnownError;
+use crate::error::KnownError;
 use crate::play::{Action, Episode, Step};
 use crate::tools::text::excerpt;
 

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::tools::leftovers;
+use crate::tools::process::leftovers;
 
 /// What the name of a file that is still being written starts with.
 pub const UNFINISHED: &str = ".bitmoth-";

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::atomic::UNFINISHED;
-use crate::fault::bad_input;
-use crate::tools::leftovers;
+use crate::error::bad_input;
+use crate::tools::process::leftovers;
 
 /// The file that marks a folder as ours. It holds the folder's purpose.
 pub const MARK: &str = ".bitmoth";

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::fault::bad_input;
+use crate::error::bad_input;
 
 /// About four million mutants.
 const LARGEST: u64 = 2 << 30;

@@ -110,7 +110,7 @@ pub fn read(results: &Path, subject: LogOwner) -> Option<Logs> {
     let console = fs::read(folder.join(CONSOLE)).ok()?;
     let others = walkdir::WalkDir::new(&folder).sort_by_file_name().into_iter().flatten();
     let files = others
-        .filter(|entry| entry.file_name() != CONSOLE && entry.file_name() != super::evidence::FILE_NAME)
+        .filter(|entry| entry.file_name() != CONSOLE && entry.file_name() != super::attachments::FILE_NAME)
         .filter_map(|entry| Some((entry.path().strip_prefix(&folder).ok()?.to_owned(), fs::read(entry.path()).ok()?)));
     Some(Logs { console, files: files.collect() })
 }

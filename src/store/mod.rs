@@ -1,8 +1,8 @@
 //! Everything that bitmoth keeps on disk.
 
 pub mod atomic;
+pub mod attachments;
 mod database;
-pub mod evidence;
 mod folder;
 pub mod json;
 pub mod logs;

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{atomic, json};
-use crate::fault::bad_input;
+use crate::error::bad_input;
 use crate::mutant::{Digest, Mutant, MutantId, Origin};
 
 pub const FILE_NAME: &str = "mutations.json";

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::folder::{MARK, is_marked};
-use crate::fault::bad_input;
+use crate::error::bad_input;
 
 pub struct Numbered {
     prefix: String,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::fault::bad_input;
+use crate::error::bad_input;
 
 /// Offsets are 32 bits wide, and no hand-written source comes near this.
 const LARGEST: u64 = 256 << 20;

@@ -23,7 +23,7 @@ pub async fn edit(file: &Path, line: Option<u32>) -> Result<()> {
         (_, Some(line)) => vec![format!("+{line}"), file],
     };
     // The variable may hold flags, so the shell reads it; the file's name never passes through the shell's parser.
-    let status = Command::from(super::secrets::command("sh"))
+    let status = Command::from(super::process::secrets::command("sh"))
         .args(["-c", &format!("exec {editor} \"$@\""), "sh"])
         .args(arguments)
         .kill_on_drop(true)
@@ -38,7 +38,7 @@ pub async fn edit(file: &Path, line: Option<u32>) -> Result<()> {
 pub fn view_waves(file: &Path) -> Option<String> {
     let installed = || ["gtkwave", "surfer"].into_iter().find(|name| which::which(name).is_ok()).map(str::to_owned);
     let viewer = variable("BITMOTH_VIEWER").or_else(installed)?;
-    let mut command = Command::from(super::secrets::command("sh"));
+    let mut command = Command::from(super::process::secrets::command("sh"));
     command.args(["-c", &format!("exec {viewer} \"$@\""), "sh"]).arg(file).process_group(0);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok().map(|_| viewer)
 }
@@ -52,7 +52,7 @@ pub async fn copy(text: String) {
         ("TERM_PROGRAM", &["pbcopy"]),
     ];
     for (_, words) in helpers.into_iter().filter(|(sign, _)| variable(sign).is_some()) {
-        let started = Command::from(super::secrets::command(words[0]))
+        let started = Command::from(super::process::secrets::command(words[0]))
             .args(&words[1..])
             .stdin(Stdio::piped())
             .stdout(Stdio::null())

@@ -1,26 +1,19 @@
 //! Other programs: how to start them, what to tell them, and how to read what they print.
 
 pub mod boogie;
-mod catalogue;
-pub mod compiler;
+pub mod compile_cache;
 pub mod desktop;
 pub mod home;
-mod icarus;
-pub mod leftovers;
-mod meter;
 pub mod process;
-pub mod secrets;
-mod session;
-pub mod signals;
+pub mod profiles;
+mod programs;
 pub mod slurm;
 pub mod text;
-mod verilator;
-pub mod yosys;
 
-pub use catalogue::{TOOLS, Tool};
-pub use leftovers::scratch;
+pub use process::leftovers::scratch;
+pub use profiles::verilator::Harness;
+pub use programs::{TOOLS, Tool};
 use serde::{Deserialize, Serialize};
-pub use verilator::Harness;
 
 /// A simulator that bitmoth can write the commands for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, clap::ValueEnum)]
@@ -47,16 +40,16 @@ impl Simulator {
     /// The shell commands that build and that run `compilation`.
     pub fn commands(self, compilation: &Compilation) -> (String, String) {
         match self {
-            Self::Icarus => icarus::commands(compilation),
-            Self::Verilator => verilator::commands(compilation),
+            Self::Icarus => crate::tools::profiles::icarus::commands(compilation),
+            Self::Verilator => crate::tools::profiles::verilator::commands(compilation),
         }
     }
 
     /// The command that elaborates `compilation` with the usual warnings, and builds nothing.
     pub fn elaboration(self, compilation: &Compilation) -> String {
         match self {
-            Self::Icarus => icarus::elaboration(compilation),
-            Self::Verilator => verilator::elaboration(compilation),
+            Self::Icarus => crate::tools::profiles::icarus::elaboration(compilation),
+            Self::Verilator => crate::tools::profiles::verilator::elaboration(compilation),
         }
     }
 
@@ -71,8 +64,8 @@ impl Simulator {
 
     pub fn tool(self) -> &'static Tool {
         match self {
-            Self::Icarus => &catalogue::ICARUS,
-            Self::Verilator => &catalogue::VERILATOR,
+            Self::Icarus => &programs::ICARUS,
+            Self::Verilator => &programs::VERILATOR,
         }
     }
 
@@ -115,23 +108,23 @@ pub enum Inspector {
 impl Inspector {
     pub fn command(self, compilation: &Compilation) -> String {
         match self {
-            Self::Lint => verilator::lint_command(compilation),
-            Self::Synthesis => yosys::command(compilation),
+            Self::Lint => crate::tools::profiles::verilator::lint_command(compilation),
+            Self::Synthesis => crate::tools::profiles::yosys::command(compilation),
         }
     }
 
     /// The lines of the tool's `output` that say something about the design.
     pub fn findings(self, output: &str) -> Vec<String> {
         match self {
-            Self::Lint => verilator::findings(output),
-            Self::Synthesis => yosys::findings(output),
+            Self::Lint => crate::tools::profiles::verilator::findings(output),
+            Self::Synthesis => crate::tools::profiles::yosys::findings(output),
         }
     }
 
     pub fn tool(self) -> &'static Tool {
         match self {
-            Self::Lint => &catalogue::VERILATOR,
-            Self::Synthesis => &catalogue::YOSYS,
+            Self::Lint => &programs::VERILATOR,
+            Self::Synthesis => &programs::YOSYS,
         }
     }
 }

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::process::{End, Invocation, Limits};
 use super::{command, process, text};
-use crate::fault::{KnownError, bad_input};
+use crate::error::{KnownError, bad_input};
 
 /// Slurm's own commands give up on a silent controller well before this.
 const PATIENCE: Duration = Duration::from_secs(180);

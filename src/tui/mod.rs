@@ -38,11 +38,11 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::campaign::reports_failure;
 use crate::engine::{self, Handle};
-use crate::fault::KnownError;
+use crate::error::KnownError;
 use crate::play::{Lab, Shelves};
 use crate::pool::Pool;
 use crate::robustness;
-use crate::tools::signals::StopSignals;
+use crate::tools::process::signals::StopSignals;
 use crate::tools::{Simulator, desktop};
 
 /// Events from the engines are drawn this often; a key is drawn at once.

@@ -8,7 +8,7 @@ use include_dir::{Dir, include_dir};
 use ratatui::style::{Modifier, Style};
 
 use super::palette::Depth;
-use crate::fault::bad_input;
+use crate::error::bad_input;
 use crate::store::atomic;
 use crate::tools::home;
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::{Captures, Regex};
 
-use crate::fault::bad_input;
+use crate::error::bad_input;
 
 const DEEPEST_NESTING: usize = 32;
 

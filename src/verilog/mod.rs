@@ -1,10 +1,9 @@
 //! Verilog and SystemVerilog: text in, patches out.
 
-pub mod edges;
 pub mod filelist;
 pub mod formal;
-pub mod guard;
 mod identity;
+pub mod instrument;
 mod limits;
 mod operators;
 mod outline;
@@ -15,11 +14,11 @@ mod symbols;
 mod syntax;
 mod tree;
 mod walk;
-pub mod watch;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anyhow::Result;
 pub use identity::code_digest;
 pub use operators::type_names;
 pub use outline::Outline;
@@ -92,13 +91,37 @@ impl Design {
     }
 
     /// Guards for those of `mutants` that can take one.
-    pub fn guards(&self, mutants: &[Arc<Mutant>], dialect: guard::Dialect) -> guard::Guards {
-        with_deep_stack(|| guard::Guards::of(&self.trees, &Library::of(&self.trees), mutants, dialect, false))
+    pub fn guards(
+        &self,
+        mutants: &[Arc<Mutant>],
+        dialect: crate::verilog::instrument::guard::Dialect,
+    ) -> crate::verilog::instrument::guard::Guards {
+        with_deep_stack(|| {
+            crate::verilog::instrument::guard::Guards::of(
+                &self.trees,
+                &Library::of(&self.trees),
+                mutants,
+                dialect,
+                false,
+            )
+        })
     }
 
     /// As [`Self::guards`], with a probe in each branch of the mutants' files too.
-    pub fn probes(&self, mutants: &[Arc<Mutant>], dialect: guard::Dialect) -> guard::Guards {
-        with_deep_stack(|| guard::Guards::of(&self.trees, &Library::of(&self.trees), mutants, dialect, true))
+    pub fn probes(
+        &self,
+        mutants: &[Arc<Mutant>],
+        dialect: crate::verilog::instrument::guard::Dialect,
+    ) -> crate::verilog::instrument::guard::Guards {
+        with_deep_stack(|| {
+            crate::verilog::instrument::guard::Guards::of(
+                &self.trees,
+                &Library::of(&self.trees),
+                mutants,
+                dialect,
+                true,
+            )
+        })
     }
 
     /// Monitors for the modules in the files that are targets, and for those above them in files that are open to them.
@@ -107,9 +130,11 @@ impl Design {
         is_target: &(dyn Fn(&str) -> bool + Sync),
         is_open: &(dyn Fn(&str) -> bool + Sync),
         mutants: &[Arc<Mutant>],
-        dialect: guard::Dialect,
-    ) -> watch::Monitors {
-        with_deep_stack(|| watch::Monitors::of(&self.trees, is_target, is_open, mutants, dialect))
+        dialect: crate::verilog::instrument::guard::Dialect,
+    ) -> crate::verilog::instrument::monitor::Monitors {
+        with_deep_stack(|| {
+            crate::verilog::instrument::monitor::Monitors::of(&self.trees, is_target, is_open, mutants, dialect)
+        })
     }
 
     /// The module `top`, with these values for its `parameters`, for a prover. The error says why there can be no proof.

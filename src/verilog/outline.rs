@@ -126,7 +126,7 @@ impl Module {
                 .all(Kind::Process)
                 .any(|process| process.word(0) == "initial" || process.word(1) == "#"),
             end: closing.and_then(|position| module.word_span(position)).map(|span| span.start),
-            clock: super::edges::clock_of(module),
+            clock: super::instrument::hang_counter::clock_of(module),
         })
     }
 }

@@ -294,8 +294,11 @@ fn fuzzed_designs_are_mutated_guarded_and_watched() {
         let design = design("a.sv", bytes, &[]);
         let mutants: Vec<_> = design.mutants(|_| true).into_iter().take(200).map(Arc::new).collect();
         mutants.iter().for_each(|mutant| assert!(mutant.apply() != bytes && !mutant.summary().is_empty()));
-        design.probes(&mutants, guard::Dialect::Icarus);
-        design.watch(&|_| true, &|_| true, &mutants, guard::Dialect::Icarus).monitors(Path::new("/")).for_each(drop);
+        design.probes(&mutants, super::instrument::guard::Dialect::Icarus);
+        design
+            .watch(&|_| true, &|_| true, &mutants, super::instrument::guard::Dialect::Icarus)
+            .monitors(Path::new("/"))
+            .for_each(drop);
         for module in design.outlines().iter().flat_map(|outline| &outline.modules) {
             let _ = design.formal(&module.name, &[]);
         }
@@ -306,9 +309,9 @@ fn fuzzed_designs_are_mutated_guarded_and_watched() {
 fn fuzzed_code_is_screened() {
     crate::fuzz::run(&SAMPLES, |bytes| {
         let text = String::from_utf8_lossy(bytes);
-        screen::switches(&text);
-        screen::addition(SAMPLES[1], &text, screen::Role::Testbench);
-        if let Ok(screened) = screen::Screened::of(&text) {
+        super::screen::switches(&text);
+        crate::verilog::screen::addition(SAMPLES[1], &text, crate::verilog::screen::Role::Testbench);
+        if let Ok(screened) = super::screen::Screened::of(&text) {
             assert!(screened.words().all(|(_, word)| !["$system", "$fopen", "`include"].contains(&word)));
         }
     });
@@ -320,7 +323,7 @@ fn fuzzed_file_lists_and_commands_are_read() {
     let list = "// Both.\n+incdir+a+${HOME}/b +define+A=1+B -y lib -v \"x y.v\" /* c */ -F inner.f\n$(HOME)/a.v # d\n-f list.f\n";
     crate::fuzz::run(&[list, "iverilog -DA='1 2' -I inc -f list.f && verilator +define+B"], |bytes| {
         std::fs::write(folder.path().join("list.f"), bytes).unwrap();
-        let _ = filelist::SimulatorArguments::default().read_list(&folder.path().join("list.f"), folder.path());
-        filelist::SimulatorArguments::default().read_commands(&String::from_utf8_lossy(bytes), folder.path());
+        let _ = super::filelist::SimulatorArguments::default().read_list(&folder.path().join("list.f"), folder.path());
+        super::filelist::SimulatorArguments::default().read_commands(&String::from_utf8_lossy(bytes), folder.path());
     });
 }

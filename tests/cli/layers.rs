@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::support::files_under;
 
 const ROWS: [&str; 5] = [
-    "mutant fault pattern fuzz",
+    "mutant error pattern fuzz",
     "verilog boogie llm tools prover pool store config",
     "campaign robustness play",
     "engine report",

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 
-use super::intake::{Delivered, Delivery, Intake};
+use super::import::{Delivered, Delivery, Intake};
 use super::shard::{self, Manifest, Shard};
-use crate::campaign::mutate::Recipe;
-use crate::campaign::run::record_past_run;
-use crate::campaign::{Project, Status, mutate};
-use crate::fault::bad_input;
+use crate::campaign::Project;
+use crate::campaign::mutants::generate::{Recipe, mutate};
+use crate::campaign::results::status::Status;
+use crate::campaign::schedule::run::record_past_run;
+use crate::error::bad_input;
 use crate::mutant::{Judgement, MutantId, Verdict};
 use crate::store::mutations::MutationsFile;
 use crate::store::{Database, logs};
@@ -50,7 +51,7 @@ fn results_in(place: &Path) -> Result<PathBuf> {
 /// Whatever is wrong with a shard is bad input.
 fn read<T>(folder: &Path, work: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
     Database::foreign(folder).and_then(|database| work(&database)).map_err(|error| {
-        match error.is::<crate::fault::KnownError>() {
+        match error.is::<crate::error::KnownError>() {
             true => error,
             false => bad_input!(
                 "{error:#}\nNothing is merged. Copy that folder again, or run its shard again, which resumes."

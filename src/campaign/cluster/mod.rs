@@ -1,12 +1,12 @@
 //! A campaign on more than one machine: shards, their merging, and Slurm.
 
-mod farm;
-mod intake;
-mod job;
+mod import;
+mod job_files;
 mod merge;
 mod shard;
+mod slurm_run;
 
-pub use farm::Slurm;
-pub use job::has_strays;
+pub use job_files::has_strays;
 pub use merge::merge;
 pub use shard::{Shard, Share};
+pub use slurm_run::Slurm;

@@ -6,15 +6,16 @@ use std::fmt;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::campaign::{Project, Status};
+use crate::campaign::Project;
+use crate::campaign::results::status::Status;
 use crate::mutant::{Digest, MutantId};
 
 /// The `number`th of `count`, from 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Shard {
-    pub(super) number: usize,
-    pub(super) count: usize,
+    pub number: usize,
+    pub count: usize,
 }
 
 impl std::str::FromStr for Shard {
@@ -48,7 +49,7 @@ impl fmt::Display for Shard {
 }
 
 /// Deals `ids` like cards, in their own order, which has nothing to do with the design's. No hand is empty.
-pub(super) fn deal(mut ids: Vec<MutantId>, count: usize) -> Vec<Vec<MutantId>> {
+pub fn deal(mut ids: Vec<MutantId>, count: usize) -> Vec<Vec<MutantId>> {
     ids.sort_unstable();
     (0..count.min(ids.len())).map(|hand| ids.iter().copied().skip(hand).step_by(count).collect()).collect()
 }
@@ -88,7 +89,7 @@ impl Share {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Manifest {
+pub struct Manifest {
     pub shard: Shard,
     /// See [`digest_of`].
     pub mutants: Digest,
@@ -101,7 +102,7 @@ impl Manifest {
 }
 
 /// Names a campaign's mutants, whatever their order.
-pub(super) fn digest_of(status: &Status) -> Digest {
+pub fn digest_of(status: &Status) -> Digest {
     let mutants = status.entries.iter().map(|entry| entry.mutant.id.rank(0).and_digest(entry.mutant.patch.digest()));
     let mut mutants: Vec<_> = mutants.collect();
     mutants.sort_unstable();

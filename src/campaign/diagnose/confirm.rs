@@ -5,14 +5,16 @@ use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
 
 use super::prove::ProofSearch;
-use crate::campaign::lab::Slot;
-use crate::campaign::{Event, reports_failure, saved};
+use crate::campaign::Event;
+use crate::campaign::exec::executor::Slot;
+use crate::campaign::exec::saved_tests;
+use crate::campaign::oracle::reports_failure;
 use crate::mutant::Mutant;
 use crate::pool::Lease;
 use crate::prover::rehearsal::{Outputs, Rehearsal, clash};
 use crate::prover::testbench::{self, Subject};
 use crate::prover::{Pair, Stimulus};
-use crate::store::evidence::ProverTest;
+use crate::store::attachments::ProverTest;
 use crate::tools::{Simulator, text};
 
 /// One module on its own, with and without a mutant.
@@ -34,7 +36,7 @@ impl SimulatorCheck<'_> {
     async fn run(&self, name: &str, text: &str, is_mutated: bool) -> Result<String> {
         let (ProofSearch { monitored, outlines, simulator, .. }, file) = (self.proofs, format!("{name}.v"));
         let Some((build, run)) =
-            saved::commands(&monitored.executor.project, outlines, *simulator, (&file, name), self.module)
+            saved_tests::commands(&monitored.executor.project, outlines, *simulator, (&file, name), self.module)
         else {
             return Ok(format!("the source of `{}` is not known", self.module));
         };
@@ -84,7 +86,7 @@ impl SimulatorCheck<'_> {
             "Fails if {module} has this bug, at {}:\n  {}\n{}{}.",
             mutant.location(),
             text::plain(mutant.summary().as_bytes()),
-            saved::SIMULATOR,
+            saved_tests::SIMULATOR,
             proofs.simulator.name()
         );
         let Some(text) = block_in_place(|| testbench::write(pair, stimulus, &self.subject(&name, &heading))) else {

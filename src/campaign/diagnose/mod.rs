@@ -1,11 +1,11 @@
 //! Works out why each survivor survived: first from simulations, which are quick, and then with the prover.
 
 mod confirm;
-mod idle;
+mod first_difference;
+mod monitored_design;
+mod no_difference;
 mod observe;
 mod prove;
-mod sighting;
-mod stage;
 mod trace;
 mod waves;
 
@@ -15,18 +15,20 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
+use monitored_design::MonitoredDesign;
 use prove::ProofSearch;
-use stage::MonitoredDesign;
 use tokio::sync::watch;
 use tokio::task::block_in_place;
 
-use super::lab::{Executor, JobContext};
-use super::standing::sources_of;
-use super::{Activity, Baseline, CachedBaseline, Event, MutantStatus, Phase};
+use super::baseline::Baseline;
+use super::exec::executor::{Executor, JobContext};
+use super::results::status::{MutantStatus, sources_of};
+use super::schedule::run::CachedBaseline;
+use super::{Activity, Event, Phase};
 use crate::mutant::{Diagnosis, DiagnosisKind, Mutant, MutantId, Verdict};
 use crate::pool::{Lease, Priority};
 use crate::prover;
-use crate::store::{Database, InputsId, evidence};
+use crate::store::{Database, InputsId, attachments};
 use crate::tools::Simulator;
 use crate::tools::text::counted;
 use crate::verilog::Design;
@@ -109,7 +111,7 @@ impl DiagnosisJob {
         }
         context.events.send(Event::Undiagnosed(mutants.len())).await;
         let executor = block_in_place(|| Executor::open(context, "diagnose", &sources))?;
-        let current = block_in_place(|| super::Inputs::current(&project, &database))?;
+        let current = block_in_place(|| super::inputs::Inputs::current(&project, &database))?;
         let baseline = match cached_baseline.filter(|(basis, _)| current.contains(basis)) {
             Some((_, baseline)) => baseline,
             None => Arc::new(Baseline::of(&executor, &sources).await?),
@@ -218,7 +220,7 @@ impl Work<'_> {
             (Ok(monitored), None) => {
                 let (diagnosis, waves) = monitored.observe(lease, mutant).await?;
                 block_in_place(|| {
-                    evidence::update(results, mutant.id, |evidence| (evidence.waves, evidence.test) = (waves, None))
+                    attachments::update(results, mutant.id, |evidence| (evidence.waves, evidence.test) = (waves, None))
                 })?;
                 Ok(diagnosis)
             }
@@ -232,7 +234,9 @@ impl Work<'_> {
                             is_proved.then(|| format!("{}  {}  {}", mutant.location(), mutant.id, mutant.summary())),
                         );
                     }
-                    None => block_in_place(|| evidence::update(results, mutant.id, |evidence| evidence.test = test))?,
+                    None => {
+                        block_in_place(|| attachments::update(results, mutant.id, |evidence| evidence.test = test))?
+                    }
                 }
                 Ok(diagnosis)
             }

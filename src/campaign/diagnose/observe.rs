@@ -3,13 +3,13 @@
 use anyhow::Result;
 use tokio::task::block_in_place;
 
-use super::idle;
-use super::sighting::FirstDifference;
-use super::stage::{MonitoredDesign, Windows};
+use super::first_difference::FirstDifference;
+use super::monitored_design::{MonitoredDesign, Windows};
+use super::no_difference;
 use super::trace::Stream;
 use crate::mutant::{Diagnosis, DiagnosisKind, Mutant, Waves};
 use crate::pool::Lease;
-use crate::verilog::watch::MutantPlace;
+use crate::verilog::instrument::monitor::MutantPlace;
 
 impl MonitoredDesign<'_> {
     /// Whether the testbench sees the outputs of `instance`: it is the `design_top`, or no watched instance holds it.
@@ -33,12 +33,12 @@ impl MonitoredDesign<'_> {
         let place = self.watch.places.get(&mutant.id).cloned().unwrap_or_default();
         let (mut diagnosis, waves) = self.follow(lease, mutant, &place).await?;
         if diagnosis.finding != DiagnosisKind::NotDetected
-            && let Some(off) = idle::switched_off(self, &place)
+            && let Some(off) = no_difference::switched_off(self, &place)
         {
             // No proof is needed, since none would count.
             return Ok((Diagnosis { proof: Some(String::new()), ..off }, None));
         }
-        diagnosis.configuration = idle::deciding(self, &place);
+        diagnosis.configuration = no_difference::deciding(self, &place);
         Ok((diagnosis, waves))
     }
 
@@ -50,7 +50,7 @@ impl MonitoredDesign<'_> {
         if is_idle
             || place.module.is_some_and(|module| !self.instances.iter().any(|instance| instance.module == module))
         {
-            return Ok((idle::not_activated(self, mutant, place), None));
+            return Ok((no_difference::not_activated(self, mutant, place), None));
         }
         let tops = self
             .instances
@@ -110,15 +110,15 @@ impl MonitoredDesign<'_> {
         }
         let Some((stream, position, found)) = at_output.or(inside) else {
             if compared.iter().any(|(_, found)| found.all.first.is_some()) {
-                return Ok((idle::raced(place), None));
+                return Ok((no_difference::raced(place), None));
             }
             let has_differed =
                 probe.is_some_and(|(site, member)| member.is_told_by_value() && self.reach.has_hit(site, member));
             return Ok((
                 if has_differed {
-                    idle::masked(self, mutant, place)
+                    no_difference::masked(self, mutant, place)
                 } else {
-                    idle::without_effect(self, mutant, place)
+                    no_difference::without_effect(self, mutant, place)
                 },
                 None,
             ));

@@ -9,13 +9,13 @@ use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
 
 use super::confirm::SimulatorCheck;
-use super::idle;
-use super::stage::MonitoredDesign;
+use super::monitored_design::MonitoredDesign;
+use super::no_difference;
 use crate::mutant::{Diagnosis, DiagnosisKind, Digest, Mutant, Source};
 use crate::pool::Lease;
 use crate::prover::rehearsal::{Outputs, Rehearsal};
 use crate::prover::{Circuit, Pair, Prover, Ruling};
-use crate::store::evidence::ProverTest;
+use crate::store::attachments::ProverTest;
 use crate::tools::Simulator;
 use crate::verilog::{Design, Outline, ParseContext};
 
@@ -132,12 +132,17 @@ impl ProofSearch<'_> {
                         described(&sets)
                     );
                     let settings = diagnosis.configuration.or_else(|| {
-                        idle::around(self.monitored, self.monitored.watch.places.get(&mutant.id)?, module, is_dead)
+                        no_difference::around(
+                            self.monitored,
+                            self.monitored.watch.places.get(&mutant.id)?,
+                            module,
+                            is_dead,
+                        )
                     });
                     let proved = match &settings {
                         Some(settings) => Diagnosis {
                             proof: Some(format!("Under the tests' parameters, {claim}")),
-                            ..idle::untested(settings)
+                            ..no_difference::untested(settings)
                         },
                         None => Diagnosis {
                             proof: Some(String::new()),

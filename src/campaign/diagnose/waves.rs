@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::trace::Stream;
 use crate::mutant::{Wave, Waves};
-use crate::verilog::watch::{Direction, MonitoredModule, MutantPlace};
+use crate::verilog::instrument::monitor::{Direction, MonitoredModule, MutantPlace};
 
 const MOST_DIFFERING: usize = 12;
 const MOST: usize = 32;

@@ -2,6 +2,7 @@
 
 mod cocotb;
 mod commands;
+pub mod demo;
 mod fusesoc;
 mod harness;
 mod lists;
@@ -18,10 +19,11 @@ use scan::{Scan, names};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use super::lab::Executor;
-use super::{Baseline, Event, Events, Project};
+use super::baseline::Baseline;
+use super::exec::executor::Executor;
+use super::{Event, Events, Project};
 use crate::config::{self, Config, NamedTest, Settings};
-use crate::fault::{bad_input, is_interruption};
+use crate::error::{bad_input, is_interruption};
 use crate::pool::Pool;
 use crate::store::atomic;
 use crate::tools::Simulator;
@@ -208,7 +210,7 @@ impl Proposal {
             events.send(Event::Warning(note)).await;
         }
         let mut sources = config.targets.iter().map(|name| project.source(name)).collect::<Result<Vec<_>>>()?;
-        let context = super::JobContext {
+        let context = super::exec::executor::JobContext {
             project: Arc::clone(&project),
             pool: Pool::new(None),
             events: events.clone(),

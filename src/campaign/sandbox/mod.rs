@@ -4,8 +4,8 @@
 //! is removed. No build, result file or stamp can then carry over from one mutant to the next,
 //! whatever the user's Makefile knows about its dependencies.
 
-mod extent;
 mod git;
+mod large_repository;
 mod redirect;
 mod snapshot;
 mod survey;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::extent::LARGEST_SCRIPT;
+use super::large_repository::LARGEST_SCRIPT;
 use super::redirect::Redirect;
 use super::survey::{ItemKind, Survey};
 use crate::campaign::Project;

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::extent;
+use super::large_repository;
 use crate::campaign::Project;
 use crate::store::{FolderKind, MARK, atomic};
 use crate::tools::text::counted;
@@ -55,7 +55,7 @@ impl Survey {
             .map(Path::new)
             .chain([config.run_dir.as_path()]);
         let needed = needed.flat_map(Path::ancestors).collect();
-        let left_out = extent::left_out(config, &needed);
+        let left_out = large_repository::left_out(config, &needed);
         let mut walk = SurveyWalk { project, needed, left_out: &left_out, entered: Vec::new(), items: Vec::new() };
         walk.folder(Path::new(""));
         Self { items: walk.items, left_out }
@@ -180,7 +180,8 @@ impl SurveyWalk<'_> {
             // A copy cannot be written through.
             Ok(end) if end.is_dir() => {
                 let is_loop = self.entered.iter().any(|entered| entered.starts_with(&end));
-                let is_copied = !is_loop && (config.copy.iter().any(|kept| kept == real) || extent::is_small(&end));
+                let is_copied =
+                    !is_loop && (config.copy.iter().any(|kept| kept == real) || large_repository::is_small(&end));
                 Some(if is_copied { ItemKind::Folder } else { ItemKind::Shared { tracked: true } })
             }
             Ok(end) => Some(if end.is_file() { ItemKind::File } else { ItemKind::Shared { tracked: false } }),

@@ -9,7 +9,7 @@ use crate::campaign::{MutantStatus, SurvivorGroup};
 use crate::mutant::{DiagnosisKind, MutantId, Source};
 use crate::report::highlight::{self, BLOCK, Class};
 use crate::report::{Report, inline_diff, told, wave};
-use crate::store::evidence;
+use crate::store::attachments;
 use crate::tools::text::{into_plain, plain};
 
 /// A diff leaves out the middle of a longer stretch that has not changed.
@@ -74,7 +74,7 @@ fn mutant(report: &Report<'_>, entry: &MutantStatus, group: Option<usize>) -> Mu
         }
     }
     // The waveforms only illustrate the diagnosis, which stands without them.
-    let evidence = entry.diagnosis().and_then(|_| evidence::read(&report.project.results.path, mutant.id).ok());
+    let evidence = entry.diagnosis().and_then(|_| attachments::read(&report.project.results.path, mutant.id).ok());
     let mut waves = evidence.and_then(|evidence| evidence.waves);
     waves.iter_mut().for_each(|waves| waves.signals.truncate(MOST_SIGNALS));
     Mutant {

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use crate::campaign::SurvivorGroup;
 use crate::mutant::Tally;
 use crate::report::markup::Escaped;
-use crate::report::rate::ranked;
-use crate::report::{Rate, Report, facts};
+use crate::report::rate::{Rate, ranked};
+use crate::report::{Report, facts};
 
 pub fn figures(report: &Report<'_>, groups: &[SurvivorGroup<'_>], out: &mut impl Write) -> io::Result<()> {
     let rate = report.rate();

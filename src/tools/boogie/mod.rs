@@ -10,11 +10,11 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 pub use trace::{Outcome, Proof, Trouble};
 
-use super::catalogue::{BOOGIE, Z3};
 use super::process::{End, Invocation, Limits, ProcessResult};
+use super::programs::{BOOGIE, Z3};
 use super::{command, process, text};
 use crate::boogie::Body;
-use crate::fault::{KnownError, bad_input};
+use crate::error::{KnownError, bad_input};
 use crate::mutant::Digest;
 
 /// Seconds for each procedure, unless the user says otherwise.

@@ -7,7 +7,7 @@ use super::{State, Worker};
 use crate::campaign::Throughput;
 use crate::engine::Failure;
 use crate::engine::robustness::Event;
-use crate::fault::is_interruption;
+use crate::error::is_interruption;
 use crate::robustness::{self, Phase, Verdict, example};
 use crate::tools::text::counted;
 use crate::tui::desk::Tone;

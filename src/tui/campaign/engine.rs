@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use anyhow::Result;
+
 use super::keys::Action;
-use super::list::Query;
 use super::logs::{Inspected, Mode, Page, Stored};
 use super::prompts::Question;
+use super::query::Query;
 use super::setup::Setup;
 use super::why::Progress;
 use super::{Run, State};
@@ -14,7 +16,7 @@ use crate::campaign;
 use crate::campaign::prep::Answers;
 use crate::campaign::{Activity, Filter, Phase, Throughput};
 use crate::engine::{Command, Event, Failure, Loaded};
-use crate::fault::{KnownError, is_interruption};
+use crate::error::{KnownError, is_interruption};
 use crate::store::logs::LogOwner;
 use crate::tools::text::counted;
 use crate::tui::desk::Tone;

@@ -8,7 +8,7 @@ use ratatui::text::Line;
 use super::State;
 use super::model::{self, Test};
 use super::why::{self, Why};
-use crate::campaign::inspect::Inspection;
+use crate::campaign::review::inspect::Inspection;
 use crate::campaign::{Activity, MutantStatus};
 use crate::mutant::{MutantId, Origin};
 use crate::store::logs::{LogOwner, Logs};

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
+use anyhow::Result;
 use ratatui::style::Style;
 
 use super::State;
 use super::logs::Page;
 use super::prompts::Question;
-use crate::campaign::suggest::Suggestion;
-use crate::campaign::{MutantStatus, ask};
+use crate::campaign::MutantStatus;
+use crate::campaign::model::mutants;
+use crate::campaign::review::suggestion::Suggestion;
 use crate::engine::{Command, Failure};
-use crate::fault::is_interruption;
+use crate::error::is_interruption;
 use crate::llm::Usage;
 use crate::mutant::{MutantId, Tally, Verdict};
 use crate::tui::desk::Tone;
@@ -60,11 +62,11 @@ impl State {
     pub(super) fn send_wish(&mut self, block: (String, u32), wish: &str) {
         let wish = Some(wish.to_owned()).filter(|wish| !wish.is_empty());
         self.forget_unsent();
-        self.send(Command::Ask(ask::MutantsRequest {
+        self.send(Command::Ask(mutants::MutantsRequest {
             count: Some(COUNT),
             block: Some(block),
             wish,
-            ..ask::MutantsRequest::default()
+            ..mutants::MutantsRequest::default()
         }));
     }
 
@@ -95,7 +97,7 @@ impl State {
         self.question = Some(Question::Consent(command));
     }
 
-    pub(super) fn take_mutants(&mut self, asked: Result<ask::Asked, Failure>) {
+    pub(super) fn take_mutants(&mut self, asked: Result<mutants::Asked, Failure>) {
         self.model.is_busy = false;
         match asked {
             Ok(asked) => {

@@ -9,8 +9,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Widget};
 
 use super::State;
-use crate::campaign::demo;
-use crate::campaign::prep::{self, Answers, Proposal};
+use crate::campaign::prep::{self, Answers, Proposal, demo};
 use crate::tui::log::Log;
 use crate::tui::panes::logs;
 use crate::tui::text;

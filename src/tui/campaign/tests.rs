@@ -11,7 +11,7 @@ use ratatui::style::{Color, Modifier};
 use super::State;
 use super::board::Mark;
 use crate::campaign;
-use crate::campaign::inspect::Inspection;
+use crate::campaign::review::inspect::Inspection;
 use crate::campaign::{Activity, Phase, Project, Selection, Status};
 use crate::engine::{Command, Event, Loaded};
 use crate::mutant::{Judgement, MutantId, Strategy as How, Tally, Verdict};
@@ -28,7 +28,7 @@ const SIZES: [(u16, u16); 2] = [(80, 24), (200, 60)];
 fn demo() -> Loaded {
     static DEMO: std::sync::LazyLock<Loaded> = std::sync::LazyLock::new(|| {
         let folder = tempfile::tempdir().unwrap();
-        campaign::demo::unpack(folder.path()).unwrap();
+        campaign::prep::demo::unpack(folder.path()).unwrap();
         let project = Project::open(folder.path()).unwrap();
         campaign::mutate(&project, &Selection::default()).unwrap();
         let mut status = Status::read(&project).unwrap();

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use anyhow::Result;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
@@ -9,10 +10,10 @@ use super::State;
 use super::board::Mark;
 use super::logs::Page;
 use super::prompts::Question;
-use crate::campaign::suggest::Suggestion;
+use crate::campaign::review::suggestion::Suggestion;
 use crate::campaign::{Activity, Phase};
 use crate::engine::{Command, Failure};
-use crate::fault::is_interruption;
+use crate::error::is_interruption;
 use crate::mutant::{Diagnosis, DiagnosisKind, MutantId, Verdict, Waves};
 use crate::report::wave::{self, View};
 use crate::tools::text::counted;

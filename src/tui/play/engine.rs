@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::State;
 use super::logs::{ANSWER, Logs};
 use crate::engine::play::{Command, Event};
-use crate::fault::is_interruption;
+use crate::error::is_interruption;
 use crate::play::{Episode, Kind, Status, Target, Tool};
 use crate::tui::desk::Tone;
 use crate::tui::layout::Pane;
@@ -122,7 +122,7 @@ impl State {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fault::KnownError;
+    use crate::error::KnownError;
     use crate::play::{Library, Shelves};
     use crate::tools::Simulator;
     use crate::tui::screen::Screen;

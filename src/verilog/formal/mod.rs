@@ -10,11 +10,13 @@ mod misread;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
+use anyhow::Result;
 use indexmap::IndexSet;
 
+use super::instrument::monitor;
+use super::screen;
 use super::tree::{Kind, Node, Tree};
 use super::walk::reset;
-use super::{screen, watch};
 
 /// Each `x` that is assigned becomes a wire of this name, which the prover may set freely, and alike on both sides.
 pub const UNKNOWN: &str = "_bitmoth_x";
@@ -183,7 +185,7 @@ impl<'t> Writer<'t> {
                 replace(node, if is_free && is_unknown { name } else { node.spelling().to_owned() });
             }
         }
-        for (declarator, _) in watch::declarators(unit).filter(|(_, is_open)| *is_open && !parameters.is_empty()) {
+        for (declarator, _) in monitor::declarators(unit).filter(|(_, is_open)| *is_open && !parameters.is_empty()) {
             self.formal.unmodelled.push(("a parameter", defaults::sources(self.trees, declarator)));
             parameters
                 .iter()

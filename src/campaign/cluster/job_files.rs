@@ -1,0 +1,142 @@
+//! The files through which a Slurm job gets its mutants and gives its verdicts.
+//!
+//! Each submission has a new folder, so a job that was given up for lost cannot disturb its successor.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Error, Result, anyhow};
+
+use crate::campaign::Project;
+use crate::campaign::sandbox::remove_tree;
+use crate::error::KnownError;
+use crate::mutant::MutantId;
+use crate::store::logs::LogOwner;
+use crate::store::{atomic, json, logs};
+use crate::tools::{quote, text};
+
+const SCRIPT: &str = "job.sh";
+
+/// Holds the logs of jobs that failed.
+pub fn home(project: &Project) -> PathBuf {
+    project.results.path.join(".slurm")
+}
+
+/// Holds the submissions.
+pub fn spool(project: &Project) -> PathBuf {
+    home(project).join("jobs")
+}
+
+/// Whether jobs were submitted, and have neither ended nor been cancelled as far as we know.
+pub fn has_strays(project: &Project) -> bool {
+    !Files::left_in(project).is_empty()
+}
+
+/// Writes what an array needs to judge one of the `portions` in each task, and gives its script.
+pub fn prepare<'i>(
+    project: &Project,
+    portions: impl Iterator<Item = &'i Vec<MutantId>>,
+    flags: &str,
+) -> Result<PathBuf> {
+    let script = spool(project).join(uuid::Uuid::new_v4().simple().to_string()).join(SCRIPT);
+    let folder = script.parent().unwrap_or(&script);
+    fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    for (task, ids) in (1..).zip(portions) {
+        atomic::write_text(&Files::of(&script, task).path("json"), &serde_json::to_string(ids)?)?;
+    }
+    let word = |path: &Path| quote(&path.to_string_lossy());
+    let program = std::env::current_exe().context("cannot find the bitmoth program for the jobs")?;
+    // The shell's name for the current folder is how the user's scripts may spell the design's.
+    let here = std::env::var_os("PWD").map(PathBuf::from).filter(|here| here.is_dir());
+    let text = format!(
+        r#"#!/bin/bash
+own={folder}/$SLURM_ARRAY_TASK_ID
+rm -f "$own.status"
+# Slurm ends a job by signalling all of it. bitmoth gets the time to tidy up, and its status then means nothing.
+trap 'ended=130' TERM
+cd {here}
+{program} --config {config} run --results "$own" --listed-in "$own.json" {flags} >>"$own.log" 2>&1
+status=$?
+echo "${{ended:-$status}}" >"$own.status"
+exit $status
+"#,
+        folder = word(folder),
+        here = word(here.as_deref().unwrap_or(&project.config.folder)),
+        program = word(&program),
+        config = word(&project.config.path),
+    );
+    atomic::write_text(&script, &text)?;
+    Ok(script)
+}
+
+/// What `sbatch --output` is given, for what Slurm itself has to say.
+pub fn output_pattern(script: &Path) -> String {
+    format!("{}/%a.out", script.parent().unwrap_or(script).to_string_lossy().replace('%', "%%"))
+}
+
+/// One task's files.
+pub struct Files {
+    /// Its results folder, after which the others are named.
+    pub results: PathBuf,
+}
+
+impl Files {
+    pub fn of(script: &Path, task: usize) -> Self {
+        Self { results: script.with_file_name(task.to_string()) }
+    }
+
+    pub fn left_in(project: &Project) -> Vec<Self> {
+        let entries = walkdir::WalkDir::new(spool(project)).min_depth(2).max_depth(2).into_iter().flatten();
+        let lists = entries.filter(|entry| entry.path().extension().is_some_and(|extension| extension == "json"));
+        lists.map(|entry| Self { results: entry.path().with_extension("") }).collect()
+    }
+
+    fn path(&self, extension: &str) -> PathBuf {
+        self.results.with_extension(extension)
+    }
+
+    pub fn ids(&self) -> Result<Vec<MutantId>> {
+        let path = self.path("json");
+        json::parse(&path, &json::read_text(&path)?)
+    }
+
+    /// bitmoth's exit status, once it has one.
+    pub fn status(&self) -> Option<u8> {
+        fs::read_to_string(self.path("status")).ok()?.strip_suffix('\n')?.parse().ok()
+    }
+
+    /// What bitmoth has printed, and then what Slurm has.
+    pub fn log(&self) -> String {
+        text::plain(&["log", "out"].map(|extension| fs::read(self.path(extension)).unwrap_or_default()).concat())
+    }
+
+    /// Why the job that has left this `status` and this `log` did not finish.
+    pub fn cause_of_end(&self, status: Option<u8>, log: &str) -> Error {
+        let own = log.rsplit_once("\nerror: ").map(|(_, rest)| rest).or(log.strip_prefix("error: "));
+        match (status, own.map(|message| message.trim().to_owned())) {
+            (Some(2), Some(message)) => KnownError::Input(message).into(),
+            (Some(4), Some(message)) => {
+                let log = logs::read(&self.results, LogOwner::Baseline).map(|logs| text::plain(&logs.joined()));
+                KnownError::Baseline { message, log: log.unwrap_or_default() }.into()
+            }
+            (Some(1), Some(message)) => anyhow!(message),
+            (Some(0), _) => {
+                anyhow!("its mutants were not those of this run; leave the design and mutations.json alone")
+            }
+            _ if log.is_empty() => {
+                anyhow!("it was cancelled before it began, or its machine cannot see the project's folder")
+            }
+            (None | Some(128..), _) if !log.contains("slurmstepd") => anyhow!("it was killed, or its machine was lost"),
+            _ => anyhow!(text::tail(log, 1).to_owned()),
+        }
+    }
+
+    /// Removes the results, and the sandboxes that a killed job leaves. What stays goes with the spool.
+    pub fn remove(&self, project: &Project) {
+        if let Ok(apart) = project.with_results(&self.results) {
+            crate::campaign::exec::executor::remove_sandboxes(&apart, "run");
+        }
+        let _ = remove_tree(&self.results);
+        let _ = fs::remove_file(self.path("json"));
+    }
+}

@@ -1,0 +1,133 @@
+//! Puts into words a difference that has been seen, from a window of both runs around it.
+
+use anyhow::Result;
+use indexmap::IndexSet;
+
+use super::monitored_design::MonitoredDesign;
+use super::trace::{Differences, Position, Stream, Traces};
+use super::waves;
+use crate::mutant::{Diagnosis, DiagnosisKind, Waves, hexadecimal};
+use crate::verilog::instrument::monitor::{Direction, MutantPlace};
+
+/// The samples of a window before the difference, and in all.
+const LEAD: u64 = 32;
+const WINDOW: u64 = 128;
+
+/// Where the digests of an instance differ.
+pub struct FirstDifference<'s> {
+    pub stream: &'s Stream,
+    pub position: Position,
+    pub found: Differences,
+    /// In the outputs that the testbench sees.
+    pub is_at_output: bool,
+}
+
+/// A column of the window, and a signal of the module.
+type Cell = (usize, usize);
+
+/// `names` in a sentence, the first few of them.
+fn listed<'n>(names: impl ExactSizeIterator<Item = &'n String>) -> String {
+    let (count, shown) = (names.len(), names.take(5).map(|name| format!("`{name}`")).collect::<Vec<_>>());
+    let more = if count > shown.len() { format!(" and {} more", count - shown.len()) } else { String::new() };
+    shown.join(", ") + &more
+}
+
+fn contrasted(mutated: &str, original: &str) -> String {
+    let shown = |bits: &str| match bits.len() {
+        1 => bits.to_owned(),
+        _ if hexadecimal(mutated) == hexadecimal(original) => format!("'b{bits}"),
+        _ => format!("'h{:0>1}", hexadecimal(bits).trim_start_matches('0')),
+    };
+    format!("is {} instead of {}", shown(mutated), shown(original))
+}
+
+impl FirstDifference<'_> {
+    /// Its first sample, and their number.
+    pub fn window(&self) -> (u64, u64) {
+        (self.position.1.saturating_sub(LEAD), WINDOW)
+    }
+
+    /// `sides` are the original's window and the mutant's.
+    pub fn explain(
+        &self,
+        monitored: &MonitoredDesign<'_>,
+        place: &MutantPlace,
+        sides: [&Traces; 2],
+    ) -> Result<(Diagnosis, Option<Waves>)> {
+        let Self { stream, position: (simulation, _), found, is_at_output } = *self;
+        let (module, first) = (&monitored.watch.modules[stream.module], self.window().0);
+        let (original, mutated) = (sides[0].window(stream, simulation)?, sides[1].window(stream, simulation)?);
+        let is_whole = |(_, values): &(u64, Vec<String>)| values.len() == module.signals.len();
+        let columns =
+            original.iter().zip(&mutated).take_while(|(ours, theirs)| is_whole(ours) && is_whole(theirs)).count();
+        let values =
+            |&(column, signal): &Cell| (original[column].1[signal].as_str(), mutated[column].1[signal].as_str());
+        let differs = |cell: &Cell| cell.0 < columns && values(cell).0 != values(cell).1;
+        let cells = (0..columns).flat_map(|column| (0..module.signals.len()).map(move |signal| (column, signal)));
+        let differing: Vec<_> =
+            cells.filter(|cell| differs(cell) && (!place.is_race || differs(&(cell.0 + 1, cell.1)))).collect();
+
+        let is_output = |cell: &&Cell| is_at_output && module.signals[cell.1].direction == Direction::Output;
+        let is_target = |cell: &&Cell| place.targets.contains(&module.signals[cell.1].name);
+        // No check could expect a value of an output that is x in the original.
+        let is_known = |cell: &&Cell| {
+            values(cell).0.bytes().zip(values(cell).1.bytes()).any(|(ours, theirs)| ours != theirs && ours != b'x')
+        };
+        let goes_on = found.outputs.last.is_some_and(|last| last >= (simulation, first + WINDOW));
+        // Where a flag and the data that it guards go wrong together, the flag is the one to check.
+        let output = differing
+            .iter()
+            .filter(is_output)
+            .filter(is_known)
+            .min_by_key(|cell| (cell.0, values(cell).1.contains('x')));
+        let output = output.or(differing.iter().find(is_output).filter(|_| goes_on));
+        let inner = differing.iter().filter(is_known).find(is_target).or(differing.iter().find(is_known));
+        let Some(cell @ &(column, signal)) = output.or(inner).or(differing.first()) else {
+            let has_same_edges = original.iter().map(|(time, _)| time).eq(mutated.iter().map(|(time, _)| time));
+            if is_at_output || module.clocks.is_empty() || has_same_edges {
+                return Ok((Diagnosis::unknown("a difference did not come again in a second run"), None));
+            }
+            let cause = format!("the clock of {} runs differently, and no output differs", module.name);
+            return Ok((
+                Diagnosis::new(DiagnosisKind::NotPropagated, &cause, format!("In {}, {cause}.", stream.instance)),
+                None,
+            ));
+        };
+
+        let others = differing.iter().filter(is_output).chain(&differing).map(|&(_, signal)| signal);
+        let reached: IndexSet<_> = [signal].into_iter().chain(others).collect();
+        let waves =
+            waves::of(module, stream, first, [&original[..columns], &mutated[..columns]], &reached, place, column);
+        let (name, when) = (&module.signals[signal].name, waves.when(column));
+        let test = monitored.executor.steps[stream.test]
+            .name
+            .as_ref()
+            .map(|test| format!(" of the test `{test}`"))
+            .unwrap_or_default();
+        let seen = if module.signals[signal].bounds.is_some() {
+            "differs".to_owned()
+        } else {
+            contrasted(values(cell).1, values(cell).0)
+        };
+        let diagnosis = if output.is_some() {
+            let explanation = format!("Output `{name}` {seen} at {when}{test}, and no check noticed.");
+            Diagnosis::new(DiagnosisKind::NotDetected, format!("no test checks `{name}` when it differs"), explanation)
+        } else {
+            let others = reached.iter().skip(1).map(|&signal| &module.signals[signal].name);
+            let spread =
+                if reached.len() == 1 { String::new() } else { format!(", and that reaches {}", listed(others)) };
+            let end = if is_at_output {
+                "outputs differ only while they are x in the original"
+            } else {
+                "no output of the design differs"
+            };
+            let explanation = format!("`{name}` in {} {seen} at {when}{test}{spread}, but {end}.", waves.instance);
+            Diagnosis::new(
+                DiagnosisKind::NotPropagated,
+                format!("a change of `{name}` in {} reaches no output", module.name),
+                explanation,
+            )
+        };
+        Ok((diagnosis, Some(waves)))
+    }
+}

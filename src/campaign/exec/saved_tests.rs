@@ -1,0 +1,76 @@
+//! The standalone testbenches in `bitmoth-tests/`, which run after the project's own tests.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::steps::{Step, compilation};
+use crate::campaign::Project;
+use crate::error::bad_input;
+use crate::tools::{Compilation, Simulator};
+use crate::verilog::{self, Outline};
+
+/// Beside the config.
+pub const FOLDER: &str = "bitmoth-tests";
+/// A line of the file that names its simulator starts with this.
+pub const SIMULATOR: &str = "bitmoth runs this in ";
+
+/// The commands that build and run the testbench `top` in `file`, which is of the design's module `module`.
+pub fn commands(
+    project: &Project,
+    outlines: &[Outline],
+    simulator: Simulator,
+    (file, top): (&str, &str),
+    module: &str,
+) -> Option<(String, String)> {
+    let config = &project.config;
+    let needed = outlines
+        .iter()
+        .find(|outline| outline.modules.iter().any(|declared| declared.name == module))?
+        .with_needs(outlines);
+    let files: Vec<_> =
+        needed.iter().map(|outline| outline.source.path().to_owned()).chain([file.to_owned()]).collect();
+    let (top, needs_2005) = (Some(top.to_owned()), needed.iter().any(|outline| outline.needs_2005));
+    Some(simulator.commands(&Compilation {
+        product: top.clone(),
+        top,
+        needs_2005,
+        ..compilation(config, &files, &config.run_dir)
+    }))
+}
+
+/// For each one, the step that builds it and the one that runs it.
+pub fn steps(project: &Project) -> Result<Vec<(Step, Step)>> {
+    let config = &project.config;
+    let mut paths: Vec<_> = std::fs::read_dir(config.folder.join(FOLDER))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
+    paths.retain(|path| verilog::is_source(path) && !verilog::is_header(path));
+    paths.sort();
+    if paths.is_empty() {
+        return Ok(Vec::new());
+    }
+    let outlines = project.parse(&project.design_files()?)?.outlines();
+    let steps = |path: &Path| {
+        let name = config.name_of(path).unwrap_or_else(|| path.to_string_lossy().into_owned());
+        let unfit = || {
+            bad_input!(
+                "{name} has to be one module that instantiates a module of the design; correct it, or move it out of {FOLDER}/"
+            )
+        };
+        let own = project.parse(std::slice::from_ref(&name))?.outlines().pop().ok_or_else(unfit)?;
+        let (top, module) = own.modules.first().zip(own.uses.first()).ok_or_else(unfit)?;
+        let is_verilator =
+            own.source.decode(own.source.bytes()).contains(&format!("{SIMULATOR}{}", Simulator::Verilator.name()));
+        let simulator = if is_verilator { Simulator::Verilator } else { Simulator::Icarus };
+        let (build, run) = commands(project, &outlines, simulator, (&name, &top.name), module).ok_or_else(unfit)?;
+        Ok((
+            Step { name: None, command: build, builds: true },
+            Step { name: Some(top.name.clone()), command: run, builds: false },
+        ))
+    };
+    paths.iter().map(|path| steps(path)).collect()
+}

@@ -1,0 +1,6 @@
+//! Asks a language model for mutants, and for a test that catches a survivor.
+
+pub mod conversation;
+pub mod mutants;
+pub mod python_screen;
+pub mod test;

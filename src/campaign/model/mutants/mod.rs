@@ -1,0 +1,173 @@
+//! Asks a model for mutants, judges each one that it offers, and adds the good ones to `mutations.json`.
+
+mod excerpt;
+mod offer;
+mod prompt;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use excerpt::Batch;
+use offer::Judge;
+use tokio::task::block_in_place;
+
+use super::conversation::Conversation;
+use crate::campaign::mutants::add;
+use crate::campaign::mutants::filter::Filter;
+use crate::campaign::results::status::Status;
+use crate::campaign::{Event, Events, Project};
+use crate::error::bad_input;
+use crate::llm::salvage;
+use crate::mutant::{Mutant, MutantId};
+use crate::tools::text::counted;
+
+pub const CATEGORIES: [&str; 4] =
+    ["FSM_CORRUPTION_MULTILINE", "PIPELINE_HAZARD", "TIMING_VIOLATION", "FAULT_INJECTION"];
+/// With no count given.
+const USUAL_COUNT: usize = 20;
+const MOST_AT_ONCE: usize = 20;
+/// How often a shortfall is asked for again.
+const REPEATS: usize = 2;
+
+#[derive(Debug, Clone, Default)]
+pub struct MutantsRequest {
+    pub count: Option<usize>,
+    pub seed: u64,
+    pub filter: Filter,
+    /// Ask for bugs near the survivors.
+    pub aim: bool,
+    /// Only in the block around this line of this file.
+    pub block: Option<(String, u32)>,
+    /// In the user's words.
+    pub wish: Option<String>,
+}
+
+/// What has come of a request.
+#[derive(Debug, Clone, Default)]
+pub struct Asked {
+    pub wanted: usize,
+    pub accepted: Vec<MutantId>,
+    /// How many were refused, by cause.
+    pub refused: BTreeMap<&'static str, usize>,
+}
+
+impl std::fmt::Display for Asked {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "the model gave {} of the {} asked for", self.accepted.len(), counted(self.wanted, "mutant"))?;
+        let causes: Vec<_> = self.refused.iter().map(|(cause, count)| format!("{count} {cause}")).collect();
+        if causes.is_empty() {
+            Ok(())
+        } else {
+            write!(out, "; {} refused: {}", self.refused.values().sum::<usize>(), causes.join(", "))
+        }
+    }
+}
+
+/// A request that is ready to be sent.
+pub struct MutantsPlan {
+    request: MutantsRequest,
+    status: Status,
+    categories: Vec<&'static str>,
+    batches: Vec<Batch>,
+    /// Every file of which some part would be sent.
+    pub files: Vec<String>,
+}
+
+impl MutantsPlan {
+    pub fn new(project: &Project, request: MutantsRequest) -> Result<Self> {
+        let status = Status::read(project)?;
+        let is_named = |category: &&str| request.filter.types.iter().any(|kind| kind.eq_ignore_ascii_case(category));
+        let categories: Vec<_> =
+            CATEGORIES.into_iter().filter(|category| request.filter.types.is_empty() || is_named(category)).collect();
+        if categories.is_empty() {
+            return Err(bad_input!("--type names none of the model's types, which are {}", CATEGORIES.join(", ")));
+        }
+        let survivors: Vec<_> =
+            status.entries.iter().filter(|entry| entry.is_missed()).map(|entry| Arc::clone(&entry.mutant)).collect();
+        if request.aim && survivors.is_empty() {
+            return Err(bad_input!("there is no survivor to aim at; `bitmoth run` finds them"));
+        }
+        let count = request.count.or(project.config.num_mutations).unwrap_or(USUAL_COUNT);
+        let batches = excerpt::batches(project, &request, &survivors, count)?;
+        let files = batches
+            .iter()
+            .flat_map(Batch::files)
+            .collect::<indexmap::IndexSet<_>>()
+            .into_iter()
+            .map(str::to_owned)
+            .collect();
+        Ok(Self { request, status, categories, batches, files })
+    }
+
+    /// Each answer's mutants are stored before the next question, so a failure loses none of them.
+    pub async fn carry_out(&self, project: &Project, events: &Events) -> Result<Asked> {
+        let mut conversation = Conversation::new(project, &self.files, events)?;
+        let mut asked = Asked { wanted: self.batches.iter().map(|batch| batch.count).sum(), ..Asked::default() };
+        let result = self.ask_all(project, &mut conversation, &mut asked, events).await;
+        conversation.finish().await;
+        match result {
+            Err(error) if !asked.accepted.is_empty() => Err(error.context(format!(
+                "{} kept, and running this again asks only for the rest",
+                counted(asked.accepted.len(), "mutant")
+            ))),
+            Err(error) => Err(error),
+            Ok(()) if asked.accepted.is_empty() => bail!("{asked}; try another --seed, or a stronger `llm.model`"),
+            Ok(()) => Ok(asked),
+        }
+    }
+
+    async fn ask_all(
+        &self,
+        project: &Project,
+        conversation: &mut Conversation<'_>,
+        asked: &mut Asked,
+        events: &Events,
+    ) -> Result<()> {
+        // A plain request gets the same answers each time, from the cache. One that is aimed wants what is new.
+        let wants_new = self.request.aim || self.request.block.is_some();
+        let mut judge = Judge::new(project, self.status.entries.iter().map(|entry| &entry.mutant), wants_new);
+        for batch in &self.batches {
+            let (mut made, mut faults) = (Vec::<Mutant>::new(), Vec::new());
+            for round in 0..batch.count.div_ceil(MOST_AT_ONCE) + REPEATS {
+                let (count, before) = ((batch.count - made.len()).min(MOST_AT_ONCE), made.len());
+                if count == 0 {
+                    break;
+                }
+                let earlier =
+                    self.status.entries.iter().map(|entry| &*entry.mutant).filter(|mutant| {
+                        wants_new && batch.holds(mutant) && mutant.origin == crate::mutant::Origin::Model
+                    });
+                let order = prompt::Order {
+                    count,
+                    round,
+                    categories: &self.categories,
+                    made: earlier.chain(&made).collect(),
+                    faults: &faults,
+                };
+                let answer = conversation.ask(&prompt::question(project, &self.request, batch, &order)).await?;
+                let offers = salvage::items(&answer.text);
+                let lack = answer.interruption.or(offers.is_empty().then(|| "it holds no mutant".to_owned()));
+                if let Some(cause) = lack {
+                    events.send(Event::Note(format!("an answer is incomplete: {cause}"))).await;
+                }
+                faults.clear();
+                for offer in offers {
+                    if made.len() == batch.count {
+                        break;
+                    }
+                    match block_in_place(|| judge.judge(batch, &offer))? {
+                        Ok(mutant) => made.push(mutant),
+                        Err(refusal) => {
+                            *asked.refused.entry(refusal.cause).or_default() += 1;
+                            faults.push(refusal.detail);
+                        }
+                    }
+                }
+                block_in_place(|| add::add_mutants(project, &made[before..]))?;
+                asked.accepted.extend(made[before..].iter().map(|mutant| mutant.id));
+            }
+        }
+        Ok(())
+    }
+}

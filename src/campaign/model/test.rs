@@ -1,0 +1,275 @@
+//! Asks a model for a change to the testbench, tries it in a sandbox, and sends a failed try back with its log.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use serde_json::json;
+use tokio::task::block_in_place;
+
+use super::conversation::{Conversation, fenced, object_of};
+use super::python_screen;
+use crate::campaign::exec::attempt::{Attempt, Expectation, Replacement, RunRequest};
+use crate::campaign::exec::executor::{Executor, JobContext, Slot, Workspace};
+use crate::campaign::inputs::Inputs;
+use crate::campaign::mutants::snippet;
+use crate::campaign::results::status::MutantStatus;
+use crate::campaign::review::suggestion::Suggestion;
+use crate::campaign::{Activity, Event, Project, baseline};
+use crate::error::bad_input;
+use crate::llm::{Question, salvage};
+use crate::mutant::{Mutant, Patch, Source, Span, Verdict};
+use crate::pool::Priority;
+use crate::tools::text::{self, excerpt};
+use crate::verilog::screen::{Role, addition};
+use crate::verilog::{self, has_extension};
+
+const TRIES: usize = 3;
+/// Bytes of the design, and of the testbenches, that a question quotes.
+const QUOTED: usize = 192 << 10;
+
+/// A request that is ready to be sent.
+pub struct TestPlan {
+    mutant: Arc<Mutant>,
+    /// Why it survives, if that is known.
+    diagnosis: Option<String>,
+    /// The mutant's file first.
+    design: Vec<Arc<Source>>,
+    testbenches: Vec<Arc<Source>>,
+    seed: u64,
+}
+
+/// The first of the files, and as many more as fit in a question.
+fn quotable(project: &Project, names: impl Iterator<Item = String>) -> Result<Vec<Arc<Source>>> {
+    let (mut sources, mut size) = (Vec::new(), 0);
+    for name in names.collect::<indexmap::IndexSet<_>>() {
+        let source = project.source(&name)?;
+        if sources.is_empty() || size + source.bytes().len() <= QUOTED {
+            size += source.bytes().len();
+            sources.push(source);
+        }
+    }
+    Ok(sources)
+}
+
+impl TestPlan {
+    pub fn new(project: &Project, entry: &MutantStatus, seed: u64) -> Result<Self> {
+        let (config, mutant) = (&project.config, Arc::clone(&entry.mutant));
+        let found = if config.testbenches.is_empty() {
+            project.testbenches_among(Inputs::watched(project)?.iter())
+        } else {
+            Vec::new()
+        };
+        let names = config.testbenches.iter().cloned().chain(found.iter().filter_map(|path| config.name_of(path)));
+        let testbenches = quotable(
+            project,
+            names.filter(|name| verilog::is_source(name) || has_extension(name.as_ref(), &["py"])).take(8),
+        )?;
+        if testbenches.is_empty() {
+            return Err(bad_input!(
+                "a model's test is tried only in Verilog or cocotb, and no such testbench is known; name it in `testbench_files`"
+            ));
+        }
+        let design =
+            quotable(project, [mutant.source.path().to_owned()].into_iter().chain(config.targets.iter().cloned()))?;
+        Ok(Self {
+            mutant,
+            diagnosis: entry.diagnosis().map(|diagnosis| diagnosis.explanation.clone()),
+            design,
+            testbenches,
+            seed,
+        })
+    }
+
+    /// Every file that would be sent.
+    pub fn files(&self) -> Vec<String> {
+        let names = self.design.iter().chain(&self.testbenches).map(|source| source.path().to_owned());
+        names.chain(["and the logs of its tries".to_owned()]).collect()
+    }
+
+    fn question(&self, project: &Project) -> Question {
+        let quoted = |sources: &[Arc<Source>]| {
+            sources.iter().map(|source| fenced(source.path(), &source.decode(source.bytes()))).collect::<String>()
+        };
+        let bug = fenced(&self.mutant.description, &self.mutant.source.decode(&self.mutant.unified_diff()));
+        let notes = self
+            .diagnosis
+            .iter()
+            .chain(&project.config.additional_requirements)
+            .flat_map(|note| [note, "\n"])
+            .collect::<String>();
+        let text = format!(
+            "# The correct design\n\n{}# The testbench\n\n{}# The bug\n\n{bug}{notes}This is draw {}.",
+            quoted(&self.design),
+            quoted(&self.testbenches),
+            self.seed
+        );
+        let words = json!({"type": "string"});
+        let schema = object_of(json!({
+            "explanation": words,
+            "file": {"type": "string", "enum": self.testbenches.iter().map(|source| source.path()).collect::<Vec<_>>()},
+            "edits": {"type": "array", "minItems": 1, "items": object_of(json!({"original_code": words, "new_code": words}))},
+        }));
+        Question { system: include_str!("../../../assets/prompts/suggest.md"), turns: vec![text], schema }
+    }
+
+    /// The change that `answer` makes, or what to tell the model. Nothing that is refused here runs.
+    fn read(&self, answer: &str) -> Result<Suggestion, String> {
+        let answer = salvage::object(answer).ok_or("the answer is not a whole JSON object")?;
+        let named = self
+            .testbenches
+            .iter()
+            .find(|source| answer["file"] == source.path() || self.testbenches.len() == 1 && answer["file"].is_null());
+        let source = named.ok_or("`file` names none of the testbenches")?;
+        let mut edits = Vec::new();
+        for edit in answer["edits"].as_array().into_iter().flatten() {
+            let (original, new) = edit["original_code"]
+                .as_str()
+                .zip(edit["new_code"].as_str())
+                .ok_or("an edit lacks `original_code` or `new_code`")?;
+            match snippet::loosely(source, Span::new(0, source.bytes().len()), original)[..] {
+                [span] => edits.extend_from_slice(
+                    snippet::patch(source, vec![span], &snippet::aligned(source, span, new))?.edits(),
+                ),
+                ref places => {
+                    return Err(format!("`{}` stands {} times in {}", excerpt(original), places.len(), source.path()));
+                }
+            }
+        }
+        edits.sort_by_key(|edit| edit.span);
+        if edits.is_empty() {
+            return Err("the answer has no edit".to_owned());
+        }
+        let patch = Patch::new(edits, source.bytes().len()).ok_or("two edits overlap")?;
+        let changed = patch.apply(source.bytes());
+        let (before, after) = (source.decode(source.bytes()), source.decode(&changed));
+        let added = if verilog::is_source(source.path()) {
+            addition(&before, &after, Role::Testbench)
+        } else {
+            python_screen::addition(
+                &before,
+                &after,
+                &self.design.iter().map(|source| source.decode(source.bytes())).collect::<String>(),
+            )
+        };
+        if let Some(added) = added {
+            return Err(format!(
+                "it was not run, since it adds {added}; only plain test code is run, which cannot start a command or use a file"
+            ));
+        }
+        let explanation = excerpt(&text::plain(answer["explanation"].as_str().unwrap_or_default().as_bytes()));
+        Ok(Suggestion {
+            mutant: self.mutant.id,
+            source: Arc::clone(source),
+            patch,
+            explanation,
+            evidence: String::new(),
+        })
+    }
+
+    pub async fn carry_out(&self, context: JobContext) -> Result<Suggestion> {
+        let executor = block_in_place(|| Executor::open(context, "suggest", &[Arc::clone(&self.mutant.source)]))?;
+        let mut conversation = Conversation::new(&executor.project, &self.files(), &executor.events)?;
+        let result = self.converse(&executor, &mut conversation).await;
+        conversation.finish().await;
+        result
+    }
+
+    async fn converse(&self, executor: &Executor, conversation: &mut Conversation<'_>) -> Result<Suggestion> {
+        let (baseline, _) =
+            executor.baseline(&executor.pool.lease(Priority::Urgent).await, &[], "the baseline fails").await?;
+        let (mut question, mut last) = (self.question(&executor.project), String::new());
+        for tried in 1..=TRIES {
+            let answer = conversation.ask(&question).await?;
+            let outcome = match (self.read(&answer.text), answer.interruption) {
+                (Ok(suggestion), _) => self.try_out(executor, &baseline, suggestion).await?,
+                (Err(fault), interruption) => {
+                    Err(interruption.map_or(fault, |cause| format!("the answer is incomplete: {cause}")))
+                }
+            };
+            let fault = match outcome {
+                Ok(suggestion) => return Ok(suggestion),
+                Err(fault) => fault,
+            };
+            last = fault.lines().next().unwrap_or_default().to_owned();
+            executor.events.send(Event::Note(format!("try {tried} of {TRIES} failed: {last}"))).await;
+            let said = Some(answer.text).filter(|text| !text.trim().is_empty()).unwrap_or("{}".to_owned());
+            question.turns.extend([said, format!("That did not work: {fault}\n\nGive the whole change again, as edits to the testbench as it first was.")]);
+        }
+        bail!(
+            "none of the model's {TRIES} tries catches {}; the last: {last}\nAnother --seed asks anew, but the mutant may be one that no test can catch.",
+            self.mutant.id
+        )
+    }
+
+    /// The inner error is for the model.
+    async fn try_out(
+        &self,
+        executor: &Executor,
+        baseline: &Attempt,
+        suggestion: Suggestion,
+    ) -> Result<Result<Suggestion, String>> {
+        let lease = executor.pool.lease(Priority::Urgent).await;
+        let mut workspace = executor.workspace(&lease, Slot::Plain).await?;
+        let test = (suggestion.source.path().to_owned(), suggestion.patch.apply(suggestion.source.bytes()));
+        let mutant = (self.mutant.source.path().to_owned(), self.mutant.apply());
+        if test.0 == mutant.0 {
+            return Ok(Err("the file with the bug cannot be changed".to_owned()));
+        }
+        let fault = |what: &str, attempt: &Attempt| {
+            let reason =
+                attempt.finding.as_ref().map(|(_, finding)| format!(": {}", finding.reason)).unwrap_or_default();
+            let log = text::plain(&attempt.logs.joined());
+            let tail = text::tail(&log, 40);
+            Ok(Err(format!(
+                "{what}{reason}\n\n{}",
+                fenced("The log ends with", &tail[tail.ceil_char_boundary(tail.len().saturating_sub(8000))..])
+            )))
+        };
+        // The changed test has to show all the signs of a pass that the old one does, though it may print more and take longer.
+        let first =
+            run(executor, &mut workspace, std::slice::from_ref(&test), &expected(executor, baseline, true)).await?;
+        if first.finding.is_some() {
+            return fault("it does not pass the correct design", &first);
+        }
+        let now = expected(executor, &first, false);
+        let again = run(executor, &mut workspace, std::slice::from_ref(&test), &now).await?;
+        if again.finding.is_some() {
+            return fault("it passes the correct design only sometimes", &again);
+        }
+        let buggy = run(executor, &mut workspace, &[test, mutant], &now).await?;
+        match &buggy.finding {
+            Some((_, finding)) if finding.verdict.is_caught() => {
+                Ok(Ok(Suggestion { evidence: finding.reason.clone(), ..suggestion }))
+            }
+            Some(_) => fault("it cannot be run on the buggy design", &buggy),
+            None => fault("it passes the buggy design too", &buggy),
+        }
+    }
+}
+
+/// What runs have to show, going by one that passed.
+fn expected(executor: &Executor, passed: &Attempt, is_changed: bool) -> Vec<Expectation> {
+    let expectation = |run: &crate::campaign::exec::attempt::StepRecord| {
+        let (mut baseline, mut limits) = (
+            run.clone(),
+            baseline::limits(&executor.project.config, executor.steps[run.position].builds, [run].into_iter()),
+        );
+        baseline.evidence.transcript.take_if(|_| is_changed);
+        limits.running *= if is_changed { 10 } else { 1 };
+        Expectation { baseline, limits, edges: None }
+    };
+    passed.steps.iter().map(expectation).collect()
+}
+
+async fn run(
+    executor: &Executor,
+    workspace: &mut Workspace,
+    changes: &[Replacement],
+    expected: &[Expectation],
+) -> Result<Attempt> {
+    let attempt = executor.attempt(workspace, RunRequest::afresh(Activity::Check, changes, expected)).await?;
+    match &attempt.finding {
+        Some((_, finding)) if finding.verdict == Verdict::Error => bail!("{}", finding.reason),
+        _ => Ok(attempt),
+    }
+}

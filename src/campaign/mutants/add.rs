@@ -1,0 +1,70 @@
+//! Adds mutants that an engineer or a model has written to `mutations.json`.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::generate::{Recipe, key_of};
+use super::snippet;
+use crate::campaign::Project;
+use crate::error::bad_input;
+use crate::mutant::{Digest, Edit, Mutant, MutantId, Origin, Patch, Source, Span};
+use crate::store::mutations::{Id, Item, Lists, MutationsFile};
+use crate::store::{atomic, mutations};
+
+/// Adds to `mutations.json` a mutant in which `line` of `source` reads `text`, keeping its indentation.
+pub fn add_mutant(project: &Project, source: &Arc<Source>, line: u32, text: &str) -> Result<MutantId> {
+    if project.source(source.path())?.digest() != source.digest() {
+        return Err(bad_input!("{} has changed meanwhile; try again", source.path()));
+    }
+    let whole = source.line_span(line);
+    let bytes = &source.bytes()[whole.range()];
+    let start = whole.start as usize + bytes.len() - bytes.trim_ascii_start().len();
+    let span = Span::new(start, start + bytes.trim_ascii().len());
+    let (original, text) = (source.text(span), text.trim());
+    if original.is_empty() || original == text {
+        return Err(bad_input!(
+            "the line is {}, so there is no mutant",
+            if original.is_empty() { "empty" } else { "unchanged" }
+        ));
+    }
+    let between = snippet::neighbours(source, span);
+    let mutant = Mutant {
+        id: Digest::of(source.path()).and(&*original).and(text).and(&between.0).and(&between.1).into(),
+        source: Arc::clone(source),
+        module: None,
+        kind: Cow::Borrowed("custom"),
+        description: Cow::Borrowed("your own mutant"),
+        origin: Origin::User,
+        patch: Patch::new(vec![Edit::new(span, source.encode(text))], source.bytes().len()).unwrap_or_default(),
+        written: None,
+    };
+    add_mutants(project, std::slice::from_ref(&mutant))?;
+    Ok(mutant.id)
+}
+
+/// Adds to `mutations.json` those of `mutants` that it lacks. No operator has made them, so they are found again by their text.
+pub fn add_mutants(project: &Project, mutants: &[Mutant]) -> Result<()> {
+    let path = project.mutations_path();
+    let _lock = atomic::lock(&path);
+    let (document, mut lists, mut new) = (MutationsFile::read(&path)?, Lists::new(), Vec::from_iter(mutants));
+    document.each(|file, raw, other| {
+        new.retain(|mutant| other.id != Some(Id::Ours(mutant.id)));
+        lists.entry(file.to_owned()).or_default().push(Item::Written(raw));
+    })?;
+    let written = new.iter().map(|mutant| {
+        let mut entry = mutations::MutationEntry::pinned(mutant);
+        entry.between = mutant.span().map(|span| snippet::neighbours(&mutant.source, span));
+        Ok((key_of(project, mutant.source.path()), serde_json::value::to_raw_value(&entry)?))
+    });
+    let written = written.collect::<Result<Vec<_>>>()?;
+    if !written.is_empty() {
+        let database = project.database(&mut Vec::new())?;
+        let recipe = Recipe::of(&document, &database)?;
+        written.iter().for_each(|(file, entry)| lists.entry(file.clone()).or_default().push(Item::Written(entry)));
+        let document = mutations::write(&path, &lists)?;
+        recipe.map(|recipe| Recipe { document, ..recipe }.store(&database)).transpose()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,219 @@
+//! Makes the operators' mutants, and writes them to `mutations.json` beside those from elsewhere.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::filter::Filter;
+use crate::campaign::Project;
+use crate::campaign::model::mutants;
+use crate::config::MutationEngine;
+use crate::error::bad_input;
+use crate::mutant::{Digest, Mutant};
+use crate::store::mutations::{Item, Lists, MutationsFile};
+use crate::store::{Database, atomic, mutations, source};
+use crate::verilog;
+use crate::verilog::{ParseContext, Problem};
+
+/// Which of all possible mutants are wanted.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Selection {
+    /// Overrides the config's `num_mutations`.
+    pub count: Option<usize>,
+    pub seed: u64,
+    pub filter: Filter,
+}
+
+impl Selection {
+    /// What the operators are to make, and what a model is to be asked for. Under `both` each gets half of a count, and its own types.
+    pub fn divide(self, project: &Project, engine: MutationEngine) -> (Option<Self>, Option<mutants::MutantsRequest>) {
+        let request = |Self { count, seed, filter }| mutants::MutantsRequest {
+            count,
+            seed,
+            filter,
+            ..mutants::MutantsRequest::default()
+        };
+        match engine {
+            MutationEngine::Operators => (Some(self), None),
+            MutationEngine::Llm => (None, Some(request(self))),
+            MutationEngine::Both => {
+                let is_category =
+                    |kind: &String| mutants::CATEGORIES.iter().any(|category| category.eq_ignore_ascii_case(kind));
+                let (theirs, ours) = self.filter.types.iter().cloned().partition(is_category);
+                let total = self.count.or(project.config.num_mutations);
+                let half = |count: Option<usize>, types: Vec<String>| {
+                    let is_wanted = count != Some(0) && types.is_empty() == self.filter.types.is_empty();
+                    is_wanted.then(|| Self { count, seed: self.seed, filter: Filter { types, ..self.filter.clone() } })
+                };
+                (
+                    half(total.map(|total| total / 2), ours),
+                    half(total.map(|total| total.div_ceil(2)), theirs).map(request),
+                )
+            }
+        }
+    }
+
+    /// The selection of the last `mutate`, if `mutations.json` is still there.
+    pub fn last(project: &Project) -> Result<Self> {
+        let database = Database::existing(&project.results.path)?.filter(|_| project.mutations_path().exists());
+        let recipe = database.map(|database| database.note::<Recipe>(Recipe::NOTE)).transpose()?.flatten();
+        Ok(recipe.map(|recipe| recipe.selection).unwrap_or_default())
+    }
+}
+
+/// How `mutations.json` was made, so that it can be made again when the design changes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Recipe {
+    pub selection: Selection,
+    /// See [`ingredients`].
+    pub ingredients: Digest,
+    /// The digest of the file as we wrote it. A file that the user has edited since is theirs.
+    pub document: u64,
+}
+
+impl Recipe {
+    pub const NOTE: &str = "recipe";
+
+    /// The recipe of `document`, if we wrote it.
+    pub fn of(document: &MutationsFile<'_>, database: &Database) -> Result<Option<Self>> {
+        Ok(database.note::<Self>(Self::NOTE)?.filter(|recipe| recipe.document == document.digest()))
+    }
+
+    pub fn store(&self, database: &Database) -> Result<()> {
+        database.set_note(Self::NOTE, self)
+    }
+}
+
+/// The lines that define macros in the file at `path`, and in those that it includes and that have not been `seen`.
+fn macro_lines(context: &ParseContext, path: &Path, text: &[u8], seen: &mut HashSet<PathBuf>) -> Vec<Vec<u8>> {
+    static DIRECTIVE: LazyLock<Regex> =
+        crate::pattern!(r#"(?m)^\s*(?://\s*)?`(?:include\s*"([^"]+)"|(?:define|undef)\b.*)"#);
+    let mut lines = Vec::new();
+    for found in DIRECTIVE.captures_iter(&String::from_utf8_lossy(text)) {
+        let Some(name) = found.get(1) else {
+            lines.push(found[0].trim().as_bytes().to_vec());
+            continue;
+        };
+        let folders = path.parent().into_iter().chain(context.include_dirs.iter().map(PathBuf::as_path));
+        let file =
+            folders.filter_map(|folder| folder.join(name.as_str()).canonicalize().ok()).find(|file| file.is_file());
+        if let Some((Ok(text), file)) =
+            file.filter(|file| seen.insert(file.clone())).map(|file| (source::read(&file), file))
+        {
+            lines.extend(macro_lines(context, &file, &text, seen));
+        }
+    }
+    lines
+}
+
+/// A digest of all that decides which mutants there are.
+pub fn ingredients(project: &Project) -> Result<Digest> {
+    let config = &project.config;
+    let start = Digest::of(config.arguments.defines.join("\n"))
+        .and_number(config.num_mutations.map_or(u64::MAX, |count| count as u64));
+    let start =
+        start.and_number(config.arguments.include_dirs.len() as u64).and_number(config.arguments.files.len() as u64);
+    let (context, mut seen, mut digest) = (config.parser_context(), HashSet::new(), start);
+    for name in &config.targets {
+        let source = project.source(name)?;
+        digest = digest.and(name).and_digest(source.digest());
+        digest =
+            macro_lines(&context, &config.root.join(name), source.bytes(), &mut seen).iter().fold(digest, Digest::and);
+    }
+    let others = config.compile_order().into_iter().filter(|name| !config.targets.contains(name));
+    for source in others.filter_map(|name| project.source(&name).ok()) {
+        let lines = macro_lines(&context, &config.root.join(source.path()), source.bytes(), &mut seen);
+        digest = lines.iter().fold(digest, Digest::and);
+    }
+    Ok(digest)
+}
+
+pub struct Generated {
+    pub mutants: Vec<Mutant>,
+    /// How many the sample was drawn from.
+    pub population: usize,
+    pub problems: Vec<Problem>,
+}
+
+/// Every mutant of every target.
+pub fn all(project: &Project) -> Result<(Vec<Mutant>, Vec<Problem>)> {
+    let targets = &project.config.targets;
+    let design = project.parse(&project.config.compile_order())?;
+    let mutants = design.mutants(|source| targets.iter().any(|target| target == source.path()));
+    // Other files are read only for their macros and ports.
+    let problems = design.problems.into_iter().filter(|problem| targets.contains(&problem.compiling));
+    Ok((mutants, problems.collect()))
+}
+
+pub fn generate(project: &Project, selection: &Selection) -> Result<Generated> {
+    let (mut mutants, problems) = all(project)?;
+    mutants.retain(selection.filter.compile(&project.config)?);
+    let population = mutants.len();
+    if let Some(count) = selection.count.or(project.config.num_mutations).filter(|&count| count < population) {
+        let mut ranks: Vec<_> = mutants.iter().map(|mutant| mutant.id.rank(selection.seed)).collect();
+        let first_left_out = *ranks.select_nth_unstable(count).1;
+        mutants.retain(|mutant| mutant.id.rank(selection.seed) < first_left_out);
+    }
+    Ok(Generated { mutants, population, problems })
+}
+
+/// What [`mutate`] did.
+#[derive(Debug)]
+pub struct Mutated {
+    pub made: usize,
+    pub population: usize,
+    /// Imported mutants, and the user's own, that were in the file already.
+    pub kept: usize,
+    pub warnings: Vec<String>,
+}
+
+/// Replaces the operators' mutants in `mutations.json`.
+pub fn mutate(project: &Project, selection: &Selection) -> Result<Mutated> {
+    if let Some(unknown) =
+        selection.filter.types.iter().find(|kind| !verilog::type_names().any(|name| name.eq_ignore_ascii_case(kind)))
+    {
+        return Err(bad_input!(
+            "there is no mutation type `{unknown}`; the types are {}",
+            verilog::type_names().collect::<Vec<_>>().join(", ")
+        ));
+    }
+    let ingredients = ingredients(project)?;
+    let _lock = atomic::lock(&project.mutations_path());
+    let foreign = MutationsFile::read(&project.mutations_path())?.foreign()?;
+    let Generated { mutants, population, problems } = generate(project, selection)?;
+    let mut warnings: Vec<_> = problems.iter().map(Problem::to_string).collect();
+    if mutants.is_empty() {
+        let cause = match (population, selection.filter.is_empty()) {
+            (0, true) => "the target files hold no logic that can be mutated; check `target_files` and `defines`",
+            (0, false) => "no mutant matches the filter; check --file, --module and --type",
+            _ => "0 mutants were asked for; raise or remove `num_mutations`",
+        };
+        warnings.push(cause.to_owned());
+        return Err(bad_input!("{}", warnings.join("\n")));
+    }
+    let database = project.database(&mut warnings)?;
+    let document = rewrite(project, &foreign, &mutants)?;
+    Recipe { selection: selection.clone(), ingredients, document }.store(&database)?;
+    Ok(Mutated { made: mutants.len(), population, kept: foreign.len(), warnings })
+}
+
+/// Writes `mutants` after the `foreign` entries that the file had, and returns its digest.
+pub fn rewrite(project: &Project, foreign: &[(String, Box<RawValue>)], mutants: &[Mutant]) -> Result<u64> {
+    let mut lists = Lists::new();
+    foreign.iter().for_each(|(file, raw)| lists.entry(file.clone()).or_default().push(Item::Written(raw)));
+    for of_file in mutants.chunk_by(|left, right| left.source.path() == right.source.path()) {
+        lists.entry(key_of(project, of_file[0].source.path())).or_default().extend(of_file.iter().map(Item::Made));
+    }
+    mutations::write(&project.mutations_path(), &lists)
+}
+
+/// A file's name in `mutations.json`: from the config's folder, like every relative path, so the project can move.
+pub fn key_of(project: &Project, name: &str) -> String {
+    let path = project.config.root.join(name);
+    pathdiff::diff_paths(&path, &project.config.folder).unwrap_or(path).to_string_lossy().into_owned()
+}

@@ -1,0 +1,172 @@
+//! Turns `mutations.json` into mutants of the design as it is now.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::generate::Recipe;
+use super::{generate, snippet};
+use crate::campaign::Project;
+use crate::mutant::{Digest, Edit, Mutant, Origin, Patch, Source, Span, Written};
+use crate::store::mutations::{Id, MutationEntry, MutationsFile};
+use crate::store::{Database, atomic};
+use crate::tools::text::counted;
+
+pub struct LoadedMutants {
+    pub mutants: Vec<Mutant>,
+    pub warnings: Vec<String>,
+    /// The syntax error of a file that had mutants before it was edited.
+    pub broken: Option<String>,
+}
+
+/// Reads the mutants. If the design has changed since we wrote them, they are made anew, and with
+/// `persist` the file is brought up to date.
+pub fn load(project: &Project, database: Option<&Database>, persist: bool) -> Result<LoadedMutants> {
+    let path = project.mutations_path();
+    let _lock = persist.then(|| atomic::lock(&path));
+    let document = MutationsFile::read(&path)?;
+    let ingredients = generate::ingredients(project)?;
+    let recipe = database.map(|database| Recipe::of(&document, database)).transpose()?.flatten();
+    let outdated = recipe.filter(|recipe| recipe.ingredients != ingredients);
+
+    let mut reader = EntryReader { project, sources: HashMap::new(), names: HashMap::new() };
+    let (mut mutants, mut warnings) = (Vec::new(), Vec::new());
+    document.each(|file, _, entry| {
+        if outdated.is_none() || entry.origin != Some(Origin::Operator) {
+            mutants.push(reader.mutant(file, entry));
+        } else {
+            reader.source(file);
+        }
+    })?;
+
+    let mut broken = None;
+    if let Some((recipe, database)) = outdated.zip(database) {
+        let generated = generate::generate(project, &recipe.selection)?;
+        warnings.extend(generated.problems.iter().map(ToString::to_string));
+        let had_mutants = |name: &str| reader.sources.values().any(|(source, _)| source.path() == name);
+        broken = generated
+            .problems
+            .iter()
+            .find(|problem| problem.is_fatal && had_mutants(&problem.compiling))
+            .map(ToString::to_string);
+        if persist && broken.is_none() {
+            let document = generate::rewrite(project, &document.foreign()?, &generated.mutants)?;
+            Recipe { ingredients, document, ..recipe }.store(database)?;
+        }
+        mutants.extend(generated.mutants);
+    } else {
+        find_again(project, &mut mutants, &mut warnings)?;
+    }
+
+    let mut taken = HashSet::with_capacity(mutants.len());
+    for mutant in &mut mutants {
+        while !taken.insert(mutant.id) {
+            mutant.id = mutant.id.successor();
+        }
+    }
+    mutants.sort_by(|left, right| {
+        (left.source.path(), left.span().map(|span| span.start))
+            .cmp(&(right.source.path(), right.span().map(|span| span.start)))
+    });
+    Ok(LoadedMutants { mutants, warnings, broken })
+}
+
+/// Finds, by their ids, the operators' mutants whose file has changed under them.
+fn find_again(project: &Project, mutants: &mut [Mutant], warnings: &mut Vec<String>) -> Result<()> {
+    let mut lost: Vec<_> =
+        mutants.iter_mut().filter(|mutant| mutant.origin == Origin::Operator && mutant.problem().is_some()).collect();
+    if lost.is_empty() {
+        return Ok(());
+    }
+    let mut current: HashMap<_, _> = generate::all(project)?.0.into_iter().map(|mutant| (mutant.id, mutant)).collect();
+    lost.retain_mut(|mutant| current.remove(&mutant.id).map(|found| **mutant = found).is_none());
+    let gone = counted(lost.len(), "mutant");
+    warnings.push(format!(
+        "the design has changed since mutations.json was made ({gone} gone); `bitmoth mutate` covers new code"
+    ));
+    Ok(())
+}
+
+struct EntryReader<'p> {
+    project: &'p Project,
+    /// By key in the file: the source, and why it cannot be mutated.
+    sources: HashMap<String, (Arc<Source>, Option<String>)>,
+    names: HashMap<String, Arc<str>>,
+}
+
+impl EntryReader<'_> {
+    fn source(&mut self, key: &str) -> (Arc<Source>, Option<String>) {
+        if let Some(known) = self.sources.get(key) {
+            return known.clone();
+        }
+        let config = &self.project.config;
+        let path = Some(config.folder.join(key)).filter(|path| path.exists()).unwrap_or_else(|| config.root.join(key));
+        let unreadable = |name: &str, cause: String| (Arc::new(Source::new(name, Vec::new())), Some(cause));
+        let found = match config.name_of(&path) {
+            Some(name) => self
+                .project
+                .source(&name)
+                .map_or_else(|error| unreadable(&name, error.to_string()), |source| (source, None)),
+            None => unreadable(key, format!("{key} lies outside the design root")),
+        };
+        self.sources.entry(key.to_owned()).or_insert(found).clone()
+    }
+
+    fn mutant(&mut self, key: &str, entry: MutationEntry<'_>) -> Mutant {
+        let (source, unreadable) = self.source(key);
+        let origin = entry.origin.unwrap_or(Origin::Import);
+        let pinned = (entry.source == Some(source.digest())).then(|| pinned(&source, &entry)).flatten();
+        let placed = match (unreadable, origin, pinned) {
+            (Some(cause), ..) => Err(cause),
+            (None, Origin::Import, _) => snippet::everywhere(&source, &entry.original_code, &entry.mutated_code),
+            (None, _, Some(patch)) => Ok(patch),
+            (None, Origin::User | Origin::Model, None) => {
+                snippet::once(&source, &entry.original_code, &entry.mutated_code, entry.between.as_ref())
+            }
+            (None, Origin::Operator, None) => Err(format!("its code is no longer in {}", source.path())),
+        };
+        let unix = |code: &str| code.replace("\r\n", "\n");
+        let id = match entry.id {
+            Some(Id::Ours(id)) if origin != Origin::Import => id,
+            _ => Digest::of(source.path())
+                .and(unix(&entry.original_code))
+                .and(unix(&entry.mutated_code))
+                .and(&*entry.mutation_type)
+                .into(),
+        };
+        let module =
+            entry.module.map(|name| Arc::clone(self.names.entry(name.to_string()).or_insert_with(|| name.into())));
+        let written = (matches!(origin, Origin::Import | Origin::Model) || placed.is_err()).then(|| Written {
+            original: entry.original_code.into_owned(),
+            mutated: entry.mutated_code.into_owned(),
+            fix_comment: entry.fix_comment.map(Cow::into_owned),
+            problem: placed.clone().err(),
+        });
+        Mutant {
+            id,
+            source,
+            module,
+            kind: Cow::Owned(entry.mutation_type.into_owned()),
+            description: Cow::Owned(entry.bug_description.unwrap_or_default().into_owned()),
+            origin,
+            patch: placed.unwrap_or_default(),
+            written: written.map(Box::new),
+        }
+    }
+}
+
+/// The patch at the entry's offsets, if its original code is there. The entry's text outranks its list of edits.
+fn pinned(source: &Source, entry: &MutationEntry<'_>) -> Option<Patch> {
+    let span = Span { start: entry.start?, end: entry.end? };
+    if source.text(span) != entry.original_code {
+        return None;
+    }
+    let mutated = source.encode(&entry.mutated_code);
+    let edits =
+        entry.edits.iter().map(|(start, end, text)| Edit::new(Span { start: *start, end: *end }, source.encode(text)));
+    let listed = Patch::new(edits.collect(), source.bytes().len())
+        .filter(|patch| patch.span() == Some(span) && patch.replacement(source.bytes()) == mutated);
+    listed.or_else(|| Patch::new(vec![Edit::new(span, mutated)], source.bytes().len()))
+}

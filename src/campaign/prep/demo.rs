@@ -1,0 +1,31 @@
+//! The bundled demo: a UART with FIFOs, and a testbench with a few holes.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use include_dir::{Dir, include_dir};
+
+use crate::error::bad_input;
+use crate::tools::Simulator;
+
+static DEMO: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/assets/demo");
+
+/// Where the demo goes unless the user names a folder.
+pub const FOLDER: &str = "bitmoth-demo";
+
+/// Writes the demo into `folder`. A demo that is there already keeps the user's edits.
+pub fn unpack(folder: &Path) -> Result<()> {
+    Simulator::Icarus.tool().require()?;
+    if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
+        let is_demo = ["config.json", "rtl/uart.sv", "tb/uart_tb.sv"].iter().all(|name| folder.join(name).is_file());
+        return if is_demo {
+            Ok(())
+        } else {
+            Err(bad_input!("{} is not empty; name a new folder for the demo", folder.display()))
+        };
+    }
+    fs::create_dir_all(folder)
+        .and_then(|()| DEMO.extract(folder))
+        .with_context(|| format!("cannot write the demo to {}", folder.display()))
+}

@@ -1,0 +1,103 @@
+//! What a kill rate is a measure of: which of the possible mutants, judged under which conditions.
+
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::status::Status;
+use crate::campaign::Project;
+use crate::campaign::exec::steps::Step;
+use crate::campaign::inputs::Inputs;
+use crate::campaign::mutants::filter::Filter;
+use crate::campaign::mutants::generate;
+use crate::campaign::mutants::generate::Selection;
+use crate::mutant::Origin;
+use crate::store::Database;
+use crate::verilog::Problem;
+
+/// How some verdicts were made, as it was recorded then.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Conditions {
+    pub bitmoth: Option<String>,
+    /// The versions of those that the baseline's log names.
+    pub simulators: Vec<String>,
+    /// Where it names none, the versions of those that were on the path.
+    pub installed: Vec<String>,
+    pub commands: Vec<Step>,
+    pub seeds: BTreeMap<String, String>,
+}
+
+/// `mutations.json` has only some of the mutants that the operators can make.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct Sample {
+    pub size: usize,
+    pub population: usize,
+    /// The seed that draws just these, which shows them to be a uniform sample.
+    pub seed: Option<u64>,
+}
+
+impl std::fmt::Display for Sample {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { size, population, seed } = self;
+        match seed {
+            Some(seed) => write!(out, "a uniform sample of {size} from {population}, drawn with --seed {seed}"),
+            None => write!(out, "{size} of {population}, and not known to be a uniform sample"),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Measurement {
+    /// Oldest first.
+    pub conditions: Vec<Conditions>,
+    /// What `mutate` was told to make.
+    pub made_with: Filter,
+    /// Within `made_with` and the filter.
+    pub part: Option<Sample>,
+    /// How many the operators could make within the filter, and `mutations.json` lacks.
+    pub absent: usize,
+    /// What the parser could not read in the files that the filter accepts.
+    pub unread: Vec<Problem>,
+}
+
+impl Measurement {
+    /// Of those mutants of the whole `standing` that `filter` accepts.
+    pub fn of(project: &Project, status: &Status, filter: &Filter) -> Result<Self> {
+        let database = Database::existing(&project.results.path)?;
+        let mut measurement = Self::default();
+        for (id, basis) in database.map(|database| database.bases::<Inputs>()).transpose()?.into_iter().flatten().rev()
+        {
+            let conditions = basis.conditions();
+            if status.bases.contains(&id) && !measurement.conditions.contains(&conditions) {
+                measurement.conditions.push(conditions);
+            }
+        }
+
+        let ours = status.entries.iter().filter(|entry| entry.mutant.origin == Origin::Operator);
+        let present: HashSet<_> = ours.map(|entry| entry.mutant.id).collect();
+        if present.is_empty() && filter.change.is_none() {
+            return Ok(measurement);
+        }
+        // The design is asked, since the file may have been edited, or have come from another machine.
+        let (mut possible, mut problems) = generate::all(project)?;
+        let Selection { seed, filter: made_with, .. } = Selection::last(project)?;
+        let (is_wanted, is_wanted_file) = (filter.compile(&project.config)?, filter.compile_files(&project.config)?);
+        problems.retain(|problem| {
+            let is_changed = |name| filter.change.as_ref().is_none_or(|change| change.has_file(name));
+            is_wanted_file(&problem.compiling) && (is_changed(&problem.compiling) || is_changed(&problem.file))
+        });
+        measurement.absent =
+            possible.iter().filter(|mutant| is_wanted(mutant) && !present.contains(&mutant.id)).count();
+
+        possible.retain(made_with.compile(&project.config)?);
+        let (drawn, others): (Vec<_>, Vec<_>) =
+            possible.iter().map(|mutant| mutant.id).partition(|id| present.contains(id));
+        let last_drawn = drawn.iter().map(|id| id.rank(seed)).max();
+        let is_uniform = last_drawn.is_some_and(|last| others.iter().all(|id| last < id.rank(seed)));
+        possible.retain(is_wanted);
+        let size = possible.iter().filter(|mutant| present.contains(&mutant.id)).count();
+        let part = Sample { size, population: possible.len(), seed: is_uniform.then_some(seed) };
+        Ok(Self { made_with, part: (size < part.population).then_some(part), unread: problems, ..measurement })
+    }
+}

@@ -1,0 +1,178 @@
+//! Where a campaign stands: each mutant with its verdict and its waiver.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::campaign::Project;
+use crate::campaign::inputs::Inputs;
+use crate::campaign::mutants::load;
+use crate::error::bad_input;
+use crate::mutant::{Diagnosis, DiagnosisKind, Exemption, Judgement, Mutant, Source, Tally, Verdict, Waiver};
+use crate::store::{Database, InputsId, PastRun, waivers};
+
+#[derive(Debug, Clone)]
+pub struct MutantStatus {
+    pub mutant: Arc<Mutant>,
+    /// The last outcome, however old.
+    pub last: Option<Arc<Judgement>>,
+    /// The design, the tests or the config have changed since `last`.
+    pub stale: bool,
+    pub waiver: Option<Arc<Waiver>>,
+}
+
+impl MutantStatus {
+    /// The outcome that holds now.
+    pub fn judgement(&self) -> Option<&Judgement> {
+        self.last.as_deref().filter(|_| !self.stale)
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.judgement().map_or(Verdict::Pending, |judgement| judgement.verdict)
+    }
+
+    /// The verdict as it last was, even if it no longer holds.
+    pub fn last_verdict(&self) -> Verdict {
+        self.last.as_ref().map_or(Verdict::Pending, |judgement| judgement.verdict)
+    }
+
+    pub fn diagnosis(&self) -> Option<&Diagnosis> {
+        self.judgement()?.diagnosis.as_deref()
+    }
+
+    /// Why it would not count as missed, if it has survived. A stale proof still counts here, as a stale verdict's mark does.
+    pub fn exemption(&self) -> Option<Exemption> {
+        let is_proved = self
+            .last
+            .as_ref()
+            .and_then(|last| last.diagnosis.as_ref())
+            .is_some_and(|diagnosis| diagnosis.finding == DiagnosisKind::Equivalent);
+        self.waiver.as_ref().map(|_| Exemption::Waived).or(is_proved.then_some(Exemption::Equivalent))
+    }
+
+    /// A survivor that is neither waived nor proved equivalent.
+    pub fn is_missed(&self) -> bool {
+        self.verdict() == Verdict::Survived && self.exemption().is_none()
+    }
+}
+
+/// Missed survivors that share a cause.
+#[derive(Debug, Clone)]
+pub struct SurvivorGroup<'s> {
+    pub finding: DiagnosisKind,
+    pub cause: &'s str,
+    pub advice: &'s str,
+    pub entries: Vec<&'s MutantStatus>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Status {
+    /// By file, then by position.
+    pub entries: Vec<MutantStatus>,
+    /// Waivers that match no mutant.
+    pub orphans: Vec<Waiver>,
+    pub past_runs: Vec<PastRun>,
+    /// Those that some current verdict rests on.
+    pub bases: HashSet<InputsId>,
+    pub warnings: Vec<String>,
+    /// The syntax error of a file that had mutants before it was edited.
+    pub broken: Option<String>,
+}
+
+impl Status {
+    /// Reads the standing, and writes nothing.
+    pub fn read(project: &Project) -> Result<Self> {
+        Self::load(project, false)
+    }
+
+    /// Reads the standing, and brings `mutations.json` up to date with the design.
+    pub fn renew(project: &Project) -> Result<Self> {
+        Self::load(project, true)
+    }
+
+    fn load(project: &Project, persist: bool) -> Result<Self> {
+        let database = Database::existing(&project.results.path)?;
+        let catalogue = load::load(project, database.as_ref(), persist)?;
+        let (mut records, current, past_runs) = match &database {
+            Some(database) => (database.records()?, Inputs::current(project, database)?, database.past_runs()?),
+            None => Default::default(),
+        };
+        let mut bases = HashSet::new();
+        let entries = catalogue.mutants.into_iter().map(|mutant| {
+            let record = records.remove(&mutant.id);
+            let stale = record
+                .as_ref()
+                .is_some_and(|record| !current.contains(&record.basis) || record.patch != mutant.patch.digest());
+            bases.extend(record.as_ref().filter(|_| !stale).map(|record| record.basis));
+            MutantStatus {
+                last: record.map(|record| Arc::new(record.judgement)),
+                stale,
+                waiver: None,
+                mutant: Arc::new(mutant),
+            }
+        });
+        let mut status = Self {
+            entries: entries.collect(),
+            orphans: Vec::new(),
+            past_runs,
+            bases,
+            warnings: catalogue.warnings,
+            broken: catalogue.broken,
+        };
+        status.set_waivers(waivers::read(&project.waivers_path())?);
+        Ok(status)
+    }
+
+    pub fn set_waivers(&mut self, waivers: Vec<Waiver>) {
+        let mut by_id: HashMap<_, _> = waivers.iter().map(|waiver| (waiver.id, waiver)).collect();
+        for entry in &mut self.entries {
+            entry.waiver = by_id.remove(&entry.mutant.id).cloned().map(Arc::new);
+        }
+        self.orphans = waivers.iter().filter(|waiver| by_id.contains_key(&waiver.id)).cloned().collect();
+    }
+
+    pub fn tally(&self) -> Tally {
+        self.entries.iter().map(|entry| (entry.verdict(), entry.exemption())).collect()
+    }
+
+    /// The largest first, and last those of which nothing is known.
+    pub fn groups(&self) -> Vec<SurvivorGroup<'_>> {
+        let mut groups = indexmap::IndexMap::<_, Vec<_>>::new();
+        for (entry, diagnosis) in
+            self.entries.iter().filter(|entry| entry.is_missed()).filter_map(|entry| Some((entry, entry.diagnosis()?)))
+        {
+            groups.entry((diagnosis.finding, diagnosis.cause.as_str(), diagnosis.advice())).or_default().push(entry);
+        }
+        let mut groups: Vec<_> = groups
+            .into_iter()
+            .map(|((finding, cause, advice), entries)| SurvivorGroup { finding, cause, advice, entries })
+            .collect();
+        groups.sort_by_key(|group| {
+            (group.finding == DiagnosisKind::Unknown, std::cmp::Reverse(group.entries.len()), group.finding as u8)
+        });
+        groups
+    }
+
+    /// The mutant whose id starts with `prefix`.
+    pub fn find(&self, prefix: &str) -> Result<&MutantStatus> {
+        let prefix = prefix.to_ascii_lowercase();
+        let mut found = self.entries.iter().filter(|entry| entry.mutant.id.to_string().starts_with(&prefix));
+        match (found.next(), found.next()) {
+            (Some(entry), None) => Ok(entry),
+            (Some(_), Some(_)) => {
+                Err(bad_input!("several mutants have an id that starts with `{prefix}`; give more of it"))
+            }
+            (None, _) => Err(bad_input!("no mutant has the id `{prefix}`; `bitmoth report` lists the ids")),
+        }
+    }
+}
+
+/// The files that `mutants` change, each once.
+pub fn sources_of<'m>(mutants: impl Iterator<Item = &'m Mutant>) -> Vec<Arc<Source>> {
+    let mut seen = HashSet::new();
+    mutants
+        .filter(|mutant| mutant.problem().is_none() && seen.insert(mutant.source.path()))
+        .map(|mutant| Arc::clone(&mutant.source))
+        .collect()
+}

@@ -1,0 +1,124 @@
+//! Lints or synthesises one mutant, and finds what is new against the unchanged design.
+
+use std::collections::HashMap;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::task::block_in_place;
+use tokio_util::sync::CancellationToken;
+
+use crate::campaign::exec::steps;
+use crate::campaign::{Activity, Events, Project};
+use crate::error::{KnownError, bad_input};
+use crate::mutant::Mutant;
+use crate::tools::process::{End, Invocation, Limits};
+use crate::tools::profiles::yosys;
+use crate::tools::{Compilation, Inspector, process, text};
+
+const LONGEST: Duration = Duration::from_secs(1800);
+
+#[derive(Debug, Clone, Default)]
+pub struct Inspection {
+    pub log: Vec<u8>,
+    /// Findings that the baseline does not have.
+    pub new: Vec<String>,
+    /// Findings of the baseline that the mutant does not have.
+    pub gone: Vec<String>,
+    /// The tool stops on the unchanged design too, so the comparison says little.
+    pub baseline_fails: bool,
+}
+
+/// What the tool found in the unchanged design, and whether it failed, by command. Good until a file changes.
+#[derive(Default)]
+pub struct OriginalFindings(Mutex<HashMap<String, (Vec<String>, bool)>>);
+
+pub struct InspectionJob<'r> {
+    pub project: &'r Project,
+    pub mutant: &'r Mutant,
+    pub inspector: Inspector,
+    pub baselines: &'r OriginalFindings,
+}
+
+impl InspectionJob<'_> {
+    pub async fn run(self, events: &Events, cancel: &CancellationToken) -> Result<Inspection> {
+        let Self { project, mutant, inspector, baselines } = self;
+        inspector.tool().require()?;
+        if let Some(problem) = mutant.problem() {
+            return Err(bad_input!("the patch does not apply: {problem}"));
+        }
+        let folder = crate::tools::scratch()?;
+        let command = inspector.command(&block_in_place(|| lay_out(project, mutant, folder.path()))?);
+        let run = async |content: &[u8], task: Option<Activity>| {
+            std::fs::write(folder.path().join(mutant.source.path()), content)?;
+            let header = format!("$ {command}\n");
+            let stream = |bytes: &[u8]| task.into_iter().for_each(|task| events.output(task, bytes));
+            stream(header.as_bytes());
+            let environment = [("TMPDIR".into(), Some(folder.path().into()))];
+            let job = Invocation {
+                command: &command,
+                folder: folder.path(),
+                environment: &environment,
+                limits: Limits::flat(LONGEST),
+            };
+            let ran = process::run(job, cancel, stream).await.context("cannot start bash")?;
+            anyhow::ensure!(ran.end != End::Cancelled, KnownError::Interrupted);
+            anyhow::ensure!(
+                matches!(ran.end, End::Exited(_)),
+                "{} did not finish within its limits",
+                inspector.tool().program
+            );
+            let output = text::plain(&ran.output);
+            let size = yosys::size(&output).map(|cells| format!("Size: {cells} cells"));
+            anyhow::Ok((
+                inspector.findings(&output).into_iter().chain(size).collect::<Vec<_>>(),
+                ran.end != End::Exited(0),
+                [header.as_bytes(), &ran.output].concat(),
+            ))
+        };
+        let (found, _, log) = run(&mutant.apply(), Some(Activity::Inspection(inspector, mutant.id))).await?;
+        let cache = || baselines.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let cached = cache().get(&command).cloned();
+        let (known, baseline_fails) = match cached {
+            Some(cached) => cached,
+            None => run(mutant.source.bytes(), None).await.map(|(known, failed, _)| (known, failed))?,
+        };
+        cache().insert(command.clone(), (known.clone(), baseline_fails));
+        Ok(Inspection { log, new: text::beyond(&found, &known), gone: text::beyond(&known, &found), baseline_fails })
+    }
+}
+
+/// Links the design's sources into `folder`, all but the mutant's own, and says what the tool is to read.
+/// Both tools only read, so links are safe.
+fn lay_out(project: &Project, mutant: &Mutant, folder: &Path) -> Result<Compilation> {
+    let (config, own) = (&project.config, mutant.source.path());
+    let names: indexmap::IndexSet<_> = project.design_files()?.into_iter().chain([own.to_owned()]).collect();
+    for name in names.iter().filter(|name| Path::new(name).is_relative()) {
+        let link = folder.join(name);
+        std::fs::create_dir_all(link.parent().unwrap_or(folder))?;
+        if name != own {
+            symlink(config.root.join(name), link)?;
+        }
+    }
+    let outlines = project.parse(&Vec::from_iter(names))?.outlines();
+    let declares = |name: &str| outlines.iter().find(|file| file.modules.iter().any(|module| module.name == name));
+    // Below `design_top` a module has the parameters that the design gives it; alone it has its defaults.
+    let tops = [config.design_top.as_deref(), mutant.module.as_deref()].into_iter().flatten();
+    let closures = tops.filter_map(|top| Some((top, declares(top)?.with_needs(&outlines))));
+    let (top, files) = match closures.into_iter().find(|(_, files)| files.iter().any(|file| file.source.path() == own))
+    {
+        Some((top, files)) => (Some(top.to_owned()), files),
+        None => (
+            None,
+            outlines.iter().filter(|file| config.targets.iter().any(|target| target == file.source.path())).collect(),
+        ),
+    };
+    let names: Vec<_> = files.iter().map(|file| file.source.path().to_owned()).collect();
+    Ok(Compilation {
+        top,
+        needs_2005: files.iter().any(|file| file.needs_2005),
+        ..steps::compilation(config, &names, Path::new(""))
+    })
+}

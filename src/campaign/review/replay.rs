@@ -1,0 +1,107 @@
+//! Reproduces a verdict by hand, outside bitmoth.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use crate::campaign::Project;
+use crate::campaign::exec::steps;
+use crate::campaign::results::status::MutantStatus;
+use crate::campaign::sandbox::{Redirect, Sandbox, Snapshot, remove_tree};
+use crate::error::bad_input;
+use crate::mutant::{Mutant, Verdict};
+use crate::store::MARK;
+use crate::tools::quote;
+
+/// The content of the mark in an exported folder.
+const EXPORTED: &str = "export\n";
+
+/// The one folder that an export replaces. In any other, the user may have been at work.
+fn own_folder(mutant: &Mutant) -> PathBuf {
+    std::env::temp_dir().join(format!("bitmoth-{}-{}", nix::unistd::getuid(), mutant.id))
+}
+
+/// Shell commands that copy the design with the mutant in it, and run its tests as bitmoth did.
+pub fn script(project: &Project, entry: &MutantStatus) -> Result<String> {
+    let (config, mutant) = (&project.config, &entry.mutant);
+    let home = own_folder(mutant);
+    let twin = Sandbox::twin(config, &home);
+    let redirect = Redirect::new(config)?;
+    let path = |path: &Path| quote(&crate::config::normalise(path).to_string_lossy());
+    let program = std::env::current_exe()
+        .ok()
+        .filter(|ours| which::which("bitmoth").ok().and_then(|found| found.canonicalize().ok()).as_ref() != Some(ours));
+
+    let mut lines = vec![format!(
+        "{} --config {} show {} --export {} || exit",
+        path(&program.unwrap_or("bitmoth".into())),
+        path(&config.path),
+        mutant.id,
+        path(&home)
+    )];
+    let redirected = redirect
+        .variables(&twin)
+        .into_iter()
+        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
+    let variables: Vec<_> = steps::variables(config)
+        .into_iter()
+        .chain(redirected)
+        .map(|(name, value)| format!("{name}={}", quote(&value)))
+        .collect();
+    lines.push(format!("export {}", variables.join(" ")));
+    for command in &config.clean_commands {
+        lines.push(format!(
+            "(cd {} && bash -c {})",
+            path(&twin.join(&config.clean_dir)),
+            quote(&redirect.command(command, &twin))
+        ));
+    }
+    lines.push(format!("cd {} || exit", path(&twin.join(&config.run_dir))));
+    let judgement = entry.last.as_deref();
+    for step in steps::steps(project)? {
+        let command = redirect.command(&step.command, &twin);
+        let decides = judgement.is_some_and(|judgement| judgement.verdict.is_caught() && judgement.test == step.name)
+            && !step.builds;
+        // A test that has failed may go on to hang, so a slow kill gets a limit too.
+        let limit = judgement
+            .filter(|judgement| decides && (judgement.verdict == Verdict::Timeout || judgement.millis >= 2000))
+            .map(|judgement| judgement.millis / 500 + 1);
+        lines.push(match (limit, step.builds) {
+            (Some(seconds), _) => format!("timeout {seconds} bash -c {}", quote(&command)),
+            (None, true) => format!("bash -c {} || exit", quote(&command)),
+            (None, false) => format!("bash -c {}", quote(&command)),
+        });
+        if let Some(output) = config.output_file.as_ref().filter(|_| !step.builds) {
+            lines.push(format!("status=$?; cat {}; (exit $status)", path(&twin.join(output))));
+        }
+        if decides {
+            break;
+        }
+    }
+    Ok(format!("(\n  {}\n)\n", lines.join("\n  ")))
+}
+
+/// Copies the design with `mutant` in it into `home`, as a sandbox has it. Returns the copy of the design root.
+pub fn export(project: &Project, mutant: &Mutant, home: &Path) -> Result<PathBuf> {
+    let home = std::path::absolute(home)?;
+    if project.config.name_of(&home).is_some() {
+        return Err(bad_input!(
+            "{} lies inside the design, where its own tools would find the mutant; choose a folder outside",
+            home.display()
+        ));
+    }
+    if home == own_folder(mutant) && std::fs::read_to_string(home.join(MARK)).is_ok_and(|mark| mark == EXPORTED) {
+        remove_tree(&home)?;
+    } else if std::fs::read_dir(&home).is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(bad_input!("{} is not empty; choose a new folder", home.display()));
+    }
+    let snapshot = Snapshot::take(project, &[mutant.source.path()], &project.config.root)?;
+    let copy = || {
+        let mut sandbox = Sandbox::create(&project.config, Arc::new(snapshot), home.clone())?;
+        sandbox.reset()?;
+        std::fs::write(home.join(MARK), EXPORTED)?;
+        sandbox.write(mutant.source.path(), &mutant.apply()).map(|()| sandbox.root)
+    };
+    copy().with_context(|| format!("cannot copy the design to {}", home.display()))
+}

@@ -1,0 +1,81 @@
+//! A test that catches a survivor. Only one that has been seen to pass the design and fail the mutant is offered.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::campaign::Project;
+use crate::campaign::exec::saved_tests;
+use crate::error::bad_input;
+use crate::mutant::{Edit, Mutant, MutantId, Origin, Patch, Source, Span};
+use crate::store::atomic;
+use crate::store::attachments::ProverTest;
+
+#[derive(Debug, Clone)]
+pub struct Suggestion {
+    pub mutant: MutantId,
+    /// The file that it changes, as it was; empty for one that it makes.
+    pub source: Arc<Source>,
+    pub patch: Patch,
+    pub explanation: String,
+    /// How the mutant failed.
+    pub evidence: String,
+}
+
+impl Suggestion {
+    /// The prover's `test`, as a new file among those that bitmoth runs.
+    pub fn standalone(project: &Project, mutant: MutantId, test: ProverTest) -> Self {
+        let path = project.config.folder.join(saved_tests::FOLDER).join(format!("{}.v", test.name));
+        let name = project.config.name_of(&path).unwrap_or_else(|| path.to_string_lossy().into_owned());
+        Self {
+            mutant,
+            source: Arc::new(Source::new(name, Vec::new())),
+            patch: Patch::new(vec![Edit::new(Span::default(), test.text)], 0).unwrap_or_default(),
+            explanation: format!("The prover has found these inputs of {}.", test.module),
+            evidence: format!("it prints `{}`", test.failure),
+        }
+    }
+
+    pub fn is_new_file(&self) -> bool {
+        self.source.bytes().is_empty()
+    }
+
+    /// The whole of a new file, and else the diff.
+    pub fn text(&self) -> Vec<u8> {
+        if self.is_new_file() { self.patch.apply(&[]) } else { self.diff() }
+    }
+
+    /// For `patch -p1` in the design root.
+    fn diff(&self) -> Vec<u8> {
+        let (source, patch) = (Arc::clone(&self.source), self.patch.clone());
+        Mutant {
+            id: self.mutant,
+            source,
+            module: None,
+            kind: "".into(),
+            description: "".into(),
+            origin: Origin::Model,
+            patch,
+            written: None,
+        }
+        .unified_diff()
+    }
+
+    /// Changes the user's file, unless they have changed it meanwhile.
+    pub fn accept(&self, project: &Project) -> Result<()> {
+        let (name, content) = (self.source.path(), self.patch.apply(self.source.bytes()));
+        let path = project.config.root.join(name);
+        if std::fs::read(&path).unwrap_or_default() != self.source.bytes() {
+            return Err(bad_input!(
+                "{name} {}",
+                if self.is_new_file() {
+                    "is there already, and stays as it is"
+                } else {
+                    "has changed since this test was checked; ask for it again"
+                }
+            ));
+        }
+        std::fs::create_dir_all(path.parent().unwrap_or(&path))?;
+        atomic::write(&path, |out| std::io::Write::write_all(out, &content))
+    }
+}

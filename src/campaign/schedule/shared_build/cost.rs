@@ -1,0 +1,70 @@
+//! Weighs the builds that guards save against the time that they add to every simulation.
+
+use std::time::Duration;
+
+use crate::verilog::instrument::guard::Dialect;
+
+/// What one mutant costs when it is built alone.
+#[derive(Debug, Clone, Copy)]
+pub struct Costs {
+    pub build: Duration,
+    pub tests: Duration,
+    pub workers: usize,
+}
+
+/// Most mutants are caught early, so the average one runs for about this share of the tests' time.
+const AVERAGE_RUN: f64 = 0.6;
+/// About this share of the tests' time goes to mutants that need no run.
+const INFERRED: f64 = 0.05;
+
+impl Costs {
+    /// The seconds that `count` mutants take beyond their plain simulations, if they are spread over that many
+    /// `builds`, and all their guards together add `extra` to a run. One build with all of them is made anyway.
+    fn overhead(&self, count: usize, extra: Duration, builds: usize) -> f64 {
+        let checked_build = (self.build.mul_f64(1.5) + 2 * self.tests).as_secs_f64();
+        let building = if builds > 1 { (builds * self.workers) as f64 * checked_build } else { 0.0 };
+        building + count as f64 * AVERAGE_RUN * extra.as_secs_f64() / builds as f64
+    }
+
+    /// Over how many builds to spread `count` mutants: fewer guards make each simulation faster.
+    pub fn builds(&self, count: usize, extra: Duration) -> usize {
+        let overhead = |builds: &usize| self.overhead(count, extra, *builds);
+        (1..=count).min_by(|left, right| overhead(left).total_cmp(&overhead(right))).unwrap_or(1)
+    }
+
+    /// The seconds that guards save on `count` mutants, or if negative lose.
+    pub fn saving(&self, count: usize, extra: Duration) -> f64 {
+        count as f64 * self.build.as_secs_f64() - self.overhead(count, extra, self.builds(count, extra))
+    }
+
+    /// Whether it is worth making the builds with guards and with probes, which is how `extra` gets measured.
+    pub fn is_worth_trying(&self, count: usize, dialect: Dialect) -> bool {
+        let slowdown = if dialect == Dialect::Icarus { 4 } else { 1 };
+        let builds = (self.workers + 1) as f64 * (1.0 + count as f64 / 400.0);
+        let preparation = self.build.mul_f64(builds) + 5 * (1 + slowdown) * self.tests;
+        let unrun = count as f64 * INFERRED * (self.build + self.tests).as_secs_f64();
+        self.saving(count, slowdown * self.tests).max(0.0) + unrun > preparation.as_secs_f64()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn costs(build: u64, tests: u64) -> Costs {
+        Costs { build: Duration::from_millis(build), tests: Duration::from_millis(tests), workers: 1 }
+    }
+
+    #[test]
+    fn guards_are_spread_only_where_they_slow_the_tests() {
+        assert_eq!(costs(2000, 150).builds(1000, Duration::from_millis(5)), 1);
+        assert!((15..40).contains(&costs(2000, 150).builds(6000, Duration::from_millis(500))));
+    }
+
+    #[test]
+    fn a_few_mutants_or_a_cheap_build_are_not_worth_it() {
+        assert!(costs(2000, 150).is_worth_trying(20, Dialect::Verilator));
+        assert!(!costs(2000, 150).is_worth_trying(2, Dialect::Verilator));
+        assert!(!costs(30, 20_000).is_worth_trying(200, Dialect::Icarus));
+    }
+}

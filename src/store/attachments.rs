@@ -1,0 +1,59 @@
+//! What a diagnosis rests on and offers: its waveforms and its testbench. They lie beside the mutant's logs, and go with them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::logs::LogOwner;
+use super::{atomic, json, logs};
+use crate::error::bad_input;
+use crate::mutant::{MutantId, Waves};
+
+pub const FILE_NAME: &str = ".evidence.json";
+/// The waveforms, once the user has asked to view them.
+pub const VCD: &str = "waves.vcd";
+const FORMAT: u32 = 1;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Attachments {
+    format: u32,
+    pub waves: Option<Waves>,
+    pub test: Option<ProverTest>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ProverTest {
+    /// Its module, which its file is named after.
+    pub name: String,
+    pub text: String,
+    /// The design's module that it drives.
+    pub module: String,
+    /// What it prints with the mutant.
+    pub failure: String,
+}
+
+fn path(results: &Path, id: MutantId) -> PathBuf {
+    logs::folder(results, LogOwner::Mutant(id)).join(FILE_NAME)
+}
+
+pub fn read(results: &Path, id: MutantId) -> Result<Attachments> {
+    let path = path(results, id);
+    let evidence: Attachments =
+        if path.exists() { json::read_versioned(&path, FORMAT)? } else { Attachments::default() };
+    // It may have come with a shard, and the name becomes a path in the user's project.
+    if evidence.test.as_ref().is_some_and(|test| test.name.contains('/')) {
+        return Err(bad_input!(
+            "{} names its test by a path; remove it, and run `bitmoth diagnose --again`",
+            path.display()
+        ));
+    }
+    Ok(evidence)
+}
+
+pub fn update(results: &Path, id: MutantId, change: impl FnOnce(&mut Attachments)) -> Result<()> {
+    let mut evidence = Attachments { format: FORMAT, ..read(results, id)? };
+    change(&mut evidence);
+    std::fs::create_dir_all(logs::folder(results, LogOwner::Mutant(id)))?;
+    atomic::write_text(&path(results, id), &serde_json::to_string(&evidence)?)
+}

@@ -1,0 +1,267 @@
+//! The one way to run a tool: in a session of its own, within limits, with nothing left behind.
+
+pub mod leftovers;
+pub mod secrets;
+mod session;
+pub mod signals;
+mod watchdog;
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+use session::Session;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+use tokio::time::{Instant, sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
+pub use watchdog::ResourceUsage;
+use watchdog::Watchdog;
+
+/// How long a process has to flush its output after SIGTERM.
+const GRACE: Duration = Duration::from_millis(500);
+/// How often new output is passed on while the tool runs.
+const STREAM_PERIOD: Duration = Duration::from_millis(40);
+/// What is set aside at once for output that turns out to be long.
+const ROOM: usize = 64 << 20;
+
+pub struct Invocation<'a> {
+    /// Run by bash.
+    pub command: &'a str,
+    pub folder: &'a Path,
+    /// Changes to our own environment; `None` removes a variable.
+    pub environment: &'a [(OsString, Option<OsString>)],
+    pub limits: Limits,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    /// Time with no compiler at work. Time spent waiting for a processor does not count.
+    pub running: Duration,
+    /// Time with a compiler at work.
+    pub building: Duration,
+    /// Bytes of output.
+    pub output: usize,
+    /// Bytes in any one file.
+    pub file_size: u64,
+    /// Resident bytes, compilers aside.
+    pub memory: u64,
+}
+
+impl Limits {
+    /// Generous limits for a job that has not been measured.
+    pub fn flat(time: Duration) -> Self {
+        Self { running: time, building: time, output: 512 << 20, file_size: 64 << 30, memory: u64::MAX }
+    }
+
+    /// As it starts, .NET makes a sparse file of terabytes in memory, which the usual limit on files would forbid.
+    pub fn for_dotnet(time: Duration) -> Self {
+        Self { file_size: 1 << 60, ..Self::flat(time) }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    /// The exit status; for a signal, 128 plus its number, as in the shell.
+    Exited(i32),
+    RanTooLong,
+    BuiltTooLong,
+    /// The simulation stopped itself, after too many clock edges.
+    TickedTooLong,
+    PrintedTooMuch,
+    AllocatedTooMuch,
+    /// The machine gave it too little time for a verdict.
+    Starved,
+    Cancelled,
+}
+
+#[derive(Debug)]
+pub struct ProcessResult {
+    pub end: End,
+    /// Standard output and standard error, as they were interleaved.
+    pub output: Vec<u8>,
+    /// How much of the output came before we told the tool to stop.
+    pub unprompted: usize,
+    pub usage: ResourceUsage,
+    pub elapsed: Duration,
+}
+
+/// Runs `job` to its end or its limit. `stream` gets the output as it comes.
+pub async fn run(
+    job: Invocation<'_>,
+    cancel: &CancellationToken,
+    mut stream: impl FnMut(&[u8]),
+) -> io::Result<ProcessResult> {
+    let (mut child, mut pipe) = spawn(&job)?;
+    let session = Session::led_by(child.id());
+    let mut meter = Watchdog::start(job.limits);
+    let mut output = Vec::with_capacity(1 << 14);
+    let (mut streamed, mut next_stream, mut open) = (0, Instant::now() + STREAM_PERIOD, true);
+    let end = loop {
+        tokio::select! {
+            biased;
+            () = cancel.cancelled() => break End::Cancelled,
+            status = child.wait() => {
+                let status = status?;
+                break End::Exited(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1));
+            }
+            () = sleep_until(meter.next_sample()) => {
+                if let Some(end) = meter.sample(&session) {
+                    break end;
+                }
+            }
+            () = sleep_until(next_stream), if streamed < output.len() => {
+                stream(&output[streamed..]);
+                (streamed, next_stream) = (output.len(), Instant::now() + STREAM_PERIOD);
+            }
+            read = pipe.read_buf(&mut output), if open => {
+                open = read? > 0;
+                // Room that is never filled costs no memory, and each step of growing leaves a copy behind.
+                if output.len() > 1 << 20 {
+                    _ = output.try_reserve(ROOM.saturating_sub(output.len()));
+                }
+                if output.len() > job.limits.output {
+                    break End::PrintedTooMuch;
+                }
+            }
+        }
+    };
+    let (usage, elapsed) = meter.finish();
+    let exited = matches!(end, End::Exited(_));
+    let room = job.limits.output.saturating_sub(output.len()) as u64 + (1 << 20);
+    let mut rest = (&mut pipe).take(room);
+    // A `tee` in the background may still be writing after the shell has ended.
+    let closed = exited && timeout(GRACE, rest.read_to_end(&mut output)).await.is_ok();
+    let unprompted = output.len();
+    if !closed {
+        session.signal(Signal::SIGTERM);
+        let _ = timeout(GRACE, async { tokio::join!(rest.read_to_end(&mut output), session.emptied()) }).await;
+    }
+    // A child that has only just started may not lead its session yet.
+    child.kill().await?;
+    drop(session);
+    stream(&output[streamed..]);
+    Ok(ProcessResult { end, output, unprompted, usage, elapsed })
+}
+
+/// The variables with which `stdbuf -oL` makes a program write each line at once. That keeps the
+/// failure that a test prints before it hangs, and lets output stream.
+fn line_buffering() -> &'static [(String, String)] {
+    static VARIABLES: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
+        let asked = secrets::command("stdbuf").args(["-oL", "printenv", "LD_PRELOAD"]).stdin(Stdio::null()).output();
+        let Some(library) = asked.ok().filter(|asked| asked.status.success()) else { return Vec::new() };
+        // AddressSanitizer refuses to start behind another library.
+        let sanitizer = format!("verify_asan_link_order=0:{}", std::env::var("ASAN_OPTIONS").unwrap_or_default());
+        let library = String::from_utf8_lossy(&library.stdout).trim_end().to_owned();
+        [("LD_PRELOAD", library), ("_STDBUF_O", "L".to_owned()), ("ASAN_OPTIONS", sanitizer)]
+            .map(|(name, value)| (name.to_owned(), value))
+            .into()
+    });
+    &VARIABLES
+}
+
+/// The simple `command` without the variables that we add, for one that passes its environment on to another machine.
+pub fn with_own_environment(command: &str) -> String {
+    let restore = |(name, _): &(String, String)| match std::env::var(name) {
+        Ok(value) => format!("export {name}={}; ", super::quote(&value)),
+        Err(_) => format!("unset {name}; "),
+    };
+    format!("unset {}; {}{command}", leftovers::VARIABLE, line_buffering().iter().map(restore).collect::<String>())
+}
+
+/// The session and the limits are set by the child's own programs. Setting them ourselves would take
+/// a `fork`, which copies our page tables and is slow once a large campaign is in memory.
+fn spawn(job: &Invocation<'_>) -> io::Result<(tokio::process::Child, pipe::Receiver)> {
+    static PROGRAMS: LazyLock<[Option<PathBuf>; 2]> =
+        LazyLock::new(|| ["setsid", "bash"].map(|name| which::which(name).ok()));
+    let [setsid, Some(bash)] = &*PROGRAMS else { return Err(io::Error::other("bash is not on the PATH")) };
+    let mut command = tokio::process::Command::from(secrets::command(setsid.as_ref().unwrap_or(bash)));
+    match setsid {
+        Some(_) => command.arg(bash),
+        None => command.process_group(0),
+    };
+    // A lower limit that the user has set cannot be raised, and stands.
+    command.args(["-c", &format!("ulimit -c 0 -f {} 2>/dev/null; {}", job.limits.file_size >> 10, job.command)]);
+    command.current_dir(job.folder).env("PWD", job.folder).env("PYTHONUNBUFFERED", "1").env_remove("POSIXLY_CORRECT");
+    for (name, value) in job.environment {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    leftovers::clear();
+    let (reader, writer) = io::pipe()?;
+    command
+        .env(leftovers::VARIABLE, leftovers::mark())
+        .envs(line_buffering().iter().cloned())
+        .stdin(Stdio::null())
+        .stdout(writer.try_clone()?)
+        .stderr(writer)
+        .kill_on_drop(true);
+    Ok((command.spawn()?, pipe::Receiver::from_owned_fd(reader.into())?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn run_for(command: &str, limits: Limits) -> (ProcessResult, tempfile::TempDir) {
+        let folder = tempfile::tempdir().unwrap();
+        let job = Invocation { command, folder: folder.path(), environment: &[], limits };
+        (run(job, &CancellationToken::new(), |_| {}).await.unwrap(), folder)
+    }
+
+    fn is_alive(folder: &Path) -> bool {
+        let id = std::fs::read_to_string(folder.join("pid")).unwrap();
+        std::fs::read_to_string(format!("/proc/{}/stat", id.trim())).is_ok_and(|stat| !stat.contains(") Z "))
+    }
+
+    #[tokio::test]
+    async fn both_streams_arrive_in_order_with_the_status() {
+        let (ran, _) =
+            run_for("echo one; echo two >&2; echo three; exit 3", Limits::flat(Duration::from_secs(60))).await;
+        assert_eq!((ran.end, ran.output.as_slice()), (End::Exited(3), &b"one\ntwo\nthree\n"[..]));
+    }
+
+    #[tokio::test]
+    async fn a_timeout_ends_children_that_ignore_it_or_left_the_group() {
+        for wrapper in ["", "timeout 100", "setsid"] {
+            let command =
+                format!("{wrapper} bash -c 'trap \"\" TERM; echo $$ > pid; while :; do sleep 1; done' & wait");
+            let (ran, folder) = run_for(&command, Limits::flat(Duration::from_millis(400))).await;
+            assert_eq!(ran.end, End::RanTooLong);
+            assert!(!is_alive(folder.path()), "under `{wrapper}`");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_child_left_in_the_background_is_ended() {
+        let (ran, folder) =
+            run_for("sleep 100 >/dev/null 2>&1 & echo $! > pid", Limits::flat(Duration::from_secs(60))).await;
+        assert_eq!(ran.end, End::Exited(0));
+        assert!(!is_alive(folder.path()));
+    }
+
+    #[tokio::test]
+    async fn output_and_files_are_bounded() {
+        let limits = Limits { output: 1 << 20, file_size: 1 << 20, ..Limits::flat(Duration::from_secs(60)) };
+        let (ran, _) = run_for("yes", limits).await;
+        assert_eq!(ran.end, End::PrintedTooMuch);
+        assert!(ran.output.len() < 4 << 20);
+        let (ran, folder) = run_for("yes > big", limits).await;
+        assert_eq!(ran.end, End::Exited(128 + Signal::SIGXFSZ as i32));
+        assert_eq!(folder.path().join("big").metadata().unwrap().len(), 1 << 20);
+    }
+
+    #[tokio::test]
+    async fn time_without_a_processor_does_not_count() {
+        let command = "bash -c \"sleep 1.5; kill -CONT $$\" & kill -STOP $$; echo finished";
+        let (ran, _) = run_for(command, Limits::flat(Duration::from_millis(500))).await;
+        assert_eq!((ran.end, ran.output.as_slice()), (End::Exited(0), &b"finished\n"[..]));
+    }
+}

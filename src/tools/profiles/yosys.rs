@@ -1,0 +1,44 @@
+//! The command for Yosys, and what its log says.
+
+use crate::tools::Compilation;
+
+pub fn top_flag(compilation: &Compilation) -> String {
+    compilation.top.as_ref().map_or("-auto-top".to_owned(), |top| format!("-top {top}"))
+}
+
+pub fn command(compilation: &Compilation) -> String {
+    running(compilation, format!("synth {}", top_flag(compilation)))
+}
+
+/// Reads the files, and then runs `script`.
+pub fn running(compilation: &Compilation, script: String) -> String {
+    // Yosys splits these options at spaces, whatever the quoting. It finds a header beside its file anyway.
+    let folders =
+        compilation.include_dirs.iter().filter(|folder| !folder.contains(' ')).map(|folder| format!(" -I{folder}"));
+    let reader = format!("verilog{}{}", if compilation.needs_2005 { "" } else { " -sv" }, folders.collect::<String>());
+    let defines = compilation.defines.iter().flat_map(|define| ["-D".to_owned(), define.clone()]);
+    let options = ["-f".to_owned(), reader, "-p".to_owned(), script, "--".to_owned()];
+    crate::tools::command("yosys -Q -T", defines.chain(options).chain(compilation.files.iter().cloned()))
+}
+
+/// Warnings, errors and latches.
+pub fn findings(output: &str) -> Vec<String> {
+    // Older versions report a latch as an ordinary line, and all say `No latch inferred` for good code.
+    let is_finding =
+        |line: &&str| line.contains("Warning: ") || line.contains("ERROR: ") || line.starts_with("Latch inferred");
+    // ABC remarks on its own input whatever the design, and an array that becomes registers is no fault.
+    output
+        .lines()
+        .filter(is_finding)
+        .filter(|line| !line.starts_with("ABC: ") && !line.contains("Replacing memory"))
+        .map(str::to_owned)
+        .collect()
+}
+
+/// How many cells the result has, by the statistics in `output`.
+pub fn size(output: &str) -> Option<u64> {
+    output.lines().rev().find_map(|line| {
+        let line = line.trim();
+        line.strip_prefix("Number of cells:").or(line.strip_suffix(" cells"))?.trim().parse().ok()
+    })
+}

@@ -1,0 +1,241 @@
+//! Puts many mutants into one file, each behind a guard that is chosen when the simulation starts.
+//!
+//! A guard repeats a whole statement, a whole condition or a whole continuous value, and never a part
+//! of an expression, so no width or sign can leak between the original and a mutant. Guards only
+//! insert text, on the lines that are there. What takes no guard exactly is left to be built alone.
+
+mod branch;
+mod place;
+mod render;
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+pub use render::GuardMode;
+
+use super::monitor::Monitors;
+use crate::mutant::{Mutant, MutantId, Source, Span};
+use crate::verilog::symbols::{Library, Scope};
+use crate::verilog::tree::{Kind, Node, Tree};
+
+/// Simulators differ in when a process runs, and in how a variable can get its value before any does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Dialect {
+    Icarus,
+    Verilator,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Form {
+    Statement,
+    /// The condition of an `if`, of which only the truth counts.
+    Condition,
+    /// The value of a continuous assignment to this target.
+    Driver(String),
+    /// What an input of an instance is connected to. With a name, the connection is `.name` alone.
+    Connection(Option<String>),
+}
+
+/// Whether `mutant` gives the same value at another time, so that any added code may decide what it does.
+pub fn is_race(mutant: &Mutant) -> bool {
+    let (before, after) = (mutant.original_code(), mutant.mutated_code());
+    after.len() < before.len() && before.replace("<=", "=") == after.replace("<=", "=")
+}
+
+/// One piece of code, and the mutants that stand in for it.
+#[derive(Debug, Clone)]
+pub struct GuardSite {
+    pub source: Arc<Source>,
+    pub members: Vec<GuardedMutant>,
+    /// A position in [`Guards::modules`].
+    module: usize,
+    span: Span,
+    /// Where a probe for it goes: around the site, or for a condition around its `if`.
+    probed: Option<Span>,
+    form: Form,
+    /// What the code reads decides when it runs.
+    is_sensitive: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct GuardedMutant {
+    pub id: MutantId,
+    /// What a simulation is told to run it; 0 runs none. No other site has a number between two of this one's.
+    pub number: u32,
+    code: String,
+    /// An expression that is true whenever the mutant would give another value, if values tell.
+    differs: Option<String>,
+}
+
+impl GuardedMutant {
+    /// It stands for no mutant, and only tells whether a branch has run.
+    pub fn is_branch(&self) -> bool {
+        self.code.is_empty()
+    }
+
+    /// Its probe tells whether it gave another value, and not only whether it ran.
+    pub fn is_told_by_value(&self) -> bool {
+        self.differs.is_some()
+    }
+}
+
+/// An arm of an `if` or a `case`.
+#[derive(Debug, Clone)]
+pub struct Branch {
+    /// Of its [`GuardedMutant`].
+    pub id: MutantId,
+    pub file: String,
+    pub line: u32,
+    pub span: Span,
+    /// What chooses it, in an `if`.
+    pub condition: Option<Span>,
+    /// What it means if it never runs, such as "`a` is never true".
+    pub never: String,
+}
+
+impl GuardSite {
+    pub fn lines(&self) -> RangeInclusive<u32> {
+        self.source.line_of(self.span.start)..=self.source.line_of(self.span.end)
+    }
+
+    /// The number under which the site's module reports that it is simulated.
+    pub fn module(&self) -> usize {
+        self.module
+    }
+
+    /// Whether a probe can tell that its mutants never matter, beyond that their module is not simulated.
+    pub fn is_probed(&self) -> bool {
+        self.probed.is_some()
+    }
+}
+
+#[derive(Debug, Clone)]
+struct Module {
+    source: Arc<Source>,
+    /// After the header, and before `endmodule`.
+    body: Span,
+    /// An event such as `posedge clk`.
+    clock: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Guards {
+    pub sites: Vec<GuardSite>,
+    pub branches: Vec<Branch>,
+    modules: Vec<Module>,
+    watch: Option<Arc<Monitors>>,
+    dialect: Dialect,
+}
+
+impl Guards {
+    pub fn of<'t>(
+        trees: &'t [Tree],
+        library: &'t Library<'t>,
+        mutants: &[Arc<Mutant>],
+        dialect: Dialect,
+        with_branches: bool,
+    ) -> Self {
+        let mut guards = Self { sites: Vec::new(), branches: Vec::new(), modules: Vec::new(), watch: None, dialect };
+        let events = trees.iter().flat_map(|tree| tree.root().subtree()).filter(|node| node.is(Kind::Event));
+        let edges = events.filter(|event| event.word(0).ends_with("edge")).flat_map(Node::subtree);
+        let clocks = edges.filter(|node| node.is(Kind::Identifier)).map(Node::spelling).collect();
+        for tree in trees {
+            let mut own: Vec<_> = mutants
+                .iter()
+                .filter(|mutant| {
+                    mutant.source.path() == tree.source.path() && mutant.source.digest() == tree.source.digest()
+                })
+                .collect();
+            own.sort_by_key(|mutant| mutant.span());
+            for (node, module) in tree
+                .root()
+                .all(Kind::Module)
+                .filter(|_| !own.is_empty())
+                .filter_map(|node| Some((node, Module::of(node)?)))
+            {
+                let within =
+                    |offset| own.partition_point(|mutant| mutant.span().is_none_or(|span| span.start < offset));
+                let finder = place::Finder::new(node, Scope::of(node, library), dialect, &clocks);
+                let mut sites = BTreeMap::new();
+                let mutants = own[within(module.body.start)..within(module.body.end)].iter();
+                let mut found: Vec<_> = mutants.filter_map(|mutant| Some((mutant.id, finder.place(mutant)?))).collect();
+                for (branch, probe) in if with_branches { finder.branches() } else { Vec::new() } {
+                    found.push((branch.id, probe));
+                    guards.branches.push(branch);
+                }
+                for (id, found) in found {
+                    let place::Found { span, probed, form, code, differs, is_sensitive } = found;
+                    let site = GuardSite {
+                        source: Arc::clone(&tree.source),
+                        members: Vec::new(),
+                        module: guards.modules.len(),
+                        span,
+                        probed,
+                        form,
+                        is_sensitive,
+                    };
+                    sites.entry(span).or_insert(site).members.push(GuardedMutant { id, number: 0, code, differs });
+                }
+                guards.sites.extend(sites.into_values());
+                guards.modules.push(module);
+            }
+        }
+        guards
+            .sites
+            .iter_mut()
+            .flat_map(|site| &mut site.members)
+            .zip(1..)
+            .for_each(|(member, number)| member.number = number);
+        guards
+    }
+
+    pub fn is_watched(&self) -> bool {
+        self.watch.is_some()
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = (&GuardSite, &GuardedMutant)> {
+        self.sites.iter().flat_map(|site| site.members.iter().map(move |member| (site, member)))
+    }
+
+    /// The same guards, with only the `wanted` mutants. The others' numbers must not be chosen.
+    pub fn only(&self, wanted: impl Fn(&GuardedMutant) -> bool) -> Self {
+        let sites = self.sites.iter().filter(|site| site.members.iter().any(&wanted));
+        let mut sites: Vec<_> = sites.cloned().collect();
+        sites.iter_mut().for_each(|site| site.members.retain(&wanted));
+        self.with(&sites)
+    }
+
+    /// The same guards, with only these sites.
+    pub fn with(&self, sites: &[GuardSite]) -> Self {
+        Self {
+            sites: sites.to_vec(),
+            branches: Vec::new(),
+            modules: self.modules.clone(),
+            watch: self.watch.clone(),
+            dialect: self.dialect,
+        }
+    }
+
+    /// The same guards, with these monitors in the design too.
+    pub fn watched_by(self, watch: Arc<Monitors>) -> Self {
+        Self { watch: Some(watch), ..self }
+    }
+}
+
+impl Module {
+    fn of(node: Node<'_>) -> Option<Self> {
+        // A `timeunit` has to stay the first item.
+        if node.word(0) != "module" || node.spelling().contains("timeunit") || node.spelling().contains("timeprecision")
+        {
+            return None;
+        }
+        let header = node.find(Kind::Header).filter(|header| header.last_word() == ";")?;
+        let outline = crate::verilog::outline::Module::of(node)?;
+        Some(Self {
+            source: Arc::clone(&node.tree.source),
+            body: Span { start: header.word_span(header.word_count() - 1)?.end, end: outline.end? },
+            clock: outline.clock,
+        })
+    }
+}

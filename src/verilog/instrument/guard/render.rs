@@ -1,0 +1,217 @@
+//! Writes the guarded files, and the files with probes that learn which mutants can matter.
+//!
+//! Both talk to bitmoth through files in one folder, so the user's commands need no new flag:
+//!
+//! - `choice` holds the mutant's number, and is read at the start.
+//! - `record` gets the lines `ran MODULE NUMBER` from every instance, and `hit NUMBER` from probes.
+//!
+//! Our names start with an underscore, which keeps them out of Verilator's traces.
+
+use std::cmp::Reverse;
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::{Dialect, Form, GuardSite, Guards, Module};
+use crate::mutant::{Edit, Mutant, Patch, Source, Span};
+use crate::verilog::instrument::hang_counter;
+use crate::verilog::instrument::hang_counter::{append, literal, quoted};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum GuardMode {
+    /// Runs the chosen mutant.
+    Guard { counts_edges: bool },
+    /// Runs the original, and records each mutant that would have made a difference.
+    Probe,
+}
+
+/// `value` at the width and sign that an assignment to `target` gives it, sealed off from what is around it.
+pub(super) fn in_context(value: &str, target: &str) -> String {
+    let (open, close) = context_around(target);
+    format!("{open}{value}{close}")
+}
+
+/// The arm that is never taken lends its width, and being signed leaves the value's own sign.
+fn context_around(target: &str) -> (&'static str, String) {
+    ("$unsigned(1'b1 ? (", format!(") : $signed({{$bits({target}){{1'b0}}}}))"))
+}
+
+/// Text to go before and after a span.
+struct Wrap(Span, String, String);
+
+struct Writer<'w> {
+    dialect: Dialect,
+    folder: &'w Path,
+}
+
+impl Guards {
+    /// Each changed file, by its name from the design root. `folder` is where `choice` and `record` are.
+    pub fn render(&self, purpose: GuardMode, folder: &Path) -> Vec<(String, Vec<u8>)> {
+        self.render_with(purpose, folder, None).unwrap_or_default()
+    }
+
+    /// As [`Self::render`], with the edits of a `mutant` too. `None` if something has to go within one of those.
+    pub fn render_with(
+        &self,
+        purpose: GuardMode,
+        folder: &Path,
+        mutant: Option<&Mutant>,
+    ) -> Option<Vec<(String, Vec<u8>)>> {
+        let writer = Writer { dialect: self.dialect, folder };
+        let mut wraps = Vec::new();
+        for (number, module) in self.modules.iter().enumerate() {
+            let sites: Vec<_> = self.sites.iter().filter(|site| site.module == number).collect();
+            wraps.push((&module.source, writer.frame(module, number, &sites, purpose)));
+            let wrap = |site: &&GuardSite| {
+                if purpose == GuardMode::Probe { writer.probe(site) } else { Some(writer.guard(site)) }
+            };
+            wraps.extend(sites.iter().filter_map(wrap).map(|wrap| (&module.source, wrap)));
+        }
+        let monitors = self.watch.iter().flat_map(|watch| watch.monitors(folder));
+        wraps.extend(monitors.map(|(source, end, text)| (source, Wrap(Span { start: end, end }, text, String::new()))));
+
+        let mut files: IndexMap<_, (_, Vec<_>)> =
+            mutant.map(|mutant| (mutant.source.path(), (&mutant.source, Vec::new()))).into_iter().collect();
+        for (order, (source, Wrap(span, open, close))) in (0i64..).zip(wraps) {
+            // At one offset, what ends comes before what starts, and the outer encloses the inner.
+            let is_empty = span.start == span.end;
+            let closing = (span.end, is_empty, Reverse(span.start), if is_empty { i64::MAX } else { -order });
+            let insertions = &mut files.entry(source.path()).or_insert((source, Vec::new())).1;
+            insertions.extend([((span.start, true, Reverse(span.end), order), open), (closing, close)]);
+        }
+        let file = |(path, (source, mut insertions)): (&str, (&Arc<Source>, Vec<_>))| {
+            insertions.sort();
+            let mut edits: Vec<_> = insertions
+                .into_iter()
+                .map(|((at, _, _, _), text): (_, String)| Edit::new(Span { start: at, end: at }, text))
+                .collect();
+            edits.extend(
+                mutant
+                    .filter(|mutant| mutant.source.path() == path)
+                    .into_iter()
+                    .flat_map(|mutant| mutant.patch.edits())
+                    .cloned(),
+            );
+            edits.sort_by_key(|edit| edit.span);
+            Some((path.to_owned(), Patch::new(edits, source.bytes().len())?.apply(source.bytes())))
+        };
+        files.into_iter().map(file).collect()
+    }
+}
+
+impl Writer<'_> {
+    /// The chosen number. Icarus gets it through a function, which `@*` does not look into, and which
+    /// reads it at its first call, so that no process can start too early. A call is slow, so other code skips it.
+    fn chosen(&self, site: &GuardSite) -> &'static str {
+        match self.dialect {
+            Dialect::Icarus if site.is_sensitive => "_bitmoth_read(0)",
+            Dialect::Icarus => "(_bitmoth_got === 32'bx ? _bitmoth_read(0) : _bitmoth_got)",
+            Dialect::Verilator => "_bitmoth_id",
+        }
+    }
+
+    /// What a module gets at its start and at its end.
+    fn frame(&self, module: &Module, number: usize, sites: &[&GuardSite], purpose: GuardMode) -> Wrap {
+        let read = format!(
+            "_bitmoth_got = 0; _bitmoth_f = $fopen({}, \"r\"); \
+             if (_bitmoth_f != 0) begin if ($fscanf(_bitmoth_f, \"%d\", _bitmoth_got) != 1) _bitmoth_got = -1; $fclose(_bitmoth_f); {} end",
+            quoted(&self.folder.join("choice")),
+            append(self.folder, "_bitmoth_f", &format!("\"ran {number} %0d\", _bitmoth_got")),
+        );
+        let function = "function integer _bitmoth_read; input _bitmoth_none; integer _bitmoth_f;";
+        let mut start = match self.dialect {
+            Dialect::Icarus => format!(
+                " integer _bitmoth_got, _bitmoth_id; {function} begin if (_bitmoth_got === 32'bx) begin {read} end \
+                 _bitmoth_read = _bitmoth_got; end endfunction initial _bitmoth_id = _bitmoth_read(0); "
+            ),
+            Dialect::Verilator => format!(
+                " {function} integer _bitmoth_got; begin {read} _bitmoth_read = _bitmoth_got; end endfunction \
+                 integer _bitmoth_id = _bitmoth_read(0); "
+            ),
+        };
+        if purpose == GuardMode::Probe && self.dialect == Dialect::Icarus {
+            let members = sites.iter().filter(|site| site.is_probed()).flat_map(|site| &site.members);
+            start.extend(members.map(|member| self.reporter(member.number)));
+        }
+        let clock = module.clock.as_ref().filter(|_| purpose == GuardMode::Guard { counts_edges: true });
+        Wrap(module.body, start, clock.map(|clock| hang_counter::counter(clock, self.folder)).unwrap_or_default())
+    }
+
+    fn guard(&self, site: &GuardSite) -> Wrap {
+        let (chosen, first, last) =
+            (self.chosen(site), site.members[0].number, site.members[site.members.len() - 1].number);
+        let is_ours = if first == last {
+            format!("{chosen} === {first}")
+        } else {
+            format!("{chosen} - 32'd{first} <= 32'd{}", last - first)
+        };
+        let around = |open: &str, close: &str| {
+            let arm = |member: &super::GuardedMutant| {
+                if member.number == last {
+                    format!("{open}{}{close}", member.code)
+                } else {
+                    format!("{chosen} === {} ? {open}{}{close} : ", member.number, member.code)
+                }
+            };
+            Wrap(
+                site.span,
+                format!(" (({is_ours}) ? ({}) : {open}", site.members.iter().map(arm).collect::<String>()),
+                format!("{close}) "),
+            )
+        };
+        match &site.form {
+            Form::Statement => {
+                let label = |number: u32| if number == last { "default".to_owned() } else { number.to_string() };
+                let arms: String = site
+                    .members
+                    .iter()
+                    .map(|member| format!("{}: begin {} end ", label(member.number), member.code))
+                    .collect();
+                Wrap(
+                    site.span,
+                    format!(" begin if ({is_ours}) case ({chosen}) {arms}endcase else "),
+                    " end ".to_owned(),
+                )
+            }
+            Form::Condition => around("(!(!(", ")))"),
+            Form::Connection(None) => around("(", ")"),
+            Form::Connection(Some(name)) => {
+                let Wrap(span, open, close) = around("(", ")");
+                Wrap(span, String::new(), format!("({open}{name}{close})"))
+            }
+            Form::Driver(target) => {
+                let (open, close) = context_around(target);
+                around(open, &close)
+            }
+        }
+    }
+
+    /// The function through which a probe reports in Icarus. `@*` does not look into it.
+    fn reporter(&self, number: u32) -> String {
+        let report = append(self.folder, "_bitmoth_f", &format!("\"hit {number}\""));
+        format!(
+            "function _bitmoth_hit{number}; input _bitmoth_none; integer _bitmoth_f; \
+             begin if (_bitmoth_f === 32'bx) begin {report} end _bitmoth_hit{number} = 0; end endfunction "
+        )
+    }
+
+    /// Each mutant is reported once. Under Verilator that is remembered in C++, since a variable
+    /// that a combinational block both reads and writes would make a loop.
+    fn probe(&self, site: &GuardSite) -> Option<Wrap> {
+        let record = quoted(&self.folder.join("record"));
+        let checks = site.members.iter().map(|member| {
+            let (number, differs) = (member.number, member.differs.as_deref().unwrap_or("1'b1"));
+            match self.dialect {
+                Dialect::Icarus => format!("if ({differs}) begin if (_bitmoth_hit{number}(1'b0)) begin end end "),
+                Dialect::Verilator => {
+                    let report =
+                        format!(r#"if (FILE* f = fopen({record}, "a")) {{ fputs("hit {number}\n", f); fclose(f); }}"#);
+                    let once = format!("{{ static bool seen; if (!seen) {{ seen = true; {report} }} }}");
+                    format!("if ({differs}) $c({}); ", literal(&once))
+                }
+            }
+        });
+        Some(Wrap(site.probed?, format!(" begin {}", checks.collect::<String>()), " end ".to_owned()))
+    }
+}

@@ -1,0 +1,149 @@
+//! Writes the monitors. They talk to bitmoth through files in one folder, as guards do.
+//!
+//! - `watch-MODULE` switches that module's monitors on. It holds a first sample and a number of samples.
+//! - `trace-MODULE-INSTANCE` gets `start` from each simulation. With a number of 0, each sample then adds a digest
+//!   of the outputs and one of the other signals. Otherwise those samples add their time and every value.
+//! - `record` gets a line for each instance, with the values of its switches and parameters, and one for each macro
+//!   that is not what the parser took it for.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::signals::{Direction, Signal};
+use super::{MonitoredModule, Monitors};
+use crate::mutant::Source;
+use crate::verilog::instrument::guard::Dialect;
+use crate::verilog::instrument::hang_counter::{append, literal, quoted};
+use crate::verilog::tree::{Assumption, Meaning};
+
+/// Of a larger memory, only so many words are watched.
+const WORDS: u32 = 256;
+
+/// Statements that report the macro if the simulator has another meaning for it.
+fn check(Assumption { name, meaning, .. }: &Assumption, folder: &Path) -> String {
+    let report = append(folder, "_bitmoth_told", &format!("\"macro {name}\""));
+    match meaning {
+        Meaning::Undefined => format!(" `ifdef {name} {report} `endif "),
+        Meaning::Defined => format!(" `ifndef {name} {report} `endif "),
+        Meaning::Number(value) => {
+            format!(" `ifndef {name} {report} `else if ((`{name} ) !== ({value})) begin {report} end `endif ")
+        }
+        Meaning::Several => format!(" {report} "),
+    }
+}
+
+impl Monitors {
+    /// Each monitor, with the file and the offset that it goes in.
+    pub fn monitors(&self, folder: &Path) -> impl Iterator<Item = (&Arc<Source>, u32, String)> {
+        self.modules
+            .iter()
+            .enumerate()
+            .map(move |(number, module)| (&module.source, module.end, self.monitor(module, number, folder)))
+    }
+
+    /// Statements that fold `value`, of any width, into `_bitmoth_h`.
+    fn mix(&self, value: &str) -> String {
+        // An x would spread through the arithmetic, so its digits are folded in its place.
+        let known = match self.dialect {
+            Dialect::Icarus => {
+                "if (^_bitmoth_w === 1'bx) begin $sformat(_bitmoth_t, \"%b\", _bitmoth_w); _bitmoth_w = _bitmoth_t % 64'd18446744073709551557; end"
+            }
+            Dialect::Verilator => "",
+        };
+        format!(
+            "for (_bitmoth_k = 0; _bitmoth_k < $bits({{{value}}}); _bitmoth_k = _bitmoth_k + 64) begin _bitmoth_w = {{{value}}} >> _bitmoth_k; {known} \
+             _bitmoth_h = ({{_bitmoth_h[31:0], _bitmoth_h[63:32]}} ^ _bitmoth_w) * 64'h9e3779b97f4a7c15; end "
+        )
+    }
+
+    /// Statements that leave a digest of `signals` in the top of `_bitmoth_h`.
+    fn digest<'s>(&self, signals: impl Iterator<Item = &'s Signal>) -> String {
+        let (vectors, memories): (Vec<_>, Vec<_>) = signals.partition(|signal| signal.bounds.is_none());
+        // Icarus pays for each statement, and Verilator for each concatenation.
+        let groups = vectors.chunks(if self.dialect == Dialect::Icarus { 8 } else { 1 });
+        let vectors = groups
+            .map(|group| self.mix(&group.iter().map(|signal| signal.name.as_str()).collect::<Vec<_>>().join(", ")));
+        let memories = memories.into_iter().filter_map(|Signal { name, bounds, .. }| {
+            let (left, right) = bounds.as_ref()?;
+            let (low, high) = (format!("(({left}) < ({right}) ? ({left}) : ({right}))"), format!("(({left}) < ({right}) ? ({right}) : ({left}))"));
+            Some(format!("for (_bitmoth_i = {low}; _bitmoth_i <= {high} && _bitmoth_i < {low} + {WORDS}; _bitmoth_i = _bitmoth_i + 1) {}", self.mix(&format!("{name}[_bitmoth_i]"))))
+        });
+        format!(
+            "_bitmoth_h = 1; {} _bitmoth_h = (_bitmoth_h ^ _bitmoth_h >> 32) * 64'h9e3779b97f4a7c15; ",
+            vectors.chain(memories).collect::<String>()
+        )
+    }
+
+    fn monitor(&self, module: &MonitoredModule, number: usize, folder: &Path) -> String {
+        let watched = || module.signals.iter().filter(|signal| !module.clocks.contains(&signal.name));
+        let outputs = self.digest(watched().filter(|signal| signal.direction == Direction::Output));
+        let others = self.digest(watched().filter(|signal| signal.direction != Direction::Output));
+        // A sample is taken as its clock changes, so what it shows belongs to the level before.
+        let values: String = module
+            .signals
+            .iter()
+            .map(|signal| match (&signal.bounds, module.clocks.contains(&signal.name)) {
+                (Some(_), _) => format!(
+                    "{} $fwrite(_bitmoth_trace, \" %b\", _bitmoth_h[63:48]); ",
+                    self.digest([signal].into_iter())
+                ),
+                (None, is_clock) => format!(
+                    "$fwrite(_bitmoth_trace, \" %b\", {{{}{}}}); ",
+                    if is_clock { "~" } else { "" },
+                    signal.name
+                ),
+            })
+            .collect();
+        let name = literal(&format!("{}/trace-{number}-%m", folder.to_string_lossy().replace('%', "%%")));
+        let open = format!(
+            "if (_bitmoth_begun !== 1'b1) begin _bitmoth_begun = 1; _bitmoth_n = 0; _bitmoth_trace = $fopen({}, \"r\"); if (_bitmoth_trace != 0) begin \
+             if ($fscanf(_bitmoth_trace, \"%d %d\", _bitmoth_from, _bitmoth_count) != 2) _bitmoth_count = 0; $fclose(_bitmoth_trace); \
+             $sformat(_bitmoth_name, {name}); _bitmoth_trace = $fopen(_bitmoth_name, \"a\"); if (_bitmoth_trace != 0) $fdisplay(_bitmoth_trace, \"start\"); end end",
+            quoted(&folder.join(format!("watch-{number}"))),
+        );
+        let digests = format!("{outputs} _bitmoth_o = _bitmoth_h[63:48]; {others}");
+        let write = format!(
+            "if (_bitmoth_count == 0) $fdisplay(_bitmoth_trace, \"%h\", {{_bitmoth_o, _bitmoth_h[63:48]}}); \
+             else if (_bitmoth_n >= _bitmoth_from && _bitmoth_n < _bitmoth_from + _bitmoth_count) begin \
+             $fwrite(_bitmoth_trace, \"%0t\", $realtime); {values} $fwrite(_bitmoth_trace, \"\\n\"); end _bitmoth_n = _bitmoth_n + 1;"
+        );
+        let process = if module.clocks.is_empty() {
+            // Two rounds of non-blocking assignments let the logic settle, and a glitch that changes nothing is no sample.
+            let inputs: Vec<_> = watched()
+                .filter(|signal| signal.direction == Direction::Input && signal.bounds.is_none())
+                .map(|signal| signal.name.as_str())
+                .collect();
+            let start = if self.dialect == Dialect::Icarus { "initial _bitmoth_a <= 1;" } else { "" };
+            let stir = if inputs.is_empty() {
+                String::new()
+            } else {
+                format!("always @({}) _bitmoth_a <= !_bitmoth_b;", inputs.join(" or "))
+            };
+            format!(
+                "reg _bitmoth_a = 0, _bitmoth_b = 0; reg [79:0] _bitmoth_last = 0; {start} {stir} always @(posedge _bitmoth_a or negedge _bitmoth_a) _bitmoth_b <= _bitmoth_a; \
+                 always @(posedge _bitmoth_b or negedge _bitmoth_b) begin {open} if (_bitmoth_trace != 0) begin {digests} \
+                 if (_bitmoth_last !== {{_bitmoth_o, _bitmoth_h}}) begin _bitmoth_last = {{_bitmoth_o, _bitmoth_h}}; {write} end end end"
+            )
+        } else {
+            let edges: Vec<_> =
+                module.clocks.iter().map(|clock| format!("posedge {clock} or negedge {clock}")).collect();
+            // In Icarus, `#0` lets what the testbench drives on this edge arrive first, as it does in Verilator.
+            let settle = if self.dialect == Dialect::Icarus { "#0;" } else { "" };
+            format!(
+                "always @({}) begin {settle} {open} if (_bitmoth_trace != 0) begin if (_bitmoth_count == 0) begin {digests} end {write} end end",
+                edges.join(" or ")
+            )
+        };
+        let switches = module.switches.iter().map(|switch| (" %b", format!(", !(!({}))", switch.code)));
+        let parameters =
+            module.parameters.iter().flatten().map(|name| (" %b:%b", format!(", {name} - {name} - 1 < 0, {name}")));
+        let (format, arguments): (String, String) = switches.chain(parameters).unzip();
+        let instance = append(folder, "_bitmoth_told", &format!("\"instance {number} %m{format}\"{arguments}"));
+        let checks: String = module.assumptions.iter().map(|assumption| check(assumption, folder)).collect();
+        let begun = if self.dialect == Dialect::Icarus { "" } else { " = 0" };
+        format!(
+            " reg _bitmoth_begun{begun}; integer _bitmoth_trace, _bitmoth_told, _bitmoth_k, _bitmoth_i; reg [15:0] _bitmoth_o; reg [511:0] _bitmoth_t; \
+             reg [2047:0] _bitmoth_name; reg [63:0] _bitmoth_n, _bitmoth_from, _bitmoth_count, _bitmoth_h, _bitmoth_w; initial begin {instance} {checks} end {process} "
+        )
+    }
+}
