@@ -11,7 +11,7 @@ use super::{open_project, print, progress};
 use crate::campaign::model::conversation;
 use crate::config::{self, ModelSettings};
 use crate::llm::{Model, Question, salvage};
-use crate::tools::TOOLS;
+use crate::tools;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -46,9 +46,9 @@ async fn try_model(place: &Path) -> Result<()> {
 
 /// A missing tool is no failure here: which ones a user needs depends on their tests.
 pub async fn main(Arguments { model }: Arguments, place: &Path) -> Result<Exit> {
-    let versions = futures_util::future::join_all(TOOLS.iter().map(|tool| tool.version())).await;
+    let versions = futures_util::future::join_all(tools::all().into_iter().map(tools::version_of)).await;
     print(|out| {
-        for (tool, version) in TOOLS.iter().zip(versions) {
+        for (tool, version) in tools::all().into_iter().zip(versions) {
             match tool.path() {
                 Some(path) => writeln!(
                     out,

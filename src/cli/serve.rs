@@ -46,7 +46,7 @@ pub struct Arguments {
 pub async fn main(arguments: Arguments) -> Result<Exit> {
     let Arguments { host, port, token, allow_origin, max_sessions, log, shelves, lab } = arguments;
     let (library, lab, mut signals) = (open_library(&shelves)?, lab.lab(), StopSignals::listen()?);
-    [lab.simulator.tool(), Inspector::Lint.tool(), Inspector::Synthesis.tool()]
+    [&lab.simulator.tool, Inspector::Lint.tool(), Inspector::Synthesis.tool()]
         .iter()
         .try_for_each(|tool| tool.require())?;
     if token.as_ref().is_some_and(String::is_empty) {

@@ -237,7 +237,7 @@ impl Config {
         }
         let mut defines = self.arguments.defines.clone();
         if let Flow::Simulator { simulator, .. } = self.flow {
-            defines.push(simulator.own_macro().to_owned());
+            defines.push(simulator.own_macro.to_owned());
         }
         verilog::ParseContext { root: self.root.clone(), defines, include_dirs }
     }

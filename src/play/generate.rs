@@ -98,7 +98,7 @@ impl<'g> Generator<'g> {
             return Err(bad_input!("a task needs a testbench in Verilog; name its files in `testbench_files`"));
         }
         let simulator = if let Flow::Simulator { simulator, .. } = config.flow { simulator } else { lab.simulator };
-        simulator.tool().require()?;
+        simulator.tool.require()?;
         let files = config
             .compile_order()
             .into_iter()

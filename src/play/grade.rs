@@ -10,7 +10,7 @@ use super::task::{Kind, Task, rows};
 use crate::campaign::reports_failure;
 use crate::tools::process::End;
 use crate::tools::text::{self, counted, excerpt};
-use crate::tools::{Inspector, Simulator};
+use crate::tools::{Inspector, Simulator, VERILATOR};
 use crate::verilog::screen::{Breach, Screened};
 
 /// Of a longer log, the start and the end are kept.
@@ -285,7 +285,7 @@ impl Entry<'_> {
 
     async fn inspect(&self, inspector: Inspector, design: &Screened, watch: Watch<'_>) -> Result<Check> {
         let job = match inspector {
-            Inspector::Lint => Job::Elaborate(Simulator::Verilator),
+            Inspector::Lint => Job::Elaborate(VERILATOR),
             Inspector::Synthesis => Job::Synthesise,
         };
         let findings = |run: &Run| {

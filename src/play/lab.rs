@@ -130,10 +130,10 @@ impl Lab {
         let compilation = Compilation { files, top: top.map(str::to_owned), ..Compilation::default() };
         let (tool, build, simulation) = match job {
             Job::Simulate { simulator, patience, .. } => {
-                let (build, run) = simulator.commands(&compilation);
-                (simulator.tool(), build, Some((run, patience)))
+                let (build, run) = (simulator.commands)(&compilation);
+                (&simulator.tool, build, Some((run, patience)))
             }
-            Job::Elaborate(simulator) => (simulator.tool(), simulator.elaboration(&compilation), None),
+            Job::Elaborate(simulator) => (&simulator.tool, (simulator.elaboration)(&compilation), None),
             Job::Synthesise => (Inspector::Synthesis.tool(), netlist::command(&compilation), None),
         };
         tool.require()?;
@@ -181,15 +181,14 @@ impl Lab {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::tools::ICARUS;
 
     #[tokio::test]
     async fn a_run_out_of_time_is_not_remembered() {
-        let (lab, design) =
-            (Lab::new(Simulator::Icarus, Pool::new(Some(1))), Screened::of("module m; endmodule").unwrap());
+        let (lab, design) = (Lab::new(ICARUS, Pool::new(Some(1))), Screened::of("module m; endmodule").unwrap());
         for (body, patience, is_kept) in [("$finish;", 60_000, true), ("forever #1;", 10, false)] {
             let testbench = &Screened::of(&format!("module tb; initial {body} endmodule")).unwrap();
-            let job =
-                Job::Simulate { simulator: Simulator::Icarus, testbench, patience: Duration::from_millis(patience) };
+            let job = Job::Simulate { simulator: ICARUS, testbench, patience: Duration::from_millis(patience) };
             let run = async || lab.run(job, &design, "m", &|_| {}).await.unwrap();
             assert_eq!(Arc::ptr_eq(&run().await, &run().await), is_kept);
         }

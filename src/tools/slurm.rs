@@ -10,7 +10,8 @@ use regex::Regex;
 use tokio_util::sync::CancellationToken;
 
 use super::process::{End, Invocation, Limits};
-use super::{command, process, text};
+use super::shell::command;
+use super::{process, text};
 use crate::error::{KnownError, bad_input};
 
 /// Slurm's own commands give up on a silent controller well before this.

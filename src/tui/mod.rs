@@ -43,7 +43,7 @@ use crate::play::{Lab, Shelves};
 use crate::pool::Pool;
 use crate::robustness;
 use crate::tools::process::signals::StopSignals;
-use crate::tools::{Simulator, desktop};
+use crate::tools::{Simulator, VERILATOR, desktop};
 
 /// Events from the engines are drawn this often; a key is drawn at once.
 const FRAME: Duration = Duration::from_millis(33);
@@ -65,7 +65,7 @@ pub struct Play {
 
 impl Default for Play {
     fn default() -> Self {
-        Self { task: None, shelves: Shelves::default(), simulator: Simulator::Verilator }
+        Self { task: None, shelves: Shelves::default(), simulator: VERILATOR }
     }
 }
 

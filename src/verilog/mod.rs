@@ -26,6 +26,7 @@ use symbols::Library;
 use tree::Tree;
 
 use crate::mutant::{Mutant, Source};
+use crate::tools::Simulator;
 
 /// What the simulator is told, so that the parser sees the same code.
 #[derive(Debug, Clone, Default)]
@@ -91,34 +92,26 @@ impl Design {
     }
 
     /// Guards for those of `mutants` that can take one.
-    pub fn guards(
-        &self,
-        mutants: &[Arc<Mutant>],
-        dialect: crate::verilog::instrument::guard::Dialect,
-    ) -> crate::verilog::instrument::guard::Guards {
+    pub fn guards(&self, mutants: &[Arc<Mutant>], simulator: Simulator) -> crate::verilog::instrument::guard::Guards {
         with_deep_stack(|| {
             crate::verilog::instrument::guard::Guards::of(
                 &self.trees,
                 &Library::of(&self.trees),
                 mutants,
-                dialect,
+                simulator,
                 false,
             )
         })
     }
 
     /// As [`Self::guards`], with a probe in each branch of the mutants' files too.
-    pub fn probes(
-        &self,
-        mutants: &[Arc<Mutant>],
-        dialect: crate::verilog::instrument::guard::Dialect,
-    ) -> crate::verilog::instrument::guard::Guards {
+    pub fn probes(&self, mutants: &[Arc<Mutant>], simulator: Simulator) -> crate::verilog::instrument::guard::Guards {
         with_deep_stack(|| {
             crate::verilog::instrument::guard::Guards::of(
                 &self.trees,
                 &Library::of(&self.trees),
                 mutants,
-                dialect,
+                simulator,
                 true,
             )
         })
@@ -130,10 +123,10 @@ impl Design {
         is_target: &(dyn Fn(&str) -> bool + Sync),
         is_open: &(dyn Fn(&str) -> bool + Sync),
         mutants: &[Arc<Mutant>],
-        dialect: crate::verilog::instrument::guard::Dialect,
+        simulator: Simulator,
     ) -> crate::verilog::instrument::monitor::Monitors {
         with_deep_stack(|| {
-            crate::verilog::instrument::monitor::Monitors::of(&self.trees, is_target, is_open, mutants, dialect)
+            crate::verilog::instrument::monitor::Monitors::of(&self.trees, is_target, is_open, mutants, simulator)
         })
     }
 

@@ -294,11 +294,8 @@ fn fuzzed_designs_are_mutated_guarded_and_watched() {
         let design = design("a.sv", bytes, &[]);
         let mutants: Vec<_> = design.mutants(|_| true).into_iter().take(200).map(Arc::new).collect();
         mutants.iter().for_each(|mutant| assert!(mutant.apply() != bytes && !mutant.summary().is_empty()));
-        design.probes(&mutants, super::instrument::guard::Dialect::Icarus);
-        design
-            .watch(&|_| true, &|_| true, &mutants, super::instrument::guard::Dialect::Icarus)
-            .monitors(Path::new("/"))
-            .for_each(drop);
+        design.probes(&mutants, crate::tools::ICARUS);
+        design.watch(&|_| true, &|_| true, &mutants, crate::tools::ICARUS).monitors(Path::new("/")).for_each(drop);
         for module in design.outlines().iter().flat_map(|outline| &outline.modules) {
             let _ = design.formal(&module.name, &[]);
         }

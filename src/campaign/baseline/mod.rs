@@ -30,7 +30,6 @@ use crate::tools::process::Limits;
 use crate::tools::{Simulator, text};
 use crate::verilog::filelist::SimulatorArguments;
 use crate::verilog::instrument::guard;
-use crate::verilog::instrument::guard::Dialect;
 use crate::verilog::{Design, has_extension};
 
 /// What a mutant may take beyond four times the baseline's memory.
@@ -96,7 +95,7 @@ impl Baseline {
     pub async fn of(executor: &Executor, sources: &[Arc<Source>]) -> Result<Self> {
         let config = &executor.project.config;
         if let Flow::Simulator { simulator, .. } = config.flow {
-            simulator.tool().require()?;
+            simulator.tool.require()?;
         }
         executor.events.send(Event::Phase(Phase::Baseline)).await;
         let started = SystemTime::now();
@@ -223,22 +222,23 @@ impl Baseline {
     }
 
     /// The simulator that guards are written for, or why there can be none.
-    pub fn guard_dialect(&self) -> Result<Dialect, &'static str> {
+    pub fn guard_simulator(&self) -> Result<Simulator, &'static str> {
         match (self.bars_guards, self.serial) {
             (Some(cause), _) => Err(cause),
             (None, true) => Err("the commands write outside the design"),
             (None, false) if self.proof.build_simulates => {
                 Err("`build_command` runs a simulation, which a shared build would skip")
             }
-            (None, false) => {
-                self.proof.dialect.ok_or("guards work only where every test runs in Icarus, or every test in Verilator")
-            }
+            (None, false) => self
+                .proof
+                .simulator
+                .ok_or("guards work only where every test runs in Icarus, or every test in Verilator"),
         }
     }
 
     /// Whether `mutant`, when it is built alone, gets counters of clock edges. One that is a race gets no added code.
     pub fn bounds_edges_of(&self, mutant: &Mutant) -> bool {
-        self.edges_save_time && self.guard_dialect().is_ok() && !guard::is_race(mutant)
+        self.edges_save_time && self.guard_simulator().is_ok() && !guard::is_race(mutant)
     }
 
     /// Makes `lab` work as the one did in which this was measured.
@@ -251,15 +251,12 @@ impl Baseline {
     }
 
     pub fn simulator(&self) -> Option<Simulator> {
-        self.proof.dialect.map(|dialect| match dialect {
-            Dialect::Icarus => Simulator::Icarus,
-            Dialect::Verilator => Simulator::Verilator,
-        })
+        self.proof.simulator
     }
 
     /// The macro that the tests' simulator defines by itself.
     pub fn own_macro(&self) -> Option<&'static str> {
-        self.simulator().map(Simulator::own_macro)
+        self.simulator().map(|simulator| simulator.own_macro)
     }
 
     pub fn repeats(&self) -> bool {

@@ -11,6 +11,7 @@ use crate::mutant::Verdict;
 use crate::pool::Lease;
 use crate::store::logs;
 use crate::store::logs::LogOwner;
+use crate::tools::profiles::Message;
 use crate::tools::text;
 
 impl Executor {
@@ -33,9 +34,7 @@ impl Executor {
         let attempt = self.events.announced(lease, task, work).await?;
         let Some((_, finding)) = &attempt.finding else { return Ok((attempt, workspace.sandbox.footprint())) };
         let log = text::plain(&attempt.logs.joined());
-        let lacks_a_file = ["No such file", "not found", "Unable to open", "Cannot find", "needed by"]
-            .iter()
-            .any(|words| log.contains(words));
+        let lacks_a_file = Message::MissingFile.is_in(&log);
         let remedy = match finding.verdict {
             _ if !expected.is_empty() => {
                 "Make the tests repeatable: give them a fixed seed, and no state outside the project."

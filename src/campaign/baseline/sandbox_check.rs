@@ -16,8 +16,8 @@ use crate::campaign::exec::executor::{Executor, Slot};
 use crate::campaign::{Activity, Event};
 use crate::mutant::{Edit, Mutant, Patch, Source, Span, Verdict};
 use crate::pool::{Lease, Priority};
+use crate::tools::{ICARUS, Simulator, VERILATOR};
 use crate::verilog::Design;
-use crate::verilog::instrument::guard::Dialect;
 use crate::verilog::instrument::hang_counter;
 
 const SYNTAX_ERROR: &[u8] = b"bitmoth checks that this file is built ) ;\n";
@@ -47,7 +47,7 @@ pub struct SandboxCheck {
     /// `build_command` runs a simulation too.
     pub build_simulates: bool,
     /// The simulator that all the tests use, if it is one that takes guards.
-    pub dialect: Option<Dialect>,
+    pub simulator: Option<Simulator>,
     /// For each step, the files that it simulates. Kept only where a failed build cannot be told
     /// from the output; each mutant then carries a probe, to show that it was simulated at all.
     witnesses: Option<Vec<BTreeSet<usize>>>,
@@ -194,12 +194,12 @@ impl SandboxCheck {
         let build_simulates = probed.steps.iter().any(|run| executor.steps[run.position].builds && !is_idle(&run));
         let witnesses = hides_errors.then(|| probed.steps.iter().map(|step| step.probes.written.clone()).collect());
         let simulators: BTreeSet<_> = probed.steps.iter().flat_map(|step| &step.probes.simulators).collect();
-        let dialect = match Vec::from_iter(simulators).as_slice() {
-            [b'I'] => Some(Dialect::Icarus),
-            [b'V'] => Some(Dialect::Verilator),
+        let simulator = match Vec::from_iter(simulators).as_slice() {
+            [b'I'] => Some(ICARUS),
+            [b'V'] => Some(VERILATOR),
             _ => None,
         };
-        Ok((Self { files, gaps, idle_tests, build_simulates, dialect, witnesses }, probed))
+        Ok((Self { files, gaps, idle_tests, build_simulates, simulator, witnesses }, probed))
     }
 
     pub fn covers(&self, source: &Source) -> bool {

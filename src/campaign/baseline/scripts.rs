@@ -9,6 +9,7 @@ use regex::{Captures, Regex};
 
 use crate::campaign::exec::executor::Executor;
 use crate::campaign::sandbox::Footprint;
+use crate::tools::simulators;
 
 /// The baseline's commands and output, and the small text files that it read.
 pub fn scripts_and_log(executor: &Executor, log: &str, footprint: &Footprint) -> Vec<String> {
@@ -19,18 +20,9 @@ pub fn scripts_and_log(executor: &Executor, log: &str, footprint: &Footprint) ->
 
 /// Why no guard could be trusted with these commands, if there is a reason.
 pub fn bar_to_guards(texts: &[String]) -> Option<&'static str> {
-    let bars = [
-        (
-            &["-Werror-", "verilator_bin"][..],
-            "a lint warning may stop the build, and a guard would hide a mutant's own",
-        ),
-        (
-            &["+verilator+rand+reset", "randReset", "--x-assign unique", "--x-initial-edge"][..],
-            "the design starts in a random state, which a guard's variables would change",
-        ),
-    ];
-    let bar = bars.into_iter().find(|(signs, _)| texts.iter().any(|text| signs.iter().any(|sign| text.contains(sign))));
-    bar.map(|(_, cause)| cause)
+    let mut bars = simulators().iter().flat_map(|simulator| simulator.unsafe_with_guards);
+    let bar = bars.find(|(signs, _)| texts.iter().any(|text| signs.iter().any(|sign| text.contains(sign))));
+    bar.map(|(_, cause)| *cause)
 }
 
 /// `text` with `~` and the variables of our environment filled in, apart from those that a sandbox sets anew.

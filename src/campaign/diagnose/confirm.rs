@@ -15,7 +15,7 @@ use crate::prover::rehearsal::{Outputs, Rehearsal, clash};
 use crate::prover::testbench::{self, Subject};
 use crate::prover::{Pair, Stimulus};
 use crate::store::attachments::ProverTest;
-use crate::tools::{Simulator, text};
+use crate::tools::text;
 
 /// One module on its own, with and without a mutant.
 pub struct SimulatorCheck<'t> {
@@ -28,7 +28,7 @@ pub struct SimulatorCheck<'t> {
 
 impl SimulatorCheck<'_> {
     fn subject<'s>(&'s self, name: &'s str, heading: &'s str) -> Subject<'s> {
-        let unset = (self.proofs.simulator == Simulator::Verilator).then_some(false);
+        let unset = (!self.proofs.simulator.is_four_state).then_some(false);
         Subject { name, module: self.module, parameters: self.parameters, heading, unset }
     }
 
@@ -87,7 +87,7 @@ impl SimulatorCheck<'_> {
             mutant.location(),
             text::plain(mutant.summary().as_bytes()),
             saved_tests::SIMULATOR,
-            proofs.simulator.name()
+            proofs.simulator.name
         );
         let Some(text) = block_in_place(|| testbench::write(pair, stimulus, &self.subject(&name, &heading))) else {
             return Ok(None);

@@ -29,7 +29,7 @@ use crate::mutant::{Diagnosis, DiagnosisKind, Mutant, MutantId, Verdict};
 use crate::pool::{Lease, Priority};
 use crate::prover;
 use crate::store::{Database, InputsId, attachments};
-use crate::tools::Simulator;
+use crate::tools::ICARUS;
 use crate::tools::text::counted;
 use crate::verilog::Design;
 
@@ -119,11 +119,9 @@ impl DiagnosisJob {
         baseline.apply_to(&executor)?;
 
         executor.events.send(Event::Phase(Phase::Watching)).await;
-        let simulator = baseline.simulator().unwrap_or(Simulator::Icarus);
+        let simulator = baseline.simulator().unwrap_or(ICARUS);
         let mut context = project.config.parser_context();
-        context
-            .defines
-            .extend(baseline.seen_arguments.defines.iter().cloned().chain([simulator.own_macro().to_owned()]));
+        context.defines.extend(baseline.seen_arguments.defines.iter().cloned().chain([simulator.own_macro.to_owned()]));
         context.include_dirs.extend(baseline.seen_arguments.include_dirs.iter().cloned());
         let files = block_in_place(|| {
             project.design_files()?.iter().map(|name| project.source(name)).collect::<Result<Vec<_>>>()

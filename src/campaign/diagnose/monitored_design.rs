@@ -16,7 +16,7 @@ use crate::mutant::Mutant;
 use crate::pool::{Lease, Priority};
 use crate::tools::compile_cache::Optimisation;
 use crate::verilog::Design;
-use crate::verilog::instrument::guard::{Dialect, GuardMode, Guards};
+use crate::verilog::instrument::guard::{GuardMode, Guards};
 use crate::verilog::instrument::monitor::Monitors;
 use crate::verilog::instrument::protocol;
 use crate::verilog::instrument::protocol::Instance;
@@ -59,7 +59,7 @@ impl<'s> MonitoredDesign<'s> {
         design: &Design,
         survivors: &[Arc<Mutant>],
     ) -> Result<Result<Self, String>> {
-        let Some(dialect) = baseline.proof.dialect else {
+        let Some(simulator) = baseline.proof.simulator else {
             return Ok(Err(
                 "signals are watched only where every test runs in Icarus, or every test in Verilator".to_owned()
             ));
@@ -75,12 +75,12 @@ impl<'s> MonitoredDesign<'s> {
                 && executor.snapshot.folder.join(path).is_file()
         };
         let (watch, probes) = block_in_place(|| {
-            (Arc::new(design.watch(&is_target, &is_open, survivors, dialect)), design.probes(survivors, dialect))
+            (Arc::new(design.watch(&is_target, &is_open, survivors, simulator)), design.probes(survivors, simulator))
         });
-        let takes_guards = baseline.guard_dialect().is_ok();
+        let takes_guards = baseline.guard_simulator().is_ok();
         let guards = probes
             .only(|member| {
-                !member.is_branch() && takes_guards && dialect == Dialect::Verilator && survivors.len() >= WORTH_GUARDS
+                !member.is_branch() && takes_guards && simulator.guard_slowdown <= 1 && survivors.len() >= WORTH_GUARDS
             })
             .watched_by(Arc::clone(&watch));
         executor.optimise(

@@ -16,7 +16,7 @@ use crate::pool::Lease;
 use crate::prover::rehearsal::{Outputs, Rehearsal};
 use crate::prover::{Circuit, Pair, Prover, Ruling};
 use crate::store::attachments::ProverTest;
-use crate::tools::Simulator;
+use crate::tools::{Inspector, Simulator, version_of};
 use crate::verilog::{Design, Outline, ParseContext};
 
 type Parameters = Vec<(String, String)>;
@@ -146,7 +146,7 @@ impl ProofSearch<'_> {
                         },
                         None => Diagnosis {
                             proof: Some(String::new()),
-                            prover: crate::tools::Inspector::Synthesis.tool().version().await,
+                            prover: version_of(Inspector::Synthesis.tool()).await,
                             ..Diagnosis::new(DiagnosisKind::Equivalent, "proved equivalent", format!("Proved: {claim}"))
                         },
                     };

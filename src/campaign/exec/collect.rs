@@ -12,6 +12,7 @@ use crate::campaign::oracle::{Cases, Evidence, Reading, Transcript};
 use crate::config::{Config, Oracle};
 use crate::store::logs::{Logs, shortened};
 use crate::tools::process::{End, Limits, ProcessResult};
+use crate::tools::profiles::Message;
 use crate::tools::text;
 use crate::verilog::instrument::hang_counter::HUNG;
 use crate::verilog::instrument::protocol::Recording;
@@ -47,7 +48,7 @@ pub fn gather(
     logs.console.extend(relocated(shortened(&output).into_owned()).bytes());
     // SIGTERM brings out buffered output, but cocotb and pytest also answer it by failing the test.
     let late = String::from_utf8_lossy(&output[unprompted..]);
-    if ["prematurely", "SimFailure", "Traceback", "Interrupt"].iter().any(|word| late.contains(word)) {
+    if !late.is_empty() && Message::Interrupted.is_in(&late) {
         output.truncate(unprompted);
     }
     // Nor does it count what a testbench makes of being stopped as hung.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::steps::{Step, compilation};
 use crate::campaign::Project;
 use crate::error::bad_input;
-use crate::tools::{Compilation, Simulator};
+use crate::tools::{Compilation, ICARUS, Simulator, simulators};
 use crate::verilog::{self, Outline};
 
 /// Beside the config.
@@ -31,7 +31,7 @@ pub fn commands(
     let files: Vec<_> =
         needed.iter().map(|outline| outline.source.path().to_owned()).chain([file.to_owned()]).collect();
     let (top, needs_2005) = (Some(top.to_owned()), needed.iter().any(|outline| outline.needs_2005));
-    Some(simulator.commands(&Compilation {
+    Some((simulator.commands)(&Compilation {
         product: top.clone(),
         top,
         needs_2005,
@@ -63,9 +63,9 @@ pub fn steps(project: &Project) -> Result<Vec<(Step, Step)>> {
         };
         let own = project.parse(std::slice::from_ref(&name))?.outlines().pop().ok_or_else(unfit)?;
         let (top, module) = own.modules.first().zip(own.uses.first()).ok_or_else(unfit)?;
-        let is_verilator =
-            own.source.decode(own.source.bytes()).contains(&format!("{SIMULATOR}{}", Simulator::Verilator.name()));
-        let simulator = if is_verilator { Simulator::Verilator } else { Simulator::Icarus };
+        let text = own.source.decode(own.source.bytes());
+        let named = simulators().iter().find(|simulator| text.contains(&format!("{SIMULATOR}{}", simulator.name)));
+        let simulator = named.copied().unwrap_or(ICARUS);
         let (build, run) = commands(project, &outlines, simulator, (&name, &top.name), module).ok_or_else(unfit)?;
         Ok((
             Step { name: None, command: build, builds: true },

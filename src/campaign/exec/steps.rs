@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::campaign::Project;
 use crate::config::{Config, Flow};
-use crate::tools::Compilation;
+use crate::tools::{Compilation, simulators};
 use crate::verilog;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,7 +51,7 @@ fn own_steps(project: &Project) -> Result<Vec<Step>> {
             let files = config.compile_order();
             let only_verilog = !files.iter().any(verilog::is_system_verilog);
             let needs_2005 = only_verilog && project.parse(&files)?.outlines().iter().any(|outline| outline.needs_2005);
-            let (build, run) = simulator.commands(&Compilation {
+            let (build, run) = (simulator.commands)(&Compilation {
                 top: top.clone(),
                 needs_2005,
                 ..compilation(config, &files, &config.run_dir)
@@ -137,9 +137,9 @@ impl Seeds {
 
 /// The variables that every command gets, whichever sandbox it runs in.
 pub fn variables(config: &Config) -> Vec<(String, String)> {
-    // Lint is not on trial. Verilator's launcher appends this variable to the user's own flags.
-    let flags = format!("{} -Wno-fatal", std::env::var("VERILATOR_TEST_FLAGS").unwrap_or_default());
-    let mut variables = Seeds::of(config).0;
-    variables.push(("VERILATOR_TEST_FLAGS".to_owned(), flags.trim().to_owned()));
-    variables
+    // Lint is not on trial.
+    let lenient = simulators().iter().filter_map(|simulator| simulator.lenient_lint).map(|(name, flag)| {
+        (name.to_owned(), format!("{} {flag}", std::env::var(name).unwrap_or_default()).trim().to_owned())
+    });
+    Seeds::of(config).0.into_iter().chain(lenient).collect()
 }

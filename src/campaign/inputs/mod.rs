@@ -17,7 +17,7 @@ use super::sandbox::Footprint;
 use crate::campaign::sandbox::{ItemKind, Snapshot, Survey};
 use crate::mutant::Digest;
 use crate::store::{Database, InputsId};
-use crate::tools::Simulator;
+use crate::tools::{Simulator, simulators, version_of};
 use crate::verilog::{self, has_extension};
 
 /// Besides Verilog: what builds and tests are written in.
@@ -144,7 +144,9 @@ impl Inputs {
         let links = snapshot.survey.items.iter().filter(|item| matches!(item.kind, ItemKind::Link(_)));
         let links = links.filter_map(|item| Some((name(&item.path), destination(project, &item.path)?)));
         let links = links.filter(|(_, end)| inputs.keys().any(|input| Path::new(input).starts_with(end))).collect();
-        let named = Simulator::mentioned_in(log);
+        let named =
+            simulators().iter().filter(|simulator| simulator.names_in_logs.iter().any(|name| log.contains(name)));
+        let named: Vec<_> = named.copied().collect();
         let mut basis = Self {
             config: project.config.digest,
             inputs,
@@ -161,8 +163,8 @@ impl Inputs {
             looks_like_input(Path::new(path), &kinds) || footprint.made_folders.contains(Path::new(path))
         });
         basis.irrelevant = irrelevant;
-        for simulator in if basis.is_guess { vec![Simulator::Icarus, Simulator::Verilator] } else { named } {
-            basis.simulators.push((simulator, simulator.tool().version().await));
+        for simulator in if basis.is_guess { simulators().to_vec() } else { named } {
+            basis.simulators.push((simulator, version_of(&simulator.tool).await));
         }
         basis
     }
@@ -307,7 +309,7 @@ pub async fn forget_other_conditions(project: &Project) -> Result<Option<String>
             .then(|| "the seed has changed".to_owned());
         for (simulator, then) in basis.simulators {
             // A missing simulator is for the baseline to report; the verdicts are still its own.
-            if let Some(now) = simulator.tool().version().await.filter(|now| Some(now) != then.as_ref()) {
+            if let Some(now) = version_of(&simulator.tool).await.filter(|now| Some(now) != then.as_ref()) {
                 change = Some(format!("the simulator is now {now}"));
             }
         }

@@ -7,57 +7,32 @@ use regex::Regex;
 
 use super::counts::counts;
 use crate::pattern;
+use crate::tools::profiles::{Message, PROFILES};
 
-/// Lines without any of these words say nothing, which spares long logs the other patterns.
-pub static NOTABLE: LazyLock<Regex> = pattern!(
-    r"❌|✅|✓|✔|✗|✘|(?i-u)watchdog|should|match|bad|\*e|score|correct|err|fail|fatal|mismatch|pass|ok|succe|done|complet|finish|end|stop|time[d -]{0,2}out|wrong|incorrect|expect|violat|assert|abort|fault|traceback|sorry|give up|found|no tests|tests=|0 (?:tests|items)|space|quota|memory|killed|terminated|hangup|broken pipe|no such|licen|lic_|flex|alloc|open files|unavailable|read-only|limit"
-);
-
-/// The machine failed, whatever the design.
-pub static MACHINE_FAULT: LazyLock<Regex> = pattern!(
-    r"(?i)no space left on device|disk quota exceeded|cannot allocate memory|out of memory|virtual memory exhausted|killed signal terminated|verilator threw signal (?:9|15)\b|too many open files|resource temporarily unavailable|input/output error|read-only file system|: command not found|^\S*sh: (?:\d+: )?[^\s/]+: not found|^make.*: [^\s/]+: No such file or directory|^make.*\] (?:Killed|Terminated|Hangup|Broken pipe|Error 137|Error 141|Error 143)|^\S+: line \d+: +\d+ Killed |^\S*sh:.*[ /](?:iverilog|vvp|verilator): No such file"
-);
+/// A line without any of these words says nothing, which spares long logs the other patterns.
+pub static NOTABLE: LazyLock<Regex> = LazyLock::new(|| {
+    let common = [
+        r"watchdog|should|match|bad|\*e|err|fail|fatal|stop|time[d -]{0,2}out|wrong|expect|violat|assert|abort|fault",
+        "traceback|score|correct|pass|ok|succe|done|complet|finish|end|licen|lic_|flex",
+    ];
+    let words: Vec<_> = common.iter().chain(PROFILES.iter().flat_map(|profile| profile.keywords)).copied().collect();
+    pattern::compile(&format!("❌|✅|✓|✔|✗|✘|(?i-u){}", words.join("|")))
+});
 
 /// The default `error_pattern`.
 pub static LICENCE_FAULT: LazyLock<Regex> = pattern!(
     r"(?i)licen[sc]e.{0,60}(?:error|fail|denied|expired|unavailable|not available|down\b|not responding|not found)|(?:error|fail|unable|cannot|can't|could not|\bno\b|invalid).{0,60}licen[sc]e|flex(?:lm|net).{0,30}error|\bNOLICN\b"
 );
 
-/// A compiler refused the design: Icarus, Verilator, a C++ compiler, Yosys, or a commercial simulator.
-static BUILD_ERROR: LazyLock<Regex> = pattern!(concat!(
-    r"^\S.*\.(?i:s?vh?|svi|vlog):\d+: +(?:syntax error|error: |sorry: |internal error|Include file)|^I give up\.|^\d+ error\(s\) (?:during|in)|^ivl: .*Assertion|^error: Code generation had",
-    r"|^%Error(?:-\w+)?: (?:\S.*?:\d+:\d+: |Exiting due to|Internal Error|Command Failed|Cannot continue|Verilator |make .* exited with)",
-    r"|^\S+\.(?:c|cc|cpp|h):\d+:\d+: (?:fatal )?error: |^collect2: error|^\S+:\d+: ERROR: syntax error",
-    r"|^Error-\[(?:SE|IND|URMI|ICPD|ICSD|IBLHS|UPIMI|MPD|ENUMASSIGN)[\w-]*\]|^(?:xm|nc)(?:vlog|elab): \*[EF],|\*\* Error.*\((?:vlog|vopt)-\d+\)|^ERROR: \[(?:VRFC|XSIM 43)",
-));
-
-/// What follows the place in Icarus's `ERROR: tb.v:3: …` is the testbench's own text.
 pub fn is_build_error(line: &str) -> bool {
-    static SEVERITY: LazyLock<Regex> = pattern!(r"^(?:INFO|WARNING|ERROR|FATAL): [^\s\[].*:\d+: ");
-    BUILD_ERROR.is_match(line) && !SEVERITY.is_match(line)
+    Message::BuildError.is_in(line) && !Message::TestbenchReport.is_in(line)
 }
 
-/// Warnings with the source that they quote, and what wrappers say of themselves.
-pub static NOISE: LazyLock<Regex> = pattern!(concat!(
-    r"^%Warning|^ +\d* *\| |^ +(?:: )?\.\.\. |^ +\S+:\d+:\d+: \.\.\. |^\S.*:\d+: +(?:\d+: )?(?:warning|note|: )|^\W*(?:\w+_)?WARNING\b|^\[\d+\] %Warning",
-    r"|^make(?:\[\d+\])?: (?:Entering|Leaving|Nothing|\*\*\*.*(?:Terminated|Interrupt|Deleting))|^(?:ccache )?(?:\S*/)?(?:[\w.-]*-)?(?:g\+\+|gcc|c\+\+|clang\+*|ar|ranlib) ",
-    r"|sorry: (?:constant selects|Case unique)|vvp\.tgt (?:sorry|warning)",
-    r"|^- (?:Verilator: (?:Built|Walltime|cpu)|V e r i l|S i m u l)|cannot be preloaded|^bitmoth probe \d+$",
-    // A Makefile's `verilator -V | head` says this now and then, and goes on.
-    r"|^%Error: (?:Verilator threw signal 13\b|Command Failed .*verilator_bin\S* (?:-V|--version)\b)",
-));
-
-/// Only Verilator calls a missing memory image a warning.
-pub static MISSING_IMAGE: LazyLock<Regex> = pattern!(r"\$readmem\w* file not found");
-
-pub static NO_TESTS: LazyLock<Regex> = pattern!(
-    r"(?i)\bno tests (?:ran|were (?:run|found|discovered)|found|to run)\b|\bTESTS=0\b|\bran 0 tests\b|collected 0 items"
-);
-
-/// What a simulator prints for `$error`, `$fatal`, a failed assertion and UVM's reports.
-static SIMULATOR_FAILURE: LazyLock<Regex> = pattern!(
-    r"^(?:ERROR|FATAL): \S.*:\d+:|%(?:Error|Fatal)\b|^(?:# )?UVM_(?:ERROR|FATAL)\b|^(?:# )?\*\* (?:Error|Fatal)\b|\*[EF],\w+|started at .* failed at|\$readmem\w* file not found"
-);
+/// Whether the line is a warning, or is otherwise no part of a test's result.
+pub fn is_noise(line: &str) -> bool {
+    static OTHER: LazyLock<Regex> = pattern!(r"^\W*(?:\w+_)?WARNING\b|^bitmoth probe \d+$");
+    Message::Noise.is_in(line) || OTHER.is_match(line)
+}
 
 static FAILURE_WORD: LazyLock<Regex> = pattern!(concat!(
     r"(?:^|[^\w/.-]|\W[-.])(?:ERR|BAD|❌|✗|✘|(?i:watchdog (?:expired|fired|triggered|reached)|errors?|fail(?:s|ed|ures?)?|fatal|mismatch(?:e[sd])?|time(?:d |-)?out|wrong|incorrect|unexpected|violat(?:ed|ion)|not ok|aborted|segmentation fault))(?:$|[^\w/.]|\.(?:$|\W))",
@@ -83,8 +58,6 @@ static PASS_WORD: LazyLock<Regex> = pattern!(
 );
 static END_WORD: LazyLock<Regex> =
     pattern!(r"(?i)(?:^|[^\w/.$-]|\W[-.])(?:done|completed?|finished|ended|end of)(?:$|[^\w/.]|\.(?:$|\W))");
-pub static FINISH: LazyLock<Regex> =
-    pattern!(r"^- \S.*:\d+: Verilog \$finish|^\S.*:\d+: \$finish called|^\$finish called from file .*, line \d+");
 
 /// Signals in a `$monitor` line may be called `error` or `done`, and are no verdict.
 fn without_signals(line: &str) -> Cow<'_, str> {
@@ -121,7 +94,7 @@ pub struct Complaint {
 
 /// With `words` off, only what the simulator itself reports counts.
 pub fn complaint(line: &str, words: bool) -> Option<Complaint> {
-    let from_simulator = SIMULATOR_FAILURE.is_match(line);
+    let from_simulator = Message::Failure.is_in(line);
     let line = without_signals(line);
     let counts = counts(&line);
     if !from_simulator && !(words && (FAILURE_WORD.is_match(&line) || !counts.is_empty())) {
@@ -131,7 +104,7 @@ pub fn complaint(line: &str, words: bool) -> Option<Complaint> {
     counts.iter().rev().for_each(|(_, word)| rest.replace_range(word.clone(), "count"));
     let counts: Vec<_> = counts.into_iter().map(|(count, _)| count).collect();
     let reported =
-        counts.iter().any(|&count| count > 0) || PLAIN_FAILURE.is_match(&rest) || SIMULATOR_FAILURE.is_match(&rest);
+        counts.iter().any(|&count| count > 0) || PLAIN_FAILURE.is_match(&rest) || Message::Failure.is_in(&rest);
     let plain = reported && (from_simulator || FAIL_TAG.is_match(&line) || !ON_PURPOSE.is_match(&line));
     // How many errors a test injects may vary; how many it finds may not.
     let counts: Vec<_> = counts.into_iter().map(|count| if plain { count } else { count.min(1) }).collect();

@@ -16,6 +16,7 @@ use super::exec::steps::Step;
 use crate::config::Patterns;
 use crate::mutant::Verdict;
 use crate::tools::process::{End, Limits};
+use crate::tools::profiles::Message;
 
 /// The status with which `timeout` reports one.
 const TIMED_OUT: i32 = 124;
@@ -28,9 +29,9 @@ const FILE_TOO_LARGE: i32 = 128 + Signal::SIGXFSZ as i32;
 /// Whether a line of a log, taken alone, reports a failure.
 pub fn reports_failure(line: &str) -> bool {
     lines::NOTABLE.is_match(line)
-        && !lines::NOISE.is_match(line)
+        && !lines::is_noise(line)
         && (lines::is_build_error(line)
-            || lines::MACHINE_FAULT.is_match(line)
+            || Message::MachineFault.is_in(line)
             || lines::complaint(line, true).is_some_and(|complaint| complaint.plain))
 }
 
@@ -81,7 +82,7 @@ impl Evidence {
         let mut harmless = self.clone();
         let vouched = self.reading.matches_pass_pattern;
         harmless.reading.complaints.retain(|key, seen| key != "pattern" && (vouched || !seen.plain));
-        harmless.reading.build_errors.retain(|_, seen| vouched || seen.line.contains("sorry: "));
+        harmless.reading.build_errors.retain(|_, seen| vouched || Message::Unsupported.is_in(&seen.line));
         harmless.reading.machine_faults.retain(|_, _| self.end == End::Exited(0));
         harmless.reading.service_faults.retain(|_, seen| !seen.plain && self.end == End::Exited(0));
         let no_cases =
@@ -157,7 +158,7 @@ impl Evidence {
             .any(|sign| lines::counts_none(&sign.line) && reading.approvals.get(&sign.key) >= Some(&sign.count));
         let is_plain = |line: &str| reading.complaints.values().any(|seen| seen.plain && seen.line == line);
         let complaint = first_new(&reading.complaints, &known.complaints)
-            .filter(|line| (hang.is_none() || !line.starts_with("make")) && (!counts_none || is_plain(line)));
+            .filter(|line| (hang.is_none() || !Message::Launcher.is_in(line)) && (!counts_none || is_plain(line)));
         match (complaint, hang, self.end) {
             (Some(line), ..) => found(Verdict::Killed, format!("{subject} printed `{line}`")),
             (None, Some(hang), _) => found(Verdict::Timeout, format!("{subject} {hang}")),

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::junit::Cases;
 use super::lines::{self, Approval};
 use crate::config::Patterns;
+use crate::tools::profiles::Message;
 use crate::tools::text::excerpt;
 
 /// Lines that say the same: the first of them, and how many there were.
@@ -81,16 +82,16 @@ impl Reading {
         while let Some(found) = lines::NOTABLE.find_at(text, from) {
             let (line, end) = line_at(text, found.start());
             from = end;
-            if lines::NOISE.is_match(line) && !lines::MISSING_IMAGE.is_match(line) {
+            if lines::is_noise(line) && !Message::FatalWarning.is_in(line) {
                 continue;
             }
-            if lines::MACHINE_FAULT.is_match(line) {
+            if Message::MachineFault.is_in(line) {
                 add(&mut self.machine_faults, lines::shape(line), line, true);
             } else if patterns.error.is_none() && lines::LICENCE_FAULT.is_match(line) {
                 add(&mut self.service_faults, lines::shape(line), line, false);
             } else if lines::is_build_error(line) {
                 add(&mut self.build_errors, lines::shape(line), line, true);
-            } else if lines::NO_TESTS.is_match(line) {
+            } else if Message::NoTests.is_in(line) {
                 self.says_no_tests = Some(excerpt(line));
             } else {
                 let complaint = lines::complaint(line, patterns.fail.is_none());
@@ -106,7 +107,7 @@ impl Reading {
     }
 
     fn approve<'t>(&mut self, line: &'t str, closing: &mut Closing<'t>) {
-        let key = if let Some(place) = lines::FINISH.find(line) {
+        let key = if let Some(place) = Message::Finish.find(line) {
             // A watchdog's `$finish` is on another line than the test's own.
             closing.finish = Some((place.as_str().to_owned(), line));
             place.as_str().to_owned()
@@ -146,7 +147,7 @@ impl Reading {
     pub fn says_passed(&self) -> bool {
         self.matches_pass_pattern
             || self.cases.is_some()
-            || self.signs.iter().any(|sign| !lines::FINISH.is_match(&sign.line))
+            || self.signs.iter().any(|sign| !Message::Finish.is_in(&sign.line))
     }
 }
 

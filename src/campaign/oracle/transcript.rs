@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::lines;
 use crate::config::Patterns;
+use crate::tools::profiles::Message;
 use crate::tools::text::excerpt;
 
 /// What a run printed, without its build's chatter and its wall-clock times.
@@ -23,11 +24,9 @@ impl Transcript {
             r"(?i)\b\d{4}-\d\d-\d\d(?:T|\b)|\d?\d:\d\d:\d\d(?:[.,]\d+)?|\b(?:mon|tue|wed|thu|fri|sat|sun) \w{3} +\d+|\bin [\d.]+s\b",
             r"|\b(?:wall\w*|elapsed|cpu time|run ?time|real time|took|speed)\b.*|^(?:real|user|sys)\s+[\d.m]+s?$|(?:\s+(?:\d+\.\d\d|nan|inf|-\.--)){2}\s+\*\*\s*$",
         ));
-        static BUILD: LazyLock<Regex> =
-            crate::pattern!(r"^(?:Archive |echo |rm |\S*python3? .*verilator_includer|\S*perl .*verilator_includer)");
         let is_ignored = |line: &str| {
-            lines::NOISE.is_match(line) && !line.contains("WARNING")
-                || BUILD.is_match(line)
+            lines::is_noise(line) && !line.contains("WARNING")
+                || Message::BuildProgress.is_in(line)
                 || patterns.ignore.as_ref().is_some_and(|ignore| ignore.is_match(line))
         };
         let mut text = String::new();
@@ -70,7 +69,7 @@ impl Transcript {
         let mut new = other
             .text
             .lines()
-            .filter(|line| !known.contains(line) && !line.starts_with("make") && !line.trim().is_empty());
+            .filter(|line| !known.contains(line) && !Message::Launcher.is_in(line) && !line.trim().is_empty());
         new.find(|line| !(if by_shape { &*shapes } else { &self.unsteady }).contains(&lines::shape(line)))
     }
 

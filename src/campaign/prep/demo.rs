@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
 
 use crate::error::bad_input;
-use crate::tools::Simulator;
+use crate::tools::ICARUS;
 
 static DEMO: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/assets/demo");
 
@@ -16,7 +16,7 @@ pub const FOLDER: &str = "bitmoth-demo";
 
 /// Writes the demo into `folder`. A demo that is there already keeps the user's edits.
 pub fn unpack(folder: &Path) -> Result<()> {
-    Simulator::Icarus.tool().require()?;
+    ICARUS.tool.require()?;
     if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
         let is_demo = ["config.json", "rtl/uart.sv", "tb/uart_tb.sv"].iter().all(|name| folder.join(name).is_file());
         return if is_demo {

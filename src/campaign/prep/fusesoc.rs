@@ -26,8 +26,8 @@ pub fn settings(paths: &[PathBuf], installed: &[Simulator], base: &Settings) -> 
     let targets: Vec<_> = cores.filter_map(|path| targets_of(&text_of(path))).flatten().collect();
     let on = |other: Option<Simulator>| {
         let test = |target: &Target| {
-            let is_there = installed.iter().any(|simulator| target.tool.as_deref() == Some(simulator.name()));
-            let tool = other.filter(|_| !is_there).map(|simulator| format!(" --tool {}", simulator.name()));
+            let is_there = installed.iter().any(|simulator| target.tool.as_deref() == Some(simulator.name));
+            let tool = other.filter(|_| !is_there).map(|simulator| format!(" --tool {}", simulator.name));
             NamedTest {
                 name: format!("{} {}", target.core, target.name),
                 command: format!(

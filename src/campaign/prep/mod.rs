@@ -26,7 +26,7 @@ use crate::config::{self, Config, NamedTest, Settings};
 use crate::error::{bad_input, is_interruption};
 use crate::pool::Pool;
 use crate::store::atomic;
-use crate::tools::Simulator;
+use crate::tools::{ICARUS, Simulator, VERILATOR, simulators};
 use crate::verilog::Design;
 
 /// How long a guessed command may run before the next is tried.
@@ -115,24 +115,22 @@ pub fn propose(path: &Path, answers: &Answers) -> Result<Proposal> {
     let candidates = match &answers.sim_command {
         Some(command) => vec![with_command(command.clone())],
         None => {
-            let installed: Vec<_> = [Simulator::Icarus, Simulator::Verilator]
-                .into_iter()
-                .filter(|simulator| simulator.tool().path().is_some())
-                .collect();
+            let installed: Vec<_> =
+                simulators().iter().copied().filter(|simulator| simulator.tool.path().is_some()).collect();
             let mut candidates = Vec::new();
             if !wants_own {
                 candidates.extend(commands::guess(&folder).into_iter().map(with_command));
                 candidates.extend(cocotb::settings(&folder, &own_files, &base));
                 candidates.extend(fusesoc::settings(&own_files, &installed, &base));
             }
-            if !wants_own || answers.simulator == Some(Simulator::Verilator) && scan.tops().is_empty() {
+            if !wants_own || answers.simulator == Some(VERILATOR) && scan.tops().is_empty() {
                 candidates.extend(harness::settings(&scan, lists.first(), &own_files, &base));
             }
-            let simulators = answers.simulator.map_or(installed, |simulator| vec![simulator]);
-            let simulators = if simulators.is_empty() { vec![Simulator::Icarus] } else { simulators };
+            let wanted = answers.simulator.map_or(installed, |simulator| vec![simulator]);
+            let wanted = if wanted.is_empty() { vec![ICARUS] } else { wanted };
             for lists in [&lists[..], &[]] {
                 let on = |&simulator| own::settings(&scan, lists, simulator, answers, &base);
-                candidates.extend(simulators.iter().filter_map(on));
+                candidates.extend(wanted.iter().filter_map(on));
             }
             let mut seen = HashSet::new();
             candidates.retain(|candidate| seen.insert(candidate.to_json().ok()));
@@ -150,7 +148,7 @@ pub fn describe(settings: &Settings) -> String {
         (Some(command), _) => settings.build_command.iter().chain([command]).cloned().collect::<Vec<_>>().join(" && "),
         (None, Some(simulator)) => {
             let files: Vec<_> = settings.filelist.iter().chain(&settings.testbench_files).cloned().collect();
-            format!("{} on {}", simulator.name(), files.join(" "))
+            format!("{} on {}", simulator.name, files.join(" "))
         }
         (None, None) => {
             let more = if settings.tests.len() > 1 { "; …" } else { "" };

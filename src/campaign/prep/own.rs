@@ -50,7 +50,7 @@ pub fn settings(
             for ((file, top), needed) in tops.iter().zip(&needs) {
                 let compilation =
                     Compilation { top: Some((*top).to_owned()), ..scan.compilation(list_of(file), needed) };
-                let (build, run) = simulator.commands(&compilation);
+                let (build, run) = (simulator.commands)(&compilation);
                 let is_unique = tops.iter().filter(|(_, other)| other == top).count() == 1;
                 settings.tests.push(NamedTest {
                     name: if is_unique { top } else { file.source.path() }.to_owned(),

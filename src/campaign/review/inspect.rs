@@ -71,7 +71,7 @@ impl InspectionJob<'_> {
                 inspector.tool().program
             );
             let output = text::plain(&ran.output);
-            let size = yosys::size(&output).map(|cells| format!("Size: {cells} cells"));
+            let size = yosys::cell_count(&output).map(|cells| format!("Size: {cells} cells"));
             anyhow::Ok((
                 inspector.findings(&output).into_iter().chain(size).collect::<Vec<_>>(),
                 ran.end != End::Exited(0),

@@ -8,11 +8,9 @@ use std::path::{Path, PathBuf};
 use super::large_repository;
 use crate::campaign::Project;
 use crate::store::{FolderKind, MARK, atomic};
+use crate::tools::profiles::PROFILES;
 use crate::tools::text::counted;
 
-/// Folders that only ever hold version control's data, or what a build makes again.
-const DISPOSABLE: &[&str] =
-    &[".git", ".hg", ".svn", "obj_dir", "sim_build", "bitmoth_obj", "__pycache__", ".pytest_cache"];
 /// What the names start with of all that bitmoth keeps in its work folder.
 const OURS: &[&str] = &[MARK, ".gitignore", "FUSESOC_IGNORE"];
 
@@ -73,10 +71,16 @@ impl Survey {
 /// A folder that is left out, or used where it is, whatever the config says.
 pub fn is_never_copied(folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default();
-    DISPOSABLE.iter().any(|disposable| name == *disposable)
+    is_disposable(name)
         || name.as_encoded_bytes().starts_with(MARK.as_bytes())
         || is_environment(folder)
         || is_cache(folder)
+}
+
+/// Whether a folder of this `name` only ever holds version control's data, or what a build makes again.
+fn is_disposable(name: &OsStr) -> bool {
+    let built = PROFILES.iter().flat_map(|profile| profile.build_folders);
+    [".git", ".hg", ".svn"].iter().chain(built).any(|disposable| name == *disposable)
 }
 
 fn is_environment(folder: &Path) -> bool {
@@ -131,7 +135,7 @@ impl SurveyWalk<'_> {
         if self.needed.contains(path) {
             return Some(if real.is_dir() { ItemKind::Folder } else { ItemKind::File });
         }
-        if DISPOSABLE.iter().any(|disposable| name == *disposable)
+        if is_disposable(name)
             || self.left_out.binary_search_by(|folder| folder.as_path().cmp(path)).is_ok()
             || config.exclude.is_match(path)
             || self.is_output(path, &real, name)

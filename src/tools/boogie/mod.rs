@@ -12,7 +12,8 @@ pub use trace::{Outcome, Proof, Trouble};
 
 use super::process::{End, Invocation, Limits, ProcessResult};
 use super::programs::{BOOGIE, Z3};
-use super::{command, process, text};
+use super::shell::command;
+use super::{process, text};
 use crate::boogie::Body;
 use crate::error::{KnownError, bad_input};
 use crate::mutant::Digest;
@@ -97,7 +98,7 @@ impl Verifier {
             anyhow::ensure!(ran.end != End::Cancelled, KnownError::Interrupted);
             Ok((ran.end, text::plain(&ran.output)))
         };
-        let (banner, help, prover) = tokio::join!(ask("/version"), ask("/help"), Z3.version());
+        let (banner, help, prover) = tokio::join!(ask("/version"), ask("/help"), super::version_of(&Z3));
         let ((end, banner), (_, help)) = (banner?, help?);
         if matches!(end, End::Exited(126 | 127)) {
             bail!(

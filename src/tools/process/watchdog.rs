@@ -10,41 +10,13 @@ use tokio::time::Instant;
 
 use super::session::{Process, Session};
 use super::{End, Limits};
+use crate::tools::profiles::PROFILES;
 
 const TICK: Duration = Duration::from_millis(10);
 const SHORTEST_PERIOD: Duration = Duration::from_millis(50);
 const LONGEST_PERIOD: Duration = Duration::from_millis(500);
 /// After this many times its limits on the wall clock, a command is given up without a verdict.
 const PATIENCE: u32 = 100;
-
-const COMPILERS: &[&str] = &[
-    "cc1",
-    "cc1plus",
-    "as",
-    "ld",
-    "ld.gold",
-    "ld.lld",
-    "mold",
-    "collect2",
-    "ar",
-    "ranlib",
-    "clang",
-    "clang++",
-    "ccache",
-    "ivl",
-    "ivlpp",
-    "verilator_bin",
-    "verilator_bin_d",
-    "vlog",
-    "vopt",
-    "vcs1",
-    "vlogan",
-    "xmvlog",
-    "xmelab",
-    "xvlog",
-    "xelab",
-    "sv2v",
-];
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct ResourceUsage {
@@ -89,7 +61,8 @@ impl Watchdog {
         let computed = TICK * ticks.saturating_sub(std::mem::replace(&mut self.ticks, ticks)) as u32;
         let asleep = members.iter().all(|member| member.state == 'S');
         let charge = if asleep { interval } else { computed.min(interval) };
-        let is_compiler = |member: &Process| COMPILERS.contains(&member.name.as_str());
+        let is_compiler =
+            |member: &Process| PROFILES.iter().any(|profile| profile.compilers.contains(&member.name.as_str()));
         let memory = members.iter().filter(|member| !is_compiler(member)).map(|member| member.memory).sum();
         self.usage.memory = self.usage.memory.max(memory);
         if members.iter().any(is_compiler) {

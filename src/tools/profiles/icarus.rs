@@ -1,6 +1,46 @@
-//! The commands for Icarus Verilog.
+//! Icarus Verilog: its commands, its output, and how it simulates.
 
-use crate::tools::{Compilation, command};
+use super::{EMPTY, Message, Profile, Simulator, SimulatorProfile};
+use crate::tools::shell::command;
+use crate::tools::{Compilation, Tool};
+
+pub const PROFILE: Profile = Profile {
+    messages: &[
+        (Message::BuildError, r"^\S.*\.(?i:s?vh?|svi|vlog):\d+: +(?:syntax error|error: |sorry: |internal error)"),
+        (Message::BuildError, r"^\S.*\.(?i:s?vh?|svi|vlog):\d+: +Include file|^I give up\.|^ivl: .*Assertion"),
+        (Message::BuildError, r"^\d+ error\(s\) (?:during|in)|^error: Code generation had"),
+        (Message::Unsupported, "sorry: "),
+        (Message::TestbenchReport, r"^(?:INFO|WARNING|ERROR|FATAL): [^\s\[].*:\d+: "),
+        (Message::Failure, r"^(?:ERROR|FATAL): \S.*:\d+:"),
+        (Message::Finish, r"^\S.*:\d+: \$finish called"),
+        (Message::MachineFault, r"(?i)^\S*sh:.*[ /](?:iverilog|vvp): No such file"),
+        (Message::MissingFile, "Unable to open"),
+        (Message::Noise, r"^\S.*:\d+: +(?:\d+: )?(?:warning|note|: )"),
+        (Message::Noise, r"sorry: (?:constant selects|Case unique)|vvp\.tgt (?:sorry|warning)"),
+    ],
+    keywords: &["sorry", "give up", "found", "no such"],
+    compilers: &["ivl", "ivlpp"],
+    simulator: Some(ICARUS),
+    ..EMPTY
+};
+
+pub const ICARUS: Simulator = &SimulatorProfile {
+    name: "icarus",
+    tool: Tool { program: "iverilog", purpose: "simulates with Icarus, as the demo does", version_flag: "-V" },
+    own_macro: "__ICARUS__",
+    names_in_logs: &["iverilog", "vvp", "icarus", "Icarus"],
+    commands,
+    elaboration: |compilation| compile(compilation, "-t null"),
+    preprocessor: "iverilog -g2012 -E -o /dev/stdout",
+    lenient_lint: None,
+    unsafe_with_guards: &[],
+    is_four_state: true,
+    is_event_driven: true,
+    has_inline_cpp: false,
+    // Icarus pays for each statement.
+    signals_per_hash: 8,
+    guard_slowdown: 4,
+};
 
 fn compile(compilation: &Compilation, output: &str) -> String {
     let language = if compilation.needs_2005 { "-g2005" } else { "-g2012" };
@@ -8,12 +48,8 @@ fn compile(compilation: &Compilation, output: &str) -> String {
     command(&format!("iverilog {language} {output}"), top.chain(compilation.words()))
 }
 
-pub fn commands(compilation: &Compilation) -> (String, String) {
+fn commands(compilation: &Compilation) -> (String, String) {
     // `-N` makes `$stop` fail the test, where plain `vvp` would wait at a prompt.
     let product = compilation.product(".vvp");
     (compile(compilation, &format!("-o {product}")), format!("vvp -N {product}"))
-}
-
-pub fn elaboration(compilation: &Compilation) -> String {
-    compile(compilation, "-t null")
 }

@@ -1,5 +1,110 @@
-//! What bitmoth knows about each tool.
+//! What bitmoth knows about each tool: how to recognise its output, and for a simulator how to build with it.
+//!
+//! A tool has one file here and one line in [`PROFILES`].
 
+mod cocotb;
 pub mod icarus;
+mod questa;
+mod shell_and_make;
+mod simulator;
+mod uvm;
+mod vcs;
 pub mod verilator;
+mod xcelium;
+mod xsim;
 pub mod yosys;
+
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, OnceLock};
+
+use regex::{Match, Regex};
+pub use simulator::{Simulator, SimulatorProfile};
+
+/// Where bitmoth may choose a simulator, it tries them in this order.
+pub const PROFILES: &[Profile] = &[
+    icarus::PROFILE,
+    verilator::PROFILE,
+    vcs::PROFILE,
+    questa::PROFILE,
+    xcelium::PROFILE,
+    xsim::PROFILE,
+    yosys::PROFILE,
+    cocotb::PROFILE,
+    uvm::PROFILE,
+    shell_and_make::PROFILE,
+];
+
+pub struct Profile {
+    /// A regular expression for each kind of line that the tool prints.
+    pub messages: &'static [(Message, &'static str)],
+    /// To save time, a line is read only if it matches one of these, or has a common word such as `error` or `finish`.
+    pub keywords: &'static [&'static str],
+    /// The names of its processes that compile, as the kernel shows them. Their time does not count towards a hang.
+    pub compilers: &'static [&'static str],
+    /// The folders that it fills with what it builds. They are not copied into a sandbox.
+    pub build_folders: &'static [&'static str],
+    /// This is set if bitmoth can write the tool's commands, and put guards and monitors into its designs.
+    pub simulator: Option<Simulator>,
+}
+
+const EMPTY: Profile = Profile { messages: &[], keywords: &[], compilers: &[], build_folders: &[], simulator: None };
+
+/// What a line of a tool's output means.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Message {
+    /// A compiler refused the design.
+    BuildError,
+    /// This build error only says that the tool lacks a feature, and a baseline may pass in spite of it.
+    Unsupported,
+    /// The line repeats the testbench's own words, so it is no build error whatever it says.
+    TestbenchReport,
+    /// The simulator reports `$error`, `$fatal` or a failed assertion.
+    Failure,
+    /// The tool calls it a warning, but the test cannot have passed.
+    FatalWarning,
+    /// The simulator says where `$finish` was called. The match covers that place, and not the time.
+    Finish,
+    /// The test runner found nothing to run.
+    NoTests,
+    /// The test runner fails its test because we have told it to stop.
+    Interrupted,
+    /// The machine failed, whatever the design.
+    MachineFault,
+    /// A file was not found.
+    MissingFile,
+    /// The line is a warning, source that a warning quotes, or what a tool says about itself.
+    Noise,
+    /// A build echoes one of its commands, which it does only if it has work to do.
+    BuildProgress,
+    /// A program that only starts others, such as `make`, is speaking.
+    Launcher,
+}
+
+fn all_messages() -> impl Iterator<Item = &'static (Message, &'static str)> {
+    PROFILES.iter().flat_map(|profile| profile.messages)
+}
+
+impl Message {
+    /// Finds a message of this kind, from any tool, in `text`.
+    pub fn find(self, text: &str) -> Option<Match<'_>> {
+        static COMPILED: LazyLock<BTreeMap<Message, OnceLock<Regex>>> =
+            LazyLock::new(|| all_messages().map(|(kind, _)| (*kind, OnceLock::new())).collect());
+        let compile = || {
+            let patterns =
+                all_messages().filter(|(kind, _)| *kind == self).map(|(_, pattern)| format!("(?:{pattern})"));
+            crate::pattern::compile(&patterns.collect::<Vec<_>>().join("|"))
+        };
+        COMPILED.get(&self)?.get_or_init(compile).find(text)
+    }
+
+    pub fn is_in(self, text: &str) -> bool {
+        self.find(text).is_some()
+    }
+}
+
+/// Returns the simulators that bitmoth can write the commands for.
+pub fn simulators() -> &'static [Simulator] {
+    static ALL: LazyLock<Vec<Simulator>> =
+        LazyLock::new(|| PROFILES.iter().filter_map(|profile| profile.simulator).collect());
+    &ALL
+}

@@ -1,8 +1,65 @@
-//! The commands for Verilator.
+//! Verilator, with the C++ compiler behind it: its commands, its output, and how it simulates.
 
-use crate::tools::{Compilation, command};
+use super::{Message, Profile, Simulator, SimulatorProfile};
+use crate::tools::shell::command;
+use crate::tools::{Compilation, Tool, quote};
 
-pub fn commands(compilation: &Compilation) -> (String, String) {
+pub const PROFILE: Profile = Profile {
+    messages: &[
+        (Message::BuildError, r"^%Error(?:-\w+)?: (?:\S.*?:\d+:\d+: |Exiting due to|Internal Error|Command Failed)"),
+        (Message::BuildError, r"^%Error(?:-\w+)?: (?:Cannot continue|Verilator |make .* exited with)"),
+        (Message::BuildError, r"^\S+\.(?:c|cc|cpp|h):\d+:\d+: (?:fatal )?error: |^collect2: error"),
+        (Message::Failure, r"%(?:Error|Fatal)\b|\$readmem\w* file not found"),
+        (Message::FatalWarning, r"\$readmem\w* file not found"),
+        (Message::Finish, r"^- \S.*:\d+: Verilog \$finish"),
+        (Message::MachineFault, r"(?i)verilator threw signal (?:9|15)\b|^\S*sh:.*[ /]verilator: No such file"),
+        (Message::MachineFault, "(?i)virtual memory exhausted|killed signal terminated"),
+        (Message::MissingFile, "Cannot find"),
+        (Message::Noise, r"^%Warning|^\[\d+\] %Warning|^ +\d* *\| |^ +(?:: )?\.\.\. |^ +\S+:\d+:\d+: \.\.\. "),
+        (Message::Noise, r"^- (?:Verilator: (?:Built|Walltime|cpu)|V e r i l|S i m u l)"),
+        (Message::Noise, r"^(?:ccache )?(?:\S*/)?(?:[\w.-]*-)?(?:g\+\+|gcc|c\+\+|clang\+*|ar|ranlib) "),
+        // A Makefile's `verilator -V | head` says this now and then, and goes on.
+        (
+            Message::Noise,
+            r"^%Error: (?:Verilator threw signal 13\b|Command Failed .*verilator_bin\S* (?:-V|--version)\b)",
+        ),
+        (
+            Message::BuildProgress,
+            r"^(?:Archive |echo |rm |\S*python3? .*verilator_includer|\S*perl .*verilator_includer)",
+        ),
+    ],
+    keywords: &["found", "no such", "memory", "killed"],
+    compilers: &["verilator_bin", "verilator_bin_d", "ccache", "cc1", "cc1plus", "clang", "clang++"],
+    build_folders: &["obj_dir", "bitmoth_obj"],
+    simulator: Some(VERILATOR),
+};
+
+pub const VERILATOR: Simulator = &SimulatorProfile {
+    name: "verilator",
+    tool: Tool { program: "verilator", purpose: "simulates with Verilator, and lints", version_flag: "--version" },
+    own_macro: "VERILATOR",
+    names_in_logs: &["verilator", "Verilator", "obj_dir", "Verilog $finish"],
+    commands,
+    elaboration: |compilation| command("verilator --lint-only --timing -Wno-fatal", words(compilation)),
+    preprocessor: "verilator -E -P --pp-comments",
+    // Verilator's launcher appends this variable to the user's own flags.
+    lenient_lint: Some(("VERILATOR_TEST_FLAGS", "-Wno-fatal")),
+    unsafe_with_guards: &[
+        (&["-Werror-", "verilator_bin"], "a lint warning may stop the build, and a guard would hide a mutant's own"),
+        (
+            &["+verilator+rand+reset", "randReset", "--x-assign unique", "--x-initial-edge"],
+            "the design starts in a random state, which a guard's variables would change",
+        ),
+    ],
+    is_four_state: false,
+    is_event_driven: false,
+    has_inline_cpp: true,
+    // Verilator pays for each concatenation.
+    signals_per_hash: 1,
+    guard_slowdown: 1,
+};
+
+fn commands(compilation: &Compilation) -> (String, String) {
     let folder = compilation.product("_obj");
     // Verilator's makefile refuses a folder with a space in its path, and would misread an odd name among its dependencies.
     let build = command(
@@ -22,14 +79,14 @@ pub struct Harness {
 }
 
 impl Harness {
-    /// The shell commands that build and that run it on `compilation`.
+    /// Returns the shell commands that build and that run the harness on `compilation`.
     pub fn commands(self, compilation: &Compilation) -> (String, String) {
         let needs =
             [("verilated_vcd_c.h", "--trace"), ("verilated_fst_c.h", "--trace-fst"), ("verilated_cov.h", "--coverage")];
         let flags = needs.into_iter().filter(|(header, _)| self.headers.iter().any(|included| included == header));
         let words = flags.map(|(_, flag)| flag.to_owned()).chain(words(compilation)).chain(self.sources.clone());
         let program = format!("obj_dir/V{}", compilation.top.as_deref().unwrap_or_default());
-        (command("verilator --cc --exe --build --assert -Wno-fatal", words), crate::tools::quote(&program))
+        (command("verilator --cc --exe --build --assert -Wno-fatal", words), quote(&program))
     }
 }
 
@@ -37,10 +94,7 @@ pub fn lint_command(compilation: &Compilation) -> String {
     command("verilator --lint-only --timing -Wall -Wno-fatal", words(compilation))
 }
 
-pub fn elaboration(compilation: &Compilation) -> String {
-    command("verilator --lint-only --timing -Wno-fatal", words(compilation))
-}
-
+/// Returns the warnings and errors in the output of [`lint_command`].
 pub fn findings(output: &str) -> Vec<String> {
     let is_finding =
         |line: &&str| (line.starts_with("%Warning") || line.starts_with("%Error")) && !line.contains("Exiting due to");

@@ -1,16 +1,20 @@
-//! The command for Yosys, and what its log says.
+//! Yosys: its commands, and its output.
 
+use super::{EMPTY, Message, Profile};
 use crate::tools::Compilation;
+use crate::tools::shell::command;
+
+pub const PROFILE: Profile = Profile { messages: &[(Message::BuildError, r"^\S+:\d+: ERROR: syntax error")], ..EMPTY };
 
 pub fn top_flag(compilation: &Compilation) -> String {
     compilation.top.as_ref().map_or("-auto-top".to_owned(), |top| format!("-top {top}"))
 }
 
-pub fn command(compilation: &Compilation) -> String {
+pub fn synthesis_command(compilation: &Compilation) -> String {
     running(compilation, format!("synth {}", top_flag(compilation)))
 }
 
-/// Reads the files, and then runs `script`.
+/// Returns the command that reads the files, and then runs `script`.
 pub fn running(compilation: &Compilation, script: String) -> String {
     // Yosys splits these options at spaces, whatever the quoting. It finds a header beside its file anyway.
     let folders =
@@ -18,10 +22,10 @@ pub fn running(compilation: &Compilation, script: String) -> String {
     let reader = format!("verilog{}{}", if compilation.needs_2005 { "" } else { " -sv" }, folders.collect::<String>());
     let defines = compilation.defines.iter().flat_map(|define| ["-D".to_owned(), define.clone()]);
     let options = ["-f".to_owned(), reader, "-p".to_owned(), script, "--".to_owned()];
-    crate::tools::command("yosys -Q -T", defines.chain(options).chain(compilation.files.iter().cloned()))
+    command("yosys -Q -T", defines.chain(options).chain(compilation.files.iter().cloned()))
 }
 
-/// Warnings, errors and latches.
+/// Returns the lines that report a warning, an error or a latch.
 pub fn findings(output: &str) -> Vec<String> {
     // Older versions report a latch as an ordinary line, and all say `No latch inferred` for good code.
     let is_finding =
@@ -35,8 +39,8 @@ pub fn findings(output: &str) -> Vec<String> {
         .collect()
 }
 
-/// How many cells the result has, by the statistics in `output`.
-pub fn size(output: &str) -> Option<u64> {
+/// Returns the number of cells in the result, by the statistics in `output`.
+pub fn cell_count(output: &str) -> Option<u64> {
     output.lines().rev().find_map(|line| {
         let line = line.trim();
         line.strip_prefix("Number of cells:").or(line.strip_suffix(" cells"))?.trim().parse().ok()

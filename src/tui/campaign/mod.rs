@@ -177,7 +177,7 @@ impl Tab for State {
         let folder = || config.folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let name = config.design_top.clone().unwrap_or_else(folder);
         let tests = match &config.flow {
-            Flow::Simulator { simulator, .. } => simulator.name().to_owned(),
+            Flow::Simulator { simulator, .. } => simulator.name.to_owned(),
             Flow::Commands { tests, .. } => counted(tests.len(), "test"),
         };
         let warnings = self.warnings.len() + self.board.status.orphans.len();

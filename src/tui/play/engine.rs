@@ -124,12 +124,12 @@ mod tests {
     use super::*;
     use crate::error::KnownError;
     use crate::play::{Library, Shelves};
-    use crate::tools::Simulator;
+    use crate::tools::ICARUS;
     use crate::tui::screen::Screen;
 
     #[test]
     fn a_cancelled_edit_goes_back_into_the_editor() {
-        let mut screen = Screen::of((120, 36), |desk| State::new(desk, Simulator::Icarus, None));
+        let mut screen = Screen::of((120, 36), |desk| State::new(desk, ICARUS, None));
         let task = Library::load(&Shelves::default()).unwrap().find("task_easy_syntax").unwrap();
         screen.hear(Event::Started(Box::new(Episode::start(task)), None));
         screen.settle();

@@ -205,7 +205,7 @@ impl Tab for State {
         let Some(task) = self.playing().map(|episode| &episode.task).or(self.selected()) else {
             return Line::default();
         };
-        let simulator = task.sheet.simulator.unwrap_or(self.simulator).name();
+        let simulator = task.sheet.simulator.unwrap_or(self.simulator).name;
         Line::styled(
             format!("{} · {} · {simulator} ", task.sheet.kind.describe(), task.sheet.difficulty),
             self.desk.theme.faint,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::verilog::instrument::guard::Dialect;
+use crate::tools::Simulator;
 
 /// What one mutant costs when it is built alone.
 #[derive(Debug, Clone, Copy)]
@@ -38,8 +38,8 @@ impl Costs {
     }
 
     /// Whether it is worth making the builds with guards and with probes, which is how `extra` gets measured.
-    pub fn is_worth_trying(&self, count: usize, dialect: Dialect) -> bool {
-        let slowdown = if dialect == Dialect::Icarus { 4 } else { 1 };
+    pub fn is_worth_trying(&self, count: usize, simulator: Simulator) -> bool {
+        let slowdown = simulator.guard_slowdown;
         let builds = (self.workers + 1) as f64 * (1.0 + count as f64 / 400.0);
         let preparation = self.build.mul_f64(builds) + 5 * (1 + slowdown) * self.tests;
         let unrun = count as f64 * INFERRED * (self.build + self.tests).as_secs_f64();
@@ -50,6 +50,7 @@ impl Costs {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::tools::{ICARUS, VERILATOR};
 
     fn costs(build: u64, tests: u64) -> Costs {
         Costs { build: Duration::from_millis(build), tests: Duration::from_millis(tests), workers: 1 }
@@ -63,8 +64,8 @@ mod tests {
 
     #[test]
     fn a_few_mutants_or_a_cheap_build_are_not_worth_it() {
-        assert!(costs(2000, 150).is_worth_trying(20, Dialect::Verilator));
-        assert!(!costs(2000, 150).is_worth_trying(2, Dialect::Verilator));
-        assert!(!costs(30, 20_000).is_worth_trying(200, Dialect::Icarus));
+        assert!(costs(2000, 150).is_worth_trying(20, VERILATOR));
+        assert!(!costs(2000, 150).is_worth_trying(2, VERILATOR));
+        assert!(!costs(30, 20_000).is_worth_trying(200, ICARUS));
     }
 }

@@ -76,20 +76,20 @@ impl SharedBuilds {
             }
             Ok(None)
         };
-        let dialect = match (strategy_choice, calibration.guard_dialect()) {
+        let simulator = match (strategy_choice, calibration.guard_simulator()) {
             (StrategyChoice::Rebuild, _) => return Ok(None),
             (_, Err(cause)) => return explain(cause).await,
-            (_, Ok(dialect)) => dialect,
+            (_, Ok(simulator)) => simulator,
         };
         let costs =
             Costs { build: calibration.build_time, tests: calibration.test_time, workers: executor.pool.size() };
         let is_wanted =
-            |count| count > 0 && (strategy_choice == StrategyChoice::Once || costs.is_worth_trying(count, dialect));
+            |count| count > 0 && (strategy_choice == StrategyChoice::Once || costs.is_worth_trying(count, simulator));
         if !is_wanted(mutants.len()) {
             return Ok(None);
         }
         let guards = block_in_place(|| {
-            anyhow::Ok(executor.project.parse(&executor.project.config.compile_order())?.guards(mutants, dialect))
+            anyhow::Ok(executor.project.parse(&executor.project.config.compile_order())?.guards(mutants, simulator))
         })?;
         let count = guards.members().count();
         if !is_wanted(count) {

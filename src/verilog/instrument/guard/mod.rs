@@ -16,15 +16,9 @@ pub use render::GuardMode;
 
 use super::monitor::Monitors;
 use crate::mutant::{Mutant, MutantId, Source, Span};
+use crate::tools::Simulator;
 use crate::verilog::symbols::{Library, Scope};
 use crate::verilog::tree::{Kind, Node, Tree};
-
-/// Simulators differ in when a process runs, and in how a variable can get its value before any does.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Dialect {
-    Icarus,
-    Verilator,
-}
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 enum Form {
@@ -125,7 +119,7 @@ pub struct Guards {
     pub branches: Vec<Branch>,
     modules: Vec<Module>,
     watch: Option<Arc<Monitors>>,
-    dialect: Dialect,
+    simulator: Simulator,
 }
 
 impl Guards {
@@ -133,10 +127,10 @@ impl Guards {
         trees: &'t [Tree],
         library: &'t Library<'t>,
         mutants: &[Arc<Mutant>],
-        dialect: Dialect,
+        simulator: Simulator,
         with_branches: bool,
     ) -> Self {
-        let mut guards = Self { sites: Vec::new(), branches: Vec::new(), modules: Vec::new(), watch: None, dialect };
+        let mut guards = Self { sites: Vec::new(), branches: Vec::new(), modules: Vec::new(), watch: None, simulator };
         let events = trees.iter().flat_map(|tree| tree.root().subtree()).filter(|node| node.is(Kind::Event));
         let edges = events.filter(|event| event.word(0).ends_with("edge")).flat_map(Node::subtree);
         let clocks = edges.filter(|node| node.is(Kind::Identifier)).map(Node::spelling).collect();
@@ -156,7 +150,7 @@ impl Guards {
             {
                 let within =
                     |offset| own.partition_point(|mutant| mutant.span().is_none_or(|span| span.start < offset));
-                let finder = place::Finder::new(node, Scope::of(node, library), dialect, &clocks);
+                let finder = place::Finder::new(node, Scope::of(node, library), simulator, &clocks);
                 let mut sites = BTreeMap::new();
                 let mutants = own[within(module.body.start)..within(module.body.end)].iter();
                 let mut found: Vec<_> = mutants.filter_map(|mutant| Some((mutant.id, finder.place(mutant)?))).collect();
@@ -213,7 +207,7 @@ impl Guards {
             branches: Vec::new(),
             modules: self.modules.clone(),
             watch: self.watch.clone(),
-            dialect: self.dialect,
+            simulator: self.simulator,
         }
     }
 

@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use super::Form;
 use super::render::in_context;
-use super::{Dialect, Form};
 use crate::mutant::{Edit, Mutant, Origin, Span};
+use crate::tools::Simulator;
 use crate::verilog::symbols::{Scope, Shape};
 use crate::verilog::tree::{Kind, Node};
 
@@ -23,7 +24,7 @@ pub struct Found {
 pub struct Finder<'f, 't> {
     pub(super) module: Node<'t>,
     scope: Scope<'t>,
-    dialect: Dialect,
+    simulator: Simulator,
     /// Functions that may run before the simulation does.
     pub(super) elaborated: HashSet<&'t str>,
     /// The names whose edges something in the design waits for.
@@ -61,7 +62,7 @@ fn flattened(code: &str) -> Option<String> {
 }
 
 impl<'f, 't> Finder<'f, 't> {
-    pub fn new(module: Node<'t>, scope: Scope<'t>, dialect: Dialect, clocks: &'f HashSet<&'t str>) -> Self {
+    pub fn new(module: Node<'t>, scope: Scope<'t>, simulator: Simulator, clocks: &'f HashSet<&'t str>) -> Self {
         let is_fixed = |call: &Node<'t>| {
             let mut around = call.parent().upwards();
             !around
@@ -76,7 +77,7 @@ impl<'f, 't> Finder<'f, 't> {
             let called: Vec<_> =
                 callers.flat_map(calls).map(|call| call.word(0)).filter(|name| !elaborated.contains(name)).collect();
             if called.is_empty() {
-                return Self { module, scope, dialect, elaborated, clocks };
+                return Self { module, scope, simulator, elaborated, clocks };
             }
             elaborated.extend(called);
         }
@@ -226,11 +227,9 @@ impl<'f, 't> Finder<'f, 't> {
         {
             return None;
         }
-        let code = match (is_dropped, self.dialect) {
-            // A signal that nothing drives is 0 in Verilator; in Icarus it depends on its kind and its other drivers.
-            (true, Dialect::Verilator)
-                if !self.module.spelling().contains("inout") && !self.module.spelling().contains("pull") =>
-            {
+        let code = match (is_dropped, self.simulator.is_four_state) {
+            // With two states an undriven signal is 0. With four, that depends on its kind and its other drivers.
+            (true, false) if !self.module.spelling().contains("inout") && !self.module.spelling().contains("pull") => {
                 "0".to_owned()
             }
             (false, _) if holds(value, edit.span) => self.code(value, Some(edit))?,
@@ -262,7 +261,7 @@ impl<'f, 't> Finder<'f, 't> {
             is_implicit || !is_pure(value) || has_digit(value, &['z', '?']) || self.scope.is_real(value)
         };
         // An array of instances shares a value out by its width.
-        if self.dialect == Dialect::Icarus
+        if self.simulator.is_event_driven
             || instance.find(Kind::Dimension).is_some()
             || connection.words().any(is_clock)
             || value.is_some_and(is_unfit)
@@ -304,10 +303,10 @@ impl<'f, 't> Finder<'f, 't> {
         }
     }
 
-    /// In Icarus a combinational block runs only when something that it reads changes. A guard keeps the
-    /// original's reads, so it is exact only for a mutant that takes none away.
+    /// An event-driven simulator runs a combinational block only when something that it reads changes. A guard keeps
+    /// the original's reads, so it is exact only for a mutant that takes none away.
     fn keeps_triggers(&self, owner: Node<'t>, edit: &Edit) -> bool {
-        if self.dialect != Dialect::Icarus || !self.is_implicit(owner) {
+        if !self.simulator.is_event_driven || !self.is_implicit(owner) {
             return true;
         }
         let is_written = |name: Node<'t>| {

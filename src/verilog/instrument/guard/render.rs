@@ -13,8 +13,9 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Dialect, Form, GuardSite, Guards, Module};
+use super::{Form, GuardSite, Guards, Module};
 use crate::mutant::{Edit, Mutant, Patch, Source, Span};
+use crate::tools::Simulator;
 use crate::verilog::instrument::hang_counter;
 use crate::verilog::instrument::hang_counter::{append, literal, quoted};
 
@@ -41,7 +42,7 @@ fn context_around(target: &str) -> (&'static str, String) {
 struct Wrap(Span, String, String);
 
 struct Writer<'w> {
-    dialect: Dialect,
+    simulator: Simulator,
     folder: &'w Path,
 }
 
@@ -58,7 +59,7 @@ impl Guards {
         folder: &Path,
         mutant: Option<&Mutant>,
     ) -> Option<Vec<(String, Vec<u8>)>> {
-        let writer = Writer { dialect: self.dialect, folder };
+        let writer = Writer { simulator: self.simulator, folder };
         let mut wraps = Vec::new();
         for (number, module) in self.modules.iter().enumerate() {
             let sites: Vec<_> = self.sites.iter().filter(|site| site.module == number).collect();
@@ -104,10 +105,10 @@ impl Writer<'_> {
     /// The chosen number. Icarus gets it through a function, which `@*` does not look into, and which
     /// reads it at its first call, so that no process can start too early. A call is slow, so other code skips it.
     fn chosen(&self, site: &GuardSite) -> &'static str {
-        match self.dialect {
-            Dialect::Icarus if site.is_sensitive => "_bitmoth_read(0)",
-            Dialect::Icarus => "(_bitmoth_got === 32'bx ? _bitmoth_read(0) : _bitmoth_got)",
-            Dialect::Verilator => "_bitmoth_id",
+        match self.simulator.is_event_driven {
+            true if site.is_sensitive => "_bitmoth_read(0)",
+            true => "(_bitmoth_got === 32'bx ? _bitmoth_read(0) : _bitmoth_got)",
+            false => "_bitmoth_id",
         }
     }
 
@@ -120,17 +121,17 @@ impl Writer<'_> {
             append(self.folder, "_bitmoth_f", &format!("\"ran {number} %0d\", _bitmoth_got")),
         );
         let function = "function integer _bitmoth_read; input _bitmoth_none; integer _bitmoth_f;";
-        let mut start = match self.dialect {
-            Dialect::Icarus => format!(
+        let mut start = match self.simulator.is_event_driven {
+            true => format!(
                 " integer _bitmoth_got, _bitmoth_id; {function} begin if (_bitmoth_got === 32'bx) begin {read} end \
                  _bitmoth_read = _bitmoth_got; end endfunction initial _bitmoth_id = _bitmoth_read(0); "
             ),
-            Dialect::Verilator => format!(
+            false => format!(
                 " {function} integer _bitmoth_got; begin {read} _bitmoth_read = _bitmoth_got; end endfunction \
                  integer _bitmoth_id = _bitmoth_read(0); "
             ),
         };
-        if purpose == GuardMode::Probe && self.dialect == Dialect::Icarus {
+        if purpose == GuardMode::Probe && !self.simulator.has_inline_cpp {
             let members = sites.iter().filter(|site| site.is_probed()).flat_map(|site| &site.members);
             start.extend(members.map(|member| self.reporter(member.number)));
         }
@@ -202,9 +203,9 @@ impl Writer<'_> {
         let record = quoted(&self.folder.join("record"));
         let checks = site.members.iter().map(|member| {
             let (number, differs) = (member.number, member.differs.as_deref().unwrap_or("1'b1"));
-            match self.dialect {
-                Dialect::Icarus => format!("if ({differs}) begin if (_bitmoth_hit{number}(1'b0)) begin end end "),
-                Dialect::Verilator => {
+            match self.simulator.has_inline_cpp {
+                false => format!("if ({differs}) begin if (_bitmoth_hit{number}(1'b0)) begin end end "),
+                true => {
                     let report =
                         format!(r#"if (FILE* f = fopen({record}, "a")) {{ fputs("hit {number}\n", f); fclose(f); }}"#);
                     let once = format!("{{ static bool seen; if (!seen) {{ seen = true; {report} }} }}");

@@ -11,8 +11,9 @@ use std::sync::Arc;
 pub use signals::{Direction, Signal, declarators};
 pub use switches::{Gate, Switch};
 
-use super::guard::{self, Dialect};
+use super::guard::{self};
 use crate::mutant::{Mutant, MutantId, Source, Span};
+use crate::tools::Simulator;
 use crate::verilog::outline;
 use crate::verilog::tree::{Assumption, Kind, Node, Tree};
 
@@ -63,7 +64,7 @@ pub struct MutantPlace {
 pub struct Monitors {
     pub modules: Vec<MonitoredModule>,
     pub places: HashMap<MutantId, MutantPlace>,
-    dialect: Dialect,
+    simulator: Simulator,
 }
 
 /// The spans of `mutant`'s edits, without what each leaves as it was at either end.
@@ -109,7 +110,7 @@ impl Monitors {
         is_target: &dyn Fn(&str) -> bool,
         is_open: &dyn Fn(&str) -> bool,
         mutants: &[Arc<Mutant>],
-        dialect: Dialect,
+        simulator: Simulator,
     ) -> Self {
         let all = trees.iter().flat_map(|tree| tree.root().all(Kind::Module)).filter(|node| node.word(0) == "module");
         let mut others: Vec<_> = all
@@ -164,6 +165,6 @@ impl Monitors {
                     assumptions: own.chain(&elsewhere).cloned().collect(),
                 }
             });
-        Self { modules: modules.collect(), places, dialect }
+        Self { modules: modules.collect(), places, simulator }
     }
 }

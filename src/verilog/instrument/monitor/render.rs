@@ -12,7 +12,6 @@ use std::sync::Arc;
 use super::signals::{Direction, Signal};
 use super::{MonitoredModule, Monitors};
 use crate::mutant::Source;
-use crate::verilog::instrument::guard::Dialect;
 use crate::verilog::instrument::hang_counter::{append, literal, quoted};
 use crate::verilog::tree::{Assumption, Meaning};
 
@@ -44,11 +43,11 @@ impl Monitors {
     /// Statements that fold `value`, of any width, into `_bitmoth_h`.
     fn mix(&self, value: &str) -> String {
         // An x would spread through the arithmetic, so its digits are folded in its place.
-        let known = match self.dialect {
-            Dialect::Icarus => {
+        let known = match self.simulator.is_four_state {
+            true => {
                 "if (^_bitmoth_w === 1'bx) begin $sformat(_bitmoth_t, \"%b\", _bitmoth_w); _bitmoth_w = _bitmoth_t % 64'd18446744073709551557; end"
             }
-            Dialect::Verilator => "",
+            false => "",
         };
         format!(
             "for (_bitmoth_k = 0; _bitmoth_k < $bits({{{value}}}); _bitmoth_k = _bitmoth_k + 64) begin _bitmoth_w = {{{value}}} >> _bitmoth_k; {known} \
@@ -59,8 +58,7 @@ impl Monitors {
     /// Statements that leave a digest of `signals` in the top of `_bitmoth_h`.
     fn digest<'s>(&self, signals: impl Iterator<Item = &'s Signal>) -> String {
         let (vectors, memories): (Vec<_>, Vec<_>) = signals.partition(|signal| signal.bounds.is_none());
-        // Icarus pays for each statement, and Verilator for each concatenation.
-        let groups = vectors.chunks(if self.dialect == Dialect::Icarus { 8 } else { 1 });
+        let groups = vectors.chunks(self.simulator.signals_per_hash);
         let vectors = groups
             .map(|group| self.mix(&group.iter().map(|signal| signal.name.as_str()).collect::<Vec<_>>().join(", ")));
         let memories = memories.into_iter().filter_map(|Signal { name, bounds, .. }| {
@@ -113,7 +111,7 @@ impl Monitors {
                 .filter(|signal| signal.direction == Direction::Input && signal.bounds.is_none())
                 .map(|signal| signal.name.as_str())
                 .collect();
-            let start = if self.dialect == Dialect::Icarus { "initial _bitmoth_a <= 1;" } else { "" };
+            let start = if self.simulator.is_event_driven { "initial _bitmoth_a <= 1;" } else { "" };
             let stir = if inputs.is_empty() {
                 String::new()
             } else {
@@ -128,7 +126,7 @@ impl Monitors {
             let edges: Vec<_> =
                 module.clocks.iter().map(|clock| format!("posedge {clock} or negedge {clock}")).collect();
             // In Icarus, `#0` lets what the testbench drives on this edge arrive first, as it does in Verilator.
-            let settle = if self.dialect == Dialect::Icarus { "#0;" } else { "" };
+            let settle = if self.simulator.is_event_driven { "#0;" } else { "" };
             format!(
                 "always @({}) begin {settle} {open} if (_bitmoth_trace != 0) begin if (_bitmoth_count == 0) begin {digests} end {write} end end",
                 edges.join(" or ")
@@ -140,7 +138,7 @@ impl Monitors {
         let (format, arguments): (String, String) = switches.chain(parameters).unzip();
         let instance = append(folder, "_bitmoth_told", &format!("\"instance {number} %m{format}\"{arguments}"));
         let checks: String = module.assumptions.iter().map(|assumption| check(assumption, folder)).collect();
-        let begun = if self.dialect == Dialect::Icarus { "" } else { " = 0" };
+        let begun = if self.simulator.is_event_driven { "" } else { " = 0" };
         format!(
             " reg _bitmoth_begun{begun}; integer _bitmoth_trace, _bitmoth_told, _bitmoth_k, _bitmoth_i; reg [15:0] _bitmoth_o; reg [511:0] _bitmoth_t; \
              reg [2047:0] _bitmoth_name; reg [63:0] _bitmoth_n, _bitmoth_from, _bitmoth_count, _bitmoth_h, _bitmoth_w; initial begin {instance} {checks} end {process} "

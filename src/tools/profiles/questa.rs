@@ -1,0 +1,12 @@
+//! The output of Siemens Questa and ModelSim.
+
+use super::{EMPTY, Message, Profile};
+
+pub const PROFILE: Profile = Profile {
+    messages: &[
+        (Message::BuildError, r"\*\* Error.*\((?:vlog|vopt)-\d+\)"),
+        (Message::Failure, r"^(?:# )?\*\* (?:Error|Fatal)\b"),
+    ],
+    compilers: &["vlog", "vopt"],
+    ..EMPTY
+};

@@ -1,0 +1,9 @@
+//! The output of Vivado's simulator.
+
+use super::{EMPTY, Message, Profile};
+
+pub const PROFILE: Profile = Profile {
+    messages: &[(Message::BuildError, r"^ERROR: \[(?:VRFC|XSIM 43)")],
+    compilers: &["xvlog", "xelab"],
+    ..EMPTY
+};
