@@ -2,26 +2,7 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::layout::Pane;
-use super::tab::Tab;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Motion {
-    Up,
-    Down,
-    PageUp,
-    PageDown,
-    Top,
-    Bottom,
-    Left,
-    Right,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Way {
-    Forward,
-    Backward,
-}
+use super::ui::layout::{Motion, Pane, Way};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Shared {
@@ -164,7 +145,7 @@ impl Place {
 }
 
 /// The tab's own groups of keys, and then the shared ones.
-pub fn groups<T: Tab>() -> impl Iterator<Item = (&'static str, Vec<Binding<Deed<T::Action>>>)> {
+pub fn groups<A: Copy>(own: Groups<A>) -> impl Iterator<Item = (&'static str, Vec<Binding<Deed<A>>>)> {
     fn wrapped<A: Copy, B>(
         groups: Groups<A>,
         wrap: fn(A) -> B,
@@ -173,11 +154,11 @@ pub fn groups<T: Tab>() -> impl Iterator<Item = (&'static str, Vec<Binding<Deed<
             .iter()
             .map(move |(title, bindings)| (*title, bindings.iter().map(|binding| binding.wrapped(wrap)).collect()))
     }
-    wrapped(T::KEYS, Deed::Own).chain(wrapped(SHARED, Deed::Shared))
+    wrapped(own, Deed::Own).chain(wrapped(SHARED, Deed::Shared))
 }
 
-pub fn deed<T: Tab>(name: &str, here: Place) -> Option<Deed<T::Action>> {
-    let bindings = groups::<T>().flat_map(|(_, bindings)| bindings);
+pub fn deed<A: Copy>(own: Groups<A>, name: &str, here: Place) -> Option<Deed<A>> {
+    let bindings = groups(own).flat_map(|(_, bindings)| bindings);
     let matching =
         bindings.filter(|binding| binding.place.covers(here) && binding.keys.split(' ').any(|key| key == name));
     matching.min_by_key(|binding| binding.place != here).map(|binding| binding.action)

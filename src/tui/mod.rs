@@ -3,22 +3,19 @@
 
 mod boogie;
 mod campaign;
-mod desk;
+mod colour_depth;
 mod draw;
+mod host;
 mod keys;
-mod layout;
-mod log;
-mod overlay;
-mod palette;
 mod panes;
 mod play;
-#[cfg(test)]
-mod screen;
-mod seat;
 mod tab;
 mod terminal;
+#[cfg(test)]
+mod test_screen;
 mod text;
 mod theme;
+mod ui;
 mod update;
 
 use std::path::PathBuf;
@@ -27,14 +24,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use crossterm::event::{Event, EventStream};
-use desk::{Desk, Effect, Tone};
 use futures_util::StreamExt;
+use host::{Seat, seat};
 use ratatui::layout::Size;
-use seat::{Seat, seat};
 use terminal::Terminal;
 use theme::Themes;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, sleep_until};
+use ui::{Desk, Effect, Tone};
 
 use crate::campaign::reports_failure;
 use crate::engine::{self, Handle};
@@ -101,7 +98,7 @@ fn tabs(options: Options, desk: impl Fn() -> Desk) -> Vec<Box<dyn Seat>> {
 }
 
 pub async fn run(options: Options) -> Result<()> {
-    let depth = palette::Depth::of_terminal();
+    let depth = colour_depth::Depth::of_terminal();
     let themes = Themes::load(options.theme.as_deref(), depth)?;
     let (endings, stops) = (StopSignals::listen_at_terminal()?, signal(SignalKind::from_raw(nix::libc::SIGTSTP))?);
     let terminal = Terminal::enter(depth)?;

@@ -6,12 +6,12 @@ use crossterm::event::Event;
 use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
 
-use super::desk::Desk;
-use super::keys::{Groups, Motion, Place};
-use super::layout::{Pane, Scroll};
-use super::log::Log;
-use super::overlay::Reply;
+use super::keys::{Groups, Place};
 use super::text::Lines;
+use super::ui::Desk;
+use super::ui::layout::{Motion, Pane, Scroll};
+use super::ui::log::Log;
+use super::ui::overlay::Reply;
 
 /// None of its methods does any I/O.
 pub trait Tab: Sized + 'static {

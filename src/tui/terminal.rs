@@ -19,7 +19,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Size;
 use regex::{Captures, Regex};
 
-use super::palette::Depth;
+use super::colour_depth::Depth;
 
 /// Clicks and the wheel, but not every movement, which would wake us for nothing.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";

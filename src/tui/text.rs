@@ -142,3 +142,13 @@ pub fn needle(text: &str) -> Option<regex::bytes::Regex> {
 pub fn matches(needle: Option<&regex::bytes::Regex>, text: &str) -> Vec<Range<usize>> {
     needle.iter().flat_map(|needle| needle.find_iter(text.as_bytes())).take(500).map(|found| found.range()).collect()
 }
+
+/// The offset of the first match after `around`, or of the last before it, round the ends.
+pub fn find_around(needle: &regex::bytes::Regex, text: &[u8], around: Range<usize>, forward: bool) -> Option<usize> {
+    let found = if forward {
+        needle.find_at(text, around.end).or_else(|| needle.find(text))
+    } else {
+        needle.find_iter(&text[..around.start]).last().or_else(|| needle.find_iter(text).last())
+    };
+    found.map(|found| found.start())
+}

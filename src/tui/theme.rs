@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
 use ratatui::style::{Modifier, Style};
 
-use super::palette::Depth;
+use super::colour_depth::Depth;
 use crate::error::bad_input;
 use crate::store::atomic;
 use crate::tools::home;

@@ -10,11 +10,10 @@ use crate::engine::robustness::{Command, Task};
 use crate::robustness::{self, Trial};
 use crate::store::numbered::file_names;
 use crate::tools::text;
-use crate::tui::desk::Effect;
-use crate::tui::keys::Way;
-use crate::tui::layout::Pane;
-use crate::tui::overlay::{Asker, Reply};
 use crate::tui::tab::Tab;
+use crate::tui::ui::Effect;
+use crate::tui::ui::layout::{Pane, Way};
+use crate::tui::ui::overlay::{Asker, Reply};
 
 /// The screen lists every mutant, and holds its log.
 const MOST_MUTANTS: usize = 10_000;

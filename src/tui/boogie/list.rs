@@ -7,9 +7,9 @@ use ratatui::text::{Line, Span};
 use super::State;
 use crate::robustness::{Study, Trial, Verdict};
 use crate::tools::boogie::Outcome;
-use crate::tui::layout::Scroll;
 use crate::tui::panes::list;
 use crate::tui::theme::Theme;
+use crate::tui::ui::layout::Scroll;
 
 #[derive(Debug, Default)]
 pub struct List {

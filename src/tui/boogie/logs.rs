@@ -7,9 +7,9 @@ use super::list::{outcomes, sign};
 use crate::mutant::MutantId;
 use crate::robustness::{Effort, Standing, Trial, Verdict};
 use crate::tools::text::counted;
-use crate::tui::log::Log;
 use crate::tui::panes::logs;
 use crate::tui::text::{self, Lines};
+use crate::tui::ui::log::Log;
 
 pub const NAMES: [&str; 2] = ["Boogie", "Original"];
 

@@ -2,7 +2,7 @@
 
 mod actions;
 mod dashboard;
-mod engine;
+mod events;
 mod keys;
 mod list;
 mod logs;
@@ -15,14 +15,14 @@ use keys::Action;
 use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
 
-use super::desk::Desk;
 use super::keys::Groups;
-use super::layout::{Pane, Scroll};
-use super::log::Log;
-use super::overlay::Reply;
 use super::panes;
 use super::tab::{Hit, Outbox, Tab};
 use super::text::Lines;
+use super::ui::Desk;
+use super::ui::layout::{Pane, Scroll};
+use super::ui::log::Log;
+use super::ui::overlay::Reply;
 use crate::boogie::{OPERATORS, Recipe};
 use crate::campaign::Throughput;
 use crate::engine::robustness::{Command, Event};

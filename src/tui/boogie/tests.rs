@@ -12,9 +12,9 @@ use crate::boogie::{self, Recipe};
 use crate::engine::robustness::{Command, Event, Task};
 use crate::robustness::{self, Difference, Effort, Run, Standing, Study, Witness, example};
 use crate::tools::boogie::{Outcome, Proof};
-use crate::tui::layout::Pane;
+use crate::tui::ui::layout::Pane;
 
-type Screen = crate::tui::screen::Screen<State>;
+type Screen = crate::tui::test_screen::Screen<State>;
 
 fn runs(outcome: Outcome, seconds: f64, count: usize) -> Vec<Arc<Run>> {
     let proof = |name: &str, outcome, seconds| Proof {

@@ -4,21 +4,20 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::State;
-use super::board::Mark;
 use super::keys::Action;
 use super::logs::{Inspected, Mode, Page};
 use super::prompts::Question;
+use super::table::Mark;
 use crate::campaign::MutantStatus;
 use crate::engine::Command;
 use crate::mutant::{Source, Verdict};
 use crate::tools::text::{self, counted};
 use crate::tools::{Inspector, quote};
-use crate::tui::desk::Effect;
-use crate::tui::keys::Way;
-use crate::tui::layout::neighbour;
-use crate::tui::log::Log;
-use crate::tui::overlay::file_item;
 use crate::tui::tab::Tab;
+use crate::tui::ui::Effect;
+use crate::tui::ui::layout::{Way, neighbour};
+use crate::tui::ui::log::Log;
+use crate::tui::ui::overlay::file_item;
 
 impl State {
     pub(super) fn perform(&mut self, action: Action, now: Instant) {

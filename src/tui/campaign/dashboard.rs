@@ -1,17 +1,20 @@
 //! The numbers: the kill rate, the workers, the weak spots and the history.
 
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::State;
-use super::board::Mark;
+use super::logs::why::Progress;
+use super::table::Mark;
 use crate::campaign::{Activity, Phase};
 use crate::mutant::Tally;
 use crate::report;
 use crate::tools::Inspector;
-use crate::tui::desk::Desk;
-use crate::tui::layout::Pane;
+use crate::tools::text::counted;
 use crate::tui::panes::dashboard::{self, bar};
 use crate::tui::text::{self, Lines};
+use crate::tui::ui::Desk;
+use crate::tui::ui::layout::Pane;
 
 /// The lines that always show.
 fn summary(state: &State, width: usize) -> Lines {
@@ -36,9 +39,7 @@ fn summary(state: &State, width: usize) -> Lines {
             (format!("{} to go · {}", run.throughput.remaining, run.throughput.describe()), theme.accent)
         }
         Some(run) => (run.phase.describe().to_owned(), theme.accent),
-        None if state.explaining.is_some() => {
-            (state.explaining.iter().map(super::why::activity).collect(), theme.accent)
-        }
+        None if state.explaining.is_some() => (state.explaining.iter().map(activity).collect(), theme.accent),
         None if state.failure.is_some() => ("stopped by an error; b shows it".to_owned(), theme.missed),
         None if state.loaded.is_none() => ("reading the project".to_owned(), theme.accent),
         None if board.tally.pending + board.tally.error > 0 => {
@@ -142,7 +143,7 @@ pub fn columns(state: &State) -> Vec<Lines> {
         .flat_map(|note| text::wrap(&note, width, theme.warning));
     let mut sections = [
         ("Workers", workers(state), 0),
-        ("Largest groups; o opens one", super::why::largest(state, most.min(6), width), 0),
+        ("Largest groups; o opens one", largest(state, most.min(6), width), 0),
         (
             "Weakest files",
             weakest(board.files.iter().map(|file| (file.source.path(), &file.tally)), most, width, desk),
@@ -161,4 +162,19 @@ pub fn columns(state: &State) -> Vec<Lines> {
         sections[..5].rotate_left(1);
     }
     dashboard::columns(desk, summary(state, width), sections)
+}
+
+/// For the dashboard: the `most` largest groups.
+fn largest(state: &State, most: usize, width: usize) -> Lines {
+    let lines =
+        state.board.causes.iter().take(most).map(|(cause, count)| format!("{}{count} {cause}", Mark::Survived.sign()));
+    lines.flat_map(|line| text::wrap(&line, width, Style::new())).collect()
+}
+
+/// For the dashboard.
+fn activity(progress: &Progress) -> String {
+    match progress.phase {
+        Phase::Diagnosing => format!("explaining {}", counted(progress.left, "survivor")),
+        phase => phase.describe().to_owned(),
+    }
 }

@@ -2,9 +2,9 @@
 
 use crate::tools::Inspector;
 use crate::tui::keys::Place::{In, Panes, Setup};
-use crate::tui::keys::Way::{self, Backward, Forward};
 use crate::tui::keys::{Groups, key};
-use crate::tui::layout::Pane;
+use crate::tui::ui::layout::Pane;
+use crate::tui::ui::layout::Way::{self, Backward, Forward};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Action {

@@ -7,12 +7,12 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::State;
-use super::board::{Board, Mark};
-pub use super::query::Query;
-use crate::mutant::{MutantId, Origin};
-use crate::tui::layout::{Pane, Scroll};
+use super::query::Query;
+use super::table::{Board, Mark};
+use crate::mutant::{DiagnosisKind, MutantId, Origin};
 use crate::tui::panes::list;
 use crate::tui::text;
+use crate::tui::ui::layout::{Pane, Scroll};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Row {
@@ -184,7 +184,7 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
                 );
                 let style = if facts.mark <= Mark::Error { Style::new() } else { theme.faint };
                 let finding = board.status.entries[position as usize].diagnosis().map(|diagnosis| diagnosis.finding);
-                let tag = finding.filter(|_| facts.mark == Mark::Survived).map_or("", super::why::tag);
+                let tag = finding.filter(|_| facts.mark == Mark::Survived).map_or("", tag);
                 // A model's category and its many lines say less than its own words.
                 if mutant.origin == Origin::Model {
                     pen.write(tag, theme.warning).write(&mutant.description, style);
@@ -195,4 +195,14 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
             }
         },
     );
+}
+
+/// For a row of the list.
+fn tag(finding: DiagnosisKind) -> &'static str {
+    match finding {
+        DiagnosisKind::NotDetected => "not checked ",
+        DiagnosisKind::NotActivated => "not reached ",
+        DiagnosisKind::NotPropagated => "stays inside ",
+        DiagnosisKind::Unknown | DiagnosisKind::Equivalent => "",
+    }
 }

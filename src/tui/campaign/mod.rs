@@ -1,38 +1,37 @@
 //! The Campaign tab.
 
 mod actions;
-mod board;
 mod dashboard;
-mod engine;
+mod events;
 mod keys;
 mod list;
 mod logs;
 mod model;
-mod moving;
+mod navigation;
 mod prompts;
 mod query;
-mod settle;
+mod refresh;
 mod setup;
-mod why;
+mod table;
 
 use std::time::Instant;
 
-use board::{Board, Mark};
 use indexmap::IndexSet;
 use keys::Action;
 use logs::{Mode, Page};
 use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
+use table::{Board, Mark};
 
-use super::desk::Desk;
-use super::keys::{Groups, Motion, Place};
-use super::layout::{Pane, Scroll};
-use super::log::Log;
-use super::overlay::Reply;
+use super::keys::{Groups, Place};
 use super::panes;
 use super::tab::{Hit, Outbox, Tab};
 use super::text::Lines;
 use super::theme::Theme;
+use super::ui::Desk;
+use super::ui::layout::{Motion, Pane, Scroll};
+use super::ui::log::Log;
+use super::ui::overlay::Reply;
 use crate::campaign::{Activity, Measurement, MutantStatus, Phase, Throughput};
 use crate::config::Flow;
 use crate::engine::{Command, Event, Loaded};
@@ -60,7 +59,7 @@ pub struct State {
     /// Which of the possible mutants these are.
     measurement: Measurement,
     run: Option<Run>,
-    explaining: Option<why::Progress>,
+    explaining: Option<logs::why::Progress>,
     paused: bool,
     workers: Vec<Option<Activity>>,
     /// Where a cluster's jobs last stood, if runs go to one.

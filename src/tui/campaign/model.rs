@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use ratatui::style::Style;
 
 use super::State;
-use super::logs::Page;
+use super::logs::{Page, Test};
 use super::prompts::Question;
 use crate::campaign::MutantStatus;
 use crate::campaign::model::mutants;
@@ -15,10 +14,10 @@ use crate::engine::{Command, Failure};
 use crate::error::is_interruption;
 use crate::llm::Usage;
 use crate::mutant::{MutantId, Tally, Verdict};
-use crate::tui::desk::Tone;
-use crate::tui::log::Log;
 use crate::tui::tab::Tab;
 use crate::tui::text::{self, Lines};
+use crate::tui::ui::Tone;
+use crate::tui::ui::log::Log;
 
 /// How many mutants one key asks for.
 const COUNT: usize = 6;
@@ -30,7 +29,7 @@ pub struct Dealings {
     pub current: Usage,
     earlier: Usage,
     /// The survivor whose test is being asked for.
-    testing: Option<MutantId>,
+    pub testing: Option<MutantId>,
     /// Its newest mutants, until they have been judged.
     pub fresh: Vec<MutantId>,
 }
@@ -40,13 +39,6 @@ impl Dealings {
         self.earlier += std::mem::take(&mut self.current);
         self.is_busy = true;
     }
-}
-
-#[derive(Debug, Clone)]
-pub enum Test {
-    /// With its diff.
-    Offered(Arc<Suggestion>, Log),
-    Failed(String),
 }
 
 impl State {
@@ -161,27 +153,6 @@ impl State {
         };
         self.send(Command::Accept(suggestion));
     }
-}
-
-pub fn heading(state: &State, width: usize) -> Lines {
-    let (theme, selected) = (state.theme(), state.list.selected());
-    let (text, style) = match selected.and_then(|id| state.logs.tests.get(&id)) {
-        _ if state.model.is_busy && state.model.testing.is_some() && state.model.testing == selected => {
-            ("» asking the model, and trying its test in a sandbox; c cancels".to_owned(), theme.accent)
-        }
-        Some(Test::Offered(test, _)) => (
-            format!(
-                "✓ It passes the design, and with the mutant {}. A accepts it for {}.\n{}",
-                test.evidence,
-                test.source.path(),
-                test.explanation
-            ),
-            Style::new(),
-        ),
-        Some(Test::Failed(cause)) => (cause.clone(), theme.warning),
-        None => ("Press T to ask a model for a test that catches this survivor.".to_owned(), theme.faint),
-    };
-    text::wrap(&text, width, style)
 }
 
 /// For the dashboard.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::State;
 use crate::engine::Command;
 use crate::mutant::{MutantId, Source};
-use crate::tui::overlay::{Asker, Reply};
 use crate::tui::tab::Tab;
+use crate::tui::ui::overlay::{Asker, Reply};
 
 #[derive(Debug, Clone)]
 pub enum Question {

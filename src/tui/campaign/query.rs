@@ -1,6 +1,6 @@
 //! The filter of the list of mutants.
 
-use super::board::{Board, Facts, Mark};
+use super::table::{Board, Facts, Mark};
 use crate::tui::text::needle;
 
 /// Words that a mutant must all match: `verdict:`, `type:`, `file:` or `module:` with a value, or any text.

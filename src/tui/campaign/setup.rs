@@ -10,9 +10,9 @@ use ratatui::widgets::{Block, BorderType, Widget};
 
 use super::State;
 use crate::campaign::prep::{self, Answers, Proposal, demo};
-use crate::tui::log::Log;
 use crate::tui::panes::logs;
 use crate::tui::text;
+use crate::tui::ui::log::Log;
 
 #[derive(Debug, Default)]
 pub struct Setup {

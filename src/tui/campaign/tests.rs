@@ -9,7 +9,7 @@ use ratatui::layout::Size;
 use ratatui::style::{Color, Modifier};
 
 use super::State;
-use super::board::Mark;
+use super::table::Mark;
 use crate::campaign;
 use crate::campaign::review::inspect::Inspection;
 use crate::campaign::{Activity, Phase, Project, Selection, Status};
@@ -18,9 +18,9 @@ use crate::mutant::{Judgement, MutantId, Strategy as How, Tally, Verdict};
 use crate::store::PastRun;
 use crate::store::logs::{LogOwner, Logs};
 use crate::tools::Inspector;
-use crate::tui::layout::Pane;
-use crate::tui::palette::Depth;
+use crate::tui::colour_depth::Depth;
 use crate::tui::theme::Themes;
+use crate::tui::ui::layout::Pane;
 
 const SIZES: [(u16, u16); 2] = [(80, 24), (200, 60)];
 
@@ -48,7 +48,7 @@ fn demo() -> Loaded {
     DEMO.clone()
 }
 
-type Screen = crate::tui::screen::Screen<State>;
+type Screen = crate::tui::test_screen::Screen<State>;
 
 impl Screen {
     fn new(size: (u16, u16)) -> Self {

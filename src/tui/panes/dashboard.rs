@@ -5,10 +5,10 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use crate::tui::desk::Desk;
-use crate::tui::layout::Pane;
 use crate::tui::tab::Tab;
 use crate::tui::text::{self, Lines};
+use crate::tui::ui::Desk;
+use crate::tui::ui::layout::Pane;
 
 const COLUMN: u16 = 36;
 

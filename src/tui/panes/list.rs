@@ -3,9 +3,9 @@
 use ratatui::buffer::Buffer;
 use ratatui::text::Line;
 
-use crate::tui::desk::Desk;
-use crate::tui::layout::{Pane, Scroll};
 use crate::tui::text::{self, Pen};
+use crate::tui::ui::Desk;
+use crate::tui::ui::layout::{Pane, Scroll};
 
 pub struct List<'l, R> {
     pub title: Line<'l>,

@@ -4,25 +4,14 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
-use regex::bytes::Regex;
 
 use crate::campaign::reports_failure;
 use crate::mutant::Digest;
-use crate::tui::desk::Desk;
-use crate::tui::layout::{Pane, Scroll};
-use crate::tui::log::Log;
 use crate::tui::tab::Tab;
 use crate::tui::text::{self, Lines, Pen};
-
-#[derive(Debug, Default)]
-pub struct View {
-    pub scroll: Scroll,
-    /// The user has moved the cursor, which otherwise follows the end.
-    pub pinned: bool,
-    pub search: Option<Regex>,
-    /// Stands for the log that was shown last, with how many lines that had dropped.
-    showing: Option<(Digest, usize)>,
-}
+use crate::tui::ui::Desk;
+use crate::tui::ui::layout::{Pane, Scroll};
+use crate::tui::ui::log::Log;
 
 /// Keeps the cursor in the tab's log. `subject` is different for each log; a new one opens at its end, at its
 /// [`Log::opens_at`], or `at_top`.

@@ -5,17 +5,14 @@ pub mod list;
 pub mod logs;
 pub mod source;
 
-use std::ops::Range;
-
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Widget};
-use regex::bytes::Regex;
 
-use super::desk::Desk;
-use super::layout::Pane;
 use super::text::Pen;
+use super::ui::Desk;
+use super::ui::layout::Pane;
 
 /// Draws a pane's border with `title` on the left and `note` on the right, and gives the area inside.
 /// The pane with the focus has a heavier border, which shows without colour too.
@@ -34,14 +31,4 @@ pub fn frame(desk: &Desk, pane: Pane, title: &Line<'_>, note: &str, buffer: &mut
         Pen::new(buffer, right, 0).write(&format!(" {note} "), theme.faint.not_bold());
     }
     desk.areas.inner(pane)
-}
-
-/// The offset of the first match after `around`, or of the last before it, round the ends.
-pub fn find_around(needle: &Regex, text: &[u8], around: Range<usize>, forward: bool) -> Option<usize> {
-    let found = if forward {
-        needle.find_at(text, around.end).or_else(|| needle.find(text))
-    } else {
-        needle.find_iter(&text[..around.start]).last().or_else(|| needle.find_iter(text).last())
-    };
-    found.map(|found| found.start())
 }

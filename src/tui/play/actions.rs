@@ -9,11 +9,10 @@ use super::keys::Action;
 use super::logs::{ANSWER, NAMES, place_in};
 use crate::engine::play::Command;
 use crate::play::{self, ActionType, Kind, Target, Tool};
-use crate::tui::keys::Way;
-use crate::tui::layout::{Pane, neighbour};
-use crate::tui::log::Log;
-use crate::tui::overlay::Reply;
 use crate::tui::tab::Tab;
+use crate::tui::ui::layout::{Pane, Way, neighbour};
+use crate::tui::ui::log::Log;
+use crate::tui::ui::overlay::Reply;
 
 /// What the open menu asks.
 #[derive(Debug, Clone, Copy)]

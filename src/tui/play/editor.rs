@@ -12,7 +12,7 @@ use crate::mutant::Source;
 use crate::play::{Action, Target};
 use crate::tools::text::plain;
 use crate::tui::keys::name_of;
-use crate::tui::layout::Pane;
+use crate::tui::ui::layout::Pane;
 
 fn text_of(editor: &TextArea<'_>) -> String {
     editor.lines().iter().flat_map(|line| [line, "\n"]).collect()

@@ -2,9 +2,9 @@
 
 use crate::play::Tool;
 use crate::tui::keys::Place::{Editing, In, Panes};
-use crate::tui::keys::Way::{self, Backward, Forward};
 use crate::tui::keys::{Groups, key};
-use crate::tui::layout::Pane;
+use crate::tui::ui::layout::Pane;
+use crate::tui::ui::layout::Way::{self, Backward, Forward};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Action {

@@ -6,10 +6,10 @@ use ratatui::text::{Line, Span};
 
 use super::State;
 use crate::play::{Task, points};
-use crate::tui::layout::Pane;
 use crate::tui::panes::list::List;
 use crate::tui::panes::{self};
 use crate::tui::text::{self, Lines};
+use crate::tui::ui::layout::Pane;
 
 pub fn brief(state: &State, task: &Task, width: usize) -> Lines {
     let (theme, sheet) = (&state.desk.theme, &task.sheet);

@@ -7,9 +7,9 @@ use ratatui::style::Style;
 use super::State;
 use crate::play::{Status, Target, Tool, is_error};
 use crate::tools::text::location;
-use crate::tui::log::Log;
 use crate::tui::panes::logs::is_warning;
 use crate::tui::text::{self, Lines};
+use crate::tui::ui::log::Log;
 
 /// The tools in the order of [`Tool::ALL`], and last what is shown after submitting.
 pub const NAMES: [&str; 4] = ["Simulation", "Lint", "Synthesis", "Answer"];

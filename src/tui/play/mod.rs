@@ -3,7 +3,7 @@
 mod actions;
 mod dashboard;
 mod editor;
-mod engine;
+mod events;
 mod keys;
 mod list;
 mod logs;
@@ -17,14 +17,14 @@ use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
 use ratatui_textarea::TextArea;
 
-use super::desk::Desk;
 use super::keys::{Groups, Place};
-use super::layout::{Pane, Scroll};
-use super::log::Log;
-use super::overlay::Reply;
 use super::panes;
 use super::tab::{Hit, Outbox, Tab};
 use super::text::Lines;
+use super::ui::Desk;
+use super::ui::layout::{Pane, Scroll};
+use super::ui::log::Log;
+use super::ui::overlay::Reply;
 use crate::engine::play::{Command, Event};
 use crate::mutant::Source;
 use crate::play::scores::Scores;

@@ -1,20 +1,20 @@
 //! Turns input into a tab's state: the keys that all tabs share are dealt with here, and the rest go to the tab.
 
 mod mouse;
-mod moving;
-mod prompts;
+mod navigation;
+mod overlay;
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use crossterm::event::{Event, KeyEventKind};
-pub use moving::scroll;
+pub use navigation::scroll;
 
-use super::desk::Effect;
 use super::keys::{self, Deed, Shared};
-use super::layout::{Areas, Pane, neighbour};
-use super::overlay::{Asker, Overlay};
 use super::tab::Tab;
+use super::ui::Effect;
+use super::ui::layout::{Areas, Pane, neighbour};
+use super::ui::overlay::{Asker, Overlay};
 use crate::report::highlight;
 
 pub fn input<T: Tab>(tab: &mut T, event: Event, now: Instant) {
@@ -26,17 +26,17 @@ pub fn input<T: Tab>(tab: &mut T, event: Event, now: Instant) {
     let has_overlay = tab.desk().overlay.is_some();
     match event {
         _ if !has_overlay && tab.intercept(&event) => {}
-        Event::Key(key) if has_overlay => prompts::key(tab, key, now),
+        Event::Key(key) if has_overlay => overlay::key(tab, key, now),
         Event::Key(key) => press(tab, &keys::name_of(key), now),
         Event::Mouse(event) => mouse::act(tab, event, now),
-        Event::Paste(text) => prompts::paste(tab, &text),
+        Event::Paste(text) => overlay::paste(tab, &text),
         _ => {}
     }
 }
 
 /// Does what the key called `name` does here.
 fn press<T: Tab>(tab: &mut T, name: &str, now: Instant) {
-    let Some(deed) = keys::deed::<T>(name, tab.place()) else { return };
+    let Some(deed) = keys::deed(T::KEYS, name, tab.place()) else { return };
     let desk = tab.desk_mut();
     desk.message = None;
     let shared = match deed {
@@ -44,12 +44,12 @@ fn press<T: Tab>(tab: &mut T, name: &str, now: Instant) {
         Deed::Shared(shared) => shared,
     };
     match shared {
-        Shared::Move(motion) => moving::travel(tab, motion),
+        Shared::Move(motion) => navigation::travel(tab, motion),
         Shared::Focus(way) => desk.focus = neighbour(&Pane::ALL, desk.focus, way),
         Shared::Zoom => desk.zoomed = !desk.zoomed,
         Shared::Back => back(tab),
         Shared::Search => desk.ask(Asker::Search, "search", "", ""),
-        Shared::Match(way) => moving::next_match(tab, way),
+        Shared::Match(way) => navigation::next_match(tab, way),
         Shared::GoToLine => desk.ask(Asker::Line, "go to line", "", ""),
         Shared::Switch => desk.effects.extend(name.parse().ok().map(|number: usize| Effect::Switch(number - 1))),
         Shared::Theme => desk.effects.push(Effect::NextTheme),

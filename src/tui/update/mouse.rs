@@ -5,13 +5,13 @@ use std::time::Instant;
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
-use super::moving::{scroll, travel};
-use super::prompts;
-use crate::tui::keys::{Motion, Place, Way};
-use crate::tui::layout::Pane;
-use crate::tui::overlay::Overlay;
+use super::navigation::{scroll, travel};
+use super::overlay;
+use crate::tui::keys::Place;
 use crate::tui::panes::logs;
 use crate::tui::tab::{Hit, Tab};
+use crate::tui::ui::layout::{Motion, Pane, Way};
+use crate::tui::ui::overlay::Overlay;
 
 pub fn act<T: Tab>(tab: &mut T, MouseEvent { kind, column, row, .. }: MouseEvent, now: Instant) {
     let position = Position::new(column, row);
@@ -26,7 +26,7 @@ pub fn act<T: Tab>(tab: &mut T, MouseEvent { kind, column, row, .. }: MouseEvent
     let desk = tab.desk();
     match (&desk.overlay, desk.areas.pane_at(position).filter(|_| tab.place() != Place::Setup), motion) {
         (Some(Overlay::Help(_)), _, None) => tab.desk_mut().overlay = None,
-        (Some(_), _, Some(motion)) => prompts::travel(tab, motion),
+        (Some(_), _, Some(motion)) => overlay::travel(tab, motion),
         (None, Some(pane), Some(motion @ (Motion::Down | Motion::Up))) if pane != Pane::Dashboard => {
             let way = if motion == Motion::Down { Way::Forward } else { Way::Backward };
             scroll(tab, pane, |scroll, rows, height| scroll.roll(way, rows, height));

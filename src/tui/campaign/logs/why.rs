@@ -6,22 +6,19 @@ use anyhow::Result;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::State;
-use super::board::Mark;
-use super::logs::Page;
-use super::prompts::Question;
+use super::Page;
 use crate::campaign::review::suggestion::Suggestion;
 use crate::campaign::{Activity, Phase};
 use crate::engine::{Command, Failure};
 use crate::error::is_interruption;
 use crate::mutant::{Diagnosis, DiagnosisKind, MutantId, Verdict, Waves};
 use crate::report::wave::{self, View};
-use crate::tools::text::counted;
-use crate::tui::desk::Tone;
-use crate::tui::keys::Way;
-use crate::tui::layout::Pane;
-use crate::tui::log::Log;
+use crate::tui::campaign::State;
+use crate::tui::campaign::prompts::Question;
 use crate::tui::text::{self, Lines};
+use crate::tui::ui::Tone;
+use crate::tui::ui::layout::{Pane, Way};
+use crate::tui::ui::log::Log;
 
 /// Letters for each half of a cycle, at the most.
 const LARGEST_ZOOM: usize = 16;
@@ -84,16 +81,6 @@ impl Why {
                 .join("\n")
                 .as_bytes(),
         )
-    }
-}
-
-/// For a row of the list.
-pub fn tag(finding: DiagnosisKind) -> &'static str {
-    match finding {
-        DiagnosisKind::NotDetected => "not checked ",
-        DiagnosisKind::NotActivated => "not reached ",
-        DiagnosisKind::NotPropagated => "stays inside ",
-        DiagnosisKind::Unknown | DiagnosisKind::Equivalent => "",
     }
 }
 
@@ -188,29 +175,14 @@ pub fn heading(state: &State, width: usize) -> Lines {
     let faint = |words: &str| text::wrap(words, width, theme.faint);
     let Some(entry) = state.selected() else { return faint("Select a survivor; o lists them by cause.") };
     match entry.diagnosis() {
-        _ if entry.waiver.is_some() => super::logs::verdict_lines(state, entry, width),
+        _ if entry.waiver.is_some() => super::verdict_lines(state, entry, width),
         Some(diagnosis) => text::wrap(&diagnosis.explanation, width, Style::new()),
-        None if entry.verdict() != Verdict::Survived => super::logs::verdict_lines(state, entry, width),
+        None if entry.verdict() != Verdict::Survived => super::verdict_lines(state, entry, width),
         None if state.workers.contains(&Some(Activity::Diagnosis(entry.mutant.id))) => {
             vec![Line::styled("» following it through the simulation", theme.accent)]
         }
         None if state.explaining.is_some() => faint("It survived, and is the next to be explained."),
         None if state.run.is_some() => faint("It survived, and is explained after the run. D does that now."),
         None => faint("It survived. D works out why."),
-    }
-}
-
-/// For the dashboard: the `most` largest groups.
-pub fn largest(state: &State, most: usize, width: usize) -> Lines {
-    let lines =
-        state.board.causes.iter().take(most).map(|(cause, count)| format!("{}{count} {cause}", Mark::Survived.sign()));
-    lines.flat_map(|line| text::wrap(&line, width, Style::new())).collect()
-}
-
-/// For the dashboard.
-pub fn activity(progress: &Progress) -> String {
-    match progress.phase {
-        Phase::Diagnosing => format!("explaining {}", counted(progress.left, "survivor")),
-        phase => phase.describe().to_owned(),
     }
 }

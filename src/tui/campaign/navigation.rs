@@ -1,13 +1,13 @@
 //! Moves from one pane to a place in another.
 
 use super::State;
-use super::list::Query;
 use super::logs::{Inspected, Page};
+use super::query::Query;
 use crate::engine::Command;
 use crate::tools::text;
-use crate::tui::layout::Pane;
 use crate::tui::panes::logs;
 use crate::tui::tab::Tab;
+use crate::tui::ui::layout::Pane;
 use crate::tui::update;
 
 impl State {

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use super::board::Mark;
 use super::list::Choice;
 use super::logs::{Mode, Page, Stored};
+use super::table::Mark;
 use super::{State, setup};
 use crate::engine::Command;
 use crate::mutant::Verdict;
 use crate::store::logs::LogOwner;
-use crate::tui::layout::{Pane, Scroll};
-use crate::tui::log;
 use crate::tui::panes::logs;
 use crate::tui::tab::Tab;
+use crate::tui::ui::layout::{Pane, Scroll};
+use crate::tui::ui::log;
 
 impl State {
     pub(super) fn catch_up(&mut self) {

@@ -1,10 +1,9 @@
 //! Moves the cursor within a pane.
 
-use crate::tui::keys::{Motion, Way};
-use crate::tui::layout::{Pane, Scroll};
-use crate::tui::log::Log;
 use crate::tui::panes::logs;
 use crate::tui::tab::Tab;
+use crate::tui::ui::layout::{Motion, Pane, Scroll, Way};
+use crate::tui::ui::log::Log;
 
 /// The first row to show of `rows` that have no cursor, after a `motion`.
 pub fn scrolled(top: usize, motion: Motion, rows: usize, height: usize) -> usize {

@@ -10,8 +10,8 @@ use crate::engine::robustness::Event;
 use crate::error::is_interruption;
 use crate::robustness::{self, Phase, Verdict, example};
 use crate::tools::text::counted;
-use crate::tui::desk::Tone;
-use crate::tui::overlay::file_item;
+use crate::tui::ui::Tone;
+use crate::tui::ui::overlay::file_item;
 
 /// Bytes kept of each worker's output.
 const OUTPUT: usize = 1 << 20;

@@ -4,17 +4,18 @@ use std::time::Instant;
 
 use crossterm::event::KeyEvent;
 
-use super::moving::{next_match, scrolled};
+use super::navigation::{next_match, scrolled};
 use crate::tools::text::plain;
-use crate::tui::keys::{self, Deed, Motion, Shared, Way};
-use crate::tui::layout::Pane;
-use crate::tui::overlay::{self, Asker, Overlay, Reply};
+use crate::tui::draw::overlay::help;
+use crate::tui::keys::{self, Deed, Shared};
 use crate::tui::tab::Tab;
 use crate::tui::text::needle;
+use crate::tui::ui::layout::{Motion, Pane, Way};
+use crate::tui::ui::overlay::{Asker, Overlay, Reply};
 
 pub fn key<T: Tab>(tab: &mut T, key: KeyEvent, now: Instant) {
     let name = keys::name_of(key);
-    let deed = keys::deed::<T>(&name, tab.place());
+    let deed = keys::deed(T::KEYS, &name, tab.place());
     let Some(mut overlay) = tab.desk_mut().overlay.take() else { return };
     match (&mut overlay, name.as_str(), deed) {
         (Overlay::Prompt(prompt), "esc" | "^c", _) if prompt.asker != Asker::Tab => {}
@@ -57,7 +58,7 @@ pub fn paste<T: Tab>(tab: &mut T, text: &str) {
 }
 
 pub fn travel<T: Tab>(tab: &mut T, motion: Motion) {
-    let ((area, columns), desk) = (overlay::help(tab), tab.desk_mut());
+    let ((area, columns), desk) = (help(tab), tab.desk_mut());
     match &mut desk.overlay {
         Some(Overlay::Help(top)) => {
             let rows = columns.iter().map(Vec::len).max().unwrap_or(0);

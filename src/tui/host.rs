@@ -9,8 +9,8 @@ use futures_util::future::LocalBoxFuture;
 use ratatui::buffer::Buffer;
 use tokio::task::JoinSet;
 
-use super::desk::{Desk, Effect};
 use super::tab::{Done, Outbox, Tab};
+use super::ui::{Desk, Effect};
 use super::{draw, update};
 use crate::engine::Handle;
 

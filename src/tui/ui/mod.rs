@@ -1,12 +1,16 @@
 //! The state that every tab has: the panes' places and views, an overlay, and a message.
 
+pub mod layout;
+pub mod log;
+pub mod overlay;
+pub mod source;
+
 use std::path::PathBuf;
 
+use layout::{Areas, Pane};
+use overlay::Overlay;
 use ratatui::layout::Size;
 
-use super::layout::{Areas, Pane};
-use super::overlay::Overlay;
-use super::panes::{logs, source};
 use super::theme::Theme;
 use crate::mutant::Digest;
 
@@ -45,7 +49,7 @@ pub struct Desk {
     pub message: Option<(Tone, String)>,
 
     pub source: source::View,
-    pub log: logs::View,
+    pub log: log::View,
     pub dashboard_top: usize,
     /// Stands for the selection that the source pane was last moved for.
     pub shown: Option<Digest>,
@@ -65,7 +69,7 @@ impl Desk {
             overlay: None,
             message: None,
             source: source::View::default(),
-            log: logs::View::default(),
+            log: log::View::default(),
             dashboard_top: 0,
             shown: None,
             untouched: true,

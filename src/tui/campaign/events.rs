@@ -6,11 +6,11 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::keys::Action;
+use super::logs::why::Progress;
 use super::logs::{Inspected, Mode, Page, Stored};
 use super::prompts::Question;
 use super::query::Query;
 use super::setup::Setup;
-use super::why::Progress;
 use super::{Run, State};
 use crate::campaign;
 use crate::campaign::prep::Answers;
@@ -19,9 +19,9 @@ use crate::engine::{Command, Event, Failure, Loaded};
 use crate::error::{KnownError, is_interruption};
 use crate::store::logs::LogOwner;
 use crate::tools::text::counted;
-use crate::tui::desk::Tone;
-use crate::tui::log::Log;
 use crate::tui::tab::Tab;
+use crate::tui::ui::Tone;
+use crate::tui::ui::log::Log;
 
 /// Bytes kept of the output that shows, and of each other worker's.
 const FOLLOWED_OUTPUT: usize = 4 << 20;

@@ -1,90 +1,25 @@
-//! What takes the keys for a while: a question, a menu, or the help.
+//! Draws the help, a prompt or a menu over the panes.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
-use ratatui_textarea::{CursorMove, TextArea};
 
-use super::desk::Desk;
-use super::keys::{self, Place};
-use super::layout::Scroll;
-use super::tab::Tab;
-use super::text::{self, Lines, Pen};
-
-pub enum Overlay {
-    /// With the first row that shows.
-    Help(usize),
-    Prompt(Box<Prompt>),
-    Menu(Menu),
-}
-
-pub struct Prompt {
-    pub asker: Asker,
-    label: String,
-    pub hint: &'static str,
-    pub field: TextArea<'static>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Asker {
-    Search,
-    Line,
-    Tab,
-}
-
-pub struct Menu {
-    title: String,
-    /// Stands above the items.
-    text: Lines,
-    pub items: Vec<String>,
-    pub scroll: Scroll,
-}
-
-/// What a tab learns of its prompt or its menu.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reply<'t> {
-    /// The text so far.
-    Typing(&'t str),
-    Text(&'t str),
-    /// A position in the menu.
-    Chosen(usize),
-    Dismissed,
-}
-
-impl Desk {
-    /// Opens a prompt that starts with the text `start`.
-    pub fn ask(&mut self, asker: Asker, label: impl Into<String>, hint: &'static str, start: &str) {
-        let mut field = TextArea::from([crate::tools::text::plain(start.as_bytes()).replace(['\t', '\n'], " ")]);
-        field.set_cursor_line_style(Style::new());
-        field.move_cursor(CursorMove::End);
-        self.overlay = Some(Overlay::Prompt(Box::new(Prompt { asker, label: label.into(), hint, field })));
-    }
-
-    /// Opens a menu, which needs at least one item.
-    pub fn offer(&mut self, title: impl Into<String>, items: Vec<String>) {
-        self.offer_with(title, "", items);
-    }
-
-    /// As [`Self::offer`], below a `text` that the choice depends on.
-    pub fn offer_with(&mut self, title: impl Into<String>, text: &str, items: Vec<String>) {
-        let mut text = text::wrap(text, usize::from(MENU_WIDTH.min(self.size.width).saturating_sub(4)), Style::new());
-        text.truncate(usize::from(self.areas.body.height).saturating_sub(items.len() + 3));
-        text.extend((!text.is_empty()).then(Line::default));
-        self.overlay = Some(Overlay::Menu(Menu { title: title.into(), text, items, scroll: Scroll::default() }));
-    }
-}
+use crate::tui::keys::{self, Place};
+use crate::tui::tab::Tab;
+use crate::tui::text::{self, Lines, Pen};
+use crate::tui::ui::Desk;
+use crate::tui::ui::overlay::{MENU_WIDTH, Menu, Overlay};
 
 const HELP_COLUMN: u16 = 48;
-const MENU_WIDTH: u16 = 76;
 
 /// The help's area, and its lines in columns.
 pub fn help<T: Tab>(tab: &T) -> (Rect, Vec<Lines>) {
     let (theme, body) = (&tab.desk().theme, tab.desk().areas.body);
     let is_offered =
         |place: Place| place == Place::Anywhere || (place == Place::Setup) == (tab.place() == Place::Setup);
-    let keys = keys::groups::<T>().map(|(title, bindings)| {
+    let keys = keys::groups(T::KEYS).map(|(title, bindings)| {
         let offered = bindings.into_iter().filter(|binding| is_offered(binding.place));
         (title, offered.map(|binding| (Span::styled(binding.keys, theme.accent), binding.help.to_owned())).collect())
     });
@@ -144,9 +79,4 @@ pub fn draw<T: Tab>(tab: &T, overlay: &Overlay, buffer: &mut Buffer) {
             }
         }
     }
-}
-
-/// A file's name as an item of a menu.
-pub fn file_item(path: &std::path::Path) -> String {
-    text::ending(&path.to_string_lossy(), usize::from(MENU_WIDTH) - 4)
 }

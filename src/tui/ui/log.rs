@@ -8,7 +8,10 @@ use ratatui::style::{Color, Style};
 use ratatui::text::Line;
 use regex::{Captures, Regex};
 
+use super::layout::Scroll;
+use crate::mutant::Digest;
 use crate::tools::text;
+use crate::tui::text::find_around;
 
 /// Of a longer line only the start can be seen.
 const LONGEST_LINE: usize = 4096;
@@ -96,7 +99,7 @@ impl Log {
 
     /// The first line after `from`, or the last before it, that `needle` is found in, round the ends.
     pub fn find(&self, needle: &regex::bytes::Regex, from: usize, forward: bool) -> Option<usize> {
-        let offset = super::panes::find_around(needle, &self.bytes, self.start(from)..self.start(from + 1), forward)?;
+        let offset = find_around(needle, &self.bytes, self.start(from)..self.start(from + 1), forward)?;
         Some(self.breaks.partition_point(|&start| start as usize <= offset))
     }
 }
@@ -106,4 +109,14 @@ pub fn compare(baseline: &[u8], mutant: &[u8]) -> Log {
     let (baseline, mutant) = (text::plain(baseline), text::plain(mutant));
     let diff = similar::TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&baseline, &mutant);
     Log::of(diff.unified_diff().missing_newline_hint(false).to_string().as_bytes())
+}
+
+#[derive(Debug, Default)]
+pub struct View {
+    pub scroll: Scroll,
+    /// The user has moved the cursor, which otherwise follows the end.
+    pub pinned: bool,
+    pub search: Option<regex::bytes::Regex>,
+    /// Stands for the log that was shown last, with how many lines that had dropped.
+    pub showing: Option<(Digest, usize)>,
 }

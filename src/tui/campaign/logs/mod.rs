@@ -1,21 +1,24 @@
 //! The logs of simulation, lint and synthesis, with the verdict or the news above them.
 
+pub mod why;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use ratatui::style::Style;
 use ratatui::text::Line;
+use why::Why;
 
 use super::State;
-use super::model::{self, Test};
-use super::why::{self, Why};
 use crate::campaign::review::inspect::Inspection;
+use crate::campaign::review::suggestion::Suggestion;
 use crate::campaign::{Activity, MutantStatus};
 use crate::mutant::{MutantId, Origin};
 use crate::store::logs::{LogOwner, Logs};
 use crate::tools::Inspector;
-use crate::tui::log::Log;
 use crate::tui::text::{self, Lines};
 use crate::tui::theme::Theme;
+use crate::tui::ui::log::Log;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Page {
@@ -196,7 +199,7 @@ pub fn heading(state: &State, width: usize) -> Lines {
     let (theme, view) = (state.theme(), &state.logs);
     match (view.followed(state.list.selected()), state.selected(), &state.failure) {
         _ if view.page == Page::Why => why::heading(state, width),
-        _ if view.page == Page::Test => model::heading(state, width),
+        _ if view.page == Page::Test => test_heading(state, width),
         (Activity::Inspection(inspector, id), ..) => {
             inspection_lines(theme, inspector, view.inspections.get(&(inspector, id)), width)
         }
@@ -204,4 +207,32 @@ pub fn heading(state: &State, width: usize) -> Lines {
         (.., Some(failure)) => text::wrap(failure, width, theme.missed),
         _ => vec![Line::styled("The baseline: the tests on the unchanged design", theme.faint)],
     }
+}
+
+#[derive(Debug, Clone)]
+pub enum Test {
+    /// With its diff.
+    Offered(Arc<Suggestion>, Log),
+    Failed(String),
+}
+
+fn test_heading(state: &State, width: usize) -> Lines {
+    let (theme, selected) = (state.theme(), state.list.selected());
+    let (text, style) = match selected.and_then(|id| state.logs.tests.get(&id)) {
+        _ if state.model.is_busy && state.model.testing.is_some() && state.model.testing == selected => {
+            ("» asking the model, and trying its test in a sandbox; c cancels".to_owned(), theme.accent)
+        }
+        Some(Test::Offered(test, _)) => (
+            format!(
+                "✓ It passes the design, and with the mutant {}. A accepts it for {}.\n{}",
+                test.evidence,
+                test.source.path(),
+                test.explanation
+            ),
+            Style::new(),
+        ),
+        Some(Test::Failed(cause)) => (cause.clone(), theme.warning),
+        None => ("Press T to ask a model for a test that catches this survivor.".to_owned(), theme.faint),
+    };
+    text::wrap(&text, width, style)
 }

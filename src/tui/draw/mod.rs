@@ -1,16 +1,18 @@
 //! Draws the whole screen: the header, a tab's panes, the status line, the key bar and an overlay.
 
+pub mod overlay;
+
 use crossterm::event::{Event, MouseButton, MouseEventKind};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::desk::Tone;
 use super::keys::{self, Deed};
-use super::overlay::{self, Overlay};
 use super::tab::Tab;
 use super::text::Pen;
+use super::ui::Tone;
+use super::ui::overlay::Overlay;
 
 const TITLE: &str = " bitmoth ";
 
@@ -70,10 +72,11 @@ fn status<T: Tab>(tab: &T, buffer: &mut Buffer) {
 fn key_bar<T: Tab>(tab: &T, buffer: &mut Buffer) {
     let (desk, here) = (tab.desk(), tab.place());
     let (theme, area) = (&desk.theme, desk.areas.keys);
-    let offered = keys::groups::<T>().flat_map(|(_, bindings)| bindings).filter_map(|binding| {
+    let offered = keys::groups(T::KEYS).flat_map(|(_, bindings)| bindings).filter_map(|binding| {
         let ((rank, label), key) = (binding.bar?, binding.keys.split(' ').next()?);
         let label = if let Deed::Own(action) = binding.action { tab.label(action, label)? } else { label };
-        (binding.place.covers(here) && keys::deed::<T>(key, here) == Some(binding.action)).then_some((rank, key, label))
+        (binding.place.covers(here) && keys::deed(T::KEYS, key, here) == Some(binding.action))
+            .then_some((rank, key, label))
     });
     let (mut shown, hint): (Vec<_>, _) = match &desk.overlay {
         Some(Overlay::Prompt(prompt)) => (vec![(0, "enter", "accept"), (1, "esc", "cancel")], prompt.hint),

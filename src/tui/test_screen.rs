@@ -6,11 +6,11 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseEvent, Mouse
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Rect, Size};
 
-use super::desk::Desk;
-use super::layout::Pane;
-use super::palette::Depth;
+use super::colour_depth::Depth;
 use super::tab::{Outbox, Tab};
 use super::theme::Themes;
+use super::ui::Desk;
+use super::ui::layout::Pane;
 use super::{draw, update};
 
 pub struct Screen<T: Tab> {

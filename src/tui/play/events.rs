@@ -7,10 +7,10 @@ use super::logs::{ANSWER, Logs};
 use crate::engine::play::{Command, Event};
 use crate::error::is_interruption;
 use crate::play::{Episode, Kind, Status, Target, Tool};
-use crate::tui::desk::Tone;
-use crate::tui::layout::Pane;
-use crate::tui::log::Log;
 use crate::tui::tab::Tab;
+use crate::tui::ui::Tone;
+use crate::tui::ui::layout::Pane;
+use crate::tui::ui::log::Log;
 
 impl State {
     pub(super) fn take_in(&mut self, event: Event) {
@@ -125,7 +125,7 @@ mod tests {
     use crate::error::KnownError;
     use crate::play::{Library, Shelves};
     use crate::tools::Simulator;
-    use crate::tui::screen::Screen;
+    use crate::tui::test_screen::Screen;
 
     #[test]
     fn a_cancelled_edit_goes_back_into_the_editor() {
