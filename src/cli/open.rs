@@ -11,8 +11,8 @@ use super::cluster::{SlurmArguments, warn_of_strays};
 use super::exit::Exit;
 use crate::campaign::Project;
 use crate::error::bad_input;
-use crate::tui::{self, Start};
-use crate::{boogie, config, robustness};
+use crate::tui::StartTab;
+use crate::{boogie, config, robustness, tui};
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Arguments {
@@ -63,7 +63,7 @@ pub async fn main(
     } else if !place.is_dir() || config::find(&place).is_some() {
         Project::open(&place)?;
     }
-    let (start, verifier) = (if program.is_some() { Start::Boogie } else { Start::Campaign }, verifier.into());
+    let (start, verifier) = (if program.is_some() { StartTab::Boogie } else { StartTab::Campaign }, verifier.into());
     let slurm = slurm.with_workers(jobs.map(usize::from));
     let uses_slurm = slurm.is_some();
     tui::run(tui::Options {

@@ -9,7 +9,8 @@ use super::open::has_terminal;
 use super::tasks::LabArguments;
 use crate::error::bad_input;
 use crate::play::{Library, Shelves};
-use crate::tui::{self, Start};
+use crate::tui;
+use crate::tui::StartTab;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -37,10 +38,10 @@ pub async fn main(Arguments { mut task, mut shelves, lab, theme }: Arguments, pl
     if !has_terminal() {
         return Err(bad_input!("playing by hand needs a terminal; for an agent, use `bitmoth serve`"));
     }
-    let play = tui::Play { task, shelves, simulator: lab.simulator };
+    let play = tui::PlayOptions { task, shelves, simulator: lab.simulator };
     let jobs = lab.jobs.map(usize::from);
     tui::run(tui::Options {
-        start: Start::Play,
+        start: StartTab::Play,
         place,
         program: None,
         verifier: Default::default(),

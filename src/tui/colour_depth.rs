@@ -4,14 +4,14 @@ use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Depth {
+pub enum ColourDepth {
     None,
     Sixteen,
     Indexed,
     Full,
 }
 
-impl Depth {
+impl ColourDepth {
     pub fn of_terminal() -> Self {
         let variable = |name| std::env::var(name).unwrap_or_default();
         let term = variable("TERM");

@@ -9,14 +9,14 @@ use futures_util::future::LocalBoxFuture;
 use ratatui::buffer::Buffer;
 use tokio::task::JoinSet;
 
-use super::tab::{Done, Outbox, Tab};
-use super::ui::{Desk, Effect};
+use super::tab::{JobResult, Outbox, Tab};
+use super::ui::{Effect, Ui};
 use super::{draw, update};
 use crate::engine::Handle;
 
-pub trait Seat {
+pub trait AnyTab {
     fn name(&self) -> &'static str;
-    fn desk(&mut self) -> &mut Desk;
+    fn ui(&mut self) -> &mut Ui;
     /// It has become the current tab.
     fn show(&mut self);
     fn input(&mut self, event: Event);
@@ -29,24 +29,24 @@ pub trait Seat {
     fn stop(self: Box<Self>) -> LocalBoxFuture<'static, ()>;
 }
 
-struct Seated<T: Tab> {
+struct TabHost<T: Tab> {
     tab: T,
     engine: Handle<T::Command, T::Event>,
-    jobs: JoinSet<Done<T>>,
+    jobs: JoinSet<JobResult<T>>,
     has_started: bool,
 }
 
-pub fn seat<T: Tab>(tab: T, engine: Handle<T::Command, T::Event>) -> Box<dyn Seat> {
-    Box::new(Seated { tab, engine, jobs: JoinSet::new(), has_started: false })
+pub fn attach<T: Tab>(tab: T, engine: Handle<T::Command, T::Event>) -> Box<dyn AnyTab> {
+    Box::new(TabHost { tab, engine, jobs: JoinSet::new(), has_started: false })
 }
 
-impl<T: Tab> Seat for Seated<T> {
+impl<T: Tab> AnyTab for TabHost<T> {
     fn name(&self) -> &'static str {
         T::NAME
     }
 
-    fn desk(&mut self) -> &mut Desk {
-        self.tab.desk_mut()
+    fn ui(&mut self) -> &mut Ui {
+        self.tab.ui_mut()
     }
 
     fn show(&mut self) {
@@ -64,11 +64,11 @@ impl<T: Tab> Seat for Seated<T> {
             return Poll::Ready(done.map(|done| done(&mut self.tab)).map_err(Into::into));
         }
         let event = self.engine.events.poll_recv(context);
-        event.map(|event| event.map(|event| self.tab.hear(event, Instant::now())).context("the engine has stopped"))
+        event.map(|event| event.map(|event| self.tab.on_event(event, Instant::now())).context("the engine has stopped"))
     }
 
     fn draw(&mut self, names: &[&str], buffer: &mut Buffer) {
-        update::settle(&mut self.tab);
+        update::refresh(&mut self.tab);
         draw::screen(&self.tab, names, buffer);
     }
 
@@ -76,7 +76,7 @@ impl<T: Tab> Seat for Seated<T> {
         let Outbox { commands, jobs } = std::mem::take(self.tab.outbox());
         commands.into_iter().for_each(|command| self.engine.send(command));
         jobs.into_iter().for_each(|job| _ = self.jobs.spawn_blocking(job));
-        std::mem::take(&mut self.desk().effects)
+        std::mem::take(&mut self.ui().effects)
     }
 
     fn stop(self: Box<Self>) -> LocalBoxFuture<'static, ()> {

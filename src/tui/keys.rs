@@ -2,16 +2,16 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::ui::layout::{Motion, Pane, Way};
+use super::ui::layout::{Direction, Motion, Pane};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Shared {
+pub enum SharedAction {
     Move(Motion),
-    Focus(Way),
+    Focus(Direction),
     Zoom,
     Back,
     Search,
-    Match(Way),
+    Match(Direction),
     GoToLine,
     /// To the tab whose number the key is.
     Switch,
@@ -24,14 +24,14 @@ pub enum Shared {
 
 /// What a key does in a tab whose own actions are `A`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Deed<A> {
-    Shared(Shared),
+pub enum KeyAction<A> {
+    Shared(SharedAction),
     Own(A),
 }
 
 /// Where a key works. A key of a pane outranks the same key elsewhere.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum Scope {
     Anywhere,
     /// Wherever the panes show.
     Panes,
@@ -47,17 +47,17 @@ pub struct Binding<A> {
     /// As [`name_of`] spells them, with spaces between.
     pub keys: &'static str,
     pub action: A,
-    pub place: Place,
+    pub scope: Scope,
     pub help: &'static str,
     /// The label in the key bar, and how early the key comes there.
     pub bar: Option<(u8, &'static str)>,
 }
 
 /// Each with its title in the help.
-pub type Groups<A> = &'static [(&'static str, &'static [Binding<A>])];
+pub type KeyGroups<A> = &'static [(&'static str, &'static [Binding<A>])];
 
-pub const fn key<A>(keys: &'static str, action: A, place: Place, help: &'static str) -> Binding<A> {
-    Binding { keys, action, place, help, bar: None }
+pub const fn key<A>(keys: &'static str, action: A, scope: Scope, help: &'static str) -> Binding<A> {
+    Binding { keys, action, scope, help, bar: None }
 }
 
 impl<A: Copy> Binding<A> {
@@ -67,15 +67,15 @@ impl<A: Copy> Binding<A> {
     }
 
     fn wrapped<B>(&self, wrap: fn(A) -> B) -> Binding<B> {
-        Binding { keys: self.keys, action: wrap(self.action), place: self.place, help: self.help, bar: self.bar }
+        Binding { keys: self.keys, action: wrap(self.action), scope: self.scope, help: self.help, bar: self.bar }
     }
 }
 
-use Place::{Anywhere, In, Panes, Setup};
-use Shared as A;
-use Way::{Backward, Forward};
+use Direction::{Backward, Forward};
+use Scope::{Anywhere, In, Panes, Setup};
+use SharedAction as A;
 
-pub const SHARED: Groups<Shared> = &[
+pub const SHARED_KEYS: KeyGroups<SharedAction> = &[
     (
         "Finding",
         &[
@@ -137,7 +137,7 @@ pub fn name_of(event: KeyEvent) -> String {
     name.to_owned()
 }
 
-impl Place {
+impl Scope {
     /// Whether a key of this place works `here`, which is a pane, the set-up screen or an editor.
     pub fn covers(self, here: Self) -> bool {
         self == here || here != Self::Editing && (self == Anywhere || self == Panes && here != Setup)
@@ -145,21 +145,21 @@ impl Place {
 }
 
 /// The tab's own groups of keys, and then the shared ones.
-pub fn groups<A: Copy>(own: Groups<A>) -> impl Iterator<Item = (&'static str, Vec<Binding<Deed<A>>>)> {
+pub fn groups<A: Copy>(own: KeyGroups<A>) -> impl Iterator<Item = (&'static str, Vec<Binding<KeyAction<A>>>)> {
     fn wrapped<A: Copy, B>(
-        groups: Groups<A>,
+        groups: KeyGroups<A>,
         wrap: fn(A) -> B,
     ) -> impl Iterator<Item = (&'static str, Vec<Binding<B>>)> {
         groups
             .iter()
             .map(move |(title, bindings)| (*title, bindings.iter().map(|binding| binding.wrapped(wrap)).collect()))
     }
-    wrapped(own, Deed::Own).chain(wrapped(SHARED, Deed::Shared))
+    wrapped(own, KeyAction::Own).chain(wrapped(SHARED_KEYS, KeyAction::Shared))
 }
 
-pub fn deed<A: Copy>(own: Groups<A>, name: &str, here: Place) -> Option<Deed<A>> {
+pub fn action_for<A: Copy>(own: KeyGroups<A>, name: &str, here: Scope) -> Option<KeyAction<A>> {
     let bindings = groups(own).flat_map(|(_, bindings)| bindings);
     let matching =
-        bindings.filter(|binding| binding.place.covers(here) && binding.keys.split(' ').any(|key| key == name));
-    matching.min_by_key(|binding| binding.place != here).map(|binding| binding.action)
+        bindings.filter(|binding| binding.scope.covers(here) && binding.keys.split(' ').any(|key| key == name));
+    matching.min_by_key(|binding| binding.scope != here).map(|binding| binding.action)
 }

@@ -25,13 +25,13 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use crossterm::event::{Event, EventStream};
 use futures_util::StreamExt;
-use host::{Seat, seat};
+use host::{AnyTab, attach};
 use ratatui::layout::Size;
 use terminal::Terminal;
 use theme::Themes;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, sleep_until};
-use ui::{Desk, Effect, Tone};
+use ui::{Effect, MessageKind, Ui};
 
 use crate::campaign::reports_failure;
 use crate::engine::{self, Handle};
@@ -43,37 +43,37 @@ use crate::tools::process::signals::StopSignals;
 use crate::tools::{Simulator, desktop};
 
 /// Events from the engines are drawn this often; a key is drawn at once.
-const FRAME: Duration = Duration::from_millis(33);
+const FRAME_INTERVAL: Duration = Duration::from_millis(33);
 
 /// The tab to begin on, in the order of [`tabs`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Start {
+pub enum StartTab {
     Campaign,
     Boogie,
     Play,
 }
 
 /// For the Play tab.
-pub struct Play {
+pub struct PlayOptions {
     pub task: Option<String>,
     pub shelves: Shelves,
     pub simulator: Simulator,
 }
 
-impl Default for Play {
+impl Default for PlayOptions {
     fn default() -> Self {
         Self { task: None, shelves: Shelves::default(), simulator: Simulator::Verilator }
     }
 }
 
 pub struct Options {
-    pub start: Start,
+    pub start: StartTab,
     /// The campaign's folder or config file.
     pub place: PathBuf,
     /// The Boogie program.
     pub program: Option<PathBuf>,
     pub verifier: robustness::Options,
-    pub play: Play,
+    pub play: PlayOptions,
     /// Start on whatever is pending.
     pub run: bool,
     pub jobs: Option<usize>,
@@ -83,59 +83,70 @@ pub struct Options {
 }
 
 /// An engine is idle until its tab is first shown.
-fn tabs(options: Options, desk: impl Fn() -> Desk) -> Vec<Box<dyn Seat>> {
-    let Options { start, place, program, verifier, play: Play { task, shelves, simulator }, run, jobs, slurm, .. } =
-        options;
+fn tabs(options: Options, ui: impl Fn() -> Ui) -> Vec<Box<dyn AnyTab>> {
+    let Options {
+        start,
+        place,
+        program,
+        verifier,
+        play: PlayOptions { task, shelves, simulator },
+        run,
+        jobs,
+        slurm,
+        ..
+    } = options;
     let pool = Pool::new(jobs);
     vec![
-        seat(
-            campaign::State::new(desk(), run && start == Start::Campaign),
+        attach(
+            campaign::State::new(ui(), run && start == StartTab::Campaign),
             Handle::start_in(pool.clone(), place, engine::Options { jobs, slurm, ..engine::Options::default() }),
         ),
-        seat(boogie::State::new(desk(), program, run, pool.size()), engine::robustness::start(pool.clone(), verifier)),
-        seat(play::State::new(desk(), simulator, task), engine::play::start(Lab::new(simulator, pool), shelves)),
+        attach(boogie::State::new(ui(), program, run, pool.size()), engine::robustness::start(pool.clone(), verifier)),
+        attach(play::State::new(ui(), simulator, task), engine::play::start(Lab::new(simulator, pool), shelves)),
     ]
 }
 
 pub async fn run(options: Options) -> Result<()> {
-    let depth = colour_depth::Depth::of_terminal();
+    let depth = colour_depth::ColourDepth::of_terminal();
     let themes = Themes::load(options.theme.as_deref(), depth)?;
-    let (endings, stops) = (StopSignals::listen_at_terminal()?, signal(SignalKind::from_raw(nix::libc::SIGTSTP))?);
+    let (stop_signals, suspends) =
+        (StopSignals::listen_at_terminal()?, signal(SignalKind::from_raw(nix::libc::SIGTSTP))?);
     let terminal = Terminal::enter(depth)?;
     let (size, current) = (terminal.size()?, options.start as usize);
-    let mut tabs = tabs(options, || Desk::new(themes.current().clone(), size));
-    tabs[current].desk().message = (!themes.warnings.is_empty()).then(|| (Tone::Warning, themes.warnings.join("; ")));
+    let mut tabs = tabs(options, || Ui::new(themes.current().clone(), size));
+    tabs[current].ui().message =
+        (!themes.warnings.is_empty()).then(|| (MessageKind::Warning, themes.warnings.join("; ")));
     tabs[current].show();
     // The patterns that mark errors in a log take longer to compile than a key may.
     tokio::task::spawn_blocking(|| reports_failure("FAIL: warming up"));
 
-    let mut workbench = Workbench { tabs, current, themes, terminal, endings, stops };
+    let mut workbench = Workbench { tabs, current, themes, terminal, stop_signals, suspends };
     let result = workbench.serve().await;
     let Workbench { terminal, tabs, .. } = workbench;
     drop(terminal);
-    futures_util::future::join_all(tabs.into_iter().map(Seat::stop)).await;
+    futures_util::future::join_all(tabs.into_iter().map(AnyTab::stop)).await;
     result
 }
 
 struct Workbench {
-    tabs: Vec<Box<dyn Seat>>,
+    tabs: Vec<Box<dyn AnyTab>>,
     current: usize,
     themes: Themes,
     terminal: Terminal,
-    endings: StopSignals,
-    stops: Signal,
+    stop_signals: StopSignals,
+    suspends: Signal,
 }
 
 /// Waits until some tab has heard something. Those out of sight keep up too.
-async fn news(tabs: &mut [Box<dyn Seat>]) -> Result<()> {
+async fn next_tab_event(tabs: &mut [Box<dyn AnyTab>]) -> Result<()> {
     std::future::poll_fn(|context| {
-        let mut heard = Poll::Pending;
+        let mut polled = Poll::Pending;
         for tab in tabs.iter_mut() {
             if tab.poll(context)?.is_ready() {
-                heard = Poll::Ready(Ok(()));
+                polled = Poll::Ready(Ok(()));
             }
         }
-        heard
+        polled
     })
     .await
 }
@@ -148,18 +159,18 @@ impl Workbench {
         loop {
             let (event, at_once) = tokio::select! {
                 biased;
-                () = self.endings.next() => return Err(KnownError::Interrupted.into()),
-                _ = self.stops.recv() => (Some(self.terminal.stop()?), true),
+                () = self.stop_signals.next() => return Err(KnownError::Interrupted.into()),
+                _ = self.suspends.recv() => (Some(self.terminal.suspend()?), true),
                 event = keys.next() => (Some(event.context("the terminal has closed")??), true),
                 () = sleep_until(due.unwrap_or(drawn)), if due.is_some() => (None, true),
-                heard = news(&mut self.tabs) => heard.map(|()| (None, false))?,
+                polled = next_tab_event(&mut self.tabs) => polled.map(|()| (None, false))?,
             };
             event.into_iter().for_each(|event| self.input(event, &names));
             if at_once {
                 self.terminal.draw(|buffer| self.tabs[self.current].draw(&names, buffer))?;
                 (due, drawn) = (None, Instant::now());
             } else {
-                due.get_or_insert(drawn + FRAME);
+                due.get_or_insert(drawn + FRAME_INTERVAL);
             }
             for effect in self.tabs.iter_mut().flat_map(|tab| tab.flush()).collect::<Vec<_>>() {
                 match effect {
@@ -178,10 +189,10 @@ impl Workbench {
                     Effect::Switch(position) => self.switch(position),
                     Effect::NextTheme => self.next_theme(),
                     Effect::Suspend => {
-                        self.terminal.ask_to_stop()?;
+                        self.terminal.request_suspend()?;
                         // Nothing may be drawn until the terminal is ours again, whatever other keys have come.
-                        self.stops.recv().await;
-                        let resized = self.terminal.stop()?;
+                        self.suspends.recv().await;
+                        let resized = self.terminal.suspend()?;
                         self.input(resized, &names);
                     }
                     Effect::Repaint => self.terminal.repaint()?,
@@ -195,7 +206,7 @@ impl Workbench {
         match (draw::tab_clicked(names, &event), event) {
             (Some(position), _) => self.switch(position),
             (_, Event::Resize(width, height)) => {
-                self.tabs.iter_mut().for_each(|tab| tab.desk().size = Size { width, height })
+                self.tabs.iter_mut().for_each(|tab| tab.ui().size = Size { width, height })
             }
             (_, event) => self.tabs[self.current].input(event),
         }
@@ -211,8 +222,8 @@ impl Workbench {
     fn next_theme(&mut self) {
         self.themes.advance();
         let theme = self.themes.current();
-        self.tabs.iter_mut().for_each(|tab| tab.desk().theme = theme.clone());
-        self.tabs[self.current].desk().say(format!("theme: {}", theme.name));
+        self.tabs.iter_mut().for_each(|tab| tab.ui().theme = theme.clone());
+        self.tabs[self.current].ui().info(format!("theme: {}", theme.name));
         // Losing the choice costs a key next time, which is not worth an error.
         let _ = theme::remember(&theme.name);
     }
@@ -225,13 +236,13 @@ impl Workbench {
         let result = loop {
             tokio::select! {
                 biased;
-                () = self.endings.next_from_outside() => return Err(KnownError::Interrupted.into()),
-                _ = self.stops.recv() => terminal::stop_self()?,
+                () = self.stop_signals.next_from_outside() => return Err(KnownError::Interrupted.into()),
+                _ = self.suspends.recv() => terminal::suspend_self()?,
                 result = &mut editor => break result,
-                heard = news(&mut self.tabs) => heard?,
+                polled = next_tab_event(&mut self.tabs) => polled?,
             }
         };
-        result.unwrap_or_else(|error| self.tabs[self.current].desk().complain(format!("{error:#}")));
+        result.unwrap_or_else(|error| self.tabs[self.current].ui().error(format!("{error:#}")));
         self.terminal.resume()
     }
 }

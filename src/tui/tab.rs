@@ -1,4 +1,4 @@
-//! What a tab is: its own state, keys and engine, on top of the [`Desk`] that all tabs have.
+//! What a tab is: its own state, keys and engine, on top of the [`Ui`] that all tabs have.
 
 use std::time::Instant;
 
@@ -6,40 +6,40 @@ use crossterm::event::Event;
 use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
 
-use super::keys::{Groups, Place};
+use super::keys::{KeyGroups, Scope};
 use super::text::Lines;
-use super::ui::Desk;
+use super::ui::Ui;
 use super::ui::layout::{Motion, Pane, Scroll};
 use super::ui::log::Log;
-use super::ui::overlay::Reply;
+use super::ui::overlay::Response;
 
 /// None of its methods does any I/O.
 pub trait Tab: Sized + 'static {
     const NAME: &'static str;
-    /// Its own keys. They outrank those of [`super::keys::SHARED`], except one that belongs to the focused pane.
-    const KEYS: Groups<Self::Action>;
+    /// Its own keys. They outrank those of [`super::keys::SHARED_KEYS`], except one that belongs to the focused pane.
+    const KEYS: KeyGroups<Self::Action>;
     type Action: Copy + PartialEq + 'static;
     /// What it asks of its engine, and what it hears back.
     type Command;
     type Event;
 
-    fn desk(&self) -> &Desk;
-    fn desk_mut(&mut self) -> &mut Desk;
+    fn ui(&self) -> &Ui;
+    fn ui_mut(&mut self) -> &mut Ui;
     fn outbox(&mut self) -> &mut Outbox<Self>;
 
     /// It is shown for the first time.
     fn start(&mut self);
-    fn hear(&mut self, event: Self::Event, now: Instant);
-    fn act(&mut self, action: Self::Action, now: Instant);
+    fn on_event(&mut self, event: Self::Event, now: Instant);
+    fn on_action(&mut self, action: Self::Action, now: Instant);
     /// What has become of the prompt or the menu that it opened.
-    fn reply(&mut self, reply: Reply<'_>);
+    fn on_response(&mut self, response: Response<'_>);
     /// Brings up to date all that follows from the changes since the last frame, however many there were.
-    fn settle(&mut self);
+    fn refresh(&mut self);
     /// Draws the panes, or whatever takes their place.
     fn draw(&self, buffer: &mut Buffer);
 
     /// The right end of the header.
-    fn about(&self) -> Line<'static>;
+    fn header_info(&self) -> Line<'static>;
     /// The status line, when there is no message.
     fn status(&self) -> Option<String>;
     /// What the help explains besides the keys: titles, each with its signs and their meanings.
@@ -56,8 +56,8 @@ pub trait Tab: Sized + 'static {
     fn back(&mut self);
 
     /// Which keys work now.
-    fn place(&self) -> Place {
-        Place::In(self.desk().focus)
+    fn scope(&self) -> Scope {
+        Scope::In(self.ui().focus)
     }
 
     /// What the key bar calls `action` now, if it is to offer it.
@@ -71,10 +71,10 @@ pub trait Tab: Sized + 'static {
     }
 
     /// Left or right in the list.
-    fn sidestep(&mut self, _motion: Motion) {}
+    fn move_sideways(&mut self, _motion: Motion) {}
 
     /// A click, after it has moved the focus and the cursor.
-    fn clicked(&mut self, _pane: Pane, _hit: Hit) {}
+    fn on_click(&mut self, _pane: Pane, _hit: ClickTarget) {}
 
     fn send(&mut self, command: Self::Command) {
         self.outbox().commands.push(command);
@@ -94,19 +94,19 @@ pub trait Tab: Sized + 'static {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Hit {
+pub enum ClickTarget {
     /// The top border, so many columns in.
     Title(usize),
     Row,
 }
 
 /// The result of a job, ready to be stored in its tab.
-pub type Done<T> = Box<dyn FnOnce(&mut T) + Send>;
+pub type JobResult<T> = Box<dyn FnOnce(&mut T) + Send>;
 
 /// What a tab has asked for and the main loop has yet to do.
 pub struct Outbox<T: Tab> {
     pub commands: Vec<T::Command>,
-    pub jobs: Vec<Box<dyn FnOnce() -> Done<T> + Send>>,
+    pub jobs: Vec<Box<dyn FnOnce() -> JobResult<T> + Send>>,
 }
 
 impl<T: Tab> Default for Outbox<T> {
@@ -116,14 +116,14 @@ impl<T: Tab> Default for Outbox<T> {
 }
 
 /// Writes the three methods that give a tab's fields `desk` and `outbox`.
-macro_rules! parts {
+macro_rules! accessors {
     () => {
-        fn desk(&self) -> &Desk {
-            &self.desk
+        fn ui(&self) -> &Ui {
+            &self.ui
         }
 
-        fn desk_mut(&mut self) -> &mut Desk {
-            &mut self.desk
+        fn ui_mut(&mut self) -> &mut Ui {
+            &mut self.ui
         }
 
         fn outbox(&mut self) -> &mut Outbox<Self> {
@@ -131,4 +131,4 @@ macro_rules! parts {
         }
     };
 }
-pub(super) use parts;
+pub(super) use accessors;

@@ -19,30 +19,30 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Size;
 use regex::{Captures, Regex};
 
-use super::colour_depth::Depth;
+use super::colour_depth::ColourDepth;
 
 /// Clicks and the wheel, but not every movement, which would wake us for nothing.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
 
-static TAKEN: AtomicBool = AtomicBool::new(false);
+static IS_RAW: AtomicBool = AtomicBool::new(false);
 
-fn take() -> io::Result<()> {
+fn enter_raw_screen() -> io::Result<()> {
     enable_raw_mode()?;
-    TAKEN.store(true, Ordering::SeqCst);
+    IS_RAW.store(true, Ordering::SeqCst);
     execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, Print(MOUSE_ON))
 }
 
 /// A terminal that has gone away needs no restoring, so errors are dropped.
-fn give_back() {
-    if TAKEN.swap(false, Ordering::SeqCst) {
+fn restore() {
+    if IS_RAW.swap(false, Ordering::SeqCst) {
         let _ = execute!(io::stdout(), Print(MOUSE_OFF), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
         let _ = disable_raw_mode();
     }
 }
 
 /// Stops until the shell continues us. With no shell to do that, it does nothing.
-pub fn stop_self() -> Result<()> {
+pub fn suspend_self() -> Result<()> {
     if getsid(None)? != getpgrp() {
         raise(Signal::SIGSTOP)?;
     }
@@ -50,24 +50,24 @@ pub fn stop_self() -> Result<()> {
 }
 
 pub struct Terminal {
-    screen: ratatui::Terminal<CrosstermBackend<Output>>,
-    depth: Depth,
+    screen: ratatui::Terminal<CrosstermBackend<FrameWriter>>,
+    depth: ColourDepth,
 }
 
 impl Terminal {
-    pub fn enter(depth: Depth) -> Result<Self> {
+    pub fn enter(depth: ColourDepth) -> Result<Self> {
         let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
-            give_back();
+            restore();
             report(panic);
         }));
         let terminal = Self { screen: Self::blank_screen(depth)?, depth };
-        take()?;
+        enter_raw_screen()?;
         Ok(terminal)
     }
 
-    fn blank_screen(depth: Depth) -> io::Result<ratatui::Terminal<CrosstermBackend<Output>>> {
-        ratatui::Terminal::new(CrosstermBackend::new(Output { frame: Vec::new(), depth }))
+    fn blank_screen(depth: ColourDepth) -> io::Result<ratatui::Terminal<CrosstermBackend<FrameWriter>>> {
+        ratatui::Terminal::new(CrosstermBackend::new(FrameWriter { frame: Vec::new(), depth }))
     }
 
     pub fn size(&self) -> Result<Size> {
@@ -76,7 +76,7 @@ impl Terminal {
 
     pub fn draw(&mut self, paint: impl FnOnce(&mut Buffer)) -> Result<()> {
         // A panic on another thread has given the terminal back.
-        ensure!(TAKEN.load(Ordering::SeqCst), "bitmoth has met a fault of its own; the results so far are stored");
+        ensure!(IS_RAW.load(Ordering::SeqCst), "bitmoth has met a fault of its own; the results so far are stored");
         self.screen.draw(|frame| {
             paint(frame.buffer_mut());
             self.depth.reduce(frame.buffer_mut());
@@ -91,25 +91,25 @@ impl Terminal {
     }
 
     pub fn leave(&self) {
-        give_back();
+        restore();
     }
 
     /// Takes the terminal again, and gives its size, which may have changed meanwhile.
     pub fn resume(&mut self) -> Result<Event> {
-        take()?;
+        enter_raw_screen()?;
         self.repaint()?;
         self.size().map(|size| Event::Resize(size.width, size.height))
     }
 
     /// Ctrl-Z stops the whole job, such as a `make` that started us. Once our own signal has come, [`Self::stop`] is due.
-    pub fn ask_to_stop(&mut self) -> Result<()> {
-        give_back();
+    pub fn request_suspend(&mut self) -> Result<()> {
+        restore();
         Ok(killpg(getpgrp(), Signal::SIGTSTP)?)
     }
 
-    pub fn stop(&mut self) -> Result<Event> {
-        give_back();
-        stop_self()?;
+    pub fn suspend(&mut self) -> Result<Event> {
+        restore();
+        suspend_self()?;
         self.resume()
     }
 
@@ -121,17 +121,17 @@ impl Terminal {
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        give_back();
+        restore();
     }
 }
 
 /// Collects a frame, and writes it in one piece.
-struct Output {
+struct FrameWriter {
     frame: Vec<u8>,
-    depth: Depth,
+    depth: ColourDepth,
 }
 
-impl Write for Output {
+impl Write for FrameWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.frame.write(bytes)
     }
@@ -139,8 +139,8 @@ impl Write for Output {
     /// A terminal that has gone away is noticed by its signal and its input, so a failed write is no error here.
     fn flush(&mut self) -> io::Result<()> {
         let frame = std::mem::take(&mut self.frame);
-        let frame = if self.depth == Depth::Sixteen {
-            in_old_codes(&String::from_utf8_lossy(&frame)).into_bytes()
+        let frame = if self.depth == ColourDepth::Sixteen {
+            with_basic_colour_codes(&String::from_utf8_lossy(&frame)).into_bytes()
         } else {
             frame
         };
@@ -151,7 +151,7 @@ impl Write for Output {
 }
 
 /// crossterm writes even the first sixteen colours with codes that only a 256-colour terminal knows.
-fn in_old_codes(frame: &str) -> String {
+fn with_basic_colour_codes(frame: &str) -> String {
     static SEQUENCE: LazyLock<Regex> = crate::pattern!(r"\x1b\[[\d;]*m");
     static COLOUR: LazyLock<Regex> = crate::pattern!(r"([34])8;5;(\d+)");
     let old = |colour: &Captures<'_>| {

@@ -6,10 +6,10 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseEvent, Mouse
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Rect, Size};
 
-use super::colour_depth::Depth;
+use super::colour_depth::ColourDepth;
 use super::tab::{Outbox, Tab};
 use super::theme::Themes;
-use super::ui::Desk;
+use super::ui::Ui;
 use super::ui::layout::Pane;
 use super::{draw, update};
 
@@ -21,13 +21,13 @@ pub struct Screen<T: Tab> {
 }
 
 impl<T: Tab> Screen<T> {
-    pub fn of((width, height): (u16, u16), tab: impl FnOnce(Desk) -> T) -> Self {
-        let desk = Desk::new(Themes::bundled(Depth::Full).unwrap().current().clone(), Size { width, height });
-        Self { state: tab(desk), now: Instant::now(), commands: Vec::new() }
+    pub fn of((width, height): (u16, u16), tab: impl FnOnce(Ui) -> T) -> Self {
+        let ui = Ui::new(Themes::bundled(ColourDepth::Full).unwrap().current().clone(), Size { width, height });
+        Self { state: tab(ui), now: Instant::now(), commands: Vec::new() }
     }
 
-    pub fn hear(&mut self, event: T::Event) {
-        self.state.hear(event, self.now);
+    pub fn on_event(&mut self, event: T::Event) {
+        self.state.on_event(event, self.now);
     }
 
     pub fn press(&mut self, keys: &str) -> &mut Self {
@@ -40,7 +40,7 @@ impl<T: Tab> Screen<T> {
             };
             update::input(&mut self.state, Event::Key(KeyEvent::from(code)), self.now);
         }
-        self.settle();
+        self.refresh();
         self
     }
 
@@ -50,21 +50,21 @@ impl<T: Tab> Screen<T> {
             Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }),
             self.now,
         );
-        self.settle();
+        self.refresh();
     }
 
     /// Does what the main loop would between two frames.
-    pub fn settle(&mut self) {
-        update::settle(&mut self.state);
+    pub fn refresh(&mut self) {
+        update::refresh(&mut self.state);
         let Outbox { commands, jobs } = std::mem::take(self.state.outbox());
         self.commands.extend(commands);
         jobs.into_iter().for_each(|job| job()(&mut self.state));
-        update::settle(&mut self.state);
+        update::refresh(&mut self.state);
     }
 
     pub fn buffer(&mut self) -> Buffer {
-        self.settle();
-        let mut buffer = Buffer::empty(Rect::new(0, 0, self.state.desk().size.width, self.state.desk().size.height));
+        self.refresh();
+        let mut buffer = Buffer::empty(Rect::new(0, 0, self.state.ui().size.width, self.state.ui().size.height));
         draw::screen(&self.state, &["Campaign", "Boogie", "Play"], &mut buffer);
         buffer
     }
@@ -80,12 +80,12 @@ impl<T: Tab> Screen<T> {
     }
 
     pub fn pane(&mut self, pane: Pane) -> String {
-        self.settle();
-        self.text_in(self.state.desk().areas.pane(pane))
+        self.refresh();
+        self.text_in(self.state.ui().areas.pane(pane))
     }
 
     pub fn text(&mut self) -> String {
-        self.text_in(Rect::new(0, 0, self.state.desk().size.width, self.state.desk().size.height))
+        self.text_in(Rect::new(0, 0, self.state.ui().size.width, self.state.ui().size.height))
     }
 
     /// The text of the cells whose style passes `test`.

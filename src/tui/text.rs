@@ -8,7 +8,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-const TAB: usize = 4;
+const TAB_WIDTH: usize = 4;
 
 pub type Lines = Vec<Line<'static>>;
 
@@ -55,7 +55,7 @@ impl<'b> Pen<'b> {
         let end = self.hidden + usize::from(self.row.width);
         for (offset, letter) in text.char_indices() {
             let (shown, width, repeats) = match letter {
-                '\t' => (' ', 1, TAB - self.column % TAB),
+                '\t' => (' ', 1, TAB_WIDTH - self.column % TAB_WIDTH),
                 '\n' | '\r' => (' ', 1, 1),
                 letter => letter.width().map_or(('�', 1, 1), |width| (letter, width, 1)),
             };
@@ -117,7 +117,7 @@ pub fn wrap(text: &str, width: usize, style: Style) -> Vec<Line<'static>> {
 }
 
 /// The end of `text`, in at most `width` letters. A path's end says more than its start.
-pub fn ending(text: &str, width: usize) -> String {
+pub fn elide_start(text: &str, width: usize) -> String {
     match text.chars().count().checked_sub(width) {
         Some(excess @ 1..) => format!("…{}", text.chars().skip(excess + 1).collect::<String>()),
         _ => text.to_owned(),
@@ -129,7 +129,7 @@ pub fn covers(ranges: &[Range<usize>], offset: usize) -> bool {
 }
 
 /// A search for `text` as it is typed, which ignores case unless it has a capital.
-pub fn needle(text: &str) -> Option<regex::bytes::Regex> {
+pub fn search_regex(text: &str) -> Option<regex::bytes::Regex> {
     let pattern = Some(regex::escape(text)).filter(|pattern| !pattern.is_empty())?;
     regex::bytes::RegexBuilder::new(&pattern)
         .unicode(!text.is_ascii())

@@ -7,14 +7,14 @@ use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
 use ratatui::style::{Modifier, Style};
 
-use super::colour_depth::Depth;
+use super::colour_depth::ColourDepth;
 use crate::error::bad_input;
 use crate::store::atomic;
 use crate::tools::home;
 
 static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/themes");
 /// Gives the styles that another theme leaves out.
-const BASE: &str = "dark";
+const BASE_THEME: &str = "dark";
 
 macro_rules! theme {
     ($($field:ident = $key:literal),* $(,)?) => {
@@ -48,14 +48,14 @@ impl Theme {
         let mut theme = Self { name: name.to_owned(), ..self.clone() };
         for (key, words) in toml::from_str::<BTreeMap<String, String>>(text)? {
             *theme.slot(&key).with_context(|| format!("there is no style `{key}`"))? =
-                style(&words).with_context(|| format!("in `{key}`"))?;
+                parse_style(&words).with_context(|| format!("in `{key}`"))?;
         }
         Ok(theme)
     }
 
     /// Without backgrounds, what they would mark is marked in other ways.
-    fn fitted(mut self, depth: Depth) -> Self {
-        if depth <= Depth::Sixteen {
+    fn fitted(mut self, depth: ColourDepth) -> Self {
+        if depth <= ColourDepth::Sixteen {
             let marked = Style::new().add_modifier(Modifier::BOLD | Modifier::REVERSED);
             (self.selection, self.cursor, self.found) =
                 (Style::new().reversed(), Style::new().bold(), marked.underlined());
@@ -67,7 +67,7 @@ impl Theme {
     }
 }
 
-fn style(words: &str) -> Result<Style> {
+fn parse_style(words: &str) -> Result<Style> {
     let (mut style, mut behind) = (Style::new(), false);
     for word in words.split_whitespace() {
         match (Modifier::from_name(&word.to_uppercase()), word.parse()) {
@@ -96,15 +96,15 @@ pub fn remember(name: &str) -> Result<()> {
 }
 
 impl Themes {
-    pub fn bundled(depth: Depth) -> Result<Self> {
+    pub fn bundled(depth: ColourDepth) -> Result<Self> {
         Self::of(Vec::new(), depth)
     }
 
-    fn of(own: Vec<PathBuf>, depth: Depth) -> Result<Self> {
+    fn of(own: Vec<PathBuf>, depth: ColourDepth) -> Result<Self> {
         let stem = |path: &std::path::Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let mut texts: BTreeMap<_, _> =
             BUNDLED.files().map(|file| (stem(file.path()), file.contents_utf8().unwrap_or_default())).collect();
-        let base = Theme::default().with(BASE, texts.remove(BASE).unwrap_or_default())?;
+        let base = Theme::default().with(BASE_THEME, texts.remove(BASE_THEME).unwrap_or_default())?;
         let mut all = [Ok(base.clone())]
             .into_iter()
             .chain(texts.iter().rev().map(|(name, text)| base.with(name, text)))
@@ -123,7 +123,7 @@ impl Themes {
     }
 
     /// All themes, starting with the `wanted` one, or else the one last chosen.
-    pub fn load(wanted: Option<&str>, depth: Depth) -> Result<Self> {
+    pub fn load(wanted: Option<&str>, depth: ColourDepth) -> Result<Self> {
         let Some(folder) = home::settings() else { return Self::bundled(depth) };
         let mut own: Vec<_> = std::fs::read_dir(folder.join("themes"))
             .into_iter()

@@ -12,14 +12,14 @@ use crate::store::numbered::file_names;
 use crate::tools::text;
 use crate::tui::tab::Tab;
 use crate::tui::ui::Effect;
-use crate::tui::ui::layout::{Pane, Way};
-use crate::tui::ui::overlay::{Asker, Reply};
+use crate::tui::ui::layout::{Direction, Pane};
+use crate::tui::ui::overlay::{PromptKind, Response};
 
 /// The screen lists every mutant, and holds its log.
-const MOST_MUTANTS: usize = 10_000;
+const MAX_MUTANTS: usize = 10_000;
 
 #[derive(Debug, Clone)]
-pub enum Question {
+pub enum Dialog {
     /// One of these, or the example, or another.
     Program(Vec<PathBuf>),
     Path,
@@ -44,15 +44,17 @@ impl State {
             return if action == Action::Open {
                 self.send(Command::Look)
             } else {
-                self.desk.say("open a program first: o")
+                self.ui.info("open a program first: o")
             };
         };
         match action {
-            Action::Finding(way) => self.next_among(way, "there is no finding", |trial| !trial.witnesses.is_empty()),
-            Action::Shrink if trial.witnesses.is_empty() => {
-                self.desk.say("only a finding can be shrunk; n goes to the next")
+            Action::Finding(direction) => {
+                self.next_among(direction, "there is no finding", |trial| !trial.witnesses.is_empty())
             }
-            Action::Shrink => self.hurry(trial.variant, Task::Shrink(trial.witnesses)),
+            Action::Shrink if trial.witnesses.is_empty() => {
+                self.ui.info("only a finding can be shrunk; n goes to the next")
+            }
+            Action::Shrink => self.run_urgently(trial.variant, Task::Shrink(trial.witnesses)),
             Action::Apply => self
                 .study
                 .as_ref()
@@ -61,16 +63,16 @@ impl State {
                 .for_each(|original| self.offer(original)),
             Action::Extend => self.offer(trial.variant),
             Action::Edit => {
-                let line = Some(self.desk.source.line());
-                self.desk.effects.extend(self.file.clone().map(|file| Effect::Edit { file, line }));
+                let line = Some(self.ui.source.line());
+                self.ui.effects.extend(self.file.clone().map(|file| Effect::Edit { file, line }));
             }
             Action::CopyDiff => match self.mutant.as_ref().filter(|mutant| !mutant.patch.edits().is_empty()) {
-                Some(mutant) => self.desk.copy(mutant.source.decode(&mutant.unified_diff()).into_owned(), "the diff"),
-                None => self.desk.say("select a mutant first"),
+                Some(mutant) => self.ui.copy(mutant.source.decode(&mutant.unified_diff()).into_owned(), "the diff"),
+                None => self.ui.info("select a mutant first"),
             },
             Action::CopyCommand => match trial.witnesses.first() {
-                Some(witness) => self.desk.copy(witness.command.clone(), "the command that reproduces it"),
-                None => self.desk.say("only a finding has a command; n goes to the next"),
+                Some(witness) => self.ui.copy(witness.command.clone(), "the command that reproduces it"),
+                None => self.ui.info("only a finding has a command; n goes to the next"),
             },
             Action::Open => self.send(Command::Look),
             // After a save that did not parse, the file is read again.
@@ -78,77 +80,76 @@ impl State {
                 self.send(Command::Open { file: self.file.clone(), recipe: self.recipe, verify: true })
             }
             Action::Start => self.send(Command::Verify),
-            Action::Cancel if self.run.is_none() && self.urgent.is_empty() => self.desk.say("nothing is running"),
+            Action::Cancel if self.run.is_none() && self.urgent.is_empty() => self.ui.info("nothing is running"),
             Action::Cancel => {
                 self.send(Command::Cancel);
-                self.desk.say("cancelled; the results so far are kept, and s resumes");
+                self.ui.info("cancelled; the results so far are kept, and s resumes");
             }
-            Action::Rerun => self.hurry(trial.variant, Task::Rerun),
-            Action::Weights => self.ask(
-                Question::Weights,
-                "weights",
-                "an operator that is left out gets 0",
-                &weights_text(&self.recipe),
-            ),
-            Action::Count => self.ask(Question::Count, "how many mutants?", "", &self.recipe.count.to_string()),
+            Action::Rerun => self.run_urgently(trial.variant, Task::Rerun),
+            Action::Weights => {
+                self.ask(Dialog::Weights, "weights", "an operator that is left out gets 0", &weights_text(&self.recipe))
+            }
+            Action::Count => self.ask(Dialog::Count, "how many mutants?", "", &self.recipe.count.to_string()),
             Action::Reseed => {
                 self.open(self.file.clone(), Recipe { seed: self.recipe.seed.wrapping_add(1), ..self.recipe })
             }
             Action::Filter => {
                 let before = self.list.filter.clone();
-                self.ask(Question::Filter(before.clone()), "filter", "any of S1, changed, a procedure's name", &before);
+                self.ask(Dialog::Filter(before.clone()), "filter", "any of S1, changed, a procedure's name", &before);
             }
             Action::Original => self.logs.of_original = !self.logs.of_original,
             Action::Enter => self.enter(),
         }
     }
 
-    fn ask(&mut self, question: Question, label: &str, hint: &'static str, start: &str) {
-        self.desk.ask(Asker::Tab, label, hint, start);
-        self.question = Some(question);
+    fn ask(&mut self, dialog: Dialog, label: &str, hint: &'static str, start: &str) {
+        self.ui.prompt(PromptKind::Tab, label, hint, start);
+        self.dialog = Some(dialog);
     }
 
-    pub(super) fn take_reply(&mut self, reply: Reply<'_>) {
-        let question = if matches!(reply, Reply::Typing(_)) { self.question.clone() } else { self.question.take() };
-        let Some(question) = question else { return };
-        match (question, reply) {
-            (Question::Program(files), Reply::Chosen(position)) if position > files.len() => {
-                self.ask(Question::Path, "open", "a .bpl file", "")
+    pub(super) fn handle_response(&mut self, response: Response<'_>) {
+        let dialog = if matches!(response, Response::Typing(_)) { self.dialog.clone() } else { self.dialog.take() };
+        let Some(dialog) = dialog else { return };
+        match (dialog, response) {
+            (Dialog::Program(files), Response::Chosen(position)) if position > files.len() => {
+                self.ask(Dialog::Path, "open", "a .bpl file", "")
             }
-            (Question::Program(files), Reply::Chosen(position)) => self.open(files.get(position).cloned(), self.recipe),
-            (Question::Path, Reply::Text(path)) if !path.is_empty() => self.open(Some(path.into()), self.recipe),
-            (Question::Operator(variant, mut offers), Reply::Chosen(position)) => match offers.swap_remove(position) {
-                Offer { steps } if steps.len() == 1 => self.hurry(variant, Task::Apply(steps[0].0)),
+            (Dialog::Program(files), Response::Chosen(position)) => {
+                self.open(files.get(position).cloned(), self.recipe)
+            }
+            (Dialog::Path, Response::Text(path)) if !path.is_empty() => self.open(Some(path.into()), self.recipe),
+            (Dialog::Operator(variant, mut offers), Response::Chosen(position)) => match offers.swap_remove(position) {
+                Offer { steps } if steps.len() == 1 => self.run_urgently(variant, Task::Apply(steps[0].0)),
                 offer => {
-                    self.desk.offer("With which?", offer.steps.iter().map(|(_, text)| text.clone()).collect());
-                    self.question = Some(Question::Partner(variant, offer));
+                    self.ui.menu("With which?", offer.steps.iter().map(|(_, text)| text.clone()).collect());
+                    self.dialog = Some(Dialog::Partner(variant, offer));
                 }
             },
-            (Question::Partner(variant, offer), Reply::Chosen(position)) => {
-                self.hurry(variant, Task::Apply(offer.steps[position].0))
+            (Dialog::Partner(variant, offer), Response::Chosen(position)) => {
+                self.run_urgently(variant, Task::Apply(offer.steps[position].0))
             }
-            (Question::Weights, Reply::Text(text)) => match robustness::read_weights(text) {
+            (Dialog::Weights, Response::Text(text)) => match robustness::read_weights(text) {
                 Ok(weights) => self.open(self.file.clone(), Recipe { weights, ..self.recipe }),
-                Err(cause) => self.desk.complain(cause),
+                Err(cause) => self.ui.error(cause),
             },
-            (Question::Count, Reply::Text(text)) => match text.parse() {
-                Ok(count @ ..=MOST_MUTANTS) => self.open(self.file.clone(), Recipe { count, ..self.recipe }),
-                _ => self.desk.complain(format!("give a number up to {MOST_MUTANTS}")),
+            (Dialog::Count, Response::Text(text)) => match text.parse() {
+                Ok(count @ ..=MAX_MUTANTS) => self.open(self.file.clone(), Recipe { count, ..self.recipe }),
+                _ => self.ui.error(format!("give a number up to {MAX_MUTANTS}")),
             },
-            (Question::Filter(_), Reply::Typing(text) | Reply::Text(text)) => self.filter(text),
-            (Question::Filter(before), Reply::Dismissed) => self.filter(&before),
+            (Dialog::Filter(_), Response::Typing(text) | Response::Text(text)) => self.filter(text),
+            (Dialog::Filter(before), Response::Dismissed) => self.filter(&before),
             _ => {}
         }
     }
 
     /// `None` is the example.
     pub(super) fn open(&mut self, file: Option<PathBuf>, recipe: Recipe) {
-        self.send(Command::Open { file, recipe, verify: self.is_eager });
+        self.send(Command::Open { file, recipe, verify: self.verify_on_open });
     }
 
-    fn hurry(&mut self, variant: Arc<Variant>, task: Task) {
+    fn run_urgently(&mut self, variant: Arc<Variant>, task: Task) {
         let Some(source) = self.study.as_ref().map(|study| study.source.digest()) else { return };
-        self.desk.untouched = false;
+        self.ui.auto_select = false;
         // A new mutant has no id yet.
         if matches!(task, Task::Apply(_)) || self.urgent.insert(variant.id) {
             self.send(Command::Urgent { source, variant, task });
@@ -156,20 +157,20 @@ impl State {
     }
 
     fn offer(&mut self, variant: Arc<Variant>) {
-        let (Some(study), line) = (&self.study, self.desk.source.line()) else { return };
-        self.desk.untouched = false;
+        let (Some(study), line) = (&self.study, self.ui.source.line()) else { return };
+        self.ui.auto_select = false;
         let offers = boogie::offers(&variant, &study.source, line);
         if offers.is_empty() {
             return self
-                .desk
-                .say(format!("no operator applies at line {line}; move the source's cursor into a declaration"));
+                .ui
+                .info(format!("no operator applies at line {line}; move the source's cursor into a declaration"));
         }
         let items = offers.iter().map(|offer| {
             let (step, more) = (offer.steps[0].0, if offer.steps.len() > 1 { "…" } else { "" });
             format!("{:22} {}{more}", step.operator.both_names(), step.summary())
         });
-        self.desk.offer(format!("Apply at line {line}"), items.collect());
-        self.question = Some(Question::Operator(variant, offers));
+        self.ui.menu(format!("Apply at line {line}"), items.collect());
+        self.dialog = Some(Dialog::Operator(variant, offers));
     }
 
     pub(super) fn filter(&mut self, text: &str) {
@@ -184,33 +185,33 @@ impl State {
     pub(super) fn select(&mut self, position: usize) {
         let Some(study) = &self.study else { return };
         let top = self.list.scroll.top;
-        (self.list.selected, self.desk.untouched) = (position, false);
+        (self.list.selected, self.ui.auto_select) = (position, false);
         self.list.rebuild(study);
         self.list.scroll.top = top;
-        self.list.scroll.jump(self.list.scroll.cursor, self.desk.height(Pane::Mutants));
+        self.list.scroll.jump(self.list.scroll.cursor, self.ui.height(Pane::Mutants));
     }
 
     /// Selects the next in the list that passes `test`, round the ends.
-    fn next_among(&mut self, way: Way, otherwise: &str, test: impl Fn(&Trial) -> bool) {
+    fn next_among(&mut self, direction: Direction, otherwise: &str, test: impl Fn(&Trial) -> bool) {
         let (Some(study), rows, cursor) = (&self.study, &self.list.rows, self.list.scroll.cursor) else { return };
-        let order =
-            (1..=rows.len()).map(|step| if way == Way::Forward { cursor + step } else { cursor + rows.len() - step });
+        let order = (1..=rows.len())
+            .map(|step| if direction == Direction::Forward { cursor + step } else { cursor + rows.len() - step });
         match order.map(|row| rows[row % rows.len()]).find(|&position| test(&study.trials[position])) {
             Some(position) => self.select(position),
-            None => self.desk.say(otherwise),
+            None => self.ui.info(otherwise),
         }
     }
 
     fn enter(&mut self) {
-        match self.desk.focus {
-            Pane::Mutants => self.desk.focus = Pane::Source,
+        match self.ui.focus {
+            Pane::Mutants => self.ui.focus = Pane::Source,
             Pane::Source => {
-                let (Some(source), line) = (self.desk.source.source.clone(), self.desk.source.line()) else { return };
+                let (Some(source), line) = (self.ui.source.source.clone(), self.ui.source.line()) else { return };
                 let is_here =
                     |trial: &Trial| trial.variant.chain.iter().any(|step| step.lines(&source).contains(&line));
-                self.next_among(Way::Forward, "no mutant rewrites this line; a makes one", is_here);
-                self.follow_choice();
-                self.desk.go_to(line);
+                self.next_among(Direction::Forward, "no mutant rewrites this line; a makes one", is_here);
+                self.follow_selection();
+                self.ui.go_to(line);
             }
             Pane::Logs => self.go_to_place_in_log(),
             Pane::Dashboard => {}
@@ -218,12 +219,12 @@ impl State {
     }
 
     fn go_to_place_in_log(&mut self) {
-        let place = self.log().and_then(|log| text::location(&log.plain(self.desk.log.scroll.cursor)));
+        let place = self.log().and_then(|log| text::location(&log.plain(self.ui.log.scroll.cursor)));
         let (Some((name, line)), Some(trial), Some(study)) = (place, self.followed(), &self.study) else {
-            return self.desk.say("this line names no file(line)");
+            return self.ui.info("this line names no file(line)");
         };
         if trial.variant.chain.is_empty() {
-            return self.desk.go_to(line);
+            return self.ui.go_to(line);
         }
         let files = trial.variant.files();
         // The pane shows a second file after the first, and a line that divides them.
@@ -233,7 +234,7 @@ impl State {
             2 if line > first_lines => line + 1,
             _ => line,
         };
-        self.desk.focus = Pane::Source;
-        self.desk.source.go_to_mutated(line, self.desk.height(Pane::Source));
+        self.ui.focus = Pane::Source;
+        self.ui.source.go_to_mutated(line, self.ui.height(Pane::Source));
     }
 }

@@ -9,14 +9,14 @@ use crate::tui::panes::dashboard::{self, bar};
 use crate::tui::text::{self, Lines};
 
 /// The most procedures that are listed, those that matter first.
-const MOST_PROCEDURES: usize = 50;
+const MAX_PROCEDURES: usize = 50;
 
 fn summary(state: &State, study: &Study, width: usize) -> Lines {
-    let (theme, share) = (&state.desk.theme, state.figures.overall);
+    let (theme, share) = (&state.ui.theme, state.figures.overall);
     let mut rate = vec![Span::raw("changed "), Span::styled(format!("{} ", share.percent()), theme.title)];
     rate.extend(state.failure.is_some().then(|| Span::styled("stale ", theme.warning)).filter(|_| share.mutants > 0));
     let used = rate.iter().map(Span::width).sum();
-    rate.extend(bar(&state.desk, share.fraction(), width.saturating_sub(used), theme.missed));
+    rate.extend(bar(&state.ui, share.fraction(), width.saturating_sub(used), theme.missed));
 
     let counts = Verdict::ALL.into_iter().map(|verdict| (verdict, study.count(verdict)));
     let counts = counts.filter(|&(verdict, count)| count > 0 || matches!(verdict, Verdict::Changed | Verdict::Same));
@@ -37,16 +37,16 @@ fn summary(state: &State, study: &Study, width: usize) -> Lines {
 
 /// `name`, and then the share as a number and as a gauge.
 fn row(state: &State, name: &str, share: Share, verdict: Verdict, width: usize) -> Line<'static> {
-    let (gauge, style) = ((width / 6).min(16), sign(verdict, &state.desk.theme).style);
+    let (gauge, style) = ((width / 6).min(16), sign(verdict, &state.ui.theme).style);
     let count = format!(" {:>7}", format!("{}/{}", share.changed, share.mutants));
     let room = width.saturating_sub(gauge + 8 + count.len());
-    let [changed, rest] = bar(&state.desk, share.fraction(), gauge, style);
-    let text = Span::raw(format!("{:room$} {:>6} ", text::ending(name, room), share.percent()));
-    Line::from(vec![text, changed, rest, Span::styled(count, state.desk.theme.faint)])
+    let [changed, rest] = bar(&state.ui, share.fraction(), gauge, style);
+    let text = Span::raw(format!("{:room$} {:>6} ", text::elide_start(name, room), share.percent()));
+    Line::from(vec![text, changed, rest, Span::styled(count, state.ui.theme.faint)])
 }
 
 fn procedures(state: &State, width: usize) -> Lines {
-    let theme = &state.desk.theme;
+    let theme = &state.ui.theme;
     let mut all: Vec<_> = state.figures.procedures.iter().collect();
     let interest =
         |tested: &Tested| (tested.share.changed, tested.varies, (1e6 * tested.of_limit.unwrap_or(0.0)) as u64);
@@ -63,11 +63,11 @@ fn procedures(state: &State, width: usize) -> Lines {
             .chain(warnings.map(|warning| Line::styled(format!("  {warning}"), theme.warning)))
             .collect::<Lines>()
     };
-    all.into_iter().take(MOST_PROCEDURES).flat_map(lines).collect()
+    all.into_iter().take(MAX_PROCEDURES).flat_map(lines).collect()
 }
 
 pub fn columns(state: &State) -> Vec<Lines> {
-    let (desk, width) = (&state.desk, dashboard::column_width(&state.desk));
+    let (ui, width) = (&state.ui, dashboard::column_width(&state.ui));
     let Some(study) = &state.study else { return Vec::new() };
     let operators = |apart: bool, verdict| {
         let rows = state.figures.operators.iter().filter(|(operator, ..)| operator.drops_a_hint == apart);
@@ -83,13 +83,13 @@ pub fn columns(state: &State) -> Vec<Lines> {
         })
     });
     let recipe = format!("seed {} · {}", state.recipe.seed, super::actions::weights_text(&state.recipe));
-    let notes = state.notes.iter().flat_map(|note| text::wrap(note, width, desk.theme.warning));
+    let notes = state.notes.iter().flat_map(|note| text::wrap(note, width, ui.theme.warning));
     let sections = [
         ("Procedures · least / median / most", procedures(state, width), 0),
         ("Operators", operators(false, Verdict::Changed), 1),
         ("Counted apart: a lost trigger", operators(true, Verdict::Trigger), 1),
-        ("Workers", dashboard::workers(desk, tasks), 0),
-        ("Weights", text::wrap(&recipe, width, desk.theme.faint).into_iter().chain(notes).collect(), 0),
+        ("Workers", dashboard::workers(ui, tasks), 0),
+        ("Weights", text::wrap(&recipe, width, ui.theme.faint).into_iter().chain(notes).collect(), 0),
     ];
-    dashboard::columns(desk, summary(state, study, width), sections)
+    dashboard::columns(ui, summary(state, study, width), sections)
 }

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::actions::Question;
+use super::actions::Dialog;
 use super::{State, Worker};
 use crate::campaign::Throughput;
 use crate::engine::Failure;
@@ -10,38 +10,34 @@ use crate::engine::robustness::Event;
 use crate::error::is_interruption;
 use crate::robustness::{self, Phase, Verdict, example};
 use crate::tools::text::counted;
-use crate::tui::ui::Tone;
+use crate::tui::ui::MessageKind;
 use crate::tui::ui::overlay::file_item;
 
 /// Bytes kept of each worker's output.
-const OUTPUT: usize = 1 << 20;
+const OUTPUT_BYTES: usize = 1 << 20;
 
 impl State {
-    pub(super) fn take_in(&mut self, event: Event, now: Instant) {
+    pub(super) fn handle_event(&mut self, event: Event, now: Instant) {
         match event {
             Event::Found(files) => {
                 let others = [format!("the example, written to {}", example::NAME), "another file…".to_owned()];
-                self.desk
-                    .offer("Which Boogie program?", files.iter().map(|file| file_item(file)).chain(others).collect());
-                self.question = Some(Question::Program(files));
+                self.ui.menu("Which Boogie program?", files.iter().map(|file| file_item(file)).chain(others).collect());
+                self.dialog = Some(Dialog::Program(files));
             }
             Event::Opened { file, recipe, study, notes } => {
                 let is_saved = self.file.as_ref() == Some(&file) && self.recipe == recipe && self.study.is_some();
-                self.desk.message = match notes.last().filter(|note| !self.notes.contains(note)) {
-                    _ if is_saved => Some((Tone::Plain, "saved; verifying it again".to_owned())),
-                    note => note.map(|note| (Tone::Warning, note.clone())),
+                self.ui.message = match notes.last().filter(|note| !self.notes.contains(note)) {
+                    _ if is_saved => Some((MessageKind::Info, "saved; verifying it again".to_owned())),
+                    note => note.map(|note| (MessageKind::Warning, note.clone())),
                 };
                 // A menu of places in the old text means nothing now.
-                if self
-                    .question
-                    .take_if(|question| matches!(question, Question::Operator(..) | Question::Partner(..)))
-                    .is_some()
+                if self.dialog.take_if(|dialog| matches!(dialog, Dialog::Operator(..) | Dialog::Partner(..))).is_some()
                 {
-                    self.desk.overlay = None;
+                    self.ui.overlay = None;
                 }
                 (self.file, self.recipe, self.study, self.notes) = (Some(file), recipe, Some(*study), notes);
                 (self.run, self.failure, self.logs.stored) = (None, None, None);
-                (self.list.selected, self.list.rows, self.desk.untouched, self.has_changed) = (0, vec![0], true, true);
+                (self.list.selected, self.list.rows, self.ui.auto_select, self.has_changed) = (0, vec![0], true, true);
                 self.workers.fill(Worker::default());
                 self.urgent.clear();
             }
@@ -54,7 +50,7 @@ impl State {
                     (Err(failure), _) => self.fail(&failure),
                     (Ok(()), Some(study)) if self.urgent.is_empty() => {
                         let (changed, all) = (study.count(Verdict::Changed), counted(study.mutants().len(), "mutant"));
-                        self.desk.say(format!("done: {changed} of {all} changed an outcome"));
+                        self.ui.info(format!("done: {changed} of {all} changed an outcome"));
                     }
                     (Ok(()), _) => {}
                 }
@@ -71,7 +67,7 @@ impl State {
                     self.logs.of_original = false;
                 }
                 if let Some(from) = from.and_then(|from| self.study.as_ref()?.position(from)) {
-                    self.desk.say(format!("mutant {} shrinks to mutant {}, with {rewrites}", from + 1, position + 1));
+                    self.ui.info(format!("mutant {} shrinks to mutant {}, with {rewrites}", from + 1, position + 1));
                 }
             }
             Event::Done(id, result) => {
@@ -87,7 +83,7 @@ impl State {
     fn fail(&mut self, failure: &Failure) {
         if !is_interruption(failure) {
             let text = format!("{failure:#}");
-            self.desk.complain(text.lines().next().unwrap_or_default());
+            self.ui.error(text.lines().next().unwrap_or_default());
             self.failure = Some(text);
         }
     }
@@ -95,7 +91,7 @@ impl State {
     fn follow(&mut self, event: &robustness::Event, now: Instant) {
         match (event, &mut self.run) {
             (robustness::Event::Warning(warning), _) => {
-                self.desk.message = Some((Tone::Warning, warning.clone()));
+                self.ui.message = Some((MessageKind::Warning, warning.clone()));
                 self.notes.push(warning.clone());
             }
             (robustness::Event::Phase(phase), run) => {
@@ -108,9 +104,11 @@ impl State {
                     *worker = Worker { programs: programs.clone(), ..Worker::default() };
                 }
             }
-            (robustness::Event::Output { worker, lines }, _) => {
-                self.workers.get_mut(*worker).into_iter().for_each(|worker| worker.log.append(lines.as_bytes(), OUTPUT))
-            }
+            (robustness::Event::Output { worker, lines }, _) => self
+                .workers
+                .get_mut(*worker)
+                .into_iter()
+                .for_each(|worker| worker.log.append(lines.as_bytes(), OUTPUT_BYTES)),
             _ => {
                 self.study.iter_mut().for_each(|study| study.hear(event));
                 self.has_changed = true;

@@ -1,13 +1,13 @@
 //! The Boogie tab's keys.
 
-use crate::tui::keys::Place::{In, Panes};
-use crate::tui::keys::{Groups, key};
-use crate::tui::ui::layout::Pane;
-use crate::tui::ui::layout::Way::{self, Backward, Forward};
+use crate::tui::keys::Scope::{In, Panes};
+use crate::tui::keys::{KeyGroups, key};
+use crate::tui::ui::layout::Direction::{Backward, Forward};
+use crate::tui::ui::layout::{Direction, Pane};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Action {
-    Finding(Way),
+    Finding(Direction),
     Shrink,
     Apply,
     Extend,
@@ -28,7 +28,7 @@ pub enum Action {
 
 use Action as A;
 
-pub const KEYS: Groups<Action> = &[
+pub const KEYS: KeyGroups<Action> = &[
     (
         "Review",
         &[

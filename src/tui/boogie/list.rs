@@ -12,7 +12,7 @@ use crate::tui::theme::Theme;
 use crate::tui::ui::layout::Scroll;
 
 #[derive(Debug, Default)]
-pub struct List {
+pub struct ProgramList {
     /// Positions in the study.
     pub rows: Vec<usize>,
     pub selected: usize,
@@ -42,7 +42,7 @@ pub fn outcomes(trial: &Trial) -> String {
     parts.join(", ")
 }
 
-impl List {
+impl ProgramList {
     pub fn matches(&self, trial: &Trial) -> bool {
         let text = || {
             let procedures = trial.differences.iter().map(|difference| difference.procedure.as_str());
@@ -67,7 +67,7 @@ impl List {
 }
 
 pub fn draw(state: &State, buffer: &mut Buffer) {
-    let (theme, rows) = (&state.desk.theme, &state.list.rows);
+    let (theme, rows) = (&state.ui.theme, &state.list.rows);
     let count = state.study.as_ref().map(|study| match state.list.filter.trim() {
         "" => {
             Span::styled(format!("  changed {}/{}", study.count(Verdict::Changed), study.mutants().len()), theme.faint)
@@ -81,8 +81,8 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         (Some(_), None) => "Reading the program…",
         _ => "No program is open. Press o to choose one, or the example.",
     };
-    list::List { title, rows, scroll: state.list.scroll, hint }.draw(
-        &state.desk,
+    list::ListPane { title, rows, scroll: state.list.scroll, hint }.draw(
+        &state.ui,
         buffer,
         |pen, &position, is_selected| {
             let Some(study) = &state.study else { return };

@@ -14,7 +14,7 @@ use crate::tui::ui::log::Log;
 pub const NAMES: [&str; 2] = ["Boogie", "Original"];
 
 #[derive(Debug, Default)]
-pub struct View {
+pub struct LogPages {
     /// It shows the original's log, whatever is selected.
     pub of_original: bool,
     /// The log of a finished run, with whose it is, how many runs that has, and whether the last failed.
@@ -34,7 +34,7 @@ impl State {
         self.worker_on(self.followed()?.variant.id).or_else(busy).map(|worker| &worker.log)
     }
 
-    pub(super) fn settle_log(&mut self) {
+    pub(super) fn refresh_log(&mut self) {
         let wanted = self.followed().and_then(|trial| {
             let text = trial.failure.as_ref().map(|(_, log)| log).or(trial.runs.last().map(|run| &run.log))?;
             Some(((trial.variant.id, trial.runs.len(), trial.failure.is_some()), text))
@@ -42,12 +42,12 @@ impl State {
         if wanted.map(|(key, _)| key) != self.logs.stored.as_ref().map(|(key, _)| *key) {
             self.logs.stored = wanted.map(|(key, text)| (key, Log::of(text.as_bytes())));
         }
-        logs::settle(self, self.followed().map(|trial| trial.variant.id), false);
+        logs::refresh(self, self.followed().map(|trial| trial.variant.id), false);
     }
 }
 
 pub fn heading(state: &State, width: usize) -> Lines {
-    let theme = &state.desk.theme;
+    let theme = &state.ui.theme;
     let mut lines = state.failure.as_ref().map_or(Lines::new(), |failure| text::wrap(failure, width, theme.missed));
     let Some(trial) = state.followed() else { return lines };
     let mut add = |text: &str, style| lines.extend(text::wrap(text, width, style));

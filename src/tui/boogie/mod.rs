@@ -15,14 +15,14 @@ use keys::Action;
 use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
 
-use super::keys::Groups;
+use super::keys::KeyGroups;
 use super::panes;
-use super::tab::{Hit, Outbox, Tab};
+use super::tab::{ClickTarget, Outbox, Tab};
 use super::text::Lines;
-use super::ui::Desk;
+use super::ui::Ui;
 use super::ui::layout::{Pane, Scroll};
 use super::ui::log::Log;
-use super::ui::overlay::Reply;
+use super::ui::overlay::Response;
 use crate::boogie::{OPERATORS, Recipe};
 use crate::campaign::Throughput;
 use crate::engine::robustness::{Command, Event};
@@ -38,14 +38,14 @@ struct Worker {
 }
 
 pub struct State {
-    desk: Desk,
+    ui: Ui,
     outbox: Outbox<Self>,
     /// What the open prompt or menu asks.
-    question: Option<actions::Question>,
+    dialog: Option<actions::Dialog>,
     file: Option<PathBuf>,
     recipe: Recipe,
     /// A program is verified as soon as it is open.
-    is_eager: bool,
+    verify_on_open: bool,
 
     study: Option<Study>,
     figures: Figures,
@@ -59,21 +59,21 @@ pub struct State {
     /// The programs that the user has asked something about.
     urgent: HashSet<MutantId>,
 
-    list: list::List,
+    list: list::ProgramList,
     /// The selected program as a patch.
     mutant: Option<Mutant>,
-    logs: logs::View,
+    logs: logs::LogPages,
 }
 
 impl State {
-    pub fn new(desk: Desk, file: Option<PathBuf>, is_eager: bool, workers: usize) -> Self {
+    pub fn new(ui: Ui, file: Option<PathBuf>, verify_on_open: bool, workers: usize) -> Self {
         Self {
-            desk,
+            ui,
             outbox: Outbox::default(),
-            question: None,
+            dialog: None,
             file,
             recipe: Recipe::default(),
-            is_eager,
+            verify_on_open,
             study: None,
             figures: Figures::default(),
             has_changed: false,
@@ -82,9 +82,9 @@ impl State {
             run: None,
             workers: vec![Worker::default(); workers],
             urgent: HashSet::new(),
-            list: list::List::default(),
+            list: list::ProgramList::default(),
             mutant: None,
-            logs: logs::View::default(),
+            logs: logs::LogPages::default(),
         }
     }
 
@@ -97,14 +97,14 @@ impl State {
     }
 
     /// Moves the source pane to what the list has selected, if that has changed.
-    fn follow_choice(&mut self) {
+    fn follow_selection(&mut self) {
         let (Some(study), Some(trial)) = (&self.study, self.selected()) else { return };
         let shown = Some(study.source.digest().and_digest(Digest::of(trial.variant.id.to_string())));
-        if self.desk.shown != shown {
+        if self.ui.followed != shown {
             let mutant = trial.variant.mutant(&study.source);
-            let (width, height) = (self.desk.width(Pane::Source), self.desk.height(Pane::Source));
-            self.desk.source.show(&mutant, width, height);
-            (self.desk.shown, self.mutant) = (shown, Some(mutant));
+            let (width, height) = (self.ui.width(Pane::Source), self.ui.height(Pane::Source));
+            self.ui.source.show(&mutant, width, height);
+            (self.ui.followed, self.mutant) = (shown, Some(mutant));
         }
     }
 
@@ -118,8 +118,8 @@ impl State {
             (verdict, lines.collect::<HashSet<_>>())
         });
         let note = self.mutant.as_ref().map_or("", |mutant| &mutant.description);
-        panes::source::draw(&self.desk, note, buffer, |line| {
-            let sign = list::sign(marked.iter().find(|(_, lines)| lines.contains(&line))?.0, &self.desk.theme);
+        panes::source::draw(&self.ui, note, buffer, |line| {
+            let sign = list::sign(marked.iter().find(|(_, lines)| lines.contains(&line))?.0, &self.ui.theme);
             Some((sign.content.into_owned(), sign.style))
         });
     }
@@ -127,12 +127,12 @@ impl State {
 
 impl Tab for State {
     const NAME: &'static str = "Boogie";
-    const KEYS: Groups<Action> = keys::KEYS;
+    const KEYS: KeyGroups<Action> = keys::KEYS;
     type Action = Action;
     type Command = Command;
     type Event = Event;
 
-    super::tab::parts!();
+    super::tab::accessors!();
 
     fn start(&mut self) {
         match self.file.clone() {
@@ -141,34 +141,34 @@ impl Tab for State {
         }
     }
 
-    fn hear(&mut self, event: Event, now: Instant) {
-        self.take_in(event, now);
+    fn on_event(&mut self, event: Event, now: Instant) {
+        self.handle_event(event, now);
     }
 
-    fn act(&mut self, action: Action, _now: Instant) {
+    fn on_action(&mut self, action: Action, _now: Instant) {
         self.perform(action);
     }
 
-    fn reply(&mut self, reply: Reply<'_>) {
-        self.take_reply(reply);
+    fn on_response(&mut self, response: Response<'_>) {
+        self.handle_response(response);
     }
 
-    fn settle(&mut self) {
+    fn refresh(&mut self) {
         if let Some(study) = self.study.as_ref().filter(|_| std::mem::take(&mut self.has_changed)) {
             self.figures = Figures::of(study);
             let is_finding = |trial: &Trial| trial.verdict() == Verdict::Changed;
-            if let Some(first) = study.trials.iter().position(is_finding).filter(|_| self.desk.untouched) {
-                (self.list.selected, self.desk.untouched) = (first, false);
+            if let Some(first) = study.trials.iter().position(is_finding).filter(|_| self.ui.auto_select) {
+                (self.list.selected, self.ui.auto_select) = (first, false);
             }
             self.list.rebuild(study);
         }
-        self.list.scroll.fit(self.list.rows.len(), self.desk.height(Pane::Mutants));
-        self.follow_choice();
-        self.settle_log();
+        self.list.scroll.fit(self.list.rows.len(), self.ui.height(Pane::Mutants));
+        self.follow_selection();
+        self.refresh_log();
     }
 
     fn draw(&self, buffer: &mut Buffer) {
-        for pane in self.desk.areas.in_sight() {
+        for pane in self.ui.areas.visible() {
             match pane {
                 Pane::Mutants => list::draw(self, buffer),
                 Pane::Source => self.draw_source(buffer),
@@ -184,13 +184,13 @@ impl Tab for State {
         }
     }
 
-    fn about(&self) -> Line<'static> {
+    fn header_info(&self) -> Line<'static> {
         let Some(study) = &self.study else { return Line::default() };
         let version =
             study.verifier.as_ref().map(|(version, _)| version.split('.').take(3).collect::<Vec<_>>().join("."));
         let version = version.map_or(String::new(), |version| format!("Boogie {version} · "));
         let about = format!("{} · {version}{} ", study.source.file_name(), counted(self.workers.len(), "worker"));
-        Line::styled(about, self.desk.theme.faint)
+        Line::styled(about, self.ui.theme.faint)
     }
 
     fn status(&self) -> Option<String> {
@@ -200,7 +200,7 @@ impl Tab for State {
     }
 
     fn legend(&self) -> Vec<(&'static str, Vec<(Span<'static>, String)>)> {
-        let theme = &self.desk.theme;
+        let theme = &self.ui.theme;
         let signs = Verdict::ALL.map(|verdict| (list::sign(verdict, theme), verdict.word().to_owned()));
         let operators = OPERATORS.map(|operator| {
             let names = format!("{} ({})", operator.name, operator.paper.unwrap_or("--"));
@@ -246,8 +246,8 @@ impl Tab for State {
         applies.then_some(usual)
     }
 
-    fn clicked(&mut self, pane: Pane, hit: Hit) {
-        if let (Pane::Logs, Hit::Title(column)) = (pane, hit) {
+    fn on_click(&mut self, pane: Pane, hit: ClickTarget) {
+        if let (Pane::Logs, ClickTarget::Title(column)) = (pane, hit) {
             self.logs.of_original =
                 panes::logs::name_at(&logs::NAMES, column).map_or(self.logs.of_original, |name| name == 1);
         }

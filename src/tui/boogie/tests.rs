@@ -39,15 +39,15 @@ impl Screen {
         let source = Arc::new(crate::mutant::Source::new(example::NAME, source.bytes().to_vec()));
         let recipe = Recipe { count: 12, ..Recipe::default() };
         let study = Study::new(source, boogie::generate(original, &recipe).unwrap().variants);
-        let mut screen = Self::of(size, |desk| State::new(desk, None, true, 2));
-        screen.hear(Event::Opened {
+        let mut screen = Self::of(size, |ui| State::new(ui, None, true, 2));
+        screen.on_event(Event::Opened {
             file: example::NAME.into(),
             recipe,
             study: Box::new(study.clone()),
             notes: Vec::new(),
         });
-        screen.hear(Event::Started);
-        let mut work = |event| screen.hear(Event::Work(event));
+        screen.on_event(Event::Started);
+        let mut work = |event| screen.on_event(Event::Work(event));
         work(robustness::Event::Ran { id: study.original().variant.id, runs: runs(Outcome::Verified, 1.0, 8) });
         for (trial, number) in study.mutants().iter().zip(1..10) {
             let (id, fails) = (trial.variant.id, trial.variant.operators()[0] == "S1");
@@ -68,7 +68,7 @@ impl Screen {
             }
             work(robustness::Event::Settled(id));
         }
-        screen.settle();
+        screen.refresh();
         screen
     }
 }
@@ -83,7 +83,7 @@ fn the_whole_tab() {
 #[test]
 fn the_source_is_highlighted() {
     let mut screen = Screen::midway_in_boogie((200, 60));
-    let theme = screen.state.desk.theme.clone();
+    let theme = screen.state.ui.theme.clone();
     assert!(screen.styled(|cell| Some(cell.fg) == theme.keyword.fg).contains("procedurereturnsrequiresensures"));
     assert!(screen.styled(|cell| Some(cell.fg) == theme.comment.fg).contains("// Prices rise."));
 }
@@ -109,8 +109,8 @@ fn the_weights_are_checked_and_then_used() {
 fn a_worker_s_output_shows_as_it_comes() {
     let mut screen = Screen::midway_in_boogie((120, 36));
     let id = screen.press("/pending\n").state.selected().unwrap().variant.id;
-    screen.hear(Event::Work(robustness::Event::Worker { worker: 1, programs: vec![id] }));
-    screen.hear(Event::Work(robustness::Event::Output { worker: 1, lines: "Inlining...\n".to_owned() }));
+    screen.on_event(Event::Work(robustness::Event::Worker { worker: 1, programs: vec![id] }));
+    screen.on_event(Event::Work(robustness::Event::Output { worker: 1, lines: "Inlining...\n".to_owned() }));
     let pane = screen.pane(Pane::Logs);
     assert!(pane.contains("» running") && pane.contains("Inlining..."), "{pane}");
 }
@@ -118,7 +118,7 @@ fn a_worker_s_output_shows_as_it_comes() {
 #[test]
 fn an_error_in_the_log_leads_to_its_line() {
     let mut screen = Screen::midway_in_boogie((120, 36));
-    assert_eq!(screen.press("\t\t\n").state.desk.source.line(), 17);
+    assert_eq!(screen.press("\t\t\n").state.ui.source.line(), 17);
 }
 
 proptest! {
@@ -127,7 +127,7 @@ proptest! {
     #[test]
     fn any_keys_are_safe_at_any_size(size in (0..90u16, 0..26u16), keys in "[aAjjkgGnNxbwyYz#/:?19\t\n\n\x1b]{30}", place in (0..90u16, 0..26u16)) {
         let mut screen = Screen::midway_in_boogie((80, 24));
-        screen.state.desk.size = Size { width: size.0, height: size.1 };
+        screen.state.ui.size = Size { width: size.0, height: size.1 };
         for key in keys.chars() {
             screen.press(&key.to_string()).mouse(MouseEventKind::Down(MouseButton::Left), place.0, place.1);
             prop_assert!(!screen.buffer().content.iter().any(|cell| cell.symbol().contains(char::is_control)));

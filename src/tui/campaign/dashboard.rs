@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::State;
-use super::logs::why::Progress;
+use super::logs::why::DiagnosisProgress;
 use super::table::Mark;
 use crate::campaign::{Activity, Phase};
 use crate::mutant::Tally;
@@ -13,20 +13,20 @@ use crate::tools::Inspector;
 use crate::tools::text::counted;
 use crate::tui::panes::dashboard::{self, bar};
 use crate::tui::text::{self, Lines};
-use crate::tui::ui::Desk;
+use crate::tui::ui::Ui;
 use crate::tui::ui::layout::Pane;
 
 /// The lines that always show.
 fn summary(state: &State, width: usize) -> Lines {
-    let (theme, board) = (state.theme(), &state.board);
-    let tally = board.settled.filter(|_| board.stale > 0).unwrap_or(board.tally);
+    let (theme, table) = (state.theme(), &state.table);
+    let tally = table.settled.filter(|_| table.stale > 0).unwrap_or(table.tally);
     let mut rate = vec![Span::raw("kill rate "), Span::styled(format!("{} ", tally.percent()), theme.title)];
     rate.extend(
-        (board.stale > 0 || state.failure.is_some() && tally.kill_rate().is_some())
+        (table.stale > 0 || state.failure.is_some() && tally.kill_rate().is_some())
             .then(|| Span::styled("stale ", theme.warning)),
     );
     let used = rate.iter().map(Span::width).sum();
-    rate.extend(bar(&state.desk, tally.kill_rate(), width.saturating_sub(used), theme.caught));
+    rate.extend(bar(&state.ui, tally.kill_rate(), width.saturating_sub(used), theme.caught));
 
     let mut lines = vec![Line::from(rate)];
     lines.extend(text::wrap(&tally.left_out_text(), width, theme.faint));
@@ -42,8 +42,8 @@ fn summary(state: &State, width: usize) -> Lines {
         None if state.explaining.is_some() => (state.explaining.iter().map(activity).collect(), theme.accent),
         None if state.failure.is_some() => ("stopped by an error; b shows it".to_owned(), theme.missed),
         None if state.loaded.is_none() => ("reading the project".to_owned(), theme.accent),
-        None if board.tally.pending + board.tally.error > 0 => {
-            (format!("{} to go; s starts", board.tally.pending + board.tally.error), theme.warning)
+        None if table.tally.pending + table.tally.error > 0 => {
+            (format!("{} to go; s starts", table.tally.pending + table.tally.error), theme.warning)
         }
         None => ("idle · watching for saves".to_owned(), theme.faint),
     };
@@ -51,7 +51,7 @@ fn summary(state: &State, width: usize) -> Lines {
     lines.extend(
         state.run.as_ref().and(state.jobs.as_ref()).into_iter().flat_map(|jobs| text::wrap(jobs, width, style)),
     );
-    if let Some((part, interval)) = state.measurement.part.zip(report::interval(&state.measurement, &board.tally)) {
+    if let Some((part, interval)) = state.measurement.part.zip(report::interval(&state.measurement, &table.tally)) {
         let population = part.population;
         lines.extend(text::wrap(&format!("of all {population}: {interval}, with 95% confidence"), width, theme.faint));
     }
@@ -63,7 +63,7 @@ fn workers(state: &State) -> Lines {
     let describe = |task: Activity| {
         let place = |id| {
             state
-                .board
+                .table
                 .entry(id)
                 .map_or(String::new(), |entry| format!("{} {}", entry.mutant.location(), entry.mutant.kind))
         };
@@ -77,32 +77,32 @@ fn workers(state: &State) -> Lines {
         }
     };
     let is_busy = state.run.is_some() && state.jobs.is_none() || state.workers.iter().any(Option::is_some);
-    dashboard::workers(&state.desk, state.workers.iter().filter(|_| is_busy).map(|task| task.map(describe)))
+    dashboard::workers(&state.ui, state.workers.iter().filter(|_| is_busy).map(|task| task.map(describe)))
 }
 
 /// Those with the lowest kill rate, of the ones that have a survivor.
-fn weakest<'t>(tallies: impl Iterator<Item = (&'t str, &'t Tally)>, most: usize, width: usize, desk: &Desk) -> Lines {
-    let theme = &desk.theme;
+fn weakest<'t>(tallies: impl Iterator<Item = (&'t str, &'t Tally)>, limit: usize, width: usize, ui: &Ui) -> Lines {
+    let theme = &ui.theme;
     let mut weak: Vec<_> = tallies.filter(|(_, tally)| tally.missed() > 0).collect();
     weak.sort_by(|(_, left), (_, right)| left.kill_rate().unwrap_or(0.0).total_cmp(&right.kill_rate().unwrap_or(0.0)));
     let gauge = (width / 6).min(16);
     let names = width.saturating_sub(gauge + 13);
     let line = |(name, tally): (&str, &Tally)| {
-        let [caught, rest] = bar(desk, tally.kill_rate(), gauge, theme.caught);
+        let [caught, rest] = bar(ui, tally.kill_rate(), gauge, theme.caught);
         let missed = Span::styled(format!(" {}{}", Mark::Survived.sign(), tally.missed()), theme.missed);
         Line::from(vec![
-            Span::raw(format!("{:names$} {:>5} ", text::ending(name, names), tally.percent())),
+            Span::raw(format!("{:names$} {:>5} ", text::elide_start(name, names), tally.percent())),
             caught,
             rest,
             missed,
         ])
     };
-    weak.into_iter().take(most).map(line).collect()
+    weak.into_iter().take(limit).map(line).collect()
 }
 
 /// A bar for each finished run, on an axis that starts just under the lowest.
 fn history(state: &State, width: usize, height: usize) -> Lines {
-    let (theme, runs) = (state.theme(), &state.board.status.past_runs);
+    let (theme, runs) = (state.theme(), &state.table.status.past_runs);
     let rates: Vec<_> = runs
         .iter()
         .rev()
@@ -121,7 +121,7 @@ fn history(state: &State, width: usize, height: usize) -> Lines {
         } else {
             "     │".to_owned()
         };
-        let cell = |rate: &f64| dashboard::upright((rate - floor) / (100.0 - floor), height, level);
+        let cell = |rate: &f64| dashboard::bar_cell((rate - floor) / (100.0 - floor), height, level);
         let bars: String = rates.iter().map(|rate| cell(rate).repeat(2) + " ").collect();
         Line::from(vec![Span::styled(label, theme.faint), Span::styled(bars, theme.caught)])
     };
@@ -130,11 +130,11 @@ fn history(state: &State, width: usize, height: usize) -> Lines {
 
 /// The pane's content, in as many columns as fit.
 pub fn columns(state: &State) -> Vec<Lines> {
-    let (theme, board, desk) = (state.theme(), &state.board, &state.desk);
-    let (area, width) = (desk.areas.inner(Pane::Dashboard), dashboard::column_width(desk));
-    let (most, chart) = if area.height > 30 { (12, 10) } else { (4, 4) };
+    let (theme, table, ui) = (state.theme(), &state.table, &state.ui);
+    let (area, width) = (ui.areas.inner(Pane::Dashboard), dashboard::column_width(ui));
+    let (limit, chart) = if area.height > 30 { (12, 10) } else { (4, 4) };
     let orphans =
-        board.status.orphans.iter().map(|waiver| {
+        table.status.orphans.iter().map(|waiver| {
             format!("the waiver {} has no mutant any more: {} in {}", waiver.id, waiver.change, waiver.file)
         });
     let notes = orphans
@@ -143,17 +143,13 @@ pub fn columns(state: &State) -> Vec<Lines> {
         .flat_map(|note| text::wrap(&note, width, theme.warning));
     let mut sections = [
         ("Workers", workers(state), 0),
-        ("Largest groups; o opens one", largest(state, most.min(6), width), 0),
+        ("Largest groups; o opens one", largest_groups(state, limit.min(6), width), 0),
         (
             "Weakest files",
-            weakest(board.files.iter().map(|file| (file.source.path(), &file.tally)), most, width, desk),
+            weakest(table.files.iter().map(|file| (file.source.path(), &file.tally)), limit, width, ui),
             1,
         ),
-        (
-            "Weakest types",
-            weakest(board.kinds.iter().map(|(kind, tally)| (kind.as_str(), tally)), most, width, desk),
-            1,
-        ),
+        ("Weakest types", weakest(table.kinds.iter().map(|(kind, tally)| (kind.as_str(), tally)), limit, width, ui), 1),
         ("Kill rate over past runs", history(state, width, chart), 0),
         ("Warnings", notes.collect(), 1),
     ];
@@ -161,18 +157,18 @@ pub fn columns(state: &State) -> Vec<Lines> {
     if state.workers.len() > 4 {
         sections[..5].rotate_left(1);
     }
-    dashboard::columns(desk, summary(state, width), sections)
+    dashboard::columns(ui, summary(state, width), sections)
 }
 
 /// For the dashboard: the `most` largest groups.
-fn largest(state: &State, most: usize, width: usize) -> Lines {
+fn largest_groups(state: &State, limit: usize, width: usize) -> Lines {
     let lines =
-        state.board.causes.iter().take(most).map(|(cause, count)| format!("{}{count} {cause}", Mark::Survived.sign()));
+        state.table.causes.iter().take(limit).map(|(cause, count)| format!("{}{count} {cause}", Mark::Survived.sign()));
     lines.flat_map(|line| text::wrap(&line, width, Style::new())).collect()
 }
 
 /// For the dashboard.
-fn activity(progress: &Progress) -> String {
+fn activity(progress: &DiagnosisProgress) -> String {
     match progress.phase {
         Phase::Diagnosing => format!("explaining {}", counted(progress.left, "survivor")),
         phase => phase.describe().to_owned(),

@@ -6,12 +6,12 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::keys::Action;
-use super::logs::why::Progress;
-use super::logs::{Inspected, Mode, Page, Stored};
-use super::prompts::Question;
+use super::logs::why::DiagnosisProgress;
+use super::logs::{InspectionState, Mode, Page, StoredLog};
+use super::prompts::Dialog;
 use super::query::Query;
 use super::setup::Setup;
-use super::{Run, State};
+use super::{ActiveRun, State};
 use crate::campaign;
 use crate::campaign::prep::Answers;
 use crate::campaign::{Activity, Filter, Phase, Throughput};
@@ -20,25 +20,25 @@ use crate::error::{KnownError, is_interruption};
 use crate::store::logs::LogOwner;
 use crate::tools::text::counted;
 use crate::tui::tab::Tab;
-use crate::tui::ui::Tone;
+use crate::tui::ui::MessageKind;
 use crate::tui::ui::log::Log;
 
 /// Bytes kept of the output that shows, and of each other worker's.
-const FOLLOWED_OUTPUT: usize = 4 << 20;
-const OTHER_OUTPUT: usize = 256 << 10;
+const SHOWN_OUTPUT_BYTES: usize = 4 << 20;
+const OTHER_OUTPUT_BYTES: usize = 256 << 10;
 /// Lint and synthesis results that are kept.
-const INSPECTIONS: usize = 16;
+const MAX_INSPECTIONS: usize = 16;
 
 const RETESTED: &str = "after the save";
 
 impl State {
-    pub(super) fn take_in(&mut self, event: Event, now: Instant) {
-        self.unconfirmed.take_if(|(question, _)| {
+    pub(super) fn handle_event(&mut self, event: Event, now: Instant) {
+        self.unconfirmed.take_if(|(dialog, _)| {
             matches!(
-                (&*question, &event),
-                (Question::Reason(_), Event::Waivers(_))
-                    | (Question::OwnMutant(..), Event::Added(_))
-                    | (Question::Wish(..), Event::Asked(Ok(_)))
+                (&*dialog, &event),
+                (Dialog::Reason(_), Event::Waivers(_))
+                    | (Dialog::OwnMutant(..), Event::Added(_))
+                    | (Dialog::Wish(..), Event::Asked(Ok(_)))
             )
         });
         match event {
@@ -55,67 +55,69 @@ impl State {
                     self.act_in_setup(Action::Accept);
                 }
             }
-            Event::Note(note) => self.desk.say(note),
+            Event::Note(note) => self.ui.info(note),
             Event::Refused(failure) => {
                 self.forget_unsent();
-                self.desk.complain(format!("{failure:#}"));
+                self.ui.error(format!("{failure:#}"));
             }
             Event::Failed(failure) => self.finish(Err(failure)),
             Event::Started => {
                 self.recover();
-                self.desk.message.take_if(|(_, text)| text.starts_with(RETESTED));
-                self.run = Some(Run { phase: Phase::Copying, throughput: Throughput::default() });
+                self.ui.message.take_if(|(_, text)| text.starts_with(RETESTED));
+                self.run = Some(ActiveRun { phase: Phase::Copying, throughput: Throughput::default() });
             }
             Event::Campaign(event) => self.follow(event, now),
             Event::Retested { died, of } => {
-                let warning = self.desk.message.take().filter(|(tone, _)| *tone == Tone::Warning);
+                let warning = self.ui.message.take().filter(|(kind, _)| *kind == MessageKind::Warning);
                 let warning = warning.map(|(_, text)| format!("; {text}")).unwrap_or_default();
                 let text = format!("{RETESTED}, {died} of {} died{warning}", counted(of, "survivor"));
-                self.desk.message = Some((if died > 0 { Tone::Good } else { Tone::Plain }, text));
+                self.ui.message = Some((if died > 0 { MessageKind::Success } else { MessageKind::Info }, text));
             }
             Event::Finished(result) => self.finish(result),
             Event::Sampled(measurement) => self.measurement = *measurement,
             Event::Explained(result) => self.finish_explaining(result),
-            Event::Evidence { id, waves, test } => self.logs.why.take_evidence(id, waves, test),
-            Event::Waivers(waivers) => self.board.set_waivers(waivers),
+            Event::Evidence { id, waves, test } => self.logs.why.receive_evidence(id, waves, test),
+            Event::Waivers(waivers) => self.table.set_waivers(waivers),
             Event::Added(id) => {
-                self.board.position(id).into_iter().for_each(|position| self.select(position));
+                self.table.position(id).into_iter().for_each(|position| self.select(position));
                 (self.logs.page, self.logs.mode) = (Page::Simulation, Mode::Mutant);
             }
             Event::Accepted(test) => {
                 self.logs.tests.remove(&test.mutant);
                 self.logs.page = Page::Simulation;
-                self.desk.say(format!("wrote {}", test.source.path()));
+                self.ui.info(format!("wrote {}", test.source.path()));
             }
-            Event::Consent { notice, command } => self.seek_consent(&notice, command),
+            Event::Consent { notice, command } => self.ask_consent(&notice, command),
             Event::Consulting => self.model.begin(),
-            Event::Asked(asked) => self.take_mutants(asked),
-            Event::Suggested { id, result } => self.take_test(id, result),
+            Event::Asked(asked) => self.receive_mutants(asked),
+            Event::Suggested { id, result } => self.receive_test(id, result),
             Event::Inspected { inspector, id, result } => {
                 let inspections = &mut self.logs.inspections;
                 match result {
                     Ok(found) => {
                         _ = inspections
-                            .insert((inspector, id), Inspected::Done(Arc::clone(&found), Log::of(&found.log)))
+                            .insert((inspector, id), InspectionState::Done(Arc::clone(&found), Log::of(&found.log)))
                     }
                     Err(failure) if is_interruption(&failure) => _ = inspections.shift_remove(&(inspector, id)),
-                    Err(failure) => _ = inspections.insert((inspector, id), Inspected::Failed(format!("{failure:#}"))),
+                    Err(failure) => {
+                        _ = inspections.insert((inspector, id), InspectionState::Failed(format!("{failure:#}")))
+                    }
                 }
-                inspections.drain(..inspections.len().saturating_sub(INSPECTIONS));
+                inspections.drain(..inspections.len().saturating_sub(MAX_INSPECTIONS));
             }
             Event::Logs { subject, logs } => {
                 if let Some(stored) = self.logs.stored.get_mut(&subject) {
-                    *stored = Stored { log: logs.as_deref().map(super::logs::log_of).unwrap_or_default(), logs };
+                    *stored = StoredLog { log: logs.as_deref().map(super::logs::log_of).unwrap_or_default(), logs };
                     self.logs.comparison = None;
                 }
             }
             Event::Source { source, line } => {
-                if self.desk.source.source.as_ref().is_none_or(|shown| shown.digest() != source.digest()) {
-                    self.desk.source.open(&source);
+                if self.ui.source.source.as_ref().is_none_or(|shown| shown.digest() != source.digest()) {
+                    self.ui.source.open(&source);
                 }
-                self.desk.go_to(line);
+                self.ui.go_to(line);
             }
-            Event::Replay(script) => self.desk.copy(script, "the commands that reproduce it"),
+            Event::Replay(script) => self.ui.copy(script, "the commands that reproduce it"),
         }
     }
 
@@ -124,23 +126,24 @@ impl State {
             self.recover();
             self.warnings.clear();
         }
-        let digests = |state: &Self| state.board.files.iter().map(|file| file.source.digest()).collect::<Vec<_>>();
+        let digests = |state: &Self| state.table.files.iter().map(|file| file.source.digest()).collect::<Vec<_>>();
         let (before, selected) = (digests(self), self.selected().map(|entry| Arc::clone(&entry.mutant)));
-        if let Some(waiver) = loaded.status.orphans.iter().find(|waiver| !self.board.status.orphans.contains(waiver)) {
-            self.desk.message = Some((Tone::Warning, format!("a waiver has no mutant any more: {}", waiver.change)));
+        if let Some(waiver) = loaded.status.orphans.iter().find(|waiver| !self.table.status.orphans.contains(waiver)) {
+            self.ui.message =
+                Some((MessageKind::Warning, format!("a waiver has no mutant any more: {}", waiver.change)));
         }
-        self.board.load((*loaded.status).clone());
+        self.table.load((*loaded.status).clone());
         if digests(self) != before {
             self.logs.inspections.clear();
             // The parser's warnings were about the files as they were.
             self.warnings
-                .retain(|warning| !self.board.files.iter().any(|file| warning.starts_with(file.source.path())));
+                .retain(|warning| !self.table.files.iter().any(|file| warning.starts_with(file.source.path())));
         }
-        self.list.query = Query::new(&self.list.query.text, &self.board);
-        self.list.rebuild(&self.board, true);
+        self.list.query = Query::new(&self.list.query.text, &self.table);
+        self.list.rebuild(&self.table, true);
         // An edit has taken the selected mutant away, so its line's first one stands in.
-        if let Some(gone) = selected.filter(|mutant| self.board.position(mutant.id).is_none()) {
-            let mut on_line = self.board.on_line(gone.source.path(), gone.line().unwrap_or(0));
+        if let Some(gone) = selected.filter(|mutant| self.table.position(mutant.id).is_none()) {
+            let mut on_line = self.table.on_line(gone.source.path(), gone.line().unwrap_or(0));
             on_line
                 .find(|&position| self.list.query.matches_text(position))
                 .into_iter()
@@ -159,13 +162,13 @@ impl State {
 
     /// The run counts as going on from now, since making its mutants can take a while.
     pub(super) fn start_run(&mut self) {
-        (self.run, self.paused) = (Some(Run { phase: Phase::Copying, throughput: Throughput::default() }), false);
+        (self.run, self.paused) = (Some(ActiveRun { phase: Phase::Copying, throughput: Throughput::default() }), false);
         self.send(Command::Run(Filter::default()));
     }
 
     pub(super) fn warn(&mut self, warning: &str) {
         if self.warnings.insert(warning.to_owned()) {
-            self.desk.message = Some((Tone::Warning, warning.to_owned()));
+            self.ui.message = Some((MessageKind::Warning, warning.to_owned()));
         }
     }
 
@@ -178,17 +181,17 @@ impl State {
         self.setup.iter_mut().for_each(|setup| setup.awaited = None);
         // An older log would only mislead.
         if !matches!(failure.downcast_ref(), Some(KnownError::Baseline { .. })) {
-            self.logs.stored.insert(LogOwner::Baseline, Stored::default());
+            self.logs.stored.insert(LogOwner::Baseline, StoredLog::default());
         }
         if self.setup.is_none() {
-            self.desk.complain(text.lines().next().unwrap_or_default());
+            self.ui.error(text.lines().next().unwrap_or_default());
         }
         (self.failure, self.logs.page, self.logs.mode) = (Some(text), Page::Simulation, Mode::Baseline);
     }
 
     fn recover(&mut self) {
         if self.failure.take().is_some() {
-            (self.logs.mode, self.desk.message) = (Mode::Mutant, None);
+            (self.logs.mode, self.ui.message) = (Mode::Mutant, None);
         }
     }
 
@@ -202,10 +205,10 @@ impl State {
                 self.run_on_load = true;
                 self.send(Command::Watch);
             }
-            Ok(()) if !self.model.fresh.is_empty() => self.sum_up_fresh(),
+            Ok(()) if !self.model.new_mutants.is_empty() => self.report_new_mutants(),
             // What a save has killed is better news than that the rest is done.
-            Ok(()) if judged > 1 && self.desk.message.is_none() => {
-                self.desk.say(format!("done: judged {}", counted(judged, "mutant")))
+            Ok(()) if judged > 1 && self.ui.message.is_none() => {
+                self.ui.info(format!("done: judged {}", counted(judged, "mutant")))
             }
             Ok(()) => {}
         }
@@ -213,17 +216,17 @@ impl State {
 
     fn follow(&mut self, event: campaign::Event, now: Instant) {
         match event {
-            campaign::Event::Note(note) => self.desk.say(note),
+            campaign::Event::Note(note) => self.ui.info(note),
             campaign::Event::Warning(warning) => self.warn(&warning),
-            campaign::Event::Waiting { seconds: 0, .. } => self.desk.say("asking the model"),
+            campaign::Event::Waiting { seconds: 0, .. } => self.ui.info("asking the model"),
             campaign::Event::Waiting { seconds, cause } => {
-                self.desk.say(format!("the model has to wait {seconds} s: {cause}"))
+                self.ui.info(format!("the model has to wait {seconds} s: {cause}"))
             }
             campaign::Event::Tokens(usage) => self.model.current = usage,
             campaign::Event::Undiagnosed(left) => {
-                self.explaining.get_or_insert(Progress { phase: Phase::Watching, left }).left = left
+                self.explaining.get_or_insert(DiagnosisProgress { phase: Phase::Watching, left }).left = left
             }
-            campaign::Event::Diagnosed { id, diagnosis } => self.board.diagnose(id, diagnosis),
+            campaign::Event::Diagnosed { id, diagnosis } => self.table.diagnose(id, diagnosis),
             campaign::Event::Spent(_) => {}
             campaign::Event::Jobs(jobs) => self.jobs = Some(jobs),
             campaign::Event::Phase(phase) if self.run.is_none() => {
@@ -254,9 +257,9 @@ impl State {
             campaign::Event::Output { task: Activity::Check, .. } => {}
             campaign::Event::Output { task, bytes } => {
                 let capacity = if task == Activity::Baseline || task == self.logs.followed(self.list.selected()) {
-                    FOLLOWED_OUTPUT
+                    SHOWN_OUTPUT_BYTES
                 } else {
-                    OTHER_OUTPUT
+                    OTHER_OUTPUT_BYTES
                 };
                 match &mut self.setup {
                     Some(setup) => setup.log.append(&bytes, capacity),
@@ -265,7 +268,7 @@ impl State {
             }
             campaign::Event::Judged { id, judgement } => {
                 self.run.iter_mut().for_each(|run| run.throughput.count(now));
-                self.board.judge(id, judgement);
+                self.table.judge(id, judgement);
             }
         }
     }

@@ -1,24 +1,24 @@
 //! The Campaign tab's keys.
 
 use crate::tools::Inspector;
-use crate::tui::keys::Place::{In, Panes, Setup};
-use crate::tui::keys::{Groups, key};
-use crate::tui::ui::layout::Pane;
-use crate::tui::ui::layout::Way::{self, Backward, Forward};
+use crate::tui::keys::Scope::{In, Panes, Setup};
+use crate::tui::keys::{KeyGroups, key};
+use crate::tui::ui::layout::Direction::{Backward, Forward};
+use crate::tui::ui::layout::{Direction, Pane};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Action {
     Open,
-    Survivor(Way),
+    Survivor(Direction),
     Filter,
     FilterByVerdict,
     Why,
     Groups,
     Diagnose,
-    ScrollWaves(Way),
-    ZoomWaves(Way),
+    ScrollWaves(Direction),
+    ZoomWaves(Direction),
     ViewWaves,
-    Page(Way),
+    Page(Direction),
     Inspect(Inspector),
     FirstError,
     Compare,
@@ -48,7 +48,7 @@ pub enum Action {
 
 use Action as A;
 
-pub const KEYS: Groups<Action> = &[
+pub const KEYS: KeyGroups<Action> = &[
     (
         "Review",
         &[

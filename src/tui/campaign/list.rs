@@ -8,15 +8,15 @@ use ratatui::text::{Line, Span};
 
 use super::State;
 use super::query::Query;
-use super::table::{Board, Mark};
+use super::table::{Mark, MutantTable};
 use crate::mutant::{DiagnosisKind, MutantId, Origin};
 use crate::tui::panes::list;
 use crate::tui::text;
 use crate::tui::ui::layout::{Pane, Scroll};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Row {
-    /// A position in [`Board::files`], with the counts of what the filter shows of it.
+pub enum ListRow {
+    /// A position in [`MutantTable::files`], with the counts of what the filter shows of it.
     File { number: u32, missed: u32, shown: u32 },
     /// A position in the board's entries.
     Mutant(u32),
@@ -24,47 +24,47 @@ pub enum Row {
 
 /// What is selected, by name, so that it stays put while rows move.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Choice {
+pub enum ListItem {
     File(String),
     Mutant(MutantId),
 }
 
 #[derive(Debug, Default)]
-pub struct List {
-    pub rows: Vec<Row>,
+pub struct MutantList {
+    pub rows: Vec<ListRow>,
     pub scroll: Scroll,
-    pub choice: Option<Choice>,
+    pub item: Option<ListItem>,
     pub query: Query,
     pub folded: HashSet<String>,
     shown: usize,
 }
 
-impl List {
+impl MutantList {
     pub fn selected(&self) -> Option<MutantId> {
-        match self.choice {
-            Some(Choice::Mutant(id)) => Some(id),
+        match self.item {
+            Some(ListItem::Mutant(id)) => Some(id),
             _ => None,
         }
     }
 
     /// Lays the rows out again. The selection keeps its place on the screen, and with `keep` stays even if its new verdict is filtered out.
-    pub fn rebuild(&mut self, board: &Board, keep: bool) {
-        let selected = self.selected().and_then(|id| board.position(id));
+    pub fn rebuild(&mut self, table: &MutantTable, keep: bool) {
+        let selected = self.selected().and_then(|id| table.position(id));
         let kept = selected.filter(|&position| keep && self.query.matches_text(position));
         self.rows.clear();
         self.shown = 0;
-        let mut groups: [Vec<Row>; Mark::ALL.len()] = Default::default();
-        for (number, file) in board.files.iter().enumerate() {
+        let mut groups: [Vec<ListRow>; Mark::ALL.len()] = Default::default();
+        for (number, file) in table.files.iter().enumerate() {
             for position in file
                 .range
                 .clone()
-                .filter(|&position| Some(position) == kept || self.query.accepts(position, board.facts[position]))
+                .filter(|&position| Some(position) == kept || self.query.accepts(position, table.facts[position]))
             {
-                groups[board.facts[position].mark as usize].push(Row::Mutant(position as u32));
+                groups[table.facts[position].mark as usize].push(ListRow::Mutant(position as u32));
             }
             let count = groups.iter().map(Vec::len).sum::<usize>();
             self.shown += count;
-            self.rows.extend((count > 0).then_some(Row::File {
+            self.rows.extend((count > 0).then_some(ListRow::File {
                 number: number as u32,
                 missed: groups[Mark::Survived as usize].len() as u32,
                 shown: count as u32,
@@ -72,14 +72,16 @@ impl List {
             let is_open = !self.folded.contains(file.source.path());
             groups.iter_mut().for_each(|group| self.rows.extend(group.drain(..).filter(|_| is_open)));
         }
-        let is_chosen = |row: &Row| match (*row, &self.choice) {
-            (Row::File { number, .. }, Some(Choice::File(path))) => board.files[number as usize].source.path() == path,
-            (Row::Mutant(position), _) => Some(position as usize) == selected,
+        let is_chosen = |row: &ListRow| match (*row, &self.item) {
+            (ListRow::File { number, .. }, Some(ListItem::File(path))) => {
+                table.files[number as usize].source.path() == path
+            }
+            (ListRow::Mutant(position), _) => Some(position as usize) == selected,
             _ => false,
         };
         let on_screen = self.scroll.cursor.saturating_sub(self.scroll.top);
         let first_mutant = || {
-            self.rows.iter().position(|row| matches!(row, Row::Mutant(_))).filter(|_| !keep || self.choice.is_none())
+            self.rows.iter().position(|row| matches!(row, ListRow::Mutant(_))).filter(|_| !keep || self.item.is_none())
         };
         self.scroll.cursor = self
             .rows
@@ -89,86 +91,86 @@ impl List {
             .unwrap_or(self.scroll.cursor)
             .min(self.rows.len().saturating_sub(1));
         self.scroll.top = self.scroll.cursor.saturating_sub(on_screen);
-        self.choose_at_cursor(board);
+        self.select_at_cursor(table);
     }
 
-    pub fn choose_at_cursor(&mut self, board: &Board) {
-        self.choice = self.rows.get(self.scroll.cursor).map(|row| match *row {
-            Row::File { number, .. } => Choice::File(board.files[number as usize].source.path().to_owned()),
-            Row::Mutant(position) => Choice::Mutant(board.status.entries[position as usize].mutant.id),
+    pub fn select_at_cursor(&mut self, table: &MutantTable) {
+        self.item = self.rows.get(self.scroll.cursor).map(|row| match *row {
+            ListRow::File { number, .. } => ListItem::File(table.files[number as usize].source.path().to_owned()),
+            ListRow::Mutant(position) => ListItem::Mutant(table.status.entries[position as usize].mutant.id),
         });
     }
 
     /// Selects the entry at `position`, unfolding its file and lifting a filter that hides it.
-    pub fn select(&mut self, position: usize, board: &Board, height: usize) {
-        self.folded.remove(board.files[board.file_of(position)].source.path());
+    pub fn select(&mut self, position: usize, table: &MutantTable, height: usize) {
+        self.folded.remove(table.files[table.file_of(position)].source.path());
         if !self.query.matches_text(position) {
-            self.query = Query::new("", board);
+            self.query = Query::new("", table);
         }
         let top = self.scroll.top;
-        self.choice = Some(Choice::Mutant(board.status.entries[position].mutant.id));
-        self.rebuild(board, true);
+        self.item = Some(ListItem::Mutant(table.status.entries[position].mutant.id));
+        self.rebuild(table, true);
         self.scroll.top = top;
         self.scroll.jump(self.scroll.cursor, height);
     }
 
     /// The file that the cursor is in.
-    pub fn file(&self, board: &Board) -> Option<usize> {
+    pub fn file(&self, table: &MutantTable) -> Option<usize> {
         self.rows.get(self.scroll.cursor).map(|row| match *row {
-            Row::File { number, .. } => number as usize,
-            Row::Mutant(position) => board.file_of(position as usize),
+            ListRow::File { number, .. } => number as usize,
+            ListRow::Mutant(position) => table.file_of(position as usize),
         })
     }
 
     /// Folds or unfolds the cursor's file; `None` does whichever it is not.
-    pub fn fold(&mut self, board: &Board, folded: Option<bool>) {
-        let Some(path) = self.file(board).map(|file| board.files[file].source.path().to_owned()) else { return };
+    pub fn fold(&mut self, table: &MutantTable, folded: Option<bool>) {
+        let Some(path) = self.file(table).map(|file| table.files[file].source.path().to_owned()) else { return };
         if folded.unwrap_or(!self.folded.contains(&path)) {
             self.folded.insert(path.clone());
-            self.choice = Some(Choice::File(path));
+            self.item = Some(ListItem::File(path));
         } else {
             self.folded.remove(&path);
         }
-        self.rebuild(board, true);
+        self.rebuild(table, true);
     }
 }
 
 pub fn draw(state: &State, buffer: &mut Buffer) {
-    let (theme, board, list) = (state.theme(), &state.board, &state.list);
+    let (theme, table, list) = (state.theme(), &state.table, &state.list);
     let count = match list.query.text.trim() {
         "" => Span::styled(
             format!(
                 "  survivors {}/{}",
-                board.facts.iter().filter(|facts| facts.mark == Mark::Survived).count(),
-                board.tally.total
+                table.facts.iter().filter(|facts| facts.mark == Mark::Survived).count(),
+                table.tally.total
             ),
             theme.faint,
         ),
-        text => Span::styled(format!("  {}/{} {text}", list.shown, board.tally.total), theme.warning),
+        text => Span::styled(format!("  {}/{} {text}", list.shown, table.tally.total), theme.warning),
     };
-    let hint = match (&state.loaded, board.facts.is_empty()) {
+    let hint = match (&state.loaded, table.facts.is_empty()) {
         (None, _) => "Reading the project…",
         (_, true) => "No mutants yet. Press s to make and run them, or m only to make them.",
         (_, false) => "No mutant matches. Press esc to clear the filter.",
     };
     let (title, area) =
-        (Line::from(vec![Span::styled("Mutants", theme.title), count]), state.desk.areas.inner(Pane::Mutants));
+        (Line::from(vec![Span::styled("Mutants", theme.title), count]), state.ui.areas.inner(Pane::Mutants));
     let is_wide = area.width >= 44;
-    list::List { title, rows: &list.rows, scroll: list.scroll, hint }.draw(
-        &state.desk,
+    list::ListPane { title, rows: &list.rows, scroll: list.scroll, hint }.draw(
+        &state.ui,
         buffer,
         |pen, row, is_selected| match *row {
-            Row::File { number, missed, shown } => {
-                let file = &board.files[number as usize];
+            ListRow::File { number, missed, shown } => {
+                let file = &table.files[number as usize];
                 let counts = format!(" {}{missed}", Mark::Survived.sign());
                 let total = format!("/{shown}");
                 let room = usize::from(area.width).saturating_sub(3 + counts.chars().count() + total.len());
                 pen.write(if list.folded.contains(file.source.path()) { "▸ " } else { "▾ " }, theme.faint);
-                pen.write(&format!("{:room$}", text::ending(file.source.path(), room)), theme.title);
+                pen.write(&format!("{:room$}", text::elide_start(file.source.path(), room)), theme.title);
                 pen.write(&counts, if missed > 0 { theme.missed } else { theme.faint }).write(&total, theme.faint);
             }
-            Row::Mutant(position) => {
-                let (facts, mutant) = (board.facts[position as usize], &board.status.entries[position as usize].mutant);
+            ListRow::Mutant(position) => {
+                let (facts, mutant) = (table.facts[position as usize], &table.status.entries[position as usize].mutant);
                 let digits = mutant.source.line_count().max(1).ilog10() as usize + 1;
                 let (activity, style) = match (state.is_running(mutant.id), facts.stale) {
                     (true, _) => ("»", theme.accent),
@@ -183,7 +185,7 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
                     theme.faint,
                 );
                 let style = if facts.mark <= Mark::Error { Style::new() } else { theme.faint };
-                let finding = board.status.entries[position as usize].diagnosis().map(|diagnosis| diagnosis.finding);
+                let finding = table.status.entries[position as usize].diagnosis().map(|diagnosis| diagnosis.finding);
                 let tag = finding.filter(|_| facts.mark == Mark::Survived).map_or("", tag);
                 // A model's category and its many lines say less than its own words.
                 if mutant.origin == Origin::Model {

@@ -21,17 +21,17 @@ use keys::Action;
 use logs::{Mode, Page};
 use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
-use table::{Board, Mark};
+use table::{Mark, MutantTable};
 
-use super::keys::{Groups, Place};
+use super::keys::{KeyGroups, Scope};
 use super::panes;
-use super::tab::{Hit, Outbox, Tab};
+use super::tab::{ClickTarget, Outbox, Tab};
 use super::text::Lines;
 use super::theme::Theme;
-use super::ui::Desk;
+use super::ui::Ui;
 use super::ui::layout::{Motion, Pane, Scroll};
 use super::ui::log::Log;
-use super::ui::overlay::Reply;
+use super::ui::overlay::Response;
 use crate::campaign::{Activity, Measurement, MutantStatus, Phase, Throughput};
 use crate::config::Flow;
 use crate::engine::{Command, Event, Loaded};
@@ -39,27 +39,27 @@ use crate::mutant::{MutantId, Verdict};
 use crate::tools::text::counted;
 
 #[derive(Debug)]
-struct Run {
+struct ActiveRun {
     phase: Phase,
     throughput: Throughput,
 }
 
 pub struct State {
-    desk: Desk,
+    ui: Ui,
     outbox: Outbox<Self>,
     /// What the open prompt or menu asks.
-    question: Option<prompts::Question>,
+    dialog: Option<prompts::Dialog>,
     /// The last answer that the engine has not carried out. The same question starts from it, so a refusal loses nothing.
-    unconfirmed: Option<(prompts::Question, String)>,
+    unconfirmed: Option<(prompts::Dialog, String)>,
     /// Takes the place of the panes in a folder that has no config.
     setup: Option<setup::Setup>,
 
     loaded: Option<Loaded>,
-    board: Board,
+    table: MutantTable,
     /// Which of the possible mutants these are.
     measurement: Measurement,
-    run: Option<Run>,
-    explaining: Option<logs::why::Progress>,
+    run: Option<ActiveRun>,
+    explaining: Option<logs::why::DiagnosisProgress>,
     paused: bool,
     workers: Vec<Option<Activity>>,
     /// Where a cluster's jobs last stood, if runs go to one.
@@ -68,9 +68,9 @@ pub struct State {
     failure: Option<String>,
     warnings: IndexSet<String>,
 
-    list: list::List,
-    logs: logs::View,
-    model: model::Dealings,
+    list: list::MutantList,
+    logs: logs::LogPages,
+    model: model::ModelState,
     /// Waivers made here, newest last, for undoing.
     waived: Vec<MutantId>,
     /// A run is to start as soon as the project has been read.
@@ -78,15 +78,15 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(desk: Desk, run_on_load: bool) -> Self {
+    pub fn new(ui: Ui, run_on_load: bool) -> Self {
         Self {
-            desk,
+            ui,
             outbox: Outbox::default(),
-            question: None,
+            dialog: None,
             unconfirmed: None,
             setup: None,
             loaded: None,
-            board: Board::default(),
+            table: MutantTable::default(),
             measurement: Measurement::default(),
             run: None,
             explaining: None,
@@ -95,20 +95,20 @@ impl State {
             jobs: None,
             failure: None,
             warnings: IndexSet::new(),
-            list: list::List::default(),
-            logs: logs::View::default(),
-            model: model::Dealings::default(),
+            list: list::MutantList::default(),
+            logs: logs::LogPages::default(),
+            model: model::ModelState::default(),
             waived: Vec::new(),
             run_on_load,
         }
     }
 
     fn theme(&self) -> &Theme {
-        &self.desk.theme
+        &self.ui.theme
     }
 
     fn selected(&self) -> Option<&MutantStatus> {
-        self.board.entry(self.list.selected()?)
+        self.table.entry(self.list.selected()?)
     }
 
     fn is_running(&self, id: MutantId) -> bool {
@@ -116,40 +116,40 @@ impl State {
     }
 
     fn draw_source(&self, buffer: &mut Buffer) {
-        let path = self.desk.source.source.as_ref().map_or("", |source| source.path());
+        let path = self.ui.source.source.as_ref().map_or("", |source| source.path());
         let mutant = self.selected().map(|entry| &entry.mutant).filter(|mutant| mutant.source.path() == path);
         let note = mutant.map_or("", |mutant| &mutant.description);
-        panes::source::draw(&self.desk, note, buffer, |line| self.board.gutter(path, line, self.theme()));
+        panes::source::draw(&self.ui, note, buffer, |line| self.table.gutter(path, line, self.theme()));
     }
 }
 
 impl Tab for State {
     const NAME: &'static str = "Campaign";
-    const KEYS: Groups<Action> = keys::KEYS;
+    const KEYS: KeyGroups<Action> = keys::KEYS;
     type Action = Action;
     type Command = Command;
     type Event = Event;
 
-    super::tab::parts!();
+    super::tab::accessors!();
 
     fn start(&mut self) {
         self.send(Command::Watch);
     }
 
-    fn hear(&mut self, event: Event, now: Instant) {
-        self.take_in(event, now);
+    fn on_event(&mut self, event: Event, now: Instant) {
+        self.handle_event(event, now);
     }
 
-    fn act(&mut self, action: Action, now: Instant) {
+    fn on_action(&mut self, action: Action, now: Instant) {
         self.perform(action, now);
     }
 
-    fn reply(&mut self, reply: Reply<'_>) {
-        self.take_reply(reply);
+    fn on_response(&mut self, response: Response<'_>) {
+        self.handle_response(response);
     }
 
-    fn settle(&mut self) {
-        self.catch_up();
+    fn refresh(&mut self) {
+        self.refresh_panes();
     }
 
     fn draw(&self, buffer: &mut Buffer) {
@@ -158,7 +158,7 @@ impl Tab for State {
         }
         let is_diff = (self.logs.page, self.logs.mode) == (Page::Simulation, Mode::Compared)
             || matches!(self.logs.page, Page::Test | Page::Why);
-        for pane in self.desk.areas.in_sight() {
+        for pane in self.ui.areas.visible() {
             match pane {
                 Pane::Mutants => list::draw(self, buffer),
                 Pane::Source => self.draw_source(buffer),
@@ -170,7 +170,7 @@ impl Tab for State {
         }
     }
 
-    fn about(&self) -> Line<'static> {
+    fn header_info(&self) -> Line<'static> {
         let Some(loaded) = &self.loaded else { return Line::default() };
         let config = &loaded.project.config;
         let folder = || config.folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -179,7 +179,7 @@ impl Tab for State {
             Flow::Simulator { simulator, .. } => simulator.name().to_owned(),
             Flow::Commands { tests, .. } => counted(tests.len(), "test"),
         };
-        let warnings = self.warnings.len() + self.board.status.orphans.len();
+        let warnings = self.warnings.len() + self.table.status.orphans.len();
         let warnings = if warnings > 0 { format!("{} · ", counted(warnings, "warning")) } else { String::new() };
         let workers = if self.jobs.is_some() { "Slurm".to_owned() } else { counted(loaded.workers, "worker") };
         let about = format!("{name} · {tests} · {workers} ");
@@ -201,7 +201,7 @@ impl Tab for State {
 
     fn scroll_list(&mut self, change: impl FnOnce(&mut Scroll, usize)) {
         change(&mut self.list.scroll, self.list.rows.len());
-        self.list.choose_at_cursor(&self.board);
+        self.list.select_at_cursor(&self.table);
     }
 
     fn log(&self) -> Option<&Log> {
@@ -226,20 +226,20 @@ impl Tab for State {
         }
     }
 
-    fn place(&self) -> Place {
-        if self.setup.is_some() { Place::Setup } else { Place::In(self.desk.focus) }
+    fn scope(&self) -> Scope {
+        if self.setup.is_some() { Scope::Setup } else { Scope::In(self.ui.focus) }
     }
 
     fn label(&self, action: Action, usual: &'static str) -> Option<&'static str> {
-        let has_work = self.board.facts.is_empty() || self.board.tally.pending + self.board.tally.error > 0;
+        let has_work = self.table.facts.is_empty() || self.table.tally.pending + self.table.tally.error > 0;
         let applies = match action {
             Action::Start => self.run.is_none() && has_work,
             Action::Pause => self.run.is_some(),
             Action::Cancel => self.run.is_some() || self.model.is_busy || self.explaining.is_some(),
             Action::Why if self.logs.page == Page::Why => return Some("log"),
             Action::Why => self.selected().is_some_and(|entry| entry.last_verdict() == Verdict::Survived),
-            Action::Diagnose => self.explaining.is_none() && self.board.has_unexplained(),
-            Action::Groups => !self.board.causes.is_empty(),
+            Action::Diagnose => self.explaining.is_none() && self.table.has_unexplained(),
+            Action::Groups => !self.table.causes.is_empty(),
             Action::ViewWaves => self.logs.page == Page::Why && self.logs.why.has_waves(),
             Action::Suggest => self.selected().is_some_and(MutantStatus::is_missed) && self.offered().is_none(),
             Action::AcceptTest => self.offered().is_some(),
@@ -249,18 +249,18 @@ impl Tab for State {
         applies.then_some(if action == Action::Pause && self.paused { "resume" } else { usual })
     }
 
-    fn sidestep(&mut self, motion: Motion) {
-        self.list.fold(&self.board, Some(motion == Motion::Left));
+    fn move_sideways(&mut self, motion: Motion) {
+        self.list.fold(&self.table, Some(motion == Motion::Left));
     }
 
-    fn clicked(&mut self, pane: Pane, hit: Hit) {
+    fn on_click(&mut self, pane: Pane, hit: ClickTarget) {
         match (pane, hit) {
-            (Pane::Logs, Hit::Title(column)) => {
+            (Pane::Logs, ClickTarget::Title(column)) => {
                 let position = panes::logs::name_at(&Page::ALL.map(Page::name), column);
                 self.logs.page = position.map_or(self.logs.page, |position| Page::ALL[position]);
             }
             // A file folds at the first click.
-            (Pane::Mutants, Hit::Row) if self.list.selected().is_none() => self.open(),
+            (Pane::Mutants, ClickTarget::Row) if self.list.selected().is_none() => self.open(),
             _ => {}
         }
     }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::State;
-use super::logs::{Page, Test};
-use super::prompts::Question;
+use super::logs::{Page, SuggestedTest};
+use super::prompts::Dialog;
 use crate::campaign::MutantStatus;
 use crate::campaign::model::mutants;
 use crate::campaign::review::suggestion::Suggestion;
@@ -16,14 +16,14 @@ use crate::llm::Usage;
 use crate::mutant::{MutantId, Tally, Verdict};
 use crate::tui::tab::Tab;
 use crate::tui::text::{self, Lines};
-use crate::tui::ui::Tone;
+use crate::tui::ui::MessageKind;
 use crate::tui::ui::log::Log;
 
 /// How many mutants one key asks for.
-const COUNT: usize = 6;
+const MUTANTS_PER_REQUEST: usize = 6;
 
 #[derive(Debug, Default)]
-pub struct Dealings {
+pub struct ModelState {
     pub is_busy: bool,
     /// What the job at hand has used, and those before it.
     pub current: Usage,
@@ -31,10 +31,10 @@ pub struct Dealings {
     /// The survivor whose test is being asked for.
     pub testing: Option<MutantId>,
     /// Its newest mutants, until they have been judged.
-    pub fresh: Vec<MutantId>,
+    pub new_mutants: Vec<MutantId>,
 }
 
-impl Dealings {
+impl ModelState {
     pub fn begin(&mut self) {
         self.earlier += std::mem::take(&mut self.current);
         self.is_busy = true;
@@ -44,10 +44,10 @@ impl Dealings {
 impl State {
     pub(super) fn ask_model(&mut self) {
         if self.model.is_busy {
-            self.desk.complain("the model is still at work; c cancels that");
+            self.ui.error("the model is still at work; c cancels that");
         } else if let Some((source, line)) = self.design_line() {
-            self.desk.untouched = false;
-            self.ask(Question::Wish(source.path().to_owned(), line), "");
+            self.ui.auto_select = false;
+            self.ask(Dialog::Wish(source.path().to_owned(), line), "");
         }
     }
 
@@ -55,7 +55,7 @@ impl State {
         let wish = Some(wish.to_owned()).filter(|wish| !wish.is_empty());
         self.forget_unsent();
         self.send(Command::Ask(mutants::MutantsRequest {
-            count: Some(COUNT),
+            count: Some(MUTANTS_PER_REQUEST),
             block: Some(block),
             wish,
             ..mutants::MutantsRequest::default()
@@ -65,8 +65,8 @@ impl State {
     pub(super) fn suggest(&mut self, entry: &MutantStatus) {
         if entry.last_verdict() != Verdict::Survived {
             return self
-                .desk
-                .complain(format!("its verdict is `{}`, and only a survivor needs a test", entry.last_verdict()));
+                .ui
+                .error(format!("its verdict is `{}`, and only a survivor needs a test", entry.last_verdict()));
         }
         self.logs.page = Page::Test;
         if !self.model.is_busy {
@@ -80,56 +80,59 @@ impl State {
         self.model.testing.take_if(|_| !self.model.is_busy);
     }
 
-    pub(super) fn seek_consent(&mut self, notice: &str, command: Box<Command>) {
-        self.desk.offer_with(
+    pub(super) fn ask_consent(&mut self, notice: &str, command: Box<Command>) {
+        self.ui.menu_with_text(
             "Ask the model?",
             &format!("This means {notice}."),
             vec!["No, send nothing".to_owned(), "Yes, send them".to_owned()],
         );
-        self.question = Some(Question::Consent(command));
+        self.dialog = Some(Dialog::Consent(command));
     }
 
-    pub(super) fn take_mutants(&mut self, asked: Result<mutants::Asked, Failure>) {
+    pub(super) fn receive_mutants(&mut self, asked: Result<mutants::Asked, Failure>) {
         self.model.is_busy = false;
         match asked {
             Ok(asked) => {
-                (self.desk.message, self.model.fresh) = (Some((Tone::Good, asked.to_string())), asked.accepted)
+                (self.ui.message, self.model.new_mutants) =
+                    (Some((MessageKind::Success, asked.to_string())), asked.accepted)
             }
-            Err(failure) if is_interruption(&failure) => self.desk.say("cancelled; what the model has given is kept"),
+            Err(failure) if is_interruption(&failure) => self.ui.info("cancelled; what the model has given is kept"),
             // A window would take the keys from what the user is typing.
-            Err(failure) if self.desk.overlay.is_some() => self.warn(&format!("{failure:#}")),
+            Err(failure) if self.ui.overlay.is_some() => self.warn(&format!("{failure:#}")),
             // The status line may be too short for the remedy.
             Err(failure) => {
-                self.desk.offer_with("Asking the model has failed", &format!("{failure:#}"), vec!["Close".to_owned()])
+                self.ui.menu_with_text("Asking the model has failed", &format!("{failure:#}"), vec!["Close".to_owned()])
             }
         }
     }
 
-    pub(super) fn sum_up_fresh(&mut self) {
-        let fresh = std::mem::take(&mut self.model.fresh);
+    pub(super) fn report_new_mutants(&mut self) {
+        let new_mutants = std::mem::take(&mut self.model.new_mutants);
         let tally: Tally =
-            fresh.iter().filter_map(|&id| self.board.entry(id)).map(|entry| (entry.verdict(), None)).collect();
+            new_mutants.iter().filter_map(|&id| self.table.entry(id)).map(|entry| (entry.verdict(), None)).collect();
         let (caught, rest) = (tally.caught(), tally.left_out_text());
-        self.desk.say(format!("of the model's {}, {} survived and {caught} died; {rest}", tally.total, tally.survived));
+        self.ui.info(format!("of the model's {}, {} survived and {caught} died; {rest}", tally.total, tally.survived));
     }
 
-    pub(super) fn take_test(&mut self, id: MutantId, result: Result<Arc<Suggestion>, Failure>) {
+    pub(super) fn receive_test(&mut self, id: MutantId, result: Result<Arc<Suggestion>, Failure>) {
         (self.model.is_busy, self.model.testing) = (false, None);
         let test = match result {
             Ok(suggestion) => {
                 // A small pane has to show what would change, and not the diff's head.
                 let diff = suggestion.source.decode(&suggestion.text()).into_owned();
                 let lines = diff.split_inclusive('\n').skip(2).skip_while(|line| !line.starts_with(['+', '-']));
-                Test::Offered(suggestion, Log::of(lines.collect::<String>().as_bytes()))
+                SuggestedTest::Offered(suggestion, Log::of(lines.collect::<String>().as_bytes()))
             }
-            Err(failure) if is_interruption(&failure) => return self.desk.say("cancelled"),
-            Err(failure) => Test::Failed(format!("{failure:#}")),
+            Err(failure) if is_interruption(&failure) => return self.ui.info("cancelled"),
+            Err(failure) => SuggestedTest::Failed(format!("{failure:#}")),
         };
-        let place = self.board.entry(id).map(|entry| entry.mutant.location()).unwrap_or_default();
-        self.desk.message = Some(match test {
-            Test::Offered(..) => (Tone::Good, format!("a test for the survivor at {place} is ready")),
-            Test::Failed(ref cause) => (
-                Tone::Bad,
+        let place = self.table.entry(id).map(|entry| entry.mutant.location()).unwrap_or_default();
+        self.ui.message = Some(match test {
+            SuggestedTest::Offered(..) => {
+                (MessageKind::Success, format!("a test for the survivor at {place} is ready"))
+            }
+            SuggestedTest::Failed(ref cause) => (
+                MessageKind::Error,
                 format!("no test for the survivor at {place}: {}", cause.lines().next().unwrap_or_default()),
             ),
         });
@@ -142,14 +145,14 @@ impl State {
             return self.logs.why.test.as_ref();
         }
         match self.logs.tests.get(&self.list.selected()?).filter(|_| self.logs.page == Page::Test)? {
-            Test::Offered(suggestion, _) => Some(suggestion),
-            Test::Failed(_) => None,
+            SuggestedTest::Offered(suggestion, _) => Some(suggestion),
+            SuggestedTest::Failed(_) => None,
         }
     }
 
     pub(super) fn accept_test(&mut self) {
         let Some(suggestion) = self.offered().cloned() else {
-            return self.desk.say("A accepts a test once it shows, under Why or Test");
+            return self.ui.info("A accepts a test once it shows, under Why or Test");
         };
         self.send(Command::Accept(suggestion));
     }

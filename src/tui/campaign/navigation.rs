@@ -1,7 +1,7 @@
 //! Moves from one pane to a place in another.
 
 use super::State;
-use super::logs::{Inspected, Page};
+use super::logs::{InspectionState, Page};
 use super::query::Query;
 use crate::engine::Command;
 use crate::tools::text;
@@ -12,20 +12,20 @@ use crate::tui::update;
 
 impl State {
     pub(super) fn filter(&mut self, text: &str) {
-        self.list.query = Query::new(text, &self.board);
-        self.list.rebuild(&self.board, false);
-        self.desk.untouched = false;
+        self.list.query = Query::new(text, &self.table);
+        self.list.rebuild(&self.table, false);
+        self.ui.auto_select = false;
     }
 
     pub(super) fn open(&mut self) {
-        match self.desk.focus {
-            Pane::Mutants if self.list.selected().is_none() => self.list.fold(&self.board, None),
-            Pane::Mutants => self.desk.focus = Pane::Source,
+        match self.ui.focus {
+            Pane::Mutants if self.list.selected().is_none() => self.list.fold(&self.table, None),
+            Pane::Mutants => self.ui.focus = Pane::Source,
             Pane::Source => self.next_on_line(),
             Pane::Logs => match (self.logs.log(self.list.selected()), self.logs.page, self.selected().cloned()) {
-                (Some(log), ..) => match text::location(&log.plain(self.desk.log.scroll.cursor)) {
+                (Some(log), ..) => match text::location(&log.plain(self.ui.log.scroll.cursor)) {
                     Some((name, line)) => self.send(Command::ReadSource { name, line }),
-                    None => self.desk.say("this line names no file:line"),
+                    None => self.ui.info("this line names no file:line"),
                 },
                 (None, Page::Inspection(inspector), Some(entry)) => self.inspect(inspector, &entry),
                 _ => {}
@@ -36,10 +36,10 @@ impl State {
 
     /// Selects the next mutant of the cursor's line, survivors first.
     fn next_on_line(&mut self) {
-        let Some(source) = &self.desk.source.source else { return };
-        let mut positions: Vec<_> = self.board.on_line(source.path(), self.desk.source.line()).collect();
-        positions.sort_by_key(|&position| self.board.facts[position].mark);
-        let selected = self.list.selected().and_then(|id| self.board.position(id));
+        let Some(source) = &self.ui.source.source else { return };
+        let mut positions: Vec<_> = self.table.on_line(source.path(), self.ui.source.line()).collect();
+        positions.sort_by_key(|&position| self.table.facts[position].mark);
+        let selected = self.list.selected().and_then(|id| self.table.position(id));
         let next = positions
             .iter()
             .position(|&position| Some(position) == selected)
@@ -47,30 +47,30 @@ impl State {
         match positions.get(next) {
             Some(&position) => {
                 self.select(position);
-                self.desk.say(format!("mutant {} of {} on this line", next + 1, positions.len()));
+                self.ui.info(format!("mutant {} of {} on this line", next + 1, positions.len()));
             }
-            None => self.desk.say("this line has no mutant; i makes one"),
+            None => self.ui.info("this line has no mutant; i makes one"),
         }
     }
 
     /// Goes to the first error; from an error, to the next. With no errors, what is new or a warning will do.
     pub(super) fn next_error(&mut self) {
-        let Some(log) = self.logs.log(self.list.selected()) else { return self.desk.say("there is no log") };
+        let Some(log) = self.logs.log(self.list.selected()) else { return self.ui.info("there is no log") };
         let new = match (self.logs.page, self.list.selected()) {
             (Page::Inspection(inspector), Some(id)) => self.logs.inspections.get(&(inspector, id)),
             _ => None,
         };
-        let is_new = |line: &str| matches!(new, Some(Inspected::Done(found, _)) if found.new.iter().any(|finding| finding == line));
+        let is_new = |line: &str| matches!(new, Some(InspectionState::Done(found, _)) if found.new.iter().any(|finding| finding == line));
         let tests: [&dyn Fn(&str) -> bool; 3] = [&logs::is_error, &is_new, &logs::is_warning];
         let found = tests.into_iter().find_map(|test| {
-            let cursor = self.desk.log.scroll.cursor;
-            let from = if self.desk.focus == Pane::Logs && test(&log.plain(cursor)) { cursor + 1 } else { 0 };
+            let cursor = self.ui.log.scroll.cursor;
+            let from = if self.ui.focus == Pane::Logs && test(&log.plain(cursor)) { cursor + 1 } else { 0 };
             (from..log.len()).chain(0..from.min(log.len())).find(|&row| test(&log.plain(row)))
         });
-        let Some(row) = found else { return self.desk.say("this log has no error") };
-        self.desk.focus = Pane::Logs;
-        update::settle(self);
+        let Some(row) = found else { return self.ui.info("this log has no error") };
+        self.ui.focus = Pane::Logs;
+        update::refresh(self);
         update::scroll(self, Pane::Logs, |scroll, _, height| scroll.jump(row, height));
-        self.desk.log.pinned = true;
+        self.ui.log.pinned = true;
     }
 }

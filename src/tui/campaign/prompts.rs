@@ -7,10 +7,10 @@ use super::State;
 use crate::engine::Command;
 use crate::mutant::{MutantId, Source};
 use crate::tui::tab::Tab;
-use crate::tui::ui::overlay::{Asker, Reply};
+use crate::tui::ui::overlay::{PromptKind, Response};
 
 #[derive(Debug, Clone)]
-pub enum Question {
+pub enum Dialog {
     /// With the filter to go back to.
     Filter(String),
     Reason(MutantId),
@@ -27,7 +27,7 @@ pub enum Question {
     Count,
 }
 
-impl Question {
+impl Dialog {
     /// Whether both ask the same of the same thing.
     fn repeats(&self, other: &Self) -> bool {
         match (self, other) {
@@ -40,72 +40,74 @@ impl Question {
 }
 
 impl State {
-    pub(super) fn ask(&mut self, question: Question, start: &str) {
-        let (label, hint) = match &question {
-            Question::Filter(_) => {
+    pub(super) fn ask(&mut self, dialog: Dialog, start: &str) {
+        let (label, hint) = match &dialog {
+            Dialog::Filter(_) => {
                 ("filter", "any text, or type:reset  file:fifo  module:uart  verdict:survived  why:not_detected")
             }
-            Question::Reason(_) => ("why does it need no test?", ""),
-            Question::OwnMutant(_, line) => {
+            Dialog::Reason(_) => ("why does it need no test?", ""),
+            Dialog::OwnMutant(_, line) => {
                 (&*format!("mutate line {line}"), "would your tests catch this? Your file is not changed")
             }
-            Question::Wish(..) => ("what kind of bug?", "in your words, or nothing for any"),
-            Question::Testbench(_) | Question::Group(_) | Question::Consent(_) => return,
-            Question::TestCommand => ("test command", ""),
-            Question::Targets => ("files to mutate", "names or globs, with spaces between"),
-            Question::Count => ("how many mutants?", "empty for all"),
+            Dialog::Wish(..) => ("what kind of bug?", "in your words, or nothing for any"),
+            Dialog::Testbench(_) | Dialog::Group(_) | Dialog::Consent(_) => return,
+            Dialog::TestCommand => ("test command", ""),
+            Dialog::Targets => ("files to mutate", "names or globs, with spaces between"),
+            Dialog::Count => ("how many mutants?", "empty for all"),
         };
-        let typed = self.unconfirmed.as_ref().filter(|(asked, _)| asked.repeats(&question));
-        self.desk.ask(Asker::Tab, label, hint, typed.map_or(start, |(_, text)| text));
-        self.question = Some(question);
+        let typed = self.unconfirmed.as_ref().filter(|(asked, _)| asked.repeats(&dialog));
+        self.ui.prompt(PromptKind::Tab, label, hint, typed.map_or(start, |(_, text)| text));
+        self.dialog = Some(dialog);
     }
 
-    pub(super) fn take_reply(&mut self, reply: Reply<'_>) {
-        let question = if matches!(reply, Reply::Typing(_)) { self.question.clone() } else { self.question.take() };
-        match (question, reply) {
+    pub(super) fn handle_response(&mut self, response: Response<'_>) {
+        let dialog = if matches!(response, Response::Typing(_)) { self.dialog.clone() } else { self.dialog.take() };
+        match (dialog, response) {
             // The list follows the filter as it is typed.
-            (Some(Question::Filter(_)), Reply::Typing(text)) => self.filter(text),
-            (Some(Question::Filter(before)), Reply::Dismissed) => self.filter(&before),
-            (Some(Question::Testbench(files)), Reply::Chosen(position)) => self.open_testbench(files[position].clone()),
-            (Some(Question::Consent(command)), Reply::Chosen(1)) => self.send(*command),
-            (Some(Question::Consent(_)), _) => self.desk.say("nothing was sent"),
-            (Some(Question::Group(causes)), Reply::Chosen(position)) => self.open_group(&causes[position]),
-            (Some(question), Reply::Text(text)) => self.answer(question, text),
+            (Some(Dialog::Filter(_)), Response::Typing(text)) => self.filter(text),
+            (Some(Dialog::Filter(before)), Response::Dismissed) => self.filter(&before),
+            (Some(Dialog::Testbench(files)), Response::Chosen(position)) => {
+                self.open_testbench(files[position].clone())
+            }
+            (Some(Dialog::Consent(command)), Response::Chosen(1)) => self.send(*command),
+            (Some(Dialog::Consent(_)), _) => self.ui.info("nothing was sent"),
+            (Some(Dialog::Group(causes)), Response::Chosen(position)) => self.open_group(&causes[position]),
+            (Some(dialog), Response::Text(text)) => self.answer(dialog, text),
             _ => {}
         }
     }
 
-    fn answer(&mut self, question: Question, text: &str) {
-        if matches!(question, Question::Reason(_) | Question::OwnMutant(..) | Question::Wish(..)) && !text.is_empty() {
-            self.unconfirmed = Some((question.clone(), text.to_owned()));
+    fn answer(&mut self, dialog: Dialog, text: &str) {
+        if matches!(dialog, Dialog::Reason(_) | Dialog::OwnMutant(..) | Dialog::Wish(..)) && !text.is_empty() {
+            self.unconfirmed = Some((dialog.clone(), text.to_owned()));
         }
-        match question {
-            Question::Filter(_) => self.filter(text),
-            Question::Testbench(_) | Question::Group(_) | Question::Consent(_) => {}
-            Question::Wish(file, line) => self.send_wish((file, line), text),
-            Question::Reason(_) if text.is_empty() => self.desk.complain("a waiver needs a reason"),
-            Question::Reason(id) => {
+        match dialog {
+            Dialog::Filter(_) => self.filter(text),
+            Dialog::Testbench(_) | Dialog::Group(_) | Dialog::Consent(_) => {}
+            Dialog::Wish(file, line) => self.send_wish((file, line), text),
+            Dialog::Reason(_) if text.is_empty() => self.ui.error("a waiver needs a reason"),
+            Dialog::Reason(id) => {
                 self.waived.push(id);
                 self.send(Command::Waive { id, reason: text.to_owned() });
-                self.desk.say("waived; u undoes it");
+                self.ui.info("waived; u undoes it");
             }
-            Question::OwnMutant(source, line) => self.send(Command::AddMutant { source, line, text: text.to_owned() }),
-            Question::TestCommand | Question::Targets | Question::Count => self.answer_in_setup(&question, text),
+            Dialog::OwnMutant(source, line) => self.send(Command::AddMutant { source, line, text: text.to_owned() }),
+            Dialog::TestCommand | Dialog::Targets | Dialog::Count => self.answer_in_setup(&dialog, text),
         }
     }
 
-    fn answer_in_setup(&mut self, question: &Question, text: &str) {
+    fn answer_in_setup(&mut self, dialog: &Dialog, text: &str) {
         let Some(setup) = &mut self.setup else { return };
         let answers = &mut setup.answers;
-        match (question, shlex::split(text), text.parse()) {
-            (Question::TestCommand, ..) => {
+        match (dialog, shlex::split(text), text.parse()) {
+            (Dialog::TestCommand, ..) => {
                 answers.sim_command = Some(text.to_owned()).filter(|command| !command.is_empty())
             }
-            (Question::Targets, Some(names), _) => answers.targets = names,
-            (Question::Targets, None, _) => return self.desk.complain("a quote is not closed"),
+            (Dialog::Targets, Some(names), _) => answers.targets = names,
+            (Dialog::Targets, None, _) => return self.ui.error("a quote is not closed"),
             (.., Ok(count @ 1..)) => answers.count = Some(count),
             _ if text.is_empty() || text == "all" => answers.count = None,
-            _ => return self.desk.complain("give a number above 0, or nothing for all"),
+            _ => return self.ui.error("give a number above 0, or nothing for all"),
         }
         let command = Command::Propose(answers.clone());
         setup.awaited = Some(false);

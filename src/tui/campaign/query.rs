@@ -1,7 +1,7 @@
 //! The filter of the list of mutants.
 
-use super::table::{Board, Facts, Mark};
-use crate::tui::text::needle;
+use super::table::{Facts, Mark, MutantTable};
+use crate::tui::text::search_regex;
 
 /// Words that a mutant must all match: `verdict:`, `type:`, `file:` or `module:` with a value, or any text.
 /// All that follows `why:` is a diagnosis or a cause.
@@ -14,10 +14,10 @@ pub struct Query {
 }
 
 impl Query {
-    pub fn new(text: &str, board: &Board) -> Self {
-        let mut query = Self { text: text.to_owned(), fixed: vec![true; board.facts.len()], marks: Mark::ALL.to_vec() };
+    pub fn new(text: &str, table: &MutantTable) -> Self {
+        let mut query = Self { text: text.to_owned(), fixed: vec![true; table.facts.len()], marks: Mark::ALL.to_vec() };
         let (text, why) = text.split_once("why:").unwrap_or((text, ""));
-        query.narrow_by_cause(why.trim(), board);
+        query.narrow_by_cause(why.trim(), table);
         for word in text.split_whitespace() {
             let (field, value) = word
                 .split_once(':')
@@ -28,33 +28,33 @@ impl Query {
             {
                 query.marks.retain(|mark| value.split(',').any(|wanted| mark.word().starts_with(wanted)));
             } else {
-                query.narrow(field, value, board);
+                query.narrow(field, value, table);
             }
         }
         query
     }
 
-    fn narrow_by_cause(&mut self, wanted: &str, board: &Board) {
-        let Some(needle) = needle(wanted) else { return };
-        let is_whole = board.explained.values().any(|(_, cause)| cause == wanted);
-        for (fits, entry) in self.fixed.iter_mut().zip(&board.status.entries) {
-            *fits = board.explained.get(&entry.mutant.id).is_some_and(|(finding, cause)| {
+    fn narrow_by_cause(&mut self, wanted: &str, table: &MutantTable) {
+        let Some(needle) = search_regex(wanted) else { return };
+        let is_whole = table.explained.values().any(|(_, cause)| cause == wanted);
+        for (fits, entry) in self.fixed.iter_mut().zip(&table.status.entries) {
+            *fits = table.explained.get(&entry.mutant.id).is_some_and(|(finding, cause)| {
                 cause == wanted || !is_whole && needle.is_match(format!("{finding} {cause}").as_bytes())
             });
         }
     }
 
-    fn narrow(&mut self, field: &str, value: &str, board: &Board) {
-        let Some(needle) = needle(value) else { return };
+    fn narrow(&mut self, field: &str, value: &str, table: &MutantTable) {
+        let Some(needle) = search_regex(value) else { return };
         let asks = |name: &str| field.is_empty() || field == name;
         let has = |text: &str| needle.is_match(text.as_bytes());
         let may_be_id = field.is_empty() && value.len() >= 4 && value.bytes().all(|digit| digit.is_ascii_hexdigit());
-        let kinds: Vec<_> = board.kinds.iter().map(|(kind, _)| asks("type") && has(kind)).collect();
-        for file in board.files.iter().filter(|file| !(asks("file") && has(file.source.path()))) {
+        let kinds: Vec<_> = table.kinds.iter().map(|(kind, _)| asks("type") && has(kind)).collect();
+        for file in table.files.iter().filter(|file| !(asks("file") && has(file.source.path()))) {
             // Many mutants share a line, and it is searched once.
             let mut last_line = (0, false);
             for position in file.range.clone() {
-                let (facts, mutant) = (board.facts[position], &board.status.entries[position].mutant);
+                let (facts, mutant) = (table.facts[position], &table.status.entries[position].mutant);
                 if field.is_empty() && last_line.0 != facts.line {
                     last_line =
                         (facts.line, needle.is_match(&file.source.bytes()[file.source.line_span(facts.line).range()]));
@@ -84,12 +84,12 @@ impl Query {
     }
 
     /// The text with its `verdict:` word moved on to the next verdict that occurs, and after the last, removed.
-    pub fn with_next_verdict(&self, board: &Board) -> String {
+    pub fn with_next_verdict(&self, table: &MutantTable) -> String {
         let (verdicts, mut words): (Vec<_>, Vec<_>) =
             self.text.split_whitespace().partition(|word| word.starts_with("verdict:"));
         let after = self.marks.first().filter(|_| !verdicts.is_empty());
         let next =
-            Mark::ALL.iter().find(|&mark| Some(mark) > after && board.facts.iter().any(|facts| facts.mark == *mark));
+            Mark::ALL.iter().find(|&mark| Some(mark) > after && table.facts.iter().any(|facts| facts.mark == *mark));
         let word = next.map(|mark| format!("verdict:{}", mark.word()));
         words.splice(..0, word.as_deref());
         words.join(" ")

@@ -76,8 +76,8 @@ fn lines(state: &State, setup: &Setup, width: usize) -> Vec<Line<'static>> {
 }
 
 /// The text's area and its lines, and the area left for the log.
-pub fn parts(state: &State, setup: &Setup) -> (Rect, Vec<Line<'static>>, Rect) {
-    let area = state.desk.areas.body.inner(Margin::new(2, 1));
+pub fn layout(state: &State, setup: &Setup) -> (Rect, Vec<Line<'static>>, Rect) {
+    let area = state.ui.areas.body.inner(Margin::new(2, 1));
     let lines = lines(state, setup, area.width.into());
     let used = (lines.len() as u16).min(area.height);
     (area, lines, Rect { y: area.y + used, height: area.height - used, ..area })
@@ -88,8 +88,8 @@ pub fn draw(state: &State, setup: &Setup, buffer: &mut Buffer) {
         .border_type(BorderType::Rounded)
         .border_style(state.theme().focus)
         .title(" Set up ")
-        .render(state.desk.areas.body, buffer);
-    let (area, lines, rest) = parts(state, setup);
+        .render(state.ui.areas.body, buffer);
+    let (area, lines, rest) = layout(state, setup);
     text::put_lines(buffer, area, &lines);
-    logs::draw_log(&state.desk, &setup.log, false, rest, buffer);
+    logs::draw_log(&state.ui, &setup.log, false, rest, buffer);
 }

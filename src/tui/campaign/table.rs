@@ -89,7 +89,7 @@ pub struct Facts {
 }
 
 #[derive(Debug, Clone)]
-pub struct File {
+pub struct FileGroup {
     pub source: Arc<Source>,
     /// Its entries.
     pub range: Range<usize>,
@@ -97,10 +97,10 @@ pub struct File {
 }
 
 #[derive(Debug, Default)]
-pub struct Board {
+pub struct MutantTable {
     pub status: Status,
     pub facts: Vec<Facts>,
-    pub files: Vec<File>,
+    pub files: Vec<FileGroup>,
     pub kinds: Vec<(String, Tally)>,
     pub tally: Tally,
     pub stale: usize,
@@ -111,13 +111,13 @@ pub struct Board {
     /// Those of the largest groups, with their sizes.
     pub causes: Vec<(String, usize)>,
     /// The groups are behind the diagnoses.
-    regroups: bool,
+    groups_outdated: bool,
     positions: HashMap<MutantId, usize>,
     /// The counts are behind the facts.
     changed: bool,
 }
 
-impl Board {
+impl MutantTable {
     pub fn load(&mut self, status: Status) {
         let mut kinds = indexmap::IndexSet::new();
         let facts = status.entries.iter().map(|entry| {
@@ -129,7 +129,7 @@ impl Board {
         self.files.clear();
         for entries in status.entries.chunk_by(|left, right| left.mutant.source.path() == right.mutant.source.path()) {
             let start = self.files.last().map_or(0, |file| file.range.end);
-            self.files.push(File {
+            self.files.push(FileGroup {
                 source: Arc::clone(&entries[0].mutant.source),
                 range: start..start + entries.len(),
                 tally: Tally::default(),
@@ -140,7 +140,7 @@ impl Board {
         self.settled = self.settled.or(status.past_runs.last().map(|run| run.tally));
         let diagnosed = status.entries.iter().filter_map(|entry| Some((entry.mutant.id, entry.diagnosis()?)));
         self.explained.extend(diagnosed.map(|(id, diagnosis)| (id, (diagnosis.finding, diagnosis.cause.clone()))));
-        (self.status, self.changed, self.regroups) = (status, true, true);
+        (self.status, self.changed, self.groups_outdated) = (status, true, true);
     }
 
     pub fn position(&self, id: MutantId) -> Option<usize> {
@@ -184,7 +184,7 @@ impl Board {
         if let Some(position) = self.position(id) {
             let entry = &mut self.status.entries[position];
             (entry.last, entry.stale) = (Some(Arc::new(judgement)), false);
-            self.refresh(position);
+            self.update_facts(position);
         }
     }
 
@@ -193,18 +193,18 @@ impl Board {
         if let Some(last) = self.status.entries[position].last.as_mut().filter(|last| last.verdict == Verdict::Survived)
         {
             self.explained.insert(id, (diagnosis.finding, diagnosis.cause.clone()));
-            (Arc::make_mut(last).diagnosis, self.regroups) = (Some(diagnosis.into()), true);
-            self.refresh(position);
+            (Arc::make_mut(last).diagnosis, self.groups_outdated) = (Some(diagnosis.into()), true);
+            self.update_facts(position);
         }
     }
 
     pub fn set_waivers(&mut self, waivers: Vec<Waiver>) {
-        self.regroups = true;
+        self.groups_outdated = true;
         self.status.set_waivers(waivers);
-        (0..self.facts.len()).for_each(|position| self.refresh(position));
+        (0..self.facts.len()).for_each(|position| self.update_facts(position));
     }
 
-    fn refresh(&mut self, position: usize) {
+    fn update_facts(&mut self, position: usize) {
         let entry = &self.status.entries[position];
         self.facts[position] =
             Facts { mark: Mark::of(entry), verdict: entry.verdict(), stale: entry.stale, ..self.facts[position] };
@@ -227,7 +227,7 @@ impl Board {
                 self.stale += usize::from(facts.stale);
             }
         }
-        if std::mem::take(&mut self.regroups) {
+        if std::mem::take(&mut self.groups_outdated) {
             self.causes = self
                 .status
                 .groups()

@@ -18,7 +18,7 @@ use crate::mutant::{Judgement, MutantId, Strategy as How, Tally, Verdict};
 use crate::store::PastRun;
 use crate::store::logs::{LogOwner, Logs};
 use crate::tools::Inspector;
-use crate::tui::colour_depth::Depth;
+use crate::tui::colour_depth::ColourDepth;
 use crate::tui::theme::Themes;
 use crate::tui::ui::layout::Pane;
 
@@ -52,15 +52,15 @@ type Screen = crate::tui::test_screen::Screen<State>;
 
 impl Screen {
     fn new(size: (u16, u16)) -> Self {
-        let mut screen = Self::of(size, |desk| State::new(desk, false));
-        screen.hear(Event::Loaded(demo()));
+        let mut screen = Self::of(size, |ui| State::new(ui, false));
+        screen.on_event(Event::Loaded(demo()));
         screen
     }
 
     /// Three quarters through a run, in which the verdicts follow from the ids.
     fn midway(size: (u16, u16)) -> Self {
         let mut screen = Self::new(size);
-        screen.hear(Event::Started);
+        screen.on_event(Event::Started);
         screen.follow(campaign::Event::Phase(Phase::Judging));
         let ids = screen.ids();
         for (number, &id) in ids.iter().enumerate().filter(|(number, _)| number % 4 != 3) {
@@ -72,12 +72,12 @@ impl Screen {
         }
         screen.follow(campaign::Event::Remaining(ids.len() / 4));
         screen.follow(campaign::Event::Worker { worker: 0, task: Some(Activity::Mutant(ids[3])) });
-        screen.settle();
+        screen.refresh();
         screen
     }
 
     fn ids(&self) -> Vec<MutantId> {
-        self.state.board.status.entries.iter().map(|entry| entry.mutant.id).collect()
+        self.state.table.status.entries.iter().map(|entry| entry.mutant.id).collect()
     }
 
     fn selected(&self) -> MutantId {
@@ -85,7 +85,7 @@ impl Screen {
     }
 
     fn follow(&mut self, event: campaign::Event) {
-        self.hear(Event::Campaign(event));
+        self.on_event(Event::Campaign(event));
     }
 
     fn judge(&mut self, id: MutantId, verdict: Verdict) {
@@ -106,8 +106,11 @@ impl Screen {
     }
 
     fn store_log(&mut self, subject: LogOwner, console: &[u8]) {
-        self.settle();
-        self.hear(Event::Logs { subject, logs: Some(Arc::new(Logs { console: console.to_vec(), files: Vec::new() })) });
+        self.refresh();
+        self.on_event(Event::Logs {
+            subject,
+            logs: Some(Arc::new(Logs { console: console.to_vec(), files: Vec::new() })),
+        });
     }
 }
 
@@ -134,7 +137,7 @@ fn the_selection_stays_put_while_results_stream_in() {
     let (chosen, row) = (screen.selected(), screen.state.list.scroll.cursor - screen.state.list.scroll.top);
     for id in screen.ids().into_iter().skip(20).take(30) {
         screen.judge(id, Verdict::Survived);
-        screen.settle();
+        screen.refresh();
         assert_eq!((screen.selected(), screen.state.list.scroll.cursor - screen.state.list.scroll.top), (chosen, row));
     }
 }
@@ -152,13 +155,13 @@ fn a_survivor_that_dies_under_a_filter_stays_and_has_a_next_one() {
 #[test]
 fn the_filter_takes_verdicts_types_files_and_text() {
     let mut screen = Screen::midway(SIZES[1]);
-    let timeouts = screen.state.board.tally.timeout;
+    let timeouts = screen.state.table.tally.timeout;
     let mut shown = |filter: &str| {
         screen.press(&format!("\x1b/{filter}\n"));
         let positions = screen.state.list.rows.iter().filter_map(|row| {
-            if let super::list::Row::Mutant(position) = row { Some(*position as usize) } else { None }
+            if let super::list::ListRow::Mutant(position) = row { Some(*position as usize) } else { None }
         });
-        positions.map(|position| screen.state.board.status.entries[position].clone()).collect::<Vec<_>>()
+        positions.map(|position| screen.state.table.status.entries[position].clone()).collect::<Vec<_>>()
     };
     let resets = shown("type:reset file:fifo");
     assert!(
@@ -182,12 +185,12 @@ fn the_diff_marks_only_the_changed_tokens_and_the_source_is_highlighted() {
 #[test]
 fn search_and_go_to_line_lead_to_a_line_s_mutants() {
     let mut screen = Screen::midway(SIZES[0]);
-    assert_eq!(screen.press("\t/head\n").state.desk.source.line(), 24);
-    assert_eq!((screen.press("f").state.desk.source.line(), screen.press("F").state.desk.source.line()), (32, 24));
+    assert_eq!(screen.press("\t/head\n").state.ui.source.line(), 24);
+    assert_eq!((screen.press("f").state.ui.source.line(), screen.press("F").state.ui.source.line()), (32, 24));
     let (first, second) = (screen.press(":27\n\n").selected(), screen.press("\n").selected());
     assert!(
         first != second
-            && [first, second].iter().all(|&id| screen.state.board.entry(id).unwrap().mutant.line() == Some(27))
+            && [first, second].iter().all(|&id| screen.state.table.entry(id).unwrap().mutant.line() == Some(27))
     );
 }
 
@@ -209,7 +212,7 @@ fn a_log_opens_above_its_xml() {
     let mut screen = Screen::midway(SIZES[0]);
     let console = format!("{}** TESTS=2 PASS=2 **\n", "before\n".repeat(99)).into_bytes();
     let logs = Logs { console, files: vec![("results.xml".into(), "<testcase/>\n".repeat(99).into_bytes())] };
-    screen.hear(Event::Logs { subject: LogOwner::Mutant(screen.selected()), logs: Some(Arc::new(logs)) });
+    screen.on_event(Event::Logs { subject: LogOwner::Mutant(screen.selected()), logs: Some(Arc::new(logs)) });
     assert!(
         screen.pane(Pane::Logs).contains("TESTS=2") && screen.press("\t\tG").pane(Pane::Logs).contains("<testcase")
     );
@@ -226,10 +229,10 @@ fn the_key_bar_leads_to_why_and_back() {
 fn what_is_typed_is_kept_until_the_engine_has_taken_it() {
     let mut screen = Screen::midway(SIZES[1]);
     screen.press("i typed\n");
-    screen.hear(Event::Refused(Arc::new(anyhow::anyhow!("no"))));
+    screen.on_event(Event::Refused(Arc::new(anyhow::anyhow!("no"))));
     assert!(screen.press("i").text().contains(" typed"));
     let id = screen.press("\n").selected();
-    screen.hear(Event::Added(id));
+    screen.on_event(Event::Added(id));
     assert!(!screen.press("i").text().contains(" typed"));
 }
 
@@ -252,17 +255,17 @@ fn lint_streams_and_then_says_what_is_new() {
     });
     assert_eq!(screen.styled(|cell| cell.fg == Color::Magenta), "so far");
     let found = Inspection { new: vec!["%Warning-UNUSED".to_owned()], ..Inspection::default() };
-    screen.hear(Event::Inspected { inspector, id, result: Ok(Arc::new(found)) });
+    screen.on_event(Event::Inspected { inspector, id, result: Ok(Arc::new(found)) });
     assert!(screen.pane(Pane::Logs).contains("+ %Warning-UNUSED"));
 }
 
 #[test]
 fn after_a_save_the_last_kill_rate_shows_as_stale() {
     let mut screen = Screen::midway(SIZES[1]);
-    let rate = screen.state.board.tally.percent();
-    let mut status = screen.state.board.status.clone();
+    let rate = screen.state.table.tally.percent();
+    let mut status = screen.state.table.status.clone();
     status.entries.iter_mut().for_each(|entry| entry.stale = entry.last.is_some());
-    screen.hear(Event::Loaded(Loaded { status: Arc::new(status), ..demo() }));
+    screen.on_event(Event::Loaded(Loaded { status: Arc::new(status), ..demo() }));
     screen.judge(screen.selected(), Verdict::Killed);
     assert!(screen.pane(Pane::Dashboard).contains(&format!("kill rate {rate} stale")));
 }
@@ -273,23 +276,24 @@ fn the_mouse_selects_switches_and_scrolls() {
     let click = MouseEventKind::Down(MouseButton::Left);
     screen.mouse(click, 5, 6);
     assert_eq!(screen.state.list.scroll.cursor - screen.state.list.scroll.top, 4);
-    let logs = screen.state.desk.areas.pane(Pane::Logs);
+    let logs = screen.state.ui.areas.pane(Pane::Logs);
     screen.mouse(click, logs.x + 22, logs.y);
-    assert!(screen.state.desk.focus == Pane::Logs && screen.pane(Pane::Logs).contains("Press L"));
-    let top = screen.state.desk.source.scroll.top;
+    assert!(screen.state.ui.focus == Pane::Logs && screen.pane(Pane::Logs).contains("Press L"));
+    let top = screen.state.ui.source.scroll.top;
     screen.mouse(MouseEventKind::ScrollUp, 60, 5);
-    assert_eq!(screen.state.desk.source.scroll.top, top - 3);
+    assert_eq!(screen.state.ui.source.scroll.top, top - 3);
 }
 
 #[test]
 fn no_verdict_and_no_selection_rests_on_colour() {
     assert_eq!(Mark::ALL.map(Mark::sign).iter().collect::<std::collections::HashSet<_>>().len(), Mark::ALL.len());
-    for depth in [Depth::None, Depth::Sixteen] {
+    for depth in [ColourDepth::None, ColourDepth::Sixteen] {
         let mut screen = Screen::midway(SIZES[0]);
-        screen.state.desk.theme = Themes::bundled(depth).unwrap().current().clone();
+        screen.state.ui.theme = Themes::bundled(depth).unwrap().current().clone();
         let mut buffer = screen.buffer();
         depth.reduce(&mut buffer);
-        let fits = |colour| colour == Color::Reset || depth == Depth::Sixteen && matches!(colour, Color::Indexed(..16));
+        let fits =
+            |colour| colour == Color::Reset || depth == ColourDepth::Sixteen && matches!(colour, Color::Indexed(..16));
         assert!(buffer.content.iter().all(|cell| fits(cell.fg) && fits(cell.bg)));
         assert!(screen.styled(|cell| cell.modifier.contains(Modifier::REVERSED)).contains("▌✗"));
     }
@@ -335,7 +339,7 @@ proptest! {
         screen.store_log(LogOwner::Baseline, b"one\nFAIL two\n");
         for (number, key) in keys.chars().enumerate() {
             let (width, height) = sizes[number / 10];
-            screen.state.desk.size = Size { width, height };
+            screen.state.ui.size = Size { width, height };
             screen.press(&key.to_string()).mouse([MouseEventKind::Down(MouseButton::Left), MouseEventKind::ScrollDown, MouseEventKind::Moved][number % 3], place.0, place.1);
             prop_assert!(!screen.buffer().content.iter().any(|cell| cell.symbol().contains(char::is_control)));
         }

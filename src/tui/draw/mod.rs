@@ -8,29 +8,30 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::keys::{self, Deed};
+use super::keys;
+use super::keys::KeyAction;
 use super::tab::Tab;
 use super::text::Pen;
-use super::ui::Tone;
+use super::ui::MessageKind;
 use super::ui::overlay::Overlay;
 
 const TITLE: &str = " bitmoth ";
 
 /// `names` are those of all tabs.
 pub fn screen<T: Tab>(tab: &T, names: &[&str], buffer: &mut Buffer) {
-    let (desk, area) = (tab.desk(), buffer.area);
-    buffer.set_style(area, desk.theme.text);
+    let (ui, area) = (tab.ui(), buffer.area);
+    buffer.set_style(area, ui.theme.text);
     // The terminal can shrink before we are told.
-    if area.width < desk.size.width || area.height < desk.size.height {
+    if area.width < ui.size.width || area.height < ui.size.height {
         return;
     }
     header(tab, names, buffer);
     tab.draw(buffer);
-    if !matches!(desk.overlay, Some(Overlay::Prompt(..))) {
+    if !matches!(ui.overlay, Some(Overlay::Prompt(..))) {
         status(tab, buffer);
     }
     key_bar(tab, buffer);
-    desk.overlay.iter().for_each(|overlay| overlay::draw(tab, overlay, buffer));
+    ui.overlay.iter().for_each(|overlay| overlay::draw(tab, overlay, buffer));
 }
 
 fn labels(names: &[&str]) -> Vec<String> {
@@ -45,40 +46,40 @@ pub fn tab_clicked(names: &[&str], event: &Event) -> Option<usize> {
 }
 
 fn header<T: Tab>(tab: &T, names: &[&str], buffer: &mut Buffer) {
-    let (theme, area, labels) = (&tab.desk().theme, tab.desk().areas.header, labels(names));
+    let (theme, area, labels) = (&tab.ui().theme, tab.ui().areas.header, labels(names));
     let mut pen = Pen::new(buffer, area, 0);
     pen.write(TITLE, theme.accent);
     for (label, name) in labels.iter().zip(names) {
         pen.write(label, if *name == T::NAME { theme.title.patch(theme.selection) } else { theme.faint });
     }
-    let (about, used) = (tab.about(), TITLE.len() + labels.concat().len() + 1);
+    let (about, used) = (tab.header_info(), TITLE.len() + labels.concat().len() + 1);
     let width = (about.width() as u16).min(area.width.saturating_sub(used as u16));
     Pen::new(buffer, Rect { x: area.right() - width, width, ..area }, 0).line(&about);
 }
 
 fn status<T: Tab>(tab: &T, buffer: &mut Buffer) {
-    let (desk, theme) = (tab.desk(), &tab.desk().theme);
-    let (text, style) = match &desk.message {
-        Some((Tone::Plain, text)) => (text.clone(), Style::new()),
-        Some((Tone::Good, text)) => (text.clone(), theme.caught.bold()),
-        Some((Tone::Warning, text)) => (format!("warning: {text}"), theme.warning),
-        Some((Tone::Bad, text)) => (text.clone(), theme.missed),
+    let (ui, theme) = (tab.ui(), &tab.ui().theme);
+    let (text, style) = match &ui.message {
+        Some((MessageKind::Info, text)) => (text.clone(), Style::new()),
+        Some((MessageKind::Success, text)) => (text.clone(), theme.caught.bold()),
+        Some((MessageKind::Warning, text)) => (format!("warning: {text}"), theme.warning),
+        Some((MessageKind::Error, text)) => (text.clone(), theme.missed),
         None => (tab.status().unwrap_or_default(), theme.faint),
     };
-    Pen::new(buffer, desk.areas.status, 0).write(" ", style).write(&text, style);
+    Pen::new(buffer, ui.areas.status, 0).write(" ", style).write(&text, style);
 }
 
 /// The keys that matter most here, as many as fit. Help and quit always do.
 fn key_bar<T: Tab>(tab: &T, buffer: &mut Buffer) {
-    let (desk, here) = (tab.desk(), tab.place());
-    let (theme, area) = (&desk.theme, desk.areas.keys);
+    let (ui, here) = (tab.ui(), tab.scope());
+    let (theme, area) = (&ui.theme, ui.areas.keys);
     let offered = keys::groups(T::KEYS).flat_map(|(_, bindings)| bindings).filter_map(|binding| {
         let ((rank, label), key) = (binding.bar?, binding.keys.split(' ').next()?);
-        let label = if let Deed::Own(action) = binding.action { tab.label(action, label)? } else { label };
-        (binding.place.covers(here) && keys::deed(T::KEYS, key, here) == Some(binding.action))
+        let label = if let KeyAction::Own(action) = binding.action { tab.label(action, label)? } else { label };
+        (binding.scope.covers(here) && keys::action_for(T::KEYS, key, here) == Some(binding.action))
             .then_some((rank, key, label))
     });
-    let (mut shown, hint): (Vec<_>, _) = match &desk.overlay {
+    let (mut shown, hint): (Vec<_>, _) = match &ui.overlay {
         Some(Overlay::Prompt(prompt)) => (vec![(0, "enter", "accept"), (1, "esc", "cancel")], prompt.hint),
         Some(Overlay::Menu(_)) => (vec![(0, "enter", "choose"), (1, "esc", "cancel")], ""),
         Some(Overlay::Help(_)) => (vec![(0, "↓↑", "scroll"), (1, "esc", "close")], ""),

@@ -6,21 +6,22 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
-use crate::tui::keys::{self, Place};
+use crate::tui::keys;
+use crate::tui::keys::Scope;
 use crate::tui::tab::Tab;
 use crate::tui::text::{self, Lines, Pen};
-use crate::tui::ui::Desk;
+use crate::tui::ui::Ui;
 use crate::tui::ui::overlay::{MENU_WIDTH, Menu, Overlay};
 
 const HELP_COLUMN: u16 = 48;
 
 /// The help's area, and its lines in columns.
 pub fn help<T: Tab>(tab: &T) -> (Rect, Vec<Lines>) {
-    let (theme, body) = (&tab.desk().theme, tab.desk().areas.body);
+    let (theme, body) = (&tab.ui().theme, tab.ui().areas.body);
     let is_offered =
-        |place: Place| place == Place::Anywhere || (place == Place::Setup) == (tab.place() == Place::Setup);
+        |scope: Scope| scope == Scope::Anywhere || (scope == Scope::Setup) == (tab.scope() == Scope::Setup);
     let keys = keys::groups(T::KEYS).map(|(title, bindings)| {
-        let offered = bindings.into_iter().filter(|binding| is_offered(binding.place));
+        let offered = bindings.into_iter().filter(|binding| is_offered(binding.scope));
         (title, offered.map(|binding| (Span::styled(binding.keys, theme.accent), binding.help.to_owned())).collect())
     });
     let count = usize::from((body.width.saturating_sub(4) / HELP_COLUMN).clamp(1, 3));
@@ -37,31 +38,31 @@ pub fn help<T: Tab>(tab: &T) -> (Rect, Vec<Lines>) {
     (body.centered(Constraint::Length(count as u16 * HELP_COLUMN + 4), Constraint::Length(height + 2)), columns)
 }
 
-fn window(desk: &Desk, title: &str, area: Rect, buffer: &mut Buffer) -> Rect {
+fn window(ui: &Ui, title: &str, area: Rect, buffer: &mut Buffer) -> Rect {
     Clear.render(area, buffer);
     Block::bordered()
         .border_type(BorderType::Thick)
-        .style(desk.theme.text)
-        .border_style(desk.theme.focus)
+        .style(ui.theme.text)
+        .border_style(ui.theme.focus)
         .title(format!(" {title} "))
         .render(area, buffer);
     area.inner(Margin::new(2, 1))
 }
 
 pub fn draw<T: Tab>(tab: &T, overlay: &Overlay, buffer: &mut Buffer) {
-    let (desk, theme) = (tab.desk(), &tab.desk().theme);
+    let (ui, theme) = (tab.ui(), &tab.ui().theme);
     match overlay {
         Overlay::Help(top) => {
             let (area, columns) = help(tab);
             let is_cut = columns.iter().any(|column| column.len() + 2 > top + usize::from(area.height));
-            let area = window(desk, if is_cut { "Keys · ↓ for more" } else { "Keys" }, area, buffer);
+            let area = window(ui, if is_cut { "Keys · ↓ for more" } else { "Keys" }, area, buffer);
             for (number, column) in columns.iter().enumerate() {
                 let column_area = Rect { x: area.x + number as u16 * HELP_COLUMN, width: HELP_COLUMN, ..area };
                 text::put_lines(buffer, column_area.intersection(area), column.iter().skip(*top));
             }
         }
         Overlay::Prompt(prompt) => {
-            let (label, row) = (format!(" {} › ", prompt.label), desk.areas.status);
+            let (label, row) = (format!(" {} › ", prompt.label), ui.areas.status);
             Pen::new(buffer, row, 0).write(&label, theme.accent);
             let used = (label.chars().count() as u16).min(row.width);
             Some(Rect { x: row.x + used, width: row.width - used, ..row })
@@ -71,7 +72,7 @@ pub fn draw<T: Tab>(tab: &T, overlay: &Overlay, buffer: &mut Buffer) {
         }
         Overlay::Menu(Menu { title, text, items, scroll }) => {
             let height = Constraint::Length((text.len() + items.len()).min(999) as u16 + 2);
-            let area = window(desk, title, desk.areas.body.centered(Constraint::Length(MENU_WIDTH), height), buffer);
+            let area = window(ui, title, ui.areas.body.centered(Constraint::Length(MENU_WIDTH), height), buffer);
             text::put_lines(buffer, area, text);
             for (index, item) in items.iter().skip(scroll.top).take(area.height.into()).enumerate() {
                 let style = if scroll.top + index == scroll.cursor { theme.selection } else { Style::new() };

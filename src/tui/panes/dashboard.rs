@@ -7,22 +7,22 @@ use ratatui::text::{Line, Span};
 
 use crate::tui::tab::Tab;
 use crate::tui::text::{self, Lines};
-use crate::tui::ui::Desk;
+use crate::tui::ui::Ui;
 use crate::tui::ui::layout::Pane;
 
-const COLUMN: u16 = 36;
+const COLUMN_WIDTH: u16 = 36;
 
 /// A title, its lines, and the column that it goes in if there are two.
 pub type Section = (&'static str, Lines, usize);
 
 /// A gauge with `share` of its `width` filled.
-pub fn bar(desk: &Desk, share: Option<f64>, width: usize, style: Style) -> [Span<'static>; 2] {
+pub fn bar(ui: &Ui, share: Option<f64>, width: usize, style: Style) -> [Span<'static>; 2] {
     let filled = ((share.unwrap_or(0.0) * width as f64) as usize).min(width);
-    [Span::styled("█".repeat(filled), style), Span::styled("░".repeat(width - filled), desk.theme.faint)]
+    [Span::styled("█".repeat(filled), style), Span::styled("░".repeat(width - filled), ui.theme.faint)]
 }
 
 /// The cell at `level`, from the bottom, of a bar that fills `share` of `height` rows. Even the lowest bar has a foot.
-pub fn upright(share: f64, height: usize, level: usize) -> &'static str {
+pub fn bar_cell(share: f64, height: usize, level: usize) -> &'static str {
     let eighths = (share * 8.0 * height as f64).round().max(1.0) as usize;
     [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"][eighths.saturating_sub(8 * level).min(8)]
 }
@@ -43,46 +43,46 @@ pub fn counts(parts: impl IntoIterator<Item = (Span<'static>, String)>, width: u
 }
 
 /// A numbered line for what each worker does.
-pub fn workers(desk: &Desk, tasks: impl Iterator<Item = Option<String>>) -> Lines {
+pub fn workers(ui: &Ui, tasks: impl Iterator<Item = Option<String>>) -> Lines {
     let line = |(task, number): (Option<String>, usize)| {
         Line::from(vec![
-            Span::styled(format!("{number:>2} "), desk.theme.faint),
+            Span::styled(format!("{number:>2} "), ui.theme.faint),
             Span::raw(task.unwrap_or("idle".to_owned())),
         ])
     };
     tasks.zip(1..).map(line).collect()
 }
 
-fn column_count(desk: &Desk) -> u16 {
-    (desk.areas.inner(Pane::Dashboard).width / (COLUMN + 2)).clamp(1, 2)
+fn column_count(ui: &Ui) -> u16 {
+    (ui.areas.inner(Pane::Dashboard).width / (COLUMN_WIDTH + 2)).clamp(1, 2)
 }
 
-pub fn column_width(desk: &Desk) -> usize {
-    usize::from((desk.areas.inner(Pane::Dashboard).width / column_count(desk)).saturating_sub(2))
+pub fn column_width(ui: &Ui) -> usize {
+    usize::from((ui.areas.inner(Pane::Dashboard).width / column_count(ui)).saturating_sub(2))
 }
 
 /// The `summary` first, and then the sections that have any lines.
-pub fn columns(desk: &Desk, summary: Lines, sections: impl IntoIterator<Item = Section>) -> Vec<Lines> {
-    let (count, is_tall) = (usize::from(column_count(desk)), desk.areas.inner(Pane::Dashboard).height > 12);
+pub fn columns(ui: &Ui, summary: Lines, sections: impl IntoIterator<Item = Section>) -> Vec<Lines> {
+    let (count, is_tall) = (usize::from(column_count(ui)), ui.areas.inner(Pane::Dashboard).height > 12);
     let mut columns = vec![Lines::new(); count];
     columns[0] = summary;
     for (title, lines, column) in sections.into_iter().filter(|(_, lines, _)| !lines.is_empty()) {
         let column = &mut columns[column % count];
         column.extend((!column.is_empty() && is_tall).then(Line::default));
-        column.push(Line::styled(title, desk.theme.title));
+        column.push(Line::styled(title, ui.theme.title));
         column.extend(lines);
     }
     columns
 }
 
 pub fn draw<T: Tab>(tab: &T, buffer: &mut Buffer) {
-    let (desk, columns) = (tab.desk(), tab.dashboard());
-    let end = desk.dashboard_top + usize::from(desk.areas.inner(Pane::Dashboard).height);
+    let (ui, columns) = (tab.ui(), tab.dashboard());
+    let end = ui.dashboard_top + usize::from(ui.areas.inner(Pane::Dashboard).height);
     let note = if columns.iter().any(|column| column.len() > end) { "more ↓" } else { "" };
-    let area = super::frame(desk, Pane::Dashboard, &Line::styled("Dashboard", desk.theme.title), note, buffer);
+    let area = super::frame(ui, Pane::Dashboard, &Line::styled("Dashboard", ui.theme.title), note, buffer);
     let width = area.width / columns.len().max(1) as u16;
     for (number, column) in columns.iter().enumerate() {
         let area = Rect { x: area.x + number as u16 * width + 1, width: width.saturating_sub(2), ..area };
-        text::put_lines(buffer, area, column.iter().skip(desk.dashboard_top));
+        text::put_lines(buffer, area, column.iter().skip(ui.dashboard_top));
     }
 }

@@ -4,10 +4,10 @@ use ratatui::buffer::Buffer;
 use ratatui::text::Line;
 
 use crate::tui::text::{self, Pen};
-use crate::tui::ui::Desk;
+use crate::tui::ui::Ui;
 use crate::tui::ui::layout::{Pane, Scroll};
 
-pub struct List<'l, R> {
+pub struct ListPane<'l, R> {
     pub title: Line<'l>,
     pub rows: &'l [R],
     pub scroll: Scroll,
@@ -15,18 +15,18 @@ pub struct List<'l, R> {
     pub hint: &'l str,
 }
 
-impl<R> List<'_, R> {
+impl<R> ListPane<'_, R> {
     /// `write` gets each row in sight, and whether it is the selected one.
-    pub fn draw(&self, desk: &Desk, buffer: &mut Buffer, write: impl Fn(&mut Pen<'_>, &R, bool)) {
-        let area = super::frame(desk, Pane::Mutants, &self.title, "", buffer);
+    pub fn draw(&self, ui: &Ui, buffer: &mut Buffer, write: impl Fn(&mut Pen<'_>, &R, bool)) {
+        let area = super::frame(ui, Pane::Mutants, &self.title, "", buffer);
         if self.rows.is_empty() {
-            text::put_lines(buffer, area, &text::wrap(self.hint, area.width.into(), desk.theme.faint));
+            text::put_lines(buffer, area, &text::wrap(self.hint, area.width.into(), ui.theme.faint));
         }
         for (index, row) in self.rows.iter().skip(self.scroll.top).take(area.height.into()).enumerate() {
             let (mut pen, is_selected) = (Pen::new(buffer, area, index), self.scroll.top + index == self.scroll.cursor);
             write(&mut pen, row, is_selected);
             if is_selected {
-                pen.tint(desk.theme.selection);
+                pen.tint(ui.theme.selection);
             }
         }
     }

@@ -9,17 +9,17 @@ use crate::campaign::reports_failure;
 use crate::mutant::Digest;
 use crate::tui::tab::Tab;
 use crate::tui::text::{self, Lines, Pen};
-use crate::tui::ui::Desk;
+use crate::tui::ui::Ui;
 use crate::tui::ui::layout::{Pane, Scroll};
 use crate::tui::ui::log::Log;
 
 /// Keeps the cursor in the tab's log. `subject` is different for each log; a new one opens at its end, at its
 /// [`Log::opens_at`], or `at_top`.
-pub fn settle<T: Tab>(tab: &mut T, subject: impl std::fmt::Debug, at_top: bool) {
+pub fn refresh<T: Tab>(tab: &mut T, subject: impl std::fmt::Debug, at_top: bool) {
     let opens_at = tab.log().and_then(|log| log.opens_at);
     let (subject, height) = (Digest::of(format!("{subject:?} {opens_at:?}")), body(tab).height.into());
     let (rows, dropped) = tab.log().map_or((0, 0), |log| (log.len(), log.dropped));
-    let view = &mut tab.desk_mut().log;
+    let view = &mut tab.ui_mut().log;
     match view.showing.replace((subject, dropped)) {
         // The cursor stays on its line while older ones are dropped.
         Some((last, before)) if last == subject => {
@@ -51,7 +51,7 @@ pub fn is_warning(line: &str) -> bool {
 
 /// The lines above the log, which leave it some of the pane.
 fn heading<T: Tab>(tab: &T) -> Lines {
-    let area = tab.desk().areas.inner(Pane::Logs);
+    let area = tab.ui().areas.inner(Pane::Logs);
     let (mut lines, has_log) = (tab.log_heading(area.width.into()), tab.log().is_some_and(|log| log.len() > 0));
     lines.truncate(usize::from(area.height).div_ceil(if has_log { 2 } else { 1 }));
     lines
@@ -59,7 +59,7 @@ fn heading<T: Tab>(tab: &T) -> Lines {
 
 /// Where the log itself goes.
 pub fn body<T: Tab>(tab: &T) -> Rect {
-    let (area, above) = (tab.desk().areas.inner(Pane::Logs), heading(tab).len() as u16);
+    let (area, above) = (tab.ui().areas.inner(Pane::Logs), heading(tab).len() as u16);
     Rect { y: area.y + above, height: area.height - above, ..area }
 }
 
@@ -74,21 +74,21 @@ pub fn name_at(names: &[&str], column: usize) -> Option<usize> {
 
 /// The title has all the `names` of the tab's logs, with the `current` one marked.
 pub fn draw<T: Tab>(tab: &T, names: &[&str], current: &str, is_diff: bool, buffer: &mut Buffer) {
-    let (desk, theme, log) = (tab.desk(), &tab.desk().theme, tab.log());
+    let (ui, theme, log) = (tab.ui(), &tab.ui().theme, tab.log());
     let names = names.iter().flat_map(|&name| {
         let style = if name == current { theme.accent.underlined() } else { theme.faint };
         [Span::styled(" │ ", theme.border), Span::styled(name, style)]
     });
     let place = log
         .filter(|log| log.len() > 0)
-        .map(|log| format!("{}/{}", log.dropped + desk.log.scroll.cursor + 1, log.dropped + log.len()));
-    let area = super::frame(desk, Pane::Logs, &names.skip(1).collect(), &place.unwrap_or_default(), buffer);
+        .map(|log| format!("{}/{}", log.dropped + ui.log.scroll.cursor + 1, log.dropped + log.len()));
+    let area = super::frame(ui, Pane::Logs, &names.skip(1).collect(), &place.unwrap_or_default(), buffer);
     text::put_lines(buffer, area, &heading(tab));
-    log.into_iter().for_each(|log| draw_log(desk, log, is_diff, body(tab), buffer));
+    log.into_iter().for_each(|log| draw_log(ui, log, is_diff, body(tab), buffer));
 }
 
-pub fn draw_log(desk: &Desk, log: &Log, is_diff: bool, area: Rect, buffer: &mut Buffer) {
-    let (theme, view) = (&desk.theme, &desk.log);
+pub fn draw_log(ui: &Ui, log: &Log, is_diff: bool, area: Rect, buffer: &mut Buffer) {
+    let (theme, view) = (&ui.theme, &ui.log);
     for (index, row) in (view.scroll.top..log.len()).take(area.height.into()).enumerate() {
         let line = log.coloured(row);
         let plain = line.to_string();
@@ -101,7 +101,7 @@ pub fn draw_log(desk: &Desk, log: &Log, is_diff: bool, area: Rect, buffer: &mut 
             _ if is_warning(&plain) => theme.warning,
             _ => Style::new(),
         };
-        let has_cursor = row == view.scroll.cursor && desk.focus == Pane::Logs;
+        let has_cursor = row == view.scroll.cursor && ui.focus == Pane::Logs;
         let mut pen = Pen::new(buffer, area, index);
         pen.tint(if has_cursor { theme.cursor.patch(base) } else { base })
             .write(if has_cursor { "▌" } else { " " }, theme.accent);

@@ -11,15 +11,15 @@ use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Widget};
 
 use super::text::Pen;
-use super::ui::Desk;
+use super::ui::Ui;
 use super::ui::layout::Pane;
 
 /// Draws a pane's border with `title` on the left and `note` on the right, and gives the area inside.
 /// The pane with the focus has a heavier border, which shows without colour too.
-pub fn frame(desk: &Desk, pane: Pane, title: &Line<'_>, note: &str, buffer: &mut Buffer) -> Rect {
-    let (theme, area) = (&desk.theme, desk.areas.pane(pane));
+pub fn frame(ui: &Ui, pane: Pane, title: &Line<'_>, note: &str, buffer: &mut Buffer) -> Rect {
+    let (theme, area) = (&ui.theme, ui.areas.pane(pane));
     let (kind, style) =
-        if desk.focus == pane { (BorderType::Thick, theme.focus) } else { (BorderType::Rounded, theme.border) };
+        if ui.focus == pane { (BorderType::Thick, theme.focus) } else { (BorderType::Rounded, theme.border) };
     Block::bordered().border_type(kind).border_style(style).render(area, buffer);
     let (top, plain) = (area.inner(Margin::new(1, 0)), theme.text.not_dim().not_bold());
     let mut title = title.clone();
@@ -30,5 +30,5 @@ pub fn frame(desk: &Desk, pane: Pane, title: &Line<'_>, note: &str, buffer: &mut
         let right = Rect { x: top.right() - width as u16, width: width as u16, ..top };
         Pen::new(buffer, right, 0).write(&format!(" {note} "), theme.faint.not_bold());
     }
-    desk.areas.inner(pane)
+    ui.areas.inner(pane)
 }

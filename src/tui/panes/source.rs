@@ -10,23 +10,23 @@ use crate::report::highlight::{self, BLOCK, Class, Colours};
 use crate::report::inline_diff::{self, Marked};
 use crate::tui::text::{self, Pen};
 use crate::tui::theme::Theme;
-use crate::tui::ui::Desk;
+use crate::tui::ui::Ui;
 use crate::tui::ui::layout::Pane;
-use crate::tui::ui::source::Row;
+use crate::tui::ui::source::SourceRow;
 
 /// `gutter` gives a line's mark, in up to three columns.
-pub fn draw(desk: &Desk, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -> Option<(String, Style)>) {
-    let (theme, view) = (&desk.theme, &desk.source);
+pub fn draw(ui: &Ui, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -> Option<(String, Style)>) {
+    let (theme, view) = (&ui.theme, &ui.source);
     let Some(source) = &view.source else {
-        super::frame(desk, Pane::Source, &Line::styled("Source", theme.title), "", buffer);
+        super::frame(ui, Pane::Source, &Line::styled("Source", theme.title), "", buffer);
         return;
     };
-    let room = usize::from(desk.areas.inner(Pane::Source).width).saturating_sub(10);
+    let room = usize::from(ui.areas.inner(Pane::Source).width).saturating_sub(10);
     let title = Line::from(vec![
-        Span::styled(text::ending(source.path(), room), theme.title),
+        Span::styled(text::elide_start(source.path(), room), theme.title),
         Span::styled(format!(":{}", view.line()), theme.faint),
     ]);
-    let area = super::frame(desk, Pane::Source, &title, note, buffer);
+    let area = super::frame(ui, Pane::Source, &title, note, buffer);
 
     let mut diffs: HashMap<usize, (Vec<Marked>, Vec<Marked>)> = HashMap::new();
     // A caret can stand on trailing space, or on the line's end, which is drawn as one.
@@ -36,12 +36,12 @@ pub fn draw(desk: &Desk, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -
         let mut diff =
             |hunk: usize| diffs.entry(hunk).or_insert_with(|| inline_diff::marked(source, &view.hunks[hunk])).clone();
         let (line, marked, (sign, tint, word)) = match view.row(row) {
-            Row::Added(hunk, within) => (
+            SourceRow::Added(hunk, within) => (
                 None,
                 diff(hunk).1.swap_remove(within),
                 (Span::styled("+", theme.caught), theme.added, theme.added_word),
             ),
-            Row::Line(line) => match view.hunks.iter().position(|hunk| hunk.removed.contains(&line)) {
+            SourceRow::Line(line) => match view.hunks.iter().position(|hunk| hunk.removed.contains(&line)) {
                 Some(hunk) => {
                     let marked = diff(hunk).0.swap_remove((line - view.hunks[hunk].removed.start) as usize);
                     (Some(line), marked, (Span::styled("-", theme.missed), theme.removed, theme.removed_word))
@@ -62,9 +62,9 @@ pub fn draw(desk: &Desk, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -
         };
         let has_cursor = row == view.scroll.cursor;
         let mut pen = Pen::new(buffer, area, index);
-        pen.tint(if has_cursor && desk.focus == Pane::Source { theme.cursor.patch(tint) } else { tint });
+        pen.tint(if has_cursor && ui.focus == Pane::Source { theme.cursor.patch(tint) } else { tint });
         let (verdicts, style) = line.and_then(&gutter).unwrap_or_default();
-        pen.write(if has_cursor && desk.focus == Pane::Source { "▌" } else { " " }, theme.accent);
+        pen.write(if has_cursor && ui.focus == Pane::Source { "▌" } else { " " }, theme.accent);
         pen.write(
             &format!("{:>digits$} ", line.map(|line| line.to_string()).unwrap_or_default()),
             if has_cursor { theme.accent } else { theme.faint },

@@ -10,13 +10,13 @@ use super::logs::{ANSWER, NAMES, place_in};
 use crate::engine::play::Command;
 use crate::play::{self, ActionType, Kind, Target, Tool};
 use crate::tui::tab::Tab;
-use crate::tui::ui::layout::{Pane, Way, neighbour};
+use crate::tui::ui::layout::{Direction, Pane, neighbour};
 use crate::tui::ui::log::Log;
-use crate::tui::ui::overlay::Reply;
+use crate::tui::ui::overlay::Response;
 
 /// What the open menu asks.
 #[derive(Debug, Clone, Copy)]
-pub enum Question {
+pub enum Dialog {
     Action,
     Restart,
 }
@@ -43,29 +43,30 @@ impl State {
         let is_live = self.is_live();
         match action {
             Action::Tasks if self.episode.is_some() => {
-                (self.is_picking, self.desk.focus) = (!self.is_picking, Pane::Mutants)
+                (self.is_picking, self.ui.focus) = (!self.is_picking, Pane::Mutants)
             }
             Action::Cancel => self.send(Command::Cancel),
             Action::Enter | Action::Edit if self.playing().is_none() => {
                 self.selected().cloned().into_iter().for_each(|task| self.send(Command::Resume(task)));
             }
-            _ if self.playing().is_none() => self.desk.say("choose a task first, with enter"),
-            Action::Enter if self.desk.focus == Pane::Logs => self.follow_log(),
-            Action::Enter => self.desk.focus = Pane::Source,
+            _ if self.playing().is_none() => self.ui.info("choose a task first, with enter"),
+            Action::Enter if self.ui.focus == Pane::Logs => self.follow_log(),
+            Action::Enter => self.ui.focus = Pane::Source,
             Action::Hint => (self.shows_hint, self.brief_top) = (!self.shows_hint, 0),
-            Action::Mark(way) => self.next_mark(way),
-            Action::Page(way) => {
-                self.logs.current = neighbour(&[0, 1, 2, ANSWER][..self.page_names().len()], self.logs.current, way)
+            Action::Mark(direction) => self.next_mark(direction),
+            Action::Page(direction) => {
+                self.logs.current =
+                    neighbour(&[0, 1, 2, ANSWER][..self.page_names().len()], self.logs.current, direction)
             }
             Action::Restart if is_live => self.offer(
-                Question::Restart,
+                Dialog::Restart,
                 "Give up this episode?",
                 vec!["No, go on with it".to_owned(), "Yes, start afresh".to_owned()],
             ),
             Action::Restart => self.restart(),
             Action::OtherFile if self.target == Target::Testbench => self.target = Target::Design,
             Action::OtherFile => self.show_testbench(),
-            _ if !is_live => self.desk.say("this episode is over; R plays the task again, and o lists the others"),
+            _ if !is_live => self.ui.info("this episode is over; R plays the task again, and o lists the others"),
             Action::Run(tool) => {
                 self.choose([ActionType::RunSimulation, ActionType::RunLint, ActionType::RunSynthesis][tool as usize])
             }
@@ -74,7 +75,7 @@ impl State {
             Action::Edit => self.choose(ActionType::EditLine),
             Action::Menu => {
                 let items = MENU.iter().map(|(action, help)| format!("{:21}{help}", action.to_string())).collect();
-                self.offer(Question::Action, "Each costs a step", items);
+                self.offer(Dialog::Action, "Each costs a step", items);
             }
             Action::Tasks | Action::Editor => {}
         }
@@ -85,15 +86,15 @@ impl State {
         &NAMES[..ANSWER + usize::from(is_over)]
     }
 
-    fn offer(&mut self, question: Question, title: &str, items: Vec<String>) {
-        self.question = Some(question);
-        self.desk.offer(title, items);
+    fn offer(&mut self, dialog: Dialog, title: &str, items: Vec<String>) {
+        self.dialog = Some(dialog);
+        self.ui.menu(title, items);
     }
 
-    pub(super) fn take_reply(&mut self, reply: Reply<'_>) {
-        match (self.question.take(), reply) {
-            (Some(Question::Action), Reply::Chosen(position)) => self.choose(MENU[position].0),
-            (Some(Question::Restart), Reply::Chosen(1)) => self.restart(),
+    pub(super) fn handle_response(&mut self, response: Response<'_>) {
+        match (self.dialog.take(), response) {
+            (Some(Dialog::Action), Response::Chosen(position)) => self.choose(MENU[position].0),
+            (Some(Dialog::Restart), Response::Chosen(1)) => self.restart(),
             _ => {}
         }
     }
@@ -144,7 +145,7 @@ impl State {
         if self.target == Target::Design
             && self.episode.as_ref().is_some_and(|episode| episode.task.sheet.kind == Kind::WriteTest)
         {
-            return self.desk.say("in this task the design stays as it is; b opens the testbench");
+            return self.ui.info("in this task the design stays as it is; b opens the testbench");
         }
         let text = self.text(self.target).to_owned();
         self.open_editor(&text);
@@ -174,29 +175,29 @@ impl State {
         } else {
             self.target = target
         }
-        self.settle();
-        self.desk.go_to(line);
+        self.refresh();
+        self.ui.go_to(line);
     }
 
     fn follow_log(&mut self) {
-        match self.log().and_then(|log| place_in(&log.plain(self.desk.log.scroll.cursor))) {
+        match self.log().and_then(|log| place_in(&log.plain(self.ui.log.scroll.cursor))) {
             Some(place) => self.go_to(place),
-            None => self.desk.say("this line names no place in the design or the testbench"),
+            None => self.ui.info("this line names no place in the design or the testbench"),
         }
     }
 
-    fn next_mark(&mut self, way: Way) {
+    fn next_mark(&mut self, direction: Direction) {
         let of = |target: Target| self.logs.marks[target as usize].keys().map(move |&line| (target, line));
         let all: Vec<_> = of(Target::Design).chain(of(Target::Testbench)).collect();
         let (here, key) =
-            ((self.target as usize, self.desk.source.line()), |place: &(Target, u32)| (place.0 as usize, place.1));
-        let found = match way {
-            Way::Forward => all.iter().find(|place| key(place) > here).or(all.first()),
-            Way::Backward => all.iter().rfind(|place| key(place) < here).or(all.last()),
+            ((self.target as usize, self.ui.source.line()), |place: &(Target, u32)| (place.0 as usize, place.1));
+        let found = match direction {
+            Direction::Forward => all.iter().find(|place| key(place) > here).or(all.first()),
+            Direction::Backward => all.iter().rfind(|place| key(place) < here).or(all.last()),
         };
         match found {
             Some(&place) => self.go_to(place),
-            None => self.desk.say("no tool has marked a line"),
+            None => self.ui.info("no tool has marked a line"),
         }
     }
 }

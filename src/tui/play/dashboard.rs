@@ -12,7 +12,7 @@ use crate::tui::text::Lines;
 const CHART_ROWS: usize = 3;
 
 fn reward(state: &State, episode: &Episode, width: usize) -> Lines {
-    let (theme, progress) = (&state.desk.theme, &episode.progress);
+    let (theme, progress) = (&state.ui.theme, &episode.progress);
     let reward = progress
         .reward
         .clone()
@@ -31,7 +31,7 @@ fn reward(state: &State, episode: &Episode, width: usize) -> Lines {
             let label = format!("{} left ", counted(left as usize, "step"));
             let style = if left <= 3 { theme.missed } else { theme.accent };
             let gauge =
-                bar(&state.desk, Some(f64::from(left) / f64::from(MAX_STEPS)), width.min(34).saturating_sub(14), style);
+                bar(&state.ui, Some(f64::from(left) / f64::from(MAX_STEPS)), width.min(34).saturating_sub(14), style);
             [Span::styled(format!("{label:14}"), theme.title)].into_iter().chain(gauge).collect()
         }
     }];
@@ -61,12 +61,12 @@ fn reward(state: &State, episode: &Episode, width: usize) -> Lines {
 
 /// A bar for each of the last episodes.
 fn chart(state: &State, width: usize) -> Lines {
-    let (scores, theme) = (&state.scores.scores, &state.desk.theme);
+    let (scores, theme) = (&state.scores.scores, &state.ui.theme);
     let shown = &scores[scores.len().saturating_sub(width.saturating_sub(2) / 2)..];
     let row = |row: usize| {
         let bars = shown.iter().map(|score| {
             let style = if score.reward.earned() == 100 { theme.caught } else { theme.warning };
-            Span::styled(format!("{} ", dashboard::upright(score.reward.total(), CHART_ROWS, row)), style)
+            Span::styled(format!("{} ", dashboard::bar_cell(score.reward.total(), CHART_ROWS, row)), style)
         });
         let axis = if row == 0 {
             "0 "
@@ -81,17 +81,17 @@ fn chart(state: &State, width: usize) -> Lines {
 }
 
 pub fn columns(state: &State) -> Vec<Lines> {
-    let width = dashboard::column_width(&state.desk);
+    let width = dashboard::column_width(&state.ui);
     let summary = match state.playing() {
         Some(episode) => reward(state, episode, width),
         None => {
             let solved = state.library.tasks.iter().filter(|task| state.scores.has_solved(task.name())).count();
             let played = counted(state.scores.scores.len(), "episode");
             vec![
-                Line::styled(format!("{solved} of {} solved", state.library.tasks.len()), state.desk.theme.title),
+                Line::styled(format!("{solved} of {} solved", state.library.tasks.len()), state.ui.theme.title),
                 Line::styled(format!("{played} played"), Style::new()),
             ]
         }
     };
-    dashboard::columns(&state.desk, summary, [("Past episodes", chart(state, width), 1)])
+    dashboard::columns(&state.ui, summary, [("Past episodes", chart(state, width), 1)])
 }

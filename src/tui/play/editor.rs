@@ -26,10 +26,10 @@ fn jump(editor: &mut TextArea<'_>, row: usize, column: usize) {
 impl State {
     /// Starts to edit `text`, at the start of the code on the cursor's line.
     pub(super) fn open_editor(&mut self, text: &str) {
-        let (mut editor, row) = (TextArea::from(text.lines()), self.desk.source.line() as usize - 1);
+        let (mut editor, row) = (TextArea::from(text.lines()), self.ui.source.line() as usize - 1);
         editor.set_max_histories(10_000);
         jump(&mut editor, row, text.lines().nth(row).map_or(0, |line| line.len() - line.trim_start().len()));
-        (self.editor, self.desk.focus) = (Some(editor), Pane::Source);
+        (self.editor, self.ui.focus) = (Some(editor), Pane::Source);
     }
 
     /// The file as it is being typed, with the caret's offset in it and the other end of the selection.
@@ -48,8 +48,7 @@ impl State {
 
     /// Gives `event` to the editor, if one is open.
     pub(super) fn type_in(&mut self, event: &Event) -> bool {
-        let (page, area, view) =
-            (self.desk.height(Pane::Source), self.desk.areas.inner(Pane::Source), &self.desk.source);
+        let (page, area, view) = (self.ui.height(Pane::Source), self.ui.areas.inner(Pane::Source), &self.ui.source);
         let Some(editor) = &mut self.editor else { return false };
         let (row, column, before) = (editor.cursor().0, editor.cursor().1, text_of(editor));
         match event {
@@ -78,7 +77,7 @@ impl State {
                 "^z" => _ = editor.undo(),
                 "^v" => _ = editor.paste(),
                 "^c" if !editor.is_selecting() => {
-                    self.desk.say("esc finishes the edit and ^g discards it; then q quits")
+                    self.ui.info("esc finishes the edit and ^g discards it; then q quits")
                 }
                 "pgup" => jump(editor, row.saturating_sub(page), column),
                 "pgdn" => jump(editor, row + page, column),
@@ -112,7 +111,7 @@ impl State {
             }
             None => {
                 self.send_draft(None);
-                self.desk.say("nothing has changed, so that was no step");
+                self.ui.info("nothing has changed, so that was no step");
             }
         }
     }

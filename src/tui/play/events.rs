@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use super::State;
-use super::logs::{ANSWER, Logs};
+use super::logs::{ANSWER, LogPages};
 use crate::engine::play::{Command, Event};
 use crate::error::is_interruption;
 use crate::play::{Episode, Kind, Status, Target, Tool};
 use crate::tui::tab::Tab;
-use crate::tui::ui::Tone;
+use crate::tui::ui::MessageKind;
 use crate::tui::ui::layout::Pane;
 use crate::tui::ui::log::Log;
 
 impl State {
-    pub(super) fn take_in(&mut self, event: Event) {
+    pub(super) fn handle_event(&mut self, event: Event) {
         match event {
             Event::Opened(Err(failure)) => self.failure = Some(format!("{failure:#}")),
             Event::Opened(Ok(library)) => {
@@ -22,31 +22,31 @@ impl State {
                 let task = self.wanted.take().as_ref().and_then(find).or(last);
                 task.into_iter().for_each(|task| self.send(Command::Resume(task)));
                 if let Some(problem) = library.problems.first() {
-                    self.desk.message =
-                        Some((Tone::Warning, format!("{problem}; `bitmoth tasks check` lists every fault")));
+                    self.ui.message =
+                        Some((MessageKind::Warning, format!("{problem}; `bitmoth tasks check` lists every fault")));
                 }
                 self.library = library;
             }
             Event::Scores(scores) => self.scores = scores,
-            Event::Warning(warning) => self.desk.message = Some((Tone::Warning, warning)),
+            Event::Warning(warning) => self.ui.message = Some((MessageKind::Warning, warning)),
             Event::Started(episode, draft) => {
                 self.scroll.cursor =
                     self.library.tasks.iter().position(|task| Arc::ptr_eq(task, &episode.task)).unwrap_or(0);
                 (self.is_picking, self.shows_hint, self.brief_top, self.editor) = (false, false, 0, None);
-                (self.logs, self.desk.focus, self.unconfirmed) = (Logs::default(), Pane::Source, Default::default());
+                (self.logs, self.ui.focus, self.unconfirmed) = (LogPages::default(), Pane::Source, Default::default());
                 let is_at_work = episode.task.sheet.kind == Kind::WriteTest && episode.progress.has_seen_testbench;
                 self.target = draft
                     .as_ref()
                     .map_or(if is_at_work { Target::Testbench } else { Target::Design }, |(target, _)| *target);
                 if episode.progress.steps > 0 || draft.is_some() {
-                    self.desk.say(if draft.is_some() {
+                    self.ui.info(if draft.is_some() {
                         "this edit goes on where it was left"
                     } else {
                         "this episode goes on where it was left; R starts afresh"
                     });
                 }
                 if episode.task.sheet.kind == Kind::WriteTest && !is_at_work {
-                    self.desk.say("b opens the testbench, which is the file to change");
+                    self.ui.info("b opens the testbench, which is the file to change");
                 }
                 self.accept(*episode);
                 if let Some((target, text)) = draft {
@@ -64,11 +64,12 @@ impl State {
                 let action = self.steps.pop_front();
                 match result {
                     Ok((episode, said)) => {
-                        let tone = if episode.progress.reward.is_some() { Tone::Good } else { Tone::Plain };
+                        let kind =
+                            if episode.progress.reward.is_some() { MessageKind::Success } else { MessageKind::Info };
                         // What a tool has found stands above its log, and a view needs no words.
-                        let is_news = tone == Tone::Good || action.is_some_and(|action| action.is_edit());
-                        if is_news && !matches!(self.desk.message, Some((Tone::Warning, _))) {
-                            self.desk.message = Some((tone, said));
+                        let is_news = kind == MessageKind::Success || action.is_some_and(|action| action.is_edit());
+                        if is_news && !matches!(self.ui.message, Some((MessageKind::Warning, _))) {
+                            self.ui.message = Some((kind, said));
                         }
                         self.accept(*episode);
                     }
@@ -77,9 +78,9 @@ impl State {
                             self.reopen_edit();
                         }
                         if is_interruption(&failure) {
-                            self.desk.say("cancelled; that was no step")
+                            self.ui.info("cancelled; that was no step")
                         } else {
-                            self.desk.complain(format!("{failure:#}"))
+                            self.ui.error(format!("{failure:#}"))
                         }
                     }
                 }
@@ -129,12 +130,12 @@ mod tests {
 
     #[test]
     fn a_cancelled_edit_goes_back_into_the_editor() {
-        let mut screen = Screen::of((120, 36), |desk| State::new(desk, Simulator::Icarus, None));
+        let mut screen = Screen::of((120, 36), |ui| State::new(ui, Simulator::Icarus, None));
         let task = Library::load(&Shelves::default()).unwrap().find("task_easy_syntax").unwrap();
-        screen.hear(Event::Started(Box::new(Episode::start(task)), None));
-        screen.settle();
+        screen.on_event(Event::Started(Box::new(Episode::start(task)), None));
+        screen.refresh();
         screen.press("etyped\x1bbc");
-        screen.hear(Event::Stepped(Err(Arc::new(KnownError::Interrupted.into()))));
+        screen.on_event(Event::Stepped(Err(Arc::new(KnownError::Interrupted.into()))));
         assert!(screen.pane(Pane::Source).contains("typed") && screen.state.editor.is_some());
     }
 }

@@ -1,10 +1,10 @@
 //! The Play tab's keys.
 
 use crate::play::Tool;
-use crate::tui::keys::Place::{Editing, In, Panes};
-use crate::tui::keys::{Groups, key};
-use crate::tui::ui::layout::Pane;
-use crate::tui::ui::layout::Way::{self, Backward, Forward};
+use crate::tui::keys::Scope::{Editing, In, Panes};
+use crate::tui::keys::{KeyGroups, key};
+use crate::tui::ui::layout::Direction::{Backward, Forward};
+use crate::tui::ui::layout::{Direction, Pane};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Action {
@@ -16,8 +16,8 @@ pub enum Action {
     Edit,
     Menu,
     Hint,
-    Mark(Way),
-    Page(Way),
+    Mark(Direction),
+    Page(Direction),
     Tasks,
     Restart,
     Cancel,
@@ -27,7 +27,7 @@ pub enum Action {
 
 use Action as A;
 
-pub const KEYS: Groups<Action> = &[
+pub const KEYS: KeyGroups<Action> = &[
     (
         "Steps: each costs 0.01",
         &[

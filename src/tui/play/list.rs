@@ -6,13 +6,13 @@ use ratatui::text::{Line, Span};
 
 use super::State;
 use crate::play::{Task, points};
-use crate::tui::panes::list::List;
+use crate::tui::panes::list::ListPane;
 use crate::tui::panes::{self};
 use crate::tui::text::{self, Lines};
 use crate::tui::ui::layout::Pane;
 
 pub fn brief(state: &State, task: &Task, width: usize) -> Lines {
-    let (theme, sheet) = (&state.desk.theme, &task.sheet);
+    let (theme, sheet) = (&state.ui.theme, &task.sheet);
     let mut lines = Vec::new();
     if state.shows_hint && state.playing().is_some() {
         let hint = if sheet.hint.is_empty() { "this task has none." } else { &sheet.hint };
@@ -23,12 +23,12 @@ pub fn brief(state: &State, task: &Task, width: usize) -> Lines {
 }
 
 pub fn draw(state: &State, buffer: &mut Buffer) {
-    let (desk, theme, width) = (&state.desk, &state.desk.theme, state.desk.width(Pane::Mutants));
+    let (ui, theme, width) = (&state.ui, &state.ui.theme, state.ui.width(Pane::Mutants));
     if let Some(episode) = state.playing() {
         let lines = brief(state, &episode.task, width.saturating_sub(2));
-        let note = if lines.len() > state.brief_top + desk.height(Pane::Mutants) { "more ↓" } else { "" };
-        let title = text::ending(episode.task.name(), width.saturating_sub(note.len() + 4));
-        let area = panes::frame(desk, Pane::Mutants, &Line::styled(title, theme.title), note, buffer);
+        let note = if lines.len() > state.brief_top + ui.height(Pane::Mutants) { "more ↓" } else { "" };
+        let title = text::elide_start(episode.task.name(), width.saturating_sub(note.len() + 4));
+        let area = panes::frame(ui, Pane::Mutants, &Line::styled(title, theme.title), note, buffer);
         return text::put_lines(
             buffer,
             area.inner(ratatui::layout::Margin::new(1, 0)),
@@ -37,8 +37,8 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
     }
     let hint = state.failure.as_deref().unwrap_or("Reading the tasks…");
     let title = Line::from(vec![Span::styled("Tasks", theme.title), Span::styled("  difficulty, best", theme.faint)]);
-    List { title, rows: &state.library.tasks, scroll: state.scroll, hint }.draw(
-        desk,
+    ListPane { title, rows: &state.library.tasks, scroll: state.scroll, hint }.draw(
+        ui,
         buffer,
         |pen, task, is_selected| {
             let (name, level) = (task.name(), task.sheet.difficulty.as_str());

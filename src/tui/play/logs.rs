@@ -16,20 +16,20 @@ pub const NAMES: [&str; 4] = ["Simulation", "Lint", "Synthesis", "Answer"];
 pub const ANSWER: usize = 3;
 
 #[derive(Debug, Clone)]
-pub struct Mark {
+pub struct LineMark {
     pub is_error: bool,
     pub message: String,
 }
 
 #[derive(Debug, Default)]
-pub struct Logs {
+pub struct LogPages {
     pub pages: [Log; 4],
     /// A position in [`NAMES`].
     pub current: usize,
     /// Counts the runs, so that each one's log opens at its end.
     pub runs: usize,
     /// For the design and for the testbench, by line.
-    pub marks: [BTreeMap<u32, Mark>; 2],
+    pub marks: [BTreeMap<u32, LineMark>; 2],
 }
 
 /// The player's file and the line in it that a line of a log names.
@@ -38,7 +38,7 @@ pub fn place_in(line: &str) -> Option<(Target, u32)> {
     Some(([Target::Design, Target::Testbench].into_iter().find(|target| file.ends_with(target.file_name()))?, number))
 }
 
-impl Logs {
+impl LogPages {
     pub fn append(&mut self, tool: Tool, text: &str) {
         self.pages[tool as usize].append(text.as_bytes(), 4 << 20);
         for line in text.lines() {
@@ -46,14 +46,14 @@ impl Logs {
             let is_error = !is_warning(line) && is_error(line);
             let marks = &mut self.marks[target as usize];
             if (is_error || is_warning(line)) && marks.get(&number).is_none_or(|known| is_error && !known.is_error) {
-                marks.insert(number, Mark { is_error, message: line.to_owned() });
+                marks.insert(number, LineMark { is_error, message: line.to_owned() });
             }
         }
     }
 }
 
 pub fn heading(state: &State, width: usize) -> Lines {
-    let theme = &state.desk.theme;
+    let theme = &state.ui.theme;
     let Some(episode) = state.playing() else {
         return Vec::new();
     };

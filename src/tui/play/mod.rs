@@ -17,14 +17,14 @@ use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
 use ratatui_textarea::TextArea;
 
-use super::keys::{Groups, Place};
+use super::keys::{KeyGroups, Scope};
 use super::panes;
-use super::tab::{Hit, Outbox, Tab};
+use super::tab::{ClickTarget, Outbox, Tab};
 use super::text::Lines;
-use super::ui::Desk;
+use super::ui::Ui;
 use super::ui::layout::{Pane, Scroll};
 use super::ui::log::Log;
-use super::ui::overlay::Reply;
+use super::ui::overlay::Response;
 use crate::engine::play::{Command, Event};
 use crate::mutant::Source;
 use crate::play::scores::Scores;
@@ -32,9 +32,9 @@ use crate::play::{ActionType, Episode, Kind, Library, MAX_STEPS, Target, Task, T
 use crate::tools::Simulator;
 
 pub struct State {
-    desk: Desk,
+    ui: Ui,
     outbox: Outbox<Self>,
-    question: Option<actions::Question>,
+    dialog: Option<actions::Dialog>,
     simulator: Simulator,
     /// The task that was named on the command line.
     wanted: Option<String>,
@@ -59,15 +59,15 @@ pub struct State {
     editor: Option<TextArea<'static>>,
     shows_hint: bool,
     brief_top: usize,
-    logs: logs::Logs,
+    logs: logs::LogPages,
 }
 
 impl State {
-    pub fn new(desk: Desk, simulator: Simulator, wanted: Option<String>) -> Self {
+    pub fn new(ui: Ui, simulator: Simulator, wanted: Option<String>) -> Self {
         Self {
-            desk,
+            ui,
             outbox: Outbox::default(),
-            question: None,
+            dialog: None,
             simulator,
             wanted,
             library: Arc::default(),
@@ -83,7 +83,7 @@ impl State {
             editor: None,
             shows_hint: false,
             brief_top: 0,
-            logs: logs::Logs::default(),
+            logs: logs::LogPages::default(),
         }
     }
 
@@ -115,8 +115,8 @@ impl State {
         self.unconfirmed[target as usize].as_deref().or(stored).unwrap_or_default()
     }
 
-    fn settle_source(&mut self) {
-        let (width, height) = (self.desk.width(Pane::Source), self.desk.height(Pane::Source));
+    fn refresh_source(&mut self) {
+        let (width, height) = (self.ui.width(Pane::Source), self.ui.height(Pane::Source));
         let (target, text) = match (self.playing(), self.selected()) {
             (Some(_), _) => (self.target, self.text(self.target)),
             (None, task) => (Target::Design, task.map_or("", |task| task.design())),
@@ -125,7 +125,7 @@ impl State {
             Some((source, caret)) => (source, Some(caret)),
             None => (Arc::new(Source::new(target.file_name(), text.into())), None),
         };
-        let view = &mut self.desk.source;
+        let view = &mut self.ui.source;
         let shown = view.source.as_ref().map(|shown| usize::from(shown.path() == Target::Testbench.file_name()));
         shown.into_iter().for_each(|shown| self.places[shown] = view.scroll);
         if self.is_picking {
@@ -141,53 +141,50 @@ impl State {
 
 impl Tab for State {
     const NAME: &'static str = "Play";
-    const KEYS: Groups<Action> = keys::KEYS;
+    const KEYS: KeyGroups<Action> = keys::KEYS;
     type Action = Action;
     type Command = Command;
     type Event = Event;
 
-    super::tab::parts!();
+    super::tab::accessors!();
 
     fn start(&mut self) {
         self.send(Command::Open);
     }
 
-    fn hear(&mut self, event: Event, _now: Instant) {
-        self.take_in(event);
+    fn on_event(&mut self, event: Event, _now: Instant) {
+        self.handle_event(event);
     }
 
-    fn act(&mut self, action: Action, _now: Instant) {
+    fn on_action(&mut self, action: Action, _now: Instant) {
         self.perform(action);
     }
 
-    fn reply(&mut self, reply: Reply<'_>) {
-        self.take_reply(reply);
+    fn on_response(&mut self, response: Response<'_>) {
+        self.handle_response(response);
     }
 
-    fn settle(&mut self) {
-        self.scroll.fit(self.library.tasks.len(), self.desk.height(Pane::Mutants));
-        self.settle_source();
-        panes::logs::settle(self, (self.logs.current, self.logs.runs), self.logs.current == logs::ANSWER);
+    fn refresh(&mut self) {
+        self.scroll.fit(self.library.tasks.len(), self.ui.height(Pane::Mutants));
+        self.refresh_source();
+        panes::logs::refresh(self, (self.logs.current, self.logs.runs), self.logs.current == logs::ANSWER);
     }
 
     fn draw(&self, buffer: &mut Buffer) {
-        let theme = &self.desk.theme;
-        for pane in self.desk.areas.in_sight() {
+        let theme = &self.ui.theme;
+        for pane in self.ui.areas.visible() {
             match pane {
                 Pane::Mutants => list::draw(self, buffer),
-                Pane::Source => panes::source::draw(
-                    &self.desk,
-                    if self.editor.is_some() { "editing" } else { "" },
-                    buffer,
-                    |line| {
+                Pane::Source => {
+                    panes::source::draw(&self.ui, if self.editor.is_some() { "editing" } else { "" }, buffer, |line| {
                         let mark = self.playing().and(self.logs.marks[self.target as usize].get(&line))?;
                         Some(if mark.is_error {
                             ("✗".to_owned(), theme.missed)
                         } else {
                             ("!".to_owned(), theme.warning)
                         })
-                    },
-                ),
+                    })
+                }
                 Pane::Logs if self.playing().is_none() => panes::logs::draw(self, &["Task"], "Task", false, buffer),
                 Pane::Logs => panes::logs::draw(
                     self,
@@ -201,26 +198,26 @@ impl Tab for State {
         }
     }
 
-    fn about(&self) -> Line<'static> {
+    fn header_info(&self) -> Line<'static> {
         let Some(task) = self.playing().map(|episode| &episode.task).or(self.selected()) else {
             return Line::default();
         };
         let simulator = task.sheet.simulator.unwrap_or(self.simulator).name();
         Line::styled(
             format!("{} · {} · {simulator} ", task.sheet.kind.describe(), task.sheet.difficulty),
-            self.desk.theme.faint,
+            self.ui.theme.faint,
         )
     }
 
     fn status(&self) -> Option<String> {
         match self.playing() {
-            Some(_) => Some(self.logs.marks[self.target as usize].get(&self.desk.source.line())?.message.clone()),
+            Some(_) => Some(self.logs.marks[self.target as usize].get(&self.ui.source.line())?.message.clone()),
             None => Some(self.selected()?.name().to_owned()),
         }
     }
 
     fn legend(&self) -> Vec<(&'static str, Vec<(Span<'static>, String)>)> {
-        let theme = &self.desk.theme;
+        let theme = &self.ui.theme;
         let signs = [
             ("✓", theme.caught, "a task that you have solved"),
             ("»", theme.accent, "one with an unfinished episode"),
@@ -233,11 +230,11 @@ impl Tab for State {
     fn scroll_list(&mut self, change: impl FnOnce(&mut Scroll, usize)) {
         let Some(episode) = self.playing() else { return change(&mut self.scroll, self.library.tasks.len()) };
         // The text has no cursor, so any move is one of the view.
-        let rows = list::brief(self, &episode.task, self.desk.width(Pane::Mutants).saturating_sub(2)).len();
+        let rows = list::brief(self, &episode.task, self.ui.width(Pane::Mutants).saturating_sub(2)).len();
         let mut scroll = Scroll { cursor: self.brief_top, top: self.brief_top, left: 0 };
         change(&mut scroll, rows);
         let top = if scroll.cursor == self.brief_top { scroll.top } else { scroll.cursor };
-        self.brief_top = top.min(rows.saturating_sub(self.desk.height(Pane::Mutants)));
+        self.brief_top = top.min(rows.saturating_sub(self.ui.height(Pane::Mutants)));
     }
 
     fn log(&self) -> Option<&Log> {
@@ -259,14 +256,14 @@ impl Tab for State {
         self.is_picking = self.episode.is_none();
     }
 
-    fn place(&self) -> Place {
-        if self.editor.is_some() { Place::Editing } else { Place::In(self.desk.focus) }
+    fn scope(&self) -> Scope {
+        if self.editor.is_some() { Scope::Editing } else { Scope::In(self.ui.focus) }
     }
 
     fn label(&self, action: Action, usual: &'static str) -> Option<&'static str> {
         let is_playing = self.playing().is_some();
         match action {
-            Action::Enter => (is_playing == (self.desk.focus == Pane::Logs)).then_some(usual),
+            Action::Enter => (is_playing == (self.ui.focus == Pane::Logs)).then_some(usual),
             Action::Tasks if !is_playing => self.episode.as_ref().map(|_| "back"),
             _ if !is_playing => None,
             Action::Run(Tool::Lint | Tool::Synthesis) if self.playing()?.task.sheet.kind == Kind::WriteTest => None,
@@ -284,8 +281,8 @@ impl Tab for State {
         self.type_in(event)
     }
 
-    fn clicked(&mut self, pane: Pane, hit: Hit) {
-        if let (Pane::Logs, Hit::Title(column)) = (pane, hit) {
+    fn on_click(&mut self, pane: Pane, hit: ClickTarget) {
+        if let (Pane::Logs, ClickTarget::Title(column)) = (pane, hit) {
             self.logs.current = panes::logs::name_at(self.page_names(), column).unwrap_or(self.logs.current);
         }
     }

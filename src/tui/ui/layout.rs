@@ -15,7 +15,7 @@ pub enum Motion {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Way {
+pub enum Direction {
     Forward,
     Backward,
 }
@@ -33,9 +33,9 @@ impl Pane {
 }
 
 /// The one of `all` that comes after or before `current`, round the ends.
-pub fn neighbour<T: Copy + PartialEq>(all: &[T], current: T, way: Way) -> T {
+pub fn neighbour<T: Copy + PartialEq>(all: &[T], current: T, direction: Direction) -> T {
     let position = all.iter().position(|&other| other == current).unwrap_or(0);
-    all[(position + if way == Way::Forward { 1 } else { all.len() - 1 }) % all.len()]
+    all[(position + if direction == Direction::Forward { 1 } else { all.len() - 1 }) % all.len()]
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -76,7 +76,7 @@ impl Areas {
         self.pane(pane).inner(Margin::new(1, 1))
     }
 
-    pub fn in_sight(&self) -> impl Iterator<Item = Pane> {
+    pub fn visible(&self) -> impl Iterator<Item = Pane> {
         Pane::ALL.into_iter().filter(|&pane| !self.pane(pane).is_empty())
     }
 
@@ -95,7 +95,7 @@ pub struct Scroll {
 }
 
 impl Scroll {
-    const SIDEWAYS: usize = 8;
+    const SIDEWAYS_STEP: usize = 8;
 
     pub fn apply(&mut self, motion: Motion, rows: usize, height: usize) {
         let page = height.saturating_sub(1).max(1);
@@ -108,15 +108,15 @@ impl Scroll {
             Motion::PageDown => (self.cursor, self.top) = (self.cursor + page, self.top + page),
             Motion::Top => self.cursor = 0,
             Motion::Bottom => self.cursor = rows,
-            Motion::Left => self.left = self.left.saturating_sub(Self::SIDEWAYS),
-            Motion::Right => self.left += Self::SIDEWAYS,
+            Motion::Left => self.left = self.left.saturating_sub(Self::SIDEWAYS_STEP),
+            Motion::Right => self.left += Self::SIDEWAYS_STEP,
         }
         self.fit(rows, height);
     }
 
     /// Moves the view itself, as the mouse wheel does. The cursor stays in sight.
-    pub fn roll(&mut self, way: Way, rows: usize, height: usize) {
-        self.top = if way == Way::Forward {
+    pub fn scroll_wheel(&mut self, direction: Direction, rows: usize, height: usize) {
+        self.top = if direction == Direction::Forward {
             (self.top + 3).min(rows.saturating_sub(height))
         } else {
             self.top.saturating_sub(3)

@@ -14,7 +14,7 @@ use crate::tools::text;
 use crate::tui::text::find_around;
 
 /// Of a longer line only the start can be seen.
-const LONGEST_LINE: usize = 4096;
+const MAX_LINE_BYTES: usize = 4096;
 
 #[derive(Debug, Clone, Default)]
 pub struct Log {
@@ -63,7 +63,7 @@ impl Log {
     fn raw(&self, index: usize) -> &[u8] {
         let line = self.bytes[self.start(index)..self.start(index + 1)].trim_ascii_end();
         let line = &line[memchr::memrchr(b'\r', line).map_or(0, |at| at + 1)..];
-        &line[..line.len().min(LONGEST_LINE)]
+        &line[..line.len().min(MAX_LINE_BYTES)]
     }
 
     pub fn plain(&self, index: usize) -> String {
@@ -105,14 +105,14 @@ impl Log {
 }
 
 /// The differences between two logs, as a unified diff.
-pub fn compare(baseline: &[u8], mutant: &[u8]) -> Log {
+pub fn diff(baseline: &[u8], mutant: &[u8]) -> Log {
     let (baseline, mutant) = (text::plain(baseline), text::plain(mutant));
     let diff = similar::TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&baseline, &mutant);
     Log::of(diff.unified_diff().missing_newline_hint(false).to_string().as_bytes())
 }
 
 #[derive(Debug, Default)]
-pub struct View {
+pub struct LogView {
     pub scroll: Scroll,
     /// The user has moved the cursor, which otherwise follows the end.
     pub pinned: bool,

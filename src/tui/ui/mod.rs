@@ -15,11 +15,11 @@ use super::theme::Theme;
 use crate::mutant::Digest;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Tone {
-    Plain,
-    Good,
+pub enum MessageKind {
+    Info,
+    Success,
     Warning,
-    Bad,
+    Error,
 }
 
 /// What needs the terminal, or concerns all tabs, and so is left for the main loop.
@@ -38,7 +38,7 @@ pub enum Effect {
     Quit,
 }
 
-pub struct Desk {
+pub struct Ui {
     pub theme: Theme,
     pub size: Size,
     pub areas: Areas,
@@ -46,19 +46,19 @@ pub struct Desk {
     pub zoomed: bool,
     pub overlay: Option<Overlay>,
     /// The line above the key bar.
-    pub message: Option<(Tone, String)>,
+    pub message: Option<(MessageKind, String)>,
 
-    pub source: source::View,
-    pub log: log::View,
+    pub source: source::SourceView,
+    pub log: log::LogView,
     pub dashboard_top: usize,
     /// Stands for the selection that the source pane was last moved for.
-    pub shown: Option<Digest>,
+    pub followed: Option<Digest>,
     /// Until the user moves, the first finding is selected for them.
-    pub untouched: bool,
+    pub auto_select: bool,
     pub effects: Vec<Effect>,
 }
 
-impl Desk {
+impl Ui {
     pub fn new(theme: Theme, size: Size) -> Self {
         Self {
             theme,
@@ -68,11 +68,11 @@ impl Desk {
             zoomed: false,
             overlay: None,
             message: None,
-            source: source::View::default(),
-            log: log::View::default(),
+            source: source::SourceView::default(),
+            log: log::LogView::default(),
             dashboard_top: 0,
-            shown: None,
-            untouched: true,
+            followed: None,
+            auto_select: true,
             effects: Vec::new(),
         }
     }
@@ -90,12 +90,12 @@ impl Desk {
         Some(self.areas.inner(pane).width).filter(|&width| width > 0).unwrap_or(self.size.width).into()
     }
 
-    pub fn say(&mut self, text: impl Into<String>) {
-        self.message = Some((Tone::Plain, text.into()));
+    pub fn info(&mut self, text: impl Into<String>) {
+        self.message = Some((MessageKind::Info, text.into()));
     }
 
-    pub fn complain(&mut self, text: impl Into<String>) {
-        self.message = Some((Tone::Bad, text.into()));
+    pub fn error(&mut self, text: impl Into<String>) {
+        self.message = Some((MessageKind::Error, text.into()));
     }
 
     /// Focuses the source pane on `line`.
@@ -106,6 +106,6 @@ impl Desk {
 
     pub fn copy(&mut self, text: String, what: &str) {
         self.effects.push(Effect::Copy(text));
-        self.say(format!("copied {what}"));
+        self.info(format!("copied {what}"));
     }
 }

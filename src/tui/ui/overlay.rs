@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 use ratatui_textarea::{CursorMove, TextArea};
 
-use super::Desk;
+use super::Ui;
 use super::layout::Scroll;
 use crate::tui::text::{self, Lines};
 
@@ -16,14 +16,14 @@ pub enum Overlay {
 }
 
 pub struct Prompt {
-    pub asker: Asker,
+    pub kind: PromptKind,
     pub label: String,
     pub hint: &'static str,
     pub field: TextArea<'static>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Asker {
+pub enum PromptKind {
     Search,
     Line,
     Tab,
@@ -39,7 +39,7 @@ pub struct Menu {
 
 /// What a tab learns of its prompt or its menu.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reply<'t> {
+pub enum Response<'t> {
     /// The text so far.
     Typing(&'t str),
     Text(&'t str),
@@ -48,22 +48,22 @@ pub enum Reply<'t> {
     Dismissed,
 }
 
-impl Desk {
+impl Ui {
     /// Opens a prompt that starts with the text `start`.
-    pub fn ask(&mut self, asker: Asker, label: impl Into<String>, hint: &'static str, start: &str) {
+    pub fn prompt(&mut self, kind: PromptKind, label: impl Into<String>, hint: &'static str, start: &str) {
         let mut field = TextArea::from([crate::tools::text::plain(start.as_bytes()).replace(['\t', '\n'], " ")]);
         field.set_cursor_line_style(Style::new());
         field.move_cursor(CursorMove::End);
-        self.overlay = Some(Overlay::Prompt(Box::new(Prompt { asker, label: label.into(), hint, field })));
+        self.overlay = Some(Overlay::Prompt(Box::new(Prompt { kind, label: label.into(), hint, field })));
     }
 
     /// Opens a menu, which needs at least one item.
-    pub fn offer(&mut self, title: impl Into<String>, items: Vec<String>) {
-        self.offer_with(title, "", items);
+    pub fn menu(&mut self, title: impl Into<String>, items: Vec<String>) {
+        self.menu_with_text(title, "", items);
     }
 
     /// As [`Self::offer`], below a `text` that the choice depends on.
-    pub fn offer_with(&mut self, title: impl Into<String>, text: &str, items: Vec<String>) {
+    pub fn menu_with_text(&mut self, title: impl Into<String>, text: &str, items: Vec<String>) {
         let mut text = text::wrap(text, usize::from(MENU_WIDTH.min(self.size.width).saturating_sub(4)), Style::new());
         text.truncate(usize::from(self.areas.body.height).saturating_sub(items.len() + 3));
         text.extend((!text.is_empty()).then(Line::default));
@@ -75,5 +75,5 @@ pub const MENU_WIDTH: u16 = 76;
 
 /// A file's name as an item of a menu.
 pub fn file_item(path: &std::path::Path) -> String {
-    text::ending(&path.to_string_lossy(), usize::from(MENU_WIDTH) - 4)
+    text::elide_start(&path.to_string_lossy(), usize::from(MENU_WIDTH) - 4)
 }

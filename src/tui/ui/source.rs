@@ -12,7 +12,7 @@ use crate::tui::text;
 
 /// What one row of the pane shows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Row {
+pub enum SourceRow {
     Line(u32),
     /// A hunk's position, and which of its added lines.
     Added(usize, usize),
@@ -20,7 +20,7 @@ pub enum Row {
 
 /// Rows are the file's lines, with each hunk's added lines after its removed ones.
 #[derive(Debug, Default)]
-pub struct View {
+pub struct SourceView {
     pub source: Option<Arc<Source>>,
     pub hunks: Vec<Hunk>,
     pub scroll: Scroll,
@@ -38,7 +38,7 @@ fn columns(text: &str) -> usize {
     unicode_width::UnicodeWidthStr::width(text) + 3 * text.matches('\t').count()
 }
 
-impl View {
+impl SourceView {
     /// Shows `source` without a diff.
     pub fn open(&mut self, source: &Arc<Source>) {
         let shown = self.source.replace(Arc::clone(source));
@@ -107,22 +107,22 @@ impl View {
             + self.hunks.iter().map(|hunk| hunk.added.len()).sum::<usize>()
     }
 
-    pub fn row(&self, index: usize) -> Row {
+    pub fn row(&self, index: usize) -> SourceRow {
         let mut added = 0;
         for (position, hunk) in self.hunks.iter().enumerate() {
             match index.checked_sub(hunk.removed.end as usize - 1 + added) {
                 None => break,
-                Some(within) if within < hunk.added.len() => return Row::Added(position, within),
+                Some(within) if within < hunk.added.len() => return SourceRow::Added(position, within),
                 Some(_) => added += hunk.added.len(),
             }
         }
-        Row::Line((index - added) as u32 + 1)
+        SourceRow::Line((index - added) as u32 + 1)
     }
 
     fn line_at(&self, index: usize) -> u32 {
         match self.row(index) {
-            Row::Line(line) => line,
-            Row::Added(hunk, _) => self.hunks[hunk].removed.start,
+            SourceRow::Line(line) => line,
+            SourceRow::Added(hunk, _) => self.hunks[hunk].removed.start,
         }
     }
 
@@ -139,7 +139,7 @@ impl View {
     /// Moves to `line` of the mutated file.
     pub fn go_to_mutated(&mut self, line: u32, height: usize) {
         let is_removed =
-            |row| matches!(row, Row::Line(line) if self.hunks.iter().any(|hunk| hunk.removed.contains(&line)));
+            |row| matches!(row, SourceRow::Line(line) if self.hunks.iter().any(|hunk| hunk.removed.contains(&line)));
         let row = (0..self.rows()).filter(|&index| !is_removed(self.row(index))).nth(line.saturating_sub(1) as usize);
         self.scroll.jump(row.unwrap_or(self.rows().saturating_sub(1)), height);
     }

@@ -5,15 +5,15 @@ use std::time::Instant;
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
-use super::navigation::{scroll, travel};
+use super::navigation::{move_cursor, scroll};
 use super::overlay;
-use crate::tui::keys::Place;
+use crate::tui::keys::Scope;
 use crate::tui::panes::logs;
-use crate::tui::tab::{Hit, Tab};
-use crate::tui::ui::layout::{Motion, Pane, Way};
+use crate::tui::tab::{ClickTarget, Tab};
+use crate::tui::ui::layout::{Direction, Motion, Pane};
 use crate::tui::ui::overlay::Overlay;
 
-pub fn act<T: Tab>(tab: &mut T, MouseEvent { kind, column, row, .. }: MouseEvent, now: Instant) {
+pub fn handle<T: Tab>(tab: &mut T, MouseEvent { kind, column, row, .. }: MouseEvent, now: Instant) {
     let position = Position::new(column, row);
     let motion = match kind {
         MouseEventKind::ScrollDown => Some(Motion::Down),
@@ -23,18 +23,18 @@ pub fn act<T: Tab>(tab: &mut T, MouseEvent { kind, column, row, .. }: MouseEvent
         MouseEventKind::Down(MouseButton::Left) => None,
         _ => return,
     };
-    let desk = tab.desk();
-    match (&desk.overlay, desk.areas.pane_at(position).filter(|_| tab.place() != Place::Setup), motion) {
-        (Some(Overlay::Help(_)), _, None) => tab.desk_mut().overlay = None,
-        (Some(_), _, Some(motion)) => overlay::travel(tab, motion),
+    let ui = tab.ui();
+    match (&ui.overlay, ui.areas.pane_at(position).filter(|_| tab.scope() != Scope::Setup), motion) {
+        (Some(Overlay::Help(_)), _, None) => tab.ui_mut().overlay = None,
+        (Some(_), _, Some(motion)) => overlay::move_cursor(tab, motion),
         (None, Some(pane), Some(motion @ (Motion::Down | Motion::Up))) if pane != Pane::Dashboard => {
-            let way = if motion == Motion::Down { Way::Forward } else { Way::Backward };
-            scroll(tab, pane, |scroll, rows, height| scroll.roll(way, rows, height));
+            let direction = if motion == Motion::Down { Direction::Forward } else { Direction::Backward };
+            scroll(tab, pane, |scroll, rows, height| scroll.scroll_wheel(direction, rows, height));
         }
         (None, Some(pane), Some(motion)) if pane != Pane::Mutants => {
-            let focus = std::mem::replace(&mut tab.desk_mut().focus, pane);
-            travel(tab, motion);
-            tab.desk_mut().focus = focus;
+            let focus = std::mem::replace(&mut tab.ui_mut().focus, pane);
+            move_cursor(tab, motion);
+            tab.ui_mut().focus = focus;
         }
         (None, Some(pane), None) => click(tab, pane, position, now),
         _ => {}
@@ -42,12 +42,12 @@ pub fn act<T: Tab>(tab: &mut T, MouseEvent { kind, column, row, .. }: MouseEvent
 }
 
 fn click<T: Tab>(tab: &mut T, pane: Pane, position: Position, now: Instant) {
-    let desk = tab.desk_mut();
-    (desk.focus, desk.message) = (pane, None);
-    let (outer, inner) = (desk.areas.pane(pane), desk.areas.inner(pane));
+    let ui = tab.ui_mut();
+    (ui.focus, ui.message) = (pane, None);
+    let (outer, inner) = (ui.areas.pane(pane), ui.areas.inner(pane));
     let inner = if pane == Pane::Logs { logs::body(tab) } else { inner };
     if position.y == outer.y {
-        tab.clicked(pane, Hit::Title((position.x - outer.x).into()));
+        tab.on_click(pane, ClickTarget::Title((position.x - outer.x).into()));
     }
     if !inner.contains(position) {
         return;
@@ -58,7 +58,7 @@ fn click<T: Tab>(tab: &mut T, pane: Pane, position: Position, now: Instant) {
         again = row == scroll.cursor;
         scroll.cursor = row.min(rows.saturating_sub(1));
     });
-    tab.clicked(pane, Hit::Row);
+    tab.on_click(pane, ClickTarget::Row);
     // A second click does what enter does.
     if again && pane != Pane::Mutants {
         super::press(tab, "enter", now);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use ratatui::style::Style;
 use ratatui::text::Line;
-use why::Why;
+use why::WhyPage;
 
 use super::State;
 use crate::campaign::review::inspect::Inspection;
@@ -60,7 +60,7 @@ pub enum Mode {
 }
 
 #[derive(Debug, Clone)]
-pub enum Inspected {
+pub enum InspectionState {
     Waiting,
     Done(Arc<Inspection>, Log),
     Failed(String),
@@ -68,7 +68,7 @@ pub enum Inspected {
 
 /// A stored log, once it has been asked for.
 #[derive(Debug, Clone, Default)]
-pub struct Stored {
+pub struct StoredLog {
     pub logs: Option<Arc<Logs>>,
     pub log: Log,
 }
@@ -86,21 +86,21 @@ pub fn log_of(logs: &Logs) -> Log {
 }
 
 #[derive(Debug, Default)]
-pub struct View {
+pub struct LogPages {
     pub page: Page,
     pub mode: Mode,
     /// The output of what is running.
     pub live: HashMap<Activity, Log>,
     /// The baseline's and the selected mutant's.
-    pub stored: HashMap<LogOwner, Stored>,
+    pub stored: HashMap<LogOwner, StoredLog>,
     /// `None` inside while it is being worked out.
     pub comparison: Option<(MutantId, Option<Log>)>,
-    pub inspections: indexmap::IndexMap<(Inspector, MutantId), Inspected>,
-    pub tests: HashMap<MutantId, Test>,
-    pub why: Why,
+    pub inspections: indexmap::IndexMap<(Inspector, MutantId), InspectionState>,
+    pub tests: HashMap<MutantId, SuggestedTest>,
+    pub why: WhyPage,
 }
 
-impl View {
+impl LogPages {
     /// The task whose output the pane shows while it runs.
     pub fn followed(&self, selected: Option<MutantId>) -> Activity {
         match (self.page, self.mode, selected) {
@@ -115,15 +115,15 @@ impl View {
         if self.page == Page::Why {
             return self.why.log();
         } else if self.page == Page::Test {
-            return if let Test::Offered(_, diff) = self.tests.get(&selected?)? { Some(diff) } else { None };
+            return if let SuggestedTest::Offered(_, diff) = self.tests.get(&selected?)? { Some(diff) } else { None };
         }
         let task = self.followed(selected);
         let stored =
             |subject| self.stored.get(&subject).filter(|stored| stored.logs.is_some()).map(|stored| &stored.log);
         self.live.get(&task).or_else(|| match task {
             Activity::Inspection(inspector, id) => match self.inspections.get(&(inspector, id))? {
-                Inspected::Done(_, log) => Some(log),
-                Inspected::Waiting | Inspected::Failed(_) => None,
+                InspectionState::Done(_, log) => Some(log),
+                InspectionState::Waiting | InspectionState::Failed(_) => None,
             },
             Activity::Mutant(id) if self.mode == Mode::Compared => {
                 self.comparison.as_ref().filter(|(compared, _)| *compared == id)?.1.as_ref()
@@ -137,7 +137,7 @@ impl View {
 
 pub fn verdict_lines(state: &State, entry: &MutantStatus, width: usize) -> Lines {
     let (theme, view) = (state.theme(), &state.logs);
-    let mark = state.board.position(entry.mutant.id).map(|position| state.board.facts[position].mark);
+    let mark = state.table.position(entry.mutant.id).map(|position| state.table.facts[position].mark);
     let (text, style) = match (&entry.last, mark) {
         _ if state.is_running(entry.mutant.id) => ("» running".to_owned(), theme.accent),
         (Some(last), _) if entry.stale => (format!("? pending; before the last change: {}", last.verdict), theme.faint),
@@ -172,7 +172,7 @@ pub fn verdict_lines(state: &State, entry: &MutantStatus, width: usize) -> Lines
     lines
 }
 
-fn inspection_lines(theme: &Theme, inspector: Inspector, inspected: Option<&Inspected>, width: usize) -> Lines {
+fn inspection_lines(theme: &Theme, inspector: Inspector, inspected: Option<&InspectionState>, width: usize) -> Lines {
     let key = if inspector == Inspector::Lint {
         "L to lint this mutant with Verilator"
     } else {
@@ -180,9 +180,9 @@ fn inspection_lines(theme: &Theme, inspector: Inspector, inspected: Option<&Insp
     };
     let found = match inspected {
         None => return text::wrap(&format!("Press {key}."), width, theme.faint),
-        Some(Inspected::Waiting) => return vec![Line::styled("» running", theme.accent)],
-        Some(Inspected::Failed(cause)) => return text::wrap(cause, width, theme.warning),
-        Some(Inspected::Done(found, _)) => found,
+        Some(InspectionState::Waiting) => return vec![Line::styled("» running", theme.accent)],
+        Some(InspectionState::Failed(cause)) => return text::wrap(cause, width, theme.warning),
+        Some(InspectionState::Done(found, _)) => found,
     };
     let summary = match (found.new.len(), found.gone.len()) {
         (0, 0) => "Nothing new against the baseline".to_owned(),
@@ -210,7 +210,7 @@ pub fn heading(state: &State, width: usize) -> Lines {
 }
 
 #[derive(Debug, Clone)]
-pub enum Test {
+pub enum SuggestedTest {
     /// With its diff.
     Offered(Arc<Suggestion>, Log),
     Failed(String),
@@ -222,7 +222,7 @@ fn test_heading(state: &State, width: usize) -> Lines {
         _ if state.model.is_busy && state.model.testing.is_some() && state.model.testing == selected => {
             ("» asking the model, and trying its test in a sandbox; c cancels".to_owned(), theme.accent)
         }
-        Some(Test::Offered(test, _)) => (
+        Some(SuggestedTest::Offered(test, _)) => (
             format!(
                 "✓ It passes the design, and with the mutant {}. A accepts it for {}.\n{}",
                 test.evidence,
@@ -231,7 +231,7 @@ fn test_heading(state: &State, width: usize) -> Lines {
             ),
             Style::new(),
         ),
-        Some(Test::Failed(cause)) => (cause.clone(), theme.warning),
+        Some(SuggestedTest::Failed(cause)) => (cause.clone(), theme.warning),
         None => ("Press T to ask a model for a test that catches this survivor.".to_owned(), theme.faint),
     };
     text::wrap(&text, width, style)

@@ -11,20 +11,20 @@ use crate::campaign::review::suggestion::Suggestion;
 use crate::campaign::{Activity, Phase};
 use crate::engine::{Command, Failure};
 use crate::error::is_interruption;
-use crate::mutant::{Diagnosis, DiagnosisKind, MutantId, Verdict, Waves};
+use crate::mutant::{Diagnosis, MutantId, Verdict, Waves};
 use crate::report::wave::{self, View};
 use crate::tui::campaign::State;
-use crate::tui::campaign::prompts::Question;
+use crate::tui::campaign::prompts::Dialog;
 use crate::tui::text::{self, Lines};
-use crate::tui::ui::Tone;
-use crate::tui::ui::layout::{Pane, Way};
+use crate::tui::ui::MessageKind;
+use crate::tui::ui::layout::{Direction, Pane};
 use crate::tui::ui::log::Log;
 
 /// Letters for each half of a cycle, at the most.
-const LARGEST_ZOOM: usize = 16;
+const MAX_ZOOM: usize = 16;
 
 #[derive(Debug, Default)]
-pub struct Why {
+pub struct WhyPage {
     /// Whose evidence this is, and of which diagnosis.
     subject: Option<(MutantId, Diagnosis)>,
     waves: Option<Arc<Waves>>,
@@ -36,12 +36,12 @@ pub struct Why {
 
 /// The background job that explains survivors.
 #[derive(Debug)]
-pub struct Progress {
+pub struct DiagnosisProgress {
     pub phase: Phase,
     pub left: usize,
 }
 
-impl Why {
+impl WhyPage {
     pub fn log(&self) -> Option<&Log> {
         self.drawn.as_ref().map(|(_, log)| log)
     }
@@ -50,7 +50,7 @@ impl Why {
         self.waves.is_some()
     }
 
-    pub fn take_evidence(&mut self, id: MutantId, waves: Option<Arc<Waves>>, test: Option<Arc<Suggestion>>) {
+    pub fn receive_evidence(&mut self, id: MutantId, waves: Option<Arc<Waves>>, test: Option<Arc<Suggestion>>) {
         if let Some((_, diagnosis)) = self.subject.as_ref().filter(|(subject, _)| *subject == id) {
             (self.waves, self.test, self.drawn) = (waves, test.filter(|_| diagnosis.has_test), None);
         }
@@ -85,86 +85,87 @@ impl Why {
 }
 
 impl State {
-    pub(super) fn settle_why(&mut self) {
+    pub fn refresh_why(&mut self) {
         let wanted = self.selected().and_then(|entry| Some((entry.mutant.id, entry.diagnosis()?)));
         if wanted != self.logs.why.subject.as_ref().map(|(id, diagnosis)| (*id, diagnosis)) {
             let (subject, why) = (wanted.map(|(id, diagnosis)| (id, diagnosis.clone())), &mut self.logs.why);
             let id = subject.as_ref().map(|(id, _)| *id);
             // When a proof comes in, the waveforms stay as the user has them.
             if why.subject.as_ref().map(|(id, _)| *id) != id {
-                *why = Why { view: View { shift: 0, ..why.view }, ..Why::default() };
+                *why = WhyPage { view: View { shift: 0, ..why.view }, ..WhyPage::default() };
             }
             why.subject = subject;
             self.outbox.commands.extend(id.map(Command::ReadEvidence));
         }
-        let (width, why) = (self.desk.width(Pane::Logs).saturating_sub(1), &mut self.logs.why);
+        let (width, why) = (self.ui.width(Pane::Logs).saturating_sub(1), &mut self.logs.why);
         if self.logs.page == Page::Why && why.drawn.as_ref().is_none_or(|(drawn, _)| *drawn != width) {
             why.drawn = Some((width, why.draw(width)));
         }
     }
 
     fn change_view(&mut self, change: impl FnOnce(&mut View, usize)) {
-        let (width, why) = (self.desk.width(Pane::Logs).saturating_sub(1), &mut self.logs.why);
-        (self.logs.page, self.desk.untouched) = (Page::Why, false);
-        let Some(waves) = &why.waves else { return self.desk.say("this mutant has no waveforms") };
+        let (width, why) = (self.ui.width(Pane::Logs).saturating_sub(1), &mut self.logs.why);
+        (self.logs.page, self.ui.auto_select) = (Page::Why, false);
+        let Some(waves) = &why.waves else { return self.ui.info("this mutant has no waveforms") };
         change(&mut why.view, width);
         (why.view, why.drawn) = (why.view.kept_within(waves, width), None);
     }
 
-    pub(super) fn scroll_waves(&mut self, way: Way) {
-        let sign = if way == Way::Forward { 1 } else { -1 };
+    pub fn scroll_waves(&mut self, direction: Direction) {
+        let sign = if direction == Direction::Forward { 1 } else { -1 };
         self.change_view(|view, width| view.shift += sign * (width / 4 / view.zoom).max(1) as isize);
     }
 
-    pub(super) fn zoom_waves(&mut self, way: Way) {
+    pub fn zoom_waves(&mut self, direction: Direction) {
         self.change_view(|view, _| {
-            view.zoom = if way == Way::Forward { view.zoom * 2 } else { view.zoom / 2 }.clamp(1, LARGEST_ZOOM)
+            view.zoom = if direction == Direction::Forward { view.zoom * 2 } else { view.zoom / 2 }.clamp(1, MAX_ZOOM)
         });
     }
 
-    pub(super) fn offer_groups(&mut self) {
-        let groups = self.board.status.groups();
+    pub fn offer_groups(&mut self) {
+        let groups = self.table.status.groups();
         let items =
             groups.iter().map(|group| format!("{:>4}  {}", group.entries.len(), group.cause)).collect::<Vec<_>>();
         if items.is_empty() {
-            return self.desk.say("no survivor has been explained yet");
+            return self.ui.info("no survivor has been explained yet");
         }
-        self.question = Some(Question::Group(groups.iter().map(|group| group.cause.to_owned()).collect()));
-        self.desk.offer("Survivors that share a cause", items);
+        self.dialog = Some(Dialog::Group(groups.iter().map(|group| group.cause.to_owned()).collect()));
+        self.ui.menu("Survivors that share a cause", items);
     }
 
-    pub(super) fn open_group(&mut self, cause: &str) {
+    pub fn open_group(&mut self, cause: &str) {
         self.filter(&format!("why:{cause}"));
         self.select_best_of(Some(cause));
     }
 
     /// In the group with this `cause`, or else in the largest: a survivor with a test, if there is one.
     fn select_best_of(&mut self, cause: Option<&str>) {
-        let group = self.board.status.groups().into_iter().find(|group| cause.is_none_or(|cause| cause == group.cause));
+        let group = self.table.status.groups().into_iter().find(|group| cause.is_none_or(|cause| cause == group.cause));
         let best = group.and_then(|group| {
             group.entries.into_iter().min_by_key(|entry| !entry.diagnosis().is_some_and(|diagnosis| diagnosis.has_test))
         });
-        if let Some(position) = best.and_then(|entry| self.board.position(entry.mutant.id)) {
+        if let Some(position) = best.and_then(|entry| self.table.position(entry.mutant.id)) {
             self.select(position);
             self.logs.page = Page::Why;
         }
     }
 
     /// The review starts where one change kills the most, unless the user has begun theirs.
-    pub(super) fn start_review(&mut self) {
-        if self.desk.untouched && self.desk.overlay.is_none() && self.failure.is_none() {
+    pub fn start_review(&mut self) {
+        if self.ui.auto_select && self.ui.overlay.is_none() && self.failure.is_none() {
             self.select_best_of(None);
-            self.desk.untouched = true;
+            self.ui.auto_select = true;
         }
     }
 
-    pub(super) fn finish_explaining(&mut self, result: Result<(), Failure>) {
+    pub fn finish_explaining(&mut self, result: Result<(), Failure>) {
         self.explaining = None;
         match result {
             Ok(()) => self.start_review(),
             Err(failure) if is_interruption(&failure) => {}
             Err(failure) => {
-                self.desk.message = Some((Tone::Warning, format!("the survivors could not be explained: {failure:#}")))
+                self.ui.message =
+                    Some((MessageKind::Warning, format!("the survivors could not be explained: {failure:#}")))
             }
         }
     }
