@@ -66,7 +66,7 @@ impl<A: Copy> Binding<A> {
         self
     }
 
-    fn wrapped<B>(&self, wrap: fn(A) -> B) -> Binding<B> {
+    fn map<B>(&self, wrap: fn(A) -> B) -> Binding<B> {
         Binding { keys: self.keys, action: wrap(self.action), scope: self.scope, help: self.help, bar: self.bar }
     }
 }
@@ -146,15 +146,10 @@ impl Scope {
 
 /// The tab's own groups of keys, and then the shared ones.
 pub fn groups<A: Copy>(own: KeyGroups<A>) -> impl Iterator<Item = (&'static str, Vec<Binding<KeyAction<A>>>)> {
-    fn wrapped<A: Copy, B>(
-        groups: KeyGroups<A>,
-        wrap: fn(A) -> B,
-    ) -> impl Iterator<Item = (&'static str, Vec<Binding<B>>)> {
-        groups
-            .iter()
-            .map(move |(title, bindings)| (*title, bindings.iter().map(|binding| binding.wrapped(wrap)).collect()))
-    }
-    wrapped(own, KeyAction::Own).chain(wrapped(SHARED_KEYS, KeyAction::Shared))
+    let own = own.iter().map(|(title, keys)| (*title, keys.iter().map(|key| key.map(KeyAction::Own)).collect()));
+    let shared =
+        SHARED_KEYS.iter().map(|(title, keys)| (*title, keys.iter().map(|key| key.map(KeyAction::Shared)).collect()));
+    own.chain(shared)
 }
 
 pub fn action_for<A: Copy>(own: KeyGroups<A>, name: &str, here: Scope) -> Option<KeyAction<A>> {

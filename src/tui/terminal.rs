@@ -138,12 +138,10 @@ impl Write for FrameWriter {
 
     /// A terminal that has gone away is noticed by its signal and its input, so a failed write is no error here.
     fn flush(&mut self) -> io::Result<()> {
-        let frame = std::mem::take(&mut self.frame);
-        let frame = if self.depth == ColourDepth::Sixteen {
-            with_basic_colour_codes(&String::from_utf8_lossy(&frame)).into_bytes()
-        } else {
-            frame
-        };
+        let mut frame = std::mem::take(&mut self.frame);
+        if self.depth == ColourDepth::Sixteen {
+            frame = with_basic_colour_codes(&String::from_utf8_lossy(&frame)).into_bytes();
+        }
         let mut out = io::stdout().lock();
         let _ = out.write_all(&frame).and_then(|()| out.flush());
         Ok(())
@@ -158,7 +156,6 @@ fn with_basic_colour_codes(frame: &str) -> String {
         let (base, index) = (if &colour[1] == "3" { 30 } else { 40 }, colour[2].parse::<u8>().unwrap_or(7) % 16);
         (if index < 8 { base + index } else { base + 52 + index }).to_string()
     };
-    SEQUENCE
-        .replace_all(frame, |sequence: &Captures<'_>| COLOUR.replace_all(&sequence[0], old).into_owned())
-        .into_owned()
+    let convert = |sequence: &Captures<'_>| COLOUR.replace_all(&sequence[0], old).into_owned();
+    SEQUENCE.replace_all(frame, convert).into_owned()
 }

@@ -45,11 +45,8 @@ impl<T: Tab> Screen<T> {
     }
 
     pub fn mouse(&mut self, kind: MouseEventKind, column: u16, row: u16) {
-        update::input(
-            &mut self.state,
-            Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }),
-            self.now,
-        );
+        let event = MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE };
+        update::input(&mut self.state, Event::Mouse(event), self.now);
         self.refresh();
     }
 
@@ -71,12 +68,8 @@ impl<T: Tab> Screen<T> {
 
     pub fn text_in(&mut self, area: Rect) -> String {
         let buffer = self.buffer();
-        area.rows()
-            .map(|row| {
-                row.columns().map(|cell| buffer[(cell.x, cell.y)].symbol()).collect::<String>().trim_end().to_owned()
-                    + "\n"
-            })
-            .collect()
+        let text_of = |row: Rect| row.columns().map(|cell| buffer[(cell.x, cell.y)].symbol()).collect::<String>();
+        area.rows().map(|row| format!("{}\n", text_of(row).trim_end())).collect()
     }
 
     pub fn pane(&mut self, pane: Pane) -> String {

@@ -88,11 +88,9 @@ impl<'b> Pen<'b> {
 
 /// Draws `lines` down `area`.
 pub fn put_lines<'l>(buffer: &mut Buffer, area: Rect, lines: impl IntoIterator<Item = &'l Line<'l>>) {
-    lines
-        .into_iter()
-        .take(area.height.into())
-        .enumerate()
-        .for_each(|(index, line)| _ = Pen::new(buffer, area, index).line(line));
+    for (index, line) in lines.into_iter().take(area.height.into()).enumerate() {
+        Pen::new(buffer, area, index).line(line);
+    }
 }
 
 /// `text` in lines of at most `width` columns, broken between words where it can be.

@@ -105,10 +105,8 @@ impl Themes {
         let mut texts: BTreeMap<_, _> =
             BUNDLED.files().map(|file| (stem(file.path()), file.contents_utf8().unwrap_or_default())).collect();
         let base = Theme::default().with(BASE_THEME, texts.remove(BASE_THEME).unwrap_or_default())?;
-        let mut all = [Ok(base.clone())]
-            .into_iter()
-            .chain(texts.iter().rev().map(|(name, text)| base.with(name, text)))
-            .collect::<Result<Vec<_>>>()?;
+        let others = texts.iter().rev().map(|(name, text)| base.with(name, text));
+        let mut all = std::iter::once(Ok(base.clone())).chain(others).collect::<Result<Vec<_>>>()?;
         let mut warnings = Vec::new();
         for path in own {
             match crate::store::json::read_text(&path).and_then(|text| base.with(&stem(&path), &text)) {
@@ -125,12 +123,8 @@ impl Themes {
     /// All themes, starting with the `wanted` one, or else the one last chosen.
     pub fn load(wanted: Option<&str>, depth: ColourDepth) -> Result<Self> {
         let Some(folder) = home::settings() else { return Self::bundled(depth) };
-        let mut own: Vec<_> = std::fs::read_dir(folder.join("themes"))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .collect();
+        let entries = std::fs::read_dir(folder.join("themes")).into_iter().flatten().flatten();
+        let mut own: Vec<_> = entries.map(|entry| entry.path()).collect();
         own.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
         own.sort();
         let mut themes = Self::of(own, depth)?;
@@ -139,11 +133,8 @@ impl Themes {
             (Some(position), _) => themes.current = position,
             (None, Some(wanted)) => {
                 let names: Vec<_> = themes.all.iter().map(|theme| theme.name.as_str()).collect();
-                return Err(bad_input!(
-                    "there is no theme `{wanted}`; there are {}\n{}",
-                    names.join(", "),
-                    themes.warnings.join("\n")
-                ));
+                let (names, warnings) = (names.join(", "), themes.warnings.join("\n"));
+                return Err(bad_input!("there is no theme `{wanted}`; there are {names}\n{warnings}"));
             }
             (None, None) => {}
         }

@@ -41,10 +41,9 @@ pub fn weights_text(recipe: &Recipe) -> String {
 impl State {
     pub(super) fn perform(&mut self, action: Action) {
         let Some(trial) = self.selected().cloned() else {
-            return if action == Action::Open {
-                self.send(Command::Look)
-            } else {
-                self.ui.info("open a program first: o")
+            return match action {
+                Action::Open => self.send(Command::Look),
+                _ => self.ui.info("open a program first: o"),
             };
         };
         match action {
@@ -55,12 +54,11 @@ impl State {
                 self.ui.info("only a finding can be shrunk; n goes to the next")
             }
             Action::Shrink => self.run_urgently(trial.variant, Task::Shrink(trial.witnesses)),
-            Action::Apply => self
-                .study
-                .as_ref()
-                .map(|study| Arc::clone(&study.original().variant))
-                .into_iter()
-                .for_each(|original| self.offer(original)),
+            Action::Apply => {
+                if let Some(study) = &self.study {
+                    self.offer(Arc::clone(&study.original().variant));
+                }
+            }
             Action::Extend => self.offer(trial.variant),
             Action::Edit => {
                 let line = Some(self.ui.source.line());
@@ -161,9 +159,8 @@ impl State {
         self.ui.auto_select = false;
         let offers = boogie::offers(&variant, &study.source, line);
         if offers.is_empty() {
-            return self
-                .ui
-                .info(format!("no operator applies at line {line}; move the source's cursor into a declaration"));
+            let advice = "move the source's cursor into a declaration";
+            return self.ui.info(format!("no operator applies at line {line}; {advice}"));
         }
         let items = offers.iter().map(|offer| {
             let (step, more) = (offer.steps[0].0, if offer.steps.len() > 1 { "…" } else { "" });

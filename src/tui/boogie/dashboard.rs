@@ -59,9 +59,7 @@ fn procedures(state: &State, width: usize) -> Lines {
             row(state, &tested.name, tested.share, Verdict::Changed, width),
             Line::styled(format!("  {} · {}", tested.original, tested.cost()), theme.faint),
         ];
-        own.into_iter()
-            .chain(warnings.map(|warning| Line::styled(format!("  {warning}"), theme.warning)))
-            .collect::<Lines>()
+        own.into_iter().chain(warnings.map(|warning| Line::styled(format!("  {warning}"), theme.warning)))
     };
     all.into_iter().take(MAX_PROCEDURES).flat_map(lines).collect()
 }
@@ -74,7 +72,7 @@ pub fn columns(state: &State) -> Vec<Lines> {
         rows.map(|(operator, share, _)| row(state, operator.name, *share, verdict, width)).collect()
     };
     let is_busy = state.workers.iter().any(|worker| !worker.programs.is_empty());
-    let tasks = state.workers.iter().filter(|_| is_busy).map(|worker| {
+    let activities = state.workers.iter().filter(|_| is_busy).map(|worker| {
         Some(match (study.position(*worker.programs.first()?), worker.programs.len()) {
             (_, count @ 2..) => format!("{count} programs in one process"),
             (Some(0), _) => "the original".to_owned(),
@@ -88,7 +86,7 @@ pub fn columns(state: &State) -> Vec<Lines> {
         ("Procedures · least / median / most", procedures(state, width), 0),
         ("Operators", operators(false, Verdict::Changed), 1),
         ("Counted apart: a lost trigger", operators(true, Verdict::Trigger), 1),
-        ("Workers", dashboard::workers(ui, tasks), 0),
+        ("Workers", dashboard::workers(ui, activities), 0),
         ("Weights", text::wrap(&recipe, width, ui.theme.faint).into_iter().chain(notes).collect(), 0),
     ];
     dashboard::columns(ui, summary(state, study, width), sections)

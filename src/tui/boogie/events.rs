@@ -31,8 +31,8 @@ impl State {
                     note => note.map(|note| (MessageKind::Warning, note.clone())),
                 };
                 // A menu of places in the old text means nothing now.
-                if self.dialog.take_if(|dialog| matches!(dialog, Dialog::Operator(..) | Dialog::Partner(..))).is_some()
-                {
+                let is_about_text = |dialog: &mut Dialog| matches!(dialog, Dialog::Operator(..) | Dialog::Partner(..));
+                if self.dialog.take_if(is_about_text).is_some() {
                     self.ui.overlay = None;
                 }
                 (self.file, self.recipe, self.study, self.notes) = (Some(file), recipe, Some(*study), notes);
@@ -91,7 +91,7 @@ impl State {
     fn follow(&mut self, event: &robustness::Event, now: Instant) {
         match (event, &mut self.run) {
             (robustness::Event::Warning(warning), _) => {
-                self.ui.message = Some((MessageKind::Warning, warning.clone()));
+                self.ui.warn(warning);
                 self.notes.push(warning.clone());
             }
             (robustness::Event::Phase(phase), run) => {

@@ -68,12 +68,11 @@ impl ProgramList {
 
 pub fn draw(state: &State, buffer: &mut Buffer) {
     let (theme, rows) = (&state.ui.theme, &state.list.rows);
-    let count = state.study.as_ref().map(|study| match state.list.filter.trim() {
-        "" => {
-            Span::styled(format!("  changed {}/{}", study.count(Verdict::Changed), study.mutants().len()), theme.faint)
-        }
-        text => {
-            Span::styled(format!("  {}/{} {text}", rows.len().saturating_sub(1), study.mutants().len()), theme.warning)
+    let count = state.study.as_ref().map(|study| {
+        let total = study.mutants().len();
+        match state.list.filter.trim() {
+            "" => Span::styled(format!("  changed {}/{total}", study.count(Verdict::Changed)), theme.faint),
+            text => Span::styled(format!("  {}/{total} {text}", rows.len().saturating_sub(1)), theme.warning),
         }
     });
     let title = [Span::styled("Mutants", theme.title)].into_iter().chain(count).collect::<Line<'_>>();
@@ -81,28 +80,25 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         (Some(_), None) => "Reading the program…",
         _ => "No program is open. Press o to choose one, or the example.",
     };
-    list::ListPane { title, rows, scroll: state.list.scroll, hint }.draw(
-        &state.ui,
-        buffer,
-        |pen, &position, is_selected| {
-            let Some(study) = &state.study else { return };
-            let (trial, digits) = (&study.trials[position], study.trials.len().ilog10() as usize + 1);
-            let is_running = state.worker_on(trial.variant.id).is_some() || state.urgent.contains(&trial.variant.id);
-            let sign = if position == 0 { Span::raw(" ") } else { sign(trial.verdict(), theme) };
-            pen.write(if is_selected { "▌" } else { " " }, theme.accent).write(&sign.content, sign.style);
-            pen.write(if is_running { "»" } else { " " }, theme.accent)
-                .write(&format!("{:>digits$} ", position + 1), theme.faint);
-            if position == 0 {
-                pen.write("original ", theme.title).write(&outcomes(trial), theme.faint);
-                return;
+    let pane = list::ListPane { title, rows, scroll: state.list.scroll, hint };
+    pane.draw(&state.ui, buffer, |pen, &position, is_selected| {
+        let Some(study) = &state.study else { return };
+        let (trial, digits) = (&study.trials[position], study.trials.len().ilog10() as usize + 1);
+        let is_running = state.worker_on(trial.variant.id).is_some() || state.urgent.contains(&trial.variant.id);
+        let sign = if position == 0 { Span::raw(" ") } else { sign(trial.verdict(), theme) };
+        pen.write(if is_selected { "▌" } else { " " }, theme.accent).write(&sign.content, sign.style);
+        pen.write(if is_running { "»" } else { " " }, theme.accent)
+            .write(&format!("{:>digits$} ", position + 1), theme.faint);
+        if position == 0 {
+            pen.write("original ", theme.title).write(&outcomes(trial), theme.faint);
+            return;
+        }
+        pen.write(&trial.variant.operators().join(","), theme.data_type);
+        if let Some(witness) = trial.witnesses.first() {
+            if witness.variant.id != trial.variant.id {
+                pen.write(" ⇒ ", theme.faint).write(&witness.variant.operators().join(","), theme.data_type);
             }
-            pen.write(&trial.variant.operators().join(","), theme.data_type);
-            if let Some(witness) = trial.witnesses.first() {
-                if witness.variant.id != trial.variant.id {
-                    pen.write(" ⇒ ", theme.faint).write(&witness.variant.operators().join(","), theme.data_type);
-                }
-                pen.write(&format!(" {}", witness.difference), Style::new());
-            }
-        },
-    );
+            pen.write(&format!(" {}", witness.difference), Style::new());
+        }
+    });
 }

@@ -37,6 +37,7 @@ struct Worker {
     log: Log,
 }
 
+#[derive(Default)]
 pub struct State {
     ui: Ui,
     outbox: Outbox<Self>,
@@ -67,25 +68,7 @@ pub struct State {
 
 impl State {
     pub fn new(ui: Ui, file: Option<PathBuf>, verify_on_open: bool, workers: usize) -> Self {
-        Self {
-            ui,
-            outbox: Outbox::default(),
-            dialog: None,
-            file,
-            recipe: Recipe::default(),
-            verify_on_open,
-            study: None,
-            figures: Figures::default(),
-            has_changed: false,
-            notes: Vec::new(),
-            failure: None,
-            run: None,
-            workers: vec![Worker::default(); workers],
-            urgent: HashSet::new(),
-            list: list::ProgramList::default(),
-            mutant: None,
-            logs: logs::LogPages::default(),
-        }
+        Self { ui, file, verify_on_open, workers: vec![Worker::default(); workers], ..Self::default() }
     }
 
     fn selected(&self) -> Option<&Trial> {
@@ -168,17 +151,12 @@ impl Tab for State {
     }
 
     fn draw(&self, buffer: &mut Buffer) {
+        let page = logs::NAMES[usize::from(self.logs.of_original)];
         for pane in self.ui.areas.visible() {
             match pane {
                 Pane::Mutants => list::draw(self, buffer),
                 Pane::Source => self.draw_source(buffer),
-                Pane::Logs => panes::logs::draw(
-                    self,
-                    &logs::NAMES,
-                    logs::NAMES[usize::from(self.logs.of_original)],
-                    false,
-                    buffer,
-                ),
+                Pane::Logs => panes::logs::draw(self, &logs::NAMES, page, false, buffer),
                 Pane::Dashboard => panes::dashboard::draw(self, buffer),
             }
         }

@@ -1,5 +1,6 @@
 //! What each key's action does.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -7,6 +8,7 @@ use super::State;
 use super::keys::Action;
 use super::logs::{InspectionState, Mode, Page};
 use super::prompts::Dialog;
+use super::setup::OnProposal;
 use super::table::Mark;
 use crate::campaign::MutantStatus;
 use crate::engine::Command;
@@ -89,7 +91,7 @@ impl State {
         let Some(setup) = self.setup.as_mut().filter(|_| self.run.is_none()) else { return };
         let first = setup.proposal.as_ref().and_then(|proposal| proposal.candidates.first());
         let (dialog, start) = match (action, &setup.proposal) {
-            (Action::Accept, _) if setup.awaited.is_some() => return setup.awaited = Some(true),
+            (Action::Accept, _) if setup.awaited.is_some() => return setup.awaited = Some(OnProposal::Accept),
             (Action::Accept, Some(proposal)) if first.is_some() => {
                 setup.log = Log::default();
                 let command = Command::Prep(Box::new(proposal.clone()));
@@ -99,15 +101,10 @@ impl State {
                 self.run_on_load = true;
                 return self.send(Command::Demo);
             }
-            (Action::AskTargets, _) | (Action::Accept, None) => (
-                Dialog::Targets,
-                first
-                    .iter()
-                    .flat_map(|settings| &settings.target_files)
-                    .map(|name| quote(name))
-                    .collect::<Vec<_>>()
-                    .join(" "),
-            ),
+            (Action::AskTargets, _) | (Action::Accept, None) => {
+                let names = first.iter().flat_map(|settings| &settings.target_files).map(|name| quote(name));
+                (Dialog::Targets, names.collect::<Vec<_>>().join(" "))
+            }
             (Action::AskCount, _) => {
                 (Dialog::Count, setup.answers.count.map(|count| count.to_string()).unwrap_or_default())
             }
@@ -138,10 +135,8 @@ impl State {
 
     pub(super) fn inspect(&mut self, inspector: Inspector, entry: &MutantStatus) {
         self.logs.page = Page::Inspection(inspector);
-        if !matches!(
-            self.logs.inspections.insert((inspector, entry.mutant.id), InspectionState::Waiting),
-            Some(InspectionState::Waiting)
-        ) {
+        let before = self.logs.inspections.insert((inspector, entry.mutant.id), InspectionState::Waiting);
+        if !matches!(before, Some(InspectionState::Waiting)) {
             self.send(Command::Inspect(inspector, entry.mutant.id));
         }
     }
@@ -179,10 +174,8 @@ impl State {
 
     fn edit_source(&mut self) {
         if let Some((loaded, source)) = self.loaded.as_ref().zip(self.ui.source.source.as_ref()) {
-            self.ui.effects.push(Effect::Edit {
-                file: loaded.project.config.root.join(source.path()),
-                line: Some(self.ui.source.line()),
-            });
+            let file = loaded.project.config.root.join(source.path());
+            self.ui.effects.push(Effect::Edit { file, line: Some(self.ui.source.line()) });
         }
     }
 
@@ -192,31 +185,22 @@ impl State {
             [only] => self.open_testbench(only.clone()),
             several => {
                 let root = self.loaded.as_ref().map(|loaded| loaded.project.config.root.as_path());
-                let names = several
-                    .iter()
-                    .map(|file| file_item(root.and_then(|root| file.strip_prefix(root).ok()).unwrap_or(file)));
-                self.ui.menu("Which testbench?", names.collect());
+                let name =
+                    |file: &PathBuf| file_item(root.and_then(|root| file.strip_prefix(root).ok()).unwrap_or(file));
+                self.ui.menu("Which testbench?", several.iter().map(name).collect());
                 self.dialog = Some(Dialog::Testbench(several.to_vec()));
             }
         }
     }
 
     /// Opens it where the source pane shows it, or else at the last place that the log names in it.
-    pub(super) fn open_testbench(&mut self, file: std::path::PathBuf) {
-        let shown = self
-            .ui
-            .source
-            .source
-            .as_ref()
-            .filter(|source| file.ends_with(source.path()))
-            .map(|_| self.ui.source.line());
+    pub(super) fn open_testbench(&mut self, file: PathBuf) {
+        let view = &self.ui.source;
+        let shown = view.source.as_ref().filter(|source| file.ends_with(source.path())).map(|_| view.line());
         let named = || {
             let log = self.logs.log(self.list.selected())?;
-            let places = (0..log.len()).rev().take(200).filter_map(|row| text::location(&log.plain(row)));
-            places
-                .filter(|(name, _)| std::path::Path::new(name).file_name() == file.file_name())
-                .map(|(_, line)| line)
-                .next()
+            let mut places = (0..log.len()).rev().take(200).filter_map(|row| text::location(&log.plain(row)));
+            places.find(|(name, _)| Path::new(name).file_name() == file.file_name()).map(|(_, line)| line)
         };
         let line = shown.or_else(named);
         self.ui.effects.push(Effect::Edit { file, line });
@@ -249,15 +233,11 @@ impl State {
             Direction::Forward => (from.unwrap_or(file_start + count - 1) + step) % count,
             Direction::Backward => (from.unwrap_or(file_start) + count - step) % count,
         });
-        match order.find(|&position| {
-            self.table.facts[position].mark == Mark::Survived && self.list.query.matches_text(position)
-        }) {
+        let is_survivor = |position: usize| self.table.facts[position].mark == Mark::Survived;
+        match order.find(|&position| is_survivor(position) && self.list.query.matches_text(position)) {
             Some(position) => self.select(position),
-            None => self.ui.info(if self.list.query.text.is_empty() {
-                "there is no survivor"
-            } else {
-                "no survivor matches the filter"
-            }),
+            None if self.list.query.text.is_empty() => self.ui.info("there is no survivor"),
+            None => self.ui.info("no survivor matches the filter"),
         }
     }
 }

@@ -21,10 +21,8 @@ fn summary(state: &State, width: usize) -> Lines {
     let (theme, table) = (state.theme(), &state.table);
     let tally = table.settled.filter(|_| table.stale > 0).unwrap_or(table.tally);
     let mut rate = vec![Span::raw("kill rate "), Span::styled(format!("{} ", tally.percent()), theme.title)];
-    rate.extend(
-        (table.stale > 0 || state.failure.is_some() && tally.kill_rate().is_some())
-            .then(|| Span::styled("stale ", theme.warning)),
-    );
+    let is_stale = table.stale > 0 || state.failure.is_some() && tally.kill_rate().is_some();
+    rate.extend(is_stale.then(|| Span::styled("stale ", theme.warning)));
     let used = rate.iter().map(Span::width).sum();
     rate.extend(bar(&state.ui, tally.kill_rate(), width.saturating_sub(used), theme.caught));
 
@@ -48,9 +46,8 @@ fn summary(state: &State, width: usize) -> Lines {
         None => ("idle · watching for saves".to_owned(), theme.faint),
     };
     lines.extend(text::wrap(&activity, width, style));
-    lines.extend(
-        state.run.as_ref().and(state.jobs.as_ref()).into_iter().flat_map(|jobs| text::wrap(jobs, width, style)),
-    );
+    let jobs = state.run.as_ref().and(state.jobs.as_ref());
+    lines.extend(jobs.into_iter().flat_map(|jobs| text::wrap(jobs, width, style)));
     if let Some((part, interval)) = state.measurement.part.zip(report::interval(&state.measurement, &table.tally)) {
         let population = part.population;
         lines.extend(text::wrap(&format!("of all {population}: {interval}, with 95% confidence"), width, theme.faint));
@@ -60,24 +57,20 @@ fn summary(state: &State, width: usize) -> Lines {
 }
 
 fn workers(state: &State) -> Lines {
-    let describe = |task: Activity| {
-        let place = |id| {
-            state
-                .table
-                .entry(id)
-                .map_or(String::new(), |entry| format!("{} {}", entry.mutant.location(), entry.mutant.kind))
-        };
-        match task {
-            Activity::Baseline => "the baseline".to_owned(),
-            Activity::Check => "checking the set-up".to_owned(),
-            Activity::Mutant(id) => place(id),
-            Activity::Diagnosis(id) => format!("explaining {}", place(id)),
-            Activity::Inspection(Inspector::Lint, id) => format!("lint {}", place(id)),
-            Activity::Inspection(Inspector::Synthesis, id) => format!("synthesis {}", place(id)),
-        }
+    let place = |id| match state.table.entry(id) {
+        Some(entry) => format!("{} {}", entry.mutant.location(), entry.mutant.kind),
+        None => String::new(),
+    };
+    let describe = |activity: Activity| match activity {
+        Activity::Baseline => "the baseline".to_owned(),
+        Activity::Check => "checking the set-up".to_owned(),
+        Activity::Mutant(id) => place(id),
+        Activity::Diagnosis(id) => format!("explaining {}", place(id)),
+        Activity::Inspection(Inspector::Lint, id) => format!("lint {}", place(id)),
+        Activity::Inspection(Inspector::Synthesis, id) => format!("synthesis {}", place(id)),
     };
     let is_busy = state.run.is_some() && state.jobs.is_none() || state.workers.iter().any(Option::is_some);
-    dashboard::workers(&state.ui, state.workers.iter().filter(|_| is_busy).map(|task| task.map(describe)))
+    dashboard::workers(&state.ui, state.workers.iter().filter(|_| is_busy).map(|activity| activity.map(describe)))
 }
 
 /// Those with the lowest kill rate, of the ones that have a survivor.
@@ -90,12 +83,8 @@ fn weakest<'t>(tallies: impl Iterator<Item = (&'t str, &'t Tally)>, limit: usize
     let line = |(name, tally): (&str, &Tally)| {
         let [caught, rest] = bar(ui, tally.kill_rate(), gauge, theme.caught);
         let missed = Span::styled(format!(" {}{}", Mark::Survived.sign(), tally.missed()), theme.missed);
-        Line::from(vec![
-            Span::raw(format!("{:names$} {:>5} ", text::elide_start(name, names), tally.percent())),
-            caught,
-            rest,
-            missed,
-        ])
+        let label = Span::raw(format!("{:names$} {:>5} ", text::elide_start(name, names), tally.percent()));
+        Line::from(vec![label, caught, rest, missed])
     };
     weak.into_iter().take(limit).map(line).collect()
 }
@@ -103,23 +92,15 @@ fn weakest<'t>(tallies: impl Iterator<Item = (&'t str, &'t Tally)>, limit: usize
 /// A bar for each finished run, on an axis that starts just under the lowest.
 fn history(state: &State, width: usize, height: usize) -> Lines {
     let (theme, runs) = (state.theme(), &state.table.status.past_runs);
-    let rates: Vec<_> = runs
-        .iter()
-        .rev()
-        .take(width.saturating_sub(6) / 3)
-        .rev()
-        .filter_map(|run| run.tally.kill_rate())
-        .map(|rate| 100.0 * rate)
-        .collect();
+    let recent = &runs[runs.len().saturating_sub(width.saturating_sub(6) / 3)..];
+    let rates: Vec<_> = recent.iter().filter_map(|run| run.tally.kill_rate()).map(|rate| 100.0 * rate).collect();
     let Some(lowest) = rates.iter().copied().reduce(f64::min) else { return Vec::new() };
     let floor = (((lowest - 1.0) / 10.0).floor() * 10.0).max(0.0);
     let row = |level: usize| {
-        let label = if level == height - 1 {
-            "100% ┤".to_owned()
-        } else if level == 0 {
-            format!("{floor:>3}% ┤")
-        } else {
-            "     │".to_owned()
+        let label = match level {
+            _ if level == height - 1 => "100% ┤".to_owned(),
+            0 => format!("{floor:>3}% ┤"),
+            _ => "     │".to_owned(),
         };
         let cell = |rate: &f64| dashboard::bar_cell((rate - floor) / (100.0 - floor), height, level);
         let bars: String = rates.iter().map(|rate| cell(rate).repeat(2) + " ").collect();
@@ -137,19 +118,15 @@ pub fn columns(state: &State) -> Vec<Lines> {
         table.status.orphans.iter().map(|waiver| {
             format!("the waiver {} has no mutant any more: {} in {}", waiver.id, waiver.change, waiver.file)
         });
-    let notes = orphans
-        .chain(state.warnings.iter().cloned())
-        .take(100)
-        .flat_map(|note| text::wrap(&note, width, theme.warning));
+    let warnings = orphans.chain(state.warnings.iter().cloned()).take(100);
+    let notes = warnings.flat_map(|note| text::wrap(&note, width, theme.warning));
+    let files = table.files.iter().map(|file| (file.source.path(), &file.tally));
+    let kinds = table.kinds.iter().map(|(kind, tally)| (kind.as_str(), tally));
     let mut sections = [
         ("Workers", workers(state), 0),
         ("Largest groups; o opens one", largest_groups(state, limit.min(6), width), 0),
-        (
-            "Weakest files",
-            weakest(table.files.iter().map(|file| (file.source.path(), &file.tally)), limit, width, ui),
-            1,
-        ),
-        ("Weakest types", weakest(table.kinds.iter().map(|(kind, tally)| (kind.as_str(), tally)), limit, width, ui), 1),
+        ("Weakest files", weakest(files, limit, width, ui), 1),
+        ("Weakest types", weakest(kinds, limit, width, ui), 1),
         ("Kill rate over past runs", history(state, width, chart), 0),
         ("Warnings", notes.collect(), 1),
     ];

@@ -10,7 +10,7 @@ use super::logs::why::DiagnosisProgress;
 use super::logs::{InspectionState, Mode, Page, StoredLog};
 use super::prompts::Dialog;
 use super::query::Query;
-use super::setup::Setup;
+use super::setup::{OnProposal, Setup};
 use super::{ActiveRun, State};
 use crate::campaign;
 use crate::campaign::prep::Answers;
@@ -28,8 +28,6 @@ const SHOWN_OUTPUT_BYTES: usize = 4 << 20;
 const OTHER_OUTPUT_BYTES: usize = 256 << 10;
 /// Lint and synthesis results that are kept.
 const MAX_INSPECTIONS: usize = 16;
-
-const RETESTED: &str = "after the save";
 
 impl State {
     pub(super) fn handle_event(&mut self, event: Event, now: Instant) {
@@ -51,7 +49,7 @@ impl State {
                 proposal.warnings.iter().for_each(|warning| self.warn(warning));
                 self.failure = None;
                 self.setup.iter_mut().for_each(|setup| setup.proposal = Some((*proposal).clone()));
-                if self.setup.as_mut().and_then(|setup| setup.awaited.take()) == Some(true) {
+                if self.setup.as_mut().and_then(|setup| setup.awaited.take()) == Some(OnProposal::Accept) {
                     self.act_in_setup(Action::Accept);
                 }
             }
@@ -63,15 +61,15 @@ impl State {
             Event::Failed(failure) => self.finish(Err(failure)),
             Event::Started => {
                 self.recover();
-                self.ui.message.take_if(|(_, text)| text.starts_with(RETESTED));
+                self.ui.message.take_if(|(kind, _)| matches!(kind, MessageKind::Retest { .. }));
                 self.run = Some(ActiveRun { phase: Phase::Copying, throughput: Throughput::default() });
             }
             Event::Campaign(event) => self.follow(event, now),
             Event::Retested { died, of } => {
                 let warning = self.ui.message.take().filter(|(kind, _)| *kind == MessageKind::Warning);
                 let warning = warning.map(|(_, text)| format!("; {text}")).unwrap_or_default();
-                let text = format!("{RETESTED}, {died} of {} died{warning}", counted(of, "survivor"));
-                self.ui.message = Some((if died > 0 { MessageKind::Success } else { MessageKind::Info }, text));
+                let text = format!("after the save, {died} of {} died{warning}", counted(of, "survivor"));
+                self.ui.message = Some((MessageKind::Retest { any_died: died > 0 }, text));
             }
             Event::Finished(result) => self.finish(result),
             Event::Sampled(measurement) => self.measurement = *measurement,
@@ -93,16 +91,14 @@ impl State {
             Event::Suggested { id, result } => self.receive_test(id, result),
             Event::Inspected { inspector, id, result } => {
                 let inspections = &mut self.logs.inspections;
+                let key = (inspector, id);
                 match result {
                     Ok(found) => {
-                        _ = inspections
-                            .insert((inspector, id), InspectionState::Done(Arc::clone(&found), Log::of(&found.log)))
+                        inspections.insert(key, InspectionState::Done(Arc::clone(&found), Log::of(&found.log)))
                     }
-                    Err(failure) if is_interruption(&failure) => _ = inspections.shift_remove(&(inspector, id)),
-                    Err(failure) => {
-                        _ = inspections.insert((inspector, id), InspectionState::Failed(format!("{failure:#}")))
-                    }
-                }
+                    Err(failure) if is_interruption(&failure) => inspections.shift_remove(&key),
+                    Err(failure) => inspections.insert(key, InspectionState::Failed(format!("{failure:#}"))),
+                };
                 inspections.drain(..inspections.len().saturating_sub(MAX_INSPECTIONS));
             }
             Event::Logs { subject, logs } => {
@@ -129,8 +125,7 @@ impl State {
         let digests = |state: &Self| state.table.files.iter().map(|file| file.source.digest()).collect::<Vec<_>>();
         let (before, selected) = (digests(self), self.selected().map(|entry| Arc::clone(&entry.mutant)));
         if let Some(waiver) = loaded.status.orphans.iter().find(|waiver| !self.table.status.orphans.contains(waiver)) {
-            self.ui.message =
-                Some((MessageKind::Warning, format!("a waiver has no mutant any more: {}", waiver.change)));
+            self.ui.warn(format!("a waiver has no mutant any more: {}", waiver.change));
         }
         self.table.load((*loaded.status).clone());
         if digests(self) != before {
@@ -143,11 +138,10 @@ impl State {
         self.list.rebuild(&self.table, true);
         // An edit has taken the selected mutant away, so its line's first one stands in.
         if let Some(gone) = selected.filter(|mutant| self.table.position(mutant.id).is_none()) {
-            let mut on_line = self.table.on_line(gone.source.path(), gone.line().unwrap_or(0));
-            on_line
-                .find(|&position| self.list.query.matches_text(position))
-                .into_iter()
-                .for_each(|position| self.select(position));
+            let mut on_line = self.table.on_line(gone.source.path(), gone.line());
+            if let Some(position) = on_line.find(|&position| self.list.query.matches_text(position)) {
+                self.select(position);
+            }
         }
         loaded.project.config.warnings.iter().chain(&loaded.status.warnings).for_each(|warning| self.warn(warning));
         self.workers.resize(loaded.workers, None);
@@ -168,7 +162,7 @@ impl State {
 
     pub(super) fn warn(&mut self, warning: &str) {
         if self.warnings.insert(warning.to_owned()) {
-            self.ui.message = Some((MessageKind::Warning, warning.to_owned()));
+            self.ui.warn(warning);
         }
     }
 
@@ -256,11 +250,8 @@ impl State {
             }
             campaign::Event::Output { task: Activity::Check, .. } => {}
             campaign::Event::Output { task, bytes } => {
-                let capacity = if task == Activity::Baseline || task == self.logs.followed(self.list.selected()) {
-                    SHOWN_OUTPUT_BYTES
-                } else {
-                    OTHER_OUTPUT_BYTES
-                };
+                let is_shown = task == Activity::Baseline || task == self.logs.followed(self.list.selected());
+                let capacity = if is_shown { SHOWN_OUTPUT_BYTES } else { OTHER_OUTPUT_BYTES };
                 match &mut self.setup {
                     Some(setup) => setup.log.append(&bytes, capacity),
                     None => self.logs.live.entry(task).or_default().append(&bytes, capacity),

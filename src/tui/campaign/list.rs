@@ -55,11 +55,9 @@ impl MutantList {
         self.shown = 0;
         let mut groups: [Vec<ListRow>; Mark::ALL.len()] = Default::default();
         for (number, file) in table.files.iter().enumerate() {
-            for position in file
-                .range
-                .clone()
-                .filter(|&position| Some(position) == kept || self.query.accepts(position, table.facts[position]))
-            {
+            let is_shown =
+                |&position: &usize| Some(position) == kept || self.query.accepts(position, table.facts[position]);
+            for position in file.range.clone().filter(is_shown) {
                 groups[table.facts[position].mark as usize].push(ListRow::Mutant(position as u32));
             }
             let count = groups.iter().map(Vec::len).sum::<usize>();
@@ -80,16 +78,10 @@ impl MutantList {
             _ => false,
         };
         let on_screen = self.scroll.cursor.saturating_sub(self.scroll.top);
-        let first_mutant = || {
-            self.rows.iter().position(|row| matches!(row, ListRow::Mutant(_))).filter(|_| !keep || self.item.is_none())
-        };
-        self.scroll.cursor = self
-            .rows
-            .iter()
-            .position(is_chosen)
-            .or_else(first_mutant)
-            .unwrap_or(self.scroll.cursor)
-            .min(self.rows.len().saturating_sub(1));
+        let may_jump = !keep || self.item.is_none();
+        let first_mutant = || self.rows.iter().position(|row| matches!(row, ListRow::Mutant(_))).filter(|_| may_jump);
+        let cursor = self.rows.iter().position(is_chosen).or_else(first_mutant).unwrap_or(self.scroll.cursor);
+        self.scroll.cursor = cursor.min(self.rows.len().saturating_sub(1));
         self.scroll.top = self.scroll.cursor.saturating_sub(on_screen);
         self.select_at_cursor(table);
     }
@@ -137,15 +129,9 @@ impl MutantList {
 
 pub fn draw(state: &State, buffer: &mut Buffer) {
     let (theme, table, list) = (state.theme(), &state.table, &state.list);
+    let survivors = table.facts.iter().filter(|facts| facts.mark == Mark::Survived);
     let count = match list.query.text.trim() {
-        "" => Span::styled(
-            format!(
-                "  survivors {}/{}",
-                table.facts.iter().filter(|facts| facts.mark == Mark::Survived).count(),
-                table.tally.total
-            ),
-            theme.faint,
-        ),
+        "" => Span::styled(format!("  survivors {}/{}", survivors.count(), table.tally.total), theme.faint),
         text => Span::styled(format!("  {}/{} {text}", list.shown, table.tally.total), theme.warning),
     };
     let hint = match (&state.loaded, table.facts.is_empty()) {
@@ -156,47 +142,42 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
     let (title, area) =
         (Line::from(vec![Span::styled("Mutants", theme.title), count]), state.ui.areas.inner(Pane::Mutants));
     let is_wide = area.width >= 44;
-    list::ListPane { title, rows: &list.rows, scroll: list.scroll, hint }.draw(
-        &state.ui,
-        buffer,
-        |pen, row, is_selected| match *row {
-            ListRow::File { number, missed, shown } => {
-                let file = &table.files[number as usize];
-                let counts = format!(" {}{missed}", Mark::Survived.sign());
-                let total = format!("/{shown}");
-                let room = usize::from(area.width).saturating_sub(3 + counts.chars().count() + total.len());
-                pen.write(if list.folded.contains(file.source.path()) { "▸ " } else { "▾ " }, theme.faint);
-                pen.write(&format!("{:room$}", text::elide_start(file.source.path(), room)), theme.title);
-                pen.write(&counts, if missed > 0 { theme.missed } else { theme.faint }).write(&total, theme.faint);
+    let pane = list::ListPane { title, rows: &list.rows, scroll: list.scroll, hint };
+    pane.draw(&state.ui, buffer, |pen, row, is_selected| match *row {
+        ListRow::File { number, missed, shown } => {
+            let file = &table.files[number as usize];
+            let counts = format!(" {}{missed}", Mark::Survived.sign());
+            let total = format!("/{shown}");
+            let room = usize::from(area.width).saturating_sub(3 + counts.chars().count() + total.len());
+            pen.write(if list.folded.contains(file.source.path()) { "▸ " } else { "▾ " }, theme.faint);
+            pen.write(&format!("{:room$}", text::elide_start(file.source.path(), room)), theme.title);
+            pen.write(&counts, if missed > 0 { theme.missed } else { theme.faint }).write(&total, theme.faint);
+        }
+        ListRow::Mutant(position) => {
+            let (facts, mutant) = (table.facts[position as usize], &table.status.entries[position as usize].mutant);
+            let digits = mutant.source.line_count().max(1).ilog10() as usize + 1;
+            let (activity, style) = match (state.is_running(mutant.id), facts.stale) {
+                (true, _) => ("»", theme.accent),
+                (false, true) => ("?", theme.faint),
+                (false, false) => (" ", theme.faint),
+            };
+            pen.write(if is_selected { "▌" } else { " " }, theme.accent);
+            pen.write(facts.mark.sign(), if facts.stale { theme.faint } else { facts.mark.style(theme) })
+                .write(activity, style);
+            let line = facts.line.map(|line| line.to_string()).unwrap_or_default();
+            pen.write(&format!("{line:>digits$} "), theme.faint);
+            let style = if facts.mark <= Mark::Error { Style::new() } else { theme.faint };
+            let finding = table.status.entries[position as usize].diagnosis().map(|diagnosis| diagnosis.finding);
+            let tag = finding.filter(|_| facts.mark == Mark::Survived).map_or("", tag);
+            // A model's category and its many lines say less than its own words.
+            if mutant.origin == Origin::Model {
+                pen.write(tag, theme.warning).write(&mutant.description, style);
+            } else {
+                pen.write(&format!("{:1$} ", mutant.kind, if is_wide { 10 } else { 0 }), theme.data_type);
+                pen.write(tag, theme.warning).write(&mutant.summary(), style);
             }
-            ListRow::Mutant(position) => {
-                let (facts, mutant) = (table.facts[position as usize], &table.status.entries[position as usize].mutant);
-                let digits = mutant.source.line_count().max(1).ilog10() as usize + 1;
-                let (activity, style) = match (state.is_running(mutant.id), facts.stale) {
-                    (true, _) => ("»", theme.accent),
-                    (false, true) => ("?", theme.faint),
-                    (false, false) => (" ", theme.faint),
-                };
-                pen.write(if is_selected { "▌" } else { " " }, theme.accent);
-                pen.write(facts.mark.sign(), if facts.stale { theme.faint } else { facts.mark.style(theme) })
-                    .write(activity, style);
-                pen.write(
-                    &format!("{:>digits$} ", if facts.line > 0 { facts.line.to_string() } else { String::new() }),
-                    theme.faint,
-                );
-                let style = if facts.mark <= Mark::Error { Style::new() } else { theme.faint };
-                let finding = table.status.entries[position as usize].diagnosis().map(|diagnosis| diagnosis.finding);
-                let tag = finding.filter(|_| facts.mark == Mark::Survived).map_or("", tag);
-                // A model's category and its many lines say less than its own words.
-                if mutant.origin == Origin::Model {
-                    pen.write(tag, theme.warning).write(&mutant.description, style);
-                } else {
-                    pen.write(&format!("{:1$} ", mutant.kind, if is_wide { 10 } else { 0 }), theme.data_type);
-                    pen.write(tag, theme.warning).write(&mutant.summary(), style);
-                }
-            }
-        },
-    );
+        }
+    });
 }
 
 /// For a row of the list.

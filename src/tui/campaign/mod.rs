@@ -44,6 +44,7 @@ struct ActiveRun {
     throughput: Throughput,
 }
 
+#[derive(Default)]
 pub struct State {
     ui: Ui,
     outbox: Outbox<Self>,
@@ -79,28 +80,7 @@ pub struct State {
 
 impl State {
     pub fn new(ui: Ui, run_on_load: bool) -> Self {
-        Self {
-            ui,
-            outbox: Outbox::default(),
-            dialog: None,
-            unconfirmed: None,
-            setup: None,
-            loaded: None,
-            table: MutantTable::default(),
-            measurement: Measurement::default(),
-            run: None,
-            explaining: None,
-            paused: false,
-            workers: Vec::new(),
-            jobs: None,
-            failure: None,
-            warnings: IndexSet::new(),
-            list: list::MutantList::default(),
-            logs: logs::LogPages::default(),
-            model: model::ModelState::default(),
-            waived: Vec::new(),
-            run_on_load,
-        }
+        Self { ui, run_on_load, ..Self::default() }
     }
 
     fn theme(&self) -> &Theme {

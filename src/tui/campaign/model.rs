@@ -54,19 +54,14 @@ impl State {
     pub(super) fn send_wish(&mut self, block: (String, u32), wish: &str) {
         let wish = Some(wish.to_owned()).filter(|wish| !wish.is_empty());
         self.forget_unsent();
-        self.send(Command::Ask(mutants::MutantsRequest {
-            count: Some(MUTANTS_PER_REQUEST),
-            block: Some(block),
-            wish,
-            ..mutants::MutantsRequest::default()
-        }));
+        let (count, block) = (Some(MUTANTS_PER_REQUEST), Some(block));
+        self.send(Command::Ask(mutants::MutantsRequest { count, block, wish, ..Default::default() }));
     }
 
     pub(super) fn suggest(&mut self, entry: &MutantStatus) {
-        if entry.last_verdict() != Verdict::Survived {
-            return self
-                .ui
-                .error(format!("its verdict is `{}`, and only a survivor needs a test", entry.last_verdict()));
+        let verdict = entry.last_verdict();
+        if verdict != Verdict::Survived {
+            return self.ui.error(format!("its verdict is `{verdict}`, and only a survivor needs a test"));
         }
         self.logs.page = Page::Test;
         if !self.model.is_busy {
@@ -81,11 +76,8 @@ impl State {
     }
 
     pub(super) fn ask_consent(&mut self, notice: &str, command: Box<Command>) {
-        self.ui.menu_with_text(
-            "Ask the model?",
-            &format!("This means {notice}."),
-            vec!["No, send nothing".to_owned(), "Yes, send them".to_owned()],
-        );
+        let items = vec!["No, send nothing".to_owned(), "Yes, send them".to_owned()];
+        self.ui.menu_with_text("Ask the model?", &format!("This means {notice}."), items);
         self.dialog = Some(Dialog::Consent(command));
     }
 

@@ -37,13 +37,11 @@ impl State {
     /// Selects the next mutant of the cursor's line, survivors first.
     fn next_on_line(&mut self) {
         let Some(source) = &self.ui.source.source else { return };
-        let mut positions: Vec<_> = self.table.on_line(source.path(), self.ui.source.line()).collect();
+        let mut positions: Vec<_> = self.table.on_line(source.path(), Some(self.ui.source.line())).collect();
         positions.sort_by_key(|&position| self.table.facts[position].mark);
         let selected = self.list.selected().and_then(|id| self.table.position(id));
-        let next = positions
-            .iter()
-            .position(|&position| Some(position) == selected)
-            .map_or(0, |current| (current + 1) % positions.len());
+        let current = positions.iter().position(|&position| Some(position) == selected);
+        let next = current.map_or(0, |current| (current + 1) % positions.len());
         match positions.get(next) {
             Some(&position) => {
                 self.select(position);

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::State;
+use super::setup::OnProposal;
 use crate::engine::Command;
 use crate::mutant::{MutantId, Source};
 use crate::tui::tab::Tab;
@@ -110,7 +111,7 @@ impl State {
             _ => return self.ui.error("give a number above 0, or nothing for all"),
         }
         let command = Command::Propose(answers.clone());
-        setup.awaited = Some(false);
+        setup.awaited = Some(OnProposal::Show);
         self.send(command);
     }
 }

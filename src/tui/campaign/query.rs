@@ -19,13 +19,10 @@ impl Query {
         let (text, why) = text.split_once("why:").unwrap_or((text, ""));
         query.narrow_by_cause(why.trim(), table);
         for word in text.split_whitespace() {
-            let (field, value) = word
-                .split_once(':')
-                .filter(|(field, _)| ["verdict", "type", "file", "module"].contains(field))
-                .unwrap_or(("", word));
-            if field == "verdict"
-                || field.is_empty() && Mark::ALL.iter().any(|mark| mark.word() == value && *mark != Mark::Error)
-            {
+            let named = word.split_once(':').filter(|(field, _)| ["verdict", "type", "file", "module"].contains(field));
+            let (field, value) = named.map_or((None, word), |(field, value)| (Some(field), value));
+            let is_verdict = Mark::ALL.iter().any(|mark| mark.word() == value && *mark != Mark::Error);
+            if field.map_or(is_verdict, |field| field == "verdict") {
                 query.marks.retain(|mark| value.split(',').any(|wanted| mark.word().starts_with(wanted)));
             } else {
                 query.narrow(field, value, table);
@@ -44,20 +41,20 @@ impl Query {
         }
     }
 
-    fn narrow(&mut self, field: &str, value: &str, table: &MutantTable) {
+    fn narrow(&mut self, field: Option<&str>, value: &str, table: &MutantTable) {
         let Some(needle) = search_regex(value) else { return };
-        let asks = |name: &str| field.is_empty() || field == name;
+        let asks = |name: &str| field.is_none_or(|field| field == name);
         let has = |text: &str| needle.is_match(text.as_bytes());
-        let may_be_id = field.is_empty() && value.len() >= 4 && value.bytes().all(|digit| digit.is_ascii_hexdigit());
+        let may_be_id = field.is_none() && value.len() >= 4 && value.bytes().all(|digit| digit.is_ascii_hexdigit());
         let kinds: Vec<_> = table.kinds.iter().map(|(kind, _)| asks("type") && has(kind)).collect();
         for file in table.files.iter().filter(|file| !(asks("file") && has(file.source.path()))) {
             // Many mutants share a line, and it is searched once.
-            let mut last_line = (0, false);
+            let (mut last_line, mut line_matches) = (None, false);
             for position in file.range.clone() {
                 let (facts, mutant) = (table.facts[position], &table.status.entries[position].mutant);
-                if field.is_empty() && last_line.0 != facts.line {
-                    last_line =
-                        (facts.line, needle.is_match(&file.source.bytes()[file.source.line_span(facts.line).range()]));
+                if field.is_none() && last_line != facts.line {
+                    let text = facts.line.map(|line| &file.source.bytes()[file.source.line_span(line).range()]);
+                    (last_line, line_matches) = (facts.line, text.is_some_and(|text| needle.is_match(text)));
                 }
                 let in_mutant = || {
                     mutant.patch.edits().first().is_some_and(|edit| needle.is_match(&edit.text))
@@ -66,9 +63,9 @@ impl Query {
                 };
                 self.fixed[position] = self.fixed[position]
                     && (kinds[facts.kind as usize]
-                        || last_line.1
-                        || field.is_empty() && in_mutant()
-                        || field == "module" && mutant.module.as_deref().is_some_and(has));
+                        || line_matches
+                        || field.is_none() && in_mutant()
+                        || field == Some("module") && mutant.module.as_deref().is_some_and(has));
             }
         }
     }

@@ -7,7 +7,6 @@ use super::logs::{Mode, Page, StoredLog};
 use super::table::Mark;
 use super::{State, setup};
 use crate::engine::Command;
-use crate::mutant::Verdict;
 use crate::store::logs::LogOwner;
 use crate::tui::panes::logs;
 use crate::tui::tab::Tab;
@@ -23,12 +22,9 @@ impl State {
         }
         if self.table.recount() {
             self.list.rebuild(&self.table, true);
-            let waits = self.ui.auto_select
-                && self
-                    .selected()
-                    .is_none_or(|entry| entry.last_verdict() != Verdict::Survived || entry.exemption().is_some());
-            if let Some(first) =
-                waits.then(|| self.table.facts.iter().position(|facts| facts.mark == Mark::Survived)).flatten()
+            if self.ui.auto_select
+                && self.selected().is_none_or(|entry| Mark::of(entry) != Mark::Survived)
+                && let Some(first) = self.table.facts.iter().position(|facts| facts.mark == Mark::Survived)
             {
                 self.select(first);
                 self.ui.auto_select = true;
@@ -88,10 +84,7 @@ impl State {
                 },
             );
         }
-        logs::refresh(
-            self,
-            (self.logs.page, self.logs.mode, selected),
-            self.logs.mode == Mode::Compared || matches!(self.logs.page, Page::Test | Page::Why),
-        );
+        let at_top = self.logs.mode == Mode::Compared || matches!(self.logs.page, Page::Test | Page::Why);
+        logs::refresh(self, (self.logs.page, self.logs.mode, selected), at_top);
     }
 }

@@ -20,9 +20,15 @@ pub struct Setup {
     pub answers: Answers,
     pub proposal: Option<Proposal>,
     /// Set while the proposal is behind the answers: whether to accept the next as soon as it comes.
-    pub awaited: Option<bool>,
+    pub awaited: Option<OnProposal>,
     /// The output of the last trial.
     pub log: Log,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OnProposal {
+    Show,
+    Accept,
 }
 
 fn lines(state: &State, setup: &Setup, width: usize) -> Vec<Line<'static>> {
@@ -35,29 +41,13 @@ fn lines(state: &State, setup: &Setup, width: usize) -> Vec<Line<'static>> {
     if let Some(proposal) = &setup.proposal {
         let first = proposal.candidates.first();
         let count = setup.answers.count.map_or("all".to_owned(), |count| count.to_string());
+        let design = first.map_or(&proposal.design, |settings| &settings.target_files).join(" ");
+        let benches = if proposal.testbenches.is_empty() { "none in Verilog" } else { &proposal.testbenches.join(" ") };
+        let test = first.map_or("none found; press c to give the command".to_owned(), prep::describe);
         lines.extend([
-            offer(
-                "f",
-                format!("design     {}", first.map_or(&proposal.design, |settings| &settings.target_files).join(" ")),
-            ),
-            offer(
-                "",
-                format!(
-                    "testbench  {}",
-                    if proposal.testbenches.is_empty() {
-                        "none in Verilog".to_owned()
-                    } else {
-                        proposal.testbenches.join(" ")
-                    }
-                ),
-            ),
-            offer(
-                "c",
-                format!(
-                    "test       {}",
-                    first.map_or("none found; press c to give the command".to_owned(), prep::describe)
-                ),
-            ),
+            offer("f", format!("design     {design}")),
+            offer("", format!("testbench  {benches}")),
+            offer("c", format!("test       {test}")),
             offer("n", format!("mutants    {count}")),
             Line::default(),
             offer("enter", "try the tests in a sandbox, write the config, and start".to_owned()),

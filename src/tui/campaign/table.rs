@@ -36,7 +36,7 @@ impl Mark {
     ];
 
     /// A stale verdict keeps its mark, so that a save does not shuffle the list.
-    fn of(entry: &MutantStatus) -> Self {
+    pub fn of(entry: &MutantStatus) -> Self {
         match entry.last_verdict() {
             Verdict::Survived => match entry.exemption() {
                 Some(Exemption::Waived) => Self::Waived,
@@ -84,7 +84,7 @@ pub struct Facts {
     pub verdict: Verdict,
     pub stale: bool,
     /// 0 for a mutant that does not apply.
-    pub line: u32,
+    pub line: Option<u32>,
     pub kind: u32,
 }
 
@@ -121,7 +121,7 @@ impl MutantTable {
     pub fn load(&mut self, status: Status) {
         let mut kinds = indexmap::IndexSet::new();
         let facts = status.entries.iter().map(|entry| {
-            let (line, kind) = (entry.mutant.line().unwrap_or(0), kinds.insert_full(&*entry.mutant.kind).0 as u32);
+            let (line, kind) = (entry.mutant.line(), kinds.insert_full(&*entry.mutant.kind).0 as u32);
             Facts { mark: Mark::of(entry), verdict: entry.verdict(), stale: entry.stale, line, kind }
         });
         self.facts = facts.collect();
@@ -129,11 +129,8 @@ impl MutantTable {
         self.files.clear();
         for entries in status.entries.chunk_by(|left, right| left.mutant.source.path() == right.mutant.source.path()) {
             let start = self.files.last().map_or(0, |file| file.range.end);
-            self.files.push(FileGroup {
-                source: Arc::clone(&entries[0].mutant.source),
-                range: start..start + entries.len(),
-                tally: Tally::default(),
-            });
+            let source = Arc::clone(&entries[0].mutant.source);
+            self.files.push(FileGroup { source, range: start..start + entries.len(), tally: Tally::default() });
         }
         self.positions =
             status.entries.iter().enumerate().map(|(position, entry)| (entry.mutant.id, position)).collect();
@@ -161,16 +158,17 @@ impl MutantTable {
     }
 
     /// The entries that start on `line` of the file at `path`.
-    pub fn on_line(&self, path: &str, line: u32) -> Range<usize> {
+    pub fn on_line(&self, path: &str, line: Option<u32>) -> Range<usize> {
         let Ok(file) = self.files.binary_search_by(|file| file.source.path().cmp(path)) else { return 0..0 };
         let range = &self.files[file].range;
-        let before = |line: u32| range.start + self.facts[range.clone()].partition_point(|facts| facts.line < line);
-        before(line)..before(line + 1)
+        let facts = &self.facts[range.clone()];
+        let start = range.start + facts.partition_point(|facts| facts.line < line);
+        start..range.start + facts.partition_point(|facts| facts.line <= line)
     }
 
     /// The worst verdict on a line, and how many of its mutants have it.
     pub fn gutter(&self, path: &str, line: u32, theme: &Theme) -> Option<(String, Style)> {
-        let facts = &self.facts[self.on_line(path, line)];
+        let facts = &self.facts[self.on_line(path, Some(line))];
         let worst = facts.iter().map(|facts| facts.mark).min()?;
         let count = match facts.iter().filter(|facts| facts.mark == worst).count() {
             1 => String::new(),
@@ -228,13 +226,8 @@ impl MutantTable {
             }
         }
         if std::mem::take(&mut self.groups_outdated) {
-            self.causes = self
-                .status
-                .groups()
-                .iter()
-                .take(12)
-                .map(|group| (group.cause.to_owned(), group.entries.len()))
-                .collect();
+            let largest = self.status.groups().into_iter().take(12);
+            self.causes = largest.map(|group| (group.cause.to_owned(), group.entries.len())).collect();
         }
         if self.stale == 0 {
             self.settled = Some(self.tally);

@@ -60,8 +60,8 @@ fn header<T: Tab>(tab: &T, names: &[&str], buffer: &mut Buffer) {
 fn status<T: Tab>(tab: &T, buffer: &mut Buffer) {
     let (ui, theme) = (tab.ui(), &tab.ui().theme);
     let (text, style) = match &ui.message {
-        Some((MessageKind::Info, text)) => (text.clone(), Style::new()),
-        Some((MessageKind::Success, text)) => (text.clone(), theme.caught.bold()),
+        Some((MessageKind::Info | MessageKind::Retest { any_died: false }, text)) => (text.clone(), Style::new()),
+        Some((MessageKind::Success | MessageKind::Retest { .. }, text)) => (text.clone(), theme.caught.bold()),
         Some((MessageKind::Warning, text)) => (format!("warning: {text}"), theme.warning),
         Some((MessageKind::Error, text)) => (text.clone(), theme.missed),
         None => (tab.status().unwrap_or_default(), theme.faint),
@@ -86,9 +86,8 @@ fn key_bar<T: Tab>(tab: &T, buffer: &mut Buffer) {
         None => (offered.collect(), ""),
     };
     shown.sort_unstable();
-    while shown.len() > 2
-        && shown.iter().map(|(_, key, label)| key.width() + label.width() + 3).sum::<usize>() > area.width.into()
-    {
+    let width = |(_, key, label): &(u8, &str, &str)| key.width() + label.width() + 3;
+    while shown.len() > 2 && shown.iter().map(width).sum::<usize>() > area.width.into() {
         shown.remove(shown.len() - 3);
     }
     let mut pen = Pen::new(buffer, area, 0);

@@ -65,10 +65,10 @@ pub fn draw<T: Tab>(tab: &T, overlay: &Overlay, buffer: &mut Buffer) {
             let (label, row) = (format!(" {} › ", prompt.label), ui.areas.status);
             Pen::new(buffer, row, 0).write(&label, theme.accent);
             let used = (label.chars().count() as u16).min(row.width);
-            Some(Rect { x: row.x + used, width: row.width - used, ..row })
-                .filter(|area| !area.is_empty())
-                .into_iter()
-                .for_each(|area| prompt.field.render(area, buffer));
+            let area = Rect { x: row.x + used, width: row.width - used, ..row };
+            if !area.is_empty() {
+                prompt.field.render(area, buffer);
+            }
         }
         Overlay::Menu(Menu { title, text, items, scroll }) => {
             let height = Constraint::Length((text.len() + items.len()).min(999) as u16 + 2);

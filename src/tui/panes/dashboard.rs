@@ -43,14 +43,12 @@ pub fn counts(parts: impl IntoIterator<Item = (Span<'static>, String)>, width: u
 }
 
 /// A numbered line for what each worker does.
-pub fn workers(ui: &Ui, tasks: impl Iterator<Item = Option<String>>) -> Lines {
-    let line = |(task, number): (Option<String>, usize)| {
-        Line::from(vec![
-            Span::styled(format!("{number:>2} "), ui.theme.faint),
-            Span::raw(task.unwrap_or("idle".to_owned())),
-        ])
+pub fn workers(ui: &Ui, activitys: impl Iterator<Item = Option<String>>) -> Lines {
+    let line = |(activity, number): (Option<String>, usize)| {
+        let number = Span::styled(format!("{number:>2} "), ui.theme.faint);
+        Line::from(vec![number, Span::raw(activity.unwrap_or("idle".to_owned()))])
     };
-    tasks.zip(1..).map(line).collect()
+    activitys.zip(1..).map(line).collect()
 }
 
 fn column_count(ui: &Ui) -> u16 {

@@ -22,14 +22,10 @@ pub fn refresh<T: Tab>(tab: &mut T, subject: impl std::fmt::Debug, at_top: bool)
     let view = &mut tab.ui_mut().log;
     match view.showing.replace((subject, dropped)) {
         // The cursor stays on its line while older ones are dropped.
-        Some((last, before)) if last == subject => {
-            let gone = dropped.saturating_sub(before);
-            (view.scroll.cursor, view.scroll.top) =
-                (view.scroll.cursor.saturating_sub(gone), view.scroll.top.saturating_sub(gone));
-        }
+        Some((last, before)) if last == subject => view.scroll.shift_up(dropped.saturating_sub(before)),
         _ => {
-            (view.scroll, view.pinned) =
-                (Scroll { cursor: opens_at.unwrap_or(0), ..Scroll::default() }, at_top || opens_at.is_some())
+            view.scroll = Scroll { cursor: opens_at.unwrap_or(0), ..Scroll::default() };
+            view.pinned = at_top || opens_at.is_some();
         }
     }
     if !view.pinned {

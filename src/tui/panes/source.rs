@@ -32,31 +32,25 @@ pub fn draw(ui: &Ui, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -> Op
     // A caret can stand on trailing space, or on the line's end, which is drawn as one.
     let shown: fn(&str) -> &str = if view.caret.is_some() { |text| text } else { str::trim_end };
     let (digits, uncoloured) = (view.digits(), Colours::new());
+    // Each kind of row has a sign, a background, and a style for the words that changed.
+    let added = (Span::styled("+", theme.caught), theme.added, theme.added_word);
+    let removed = (Span::styled("-", theme.missed), theme.removed, theme.removed_word);
+    let unchanged = (Span::raw(" "), Style::new(), Style::new());
     for (index, row) in (view.scroll.top..view.rows()).take(area.height.into()).enumerate() {
         let mut diff =
             |hunk: usize| diffs.entry(hunk).or_insert_with(|| inline_diff::marked(source, &view.hunks[hunk])).clone();
-        let (line, marked, (sign, tint, word)) = match view.row(row) {
-            SourceRow::Added(hunk, within) => (
-                None,
-                diff(hunk).1.swap_remove(within),
-                (Span::styled("+", theme.caught), theme.added, theme.added_word),
-            ),
+        let (line, marked, &(ref sign, tint, word)) = match view.row(row) {
+            SourceRow::Added(hunk, within) => (None, diff(hunk).1.swap_remove(within), &added),
             SourceRow::Line(line) => match view.hunks.iter().position(|hunk| hunk.removed.contains(&line)) {
                 Some(hunk) => {
                     let marked = diff(hunk).0.swap_remove((line - view.hunks[hunk].removed.start) as usize);
-                    (Some(line), marked, (Span::styled("-", theme.missed), theme.removed, theme.removed_word))
+                    (Some(line), marked, &removed)
                 }
                 None => {
                     let whole = source.line_span(line);
-                    let seen = crate::mutant::Span {
-                        end: whole.end.min(whole.start + 4 * (view.scroll.left as u32 + u32::from(area.width))),
-                        ..whole
-                    };
-                    (
-                        Some(line),
-                        Marked { text: shown(&source.text(seen)).to_owned(), changed: Vec::new() },
-                        (Span::raw(" "), Style::new(), Style::new()),
-                    )
+                    let end = whole.end.min(whole.start + 4 * (view.scroll.left as u32 + u32::from(area.width)));
+                    let text = shown(&source.text(crate::mutant::Span { end, ..whole })).to_owned();
+                    (Some(line), Marked { text, changed: Vec::new() }, &unchanged)
                 }
             },
         };
@@ -65,10 +59,8 @@ pub fn draw(ui: &Ui, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -> Op
         pen.tint(if has_cursor && ui.focus == Pane::Source { theme.cursor.patch(tint) } else { tint });
         let (verdicts, style) = line.and_then(&gutter).unwrap_or_default();
         pen.write(if has_cursor && ui.focus == Pane::Source { "▌" } else { " " }, theme.accent);
-        pen.write(
-            &format!("{:>digits$} ", line.map(|line| line.to_string()).unwrap_or_default()),
-            if has_cursor { theme.accent } else { theme.faint },
-        );
+        let number = line.map(|line| line.to_string()).unwrap_or_default();
+        pen.write(&format!("{number:>digits$} "), if has_cursor { theme.accent } else { theme.faint });
         pen.write(&format!("{verdicts:3}"), style)
             .write(&sign.content, sign.style)
             .write(if view.scroll.left > 0 { "‹" } else { " " }, theme.faint);

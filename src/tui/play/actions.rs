@@ -58,11 +58,10 @@ impl State {
                 self.logs.current =
                     neighbour(&[0, 1, 2, ANSWER][..self.page_names().len()], self.logs.current, direction)
             }
-            Action::Restart if is_live => self.offer(
-                Dialog::Restart,
-                "Give up this episode?",
-                vec!["No, go on with it".to_owned(), "Yes, start afresh".to_owned()],
-            ),
+            Action::Restart if is_live => {
+                let items = vec!["No, go on with it".to_owned(), "Yes, start afresh".to_owned()];
+                self.offer(Dialog::Restart, "Give up this episode?", items);
+            }
             Action::Restart => self.restart(),
             Action::OtherFile if self.target == Target::Testbench => self.target = Target::Design,
             Action::OtherFile => self.show_testbench(),
@@ -142,9 +141,8 @@ impl State {
     }
 
     fn start_edit(&mut self, action: ActionType) {
-        if self.target == Target::Design
-            && self.episode.as_ref().is_some_and(|episode| episode.task.sheet.kind == Kind::WriteTest)
-        {
+        let writes_test = self.episode.as_ref().is_some_and(|episode| episode.task.sheet.kind == Kind::WriteTest);
+        if self.target == Target::Design && writes_test {
             return self.ui.info("in this task the design stays as it is; b opens the testbench");
         }
         let text = self.text(self.target).to_owned();
@@ -170,10 +168,9 @@ impl State {
     }
 
     pub(super) fn go_to(&mut self, (target, line): (Target, u32)) {
-        if target == Target::Testbench {
-            self.show_testbench()
-        } else {
-            self.target = target
+        match target {
+            Target::Testbench => self.show_testbench(),
+            Target::Design => self.target = target,
         }
         self.refresh();
         self.ui.go_to(line);

@@ -13,10 +13,8 @@ const CHART_ROWS: usize = 3;
 
 fn reward(state: &State, episode: &Episode, width: usize) -> Lines {
     let (theme, progress) = (&state.ui.theme, &episode.progress);
-    let reward = progress
-        .reward
-        .clone()
-        .unwrap_or_else(|| Reward::of(episode.task.sheet.kind, &progress.checks, progress.steps));
+    let so_far = || Reward::of(episode.task.sheet.kind, &progress.checks, progress.steps);
+    let reward = progress.reward.clone().unwrap_or_else(so_far);
     let row = |name: &str, status: Span<'static>, amount: Span<'static>| {
         let gap = width.min(32).saturating_sub(11 + status.width() + amount.width());
         Line::from(vec![Span::raw(format!("{name:11}")), status, Span::raw(" ".repeat(gap)), amount])
@@ -68,12 +66,10 @@ fn chart(state: &State, width: usize) -> Lines {
             let style = if score.reward.earned() == 100 { theme.caught } else { theme.warning };
             Span::styled(format!("{} ", dashboard::bar_cell(score.reward.total(), CHART_ROWS, row)), style)
         });
-        let axis = if row == 0 {
-            "0 "
-        } else if row == CHART_ROWS - 1 {
-            "1 "
-        } else {
-            "  "
+        let axis = match row {
+            0 => "0 ",
+            _ if row == CHART_ROWS - 1 => "1 ",
+            _ => "  ",
         };
         [Span::styled(axis, theme.faint)].into_iter().chain(bars).collect()
     };

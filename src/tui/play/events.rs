@@ -22,39 +22,32 @@ impl State {
                 let task = self.wanted.take().as_ref().and_then(find).or(last);
                 task.into_iter().for_each(|task| self.send(Command::Resume(task)));
                 if let Some(problem) = library.problems.first() {
-                    self.ui.message =
-                        Some((MessageKind::Warning, format!("{problem}; `bitmoth tasks check` lists every fault")));
+                    self.ui.warn(format!("{problem}; `bitmoth tasks check` lists every fault"));
                 }
                 self.library = library;
             }
             Event::Scores(scores) => self.scores = scores,
-            Event::Warning(warning) => self.ui.message = Some((MessageKind::Warning, warning)),
+            Event::Warning(warning) => self.ui.warn(warning),
             Event::Started(episode, draft) => {
                 self.scroll.cursor =
                     self.library.tasks.iter().position(|task| Arc::ptr_eq(task, &episode.task)).unwrap_or(0);
                 (self.is_picking, self.shows_hint, self.brief_top, self.editor) = (false, false, 0, None);
                 (self.logs, self.ui.focus, self.unconfirmed) = (LogPages::default(), Pane::Source, Default::default());
                 let is_at_work = episode.task.sheet.kind == Kind::WriteTest && episode.progress.has_seen_testbench;
-                self.target = draft
-                    .as_ref()
-                    .map_or(if is_at_work { Target::Testbench } else { Target::Design }, |(target, _)| *target);
-                if episode.progress.steps > 0 || draft.is_some() {
-                    self.ui.info(if draft.is_some() {
-                        "this edit goes on where it was left"
-                    } else {
-                        "this episode goes on where it was left; R starts afresh"
-                    });
+                let usual_target = if is_at_work { Target::Testbench } else { Target::Design };
+                self.target = draft.as_ref().map_or(usual_target, |(target, _)| *target);
+                if draft.is_some() {
+                    self.ui.info("this edit goes on where it was left");
+                } else if episode.progress.steps > 0 {
+                    self.ui.info("this episode goes on where it was left; R starts afresh");
                 }
                 if episode.task.sheet.kind == Kind::WriteTest && !is_at_work {
                     self.ui.info("b opens the testbench, which is the file to change");
                 }
                 self.accept(*episode);
                 if let Some((target, text)) = draft {
-                    let same = text
-                        .lines()
-                        .zip(self.text(target).lines())
-                        .take_while(|(typed, stored)| typed == stored)
-                        .count();
+                    let pairs = text.lines().zip(self.text(target).lines());
+                    let same = pairs.take_while(|(typed, stored)| typed == stored).count();
                     self.go_to((target, same as u32 + 1));
                     self.open_editor(&text);
                 }
@@ -106,9 +99,8 @@ impl State {
 
     fn accept(&mut self, episode: Episode) {
         self.logs.marks = Default::default();
-        for (tool, check) in
-            Tool::ALL.into_iter().zip(&episode.progress.checks).filter(|(_, check)| check.status != Status::NotRun)
-        {
+        let checks = Tool::ALL.into_iter().zip(&episode.progress.checks);
+        for (tool, check) in checks.filter(|(_, check)| check.status != Status::NotRun) {
             self.logs.pages[tool as usize] = Log::default();
             self.logs.append(tool, &check.log);
         }

@@ -1,6 +1,7 @@
 //! The pane on the left: the tasks to choose from, or the one that is being played.
 
 use ratatui::buffer::Buffer;
+use ratatui::layout::Margin;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
@@ -29,35 +30,28 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         let note = if lines.len() > state.brief_top + ui.height(Pane::Mutants) { "more ↓" } else { "" };
         let title = text::elide_start(episode.task.name(), width.saturating_sub(note.len() + 4));
         let area = panes::frame(ui, Pane::Mutants, &Line::styled(title, theme.title), note, buffer);
-        return text::put_lines(
-            buffer,
-            area.inner(ratatui::layout::Margin::new(1, 0)),
-            lines.iter().skip(state.brief_top),
-        );
+        return text::put_lines(buffer, area.inner(Margin::new(1, 0)), lines.iter().skip(state.brief_top));
     }
     let hint = state.failure.as_deref().unwrap_or("Reading the tasks…");
     let title = Line::from(vec![Span::styled("Tasks", theme.title), Span::styled("  difficulty, best", theme.faint)]);
-    ListPane { title, rows: &state.library.tasks, scroll: state.scroll, hint }.draw(
-        ui,
-        buffer,
-        |pen, task, is_selected| {
-            let (name, level) = (task.name(), task.sheet.difficulty.as_str());
-            let sign = match () {
-                () if state.scores.is_unfinished(task) => Span::styled("»", theme.accent),
-                () if state.scores.has_solved(name) => Span::styled("✓", theme.caught),
-                () => Span::raw(" "),
-            };
-            // The columns beside it say what the start of a name would.
-            let short = name.strip_prefix("task_").unwrap_or(name);
-            let (short, room) = (short.strip_prefix(&format!("{level}_")).unwrap_or(short), width.saturating_sub(16));
-            let short = if short.chars().count() > room {
-                format!("{short:.0$}…", room.saturating_sub(1))
-            } else {
-                short.to_owned()
-            };
-            pen.write(if is_selected { "▌" } else { " " }, theme.accent).write(&sign.content, sign.style);
-            pen.write(&format!(" {short:room$.room$} "), Style::new()).write(&format!("{level:6.6} "), theme.faint);
-            pen.write(&state.scores.best(name).map(points).unwrap_or_default(), theme.number);
-        },
-    );
+    let pane = ListPane { title, rows: &state.library.tasks, scroll: state.scroll, hint };
+    pane.draw(ui, buffer, |pen, task, is_selected| {
+        let (name, level) = (task.name(), task.sheet.difficulty.as_str());
+        let sign = match () {
+            () if state.scores.is_unfinished(task) => Span::styled("»", theme.accent),
+            () if state.scores.has_solved(name) => Span::styled("✓", theme.caught),
+            () => Span::raw(" "),
+        };
+        // The columns beside it say what the start of a name would.
+        let short = name.strip_prefix("task_").unwrap_or(name);
+        let (short, room) = (short.strip_prefix(&format!("{level}_")).unwrap_or(short), width.saturating_sub(16));
+        let short = if short.chars().count() > room {
+            format!("{short:.0$}…", room.saturating_sub(1))
+        } else {
+            short.to_owned()
+        };
+        pen.write(if is_selected { "▌" } else { " " }, theme.accent).write(&sign.content, sign.style);
+        pen.write(&format!(" {short:room$.room$} "), Style::new()).write(&format!("{level:6.6} "), theme.faint);
+        pen.write(&state.scores.best(name).map(points).unwrap_or_default(), theme.number);
+    });
 }

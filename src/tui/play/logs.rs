@@ -54,21 +54,19 @@ impl LogPages {
 
 pub fn heading(state: &State, width: usize) -> Lines {
     let theme = &state.ui.theme;
-    let Some(episode) = state.playing() else {
-        return Vec::new();
+    let Some(episode) = state.playing() else { return Vec::new() };
+    let check = Tool::ALL.get(state.logs.current).map(|&tool| (tool, &episode.progress.checks[tool as usize]));
+    let (text, style) = match check {
+        None => (episode.task.answer_title().to_owned(), Style::new()),
+        Some((tool, _)) if state.is_running(tool) => ("» running; c cancels".to_owned(), theme.accent),
+        Some((tool, check)) => match check.status {
+            Status::NotRun if state.logs.pages[tool as usize].len() > 0 => {
+                ("This log is of an earlier text, or of a run that was cancelled.".to_owned(), theme.faint)
+            }
+            Status::NotRun => (format!("Not run yet; {} runs it.", ["s", "L", "Y"][tool as usize]), theme.faint),
+            Status::Pass => (format!("✓ {}", tool.word_for(Status::Pass)), theme.caught),
+            status => (format!("✗ {}: {}", tool.word_for(status), check.summary), theme.missed),
+        },
     };
-    let (text, style) =
-        match Tool::ALL.get(state.logs.current).map(|&tool| (tool, &episode.progress.checks[tool as usize])) {
-            None => (episode.task.answer_title().to_owned(), Style::new()),
-            Some((tool, _)) if state.is_running(tool) => ("» running; c cancels".to_owned(), theme.accent),
-            Some((tool, check)) => match check.status {
-                Status::NotRun if state.logs.pages[tool as usize].len() > 0 => {
-                    ("This log is of an earlier text, or of a run that was cancelled.".to_owned(), theme.faint)
-                }
-                Status::NotRun => (format!("Not run yet; {} runs it.", ["s", "L", "Y"][tool as usize]), theme.faint),
-                Status::Pass => (format!("✓ {}", tool.word_for(Status::Pass)), theme.caught),
-                status => (format!("✗ {}: {}", tool.word_for(status), check.summary), theme.missed),
-            },
-        };
     text::wrap(&text, width, style)
 }

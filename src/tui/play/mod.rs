@@ -172,27 +172,18 @@ impl Tab for State {
 
     fn draw(&self, buffer: &mut Buffer) {
         let theme = &self.ui.theme;
+        let note = if self.editor.is_some() { "editing" } else { "" };
+        let gutter = |line| {
+            let mark = self.playing().and(self.logs.marks[self.target as usize].get(&line))?;
+            Some(if mark.is_error { ("✗".to_owned(), theme.missed) } else { ("!".to_owned(), theme.warning) })
+        };
+        let (page, is_diff) = (logs::NAMES[self.logs.current], self.logs.current == logs::ANSWER);
         for pane in self.ui.areas.visible() {
             match pane {
                 Pane::Mutants => list::draw(self, buffer),
-                Pane::Source => {
-                    panes::source::draw(&self.ui, if self.editor.is_some() { "editing" } else { "" }, buffer, |line| {
-                        let mark = self.playing().and(self.logs.marks[self.target as usize].get(&line))?;
-                        Some(if mark.is_error {
-                            ("✗".to_owned(), theme.missed)
-                        } else {
-                            ("!".to_owned(), theme.warning)
-                        })
-                    })
-                }
+                Pane::Source => panes::source::draw(&self.ui, note, buffer, gutter),
                 Pane::Logs if self.playing().is_none() => panes::logs::draw(self, &["Task"], "Task", false, buffer),
-                Pane::Logs => panes::logs::draw(
-                    self,
-                    self.page_names(),
-                    logs::NAMES[self.logs.current],
-                    self.logs.current == logs::ANSWER,
-                    buffer,
-                ),
+                Pane::Logs => panes::logs::draw(self, self.page_names(), page, is_diff, buffer),
                 Pane::Dashboard => panes::dashboard::draw(self, buffer),
             }
         }
@@ -203,10 +194,8 @@ impl Tab for State {
             return Line::default();
         };
         let simulator = task.sheet.simulator.unwrap_or(self.simulator).name();
-        Line::styled(
-            format!("{} · {} · {simulator} ", task.sheet.kind.describe(), task.sheet.difficulty),
-            self.ui.theme.faint,
-        )
+        let text = format!("{} · {} · {simulator} ", task.sheet.kind.describe(), task.sheet.difficulty);
+        Line::styled(text, self.ui.theme.faint)
     }
 
     fn status(&self) -> Option<String> {

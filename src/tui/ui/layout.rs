@@ -20,8 +20,9 @@ pub enum Direction {
     Backward,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Pane {
+    #[default]
     Mutants,
     Source,
     Logs,
@@ -56,12 +57,10 @@ impl Areas {
         if zoomed || size.width < 60 || size.height < 16 {
             panes[focus as usize] = body;
         } else {
-            let [left, right] =
-                Layout::horizontal([Constraint::Length((size.width / 5 * 2).clamp(28, 84)), Constraint::Fill(1)])
-                    .areas(body);
-            let split = [Constraint::Fill(1), Constraint::Length((body.height / 5 * 2).min(24))];
-            let ([mutants, dashboard], [source, logs]) =
-                (Layout::vertical(split).areas(left), Layout::vertical(split).areas(right));
+            let columns = [Constraint::Length((size.width / 5 * 2).clamp(28, 84)), Constraint::Fill(1)];
+            let [left, right] = Layout::horizontal(columns).areas(body);
+            let split = Layout::vertical([Constraint::Fill(1), Constraint::Length((body.height / 5 * 2).min(24))]);
+            let ([mutants, dashboard], [source, logs]) = (split.areas(left), split.areas(right));
             panes = [mutants, source, logs, dashboard];
         }
         Self { header, body, status, keys, panes }
@@ -102,9 +101,7 @@ impl Scroll {
         match motion {
             Motion::Up => self.cursor = self.cursor.saturating_sub(1),
             Motion::Down => self.cursor += 1,
-            Motion::PageUp => {
-                (self.cursor, self.top) = (self.cursor.saturating_sub(page), self.top.saturating_sub(page))
-            }
+            Motion::PageUp => self.shift_up(page),
             Motion::PageDown => (self.cursor, self.top) = (self.cursor + page, self.top + page),
             Motion::Top => self.cursor = 0,
             Motion::Bottom => self.cursor = rows,
@@ -114,12 +111,15 @@ impl Scroll {
         self.fit(rows, height);
     }
 
+    pub fn shift_up(&mut self, rows: usize) {
+        (self.cursor, self.top) = (self.cursor.saturating_sub(rows), self.top.saturating_sub(rows));
+    }
+
     /// Moves the view itself, as the mouse wheel does. The cursor stays in sight.
     pub fn scroll_wheel(&mut self, direction: Direction, rows: usize, height: usize) {
-        self.top = if direction == Direction::Forward {
-            (self.top + 3).min(rows.saturating_sub(height))
-        } else {
-            self.top.saturating_sub(3)
+        self.top = match direction {
+            Direction::Forward => (self.top + 3).min(rows.saturating_sub(height)),
+            Direction::Backward => self.top.saturating_sub(3),
         };
         self.cursor = self.cursor.clamp(self.top, self.top + height.saturating_sub(1));
     }

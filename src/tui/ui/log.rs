@@ -54,9 +54,8 @@ impl Log {
     }
 
     fn start(&self, index: usize) -> usize {
-        index
-            .checked_sub(1)
-            .map_or(0, |before| self.breaks.get(before).map_or(self.bytes.len(), |&start| start as usize))
+        let Some(previous) = index.checked_sub(1) else { return 0 };
+        self.breaks.get(previous).map_or(self.bytes.len(), |&start| start as usize)
     }
 
     /// A line as it would stand on a terminal, where a carriage return starts it again.
@@ -88,11 +87,8 @@ impl Log {
         // To a tool, "reset" means the terminal's colours; here it has to mean the theme's.
         for span in &mut line.spans {
             let own = |colour: Option<Color>| colour.filter(|&colour| colour != Color::Reset);
-            span.style = Style {
-                fg: own(span.style.fg),
-                bg: own(span.style.bg),
-                ..Style::new().add_modifier(span.style.add_modifier)
-            };
+            let modifiers = Style::new().add_modifier(span.style.add_modifier);
+            span.style = Style { fg: own(span.style.fg), bg: own(span.style.bg), ..modifiers };
         }
         line
     }

@@ -20,6 +20,10 @@ pub enum MessageKind {
     Success,
     Warning,
     Error,
+    /// How many survivors a save has killed. The next run clears this message.
+    Retest {
+        any_died: bool,
+    },
 }
 
 /// What needs the terminal, or concerns all tabs, and so is left for the main loop.
@@ -38,6 +42,7 @@ pub enum Effect {
     Quit,
 }
 
+#[derive(Default)]
 pub struct Ui {
     pub theme: Theme,
     pub size: Size,
@@ -60,38 +65,27 @@ pub struct Ui {
 
 impl Ui {
     pub fn new(theme: Theme, size: Size) -> Self {
-        Self {
-            theme,
-            size,
-            areas: Areas::of(size, Pane::Mutants, false),
-            focus: Pane::Mutants,
-            zoomed: false,
-            overlay: None,
-            message: None,
-            source: source::SourceView::default(),
-            log: log::LogView::default(),
-            dashboard_top: 0,
-            followed: None,
-            auto_select: true,
-            effects: Vec::new(),
-        }
+        Self { theme, size, areas: Areas::of(size, Pane::Mutants, false), auto_select: true, ..Self::default() }
     }
 
     /// The rows inside a pane; for a hidden one, those that it would have alone.
     pub fn height(&self, pane: Pane) -> usize {
-        Some(self.areas.inner(pane).height)
-            .filter(|&height| height > 0)
-            .unwrap_or(self.areas.body.height.saturating_sub(2))
-            .into()
+        let height = self.areas.inner(pane).height;
+        usize::from(if height > 0 { height } else { self.areas.body.height.saturating_sub(2) })
     }
 
     /// As [`Self::height`].
     pub fn width(&self, pane: Pane) -> usize {
-        Some(self.areas.inner(pane).width).filter(|&width| width > 0).unwrap_or(self.size.width).into()
+        let width = self.areas.inner(pane).width;
+        usize::from(if width > 0 { width } else { self.size.width })
     }
 
     pub fn info(&mut self, text: impl Into<String>) {
         self.message = Some((MessageKind::Info, text.into()));
+    }
+
+    pub fn warn(&mut self, text: impl Into<String>) {
+        self.message = Some((MessageKind::Warning, text.into()));
     }
 
     pub fn error(&mut self, text: impl Into<String>) {

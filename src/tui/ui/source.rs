@@ -6,7 +6,7 @@ use std::sync::Arc;
 use regex::bytes::Regex;
 
 use super::layout::Scroll;
-use crate::mutant::{Hunk, Mutant, Source};
+use crate::mutant::{Hunk, Mutant, Source, Span};
 use crate::report::highlight::{BLOCK, Colours};
 use crate::tui::text;
 
@@ -66,7 +66,7 @@ impl SourceView {
         self.caret = caret;
         let (Some((offset, _)), Some(source)) = (caret, &self.source) else { return };
         let (line, room) = (source.line_of(offset), width.saturating_sub(self.gutter_width() + 2));
-        let column = columns(&source.text(crate::mutant::Span { end: offset, ..source.line_span(line) }));
+        let column = columns(&source.text(Span { end: offset, ..source.line_span(line) }));
         self.scroll.left = if column < room { 0 } else { self.scroll.left.clamp(column - room, column) };
         self.scroll.cursor = line as usize - 1;
         self.scroll.fit(self.rows(), height);
@@ -84,10 +84,8 @@ impl SourceView {
                 return self.scroll.left = 0;
             }
             // The change itself has to be in sight, however far right it is.
-            let before = mutant
-                .source
-                .text(crate::mutant::Span { end: edit.span.start + same as u32, ..mutant.source.line_span(line) });
-            let start = columns(&before);
+            let before = Span { end: edit.span.start + same as u32, ..mutant.source.line_span(line) };
+            let start = columns(&mutant.source.text(before));
             let room = width.saturating_sub(self.gutter_width());
             let end = start + (original.len().max(edit.text.len()) - same).min(room * 2 / 3) + 2;
             self.scroll.left = end.saturating_sub(room).min(start);
@@ -146,11 +144,9 @@ impl SourceView {
 
     /// Moves to the next or the previous match, and says whether there is one.
     pub fn find(&mut self, forward: bool, height: usize) -> bool {
-        let found = self.source.as_ref().zip(self.search.as_ref()).and_then(|(source, needle)| {
-            text::find_around(needle, source.bytes(), source.line_span(self.line()).range(), forward)
-                .map(|offset| source.line_of(offset as u32))
-        });
-        found.inspect(|&line| self.go_to(line, height)).is_some()
+        let (Some(source), Some(needle)) = (&self.source, &self.search) else { return false };
+        let found = text::find_around(needle, source.bytes(), source.line_span(self.line()).range(), forward);
+        found.map(|offset| source.line_of(offset as u32)).inspect(|&line| self.go_to(line, height)).is_some()
     }
 
     /// The blocks in sight that have no colours yet. They count as asked for from now on.

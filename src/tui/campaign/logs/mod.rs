@@ -142,11 +142,8 @@ pub fn verdict_lines(state: &State, entry: &MutantStatus, width: usize) -> Lines
         _ if state.is_running(entry.mutant.id) => ("» running".to_owned(), theme.accent),
         (Some(last), _) if entry.stale => (format!("? pending; before the last change: {}", last.verdict), theme.faint),
         (Some(last), Some(mark)) => {
-            let reason = entry
-                .waiver
-                .as_ref()
-                .filter(|_| !last.verdict.is_caught())
-                .map_or(&last.reason, |waiver| &waiver.reason);
+            let waiver = entry.waiver.as_ref().filter(|_| !last.verdict.is_caught());
+            let reason = waiver.map_or(&last.reason, |waiver| &waiver.reason);
             (format!("{} {}: {reason}", mark.sign(), mark.word()), mark.style(theme))
         }
         _ if view.live.contains_key(&Activity::Baseline) => {
@@ -173,10 +170,9 @@ pub fn verdict_lines(state: &State, entry: &MutantStatus, width: usize) -> Lines
 }
 
 fn inspection_lines(theme: &Theme, inspector: Inspector, inspected: Option<&InspectionState>, width: usize) -> Lines {
-    let key = if inspector == Inspector::Lint {
-        "L to lint this mutant with Verilator"
-    } else {
-        "S to synthesise this mutant with Yosys"
+    let key = match inspector {
+        Inspector::Lint => "L to lint this mutant with Verilator",
+        Inspector::Synthesis => "S to synthesise this mutant with Yosys",
     };
     let found = match inspected {
         None => return text::wrap(&format!("Press {key}."), width, theme.faint),
@@ -222,15 +218,11 @@ fn test_heading(state: &State, width: usize) -> Lines {
         _ if state.model.is_busy && state.model.testing.is_some() && state.model.testing == selected => {
             ("» asking the model, and trying its test in a sandbox; c cancels".to_owned(), theme.accent)
         }
-        Some(SuggestedTest::Offered(test, _)) => (
-            format!(
-                "✓ It passes the design, and with the mutant {}. A accepts it for {}.\n{}",
-                test.evidence,
-                test.source.path(),
-                test.explanation
-            ),
-            Style::new(),
-        ),
+        Some(SuggestedTest::Offered(test, _)) => {
+            let (evidence, path) = (&test.evidence, test.source.path());
+            let offer = format!("✓ It passes the design, and with the mutant {evidence}. A accepts it for {path}.");
+            (format!("{offer}\n{}", test.explanation), Style::new())
+        }
         Some(SuggestedTest::Failed(cause)) => (cause.clone(), theme.warning),
         None => ("Press T to ask a model for a test that catches this survivor.".to_owned(), theme.faint),
     };

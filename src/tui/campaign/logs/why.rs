@@ -16,7 +16,6 @@ use crate::report::wave::{self, View};
 use crate::tui::campaign::State;
 use crate::tui::campaign::prompts::Dialog;
 use crate::tui::text::{self, Lines};
-use crate::tui::ui::MessageKind;
 use crate::tui::ui::layout::{Direction, Pane};
 use crate::tui::ui::log::Log;
 
@@ -64,23 +63,13 @@ impl WhyPage {
             format!("What to do: {}. {}", diagnosis.advice(), diagnosis.proof.as_deref().unwrap_or_default())
         });
         let test = self.test.iter().flat_map(|test| {
-            let offer = format!(
-                "It passes the design, and with the mutant {}. A saves it as {}.",
-                test.evidence,
-                test.source.path()
-            );
+            let (evidence, path) = (&test.evidence, test.source.path());
+            let offer = format!("It passes the design, and with the mutant {evidence}. A saves it as {path}.");
             [wrapped(&offer), String::from_utf8_lossy(&test.text()).into_owned()]
         });
         let waves = self.waves.as_ref().map(|waves| wave::text(waves, self.view, width));
-        Log::of(
-            waves
-                .into_iter()
-                .chain(advice.as_deref().map(wrapped))
-                .chain(test)
-                .collect::<Vec<_>>()
-                .join("\n")
-                .as_bytes(),
-        )
+        let parts: Vec<_> = waves.into_iter().chain(advice.as_deref().map(wrapped)).chain(test).collect();
+        Log::of(parts.join("\n").as_bytes())
     }
 }
 
@@ -163,10 +152,7 @@ impl State {
         match result {
             Ok(()) => self.start_review(),
             Err(failure) if is_interruption(&failure) => {}
-            Err(failure) => {
-                self.ui.message =
-                    Some((MessageKind::Warning, format!("the survivors could not be explained: {failure:#}")))
-            }
+            Err(failure) => self.ui.warn(format!("the survivors could not be explained: {failure:#}")),
         }
     }
 }
