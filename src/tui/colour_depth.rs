@@ -26,7 +26,7 @@ impl ColourDepth {
         }
     }
 
-    /// Works on the finished frame, and so covers the colours in a tool's output too.
+    /// Reduces the colours of a finished frame, which covers the colours in a tool's output too.
     pub fn reduce(self, buffer: &mut Buffer) {
         for cell in &mut buffer.content {
             (cell.fg, cell.bg) = match self {
@@ -42,7 +42,7 @@ impl ColourDepth {
 
 const CUBE: [u8; 6] = [0, 95, 135, 175, 215, 255];
 
-/// The nearest of xterm's colour cube and its ramp of greys.
+/// Returns the nearest colour in xterm's colour cube or its ramp of greys.
 fn indexed(colour: Color) -> Color {
     let Color::Rgb(red, green, blue) = colour else { return colour };
     let channels = [red, green, blue];
@@ -57,7 +57,7 @@ fn indexed(colour: Color) -> Color {
     Color::Indexed(if is_grey { 232 + grey } else { 16 + 36 * steps[0] + 6 * steps[1] + steps[2] })
 }
 
-/// The basic colour of the same hue. Greys become the terminal's own text colour.
+/// Returns the basic colour of the same hue. Greys become the terminal's own text colour.
 fn by_hue(colour: Color) -> Color {
     let channels = match colour {
         Color::Rgb(red, green, blue) => [red, green, blue],

@@ -1,4 +1,4 @@
-//! A tab together with its engine, in a form that one list can hold whatever the tab.
+//! Connects a tab to its engine and its background jobs, behind a trait that lets one list hold all tabs.
 
 use std::task::{Context, Poll};
 use std::time::Instant;
@@ -17,14 +17,14 @@ use crate::engine::Handle;
 pub trait AnyTab {
     fn name(&self) -> &'static str;
     fn ui(&mut self) -> &mut Ui;
-    /// It has become the current tab.
+    /// Tells the tab that it has become the current one.
     fn show(&mut self);
     fn input(&mut self, event: Event);
-    /// Takes in the next event from its engine, or the next result of a job.
+    /// Passes the tab the next event from its engine, or the next result of a job.
     fn poll(&mut self, context: &mut Context<'_>) -> Poll<Result<()>>;
-    /// `names` are those of all tabs.
+    /// Draws the whole screen. `names` lists all tabs, for the header.
     fn draw(&mut self, names: &[&str], buffer: &mut Buffer);
-    /// Sends its commands and starts its jobs. The effects are for the caller.
+    /// Sends the tab's commands and starts its jobs. Returns the effects, which the caller carries out.
     fn flush(&mut self) -> Vec<Effect>;
     fn stop(self: Box<Self>) -> LocalBoxFuture<'static, ()>;
 }

@@ -1,4 +1,4 @@
-//! The keys that all tabs share. Dispatch, the key bar and the help are all drawn from this table and the tab's own.
+//! The keys that all tabs share. Dispatch, the key bar and the help all use this table and the tab's own.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
@@ -13,7 +13,7 @@ pub enum SharedAction {
     Search,
     Match(Direction),
     GoToLine,
-    /// To the tab whose number the key is.
+    /// Switches to the tab whose number was pressed.
     Switch,
     Theme,
     Help,
@@ -29,31 +29,31 @@ pub enum KeyAction<A> {
     Own(A),
 }
 
-/// Where a key works. A key of a pane outranks the same key elsewhere.
+/// Where a key works. A binding for the focused pane outranks a wider binding of the same key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
     Anywhere,
-    /// Wherever the panes show.
+    /// The key works wherever the panes show.
     Panes,
     In(Pane),
-    /// On a screen that takes the place of the panes.
+    /// The key works on the set-up screen, which replaces the panes.
     Setup,
-    /// In an editor, which takes every key.
+    /// The key works in an editor, which takes every key.
     Editing,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct Binding<A> {
-    /// As [`name_of`] spells them, with spaces between.
+    /// The keys' names as [`name_of`] spells them, separated by spaces.
     pub keys: &'static str,
     pub action: A,
     pub scope: Scope,
     pub help: &'static str,
-    /// The label in the key bar, and how early the key comes there.
+    /// The key's rank and label in the key bar. Lower ranks come first.
     pub bar: Option<(u8, &'static str)>,
 }
 
-/// Each with its title in the help.
+/// Groups of bindings, each with its title in the help.
 pub type KeyGroups<A> = &'static [(&'static str, &'static [Binding<A>])];
 
 pub const fn key<A>(keys: &'static str, action: A, scope: Scope, help: &'static str) -> Binding<A> {
@@ -138,13 +138,13 @@ pub fn name_of(event: KeyEvent) -> String {
 }
 
 impl Scope {
-    /// Whether a key of this place works `here`, which is a pane, the set-up screen or an editor.
+    /// Returns whether a key of this scope works `here`, which is a pane, the set-up screen or an editor.
     pub fn covers(self, here: Self) -> bool {
         self == here || here != Self::Editing && (self == Anywhere || self == Panes && here != Setup)
     }
 }
 
-/// The tab's own groups of keys, and then the shared ones.
+/// Returns the tab's `own` groups of keys, and then the shared ones.
 pub fn groups<A: Copy>(own: KeyGroups<A>) -> impl Iterator<Item = (&'static str, Vec<Binding<KeyAction<A>>>)> {
     let own = own.iter().map(|(title, keys)| (*title, keys.iter().map(|key| key.map(KeyAction::Own)).collect()));
     let shared =

@@ -1,5 +1,6 @@
-//! The workbench. `update` turns input into state and effects, `draw` turns state into a screen,
-//! and only this file, `seat`, `terminal` and `theme` do any I/O. Each tab is a folder, and an entry of [`tabs`].
+//! The workbench, bitmoth's full-screen interface. `update` turns input into state and effects, and `draw` turns state
+//! into a screen. Only this file, `host`, `terminal` and `theme` do any I/O. Each tab is a folder and an entry of
+//! [`tabs`].
 
 mod boogie;
 mod campaign;
@@ -42,10 +43,10 @@ use crate::robustness;
 use crate::tools::process::signals::StopSignals;
 use crate::tools::{Simulator, desktop};
 
-/// Events from the engines are drawn this often; a key is drawn at once.
+/// Events from the engines are drawn at most this often. A key is drawn at once.
 const FRAME_INTERVAL: Duration = Duration::from_millis(33);
 
-/// The tab to begin on, in the order of [`tabs`].
+/// The tab that shows first. The variants are in the order of [`tabs`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum StartTab {
     Campaign,
@@ -53,7 +54,6 @@ pub enum StartTab {
     Play,
 }
 
-/// For the Play tab.
 pub struct PlayOptions {
     pub task: Option<String>,
     pub shelves: Shelves,
@@ -74,15 +74,15 @@ pub struct Options {
     pub program: Option<PathBuf>,
     pub verifier: robustness::Options,
     pub play: PlayOptions,
-    /// Start on whatever is pending.
+    /// Whether to start judging or verifying at once.
     pub run: bool,
     pub jobs: Option<usize>,
-    /// Where a campaign's runs go, if not to this machine.
+    /// The cluster that runs the campaign, if this machine does not.
     pub slurm: Option<crate::campaign::cluster::Slurm>,
     pub theme: Option<String>,
 }
 
-/// An engine is idle until its tab is first shown.
+/// Creates the tabs and their engines. An engine is idle until its tab is first shown.
 fn tabs(options: Options, ui: impl Fn() -> Ui) -> Vec<Box<dyn AnyTab>> {
     let Options {
         start,
@@ -117,7 +117,7 @@ pub async fn run(options: Options) -> Result<()> {
     tabs[current].ui().message =
         (!themes.warnings.is_empty()).then(|| (MessageKind::Warning, themes.warnings.join("; ")));
     tabs[current].show();
-    // The patterns that mark errors in a log take longer to compile than a key may.
+    // The patterns that mark errors in a log are slow to compile, and would delay the response to a key.
     tokio::task::spawn_blocking(|| reports_failure("FAIL: warming up"));
 
     let mut workbench = Workbench { tabs, current, themes, terminal, stop_signals, suspends };
@@ -137,7 +137,7 @@ struct Workbench {
     suspends: Signal,
 }
 
-/// Waits until some tab has heard something. Those out of sight keep up too.
+/// Waits until any tab, visible or not, has handled an event or the result of a job.
 async fn next_tab_event(tabs: &mut [Box<dyn AnyTab>]) -> Result<()> {
     std::future::poll_fn(|context| {
         let mut polled = Poll::Pending;
@@ -224,12 +224,12 @@ impl Workbench {
         let theme = self.themes.current();
         self.tabs.iter_mut().for_each(|tab| tab.ui().theme = theme.clone());
         self.tabs[self.current].ui().info(format!("theme: {}", theme.name));
-        // Losing the choice costs a key next time, which is not worth an error.
+        // If the theme cannot be saved, the user presses a key again next time. That is not worth an error.
         let _ = theme::remember(&theme.name);
     }
 
-    /// Lends the terminal to the editor, and gives its size afterwards. The work goes on meanwhile, so a save is judged
-    /// before the editor closes.
+    /// Lends the terminal to the editor, and returns the terminal's size afterwards. The engines keep running
+    /// meanwhile, so a save is judged before the editor closes.
     async fn edit(&mut self, file: PathBuf, line: Option<u32>) -> Result<Event> {
         self.terminal.leave();
         let mut editor = std::pin::pin!(desktop::edit(&file, line));

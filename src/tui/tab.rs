@@ -1,4 +1,4 @@
-//! What a tab is: its own state, keys and engine, on top of the [`Ui`] that all tabs have.
+//! What a tab is: its own state, keys and engine, on top of the [`Ui`] that every tab has.
 
 use std::time::Instant;
 
@@ -13,13 +13,13 @@ use super::ui::layout::{Motion, Pane, Scroll};
 use super::ui::log::Log;
 use super::ui::overlay::Response;
 
-/// None of its methods does any I/O.
+/// A tab does no I/O in any of these methods.
 pub trait Tab: Sized + 'static {
     const NAME: &'static str;
-    /// Its own keys. They outrank those of [`super::keys::SHARED_KEYS`], except one that belongs to the focused pane.
+    /// The tab's own keys. They outrank [`super::keys::SHARED_KEYS`], except a shared key of the focused pane.
     const KEYS: KeyGroups<Self::Action>;
     type Action: Copy + PartialEq + 'static;
-    /// What it asks of its engine, and what it hears back.
+    /// The tab sends commands to its engine, and gets events back.
     type Command;
     type Event;
 
@@ -27,60 +27,60 @@ pub trait Tab: Sized + 'static {
     fn ui_mut(&mut self) -> &mut Ui;
     fn outbox(&mut self) -> &mut Outbox<Self>;
 
-    /// It is shown for the first time.
+    /// Runs when the tab is shown for the first time.
     fn start(&mut self);
     fn on_event(&mut self, event: Self::Event, now: Instant);
     fn on_action(&mut self, action: Self::Action, now: Instant);
-    /// What has become of the prompt or the menu that it opened.
+    /// Handles the user's response to a prompt or a menu that the tab opened.
     fn on_response(&mut self, response: Response<'_>);
-    /// Brings up to date all that follows from the changes since the last frame, however many there were.
+    /// Updates all derived state once before a frame, however many changes there were since the last.
     fn refresh(&mut self);
     /// Draws the panes, or whatever takes their place.
     fn draw(&self, buffer: &mut Buffer);
 
-    /// The right end of the header.
+    /// Returns the text for the right end of the header.
     fn header_info(&self) -> Line<'static>;
-    /// The status line, when there is no message.
+    /// Returns the text that the status line shows when there is no message.
     fn status(&self) -> Option<String>;
-    /// What the help explains besides the keys: titles, each with its signs and their meanings.
+    /// Returns what the help explains besides the keys: titles, each with its signs and their meanings.
     fn legend(&self) -> Vec<(&'static str, Vec<(Span<'static>, String)>)>;
 
     /// Lets `change` move the cursor of the list, given its number of rows.
     fn scroll_list(&mut self, change: impl FnOnce(&mut Scroll, usize));
-    /// What the log pane shows, and the lines above that.
+    /// Returns the log that the log pane shows below [`Self::log_heading`].
     fn log(&self) -> Option<&Log>;
     fn log_heading(&self, width: usize) -> Lines;
-    /// In columns.
+    /// Returns the dashboard's lines, column by column.
     fn dashboard(&self) -> Vec<Lines>;
-    /// `esc`, when there is no search, zoom or focus to undo.
+    /// Handles `esc` when there is no search, zoom or focus to undo.
     fn back(&mut self);
 
-    /// Which keys work now.
+    /// Returns the scope whose keys work now.
     fn scope(&self) -> Scope {
         Scope::In(self.ui().focus)
     }
 
-    /// What the key bar calls `action` now, if it is to offer it.
+    /// Returns the key bar's label for `action`, or `None` to leave the action out for now.
     fn label(&self, _action: Self::Action, usual: &'static str) -> Option<&'static str> {
         Some(usual)
     }
 
-    /// Sees each key, paste and click while no overlay is open, and says whether it has taken it, as an editor does.
+    /// Sees each key, paste and click while no overlay is open. Returns true to consume the event, as an editor does.
     fn intercept(&mut self, _event: &Event) -> bool {
         false
     }
 
-    /// Left or right in the list.
+    /// Handles a move to the left or right in the list.
     fn move_sideways(&mut self, _motion: Motion) {}
 
-    /// A click, after it has moved the focus and the cursor.
+    /// Handles a click, after the click has moved the focus and the cursor.
     fn on_click(&mut self, _pane: Pane, _hit: ClickTarget) {}
 
     fn send(&mut self, command: Self::Command) {
         self.outbox().commands.push(command);
     }
 
-    /// Does `work`, which is too slow for the screen's thread, on another; and then gives its result to `keep`.
+    /// Runs `work`, which is too slow for the screen's thread, on another thread. `keep` then stores its result.
     fn compute<R: Send + 'static>(
         &mut self,
         work: impl FnOnce() -> R + Send + 'static,
@@ -95,7 +95,7 @@ pub trait Tab: Sized + 'static {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ClickTarget {
-    /// The top border, so many columns in.
+    /// The click is on the top border, this many columns from its left end.
     Title(usize),
     Row,
 }
@@ -115,7 +115,7 @@ impl<T: Tab> Default for Outbox<T> {
     }
 }
 
-/// Writes the three methods that give a tab's fields `desk` and `outbox`.
+/// Implements the three accessors of [`Tab`] for a struct with the fields `ui` and `outbox`.
 macro_rules! accessors {
     () => {
         fn ui(&self) -> &Ui {

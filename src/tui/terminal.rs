@@ -21,7 +21,7 @@ use regex::{Captures, Regex};
 
 use super::colour_depth::ColourDepth;
 
-/// Clicks and the wheel, but not every movement, which would wake us for nothing.
+/// Asks for clicks and the wheel, but not for every movement, which would wake us for nothing.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
 
@@ -41,7 +41,7 @@ fn restore() {
     }
 }
 
-/// Stops until the shell continues us. With no shell to do that, it does nothing.
+/// Suspends this process until the shell continues it. Does nothing if there is no shell to do that.
 pub fn suspend_self() -> Result<()> {
     if getsid(None)? != getpgrp() {
         raise(Signal::SIGSTOP)?;
@@ -94,14 +94,15 @@ impl Terminal {
         restore();
     }
 
-    /// Takes the terminal again, and gives its size, which may have changed meanwhile.
+    /// Takes the terminal again, and returns its size, which may have changed meanwhile.
     pub fn resume(&mut self) -> Result<Event> {
         enter_raw_screen()?;
         self.repaint()?;
         self.size().map(|size| Event::Resize(size.width, size.height))
     }
 
-    /// Ctrl-Z stops the whole job, such as a `make` that started us. Once our own signal has come, [`Self::stop`] is due.
+    /// Sends SIGTSTP to the whole job, as Ctrl-Z does, so that a `make` that started us stops too. The caller must call
+    /// [`Self::suspend`] once that signal has reached us.
     pub fn request_suspend(&mut self) -> Result<()> {
         restore();
         Ok(killpg(getpgrp(), Signal::SIGTSTP)?)

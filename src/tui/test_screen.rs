@@ -81,7 +81,7 @@ impl<T: Tab> Screen<T> {
         self.text_in(Rect::new(0, 0, self.state.ui().size.width, self.state.ui().size.height))
     }
 
-    /// The text of the cells whose style passes `test`.
+    /// Returns the text of the cells that pass `test`.
     pub fn styled(&mut self, test: impl Fn(&ratatui::buffer::Cell) -> bool) -> String {
         self.buffer().content.iter().filter(|cell| test(cell)).map(|cell| cell.symbol()).collect()
     }

@@ -16,20 +16,20 @@ pub type Lines = Vec<Line<'static>>;
 pub struct Pen<'b> {
     buffer: &'b mut Buffer,
     row: Rect,
-    /// Columns to pass over before the row begins.
+    /// The number of columns to skip before the visible row begins.
     hidden: usize,
-    /// Columns written or passed over.
+    /// The number of columns written or skipped so far.
     column: usize,
 }
 
 impl<'b> Pen<'b> {
-    /// A pen for the `index`th row of `area`. Outside the area it writes nothing.
+    /// Creates a pen for the `index`th row of `area`. The pen writes nothing outside the area.
     pub fn new(buffer: &'b mut Buffer, area: Rect, index: usize) -> Self {
         let row = area.intersection(buffer.area).rows().nth(index).unwrap_or_default();
         Self { buffer, row, hidden: 0, column: 0 }
     }
 
-    /// What is left of the row, scrolled sideways by `hidden` columns. Tab stops start here.
+    /// Returns a pen for the rest of the row, scrolled sideways by `hidden` columns. Tab stops start here.
     pub fn rest(self, hidden: usize) -> Self {
         let used = (self.column - self.hidden.min(self.column)).min(self.row.width.into()) as u16;
         Self { row: Rect { x: self.row.x + used, width: self.row.width - used, ..self.row }, hidden, column: 0, ..self }
@@ -50,7 +50,7 @@ impl<'b> Pen<'b> {
         self
     }
 
-    /// `style` is asked for each letter that shows, by its byte offset. Text past the edge costs nothing.
+    /// Writes `text`, calling `style` with the byte offset of each visible letter. Text past the edge is not read.
     pub fn write_styled(&mut self, text: &str, style: impl Fn(usize) -> Style) -> &mut Self {
         let end = self.hidden + usize::from(self.row.width);
         for (offset, letter) in text.char_indices() {
@@ -93,7 +93,7 @@ pub fn put_lines<'l>(buffer: &mut Buffer, area: Rect, lines: impl IntoIterator<I
     }
 }
 
-/// `text` in lines of at most `width` columns, broken between words where it can be.
+/// Wraps `text` into lines of at most `width` columns, between words where possible.
 pub fn wrap(text: &str, width: usize, style: Style) -> Vec<Line<'static>> {
     let mut lines = Vec::new();
     for paragraph in text.lines() {
@@ -114,7 +114,7 @@ pub fn wrap(text: &str, width: usize, style: Style) -> Vec<Line<'static>> {
     lines.into_iter().map(|line| Line::styled(line.trim_end().to_owned(), style)).collect()
 }
 
-/// The end of `text`, in at most `width` letters. A path's end says more than its start.
+/// Shortens `text` to at most `width` letters by cutting its start, since a path's end says more.
 pub fn elide_start(text: &str, width: usize) -> String {
     match text.chars().count().checked_sub(width) {
         Some(excess @ 1..) => format!("…{}", text.chars().skip(excess + 1).collect::<String>()),
@@ -126,7 +126,7 @@ pub fn covers(ranges: &[Range<usize>], offset: usize) -> bool {
     ranges.get(ranges.partition_point(|range| range.end <= offset)).is_some_and(|range| range.start <= offset)
 }
 
-/// A search for `text` as it is typed, which ignores case unless it has a capital.
+/// Returns a literal search for `text`, which ignores case unless `text` has a capital.
 pub fn search_regex(text: &str) -> Option<regex::bytes::Regex> {
     let pattern = Some(regex::escape(text)).filter(|pattern| !pattern.is_empty())?;
     regex::bytes::RegexBuilder::new(&pattern)
@@ -136,12 +136,12 @@ pub fn search_regex(text: &str) -> Option<regex::bytes::Regex> {
         .ok()
 }
 
-/// Where `needle` is found in `text`.
+/// Returns the ranges of `text` that match `needle`.
 pub fn matches(needle: Option<&regex::bytes::Regex>, text: &str) -> Vec<Range<usize>> {
     needle.iter().flat_map(|needle| needle.find_iter(text.as_bytes())).take(500).map(|found| found.range()).collect()
 }
 
-/// The offset of the first match after `around`, or of the last before it, round the ends.
+/// Returns the offset of the nearest match after or before `around`, wrapping round at the ends.
 pub fn find_around(needle: &regex::bytes::Regex, text: &[u8], around: Range<usize>, forward: bool) -> Option<usize> {
     let found = if forward {
         needle.find_at(text, around.end).or_else(|| needle.find(text))

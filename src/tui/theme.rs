@@ -13,7 +13,7 @@ use crate::store::atomic;
 use crate::tools::home;
 
 static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/themes");
-/// Gives the styles that another theme leaves out.
+/// This theme supplies the styles that another theme leaves out.
 const BASE_THEME: &str = "dark";
 
 macro_rules! theme {
@@ -43,7 +43,7 @@ theme! {
 }
 
 impl Theme {
-    /// This theme with the styles in `text` in place of its own.
+    /// Returns a copy of this theme in which the styles in the TOML `text` replace its own.
     fn with(&self, name: &str, text: &str) -> Result<Self> {
         let mut theme = Self { name: name.to_owned(), ..self.clone() };
         for (key, words) in toml::from_str::<BTreeMap<String, String>>(text)? {
@@ -53,7 +53,7 @@ impl Theme {
         Ok(theme)
     }
 
-    /// Without backgrounds, what they would mark is marked in other ways.
+    /// A terminal with few colours gets no backgrounds, so bold, reversed and dim text take their place.
     fn fitted(mut self, depth: ColourDepth) -> Self {
         if depth <= ColourDepth::Sixteen {
             let marked = Style::new().add_modifier(Modifier::BOLD | Modifier::REVERSED);
@@ -120,7 +120,7 @@ impl Themes {
         Ok(Self { all: all.into_iter().map(|theme| theme.fitted(depth)).collect(), current: 0, warnings })
     }
 
-    /// All themes, starting with the `wanted` one, or else the one last chosen.
+    /// Loads all themes, and selects the `wanted` one, or else the one last chosen.
     pub fn load(wanted: Option<&str>, depth: ColourDepth) -> Result<Self> {
         let Some(folder) = home::settings() else { return Self::bundled(depth) };
         let entries = std::fs::read_dir(folder.join("themes")).into_iter().flatten().flatten();

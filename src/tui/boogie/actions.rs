@@ -15,24 +15,24 @@ use crate::tui::ui::Effect;
 use crate::tui::ui::layout::{Direction, Pane};
 use crate::tui::ui::overlay::{PromptKind, Response};
 
-/// The screen lists every mutant, and holds its log.
+/// The number of mutants is limited because the tab lists every mutant and holds its log.
 const MAX_MUTANTS: usize = 10_000;
 
 #[derive(Debug, Clone)]
 pub enum Dialog {
-    /// One of these, or the example, or another.
+    /// Asks which program to open: one of these files, the example, or another file.
     Program(Vec<PathBuf>),
     Path,
-    /// What to do to this program at the cursor.
+    /// Asks which operator to apply to this program at the cursor.
     Operator(Arc<Variant>, Vec<Offer>),
     Partner(Arc<Variant>, Offer),
     Weights,
     Count,
-    /// With the filter to go back to.
+    /// Asks for a filter, and holds the old one in case the user cancels.
     Filter(String),
 }
 
-/// As [`robustness::read_weights`] reads them.
+/// Formats the weights as [`robustness::read_weights`] reads them.
 pub fn weights_text(recipe: &Recipe) -> String {
     let named = OPERATORS.iter().zip(recipe.weights).map(|(operator, weight)| format!("{}={weight}", operator.name));
     named.collect::<Vec<_>>().join(" ")
@@ -140,7 +140,7 @@ impl State {
         }
     }
 
-    /// `None` is the example.
+    /// Opens `file`, or with `None` the example.
     pub(super) fn open(&mut self, file: Option<PathBuf>, recipe: Recipe) {
         self.send(Command::Open { file, recipe, verify: self.verify_on_open });
     }
@@ -188,7 +188,7 @@ impl State {
         self.list.scroll.jump(self.list.scroll.cursor, self.ui.height(Pane::Mutants));
     }
 
-    /// Selects the next in the list that passes `test`, round the ends.
+    /// Selects the next program in the list that passes `test`, wrapping round at the ends.
     fn next_among(&mut self, direction: Direction, otherwise: &str, test: impl Fn(&Trial) -> bool) {
         let (Some(study), rows, cursor) = (&self.study, &self.list.rows, self.list.scroll.cursor) else { return };
         let order = (1..=rows.len())

@@ -1,4 +1,4 @@
-//! The numbers: the share of mutants that change, by operator and by procedure, and what each proof costs.
+//! The Boogie dashboard: the share of mutants that change, by operator and by procedure, and what each proof costs.
 
 use ratatui::text::{Line, Span};
 
@@ -8,7 +8,7 @@ use crate::robustness::{Share, Study, Tested, Verdict};
 use crate::tui::panes::dashboard::{self, bar};
 use crate::tui::text::{self, Lines};
 
-/// The most procedures that are listed, those that matter first.
+/// The dashboard lists at most this many procedures, the most affected first.
 const MAX_PROCEDURES: usize = 50;
 
 fn summary(state: &State, study: &Study, width: usize) -> Lines {
@@ -35,7 +35,7 @@ fn summary(state: &State, study: &Study, width: usize) -> Lines {
     [vec![Line::from(rate)], dashboard::counts(counts, width), text::wrap(&activity, width, style)].concat()
 }
 
-/// `name`, and then the share as a number and as a gauge.
+/// Returns a row with `name`, and then the share as a number and as a gauge.
 fn row(state: &State, name: &str, share: Share, verdict: Verdict, width: usize) -> Line<'static> {
     let (gauge, style) = ((width / 6).min(16), sign(verdict, &state.ui.theme).style);
     let count = format!(" {:>7}", format!("{}/{}", share.changed, share.mutants));

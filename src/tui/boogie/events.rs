@@ -13,7 +13,7 @@ use crate::tools::text::counted;
 use crate::tui::ui::MessageKind;
 use crate::tui::ui::overlay::file_item;
 
-/// Bytes kept of each worker's output.
+/// How much is kept of each worker's output.
 const OUTPUT_BYTES: usize = 1 << 20;
 
 impl State {

@@ -13,7 +13,7 @@ use crate::tui::ui::layout::Scroll;
 
 #[derive(Debug, Default)]
 pub struct ProgramList {
-    /// Positions in the study.
+    /// Each row is a position in the study's trials. The first row is the original program.
     pub rows: Vec<usize>,
     pub selected: usize,
     pub scroll: Scroll,
@@ -21,7 +21,7 @@ pub struct ProgramList {
     pub filter: String,
 }
 
-/// Each verdict has a sign of its own, so none rests on colour.
+/// Each verdict has a sign of its own, so none depends on colour.
 pub fn sign(verdict: Verdict, theme: &Theme) -> Span<'static> {
     let style = match verdict {
         Verdict::Changed => theme.missed,
@@ -32,7 +32,7 @@ pub fn sign(verdict: Verdict, theme: &Theme) -> Span<'static> {
     Span::styled(["✗", "!", "†", "~", "?", "·", "✓"][verdict as usize], style)
 }
 
-/// As `9 verified, 1 failed`.
+/// Summarises the last run, as in `9 verified, 1 failed`.
 pub fn outcomes(trial: &Trial) -> String {
     let proofs = trial.runs.last().map_or(&[][..], |run| &run.proofs);
     let counts = [Outcome::Verified, Outcome::Failed, Outcome::OutOfTime]
@@ -53,7 +53,7 @@ impl ProgramList {
         self.filter.to_lowercase().split_whitespace().all(|word| text().contains(word))
     }
 
-    /// Lays the rows out again. The selection keeps its place on the screen, and stays even if it is filtered out.
+    /// Rebuilds the rows. The selection keeps its place on the screen, and stays listed even if the filter excludes it.
     pub fn rebuild(&mut self, study: &Study) {
         let is_shown =
             |&position: &usize| position == 0 || position == self.selected || self.matches(&study.trials[position]);
@@ -61,7 +61,7 @@ impl ProgramList {
         self.rows[1..].sort_by_cached_key(|&position| study.trials[position].verdict());
         let on_screen = self.scroll.cursor.saturating_sub(self.scroll.top);
         self.scroll.cursor = self.rows.iter().position(|&position| position == self.selected).unwrap_or(0);
-        // While the top is in sight it stays so, since that is where findings arrive.
+        // A list that is scrolled to the top stays there, since findings arrive at the top.
         self.scroll.top = if self.scroll.top == 0 { 0 } else { self.scroll.cursor.saturating_sub(on_screen) };
     }
 }

@@ -15,19 +15,20 @@ pub const NAMES: [&str; 2] = ["Boogie", "Original"];
 
 #[derive(Debug, Default)]
 pub struct LogPages {
-    /// It shows the original's log, whatever is selected.
+    /// Whether the pane shows the original's log, whatever is selected.
     pub of_original: bool,
-    /// The log of a finished run, with whose it is, how many runs that has, and whether the last failed.
+    /// The log of a finished run. Its key is the program's id, its number of runs, and whether the last run failed.
     pub stored: Option<((MutantId, usize, bool), Log)>,
 }
 
 impl State {
-    /// The program whose log shows.
+    /// Returns the program whose log shows.
     pub(super) fn followed(&self) -> Option<&Trial> {
         if self.logs.of_original { Some(self.study.as_ref()?.original()) } else { self.selected() }
     }
 
-    /// The output of the Boogie that verifies it now. Until its turn, any Boogie's is all there is to watch.
+    /// Returns the output of the worker that is verifying the followed program. Until the program has run, any busy
+    /// worker's output is all there is to watch.
     pub(super) fn live_log(&self) -> Option<&Log> {
         let busy =
             || self.workers.iter().find(|worker| !worker.programs.is_empty()).filter(|_| self.logs.stored.is_none());

@@ -45,19 +45,18 @@ pub struct State {
     dialog: Option<actions::Dialog>,
     file: Option<PathBuf>,
     recipe: Recipe,
-    /// A program is verified as soon as it is open.
     verify_on_open: bool,
 
     study: Option<Study>,
     figures: Figures,
-    /// The list and the figures are behind the study.
+    /// Whether the study has changed since the list and the figures were built.
     has_changed: bool,
     notes: Vec<String>,
     /// Why the file cannot be read, or why the work has stopped.
     failure: Option<String>,
     run: Option<(Phase, Throughput)>,
     workers: Vec<Worker>,
-    /// The programs that the user has asked something about.
+    /// The programs that the user has asked to verify or shrink ahead of the rest.
     urgent: HashSet<MutantId>,
 
     list: list::ProgramList,

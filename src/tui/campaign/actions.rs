@@ -160,7 +160,7 @@ impl State {
         }
     }
 
-    /// The selected mutant's waiver, or else the last one made here.
+    /// Undoes the selected mutant's waiver, or else the last one made in this tab.
     fn unwaive(&mut self) {
         let selected = self.selected().filter(|entry| entry.waiver.is_some()).map(|entry| entry.mutant.id);
         let Some(id) = selected.or(self.waived.last().copied()) else {
@@ -193,7 +193,8 @@ impl State {
         }
     }
 
-    /// Opens it where the source pane shows it, or else at the last place that the log names in it.
+    /// Opens `file` in the editor at the source pane's line if the pane shows it, or else at the last line that the log
+    /// names.
     pub(super) fn open_testbench(&mut self, file: PathBuf) {
         let view = &self.ui.source;
         let shown = view.source.as_ref().filter(|source| file.ends_with(source.path())).map(|_| view.line());
@@ -206,7 +207,7 @@ impl State {
         self.ui.effects.push(Effect::Edit { file, line });
     }
 
-    /// The design's file and line that the source pane is on.
+    /// Returns the source pane's file and line, or shows an error if the file is not part of the design.
     pub(super) fn design_line(&mut self) -> Option<(Arc<Source>, u32)> {
         let is_design = |path: &str| {
             self.loaded.as_ref().is_some_and(|loaded| loaded.project.config.targets.iter().any(|target| target == path))
@@ -224,7 +225,7 @@ impl State {
         self.ask(Dialog::OwnMutant(Arc::clone(&source), line), source.text(source.line_span(line)).trim());
     }
 
-    /// In the order of the source, so that a survivor which has just died still has a next one.
+    /// Selects the next survivor in source order, so that a survivor which has just died still has a next one.
     fn next_survivor(&mut self, direction: Direction) {
         let count = self.table.facts.len();
         let from = self.list.selected().and_then(|id| self.table.position(id));

@@ -1,4 +1,4 @@
-//! The numbers: the kill rate, the workers, the weak spots and the history.
+//! The campaign's dashboard: the kill rate, the workers, the weak spots and the history.
 
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -16,7 +16,7 @@ use crate::tui::text::{self, Lines};
 use crate::tui::ui::Ui;
 use crate::tui::ui::layout::Pane;
 
-/// The lines that always show.
+/// Returns the lines at the top of the dashboard, which always show.
 fn summary(state: &State, width: usize) -> Lines {
     let (theme, table) = (state.theme(), &state.table);
     let tally = table.settled.filter(|_| table.stale > 0).unwrap_or(table.tally);
@@ -73,7 +73,7 @@ fn workers(state: &State) -> Lines {
     dashboard::workers(&state.ui, state.workers.iter().filter(|_| is_busy).map(|activity| activity.map(describe)))
 }
 
-/// Those with the lowest kill rate, of the ones that have a survivor.
+/// Lists the files or types with the lowest kill rate, among those that have a survivor.
 fn weakest<'t>(tallies: impl Iterator<Item = (&'t str, &'t Tally)>, limit: usize, width: usize, ui: &Ui) -> Lines {
     let theme = &ui.theme;
     let mut weak: Vec<_> = tallies.filter(|(_, tally)| tally.missed() > 0).collect();
@@ -89,7 +89,7 @@ fn weakest<'t>(tallies: impl Iterator<Item = (&'t str, &'t Tally)>, limit: usize
     weak.into_iter().take(limit).map(line).collect()
 }
 
-/// A bar for each finished run, on an axis that starts just under the lowest.
+/// Draws a bar for each finished run, on an axis that starts just under the lowest kill rate.
 fn history(state: &State, width: usize, height: usize) -> Lines {
     let (theme, runs) = (state.theme(), &state.table.status.past_runs);
     let recent = &runs[runs.len().saturating_sub(width.saturating_sub(6) / 3)..];
@@ -109,7 +109,7 @@ fn history(state: &State, width: usize, height: usize) -> Lines {
     (0..height).rev().map(row).collect()
 }
 
-/// The pane's content, in as many columns as fit.
+/// Returns the pane's content, in as many columns as fit.
 pub fn columns(state: &State) -> Vec<Lines> {
     let (theme, table, ui) = (state.theme(), &state.table, &state.ui);
     let (area, width) = (ui.areas.inner(Pane::Dashboard), dashboard::column_width(ui));
@@ -137,14 +137,12 @@ pub fn columns(state: &State) -> Vec<Lines> {
     dashboard::columns(ui, summary(state, width), sections)
 }
 
-/// For the dashboard: the `most` largest groups.
 fn largest_groups(state: &State, limit: usize, width: usize) -> Lines {
     let lines =
         state.table.causes.iter().take(limit).map(|(cause, count)| format!("{}{count} {cause}", Mark::Survived.sign()));
     lines.flat_map(|line| text::wrap(&line, width, Style::new())).collect()
 }
 
-/// For the dashboard.
 fn activity(progress: &DiagnosisProgress) -> String {
     match progress.phase {
         Phase::Diagnosing => format!("explaining {}", counted(progress.left, "survivor")),

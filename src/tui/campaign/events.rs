@@ -23,10 +23,10 @@ use crate::tui::tab::Tab;
 use crate::tui::ui::MessageKind;
 use crate::tui::ui::log::Log;
 
-/// Bytes kept of the output that shows, and of each other worker's.
+/// How much is kept of the output that shows, and of each other worker's output.
 const SHOWN_OUTPUT_BYTES: usize = 4 << 20;
 const OTHER_OUTPUT_BYTES: usize = 256 << 10;
-/// Lint and synthesis results that are kept.
+/// How many lint and synthesis results are kept.
 const MAX_INSPECTIONS: usize = 16;
 
 impl State {
@@ -136,7 +136,7 @@ impl State {
         }
         self.list.query = Query::new(&self.list.query.text, &self.table);
         self.list.rebuild(&self.table, true);
-        // An edit has taken the selected mutant away, so its line's first one stands in.
+        // An edit has removed the selected mutant, so the first mutant on its line is selected instead.
         if let Some(gone) = selected.filter(|mutant| self.table.position(mutant.id).is_none()) {
             let mut on_line = self.table.on_line(gone.source.path(), gone.line());
             if let Some(position) = on_line.find(|&position| self.list.query.matches_text(position)) {
@@ -154,7 +154,7 @@ impl State {
         }
     }
 
-    /// The run counts as going on from now, since making its mutants can take a while.
+    /// Starts a run, and shows it as running at once, since making its mutants can take a while.
     pub(super) fn start_run(&mut self) {
         (self.run, self.paused) = (Some(ActiveRun { phase: Phase::Copying, throughput: Throughput::default() }), false);
         self.send(Command::Run(Filter::default()));
@@ -200,7 +200,7 @@ impl State {
                 self.send(Command::Watch);
             }
             Ok(()) if !self.model.new_mutants.is_empty() => self.report_new_mutants(),
-            // What a save has killed is better news than that the rest is done.
+            // A message about the survivors that a save has killed matters more, so it is not replaced.
             Ok(()) if judged > 1 && self.ui.message.is_none() => {
                 self.ui.info(format!("done: judged {}", counted(judged, "mutant")))
             }

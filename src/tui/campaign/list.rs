@@ -16,13 +16,13 @@ use crate::tui::ui::layout::{Pane, Scroll};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ListRow {
-    /// A position in [`MutantTable::files`], with the counts of what the filter shows of it.
+    /// A position in [`MutantTable::files`], with the numbers of its survivors and mutants that pass the filter.
     File { number: u32, missed: u32, shown: u32 },
-    /// A position in the board's entries.
+    /// A position in the table's entries.
     Mutant(u32),
 }
 
-/// What is selected, by name, so that it stays put while rows move.
+/// A file or a mutant, identified by name so that the selection stays put while rows move.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ListItem {
     File(String),
@@ -47,7 +47,8 @@ impl MutantList {
         }
     }
 
-    /// Lays the rows out again. The selection keeps its place on the screen, and with `keep` stays even if its new verdict is filtered out.
+    /// Rebuilds the rows. The selection keeps its place on the screen. With `keep`, the selected mutant stays listed
+    /// even if the filter excludes its new verdict.
     pub fn rebuild(&mut self, table: &MutantTable, keep: bool) {
         let selected = self.selected().and_then(|id| table.position(id));
         let kept = selected.filter(|&position| keep && self.query.matches_text(position));
@@ -106,7 +107,7 @@ impl MutantList {
         self.scroll.jump(self.scroll.cursor, height);
     }
 
-    /// The file that the cursor is in.
+    /// Returns the position of the file that the cursor is in.
     pub fn file(&self, table: &MutantTable) -> Option<usize> {
         self.rows.get(self.scroll.cursor).map(|row| match *row {
             ListRow::File { number, .. } => number as usize,
@@ -114,7 +115,7 @@ impl MutantList {
         })
     }
 
-    /// Folds or unfolds the cursor's file; `None` does whichever it is not.
+    /// Folds or unfolds the cursor's file. `None` toggles it.
     pub fn fold(&mut self, table: &MutantTable, folded: Option<bool>) {
         let Some(path) = self.file(table).map(|file| table.files[file].source.path().to_owned()) else { return };
         if folded.unwrap_or(!self.folded.contains(&path)) {
@@ -169,7 +170,7 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
             let style = if facts.mark <= Mark::Error { Style::new() } else { theme.faint };
             let finding = table.status.entries[position as usize].diagnosis().map(|diagnosis| diagnosis.finding);
             let tag = finding.filter(|_| facts.mark == Mark::Survived).map_or("", tag);
-            // A model's category and its many lines say less than its own words.
+            // For a model's mutant, its description says more than its category and its many changed lines.
             if mutant.origin == Origin::Model {
                 pen.write(tag, theme.warning).write(&mutant.description, style);
             } else {
@@ -180,7 +181,7 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
     });
 }
 
-/// For a row of the list.
+/// Returns the short label of a diagnosis in a row of the list.
 fn tag(finding: DiagnosisKind) -> &'static str {
     match finding {
         DiagnosisKind::NotDetected => "not checked ",

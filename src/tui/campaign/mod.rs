@@ -50,20 +50,21 @@ pub struct State {
     outbox: Outbox<Self>,
     /// What the open prompt or menu asks.
     dialog: Option<prompts::Dialog>,
-    /// The last answer that the engine has not carried out. The same question starts from it, so a refusal loses nothing.
+    /// The last answer that the engine has not yet confirmed. The same prompt starts from it, so a refusal loses
+    /// nothing.
     unconfirmed: Option<(prompts::Dialog, String)>,
-    /// Takes the place of the panes in a folder that has no config.
+    /// The set-up screen, which replaces the panes in a folder that has no config.
     setup: Option<setup::Setup>,
 
     loaded: Option<Loaded>,
     table: MutantTable,
-    /// Which of the possible mutants these are.
+    /// How these mutants were sampled from all possible ones.
     measurement: Measurement,
     run: Option<ActiveRun>,
     explaining: Option<logs::why::DiagnosisProgress>,
     paused: bool,
     workers: Vec<Option<Activity>>,
-    /// Where a cluster's jobs last stood, if runs go to one.
+    /// The last reported state of the cluster's jobs, if the campaign runs on a cluster.
     jobs: Option<String>,
     /// Why the last run stopped.
     failure: Option<String>,
@@ -72,7 +73,7 @@ pub struct State {
     list: list::MutantList,
     logs: logs::LogPages,
     model: model::ModelState,
-    /// Waivers made here, newest last, for undoing.
+    /// The mutants waived in this tab, newest last, so that the waivers can be undone.
     waived: Vec<MutantId>,
     /// A run is to start as soon as the project has been read.
     run_on_load: bool,

@@ -19,18 +19,17 @@ use crate::tui::text::{self, Lines};
 use crate::tui::ui::MessageKind;
 use crate::tui::ui::log::Log;
 
-/// How many mutants one key asks for.
 const MUTANTS_PER_REQUEST: usize = 6;
 
 #[derive(Debug, Default)]
 pub struct ModelState {
     pub is_busy: bool,
-    /// What the job at hand has used, and those before it.
+    /// The tokens that the current request has used. `earlier` sums those of the requests before it.
     pub current: Usage,
     earlier: Usage,
     /// The survivor whose test is being asked for.
     pub testing: Option<MutantId>,
-    /// Its newest mutants, until they have been judged.
+    /// The model's newest mutants, until they have been judged.
     pub new_mutants: Vec<MutantId>,
 }
 
@@ -70,7 +69,7 @@ impl State {
         self.send(Command::Suggest(entry.mutant.id));
     }
 
-    /// A request that has come to nothing before it was sent.
+    /// Forgets a request for a test that ended before it reached the model.
     pub(super) fn forget_unsent(&mut self) {
         self.model.testing.take_if(|_| !self.model.is_busy);
     }
@@ -110,7 +109,7 @@ impl State {
         (self.model.is_busy, self.model.testing) = (false, None);
         let test = match result {
             Ok(suggestion) => {
-                // A small pane has to show what would change, and not the diff's head.
+                // The diff's header and leading context are skipped, so that a small pane shows the change itself.
                 let diff = suggestion.source.decode(&suggestion.text()).into_owned();
                 let lines = diff.split_inclusive('\n').skip(2).skip_while(|line| !line.starts_with(['+', '-']));
                 SuggestedTest::Offered(suggestion, Log::of(lines.collect::<String>().as_bytes()))
@@ -131,7 +130,7 @@ impl State {
         self.logs.tests.insert(id, test);
     }
 
-    /// The selected mutant's checked test, if the pane shows one.
+    /// Returns the checked test for the selected mutant, if the log pane shows one.
     pub(super) fn offered(&self) -> Option<&Arc<Suggestion>> {
         if self.logs.page == Page::Why {
             return self.logs.why.test.as_ref();
@@ -150,7 +149,7 @@ impl State {
     }
 }
 
-/// For the dashboard.
+/// Returns the dashboard's lines about the model.
 pub fn summary(state: &State, width: usize) -> Lines {
     let (theme, mut used) = (state.theme(), state.model.earlier);
     used += state.model.current;

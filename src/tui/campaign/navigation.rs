@@ -51,7 +51,8 @@ impl State {
         }
     }
 
-    /// Goes to the first error; from an error, to the next. With no errors, what is new or a warning will do.
+    /// Goes to the log's first error, or from an error to the next. Without errors, it goes to new findings or
+    /// warnings.
     pub(super) fn next_error(&mut self) {
         let Some(log) = self.logs.log(self.list.selected()) else { return self.ui.info("there is no log") };
         let new = match (self.logs.page, self.list.selected()) {

@@ -1,4 +1,4 @@
-//! The Campaign tab's questions, and what the answers do.
+//! The Campaign tab's prompts and menus, and what the answers do.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,16 +12,16 @@ use crate::tui::ui::overlay::{PromptKind, Response};
 
 #[derive(Debug, Clone)]
 pub enum Dialog {
-    /// With the filter to go back to.
+    /// Asks for a filter, and holds the old one in case the user cancels.
     Filter(String),
     Reason(MutantId),
     OwnMutant(Arc<Source>, u32),
-    /// For mutants of the block around this line of this file.
+    /// Asks what bugs the model should write in the block around this line of this file.
     Wish(String, u32),
-    /// With what to send if the user agrees.
+    /// Asks for consent to send this command.
     Consent(Box<Command>),
     Testbench(Vec<PathBuf>),
-    /// With the causes.
+    /// Asks which of these causes' groups to open.
     Group(Vec<String>),
     TestCommand,
     Targets,
@@ -29,7 +29,7 @@ pub enum Dialog {
 }
 
 impl Dialog {
-    /// Whether both ask the same of the same thing.
+    /// Returns whether both dialogs ask the same question about the same mutant or line.
     fn repeats(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Reason(id), Self::Reason(other)) => id == other,

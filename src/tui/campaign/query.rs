@@ -8,7 +8,7 @@ use crate::tui::text::search_regex;
 #[derive(Debug, Default)]
 pub struct Query {
     pub text: String,
-    /// For each entry, whether it matches all but the verdicts, which change as results stream in.
+    /// For each entry, whether it matches the words other than verdicts. Verdicts change as results stream in.
     fixed: Vec<bool>,
     marks: Vec<Mark>,
 }
@@ -75,12 +75,12 @@ impl Query {
             && (self.marks.contains(&facts.mark) || facts.stale && self.marks.contains(&Mark::Pending))
     }
 
-    /// Whether the entry matches, whatever its verdict.
+    /// Returns whether the entry matches, whatever its verdict.
     pub fn matches_text(&self, position: usize) -> bool {
         self.fixed.get(position) != Some(&false)
     }
 
-    /// The text with its `verdict:` word moved on to the next verdict that occurs, and after the last, removed.
+    /// Returns the text with its `verdict:` word set to the next verdict that occurs, or removed after the last.
     pub fn with_next_verdict(&self, table: &MutantTable) -> String {
         let (verdicts, mut words): (Vec<_>, Vec<_>) =
             self.text.split_whitespace().partition(|word| word.starts_with("verdict:"));

@@ -19,7 +19,7 @@ pub struct Setup {
     pub folder: PathBuf,
     pub answers: Answers,
     pub proposal: Option<Proposal>,
-    /// Set while the proposal is behind the answers: whether to accept the next as soon as it comes.
+    /// While a proposal for the latest answers is awaited, what to do when it arrives.
     pub awaited: Option<OnProposal>,
     /// The output of the last trial.
     pub log: Log,
@@ -65,7 +65,7 @@ fn lines(state: &State, setup: &Setup, width: usize) -> Vec<Line<'static>> {
     lines
 }
 
-/// The text's area and its lines, and the area left for the log.
+/// Returns the text's area and its lines, and the area left for the log.
 pub fn layout(state: &State, setup: &Setup) -> (Rect, Vec<Line<'static>>, Rect) {
     let area = state.ui.areas.body.inner(Margin::new(2, 1));
     let lines = lines(state, setup, area.width.into());

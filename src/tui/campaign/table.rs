@@ -1,4 +1,4 @@
-//! The campaign as the screen knows it: every mutant with its mark, and the counts that follow.
+//! The campaign's mutants as the screen needs them: each with its mark, and the counts that follow.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -10,7 +10,7 @@ use crate::campaign::{MutantStatus, Status};
 use crate::mutant::{Diagnosis, DiagnosisKind, Exemption, Judgement, MutantId, Source, Tally, Verdict, Waiver};
 use crate::tui::theme::Theme;
 
-/// A verdict as it is shown, in the order of the list. Each has a sign of its own, so none rests on colour.
+/// A verdict as it is shown, in the order of the list. Each mark has its own sign, so none depends on colour.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mark {
     Survived,
@@ -77,21 +77,22 @@ impl Mark {
     }
 }
 
-/// What lists and counts need of an entry, packed so that a pass over all of them fits in a frame.
+/// What lists and counts need of an entry, packed so that a pass over all entries is fast enough for one frame.
 #[derive(Debug, Clone, Copy)]
 pub struct Facts {
     pub mark: Mark,
     pub verdict: Verdict,
     pub stale: bool,
-    /// 0 for a mutant that does not apply.
+    /// A mutant that does not apply has no line.
     pub line: Option<u32>,
+    /// A position in [`MutantTable::kinds`].
     pub kind: u32,
 }
 
 #[derive(Debug, Clone)]
 pub struct FileGroup {
     pub source: Arc<Source>,
-    /// Its entries.
+    /// The positions of the file's entries.
     pub range: Range<usize>,
     pub tally: Tally,
 }
@@ -104,16 +105,15 @@ pub struct MutantTable {
     pub kinds: Vec<(String, Tally)>,
     pub tally: Tally,
     pub stale: usize,
-    /// The tally when no verdict was last stale.
+    /// The most recent tally in which no verdict was stale.
     pub settled: Option<Tally>,
-    /// The last diagnosis's finding and cause. They outlast the verdict, so that a group can be watched dying.
+    /// Each mutant's last diagnosis and cause. They outlast the verdict, so a group stays listed while its mutants die.
     pub explained: HashMap<MutantId, (DiagnosisKind, String)>,
-    /// Those of the largest groups, with their sizes.
+    /// The causes of the largest groups of survivors, with the groups' sizes.
     pub causes: Vec<(String, usize)>,
-    /// The groups are behind the diagnoses.
     groups_outdated: bool,
     positions: HashMap<MutantId, usize>,
-    /// The counts are behind the facts.
+    /// Whether the facts have changed since the last count.
     changed: bool,
 }
 
@@ -157,7 +157,7 @@ impl MutantTable {
         self.files.partition_point(|file| file.range.end <= position)
     }
 
-    /// The entries that start on `line` of the file at `path`.
+    /// Returns the positions of the entries that start on `line` of the file at `path`.
     pub fn on_line(&self, path: &str, line: Option<u32>) -> Range<usize> {
         let Ok(file) = self.files.binary_search_by(|file| file.source.path().cmp(path)) else { return 0..0 };
         let range = &self.files[file].range;
@@ -166,7 +166,7 @@ impl MutantTable {
         start..range.start + facts.partition_point(|facts| facts.line <= line)
     }
 
-    /// The worst verdict on a line, and how many of its mutants have it.
+    /// Returns the sign of the worst verdict on a line, with the number of mutants that have that verdict.
     pub fn gutter(&self, path: &str, line: u32, theme: &Theme) -> Option<(String, Style)> {
         let facts = &self.facts[self.on_line(path, Some(line))];
         let worst = facts.iter().map(|facts| facts.mark).min()?;
@@ -209,7 +209,7 @@ impl MutantTable {
         self.changed = true;
     }
 
-    /// Brings the counts up to date, and says whether anything had changed.
+    /// Brings the counts up to date, and returns whether anything had changed.
     pub fn recount(&mut self) -> bool {
         if !std::mem::take(&mut self.changed) {
             return false;

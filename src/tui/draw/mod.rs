@@ -17,7 +17,7 @@ use super::ui::overlay::Overlay;
 
 const TITLE: &str = " bitmoth ";
 
-/// `names` are those of all tabs.
+/// Draws a frame. `names` lists all tabs, for the header.
 pub fn screen<T: Tab>(tab: &T, names: &[&str], buffer: &mut Buffer) {
     let (ui, area) = (tab.ui(), buffer.area);
     buffer.set_style(area, ui.theme.text);
@@ -38,7 +38,7 @@ fn labels(names: &[&str]) -> Vec<String> {
     names.iter().zip(1..).map(|(name, number)| format!(" {number} {name} ")).collect()
 }
 
-/// The position of the tab whose name `event` is a click on.
+/// If `event` is a click on a tab's name, returns that tab's position.
 pub fn tab_clicked(names: &[&str], event: &Event) -> Option<usize> {
     let click = event.as_mouse_event().filter(|mouse| mouse.kind == MouseEventKind::Down(MouseButton::Left))?;
     let mut rest = usize::from(click.column).checked_sub(TITLE.len()).filter(|_| click.row == 0)?;
@@ -69,7 +69,7 @@ fn status<T: Tab>(tab: &T, buffer: &mut Buffer) {
     Pen::new(buffer, ui.areas.status, 0).write(" ", style).write(&text, style);
 }
 
-/// The keys that matter most here, as many as fit. Help and quit always do.
+/// Draws the keys that matter most here, as many as fit. Help and quit are always kept.
 fn key_bar<T: Tab>(tab: &T, buffer: &mut Buffer) {
     let (ui, here) = (tab.ui(), tab.scope());
     let (theme, area) = (&ui.theme, ui.areas.keys);

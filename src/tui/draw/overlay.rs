@@ -15,7 +15,7 @@ use crate::tui::ui::overlay::{MENU_WIDTH, Menu, Overlay};
 
 const HELP_COLUMN: u16 = 48;
 
-/// The help's area, and its lines in columns.
+/// Returns the help's area, and its lines in columns.
 pub fn help<T: Tab>(tab: &T) -> (Rect, Vec<Lines>) {
     let (theme, body) = (&tab.ui().theme, tab.ui().areas.body);
     let is_offered =

@@ -1,4 +1,4 @@
-//! The numbers, as titled sections in as many columns as fit.
+//! The dashboard pane, which lays titled sections out in as many columns as fit.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -15,19 +15,19 @@ const COLUMN_WIDTH: u16 = 36;
 /// A title, its lines, and the column that it goes in if there are two.
 pub type Section = (&'static str, Lines, usize);
 
-/// A gauge with `share` of its `width` filled.
+/// Returns a gauge with `share` of its `width` filled.
 pub fn bar(ui: &Ui, share: Option<f64>, width: usize, style: Style) -> [Span<'static>; 2] {
     let filled = ((share.unwrap_or(0.0) * width as f64) as usize).min(width);
     [Span::styled("█".repeat(filled), style), Span::styled("░".repeat(width - filled), ui.theme.faint)]
 }
 
-/// The cell at `level`, from the bottom, of a bar that fills `share` of `height` rows. Even the lowest bar has a foot.
+/// Returns the cell `level` rows up in an upright bar that fills `share` of `height` rows. No bar is empty.
 pub fn bar_cell(share: f64, height: usize, level: usize) -> &'static str {
     let eighths = (share * 8.0 * height as f64).round().max(1.0) as usize;
     [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"][eighths.saturating_sub(8 * level).min(8)]
 }
 
-/// Each sign with its text, as many to a line as fit.
+/// Lays out each sign with its text, as many to a line as fit.
 pub fn counts(parts: impl IntoIterator<Item = (Span<'static>, String)>, width: usize) -> Lines {
     let (mut lines, mut line) = (Lines::new(), Line::default());
     for (sign, text) in parts {
@@ -42,13 +42,13 @@ pub fn counts(parts: impl IntoIterator<Item = (Span<'static>, String)>, width: u
     lines
 }
 
-/// A numbered line for what each worker does.
-pub fn workers(ui: &Ui, activitys: impl Iterator<Item = Option<String>>) -> Lines {
+/// Returns a numbered line for each worker's activity.
+pub fn workers(ui: &Ui, activities: impl Iterator<Item = Option<String>>) -> Lines {
     let line = |(activity, number): (Option<String>, usize)| {
         let number = Span::styled(format!("{number:>2} "), ui.theme.faint);
         Line::from(vec![number, Span::raw(activity.unwrap_or("idle".to_owned()))])
     };
-    activitys.zip(1..).map(line).collect()
+    activities.zip(1..).map(line).collect()
 }
 
 fn column_count(ui: &Ui) -> u16 {
@@ -59,7 +59,7 @@ pub fn column_width(ui: &Ui) -> usize {
     usize::from((ui.areas.inner(Pane::Dashboard).width / column_count(ui)).saturating_sub(2))
 }
 
-/// The `summary` first, and then the sections that have any lines.
+/// Arranges the `summary` and then the non-empty sections in columns.
 pub fn columns(ui: &Ui, summary: Lines, sections: impl IntoIterator<Item = Section>) -> Vec<Lines> {
     let (count, is_tall) = (usize::from(column_count(ui)), ui.areas.inner(Pane::Dashboard).height > 12);
     let mut columns = vec![Lines::new(); count];

@@ -11,12 +11,12 @@ pub struct ListPane<'l, R> {
     pub title: Line<'l>,
     pub rows: &'l [R],
     pub scroll: Scroll,
-    /// Shown when there are no rows.
+    /// The text to show when there are no rows.
     pub hint: &'l str,
 }
 
 impl<R> ListPane<'_, R> {
-    /// `write` gets each row in sight, and whether it is the selected one.
+    /// Draws the list. `write` gets each visible row, and whether that row is selected.
     pub fn draw(&self, ui: &Ui, buffer: &mut Buffer, write: impl Fn(&mut Pen<'_>, &R, bool)) {
         let area = super::frame(ui, Pane::Mutants, &self.title, "", buffer);
         if self.rows.is_empty() {

@@ -1,4 +1,4 @@
-//! A tool's output, with some lines of the tab's above it.
+//! The log pane: a tool's output, below a heading that the tab supplies.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -13,8 +13,8 @@ use crate::tui::ui::Ui;
 use crate::tui::ui::layout::{Pane, Scroll};
 use crate::tui::ui::log::Log;
 
-/// Keeps the cursor in the tab's log. `subject` is different for each log; a new one opens at its end, at its
-/// [`Log::opens_at`], or `at_top`.
+/// Keeps the cursor within the tab's log. `subject` identifies the log. A new log opens at its [`Log::opens_at`] if it
+/// has one, at the top if `at_top` is set, and otherwise at its end.
 pub fn refresh<T: Tab>(tab: &mut T, subject: impl std::fmt::Debug, at_top: bool) {
     let opens_at = tab.log().and_then(|log| log.opens_at);
     let (subject, height) = (Digest::of(format!("{subject:?} {opens_at:?}")), body(tab).height.into());
@@ -45,7 +45,7 @@ pub fn is_warning(line: &str) -> bool {
         || line.starts_with("Latch inferred")
 }
 
-/// The lines above the log, which leave it some of the pane.
+/// Returns the tab's heading, cut to half the pane if there is a log to show.
 fn heading<T: Tab>(tab: &T) -> Lines {
     let area = tab.ui().areas.inner(Pane::Logs);
     let (mut lines, has_log) = (tab.log_heading(area.width.into()), tab.log().is_some_and(|log| log.len() > 0));
@@ -53,13 +53,13 @@ fn heading<T: Tab>(tab: &T) -> Lines {
     lines
 }
 
-/// Where the log itself goes.
+/// Returns the area below the heading.
 pub fn body<T: Tab>(tab: &T) -> Rect {
     let (area, above) = (tab.ui().areas.inner(Pane::Logs), heading(tab).len() as u16);
     Rect { y: area.y + above, height: area.height - above, ..area }
 }
 
-/// Which of the pane's `names` is `column` columns into its title.
+/// Returns the position of the name that lies `column` columns into the pane's title.
 pub fn name_at(names: &[&str], column: usize) -> Option<usize> {
     let mut end = 0;
     names.iter().position(|name| {
@@ -68,7 +68,7 @@ pub fn name_at(names: &[&str], column: usize) -> Option<usize> {
     })
 }
 
-/// The title has all the `names` of the tab's logs, with the `current` one marked.
+/// Draws the pane. Its title lists the `names` of the tab's logs, with the `current` one marked.
 pub fn draw<T: Tab>(tab: &T, names: &[&str], current: &str, is_diff: bool, buffer: &mut Buffer) {
     let (ui, theme, log) = (tab.ui(), &tab.ui().theme, tab.log());
     let names = names.iter().flat_map(|&name| {

@@ -14,8 +14,8 @@ use super::text::Pen;
 use super::ui::Ui;
 use super::ui::layout::Pane;
 
-/// Draws a pane's border with `title` on the left and `note` on the right, and gives the area inside.
-/// The pane with the focus has a heavier border, which shows without colour too.
+/// Draws a pane's border with `title` on the left and `note` on the right, and returns the area inside. The pane with
+/// the focus has a heavier border, which shows without colour too.
 pub fn frame(ui: &Ui, pane: Pane, title: &Line<'_>, note: &str, buffer: &mut Buffer) -> Rect {
     let (theme, area) = (&ui.theme, ui.areas.pane(pane));
     let (kind, style) =

@@ -1,4 +1,4 @@
-//! The source, with the tab's marks in the gutter and the selected mutant as an inline diff.
+//! The source pane, with the tab's marks in the gutter and the selected mutant as an inline diff.
 
 use std::collections::HashMap;
 
@@ -14,7 +14,7 @@ use crate::tui::ui::Ui;
 use crate::tui::ui::layout::Pane;
 use crate::tui::ui::source::SourceRow;
 
-/// `gutter` gives a line's mark, in up to three columns.
+/// Draws the pane. `gutter` returns a line's mark, in up to three columns.
 pub fn draw(ui: &Ui, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -> Option<(String, Style)>) {
     let (theme, view) = (&ui.theme, &ui.source);
     let Some(source) = &view.source else {
@@ -29,7 +29,7 @@ pub fn draw(ui: &Ui, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -> Op
     let area = super::frame(ui, Pane::Source, &title, note, buffer);
 
     let mut diffs: HashMap<usize, (Vec<Marked>, Vec<Marked>)> = HashMap::new();
-    // A caret can stand on trailing space, or on the line's end, which is drawn as one.
+    // A caret can stand on trailing space, or on the line's end, which is drawn as a space.
     let shown: fn(&str) -> &str = if view.caret.is_some() { |text| text } else { str::trim_end };
     let (digits, uncoloured) = (view.digits(), Colours::new());
     // Each kind of row has a sign, a background, and a style for the words that changed.

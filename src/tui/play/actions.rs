@@ -103,7 +103,7 @@ impl State {
         task.into_iter().for_each(|task| self.send(Command::Restart(task)));
     }
 
-    /// The first look is a step, as it is for an agent.
+    /// Shows the testbench. The first look costs a step, as it does for an agent.
     fn show_testbench(&mut self) {
         let has_seen = self.episode.as_ref().is_some_and(|episode| episode.progress.has_seen_testbench);
         if self.is_live() && !has_seen && !self.steps.contains(&ActionType::ViewTestbench) {

@@ -57,7 +57,7 @@ fn reward(state: &State, episode: &Episode, width: usize) -> Lines {
     lines
 }
 
-/// A bar for each of the last episodes.
+/// Draws a bar for each of the last episodes.
 fn chart(state: &State, width: usize) -> Lines {
     let (scores, theme) = (&state.scores.scores, &state.ui.theme);
     let shown = &scores[scores.len().saturating_sub(width.saturating_sub(2) / 2)..];

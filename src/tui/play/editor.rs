@@ -32,7 +32,7 @@ impl State {
         (self.editor, self.ui.focus) = (Some(editor), Pane::Source);
     }
 
-    /// The file as it is being typed, with the caret's offset in it and the other end of the selection.
+    /// Returns the file as it is being typed, with the offsets of the caret and of the selection's other end.
     pub(super) fn typed(&self) -> Option<(Arc<Source>, (u32, u32))> {
         let editor = self.editor.as_ref()?;
         let source = Source::new(self.target.file_name(), text_of(editor).into_bytes());
@@ -46,7 +46,7 @@ impl State {
         Some((Arc::new(source), (caret, anchor)))
     }
 
-    /// Gives `event` to the editor, if one is open.
+    /// Gives `event` to the editor, if one is open. Returns whether the editor consumed it.
     pub(super) fn type_in(&mut self, event: &Event) -> bool {
         let (page, area, view) = (self.ui.height(Pane::Source), self.ui.areas.inner(Pane::Source), &self.ui.source);
         let Some(editor) = &mut self.editor else { return false };
@@ -86,7 +86,7 @@ impl State {
                         editor.lines()[row].chars().take(column).take_while(|letter| letter.is_whitespace()).collect();
                     editor.insert_str(format!("\n{indent}"));
                 }
-                // As in a shell.
+                // Ctrl-U deletes as in a shell.
                 "^u" => _ = editor.delete_line_by_head(),
                 _ => _ = editor.input(*key),
             },

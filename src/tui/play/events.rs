@@ -59,7 +59,8 @@ impl State {
                     Ok((episode, said)) => {
                         let kind =
                             if episode.progress.reward.is_some() { MessageKind::Success } else { MessageKind::Info };
-                        // What a tool has found stands above its log, and a view needs no words.
+                        // Only edits and the final reward get a message: a tool's result shows above its log, and a
+                        // view needs none.
                         let is_news = kind == MessageKind::Success || action.is_some_and(|action| action.is_edit());
                         if is_news && !matches!(self.ui.message, Some((MessageKind::Warning, _))) {
                             self.ui.message = Some((kind, said));

@@ -21,7 +21,7 @@ pub enum Action {
     Tasks,
     Restart,
     Cancel,
-    /// The editor deals with these itself.
+    /// The editor handles these keys itself. They are bound only for the help and the key bar.
     Editor,
 }
 

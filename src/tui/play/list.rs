@@ -42,7 +42,7 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
             () if state.scores.has_solved(name) => Span::styled("✓", theme.caught),
             () => Span::raw(" "),
         };
-        // The columns beside it say what the start of a name would.
+        // The name's usual prefix only repeats what the title and the difficulty column say.
         let short = name.strip_prefix("task_").unwrap_or(name);
         let (short, room) = (short.strip_prefix(&format!("{level}_")).unwrap_or(short), width.saturating_sub(16));
         let short = if short.chars().count() > room {

@@ -1,4 +1,4 @@
-//! What the tools have said, and the lines that it concerns.
+//! The tools' logs, and the source lines that their messages point at.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use crate::tui::panes::logs::is_warning;
 use crate::tui::text::{self, Lines};
 use crate::tui::ui::log::Log;
 
-/// The tools in the order of [`Tool::ALL`], and last what is shown after submitting.
+/// The pages' names: the tools in the order of [`Tool::ALL`], and then the answer that shows after submitting.
 pub const NAMES: [&str; 4] = ["Simulation", "Lint", "Synthesis", "Answer"];
 pub const ANSWER: usize = 3;
 
@@ -28,11 +28,11 @@ pub struct LogPages {
     pub current: usize,
     /// Counts the runs, so that each one's log opens at its end.
     pub runs: usize,
-    /// For the design and for the testbench, by line.
+    /// The marks of the design and of the testbench, by line.
     pub marks: [BTreeMap<u32, LineMark>; 2],
 }
 
-/// The player's file and the line in it that a line of a log names.
+/// Returns the player's file, and the line in it, that a line of a log names.
 pub fn place_in(line: &str) -> Option<(Target, u32)> {
     let (file, number) = location(line)?;
     Some(([Target::Design, Target::Testbench].into_iter().find(|target| file.ends_with(target.file_name()))?, number))

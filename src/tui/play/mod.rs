@@ -44,17 +44,17 @@ pub struct State {
     /// Why there are no tasks.
     failure: Option<String>,
     scroll: Scroll,
-    /// The list of tasks shows, though there may be an episode.
+    /// Whether the list of tasks shows, which it can even during an episode.
     is_picking: bool,
 
     episode: Option<Episode>,
     /// The steps that the engine has yet to finish.
     steps: VecDeque<ActionType>,
-    /// For each file, its text after those steps.
+    /// Each file's text as it will be once the engine has finished `steps`.
     unconfirmed: [Option<String>; 2],
     /// The file in the source pane.
     target: Target,
-    /// Where each file was left.
+    /// The scroll position at which each file was left.
     places: [Scroll; 2],
     editor: Option<TextArea<'static>>,
     shows_hint: bool,
@@ -91,12 +91,12 @@ impl State {
         self.library.tasks.get(self.scroll.cursor)
     }
 
-    /// The episode on the screen.
+    /// Returns the episode, unless the list of tasks hides it.
     fn playing(&self) -> Option<&Episode> {
         self.episode.as_ref().filter(|_| !self.is_picking)
     }
 
-    /// Whether another step can follow those that are under way.
+    /// Returns whether another step can follow the steps that are under way.
     fn is_live(&self) -> bool {
         let has_room = |episode: &Episode| {
             episode.progress.reward.is_none() && episode.progress.steps as usize + self.steps.len() < MAX_STEPS as usize
@@ -218,7 +218,7 @@ impl Tab for State {
 
     fn scroll_list(&mut self, change: impl FnOnce(&mut Scroll, usize)) {
         let Some(episode) = self.playing() else { return change(&mut self.scroll, self.library.tasks.len()) };
-        // The text has no cursor, so any move is one of the view.
+        // The task's description has no cursor, so every move scrolls it.
         let rows = list::brief(self, &episode.task, self.ui.width(Pane::Mutants).saturating_sub(2)).len();
         let mut scroll = Scroll { cursor: self.brief_top, top: self.brief_top, left: 0 };
         change(&mut scroll, rows);

@@ -33,7 +33,7 @@ impl Pane {
     pub const ALL: [Self; 4] = [Self::Mutants, Self::Source, Self::Logs, Self::Dashboard];
 }
 
-/// The one of `all` that comes after or before `current`, round the ends.
+/// Returns the item of `all` after or before `current`, wrapping round at the ends.
 pub fn neighbour<T: Copy + PartialEq>(all: &[T], current: T, direction: Direction) -> T {
     let position = all.iter().position(|&other| other == current).unwrap_or(0);
     all[(position + if direction == Direction::Forward { 1 } else { all.len() - 1 }) % all.len()]
@@ -45,7 +45,7 @@ pub struct Areas {
     pub body: Rect,
     pub status: Rect,
     pub keys: Rect,
-    /// A hidden pane's is empty.
+    /// The area of a hidden pane is empty.
     panes: [Rect; 4],
 }
 
@@ -70,7 +70,7 @@ impl Areas {
         self.panes[pane as usize]
     }
 
-    /// Inside the pane's border.
+    /// Returns the area inside the pane's border.
     pub fn inner(&self, pane: Pane) -> Rect {
         self.pane(pane).inner(Margin::new(1, 1))
     }
@@ -89,7 +89,7 @@ impl Areas {
 pub struct Scroll {
     pub cursor: usize,
     pub top: usize,
-    /// Columns hidden on the left.
+    /// The number of columns that are scrolled out on the left.
     pub left: usize,
 }
 
@@ -124,7 +124,7 @@ impl Scroll {
         self.cursor = self.cursor.clamp(self.top, self.top + height.saturating_sub(1));
     }
 
-    /// Puts the cursor on `row`, and a third of the way down unless it already shows with some room below.
+    /// Puts the cursor on `row`. Scrolls that row a third of the way down, unless it already shows with room below.
     pub fn jump(&mut self, row: usize, height: usize) {
         if row < self.top + height.min(2) || row + height / 4 >= self.top + height {
             self.top = row.saturating_sub(height / 3);

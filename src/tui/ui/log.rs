@@ -13,7 +13,7 @@ use crate::mutant::Digest;
 use crate::tools::text;
 use crate::tui::text::find_around;
 
-/// Of a longer line only the start can be seen.
+/// A longer line is cut off at this length.
 const MAX_LINE_BYTES: usize = 4096;
 
 #[derive(Debug, Clone, Default)]
@@ -21,9 +21,9 @@ pub struct Log {
     bytes: Vec<u8>,
     /// Where each line but the first starts.
     breaks: Vec<u32>,
-    /// Lines that have been dropped from the start.
+    /// The number of lines that have been dropped from the start.
     pub dropped: usize,
-    /// The line to show first, if that is not the last.
+    /// The line that the pane opens at. With `None` it opens at the end.
     pub opens_at: Option<usize>,
 }
 
@@ -34,7 +34,7 @@ impl Log {
         log
     }
 
-    /// Adds `bytes`. Past `capacity`, the older half goes.
+    /// Adds `bytes`. When the log exceeds `capacity`, its older half is dropped.
     pub fn append(&mut self, bytes: &[u8], capacity: usize) {
         let from = self.bytes.len();
         self.bytes.extend_from_slice(bytes);
@@ -58,7 +58,7 @@ impl Log {
         self.breaks.get(previous).map_or(self.bytes.len(), |&start| start as usize)
     }
 
-    /// A line as it would stand on a terminal, where a carriage return starts it again.
+    /// Returns a line as a terminal would show it, where a carriage return starts the line again.
     fn raw(&self, index: usize) -> &[u8] {
         let line = self.bytes[self.start(index)..self.start(index + 1)].trim_ascii_end();
         let line = &line[memchr::memrchr(b'\r', line).map_or(0, |at| at + 1)..];
@@ -69,7 +69,7 @@ impl Log {
         text::plain(self.raw(index))
     }
 
-    /// A line with the tool's own colours, also those that an earlier line has left on.
+    /// Returns a line with the tool's own colours, including a colour that an earlier line left on.
     pub fn coloured(&self, index: usize) -> Line<'static> {
         static ESCAPE: LazyLock<Regex> = crate::pattern!(
             r"(\x1b\[[\d;]{0,40}m)|\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)?|[\x00-\x08\x0b-\x1f\x7f\u{80}-\u{9f}]"
@@ -93,14 +93,14 @@ impl Log {
         line
     }
 
-    /// The first line after `from`, or the last before it, that `needle` is found in, round the ends.
+    /// Returns the nearest line after or before `from` that matches `needle`, wrapping round at the ends.
     pub fn find(&self, needle: &regex::bytes::Regex, from: usize, forward: bool) -> Option<usize> {
         let offset = find_around(needle, &self.bytes, self.start(from)..self.start(from + 1), forward)?;
         Some(self.breaks.partition_point(|&start| start as usize <= offset))
     }
 }
 
-/// The differences between two logs, as a unified diff.
+/// Returns the differences between two logs as a unified diff.
 pub fn diff(baseline: &[u8], mutant: &[u8]) -> Log {
     let (baseline, mutant) = (text::plain(baseline), text::plain(mutant));
     let diff = similar::TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&baseline, &mutant);
@@ -110,9 +110,9 @@ pub fn diff(baseline: &[u8], mutant: &[u8]) -> Log {
 #[derive(Debug, Default)]
 pub struct LogView {
     pub scroll: Scroll,
-    /// The user has moved the cursor, which otherwise follows the end.
+    /// Whether the cursor stays on its line. Otherwise it follows the end of the log.
     pub pinned: bool,
     pub search: Option<regex::bytes::Regex>,
-    /// Stands for the log that was shown last, with how many lines that had dropped.
+    /// A digest that identifies the log shown last, and the number of lines which that log had dropped.
     pub showing: Option<(Digest, usize)>,
 }

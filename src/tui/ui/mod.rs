@@ -1,4 +1,4 @@
-//! The state that every tab has: the panes' places and views, an overlay, and a message.
+//! The state that every tab has: the panes' layout and views, an overlay, and a message.
 
 pub mod layout;
 pub mod log;
@@ -26,7 +26,7 @@ pub enum MessageKind {
     },
 }
 
-/// What needs the terminal, or concerns all tabs, and so is left for the main loop.
+/// An action that needs the terminal or concerns all tabs, and so is left for the main loop.
 #[derive(Debug)]
 pub enum Effect {
     Edit {
@@ -34,7 +34,7 @@ pub enum Effect {
         line: Option<u32>,
     },
     Copy(String),
-    /// To the tab with this position.
+    /// Switches to the tab at this position.
     Switch(usize),
     NextTheme,
     Repaint,
@@ -50,15 +50,15 @@ pub struct Ui {
     pub focus: Pane,
     pub zoomed: bool,
     pub overlay: Option<Overlay>,
-    /// The line above the key bar.
+    /// The message in the status line, above the key bar.
     pub message: Option<(MessageKind, String)>,
 
     pub source: source::SourceView,
     pub log: log::LogView,
     pub dashboard_top: usize,
-    /// Stands for the selection that the source pane was last moved for.
+    /// A digest of the selection that the source pane last moved to.
     pub followed: Option<Digest>,
-    /// Until the user moves, the first finding is selected for them.
+    /// Until the user moves or acts, the tab selects the first finding for them.
     pub auto_select: bool,
     pub effects: Vec<Effect>,
 }
@@ -68,13 +68,13 @@ impl Ui {
         Self { theme, size, areas: Areas::of(size, Pane::Mutants, false), auto_select: true, ..Self::default() }
     }
 
-    /// The rows inside a pane; for a hidden one, those that it would have alone.
+    /// Returns the number of rows inside a pane. A hidden pane counts as if it were zoomed.
     pub fn height(&self, pane: Pane) -> usize {
         let height = self.areas.inner(pane).height;
         usize::from(if height > 0 { height } else { self.areas.body.height.saturating_sub(2) })
     }
 
-    /// As [`Self::height`].
+    /// Returns the number of columns inside a pane. A hidden pane counts as wide as the screen.
     pub fn width(&self, pane: Pane) -> usize {
         let width = self.areas.inner(pane).width;
         usize::from(if width > 0 { width } else { self.size.width })

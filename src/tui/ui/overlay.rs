@@ -1,4 +1,4 @@
-//! What takes the keys for a while: a question, a menu, or the help.
+//! Overlays, which take the keys while they are open: a prompt, a menu, or the help.
 
 use ratatui::style::Style;
 use ratatui::text::Line;
@@ -9,7 +9,7 @@ use super::layout::Scroll;
 use crate::tui::text::{self, Lines};
 
 pub enum Overlay {
-    /// With the first row that shows.
+    /// The help, scrolled down by this many rows.
     Help(usize),
     Prompt(Box<Prompt>),
     Menu(Menu),
@@ -31,19 +31,19 @@ pub enum PromptKind {
 
 pub struct Menu {
     pub title: String,
-    /// Stands above the items.
+    /// The text above the items.
     pub text: Lines,
     pub items: Vec<String>,
     pub scroll: Scroll,
 }
 
-/// What a tab learns of its prompt or its menu.
+/// The user's response to a tab's prompt or menu.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Response<'t> {
-    /// The text so far.
+    /// The text has changed, and the prompt is still open.
     Typing(&'t str),
     Text(&'t str),
-    /// A position in the menu.
+    /// The user chose the menu's item at this position.
     Chosen(usize),
     Dismissed,
 }
@@ -62,7 +62,7 @@ impl Ui {
         self.menu_with_text(title, "", items);
     }
 
-    /// As [`Self::offer`], below a `text` that the choice depends on.
+    /// Opens a menu below a `text` that the choice depends on.
     pub fn menu_with_text(&mut self, title: impl Into<String>, text: &str, items: Vec<String>) {
         let mut text = text::wrap(text, usize::from(MENU_WIDTH.min(self.size.width).saturating_sub(4)), Style::new());
         text.truncate(usize::from(self.areas.body.height).saturating_sub(items.len() + 3));
@@ -73,7 +73,7 @@ impl Ui {
 
 pub const MENU_WIDTH: u16 = 76;
 
-/// A file's name as an item of a menu.
+/// Shortens a path to fit in a menu.
 pub fn file_item(path: &std::path::Path) -> String {
     text::elide_start(&path.to_string_lossy(), usize::from(MENU_WIDTH) - 4)
 }

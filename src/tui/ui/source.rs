@@ -14,7 +14,7 @@ use crate::tui::text;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SourceRow {
     Line(u32),
-    /// A hunk's position, and which of its added lines.
+    /// The position of a hunk, and the position of a line among the hunk's added lines.
     Added(usize, usize),
 }
 
@@ -25,15 +25,15 @@ pub struct SourceView {
     pub hunks: Vec<Hunk>,
     pub scroll: Scroll,
     pub search: Option<Regex>,
-    /// By block. One that has been asked for and has not come yet is empty.
+    /// The syntax colours of each block of lines. A block is empty while its colours are being computed.
     pub colours: HashMap<usize, Vec<Colours>>,
-    /// Those of the text before an edit, which serve until the new ones come.
+    /// The colours from before an edit, which are used until the new ones come.
     pub outdated: HashMap<usize, Vec<Colours>>,
-    /// While the text is edited: the caret's offset, and that of the selection's other end.
+    /// While the text is edited, the offsets of the caret and of the selection's other end.
     pub caret: Option<(u32, u32)>,
 }
 
-/// At least as many as `text` takes on the screen.
+/// Returns an upper bound on the number of columns that `text` takes on the screen.
 fn columns(text: &str) -> usize {
     unicode_width::UnicodeWidthStr::width(text) + 3 * text.matches('\t').count()
 }
@@ -51,7 +51,7 @@ impl SourceView {
         self.hunks.clear();
     }
 
-    /// As [`Self::open`], for a text that may be a slight change of the one that shows.
+    /// Opens a text that may be an edit of the one that shows. The old colours stay until the new ones come.
     pub fn revise(&mut self, source: &Arc<Source>) {
         if self.source.as_ref().is_some_and(|shown| shown.path() == source.path() && shown.digest() != source.digest())
         {
@@ -124,7 +124,7 @@ impl SourceView {
         }
     }
 
-    /// The line that the cursor is on.
+    /// Returns the line that the cursor is on.
     pub fn line(&self) -> u32 {
         self.line_at(self.scroll.cursor)
     }
@@ -142,14 +142,14 @@ impl SourceView {
         self.scroll.jump(row.unwrap_or(self.rows().saturating_sub(1)), height);
     }
 
-    /// Moves to the next or the previous match, and says whether there is one.
+    /// Moves to the next or the previous match, and returns whether there is one.
     pub fn find(&mut self, forward: bool, height: usize) -> bool {
         let (Some(source), Some(needle)) = (&self.source, &self.search) else { return false };
         let found = text::find_around(needle, source.bytes(), source.line_span(self.line()).range(), forward);
         found.map(|offset| source.line_of(offset as u32)).inspect(|&line| self.go_to(line, height)).is_some()
     }
 
-    /// The blocks in sight that have no colours yet. They count as asked for from now on.
+    /// Returns the visible blocks that have no colours yet, and marks them as being computed.
     pub fn missing_blocks(&mut self, height: usize) -> Vec<usize> {
         let block_at = |row| (self.line_at(row) as usize - 1) / BLOCK;
         let mut missing: Vec<_> = (block_at(self.scroll.top)..=block_at(self.scroll.top + height)).collect();

@@ -75,7 +75,7 @@ fn back<T: Tab>(tab: &mut T) {
     }
 }
 
-/// Lays the panes out, lets the tab catch up, and asks for the colours of the source in sight.
+/// Lays the panes out, refreshes the tab, and starts highlighting the visible part of the source.
 pub fn refresh<T: Tab>(tab: &mut T) {
     let ui = tab.ui_mut();
     ui.areas = Areas::of(ui.size, ui.focus, ui.zoomed);

@@ -5,7 +5,7 @@ use crate::tui::tab::Tab;
 use crate::tui::ui::layout::{Direction, Motion, Pane, Scroll};
 use crate::tui::ui::log::Log;
 
-/// The first row to show of `rows` that have no cursor, after a `motion`.
+/// Returns the first visible row after a `motion`, in a text that has no cursor.
 pub fn scrolled(top: usize, motion: Motion, rows: usize, height: usize) -> usize {
     let mut scroll = Scroll { cursor: top, ..Scroll::default() };
     scroll.apply(motion, rows.saturating_sub(height) + 1, height);

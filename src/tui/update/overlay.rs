@@ -1,4 +1,4 @@
-//! Keys while an overlay is open.
+//! Handles keys while an overlay is open.
 
 use std::time::Instant;
 
@@ -30,7 +30,7 @@ pub fn key<T: Tab>(tab: &mut T, key: KeyEvent, now: Instant) {
             super::press(tab, &name, now);
         }
         (Overlay::Prompt(prompt), ..) => {
-            // As in a shell; the field's own meaning for it is to undo.
+            // Ctrl-U deletes as in a shell. The text area would take it for undo.
             let changed = if name == "^u" { prompt.field.delete_line_by_head() } else { prompt.field.input(key) };
             tab.ui_mut().overlay = Some(overlay);
             if changed {

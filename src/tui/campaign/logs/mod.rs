@@ -1,4 +1,4 @@
-//! The logs of simulation, lint and synthesis, with the verdict or the news above them.
+//! The pages of the log pane, each with a heading such as the verdict or the tool's new findings.
 
 pub mod why;
 
@@ -73,7 +73,7 @@ pub struct StoredLog {
     pub log: Log,
 }
 
-/// All of a run's `logs`. Results in XML are for programs, so they come last, and the pane opens above them.
+/// Joins a run's `logs`. Results in XML are for programs, so they come last, and the pane opens above them.
 pub fn log_of(logs: &Logs) -> Log {
     let (results, files): (Vec<_>, _) =
         logs.files.iter().cloned().partition(|(name, _)| name.extension().is_some_and(|end| end == "xml"));
@@ -89,11 +89,11 @@ pub fn log_of(logs: &Logs) -> Log {
 pub struct LogPages {
     pub page: Page,
     pub mode: Mode,
-    /// The output of what is running.
+    /// The output so far of each running activity.
     pub live: HashMap<Activity, Log>,
-    /// The baseline's and the selected mutant's.
+    /// The stored logs of the baseline and of the selected mutant.
     pub stored: HashMap<LogOwner, StoredLog>,
-    /// `None` inside while it is being worked out.
+    /// The diff of a mutant's log against the baseline's. The inner `None` means that it is being computed.
     pub comparison: Option<(MutantId, Option<Log>)>,
     pub inspections: indexmap::IndexMap<(Inspector, MutantId), InspectionState>,
     pub tests: HashMap<MutantId, SuggestedTest>,
@@ -101,7 +101,7 @@ pub struct LogPages {
 }
 
 impl LogPages {
-    /// The task whose output the pane shows while it runs.
+    /// Returns the activity whose output the pane shows.
     pub fn followed(&self, selected: Option<MutantId>) -> Activity {
         match (self.page, self.mode, selected) {
             (Page::Inspection(inspector), _, Some(id)) => Activity::Inspection(inspector, id),
@@ -110,17 +110,17 @@ impl LogPages {
         }
     }
 
-    /// The log that the pane shows.
+    /// Returns the log that the pane shows.
     pub fn log(&self, selected: Option<MutantId>) -> Option<&Log> {
         if self.page == Page::Why {
             return self.why.log();
         } else if self.page == Page::Test {
             return if let SuggestedTest::Offered(_, diff) = self.tests.get(&selected?)? { Some(diff) } else { None };
         }
-        let task = self.followed(selected);
+        let activity = self.followed(selected);
         let stored =
             |subject| self.stored.get(&subject).filter(|stored| stored.logs.is_some()).map(|stored| &stored.log);
-        self.live.get(&task).or_else(|| match task {
+        self.live.get(&activity).or_else(|| match activity {
             Activity::Inspection(inspector, id) => match self.inspections.get(&(inspector, id))? {
                 InspectionState::Done(_, log) => Some(log),
                 InspectionState::Waiting | InspectionState::Failed(_) => None,
@@ -128,7 +128,7 @@ impl LogPages {
             Activity::Mutant(id) if self.mode == Mode::Compared => {
                 self.comparison.as_ref().filter(|(compared, _)| *compared == id)?.1.as_ref()
             }
-            // Until its turn, the baseline is all there is to watch.
+            // Until the mutant has run, the baseline's output is all there is to watch.
             Activity::Mutant(id) => stored(LogOwner::Mutant(id)).or(self.live.get(&Activity::Baseline)),
             Activity::Baseline | Activity::Check | Activity::Diagnosis(_) => stored(LogOwner::Baseline),
         })
@@ -207,7 +207,7 @@ pub fn heading(state: &State, width: usize) -> Lines {
 
 #[derive(Debug, Clone)]
 pub enum SuggestedTest {
-    /// With its diff.
+    /// A checked test, with its diff.
     Offered(Arc<Suggestion>, Log),
     Failed(String),
 }

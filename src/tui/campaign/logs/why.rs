@@ -1,4 +1,5 @@
-//! Why the selected mutant survived: a sentence, the waveforms and the prover's test. And the groups that share a cause.
+//! The Why page, which explains a survivor with a sentence, the waveforms and the prover's test. This file also opens
+//! the groups of survivors that share a cause.
 
 use std::sync::Arc;
 
@@ -19,21 +20,21 @@ use crate::tui::text::{self, Lines};
 use crate::tui::ui::layout::{Direction, Pane};
 use crate::tui::ui::log::Log;
 
-/// Letters for each half of a cycle, at the most.
+/// The most columns that half a cycle can take.
 const MAX_ZOOM: usize = 16;
 
 #[derive(Debug, Default)]
 pub struct WhyPage {
-    /// Whose evidence this is, and of which diagnosis.
+    /// The mutant and the diagnosis that the waveforms and the test belong to.
     subject: Option<(MutantId, Diagnosis)>,
     waves: Option<Arc<Waves>>,
     pub test: Option<Arc<Suggestion>>,
     view: View,
-    /// What is below the sentence, for a pane of this width.
+    /// The page's text below the sentence, with the width that it was laid out for.
     drawn: Option<(usize, Log)>,
 }
 
-/// The background job that explains survivors.
+/// The progress of the background job that explains survivors.
 #[derive(Debug)]
 pub struct DiagnosisProgress {
     pub phase: Phase,
@@ -127,7 +128,7 @@ impl State {
         self.select_best_of(Some(cause));
     }
 
-    /// In the group with this `cause`, or else in the largest: a survivor with a test, if there is one.
+    /// Selects a survivor of the group with this `cause`, or else of the largest group. One with a test is preferred.
     fn select_best_of(&mut self, cause: Option<&str>) {
         let group = self.table.status.groups().into_iter().find(|group| cause.is_none_or(|cause| cause == group.cause));
         let best = group.and_then(|group| {
@@ -139,7 +140,7 @@ impl State {
         }
     }
 
-    /// The review starts where one change kills the most, unless the user has begun theirs.
+    /// Selects the largest group, where one new test kills the most, unless the user has begun a review.
     pub fn start_review(&mut self) {
         if self.ui.auto_select && self.ui.overlay.is_none() && self.failure.is_none() {
             self.select_best_of(None);
