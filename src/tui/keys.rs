@@ -1,38 +1,19 @@
-//! The keys that all tabs share. Dispatch, the key bar and the help are all drawn from this table and the tab's own.
+//! The keys that all tabs share. Dispatch, the key bar and the help all use this table and the tab's own.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::layout::Pane;
-use super::tab::Tab;
+use super::ui::layout::{Direction, Motion, Pane};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Motion {
-    Up,
-    Down,
-    PageUp,
-    PageDown,
-    Top,
-    Bottom,
-    Left,
-    Right,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Way {
-    Forward,
-    Backward,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Shared {
+pub enum SharedAction {
     Move(Motion),
-    Focus(Way),
+    Focus(Direction),
     Zoom,
     Back,
     Search,
-    Match(Way),
+    Match(Direction),
     GoToLine,
-    /// To the tab whose number the key is.
+    /// Switches to the tab whose number was pressed.
     Switch,
     Theme,
     Help,
@@ -43,40 +24,40 @@ pub enum Shared {
 
 /// What a key does in a tab whose own actions are `A`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Deed<A> {
-    Shared(Shared),
+pub enum KeyAction<A> {
+    Shared(SharedAction),
     Own(A),
 }
 
-/// Where a key works. A key of a pane outranks the same key elsewhere.
+/// Where a key works. A binding for the focused pane outranks a wider binding of the same key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum Scope {
     Anywhere,
-    /// Wherever the panes show.
+    /// The key works wherever the panes show.
     Panes,
     In(Pane),
-    /// On a screen that takes the place of the panes.
+    /// The key works on the set-up screen, which replaces the panes.
     Setup,
-    /// In an editor, which takes every key.
+    /// The key works in an editor, which takes every key.
     Editing,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct Binding<A> {
-    /// As [`name_of`] spells them, with spaces between.
+    /// The keys' names as [`name_of`] spells them, separated by spaces.
     pub keys: &'static str,
     pub action: A,
-    pub place: Place,
+    pub scope: Scope,
     pub help: &'static str,
-    /// The label in the key bar, and how early the key comes there.
+    /// The key's rank and label in the key bar. Lower ranks come first.
     pub bar: Option<(u8, &'static str)>,
 }
 
-/// Each with its title in the help.
-pub type Groups<A> = &'static [(&'static str, &'static [Binding<A>])];
+/// Groups of bindings, each with its title in the help.
+pub type KeyGroups<A> = &'static [(&'static str, &'static [Binding<A>])];
 
-pub const fn key<A>(keys: &'static str, action: A, place: Place, help: &'static str) -> Binding<A> {
-    Binding { keys, action, place, help, bar: None }
+pub const fn key<A>(keys: &'static str, action: A, scope: Scope, help: &'static str) -> Binding<A> {
+    Binding { keys, action, scope, help, bar: None }
 }
 
 impl<A: Copy> Binding<A> {
@@ -85,16 +66,16 @@ impl<A: Copy> Binding<A> {
         self
     }
 
-    fn wrapped<B>(&self, wrap: fn(A) -> B) -> Binding<B> {
-        Binding { keys: self.keys, action: wrap(self.action), place: self.place, help: self.help, bar: self.bar }
+    fn map<B>(&self, wrap: fn(A) -> B) -> Binding<B> {
+        Binding { keys: self.keys, action: wrap(self.action), scope: self.scope, help: self.help, bar: self.bar }
     }
 }
 
-use Place::{Anywhere, In, Panes, Setup};
-use Shared as A;
-use Way::{Backward, Forward};
+use Direction::{Backward, Forward};
+use Scope::{Anywhere, In, Panes, Setup};
+use SharedAction as A;
 
-pub const SHARED: Groups<Shared> = &[
+pub const SHARED_KEYS: KeyGroups<SharedAction> = &[
     (
         "Finding",
         &[
@@ -156,29 +137,24 @@ pub fn name_of(event: KeyEvent) -> String {
     name.to_owned()
 }
 
-impl Place {
-    /// Whether a key of this place works `here`, which is a pane, the set-up screen or an editor.
+impl Scope {
+    /// Returns whether a key of this scope works `here`, which is a pane, the set-up screen or an editor.
     pub fn covers(self, here: Self) -> bool {
         self == here || here != Self::Editing && (self == Anywhere || self == Panes && here != Setup)
     }
 }
 
-/// The tab's own groups of keys, and then the shared ones.
-pub fn groups<T: Tab>() -> impl Iterator<Item = (&'static str, Vec<Binding<Deed<T::Action>>>)> {
-    fn wrapped<A: Copy, B>(
-        groups: Groups<A>,
-        wrap: fn(A) -> B,
-    ) -> impl Iterator<Item = (&'static str, Vec<Binding<B>>)> {
-        groups
-            .iter()
-            .map(move |(title, bindings)| (*title, bindings.iter().map(|binding| binding.wrapped(wrap)).collect()))
-    }
-    wrapped(T::KEYS, Deed::Own).chain(wrapped(SHARED, Deed::Shared))
+/// Returns the tab's `own` groups of keys, and then the shared ones.
+pub fn groups<A: Copy>(own: KeyGroups<A>) -> impl Iterator<Item = (&'static str, Vec<Binding<KeyAction<A>>>)> {
+    let own = own.iter().map(|(title, keys)| (*title, keys.iter().map(|key| key.map(KeyAction::Own)).collect()));
+    let shared =
+        SHARED_KEYS.iter().map(|(title, keys)| (*title, keys.iter().map(|key| key.map(KeyAction::Shared)).collect()));
+    own.chain(shared)
 }
 
-pub fn deed<T: Tab>(name: &str, here: Place) -> Option<Deed<T::Action>> {
-    let bindings = groups::<T>().flat_map(|(_, bindings)| bindings);
+pub fn action_for<A: Copy>(own: KeyGroups<A>, name: &str, here: Scope) -> Option<KeyAction<A>> {
+    let bindings = groups(own).flat_map(|(_, bindings)| bindings);
     let matching =
-        bindings.filter(|binding| binding.place.covers(here) && binding.keys.split(' ').any(|key| key == name));
-    matching.min_by_key(|binding| binding.place != here).map(|binding| binding.action)
+        bindings.filter(|binding| binding.scope.covers(here) && binding.keys.split(' ').any(|key| key == name));
+    matching.min_by_key(|binding| binding.scope != here).map(|binding| binding.action)
 }

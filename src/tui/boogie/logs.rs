@@ -7,34 +7,35 @@ use super::list::{outcomes, sign};
 use crate::mutant::MutantId;
 use crate::robustness::{Effort, Standing, Trial, Verdict};
 use crate::tools::text::counted;
-use crate::tui::log::Log;
 use crate::tui::panes::logs;
 use crate::tui::text::{self, Lines};
+use crate::tui::ui::log::Log;
 
 pub const NAMES: [&str; 2] = ["Boogie", "Original"];
 
 #[derive(Debug, Default)]
-pub struct View {
-    /// It shows the original's log, whatever is selected.
+pub struct LogPages {
+    /// Whether the pane shows the original's log, whatever is selected.
     pub of_original: bool,
-    /// The log of a finished run, with whose it is, how many runs that has, and whether the last failed.
+    /// The log of a finished run. Its key is the program's id, its number of runs, and whether the last run failed.
     pub stored: Option<((MutantId, usize, bool), Log)>,
 }
 
 impl State {
-    /// The program whose log shows.
+    /// Returns the program whose log shows.
     pub(super) fn followed(&self) -> Option<&Trial> {
         if self.logs.of_original { Some(self.study.as_ref()?.original()) } else { self.selected() }
     }
 
-    /// The output of the Boogie that verifies it now. Until its turn, any Boogie's is all there is to watch.
+    /// Returns the output of the worker that is verifying the followed program. Until the program has run, any busy
+    /// worker's output is all there is to watch.
     pub(super) fn live_log(&self) -> Option<&Log> {
         let busy =
             || self.workers.iter().find(|worker| !worker.programs.is_empty()).filter(|_| self.logs.stored.is_none());
         self.worker_on(self.followed()?.variant.id).or_else(busy).map(|worker| &worker.log)
     }
 
-    pub(super) fn settle_log(&mut self) {
+    pub(super) fn refresh_log(&mut self) {
         let wanted = self.followed().and_then(|trial| {
             let text = trial.failure.as_ref().map(|(_, log)| log).or(trial.runs.last().map(|run| &run.log))?;
             Some(((trial.variant.id, trial.runs.len(), trial.failure.is_some()), text))
@@ -42,12 +43,12 @@ impl State {
         if wanted.map(|(key, _)| key) != self.logs.stored.as_ref().map(|(key, _)| *key) {
             self.logs.stored = wanted.map(|(key, text)| (key, Log::of(text.as_bytes())));
         }
-        logs::settle(self, self.followed().map(|trial| trial.variant.id), false);
+        logs::refresh(self, self.followed().map(|trial| trial.variant.id), false);
     }
 }
 
 pub fn heading(state: &State, width: usize) -> Lines {
-    let theme = &state.desk.theme;
+    let theme = &state.ui.theme;
     let mut lines = state.failure.as_ref().map_or(Lines::new(), |failure| text::wrap(failure, width, theme.missed));
     let Some(trial) = state.followed() else { return lines };
     let mut add = |text: &str, style| lines.extend(text::wrap(text, width, style));

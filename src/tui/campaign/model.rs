@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use ratatui::style::Style;
 
 use super::State;
-use super::logs::Page;
-use super::prompts::Question;
+use super::logs::{Page, SuggestedTest};
+use super::prompts::Dialog;
 use crate::campaign::MutantStatus;
 use crate::campaign::model::mutants;
 use crate::campaign::review::suggestion::Suggestion;
@@ -15,66 +14,53 @@ use crate::engine::{Command, Failure};
 use crate::error::is_interruption;
 use crate::llm::Usage;
 use crate::mutant::{MutantId, Tally, Verdict};
-use crate::tui::desk::Tone;
-use crate::tui::log::Log;
 use crate::tui::tab::Tab;
 use crate::tui::text::{self, Lines};
+use crate::tui::ui::MessageKind;
+use crate::tui::ui::log::Log;
 
-/// How many mutants one key asks for.
-const COUNT: usize = 6;
+const MUTANTS_PER_REQUEST: usize = 6;
 
 #[derive(Debug, Default)]
-pub struct Dealings {
+pub struct ModelState {
     pub is_busy: bool,
-    /// What the job at hand has used, and those before it.
+    /// The tokens that the current request has used. `earlier` sums those of the requests before it.
     pub current: Usage,
     earlier: Usage,
     /// The survivor whose test is being asked for.
-    testing: Option<MutantId>,
-    /// Its newest mutants, until they have been judged.
-    pub fresh: Vec<MutantId>,
+    pub testing: Option<MutantId>,
+    /// The model's newest mutants, until they have been judged.
+    pub new_mutants: Vec<MutantId>,
 }
 
-impl Dealings {
+impl ModelState {
     pub fn begin(&mut self) {
         self.earlier += std::mem::take(&mut self.current);
         self.is_busy = true;
     }
 }
 
-#[derive(Debug, Clone)]
-pub enum Test {
-    /// With its diff.
-    Offered(Arc<Suggestion>, Log),
-    Failed(String),
-}
-
 impl State {
     pub(super) fn ask_model(&mut self) {
         if self.model.is_busy {
-            self.desk.complain("the model is still at work; c cancels that");
+            self.ui.error("the model is still at work; c cancels that");
         } else if let Some((source, line)) = self.design_line() {
-            self.desk.untouched = false;
-            self.ask(Question::Wish(source.path().to_owned(), line), "");
+            self.ui.auto_select = false;
+            self.ask(Dialog::Wish(source.path().to_owned(), line), "");
         }
     }
 
     pub(super) fn send_wish(&mut self, block: (String, u32), wish: &str) {
         let wish = Some(wish.to_owned()).filter(|wish| !wish.is_empty());
         self.forget_unsent();
-        self.send(Command::Ask(mutants::MutantsRequest {
-            count: Some(COUNT),
-            block: Some(block),
-            wish,
-            ..mutants::MutantsRequest::default()
-        }));
+        let (count, block) = (Some(MUTANTS_PER_REQUEST), Some(block));
+        self.send(Command::Ask(mutants::MutantsRequest { count, block, wish, ..Default::default() }));
     }
 
     pub(super) fn suggest(&mut self, entry: &MutantStatus) {
-        if entry.last_verdict() != Verdict::Survived {
-            return self
-                .desk
-                .complain(format!("its verdict is `{}`, and only a survivor needs a test", entry.last_verdict()));
+        let verdict = entry.last_verdict();
+        if verdict != Verdict::Survived {
+            return self.ui.error(format!("its verdict is `{verdict}`, and only a survivor needs a test"));
         }
         self.logs.page = Page::Test;
         if !self.model.is_busy {
@@ -83,108 +69,87 @@ impl State {
         self.send(Command::Suggest(entry.mutant.id));
     }
 
-    /// A request that has come to nothing before it was sent.
+    /// Forgets a request for a test that ended before it reached the model.
     pub(super) fn forget_unsent(&mut self) {
         self.model.testing.take_if(|_| !self.model.is_busy);
     }
 
-    pub(super) fn seek_consent(&mut self, notice: &str, command: Box<Command>) {
-        self.desk.offer_with(
-            "Ask the model?",
-            &format!("This means {notice}."),
-            vec!["No, send nothing".to_owned(), "Yes, send them".to_owned()],
-        );
-        self.question = Some(Question::Consent(command));
+    pub(super) fn ask_consent(&mut self, notice: &str, command: Box<Command>) {
+        let items = vec!["No, send nothing".to_owned(), "Yes, send them".to_owned()];
+        self.ui.menu_with_text("Ask the model?", &format!("This means {notice}."), items);
+        self.dialog = Some(Dialog::Consent(command));
     }
 
-    pub(super) fn take_mutants(&mut self, asked: Result<mutants::Asked, Failure>) {
+    pub(super) fn receive_mutants(&mut self, asked: Result<mutants::Asked, Failure>) {
         self.model.is_busy = false;
         match asked {
             Ok(asked) => {
-                (self.desk.message, self.model.fresh) = (Some((Tone::Good, asked.to_string())), asked.accepted)
+                (self.ui.message, self.model.new_mutants) =
+                    (Some((MessageKind::Success, asked.to_string())), asked.accepted)
             }
-            Err(failure) if is_interruption(&failure) => self.desk.say("cancelled; what the model has given is kept"),
+            Err(failure) if is_interruption(&failure) => self.ui.info("cancelled; what the model has given is kept"),
             // A window would take the keys from what the user is typing.
-            Err(failure) if self.desk.overlay.is_some() => self.warn(&format!("{failure:#}")),
+            Err(failure) if self.ui.overlay.is_some() => self.warn(&format!("{failure:#}")),
             // The status line may be too short for the remedy.
             Err(failure) => {
-                self.desk.offer_with("Asking the model has failed", &format!("{failure:#}"), vec!["Close".to_owned()])
+                self.ui.menu_with_text("Asking the model has failed", &format!("{failure:#}"), vec!["Close".to_owned()])
             }
         }
     }
 
-    pub(super) fn sum_up_fresh(&mut self) {
-        let fresh = std::mem::take(&mut self.model.fresh);
+    pub(super) fn report_new_mutants(&mut self) {
+        let new_mutants = std::mem::take(&mut self.model.new_mutants);
         let tally: Tally =
-            fresh.iter().filter_map(|&id| self.board.entry(id)).map(|entry| (entry.verdict(), None)).collect();
+            new_mutants.iter().filter_map(|&id| self.table.entry(id)).map(|entry| (entry.verdict(), None)).collect();
         let (caught, rest) = (tally.caught(), tally.left_out_text());
-        self.desk.say(format!("of the model's {}, {} survived and {caught} died; {rest}", tally.total, tally.survived));
+        self.ui.info(format!("of the model's {}, {} survived and {caught} died; {rest}", tally.total, tally.survived));
     }
 
-    pub(super) fn take_test(&mut self, id: MutantId, result: Result<Arc<Suggestion>, Failure>) {
+    pub(super) fn receive_test(&mut self, id: MutantId, result: Result<Arc<Suggestion>, Failure>) {
         (self.model.is_busy, self.model.testing) = (false, None);
         let test = match result {
             Ok(suggestion) => {
-                // A small pane has to show what would change, and not the diff's head.
+                // The diff's header and leading context are skipped, so that a small pane shows the change itself.
                 let diff = suggestion.source.decode(&suggestion.text()).into_owned();
                 let lines = diff.split_inclusive('\n').skip(2).skip_while(|line| !line.starts_with(['+', '-']));
-                Test::Offered(suggestion, Log::of(lines.collect::<String>().as_bytes()))
+                SuggestedTest::Offered(suggestion, Log::of(lines.collect::<String>().as_bytes()))
             }
-            Err(failure) if is_interruption(&failure) => return self.desk.say("cancelled"),
-            Err(failure) => Test::Failed(format!("{failure:#}")),
+            Err(failure) if is_interruption(&failure) => return self.ui.info("cancelled"),
+            Err(failure) => SuggestedTest::Failed(format!("{failure:#}")),
         };
-        let place = self.board.entry(id).map(|entry| entry.mutant.location()).unwrap_or_default();
-        self.desk.message = Some(match test {
-            Test::Offered(..) => (Tone::Good, format!("a test for the survivor at {place} is ready")),
-            Test::Failed(ref cause) => (
-                Tone::Bad,
+        let place = self.table.entry(id).map(|entry| entry.mutant.location()).unwrap_or_default();
+        self.ui.message = Some(match test {
+            SuggestedTest::Offered(..) => {
+                (MessageKind::Success, format!("a test for the survivor at {place} is ready"))
+            }
+            SuggestedTest::Failed(ref cause) => (
+                MessageKind::Error,
                 format!("no test for the survivor at {place}: {}", cause.lines().next().unwrap_or_default()),
             ),
         });
         self.logs.tests.insert(id, test);
     }
 
-    /// The selected mutant's checked test, if the pane shows one.
+    /// Returns the checked test for the selected mutant, if the log pane shows one.
     pub(super) fn offered(&self) -> Option<&Arc<Suggestion>> {
         if self.logs.page == Page::Why {
             return self.logs.why.test.as_ref();
         }
         match self.logs.tests.get(&self.list.selected()?).filter(|_| self.logs.page == Page::Test)? {
-            Test::Offered(suggestion, _) => Some(suggestion),
-            Test::Failed(_) => None,
+            SuggestedTest::Offered(suggestion, _) => Some(suggestion),
+            SuggestedTest::Failed(_) => None,
         }
     }
 
     pub(super) fn accept_test(&mut self) {
         let Some(suggestion) = self.offered().cloned() else {
-            return self.desk.say("A accepts a test once it shows, under Why or Test");
+            return self.ui.info("A accepts a test once it shows, under Why or Test");
         };
         self.send(Command::Accept(suggestion));
     }
 }
 
-pub fn heading(state: &State, width: usize) -> Lines {
-    let (theme, selected) = (state.theme(), state.list.selected());
-    let (text, style) = match selected.and_then(|id| state.logs.tests.get(&id)) {
-        _ if state.model.is_busy && state.model.testing.is_some() && state.model.testing == selected => {
-            ("» asking the model, and trying its test in a sandbox; c cancels".to_owned(), theme.accent)
-        }
-        Some(Test::Offered(test, _)) => (
-            format!(
-                "✓ It passes the design, and with the mutant {}. A accepts it for {}.\n{}",
-                test.evidence,
-                test.source.path(),
-                test.explanation
-            ),
-            Style::new(),
-        ),
-        Some(Test::Failed(cause)) => (cause.clone(), theme.warning),
-        None => ("Press T to ask a model for a test that catches this survivor.".to_owned(), theme.faint),
-    };
-    text::wrap(&text, width, style)
-}
-
-/// For the dashboard.
+/// Returns the dashboard's lines about the model.
 pub fn summary(state: &State, width: usize) -> Lines {
     let (theme, mut used) = (state.theme(), state.model.earlier);
     used += state.model.current;

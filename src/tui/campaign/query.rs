@@ -1,63 +1,60 @@
 //! The filter of the list of mutants.
 
-use super::board::{Board, Facts, Mark};
-use crate::tui::text::needle;
+use super::table::{Facts, Mark, MutantTable};
+use crate::tui::text::search_regex;
 
 /// Words that a mutant must all match: `verdict:`, `type:`, `file:` or `module:` with a value, or any text.
 /// All that follows `why:` is a diagnosis or a cause.
 #[derive(Debug, Default)]
 pub struct Query {
     pub text: String,
-    /// For each entry, whether it matches all but the verdicts, which change as results stream in.
+    /// For each entry, whether it matches the words other than verdicts. Verdicts change as results stream in.
     fixed: Vec<bool>,
     marks: Vec<Mark>,
 }
 
 impl Query {
-    pub fn new(text: &str, board: &Board) -> Self {
-        let mut query = Self { text: text.to_owned(), fixed: vec![true; board.facts.len()], marks: Mark::ALL.to_vec() };
+    pub fn new(text: &str, table: &MutantTable) -> Self {
+        let mut query = Self { text: text.to_owned(), fixed: vec![true; table.facts.len()], marks: Mark::ALL.to_vec() };
         let (text, why) = text.split_once("why:").unwrap_or((text, ""));
-        query.narrow_by_cause(why.trim(), board);
+        query.narrow_by_cause(why.trim(), table);
         for word in text.split_whitespace() {
-            let (field, value) = word
-                .split_once(':')
-                .filter(|(field, _)| ["verdict", "type", "file", "module"].contains(field))
-                .unwrap_or(("", word));
-            if field == "verdict"
-                || field.is_empty() && Mark::ALL.iter().any(|mark| mark.word() == value && *mark != Mark::Error)
-            {
+            let named = word.split_once(':').filter(|(field, _)| ["verdict", "type", "file", "module"].contains(field));
+            let (field, value) = named.map_or((None, word), |(field, value)| (Some(field), value));
+            let is_verdict = Mark::ALL.iter().any(|mark| mark.word() == value && *mark != Mark::Error);
+            if field.map_or(is_verdict, |field| field == "verdict") {
                 query.marks.retain(|mark| value.split(',').any(|wanted| mark.word().starts_with(wanted)));
             } else {
-                query.narrow(field, value, board);
+                query.narrow(field, value, table);
             }
         }
         query
     }
 
-    fn narrow_by_cause(&mut self, wanted: &str, board: &Board) {
-        let Some(needle) = needle(wanted) else { return };
-        let is_whole = board.explained.values().any(|(_, cause)| cause == wanted);
-        for (fits, entry) in self.fixed.iter_mut().zip(&board.status.entries) {
-            *fits = board.explained.get(&entry.mutant.id).is_some_and(|(finding, cause)| {
+    fn narrow_by_cause(&mut self, wanted: &str, table: &MutantTable) {
+        let Some(needle) = search_regex(wanted) else { return };
+        let is_whole = table.explained.values().any(|(_, cause)| cause == wanted);
+        for (fits, entry) in self.fixed.iter_mut().zip(&table.status.entries) {
+            *fits = table.explained.get(&entry.mutant.id).is_some_and(|(finding, cause)| {
                 cause == wanted || !is_whole && needle.is_match(format!("{finding} {cause}").as_bytes())
             });
         }
     }
 
-    fn narrow(&mut self, field: &str, value: &str, board: &Board) {
-        let Some(needle) = needle(value) else { return };
-        let asks = |name: &str| field.is_empty() || field == name;
+    fn narrow(&mut self, field: Option<&str>, value: &str, table: &MutantTable) {
+        let Some(needle) = search_regex(value) else { return };
+        let asks = |name: &str| field.is_none_or(|field| field == name);
         let has = |text: &str| needle.is_match(text.as_bytes());
-        let may_be_id = field.is_empty() && value.len() >= 4 && value.bytes().all(|digit| digit.is_ascii_hexdigit());
-        let kinds: Vec<_> = board.kinds.iter().map(|(kind, _)| asks("type") && has(kind)).collect();
-        for file in board.files.iter().filter(|file| !(asks("file") && has(file.source.path()))) {
+        let may_be_id = field.is_none() && value.len() >= 4 && value.bytes().all(|digit| digit.is_ascii_hexdigit());
+        let kinds: Vec<_> = table.kinds.iter().map(|(kind, _)| asks("type") && has(kind)).collect();
+        for file in table.files.iter().filter(|file| !(asks("file") && has(file.source.path()))) {
             // Many mutants share a line, and it is searched once.
-            let mut last_line = (0, false);
+            let (mut last_line, mut line_matches) = (None, false);
             for position in file.range.clone() {
-                let (facts, mutant) = (board.facts[position], &board.status.entries[position].mutant);
-                if field.is_empty() && last_line.0 != facts.line {
-                    last_line =
-                        (facts.line, needle.is_match(&file.source.bytes()[file.source.line_span(facts.line).range()]));
+                let (facts, mutant) = (table.facts[position], &table.status.entries[position].mutant);
+                if field.is_none() && last_line != facts.line {
+                    let text = facts.line.map(|line| &file.source.bytes()[file.source.line_span(line).range()]);
+                    (last_line, line_matches) = (facts.line, text.is_some_and(|text| needle.is_match(text)));
                 }
                 let in_mutant = || {
                     mutant.patch.edits().first().is_some_and(|edit| needle.is_match(&edit.text))
@@ -66,9 +63,9 @@ impl Query {
                 };
                 self.fixed[position] = self.fixed[position]
                     && (kinds[facts.kind as usize]
-                        || last_line.1
-                        || field.is_empty() && in_mutant()
-                        || field == "module" && mutant.module.as_deref().is_some_and(has));
+                        || line_matches
+                        || field.is_none() && in_mutant()
+                        || field == Some("module") && mutant.module.as_deref().is_some_and(has));
             }
         }
     }
@@ -78,18 +75,18 @@ impl Query {
             && (self.marks.contains(&facts.mark) || facts.stale && self.marks.contains(&Mark::Pending))
     }
 
-    /// Whether the entry matches, whatever its verdict.
+    /// Returns whether the entry matches, whatever its verdict.
     pub fn matches_text(&self, position: usize) -> bool {
         self.fixed.get(position) != Some(&false)
     }
 
-    /// The text with its `verdict:` word moved on to the next verdict that occurs, and after the last, removed.
-    pub fn with_next_verdict(&self, board: &Board) -> String {
+    /// Returns the text with its `verdict:` word set to the next verdict that occurs, or removed after the last.
+    pub fn with_next_verdict(&self, table: &MutantTable) -> String {
         let (verdicts, mut words): (Vec<_>, Vec<_>) =
             self.text.split_whitespace().partition(|word| word.starts_with("verdict:"));
         let after = self.marks.first().filter(|_| !verdicts.is_empty());
         let next =
-            Mark::ALL.iter().find(|&mark| Some(mark) > after && board.facts.iter().any(|facts| facts.mark == *mark));
+            Mark::ALL.iter().find(|&mark| Some(mark) > after && table.facts.iter().any(|facts| facts.mark == *mark));
         let word = next.map(|mark| format!("verdict:{}", mark.word()));
         words.splice(..0, word.as_deref());
         words.join(" ")

@@ -10,19 +10,25 @@ use ratatui::widgets::{Block, BorderType, Widget};
 
 use super::State;
 use crate::campaign::prep::{self, Answers, Proposal, demo};
-use crate::tui::log::Log;
 use crate::tui::panes::logs;
 use crate::tui::text;
+use crate::tui::ui::log::Log;
 
 #[derive(Debug, Default)]
 pub struct Setup {
     pub folder: PathBuf,
     pub answers: Answers,
     pub proposal: Option<Proposal>,
-    /// Set while the proposal is behind the answers: whether to accept the next as soon as it comes.
-    pub awaited: Option<bool>,
+    /// While a proposal for the latest answers is awaited, what to do when it arrives.
+    pub awaited: Option<OnProposal>,
     /// The output of the last trial.
     pub log: Log,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OnProposal {
+    Show,
+    Accept,
 }
 
 fn lines(state: &State, setup: &Setup, width: usize) -> Vec<Line<'static>> {
@@ -35,29 +41,13 @@ fn lines(state: &State, setup: &Setup, width: usize) -> Vec<Line<'static>> {
     if let Some(proposal) = &setup.proposal {
         let first = proposal.candidates.first();
         let count = setup.answers.count.map_or("all".to_owned(), |count| count.to_string());
+        let design = first.map_or(&proposal.design, |settings| &settings.target_files).join(" ");
+        let benches = if proposal.testbenches.is_empty() { "none in Verilog" } else { &proposal.testbenches.join(" ") };
+        let test = first.map_or("none found; press c to give the command".to_owned(), prep::describe);
         lines.extend([
-            offer(
-                "f",
-                format!("design     {}", first.map_or(&proposal.design, |settings| &settings.target_files).join(" ")),
-            ),
-            offer(
-                "",
-                format!(
-                    "testbench  {}",
-                    if proposal.testbenches.is_empty() {
-                        "none in Verilog".to_owned()
-                    } else {
-                        proposal.testbenches.join(" ")
-                    }
-                ),
-            ),
-            offer(
-                "c",
-                format!(
-                    "test       {}",
-                    first.map_or("none found; press c to give the command".to_owned(), prep::describe)
-                ),
-            ),
+            offer("f", format!("design     {design}")),
+            offer("", format!("testbench  {benches}")),
+            offer("c", format!("test       {test}")),
             offer("n", format!("mutants    {count}")),
             Line::default(),
             offer("enter", "try the tests in a sandbox, write the config, and start".to_owned()),
@@ -75,9 +65,9 @@ fn lines(state: &State, setup: &Setup, width: usize) -> Vec<Line<'static>> {
     lines
 }
 
-/// The text's area and its lines, and the area left for the log.
-pub fn parts(state: &State, setup: &Setup) -> (Rect, Vec<Line<'static>>, Rect) {
-    let area = state.desk.areas.body.inner(Margin::new(2, 1));
+/// Returns the text's area and its lines, and the area left for the log.
+pub fn layout(state: &State, setup: &Setup) -> (Rect, Vec<Line<'static>>, Rect) {
+    let area = state.ui.areas.body.inner(Margin::new(2, 1));
     let lines = lines(state, setup, area.width.into());
     let used = (lines.len() as u16).min(area.height);
     (area, lines, Rect { y: area.y + used, height: area.height - used, ..area })
@@ -88,8 +78,8 @@ pub fn draw(state: &State, setup: &Setup, buffer: &mut Buffer) {
         .border_type(BorderType::Rounded)
         .border_style(state.theme().focus)
         .title(" Set up ")
-        .render(state.desk.areas.body, buffer);
-    let (area, lines, rest) = parts(state, setup);
+        .render(state.ui.areas.body, buffer);
+    let (area, lines, rest) = layout(state, setup);
     text::put_lines(buffer, area, &lines);
-    logs::draw_log(&state.desk, &setup.log, false, rest, buffer);
+    logs::draw_log(&state.ui, &setup.log, false, rest, buffer);
 }

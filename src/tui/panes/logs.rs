@@ -1,46 +1,31 @@
-//! A tool's output, with some lines of the tab's above it.
+//! The log pane: a tool's output, below a heading that the tab supplies.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
-use regex::bytes::Regex;
 
 use crate::campaign::reports_failure;
 use crate::mutant::Digest;
-use crate::tui::desk::Desk;
-use crate::tui::layout::{Pane, Scroll};
-use crate::tui::log::Log;
 use crate::tui::tab::Tab;
 use crate::tui::text::{self, Lines, Pen};
+use crate::tui::ui::Ui;
+use crate::tui::ui::layout::{Pane, Scroll};
+use crate::tui::ui::log::Log;
 
-#[derive(Debug, Default)]
-pub struct View {
-    pub scroll: Scroll,
-    /// The user has moved the cursor, which otherwise follows the end.
-    pub pinned: bool,
-    pub search: Option<Regex>,
-    /// Stands for the log that was shown last, with how many lines that had dropped.
-    showing: Option<(Digest, usize)>,
-}
-
-/// Keeps the cursor in the tab's log. `subject` is different for each log; a new one opens at its end, at its
-/// [`Log::opens_at`], or `at_top`.
-pub fn settle<T: Tab>(tab: &mut T, subject: impl std::fmt::Debug, at_top: bool) {
+/// Keeps the cursor within the tab's log. `subject` identifies the log. A new log opens at its [`Log::opens_at`] if it
+/// has one, at the top if `at_top` is set, and otherwise at its end.
+pub fn refresh<T: Tab>(tab: &mut T, subject: impl std::fmt::Debug, at_top: bool) {
     let opens_at = tab.log().and_then(|log| log.opens_at);
     let (subject, height) = (Digest::of(format!("{subject:?} {opens_at:?}")), body(tab).height.into());
     let (rows, dropped) = tab.log().map_or((0, 0), |log| (log.len(), log.dropped));
-    let view = &mut tab.desk_mut().log;
+    let view = &mut tab.ui_mut().log;
     match view.showing.replace((subject, dropped)) {
         // The cursor stays on its line while older ones are dropped.
-        Some((last, before)) if last == subject => {
-            let gone = dropped.saturating_sub(before);
-            (view.scroll.cursor, view.scroll.top) =
-                (view.scroll.cursor.saturating_sub(gone), view.scroll.top.saturating_sub(gone));
-        }
+        Some((last, before)) if last == subject => view.scroll.shift_up(dropped.saturating_sub(before)),
         _ => {
-            (view.scroll, view.pinned) =
-                (Scroll { cursor: opens_at.unwrap_or(0), ..Scroll::default() }, at_top || opens_at.is_some())
+            view.scroll = Scroll { cursor: opens_at.unwrap_or(0), ..Scroll::default() };
+            view.pinned = at_top || opens_at.is_some();
         }
     }
     if !view.pinned {
@@ -60,21 +45,21 @@ pub fn is_warning(line: &str) -> bool {
         || line.starts_with("Latch inferred")
 }
 
-/// The lines above the log, which leave it some of the pane.
+/// Returns the tab's heading, cut to half the pane if there is a log to show.
 fn heading<T: Tab>(tab: &T) -> Lines {
-    let area = tab.desk().areas.inner(Pane::Logs);
+    let area = tab.ui().areas.inner(Pane::Logs);
     let (mut lines, has_log) = (tab.log_heading(area.width.into()), tab.log().is_some_and(|log| log.len() > 0));
     lines.truncate(usize::from(area.height).div_ceil(if has_log { 2 } else { 1 }));
     lines
 }
 
-/// Where the log itself goes.
+/// Returns the area below the heading.
 pub fn body<T: Tab>(tab: &T) -> Rect {
-    let (area, above) = (tab.desk().areas.inner(Pane::Logs), heading(tab).len() as u16);
+    let (area, above) = (tab.ui().areas.inner(Pane::Logs), heading(tab).len() as u16);
     Rect { y: area.y + above, height: area.height - above, ..area }
 }
 
-/// Which of the pane's `names` is `column` columns into its title.
+/// Returns the position of the name that lies `column` columns into the pane's title.
 pub fn name_at(names: &[&str], column: usize) -> Option<usize> {
     let mut end = 0;
     names.iter().position(|name| {
@@ -83,23 +68,23 @@ pub fn name_at(names: &[&str], column: usize) -> Option<usize> {
     })
 }
 
-/// The title has all the `names` of the tab's logs, with the `current` one marked.
+/// Draws the pane. Its title lists the `names` of the tab's logs, with the `current` one marked.
 pub fn draw<T: Tab>(tab: &T, names: &[&str], current: &str, is_diff: bool, buffer: &mut Buffer) {
-    let (desk, theme, log) = (tab.desk(), &tab.desk().theme, tab.log());
+    let (ui, theme, log) = (tab.ui(), &tab.ui().theme, tab.log());
     let names = names.iter().flat_map(|&name| {
         let style = if name == current { theme.accent.underlined() } else { theme.faint };
         [Span::styled(" │ ", theme.border), Span::styled(name, style)]
     });
     let place = log
         .filter(|log| log.len() > 0)
-        .map(|log| format!("{}/{}", log.dropped + desk.log.scroll.cursor + 1, log.dropped + log.len()));
-    let area = super::frame(desk, Pane::Logs, &names.skip(1).collect(), &place.unwrap_or_default(), buffer);
+        .map(|log| format!("{}/{}", log.dropped + ui.log.scroll.cursor + 1, log.dropped + log.len()));
+    let area = super::frame(ui, Pane::Logs, &names.skip(1).collect(), &place.unwrap_or_default(), buffer);
     text::put_lines(buffer, area, &heading(tab));
-    log.into_iter().for_each(|log| draw_log(desk, log, is_diff, body(tab), buffer));
+    log.into_iter().for_each(|log| draw_log(ui, log, is_diff, body(tab), buffer));
 }
 
-pub fn draw_log(desk: &Desk, log: &Log, is_diff: bool, area: Rect, buffer: &mut Buffer) {
-    let (theme, view) = (&desk.theme, &desk.log);
+pub fn draw_log(ui: &Ui, log: &Log, is_diff: bool, area: Rect, buffer: &mut Buffer) {
+    let (theme, view) = (&ui.theme, &ui.log);
     for (index, row) in (view.scroll.top..log.len()).take(area.height.into()).enumerate() {
         let line = log.coloured(row);
         let plain = line.to_string();
@@ -112,7 +97,7 @@ pub fn draw_log(desk: &Desk, log: &Log, is_diff: bool, area: Rect, buffer: &mut 
             _ if is_warning(&plain) => theme.warning,
             _ => Style::new(),
         };
-        let has_cursor = row == view.scroll.cursor && desk.focus == Pane::Logs;
+        let has_cursor = row == view.scroll.cursor && ui.focus == Pane::Logs;
         let mut pen = Pen::new(buffer, area, index);
         pen.tint(if has_cursor { theme.cursor.patch(base) } else { base })
             .write(if has_cursor { "▌" } else { " " }, theme.accent);

@@ -5,24 +5,21 @@ pub mod list;
 pub mod logs;
 pub mod source;
 
-use std::ops::Range;
-
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Widget};
-use regex::bytes::Regex;
 
-use super::desk::Desk;
-use super::layout::Pane;
 use super::text::Pen;
+use super::ui::Ui;
+use super::ui::layout::Pane;
 
-/// Draws a pane's border with `title` on the left and `note` on the right, and gives the area inside.
-/// The pane with the focus has a heavier border, which shows without colour too.
-pub fn frame(desk: &Desk, pane: Pane, title: &Line<'_>, note: &str, buffer: &mut Buffer) -> Rect {
-    let (theme, area) = (&desk.theme, desk.areas.pane(pane));
+/// Draws a pane's border with `title` on the left and `note` on the right, and returns the area inside. The pane with
+/// the focus has a heavier border, which shows without colour too.
+pub fn frame(ui: &Ui, pane: Pane, title: &Line<'_>, note: &str, buffer: &mut Buffer) -> Rect {
+    let (theme, area) = (&ui.theme, ui.areas.pane(pane));
     let (kind, style) =
-        if desk.focus == pane { (BorderType::Thick, theme.focus) } else { (BorderType::Rounded, theme.border) };
+        if ui.focus == pane { (BorderType::Thick, theme.focus) } else { (BorderType::Rounded, theme.border) };
     Block::bordered().border_type(kind).border_style(style).render(area, buffer);
     let (top, plain) = (area.inner(Margin::new(1, 0)), theme.text.not_dim().not_bold());
     let mut title = title.clone();
@@ -33,15 +30,5 @@ pub fn frame(desk: &Desk, pane: Pane, title: &Line<'_>, note: &str, buffer: &mut
         let right = Rect { x: top.right() - width as u16, width: width as u16, ..top };
         Pen::new(buffer, right, 0).write(&format!(" {note} "), theme.faint.not_bold());
     }
-    desk.areas.inner(pane)
-}
-
-/// The offset of the first match after `around`, or of the last before it, round the ends.
-pub fn find_around(needle: &Regex, text: &[u8], around: Range<usize>, forward: bool) -> Option<usize> {
-    let found = if forward {
-        needle.find_at(text, around.end).or_else(|| needle.find(text))
-    } else {
-        needle.find_iter(&text[..around.start]).last().or_else(|| needle.find_iter(text).last())
-    };
-    found.map(|found| found.start())
+    ui.areas.inner(pane)
 }

@@ -12,11 +12,9 @@ use crate::tui::text::Lines;
 const CHART_ROWS: usize = 3;
 
 fn reward(state: &State, episode: &Episode, width: usize) -> Lines {
-    let (theme, progress) = (&state.desk.theme, &episode.progress);
-    let reward = progress
-        .reward
-        .clone()
-        .unwrap_or_else(|| Reward::of(episode.task.sheet.kind, &progress.checks, progress.steps));
+    let (theme, progress) = (&state.ui.theme, &episode.progress);
+    let so_far = || Reward::of(episode.task.sheet.kind, &progress.checks, progress.steps);
+    let reward = progress.reward.clone().unwrap_or_else(so_far);
     let row = |name: &str, status: Span<'static>, amount: Span<'static>| {
         let gap = width.min(32).saturating_sub(11 + status.width() + amount.width());
         Line::from(vec![Span::raw(format!("{name:11}")), status, Span::raw(" ".repeat(gap)), amount])
@@ -31,7 +29,7 @@ fn reward(state: &State, episode: &Episode, width: usize) -> Lines {
             let label = format!("{} left ", counted(left as usize, "step"));
             let style = if left <= 3 { theme.missed } else { theme.accent };
             let gauge =
-                bar(&state.desk, Some(f64::from(left) / f64::from(MAX_STEPS)), width.min(34).saturating_sub(14), style);
+                bar(&state.ui, Some(f64::from(left) / f64::from(MAX_STEPS)), width.min(34).saturating_sub(14), style);
             [Span::styled(format!("{label:14}"), theme.title)].into_iter().chain(gauge).collect()
         }
     }];
@@ -59,21 +57,19 @@ fn reward(state: &State, episode: &Episode, width: usize) -> Lines {
     lines
 }
 
-/// A bar for each of the last episodes.
+/// Draws a bar for each of the last episodes.
 fn chart(state: &State, width: usize) -> Lines {
-    let (scores, theme) = (&state.scores.scores, &state.desk.theme);
+    let (scores, theme) = (&state.scores.scores, &state.ui.theme);
     let shown = &scores[scores.len().saturating_sub(width.saturating_sub(2) / 2)..];
     let row = |row: usize| {
         let bars = shown.iter().map(|score| {
             let style = if score.reward.earned() == 100 { theme.caught } else { theme.warning };
-            Span::styled(format!("{} ", dashboard::upright(score.reward.total(), CHART_ROWS, row)), style)
+            Span::styled(format!("{} ", dashboard::bar_cell(score.reward.total(), CHART_ROWS, row)), style)
         });
-        let axis = if row == 0 {
-            "0 "
-        } else if row == CHART_ROWS - 1 {
-            "1 "
-        } else {
-            "  "
+        let axis = match row {
+            0 => "0 ",
+            _ if row == CHART_ROWS - 1 => "1 ",
+            _ => "  ",
         };
         [Span::styled(axis, theme.faint)].into_iter().chain(bars).collect()
     };
@@ -81,17 +77,17 @@ fn chart(state: &State, width: usize) -> Lines {
 }
 
 pub fn columns(state: &State) -> Vec<Lines> {
-    let width = dashboard::column_width(&state.desk);
+    let width = dashboard::column_width(&state.ui);
     let summary = match state.playing() {
         Some(episode) => reward(state, episode, width),
         None => {
             let solved = state.library.tasks.iter().filter(|task| state.scores.has_solved(task.name())).count();
             let played = counted(state.scores.scores.len(), "episode");
             vec![
-                Line::styled(format!("{solved} of {} solved", state.library.tasks.len()), state.desk.theme.title),
+                Line::styled(format!("{solved} of {} solved", state.library.tasks.len()), state.ui.theme.title),
                 Line::styled(format!("{played} played"), Style::new()),
             ]
         }
     };
-    dashboard::columns(&state.desk, summary, [("Past episodes", chart(state, width), 1)])
+    dashboard::columns(&state.ui, summary, [("Past episodes", chart(state, width), 1)])
 }

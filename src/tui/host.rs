@@ -1,4 +1,4 @@
-//! A tab together with its engine, in a form that one list can hold whatever the tab.
+//! Connects a tab to its engine and its background jobs, behind a trait that lets one list hold all tabs.
 
 use std::task::{Context, Poll};
 use std::time::Instant;
@@ -9,44 +9,44 @@ use futures_util::future::LocalBoxFuture;
 use ratatui::buffer::Buffer;
 use tokio::task::JoinSet;
 
-use super::desk::{Desk, Effect};
-use super::tab::{Done, Outbox, Tab};
+use super::tab::{JobResult, Outbox, Tab};
+use super::ui::{Effect, Ui};
 use super::{draw, update};
 use crate::engine::Handle;
 
-pub trait Seat {
+pub trait AnyTab {
     fn name(&self) -> &'static str;
-    fn desk(&mut self) -> &mut Desk;
-    /// It has become the current tab.
+    fn ui(&mut self) -> &mut Ui;
+    /// Tells the tab that it has become the current one.
     fn show(&mut self);
     fn input(&mut self, event: Event);
-    /// Takes in the next event from its engine, or the next result of a job.
+    /// Passes the tab the next event from its engine, or the next result of a job.
     fn poll(&mut self, context: &mut Context<'_>) -> Poll<Result<()>>;
-    /// `names` are those of all tabs.
+    /// Draws the whole screen. `names` lists all tabs, for the header.
     fn draw(&mut self, names: &[&str], buffer: &mut Buffer);
-    /// Sends its commands and starts its jobs. The effects are for the caller.
+    /// Sends the tab's commands and starts its jobs. Returns the effects, which the caller carries out.
     fn flush(&mut self) -> Vec<Effect>;
     fn stop(self: Box<Self>) -> LocalBoxFuture<'static, ()>;
 }
 
-struct Seated<T: Tab> {
+struct TabHost<T: Tab> {
     tab: T,
     engine: Handle<T::Command, T::Event>,
-    jobs: JoinSet<Done<T>>,
+    jobs: JoinSet<JobResult<T>>,
     has_started: bool,
 }
 
-pub fn seat<T: Tab>(tab: T, engine: Handle<T::Command, T::Event>) -> Box<dyn Seat> {
-    Box::new(Seated { tab, engine, jobs: JoinSet::new(), has_started: false })
+pub fn attach<T: Tab>(tab: T, engine: Handle<T::Command, T::Event>) -> Box<dyn AnyTab> {
+    Box::new(TabHost { tab, engine, jobs: JoinSet::new(), has_started: false })
 }
 
-impl<T: Tab> Seat for Seated<T> {
+impl<T: Tab> AnyTab for TabHost<T> {
     fn name(&self) -> &'static str {
         T::NAME
     }
 
-    fn desk(&mut self) -> &mut Desk {
-        self.tab.desk_mut()
+    fn ui(&mut self) -> &mut Ui {
+        self.tab.ui_mut()
     }
 
     fn show(&mut self) {
@@ -64,11 +64,11 @@ impl<T: Tab> Seat for Seated<T> {
             return Poll::Ready(done.map(|done| done(&mut self.tab)).map_err(Into::into));
         }
         let event = self.engine.events.poll_recv(context);
-        event.map(|event| event.map(|event| self.tab.hear(event, Instant::now())).context("the engine has stopped"))
+        event.map(|event| event.map(|event| self.tab.on_event(event, Instant::now())).context("the engine has stopped"))
     }
 
     fn draw(&mut self, names: &[&str], buffer: &mut Buffer) {
-        update::settle(&mut self.tab);
+        update::refresh(&mut self.tab);
         draw::screen(&self.tab, names, buffer);
     }
 
@@ -76,7 +76,7 @@ impl<T: Tab> Seat for Seated<T> {
         let Outbox { commands, jobs } = std::mem::take(self.tab.outbox());
         commands.into_iter().for_each(|command| self.engine.send(command));
         jobs.into_iter().for_each(|job| _ = self.jobs.spawn_blocking(job));
-        std::mem::take(&mut self.desk().effects)
+        std::mem::take(&mut self.ui().effects)
     }
 
     fn stop(self: Box<Self>) -> LocalBoxFuture<'static, ()> {

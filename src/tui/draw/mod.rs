@@ -1,41 +1,44 @@
 //! Draws the whole screen: the header, a tab's panes, the status line, the key bar and an overlay.
 
+pub mod overlay;
+
 use crossterm::event::{Event, MouseButton, MouseEventKind};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::desk::Tone;
-use super::keys::{self, Deed};
-use super::overlay::{self, Overlay};
+use super::keys;
+use super::keys::KeyAction;
 use super::tab::Tab;
 use super::text::Pen;
+use super::ui::MessageKind;
+use super::ui::overlay::Overlay;
 
 const TITLE: &str = " bitmoth ";
 
-/// `names` are those of all tabs.
+/// Draws a frame. `names` lists all tabs, for the header.
 pub fn screen<T: Tab>(tab: &T, names: &[&str], buffer: &mut Buffer) {
-    let (desk, area) = (tab.desk(), buffer.area);
-    buffer.set_style(area, desk.theme.text);
+    let (ui, area) = (tab.ui(), buffer.area);
+    buffer.set_style(area, ui.theme.text);
     // The terminal can shrink before we are told.
-    if area.width < desk.size.width || area.height < desk.size.height {
+    if area.width < ui.size.width || area.height < ui.size.height {
         return;
     }
     header(tab, names, buffer);
     tab.draw(buffer);
-    if !matches!(desk.overlay, Some(Overlay::Prompt(..))) {
+    if !matches!(ui.overlay, Some(Overlay::Prompt(..))) {
         status(tab, buffer);
     }
     key_bar(tab, buffer);
-    desk.overlay.iter().for_each(|overlay| overlay::draw(tab, overlay, buffer));
+    ui.overlay.iter().for_each(|overlay| overlay::draw(tab, overlay, buffer));
 }
 
 fn labels(names: &[&str]) -> Vec<String> {
     names.iter().zip(1..).map(|(name, number)| format!(" {number} {name} ")).collect()
 }
 
-/// The position of the tab whose name `event` is a click on.
+/// If `event` is a click on a tab's name, returns that tab's position.
 pub fn tab_clicked(names: &[&str], event: &Event) -> Option<usize> {
     let click = event.as_mouse_event().filter(|mouse| mouse.kind == MouseEventKind::Down(MouseButton::Left))?;
     let mut rest = usize::from(click.column).checked_sub(TITLE.len()).filter(|_| click.row == 0)?;
@@ -43,48 +46,48 @@ pub fn tab_clicked(names: &[&str], event: &Event) -> Option<usize> {
 }
 
 fn header<T: Tab>(tab: &T, names: &[&str], buffer: &mut Buffer) {
-    let (theme, area, labels) = (&tab.desk().theme, tab.desk().areas.header, labels(names));
+    let (theme, area, labels) = (&tab.ui().theme, tab.ui().areas.header, labels(names));
     let mut pen = Pen::new(buffer, area, 0);
     pen.write(TITLE, theme.accent);
     for (label, name) in labels.iter().zip(names) {
         pen.write(label, if *name == T::NAME { theme.title.patch(theme.selection) } else { theme.faint });
     }
-    let (about, used) = (tab.about(), TITLE.len() + labels.concat().len() + 1);
+    let (about, used) = (tab.header_info(), TITLE.len() + labels.concat().len() + 1);
     let width = (about.width() as u16).min(area.width.saturating_sub(used as u16));
     Pen::new(buffer, Rect { x: area.right() - width, width, ..area }, 0).line(&about);
 }
 
 fn status<T: Tab>(tab: &T, buffer: &mut Buffer) {
-    let (desk, theme) = (tab.desk(), &tab.desk().theme);
-    let (text, style) = match &desk.message {
-        Some((Tone::Plain, text)) => (text.clone(), Style::new()),
-        Some((Tone::Good, text)) => (text.clone(), theme.caught.bold()),
-        Some((Tone::Warning, text)) => (format!("warning: {text}"), theme.warning),
-        Some((Tone::Bad, text)) => (text.clone(), theme.missed),
+    let (ui, theme) = (tab.ui(), &tab.ui().theme);
+    let (text, style) = match &ui.message {
+        Some((MessageKind::Info | MessageKind::Retest { any_died: false }, text)) => (text.clone(), Style::new()),
+        Some((MessageKind::Success | MessageKind::Retest { .. }, text)) => (text.clone(), theme.caught.bold()),
+        Some((MessageKind::Warning, text)) => (format!("warning: {text}"), theme.warning),
+        Some((MessageKind::Error, text)) => (text.clone(), theme.missed),
         None => (tab.status().unwrap_or_default(), theme.faint),
     };
-    Pen::new(buffer, desk.areas.status, 0).write(" ", style).write(&text, style);
+    Pen::new(buffer, ui.areas.status, 0).write(" ", style).write(&text, style);
 }
 
-/// The keys that matter most here, as many as fit. Help and quit always do.
+/// Draws the keys that matter most here, as many as fit. Help and quit are always kept.
 fn key_bar<T: Tab>(tab: &T, buffer: &mut Buffer) {
-    let (desk, here) = (tab.desk(), tab.place());
-    let (theme, area) = (&desk.theme, desk.areas.keys);
-    let offered = keys::groups::<T>().flat_map(|(_, bindings)| bindings).filter_map(|binding| {
+    let (ui, here) = (tab.ui(), tab.scope());
+    let (theme, area) = (&ui.theme, ui.areas.keys);
+    let offered = keys::groups(T::KEYS).flat_map(|(_, bindings)| bindings).filter_map(|binding| {
         let ((rank, label), key) = (binding.bar?, binding.keys.split(' ').next()?);
-        let label = if let Deed::Own(action) = binding.action { tab.label(action, label)? } else { label };
-        (binding.place.covers(here) && keys::deed::<T>(key, here) == Some(binding.action)).then_some((rank, key, label))
+        let label = if let KeyAction::Own(action) = binding.action { tab.label(action, label)? } else { label };
+        (binding.scope.covers(here) && keys::action_for(T::KEYS, key, here) == Some(binding.action))
+            .then_some((rank, key, label))
     });
-    let (mut shown, hint): (Vec<_>, _) = match &desk.overlay {
+    let (mut shown, hint): (Vec<_>, _) = match &ui.overlay {
         Some(Overlay::Prompt(prompt)) => (vec![(0, "enter", "accept"), (1, "esc", "cancel")], prompt.hint),
         Some(Overlay::Menu(_)) => (vec![(0, "enter", "choose"), (1, "esc", "cancel")], ""),
         Some(Overlay::Help(_)) => (vec![(0, "↓↑", "scroll"), (1, "esc", "close")], ""),
         None => (offered.collect(), ""),
     };
     shown.sort_unstable();
-    while shown.len() > 2
-        && shown.iter().map(|(_, key, label)| key.width() + label.width() + 3).sum::<usize>() > area.width.into()
-    {
+    let width = |(_, key, label): &(u8, &str, &str)| key.width() + label.width() + 3;
+    while shown.len() > 2 && shown.iter().map(width).sum::<usize>() > area.width.into() {
         shown.remove(shown.len() - 3);
     }
     let mut pen = Pen::new(buffer, area, 0);

@@ -1,4 +1,4 @@
-//! The campaign as the screen knows it: every mutant with its mark, and the counts that follow.
+//! The campaign's mutants as the screen needs them: each with its mark, and the counts that follow.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -10,7 +10,7 @@ use crate::campaign::{MutantStatus, Status};
 use crate::mutant::{Diagnosis, DiagnosisKind, Exemption, Judgement, MutantId, Source, Tally, Verdict, Waiver};
 use crate::tui::theme::Theme;
 
-/// A verdict as it is shown, in the order of the list. Each has a sign of its own, so none rests on colour.
+/// A verdict as it is shown, in the order of the list. Each mark has its own sign, so none depends on colour.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mark {
     Survived,
@@ -36,7 +36,7 @@ impl Mark {
     ];
 
     /// A stale verdict keeps its mark, so that a save does not shuffle the list.
-    fn of(entry: &MutantStatus) -> Self {
+    pub fn of(entry: &MutantStatus) -> Self {
         match entry.last_verdict() {
             Verdict::Survived => match entry.exemption() {
                 Some(Exemption::Waived) => Self::Waived,
@@ -77,51 +77,51 @@ impl Mark {
     }
 }
 
-/// What lists and counts need of an entry, packed so that a pass over all of them fits in a frame.
+/// What lists and counts need of an entry, packed so that a pass over all entries is fast enough for one frame.
 #[derive(Debug, Clone, Copy)]
 pub struct Facts {
     pub mark: Mark,
     pub verdict: Verdict,
     pub stale: bool,
-    /// 0 for a mutant that does not apply.
-    pub line: u32,
+    /// A mutant that does not apply has no line.
+    pub line: Option<u32>,
+    /// A position in [`MutantTable::kinds`].
     pub kind: u32,
 }
 
 #[derive(Debug, Clone)]
-pub struct File {
+pub struct FileGroup {
     pub source: Arc<Source>,
-    /// Its entries.
+    /// The positions of the file's entries.
     pub range: Range<usize>,
     pub tally: Tally,
 }
 
 #[derive(Debug, Default)]
-pub struct Board {
+pub struct MutantTable {
     pub status: Status,
     pub facts: Vec<Facts>,
-    pub files: Vec<File>,
+    pub files: Vec<FileGroup>,
     pub kinds: Vec<(String, Tally)>,
     pub tally: Tally,
     pub stale: usize,
-    /// The tally when no verdict was last stale.
+    /// The most recent tally in which no verdict was stale.
     pub settled: Option<Tally>,
-    /// The last diagnosis's finding and cause. They outlast the verdict, so that a group can be watched dying.
+    /// Each mutant's last diagnosis and cause. They outlast the verdict, so a group stays listed while its mutants die.
     pub explained: HashMap<MutantId, (DiagnosisKind, String)>,
-    /// Those of the largest groups, with their sizes.
+    /// The causes of the largest groups of survivors, with the groups' sizes.
     pub causes: Vec<(String, usize)>,
-    /// The groups are behind the diagnoses.
-    regroups: bool,
+    groups_outdated: bool,
     positions: HashMap<MutantId, usize>,
-    /// The counts are behind the facts.
+    /// Whether the facts have changed since the last count.
     changed: bool,
 }
 
-impl Board {
+impl MutantTable {
     pub fn load(&mut self, status: Status) {
         let mut kinds = indexmap::IndexSet::new();
         let facts = status.entries.iter().map(|entry| {
-            let (line, kind) = (entry.mutant.line().unwrap_or(0), kinds.insert_full(&*entry.mutant.kind).0 as u32);
+            let (line, kind) = (entry.mutant.line(), kinds.insert_full(&*entry.mutant.kind).0 as u32);
             Facts { mark: Mark::of(entry), verdict: entry.verdict(), stale: entry.stale, line, kind }
         });
         self.facts = facts.collect();
@@ -129,18 +129,15 @@ impl Board {
         self.files.clear();
         for entries in status.entries.chunk_by(|left, right| left.mutant.source.path() == right.mutant.source.path()) {
             let start = self.files.last().map_or(0, |file| file.range.end);
-            self.files.push(File {
-                source: Arc::clone(&entries[0].mutant.source),
-                range: start..start + entries.len(),
-                tally: Tally::default(),
-            });
+            let source = Arc::clone(&entries[0].mutant.source);
+            self.files.push(FileGroup { source, range: start..start + entries.len(), tally: Tally::default() });
         }
         self.positions =
             status.entries.iter().enumerate().map(|(position, entry)| (entry.mutant.id, position)).collect();
         self.settled = self.settled.or(status.past_runs.last().map(|run| run.tally));
         let diagnosed = status.entries.iter().filter_map(|entry| Some((entry.mutant.id, entry.diagnosis()?)));
         self.explained.extend(diagnosed.map(|(id, diagnosis)| (id, (diagnosis.finding, diagnosis.cause.clone()))));
-        (self.status, self.changed, self.regroups) = (status, true, true);
+        (self.status, self.changed, self.groups_outdated) = (status, true, true);
     }
 
     pub fn position(&self, id: MutantId) -> Option<usize> {
@@ -160,17 +157,18 @@ impl Board {
         self.files.partition_point(|file| file.range.end <= position)
     }
 
-    /// The entries that start on `line` of the file at `path`.
-    pub fn on_line(&self, path: &str, line: u32) -> Range<usize> {
+    /// Returns the positions of the entries that start on `line` of the file at `path`.
+    pub fn on_line(&self, path: &str, line: Option<u32>) -> Range<usize> {
         let Ok(file) = self.files.binary_search_by(|file| file.source.path().cmp(path)) else { return 0..0 };
         let range = &self.files[file].range;
-        let before = |line: u32| range.start + self.facts[range.clone()].partition_point(|facts| facts.line < line);
-        before(line)..before(line + 1)
+        let facts = &self.facts[range.clone()];
+        let start = range.start + facts.partition_point(|facts| facts.line < line);
+        start..range.start + facts.partition_point(|facts| facts.line <= line)
     }
 
-    /// The worst verdict on a line, and how many of its mutants have it.
+    /// Returns the sign of the worst verdict on a line, with the number of mutants that have that verdict.
     pub fn gutter(&self, path: &str, line: u32, theme: &Theme) -> Option<(String, Style)> {
-        let facts = &self.facts[self.on_line(path, line)];
+        let facts = &self.facts[self.on_line(path, Some(line))];
         let worst = facts.iter().map(|facts| facts.mark).min()?;
         let count = match facts.iter().filter(|facts| facts.mark == worst).count() {
             1 => String::new(),
@@ -184,7 +182,7 @@ impl Board {
         if let Some(position) = self.position(id) {
             let entry = &mut self.status.entries[position];
             (entry.last, entry.stale) = (Some(Arc::new(judgement)), false);
-            self.refresh(position);
+            self.update_facts(position);
         }
     }
 
@@ -193,25 +191,25 @@ impl Board {
         if let Some(last) = self.status.entries[position].last.as_mut().filter(|last| last.verdict == Verdict::Survived)
         {
             self.explained.insert(id, (diagnosis.finding, diagnosis.cause.clone()));
-            (Arc::make_mut(last).diagnosis, self.regroups) = (Some(diagnosis.into()), true);
-            self.refresh(position);
+            (Arc::make_mut(last).diagnosis, self.groups_outdated) = (Some(diagnosis.into()), true);
+            self.update_facts(position);
         }
     }
 
     pub fn set_waivers(&mut self, waivers: Vec<Waiver>) {
-        self.regroups = true;
+        self.groups_outdated = true;
         self.status.set_waivers(waivers);
-        (0..self.facts.len()).for_each(|position| self.refresh(position));
+        (0..self.facts.len()).for_each(|position| self.update_facts(position));
     }
 
-    fn refresh(&mut self, position: usize) {
+    fn update_facts(&mut self, position: usize) {
         let entry = &self.status.entries[position];
         self.facts[position] =
             Facts { mark: Mark::of(entry), verdict: entry.verdict(), stale: entry.stale, ..self.facts[position] };
         self.changed = true;
     }
 
-    /// Brings the counts up to date, and says whether anything had changed.
+    /// Brings the counts up to date, and returns whether anything had changed.
     pub fn recount(&mut self) -> bool {
         if !std::mem::take(&mut self.changed) {
             return false;
@@ -227,14 +225,9 @@ impl Board {
                 self.stale += usize::from(facts.stale);
             }
         }
-        if std::mem::take(&mut self.regroups) {
-            self.causes = self
-                .status
-                .groups()
-                .iter()
-                .take(12)
-                .map(|group| (group.cause.to_owned(), group.entries.len()))
-                .collect();
+        if std::mem::take(&mut self.groups_outdated) {
+            let largest = self.status.groups().into_iter().take(12);
+            self.causes = largest.map(|group| (group.cause.to_owned(), group.entries.len())).collect();
         }
         if self.stale == 0 {
             self.settled = Some(self.tally);

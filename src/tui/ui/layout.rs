@@ -2,10 +2,27 @@
 
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect, Size};
 
-use super::keys::{Motion, Way};
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Motion {
+    Up,
+    Down,
+    PageUp,
+    PageDown,
+    Top,
+    Bottom,
+    Left,
+    Right,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Forward,
+    Backward,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Pane {
+    #[default]
     Mutants,
     Source,
     Logs,
@@ -16,10 +33,10 @@ impl Pane {
     pub const ALL: [Self; 4] = [Self::Mutants, Self::Source, Self::Logs, Self::Dashboard];
 }
 
-/// The one of `all` that comes after or before `current`, round the ends.
-pub fn neighbour<T: Copy + PartialEq>(all: &[T], current: T, way: Way) -> T {
+/// Returns the item of `all` after or before `current`, wrapping round at the ends.
+pub fn neighbour<T: Copy + PartialEq>(all: &[T], current: T, direction: Direction) -> T {
     let position = all.iter().position(|&other| other == current).unwrap_or(0);
-    all[(position + if way == Way::Forward { 1 } else { all.len() - 1 }) % all.len()]
+    all[(position + if direction == Direction::Forward { 1 } else { all.len() - 1 }) % all.len()]
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -28,7 +45,7 @@ pub struct Areas {
     pub body: Rect,
     pub status: Rect,
     pub keys: Rect,
-    /// A hidden pane's is empty.
+    /// The area of a hidden pane is empty.
     panes: [Rect; 4],
 }
 
@@ -40,12 +57,10 @@ impl Areas {
         if zoomed || size.width < 60 || size.height < 16 {
             panes[focus as usize] = body;
         } else {
-            let [left, right] =
-                Layout::horizontal([Constraint::Length((size.width / 5 * 2).clamp(28, 84)), Constraint::Fill(1)])
-                    .areas(body);
-            let split = [Constraint::Fill(1), Constraint::Length((body.height / 5 * 2).min(24))];
-            let ([mutants, dashboard], [source, logs]) =
-                (Layout::vertical(split).areas(left), Layout::vertical(split).areas(right));
+            let columns = [Constraint::Length((size.width / 5 * 2).clamp(28, 84)), Constraint::Fill(1)];
+            let [left, right] = Layout::horizontal(columns).areas(body);
+            let split = Layout::vertical([Constraint::Fill(1), Constraint::Length((body.height / 5 * 2).min(24))]);
+            let ([mutants, dashboard], [source, logs]) = (split.areas(left), split.areas(right));
             panes = [mutants, source, logs, dashboard];
         }
         Self { header, body, status, keys, panes }
@@ -55,12 +70,12 @@ impl Areas {
         self.panes[pane as usize]
     }
 
-    /// Inside the pane's border.
+    /// Returns the area inside the pane's border.
     pub fn inner(&self, pane: Pane) -> Rect {
         self.pane(pane).inner(Margin::new(1, 1))
     }
 
-    pub fn in_sight(&self) -> impl Iterator<Item = Pane> {
+    pub fn visible(&self) -> impl Iterator<Item = Pane> {
         Pane::ALL.into_iter().filter(|&pane| !self.pane(pane).is_empty())
     }
 
@@ -74,41 +89,42 @@ impl Areas {
 pub struct Scroll {
     pub cursor: usize,
     pub top: usize,
-    /// Columns hidden on the left.
+    /// The number of columns that are scrolled out on the left.
     pub left: usize,
 }
 
 impl Scroll {
-    const SIDEWAYS: usize = 8;
+    const SIDEWAYS_STEP: usize = 8;
 
     pub fn apply(&mut self, motion: Motion, rows: usize, height: usize) {
         let page = height.saturating_sub(1).max(1);
         match motion {
             Motion::Up => self.cursor = self.cursor.saturating_sub(1),
             Motion::Down => self.cursor += 1,
-            Motion::PageUp => {
-                (self.cursor, self.top) = (self.cursor.saturating_sub(page), self.top.saturating_sub(page))
-            }
+            Motion::PageUp => self.shift_up(page),
             Motion::PageDown => (self.cursor, self.top) = (self.cursor + page, self.top + page),
             Motion::Top => self.cursor = 0,
             Motion::Bottom => self.cursor = rows,
-            Motion::Left => self.left = self.left.saturating_sub(Self::SIDEWAYS),
-            Motion::Right => self.left += Self::SIDEWAYS,
+            Motion::Left => self.left = self.left.saturating_sub(Self::SIDEWAYS_STEP),
+            Motion::Right => self.left += Self::SIDEWAYS_STEP,
         }
         self.fit(rows, height);
     }
 
+    pub fn shift_up(&mut self, rows: usize) {
+        (self.cursor, self.top) = (self.cursor.saturating_sub(rows), self.top.saturating_sub(rows));
+    }
+
     /// Moves the view itself, as the mouse wheel does. The cursor stays in sight.
-    pub fn roll(&mut self, way: Way, rows: usize, height: usize) {
-        self.top = if way == Way::Forward {
-            (self.top + 3).min(rows.saturating_sub(height))
-        } else {
-            self.top.saturating_sub(3)
+    pub fn scroll_wheel(&mut self, direction: Direction, rows: usize, height: usize) {
+        self.top = match direction {
+            Direction::Forward => (self.top + 3).min(rows.saturating_sub(height)),
+            Direction::Backward => self.top.saturating_sub(3),
         };
         self.cursor = self.cursor.clamp(self.top, self.top + height.saturating_sub(1));
     }
 
-    /// Puts the cursor on `row`, and a third of the way down unless it already shows with some room below.
+    /// Puts the cursor on `row`. Scrolls that row a third of the way down, unless it already shows with room below.
     pub fn jump(&mut self, row: usize, height: usize) {
         if row < self.top + height.min(2) || row + height / 4 >= self.top + height {
             self.top = row.saturating_sub(height / 3);

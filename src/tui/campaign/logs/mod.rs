@@ -1,21 +1,24 @@
-//! The logs of simulation, lint and synthesis, with the verdict or the news above them.
+//! The pages of the log pane, each with a heading such as the verdict or the tool's new findings.
+
+pub mod why;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use ratatui::style::Style;
 use ratatui::text::Line;
+use why::WhyPage;
 
 use super::State;
-use super::model::{self, Test};
-use super::why::{self, Why};
 use crate::campaign::review::inspect::Inspection;
+use crate::campaign::review::suggestion::Suggestion;
 use crate::campaign::{Activity, MutantStatus};
 use crate::mutant::{MutantId, Origin};
 use crate::store::logs::{LogOwner, Logs};
 use crate::tools::Inspector;
-use crate::tui::log::Log;
 use crate::tui::text::{self, Lines};
 use crate::tui::theme::Theme;
+use crate::tui::ui::log::Log;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Page {
@@ -57,7 +60,7 @@ pub enum Mode {
 }
 
 #[derive(Debug, Clone)]
-pub enum Inspected {
+pub enum InspectionState {
     Waiting,
     Done(Arc<Inspection>, Log),
     Failed(String),
@@ -65,12 +68,12 @@ pub enum Inspected {
 
 /// A stored log, once it has been asked for.
 #[derive(Debug, Clone, Default)]
-pub struct Stored {
+pub struct StoredLog {
     pub logs: Option<Arc<Logs>>,
     pub log: Log,
 }
 
-/// All of a run's `logs`. Results in XML are for programs, so they come last, and the pane opens above them.
+/// Joins a run's `logs`. Results in XML are for programs, so they come last, and the pane opens above them.
 pub fn log_of(logs: &Logs) -> Log {
     let (results, files): (Vec<_>, _) =
         logs.files.iter().cloned().partition(|(name, _)| name.extension().is_some_and(|end| end == "xml"));
@@ -83,22 +86,22 @@ pub fn log_of(logs: &Logs) -> Log {
 }
 
 #[derive(Debug, Default)]
-pub struct View {
+pub struct LogPages {
     pub page: Page,
     pub mode: Mode,
-    /// The output of what is running.
+    /// The output so far of each running activity.
     pub live: HashMap<Activity, Log>,
-    /// The baseline's and the selected mutant's.
-    pub stored: HashMap<LogOwner, Stored>,
-    /// `None` inside while it is being worked out.
+    /// The stored logs of the baseline and of the selected mutant.
+    pub stored: HashMap<LogOwner, StoredLog>,
+    /// The diff of a mutant's log against the baseline's. The inner `None` means that it is being computed.
     pub comparison: Option<(MutantId, Option<Log>)>,
-    pub inspections: indexmap::IndexMap<(Inspector, MutantId), Inspected>,
-    pub tests: HashMap<MutantId, Test>,
-    pub why: Why,
+    pub inspections: indexmap::IndexMap<(Inspector, MutantId), InspectionState>,
+    pub tests: HashMap<MutantId, SuggestedTest>,
+    pub why: WhyPage,
 }
 
-impl View {
-    /// The task whose output the pane shows while it runs.
+impl LogPages {
+    /// Returns the activity whose output the pane shows.
     pub fn followed(&self, selected: Option<MutantId>) -> Activity {
         match (self.page, self.mode, selected) {
             (Page::Inspection(inspector), _, Some(id)) => Activity::Inspection(inspector, id),
@@ -107,25 +110,25 @@ impl View {
         }
     }
 
-    /// The log that the pane shows.
+    /// Returns the log that the pane shows.
     pub fn log(&self, selected: Option<MutantId>) -> Option<&Log> {
         if self.page == Page::Why {
             return self.why.log();
         } else if self.page == Page::Test {
-            return if let Test::Offered(_, diff) = self.tests.get(&selected?)? { Some(diff) } else { None };
+            return if let SuggestedTest::Offered(_, diff) = self.tests.get(&selected?)? { Some(diff) } else { None };
         }
-        let task = self.followed(selected);
+        let activity = self.followed(selected);
         let stored =
             |subject| self.stored.get(&subject).filter(|stored| stored.logs.is_some()).map(|stored| &stored.log);
-        self.live.get(&task).or_else(|| match task {
+        self.live.get(&activity).or_else(|| match activity {
             Activity::Inspection(inspector, id) => match self.inspections.get(&(inspector, id))? {
-                Inspected::Done(_, log) => Some(log),
-                Inspected::Waiting | Inspected::Failed(_) => None,
+                InspectionState::Done(_, log) => Some(log),
+                InspectionState::Waiting | InspectionState::Failed(_) => None,
             },
             Activity::Mutant(id) if self.mode == Mode::Compared => {
                 self.comparison.as_ref().filter(|(compared, _)| *compared == id)?.1.as_ref()
             }
-            // Until its turn, the baseline is all there is to watch.
+            // Until the mutant has run, the baseline's output is all there is to watch.
             Activity::Mutant(id) => stored(LogOwner::Mutant(id)).or(self.live.get(&Activity::Baseline)),
             Activity::Baseline | Activity::Check | Activity::Diagnosis(_) => stored(LogOwner::Baseline),
         })
@@ -134,16 +137,13 @@ impl View {
 
 pub fn verdict_lines(state: &State, entry: &MutantStatus, width: usize) -> Lines {
     let (theme, view) = (state.theme(), &state.logs);
-    let mark = state.board.position(entry.mutant.id).map(|position| state.board.facts[position].mark);
+    let mark = state.table.position(entry.mutant.id).map(|position| state.table.facts[position].mark);
     let (text, style) = match (&entry.last, mark) {
         _ if state.is_running(entry.mutant.id) => ("» running".to_owned(), theme.accent),
         (Some(last), _) if entry.stale => (format!("? pending; before the last change: {}", last.verdict), theme.faint),
         (Some(last), Some(mark)) => {
-            let reason = entry
-                .waiver
-                .as_ref()
-                .filter(|_| !last.verdict.is_caught())
-                .map_or(&last.reason, |waiver| &waiver.reason);
+            let waiver = entry.waiver.as_ref().filter(|_| !last.verdict.is_caught());
+            let reason = waiver.map_or(&last.reason, |waiver| &waiver.reason);
             (format!("{} {}: {reason}", mark.sign(), mark.word()), mark.style(theme))
         }
         _ if view.live.contains_key(&Activity::Baseline) => {
@@ -169,17 +169,16 @@ pub fn verdict_lines(state: &State, entry: &MutantStatus, width: usize) -> Lines
     lines
 }
 
-fn inspection_lines(theme: &Theme, inspector: Inspector, inspected: Option<&Inspected>, width: usize) -> Lines {
-    let key = if inspector == Inspector::Lint {
-        "L to lint this mutant with Verilator"
-    } else {
-        "S to synthesise this mutant with Yosys"
+fn inspection_lines(theme: &Theme, inspector: Inspector, inspected: Option<&InspectionState>, width: usize) -> Lines {
+    let key = match inspector {
+        Inspector::Lint => "L to lint this mutant with Verilator",
+        Inspector::Synthesis => "S to synthesise this mutant with Yosys",
     };
     let found = match inspected {
         None => return text::wrap(&format!("Press {key}."), width, theme.faint),
-        Some(Inspected::Waiting) => return vec![Line::styled("» running", theme.accent)],
-        Some(Inspected::Failed(cause)) => return text::wrap(cause, width, theme.warning),
-        Some(Inspected::Done(found, _)) => found,
+        Some(InspectionState::Waiting) => return vec![Line::styled("» running", theme.accent)],
+        Some(InspectionState::Failed(cause)) => return text::wrap(cause, width, theme.warning),
+        Some(InspectionState::Done(found, _)) => found,
     };
     let summary = match (found.new.len(), found.gone.len()) {
         (0, 0) => "Nothing new against the baseline".to_owned(),
@@ -196,7 +195,7 @@ pub fn heading(state: &State, width: usize) -> Lines {
     let (theme, view) = (state.theme(), &state.logs);
     match (view.followed(state.list.selected()), state.selected(), &state.failure) {
         _ if view.page == Page::Why => why::heading(state, width),
-        _ if view.page == Page::Test => model::heading(state, width),
+        _ if view.page == Page::Test => test_heading(state, width),
         (Activity::Inspection(inspector, id), ..) => {
             inspection_lines(theme, inspector, view.inspections.get(&(inspector, id)), width)
         }
@@ -204,4 +203,28 @@ pub fn heading(state: &State, width: usize) -> Lines {
         (.., Some(failure)) => text::wrap(failure, width, theme.missed),
         _ => vec![Line::styled("The baseline: the tests on the unchanged design", theme.faint)],
     }
+}
+
+#[derive(Debug, Clone)]
+pub enum SuggestedTest {
+    /// A checked test, with its diff.
+    Offered(Arc<Suggestion>, Log),
+    Failed(String),
+}
+
+fn test_heading(state: &State, width: usize) -> Lines {
+    let (theme, selected) = (state.theme(), state.list.selected());
+    let (text, style) = match selected.and_then(|id| state.logs.tests.get(&id)) {
+        _ if state.model.is_busy && state.model.testing.is_some() && state.model.testing == selected => {
+            ("» asking the model, and trying its test in a sandbox; c cancels".to_owned(), theme.accent)
+        }
+        Some(SuggestedTest::Offered(test, _)) => {
+            let (evidence, path) = (&test.evidence, test.source.path());
+            let offer = format!("✓ It passes the design, and with the mutant {evidence}. A accepts it for {path}.");
+            (format!("{offer}\n{}", test.explanation), Style::new())
+        }
+        Some(SuggestedTest::Failed(cause)) => (cause.clone(), theme.warning),
+        None => ("Press T to ask a model for a test that catches this survivor.".to_owned(), theme.faint),
+    };
+    text::wrap(&text, width, style)
 }

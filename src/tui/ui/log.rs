@@ -8,19 +8,22 @@ use ratatui::style::{Color, Style};
 use ratatui::text::Line;
 use regex::{Captures, Regex};
 
+use super::layout::Scroll;
+use crate::mutant::Digest;
 use crate::tools::text;
+use crate::tui::text::find_around;
 
-/// Of a longer line only the start can be seen.
-const LONGEST_LINE: usize = 4096;
+/// A longer line is cut off at this length.
+const MAX_LINE_BYTES: usize = 4096;
 
 #[derive(Debug, Clone, Default)]
 pub struct Log {
     bytes: Vec<u8>,
     /// Where each line but the first starts.
     breaks: Vec<u32>,
-    /// Lines that have been dropped from the start.
+    /// The number of lines that have been dropped from the start.
     pub dropped: usize,
-    /// The line to show first, if that is not the last.
+    /// The line that the pane opens at. With `None` it opens at the end.
     pub opens_at: Option<usize>,
 }
 
@@ -31,7 +34,7 @@ impl Log {
         log
     }
 
-    /// Adds `bytes`. Past `capacity`, the older half goes.
+    /// Adds `bytes`. When the log exceeds `capacity`, its older half is dropped.
     pub fn append(&mut self, bytes: &[u8], capacity: usize) {
         let from = self.bytes.len();
         self.bytes.extend_from_slice(bytes);
@@ -51,23 +54,22 @@ impl Log {
     }
 
     fn start(&self, index: usize) -> usize {
-        index
-            .checked_sub(1)
-            .map_or(0, |before| self.breaks.get(before).map_or(self.bytes.len(), |&start| start as usize))
+        let Some(previous) = index.checked_sub(1) else { return 0 };
+        self.breaks.get(previous).map_or(self.bytes.len(), |&start| start as usize)
     }
 
-    /// A line as it would stand on a terminal, where a carriage return starts it again.
+    /// Returns a line as a terminal would show it, where a carriage return starts the line again.
     fn raw(&self, index: usize) -> &[u8] {
         let line = self.bytes[self.start(index)..self.start(index + 1)].trim_ascii_end();
         let line = &line[memchr::memrchr(b'\r', line).map_or(0, |at| at + 1)..];
-        &line[..line.len().min(LONGEST_LINE)]
+        &line[..line.len().min(MAX_LINE_BYTES)]
     }
 
     pub fn plain(&self, index: usize) -> String {
         text::plain(self.raw(index))
     }
 
-    /// A line with the tool's own colours, also those that an earlier line has left on.
+    /// Returns a line with the tool's own colours, including a colour that an earlier line left on.
     pub fn coloured(&self, index: usize) -> Line<'static> {
         static ESCAPE: LazyLock<Regex> = crate::pattern!(
             r"(\x1b\[[\d;]{0,40}m)|\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)?|[\x00-\x08\x0b-\x1f\x7f\u{80}-\u{9f}]"
@@ -85,25 +87,32 @@ impl Log {
         // To a tool, "reset" means the terminal's colours; here it has to mean the theme's.
         for span in &mut line.spans {
             let own = |colour: Option<Color>| colour.filter(|&colour| colour != Color::Reset);
-            span.style = Style {
-                fg: own(span.style.fg),
-                bg: own(span.style.bg),
-                ..Style::new().add_modifier(span.style.add_modifier)
-            };
+            let modifiers = Style::new().add_modifier(span.style.add_modifier);
+            span.style = Style { fg: own(span.style.fg), bg: own(span.style.bg), ..modifiers };
         }
         line
     }
 
-    /// The first line after `from`, or the last before it, that `needle` is found in, round the ends.
+    /// Returns the nearest line after or before `from` that matches `needle`, wrapping round at the ends.
     pub fn find(&self, needle: &regex::bytes::Regex, from: usize, forward: bool) -> Option<usize> {
-        let offset = super::panes::find_around(needle, &self.bytes, self.start(from)..self.start(from + 1), forward)?;
+        let offset = find_around(needle, &self.bytes, self.start(from)..self.start(from + 1), forward)?;
         Some(self.breaks.partition_point(|&start| start as usize <= offset))
     }
 }
 
-/// The differences between two logs, as a unified diff.
-pub fn compare(baseline: &[u8], mutant: &[u8]) -> Log {
+/// Returns the differences between two logs as a unified diff.
+pub fn diff(baseline: &[u8], mutant: &[u8]) -> Log {
     let (baseline, mutant) = (text::plain(baseline), text::plain(mutant));
     let diff = similar::TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&baseline, &mutant);
     Log::of(diff.unified_diff().missing_newline_hint(false).to_string().as_bytes())
+}
+
+#[derive(Debug, Default)]
+pub struct LogView {
+    pub scroll: Scroll,
+    /// Whether the cursor stays on its line. Otherwise it follows the end of the log.
+    pub pinned: bool,
+    pub search: Option<regex::bytes::Regex>,
+    /// A digest that identifies the log shown last, and the number of lines which that log had dropped.
+    pub showing: Option<(Digest, usize)>,
 }

@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use super::State;
-use super::logs::{ANSWER, Logs};
+use super::logs::{ANSWER, LogPages};
 use crate::engine::play::{Command, Event};
 use crate::error::is_interruption;
 use crate::play::{Episode, Kind, Status, Target, Tool};
-use crate::tui::desk::Tone;
-use crate::tui::layout::Pane;
-use crate::tui::log::Log;
 use crate::tui::tab::Tab;
+use crate::tui::ui::MessageKind;
+use crate::tui::ui::layout::Pane;
+use crate::tui::ui::log::Log;
 
 impl State {
-    pub(super) fn take_in(&mut self, event: Event) {
+    pub(super) fn handle_event(&mut self, event: Event) {
         match event {
             Event::Opened(Err(failure)) => self.failure = Some(format!("{failure:#}")),
             Event::Opened(Ok(library)) => {
@@ -22,39 +22,32 @@ impl State {
                 let task = self.wanted.take().as_ref().and_then(find).or(last);
                 task.into_iter().for_each(|task| self.send(Command::Resume(task)));
                 if let Some(problem) = library.problems.first() {
-                    self.desk.message =
-                        Some((Tone::Warning, format!("{problem}; `bitmoth tasks check` lists every fault")));
+                    self.ui.warn(format!("{problem}; `bitmoth tasks check` lists every fault"));
                 }
                 self.library = library;
             }
             Event::Scores(scores) => self.scores = scores,
-            Event::Warning(warning) => self.desk.message = Some((Tone::Warning, warning)),
+            Event::Warning(warning) => self.ui.warn(warning),
             Event::Started(episode, draft) => {
                 self.scroll.cursor =
                     self.library.tasks.iter().position(|task| Arc::ptr_eq(task, &episode.task)).unwrap_or(0);
                 (self.is_picking, self.shows_hint, self.brief_top, self.editor) = (false, false, 0, None);
-                (self.logs, self.desk.focus, self.unconfirmed) = (Logs::default(), Pane::Source, Default::default());
+                (self.logs, self.ui.focus, self.unconfirmed) = (LogPages::default(), Pane::Source, Default::default());
                 let is_at_work = episode.task.sheet.kind == Kind::WriteTest && episode.progress.has_seen_testbench;
-                self.target = draft
-                    .as_ref()
-                    .map_or(if is_at_work { Target::Testbench } else { Target::Design }, |(target, _)| *target);
-                if episode.progress.steps > 0 || draft.is_some() {
-                    self.desk.say(if draft.is_some() {
-                        "this edit goes on where it was left"
-                    } else {
-                        "this episode goes on where it was left; R starts afresh"
-                    });
+                let usual_target = if is_at_work { Target::Testbench } else { Target::Design };
+                self.target = draft.as_ref().map_or(usual_target, |(target, _)| *target);
+                if draft.is_some() {
+                    self.ui.info("this edit goes on where it was left");
+                } else if episode.progress.steps > 0 {
+                    self.ui.info("this episode goes on where it was left; R starts afresh");
                 }
                 if episode.task.sheet.kind == Kind::WriteTest && !is_at_work {
-                    self.desk.say("b opens the testbench, which is the file to change");
+                    self.ui.info("b opens the testbench, which is the file to change");
                 }
                 self.accept(*episode);
                 if let Some((target, text)) = draft {
-                    let same = text
-                        .lines()
-                        .zip(self.text(target).lines())
-                        .take_while(|(typed, stored)| typed == stored)
-                        .count();
+                    let pairs = text.lines().zip(self.text(target).lines());
+                    let same = pairs.take_while(|(typed, stored)| typed == stored).count();
                     self.go_to((target, same as u32 + 1));
                     self.open_editor(&text);
                 }
@@ -64,11 +57,13 @@ impl State {
                 let action = self.steps.pop_front();
                 match result {
                     Ok((episode, said)) => {
-                        let tone = if episode.progress.reward.is_some() { Tone::Good } else { Tone::Plain };
-                        // What a tool has found stands above its log, and a view needs no words.
-                        let is_news = tone == Tone::Good || action.is_some_and(|action| action.is_edit());
-                        if is_news && !matches!(self.desk.message, Some((Tone::Warning, _))) {
-                            self.desk.message = Some((tone, said));
+                        let kind =
+                            if episode.progress.reward.is_some() { MessageKind::Success } else { MessageKind::Info };
+                        // Only edits and the final reward get a message: a tool's result shows above its log, and a
+                        // view needs none.
+                        let is_news = kind == MessageKind::Success || action.is_some_and(|action| action.is_edit());
+                        if is_news && !matches!(self.ui.message, Some((MessageKind::Warning, _))) {
+                            self.ui.message = Some((kind, said));
                         }
                         self.accept(*episode);
                     }
@@ -77,9 +72,9 @@ impl State {
                             self.reopen_edit();
                         }
                         if is_interruption(&failure) {
-                            self.desk.say("cancelled; that was no step")
+                            self.ui.info("cancelled; that was no step")
                         } else {
-                            self.desk.complain(format!("{failure:#}"))
+                            self.ui.error(format!("{failure:#}"))
                         }
                     }
                 }
@@ -105,9 +100,8 @@ impl State {
 
     fn accept(&mut self, episode: Episode) {
         self.logs.marks = Default::default();
-        for (tool, check) in
-            Tool::ALL.into_iter().zip(&episode.progress.checks).filter(|(_, check)| check.status != Status::NotRun)
-        {
+        let checks = Tool::ALL.into_iter().zip(&episode.progress.checks);
+        for (tool, check) in checks.filter(|(_, check)| check.status != Status::NotRun) {
             self.logs.pages[tool as usize] = Log::default();
             self.logs.append(tool, &check.log);
         }
@@ -124,17 +118,17 @@ mod tests {
     use super::*;
     use crate::error::KnownError;
     use crate::play::{Library, Shelves};
-    use crate::tools::ICARUS;
-    use crate::tui::screen::Screen;
+use crate::tools::ICARUS;
+use crate::tui::test_screen::Screen;
 
     #[test]
     fn a_cancelled_edit_goes_back_into_the_editor() {
-        let mut screen = Screen::of((120, 36), |desk| State::new(desk, ICARUS, None));
+        let mut screen = Screen::of((120, 36), |ui| State::new(ui, ICARUS, None));
         let task = Library::load(&Shelves::default()).unwrap().find("task_easy_syntax").unwrap();
-        screen.hear(Event::Started(Box::new(Episode::start(task)), None));
-        screen.settle();
+        screen.on_event(Event::Started(Box::new(Episode::start(task)), None));
+        screen.refresh();
         screen.press("etyped\x1bbc");
-        screen.hear(Event::Stepped(Err(Arc::new(KnownError::Interrupted.into()))));
+        screen.on_event(Event::Stepped(Err(Arc::new(KnownError::Interrupted.into()))));
         assert!(screen.pane(Pane::Source).contains("typed") && screen.state.editor.is_some());
     }
 }
