@@ -4,7 +4,7 @@ pub mod filelist;
 pub mod formal;
 mod identity;
 pub mod instrument;
-mod limits;
+mod number;
 mod operators;
 mod outline;
 mod proposals;

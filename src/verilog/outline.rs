@@ -126,7 +126,15 @@ impl Module {
                 .all(Kind::Process)
                 .any(|process| process.word(0) == "initial" || process.word(1) == "#"),
             end: closing.and_then(|position| module.word_span(position)).map(|span| span.start),
-            clock: super::instrument::hang_counter::clock_of(module),
+            clock: clock_of(module),
         })
     }
+}
+
+/// Returns the first edge that a process of `module` waits for, such as `posedge clk`.
+fn clock_of(module: Node<'_>) -> Option<String> {
+    let timings = module.all(Kind::Process).filter_map(|process| process.find(Kind::Timed)?.find(Kind::Timing));
+    let mut events = timings.flat_map(|timing| timing.all(Kind::Event));
+    let clock = events.find(|event| event.word_count() == 2 && matches!(event.word(0), "posedge" | "negedge"))?;
+    Some(format!("{} {} ", clock.word(0), clock.word(1)))
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::operators::Number;
+use super::number::Number;
 use super::tree::{Kind, Node, Tree};
 
 /// What an expression can be given in place of its value.

@@ -2,18 +2,8 @@
 
 use std::path::Path;
 
-use crate::verilog::tree::{Kind, Node};
-
 /// What a simulation prints when it stops itself as hung.
 pub const HUNG: &str = "bitmoth: hung";
-
-/// The first edge that a process of `module` waits for, such as `posedge clk`.
-pub fn clock_of(module: Node<'_>) -> Option<String> {
-    let timings = module.all(Kind::Process).filter_map(|process| process.find(Kind::Timed)?.find(Kind::Timing));
-    let mut events = timings.flat_map(|timing| timing.all(Kind::Event));
-    let clock = events.find(|event| event.word_count() == 2 && matches!(event.word(0), "posedge" | "negedge"))?;
-    Some(format!("{} {} ", clock.word(0), clock.word(1)))
-}
 
 /// `text` as a string of Verilog or of C.
 pub fn literal(text: &str) -> String {

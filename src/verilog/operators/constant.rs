@@ -1,6 +1,6 @@
 //! A constant is off by one.
 
-use super::number::{self, Number};
+use crate::verilog::number::{self, Number};
 use crate::verilog::proposals::Proposals;
 use crate::verilog::site::{Role, Site};
 use crate::verilog::symbols::Shape;

@@ -1,7 +1,7 @@
 //! An index is off by one.
 
-use super::number::Number;
 use super::rewrite;
+use crate::verilog::number::Number;
 use crate::verilog::proposals::Proposals;
 use crate::verilog::site::{Role, Site};
 

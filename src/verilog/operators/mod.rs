@@ -12,7 +12,6 @@ mod constant;
 mod index;
 mod logical;
 mod negation;
-mod number;
 mod part_select;
 mod reduction;
 mod relational;
@@ -23,8 +22,6 @@ mod state;
 mod stuck_at;
 mod term;
 mod ternary;
-
-pub use number::Number;
 
 use super::proposals::Proposals;
 use super::site::Site;

@@ -1,8 +1,8 @@
 //! A part-select moves by one bit and keeps its width.
 
-use super::number::Number;
 use super::rewrite;
 use crate::mutant::Span;
+use crate::verilog::number::Number;
 use crate::verilog::proposals::Proposals;
 use crate::verilog::site::{Role, Site};
 use crate::verilog::tree::{Kind, Node};

@@ -1,7 +1,7 @@
 //! A value at reset or power-up is changed or lost.
 
-use super::number::{self, Number};
 use super::rewrite;
+use crate::verilog::number::{self, Number};
 use crate::verilog::proposals::Proposals;
 use crate::verilog::site::{Role, Site};
 use crate::verilog::symbols::Shape;

@@ -1,6 +1,6 @@
 //! An assigned value is stuck at all zeros or all ones.
 
-use super::number::{self, Number};
+use crate::verilog::number::{self, Number};
 use crate::verilog::proposals::Proposals;
 use crate::verilog::site::{Role, Site};
 use crate::verilog::symbols::Shape;

@@ -1,5 +1,6 @@
 //! The one adapter to the parser library: preprocesses and parses a file into our own tree.
 
+mod limits;
 mod macros;
 
 use std::collections::{HashMap, HashSet};
@@ -12,7 +13,7 @@ use sv_preprocessor::{CondKind, Options, Output, Preprocessor, overlay};
 use sv_syntax::{Child, NodeId, SyntaxKind};
 
 use super::tree::{Kind, Provenance, Slot, Token, Tree};
-use super::{ParseContext, Problem, limits};
+use super::{ParseContext, Problem};
 use crate::mutant::{Source, Span};
 
 pub struct Parser<'c> {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::verilog::operators::Number;
+use crate::verilog::number::Number;
 use crate::verilog::tree::{Kind, Node};
 
 fn edges(timing: Node<'_>) -> impl Iterator<Item = Node<'_>> {

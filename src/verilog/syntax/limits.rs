@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::tree::{Kind, Node, Tree};
+use crate::verilog::tree::{Kind, Node, Tree};
 
 const DEEPEST: usize = 50_000;
 /// The standard asks for 15, and a file that includes itself twice costs double for each.
