@@ -78,6 +78,20 @@ struct Wire {
     attributes: HashMap<String, Value>,
 }
 
+impl Wire {
+    /// Returns the position and the net number of each bit that is not a constant.
+    fn nets(&self) -> impl Iterator<Item = (usize, u64)> {
+        self.bits.iter().enumerate().filter_map(|(at, bit)| Some((at, bit.as_u64()?)))
+    }
+
+    /// Returns the net number and the value of each bit that has an initial value.
+    fn initial_values(&self) -> impl Iterator<Item = (u64, bool)> {
+        let digits = self.attributes.get("init").and_then(Value::as_str).unwrap_or_default();
+        let digit = |at| digits.bytes().nth_back(at).filter(|&digit| digit != b'x');
+        self.nets().filter_map(move |(at, net)| Some((net, digit(at)? == b'1')))
+    }
+}
+
 #[derive(Deserialize)]
 struct Cell {
     r#type: String,
@@ -149,10 +163,10 @@ impl<'m> Builder<'m> {
                 (None, false) => {
                     self.made.insert(number, None);
                     stack.push((number, true));
-                    let pins = cell
-                        .map(|cell| cell.reads().map(|pins| pins.iter().filter_map(|pin| cell.pin(pin).as_u64())))
-                        .transpose()?;
-                    stack.extend(pins.into_iter().flatten().map(|read| (read, false)));
+                    if let Some(cell) = cell {
+                        let nets = cell.reads()?.iter().filter_map(|pin| cell.pin(pin).as_u64());
+                        stack.extend(nets.map(|read| (read, false)));
+                    }
                 }
             }
         }
@@ -204,56 +218,27 @@ impl Circuit {
         let file =
             serde_json::from_slice::<File>(json).map_err(|error| format!("Yosys's gates cannot be read ({error})"))?;
         let module = file.modules.get(top).ok_or("Yosys has left no module")?;
-        let bits = |wire: &'_ Wire| {
-            wire.bits.iter().enumerate().filter_map(|(at, bit)| Some((at, bit.as_u64()?))).collect::<Vec<_>>()
-        };
         let named = |(name, wire): (&String, &Wire)| {
-            bits(wire).into_iter().map(|(at, bit)| (bit, format!("{name}[{at}]"))).collect::<Vec<_>>()
+            Vec::from_iter(wire.nets().map(|(at, net)| (net, format!("{name}[{at}]"))))
         };
+        // A name with a `$` is one that Yosys has made up.
+        let declared = || module.netnames.iter().filter(|(name, _)| !name.contains('$'));
         let inputs = || module.ports.iter().filter(|(_, port)| port.direction == "input");
-        let initial = |wire: &Wire| {
-            let digits = wire
-                .attributes
-                .get("init")
-                .and_then(Value::as_str)
-                .unwrap_or_default()
-                .bytes()
-                .rev()
-                .collect::<Vec<_>>();
-            bits(wire)
-                .into_iter()
-                .filter_map(move |(at, bit)| Some((bit, *digits.get(at).filter(|digit| **digit != b'x')? == b'1')))
-        };
+        let widths = inputs().map(|(name, port)| (name.clone(), port.bits.len())).collect();
         let mut builder = Builder {
-            circuit: Self {
-                inputs: inputs().map(|(name, port)| (name.clone(), port.bits.len())).collect(),
-                ..Self::default()
-            },
+            circuit: Self { inputs: widths, ..Self::default() },
             drivers: HashMap::new(),
-            shared: module
-                .netnames
-                .iter()
-                .filter(|(name, _)| name.contains(UNKNOWN) && !name.contains('$'))
-                .chain(inputs())
-                .flat_map(named)
-                .collect(),
-            states: module
-                .netnames
-                .iter()
-                .filter(|(name, wire)| wire.attributes.contains_key(STATE) && !name.contains('$'))
-                .flat_map(named)
-                .collect(),
-            initials: module.netnames.values().flat_map(initial).collect(),
+            shared: declared().filter(|(name, _)| name.contains(UNKNOWN)).chain(inputs()).flat_map(named).collect(),
+            states: declared().filter(|(_, wire)| wire.attributes.contains_key(STATE)).flat_map(named).collect(),
+            initials: module.netnames.values().flat_map(Wire::initial_values).collect(),
             made: HashMap::new(),
             stored: Vec::new(),
         };
         for cell in module.cells.values() {
             for output in ["Y", "Q"].iter().filter_map(|pin| cell.connections.get(*pin)).flatten() {
                 // A driver of a constant or of an input is one too many as well.
-                if output
-                    .as_u64()
-                    .is_none_or(|bit| builder.drivers.insert(bit, cell).is_some() || builder.shared.contains_key(&bit))
-                {
+                let is_taken = |bit| builder.drivers.insert(bit, cell).is_some() || builder.shared.contains_key(&bit);
+                if output.as_u64().is_none_or(is_taken) {
                     return Err("the design has a signal with several drivers".to_owned());
                 }
             }
@@ -281,8 +266,8 @@ impl Circuit {
             done += 1;
         }
         let is_used =
-            |wire: &Wire| bits(wire).is_empty() || bits(wire).iter().any(|(_, bit)| builder.made.contains_key(bit));
-        let names = module.netnames.iter().filter(|(name, wire)| !name.contains('$') && is_used(wire));
+            |wire: &Wire| wire.nets().next().is_none() || wire.nets().any(|(_, net)| builder.made.contains_key(&net));
+        let names = declared().filter(|(_, wire)| is_used(wire));
         let names =
             names.filter_map(|(name, _)| Some(name.rsplit('.').next()?.split('[').next()?.to_owned())).collect();
         Ok(Self { names, ..builder.circuit })

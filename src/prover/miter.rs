@@ -18,6 +18,11 @@ pub enum Start {
 /// For each cycle, the bits of the inputs that are 1.
 pub type Stimulus = Vec<HashSet<String>>;
 
+/// Returns `name[0]`, `name[1]` and so on.
+pub fn bit_names(name: &str, width: usize) -> impl Iterator<Item = String> {
+    (0..width).map(move |at| format!("{name}[{at}]"))
+}
+
 pub struct Pair<'p> {
     pub original: &'p Circuit,
     pub mutant: &'p Circuit,
@@ -42,20 +47,13 @@ impl<'p> Pair<'p> {
         }
         // A test need not reset a design that has initial values, so a reset must not hide a change of those.
         let initials = |circuit: &'p Circuit| {
-            circuit
-                .registers
-                .iter()
-                .filter_map(|register| Some((&register.name, register.initial?)))
-                .collect::<HashSet<_>>()
+            let registers = circuit.registers.iter();
+            registers.filter_map(|register| Some((&register.name, register.initial?))).collect::<HashSet<_>>()
         };
         let may_reset = initials(original) == initials(mutant) && original.clock.is_some();
         let resets =
             resets.iter().filter(|(name, _)| may_reset && original.inputs.get(name) == Some(&1)).cloned().collect();
-        let bits = original
-            .inputs
-            .iter()
-            .flat_map(|(name, &width)| (0..width).map(move |at| format!("{name}[{at}]")))
-            .collect();
+        let bits = original.inputs.iter().flat_map(|(name, &width)| bit_names(name, width)).collect();
         Ok(Self { original, mutant, resets, bits })
     }
 
@@ -68,11 +66,8 @@ impl<'p> Pair<'p> {
         let after_reset = |circuit: &'p Circuit| {
             let state: Vec<_> = circuit.registers.iter().map(|register| register.initial).collect();
             let values = circuit.evaluate(|bit| self.reset_level(bit), &state);
-            circuit
-                .registers
-                .iter()
-                .filter_map(move |register| Some((register.name.as_ref()?, values[register.next].is_some())))
-                .collect::<HashMap<_, _>>()
+            let named = circuit.registers.iter().filter_map(|register| Some((register.name.as_ref()?, register.next)));
+            named.map(|(name, next)| (name, values[next].is_some())).collect::<HashMap<_, _>>()
         };
         let (ours, theirs) = (after_reset(self.original), after_reset(self.mutant));
         let unknowns = |circuit: &Circuit| circuit.gates.iter().filter(|gate| **gate == Gate::Unknown).count();
@@ -125,16 +120,10 @@ impl<'p> Pair<'p> {
                             writeln!(body, ".latch {next} {side}q{at} {}", u8::from(register.initial == Some(true)));
                         match register.initial {
                             Some(_) => (format!("{side}q{at}"), "1 1"),
-                            None => (
-                                format!(
-                                    "later {} {side}q{at}",
-                                    any(format!(
-                                        "start {}",
-                                        register.name.clone().unwrap_or_else(|| format!("{side} {at}"))
-                                    ))
-                                ),
-                                "01- 1\n1-1 1",
-                            ),
+                            None => {
+                                let name = register.name.clone().unwrap_or_else(|| format!("{side} {at}"));
+                                (format!("later {} {side}q{at}", any(format!("start {name}"))), "01- 1\n1-1 1")
+                            }
                         }
                     }
                     Gate::Not(a) => (n(a), "0 1"),
@@ -154,9 +143,8 @@ impl<'p> Pair<'p> {
             }
         }
         let mut differs = "zero".to_owned();
-        for (at, (a, b)) in
-            self.original.outputs.values().flatten().zip(self.mutant.outputs.values().flatten()).enumerate()
-        {
+        let outputs = self.original.outputs.values().flatten().zip(self.mutant.outputs.values().flatten());
+        for (at, (a, b)) in outputs.enumerate() {
             let _ = writeln!(body, ".names {differs} a{a} b{b} d{at}\n1-- 1\n-10 1\n-01 1");
             differs = format!("d{at}");
         }

@@ -76,17 +76,14 @@ impl Prover<'_> {
             circuit::STATE
         );
         std::fs::write(folder.join("script.ys"), script.replace("; ", "\n"))?;
-        let Some(log) =
-            self.run("yosys -q -s script.ys", folder, READING * self.limit.max(Duration::from_secs(5))).await?
-        else {
+        let limit = READING * self.limit.max(Duration::from_secs(5));
+        let Some(log) = self.run("yosys -q -s script.ys", folder, limit).await? else {
             return Ok(Err("Yosys takes too long to read it".to_owned()));
         };
+        let error = log.split_once("ERROR: ").map_or(log.as_str(), |(_, error)| error);
         Ok(match std::fs::read(folder.join("gates.json")) {
             Ok(json) => tokio::task::block_in_place(|| Circuit::read(&json, top)),
-            Err(_) => Err(format!(
-                "Yosys cannot read it ({})",
-                text::excerpt(log.split_once("ERROR: ").map_or(&log, |(_, error)| error))
-            )),
+            Err(_) => Err(format!("Yosys cannot read it ({})", text::excerpt(error))),
         })
     }
 
@@ -99,19 +96,14 @@ impl Prover<'_> {
         let folder = crate::tools::scratch()?;
         let ask = async |start, commands: &str, limit| {
             std::fs::write(folder.path().join("miter.blif"), pair.miter(start))?;
-            self.run(
-                &format!("{} -c 'read_blif miter.blif; strash; {commands}'", abc().unwrap_or_default()),
-                folder.path(),
-                limit,
-            )
-            .await
+            let command = format!("{} -c 'read_blif miter.blif; strash; {commands}'", abc().unwrap_or_default());
+            self.run(&command, folder.path(), limit).await
         };
         // A bounded search finds the shortest inputs, and most differences, at once. The longer one comes after a proof has failed.
         let search = async |commands: &str, limit| {
             ask(Start::Zero, &format!("{commands}; write_cex -n inputs.txt"), limit).await?;
-            anyhow::Ok(
-                std::fs::read_to_string(folder.path().join("inputs.txt")).ok().and_then(|text| pair.stimulus(&text)),
-            )
+            let inputs = std::fs::read_to_string(folder.path().join("inputs.txt")).ok();
+            anyhow::Ok(inputs.and_then(|text| pair.stimulus(&text)))
         };
         if let Some(stimulus) = search("bmc3 -F 24", self.limit / 5).await? {
             return Ok(Ruling::Different(Some(stimulus)));
@@ -125,11 +117,8 @@ impl Prover<'_> {
                 |usual: &str, other: &str| said.contains(usual) || said.lines().any(|line| line.starts_with(other));
             is_different = says("networks are not equivalent", "satisfiable");
             if !is_different {
-                return Ok(if says("networks are equivalent", "unsatisfiable") {
-                    Ruling::Same
-                } else {
-                    Ruling::Undecided
-                });
+                let is_same = says("networks are equivalent", "unsatisfiable");
+                return Ok(if is_same { Ruling::Same } else { Ruling::Undecided });
             }
         }
         let stimulus = if self.digs { search("pdr", self.limit / 2).await? } else { None };

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::fmt::Write;
 
 use super::circuit::Circuit;
-use super::miter::Stimulus;
+use super::miter::{Stimulus, bit_names};
 use super::testbench::{self, Subject};
 
 const CYCLES: usize = 1000;
@@ -62,8 +62,7 @@ impl<'c> Rehearsal<'c> {
     pub fn testbench(&self, subject: &Subject<'_>) -> String {
         let (circuit, mut text) = (self.circuit, testbench::opening(self.circuit, subject));
         let inputs: Vec<_> = circuit.data_inputs().collect();
-        let bits: Vec<_> =
-            inputs.iter().flat_map(|&(input, &width)| (0..width).map(move |bit| format!("{input}[{bit}]"))).collect();
+        let bits: Vec<_> = inputs.iter().flat_map(|&(input, &width)| bit_names(input, width)).collect();
         let _ = writeln!(text, "  reg [{}:0] _bitmoth_inputs [0:{CYCLES}];", bits.len().saturating_sub(1));
         text += "  integer _bitmoth_cycle;\n  initial begin\n";
         let (mut apply, mut tick) = (String::new(), String::new());

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use super::circuit::Circuit;
-use super::miter::{Pair, Stimulus};
+use super::miter::{Pair, Stimulus, bit_names};
+use crate::verilog::formal::UNKNOWN;
 
 /// What the testbench is of.
 pub struct Subject<'s> {
@@ -25,10 +26,7 @@ pub(super) fn outputs(
 ) -> impl Iterator<Item = Vec<Vec<Option<bool>>>> {
     let mut state: Vec<_> = circuit.registers.iter().map(|register| register.initial.or(unset)).collect();
     stimulus.iter().map(move |cycle| {
-        let values = circuit.evaluate(
-            |bit| if bit.contains(crate::verilog::formal::UNKNOWN) { None } else { Some(cycle.contains(bit)) },
-            &state,
-        );
+        let values = circuit.evaluate(|bit| (!bit.contains(UNKNOWN)).then(|| cycle.contains(bit)), &state);
         state = circuit.registers.iter().map(|register| values[register.next]).collect();
         circuit.outputs.values().map(|nets| nets.iter().map(|&net| values[net]).collect()).collect()
     })
@@ -62,12 +60,8 @@ fn calmed(pair: &Pair<'_>, mut stimulus: Stimulus, unset: Option<bool>) -> Stimu
     let changes = (1..stimulus.len()).flat_map(|cycle| pair.original.inputs.keys().map(move |name| (cycle, name)));
     for (cycle, name) in changes.take(tries) {
         let is_its = |bit: &&String| bit.rsplit_once('[').is_some_and(|(input, _)| input == name);
-        let held = stimulus[cycle]
-            .iter()
-            .filter(|bit| !is_its(bit))
-            .chain(stimulus[cycle - 1].iter().filter(is_its))
-            .cloned()
-            .collect();
+        let others = stimulus[cycle].iter().filter(|bit| !is_its(bit));
+        let held = others.chain(stimulus[cycle - 1].iter().filter(is_its)).cloned().collect();
         let before = std::mem::replace(&mut stimulus[cycle], held);
         if before != stimulus[cycle] && telling(pair, &stimulus, unset).is_empty() {
             stimulus[cycle] = before;
@@ -105,27 +99,23 @@ pub fn write(pair: &Pair<'_>, stimulus: Stimulus, subject: &Subject<'_>) -> Opti
     let clock = circuit.clock.as_ref().or(pair.mutant.clock.as_ref());
     let mut text = opening(circuit, subject);
     if let Some((clock, rises)) = clock {
-        let _ = writeln!(
-            text,
-            "  task next_cycle;\n    begin\n      #5 {clock} = {};\n      #5 {clock} = {};\n    end\n  endtask\n",
-            u8::from(*rises),
-            u8::from(!rises)
-        );
+        let (active, idle) = (u8::from(*rises), u8::from(!rises));
+        let edges = format!("      #5 {clock} = {active};\n      #5 {clock} = {idle};");
+        let _ = writeln!(text, "  task next_cycle;\n    begin\n{edges}\n    end\n  endtask\n");
     }
     let _ = writeln!(text, "  initial begin");
     if let Some((clock, rises)) = clock {
         let _ = writeln!(text, "    {clock} = {};", u8::from(!rises));
     }
-    for (at, cycle) in stimulus.iter().enumerate() {
-        let value = |cycle: &std::collections::HashSet<String>, input: &str, width| {
-            literal((0..width).map(|bit| cycle.contains(&format!("{input}[{bit}]"))))
-        };
-        let inputs = circuit.inputs.iter().filter(|(input, _)| clock.is_none_or(|(clock, _)| clock != *input));
-        let changed = inputs
-            .filter(|&(input, &width)| at == 0 || value(cycle, input, width) != value(&stimulus[at - 1], input, width));
-        changed.for_each(|(input, &width)| _ = writeln!(text, "    {input} = {};", value(cycle, input, width)));
-        let _ =
-            writeln!(text, "    {}", if at + 1 < stimulus.len() && clock.is_some() { "next_cycle;" } else { "#4;" });
+    for at in 0..stimulus.len() {
+        for (input, &width) in circuit.inputs.iter().filter(|(input, _)| clock.is_none_or(|(clock, _)| clock != *input))
+        {
+            let value = |cycle: usize| literal(bit_names(input, width).map(|bit| stimulus[cycle].contains(&bit)));
+            if at == 0 || value(at) != value(at - 1) {
+                let _ = writeln!(text, "    {input} = {};", value(at));
+            }
+        }
+        text += if at + 1 < stimulus.len() && clock.is_some() { "    next_cycle;\n" } else { "    #4;\n" };
     }
     for (at, bits) in checks {
         let (output, expected) = (circuit.outputs.keys().nth(at)?, literal(bits.iter().map(|bit| *bit == Some(true))));

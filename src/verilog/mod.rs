@@ -18,8 +18,9 @@ mod walk;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
 pub use identity::code_digest;
+use instrument::guard::{Dialect, Guards};
+use instrument::monitor::Monitors;
 pub use operators::type_names;
 pub use outline::Outline;
 use symbols::Library;
@@ -82,46 +83,18 @@ impl Design {
         std::thread::scope(|scope| {
             let shares: Vec<_> =
                 units.chunks(units.len().div_ceil(threads).max(1)).map(|share| scope.spawn(|| mutate(share))).collect();
-            shares
-                .into_iter()
-                .flat_map(|share| share.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .flatten()
-                .collect()
+            shares.into_iter().flat_map(join).flatten().collect()
         })
     }
 
     /// Guards for those of `mutants` that can take one.
-    pub fn guards(
-        &self,
-        mutants: &[Arc<Mutant>],
-        dialect: crate::verilog::instrument::guard::Dialect,
-    ) -> crate::verilog::instrument::guard::Guards {
-        with_deep_stack(|| {
-            crate::verilog::instrument::guard::Guards::of(
-                &self.trees,
-                &Library::of(&self.trees),
-                mutants,
-                dialect,
-                false,
-            )
-        })
+    pub fn guards(&self, mutants: &[Arc<Mutant>], dialect: Dialect) -> Guards {
+        with_deep_stack(|| Guards::of(&self.trees, &Library::of(&self.trees), mutants, dialect, false))
     }
 
     /// As [`Self::guards`], with a probe in each branch of the mutants' files too.
-    pub fn probes(
-        &self,
-        mutants: &[Arc<Mutant>],
-        dialect: crate::verilog::instrument::guard::Dialect,
-    ) -> crate::verilog::instrument::guard::Guards {
-        with_deep_stack(|| {
-            crate::verilog::instrument::guard::Guards::of(
-                &self.trees,
-                &Library::of(&self.trees),
-                mutants,
-                dialect,
-                true,
-            )
-        })
+    pub fn probes(&self, mutants: &[Arc<Mutant>], dialect: Dialect) -> Guards {
+        with_deep_stack(|| Guards::of(&self.trees, &Library::of(&self.trees), mutants, dialect, true))
     }
 
     /// Monitors for the modules in the files that are targets, and for those above them in files that are open to them.
@@ -130,11 +103,9 @@ impl Design {
         is_target: &(dyn Fn(&str) -> bool + Sync),
         is_open: &(dyn Fn(&str) -> bool + Sync),
         mutants: &[Arc<Mutant>],
-        dialect: crate::verilog::instrument::guard::Dialect,
-    ) -> crate::verilog::instrument::monitor::Monitors {
-        with_deep_stack(|| {
-            crate::verilog::instrument::monitor::Monitors::of(&self.trees, is_target, is_open, mutants, dialect)
-        })
+        dialect: Dialect,
+    ) -> Monitors {
+        with_deep_stack(|| Monitors::of(&self.trees, is_target, is_open, mutants, dialect))
     }
 
     /// The module `top`, with these values for its `parameters`, for a prover. The error says why there can be no proof.
@@ -156,9 +127,14 @@ impl Design {
 /// The parser and the walk recurse once for each level of nesting, and a long `else if` chain is deep.
 fn with_deep_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
     std::thread::scope(|scope| match std::thread::Builder::new().stack_size(1 << 30).spawn_scoped(scope, &work) {
-        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Ok(thread) => join(thread),
         Err(_) => work(),
     })
+}
+
+/// Waits for `thread`, and passes on its panic.
+fn join<T>(thread: std::thread::ScopedJoinHandle<'_, T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {

@@ -42,15 +42,13 @@ pub struct Module {
 impl Outline {
     pub(super) fn of(tree: &Tree) -> Self {
         let root = tree.root();
-        let uses = root.subtree().filter(|node| node.is(Kind::Instantiation)).map(|node| node.word(0));
-        let scopes = (1..root.word_count())
-            .filter(|&position| root.word(position) == "::")
-            .map(|position| root.word(position - 1));
+        let uses = root.descendants(Kind::Instantiation).map(|node| node.word(0));
+
         Self {
             source: Arc::clone(&tree.source),
             modules: root.all(Kind::Module).filter_map(Module::of).collect(),
             packages: root.all(Kind::Package).filter_map(Node::name).map(str::to_owned).collect(),
-            uses: uses.chain(scopes).map(str::to_owned).collect(),
+            uses: uses.chain(root.scope_names()).map(str::to_owned).collect(),
             conditions: tree.conditions.clone(),
             defines_macros: tree.defines_macros,
             has_test_code: root.subtree().any(|node| node.is(Kind::TestCode)),
@@ -70,12 +68,8 @@ impl Outline {
         declared.extend(self.units());
         // Of two files that declare a name, the nearer one is meant.
         let nearness = |other: &&Self| {
-            self.source
-                .path()
-                .split('/')
-                .zip(other.source.path().split('/'))
-                .take_while(|(ours, theirs)| ours == theirs)
-                .count()
+            let parts = self.source.path().split('/').zip(other.source.path().split('/'));
+            parts.take_while(|(ours, theirs)| ours == theirs).count()
         };
         for name in &self.uses {
             let found = files.iter().rev().filter(|other| other.units().any(|unit| unit == name)).max_by_key(nearness);
@@ -93,38 +87,27 @@ impl Outline {
 
 impl Module {
     pub(super) fn of(module: Node<'_>) -> Option<Self> {
-        let ports = module.find(Kind::Header).and_then(|header| header.find(Kind::Ports));
-        let closing = (0..module.word_count())
-            .rev()
-            .take(3)
-            .find(|&position| matches!(module.word(position), "endmodule" | "endinterface"));
+        let mut last_words = (0..module.word_count()).rev().take(3);
+        let closing = last_words.find(|&at| matches!(module.word(at), "endmodule" | "endinterface"));
         let span = module.span().unwrap_or_default();
         let is_driver = |item: &Node<'_>| {
             item.is(Kind::ContinuousAssign)
                 || item.is(Kind::Declaration) && item.word(0) == "wire" && item.spelling().contains('=')
         };
-        let is_block = |item: &Node<'_>| {
-            is_driver(item)
-                || matches!(
-                    item.kind(),
-                    Kind::Process | Kind::Function | Kind::Task | Kind::Generate | Kind::Instantiation
-                )
-        };
+        let block_kinds = [Kind::Process, Kind::Function, Kind::Task, Kind::Generate, Kind::Instantiation];
+        let is_block = |item: &Node<'_>| is_driver(item) || block_kinds.contains(&item.kind());
         let items: Vec<_> = module.children().filter(is_block).collect();
         let runs = items.chunk_by(|earlier, later| is_driver(earlier) && is_driver(later));
         let blocks = runs.filter_map(|run| Some(run.first()?.span()?.to(run.last()?.span()?))).collect();
+        let header = module.find(Kind::Header).and_then(Node::span);
+        let is_stimulus = |process: Node<'_>| process.word(0) == "initial" || process.word(1) == "#";
         Some(Self {
             name: module.name()?.to_owned(),
             span,
-            header: module
-                .find(Kind::Header)
-                .and_then(Node::span)
-                .map_or(Span { end: span.start, ..span }, |header| span.to(header)),
+            header: header.map_or(Span { end: span.start, ..span }, |header| span.to(header)),
             blocks,
-            has_ports: ports.is_some_and(|ports| ports.word_count() > 2),
-            has_stimulus: module
-                .all(Kind::Process)
-                .any(|process| process.word(0) == "initial" || process.word(1) == "#"),
+            has_ports: module.ports().is_some(),
+            has_stimulus: module.all(Kind::Process).any(is_stimulus),
             end: closing.and_then(|position| module.word_span(position)).map(|span| span.start),
             clock: clock_of(module),
         })

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::number::Number;
-use super::tree::{Kind, Node, Tree};
+use super::tree::{Kind, Node, Tree, top_level};
 
 /// What an expression can be given in place of its value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,6 +23,12 @@ struct Symbol {
     dimensions: Vec<Option<(i64, i64)>>,
     unpacked: usize,
     input: bool,
+}
+
+impl Symbol {
+    fn is_plain_bits(&self) -> bool {
+        !self.opaque && self.unpacked == 0
+    }
 }
 
 /// The names declared in one module, or in all the packages together.
@@ -117,7 +123,7 @@ pub struct Library<'t> {
 impl<'t> Library<'t> {
     pub fn of(trees: &'t [Tree]) -> Self {
         let mut library = Self { packages: Names::default(), modules: HashMap::new() };
-        for unit in trees.iter().flat_map(|tree| tree.root().children()) {
+        for unit in top_level(trees) {
             match (unit.kind(), unit.name()) {
                 (Kind::Module, Some(name)) => drop(library.modules.insert(name, module_ports(unit))),
                 (Kind::Package | Kind::Typedef | Kind::Parameter, _) => library.packages.add(unit),
@@ -132,10 +138,9 @@ fn module_ports(module: Node<'_>) -> Vec<(&str, bool)> {
     let Some(list) = module.find(Kind::Header).and_then(|header| header.find(Kind::Ports)) else { return Vec::new() };
     let in_body =
         module.all(Kind::Declaration).filter(|node| node.word(0) == "input").flat_map(|node| declared(node, node));
-    let symbols: HashMap<_, _> = in_body.chain(ports(list)).collect();
+    let symbols: HashMap<_, Symbol> = in_body.chain(ports(list)).collect();
     let name = |port| Node::find(port, Kind::Declarator).and_then(Node::name).unwrap_or(port.last_word());
-    let takes_bits =
-        |name| symbols.get(name).is_some_and(|symbol: &Symbol| symbol.input && !symbol.opaque && symbol.unpacked == 0);
+    let takes_bits = |name| symbols.get(name).is_some_and(|symbol| symbol.input && symbol.is_plain_bits());
     list.all(Kind::Port).map(name).map(|name| (name, takes_bits(name))).collect()
 }
 
@@ -156,7 +161,7 @@ impl<'t> Scope<'t> {
         let written = assignments.filter_map(|assignment| assignment.child(0)).flat_map(Node::variables).collect();
         let mut scope =
             Self { library, names, written, system_verilog: super::is_system_verilog(unit.tree.source.path()) };
-        unit.subtree().filter(|node| node.is(Kind::Case)).for_each(|case| scope.learn_states(case));
+        unit.descendants(Kind::Case).for_each(|case| scope.learn_states(case));
         scope
     }
 
@@ -220,17 +225,14 @@ impl<'t> Scope<'t> {
     pub fn shape(&self, expression: Node<'t>) -> Shape {
         let expression = expression.without_parens();
         let any_opaque = |skip| expression.children().skip(skip).any(|part| self.shape(part) == Shape::Opaque);
+        let is_enum_member = || self.visible().any(|names| names.enum_members.contains(expression.last_word()));
         match (expression.kind(), self.resolve(expression)) {
             (_, Some((symbol, indexed))) if symbol.opaque || indexed < symbol.unpacked => Shape::Opaque,
             (_, Some((symbol, indexed))) if indexed >= symbol.dimensions.len() => Shape::Bit,
             (Kind::Pattern, _) => Shape::Opaque,
             (Kind::Literal, _) if expression.spelling().starts_with('"') => Shape::Opaque,
             (Kind::Ternary, _) if any_opaque(1) => Shape::Opaque,
-            (Kind::Identifier | Kind::Scoped, None)
-                if self.visible().any(|names| names.enum_members.contains(expression.last_word())) =>
-            {
-                Shape::Opaque
-            }
+            (Kind::Identifier | Kind::Scoped, None) if is_enum_member() => Shape::Opaque,
             _ => Shape::Vector,
         }
     }
@@ -253,9 +255,7 @@ impl<'t> Scope<'t> {
         // With the module out of sight, only a value that has another driver is known to be an input.
         let driven = |name: &str| {
             let symbol = self.names.variables.get(name);
-            symbol.is_some_and(|symbol| {
-                !symbol.opaque && symbol.unpacked == 0 && (symbol.input || self.written.contains(name))
-            })
+            symbol.is_some_and(|symbol| symbol.is_plain_bits() && (symbol.input || self.written.contains(name)))
         };
         match value {
             Some(value) if value.is(Kind::Identifier) => driven(value.spelling()),

@@ -178,11 +178,8 @@ fn code_around_a_macro_is_mutated_and_the_macro_is_not() {
 fn defines_choose_the_branch() {
     let text = in_module("`ifdef FAST\nassign y = a + b;\n`else\nassign y = a - b;\n`endif");
     let lines = |defines| {
-        design("a.sv", text.as_bytes(), defines)
-            .mutants(|_| true)
-            .iter()
-            .filter_map(Mutant::line)
-            .collect::<HashSet<_>>()
+        let mutants = design("a.sv", text.as_bytes(), defines).mutants(|_| true);
+        mutants.iter().filter_map(Mutant::line).collect::<HashSet<_>>()
     };
     assert_eq!((lines(&["FAST"]), lines(&[])), (HashSet::from([3]), HashSet::from([5])));
 }
@@ -234,11 +231,8 @@ fn an_id_never_passes_to_a_twin() {
 fn files_as_people_save_them_give_the_same_mutants() {
     let clean = in_module(&format!("// note\n{TWINS}\nassign y = p ? a /* note */ + 1\n : b;"));
     let of = |bytes: &[u8]| {
-        design("a.sv", bytes, &[])
-            .mutants(|_| true)
-            .iter()
-            .map(|mutant| (mutant.id, mutant.line(), mutant.kind.clone()))
-            .collect::<Vec<_>>()
+        let mutants = design("a.sv", bytes, &[]).mutants(|_| true);
+        mutants.iter().map(|mutant| (mutant.id, mutant.line(), mutant.kind.clone())).collect::<Vec<_>>()
     };
     let latin = clean.replace("note", "n\u{f6}te").chars().map(|letter| letter as u8).collect();
     let saved = [
@@ -294,11 +288,8 @@ fn fuzzed_designs_are_mutated_guarded_and_watched() {
         let design = design("a.sv", bytes, &[]);
         let mutants: Vec<_> = design.mutants(|_| true).into_iter().take(200).map(Arc::new).collect();
         mutants.iter().for_each(|mutant| assert!(mutant.apply() != bytes && !mutant.summary().is_empty()));
-        design.probes(&mutants, super::instrument::guard::Dialect::Icarus);
-        design
-            .watch(&|_| true, &|_| true, &mutants, super::instrument::guard::Dialect::Icarus)
-            .monitors(Path::new("/"))
-            .for_each(drop);
+        design.probes(&mutants, Dialect::Icarus);
+        design.watch(&|_| true, &|_| true, &mutants, Dialect::Icarus).monitors(Path::new("/")).for_each(drop);
         for module in design.outlines().iter().flat_map(|outline| &outline.modules) {
             let _ = design.formal(&module.name, &[]);
         }
@@ -309,9 +300,9 @@ fn fuzzed_designs_are_mutated_guarded_and_watched() {
 fn fuzzed_code_is_screened() {
     crate::fuzz::run(&SAMPLES, |bytes| {
         let text = String::from_utf8_lossy(bytes);
-        super::screen::switches(&text);
-        crate::verilog::screen::addition(SAMPLES[1], &text, crate::verilog::screen::Role::Testbench);
-        if let Ok(screened) = super::screen::Screened::of(&text) {
+        screen::switches(&text);
+        screen::addition(SAMPLES[1], &text, screen::Role::Testbench);
+        if let Ok(screened) = screen::Screened::of(&text) {
             assert!(screened.words().all(|(_, word)| !["$system", "$fopen", "`include"].contains(&word)));
         }
     });
@@ -323,7 +314,7 @@ fn fuzzed_file_lists_and_commands_are_read() {
     let list = "// Both.\n+incdir+a+${HOME}/b +define+A=1+B -y lib -v \"x y.v\" /* c */ -F inner.f\n$(HOME)/a.v # d\n-f list.f\n";
     crate::fuzz::run(&[list, "iverilog -DA='1 2' -I inc -f list.f && verilator +define+B"], |bytes| {
         std::fs::write(folder.path().join("list.f"), bytes).unwrap();
-        let _ = super::filelist::SimulatorArguments::default().read_list(&folder.path().join("list.f"), folder.path());
-        super::filelist::SimulatorArguments::default().read_commands(&String::from_utf8_lossy(bytes), folder.path());
+        let _ = filelist::SimulatorArguments::default().read_list(&folder.path().join("list.f"), folder.path());
+        filelist::SimulatorArguments::default().read_commands(&String::from_utf8_lossy(bytes), folder.path());
     });
 }

@@ -145,6 +145,11 @@ pub struct Tree {
     pub defines_macros: bool,
 }
 
+/// Returns the modules, packages and other items at the top level of all `trees`.
+pub fn top_level(trees: &[Tree]) -> impl Iterator<Item = Node<'_>> {
+    trees.iter().flat_map(|tree| tree.root().children())
+}
+
 impl Tree {
     pub fn root(&self) -> Node<'_> {
         Node { tree: self, index: 0 }
@@ -234,6 +239,16 @@ impl<'t> Node<'t> {
     /// This node and all below it, in source order.
     pub fn subtree(self) -> impl Iterator<Item = Node<'t>> {
         (self.index..self.slot().subtree_end).map(move |index| self.at(index))
+    }
+
+    /// Returns the nodes of `kind` in this node's subtree, which includes the node itself.
+    pub fn descendants(self, kind: Kind) -> impl Iterator<Item = Node<'t>> {
+        self.subtree().filter(move |node| node.is(kind))
+    }
+
+    /// Returns the nearest node of `kind` around this one, which may be the node itself.
+    pub fn enclosing(self, kind: Kind) -> Option<Self> {
+        self.upwards().find(|node| node.is(kind))
     }
 
     /// The text of the node's tokens, run together.
@@ -334,6 +349,21 @@ impl<'t> Node<'t> {
             (Kind::Paren, Some(inner)) => inner.without_parens(),
             _ => self,
         }
+    }
+
+    /// Returns the `d` of `q <= #1 d`, and any other node as it is.
+    pub fn without_delay(self) -> Self {
+        if self.is(Kind::Delayed) { self.children().last().unwrap_or(self) } else { self }
+    }
+
+    /// Returns a module's port list, unless it has no ports.
+    pub fn ports(self) -> Option<Self> {
+        self.find(Kind::Header)?.find(Kind::Ports).filter(|ports| ports.word_count() > 2)
+    }
+
+    /// Returns each name that stands before a `::` in this node.
+    pub fn scope_names(self) -> impl Iterator<Item = &'t str> {
+        (1..self.word_count()).filter(move |&at| self.word(at) == "::").map(move |at| self.word(at - 1))
     }
 
     /// The name that a declaration, a design unit or an instance gives.

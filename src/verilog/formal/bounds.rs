@@ -4,21 +4,15 @@ use std::collections::HashMap;
 
 use indexmap::IndexSet;
 
-use crate::verilog::tree::{Kind, Node, Tree};
+use crate::verilog::tree::{Kind, Node, Tree, top_level};
 
 /// The modules that are hardware: a testbench's top has no ports.
 fn hardware(trees: &[Tree]) -> impl Iterator<Item = Node<'_>> {
-    let has_ports = |module: &Node<'_>| {
-        module
-            .find(Kind::Header)
-            .and_then(|header| header.find(Kind::Ports))
-            .is_some_and(|ports| ports.word_count() > 2)
-    };
-    trees.iter().flat_map(|tree| tree.root().all(Kind::Module)).filter(has_ports)
+    top_level(trees).filter(|item| item.is(Kind::Module) && item.ports().is_some())
 }
 
 fn instantiations(trees: &[Tree]) -> impl Iterator<Item = Node<'_>> {
-    trees.iter().flat_map(|tree| tree.root().subtree()).filter(|node| node.is(Kind::Instantiation))
+    trees.iter().flat_map(|tree| tree.root().descendants(Kind::Instantiation))
 }
 
 /// A hierarchical name that leads into one of the `proved` modules, or out of one.
@@ -33,14 +27,13 @@ pub fn hierarchical_name<'t>(trees: &'t [Tree], proved: &IndexSet<&str>) -> Opti
     }
     hardware(trees).find_map(|module| {
         let is_proved = module.name().is_some_and(|name| proved.contains(name));
-        let own: IndexSet<_> =
-            module.subtree().filter(|node| node.is(Kind::Declarator)).filter_map(Node::name).collect();
+        let own: IndexSet<_> = module.descendants(Kind::Declarator).filter_map(Node::name).collect();
         let crosses = |member: &Node<'_>| {
             let path = member.child(0).into_iter().flat_map(Node::words);
             !own.contains(member.word(0))
                 && path.filter_map(|word| scopes.get(word)).any(|&leads_in| leads_in || is_proved)
         };
-        module.subtree().filter(|node| node.is(Kind::Member)).find(crosses).map(Node::spelling)
+        module.descendants(Kind::Member).find(crosses).map(Node::spelling)
     })
 }
 
@@ -48,7 +41,7 @@ pub fn hierarchical_name<'t>(trees: &'t [Tree], proved: &IndexSet<&str>) -> Opti
 pub fn bystander<'t>(trees: &'t [Tree], proved: &IndexSet<&str>) -> Option<&'t str> {
     let used: IndexSet<_> = instantiations(trees).map(|made| made.word(0)).collect();
     let holds_proved =
-        |module: &Node<'_>| module.subtree().any(|node| node.is(Kind::Instantiation) && proved.contains(node.word(0)));
+        |module: &Node<'_>| module.descendants(Kind::Instantiation).any(|node| proved.contains(node.word(0)));
     hardware(trees)
         .filter(|module| module.name().is_some_and(|name| used.contains(name)) || holds_proved(module))
         .filter_map(Node::name)

@@ -2,12 +2,12 @@
 
 use indexmap::IndexSet;
 
-use crate::verilog::tree::{Kind, Node, Tree};
+use crate::verilog::tree::{Kind, Node, Tree, top_level};
 
 /// The declarations that `declarator` reads, directly or through others, as one text.
 pub fn sources(trees: &[Tree], declarator: Node<'_>) -> String {
-    let module = declarator.upwards().find(|above| above.is(Kind::Module));
-    let shared = trees.iter().flat_map(|tree| tree.root().children()).filter(|item| !item.is(Kind::Module));
+    let module = declarator.enclosing(Kind::Module);
+    let shared = top_level(trees).filter(|item| !item.is(Kind::Module));
     let declarations: Vec<_> = shared
         .chain(module)
         .flat_map(Node::subtree)

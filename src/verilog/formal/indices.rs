@@ -32,7 +32,7 @@ pub fn checked<'t>(unit: Node<'t>, constants: &HashSet<&str>) -> Result<Vec<Wrap
         arrays.entry(declarator.name().unwrap_or_default()).or_default().push(declarator);
     }
     let mut found = Vec::new();
-    for name in unit.subtree().filter(|node| node.is(Kind::Identifier)) {
+    for name in unit.descendants(Kind::Identifier) {
         let Some(declarators) = arrays.get(name.spelling()) else { continue };
         // The declaration in the nearest block that holds both.
         let declared = name.upwards().find_map(|scope| {

@@ -19,17 +19,14 @@ pub fn reworded(node: Node<'_>) -> Vec<Wrapping<'_>> {
     if node.is(Kind::Call) && matches!(node.word(0), "$countones" | "$countbits") {
         return vec![(node, "$signed (".to_owned(), ")".to_owned())];
     }
-    let (Some(target), Some(mut value)) = (node.child(0), node.child(1)) else { return Vec::new() };
+    let (Some(target), Some(value)) = (node.child(0), node.child(1)) else { return Vec::new() };
     let (Some(base), Some(width)) = (target.child(1), target.child(2)) else { return Vec::new() };
     let is_part = target.is(Kind::Select) && matches!(base.word_after(), "+:" | "-:");
     if !(is_part && node.is_assignment() && matches!(node.operator(), "=" | "<=")) {
         return Vec::new();
     }
-    if value.is(Kind::Delayed) {
-        value = value.children().last().unwrap_or(value);
-    }
     // What is written to a moving part loses its sign, so it is worked out first, at the part's width.
-    let width = width.spaced();
+    let (value, width) = (value.without_delay(), width.spaced());
     let mut found = vec![(value, "{ (".to_owned(), format!(") | $signed ( {{ ( {width} ) {{ 1'b0 }} }} ) }}"))];
     // Of a part that starts below bit 0, nothing at all is written.
     if base.word_after() == "-:" {

@@ -10,12 +10,11 @@ mod misread;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use anyhow::Result;
 use indexmap::IndexSet;
 
 use super::instrument::monitor;
 use super::screen;
-use super::tree::{Kind, Node, Tree};
+use super::tree::{Kind, Node, Tree, top_level};
 use super::walk::reset;
 
 /// Each `x` that is assigned becomes a wire of this name, which the prover may set freely, and alike on both sides.
@@ -52,44 +51,28 @@ impl Formal {
 }
 
 fn has_unknown(literal: Node<'_>) -> bool {
-    literal
-        .spelling()
-        .rsplit_once('\'')
-        .is_some_and(|(_, digits)| !literal.spelling().starts_with('"') && digits.contains(['x', 'X', 'z', 'Z']))
-}
-
-fn within(node: Node<'_>, kind: Kind) -> Option<Node<'_>> {
-    node.upwards().find(|node| node.is(kind))
+    let text = literal.spelling();
+    !text.starts_with('"') && text.rsplit_once('\'').is_some_and(|(_, digits)| digits.contains(['x', 'X', 'z', 'Z']))
 }
 
 /// Whether a process with a list of levels wakes for all that it reads.
 fn is_complete(process: Node<'_>, timing: Node<'_>, constants: &HashSet<&str>) -> bool {
     let listed = timing.all(Kind::Event).filter(|event| event.word_count() == 1).map(Node::spelling);
-    let written = process.subtree().filter(|node| {
-        node.is(Kind::Binary)
-            && matches!(node.operator(), "=" | "<=")
-            && (node.operator() == "=" || node.is_assignment())
-    });
-    let local = process.subtree().filter(|node| node.is(Kind::Declarator)).filter_map(Node::name);
-    let known: HashSet<_> = listed
-        .chain(written.filter_map(|assignment| assignment.child(0)).flat_map(Node::variables))
-        .chain(local)
-        .collect();
+    let is_write = |node: &Node<'_>| node.operator() == "=" || node.operator() == "<=" && node.is_assignment();
+    let targets = process.descendants(Kind::Binary).filter(is_write).filter_map(|assignment| assignment.child(0));
+    let local = process.descendants(Kind::Declarator).filter_map(Node::name);
+    let known: HashSet<_> = listed.chain(targets.flat_map(Node::variables)).chain(local).collect();
     let is_callee = |node: Node<'_>| node.parent().is(Kind::Call) && node.parent().child(0) == Some(node);
-    process
-        .subtree()
-        .filter(|&node| node.is(Kind::Identifier) && !is_callee(node))
-        .all(|name| known.contains(name.spelling()) || constants.contains(name.spelling()))
+    let mut read = process.descendants(Kind::Identifier).filter(|&node| !is_callee(node));
+    read.all(|name| known.contains(name.spelling()) || constants.contains(name.spelling()))
 }
 
 /// Whether `node` is an `initial` block that only complains, as a check of the parameters does, and so is no logic.
 fn only_reports(node: Node<'_>) -> bool {
-    let prints = |name: &str| {
-        ["$display", "$write", "$info", "$warning", "$error", "$fatal", "$finish", "$stop"].contains(&name)
-    };
+    let reports = ["$display", "$write", "$info", "$warning", "$error", "$fatal", "$finish", "$stop"];
     let acts = |part: Node<'_>| match part.kind() {
-        Kind::Simple => !prints(part.word(0)),
-        Kind::Call => !prints(part.word(0)) && !screen::is_pure(part.word(0)),
+        Kind::Simple => !reports.contains(&part.word(0)),
+        Kind::Call => !reports.contains(&part.word(0)) && !screen::is_pure(part.word(0)),
         kind => matches!(kind, Kind::Timing | Kind::OtherStatement | Kind::Postfix) || part.is_assignment(),
     };
     node.is(Kind::Process) && node.word(0) == "initial" && !node.subtree().any(acts)
@@ -107,7 +90,7 @@ impl<'t> Writer<'t> {
         if let Some(code) = misread::refusal(node) {
             return Err(format!("the design has {code}"));
         }
-        let process = || within(node, Kind::Process);
+        let process = || node.enclosing(Kind::Process);
         let timing = || process()?.find(Kind::Timed)?.find(Kind::Timing);
         let is_clocked = || timing().is_some_and(|timing| timing.spelling().contains("edge"));
         let is_initial = || process().is_some_and(|process| process.word(0) == "initial");
@@ -162,7 +145,7 @@ impl<'t> Writer<'t> {
             if only_reports(node) {
                 self.formal.unmodelled.push(("what the design prints", node.spelling().to_owned()));
                 replace(node, "initial begin end".to_owned());
-            } else if !within(node, Kind::Process).is_some_and(only_reports) {
+            } else if !node.enclosing(Kind::Process).is_some_and(only_reports) {
                 self.examine(node)?;
             }
             if node.is(Kind::Literal) {
@@ -171,13 +154,10 @@ impl<'t> Writer<'t> {
                     || node.parent().is(Kind::Ternary) && node.parent().parent().is_assignment();
                 let is_free = is_value
                     && unit.is(Kind::Module)
-                    && within(node, Kind::Function).is_none()
-                    && within(node, Kind::Process).is_none_or(|process| process.word(0) != "initial");
-                let is_unknown = has_unknown(node)
-                    && digits
-                        .trim_start_matches(['b', 'h', 'd', 'o'])
-                        .chars()
-                        .all(|digit| matches!(digit, 'x' | 'X' | '_'));
+                    && node.enclosing(Kind::Function).is_none()
+                    && node.enclosing(Kind::Process).is_none_or(|process| process.word(0) != "initial");
+                let digits = digits.trim_start_matches(['b', 'h', 'd', 'o']);
+                let is_unknown = has_unknown(node) && digits.chars().all(|digit| matches!(digit, 'x' | 'X' | '_'));
                 let name = format!("{UNKNOWN}{}", wires.matches(';').count());
                 if is_free && is_unknown {
                     wires += &format!(" wire [{}:0] {name};", size.parse().unwrap_or(64u32).saturating_sub(1));
@@ -187,10 +167,9 @@ impl<'t> Writer<'t> {
         }
         for (declarator, _) in monitor::declarators(unit).filter(|(_, is_open)| *is_open && !parameters.is_empty()) {
             self.formal.unmodelled.push(("a parameter", defaults::sources(self.trees, declarator)));
-            parameters
-                .iter()
-                .filter(|(name, _)| declarator.name() == Some(name))
-                .for_each(|(name, value)| _ = replace(declarator, format!("{name} = {value}")));
+            for (name, value) in parameters.iter().filter(|(name, _)| declarator.name() == Some(name)) {
+                replace(declarator, format!("{name} = {value}"));
+            }
         }
         // What goes before the token at a position.
         let mut inserted = HashMap::<_, String>::new();
@@ -201,8 +180,8 @@ impl<'t> Writer<'t> {
             inserted.entry(node.position_in(unit)).or_default().push_str(&before);
             inserted.entry(node.position_in(unit) + node.word_count()).or_default().insert_str(0, &after);
         }
-        let (header_end, mut at) =
-            (unit.find(Kind::Header).map(|header| header.position_in(unit) + header.word_count()), 0);
+        let header_end = unit.find(Kind::Header).map(|header| header.position_in(unit) + header.word_count());
+        let mut at = 0;
         while at < unit.word_count() {
             let (word, next) = (unit.word(at), unit.word(at + 1));
             let opens_attribute = word == "(*" && next != ")" || (word, next) == ("(", "*") && unit.word(at + 2) != ")";
@@ -232,7 +211,7 @@ impl<'t> Writer<'t> {
 
 /// The module `top` with these values for its `parameters`, after all that it needs.
 pub(super) fn of(trees: &[Tree], top: &str, parameters: &[(String, String)]) -> Result<Formal, String> {
-    let items = || trees.iter().flat_map(|tree| tree.root().children());
+    let items = || top_level(trees);
     let shared = || items().filter(|item| matches!(item.kind(), Kind::Typedef | Kind::Parameter | Kind::Function));
     let (mut names, mut units) = (IndexSet::from([top]), Vec::new());
     while let Some(&name) = names.get_index(units.len()) {
@@ -242,23 +221,16 @@ pub(super) fn of(trees: &[Tree], top: &str, parameters: &[(String, String)]) -> 
         if declared.any(|other| other.spelling() != unit.spelling()) {
             return Err(format!("`{name}` is declared twice"));
         }
-        names.extend(
-            unit.subtree()
-                .filter(|node| node.is(Kind::Instantiation) && !super::syntax::is_keyword(node.word(0)))
-                .map(|node| node.word(0)),
-        );
-        names.extend((1..unit.word_count()).filter(|&at| unit.word(at) == "::").map(|at| unit.word(at - 1)));
+        let instantiated = unit.descendants(Kind::Instantiation).map(|node| node.word(0));
+        names.extend(instantiated.filter(|name| !super::syntax::is_keyword(name)).chain(unit.scope_names()));
         units.push(unit);
     }
     if let Some(name) = bounds::hierarchical_name(trees, &names) {
         return Err(format!("the design reaches past its ports with `{name}`"));
     }
     let bystander = bounds::bystander(trees, &names).map(str::to_owned);
-    let declarators = items().flat_map(Node::subtree).filter(|node| {
-        node.is(Kind::Declarator)
-            && (node.parent().is(Kind::Parameter)
-                || node.parent().is(Kind::DataType)
-                || node.parent().word(0) == "genvar")
+    let declarators = items().flat_map(|item| item.descendants(Kind::Declarator)).filter(|node| {
+        matches!(node.parent().kind(), Kind::Parameter | Kind::DataType) || node.parent().word(0) == "genvar"
     });
     let mut writer = Writer {
         trees,

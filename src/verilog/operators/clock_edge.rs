@@ -10,9 +10,6 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
     }
     let (event, edge) = (site.node.span()?, site.node.word_span(0)?);
     let other: &[u8] = if site.node.word(0) == "posedge" { b"negedge" } else { b"posedge" };
-    proposals.replace(
-        site.node,
-        &[other, proposals.bytes(Span { start: edge.end, end: event.end })],
-        "the clock edge is flipped",
-    )
+    let signal = proposals.bytes(Span { start: edge.end, end: event.end });
+    proposals.replace(site.node, &[other, signal], "the clock edge is flipped")
 }

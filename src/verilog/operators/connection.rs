@@ -16,11 +16,8 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
         let (connection, port) = (proposals.code(site.node)?, site.node.word(1).as_bytes());
         proposals.replace(site.node, &[connection, b"(~", port, b")"], INVERTED);
         for (ones, description) in TIES {
-            proposals.replace(
-                site.node,
-                &[connection, b"(", site.filled(Shape::Vector, ones).as_bytes(), b")"],
-                description,
-            );
+            let level = site.filled(Shape::Vector, ones).as_bytes();
+            proposals.replace(site.node, &[connection, b"(", level, b")"], description);
         }
         return Some(());
     };

@@ -11,7 +11,7 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
     }
     let (array, index) = (site.node.child(0)?, site.node.child(1)?);
     let Some(number) = Number::of(index) else {
-        return rewrite::nudge(index, true, proposals, "the index is one too high");
+        return rewrite::nudge(index, proposals, "the index is one too high");
     };
     // Where the declaration does not say, nothing above the index, or above 1, is known to exist.
     let (lowest, highest) =

@@ -16,7 +16,7 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
     }
     let (array, left, right) = (site.node.child(0)?, site.node.child(1)?, site.node.child(2)?);
     if left.word_after() != ":" {
-        return rewrite::nudge(left, true, proposals, UP);
+        return rewrite::nudge(left, proposals, UP);
     }
     let (low, high) = match (Number::of(left), Number::of(right)) {
         (Some(left), Some(right)) => (Some(left.value.min(right.value)), Some(left.value.max(right.value))),
@@ -28,10 +28,8 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
 
     let (first, second) = (left.span()?, right.span()?);
     let colon = proposals.bytes(Span { start: first.end, end: second.start });
-    for (up, description) in [(fits_above, (true, UP)), (fits_below, (false, DOWN))]
-        .into_iter()
-        .filter_map(|(fits, way)| fits.then_some(way))
-    {
+    let moves = [fits_above.then_some((true, UP)), fits_below.then_some((false, DOWN))];
+    for (up, description) in moves.into_iter().flatten() {
         let (left, right) = (moved(left, up, proposals)?, moved(right, up, proposals)?);
         proposals.replace_span(first.to(second), &[&left, colon, &right], description);
     }
@@ -43,7 +41,6 @@ fn moved<'t>(bound: Node<'t>, up: bool, proposals: &Proposals<'t>) -> Option<Vec
         return Some(number.written(if up { number.above()? } else { number.value.checked_sub(1)? }).into_bytes());
     }
     let is_sum = bound.is(Kind::Binary) && matches!(bound.operator(), "+" | "-" | "*" | "/");
-    let (open, close) =
-        if is_sum || !matches!(bound.kind(), Kind::Binary | Kind::Ternary) { ("", "") } else { ("(", ")") };
-    Some([open.as_bytes(), proposals.code(bound)?, close.as_bytes(), if up { b"+1" } else { b"-1" }].concat())
+    let (open, close) = rewrite::parens(!is_sum && matches!(bound.kind(), Kind::Binary | Kind::Ternary));
+    Some([open, proposals.code(bound)?, close, if up { b"+1" } else { b"-1" }].concat())
 }

@@ -9,9 +9,6 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
     if !matches!(site.role, Role::Value { .. }) || !site.node.is(Kind::Prefix) {
         return None;
     }
-    rewrite::sign(
-        site.node,
-        proposals,
-        swaps!["&" => "|", "|" => "&", "^" => "|", "~&" => "~|", "~|" => "~&", "~^" => "^", "^~" => "^"],
-    )
+    let swaps = swaps!["&" => "|", "|" => "&", "^" => "|", "~&" => "~|", "~|" => "~&", "~^" => "^", "^~" => "^"];
+    rewrite::sign(site.node, proposals, swaps)
 }

@@ -34,16 +34,17 @@ fn precedence(operator: &str) -> u8 {
     }
 }
 
-fn binding(node: Node<'_>) -> u8 {
+/// Returns the precedence of the operator that joins the operands of `node`, if there is such an operator.
+fn binding(node: Node<'_>) -> Option<u8> {
     match node.kind() {
-        Kind::Binary if !node.is_assignment() => precedence(node.operator()),
-        Kind::Inside => precedence("<"),
-        Kind::Ternary => 1,
-        _ => u8::MAX,
+        Kind::Binary if !node.is_assignment() => Some(precedence(node.operator())),
+        Kind::Inside => Some(precedence("<")),
+        Kind::Ternary => Some(1),
+        _ => None,
     }
 }
 
-fn parens(needed: bool) -> (&'static [u8], &'static [u8]) {
+pub fn parens(needed: bool) -> (&'static [u8], &'static [u8]) {
     if needed { (b"(", b")") } else { (b"", b"") }
 }
 
@@ -62,10 +63,10 @@ pub fn binary<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>, swaps: &[S
             continue;
         };
         let (strength, parent) = (precedence(to), node.parent());
-        let outer = binding(parent);
-        let whole =
-            parens(outer != u8::MAX && (strength < outer || strength == outer && parent.child(0) != Some(node)));
-        let (first, second) = (parens(binding(left) < strength), parens(binding(right) <= strength));
+        let is_left = parent.child(0) == Some(node);
+        let whole = parens(binding(parent).is_some_and(|outer| strength < outer || strength == outer && !is_left));
+        let first = parens(binding(left).is_some_and(|inner| inner < strength));
+        let second = parens(binding(right).is_some_and(|inner| inner <= strength));
         let before = proposals.bytes(Span { start: left_span.end, end: operator.start });
         let after = proposals.bytes(Span { start: operator.end, end: right_span.start });
         let (left, right) = (proposals.bytes(left_span), proposals.bytes(right_span));
@@ -93,14 +94,14 @@ pub fn sign<'t>(node: Node<'t>, proposals: &mut Proposals<'t>, swaps: &[Swap]) -
 
 /// Puts `!` or `~` before `node`.
 pub fn invert<'t>(node: Node<'t>, sign: &str, proposals: &mut Proposals<'t>, description: &'static str) -> Option<()> {
-    let (open, close) = parens(binding(node) != u8::MAX || node.is(Kind::Prefix));
+    let (open, close) = parens(binding(node).is_some() || node.is(Kind::Prefix));
     proposals.replace(node, &[sign.as_bytes(), open, proposals.code(node)?, close], description)
 }
 
 /// Adds or takes one from `node`, an index.
-pub fn nudge<'t>(node: Node<'t>, up: bool, proposals: &mut Proposals<'t>, description: &'static str) -> Option<()> {
-    let (open, close) = parens(binding(node) < precedence("+"));
-    proposals.replace(node, &[open, proposals.code(node)?, close, if up { b" + 1" } else { b" - 1" }], description)
+pub fn nudge<'t>(node: Node<'t>, proposals: &mut Proposals<'t>, description: &'static str) -> Option<()> {
+    let (open, close) = parens(binding(node).is_some_and(|inner| inner < precedence("+")));
+    proposals.replace(node, &[open, proposals.code(node)?, close, b" + 1"], description)
 }
 
 /// Takes a statement or a continuous assignment away.
@@ -130,5 +131,5 @@ pub fn is_negated(node: Node<'_>) -> bool {
 /// Whether `node` is a comparison, whose inverse the relational operator makes.
 pub fn is_comparison(node: Node<'_>) -> bool {
     let node = node.without_parens();
-    node.is(Kind::Binary) && matches!(precedence(node.operator()), 7 | 8)
+    node.is(Kind::Binary) && [precedence("=="), precedence("<")].contains(&precedence(node.operator()))
 }

@@ -5,14 +5,11 @@ use crate::verilog::proposals::Proposals;
 use crate::verilog::site::{Role, Site};
 
 pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<()> {
+    let swaps = swaps!["<<" => ">>", ">>" => "<<", "<<<" => ">>>", ">>>" => ">>", ">>>" => "<<<"];
     match site.role {
         Role::Assignment(_) => {
             rewrite::sign(site.node, proposals, swaps!["<<=" => ">>=", ">>=" => "<<=", ">>>=" => ">>="])
         }
-        _ => rewrite::binary(
-            site,
-            proposals,
-            swaps!["<<" => ">>", ">>" => "<<", "<<<" => ">>>", ">>>" => ">>", ">>>" => "<<<"],
-        ),
+        _ => rewrite::binary(site, proposals, swaps),
     }
 }

@@ -18,11 +18,8 @@ fn redirect<'t>(value: Node<'t>, site: &Site<'_, 't>, proposals: &mut Proposals<
             let states = site.scope.states_with(name)?;
             let position = states.iter().position(|state| *state == name)?;
             for step in [1, states.len() - 1] {
-                proposals.replace_span(
-                    span,
-                    &[states[(position + step) % states.len()].as_bytes()],
-                    "the next state is wrong",
-                );
+                let wrong = states[(position + step) % states.len()];
+                proposals.replace_span(span, &[wrong.as_bytes()], "the next state is wrong");
             }
         }
         _ => {}

@@ -21,12 +21,11 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
         // Any value satisfies a don't-care such as `'bx`.
         None => (!value.is(Kind::Literal), !value.is(Kind::Literal)),
     };
-    for (wanted, level, description) in
-        [(zeros, false, "the value is stuck at 0"), (ones, true, "the value is stuck at 1")]
-    {
-        if wanted {
-            proposals.replace(value, &[site.filled(assignment.shape, level).as_bytes()], description);
-        }
+    if zeros {
+        proposals.replace(value, &[site.filled(assignment.shape, false).as_bytes()], "the value is stuck at 0");
+    }
+    if ones {
+        proposals.replace(value, &[site.filled(assignment.shape, true).as_bytes()], "the value is stuck at 1");
     }
     Some(())
 }

@@ -1,5 +1,6 @@
 //! The arms of `?:` change places.
 
+use super::rewrite;
 use crate::mutant::Span;
 use crate::verilog::proposals::Proposals;
 use crate::verilog::site::{Role, Site};
@@ -17,10 +18,7 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
     let (whole, first, second) = (node.span()?, taken.extent()?, other.extent()?);
     let head = proposals.bytes(Span { start: whole.start, end: first.start });
     let colon = proposals.bytes(Span { start: first.end, end: second.start });
-    let (open, close): (&[u8], &[u8]) = if other.is(Kind::Ternary) { (b"(", b")") } else { (b"", b"") };
-    proposals.replace(
-        node,
-        &[head, open, proposals.bytes(second), close, colon, proposals.bytes(first)],
-        "the arms of `?:` are swapped",
-    )
+    let (open, close) = rewrite::parens(other.is(Kind::Ternary));
+    let swapped = [head, open, proposals.bytes(second), close, colon, proposals.bytes(first)];
+    proposals.replace(node, &swapped, "the arms of `?:` are swapped")
 }

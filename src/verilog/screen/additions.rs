@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::lexer::{Class, Token, lex};
 use super::{SIMULATED, danger, is_listed, is_pure};
+use crate::mutant::Digest;
 
 /// Whose code is edited. A testbench may print and end the simulation, and a design may not.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,10 +38,8 @@ fn harmless_macros(text: &str) -> HashSet<String> {
     let definitions = tokens.split(|token| token.class == Class::Newline).filter_map(|line| {
         let mut words =
             line.iter().filter(|token| !token.is_blank()).skip_while(|token| token.text != "`define").skip(1);
-        Some((
-            format!("`{}", words.next()?.text),
-            words.all(|token| !reaches_out(token) && !token.text.starts_with('`')),
-        ))
+        let name = format!("`{}", words.next()?.text);
+        Some((name, words.all(|token| !reaches_out(token) && !token.text.starts_with('`'))))
     });
     let (harmless, others): (Vec<_>, Vec<_>) = definitions.partition(|(_, is_harmless)| *is_harmless);
     harmless.into_iter().map(|(name, _)| name).filter(|name| !others.iter().any(|(other, _)| other == name)).collect()
@@ -65,11 +64,8 @@ fn risks(text: &str, role: Role, macros: &HashSet<String>) -> HashMap<String, us
             reaches_out(token) || token.class == Class::System && role == Role::Design && !is_pure(token.text);
         let risk = match token.class {
             Class::System if is_forbidden_call => format!("the system task {}", spelt(call(&tokens[at..]))),
-            Class::Directive
-                if macros.contains(token.text) || role == Role::Testbench && token.text.starts_with("`uvm_") =>
-            {
-                continue;
-            }
+            Class::Directive if macros.contains(token.text) => continue,
+            Class::Directive if role == Role::Testbench && token.text.starts_with("`uvm_") => continue,
             Class::Directive if token.text == "`include" => {
                 format!("an include, {}", spelt(&tokens[at..tokens.len().min(at + 2)]))
             }
@@ -86,15 +82,10 @@ fn risks(text: &str, role: Role, macros: &HashSet<String>) -> HashMap<String, us
         *found.entry(risk).or_default() += 1;
     }
     // The C++ between such directives is not Verilog, and cannot be read here.
-    found.extend(text.find("`systemc_").map(|from| {
-        (
-            format!(
-                "embedded C++ ({})",
-                crate::mutant::Digest::of(&text[from..text.rfind("`verilog").unwrap_or(text.len()).max(from)])
-            ),
-            1,
-        )
-    }));
+    if let Some(from) = text.find("`systemc_") {
+        let embedded = &text[from..text.rfind("`verilog").unwrap_or(text.len()).max(from)];
+        found.insert(format!("embedded C++ ({})", Digest::of(embedded)), 1);
+    }
     found
 }
 
@@ -102,11 +93,8 @@ fn risks(text: &str, role: Role, macros: &HashSet<String>) -> HashMap<String, us
 pub fn addition(before: &str, after: &str, role: Role) -> Option<String> {
     let macros = harmless_macros(before).intersection(&harmless_macros(after)).cloned().collect();
     let known = risks(before, role, &macros);
-    risks(after, role, &macros)
-        .into_iter()
-        .filter(|(risk, count)| known.get(risk).is_none_or(|known| count > known))
-        .map(|(risk, _)| risk)
-        .min()
+    let is_added = |(risk, count): &(String, usize)| known.get(risk).is_none_or(|known| count > known);
+    risks(after, role, &macros).into_iter().filter(is_added).map(|(risk, _)| risk).min()
 }
 
 #[cfg(test)]

@@ -139,10 +139,8 @@ impl<'t> Expander<'t> {
                 let words = take_line(rest).iter().map(|word| if word.is_blank() { " " } else { word.text });
                 let line: String = [token.text].into_iter().chain(words).collect();
                 if !SETTING.is_match(&line) {
-                    return Err(Breach::new(
-                        token.line,
-                        format!("{} needs its usual form, and the line to itself", token.text),
-                    ));
+                    let message = format!("{} needs its usual form, and the line to itself", token.text);
+                    return Err(Breach::new(token.line, message));
                 }
                 self.out.push_str(&line);
             }
@@ -189,13 +187,13 @@ impl<'t> Expander<'t> {
         if arguments.len() != parameters.len() {
             return Err(Breach::new(line, format!("{name} takes {} arguments", parameters.len())));
         }
-        let (mut body, too_much) = (Vec::new(), || Breach::new(line, format!("{name} expands to too much code")));
+        let mut body = Vec::new();
         for token in &found.body {
             let argument = parameters.iter().position(|parameter| *parameter == token.text).map(|at| arguments[at]);
             let tokens = argument.unwrap_or(std::slice::from_ref(token));
             self.spent += 1 + parameters.len() + tokens.iter().map(|token| token.text.len()).sum::<usize>();
             if self.spent > BUDGET || depth > DEEPEST {
-                return Err(too_much());
+                return Err(Breach::new(line, format!("{name} expands to too much code")));
             }
             body.extend_from_slice(tokens);
         }

@@ -66,21 +66,16 @@ pub fn switches(text: &str) -> Vec<(Range<usize>, u32)> {
 fn danger(token: &Token<'_>, before: Option<&Token<'_>>) -> Option<String> {
     let text = token.text;
     let touches = |class| before.is_some_and(|before| before.class == class && before.end() == token.start);
+    let follows = |keyword| before.is_some_and(|before| before.text.ends_with(keyword));
+    let is_unsafe_in_string = |letter: char| letter == '`' || letter.is_control() && letter != '\t';
     Some(match token.class {
         // Tools disagree on where such a token starts.
         Class::System if touches(Class::Word) => "a `$` within a name or a number is not allowed".to_owned(),
         Class::System if !is_pure(text) && !is_listed(SIMULATED, text) && !text.starts_with("$dump") => {
             format!("{text} is not allowed: code may not run commands, use files or embed C++")
         }
-        Class::String
-            if before.is_some_and(|before| before.text.ends_with("import") || before.text.ends_with("export")) =>
-        {
-            "DPI is not allowed: code may not call C".to_owned()
-        }
-        Class::String
-            if touches(Class::String)
-                || text.contains(|letter: char| letter == '`' || letter.is_control() && letter != '\t') =>
-        {
+        Class::String if follows("import") || follows("export") => "DPI is not allowed: code may not call C".to_owned(),
+        Class::String if touches(Class::String) || text.contains(is_unsafe_in_string) => {
             "a string may not have triple quotes, a backtick or a control code".to_owned()
         }
         Class::Sign if text == "\"" => "a string is not closed on its line".to_owned(),
@@ -126,10 +121,8 @@ impl Screened {
             }
             rest = &rest[blanked.max(1)..];
         }
-        let switched = switches(written)
-            .into_iter()
-            .next()
-            .map(|(_, line)| Breach::new(line, "this comment hides code from the synthesiser"));
+        let switch = switches(written).into_iter().next();
+        let switched = switch.map(|(_, line)| Breach::new(line, "this comment hides code from the synthesiser"));
         let tokens = kept.into_iter().map(|token| (token.start..token.end(), token.line)).collect();
         Ok(Self { text, tokens, two_faced: asks_for_tool.or(switched) })
     }
@@ -201,13 +194,8 @@ mod tests {
     use super::*;
 
     fn squeezed(text: &str) -> String {
-        Screened::of(text)
-            .unwrap()
-            .text()
-            .lines()
-            .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
-            .collect::<Vec<_>>()
-            .join("\n")
+        let squeeze = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
+        Screened::of(text).unwrap().text().lines().map(squeeze).collect::<Vec<_>>().join("\n")
     }
 
     #[test]

@@ -39,18 +39,12 @@ pub fn too_large_macro(text: &str) -> Option<(u32, String)> {
         sizes.clear();
         (0..definitions.len()).find_map(|at| {
             let (name, body) = definitions[if forwards { at } else { definitions.len() - 1 - at }];
-            let used = body
-                .split('`')
-                .skip(1)
-                .filter_map(|rest| rest.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').next());
+            let is_apart = |letter: char| !letter.is_ascii_alphanumeric() && letter != '_';
+            let used = body.split('`').skip(1).filter_map(|rest| rest.split(is_apart).next());
             let size = body.len() as u64 + used.filter_map(|used| sizes.get(used)).sum::<u64>();
             sizes.insert(name.as_str(), size);
-            (size > LARGEST_MACRO).then(|| {
-                (
-                    name.start() as u32,
-                    format!("the macro `{}` expands to more than {} MB", name.as_str(), LARGEST_MACRO >> 20),
-                )
-            })
+            let message = || format!("the macro `{}` expands to more than {} MB", name.as_str(), LARGEST_MACRO >> 20);
+            (size > LARGEST_MACRO).then(|| (name.start() as u32, message()))
         })
     })
 }

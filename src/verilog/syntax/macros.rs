@@ -61,12 +61,8 @@ impl Macros {
         let assumption = |name: &str| {
             let known = self.0.get(name).filter(|_| preprocessor.is_defined(name));
             let (meaning, is_from_file) = known.cloned().unwrap_or((Meaning::Undefined, false));
-            Assumption {
-                name: name.to_owned(),
-                meaning,
-                is_from_file,
-                since: defined_at.get(name).copied().unwrap_or(0),
-            }
+            let since = defined_at.get(name).copied().unwrap_or(0);
+            Assumption { name: name.to_owned(), meaning, is_from_file, since }
         };
         let is_name = |name: &&str| name.starts_with(|first: char| first == '_' || first.is_ascii_alphabetic());
         names.into_iter().filter(is_name).map(assumption).collect()

@@ -71,7 +71,7 @@ impl<'c> Parser<'c> {
             (parsed, needs_2005) = (retried, true);
         }
 
-        let mut report = |origin: sv_syntax::Origin, message: String| {
+        let mut report = |origin: sv_syntax::Origin, message: String, is_fatal| {
             let (file, line) = if origin.file == main {
                 (source.path().to_owned(), source.line_of(origin.offset))
             } else {
@@ -79,29 +79,21 @@ impl<'c> Parser<'c> {
                 let line = parsed.line_starts(origin.file as usize).partition_point(|&start| start <= origin.offset);
                 (path.strip_prefix(&self.context.root).unwrap_or(path).display().to_string(), line as u32)
             };
-            problems.push(Problem {
-                file,
-                line,
-                is_fatal: message.starts_with("syntax error"),
-                message,
-                compiling: source.path().to_owned(),
-            });
+            problems.push(Problem { file, line, is_fatal, message, compiling: source.path().to_owned() });
         };
         let mut seen = HashSet::new();
         for diagnostic in parsed.pp_diagnostics.iter().filter(|diagnostic| seen.insert(&diagnostic.message)) {
-            if diagnostic.message.starts_with("unknown macro") {
-                report(
-                    diagnostic.origin,
-                    format!("{}; add it to `defines`, or its file to `filelist`", diagnostic.message),
-                );
-            } else if diagnostic.message.starts_with("cannot find include") {
-                report(diagnostic.origin, format!("{}; add its folder to `include_dirs`", diagnostic.message));
+            let (origin, message) = (diagnostic.origin, &diagnostic.message);
+            if message.starts_with("unknown macro") {
+                report(origin, format!("{message}; add it to `defines`, or its file to `filelist`"), false);
+            } else if message.starts_with("cannot find include") {
+                report(origin, format!("{message}; add its folder to `include_dirs`"), false);
             }
         }
         if let Some(error) = parsed.errors.first() {
             let token = parsed.tokens.get(error.token as usize).or(parsed.tokens.last());
             let origin = token.map_or(sv_syntax::Origin { file: main, offset: 0 }, |token| token.origin);
-            report(origin, format!("syntax error: {}; {} gets no mutants", error.message, source.path()));
+            report(origin, format!("syntax error: {}; {} gets no mutants", error.message, source.path()), true);
             return None;
         }
         let mut tree = Tree { assumptions, ..convert(parsed, main, (&text, &lexemes), source, needs_2005) };
@@ -169,10 +161,8 @@ fn convert(
     source: &Arc<Source>,
     needs_2005: bool,
 ) -> Tree {
-    let macro_ends: HashMap<u32, u32> = parsed
-        .macro_uses
-        .iter()
-        .filter(|used| used.origin.file == main)
+    let uses = parsed.macro_uses.iter().filter(|used| used.origin.file == main);
+    let macro_ends: HashMap<u32, u32> = uses
         .map(|used| (used.origin.offset, end_of_macro_use(lexemes, text, used.origin.offset, used.function_like)))
         .collect();
     let mut spelling = String::new();
@@ -198,19 +188,12 @@ fn convert(
     let mut barriers = switched_off(lexemes, text);
     let skipped = parsed.skipped.iter().filter(|(file, ..)| *file == main);
     barriers.extend(skipped.map(|&(_, start, end)| Span { start, end }));
-    let branches = || parsed.conditionals.iter().filter(|event| event.origin.file == main);
-    let asked = branches().filter(|event| !matches!(event.kind, CondKind::Else | CondKind::Endif));
-    let conditions = asked
-        .filter_map(|event| text[event.origin.offset as usize..].split_whitespace().nth(1))
-        .map(str::to_owned)
-        .collect();
-    let directives = lexemes.iter().filter(|lexeme| {
-        lexeme.kind == Lexeme::Directive
-            && matches!(
-                lexeme.text(text),
-                "`ifdef" | "`ifndef" | "`elsif" | "`else" | "`endif" | "`define" | "`undef" | "`include"
-            )
-    });
+    let branches = parsed.conditionals.iter().filter(|event| event.origin.file == main);
+    let asked = branches.filter(|event| !matches!(event.kind, CondKind::Else | CondKind::Endif));
+    let names = asked.filter_map(|event| text[event.origin.offset as usize..].split_whitespace().nth(1));
+    let conditions = names.map(str::to_owned).collect();
+    let barred = ["`ifdef", "`ifndef", "`elsif", "`else", "`endif", "`define", "`undef", "`include"];
+    let directives = lexemes.iter().filter(|word| word.kind == Lexeme::Directive && barred.contains(&word.text(text)));
     barriers.extend(directives.map(|lexeme| Span { start: lexeme.start, end: lexeme.start + lexeme.len }));
     Tree {
         source: Arc::clone(source),

@@ -16,21 +16,12 @@ use crate::mutant::{Digest, Mutant};
 
 /// The modules and packages of `tree`, each of which is mutated by itself.
 pub fn units(tree: &Tree) -> impl Iterator<Item = Node<'_>> {
+    use Kind::*;
     let root = tree.root();
-    let units = root.children().filter(|node| matches!(node.kind(), Kind::Module | Kind::Package));
+    let units = root.children().filter(|node| matches!(node.kind(), Module | Package));
     // A header holds items of the module that includes it.
-    let has_loose_items = root.children().any(|node| {
-        matches!(
-            node.kind(),
-            Kind::Function
-                | Kind::Task
-                | Kind::Process
-                | Kind::ContinuousAssign
-                | Kind::Generate
-                | Kind::Instantiation
-                | Kind::Declaration
-        )
-    });
+    let module_items = [Function, Task, Process, ContinuousAssign, Generate, Instantiation, Declaration];
+    let has_loose_items = root.children().any(|node| module_items.contains(&node.kind()));
     has_loose_items.then_some(root).into_iter().chain(units)
 }
 
@@ -52,7 +43,7 @@ pub fn mutate<'t>(unit: Node<'t>, library: &'t Library<'t>) -> Vec<Mutant> {
 /// Functions that only parameters and declared widths call.
 fn constant_functions(unit: Node<'_>) -> HashSet<&str> {
     let (mut constant, mut live) = (HashSet::new(), HashSet::new());
-    for call in unit.subtree().filter(|node| node.is(Kind::Call)) {
+    for call in unit.descendants(Kind::Call) {
         let mut around = call.upwards();
         let fixed = around.any(|node| matches!(node.kind(), Kind::Parameter | Kind::Dimension | Kind::DataType));
         if fixed { &mut constant } else { &mut live }.insert(call.word(0));
@@ -135,11 +126,9 @@ impl<'t> Walk<'_, 't> {
             }
             Kind::Declaration => item.all(Kind::Declarator).for_each(|declarator| self.initialiser(declarator, place)),
             Kind::Header => {
-                let ports =
-                    item.all(Kind::Ports).flat_map(|list| list.all(Kind::Port)).filter(|port| port.word(0) != "input");
-                ports
-                    .flat_map(|port| port.all(Kind::Declarator))
-                    .for_each(|declarator| self.initialiser(declarator, place));
+                let ports = item.all(Kind::Ports).flat_map(|list| list.all(Kind::Port));
+                let driven = ports.filter(|port| port.word(0) != "input").flat_map(|port| port.all(Kind::Declarator));
+                driven.for_each(|declarator| self.initialiser(declarator, place));
             }
             Kind::Instantiation => {
                 item.all(Kind::Instance).for_each(|instance| self.instance(item.word(0), instance, place))
@@ -163,16 +152,15 @@ impl<'t> Walk<'_, 't> {
 
     fn instance(&mut self, module: &'t str, instance: Node<'t>, place: Place<'t>) {
         let place = place.named(instance.name());
-        for (position, connection) in
-            instance.all(Kind::Arguments).flat_map(|list| list.all(Kind::Argument)).enumerate()
-        {
+        let connections = instance.all(Kind::Arguments).flat_map(|list| list.all(Kind::Argument));
+        for (position, connection) in connections.enumerate() {
             let port = (connection.word(0) == ".").then(|| connection.word(1));
             let value = connection.child(0);
             let connected = value.is_some() || connection.word_count() == 2;
             if connected && self.scope.drives_input(module, port, position, value) {
                 self.tie_to(connection);
                 self.offer(connection, Role::Connection { value }, place);
-                value.into_iter().for_each(|value| self.value(value, false, place));
+                self.values(value, false, place);
             }
         }
     }
@@ -187,10 +175,8 @@ impl<'t> Walk<'_, 't> {
             Kind::If => self.branch(statement, place),
             Kind::Case => self.case(statement, place),
             Kind::Loop => {
-                let mut parts = statement.children();
-                if let Some(bound) =
-                    parts.find(|part| part.word_before() == ";" && part.word_after() == ";" && part.is(Kind::Binary))
-                {
+                let is_bound = |part: &Node<'t>| part.word_before() == ";" && part.word_after() == ";";
+                if let Some(bound) = statement.all(Kind::Binary).find(is_bound) {
                     self.tie_to(bound);
                     self.value(bound, true, place);
                 }
@@ -198,7 +184,7 @@ impl<'t> Walk<'_, 't> {
             }
             Kind::Return => {
                 self.tie_to(statement);
-                statement.children().for_each(|value| self.value(value, false, place));
+                self.values(statement.children(), false, place);
             }
             Kind::Simple => match statement.child(0) {
                 Some(assignment) if assignment.is_assignment() => self.assignment(assignment, Some(statement), place),
@@ -254,20 +240,15 @@ impl<'t> Walk<'_, 't> {
             if let Some(body) = body.filter(|&body| !self.inert.holds_for(body)) {
                 self.statement = (arm, label);
                 self.offer(arm, Role::Arm, place);
-                labels()
-                    .filter(|label| !label.is(Kind::Literal))
-                    .for_each(|label| self.value(label, selector.is(Kind::Literal), place));
+                self.values(labels().filter(|label| !label.is(Kind::Literal)), selector.is(Kind::Literal), place);
                 self.statement(body, place);
             }
         }
     }
 
     fn assignment(&mut self, assignment: Node<'t>, statement: Option<Node<'t>>, place: Place<'t>) {
-        let (Some(target), Some(mut value)) = (assignment.child(0), assignment.child(1)) else { return };
-        if value.is(Kind::Delayed) {
-            value = value.children().last().unwrap_or(value);
-        }
-        let operator = assignment.operator();
+        let (Some(target), Some(value)) = (assignment.child(0), assignment.child(1)) else { return };
+        let (operator, value) = (assignment.operator(), value.without_delay());
         if operator == "<=" {
             self.nonblocking.push(assignment);
         }
@@ -308,22 +289,26 @@ impl<'t> Walk<'_, 't> {
         self.value(condition, true, place);
     }
 
+    fn values(&mut self, nodes: impl IntoIterator<Item = Node<'t>>, boolean: bool, place: Place<'t>) {
+        nodes.into_iter().for_each(|node| self.value(node, boolean, place));
+    }
+
     fn value(&mut self, node: Node<'t>, boolean: bool, place: Place<'t>) {
         self.offer(node, Role::Value { boolean }, place);
         let mut parts = node.children();
         match node.kind() {
-            Kind::Paren => parts.for_each(|part| self.value(part, boolean, place)),
+            Kind::Paren => self.values(parts, boolean, place),
             Kind::Binary | Kind::Prefix => {
                 let boolean = match (node.kind(), node.operator()) {
                     (_, "&&" | "||" | "!") => true,
                     (Kind::Binary, "&" | "|") | (Kind::Prefix, "~") => boolean,
                     _ => false,
                 };
-                parts.for_each(|part| self.value(part, boolean, place));
+                self.values(parts, boolean, place);
             }
             Kind::Ternary => {
                 parts.next().into_iter().for_each(|condition| self.condition(condition, place));
-                parts.for_each(|arm| self.value(arm, boolean, place));
+                self.values(parts, boolean, place);
             }
             Kind::Select => {
                 // The index in `block[2].signal` may name a generated scope, which has to exist.
@@ -331,26 +316,21 @@ impl<'t> Walk<'_, 't> {
                 if !names_scope {
                     self.offer(node, Role::Selection, place);
                 }
-                parts.next().into_iter().for_each(|array| self.value(array, false, place));
+                self.values(parts.next(), false, place);
                 // The bounds and the width of a part-select are constants, like a declared width.
-                let index =
-                    parts.next().filter(|index| !names_scope && index.word_after() != ":" && !index.is(Kind::Literal));
-                index.into_iter().for_each(|index| self.value(index, false, place));
+                let index = parts.next().filter(|index| index.word_after() != ":" && !index.is(Kind::Literal));
+                self.values(index.filter(|_| !names_scope), false, place);
             }
             // A replication count, a slice size and a cast's type are widths.
-            Kind::Concat => {
-                parts.filter(|part| part.word_after() != "{").for_each(|part| self.value(part, false, place))
-            }
-            Kind::Cast => parts.filter(|part| part.word_after() != "'").for_each(|part| self.value(part, false, place)),
-            Kind::Pattern => parts
-                .filter(|part| !matches!(part.word_after(), ":" | "{"))
-                .for_each(|part| self.value(part, false, place)),
-            Kind::Member | Kind::Inside => parts.take(1).for_each(|part| self.value(part, false, place)),
+            Kind::Concat => self.values(parts.filter(|part| part.word_after() != "{"), false, place),
+            Kind::Cast => self.values(parts.filter(|part| part.word_after() != "'"), false, place),
+            Kind::Pattern => self.values(parts.filter(|part| !matches!(part.word_after(), ":" | "{")), false, place),
+            Kind::Member | Kind::Inside => self.values(parts.next(), false, place),
             Kind::Call
                 if !node.word(0).starts_with('$') || matches!(node.word(0), "$signed" | "$unsigned" | "$countones") =>
             {
                 let arguments = node.all(Kind::Arguments).flat_map(Node::children).flat_map(Node::children);
-                arguments.for_each(|argument| self.value(argument, false, place));
+                self.values(arguments, false, place);
             }
             _ => {}
         }

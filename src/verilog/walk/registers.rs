@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
+use indexmap::IndexMap;
+
 use crate::verilog::tree::Node;
 
 /// Each group with the name of its first variable. Variables that share a concatenation share a group.
-pub fn group(assignments: Vec<Node<'_>>) -> Vec<(&str, Vec<Node<'_>>)> {
+pub fn group(assignments: Vec<Node<'_>>) -> IndexMap<&str, Vec<Node<'_>>> {
     let written = |assignment| Node::child(assignment, 0).map(Node::variables).unwrap_or_default();
     let mut leaders: HashMap<&str, &str> = HashMap::new();
     for variables in assignments.iter().copied().map(written) {
@@ -16,16 +18,10 @@ pub fn group(assignments: Vec<Node<'_>>) -> Vec<(&str, Vec<Node<'_>>)> {
             }
         }
     }
-    let mut groups: Vec<(&str, Vec<Node<'_>>)> = Vec::new();
-    let mut positions = HashMap::new();
+    let mut groups = IndexMap::<_, Vec<_>>::new();
     for assignment in assignments {
         let Some(&variable) = written(assignment).first() else { continue };
-        let name = leader(&leaders, variable);
-        let position = *positions.entry(name).or_insert_with(|| {
-            groups.push((name, Vec::new()));
-            groups.len() - 1
-        });
-        groups[position].1.push(assignment);
+        groups.entry(leader(&leaders, variable)).or_default().push(assignment);
     }
     groups
 }

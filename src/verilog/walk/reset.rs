@@ -14,11 +14,8 @@ fn edges(timing: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 /// The edges in `timing` whose signal the process never tests: the others are asynchronous resets.
 pub fn clocks<'t>(timing: Node<'t>, process: Node<'t>) -> Vec<Node<'t>> {
     let is_tested = |signal: &str| {
-        let conditions = process
-            .subtree()
-            .filter(|node| matches!(node.kind(), Kind::If | Kind::Ternary))
-            .filter_map(|node| node.child(0));
-        conditions.flat_map(Node::subtree).any(|node| node.spelling() == signal)
+        let choices = process.subtree().filter(|node| matches!(node.kind(), Kind::If | Kind::Ternary));
+        choices.filter_map(|node| node.child(0)).flat_map(Node::subtree).any(|node| node.spelling() == signal)
     };
     let alone = edges(timing).count() == 1;
     edges(timing).filter(|edge| alone || edge.child(0).is_some_and(|signal| !is_tested(signal.spelling()))).collect()
