@@ -1,4 +1,4 @@
-//! A module as gates and registers, from Yosys's JSON. What has no place in this model is refused.
+//! Reads a module's gates and registers from Yosys's JSON, and refuses hardware that this model cannot express.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::verilog::formal::UNKNOWN;
 
-/// The attribute on a register's own variable.
+/// The attribute that marks the variable in which the source declares a register.
 pub const STATE: &str = "bitmoth_state";
 
 /// A position in [`Circuit::gates`].
@@ -18,17 +18,17 @@ pub enum Gate {
     Constant(bool),
     /// A bit of an input, or of an `x` that the design assigns.
     Shared(String),
-    /// Nothing drives it.
+    /// An `x`, or a net that nothing drives.
     Unknown,
-    /// What a closed latch gives, which depends on glitches.
+    /// The output of a closed latch, which depends on glitches.
     Held,
-    /// A position in [`Circuit::registers`].
+    /// The value stored in the register at this position in [`Circuit::registers`].
     Stored(usize),
     Not(Net),
     And(Net, Net),
     Or(Net, Net),
     Xor(Net, Net),
-    /// The selector, and the values for 0 and 1.
+    /// A multiplexer: the selector, the value if the selector is 0, and the value if it is 1.
     Mux(Net, Net, Net),
 }
 
@@ -38,24 +38,25 @@ pub struct Register {
     pub name: Option<String>,
     pub initial: Option<bool>,
     pub next: Net,
-    /// What it shows, and keeps if there is no clock edge: the stored value, unless an asynchronous reset is active.
+    /// The register's output, which is the stored value unless an asynchronous reset is active.
+    /// The register keeps this value in a cycle without a clock edge.
     pub shown: Net,
 }
 
-/// Only what can reach an output.
+/// The logic of a module that can reach an output.
 #[derive(Debug, Default)]
 pub struct Circuit {
-    /// Each after those that it reads.
+    /// Each gate comes after the gates that it reads.
     pub gates: Vec<Gate>,
     pub registers: Vec<Register>,
-    /// With their widths.
+    /// The width of each input.
     pub inputs: BTreeMap<String, usize>,
-    /// The lowest bit first.
+    /// The nets of each output, the lowest bit first.
     pub outputs: BTreeMap<String, Vec<Net>>,
     pub signed_outputs: Vec<String>,
-    /// The input, and whether registers take its rising edge.
+    /// The name of the clock input, and whether the registers take its rising edge.
     pub clock: Option<(String, bool)>,
-    /// The signals of which some bit is in use, or all are constant, without the instances and blocks that hold them.
+    /// The signals that can reach an output or are wholly constant, named without their instances and blocks.
     names: HashSet<String>,
 }
 
@@ -70,7 +71,7 @@ struct Module {
 struct Wire {
     #[serde(default)]
     direction: String,
-    /// A net's number, or a constant as a string.
+    /// Each bit is a net's number, or a constant as a string.
     bits: Vec<Value>,
     #[serde(default)]
     signed: u8,
@@ -103,12 +104,12 @@ impl Cell {
         self.connections.get(name).and_then(|bits| bits.first()).unwrap_or(&Value::Null)
     }
 
-    /// For a register, the letters after `$_DFF_`: the clock's edge, and perhaps a reset's level and value.
+    /// For a register, returns the letters after `$_DFF_`: the clock's edge, and perhaps a reset's level and value.
     fn letters(&self) -> Option<&[u8]> {
         Some(self.r#type.strip_prefix("$_DFF_")?.trim_end_matches('_').as_bytes())
     }
 
-    /// The pins that its output follows at once.
+    /// Returns the pins that the cell's output depends on combinationally.
     fn reads(&self) -> Result<&'static [&'static str], String> {
         Ok(match (self.r#type.as_str(), self.letters().map(<[u8]>::len)) {
             ("$_NOT_" | "$_BUF_", _) => &["A"],
@@ -129,9 +130,9 @@ struct Builder<'m> {
     shared: HashMap<u64, String>,
     states: HashMap<u64, String>,
     initials: HashMap<u64, bool>,
-    /// `None` while a net's own inputs are being made.
+    /// The gate for each of Yosys's nets so far. It is `None` while the gates that the net reads are being made.
     made: HashMap<u64, Option<Net>>,
-    /// Each register's cell, and for one with an asynchronous reset, when that is active and its value.
+    /// Each register's cell. An asynchronous reset adds the nets for whether the reset is active and for its value.
     stored: Vec<(&'m Cell, Option<(Net, Net)>)>,
 }
 
@@ -141,7 +142,7 @@ impl<'m> Builder<'m> {
         self.circuit.gates.len() - 1
     }
 
-    /// The gate for `bit`, after all that it needs. Logic can be deep, so this keeps a stack of its own.
+    /// Makes the gate for `bit`, after the gates that it reads. Logic can be deep, so this keeps a stack of its own.
     fn net(&mut self, bit: &Value) -> Result<Net, String> {
         let Some(wanted) = bit.as_u64() else {
             return match bit.as_str() {
@@ -278,7 +279,7 @@ impl Circuit {
         self.names.contains(name)
     }
 
-    /// All inputs but the clock.
+    /// Returns all inputs but the clock, with their widths.
     pub fn data_inputs(&self) -> impl Iterator<Item = (&String, &usize)> {
         self.inputs.iter().filter(|(input, _)| self.clock.as_ref().is_none_or(|(clock, _)| clock != *input))
     }
@@ -292,7 +293,7 @@ impl Circuit {
             == (&other.gates, &other.registers, &other.inputs, &other.outputs, &other.clock)
     }
 
-    /// Every gate's value, with `None` for x, given the `shared` bits and what the registers hold.
+    /// Returns every gate's value, with `None` for x, given the `shared` bits and what the registers hold.
     pub fn evaluate(&self, shared: impl Fn(&str) -> Option<bool>, state: &[Option<bool>]) -> Vec<Option<bool>> {
         let mut values: Vec<Option<bool>> = Vec::with_capacity(self.gates.len());
         for gate in &self.gates {

@@ -10,7 +10,7 @@ use super::circuit::{Circuit, Gate};
 /// What a register with no initial value, or an x, holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Start {
-    /// Anything, the same in both circuits where they have the same name for it.
+    /// Any value, which is the same in both circuits if they have the same name for the register or the x.
     Free,
     Zero,
 }
@@ -26,14 +26,14 @@ pub fn bit_names(name: &str, width: usize) -> impl Iterator<Item = String> {
 pub struct Pair<'p> {
     pub original: &'p Circuit,
     pub mutant: &'p Circuit,
-    /// The inputs that are active in a first cycle, in which no output is compared; each with its level.
+    /// The resets, each with its active level. They are active in a first cycle, in which no output is compared.
     pub resets: Vec<(String, bool)>,
-    /// The bits of the inputs.
+    /// The name of every input bit, such as `data[3]`.
     bits: IndexSet<String>,
 }
 
 impl<'p> Pair<'p> {
-    /// The error says why the two cannot be compared.
+    /// Pairs two circuits. The error says why they cannot be compared.
     pub fn new(original: &'p Circuit, mutant: &'p Circuit, resets: &[(String, bool)]) -> Result<Self, String> {
         let shape = |circuit: &'p Circuit| circuit.outputs.iter().map(|(name, bits)| (name, bits.len()));
         if original.inputs != mutant.inputs
@@ -45,7 +45,7 @@ impl<'p> Pair<'p> {
         if original.clock.as_ref().zip(mutant.clock.as_ref()).is_some_and(|(ours, theirs)| ours != theirs) {
             return Err("the mutant changes a clock".to_owned());
         }
-        // A test need not reset a design that has initial values, so a reset must not hide a change of those.
+        // A test need not reset a design that has initial values, so a reset must not hide a change of those values.
         let initials = |circuit: &'p Circuit| {
             let registers = circuit.registers.iter();
             registers.filter_map(|register| Some((&register.name, register.initial?))).collect::<HashSet<_>>()
@@ -61,7 +61,7 @@ impl<'p> Pair<'p> {
         self.resets.iter().find(|(name, _)| bit.strip_suffix("[0]") == Some(name)).map(|(_, level)| *level)
     }
 
-    /// Why the two could differ in a way that two values and whole cycles cannot show.
+    /// Returns why the circuits could differ in a way that two-valued logic and whole cycles cannot show, if they could.
     pub fn doubt(&self) -> Option<&'static str> {
         let after_reset = |circuit: &'p Circuit| {
             let state: Vec<_> = circuit.registers.iter().map(|register| register.initial).collect();
@@ -82,10 +82,10 @@ impl<'p> Pair<'p> {
         }
     }
 
-    /// In BLIF.
+    /// Writes the joined circuit in BLIF.
     pub(super) fn miter(&self, start: Start) -> String {
         let (mut free, mut body) = (IndexSet::new(), String::new());
-        // Gives the name of a free input, or that of 0.
+        // This returns the name of a free input, or of the constant 0 where everything starts at 0.
         let mut any = |name: String| {
             if start == Start::Zero { "zero".to_owned() } else { format!("f{}", free.insert_full(name).0) }
         };
@@ -110,7 +110,8 @@ impl<'p> Pair<'p> {
                             let _ = writeln!(body, ".names {stalls} {next} {shown} {side}e{at}\n01- 1\n1-1 1");
                             next = format!("{side}e{at}");
                         }
-                        // What is named like a reset may be none, so initial values may also outlast its cycle.
+                        // An input that is named like a reset may be none, so initial values may outlast the
+                        // reset cycle.
                         if register.initial.is_some() && !self.resets.is_empty() {
                             let (skips, table) = (any("skips".to_owned()), "1-1- 1\n-01- 1\n01-1 1");
                             let _ = writeln!(body, ".names later {skips} {next} {side}q{at} {side}n{at}\n{table}");
@@ -157,7 +158,7 @@ impl<'p> Pair<'p> {
         )
     }
 
-    /// Reads ABC's lines of the form `i3@7=1`.
+    /// Parses ABC's counterexample, in which the line `i3@7=1` says that input bit 3 is 1 in cycle 7.
     pub(super) fn stimulus(&self, text: &str) -> Option<Stimulus> {
         let mut cycles = Stimulus::new();
         for (input, rest) in text.lines().filter_map(|line| line.split_once('@')) {

@@ -1,7 +1,8 @@
 //! Decides with Yosys and ABC whether any input can tell two versions of a module apart.
 //!
-//! Yosys turns each into gates by the same steps. They are joined here, by the names of their ports and registers, since
-//! the usual ways to join them start every register at 0 and forget the clocks, and so prove what is false.
+//! Yosys turns each version into gates by the same steps. We join the two circuits ourselves, by the names of their
+//! ports and registers. The usual ways to join them start every register at 0 and forget the clocks, and so prove
+//! what is false.
 
 mod circuit;
 mod miter;
@@ -22,30 +23,30 @@ use crate::tools::process::{End, Invocation, Limits};
 use crate::tools::{Inspector, process, text};
 use crate::verilog::formal::UNKNOWN;
 
-/// Yosys may take this many times as long as a proof.
+/// Yosys may take this many times as long to read a design as ABC may take for a proof.
 const READING: u32 = 12;
 
 pub enum Ruling {
     Same,
-    /// With the inputs that show it when every register starts at 0, if some were found.
+    /// The circuits differ. The stimulus, if one was found, shows the difference when every register starts at 0.
     Different(Option<Stimulus>),
     Undecided,
 }
 
 pub struct Prover<'p> {
-    /// For each search.
+    /// The time limit of a proof. Each search for a stimulus gets a fraction of it.
     pub limit: Duration,
-    /// Whether long inputs are worth a search of their own.
+    /// Whether to search for a long stimulus when the bounded search has found no short one.
     pub digs: bool,
     pub cancel: &'p CancellationToken,
 }
 
-/// Debian has ABC under two names, and Yosys's own is the one that matches it.
+/// Returns ABC's command. Debian has ABC under two names, and `yosys-abc` is the build that matches Yosys.
 fn abc() -> Option<&'static str> {
     ["yosys-abc", "berkeley-abc"].into_iter().find(|name| which::which(name).is_ok())
 }
 
-/// Why nothing can be proved on this machine, if there is a reason.
+/// Returns why nothing can be proved on this machine, if there is a reason.
 pub fn lack() -> Option<String> {
     let yosys = Inspector::Synthesis.tool();
     (yosys.path().is_none() || abc().is_none())
@@ -53,7 +54,7 @@ pub fn lack() -> Option<String> {
 }
 
 impl Prover<'_> {
-    /// The output, unless the time ran out.
+    /// Runs `command` and returns its output, or `None` if the time ran out.
     async fn run(&self, command: &str, folder: &Path, limit: Duration) -> Result<Option<String>> {
         let environment = [("TMPDIR".into(), Some(folder.into()))];
         let job = Invocation { command, folder, environment: &environment, limits: Limits::flat(limit) };
@@ -62,7 +63,7 @@ impl Prover<'_> {
         Ok(matches!(ran.end, End::Exited(_)).then(|| text::plain(&ran.output)))
     }
 
-    /// The gates of the module `top` in `verilog`. The inner error says why there are none.
+    /// Has Yosys turn the module `top` of `verilog` into gates. The inner error says why that has failed.
     pub async fn circuit(&self, verilog: &str, top: &str) -> Result<Result<Circuit, String>> {
         let scratch = crate::tools::scratch()?;
         let folder = scratch.path();
@@ -87,7 +88,7 @@ impl Prover<'_> {
         })
     }
 
-    /// With `may_prove` false, only a difference is looked for.
+    /// Compares the two circuits. With `may_prove` false, it only looks for a difference.
     pub async fn compare(&self, pair: &Pair<'_>, may_prove: bool) -> Result<Ruling> {
         // The change lies in logic that reaches no output.
         if pair.original.has_gates_of(pair.mutant) {
@@ -99,7 +100,8 @@ impl Prover<'_> {
             let command = format!("{} -c 'read_blif miter.blif; strash; {commands}'", abc().unwrap_or_default());
             self.run(&command, folder.path(), limit).await
         };
-        // A bounded search finds the shortest inputs, and most differences, at once. The longer one comes after a proof has failed.
+        // A bounded search finds most differences at once, and with the shortest stimulus.
+        // The unbounded search comes only after the proof has failed.
         let search = async |commands: &str, limit| {
             ask(Start::Zero, &format!("{commands}; write_cex -n inputs.txt"), limit).await?;
             let inputs = std::fs::read_to_string(folder.path().join("inputs.txt")).ok();
@@ -112,7 +114,7 @@ impl Prover<'_> {
         if may_prove {
             let Some(said) = ask(Start::Free, "dprove", self.limit).await? else { return Ok(Ruling::Undecided) };
             let said = said.to_lowercase();
-            // ABC first tries with every register free, and that solver has its own words.
+            // ABC first tries with every register free, and that solver words its answer differently.
             let says =
                 |usual: &str, other: &str| said.contains(usual) || said.lines().any(|line| line.starts_with(other));
             is_different = says("networks are not equivalent", "satisfiable");

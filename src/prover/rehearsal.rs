@@ -1,5 +1,5 @@
-//! Random inputs on which a simulator has to agree with the gates. Yosys misreads some legal code without a word, and a
-//! proof is only of what it has read.
+//! Makes random inputs on which a simulator has to agree with the gates. Yosys silently misreads some legal code, and
+//! a proof holds only for what Yosys has read.
 
 use std::collections::HashSet;
 use std::fmt::Write;
@@ -9,7 +9,7 @@ use super::miter::{Stimulus, bit_names};
 use super::testbench::{self, Subject};
 
 const CYCLES: usize = 1000;
-/// For so many cycles, an input keeps one temper.
+/// For this many cycles, an input keeps its chance of changing and its share of ones.
 const PHASE: usize = 25;
 const MARK: &str = "bitmoth sees ";
 
@@ -21,7 +21,7 @@ pub struct Rehearsal<'c> {
     stimulus: Stimulus,
 }
 
-/// Whether `other` has the opposite of a bit of `known`, or with `strictly` an x in its place.
+/// Whether `other` has the opposite of a bit of `known`. With `strictly`, an x in place of a known bit counts too.
 /// The first cycle does not count, since simulators differ on whether a reset has an edge at the start.
 pub fn clash(known: &Outputs, other: &Outputs, strictly: bool) -> bool {
     let mut bits = known.iter().skip(1).flatten().zip(other.iter().skip(1).flatten());
@@ -29,7 +29,7 @@ pub fn clash(known: &Outputs, other: &Outputs, strictly: bool) -> bool {
 }
 
 impl<'c> Rehearsal<'c> {
-    /// The same each time. The `resets` are active at the start, and now and then.
+    /// Makes the same inputs on every call. The `resets` are active at the start, and now and then.
     pub fn of(circuit: &'c Circuit, resets: &[(String, bool)]) -> Self {
         let (mut random, mut stimulus) = (fastrand::Rng::with_seed(1), vec![HashSet::new(); CYCLES]);
         for (input, &width) in circuit.data_inputs() {
@@ -53,12 +53,12 @@ impl<'c> Rehearsal<'c> {
         Self { circuit, stimulus }
     }
 
-    /// What the gates give.
+    /// Returns the outputs of the gates. Registers without an initial value start at `unset`.
     pub fn expected(&self, unset: Option<bool>) -> Outputs {
         testbench::outputs(self.circuit, &self.stimulus, unset).map(|outputs| outputs.concat()).collect()
     }
 
-    /// Prints the outputs in each cycle. Its waits are long, so that the design's own delays are over.
+    /// Returns a testbench that prints the outputs in each cycle. It waits long, to outlast the design's own delays.
     pub fn testbench(&self, subject: &Subject<'_>) -> String {
         let (circuit, mut text) = (self.circuit, testbench::opening(self.circuit, subject));
         let inputs: Vec<_> = circuit.data_inputs().collect();
@@ -85,7 +85,7 @@ impl<'c> Rehearsal<'c> {
         )
     }
 
-    /// `None` unless the testbench has run to its end.
+    /// Parses what the testbench has printed. Returns `None` unless the testbench has run to its end.
     pub fn seen(printed: &str) -> Option<Outputs> {
         let bits = |line: &str| {
             let digits = line.split_whitespace().flat_map(|value| value.chars().rev());

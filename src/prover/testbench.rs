@@ -6,19 +6,19 @@ use super::circuit::Circuit;
 use super::miter::{Pair, Stimulus, bit_names};
 use crate::verilog::formal::UNKNOWN;
 
-/// What the testbench is of.
+/// What a testbench is called, and which module it tests.
 pub struct Subject<'s> {
-    /// The testbench's own module.
+    /// The name of the testbench's own module.
     pub name: &'s str,
     pub module: &'s str,
     pub parameters: &'s [(String, String)],
-    /// The comment at its top.
+    /// The comment at the top of the testbench.
     pub heading: &'s str,
     /// What a register holds before its first value: `None` for x.
     pub unset: Option<bool>,
 }
 
-/// For each cycle, the bits of each output.
+/// Simulates `circuit`, and returns for each cycle the bits of each output.
 pub(super) fn outputs(
     circuit: &Circuit,
     stimulus: &Stimulus,
@@ -32,7 +32,8 @@ pub(super) fn outputs(
     })
 }
 
-/// The outputs that differ, each with its position. Only bits that the original surely has count.
+/// Returns the position and the original's value of each output that differs in the last cycle.
+/// A bit that is x in the original does not count.
 fn telling(pair: &Pair<'_>, stimulus: &Stimulus, unset: Option<bool>) -> Vec<(usize, Vec<Option<bool>>)> {
     let last = |circuit| outputs(circuit, stimulus, unset).last().unwrap_or_default();
     let sides = last(pair.original).into_iter().zip(last(pair.mutant)).enumerate();
@@ -42,7 +43,7 @@ fn telling(pair: &Pair<'_>, stimulus: &Stimulus, unset: Option<bool>) -> Vec<(us
         .collect()
 }
 
-/// A literal of `bits`, the lowest first.
+/// Writes a Verilog literal of `bits`, which come lowest first.
 pub(super) fn literal(bits: impl Iterator<Item = bool>) -> String {
     let digits: Vec<_> = bits.map(|bit| if bit { '1' } else { '0' }).collect();
     let binary: String = digits.iter().rev().collect();
@@ -53,7 +54,7 @@ pub(super) fn literal(bits: impl Iterator<Item = bool>) -> String {
     }
 }
 
-/// The solver sets inputs at will. Each is held at its last value wherever the difference still shows.
+/// The solver toggles inputs needlessly. This holds each input at its last value wherever the difference still shows.
 fn calmed(pair: &Pair<'_>, mut stimulus: Stimulus, unset: Option<bool>) -> Stimulus {
     const BUDGET: usize = 100_000_000;
     let tries = BUDGET / (stimulus.len() * (pair.original.gates.len() + pair.mutant.gates.len())).max(1);
@@ -70,7 +71,7 @@ fn calmed(pair: &Pair<'_>, mut stimulus: Stimulus, unset: Option<bool>) -> Stimu
     stimulus
 }
 
-/// A testbench as far as the instance of its subject.
+/// Writes the start of a testbench, up to and including the instance under test.
 pub(super) fn opening(circuit: &Circuit, subject: &Subject<'_>) -> String {
     let Subject { name, module, parameters, heading, .. } = *subject;
     let range = |width: usize| if width > 1 { format!("[{}:0] ", width - 1) } else { String::new() };
@@ -91,7 +92,7 @@ pub(super) fn opening(circuit: &Circuit, subject: &Subject<'_>) -> String {
     text
 }
 
-/// `None` if the difference would be hidden by an x.
+/// Writes a testbench that passes the original and fails the mutant. Returns `None` if an x would hide the difference.
 pub fn write(pair: &Pair<'_>, stimulus: Stimulus, subject: &Subject<'_>) -> Option<String> {
     let unset = subject.unset;
     let (circuit, stimulus) = (pair.original, calmed(pair, stimulus, unset));

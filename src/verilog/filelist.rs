@@ -27,7 +27,7 @@ impl SimulatorArguments {
         self.nested(path, folder, 0)
     }
 
-    /// An error unless every file is there.
+    /// Fails if one of the `files` does not exist.
     pub fn require_files(&self) -> Result<()> {
         match self.files.iter().find(|file| !file.is_file()) {
             Some(file) => Err(bad_input!("a file list names {}, which is not there; {}", file.display(), remedy(file))),
@@ -35,13 +35,13 @@ impl SimulatorArguments {
         }
     }
 
-    /// Takes what it recognises from shell commands, or from a build log that echoes them.
+    /// Reads the arguments of each Verilog compiler in shell commands, or in a build log that echoes commands.
     pub fn read_commands(&mut self, text: &str, folder: &Path) {
         static COMPILER: LazyLock<Regex> =
             crate::pattern!(r"(?m)(?:^|[\s/;&(])(?:iverilog|verilator|vcs|vlogan|vlog|xrun|xvlog)\s([^;&|\n]*)");
         for command in COMPILER.captures_iter(&text.replace("\\\n", " ")) {
             let words = shlex::split(&command[1]).unwrap_or_default();
-            // A list that the command itself writes does not exist yet, which is no fault here.
+            // A list that the command itself writes does not exist yet, so errors are ignored.
             let _ = self.words(words, folder, folder, 0);
         }
     }
@@ -68,6 +68,7 @@ impl SimulatorArguments {
         self.words(words.collect(), folder, own, depth)
     }
 
+    /// Takes in a list of arguments. A relative name starts at `folder` if it exists there, and otherwise at `fallback`.
     fn words(&mut self, words: Vec<String>, folder: &Path, fallback: &Path, depth: usize) -> Result<()> {
         let resolve =
             |name: &str| Some(folder.join(name)).filter(|path| path.exists()).unwrap_or_else(|| fallback.join(name));
@@ -108,7 +109,7 @@ impl SimulatorArguments {
 
 static VARIABLE: LazyLock<Regex> = crate::pattern!(r"\$(?:\{(\w+)\}|\((\w+)\)|(\w+))");
 
-/// What to do about a `path` that leads nowhere.
+/// Returns advice for the user about a `path` that does not exist.
 fn remedy(path: &Path) -> String {
     match VARIABLE.captures(&path.to_string_lossy()) {
         Some(found) => format!("set the variable {}", found.extract::<1>().1[0]),

@@ -1,22 +1,22 @@
-//! Ids that outlast edits elsewhere in a file, and never pass from a mutant to its twin.
+//! Gives mutants ids that outlast edits elsewhere in the file, and never pass from a mutant to an identical twin.
 //!
-//! An id covers the file, the module, the statement with its nearest guards, and the change.
-//! Only mutants that agree in all of that look further: at every guard, then at the neighbouring
-//! statements, then at their order. Each step is hashed into the id, and the last also hashes how
+//! An id covers the file, the module, the statement with its nearest condition and label, and the change.
+//! Mutants that agree in all of that are told apart by every enclosing condition and label, then by the neighbouring
+//! statements, then by their order. Each tie-breaker is hashed into the id, and the last also hashes how
 //! many twins there are, so that deleting one twin gives the others ids that it never had.
 
 use std::collections::{HashMap, HashSet};
 
 use crate::mutant::{Digest, MutantId};
 
-/// The code around a statement, from near to far.
+/// Digests of the code around a statement, from near to far.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Surroundings {
     /// The nearest `if` condition, and which of its branches this is.
     pub branch: Digest,
     /// The nearest case labels, or the nearest named block, function or instance.
     pub label: Digest,
-    /// Every guard and name from the module inwards.
+    /// Every condition, label and name from the module inwards.
     pub path: Digest,
     pub neighbours: Digest,
 }
@@ -32,13 +32,13 @@ impl Surroundings {
     }
 }
 
-/// What one mutant's id may be made of.
+/// The digests from which one mutant's id is made. The tie-breakers count only where two mutants share `near`.
 pub struct Identity {
     pub near: Digest,
     pub further: [Digest; 2],
 }
 
-/// The ids of one file's mutants, which come in source order.
+/// Returns the ids for the mutants of one module or package, which must be in source order.
 pub fn assign(identities: &[Identity]) -> Vec<MutantId> {
     let mut keys: Vec<Digest> = identities.iter().map(|identity| identity.near).collect();
     let mut tied: Vec<usize> = (0..keys.len()).collect();
@@ -62,7 +62,7 @@ pub fn assign(identities: &[Identity]) -> Vec<MutantId> {
     keys.into_iter().filter_map(unique).collect()
 }
 
-/// A digest of code that ignores its white space and comments.
+/// Extends the digest `start` with `code`, ignoring white space and comments. `scratch` is a buffer to reuse.
 pub fn code_digest(start: Digest, mut code: &[u8], scratch: &mut Vec<u8>) -> Digest {
     scratch.clear();
     while let [first, rest @ ..] = code {

@@ -1,4 +1,4 @@
-//! Verilog and SystemVerilog: text in, patches out.
+//! Parses Verilog and SystemVerilog, and makes mutants, instrumented copies and the prover's input from the trees.
 
 pub mod filelist;
 pub mod formal;
@@ -28,17 +28,17 @@ use tree::Tree;
 
 use crate::mutant::{Mutant, Source};
 
-/// What the simulator is told, so that the parser sees the same code.
+/// The defines and folders that the simulator is given, so that the parser sees the same code.
 #[derive(Debug, Clone, Default)]
 pub struct ParseContext {
     /// The folder that the sources' paths start from.
     pub root: PathBuf,
-    /// `NAME` or `NAME=VALUE`.
+    /// Each define is `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
     pub include_dirs: Vec<PathBuf>,
 }
 
-/// Something about a file that the user should know.
+/// A warning or an error from parsing a file.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Problem {
     pub file: String,
@@ -46,7 +46,7 @@ pub struct Problem {
     pub message: String,
     /// The file that was being compiled, which may have included `file`.
     pub compiling: String,
-    /// That file does not parse, and so has no mutants.
+    /// Whether the file `compiling` fails to parse, and so has no mutants.
     pub is_fatal: bool,
 }
 
@@ -72,7 +72,7 @@ impl Design {
         })
     }
 
-    /// Every mutant of the files that `wanted` accepts, in file order.
+    /// Returns every mutant of the files that `wanted` accepts, in file order.
     pub fn mutants(&self, wanted: impl Fn(&Source) -> bool) -> Vec<Mutant> {
         let library = with_deep_stack(|| Library::of(&self.trees));
         let units: Vec<_> = self.trees.iter().filter(|tree| wanted(&tree.source)).flat_map(walk::units).collect();
@@ -87,17 +87,18 @@ impl Design {
         })
     }
 
-    /// Guards for those of `mutants` that can take one.
+    /// Returns the guards that switch mutants on at run time, for the `mutants` that can take one.
     pub fn guards(&self, mutants: &[Arc<Mutant>], dialect: Dialect) -> Guards {
         with_deep_stack(|| Guards::of(&self.trees, &Library::of(&self.trees), mutants, dialect, false))
     }
 
-    /// As [`Self::guards`], with a probe in each branch of the mutants' files too.
+    /// Returns what [`Self::guards`] does, and a probe in each branch of the mutants' files too.
     pub fn probes(&self, mutants: &[Arc<Mutant>], dialect: Dialect) -> Guards {
         with_deep_stack(|| Guards::of(&self.trees, &Library::of(&self.trees), mutants, dialect, true))
     }
 
-    /// Monitors for the modules in the files that are targets, and for those above them in files that are open to them.
+    /// Returns monitors for the modules in the files that `is_target` accepts. The modules that instantiate them get
+    /// monitors too, if `is_open` accepts their files.
     pub fn watch(
         &self,
         is_target: &(dyn Fn(&str) -> bool + Sync),
@@ -108,23 +109,24 @@ impl Design {
         with_deep_stack(|| Monitors::of(&self.trees, is_target, is_open, mutants, dialect))
     }
 
-    /// The module `top`, with these values for its `parameters`, for a prover. The error says why there can be no proof.
+    /// Writes the module `top` for the prover, with these `parameters`. The error says why there can be no proof.
     pub fn formal(&self, top: &str, parameters: &[(String, String)]) -> Result<formal::Formal, String> {
         formal::of(&self.trees, top, parameters)
     }
 
-    /// The code of the file at `path` as the compiler gets it, without any space.
+    /// Returns the code of the file at `path` after preprocessing, without any white space.
     pub fn spelling(&self, path: &str) -> Option<&str> {
         self.trees.iter().find(|tree| tree.source.path() == path).map(|tree| tree.spelling.as_str())
     }
 
-    /// One for each file that parses.
+    /// Returns an outline of each file that parses.
     pub fn outlines(&self) -> Vec<Outline> {
         self.trees.iter().map(Outline::of).collect()
     }
 }
 
-/// The parser and the walk recurse once for each level of nesting, and a long `else if` chain is deep.
+/// Runs `work` on a large stack. The parser and the walk recurse once for each level of nesting, and a long `else if`
+/// chain is deep.
 fn with_deep_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
     std::thread::scope(|scope| match std::thread::Builder::new().stack_size(1 << 30).spawn_scoped(scope, &work) {
         Ok(thread) => join(thread),

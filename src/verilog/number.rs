@@ -1,4 +1,4 @@
-//! Integer literals: their value, and how to write another one in the same style.
+//! Reads the value of an integer literal, and writes another value in the same style.
 
 use crate::verilog::tree::{Kind, Node};
 
@@ -14,7 +14,7 @@ pub struct Number<'t> {
 }
 
 impl<'t> Number<'t> {
-    /// `None` for anything but a literal of known bits. `'0` and `'1` have no one value, so see [`fill`].
+    /// Returns `None` unless `node` is a literal of known bits. `'0` and `'1` have no one value, so see [`fill`].
     pub fn of(node: Node<'t>) -> Option<Self> {
         let text = Some(node).filter(|node| node.is(Kind::Literal))?.spelling();
         let digits = node.last_word();
@@ -32,12 +32,12 @@ impl<'t> Number<'t> {
         Some(Self { value, largest, prefix, digits, radix })
     }
 
-    /// The value one above, if it fits.
+    /// Returns the value plus one, if that fits the literal's size.
     pub fn above(self) -> Option<u128> {
         self.value.checked_add(1).filter(|&above| above <= self.largest.unwrap_or(u128::from(u32::MAX)))
     }
 
-    /// `value` with this literal's size, base and padding.
+    /// Writes `value` with this literal's size, base and padding.
     pub fn written(self, value: u128) -> String {
         let (prefix, places) = (self.prefix, self.digits.replace('_', "").len());
         match self.radix {
@@ -50,7 +50,7 @@ impl<'t> Number<'t> {
     }
 }
 
-/// For `'0` and `'1`: whether it is the ones.
+/// Returns the bit with which `'0` or `'1` fills its target, and `None` for any other node.
 pub fn fill(node: Node<'_>) -> Option<bool> {
     match node.spelling() {
         "'0" => Some(false),

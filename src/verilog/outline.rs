@@ -1,4 +1,4 @@
-//! What a file declares and uses, for telling design from testbench and for placing probes.
+//! Sums up what a file declares and uses, for telling design from testbench and for placing probes.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
@@ -16,9 +16,9 @@ pub struct Outline {
     /// The names that the file's `ifdef`s ask about.
     pub conditions: Vec<String>,
     pub defines_macros: bool,
-    /// The file has classes or programs.
+    /// Whether the file has classes or programs.
     pub has_test_code: bool,
-    /// The file parses only with the keywords of Verilog-2005.
+    /// Whether the file parses only with the keywords of Verilog-2005.
     pub needs_2005: bool,
 }
 
@@ -26,16 +26,16 @@ pub struct Outline {
 pub struct Module {
     pub name: String,
     pub span: Span,
-    /// Its name, parameters and ports.
+    /// The span of the module's name, parameters and ports.
     pub header: Span,
-    /// Its processes, functions, instances and runs of continuous assignments.
+    /// The spans of the module's processes, functions, instances and runs of continuous assignments.
     pub blocks: Vec<Span>,
     pub has_ports: bool,
-    /// It has an `initial` block, or a process that runs on delays alone.
+    /// Whether the module has an `initial` block, or a process that runs on delays alone.
     pub has_stimulus: bool,
     /// The offset of `endmodule`, unless a macro or an included file writes it.
     pub end: Option<u32>,
-    /// An event such as `posedge clk`.
+    /// The first edge that a process waits for, such as `posedge clk`.
     pub clock: Option<String>,
 }
 
@@ -56,7 +56,8 @@ impl Outline {
         }
     }
 
-    /// This file and those of `files` that it needs, each after the ones that it uses.
+    /// Returns this file and the `files` that it depends on, each after its own dependencies.
+    /// Files that only define macros come first.
     pub fn with_needs<'o>(&'o self, files: &'o [Self]) -> Vec<&'o Self> {
         let mut needed: Vec<_> =
             files.iter().filter(|file| file.defines_macros && file.units().next().is_none()).collect();

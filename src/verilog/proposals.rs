@@ -1,4 +1,4 @@
-//! Collects the edits that operators propose, refuses barred and repeated ones, and names the rest.
+//! Collects the edits that operators propose, refuses barred and repeated ones, and gives the rest their ids.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -11,9 +11,10 @@ use crate::mutant::{Digest, Edit, Mutant, Origin, Patch, Span};
 pub struct Proposals<'t> {
     tree: &'t Tree,
     module: Option<Arc<str>>,
-    /// The type of the operator at work.
+    /// The mutation type of the operator that is running.
     pub kind: &'static str,
     anchor: Identity,
+    /// A digest of each mutated file so far, to refuse a second mutant with the same text.
     results: HashSet<Digest>,
     found: Vec<(Mutant, Identity)>,
     scratch: Vec<u8>,
@@ -26,18 +27,17 @@ impl<'t> Proposals<'t> {
         Self { tree, module, kind: "", anchor, results: HashSet::new(), found: Vec::new(), scratch: Vec::new() }
     }
 
-    /// Says where the next proposals are: `place` covers their statement and their position in it.
+    /// Sets where the next proposals are, for their ids. `place` covers their statement and their position in it.
     pub fn anchor(&mut self, place: Digest, around: Surroundings) {
         let near = place.and_digest(around.branch).and_digest(around.label);
         self.anchor = Identity { near, further: [around.path, around.neighbours] };
     }
 
-    /// The source bytes of `span`.
     pub fn bytes(&self, span: Span) -> &'t [u8] {
         &self.tree.source.bytes()[span.range()]
     }
 
-    /// The node as written.
+    /// Returns the node's source text as it is written.
     pub fn code(&self, node: Node<'t>) -> Option<&'t [u8]> {
         node.extent().map(|span| self.bytes(span))
     }
@@ -70,7 +70,7 @@ impl<'t> Proposals<'t> {
         self.push(vec![Edit::new(span, text)], near, description)
     }
 
-    /// Proposes several edits as one mutant. Its id does not depend on them, so it outlasts one more or less.
+    /// Proposes several edits as one mutant. The id does not depend on the edits, so adding or removing one keeps it.
     pub fn replace_all(&mut self, edits: Vec<Edit>, description: &'static str) -> Option<()> {
         if edits.iter().any(|edit| self.tree.is_barred(edit.span)) {
             return None;
@@ -95,7 +95,7 @@ impl<'t> Proposals<'t> {
         Some(())
     }
 
-    /// The mutants in source order, with their final ids.
+    /// Returns the mutants in source order, with their final ids.
     pub fn finish(mut self) -> Vec<Mutant> {
         self.found.sort_by_cached_key(|(mutant, _)| mutant.span().map(|span| span.start));
         let (found, identities): (Vec<_>, Vec<_>) = self.found.into_iter().unzip();
@@ -115,7 +115,7 @@ fn would_fuse(left: Option<u8>, right: Option<u8>) -> bool {
     }
 }
 
-/// A digest that two edits share exactly when they give the same file; `None` if nothing changes.
+/// Returns a digest that two edits share exactly when they give the same file, or `None` if nothing changes.
 fn result_digest(source: &[u8], span: Span, text: &[u8]) -> Option<Digest> {
     let (old, rest) = (&source[span.start as usize..], &source[span.end as usize..]);
     if text == &source[span.range()] {

@@ -1,4 +1,4 @@
-//! A place that operators are offered, with what the walk knows about it.
+//! A site is a node that the operators may mutate, with the role that the node plays in the code.
 
 use super::symbols::{Scope, Shape};
 use super::tree::Node;
@@ -11,7 +11,7 @@ pub struct Site<'s, 't> {
 
 #[derive(Clone, Copy)]
 pub enum Role<'s, 't> {
-    /// An expression that is read. `boolean` if only its truth, or one bit of it, matters.
+    /// An expression that is read. `boolean` says that only its truth, or one bit of it, matters.
     Value {
         boolean: bool,
     },
@@ -42,11 +42,11 @@ pub struct Assignment<'t> {
     /// `=`, `<=`, `+=` and so on.
     pub operator: &'t str,
     pub shape: Shape,
-    /// The statement that holds nothing but this assignment.
+    /// The statement that holds nothing but this assignment, if there is one.
     pub statement: Option<Node<'t>>,
-    /// The assignment gives a register its value at reset or at power-up.
+    /// Whether the assignment gives a register its value at reset or at power-up.
     pub resets: bool,
-    /// The value is a state of a machine.
+    /// Whether the value is a state of a state machine.
     pub is_state: bool,
 }
 
@@ -58,7 +58,7 @@ impl Assignment<'_> {
 }
 
 impl Site<'_, '_> {
-    /// All zeros or all ones, in the file's own language, for a target of `shape`.
+    /// Returns a literal of all zeros or all ones for a target of `shape`, in the file's own language.
     pub fn filled(&self, shape: Shape, ones: bool) -> &'static str {
         match (shape, self.scope.system_verilog, ones) {
             (Shape::Bit, _, false) => "1'b0",

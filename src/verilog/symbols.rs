@@ -1,4 +1,4 @@
-//! What the declarations say about a name: just enough to propose mutants that compile.
+//! Looks up what the declarations say about a name: just enough to propose mutants that compile.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -6,12 +6,12 @@ use std::sync::Arc;
 use super::number::Number;
 use super::tree::{Kind, Node, Tree, top_level};
 
-/// What an expression can be given in place of its value.
+/// The type of an expression, as far as it decides which values can replace the expression.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
     Bit,
     Vector,
-    /// An enum, a struct, an array or a real: plain bits do not fit it.
+    /// An enum, a struct, an array or a real, which cannot take plain bits.
     Opaque,
 }
 
@@ -21,6 +21,7 @@ struct Symbol {
     real: bool,
     /// The bounds of each dimension where they are literal, unpacked ones first.
     dimensions: Vec<Option<(i64, i64)>>,
+    /// How many of the `dimensions` are unpacked.
     unpacked: usize,
     input: bool,
 }
@@ -35,10 +36,10 @@ impl Symbol {
 #[derive(Default)]
 struct Names<'t> {
     variables: HashMap<&'t str, Symbol>,
-    /// Struct fields, by name alone.
+    /// The fields of all structs, by the field's name alone.
     fields: HashMap<&'t str, Symbol>,
     parameters: HashSet<&'t str>,
-    /// For an enum member, or a parameter that labels a case arm: all the names of its kind, in order.
+    /// Maps an enum member, or a parameter that labels a case arm, to all members of that enum or case, in order.
     states: HashMap<&'t str, Arc<[&'t str]>>,
     enum_members: HashSet<&'t str>,
 }
@@ -61,7 +62,8 @@ impl<'t> Names<'t> {
         }
     }
 
-    /// `output q;` and `reg [3:0] q;` declare one name. Inner scopes are not told apart, so the first wins.
+    /// Merges declarations such as `output q;` and `reg [3:0] q;`. Inner scopes are not told apart, so the first
+    /// declaration that gives a type or a dimension wins.
     fn declare(&mut self, name: &'t str, symbol: Symbol) {
         let known = self.variables.entry(name).or_insert_with(|| symbol.clone());
         if known.dimensions.is_empty() && !known.opaque {
@@ -70,7 +72,7 @@ impl<'t> Names<'t> {
     }
 }
 
-/// The names that `declaration` declares, with the type that `typed` gives.
+/// Returns the names that `declaration` declares, with the type that `typed` gives.
 fn declared<'t>(declaration: Node<'t>, typed: Node<'t>) -> impl Iterator<Item = (&'t str, Symbol)> {
     let data_type = typed.find(Kind::DataType);
     let (opaque, integer) = match data_type.map(|data_type| data_type.word(0)) {
@@ -90,7 +92,7 @@ fn declared<'t>(declaration: Node<'t>, typed: Node<'t>) -> impl Iterator<Item = 
     })
 }
 
-/// A port that is only a name takes the type and direction of the one before it.
+/// Returns the ports in `list`. A port that is only a name takes the type and direction of the port before it.
 fn ports(list: Node<'_>) -> Vec<(&str, Symbol)> {
     let mut found = Vec::new();
     let (mut typed, mut input) = (None, false);
@@ -116,7 +118,7 @@ fn bounds(dimension: Node<'_>) -> Option<(i64, i64)> {
 /// What every file can see: packages, and the ports of modules.
 pub struct Library<'t> {
     packages: Names<'t>,
-    /// Each module's ports in order, with whether it is an input of plain bits.
+    /// Each module's ports in order, each with whether the port is an input of plain bits.
     modules: HashMap<&'t str, Vec<(&'t str, bool)>>,
 }
 
@@ -148,7 +150,7 @@ fn module_ports(module: Node<'_>) -> Vec<(&str, bool)> {
 pub struct Scope<'t> {
     library: &'t Library<'t>,
     names: Names<'t>,
-    /// Variables that a process of this module writes.
+    /// The variables that an assignment in this module writes.
     written: HashSet<&'t str>,
     pub system_verilog: bool,
 }
@@ -165,7 +167,7 @@ impl<'t> Scope<'t> {
         scope
     }
 
-    /// Parameters that label the arms of a case over a variable are the states of a machine.
+    /// Records the parameters that label the arms of a case over a variable as the states of a state machine.
     fn learn_states(&mut self, case: Node<'t>) {
         if case.child(0).and_then(Node::variable).is_none_or(|selector| self.is_parameter(selector)) {
             return;
@@ -204,12 +206,12 @@ impl<'t> Scope<'t> {
         }
     }
 
-    /// The states of the machine that `name` is a state of.
+    /// Returns all states of the state machine that has the state `name`.
     pub fn states_with(&self, name: &str) -> Option<&[&'t str]> {
         self.visible().find_map(|names| names.states.get(name)).map(|states| &**states)
     }
 
-    /// The declaration behind `a`, `a[i]` or `a.b[i]`, and how many of its dimensions are indexed.
+    /// Returns the declaration behind `a`, `a[i]` or `a.b[i]`, and how many of its dimensions are indexed.
     fn resolve(&self, expression: Node<'t>) -> Option<(&Symbol, usize)> {
         match expression.kind() {
             Kind::Identifier | Kind::Name => Some((self.names.variables.get(expression.spelling())?, 0)),
@@ -237,13 +239,13 @@ impl<'t> Scope<'t> {
         }
     }
 
-    /// The lowest and highest index that `array` takes, where its declaration spells them out.
+    /// Returns the lowest and highest index that `array` takes, where its declaration spells them out.
     pub fn bounds(&self, array: Node<'t>) -> Option<(i64, i64)> {
         let (symbol, indexed) = self.resolve(array)?;
         *symbol.dimensions.get(indexed)?
     }
 
-    /// Whether a connection surely drives an input that takes plain bits. `port` is its name, if it has one.
+    /// Whether a connection surely drives an input that takes plain bits. `port` is given for a connection by name.
     pub fn drives_input(&self, module: &str, port: Option<&str>, position: usize, value: Option<Node<'t>>) -> bool {
         if let Some(ports) = self.library.modules.get(module) {
             let found = match port {
@@ -252,7 +254,7 @@ impl<'t> Scope<'t> {
             };
             return found.is_some_and(|&(_, takes_bits)| takes_bits);
         }
-        // With the module out of sight, only a value that has another driver is known to be an input.
+        // Without the module's source, only a value that has another driver is known to be an input.
         let driven = |name: &str| {
             let symbol = self.names.variables.get(name);
             symbol.is_some_and(|symbol| symbol.is_plain_bits() && (symbol.input || self.written.contains(name)))

@@ -1,4 +1,4 @@
-//! What the operators make of small designs, and what they leave alone.
+//! Tests what the operators make of small designs, and what they leave alone.
 
 use std::collections::HashSet;
 
@@ -25,7 +25,7 @@ fn in_module(items: &str) -> String {
     )
 }
 
-/// The mutants of one type, as `before => after`.
+/// Returns the mutants of one type, each as `before => after`.
 fn changes(kind: &str, items: &str) -> Vec<String> {
     let all = mutants(&in_module(items)).into_iter().filter(|mutant| mutant.kind == kind);
     all.map(|mutant| format!("{} => {}", mutant.original_code(), mutant.mutated_code())).collect()
@@ -202,7 +202,7 @@ fn verilog_2005_may_use_newer_keywords_as_names() {
 
 const TWINS: &str = "always @(posedge clk) begin\nif (p) y <= a;\nif (r) y <= a;\nq <= p;\nq <= p;\nend";
 
-/// The ids of the dropped statements, by line.
+/// Returns the ids of the mutants that drop a statement, in source order.
 fn dropped(items: &str) -> Vec<MutantId> {
     mutants(&in_module(items)).iter().filter(|mutant| mutant.mutated_code() == ";").map(|mutant| mutant.id).collect()
 }

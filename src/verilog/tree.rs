@@ -1,4 +1,4 @@
-//! Our own syntax tree, which keeps the parser library out of every other file.
+//! Our own syntax tree, which keeps the parser library out of every file but those in `syntax`.
 
 use std::sync::Arc;
 
@@ -84,9 +84,9 @@ impl Kind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Provenance {
     File,
-    /// The token's span is that of the whole macro use.
+    /// The token comes from a macro, and its span is that of the whole macro use.
     Macro,
-    /// The token has no span in this file.
+    /// The token comes from an included file, and has no span in this one.
     Include,
 }
 
@@ -98,7 +98,7 @@ pub struct Token {
     pub provenance: Provenance,
 }
 
-/// Nodes are stored in pre-order, so a subtree is a range.
+/// What the tree stores for one node. Nodes are stored in pre-order, so a subtree is a range of indices.
 #[derive(Debug, Clone, Copy)]
 pub struct Slot {
     pub kind: Kind,
@@ -108,13 +108,14 @@ pub struct Slot {
     pub token_end: u32,
 }
 
+/// Whether a macro is defined, and as what.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Meaning {
     Undefined,
     Defined,
-    /// Defined as this constant.
+    /// The macro is defined as this constant.
     Number(String),
-    /// The defines give it more than one value.
+    /// The defines give the macro more than one value.
     Several,
 }
 
@@ -123,8 +124,9 @@ pub enum Meaning {
 pub struct Assumption {
     pub name: String,
     pub meaning: Meaning,
+    /// Whether a source file defines the macro, rather than a command line.
     pub is_from_file: bool,
-    /// The offset from which that holds.
+    /// The offset in the file from which the macro has this meaning.
     pub since: u32,
 }
 
@@ -134,13 +136,14 @@ pub struct Tree {
     pub tokens: Vec<Token>,
     /// The text of every token after preprocessing, with nothing between them.
     pub spelling: String,
-    /// What no edit may overlap: directives, inactive branches and regions switched off. Sorted and apart.
+    /// The spans that no edit may overlap: directives, inactive branches, regions that are switched off, and overlong
+    /// expressions. The spans are sorted, and do not touch.
     pub barriers: Vec<Span>,
-    /// The file parses only with the keywords of Verilog-2005.
+    /// Whether the file parses only with the keywords of Verilog-2005.
     pub needs_2005: bool,
     /// The names that the file's `ifdef`s ask about.
     pub conditions: Vec<String>,
-    /// The macros that it and its includes ask about or use.
+    /// The macros that the file and its includes test or use.
     pub assumptions: Vec<Assumption>,
     pub defines_macros: bool,
 }
@@ -164,7 +167,7 @@ impl Tree {
         self.tokens.get(token as usize).map_or("", |token| &self.spelling[token.text.range()])
     }
 
-    /// The span of tokens `first..end`, unless it would cut a macro use or lie wholly inside one.
+    /// Returns the span of tokens `first..end`, unless it would cut a macro use or lie wholly inside one.
     fn span_of(&self, first: u32, end: u32) -> Option<Span> {
         let tokens = self.tokens.get(first as usize..end as usize)?;
         let (head, tail) = (tokens.first()?, tokens.last()?);
@@ -208,12 +211,12 @@ impl<'t> Node<'t> {
         self.kind() == kind
     }
 
-    /// The root is its own parent.
+    /// Returns the node's parent. The root is its own parent.
     pub fn parent(self) -> Self {
         self.at(self.slot().parent)
     }
 
-    /// The node, its parent, and so on up to the root.
+    /// Returns the node, its parent, and so on up to the root.
     pub fn upwards(self) -> impl Iterator<Item = Node<'t>> {
         std::iter::successors(Some(self), |node| (node.index != 0).then(|| node.parent()))
     }
@@ -236,7 +239,7 @@ impl<'t> Node<'t> {
         self.children().filter(move |child| child.is(kind))
     }
 
-    /// This node and all below it, in source order.
+    /// Returns this node and all nodes below it, in source order.
     pub fn subtree(self) -> impl Iterator<Item = Node<'t>> {
         (self.index..self.slot().subtree_end).map(move |index| self.at(index))
     }
@@ -251,7 +254,7 @@ impl<'t> Node<'t> {
         self.upwards().find(|node| node.is(kind))
     }
 
-    /// The text of the node's tokens, run together.
+    /// Returns the text of the node's tokens after preprocessing, with nothing between them.
     pub fn spelling(self) -> &'t str {
         let Slot { first_token, token_end, .. } = *self.slot();
         match &self.tree.tokens[first_token as usize..token_end as usize] {
@@ -261,7 +264,7 @@ impl<'t> Node<'t> {
         }
     }
 
-    /// The node's tokens after preprocessing, on one line.
+    /// Returns the text of the node's tokens after preprocessing, with a space between them.
     pub fn spaced(self) -> String {
         self.words().collect::<Vec<_>>().join(" ")
     }
@@ -270,12 +273,12 @@ impl<'t> Node<'t> {
         (0..self.word_count()).map(move |position| self.word(position))
     }
 
-    /// A digest of the code that ignores white space and comments.
+    /// Returns a digest of the code that ignores white space and comments.
     pub fn digest(self) -> Digest {
         Digest::of(self.spelling())
     }
 
-    /// The node's `position`th token.
+    /// Returns the text of the node's token at `position`, which is empty beyond the node's end.
     pub fn word(self, position: u32) -> &'t str {
         let token = self.slot().first_token + position;
         if token < self.slot().token_end { self.tree.word(token) } else { "" }
@@ -297,23 +300,23 @@ impl<'t> Node<'t> {
         self.tree.word(self.slot().token_end)
     }
 
-    /// How many tokens of `outer` come before this node.
+    /// Returns how many tokens of `outer` come before this node.
     pub fn position_in(self, outer: Self) -> u32 {
         self.slot().first_token.saturating_sub(outer.slot().first_token)
     }
 
-    /// The span of the node's `position`th token, if it is written in the file itself.
+    /// Returns the span of the node's token at `position`, if that token is written in the file itself.
     pub fn word_span(self, position: u32) -> Option<Span> {
         let token = self.tree.tokens.get((self.slot().first_token + position) as usize)?;
         (token.provenance == Provenance::File).then_some(token.span)
     }
 
-    /// The bytes of the node, if they can be replaced as a whole.
+    /// Returns the node's span, if the node can be replaced as a whole.
     pub fn span(self) -> Option<Span> {
         self.tree.span_of(self.slot().first_token, self.slot().token_end)
     }
 
-    /// The node as written, if it can be moved as a whole. A lone macro use can.
+    /// Returns the node's span, if the node can be moved as a whole. Unlike [`Self::span`], this accepts a lone macro use.
     pub fn extent(self) -> Option<Span> {
         self.span().or_else(|| {
             let Slot { first_token, token_end, .. } = *self.slot();
@@ -327,7 +330,7 @@ impl<'t> Node<'t> {
         })
     }
 
-    /// The operator of a binary, prefix or postfix expression.
+    /// Returns the operator of a binary, prefix or postfix expression, and an empty string for any other node.
     pub fn operator(self) -> &'t str {
         self.operator_position().map_or("", |position| self.word(position))
     }
@@ -366,12 +369,12 @@ impl<'t> Node<'t> {
         (1..self.word_count()).filter(move |&at| self.word(at) == "::").map(move |at| self.word(at - 1))
     }
 
-    /// The name that a declaration, a design unit or an instance gives.
+    /// Returns the name that a declaration, a design unit or an instance declares.
     pub fn name(self) -> Option<&'t str> {
         self.find(Kind::Name).map(Node::spelling)
     }
 
-    /// The variable that `a`, `a[i]` or `a.b` is a part of.
+    /// Returns the variable that `a`, `a[i]` or `a.b` is a part of.
     pub fn variable(self) -> Option<&'t str> {
         match self.kind() {
             Kind::Identifier => Some(self.spelling()),
@@ -380,7 +383,7 @@ impl<'t> Node<'t> {
         }
     }
 
-    /// The variables that the left side of an assignment writes.
+    /// Returns the variables that this node writes as the left side of an assignment.
     pub fn variables(self) -> Vec<&'t str> {
         match self.kind() {
             Kind::Concat => self.children().flat_map(Node::variables).collect(),

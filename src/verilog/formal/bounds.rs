@@ -1,4 +1,4 @@
-//! The ways in which a change can leave the proved modules without passing their ports.
+//! Finds the ways in which a change can escape from the proved modules without passing their ports.
 
 use std::collections::HashMap;
 
@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use crate::verilog::tree::{Kind, Node, Tree, top_level};
 
-/// The modules that are hardware: a testbench's top has no ports.
+/// Returns the modules that are hardware. A module without ports is taken for a testbench's top.
 fn hardware(trees: &[Tree]) -> impl Iterator<Item = Node<'_>> {
     top_level(trees).filter(|item| item.is(Kind::Module) && item.ports().is_some())
 }
@@ -15,9 +15,9 @@ fn instantiations(trees: &[Tree]) -> impl Iterator<Item = Node<'_>> {
     trees.iter().flat_map(|tree| tree.root().descendants(Kind::Instantiation))
 }
 
-/// A hierarchical name that leads into one of the `proved` modules, or out of one.
+/// Returns a hierarchical name that leads into one of the `proved` modules, or out of one.
 pub fn hierarchical_name<'t>(trees: &'t [Tree], proved: &IndexSet<&str>) -> Option<&'t str> {
-    // For each name of a scope, whether it may be that of a proved one.
+    // This maps each name of a module or an instance to whether it may name a proved module.
     let mut scopes = HashMap::<_, bool>::new();
     let modules = trees.iter().flat_map(|tree| tree.root().all(Kind::Module)).filter_map(Node::name);
     let instances = instantiations(trees)
@@ -37,7 +37,8 @@ pub fn hierarchical_name<'t>(trees: &'t [Tree], proved: &IndexSet<&str>) -> Opti
     })
 }
 
-/// A module in use that is not among the `proved`, and so may take a package or a header's code past their ports.
+/// Returns a module that is in use but not among the `proved`. Such a module may also use mutated code from a package
+/// or a header, which the proof would miss.
 pub fn bystander<'t>(trees: &'t [Tree], proved: &IndexSet<&str>) -> Option<&'t str> {
     let used: IndexSet<_> = instantiations(trees).map(|made| made.word(0)).collect();
     let holds_proved =

@@ -1,10 +1,11 @@
-//! What a parameter's default rests on. The prover is given the parameter's value, and so would miss a change to that.
+//! Finds the declarations that a parameter's default depends on. The prover is given the parameter's value, and so
+//! would miss a change to those declarations.
 
 use indexmap::IndexSet;
 
 use crate::verilog::tree::{Kind, Node, Tree, top_level};
 
-/// The declarations that `declarator` reads, directly or through others, as one text.
+/// Returns the declarations that `declarator` reads, directly or through others, as one text.
 pub fn sources(trees: &[Tree], declarator: Node<'_>) -> String {
     let module = declarator.enclosing(Kind::Module);
     let shared = top_level(trees).filter(|item| !item.is(Kind::Module));

@@ -1,17 +1,19 @@
-//! Keeps an array's index from wrapping around: Yosys drops its high bits, where a simulator reads x or writes nothing.
+//! Keeps an array's index from wrapping around. Yosys drops the high bits of an index that is out of range, where a
+//! simulator reads x or writes nothing.
 
 use std::collections::{HashMap, HashSet};
 
 use super::Wrapping;
 use crate::verilog::tree::{Kind, Node};
 
-/// Out of range, any word may be meant, and another one in the mutant than in the original.
+/// A Verilog function that turns an index that is out of range into x. The prover may then pick any word of the array,
+/// and pick another one in the mutant than in the original.
 pub const CHECK: &str = "function automatic integer _bitmoth_index \
     ( input [63:0] at , input is_negative , input integer left , input integer right ) ;\n\
     _bitmoth_index = is_negative || left < 0 || right < 0 || at < left && at < right || at > left && at > right ? 32'bx : at ;\n\
     endfunction\n";
 
-/// The two ends of an unpacked dimension.
+/// Returns the two bounds of an unpacked dimension, with a comma between them.
 fn ends(dimension: Node<'_>) -> Option<String> {
     match &Vec::from_iter(dimension.children().map(Node::spaced))[..] {
         [size] => Some(format!("0 , ( {size} ) - 1")),
@@ -25,7 +27,7 @@ pub fn within<'t>(index: Node<'t>, ends: &str) -> Wrapping<'t> {
     (index, "_bitmoth_index ( $unsigned (".to_owned(), format!(") , ( {} ) < 0 , {ends} )", index.spaced()))
 }
 
-/// Each variable index into an array of `unit`.
+/// Returns a range check for each variable index into an array of `unit`.
 pub fn checked<'t>(unit: Node<'t>, constants: &HashSet<&str>) -> Result<Vec<Wrapping<'t>>, String> {
     let mut arrays = HashMap::<_, Vec<_>>::new();
     for declarator in unit.subtree().filter(|node| node.is(Kind::Declarator) && node.find(Kind::Dimension).is_some()) {
@@ -34,7 +36,7 @@ pub fn checked<'t>(unit: Node<'t>, constants: &HashSet<&str>) -> Result<Vec<Wrap
     let mut found = Vec::new();
     for name in unit.descendants(Kind::Identifier) {
         let Some(declarators) = arrays.get(name.spelling()) else { continue };
-        // The declaration in the nearest block that holds both.
+        // The name refers to the declaration in the nearest block that holds both the name and a declaration of it.
         let declared = name.upwards().find_map(|scope| {
             declarators.iter().find(|declarator| declarator.upwards().skip(1).any(|above| above == scope))
         });

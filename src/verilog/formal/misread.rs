@@ -1,8 +1,9 @@
-//! Legal code that Yosys takes to mean something else: put in other words where there are any, and refused otherwise.
+//! Handles legal code that Yosys misreads. Such code is rewritten where that is possible, and refused otherwise.
 
 use super::Wrapping;
 use crate::verilog::tree::{Kind, Node};
 
+/// Describes `node` if Yosys misreads it and it cannot be rewritten.
 pub fn refusal(node: Node<'_>) -> Option<&'static str> {
     let has = |wanted: &str| node.words().any(|word| word == wanted);
     match node.kind() {
@@ -25,10 +26,10 @@ pub fn reworded(node: Node<'_>) -> Vec<Wrapping<'_>> {
     if !(is_part && node.is_assignment() && matches!(node.operator(), "=" | "<=")) {
         return Vec::new();
     }
-    // What is written to a moving part loses its sign, so it is worked out first, at the part's width.
+    // Yosys drops the sign of a value written to a `+:` or `-:` part, so the value is first extended to the width.
     let (value, width) = (value.without_delay(), width.spaced());
     let mut found = vec![(value, "{ (".to_owned(), format!(") | $signed ( {{ ( {width} ) {{ 1'b0 }} }} ) }}"))];
-    // Of a part that starts below bit 0, nothing at all is written.
+    // Yosys writes nothing at all to a part that starts below bit 0.
     if base.word_after() == "-:" {
         found.push(super::indices::within(base, &format!("( {width} ) - 1 , 2147483647")));
     }

@@ -1,4 +1,4 @@
-//! Writes a module and all below it as a prover is to read it, or says why a prover's model would not be the simulator's.
+//! Writes a module and all below it for the prover, or says why the prover's model would differ from the simulator's.
 //!
 //! The text is made of the tokens after preprocessing, so no macro, pragma or attribute can show Yosys other code.
 
@@ -17,25 +17,27 @@ use super::screen;
 use super::tree::{Kind, Node, Tree, top_level};
 use super::walk::reset;
 
-/// Each `x` that is assigned becomes a wire of this name, which the prover may set freely, and alike on both sides.
+/// Each assigned `x` becomes a wire whose name starts with this. The prover may set such a wire freely, but gives it
+/// the same value in the original and in the mutant.
 pub const UNKNOWN: &str = "_bitmoth_x";
 
 /// An expression, with the text that goes before and after it.
 type Wrapping<'t> = (Node<'t>, String, String);
 
+/// A design as the prover is to read it.
 #[derive(Debug, Clone)]
 pub struct Formal {
     pub text: String,
-    /// The inputs that are named and used as resets, each with its active level.
+    /// The names in the top module's header that look like resets, each with its active level.
     pub resets: Vec<(String, bool)>,
     /// A module in use that the text leaves out.
     pub bystander: Option<String>,
-    /// What a simulator heeds and the prover does not, by kind.
+    /// The code that matters to a simulator and that the prover ignores, each piece after a description of its kind.
     unmodelled: Vec<(&'static str, String)>,
 }
 
 impl Formal {
-    /// Why a proof that this and `mutated` are the same would not hold in a simulator, if there is a reason.
+    /// Returns why a proof that this design and `mutated` are the same might not hold in a simulator, if there is a reason.
     pub fn doubt(&self, mutated: &Self) -> Option<String> {
         let (ours, theirs) = (&self.unmodelled, &mutated.unmodelled);
         let differing = (0..ours.len().max(theirs.len())).find(|&at| ours.get(at) != theirs.get(at));
@@ -55,7 +57,7 @@ fn has_unknown(literal: Node<'_>) -> bool {
     !text.starts_with('"') && text.rsplit_once('\'').is_some_and(|(_, digits)| digits.contains(['x', 'X', 'z', 'Z']))
 }
 
-/// Whether a process with a list of levels wakes for all that it reads.
+/// Whether the sensitivity list `timing` has every signal that the combinational `process` reads.
 fn is_complete(process: Node<'_>, timing: Node<'_>, constants: &HashSet<&str>) -> bool {
     let listed = timing.all(Kind::Event).filter(|event| event.word_count() == 1).map(Node::spelling);
     let is_write = |node: &Node<'_>| node.operator() == "=" || node.operator() == "<=" && node.is_assignment();
@@ -67,7 +69,7 @@ fn is_complete(process: Node<'_>, timing: Node<'_>, constants: &HashSet<&str>) -
     read.all(|name| known.contains(name.spelling()) || constants.contains(name.spelling()))
 }
 
-/// Whether `node` is an `initial` block that only complains, as a check of the parameters does, and so is no logic.
+/// Whether `node` is an `initial` block that only prints or stops, as a check of parameters does, and so is no logic.
 fn only_reports(node: Node<'_>) -> bool {
     let reports = ["$display", "$write", "$info", "$warning", "$error", "$fatal", "$finish", "$stop"];
     let acts = |part: Node<'_>| match part.kind() {
@@ -85,7 +87,7 @@ struct Writer<'t> {
 }
 
 impl<'t> Writer<'t> {
-    /// Notes what `node` means to a simulator alone. An error if the design cannot be modelled at all.
+    /// Records `node` if only a simulator gives it a meaning. Fails if the design cannot be modelled at all.
     fn examine(&mut self, node: Node<'t>) -> Result<(), String> {
         if let Some(code) = misread::refusal(node) {
             return Err(format!("the design has {code}"));
@@ -136,7 +138,7 @@ impl<'t> Writer<'t> {
     }
 
     fn unit(&mut self, unit: Node<'t>, parameters: &[(String, String)]) -> Result<(), String> {
-        // By a token's position: what stands in for it and the tokens up to another.
+        // `replaced` maps the position of a node's first token to the node's end and the text that replaces the node.
         let (mut replaced, mut wires) = (HashMap::new(), String::new());
         let mut replace = |node: Node<'t>, text: String| {
             replaced.insert(node.position_in(unit), (node.position_in(unit) + node.word_count(), text))
@@ -171,7 +173,7 @@ impl<'t> Writer<'t> {
                 replace(declarator, format!("{name} = {value}"));
             }
         }
-        // What goes before the token at a position.
+        // This maps a token's position to the text that goes before the token.
         let mut inserted = HashMap::<_, String>::new();
         let mut wrappings = indices::checked(unit, &self.constants)?;
         wrappings.extend(unit.subtree().flat_map(misread::reworded));
@@ -191,7 +193,7 @@ impl<'t> Writer<'t> {
                 None if opens_attribute => {
                     ((at + 2..unit.word_count()).find(closes).map_or(at + 1, |end| end + 1), String::new())
                 }
-                // To Yosys these promise that no two arms match, and that one does.
+                // Yosys takes these keywords as a promise that no two arms match, and that one does.
                 None if matches!(word, "unique" | "unique0" | "priority") => (at + 1, String::new()),
                 None if word == "defparam" => return Err("the design uses `defparam`".to_owned()),
                 None => (at + 1, word.to_owned()),
@@ -209,7 +211,7 @@ impl<'t> Writer<'t> {
     }
 }
 
-/// The module `top` with these values for its `parameters`, after all that it needs.
+/// Writes the module `top` with these values for its `parameters`, after the packages and modules that it needs.
 pub(super) fn of(trees: &[Tree], top: &str, parameters: &[(String, String)]) -> Result<Formal, String> {
     let items = || top_level(trees);
     let shared = || items().filter(|item| matches!(item.kind(), Kind::Typedef | Kind::Parameter | Kind::Function));

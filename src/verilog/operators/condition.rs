@@ -12,7 +12,7 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
     }
     proposals.replace(node, &[b"1'b1"], "the condition is always true");
     proposals.replace(node, &[b"1'b0"], "the condition is always false");
-    // Other operators already invert these, and swapping the arms of `?:` inverts its condition.
+    // Other operators already invert a negation and a comparison, and swapping the arms of `?:` inverts its condition.
     if rewrite::is_negated(node) || rewrite::is_comparison(node) || node.parent().is(Kind::Ternary) {
         return None;
     }

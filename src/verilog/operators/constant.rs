@@ -16,7 +16,7 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
         return proposals.replace(node, &[site.filled(Shape::Vector, !ones).as_bytes()], "the constant is inverted");
     }
     let number = Number::of(node)?;
-    // Where one bit counts, 2 is just another way to write 0 or 1.
+    // Where only truth or one bit matters, 2 is just another way to write 1 or 0.
     if let Some(above) = number.above().filter(|&above| !boolean || above == 1) {
         proposals.replace(node, &[number.written(above).as_bytes()], "the constant is one too high");
     }

@@ -13,7 +13,7 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
     let Some(number) = Number::of(index) else {
         return rewrite::nudge(index, proposals, "the index is one too high");
     };
-    // Where the declaration does not say, nothing above the index, or above 1, is known to exist.
+    // Without declared bounds, the highest element known to exist is the index itself, or 1 if the index is 0.
     let (lowest, highest) =
         site.scope.bounds(array).map_or((0, number.value.max(1)), |(low, high)| (low as u128, high as u128));
     if let Some(above) = number.above().filter(|&above| above <= highest) {

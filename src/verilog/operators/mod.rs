@@ -26,10 +26,10 @@ mod ternary;
 use super::proposals::Proposals;
 use super::site::Site;
 
-/// Proposes the mutants that it has for a site. `None` only means that it stopped early.
+/// Proposes an operator's mutants for a site. `None` only means that the operator stopped early.
 type Operator = for<'t> fn(&Site<'_, 't>, &mut Proposals<'t>) -> Option<()>;
 
-/// Where two operators give the same file, the earlier one names the mutant.
+/// Each operator with its mutation type. Where two operators give the same file, the earlier one names the mutant.
 const OPERATORS: &[(&str, Operator)] = &[
     ("arithmetic", arithmetic::mutate),
     ("relational", relational::mutate),
@@ -54,7 +54,7 @@ const OPERATORS: &[(&str, Operator)] = &[
     ("connection", connection::mutate),
 ];
 
-/// The mutation types that operators give.
+/// Returns the mutation types that the operators give.
 pub fn type_names() -> impl Iterator<Item = &'static str> {
     OPERATORS.iter().map(|(name, _)| *name)
 }

@@ -16,7 +16,7 @@ macro_rules! swaps {
 }
 pub(super) use swaps;
 
-/// How tightly a binary operator binds.
+/// Returns how tightly a binary operator binds. A higher number binds tighter.
 fn precedence(operator: &str) -> u8 {
     match operator {
         "**" => 12,
@@ -58,7 +58,7 @@ pub fn binary<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>, swaps: &[S
     for &(_, to, description) in swaps.iter().filter(|(from, ..)| *from == current) {
         let (left, right, operator) = (node.child(0)?, node.child(1)?, node.operator_span()?);
         let (Some(left_span), Some(right_span)) = (left.extent(), right.extent()) else {
-            // A macro's text reaches into the operands, so only the sign itself can change.
+            // A macro's text reaches into the operands, so only the operator itself can change.
             proposals.replace_span(operator, &[to.as_bytes()], description);
             continue;
         };
@@ -81,7 +81,7 @@ pub fn binary<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>, swaps: &[S
     Some(())
 }
 
-/// Applies the swaps that match the operator of `node`, which keep its precedence.
+/// Applies the swaps that match the operator of `node`. It adds no parentheses, so the swaps must keep the precedence.
 pub fn sign<'t>(node: Node<'t>, proposals: &mut Proposals<'t>, swaps: &[Swap]) -> Option<()> {
     for &(_, to, description) in swaps.iter().filter(|(from, ..)| *from == node.operator()) {
         let (span, operator) = (node.span()?, node.operator_span()?);
@@ -98,15 +98,15 @@ pub fn invert<'t>(node: Node<'t>, sign: &str, proposals: &mut Proposals<'t>, des
     proposals.replace(node, &[sign.as_bytes(), open, proposals.code(node)?, close], description)
 }
 
-/// Adds or takes one from `node`, an index.
+/// Adds one to `node`, which is an index.
 pub fn nudge<'t>(node: Node<'t>, proposals: &mut Proposals<'t>, description: &'static str) -> Option<()> {
     let (open, close) = parens(binding(node).is_some_and(|inner| inner < precedence("+")));
     proposals.replace(node, &[open, proposals.code(node)?, close, b" + 1"], description)
 }
 
-/// Takes a statement or a continuous assignment away.
+/// Removes a statement or a continuous assignment.
 pub fn drop_statement<'t>(statement: Node<'t>, proposals: &mut Proposals<'t>, description: &'static str) -> Option<()> {
-    // A statement wholly from a macro has no span, and one that ends in a macro's `;` belongs to it.
+    // A statement wholly from a macro has no span, and one whose `;` comes from a macro belongs to the macro.
     statement.word_span(statement.word_count().checked_sub(1)?)?;
     let parent = statement.parent();
     let stand_in: &[u8] = match statement.kind() {

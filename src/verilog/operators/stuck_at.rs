@@ -12,7 +12,7 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
     if assignment.resets || !assignment.takes_bits() || number::fill(value).is_some() {
         return None;
     }
-    // A literal that is already at a level, or one step from it, is the constant operator's.
+    // The constant operator covers a literal that is all zeros or all ones, or one away from either.
     let (zeros, ones) = match Number::of(value) {
         Some(_) if assignment.shape == Shape::Bit => (false, false),
         Some(number) => {

@@ -13,7 +13,7 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
     node.operator_span()?;
     let (left, right) = (node.child(0)?, node.child(1)?);
     proposals.replace(node, &[proposals.code(left)?], "a term is dropped");
-    // In `a && b && c` the left side is two terms, and has its own turn.
+    // In `a && b && c` the left side is two terms, which are dropped one by one at its own site.
     if left.is(Kind::Binary) && left.operator() == operator {
         return None;
     }

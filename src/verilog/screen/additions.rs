@@ -17,7 +17,7 @@ fn reaches_out(token: &Token<'_>) -> bool {
     token.class == Class::System && !is_pure(token.text) && !is_listed(SIMULATED, token.text)
 }
 
-/// The tokens of the call that starts `tokens`, up to its closing bracket.
+/// Returns the tokens of the call that starts `tokens`, up to its closing bracket.
 fn call<'c, 't>(tokens: &'c [Token<'t>]) -> &'c [Token<'t>] {
     let mut depth = 0;
     let is_last = |token: &Token<'_>| {
@@ -32,7 +32,7 @@ fn call<'c, 't>(tokens: &'c [Token<'t>]) -> &'c [Token<'t>] {
     }
 }
 
-/// The macros that `text` defines as nothing but harmless code.
+/// Returns the macros that `text` defines as nothing but harmless code.
 fn harmless_macros(text: &str) -> HashSet<String> {
     let tokens = lex(text);
     let definitions = tokens.split(|token| token.class == Class::Newline).filter_map(|line| {
@@ -45,11 +45,11 @@ fn harmless_macros(text: &str) -> HashSet<String> {
     harmless.into_iter().map(|(name, _)| name).filter(|name| !others.iter().any(|(other, _)| other == name)).collect()
 }
 
-/// Each thing in `text` that may not be added, with how often it stands there.
+/// Describes each construct in `text` that an edit may not add, and counts how often the construct occurs.
 fn risks(text: &str, role: Role, macros: &HashSet<String>) -> HashMap<String, usize> {
     let tokens: Vec<_> = lex(text).into_iter().filter(|token| !token.is_blank()).collect();
     let spelt = |tokens: &[Token<'_>]| tokens.iter().map(|token| token.text).collect::<String>();
-    // What names a command or a file for a call that is there already must not get another value.
+    // A variable that names the command or the file of an existing call must not get another value.
     let takes_name = |token: &Token<'_>| {
         ["$system", "$fopen", "$readmem", "$writemem", "$dumpfile"].iter().any(|name| token.text.starts_with(name))
     };
@@ -89,7 +89,7 @@ fn risks(text: &str, role: Role, macros: &HashSet<String>) -> HashMap<String, us
     found
 }
 
-/// Something that `after` has more of than `before`, and may not.
+/// Describes a forbidden construct that occurs more often in `after` than in `before`, if there is one.
 pub fn addition(before: &str, after: &str, role: Role) -> Option<String> {
     let macros = harmless_macros(before).intersection(&harmless_macros(after)).cloned().collect();
     let known = risks(before, role, &macros);

@@ -20,10 +20,10 @@ struct Macro<'t> {
     body: Vec<Token<'t>>,
 }
 
-/// One `ifdef`.
+/// The state of one `ifdef` whose `endif` has not come yet.
 struct Branch {
     is_active: bool,
-    /// An earlier branch was active, or none can be.
+    /// Whether no later branch can be active, because one has been already or the whole `ifdef` is inactive.
     is_spent: bool,
 }
 
@@ -36,7 +36,7 @@ struct Expander<'t> {
     asks_for_tool: Option<Breach>,
 }
 
-/// `text` without comments, macros and conditions, and the first condition that asks which tool is reading.
+/// Returns `text` without comments, macros and `ifdef`s, and the first `ifdef` that asks which tool is reading.
 pub fn expand(text: &str) -> Result<(String, Option<Breach>), Breach> {
     let (tokens, mut expander) = (lex(text), Expander::default());
     expander.file(&tokens)?;
@@ -64,7 +64,7 @@ fn take_line<'r, 't>(rest: &mut &'r [Token<'t>]) -> &'r [Token<'t>] {
     line
 }
 
-/// Takes `(a, b)`, and gives what stands between its commas.
+/// Takes an argument list such as `(a, b)`, and returns the tokens of each argument.
 fn take_arguments<'r, 't>(rest: &mut &'r [Token<'t>]) -> Option<Vec<&'r [Token<'t>]>> {
     let open = rest.iter().position(|token| !token.is_blank()).filter(|&at| rest[at].text == "(")?;
     let (mut arguments, mut from, mut depth) = (Vec::new(), open + 1, 0);
@@ -146,7 +146,7 @@ impl<'t> Expander<'t> {
             }
             _ => self.substitute(token, rest, token.line, 0)?,
         }
-        // What stood on both sides of a directive stays apart.
+        // A space keeps the tokens on either side of a directive apart.
         self.out.push(' ');
         Ok(())
     }

@@ -14,7 +14,7 @@ pub enum Class {
     String,
     /// A name, a keyword or a number.
     Word,
-    /// `$display`.
+    /// A system task or function, such as `$display`.
     System,
     /// A directive or the use of a macro.
     Directive,
@@ -40,7 +40,7 @@ impl Token<'_> {
     }
 }
 
-/// Every character is in exactly one token. The quote of a string that is not closed is a sign.
+/// Puts every character in exactly one token. The quote of a string that is not closed is a `Sign`.
 pub fn lex(text: &str) -> Vec<Token<'_>> {
     static TOKEN: LazyLock<Regex> = crate::pattern!(
         r#"[ \t\r\x0c]+|\\[ \t\r]*\n|//[^\n]*|(?s:/\*.*?(?:\*/|\z))|"(?:[^"\\\n]|\\[^\n])*"|\w+|\$\w(?:\w|\$)*|`\w+|(?s:.)"#

@@ -1,7 +1,7 @@
 //! Makes untrusted code safe to give to a tool: it can start no command, touch no file and hold no C++.
 //!
 //! The tools never see the text as it was written. They all get one copy, in which macros are expanded, and
-//! comments and attributes are blanked. What is checked is that copy, and only what is known to be harmless passes.
+//! comments and attributes are blanked. That copy is checked, and only what is known to be harmless passes.
 
 mod additions;
 mod expand;
@@ -42,7 +42,7 @@ pub struct Screened {
     text: String,
     /// Each token's place in `text`, and its line.
     tokens: Vec<(Range<usize>, u32)>,
-    /// A comment or a condition that was meant to show one tool other code than the next.
+    /// The first `ifdef` or comment that was meant to show one tool other code than another tool.
     pub two_faced: Option<Breach>,
 }
 
@@ -55,14 +55,14 @@ pub fn is_pure(system: &str) -> bool {
     is_listed(PURE, system)
 }
 
-/// The comments that make some tool pass over code, each with its line.
+/// Returns the range and the line of each comment such as `translate_off`, which makes some tools skip code.
 pub fn switches(text: &str) -> Vec<(Range<usize>, u32)> {
     static SWITCH: LazyLock<Regex> = crate::pattern!(r"(?i)^/[/*]\s*(?:\w+\s+)?(?:translate|synthesis)[_ ]o(?:n|ff)\b");
     let found = lex(text).into_iter().filter(|token| token.class == Class::Comment && SWITCH.is_match(token.text));
     found.map(|token| (token.start..token.end(), token.line)).collect()
 }
 
-/// Why `token` may not be given to a tool, if there is a reason. `before` is the last one that is not blank.
+/// Returns why no tool may be given `token`, if there is a reason. `before` is the last token that is not blank.
 fn danger(token: &Token<'_>, before: Option<&Token<'_>>) -> Option<String> {
     let text = token.text;
     let touches = |class| before.is_some_and(|before| before.class == class && before.end() == token.start);
@@ -92,7 +92,7 @@ fn danger(token: &Token<'_>, before: Option<&Token<'_>>) -> Option<String> {
     })
 }
 
-/// How many of the `tokens`, from the first, are an attribute or a call that writes waves.
+/// Returns the length of the attribute or the `$dump…` call that starts `tokens`, which is 0 if there is neither.
 fn dropped(tokens: &[Token<'_>]) -> usize {
     let is_sign = |pair: &[Token<'_>], texts: [&str; 2]| matches!(pair, [left, right, ..] if [left.text, right.text] == texts && left.end() == right.start);
     match tokens {
@@ -127,17 +127,17 @@ impl Screened {
         Ok(Self { text, tokens, two_faced: asks_for_tool.or(switched) })
     }
 
-    /// What the tools are given.
+    /// Returns the text that the tools are given.
     pub fn text(&self) -> &str {
         &self.text
     }
 
-    /// The token at `position`, or nothing beyond either end. Each sign is a token of its own.
+    /// Returns the token at `position`, which is empty beyond the end. Each punctuation character is a token.
     pub fn word(&self, position: usize) -> &str {
         self.tokens.get(position).map_or("", |(range, _)| &self.text[range.clone()])
     }
 
-    /// The token that stands `back` before `position`.
+    /// Returns the token that stands `back` tokens before `position`.
     pub fn before(&self, position: usize, back: usize) -> &str {
         position.checked_sub(back).map_or("", |position| self.word(position))
     }
@@ -150,7 +150,7 @@ impl Screened {
         self.tokens.get(position).map_or(1, |(_, line)| *line)
     }
 
-    /// The position after the brackets that open at `position`.
+    /// Returns the position after the brackets that open at `position`.
     pub fn after_brackets(&self, position: usize) -> usize {
         let mut depth = 0;
         let closes = |at: &usize| {
@@ -164,7 +164,7 @@ impl Screened {
         (position..self.tokens.len()).find(closes).map_or(self.tokens.len(), |at| at + 1)
     }
 
-    /// The modules that it declares, each with the position of its name.
+    /// Returns the modules that the code declares, each with the position of its name.
     pub fn modules(&self) -> impl Iterator<Item = (usize, &str)> {
         let opens = |word: &str| matches!(word, "module" | "macromodule" | "program" | "interface" | "primitive");
         let has_lifetime = |word: &str| matches!(word, "automatic" | "static");
@@ -173,7 +173,7 @@ impl Screened {
         })
     }
 
-    /// Whether it names `module` other than to declare it.
+    /// Whether the code names `module` other than to declare it.
     pub fn uses(&self, module: &str) -> bool {
         let is_use = |at| matches!(self.word(at + 1).as_bytes(), [b'#' | b'_' | b'a'..=b'z' | b'A'..=b'Z', ..]);
         let is_declared = |at| {
@@ -183,7 +183,7 @@ impl Screened {
         self.words().any(|(at, word)| word == module && is_use(at) && !is_declared(at))
     }
 
-    /// The first module that nothing in it instantiates.
+    /// Returns the first module that nothing in the code instantiates.
     pub fn top(&self) -> Option<&str> {
         self.modules().map(|(_, name)| name).find(|name| !self.uses(name))
     }

@@ -1,4 +1,4 @@
-//! Text that would take the parser, or the operators, time and memory out of all proportion.
+//! Finds text that would cost the parser, or the operators, time and memory out of all proportion.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -8,13 +8,13 @@ use regex::Regex;
 use crate::verilog::tree::{Kind, Node, Tree};
 
 const DEEPEST: usize = 50_000;
-/// The standard asks for 15, and a file that includes itself twice costs double for each.
+/// The standard asks for 15 levels. A file that includes itself twice costs double for each level.
 pub const DEEPEST_INCLUDE: usize = 16;
 const LARGEST_MACRO: u64 = 16 << 20;
-/// Each mutant of a long expression repeats much of it.
+/// Each mutant of an expression repeats much of the expression, so their total size grows with its square.
 pub const LONGEST_EXPRESSION: u32 = 10_000;
 
-/// The offset at which `words`, each with its own, are nested too deeply, and the message.
+/// Returns the offset at which brackets and blocks are nested too deeply, and a message. Each word has its offset.
 pub fn too_deep<'w>(mut words: impl Iterator<Item = (u32, &'w str)>) -> Option<(u32, String)> {
     let mut depth = 0usize;
     let (offset, _) = words.find(|(_, word)| {
@@ -28,13 +28,13 @@ pub fn too_deep<'w>(mut words: impl Iterator<Item = (u32, &'w str)>) -> Option<(
     Some((offset, format!("this is nested more than {DEEPEST} levels deep")))
 }
 
-/// The offset of a macro that grows too large with those that it uses, and the message.
+/// Returns the offset of a macro whose full expansion is too large, and a message.
 pub fn too_large_macro(text: &str) -> Option<(u32, String)> {
     static DEFINITION: LazyLock<Regex> = crate::pattern!(r"`define\s+(\w+)((?:\\\r?\n|[^\n])*)");
     let definitions: Vec<_> =
         DEFINITION.captures_iter(text).filter_map(|found| Some((found.get(1)?, found.get(2)?.as_str()))).collect();
     let mut sizes = HashMap::<_, u64>::new();
-    // A macro may use those before it, or those after it.
+    // A macro may use macros that are defined before it or after it, so sizes are added up in both directions.
     [true, false].into_iter().find_map(|forwards| {
         sizes.clear();
         (0..definitions.len()).find_map(|at| {
@@ -49,7 +49,7 @@ pub fn too_large_macro(text: &str) -> Option<(u32, String)> {
     })
 }
 
-/// The outermost expressions that are too long to mutate.
+/// Returns the outermost expressions that are too long to mutate.
 pub fn too_long(tree: &Tree) -> Vec<Node<'_>> {
     let (mut open, mut found) = (vec![tree.root()], Vec::new());
     while let Some(node) = open.pop() {

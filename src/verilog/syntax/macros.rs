@@ -1,4 +1,4 @@
-//! What the parser has taken each macro to be, so that a simulation can say if it was compiled otherwise.
+//! Records what the parser has taken each macro to be, so that a simulation can report being compiled otherwise.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
@@ -8,7 +8,7 @@ use sv_preprocessor::{CondKind, Origin, Output, Preprocessor};
 
 use crate::verilog::tree::{Assumption, Meaning};
 
-/// The meaning of each macro so far, and whether a file gave it.
+/// The meaning of each macro so far, and whether a source file has defined it.
 pub struct Macros(HashMap<String, (Meaning, bool)>);
 
 fn meaning(body: &str) -> Meaning {
@@ -18,7 +18,7 @@ fn meaning(body: &str) -> Meaning {
     if is_number { Meaning::Number(body.to_owned()) } else { Meaning::Defined }
 }
 
-/// The word at `origin` and the one after it, without their backticks.
+/// Returns the word at `origin` and the next word, without their backticks.
 fn words_at(output: &Output, origin: Origin) -> impl Iterator<Item = &str> {
     let text = output.sources.get(origin.file as usize).and_then(|text| text.get(origin.offset as usize..));
     let is_apart = |letter: char| !letter.is_ascii_alphanumeric() && !"_$".contains(letter);
@@ -39,7 +39,7 @@ impl Macros {
         Self(bodies.into_iter().map(|(name, bodies)| (name.to_owned(), (only(bodies), false))).collect())
     }
 
-    /// Takes in what the file `main` has defined, and gives what its code rests on.
+    /// Records the macros that the file `main` has defined, and returns the macros that its code depends on.
     pub fn after(&mut self, output: &Output, main: u32, preprocessor: &Preprocessor) -> Vec<Assumption> {
         let last_include = output.sources[main as usize].rfind("`include").unwrap_or(0) as u32;
         let mut defined_at = HashMap::new();

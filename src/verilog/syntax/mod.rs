@@ -18,7 +18,7 @@ use crate::mutant::{Source, Span};
 
 pub struct Parser<'c> {
     context: &'c ParseContext,
-    /// Shared, as in a simulator, so that macros carry from one file to the next.
+    /// All files share the preprocessor, as in a simulator, so that macros carry from one file to the next.
     preprocessor: Preprocessor,
     macros: Macros,
 }
@@ -28,7 +28,7 @@ impl<'c> Parser<'c> {
         Self { context, preprocessor: preprocessor(context), macros: Macros::given(&context.defines) }
     }
 
-    /// `None` if the file has a syntax error, which is then among the `problems`.
+    /// Returns `None` if the file has a syntax error or exceeds a limit, and adds the cause to `problems`.
     pub fn parse(&mut self, source: &Arc<Source>, problems: &mut Vec<Problem>) -> Option<Tree> {
         let text = ascii_copy(source.bytes());
         let problem = |offset, message, is_fatal| Problem {
@@ -131,7 +131,7 @@ fn blank_included_marks(output: &Output) -> bool {
     marked.map(|file| overlay::set(&output.files[file], &ascii_copy(output.sources[file].as_bytes()))).count() > 0
 }
 
-/// A copy of `output` in which SystemVerilog's keywords are names; `None` if it has none.
+/// Returns a copy of `output` in which SystemVerilog's keywords are names, or `None` if it has no such keyword.
 fn with_2005_keywords(output: &Output) -> Option<Output> {
     let is_new = |token: &sv_preprocessor::PpToken| {
         token.kind == Lexeme::Keyword && !sv_lexer::is_keyword_in(KeywordVersion::V1364_2005, &token.text)
@@ -208,7 +208,7 @@ fn convert(
     }
 }
 
-/// Where the macro use that starts at `offset` ends, arguments included.
+/// Returns where the macro use that starts at `offset` ends, arguments included.
 fn end_of_macro_use(lexemes: &[sv_lexer::Token], text: &str, offset: u32, has_arguments: bool) -> u32 {
     let from = lexemes.partition_point(|lexeme| lexeme.start < offset);
     let mut depth = 0;
@@ -223,7 +223,7 @@ fn end_of_macro_use(lexemes: &[sv_lexer::Token], text: &str, offset: u32, has_ar
     last.map_or(offset, |lexeme| lexeme.start + lexeme.len)
 }
 
-/// The regions between `translate_off` and `translate_on`, and between `bitmoth: off` and `bitmoth: on`.
+/// Returns the regions between `translate_off` and `translate_on`, and between `bitmoth: off` and `bitmoth: on`.
 fn switched_off(lexemes: &[sv_lexer::Token], text: &str) -> Vec<Span> {
     static SWITCH: LazyLock<Regex> =
         crate::pattern!(r"(?i)^/[/*]\s*(?:(bitmoth)\s*:\s*|(?:\w+\s+)?(?:translate|synthesis)[_ ])(on|off)\b");

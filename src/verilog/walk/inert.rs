@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::verilog::tree::{Kind, Node};
 
 pub struct Inert<'t> {
-    /// Tasks that only print or check.
+    /// The names of the tasks that only print or check.
     tasks: HashSet<&'t str>,
 }
 
@@ -20,7 +20,7 @@ impl<'t> Inert<'t> {
         inert
     }
 
-    /// Whether `statement` holds nothing but system tasks, assertions and what guards them.
+    /// Whether `statement` holds nothing but system tasks, assertions and the control flow around them.
     pub fn holds_for(&self, statement: Node<'t>) -> bool {
         match statement.kind() {
             Kind::Inert => true,

@@ -14,12 +14,12 @@ use super::symbols::{Library, Scope, Shape};
 use super::tree::{Kind, Node, Tree};
 use crate::mutant::{Digest, Mutant};
 
-/// The modules and packages of `tree`, each of which is mutated by itself.
+/// Returns the modules and packages of `tree`, each of which is mutated by itself.
 pub fn units(tree: &Tree) -> impl Iterator<Item = Node<'_>> {
     use Kind::*;
     let root = tree.root();
     let units = root.children().filter(|node| matches!(node.kind(), Module | Package));
-    // A header holds items of the module that includes it.
+    // A header file may hold items of the module that includes it. The whole file is then a unit too.
     let module_items = [Function, Task, Process, ContinuousAssign, Generate, Instantiation, Declaration];
     let has_loose_items = root.children().any(|node| module_items.contains(&node.kind()));
     has_loose_items.then_some(root).into_iter().chain(units)
@@ -40,7 +40,7 @@ pub fn mutate<'t>(unit: Node<'t>, library: &'t Library<'t>) -> Vec<Mutant> {
     proposals.finish()
 }
 
-/// Functions that only parameters and declared widths call.
+/// Returns the functions that only parameters and declared widths call.
 fn constant_functions(unit: Node<'_>) -> HashSet<&str> {
     let (mut constant, mut live) = (HashSet::new(), HashSet::new());
     for call in unit.descendants(Kind::Call) {
@@ -57,6 +57,7 @@ struct Place<'t> {
     around: Surroundings,
     /// The event control of the enclosing clocked process.
     clocked_by: Option<Node<'t>>,
+    /// Whether the code runs at reset or at power-up.
     resets: bool,
 }
 
@@ -91,7 +92,7 @@ impl<'t> Walk<'_, 't> {
         operators::apply(&Site { node, role, scope: self.scope }, self.proposals);
     }
 
-    /// Visits the children of `parent`, each knowing its two neighbours.
+    /// Visits the children of `parent`, giving each a digest of how its two neighbours start.
     fn each(&mut self, parent: Node<'t>, mut place: Place<'t>, visit: fn(&mut Self, Node<'t>, Place<'t>)) {
         let opening = |node: Option<Node<'t>>| {
             node.map_or(&[][..], |node| &node.spelling().as_bytes()[..node.spelling().len().min(80)])
@@ -137,7 +138,7 @@ impl<'t> Walk<'_, 't> {
         }
     }
 
-    /// `wire w = a & b` is a continuous assignment, and `reg r = 0` a value at power-up.
+    /// Visits a declaration's value: `wire w = a & b` is a continuous assignment, and `reg r = 0` a value at power-up.
     fn initialiser(&mut self, declarator: Node<'t>, place: Place<'t>) {
         let (Some(name), Some(value)) = (declarator.find(Kind::Name), declarator.children().last()) else { return };
         if value.word_before() != "=" || declarator.parent().word(0) == "const" {

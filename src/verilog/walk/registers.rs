@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use crate::verilog::tree::Node;
 
-/// Each group with the name of its first variable. Variables that share a concatenation share a group.
+/// Returns the groups, each under the name of one of its variables. Variables in one concatenation share a group.
 pub fn group(assignments: Vec<Node<'_>>) -> IndexMap<&str, Vec<Node<'_>>> {
     let written = |assignment| Node::child(assignment, 0).map(Node::variables).unwrap_or_default();
     let mut leaders: HashMap<&str, &str> = HashMap::new();

@@ -11,7 +11,7 @@ fn edges(timing: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     timing.all(Kind::Event).filter(|event| matches!(event.word(0), "posedge" | "negedge"))
 }
 
-/// The edges in `timing` whose signal the process never tests: the others are asynchronous resets.
+/// Returns the clock edges in `timing`. Of several edges, one whose signal the process tests is an asynchronous reset.
 pub fn clocks<'t>(timing: Node<'t>, process: Node<'t>) -> Vec<Node<'t>> {
     let is_tested = |signal: &str| {
         let choices = process.subtree().filter(|node| matches!(node.kind(), Kind::If | Kind::Ternary));
@@ -21,7 +21,7 @@ pub fn clocks<'t>(timing: Node<'t>, process: Node<'t>) -> Vec<Node<'t>> {
     edges(timing).filter(|edge| alone || edge.child(0).is_some_and(|signal| !is_tested(signal.spelling()))).collect()
 }
 
-/// The value that `condition` surely has during reset, if a reset signal decides it.
+/// Returns the value that `condition` surely has during reset, if a reset signal decides it.
 pub fn branch_taken_in_reset(condition: Node<'_>, timing: Node<'_>) -> Option<bool> {
     let condition = condition.without_parens();
     let part = |position| branch_taken_in_reset(condition.child(position)?, timing);
@@ -46,7 +46,7 @@ fn level_in_reset(signal: Node<'_>, timing: Node<'_>) -> Option<bool> {
     level_by_name(signal.last_word())
 }
 
-/// The active level of a signal that is named like a reset.
+/// Returns the active level of a signal that is named like a reset.
 pub fn level_by_name(name: &str) -> Option<bool> {
     static RESET: LazyLock<Regex> =
         crate::pattern!(r"(?i)^(?:\w*_)?(n_?)?[ahsp]?(?:rst|reset)(_?(?:n|ni|b|l|bar))?(?:_(?:i|in|sync|[qr]))?$");
