@@ -70,7 +70,7 @@ impl Sources<'_> {
         };
         let ran = process::run(job, &CancellationToken::new(), |_| {}).await.context("cannot start bash")?;
         let mut flat = String::from_utf8_lossy(&fs::read(output).unwrap_or_default()).replace('\u{feff}', "");
-        screen::switches(&flat).into_iter().rev().for_each(|(comment, _)| flat.replace_range(comment, ""));
+        screen::translate_comments(&flat).into_iter().rev().for_each(|(comment, _)| flat.replace_range(comment, ""));
         let squeezed = |part: &str| {
             let mut lines: Vec<_> = part.trim().lines().map(str::trim_end).collect();
             lines.dedup_by(|later, earlier| later.is_empty() && earlier.is_empty());

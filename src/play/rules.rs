@@ -81,7 +81,7 @@ pub fn in_design(design: &Screened, task: &Task) -> Option<Breach> {
         _ => None,
     };
     let found = || design.words().find_map(|(at, word)| Some(Breach::new(design.line(at), cause(at, word)?)));
-    design.two_faced.clone().or_else(found)
+    design.tool_specific.clone().or_else(found)
 }
 
 /// The names that `testbench` gives to instances of the design's `modules`.

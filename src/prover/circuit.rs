@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::verilog::formal::UNKNOWN;
+use crate::verilog::formal::X_WIRE_PREFIX;
 
 /// The attribute that marks the variable in which the source declares a register.
-pub const STATE: &str = "bitmoth_state";
+pub const STATE_ATTRIBUTE: &str = "bitmoth_state";
 
 /// A position in [`Circuit::gates`].
 pub type Net = usize;
@@ -40,7 +40,7 @@ pub struct Register {
     pub next: Net,
     /// The register's output, which is the stored value unless an asynchronous reset is active.
     /// The register keeps this value in a cycle without a clock edge.
-    pub shown: Net,
+    pub output: Net,
 }
 
 /// The logic of a module that can reach an output.
@@ -61,14 +61,14 @@ pub struct Circuit {
 }
 
 #[derive(Deserialize)]
-struct Module {
-    ports: BTreeMap<String, Wire>,
-    cells: BTreeMap<String, Cell>,
-    netnames: BTreeMap<String, Wire>,
+struct YosysModule {
+    ports: BTreeMap<String, YosysWire>,
+    cells: BTreeMap<String, YosysCell>,
+    netnames: BTreeMap<String, YosysWire>,
 }
 
 #[derive(Deserialize)]
-struct Wire {
+struct YosysWire {
     #[serde(default)]
     direction: String,
     /// Each bit is a net's number, or a constant as a string.
@@ -79,7 +79,7 @@ struct Wire {
     attributes: HashMap<String, Value>,
 }
 
-impl Wire {
+impl YosysWire {
     /// Returns the position and the net number of each bit that is not a constant.
     fn nets(&self) -> impl Iterator<Item = (usize, u64)> {
         self.bits.iter().enumerate().filter_map(|(at, bit)| Some((at, bit.as_u64()?)))
@@ -94,12 +94,12 @@ impl Wire {
 }
 
 #[derive(Deserialize)]
-struct Cell {
+struct YosysCell {
     r#type: String,
     connections: HashMap<String, Vec<Value>>,
 }
 
-impl Cell {
+impl YosysCell {
     fn pin(&self, name: &str) -> &Value {
         self.connections.get(name).and_then(|bits| bits.first()).unwrap_or(&Value::Null)
     }
@@ -124,19 +124,19 @@ impl Cell {
     }
 }
 
-struct Builder<'m> {
+struct CircuitBuilder<'m> {
     circuit: Circuit,
-    drivers: HashMap<u64, &'m Cell>,
+    drivers: HashMap<u64, &'m YosysCell>,
     shared: HashMap<u64, String>,
     states: HashMap<u64, String>,
     initials: HashMap<u64, bool>,
     /// The gate for each of Yosys's nets so far. It is `None` while the gates that the net reads are being made.
     made: HashMap<u64, Option<Net>>,
     /// Each register's cell. An asynchronous reset adds the nets for whether the reset is active and for its value.
-    stored: Vec<(&'m Cell, Option<(Net, Net)>)>,
+    stored: Vec<(&'m YosysCell, Option<(Net, Net)>)>,
 }
 
-impl<'m> Builder<'m> {
+impl<'m> CircuitBuilder<'m> {
     fn add(&mut self, gate: Gate) -> Net {
         self.circuit.gates.push(gate);
         self.circuit.gates.len() - 1
@@ -174,7 +174,7 @@ impl<'m> Builder<'m> {
         self.made.get(&wanted).copied().flatten().ok_or_else(|| "the design has a combinational loop".to_owned())
     }
 
-    fn make(&mut self, number: u64, cell: Option<&'m Cell>) -> Result<Net, String> {
+    fn make(&mut self, number: u64, cell: Option<&'m YosysCell>) -> Result<Net, String> {
         let Some(cell) = cell else {
             return Ok(self.add(self.shared.get(&number).cloned().map_or(Gate::Unknown, Gate::Shared)));
         };
@@ -199,11 +199,11 @@ impl<'m> Builder<'m> {
                     _ => None,
                 };
                 self.stored.push((cell, reset));
-                let shown =
+                let output =
                     reset.map_or(value, |(is_active, constant)| self.add(Gate::Mux(is_active, value, constant)));
                 let (name, initial) = (self.states.get(&number).cloned(), self.initials.get(&number).copied());
-                self.circuit.registers.push(Register { name, initial, next: 0, shown });
-                return Ok(shown);
+                self.circuit.registers.push(Register { name, initial, next: 0, output });
+                return Ok(output);
             }
         };
         Ok(self.add(gate))
@@ -213,25 +213,32 @@ impl<'m> Builder<'m> {
 impl Circuit {
     pub fn read(json: &[u8], top: &str) -> Result<Self, String> {
         #[derive(Deserialize)]
-        struct File {
-            modules: HashMap<String, Module>,
+        struct YosysNetlist {
+            modules: HashMap<String, YosysModule>,
         }
-        let file =
-            serde_json::from_slice::<File>(json).map_err(|error| format!("Yosys's gates cannot be read ({error})"))?;
+        let file = serde_json::from_slice::<YosysNetlist>(json)
+            .map_err(|error| format!("Yosys's gates cannot be read ({error})"))?;
         let module = file.modules.get(top).ok_or("Yosys has left no module")?;
-        let named = |(name, wire): (&String, &Wire)| {
+        let named = |(name, wire): (&String, &YosysWire)| {
             Vec::from_iter(wire.nets().map(|(at, net)| (net, format!("{name}[{at}]"))))
         };
         // A name with a `$` is one that Yosys has made up.
         let declared = || module.netnames.iter().filter(|(name, _)| !name.contains('$'));
         let inputs = || module.ports.iter().filter(|(_, port)| port.direction == "input");
         let widths = inputs().map(|(name, port)| (name.clone(), port.bits.len())).collect();
-        let mut builder = Builder {
+        let mut builder = CircuitBuilder {
             circuit: Self { inputs: widths, ..Self::default() },
             drivers: HashMap::new(),
-            shared: declared().filter(|(name, _)| name.contains(UNKNOWN)).chain(inputs()).flat_map(named).collect(),
-            states: declared().filter(|(_, wire)| wire.attributes.contains_key(STATE)).flat_map(named).collect(),
-            initials: module.netnames.values().flat_map(Wire::initial_values).collect(),
+            shared: declared()
+                .filter(|(name, _)| name.contains(X_WIRE_PREFIX))
+                .chain(inputs())
+                .flat_map(named)
+                .collect(),
+            states: declared()
+                .filter(|(_, wire)| wire.attributes.contains_key(STATE_ATTRIBUTE))
+                .flat_map(named)
+                .collect(),
+            initials: module.netnames.values().flat_map(YosysWire::initial_values).collect(),
             made: HashMap::new(),
             stored: Vec::new(),
         };
@@ -266,8 +273,9 @@ impl Circuit {
                 reset.map_or(data, |(is_active, value)| builder.add(Gate::Mux(is_active, data, value)));
             done += 1;
         }
-        let is_used =
-            |wire: &Wire| wire.nets().next().is_none() || wire.nets().any(|(_, net)| builder.made.contains_key(&net));
+        let is_used = |wire: &YosysWire| {
+            wire.nets().next().is_none() || wire.nets().any(|(_, net)| builder.made.contains_key(&net))
+        };
         let names = declared().filter(|(_, wire)| is_used(wire));
         let names =
             names.filter_map(|(name, _)| Some(name.rsplit('.').next()?.split('[').next()?.to_owned())).collect();
@@ -285,10 +293,10 @@ impl Circuit {
     }
 
     pub fn has_asynchronous_reset(&self) -> bool {
-        self.registers.iter().any(|register| !matches!(self.gates[register.shown], Gate::Stored(_)))
+        self.registers.iter().any(|register| !matches!(self.gates[register.output], Gate::Stored(_)))
     }
 
-    pub fn has_gates_of(&self, other: &Self) -> bool {
+    pub fn is_identical_to(&self, other: &Self) -> bool {
         (&self.gates, &self.registers, &self.inputs, &self.outputs, &self.clock)
             == (&other.gates, &other.registers, &other.inputs, &other.outputs, &other.clock)
     }

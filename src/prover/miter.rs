@@ -9,7 +9,7 @@ use super::circuit::{Circuit, Gate};
 
 /// What a register with no initial value, or an x, holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Start {
+pub enum InitialState {
     /// Any value, which is the same in both circuits if they have the same name for the register or the x.
     Free,
     Zero,
@@ -71,9 +71,9 @@ impl<'p> Pair<'p> {
         };
         let (ours, theirs) = (after_reset(self.original), after_reset(self.mutant));
         let unknowns = |circuit: &Circuit| circuit.gates.iter().filter(|gate| **gate == Gate::Unknown).count();
-        if !self.original.has_gates_of(self.mutant) && self.original.gates.contains(&Gate::Held) {
+        if !self.original.is_identical_to(self.mutant) && self.original.gates.contains(&Gate::Held) {
             Some("the design has a latch")
-        } else if !self.original.has_gates_of(self.mutant) && self.mutant.gates.contains(&Gate::Held) {
+        } else if !self.original.is_identical_to(self.mutant) && self.mutant.gates.contains(&Gate::Held) {
             Some("the mutant makes a latch")
         } else if ours.iter().any(|(name, &is_known)| is_known && theirs.get(name) == Some(&false)) {
             Some("the mutant leaves a register unknown that the reset sets")
@@ -83,11 +83,11 @@ impl<'p> Pair<'p> {
     }
 
     /// Writes the joined circuit in BLIF.
-    pub(super) fn miter(&self, start: Start) -> String {
+    pub(super) fn miter(&self, start: InitialState) -> String {
         let (mut free, mut body) = (IndexSet::new(), String::new());
         // This returns the name of a free input, or of the constant 0 where everything starts at 0.
         let mut any = |name: String| {
-            if start == Start::Zero { "zero".to_owned() } else { format!("f{}", free.insert_full(name).0) }
+            if start == InitialState::Zero { "zero".to_owned() } else { format!("f{}", free.insert_full(name).0) }
         };
         // An asynchronous reset may come and go with no clock edge, so any cycle may lack one.
         let may_stall = self.original.has_asynchronous_reset() || self.mutant.has_asynchronous_reset();
@@ -105,9 +105,9 @@ impl<'p> Pair<'p> {
                     Gate::Stored(at) => {
                         let register = &circuit.registers[at];
                         let mut next = n(register.next);
-                        if may_stall && register.next != register.shown {
-                            let (stalls, shown) = (any("stalls".to_owned()), n(register.shown));
-                            let _ = writeln!(body, ".names {stalls} {next} {shown} {side}e{at}\n01- 1\n1-1 1");
+                        if may_stall && register.next != register.output {
+                            let (stalls, output) = (any("stalls".to_owned()), n(register.output));
+                            let _ = writeln!(body, ".names {stalls} {next} {output} {side}e{at}\n01- 1\n1-1 1");
                             next = format!("{side}e{at}");
                         }
                         // An input that is named like a reset may be none, so initial values may outlast the

@@ -14,17 +14,17 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 pub use circuit::Circuit;
-use miter::Start;
+use miter::InitialState;
 pub use miter::{Pair, Stimulus};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::KnownError;
 use crate::tools::process::{End, Invocation, Limits};
 use crate::tools::{Inspector, process, text};
-use crate::verilog::formal::UNKNOWN;
+use crate::verilog::formal::X_WIRE_PREFIX;
 
 /// Yosys may take this many times as long to read a design as ABC may take for a proof.
-const READING: u32 = 12;
+const YOSYS_TIME_FACTOR: u32 = 12;
 
 pub enum Ruling {
     Same,
@@ -73,11 +73,11 @@ impl Prover<'_> {
         let script = format!(
             "read_verilog -sv -nosynthesis design.sv; hierarchy -check -top {top}; proc -noopt; flatten; \
              techmap -max_iter 1 -map unknowns.v; memory_collect; memory_map; \
-             setattr -set {} 1 t:$*dff* %co:+[Q] w:* %i; setattr -set keep 1 w:*{UNKNOWN}*; opt_expr -keepdc; opt_clean; techmap; opt_expr -keepdc; opt_clean; write_json gates.json",
-            circuit::STATE
+             setattr -set {} 1 t:$*dff* %co:+[Q] w:* %i; setattr -set keep 1 w:*{X_WIRE_PREFIX}*; opt_expr -keepdc; opt_clean; techmap; opt_expr -keepdc; opt_clean; write_json gates.json",
+            circuit::STATE_ATTRIBUTE
         );
         std::fs::write(folder.join("script.ys"), script.replace("; ", "\n"))?;
-        let limit = READING * self.limit.max(Duration::from_secs(5));
+        let limit = YOSYS_TIME_FACTOR * self.limit.max(Duration::from_secs(5));
         let Some(log) = self.run("yosys -q -s script.ys", folder, limit).await? else {
             return Ok(Err("Yosys takes too long to read it".to_owned()));
         };
@@ -91,11 +91,11 @@ impl Prover<'_> {
     /// Compares the two circuits. With `may_prove` false, it only looks for a difference.
     pub async fn compare(&self, pair: &Pair<'_>, may_prove: bool) -> Result<Ruling> {
         // The change lies in logic that reaches no output.
-        if pair.original.has_gates_of(pair.mutant) {
+        if pair.original.is_identical_to(pair.mutant) {
             return Ok(if may_prove { Ruling::Same } else { Ruling::Undecided });
         }
         let folder = crate::tools::scratch()?;
-        let ask = async |start, commands: &str, limit| {
+        let run_abc = async |start, commands: &str, limit| {
             std::fs::write(folder.path().join("miter.blif"), pair.miter(start))?;
             let command = format!("{} -c 'read_blif miter.blif; strash; {commands}'", abc().unwrap_or_default());
             self.run(&command, folder.path(), limit).await
@@ -103,7 +103,7 @@ impl Prover<'_> {
         // A bounded search finds most differences at once, and with the shortest stimulus.
         // The unbounded search comes only after the proof has failed.
         let search = async |commands: &str, limit| {
-            ask(Start::Zero, &format!("{commands}; write_cex -n inputs.txt"), limit).await?;
+            run_abc(InitialState::Zero, &format!("{commands}; write_cex -n inputs.txt"), limit).await?;
             let inputs = std::fs::read_to_string(folder.path().join("inputs.txt")).ok();
             anyhow::Ok(inputs.and_then(|text| pair.stimulus(&text)))
         };
@@ -112,11 +112,13 @@ impl Prover<'_> {
         }
         let mut is_different = false;
         if may_prove {
-            let Some(said) = ask(Start::Free, "dprove", self.limit).await? else { return Ok(Ruling::Undecided) };
-            let said = said.to_lowercase();
+            let Some(log) = run_abc(InitialState::Free, "dprove", self.limit).await? else {
+                return Ok(Ruling::Undecided);
+            };
+            let log = log.to_lowercase();
             // ABC first tries with every register free, and that solver words its answer differently.
             let says =
-                |usual: &str, other: &str| said.contains(usual) || said.lines().any(|line| line.starts_with(other));
+                |usual: &str, other: &str| log.contains(usual) || log.lines().any(|line| line.starts_with(other));
             is_different = says("networks are not equivalent", "satisfiable");
             if !is_different {
                 let is_same = says("networks are equivalent", "unsatisfiable");

@@ -10,8 +10,8 @@ use super::testbench::{self, Subject};
 
 const CYCLES: usize = 1000;
 /// For this many cycles, an input keeps its chance of changing and its share of ones.
-const PHASE: usize = 25;
-const MARK: &str = "bitmoth sees ";
+const PHASE_CYCLES: usize = 25;
+const OUTPUT_PREFIX: &str = "bitmoth sees ";
 
 /// For each cycle, every bit of every output; `None` is x.
 pub type Outputs = Vec<Vec<Option<bool>>>;
@@ -36,7 +36,7 @@ impl<'c> Rehearsal<'c> {
             let reset = resets.iter().find(|(name, _)| name == input && width == 1);
             let (mut value, mut ones, mut changes) = (vec![false; width], 0.0, 0.0);
             for (at, cycle) in stimulus.iter_mut().enumerate() {
-                if at % PHASE == 0 {
+                if at % PHASE_CYCLES == 0 {
                     (ones, changes) = ([0.1, 0.5, 0.5, 0.9][random.usize(..4)], [0.2, 1.0][random.usize(..2)]);
                 }
                 match reset {
@@ -60,7 +60,7 @@ impl<'c> Rehearsal<'c> {
 
     /// Returns a testbench that prints the outputs in each cycle. It waits long, to outlast the design's own delays.
     pub fn testbench(&self, subject: &Subject<'_>) -> String {
-        let (circuit, mut text) = (self.circuit, testbench::opening(self.circuit, subject));
+        let (circuit, mut text) = (self.circuit, testbench::preamble(self.circuit, subject));
         let inputs: Vec<_> = circuit.data_inputs().collect();
         let bits: Vec<_> = inputs.iter().flat_map(|&(input, &width)| bit_names(input, width)).collect();
         let _ = writeln!(text, "  reg [{}:0] _bitmoth_inputs [0:{CYCLES}];", bits.len().saturating_sub(1));
@@ -81,7 +81,7 @@ impl<'c> Rehearsal<'c> {
         let writes: String = circuit.outputs.keys().map(|output| format!("$write(\"%b \", {output}); ")).collect();
         text + &format!(
             "    for (_bitmoth_cycle = 0; _bitmoth_cycle < {CYCLES}; _bitmoth_cycle = _bitmoth_cycle + 1) begin\n      \
-             #1000 {apply};\n      #1000 $write(\"{MARK}\"); {writes}$display;\n      {tick}\n    end\n    $finish;\n  end\nendmodule\n"
+             #1000 {apply};\n      #1000 $write(\"{OUTPUT_PREFIX}\"); {writes}$display;\n      {tick}\n    end\n    $finish;\n  end\nendmodule\n"
         )
     }
 
@@ -91,7 +91,7 @@ impl<'c> Rehearsal<'c> {
             let digits = line.split_whitespace().flat_map(|value| value.chars().rev());
             digits.map(|digit| digit.to_digit(2).map(|bit| bit == 1)).collect()
         };
-        let cycles: Outputs = printed.lines().filter_map(|line| line.strip_prefix(MARK)).map(bits).collect();
+        let cycles: Outputs = printed.lines().filter_map(|line| line.strip_prefix(OUTPUT_PREFIX)).map(bits).collect();
         (cycles.len() == CYCLES).then_some(cycles)
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::circuit::Circuit;
 use super::miter::{Pair, Stimulus, bit_names};
-use crate::verilog::formal::UNKNOWN;
+use crate::verilog::formal::X_WIRE_PREFIX;
 
 /// What a testbench is called, and which module it tests.
 pub struct Subject<'s> {
@@ -26,7 +26,7 @@ pub(super) fn outputs(
 ) -> impl Iterator<Item = Vec<Vec<Option<bool>>>> {
     let mut state: Vec<_> = circuit.registers.iter().map(|register| register.initial.or(unset)).collect();
     stimulus.iter().map(move |cycle| {
-        let values = circuit.evaluate(|bit| (!bit.contains(UNKNOWN)).then(|| cycle.contains(bit)), &state);
+        let values = circuit.evaluate(|bit| (!bit.contains(X_WIRE_PREFIX)).then(|| cycle.contains(bit)), &state);
         state = circuit.registers.iter().map(|register| values[register.next]).collect();
         circuit.outputs.values().map(|nets| nets.iter().map(|&net| values[net]).collect()).collect()
     })
@@ -34,7 +34,7 @@ pub(super) fn outputs(
 
 /// Returns the position and the original's value of each output that differs in the last cycle.
 /// A bit that is x in the original does not count.
-fn telling(pair: &Pair<'_>, stimulus: &Stimulus, unset: Option<bool>) -> Vec<(usize, Vec<Option<bool>>)> {
+fn differing_outputs(pair: &Pair<'_>, stimulus: &Stimulus, unset: Option<bool>) -> Vec<(usize, Vec<Option<bool>>)> {
     let last = |circuit| outputs(circuit, stimulus, unset).last().unwrap_or_default();
     let sides = last(pair.original).into_iter().zip(last(pair.mutant)).enumerate();
     sides
@@ -55,16 +55,16 @@ pub(super) fn literal(bits: impl Iterator<Item = bool>) -> String {
 }
 
 /// The solver toggles inputs needlessly. This holds each input at its last value wherever the difference still shows.
-fn calmed(pair: &Pair<'_>, mut stimulus: Stimulus, unset: Option<bool>) -> Stimulus {
-    const BUDGET: usize = 100_000_000;
-    let tries = BUDGET / (stimulus.len() * (pair.original.gates.len() + pair.mutant.gates.len())).max(1);
+fn simplified(pair: &Pair<'_>, mut stimulus: Stimulus, unset: Option<bool>) -> Stimulus {
+    const MAX_GATE_EVALUATIONS: usize = 100_000_000;
+    let tries = MAX_GATE_EVALUATIONS / (stimulus.len() * (pair.original.gates.len() + pair.mutant.gates.len())).max(1);
     let changes = (1..stimulus.len()).flat_map(|cycle| pair.original.inputs.keys().map(move |name| (cycle, name)));
     for (cycle, name) in changes.take(tries) {
         let is_its = |bit: &&String| bit.rsplit_once('[').is_some_and(|(input, _)| input == name);
         let others = stimulus[cycle].iter().filter(|bit| !is_its(bit));
         let held = others.chain(stimulus[cycle - 1].iter().filter(is_its)).cloned().collect();
         let before = std::mem::replace(&mut stimulus[cycle], held);
-        if before != stimulus[cycle] && telling(pair, &stimulus, unset).is_empty() {
+        if before != stimulus[cycle] && differing_outputs(pair, &stimulus, unset).is_empty() {
             stimulus[cycle] = before;
         }
     }
@@ -72,7 +72,7 @@ fn calmed(pair: &Pair<'_>, mut stimulus: Stimulus, unset: Option<bool>) -> Stimu
 }
 
 /// Writes the start of a testbench, up to and including the instance under test.
-pub(super) fn opening(circuit: &Circuit, subject: &Subject<'_>) -> String {
+pub(super) fn preamble(circuit: &Circuit, subject: &Subject<'_>) -> String {
     let Subject { name, module, parameters, heading, .. } = *subject;
     let range = |width: usize| if width > 1 { format!("[{}:0] ", width - 1) } else { String::new() };
 
@@ -95,10 +95,10 @@ pub(super) fn opening(circuit: &Circuit, subject: &Subject<'_>) -> String {
 /// Writes a testbench that passes the original and fails the mutant. Returns `None` if an x would hide the difference.
 pub fn write(pair: &Pair<'_>, stimulus: Stimulus, subject: &Subject<'_>) -> Option<String> {
     let unset = subject.unset;
-    let (circuit, stimulus) = (pair.original, calmed(pair, stimulus, unset));
-    let checks = Some(telling(pair, &stimulus, unset)).filter(|checks| !checks.is_empty())?;
+    let (circuit, stimulus) = (pair.original, simplified(pair, stimulus, unset));
+    let checks = Some(differing_outputs(pair, &stimulus, unset)).filter(|checks| !checks.is_empty())?;
     let clock = circuit.clock.as_ref().or(pair.mutant.clock.as_ref());
-    let mut text = opening(circuit, subject);
+    let mut text = preamble(circuit, subject);
     if let Some((clock, rises)) = clock {
         let (active, idle) = (u8::from(*rises), u8::from(!rises));
         let edges = format!("      #5 {clock} = {active};\n      #5 {clock} = {idle};");

@@ -8,7 +8,7 @@ use regex::{Captures, Regex};
 
 use crate::error::bad_input;
 
-const DEEPEST_NESTING: usize = 32;
+const MAX_LIST_DEPTH: usize = 32;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct SimulatorArguments {
@@ -24,7 +24,7 @@ pub struct SimulatorArguments {
 impl SimulatorArguments {
     /// Reads the list at `path`. A relative name in it starts at `folder`, or else at the list's own folder.
     pub fn read_list(&mut self, path: &Path, folder: &Path) -> Result<()> {
-        self.nested(path, folder, 0)
+        self.read_nested(path, folder, 0)
     }
 
     /// Fails if one of the `files` does not exist.
@@ -42,13 +42,13 @@ impl SimulatorArguments {
         for command in COMPILER.captures_iter(&text.replace("\\\n", " ")) {
             let words = shlex::split(&command[1]).unwrap_or_default();
             // A list that the command itself writes does not exist yet, so errors are ignored.
-            let _ = self.words(words, folder, folder, 0);
+            let _ = self.read_words(words, folder, folder, 0);
         }
     }
 
-    fn nested(&mut self, path: &Path, folder: &Path, depth: usize) -> Result<()> {
+    fn read_nested(&mut self, path: &Path, folder: &Path, depth: usize) -> Result<()> {
         static COMMENT: LazyLock<Regex> = crate::pattern!(r"(?m)(?:^|\s)(?://|#).*$|(?s:(?:^|\s)/\*.*?\*/)");
-        if depth > DEEPEST_NESTING {
+        if depth > MAX_LIST_DEPTH {
             return Err(bad_input!("{}: the file list includes itself; remove that line", path.display()));
         }
         let bytes = std::fs::read(path)
@@ -65,15 +65,15 @@ impl SimulatorArguments {
                 line.split_whitespace().map(|word| word.trim_matches('"').to_owned()).collect()
             }
         });
-        self.words(words.collect(), folder, own, depth)
+        self.read_words(words.collect(), folder, own, depth)
     }
 
     /// Takes in a list of arguments. A relative name starts at `folder` if it exists there, and otherwise at `fallback`.
-    fn words(&mut self, words: Vec<String>, folder: &Path, fallback: &Path, depth: usize) -> Result<()> {
+    fn read_words(&mut self, words: Vec<String>, folder: &Path, fallback: &Path, depth: usize) -> Result<()> {
         let resolve =
             |name: &str| Some(folder.join(name)).filter(|path| path.exists()).unwrap_or_else(|| fallback.join(name));
         let mut words = words.into_iter();
-        let mut outcome = Ok(());
+        let mut result = Ok(());
         while let Some(word) = words.next() {
             let mut value = |attached: &str| {
                 if attached.is_empty() { words.next().unwrap_or_default() } else { attached.to_owned() }
@@ -91,8 +91,8 @@ impl SimulatorArguments {
             } else if matches!(word.as_str(), "-f" | "-F" | "-c") {
                 let list = resolve(&value(""));
                 let start = if word == "-F" { list.parent().unwrap_or(folder) } else { folder };
-                outcome = outcome.and(self.nested(&list, start, depth + 1));
-                if depth > 0 && outcome.is_err() {
+                result = result.and(self.read_nested(&list, start, depth + 1));
+                if depth > 0 && result.is_err() {
                     break;
                 }
             } else if word == "-y" {
@@ -103,7 +103,7 @@ impl SimulatorArguments {
                 self.files.push(resolve(&word));
             }
         }
-        outcome
+        result
     }
 }
 

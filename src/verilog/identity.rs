@@ -35,7 +35,7 @@ impl Surroundings {
 /// The digests from which one mutant's id is made. The tie-breakers count only where two mutants share `near`.
 pub struct Identity {
     pub near: Digest,
-    pub further: [Digest; 2],
+    pub tie_breakers: [Digest; 2],
 }
 
 /// Returns the ids for the mutants of one module or package, which must be in source order.
@@ -49,8 +49,8 @@ pub fn assign(identities: &[Identity]) -> Vec<MutantId> {
         for &index in &tied {
             let (twins, seen) = counts.entry(keys[index]).or_default();
             *seen += 1;
-            keys[index] = match identities[index].further.get(step) {
-                Some(&further) => keys[index].and_digest(further),
+            keys[index] = match identities[index].tie_breakers.get(step) {
+                Some(&tie_breakers) => keys[index].and_digest(tie_breakers),
                 None => keys[index].and_number(*twins).and_number(*seen),
             };
         }

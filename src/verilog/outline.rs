@@ -61,11 +61,11 @@ impl Outline {
     pub fn with_needs<'o>(&'o self, files: &'o [Self]) -> Vec<&'o Self> {
         let mut needed: Vec<_> =
             files.iter().filter(|file| file.defines_macros && file.units().next().is_none()).collect();
-        self.add_needs(files, &mut HashSet::new(), &mut needed);
+        self.add_dependencies(files, &mut HashSet::new(), &mut needed);
         needed
     }
 
-    fn add_needs<'o>(&'o self, files: &'o [Self], declared: &mut HashSet<&'o str>, needed: &mut Vec<&'o Self>) {
+    fn add_dependencies<'o>(&'o self, files: &'o [Self], declared: &mut HashSet<&'o str>, needed: &mut Vec<&'o Self>) {
         declared.extend(self.units());
         // Of two files that declare a name, the nearer one is meant.
         let nearness = |other: &&Self| {
@@ -75,7 +75,7 @@ impl Outline {
         for name in &self.uses {
             let found = files.iter().rev().filter(|other| other.units().any(|unit| unit == name)).max_by_key(nearness);
             if let Some(other) = found.filter(|_| !declared.contains(name.as_str())) {
-                other.add_needs(files, declared, needed);
+                other.add_dependencies(files, declared, needed);
             }
         }
         needed.push(self);

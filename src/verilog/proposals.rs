@@ -22,7 +22,7 @@ pub struct Proposals<'t> {
 
 impl<'t> Proposals<'t> {
     pub fn new(unit: Node<'t>) -> Self {
-        let anchor = Identity { near: Digest::default(), further: Default::default() };
+        let anchor = Identity { near: Digest::default(), tie_breakers: Default::default() };
         let (tree, module) = (unit.tree, unit.name().map(Arc::from));
         Self { tree, module, kind: "", anchor, results: HashSet::new(), found: Vec::new(), scratch: Vec::new() }
     }
@@ -30,7 +30,7 @@ impl<'t> Proposals<'t> {
     /// Sets where the next proposals are, for their ids. `place` covers their statement and their position in it.
     pub fn anchor(&mut self, place: Digest, around: Surroundings) {
         let near = place.and_digest(around.branch).and_digest(around.label);
-        self.anchor = Identity { near, further: [around.path, around.neighbours] };
+        self.anchor = Identity { near, tie_breakers: [around.path, around.neighbours] };
     }
 
     pub fn bytes(&self, span: Span) -> &'t [u8] {
@@ -91,7 +91,7 @@ impl<'t> Proposals<'t> {
             patch: Patch::new(edits, source.bytes().len())?,
             written: None,
         };
-        self.found.push((mutant, Identity { near, further: self.anchor.further }));
+        self.found.push((mutant, Identity { near, tie_breakers: self.anchor.tie_breakers }));
         Some(())
     }
 

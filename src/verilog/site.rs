@@ -59,7 +59,7 @@ impl Assignment<'_> {
 
 impl Site<'_, '_> {
     /// Returns a literal of all zeros or all ones for a target of `shape`, in the file's own language.
-    pub fn filled(&self, shape: Shape, ones: bool) -> &'static str {
+    pub fn fill_literal(&self, shape: Shape, ones: bool) -> &'static str {
         match (shape, self.scope.system_verilog, ones) {
             (Shape::Bit, _, false) => "1'b0",
             (Shape::Bit, _, true) => "1'b1",

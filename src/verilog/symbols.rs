@@ -34,7 +34,7 @@ impl Symbol {
 
 /// The names declared in one module, or in all the packages together.
 #[derive(Default)]
-struct Names<'t> {
+struct Declarations<'t> {
     variables: HashMap<&'t str, Symbol>,
     /// The fields of all structs, by the field's name alone.
     fields: HashMap<&'t str, Symbol>,
@@ -44,7 +44,7 @@ struct Names<'t> {
     enum_members: HashSet<&'t str>,
 }
 
-impl<'t> Names<'t> {
+impl<'t> Declarations<'t> {
     fn add(&mut self, unit: Node<'t>) {
         for node in unit.subtree() {
             match node.kind() {
@@ -117,14 +117,14 @@ fn bounds(dimension: Node<'_>) -> Option<(i64, i64)> {
 
 /// What every file can see: packages, and the ports of modules.
 pub struct Library<'t> {
-    packages: Names<'t>,
+    packages: Declarations<'t>,
     /// Each module's ports in order, each with whether the port is an input of plain bits.
     modules: HashMap<&'t str, Vec<(&'t str, bool)>>,
 }
 
 impl<'t> Library<'t> {
     pub fn of(trees: &'t [Tree]) -> Self {
-        let mut library = Self { packages: Names::default(), modules: HashMap::new() };
+        let mut library = Self { packages: Declarations::default(), modules: HashMap::new() };
         for unit in top_level(trees) {
             match (unit.kind(), unit.name()) {
                 (Kind::Module, Some(name)) => drop(library.modules.insert(name, module_ports(unit))),
@@ -149,7 +149,7 @@ fn module_ports(module: Node<'_>) -> Vec<(&str, bool)> {
 /// The names that one module or package can see.
 pub struct Scope<'t> {
     library: &'t Library<'t>,
-    names: Names<'t>,
+    names: Declarations<'t>,
     /// The variables that an assignment in this module writes.
     written: HashSet<&'t str>,
     pub system_verilog: bool,
@@ -157,7 +157,7 @@ pub struct Scope<'t> {
 
 impl<'t> Scope<'t> {
     pub fn of(unit: Node<'t>, library: &'t Library<'t>) -> Self {
-        let mut names = Names::default();
+        let mut names = Declarations::default();
         names.add(unit);
         let assignments = unit.subtree().filter(|node| node.is_assignment());
         let written = assignments.filter_map(|assignment| assignment.child(0)).flat_map(Node::variables).collect();
@@ -181,7 +181,7 @@ impl<'t> Scope<'t> {
         }
     }
 
-    fn visible(&self) -> impl Iterator<Item = &Names<'t>> {
+    fn visible(&self) -> impl Iterator<Item = &Declarations<'t>> {
         [&self.names, &self.library.packages].into_iter()
     }
 

@@ -283,7 +283,7 @@ const SAMPLES: [&str; 4] = [
 ];
 
 #[test]
-fn fuzzed_designs_are_mutated_guarded_and_watched() {
+fn fuzzed_designs_are_mutated_guarded_and_monitored() {
     crate::fuzz::run(&SAMPLES, |bytes| {
         let design = design("a.sv", bytes, &[]);
         let mutants: Vec<_> = design.mutants(|_| true).into_iter().take(200).map(Arc::new).collect();
@@ -300,7 +300,7 @@ fn fuzzed_designs_are_mutated_guarded_and_watched() {
 fn fuzzed_code_is_screened() {
     crate::fuzz::run(&SAMPLES, |bytes| {
         let text = String::from_utf8_lossy(bytes);
-        screen::switches(&text);
+        screen::translate_comments(&text);
         screen::addition(SAMPLES[1], &text, screen::Role::Testbench);
         if let Ok(screened) = screen::Screened::of(&text) {
             assert!(screened.words().all(|(_, word)| !["$system", "$fopen", "`include"].contains(&word)));

@@ -91,7 +91,7 @@ pub enum Provenance {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Token {
+pub struct TreeToken {
     pub span: Span,
     /// The token's text in [`Tree::spelling`].
     pub text: Span,
@@ -100,7 +100,7 @@ pub struct Token {
 
 /// What the tree stores for one node. Nodes are stored in pre-order, so a subtree is a range of indices.
 #[derive(Debug, Clone, Copy)]
-pub struct Slot {
+pub struct NodeData {
     pub kind: Kind,
     pub parent: u32,
     pub subtree_end: u32,
@@ -132,8 +132,8 @@ pub struct Assumption {
 
 pub struct Tree {
     pub source: Arc<Source>,
-    pub slots: Vec<Slot>,
-    pub tokens: Vec<Token>,
+    pub nodes: Vec<NodeData>,
+    pub tokens: Vec<TreeToken>,
     /// The text of every token after preprocessing, with nothing between them.
     pub spelling: String,
     /// The spans that no edit may overlap: directives, inactive branches, regions that are switched off, and overlong
@@ -171,7 +171,7 @@ impl Tree {
     fn span_of(&self, first: u32, end: u32) -> Option<Span> {
         let tokens = self.tokens.get(first as usize..end as usize)?;
         let (head, tail) = (tokens.first()?, tokens.last()?);
-        let shares_macro = |token: &Token, neighbour: Option<u32>| {
+        let shares_macro = |token: &TreeToken, neighbour: Option<u32>| {
             token.provenance == Provenance::Macro
                 && neighbour.and_then(|at| self.tokens.get(at as usize)).is_some_and(|other| other.span == token.span)
         };
@@ -195,8 +195,8 @@ impl PartialEq for Node<'_> {
 }
 
 impl<'t> Node<'t> {
-    fn slot(self) -> &'t Slot {
-        &self.tree.slots[self.index as usize]
+    fn data(self) -> &'t NodeData {
+        &self.tree.nodes[self.index as usize]
     }
 
     fn at(self, index: u32) -> Self {
@@ -204,7 +204,7 @@ impl<'t> Node<'t> {
     }
 
     pub fn kind(self) -> Kind {
-        self.slot().kind
+        self.data().kind
     }
 
     pub fn is(self, kind: Kind) -> bool {
@@ -213,7 +213,7 @@ impl<'t> Node<'t> {
 
     /// Returns the node's parent. The root is its own parent.
     pub fn parent(self) -> Self {
-        self.at(self.slot().parent)
+        self.at(self.data().parent)
     }
 
     /// Returns the node, its parent, and so on up to the root.
@@ -222,9 +222,9 @@ impl<'t> Node<'t> {
     }
 
     pub fn children(self) -> impl Iterator<Item = Node<'t>> {
-        let end = self.slot().subtree_end;
+        let end = self.data().subtree_end;
         let inside = move |index: u32| (index < end).then(|| self.at(index));
-        std::iter::successors(inside(self.index + 1), move |child| inside(child.slot().subtree_end))
+        std::iter::successors(inside(self.index + 1), move |child| inside(child.data().subtree_end))
     }
 
     pub fn child(self, position: usize) -> Option<Self> {
@@ -241,7 +241,7 @@ impl<'t> Node<'t> {
 
     /// Returns this node and all nodes below it, in source order.
     pub fn subtree(self) -> impl Iterator<Item = Node<'t>> {
-        (self.index..self.slot().subtree_end).map(move |index| self.at(index))
+        (self.index..self.data().subtree_end).map(move |index| self.at(index))
     }
 
     /// Returns the nodes of `kind` in this node's subtree, which includes the node itself.
@@ -256,7 +256,7 @@ impl<'t> Node<'t> {
 
     /// Returns the text of the node's tokens after preprocessing, with nothing between them.
     pub fn spelling(self) -> &'t str {
-        let Slot { first_token, token_end, .. } = *self.slot();
+        let NodeData { first_token, token_end, .. } = *self.data();
         match &self.tree.tokens[first_token as usize..token_end as usize] {
             [] => "",
             [only] => &self.tree.spelling[only.text.range()],
@@ -280,8 +280,8 @@ impl<'t> Node<'t> {
 
     /// Returns the text of the node's token at `position`, which is empty beyond the node's end.
     pub fn word(self, position: u32) -> &'t str {
-        let token = self.slot().first_token + position;
-        if token < self.slot().token_end { self.tree.word(token) } else { "" }
+        let token = self.data().first_token + position;
+        if token < self.data().token_end { self.tree.word(token) } else { "" }
     }
 
     pub fn last_word(self) -> &'t str {
@@ -289,37 +289,37 @@ impl<'t> Node<'t> {
     }
 
     pub fn word_count(self) -> u32 {
-        self.slot().token_end - self.slot().first_token
+        self.data().token_end - self.data().first_token
     }
 
     pub fn word_before(self) -> &'t str {
-        self.slot().first_token.checked_sub(1).map_or("", |token| self.tree.word(token))
+        self.data().first_token.checked_sub(1).map_or("", |token| self.tree.word(token))
     }
 
     pub fn word_after(self) -> &'t str {
-        self.tree.word(self.slot().token_end)
+        self.tree.word(self.data().token_end)
     }
 
     /// Returns how many tokens of `outer` come before this node.
     pub fn position_in(self, outer: Self) -> u32 {
-        self.slot().first_token.saturating_sub(outer.slot().first_token)
+        self.data().first_token.saturating_sub(outer.data().first_token)
     }
 
     /// Returns the span of the node's token at `position`, if that token is written in the file itself.
     pub fn word_span(self, position: u32) -> Option<Span> {
-        let token = self.tree.tokens.get((self.slot().first_token + position) as usize)?;
+        let token = self.tree.tokens.get((self.data().first_token + position) as usize)?;
         (token.provenance == Provenance::File).then_some(token.span)
     }
 
     /// Returns the node's span, if the node can be replaced as a whole.
     pub fn span(self) -> Option<Span> {
-        self.tree.span_of(self.slot().first_token, self.slot().token_end)
+        self.tree.span_of(self.data().first_token, self.data().token_end)
     }
 
     /// Returns the node's span, if the node can be moved as a whole. Unlike [`Self::span`], this accepts a lone macro use.
     pub fn extent(self) -> Option<Span> {
         self.span().or_else(|| {
-            let Slot { first_token, token_end, .. } = *self.slot();
+            let NodeData { first_token, token_end, .. } = *self.data();
             let token = self.tree.tokens.get(first_token as usize)?;
             let shares = |at: Option<u32>| {
                 at.and_then(|at| self.tree.tokens.get(at as usize)).is_some_and(|other| other.span == token.span)

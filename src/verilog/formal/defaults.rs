@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use crate::verilog::tree::{Kind, Node, Tree, top_level};
 
 /// Returns the declarations that `declarator` reads, directly or through others, as one text.
-pub fn sources(trees: &[Tree], declarator: Node<'_>) -> String {
+pub fn dependencies(trees: &[Tree], declarator: Node<'_>) -> String {
     let module = declarator.enclosing(Kind::Module);
     let shared = top_level(trees).filter(|item| !item.is(Kind::Module));
     let declarations: Vec<_> = shared

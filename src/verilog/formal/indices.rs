@@ -8,7 +8,7 @@ use crate::verilog::tree::{Kind, Node};
 
 /// A Verilog function that turns an index that is out of range into x. The prover may then pick any word of the array,
 /// and pick another one in the mutant than in the original.
-pub const CHECK: &str = "function automatic integer _bitmoth_index \
+pub const CHECK_FUNCTION: &str = "function automatic integer _bitmoth_index \
     ( input [63:0] at , input is_negative , input integer left , input integer right ) ;\n\
     _bitmoth_index = is_negative || left < 0 || right < 0 || at < left && at < right || at > left && at > right ? 32'bx : at ;\n\
     endfunction\n";
@@ -23,12 +23,12 @@ fn ends(dimension: Node<'_>) -> Option<String> {
 }
 
 /// Makes `index` an x unless it lies between the two `ends`.
-pub fn within<'t>(index: Node<'t>, ends: &str) -> Wrapping<'t> {
+pub fn range_check<'t>(index: Node<'t>, ends: &str) -> Wrapping<'t> {
     (index, "_bitmoth_index ( $unsigned (".to_owned(), format!(") , ( {} ) < 0 , {ends} )", index.spaced()))
 }
 
 /// Returns a range check for each variable index into an array of `unit`.
-pub fn checked<'t>(unit: Node<'t>, constants: &HashSet<&str>) -> Result<Vec<Wrapping<'t>>, String> {
+pub fn range_checks<'t>(unit: Node<'t>, constants: &HashSet<&str>) -> Result<Vec<Wrapping<'t>>, String> {
     let mut arrays = HashMap::<_, Vec<_>>::new();
     for declarator in unit.subtree().filter(|node| node.is(Kind::Declarator) && node.find(Kind::Dimension).is_some()) {
         arrays.entry(declarator.name().unwrap_or_default()).or_default().push(declarator);
@@ -49,7 +49,7 @@ pub fn checked<'t>(unit: Node<'t>, constants: &HashSet<&str>) -> Result<Vec<Wrap
             };
             if index.subtree().any(|part| part.is(Kind::Identifier) && !constants.contains(part.spelling())) {
                 let ends = ends(dimension).ok_or_else(|| format!("the size of `{}` is not fixed", name.spelling()))?;
-                found.push(within(index, &ends));
+                found.push(range_check(index, &ends));
             }
             selected = select;
         }

@@ -2,10 +2,10 @@
 //!
 //! The text is made of the tokens after preprocessing, so no macro, pragma or attribute can show Yosys other code.
 
-mod bounds;
 mod defaults;
+mod escapes;
 mod indices;
-mod misread;
+mod yosys_quirks;
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -19,7 +19,7 @@ use super::walk::reset;
 
 /// Each assigned `x` becomes a wire whose name starts with this. The prover may set such a wire freely, but gives it
 /// the same value in the original and in the mutant.
-pub const UNKNOWN: &str = "_bitmoth_x";
+pub const X_WIRE_PREFIX: &str = "_bitmoth_x";
 
 /// An expression, with the text that goes before and after it.
 type Wrapping<'t> = (Node<'t>, String, String);
@@ -45,7 +45,7 @@ impl Formal {
         let (old, new): (HashSet<_>, HashSet<_>) = (self.text.lines().collect(), mutated.text.lines().collect());
         let tests_unknown = old
             .symmetric_difference(&new)
-            .any(|line| [UNKNOWN, "===", "!==", "==?", "!=?", "casex"].iter().any(|sign| line.contains(sign)));
+            .any(|line| [X_WIRE_PREFIX, "===", "!==", "==?", "!=?", "casex"].iter().any(|sign| line.contains(sign)));
         differing
             .map(|at| format!("the mutant changes {}", longer[at].0))
             .or(tests_unknown.then(|| "the mutant adds, removes or tests an x".to_owned()))
@@ -58,7 +58,7 @@ fn has_unknown(literal: Node<'_>) -> bool {
 }
 
 /// Whether the sensitivity list `timing` has every signal that the combinational `process` reads.
-fn is_complete(process: Node<'_>, timing: Node<'_>, constants: &HashSet<&str>) -> bool {
+fn lists_all_reads(process: Node<'_>, timing: Node<'_>, constants: &HashSet<&str>) -> bool {
     let listed = timing.all(Kind::Event).filter(|event| event.word_count() == 1).map(Node::spelling);
     let is_write = |node: &Node<'_>| node.operator() == "=" || node.operator() == "<=" && node.is_assignment();
     let targets = process.descendants(Kind::Binary).filter(is_write).filter_map(|assignment| assignment.child(0));
@@ -80,16 +80,16 @@ fn only_reports(node: Node<'_>) -> bool {
     node.is(Kind::Process) && node.word(0) == "initial" && !node.subtree().any(acts)
 }
 
-struct Writer<'t> {
+struct FormalWriter<'t> {
     trees: &'t [Tree],
     formal: Formal,
     constants: HashSet<&'t str>,
 }
 
-impl<'t> Writer<'t> {
+impl<'t> FormalWriter<'t> {
     /// Records `node` if only a simulator gives it a meaning. Fails if the design cannot be modelled at all.
     fn examine(&mut self, node: Node<'t>) -> Result<(), String> {
-        if let Some(code) = misread::refusal(node) {
+        if let Some(code) = yosys_quirks::refusal(node) {
             return Err(format!("the design has {code}"));
         }
         let process = || node.enclosing(Kind::Process);
@@ -111,7 +111,7 @@ impl<'t> Writer<'t> {
                     && !is_clocked()
                     && !node.spelling().contains('*')
                     && node.word(0) == "@"
-                    && !process().is_some_and(|process| is_complete(process, node, &self.constants)) =>
+                    && !process().is_some_and(|process| lists_all_reads(process, node, &self.constants)) =>
             {
                 return Err("the design has an incomplete sensitivity list".to_owned());
             }
@@ -160,7 +160,7 @@ impl<'t> Writer<'t> {
                     && node.enclosing(Kind::Process).is_none_or(|process| process.word(0) != "initial");
                 let digits = digits.trim_start_matches(['b', 'h', 'd', 'o']);
                 let is_unknown = has_unknown(node) && digits.chars().all(|digit| matches!(digit, 'x' | 'X' | '_'));
-                let name = format!("{UNKNOWN}{}", wires.matches(';').count());
+                let name = format!("{X_WIRE_PREFIX}{}", wires.matches(';').count());
                 if is_free && is_unknown {
                     wires += &format!(" wire [{}:0] {name};", size.parse().unwrap_or(64u32).saturating_sub(1));
                 }
@@ -168,15 +168,15 @@ impl<'t> Writer<'t> {
             }
         }
         for (declarator, _) in monitor::declarators(unit).filter(|(_, is_open)| *is_open && !parameters.is_empty()) {
-            self.formal.unmodelled.push(("a parameter", defaults::sources(self.trees, declarator)));
+            self.formal.unmodelled.push(("a parameter", defaults::dependencies(self.trees, declarator)));
             for (name, value) in parameters.iter().filter(|(name, _)| declarator.name() == Some(name)) {
                 replace(declarator, format!("{name} = {value}"));
             }
         }
         // This maps a token's position to the text that goes before the token.
         let mut inserted = HashMap::<_, String>::new();
-        let mut wrappings = indices::checked(unit, &self.constants)?;
-        wrappings.extend(unit.subtree().flat_map(misread::reworded));
+        let mut wrappings = indices::range_checks(unit, &self.constants)?;
+        wrappings.extend(unit.subtree().flat_map(yosys_quirks::workarounds));
         wrappings.sort_by_key(|(node, ..)| Reverse(node.word_count()));
         for (node, before, after) in wrappings {
             inserted.entry(node.position_in(unit)).or_default().push_str(&before);
@@ -227,16 +227,21 @@ pub(super) fn of(trees: &[Tree], top: &str, parameters: &[(String, String)]) -> 
         names.extend(instantiated.filter(|name| !super::syntax::is_keyword(name)).chain(unit.scope_names()));
         units.push(unit);
     }
-    if let Some(name) = bounds::hierarchical_name(trees, &names) {
+    if let Some(name) = escapes::hierarchical_name(trees, &names) {
         return Err(format!("the design reaches past its ports with `{name}`"));
     }
-    let bystander = bounds::bystander(trees, &names).map(str::to_owned);
+    let bystander = escapes::unproved_module(trees, &names).map(str::to_owned);
     let declarators = items().flat_map(|item| item.descendants(Kind::Declarator)).filter(|node| {
         matches!(node.parent().kind(), Kind::Parameter | Kind::DataType) || node.parent().word(0) == "genvar"
     });
-    let mut writer = Writer {
+    let mut writer = FormalWriter {
         trees,
-        formal: Formal { text: indices::CHECK.to_owned(), resets: Vec::new(), bystander, unmodelled: Vec::new() },
+        formal: Formal {
+            text: indices::CHECK_FUNCTION.to_owned(),
+            resets: Vec::new(),
+            bystander,
+            unmodelled: Vec::new(),
+        },
         constants: declarators.filter_map(Node::name).collect(),
     };
     let (packages, modules): (Vec<&Node<'_>>, Vec<_>) = units.iter().rev().partition(|unit| unit.is(Kind::Package));

@@ -7,8 +7,8 @@ use crate::verilog::site::{Role, Site};
 pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<()> {
     let swaps = swaps!["+" => "-", "-" => "+", "*" => "+", "/" => "*", "%" => "/", "**" => "*"];
     match site.role {
-        Role::Step => rewrite::sign(site.node, proposals, swaps!["++" => "--", "--" => "++"]),
-        Role::Assignment(_) => rewrite::sign(site.node, proposals, swaps!["+=" => "-=", "-=" => "+=", "*=" => "+="]),
-        _ => rewrite::binary(site, proposals, swaps),
+        Role::Step => rewrite::swap(site.node, proposals, swaps!["++" => "--", "--" => "++"]),
+        Role::Assignment(_) => rewrite::swap(site.node, proposals, swaps!["+=" => "-=", "-=" => "+=", "*=" => "+="]),
+        _ => rewrite::swap_binary(site, proposals, swaps),
     }
 }

@@ -16,7 +16,7 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
         let (connection, port) = (proposals.code(site.node)?, site.node.word(1).as_bytes());
         proposals.replace(site.node, &[connection, b"(~", port, b")"], INVERTED);
         for (ones, description) in TIES {
-            let level = site.filled(Shape::Vector, ones).as_bytes();
+            let level = site.fill_literal(Shape::Vector, ones).as_bytes();
             proposals.replace(site.node, &[connection, b"(", level, b")"], description);
         }
         return Some(());
@@ -29,7 +29,7 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
         rewrite::invert(value, "~", proposals, INVERTED);
     }
     for (ones, description) in TIES {
-        proposals.replace(value, &[site.filled(shape, ones).as_bytes()], description);
+        proposals.replace(value, &[site.fill_literal(shape, ones).as_bytes()], description);
     }
     Some(())
 }

@@ -13,7 +13,11 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
         return None;
     }
     if let Some(ones) = number::fill(node) {
-        return proposals.replace(node, &[site.filled(Shape::Vector, !ones).as_bytes()], "the constant is inverted");
+        return proposals.replace(
+            node,
+            &[site.fill_literal(Shape::Vector, !ones).as_bytes()],
+            "the constant is inverted",
+        );
     }
     let number = Number::of(node)?;
     // Where only truth or one bit matters, 2 is just another way to write 1 or 0.

@@ -11,7 +11,7 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
     }
     let (array, index) = (site.node.child(0)?, site.node.child(1)?);
     let Some(number) = Number::of(index) else {
-        return rewrite::nudge(index, proposals, "the index is one too high");
+        return rewrite::increment(index, proposals, "the index is one too high");
     };
     // Without declared bounds, the highest element known to exist is the index itself, or 1 if the index is 0.
     let (lowest, highest) =

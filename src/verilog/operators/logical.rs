@@ -5,5 +5,5 @@ use crate::verilog::proposals::Proposals;
 use crate::verilog::site::Site;
 
 pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<()> {
-    rewrite::binary(site, proposals, swaps!["&&" => "||", "||" => "&&"])
+    rewrite::swap_binary(site, proposals, swaps!["&&" => "||", "||" => "&&"])
 }

@@ -16,7 +16,7 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
     }
     let (array, left, right) = (site.node.child(0)?, site.node.child(1)?, site.node.child(2)?);
     if left.word_after() != ":" {
-        return rewrite::nudge(left, proposals, UP);
+        return rewrite::increment(left, proposals, UP);
     }
     let (low, high) = match (Number::of(left), Number::of(right)) {
         (Some(left), Some(right)) => (Some(left.value.min(right.value)), Some(left.value.max(right.value))),

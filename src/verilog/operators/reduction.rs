@@ -10,5 +10,5 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
         return None;
     }
     let swaps = swaps!["&" => "|", "|" => "&", "^" => "|", "~&" => "~|", "~|" => "~&", "~^" => "^", "^~" => "^"];
-    rewrite::sign(site.node, proposals, swaps)
+    rewrite::swap(site.node, proposals, swaps)
 }

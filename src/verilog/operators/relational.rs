@@ -10,5 +10,5 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
         "<" => "<=", "<" => ">=", "<=" => "<", "<=" => ">",
         ">" => ">=", ">" => "<=", ">=" => ">", ">=" => "<",
     ];
-    rewrite::binary(site, proposals, swaps)
+    rewrite::swap_binary(site, proposals, swaps)
 }

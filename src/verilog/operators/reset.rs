@@ -21,7 +21,7 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
         return None;
     }
     if let Some(ones) = number::fill(value) {
-        proposals.replace(value, &[site.filled(Shape::Vector, !ones).as_bytes()], CHANGED)
+        proposals.replace(value, &[site.fill_literal(Shape::Vector, !ones).as_bytes()], CHANGED)
     } else if let Some(number) = Number::of(value) {
         proposals.replace(value, &[number.written(number.value ^ 1).as_bytes()], CHANGED)
     } else if value.is(Kind::Literal) || rewrite::is_negated(value) {

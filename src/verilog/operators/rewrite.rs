@@ -49,7 +49,7 @@ pub fn parens(needed: bool) -> (&'static [u8], &'static [u8]) {
 }
 
 /// Applies the swaps that match the site's binary operator.
-pub fn binary<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>, swaps: &[Swap]) -> Option<()> {
+pub fn swap_binary<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>, swaps: &[Swap]) -> Option<()> {
     let node = site.node;
     if !matches!(site.role, Role::Value { .. }) || !node.is(Kind::Binary) {
         return None;
@@ -82,7 +82,7 @@ pub fn binary<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>, swaps: &[S
 }
 
 /// Applies the swaps that match the operator of `node`. It adds no parentheses, so the swaps must keep the precedence.
-pub fn sign<'t>(node: Node<'t>, proposals: &mut Proposals<'t>, swaps: &[Swap]) -> Option<()> {
+pub fn swap<'t>(node: Node<'t>, proposals: &mut Proposals<'t>, swaps: &[Swap]) -> Option<()> {
     for &(_, to, description) in swaps.iter().filter(|(from, ..)| *from == node.operator()) {
         let (span, operator) = (node.span()?, node.operator_span()?);
         let before = proposals.bytes(Span { start: span.start, end: operator.start });
@@ -99,7 +99,7 @@ pub fn invert<'t>(node: Node<'t>, sign: &str, proposals: &mut Proposals<'t>, des
 }
 
 /// Adds one to `node`, which is an index.
-pub fn nudge<'t>(node: Node<'t>, proposals: &mut Proposals<'t>, description: &'static str) -> Option<()> {
+pub fn increment<'t>(node: Node<'t>, proposals: &mut Proposals<'t>, description: &'static str) -> Option<()> {
     let (open, close) = parens(binding(node).is_some_and(|inner| inner < precedence("+")));
     proposals.replace(node, &[open, proposals.code(node)?, close, b" + 1"], description)
 }

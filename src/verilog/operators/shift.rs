@@ -8,8 +8,8 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
     let swaps = swaps!["<<" => ">>", ">>" => "<<", "<<<" => ">>>", ">>>" => ">>", ">>>" => "<<<"];
     match site.role {
         Role::Assignment(_) => {
-            rewrite::sign(site.node, proposals, swaps!["<<=" => ">>=", ">>=" => "<<=", ">>>=" => ">>="])
+            rewrite::swap(site.node, proposals, swaps!["<<=" => ">>=", ">>=" => "<<=", ">>>=" => ">>="])
         }
-        _ => rewrite::binary(site, proposals, swaps),
+        _ => rewrite::swap_binary(site, proposals, swaps),
     }
 }

@@ -22,10 +22,10 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
         None => (!value.is(Kind::Literal), !value.is(Kind::Literal)),
     };
     if zeros {
-        proposals.replace(value, &[site.filled(assignment.shape, false).as_bytes()], "the value is stuck at 0");
+        proposals.replace(value, &[site.fill_literal(assignment.shape, false).as_bytes()], "the value is stuck at 0");
     }
     if ones {
-        proposals.replace(value, &[site.filled(assignment.shape, true).as_bytes()], "the value is stuck at 1");
+        proposals.replace(value, &[site.fill_literal(assignment.shape, true).as_bytes()], "the value is stuck at 1");
     }
     Some(())
 }

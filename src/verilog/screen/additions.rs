@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::lexer::{Class, Token, lex};
-use super::{SIMULATED, danger, is_listed, is_pure};
+use super::lexer::{RawKind, RawToken, lex};
+use super::{SIMULATION_TASKS, is_listed, is_pure, why_forbidden};
 use crate::mutant::Digest;
 
 /// Whose code is edited. A testbench may print and end the simulation, and a design may not.
@@ -13,14 +13,14 @@ pub enum Role {
     Testbench,
 }
 
-fn reaches_out(token: &Token<'_>) -> bool {
-    token.class == Class::System && !is_pure(token.text) && !is_listed(SIMULATED, token.text)
+fn is_unsafe_call(token: &RawToken<'_>) -> bool {
+    token.kind == RawKind::System && !is_pure(token.text) && !is_listed(SIMULATION_TASKS, token.text)
 }
 
 /// Returns the tokens of the call that starts `tokens`, up to its closing bracket.
-fn call<'c, 't>(tokens: &'c [Token<'t>]) -> &'c [Token<'t>] {
+fn call<'c, 't>(tokens: &'c [RawToken<'t>]) -> &'c [RawToken<'t>] {
     let mut depth = 0;
-    let is_last = |token: &Token<'_>| {
+    let is_last = |token: &RawToken<'_>| {
         depth += i32::from(token.text == "(") - i32::from(token.text == ")");
         depth <= 0
     };
@@ -35,11 +35,11 @@ fn call<'c, 't>(tokens: &'c [Token<'t>]) -> &'c [Token<'t>] {
 /// Returns the macros that `text` defines as nothing but harmless code.
 fn harmless_macros(text: &str) -> HashSet<String> {
     let tokens = lex(text);
-    let definitions = tokens.split(|token| token.class == Class::Newline).filter_map(|line| {
+    let definitions = tokens.split(|token| token.kind == RawKind::Newline).filter_map(|line| {
         let mut words =
             line.iter().filter(|token| !token.is_blank()).skip_while(|token| token.text != "`define").skip(1);
         let name = format!("`{}", words.next()?.text);
-        Some((name, words.all(|token| !reaches_out(token) && !token.text.starts_with('`'))))
+        Some((name, words.all(|token| !is_unsafe_call(token) && !token.text.starts_with('`'))))
     });
     let (harmless, others): (Vec<_>, Vec<_>) = definitions.partition(|(_, is_harmless)| *is_harmless);
     harmless.into_iter().map(|(name, _)| name).filter(|name| !others.iter().any(|(other, _)| other == name)).collect()
@@ -48,34 +48,34 @@ fn harmless_macros(text: &str) -> HashSet<String> {
 /// Describes each construct in `text` that an edit may not add, and counts how often the construct occurs.
 fn risks(text: &str, role: Role, macros: &HashSet<String>) -> HashMap<String, usize> {
     let tokens: Vec<_> = lex(text).into_iter().filter(|token| !token.is_blank()).collect();
-    let spelt = |tokens: &[Token<'_>]| tokens.iter().map(|token| token.text).collect::<String>();
+    let spelt = |tokens: &[RawToken<'_>]| tokens.iter().map(|token| token.text).collect::<String>();
     // A variable that names the command or the file of an existing call must not get another value.
-    let takes_name = |token: &Token<'_>| {
+    let takes_name = |token: &RawToken<'_>| {
         ["$system", "$fopen", "$readmem", "$writemem", "$dumpfile"].iter().any(|name| token.text.starts_with(name))
     };
     let first_arguments = (0..tokens.len())
         .filter(|&at| takes_name(&tokens[at]))
         .flat_map(|at| call(&tokens[at..]).iter().take_while(|token| token.text != ","));
-    let steering: HashSet<_> =
-        first_arguments.filter(|token| token.class == Class::Word).map(|token| token.text).collect();
+    let name_variables: HashSet<_> =
+        first_arguments.filter(|token| token.kind == RawKind::Word).map(|token| token.text).collect();
     let mut found = HashMap::new();
     for (at, token) in tokens.iter().enumerate() {
         let is_forbidden_call =
-            reaches_out(token) || token.class == Class::System && role == Role::Design && !is_pure(token.text);
-        let risk = match token.class {
-            Class::System if is_forbidden_call => format!("the system task {}", spelt(call(&tokens[at..]))),
-            Class::Directive if macros.contains(token.text) => continue,
-            Class::Directive if role == Role::Testbench && token.text.starts_with("`uvm_") => continue,
-            Class::Directive if token.text == "`include" => {
+            is_unsafe_call(token) || token.kind == RawKind::System && role == Role::Design && !is_pure(token.text);
+        let risk = match token.kind {
+            RawKind::System if is_forbidden_call => format!("the system task {}", spelt(call(&tokens[at..]))),
+            RawKind::Directive if macros.contains(token.text) => continue,
+            RawKind::Directive if role == Role::Testbench && token.text.starts_with("`uvm_") => continue,
+            RawKind::Directive if token.text == "`include" => {
                 format!("an include, {}", spelt(&tokens[at..tokens.len().min(at + 2)]))
             }
-            Class::Directive => format!("the directive or macro {}", spelt(call(&tokens[at..]))),
-            Class::Word if steering.contains(token.text) => {
+            RawKind::Directive => format!("the directive or macro {}", spelt(call(&tokens[at..]))),
+            RawKind::Word if name_variables.contains(token.text) => {
                 format!("a use of `{}`, which names a file or a command", token.text)
             }
-            _ => match danger(token, at.checked_sub(1).map(|before| &tokens[before])) {
+            _ => match why_forbidden(token, at.checked_sub(1).map(|before| &tokens[before])) {
                 Some(cause) => format!("{}: {cause}", spelt(&tokens[at..tokens.len().min(at + 4)])),
-                None if token.class == Class::String && role == Role::Design => format!("the string {}", token.text),
+                None if token.kind == RawKind::String && role == Role::Design => format!("the string {}", token.text),
                 None => continue,
             },
         };

@@ -7,32 +7,32 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Breach;
-use super::lexer::{Class, Token, lex};
+use super::lexer::{RawKind, RawToken, lex};
 
-const DEEPEST: usize = 32;
+const MAX_MACRO_DEPTH: usize = 32;
 /// How many tokens and bytes all of a file's macros may make.
-const BUDGET: usize = 4 << 20;
+const MAX_EXPANSION_SIZE: usize = 4 << 20;
 /// Macros that tell one tool from another.
 const TOOL_MACROS: &[&str] = &["verilator", "verilator3", "synthesis", "yosys", "__icarus__", "formal", "simulation"];
 
 struct Macro<'t> {
     parameters: Option<Vec<&'t str>>,
-    body: Vec<Token<'t>>,
+    body: Vec<RawToken<'t>>,
 }
 
 /// The state of one `ifdef` whose `endif` has not come yet.
-struct Branch {
+struct Ifdef {
     is_active: bool,
     /// Whether no later branch can be active, because one has been already or the whole `ifdef` is inactive.
-    is_spent: bool,
+    is_decided: bool,
 }
 
 #[derive(Default)]
 struct Expander<'t> {
     macros: HashMap<&'t str, Rc<Macro<'t>>>,
-    branches: Vec<Branch>,
+    ifdefs: Vec<Ifdef>,
     out: String,
-    spent: usize,
+    expansion_size: usize,
     asks_for_tool: Option<Breach>,
 }
 
@@ -40,16 +40,16 @@ struct Expander<'t> {
 pub fn expand(text: &str) -> Result<(String, Option<Breach>), Breach> {
     let (tokens, mut expander) = (lex(text), Expander::default());
     expander.file(&tokens)?;
-    match tokens.last().filter(|_| !expander.branches.is_empty()) {
+    match tokens.last().filter(|_| !expander.ifdefs.is_empty()) {
         Some(last) => Err(Breach::new(last.line, "an `ifdef has no `endif")),
         None => Ok((expander.out, expander.asks_for_tool)),
     }
 }
 
 /// Takes the next token that is not blank, if it is a word.
-fn take_name<'t>(rest: &mut &[Token<'t>], after: &Token<'_>) -> Result<&'t str, Breach> {
-    match rest.iter().position(|token| token.class != Class::Space) {
-        Some(at) if rest[at].class == Class::Word => {
+fn take_name<'t>(rest: &mut &[RawToken<'t>], after: &RawToken<'_>) -> Result<&'t str, Breach> {
+    match rest.iter().position(|token| token.kind != RawKind::Space) {
+        Some(at) if rest[at].kind == RawKind::Word => {
             let name = rest[at].text;
             *rest = &rest[at + 1..];
             Ok(name)
@@ -58,14 +58,14 @@ fn take_name<'t>(rest: &mut &[Token<'t>], after: &Token<'_>) -> Result<&'t str, 
     }
 }
 
-fn take_line<'r, 't>(rest: &mut &'r [Token<'t>]) -> &'r [Token<'t>] {
+fn take_line<'r, 't>(rest: &mut &'r [RawToken<'t>]) -> &'r [RawToken<'t>] {
     let line;
-    (line, *rest) = rest.split_at(rest.iter().position(|token| token.class == Class::Newline).unwrap_or(rest.len()));
+    (line, *rest) = rest.split_at(rest.iter().position(|token| token.kind == RawKind::Newline).unwrap_or(rest.len()));
     line
 }
 
 /// Takes an argument list such as `(a, b)`, and returns the tokens of each argument.
-fn take_arguments<'r, 't>(rest: &mut &'r [Token<'t>]) -> Option<Vec<&'r [Token<'t>]>> {
+fn take_arguments<'r, 't>(rest: &mut &'r [RawToken<'t>]) -> Option<Vec<&'r [RawToken<'t>]>> {
     let open = rest.iter().position(|token| !token.is_blank()).filter(|&at| rest[at].text == "(")?;
     let (mut arguments, mut from, mut depth) = (Vec::new(), open + 1, 0);
     for at in open..rest.len() {
@@ -86,27 +86,27 @@ fn take_arguments<'r, 't>(rest: &mut &'r [Token<'t>]) -> Option<Vec<&'r [Token<'
 
 impl<'t> Expander<'t> {
     fn is_active(&self) -> bool {
-        self.branches.last().is_none_or(|branch| branch.is_active)
+        self.ifdefs.last().is_none_or(|branch| branch.is_active)
     }
 
-    fn file(&mut self, mut rest: &[Token<'t>]) -> Result<(), Breach> {
+    fn file(&mut self, mut rest: &[RawToken<'t>]) -> Result<(), Breach> {
         while let Some(token) = rest.split_off_first() {
             let mut lines = token.text.matches('\n').count();
-            match token.class {
-                Class::Directive => {
+            match token.kind {
+                RawKind::Directive => {
                     let before = rest;
                     self.directive(token, &mut rest)?;
                     lines =
                         before[..before.len() - rest.len()].iter().map(|used| used.text.matches('\n').count()).sum();
                 }
-                Class::Comment
+                RawKind::Comment
                     if token.text.starts_with("/*") && (token.text.len() < 4 || !token.text.ends_with("*/")) =>
                 {
                     return Err(Breach::new(token.line, "a comment is not closed"));
                 }
                 _ if lines > 0 || !self.is_active() => {}
                 // Spaces of the same width keep the columns.
-                Class::Comment | Class::Space => self.out.extend(token.text.chars().map(|_| ' ')),
+                RawKind::Comment | RawKind::Space => self.out.extend(token.text.chars().map(|_| ' ')),
                 _ => self.out.push_str(token.text),
             }
             self.out.extend(std::iter::repeat_n('\n', lines));
@@ -114,7 +114,7 @@ impl<'t> Expander<'t> {
         Ok(())
     }
 
-    fn directive(&mut self, token: &Token<'t>, rest: &mut &[Token<'t>]) -> Result<(), Breach> {
+    fn directive(&mut self, token: &RawToken<'t>, rest: &mut &[RawToken<'t>]) -> Result<(), Breach> {
         static SETTING: LazyLock<Regex> = crate::pattern!(
             r"^`(?:timescale(?:\s*/?\s*10?0?\s*[munpf]?s){2}|default_nettype\s+(?:none|wire)|resetall)\s*$"
         );
@@ -123,14 +123,14 @@ impl<'t> Expander<'t> {
             "`ifdef" | "`ifndef" => {
                 let is_active = self.is_defined(take_name(rest, token)?, token) == (token.text == "`ifdef");
                 let is_dead = !self.is_active();
-                self.branches.push(Branch { is_active: is_active && !is_dead, is_spent: is_active || is_dead });
+                self.ifdefs.push(Ifdef { is_active: is_active && !is_dead, is_decided: is_active || is_dead });
             }
             "`elsif" | "`else" => {
                 let holds = token.text == "`else" || self.is_defined(take_name(rest, token)?, token);
-                let branch = self.branches.last_mut().ok_or_else(stray)?;
-                *branch = Branch { is_active: holds && !branch.is_spent, is_spent: holds || branch.is_spent };
+                let branch = self.ifdefs.last_mut().ok_or_else(stray)?;
+                *branch = Ifdef { is_active: holds && !branch.is_decided, is_decided: holds || branch.is_decided };
             }
-            "`endif" => _ = self.branches.pop().ok_or_else(stray)?,
+            "`endif" => _ = self.ifdefs.pop().ok_or_else(stray)?,
             _ if !self.is_active() => {}
             "`define" => self.define(token, rest)?,
             "`undef" => _ = self.macros.remove(take_name(rest, token)?),
@@ -151,7 +151,7 @@ impl<'t> Expander<'t> {
         Ok(())
     }
 
-    fn is_defined(&mut self, name: &str, asking: &Token<'_>) -> bool {
+    fn is_defined(&mut self, name: &str, asking: &RawToken<'_>) -> bool {
         if TOOL_MACROS.contains(&name.to_ascii_lowercase().as_str()) {
             let message = format!("{} {name} shows the simulator and the synthesiser different code", asking.text);
             self.asks_for_tool.get_or_insert(Breach::new(asking.line, message));
@@ -159,14 +159,14 @@ impl<'t> Expander<'t> {
         self.macros.contains_key(name)
     }
 
-    fn define(&mut self, token: &Token<'t>, rest: &mut &[Token<'t>]) -> Result<(), Breach> {
+    fn define(&mut self, token: &RawToken<'t>, rest: &mut &[RawToken<'t>]) -> Result<(), Breach> {
         let name = take_name(rest, token)?;
         let mut body = take_line(rest);
-        let parameter = |tokens: &[Token<'t>]| match Vec::from_iter(tokens.iter().filter(|token| !token.is_blank()))[..]
-        {
-            [only] if only.class == Class::Word => Some(only.text),
-            _ => None,
-        };
+        let parameter =
+            |tokens: &[RawToken<'t>]| match Vec::from_iter(tokens.iter().filter(|token| !token.is_blank()))[..] {
+                [only] if only.kind == RawKind::Word => Some(only.text),
+                _ => None,
+            };
         let parameters = body.first().filter(|first| first.text == "(").map(|_| {
             let names = take_arguments(&mut body).and_then(|names| names.into_iter().map(parameter).collect());
             names.ok_or_else(|| Breach::new(token.line, format!("the parameters of `{name} have to be plain names")))
@@ -176,7 +176,13 @@ impl<'t> Expander<'t> {
     }
 
     /// Writes out the use of a macro, which stands on `line` of the file.
-    fn substitute(&mut self, used: &Token<'t>, rest: &mut &[Token<'t>], line: u32, depth: usize) -> Result<(), Breach> {
+    fn substitute(
+        &mut self,
+        used: &RawToken<'t>,
+        rest: &mut &[RawToken<'t>],
+        line: u32,
+        depth: usize,
+    ) -> Result<(), Breach> {
         let name = used.text;
         let found = self.macros.get(&name[1..]).cloned().ok_or_else(|| match name {
             "`include" => Breach::new(line, "`include reads another file, which is not allowed"),
@@ -191,8 +197,8 @@ impl<'t> Expander<'t> {
         for token in &found.body {
             let argument = parameters.iter().position(|parameter| *parameter == token.text).map(|at| arguments[at]);
             let tokens = argument.unwrap_or(std::slice::from_ref(token));
-            self.spent += 1 + parameters.len() + tokens.iter().map(|token| token.text.len()).sum::<usize>();
-            if self.spent > BUDGET || depth > DEEPEST {
+            self.expansion_size += 1 + parameters.len() + tokens.iter().map(|token| token.text.len()).sum::<usize>();
+            if self.expansion_size > MAX_EXPANSION_SIZE || depth > MAX_MACRO_DEPTH {
                 return Err(Breach::new(line, format!("{name} expands to too much code")));
             }
             body.extend_from_slice(tokens);
@@ -200,8 +206,8 @@ impl<'t> Expander<'t> {
         let mut body = body.as_slice();
         self.out.push(' ');
         while let Some(token) = body.split_off_first() {
-            match token.class {
-                Class::Directive => self.substitute(token, &mut body, line, depth + 1)?,
+            match token.kind {
+                RawKind::Directive => self.substitute(token, &mut body, line, depth + 1)?,
                 _ => self.out.push_str(if token.is_blank() { " " } else { token.text }),
             }
         }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Class {
+pub enum RawKind {
     Space,
     Newline,
     /// A backslash at the end of a line.
@@ -23,16 +23,16 @@ pub enum Class {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Token<'t> {
-    pub class: Class,
+pub struct RawToken<'t> {
+    pub kind: RawKind,
     pub text: &'t str,
     pub start: usize,
     pub line: u32,
 }
 
-impl Token<'_> {
+impl RawToken<'_> {
     pub fn is_blank(&self) -> bool {
-        matches!(self.class, Class::Space | Class::Newline | Class::Continuation | Class::Comment)
+        matches!(self.kind, RawKind::Space | RawKind::Newline | RawKind::Continuation | RawKind::Comment)
     }
 
     pub fn end(&self) -> usize {
@@ -41,24 +41,24 @@ impl Token<'_> {
 }
 
 /// Puts every character in exactly one token. The quote of a string that is not closed is a `Sign`.
-pub fn lex(text: &str) -> Vec<Token<'_>> {
+pub fn lex(text: &str) -> Vec<RawToken<'_>> {
     static TOKEN: LazyLock<Regex> = crate::pattern!(
         r#"[ \t\r\x0c]+|\\[ \t\r]*\n|//[^\n]*|(?s:/\*.*?(?:\*/|\z))|"(?:[^"\\\n]|\\[^\n])*"|\w+|\$\w(?:\w|\$)*|`\w+|(?s:.)"#
     );
     let mut line = 1;
     let tokens = TOKEN.find_iter(text).map(|found| {
-        let class = match found.as_str().as_bytes() {
-            [b'\n'] => Class::Newline,
-            [b' ' | b'\t' | b'\r' | 0x0c, ..] => Class::Space,
-            [b'\\', _, ..] => Class::Continuation,
-            [b'/', _, ..] => Class::Comment,
-            [b'"', _, ..] => Class::String,
-            [b'$', _, ..] => Class::System,
-            [b'`', _, ..] => Class::Directive,
-            [first, ..] if first.is_ascii_alphanumeric() || *first == b'_' => Class::Word,
-            _ => Class::Sign,
+        let kind = match found.as_str().as_bytes() {
+            [b'\n'] => RawKind::Newline,
+            [b' ' | b'\t' | b'\r' | 0x0c, ..] => RawKind::Space,
+            [b'\\', _, ..] => RawKind::Continuation,
+            [b'/', _, ..] => RawKind::Comment,
+            [b'"', _, ..] => RawKind::String,
+            [b'$', _, ..] => RawKind::System,
+            [b'`', _, ..] => RawKind::Directive,
+            [first, ..] if first.is_ascii_alphanumeric() || *first == b'_' => RawKind::Word,
+            _ => RawKind::Sign,
         };
-        let token = Token { class, text: found.as_str(), start: found.start(), line };
+        let token = RawToken { kind, text: found.as_str(), start: found.start(), line };
         line += found.as_str().matches('\n').count() as u32;
         token
     });

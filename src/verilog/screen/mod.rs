@@ -11,14 +11,14 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 pub use additions::{Role, addition};
-use lexer::{Class, Token, lex};
+use lexer::{RawKind, RawToken, lex};
 use regex::Regex;
 
 /// System functions that only compute, and that a synthesiser knows.
-const PURE: &str = "signed unsigned clog2 bits size left right low high dimensions increment countones countbits \
+const PURE_FUNCTIONS: &str = "signed unsigned clog2 bits size left right low high dimensions increment countones countbits \
     onehot onehot0 rtoi itor ceil floor pow sqrt ln log10 exp";
 /// System tasks that concern only the simulation itself.
-const SIMULATED: &str = "display displayb displayh displayo write writeb writeh writeo strobe monitor monitoron \
+const SIMULATION_TASKS: &str = "display displayb displayh displayo write writeb writeh writeo strobe monitor monitoron \
     monitoroff finish stop fatal error warning info time stime realtime timeformat random urandom urandom_range \
     sformat sformatf swrite sscanf isunknown past rose fell stable changed sampled cast typename realtobits bitstoreal \
     sin cos test$plusargs value$plusargs";
@@ -43,7 +43,7 @@ pub struct Screened {
     /// Each token's place in `text`, and its line.
     tokens: Vec<(Range<usize>, u32)>,
     /// The first `ifdef` or comment that was meant to show one tool other code than another tool.
-    pub two_faced: Option<Breach>,
+    pub tool_specific: Option<Breach>,
 }
 
 fn is_listed(list: &str, system: &str) -> bool {
@@ -52,40 +52,42 @@ fn is_listed(list: &str, system: &str) -> bool {
 
 /// Whether `system`, such as `$clog2`, means the same in simulation and in synthesis.
 pub fn is_pure(system: &str) -> bool {
-    is_listed(PURE, system)
+    is_listed(PURE_FUNCTIONS, system)
 }
 
 /// Returns the range and the line of each comment such as `translate_off`, which makes some tools skip code.
-pub fn switches(text: &str) -> Vec<(Range<usize>, u32)> {
+pub fn translate_comments(text: &str) -> Vec<(Range<usize>, u32)> {
     static SWITCH: LazyLock<Regex> = crate::pattern!(r"(?i)^/[/*]\s*(?:\w+\s+)?(?:translate|synthesis)[_ ]o(?:n|ff)\b");
-    let found = lex(text).into_iter().filter(|token| token.class == Class::Comment && SWITCH.is_match(token.text));
+    let found = lex(text).into_iter().filter(|token| token.kind == RawKind::Comment && SWITCH.is_match(token.text));
     found.map(|token| (token.start..token.end(), token.line)).collect()
 }
 
 /// Returns why no tool may be given `token`, if there is a reason. `before` is the last token that is not blank.
-fn danger(token: &Token<'_>, before: Option<&Token<'_>>) -> Option<String> {
+fn why_forbidden(token: &RawToken<'_>, before: Option<&RawToken<'_>>) -> Option<String> {
     let text = token.text;
-    let touches = |class| before.is_some_and(|before| before.class == class && before.end() == token.start);
+    let touches = |kind| before.is_some_and(|before| before.kind == kind && before.end() == token.start);
     let follows = |keyword| before.is_some_and(|before| before.text.ends_with(keyword));
     let is_unsafe_in_string = |letter: char| letter == '`' || letter.is_control() && letter != '\t';
-    Some(match token.class {
+    Some(match token.kind {
         // Tools disagree on where such a token starts.
-        Class::System if touches(Class::Word) => "a `$` within a name or a number is not allowed".to_owned(),
-        Class::System if !is_pure(text) && !is_listed(SIMULATED, text) && !text.starts_with("$dump") => {
+        RawKind::System if touches(RawKind::Word) => "a `$` within a name or a number is not allowed".to_owned(),
+        RawKind::System if !is_pure(text) && !is_listed(SIMULATION_TASKS, text) && !text.starts_with("$dump") => {
             format!("{text} is not allowed: code may not run commands, use files or embed C++")
         }
-        Class::String if follows("import") || follows("export") => "DPI is not allowed: code may not call C".to_owned(),
-        Class::String if touches(Class::String) || text.contains(is_unsafe_in_string) => {
+        RawKind::String if follows("import") || follows("export") => {
+            "DPI is not allowed: code may not call C".to_owned()
+        }
+        RawKind::String if touches(RawKind::String) || text.contains(is_unsafe_in_string) => {
             "a string may not have triple quotes, a backtick or a control code".to_owned()
         }
-        Class::Sign if text == "\"" => "a string is not closed on its line".to_owned(),
-        Class::Sign if text == "\\" => "escaped names are not allowed".to_owned(),
-        Class::Sign if text == "`" => "a macro may not paste tokens or make strings".to_owned(),
-        Class::Sign if !text.bytes().all(|byte| byte.is_ascii_graphic()) => {
+        RawKind::Sign if text == "\"" => "a string is not closed on its line".to_owned(),
+        RawKind::Sign if text == "\\" => "escaped names are not allowed".to_owned(),
+        RawKind::Sign if text == "`" => "a macro may not paste tokens or make strings".to_owned(),
+        RawKind::Sign if !text.bytes().all(|byte| byte.is_ascii_graphic()) => {
             format!("the character {:?} has no meaning outside a comment or a string", text.chars().next()?)
         }
-        Class::Comment => "a macro may not make a comment".to_owned(),
-        Class::Directive if !matches!(text, "`timescale" | "`default_nettype" | "`resetall") => {
+        RawKind::Comment => "a macro may not make a comment".to_owned(),
+        RawKind::Directive if !matches!(text, "`timescale" | "`default_nettype" | "`resetall") => {
             format!("{text} is not allowed")
         }
         _ => return None,
@@ -93,8 +95,8 @@ fn danger(token: &Token<'_>, before: Option<&Token<'_>>) -> Option<String> {
 }
 
 /// Returns the length of the attribute or the `$dump…` call that starts `tokens`, which is 0 if there is neither.
-fn dropped(tokens: &[Token<'_>]) -> usize {
-    let is_sign = |pair: &[Token<'_>], texts: [&str; 2]| matches!(pair, [left, right, ..] if [left.text, right.text] == texts && left.end() == right.start);
+fn length_to_blank(tokens: &[RawToken<'_>]) -> usize {
+    let is_sign = |pair: &[RawToken<'_>], texts: [&str; 2]| matches!(pair, [left, right, ..] if [left.text, right.text] == texts && left.end() == right.start);
     match tokens {
         [first, ..] if first.text.starts_with("$dump") => tokens.iter().take_while(|token| token.text != ";").count(),
         [_, _, third, ..] if is_sign(tokens, ["(", "*"]) && third.text != ")" => {
@@ -108,23 +110,24 @@ impl Screened {
     pub fn of(written: &str) -> Result<Self, Breach> {
         let (expanded, asks_for_tool) = expand::expand(written)?;
         let all: Vec<_> =
-            lex(&expanded).into_iter().filter(|token| !token.is_blank() || token.class == Class::Comment).collect();
-        let (mut text, mut kept, mut rest) = (expanded.clone(), Vec::<&Token<'_>>::new(), all.as_slice());
+            lex(&expanded).into_iter().filter(|token| !token.is_blank() || token.kind == RawKind::Comment).collect();
+        let (mut text, mut kept, mut rest) = (expanded.clone(), Vec::<&RawToken<'_>>::new(), all.as_slice());
         while let Some(token) = rest.first() {
-            let blanked = dropped(rest);
+            let blanked = length_to_blank(rest);
             for token in &rest[..blanked] {
                 text.replace_range(token.start..token.end(), &" ".repeat(token.text.len()));
             }
             if blanked == 0 {
-                danger(token, kept.last().copied()).map_or(Ok(()), |message| Err(Breach::new(token.line, message)))?;
+                why_forbidden(token, kept.last().copied())
+                    .map_or(Ok(()), |message| Err(Breach::new(token.line, message)))?;
                 kept.push(token);
             }
             rest = &rest[blanked.max(1)..];
         }
-        let switch = switches(written).into_iter().next();
+        let switch = translate_comments(written).into_iter().next();
         let switched = switch.map(|(_, line)| Breach::new(line, "this comment hides code from the synthesiser"));
         let tokens = kept.into_iter().map(|token| (token.start..token.end(), token.line)).collect();
-        Ok(Self { text, tokens, two_faced: asks_for_tool.or(switched) })
+        Ok(Self { text, tokens, tool_specific: asks_for_tool.or(switched) })
     }
 
     /// Returns the text that the tools are given.

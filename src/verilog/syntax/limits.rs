@@ -7,12 +7,12 @@ use regex::Regex;
 
 use crate::verilog::tree::{Kind, Node, Tree};
 
-const DEEPEST: usize = 50_000;
+const MAX_NESTING: usize = 50_000;
 /// The standard asks for 15 levels. A file that includes itself twice costs double for each level.
-pub const DEEPEST_INCLUDE: usize = 16;
-const LARGEST_MACRO: u64 = 16 << 20;
+pub const MAX_INCLUDE_DEPTH: usize = 16;
+const MAX_MACRO_BYTES: u64 = 16 << 20;
 /// Each mutant of an expression repeats much of the expression, so their total size grows with its square.
-pub const LONGEST_EXPRESSION: u32 = 10_000;
+pub const MAX_EXPRESSION_TOKENS: u32 = 10_000;
 
 /// Returns the offset at which brackets and blocks are nested too deeply, and a message. Each word has its offset.
 pub fn too_deep<'w>(mut words: impl Iterator<Item = (u32, &'w str)>) -> Option<(u32, String)> {
@@ -23,9 +23,9 @@ pub fn too_deep<'w>(mut words: impl Iterator<Item = (u32, &'w str)>) -> Option<(
             ")" | "]" | "}" | "end" => depth = depth.saturating_sub(1),
             _ => {}
         }
-        depth > DEEPEST
+        depth > MAX_NESTING
     })?;
-    Some((offset, format!("this is nested more than {DEEPEST} levels deep")))
+    Some((offset, format!("this is nested more than {MAX_NESTING} levels deep")))
 }
 
 /// Returns the offset of a macro whose full expansion is too large, and a message.
@@ -43,8 +43,8 @@ pub fn too_large_macro(text: &str) -> Option<(u32, String)> {
             let used = body.split('`').skip(1).filter_map(|rest| rest.split(is_apart).next());
             let size = body.len() as u64 + used.filter_map(|used| sizes.get(used)).sum::<u64>();
             sizes.insert(name.as_str(), size);
-            let message = || format!("the macro `{}` expands to more than {} MB", name.as_str(), LARGEST_MACRO >> 20);
-            (size > LARGEST_MACRO).then(|| (name.start() as u32, message()))
+            let message = || format!("the macro `{}` expands to more than {} MB", name.as_str(), MAX_MACRO_BYTES >> 20);
+            (size > MAX_MACRO_BYTES).then(|| (name.start() as u32, message()))
         })
     })
 }
@@ -53,7 +53,7 @@ pub fn too_large_macro(text: &str) -> Option<(u32, String)> {
 pub fn too_long(tree: &Tree) -> Vec<Node<'_>> {
     let (mut open, mut found) = (vec![tree.root()], Vec::new());
     while let Some(node) = open.pop() {
-        let long = node.children().filter(|child| child.word_count() > LONGEST_EXPRESSION);
+        let long = node.children().filter(|child| child.word_count() > MAX_EXPRESSION_TOKENS);
         long.for_each(|child| {
             if matches!(child.kind(), Kind::Binary | Kind::Ternary) { found.push(child) } else { open.push(child) }
         });

@@ -12,7 +12,7 @@ use sv_lexer::{KeywordVersion, Kind as Lexeme};
 use sv_preprocessor::{CondKind, Options, Output, Preprocessor, overlay};
 use sv_syntax::{Child, NodeId, SyntaxKind};
 
-use super::tree::{Kind, Provenance, Slot, Token, Tree};
+use super::tree::{Kind, NodeData, Provenance, Tree, TreeToken};
 use super::{ParseContext, Problem};
 use crate::mutant::{Source, Span};
 
@@ -56,7 +56,7 @@ impl<'c> Parser<'c> {
         if output.diagnostics.iter().any(|diagnostic| diagnostic.message.contains("too deep")) {
             let cause = format!(
                 "includes are nested more than {} levels deep, so a file probably lacks its `ifndef` guard",
-                limits::DEEPEST_INCLUDE
+                limits::MAX_INCLUDE_DEPTH
             );
             problems.push(refusal(0, cause));
             return None;
@@ -98,7 +98,7 @@ impl<'c> Parser<'c> {
         }
         let mut tree = Tree { assumptions, ..convert(parsed, main, (&text, &lexemes), source, needs_2005) };
         let long: Vec<_> = limits::too_long(&tree).into_iter().filter_map(|node| node.extent()).collect();
-        let message = format!("an expression of more than {} tokens gets no mutants", limits::LONGEST_EXPRESSION);
+        let message = format!("an expression of more than {} tokens gets no mutants", limits::MAX_EXPRESSION_TOKENS);
         problems.extend(long.iter().map(|span| problem(span.start, message.clone(), false)));
         tree.barriers = merged([std::mem::take(&mut tree.barriers), long].concat());
         Some(tree)
@@ -113,7 +113,7 @@ fn preprocessor(context: &ParseContext) -> Preprocessor {
     Preprocessor::new(Options {
         include_dirs: context.include_dirs.clone(),
         defines: context.defines.clone(),
-        max_include_depth: limits::DEEPEST_INCLUDE,
+        max_include_depth: limits::MAX_INCLUDE_DEPTH,
     })
 }
 
@@ -179,10 +179,10 @@ fn convert(
             (true, true, Some(&end)) => (Provenance::Macro, Span { start, end }),
             _ => (Provenance::Include, Span::default()),
         };
-        Token { span, text: Span::new(from, spelling.len()), provenance }
+        TreeToken { span, text: Span::new(from, spelling.len()), provenance }
     });
     let tokens = tokens.collect();
-    let mut builder = Builder { parsed: &parsed, slots: Vec::with_capacity(parsed.nodes.len()), next_token: 0 };
+    let mut builder = TreeBuilder { parsed: &parsed, nodes: Vec::with_capacity(parsed.nodes.len()), next_token: 0 };
     builder.node(parsed.root, 0);
 
     let mut barriers = switched_off(lexemes, text);
@@ -197,7 +197,7 @@ fn convert(
     barriers.extend(directives.map(|lexeme| Span { start: lexeme.start, end: lexeme.start + lexeme.len }));
     Tree {
         source: Arc::clone(source),
-        slots: builder.slots,
+        nodes: builder.nodes,
         tokens,
         spelling,
         barriers: merged(barriers),
@@ -254,22 +254,22 @@ fn merged(mut spans: Vec<Span>) -> Vec<Span> {
     spans
 }
 
-struct Builder<'p> {
+struct TreeBuilder<'p> {
     parsed: &'p sv_syntax::Tree,
-    slots: Vec<Slot>,
+    nodes: Vec<NodeData>,
     next_token: u32,
 }
 
-impl Builder<'_> {
+impl TreeBuilder<'_> {
     fn open(&mut self, kind: Kind, parent: u32) -> u32 {
-        self.slots.push(Slot { kind, parent, subtree_end: 0, first_token: self.next_token, token_end: 0 });
-        self.slots.len() as u32 - 1
+        self.nodes.push(NodeData { kind, parent, subtree_end: 0, first_token: self.next_token, token_end: 0 });
+        self.nodes.len() as u32 - 1
     }
 
     fn close(&mut self, index: u32) {
-        let subtree_end = self.slots.len() as u32;
-        let slot = &mut self.slots[index as usize];
-        (slot.subtree_end, slot.token_end) = (subtree_end, self.next_token);
+        let subtree_end = self.nodes.len() as u32;
+        let data = &mut self.nodes[index as usize];
+        (data.subtree_end, data.token_end) = (subtree_end, self.next_token);
     }
 
     /// Copies a node. Attributes and statement labels are left out, and case items become arms.
@@ -292,9 +292,9 @@ impl Builder<'_> {
                     if matches!(self.parsed.kind(inner), SyntaxKind::Attribute | SyntaxKind::StmtLabel) =>
                 {
                     let after = self.parsed.token_bounds(inner).map_or(self.next_token, |(_, last)| last + 1);
-                    let slot = &mut self.slots[index as usize];
-                    if slot.first_token == self.next_token {
-                        slot.first_token = after;
+                    let data = &mut self.nodes[index as usize];
+                    if data.first_token == self.next_token {
+                        data.first_token = after;
                     }
                     self.next_token = after;
                 }

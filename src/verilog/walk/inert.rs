@@ -13,7 +13,7 @@ impl<'t> Inert<'t> {
     pub fn of(unit: Node<'t>) -> Self {
         let mut inert = Self { tasks: HashSet::new() };
         for task in unit.all(Kind::Task) {
-            if task.all(Kind::Block).all(|body| inert.holds_for(body)) {
+            if task.all(Kind::Block).all(|body| inert.is_inert(body)) {
                 inert.tasks.extend(task.name());
             }
         }
@@ -21,7 +21,7 @@ impl<'t> Inert<'t> {
     }
 
     /// Whether `statement` holds nothing but system tasks, assertions and the control flow around them.
-    pub fn holds_for(&self, statement: Node<'t>) -> bool {
+    pub fn is_inert(&self, statement: Node<'t>) -> bool {
         match statement.kind() {
             Kind::Inert => true,
             Kind::Simple => {
@@ -33,7 +33,7 @@ impl<'t> Inert<'t> {
                 let mut bodies = statement
                     .children()
                     .filter(|part| part.kind().is_statement() || matches!(part.kind(), Kind::Else | Kind::Arm));
-                bodies.all(|body| self.holds_for(body))
+                bodies.all(|body| self.is_inert(body))
             }
             _ => false,
         }

@@ -35,7 +35,7 @@ pub fn mutate<'t>(unit: Node<'t>, library: &'t Library<'t>) -> Vec<Mutant> {
         statement: (unit, Digest::default()),
         nonblocking: Vec::new(),
     };
-    walk.items(unit, Place::default());
+    walk.items(unit, CodePlace::default());
     walk.registers();
     proposals.finish()
 }
@@ -53,7 +53,7 @@ fn constant_functions(unit: Node<'_>) -> HashSet<&str> {
 
 /// What the walk knows about the code around it.
 #[derive(Clone, Copy, Default)]
-struct Place<'t> {
+struct CodePlace<'t> {
     around: Surroundings,
     /// The event control of the enclosing clocked process.
     clocked_by: Option<Node<'t>>,
@@ -61,7 +61,7 @@ struct Place<'t> {
     resets: bool,
 }
 
-impl Place<'_> {
+impl CodePlace<'_> {
     fn under_label(self, label: Digest) -> Self {
         Self { around: self.around.under_label(label), ..self }
     }
@@ -86,14 +86,14 @@ impl<'t> Walk<'_, 't> {
         self.statement = (statement, statement.digest());
     }
 
-    fn offer(&mut self, node: Node<'t>, role: Role<'_, 't>, place: Place<'t>) {
+    fn offer(&mut self, node: Node<'t>, role: Role<'_, 't>, place: CodePlace<'t>) {
         let (statement, digest) = self.statement;
         self.proposals.anchor(digest.and_number(node.position_in(statement).into()), place.around);
         operators::apply(&Site { node, role, scope: self.scope }, self.proposals);
     }
 
     /// Visits the children of `parent`, giving each a digest of how its two neighbours start.
-    fn each(&mut self, parent: Node<'t>, mut place: Place<'t>, visit: fn(&mut Self, Node<'t>, Place<'t>)) {
+    fn each(&mut self, parent: Node<'t>, mut place: CodePlace<'t>, visit: fn(&mut Self, Node<'t>, CodePlace<'t>)) {
         let opening = |node: Option<Node<'t>>| {
             node.map_or(&[][..], |node| &node.spelling().as_bytes()[..node.spelling().len().min(80)])
         };
@@ -109,17 +109,17 @@ impl<'t> Walk<'_, 't> {
         }
     }
 
-    fn items(&mut self, parent: Node<'t>, place: Place<'t>) {
+    fn items(&mut self, parent: Node<'t>, place: CodePlace<'t>) {
         self.each(parent, place, Self::item);
     }
 
-    fn item(&mut self, item: Node<'t>, place: Place<'t>) {
+    fn item(&mut self, item: Node<'t>, place: CodePlace<'t>) {
         match item.kind() {
             Kind::Generate | Kind::Else => self.items(item, place.named(item.find(Kind::Label).map(Node::last_word))),
             Kind::Function if item.name().is_some_and(|name| self.constant_functions.contains(name)) => {}
             Kind::Function | Kind::Task => self.each(item, place.named(item.name()), Self::statement),
             Kind::Process if item.word(0) != "final" => {
-                self.each(item, Place { resets: item.word(0) == "initial", ..place }, Self::statement)
+                self.each(item, CodePlace { resets: item.word(0) == "initial", ..place }, Self::statement)
             }
             Kind::ContinuousAssign => {
                 let alone = item.all(Kind::Binary).count() == 1;
@@ -139,7 +139,7 @@ impl<'t> Walk<'_, 't> {
     }
 
     /// Visits a declaration's value: `wire w = a & b` is a continuous assignment, and `reg r = 0` a value at power-up.
-    fn initialiser(&mut self, declarator: Node<'t>, place: Place<'t>) {
+    fn initialiser(&mut self, declarator: Node<'t>, place: CodePlace<'t>) {
         let (Some(name), Some(value)) = (declarator.find(Kind::Name), declarator.children().last()) else { return };
         if value.word_before() != "=" || declarator.parent().word(0) == "const" {
             return;
@@ -148,10 +148,10 @@ impl<'t> Walk<'_, 't> {
         let is_net =
             (0..2).any(|position| matches!(declaration.word(position), "wire" | "tri" | "wand" | "wor" | "uwire"));
         self.tie_to(declarator);
-        self.assigned(declarator, (name, "=", value), None, Place { resets: !is_net, ..place });
+        self.assigned(declarator, (name, "=", value), None, CodePlace { resets: !is_net, ..place });
     }
 
-    fn instance(&mut self, module: &'t str, instance: Node<'t>, place: Place<'t>) {
+    fn instance(&mut self, module: &'t str, instance: Node<'t>, place: CodePlace<'t>) {
         let place = place.named(instance.name());
         let connections = instance.all(Kind::Arguments).flat_map(|list| list.all(Kind::Argument));
         for (position, connection) in connections.enumerate() {
@@ -166,8 +166,8 @@ impl<'t> Walk<'_, 't> {
         }
     }
 
-    fn statement(&mut self, statement: Node<'t>, place: Place<'t>) {
-        if !statement.kind().is_statement() || self.inert.holds_for(statement) {
+    fn statement(&mut self, statement: Node<'t>, place: CodePlace<'t>) {
+        if !statement.kind().is_statement() || self.inert.is_inert(statement) {
             return;
         }
         match statement.kind() {
@@ -199,7 +199,7 @@ impl<'t> Walk<'_, 't> {
         }
     }
 
-    fn timed(&mut self, statement: Node<'t>, mut place: Place<'t>) {
+    fn timed(&mut self, statement: Node<'t>, mut place: CodePlace<'t>) {
         if let Some(timing) = statement.find(Kind::Timing).filter(|_| statement.parent().is(Kind::Process)) {
             for clock in reset::clocks(timing, statement) {
                 place.clocked_by = Some(timing);
@@ -213,7 +213,7 @@ impl<'t> Walk<'_, 't> {
         self.each(statement, place, Self::statement);
     }
 
-    fn branch(&mut self, statement: Node<'t>, place: Place<'t>) {
+    fn branch(&mut self, statement: Node<'t>, place: CodePlace<'t>) {
         let Some(condition) = statement.child(0) else { return };
         self.tie_to(condition);
         self.condition(condition, place);
@@ -222,11 +222,11 @@ impl<'t> Walk<'_, 't> {
         for (taken, body) in [(true, statement.child(1)), (false, otherwise)] {
             let around = place.around.in_branch(condition.digest(), taken);
             let resets = place.resets || resetting == Some(taken);
-            body.into_iter().for_each(|body| self.statement(body, Place { around, resets, ..place }));
+            body.into_iter().for_each(|body| self.statement(body, CodePlace { around, resets, ..place }));
         }
     }
 
-    fn case(&mut self, statement: Node<'t>, place: Place<'t>) {
+    fn case(&mut self, statement: Node<'t>, place: CodePlace<'t>) {
         let Some(selector) = statement.child(0).filter(|first| !first.is(Kind::Arm)) else { return };
         self.tie_to(selector);
         // The `1'b1` of `case (1'b1)` is an idiom, not a value.
@@ -238,7 +238,7 @@ impl<'t> Walk<'_, 't> {
             let label = labels().fold(selector.digest(), |digest, label| digest.and_digest(label.digest()));
             let place = place.under_label(label);
             let body = arm.children().find(|part| part.kind().is_statement());
-            if let Some(body) = body.filter(|&body| !self.inert.holds_for(body)) {
+            if let Some(body) = body.filter(|&body| !self.inert.is_inert(body)) {
                 self.statement = (arm, label);
                 self.offer(arm, Role::Arm, place);
                 self.values(labels().filter(|label| !label.is(Kind::Literal)), selector.is(Kind::Literal), place);
@@ -247,7 +247,7 @@ impl<'t> Walk<'_, 't> {
         }
     }
 
-    fn assignment(&mut self, assignment: Node<'t>, statement: Option<Node<'t>>, place: Place<'t>) {
+    fn assignment(&mut self, assignment: Node<'t>, statement: Option<Node<'t>>, place: CodePlace<'t>) {
         let (Some(target), Some(value)) = (assignment.child(0), assignment.child(1)) else { return };
         let (operator, value) = (assignment.operator(), value.without_delay());
         if operator == "<=" {
@@ -266,7 +266,7 @@ impl<'t> Walk<'_, 't> {
         node: Node<'t>,
         (target, operator, value): (Node<'t>, &'t str, Node<'t>),
         statement: Option<Node<'t>>,
-        place: Place<'t>,
+        place: CodePlace<'t>,
     ) {
         let shape = if self.scope.shape(value) == Shape::Opaque { Shape::Opaque } else { self.scope.shape(target) };
         let is_state = self.scope.states_with(value.spelling()).is_some_and(|states| states.len() > 1);
@@ -277,7 +277,7 @@ impl<'t> Walk<'_, 't> {
         }
     }
 
-    fn target(&mut self, target: Node<'t>, place: Place<'t>) {
+    fn target(&mut self, target: Node<'t>, place: CodePlace<'t>) {
         match target.kind() {
             Kind::Select | Kind::Member => self.value(target, false, place),
             Kind::Concat => target.children().for_each(|part| self.target(part, place)),
@@ -285,16 +285,16 @@ impl<'t> Walk<'_, 't> {
         }
     }
 
-    fn condition(&mut self, condition: Node<'t>, place: Place<'t>) {
+    fn condition(&mut self, condition: Node<'t>, place: CodePlace<'t>) {
         self.offer(condition, Role::Condition, place);
         self.value(condition, true, place);
     }
 
-    fn values(&mut self, nodes: impl IntoIterator<Item = Node<'t>>, boolean: bool, place: Place<'t>) {
+    fn values(&mut self, nodes: impl IntoIterator<Item = Node<'t>>, boolean: bool, place: CodePlace<'t>) {
         nodes.into_iter().for_each(|node| self.value(node, boolean, place));
     }
 
-    fn value(&mut self, node: Node<'t>, boolean: bool, place: Place<'t>) {
+    fn value(&mut self, node: Node<'t>, boolean: bool, place: CodePlace<'t>) {
         self.offer(node, Role::Value { boolean }, place);
         let mut parts = node.children();
         match node.kind() {
@@ -340,7 +340,7 @@ impl<'t> Walk<'_, 't> {
     fn registers(&mut self) {
         for (name, assignments) in registers::group(std::mem::take(&mut self.nonblocking)) {
             self.statement = (assignments[0], Digest::of(name));
-            self.offer(assignments[0], Role::Register { assignments: &assignments }, Place::default());
+            self.offer(assignments[0], Role::Register { assignments: &assignments }, CodePlace::default());
         }
     }
 }

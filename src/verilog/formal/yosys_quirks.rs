@@ -16,7 +16,7 @@ pub fn refusal(node: Node<'_>) -> Option<&'static str> {
     }
 }
 
-pub fn reworded(node: Node<'_>) -> Vec<Wrapping<'_>> {
+pub fn workarounds(node: Node<'_>) -> Vec<Wrapping<'_>> {
     if node.is(Kind::Call) && matches!(node.word(0), "$countones" | "$countbits") {
         return vec![(node, "$signed (".to_owned(), ")".to_owned())];
     }
@@ -31,7 +31,7 @@ pub fn reworded(node: Node<'_>) -> Vec<Wrapping<'_>> {
     let mut found = vec![(value, "{ (".to_owned(), format!(") | $signed ( {{ ( {width} ) {{ 1'b0 }} }} ) }}"))];
     // Yosys writes nothing at all to a part that starts below bit 0.
     if base.word_after() == "-:" {
-        found.push(super::indices::within(base, &format!("( {width} ) - 1 , 2147483647")));
+        found.push(super::indices::range_check(base, &format!("( {width} ) - 1 , 2147483647")));
     }
     found
 }

@@ -39,7 +39,7 @@ pub fn hierarchical_name<'t>(trees: &'t [Tree], proved: &IndexSet<&str>) -> Opti
 
 /// Returns a module that is in use but not among the `proved`. Such a module may also use mutated code from a package
 /// or a header, which the proof would miss.
-pub fn bystander<'t>(trees: &'t [Tree], proved: &IndexSet<&str>) -> Option<&'t str> {
+pub fn unproved_module<'t>(trees: &'t [Tree], proved: &IndexSet<&str>) -> Option<&'t str> {
     let used: IndexSet<_> = instantiations(trees).map(|made| made.word(0)).collect();
     let holds_proved =
         |module: &Node<'_>| module.descendants(Kind::Instantiation).any(|node| proved.contains(node.word(0)));
