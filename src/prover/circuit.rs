@@ -192,10 +192,10 @@ impl<'m> CircuitBuilder<'m> {
             _ => {
                 let value = self.add(Gate::Stored(self.stored.len()));
                 let reset = match (cell.letters(), &pins[..]) {
-                    (Some(&[_, level, value]), &[reset]) => Some((
-                        if level == b'P' { reset } else { self.add(Gate::Not(reset)) },
-                        self.add(Gate::Constant(value == b'1')),
-                    )),
+                    (Some(&[_, level, value]), &[reset]) => {
+                        let is_active = if level == b'P' { reset } else { self.add(Gate::Not(reset)) };
+                        Some((is_active, self.add(Gate::Constant(value == b'1'))))
+                    }
                     _ => None,
                 };
                 self.stored.push((cell, reset));
@@ -261,10 +261,9 @@ impl Circuit {
         }
         let mut done = 0;
         while let Some(&(cell, reset)) = builder.stored.get(done) {
-            let input = inputs()
-                .find(|(_, port)| port.bits == [cell.pin("C").clone()])
-                .ok_or("a register's clock is not an input of its own")?;
-            let clock = (input.0.clone(), cell.letters().is_some_and(|letters| letters[0] == b'P'));
+            let input = inputs().find(|(_, port)| port.bits == [cell.pin("C").clone()]);
+            let (name, _) = input.ok_or("a register's clock is not an input of its own")?;
+            let clock = (name.clone(), cell.letters().is_some_and(|letters| letters[0] == b'P'));
             if *builder.circuit.clock.get_or_insert_with(|| clock.clone()) != clock {
                 return Err("the design has several clocks, or uses both edges of one".to_owned());
             }

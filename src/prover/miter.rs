@@ -61,7 +61,7 @@ impl<'p> Pair<'p> {
         self.resets.iter().find(|(name, _)| bit.strip_suffix("[0]") == Some(name)).map(|(_, level)| *level)
     }
 
-    /// Returns why the circuits could differ in a way that two-valued logic and whole cycles cannot show, if they could.
+    /// Returns why the circuits might differ in a way that two-valued logic and whole cycles cannot show.
     pub fn doubt(&self) -> Option<&'static str> {
         let after_reset = |circuit: &'p Circuit| {
             let state: Vec<_> = circuit.registers.iter().map(|register| register.initial).collect();

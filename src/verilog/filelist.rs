@@ -68,7 +68,7 @@ impl SimulatorArguments {
         self.read_words(words.collect(), folder, own, depth)
     }
 
-    /// Takes in a list of arguments. A relative name starts at `folder` if it exists there, and otherwise at `fallback`.
+    /// Reads a list of arguments. A relative name starts at `folder` if it exists there, and otherwise at `fallback`.
     fn read_words(&mut self, words: Vec<String>, folder: &Path, fallback: &Path, depth: usize) -> Result<()> {
         let resolve =
             |name: &str| Some(folder.join(name)).filter(|path| path.exists()).unwrap_or_else(|| fallback.join(name));

@@ -316,7 +316,7 @@ impl<'t> Node<'t> {
         self.tree.span_of(self.data().first_token, self.data().token_end)
     }
 
-    /// Returns the node's span, if the node can be moved as a whole. Unlike [`Self::span`], this accepts a lone macro use.
+    /// Returns the node's span, if it can be moved as a whole. Unlike [`Self::span`], this accepts a lone macro use.
     pub fn extent(self) -> Option<Span> {
         self.span().or_else(|| {
             let NodeData { first_token, token_end, .. } = *self.data();

@@ -43,8 +43,6 @@ pub fn unproved_module<'t>(trees: &'t [Tree], proved: &IndexSet<&str>) -> Option
     let used: IndexSet<_> = instantiations(trees).map(|made| made.word(0)).collect();
     let holds_proved =
         |module: &Node<'_>| module.descendants(Kind::Instantiation).any(|node| proved.contains(node.word(0)));
-    hardware(trees)
-        .filter(|module| module.name().is_some_and(|name| used.contains(name)) || holds_proved(module))
-        .filter_map(Node::name)
-        .find(|name| !proved.contains(name))
+    let is_in_use = |module: &Node<'_>| module.name().is_some_and(|name| used.contains(name)) || holds_proved(module);
+    hardware(trees).filter(is_in_use).filter_map(Node::name).find(|name| !proved.contains(name))
 }

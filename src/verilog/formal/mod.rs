@@ -37,18 +37,17 @@ pub struct Formal {
 }
 
 impl Formal {
-    /// Returns why a proof that this design and `mutated` are the same might not hold in a simulator, if there is a reason.
+    /// Returns why a proof that `mutated` equals this design might not hold in a simulator, if there is a reason.
     pub fn doubt(&self, mutated: &Self) -> Option<String> {
         let (ours, theirs) = (&self.unmodelled, &mutated.unmodelled);
         let differing = (0..ours.len().max(theirs.len())).find(|&at| ours.get(at) != theirs.get(at));
         let longer = if ours.len() > theirs.len() { ours } else { theirs };
         let (old, new): (HashSet<_>, HashSet<_>) = (self.text.lines().collect(), mutated.text.lines().collect());
-        let tests_unknown = old
-            .symmetric_difference(&new)
-            .any(|line| [X_WIRE_PREFIX, "===", "!==", "==?", "!=?", "casex"].iter().any(|sign| line.contains(sign)));
-        differing
-            .map(|at| format!("the mutant changes {}", longer[at].0))
-            .or(tests_unknown.then(|| "the mutant adds, removes or tests an x".to_owned()))
+        let has_x =
+            |line: &&str| [X_WIRE_PREFIX, "===", "!==", "==?", "!=?", "casex"].iter().any(|sign| line.contains(sign));
+        let changes_x = || old.symmetric_difference(&new).any(has_x);
+        let changed = differing.map(|at| format!("the mutant changes {}", longer[at].0));
+        changed.or_else(|| changes_x().then(|| "the mutant adds, removes or tests an x".to_owned()))
     }
 }
 
@@ -121,10 +120,10 @@ impl<'t> FormalWriter<'t> {
             Kind::Timing => "a clock edge, a trigger or a delay",
             Kind::Literal if has_unknown(node) => "an x or a z",
             Kind::Binary if node.is_assignment() && node.operator() != "<=" && is_clocked() && !is_initial() => {
-                let variables = node.child(0).map(Node::variables).unwrap_or_default().into_iter().map(|name| {
-                    ("which variables a clocked process assigns at once, which is a race", name.to_owned())
-                });
-                let new: Vec<_> = variables.filter(|entry| !self.formal.unmodelled.contains(entry)).collect();
+                let kind = "which variables a clocked process assigns at once, which is a race";
+                let variables = node.child(0).map(Node::variables).unwrap_or_default();
+                let entries = variables.into_iter().map(|name| (kind, name.to_owned()));
+                let new: Vec<_> = entries.filter(|entry| !self.formal.unmodelled.contains(entry)).collect();
                 self.formal.unmodelled.extend(new);
                 return Ok(());
             }
@@ -244,8 +243,8 @@ pub(super) fn of(trees: &[Tree], top: &str, parameters: &[(String, String)]) -> 
         },
         constants: declarators.filter_map(Node::name).collect(),
     };
-    let (packages, modules): (Vec<&Node<'_>>, Vec<_>) = units.iter().rev().partition(|unit| unit.is(Kind::Package));
-    for unit in packages.into_iter().copied().chain(shared()).chain(modules.into_iter().copied()) {
+    let (packages, modules): (Vec<Node<'_>>, Vec<_>) = units.iter().rev().partition(|unit| unit.is(Kind::Package));
+    for unit in packages.into_iter().chain(shared()).chain(modules) {
         writer.unit(unit, if unit == units[0] && std::ptr::eq(unit.tree, units[0].tree) { parameters } else { &[] })?;
     }
     let ports = units[0].find(Kind::Header).into_iter().flat_map(Node::words);

@@ -13,11 +13,8 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
         return None;
     }
     if let Some(ones) = number::fill(node) {
-        return proposals.replace(
-            node,
-            &[site.fill_literal(Shape::Vector, !ones).as_bytes()],
-            "the constant is inverted",
-        );
+        let inverted = site.fill_literal(Shape::Vector, !ones);
+        return proposals.replace(node, &[inverted.as_bytes()], "the constant is inverted");
     }
     let number = Number::of(node)?;
     // Where only truth or one bit matters, 2 is just another way to write 1 or 0.

@@ -62,19 +62,18 @@ fn risks(text: &str, role: Role, macros: &HashSet<String>) -> HashMap<String, us
     for (at, token) in tokens.iter().enumerate() {
         let is_forbidden_call =
             is_unsafe_call(token) || token.kind == RawKind::System && role == Role::Design && !is_pure(token.text);
+        let next = |count| spelt(&tokens[at..tokens.len().min(at + count)]);
         let risk = match token.kind {
             RawKind::System if is_forbidden_call => format!("the system task {}", spelt(call(&tokens[at..]))),
             RawKind::Directive if macros.contains(token.text) => continue,
             RawKind::Directive if role == Role::Testbench && token.text.starts_with("`uvm_") => continue,
-            RawKind::Directive if token.text == "`include" => {
-                format!("an include, {}", spelt(&tokens[at..tokens.len().min(at + 2)]))
-            }
+            RawKind::Directive if token.text == "`include" => format!("an include, {}", next(2)),
             RawKind::Directive => format!("the directive or macro {}", spelt(call(&tokens[at..]))),
             RawKind::Word if name_variables.contains(token.text) => {
                 format!("a use of `{}`, which names a file or a command", token.text)
             }
             _ => match why_forbidden(token, at.checked_sub(1).map(|before| &tokens[before])) {
-                Some(cause) => format!("{}: {cause}", spelt(&tokens[at..tokens.len().min(at + 4)])),
+                Some(cause) => format!("{}: {cause}", next(4)),
                 None if token.kind == RawKind::String && role == Role::Design => format!("the string {}", token.text),
                 None => continue,
             },

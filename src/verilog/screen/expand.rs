@@ -92,16 +92,15 @@ impl<'t> Expander<'t> {
     fn file(&mut self, mut rest: &[RawToken<'t>]) -> Result<(), Breach> {
         while let Some(token) = rest.split_off_first() {
             let mut lines = token.text.matches('\n').count();
+            let is_closed = || token.text.len() >= 4 && token.text.ends_with("*/");
             match token.kind {
                 RawKind::Directive => {
                     let before = rest;
                     self.directive(token, &mut rest)?;
-                    lines =
-                        before[..before.len() - rest.len()].iter().map(|used| used.text.matches('\n').count()).sum();
+                    let taken = &before[..before.len() - rest.len()];
+                    lines = taken.iter().map(|used| used.text.matches('\n').count()).sum();
                 }
-                RawKind::Comment
-                    if token.text.starts_with("/*") && (token.text.len() < 4 || !token.text.ends_with("*/")) =>
-                {
+                RawKind::Comment if token.text.starts_with("/*") && !is_closed() => {
                     return Err(Breach::new(token.line, "a comment is not closed"));
                 }
                 _ if lines > 0 || !self.is_active() => {}

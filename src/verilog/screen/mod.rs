@@ -15,8 +15,8 @@ use lexer::{RawKind, RawToken, lex};
 use regex::Regex;
 
 /// System functions that only compute, and that a synthesiser knows.
-const PURE_FUNCTIONS: &str = "signed unsigned clog2 bits size left right low high dimensions increment countones countbits \
-    onehot onehot0 rtoi itor ceil floor pow sqrt ln log10 exp";
+const PURE_FUNCTIONS: &str = "signed unsigned clog2 bits size left right low high dimensions increment countones \
+    countbits onehot onehot0 rtoi itor ceil floor pow sqrt ln log10 exp";
 /// System tasks that concern only the simulation itself.
 const SIMULATION_TASKS: &str = "display displayb displayh displayo write writeb writeh writeo strobe monitor monitoron \
     monitoroff finish stop fatal error warning info time stime realtime timeformat random urandom urandom_range \
@@ -118,8 +118,9 @@ impl Screened {
                 text.replace_range(token.start..token.end(), &" ".repeat(token.text.len()));
             }
             if blanked == 0 {
-                why_forbidden(token, kept.last().copied())
-                    .map_or(Ok(()), |message| Err(Breach::new(token.line, message)))?;
+                if let Some(message) = why_forbidden(token, kept.last().copied()) {
+                    return Err(Breach::new(token.line, message));
+                }
                 kept.push(token);
             }
             rest = &rest[blanked.max(1)..];
