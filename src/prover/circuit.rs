@@ -1,14 +1,14 @@
-//! A module as gates and registers, from Yosys's JSON. What has no place in this model is refused.
+//! Reads a module's gates and registers from Yosys's JSON, and refuses hardware that this model cannot express.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::verilog::formal::UNKNOWN;
+use crate::verilog::formal::X_WIRE_PREFIX;
 
-/// The attribute on a register's own variable.
-pub const STATE: &str = "bitmoth_state";
+/// The attribute that marks the variable in which the source declares a register.
+pub const STATE_ATTRIBUTE: &str = "bitmoth_state";
 
 /// A position in [`Circuit::gates`].
 pub type Net = usize;
@@ -18,17 +18,17 @@ pub enum Gate {
     Constant(bool),
     /// A bit of an input, or of an `x` that the design assigns.
     Shared(String),
-    /// Nothing drives it.
+    /// An `x`, or a net that nothing drives.
     Unknown,
-    /// What a closed latch gives, which depends on glitches.
+    /// The output of a closed latch, which depends on glitches.
     Held,
-    /// A position in [`Circuit::registers`].
+    /// The value stored in the register at this position in [`Circuit::registers`].
     Stored(usize),
     Not(Net),
     And(Net, Net),
     Or(Net, Net),
     Xor(Net, Net),
-    /// The selector, and the values for 0 and 1.
+    /// A multiplexer: the selector, the value if the selector is 0, and the value if it is 1.
     Mux(Net, Net, Net),
 }
 
@@ -38,39 +38,40 @@ pub struct Register {
     pub name: Option<String>,
     pub initial: Option<bool>,
     pub next: Net,
-    /// What it shows, and keeps if there is no clock edge: the stored value, unless an asynchronous reset is active.
-    pub shown: Net,
+    /// The register's output, which is the stored value unless an asynchronous reset is active.
+    /// The register keeps this value in a cycle without a clock edge.
+    pub output: Net,
 }
 
-/// Only what can reach an output.
+/// The logic of a module that can reach an output.
 #[derive(Debug, Default)]
 pub struct Circuit {
-    /// Each after those that it reads.
+    /// Each gate comes after the gates that it reads.
     pub gates: Vec<Gate>,
     pub registers: Vec<Register>,
-    /// With their widths.
+    /// The width of each input.
     pub inputs: BTreeMap<String, usize>,
-    /// The lowest bit first.
+    /// The nets of each output, the lowest bit first.
     pub outputs: BTreeMap<String, Vec<Net>>,
     pub signed_outputs: Vec<String>,
-    /// The input, and whether registers take its rising edge.
+    /// The name of the clock input, and whether the registers take its rising edge.
     pub clock: Option<(String, bool)>,
-    /// The signals of which some bit is in use, or all are constant, without the instances and blocks that hold them.
+    /// The signals that can reach an output or are wholly constant, named without their instances and blocks.
     names: HashSet<String>,
 }
 
 #[derive(Deserialize)]
-struct Module {
-    ports: BTreeMap<String, Wire>,
-    cells: BTreeMap<String, Cell>,
-    netnames: BTreeMap<String, Wire>,
+struct YosysModule {
+    ports: BTreeMap<String, YosysWire>,
+    cells: BTreeMap<String, YosysCell>,
+    netnames: BTreeMap<String, YosysWire>,
 }
 
 #[derive(Deserialize)]
-struct Wire {
+struct YosysWire {
     #[serde(default)]
     direction: String,
-    /// A net's number, or a constant as a string.
+    /// Each bit is a net's number, or a constant as a string.
     bits: Vec<Value>,
     #[serde(default)]
     signed: u8,
@@ -78,23 +79,37 @@ struct Wire {
     attributes: HashMap<String, Value>,
 }
 
+impl YosysWire {
+    /// Returns the position and the net number of each bit that is not a constant.
+    fn nets(&self) -> impl Iterator<Item = (usize, u64)> {
+        self.bits.iter().enumerate().filter_map(|(at, bit)| Some((at, bit.as_u64()?)))
+    }
+
+    /// Returns the net number and the value of each bit that has an initial value.
+    fn initial_values(&self) -> impl Iterator<Item = (u64, bool)> {
+        let digits = self.attributes.get("init").and_then(Value::as_str).unwrap_or_default();
+        let digit = |at| digits.bytes().nth_back(at).filter(|&digit| digit != b'x');
+        self.nets().filter_map(move |(at, net)| Some((net, digit(at)? == b'1')))
+    }
+}
+
 #[derive(Deserialize)]
-struct Cell {
+struct YosysCell {
     r#type: String,
     connections: HashMap<String, Vec<Value>>,
 }
 
-impl Cell {
+impl YosysCell {
     fn pin(&self, name: &str) -> &Value {
         self.connections.get(name).and_then(|bits| bits.first()).unwrap_or(&Value::Null)
     }
 
-    /// For a register, the letters after `$_DFF_`: the clock's edge, and perhaps a reset's level and value.
+    /// For a register, returns the letters after `$_DFF_`: the clock's edge, and perhaps a reset's level and value.
     fn letters(&self) -> Option<&[u8]> {
         Some(self.r#type.strip_prefix("$_DFF_")?.trim_end_matches('_').as_bytes())
     }
 
-    /// The pins that its output follows at once.
+    /// Returns the pins that the cell's output depends on combinationally.
     fn reads(&self) -> Result<&'static [&'static str], String> {
         Ok(match (self.r#type.as_str(), self.letters().map(<[u8]>::len)) {
             ("$_NOT_" | "$_BUF_", _) => &["A"],
@@ -109,25 +124,25 @@ impl Cell {
     }
 }
 
-struct Builder<'m> {
+struct CircuitBuilder<'m> {
     circuit: Circuit,
-    drivers: HashMap<u64, &'m Cell>,
+    drivers: HashMap<u64, &'m YosysCell>,
     shared: HashMap<u64, String>,
     states: HashMap<u64, String>,
     initials: HashMap<u64, bool>,
-    /// `None` while a net's own inputs are being made.
+    /// The gate for each of Yosys's nets so far. It is `None` while the gates that the net reads are being made.
     made: HashMap<u64, Option<Net>>,
-    /// Each register's cell, and for one with an asynchronous reset, when that is active and its value.
-    stored: Vec<(&'m Cell, Option<(Net, Net)>)>,
+    /// Each register's cell. An asynchronous reset adds the nets for whether the reset is active and for its value.
+    stored: Vec<(&'m YosysCell, Option<(Net, Net)>)>,
 }
 
-impl<'m> Builder<'m> {
+impl<'m> CircuitBuilder<'m> {
     fn add(&mut self, gate: Gate) -> Net {
         self.circuit.gates.push(gate);
         self.circuit.gates.len() - 1
     }
 
-    /// The gate for `bit`, after all that it needs. Logic can be deep, so this keeps a stack of its own.
+    /// Makes the gate for `bit`, after the gates that it reads. Logic can be deep, so this keeps a stack of its own.
     fn net(&mut self, bit: &Value) -> Result<Net, String> {
         let Some(wanted) = bit.as_u64() else {
             return match bit.as_str() {
@@ -149,17 +164,17 @@ impl<'m> Builder<'m> {
                 (None, false) => {
                     self.made.insert(number, None);
                     stack.push((number, true));
-                    let pins = cell
-                        .map(|cell| cell.reads().map(|pins| pins.iter().filter_map(|pin| cell.pin(pin).as_u64())))
-                        .transpose()?;
-                    stack.extend(pins.into_iter().flatten().map(|read| (read, false)));
+                    if let Some(cell) = cell {
+                        let nets = cell.reads()?.iter().filter_map(|pin| cell.pin(pin).as_u64());
+                        stack.extend(nets.map(|read| (read, false)));
+                    }
                 }
             }
         }
         self.made.get(&wanted).copied().flatten().ok_or_else(|| "the design has a combinational loop".to_owned())
     }
 
-    fn make(&mut self, number: u64, cell: Option<&'m Cell>) -> Result<Net, String> {
+    fn make(&mut self, number: u64, cell: Option<&'m YosysCell>) -> Result<Net, String> {
         let Some(cell) = cell else {
             return Ok(self.add(self.shared.get(&number).cloned().map_or(Gate::Unknown, Gate::Shared)));
         };
@@ -177,18 +192,18 @@ impl<'m> Builder<'m> {
             _ => {
                 let value = self.add(Gate::Stored(self.stored.len()));
                 let reset = match (cell.letters(), &pins[..]) {
-                    (Some(&[_, level, value]), &[reset]) => Some((
-                        if level == b'P' { reset } else { self.add(Gate::Not(reset)) },
-                        self.add(Gate::Constant(value == b'1')),
-                    )),
+                    (Some(&[_, level, value]), &[reset]) => {
+                        let is_active = if level == b'P' { reset } else { self.add(Gate::Not(reset)) };
+                        Some((is_active, self.add(Gate::Constant(value == b'1'))))
+                    }
                     _ => None,
                 };
                 self.stored.push((cell, reset));
-                let shown =
+                let output =
                     reset.map_or(value, |(is_active, constant)| self.add(Gate::Mux(is_active, value, constant)));
                 let (name, initial) = (self.states.get(&number).cloned(), self.initials.get(&number).copied());
-                self.circuit.registers.push(Register { name, initial, next: 0, shown });
-                return Ok(shown);
+                self.circuit.registers.push(Register { name, initial, next: 0, output });
+                return Ok(output);
             }
         };
         Ok(self.add(gate))
@@ -198,62 +213,40 @@ impl<'m> Builder<'m> {
 impl Circuit {
     pub fn read(json: &[u8], top: &str) -> Result<Self, String> {
         #[derive(Deserialize)]
-        struct File {
-            modules: HashMap<String, Module>,
+        struct YosysNetlist {
+            modules: HashMap<String, YosysModule>,
         }
-        let file =
-            serde_json::from_slice::<File>(json).map_err(|error| format!("Yosys's gates cannot be read ({error})"))?;
+        let file = serde_json::from_slice::<YosysNetlist>(json)
+            .map_err(|error| format!("Yosys's gates cannot be read ({error})"))?;
         let module = file.modules.get(top).ok_or("Yosys has left no module")?;
-        let bits = |wire: &'_ Wire| {
-            wire.bits.iter().enumerate().filter_map(|(at, bit)| Some((at, bit.as_u64()?))).collect::<Vec<_>>()
+        let named = |(name, wire): (&String, &YosysWire)| {
+            Vec::from_iter(wire.nets().map(|(at, net)| (net, format!("{name}[{at}]"))))
         };
-        let named = |(name, wire): (&String, &Wire)| {
-            bits(wire).into_iter().map(|(at, bit)| (bit, format!("{name}[{at}]"))).collect::<Vec<_>>()
-        };
+        // A name with a `$` is one that Yosys has made up.
+        let declared = || module.netnames.iter().filter(|(name, _)| !name.contains('$'));
         let inputs = || module.ports.iter().filter(|(_, port)| port.direction == "input");
-        let initial = |wire: &Wire| {
-            let digits = wire
-                .attributes
-                .get("init")
-                .and_then(Value::as_str)
-                .unwrap_or_default()
-                .bytes()
-                .rev()
-                .collect::<Vec<_>>();
-            bits(wire)
-                .into_iter()
-                .filter_map(move |(at, bit)| Some((bit, *digits.get(at).filter(|digit| **digit != b'x')? == b'1')))
-        };
-        let mut builder = Builder {
-            circuit: Self {
-                inputs: inputs().map(|(name, port)| (name.clone(), port.bits.len())).collect(),
-                ..Self::default()
-            },
+        let widths = inputs().map(|(name, port)| (name.clone(), port.bits.len())).collect();
+        let mut builder = CircuitBuilder {
+            circuit: Self { inputs: widths, ..Self::default() },
             drivers: HashMap::new(),
-            shared: module
-                .netnames
-                .iter()
-                .filter(|(name, _)| name.contains(UNKNOWN) && !name.contains('$'))
+            shared: declared()
+                .filter(|(name, _)| name.contains(X_WIRE_PREFIX))
                 .chain(inputs())
                 .flat_map(named)
                 .collect(),
-            states: module
-                .netnames
-                .iter()
-                .filter(|(name, wire)| wire.attributes.contains_key(STATE) && !name.contains('$'))
+            states: declared()
+                .filter(|(_, wire)| wire.attributes.contains_key(STATE_ATTRIBUTE))
                 .flat_map(named)
                 .collect(),
-            initials: module.netnames.values().flat_map(initial).collect(),
+            initials: module.netnames.values().flat_map(YosysWire::initial_values).collect(),
             made: HashMap::new(),
             stored: Vec::new(),
         };
         for cell in module.cells.values() {
             for output in ["Y", "Q"].iter().filter_map(|pin| cell.connections.get(*pin)).flatten() {
                 // A driver of a constant or of an input is one too many as well.
-                if output
-                    .as_u64()
-                    .is_none_or(|bit| builder.drivers.insert(bit, cell).is_some() || builder.shared.contains_key(&bit))
-                {
+                let is_taken = |bit| builder.drivers.insert(bit, cell).is_some() || builder.shared.contains_key(&bit);
+                if output.as_u64().is_none_or(is_taken) {
                     return Err("the design has a signal with several drivers".to_owned());
                 }
             }
@@ -268,10 +261,9 @@ impl Circuit {
         }
         let mut done = 0;
         while let Some(&(cell, reset)) = builder.stored.get(done) {
-            let input = inputs()
-                .find(|(_, port)| port.bits == [cell.pin("C").clone()])
-                .ok_or("a register's clock is not an input of its own")?;
-            let clock = (input.0.clone(), cell.letters().is_some_and(|letters| letters[0] == b'P'));
+            let input = inputs().find(|(_, port)| port.bits == [cell.pin("C").clone()]);
+            let (name, _) = input.ok_or("a register's clock is not an input of its own")?;
+            let clock = (name.clone(), cell.letters().is_some_and(|letters| letters[0] == b'P'));
             if *builder.circuit.clock.get_or_insert_with(|| clock.clone()) != clock {
                 return Err("the design has several clocks, or uses both edges of one".to_owned());
             }
@@ -280,9 +272,10 @@ impl Circuit {
                 reset.map_or(data, |(is_active, value)| builder.add(Gate::Mux(is_active, data, value)));
             done += 1;
         }
-        let is_used =
-            |wire: &Wire| bits(wire).is_empty() || bits(wire).iter().any(|(_, bit)| builder.made.contains_key(bit));
-        let names = module.netnames.iter().filter(|(name, wire)| !name.contains('$') && is_used(wire));
+        let is_used = |wire: &YosysWire| {
+            wire.nets().next().is_none() || wire.nets().any(|(_, net)| builder.made.contains_key(&net))
+        };
+        let names = declared().filter(|(_, wire)| is_used(wire));
         let names =
             names.filter_map(|(name, _)| Some(name.rsplit('.').next()?.split('[').next()?.to_owned())).collect();
         Ok(Self { names, ..builder.circuit })
@@ -293,21 +286,21 @@ impl Circuit {
         self.names.contains(name)
     }
 
-    /// All inputs but the clock.
+    /// Returns all inputs but the clock, with their widths.
     pub fn data_inputs(&self) -> impl Iterator<Item = (&String, &usize)> {
         self.inputs.iter().filter(|(input, _)| self.clock.as_ref().is_none_or(|(clock, _)| clock != *input))
     }
 
     pub fn has_asynchronous_reset(&self) -> bool {
-        self.registers.iter().any(|register| !matches!(self.gates[register.shown], Gate::Stored(_)))
+        self.registers.iter().any(|register| !matches!(self.gates[register.output], Gate::Stored(_)))
     }
 
-    pub fn has_gates_of(&self, other: &Self) -> bool {
+    pub fn is_identical_to(&self, other: &Self) -> bool {
         (&self.gates, &self.registers, &self.inputs, &self.outputs, &self.clock)
             == (&other.gates, &other.registers, &other.inputs, &other.outputs, &other.clock)
     }
 
-    /// Every gate's value, with `None` for x, given the `shared` bits and what the registers hold.
+    /// Returns every gate's value, with `None` for x, given the `shared` bits and what the registers hold.
     pub fn evaluate(&self, shared: impl Fn(&str) -> Option<bool>, state: &[Option<bool>]) -> Vec<Option<bool>> {
         let mut values: Vec<Option<bool>> = Vec::with_capacity(self.gates.len());
         for gate in &self.gates {

@@ -9,8 +9,8 @@ use super::circuit::{Circuit, Gate};
 
 /// What a register with no initial value, or an x, holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Start {
-    /// Anything, the same in both circuits where they have the same name for it.
+pub enum InitialState {
+    /// Any value, which is the same in both circuits if they have the same name for the register or the x.
     Free,
     Zero,
 }
@@ -18,17 +18,22 @@ pub enum Start {
 /// For each cycle, the bits of the inputs that are 1.
 pub type Stimulus = Vec<HashSet<String>>;
 
+/// Returns `name[0]`, `name[1]` and so on.
+pub fn bit_names(name: &str, width: usize) -> impl Iterator<Item = String> {
+    (0..width).map(move |at| format!("{name}[{at}]"))
+}
+
 pub struct Pair<'p> {
     pub original: &'p Circuit,
     pub mutant: &'p Circuit,
-    /// The inputs that are active in a first cycle, in which no output is compared; each with its level.
+    /// The resets, each with its active level. They are active in a first cycle, in which no output is compared.
     pub resets: Vec<(String, bool)>,
-    /// The bits of the inputs.
+    /// The name of every input bit, such as `data[3]`.
     bits: IndexSet<String>,
 }
 
 impl<'p> Pair<'p> {
-    /// The error says why the two cannot be compared.
+    /// Pairs two circuits. The error says why they cannot be compared.
     pub fn new(original: &'p Circuit, mutant: &'p Circuit, resets: &[(String, bool)]) -> Result<Self, String> {
         let shape = |circuit: &'p Circuit| circuit.outputs.iter().map(|(name, bits)| (name, bits.len()));
         if original.inputs != mutant.inputs
@@ -40,22 +45,15 @@ impl<'p> Pair<'p> {
         if original.clock.as_ref().zip(mutant.clock.as_ref()).is_some_and(|(ours, theirs)| ours != theirs) {
             return Err("the mutant changes a clock".to_owned());
         }
-        // A test need not reset a design that has initial values, so a reset must not hide a change of those.
+        // A test need not reset a design that has initial values, so a reset must not hide a change of those values.
         let initials = |circuit: &'p Circuit| {
-            circuit
-                .registers
-                .iter()
-                .filter_map(|register| Some((&register.name, register.initial?)))
-                .collect::<HashSet<_>>()
+            let registers = circuit.registers.iter();
+            registers.filter_map(|register| Some((&register.name, register.initial?))).collect::<HashSet<_>>()
         };
         let may_reset = initials(original) == initials(mutant) && original.clock.is_some();
         let resets =
             resets.iter().filter(|(name, _)| may_reset && original.inputs.get(name) == Some(&1)).cloned().collect();
-        let bits = original
-            .inputs
-            .iter()
-            .flat_map(|(name, &width)| (0..width).map(move |at| format!("{name}[{at}]")))
-            .collect();
+        let bits = original.inputs.iter().flat_map(|(name, &width)| bit_names(name, width)).collect();
         Ok(Self { original, mutant, resets, bits })
     }
 
@@ -63,22 +61,19 @@ impl<'p> Pair<'p> {
         self.resets.iter().find(|(name, _)| bit.strip_suffix("[0]") == Some(name)).map(|(_, level)| *level)
     }
 
-    /// Why the two could differ in a way that two values and whole cycles cannot show.
+    /// Returns why the circuits might differ in a way that two-valued logic and whole cycles cannot show.
     pub fn doubt(&self) -> Option<&'static str> {
         let after_reset = |circuit: &'p Circuit| {
             let state: Vec<_> = circuit.registers.iter().map(|register| register.initial).collect();
             let values = circuit.evaluate(|bit| self.reset_level(bit), &state);
-            circuit
-                .registers
-                .iter()
-                .filter_map(move |register| Some((register.name.as_ref()?, values[register.next].is_some())))
-                .collect::<HashMap<_, _>>()
+            let named = circuit.registers.iter().filter_map(|register| Some((register.name.as_ref()?, register.next)));
+            named.map(|(name, next)| (name, values[next].is_some())).collect::<HashMap<_, _>>()
         };
         let (ours, theirs) = (after_reset(self.original), after_reset(self.mutant));
         let unknowns = |circuit: &Circuit| circuit.gates.iter().filter(|gate| **gate == Gate::Unknown).count();
-        if !self.original.has_gates_of(self.mutant) && self.original.gates.contains(&Gate::Held) {
+        if !self.original.is_identical_to(self.mutant) && self.original.gates.contains(&Gate::Held) {
             Some("the design has a latch")
-        } else if !self.original.has_gates_of(self.mutant) && self.mutant.gates.contains(&Gate::Held) {
+        } else if !self.original.is_identical_to(self.mutant) && self.mutant.gates.contains(&Gate::Held) {
             Some("the mutant makes a latch")
         } else if ours.iter().any(|(name, &is_known)| is_known && theirs.get(name) == Some(&false)) {
             Some("the mutant leaves a register unknown that the reset sets")
@@ -87,12 +82,12 @@ impl<'p> Pair<'p> {
         }
     }
 
-    /// In BLIF.
-    pub(super) fn miter(&self, start: Start) -> String {
+    /// Writes the joined circuit in BLIF.
+    pub(super) fn miter(&self, start: InitialState) -> String {
         let (mut free, mut body) = (IndexSet::new(), String::new());
-        // Gives the name of a free input, or that of 0.
+        // This returns the name of a free input, or of the constant 0 where everything starts at 0.
         let mut any = |name: String| {
-            if start == Start::Zero { "zero".to_owned() } else { format!("f{}", free.insert_full(name).0) }
+            if start == InitialState::Zero { "zero".to_owned() } else { format!("f{}", free.insert_full(name).0) }
         };
         // An asynchronous reset may come and go with no clock edge, so any cycle may lack one.
         let may_stall = self.original.has_asynchronous_reset() || self.mutant.has_asynchronous_reset();
@@ -110,12 +105,13 @@ impl<'p> Pair<'p> {
                     Gate::Stored(at) => {
                         let register = &circuit.registers[at];
                         let mut next = n(register.next);
-                        if may_stall && register.next != register.shown {
-                            let (stalls, shown) = (any("stalls".to_owned()), n(register.shown));
-                            let _ = writeln!(body, ".names {stalls} {next} {shown} {side}e{at}\n01- 1\n1-1 1");
+                        if may_stall && register.next != register.output {
+                            let (stalls, output) = (any("stalls".to_owned()), n(register.output));
+                            let _ = writeln!(body, ".names {stalls} {next} {output} {side}e{at}\n01- 1\n1-1 1");
                             next = format!("{side}e{at}");
                         }
-                        // What is named like a reset may be none, so initial values may also outlast its cycle.
+                        // An input that is named like a reset may be none, so initial values may outlast the
+                        // reset cycle.
                         if register.initial.is_some() && !self.resets.is_empty() {
                             let (skips, table) = (any("skips".to_owned()), "1-1- 1\n-01- 1\n01-1 1");
                             let _ = writeln!(body, ".names later {skips} {next} {side}q{at} {side}n{at}\n{table}");
@@ -125,16 +121,10 @@ impl<'p> Pair<'p> {
                             writeln!(body, ".latch {next} {side}q{at} {}", u8::from(register.initial == Some(true)));
                         match register.initial {
                             Some(_) => (format!("{side}q{at}"), "1 1"),
-                            None => (
-                                format!(
-                                    "later {} {side}q{at}",
-                                    any(format!(
-                                        "start {}",
-                                        register.name.clone().unwrap_or_else(|| format!("{side} {at}"))
-                                    ))
-                                ),
-                                "01- 1\n1-1 1",
-                            ),
+                            None => {
+                                let name = register.name.clone().unwrap_or_else(|| format!("{side} {at}"));
+                                (format!("later {} {side}q{at}", any(format!("start {name}"))), "01- 1\n1-1 1")
+                            }
                         }
                     }
                     Gate::Not(a) => (n(a), "0 1"),
@@ -154,9 +144,8 @@ impl<'p> Pair<'p> {
             }
         }
         let mut differs = "zero".to_owned();
-        for (at, (a, b)) in
-            self.original.outputs.values().flatten().zip(self.mutant.outputs.values().flatten()).enumerate()
-        {
+        let outputs = self.original.outputs.values().flatten().zip(self.mutant.outputs.values().flatten());
+        for (at, (a, b)) in outputs.enumerate() {
             let _ = writeln!(body, ".names {differs} a{a} b{b} d{at}\n1-- 1\n-10 1\n-01 1");
             differs = format!("d{at}");
         }
@@ -169,7 +158,7 @@ impl<'p> Pair<'p> {
         )
     }
 
-    /// Reads ABC's lines of the form `i3@7=1`.
+    /// Parses ABC's counterexample, in which the line `i3@7=1` says that input bit 3 is 1 in cycle 7.
     pub(super) fn stimulus(&self, text: &str) -> Option<Stimulus> {
         let mut cycles = Stimulus::new();
         for (input, rest) in text.lines().filter_map(|line| line.split_once('@')) {

@@ -3,21 +3,22 @@
 use std::fmt::Write;
 
 use super::circuit::Circuit;
-use super::miter::{Pair, Stimulus};
+use super::miter::{Pair, Stimulus, bit_names};
+use crate::verilog::formal::X_WIRE_PREFIX;
 
-/// What the testbench is of.
+/// What a testbench is called, and which module it tests.
 pub struct Subject<'s> {
-    /// The testbench's own module.
+    /// The name of the testbench's own module.
     pub name: &'s str,
     pub module: &'s str,
     pub parameters: &'s [(String, String)],
-    /// The comment at its top.
+    /// The comment at the top of the testbench.
     pub heading: &'s str,
     /// What a register holds before its first value: `None` for x.
     pub unset: Option<bool>,
 }
 
-/// For each cycle, the bits of each output.
+/// Simulates `circuit`, and returns for each cycle the bits of each output.
 pub(super) fn outputs(
     circuit: &Circuit,
     stimulus: &Stimulus,
@@ -25,17 +26,15 @@ pub(super) fn outputs(
 ) -> impl Iterator<Item = Vec<Vec<Option<bool>>>> {
     let mut state: Vec<_> = circuit.registers.iter().map(|register| register.initial.or(unset)).collect();
     stimulus.iter().map(move |cycle| {
-        let values = circuit.evaluate(
-            |bit| if bit.contains(crate::verilog::formal::UNKNOWN) { None } else { Some(cycle.contains(bit)) },
-            &state,
-        );
+        let values = circuit.evaluate(|bit| (!bit.contains(X_WIRE_PREFIX)).then(|| cycle.contains(bit)), &state);
         state = circuit.registers.iter().map(|register| values[register.next]).collect();
         circuit.outputs.values().map(|nets| nets.iter().map(|&net| values[net]).collect()).collect()
     })
 }
 
-/// The outputs that differ, each with its position. Only bits that the original surely has count.
-fn telling(pair: &Pair<'_>, stimulus: &Stimulus, unset: Option<bool>) -> Vec<(usize, Vec<Option<bool>>)> {
+/// Returns the position and the original's value of each output that differs in the last cycle.
+/// A bit that is x in the original does not count.
+fn differing_outputs(pair: &Pair<'_>, stimulus: &Stimulus, unset: Option<bool>) -> Vec<(usize, Vec<Option<bool>>)> {
     let last = |circuit| outputs(circuit, stimulus, unset).last().unwrap_or_default();
     let sides = last(pair.original).into_iter().zip(last(pair.mutant)).enumerate();
     sides
@@ -44,7 +43,7 @@ fn telling(pair: &Pair<'_>, stimulus: &Stimulus, unset: Option<bool>) -> Vec<(us
         .collect()
 }
 
-/// A literal of `bits`, the lowest first.
+/// Writes a Verilog literal of `bits`, which come lowest first.
 pub(super) fn literal(bits: impl Iterator<Item = bool>) -> String {
     let digits: Vec<_> = bits.map(|bit| if bit { '1' } else { '0' }).collect();
     let binary: String = digits.iter().rev().collect();
@@ -55,29 +54,25 @@ pub(super) fn literal(bits: impl Iterator<Item = bool>) -> String {
     }
 }
 
-/// The solver sets inputs at will. Each is held at its last value wherever the difference still shows.
-fn calmed(pair: &Pair<'_>, mut stimulus: Stimulus, unset: Option<bool>) -> Stimulus {
-    const BUDGET: usize = 100_000_000;
-    let tries = BUDGET / (stimulus.len() * (pair.original.gates.len() + pair.mutant.gates.len())).max(1);
+/// The solver toggles inputs needlessly. This holds each input at its last value wherever the difference still shows.
+fn simplified(pair: &Pair<'_>, mut stimulus: Stimulus, unset: Option<bool>) -> Stimulus {
+    const MAX_GATE_EVALUATIONS: usize = 100_000_000;
+    let tries = MAX_GATE_EVALUATIONS / (stimulus.len() * (pair.original.gates.len() + pair.mutant.gates.len())).max(1);
     let changes = (1..stimulus.len()).flat_map(|cycle| pair.original.inputs.keys().map(move |name| (cycle, name)));
     for (cycle, name) in changes.take(tries) {
         let is_its = |bit: &&String| bit.rsplit_once('[').is_some_and(|(input, _)| input == name);
-        let held = stimulus[cycle]
-            .iter()
-            .filter(|bit| !is_its(bit))
-            .chain(stimulus[cycle - 1].iter().filter(is_its))
-            .cloned()
-            .collect();
+        let others = stimulus[cycle].iter().filter(|bit| !is_its(bit));
+        let held = others.chain(stimulus[cycle - 1].iter().filter(is_its)).cloned().collect();
         let before = std::mem::replace(&mut stimulus[cycle], held);
-        if before != stimulus[cycle] && telling(pair, &stimulus, unset).is_empty() {
+        if before != stimulus[cycle] && differing_outputs(pair, &stimulus, unset).is_empty() {
             stimulus[cycle] = before;
         }
     }
     stimulus
 }
 
-/// A testbench as far as the instance of its subject.
-pub(super) fn opening(circuit: &Circuit, subject: &Subject<'_>) -> String {
+/// Writes the start of a testbench, up to and including the instance under test.
+pub(super) fn preamble(circuit: &Circuit, subject: &Subject<'_>) -> String {
     let Subject { name, module, parameters, heading, .. } = *subject;
     let range = |width: usize| if width > 1 { format!("[{}:0] ", width - 1) } else { String::new() };
 
@@ -97,35 +92,31 @@ pub(super) fn opening(circuit: &Circuit, subject: &Subject<'_>) -> String {
     text
 }
 
-/// `None` if the difference would be hidden by an x.
+/// Writes a testbench that passes the original and fails the mutant. Returns `None` if an x would hide the difference.
 pub fn write(pair: &Pair<'_>, stimulus: Stimulus, subject: &Subject<'_>) -> Option<String> {
     let unset = subject.unset;
-    let (circuit, stimulus) = (pair.original, calmed(pair, stimulus, unset));
-    let checks = Some(telling(pair, &stimulus, unset)).filter(|checks| !checks.is_empty())?;
+    let (circuit, stimulus) = (pair.original, simplified(pair, stimulus, unset));
+    let checks = Some(differing_outputs(pair, &stimulus, unset)).filter(|checks| !checks.is_empty())?;
     let clock = circuit.clock.as_ref().or(pair.mutant.clock.as_ref());
-    let mut text = opening(circuit, subject);
+    let mut text = preamble(circuit, subject);
     if let Some((clock, rises)) = clock {
-        let _ = writeln!(
-            text,
-            "  task next_cycle;\n    begin\n      #5 {clock} = {};\n      #5 {clock} = {};\n    end\n  endtask\n",
-            u8::from(*rises),
-            u8::from(!rises)
-        );
+        let (active, idle) = (u8::from(*rises), u8::from(!rises));
+        let edges = format!("      #5 {clock} = {active};\n      #5 {clock} = {idle};");
+        let _ = writeln!(text, "  task next_cycle;\n    begin\n{edges}\n    end\n  endtask\n");
     }
     let _ = writeln!(text, "  initial begin");
     if let Some((clock, rises)) = clock {
         let _ = writeln!(text, "    {clock} = {};", u8::from(!rises));
     }
-    for (at, cycle) in stimulus.iter().enumerate() {
-        let value = |cycle: &std::collections::HashSet<String>, input: &str, width| {
-            literal((0..width).map(|bit| cycle.contains(&format!("{input}[{bit}]"))))
-        };
-        let inputs = circuit.inputs.iter().filter(|(input, _)| clock.is_none_or(|(clock, _)| clock != *input));
-        let changed = inputs
-            .filter(|&(input, &width)| at == 0 || value(cycle, input, width) != value(&stimulus[at - 1], input, width));
-        changed.for_each(|(input, &width)| _ = writeln!(text, "    {input} = {};", value(cycle, input, width)));
-        let _ =
-            writeln!(text, "    {}", if at + 1 < stimulus.len() && clock.is_some() { "next_cycle;" } else { "#4;" });
+    for at in 0..stimulus.len() {
+        for (input, &width) in circuit.inputs.iter().filter(|(input, _)| clock.is_none_or(|(clock, _)| clock != *input))
+        {
+            let value = |cycle: usize| literal(bit_names(input, width).map(|bit| stimulus[cycle].contains(&bit)));
+            if at == 0 || value(at) != value(at - 1) {
+                let _ = writeln!(text, "    {input} = {};", value(at));
+            }
+        }
+        text += if at + 1 < stimulus.len() && clock.is_some() { "    next_cycle;\n" } else { "    #4;\n" };
     }
     for (at, bits) in checks {
         let (output, expected) = (circuit.outputs.keys().nth(at)?, literal(bits.iter().map(|bit| *bit == Some(true))));

@@ -8,7 +8,7 @@ use regex::{Captures, Regex};
 
 use crate::error::bad_input;
 
-const DEEPEST_NESTING: usize = 32;
+const MAX_LIST_DEPTH: usize = 32;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct SimulatorArguments {
@@ -24,10 +24,10 @@ pub struct SimulatorArguments {
 impl SimulatorArguments {
     /// Reads the list at `path`. A relative name in it starts at `folder`, or else at the list's own folder.
     pub fn read_list(&mut self, path: &Path, folder: &Path) -> Result<()> {
-        self.nested(path, folder, 0)
+        self.read_nested(path, folder, 0)
     }
 
-    /// An error unless every file is there.
+    /// Fails if one of the `files` does not exist.
     pub fn require_files(&self) -> Result<()> {
         match self.files.iter().find(|file| !file.is_file()) {
             Some(file) => Err(bad_input!("a file list names {}, which is not there; {}", file.display(), remedy(file))),
@@ -35,20 +35,20 @@ impl SimulatorArguments {
         }
     }
 
-    /// Takes what it recognises from shell commands, or from a build log that echoes them.
+    /// Reads the arguments of each Verilog compiler in shell commands, or in a build log that echoes commands.
     pub fn read_commands(&mut self, text: &str, folder: &Path) {
         static COMPILER: LazyLock<Regex> =
             crate::pattern!(r"(?m)(?:^|[\s/;&(])(?:iverilog|verilator|vcs|vlogan|vlog|xrun|xvlog)\s([^;&|\n]*)");
         for command in COMPILER.captures_iter(&text.replace("\\\n", " ")) {
             let words = shlex::split(&command[1]).unwrap_or_default();
-            // A list that the command itself writes does not exist yet, which is no fault here.
-            let _ = self.words(words, folder, folder, 0);
+            // A list that the command itself writes does not exist yet, so errors are ignored.
+            let _ = self.read_words(words, folder, folder, 0);
         }
     }
 
-    fn nested(&mut self, path: &Path, folder: &Path, depth: usize) -> Result<()> {
+    fn read_nested(&mut self, path: &Path, folder: &Path, depth: usize) -> Result<()> {
         static COMMENT: LazyLock<Regex> = crate::pattern!(r"(?m)(?:^|\s)(?://|#).*$|(?s:(?:^|\s)/\*.*?\*/)");
-        if depth > DEEPEST_NESTING {
+        if depth > MAX_LIST_DEPTH {
             return Err(bad_input!("{}: the file list includes itself; remove that line", path.display()));
         }
         let bytes = std::fs::read(path)
@@ -65,14 +65,15 @@ impl SimulatorArguments {
                 line.split_whitespace().map(|word| word.trim_matches('"').to_owned()).collect()
             }
         });
-        self.words(words.collect(), folder, own, depth)
+        self.read_words(words.collect(), folder, own, depth)
     }
 
-    fn words(&mut self, words: Vec<String>, folder: &Path, fallback: &Path, depth: usize) -> Result<()> {
+    /// Reads a list of arguments. A relative name starts at `folder` if it exists there, and otherwise at `fallback`.
+    fn read_words(&mut self, words: Vec<String>, folder: &Path, fallback: &Path, depth: usize) -> Result<()> {
         let resolve =
             |name: &str| Some(folder.join(name)).filter(|path| path.exists()).unwrap_or_else(|| fallback.join(name));
         let mut words = words.into_iter();
-        let mut outcome = Ok(());
+        let mut result = Ok(());
         while let Some(word) = words.next() {
             let mut value = |attached: &str| {
                 if attached.is_empty() { words.next().unwrap_or_default() } else { attached.to_owned() }
@@ -90,8 +91,8 @@ impl SimulatorArguments {
             } else if matches!(word.as_str(), "-f" | "-F" | "-c") {
                 let list = resolve(&value(""));
                 let start = if word == "-F" { list.parent().unwrap_or(folder) } else { folder };
-                outcome = outcome.and(self.nested(&list, start, depth + 1));
-                if depth > 0 && outcome.is_err() {
+                result = result.and(self.read_nested(&list, start, depth + 1));
+                if depth > 0 && result.is_err() {
                     break;
                 }
             } else if word == "-y" {
@@ -102,13 +103,13 @@ impl SimulatorArguments {
                 self.files.push(resolve(&word));
             }
         }
-        outcome
+        result
     }
 }
 
 static VARIABLE: LazyLock<Regex> = crate::pattern!(r"\$(?:\{(\w+)\}|\((\w+)\)|(\w+))");
 
-/// What to do about a `path` that leads nowhere.
+/// Returns advice for the user about a `path` that does not exist.
 fn remedy(path: &Path) -> String {
     match VARIABLE.captures(&path.to_string_lossy()) {
         Some(found) => format!("set the variable {}", found.extract::<1>().1[0]),

@@ -1,4 +1,4 @@
-//! What a file declares and uses, for telling design from testbench and for placing probes.
+//! Sums up what a file declares and uses, for telling design from testbench and for placing probes.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
@@ -16,9 +16,9 @@ pub struct Outline {
     /// The names that the file's `ifdef`s ask about.
     pub conditions: Vec<String>,
     pub defines_macros: bool,
-    /// The file has classes or programs.
+    /// Whether the file has classes or programs.
     pub has_test_code: bool,
-    /// The file parses only with the keywords of Verilog-2005.
+    /// Whether the file parses only with the keywords of Verilog-2005.
     pub needs_2005: bool,
 }
 
@@ -26,31 +26,29 @@ pub struct Outline {
 pub struct Module {
     pub name: String,
     pub span: Span,
-    /// Its name, parameters and ports.
+    /// The span of the module's name, parameters and ports.
     pub header: Span,
-    /// Its processes, functions, instances and runs of continuous assignments.
+    /// The spans of the module's processes, functions, instances and runs of continuous assignments.
     pub blocks: Vec<Span>,
     pub has_ports: bool,
-    /// It has an `initial` block, or a process that runs on delays alone.
+    /// Whether the module has an `initial` block, or a process that runs on delays alone.
     pub has_stimulus: bool,
     /// The offset of `endmodule`, unless a macro or an included file writes it.
     pub end: Option<u32>,
-    /// An event such as `posedge clk`.
+    /// The first edge that a process waits for, such as `posedge clk`.
     pub clock: Option<String>,
 }
 
 impl Outline {
     pub(super) fn of(tree: &Tree) -> Self {
         let root = tree.root();
-        let uses = root.subtree().filter(|node| node.is(Kind::Instantiation)).map(|node| node.word(0));
-        let scopes = (1..root.word_count())
-            .filter(|&position| root.word(position) == "::")
-            .map(|position| root.word(position - 1));
+        let uses = root.descendants(Kind::Instantiation).map(|node| node.word(0));
+
         Self {
             source: Arc::clone(&tree.source),
             modules: root.all(Kind::Module).filter_map(Module::of).collect(),
             packages: root.all(Kind::Package).filter_map(Node::name).map(str::to_owned).collect(),
-            uses: uses.chain(scopes).map(str::to_owned).collect(),
+            uses: uses.chain(root.scope_names()).map(str::to_owned).collect(),
             conditions: tree.conditions.clone(),
             defines_macros: tree.defines_macros,
             has_test_code: root.subtree().any(|node| node.is(Kind::TestCode)),
@@ -58,29 +56,26 @@ impl Outline {
         }
     }
 
-    /// This file and those of `files` that it needs, each after the ones that it uses.
+    /// Returns this file and the `files` that it depends on, each after its own dependencies.
+    /// Files that only define macros come first.
     pub fn with_needs<'o>(&'o self, files: &'o [Self]) -> Vec<&'o Self> {
         let mut needed: Vec<_> =
             files.iter().filter(|file| file.defines_macros && file.units().next().is_none()).collect();
-        self.add_needs(files, &mut HashSet::new(), &mut needed);
+        self.add_dependencies(files, &mut HashSet::new(), &mut needed);
         needed
     }
 
-    fn add_needs<'o>(&'o self, files: &'o [Self], declared: &mut HashSet<&'o str>, needed: &mut Vec<&'o Self>) {
+    fn add_dependencies<'o>(&'o self, files: &'o [Self], declared: &mut HashSet<&'o str>, needed: &mut Vec<&'o Self>) {
         declared.extend(self.units());
         // Of two files that declare a name, the nearer one is meant.
         let nearness = |other: &&Self| {
-            self.source
-                .path()
-                .split('/')
-                .zip(other.source.path().split('/'))
-                .take_while(|(ours, theirs)| ours == theirs)
-                .count()
+            let parts = self.source.path().split('/').zip(other.source.path().split('/'));
+            parts.take_while(|(ours, theirs)| ours == theirs).count()
         };
         for name in &self.uses {
             let found = files.iter().rev().filter(|other| other.units().any(|unit| unit == name)).max_by_key(nearness);
             if let Some(other) = found.filter(|_| !declared.contains(name.as_str())) {
-                other.add_needs(files, declared, needed);
+                other.add_dependencies(files, declared, needed);
             }
         }
         needed.push(self);
@@ -93,40 +88,37 @@ impl Outline {
 
 impl Module {
     pub(super) fn of(module: Node<'_>) -> Option<Self> {
-        let ports = module.find(Kind::Header).and_then(|header| header.find(Kind::Ports));
-        let closing = (0..module.word_count())
-            .rev()
-            .take(3)
-            .find(|&position| matches!(module.word(position), "endmodule" | "endinterface"));
+        let mut last_words = (0..module.word_count()).rev().take(3);
+        let closing = last_words.find(|&at| matches!(module.word(at), "endmodule" | "endinterface"));
         let span = module.span().unwrap_or_default();
         let is_driver = |item: &Node<'_>| {
             item.is(Kind::ContinuousAssign)
                 || item.is(Kind::Declaration) && item.word(0) == "wire" && item.spelling().contains('=')
         };
-        let is_block = |item: &Node<'_>| {
-            is_driver(item)
-                || matches!(
-                    item.kind(),
-                    Kind::Process | Kind::Function | Kind::Task | Kind::Generate | Kind::Instantiation
-                )
-        };
+        let block_kinds = [Kind::Process, Kind::Function, Kind::Task, Kind::Generate, Kind::Instantiation];
+        let is_block = |item: &Node<'_>| is_driver(item) || block_kinds.contains(&item.kind());
         let items: Vec<_> = module.children().filter(is_block).collect();
         let runs = items.chunk_by(|earlier, later| is_driver(earlier) && is_driver(later));
         let blocks = runs.filter_map(|run| Some(run.first()?.span()?.to(run.last()?.span()?))).collect();
+        let header = module.find(Kind::Header).and_then(Node::span);
+        let is_stimulus = |process: Node<'_>| process.word(0) == "initial" || process.word(1) == "#";
         Some(Self {
             name: module.name()?.to_owned(),
             span,
-            header: module
-                .find(Kind::Header)
-                .and_then(Node::span)
-                .map_or(Span { end: span.start, ..span }, |header| span.to(header)),
+            header: header.map_or(Span { end: span.start, ..span }, |header| span.to(header)),
             blocks,
-            has_ports: ports.is_some_and(|ports| ports.word_count() > 2),
-            has_stimulus: module
-                .all(Kind::Process)
-                .any(|process| process.word(0) == "initial" || process.word(1) == "#"),
+            has_ports: module.ports().is_some(),
+            has_stimulus: module.all(Kind::Process).any(is_stimulus),
             end: closing.and_then(|position| module.word_span(position)).map(|span| span.start),
-            clock: super::instrument::hang_counter::clock_of(module),
+            clock: clock_of(module),
         })
     }
+}
+
+/// Returns the first edge that a process of `module` waits for, such as `posedge clk`.
+fn clock_of(module: Node<'_>) -> Option<String> {
+    let timings = module.all(Kind::Process).filter_map(|process| process.find(Kind::Timed)?.find(Kind::Timing));
+    let mut events = timings.flat_map(|timing| timing.all(Kind::Event));
+    let clock = events.find(|event| event.word_count() == 2 && matches!(event.word(0), "posedge" | "negedge"))?;
+    Some(format!("{} {} ", clock.word(0), clock.word(1)))
 }

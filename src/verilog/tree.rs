@@ -1,4 +1,4 @@
-//! Our own syntax tree, which keeps the parser library out of every other file.
+//! Our own syntax tree, which keeps the parser library out of every file but those in `syntax`.
 
 use std::sync::Arc;
 
@@ -84,23 +84,23 @@ impl Kind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Provenance {
     File,
-    /// The token's span is that of the whole macro use.
+    /// The token comes from a macro, and its span is that of the whole macro use.
     Macro,
-    /// The token has no span in this file.
+    /// The token comes from an included file, and has no span in this one.
     Include,
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Token {
+pub struct TreeToken {
     pub span: Span,
     /// The token's text in [`Tree::spelling`].
     pub text: Span,
     pub provenance: Provenance,
 }
 
-/// Nodes are stored in pre-order, so a subtree is a range.
+/// What the tree stores for one node. Nodes are stored in pre-order, so a subtree is a range of indices.
 #[derive(Debug, Clone, Copy)]
-pub struct Slot {
+pub struct NodeData {
     pub kind: Kind,
     pub parent: u32,
     pub subtree_end: u32,
@@ -108,13 +108,14 @@ pub struct Slot {
     pub token_end: u32,
 }
 
+/// Whether a macro is defined, and as what.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Meaning {
     Undefined,
     Defined,
-    /// Defined as this constant.
+    /// The macro is defined as this constant.
     Number(String),
-    /// The defines give it more than one value.
+    /// The defines give the macro more than one value.
     Several,
 }
 
@@ -123,26 +124,33 @@ pub enum Meaning {
 pub struct Assumption {
     pub name: String,
     pub meaning: Meaning,
+    /// Whether a source file defines the macro, rather than a command line.
     pub is_from_file: bool,
-    /// The offset from which that holds.
+    /// The offset in the file from which the macro has this meaning.
     pub since: u32,
 }
 
 pub struct Tree {
     pub source: Arc<Source>,
-    pub slots: Vec<Slot>,
-    pub tokens: Vec<Token>,
+    pub nodes: Vec<NodeData>,
+    pub tokens: Vec<TreeToken>,
     /// The text of every token after preprocessing, with nothing between them.
     pub spelling: String,
-    /// What no edit may overlap: directives, inactive branches and regions switched off. Sorted and apart.
+    /// The spans that no edit may overlap: directives, inactive branches, regions that are switched off, and overlong
+    /// expressions. The spans are sorted, and do not touch.
     pub barriers: Vec<Span>,
-    /// The file parses only with the keywords of Verilog-2005.
+    /// Whether the file parses only with the keywords of Verilog-2005.
     pub needs_2005: bool,
     /// The names that the file's `ifdef`s ask about.
     pub conditions: Vec<String>,
-    /// The macros that it and its includes ask about or use.
+    /// The macros that the file and its includes test or use.
     pub assumptions: Vec<Assumption>,
     pub defines_macros: bool,
+}
+
+/// Returns the modules, packages and other items at the top level of all `trees`.
+pub fn top_level(trees: &[Tree]) -> impl Iterator<Item = Node<'_>> {
+    trees.iter().flat_map(|tree| tree.root().children())
 }
 
 impl Tree {
@@ -159,11 +167,11 @@ impl Tree {
         self.tokens.get(token as usize).map_or("", |token| &self.spelling[token.text.range()])
     }
 
-    /// The span of tokens `first..end`, unless it would cut a macro use or lie wholly inside one.
+    /// Returns the span of tokens `first..end`, unless it would cut a macro use or lie wholly inside one.
     fn span_of(&self, first: u32, end: u32) -> Option<Span> {
         let tokens = self.tokens.get(first as usize..end as usize)?;
         let (head, tail) = (tokens.first()?, tokens.last()?);
-        let shares_macro = |token: &Token, neighbour: Option<u32>| {
+        let shares_macro = |token: &TreeToken, neighbour: Option<u32>| {
             token.provenance == Provenance::Macro
                 && neighbour.and_then(|at| self.tokens.get(at as usize)).is_some_and(|other| other.span == token.span)
         };
@@ -187,8 +195,8 @@ impl PartialEq for Node<'_> {
 }
 
 impl<'t> Node<'t> {
-    fn slot(self) -> &'t Slot {
-        &self.tree.slots[self.index as usize]
+    fn data(self) -> &'t NodeData {
+        &self.tree.nodes[self.index as usize]
     }
 
     fn at(self, index: u32) -> Self {
@@ -196,27 +204,27 @@ impl<'t> Node<'t> {
     }
 
     pub fn kind(self) -> Kind {
-        self.slot().kind
+        self.data().kind
     }
 
     pub fn is(self, kind: Kind) -> bool {
         self.kind() == kind
     }
 
-    /// The root is its own parent.
+    /// Returns the node's parent. The root is its own parent.
     pub fn parent(self) -> Self {
-        self.at(self.slot().parent)
+        self.at(self.data().parent)
     }
 
-    /// The node, its parent, and so on up to the root.
+    /// Returns the node, its parent, and so on up to the root.
     pub fn upwards(self) -> impl Iterator<Item = Node<'t>> {
         std::iter::successors(Some(self), |node| (node.index != 0).then(|| node.parent()))
     }
 
     pub fn children(self) -> impl Iterator<Item = Node<'t>> {
-        let end = self.slot().subtree_end;
+        let end = self.data().subtree_end;
         let inside = move |index: u32| (index < end).then(|| self.at(index));
-        std::iter::successors(inside(self.index + 1), move |child| inside(child.slot().subtree_end))
+        std::iter::successors(inside(self.index + 1), move |child| inside(child.data().subtree_end))
     }
 
     pub fn child(self, position: usize) -> Option<Self> {
@@ -231,14 +239,24 @@ impl<'t> Node<'t> {
         self.children().filter(move |child| child.is(kind))
     }
 
-    /// This node and all below it, in source order.
+    /// Returns this node and all nodes below it, in source order.
     pub fn subtree(self) -> impl Iterator<Item = Node<'t>> {
-        (self.index..self.slot().subtree_end).map(move |index| self.at(index))
+        (self.index..self.data().subtree_end).map(move |index| self.at(index))
     }
 
-    /// The text of the node's tokens, run together.
+    /// Returns the nodes of `kind` in this node's subtree, which includes the node itself.
+    pub fn descendants(self, kind: Kind) -> impl Iterator<Item = Node<'t>> {
+        self.subtree().filter(move |node| node.is(kind))
+    }
+
+    /// Returns the nearest node of `kind` around this one, which may be the node itself.
+    pub fn enclosing(self, kind: Kind) -> Option<Self> {
+        self.upwards().find(|node| node.is(kind))
+    }
+
+    /// Returns the text of the node's tokens after preprocessing, with nothing between them.
     pub fn spelling(self) -> &'t str {
-        let Slot { first_token, token_end, .. } = *self.slot();
+        let NodeData { first_token, token_end, .. } = *self.data();
         match &self.tree.tokens[first_token as usize..token_end as usize] {
             [] => "",
             [only] => &self.tree.spelling[only.text.range()],
@@ -246,7 +264,7 @@ impl<'t> Node<'t> {
         }
     }
 
-    /// The node's tokens after preprocessing, on one line.
+    /// Returns the text of the node's tokens after preprocessing, with a space between them.
     pub fn spaced(self) -> String {
         self.words().collect::<Vec<_>>().join(" ")
     }
@@ -255,15 +273,15 @@ impl<'t> Node<'t> {
         (0..self.word_count()).map(move |position| self.word(position))
     }
 
-    /// A digest of the code that ignores white space and comments.
+    /// Returns a digest of the code that ignores white space and comments.
     pub fn digest(self) -> Digest {
         Digest::of(self.spelling())
     }
 
-    /// The node's `position`th token.
+    /// Returns the text of the node's token at `position`, which is empty beyond the node's end.
     pub fn word(self, position: u32) -> &'t str {
-        let token = self.slot().first_token + position;
-        if token < self.slot().token_end { self.tree.word(token) } else { "" }
+        let token = self.data().first_token + position;
+        if token < self.data().token_end { self.tree.word(token) } else { "" }
     }
 
     pub fn last_word(self) -> &'t str {
@@ -271,37 +289,37 @@ impl<'t> Node<'t> {
     }
 
     pub fn word_count(self) -> u32 {
-        self.slot().token_end - self.slot().first_token
+        self.data().token_end - self.data().first_token
     }
 
     pub fn word_before(self) -> &'t str {
-        self.slot().first_token.checked_sub(1).map_or("", |token| self.tree.word(token))
+        self.data().first_token.checked_sub(1).map_or("", |token| self.tree.word(token))
     }
 
     pub fn word_after(self) -> &'t str {
-        self.tree.word(self.slot().token_end)
+        self.tree.word(self.data().token_end)
     }
 
-    /// How many tokens of `outer` come before this node.
+    /// Returns how many tokens of `outer` come before this node.
     pub fn position_in(self, outer: Self) -> u32 {
-        self.slot().first_token.saturating_sub(outer.slot().first_token)
+        self.data().first_token.saturating_sub(outer.data().first_token)
     }
 
-    /// The span of the node's `position`th token, if it is written in the file itself.
+    /// Returns the span of the node's token at `position`, if that token is written in the file itself.
     pub fn word_span(self, position: u32) -> Option<Span> {
-        let token = self.tree.tokens.get((self.slot().first_token + position) as usize)?;
+        let token = self.tree.tokens.get((self.data().first_token + position) as usize)?;
         (token.provenance == Provenance::File).then_some(token.span)
     }
 
-    /// The bytes of the node, if they can be replaced as a whole.
+    /// Returns the node's span, if the node can be replaced as a whole.
     pub fn span(self) -> Option<Span> {
-        self.tree.span_of(self.slot().first_token, self.slot().token_end)
+        self.tree.span_of(self.data().first_token, self.data().token_end)
     }
 
-    /// The node as written, if it can be moved as a whole. A lone macro use can.
+    /// Returns the node's span, if it can be moved as a whole. Unlike [`Self::span`], this accepts a lone macro use.
     pub fn extent(self) -> Option<Span> {
         self.span().or_else(|| {
-            let Slot { first_token, token_end, .. } = *self.slot();
+            let NodeData { first_token, token_end, .. } = *self.data();
             let token = self.tree.tokens.get(first_token as usize)?;
             let shares = |at: Option<u32>| {
                 at.and_then(|at| self.tree.tokens.get(at as usize)).is_some_and(|other| other.span == token.span)
@@ -312,7 +330,7 @@ impl<'t> Node<'t> {
         })
     }
 
-    /// The operator of a binary, prefix or postfix expression.
+    /// Returns the operator of a binary, prefix or postfix expression, and an empty string for any other node.
     pub fn operator(self) -> &'t str {
         self.operator_position().map_or("", |position| self.word(position))
     }
@@ -336,12 +354,27 @@ impl<'t> Node<'t> {
         }
     }
 
-    /// The name that a declaration, a design unit or an instance gives.
+    /// Returns the `d` of `q <= #1 d`, and any other node as it is.
+    pub fn without_delay(self) -> Self {
+        if self.is(Kind::Delayed) { self.children().last().unwrap_or(self) } else { self }
+    }
+
+    /// Returns a module's port list, unless it has no ports.
+    pub fn ports(self) -> Option<Self> {
+        self.find(Kind::Header)?.find(Kind::Ports).filter(|ports| ports.word_count() > 2)
+    }
+
+    /// Returns each name that stands before a `::` in this node.
+    pub fn scope_names(self) -> impl Iterator<Item = &'t str> {
+        (1..self.word_count()).filter(move |&at| self.word(at) == "::").map(move |at| self.word(at - 1))
+    }
+
+    /// Returns the name that a declaration, a design unit or an instance declares.
     pub fn name(self) -> Option<&'t str> {
         self.find(Kind::Name).map(Node::spelling)
     }
 
-    /// The variable that `a`, `a[i]` or `a.b` is a part of.
+    /// Returns the variable that `a`, `a[i]` or `a.b` is a part of.
     pub fn variable(self) -> Option<&'t str> {
         match self.kind() {
             Kind::Identifier => Some(self.spelling()),
@@ -350,7 +383,7 @@ impl<'t> Node<'t> {
         }
     }
 
-    /// The variables that the left side of an assignment writes.
+    /// Returns the variables that this node writes as the left side of an assignment.
     pub fn variables(self) -> Vec<&'t str> {
         match self.kind() {
             Kind::Concat => self.children().flat_map(Node::variables).collect(),

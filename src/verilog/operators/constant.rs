@@ -1,6 +1,6 @@
 //! A constant is off by one.
 
-use super::number::{self, Number};
+use crate::verilog::number::{self, Number};
 use crate::verilog::proposals::Proposals;
 use crate::verilog::site::{Role, Site};
 use crate::verilog::symbols::Shape;
@@ -13,10 +13,11 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
         return None;
     }
     if let Some(ones) = number::fill(node) {
-        return proposals.replace(node, &[site.filled(Shape::Vector, !ones).as_bytes()], "the constant is inverted");
+        let inverted = site.fill_literal(Shape::Vector, !ones);
+        return proposals.replace(node, &[inverted.as_bytes()], "the constant is inverted");
     }
     let number = Number::of(node)?;
-    // Where one bit counts, 2 is just another way to write 0 or 1.
+    // Where only truth or one bit matters, 2 is just another way to write 1 or 0.
     if let Some(above) = number.above().filter(|&above| !boolean || above == 1) {
         proposals.replace(node, &[number.written(above).as_bytes()], "the constant is one too high");
     }

@@ -1,7 +1,7 @@
 //! An index is off by one.
 
-use super::number::Number;
 use super::rewrite;
+use crate::verilog::number::Number;
 use crate::verilog::proposals::Proposals;
 use crate::verilog::site::{Role, Site};
 
@@ -11,9 +11,9 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
     }
     let (array, index) = (site.node.child(0)?, site.node.child(1)?);
     let Some(number) = Number::of(index) else {
-        return rewrite::nudge(index, true, proposals, "the index is one too high");
+        return rewrite::increment(index, proposals, "the index is one too high");
     };
-    // Where the declaration does not say, nothing above the index, or above 1, is known to exist.
+    // Without declared bounds, the highest element known to exist is the index itself, or 1 if the index is 0.
     let (lowest, highest) =
         site.scope.bounds(array).map_or((0, number.value.max(1)), |(low, high)| (low as u128, high as u128));
     if let Some(above) = number.above().filter(|&above| above <= highest) {

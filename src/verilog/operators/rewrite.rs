@@ -16,7 +16,7 @@ macro_rules! swaps {
 }
 pub(super) use swaps;
 
-/// How tightly a binary operator binds.
+/// Returns how tightly a binary operator binds. A higher number binds tighter.
 fn precedence(operator: &str) -> u8 {
     match operator {
         "**" => 12,
@@ -34,21 +34,22 @@ fn precedence(operator: &str) -> u8 {
     }
 }
 
-fn binding(node: Node<'_>) -> u8 {
+/// Returns the precedence of the operator that joins the operands of `node`, if there is such an operator.
+fn binding(node: Node<'_>) -> Option<u8> {
     match node.kind() {
-        Kind::Binary if !node.is_assignment() => precedence(node.operator()),
-        Kind::Inside => precedence("<"),
-        Kind::Ternary => 1,
-        _ => u8::MAX,
+        Kind::Binary if !node.is_assignment() => Some(precedence(node.operator())),
+        Kind::Inside => Some(precedence("<")),
+        Kind::Ternary => Some(1),
+        _ => None,
     }
 }
 
-fn parens(needed: bool) -> (&'static [u8], &'static [u8]) {
+pub fn parens(needed: bool) -> (&'static [u8], &'static [u8]) {
     if needed { (b"(", b")") } else { (b"", b"") }
 }
 
 /// Applies the swaps that match the site's binary operator.
-pub fn binary<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>, swaps: &[Swap]) -> Option<()> {
+pub fn swap_binary<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>, swaps: &[Swap]) -> Option<()> {
     let node = site.node;
     if !matches!(site.role, Role::Value { .. }) || !node.is(Kind::Binary) {
         return None;
@@ -57,15 +58,15 @@ pub fn binary<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>, swaps: &[S
     for &(_, to, description) in swaps.iter().filter(|(from, ..)| *from == current) {
         let (left, right, operator) = (node.child(0)?, node.child(1)?, node.operator_span()?);
         let (Some(left_span), Some(right_span)) = (left.extent(), right.extent()) else {
-            // A macro's text reaches into the operands, so only the sign itself can change.
+            // A macro's text reaches into the operands, so only the operator itself can change.
             proposals.replace_span(operator, &[to.as_bytes()], description);
             continue;
         };
         let (strength, parent) = (precedence(to), node.parent());
-        let outer = binding(parent);
-        let whole =
-            parens(outer != u8::MAX && (strength < outer || strength == outer && parent.child(0) != Some(node)));
-        let (first, second) = (parens(binding(left) < strength), parens(binding(right) <= strength));
+        let is_left = parent.child(0) == Some(node);
+        let whole = parens(binding(parent).is_some_and(|outer| strength < outer || strength == outer && !is_left));
+        let first = parens(binding(left).is_some_and(|inner| inner < strength));
+        let second = parens(binding(right).is_some_and(|inner| inner <= strength));
         let before = proposals.bytes(Span { start: left_span.end, end: operator.start });
         let after = proposals.bytes(Span { start: operator.end, end: right_span.start });
         let (left, right) = (proposals.bytes(left_span), proposals.bytes(right_span));
@@ -80,8 +81,8 @@ pub fn binary<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>, swaps: &[S
     Some(())
 }
 
-/// Applies the swaps that match the operator of `node`, which keep its precedence.
-pub fn sign<'t>(node: Node<'t>, proposals: &mut Proposals<'t>, swaps: &[Swap]) -> Option<()> {
+/// Applies the swaps that match the operator of `node`. It adds no parentheses, so the swaps must keep the precedence.
+pub fn swap<'t>(node: Node<'t>, proposals: &mut Proposals<'t>, swaps: &[Swap]) -> Option<()> {
     for &(_, to, description) in swaps.iter().filter(|(from, ..)| *from == node.operator()) {
         let (span, operator) = (node.span()?, node.operator_span()?);
         let before = proposals.bytes(Span { start: span.start, end: operator.start });
@@ -93,19 +94,19 @@ pub fn sign<'t>(node: Node<'t>, proposals: &mut Proposals<'t>, swaps: &[Swap]) -
 
 /// Puts `!` or `~` before `node`.
 pub fn invert<'t>(node: Node<'t>, sign: &str, proposals: &mut Proposals<'t>, description: &'static str) -> Option<()> {
-    let (open, close) = parens(binding(node) != u8::MAX || node.is(Kind::Prefix));
+    let (open, close) = parens(binding(node).is_some() || node.is(Kind::Prefix));
     proposals.replace(node, &[sign.as_bytes(), open, proposals.code(node)?, close], description)
 }
 
-/// Adds or takes one from `node`, an index.
-pub fn nudge<'t>(node: Node<'t>, up: bool, proposals: &mut Proposals<'t>, description: &'static str) -> Option<()> {
-    let (open, close) = parens(binding(node) < precedence("+"));
-    proposals.replace(node, &[open, proposals.code(node)?, close, if up { b" + 1" } else { b" - 1" }], description)
+/// Adds one to `node`, which is an index.
+pub fn increment<'t>(node: Node<'t>, proposals: &mut Proposals<'t>, description: &'static str) -> Option<()> {
+    let (open, close) = parens(binding(node).is_some_and(|inner| inner < precedence("+")));
+    proposals.replace(node, &[open, proposals.code(node)?, close, b" + 1"], description)
 }
 
-/// Takes a statement or a continuous assignment away.
+/// Removes a statement or a continuous assignment.
 pub fn drop_statement<'t>(statement: Node<'t>, proposals: &mut Proposals<'t>, description: &'static str) -> Option<()> {
-    // A statement wholly from a macro has no span, and one that ends in a macro's `;` belongs to it.
+    // A statement wholly from a macro has no span, and one whose `;` comes from a macro belongs to the macro.
     statement.word_span(statement.word_count().checked_sub(1)?)?;
     let parent = statement.parent();
     let stand_in: &[u8] = match statement.kind() {
@@ -130,5 +131,5 @@ pub fn is_negated(node: Node<'_>) -> bool {
 /// Whether `node` is a comparison, whose inverse the relational operator makes.
 pub fn is_comparison(node: Node<'_>) -> bool {
     let node = node.without_parens();
-    node.is(Kind::Binary) && matches!(precedence(node.operator()), 7 | 8)
+    node.is(Kind::Binary) && [precedence("=="), precedence("<")].contains(&precedence(node.operator()))
 }

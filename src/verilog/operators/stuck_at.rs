@@ -1,6 +1,6 @@
 //! An assigned value is stuck at all zeros or all ones.
 
-use super::number::{self, Number};
+use crate::verilog::number::{self, Number};
 use crate::verilog::proposals::Proposals;
 use crate::verilog::site::{Role, Site};
 use crate::verilog::symbols::Shape;
@@ -12,7 +12,7 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
     if assignment.resets || !assignment.takes_bits() || number::fill(value).is_some() {
         return None;
     }
-    // A literal that is already at a level, or one step from it, is the constant operator's.
+    // The constant operator covers a literal that is all zeros or all ones, or one away from either.
     let (zeros, ones) = match Number::of(value) {
         Some(_) if assignment.shape == Shape::Bit => (false, false),
         Some(number) => {
@@ -21,12 +21,11 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
         // Any value satisfies a don't-care such as `'bx`.
         None => (!value.is(Kind::Literal), !value.is(Kind::Literal)),
     };
-    for (wanted, level, description) in
-        [(zeros, false, "the value is stuck at 0"), (ones, true, "the value is stuck at 1")]
-    {
-        if wanted {
-            proposals.replace(value, &[site.filled(assignment.shape, level).as_bytes()], description);
-        }
+    if zeros {
+        proposals.replace(value, &[site.fill_literal(assignment.shape, false).as_bytes()], "the value is stuck at 0");
+    }
+    if ones {
+        proposals.replace(value, &[site.fill_literal(assignment.shape, true).as_bytes()], "the value is stuck at 1");
     }
     Some(())
 }

@@ -1,7 +1,7 @@
 //! Makes untrusted code safe to give to a tool: it can start no command, touch no file and hold no C++.
 //!
 //! The tools never see the text as it was written. They all get one copy, in which macros are expanded, and
-//! comments and attributes are blanked. What is checked is that copy, and only what is known to be harmless passes.
+//! comments and attributes are blanked. That copy is checked, and only what is known to be harmless passes.
 
 mod additions;
 mod expand;
@@ -11,14 +11,14 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 pub use additions::{Role, addition};
-use lexer::{Class, Token, lex};
+use lexer::{RawKind, RawToken, lex};
 use regex::Regex;
 
 /// System functions that only compute, and that a synthesiser knows.
-const PURE: &str = "signed unsigned clog2 bits size left right low high dimensions increment countones countbits \
-    onehot onehot0 rtoi itor ceil floor pow sqrt ln log10 exp";
+const PURE_FUNCTIONS: &str = "signed unsigned clog2 bits size left right low high dimensions increment countones \
+    countbits onehot onehot0 rtoi itor ceil floor pow sqrt ln log10 exp";
 /// System tasks that concern only the simulation itself.
-const SIMULATED: &str = "display displayb displayh displayo write writeb writeh writeo strobe monitor monitoron \
+const SIMULATION_TASKS: &str = "display displayb displayh displayo write writeb writeh writeo strobe monitor monitoron \
     monitoroff finish stop fatal error warning info time stime realtime timeformat random urandom urandom_range \
     sformat sformatf swrite sscanf isunknown past rose fell stable changed sampled cast typename realtobits bitstoreal \
     sin cos test$plusargs value$plusargs";
@@ -42,8 +42,8 @@ pub struct Screened {
     text: String,
     /// Each token's place in `text`, and its line.
     tokens: Vec<(Range<usize>, u32)>,
-    /// A comment or a condition that was meant to show one tool other code than the next.
-    pub two_faced: Option<Breach>,
+    /// The first `ifdef` or comment that was meant to show one tool other code than another tool.
+    pub tool_specific: Option<Breach>,
 }
 
 fn is_listed(list: &str, system: &str) -> bool {
@@ -52,54 +52,51 @@ fn is_listed(list: &str, system: &str) -> bool {
 
 /// Whether `system`, such as `$clog2`, means the same in simulation and in synthesis.
 pub fn is_pure(system: &str) -> bool {
-    is_listed(PURE, system)
+    is_listed(PURE_FUNCTIONS, system)
 }
 
-/// The comments that make some tool pass over code, each with its line.
-pub fn switches(text: &str) -> Vec<(Range<usize>, u32)> {
+/// Returns the range and the line of each comment such as `translate_off`, which makes some tools skip code.
+pub fn translate_comments(text: &str) -> Vec<(Range<usize>, u32)> {
     static SWITCH: LazyLock<Regex> = crate::pattern!(r"(?i)^/[/*]\s*(?:\w+\s+)?(?:translate|synthesis)[_ ]o(?:n|ff)\b");
-    let found = lex(text).into_iter().filter(|token| token.class == Class::Comment && SWITCH.is_match(token.text));
+    let found = lex(text).into_iter().filter(|token| token.kind == RawKind::Comment && SWITCH.is_match(token.text));
     found.map(|token| (token.start..token.end(), token.line)).collect()
 }
 
-/// Why `token` may not be given to a tool, if there is a reason. `before` is the last one that is not blank.
-fn danger(token: &Token<'_>, before: Option<&Token<'_>>) -> Option<String> {
+/// Returns why no tool may be given `token`, if there is a reason. `before` is the last token that is not blank.
+fn why_forbidden(token: &RawToken<'_>, before: Option<&RawToken<'_>>) -> Option<String> {
     let text = token.text;
-    let touches = |class| before.is_some_and(|before| before.class == class && before.end() == token.start);
-    Some(match token.class {
+    let touches = |kind| before.is_some_and(|before| before.kind == kind && before.end() == token.start);
+    let follows = |keyword| before.is_some_and(|before| before.text.ends_with(keyword));
+    let is_unsafe_in_string = |letter: char| letter == '`' || letter.is_control() && letter != '\t';
+    Some(match token.kind {
         // Tools disagree on where such a token starts.
-        Class::System if touches(Class::Word) => "a `$` within a name or a number is not allowed".to_owned(),
-        Class::System if !is_pure(text) && !is_listed(SIMULATED, text) && !text.starts_with("$dump") => {
+        RawKind::System if touches(RawKind::Word) => "a `$` within a name or a number is not allowed".to_owned(),
+        RawKind::System if !is_pure(text) && !is_listed(SIMULATION_TASKS, text) && !text.starts_with("$dump") => {
             format!("{text} is not allowed: code may not run commands, use files or embed C++")
         }
-        Class::String
-            if before.is_some_and(|before| before.text.ends_with("import") || before.text.ends_with("export")) =>
-        {
+        RawKind::String if follows("import") || follows("export") => {
             "DPI is not allowed: code may not call C".to_owned()
         }
-        Class::String
-            if touches(Class::String)
-                || text.contains(|letter: char| letter == '`' || letter.is_control() && letter != '\t') =>
-        {
+        RawKind::String if touches(RawKind::String) || text.contains(is_unsafe_in_string) => {
             "a string may not have triple quotes, a backtick or a control code".to_owned()
         }
-        Class::Sign if text == "\"" => "a string is not closed on its line".to_owned(),
-        Class::Sign if text == "\\" => "escaped names are not allowed".to_owned(),
-        Class::Sign if text == "`" => "a macro may not paste tokens or make strings".to_owned(),
-        Class::Sign if !text.bytes().all(|byte| byte.is_ascii_graphic()) => {
+        RawKind::Sign if text == "\"" => "a string is not closed on its line".to_owned(),
+        RawKind::Sign if text == "\\" => "escaped names are not allowed".to_owned(),
+        RawKind::Sign if text == "`" => "a macro may not paste tokens or make strings".to_owned(),
+        RawKind::Sign if !text.bytes().all(|byte| byte.is_ascii_graphic()) => {
             format!("the character {:?} has no meaning outside a comment or a string", text.chars().next()?)
         }
-        Class::Comment => "a macro may not make a comment".to_owned(),
-        Class::Directive if !matches!(text, "`timescale" | "`default_nettype" | "`resetall") => {
+        RawKind::Comment => "a macro may not make a comment".to_owned(),
+        RawKind::Directive if !matches!(text, "`timescale" | "`default_nettype" | "`resetall") => {
             format!("{text} is not allowed")
         }
         _ => return None,
     })
 }
 
-/// How many of the `tokens`, from the first, are an attribute or a call that writes waves.
-fn dropped(tokens: &[Token<'_>]) -> usize {
-    let is_sign = |pair: &[Token<'_>], texts: [&str; 2]| matches!(pair, [left, right, ..] if [left.text, right.text] == texts && left.end() == right.start);
+/// Returns the length of the attribute or the `$dump…` call that starts `tokens`, which is 0 if there is neither.
+fn length_to_blank(tokens: &[RawToken<'_>]) -> usize {
+    let is_sign = |pair: &[RawToken<'_>], texts: [&str; 2]| matches!(pair, [left, right, ..] if [left.text, right.text] == texts && left.end() == right.start);
     match tokens {
         [first, ..] if first.text.starts_with("$dump") => tokens.iter().take_while(|token| token.text != ";").count(),
         [_, _, third, ..] if is_sign(tokens, ["(", "*"]) && third.text != ")" => {
@@ -113,38 +110,38 @@ impl Screened {
     pub fn of(written: &str) -> Result<Self, Breach> {
         let (expanded, asks_for_tool) = expand::expand(written)?;
         let all: Vec<_> =
-            lex(&expanded).into_iter().filter(|token| !token.is_blank() || token.class == Class::Comment).collect();
-        let (mut text, mut kept, mut rest) = (expanded.clone(), Vec::<&Token<'_>>::new(), all.as_slice());
+            lex(&expanded).into_iter().filter(|token| !token.is_blank() || token.kind == RawKind::Comment).collect();
+        let (mut text, mut kept, mut rest) = (expanded.clone(), Vec::<&RawToken<'_>>::new(), all.as_slice());
         while let Some(token) = rest.first() {
-            let blanked = dropped(rest);
+            let blanked = length_to_blank(rest);
             for token in &rest[..blanked] {
                 text.replace_range(token.start..token.end(), &" ".repeat(token.text.len()));
             }
             if blanked == 0 {
-                danger(token, kept.last().copied()).map_or(Ok(()), |message| Err(Breach::new(token.line, message)))?;
+                if let Some(message) = why_forbidden(token, kept.last().copied()) {
+                    return Err(Breach::new(token.line, message));
+                }
                 kept.push(token);
             }
             rest = &rest[blanked.max(1)..];
         }
-        let switched = switches(written)
-            .into_iter()
-            .next()
-            .map(|(_, line)| Breach::new(line, "this comment hides code from the synthesiser"));
+        let switch = translate_comments(written).into_iter().next();
+        let switched = switch.map(|(_, line)| Breach::new(line, "this comment hides code from the synthesiser"));
         let tokens = kept.into_iter().map(|token| (token.start..token.end(), token.line)).collect();
-        Ok(Self { text, tokens, two_faced: asks_for_tool.or(switched) })
+        Ok(Self { text, tokens, tool_specific: asks_for_tool.or(switched) })
     }
 
-    /// What the tools are given.
+    /// Returns the text that the tools are given.
     pub fn text(&self) -> &str {
         &self.text
     }
 
-    /// The token at `position`, or nothing beyond either end. Each sign is a token of its own.
+    /// Returns the token at `position`, which is empty beyond the end. Each punctuation character is a token.
     pub fn word(&self, position: usize) -> &str {
         self.tokens.get(position).map_or("", |(range, _)| &self.text[range.clone()])
     }
 
-    /// The token that stands `back` before `position`.
+    /// Returns the token that stands `back` tokens before `position`.
     pub fn before(&self, position: usize, back: usize) -> &str {
         position.checked_sub(back).map_or("", |position| self.word(position))
     }
@@ -157,7 +154,7 @@ impl Screened {
         self.tokens.get(position).map_or(1, |(_, line)| *line)
     }
 
-    /// The position after the brackets that open at `position`.
+    /// Returns the position after the brackets that open at `position`.
     pub fn after_brackets(&self, position: usize) -> usize {
         let mut depth = 0;
         let closes = |at: &usize| {
@@ -171,7 +168,7 @@ impl Screened {
         (position..self.tokens.len()).find(closes).map_or(self.tokens.len(), |at| at + 1)
     }
 
-    /// The modules that it declares, each with the position of its name.
+    /// Returns the modules that the code declares, each with the position of its name.
     pub fn modules(&self) -> impl Iterator<Item = (usize, &str)> {
         let opens = |word: &str| matches!(word, "module" | "macromodule" | "program" | "interface" | "primitive");
         let has_lifetime = |word: &str| matches!(word, "automatic" | "static");
@@ -180,7 +177,7 @@ impl Screened {
         })
     }
 
-    /// Whether it names `module` other than to declare it.
+    /// Whether the code names `module` other than to declare it.
     pub fn uses(&self, module: &str) -> bool {
         let is_use = |at| matches!(self.word(at + 1).as_bytes(), [b'#' | b'_' | b'a'..=b'z' | b'A'..=b'Z', ..]);
         let is_declared = |at| {
@@ -190,7 +187,7 @@ impl Screened {
         self.words().any(|(at, word)| word == module && is_use(at) && !is_declared(at))
     }
 
-    /// The first module that nothing in it instantiates.
+    /// Returns the first module that nothing in the code instantiates.
     pub fn top(&self) -> Option<&str> {
         self.modules().map(|(_, name)| name).find(|name| !self.uses(name))
     }
@@ -201,13 +198,8 @@ mod tests {
     use super::*;
 
     fn squeezed(text: &str) -> String {
-        Screened::of(text)
-            .unwrap()
-            .text()
-            .lines()
-            .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
-            .collect::<Vec<_>>()
-            .join("\n")
+        let squeeze = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
+        Screened::of(text).unwrap().text().lines().map(squeeze).collect::<Vec<_>>().join("\n")
     }
 
     #[test]

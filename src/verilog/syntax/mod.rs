@@ -1,5 +1,6 @@
 //! The one adapter to the parser library: preprocesses and parses a file into our own tree.
 
+mod limits;
 mod macros;
 
 use std::collections::{HashMap, HashSet};
@@ -11,13 +12,13 @@ use sv_lexer::{KeywordVersion, Kind as Lexeme};
 use sv_preprocessor::{CondKind, Options, Output, Preprocessor, overlay};
 use sv_syntax::{Child, NodeId, SyntaxKind};
 
-use super::tree::{Kind, Provenance, Slot, Token, Tree};
-use super::{ParseContext, Problem, limits};
+use super::tree::{Kind, NodeData, Provenance, Tree, TreeToken};
+use super::{ParseContext, Problem};
 use crate::mutant::{Source, Span};
 
 pub struct Parser<'c> {
     context: &'c ParseContext,
-    /// Shared, as in a simulator, so that macros carry from one file to the next.
+    /// All files share the preprocessor, as in a simulator, so that macros carry from one file to the next.
     preprocessor: Preprocessor,
     macros: Macros,
 }
@@ -27,7 +28,7 @@ impl<'c> Parser<'c> {
         Self { context, preprocessor: preprocessor(context), macros: Macros::given(&context.defines) }
     }
 
-    /// `None` if the file has a syntax error, which is then among the `problems`.
+    /// Returns `None` if the file has a syntax error or exceeds a limit, and adds the cause to `problems`.
     pub fn parse(&mut self, source: &Arc<Source>, problems: &mut Vec<Problem>) -> Option<Tree> {
         let text = ascii_copy(source.bytes());
         let problem = |offset, message, is_fatal| Problem {
@@ -55,7 +56,7 @@ impl<'c> Parser<'c> {
         if output.diagnostics.iter().any(|diagnostic| diagnostic.message.contains("too deep")) {
             let cause = format!(
                 "includes are nested more than {} levels deep, so a file probably lacks its `ifndef` guard",
-                limits::DEEPEST_INCLUDE
+                limits::MAX_INCLUDE_DEPTH
             );
             problems.push(refusal(0, cause));
             return None;
@@ -70,7 +71,7 @@ impl<'c> Parser<'c> {
             (parsed, needs_2005) = (retried, true);
         }
 
-        let mut report = |origin: sv_syntax::Origin, message: String| {
+        let mut report = |origin: sv_syntax::Origin, message: String, is_fatal| {
             let (file, line) = if origin.file == main {
                 (source.path().to_owned(), source.line_of(origin.offset))
             } else {
@@ -78,34 +79,26 @@ impl<'c> Parser<'c> {
                 let line = parsed.line_starts(origin.file as usize).partition_point(|&start| start <= origin.offset);
                 (path.strip_prefix(&self.context.root).unwrap_or(path).display().to_string(), line as u32)
             };
-            problems.push(Problem {
-                file,
-                line,
-                is_fatal: message.starts_with("syntax error"),
-                message,
-                compiling: source.path().to_owned(),
-            });
+            problems.push(Problem { file, line, is_fatal, message, compiling: source.path().to_owned() });
         };
         let mut seen = HashSet::new();
         for diagnostic in parsed.pp_diagnostics.iter().filter(|diagnostic| seen.insert(&diagnostic.message)) {
-            if diagnostic.message.starts_with("unknown macro") {
-                report(
-                    diagnostic.origin,
-                    format!("{}; add it to `defines`, or its file to `filelist`", diagnostic.message),
-                );
-            } else if diagnostic.message.starts_with("cannot find include") {
-                report(diagnostic.origin, format!("{}; add its folder to `include_dirs`", diagnostic.message));
+            let (origin, message) = (diagnostic.origin, &diagnostic.message);
+            if message.starts_with("unknown macro") {
+                report(origin, format!("{message}; add it to `defines`, or its file to `filelist`"), false);
+            } else if message.starts_with("cannot find include") {
+                report(origin, format!("{message}; add its folder to `include_dirs`"), false);
             }
         }
         if let Some(error) = parsed.errors.first() {
             let token = parsed.tokens.get(error.token as usize).or(parsed.tokens.last());
             let origin = token.map_or(sv_syntax::Origin { file: main, offset: 0 }, |token| token.origin);
-            report(origin, format!("syntax error: {}; {} gets no mutants", error.message, source.path()));
+            report(origin, format!("syntax error: {}; {} gets no mutants", error.message, source.path()), true);
             return None;
         }
         let mut tree = Tree { assumptions, ..convert(parsed, main, (&text, &lexemes), source, needs_2005) };
         let long: Vec<_> = limits::too_long(&tree).into_iter().filter_map(|node| node.extent()).collect();
-        let message = format!("an expression of more than {} tokens gets no mutants", limits::LONGEST_EXPRESSION);
+        let message = format!("an expression of more than {} tokens gets no mutants", limits::MAX_EXPRESSION_TOKENS);
         problems.extend(long.iter().map(|span| problem(span.start, message.clone(), false)));
         tree.barriers = merged([std::mem::take(&mut tree.barriers), long].concat());
         Some(tree)
@@ -120,7 +113,7 @@ fn preprocessor(context: &ParseContext) -> Preprocessor {
     Preprocessor::new(Options {
         include_dirs: context.include_dirs.clone(),
         defines: context.defines.clone(),
-        max_include_depth: limits::DEEPEST_INCLUDE,
+        max_include_depth: limits::MAX_INCLUDE_DEPTH,
     })
 }
 
@@ -138,7 +131,7 @@ fn blank_included_marks(output: &Output) -> bool {
     marked.map(|file| overlay::set(&output.files[file], &ascii_copy(output.sources[file].as_bytes()))).count() > 0
 }
 
-/// A copy of `output` in which SystemVerilog's keywords are names; `None` if it has none.
+/// Returns a copy of `output` in which SystemVerilog's keywords are names, or `None` if it has no such keyword.
 fn with_2005_keywords(output: &Output) -> Option<Output> {
     let is_new = |token: &sv_preprocessor::PpToken| {
         token.kind == Lexeme::Keyword && !sv_lexer::is_keyword_in(KeywordVersion::V1364_2005, &token.text)
@@ -168,10 +161,8 @@ fn convert(
     source: &Arc<Source>,
     needs_2005: bool,
 ) -> Tree {
-    let macro_ends: HashMap<u32, u32> = parsed
-        .macro_uses
-        .iter()
-        .filter(|used| used.origin.file == main)
+    let uses = parsed.macro_uses.iter().filter(|used| used.origin.file == main);
+    let macro_ends: HashMap<u32, u32> = uses
         .map(|used| (used.origin.offset, end_of_macro_use(lexemes, text, used.origin.offset, used.function_like)))
         .collect();
     let mut spelling = String::new();
@@ -188,32 +179,25 @@ fn convert(
             (true, true, Some(&end)) => (Provenance::Macro, Span { start, end }),
             _ => (Provenance::Include, Span::default()),
         };
-        Token { span, text: Span::new(from, spelling.len()), provenance }
+        TreeToken { span, text: Span::new(from, spelling.len()), provenance }
     });
     let tokens = tokens.collect();
-    let mut builder = Builder { parsed: &parsed, slots: Vec::with_capacity(parsed.nodes.len()), next_token: 0 };
+    let mut builder = TreeBuilder { parsed: &parsed, nodes: Vec::with_capacity(parsed.nodes.len()), next_token: 0 };
     builder.node(parsed.root, 0);
 
     let mut barriers = switched_off(lexemes, text);
     let skipped = parsed.skipped.iter().filter(|(file, ..)| *file == main);
     barriers.extend(skipped.map(|&(_, start, end)| Span { start, end }));
-    let branches = || parsed.conditionals.iter().filter(|event| event.origin.file == main);
-    let asked = branches().filter(|event| !matches!(event.kind, CondKind::Else | CondKind::Endif));
-    let conditions = asked
-        .filter_map(|event| text[event.origin.offset as usize..].split_whitespace().nth(1))
-        .map(str::to_owned)
-        .collect();
-    let directives = lexemes.iter().filter(|lexeme| {
-        lexeme.kind == Lexeme::Directive
-            && matches!(
-                lexeme.text(text),
-                "`ifdef" | "`ifndef" | "`elsif" | "`else" | "`endif" | "`define" | "`undef" | "`include"
-            )
-    });
+    let branches = parsed.conditionals.iter().filter(|event| event.origin.file == main);
+    let asked = branches.filter(|event| !matches!(event.kind, CondKind::Else | CondKind::Endif));
+    let names = asked.filter_map(|event| text[event.origin.offset as usize..].split_whitespace().nth(1));
+    let conditions = names.map(str::to_owned).collect();
+    let barred = ["`ifdef", "`ifndef", "`elsif", "`else", "`endif", "`define", "`undef", "`include"];
+    let directives = lexemes.iter().filter(|word| word.kind == Lexeme::Directive && barred.contains(&word.text(text)));
     barriers.extend(directives.map(|lexeme| Span { start: lexeme.start, end: lexeme.start + lexeme.len }));
     Tree {
         source: Arc::clone(source),
-        slots: builder.slots,
+        nodes: builder.nodes,
         tokens,
         spelling,
         barriers: merged(barriers),
@@ -224,7 +208,7 @@ fn convert(
     }
 }
 
-/// Where the macro use that starts at `offset` ends, arguments included.
+/// Returns where the macro use that starts at `offset` ends, arguments included.
 fn end_of_macro_use(lexemes: &[sv_lexer::Token], text: &str, offset: u32, has_arguments: bool) -> u32 {
     let from = lexemes.partition_point(|lexeme| lexeme.start < offset);
     let mut depth = 0;
@@ -239,7 +223,7 @@ fn end_of_macro_use(lexemes: &[sv_lexer::Token], text: &str, offset: u32, has_ar
     last.map_or(offset, |lexeme| lexeme.start + lexeme.len)
 }
 
-/// The regions between `translate_off` and `translate_on`, and between `bitmoth: off` and `bitmoth: on`.
+/// Returns the regions between `translate_off` and `translate_on`, and between `bitmoth: off` and `bitmoth: on`.
 fn switched_off(lexemes: &[sv_lexer::Token], text: &str) -> Vec<Span> {
     static SWITCH: LazyLock<Regex> =
         crate::pattern!(r"(?i)^/[/*]\s*(?:(bitmoth)\s*:\s*|(?:\w+\s+)?(?:translate|synthesis)[_ ])(on|off)\b");
@@ -270,22 +254,22 @@ fn merged(mut spans: Vec<Span>) -> Vec<Span> {
     spans
 }
 
-struct Builder<'p> {
+struct TreeBuilder<'p> {
     parsed: &'p sv_syntax::Tree,
-    slots: Vec<Slot>,
+    nodes: Vec<NodeData>,
     next_token: u32,
 }
 
-impl Builder<'_> {
+impl TreeBuilder<'_> {
     fn open(&mut self, kind: Kind, parent: u32) -> u32 {
-        self.slots.push(Slot { kind, parent, subtree_end: 0, first_token: self.next_token, token_end: 0 });
-        self.slots.len() as u32 - 1
+        self.nodes.push(NodeData { kind, parent, subtree_end: 0, first_token: self.next_token, token_end: 0 });
+        self.nodes.len() as u32 - 1
     }
 
     fn close(&mut self, index: u32) {
-        let subtree_end = self.slots.len() as u32;
-        let slot = &mut self.slots[index as usize];
-        (slot.subtree_end, slot.token_end) = (subtree_end, self.next_token);
+        let subtree_end = self.nodes.len() as u32;
+        let data = &mut self.nodes[index as usize];
+        (data.subtree_end, data.token_end) = (subtree_end, self.next_token);
     }
 
     /// Copies a node. Attributes and statement labels are left out, and case items become arms.
@@ -308,9 +292,9 @@ impl Builder<'_> {
                     if matches!(self.parsed.kind(inner), SyntaxKind::Attribute | SyntaxKind::StmtLabel) =>
                 {
                     let after = self.parsed.token_bounds(inner).map_or(self.next_token, |(_, last)| last + 1);
-                    let slot = &mut self.slots[index as usize];
-                    if slot.first_token == self.next_token {
-                        slot.first_token = after;
+                    let data = &mut self.nodes[index as usize];
+                    if data.first_token == self.next_token {
+                        data.first_token = after;
                     }
                     self.next_token = after;
                 }

@@ -14,23 +14,14 @@ use super::symbols::{Library, Scope, Shape};
 use super::tree::{Kind, Node, Tree};
 use crate::mutant::{Digest, Mutant};
 
-/// The modules and packages of `tree`, each of which is mutated by itself.
+/// Returns the modules and packages of `tree`, each of which is mutated by itself.
 pub fn units(tree: &Tree) -> impl Iterator<Item = Node<'_>> {
+    use Kind::*;
     let root = tree.root();
-    let units = root.children().filter(|node| matches!(node.kind(), Kind::Module | Kind::Package));
-    // A header holds items of the module that includes it.
-    let has_loose_items = root.children().any(|node| {
-        matches!(
-            node.kind(),
-            Kind::Function
-                | Kind::Task
-                | Kind::Process
-                | Kind::ContinuousAssign
-                | Kind::Generate
-                | Kind::Instantiation
-                | Kind::Declaration
-        )
-    });
+    let units = root.children().filter(|node| matches!(node.kind(), Module | Package));
+    // A header file may hold items of the module that includes it. The whole file is then a unit too.
+    let module_items = [Function, Task, Process, ContinuousAssign, Generate, Instantiation, Declaration];
+    let has_loose_items = root.children().any(|node| module_items.contains(&node.kind()));
     has_loose_items.then_some(root).into_iter().chain(units)
 }
 
@@ -44,15 +35,15 @@ pub fn mutate<'t>(unit: Node<'t>, library: &'t Library<'t>) -> Vec<Mutant> {
         statement: (unit, Digest::default()),
         nonblocking: Vec::new(),
     };
-    walk.items(unit, Place::default());
+    walk.items(unit, CodePlace::default());
     walk.registers();
     proposals.finish()
 }
 
-/// Functions that only parameters and declared widths call.
+/// Returns the functions that only parameters and declared widths call.
 fn constant_functions(unit: Node<'_>) -> HashSet<&str> {
     let (mut constant, mut live) = (HashSet::new(), HashSet::new());
-    for call in unit.subtree().filter(|node| node.is(Kind::Call)) {
+    for call in unit.descendants(Kind::Call) {
         let mut around = call.upwards();
         let fixed = around.any(|node| matches!(node.kind(), Kind::Parameter | Kind::Dimension | Kind::DataType));
         if fixed { &mut constant } else { &mut live }.insert(call.word(0));
@@ -62,14 +53,15 @@ fn constant_functions(unit: Node<'_>) -> HashSet<&str> {
 
 /// What the walk knows about the code around it.
 #[derive(Clone, Copy, Default)]
-struct Place<'t> {
+struct CodePlace<'t> {
     around: Surroundings,
     /// The event control of the enclosing clocked process.
     clocked_by: Option<Node<'t>>,
+    /// Whether the code runs at reset or at power-up.
     resets: bool,
 }
 
-impl Place<'_> {
+impl CodePlace<'_> {
     fn under_label(self, label: Digest) -> Self {
         Self { around: self.around.under_label(label), ..self }
     }
@@ -94,14 +86,14 @@ impl<'t> Walk<'_, 't> {
         self.statement = (statement, statement.digest());
     }
 
-    fn offer(&mut self, node: Node<'t>, role: Role<'_, 't>, place: Place<'t>) {
+    fn offer(&mut self, node: Node<'t>, role: Role<'_, 't>, place: CodePlace<'t>) {
         let (statement, digest) = self.statement;
         self.proposals.anchor(digest.and_number(node.position_in(statement).into()), place.around);
         operators::apply(&Site { node, role, scope: self.scope }, self.proposals);
     }
 
-    /// Visits the children of `parent`, each knowing its two neighbours.
-    fn each(&mut self, parent: Node<'t>, mut place: Place<'t>, visit: fn(&mut Self, Node<'t>, Place<'t>)) {
+    /// Visits the children of `parent`, giving each a digest of how its two neighbours start.
+    fn each(&mut self, parent: Node<'t>, mut place: CodePlace<'t>, visit: fn(&mut Self, Node<'t>, CodePlace<'t>)) {
         let opening = |node: Option<Node<'t>>| {
             node.map_or(&[][..], |node| &node.spelling().as_bytes()[..node.spelling().len().min(80)])
         };
@@ -117,17 +109,17 @@ impl<'t> Walk<'_, 't> {
         }
     }
 
-    fn items(&mut self, parent: Node<'t>, place: Place<'t>) {
+    fn items(&mut self, parent: Node<'t>, place: CodePlace<'t>) {
         self.each(parent, place, Self::item);
     }
 
-    fn item(&mut self, item: Node<'t>, place: Place<'t>) {
+    fn item(&mut self, item: Node<'t>, place: CodePlace<'t>) {
         match item.kind() {
             Kind::Generate | Kind::Else => self.items(item, place.named(item.find(Kind::Label).map(Node::last_word))),
             Kind::Function if item.name().is_some_and(|name| self.constant_functions.contains(name)) => {}
             Kind::Function | Kind::Task => self.each(item, place.named(item.name()), Self::statement),
             Kind::Process if item.word(0) != "final" => {
-                self.each(item, Place { resets: item.word(0) == "initial", ..place }, Self::statement)
+                self.each(item, CodePlace { resets: item.word(0) == "initial", ..place }, Self::statement)
             }
             Kind::ContinuousAssign => {
                 let alone = item.all(Kind::Binary).count() == 1;
@@ -135,11 +127,9 @@ impl<'t> Walk<'_, 't> {
             }
             Kind::Declaration => item.all(Kind::Declarator).for_each(|declarator| self.initialiser(declarator, place)),
             Kind::Header => {
-                let ports =
-                    item.all(Kind::Ports).flat_map(|list| list.all(Kind::Port)).filter(|port| port.word(0) != "input");
-                ports
-                    .flat_map(|port| port.all(Kind::Declarator))
-                    .for_each(|declarator| self.initialiser(declarator, place));
+                let ports = item.all(Kind::Ports).flat_map(|list| list.all(Kind::Port));
+                let driven = ports.filter(|port| port.word(0) != "input").flat_map(|port| port.all(Kind::Declarator));
+                driven.for_each(|declarator| self.initialiser(declarator, place));
             }
             Kind::Instantiation => {
                 item.all(Kind::Instance).for_each(|instance| self.instance(item.word(0), instance, place))
@@ -148,8 +138,8 @@ impl<'t> Walk<'_, 't> {
         }
     }
 
-    /// `wire w = a & b` is a continuous assignment, and `reg r = 0` a value at power-up.
-    fn initialiser(&mut self, declarator: Node<'t>, place: Place<'t>) {
+    /// Visits a declaration's value: `wire w = a & b` is a continuous assignment, and `reg r = 0` a value at power-up.
+    fn initialiser(&mut self, declarator: Node<'t>, place: CodePlace<'t>) {
         let (Some(name), Some(value)) = (declarator.find(Kind::Name), declarator.children().last()) else { return };
         if value.word_before() != "=" || declarator.parent().word(0) == "const" {
             return;
@@ -158,27 +148,26 @@ impl<'t> Walk<'_, 't> {
         let is_net =
             (0..2).any(|position| matches!(declaration.word(position), "wire" | "tri" | "wand" | "wor" | "uwire"));
         self.tie_to(declarator);
-        self.assigned(declarator, (name, "=", value), None, Place { resets: !is_net, ..place });
+        self.assigned(declarator, (name, "=", value), None, CodePlace { resets: !is_net, ..place });
     }
 
-    fn instance(&mut self, module: &'t str, instance: Node<'t>, place: Place<'t>) {
+    fn instance(&mut self, module: &'t str, instance: Node<'t>, place: CodePlace<'t>) {
         let place = place.named(instance.name());
-        for (position, connection) in
-            instance.all(Kind::Arguments).flat_map(|list| list.all(Kind::Argument)).enumerate()
-        {
+        let connections = instance.all(Kind::Arguments).flat_map(|list| list.all(Kind::Argument));
+        for (position, connection) in connections.enumerate() {
             let port = (connection.word(0) == ".").then(|| connection.word(1));
             let value = connection.child(0);
             let connected = value.is_some() || connection.word_count() == 2;
             if connected && self.scope.drives_input(module, port, position, value) {
                 self.tie_to(connection);
                 self.offer(connection, Role::Connection { value }, place);
-                value.into_iter().for_each(|value| self.value(value, false, place));
+                self.values(value, false, place);
             }
         }
     }
 
-    fn statement(&mut self, statement: Node<'t>, place: Place<'t>) {
-        if !statement.kind().is_statement() || self.inert.holds_for(statement) {
+    fn statement(&mut self, statement: Node<'t>, place: CodePlace<'t>) {
+        if !statement.kind().is_statement() || self.inert.is_inert(statement) {
             return;
         }
         match statement.kind() {
@@ -187,10 +176,8 @@ impl<'t> Walk<'_, 't> {
             Kind::If => self.branch(statement, place),
             Kind::Case => self.case(statement, place),
             Kind::Loop => {
-                let mut parts = statement.children();
-                if let Some(bound) =
-                    parts.find(|part| part.word_before() == ";" && part.word_after() == ";" && part.is(Kind::Binary))
-                {
+                let is_bound = |part: &Node<'t>| part.word_before() == ";" && part.word_after() == ";";
+                if let Some(bound) = statement.all(Kind::Binary).find(is_bound) {
                     self.tie_to(bound);
                     self.value(bound, true, place);
                 }
@@ -198,7 +185,7 @@ impl<'t> Walk<'_, 't> {
             }
             Kind::Return => {
                 self.tie_to(statement);
-                statement.children().for_each(|value| self.value(value, false, place));
+                self.values(statement.children(), false, place);
             }
             Kind::Simple => match statement.child(0) {
                 Some(assignment) if assignment.is_assignment() => self.assignment(assignment, Some(statement), place),
@@ -212,7 +199,7 @@ impl<'t> Walk<'_, 't> {
         }
     }
 
-    fn timed(&mut self, statement: Node<'t>, mut place: Place<'t>) {
+    fn timed(&mut self, statement: Node<'t>, mut place: CodePlace<'t>) {
         if let Some(timing) = statement.find(Kind::Timing).filter(|_| statement.parent().is(Kind::Process)) {
             for clock in reset::clocks(timing, statement) {
                 place.clocked_by = Some(timing);
@@ -226,7 +213,7 @@ impl<'t> Walk<'_, 't> {
         self.each(statement, place, Self::statement);
     }
 
-    fn branch(&mut self, statement: Node<'t>, place: Place<'t>) {
+    fn branch(&mut self, statement: Node<'t>, place: CodePlace<'t>) {
         let Some(condition) = statement.child(0) else { return };
         self.tie_to(condition);
         self.condition(condition, place);
@@ -235,11 +222,11 @@ impl<'t> Walk<'_, 't> {
         for (taken, body) in [(true, statement.child(1)), (false, otherwise)] {
             let around = place.around.in_branch(condition.digest(), taken);
             let resets = place.resets || resetting == Some(taken);
-            body.into_iter().for_each(|body| self.statement(body, Place { around, resets, ..place }));
+            body.into_iter().for_each(|body| self.statement(body, CodePlace { around, resets, ..place }));
         }
     }
 
-    fn case(&mut self, statement: Node<'t>, place: Place<'t>) {
+    fn case(&mut self, statement: Node<'t>, place: CodePlace<'t>) {
         let Some(selector) = statement.child(0).filter(|first| !first.is(Kind::Arm)) else { return };
         self.tie_to(selector);
         // The `1'b1` of `case (1'b1)` is an idiom, not a value.
@@ -251,23 +238,18 @@ impl<'t> Walk<'_, 't> {
             let label = labels().fold(selector.digest(), |digest, label| digest.and_digest(label.digest()));
             let place = place.under_label(label);
             let body = arm.children().find(|part| part.kind().is_statement());
-            if let Some(body) = body.filter(|&body| !self.inert.holds_for(body)) {
+            if let Some(body) = body.filter(|&body| !self.inert.is_inert(body)) {
                 self.statement = (arm, label);
                 self.offer(arm, Role::Arm, place);
-                labels()
-                    .filter(|label| !label.is(Kind::Literal))
-                    .for_each(|label| self.value(label, selector.is(Kind::Literal), place));
+                self.values(labels().filter(|label| !label.is(Kind::Literal)), selector.is(Kind::Literal), place);
                 self.statement(body, place);
             }
         }
     }
 
-    fn assignment(&mut self, assignment: Node<'t>, statement: Option<Node<'t>>, place: Place<'t>) {
-        let (Some(target), Some(mut value)) = (assignment.child(0), assignment.child(1)) else { return };
-        if value.is(Kind::Delayed) {
-            value = value.children().last().unwrap_or(value);
-        }
-        let operator = assignment.operator();
+    fn assignment(&mut self, assignment: Node<'t>, statement: Option<Node<'t>>, place: CodePlace<'t>) {
+        let (Some(target), Some(value)) = (assignment.child(0), assignment.child(1)) else { return };
+        let (operator, value) = (assignment.operator(), value.without_delay());
         if operator == "<=" {
             self.nonblocking.push(assignment);
         }
@@ -284,7 +266,7 @@ impl<'t> Walk<'_, 't> {
         node: Node<'t>,
         (target, operator, value): (Node<'t>, &'t str, Node<'t>),
         statement: Option<Node<'t>>,
-        place: Place<'t>,
+        place: CodePlace<'t>,
     ) {
         let shape = if self.scope.shape(value) == Shape::Opaque { Shape::Opaque } else { self.scope.shape(target) };
         let is_state = self.scope.states_with(value.spelling()).is_some_and(|states| states.len() > 1);
@@ -295,7 +277,7 @@ impl<'t> Walk<'_, 't> {
         }
     }
 
-    fn target(&mut self, target: Node<'t>, place: Place<'t>) {
+    fn target(&mut self, target: Node<'t>, place: CodePlace<'t>) {
         match target.kind() {
             Kind::Select | Kind::Member => self.value(target, false, place),
             Kind::Concat => target.children().for_each(|part| self.target(part, place)),
@@ -303,27 +285,31 @@ impl<'t> Walk<'_, 't> {
         }
     }
 
-    fn condition(&mut self, condition: Node<'t>, place: Place<'t>) {
+    fn condition(&mut self, condition: Node<'t>, place: CodePlace<'t>) {
         self.offer(condition, Role::Condition, place);
         self.value(condition, true, place);
     }
 
-    fn value(&mut self, node: Node<'t>, boolean: bool, place: Place<'t>) {
+    fn values(&mut self, nodes: impl IntoIterator<Item = Node<'t>>, boolean: bool, place: CodePlace<'t>) {
+        nodes.into_iter().for_each(|node| self.value(node, boolean, place));
+    }
+
+    fn value(&mut self, node: Node<'t>, boolean: bool, place: CodePlace<'t>) {
         self.offer(node, Role::Value { boolean }, place);
         let mut parts = node.children();
         match node.kind() {
-            Kind::Paren => parts.for_each(|part| self.value(part, boolean, place)),
+            Kind::Paren => self.values(parts, boolean, place),
             Kind::Binary | Kind::Prefix => {
                 let boolean = match (node.kind(), node.operator()) {
                     (_, "&&" | "||" | "!") => true,
                     (Kind::Binary, "&" | "|") | (Kind::Prefix, "~") => boolean,
                     _ => false,
                 };
-                parts.for_each(|part| self.value(part, boolean, place));
+                self.values(parts, boolean, place);
             }
             Kind::Ternary => {
                 parts.next().into_iter().for_each(|condition| self.condition(condition, place));
-                parts.for_each(|arm| self.value(arm, boolean, place));
+                self.values(parts, boolean, place);
             }
             Kind::Select => {
                 // The index in `block[2].signal` may name a generated scope, which has to exist.
@@ -331,26 +317,21 @@ impl<'t> Walk<'_, 't> {
                 if !names_scope {
                     self.offer(node, Role::Selection, place);
                 }
-                parts.next().into_iter().for_each(|array| self.value(array, false, place));
+                self.values(parts.next(), false, place);
                 // The bounds and the width of a part-select are constants, like a declared width.
-                let index =
-                    parts.next().filter(|index| !names_scope && index.word_after() != ":" && !index.is(Kind::Literal));
-                index.into_iter().for_each(|index| self.value(index, false, place));
+                let index = parts.next().filter(|index| index.word_after() != ":" && !index.is(Kind::Literal));
+                self.values(index.filter(|_| !names_scope), false, place);
             }
             // A replication count, a slice size and a cast's type are widths.
-            Kind::Concat => {
-                parts.filter(|part| part.word_after() != "{").for_each(|part| self.value(part, false, place))
-            }
-            Kind::Cast => parts.filter(|part| part.word_after() != "'").for_each(|part| self.value(part, false, place)),
-            Kind::Pattern => parts
-                .filter(|part| !matches!(part.word_after(), ":" | "{"))
-                .for_each(|part| self.value(part, false, place)),
-            Kind::Member | Kind::Inside => parts.take(1).for_each(|part| self.value(part, false, place)),
+            Kind::Concat => self.values(parts.filter(|part| part.word_after() != "{"), false, place),
+            Kind::Cast => self.values(parts.filter(|part| part.word_after() != "'"), false, place),
+            Kind::Pattern => self.values(parts.filter(|part| !matches!(part.word_after(), ":" | "{")), false, place),
+            Kind::Member | Kind::Inside => self.values(parts.next(), false, place),
             Kind::Call
                 if !node.word(0).starts_with('$') || matches!(node.word(0), "$signed" | "$unsigned" | "$countones") =>
             {
                 let arguments = node.all(Kind::Arguments).flat_map(Node::children).flat_map(Node::children);
-                arguments.for_each(|argument| self.value(argument, false, place));
+                self.values(arguments, false, place);
             }
             _ => {}
         }
@@ -359,7 +340,7 @@ impl<'t> Walk<'_, 't> {
     fn registers(&mut self) {
         for (name, assignments) in registers::group(std::mem::take(&mut self.nonblocking)) {
             self.statement = (assignments[0], Digest::of(name));
-            self.offer(assignments[0], Role::Register { assignments: &assignments }, Place::default());
+            self.offer(assignments[0], Role::Register { assignments: &assignments }, CodePlace::default());
         }
     }
 }

@@ -1,8 +1,9 @@
-//! Legal code that Yosys takes to mean something else: put in other words where there are any, and refused otherwise.
+//! Handles legal code that Yosys misreads. Such code is rewritten where that is possible, and refused otherwise.
 
 use super::Wrapping;
 use crate::verilog::tree::{Kind, Node};
 
+/// Describes `node` if Yosys misreads it and it cannot be rewritten.
 pub fn refusal(node: Node<'_>) -> Option<&'static str> {
     let has = |wanted: &str| node.words().any(|word| word == wanted);
     match node.kind() {
@@ -15,25 +16,22 @@ pub fn refusal(node: Node<'_>) -> Option<&'static str> {
     }
 }
 
-pub fn reworded(node: Node<'_>) -> Vec<Wrapping<'_>> {
+pub fn workarounds(node: Node<'_>) -> Vec<Wrapping<'_>> {
     if node.is(Kind::Call) && matches!(node.word(0), "$countones" | "$countbits") {
         return vec![(node, "$signed (".to_owned(), ")".to_owned())];
     }
-    let (Some(target), Some(mut value)) = (node.child(0), node.child(1)) else { return Vec::new() };
+    let (Some(target), Some(value)) = (node.child(0), node.child(1)) else { return Vec::new() };
     let (Some(base), Some(width)) = (target.child(1), target.child(2)) else { return Vec::new() };
     let is_part = target.is(Kind::Select) && matches!(base.word_after(), "+:" | "-:");
     if !(is_part && node.is_assignment() && matches!(node.operator(), "=" | "<=")) {
         return Vec::new();
     }
-    if value.is(Kind::Delayed) {
-        value = value.children().last().unwrap_or(value);
-    }
-    // What is written to a moving part loses its sign, so it is worked out first, at the part's width.
-    let width = width.spaced();
+    // Yosys drops the sign of a value written to a `+:` or `-:` part, so the value is first extended to the width.
+    let (value, width) = (value.without_delay(), width.spaced());
     let mut found = vec![(value, "{ (".to_owned(), format!(") | $signed ( {{ ( {width} ) {{ 1'b0 }} }} ) }}"))];
-    // Of a part that starts below bit 0, nothing at all is written.
+    // Yosys writes nothing at all to a part that starts below bit 0.
     if base.word_after() == "-:" {
-        found.push(super::indices::within(base, &format!("( {width} ) - 1 , 2147483647")));
+        found.push(super::indices::range_check(base, &format!("( {width} ) - 1 , 2147483647")));
     }
     found
 }
