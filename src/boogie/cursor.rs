@@ -23,6 +23,12 @@ pub fn offers(variant: &Variant, source: &Source, line: u32) -> Vec<Offer> {
             None => slots.push((slot, Span { start: offset, end: offset + 1 })),
         }
     }
+    let label = |partner: Site| {
+        let text = &program.get(partner.slot).text;
+        let line = text.anchor(partner.span.start).line(source).map_or(String::new(), |line| line.to_string());
+        let decoded = source.decode(text.at(partner.span));
+        format!("{line:>5}  {}", decoded.split_whitespace().take(24).collect::<Vec<_>>().join(" "))
+    };
     for operator in OPERATORS {
         // What starts on the line goes first, and then the smallest thing around it.
         let mut sites: Vec<(_, Site)> = Vec::new();
@@ -36,23 +42,12 @@ pub fn offers(variant: &Variant, source: &Source, line: u32) -> Vec<Offer> {
         }
         sites.sort_by_key(|(rank, site)| (site.form, *rank));
         for of_a_form in sites.chunk_by(|left, right| left.1.form == right.1.form) {
-            let with_partners = of_a_form.iter().map(|&(_, site)| (site, operator.partners(program, site)));
-            let Some((site, mut partners)) = with_partners.into_iter().find(|(_, partners)| !partners.is_empty())
-            else {
-                continue;
-            };
+            let mut places = of_a_form.iter().map(|&(_, site)| (site, operator.partners(program, site)));
+            let Some((site, mut partners)) = places.find(|(_, partners)| !partners.is_empty()) else { continue };
             partners.sort_by_key(|partner| {
                 partner.map(|partner| (partner.slot.abs_diff(site.slot), partner.span.start.abs_diff(site.span.start)))
             });
-            let step = |partner: Option<Site>| {
-                let text = partner.map(|partner| program.get(partner.slot).text.at(partner.span)).unwrap_or_default();
-                let text = source.decode(text);
-                let words: Vec<_> = text.split_whitespace().take(24).collect();
-                let anchor = partner.map(|partner| program.get(partner.slot).text.anchor(partner.span.start));
-                let line =
-                    anchor.filter(|anchor| anchor.writer == 0).map(|anchor| source.line_of(anchor.offset).to_string());
-                (variant.step(operator, site, partner), format!("{:>5}  {}", line.unwrap_or_default(), words.join(" ")))
-            };
+            let step = |partner| (variant.step(operator, site, partner), partner.map(label).unwrap_or_default());
             offers.push(Offer { steps: partners.into_iter().map(step).collect() });
         }
     }

@@ -71,13 +71,13 @@ pub fn generate(original: Variant, recipe: &Recipe) -> Result<Generated> {
     // Even with no attempts left, one more mutant tells whether more attempts would help.
     pool.sweep(if has_given_up { made } else { recipe.count })?;
     let more_exist = has_given_up && pool.variants.len() > made;
-    pool.variants.truncate(if has_given_up { made } else { usize::MAX });
+    if more_exist {
+        pool.variants.truncate(made);
+    }
 
     let mut notes = Vec::new();
-    let unused: Vec<_> = (0..OPERATORS.len())
-        .filter(|&number| recipe.weights[number] > 0 && !pool.has_use_for(OPERATORS[number]))
-        .map(|number| OPERATORS[number].name)
-        .collect();
+    let wanted = OPERATORS.into_iter().zip(recipe.weights).filter(|&(_, weight)| weight > 0);
+    let unused: Vec<_> = wanted.filter(|(one, _)| !pool.has_use_for(one)).map(|(one, _)| one.name).collect();
     if !unused.is_empty() {
         let verb = if unused.len() == 1 { "applies" } else { "apply" };
         notes.push(format!("{} {verb} nowhere in this program", unused.join(", ")));

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use crate::mutant::{Source, Span};
+use crate::pattern::compile_bytes;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SyntaxError {
@@ -144,13 +145,10 @@ impl Lexer<'_> {
             self.open.pop().ok_or(stray)?;
         } else if indent > 0 || !self.is_active() {
             return Ok(false);
+        } else if line.starts_with(b"#line ") {
+            return Ok(true);
         } else {
-            let is_line = line.starts_with(b"#line ");
-            return if is_line {
-                Ok(true)
-            } else {
-                Err(self.error("a `#` in the first column must start a directive"))
-            };
+            return Err(self.error("a `#` in the first column must start a directive"));
         }
         self.tokens.conditionals.push(self.at as u32);
         Ok(true)
@@ -190,10 +188,9 @@ fn string(rest: &[u8]) -> Option<usize> {
 }
 
 fn number(rest: &[u8]) -> usize {
-    #[expect(clippy::expect_used, reason = "the pattern is a literal")]
     static FORMS: LazyLock<Regex> = LazyLock::new(|| {
         let float = r"0x[[:xdigit:]]+\.[[:xdigit:]]+e-?\d+f\d+e\d+|0(?:NaN|nan|[+-]oo)\d+e\d+";
-        Regex::new(&format!(r"(?-u)^(?:{float}|\d+bv\d+|\d+(?:\.\d+)?(?:e-?\d+(?:f\d+e\d+)?)?)")).expect("valid")
+        compile_bytes(&format!(r"(?-u)^(?:{float}|\d+bv\d+|\d+(?:\.\d+)?(?:e-?\d+(?:f\d+e\d+)?)?)"))
     });
     let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
     match rest.get(digits) {

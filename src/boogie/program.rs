@@ -117,13 +117,10 @@ impl Program {
             // An implementation takes from its procedure what it does not say itself.
             let attribute = |name| one.attribute(name).or_else(|| procedures.get(&one.names().next())?.attribute(name));
             let number = |name| text(attribute(name)?).parse().ok();
-            Body {
-                names: one.names().chain(one.attribute("verboseName")).map(text).collect(),
-                is_checked: attribute("verify") != Some(b"false")
-                    && attribute("inline").or(attribute("ignore")).is_none(),
-                time_limit: number("timeLimit"),
-                resource_limit: number("rlimit"),
-            }
+            let is_skipped = attribute("verify") == Some(b"false");
+            let is_checked = !is_skipped && attribute("inline").or(attribute("ignore")).is_none();
+            let names = one.names().chain(one.attribute("verboseName")).map(text).collect();
+            Body { names, is_checked, time_limit: number("timeLimit"), resource_limit: number("rlimit") }
         };
         all().filter(|one| one.outline.body.is_some()).map(body).collect()
     }

@@ -1,18 +1,23 @@
 //! Text that knows where each byte came from, so that a rewrite finds its place again when others are left out.
 
-use crate::mutant::Span;
+use crate::mutant::{Source, Span};
 
 /// Names a byte wherever rewrites move it: its offset in the original, or its place in what one rewrite wrote.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Anchor {
     /// The rewrite's serial number; 0 is the original.
-    pub writer: u32,
+    pub writer: Option<u32>,
     pub offset: u32,
 }
 
 impl Anchor {
     pub fn original(offset: u32) -> Self {
-        Self { writer: 0, offset }
+        Self { writer: None, offset }
+    }
+
+    /// Returns the byte's line in the original, unless a rewrite wrote the byte.
+    pub fn line(self, source: &Source) -> Option<u32> {
+        self.writer.is_none().then(|| source.line_of(self.offset))
     }
 
     fn plus(self, bytes: u32) -> Self {
@@ -88,8 +93,8 @@ pub struct Draft<'t> {
 }
 
 impl<'t> Draft<'t> {
-    pub fn new(old: &'t Text, writer: u32) -> Self {
-        Self { old, reached: 0, new: Text::default(), fresh: Anchor { writer, offset: 0 } }
+    pub fn new(old: &'t Text, serial: u32) -> Self {
+        Self { old, reached: 0, new: Text::default(), fresh: Anchor { writer: Some(serial), offset: 0 } }
     }
 
     /// Keeps the old text up to `span`, and leaves `span` out.

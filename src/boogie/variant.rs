@@ -30,8 +30,7 @@ impl Step {
 
     /// The lines of the original that it concerns. Text that an earlier step wrote has none.
     pub fn lines(&self, source: &Source) -> Vec<u32> {
-        let anchors = [self.site].into_iter().chain(self.partner).filter(|anchor| anchor.writer == 0);
-        let mut lines: Vec<_> = anchors.map(|anchor| source.line_of(anchor.offset)).collect();
+        let mut lines: Vec<_> = self.partner.iter().chain([&self.site]).filter_map(|at| at.line(source)).collect();
         lines.sort_unstable();
         lines.dedup();
         lines
@@ -74,12 +73,8 @@ impl Variant {
 
     pub(super) fn rewritten(&self, step: Step, site: Site, partner: Option<Site>) -> Result<Self> {
         let rewrite = Rewrite { program: &self.program, site, partner: partner.unwrap_or(site), serial: step.serial };
-        let program = (step.operator.rewrite)(&rewrite).map_err(|error| {
-            anyhow!(
-                "{} wrote text that does not parse ({}); this is a fault of bitmoth's",
-                step.operator.name,
-                error.message
-            )
+        let program = (step.operator.rewrite)(&rewrite).map_err(|SyntaxError { message, .. }| {
+            anyhow!("{} wrote text that does not parse ({message}); this is a fault of bitmoth's", step.operator.name)
         })?;
         Ok(Self::new(program, self.chain.iter().copied().chain([step]).collect()))
     }
@@ -101,9 +96,8 @@ impl Variant {
         let site = sites.into_iter().find(|site| is_at(site, place) && site.form == step.form)?;
         let Some(partner) = step.partner else { return Some((site, None)) };
         let place = self.program.find(partner)?;
-        let partner =
-            step.operator.partners(&self.program, site).into_iter().flatten().find(|site| is_at(site, place))?;
-        Some((site, Some(partner)))
+        let mut partners = step.operator.partners(&self.program, site).into_iter().flatten();
+        Some((site, Some(partners.find(|site| is_at(site, place))?)))
     }
 
     /// The names of the chain's operators.
@@ -142,8 +136,8 @@ impl Variant {
             let span = Span { start: offset(change.old_range().start), end: offset(change.old_range().end) };
             Edit::new(span, new[change.new_range()].concat())
         });
-        let whole =
-            || Patch::new(vec![Edit::new(Span::new(0, source.bytes().len()), text.clone())], source.bytes().len());
+        let length = source.bytes().len();
+        let whole = || Patch::new(vec![Edit::new(Span::new(0, length), text.clone())], length);
         let names = self.operators().join(",");
         Mutant {
             id: self.id,
@@ -155,7 +149,7 @@ impl Variant {
             },
             kind: names.into(),
             origin: Origin::Operator,
-            patch: Patch::new(edits.collect(), source.bytes().len()).or_else(whole).unwrap_or_default(),
+            patch: Patch::new(edits.collect(), length).or_else(whole).unwrap_or_default(),
             written: None,
         }
     }

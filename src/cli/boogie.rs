@@ -96,10 +96,8 @@ pub async fn main(arguments: Arguments) -> Result<Exit> {
     order.recipe.weights = arguments.operators.unwrap_or(order.recipe.weights);
     order.prefix = arguments.prefix.unwrap_or(order.prefix);
     if order.to_files && order.prefix.contains(['/', '\0']) {
-        return Err(bad_input!(
-            "the prefix `{}` has to be a plain name; the folders go under the current one",
-            order.prefix
-        ));
+        let prefix = &order.prefix;
+        return Err(bad_input!("the prefix `{prefix}` has to be a plain name; the folders go under the current one"));
     }
     let (source, original) = robustness::read_program(&order.program)?;
     let generated = boogie::generate(original, &order.recipe)?;
@@ -118,10 +116,9 @@ pub async fn main(arguments: Arguments) -> Result<Exit> {
     if study.mutants().is_empty() && order.recipe.count > 0 {
         return Err(bad_input!("no mutant of {} could be made; choose other --operators", study.source.path()));
     }
+    let is_incomplete = study.mutants().iter().any(|trial| trial.failure.is_some()) || !study.left_out().is_empty();
     Ok(match study.count(Verdict::Changed) {
-        _ if study.mutants().iter().any(|trial| trial.failure.is_some()) || !study.left_out().is_empty() => {
-            Exit::Failed
-        }
+        _ if is_incomplete => Exit::Failed,
         0 => Exit::Done,
         _ => Exit::Finding,
     })
@@ -159,10 +156,9 @@ async fn verify(study: &mut Study, options: robustness::Options, pool: Pool, shr
     let (source, original) = (Arc::clone(&study.source), Arc::clone(&study.original().variant));
     let mutants: Vec<_> = study.mutants().iter().map(|trial| Arc::clone(&trial.variant)).collect();
     let work = async {
-        let lab = Lab::open(source, original, options, pool, sender, &cancel).await?;
-        Job { lab: Arc::new(lab), priority: Priority::Queued, cancel: cancel.child_token() }
-            .verify(&mutants, shrink)
-            .await
+        let lab = Arc::new(Lab::open(source, original, options, pool, sender, &cancel).await?);
+        let job = Job { lab, priority: Priority::Queued, cancel: cancel.child_token() };
+        job.verify(&mutants, shrink).await
     };
     let mut progress = Progress::default();
     let result = attend(work, events, |event| progress.show(study, &event)).await;
@@ -189,11 +185,9 @@ impl Progress {
             }
             Event::Remaining(remaining) => {
                 self.throughput.reach(remaining, Instant::now());
-                let (phase, throughput) = (self.phase.map_or("", Phase::describe), &self.throughput);
-                self.bar.advance(
-                    throughput,
-                    format!("{phase}: {}/{} · {}", throughput.done, throughput.done + remaining, throughput.describe()),
-                );
+                let (phase, done) = (self.phase.map_or("", Phase::describe), self.throughput.done);
+                let text = format!("{phase}: {done}/{} · {}", done + remaining, self.throughput.describe());
+                self.bar.advance(&self.throughput, text);
             }
             Event::Settled(id) => {
                 let Some(position) = study.position(id) else { return };

@@ -224,7 +224,8 @@ impl Engine {
         if !std::mem::replace(&mut open.is_verifying, true) {
             let mutants = open.variants[1..].to_vec();
             self.emit(Event::Started).await;
-            self.jobs.spawn(async move { Ended::Verifying(async { job.await?.verify(&mutants, false).await }.await) });
+            let work = async move { job.await?.verify(&mutants, false).await };
+            self.jobs.spawn(async move { Ended::Verifying(work.await) });
         }
     }
 
@@ -237,7 +238,8 @@ impl Engine {
             self.add(&variant, None).await;
         }
         let job = self.job(Priority::Urgent)?;
-        self.jobs.spawn(async move { Ended::Urgent(variant.id, carry_out(job, &variant, task).await) });
+        let (id, work) = (variant.id, async move { carry_out(job.await?, &variant, task).await });
+        self.jobs.spawn(async move { Ended::Urgent(id, work.await) });
         Ok(())
     }
 
@@ -275,12 +277,8 @@ impl Engine {
 }
 
 /// Gives the shrunk forms that it has found.
-async fn carry_out(
-    job: impl Future<Output = Result<Job>>,
-    variant: &Arc<Variant>,
-    task: Task,
-) -> Result<Vec<Arc<Variant>>> {
-    let (job, mut shrunk) = (job.await?, Vec::new());
+async fn carry_out(job: Job, variant: &Arc<Variant>, task: Task) -> Result<Vec<Arc<Variant>>> {
+    let mut shrunk = Vec::new();
     match task {
         Task::Apply(_) | Task::Rerun => _ = job.settle(variant, matches!(task, Task::Rerun)).await?,
         Task::Shrink(witnesses) => {
@@ -295,15 +293,11 @@ async fn carry_out(
 /// The Boogie programs under the current folder, outside hidden folders and our own.
 fn programs() -> Vec<PathBuf> {
     let is_open = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0
-            || !entry.file_name().as_encoded_bytes().starts_with(b".")
-                && !entry.path().join(crate::store::MARK).exists()
+        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+        entry.depth() == 0 || !is_hidden && !entry.path().join(crate::store::MARK).exists()
     };
     let entries = walkdir::WalkDir::new(".").max_depth(4).sort_by_file_name().into_iter().filter_entry(is_open);
-    let files = entries
-        .flatten()
-        .take(100 * MOST_FOUND)
-        .map(walkdir::DirEntry::into_path)
-        .filter(|path| boogie::is_source(path));
+    let paths = entries.flatten().take(100 * MOST_FOUND).map(walkdir::DirEntry::into_path);
+    let files = paths.filter(|path| boogie::is_source(path));
     files.take(MOST_FOUND).map(|path| path.strip_prefix(".").unwrap_or(&path).to_owned()).collect()
 }

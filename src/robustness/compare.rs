@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::boogie::Variant;
 use crate::tools::boogie::{Outcome, Proof};
 
 /// How often the original runs before a difference is put down to a rewrite. A proof that goes either way by chance
@@ -62,6 +63,33 @@ impl std::fmt::Display for Difference {
     }
 }
 
+/// How far a chain has been shrunk.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effort {
+    /// No shorter choice of its rewrites shows the change.
+    Fewest,
+    /// No single rewrite can be left out. There were too many other choices to try them all.
+    Irreducible,
+    NotShrunk,
+}
+
+/// The program, made of some of a mutant's rewrites, that shows one confirmed change.
+#[derive(Debug, Clone)]
+pub struct Witness {
+    pub difference: Difference,
+    pub variant: Arc<Variant>,
+    pub effort: Effort,
+    /// The shell command that verifies it.
+    pub command: String,
+}
+
+impl Witness {
+    pub fn is_shrunk(&self) -> bool {
+        self.effort != Effort::NotShrunk
+    }
+}
+
 pub fn differences(original: &[Arc<Run>], mutant: &[Arc<Run>]) -> Vec<Difference> {
     let difference = |(position, first): (usize, &Proof)| {
         let outcome = |run: &Arc<Run>| run.proof(&first.procedure, position).map(|proof| proof.outcome);
@@ -92,13 +120,8 @@ mod tests {
             let procedure = "P".to_owned();
             let proof =
                 Proof { procedure, outcome, seconds: 0.0, resources: None, time_limit: None, resource_limit: None };
-            Arc::new(Run {
-                proofs: vec![proof],
-                alone: letter.is_uppercase(),
-                seconds: 0.0,
-                was_stopped: false,
-                log: String::new(),
-            })
+            let (proofs, alone) = (vec![proof], letter.is_uppercase());
+            Arc::new(Run { proofs, alone, seconds: 0.0, was_stopped: false, log: String::new() })
         };
         letters.chars().map(run).collect()
     }

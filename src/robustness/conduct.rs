@@ -9,10 +9,9 @@ use futures_util::future::{join_all, try_join_all};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
-use super::compare::{self, Difference, ORIGINAL_RUNS, Run, Standing};
+use super::compare::{self, Difference, Effort, ORIGINAL_RUNS, Run, Standing, Witness};
 use super::event::{Event, Phase};
 use super::lab::{Lab, Mishap};
-use super::study::{Effort, Witness};
 use crate::boogie::Variant;
 use crate::error::{KnownError, bad_input};
 use crate::pool::Priority;
@@ -101,30 +100,30 @@ impl Job {
         Ok(groups.buffer_unordered(self.lab.pool.size()).try_concat().await?.into_iter().flatten().collect())
     }
 
+    /// Runs one Boogie process on `variants`. The first of the `original` runs tells how long one usually takes.
+    async fn run_boogie(&self, variants: &[&Variant], original: &[Arc<Run>]) -> Result<Vec<Result<Run, Mishap>>> {
+        let usual = original.first().map_or(Duration::ZERO, |run| Duration::from_secs_f64(run.seconds));
+        self.lab.verify(variants, usual, self.priority, &self.cancel).await
+    }
+
     /// The original's runs, after as many more as make them `wanted`.
     async fn run_original(&self, wanted: usize) -> Result<Vec<Arc<Run>>> {
-        let (lab, original) = (&self.lab, &*self.lab.original);
-        let mut record = lab.record(original).await?;
-        let (usual, programs) =
-            (record.first().map_or(Duration::ZERO, |run| Duration::from_secs_f64(run.seconds)), [original]);
-        let runs = (record.len()..wanted).map(|_| lab.verify(&programs, usual, self.priority, &self.cancel));
-        for run in join_all(runs).await {
-            match run?.remove(0) {
+        let (lab, original, path) = (&self.lab, &*self.lab.original, self.lab.source.path());
+        let (mut record, programs) = (lab.record(original).await?, [original]);
+        let results = join_all((record.len()..wanted).map(|_| self.run_boogie(&programs, &record))).await;
+        for result in results {
+            match result?.remove(0) {
                 Ok(run) if run.proofs.is_empty() => {
-                    let path = lab.source.path();
-                    return Err(bad_input!(
-                        "Boogie verified no procedure of {path}; it needs one with a body, and flags that leave it in"
-                    ));
+                    let advice = "it needs one with a body, and flags that leave it in";
+                    return Err(bad_input!("Boogie verified no procedure of {path}; {advice}"));
                 }
                 Ok(run) => lab.add(original, &mut record, run)?,
                 Err(Mishap { trouble, log }) => {
                     lab.tell(Event::Failed { id: original.id, cause: trouble.to_string(), log }).await;
                     return Err(match trouble {
-                        Trouble::Rejected(cause) => {
-                            bad_input!("Boogie rejects {} as it is:\n{cause}", lab.source.path())
-                        }
-                        Trouble::Broken(cause) => {
-                            anyhow!("{cause}\n`bitmoth doctor` shows which Boogie and z3 were found")
+                        Trouble::Rejected(_) => bad_input!("Boogie rejects {path} as it is:\n{trouble}"),
+                        Trouble::Broken(_) => {
+                            anyhow!("{trouble}\n`bitmoth doctor` shows which Boogie and z3 were found")
                         }
                     });
                 }
@@ -165,8 +164,7 @@ impl Job {
             return Ok(());
         }
         let original = self.baseline().await?;
-        let runs =
-            self.lab.verify(&new, Duration::from_secs_f64(original[0].seconds), self.priority, &self.cancel).await?;
+        let runs = self.run_boogie(&new, &original).await?;
         let whole = |run: &Run| missing(&original[0], run).is_none();
         let runs = new.into_iter().zip(runs).filter_map(|(variant, run)| Some((variant, run.ok().filter(whole)?)));
         self.lab.add_first(runs.collect()).await
@@ -188,10 +186,9 @@ impl Job {
             if is_in_doubt && original.len() < ORIGINAL_RUNS {
                 drop(record);
                 self.run_original(ORIGINAL_RUNS).await?;
-            } else if is_in_doubt || record.is_empty() || std::mem::take(&mut again) {
+            } else if is_in_doubt || record.is_empty() || again {
                 again = false;
-                let usual = Duration::from_secs_f64(original[0].seconds);
-                let run = match self.lab.verify(&[variant], usual, self.priority, &self.cancel).await?.remove(0) {
+                let run = match self.run_boogie(&[variant], &original).await?.remove(0) {
                     Ok(run) => run,
                     Err(mishap) => return Ok(Err(mishap)),
                 };

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::{Study, Trial, Verdict, Witness};
-use crate::boogie::{OPERATORS, Operator};
+use crate::boogie::{OPERATORS, Operator, Step};
 use crate::tools::boogie::{Outcome, Proof};
 
 /// A proof that takes this much of its limit in some wording is about to break.
@@ -18,12 +18,9 @@ pub struct Share {
 }
 
 impl Share {
-    fn of<'t>(trials: impl Iterator<Item = &'t Trial>, has_changed: impl Fn(&Trial) -> bool) -> Self {
+    fn of<'t>(trials: impl Iterator<Item = &'t Trial> + Clone, has_changed: impl Fn(&Trial) -> bool) -> Self {
         let judged = trials.filter(|trial| !matches!(trial.verdict(), Verdict::Pending | Verdict::Error));
-        judged.fold(Self::default(), |share, trial| Self {
-            mutants: share.mutants + 1,
-            changed: share.changed + usize::from(has_changed(trial)),
-        })
+        Self { mutants: judged.clone().count(), changed: judged.filter(|trial| has_changed(trial)).count() }
     }
 
     pub fn fraction(self) -> Option<f64> {
@@ -114,7 +111,7 @@ impl Figures {
         let mut all: Vec<_> = all.into_values().collect();
         all.sort_by_key(|finding| (finding.witness.variant.chain.len(), std::cmp::Reverse(finding.mutants.len())));
         let of_operator = |operator: &'static Operator| {
-            let uses = |chain: &[crate::boogie::Step]| chain.iter().any(|step| step.operator == operator);
+            let uses = |chain: &[Step]| chain.iter().any(|step| step.operator == operator);
             let trials = || study.drawn().iter().filter(|trial| uses(&trial.variant.chain));
             // What G2 breaks counts against G2 alone, and what breaks without it does not count against it.
             let blames = |witness: &Witness| witness.variant.drops_a_hint() == operator.drops_a_hint;

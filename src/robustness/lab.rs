@@ -150,9 +150,8 @@ impl Lab {
         let (texts, folder) = (variant.files(), self.folder.join(self.key(variant).to_string()));
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
         let paths: Vec<_> = file_names(&stem(&self.source), texts.len()).iter().map(|name| folder.join(name)).collect();
-        for (path, text) in
-            paths.iter().zip(texts).filter(|(path, text)| std::fs::read(path).ok().as_ref() != Some(text))
-        {
+        let is_stale = |(path, text): &(&PathBuf, Vec<u8>)| std::fs::read(path).ok().as_ref() != Some(text);
+        for (path, text) in paths.iter().zip(texts).filter(is_stale) {
             atomic::write(path, |out| std::io::Write::write_all(out, &text))?;
         }
         Ok(self.verifier.command_for(&paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>()))

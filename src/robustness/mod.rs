@@ -10,10 +10,10 @@ mod order;
 mod shrink;
 mod study;
 
-pub use compare::{Difference, Run, Standing};
+pub use compare::{Difference, Effort, Run, Standing, Witness};
 pub use conduct::Job;
 pub use event::{Event, Phase};
 pub use figures::{Figures, Finding, Share, Tested};
 pub use lab::{Lab, Options, stem};
 pub use order::{Order, read_program, read_weights};
-pub use study::{Effort, Study, Trial, Verdict, Witness};
+pub use study::{Study, Trial, Verdict};

@@ -32,25 +32,21 @@ impl Order {
         if boogie::is_source(path) {
             return Ok(Self::for_program(path));
         }
-        let text = json::read_text(path)?;
+        let (text, name) = (json::read_text(path)?, path.display());
         if !text.trim_start().starts_with('{') {
-            return Err(bad_input!("{} is neither a μgie config in JSON nor a .bpl file", path.display()));
+            return Err(bad_input!("{name} is neither a μgie config in JSON nor a .bpl file"));
         }
         let mut keys = Keys { path, rest: json::parse(path, &text)? };
-        let program: PathBuf = keys
-            .take("sourceBoogie")?
-            .ok_or_else(|| bad_input!("{}: add `sourceBoogie`, the program to mutate", path.display()))?;
+        let missing = || bad_input!("{name}: add `sourceBoogie`, the program to mutate");
+        let program: PathBuf = keys.take("sourceBoogie")?.ok_or_else(missing)?;
         let beside = path.parent().unwrap_or(path).join(&program);
         if !program.exists() && beside.exists() {
-            let (program, config) = (program.display(), path.display());
-            return Err(bad_input!(
-                "there is no {program}: `sourceBoogie` starts at the current folder, so run this in the folder of {config}"
-            ));
+            let advice = format!("`sourceBoogie` starts at the current folder, so run this in the folder of {name}");
+            return Err(bad_input!("there is no {}: {advice}", program.display()));
         }
         let mut order = Self::for_program(&program);
         if let Some(ratio) = keys.take::<Vec<(String, u32)>>("mutationRatio")? {
-            order.recipe.weights =
-                weights(ratio).map_err(|cause| bad_input!("{}: `mutationRatio`: {cause}", path.display()))?;
+            order.recipe.weights = weights(ratio).map_err(|cause| bad_input!("{name}: `mutationRatio`: {cause}"))?;
         }
         order.recipe.count = keys.take("numberOfMutants")?.unwrap_or(order.recipe.count);
         order.recipe.seed = keys.take("seed")?.unwrap_or(order.recipe.seed);
@@ -59,8 +55,7 @@ impl Order {
         order.prefix = keys.take("prefix")?.unwrap_or(order.prefix);
         order.to_files = keys.take("outputToFile")?.unwrap_or(false);
         order.verbose = keys.take("verbose")?.unwrap_or(false);
-        order.warnings =
-            keys.rest.keys().map(|key| format!("{}: `{key}` means nothing here", path.display())).collect();
+        order.warnings = keys.rest.keys().map(|key| format!("{name}: `{key}` means nothing here")).collect();
         Ok(order)
     }
 
@@ -93,9 +88,8 @@ struct Keys<'p> {
 impl Keys<'_> {
     fn take<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>> {
         Option::deserialize(self.rest.shift_remove(key).unwrap_or_default()).map_err(|error| {
-            let cause = ["usize", "u32", "u64"]
-                .iter()
-                .fold(error.to_string(), |cause, name| cause.replace(name, "whole number"));
+            let reword = |cause: String, rust_type| cause.replace(rust_type, "whole number");
+            let cause = ["usize", "u32", "u64"].into_iter().fold(error.to_string(), reword);
             bad_input!("{}: `{key}`: {cause}; correct it", self.path.display())
         })
     }
@@ -107,11 +101,10 @@ fn weights(named: Vec<(String, u32)>) -> Result<Weights, String> {
     for (name, weight) in named.into_iter().filter(|(_, weight)| *weight > 0) {
         let name = name.trim().to_uppercase();
         let Some(number) = OPERATORS.iter().position(|operator| operator.name == name) else {
+            let known = OPERATORS.map(|operator| operator.name).join(", ");
             return Err(match OPERATORS.iter().find(|operator| operator.paper == Some(&name)) {
                 Some(operator) => format!("{name} is the paper's name; use μgie's, {}", operator.name),
-                None => {
-                    format!("there is no operator `{name}`; there are {}", OPERATORS.map(|one| one.name).join(", "))
-                }
+                None => format!("there is no operator `{name}`; there are {known}"),
             });
         };
         weights[number] = weights[number].saturating_add(weight);

@@ -89,21 +89,19 @@ impl Job {
     async fn first_to_show(&self, chains: Vec<Vec<Step>>, change: &Difference) -> Result<Shown> {
         let mut variants = Vec::new();
         for chain in chains {
-            variants.extend(
-                self.lab.original.after(&chain)?.filter(|variant| variant.id != self.lab.original.id).map(Arc::new),
-            );
+            let variant = self.lab.original.after(&chain)?;
+            variants.extend(variant.filter(|variant| variant.id != self.lab.original.id).map(Arc::new));
         }
         let size = self.batch(&self.baseline().await?[0]);
         let matters = |found: &Difference| found.procedure == change.procedure;
+        let is_confirmed = |found: &Difference| matters(found) && found.standing == Standing::Confirmed;
         for group in variants.chunks(size) {
             for (position, variant) in group.iter().enumerate() {
                 if self.lab.record(variant).await?.is_empty() {
                     self.screen(&group[position..]).await?;
                 }
                 let (_, differences) = self.examine(variant, false, matters).await??;
-                if let Some(found) =
-                    differences.into_iter().find(|found| matters(found) && found.standing == Standing::Confirmed)
-                {
+                if let Some(found) = differences.into_iter().find(is_confirmed) {
                     return Ok(Some((Arc::clone(variant), found)));
                 }
             }

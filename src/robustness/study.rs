@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::compare::{self, Difference, Run, Standing};
+use super::compare::{self, Difference, Run, Standing, Witness};
 use super::event::Event;
 use crate::boogie::Variant;
 use crate::mutant::{MutantId, Source};
@@ -37,33 +37,6 @@ impl Verdict {
     }
 }
 
-/// How far a chain has been shrunk.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Effort {
-    /// No shorter choice of its rewrites shows the change.
-    Fewest,
-    /// No single rewrite can be left out. There were too many other choices to try them all.
-    Irreducible,
-    NotShrunk,
-}
-
-/// The program, made of some of a mutant's rewrites, that shows one confirmed change.
-#[derive(Debug, Clone)]
-pub struct Witness {
-    pub difference: Difference,
-    pub variant: Arc<Variant>,
-    pub effort: Effort,
-    /// The shell command that verifies it.
-    pub command: String,
-}
-
-impl Witness {
-    pub fn is_shrunk(&self) -> bool {
-        self.effort != Effort::NotShrunk
-    }
-}
-
 #[derive(Debug, Clone)]
 pub struct Trial {
     pub variant: Arc<Variant>,
@@ -77,14 +50,7 @@ pub struct Trial {
 
 impl Trial {
     fn new(variant: Arc<Variant>) -> Self {
-        Self {
-            variant,
-            runs: Vec::new(),
-            failure: None,
-            differences: Vec::new(),
-            witnesses: Vec::new(),
-            is_settled: false,
-        }
+        Self { variant, runs: vec![], failure: None, differences: vec![], witnesses: vec![], is_settled: false }
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -159,10 +125,8 @@ impl Study {
         bodies.retain(|body| {
             // A second body of `P` is called `P (2)`.
             let is_own = |proof: &&str| {
-                body.names
-                    .iter()
-                    .filter_map(|name| proof.strip_prefix(name.as_str()))
-                    .any(|rest| rest.is_empty() || rest.starts_with(" ("))
+                let mut suffixes = body.names.iter().filter_map(|name| proof.strip_prefix(name.as_str()));
+                suffixes.any(|suffix| suffix.is_empty() || suffix.starts_with(" ("))
             };
             body.is_checked && reached.iter().position(is_own).map(|at| reached.remove(at)).is_none()
         });
@@ -178,9 +142,10 @@ impl Study {
             Event::Verifier { version, command } => self.verifier = Some((version.clone(), command.clone())),
             Event::Ran { id, runs } => {
                 self.change(*id, |trial| (trial.runs, trial.failure) = (runs.clone(), None));
-                match self.position(*id) {
-                    Some(0) => (1..self.trials.len()).for_each(|position| self.compare(position)),
-                    position => position.into_iter().for_each(|position| self.compare(position)),
+                if *id == self.original().variant.id {
+                    (1..self.trials.len()).for_each(|position| self.compare(position));
+                } else if let Some(position) = self.position(*id) {
+                    self.compare(position);
                 }
             }
             Event::Failed { id, cause, log } => {

@@ -1,15 +1,14 @@
 //! Negates the guard of an `if` statement and exchanges its branches. `*` is its own negation.
 
 use super::{Operator, Rewrite, Rewritten, Site};
+use crate::boogie::program::Program;
 use crate::mutant::Span;
 
-pub const OPERATOR: Operator = Operator::new(
-    "L8",
-    Some("L6"),
-    "negate an `if` and swap its branches",
-    |program, slot| Site::each(slot, &program.get(slot).outline.branches, |branch| Some(branch.span)),
-    rewrite,
-);
+pub const OPERATOR: Operator = Operator::new("L8", Some("L6"), "negate an `if` and swap its branches", sites, rewrite);
+
+fn sites(program: &Program, slot: usize) -> Vec<Site> {
+    Site::each(slot, &program.get(slot).outline.branches, |branch| Some(branch.span))
+}
 
 fn rewrite(rewrite: &Rewrite<'_>) -> Rewritten {
     let (text, branch) = (&rewrite.declaration().text, rewrite.declaration().outline.branches[rewrite.site.index]);

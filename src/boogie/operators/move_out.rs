@@ -10,7 +10,6 @@ pub const OPERATOR: Operator =
 
 fn sites(program: &Program, slot: usize) -> Vec<Site> {
     let leaves_something = slot < program.in_first_file() && program.in_first_file() > 1;
-    Vec::from_iter(
-        (leaves_something && program.leeway()[slot].end == program.len()).then(|| Site::whole(program, slot)),
-    )
+    let may_go_last = || program.leeway()[slot].end == program.len();
+    Vec::from_iter((leaves_something && may_go_last()).then(|| Site::whole(program, slot)))
 }

@@ -13,9 +13,8 @@ fn sites(program: &Program, slot: usize) -> Vec<Site> {
     // Boogie 2 forbids attributes on an implementation's formals, and Boogie 3 needs them there. Only a word such as
     // `yield` tells which of the two the program is for.
     let suits_both = !outline.has_attributes_on_formals || outline.is_concurrent;
-    Vec::from_iter(
-        (outline.kind == Kind::Procedure && outline.body.is_some() && suits_both).then(|| Site::whole(program, slot)),
-    )
+    let is_splittable = outline.kind == Kind::Procedure && outline.body.is_some() && suits_both;
+    Vec::from_iter(is_splittable.then(|| Site::whole(program, slot)))
 }
 
 fn rewrite(rewrite: &Rewrite<'_>) -> Rewritten {

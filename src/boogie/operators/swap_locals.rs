@@ -3,14 +3,12 @@
 use super::{Operator, Site};
 use crate::boogie::program::Program;
 
-pub const OPERATOR: Operator = Operator::new(
-    "L1",
-    Some("L1"),
-    "swap two local declarations",
-    |program, slot| Site::each(slot, &program.get(slot).outline.locals, |local| Some(local.span)),
-    |rewrite| rewrite.swap(),
-)
-.with(partners);
+pub const OPERATOR: Operator =
+    Operator::new("L1", Some("L1"), "swap two local declarations", sites, |rewrite| rewrite.swap()).with(partners);
+
+fn sites(program: &Program, slot: usize) -> Vec<Site> {
+    Site::each(slot, &program.get(slot).outline.locals, |local| Some(local.span))
+}
 
 fn partners(program: &Program, site: Site) -> Vec<Site> {
     let locals = &program.get(site.slot).outline.locals;

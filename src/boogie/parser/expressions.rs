@@ -76,18 +76,13 @@ impl Parser<'_> {
 
     /// Any number of `[i]`, `[i := v]`, `->field` and `->(field := v)`.
     pub(super) fn selections(&mut self) -> Parsed {
-        loop {
-            let close = match (self.peek(0), self.peek(1)) {
-                (b"[", _) => "]",
-                (b"->", b"(") => ")",
-                (b"->", _) => "",
-                _ => return Ok(()),
-            };
-            self.next += 1 + usize::from(close == ")");
-            if close.is_empty() {
+        while self.is_at("[") || self.is_at("->") {
+            if self.accept("->") && !self.is_at("(") {
                 self.name()?;
                 continue;
             }
+            let close = if self.is_at("[") { "]" } else { ")" };
+            self.skip();
             if !self.is_at(close) && !self.is_at(":=") {
                 self.list(Self::expression)?;
             }
@@ -96,6 +91,7 @@ impl Parser<'_> {
             }
             self.expect(close)?;
         }
+        Ok(())
     }
 
     fn atom(&mut self) -> Parsed {

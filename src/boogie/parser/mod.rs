@@ -7,6 +7,9 @@ mod declarations;
 mod expressions;
 mod statements;
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use super::lexer::{self, Class, SyntaxError, Token};
 use super::outline::{Attribute, Outline};
 use crate::mutant::{Digest, Span};
@@ -40,48 +43,12 @@ pub fn parse(text: &[u8]) -> Parsed<Vec<Found>> {
 }
 
 /// The words that both dialects reserve.
-fn is_reserved(word: &[u8]) -> bool {
-    matches!(
-        word,
-        b"assert"
-            | b"assume"
-            | b"axiom"
-            | b"bool"
-            | b"break"
-            | b"call"
-            | b"const"
-            | b"div"
-            | b"else"
-            | b"ensures"
-            | b"exists"
-            | b"false"
-            | b"forall"
-            | b"free"
-            | b"function"
-            | b"goto"
-            | b"havoc"
-            | b"if"
-            | b"implementation"
-            | b"int"
-            | b"invariant"
-            | b"lambda"
-            | b"mod"
-            | b"modifies"
-            | b"old"
-            | b"procedure"
-            | b"real"
-            | b"requires"
-            | b"return"
-            | b"returns"
-            | b"then"
-            | b"true"
-            | b"type"
-            | b"unique"
-            | b"var"
-            | b"where"
-            | b"while"
-    )
-}
+static RESERVED: LazyLock<HashSet<&[u8]>> = LazyLock::new(|| {
+    let words = "assert assume axiom bool break call const div else ensures exists false forall free function goto \
+                 havoc if implementation int invariant lambda mod modifies old procedure real requires return returns \
+                 then true type unique var where while";
+    words.split(' ').map(str::as_bytes).collect()
+});
 
 struct Parser<'t> {
     text: &'t [u8],
@@ -107,7 +74,7 @@ impl<'t> Parser<'t> {
     }
 
     fn is_name(&self, ahead: usize) -> bool {
-        self.token(ahead).class == Class::Word && !is_reserved(self.peek(ahead))
+        self.token(ahead).class == Class::Word && !RESERVED.contains(self.peek(ahead))
     }
 
     /// Where the next token starts, within the declaration.
@@ -150,12 +117,10 @@ impl<'t> Parser<'t> {
     }
 
     fn expected<T>(&self, what: &str) -> Parsed<T> {
-        match self.peek(0) {
-            [] => self.refuse(format!("expected {what}, but the file ends")),
-            found => self.refuse(format!(
-                "expected {what}, not `{:.40}`",
-                String::from_utf8_lossy(found).escape_debug().to_string()
-            )),
+        let found = String::from_utf8_lossy(self.peek(0)).escape_debug().to_string();
+        match self.token(0).class {
+            Class::End => self.refuse(format!("expected {what}, but the file ends")),
+            _ => self.refuse(format!("expected {what}, not `{found:.40}`")),
         }
     }
 

@@ -4,7 +4,6 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use crate::boogie::Variant;
 use crate::robustness::{Figures, Finding, Study, Tested, Trial, Verdict};
 
 pub fn write(study: &Study, figures: &Figures, seed: u64, out: &mut impl Write) -> io::Result<()> {
@@ -45,7 +44,7 @@ fn procedure(tested: &Tested) -> Value {
 }
 
 fn finding(study: &Study, Finding { witness, mutants }: &Finding) -> Value {
-    let (change, variant): (_, &Variant) = (&witness.difference, &witness.variant);
+    let (change, variant) = (&witness.difference, &witness.variant);
     let rewrites = variant.chain.iter().map(|step| {
         json!({"operator": step.operator.name, "description": step.summary(), "lines": step.lines(&study.source)})
     });

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::robustness::{Effort, Figures, Finding, Study, Verdict};
+use crate::robustness::{Effort, Figures, Finding, Study, Tested, Verdict};
 use crate::tools::text::{counted, plain};
 
 /// How many findings of each procedure are shown with their diffs. The rest get a line and their command.
@@ -18,11 +18,8 @@ pub fn write(study: &Study, figures: &Figures, out: &mut impl Write) -> io::Resu
     procedures(figures, out)?;
     let left_out = study.left_out();
     if !left_out.is_empty() {
-        writeln!(
-            out,
-            "\nNot tested, since the prover was stopped before them in the original: {}",
-            left_out.join(", ")
-        )?;
+        let names = left_out.join(", ");
+        writeln!(out, "\nNot tested, since the prover was stopped before them in the original: {names}")?;
     }
     let failures =
         study.trials.iter().zip(1..).filter_map(|(trial, number)| Some((number, trial, trial.failure.as_ref()?)));
@@ -78,22 +75,15 @@ fn procedures(figures: &Figures, out: &mut impl Write) -> io::Result<()> {
     let width = figures.procedures.iter().map(|tested| tested.name.chars().count()).fold(10, usize::max);
     let has_counts = figures.procedures.iter().any(|tested| tested.resources.is_some());
     let cost = if has_counts { "resources" } else { "time" };
-    writeln!(
-        out,
-        "\n{:1$}  original     changed   share  of limit  {cost}: least / median / most",
-        "By procedure",
-        width + 2
-    )?;
+    let title = format!("{:1$}", "By procedure", width + 2);
+    writeln!(out, "\n{title}  original     changed   share  of limit  {cost}: least / median / most")?;
     for tested in &figures.procedures {
         let used = tested.of_limit.map_or("-".to_owned(), |used| format!("{:.0}%", 100.0 * used));
-        let notes = [
-            (tested.is_close_to_its_limit(), "  close to its limit"),
-            (tested.varies, "  the original varies by itself"),
-        ];
-        let notes: String = notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect();
-        let (name, original, changed, percent) =
-            (&tested.name, tested.original, tested.share.changed, tested.share.percent());
-        writeln!(out, "  {name:width$}  {original:11} {changed:8} {percent:>7} {used:>9}  {}{notes}", tested.cost())?;
+        let close = if tested.is_close_to_its_limit() { "  close to its limit" } else { "" };
+        let varies = if tested.varies { "  the original varies by itself" } else { "" };
+        let Tested { name, original, share, .. } = tested;
+        let (changed, percent, cost) = (share.changed, share.percent(), tested.cost());
+        writeln!(out, "  {name:width$}  {original:11} {changed:8} {percent:>7} {used:>9}  {cost}{close}{varies}")?;
     }
     Ok(())
 }

@@ -100,11 +100,8 @@ impl Verifier {
         let (banner, help, prover) = tokio::join!(ask("/version"), ask("/help"), Z3.version());
         let ((end, banner), (_, help)) = (banner?, help?);
         if matches!(end, End::Exited(126 | 127)) {
-            bail!(
-                "cannot start `{line}`: {}; correct --boogie, or {}",
-                text::excerpt(&banner),
-                BOOGIE.how_to_install()
-            );
+            let cause = text::excerpt(&banner);
+            bail!("cannot start `{line}`: {cause}; correct --boogie, or {}", BOOGIE.how_to_install());
         }
         let version = banner.split_once("verifier version ").and_then(|(_, rest)| rest.split(',').next());
 
@@ -169,12 +166,8 @@ impl Verifier {
         let allowed = |limit: u64| Duration::from_secs(limit.min(FOREVER.as_secs()) * 2 + SLACK) + 3 * usual;
         let patience = longest.map_or(FOREVER, allowed);
         let (stop, spoke, mut unfinished) = (cancel.child_token(), Notify::new(), Vec::new());
-        let job = Invocation {
-            command: &command,
-            folder: &self.folder,
-            environment: &[],
-            limits: Limits::for_dotnet(FOREVER),
-        };
+        let limits = Limits::for_dotnet(FOREVER);
+        let job = Invocation { command: &command, folder: &self.folder, environment: &[], limits };
         let running = process::run(job, &stop, |bytes| {
             spoke.notify_one();
             unfinished.extend_from_slice(bytes);

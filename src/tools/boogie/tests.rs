@@ -67,11 +67,8 @@ fn a_busy_silence_is_a_timeout_and_an_idle_one_an_error() {
 
 #[test]
 fn fuzzed_output_is_read() {
-    let output = format!(
-        "{}p.bpl(1,1): Error: it fails\n{}{SUMMARY} 1 verified, 1 error",
-        result("A", "verified"),
-        result("B", "error")
-    );
+    let (first, second) = (result("A", "verified"), result("B", "error"));
+    let output = format!("{first}p.bpl(1,1): Error: it fails\n{second}{SUMMARY} 1 verified, 1 error");
     let xml = r#"<boogie><method name="A"><conclusion duration="0.1" outcome="correct" resourceCount="9" /></method></boogie>"#;
     crate::fuzz::run(&[&output, xml], |bytes| {
         let text = String::from_utf8_lossy(bytes);

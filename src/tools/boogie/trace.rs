@@ -97,9 +97,9 @@ pub fn read(verifier: &Verifier, inputs: &[Input], output: &str, xml: &str, endi
         let ending = if inputs.len() == 1 { ending } else { Ending::Exited(0) };
         let mut bodies = HashMap::<_, Vec<_>>::new();
         for body in &input.bodies {
-            body.names
-                .iter()
-                .for_each(|name| bodies.entry(name.as_str()).or_default().extend(body.is_checked.then_some(body)));
+            for name in &body.names {
+                bodies.entry(name.as_str()).or_default().extend(body.is_checked.then_some(body));
+            }
         }
         let reader = Reader { verifier, input, bodies, limited: limited(part(xml, &in_xml, number)) };
         let was_stopped = matches!(ending, Ending::Overran(_));
@@ -192,18 +192,14 @@ impl Reader<'_> {
                     let next = self.input.bodies.iter().filter(|body| body.is_checked).find(is_next);
                     entries.extend(next.map(|body| Entry { name: &body.names[0], ..Entry::default() }));
                 }
-                match entries.last_mut().filter(|last| last.word.is_none()) {
-                    Some(last) => (last.word, last.seconds) = (Some("timed out"), patience.as_secs_f64()),
-                    None => {
-                        return broken(format!("Boogie did not end within {} s of its last proof", patience.as_secs()));
-                    }
-                }
+                let Some(last) = entries.last_mut().filter(|last| last.word.is_none()) else {
+                    return broken(format!("Boogie did not end within {} s of its last proof", patience.as_secs()));
+                };
+                (last.word, last.seconds) = (Some("timed out"), patience.as_secs_f64());
             }
             (Ending::Stalled(patience), None) => {
-                return broken(format!(
-                    "Boogie was idle for {} s, so its prover has probably died",
-                    patience.as_secs()
-                ));
+                let seconds = patience.as_secs();
+                return broken(format!("Boogie was idle for {seconds} s, so its prover has probably died"));
             }
             // Some checks, such as that for a cycle of inlined functions, end the run without a count.
             (Ending::Exited(0), None) if entries.is_empty() && log.contains("): Error: ") => {
