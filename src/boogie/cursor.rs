@@ -2,14 +2,14 @@
 
 use super::operators::{OPERATORS, Site};
 use super::text::Anchor;
-use super::variant::{Step, Variant};
+use super::variant::{Rewrite, Variant};
 use crate::mutant::{Source, Span};
 
 /// One operator at the cursor.
 #[derive(Debug, Clone)]
 pub struct Offer {
     /// One step; or, for an operator that takes two things, one for each second thing, with its line and its text. Nearest first.
-    pub steps: Vec<(Step, String)>,
+    pub rewrites: Vec<(Rewrite, String)>,
 }
 
 /// What can be done to `variant` where `line` of the original now is.
@@ -47,8 +47,9 @@ pub fn offers(variant: &Variant, source: &Source, line: u32) -> Vec<Offer> {
             partners.sort_by_key(|partner| {
                 partner.map(|partner| (partner.slot.abs_diff(site.slot), partner.span.start.abs_diff(site.span.start)))
             });
-            let step = |partner| (variant.step(operator, site, partner), partner.map(label).unwrap_or_default());
-            offers.push(Offer { steps: partners.into_iter().map(step).collect() });
+            let rewrite =
+                |partner| (variant.rewrite_at(operator, site, partner), partner.map(label).unwrap_or_default());
+            offers.push(Offer { rewrites: partners.into_iter().map(rewrite).collect() });
         }
     }
     offers

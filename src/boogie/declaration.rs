@@ -3,23 +3,23 @@
 use std::collections::{HashMap, HashSet};
 
 use super::lexer::SyntaxError;
-use super::outline::{Kind, Outline};
+use super::outline::{DeclarationKind, Outline};
 use super::parser;
 use super::text::Text;
 use crate::mutant::Span;
 
 /// The attributes with which the 2018 dialect marks Civl's procedures.
-const CONCURRENT: [&str; 6] = ["yields", "layer", "atomic", "left", "right", "both"];
+const CIVL_ATTRIBUTES: [&str; 6] = ["yields", "layer", "atomic", "left", "right", "both"];
 
 #[derive(Debug)]
 pub struct Declaration {
     pub text: Text,
     pub outline: Outline,
-    pub rules: Rules,
+    pub restrictions: Restrictions,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Rules {
+pub struct Restrictions {
     /// It holds a part of an `#if`, so it is neither changed nor moved.
     pub is_frozen: bool,
     /// It shares a name with another, as `{:extern}` ones and the bodies of one procedure do. Boogie picks among
@@ -32,39 +32,39 @@ pub struct Rules {
 impl Declaration {
     /// Every declaration of `file`, with its place.
     pub fn all_in(file: &[u8]) -> Result<Vec<(Span, Self)>, SyntaxError> {
-        let declaration = |found: parser::Found| {
-            let rules = Rules { is_frozen: found.is_conditional, ..Rules::default() };
-            (found.span, Self { text: Text::original(file, found.span), outline: found.outline, rules })
+        let declaration = |found: parser::ParsedDeclaration| {
+            let restrictions = Restrictions { is_frozen: found.is_conditional, ..Restrictions::default() };
+            (found.span, Self { text: Text::original(file, found.span), outline: found.outline, restrictions })
         };
         let mut all: Vec<_> = parser::parse(file)?.into_iter().map(declaration).collect();
         let (mut declared, mut bodies, mut concurrent) = (HashMap::new(), HashMap::new(), HashSet::new());
         let mut external = HashSet::new();
         for (_, one) in &all {
             for name in one.names() {
-                *declared.entry(name).or_insert(0) += usize::from(one.outline.kind != Kind::Implementation);
+                *declared.entry(name).or_insert(0) += usize::from(one.outline.kind != DeclarationKind::Implementation);
                 *bodies.entry(name).or_insert(0) += usize::from(one.outline.body.is_some());
                 external.extend(one.attribute("extern").map(|_| name));
-                if one.outline.is_concurrent || CONCURRENT.iter().any(|mark| one.attribute(mark).is_some()) {
+                if one.outline.is_concurrent || CIVL_ATTRIBUTES.iter().any(|mark| one.attribute(mark).is_some()) {
                     concurrent.insert(name);
                 }
             }
         }
-        let rules = |(_, one): &(Span, Self)| Rules {
+        let restrictions = |(_, one): &(Span, Self)| Restrictions {
             is_ordered: one.names().any(|name| {
                 declared[name] > 1 && external.contains(name) || bodies[name] > 1 && one.outline.body.is_some()
             }),
             is_concurrent: one.names().any(|name| concurrent.contains(name)),
-            ..one.rules
+            ..one.restrictions
         };
-        let rules: Vec<_> = all.iter().map(rules).collect();
-        all.iter_mut().zip(rules).for_each(|((_, one), rules)| one.rules = rules);
+        let restrictions: Vec<_> = all.iter().map(restrictions).collect();
+        all.iter_mut().zip(restrictions).for_each(|((_, one), restrictions)| one.restrictions = restrictions);
         Ok(all)
     }
 
     /// What a rewrite has made of this declaration.
     pub fn rewritten(&self, text: Text) -> Result<Self, SyntaxError> {
         match <[_; 1]>::try_from(parser::parse(&text.bytes)?) {
-            Ok([found]) => Ok(Self { text, outline: found.outline, rules: self.rules }),
+            Ok([found]) => Ok(Self { text, outline: found.outline, restrictions: self.restrictions }),
             Err(_) => Err(SyntaxError { offset: 0, message: "expected one declaration".to_owned() }),
         }
     }

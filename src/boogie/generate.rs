@@ -10,15 +10,15 @@ use super::variant::Variant;
 use crate::mutant::MutantId;
 
 /// After this many duplicates in a row, the rest are looked for in order.
-const PATIENCE: usize = 200;
+const MAX_DUPLICATES_IN_A_ROW: usize = 200;
 /// More operators than this, drawn beforehand, are as good as the weights themselves.
-const MOST_LEVELS: usize = 1_000_000;
+const MAX_LEVELS: usize = 1_000_000;
 
 /// For each of [`OPERATORS`].
 pub type Weights = [u32; OPERATORS.len()];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Recipe {
+pub struct DrawRecipe {
     pub weights: Weights,
     pub count: usize,
     pub seed: u64,
@@ -28,20 +28,20 @@ pub struct Recipe {
     pub levels: Option<usize>,
 }
 
-impl Default for Recipe {
+impl Default for DrawRecipe {
     fn default() -> Self {
         Self { weights: [1; OPERATORS.len()], count: 100, seed: 1, attempts: None, levels: None }
     }
 }
 
-pub struct Generated {
+pub struct DrawnVariants {
     /// The original, and then its mutants.
     pub variants: Vec<Variant>,
     /// Which operators apply nowhere, and why there are fewer mutants than were asked for.
     pub notes: Vec<String>,
 }
 
-struct Pool {
+struct Population {
     variants: Vec<Variant>,
     seen: HashSet<MutantId>,
     /// For each operator, the members that it may still apply to.
@@ -50,18 +50,20 @@ struct Pool {
     random: Rng,
 }
 
-pub fn generate(original: Variant, recipe: &Recipe) -> Result<Generated> {
+pub fn generate(original: Variant, recipe: &DrawRecipe) -> Result<DrawnVariants> {
     let mut random = Rng::with_seed(recipe.seed);
     let mut weights = recipe.weights;
-    if let Some(levels) = recipe.levels.filter(|&levels| levels <= MOST_LEVELS) {
+    if let Some(levels) = recipe.levels.filter(|&levels| levels <= MAX_LEVELS) {
         weights = Weights::default();
-        (0..levels).filter_map(|_| by_weight(&recipe.weights, &mut random)).for_each(|drawn| weights[drawn] += 1);
+        (0..levels).filter_map(|_| weighted_index(&recipe.weights, &mut random)).for_each(|drawn| weights[drawn] += 1);
     }
-    let mut pool = Pool { variants: Vec::new(), seen: HashSet::new(), open: Default::default(), weights, random };
+    let mut pool = Population { variants: Vec::new(), seen: HashSet::new(), open: Default::default(), weights, random };
     pool.add(original);
 
     let (mut duplicates, mut in_a_row) = (0, 0);
-    let goes_on = |duplicates, in_a_row| in_a_row < PATIENCE && recipe.attempts.is_none_or(|most| duplicates < most);
+    let goes_on = |duplicates, in_a_row| {
+        in_a_row < MAX_DUPLICATES_IN_A_ROW && recipe.attempts.is_none_or(|most| duplicates < most)
+    };
     while pool.variants.len() <= recipe.count && goes_on(duplicates, in_a_row) {
         let Some(drawn) = pool.draw()? else { break };
         (duplicates, in_a_row) = if pool.add(drawn) { (duplicates, 0) } else { (duplicates + 1, in_a_row + 1) };
@@ -90,35 +92,35 @@ pub fn generate(original: Variant, recipe: &Recipe) -> Result<Generated> {
         let exist = if made == 1 { "distinct mutant exists" } else { "distinct mutants exist" };
         notes.push(format!("only {made} {exist} with these operators, and {asked} were asked for"));
     }
-    Ok(Generated { variants: pool.variants, notes })
+    Ok(DrawnVariants { variants: pool.variants, notes })
 }
 
 /// Numbers are drawn as `u64`, so that a seed means the same on every machine.
-fn below(count: usize, random: &mut Rng) -> usize {
+fn random_below(count: usize, random: &mut Rng) -> usize {
     random.u64(..count as u64) as usize
 }
 
-fn by_weight(weights: &Weights, random: &mut Rng) -> Option<usize> {
+fn weighted_index(weights: &Weights, random: &mut Rng) -> Option<usize> {
     let total: u64 = weights.iter().copied().map(u64::from).sum();
     let mut rest = (total > 0).then(|| random.u64(..total))?;
     weights.iter().position(|&weight| rest.checked_sub(weight.into()).map(|less| rest = less).is_none())
 }
 
-fn take_any<T>(items: &mut Vec<T>, random: &mut Rng) -> Option<T> {
-    (!items.is_empty()).then(|| items.swap_remove(below(items.len(), random)))
+fn take_random<T>(items: &mut Vec<T>, random: &mut Rng) -> Option<T> {
+    (!items.is_empty()).then(|| items.swap_remove(random_below(items.len(), random)))
 }
 
 /// A random place for `operator`. The declaration is drawn first and the form next, so that neither a long body nor
 /// a form with many places crowds out the others.
-fn any_place(variant: &Variant, operator: &Operator, random: &mut Rng) -> Option<(Site, Option<Site>)> {
+fn random_place(variant: &Variant, operator: &Operator, random: &mut Rng) -> Option<(Site, Option<Site>)> {
     let mut slots: Vec<_> = (0..variant.program.len()).collect();
-    while let Some(slot) = take_any(&mut slots, random) {
+    while let Some(slot) = take_random(&mut slots, random) {
         let mut sites = operator.sites(&variant.program, slot);
         sites.sort_by_key(|site| site.form);
         let mut forms: Vec<_> = sites.chunk_by(|left, right| left.form == right.form).collect();
-        while let Some(mut sites) = take_any(&mut forms, random).map(<[_]>::to_vec) {
-            while let Some(site) = take_any(&mut sites, random) {
-                if let Some(partner) = take_any(&mut operator.partners(&variant.program, site), random) {
+        while let Some(mut sites) = take_random(&mut forms, random).map(<[_]>::to_vec) {
+            while let Some(site) = take_random(&mut sites, random) {
+                if let Some(partner) = take_random(&mut operator.partners(&variant.program, site), random) {
                     return Some((site, partner));
                 }
             }
@@ -127,7 +129,7 @@ fn any_place(variant: &Variant, operator: &Operator, random: &mut Rng) -> Option
     None
 }
 
-impl Pool {
+impl Population {
     /// Says whether it is new.
     fn add(&mut self, variant: Variant) -> bool {
         let is_new = self.seen.insert(variant.id);
@@ -142,12 +144,12 @@ impl Pool {
     fn draw(&mut self) -> Result<Option<Variant>> {
         loop {
             let weights = std::array::from_fn(|number| self.weights[number] * u32::from(!self.open[number].is_empty()));
-            let Some(number) = by_weight(&weights, &mut self.random) else { return Ok(None) };
-            let position = below(self.open[number].len(), &mut self.random);
+            let Some(number) = weighted_index(&weights, &mut self.random) else { return Ok(None) };
+            let position = random_below(self.open[number].len(), &mut self.random);
             let (operator, parent) = (OPERATORS[number], &self.variants[self.open[number][position]]);
-            match any_place(parent, operator, &mut self.random) {
+            match random_place(parent, operator, &mut self.random) {
                 Some((site, partner)) => {
-                    return parent.rewritten(parent.step(operator, site, partner), site, partner).map(Some);
+                    return parent.rewritten(parent.rewrite_at(operator, site, partner), site, partner).map(Some);
                 }
                 None => _ = self.open[number].swap_remove(position),
             }
@@ -164,7 +166,7 @@ impl Pool {
                     if self.variants.len() > count {
                         return Ok(());
                     }
-                    self.add(parent.rewritten(parent.step(operator, site, partner), site, partner)?);
+                    self.add(parent.rewritten(parent.rewrite_at(operator, site, partner), site, partner)?);
                 }
             }
         }
@@ -173,6 +175,9 @@ impl Pool {
 
     fn has_use_for(&self, operator: &Operator) -> bool {
         operator.places(&self.variants[0].program).next().is_some()
-            || self.variants.iter().any(|variant| variant.chain.last().is_some_and(|step| step.operator == operator))
+            || self
+                .variants
+                .iter()
+                .any(|variant| variant.chain.last().is_some_and(|rewrite| rewrite.operator == operator))
     }
 }

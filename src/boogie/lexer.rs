@@ -23,7 +23,7 @@ impl SyntaxError {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Class {
+pub enum TokenClass {
     Word,
     Literal,
     Symbol,
@@ -32,13 +32,13 @@ pub enum Class {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Token {
-    pub class: Class,
+    pub class: TokenClass,
     pub span: Span,
 }
 
 #[derive(Debug, Default)]
 pub struct Tokens {
-    /// The last is [`Class::End`].
+    /// The last is [`TokenClass::End`].
     pub list: Vec<Token>,
     /// Where each `#if`, `#elsif`, `#else` and `#endif` is.
     pub conditionals: Vec<u32>,
@@ -59,17 +59,17 @@ fn line_length(rest: &[u8]) -> usize {
 }
 
 /// One open `#if`.
-struct Conditional {
+struct IfDirective {
     start: usize,
     active: bool,
     /// One of its branches has been active, or none may be.
-    spent: bool,
+    is_decided: bool,
 }
 
 struct Lexer<'t> {
     text: &'t [u8],
     at: usize,
-    open: Vec<Conditional>,
+    open: Vec<IfDirective>,
     tokens: Tokens,
 }
 
@@ -82,7 +82,7 @@ pub fn tokens(text: &[u8]) -> Result<Tokens, SyntaxError> {
     if let Some(open) = lexer.open.last() {
         return Err(SyntaxError { offset: open.start as u32, message: "this `#if` has no `#endif`".to_owned() });
     }
-    lexer.tokens.list.push(Token { class: Class::End, span: Span::new(text.len(), text.len()) });
+    lexer.tokens.list.push(Token { class: TokenClass::End, span: Span::new(text.len(), text.len()) });
     Ok(lexer.tokens)
 }
 
@@ -103,17 +103,18 @@ impl Lexer<'_> {
             [b'#', ..] if self.directive()? => (None, line_length(rest)),
             _ if !self.is_active() => (None, line_length(rest)),
             [b'/', b'/', ..] => (None, line_length(rest)),
-            [b'/', b'*', ..] => (None, comment(rest).ok_or_else(|| self.error("this comment is never closed"))?),
-            [b'"', ..] => {
-                (Some(Class::Literal), string(rest).ok_or_else(|| self.error("this string is never closed"))?)
-            }
-            [b'0'..=b'9', ..] => (Some(Class::Literal), number(rest)),
-            [b'\\', next, ..] if is_in_word(*next) => (Some(Class::Word), word(1)),
-            [first, ..] if is_in_word(*first) => (Some(Class::Word), word(0)),
-            [b'(' | b')' | b'[' | b']' | b'{' | b',' | b';' | b'/', ..] => (Some(Class::Symbol), 1),
+            [b'/', b'*', ..] => (None, comment_length(rest).ok_or_else(|| self.error("this comment is never closed"))?),
+            [b'"', ..] => (
+                Some(TokenClass::Literal),
+                string_length(rest).ok_or_else(|| self.error("this string is never closed"))?,
+            ),
+            [b'0'..=b'9', ..] => (Some(TokenClass::Literal), number_length(rest)),
+            [b'\\', next, ..] if is_in_word(*next) => (Some(TokenClass::Word), word(1)),
+            [first, ..] if is_in_word(*first) => (Some(TokenClass::Word), word(0)),
+            [b'(' | b')' | b'[' | b']' | b'{' | b',' | b';' | b'/', ..] => (Some(TokenClass::Symbol), 1),
             _ => match LONG_SYMBOLS.iter().find(|symbol| rest.starts_with(symbol.as_bytes())) {
-                Some(symbol) => (Some(Class::Symbol), symbol.len()),
-                None if b"}<>=!+-*:|".contains(&rest[0]) => (Some(Class::Symbol), 1),
+                Some(symbol) => (Some(TokenClass::Symbol), symbol.len()),
+                None if b"}<>=!+-*:|".contains(&rest[0]) => (Some(TokenClass::Symbol), 1),
                 None => {
                     let letter = String::from_utf8_lossy(&rest[..rest.len().min(4)]).chars().next().unwrap_or('?');
                     return Err(self.error(format!("{letter:?} has no meaning in Boogie")));
@@ -135,12 +136,12 @@ impl Lexer<'_> {
         let line = rest[..line_length(rest)].trim_ascii_end();
         let stray = self.error("this directive has no `#if`");
         if let Some(condition) = line.strip_prefix(b"#if") {
-            let active = self.is_active() && holds(condition);
-            self.open.push(Conditional { start: self.at, active, spent: active || !self.is_active() });
+            let active = self.is_active() && condition_holds(condition);
+            self.open.push(IfDirective { start: self.at, active, is_decided: active || !self.is_active() });
         } else if line.starts_with(b"#elsif") || line == b"#else" {
             let open = self.open.last_mut().ok_or(stray)?;
-            open.active = !open.spent && line.strip_prefix(b"#elsif").is_none_or(holds);
-            open.spent |= open.active;
+            open.active = !open.is_decided && line.strip_prefix(b"#elsif").is_none_or(holds);
+            open.is_decided |= open.active;
         } else if line == b"#endif" {
             self.open.pop().ok_or(stray)?;
         } else if indent > 0 || !self.is_active() {
@@ -156,14 +157,14 @@ impl Lexer<'_> {
 }
 
 /// `FILE_0` is all that Boogie defines for its first file.
-fn holds(condition: &[u8]) -> bool {
+fn condition_holds(condition: &[u8]) -> bool {
     let prefix = condition.iter().take_while(|&&byte| byte == b'!' || byte.is_ascii_whitespace()).count();
     let negations = condition[..prefix].iter().filter(|&&byte| byte == b'!').count();
     (&condition[prefix..] == b"FILE_0") == negations.is_multiple_of(2)
 }
 
 /// Comments nest.
-fn comment(rest: &[u8]) -> Option<usize> {
+fn comment_length(rest: &[u8]) -> Option<usize> {
     let (mut depth, mut at) = (0, 0);
     loop {
         match rest.get(at..at + 2)? {
@@ -176,7 +177,7 @@ fn comment(rest: &[u8]) -> Option<usize> {
 }
 
 /// The longest that the line allows, since `\"` may end a string as well as lie inside it.
-fn string(rest: &[u8]) -> Option<usize> {
+fn string_length(rest: &[u8]) -> Option<usize> {
     let mut end = None;
     for at in (1..rest.len()).take_while(|&at| !matches!(rest[at], b'\n' | b'\r')).filter(|&at| rest[at] == b'"') {
         end = Some(at + 1);
@@ -187,7 +188,7 @@ fn string(rest: &[u8]) -> Option<usize> {
     end
 }
 
-fn number(rest: &[u8]) -> usize {
+fn number_length(rest: &[u8]) -> usize {
     static FORMS: LazyLock<Regex> = LazyLock::new(|| {
         let float = r"0x[[:xdigit:]]+\.[[:xdigit:]]+e-?\d+f\d+e\d+|0(?:NaN|nan|[+-]oo)\d+e\d+";
         compile_bytes(&format!(r"(?-u)^(?:{float}|\d+bv\d+|\d+(?:\.\d+)?(?:e-?\d+(?:f\d+e\d+)?)?)"))

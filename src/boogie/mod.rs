@@ -12,10 +12,10 @@ mod text;
 mod variant;
 
 pub use cursor::{Offer, offers};
-pub use generate::{Recipe, Weights, generate};
+pub use generate::{DrawRecipe, Weights, generate};
 pub use operators::{OPERATORS, Operator};
 pub use program::Body;
-pub use variant::{Step, Variant};
+pub use variant::{Rewrite, Variant};
 
 pub fn is_source(path: impl AsRef<std::path::Path>) -> bool {
     path.as_ref().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bpl"))

@@ -5,7 +5,7 @@
 use crate::mutant::{Digest, Span};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Kind {
+pub enum DeclarationKind {
     Axiom,
     Procedure,
     Implementation,
@@ -17,7 +17,7 @@ pub enum Kind {
 
 #[derive(Debug, Default)]
 pub struct Outline {
-    pub kind: Kind,
+    pub kind: DeclarationKind,
     /// Of the tokens, so that layout and comments do not count.
     pub digest: Digest,
     /// What it declares or implements.
@@ -44,7 +44,7 @@ pub struct Outline {
     /// With its braces.
     pub body: Option<Span>,
     pub locals: Vec<Local>,
-    pub branches: Vec<Branch>,
+    pub branches: Vec<IfStatement>,
     pub loops: Vec<Loop>,
     /// The statements and closing braces that another statement may go in front of.
     pub statements: Vec<Span>,
@@ -101,7 +101,7 @@ pub struct Comma {
 
 /// An `if` statement.
 #[derive(Debug, Clone, Copy)]
-pub struct Branch {
+pub struct IfStatement {
     pub span: Span,
     /// `None` for `*`.
     pub guard: Option<Span>,

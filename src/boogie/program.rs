@@ -6,20 +6,20 @@ use std::sync::Arc;
 
 use super::declaration::Declaration;
 use super::lexer::SyntaxError;
-use super::outline::Kind;
+use super::outline::DeclarationKind;
 use super::text::{Anchor, Text};
 use crate::mutant::Digest;
 
 /// A declaration, after the comments and blank lines that stay in this place when it moves.
 #[derive(Debug)]
-struct Slot {
-    lead: Vec<u8>,
+struct ProgramSlot {
+    leading: Vec<u8>,
     declaration: Arc<Declaration>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Program {
-    slots: Vec<Arc<Slot>>,
+    slots: Vec<Arc<ProgramSlot>>,
     /// How many of them are in the first file.
     split: usize,
     /// The first file's text after its last declaration.
@@ -41,15 +41,15 @@ pub struct Body {
 
 impl Program {
     pub fn parse(file: &[u8]) -> Result<Self, SyntaxError> {
-        let (mut slots, mut reached) = (Vec::new(), 0);
+        let (mut slots, mut consumed) = (Vec::new(), 0);
         for (span, declaration) in Declaration::all_in(file)? {
-            let lead = file[reached..span.start as usize].to_vec();
-            slots.push(Arc::new(Slot { lead, declaration: Arc::new(declaration) }));
-            reached = span.end as usize;
+            let leading = file[consumed..span.start as usize].to_vec();
+            slots.push(Arc::new(ProgramSlot { leading, declaration: Arc::new(declaration) }));
+            consumed = span.end as usize;
         }
         let is_windows = memchr::memchr(b'\n', file).is_some_and(|at| file[..at].ends_with(b"\r"));
         let newline = if is_windows { "\r\n" } else { "\n" };
-        Ok(Self { split: slots.len(), slots, tail: file[reached..].into(), newline })
+        Ok(Self { split: slots.len(), slots, tail: file[consumed..].into(), newline })
     }
 
     pub fn len(&self) -> usize {
@@ -75,19 +75,19 @@ impl Program {
 
     /// For each declaration, the slots that it may move to without passing one that it has to stay before or after.
     /// Besides those that share a name, Boogie 2 resolves a call of a polymorphic procedure only below its declaration.
-    pub fn leeway(&self) -> Vec<Range<usize>> {
-        let mut leeway = vec![0..self.len(); self.len()];
+    pub fn move_ranges(&self) -> Vec<Range<usize>> {
+        let mut move_ranges = vec![0..self.len(); self.len()];
         let (mut last_ordered, mut polymorphic) = (None, HashMap::new());
         for slot in 0..self.len() {
             let one = self.get(slot);
-            let ordered = if one.rules.is_ordered { last_ordered.replace(slot) } else { None };
+            let ordered = if one.restrictions.is_ordered { last_ordered.replace(slot) } else { None };
             for earlier in one.callees().filter_map(|name| polymorphic.get(name).copied()).chain(ordered) {
-                leeway[earlier].end = leeway[earlier].end.min(slot);
-                leeway[slot].start = leeway[slot].start.max(earlier + 1);
+                move_ranges[earlier].end = move_ranges[earlier].end.min(slot);
+                move_ranges[slot].start = move_ranges[slot].start.max(earlier + 1);
             }
             polymorphic.extend(one.names().filter(|_| one.outline.is_polymorphic).map(|name| (name, slot)));
         }
-        leeway
+        move_ranges
     }
 
     /// The same for two programs that differ only in layout and comments.
@@ -98,8 +98,8 @@ impl Program {
 
     /// One file, or two.
     pub fn files(&self) -> Vec<Vec<u8>> {
-        let join = |slots: &[Arc<Slot>], tail: &[u8]| {
-            let parts = slots.iter().flat_map(|slot| [slot.lead.as_slice(), &slot.declaration.text.bytes]);
+        let join = |slots: &[Arc<ProgramSlot>], tail: &[u8]| {
+            let parts = slots.iter().flat_map(|slot| [slot.leading.as_slice(), &slot.declaration.text.bytes]);
             parts.chain([tail]).collect::<Vec<_>>().concat()
         };
         let (first, second) = self.slots.split_at(self.split);
@@ -111,7 +111,7 @@ impl Program {
     pub fn bodies(&self) -> Vec<Body> {
         let all = || (0..self.len()).map(|slot| self.get(slot));
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_matches('"').to_owned();
-        let procedures = all().filter(|one| one.outline.kind == Kind::Procedure);
+        let procedures = all().filter(|one| one.outline.kind == DeclarationKind::Procedure);
         let procedures: HashMap<_, _> = procedures.map(|one| (one.names().next(), one)).collect();
         let body = |one: &Declaration| {
             // An implementation takes from its procedure what it does not say itself.
@@ -126,7 +126,7 @@ impl Program {
     }
 
     fn put(&mut self, slot: usize, declaration: Arc<Declaration>) {
-        self.slots[slot] = Arc::new(Slot { lead: self.slots[slot].lead.clone(), declaration });
+        self.slots[slot] = Arc::new(ProgramSlot { leading: self.slots[slot].leading.clone(), declaration });
     }
 
     pub fn with_text(&self, slot: usize, text: Text) -> Result<Self, SyntaxError> {
@@ -140,7 +140,7 @@ impl Program {
         let mut program = self.with_text(slot, first)?;
         let declaration = Arc::new(self.get(slot).rewritten(second)?);
         program.slots.reserve_exact(1);
-        program.slots.insert(slot + 1, Arc::new(Slot { lead: self.newline.into(), declaration }));
+        program.slots.insert(slot + 1, Arc::new(ProgramSlot { leading: self.newline.into(), declaration }));
         program.split += usize::from(slot < self.split);
         Ok(program)
     }
@@ -159,13 +159,15 @@ impl Program {
         program.split -= 1;
         match program.slots[..program.split].get_mut(slot) {
             Some(next) => {
-                let lead = [moved.lead.as_slice(), &next.lead].concat();
-                *next = Arc::new(Slot { lead, declaration: Arc::clone(&next.declaration) });
+                let leading = [moved.leading.as_slice(), &next.leading].concat();
+                *next = Arc::new(ProgramSlot { leading, declaration: Arc::clone(&next.declaration) });
             }
-            None => program.tail = [moved.lead.as_slice(), &self.tail].concat().into(),
+            None => program.tail = [moved.leading.as_slice(), &self.tail].concat().into(),
         }
-        let lead = if self.split == self.len() { "" } else { self.newline };
-        program.slots.push(Arc::new(Slot { lead: lead.into(), declaration: Arc::clone(&moved.declaration) }));
+        let leading = if self.split == self.len() { "" } else { self.newline };
+        program
+            .slots
+            .push(Arc::new(ProgramSlot { leading: leading.into(), declaration: Arc::clone(&moved.declaration) }));
         program
     }
 }

@@ -52,13 +52,13 @@ fn text(variant: &Variant) -> String {
 fn once(name: &str, program: &str) -> Vec<String> {
     let (operator, original) = (OPERATORS.into_iter().find(|one| one.name == name).unwrap(), original(program));
     let made = operator.places(&original.program).map(|(site, partner)| {
-        text(&original.rewritten(original.step(operator, site, partner), site, partner).unwrap())
+        text(&original.rewritten(original.rewrite_at(operator, site, partner), site, partner).unwrap())
     });
     made.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-fn only(names: &[&str], count: usize) -> Recipe {
-    Recipe { weights: OPERATORS.map(|one| names.contains(&one.name).into()), count, ..Recipe::default() }
+fn only(names: &[&str], count: usize) -> DrawRecipe {
+    DrawRecipe { weights: OPERATORS.map(|one| names.contains(&one.name).into()), count, ..DrawRecipe::default() }
 }
 
 #[test]
@@ -214,30 +214,30 @@ fn the_mutants_that_exist_are_all_found_and_no_more() {
             "only 239 distinct mutants exist with these operators, and 1000 were asked for"
         ]
     );
-    let made = generate(original(program), &Recipe { attempts: Some(3), ..only(&["S1"], 1000) }).unwrap();
+    let made = generate(original(program), &DrawRecipe { attempts: Some(3), ..only(&["S1"], 1000) }).unwrap();
     assert!(made.variants.len() < 100 && made.notes[0].contains("raise `mutationAttempts`"));
 }
 
 #[test]
 fn weights_and_levels_steer_the_draw() {
-    let count = |recipe: &Recipe, name| {
+    let count = |recipe: &DrawRecipe, name| {
         let variants = generate(original(ASSORTED), recipe).unwrap().variants;
         variants.iter().filter(|variant| variant.operators().last() == Some(&name)).count()
     };
     let mut recipe = only(&["S1", "G1"], 200);
     recipe.weights[0] = 9;
     assert!((165..195).contains(&count(&recipe, "S1")));
-    assert!([0, 200].contains(&count(&Recipe { levels: Some(1), ..recipe }, "S1")));
+    assert!([0, 200].contains(&count(&DrawRecipe { levels: Some(1), ..recipe }, "S1")));
 }
 
 #[test]
 fn the_cursor_is_offered_what_applies_there() {
     let source = source("type T;\nprocedure P()\n{\n  if (a) {\n    if (b) { }\n  }\n}\n// end\n");
     let original = Variant::original(&source).unwrap();
-    let at = |line| offers(&original, &source, line).iter().map(|offer| offer.steps[0].0).collect::<Vec<_>>();
-    let flip = at(5).into_iter().find(|step| step.operator.name == "L8").unwrap();
+    let at = |line| offers(&original, &source, line).iter().map(|offer| offer.rewrites[0].0).collect::<Vec<_>>();
+    let flip = at(5).into_iter().find(|rewrite| rewrite.operator.name == "L8").unwrap();
     assert!(text(&original.after(&[flip]).unwrap().unwrap()).contains("if (a) {\n    if (!(b))"));
-    assert_eq!(at(1).iter().map(|step| step.operator.name).collect::<Vec<_>>(), ["S1", "S6"]);
+    assert_eq!(at(1).iter().map(|rewrite| rewrite.operator.name).collect::<Vec<_>>(), ["S1", "S6"]);
     assert_eq!(at(8), []);
 }
 
@@ -246,7 +246,7 @@ proptest! {
 
     #[test]
     fn mutants_parse_replay_and_keep_the_comments(seed: u64, left_out in 0..3usize) {
-        let (source, recipe) = (source(ASSORTED), Recipe { seed, count: 40, ..Recipe::default() });
+        let (source, recipe) = (source(ASSORTED), DrawRecipe { seed, count: 40, ..DrawRecipe::default() });
         let variants = generate(original(ASSORTED), &recipe).unwrap().variants;
         let windows = generate(original(&ASSORTED.replace('\n', "\r\n")), &recipe).unwrap().variants;
         for (variant, twin) in variants.iter().zip(&windows) {
@@ -259,7 +259,7 @@ proptest! {
             prop_assert_eq!(text(&variants[0].after(&variant.chain).unwrap().unwrap()), text(variant));
             prop_assert!(variant.mutant(&source).apply().starts_with(&variant.files()[0]));
             // A chain with a step left out applies or not, but never goes wrong.
-            let shorter: Vec<_> = variant.chain.iter().enumerate().filter(|(at, _)| *at != left_out).map(|(_, step)| *step).collect();
+            let shorter: Vec<_> = variant.chain.iter().enumerate().filter(|(at, _)| *at != left_out).map(|(_, rewrite)| *rewrite).collect();
             prop_assert!(variants[0].after(&shorter).is_ok());
         }
     }
@@ -283,7 +283,7 @@ fn fuzzed_programs_are_refused_or_rewritten() {
     crate::fuzz::run(&[ASSORTED, include_str!("../../tests/projects/boogie/order_matters.bpl")], |bytes| {
         if let Ok(original) = Variant::original(&source(bytes)) {
             assert_eq!(original.files().concat(), bytes);
-            let _ = generate(original, &Recipe { count: 6, ..Recipe::default() });
+            let _ = generate(original, &DrawRecipe { count: 6, ..DrawRecipe::default() });
         }
     });
 }

@@ -83,24 +83,24 @@ impl Text {
 }
 
 /// Makes a new text from an old one, from front to back.
-pub struct Draft<'t> {
+pub struct TextDraft<'t> {
     old: &'t Text,
     /// How much of the old text has been dealt with.
-    reached: u32,
+    consumed: u32,
     new: Text,
     /// The anchor of the next byte that is written.
     fresh: Anchor,
 }
 
-impl<'t> Draft<'t> {
+impl<'t> TextDraft<'t> {
     pub fn new(old: &'t Text, serial: u32) -> Self {
-        Self { old, reached: 0, new: Text::default(), fresh: Anchor { writer: Some(serial), offset: 0 } }
+        Self { old, consumed: 0, new: Text::default(), fresh: Anchor { writer: Some(serial), offset: 0 } }
     }
 
     /// Keeps the old text up to `span`, and leaves `span` out.
     pub fn cut(&mut self, span: Span) -> &mut Self {
-        self.bring(Span { start: self.reached, end: span.start });
-        self.reached = span.end;
+        self.insert_old(Span { start: self.consumed, end: span.start });
+        self.consumed = span.end;
         self
     }
 
@@ -110,7 +110,7 @@ impl<'t> Draft<'t> {
     }
 
     /// Adds a part of the old text that is cut elsewhere. Its bytes keep their anchors.
-    pub fn bring(&mut self, wanted: Span) -> &mut Self {
+    pub fn insert_old(&mut self, wanted: Span) -> &mut Self {
         for (span, anchor) in &self.old.pieces {
             let shared = Span { start: span.start.max(wanted.start), end: span.end.min(wanted.end) };
             if shared.start < shared.end {
@@ -129,7 +129,7 @@ impl<'t> Draft<'t> {
     /// Exchanges two parts that do not overlap.
     pub fn swap(&mut self, one: Span, other: Span) -> &mut Self {
         let (first, second) = (one.min(other), one.max(other));
-        self.cut(first).bring(second).cut(second).bring(first)
+        self.cut(first).insert_old(second).cut(second).insert_old(first)
     }
 
     /// Gives what has been made so far, and goes on with another text.

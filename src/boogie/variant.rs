@@ -7,14 +7,14 @@ use anyhow::{Result, anyhow};
 use similar::{DiffTag, TextDiff};
 
 use super::lexer::SyntaxError;
-use super::operators::{Operator, Rewrite, Site};
+use super::operators::{Operator, Rewriter, Site};
 use super::program::{Body, Program};
 use super::text::Anchor;
 use crate::mutant::{Edit, Mutant, MutantId, Origin, Patch, Source, Span};
 
 /// One rewrite, in terms that outlast changes to the rest of its chain.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Step {
+pub struct Rewrite {
     pub operator: &'static Operator,
     form: usize,
     site: Anchor,
@@ -23,7 +23,7 @@ pub struct Step {
     serial: u32,
 }
 
-impl Step {
+impl Rewrite {
     pub fn summary(&self) -> &'static str {
         self.operator.forms.get(self.form).unwrap_or(&self.operator.summary)
     }
@@ -52,7 +52,7 @@ pub struct Variant {
     /// From its tokens, so two chains that end in the same program have the same id.
     pub id: MutantId,
     /// Empty for the original.
-    pub chain: Vec<Step>,
+    pub chain: Vec<Rewrite>,
     pub(super) program: Program,
 }
 
@@ -61,52 +61,56 @@ impl Variant {
         Program::parse(source.bytes()).map(|program| Self::new(program, Vec::new()))
     }
 
-    fn new(program: Program, chain: Vec<Step>) -> Self {
+    fn new(program: Program, chain: Vec<Rewrite>) -> Self {
         Self { id: program.digest().into(), chain, program }
     }
 
-    pub(super) fn step(&self, operator: &'static Operator, site: Site, partner: Option<Site>) -> Step {
+    pub(super) fn rewrite_at(&self, operator: &'static Operator, site: Site, partner: Option<Site>) -> Rewrite {
         let anchor = |site: Site| self.program.get(site.slot).text.anchor(site.span.start);
         let serial = self.chain.last().map_or(1, |last| last.serial + 1);
-        Step { operator, form: site.form, site: anchor(site), partner: partner.map(anchor), serial }
+        Rewrite { operator, form: site.form, site: anchor(site), partner: partner.map(anchor), serial }
     }
 
-    pub(super) fn rewritten(&self, step: Step, site: Site, partner: Option<Site>) -> Result<Self> {
-        let rewrite = Rewrite { program: &self.program, site, partner: partner.unwrap_or(site), serial: step.serial };
-        let program = (step.operator.rewrite)(&rewrite).map_err(|SyntaxError { message, .. }| {
-            anyhow!("{} wrote text that does not parse ({message}); this is a fault of bitmoth's", step.operator.name)
+    pub(super) fn rewritten(&self, rewrite: Rewrite, site: Site, partner: Option<Site>) -> Result<Self> {
+        let rewriter =
+            Rewriter { program: &self.program, site, partner: partner.unwrap_or(site), serial: rewrite.serial };
+        let program = (rewrite.operator.rewrite)(&rewriter).map_err(|SyntaxError { message, .. }| {
+            anyhow!(
+                "{} wrote text that does not parse ({message}); this is a fault of bitmoth's",
+                rewrite.operator.name
+            )
         })?;
-        Ok(Self::new(program, self.chain.iter().copied().chain([step]).collect()))
+        Ok(Self::new(program, self.chain.iter().copied().chain([rewrite]).collect()))
     }
 
     /// This program after `steps`. `None` if one of them has lost its place, or would change the meaning there.
-    pub fn after(&self, steps: &[Step]) -> Result<Option<Self>> {
+    pub fn after(&self, rewrites: &[Rewrite]) -> Result<Option<Self>> {
         let mut variant = self.clone();
-        for &step in steps {
-            let Some((site, partner)) = variant.place_of(step) else { return Ok(None) };
-            variant = variant.rewritten(step, site, partner)?;
+        for &rewrite in rewrites {
+            let Some((site, partner)) = variant.place_of(rewrite) else { return Ok(None) };
+            variant = variant.rewritten(rewrite, site, partner)?;
         }
         Ok(Some(variant))
     }
 
-    fn place_of(&self, step: Step) -> Option<(Site, Option<Site>)> {
+    fn place_of(&self, rewrite: Rewrite) -> Option<(Site, Option<Site>)> {
         let is_at = |site: &Site, (slot, offset)| site.slot == slot && site.span.start == offset;
-        let place = self.program.find(step.site)?;
-        let sites = step.operator.sites(&self.program, place.0);
-        let site = sites.into_iter().find(|site| is_at(site, place) && site.form == step.form)?;
-        let Some(partner) = step.partner else { return Some((site, None)) };
+        let place = self.program.find(rewrite.site)?;
+        let sites = rewrite.operator.sites(&self.program, place.0);
+        let site = sites.into_iter().find(|site| is_at(site, place) && site.form == rewrite.form)?;
+        let Some(partner) = rewrite.partner else { return Some((site, None)) };
         let place = self.program.find(partner)?;
-        let mut partners = step.operator.partners(&self.program, site).into_iter().flatten();
+        let mut partners = rewrite.operator.partners(&self.program, site).into_iter().flatten();
         Some((site, Some(partners.find(|site| is_at(site, place))?)))
     }
 
     /// The names of the chain's operators.
     pub fn operators(&self) -> Vec<&'static str> {
-        self.chain.iter().map(|step| step.operator.name).collect()
+        self.chain.iter().map(|rewrite| rewrite.operator.name).collect()
     }
 
-    pub fn drops_a_hint(&self) -> bool {
-        self.chain.iter().any(|step| step.operator.drops_a_hint)
+    pub fn drops_trigger(&self) -> bool {
+        self.chain.iter().any(|rewrite| rewrite.operator.drops_trigger)
     }
 
     /// One file, or two after S6.
@@ -144,7 +148,7 @@ impl Variant {
             source: Arc::clone(source),
             module: None,
             description: match self.chain[..] {
-                [step] => step.summary().into(),
+                [rewrite] => rewrite.summary().into(),
                 _ => names.clone().into(),
             },
             kind: names.into(),

@@ -18,8 +18,9 @@ use crate::boogie::{self, OPERATORS, Variant, Weights};
 use crate::campaign::Throughput;
 use crate::error::bad_input;
 use crate::pool::{Pool, Priority};
-use crate::report::robustness::Format;
-use crate::robustness::{self, Event, Job, Lab, Order, Phase, Study, Verdict, example};
+use crate::report::robustness::StudyFormat;
+use crate::robustness;
+use crate::robustness::{BoogieRunner, Event, MugieConfig, Study, StudyJob, StudyPhase, StudyVerdict, example};
 use crate::store::numbered::Numbered;
 use crate::tools::text::counted;
 
@@ -63,7 +64,7 @@ pub struct Arguments {
     #[arg(long, requires = "verify")]
     fresh: bool,
     #[arg(long, value_enum, default_value_t, requires = "verify")]
-    format: Format,
+    format: StudyFormat,
 }
 
 #[derive(Debug, Default, clap::Args)]
@@ -76,7 +77,7 @@ pub struct VerifierArguments {
     timeout: Option<u32>,
 }
 
-impl From<VerifierArguments> for robustness::Options {
+impl From<VerifierArguments> for robustness::RunnerOptions {
     fn from(VerifierArguments { boogie, timeout }: VerifierArguments) -> Self {
         Self { boogie: boogie.unwrap_or_default(), timeout: timeout.map(u64::from), ..Self::default() }
     }
@@ -89,35 +90,35 @@ fn operator_table() -> String {
 
 pub async fn main(arguments: Arguments) -> Result<Exit> {
     let input = arguments.input.map_or_else(|| example::unpack(Path::new("")), Ok)?;
-    let mut order = Order::read(&input)?;
-    order.warnings.iter().for_each(warn);
-    order.recipe.count = arguments.count.unwrap_or(order.recipe.count);
-    order.recipe.seed = arguments.seed.unwrap_or(order.recipe.seed);
-    order.recipe.weights = arguments.operators.unwrap_or(order.recipe.weights);
-    order.prefix = arguments.prefix.unwrap_or(order.prefix);
-    if order.to_files && order.prefix.contains(['/', '\0']) {
-        let prefix = &order.prefix;
+    let mut config = MugieConfig::read(&input)?;
+    config.warnings.iter().for_each(warn);
+    config.recipe.count = arguments.count.unwrap_or(config.recipe.count);
+    config.recipe.seed = arguments.seed.unwrap_or(config.recipe.seed);
+    config.recipe.weights = arguments.operators.unwrap_or(config.recipe.weights);
+    config.prefix = arguments.prefix.unwrap_or(config.prefix);
+    if config.to_files && config.prefix.contains(['/', '\0']) {
+        let prefix = &config.prefix;
         return Err(bad_input!("the prefix `{prefix}` has to be a plain name; the folders go under the current one"));
     }
-    let (source, original) = robustness::read_program(&order.program)?;
-    let generated = boogie::generate(original, &order.recipe)?;
+    let (source, original) = robustness::read_program(&config.program)?;
+    let generated = boogie::generate(original, &config.recipe)?;
     generated.notes.iter().for_each(warn);
     // Under --verify, standard output is the report's.
-    deliver(&order, &generated.variants, !arguments.verify && (order.verbose || !order.to_files))?;
+    write_programs(&config, &generated.variants, !arguments.verify && (config.verbose || !config.to_files))?;
     if !arguments.verify {
         return Ok(Exit::Done);
     }
 
     let batch = arguments.batch.map(usize::from);
-    let options = robustness::Options { batch, fresh: arguments.fresh, ..arguments.verifier.into() };
+    let options = robustness::RunnerOptions { batch, fresh: arguments.fresh, ..arguments.verifier.into() };
     let mut study = Study::new(source, generated.variants);
     verify(&mut study, options, Pool::new(arguments.jobs.map(usize::from)), !arguments.no_shrink).await?;
-    print(|out| arguments.format.write(&study, order.recipe.seed, out))?;
-    if study.mutants().is_empty() && order.recipe.count > 0 {
+    print(|out| arguments.format.write(&study, config.recipe.seed, out))?;
+    if study.mutants().is_empty() && config.recipe.count > 0 {
         return Err(bad_input!("no mutant of {} could be made; choose other --operators", study.source.path()));
     }
     let is_incomplete = study.mutants().iter().any(|trial| trial.failure.is_some()) || !study.left_out().is_empty();
-    Ok(match study.count(Verdict::Changed) {
+    Ok(match study.count(StudyVerdict::Changed) {
         _ if is_incomplete => Exit::Failed,
         0 => Exit::Done,
         _ => Exit::Finding,
@@ -125,12 +126,12 @@ pub async fn main(arguments: Arguments) -> Result<Exit> {
 }
 
 /// Writes the programs to μgie's folders, to standard output, or to both.
-fn deliver(order: &Order, variants: &[Variant], to_output: bool) -> Result<()> {
+fn write_programs(config: &MugieConfig, variants: &[Variant], to_output: bool) -> Result<()> {
     let mut made = format!("made {}", counted(variants.len() - 1, "mutant"));
-    if order.to_files {
-        let folders = Numbered::claim(&order.prefix, variants.len(), &order.program)?;
+    if config.to_files {
+        let folders = Numbered::claim(&config.prefix, variants.len(), &config.program)?;
         for (variant, number) in variants.iter().zip(1..) {
-            folders.write(number, order.header(variant).as_bytes(), &variant.files())?;
+            folders.write(number, config.header(variant).as_bytes(), &variant.files())?;
         }
         made += &format!("; the original is in {}/", folders.stem(1));
         if variants.len() > 1 {
@@ -141,7 +142,7 @@ fn deliver(order: &Order, variants: &[Variant], to_output: bool) -> Result<()> {
         for variant in variants.iter().filter(|_| to_output) {
             for text in variant.files() {
                 let end = if text.ends_with(b"\n") { "" } else { variant.newline() };
-                out.write_all(&[order.header(variant).as_bytes(), &text, end.as_bytes()].concat())?;
+                out.write_all(&[config.header(variant).as_bytes(), &text, end.as_bytes()].concat())?;
             }
         }
         Ok(())
@@ -151,31 +152,31 @@ fn deliver(order: &Order, variants: &[Variant], to_output: bool) -> Result<()> {
 }
 
 /// Fills in the `study`, and shows the progress meanwhile.
-async fn verify(study: &mut Study, options: robustness::Options, pool: Pool, shrink: bool) -> Result<()> {
+async fn verify(study: &mut Study, options: robustness::RunnerOptions, pool: Pool, shrink: bool) -> Result<()> {
     let (cancel, (sender, events)) = (CancellationToken::new(), mpsc::channel(256));
     let (source, original) = (Arc::clone(&study.source), Arc::clone(&study.original().variant));
     let mutants: Vec<_> = study.mutants().iter().map(|trial| Arc::clone(&trial.variant)).collect();
     let work = async {
-        let lab = Arc::new(Lab::open(source, original, options, pool, sender, &cancel).await?);
-        let job = Job { lab, priority: Priority::Queued, cancel: cancel.child_token() };
+        let runner = Arc::new(BoogieRunner::open(source, original, options, pool, sender, &cancel).await?);
+        let job = StudyJob { runner, priority: Priority::Queued, cancel: cancel.child_token() };
         job.verify(&mutants, shrink).await
     };
-    let mut progress = Progress::default();
+    let mut progress = StudyProgress::default();
     let result = attend(work, events, |event| progress.show(study, &event)).await;
     progress.bar.clear();
     result
 }
 
 #[derive(Default)]
-struct Progress {
+struct StudyProgress {
     bar: Bar,
     throughput: Throughput,
-    phase: Option<Phase>,
+    phase: Option<StudyPhase>,
 }
 
-impl Progress {
+impl StudyProgress {
     fn show(&mut self, study: &mut Study, event: &Event) {
-        study.hear(event);
+        study.apply(event);
         match *event {
             Event::Warning(ref warning) => self.bar.line(&format!("warning: {warning}")),
             Event::Phase(phase) => {
@@ -185,7 +186,7 @@ impl Progress {
             }
             Event::Remaining(remaining) => {
                 self.throughput.reach(remaining, Instant::now());
-                let (phase, done) = (self.phase.map_or("", Phase::describe), self.throughput.done);
+                let (phase, done) = (self.phase.map_or("", StudyPhase::describe), self.throughput.done);
                 let text = format!("{phase}: {done}/{} · {}", done + remaining, self.throughput.describe());
                 self.bar.advance(&self.throughput, text);
             }
@@ -193,7 +194,9 @@ impl Progress {
                 let Some(position) = study.position(id) else { return };
                 let trial = &study.trials[position];
                 for witness in &trial.witnesses {
-                    let word = if witness.variant.drops_a_hint() { Verdict::Trigger } else { Verdict::Changed }.word();
+                    let word =
+                        if witness.variant.drops_trigger() { StudyVerdict::Trigger } else { StudyVerdict::Changed }
+                            .word();
                     let chain = trial.variant.operators().join(",");
                     self.bar.line(&format!("{word}  mutant {} [{chain}]  {}", position + 1, witness.difference));
                 }

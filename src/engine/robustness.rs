@@ -12,15 +12,16 @@ use super::handle::Handle;
 use super::if_any;
 use super::message::Failure;
 use super::stirs::Stirs;
-use crate::boogie::{self, Recipe, Step, Variant};
+use crate::boogie::{DrawRecipe, Rewrite, Variant};
 use crate::campaign::digest_of;
 use crate::error::bad_input;
 use crate::mutant::{Digest, MutantId, Source};
 use crate::pool::{Pool, Priority};
-use crate::robustness::{self, Job, Lab, Options, Study, Witness, example};
+use crate::robustness::{BoogieRunner, RunnerOptions, Study, StudyJob, Witness, example};
+use crate::{boogie, robustness};
 
 /// The most programs that are offered.
-const MOST_FOUND: usize = 500;
+const MAX_LISTED_PROGRAMS: usize = 500;
 
 #[derive(Debug, Clone)]
 pub enum Command {
@@ -29,7 +30,7 @@ pub enum Command {
     /// Reads and mutates a program, or the bundled example, and from now on follows saves.
     Open {
         file: Option<PathBuf>,
-        recipe: Recipe,
+        recipe: DrawRecipe,
         verify: bool,
     },
     /// Verifies whatever has no verdict.
@@ -39,14 +40,14 @@ pub enum Command {
     Urgent {
         source: Digest,
         variant: Arc<Variant>,
-        task: Task,
+        action: UrgentAction,
     },
 }
 
 #[derive(Debug, Clone)]
-pub enum Task {
+pub enum UrgentAction {
     /// Adds the mutant that this step makes of it, and verifies that.
-    Apply(Step),
+    Apply(Rewrite),
     Rerun,
     /// Adds the shrunk forms of its findings as mutants.
     Shrink(Vec<Witness>),
@@ -57,7 +58,7 @@ pub enum Event {
     Found(Vec<PathBuf>),
     Opened {
         file: PathBuf,
-        recipe: Recipe,
+        recipe: DrawRecipe,
         study: Box<Study>,
         notes: Vec<String>,
     },
@@ -75,7 +76,7 @@ pub enum Event {
     Done(MutantId, Result<(), Failure>),
 }
 
-pub fn start(pool: Pool, options: Options) -> Handle<Command, Event> {
+pub fn start(pool: Pool, options: RunnerOptions) -> Handle<Command, Event> {
     Handle::spawn(|inbox, outbox, quit| {
         Engine { pool, options, outbox, quit, open: None, stirs: None, jobs: JoinSet::new() }.serve(inbox)
     })
@@ -83,31 +84,31 @@ pub fn start(pool: Pool, options: Options) -> Handle<Command, Event> {
 
 struct Engine {
     pool: Pool,
-    options: Options,
+    options: RunnerOptions,
     outbox: mpsc::Sender<Event>,
     quit: CancellationToken,
-    open: Option<Open>,
+    open: Option<OpenProgram>,
     stirs: Option<Stirs>,
-    jobs: JoinSet<Ended>,
+    jobs: JoinSet<JobResult>,
 }
 
 /// One reading of the file.
-struct Open {
+struct OpenProgram {
     file: PathBuf,
     /// Of the file as it was last looked at, whether or not it parsed.
     seen: Option<Digest>,
-    recipe: Recipe,
+    recipe: DrawRecipe,
     source: Arc<Source>,
     /// The original first.
     variants: Vec<Arc<Variant>>,
-    lab: Arc<OnceCell<Arc<Lab>>>,
+    runner: Arc<OnceCell<Arc<BoogieRunner>>>,
     /// A channel of its own, so that nothing about an earlier reading can arrive.
     channel: (mpsc::Sender<robustness::Event>, mpsc::Receiver<robustness::Event>),
     cancel: CancellationToken,
     is_verifying: bool,
 }
 
-enum Ended {
+enum JobResult {
     Verifying(Result<()>),
     /// With the shrunk forms that it found.
     Urgent(MutantId, Result<Vec<Arc<Variant>>>),
@@ -119,11 +120,11 @@ impl Engine {
             tokio::select! {
                 biased;
                 () = self.quit.cancelled() => break,
-                Some(command) = inbox.recv() => self.obey(command).await,
-                () = if_any(self.stirs.as_mut().map(Stirs::settled)) => self.look_at_file().await,
+                Some(command) = inbox.recv() => self.handle_command(command).await,
+                () = if_any(self.stirs.as_mut().map(Stirs::settled)) => self.reload_if_changed().await,
                 // Before the end of a job, so that all it has said is passed on first.
                 Some(event) = if_any(self.open.as_mut().map(|open| open.channel.1.recv())) => self.emit(Event::Work(event)).await,
-                Some(Ok(ended)) = self.jobs.join_next() => self.wind_up(ended).await,
+                Some(Ok(ended)) = self.jobs.join_next() => self.finish_job(ended).await,
             }
         }
         self.close().await;
@@ -139,25 +140,25 @@ impl Engine {
         while self.jobs.join_next().await.is_some() {}
     }
 
-    async fn obey(&mut self, command: Command) {
+    async fn handle_command(&mut self, command: Command) {
         match command {
-            Command::Look => self.emit(Event::Found(block_in_place(programs))).await,
+            Command::Look => self.emit(Event::Found(block_in_place(find_programs))).await,
             Command::Open { file, recipe, verify } => self.open(file, recipe, verify).await,
             Command::Verify => self.verify().await,
             Command::Cancel => {
                 let next = self.quit.child_token();
                 self.open.iter_mut().for_each(|open| std::mem::replace(&mut open.cancel, next.clone()).cancel());
             }
-            Command::Urgent { source, variant, task } => {
+            Command::Urgent { source, variant, action } => {
                 let id = variant.id;
-                if let Err(error) = self.hurry(source, variant, task).await {
+                if let Err(error) = self.start_urgent(source, variant, action).await {
                     self.emit(Event::Done(id, Err(Arc::new(error)))).await;
                 }
             }
         }
     }
 
-    async fn open(&mut self, file: Option<PathBuf>, recipe: Recipe, verify: bool) {
+    async fn open(&mut self, file: Option<PathBuf>, recipe: DrawRecipe, verify: bool) {
         let read = block_in_place(|| {
             let file = file.map_or_else(|| example::unpack(Path::new("")), Ok)?;
             let (seen, (source, original)) = (digest_of(&file), robustness::read_program(&file)?);
@@ -170,13 +171,13 @@ impl Engine {
         self.close().await;
         generated.notes.extend(self.follow(&file).err().map(|error| format!("{error:#}")));
         let study = Box::new(Study::new(Arc::clone(&source), generated.variants));
-        self.open = Some(Open {
+        self.open = Some(OpenProgram {
             file: file.clone(),
             seen,
             recipe,
             source,
             variants: study.trials.iter().map(|trial| Arc::clone(&trial.variant)).collect(),
-            lab: Arc::default(),
+            runner: Arc::default(),
             channel: mpsc::channel(256),
             cancel: self.quit.child_token(),
             is_verifying: false,
@@ -198,7 +199,7 @@ impl Engine {
         Ok(())
     }
 
-    async fn look_at_file(&mut self) {
+    async fn reload_if_changed(&mut self) {
         let Some(open) = &mut self.open else { return };
         let now = digest_of(&open.file);
         if std::mem::replace(&mut open.seen, now) != now {
@@ -208,14 +209,15 @@ impl Engine {
     }
 
     /// A job in the open program's lab, which the first job sets up.
-    fn job(&self, priority: Priority) -> Result<impl Future<Output = Result<Job>> + use<>> {
+    fn job(&self, priority: Priority) -> Result<impl Future<Output = Result<StudyJob>> + use<>> {
         let open = self.open.as_ref().ok_or_else(|| anyhow!("no program is open"))?;
-        let (cell, cancel, events) = (Arc::clone(&open.lab), open.cancel.child_token(), open.channel.0.clone());
+        let (cell, cancel, events) = (Arc::clone(&open.runner), open.cancel.child_token(), open.channel.0.clone());
         let (source, original) = (Arc::clone(&open.source), Arc::clone(&open.variants[0]));
         let (options, pool) = (self.options.clone(), self.pool.clone());
         Ok(async move {
-            let set_up = async || Lab::open(source, original, options, pool, events, &cancel).await.map(Arc::new);
-            Ok(Job { lab: Arc::clone(cell.get_or_try_init(set_up).await?), priority, cancel })
+            let set_up =
+                async || BoogieRunner::open(source, original, options, pool, events, &cancel).await.map(Arc::new);
+            Ok(StudyJob { runner: Arc::clone(cell.get_or_try_init(set_up).await?), priority, cancel })
         })
     }
 
@@ -225,21 +227,22 @@ impl Engine {
             let mutants = open.variants[1..].to_vec();
             self.emit(Event::Started).await;
             let work = async move { job.await?.verify(&mutants, false).await };
-            self.jobs.spawn(async move { Ended::Verifying(work.await) });
+            self.jobs.spawn(async move { JobResult::Verifying(work.await) });
         }
     }
 
-    async fn hurry(&mut self, source: Digest, mut variant: Arc<Variant>, task: Task) -> Result<()> {
+    async fn start_urgent(&mut self, source: Digest, mut variant: Arc<Variant>, action: UrgentAction) -> Result<()> {
         if self.open.as_ref().is_none_or(|open| open.source.digest() != source) {
             return Err(bad_input!("the file has changed meanwhile; try again"));
         }
-        if let Task::Apply(step) = task {
-            variant = Arc::new(variant.after(&[step])?.ok_or_else(|| bad_input!("the operator does not apply there"))?);
+        if let UrgentAction::Apply(rewrite) = action {
+            variant =
+                Arc::new(variant.after(&[rewrite])?.ok_or_else(|| bad_input!("the operator does not apply there"))?);
             self.add(&variant, None).await;
         }
         let job = self.job(Priority::Urgent)?;
-        let (id, work) = (variant.id, async move { carry_out(job.await?, &variant, task).await });
-        self.jobs.spawn(async move { Ended::Urgent(id, work.await) });
+        let (id, work) = (variant.id, async move { run_urgent(job.await?, &variant, action).await });
+        self.jobs.spawn(async move { JobResult::Urgent(id, work.await) });
         Ok(())
     }
 
@@ -250,24 +253,24 @@ impl Engine {
         self.emit(Event::Added { variant: Arc::clone(variant), from }).await;
     }
 
-    async fn wind_up(&mut self, ended: Ended) {
+    async fn finish_job(&mut self, ended: JobResult) {
         // The job may have spoken and ended between two looks at its channel.
         while let Some(event) = self.open.as_mut().and_then(|open| open.channel.1.try_recv().ok()) {
             self.emit(Event::Work(event)).await;
         }
         match ended {
-            Ended::Verifying(result) => {
+            JobResult::Verifying(result) => {
                 self.open.iter_mut().for_each(|open| open.is_verifying = false);
                 self.emit(Event::Finished(result.map_err(Arc::new))).await;
             }
-            Ended::Urgent(id, result) => {
+            JobResult::Urgent(id, result) => {
                 for shrunk in result.iter().flatten() {
                     self.add(shrunk, Some(id)).await;
                     // Its runs are stored, so this only tells the front end of them.
                     let (Ok(job), shrunk) = (self.job(Priority::Urgent), Arc::clone(shrunk)) else { break };
                     self.jobs.spawn(async move {
                         let work = async { job.await?.settle_and_shrink(&shrunk).await };
-                        Ended::Urgent(shrunk.id, work.await.map(|()| Vec::new()))
+                        JobResult::Urgent(shrunk.id, work.await.map(|()| Vec::new()))
                     });
                 }
                 self.emit(Event::Done(id, result.map(drop).map_err(Arc::new))).await;
@@ -277,11 +280,13 @@ impl Engine {
 }
 
 /// Gives the shrunk forms that it has found.
-async fn carry_out(job: Job, variant: &Arc<Variant>, task: Task) -> Result<Vec<Arc<Variant>>> {
+async fn run_urgent(job: StudyJob, variant: &Arc<Variant>, action: UrgentAction) -> Result<Vec<Arc<Variant>>> {
     let mut shrunk = Vec::new();
-    match task {
-        Task::Apply(_) | Task::Rerun => _ = job.settle(variant, matches!(task, Task::Rerun)).await?,
-        Task::Shrink(witnesses) => {
+    match action {
+        UrgentAction::Apply(_) | UrgentAction::Rerun => {
+            _ = job.settle(variant, matches!(action, UrgentAction::Rerun)).await?
+        }
+        UrgentAction::Shrink(witnesses) => {
             for witness in witnesses {
                 shrunk.extend(job.shrink(variant, &witness).await?.filter(|shorter| shorter.id != variant.id));
             }
@@ -291,13 +296,13 @@ async fn carry_out(job: Job, variant: &Arc<Variant>, task: Task) -> Result<Vec<A
 }
 
 /// The Boogie programs under the current folder, outside hidden folders and our own.
-fn programs() -> Vec<PathBuf> {
+fn find_programs() -> Vec<PathBuf> {
     let is_open = |entry: &walkdir::DirEntry| {
         let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
         entry.depth() == 0 || !is_hidden && !entry.path().join(crate::store::MARK).exists()
     };
     let entries = walkdir::WalkDir::new(".").max_depth(4).sort_by_file_name().into_iter().filter_entry(is_open);
-    let paths = entries.flatten().take(100 * MOST_FOUND).map(walkdir::DirEntry::into_path);
+    let paths = entries.flatten().take(100 * MAX_LISTED_PROGRAMS).map(walkdir::DirEntry::into_path);
     let files = paths.filter(|path| boogie::is_source(path));
-    files.take(MOST_FOUND).map(|path| path.strip_prefix(".").unwrap_or(&path).to_owned()).collect()
+    files.take(MAX_LISTED_PROGRAMS).map(|path| path.strip_prefix(".").unwrap_or(&path).to_owned()).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Run, Witness};
+use super::{BoogieRun, Witness};
 use crate::mutant::MutantId;
 
 #[derive(Debug, Clone)]
@@ -13,7 +13,7 @@ pub enum Event {
         command: String,
     },
     Warning(String),
-    Phase(Phase),
+    Phase(StudyPhase),
     /// How many mutants this phase has yet to deal with.
     Remaining(usize),
     /// A worker has started Boogie on these programs; with none, it has finished.
@@ -29,7 +29,7 @@ pub enum Event {
     /// Every run of a program so far.
     Ran {
         id: MutantId,
-        runs: Vec<Arc<Run>>,
+        runs: Vec<Arc<BoogieRun>>,
     },
     /// Boogie gave no result for a mutant.
     Failed {
@@ -47,7 +47,7 @@ pub enum Event {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Phase {
+pub enum StudyPhase {
     Original,
     /// The mutants that an earlier run has verified.
     Stored,
@@ -55,7 +55,7 @@ pub enum Phase {
     Shrinking,
 }
 
-impl Phase {
+impl StudyPhase {
     pub fn describe(self) -> &'static str {
         match self {
             Self::Original => "verifying the original",

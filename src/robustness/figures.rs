@@ -3,23 +3,26 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::{Study, Trial, Verdict, Witness};
-use crate::boogie::{OPERATORS, Operator, Step};
-use crate::tools::boogie::{Outcome, Proof};
+use super::{Study, StudyVerdict, VariantTrial, Witness};
+use crate::boogie::{OPERATORS, Operator, Rewrite};
+use crate::tools::boogie::{BoogieOutcome, ProcedureResult};
 
 /// A proof that takes this much of its limit in some wording is about to break.
-const CLOSE: f64 = 0.5;
+const CLOSE_TO_LIMIT: f64 = 0.5;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
-pub struct Share {
+pub struct ChangeRate {
     /// Mutants with a verdict.
     pub mutants: usize,
     pub changed: usize,
 }
 
-impl Share {
-    fn of<'t>(trials: impl Iterator<Item = &'t Trial> + Clone, has_changed: impl Fn(&Trial) -> bool) -> Self {
-        let judged = trials.filter(|trial| !matches!(trial.verdict(), Verdict::Pending | Verdict::Error));
+impl ChangeRate {
+    fn of<'t>(
+        trials: impl Iterator<Item = &'t VariantTrial> + Clone,
+        has_changed: impl Fn(&VariantTrial) -> bool,
+    ) -> Self {
+        let judged = trials.filter(|trial| !matches!(trial.verdict(), StudyVerdict::Pending | StudyVerdict::Error));
         Self { mutants: judged.clone().count(), changed: judged.filter(|trial| has_changed(trial)).count() }
     }
 
@@ -49,11 +52,11 @@ impl<T: Copy + PartialOrd> Spread<T> {
 
 /// One procedure over the original and all its mutants. Those that lost a trigger are no part of the spreads.
 #[derive(Debug, Clone)]
-pub struct Tested {
+pub struct ProcedureFigures {
     pub name: String,
-    pub original: Outcome,
+    pub original: BoogieOutcome,
     pub varies: bool,
-    pub share: Share,
+    pub share: ChangeRate,
     /// How many more mutants changed it by losing a trigger.
     pub triggers: usize,
     pub seconds: Option<Spread<f64>>,
@@ -62,9 +65,9 @@ pub struct Tested {
     pub of_limit: Option<f64>,
 }
 
-impl Tested {
+impl ProcedureFigures {
     pub fn is_close_to_its_limit(&self) -> bool {
-        self.of_limit.is_some_and(|used| used >= CLOSE)
+        self.of_limit.is_some_and(|used| used >= CLOSE_TO_LIMIT)
     }
 
     /// The resource counts where Boogie gives them, since they repeat exactly; otherwise the times.
@@ -79,7 +82,7 @@ impl Tested {
 
 /// One change, with the mutants whose chains shrink to the same program.
 #[derive(Debug, Clone)]
-pub struct Finding {
+pub struct StudyFinding {
     pub witness: Witness,
     /// μgie's numbers.
     pub mutants: Vec<usize>,
@@ -87,14 +90,14 @@ pub struct Finding {
 
 #[derive(Debug, Clone, Default)]
 pub struct Figures {
-    pub overall: Share,
+    pub overall: ChangeRate,
     /// For each operator in use: the mutants that have it in their chain, and the findings that need it.
-    pub operators: Vec<(&'static Operator, Share, usize)>,
-    pub procedures: Vec<Tested>,
+    pub operators: Vec<(&'static Operator, ChangeRate, usize)>,
+    pub procedures: Vec<ProcedureFigures>,
     /// Shortest chain first.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<StudyFinding>,
     /// The changes that need G2.
-    pub triggers: Vec<Finding>,
+    pub triggers: Vec<StudyFinding>,
 }
 
 impl Figures {
@@ -104,27 +107,27 @@ impl Figures {
             for witness in &trial.witnesses {
                 let key = (witness.variant.id, &witness.difference.procedure);
                 let finding =
-                    all.entry(key).or_insert_with(|| Finding { witness: witness.clone(), mutants: Vec::new() });
+                    all.entry(key).or_insert_with(|| StudyFinding { witness: witness.clone(), mutants: Vec::new() });
                 finding.mutants.push(position + 1);
             }
         }
         let mut all: Vec<_> = all.into_values().collect();
         all.sort_by_key(|finding| (finding.witness.variant.chain.len(), std::cmp::Reverse(finding.mutants.len())));
         let of_operator = |operator: &'static Operator| {
-            let uses = |chain: &[Step]| chain.iter().any(|step| step.operator == operator);
+            let uses = |chain: &[Rewrite]| chain.iter().any(|rewrite| rewrite.operator == operator);
             let trials = || study.drawn().iter().filter(|trial| uses(&trial.variant.chain));
             // What G2 breaks counts against G2 alone, and what breaks without it does not count against it.
-            let blames = |witness: &Witness| witness.variant.drops_a_hint() == operator.drops_a_hint;
+            let blames = |witness: &Witness| witness.variant.drops_trigger() == operator.drops_trigger;
             let needed = all.iter().filter(|finding| blames(&finding.witness) && uses(&finding.witness.variant.chain));
-            let share = Share::of(trials(), |trial| trial.witnesses.iter().any(blames));
+            let share = ChangeRate::of(trials(), |trial| trial.witnesses.iter().any(blames));
             trials().next().map(|_| (operator, share, needed.count()))
         };
         let operators = OPERATORS.into_iter().filter_map(of_operator).collect();
-        let (triggers, findings) = all.into_iter().partition(|finding| finding.witness.variant.drops_a_hint());
+        let (triggers, findings) = all.into_iter().partition(|finding| finding.witness.variant.drops_trigger());
         let proofs = study.original().runs.first().into_iter().flat_map(|run| run.proofs.iter().enumerate());
         Self {
-            overall: Share::of(study.drawn().iter(), |trial| trial.verdict() == Verdict::Changed),
-            procedures: proofs.map(|(position, proof)| tested(study, position, proof)).collect(),
+            overall: ChangeRate::of(study.drawn().iter(), |trial| trial.verdict() == StudyVerdict::Changed),
+            procedures: proofs.map(|(position, proof)| procedure_figures(study, position, proof)).collect(),
             operators,
             findings,
             triggers,
@@ -132,25 +135,25 @@ impl Figures {
     }
 }
 
-fn tested(study: &Study, position: usize, first: &Proof) -> Tested {
+fn procedure_figures(study: &Study, position: usize, first: &ProcedureResult) -> ProcedureFigures {
     let name = &first.procedure;
-    let is_shown = |trial: &Trial, by_hint: bool| {
+    let is_shown = |trial: &VariantTrial, by_trigger: bool| {
         let mut witnesses = trial.witnesses.iter();
-        witnesses.any(|witness| witness.difference.procedure == *name && witness.variant.drops_a_hint() == by_hint)
+        witnesses.any(|witness| witness.difference.procedure == *name && witness.variant.drops_trigger() == by_trigger)
     };
     // The last run of a program is one that it had to itself, if there is any such.
-    let whole = study.trials.iter().filter(|trial| !trial.variant.drops_a_hint());
+    let whole = study.trials.iter().filter(|trial| !trial.variant.drops_trigger());
     let proofs: Vec<_> = whole.filter_map(|trial| trial.runs.last()?.proof(name, position)).collect();
-    let used = proofs.iter().filter(|proof| proof.outcome == Outcome::Verified).flat_map(|proof| {
+    let used = proofs.iter().filter(|proof| proof.outcome == BoogieOutcome::Verified).flat_map(|proof| {
         let resources = proof.resources.zip(proof.resource_limit).map(|(used, limit)| used as f64 / limit as f64);
         proof.time_limit.map(|limit| proof.seconds / limit as f64).into_iter().chain(resources)
     });
     let mut own = study.original().runs.iter().filter_map(|run| run.proof(name, position));
-    Tested {
+    ProcedureFigures {
         name: name.clone(),
         original: first.outcome,
         varies: own.any(|proof| proof.outcome != first.outcome),
-        share: Share::of(study.drawn().iter(), |trial| is_shown(trial, false)),
+        share: ChangeRate::of(study.drawn().iter(), |trial| is_shown(trial, false)),
         triggers: study.drawn().iter().filter(|trial| is_shown(trial, true)).count(),
         seconds: Spread::of(proofs.iter().map(|proof| proof.seconds)),
         resources: Spread::of(proofs.iter().filter_map(|proof| proof.resources)),

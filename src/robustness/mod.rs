@@ -1,19 +1,19 @@
 //! Robustness: rewrites a Boogie program without changing its meaning, and learns which proofs depend on the wording.
 
 mod compare;
-mod conduct;
+mod config;
 mod event;
 pub mod example;
 mod figures;
-mod lab;
-mod order;
+mod job;
+mod runner;
 mod shrink;
 mod study;
 
-pub use compare::{Difference, Effort, Run, Standing, Witness};
-pub use conduct::Job;
-pub use event::{Event, Phase};
-pub use figures::{Figures, Finding, Share, Tested};
-pub use lab::{Lab, Options, stem};
-pub use order::{Order, read_program, read_weights};
-pub use study::{Study, Trial, Verdict};
+pub use compare::{BoogieRun, Confirmation, Difference, Minimality, Witness};
+pub use config::{MugieConfig, read_program, read_weights};
+pub use event::{Event, StudyPhase};
+pub use figures::{ChangeRate, Figures, ProcedureFigures, StudyFinding};
+pub use job::StudyJob;
+pub use runner::{BoogieRunner, RunnerOptions, stem};
+pub use study::{Study, StudyVerdict, VariantTrial};

@@ -4,36 +4,36 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Difference, Effort, Event, Job, Standing, Witness};
-use crate::boogie::{Step, Variant};
+use super::{Confirmation, Difference, Event, Minimality, StudyJob, Witness};
+use crate::boogie::{Rewrite, Variant};
 
 /// How many choices of rewrites are tried in the search for the fewest: all, for a chain of up to six.
-const BUDGET: usize = 64;
+const MAX_SUBSETS: usize = 64;
 
-type Shown = Option<(Arc<Variant>, Difference)>;
+type Reproduction = Option<(Arc<Variant>, Difference)>;
 
 /// Every choice of `size` of the `steps`, in their order; or `None` if there are more than `most`.
-fn choices(steps: &[Step], size: usize, most: usize) -> Option<Vec<Vec<Step>>> {
+fn subsets(rewrites: &[Rewrite], size: usize, limit: usize) -> Option<Vec<Vec<Rewrite>>> {
     let count =
-        (0..size).try_fold(1usize, |count, taken| Some(count.checked_mul(steps.len() - taken)? / (taken + 1)))?;
-    fn all(steps: &[Step], size: usize) -> Vec<Vec<Step>> {
+        (0..size).try_fold(1usize, |count, taken| Some(count.checked_mul(rewrites.len() - taken)? / (taken + 1)))?;
+    fn all(rewrites: &[Rewrite], size: usize) -> Vec<Vec<Rewrite>> {
         let ending_at = |last: usize| {
-            all(&steps[..last], size - 1).into_iter().map(move |rest| [&rest[..], &[steps[last]]].concat())
+            all(&rewrites[..last], size - 1).into_iter().map(move |rest| [&rest[..], &[rewrites[last]]].concat())
         };
-        if size == 0 { vec![Vec::new()] } else { (size - 1..steps.len()).flat_map(ending_at).collect() }
+        if size == 0 { vec![Vec::new()] } else { (size - 1..rewrites.len()).flat_map(ending_at).collect() }
     }
-    (count <= most).then(|| all(steps, size))
+    (count <= limit).then(|| all(rewrites, size))
 }
 
-impl Job {
+impl StudyJob {
     /// Tells the front end of a better witness than `known` for the mutant, and gives its program.
     pub async fn shrink(&self, mutant: &Variant, known: &Witness) -> Result<Option<Arc<Variant>>> {
-        let witness = match self.fewest(mutant, known).await {
+        let witness = match self.minimize(mutant, known).await {
             Ok(witness) => witness,
             Err(error) => return self.fail(mutant, error.downcast()?).await.map(|()| None),
         };
         let shrunk = Arc::clone(&witness.variant);
-        self.lab.tell(Event::Witnessed { id: mutant.id, witness }).await;
+        self.runner.emit(Event::Witnessed { id: mutant.id, witness }).await;
         Ok(Some(shrunk))
     }
 
@@ -44,41 +44,41 @@ impl Job {
         Ok(())
     }
 
-    async fn fewest(&self, mutant: &Variant, known: &Witness) -> Result<Witness> {
-        let (mut best, mut effort) = ((Arc::clone(&known.variant), known.difference.clone()), Effort::Fewest);
+    async fn minimize(&self, mutant: &Variant, known: &Witness) -> Result<Witness> {
+        let (mut best, mut minimality) = ((Arc::clone(&known.variant), known.difference.clone()), Minimality::Fewest);
         // A change that shows with every trigger in place is not put down to the loss of one.
-        let mut steps = mutant.chain.clone();
-        steps.retain(|step| known.variant.drops_a_hint() || !step.operator.drops_a_hint);
-        let (mut budget, mut size) = (BUDGET.max(steps.len()), 1);
+        let mut rewrites = mutant.chain.clone();
+        rewrites.retain(|rewrite| known.variant.drops_trigger() || !rewrite.operator.drops_trigger);
+        let (mut budget, mut size) = (MAX_SUBSETS.max(rewrites.len()), 1);
         while size < best.0.chain.len() {
-            let Some(choices) = choices(&steps, size, budget) else {
-                effort = Effort::Irreducible;
+            let Some(candidates) = subsets(&rewrites, size, budget) else {
+                minimality = Minimality::Irreducible;
                 // Too many to try: leave out one rewrite, and search again among the rest.
                 let chain = &best.0.chain;
                 let without =
                     (0..chain.len()).rev().map(|left_out| [&chain[..left_out], &chain[left_out + 1..]].concat());
                 let Some(shorter) = self.first_to_show(without.collect(), &known.difference).await? else { break };
-                (steps, best) = (shorter.0.chain.clone(), shorter);
+                (rewrites, best) = (shorter.0.chain.clone(), shorter);
                 continue;
             };
-            (budget, size) = (budget - choices.len(), size + 1);
-            if let Some(shorter) = self.first_to_show(choices, &known.difference).await? {
+            (budget, size) = (budget - candidates.len(), size + 1);
+            if let Some(shorter) = self.first_to_show(candidates, &known.difference).await? {
                 best = shorter;
             }
         }
         let (variant, difference) = best;
-        Ok(Witness { command: self.lab.keep(&variant)?, variant, difference, effort })
+        Ok(Witness { command: self.runner.save_program(&variant)?, variant, difference, minimality })
     }
 
     /// The mutant without its G2 steps, if it has some and shows the change without them too.
-    pub(super) async fn without_lost_hints(&self, mutant: &Variant, change: &Difference) -> Result<Shown> {
-        if !mutant.drops_a_hint() {
+    pub(super) async fn with_triggers_kept(&self, mutant: &Variant, change: &Difference) -> Result<Reproduction> {
+        if !mutant.drops_trigger() {
             return Ok(None);
         }
-        let keeps_hints = |step: &Step| !step.operator.drops_a_hint;
+        let keeps_triggers = |rewrite: &Rewrite| !rewrite.operator.drops_trigger;
         // The chain up to its first G2 is another mutant, whose runs are made anyway.
-        let ancestor = mutant.chain.iter().copied().take_while(keeps_hints).collect();
-        let rest = mutant.chain.iter().copied().filter(keeps_hints).collect();
+        let ancestor = mutant.chain.iter().copied().take_while(keeps_triggers).collect();
+        let rest = mutant.chain.iter().copied().filter(keeps_triggers).collect();
         match self.first_to_show(vec![ancestor], change).await? {
             None => self.first_to_show(vec![rest], change).await,
             shown => Ok(shown),
@@ -86,21 +86,21 @@ impl Job {
     }
 
     /// The first of `chains` that still applies, and that changes the procedure in a confirmed way.
-    async fn first_to_show(&self, chains: Vec<Vec<Step>>, change: &Difference) -> Result<Shown> {
+    async fn first_to_show(&self, chains: Vec<Vec<Rewrite>>, change: &Difference) -> Result<Reproduction> {
         let mut variants = Vec::new();
         for chain in chains {
-            let variant = self.lab.original.after(&chain)?;
-            variants.extend(variant.filter(|variant| variant.id != self.lab.original.id).map(Arc::new));
+            let variant = self.runner.original.after(&chain)?;
+            variants.extend(variant.filter(|variant| variant.id != self.runner.original.id).map(Arc::new));
         }
-        let size = self.batch(&self.baseline().await?[0]);
+        let size = self.batch_size(&self.original_runs().await?[0]);
         let matters = |found: &Difference| found.procedure == change.procedure;
-        let is_confirmed = |found: &Difference| matters(found) && found.standing == Standing::Confirmed;
+        let is_confirmed = |found: &Difference| matters(found) && found.confirmation == Confirmation::Confirmed;
         for group in variants.chunks(size) {
             for (position, variant) in group.iter().enumerate() {
-                if self.lab.record(variant).await?.is_empty() {
-                    self.screen(&group[position..]).await?;
+                if self.runner.lock_runs(variant).await?.is_empty() {
+                    self.run_batch(&group[position..]).await?;
                 }
-                let (_, differences) = self.examine(variant, false, matters).await??;
+                let (_, differences) = self.run_until_decided(variant, false, matters).await??;
                 if let Some(found) = differences.into_iter().find(is_confirmed) {
                     return Ok(Some((Arc::clone(variant), found)));
                 }

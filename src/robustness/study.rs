@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::compare::{self, Difference, Run, Standing, Witness};
+use super::compare;
+use super::compare::{BoogieRun, Confirmation, Difference, Witness};
 use super::event::Event;
 use crate::boogie::Variant;
 use crate::mutant::{MutantId, Source};
@@ -13,7 +14,7 @@ use crate::mutant::{MutantId, Source};
 /// In the order of their interest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum StudyVerdict {
     /// Some procedure has another outcome than in the original.
     Changed,
     /// Boogie or its prover failed.
@@ -28,7 +29,7 @@ pub enum Verdict {
     Same,
 }
 
-impl Verdict {
+impl StudyVerdict {
     pub const ALL: [Self; 7] =
         [Self::Changed, Self::Error, Self::Trigger, Self::OriginalVaries, Self::Unconfirmed, Self::Pending, Self::Same];
 
@@ -38,9 +39,9 @@ impl Verdict {
 }
 
 #[derive(Debug, Clone)]
-pub struct Trial {
+pub struct VariantTrial {
     pub variant: Arc<Variant>,
-    pub runs: Vec<Arc<Run>>,
+    pub runs: Vec<Arc<BoogieRun>>,
     /// Why Boogie gave no result, and what it printed.
     pub failure: Option<(String, String)>,
     pub differences: Vec<Difference>,
@@ -48,21 +49,21 @@ pub struct Trial {
     is_settled: bool,
 }
 
-impl Trial {
+impl VariantTrial {
     fn new(variant: Arc<Variant>) -> Self {
         Self { variant, runs: vec![], failure: None, differences: vec![], witnesses: vec![], is_settled: false }
     }
 
-    pub fn verdict(&self) -> Verdict {
-        let has = |standing| self.differences.iter().any(|difference| difference.standing == standing);
+    pub fn verdict(&self) -> StudyVerdict {
+        let has = |confirmation| self.differences.iter().any(|difference| difference.confirmation == confirmation);
         match () {
-            () if self.witnesses.iter().any(|witness| !witness.variant.drops_a_hint()) => Verdict::Changed,
-            () if self.failure.is_some() => Verdict::Error,
-            () if !self.is_settled => Verdict::Pending,
-            () if !self.witnesses.is_empty() => Verdict::Trigger,
-            () if has(Standing::OriginalVaries) => Verdict::OriginalVaries,
-            () if !self.differences.is_empty() => Verdict::Unconfirmed,
-            () => Verdict::Same,
+            () if self.witnesses.iter().any(|witness| !witness.variant.drops_trigger()) => StudyVerdict::Changed,
+            () if self.failure.is_some() => StudyVerdict::Error,
+            () if !self.is_settled => StudyVerdict::Pending,
+            () if !self.witnesses.is_empty() => StudyVerdict::Trigger,
+            () if has(Confirmation::OriginalVaries) => StudyVerdict::OriginalVaries,
+            () if !self.differences.is_empty() => StudyVerdict::Unconfirmed,
+            () => StudyVerdict::Same,
         }
     }
 }
@@ -71,7 +72,7 @@ impl Trial {
 pub struct Study {
     pub source: Arc<Source>,
     /// The original first. A position, plus 1, is μgie's number.
-    pub trials: Vec<Trial>,
+    pub trials: Vec<VariantTrial>,
     /// Boogie's version and its command, once it has been found.
     pub verifier: Option<(String, String)>,
     positions: HashMap<MutantId, usize>,
@@ -91,7 +92,7 @@ impl Study {
     /// Gives its position, which is an old one if the same program is there already.
     pub fn add(&mut self, variant: Arc<Variant>) -> usize {
         *self.positions.entry(variant.id).or_insert_with(|| {
-            self.trials.push(Trial::new(variant));
+            self.trials.push(VariantTrial::new(variant));
             self.trials.len() - 1
         })
     }
@@ -100,20 +101,20 @@ impl Study {
         self.positions.get(&id).copied()
     }
 
-    pub fn original(&self) -> &Trial {
+    pub fn original(&self) -> &VariantTrial {
         &self.trials[0]
     }
 
-    pub fn mutants(&self) -> &[Trial] {
+    pub fn mutants(&self) -> &[VariantTrial] {
         &self.trials[1..]
     }
 
     /// The mutants that were drawn at random. Those added by hand or by shrinking would skew a share.
-    pub fn drawn(&self) -> &[Trial] {
+    pub fn drawn(&self) -> &[VariantTrial] {
         &self.trials[1..self.first]
     }
 
-    pub fn count(&self, verdict: Verdict) -> usize {
+    pub fn count(&self, verdict: StudyVerdict) -> usize {
         self.mutants().iter().filter(|trial| trial.verdict() == verdict).count()
     }
 
@@ -133,11 +134,11 @@ impl Study {
         bodies.into_iter().filter_map(|body| body.names.into_iter().next()).collect()
     }
 
-    fn change(&mut self, id: MutantId, change: impl FnOnce(&mut Trial)) {
+    fn change(&mut self, id: MutantId, change: impl FnOnce(&mut VariantTrial)) {
         self.position(id).map(|position| &mut self.trials[position]).map(change);
     }
 
-    pub fn hear(&mut self, event: &Event) {
+    pub fn apply(&mut self, event: &Event) {
         match event {
             Event::Verifier { version, command } => self.verifier = Some((version.clone(), command.clone())),
             Event::Ran { id, runs } => {
@@ -154,7 +155,7 @@ impl Study {
             Event::Witnessed { id, witness } => self.change(*id, |trial| {
                 let is_same = |other: &&mut Witness| other.difference.procedure == witness.difference.procedure;
                 match trial.witnesses.iter_mut().find(is_same) {
-                    Some(known) if known.effort < witness.effort => {}
+                    Some(known) if known.minimality < witness.minimality => {}
                     Some(known) => *known = witness.clone(),
                     None => trial.witnesses.push(witness.clone()),
                 }
@@ -170,10 +171,12 @@ impl Study {
         let differences = compare::differences(&self.original().runs, &self.trials[position].runs);
         let trial = &mut self.trials[position];
         let stands = |procedure: &str| {
-            differences.iter().any(|found| found.procedure == procedure && found.standing == Standing::Confirmed)
+            differences
+                .iter()
+                .any(|found| found.procedure == procedure && found.confirmation == Confirmation::Confirmed)
         };
         trial.witnesses.retain(|witness| stands(&witness.difference.procedure));
-        trial.is_settled &= differences.iter().all(|difference| difference.standing != Standing::Suspected);
+        trial.is_settled &= differences.iter().all(|difference| difference.confirmation != Confirmation::Suspected);
         trial.differences = differences;
     }
 }

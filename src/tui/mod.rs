@@ -75,7 +75,7 @@ pub struct Options {
     pub place: PathBuf,
     /// The Boogie program.
     pub program: Option<PathBuf>,
-    pub verifier: robustness::Options,
+    pub verifier: robustness::RunnerOptions,
     pub play: Play,
     /// Start on whatever is pending.
     pub run: bool,

@@ -5,7 +5,7 @@ use crate::boogie::outline::Clause;
 use crate::boogie::program::Program;
 
 /// The other clauses of the site's kind that pass `test`, as far as the nearest barrier on either side.
-pub fn within_reach(program: &Program, site: Site, test: impl Fn(&Clause, &Clause) -> bool) -> Vec<Site> {
+pub fn swappable_with(program: &Program, site: Site, test: impl Fn(&Clause, &Clause) -> bool) -> Vec<Site> {
     let clauses = &program.get(site.slot).outline.clauses;
     let own = &clauses[site.index];
     let blocks = |other: &Clause| other.contract == own.contract && other.is_barrier;

@@ -1,6 +1,6 @@
 //! Makes two clauses into one conjunction. Both are free or both are checked, and they have the same attributes.
 
-use super::{Operator, Rewrite, Rewritten, Site, clauses};
+use super::{Operator, Rewriter, Rewritten, Site, clauses};
 use crate::boogie::outline::{Clause, Contract};
 use crate::boogie::program::Program;
 use crate::boogie::text::Text;
@@ -29,7 +29,7 @@ fn sites(program: &Program, slot: usize, contract: Contract) -> Vec<Site> {
 }
 
 fn partners(program: &Program, site: Site) -> Vec<Site> {
-    clauses::within_reach(program, site, |one, other| {
+    clauses::swappable_with(program, site, |one, other| {
         one.is_free == other.is_free && one.attributes == other.attributes
     })
 }
@@ -40,17 +40,17 @@ fn with_comments(clause: &Clause, text: &Text) -> Span {
     if text.at(whole).trim_ascii() == text.at(clause.condition) { clause.condition } else { whole }
 }
 
-fn rewrite(rewrite: &Rewrite<'_>) -> Rewritten {
-    let (text, clauses) = (&rewrite.declaration().text, &rewrite.declaration().outline.clauses);
-    let (one, other) = (rewrite.site.index, rewrite.partner.index);
+fn rewrite(rewriter: &Rewriter<'_>) -> Rewritten {
+    let (text, clauses) = (&rewriter.declaration().text, &rewriter.declaration().outline.clauses);
+    let (one, other) = (rewriter.site.index, rewriter.partner.index);
     let (first, second) = (&clauses[one.min(other)], &clauses[one.max(other)]);
     // A clause with a line to itself takes the line along. Otherwise that line end may be what closes a comment.
     let ends_its_line = matches!(text.bytes.get(second.span.end as usize), Some(b'\r' | b'\n'));
     let follows_a_clause = |line: &Span| clauses.iter().any(|clause| clause.span.end == line.start);
     let line = text.line_break_before(second.span.start).filter(|line| ends_its_line || follows_a_clause(line));
     let start = line.map_or(text.blanks_before(second.span.start), |line| line.start);
-    let mut draft = rewrite.draft();
+    let mut draft = rewriter.draft();
     draft.keep(first.condition.start).write("(").keep(first.condition.end).write(") && (");
-    draft.bring(with_comments(second, text)).write(")").cut(Span { start, ..second.span });
-    rewrite.finish(&mut draft)
+    draft.insert_old(with_comments(second, text)).write(")").cut(Span { start, ..second.span });
+    rewriter.finish(&mut draft)
 }

@@ -1,6 +1,6 @@
 //! The rewrites. Each is one file, and one entry of [`OPERATORS`].
 
-mod add_truth;
+mod add_true;
 mod clauses;
 mod drop_trigger;
 mod flip_branch;
@@ -16,7 +16,7 @@ mod swap_locals;
 use super::declaration::Declaration;
 use super::lexer::SyntaxError;
 use super::program::Program;
-use super::text::Draft;
+use super::text::TextDraft;
 use crate::mutant::Span;
 
 pub const OPERATORS: [&Operator; 12] = [
@@ -30,7 +30,7 @@ pub const OPERATORS: [&Operator; 12] = [
     &join_clauses::POSTCONDITIONS,
     &swap_clauses::OPERATOR,
     &flip_branch::OPERATOR,
-    &add_truth::OPERATOR,
+    &add_true::OPERATOR,
     &drop_trigger::OPERATOR,
 ];
 
@@ -46,11 +46,11 @@ pub struct Operator {
     /// A summary for each form, if it has several.
     pub(super) forms: &'static [&'static str],
     /// It keeps the logic, but may take from the prover what a proof needs.
-    pub drops_a_hint: bool,
+    pub drops_trigger: bool,
     sites: fn(&Program, usize) -> Vec<Site>,
     /// For an operator that takes two things: the second ones that go with a site.
     partners: Option<fn(&Program, Site) -> Vec<Site>>,
-    pub(super) rewrite: fn(&Rewrite<'_>) -> Rewritten,
+    pub(super) rewrite: fn(&Rewriter<'_>) -> Rewritten,
 }
 
 impl PartialEq for Operator {
@@ -90,9 +90,9 @@ impl Operator {
         paper: Option<&'static str>,
         summary: &'static str,
         sites: fn(&Program, usize) -> Vec<Site>,
-        rewrite: fn(&Rewrite<'_>) -> Rewritten,
+        rewrite: fn(&Rewriter<'_>) -> Rewritten,
     ) -> Self {
-        Self { name, paper, summary, forms: &[], drops_a_hint: false, sites, partners: None, rewrite }
+        Self { name, paper, summary, forms: &[], drops_trigger: false, sites, partners: None, rewrite }
     }
 
     const fn with(self, partners: fn(&Program, Site) -> Vec<Site>) -> Self {
@@ -105,13 +105,17 @@ impl Operator {
     }
 
     pub(super) fn sites(&self, program: &Program, slot: usize) -> Vec<Site> {
-        if program.get(slot).rules.is_frozen { Vec::new() } else { (self.sites)(program, slot) }
+        if program.get(slot).restrictions.is_frozen { Vec::new() } else { (self.sites)(program, slot) }
     }
 
     /// The ways to apply it at `site`. An operator that takes one thing has one way, with no partner.
     pub(super) fn partners(&self, program: &Program, site: Site) -> Vec<Option<Site>> {
         let Some(partners) = self.partners else { return vec![None] };
-        partners(program, site).into_iter().filter(|other| !program.get(other.slot).rules.is_frozen).map(Some).collect()
+        partners(program, site)
+            .into_iter()
+            .filter(|other| !program.get(other.slot).restrictions.is_frozen)
+            .map(Some)
+            .collect()
     }
 
     /// Every way to apply it.
@@ -122,7 +126,7 @@ impl Operator {
 }
 
 /// What an operator is asked to do.
-pub struct Rewrite<'p> {
+pub struct Rewriter<'p> {
     pub program: &'p Program,
     pub site: Site,
     /// The site again, for an operator that takes one thing.
@@ -130,16 +134,16 @@ pub struct Rewrite<'p> {
     pub serial: u32,
 }
 
-impl<'p> Rewrite<'p> {
+impl<'p> Rewriter<'p> {
     fn declaration(&self) -> &'p Declaration {
         self.program.get(self.site.slot)
     }
 
-    fn draft(&self) -> Draft<'p> {
-        Draft::new(&self.declaration().text, self.serial)
+    fn draft(&self) -> TextDraft<'p> {
+        TextDraft::new(&self.declaration().text, self.serial)
     }
 
-    fn finish(&self, draft: &mut Draft<'_>) -> Rewritten {
+    fn finish(&self, draft: &mut TextDraft<'_>) -> Rewritten {
         self.program.with_text(self.site.slot, draft.finish())
     }
 

@@ -1,8 +1,8 @@
 //! Repeats an axiom as a precondition. The clause is `free`: were it checked, every caller would have to prove the
 //! axiom, which is a new task for the prover and not the old one in other words.
 
-use super::{Operator, Rewrite, Rewritten, Site};
-use crate::boogie::outline::Kind;
+use super::{Operator, Rewriter, Rewritten, Site};
+use crate::boogie::outline::DeclarationKind;
 use crate::boogie::program::Program;
 
 pub const OPERATOR: Operator =
@@ -10,7 +10,7 @@ pub const OPERATOR: Operator =
 
 fn sites(program: &Program, slot: usize) -> Vec<Site> {
     let procedure = program.get(slot);
-    let takes_one = procedure.outline.kind == Kind::Procedure && !procedure.rules.is_concurrent;
+    let takes_one = procedure.outline.kind == DeclarationKind::Procedure && !procedure.restrictions.is_concurrent;
     Vec::from_iter(takes_one.then(|| Site::whole(program, slot)))
 }
 
@@ -20,7 +20,7 @@ fn axioms(program: &Program, site: Site) -> Vec<Site> {
     let formals = &program.get(site.slot).outline.words;
     let fits = |&slot: &usize| {
         let axiom = program.get(slot);
-        axiom.outline.kind == Kind::Axiom
+        axiom.outline.kind == DeclarationKind::Axiom
             && axiom.attribute("ignore").is_none()
             && !axiom.outline.quantifies_over_types
             && formals.iter().all(|formal| axiom.outline.words.binary_search(formal).is_err())
@@ -28,8 +28,8 @@ fn axioms(program: &Program, site: Site) -> Vec<Site> {
     (0..program.len()).filter(fits).map(|slot| Site::whole(program, slot)).collect()
 }
 
-fn rewrite(rewrite: &Rewrite<'_>) -> Rewritten {
-    let axiom = rewrite.program.get(rewrite.partner.slot);
+fn rewrite(rewriter: &Rewriter<'_>) -> Rewritten {
+    let axiom = rewriter.program.get(rewriter.partner.slot);
     let proposition = axiom.text.at(axiom.outline.proposition.unwrap_or_default());
-    rewrite.append(rewrite.declaration().outline.last_clause, &[b"free requires ", proposition, b";"].concat())
+    rewriter.append(rewriter.declaration().outline.last_clause, &[b"free requires ", proposition, b";"].concat())
 }

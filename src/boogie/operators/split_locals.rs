@@ -1,6 +1,6 @@
 //! Gives each variable of a local declaration its own, with the attributes, the type and the `where` clause.
 
-use super::{Operator, Rewrite, Rewritten, Site};
+use super::{Operator, Rewriter, Rewritten, Site};
 use crate::boogie::program::Program;
 use crate::mutant::Span;
 
@@ -10,14 +10,14 @@ fn sites(program: &Program, slot: usize) -> Vec<Site> {
     Site::each(slot, &program.get(slot).outline.locals, |local| (!local.commas.is_empty()).then_some(local.span))
 }
 
-fn rewrite(rewrite: &Rewrite<'_>) -> Rewritten {
-    let (text, local) = (&rewrite.declaration().text, &rewrite.declaration().outline.locals[rewrite.site.index]);
-    let mut draft = rewrite.draft();
+fn rewrite(rewriter: &Rewriter<'_>) -> Rewritten {
+    let (text, local) = (&rewriter.declaration().text, &rewriter.declaration().outline.locals[rewriter.site.index]);
+    let mut draft = rewriter.draft();
     for comma in &local.commas {
         let is_tight = !text.bytes[comma.at as usize + 1].is_ascii_whitespace();
         draft.cut(Span { start: comma.at, end: comma.at + 1 }).write(text.at(comma.shared.unwrap_or_default()));
         draft.write(";").write(text.spacing(local.span.start)).write(text.at(local.head));
         draft.write(if is_tight { " " } else { "" });
     }
-    rewrite.finish(&mut draft)
+    rewriter.finish(&mut draft)
 }

@@ -1,8 +1,8 @@
 //! Makes a procedure with a body into a declaration and an implementation, as Boogie's own parser does: both get
 //! every attribute, and only the declaration gets the `where` clauses.
 
-use super::{Operator, Rewrite, Rewritten, Site};
-use crate::boogie::outline::Kind;
+use super::{Operator, Rewriter, Rewritten, Site};
+use crate::boogie::outline::DeclarationKind;
 use crate::boogie::program::Program;
 use crate::mutant::Span;
 
@@ -13,13 +13,13 @@ fn sites(program: &Program, slot: usize) -> Vec<Site> {
     // Boogie 2 forbids attributes on an implementation's formals, and Boogie 3 needs them there. Only a word such as
     // `yield` tells which of the two the program is for.
     let suits_both = !outline.has_attributes_on_formals || outline.is_concurrent;
-    let is_splittable = outline.kind == Kind::Procedure && outline.body.is_some() && suits_both;
+    let is_splittable = outline.kind == DeclarationKind::Procedure && outline.body.is_some() && suits_both;
     Vec::from_iter(is_splittable.then(|| Site::whole(program, slot)))
 }
 
-fn rewrite(rewrite: &Rewrite<'_>) -> Rewritten {
-    let (text, outline) = (&rewrite.declaration().text, &rewrite.declaration().outline);
-    let mut draft = rewrite.draft();
+fn rewrite(rewriter: &Rewriter<'_>) -> Rewritten {
+    let (text, outline) = (&rewriter.declaration().text, &rewriter.declaration().outline);
+    let mut draft = rewriter.draft();
     let procedure = draft.keep(outline.signature.end).write(";").keep(outline.last_clause.end).take();
     draft.write("implementation ");
     let mut from = outline.signature.start;
@@ -28,5 +28,5 @@ fn rewrite(rewrite: &Rewrite<'_>) -> Rewritten {
         from = condition.end;
     }
     let implementation = draft.write(text.at(Span { start: from, ..outline.signature })).finish();
-    rewrite.program.with_texts(rewrite.site.slot, [procedure, implementation])
+    rewriter.program.with_texts(rewriter.site.slot, [procedure, implementation])
 }

@@ -7,6 +7,6 @@ pub const OPERATOR: Operator = Operator::new(
     Some("L5"),
     "swap two pre- or postconditions",
     |program, slot| Site::each(slot, &program.get(slot).outline.clauses, |clause| Some(clause.span)),
-    |rewrite| rewrite.swap(),
+    |rewriter| rewriter.swap(),
 )
-.with(|program, site| clauses::within_reach(program, site, |_, _| true));
+.with(|program, site| clauses::swappable_with(program, site, |_, _| true));

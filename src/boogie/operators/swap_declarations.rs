@@ -8,12 +8,13 @@ pub const OPERATOR: Operator = Operator::new(
     Some("S1"),
     "swap two declarations",
     |program, slot| vec![Site::whole(program, slot)],
-    |rewrite| Ok(rewrite.program.with_swapped(rewrite.site.slot, rewrite.partner.slot)),
+    |rewriter| Ok(rewriter.program.with_swapped(rewriter.site.slot, rewriter.partner.slot)),
 )
 .with(partners);
 
 fn partners(program: &Program, site: Site) -> Vec<Site> {
-    let leeway = program.leeway();
-    let slots = leeway[site.slot].clone().filter(|&slot| slot != site.slot && leeway[slot].contains(&site.slot));
+    let move_ranges = program.move_ranges();
+    let slots =
+        move_ranges[site.slot].clone().filter(|&slot| slot != site.slot && move_ranges[slot].contains(&site.slot));
     slots.map(|slot| Site::whole(program, slot)).collect()
 }

@@ -4,7 +4,7 @@ use super::{Operator, Site};
 use crate::boogie::program::Program;
 
 pub const OPERATOR: Operator =
-    Operator::new("L1", Some("L1"), "swap two local declarations", sites, |rewrite| rewrite.swap()).with(partners);
+    Operator::new("L1", Some("L1"), "swap two local declarations", sites, |rewriter| rewriter.swap()).with(partners);
 
 fn sites(program: &Program, slot: usize) -> Vec<Site> {
     Site::each(slot, &program.get(slot).outline.locals, |local| Some(local.span))

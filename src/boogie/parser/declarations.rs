@@ -1,8 +1,8 @@
 //! The declarations at the top of a program, with signatures and contracts.
 
 use super::{Parsed, Parser};
-use crate::boogie::lexer::Class;
-use crate::boogie::outline::{Clause, Contract, Kind};
+use crate::boogie::lexer::TokenClass;
+use crate::boogie::outline::{Clause, Contract, DeclarationKind};
 use crate::mutant::{Digest, Span};
 
 const MOVERS: [&[u8]; 4] = [b"left", b"right", b"both", b"atomic"];
@@ -10,7 +10,7 @@ const MOVERS: [&[u8]; 4] = [b"left", b"right", b"both", b"atomic"];
 const BARRIERS: [&[u8]; 3] = [b"always_assume", b"InlineAssume", b"verified_under"];
 
 /// `a, b: int where a > b`.
-pub struct Group {
+pub struct VariableGroup {
     pub names: Vec<Span>,
     pub commas: Vec<u32>,
     /// From the colon on.
@@ -36,11 +36,11 @@ impl Parser<'_> {
             _ => return self.expected("a declaration"),
         };
         self.outline.kind = match self.peek(0) {
-            b"axiom" if !is_hideable => Kind::Axiom,
-            b"procedure" => Kind::Procedure,
-            b"implementation" => Kind::Implementation,
-            b"action" => Kind::Action,
-            _ => Kind::Other,
+            b"axiom" if !is_hideable => DeclarationKind::Axiom,
+            b"procedure" => DeclarationKind::Procedure,
+            b"implementation" => DeclarationKind::Implementation,
+            b"action" => DeclarationKind::Action,
+            _ => DeclarationKind::Other,
         };
         self.outline.is_concurrent |= self.is_at("action") || self.is_at("invariant");
         self.next += 1;
@@ -136,7 +136,7 @@ impl Parser<'_> {
     fn axiom(&mut self) -> Parsed {
         let first = self.next;
         self.outline.proposition = Some(self.expression()?);
-        let words = self.tokens[first..self.next].iter().filter(|token| token.class == Class::Word);
+        let words = self.tokens[first..self.next].iter().filter(|token| token.class == TokenClass::Word);
         let words = words.map(|token| &self.text[token.span.range()]).collect();
         self.note_words(words);
         self.expect(";")
@@ -150,7 +150,7 @@ impl Parser<'_> {
         self.outline.words.dedup();
     }
 
-    pub(super) fn group(&mut self) -> Parsed<Group> {
+    pub(super) fn group(&mut self) -> Parsed<VariableGroup> {
         let (mut names, mut commas) = (vec![self.name()?], Vec::new());
         while self.is_at(",") {
             commas.push(self.skip().start);
@@ -161,7 +161,7 @@ impl Parser<'_> {
         self.data_type()?;
         let type_end = self.end();
         let condition = if self.accept("where") { Some(Span { start: type_end, ..self.expression()? }) } else { None };
-        Ok(Group { names, commas, typed: self.since(start), condition })
+        Ok(VariableGroup { names, commas, typed: self.since(start), condition })
     }
 
     /// Gives their names.
@@ -182,16 +182,16 @@ impl Parser<'_> {
     fn routine(&mut self) -> Parsed {
         self.declared_name()?;
         let mut names = self.type_parameters()?;
-        self.outline.is_polymorphic = !names.is_empty() && self.outline.kind != Kind::Implementation;
+        self.outline.is_polymorphic = !names.is_empty() && self.outline.kind != DeclarationKind::Implementation;
         names.extend(self.formals()?);
         if self.accept("returns") {
             names.extend(self.formals()?);
         }
         self.note_words(names.into_iter().map(|name| self.spelling(name)).collect());
         self.outline.signature.end = self.end();
-        let has_body = self.outline.kind == Kind::Implementation || !self.accept(";");
+        let has_body = self.outline.kind == DeclarationKind::Implementation || !self.accept(";");
         self.outline.last_clause = self.since(self.end());
-        while self.outline.kind != Kind::Implementation && self.clause()? {}
+        while self.outline.kind != DeclarationKind::Implementation && self.clause()? {}
         if has_body {
             self.outline.body = Some(self.body()?);
         }

@@ -1,12 +1,12 @@
 //! Expressions and types. No rewrite needs their shape, so operators are read in a row, without precedence.
 
 use super::{Parsed, Parser};
-use crate::boogie::lexer::Class;
+use crate::boogie::lexer::TokenClass;
 use crate::mutant::Span;
 
 /// The operators that Boogie restricts in a row, loosest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Joint {
+enum BinaryOperator {
     Equivalence,
     Implies,
     Explies,
@@ -16,7 +16,7 @@ enum Joint {
     Arithmetic,
 }
 
-impl Joint {
+impl BinaryOperator {
     fn of(symbol: &[u8]) -> Option<Self> {
         Some(match std::str::from_utf8(symbol).ok()? {
             "<==>" | "⇔" => Self::Equivalence,
@@ -46,12 +46,15 @@ impl Parser<'_> {
             // The last operator of each level, since one of a looser level.
             let mut last = [None; 5];
             parser.operand()?;
-            while let Some(joint) = Joint::of(parser.peek(0)) {
-                if last[joint.level()].replace(joint).is_some_and(|last| last != joint || joint == Joint::Relation) {
+            while let Some(operator) = BinaryOperator::of(parser.peek(0)) {
+                if last[operator.level()]
+                    .replace(operator)
+                    .is_some_and(|last| last != operator || operator == BinaryOperator::Relation)
+                {
                     let symbol = String::from_utf8_lossy(parser.peek(0));
                     return parser.refuse(format!("`{symbol}` needs parentheses here"));
                 }
-                last[joint.level() + 1..].fill(None);
+                last[operator.level() + 1..].fill(None);
                 parser.skip();
                 parser.operand()?;
             }
@@ -66,7 +69,7 @@ impl Parser<'_> {
         self.selections()?;
         while self.accept(":") {
             // A number after the colon makes it the `[high:low]` of a bit vector.
-            if self.token(0).class == Class::Literal { _ = self.skip() } else { self.data_type()? }
+            if self.token(0).class == TokenClass::Literal { _ = self.skip() } else { self.data_type()? }
         }
         if self.accept("is") {
             self.name()?;
@@ -100,7 +103,7 @@ impl Parser<'_> {
                 self.skip();
                 if self.accept("(") { self.list_until(")", Self::expression) } else { Ok(()) }
             }
-            word if self.token(0).class == Class::Literal || matches!(word, b"true" | b"false") => {
+            word if self.token(0).class == TokenClass::Literal || matches!(word, b"true" | b"false") => {
                 self.skip();
                 Ok(())
             }

@@ -10,34 +10,35 @@ mod statements;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use super::lexer::{self, Class, SyntaxError, Token};
+use super::lexer;
+use super::lexer::{SyntaxError, Token, TokenClass};
 use super::outline::{Attribute, Outline};
 use crate::mutant::{Digest, Span};
 
 /// The stack grows as needed; this bounds the memory that it may take.
-const DEEPEST: usize = 50_000;
+const MAX_DEPTH: usize = 50_000;
 
 type Parsed<T = ()> = Result<T, SyntaxError>;
 
-pub struct Found {
+pub struct ParsedDeclaration {
     pub span: Span,
     pub outline: Outline,
     /// It has an `#if`, or a part of one, inside.
     pub is_conditional: bool,
 }
 
-pub fn parse(text: &[u8]) -> Parsed<Vec<Found>> {
+pub fn parse(text: &[u8]) -> Parsed<Vec<ParsedDeclaration>> {
     let tokens = lexer::tokens(text)?;
     let mut parser = Parser { text, tokens: &tokens.list, next: 0, base: 0, depth: 0, outline: Outline::default() };
     let mut found = Vec::new();
-    while parser.token(0).class != Class::End {
+    while parser.token(0).class != TokenClass::End {
         let first = parser.next;
         parser.base = parser.token(0).span.start;
         parser.declaration()?;
         let span = Span { start: parser.base, end: parser.base + parser.end() };
         let outline = Outline { digest: parser.digest_since(first), ..std::mem::take(&mut parser.outline) };
         let before = |offset| tokens.conditionals.partition_point(|&at| at < offset);
-        found.push(Found { span, outline, is_conditional: before(span.start) != before(span.end) });
+        found.push(ParsedDeclaration { span, outline, is_conditional: before(span.start) != before(span.end) });
     }
     Ok(found)
 }
@@ -74,7 +75,7 @@ impl<'t> Parser<'t> {
     }
 
     fn is_name(&self, ahead: usize) -> bool {
-        self.token(ahead).class == Class::Word && !RESERVED.contains(self.peek(ahead))
+        self.token(ahead).class == TokenClass::Word && !RESERVED.contains(self.peek(ahead))
     }
 
     /// Where the next token starts, within the declaration.
@@ -119,7 +120,7 @@ impl<'t> Parser<'t> {
     fn expected<T>(&self, what: &str) -> Parsed<T> {
         let found = String::from_utf8_lossy(self.peek(0)).escape_debug().to_string();
         match self.token(0).class {
-            Class::End => self.refuse(format!("expected {what}, but the file ends")),
+            TokenClass::End => self.refuse(format!("expected {what}, but the file ends")),
             _ => self.refuse(format!("expected {what}, not `{found:.40}`")),
         }
     }
@@ -151,7 +152,7 @@ impl<'t> Parser<'t> {
 
     /// Every rule that can contain itself goes through here.
     fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        if self.depth == DEEPEST {
+        if self.depth == MAX_DEPTH {
             return self.refuse(format!("this is nested more than {DEEPEST} levels deep"));
         }
         self.depth += 1;
@@ -168,7 +169,7 @@ impl<'t> Parser<'t> {
         let mut attributes = Vec::new();
         while self.is_at_attribute() {
             self.next += 2;
-            let name = if self.token(0).class == Class::Word { self.skip() } else { self.name()? };
+            let name = if self.token(0).class == TokenClass::Word { self.skip() } else { self.name()? };
             let start = self.start();
             self.list_until("}", Self::expression)?;
             attributes.push(Attribute { name, arguments: Span { start, end: self.end() - 1 } });

@@ -1,7 +1,7 @@
 //! Bodies and their statements.
 
 use super::{Parsed, Parser};
-use crate::boogie::outline::{Branch, Comma, Local, Loop};
+use crate::boogie::outline::{Comma, IfStatement, Local, Loop};
 use crate::mutant::Span;
 
 impl Parser<'_> {
@@ -64,7 +64,7 @@ impl Parser<'_> {
                 _ if is_labelled => {}
                 b"}" => self.next += 1,
                 b"if" => self.branch()?,
-                b"while" => self.repetition()?,
+                b"while" => self.while_loop()?,
                 _ => self.command()?,
             }
             self.outline.statements.extend(has_room.then_some(self.since(start)));
@@ -121,11 +121,11 @@ impl Parser<'_> {
             true => Some(self.block()?),
             false => None,
         };
-        self.outline.branches.push(Branch { span: self.since(start), guard, negated, then, otherwise });
+        self.outline.branches.push(IfStatement { span: self.since(start), guard, negated, then, otherwise });
         Ok(())
     }
 
-    fn repetition(&mut self) -> Parsed {
+    fn while_loop(&mut self) -> Parsed {
         let start = self.skip().start;
         self.guard()?;
         let mut last_invariant = self.since(self.end());

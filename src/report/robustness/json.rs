@@ -4,11 +4,11 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use crate::robustness::{Figures, Finding, Study, Tested, Trial, Verdict};
+use crate::robustness::{Figures, ProcedureFigures, Study, StudyFinding, StudyVerdict, VariantTrial};
 
 pub fn write(study: &Study, figures: &Figures, seed: u64, out: &mut impl Write) -> io::Result<()> {
     let mut summary = json!({"mutants": study.mutants().len()});
-    for verdict in Verdict::ALL {
+    for verdict in StudyVerdict::ALL {
         summary[verdict.word().replace(' ', "_")] = study.count(verdict).into();
     }
     summary["share_changed"] = figures.overall.fraction().into();
@@ -16,7 +16,7 @@ pub fn write(study: &Study, figures: &Figures, seed: u64, out: &mut impl Write) 
         json!({"operator": operator.name, "paper": operator.paper, "mutants": share.mutants, "changed": share.changed,
                "share_changed": share.fraction(), "findings": findings})
     });
-    let findings = |all: &[Finding]| all.iter().map(|one| finding(study, one)).collect::<Value>();
+    let findings = |all: &[StudyFinding]| all.iter().map(|one| finding(study, one)).collect::<Value>();
     let report = json!({
         "format": 1,
         "source": study.source.path(),
@@ -34,28 +34,28 @@ pub fn write(study: &Study, figures: &Figures, seed: u64, out: &mut impl Write) 
     writeln!(out)
 }
 
-fn procedure(tested: &Tested) -> Value {
+fn procedure(procedure: &ProcedureFigures) -> Value {
     json!({
-        "name": tested.name, "original": tested.original, "original_varies": tested.varies,
-        "mutants": tested.share.mutants, "changed": tested.share.changed, "share_changed": tested.share.fraction(),
-        "changed_by_trigger": tested.triggers, "seconds": tested.seconds, "resources": tested.resources,
-        "share_of_limit": tested.of_limit, "close_to_limit": tested.is_close_to_its_limit(),
+        "name": procedure.name, "original": procedure.original, "original_varies": procedure.varies,
+        "mutants": procedure.share.mutants, "changed": procedure.share.changed, "share_changed": procedure.share.fraction(),
+        "changed_by_trigger": procedure.triggers, "seconds": procedure.seconds, "resources": procedure.resources,
+        "share_of_limit": procedure.of_limit, "close_to_limit": procedure.is_close_to_its_limit(),
     })
 }
 
-fn finding(study: &Study, Finding { witness, mutants }: &Finding) -> Value {
+fn finding(study: &Study, StudyFinding { witness, mutants }: &StudyFinding) -> Value {
     let (change, variant) = (&witness.difference, &witness.variant);
-    let rewrites = variant.chain.iter().map(|step| {
-        json!({"operator": step.operator.name, "description": step.summary(), "lines": step.lines(&study.source)})
+    let rewrites = variant.chain.iter().map(|rewrite| {
+        json!({"operator": rewrite.operator.name, "description": rewrite.summary(), "lines": rewrite.lines(&study.source)})
     });
     json!({
         "id": variant.id, "procedure": change.procedure, "from": change.from, "to": change.to, "mutants": mutants,
-        "chain": variant.operators(), "rewrites": rewrites.collect::<Value>(), "shrunk": witness.effort,
+        "chain": variant.operators(), "rewrites": rewrites.collect::<Value>(), "shrunk": witness.minimality,
         "diff": study.source.decode(&variant.mutant(&study.source).unified_diff()), "command": witness.command,
     })
 }
 
-fn mutant(trial: &Trial, number: usize) -> Value {
+fn mutant(trial: &VariantTrial, number: usize) -> Value {
     let proofs = trial.runs.last().into_iter().flat_map(|run| &run.proofs).map(|proof| {
         json!({"name": proof.procedure, "outcome": proof.outcome, "seconds": proof.seconds, "resources": proof.resources})
     });

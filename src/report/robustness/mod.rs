@@ -8,13 +8,13 @@ use std::io::{self, Write};
 use crate::robustness::{Figures, Study};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
+pub enum StudyFormat {
     #[default]
     Text,
     Json,
 }
 
-impl Format {
+impl StudyFormat {
     pub fn write(self, study: &Study, seed: u64, out: &mut impl Write) -> io::Result<()> {
         let figures = Figures::of(study);
         match self {
@@ -42,9 +42,9 @@ mod tests {
         let (id, mut study) = (original.id, Study::new(Arc::new(source), vec![original]));
         let proof = json!({"procedure": "Hard", "outcome": "out_of_time", "seconds": 55.0});
         let run = json!({"proofs": [proof], "alone": true, "seconds": 55.0, "was_stopped": true, "log": ""});
-        study.hear(&Event::Ran { id, runs: vec![serde_json::from_value(run).unwrap()] });
+        study.apply(&Event::Ran { id, runs: vec![serde_json::from_value(run).unwrap()] });
         assert_eq!(study.left_out(), ["Later"]);
-        for format in [Format::Text, Format::Json] {
+        for format in [StudyFormat::Text, StudyFormat::Json] {
             let mut out = Vec::new();
             format.write(&study, 1, &mut out).unwrap();
             assert!(String::from_utf8(out).unwrap().contains("Later"));

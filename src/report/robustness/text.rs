@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use crate::robustness::{Effort, Figures, Finding, Study, Tested, Verdict};
+use crate::robustness::{Figures, Minimality, ProcedureFigures, Study, StudyFinding, StudyVerdict};
 use crate::tools::text::{counted, plain};
 
 /// How many findings of each procedure are shown with their diffs. The rest get a line and their command.
-const IN_FULL: usize = 3;
+const MAX_DIFFS_PER_PROCEDURE: usize = 3;
 
 pub fn write(study: &Study, figures: &Figures, out: &mut impl Write) -> io::Result<()> {
     if let Some((version, command)) = &study.verifier {
@@ -30,27 +30,27 @@ pub fn write(study: &Study, figures: &Figures, out: &mut impl Write) -> io::Resu
     writeln!(out, "\n{}", summary(study, figures))
 }
 
-fn findings(study: &Study, title: &str, all: &[Finding], out: &mut impl Write) -> io::Result<()> {
+fn findings(study: &Study, title: &str, all: &[StudyFinding], out: &mut impl Write) -> io::Result<()> {
     if !all.is_empty() {
         writeln!(out, "\n{title} ({}):", all.len())?;
     }
-    for (position, Finding { witness, mutants }) in all.iter().enumerate() {
+    for (position, StudyFinding { witness, mutants }) in all.iter().enumerate() {
         let numbers: Vec<_> = mutants.iter().take(8).map(usize::to_string).collect();
         let more = if mutants.len() > numbers.len() { ", …" } else { "" };
         let (count, numbers) = (counted(mutants.len(), "mutant"), numbers.join(", "));
         writeln!(out, "\n  {}, in {count} ({numbers}{more})", witness.difference)?;
         let rewrites = counted(witness.variant.chain.len(), "rewrite");
-        match witness.effort {
-            Effort::Fewest => writeln!(out, "  shrunk to {rewrites}:")?,
-            Effort::Irreducible => writeln!(out, "  shrunk to {rewrites}, of which none can be left out:")?,
-            Effort::NotShrunk => writeln!(out, "  {rewrites}, not shrunk:")?,
+        match witness.minimality {
+            Minimality::Fewest => writeln!(out, "  shrunk to {rewrites}:")?,
+            Minimality::Irreducible => writeln!(out, "  shrunk to {rewrites}, of which none can be left out:")?,
+            Minimality::NotShrunk => writeln!(out, "  {rewrites}, not shrunk:")?,
         }
-        for step in &witness.variant.chain {
-            writeln!(out, "    {}", step.describe(&study.source))?;
+        for rewrite in &witness.variant.chain {
+            writeln!(out, "    {}", rewrite.describe(&study.source))?;
         }
         let earlier =
             all[..position].iter().filter(|other| other.witness.difference.procedure == witness.difference.procedure);
-        if earlier.count() < IN_FULL {
+        if earlier.count() < MAX_DIFFS_PER_PROCEDURE {
             let diff = witness.variant.mutant(&study.source).unified_diff();
             write!(out, "{}", plain(study.source.decode(&diff).as_bytes()))?;
         }
@@ -64,7 +64,7 @@ fn operators(figures: &Figures, out: &mut impl Write) -> io::Result<()> {
         writeln!(out, "\n{:23} mutants  changed   share  findings", "By operator")?;
     }
     for (operator, share, findings) in &figures.operators {
-        let apart = if operator.drops_a_hint { "  counted apart" } else { "" };
+        let apart = if operator.drops_trigger { "  counted apart" } else { "" };
         let (names, percent) = (operator.both_names(), share.percent());
         writeln!(out, "  {names:21} {:7} {:8} {percent:>7} {findings:9}{apart}", share.mutants, share.changed)?;
     }
@@ -72,17 +72,17 @@ fn operators(figures: &Figures, out: &mut impl Write) -> io::Result<()> {
 }
 
 fn procedures(figures: &Figures, out: &mut impl Write) -> io::Result<()> {
-    let width = figures.procedures.iter().map(|tested| tested.name.chars().count()).fold(10, usize::max);
-    let has_counts = figures.procedures.iter().any(|tested| tested.resources.is_some());
+    let width = figures.procedures.iter().map(|procedure| procedure.name.chars().count()).fold(10, usize::max);
+    let has_counts = figures.procedures.iter().any(|procedure| procedure.resources.is_some());
     let cost = if has_counts { "resources" } else { "time" };
     let title = format!("{:1$}", "By procedure", width + 2);
     writeln!(out, "\n{title}  original     changed   share  of limit  {cost}: least / median / most")?;
-    for tested in &figures.procedures {
-        let used = tested.of_limit.map_or("-".to_owned(), |used| format!("{:.0}%", 100.0 * used));
-        let close = if tested.is_close_to_its_limit() { "  close to its limit" } else { "" };
-        let varies = if tested.varies { "  the original varies by itself" } else { "" };
-        let Tested { name, original, share, .. } = tested;
-        let (changed, percent, cost) = (share.changed, share.percent(), tested.cost());
+    for procedure in &figures.procedures {
+        let used = procedure.of_limit.map_or("-".to_owned(), |used| format!("{:.0}%", 100.0 * used));
+        let close = if procedure.is_close_to_its_limit() { "  close to its limit" } else { "" };
+        let varies = if procedure.varies { "  the original varies by itself" } else { "" };
+        let ProcedureFigures { name, original, share, .. } = procedure;
+        let (changed, percent, cost) = (share.changed, share.percent(), procedure.cost());
         writeln!(out, "  {name:width$}  {original:11} {changed:8} {percent:>7} {used:>9}  {cost}{close}{varies}")?;
     }
     Ok(())
@@ -90,11 +90,11 @@ fn procedures(figures: &Figures, out: &mut impl Write) -> io::Result<()> {
 
 fn summary(study: &Study, figures: &Figures) -> String {
     let others = [
-        (Verdict::Trigger, "changed by losing a trigger"),
-        (Verdict::OriginalVaries, "differed where the original varies by itself"),
-        (Verdict::Unconfirmed, "differed, but not when run again"),
-        (Verdict::Error, "left out for an error"),
-        (Verdict::Pending, "pending"),
+        (StudyVerdict::Trigger, "changed by losing a trigger"),
+        (StudyVerdict::OriginalVaries, "differed where the original varies by itself"),
+        (StudyVerdict::Unconfirmed, "differed, but not when run again"),
+        (StudyVerdict::Error, "left out for an error"),
+        (StudyVerdict::Pending, "pending"),
     ];
     let others =
         others.into_iter().map(|(verdict, words)| (study.count(verdict), words)).filter(|(count, _)| *count > 0);

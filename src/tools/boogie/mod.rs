@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
-pub use trace::{Outcome, Proof, Trouble};
+pub use trace::{BoogieError, BoogieOutcome, ProcedureResult};
 
 use super::process::{End, Invocation, Limits, ProcessResult};
 use super::programs::{BOOGIE, Z3};
@@ -18,9 +18,9 @@ use crate::error::{KnownError, bad_input};
 use crate::mutant::Digest;
 
 /// Seconds for each procedure, unless the user says otherwise.
-const TIME_LIMIT: u64 = 20;
+const DEFAULT_TIME_LIMIT: u64 = 20;
 /// Seconds of silence that are put up with on top of twice the limit, for what Boogie does before it proves.
-const SLACK: u64 = 15;
+const STARTUP_SECONDS: u64 = 15;
 /// In place of no limit at all.
 const FOREVER: Duration = Duration::from_secs(30 * 24 * 3600);
 
@@ -41,14 +41,14 @@ pub struct Verifier {
 }
 
 /// One program for Boogie.
-pub struct Input {
+pub struct BoogieInput {
     pub files: Vec<String>,
     pub bodies: Vec<Body>,
 }
 
-/// What Boogie made of one [`Input`].
-pub struct Answer {
-    pub proofs: Result<Vec<Proof>, Trouble>,
+/// What Boogie made of one [`BoogieInput`].
+pub struct BoogieOutput {
+    pub proofs: Result<Vec<ProcedureResult>, BoogieError>,
     /// The prover overran its limit, and the procedures after that one have no result.
     pub was_stopped: bool,
     pub log: String,
@@ -106,7 +106,7 @@ impl Verifier {
         let version = banner.split_once("verifier version ").and_then(|(_, rest)| rest.split(',').next());
 
         let number = |name| flag(&words, name).and_then(|value| value.parse::<u64>().ok());
-        let time_limit = timeout.or(number("timeLimit")).unwrap_or(TIME_LIMIT);
+        let time_limit = timeout.or(number("timeLimit")).unwrap_or(DEFAULT_TIME_LIMIT);
         let is_recent = help.contains("/normalizeDeclarationOrder");
         let mut flags = vec!["/trace".to_owned()];
         flags.extend((number("timeLimit") != Some(time_limit)).then(|| format!("/timeLimit:{time_limit}")));
@@ -148,12 +148,12 @@ impl Verifier {
     /// Verifies `inputs` in one process. If there are several, each is one file. `usual` is how long the original took.
     pub async fn run(
         &self,
-        inputs: &[Input],
+        inputs: &[BoogieInput],
         scratch: &Path,
         usual: Duration,
         cancel: &CancellationToken,
         mut stream: impl FnMut(String),
-    ) -> Result<Vec<Answer>> {
+    ) -> Result<Vec<BoogieOutput>> {
         let xml = scratch.join("outcomes.xml");
         let mut words = Vec::from_iter((inputs.len() > 1).then(|| "/verifySeparately".to_owned()));
         words.extend(self.writes_xml.then(|| format!("/xml:{}", xml.display())));
@@ -163,18 +163,18 @@ impl Verifier {
         // z3 can overrun its limits, and Boogie 3 waits for ever for a prover that has died.
         let mut each = inputs.iter().flat_map(|input| &input.bodies).map(|body| self.limits(Some(body)).0);
         let longest = each.try_fold(0, |longest: u64, limit| Some(longest.max(limit?)));
-        let allowed = |limit: u64| Duration::from_secs(limit.min(FOREVER.as_secs()) * 2 + SLACK) + 3 * usual;
-        let patience = longest.map_or(FOREVER, allowed);
-        let (stop, spoke, mut unfinished) = (cancel.child_token(), Notify::new(), Vec::new());
+        let allowed = |limit: u64| Duration::from_secs(limit.min(FOREVER.as_secs()) * 2 + STARTUP_SECONDS) + 3 * usual;
+        let max_silence = longest.map_or(FOREVER, allowed);
+        let (stop, new_output, mut unfinished) = (cancel.child_token(), Notify::new(), Vec::new());
         let limits = Limits::for_dotnet(FOREVER);
         let job = Invocation { command: &command, folder: &self.folder, environment: &[], limits };
         let running = process::run(job, &stop, |bytes| {
-            spoke.notify_one();
+            new_output.notify_one();
             unfinished.extend_from_slice(bytes);
             let whole = memchr::memrchr(b'\n', &unfinished).map_or(0, |at| at + 1);
             let lines = trace::without_noise(&text::plain(unfinished.drain(..whole).as_slice()));
             // Boogie may hang after it has said this.
-            if trace::tells_of_a_crash(&lines) {
+            if trace::reports_crash(&lines) {
                 stop.cancel();
             }
             stream(lines);
@@ -182,7 +182,7 @@ impl Verifier {
         let (mut running, mut has_stalled) = (std::pin::pin!(running), false);
         let ran = tokio::select! {
             ran = &mut running => ran,
-            () = silence(&spoke, patience) => {
+            () = wait_for_silence(&new_output, max_silence) => {
                 has_stalled = true;
                 stop.cancel();
                 running.await
@@ -191,10 +191,10 @@ impl Verifier {
         let ProcessResult { end, output, usage, .. } = ran.context("cannot start Boogie")?;
         anyhow::ensure!(!cancel.is_cancelled(), KnownError::Interrupted);
         let ending = match end {
-            _ if has_stalled && usage.asleep < patience / 2 => trace::Ending::Overran(patience),
-            _ if has_stalled => trace::Ending::Stalled(patience),
-            End::Exited(status) => trace::Ending::Exited(status),
-            _ => trace::Ending::Stopped,
+            _ if has_stalled && usage.asleep < max_silence / 2 => trace::BoogieExit::Overran(max_silence),
+            _ if has_stalled => trace::BoogieExit::Stalled(max_silence),
+            End::Exited(status) => trace::BoogieExit::Exited(status),
+            _ => trace::BoogieExit::Stopped,
         };
         let xml = text::plain(&std::fs::read(xml).unwrap_or_default());
         Ok(trace::read(self, inputs, &trace::without_noise(&text::plain(&output)), &xml, ending))
@@ -202,11 +202,11 @@ impl Verifier {
 }
 
 /// Ends when nothing has been said for `patience`. It counts in steps, so that time in which we were stopped is one step.
-async fn silence(spoke: &Notify, patience: Duration) {
+async fn wait_for_silence(new_output: &Notify, max_silence: Duration) {
     const STEP: Duration = Duration::from_millis(250);
     let mut quiet = Duration::ZERO;
-    while quiet < patience {
-        quiet = tokio::time::timeout(STEP, spoke.notified()).await.map_or(quiet + STEP, |()| Duration::ZERO);
+    while quiet < max_silence {
+        quiet = tokio::time::timeout(STEP, new_output.notified()).await.map_or(quiet + STEP, |()| Duration::ZERO);
     }
 }
 

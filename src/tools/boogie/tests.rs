@@ -1,12 +1,12 @@
 //! Output that the real Boogie gives only by accident. `tests/cli/boogie` has the rest.
 
-use super::trace::{Ending, read};
+use super::trace::{BoogieExit, read};
 use super::*;
 
 const SUMMARY: &str = "\nBoogie program verifier finished with";
 
 /// The outcomes, or the trouble, of a program with the procedures `A` and `B`.
-fn reading(output: &str, xml: &str, ending: Ending) -> String {
+fn reading(output: &str, xml: &str, ending: BoogieExit) -> String {
     let verifier = Verifier {
         command: String::new(),
         version: String::new(),
@@ -20,10 +20,10 @@ fn reading(output: &str, xml: &str, ending: Ending) -> String {
     };
     let body =
         |name: &str| Body { names: vec![name.to_owned()], is_checked: true, time_limit: None, resource_limit: None };
-    let input = Input { files: vec!["p.bpl".to_owned()], bodies: vec![body("A"), body("B")] };
+    let input = BoogieInput { files: vec!["p.bpl".to_owned()], bodies: vec![body("A"), body("B")] };
     match read(&verifier, &[input], output, xml, ending).remove(0).proofs {
         Ok(proofs) => proofs.iter().map(|proof| format!("{} {};", proof.procedure, proof.outcome)).collect(),
-        Err(trouble) => format!("{trouble:?}"),
+        Err(error) => format!("{error:?}"),
     }
 }
 
@@ -43,7 +43,7 @@ fn a_crash_is_never_an_outcome() {
         format!("{}{SUMMARY} 2 verified, 0 errors", result("A", "verified")),
         result("A", "verified"),
     ] {
-        assert!(reading(&output, "", Ending::Exited(0)).starts_with("Broken"), "{output}");
+        assert!(reading(&output, "", BoogieExit::Exited(0)).starts_with("Broken"), "{output}");
     }
 }
 
@@ -52,16 +52,16 @@ fn the_xml_tells_a_timeout_from_an_error() {
     let output = format!("{}p.bpl(1,1): Error: not proved\n{SUMMARY} 0 verified, 1 error", result("A", "error"));
     let xml =
         |outcome| format!("<method name=\"A\"><conclusion outcome=\"{outcome}\" /><conclusion outcome=\"errors\" />");
-    assert_eq!(reading(&output, &xml("timeout"), Ending::Exited(0)), "A out of time;");
-    assert_eq!(reading(&output, &xml("invalid"), Ending::Exited(0)), "A failed;");
+    assert_eq!(reading(&output, &xml("timeout"), BoogieExit::Exited(0)), "A out of time;");
+    assert_eq!(reading(&output, &xml("invalid"), BoogieExit::Exited(0)), "A failed;");
 }
 
 #[test]
 fn a_busy_silence_is_a_timeout_and_an_idle_one_an_error() {
     let (first, long) = (result("A", "verified"), Duration::from_secs(35));
     for output in [format!("{first}Verifying B ...\n"), first] {
-        assert_eq!(reading(&output, "", Ending::Overran(long)), "A verified;B out of time;");
-        assert!(reading(&output, "", Ending::Stalled(long)).contains("prover has probably died"));
+        assert_eq!(reading(&output, "", BoogieExit::Overran(long)), "A verified;B out of time;");
+        assert!(reading(&output, "", BoogieExit::Stalled(long)).contains("prover has probably died"));
     }
 }
 
@@ -72,8 +72,8 @@ fn fuzzed_output_is_read() {
     let xml = r#"<boogie><method name="A"><conclusion duration="0.1" outcome="correct" resourceCount="9" /></method></boogie>"#;
     crate::fuzz::run(&[&output, xml], |bytes| {
         let text = String::from_utf8_lossy(bytes);
-        reading(&text, "", Ending::Exited(0));
-        reading(&output, &text, Ending::Exited(0));
+        reading(&text, "", BoogieExit::Exited(0));
+        reading(&output, &text, BoogieExit::Exited(0));
     });
 }
 

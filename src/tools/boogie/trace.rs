@@ -10,20 +10,20 @@ use indexmap::IndexMap;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Input, Verifier};
+use super::{BoogieInput, BoogieOutput, Verifier};
 use crate::boogie::Body;
 use crate::tools::text::{excerpt, tail};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum BoogieOutcome {
     Verified,
     Failed,
     /// Or out of resources, or of memory.
     OutOfTime,
 }
 
-impl std::fmt::Display for Outcome {
+impl std::fmt::Display for BoogieOutcome {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.pad(["verified", "failed", "out of time"][*self as usize])
     }
@@ -31,10 +31,10 @@ impl std::fmt::Display for Outcome {
 
 /// What became of one procedure.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Proof {
+pub struct ProcedureResult {
     /// A second body of `P` is `P (2)`.
     pub procedure: String,
-    pub outcome: Outcome,
+    pub outcome: BoogieOutcome,
     pub seconds: f64,
     /// Boogie 2 counts none.
     pub resources: Option<u64>,
@@ -44,7 +44,7 @@ pub struct Proof {
 
 /// Why a run says nothing about the proofs.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Trouble {
+pub enum BoogieError {
     /// It does not parse, resolve or type-check.
     #[error("{0}")]
     Rejected(String),
@@ -54,7 +54,7 @@ pub enum Trouble {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum Ending {
+pub enum BoogieExit {
     Exited(i32),
     /// We stopped it after this long a silence, with the prover hard at work.
     Overran(Duration),
@@ -75,12 +75,18 @@ static CRASH: LazyLock<Regex> = crate::pattern!(
     r"(?m)^(?:Advisory: .* SKIPPED (?:due to I/O exception|because of internal error: .*(?:Write fault|[Pp]ipe|died)).*|Prover error: .*(?:died|Segmentation fault).*|.*FATAL UNHANDLED EXCEPTION.*|Unhandled [Ee]xception.*|Fatal Error: .*|Cannot find (?:specified )?prover.*)"
 );
 
-pub fn tells_of_a_crash(output: &str) -> bool {
+pub fn reports_crash(output: &str) -> bool {
     CRASH.is_match(output)
 }
 
 /// One answer for each of `inputs`.
-pub fn read(verifier: &Verifier, inputs: &[Input], output: &str, xml: &str, ending: Ending) -> Vec<Answer> {
+pub fn read(
+    verifier: &Verifier,
+    inputs: &[BoogieInput],
+    output: &str,
+    xml: &str,
+    ending: BoogieExit,
+) -> Vec<BoogieOutput> {
     let starts = |text: &str, mark: &dyn Fn(&str) -> String| -> Vec<_> {
         inputs.iter().map(|input| if inputs.len() == 1 { Some(0) } else { text.find(&mark(&input.files[0])) }).collect()
     };
@@ -91,26 +97,26 @@ pub fn read(verifier: &Verifier, inputs: &[Input], output: &str, xml: &str, endi
         let end = starts[number + 1..].iter().flatten().next().copied().unwrap_or(text.len());
         starts[number].and_then(|start| text.get(start..end)).unwrap_or_default()
     }
-    let answer = |(number, input): (usize, &Input)| {
+    let read_one = |(number, input): (usize, &BoogieInput)| {
         let log = part(output, &in_output, number);
         // In a batch, a program that was cut short gets a process of its own.
-        let ending = if inputs.len() == 1 { ending } else { Ending::Exited(0) };
+        let ending = if inputs.len() == 1 { ending } else { BoogieExit::Exited(0) };
         let mut bodies = HashMap::<_, Vec<_>>::new();
         for body in &input.bodies {
             for name in &body.names {
                 bodies.entry(name.as_str()).or_default().extend(body.is_checked.then_some(body));
             }
         }
-        let reader = Reader { verifier, input, bodies, limited: limited(part(xml, &in_xml, number)) };
-        let was_stopped = matches!(ending, Ending::Overran(_));
-        Answer { proofs: reader.proofs(log, ending), was_stopped, log: log.to_owned() }
+        let reader = TraceReader { verifier, input, bodies, limits_hit: limits_hit(part(xml, &in_xml, number)) };
+        let was_stopped = matches!(ending, BoogieExit::Overran(_));
+        BoogieOutput { proofs: reader.proofs(log, ending), was_stopped, log: log.to_owned() }
     };
-    inputs.iter().enumerate().map(answer).collect()
+    inputs.iter().enumerate().map(read_one).collect()
 }
 
 /// For each procedure in Boogie 3's XML, in order: whether only limits kept it from verifying. The text calls that an
 /// error. The file is no well-formed document after `/verifySeparately`, so it is read as text.
-fn limited(xml: &str) -> HashMap<String, Vec<bool>> {
+fn limits_hit(xml: &str) -> HashMap<String, Vec<bool>> {
     let mut methods = HashMap::<_, Vec<_>>::new();
     for method in xml.split("<method name=\"").skip(1) {
         let has = |outcome: &str| method.contains(&format!("outcome=\"{outcome}\""));
@@ -124,43 +130,43 @@ fn limited(xml: &str) -> HashMap<String, Vec<bool>> {
     methods
 }
 
-struct Reader<'r> {
+struct TraceReader<'r> {
     verifier: &'r Verifier,
-    input: &'r Input,
+    input: &'r BoogieInput,
     /// Under each of their names.
     bodies: HashMap<&'r str, Vec<&'r Body>>,
-    limited: HashMap<String, Vec<bool>>,
+    limits_hit: HashMap<String, Vec<bool>>,
 }
 
 /// One procedure's part of the output.
 #[derive(Default)]
-struct Entry<'l> {
+struct TraceEntry<'l> {
     name: &'l str,
     word: Option<&'l str>,
     seconds: f64,
     resources: Option<u64>,
     /// What the prover objected to while it worked on this.
-    complaints: Vec<&'l str>,
+    prover_errors: Vec<&'l str>,
     /// Boogie went on to say what it could not prove.
     has_message: bool,
 }
 
-fn entries(log: &str) -> Vec<Entry<'_>> {
+fn entries(log: &str) -> Vec<TraceEntry<'_>> {
     static RESULT: LazyLock<Regex> = crate::pattern!(
         r"^ *\[([0-9.,E+-]+) s, (?:solver resource count: (\d+), )?(?:\d+ proof obligations?)?\] +([a-z ]+)$"
     );
-    let (mut entries, mut complaints) = (Vec::<Entry<'_>>::new(), Vec::new());
+    let (mut entries, mut prover_errors) = (Vec::<TraceEntry<'_>>::new(), Vec::new());
     for line in log.lines().map(str::trim_end) {
         let name = line.strip_prefix("Verifying ").and_then(|rest| rest.strip_suffix(" ..."));
         match (name, RESULT.captures(line), entries.last_mut()) {
-            (Some(name), ..) => entries.push(Entry { name, ..Entry::default() }),
+            (Some(name), ..) => entries.push(TraceEntry { name, ..TraceEntry::default() }),
             (_, Some(found), Some(entry)) if entry.word.is_none() => {
                 entry.seconds = found[1].replace(',', ".").parse().unwrap_or(0.0);
                 entry.resources = found.get(2).and_then(|count| count.as_str().parse().ok());
                 entry.word = found.get(3).map(|word| word.as_str());
-                entry.complaints = std::mem::take(&mut complaints);
+                entry.prover_errors = std::mem::take(&mut prover_errors);
             }
-            _ if line.starts_with("Prover error") || line.starts_with("Advisory: ") => complaints.push(line),
+            _ if line.starts_with("Prover error") || line.starts_with("Advisory: ") => prover_errors.push(line),
             _ if line.is_empty() || line.starts_with("[TRACE]") || line.contains(" finished with ") => {}
             (.., Some(entry)) => entry.has_message |= entry.word.is_some(),
             _ => {}
@@ -169,43 +175,43 @@ fn entries(log: &str) -> Vec<Entry<'_>> {
     entries
 }
 
-impl Reader<'_> {
-    fn proofs(&self, log: &str, ending: Ending) -> Result<Vec<Proof>, Trouble> {
+impl TraceReader<'_> {
+    fn proofs(&self, log: &str, ending: BoogieExit) -> Result<Vec<ProcedureResult>, BoogieError> {
         static REJECTED: LazyLock<Regex> =
             crate::pattern!(r"(?m)^\d+ (?:parse|name resolution|type checking) errors? detected.*");
         static SUMMARY: LazyLock<Regex> = crate::pattern!(r"(?m) finished with (?:(\d+) verified, )?(\d+) errors?");
-        let broken = |cause: String| Err(Trouble::Broken(cause));
+        let broken = |cause: String| Err(BoogieError::Broken(cause));
         if let Some(crash) = CRASH.find(log) {
             return broken(format!("Boogie or its prover is missing or has crashed: {}", excerpt(crash.as_str())));
         }
         if let Some(count) = REJECTED.find(log) {
             let errors = log[..count.start()].lines().filter(|line| line.to_lowercase().contains("error")).take(5);
-            return Err(Trouble::Rejected(errors.chain([count.as_str()]).collect::<Vec<_>>().join("\n")));
+            return Err(BoogieError::Rejected(errors.chain([count.as_str()]).collect::<Vec<_>>().join("\n")));
         }
         let (mut entries, summary) = (entries(log), SUMMARY.captures(log));
         match (ending, &summary) {
-            (Ending::Overran(patience), None) => {
+            (BoogieExit::Overran(max_silence), None) => {
                 // Boogie 2 names a procedure only when it is done with it, so there it is the next in the text.
                 if entries.last().is_none_or(|last| last.word.is_some()) {
                     let is_next =
                         |body: &&Body| !entries.iter().any(|done| body.names.iter().any(|name| name == done.name));
                     let next = self.input.bodies.iter().filter(|body| body.is_checked).find(is_next);
-                    entries.extend(next.map(|body| Entry { name: &body.names[0], ..Entry::default() }));
+                    entries.extend(next.map(|body| TraceEntry { name: &body.names[0], ..TraceEntry::default() }));
                 }
                 let Some(last) = entries.last_mut().filter(|last| last.word.is_none()) else {
-                    return broken(format!("Boogie did not end within {} s of its last proof", patience.as_secs()));
+                    return broken(format!("Boogie did not end within {} s of its last proof", max_silence.as_secs()));
                 };
-                (last.word, last.seconds) = (Some("timed out"), patience.as_secs_f64());
+                (last.word, last.seconds) = (Some("timed out"), max_silence.as_secs_f64());
             }
-            (Ending::Stalled(patience), None) => {
-                let seconds = patience.as_secs();
+            (BoogieExit::Stalled(max_silence), None) => {
+                let seconds = max_silence.as_secs();
                 return broken(format!("Boogie was idle for {seconds} s, so its prover has probably died"));
             }
             // Some checks, such as that for a cycle of inlined functions, end the run without a count.
-            (Ending::Exited(0), None) if entries.is_empty() && log.contains("): Error: ") => {
-                return Err(Trouble::Rejected(tail(log, 1).to_owned()));
+            (BoogieExit::Exited(0), None) if entries.is_empty() && log.contains("): Error: ") => {
+                return Err(BoogieError::Rejected(tail(log, 1).to_owned()));
             }
-            (Ending::Exited(status), None) => {
+            (BoogieExit::Exited(status), None) => {
                 return broken(format!("Boogie ended with status {status} and no result: {}", excerpt(tail(log, 3))));
             }
             (_, None) => return broken(format!("Boogie gave no result: {}", excerpt(tail(log, 3)))),
@@ -213,7 +219,7 @@ impl Reader<'_> {
         }
 
         let mut seen = HashMap::<_, usize>::new();
-        let proof = |entry: &Entry<'_>| {
+        let proof = |entry: &TraceEntry<'_>| {
             let earlier = *seen.entry(entry.name.to_owned()).and_modify(|count| *count += 1).or_default();
             self.proof(entry, earlier)
         };
@@ -221,19 +227,19 @@ impl Reader<'_> {
         if let Some(summary) = summary {
             let number = |group| summary.get(group).and_then(|digits| digits.as_str().parse::<usize>().ok());
             let count = |outcome| proofs.iter().filter(|proof| proof.outcome == outcome).count();
-            if number(1).is_some_and(|verified| verified != count(Outcome::Verified))
-                || number(2) < Some(count(Outcome::Failed))
-                || number(2) > Some(0) && count(Outcome::Verified) == proofs.len()
+            if number(1).is_some_and(|verified| verified != count(BoogieOutcome::Verified))
+                || number(2) < Some(count(BoogieOutcome::Failed))
+                || number(2) > Some(0) && count(BoogieOutcome::Verified) == proofs.len()
             {
                 return broken(format!("Boogie's summary does not match its trace: {}", summary[0].trim()));
             }
         }
-        Ok(merged(proofs))
+        Ok(merge_instances(proofs))
     }
 
     /// The name under which a procedure is compared. Boogie 3 verifies each instance of a polymorphic one by itself,
     /// under a name with numbers that differ from one wording to the next.
-    fn steady_name<'n>(&self, name: &'n str) -> Cow<'n, str> {
+    fn stable_name<'n>(&self, name: &'n str) -> Cow<'n, str> {
         static NUMBER: LazyLock<Regex> = crate::pattern!(r"_\d+");
         let shorter =
             |name: &&'n str| name.rsplit_once('_').filter(|(_, end)| end.parse::<u64>().is_ok()).map(|(rest, _)| rest);
@@ -242,40 +248,40 @@ impl Reader<'_> {
     }
 
     /// `earlier` is how many bodies of the same name came before.
-    fn proof(&self, entry: &Entry<'_>, earlier: usize) -> Result<Proof, Trouble> {
+    fn proof(&self, entry: &TraceEntry<'_>, earlier: usize) -> Result<ProcedureResult, BoogieError> {
         static LIMIT: LazyLock<Regex> = crate::pattern!(r"canceled|timeout|resource limit|out of memory");
-        let Entry { name, word, seconds, resources, .. } = *entry;
-        let steady = self.steady_name(name);
-        let bodies = self.bodies.get(&*steady).map_or(&[][..], Vec::as_slice);
+        let TraceEntry { name, word, seconds, resources, .. } = *entry;
+        let stable = self.stable_name(name);
+        let bodies = self.bodies.get(&*stable).map_or(&[][..], Vec::as_slice);
         let (time_limit, resource_limit) = self.verifier.limits(bodies.get(earlier).or(bodies.first()).copied());
         // With some provers Boogie takes "unknown, for lack of time" for a counterexample.
         let has_hit_a_limit = time_limit.is_some_and(|limit| seconds >= limit as f64)
-            || self.limited.get(name).and_then(|all| all.get(earlier)) == Some(&true)
-            || entry.complaints.iter().any(|complaint| LIMIT.is_match(complaint));
-        let outcome = match (word.unwrap_or("no result"), entry.complaints.first()) {
-            ("verified", None) => Outcome::Verified,
-            ("timed out" | "out of resource" | "out of memory", _) => Outcome::OutOfTime,
-            ("error" | "errors" | "inconclusive", _) if has_hit_a_limit => Outcome::OutOfTime,
-            ("error" | "errors", None) if entry.has_message => Outcome::Failed,
+            || self.limits_hit.get(name).and_then(|all| all.get(earlier)) == Some(&true)
+            || entry.prover_errors.iter().any(|prover_error| LIMIT.is_match(prover_error));
+        let outcome = match (word.unwrap_or("no result"), entry.prover_errors.first()) {
+            ("verified", None) => BoogieOutcome::Verified,
+            ("timed out" | "out of resource" | "out of memory", _) => BoogieOutcome::OutOfTime,
+            ("error" | "errors" | "inconclusive", _) if has_hit_a_limit => BoogieOutcome::OutOfTime,
+            ("error" | "errors", None) if entry.has_message => BoogieOutcome::Failed,
             // This is how Boogie 2 tells of a prover that ran out of resources, and also of one that crashed.
-            ("errors", None) if resource_limit.is_some() => Outcome::OutOfTime,
-            (word, complaint) => {
+            ("errors", None) if resource_limit.is_some() => BoogieOutcome::OutOfTime,
+            (word, prover_error) => {
                 let cause =
-                    complaint.map_or(format!("Boogie says `{word}`, and names no assertion"), |line| excerpt(line));
-                return Err(Trouble::Broken(format!("the prover failed on {name}: {cause}")));
+                    prover_error.map_or(format!("Boogie says `{word}`, and names no assertion"), |line| excerpt(line));
+                return Err(BoogieError::Broken(format!("the prover failed on {name}: {cause}")));
             }
         };
-        let procedure = if earlier == 0 { steady.into_owned() } else { format!("{steady} ({})", earlier + 1) };
-        Ok(Proof { procedure, outcome, seconds, resources, time_limit, resource_limit })
+        let procedure = if earlier == 0 { stable.into_owned() } else { format!("{stable} ({})", earlier + 1) };
+        Ok(ProcedureResult { procedure, outcome, seconds, resources, time_limit, resource_limit })
     }
 }
 
 /// The instances of one procedure count as one, with the worst outcome and the highest cost.
-fn merged(proofs: Vec<Proof>) -> Vec<Proof> {
+fn merge_instances(proofs: Vec<ProcedureResult>) -> Vec<ProcedureResult> {
     let mut merged = IndexMap::new();
     for proof in proofs {
         let kept = merged.entry(proof.procedure.clone()).or_insert_with(|| proof.clone());
-        if kept.outcome == Outcome::Verified || proof.outcome == Outcome::Failed {
+        if kept.outcome == BoogieOutcome::Verified || proof.outcome == BoogieOutcome::Failed {
             kept.outcome = proof.outcome;
         }
         (kept.seconds, kept.resources) = (kept.seconds.max(proof.seconds), kept.resources.max(proof.resources));

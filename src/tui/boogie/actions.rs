@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::State;
 use super::keys::Action;
-use crate::boogie::{self, OPERATORS, Offer, Recipe, Variant};
-use crate::engine::robustness::{Command, Task};
-use crate::robustness::{self, Trial};
+use crate::boogie::{DrawRecipe, OPERATORS, Offer, Variant};
+use crate::engine::robustness::{Command, UrgentAction};
+use crate::robustness::VariantTrial;
 use crate::store::numbered::file_names;
 use crate::tools::text;
 use crate::tui::desk::Effect;
@@ -15,6 +15,7 @@ use crate::tui::keys::Way;
 use crate::tui::layout::Pane;
 use crate::tui::overlay::{Asker, Reply};
 use crate::tui::tab::Tab;
+use crate::{boogie, robustness};
 
 /// The screen lists every mutant, and holds its log.
 const MOST_MUTANTS: usize = 10_000;
@@ -34,7 +35,7 @@ pub enum Question {
 }
 
 /// As [`robustness::read_weights`] reads them.
-pub fn weights_text(recipe: &Recipe) -> String {
+pub fn weights_text(recipe: &DrawRecipe) -> String {
     let named = OPERATORS.iter().zip(recipe.weights).map(|(operator, weight)| format!("{}={weight}", operator.name));
     named.collect::<Vec<_>>().join(" ")
 }
@@ -53,7 +54,7 @@ impl State {
             Action::Shrink if trial.witnesses.is_empty() => {
                 self.desk.say("only a finding can be shrunk; n goes to the next")
             }
-            Action::Shrink => self.hurry(trial.variant, Task::Shrink(trial.witnesses)),
+            Action::Shrink => self.hurry(trial.variant, UrgentAction::Shrink(trial.witnesses)),
             Action::Apply => self
                 .study
                 .as_ref()
@@ -84,7 +85,7 @@ impl State {
                 self.send(Command::Cancel);
                 self.desk.say("cancelled; the results so far are kept, and s resumes");
             }
-            Action::Rerun => self.hurry(trial.variant, Task::Rerun),
+            Action::Rerun => self.hurry(trial.variant, UrgentAction::Rerun),
             Action::Weights => self.ask(
                 Question::Weights,
                 "weights",
@@ -93,7 +94,7 @@ impl State {
             ),
             Action::Count => self.ask(Question::Count, "how many mutants?", "", &self.recipe.count.to_string()),
             Action::Reseed => {
-                self.open(self.file.clone(), Recipe { seed: self.recipe.seed.wrapping_add(1), ..self.recipe })
+                self.open(self.file.clone(), DrawRecipe { seed: self.recipe.seed.wrapping_add(1), ..self.recipe })
             }
             Action::Filter => {
                 let before = self.list.filter.clone();
@@ -119,21 +120,21 @@ impl State {
             (Question::Program(files), Reply::Chosen(position)) => self.open(files.get(position).cloned(), self.recipe),
             (Question::Path, Reply::Text(path)) if !path.is_empty() => self.open(Some(path.into()), self.recipe),
             (Question::Operator(variant, mut offers), Reply::Chosen(position)) => match offers.swap_remove(position) {
-                Offer { steps } if steps.len() == 1 => self.hurry(variant, Task::Apply(steps[0].0)),
+                Offer { rewrites } if rewrites.len() == 1 => self.hurry(variant, UrgentAction::Apply(rewrites[0].0)),
                 offer => {
-                    self.desk.offer("With which?", offer.steps.iter().map(|(_, text)| text.clone()).collect());
+                    self.desk.offer("With which?", offer.rewrites.iter().map(|(_, text)| text.clone()).collect());
                     self.question = Some(Question::Partner(variant, offer));
                 }
             },
             (Question::Partner(variant, offer), Reply::Chosen(position)) => {
-                self.hurry(variant, Task::Apply(offer.steps[position].0))
+                self.hurry(variant, UrgentAction::Apply(offer.rewrites[position].0))
             }
             (Question::Weights, Reply::Text(text)) => match robustness::read_weights(text) {
-                Ok(weights) => self.open(self.file.clone(), Recipe { weights, ..self.recipe }),
+                Ok(weights) => self.open(self.file.clone(), DrawRecipe { weights, ..self.recipe }),
                 Err(cause) => self.desk.complain(cause),
             },
             (Question::Count, Reply::Text(text)) => match text.parse() {
-                Ok(count @ ..=MOST_MUTANTS) => self.open(self.file.clone(), Recipe { count, ..self.recipe }),
+                Ok(count @ ..=MOST_MUTANTS) => self.open(self.file.clone(), DrawRecipe { count, ..self.recipe }),
                 _ => self.desk.complain(format!("give a number up to {MOST_MUTANTS}")),
             },
             (Question::Filter(_), Reply::Typing(text) | Reply::Text(text)) => self.filter(text),
@@ -143,16 +144,16 @@ impl State {
     }
 
     /// `None` is the example.
-    pub(super) fn open(&mut self, file: Option<PathBuf>, recipe: Recipe) {
+    pub(super) fn open(&mut self, file: Option<PathBuf>, recipe: DrawRecipe) {
         self.send(Command::Open { file, recipe, verify: self.is_eager });
     }
 
-    fn hurry(&mut self, variant: Arc<Variant>, task: Task) {
+    fn hurry(&mut self, variant: Arc<Variant>, task: UrgentAction) {
         let Some(source) = self.study.as_ref().map(|study| study.source.digest()) else { return };
         self.desk.untouched = false;
         // A new mutant has no id yet.
-        if matches!(task, Task::Apply(_)) || self.urgent.insert(variant.id) {
-            self.send(Command::Urgent { source, variant, task });
+        if matches!(task, UrgentAction::Apply(_)) || self.urgent.insert(variant.id) {
+            self.send(Command::Urgent { source, variant, action: task });
         }
     }
 
@@ -166,7 +167,7 @@ impl State {
                 .say(format!("no operator applies at line {line}; move the source's cursor into a declaration"));
         }
         let items = offers.iter().map(|offer| {
-            let (step, more) = (offer.steps[0].0, if offer.steps.len() > 1 { "…" } else { "" });
+            let (step, more) = (offer.rewrites[0].0, if offer.rewrites.len() > 1 { "…" } else { "" });
             format!("{:22} {}{more}", step.operator.both_names(), step.summary())
         });
         self.desk.offer(format!("Apply at line {line}"), items.collect());
@@ -192,7 +193,7 @@ impl State {
     }
 
     /// Selects the next in the list that passes `test`, round the ends.
-    fn next_among(&mut self, way: Way, otherwise: &str, test: impl Fn(&Trial) -> bool) {
+    fn next_among(&mut self, way: Way, otherwise: &str, test: impl Fn(&VariantTrial) -> bool) {
         let (Some(study), rows, cursor) = (&self.study, &self.list.rows, self.list.scroll.cursor) else { return };
         let order =
             (1..=rows.len()).map(|step| if way == Way::Forward { cursor + step } else { cursor + rows.len() - step });
@@ -208,7 +209,7 @@ impl State {
             Pane::Source => {
                 let (Some(source), line) = (self.desk.source.source.clone(), self.desk.source.line()) else { return };
                 let is_here =
-                    |trial: &Trial| trial.variant.chain.iter().any(|step| step.lines(&source).contains(&line));
+                    |trial: &VariantTrial| trial.variant.chain.iter().any(|step| step.lines(&source).contains(&line));
                 self.next_among(Way::Forward, "no mutant rewrites this line; a makes one", is_here);
                 self.follow_choice();
                 self.desk.go_to(line);

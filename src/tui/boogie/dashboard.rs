@@ -4,7 +4,7 @@ use ratatui::text::{Line, Span};
 
 use super::State;
 use super::list::sign;
-use crate::robustness::{Share, Study, Tested, Verdict};
+use crate::robustness::{ChangeRate, ProcedureFigures, Study, StudyVerdict};
 use crate::tui::panes::dashboard::{self, bar};
 use crate::tui::text::{self, Lines};
 
@@ -18,10 +18,11 @@ fn summary(state: &State, study: &Study, width: usize) -> Lines {
     let used = rate.iter().map(Span::width).sum();
     rate.extend(bar(&state.desk, share.fraction(), width.saturating_sub(used), theme.missed));
 
-    let counts = Verdict::ALL.into_iter().map(|verdict| (verdict, study.count(verdict)));
-    let counts = counts.filter(|&(verdict, count)| count > 0 || matches!(verdict, Verdict::Changed | Verdict::Same));
+    let counts = StudyVerdict::ALL.into_iter().map(|verdict| (verdict, study.count(verdict)));
+    let counts =
+        counts.filter(|&(verdict, count)| count > 0 || matches!(verdict, StudyVerdict::Changed | StudyVerdict::Same));
     let counts = counts.map(|(verdict, count)| (sign(verdict, theme), format!("{count} {}", verdict.word())));
-    let open = study.count(Verdict::Pending) + study.count(Verdict::Error);
+    let open = study.count(StudyVerdict::Pending) + study.count(StudyVerdict::Error);
     let (activity, style) = match &state.run {
         Some((_, throughput)) if throughput.remaining > 0 => {
             (format!("{} to go · {}", throughput.remaining, throughput.describe()), theme.accent)
@@ -36,7 +37,7 @@ fn summary(state: &State, study: &Study, width: usize) -> Lines {
 }
 
 /// `name`, and then the share as a number and as a gauge.
-fn row(state: &State, name: &str, share: Share, verdict: Verdict, width: usize) -> Line<'static> {
+fn row(state: &State, name: &str, share: ChangeRate, verdict: StudyVerdict, width: usize) -> Line<'static> {
     let (gauge, style) = ((width / 6).min(16), sign(verdict, &state.desk.theme).style);
     let count = format!(" {:>7}", format!("{}/{}", share.changed, share.mutants));
     let room = width.saturating_sub(gauge + 8 + count.len());
@@ -48,15 +49,16 @@ fn row(state: &State, name: &str, share: Share, verdict: Verdict, width: usize) 
 fn procedures(state: &State, width: usize) -> Lines {
     let theme = &state.desk.theme;
     let mut all: Vec<_> = state.figures.procedures.iter().collect();
-    let interest =
-        |tested: &Tested| (tested.share.changed, tested.varies, (1e6 * tested.of_limit.unwrap_or(0.0)) as u64);
+    let interest = |tested: &ProcedureFigures| {
+        (tested.share.changed, tested.varies, (1e6 * tested.of_limit.unwrap_or(0.0)) as u64)
+    };
     all.sort_by_key(|tested| std::cmp::Reverse(interest(tested)));
-    let lines = |tested: &Tested| {
+    let lines = |tested: &ProcedureFigures| {
         let used = tested.of_limit.filter(|_| tested.is_close_to_its_limit());
         let warnings = used.map(|used| format!("takes up to {:.0}% of its limit", 100.0 * used)).into_iter();
         let warnings = warnings.chain(tested.varies.then(|| "the original varies by itself".to_owned()));
         let own = [
-            row(state, &tested.name, tested.share, Verdict::Changed, width),
+            row(state, &tested.name, tested.share, StudyVerdict::Changed, width),
             Line::styled(format!("  {} · {}", tested.original, tested.cost()), theme.faint),
         ];
         own.into_iter()
@@ -70,7 +72,7 @@ pub fn columns(state: &State) -> Vec<Lines> {
     let (desk, width) = (&state.desk, dashboard::column_width(&state.desk));
     let Some(study) = &state.study else { return Vec::new() };
     let operators = |apart: bool, verdict| {
-        let rows = state.figures.operators.iter().filter(|(operator, ..)| operator.drops_a_hint == apart);
+        let rows = state.figures.operators.iter().filter(|(operator, ..)| operator.drops_trigger == apart);
         rows.map(|(operator, share, _)| row(state, operator.name, *share, verdict, width)).collect()
     };
     let is_busy = state.workers.iter().any(|worker| !worker.programs.is_empty());
@@ -86,8 +88,8 @@ pub fn columns(state: &State) -> Vec<Lines> {
     let notes = state.notes.iter().flat_map(|note| text::wrap(note, width, desk.theme.warning));
     let sections = [
         ("Procedures · least / median / most", procedures(state, width), 0),
-        ("Operators", operators(false, Verdict::Changed), 1),
-        ("Counted apart: a lost trigger", operators(true, Verdict::Trigger), 1),
+        ("Operators", operators(false, StudyVerdict::Changed), 1),
+        ("Counted apart: a lost trigger", operators(true, StudyVerdict::Trigger), 1),
         ("Workers", dashboard::workers(desk, tasks), 0),
         ("Weights", text::wrap(&recipe, width, desk.theme.faint).into_iter().chain(notes).collect(), 0),
     ];

@@ -8,7 +8,8 @@ use crate::campaign::Throughput;
 use crate::engine::Failure;
 use crate::engine::robustness::Event;
 use crate::error::is_interruption;
-use crate::robustness::{self, Phase, Verdict, example};
+use crate::robustness;
+use crate::robustness::{StudyPhase, StudyVerdict, example};
 use crate::tools::text::counted;
 use crate::tui::desk::Tone;
 use crate::tui::overlay::file_item;
@@ -46,14 +47,15 @@ impl State {
                 self.urgent.clear();
             }
             Event::Unreadable(failure) => self.fail(&failure),
-            Event::Started => (self.run, self.failure) = (Some((Phase::Original, Throughput::default())), None),
+            Event::Started => (self.run, self.failure) = (Some((StudyPhase::Original, Throughput::default())), None),
             Event::Work(event) => self.follow(&event, now),
             Event::Finished(result) => {
                 self.run = None;
                 match (result, &self.study) {
                     (Err(failure), _) => self.fail(&failure),
                     (Ok(()), Some(study)) if self.urgent.is_empty() => {
-                        let (changed, all) = (study.count(Verdict::Changed), counted(study.mutants().len(), "mutant"));
+                        let (changed, all) =
+                            (study.count(StudyVerdict::Changed), counted(study.mutants().len(), "mutant"));
                         self.desk.say(format!("done: {changed} of {all} changed an outcome"));
                     }
                     (Ok(()), _) => {}
@@ -112,7 +114,7 @@ impl State {
                 self.workers.get_mut(*worker).into_iter().for_each(|worker| worker.log.append(lines.as_bytes(), OUTPUT))
             }
             _ => {
-                self.study.iter_mut().for_each(|study| study.hear(event));
+                self.study.iter_mut().for_each(|study| study.apply(event));
                 self.has_changed = true;
             }
         }

@@ -5,8 +5,8 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::State;
-use crate::robustness::{Study, Trial, Verdict};
-use crate::tools::boogie::Outcome;
+use crate::robustness::{Study, StudyVerdict, VariantTrial};
+use crate::tools::boogie::BoogieOutcome;
 use crate::tui::layout::Scroll;
 use crate::tui::panes::list;
 use crate::tui::theme::Theme;
@@ -22,20 +22,20 @@ pub struct List {
 }
 
 /// Each verdict has a sign of its own, so none rests on colour.
-pub fn sign(verdict: Verdict, theme: &Theme) -> Span<'static> {
+pub fn sign(verdict: StudyVerdict, theme: &Theme) -> Span<'static> {
     let style = match verdict {
-        Verdict::Changed => theme.missed,
-        Verdict::Error | Verdict::Trigger | Verdict::OriginalVaries => theme.warning,
-        Verdict::Unconfirmed | Verdict::Pending => theme.faint,
-        Verdict::Same => theme.caught,
+        StudyVerdict::Changed => theme.missed,
+        StudyVerdict::Error | StudyVerdict::Trigger | StudyVerdict::OriginalVaries => theme.warning,
+        StudyVerdict::Unconfirmed | StudyVerdict::Pending => theme.faint,
+        StudyVerdict::Same => theme.caught,
     };
     Span::styled(["✗", "!", "†", "~", "?", "·", "✓"][verdict as usize], style)
 }
 
 /// As `9 verified, 1 failed`.
-pub fn outcomes(trial: &Trial) -> String {
+pub fn outcomes(trial: &VariantTrial) -> String {
     let proofs = trial.runs.last().map_or(&[][..], |run| &run.proofs);
-    let counts = [Outcome::Verified, Outcome::Failed, Outcome::OutOfTime]
+    let counts = [BoogieOutcome::Verified, BoogieOutcome::Failed, BoogieOutcome::OutOfTime]
         .map(|outcome| (proofs.iter().filter(|proof| proof.outcome == outcome).count(), outcome));
     let parts: Vec<_> =
         counts.iter().filter(|(count, _)| *count > 0).map(|(count, outcome)| format!("{count} {outcome}")).collect();
@@ -43,7 +43,7 @@ pub fn outcomes(trial: &Trial) -> String {
 }
 
 impl List {
-    pub fn matches(&self, trial: &Trial) -> bool {
+    pub fn matches(&self, trial: &VariantTrial) -> bool {
         let text = || {
             let procedures = trial.differences.iter().map(|difference| difference.procedure.as_str());
             let words: Vec<_> =
@@ -69,9 +69,10 @@ impl List {
 pub fn draw(state: &State, buffer: &mut Buffer) {
     let (theme, rows) = (&state.desk.theme, &state.list.rows);
     let count = state.study.as_ref().map(|study| match state.list.filter.trim() {
-        "" => {
-            Span::styled(format!("  changed {}/{}", study.count(Verdict::Changed), study.mutants().len()), theme.faint)
-        }
+        "" => Span::styled(
+            format!("  changed {}/{}", study.count(StudyVerdict::Changed), study.mutants().len()),
+            theme.faint,
+        ),
         text => {
             Span::styled(format!("  {}/{} {text}", rows.len().saturating_sub(1), study.mutants().len()), theme.warning)
         }

@@ -5,7 +5,7 @@ use ratatui::text::Line;
 use super::State;
 use super::list::{outcomes, sign};
 use crate::mutant::MutantId;
-use crate::robustness::{Effort, Standing, Trial, Verdict};
+use crate::robustness::{Confirmation, Minimality, StudyVerdict, VariantTrial};
 use crate::tools::text::counted;
 use crate::tui::log::Log;
 use crate::tui::panes::logs;
@@ -23,7 +23,7 @@ pub struct View {
 
 impl State {
     /// The program whose log shows.
-    pub(super) fn followed(&self) -> Option<&Trial> {
+    pub(super) fn followed(&self) -> Option<&VariantTrial> {
         if self.logs.of_original { Some(self.study.as_ref()?.original()) } else { self.selected() }
     }
 
@@ -61,34 +61,34 @@ pub fn heading(state: &State, width: usize) -> Lines {
             add(&format!("The original: {}, after {}", outcomes(trial), counted(trial.runs.len(), "run")), theme.faint)
         }
         (_, Some((cause, _))) => add(&format!("! error: {cause}"), theme.warning),
-        (Verdict::Pending, _) if !trial.differences.is_empty() => {
+        (StudyVerdict::Pending, _) if !trial.differences.is_empty() => {
             add(&says("it differs, which is being confirmed"), mark.style)
         }
-        (Verdict::Pending, _) if state.urgent.contains(&id) => add(&says("it is next"), mark.style),
-        (Verdict::Pending, _) if state.live_log().is_some() => {
+        (StudyVerdict::Pending, _) if state.urgent.contains(&id) => add(&says("it is next"), mark.style),
+        (StudyVerdict::Pending, _) if state.live_log().is_some() => {
             add(&says("this is another program's output"), mark.style)
         }
-        (Verdict::Pending, _) => add(&says("r verifies it now"), mark.style),
-        (Verdict::Same, _) => add(&says(&format!("{}, as in the original", outcomes(trial))), mark.style),
+        (StudyVerdict::Pending, _) => add(&says("r verifies it now"), mark.style),
+        (StudyVerdict::Same, _) => add(&says(&format!("{}, as in the original", outcomes(trial))), mark.style),
         _ => {}
     }
     for witness in &trial.witnesses {
-        let verdict = if witness.variant.drops_a_hint() { Verdict::Trigger } else { Verdict::Changed };
+        let verdict = if witness.variant.drops_trigger() { StudyVerdict::Trigger } else { StudyVerdict::Changed };
         let (mark, rewrites) = (sign(verdict, theme), counted(witness.variant.chain.len(), "rewrite"));
-        let effort = match witness.effort {
-            Effort::NotShrunk if state.urgent.contains(&id) => "shrinking…".to_owned(),
-            Effort::NotShrunk => format!("{rewrites}; x shrinks it"),
-            Effort::Fewest | Effort::Irreducible => format!("shrunk to {rewrites}"),
+        let minimality = match witness.minimality {
+            Minimality::NotShrunk if state.urgent.contains(&id) => "shrinking…".to_owned(),
+            Minimality::NotShrunk => format!("{rewrites}; x shrinks it"),
+            Minimality::Fewest | Minimality::Irreducible => format!("shrunk to {rewrites}"),
         };
-        add(&format!("{} {}: {} ({effort})", mark.content, verdict.word(), witness.difference), mark.style);
+        add(&format!("{} {}: {} ({minimality})", mark.content, verdict.word(), witness.difference), mark.style);
     }
     for difference in &trial.differences {
-        match difference.standing {
-            Standing::OriginalVaries => {
+        match difference.confirmation {
+            Confirmation::OriginalVaries => {
                 add(&format!("~ {difference}, but the original varies by itself"), theme.warning)
             }
-            Standing::Unconfirmed => add(&format!("? {difference}, but not when it ran again"), theme.faint),
-            Standing::Suspected | Standing::Confirmed => {}
+            Confirmation::Unconfirmed => add(&format!("? {difference}, but not when it ran again"), theme.faint),
+            Confirmation::Suspected | Confirmation::Confirmed => {}
         }
     }
     let own = trial.witnesses.iter().find(|witness| witness.variant.id == id);

@@ -23,11 +23,11 @@ use super::overlay::Reply;
 use super::panes;
 use super::tab::{Hit, Outbox, Tab};
 use super::text::Lines;
-use crate::boogie::{OPERATORS, Recipe};
+use crate::boogie::{DrawRecipe, OPERATORS};
 use crate::campaign::Throughput;
 use crate::engine::robustness::{Command, Event};
 use crate::mutant::{Digest, Mutant, MutantId};
-use crate::robustness::{Figures, Phase, Study, Trial, Verdict};
+use crate::robustness::{Figures, Study, StudyPhase, StudyVerdict, VariantTrial};
 use crate::tools::text::counted;
 
 /// What one worker's Boogie is verifying, and has printed so far.
@@ -43,7 +43,7 @@ pub struct State {
     /// What the open prompt or menu asks.
     question: Option<actions::Question>,
     file: Option<PathBuf>,
-    recipe: Recipe,
+    recipe: DrawRecipe,
     /// A program is verified as soon as it is open.
     is_eager: bool,
 
@@ -54,7 +54,7 @@ pub struct State {
     notes: Vec<String>,
     /// Why the file cannot be read, or why the work has stopped.
     failure: Option<String>,
-    run: Option<(Phase, Throughput)>,
+    run: Option<(StudyPhase, Throughput)>,
     workers: Vec<Worker>,
     /// The programs that the user has asked something about.
     urgent: HashSet<MutantId>,
@@ -72,7 +72,7 @@ impl State {
             outbox: Outbox::default(),
             question: None,
             file,
-            recipe: Recipe::default(),
+            recipe: DrawRecipe::default(),
             is_eager,
             study: None,
             figures: Figures::default(),
@@ -88,7 +88,7 @@ impl State {
         }
     }
 
-    fn selected(&self) -> Option<&Trial> {
+    fn selected(&self) -> Option<&VariantTrial> {
         self.study.as_ref()?.trials.get(self.list.selected)
     }
 
@@ -110,7 +110,7 @@ impl State {
 
     /// The gutter marks the lines that the findings' rewrites concern.
     fn draw_source(&self, buffer: &mut Buffer) {
-        let marked = [(Verdict::Changed, &self.figures.findings), (Verdict::Trigger, &self.figures.triggers)];
+        let marked = [(StudyVerdict::Changed, &self.figures.findings), (StudyVerdict::Trigger, &self.figures.triggers)];
         let marked = marked.map(|(verdict, findings)| {
             let shrunk = findings.iter().filter(|finding| finding.witness.is_shrunk());
             let steps = shrunk.flat_map(|finding| &finding.witness.variant.chain);
@@ -156,7 +156,7 @@ impl Tab for State {
     fn settle(&mut self) {
         if let Some(study) = self.study.as_ref().filter(|_| std::mem::take(&mut self.has_changed)) {
             self.figures = Figures::of(study);
-            let is_finding = |trial: &Trial| trial.verdict() == Verdict::Changed;
+            let is_finding = |trial: &VariantTrial| trial.verdict() == StudyVerdict::Changed;
             if let Some(first) = study.trials.iter().position(is_finding).filter(|_| self.desk.untouched) {
                 (self.list.selected, self.desk.untouched) = (first, false);
             }
@@ -201,7 +201,7 @@ impl Tab for State {
 
     fn legend(&self) -> Vec<(&'static str, Vec<(Span<'static>, String)>)> {
         let theme = &self.desk.theme;
-        let signs = Verdict::ALL.map(|verdict| (list::sign(verdict, theme), verdict.word().to_owned()));
+        let signs = StudyVerdict::ALL.map(|verdict| (list::sign(verdict, theme), verdict.word().to_owned()));
         let operators = OPERATORS.map(|operator| {
             let names = format!("{} ({})", operator.name, operator.paper.unwrap_or("--"));
             (Span::styled(names, theme.data_type), operator.summary.to_owned())
@@ -237,7 +237,9 @@ impl Tab for State {
     fn label(&self, action: Action, usual: &'static str) -> Option<&'static str> {
         let Some(study) = &self.study else { return (action == Action::Open).then_some(usual) };
         let applies = match action {
-            Action::Start => self.run.is_none() && study.count(Verdict::Pending) + study.count(Verdict::Error) > 0,
+            Action::Start => {
+                self.run.is_none() && study.count(StudyVerdict::Pending) + study.count(StudyVerdict::Error) > 0
+            }
             Action::Cancel => self.run.is_some() || !self.urgent.is_empty(),
             Action::Finding(_) => study.trials.iter().any(|trial| !trial.witnesses.is_empty()),
             Action::Shrink => self.selected().is_some_and(|trial| !trial.witnesses.is_empty()),

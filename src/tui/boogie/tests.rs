@@ -8,16 +8,17 @@ use proptest::prelude::*;
 use ratatui::layout::Size;
 
 use super::State;
-use crate::boogie::{self, Recipe};
-use crate::engine::robustness::{Command, Event, Task};
-use crate::robustness::{self, Difference, Effort, Run, Standing, Study, Witness, example};
-use crate::tools::boogie::{Outcome, Proof};
+use crate::boogie::DrawRecipe;
+use crate::engine::robustness::{Command, Event, UrgentAction};
+use crate::robustness::{BoogieRun, Confirmation, Difference, Minimality, Study, Witness, example};
+use crate::tools::boogie::{BoogieOutcome, ProcedureResult};
 use crate::tui::layout::Pane;
+use crate::{boogie, robustness};
 
 type Screen = crate::tui::screen::Screen<State>;
 
-fn runs(outcome: Outcome, seconds: f64, count: usize) -> Vec<Arc<Run>> {
-    let proof = |name: &str, outcome, seconds| Proof {
+fn runs(outcome: BoogieOutcome, seconds: f64, count: usize) -> Vec<Arc<BoogieRun>> {
+    let proof = |name: &str, outcome, seconds| ProcedureResult {
         procedure: name.to_owned(),
         outcome,
         seconds,
@@ -25,9 +26,9 @@ fn runs(outcome: Outcome, seconds: f64, count: usize) -> Vec<Arc<Run>> {
         time_limit: Some(20),
         resource_limit: None,
     };
-    let proofs = vec![proof("Outbid", outcome, 0.1), proof("Buy", Outcome::Verified, seconds)];
+    let proofs = vec![proof("Outbid", outcome, 0.1), proof("Buy", BoogieOutcome::Verified, seconds)];
     let log = "Verifying Outbid ...\nbrittle.bpl(17,1): Error: a postcondition could not be proved\n".to_owned();
-    let run = Arc::new(Run { proofs, alone: true, seconds: 1.0, was_stopped: false, log });
+    let run = Arc::new(BoogieRun { proofs, alone: true, seconds: 1.0, was_stopped: false, log });
     vec![run; count]
 }
 
@@ -37,7 +38,7 @@ impl Screen {
         let folder = tempfile::tempdir().unwrap();
         let (source, original) = robustness::read_program(&example::unpack(folder.path()).unwrap()).unwrap();
         let source = Arc::new(crate::mutant::Source::new(example::NAME, source.bytes().to_vec()));
-        let recipe = Recipe { count: 12, ..Recipe::default() };
+        let recipe = DrawRecipe { count: 12, ..DrawRecipe::default() };
         let study = Study::new(source, boogie::generate(original, &recipe).unwrap().variants);
         let mut screen = Self::of(size, |desk| State::new(desk, None, true, 2));
         screen.hear(Event::Opened {
@@ -48,22 +49,22 @@ impl Screen {
         });
         screen.hear(Event::Started);
         let mut work = |event| screen.hear(Event::Work(event));
-        work(robustness::Event::Ran { id: study.original().variant.id, runs: runs(Outcome::Verified, 1.0, 8) });
+        work(robustness::Event::Ran { id: study.original().variant.id, runs: runs(BoogieOutcome::Verified, 1.0, 8) });
         for (trial, number) in study.mutants().iter().zip(1..10) {
             let (id, fails) = (trial.variant.id, trial.variant.operators()[0] == "S1");
-            let to = if fails { Outcome::Failed } else { Outcome::Verified };
+            let to = if fails { BoogieOutcome::Failed } else { BoogieOutcome::Verified };
             work(robustness::Event::Ran { id, runs: runs(to, 1.5 * f64::from(number), 2) });
             if fails {
                 let difference = Difference {
                     procedure: "Outbid".to_owned(),
-                    from: Outcome::Verified,
+                    from: BoogieOutcome::Verified,
                     to,
-                    standing: Standing::Confirmed,
+                    confirmation: Confirmation::Confirmed,
                 };
                 let (variant, command) = (Arc::clone(&trial.variant), "boogie brittle.bpl".to_owned());
                 work(robustness::Event::Witnessed {
                     id,
-                    witness: Witness { difference, variant, effort: Effort::NotShrunk, command },
+                    witness: Witness { difference, variant, minimality: Minimality::NotShrunk, command },
                 });
             }
             work(robustness::Event::Settled(id));
@@ -92,7 +93,9 @@ fn the_source_is_highlighted() {
 fn an_operator_that_takes_two_things_asks_for_the_second() {
     let mut screen = Screen::midway_in_boogie((120, 36));
     assert!(screen.press("g:7\na\n").text().contains("10  axiom (forall day: int"));
-    let Some(Command::Urgent { task: Task::Apply(step), .. }) = screen.press("j\n").commands.pop() else { panic!() };
+    let Some(Command::Urgent { action: UrgentAction::Apply(step), .. }) = screen.press("j\n").commands.pop() else {
+        panic!()
+    };
     assert_eq!(step.describe(&screen.state.study.as_ref().unwrap().source), "S1 swap two declarations, lines 7 and 10");
     assert!(screen.press(":2\na").text().contains("no operator applies at line 2"));
 }

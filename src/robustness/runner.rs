@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use super::compare::Run;
+use super::compare::BoogieRun;
 use super::event::Event;
 use crate::boogie::Variant;
 use crate::error::KnownError;
@@ -18,14 +18,14 @@ use crate::mutant::{Digest, Source};
 use crate::pool::{Pool, Priority};
 use crate::store::numbered::file_names;
 use crate::store::{Database, Folder, FolderKind, atomic, json};
-use crate::tools::boogie::{Input, Trouble, Verifier};
+use crate::tools::boogie::{BoogieError, BoogieInput, Verifier};
 
 /// Of the runs in the database.
-const FORMAT: u32 = 1;
-const LONGEST_LOG: usize = 256 << 10;
+const STORED_RUNS_FORMAT: u32 = 1;
+const MAX_LOG_BYTES: usize = 256 << 10;
 
 #[derive(Debug, Clone, Default)]
-pub struct Options {
+pub struct RunnerOptions {
     /// The command that starts Boogie, or only flags for it.
     pub boogie: String,
     /// Seconds for each procedure.
@@ -37,20 +37,20 @@ pub struct Options {
 }
 
 /// A program's runs. Whoever adds one holds the lock meanwhile, so that two jobs do not make the same run.
-pub(super) type Record = tokio::sync::OwnedMutexGuard<Vec<Arc<Run>>>;
-type Records = HashMap<Digest, Arc<tokio::sync::Mutex<Vec<Arc<Run>>>>>;
+pub(super) type LockedRuns = tokio::sync::OwnedMutexGuard<Vec<Arc<BoogieRun>>>;
+type RunCache = HashMap<Digest, Arc<tokio::sync::Mutex<Vec<Arc<BoogieRun>>>>>;
 
 /// A run that gave no result, and what it printed.
 #[derive(Debug, thiserror::Error)]
-#[error("{trouble}")]
-pub(super) struct Mishap {
-    pub trouble: Trouble,
+#[error("{error}")]
+pub(super) struct FailedRun {
+    pub error: BoogieError,
     pub log: String,
 }
 
-pub struct Lab {
+pub struct BoogieRunner {
     pub(super) verifier: Verifier,
-    pub(super) options: Options,
+    pub(super) options: RunnerOptions,
     pub(super) pool: Pool,
     pub(super) source: Arc<Source>,
     pub(super) original: Arc<Variant>,
@@ -58,7 +58,7 @@ pub struct Lab {
     /// In the results folder, as seen from the current one.
     folder: PathBuf,
     database: Mutex<Database>,
-    records: Mutex<Records>,
+    cache: Mutex<RunCache>,
 }
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -71,11 +71,11 @@ pub fn stem(source: &Source) -> String {
     stem.replace(|letter: char| !letter.is_ascii_alphanumeric() && !"-_.".contains(letter), "_")
 }
 
-impl Lab {
+impl BoogieRunner {
     pub async fn open(
         source: Arc<Source>,
         original: Arc<Variant>,
-        mut options: Options,
+        mut options: RunnerOptions,
         pool: Pool,
         events: mpsc::Sender<Event>,
         cancel: &CancellationToken,
@@ -86,8 +86,8 @@ impl Lab {
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
         let database = Database::open(&folder)?;
         match database.note("boogie format")? {
-            Some(format) => json::check_format(&folder, format, FORMAT)?,
-            None => database.set_note("boogie format", &FORMAT)?,
+            Some(format) => json::check_format(&folder, format, STORED_RUNS_FORMAT)?,
+            None => database.set_note("boogie format", &STORED_RUNS_FORMAT)?,
         }
         let found = Event::Verifier { version: verifier.version.clone(), command: verifier.command.clone() };
         let doubt = (verifier.hides_files && !options.fresh).then(|| {
@@ -98,12 +98,12 @@ impl Lab {
         for event in note.into_iter().chain(doubt).map(Event::Warning).chain([found]) {
             let _ = events.send(event).await;
         }
-        let (database, records) = (Mutex::new(database), Mutex::default());
-        Ok(Self { verifier, options, pool, source, original, events, folder, database, records })
+        let (database, cache) = (Mutex::new(database), Mutex::default());
+        Ok(Self { verifier, options, pool, source, original, events, folder, database, cache })
     }
 
     /// A front end that has gone away is no error.
-    pub(super) async fn tell(&self, event: Event) {
+    pub(super) async fn emit(&self, event: Event) {
         let _ = self.events.send(event).await;
     }
 
@@ -111,32 +111,32 @@ impl Lab {
         variant.files().iter().fold(self.verifier.identity, Digest::and)
     }
 
-    pub(super) async fn record(&self, variant: &Variant) -> Result<Record> {
+    pub(super) async fn lock_runs(&self, variant: &Variant) -> Result<LockedRuns> {
         let key = self.key(variant);
-        let known = lock(&self.records).get(&key).cloned();
+        let known = lock(&self.cache).get(&key).cloned();
         let record = match known {
             Some(record) => record,
             None => {
                 let stored =
                     if self.options.fresh { None } else { lock(&self.database).note(&format!("runs {key}"))? };
                 Arc::clone(
-                    lock(&self.records).entry(key).or_insert_with(|| Arc::new(stored.unwrap_or_else(Vec::new).into())),
+                    lock(&self.cache).entry(key).or_insert_with(|| Arc::new(stored.unwrap_or_else(Vec::new).into())),
                 )
             }
         };
         Ok(record.lock_owned().await)
     }
 
-    pub(super) fn add(&self, variant: &Variant, record: &mut Record, run: Run) -> Result<()> {
+    pub(super) fn add(&self, variant: &Variant, record: &mut LockedRuns, run: BoogieRun) -> Result<()> {
         record.push(Arc::new(run));
         block_in_place(|| lock(&self.database).set_note(&format!("runs {}", self.key(variant)), &**record))
     }
 
     /// Gives each program that has no run yet its first, in one write to the disk.
-    pub(super) async fn add_first(&self, runs: Vec<(&Variant, Run)>) -> Result<()> {
+    pub(super) async fn add_first(&self, runs: Vec<(&Variant, BoogieRun)>) -> Result<()> {
         let mut notes = Vec::new();
         for (variant, run) in runs {
-            let mut record = self.record(variant).await?;
+            let mut record = self.lock_runs(variant).await?;
             if record.is_empty() {
                 record.push(Arc::new(run));
                 notes.push((format!("runs {}", self.key(variant)), record.clone()));
@@ -146,7 +146,7 @@ impl Lab {
     }
 
     /// Writes a finding's program among the results, and gives the command that verifies it.
-    pub(super) fn keep(&self, variant: &Variant) -> Result<String> {
+    pub(super) fn save_program(&self, variant: &Variant) -> Result<String> {
         let (texts, folder) = (variant.files(), self.folder.join(self.key(variant).to_string()));
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
         let paths: Vec<_> = file_names(&stem(&self.source), texts.len()).iter().map(|name| folder.join(name)).collect();
@@ -164,7 +164,7 @@ impl Lab {
         usual: Duration,
         priority: Priority,
         cancel: &CancellationToken,
-    ) -> Result<Vec<Result<Run, Mishap>>> {
+    ) -> Result<Vec<Result<BoogieRun, FailedRun>>> {
         let lease = cancel.run_until_cancelled(self.pool.lease(priority)).await.ok_or(KnownError::Interrupted)?;
         let (worker, alone) = (lease.worker, variants.len() == 1);
         let scratch = crate::tools::scratch()?;
@@ -178,23 +178,23 @@ impl Lab {
                 file_names(&stem(&self.source), texts.len()).iter().map(|name| format!("{folder}{name}")).collect();
             let write = |()| files.iter().zip(&texts).try_for_each(|(file, text)| std::fs::write(file, text));
             std::fs::create_dir(folder).and_then(write).with_context(|| format!("cannot write in {folder}"))?;
-            inputs.push(Input { files, bodies: variant.bodies() });
+            inputs.push(BoogieInput { files, bodies: variant.bodies() });
         }
         let tidy = |text: &str| folders.iter().fold(text.to_owned(), |text, folder| text.replace(folder, ""));
 
-        self.tell(Event::Worker { worker, programs: variants.iter().map(|variant| variant.id).collect() }).await;
+        self.emit(Event::Worker { worker, programs: variants.iter().map(|variant| variant.id).collect() }).await;
         let started = Instant::now();
         let stream = |lines: String| _ = self.events.try_send(Event::Output { worker, lines: tidy(&lines) });
         let answers = self.verifier.run(&inputs, scratch.path(), usual, cancel, stream).await;
         let seconds = started.elapsed().as_secs_f64();
-        self.tell(Event::Worker { worker, programs: Vec::new() }).await;
+        self.emit(Event::Worker { worker, programs: Vec::new() }).await;
         let runs = answers?.into_iter().map(|answer| {
             let mut log = tidy(&answer.log);
-            log.truncate(log.floor_char_boundary(LONGEST_LOG));
+            log.truncate(log.floor_char_boundary(MAX_LOG_BYTES));
             match answer.proofs {
-                Ok(proofs) => Ok(Run { proofs, alone, seconds, was_stopped: answer.was_stopped, log }),
-                Err(Trouble::Rejected(cause)) => Err(Mishap { trouble: Trouble::Rejected(tidy(&cause)), log }),
-                Err(Trouble::Broken(cause)) => Err(Mishap { trouble: Trouble::Broken(tidy(&cause)), log }),
+                Ok(proofs) => Ok(BoogieRun { proofs, alone, seconds, was_stopped: answer.was_stopped, log }),
+                Err(BoogieError::Rejected(cause)) => Err(FailedRun { error: BoogieError::Rejected(tidy(&cause)), log }),
+                Err(BoogieError::Broken(cause)) => Err(FailedRun { error: BoogieError::Broken(tidy(&cause)), log }),
             }
         });
         Ok(runs.collect())

@@ -8,16 +8,17 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::boogie::{self, OPERATORS, Recipe, Variant, Weights};
+use crate::boogie;
+use crate::boogie::{DrawRecipe, OPERATORS, Variant, Weights};
 use crate::error::bad_input;
 use crate::mutant::Source;
 use crate::store::{json, source};
 
 #[derive(Debug, Clone)]
-pub struct Order {
+pub struct MugieConfig {
     /// From the current folder.
     pub program: PathBuf,
-    pub recipe: Recipe,
+    pub recipe: DrawRecipe,
     pub prefix: String,
     /// Write μgie's folders. Otherwise the programs go to standard output.
     pub to_files: bool,
@@ -26,7 +27,7 @@ pub struct Order {
     pub warnings: Vec<String>,
 }
 
-impl Order {
+impl MugieConfig {
     /// `path` is a program or a config.
     pub fn read(path: &Path) -> Result<Self> {
         if boogie::is_source(path) {
@@ -36,7 +37,7 @@ impl Order {
         if !text.trim_start().starts_with('{') {
             return Err(bad_input!("{name} is neither a μgie config in JSON nor a .bpl file"));
         }
-        let mut keys = Keys { path, rest: json::parse(path, &text)? };
+        let mut keys = ConfigKeys { path, rest: json::parse(path, &text)? };
         let missing = || bad_input!("{name}: add `sourceBoogie`, the program to mutate");
         let program: PathBuf = keys.take("sourceBoogie")?.ok_or_else(missing)?;
         let beside = path.parent().unwrap_or(path).join(&program);
@@ -44,25 +45,25 @@ impl Order {
             let advice = format!("`sourceBoogie` starts at the current folder, so run this in the folder of {name}");
             return Err(bad_input!("there is no {}: {advice}", program.display()));
         }
-        let mut order = Self::for_program(&program);
+        let mut config = Self::for_program(&program);
         if let Some(ratio) = keys.take::<Vec<(String, u32)>>("mutationRatio")? {
-            order.recipe.weights = weights(ratio).map_err(|cause| bad_input!("{name}: `mutationRatio`: {cause}"))?;
+            config.recipe.weights = weights(ratio).map_err(|cause| bad_input!("{name}: `mutationRatio`: {cause}"))?;
         }
-        order.recipe.count = keys.take("numberOfMutants")?.unwrap_or(order.recipe.count);
-        order.recipe.seed = keys.take("seed")?.unwrap_or(order.recipe.seed);
-        order.recipe.attempts = keys.take("mutationAttempts")?;
-        order.recipe.levels = keys.take::<std::num::NonZeroUsize>("mutationLevels")?.map(usize::from);
-        order.prefix = keys.take("prefix")?.unwrap_or(order.prefix);
-        order.to_files = keys.take("outputToFile")?.unwrap_or(false);
-        order.verbose = keys.take("verbose")?.unwrap_or(false);
-        order.warnings = keys.rest.keys().map(|key| format!("{name}: `{key}` means nothing here")).collect();
-        Ok(order)
+        config.recipe.count = keys.take("numberOfMutants")?.unwrap_or(config.recipe.count);
+        config.recipe.seed = keys.take("seed")?.unwrap_or(config.recipe.seed);
+        config.recipe.attempts = keys.take("mutationAttempts")?;
+        config.recipe.levels = keys.take::<std::num::NonZeroUsize>("mutationLevels")?.map(usize::from);
+        config.prefix = keys.take("prefix")?.unwrap_or(config.prefix);
+        config.to_files = keys.take("outputToFile")?.unwrap_or(false);
+        config.verbose = keys.take("verbose")?.unwrap_or(false);
+        config.warnings = keys.rest.keys().map(|key| format!("{name}: `{key}` means nothing here")).collect();
+        Ok(config)
     }
 
     fn for_program(path: &Path) -> Self {
         Self {
             program: path.to_owned(),
-            recipe: Recipe::default(),
+            recipe: DrawRecipe::default(),
             prefix: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
             to_files: true,
             verbose: false,
@@ -80,12 +81,12 @@ impl Order {
     }
 }
 
-struct Keys<'p> {
+struct ConfigKeys<'p> {
     path: &'p Path,
     rest: Map<String, Value>,
 }
 
-impl Keys<'_> {
+impl ConfigKeys<'_> {
     fn take<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>> {
         Option::deserialize(self.rest.shift_remove(key).unwrap_or_default()).map_err(|error| {
             let reword = |cause: String, rust_type| cause.replace(rust_type, "whole number");

@@ -9,68 +9,72 @@ use futures_util::future::{join_all, try_join_all};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
-use super::compare::{self, Difference, Effort, ORIGINAL_RUNS, Run, Standing, Witness};
-use super::event::{Event, Phase};
-use super::lab::{Lab, Mishap};
+use super::compare;
+use super::compare::{BoogieRun, Confirmation, Difference, Minimality, ORIGINAL_RUNS, Witness};
+use super::event::{Event, StudyPhase};
+use super::runner::{BoogieRunner, FailedRun};
 use crate::boogie::Variant;
 use crate::error::{KnownError, bad_input};
 use crate::pool::Priority;
-use crate::tools::boogie::{Outcome, Trouble};
+use crate::tools::boogie::{BoogieError, BoogieOutcome};
 
 /// Beyond this, start-up is a small part of a batch.
-const LARGEST_BATCH: usize = 25;
+const MAX_BATCH_SIZE: usize = 25;
 /// Seconds of work in a program, above which it gains little from sharing a process.
-const SMALL: f64 = 1.0;
+const MAX_BATCHED_SECONDS: f64 = 1.0;
 /// About how many bytes of a program Boogie reads and checks in a second.
-const READING: f64 = 300e3;
+const PARSED_BYTES_PER_SECOND: f64 = 300e3;
 
 /// Some work in a lab, which can be cancelled by itself.
 #[derive(Clone)]
-pub struct Job {
-    pub lab: Arc<Lab>,
+pub struct StudyJob {
+    pub runner: Arc<BoogieRunner>,
     pub priority: Priority,
     pub cancel: CancellationToken,
 }
 
-impl Job {
+impl StudyJob {
     /// Gives every one of `mutants` its verdict, and with `shrink` then shrinks each finding.
     pub async fn verify(&self, mutants: &[Arc<Variant>], shrink: bool) -> Result<()> {
-        self.lab.tell(Event::Phase(Phase::Original)).await;
+        self.runner.emit(Event::Phase(StudyPhase::Original)).await;
         let original = self.run_original(1).await?;
         if let Some(last) = original[0].cut_short_at() {
             let name = &last.procedure;
             let warning =
                 format!("the prover overran its limit on {name} and was stopped; the procedures after it are left out");
-            self.lab.tell(Event::Warning(warning)).await;
+            self.runner.emit(Event::Warning(warning)).await;
         }
         // What is stored comes first, so that a resumed run shows it at once.
         let (mut known, mut new) = (Vec::new(), Vec::new());
         for mutant in mutants {
-            if self.lab.record(mutant).await?.is_empty() { &mut new } else { &mut known }.push(Arc::clone(mutant));
+            if self.runner.lock_runs(mutant).await?.is_empty() { &mut new } else { &mut known }
+                .push(Arc::clone(mutant));
         }
-        let size = self.batch(&original[0]).min(new.len().div_ceil(self.lab.pool.size())).max(1);
+        let size = self.batch_size(&original[0]).min(new.len().div_ceil(self.runner.pool.size())).max(1);
         let settle = async |mutant: Arc<Variant>| {
             let witnesses = self.settle(&mutant, false).await?;
             Ok(witnesses.into_iter().map(|witness| (Arc::clone(&mutant), witness)).collect())
         };
-        let mut found = self.each(Phase::Stored, known, 1, async |_| Ok(()), &settle).await?;
-        found.extend(self.each(Phase::Mutants, new, size, async |group| self.screen(&group).await, &settle).await?);
+        let mut found = self.run_phase(StudyPhase::Stored, known, 1, async |_| Ok(()), &settle).await?;
+        found.extend(
+            self.run_phase(StudyPhase::Mutants, new, size, async |group| self.run_batch(&group).await, &settle).await?,
+        );
         if shrink {
             // A short chain is often a part of the longer ones, which then need few runs of their own.
             found.sort_by_key(|(_, witness)| witness.variant.chain.len());
             let shrink = async |(mutant, witness): (Arc<Variant>, Witness)| {
                 self.shrink(&mutant, &witness).await.map(Vec::from_iter)
             };
-            self.each(Phase::Shrinking, found, 1, async |_| Ok(()), shrink).await?;
+            self.run_phase(StudyPhase::Shrinking, found, 1, async |_| Ok(()), shrink).await?;
         }
         Ok(())
     }
 
     /// Takes `items` in groups of `size`, as many at a time as there are workers: `prepare` for the group, and then
     /// `work` for each item. A failure drops the rest, which ends their processes.
-    async fn each<T: Clone, U, P, W>(
+    async fn run_phase<T: Clone, U, P, W>(
         &self,
-        phase: Phase,
+        phase: StudyPhase,
         items: Vec<T>,
         size: usize,
         prepare: impl Fn(Vec<T>) -> P,
@@ -84,11 +88,11 @@ impl Job {
             return Ok(Vec::new());
         }
         let (remaining, prepare, work) = (&AtomicUsize::new(items.len()), &prepare, &work);
-        self.lab.tell(Event::Phase(phase)).await;
-        self.lab.tell(Event::Remaining(items.len())).await;
+        self.runner.emit(Event::Phase(phase)).await;
+        self.runner.emit(Event::Remaining(items.len())).await;
         let one = |item| async move {
             let done = work(item).await?;
-            self.lab.tell(Event::Remaining(remaining.fetch_sub(1, Ordering::Relaxed) - 1)).await;
+            self.runner.emit(Event::Remaining(remaining.fetch_sub(1, Ordering::Relaxed) - 1)).await;
             anyhow::Ok(done)
         };
         let groups: Vec<_> = items.chunks(size).map(<[_]>::to_vec).collect();
@@ -97,108 +101,115 @@ impl Job {
             prepare(group.clone()).await?;
             try_join_all(group.into_iter().map(one)).await
         });
-        Ok(groups.buffer_unordered(self.lab.pool.size()).try_concat().await?.into_iter().flatten().collect())
+        Ok(groups.buffer_unordered(self.runner.pool.size()).try_concat().await?.into_iter().flatten().collect())
     }
 
     /// Runs one Boogie process on `variants`. The first of the `original` runs tells how long one usually takes.
-    async fn run_boogie(&self, variants: &[&Variant], original: &[Arc<Run>]) -> Result<Vec<Result<Run, Mishap>>> {
+    async fn run_boogie(
+        &self,
+        variants: &[&Variant],
+        original: &[Arc<BoogieRun>],
+    ) -> Result<Vec<Result<BoogieRun, FailedRun>>> {
         let usual = original.first().map_or(Duration::ZERO, |run| Duration::from_secs_f64(run.seconds));
-        self.lab.verify(variants, usual, self.priority, &self.cancel).await
+        self.runner.verify(variants, usual, self.priority, &self.cancel).await
     }
 
     /// The original's runs, after as many more as make them `wanted`.
-    async fn run_original(&self, wanted: usize) -> Result<Vec<Arc<Run>>> {
-        let (lab, original, path) = (&self.lab, &*self.lab.original, self.lab.source.path());
-        let (mut record, programs) = (lab.record(original).await?, [original]);
-        let results = join_all((record.len()..wanted).map(|_| self.run_boogie(&programs, &record))).await;
+    async fn run_original(&self, wanted: usize) -> Result<Vec<Arc<BoogieRun>>> {
+        let (runner, original, path) = (&self.runner, &*self.runner.original, self.runner.source.path());
+        let (mut stored, programs) = (runner.lock_runs(original).await?, [original]);
+        let results = join_all((stored.len()..wanted).map(|_| self.run_boogie(&programs, &stored))).await;
         for result in results {
             match result?.remove(0) {
                 Ok(run) if run.proofs.is_empty() => {
                     let advice = "it needs one with a body, and flags that leave it in";
                     return Err(bad_input!("Boogie verified no procedure of {path}; {advice}"));
                 }
-                Ok(run) => lab.add(original, &mut record, run)?,
-                Err(Mishap { trouble, log }) => {
-                    lab.tell(Event::Failed { id: original.id, cause: trouble.to_string(), log }).await;
-                    return Err(match trouble {
-                        Trouble::Rejected(_) => bad_input!("Boogie rejects {path} as it is:\n{trouble}"),
-                        Trouble::Broken(_) => {
-                            anyhow!("{trouble}\n`bitmoth doctor` shows which Boogie and z3 were found")
+                Ok(run) => runner.add(original, &mut stored, run)?,
+                Err(FailedRun { error, log }) => {
+                    runner.emit(Event::Failed { id: original.id, cause: error.to_string(), log }).await;
+                    return Err(match error {
+                        BoogieError::Rejected(_) => bad_input!("Boogie rejects {path} as it is:\n{error}"),
+                        BoogieError::Broken(_) => {
+                            anyhow!("{error}\n`bitmoth doctor` shows which Boogie and z3 were found")
                         }
                     });
                 }
             }
         }
-        lab.tell(Event::Ran { id: original.id, runs: record.clone() }).await;
-        Ok(record.clone())
+        runner.emit(Event::Ran { id: original.id, runs: stored.clone() }).await;
+        Ok(stored.clone())
     }
 
     /// The original's runs, with no word to the front end.
-    pub(super) async fn baseline(&self) -> Result<Vec<Arc<Run>>> {
-        let runs = self.lab.record(&self.lab.original).await?.clone();
+    pub(super) async fn original_runs(&self) -> Result<Vec<Arc<BoogieRun>>> {
+        let runs = self.runner.lock_runs(&self.runner.original).await?.clone();
         if runs.is_empty() { self.run_original(1).await } else { Ok(runs) }
     }
 
     /// How many programs share a process. A shared one changes the resource counts a little, so a proof under a
     /// limit on those, or anywhere near its time limit, has its own unless `--batch` says otherwise.
-    pub(super) fn batch(&self, original: &Run) -> usize {
+    pub(super) fn batch_size(&self, original: &BoogieRun) -> usize {
         let work = original.proofs.iter().map(|proof| proof.seconds).sum::<f64>()
-            + self.lab.source.bytes().len() as f64 / READING;
-        let is_limited =
-            original.proofs.iter().any(|proof| proof.resource_limit.is_some() || proof.outcome == Outcome::OutOfTime);
-        match self.lab.options.batch {
-            _ if self.lab.verifier.has_prelude => 1,
+            + self.runner.source.bytes().len() as f64 / PARSED_BYTES_PER_SECOND;
+        let is_limited = original
+            .proofs
+            .iter()
+            .any(|proof| proof.resource_limit.is_some() || proof.outcome == BoogieOutcome::OutOfTime);
+        match self.runner.options.batch {
+            _ if self.runner.verifier.has_prelude => 1,
             Some(size) => size,
-            None if is_limited || work > SMALL => 1,
-            None => LARGEST_BATCH,
+            None if is_limited || work > MAX_BATCHED_SECONDS => 1,
+            None => MAX_BATCH_SIZE,
         }
     }
 
     /// Runs in one process those of `variants` that have no run yet. Any that get no result there are left without one.
-    pub(super) async fn screen(&self, variants: &[Arc<Variant>]) -> Result<()> {
+    pub(super) async fn run_batch(&self, variants: &[Arc<Variant>]) -> Result<()> {
         let mut new = Vec::new();
         for variant in variants {
-            new.extend(self.lab.record(variant).await?.is_empty().then_some(&**variant));
+            new.extend(self.runner.lock_runs(variant).await?.is_empty().then_some(&**variant));
         }
         if new.len() < 2 {
             return Ok(());
         }
-        let original = self.baseline().await?;
+        let original = self.original_runs().await?;
         let runs = self.run_boogie(&new, &original).await?;
-        let whole = |run: &Run| missing(&original[0], run).is_none();
+        let whole = |run: &BoogieRun| missing_procedure(&original[0], run).is_none();
         let runs = new.into_iter().zip(runs).filter_map(|(variant, run)| Some((variant, run.ok().filter(whole)?)));
-        self.lab.add_first(runs.collect()).await
+        self.runner.add_first(runs.collect()).await
     }
 
     /// Runs `variant` alone until none of the differences that `matter` is in doubt; with `again`, at least once.
     /// The inner error is Boogie's failure on this one program.
-    pub(super) async fn examine(
+    pub(super) async fn run_until_decided(
         &self,
         variant: &Variant,
         mut again: bool,
         matters: impl Fn(&Difference) -> bool,
-    ) -> Result<Result<(Vec<Arc<Run>>, Vec<Difference>), Mishap>> {
+    ) -> Result<Result<(Vec<Arc<BoogieRun>>, Vec<Difference>), FailedRun>> {
         loop {
-            let original = self.baseline().await?;
-            let mut record = self.lab.record(variant).await?;
-            let differences = compare::differences(&original, &record);
-            let is_in_doubt = differences.iter().any(|found| found.standing == Standing::Suspected && matters(found));
-            if is_in_doubt && original.len() < ORIGINAL_RUNS {
-                drop(record);
+            let original = self.original_runs().await?;
+            let mut stored = self.runner.lock_runs(variant).await?;
+            let differences = compare::differences(&original, &stored);
+            let is_suspected =
+                differences.iter().any(|found| found.confirmation == Confirmation::Suspected && matters(found));
+            if is_suspected && original.len() < ORIGINAL_RUNS {
+                drop(stored);
                 self.run_original(ORIGINAL_RUNS).await?;
-            } else if is_in_doubt || record.is_empty() || again {
+            } else if is_suspected || stored.is_empty() || again {
                 again = false;
                 let run = match self.run_boogie(&[variant], &original).await?.remove(0) {
                     Ok(run) => run,
-                    Err(mishap) => return Ok(Err(mishap)),
+                    Err(failure) => return Ok(Err(failure)),
                 };
-                if let Some(procedure) = missing(&original[0], &run) {
-                    let trouble = Trouble::Broken(format!("Boogie gave no result for {procedure}"));
-                    return Ok(Err(Mishap { trouble, log: run.log }));
+                if let Some(procedure) = missing_procedure(&original[0], &run) {
+                    let error = BoogieError::Broken(format!("Boogie gave no result for {procedure}"));
+                    return Ok(Err(FailedRun { error, log: run.log }));
                 }
-                self.lab.add(variant, &mut record, run)?;
+                self.runner.add(variant, &mut stored, run)?;
             } else {
-                return Ok(Ok((record.clone(), differences)));
+                return Ok(Ok((stored.clone(), differences)));
             }
         }
     }
@@ -206,45 +217,49 @@ impl Job {
     /// Gives one mutant its verdict; with `again`, from one more run than it needs. Returns its confirmed changes.
     pub async fn settle(&self, mutant: &Arc<Variant>, again: bool) -> Result<Vec<Witness>> {
         let id = mutant.id;
-        if id == self.lab.original.id {
-            let runs = self.baseline().await?.len() + usize::from(again);
+        if id == self.runner.original.id {
+            let runs = self.original_runs().await?.len() + usize::from(again);
             return self.run_original(runs).await.map(|_| Vec::new());
         }
-        let (runs, differences) = match self.examine(mutant, again, |_| true).await? {
+        let (runs, differences) = match self.run_until_decided(mutant, again, |_| true).await? {
             Ok(examined) => examined,
-            Err(mishap) => return self.fail(mutant, mishap).await.map(|()| Vec::new()),
+            Err(failure) => return self.fail(mutant, failure).await.map(|()| Vec::new()),
         };
-        self.lab.tell(Event::Ran { id, runs }).await;
+        self.runner.emit(Event::Ran { id, runs }).await;
         let mut witnesses = Vec::new();
-        for difference in differences.into_iter().filter(|difference| difference.standing == Standing::Confirmed) {
-            let (variant, difference) = match self.without_lost_hints(mutant, &difference).await {
+        for difference in
+            differences.into_iter().filter(|difference| difference.confirmation == Confirmation::Confirmed)
+        {
+            let (variant, difference) = match self.with_triggers_kept(mutant, &difference).await {
                 Ok(simpler) => simpler.unwrap_or((Arc::clone(mutant), difference)),
                 Err(error) => return self.fail(mutant, error.downcast()?).await.map(|()| witnesses),
             };
-            let effort = if variant.chain.len() == 1 { Effort::Fewest } else { Effort::NotShrunk };
-            let witness = Witness { difference, effort, command: self.lab.keep(&variant)?, variant };
-            self.lab.tell(Event::Witnessed { id, witness: witness.clone() }).await;
+            let minimality = if variant.chain.len() == 1 { Minimality::Fewest } else { Minimality::NotShrunk };
+            let witness = Witness { difference, minimality, command: self.runner.save_program(&variant)?, variant };
+            self.runner.emit(Event::Witnessed { id, witness: witness.clone() }).await;
             witnesses.push(witness);
         }
-        self.lab.tell(Event::Settled(id)).await;
+        self.runner.emit(Event::Settled(id)).await;
         Ok(witnesses)
     }
 
-    pub(super) async fn fail(&self, mutant: &Variant, Mishap { trouble, log }: Mishap) -> Result<()> {
-        let cause = match trouble {
-            Trouble::Rejected(cause) => format!("Boogie accepts the original and rejects this rewrite of it: {cause}"),
-            Trouble::Broken(cause) => cause,
+    pub(super) async fn fail(&self, mutant: &Variant, FailedRun { error, log }: FailedRun) -> Result<()> {
+        let cause = match error {
+            BoogieError::Rejected(cause) => {
+                format!("Boogie accepts the original and rejects this rewrite of it: {cause}")
+            }
+            BoogieError::Broken(cause) => cause,
         };
-        self.lab.tell(Event::Failed { id: mutant.id, cause, log }).await;
+        self.runner.emit(Event::Failed { id: mutant.id, cause, log }).await;
         Ok(())
     }
 }
 
 /// A procedure of the original's that `run` says nothing of. A run that was cut short is excused only if the overrun
 /// is itself a change, since otherwise it would pass for the same as the original.
-fn missing<'r>(original: &'r Run, run: &Run) -> Option<&'r str> {
+fn missing_procedure<'r>(original: &'r BoogieRun, run: &BoogieRun) -> Option<&'r str> {
     let before = run.cut_short_at().and_then(|last| original.proof(&last.procedure, 0));
-    let is_cut_short = before.is_some_and(|proof| proof.outcome != Outcome::OutOfTime);
+    let is_cut_short = before.is_some_and(|proof| proof.outcome != BoogieOutcome::OutOfTime);
     let mut names = original.proofs.iter().map(|proof| proof.procedure.as_str()).enumerate();
     names.find(|&(position, name)| run.proof(name, position).is_none() && !is_cut_short).map(|(_, name)| name)
 }
