@@ -5,14 +5,14 @@ use super::text::Anchor;
 use super::variant::{Rewrite, Variant};
 use crate::mutant::{Source, Span};
 
-/// One operator at the cursor.
+/// An operator that applies at the cursor.
 #[derive(Debug, Clone)]
 pub struct Offer {
-    /// One step; or, for an operator that takes two things, one for each second thing, with its line and its text. Nearest first.
+    /// One rewrite, or one for each partner site, nearest first. A label gives the partner's line and text.
     pub rewrites: Vec<(Rewrite, String)>,
 }
 
-/// What can be done to `variant` where `line` of the original now is.
+/// Returns the operators that apply to `variant` at the place to which `line` of the original has moved.
 pub fn offers(variant: &Variant, source: &Source, line: u32) -> Vec<Offer> {
     let program = &variant.program;
     let (mut slots, mut offers) = (Vec::<(usize, Span)>::new(), Vec::new());
@@ -30,7 +30,7 @@ pub fn offers(variant: &Variant, source: &Source, line: u32) -> Vec<Offer> {
         format!("{line:>5}  {}", decoded.split_whitespace().take(24).collect::<Vec<_>>().join(" "))
     };
     for operator in OPERATORS {
-        // What starts on the line goes first, and then the smallest thing around it.
+        // A site that starts on the line ranks first, and then the smallest site that encloses the line.
         let mut sites: Vec<(_, Site)> = Vec::new();
         for &(slot, here) in &slots {
             let touching = operator.sites(program, slot).into_iter();

@@ -20,17 +20,17 @@ pub struct Declaration {
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Restrictions {
-    /// It holds a part of an `#if`, so it is neither changed nor moved.
+    /// The declaration contains a part of an `#if`, so it is neither changed nor moved.
     pub is_frozen: bool,
-    /// It shares a name with another, as `{:extern}` ones and the bodies of one procedure do. Boogie picks among
-    /// such by their order, so none of them may pass another.
+    /// The declaration shares a name with another, as `{:extern}` declarations and the bodies of one procedure do.
+    /// Boogie picks among such declarations by their order, so none of them may pass another.
     pub is_ordered: bool,
-    /// It belongs to Civl, where every new condition would need layers.
+    /// The declaration belongs to Civl, Boogie's concurrency verifier, where every new condition would need layers.
     pub is_concurrent: bool,
 }
 
 impl Declaration {
-    /// Every declaration of `file`, with its place.
+    /// Parses `file`, and returns each declaration with its span.
     pub fn all_in(file: &[u8]) -> Result<Vec<(Span, Self)>, SyntaxError> {
         let declaration = |found: parser::ParsedDeclaration| {
             let restrictions = Restrictions { is_frozen: found.is_conditional, ..Restrictions::default() };
@@ -61,7 +61,7 @@ impl Declaration {
         Ok(all)
     }
 
-    /// What a rewrite has made of this declaration.
+    /// Parses the `text` that a rewrite has made of this declaration. The restrictions carry over.
     pub fn rewritten(&self, text: Text) -> Result<Self, SyntaxError> {
         match <[_; 1]>::try_from(parser::parse(&text.bytes)?) {
             Ok([found]) => Ok(Self { text, outline: found.outline, restrictions: self.restrictions }),
@@ -73,7 +73,7 @@ impl Declaration {
         Span::new(0, self.text.bytes.len())
     }
 
-    /// Without the backslash that lets a keyword be a name.
+    /// Returns the name without the backslash that lets a keyword be a name.
     fn name_at(&self, span: Span) -> &[u8] {
         self.text.at(span).strip_prefix(b"\\").unwrap_or(self.text.at(span))
     }
@@ -86,7 +86,7 @@ impl Declaration {
         self.outline.calls.iter().map(|&span| self.name_at(span))
     }
 
-    /// The arguments of the attribute, if the declaration has it.
+    /// Returns the arguments of the attribute, if the declaration has that attribute.
     pub fn attribute(&self, name: &str) -> Option<&[u8]> {
         let found = self.outline.attributes.iter().rfind(|attribute| self.text.at(attribute.name) == name.as_bytes());
         found.map(|attribute| self.text.at(attribute.arguments).trim_ascii())

@@ -1,4 +1,4 @@
-//! Draws mutants as μgie does: each step applies an operator, by weight, to a random member of the pool.
+//! Draws mutants as μgie does: each draw applies an operator, chosen by weight, to a random earlier variant.
 
 use std::collections::HashSet;
 
@@ -9,12 +9,12 @@ use super::operators::{OPERATORS, Operator, Site};
 use super::variant::Variant;
 use crate::mutant::MutantId;
 
-/// After this many duplicates in a row, the rest are looked for in order.
+/// After this many duplicates in a row, the remaining mutants are found by trying every rewrite in order.
 const MAX_DUPLICATES_IN_A_ROW: usize = 200;
-/// More operators than this, drawn beforehand, are as good as the weights themselves.
+/// Drawing more operators than this beforehand would only reproduce the weights, so that draw is skipped.
 const MAX_LEVELS: usize = 1_000_000;
 
-/// For each of [`OPERATORS`].
+/// The weight of each of the [`OPERATORS`], in their order.
 pub type Weights = [u32; OPERATORS.len()];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,9 +22,9 @@ pub struct DrawRecipe {
     pub weights: Weights,
     pub count: usize,
     pub seed: u64,
-    /// Give up after this many duplicates.
+    /// The draw gives up after this many duplicates.
     pub attempts: Option<usize>,
-    /// Draw this many operators beforehand, and choose among those.
+    /// This many operators are drawn beforehand, and the mutants use only those operators.
     pub levels: Option<usize>,
 }
 
@@ -35,16 +35,16 @@ impl Default for DrawRecipe {
 }
 
 pub struct DrawnVariants {
-    /// The original, and then its mutants.
+    /// The original comes first, and then its mutants.
     pub variants: Vec<Variant>,
-    /// Which operators apply nowhere, and why there are fewer mutants than were asked for.
+    /// These warnings say which operators apply nowhere, and why there are fewer mutants than were asked for.
     pub notes: Vec<String>,
 }
 
 struct Population {
     variants: Vec<Variant>,
     seen: HashSet<MutantId>,
-    /// For each operator, the members that it may still apply to.
+    /// For each operator, the indices of the variants that it may still apply to.
     open: [Vec<usize>; OPERATORS.len()],
     weights: Weights,
     random: Rng,
@@ -110,8 +110,8 @@ fn take_random<T>(items: &mut Vec<T>, random: &mut Rng) -> Option<T> {
     (!items.is_empty()).then(|| items.swap_remove(random_below(items.len(), random)))
 }
 
-/// A random place for `operator`. The declaration is drawn first and the form next, so that neither a long body nor
-/// a form with many places crowds out the others.
+/// Picks a random site and partner for `operator`. The declaration is drawn first and the form next, so that neither a
+/// long body nor a form with many sites crowds out the others.
 fn random_place(variant: &Variant, operator: &Operator, random: &mut Rng) -> Option<(Site, Option<Site>)> {
     let mut slots: Vec<_> = (0..variant.program.len()).collect();
     while let Some(slot) = take_random(&mut slots, random) {
@@ -130,7 +130,7 @@ fn random_place(variant: &Variant, operator: &Operator, random: &mut Rng) -> Opt
 }
 
 impl Population {
-    /// Says whether it is new.
+    /// Returns whether the variant is new.
     fn add(&mut self, variant: Variant) -> bool {
         let is_new = self.seen.insert(variant.id);
         if is_new {
@@ -140,7 +140,7 @@ impl Population {
         is_new
     }
 
-    /// `None` if no operator applies to any member.
+    /// Applies a random operator to a random variant. Returns `None` if no operator applies to any variant.
     fn draw(&mut self) -> Result<Option<Variant>> {
         loop {
             let weights = std::array::from_fn(|number| self.weights[number] * u32::from(!self.open[number].is_empty()));
@@ -156,7 +156,7 @@ impl Population {
         }
     }
 
-    /// Tries every rewrite of every member, until there are `count` mutants.
+    /// Tries every rewrite of every variant, until there are `count` mutants.
     fn sweep(&mut self, count: usize) -> Result<()> {
         let operators: Vec<_> = OPERATORS.into_iter().zip(self.weights).filter(|(_, weight)| *weight > 0).collect();
         for member in 0.. {

@@ -1,4 +1,4 @@
-//! Cuts a program into tokens. Comments, `#line` and the text that `#if` leaves out lie between them.
+//! Splits a program into tokens. Comments, `#line` and the text that `#if` leaves out yield no tokens.
 
 use std::sync::LazyLock;
 
@@ -14,7 +14,7 @@ pub struct SyntaxError {
 }
 
 impl SyntaxError {
-    /// As `file:line:column: syntax error: cause`.
+    /// Formats the error as `file:line:column: syntax error: cause`.
     pub fn describe(&self, source: &Source) -> String {
         let line = source.line_of(self.offset);
         let column = source.text(Span { end: self.offset, ..source.line_span(line) }).chars().count() + 1;
@@ -38,13 +38,13 @@ pub struct Token {
 
 #[derive(Debug, Default)]
 pub struct Tokens {
-    /// The last is [`TokenClass::End`].
+    /// The last token is a [`TokenClass::End`].
     pub list: Vec<Token>,
-    /// Where each `#if`, `#elsif`, `#else` and `#endif` is.
+    /// The offset of each `#if`, `#elsif`, `#else` and `#endif`.
     pub conditionals: Vec<u32>,
 }
 
-/// Each before those that it starts with.
+/// The first match wins, so a symbol comes before any symbol that is a prefix of it.
 const LONG_SYMBOLS: &[&str] = &[
     "<==>", "==>", "<==", "==", "!=", "<=", ">=", "<:", "&&", "||", "++", "**", ":=", "::", "->", "|{", "}|", "⇔", "⇒",
     "⇐", "∧", "∨", "≠", "≤", "≥", "¬", "∀", "∃", "λ", "•",
@@ -58,11 +58,11 @@ fn line_length(rest: &[u8]) -> usize {
     memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())
 }
 
-/// One open `#if`.
+/// An `#if` whose `#endif` has not been reached.
 struct IfDirective {
     start: usize,
     active: bool,
-    /// One of its branches has been active, or none may be.
+    /// No later branch can be active, because one has been already or because the whole `#if` is left out.
     is_decided: bool,
 }
 
@@ -126,7 +126,7 @@ impl Lexer<'_> {
         Ok(())
     }
 
-    /// Obeys the line, if the `#` here starts a directive and not a name.
+    /// Applies the directive that starts at this `#`. Returns false if the `#` starts no directive.
     fn directive(&mut self) -> Result<bool, SyntaxError> {
         let indent = self.text[..self.at].iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
         if !matches!(self.text[..self.at - indent].last(), None | Some(b'\n' | b'\r')) {
@@ -156,14 +156,14 @@ impl Lexer<'_> {
     }
 }
 
-/// `FILE_0` is all that Boogie defines for its first file.
+/// `FILE_0` is the only symbol that Boogie defines for its first file.
 fn condition_holds(condition: &[u8]) -> bool {
     let prefix = condition.iter().take_while(|&&byte| byte == b'!' || byte.is_ascii_whitespace()).count();
     let negations = condition[..prefix].iter().filter(|&&byte| byte == b'!').count();
     (&condition[prefix..] == b"FILE_0") == negations.is_multiple_of(2)
 }
 
-/// Comments nest.
+/// Block comments can nest. Returns `None` if the comment is never closed.
 fn comment_length(rest: &[u8]) -> Option<usize> {
     let (mut depth, mut at) = (0, 0);
     loop {
@@ -176,7 +176,7 @@ fn comment_length(rest: &[u8]) -> Option<usize> {
     }
 }
 
-/// The longest that the line allows, since `\"` may end a string as well as lie inside it.
+/// Takes the longest string that the line allows, since `\"` may end a string as well as lie inside one.
 fn string_length(rest: &[u8]) -> Option<usize> {
     let mut end = None;
     for at in (1..rest.len()).take_while(|&at| !matches!(rest[at], b'\n' | b'\r')).filter(|&at| rest[at] == b'"') {

@@ -1,4 +1,4 @@
-//! The Boogie language: text in, rewrites that keep the meaning out.
+//! Parses Boogie programs, and rewrites them in ways that keep their meaning.
 
 mod cursor;
 mod declaration;

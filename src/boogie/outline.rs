@@ -18,39 +18,38 @@ pub enum DeclarationKind {
 #[derive(Debug, Default)]
 pub struct Outline {
     pub kind: DeclarationKind,
-    /// Of the tokens, so that layout and comments do not count.
+    /// The digest covers only the tokens, so layout and comments do not count.
     pub digest: Digest,
-    /// What it declares or implements.
+    /// The names that the declaration declares or implements.
     pub names: Vec<Span>,
     pub attributes: Vec<Attribute>,
-    /// It starts with a word of Civl's, such as `yield`.
+    /// The declaration starts with one of Civl's keywords, such as `yield`.
     pub is_concurrent: bool,
-    /// Some quantifier in it ranges over types.
     pub quantifies_over_types: bool,
-    /// It is a procedure with type parameters.
+    /// The declaration is a procedure with type parameters.
     pub is_polymorphic: bool,
-    /// The names of the procedures that it calls.
+    /// The names of the procedures that the declaration calls.
     pub calls: Vec<Span>,
-    /// From the attributes to the last formal.
+    /// The signature reaches from the attributes to the last formal.
     pub signature: Span,
     pub has_attributes_on_formals: bool,
-    /// The `where` clauses of the formals, each from the end of its type.
+    /// The `where` clauses of the formals. Each span starts at the end of the formal's type.
     pub wheres: Vec<Span>,
-    /// For a procedure, the names of its formals and type parameters. For an axiom, every word in it. Sorted.
+    /// The sorted digests of a procedure's formals and type parameters, or of every word in an axiom.
     pub words: Vec<Digest>,
     pub clauses: Vec<Clause>,
-    /// The last clause of any kind, or else nothing at the place where one would go.
+    /// The last clause of any kind. If there is none, this is an empty span where one would go.
     pub last_clause: Span,
-    /// With its braces.
+    /// The span includes the braces.
     pub body: Option<Span>,
     pub locals: Vec<Local>,
     pub branches: Vec<IfStatement>,
     pub loops: Vec<Loop>,
     /// The statements and closing braces that another statement may go in front of.
     pub statements: Vec<Span>,
-    /// With their braces.
+    /// Each span includes the braces.
     pub triggers: Vec<Span>,
-    /// What a plain axiom says.
+    /// The expression of an axiom.
     pub proposition: Option<Span>,
 }
 
@@ -71,11 +70,11 @@ pub struct Clause {
     pub contract: Contract,
     pub span: Span,
     pub is_free: bool,
-    /// Of the tokens of its attributes.
+    /// The digest of the attributes' tokens.
     pub attributes: Digest,
-    /// An attribute makes it an assumption among checks, so its place among them matters.
+    /// An attribute makes the clause an assumption among checks, so no other clause may pass it.
     pub is_barrier: bool,
-    /// Where the keyword and the attributes end.
+    /// The offset at which the keyword and the attributes end.
     pub head_end: u32,
     pub condition: Span,
 }
@@ -84,9 +83,9 @@ pub struct Clause {
 #[derive(Debug)]
 pub struct Local {
     pub span: Span,
-    /// Where the body or the code expression starts.
+    /// The offset at which the enclosing body or code expression starts.
     pub scope: u32,
-    /// `var` and the attributes.
+    /// The keyword `var` and the attributes.
     pub head: Span,
     pub commas: Vec<Comma>,
 }
@@ -95,26 +94,25 @@ pub struct Local {
 #[derive(Debug, Clone, Copy)]
 pub struct Comma {
     pub at: u32,
-    /// The `: type where …` that the variable before it shares with the one after it.
+    /// The `: type where …` that the variables on both sides of the comma share, if they share one.
     pub shared: Option<Span>,
 }
 
-/// An `if` statement.
 #[derive(Debug, Clone, Copy)]
 pub struct IfStatement {
     pub span: Span,
-    /// `None` for `*`.
+    /// The guard is `None` for the nondeterministic `*`.
     pub guard: Option<Span>,
     /// The `e` of a guard that is `!(e)`.
     pub negated: Option<Span>,
     pub then: Span,
-    /// A block, or another `if`.
+    /// The `else` part, which is a block or another `if`.
     pub otherwise: Option<Span>,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct Loop {
     pub span: Span,
-    /// The last invariant, or else nothing at the end of the guard.
+    /// The last invariant. If there is none, this is an empty span after the guard.
     pub last_invariant: Span,
 }

@@ -1,4 +1,4 @@
-//! A program as a row of declarations. Its mutants share all that they leave unchanged, so each costs little.
+//! A program as a list of declarations. Mutants share the declarations that they leave unchanged, to save memory.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -10,7 +10,7 @@ use super::outline::DeclarationKind;
 use super::text::{Anchor, Text};
 use crate::mutant::Digest;
 
-/// A declaration, after the comments and blank lines that stay in this place when it moves.
+/// A declaration and the comments and blank lines before it, which stay in place when the declaration moves.
 #[derive(Debug)]
 struct ProgramSlot {
     leading: Vec<u8>,
@@ -20,7 +20,7 @@ struct ProgramSlot {
 #[derive(Debug, Clone)]
 pub struct Program {
     slots: Vec<Arc<ProgramSlot>>,
-    /// How many of them are in the first file.
+    /// How many slots are in the first file.
     split: usize,
     /// The first file's text after its last declaration.
     tail: Arc<[u8]>,
@@ -30,11 +30,11 @@ pub struct Program {
 /// A body that Boogie may verify.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Body {
-    /// As Boogie may print it: the name, and any `{:verboseName}`.
+    /// The names that Boogie may print: the declared name, and any `{:verboseName}`.
     pub names: Vec<String>,
-    /// No attribute tells Boogie to pass it over.
+    /// No attribute tells Boogie to skip the body.
     pub is_checked: bool,
-    /// Its own `{:timeLimit}` and `{:rlimit}`.
+    /// The body's own `{:timeLimit}`. The next field is its `{:rlimit}`.
     pub time_limit: Option<u64>,
     pub resource_limit: Option<u64>,
 }
@@ -68,13 +68,13 @@ impl Program {
         &self.slots[slot].declaration
     }
 
-    /// The slot that holds `anchor`, and the offset in it.
+    /// Returns the slot that holds `anchor`, and the offset within that slot's declaration.
     pub fn find(&self, anchor: Anchor) -> Option<(usize, u32)> {
         (0..self.len()).find_map(|slot| Some((slot, self.get(slot).text.find(anchor)?)))
     }
 
-    /// For each declaration, the slots that it may move to without passing one that it has to stay before or after.
-    /// Besides those that share a name, Boogie 2 resolves a call of a polymorphic procedure only below its declaration.
+    /// Returns for each declaration the slots that it may move to. Declarations that share a name keep their order. So
+    /// do a polymorphic procedure and its callers, since Boogie 2 resolves such a call only below the declaration.
     pub fn move_ranges(&self) -> Vec<Range<usize>> {
         let mut move_ranges = vec![0..self.len(); self.len()];
         let (mut last_ordered, mut polymorphic) = (None, HashMap::new());
@@ -90,13 +90,13 @@ impl Program {
         move_ranges
     }
 
-    /// The same for two programs that differ only in layout and comments.
+    /// Two programs that differ only in layout and comments have the same digest.
     pub fn digest(&self) -> Digest {
         let start = Digest::default().and_number((self.len() - self.split) as u64);
         self.slots.iter().fold(start, |digest, slot| digest.and_digest(slot.declaration.outline.digest))
     }
 
-    /// One file, or two.
+    /// Returns the text of the first file, and of the second if there is one.
     pub fn files(&self) -> Vec<Vec<u8>> {
         let join = |slots: &[Arc<ProgramSlot>], tail: &[u8]| {
             let parts = slots.iter().flat_map(|slot| [slot.leading.as_slice(), &slot.declaration.text.bytes]);
@@ -107,7 +107,7 @@ impl Program {
         [join(first, &self.tail)].into_iter().chain(second).collect()
     }
 
-    /// In the order of the text.
+    /// Returns the bodies in the order of the text.
     pub fn bodies(&self) -> Vec<Body> {
         let all = || (0..self.len()).map(|slot| self.get(slot));
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_matches('"').to_owned();
@@ -135,7 +135,7 @@ impl Program {
         Ok(program)
     }
 
-    /// With the declaration in `slot` made into two.
+    /// Returns a copy in which the declaration in `slot` is split into two.
     pub fn with_texts(&self, slot: usize, [first, second]: [Text; 2]) -> Result<Self, SyntaxError> {
         let mut program = self.with_text(slot, first)?;
         let declaration = Arc::new(self.get(slot).rewritten(second)?);
@@ -152,7 +152,7 @@ impl Program {
         program
     }
 
-    /// With the declaration in `slot` taken from the first file to the end of the second.
+    /// Returns a copy in which the declaration in `slot` has moved from the first file to the end of the second.
     pub fn with_moved_out(&self, slot: usize) -> Self {
         let mut program = self.clone();
         let moved = program.slots.remove(slot);

@@ -1,4 +1,4 @@
-//! The parser and the operators, on text alone. `tests/cli/boogie` has Boogie judge them.
+//! Tests the parser and the operators on text alone. In `tests/cli/boogie`, Boogie itself checks the rewrites.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::mutant::Source;
 
-/// Most of both dialects, laid out awkwardly.
+/// This program uses most of both dialects, in an awkward layout.
 const ASSORTED: &str = r#"
 /* a /* nested */ comment */ type Set a = [a]bool, Ref; const {:x "a\"b", 1} unique null: Ref extends unique top complete;
 datatype List<T> { Nil(), Cons(head: T, tail: List T) }
@@ -48,7 +48,7 @@ fn text(variant: &Variant) -> String {
     String::from_utf8(variant.files().join(&b'|')).unwrap()
 }
 
-/// Every program that one application of the operator makes.
+/// Returns every program that one application of the operator makes.
 fn once(name: &str, program: &str) -> Vec<String> {
     let (operator, original) = (OPERATORS.into_iter().find(|one| one.name == name).unwrap(), original(program));
     let made = operator.places(&original.program).map(|(site, partner)| {

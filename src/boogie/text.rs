@@ -1,11 +1,11 @@
-//! Text that knows where each byte came from, so that a rewrite finds its place again when others are left out.
+//! Text that records where each byte came from, so that a rewrite finds its site again when others are left out.
 
 use crate::mutant::{Source, Span};
 
-/// Names a byte wherever rewrites move it: its offset in the original, or its place in what one rewrite wrote.
+/// Identifies a byte wherever rewrites move it, by its offset in the original or in the text that one rewrite wrote.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Anchor {
-    /// The rewrite's serial number; 0 is the original.
+    /// The serial number of the rewrite that wrote the byte, or `None` for a byte of the original.
     pub writer: Option<u32>,
     pub offset: u32,
 }
@@ -28,7 +28,7 @@ impl Anchor {
 #[derive(Debug, Default)]
 pub struct Text {
     pub bytes: Vec<u8>,
-    /// Stretches that came from one place, with the anchor of the first byte. Together they cover the text.
+    /// Each piece came from one place, and has the anchor of its first byte. Together the pieces cover the text.
     pieces: Vec<(Span, Anchor)>,
 }
 
@@ -59,13 +59,13 @@ impl Text {
         &self.bytes[span.range()]
     }
 
-    /// Where the blanks in front of `offset` start.
+    /// Returns the offset at which the blanks in front of `offset` start.
     pub fn blanks_before(&self, offset: u32) -> u32 {
         let blanks = self.bytes[..offset as usize].iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t'));
         offset - blanks.count() as u32
     }
 
-    /// The line end and the indentation in front of `offset`, if nothing else is before it on its line.
+    /// Returns the line break and the indentation in front of `offset`, if only blanks precede `offset` on its line.
     pub fn line_break_before(&self, offset: u32) -> Option<Span> {
         let blanks = self.blanks_before(offset);
         let length = match self.bytes[..blanks as usize] {
@@ -76,7 +76,7 @@ impl Text {
         Some(Span { start: blanks - length, end: offset })
     }
 
-    /// What to put between the thing at `offset` and a new neighbour, so that the two are laid out alike.
+    /// Returns the whitespace to put between the item at `offset` and a new neighbour, so that both are laid out alike.
     pub fn spacing(&self, offset: u32) -> &[u8] {
         self.line_break_before(offset).map_or(b" ", |span| self.at(span))
     }
@@ -85,7 +85,7 @@ impl Text {
 /// Makes a new text from an old one, from front to back.
 pub struct TextDraft<'t> {
     old: &'t Text,
-    /// How much of the old text has been dealt with.
+    /// How many bytes of the old text have been kept or cut.
     consumed: u32,
     new: Text,
     /// The anchor of the next byte that is written.
@@ -132,14 +132,14 @@ impl<'t> TextDraft<'t> {
         self.cut(first).insert_old(second).cut(second).insert_old(first)
     }
 
-    /// Gives what has been made so far, and goes on with another text.
+    /// Returns the text that has been built so far, and starts another.
     pub fn take(&mut self) -> Text {
         let mut text = std::mem::take(&mut self.new);
         text.bytes.shrink_to_fit();
         text
     }
 
-    /// Keeps the rest of the old text.
+    /// Keeps the rest of the old text, and returns the new text.
     pub fn finish(&mut self) -> Text {
         self.keep(self.old.bytes.len() as u32).take()
     }

@@ -12,14 +12,14 @@ use super::program::{Body, Program};
 use super::text::Anchor;
 use crate::mutant::{Edit, Mutant, MutantId, Origin, Patch, Source, Span};
 
-/// One rewrite, in terms that outlast changes to the rest of its chain.
+/// One application of an operator. Its sites are anchors, so it can be replayed when the rest of its chain changes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Rewrite {
     pub operator: &'static Operator,
     form: usize,
     site: Anchor,
     partner: Option<Anchor>,
-    /// From 1, and higher than those before it. It names the text that the step writes.
+    /// The serial number rises along the chain. It identifies the text that this rewrite writes.
     serial: u32,
 }
 
@@ -28,7 +28,7 @@ impl Rewrite {
         self.operator.forms.get(self.form).unwrap_or(&self.operator.summary)
     }
 
-    /// The lines of the original that it concerns. Text that an earlier step wrote has none.
+    /// Returns the lines of the original that hold the sites. A site that an earlier rewrite wrote has no line.
     pub fn lines(&self, source: &Source) -> Vec<u32> {
         let mut lines: Vec<_> = self.partner.iter().chain([&self.site]).filter_map(|at| at.line(source)).collect();
         lines.sort_unstable();
@@ -36,7 +36,7 @@ impl Rewrite {
         lines
     }
 
-    /// As `S1 swap two declarations, lines 4 and 9`.
+    /// Describes the rewrite, as in `S1 swap two declarations, lines 4 and 9`.
     pub fn describe(&self, source: &Source) -> String {
         let place = match self.lines(source)[..] {
             [] => ", in rewritten text".to_owned(),
@@ -49,9 +49,9 @@ impl Rewrite {
 
 #[derive(Debug, Clone)]
 pub struct Variant {
-    /// From its tokens, so two chains that end in the same program have the same id.
+    /// The id is a digest of the tokens, so two chains that end in the same program have the same id.
     pub id: MutantId,
-    /// Empty for the original.
+    /// The chain is empty for the original.
     pub chain: Vec<Rewrite>,
     pub(super) program: Program,
 }
@@ -83,7 +83,7 @@ impl Variant {
         Ok(Self::new(program, self.chain.iter().copied().chain([rewrite]).collect()))
     }
 
-    /// This program after `steps`. `None` if one of them has lost its place, or would change the meaning there.
+    /// Replays `rewrites` on this program. Returns `None` if one has lost its site, or would change the meaning there.
     pub fn after(&self, rewrites: &[Rewrite]) -> Result<Option<Self>> {
         let mut variant = self.clone();
         for &rewrite in rewrites {
@@ -104,7 +104,7 @@ impl Variant {
         Some((site, Some(partners.find(|site| is_at(site, place))?)))
     }
 
-    /// The names of the chain's operators.
+    /// Returns the names of the chain's operators.
     pub fn operators(&self) -> Vec<&'static str> {
         self.chain.iter().map(|rewrite| rewrite.operator.name).collect()
     }
@@ -113,7 +113,7 @@ impl Variant {
         self.chain.iter().any(|rewrite| rewrite.operator.drops_trigger)
     }
 
-    /// One file, or two after S6.
+    /// Returns the text of each file. There are two once S6 has moved a declaration out.
     pub fn files(&self) -> Vec<Vec<u8>> {
         self.program.files()
     }
@@ -126,7 +126,7 @@ impl Variant {
         self.program.bodies()
     }
 
-    /// As a patch to `source`. A second file follows the first, under a comment that says so.
+    /// Returns the variant as a patch to `source`. A second file follows the first, under a comment that says so.
     pub fn mutant(&self, source: &Arc<Source>) -> Mutant {
         let divider = format!("{0}// ---- the second file ----{0}", self.newline());
         let text = self.files().join(divider.as_bytes());

@@ -1,4 +1,4 @@
-//! `bitmoth boogie`.
+//! `bitmoth boogie` rewrites a Boogie program, and can verify the mutants.
 
 use std::io::Write;
 use std::num::NonZeroUsize;

@@ -20,7 +20,6 @@ use crate::pool::{Pool, Priority};
 use crate::robustness::{BoogieRunner, RunnerOptions, Study, StudyJob, Witness, example};
 use crate::{boogie, robustness};
 
-/// The most programs that are offered.
 const MAX_LISTED_PROGRAMS: usize = 500;
 
 #[derive(Debug, Clone)]
@@ -28,51 +27,41 @@ pub enum Command {
     /// Looks for programs under the current folder.
     Look,
     /// Reads and mutates a program, or the bundled example, and from now on follows saves.
-    Open {
-        file: Option<PathBuf>,
-        recipe: DrawRecipe,
-        verify: bool,
-    },
-    /// Verifies whatever has no verdict.
+    Open { file: Option<PathBuf>, recipe: DrawRecipe, verify: bool },
+    /// Verifies the mutants that have no verdict.
     Verify,
+    /// Cancels every job. The results so far are kept.
     Cancel,
-    /// Something to do with one program, ahead of all others. `source` is the digest of the file that it came from.
-    Urgent {
-        source: Digest,
-        variant: Arc<Variant>,
-        action: UrgentAction,
-    },
+    /// Acts on one program ahead of all queued work. `source` is the digest of the file that the program came from.
+    Urgent { source: Digest, variant: Arc<Variant>, action: UrgentAction },
 }
 
 #[derive(Debug, Clone)]
 pub enum UrgentAction {
-    /// Adds the mutant that this step makes of it, and verifies that.
+    /// Applies the rewrite to the program, adds the result as a mutant, and verifies that mutant.
     Apply(Rewrite),
     Rerun,
-    /// Adds the shrunk forms of its findings as mutants.
+    /// Shrinks the program's findings, and adds the shrunk programs as mutants.
     Shrink(Vec<Witness>),
 }
 
 #[derive(Debug, Clone)]
 pub enum Event {
+    /// These programs answer a [`Command::Look`].
     Found(Vec<PathBuf>),
-    Opened {
-        file: PathBuf,
-        recipe: DrawRecipe,
-        study: Box<Study>,
-        notes: Vec<String>,
-    },
-    /// The file cannot be read or parsed. What was open stays.
+    /// A program has been read and mutated, by a command or after a save.
+    Opened { file: PathBuf, recipe: DrawRecipe, study: Box<Study>, notes: Vec<String> },
+    /// The file cannot be read or parsed. The program that was open stays open.
     Unreadable(Failure),
+    /// The verification of all the mutants has begun.
     Started,
+    /// A job reports its progress or a result.
     Work(robustness::Event),
+    /// The verification of all the mutants has ended.
     Finished(Result<(), Failure>),
-    /// A mutant that the user made, or with `from`, a shrunk form of that one.
-    Added {
-        variant: Arc<Variant>,
-        from: Option<MutantId>,
-    },
-    /// The end of a [`Command::Urgent`] for this program.
+    /// The user has made a mutant. With `from`, the mutant is a shrunk form of that other mutant.
+    Added { variant: Arc<Variant>, from: Option<MutantId> },
+    /// A [`Command::Urgent`] for this program has ended.
     Done(MutantId, Result<(), Failure>),
 }
 
@@ -92,17 +81,17 @@ struct Engine {
     jobs: JoinSet<JobResult>,
 }
 
-/// One reading of the file.
+/// One version of the open file. A save that parses replaces it.
 struct OpenProgram {
     file: PathBuf,
-    /// Of the file as it was last looked at, whether or not it parsed.
+    /// The digest of the file when it was last checked, whether or not it parsed.
     seen: Option<Digest>,
     recipe: DrawRecipe,
     source: Arc<Source>,
-    /// The original first.
+    /// The original comes first.
     variants: Vec<Arc<Variant>>,
     runner: Arc<OnceCell<Arc<BoogieRunner>>>,
-    /// A channel of its own, so that nothing about an earlier reading can arrive.
+    /// Each version of the file has its own channel, so that no event about an earlier version can arrive.
     channel: (mpsc::Sender<robustness::Event>, mpsc::Receiver<robustness::Event>),
     cancel: CancellationToken,
     is_verifying: bool,
@@ -110,7 +99,7 @@ struct OpenProgram {
 
 enum JobResult {
     Verifying(Result<()>),
-    /// With the shrunk forms that it found.
+    /// The result holds the shrunk programs that the job found.
     Urgent(MutantId, Result<Vec<Arc<Variant>>>),
 }
 
@@ -122,7 +111,7 @@ impl Engine {
                 () = self.quit.cancelled() => break,
                 Some(command) = inbox.recv() => self.handle_command(command).await,
                 () = if_any(self.stirs.as_mut().map(Stirs::settled)) => self.reload_if_changed().await,
-                // Before the end of a job, so that all it has said is passed on first.
+                // This branch comes before the end of a job, so that all the job's events are passed on first.
                 Some(event) = if_any(self.open.as_mut().map(|open| open.channel.1.recv())) => self.emit(Event::Work(event)).await,
                 Some(Ok(ended)) = self.jobs.join_next() => self.finish_job(ended).await,
             }
@@ -189,12 +178,12 @@ impl Engine {
     }
 
     fn follow(&mut self, file: &Path) -> Result<()> {
-        // A link to a file elsewhere is saved there.
+        // If the file is a link, saves happen in its target's folder.
         let folders = [std::path::absolute(file)?, file.canonicalize()?].map(|file| file.parent().map(Path::to_owned));
         let stirs = self.stirs.take().map_or_else(Stirs::new, Ok)?;
         let stirs = self.stirs.insert(stirs);
         stirs.follow(folders.into_iter().flatten().collect());
-        // It may have been saved since it was read.
+        // The file may have been saved since it was read.
         stirs.stir();
         Ok(())
     }
@@ -208,7 +197,7 @@ impl Engine {
         }
     }
 
-    /// A job in the open program's lab, which the first job sets up.
+    /// Prepares a job for the open program. The first job sets up the runner, which all of them share.
     fn job(&self, priority: Priority) -> Result<impl Future<Output = Result<StudyJob>> + use<>> {
         let open = self.open.as_ref().ok_or_else(|| anyhow!("no program is open"))?;
         let (cell, cancel, events) = (Arc::clone(&open.runner), open.cancel.child_token(), open.channel.0.clone());
@@ -254,7 +243,7 @@ impl Engine {
     }
 
     async fn finish_job(&mut self, ended: JobResult) {
-        // The job may have spoken and ended between two looks at its channel.
+        // The job may have sent events and ended between two polls of the channel.
         while let Some(event) = self.open.as_mut().and_then(|open| open.channel.1.try_recv().ok()) {
             self.emit(Event::Work(event)).await;
         }
@@ -266,7 +255,7 @@ impl Engine {
             JobResult::Urgent(id, result) => {
                 for shrunk in result.iter().flatten() {
                     self.add(shrunk, Some(id)).await;
-                    // Its runs are stored, so this only tells the front end of them.
+                    // The shrunk program's runs are stored, so this job only sends them to the front end.
                     let (Ok(job), shrunk) = (self.job(Priority::Urgent), Arc::clone(shrunk)) else { break };
                     self.jobs.spawn(async move {
                         let work = async { job.await?.settle_and_shrink(&shrunk).await };
@@ -279,7 +268,7 @@ impl Engine {
     }
 }
 
-/// Gives the shrunk forms that it has found.
+/// Returns the shrunk programs that the action has found.
 async fn run_urgent(job: StudyJob, variant: &Arc<Variant>, action: UrgentAction) -> Result<Vec<Arc<Variant>>> {
     let mut shrunk = Vec::new();
     match action {
@@ -295,7 +284,7 @@ async fn run_urgent(job: StudyJob, variant: &Arc<Variant>, action: UrgentAction)
     Ok(shrunk)
 }
 
-/// The Boogie programs under the current folder, outside hidden folders and our own.
+/// Lists the Boogie programs under the current folder, outside hidden folders and bitmoth's own folders.
 fn find_programs() -> Vec<PathBuf> {
     let is_open = |entry: &walkdir::DirEntry| {
         let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");

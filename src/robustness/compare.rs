@@ -7,17 +7,17 @@ use serde::{Deserialize, Serialize};
 use crate::boogie::Variant;
 use crate::tools::boogie::{BoogieOutcome, ProcedureResult};
 
-/// How often the original runs before a difference is put down to a rewrite. A proof that goes either way by chance
-/// agrees with itself so often once in 128 times.
+/// The original runs this many times before a difference is blamed on a rewrite. A proof whose outcome is a coin toss
+/// gives the same outcome in that many runs once in 128 times.
 pub const ORIGINAL_RUNS: usize = 8;
 
-/// One time that Boogie verified one program.
+/// The result of verifying one program once. Runs are stored in the database.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct BoogieRun {
     pub proofs: Vec<ProcedureResult>,
-    /// It had a process of its own.
+    /// The program had a Boogie process to itself.
     pub alone: bool,
-    /// Of the whole process.
+    /// The duration of the whole process, which for a batch includes the other programs.
     pub seconds: f64,
     #[serde(default)]
     pub was_stopped: bool,
@@ -25,12 +25,12 @@ pub struct BoogieRun {
 }
 
 impl BoogieRun {
-    /// The proof during which the prover overran its limit and was stopped, so that Boogie never came to the rest.
+    /// Returns the proof during which the prover overran its limit and was stopped, so that Boogie skipped the rest.
     pub fn cut_short_at(&self) -> Option<&ProcedureResult> {
         self.proofs.last().filter(|_| self.was_stopped)
     }
 
-    /// `hint` is where it probably is, which saves a search in a program with many procedures.
+    /// Finds a procedure's result. `hint` is its likely index, which saves a search in a program with many procedures.
     pub fn proof(&self, procedure: &str, hint: usize) -> Option<&ProcedureResult> {
         self.proofs.get(hint).into_iter().chain(&self.proofs).find(|proof| proof.procedure == procedure)
     }
@@ -39,11 +39,11 @@ impl BoogieRun {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Confirmation {
-    /// It needs more runs.
+    /// The difference needs more runs.
     Suspected,
-    /// Seen twice, and in every run that had a process of its own, while the original never varied.
+    /// The difference showed twice, and in every run that had its own process, while the original never varied.
     Confirmed,
-    /// A run in a process of its own did not show it.
+    /// A run that had its own process did not show the difference.
     Unconfirmed,
     /// The original's own runs disagree about this procedure.
     OriginalVaries,
@@ -68,20 +68,20 @@ impl std::fmt::Display for Difference {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Minimality {
-    /// No shorter choice of its rewrites shows the change.
+    /// No shorter subset of the mutant's rewrites shows the change.
     Fewest,
-    /// No single rewrite can be left out. There were too many other choices to try them all.
+    /// No single rewrite can be left out, but there were too many subsets to try them all.
     Irreducible,
     NotShrunk,
 }
 
-/// The program, made of some of a mutant's rewrites, that shows one confirmed change.
+/// A program that shows one confirmed change. It is made of some or all of a mutant's rewrites.
 #[derive(Debug, Clone)]
 pub struct Witness {
     pub difference: Difference,
     pub variant: Arc<Variant>,
     pub minimality: Minimality,
-    /// The shell command that verifies it.
+    /// The shell command that verifies the program.
     pub command: String,
 }
 
@@ -114,7 +114,7 @@ pub fn differences(original: &[Arc<BoogieRun>], mutant: &[Arc<BoogieRun>]) -> Ve
 mod tests {
     use super::*;
 
-    /// `v` is verified and `f` failed. A capital ran alone.
+    /// Makes a run for each letter: `v` is verified and `f` failed. A capital letter is a run that had its own process.
     fn runs(letters: &str) -> Vec<Arc<BoogieRun>> {
         let run = |letter: char| {
             let outcome =

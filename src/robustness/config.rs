@@ -1,4 +1,4 @@
-//! What to mutate and how: μgie's config file, or the defaults for a bare program.
+//! Reads what to mutate and how from μgie's config file, or takes the defaults for a bare program.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,13 +16,13 @@ use crate::store::{json, source};
 
 #[derive(Debug, Clone)]
 pub struct MugieConfig {
-    /// From the current folder.
+    /// The path is relative to the current folder.
     pub program: PathBuf,
     pub recipe: DrawRecipe,
     pub prefix: String,
-    /// Write μgie's folders. Otherwise the programs go to standard output.
+    /// The programs are written to μgie's numbered folders. Otherwise they go to standard output.
     pub to_files: bool,
-    /// Print the programs in any case.
+    /// The programs go to standard output even if they are written to folders.
     pub verbose: bool,
     pub warnings: Vec<String>,
 }
@@ -71,9 +71,9 @@ impl MugieConfig {
         }
     }
 
-    /// The comment that opens each file, and records its chain.
+    /// Returns the comment that opens each file and records its chain.
     pub fn header(&self, variant: &Variant) -> String {
-        // Comments nest, and a line of its own could be a directive.
+        // The path must not open or close a nested comment, or start a new line, which could be a directive.
         let path = self.program.to_string_lossy().replace("/*", "/ *").replace("*/", "* /").replace(['\n', '\r'], " ");
         let lines =
             ["/*", &format!("SOURCE  : {path}"), &format!("MUChain : [{}]", variant.operators().join(",")), "*/", ""];

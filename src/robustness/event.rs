@@ -1,4 +1,4 @@
-//! What the work tells its front end as it goes. [`super::Study::hear`] keeps the part that lasts.
+//! The events that a study's jobs send to the front end. [`super::Study::apply`] records the lasting ones.
 
 use std::sync::Arc;
 
@@ -7,41 +7,24 @@ use crate::mutant::MutantId;
 
 #[derive(Debug, Clone)]
 pub enum Event {
-    /// Which Boogie does the work, and with what flags.
-    Verifier {
-        version: String,
-        command: String,
-    },
+    /// Boogie has been found, and runs with this command.
+    Verifier { version: String, command: String },
+    /// Something needs the user's attention, but the work goes on.
     Warning(String),
+    /// A new phase has begun.
     Phase(StudyPhase),
-    /// How many mutants this phase has yet to deal with.
+    /// This many mutants are left in the current phase.
     Remaining(usize),
-    /// A worker has started Boogie on these programs; with none, it has finished.
-    Worker {
-        worker: usize,
-        programs: Vec<MutantId>,
-    },
-    /// Whole lines from a worker's Boogie. Some may be lost; a run's own log is whole.
-    Output {
-        worker: usize,
-        lines: String,
-    },
-    /// Every run of a program so far.
-    Ran {
-        id: MutantId,
-        runs: Vec<Arc<BoogieRun>>,
-    },
+    /// A worker has started Boogie on these programs. An empty list means that the worker is idle.
+    Worker { worker: usize, programs: Vec<MutantId> },
+    /// A worker's Boogie has printed these whole lines. Such events may be dropped, which does not affect a run's log.
+    Output { worker: usize, lines: String },
+    /// These are all the runs of a program so far.
+    Ran { id: MutantId, runs: Vec<Arc<BoogieRun>> },
     /// Boogie gave no result for a mutant.
-    Failed {
-        id: MutantId,
-        cause: String,
-        log: String,
-    },
-    /// Replaces the mutant's earlier witness for the same procedure.
-    Witnessed {
-        id: MutantId,
-        witness: Witness,
-    },
+    Failed { id: MutantId, cause: String, log: String },
+    /// This witness replaces the mutant's earlier one for the same procedure, unless that one is shrunk further.
+    Witnessed { id: MutantId, witness: Witness },
     /// A mutant needs no more runs, unless it is to be shrunk.
     Settled(MutantId),
 }
@@ -49,7 +32,7 @@ pub enum Event {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum StudyPhase {
     Original,
-    /// The mutants that an earlier run has verified.
+    /// The job goes through the mutants whose runs are already stored.
     Stored,
     Mutants,
     Shrinking,

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 pub const NAME: &str = "brittle.bpl";
 const TEXT: &str = include_str!("../../assets/boogie/brittle.bpl");
 
-/// Writes it into `folder`. A file of its name that is there already stays as it is.
+/// Writes the example into `folder`. An existing file of that name is left as it is.
 pub fn unpack(folder: &Path) -> Result<PathBuf> {
     let path = folder.join(NAME);
     match std::fs::File::create_new(&path).and_then(|mut file| file.write_all(TEXT.as_bytes())) {

@@ -7,12 +7,12 @@ use super::{Study, StudyVerdict, VariantTrial, Witness};
 use crate::boogie::{OPERATORS, Operator, Rewrite};
 use crate::tools::boogie::{BoogieOutcome, ProcedureResult};
 
-/// A proof that takes this much of its limit in some wording is about to break.
+/// A proof that takes this fraction of its limit in some variant is about to break.
 const CLOSE_TO_LIMIT: f64 = 0.5;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 pub struct ChangeRate {
-    /// Mutants with a verdict.
+    /// The number of mutants that are neither pending nor in error.
     pub mutants: usize,
     pub changed: usize,
 }
@@ -50,18 +50,18 @@ impl<T: Copy + PartialOrd> Spread<T> {
     }
 }
 
-/// One procedure over the original and all its mutants. Those that lost a trigger are no part of the spreads.
+/// The figures of one procedure over the original and its mutants. The spreads omit mutants that lost a trigger.
 #[derive(Debug, Clone)]
 pub struct ProcedureFigures {
     pub name: String,
     pub original: BoogieOutcome,
     pub varies: bool,
     pub share: ChangeRate,
-    /// How many more mutants changed it by losing a trigger.
+    /// How many further mutants changed the outcome by losing a trigger.
     pub triggers: usize,
     pub seconds: Option<Spread<f64>>,
     pub resources: Option<Spread<u64>>,
-    /// The most that a run which verified took of a limit, from 0 to 1.
+    /// The largest fraction of a limit that a successful proof has used, from 0 to 1.
     pub of_limit: Option<f64>,
 }
 
@@ -70,7 +70,7 @@ impl ProcedureFigures {
         self.of_limit.is_some_and(|used| used >= CLOSE_TO_LIMIT)
     }
 
-    /// The resource counts where Boogie gives them, since they repeat exactly; otherwise the times.
+    /// Formats the spread of the resource counts, which repeat exactly, or of the times if Boogie gives no counts.
     pub fn cost(&self) -> String {
         match (self.resources, self.seconds) {
             (Some(Spread { min, median, max }), _) => format!("{min} / {median} / {max}"),
@@ -84,19 +84,19 @@ impl ProcedureFigures {
 #[derive(Debug, Clone)]
 pub struct StudyFinding {
     pub witness: Witness,
-    /// μgie's numbers.
+    /// The mutants are numbered as in μgie, where the original is 1.
     pub mutants: Vec<usize>,
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Figures {
     pub overall: ChangeRate,
-    /// For each operator in use: the mutants that have it in their chain, and the findings that need it.
+    /// Each operator in use, with the rate among the mutants that use it and the number of findings that need it.
     pub operators: Vec<(&'static Operator, ChangeRate, usize)>,
     pub procedures: Vec<ProcedureFigures>,
-    /// Shortest chain first.
+    /// The findings with the shortest chains come first.
     pub findings: Vec<StudyFinding>,
-    /// The changes that need G2.
+    /// The changes that show only when G2 has dropped a trigger.
     pub triggers: Vec<StudyFinding>,
 }
 
@@ -116,7 +116,7 @@ impl Figures {
         let of_operator = |operator: &'static Operator| {
             let uses = |chain: &[Rewrite]| chain.iter().any(|rewrite| rewrite.operator == operator);
             let trials = || study.drawn().iter().filter(|trial| uses(&trial.variant.chain));
-            // What G2 breaks counts against G2 alone, and what breaks without it does not count against it.
+            // A change that needs a dropped trigger counts only against G2, and no other change counts against G2.
             let blames = |witness: &Witness| witness.variant.drops_trigger() == operator.drops_trigger;
             let needed = all.iter().filter(|finding| blames(&finding.witness) && uses(&finding.witness.variant.chain));
             let share = ChangeRate::of(trials(), |trial| trial.witnesses.iter().any(blames));
@@ -141,7 +141,7 @@ fn procedure_figures(study: &Study, position: usize, first: &ProcedureResult) ->
         let mut witnesses = trial.witnesses.iter();
         witnesses.any(|witness| witness.difference.procedure == *name && witness.variant.drops_trigger() == by_trigger)
     };
-    // The last run of a program is one that it had to itself, if there is any such.
+    // If any run of a program had its own process, the last one did.
     let whole = study.trials.iter().filter(|trial| !trial.variant.drops_trigger());
     let proofs: Vec<_> = whole.filter_map(|trial| trial.runs.last()?.proof(name, position)).collect();
     let used = proofs.iter().filter(|proof| proof.outcome == BoogieOutcome::Verified).flat_map(|proof| {

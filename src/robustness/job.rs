@@ -18,14 +18,14 @@ use crate::error::{KnownError, bad_input};
 use crate::pool::Priority;
 use crate::tools::boogie::{BoogieError, BoogieOutcome};
 
-/// Beyond this, start-up is a small part of a batch.
+/// In a batch of this size, Boogie's start-up is already a small part of the time.
 const MAX_BATCH_SIZE: usize = 25;
-/// Seconds of work in a program, above which it gains little from sharing a process.
+/// A program that takes longer than this gains little from sharing a process.
 const MAX_BATCHED_SECONDS: f64 = 1.0;
-/// About how many bytes of a program Boogie reads and checks in a second.
+/// This is roughly how fast Boogie parses and type-checks a program.
 const PARSED_BYTES_PER_SECOND: f64 = 300e3;
 
-/// Some work in a lab, which can be cancelled by itself.
+/// One piece of work on a study. Jobs share a runner, but each has its own priority and can be cancelled alone.
 #[derive(Clone)]
 pub struct StudyJob {
     pub runner: Arc<BoogieRunner>,
@@ -34,7 +34,7 @@ pub struct StudyJob {
 }
 
 impl StudyJob {
-    /// Gives every one of `mutants` its verdict, and with `shrink` then shrinks each finding.
+    /// Gives each of the `mutants` its verdict. With `shrink`, it then shrinks each finding.
     pub async fn verify(&self, mutants: &[Arc<Variant>], shrink: bool) -> Result<()> {
         self.runner.emit(Event::Phase(StudyPhase::Original)).await;
         let original = self.run_original(1).await?;
@@ -44,7 +44,7 @@ impl StudyJob {
                 format!("the prover overran its limit on {name} and was stopped; the procedures after it are left out");
             self.runner.emit(Event::Warning(warning)).await;
         }
-        // What is stored comes first, so that a resumed run shows it at once.
+        // Mutants with stored runs come first, so that a resumed study shows their results at once.
         let (mut known, mut new) = (Vec::new(), Vec::new());
         for mutant in mutants {
             if self.runner.lock_runs(mutant).await?.is_empty() { &mut new } else { &mut known }
@@ -70,8 +70,8 @@ impl StudyJob {
         Ok(())
     }
 
-    /// Takes `items` in groups of `size`, as many at a time as there are workers: `prepare` for the group, and then
-    /// `work` for each item. A failure drops the rest, which ends their processes.
+    /// Processes `items` in groups of `size`, with as many groups at a time as there are workers. Calls `prepare` for
+    /// each group, and then `work` for each of its items. An error drops the other groups, which ends their processes.
     async fn run_phase<T: Clone, U, P, W>(
         &self,
         phase: StudyPhase,
@@ -114,7 +114,7 @@ impl StudyJob {
         self.runner.verify(variants, usual, self.priority, &self.cancel).await
     }
 
-    /// The original's runs, after as many more as make them `wanted`.
+    /// Verifies the original until it has `wanted` runs, and returns all of its runs.
     async fn run_original(&self, wanted: usize) -> Result<Vec<Arc<BoogieRun>>> {
         let (runner, original, path) = (&self.runner, &*self.runner.original, self.runner.source.path());
         let (mut stored, programs) = (runner.lock_runs(original).await?, [original]);
@@ -141,14 +141,14 @@ impl StudyJob {
         Ok(stored.clone())
     }
 
-    /// The original's runs, with no word to the front end.
+    /// Returns the original's runs. If it already has some, no event is sent.
     pub(super) async fn original_runs(&self) -> Result<Vec<Arc<BoogieRun>>> {
         let runs = self.runner.lock_runs(&self.runner.original).await?.clone();
         if runs.is_empty() { self.run_original(1).await } else { Ok(runs) }
     }
 
-    /// How many programs share a process. A shared one changes the resource counts a little, so a proof under a
-    /// limit on those, or anywhere near its time limit, has its own unless `--batch` says otherwise.
+    /// Returns how many programs share a process. Sharing shifts the resource counts a little, so a program with a
+    /// resource limit, a timeout or much work has its own process, unless `--batch` says otherwise.
     pub(super) fn batch_size(&self, original: &BoogieRun) -> usize {
         let work = original.proofs.iter().map(|proof| proof.seconds).sum::<f64>()
             + self.runner.source.bytes().len() as f64 / PARSED_BYTES_PER_SECOND;
@@ -164,7 +164,7 @@ impl StudyJob {
         }
     }
 
-    /// Runs in one process those of `variants` that have no run yet. Any that get no result there are left without one.
+    /// Verifies, in one process, the `variants` that have no run yet. A run with an incomplete result is discarded.
     pub(super) async fn run_batch(&self, variants: &[Arc<Variant>]) -> Result<()> {
         let mut new = Vec::new();
         for variant in variants {
@@ -180,8 +180,8 @@ impl StudyJob {
         self.runner.add_first(runs.collect()).await
     }
 
-    /// Runs `variant` alone until none of the differences that `matter` is in doubt; with `again`, at least once.
-    /// The inner error is Boogie's failure on this one program.
+    /// Verifies `variant` alone until no difference that `matters` is still suspected. With `again`, it runs at least
+    /// once. The inner error is Boogie's failure on this one program.
     pub(super) async fn run_until_decided(
         &self,
         variant: &Variant,
@@ -214,7 +214,7 @@ impl StudyJob {
         }
     }
 
-    /// Gives one mutant its verdict; with `again`, from one more run than it needs. Returns its confirmed changes.
+    /// Gives one mutant its verdict, and returns its confirmed changes. With `again`, Boogie runs at least once more.
     pub async fn settle(&self, mutant: &Arc<Variant>, again: bool) -> Result<Vec<Witness>> {
         let id = mutant.id;
         if id == self.runner.original.id {
@@ -255,8 +255,8 @@ impl StudyJob {
     }
 }
 
-/// A procedure of the original's that `run` says nothing of. A run that was cut short is excused only if the overrun
-/// is itself a change, since otherwise it would pass for the same as the original.
+/// Returns a procedure of the original for which `run` has no result. A run that was cut short may lack results only if
+/// its overrun is itself a change, since it would otherwise pass for the same as the original.
 fn missing_procedure<'r>(original: &'r BoogieRun, run: &BoogieRun) -> Option<&'r str> {
     let before = run.cut_short_at().and_then(|last| original.proof(&last.procedure, 0));
     let is_cut_short = before.is_some_and(|proof| proof.outcome != BoogieOutcome::OutOfTime);

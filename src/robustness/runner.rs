@@ -1,4 +1,4 @@
-//! Boogie, the workers, and the stored runs. A program that has been verified before is not verified again.
+//! Runs Boogie on the workers and stores the runs, so that a program that was verified before is not verified again.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -20,7 +20,6 @@ use crate::store::numbered::file_names;
 use crate::store::{Database, Folder, FolderKind, atomic, json};
 use crate::tools::boogie::{BoogieError, BoogieInput, Verifier};
 
-/// Of the runs in the database.
 const STORED_RUNS_FORMAT: u32 = 1;
 const MAX_LOG_BYTES: usize = 256 << 10;
 
@@ -28,15 +27,15 @@ const MAX_LOG_BYTES: usize = 256 << 10;
 pub struct RunnerOptions {
     /// The command that starts Boogie, or only flags for it.
     pub boogie: String,
-    /// Seconds for each procedure.
+    /// The time limit for each procedure, in seconds.
     pub timeout: Option<u64>,
-    /// How many mutants share a process. By default it follows from how long the original takes.
+    /// How many mutants share a process. The default depends on how long the original takes.
     pub batch: Option<usize>,
-    /// Ignore the stored runs.
+    /// The stored runs are ignored.
     pub fresh: bool,
 }
 
-/// A program's runs. Whoever adds one holds the lock meanwhile, so that two jobs do not make the same run.
+/// A program's runs. A job holds this lock while it makes a run, so that two jobs do not make the same one.
 pub(super) type LockedRuns = tokio::sync::OwnedMutexGuard<Vec<Arc<BoogieRun>>>;
 type RunCache = HashMap<Digest, Arc<tokio::sync::Mutex<Vec<Arc<BoogieRun>>>>>;
 
@@ -55,7 +54,7 @@ pub struct BoogieRunner {
     pub(super) source: Arc<Source>,
     pub(super) original: Arc<Variant>,
     events: mpsc::Sender<Event>,
-    /// In the results folder, as seen from the current one.
+    /// The `boogie` folder within the results, relative to the current folder.
     folder: PathBuf,
     database: Mutex<Database>,
     cache: Mutex<RunCache>,
@@ -65,7 +64,7 @@ fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The program's own name, where that is safe to give to Boogie.
+/// Returns the stem of the program's file name, with `_` for each character that is unsafe to give to Boogie.
 pub fn stem(source: &Source) -> String {
     let stem = Path::new(source.path()).file_stem().unwrap_or_default().to_string_lossy();
     stem.replace(|letter: char| !letter.is_ascii_alphanumeric() && !"-_.".contains(letter), "_")
@@ -102,7 +101,7 @@ impl BoogieRunner {
         Ok(Self { verifier, options, pool, source, original, events, folder, database, cache })
     }
 
-    /// A front end that has gone away is no error.
+    /// Sends an event to the front end. It is not an error if the front end has gone away.
     pub(super) async fn emit(&self, event: Event) {
         let _ = self.events.send(event).await;
     }
@@ -132,7 +131,7 @@ impl BoogieRunner {
         block_in_place(|| lock(&self.database).set_note(&format!("runs {}", self.key(variant)), &**record))
     }
 
-    /// Gives each program that has no run yet its first, in one write to the disk.
+    /// Stores each run whose program has no run yet, in one write to the disk.
     pub(super) async fn add_first(&self, runs: Vec<(&Variant, BoogieRun)>) -> Result<()> {
         let mut notes = Vec::new();
         for (variant, run) in runs {
@@ -145,7 +144,7 @@ impl BoogieRunner {
         block_in_place(|| lock(&self.database).set_notes(&notes))
     }
 
-    /// Writes a finding's program among the results, and gives the command that verifies it.
+    /// Writes a finding's program into the results folder, and returns the command that verifies it.
     pub(super) fn save_program(&self, variant: &Variant) -> Result<String> {
         let (texts, folder) = (variant.files(), self.folder.join(self.key(variant).to_string()));
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
@@ -172,7 +171,7 @@ impl BoogieRunner {
             (0..variants.len()).map(|number| format!("{}/{number}/", scratch.path().display())).collect();
         let mut inputs = Vec::new();
         for (variant, folder) in variants.iter().zip(&folders) {
-            // In a batch each file is a program. Boogie makes of two files what it makes of the one after the other.
+            // In a batch each file is a program, so two files are joined. Boogie reads the joined text the same way.
             let texts = if alone { variant.files() } else { vec![variant.files().join(&b'\n')] };
             let files: Vec<_> =
                 file_names(&stem(&self.source), texts.len()).iter().map(|name| format!("{folder}{name}")).collect();

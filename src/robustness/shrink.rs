@@ -7,12 +7,13 @@ use anyhow::Result;
 use super::{Confirmation, Difference, Event, Minimality, StudyJob, Witness};
 use crate::boogie::{Rewrite, Variant};
 
-/// How many choices of rewrites are tried in the search for the fewest: all, for a chain of up to six.
+/// The search for the fewest rewrites tries about this many subsets, which covers any chain of up to six.
 const MAX_SUBSETS: usize = 64;
 
+/// A program that shows the wanted change, if one was found.
 type Reproduction = Option<(Arc<Variant>, Difference)>;
 
-/// Every choice of `size` of the `steps`, in their order; or `None` if there are more than `most`.
+/// Returns every subset of `size` rewrites, each in the chain's order, or `None` if there are more than `limit`.
 fn subsets(rewrites: &[Rewrite], size: usize, limit: usize) -> Option<Vec<Vec<Rewrite>>> {
     let count =
         (0..size).try_fold(1usize, |count, taken| Some(count.checked_mul(rewrites.len() - taken)? / (taken + 1)))?;
@@ -26,7 +27,7 @@ fn subsets(rewrites: &[Rewrite], size: usize, limit: usize) -> Option<Vec<Vec<Re
 }
 
 impl StudyJob {
-    /// Tells the front end of a better witness than `known` for the mutant, and gives its program.
+    /// Shrinks the `known` witness, sends the result to the front end, and returns the shrunk program.
     pub async fn shrink(&self, mutant: &Variant, known: &Witness) -> Result<Option<Arc<Variant>>> {
         let witness = match self.minimize(mutant, known).await {
             Ok(witness) => witness,
@@ -46,14 +47,14 @@ impl StudyJob {
 
     async fn minimize(&self, mutant: &Variant, known: &Witness) -> Result<Witness> {
         let (mut best, mut minimality) = ((Arc::clone(&known.variant), known.difference.clone()), Minimality::Fewest);
-        // A change that shows with every trigger in place is not put down to the loss of one.
+        // A change that shows with every trigger in place is not blamed on the loss of one.
         let mut rewrites = mutant.chain.clone();
         rewrites.retain(|rewrite| known.variant.drops_trigger() || !rewrite.operator.drops_trigger);
         let (mut budget, mut size) = (MAX_SUBSETS.max(rewrites.len()), 1);
         while size < best.0.chain.len() {
             let Some(candidates) = subsets(&rewrites, size, budget) else {
                 minimality = Minimality::Irreducible;
-                // Too many to try: leave out one rewrite, and search again among the rest.
+                // There are too many subsets to try, so leave out one rewrite and search again among the rest.
                 let chain = &best.0.chain;
                 let without =
                     (0..chain.len()).rev().map(|left_out| [&chain[..left_out], &chain[left_out + 1..]].concat());
@@ -70,7 +71,7 @@ impl StudyJob {
         Ok(Witness { command: self.runner.save_program(&variant)?, variant, difference, minimality })
     }
 
-    /// The mutant without its G2 steps, if it has some and shows the change without them too.
+    /// Returns the mutant without its G2 rewrites, if it has some and shows the change without them too.
     pub(super) async fn with_triggers_kept(&self, mutant: &Variant, change: &Difference) -> Result<Reproduction> {
         if !mutant.drops_trigger() {
             return Ok(None);
@@ -85,7 +86,7 @@ impl StudyJob {
         }
     }
 
-    /// The first of `chains` that still applies, and that changes the procedure in a confirmed way.
+    /// Returns the first of the `chains` that still applies and makes a confirmed change to the same procedure.
     async fn first_to_show(&self, chains: Vec<Vec<Rewrite>>, change: &Difference) -> Result<Reproduction> {
         let mut variants = Vec::new();
         for chain in chains {

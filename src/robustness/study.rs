@@ -11,7 +11,7 @@ use super::event::Event;
 use crate::boogie::Variant;
 use crate::mutant::{MutantId, Source};
 
-/// In the order of their interest.
+/// How a mutant compares with the original. The most interesting verdict sorts first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StudyVerdict {
@@ -19,11 +19,11 @@ pub enum StudyVerdict {
     Changed,
     /// Boogie or its prover failed.
     Error,
-    /// It changed, but not without the trigger that it lost.
+    /// An outcome changed, but only because the mutant lost a trigger.
     Trigger,
-    /// It differs only where the original varies by itself.
+    /// The mutant differs only where the original varies by itself.
     OriginalVaries,
-    /// It differed, but not when it ran again.
+    /// The mutant differed, but not when it ran again.
     Unconfirmed,
     Pending,
     Same,
@@ -38,6 +38,7 @@ impl StudyVerdict {
     }
 }
 
+/// The original or one mutant, with its runs and their comparison with the original's.
 #[derive(Debug, Clone)]
 pub struct VariantTrial {
     pub variant: Arc<Variant>,
@@ -71,12 +72,12 @@ impl VariantTrial {
 #[derive(Debug, Clone)]
 pub struct Study {
     pub source: Arc<Source>,
-    /// The original first. A position, plus 1, is μgie's number.
+    /// The original comes first. A trial's index plus 1 is its number in μgie.
     pub trials: Vec<VariantTrial>,
-    /// Boogie's version and its command, once it has been found.
+    /// Boogie's version and command, once Boogie has been found.
     pub verifier: Option<(String, String)>,
     positions: HashMap<MutantId, usize>,
-    /// How many of the trials were there from the start.
+    /// How many trials the study started with.
     first: usize,
 }
 
@@ -89,7 +90,7 @@ impl Study {
         study
     }
 
-    /// Gives its position, which is an old one if the same program is there already.
+    /// Adds a variant unless the study has the same program already, and returns its index.
     pub fn add(&mut self, variant: Arc<Variant>) -> usize {
         *self.positions.entry(variant.id).or_insert_with(|| {
             self.trials.push(VariantTrial::new(variant));
@@ -109,7 +110,7 @@ impl Study {
         &self.trials[1..]
     }
 
-    /// The mutants that were drawn at random. Those added by hand or by shrinking would skew a share.
+    /// Returns the mutants that were drawn at random. Mutants added by hand or by shrinking would skew a rate.
     pub fn drawn(&self) -> &[VariantTrial] {
         &self.trials[1..self.first]
     }
@@ -118,7 +119,7 @@ impl Study {
         self.mutants().iter().filter(|trial| trial.verdict() == verdict).count()
     }
 
-    /// The procedures that Boogie never came to in the original, since its prover was stopped. No mutant is compared on them.
+    /// Returns the original's procedures that Boogie skipped after its prover was stopped. They are never compared.
     pub fn left_out(&self) -> Vec<String> {
         let Some(run) = self.original().runs.first().filter(|run| run.was_stopped) else { return Vec::new() };
         let mut reached: Vec<_> = run.proofs.iter().map(|proof| proof.procedure.as_str()).collect();
@@ -166,7 +167,7 @@ impl Study {
         }
     }
 
-    /// A later run can take a confirmation back.
+    /// Recomputes a mutant's differences. A later run can undo a confirmation, which removes its witness.
     fn compare(&mut self, position: usize) {
         let differences = compare::differences(&self.original().runs, &self.trials[position].runs);
         let trial = &mut self.trials[position];

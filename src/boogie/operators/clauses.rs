@@ -1,10 +1,10 @@
-//! Which clauses of a contract may change places.
+//! Decides which clauses of a contract may change places.
 
 use super::Site;
 use crate::boogie::outline::Clause;
 use crate::boogie::program::Program;
 
-/// The other clauses of the site's kind that pass `test`, as far as the nearest barrier on either side.
+/// Returns the other clauses of the site's kind that pass `test`, up to the nearest barrier on either side.
 pub fn swappable_with(program: &Program, site: Site, test: impl Fn(&Clause, &Clause) -> bool) -> Vec<Site> {
     let clauses = &program.get(site.slot).outline.clauses;
     let own = &clauses[site.index];

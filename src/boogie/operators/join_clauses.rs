@@ -34,7 +34,7 @@ fn partners(program: &Program, site: Site) -> Vec<Site> {
     })
 }
 
-/// The condition, with any comments between it and the clause's two ends.
+/// Returns the span of the condition, widened to include any comments between the clause's head and its semicolon.
 fn with_comments(clause: &Clause, text: &Text) -> Span {
     let whole = Span { start: clause.head_end, end: clause.span.end - 1 };
     if text.at(whole).trim_ascii() == text.at(clause.condition) { clause.condition } else { whole }
@@ -44,7 +44,7 @@ fn rewrite(rewriter: &Rewriter<'_>) -> Rewritten {
     let (text, clauses) = (&rewriter.declaration().text, &rewriter.declaration().outline.clauses);
     let (one, other) = (rewriter.site.index, rewriter.partner.index);
     let (first, second) = (&clauses[one.min(other)], &clauses[one.max(other)]);
-    // A clause with a line to itself takes the line along. Otherwise that line end may be what closes a comment.
+    // A clause with a line to itself is removed with its line break. Any other line break may end a `//` comment.
     let ends_its_line = matches!(text.bytes.get(second.span.end as usize), Some(b'\r' | b'\n'));
     let follows_a_clause = |line: &Span| clauses.iter().any(|clause| clause.span.end == line.start);
     let line = text.line_break_before(second.span.start).filter(|line| ends_its_line || follows_a_clause(line));

@@ -1,4 +1,4 @@
-//! The rewrites. Each is one file, and one entry of [`OPERATORS`].
+//! The rewrite operators. A new operator is one file, and one entry of [`OPERATORS`].
 
 mod add_true;
 mod clauses;
@@ -38,17 +38,17 @@ type Rewritten = Result<Program, SyntaxError>;
 
 #[derive(Debug)]
 pub struct Operator {
-    /// μgie's name for it.
+    /// The operator's name in μgie.
     pub name: &'static str,
-    /// Its name in the paper, if it is there.
+    /// The operator's name in the paper on μgie, if it appears there.
     pub paper: Option<&'static str>,
     pub summary: &'static str,
-    /// A summary for each form, if it has several.
+    /// A summary of each form, for an operator that has several.
     pub(super) forms: &'static [&'static str],
-    /// It keeps the logic, but may take from the prover what a proof needs.
+    /// Dropping a trigger keeps the program's meaning, but may take away a hint that the prover needs.
     pub drops_trigger: bool,
     sites: fn(&Program, usize) -> Vec<Site>,
-    /// For an operator that takes two things: the second ones that go with a site.
+    /// For an operator that works on two sites, this lists the second sites that go with a first one.
     partners: Option<fn(&Program, Site) -> Vec<Site>>,
     pub(super) rewrite: fn(&Rewriter<'_>) -> Rewritten,
 }
@@ -61,13 +61,13 @@ impl PartialEq for Operator {
 
 impl Eq for Operator {}
 
-/// A thing that an operator applies to.
+/// A place in a program where an operator applies.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Site {
-    /// Which declaration.
+    /// The index of the declaration in the program.
     pub slot: usize,
     pub span: Span,
-    /// Its position in the outline's list of such things.
+    /// The site's index in the outline's list of its kind, such as `clauses` or `locals`.
     pub index: usize,
     pub form: usize,
 }
@@ -77,7 +77,7 @@ impl Site {
         Self { slot, span: program.get(slot).span(), index: 0, form: 0 }
     }
 
-    /// One for each of `items` that has a `span`.
+    /// Returns a site for each of the `items` for which `span` gives a span.
     fn each<T>(slot: usize, items: &[T], span: impl Fn(&T) -> Option<Span>) -> Vec<Self> {
         let site = |(index, item)| Some(Self { slot, span: span(item)?, index, form: 0 });
         items.iter().enumerate().filter_map(site).collect()
@@ -99,7 +99,7 @@ impl Operator {
         Self { partners: Some(partners), ..self }
     }
 
-    /// As `S5 (paper: S2)`.
+    /// Returns μgie's name and the paper's, as in `S5 (paper: S2)`.
     pub fn both_names(&self) -> String {
         format!("{} ({})", self.name, self.paper.map_or("not in the paper".to_owned(), |name| format!("paper: {name}")))
     }
@@ -108,7 +108,7 @@ impl Operator {
         if program.get(slot).restrictions.is_frozen { Vec::new() } else { (self.sites)(program, slot) }
     }
 
-    /// The ways to apply it at `site`. An operator that takes one thing has one way, with no partner.
+    /// Returns the partners of `site`. An operator that works on one site has a single entry, `None`.
     pub(super) fn partners(&self, program: &Program, site: Site) -> Vec<Option<Site>> {
         let Some(partners) = self.partners else { return vec![None] };
         partners(program, site)
@@ -118,18 +118,18 @@ impl Operator {
             .collect()
     }
 
-    /// Every way to apply it.
+    /// Returns every pair of a site and a partner to which the operator applies.
     pub(super) fn places<'p>(&'p self, program: &'p Program) -> impl Iterator<Item = (Site, Option<Site>)> + 'p {
         let sites = (0..program.len()).flat_map(|slot| self.sites(program, slot));
         sites.flat_map(|site| self.partners(program, site).into_iter().map(move |partner| (site, partner)))
     }
 }
 
-/// What an operator is asked to do.
+/// The program and the sites that an operator is to rewrite, with helpers to build the result.
 pub struct Rewriter<'p> {
     pub program: &'p Program,
     pub site: Site,
-    /// The site again, for an operator that takes one thing.
+    /// For an operator that works on one site, this repeats `site`.
     pub partner: Site,
     pub serial: u32,
 }

@@ -1,5 +1,5 @@
-//! Repeats an axiom as a precondition. The clause is `free`: were it checked, every caller would have to prove the
-//! axiom, which is a new task for the prover and not the old one in other words.
+//! Repeats an axiom as a precondition. The clause is `free`, because every caller would have to prove a checked one,
+//! and that would be a new proof obligation.
 
 use super::{Operator, Rewriter, Rewritten, Site};
 use crate::boogie::outline::DeclarationKind;
@@ -14,8 +14,8 @@ fn sites(program: &Program, slot: usize) -> Vec<Site> {
     Vec::from_iter(takes_one.then(|| Site::whole(program, slot)))
 }
 
-/// Those that are in force, and that use no name which a formal or a type parameter would hide. Boogie 3 makes
-/// instances of an axiom over types, and can crash on such a quantifier in a contract.
+/// Returns the axioms that are in force and use no name that a formal or a type parameter would hide. Axioms over types
+/// are left out: Boogie 3 instantiates them, and can crash on such a quantifier in a contract.
 fn axioms(program: &Program, site: Site) -> Vec<Site> {
     let formals = &program.get(site.slot).outline.words;
     let fits = |&slot: &usize| {

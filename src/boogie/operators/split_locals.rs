@@ -1,4 +1,4 @@
-//! Gives each variable of a local declaration its own, with the attributes, the type and the `where` clause.
+//! Splits a local declaration into one for each variable, repeating the attributes, the type and the `where` clause.
 
 use super::{Operator, Rewriter, Rewritten, Site};
 use crate::boogie::program::Program;

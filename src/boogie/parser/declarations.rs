@@ -1,4 +1,4 @@
-//! The declarations at the top of a program, with signatures and contracts.
+//! Parses top-level declarations, with their signatures and contracts.
 
 use super::{Parsed, Parser};
 use crate::boogie::lexer::TokenClass;
@@ -9,13 +9,13 @@ const MOVERS: [&[u8]; 4] = [b"left", b"right", b"both", b"atomic"];
 /// Attributes under which Boogie assumes a clause at the place where it checks the others.
 const BARRIERS: [&[u8]; 3] = [b"always_assume", b"InlineAssume", b"verified_under"];
 
-/// `a, b: int where a > b`.
+/// Variables that share a type, as in `a, b: int where a > b`.
 pub struct VariableGroup {
     pub names: Vec<Span>,
     pub commas: Vec<u32>,
-    /// From the colon on.
+    /// The colon, the type and any `where` clause.
     pub typed: Span,
-    /// From the end of the type on.
+    /// The `where` clause, starting at the end of the type.
     pub condition: Option<Span>,
 }
 
@@ -67,7 +67,7 @@ impl Parser<'_> {
         if self.uses()? { Ok(()) } else { self.expect(";") }
     }
 
-    /// Says whether there was a `uses` block.
+    /// Returns whether there was a `uses` block.
     fn uses(&mut self) -> Parsed<bool> {
         if !self.accept("uses") {
             return Ok(false);
@@ -142,7 +142,7 @@ impl Parser<'_> {
         self.expect(";")
     }
 
-    /// A backslash in front of a name is no part of it.
+    /// A backslash in front of a name is not part of the name.
     fn note_words(&mut self, words: Vec<&[u8]>) {
         self.outline.words =
             words.into_iter().map(|word| Digest::of(word.strip_prefix(b"\\").unwrap_or(word))).collect();
@@ -164,7 +164,7 @@ impl Parser<'_> {
         Ok(VariableGroup { names, commas, typed: self.since(start), condition })
     }
 
-    /// Gives their names.
+    /// Parses the formal parameters, and returns their names.
     fn formals(&mut self) -> Parsed<Vec<Span>> {
         let mut names = Vec::new();
         self.expect("(")?;
@@ -178,7 +178,7 @@ impl Parser<'_> {
         Ok(names)
     }
 
-    /// A procedure, an implementation, or an action or invariant of Civl's.
+    /// Parses a procedure, an implementation, or a Civl action or invariant.
     fn routine(&mut self) -> Parsed {
         self.declared_name()?;
         let mut names = self.type_parameters()?;
@@ -198,7 +198,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Says whether there was one.
+    /// Returns whether there was a clause.
     fn clause(&mut self) -> Parsed<bool> {
         let (start, is_free) = (self.start(), self.accept("free"));
         match self.peek(0) {

@@ -1,10 +1,10 @@
-//! Expressions and types. No rewrite needs their shape, so operators are read in a row, without precedence.
+//! Parses expressions and types. No rewrite needs their tree, so operators are read in a row, without precedence.
 
 use super::{Parsed, Parser};
 use crate::boogie::lexer::TokenClass;
 use crate::mutant::Span;
 
-/// The operators that Boogie restricts in a row, loosest first.
+/// The classes of binary operators, loosest first. Boogie restricts which of them may be chained without parentheses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum BinaryOperator {
     Equivalence,
@@ -43,7 +43,7 @@ impl Parser<'_> {
     pub(super) fn expression(&mut self) -> Parsed<Span> {
         let start = self.start();
         self.nested(|parser| {
-            // The last operator of each level, since one of a looser level.
+            // This holds the last operator of each level that has come since an operator of a looser level.
             let mut last = [None; 5];
             parser.operand()?;
             while let Some(operator) = BinaryOperator::of(parser.peek(0)) {
@@ -77,7 +77,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Any number of `[i]`, `[i := v]`, `->field` and `->(field := v)`.
+    /// Parses any number of `[i]`, `[i := v]`, `->field` and `->(field := v)`.
     pub(super) fn selections(&mut self) -> Parsed {
         while self.is_at("[") || self.is_at("->") {
             if self.accept("->") && !self.is_at("(") {
@@ -135,7 +135,7 @@ impl Parser<'_> {
         }
     }
 
-    /// A quantifier up to its body.
+    /// Parses a quantifier up to its body.
     fn bound_variables(&mut self) -> Parsed {
         self.skip();
         self.outline.quantifies_over_types |= self.is_at("<");
@@ -154,7 +154,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// `var a, b := 1, 2;` in an expression.
+    /// Parses `var a, b := 1, 2;` in an expression.
     fn bindings(&mut self) -> Parsed {
         self.skip();
         self.list(|parser| parser.attributes().and_then(|_| parser.name()))?;

@@ -1,7 +1,7 @@
 //! Checks a program's syntax, and outlines each declaration.
 //!
-//! It takes the union of the 2018 dialect and today's. A word that only one of them reserves is a keyword only where a
-//! name could not stand.
+//! The parser accepts both the 2018 dialect and the current one. A word that only one of them reserves is a keyword
+//! only where a name could not stand.
 
 mod declarations;
 mod expressions;
@@ -15,7 +15,7 @@ use super::lexer::{SyntaxError, Token, TokenClass};
 use super::outline::{Attribute, Outline};
 use crate::mutant::{Digest, Span};
 
-/// The stack grows as needed; this bounds the memory that it may take.
+/// The stack grows as needed, so this limit on nesting bounds its memory.
 const MAX_DEPTH: usize = 50_000;
 
 type Parsed<T = ()> = Result<T, SyntaxError>;
@@ -23,7 +23,7 @@ type Parsed<T = ()> = Result<T, SyntaxError>;
 pub struct ParsedDeclaration {
     pub span: Span,
     pub outline: Outline,
-    /// It has an `#if`, or a part of one, inside.
+    /// The declaration contains an `#if`, or a part of one.
     pub is_conditional: bool,
 }
 
@@ -55,7 +55,7 @@ struct Parser<'t> {
     text: &'t [u8],
     tokens: &'t [Token],
     next: usize,
-    /// Where the declaration starts.
+    /// The offset in the file at which the current declaration starts.
     base: u32,
     depth: usize,
     outline: Outline,
@@ -78,12 +78,12 @@ impl<'t> Parser<'t> {
         self.token(ahead).class == TokenClass::Word && !RESERVED.contains(self.peek(ahead))
     }
 
-    /// Where the next token starts, within the declaration.
+    /// Returns the offset at which the next token starts, within the declaration.
     fn start(&self) -> u32 {
         self.token(0).span.start - self.base
     }
 
-    /// Where the last token ended.
+    /// Returns the offset at which the previous token ends, within the declaration.
     fn end(&self) -> u32 {
         self.tokens[self.next - 1].span.end - self.base
     }
@@ -133,7 +133,7 @@ impl<'t> Parser<'t> {
         if self.is_name(0) { Ok(self.skip()) } else { self.expected("a name") }
     }
 
-    /// One `item` or more, with commas between.
+    /// Parses one `item` or more, separated by commas.
     fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let mut items = vec![item(self)?];
         while self.accept(",") {
@@ -142,7 +142,7 @@ impl<'t> Parser<'t> {
         Ok(items)
     }
 
-    /// Any number of `item`s, with commas between, and then `close`.
+    /// Parses any number of `item`s, separated by commas, and then `close`.
     fn list_until<T>(&mut self, close: &str, item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed {
         if !self.is_at(close) {
             self.list(item)?;
@@ -150,7 +150,7 @@ impl<'t> Parser<'t> {
         self.expect(close)
     }
 
-    /// Every rule that can contain itself goes through here.
+    /// Every recursive rule goes through this function, which limits the depth and grows the stack.
     fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         if self.depth == MAX_DEPTH {
             return self.refuse(format!("this is nested more than {DEEPEST} levels deep"));

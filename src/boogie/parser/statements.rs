@@ -1,4 +1,4 @@
-//! Bodies and their statements.
+//! Parses bodies and their statements.
 
 use super::{Parsed, Parser};
 use crate::boogie::outline::{Comma, IfStatement, Local, Loop};
@@ -13,7 +13,7 @@ impl Parser<'_> {
         Ok(self.since(start))
     }
 
-    /// The rest of `|{ … }|`.
+    /// Parses a code expression, `|{ … }|`, after its opening token.
     pub(super) fn code(&mut self) -> Parsed {
         self.locals(self.end())?;
         while !self.accept("}|") {
@@ -52,7 +52,7 @@ impl Parser<'_> {
         Ok(self.since(start))
     }
 
-    /// With the closing brace.
+    /// Parses statements up to and including the closing brace.
     fn statements(&mut self) -> Parsed {
         let mut is_labelled = false;
         loop {
@@ -80,7 +80,7 @@ impl Parser<'_> {
         is_there
     }
 
-    /// The guard, and what it negates.
+    /// Returns the guard, which is `None` for `*`, and the expression that the guard negates.
     fn guard(&mut self) -> Parsed<(Option<Span>, Option<Span>)> {
         self.expect("(")?;
         let first = self.next;
@@ -90,7 +90,7 @@ impl Parser<'_> {
         Ok((guard, negated))
     }
 
-    /// The `e`, if the tokens since `first` are `!(e)` with no comment among the three that wrap it.
+    /// Returns the span of `e` if the tokens since `first` are `!(e)`, with no comment among the three that wrap `e`.
     fn negated(&self, first: usize) -> Option<Span> {
         let [not, _, inner @ .., close] = &self.tokens[first..self.next] else { return None };
         let span = inner.first()?.span.to(inner.last()?.span);
@@ -143,7 +143,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// With the attributes and the semicolon.
+    /// Parses attributes, then conditions or a call, and then the semicolon.
     pub(super) fn conditions_or_call(&mut self) -> Parsed {
         self.attributes()?;
         if self.is_at_call() {

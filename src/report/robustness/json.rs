@@ -1,4 +1,4 @@
-//! The report for programs.
+//! Writes a robustness study as JSON.
 
 use std::io::{self, Write};
 

@@ -1,11 +1,11 @@
-//! The report for people.
+//! Writes a robustness study as plain text.
 
 use std::io::{self, Write};
 
 use crate::robustness::{Figures, Minimality, ProcedureFigures, Study, StudyFinding, StudyVerdict};
 use crate::tools::text::{counted, plain};
 
-/// How many findings of each procedure are shown with their diffs. The rest get a line and their command.
+/// The findings of a procedure beyond this number are listed without their diffs.
 const MAX_DIFFS_PER_PROCEDURE: usize = 3;
 
 pub fn write(study: &Study, figures: &Figures, out: &mut impl Write) -> io::Result<()> {

@@ -17,18 +17,18 @@ use crate::boogie::Body;
 use crate::error::{KnownError, bad_input};
 use crate::mutant::Digest;
 
-/// Seconds for each procedure, unless the user says otherwise.
+/// The time limit for each procedure, in seconds.
 const DEFAULT_TIME_LIMIT: u64 = 20;
-/// Seconds of silence that are put up with on top of twice the limit, for what Boogie does before it proves.
+/// Boogie may be silent for twice the time limit plus this long, which covers its work before it starts to prove.
 const STARTUP_SECONDS: u64 = 15;
-/// In place of no limit at all.
+/// This duration is used where there is no time limit.
 const FOREVER: Duration = Duration::from_secs(30 * 24 * 3600);
 
 pub struct Verifier {
     /// The user's command with the flags that bear on the outcome. Files go after it.
     pub command: String,
     pub version: String,
-    /// Of the command, the versions, and the files that the command names.
+    /// The digest of the command, the versions of Boogie and z3, and the files that the command names.
     pub identity: Digest,
     pub time_limit: Option<u64>,
     pub resource_limit: Option<u64>,
@@ -40,13 +40,12 @@ pub struct Verifier {
     folder: PathBuf,
 }
 
-/// One program for Boogie.
 pub struct BoogieInput {
     pub files: Vec<String>,
     pub bodies: Vec<Body>,
 }
 
-/// What Boogie made of one [`BoogieInput`].
+/// Boogie's results for one [`BoogieInput`].
 pub struct BoogieOutput {
     pub proofs: Result<Vec<ProcedureResult>, BoogieError>,
     /// The prover overran its limit, and the procedures after that one have no result.
@@ -54,12 +53,12 @@ pub struct BoogieOutput {
     pub log: String,
 }
 
-/// The value of the last `/name:value` or `-name:value`.
+/// Returns the value of the last `/name:value` or `-name:value`.
 fn flag<'w>(words: &'w [String], name: &str) -> Option<&'w str> {
     words.iter().rev().find_map(|word| word.strip_prefix(['/', '-'])?.strip_prefix(name)?.strip_prefix(':'))
 }
 
-/// The words that bash makes of `line`; `None` if it is more than a list of words.
+/// Returns the words into which bash expands `line`, or `None` if `line` is more than a list of words.
 async fn expand(line: &str, folder: &Path, cancel: &CancellationToken) -> Result<Option<Vec<String>>> {
     // Within an array, a `;` or a `|` is a syntax error, and so starts nothing.
     let list = super::quote(&format!("words=({line}\n)"));
@@ -133,19 +132,19 @@ impl Verifier {
         })
     }
 
-    /// The shell command that verifies one program.
+    /// Returns the shell command that verifies one program.
     pub fn command_for(&self, files: &[String]) -> String {
         command(&self.command, files.iter().cloned())
     }
 
-    /// The limits on time and on resources that hold for `body`.
+    /// Returns the time limit and the resource limit that hold for `body`.
     pub fn limits(&self, body: Option<&Body>) -> (Option<u64>, Option<u64>) {
         let (time, resources) = body.map_or((None, None), |body| (body.time_limit, body.resource_limit));
         let in_force = |own: Option<u64>, general| own.or(general).filter(|&limit| limit > 0);
         (in_force(time, self.time_limit), in_force(resources, self.resource_limit))
     }
 
-    /// Verifies `inputs` in one process. If there are several, each is one file. `usual` is how long the original took.
+    /// Verifies `inputs` in one process. Each input of a batch must be one file. `usual` is how long the original took.
     pub async fn run(
         &self,
         inputs: &[BoogieInput],
@@ -201,7 +200,7 @@ impl Verifier {
     }
 }
 
-/// Ends when nothing has been said for `patience`. It counts in steps, so that time in which we were stopped is one step.
+/// Returns after `max_silence` without output. It counts in ticks, so a suspension of bitmoth counts as one tick.
 async fn wait_for_silence(new_output: &Notify, max_silence: Duration) {
     const STEP: Duration = Duration::from_millis(250);
     let mut quiet = Duration::ZERO;

@@ -1,11 +1,11 @@
-//! Output that the real Boogie gives only by accident. `tests/cli/boogie` has the rest.
+//! Tests output that the real Boogie gives only by accident. `tests/cli/boogie` covers the rest.
 
 use super::trace::{BoogieExit, read};
 use super::*;
 
 const SUMMARY: &str = "\nBoogie program verifier finished with";
 
-/// The outcomes, or the trouble, of a program with the procedures `A` and `B`.
+/// Returns the outcomes, or the error, that are read for a program with the procedures `A` and `B`.
 fn reading(output: &str, xml: &str, ending: BoogieExit) -> String {
     let verifier = Verifier {
         command: String::new(),

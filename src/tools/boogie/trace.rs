@@ -1,4 +1,4 @@
-//! Reads what Boogie prints under `/trace`. It exits with 0 on nearly everything, so a result counts only when the
+//! Parses what Boogie prints under `/trace`. Boogie nearly always exits with 0, so a result counts only when the
 //! procedures, the messages and the summary all agree.
 
 use std::borrow::Cow;
@@ -19,7 +19,7 @@ use crate::tools::text::{excerpt, tail};
 pub enum BoogieOutcome {
     Verified,
     Failed,
-    /// Or out of resources, or of memory.
+    /// The prover ran out of time, resources or memory.
     OutOfTime,
 }
 
@@ -29,14 +29,14 @@ impl std::fmt::Display for BoogieOutcome {
     }
 }
 
-/// What became of one procedure.
+/// The result of verifying one procedure.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ProcedureResult {
     /// A second body of `P` is `P (2)`.
     pub procedure: String,
     pub outcome: BoogieOutcome,
     pub seconds: f64,
-    /// Boogie 2 counts none.
+    /// Boogie 2 reports no resource count.
     pub resources: Option<u64>,
     pub time_limit: Option<u64>,
     pub resource_limit: Option<u64>,
@@ -45,7 +45,7 @@ pub struct ProcedureResult {
 /// Why a run says nothing about the proofs.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum BoogieError {
-    /// It does not parse, resolve or type-check.
+    /// The program does not parse, resolve or type-check.
     #[error("{0}")]
     Rejected(String),
     /// Boogie or its prover is missing, or has crashed.
@@ -56,9 +56,9 @@ pub enum BoogieError {
 #[derive(Debug, Clone, Copy)]
 pub enum BoogieExit {
     Exited(i32),
-    /// We stopped it after this long a silence, with the prover hard at work.
+    /// We stopped Boogie after a silence of this length, during which the prover was busy.
     Overran(Duration),
-    /// The same, with nothing at work.
+    /// We stopped Boogie after a silence of this length, during which its processes were idle.
     Stalled(Duration),
     Stopped,
 }
@@ -79,7 +79,7 @@ pub fn reports_crash(output: &str) -> bool {
     CRASH.is_match(output)
 }
 
-/// One answer for each of `inputs`.
+/// Splits the output of one process, and returns the results for each of the `inputs`.
 pub fn read(
     verifier: &Verifier,
     inputs: &[BoogieInput],
@@ -114,8 +114,8 @@ pub fn read(
     inputs.iter().enumerate().map(read_one).collect()
 }
 
-/// For each procedure in Boogie 3's XML, in order: whether only limits kept it from verifying. The text calls that an
-/// error. The file is no well-formed document after `/verifySeparately`, so it is read as text.
+/// Tells for each body of each procedure in Boogie 3's XML whether only a limit kept it from verifying, which the trace
+/// calls an error. After `/verifySeparately` the XML is not well formed, so it is searched as text.
 fn limits_hit(xml: &str) -> HashMap<String, Vec<bool>> {
     let mut methods = HashMap::<_, Vec<_>>::new();
     for method in xml.split("<method name=\"").skip(1) {
@@ -133,7 +133,7 @@ fn limits_hit(xml: &str) -> HashMap<String, Vec<bool>> {
 struct TraceReader<'r> {
     verifier: &'r Verifier,
     input: &'r BoogieInput,
-    /// Under each of their names.
+    /// Each checked body is listed under every one of its names.
     bodies: HashMap<&'r str, Vec<&'r Body>>,
     limits_hit: HashMap<String, Vec<bool>>,
 }
@@ -145,7 +145,7 @@ struct TraceEntry<'l> {
     word: Option<&'l str>,
     seconds: f64,
     resources: Option<u64>,
-    /// What the prover objected to while it worked on this.
+    /// The errors that the prover reported while it worked on this procedure.
     prover_errors: Vec<&'l str>,
     /// Boogie went on to say what it could not prove.
     has_message: bool,
@@ -191,7 +191,7 @@ impl TraceReader<'_> {
         let (mut entries, summary) = (entries(log), SUMMARY.captures(log));
         match (ending, &summary) {
             (BoogieExit::Overran(max_silence), None) => {
-                // Boogie 2 names a procedure only when it is done with it, so there it is the next in the text.
+                // Boogie 2 names a procedure only once it is done, so the one that overran is the next in the text.
                 if entries.last().is_none_or(|last| last.word.is_some()) {
                     let is_next =
                         |body: &&Body| !entries.iter().any(|done| body.names.iter().any(|name| name == done.name));
@@ -237,8 +237,8 @@ impl TraceReader<'_> {
         Ok(merge_instances(proofs))
     }
 
-    /// The name under which a procedure is compared. Boogie 3 verifies each instance of a polymorphic one by itself,
-    /// under a name with numbers that differ from one wording to the next.
+    /// Returns the name under which a procedure is compared. Boogie 3 verifies each instance of a polymorphic procedure
+    /// by itself, under a name with numbers that differ from one variant to the next.
     fn stable_name<'n>(&self, name: &'n str) -> Cow<'n, str> {
         static NUMBER: LazyLock<Regex> = crate::pattern!(r"_\d+");
         let shorter =
@@ -263,7 +263,7 @@ impl TraceReader<'_> {
             ("timed out" | "out of resource" | "out of memory", _) => BoogieOutcome::OutOfTime,
             ("error" | "errors" | "inconclusive", _) if has_hit_a_limit => BoogieOutcome::OutOfTime,
             ("error" | "errors", None) if entry.has_message => BoogieOutcome::Failed,
-            // This is how Boogie 2 tells of a prover that ran out of resources, and also of one that crashed.
+            // Boogie 2 reports a prover that ran out of resources in this way, and also one that crashed.
             ("errors", None) if resource_limit.is_some() => BoogieOutcome::OutOfTime,
             (word, prover_error) => {
                 let cause =
