@@ -140,7 +140,7 @@ impl Lexer<'_> {
             self.open.push(IfDirective { start: self.at, active, is_decided: active || !self.is_active() });
         } else if line.starts_with(b"#elsif") || line == b"#else" {
             let open = self.open.last_mut().ok_or(stray)?;
-            open.active = !open.is_decided && line.strip_prefix(b"#elsif").is_none_or(holds);
+            open.active = !open.is_decided && line.strip_prefix(b"#elsif").is_none_or(condition_holds);
             open.is_decided |= open.active;
         } else if line == b"#endif" {
             self.open.pop().ok_or(stray)?;

@@ -34,7 +34,7 @@ pub struct Body {
     pub names: Vec<String>,
     /// No attribute tells Boogie to skip the body.
     pub is_checked: bool,
-    /// The body's own `{:timeLimit}`. The next field is its `{:rlimit}`.
+    /// The two limits come from the `{:timeLimit}` and `{:rlimit}` of the body or its procedure.
     pub time_limit: Option<u64>,
     pub resource_limit: Option<u64>,
 }

@@ -72,13 +72,10 @@ impl Variant {
     }
 
     pub(super) fn rewritten(&self, rewrite: Rewrite, site: Site, partner: Option<Site>) -> Result<Self> {
-        let rewriter =
-            Rewriter { program: &self.program, site, partner: partner.unwrap_or(site), serial: rewrite.serial };
-        let program = (rewrite.operator.rewrite)(&rewriter).map_err(|SyntaxError { message, .. }| {
-            anyhow!(
-                "{} wrote text that does not parse ({message}); this is a fault of bitmoth's",
-                rewrite.operator.name
-            )
+        let Rewrite { operator, serial, .. } = rewrite;
+        let rewriter = Rewriter { program: &self.program, site, partner: partner.unwrap_or(site), serial };
+        let program = (operator.rewrite)(&rewriter).map_err(|SyntaxError { message, .. }| {
+            anyhow!("{} wrote text that does not parse ({message}); this is a fault of bitmoth's", operator.name)
         })?;
         Ok(Self::new(program, self.chain.iter().copied().chain([rewrite]).collect()))
     }

@@ -19,8 +19,7 @@ use crate::campaign::Throughput;
 use crate::error::bad_input;
 use crate::pool::{Pool, Priority};
 use crate::report::robustness::StudyFormat;
-use crate::robustness;
-use crate::robustness::{BoogieRunner, Event, MugieConfig, Study, StudyJob, StudyPhase, StudyVerdict, example};
+use crate::robustness::{self, BoogieRunner, Event, MugieConfig, Study, StudyJob, StudyPhase, StudyVerdict, example};
 use crate::store::numbered::Numbered;
 use crate::tools::text::counted;
 
@@ -194,9 +193,8 @@ impl StudyProgress {
                 let Some(position) = study.position(id) else { return };
                 let trial = &study.trials[position];
                 for witness in &trial.witnesses {
-                    let word =
-                        if witness.variant.drops_trigger() { StudyVerdict::Trigger } else { StudyVerdict::Changed }
-                            .word();
+                    let lost_trigger = witness.variant.drops_trigger();
+                    let word = if lost_trigger { StudyVerdict::Trigger } else { StudyVerdict::Changed }.word();
                     let chain = trial.variant.operators().join(",");
                     self.bar.line(&format!("{word}  mutant {} [{chain}]  {}", position + 1, witness.difference));
                 }

@@ -12,13 +12,12 @@ use super::handle::Handle;
 use super::if_any;
 use super::message::Failure;
 use super::stirs::Stirs;
-use crate::boogie::{DrawRecipe, Rewrite, Variant};
+use crate::boogie::{self, DrawRecipe, Rewrite, Variant};
 use crate::campaign::digest_of;
 use crate::error::bad_input;
 use crate::mutant::{Digest, MutantId, Source};
 use crate::pool::{Pool, Priority};
-use crate::robustness::{BoogieRunner, RunnerOptions, Study, StudyJob, Witness, example};
-use crate::{boogie, robustness};
+use crate::robustness::{self, BoogieRunner, RunnerOptions, Study, StudyJob, Witness, example};
 
 const MAX_LISTED_PROGRAMS: usize = 500;
 

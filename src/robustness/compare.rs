@@ -58,6 +58,12 @@ pub struct Difference {
     pub confirmation: Confirmation,
 }
 
+impl Difference {
+    pub fn is_confirmed(&self) -> bool {
+        self.confirmation == Confirmation::Confirmed
+    }
+}
+
 impl std::fmt::Display for Difference {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "{}: {} → {}", self.procedure, self.from, self.to)

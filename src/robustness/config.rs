@@ -8,8 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::boogie;
-use crate::boogie::{DrawRecipe, OPERATORS, Variant, Weights};
+use crate::boogie::{self, DrawRecipe, OPERATORS, Variant, Weights};
 use crate::error::bad_input;
 use crate::mutant::Source;
 use crate::store::{json, source};

@@ -18,12 +18,10 @@ pub struct ChangeRate {
 }
 
 impl ChangeRate {
-    fn of<'t>(
-        trials: impl Iterator<Item = &'t VariantTrial> + Clone,
-        has_changed: impl Fn(&VariantTrial) -> bool,
-    ) -> Self {
+    fn of<'t>(trials: impl Iterator<Item = &'t VariantTrial>, has_changed: impl Fn(&VariantTrial) -> bool) -> Self {
         let judged = trials.filter(|trial| !matches!(trial.verdict(), StudyVerdict::Pending | StudyVerdict::Error));
-        Self { mutants: judged.clone().count(), changed: judged.filter(|trial| has_changed(trial)).count() }
+        let changes: Vec<bool> = judged.map(has_changed).collect();
+        Self { mutants: changes.len(), changed: changes.iter().filter(|&&changed| changed).count() }
     }
 
     pub fn fraction(self) -> Option<f64> {

@@ -9,10 +9,9 @@ use futures_util::future::{join_all, try_join_all};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
-use super::compare;
-use super::compare::{BoogieRun, Confirmation, Difference, Minimality, ORIGINAL_RUNS, Witness};
+use super::compare::{self, BoogieRun, Confirmation, Difference, Minimality, ORIGINAL_RUNS, Witness};
 use super::event::{Event, StudyPhase};
-use super::runner::{BoogieRunner, FailedRun};
+use super::runner::{BoogieRunner, FailedRun, RunResult};
 use crate::boogie::Variant;
 use crate::error::{KnownError, bad_input};
 use crate::pool::Priority;
@@ -47,8 +46,8 @@ impl StudyJob {
         // Mutants with stored runs come first, so that a resumed study shows their results at once.
         let (mut known, mut new) = (Vec::new(), Vec::new());
         for mutant in mutants {
-            if self.runner.lock_runs(mutant).await?.is_empty() { &mut new } else { &mut known }
-                .push(Arc::clone(mutant));
+            let group = if self.runner.lock_runs(mutant).await?.is_empty() { &mut new } else { &mut known };
+            group.push(Arc::clone(mutant));
         }
         let size = self.batch_size(&original[0]).min(new.len().div_ceil(self.runner.pool.size())).max(1);
         let settle = async |mutant: Arc<Variant>| {
@@ -56,9 +55,8 @@ impl StudyJob {
             Ok(witnesses.into_iter().map(|witness| (Arc::clone(&mutant), witness)).collect())
         };
         let mut found = self.run_phase(StudyPhase::Stored, known, 1, async |_| Ok(()), &settle).await?;
-        found.extend(
-            self.run_phase(StudyPhase::Mutants, new, size, async |group| self.run_batch(&group).await, &settle).await?,
-        );
+        let run_batch = async |group: Vec<Arc<Variant>>| self.run_batch(&group).await;
+        found.extend(self.run_phase(StudyPhase::Mutants, new, size, run_batch, &settle).await?);
         if shrink {
             // A short chain is often a part of the longer ones, which then need few runs of their own.
             found.sort_by_key(|(_, witness)| witness.variant.chain.len());
@@ -105,11 +103,7 @@ impl StudyJob {
     }
 
     /// Runs one Boogie process on `variants`. The first of the `original` runs tells how long one usually takes.
-    async fn run_boogie(
-        &self,
-        variants: &[&Variant],
-        original: &[Arc<BoogieRun>],
-    ) -> Result<Vec<Result<BoogieRun, FailedRun>>> {
+    async fn run_boogie(&self, variants: &[&Variant], original: &[Arc<BoogieRun>]) -> Result<Vec<RunResult>> {
         let usual = original.first().map_or(Duration::ZERO, |run| Duration::from_secs_f64(run.seconds));
         self.runner.verify(variants, usual, self.priority, &self.cancel).await
     }
@@ -152,10 +146,8 @@ impl StudyJob {
     pub(super) fn batch_size(&self, original: &BoogieRun) -> usize {
         let work = original.proofs.iter().map(|proof| proof.seconds).sum::<f64>()
             + self.runner.source.bytes().len() as f64 / PARSED_BYTES_PER_SECOND;
-        let is_limited = original
-            .proofs
-            .iter()
-            .any(|proof| proof.resource_limit.is_some() || proof.outcome == BoogieOutcome::OutOfTime);
+        let mut proofs = original.proofs.iter();
+        let is_limited = proofs.any(|one| one.resource_limit.is_some() || one.outcome == BoogieOutcome::OutOfTime);
         match self.runner.options.batch {
             _ if self.runner.verifier.has_prelude => 1,
             Some(size) => size,
@@ -222,14 +214,12 @@ impl StudyJob {
             return self.run_original(runs).await.map(|_| Vec::new());
         }
         let (runs, differences) = match self.run_until_decided(mutant, again, |_| true).await? {
-            Ok(examined) => examined,
+            Ok(decided) => decided,
             Err(failure) => return self.fail(mutant, failure).await.map(|()| Vec::new()),
         };
         self.runner.emit(Event::Ran { id, runs }).await;
         let mut witnesses = Vec::new();
-        for difference in
-            differences.into_iter().filter(|difference| difference.confirmation == Confirmation::Confirmed)
-        {
+        for difference in differences.into_iter().filter(Difference::is_confirmed) {
             let (variant, difference) = match self.with_triggers_kept(mutant, &difference).await {
                 Ok(simpler) => simpler.unwrap_or((Arc::clone(mutant), difference)),
                 Err(error) => return self.fail(mutant, error.downcast()?).await.map(|()| witnesses),
@@ -245,9 +235,7 @@ impl StudyJob {
 
     pub(super) async fn fail(&self, mutant: &Variant, FailedRun { error, log }: FailedRun) -> Result<()> {
         let cause = match error {
-            BoogieError::Rejected(cause) => {
-                format!("Boogie accepts the original and rejects this rewrite of it: {cause}")
-            }
+            BoogieError::Rejected(_) => format!("Boogie accepts the original and rejects this rewrite of it: {error}"),
             BoogieError::Broken(cause) => cause,
         };
         self.runner.emit(Event::Failed { id: mutant.id, cause, log }).await;

@@ -37,6 +37,7 @@ pub struct RunnerOptions {
 
 /// A program's runs. A job holds this lock while it makes a run, so that two jobs do not make the same one.
 pub(super) type LockedRuns = tokio::sync::OwnedMutexGuard<Vec<Arc<BoogieRun>>>;
+pub(super) type RunResult = Result<BoogieRun, FailedRun>;
 type RunCache = HashMap<Digest, Arc<tokio::sync::Mutex<Vec<Arc<BoogieRun>>>>>;
 
 /// A run that gave no result, and what it printed.
@@ -113,32 +114,31 @@ impl BoogieRunner {
     pub(super) async fn lock_runs(&self, variant: &Variant) -> Result<LockedRuns> {
         let key = self.key(variant);
         let known = lock(&self.cache).get(&key).cloned();
-        let record = match known {
-            Some(record) => record,
+        let entry = match known {
+            Some(entry) => entry,
             None => {
                 let stored =
                     if self.options.fresh { None } else { lock(&self.database).note(&format!("runs {key}"))? };
-                Arc::clone(
-                    lock(&self.cache).entry(key).or_insert_with(|| Arc::new(stored.unwrap_or_else(Vec::new).into())),
-                )
+                let runs = stored.unwrap_or_else(Vec::new);
+                Arc::clone(lock(&self.cache).entry(key).or_insert_with(|| Arc::new(runs.into())))
             }
         };
-        Ok(record.lock_owned().await)
+        Ok(entry.lock_owned().await)
     }
 
-    pub(super) fn add(&self, variant: &Variant, record: &mut LockedRuns, run: BoogieRun) -> Result<()> {
-        record.push(Arc::new(run));
-        block_in_place(|| lock(&self.database).set_note(&format!("runs {}", self.key(variant)), &**record))
+    pub(super) fn add(&self, variant: &Variant, locked: &mut LockedRuns, run: BoogieRun) -> Result<()> {
+        locked.push(Arc::new(run));
+        block_in_place(|| lock(&self.database).set_note(&format!("runs {}", self.key(variant)), &**locked))
     }
 
     /// Stores each run whose program has no run yet, in one write to the disk.
     pub(super) async fn add_first(&self, runs: Vec<(&Variant, BoogieRun)>) -> Result<()> {
         let mut notes = Vec::new();
         for (variant, run) in runs {
-            let mut record = self.lock_runs(variant).await?;
-            if record.is_empty() {
-                record.push(Arc::new(run));
-                notes.push((format!("runs {}", self.key(variant)), record.clone()));
+            let mut locked = self.lock_runs(variant).await?;
+            if locked.is_empty() {
+                locked.push(Arc::new(run));
+                notes.push((format!("runs {}", self.key(variant)), locked.clone()));
             }
         }
         block_in_place(|| lock(&self.database).set_notes(&notes))
@@ -163,7 +163,7 @@ impl BoogieRunner {
         usual: Duration,
         priority: Priority,
         cancel: &CancellationToken,
-    ) -> Result<Vec<Result<BoogieRun, FailedRun>>> {
+    ) -> Result<Vec<RunResult>> {
         let lease = cancel.run_until_cancelled(self.pool.lease(priority)).await.ok_or(KnownError::Interrupted)?;
         let (worker, alone) = (lease.worker, variants.len() == 1);
         let scratch = crate::tools::scratch()?;
@@ -184,14 +184,14 @@ impl BoogieRunner {
         self.emit(Event::Worker { worker, programs: variants.iter().map(|variant| variant.id).collect() }).await;
         let started = Instant::now();
         let stream = |lines: String| _ = self.events.try_send(Event::Output { worker, lines: tidy(&lines) });
-        let answers = self.verifier.run(&inputs, scratch.path(), usual, cancel, stream).await;
+        let outputs = self.verifier.run(&inputs, scratch.path(), usual, cancel, stream).await;
         let seconds = started.elapsed().as_secs_f64();
         self.emit(Event::Worker { worker, programs: Vec::new() }).await;
-        let runs = answers?.into_iter().map(|answer| {
-            let mut log = tidy(&answer.log);
+        let runs = outputs?.into_iter().map(|output| {
+            let mut log = tidy(&output.log);
             log.truncate(log.floor_char_boundary(MAX_LOG_BYTES));
-            match answer.proofs {
-                Ok(proofs) => Ok(BoogieRun { proofs, alone, seconds, was_stopped: answer.was_stopped, log }),
+            match output.proofs {
+                Ok(proofs) => Ok(BoogieRun { proofs, alone, seconds, was_stopped: output.was_stopped, log }),
                 Err(BoogieError::Rejected(cause)) => Err(FailedRun { error: BoogieError::Rejected(tidy(&cause)), log }),
                 Err(BoogieError::Broken(cause)) => Err(FailedRun { error: BoogieError::Broken(tidy(&cause)), log }),
             }

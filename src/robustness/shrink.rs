@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Confirmation, Difference, Event, Minimality, StudyJob, Witness};
+use super::{Difference, Event, Minimality, StudyJob, Witness};
 use crate::boogie::{Rewrite, Variant};
 
 /// The search for the fewest rewrites tries about this many subsets, which covers any chain of up to six.
@@ -95,14 +95,13 @@ impl StudyJob {
         }
         let size = self.batch_size(&self.original_runs().await?[0]);
         let matters = |found: &Difference| found.procedure == change.procedure;
-        let is_confirmed = |found: &Difference| matters(found) && found.confirmation == Confirmation::Confirmed;
         for group in variants.chunks(size) {
             for (position, variant) in group.iter().enumerate() {
                 if self.runner.lock_runs(variant).await?.is_empty() {
                     self.run_batch(&group[position..]).await?;
                 }
                 let (_, differences) = self.run_until_decided(variant, false, matters).await??;
-                if let Some(found) = differences.into_iter().find(is_confirmed) {
+                if let Some(found) = differences.into_iter().filter(matters).find(Difference::is_confirmed) {
                     return Ok(Some((Arc::clone(variant), found)));
                 }
             }

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::compare;
-use super::compare::{BoogieRun, Confirmation, Difference, Witness};
+use super::compare::{self, BoogieRun, Confirmation, Difference, Witness};
 use super::event::Event;
 use crate::boogie::Variant;
 use crate::mutant::{MutantId, Source};
@@ -78,14 +77,14 @@ pub struct Study {
     pub verifier: Option<(String, String)>,
     positions: HashMap<MutantId, usize>,
     /// How many trials the study started with.
-    first: usize,
+    initial_count: usize,
 }
 
 impl Study {
     /// `variants` starts with the original.
     pub fn new(source: Arc<Source>, variants: Vec<Variant>) -> Self {
-        let mut study =
-            Self { source, trials: Vec::new(), verifier: None, positions: HashMap::new(), first: variants.len() };
+        let initial_count = variants.len();
+        let mut study = Self { source, trials: Vec::new(), verifier: None, positions: HashMap::new(), initial_count };
         variants.into_iter().for_each(|variant| _ = study.add(Arc::new(variant)));
         study
     }
@@ -112,7 +111,7 @@ impl Study {
 
     /// Returns the mutants that were drawn at random. Mutants added by hand or by shrinking would skew a rate.
     pub fn drawn(&self) -> &[VariantTrial] {
-        &self.trials[1..self.first]
+        &self.trials[1..self.initial_count]
     }
 
     pub fn count(&self, verdict: StudyVerdict) -> usize {
@@ -171,11 +170,7 @@ impl Study {
     fn compare(&mut self, position: usize) {
         let differences = compare::differences(&self.original().runs, &self.trials[position].runs);
         let trial = &mut self.trials[position];
-        let stands = |procedure: &str| {
-            differences
-                .iter()
-                .any(|found| found.procedure == procedure && found.confirmation == Confirmation::Confirmed)
-        };
+        let stands = |name: &str| differences.iter().any(|found| found.procedure == name && found.is_confirmed());
         trial.witnesses.retain(|witness| stands(&witness.difference.procedure));
         trial.is_settled &= differences.iter().all(|difference| difference.confirmation != Confirmation::Suspected);
         trial.differences = differences;

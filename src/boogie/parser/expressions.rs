@@ -47,10 +47,8 @@ impl Parser<'_> {
             let mut last = [None; 5];
             parser.operand()?;
             while let Some(operator) = BinaryOperator::of(parser.peek(0)) {
-                if last[operator.level()]
-                    .replace(operator)
-                    .is_some_and(|last| last != operator || operator == BinaryOperator::Relation)
-                {
+                let previous = last[operator.level()].replace(operator);
+                if previous.is_some_and(|previous| previous != operator || operator == BinaryOperator::Relation) {
                     let symbol = String::from_utf8_lossy(parser.peek(0));
                     return parser.refuse(format!("`{symbol}` needs parentheses here"));
                 }

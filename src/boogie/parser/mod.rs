@@ -10,8 +10,7 @@ mod statements;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use super::lexer;
-use super::lexer::{SyntaxError, Token, TokenClass};
+use super::lexer::{self, SyntaxError, Token, TokenClass};
 use super::outline::{Attribute, Outline};
 use crate::mutant::{Digest, Span};
 
@@ -153,7 +152,7 @@ impl<'t> Parser<'t> {
     /// Every recursive rule goes through this function, which limits the depth and grows the stack.
     fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         if self.depth == MAX_DEPTH {
-            return self.refuse(format!("this is nested more than {DEEPEST} levels deep"));
+            return self.refuse(format!("this is nested more than {MAX_DEPTH} levels deep"));
         }
         self.depth += 1;
         let result = stacker::maybe_grow(64 << 10, 1 << 20, || rule(self));

@@ -34,19 +34,20 @@ pub fn write(study: &Study, figures: &Figures, seed: u64, out: &mut impl Write) 
     writeln!(out)
 }
 
-fn procedure(procedure: &ProcedureFigures) -> Value {
+fn procedure(figures: &ProcedureFigures) -> Value {
     json!({
-        "name": procedure.name, "original": procedure.original, "original_varies": procedure.varies,
-        "mutants": procedure.share.mutants, "changed": procedure.share.changed, "share_changed": procedure.share.fraction(),
-        "changed_by_trigger": procedure.triggers, "seconds": procedure.seconds, "resources": procedure.resources,
-        "share_of_limit": procedure.of_limit, "close_to_limit": procedure.is_close_to_its_limit(),
+        "name": figures.name, "original": figures.original, "original_varies": figures.varies,
+        "mutants": figures.share.mutants, "changed": figures.share.changed, "share_changed": figures.share.fraction(),
+        "changed_by_trigger": figures.triggers, "seconds": figures.seconds, "resources": figures.resources,
+        "share_of_limit": figures.of_limit, "close_to_limit": figures.is_close_to_its_limit(),
     })
 }
 
 fn finding(study: &Study, StudyFinding { witness, mutants }: &StudyFinding) -> Value {
     let (change, variant) = (&witness.difference, &witness.variant);
     let rewrites = variant.chain.iter().map(|rewrite| {
-        json!({"operator": rewrite.operator.name, "description": rewrite.summary(), "lines": rewrite.lines(&study.source)})
+        let lines = rewrite.lines(&study.source);
+        json!({"operator": rewrite.operator.name, "description": rewrite.summary(), "lines": lines})
     });
     json!({
         "id": variant.id, "procedure": change.procedure, "from": change.from, "to": change.to, "mutants": mutants,

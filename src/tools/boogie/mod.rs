@@ -202,10 +202,10 @@ impl Verifier {
 
 /// Returns after `max_silence` without output. It counts in ticks, so a suspension of bitmoth counts as one tick.
 async fn wait_for_silence(new_output: &Notify, max_silence: Duration) {
-    const STEP: Duration = Duration::from_millis(250);
+    const TICK: Duration = Duration::from_millis(250);
     let mut quiet = Duration::ZERO;
     while quiet < max_silence {
-        quiet = tokio::time::timeout(STEP, new_output.notified()).await.map_or(quiet + STEP, |()| Duration::ZERO);
+        quiet = tokio::time::timeout(TICK, new_output.notified()).await.map_or(quiet + TICK, |()| Duration::ZERO);
     }
 }
 

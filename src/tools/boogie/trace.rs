@@ -257,7 +257,7 @@ impl TraceReader<'_> {
         // With some provers Boogie takes "unknown, for lack of time" for a counterexample.
         let has_hit_a_limit = time_limit.is_some_and(|limit| seconds >= limit as f64)
             || self.limits_hit.get(name).and_then(|all| all.get(earlier)) == Some(&true)
-            || entry.prover_errors.iter().any(|prover_error| LIMIT.is_match(prover_error));
+            || entry.prover_errors.iter().any(|line| LIMIT.is_match(line));
         let outcome = match (word.unwrap_or("no result"), entry.prover_errors.first()) {
             ("verified", None) => BoogieOutcome::Verified,
             ("timed out" | "out of resource" | "out of memory", _) => BoogieOutcome::OutOfTime,

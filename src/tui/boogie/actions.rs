@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::State;
 use super::keys::Action;
-use crate::boogie::{DrawRecipe, OPERATORS, Offer, Variant};
+use crate::boogie::{self, DrawRecipe, OPERATORS, Offer, Variant};
 use crate::engine::robustness::{Command, UrgentAction};
-use crate::robustness::VariantTrial;
+use crate::robustness::{self, VariantTrial};
 use crate::store::numbered::file_names;
 use crate::tools::text;
 use crate::tui::desk::Effect;
@@ -15,7 +15,6 @@ use crate::tui::keys::Way;
 use crate::tui::layout::Pane;
 use crate::tui::overlay::{Asker, Reply};
 use crate::tui::tab::Tab;
-use crate::{boogie, robustness};
 
 /// The screen lists every mutant, and holds its log.
 const MOST_MUTANTS: usize = 10_000;

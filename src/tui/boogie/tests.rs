@@ -8,12 +8,11 @@ use proptest::prelude::*;
 use ratatui::layout::Size;
 
 use super::State;
-use crate::boogie::DrawRecipe;
+use crate::boogie::{self, DrawRecipe};
 use crate::engine::robustness::{Command, Event, UrgentAction};
-use crate::robustness::{BoogieRun, Confirmation, Difference, Minimality, Study, Witness, example};
+use crate::robustness::{self, BoogieRun, Confirmation, Difference, Minimality, Study, Witness, example};
 use crate::tools::boogie::{BoogieOutcome, ProcedureResult};
 use crate::tui::layout::Pane;
-use crate::{boogie, robustness};
 
 type Screen = crate::tui::screen::Screen<State>;
 
