@@ -1,4 +1,4 @@
-//! A program as a row of declarations. Its mutants share all that they leave unchanged, so each costs little.
+//! A program as a list of declarations. Mutants share the declarations that they leave unchanged, to save memory.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -6,21 +6,21 @@ use std::sync::Arc;
 
 use super::declaration::Declaration;
 use super::lexer::SyntaxError;
-use super::outline::Kind;
+use super::outline::DeclarationKind;
 use super::text::{Anchor, Text};
 use crate::mutant::Digest;
 
-/// A declaration, after the comments and blank lines that stay in this place when it moves.
+/// A declaration and the comments and blank lines before it, which stay in place when the declaration moves.
 #[derive(Debug)]
-struct Slot {
-    lead: Vec<u8>,
+struct ProgramSlot {
+    leading: Vec<u8>,
     declaration: Arc<Declaration>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Program {
-    slots: Vec<Arc<Slot>>,
-    /// How many of them are in the first file.
+    slots: Vec<Arc<ProgramSlot>>,
+    /// How many slots are in the first file.
     split: usize,
     /// The first file's text after its last declaration.
     tail: Arc<[u8]>,
@@ -30,26 +30,26 @@ pub struct Program {
 /// A body that Boogie may verify.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Body {
-    /// As Boogie may print it: the name, and any `{:verboseName}`.
+    /// The names that Boogie may print: the declared name, and any `{:verboseName}`.
     pub names: Vec<String>,
-    /// No attribute tells Boogie to pass it over.
+    /// No attribute tells Boogie to skip the body.
     pub is_checked: bool,
-    /// Its own `{:timeLimit}` and `{:rlimit}`.
+    /// The two limits come from the `{:timeLimit}` and `{:rlimit}` of the body or its procedure.
     pub time_limit: Option<u64>,
     pub resource_limit: Option<u64>,
 }
 
 impl Program {
     pub fn parse(file: &[u8]) -> Result<Self, SyntaxError> {
-        let (mut slots, mut reached) = (Vec::new(), 0);
+        let (mut slots, mut consumed) = (Vec::new(), 0);
         for (span, declaration) in Declaration::all_in(file)? {
-            let lead = file[reached..span.start as usize].to_vec();
-            slots.push(Arc::new(Slot { lead, declaration: Arc::new(declaration) }));
-            reached = span.end as usize;
+            let leading = file[consumed..span.start as usize].to_vec();
+            slots.push(Arc::new(ProgramSlot { leading, declaration: Arc::new(declaration) }));
+            consumed = span.end as usize;
         }
         let is_windows = memchr::memchr(b'\n', file).is_some_and(|at| file[..at].ends_with(b"\r"));
         let newline = if is_windows { "\r\n" } else { "\n" };
-        Ok(Self { split: slots.len(), slots, tail: file[reached..].into(), newline })
+        Ok(Self { split: slots.len(), slots, tail: file[consumed..].into(), newline })
     }
 
     pub fn len(&self) -> usize {
@@ -68,38 +68,38 @@ impl Program {
         &self.slots[slot].declaration
     }
 
-    /// The slot that holds `anchor`, and the offset in it.
+    /// Returns the slot that holds `anchor`, and the offset within that slot's declaration.
     pub fn find(&self, anchor: Anchor) -> Option<(usize, u32)> {
         (0..self.len()).find_map(|slot| Some((slot, self.get(slot).text.find(anchor)?)))
     }
 
-    /// For each declaration, the slots that it may move to without passing one that it has to stay before or after.
-    /// Besides those that share a name, Boogie 2 resolves a call of a polymorphic procedure only below its declaration.
-    pub fn leeway(&self) -> Vec<Range<usize>> {
-        let mut leeway = vec![0..self.len(); self.len()];
+    /// Returns for each declaration the slots that it may move to. Declarations that share a name keep their order. So
+    /// do a polymorphic procedure and its callers, since Boogie 2 resolves such a call only below the declaration.
+    pub fn move_ranges(&self) -> Vec<Range<usize>> {
+        let mut move_ranges = vec![0..self.len(); self.len()];
         let (mut last_ordered, mut polymorphic) = (None, HashMap::new());
         for slot in 0..self.len() {
             let one = self.get(slot);
-            let ordered = if one.rules.is_ordered { last_ordered.replace(slot) } else { None };
+            let ordered = if one.restrictions.is_ordered { last_ordered.replace(slot) } else { None };
             for earlier in one.callees().filter_map(|name| polymorphic.get(name).copied()).chain(ordered) {
-                leeway[earlier].end = leeway[earlier].end.min(slot);
-                leeway[slot].start = leeway[slot].start.max(earlier + 1);
+                move_ranges[earlier].end = move_ranges[earlier].end.min(slot);
+                move_ranges[slot].start = move_ranges[slot].start.max(earlier + 1);
             }
             polymorphic.extend(one.names().filter(|_| one.outline.is_polymorphic).map(|name| (name, slot)));
         }
-        leeway
+        move_ranges
     }
 
-    /// The same for two programs that differ only in layout and comments.
+    /// Two programs that differ only in layout and comments have the same digest.
     pub fn digest(&self) -> Digest {
         let start = Digest::default().and_number((self.len() - self.split) as u64);
         self.slots.iter().fold(start, |digest, slot| digest.and_digest(slot.declaration.outline.digest))
     }
 
-    /// One file, or two.
+    /// Returns the text of the first file, and of the second if there is one.
     pub fn files(&self) -> Vec<Vec<u8>> {
-        let join = |slots: &[Arc<Slot>], tail: &[u8]| {
-            let parts = slots.iter().flat_map(|slot| [slot.lead.as_slice(), &slot.declaration.text.bytes]);
+        let join = |slots: &[Arc<ProgramSlot>], tail: &[u8]| {
+            let parts = slots.iter().flat_map(|slot| [slot.leading.as_slice(), &slot.declaration.text.bytes]);
             parts.chain([tail]).collect::<Vec<_>>().concat()
         };
         let (first, second) = self.slots.split_at(self.split);
@@ -107,29 +107,26 @@ impl Program {
         [join(first, &self.tail)].into_iter().chain(second).collect()
     }
 
-    /// In the order of the text.
+    /// Returns the bodies in the order of the text.
     pub fn bodies(&self) -> Vec<Body> {
         let all = || (0..self.len()).map(|slot| self.get(slot));
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_matches('"').to_owned();
-        let procedures = all().filter(|one| one.outline.kind == Kind::Procedure);
+        let procedures = all().filter(|one| one.outline.kind == DeclarationKind::Procedure);
         let procedures: HashMap<_, _> = procedures.map(|one| (one.names().next(), one)).collect();
         let body = |one: &Declaration| {
             // An implementation takes from its procedure what it does not say itself.
             let attribute = |name| one.attribute(name).or_else(|| procedures.get(&one.names().next())?.attribute(name));
             let number = |name| text(attribute(name)?).parse().ok();
-            Body {
-                names: one.names().chain(one.attribute("verboseName")).map(text).collect(),
-                is_checked: attribute("verify") != Some(b"false")
-                    && attribute("inline").or(attribute("ignore")).is_none(),
-                time_limit: number("timeLimit"),
-                resource_limit: number("rlimit"),
-            }
+            let is_skipped = attribute("verify") == Some(b"false");
+            let is_checked = !is_skipped && attribute("inline").or(attribute("ignore")).is_none();
+            let names = one.names().chain(one.attribute("verboseName")).map(text).collect();
+            Body { names, is_checked, time_limit: number("timeLimit"), resource_limit: number("rlimit") }
         };
         all().filter(|one| one.outline.body.is_some()).map(body).collect()
     }
 
     fn put(&mut self, slot: usize, declaration: Arc<Declaration>) {
-        self.slots[slot] = Arc::new(Slot { lead: self.slots[slot].lead.clone(), declaration });
+        self.slots[slot] = Arc::new(ProgramSlot { leading: self.slots[slot].leading.clone(), declaration });
     }
 
     pub fn with_text(&self, slot: usize, text: Text) -> Result<Self, SyntaxError> {
@@ -138,12 +135,12 @@ impl Program {
         Ok(program)
     }
 
-    /// With the declaration in `slot` made into two.
+    /// Returns a copy in which the declaration in `slot` is split into two.
     pub fn with_texts(&self, slot: usize, [first, second]: [Text; 2]) -> Result<Self, SyntaxError> {
         let mut program = self.with_text(slot, first)?;
         let declaration = Arc::new(self.get(slot).rewritten(second)?);
         program.slots.reserve_exact(1);
-        program.slots.insert(slot + 1, Arc::new(Slot { lead: self.newline.into(), declaration }));
+        program.slots.insert(slot + 1, Arc::new(ProgramSlot { leading: self.newline.into(), declaration }));
         program.split += usize::from(slot < self.split);
         Ok(program)
     }
@@ -155,20 +152,22 @@ impl Program {
         program
     }
 
-    /// With the declaration in `slot` taken from the first file to the end of the second.
+    /// Returns a copy in which the declaration in `slot` has moved from the first file to the end of the second.
     pub fn with_moved_out(&self, slot: usize) -> Self {
         let mut program = self.clone();
         let moved = program.slots.remove(slot);
         program.split -= 1;
         match program.slots[..program.split].get_mut(slot) {
             Some(next) => {
-                let lead = [moved.lead.as_slice(), &next.lead].concat();
-                *next = Arc::new(Slot { lead, declaration: Arc::clone(&next.declaration) });
+                let leading = [moved.leading.as_slice(), &next.leading].concat();
+                *next = Arc::new(ProgramSlot { leading, declaration: Arc::clone(&next.declaration) });
             }
-            None => program.tail = [moved.lead.as_slice(), &self.tail].concat().into(),
+            None => program.tail = [moved.leading.as_slice(), &self.tail].concat().into(),
         }
-        let lead = if self.split == self.len() { "" } else { self.newline };
-        program.slots.push(Arc::new(Slot { lead: lead.into(), declaration: Arc::clone(&moved.declaration) }));
+        let leading = if self.split == self.len() { "" } else { self.newline };
+        program
+            .slots
+            .push(Arc::new(ProgramSlot { leading: leading.into(), declaration: Arc::clone(&moved.declaration) }));
         program
     }
 }

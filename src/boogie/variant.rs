@@ -7,37 +7,36 @@ use anyhow::{Result, anyhow};
 use similar::{DiffTag, TextDiff};
 
 use super::lexer::SyntaxError;
-use super::operators::{Operator, Rewrite, Site};
+use super::operators::{Operator, Rewriter, Site};
 use super::program::{Body, Program};
 use super::text::Anchor;
 use crate::mutant::{Edit, Mutant, MutantId, Origin, Patch, Source, Span};
 
-/// One rewrite, in terms that outlast changes to the rest of its chain.
+/// One application of an operator. Its sites are anchors, so it can be replayed when the rest of its chain changes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Step {
+pub struct Rewrite {
     pub operator: &'static Operator,
     form: usize,
     site: Anchor,
     partner: Option<Anchor>,
-    /// From 1, and higher than those before it. It names the text that the step writes.
+    /// The serial number rises along the chain. It identifies the text that this rewrite writes.
     serial: u32,
 }
 
-impl Step {
+impl Rewrite {
     pub fn summary(&self) -> &'static str {
         self.operator.forms.get(self.form).unwrap_or(&self.operator.summary)
     }
 
-    /// The lines of the original that it concerns. Text that an earlier step wrote has none.
+    /// Returns the lines of the original that hold the sites. A site that an earlier rewrite wrote has no line.
     pub fn lines(&self, source: &Source) -> Vec<u32> {
-        let anchors = [self.site].into_iter().chain(self.partner).filter(|anchor| anchor.writer == 0);
-        let mut lines: Vec<_> = anchors.map(|anchor| source.line_of(anchor.offset)).collect();
+        let mut lines: Vec<_> = self.partner.iter().chain([&self.site]).filter_map(|at| at.line(source)).collect();
         lines.sort_unstable();
         lines.dedup();
         lines
     }
 
-    /// As `S1 swap two declarations, lines 4 and 9`.
+    /// Describes the rewrite, as in `S1 swap two declarations, lines 4 and 9`.
     pub fn describe(&self, source: &Source) -> String {
         let place = match self.lines(source)[..] {
             [] => ", in rewritten text".to_owned(),
@@ -50,10 +49,10 @@ impl Step {
 
 #[derive(Debug, Clone)]
 pub struct Variant {
-    /// From its tokens, so two chains that end in the same program have the same id.
+    /// The id is a digest of the tokens, so two chains that end in the same program have the same id.
     pub id: MutantId,
-    /// Empty for the original.
-    pub chain: Vec<Step>,
+    /// The chain is empty for the original.
+    pub chain: Vec<Rewrite>,
     pub(super) program: Program,
 }
 
@@ -62,60 +61,56 @@ impl Variant {
         Program::parse(source.bytes()).map(|program| Self::new(program, Vec::new()))
     }
 
-    fn new(program: Program, chain: Vec<Step>) -> Self {
+    fn new(program: Program, chain: Vec<Rewrite>) -> Self {
         Self { id: program.digest().into(), chain, program }
     }
 
-    pub(super) fn step(&self, operator: &'static Operator, site: Site, partner: Option<Site>) -> Step {
+    pub(super) fn rewrite_at(&self, operator: &'static Operator, site: Site, partner: Option<Site>) -> Rewrite {
         let anchor = |site: Site| self.program.get(site.slot).text.anchor(site.span.start);
         let serial = self.chain.last().map_or(1, |last| last.serial + 1);
-        Step { operator, form: site.form, site: anchor(site), partner: partner.map(anchor), serial }
+        Rewrite { operator, form: site.form, site: anchor(site), partner: partner.map(anchor), serial }
     }
 
-    pub(super) fn rewritten(&self, step: Step, site: Site, partner: Option<Site>) -> Result<Self> {
-        let rewrite = Rewrite { program: &self.program, site, partner: partner.unwrap_or(site), serial: step.serial };
-        let program = (step.operator.rewrite)(&rewrite).map_err(|error| {
-            anyhow!(
-                "{} wrote text that does not parse ({}); this is a fault of bitmoth's",
-                step.operator.name,
-                error.message
-            )
+    pub(super) fn rewritten(&self, rewrite: Rewrite, site: Site, partner: Option<Site>) -> Result<Self> {
+        let Rewrite { operator, serial, .. } = rewrite;
+        let rewriter = Rewriter { program: &self.program, site, partner: partner.unwrap_or(site), serial };
+        let program = (operator.rewrite)(&rewriter).map_err(|SyntaxError { message, .. }| {
+            anyhow!("{} wrote text that does not parse ({message}); this is a fault of bitmoth's", operator.name)
         })?;
-        Ok(Self::new(program, self.chain.iter().copied().chain([step]).collect()))
+        Ok(Self::new(program, self.chain.iter().copied().chain([rewrite]).collect()))
     }
 
-    /// This program after `steps`. `None` if one of them has lost its place, or would change the meaning there.
-    pub fn after(&self, steps: &[Step]) -> Result<Option<Self>> {
+    /// Replays `rewrites` on this program. Returns `None` if one has lost its site, or would change the meaning there.
+    pub fn after(&self, rewrites: &[Rewrite]) -> Result<Option<Self>> {
         let mut variant = self.clone();
-        for &step in steps {
-            let Some((site, partner)) = variant.place_of(step) else { return Ok(None) };
-            variant = variant.rewritten(step, site, partner)?;
+        for &rewrite in rewrites {
+            let Some((site, partner)) = variant.place_of(rewrite) else { return Ok(None) };
+            variant = variant.rewritten(rewrite, site, partner)?;
         }
         Ok(Some(variant))
     }
 
-    fn place_of(&self, step: Step) -> Option<(Site, Option<Site>)> {
+    fn place_of(&self, rewrite: Rewrite) -> Option<(Site, Option<Site>)> {
         let is_at = |site: &Site, (slot, offset)| site.slot == slot && site.span.start == offset;
-        let place = self.program.find(step.site)?;
-        let sites = step.operator.sites(&self.program, place.0);
-        let site = sites.into_iter().find(|site| is_at(site, place) && site.form == step.form)?;
-        let Some(partner) = step.partner else { return Some((site, None)) };
+        let place = self.program.find(rewrite.site)?;
+        let sites = rewrite.operator.sites(&self.program, place.0);
+        let site = sites.into_iter().find(|site| is_at(site, place) && site.form == rewrite.form)?;
+        let Some(partner) = rewrite.partner else { return Some((site, None)) };
         let place = self.program.find(partner)?;
-        let partner =
-            step.operator.partners(&self.program, site).into_iter().flatten().find(|site| is_at(site, place))?;
-        Some((site, Some(partner)))
+        let mut partners = rewrite.operator.partners(&self.program, site).into_iter().flatten();
+        Some((site, Some(partners.find(|site| is_at(site, place))?)))
     }
 
-    /// The names of the chain's operators.
+    /// Returns the names of the chain's operators.
     pub fn operators(&self) -> Vec<&'static str> {
-        self.chain.iter().map(|step| step.operator.name).collect()
+        self.chain.iter().map(|rewrite| rewrite.operator.name).collect()
     }
 
-    pub fn drops_a_hint(&self) -> bool {
-        self.chain.iter().any(|step| step.operator.drops_a_hint)
+    pub fn drops_trigger(&self) -> bool {
+        self.chain.iter().any(|rewrite| rewrite.operator.drops_trigger)
     }
 
-    /// One file, or two after S6.
+    /// Returns the text of each file. There are two once S6 has moved a declaration out.
     pub fn files(&self) -> Vec<Vec<u8>> {
         self.program.files()
     }
@@ -128,7 +123,7 @@ impl Variant {
         self.program.bodies()
     }
 
-    /// As a patch to `source`. A second file follows the first, under a comment that says so.
+    /// Returns the variant as a patch to `source`. A second file follows the first, under a comment that says so.
     pub fn mutant(&self, source: &Arc<Source>) -> Mutant {
         let divider = format!("{0}// ---- the second file ----{0}", self.newline());
         let text = self.files().join(divider.as_bytes());
@@ -142,20 +137,20 @@ impl Variant {
             let span = Span { start: offset(change.old_range().start), end: offset(change.old_range().end) };
             Edit::new(span, new[change.new_range()].concat())
         });
-        let whole =
-            || Patch::new(vec![Edit::new(Span::new(0, source.bytes().len()), text.clone())], source.bytes().len());
+        let length = source.bytes().len();
+        let whole = || Patch::new(vec![Edit::new(Span::new(0, length), text.clone())], length);
         let names = self.operators().join(",");
         Mutant {
             id: self.id,
             source: Arc::clone(source),
             module: None,
             description: match self.chain[..] {
-                [step] => step.summary().into(),
+                [rewrite] => rewrite.summary().into(),
                 _ => names.clone().into(),
             },
             kind: names.into(),
             origin: Origin::Operator,
-            patch: Patch::new(edits.collect(), source.bytes().len()).or_else(whole).unwrap_or_default(),
+            patch: Patch::new(edits.collect(), length).or_else(whole).unwrap_or_default(),
             written: None,
         }
     }

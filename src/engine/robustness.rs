@@ -12,70 +12,59 @@ use super::handle::Handle;
 use super::if_any;
 use super::message::Failure;
 use super::stirs::Stirs;
-use crate::boogie::{self, Recipe, Step, Variant};
+use crate::boogie::{self, DrawRecipe, Rewrite, Variant};
 use crate::campaign::digest_of;
 use crate::error::bad_input;
 use crate::mutant::{Digest, MutantId, Source};
 use crate::pool::{Pool, Priority};
-use crate::robustness::{self, Job, Lab, Options, Study, Witness, example};
+use crate::robustness::{self, BoogieRunner, RunnerOptions, Study, StudyJob, Witness, example};
 
-/// The most programs that are offered.
-const MOST_FOUND: usize = 500;
+const MAX_LISTED_PROGRAMS: usize = 500;
 
 #[derive(Debug, Clone)]
 pub enum Command {
     /// Looks for programs under the current folder.
     Look,
     /// Reads and mutates a program, or the bundled example, and from now on follows saves.
-    Open {
-        file: Option<PathBuf>,
-        recipe: Recipe,
-        verify: bool,
-    },
-    /// Verifies whatever has no verdict.
+    Open { file: Option<PathBuf>, recipe: DrawRecipe, verify: bool },
+    /// Verifies the mutants that have no verdict.
     Verify,
+    /// Cancels every job. The results so far are kept.
     Cancel,
-    /// Something to do with one program, ahead of all others. `source` is the digest of the file that it came from.
-    Urgent {
-        source: Digest,
-        variant: Arc<Variant>,
-        task: Task,
-    },
+    /// Acts on one program ahead of all queued work. `source` is the digest of the file that the program came from.
+    Urgent { source: Digest, variant: Arc<Variant>, action: UrgentAction },
 }
 
 #[derive(Debug, Clone)]
-pub enum Task {
-    /// Adds the mutant that this step makes of it, and verifies that.
-    Apply(Step),
+pub enum UrgentAction {
+    /// Applies the rewrite to the program, adds the result as a mutant, and verifies that mutant.
+    Apply(Rewrite),
     Rerun,
-    /// Adds the shrunk forms of its findings as mutants.
+    /// Shrinks the program's findings, and adds the shrunk programs as mutants.
     Shrink(Vec<Witness>),
 }
 
 #[derive(Debug, Clone)]
 pub enum Event {
+    /// These programs answer a [`Command::Look`].
     Found(Vec<PathBuf>),
-    Opened {
-        file: PathBuf,
-        recipe: Recipe,
-        study: Box<Study>,
-        notes: Vec<String>,
-    },
-    /// The file cannot be read or parsed. What was open stays.
+    /// A program has been read and mutated, by a command or after a save.
+    Opened { file: PathBuf, recipe: DrawRecipe, study: Box<Study>, notes: Vec<String> },
+    /// The file cannot be read or parsed. The program that was open stays open.
     Unreadable(Failure),
+    /// The verification of all the mutants has begun.
     Started,
+    /// A job reports its progress or a result.
     Work(robustness::Event),
+    /// The verification of all the mutants has ended.
     Finished(Result<(), Failure>),
-    /// A mutant that the user made, or with `from`, a shrunk form of that one.
-    Added {
-        variant: Arc<Variant>,
-        from: Option<MutantId>,
-    },
-    /// The end of a [`Command::Urgent`] for this program.
+    /// The user has made a mutant. With `from`, the mutant is a shrunk form of that other mutant.
+    Added { variant: Arc<Variant>, from: Option<MutantId> },
+    /// A [`Command::Urgent`] for this program has ended.
     Done(MutantId, Result<(), Failure>),
 }
 
-pub fn start(pool: Pool, options: Options) -> Handle<Command, Event> {
+pub fn start(pool: Pool, options: RunnerOptions) -> Handle<Command, Event> {
     Handle::spawn(|inbox, outbox, quit| {
         Engine { pool, options, outbox, quit, open: None, stirs: None, jobs: JoinSet::new() }.serve(inbox)
     })
@@ -83,33 +72,33 @@ pub fn start(pool: Pool, options: Options) -> Handle<Command, Event> {
 
 struct Engine {
     pool: Pool,
-    options: Options,
+    options: RunnerOptions,
     outbox: mpsc::Sender<Event>,
     quit: CancellationToken,
-    open: Option<Open>,
+    open: Option<OpenProgram>,
     stirs: Option<Stirs>,
-    jobs: JoinSet<Ended>,
+    jobs: JoinSet<JobResult>,
 }
 
-/// One reading of the file.
-struct Open {
+/// One version of the open file. A save that parses replaces it.
+struct OpenProgram {
     file: PathBuf,
-    /// Of the file as it was last looked at, whether or not it parsed.
+    /// The digest of the file when it was last checked, whether or not it parsed.
     seen: Option<Digest>,
-    recipe: Recipe,
+    recipe: DrawRecipe,
     source: Arc<Source>,
-    /// The original first.
+    /// The original comes first.
     variants: Vec<Arc<Variant>>,
-    lab: Arc<OnceCell<Arc<Lab>>>,
-    /// A channel of its own, so that nothing about an earlier reading can arrive.
+    runner: Arc<OnceCell<Arc<BoogieRunner>>>,
+    /// Each version of the file has its own channel, so that no event about an earlier version can arrive.
     channel: (mpsc::Sender<robustness::Event>, mpsc::Receiver<robustness::Event>),
     cancel: CancellationToken,
     is_verifying: bool,
 }
 
-enum Ended {
+enum JobResult {
     Verifying(Result<()>),
-    /// With the shrunk forms that it found.
+    /// The result holds the shrunk programs that the job found.
     Urgent(MutantId, Result<Vec<Arc<Variant>>>),
 }
 
@@ -119,11 +108,11 @@ impl Engine {
             tokio::select! {
                 biased;
                 () = self.quit.cancelled() => break,
-                Some(command) = inbox.recv() => self.obey(command).await,
-                () = if_any(self.stirs.as_mut().map(Stirs::settled)) => self.look_at_file().await,
-                // Before the end of a job, so that all it has said is passed on first.
+                Some(command) = inbox.recv() => self.handle_command(command).await,
+                () = if_any(self.stirs.as_mut().map(Stirs::settled)) => self.reload_if_changed().await,
+                // This branch comes before the end of a job, so that all the job's events are passed on first.
                 Some(event) = if_any(self.open.as_mut().map(|open| open.channel.1.recv())) => self.emit(Event::Work(event)).await,
-                Some(Ok(ended)) = self.jobs.join_next() => self.wind_up(ended).await,
+                Some(Ok(ended)) = self.jobs.join_next() => self.finish_job(ended).await,
             }
         }
         self.close().await;
@@ -139,25 +128,25 @@ impl Engine {
         while self.jobs.join_next().await.is_some() {}
     }
 
-    async fn obey(&mut self, command: Command) {
+    async fn handle_command(&mut self, command: Command) {
         match command {
-            Command::Look => self.emit(Event::Found(block_in_place(programs))).await,
+            Command::Look => self.emit(Event::Found(block_in_place(find_programs))).await,
             Command::Open { file, recipe, verify } => self.open(file, recipe, verify).await,
             Command::Verify => self.verify().await,
             Command::Cancel => {
                 let next = self.quit.child_token();
                 self.open.iter_mut().for_each(|open| std::mem::replace(&mut open.cancel, next.clone()).cancel());
             }
-            Command::Urgent { source, variant, task } => {
+            Command::Urgent { source, variant, action } => {
                 let id = variant.id;
-                if let Err(error) = self.hurry(source, variant, task).await {
+                if let Err(error) = self.start_urgent(source, variant, action).await {
                     self.emit(Event::Done(id, Err(Arc::new(error)))).await;
                 }
             }
         }
     }
 
-    async fn open(&mut self, file: Option<PathBuf>, recipe: Recipe, verify: bool) {
+    async fn open(&mut self, file: Option<PathBuf>, recipe: DrawRecipe, verify: bool) {
         let read = block_in_place(|| {
             let file = file.map_or_else(|| example::unpack(Path::new("")), Ok)?;
             let (seen, (source, original)) = (digest_of(&file), robustness::read_program(&file)?);
@@ -170,13 +159,13 @@ impl Engine {
         self.close().await;
         generated.notes.extend(self.follow(&file).err().map(|error| format!("{error:#}")));
         let study = Box::new(Study::new(Arc::clone(&source), generated.variants));
-        self.open = Some(Open {
+        self.open = Some(OpenProgram {
             file: file.clone(),
             seen,
             recipe,
             source,
             variants: study.trials.iter().map(|trial| Arc::clone(&trial.variant)).collect(),
-            lab: Arc::default(),
+            runner: Arc::default(),
             channel: mpsc::channel(256),
             cancel: self.quit.child_token(),
             is_verifying: false,
@@ -188,17 +177,17 @@ impl Engine {
     }
 
     fn follow(&mut self, file: &Path) -> Result<()> {
-        // A link to a file elsewhere is saved there.
+        // If the file is a link, saves happen in its target's folder.
         let folders = [std::path::absolute(file)?, file.canonicalize()?].map(|file| file.parent().map(Path::to_owned));
         let stirs = self.stirs.take().map_or_else(Stirs::new, Ok)?;
         let stirs = self.stirs.insert(stirs);
         stirs.follow(folders.into_iter().flatten().collect());
-        // It may have been saved since it was read.
+        // The file may have been saved since it was read.
         stirs.stir();
         Ok(())
     }
 
-    async fn look_at_file(&mut self) {
+    async fn reload_if_changed(&mut self) {
         let Some(open) = &mut self.open else { return };
         let now = digest_of(&open.file);
         if std::mem::replace(&mut open.seen, now) != now {
@@ -207,15 +196,16 @@ impl Engine {
         }
     }
 
-    /// A job in the open program's lab, which the first job sets up.
-    fn job(&self, priority: Priority) -> Result<impl Future<Output = Result<Job>> + use<>> {
+    /// Prepares a job for the open program. The first job sets up the runner, which all of them share.
+    fn job(&self, priority: Priority) -> Result<impl Future<Output = Result<StudyJob>> + use<>> {
         let open = self.open.as_ref().ok_or_else(|| anyhow!("no program is open"))?;
-        let (cell, cancel, events) = (Arc::clone(&open.lab), open.cancel.child_token(), open.channel.0.clone());
+        let (cell, cancel, events) = (Arc::clone(&open.runner), open.cancel.child_token(), open.channel.0.clone());
         let (source, original) = (Arc::clone(&open.source), Arc::clone(&open.variants[0]));
         let (options, pool) = (self.options.clone(), self.pool.clone());
         Ok(async move {
-            let set_up = async || Lab::open(source, original, options, pool, events, &cancel).await.map(Arc::new);
-            Ok(Job { lab: Arc::clone(cell.get_or_try_init(set_up).await?), priority, cancel })
+            let set_up =
+                async || BoogieRunner::open(source, original, options, pool, events, &cancel).await.map(Arc::new);
+            Ok(StudyJob { runner: Arc::clone(cell.get_or_try_init(set_up).await?), priority, cancel })
         })
     }
 
@@ -224,20 +214,23 @@ impl Engine {
         if !std::mem::replace(&mut open.is_verifying, true) {
             let mutants = open.variants[1..].to_vec();
             self.emit(Event::Started).await;
-            self.jobs.spawn(async move { Ended::Verifying(async { job.await?.verify(&mutants, false).await }.await) });
+            let work = async move { job.await?.verify(&mutants, false).await };
+            self.jobs.spawn(async move { JobResult::Verifying(work.await) });
         }
     }
 
-    async fn hurry(&mut self, source: Digest, mut variant: Arc<Variant>, task: Task) -> Result<()> {
+    async fn start_urgent(&mut self, source: Digest, mut variant: Arc<Variant>, action: UrgentAction) -> Result<()> {
         if self.open.as_ref().is_none_or(|open| open.source.digest() != source) {
             return Err(bad_input!("the file has changed meanwhile; try again"));
         }
-        if let Task::Apply(step) = task {
-            variant = Arc::new(variant.after(&[step])?.ok_or_else(|| bad_input!("the operator does not apply there"))?);
+        if let UrgentAction::Apply(rewrite) = action {
+            variant =
+                Arc::new(variant.after(&[rewrite])?.ok_or_else(|| bad_input!("the operator does not apply there"))?);
             self.add(&variant, None).await;
         }
         let job = self.job(Priority::Urgent)?;
-        self.jobs.spawn(async move { Ended::Urgent(variant.id, carry_out(job, &variant, task).await) });
+        let (id, work) = (variant.id, async move { run_urgent(job.await?, &variant, action).await });
+        self.jobs.spawn(async move { JobResult::Urgent(id, work.await) });
         Ok(())
     }
 
@@ -248,24 +241,24 @@ impl Engine {
         self.emit(Event::Added { variant: Arc::clone(variant), from }).await;
     }
 
-    async fn wind_up(&mut self, ended: Ended) {
-        // The job may have spoken and ended between two looks at its channel.
+    async fn finish_job(&mut self, ended: JobResult) {
+        // The job may have sent events and ended between two polls of the channel.
         while let Some(event) = self.open.as_mut().and_then(|open| open.channel.1.try_recv().ok()) {
             self.emit(Event::Work(event)).await;
         }
         match ended {
-            Ended::Verifying(result) => {
+            JobResult::Verifying(result) => {
                 self.open.iter_mut().for_each(|open| open.is_verifying = false);
                 self.emit(Event::Finished(result.map_err(Arc::new))).await;
             }
-            Ended::Urgent(id, result) => {
+            JobResult::Urgent(id, result) => {
                 for shrunk in result.iter().flatten() {
                     self.add(shrunk, Some(id)).await;
-                    // Its runs are stored, so this only tells the front end of them.
+                    // The shrunk program's runs are stored, so this job only sends them to the front end.
                     let (Ok(job), shrunk) = (self.job(Priority::Urgent), Arc::clone(shrunk)) else { break };
                     self.jobs.spawn(async move {
                         let work = async { job.await?.settle_and_shrink(&shrunk).await };
-                        Ended::Urgent(shrunk.id, work.await.map(|()| Vec::new()))
+                        JobResult::Urgent(shrunk.id, work.await.map(|()| Vec::new()))
                     });
                 }
                 self.emit(Event::Done(id, result.map(drop).map_err(Arc::new))).await;
@@ -274,16 +267,14 @@ impl Engine {
     }
 }
 
-/// Gives the shrunk forms that it has found.
-async fn carry_out(
-    job: impl Future<Output = Result<Job>>,
-    variant: &Arc<Variant>,
-    task: Task,
-) -> Result<Vec<Arc<Variant>>> {
-    let (job, mut shrunk) = (job.await?, Vec::new());
-    match task {
-        Task::Apply(_) | Task::Rerun => _ = job.settle(variant, matches!(task, Task::Rerun)).await?,
-        Task::Shrink(witnesses) => {
+/// Returns the shrunk programs that the action has found.
+async fn run_urgent(job: StudyJob, variant: &Arc<Variant>, action: UrgentAction) -> Result<Vec<Arc<Variant>>> {
+    let mut shrunk = Vec::new();
+    match action {
+        UrgentAction::Apply(_) | UrgentAction::Rerun => {
+            _ = job.settle(variant, matches!(action, UrgentAction::Rerun)).await?
+        }
+        UrgentAction::Shrink(witnesses) => {
             for witness in witnesses {
                 shrunk.extend(job.shrink(variant, &witness).await?.filter(|shorter| shorter.id != variant.id));
             }
@@ -292,18 +283,14 @@ async fn carry_out(
     Ok(shrunk)
 }
 
-/// The Boogie programs under the current folder, outside hidden folders and our own.
-fn programs() -> Vec<PathBuf> {
+/// Lists the Boogie programs under the current folder, outside hidden folders and bitmoth's own folders.
+fn find_programs() -> Vec<PathBuf> {
     let is_open = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0
-            || !entry.file_name().as_encoded_bytes().starts_with(b".")
-                && !entry.path().join(crate::store::MARK).exists()
+        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+        entry.depth() == 0 || !is_hidden && !entry.path().join(crate::store::MARK).exists()
     };
     let entries = walkdir::WalkDir::new(".").max_depth(4).sort_by_file_name().into_iter().filter_entry(is_open);
-    let files = entries
-        .flatten()
-        .take(100 * MOST_FOUND)
-        .map(walkdir::DirEntry::into_path)
-        .filter(|path| boogie::is_source(path));
-    files.take(MOST_FOUND).map(|path| path.strip_prefix(".").unwrap_or(&path).to_owned()).collect()
+    let paths = entries.flatten().take(100 * MAX_LISTED_PROGRAMS).map(walkdir::DirEntry::into_path);
+    let files = paths.filter(|path| boogie::is_source(path));
+    files.take(MAX_LISTED_PROGRAMS).map(|path| path.strip_prefix(".").unwrap_or(&path).to_owned()).collect()
 }

@@ -3,27 +3,25 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::{Study, Trial, Verdict, Witness};
-use crate::boogie::{OPERATORS, Operator};
-use crate::tools::boogie::{Outcome, Proof};
+use super::{Study, StudyVerdict, VariantTrial, Witness};
+use crate::boogie::{OPERATORS, Operator, Rewrite};
+use crate::tools::boogie::{BoogieOutcome, ProcedureResult};
 
-/// A proof that takes this much of its limit in some wording is about to break.
-const CLOSE: f64 = 0.5;
+/// A proof that takes this fraction of its limit in some variant is about to break.
+const CLOSE_TO_LIMIT: f64 = 0.5;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
-pub struct Share {
-    /// Mutants with a verdict.
+pub struct ChangeRate {
+    /// The number of mutants that are neither pending nor in error.
     pub mutants: usize,
     pub changed: usize,
 }
 
-impl Share {
-    fn of<'t>(trials: impl Iterator<Item = &'t Trial>, has_changed: impl Fn(&Trial) -> bool) -> Self {
-        let judged = trials.filter(|trial| !matches!(trial.verdict(), Verdict::Pending | Verdict::Error));
-        judged.fold(Self::default(), |share, trial| Self {
-            mutants: share.mutants + 1,
-            changed: share.changed + usize::from(has_changed(trial)),
-        })
+impl ChangeRate {
+    fn of<'t>(trials: impl Iterator<Item = &'t VariantTrial>, has_changed: impl Fn(&VariantTrial) -> bool) -> Self {
+        let judged = trials.filter(|trial| !matches!(trial.verdict(), StudyVerdict::Pending | StudyVerdict::Error));
+        let changes: Vec<bool> = judged.map(has_changed).collect();
+        Self { mutants: changes.len(), changed: changes.iter().filter(|&&changed| changed).count() }
     }
 
     pub fn fraction(self) -> Option<f64> {
@@ -50,27 +48,27 @@ impl<T: Copy + PartialOrd> Spread<T> {
     }
 }
 
-/// One procedure over the original and all its mutants. Those that lost a trigger are no part of the spreads.
+/// The figures of one procedure over the original and its mutants. The spreads omit mutants that lost a trigger.
 #[derive(Debug, Clone)]
-pub struct Tested {
+pub struct ProcedureFigures {
     pub name: String,
-    pub original: Outcome,
+    pub original: BoogieOutcome,
     pub varies: bool,
-    pub share: Share,
-    /// How many more mutants changed it by losing a trigger.
+    pub share: ChangeRate,
+    /// How many further mutants changed the outcome by losing a trigger.
     pub triggers: usize,
     pub seconds: Option<Spread<f64>>,
     pub resources: Option<Spread<u64>>,
-    /// The most that a run which verified took of a limit, from 0 to 1.
+    /// The largest fraction of a limit that a successful proof has used, from 0 to 1.
     pub of_limit: Option<f64>,
 }
 
-impl Tested {
+impl ProcedureFigures {
     pub fn is_close_to_its_limit(&self) -> bool {
-        self.of_limit.is_some_and(|used| used >= CLOSE)
+        self.of_limit.is_some_and(|used| used >= CLOSE_TO_LIMIT)
     }
 
-    /// The resource counts where Boogie gives them, since they repeat exactly; otherwise the times.
+    /// Formats the spread of the resource counts, which repeat exactly, or of the times if Boogie gives no counts.
     pub fn cost(&self) -> String {
         match (self.resources, self.seconds) {
             (Some(Spread { min, median, max }), _) => format!("{min} / {median} / {max}"),
@@ -82,22 +80,22 @@ impl Tested {
 
 /// One change, with the mutants whose chains shrink to the same program.
 #[derive(Debug, Clone)]
-pub struct Finding {
+pub struct StudyFinding {
     pub witness: Witness,
-    /// μgie's numbers.
+    /// The mutants are numbered as in μgie, where the original is 1.
     pub mutants: Vec<usize>,
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Figures {
-    pub overall: Share,
-    /// For each operator in use: the mutants that have it in their chain, and the findings that need it.
-    pub operators: Vec<(&'static Operator, Share, usize)>,
-    pub procedures: Vec<Tested>,
-    /// Shortest chain first.
-    pub findings: Vec<Finding>,
-    /// The changes that need G2.
-    pub triggers: Vec<Finding>,
+    pub overall: ChangeRate,
+    /// Each operator in use, with the rate among the mutants that use it and the number of findings that need it.
+    pub operators: Vec<(&'static Operator, ChangeRate, usize)>,
+    pub procedures: Vec<ProcedureFigures>,
+    /// The findings with the shortest chains come first.
+    pub findings: Vec<StudyFinding>,
+    /// The changes that show only when G2 has dropped a trigger.
+    pub triggers: Vec<StudyFinding>,
 }
 
 impl Figures {
@@ -107,27 +105,27 @@ impl Figures {
             for witness in &trial.witnesses {
                 let key = (witness.variant.id, &witness.difference.procedure);
                 let finding =
-                    all.entry(key).or_insert_with(|| Finding { witness: witness.clone(), mutants: Vec::new() });
+                    all.entry(key).or_insert_with(|| StudyFinding { witness: witness.clone(), mutants: Vec::new() });
                 finding.mutants.push(position + 1);
             }
         }
         let mut all: Vec<_> = all.into_values().collect();
         all.sort_by_key(|finding| (finding.witness.variant.chain.len(), std::cmp::Reverse(finding.mutants.len())));
         let of_operator = |operator: &'static Operator| {
-            let uses = |chain: &[crate::boogie::Step]| chain.iter().any(|step| step.operator == operator);
+            let uses = |chain: &[Rewrite]| chain.iter().any(|rewrite| rewrite.operator == operator);
             let trials = || study.drawn().iter().filter(|trial| uses(&trial.variant.chain));
-            // What G2 breaks counts against G2 alone, and what breaks without it does not count against it.
-            let blames = |witness: &Witness| witness.variant.drops_a_hint() == operator.drops_a_hint;
+            // A change that needs a dropped trigger counts only against G2, and no other change counts against G2.
+            let blames = |witness: &Witness| witness.variant.drops_trigger() == operator.drops_trigger;
             let needed = all.iter().filter(|finding| blames(&finding.witness) && uses(&finding.witness.variant.chain));
-            let share = Share::of(trials(), |trial| trial.witnesses.iter().any(blames));
+            let share = ChangeRate::of(trials(), |trial| trial.witnesses.iter().any(blames));
             trials().next().map(|_| (operator, share, needed.count()))
         };
         let operators = OPERATORS.into_iter().filter_map(of_operator).collect();
-        let (triggers, findings) = all.into_iter().partition(|finding| finding.witness.variant.drops_a_hint());
+        let (triggers, findings) = all.into_iter().partition(|finding| finding.witness.variant.drops_trigger());
         let proofs = study.original().runs.first().into_iter().flat_map(|run| run.proofs.iter().enumerate());
         Self {
-            overall: Share::of(study.drawn().iter(), |trial| trial.verdict() == Verdict::Changed),
-            procedures: proofs.map(|(position, proof)| tested(study, position, proof)).collect(),
+            overall: ChangeRate::of(study.drawn().iter(), |trial| trial.verdict() == StudyVerdict::Changed),
+            procedures: proofs.map(|(position, proof)| procedure_figures(study, position, proof)).collect(),
             operators,
             findings,
             triggers,
@@ -135,25 +133,25 @@ impl Figures {
     }
 }
 
-fn tested(study: &Study, position: usize, first: &Proof) -> Tested {
+fn procedure_figures(study: &Study, position: usize, first: &ProcedureResult) -> ProcedureFigures {
     let name = &first.procedure;
-    let is_shown = |trial: &Trial, by_hint: bool| {
+    let is_shown = |trial: &VariantTrial, by_trigger: bool| {
         let mut witnesses = trial.witnesses.iter();
-        witnesses.any(|witness| witness.difference.procedure == *name && witness.variant.drops_a_hint() == by_hint)
+        witnesses.any(|witness| witness.difference.procedure == *name && witness.variant.drops_trigger() == by_trigger)
     };
-    // The last run of a program is one that it had to itself, if there is any such.
-    let whole = study.trials.iter().filter(|trial| !trial.variant.drops_a_hint());
+    // If any run of a program had its own process, the last one did.
+    let whole = study.trials.iter().filter(|trial| !trial.variant.drops_trigger());
     let proofs: Vec<_> = whole.filter_map(|trial| trial.runs.last()?.proof(name, position)).collect();
-    let used = proofs.iter().filter(|proof| proof.outcome == Outcome::Verified).flat_map(|proof| {
+    let used = proofs.iter().filter(|proof| proof.outcome == BoogieOutcome::Verified).flat_map(|proof| {
         let resources = proof.resources.zip(proof.resource_limit).map(|(used, limit)| used as f64 / limit as f64);
         proof.time_limit.map(|limit| proof.seconds / limit as f64).into_iter().chain(resources)
     });
     let mut own = study.original().runs.iter().filter_map(|run| run.proof(name, position));
-    Tested {
+    ProcedureFigures {
         name: name.clone(),
         original: first.outcome,
         varies: own.any(|proof| proof.outcome != first.outcome),
-        share: Share::of(study.drawn().iter(), |trial| is_shown(trial, false)),
+        share: ChangeRate::of(study.drawn().iter(), |trial| is_shown(trial, false)),
         triggers: study.drawn().iter().filter(|trial| is_shown(trial, true)).count(),
         seconds: Spread::of(proofs.iter().map(|proof| proof.seconds)),
         resources: Spread::of(proofs.iter().filter_map(|proof| proof.resources)),

@@ -72,7 +72,7 @@ pub struct Options {
     pub place: PathBuf,
     /// The Boogie program.
     pub program: Option<PathBuf>,
-    pub verifier: robustness::Options,
+    pub verifier: robustness::RunnerOptions,
     pub play: PlayOptions,
     /// Whether to start judging or verifying at once.
     pub run: bool,

@@ -1,11 +1,11 @@
-//! Which clauses of a contract may change places.
+//! Decides which clauses of a contract may change places.
 
 use super::Site;
 use crate::boogie::outline::Clause;
 use crate::boogie::program::Program;
 
-/// The other clauses of the site's kind that pass `test`, as far as the nearest barrier on either side.
-pub fn within_reach(program: &Program, site: Site, test: impl Fn(&Clause, &Clause) -> bool) -> Vec<Site> {
+/// Returns the other clauses of the site's kind that pass `test`, up to the nearest barrier on either side.
+pub fn swappable_with(program: &Program, site: Site, test: impl Fn(&Clause, &Clause) -> bool) -> Vec<Site> {
     let clauses = &program.get(site.slot).outline.clauses;
     let own = &clauses[site.index];
     let blocks = |other: &Clause| other.contract == own.contract && other.is_barrier;

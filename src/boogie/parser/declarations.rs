@@ -1,21 +1,21 @@
-//! The declarations at the top of a program, with signatures and contracts.
+//! Parses top-level declarations, with their signatures and contracts.
 
 use super::{Parsed, Parser};
-use crate::boogie::lexer::Class;
-use crate::boogie::outline::{Clause, Contract, Kind};
+use crate::boogie::lexer::TokenClass;
+use crate::boogie::outline::{Clause, Contract, DeclarationKind};
 use crate::mutant::{Digest, Span};
 
 const MOVERS: [&[u8]; 4] = [b"left", b"right", b"both", b"atomic"];
 /// Attributes under which Boogie assumes a clause at the place where it checks the others.
 const BARRIERS: [&[u8]; 3] = [b"always_assume", b"InlineAssume", b"verified_under"];
 
-/// `a, b: int where a > b`.
-pub struct Group {
+/// Variables that share a type, as in `a, b: int where a > b`.
+pub struct VariableGroup {
     pub names: Vec<Span>,
     pub commas: Vec<u32>,
-    /// From the colon on.
+    /// The colon, the type and any `where` clause.
     pub typed: Span,
-    /// From the end of the type on.
+    /// The `where` clause, starting at the end of the type.
     pub condition: Option<Span>,
 }
 
@@ -36,11 +36,11 @@ impl Parser<'_> {
             _ => return self.expected("a declaration"),
         };
         self.outline.kind = match self.peek(0) {
-            b"axiom" if !is_hideable => Kind::Axiom,
-            b"procedure" => Kind::Procedure,
-            b"implementation" => Kind::Implementation,
-            b"action" => Kind::Action,
-            _ => Kind::Other,
+            b"axiom" if !is_hideable => DeclarationKind::Axiom,
+            b"procedure" => DeclarationKind::Procedure,
+            b"implementation" => DeclarationKind::Implementation,
+            b"action" => DeclarationKind::Action,
+            _ => DeclarationKind::Other,
         };
         self.outline.is_concurrent |= self.is_at("action") || self.is_at("invariant");
         self.next += 1;
@@ -67,7 +67,7 @@ impl Parser<'_> {
         if self.uses()? { Ok(()) } else { self.expect(";") }
     }
 
-    /// Says whether there was a `uses` block.
+    /// Returns whether there was a `uses` block.
     fn uses(&mut self) -> Parsed<bool> {
         if !self.accept("uses") {
             return Ok(false);
@@ -136,13 +136,13 @@ impl Parser<'_> {
     fn axiom(&mut self) -> Parsed {
         let first = self.next;
         self.outline.proposition = Some(self.expression()?);
-        let words = self.tokens[first..self.next].iter().filter(|token| token.class == Class::Word);
+        let words = self.tokens[first..self.next].iter().filter(|token| token.class == TokenClass::Word);
         let words = words.map(|token| &self.text[token.span.range()]).collect();
         self.note_words(words);
         self.expect(";")
     }
 
-    /// A backslash in front of a name is no part of it.
+    /// A backslash in front of a name is not part of the name.
     fn note_words(&mut self, words: Vec<&[u8]>) {
         self.outline.words =
             words.into_iter().map(|word| Digest::of(word.strip_prefix(b"\\").unwrap_or(word))).collect();
@@ -150,7 +150,7 @@ impl Parser<'_> {
         self.outline.words.dedup();
     }
 
-    pub(super) fn group(&mut self) -> Parsed<Group> {
+    pub(super) fn group(&mut self) -> Parsed<VariableGroup> {
         let (mut names, mut commas) = (vec![self.name()?], Vec::new());
         while self.is_at(",") {
             commas.push(self.skip().start);
@@ -161,10 +161,10 @@ impl Parser<'_> {
         self.data_type()?;
         let type_end = self.end();
         let condition = if self.accept("where") { Some(Span { start: type_end, ..self.expression()? }) } else { None };
-        Ok(Group { names, commas, typed: self.since(start), condition })
+        Ok(VariableGroup { names, commas, typed: self.since(start), condition })
     }
 
-    /// Gives their names.
+    /// Parses the formal parameters, and returns their names.
     fn formals(&mut self) -> Parsed<Vec<Span>> {
         let mut names = Vec::new();
         self.expect("(")?;
@@ -178,27 +178,27 @@ impl Parser<'_> {
         Ok(names)
     }
 
-    /// A procedure, an implementation, or an action or invariant of Civl's.
+    /// Parses a procedure, an implementation, or a Civl action or invariant.
     fn routine(&mut self) -> Parsed {
         self.declared_name()?;
         let mut names = self.type_parameters()?;
-        self.outline.is_polymorphic = !names.is_empty() && self.outline.kind != Kind::Implementation;
+        self.outline.is_polymorphic = !names.is_empty() && self.outline.kind != DeclarationKind::Implementation;
         names.extend(self.formals()?);
         if self.accept("returns") {
             names.extend(self.formals()?);
         }
         self.note_words(names.into_iter().map(|name| self.spelling(name)).collect());
         self.outline.signature.end = self.end();
-        let has_body = self.outline.kind == Kind::Implementation || !self.accept(";");
+        let has_body = self.outline.kind == DeclarationKind::Implementation || !self.accept(";");
         self.outline.last_clause = self.since(self.end());
-        while self.outline.kind != Kind::Implementation && self.clause()? {}
+        while self.outline.kind != DeclarationKind::Implementation && self.clause()? {}
         if has_body {
             self.outline.body = Some(self.body()?);
         }
         Ok(())
     }
 
-    /// Says whether there was one.
+    /// Returns whether there was a clause.
     fn clause(&mut self) -> Parsed<bool> {
         let (start, is_free) = (self.start(), self.accept("free"));
         match self.peek(0) {

@@ -1,12 +1,12 @@
-//! Expressions and types. No rewrite needs their shape, so operators are read in a row, without precedence.
+//! Parses expressions and types. No rewrite needs their tree, so operators are read in a row, without precedence.
 
 use super::{Parsed, Parser};
-use crate::boogie::lexer::Class;
+use crate::boogie::lexer::TokenClass;
 use crate::mutant::Span;
 
-/// The operators that Boogie restricts in a row, loosest first.
+/// The classes of binary operators, loosest first. Boogie restricts which of them may be chained without parentheses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Joint {
+enum BinaryOperator {
     Equivalence,
     Implies,
     Explies,
@@ -16,7 +16,7 @@ enum Joint {
     Arithmetic,
 }
 
-impl Joint {
+impl BinaryOperator {
     fn of(symbol: &[u8]) -> Option<Self> {
         Some(match std::str::from_utf8(symbol).ok()? {
             "<==>" | "⇔" => Self::Equivalence,
@@ -43,15 +43,16 @@ impl Parser<'_> {
     pub(super) fn expression(&mut self) -> Parsed<Span> {
         let start = self.start();
         self.nested(|parser| {
-            // The last operator of each level, since one of a looser level.
+            // This holds the last operator of each level that has come since an operator of a looser level.
             let mut last = [None; 5];
             parser.operand()?;
-            while let Some(joint) = Joint::of(parser.peek(0)) {
-                if last[joint.level()].replace(joint).is_some_and(|last| last != joint || joint == Joint::Relation) {
+            while let Some(operator) = BinaryOperator::of(parser.peek(0)) {
+                let previous = last[operator.level()].replace(operator);
+                if previous.is_some_and(|previous| previous != operator || operator == BinaryOperator::Relation) {
                     let symbol = String::from_utf8_lossy(parser.peek(0));
                     return parser.refuse(format!("`{symbol}` needs parentheses here"));
                 }
-                last[joint.level() + 1..].fill(None);
+                last[operator.level() + 1..].fill(None);
                 parser.skip();
                 parser.operand()?;
             }
@@ -66,7 +67,7 @@ impl Parser<'_> {
         self.selections()?;
         while self.accept(":") {
             // A number after the colon makes it the `[high:low]` of a bit vector.
-            if self.token(0).class == Class::Literal { _ = self.skip() } else { self.data_type()? }
+            if self.token(0).class == TokenClass::Literal { _ = self.skip() } else { self.data_type()? }
         }
         if self.accept("is") {
             self.name()?;
@@ -74,20 +75,15 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Any number of `[i]`, `[i := v]`, `->field` and `->(field := v)`.
+    /// Parses any number of `[i]`, `[i := v]`, `->field` and `->(field := v)`.
     pub(super) fn selections(&mut self) -> Parsed {
-        loop {
-            let close = match (self.peek(0), self.peek(1)) {
-                (b"[", _) => "]",
-                (b"->", b"(") => ")",
-                (b"->", _) => "",
-                _ => return Ok(()),
-            };
-            self.next += 1 + usize::from(close == ")");
-            if close.is_empty() {
+        while self.is_at("[") || self.is_at("->") {
+            if self.accept("->") && !self.is_at("(") {
                 self.name()?;
                 continue;
             }
+            let close = if self.is_at("[") { "]" } else { ")" };
+            self.skip();
             if !self.is_at(close) && !self.is_at(":=") {
                 self.list(Self::expression)?;
             }
@@ -96,6 +92,7 @@ impl Parser<'_> {
             }
             self.expect(close)?;
         }
+        Ok(())
     }
 
     fn atom(&mut self) -> Parsed {
@@ -104,7 +101,7 @@ impl Parser<'_> {
                 self.skip();
                 if self.accept("(") { self.list_until(")", Self::expression) } else { Ok(()) }
             }
-            word if self.token(0).class == Class::Literal || matches!(word, b"true" | b"false") => {
+            word if self.token(0).class == TokenClass::Literal || matches!(word, b"true" | b"false") => {
                 self.skip();
                 Ok(())
             }
@@ -136,7 +133,7 @@ impl Parser<'_> {
         }
     }
 
-    /// A quantifier up to its body.
+    /// Parses a quantifier up to its body.
     fn bound_variables(&mut self) -> Parsed {
         self.skip();
         self.outline.quantifies_over_types |= self.is_at("<");
@@ -155,7 +152,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// `var a, b := 1, 2;` in an expression.
+    /// Parses `var a, b := 1, 2;` in an expression.
     fn bindings(&mut self) -> Parsed {
         self.skip();
         self.list(|parser| parser.attributes().and_then(|_| parser.name()))?;

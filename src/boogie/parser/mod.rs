@@ -1,93 +1,60 @@
 //! Checks a program's syntax, and outlines each declaration.
 //!
-//! It takes the union of the 2018 dialect and today's. A word that only one of them reserves is a keyword only where a
-//! name could not stand.
+//! The parser accepts both the 2018 dialect and the current one. A word that only one of them reserves is a keyword
+//! only where a name could not stand.
 
 mod declarations;
 mod expressions;
 mod statements;
 
-use super::lexer::{self, Class, SyntaxError, Token};
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use super::lexer::{self, SyntaxError, Token, TokenClass};
 use super::outline::{Attribute, Outline};
 use crate::mutant::{Digest, Span};
 
-/// The stack grows as needed; this bounds the memory that it may take.
-const DEEPEST: usize = 50_000;
+/// The stack grows as needed, so this limit on nesting bounds its memory.
+const MAX_DEPTH: usize = 50_000;
 
 type Parsed<T = ()> = Result<T, SyntaxError>;
 
-pub struct Found {
+pub struct ParsedDeclaration {
     pub span: Span,
     pub outline: Outline,
-    /// It has an `#if`, or a part of one, inside.
+    /// The declaration contains an `#if`, or a part of one.
     pub is_conditional: bool,
 }
 
-pub fn parse(text: &[u8]) -> Parsed<Vec<Found>> {
+pub fn parse(text: &[u8]) -> Parsed<Vec<ParsedDeclaration>> {
     let tokens = lexer::tokens(text)?;
     let mut parser = Parser { text, tokens: &tokens.list, next: 0, base: 0, depth: 0, outline: Outline::default() };
     let mut found = Vec::new();
-    while parser.token(0).class != Class::End {
+    while parser.token(0).class != TokenClass::End {
         let first = parser.next;
         parser.base = parser.token(0).span.start;
         parser.declaration()?;
         let span = Span { start: parser.base, end: parser.base + parser.end() };
         let outline = Outline { digest: parser.digest_since(first), ..std::mem::take(&mut parser.outline) };
         let before = |offset| tokens.conditionals.partition_point(|&at| at < offset);
-        found.push(Found { span, outline, is_conditional: before(span.start) != before(span.end) });
+        found.push(ParsedDeclaration { span, outline, is_conditional: before(span.start) != before(span.end) });
     }
     Ok(found)
 }
 
 /// The words that both dialects reserve.
-fn is_reserved(word: &[u8]) -> bool {
-    matches!(
-        word,
-        b"assert"
-            | b"assume"
-            | b"axiom"
-            | b"bool"
-            | b"break"
-            | b"call"
-            | b"const"
-            | b"div"
-            | b"else"
-            | b"ensures"
-            | b"exists"
-            | b"false"
-            | b"forall"
-            | b"free"
-            | b"function"
-            | b"goto"
-            | b"havoc"
-            | b"if"
-            | b"implementation"
-            | b"int"
-            | b"invariant"
-            | b"lambda"
-            | b"mod"
-            | b"modifies"
-            | b"old"
-            | b"procedure"
-            | b"real"
-            | b"requires"
-            | b"return"
-            | b"returns"
-            | b"then"
-            | b"true"
-            | b"type"
-            | b"unique"
-            | b"var"
-            | b"where"
-            | b"while"
-    )
-}
+static RESERVED: LazyLock<HashSet<&[u8]>> = LazyLock::new(|| {
+    let words = "assert assume axiom bool break call const div else ensures exists false forall free function goto \
+                 havoc if implementation int invariant lambda mod modifies old procedure real requires return returns \
+                 then true type unique var where while";
+    words.split(' ').map(str::as_bytes).collect()
+});
 
 struct Parser<'t> {
     text: &'t [u8],
     tokens: &'t [Token],
     next: usize,
-    /// Where the declaration starts.
+    /// The offset in the file at which the current declaration starts.
     base: u32,
     depth: usize,
     outline: Outline,
@@ -107,15 +74,15 @@ impl<'t> Parser<'t> {
     }
 
     fn is_name(&self, ahead: usize) -> bool {
-        self.token(ahead).class == Class::Word && !is_reserved(self.peek(ahead))
+        self.token(ahead).class == TokenClass::Word && !RESERVED.contains(self.peek(ahead))
     }
 
-    /// Where the next token starts, within the declaration.
+    /// Returns the offset at which the next token starts, within the declaration.
     fn start(&self) -> u32 {
         self.token(0).span.start - self.base
     }
 
-    /// Where the last token ended.
+    /// Returns the offset at which the previous token ends, within the declaration.
     fn end(&self) -> u32 {
         self.tokens[self.next - 1].span.end - self.base
     }
@@ -150,12 +117,10 @@ impl<'t> Parser<'t> {
     }
 
     fn expected<T>(&self, what: &str) -> Parsed<T> {
-        match self.peek(0) {
-            [] => self.refuse(format!("expected {what}, but the file ends")),
-            found => self.refuse(format!(
-                "expected {what}, not `{:.40}`",
-                String::from_utf8_lossy(found).escape_debug().to_string()
-            )),
+        let found = String::from_utf8_lossy(self.peek(0)).escape_debug().to_string();
+        match self.token(0).class {
+            TokenClass::End => self.refuse(format!("expected {what}, but the file ends")),
+            _ => self.refuse(format!("expected {what}, not `{found:.40}`")),
         }
     }
 
@@ -167,7 +132,7 @@ impl<'t> Parser<'t> {
         if self.is_name(0) { Ok(self.skip()) } else { self.expected("a name") }
     }
 
-    /// One `item` or more, with commas between.
+    /// Parses one `item` or more, separated by commas.
     fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let mut items = vec![item(self)?];
         while self.accept(",") {
@@ -176,7 +141,7 @@ impl<'t> Parser<'t> {
         Ok(items)
     }
 
-    /// Any number of `item`s, with commas between, and then `close`.
+    /// Parses any number of `item`s, separated by commas, and then `close`.
     fn list_until<T>(&mut self, close: &str, item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed {
         if !self.is_at(close) {
             self.list(item)?;
@@ -184,10 +149,10 @@ impl<'t> Parser<'t> {
         self.expect(close)
     }
 
-    /// Every rule that can contain itself goes through here.
+    /// Every recursive rule goes through this function, which limits the depth and grows the stack.
     fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        if self.depth == DEEPEST {
-            return self.refuse(format!("this is nested more than {DEEPEST} levels deep"));
+        if self.depth == MAX_DEPTH {
+            return self.refuse(format!("this is nested more than {MAX_DEPTH} levels deep"));
         }
         self.depth += 1;
         let result = stacker::maybe_grow(64 << 10, 1 << 20, || rule(self));
@@ -203,7 +168,7 @@ impl<'t> Parser<'t> {
         let mut attributes = Vec::new();
         while self.is_at_attribute() {
             self.next += 2;
-            let name = if self.token(0).class == Class::Word { self.skip() } else { self.name()? };
+            let name = if self.token(0).class == TokenClass::Word { self.skip() } else { self.name()? };
             let start = self.start();
             self.list_until("}", Self::expression)?;
             attributes.push(Attribute { name, arguments: Span { start, end: self.end() - 1 } });

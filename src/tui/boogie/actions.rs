@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::State;
 use super::keys::Action;
-use crate::boogie::{self, OPERATORS, Offer, Recipe, Variant};
-use crate::engine::robustness::{Command, Task};
-use crate::robustness::{self, Trial};
+use crate::boogie::{self, DrawRecipe, OPERATORS, Offer, Variant};
+use crate::engine::robustness::{Command, UrgentAction};
+use crate::robustness::{self, VariantTrial};
 use crate::store::numbered::file_names;
 use crate::tools::text;
 use crate::tui::tab::Tab;
@@ -33,7 +33,7 @@ pub enum Dialog {
 }
 
 /// Formats the weights as [`robustness::read_weights`] reads them.
-pub fn weights_text(recipe: &Recipe) -> String {
+pub fn weights_text(recipe: &DrawRecipe) -> String {
     let named = OPERATORS.iter().zip(recipe.weights).map(|(operator, weight)| format!("{}={weight}", operator.name));
     named.collect::<Vec<_>>().join(" ")
 }
@@ -53,7 +53,7 @@ impl State {
             Action::Shrink if trial.witnesses.is_empty() => {
                 self.ui.info("only a finding can be shrunk; n goes to the next")
             }
-            Action::Shrink => self.run_urgently(trial.variant, Task::Shrink(trial.witnesses)),
+            Action::Shrink => self.run_urgently(trial.variant, UrgentAction::Shrink(trial.witnesses)),
             Action::Apply => {
                 if let Some(study) = &self.study {
                     self.offer(Arc::clone(&study.original().variant));
@@ -83,13 +83,13 @@ impl State {
                 self.send(Command::Cancel);
                 self.ui.info("cancelled; the results so far are kept, and s resumes");
             }
-            Action::Rerun => self.run_urgently(trial.variant, Task::Rerun),
+            Action::Rerun => self.run_urgently(trial.variant, UrgentAction::Rerun),
             Action::Weights => {
                 self.ask(Dialog::Weights, "weights", "an operator that is left out gets 0", &weights_text(&self.recipe))
             }
             Action::Count => self.ask(Dialog::Count, "how many mutants?", "", &self.recipe.count.to_string()),
             Action::Reseed => {
-                self.open(self.file.clone(), Recipe { seed: self.recipe.seed.wrapping_add(1), ..self.recipe })
+                self.open(self.file.clone(), DrawRecipe { seed: self.recipe.seed.wrapping_add(1), ..self.recipe })
             }
             Action::Filter => {
                 let before = self.list.filter.clone();
@@ -117,21 +117,21 @@ impl State {
             }
             (Dialog::Path, Response::Text(path)) if !path.is_empty() => self.open(Some(path.into()), self.recipe),
             (Dialog::Operator(variant, mut offers), Response::Chosen(position)) => match offers.swap_remove(position) {
-                Offer { steps } if steps.len() == 1 => self.run_urgently(variant, Task::Apply(steps[0].0)),
+                Offer { rewrites } if rewrites.len() == 1 => self.run_urgently(variant, UrgentAction::Apply(rewrites[0].0)),
                 offer => {
-                    self.ui.menu("With which?", offer.steps.iter().map(|(_, text)| text.clone()).collect());
+                    self.ui.menu("With which?", offer.rewrites.iter().map(|(_, text)| text.clone()).collect());
                     self.dialog = Some(Dialog::Partner(variant, offer));
                 }
             },
             (Dialog::Partner(variant, offer), Response::Chosen(position)) => {
-                self.run_urgently(variant, Task::Apply(offer.steps[position].0))
+                self.run_urgently(variant, UrgentAction::Apply(offer.rewrites[position].0))
             }
             (Dialog::Weights, Response::Text(text)) => match robustness::read_weights(text) {
-                Ok(weights) => self.open(self.file.clone(), Recipe { weights, ..self.recipe }),
+                Ok(weights) => self.open(self.file.clone(), DrawRecipe { weights, ..self.recipe }),
                 Err(cause) => self.ui.error(cause),
             },
             (Dialog::Count, Response::Text(text)) => match text.parse() {
-                Ok(count @ ..=MAX_MUTANTS) => self.open(self.file.clone(), Recipe { count, ..self.recipe }),
+                Ok(count @ ..=MAX_MUTANTS) => self.open(self.file.clone(), DrawRecipe { count, ..self.recipe }),
                 _ => self.ui.error(format!("give a number up to {MAX_MUTANTS}")),
             },
             (Dialog::Filter(_), Response::Typing(text) | Response::Text(text)) => self.filter(text),
@@ -141,16 +141,16 @@ impl State {
     }
 
     /// Opens `file`, or with `None` the example.
-    pub(super) fn open(&mut self, file: Option<PathBuf>, recipe: Recipe) {
+    pub(super) fn open(&mut self, file: Option<PathBuf>, recipe: DrawRecipe) {
         self.send(Command::Open { file, recipe, verify: self.verify_on_open });
     }
 
-    fn run_urgently(&mut self, variant: Arc<Variant>, task: Task) {
+    fn run_urgently(&mut self, variant: Arc<Variant>, task: UrgentAction) {
         let Some(source) = self.study.as_ref().map(|study| study.source.digest()) else { return };
         self.ui.auto_select = false;
         // A new mutant has no id yet.
-        if matches!(task, Task::Apply(_)) || self.urgent.insert(variant.id) {
-            self.send(Command::Urgent { source, variant, task });
+        if matches!(task, UrgentAction::Apply(_)) || self.urgent.insert(variant.id) {
+            self.send(Command::Urgent { source, variant, action: task });
         }
     }
 
@@ -163,7 +163,7 @@ impl State {
             return self.ui.info(format!("no operator applies at line {line}; {advice}"));
         }
         let items = offers.iter().map(|offer| {
-            let (step, more) = (offer.steps[0].0, if offer.steps.len() > 1 { "…" } else { "" });
+            let (step, more) = (offer.rewrites[0].0, if offer.rewrites.len() > 1 { "…" } else { "" });
             format!("{:22} {}{more}", step.operator.both_names(), step.summary())
         });
         self.ui.menu(format!("Apply at line {line}"), items.collect());
@@ -189,7 +189,7 @@ impl State {
     }
 
     /// Selects the next program in the list that passes `test`, wrapping round at the ends.
-    fn next_among(&mut self, direction: Direction, otherwise: &str, test: impl Fn(&Trial) -> bool) {
+    fn next_among(&mut self, direction: Direction, otherwise: &str, test: impl Fn(&VariantTrial) -> bool) {
         let (Some(study), rows, cursor) = (&self.study, &self.list.rows, self.list.scroll.cursor) else { return };
         let order = (1..=rows.len())
             .map(|step| if direction == Direction::Forward { cursor + step } else { cursor + rows.len() - step });
@@ -205,7 +205,7 @@ impl State {
             Pane::Source => {
                 let (Some(source), line) = (self.ui.source.source.clone(), self.ui.source.line()) else { return };
                 let is_here =
-                    |trial: &Trial| trial.variant.chain.iter().any(|step| step.lines(&source).contains(&line));
+                    |trial: &VariantTrial| trial.variant.chain.iter().any(|step| step.lines(&source).contains(&line));
                 self.next_among(Direction::Forward, "no mutant rewrites this line; a makes one", is_here);
                 self.follow_selection();
                 self.ui.go_to(line);

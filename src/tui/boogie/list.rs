@@ -5,8 +5,10 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::State;
-use crate::robustness::{Study, Trial, Verdict};
-use crate::tools::boogie::Outcome;
+use crate::robustness::Study;
+use crate::robustness::StudyVerdict;
+use crate::robustness::VariantTrial;
+use crate::tools::boogie::BoogieOutcome;
 use crate::tui::panes::list;
 use crate::tui::theme::Theme;
 use crate::tui::ui::layout::Scroll;
@@ -22,20 +24,20 @@ pub struct ProgramList {
 }
 
 /// Each verdict has a sign of its own, so none depends on colour.
-pub fn sign(verdict: Verdict, theme: &Theme) -> Span<'static> {
+pub fn sign(verdict: StudyVerdict, theme: &Theme) -> Span<'static> {
     let style = match verdict {
-        Verdict::Changed => theme.missed,
-        Verdict::Error | Verdict::Trigger | Verdict::OriginalVaries => theme.warning,
-        Verdict::Unconfirmed | Verdict::Pending => theme.faint,
-        Verdict::Same => theme.caught,
+        StudyVerdict::Changed => theme.missed,
+        StudyVerdict::Error | StudyVerdict::Trigger | StudyVerdict::OriginalVaries => theme.warning,
+        StudyVerdict::Unconfirmed | StudyVerdict::Pending => theme.faint,
+        StudyVerdict::Same => theme.caught,
     };
     Span::styled(["✗", "!", "†", "~", "?", "·", "✓"][verdict as usize], style)
 }
 
 /// Summarises the last run, as in `9 verified, 1 failed`.
-pub fn outcomes(trial: &Trial) -> String {
+pub fn outcomes(trial: &VariantTrial) -> String {
     let proofs = trial.runs.last().map_or(&[][..], |run| &run.proofs);
-    let counts = [Outcome::Verified, Outcome::Failed, Outcome::OutOfTime]
+    let counts = [BoogieOutcome::Verified, BoogieOutcome::Failed, BoogieOutcome::OutOfTime]
         .map(|outcome| (proofs.iter().filter(|proof| proof.outcome == outcome).count(), outcome));
     let parts: Vec<_> =
         counts.iter().filter(|(count, _)| *count > 0).map(|(count, outcome)| format!("{count} {outcome}")).collect();
@@ -43,7 +45,7 @@ pub fn outcomes(trial: &Trial) -> String {
 }
 
 impl ProgramList {
-    pub fn matches(&self, trial: &Trial) -> bool {
+    pub fn matches(&self, trial: &VariantTrial) -> bool {
         let text = || {
             let procedures = trial.differences.iter().map(|difference| difference.procedure.as_str());
             let words: Vec<_> =
@@ -71,7 +73,7 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
     let count = state.study.as_ref().map(|study| {
         let total = study.mutants().len();
         match state.list.filter.trim() {
-            "" => Span::styled(format!("  changed {}/{total}", study.count(Verdict::Changed)), theme.faint),
+            "" => Span::styled(format!("  changed {}/{total}", study.count(StudyVerdict::Changed)), theme.faint),
             text => Span::styled(format!("  {}/{total} {text}", rows.len().saturating_sub(1)), theme.warning),
         }
     });

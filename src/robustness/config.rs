@@ -1,4 +1,4 @@
-//! What to mutate and how: μgie's config file, or the defaults for a bare program.
+//! Reads what to mutate and how from μgie's config file, or takes the defaults for a bare program.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,66 +8,61 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::boogie::{self, OPERATORS, Recipe, Variant, Weights};
+use crate::boogie::{self, DrawRecipe, OPERATORS, Variant, Weights};
 use crate::error::bad_input;
 use crate::mutant::Source;
 use crate::store::{json, source};
 
 #[derive(Debug, Clone)]
-pub struct Order {
-    /// From the current folder.
+pub struct MugieConfig {
+    /// The path is relative to the current folder.
     pub program: PathBuf,
-    pub recipe: Recipe,
+    pub recipe: DrawRecipe,
     pub prefix: String,
-    /// Write μgie's folders. Otherwise the programs go to standard output.
+    /// The programs are written to μgie's numbered folders. Otherwise they go to standard output.
     pub to_files: bool,
-    /// Print the programs in any case.
+    /// The programs go to standard output even if they are written to folders.
     pub verbose: bool,
     pub warnings: Vec<String>,
 }
 
-impl Order {
+impl MugieConfig {
     /// `path` is a program or a config.
     pub fn read(path: &Path) -> Result<Self> {
         if boogie::is_source(path) {
             return Ok(Self::for_program(path));
         }
-        let text = json::read_text(path)?;
+        let (text, name) = (json::read_text(path)?, path.display());
         if !text.trim_start().starts_with('{') {
-            return Err(bad_input!("{} is neither a μgie config in JSON nor a .bpl file", path.display()));
+            return Err(bad_input!("{name} is neither a μgie config in JSON nor a .bpl file"));
         }
-        let mut keys = Keys { path, rest: json::parse(path, &text)? };
-        let program: PathBuf = keys
-            .take("sourceBoogie")?
-            .ok_or_else(|| bad_input!("{}: add `sourceBoogie`, the program to mutate", path.display()))?;
+        let mut keys = ConfigKeys { path, rest: json::parse(path, &text)? };
+        let missing = || bad_input!("{name}: add `sourceBoogie`, the program to mutate");
+        let program: PathBuf = keys.take("sourceBoogie")?.ok_or_else(missing)?;
         let beside = path.parent().unwrap_or(path).join(&program);
         if !program.exists() && beside.exists() {
-            let (program, config) = (program.display(), path.display());
-            return Err(bad_input!(
-                "there is no {program}: `sourceBoogie` starts at the current folder, so run this in the folder of {config}"
-            ));
+            let advice = format!("`sourceBoogie` starts at the current folder, so run this in the folder of {name}");
+            return Err(bad_input!("there is no {}: {advice}", program.display()));
         }
-        let mut order = Self::for_program(&program);
+        let mut config = Self::for_program(&program);
         if let Some(ratio) = keys.take::<Vec<(String, u32)>>("mutationRatio")? {
-            order.recipe.weights =
-                weights(ratio).map_err(|cause| bad_input!("{}: `mutationRatio`: {cause}", path.display()))?;
+            config.recipe.weights = weights(ratio).map_err(|cause| bad_input!("{name}: `mutationRatio`: {cause}"))?;
         }
-        order.recipe.count = keys.take("numberOfMutants")?.unwrap_or(order.recipe.count);
-        order.recipe.seed = keys.take("seed")?.unwrap_or(order.recipe.seed);
-        order.recipe.attempts = keys.take("mutationAttempts")?;
-        order.recipe.levels = keys.take::<std::num::NonZeroUsize>("mutationLevels")?.map(usize::from);
-        order.prefix = keys.take("prefix")?.unwrap_or(order.prefix);
-        order.to_files = keys.take("outputToFile")?.unwrap_or(false);
-        order.verbose = keys.take("verbose")?.unwrap_or(false);
-        order.warnings =
-            keys.rest.keys().map(|key| format!("{}: `{key}` means nothing here", path.display())).collect();
-        Ok(order)
+        config.recipe.count = keys.take("numberOfMutants")?.unwrap_or(config.recipe.count);
+        config.recipe.seed = keys.take("seed")?.unwrap_or(config.recipe.seed);
+        config.recipe.attempts = keys.take("mutationAttempts")?;
+        config.recipe.levels = keys.take::<std::num::NonZeroUsize>("mutationLevels")?.map(usize::from);
+        config.prefix = keys.take("prefix")?.unwrap_or(config.prefix);
+        config.to_files = keys.take("outputToFile")?.unwrap_or(false);
+        config.verbose = keys.take("verbose")?.unwrap_or(false);
+        config.warnings = keys.rest.keys().map(|key| format!("{name}: `{key}` means nothing here")).collect();
+        Ok(config)
     }
 
     fn for_program(path: &Path) -> Self {
         Self {
             program: path.to_owned(),
-            recipe: Recipe::default(),
+            recipe: DrawRecipe::default(),
             prefix: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
             to_files: true,
             verbose: false,
@@ -75,9 +70,9 @@ impl Order {
         }
     }
 
-    /// The comment that opens each file, and records its chain.
+    /// Returns the comment that opens each file and records its chain.
     pub fn header(&self, variant: &Variant) -> String {
-        // Comments nest, and a line of its own could be a directive.
+        // The path must not open or close a nested comment, or start a new line, which could be a directive.
         let path = self.program.to_string_lossy().replace("/*", "/ *").replace("*/", "* /").replace(['\n', '\r'], " ");
         let lines =
             ["/*", &format!("SOURCE  : {path}"), &format!("MUChain : [{}]", variant.operators().join(",")), "*/", ""];
@@ -85,17 +80,16 @@ impl Order {
     }
 }
 
-struct Keys<'p> {
+struct ConfigKeys<'p> {
     path: &'p Path,
     rest: Map<String, Value>,
 }
 
-impl Keys<'_> {
+impl ConfigKeys<'_> {
     fn take<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>> {
         Option::deserialize(self.rest.shift_remove(key).unwrap_or_default()).map_err(|error| {
-            let cause = ["usize", "u32", "u64"]
-                .iter()
-                .fold(error.to_string(), |cause, name| cause.replace(name, "whole number"));
+            let reword = |cause: String, rust_type| cause.replace(rust_type, "whole number");
+            let cause = ["usize", "u32", "u64"].into_iter().fold(error.to_string(), reword);
             bad_input!("{}: `{key}`: {cause}; correct it", self.path.display())
         })
     }
@@ -107,11 +101,10 @@ fn weights(named: Vec<(String, u32)>) -> Result<Weights, String> {
     for (name, weight) in named.into_iter().filter(|(_, weight)| *weight > 0) {
         let name = name.trim().to_uppercase();
         let Some(number) = OPERATORS.iter().position(|operator| operator.name == name) else {
+            let known = OPERATORS.map(|operator| operator.name).join(", ");
             return Err(match OPERATORS.iter().find(|operator| operator.paper == Some(&name)) {
                 Some(operator) => format!("{name} is the paper's name; use μgie's, {}", operator.name),
-                None => {
-                    format!("there is no operator `{name}`; there are {}", OPERATORS.map(|one| one.name).join(", "))
-                }
+                None => format!("there is no operator `{name}`; there are {known}"),
             });
         };
         weights[number] = weights[number].saturating_add(weight);

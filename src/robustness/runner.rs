@@ -1,4 +1,4 @@
-//! Boogie, the workers, and the stored runs. A program that has been verified before is not verified again.
+//! Runs Boogie on the workers and stores the runs, so that a program that was verified before is not verified again.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use super::compare::Run;
+use super::compare::BoogieRun;
 use super::event::Event;
 use crate::boogie::Variant;
 use crate::error::KnownError;
@@ -18,64 +18,64 @@ use crate::mutant::{Digest, Source};
 use crate::pool::{Pool, Priority};
 use crate::store::numbered::file_names;
 use crate::store::{Database, Folder, FolderKind, atomic, json};
-use crate::tools::boogie::{Input, Trouble, Verifier};
+use crate::tools::boogie::{BoogieError, BoogieInput, Verifier};
 
-/// Of the runs in the database.
-const FORMAT: u32 = 1;
-const LONGEST_LOG: usize = 256 << 10;
+const STORED_RUNS_FORMAT: u32 = 1;
+const MAX_LOG_BYTES: usize = 256 << 10;
 
 #[derive(Debug, Clone, Default)]
-pub struct Options {
+pub struct RunnerOptions {
     /// The command that starts Boogie, or only flags for it.
     pub boogie: String,
-    /// Seconds for each procedure.
+    /// The time limit for each procedure, in seconds.
     pub timeout: Option<u64>,
-    /// How many mutants share a process. By default it follows from how long the original takes.
+    /// How many mutants share a process. The default depends on how long the original takes.
     pub batch: Option<usize>,
-    /// Ignore the stored runs.
+    /// The stored runs are ignored.
     pub fresh: bool,
 }
 
-/// A program's runs. Whoever adds one holds the lock meanwhile, so that two jobs do not make the same run.
-pub(super) type Record = tokio::sync::OwnedMutexGuard<Vec<Arc<Run>>>;
-type Records = HashMap<Digest, Arc<tokio::sync::Mutex<Vec<Arc<Run>>>>>;
+/// A program's runs. A job holds this lock while it makes a run, so that two jobs do not make the same one.
+pub(super) type LockedRuns = tokio::sync::OwnedMutexGuard<Vec<Arc<BoogieRun>>>;
+pub(super) type RunResult = Result<BoogieRun, FailedRun>;
+type RunCache = HashMap<Digest, Arc<tokio::sync::Mutex<Vec<Arc<BoogieRun>>>>>;
 
 /// A run that gave no result, and what it printed.
 #[derive(Debug, thiserror::Error)]
-#[error("{trouble}")]
-pub(super) struct Mishap {
-    pub trouble: Trouble,
+#[error("{error}")]
+pub(super) struct FailedRun {
+    pub error: BoogieError,
     pub log: String,
 }
 
-pub struct Lab {
+pub struct BoogieRunner {
     pub(super) verifier: Verifier,
-    pub(super) options: Options,
+    pub(super) options: RunnerOptions,
     pub(super) pool: Pool,
     pub(super) source: Arc<Source>,
     pub(super) original: Arc<Variant>,
     events: mpsc::Sender<Event>,
-    /// In the results folder, as seen from the current one.
+    /// The `boogie` folder within the results, relative to the current folder.
     folder: PathBuf,
     database: Mutex<Database>,
-    records: Mutex<Records>,
+    cache: Mutex<RunCache>,
 }
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The program's own name, where that is safe to give to Boogie.
+/// Returns the stem of the program's file name, with `_` for each character that is unsafe to give to Boogie.
 pub fn stem(source: &Source) -> String {
     let stem = Path::new(source.path()).file_stem().unwrap_or_default().to_string_lossy();
     stem.replace(|letter: char| !letter.is_ascii_alphanumeric() && !"-_.".contains(letter), "_")
 }
 
-impl Lab {
+impl BoogieRunner {
     pub async fn open(
         source: Arc<Source>,
         original: Arc<Variant>,
-        mut options: Options,
+        mut options: RunnerOptions,
         pool: Pool,
         events: mpsc::Sender<Event>,
         cancel: &CancellationToken,
@@ -86,8 +86,8 @@ impl Lab {
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
         let database = Database::open(&folder)?;
         match database.note("boogie format")? {
-            Some(format) => json::check_format(&folder, format, FORMAT)?,
-            None => database.set_note("boogie format", &FORMAT)?,
+            Some(format) => json::check_format(&folder, format, STORED_RUNS_FORMAT)?,
+            None => database.set_note("boogie format", &STORED_RUNS_FORMAT)?,
         }
         let found = Event::Verifier { version: verifier.version.clone(), command: verifier.command.clone() };
         let doubt = (verifier.hides_files && !options.fresh).then(|| {
@@ -98,12 +98,12 @@ impl Lab {
         for event in note.into_iter().chain(doubt).map(Event::Warning).chain([found]) {
             let _ = events.send(event).await;
         }
-        let (database, records) = (Mutex::new(database), Mutex::default());
-        Ok(Self { verifier, options, pool, source, original, events, folder, database, records })
+        let (database, cache) = (Mutex::new(database), Mutex::default());
+        Ok(Self { verifier, options, pool, source, original, events, folder, database, cache })
     }
 
-    /// A front end that has gone away is no error.
-    pub(super) async fn tell(&self, event: Event) {
+    /// Sends an event to the front end. It is not an error if the front end has gone away.
+    pub(super) async fn emit(&self, event: Event) {
         let _ = self.events.send(event).await;
     }
 
@@ -111,48 +111,46 @@ impl Lab {
         variant.files().iter().fold(self.verifier.identity, Digest::and)
     }
 
-    pub(super) async fn record(&self, variant: &Variant) -> Result<Record> {
+    pub(super) async fn lock_runs(&self, variant: &Variant) -> Result<LockedRuns> {
         let key = self.key(variant);
-        let known = lock(&self.records).get(&key).cloned();
-        let record = match known {
-            Some(record) => record,
+        let known = lock(&self.cache).get(&key).cloned();
+        let entry = match known {
+            Some(entry) => entry,
             None => {
                 let stored =
                     if self.options.fresh { None } else { lock(&self.database).note(&format!("runs {key}"))? };
-                Arc::clone(
-                    lock(&self.records).entry(key).or_insert_with(|| Arc::new(stored.unwrap_or_else(Vec::new).into())),
-                )
+                let runs = stored.unwrap_or_else(Vec::new);
+                Arc::clone(lock(&self.cache).entry(key).or_insert_with(|| Arc::new(runs.into())))
             }
         };
-        Ok(record.lock_owned().await)
+        Ok(entry.lock_owned().await)
     }
 
-    pub(super) fn add(&self, variant: &Variant, record: &mut Record, run: Run) -> Result<()> {
-        record.push(Arc::new(run));
-        block_in_place(|| lock(&self.database).set_note(&format!("runs {}", self.key(variant)), &**record))
+    pub(super) fn add(&self, variant: &Variant, locked: &mut LockedRuns, run: BoogieRun) -> Result<()> {
+        locked.push(Arc::new(run));
+        block_in_place(|| lock(&self.database).set_note(&format!("runs {}", self.key(variant)), &**locked))
     }
 
-    /// Gives each program that has no run yet its first, in one write to the disk.
-    pub(super) async fn add_first(&self, runs: Vec<(&Variant, Run)>) -> Result<()> {
+    /// Stores each run whose program has no run yet, in one write to the disk.
+    pub(super) async fn add_first(&self, runs: Vec<(&Variant, BoogieRun)>) -> Result<()> {
         let mut notes = Vec::new();
         for (variant, run) in runs {
-            let mut record = self.record(variant).await?;
-            if record.is_empty() {
-                record.push(Arc::new(run));
-                notes.push((format!("runs {}", self.key(variant)), record.clone()));
+            let mut locked = self.lock_runs(variant).await?;
+            if locked.is_empty() {
+                locked.push(Arc::new(run));
+                notes.push((format!("runs {}", self.key(variant)), locked.clone()));
             }
         }
         block_in_place(|| lock(&self.database).set_notes(&notes))
     }
 
-    /// Writes a finding's program among the results, and gives the command that verifies it.
-    pub(super) fn keep(&self, variant: &Variant) -> Result<String> {
+    /// Writes a finding's program into the results folder, and returns the command that verifies it.
+    pub(super) fn save_program(&self, variant: &Variant) -> Result<String> {
         let (texts, folder) = (variant.files(), self.folder.join(self.key(variant).to_string()));
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
         let paths: Vec<_> = file_names(&stem(&self.source), texts.len()).iter().map(|name| folder.join(name)).collect();
-        for (path, text) in
-            paths.iter().zip(texts).filter(|(path, text)| std::fs::read(path).ok().as_ref() != Some(text))
-        {
+        let is_stale = |(path, text): &(&PathBuf, Vec<u8>)| std::fs::read(path).ok().as_ref() != Some(text);
+        for (path, text) in paths.iter().zip(texts).filter(is_stale) {
             atomic::write(path, |out| std::io::Write::write_all(out, &text))?;
         }
         Ok(self.verifier.command_for(&paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>()))
@@ -165,7 +163,7 @@ impl Lab {
         usual: Duration,
         priority: Priority,
         cancel: &CancellationToken,
-    ) -> Result<Vec<Result<Run, Mishap>>> {
+    ) -> Result<Vec<RunResult>> {
         let lease = cancel.run_until_cancelled(self.pool.lease(priority)).await.ok_or(KnownError::Interrupted)?;
         let (worker, alone) = (lease.worker, variants.len() == 1);
         let scratch = crate::tools::scratch()?;
@@ -173,29 +171,29 @@ impl Lab {
             (0..variants.len()).map(|number| format!("{}/{number}/", scratch.path().display())).collect();
         let mut inputs = Vec::new();
         for (variant, folder) in variants.iter().zip(&folders) {
-            // In a batch each file is a program. Boogie makes of two files what it makes of the one after the other.
+            // In a batch each file is a program, so two files are joined. Boogie reads the joined text the same way.
             let texts = if alone { variant.files() } else { vec![variant.files().join(&b'\n')] };
             let files: Vec<_> =
                 file_names(&stem(&self.source), texts.len()).iter().map(|name| format!("{folder}{name}")).collect();
             let write = |()| files.iter().zip(&texts).try_for_each(|(file, text)| std::fs::write(file, text));
             std::fs::create_dir(folder).and_then(write).with_context(|| format!("cannot write in {folder}"))?;
-            inputs.push(Input { files, bodies: variant.bodies() });
+            inputs.push(BoogieInput { files, bodies: variant.bodies() });
         }
         let tidy = |text: &str| folders.iter().fold(text.to_owned(), |text, folder| text.replace(folder, ""));
 
-        self.tell(Event::Worker { worker, programs: variants.iter().map(|variant| variant.id).collect() }).await;
+        self.emit(Event::Worker { worker, programs: variants.iter().map(|variant| variant.id).collect() }).await;
         let started = Instant::now();
         let stream = |lines: String| _ = self.events.try_send(Event::Output { worker, lines: tidy(&lines) });
-        let answers = self.verifier.run(&inputs, scratch.path(), usual, cancel, stream).await;
+        let outputs = self.verifier.run(&inputs, scratch.path(), usual, cancel, stream).await;
         let seconds = started.elapsed().as_secs_f64();
-        self.tell(Event::Worker { worker, programs: Vec::new() }).await;
-        let runs = answers?.into_iter().map(|answer| {
-            let mut log = tidy(&answer.log);
-            log.truncate(log.floor_char_boundary(LONGEST_LOG));
-            match answer.proofs {
-                Ok(proofs) => Ok(Run { proofs, alone, seconds, was_stopped: answer.was_stopped, log }),
-                Err(Trouble::Rejected(cause)) => Err(Mishap { trouble: Trouble::Rejected(tidy(&cause)), log }),
-                Err(Trouble::Broken(cause)) => Err(Mishap { trouble: Trouble::Broken(tidy(&cause)), log }),
+        self.emit(Event::Worker { worker, programs: Vec::new() }).await;
+        let runs = outputs?.into_iter().map(|output| {
+            let mut log = tidy(&output.log);
+            log.truncate(log.floor_char_boundary(MAX_LOG_BYTES));
+            match output.proofs {
+                Ok(proofs) => Ok(BoogieRun { proofs, alone, seconds, was_stopped: output.was_stopped, log }),
+                Err(BoogieError::Rejected(cause)) => Err(FailedRun { error: BoogieError::Rejected(tidy(&cause)), log }),
+                Err(BoogieError::Broken(cause)) => Err(FailedRun { error: BoogieError::Broken(tidy(&cause)), log }),
             }
         });
         Ok(runs.collect())
