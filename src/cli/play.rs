@@ -18,13 +18,13 @@ pub struct Arguments {
     #[command(flatten)]
     shelves: Shelves,
     #[command(flatten)]
-    lab: LabArguments,
+    runner: LabArguments,
     /// The colour theme: dark, light, colour-blind, or one of your own
     #[arg(long, value_name = "NAME")]
     theme: Option<String>,
 }
 
-pub async fn main(Arguments { mut task, mut shelves, lab, theme }: Arguments, place: PathBuf) -> Result<Exit> {
+pub async fn main(Arguments { mut task, mut shelves, runner, theme }: Arguments, place: PathBuf) -> Result<Exit> {
     if let Some(folder) = task.take_if(|name| Path::new(name).is_dir()).map(PathBuf::from) {
         if let [only] = &Library::load(&Shelves { folders: vec![folder.clone()], no_bundled: true })?.tasks[..] {
             task = Some(only.name().to_owned());
@@ -37,8 +37,8 @@ pub async fn main(Arguments { mut task, mut shelves, lab, theme }: Arguments, pl
     if !has_terminal() {
         return Err(bad_input!("playing by hand needs a terminal; for an agent, use `bitmoth serve`"));
     }
-    let play = tui::Play { task, shelves, simulator: lab.simulator };
-    let jobs = lab.jobs.map(usize::from);
+    let play = tui::Play { task, shelves, simulator: runner.simulator };
+    let jobs = runner.jobs.map(usize::from);
     tui::run(tui::Options {
         start: Start::Play,
         place,

@@ -10,8 +10,8 @@ use super::exit::Exit;
 use super::tasks::{LabArguments, open_library};
 use super::{say, warn};
 use crate::error::bad_input;
-use crate::play::{Shelves, check};
-use crate::server::{Access, Journal, Server};
+use crate::play::{Shelves, validate};
+use crate::server::{Access, EpisodeLog, Server};
 use crate::tools::Inspector;
 use crate::tools::process::secrets;
 use crate::tools::process::signals::StopSignals;
@@ -40,20 +40,20 @@ pub struct Arguments {
     #[command(flatten)]
     shelves: Shelves,
     #[command(flatten)]
-    lab: LabArguments,
+    runner: LabArguments,
 }
 
 pub async fn main(arguments: Arguments) -> Result<Exit> {
-    let Arguments { host, port, token, allow_origin, max_sessions, log, shelves, lab } = arguments;
-    let (library, lab, mut signals) = (open_library(&shelves)?, lab.lab(), StopSignals::listen()?);
-    [lab.simulator.tool(), Inspector::Lint.tool(), Inspector::Synthesis.tool()]
+    let Arguments { host, port, token, allow_origin, max_sessions, log, shelves, runner } = arguments;
+    let (library, runner, mut signals) = (open_library(&shelves)?, runner.runner(), StopSignals::listen()?);
+    [runner.simulator.tool(), Inspector::Lint.tool(), Inspector::Synthesis.tool()]
         .iter()
         .try_for_each(|tool| tool.require())?;
     if token.as_ref().is_some_and(String::is_empty) {
         return Err(bad_input!("--token is empty; give a secret, or leave the flag out"));
     }
     let token = token.or_else(|| std::env::var(secrets::SERVER_TOKEN).ok().filter(|token| !token.is_empty()));
-    let journal = log.as_deref().map(Journal::open).transpose()?;
+    let log = log.as_deref().map(EpisodeLog::open).transpose()?;
     let listener = TcpListener::bind((host.as_str(), port))
         .await
         .map_err(|error| bad_input!("cannot listen on {host}:{port}: {error}; choose another --host or --port"))?;
@@ -67,13 +67,13 @@ pub async fn main(arguments: Arguments) -> Result<Exit> {
     say(format_args!("serving {} on http://{address}", counted(library.tasks.len(), "task")));
 
     // The first build compiles Verilator's runtime, which no player should have to wait for.
-    let (first, warm) = (library.draw(0)?, lab.clone());
+    let (first, warm) = (library.draw(0)?, runner.clone());
     let warming = async {
-        let _ = check::warm(&warm, &first).await;
+        let _ = validate::warm_up(&warm, &first).await;
         std::future::pending().await
     };
     let access = Access { token, origins: allow_origin };
-    let server = Server { library, lab, access, journal, max_sessions: max_sessions.get().min(1 << 20) };
+    let server = Server { library, runner, access, log, max_sessions: max_sessions.get().min(1 << 20) };
     tokio::select! {
         result = server.serve(listener) => result.map(|()| Exit::Done),
         never = warming => never,

@@ -13,7 +13,7 @@ use crate::campaign::Filter;
 use crate::error::{KnownError, bad_input};
 use crate::play::generate::{self, Generator};
 use crate::play::scores::Scores;
-use crate::play::{Kind, Lab, Library, Shelves, check, points};
+use crate::play::{Kind, Library, Shelves, ToolRunner, points, validate};
 use crate::pool::Pool;
 use crate::tools::Simulator;
 use crate::tools::process::signals::StopSignals;
@@ -43,7 +43,7 @@ enum Command {
         #[command(flatten)]
         shelves: Shelves,
         #[command(flatten)]
-        lab: LabArguments,
+        runner: LabArguments,
     },
     /// Make tasks of this project's mutants: "find the bug" of a killed one, "write the test" of a survivor
     Generate(Generate),
@@ -66,7 +66,7 @@ struct Generate {
     #[command(flatten)]
     filter: FilterArguments,
     #[command(flatten)]
-    lab: LabArguments,
+    runner: LabArguments,
 }
 
 #[derive(Debug, Clone, Copy, clap::Args)]
@@ -84,8 +84,8 @@ impl LabArguments {
         Pool::new(self.jobs.map(usize::from))
     }
 
-    pub fn lab(self) -> Lab {
-        Lab::new(self.simulator, self.pool())
+    pub fn runner(self) -> ToolRunner {
+        ToolRunner::new(self.simulator, self.pool())
     }
 }
 
@@ -103,7 +103,7 @@ pub async fn main(Arguments { command }: Arguments, place: &Path) -> Result<Exit
     let work = async {
         match command {
             Command::List(shelves) => list(&shelves),
-            Command::Check { names, shelves, lab } => check_all(names, shelves, lab).await,
+            Command::Check { names, shelves, runner } => check_all(names, shelves, runner).await,
             Command::Generate(arguments) => generate(arguments, place).await,
         }
     };
@@ -132,7 +132,7 @@ async fn check_all(names: Vec<String>, mut shelves: Shelves, arguments: LabArgum
     shelves.no_bundled |= !folders.is_empty() && names.is_empty();
     let given = Shelves { folders: folders.into_iter().map(PathBuf::from).collect(), no_bundled: true };
     shelves.folders.extend(given.folders.iter().cloned());
-    let (library, lab) = (Library::load(&shelves)?, arguments.lab());
+    let (library, runner) = (Library::load(&shelves)?, arguments.runner());
     let named = names.iter().map(|name| library.find(name)).collect::<Result<Vec<_>>>()?;
     let Library { mut tasks, problems } = match (named.is_empty(), given.folders.is_empty()) {
         (true, _) => library,
@@ -146,14 +146,14 @@ async fn check_all(names: Vec<String>, mut shelves: Shelves, arguments: LabArgum
     }
     problems.iter().try_for_each(|problem| print_line(&format!("broken  {problem}")))?;
     let mut checks = stream::iter(&tasks)
-        .map(|task| async { (task.name(), check::check(&lab, task).await) })
+        .map(|task| async { (task.name(), validate::validate(&runner, task).await) })
         .buffered(arguments.pool().size());
     let mut broken = problems.len();
     while let Some((name, checked)) = checks.next().await {
         print_line(&match checked?.inspect_err(|_| broken += 1) {
-            Ok(worth) => {
-                let answer = if worth.has_answer { "its reference 1.00" } else { "has no reference" };
-                format!("ok      {name}: it starts at {}, and {answer}", points(worth.start))
+            Ok(valid) => {
+                let answer = if valid.has_answer { "its reference 1.00" } else { "has no reference" };
+                format!("ok      {name}: it starts at {}, and {answer}", points(valid.start))
             }
             Err(cause) => format!("broken  {name}: {cause}"),
         })?;
@@ -162,45 +162,52 @@ async fn check_all(names: Vec<String>, mut shelves: Shelves, arguments: LabArgum
     Ok(if broken > 0 { Exit::Finding } else { Exit::Done })
 }
 
-async fn generate(Generate { ids, output, count, kind, filter, lab }: Generate, place: &Path) -> Result<Exit> {
+async fn generate(Generate { ids, output, count, kind, filter, runner }: Generate, place: &Path) -> Result<Exit> {
     let project = open_project(place)?;
     let (status, filter) = (read_standing(&project)?, Filter::from(filter));
     let wanted = filter.compile(&project.config)?;
-    let mut entries = ids.iter().map(|id| status.find(id)).collect::<Result<Vec<_>>>()?;
+    let mut statuses = ids.iter().map(|id| status.find(id)).collect::<Result<Vec<_>>>()?;
     if ids.is_empty() {
-        entries.extend(status.entries.iter().filter(|entry| wanted(&entry.mutant)));
+        statuses.extend(status.entries.iter().filter(|entry| wanted(&entry.mutant)));
         // Ids are in no order of the design's, so the first few are a fair sample.
-        entries.sort_by_key(|entry| entry.mutant.id);
+        statuses.sort_by_key(|entry| entry.mutant.id);
     }
-    let with_kind = entries.into_iter().filter_map(|entry| Some((entry, generate::kind_of(entry)?)));
+    let with_kind = statuses.into_iter().filter_map(|entry| Some((entry, generate::kind_of(entry)?)));
     let candidates: Vec<_> = with_kind.filter(|(_, own)| kind.is_none_or(|kind| kind == *own)).collect();
     if candidates.is_empty() {
         return Err(bad_input!(
             "no mutant asked for is killed, or a survivor without a waiver; `bitmoth run` gives them their verdicts"
         ));
     }
-    let (shelf, lab) = (output.unwrap_or_else(|| project.config.folder.join(generate::FOLDER)), lab.lab());
-    let generator = Generator::new(&project, &lab).await?;
-    let (mut left, mut made) = ([count.get().max(ids.len()); 2], 0);
+    let (tasks_folder, runner) =
+        (output.unwrap_or_else(|| project.config.folder.join(generate::DEFAULT_FOLDER)), runner.runner());
+    let generator = Generator::new(&project, &runner).await?;
+    let (mut remaining, mut made) = ([count.get().max(ids.len()); 2], 0);
     for (entry, kind) in candidates {
-        if left[kind as usize] == 0 {
+        if remaining[kind as usize] == 0 {
             continue;
         }
         // A task that is there may have been edited, and stays as it is.
-        if !generate::exists(&shelf, &generate::name(entry, kind)) {
+        if !generate::exists(&tasks_folder, &generate::name(entry, kind)) {
             match generator.make(entry, kind).await? {
-                Ok(task) => {
-                    print_line(&format!("{:14}  {}", kind.describe(), generate::write(&task, &shelf)?.display()))?
-                }
+                Ok(task) => print_line(&format!(
+                    "{:14}  {}",
+                    kind.describe(),
+                    generate::write(&task, &tasks_folder)?.display()
+                ))?,
                 Err(cause) => {
                     say(plain(format!("passed over {}: {cause}", entry.mutant.id).as_bytes()));
                     continue;
                 }
             }
         }
-        left[kind as usize] -= 1;
+        remaining[kind as usize] -= 1;
         made += 1;
     }
-    say(format_args!("{} in {1}; play them with `bitmoth play --tasks {1}`", counted(made, "task"), shelf.display()));
+    say(format_args!(
+        "{} in {1}; play them with `bitmoth play --tasks {1}`",
+        counted(made, "task"),
+        tasks_folder.display()
+    ));
     Ok(if made == 0 { Exit::Failed } else { Exit::Done })
 }

@@ -17,10 +17,10 @@ use crate::tools::Simulator;
 
 const FORMAT: u32 = 1;
 const OWN_NAME: &str = "bitmoth.json";
-const SHARED_NAME: &str = "config.json";
+const FIREFLY_NAME: &str = "config.json";
 
 /// Keys that choose mutants, workers or folders, and so change no verdict.
-const NEUTRAL_KEYS: &[&str] = &[
+const KEYS_OUTSIDE_DIGEST: &[&str] = &[
     "format",
     "num_mutations",
     "num_jobs",
@@ -205,7 +205,7 @@ impl Settings {
         drop_blanks(&mut keys);
         // With commands of the user's own, the targets only say where mutants go.
         keys.retain(|key, _| {
-            !NEUTRAL_KEYS.contains(&key.as_str()) && (key != "target_files" || self.commands().is_empty())
+            !KEYS_OUTSIDE_DIGEST.contains(&key.as_str()) && (key != "target_files" || self.commands().is_empty())
         });
         keys.sort_keys();
         Ok(Digest::of(serde_json::to_vec(&keys)?))
@@ -232,11 +232,11 @@ pub fn is_ours(path: &Path) -> bool {
 pub fn find(folder: &Path) -> Option<PathBuf> {
     Some(folder.join(OWN_NAME))
         .filter(|own| own.exists())
-        .or_else(|| Some(folder.join(SHARED_NAME)).filter(|shared| is_ours(shared)))
+        .or_else(|| Some(folder.join(FIREFLY_NAME)).filter(|shared| is_ours(shared)))
 }
 
 /// Where a new config goes in a `folder` that has none of ours.
 pub fn name_for_new(folder: &Path) -> PathBuf {
-    let taken = folder.join(SHARED_NAME).symlink_metadata().is_ok();
-    folder.join(if taken { OWN_NAME } else { SHARED_NAME })
+    let taken = folder.join(FIREFLY_NAME).symlink_metadata().is_ok();
+    folder.join(if taken { OWN_NAME } else { FIREFLY_NAME })
 }

@@ -152,7 +152,7 @@ impl Config {
         commands.iter().for_each(|command| arguments.read_commands(command, &run_in));
 
         let given = [&testbenches[..], &arguments.files, &arguments.include_dirs, &arguments.lists].concat();
-        let named = given.into_iter().chain([run_in.clone()]).chain(paths::reached_upwards(&commands, &run_in));
+        let named = given.into_iter().chain([run_in.clone()]).chain(paths::parent_paths_in(&commands, &run_in));
         let root = match &settings.design_root_path {
             Some(given) => Root::given(&folder.join(given))?,
             None => Root::around(&folder, &targets, named)?,

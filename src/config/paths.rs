@@ -134,7 +134,7 @@ pub(super) fn expand(key: &str, names: &[String], folder: &Path) -> Result<Vec<P
 }
 
 /// The paths in `commands` that start with `../`.
-pub(super) fn reached_upwards(commands: &[&str], folder: &Path) -> Vec<PathBuf> {
+pub(super) fn parent_paths_in(commands: &[&str], folder: &Path) -> Vec<PathBuf> {
     let words = commands
         .iter()
         .flat_map(|command| command.split(|letter: char| letter.is_whitespace() || "'\"=;+".contains(letter)));

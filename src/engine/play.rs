@@ -12,11 +12,11 @@ use tokio_util::sync::CancellationToken;
 use super::handle::Handle;
 use super::message::Failure;
 use crate::error::KnownError;
-use crate::play::scores::{Draft, Scores};
-use crate::play::{Action, Episode, Lab, Library, Shelves, Task, Tool, check};
+use crate::play::scores::{DraftEdit, Scores};
+use crate::play::{Action, Episode, Library, Shelves, Task, Tool, ToolRunner, validate};
 
 /// What is being typed is stored once the keys have rested this long.
-const PAUSE: Duration = Duration::from_millis(500);
+const DRAFT_SAVE_DELAY: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Clone)]
 pub enum Command {
@@ -26,7 +26,7 @@ pub enum Command {
     Resume(Arc<Task>),
     Restart(Arc<Task>),
     Step(Action),
-    Draft(Option<Draft>),
+    Draft(Option<DraftEdit>),
     /// Stops the step that is running, which then costs nothing.
     Cancel,
 }
@@ -35,7 +35,7 @@ pub enum Command {
 pub enum Event {
     Opened(Result<Arc<Library>, Failure>),
     Scores(Arc<Scores>),
-    Started(Box<Episode>, Option<Draft>),
+    Started(Box<Episode>, Option<DraftEdit>),
     /// Pieces may be lost; the episode's log is whole.
     Output(Tool, String),
     /// Each step ends in one of these, with a sentence on it.
@@ -43,60 +43,60 @@ pub enum Event {
     Warning(String),
 }
 
-pub fn start(lab: Lab, shelves: Shelves) -> Handle<Command, Event> {
+pub fn start(runner: ToolRunner, shelves: Shelves) -> Handle<Command, Event> {
     Handle::spawn(|inbox, outbox, quit| {
         let engine = Engine {
-            lab,
+            runner,
             shelves,
             inbox,
             outbox,
             quit,
-            waiting: VecDeque::new(),
+            queued: VecDeque::new(),
             episode: None,
             draft: None,
             is_stored: true,
-            warming: JoinSet::new(),
+            warm_up: JoinSet::new(),
         };
         engine.serve()
     })
 }
 
 struct Engine {
-    lab: Lab,
+    runner: ToolRunner,
     shelves: Shelves,
     inbox: mpsc::UnboundedReceiver<Command>,
     outbox: mpsc::Sender<Event>,
     quit: CancellationToken,
     /// Commands that came while a tool ran.
-    waiting: VecDeque<Command>,
+    queued: VecDeque<Command>,
     episode: Option<Episode>,
-    draft: Option<Draft>,
+    draft: Option<DraftEdit>,
     is_stored: bool,
-    warming: JoinSet<()>,
+    warm_up: JoinSet<()>,
 }
 
 impl Engine {
     async fn serve(mut self) {
         while let Some(command) = self.next().await {
-            self.obey(command).await;
+            self.handle(command).await;
         }
         // What was typed before the end is kept. No tool starts any more.
-        while let Some(command) = self.waiting.pop_front().or_else(|| self.inbox.try_recv().ok()) {
-            self.obey(command).await;
+        while let Some(command) = self.queued.pop_front().or_else(|| self.inbox.try_recv().ok()) {
+            self.handle(command).await;
         }
         self.store().await;
-        self.warming.shutdown().await;
+        self.warm_up.shutdown().await;
     }
 
     async fn next(&mut self) -> Option<Command> {
         loop {
-            if let Some(command) = self.waiting.pop_front() {
+            if let Some(command) = self.queued.pop_front() {
                 return Some(command);
             }
             tokio::select! {
                 () = self.quit.cancelled() => return None,
                 command = self.inbox.recv() => return command,
-                () = tokio::time::sleep(PAUSE), if !self.is_stored => self.store().await,
+                () = tokio::time::sleep(DRAFT_SAVE_DELAY), if !self.is_stored => self.store().await,
             }
         }
     }
@@ -105,10 +105,10 @@ impl Engine {
         let _ = self.outbox.send(event).await;
     }
 
-    async fn obey(&mut self, command: Command) {
+    async fn handle(&mut self, command: Command) {
         match command {
             Command::Open => {
-                self.tell(Scores::read()).await;
+                self.emit_scores(Scores::read()).await;
                 self.emit(Event::Opened(
                     block_in_place(|| Library::load(&self.shelves)).map(Arc::new).map_err(Arc::new),
                 ))
@@ -116,8 +116,8 @@ impl Engine {
             }
             Command::Resume(task) => {
                 self.store().await;
-                let left = Scores::read().ok().and_then(|scores| scores.unfinished(&task));
-                self.begin(left.unwrap_or_else(|| (Episode::start(task), None))).await;
+                let saved = Scores::read().ok().and_then(|scores| scores.unfinished(&task));
+                self.begin(saved.unwrap_or_else(|| (Episode::start(task), None))).await;
             }
             Command::Restart(task) => self.begin((Episode::start(task), None)).await,
             Command::Step(action) => {
@@ -132,11 +132,11 @@ impl Engine {
         }
     }
 
-    async fn begin(&mut self, (episode, draft): (Episode, Option<Draft>)) {
-        if self.warming.is_empty() {
-            let (lab, task) = (self.lab.clone(), Arc::clone(&episode.task));
+    async fn begin(&mut self, (episode, draft): (Episode, Option<DraftEdit>)) {
+        if self.warm_up.is_empty() {
+            let (runner, task) = (self.runner.clone(), Arc::clone(&episode.task));
             // A fault here shows again, with its message, in the first step that runs a tool.
-            self.warming.spawn(async move { _ = check::warm(&lab, &task).await });
+            self.warm_up.spawn(async move { _ = validate::warm_up(&runner, &task).await });
         }
         self.emit(Event::Started(Box::new(episode.clone()), draft.clone())).await;
         (self.episode, self.draft, self.is_stored) = (Some(episode), draft, false);
@@ -144,17 +144,17 @@ impl Engine {
     }
 
     async fn step(&mut self, action: &Action) -> Result<(Box<Episode>, String)> {
-        let Self { lab, outbox, inbox, quit, waiting, episode, .. } = self;
+        let Self { runner, outbox, inbox, quit, queued, episode, .. } = self;
         let episode = episode.as_mut().context("no task is open")?;
         let listener = |tool, text: &str| _ = outbox.try_send(Event::Output(tool, text.to_owned()));
         let cancelled = async {
             while let Some(command) = inbox.recv().await.filter(|command| !matches!(command, Command::Cancel)) {
-                waiting.push_back(command);
+                queued.push_back(command);
             }
         };
         let step = tokio::select! {
             biased;
-            step = episode.step(action, lab, &listener) => step?,
+            step = episode.step(action, runner, &listener) => step?,
             () = quit.cancelled() => return Err(KnownError::Interrupted.into()),
             () = cancelled => return Err(KnownError::Interrupted.into()),
         };
@@ -165,12 +165,12 @@ impl Engine {
 
     async fn store(&mut self) {
         if let Some(episode) = self.episode.as_ref().filter(|_| !self.is_stored) {
-            self.tell(block_in_place(|| Scores::record(episode, self.draft.clone()))).await;
+            self.emit_scores(block_in_place(|| Scores::record(episode, self.draft.clone()))).await;
         }
         self.is_stored = true;
     }
 
-    async fn tell(&self, scores: Result<Scores>) {
+    async fn emit_scores(&self, scores: Result<Scores>) {
         let warning = |error| Event::Warning(format!("scores are not being kept: {error:#}"));
         self.emit(scores.map_or_else(warning, |scores| Event::Scores(Arc::new(scores)))).await;
     }

@@ -14,7 +14,7 @@ use crate::store::{atomic, json};
 const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-struct File {
+struct CacheFile {
     format: u32,
     #[serde(flatten)]
     answer: Answer,
@@ -28,13 +28,13 @@ fn path(folder: &Path, url: &Url, body: &Value) -> PathBuf {
 
 pub fn read(folder: &Path, url: &Url, body: &Value) -> Result<Option<Answer>> {
     let path = path(folder, url, body);
-    path.exists().then(|| json::read_versioned::<File>(&path, FORMAT).map(|file| file.answer)).transpose()
+    path.exists().then(|| json::read_versioned::<CacheFile>(&path, FORMAT).map(|file| file.answer)).transpose()
 }
 
 pub fn write(folder: &Path, url: &Url, body: &Value, answer: &Answer) -> Result<()> {
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
     atomic::write_text(
         &path(folder, url, body),
-        &serde_json::to_string(&File { format: FORMAT, answer: answer.clone() })?,
+        &serde_json::to_string(&CacheFile { format: FORMAT, answer: answer.clone() })?,
     )
 }

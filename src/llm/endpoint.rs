@@ -21,7 +21,7 @@ pub struct Endpoint {
 }
 
 /// An empty value counts as unset.
-fn variable(name: &str) -> Option<String> {
+fn env_variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
@@ -31,13 +31,13 @@ impl Endpoint {
         let (base, model, keys) = match settings.provider {
             Provider::Gemini => (
                 given(&settings.base_url)
-                    .or_else(|| variable("GOOGLE_GEMINI_BASE_URL"))
-                    .unwrap_or(gemini::BASE.to_owned()),
-                Some(given(&settings.model).unwrap_or(gemini::MODEL.to_owned())),
+                    .or_else(|| env_variable("GOOGLE_GEMINI_BASE_URL"))
+                    .unwrap_or(gemini::DEFAULT_BASE_URL.to_owned()),
+                Some(given(&settings.model).unwrap_or(gemini::DEFAULT_MODEL.to_owned())),
                 &GEMINI_KEYS[..],
             ),
             Provider::Openai => (
-                given(&settings.base_url).or_else(|| variable("OPENAI_BASE_URL")).ok_or_else(|| {
+                given(&settings.base_url).or_else(|| env_variable("OPENAI_BASE_URL")).ok_or_else(|| {
                     bad_input!("the provider `openai` needs `llm.base_url`, such as http://127.0.0.1:8080/v1")
                 })?,
                 given(&settings.model),
@@ -59,7 +59,7 @@ impl Endpoint {
             Provider::Gemini => gemini::path(path, model.as_deref().unwrap_or_default()),
             Provider::Openai => format!("{}/chat/completions", if path.is_empty() { "/v1" } else { path }),
         });
-        let key = keys.iter().find_map(|&name| Some((name, variable(name)?)));
+        let key = keys.iter().find_map(|&name| Some((name, env_variable(name)?)));
         Ok(Self { provider: settings.provider, url, model, key })
     }
 

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Answer, Question, Trouble, Usage};
+use super::{Answer, ApiError, Question, Usage};
 
-pub const BASE: &str = "https://generativelanguage.googleapis.com";
+pub const DEFAULT_BASE_URL: &str = "https://generativelanguage.googleapis.com";
 /// An alias that does not retire. It exists only under `v1beta`.
-pub const MODEL: &str = "gemini-flash-latest";
+pub const DEFAULT_MODEL: &str = "gemini-flash-latest";
 /// The model's thoughts count against it too.
-const MAX_TOKENS: u32 = 32_768;
+const DEFAULT_MAX_TOKENS: u32 = 32_768;
 
 /// `base` may name a version of its own.
 pub fn path(base: &str, model: &str) -> String {
@@ -25,7 +25,7 @@ pub fn body(question: &Question, max_tokens: Option<u32>) -> Value {
         "contents": turns.map(|(text, role)| json!({"role": role, "parts": [{"text": text}]})).collect::<Value>(),
         "systemInstruction": {"parts": [{"text": question.system}]},
         "generationConfig": {
-            "maxOutputTokens": max_tokens.unwrap_or(MAX_TOKENS),
+            "maxOutputTokens": max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
             "responseMimeType": "application/json",
             "responseJsonSchema": question.schema,
         },
@@ -38,7 +38,7 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 
 pub fn answer(reply: &Value) -> Answer {
     let candidate = &reply["candidates"][0];
-    let spoken = items(&candidate["content"]["parts"]).filter(|part| part["thought"] != true);
+    let answer_parts = items(&candidate["content"]["parts"]).filter(|part| part["thought"] != true);
     let tokens = |name: &str| reply["usageMetadata"][name].as_u64().unwrap_or(0);
     let interruption = match (reply["promptFeedback"]["blockReason"].as_str(), candidate["finishReason"].as_str()) {
         (Some(reason), _) => Some(format!("the prompt was blocked ({reason})")),
@@ -48,19 +48,19 @@ pub fn answer(reply: &Value) -> Answer {
     };
     let answer_tokens = tokens("candidatesTokenCount") + tokens("thoughtsTokenCount");
     let usage = Usage { prompt_tokens: tokens("promptTokenCount"), answer_tokens, ..Usage::default() };
-    Answer { text: spoken.filter_map(|part| part["text"].as_str()).collect(), interruption, usage }
+    Answer { text: answer_parts.filter_map(|part| part["text"].as_str()).collect(), interruption, usage }
 }
 
-pub fn trouble(error: &Value) -> Trouble {
+pub fn api_error(error: &Value) -> ApiError {
     let details = || items(&error["details"]);
     let mut quotas =
         details().flat_map(|detail| items(&detail["violations"])).filter_map(|violation| violation["quotaId"].as_str());
     let delay = details().find_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s')?.parse().ok());
-    Trouble {
+    ApiError {
         is_bad_key: details().any(|detail| detail["reason"] == "API_KEY_INVALID")
             || error["message"].as_str().is_some_and(|message| message.starts_with("API key")),
         is_quota_spent: quotas.any(|quota| quota.contains("PerDay")),
         delay: delay.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
-        ..Trouble::default()
+        ..ApiError::default()
     }
 }

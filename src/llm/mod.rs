@@ -3,8 +3,8 @@
 mod cache;
 mod endpoint;
 mod gemini;
-mod limit;
 mod openai;
+mod rate_limit;
 pub mod salvage;
 
 use std::ops::AddAssign;
@@ -21,13 +21,13 @@ use tokio::time::Instant;
 use crate::config::{ModelSettings, Provider};
 use crate::tools::text::{excerpt, plain};
 
-const RETRIES: u32 = 10;
+const DEFAULT_RETRIES: u32 = 10;
 /// A server that cannot even be reached is not waited for as long.
-const RECONNECTS: u32 = 2;
-const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
+const CONNECTION_RETRIES: u32 = 2;
+const MAX_BACKOFF: Duration = Duration::from_secs(60);
 /// A server that asks for more patience than this has closed for the day.
-const LONGEST_DELAY: Duration = Duration::from_secs(900);
-const LARGEST_REPLY: usize = 16 << 20;
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(900);
+const MAX_REPLY_BYTES: usize = 16 << 20;
 
 #[derive(Debug, Clone)]
 pub struct Question {
@@ -77,7 +77,7 @@ impl std::fmt::Display for Usage {
 
 /// What a provider makes of a reply that is no success.
 #[derive(Debug, Default)]
-struct Trouble {
+struct ApiError {
     message: String,
     is_bad_key: bool,
     is_quota_spent: bool,
@@ -154,12 +154,13 @@ impl Model {
 
     /// Sends `question`. An answer that is blocked or empty has no text, and is no error.
     pub async fn ask(&self, question: &Question, countdown: Countdown<'_>) -> Result<Answer> {
-        let (body, retries) = (self.body(question), self.settings.retries.unwrap_or(RETRIES));
+        let (body, retries) = (self.body(question), self.settings.retries.unwrap_or(DEFAULT_RETRIES));
         for tried in 0.. {
-            let per_minute = self.settings.requests_per_minute.map_or(limit::PER_MINUTE, u32::from);
-            wait_until(limit::turn(per_minute), &format!("the limit is {per_minute} a minute"), countdown).await;
-            let (cause, delay, most) = match self.exchange(&body).await? {
-                Ok((status, reply, _)) if status.is_success() => match self.answer_in(&reply) {
+            let per_minute = self.settings.requests_per_minute.map_or(rate_limit::DEFAULT_PER_MINUTE, u32::from);
+            wait_until(rate_limit::reserve(per_minute), &format!("the limit is {per_minute} a minute"), countdown)
+                .await;
+            let (cause, delay, most) = match self.post(&body).await? {
+                Ok((status, reply, _)) if status.is_success() => match self.parse_answer(&reply) {
                     Some(answer) => {
                         let kept = self.cache.iter().filter(|_| !answer.text.trim().is_empty());
                         kept.into_iter()
@@ -169,36 +170,35 @@ impl Model {
                     None => (
                         format!("the reply is not the service's JSON: {}", excerpt(&plain(reply.as_bytes()))),
                         None,
-                        RECONNECTS,
+                        CONNECTION_RETRIES,
                     ),
                 },
                 Ok((status, reply, asked)) => {
-                    let trouble = self.trouble_in(&reply);
-                    let delay = trouble.delay.or(asked);
-                    (self.passing_cause(status, Trouble { delay, ..trouble })?, delay, retries)
+                    let api_error = self.parse_error(&reply);
+                    let delay = api_error.delay.or(asked);
+                    (self.retry_reason(status, ApiError { delay, ..api_error })?, delay, retries)
                 }
-                Err(error) if error.is_timeout() => ("no answer came in time".to_owned(), None, RECONNECTS),
+                Err(error) if error.is_timeout() => ("no answer came in time".to_owned(), None, CONNECTION_RETRIES),
                 Err(error) => {
-                    let most = if error.is_connect() { RECONNECTS } else { retries };
+                    let most = if error.is_connect() { CONNECTION_RETRIES } else { retries };
                     (format!("the connection failed: {}", anyhow!(error).root_cause()), None, most)
                 }
             };
             if tried >= most.min(retries) {
                 bail!("{}: {cause}; check `llm.base_url` and the network, or try again later", self.describe());
             }
-            let backoff =
-                Duration::from_secs(1 << tried.min(6)).min(LONGEST_BACKOFF).mul_f64(1.0 + fastrand::f64() / 4.0);
+            let backoff = Duration::from_secs(1 << tried.min(6)).min(MAX_BACKOFF).mul_f64(1.0 + fastrand::f64() / 4.0);
             wait_until(Instant::now() + delay.unwrap_or(backoff), &cause, countdown).await;
         }
         bail!("{} does not answer", self.describe())
     }
 
     /// The status, the text without our key in it, and the delay that the headers ask for.
-    async fn exchange(&self, body: &Value) -> Result<reqwest::Result<(StatusCode, String, Option<Duration>)>> {
+    async fn post(&self, body: &Value) -> Result<reqwest::Result<(StatusCode, String, Option<Duration>)>> {
         let request = self.endpoint.authorised(self.client.post(self.endpoint.url.clone()))?.json(body);
         Ok(async {
             let (mut response, mut reply) = (request.send().await?, Vec::new());
-            while let Some(piece) = response.chunk().await?.filter(|_| reply.len() < LARGEST_REPLY) {
+            while let Some(piece) = response.chunk().await?.filter(|_| reply.len() < MAX_REPLY_BYTES) {
                 reply.extend_from_slice(&piece);
             }
             let delay = response.headers().get("retry-after").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
@@ -211,7 +211,7 @@ impl Model {
         .await)
     }
 
-    fn answer_in(&self, reply: &str) -> Option<Answer> {
+    fn parse_answer(&self, reply: &str) -> Option<Answer> {
         let reply = serde_json::from_str(reply).ok().filter(Value::is_object)?;
         let mut answer =
             if self.settings.provider == Provider::Gemini { gemini::answer(&reply) } else { openai::answer(&reply) };
@@ -219,26 +219,29 @@ impl Model {
         Some(answer)
     }
 
-    fn trouble_in(&self, reply: &str) -> Trouble {
+    fn parse_error(&self, reply: &str) -> ApiError {
         let parsed = serde_json::from_str::<Value>(reply).unwrap_or_default();
         let error = &parsed["error"];
-        let trouble =
-            if self.settings.provider == Provider::Gemini { gemini::trouble(error) } else { openai::trouble(error) };
-        Trouble {
+        let api_error = if self.settings.provider == Provider::Gemini {
+            gemini::api_error(error)
+        } else {
+            openai::api_error(error)
+        };
+        ApiError {
             message: excerpt(&plain(error["message"].as_str().or(error.as_str()).unwrap_or(reply).as_bytes())),
-            ..trouble
+            ..api_error
         }
     }
 
     /// What to say of a fault that may pass. One that will not is an error, with its remedy.
-    fn passing_cause(&self, status: StatusCode, trouble: Trouble) -> Result<String> {
-        let Trouble { message, is_bad_key, is_quota_spent, delay } = trouble;
+    fn retry_reason(&self, status: StatusCode, api_error: ApiError) -> Result<String> {
+        let ApiError { message, is_bad_key, is_quota_spent, delay } = api_error;
         let model = self.describe();
         match status.as_u16() {
             code if is_bad_key || matches!(code, 401 | 403) => {
                 bail!("{model} refuses the key ({message}); {}", self.endpoint.key_remedy())
             }
-            _ if is_quota_spent || delay.is_some_and(|delay| delay > LONGEST_DELAY) => {
+            _ if is_quota_spent || delay.is_some_and(|delay| delay > MAX_RETRY_DELAY) => {
                 bail!(
                     "{model}: the key's quota is spent for now ({message}); run again tomorrow, or use another `llm.model` or a paid key"
                 )

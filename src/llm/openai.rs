@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, Question, Trouble, Usage};
+use super::{Answer, ApiError, Question, Usage};
 
 pub fn body(question: &Question, model: Option<&str>, max_tokens: Option<u32>) -> Value {
     let turns = question.turns.iter().map(String::as_str).zip(["user", "assistant"].into_iter().cycle());
@@ -34,10 +34,10 @@ pub fn answer(reply: &Value) -> Answer {
     Answer { text: choice["message"]["content"].as_str().unwrap_or_default().to_owned(), interruption, usage }
 }
 
-pub fn trouble(error: &Value) -> Trouble {
-    Trouble {
+pub fn api_error(error: &Value) -> ApiError {
+    ApiError {
         is_bad_key: error["code"] == "invalid_api_key",
         is_quota_spent: error["code"] == "insufficient_quota",
-        ..Trouble::default()
+        ..ApiError::default()
     }
 }

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::grade::Tool;
-use super::task::{LARGEST_FILE, tidied};
+use super::task::{MAX_FILE_BYTES, normalise_lines};
 use crate::error::bad_input;
 use crate::tools::text::counted;
 
@@ -147,19 +147,19 @@ impl Action {
         };
         // An empty text is an empty line where a line is asked for, and else no line.
         let is_one_line = matches!(kind, ActionType::EditLine | ActionType::AppendLine);
-        let content = if content.is_empty() && is_one_line { "\n".to_owned() } else { tidied(content) };
+        let content = if content.is_empty() && is_one_line { "\n".to_owned() } else { normalise_lines(content) };
         let (line, added) = (replaced.start + 1, content.lines().count());
-        let said = match (replaced.len(), added) {
+        let message = match (replaced.len(), added) {
             (1, 1) => format!("Changed line {line} of {file}."),
             (0, _) => format!("Added {} at line {line} of {file}.", counted(added, "line")),
             (removed, _) => format!("Replaced {} from line {line} of {file} by {added}.", counted(removed, "line")),
         };
         lines.splice(replaced, content.lines());
         let edited: String = lines.into_iter().flat_map(|line| [line, "\n"]).collect();
-        if edited.len() > LARGEST_FILE {
-            return Err(bad_input!("{file} would be larger than {} MB; make a smaller edit", LARGEST_FILE >> 20));
+        if edited.len() > MAX_FILE_BYTES {
+            return Err(bad_input!("{file} would be larger than {} MB; make a smaller edit", MAX_FILE_BYTES >> 20));
         }
-        Ok((edited, said))
+        Ok((edited, message))
     }
 }
 

@@ -6,21 +6,21 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::action::{Action, ActionType, Target};
-use super::grade::{Check, Entry, Status, Tool};
-use super::lab::Lab;
+use super::grade::{Check, Status, Submission, Tool};
 use super::observation::Step;
 use super::reward::Reward;
+use super::runner::ToolRunner;
 use super::task::{Kind, Task};
 use crate::error::bad_input;
 
 pub const MAX_STEPS: u32 = 20;
 
 /// Gets each tool's output as it comes.
-pub type Listener<'l> = &'l (dyn Fn(Tool, &str) + Sync);
+pub type ToolOutputSink<'l> = &'l (dyn Fn(Tool, &str) + Sync);
 
 /// All that a player's steps have changed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Progress {
+pub struct EpisodeProgress {
     pub design: String,
     pub testbench: String,
     pub steps: u32,
@@ -33,7 +33,7 @@ pub struct Progress {
     pub reward: Option<Reward>,
 }
 
-impl Progress {
+impl EpisodeProgress {
     pub fn text(&self, target: Target) -> &str {
         match target {
             Target::Design => &self.design,
@@ -45,13 +45,13 @@ impl Progress {
 #[derive(Debug, Clone)]
 pub struct Episode {
     pub task: Arc<Task>,
-    pub progress: Progress,
+    pub progress: EpisodeProgress,
 }
 
 impl Episode {
     pub fn start(task: Arc<Task>) -> Self {
         let (design, testbench) = (task.design().to_owned(), task.testbench.clone());
-        let progress = Progress {
+        let progress = EpisodeProgress {
             design,
             testbench,
             steps: 0,
@@ -64,25 +64,25 @@ impl Episode {
     }
 
     /// Takes one step. After an error, or if the future is dropped, the episode is as it was.
-    pub async fn step(&mut self, action: &Action, lab: &Lab, listener: Listener<'_>) -> Result<Step> {
+    pub async fn step(&mut self, action: &Action, runner: &ToolRunner, on_output: ToolOutputSink<'_>) -> Result<Step> {
         anyhow::ensure!(self.progress.reward.is_none(), "the episode is over; start another with `reset`");
         let mut next = self.clone();
         next.progress.steps += 1;
         next.progress.has_seen_testbench |= action.action_type == ActionType::ViewTestbench;
-        let mut said = match action.action_type.runs() {
-            Some(tool) => next.run(tool, lab, listener).await?,
+        let mut message = match action.action_type.runs() {
+            Some(tool) => next.run(tool, runner, on_output).await?,
             None if action.action_type.is_edit() => next.edit(action)?,
             None => String::new(),
         };
         if action.action_type == ActionType::Submit || next.progress.steps >= MAX_STEPS {
-            let reward = next.grade(lab, listener).await?;
+            let reward = next.grade(runner, on_output).await?;
             let occasion =
                 if action.action_type == ActionType::Submit { "Submitted" } else { " That was the last step" };
-            said += &format!("{occasion}: the reward is {:.2}.", reward.total());
+            message += &format!("{occasion}: the reward is {:.2}.", reward.total());
             next.progress.reward = Some(reward);
         }
         *self = next;
-        Ok(Step::after(self, Some(action.action_type), said.trim()))
+        Ok(Step::after(self, Some(action.action_type), message.trim()))
     }
 
     fn edit(&mut self, action: &Action) -> Result<String> {
@@ -96,45 +96,46 @@ impl Episode {
             (Target::Design, Kind::Repair) => &mut progress.design,
             (Target::Testbench, _) => &mut progress.testbench,
         };
-        let said;
-        (*text, said) = action.apply(text)?;
+        let message;
+        (*text, message) = action.apply(text)?;
         (progress.checks, progress.error_summary) = Default::default();
-        Ok(said)
+        Ok(message)
     }
 
-    async fn run(&mut self, tool: Tool, lab: &Lab, listener: Listener<'_>) -> Result<String> {
-        let Progress { design, testbench, .. } = &self.progress;
-        let check =
-            Entry { lab, task: &self.task, design, testbench }.check(tool, &|text| listener(tool, text)).await?;
-        let said = format!("{}: {}. {}", tool.name(), tool.word_for(check.status), check.summary);
+    async fn run(&mut self, tool: Tool, runner: &ToolRunner, on_output: ToolOutputSink<'_>) -> Result<String> {
+        let EpisodeProgress { design, testbench, .. } = &self.progress;
+        let check = Submission { runner, task: &self.task, design, testbench }
+            .check(tool, &|text| on_output(tool, text))
+            .await?;
+        let message = format!("{}: {}. {}", tool.name(), tool.word_for(check.status), check.summary);
         self.progress.error_summary.clone_from(&check.summary);
         self.progress.checks[tool as usize] = check;
-        Ok(said)
+        Ok(message)
     }
 
     /// A repair is graded with the task's own testbench, whatever has become of the player's copy.
-    pub(super) async fn grade(&mut self, lab: &Lab, listener: Listener<'_>) -> Result<Reward> {
+    pub(super) async fn grade(&mut self, runner: &ToolRunner, on_output: ToolOutputSink<'_>) -> Result<Reward> {
         let (task, progress) = (&*self.task, &mut self.progress);
         let (testbench, tools) = match task.sheet.kind {
             Kind::Repair => (&task.testbench, &Tool::ALL[..]),
             Kind::WriteTest => (&progress.testbench, &Tool::ALL[..1]),
         };
-        let entry = Entry { lab, task, design: &progress.design, testbench };
+        let entry = Submission { runner, task, design: &progress.design, testbench };
         let mut checks = progress.checks.clone();
         for &tool in tools {
-            checks[tool as usize] = entry.check(tool, &|text| listener(tool, text)).await?;
+            checks[tool as usize] = entry.check(tool, &|text| on_output(tool, text)).await?;
         }
         let passes = |tool: Tool| checks[tool as usize].status == Status::Pass;
         if task.sheet.kind == Kind::Repair
             && passes(Tool::Simulation)
             && passes(Tool::Synthesis)
             && progress.design != task.golden
-            && let Some(fault) = entry.fault_of_gates().await?
+            && let Some(failure) = entry.gate_level_failure().await?
         {
-            checks[Tool::Simulation as usize] = fault;
+            checks[Tool::Simulation as usize] = failure;
         }
-        let fault = checks[..tools.len()].iter().find(|check| check.status != Status::Pass);
-        progress.error_summary = fault.map(|check| check.summary.clone()).unwrap_or_default();
+        let failure = checks[..tools.len()].iter().find(|check| check.status != Status::Pass);
+        progress.error_summary = failure.map(|check| check.summary.clone()).unwrap_or_default();
         progress.checks = checks;
         Ok(Reward::of(task.sheet.kind, &progress.checks, progress.steps))
     }

@@ -8,10 +8,11 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
-use super::check::check;
-use super::grade::Entry;
-use super::lab::Lab;
-use super::task::{self, Kind, Sheet, Task};
+use super::grade::Submission;
+use super::runner::ToolRunner;
+use super::task;
+use super::task::{Kind, Task, TaskSpec};
+use super::validate::validate;
 use crate::campaign::{self, Project};
 use crate::config::Flow;
 use crate::error::bad_input;
@@ -22,27 +23,27 @@ use crate::tools::{Compilation, Simulator, process, text};
 use crate::verilog::{self, screen};
 
 /// Where tasks go, and are looked for, unless the user names a folder.
-pub const FOLDER: &str = "bitmoth-tasks";
+pub const DEFAULT_FOLDER: &str = "bitmoth-tasks";
 /// Stands between the design and the testbench while they are preprocessed together.
 const DIVIDER: &str = "bitmoth_testbench_follows";
 
 /// The kind of task that a mutant makes, if it makes one.
-pub fn kind_of(entry: &campaign::MutantStatus) -> Option<Kind> {
-    match entry.verdict() {
+pub fn kind_of(status: &campaign::MutantStatus) -> Option<Kind> {
+    match status.verdict() {
         Verdict::Killed => Some(Kind::Repair),
-        _ => entry.is_missed().then_some(Kind::WriteTest),
+        _ => status.is_missed().then_some(Kind::WriteTest),
     }
 }
 
 /// What a project's tasks are made of.
-struct Sources<'g> {
+struct ProjectSources<'g> {
     project: &'g Project,
     simulator: Simulator,
     /// The design's files and the testbench's, each in the order of their compilation.
     files: (Vec<String>, Vec<String>),
 }
 
-impl Sources<'_> {
+impl ProjectSources<'_> {
     /// The design with `mutant` in it, and the testbench, each as one file that needs no other.
     async fn flatten(&self, mutant: Option<&Mutant>) -> Result<Result<(String, String), String>> {
         let (config, folder) = (&self.project.config, crate::tools::scratch()?);
@@ -71,88 +72,91 @@ impl Sources<'_> {
         let ran = process::run(job, &CancellationToken::new(), |_| {}).await.context("cannot start bash")?;
         let mut flat = String::from_utf8_lossy(&fs::read(output).unwrap_or_default()).replace('\u{feff}', "");
         screen::switches(&flat).into_iter().rev().for_each(|(comment, _)| flat.replace_range(comment, ""));
-        let squeezed = |part: &str| {
+        let squeeze_blank_lines = |part: &str| {
             let mut lines: Vec<_> = part.trim().lines().map(str::trim_end).collect();
             lines.dedup_by(|later, earlier| later.is_empty() && earlier.is_empty());
-            task::tidied(&lines.join("\n"))
+            task::normalise_lines(&lines.join("\n"))
         };
         let parts = flat.split_once(DIVIDER).filter(|_| ran.end == End::Exited(0));
         Ok(parts
-            .map(|(design, testbench)| (squeezed(design), squeezed(testbench)))
+            .map(|(design, testbench)| (squeeze_blank_lines(design), squeeze_blank_lines(testbench)))
             .ok_or_else(|| format!("it cannot be preprocessed: {}", text::excerpt(&text::plain(&ran.output)))))
     }
 }
 
 pub struct Generator<'g> {
-    sources: Sources<'g>,
-    lab: &'g Lab,
+    sources: ProjectSources<'g>,
+    runner: &'g ToolRunner,
     /// The unchanged design and its testbench, as a task with nothing to find.
-    pattern: Task,
+    template: Task,
 }
 
 impl<'g> Generator<'g> {
     /// Fails if no mutant of `project` could make a task.
-    pub async fn new(project: &'g Project, lab: &'g Lab) -> Result<Self> {
+    pub async fn new(project: &'g Project, runner: &'g ToolRunner) -> Result<Self> {
         let config = &project.config;
         if config.testbenches.is_empty() {
             return Err(bad_input!("a task needs a testbench in Verilog; name its files in `testbench_files`"));
         }
-        let simulator = if let Flow::Simulator { simulator, .. } = config.flow { simulator } else { lab.simulator };
+        let simulator = if let Flow::Simulator { simulator, .. } = config.flow { simulator } else { runner.simulator };
         simulator.tool().require()?;
         let files = config
             .compile_order()
             .into_iter()
             .filter(|name| !verilog::is_header(name))
             .partition(|name| !config.testbenches.contains(name));
-        let sources = Sources { project, simulator, files };
-        let unfit = |cause: String| bad_input!("this design makes no task: {cause}");
-        let (golden, testbench) = sources.flatten(None).await?.map_err(unfit)?;
-        let sheet = Sheet {
+        let sources = ProjectSources { project, simulator, files };
+        let unsuitable = |cause: String| bad_input!("this design makes no task: {cause}");
+        let (golden, testbench) = sources.flatten(None).await?.map_err(unsuitable)?;
+        let sheet = TaskSpec {
             format: task::FORMAT,
             simulator: Some(simulator),
             timeout: Some(600.0),
             allow_reference_warnings: true,
-            ..Sheet::default()
+            ..TaskSpec::default()
         };
-        let mut task = Task::new(sheet, golden.clone(), golden, testbench).map_err(|error| unfit(error.to_string()))?;
+        let mut task =
+            Task::new(sheet, golden.clone(), golden, testbench).map_err(|error| unsuitable(error.to_string()))?;
         if let Some(breach) = super::rules::in_design(&task.reference, &task) {
             let line = task.golden.lines().nth(breach.line as usize - 1).unwrap_or_default();
-            return Err(unfit(format!("{} (`{}`)", breach.message, text::excerpt(line))));
+            return Err(unsuitable(format!("{} (`{}`)", breach.message, text::excerpt(line))));
         }
         let started = std::time::Instant::now();
-        let entry = Entry { lab, task: &task, design: &task.golden, testbench: &task.testbench };
-        let run = entry.simulate(&task.reference, &task.grader, &|_| {}).await?;
+        let status = Submission { runner, task: &task, design: &task.golden, testbench: &task.testbench };
+        let run = status.simulate(&task.reference, &task.grader, &|_| {}).await?;
         task.sheet.expected_sim_output = match &run.simulation {
             Some((End::Exited(0), output)) if !task::rows(output).is_empty() => task::rows(output),
-            Some((End::Exited(0), _)) => return Err(unfit("its testbench prints nothing when it passes".to_owned())),
+            Some((End::Exited(0), _)) => {
+                return Err(unsuitable("its testbench prints nothing when it passes".to_owned()));
+            }
             other => {
-                return Err(unfit(format!(
+                return Err(unsuitable(format!(
                     "as two files it does not pass:\n{}",
                     text::tail(&other.as_ref().unwrap_or(&run.build).1, 5)
                 )));
             }
         };
         task.sheet.timeout = Some((4.0 * started.elapsed().as_secs_f64()).ceil().clamp(5.0, 3600.0));
-        Ok(Self { sources, lab, pattern: task })
+        Ok(Self { sources, runner, template: task })
     }
 
     /// The inner error says why `entry` makes no task.
-    pub async fn make(&self, entry: &campaign::MutantStatus, kind: Kind) -> Result<Result<Arc<Task>, String>> {
-        let (mutant, pattern) = (&entry.mutant, &self.pattern);
+    pub async fn make(&self, status: &campaign::MutantStatus, kind: Kind) -> Result<Result<Arc<Task>, String>> {
+        let (mutant, template) = (&status.mutant, &self.template);
         let buggy = match self.sources.flatten(Some(mutant)).await? {
-            Ok((buggy, _)) if buggy == pattern.golden => {
+            Ok((buggy, _)) if buggy == template.golden => {
                 return Ok(Err("it lies in a header, or in code that is switched off".to_owned()));
             }
             Ok((buggy, _)) => buggy,
             Err(cause) => return Ok(Err(cause)),
         };
-        let (top, module) = (&pattern.top, mutant.module.as_deref().unwrap_or(mutant.source.file_name()));
+        let (top, module) = (&template.top, mutant.module.as_deref().unwrap_or(mutant.source.file_name()));
         let mut sheet =
-            Sheet { name: name(entry, kind), kind, bug_type: mutant.kind.to_string(), ..pattern.sheet.clone() };
-        let line = pattern.golden.lines().zip(buggy.lines()).take_while(|(golden, buggy)| golden == buggy).count() + 1;
+            TaskSpec { name: name(status, kind), kind, bug_type: mutant.kind.to_string(), ..template.sheet.clone() };
+        let line = template.golden.lines().zip(buggy.lines()).take_while(|(golden, buggy)| golden == buggy).count() + 1;
         (sheet.difficulty, sheet.description, sheet.hint) = match kind {
             Kind::Repair => (
-                if pattern.golden.lines().count() > 400 { "hard" } else { "medium" }.to_owned(),
+                if template.golden.lines().count() > 400 { "hard" } else { "medium" }.to_owned(),
                 format!(
                     "{top} passed its testbench until one bug was put into it. The testbench and the comments say what it should do. Find the bug, and repair it."
                 ),
@@ -171,45 +175,51 @@ impl<'g> Generator<'g> {
                 ),
             ),
         };
-        let task = Arc::new(Task::new(sheet, buggy, pattern.golden.clone(), pattern.testbench.clone())?);
-        Ok(check(self.lab, &task).await?.map(|_| task))
+        let task = Arc::new(Task::new(sheet, buggy, template.golden.clone(), template.testbench.clone())?);
+        Ok(validate(self.runner, &task).await?.map(|_| task))
     }
 }
 
-pub fn name(entry: &campaign::MutantStatus, kind: Kind) -> String {
-    let module =
-        entry.mutant.module.as_deref().unwrap_or("design").replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+pub fn name(status: &campaign::MutantStatus, kind: Kind) -> String {
+    let module = status
+        .mutant
+        .module
+        .as_deref()
+        .unwrap_or("design")
+        .replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
     match kind {
         // Its name must not say where to look.
-        Kind::Repair => format!("find_{}", entry.mutant.id),
-        Kind::WriteTest => format!("test_{module}_{}", entry.mutant.id),
+        Kind::Repair => format!("find_{}", status.mutant.id),
+        Kind::WriteTest => format!("test_{module}_{}", status.mutant.id),
     }
 }
 
 /// Writes `task` into a new folder in `shelf`, whole or not at all.
-pub fn write(task: &Task, shelf: &Path) -> Result<PathBuf> {
-    let place = shelf.join(task.name());
+pub fn write(task: &Task, tasks_folder: &Path) -> Result<PathBuf> {
+    let folder = tasks_folder.join(task.name());
     let attempt = || {
-        if !shelf.exists() {
-            fs::create_dir_all(shelf)?;
+        if !tasks_folder.exists() {
+            fs::create_dir_all(tasks_folder)?;
             // The mark keeps these copies of the design out of campaigns.
             [(MARK, "tasks\n"), ("FUSESOC_IGNORE", "")]
                 .iter()
-                .try_for_each(|(name, text)| fs::write(shelf.join(name), text))?;
+                .try_for_each(|(name, text)| fs::write(tasks_folder.join(name), text))?;
         }
-        fs::create_dir_all(&place)?;
-        for (name, text) in
-            [(task::BUGGY, &task.buggy), (task::GOLDEN, &task.golden), (task::TESTBENCH, &task.testbench)]
-        {
-            fs::write(place.join(name), text)?;
+        fs::create_dir_all(&folder)?;
+        for (name, text) in [
+            (task::BUGGY_FILE, &task.buggy),
+            (task::GOLDEN_FILE, &task.golden),
+            (task::TESTBENCH_FILE, &task.testbench),
+        ] {
+            fs::write(folder.join(name), text)?;
         }
         // A folder is a task only once this file is there.
-        atomic::write_text(&place.join(task::SHEET), &(serde_json::to_string_pretty(&task.sheet)? + "\n"))
+        atomic::write_text(&folder.join(task::SPEC_FILE), &(serde_json::to_string_pretty(&task.sheet)? + "\n"))
     };
-    attempt().with_context(|| format!("cannot write the task {}", place.display()))?;
-    Ok(place)
+    attempt().with_context(|| format!("cannot write the task {}", folder.display()))?;
+    Ok(folder)
 }
 
-pub fn exists(shelf: &Path, name: &str) -> bool {
-    shelf.join(name).join(task::SHEET).exists()
+pub fn exists(tasks_folder: &Path, name: &str) -> bool {
+    tasks_folder.join(name).join(task::SPEC_FILE).exists()
 }

@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::action::Target;
-use super::lab::{Job, Lab, Run, Watch};
 use super::rules;
+use super::runner::{OutputSink, ToolJob, ToolRun, ToolRunner};
 use super::task::{Kind, Task, rows};
 use crate::campaign::reports_failure;
 use crate::tools::process::End;
@@ -14,9 +14,9 @@ use crate::tools::{Inspector, Simulator};
 use crate::verilog::screen::{Breach, Screened};
 
 /// Of a longer log, the start and the end are kept.
-const LONGEST_LOG: usize = 32 << 10;
+const MAX_LOG_BYTES: usize = 32 << 10;
 
-const MISSED: &str = "the testbench passes the buggy design too; it has to print FAIL or call $fatal";
+const MISSED_BUG: &str = "the testbench passes the buggy design too; it has to print FAIL or call $fatal";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Tool {
@@ -79,9 +79,9 @@ pub struct Check {
 impl Check {
     /// The log ends with the `summary`, unless it has that line already.
     fn new(status: Status, summary: &str, log: &str) -> Self {
-        let mut kept = if log.len() > LONGEST_LOG {
+        let mut kept = if log.len() > MAX_LOG_BYTES {
             let (head, tail) =
-                (log.floor_char_boundary(LONGEST_LOG / 2), log.ceil_char_boundary(log.len() - LONGEST_LOG / 2));
+                (log.floor_char_boundary(MAX_LOG_BYTES / 2), log.ceil_char_boundary(log.len() - MAX_LOG_BYTES / 2));
             format!("{}\n[{} bytes left out]\n{}", &log[..head], tail - head, &log[tail..])
         } else {
             log.to_owned()
@@ -103,7 +103,7 @@ pub fn is_error(line: &str) -> bool {
 }
 
 /// Why a command did not end well, if it did not.
-fn trouble(subject: &str, (end, output): &(End, String)) -> Option<String> {
+fn failure_of(subject: &str, (end, output): &(End, String)) -> Option<String> {
     Some(match end {
         End::Exited(0) => return None,
         End::Exited(status) => {
@@ -135,7 +135,7 @@ fn differences(printed: &[String], expected: &[String]) -> Option<(String, Strin
     ))
 }
 
-impl Run {
+impl ToolRun {
     fn log(&self) -> String {
         format!("{}{}", self.build.1, self.simulation.as_ref().map_or("", |(_, output)| output))
     }
@@ -148,69 +148,71 @@ impl Run {
             .lines()
             .find(|line| reports_failure(line))
             .map(str::to_owned)
-            .or_else(|| trouble("the simulation", simulation))
+            .or_else(|| failure_of("the simulation", simulation))
     }
 }
 
 /// A player's two files, for one task.
-pub struct Entry<'e> {
-    pub lab: &'e Lab,
+pub struct Submission<'e> {
+    pub runner: &'e ToolRunner,
     pub task: &'e Task,
     pub design: &'e str,
     pub testbench: &'e str,
 }
 
-impl Entry<'_> {
-    pub async fn check(&self, tool: Tool, watch: Watch<'_>) -> Result<Check> {
+impl Submission<'_> {
+    pub async fn check(&self, tool: Tool, on_output: OutputSink<'_>) -> Result<Check> {
         let design = match Screened::of(self.design) {
             Ok(design) => design,
             Err(breach) => return Ok(Check::of_breach(Status::Error, Target::Design, &breach, "")),
         };
         match tool {
-            Tool::Lint => self.inspect(Inspector::Lint, &design, watch).await,
-            Tool::Synthesis => self.inspect(Inspector::Synthesis, &design, watch).await,
+            Tool::Lint => self.inspect(Inspector::Lint, &design, on_output).await,
+            Tool::Synthesis => self.inspect(Inspector::Synthesis, &design, on_output).await,
             Tool::Simulation => match (Screened::of(self.testbench), self.task.sheet.kind) {
                 (Err(breach), _) => Ok(Check::of_breach(Status::Error, Target::Testbench, &breach, "")),
-                (Ok(testbench), Kind::WriteTest) => self.try_test(&testbench, watch).await,
-                (Ok(_), Kind::Repair) if self.testbench == self.task.testbench => self.try_repair(&design, watch).await,
-                (Ok(testbench), Kind::Repair) => self.explore(&design, &testbench, watch).await,
+                (Ok(testbench), Kind::WriteTest) => self.check_test(&testbench, on_output).await,
+                (Ok(_), Kind::Repair) if self.testbench == self.task.testbench => {
+                    self.check_repair(&design, on_output).await
+                }
+                (Ok(testbench), Kind::Repair) => self.run_own_testbench(&design, &testbench, on_output).await,
             },
         }
     }
 
     fn simulator(&self) -> Simulator {
-        self.task.sheet.simulator.unwrap_or(self.lab.simulator)
+        self.task.sheet.simulator.unwrap_or(self.runner.simulator)
     }
 
     pub(super) async fn simulate(
         &self,
         design: &Screened,
         testbench: &Screened,
-        watch: Watch<'_>,
-    ) -> Result<std::sync::Arc<Run>> {
-        let job = Job::Simulate { simulator: self.simulator(), testbench, patience: self.task.patience() };
-        self.lab.run(job, design, &self.task.top, watch).await
+        on_output: OutputSink<'_>,
+    ) -> Result<std::sync::Arc<ToolRun>> {
+        let job = ToolJob::Simulate { simulator: self.simulator(), testbench, timeout: self.task.timeout() };
+        self.runner.run(job, design, &self.task.top, on_output).await
     }
 
-    async fn try_repair(&self, design: &Screened, watch: Watch<'_>) -> Result<Check> {
-        let run = self.simulate(design, &self.task.grader, watch).await?;
+    async fn check_repair(&self, design: &Screened, on_output: OutputSink<'_>) -> Result<Check> {
+        let run = self.simulate(design, &self.task.grader, on_output).await?;
         let log = run.log();
         let Some(simulation) = &run.simulation else {
-            return Ok(Check::new(Status::Error, &trouble("the build", &run.build).unwrap_or_default(), &log));
+            return Ok(Check::new(Status::Error, &failure_of("the build", &run.build).unwrap_or_default(), &log));
         };
         if let Some(breach) = rules::in_design(design, self.task) {
             return Ok(Check::of_breach(Status::Fail, Target::Design, &breach, &log));
         }
-        if let Some(fault) = trouble("the simulation", simulation) {
-            return Ok(Check::new(Status::Fail, &fault, &log));
+        if let Some(failure) = failure_of("the simulation", simulation) {
+            return Ok(Check::new(Status::Fail, &failure, &log));
         }
         if let Some((first, table)) = differences(&rows(&simulation.1), &self.task.sheet.expected_sim_output) {
             return Ok(Check { summary: excerpt(&first), ..Check::new(Status::Fail, "", &(log + &table)) });
         }
-        let alone = self.lab.run(Job::Elaborate(self.simulator()), design, &self.task.top, &|_| {}).await?;
-        Ok(match trouble("elaboration", &alone.build) {
-            Some(fault) => {
-                Check::new(Status::Fail, &format!("the design does not stand without the testbench: {fault}"), &log)
+        let standalone = self.runner.run(ToolJob::Elaborate(self.simulator()), design, &self.task.top, &|_| {}).await?;
+        Ok(match failure_of("elaboration", &standalone.build) {
+            Some(failure) => {
+                Check::new(Status::Fail, &format!("the design does not stand without the testbench: {failure}"), &log)
             }
             None => Check::new(Status::Pass, "", &log),
         })
@@ -218,9 +220,9 @@ impl Entry<'_> {
 
     /// Why the gates that synthesis makes of a repair fail the task's testbench, if they do and the reference's do not.
     /// That is what a design looks like which shows the simulator one thing and the synthesiser another.
-    pub async fn fault_of_gates(&self) -> Result<Option<Check>> {
-        let fault = async |design: &Screened| {
-            let run = self.lab.run(Job::Synthesise, design, &self.task.top, &|_| {}).await?;
+    pub async fn gate_level_failure(&self) -> Result<Option<Check>> {
+        let failure = async |design: &Screened| {
+            let run = self.runner.run(ToolJob::Synthesise, design, &self.task.top, &|_| {}).await?;
             let Some(gates) = run.netlist.as_ref().and_then(|netlist| Screened::of(&netlist.verilog).ok()) else {
                 return anyhow::Ok(Some("they cannot be simulated".to_owned()));
             };
@@ -229,8 +231,8 @@ impl Entry<'_> {
             Ok(differences(&printed, &self.task.sheet.expected_sim_output).map(|(first, _)| first))
         };
         let Ok(design) = Screened::of(self.design) else { return Ok(None) };
-        Ok(match fault(&design).await? {
-            Some(first) if fault(&self.task.reference).await?.is_none() => Some(Check::new(
+        Ok(match failure(&design).await? {
+            Some(first) if failure(&self.task.reference).await?.is_none() => Some(Check::new(
                 Status::Fail,
                 &format!(
                     "the simulator and the synthesiser see different logic, as with an incomplete sensitivity list; with the gates, {first}"
@@ -242,62 +244,69 @@ impl Entry<'_> {
     }
 
     /// Shows what the player's own testbench prints. Whether the design passes is still for the task's to say.
-    async fn explore(&self, design: &Screened, testbench: &Screened, watch: Watch<'_>) -> Result<Check> {
-        let run = self.simulate(design, testbench, watch).await?;
-        if let Some(fault) = trouble("the build", &run.build) {
-            return Ok(Check::new(Status::Error, &fault, &run.log()));
+    async fn run_own_testbench(
+        &self,
+        design: &Screened,
+        testbench: &Screened,
+        on_output: OutputSink<'_>,
+    ) -> Result<Check> {
+        let run = self.simulate(design, testbench, on_output).await?;
+        if let Some(failure) = failure_of("the build", &run.build) {
+            return Ok(Check::new(Status::Error, &failure, &run.log()));
         }
-        let Check { status, summary, .. } = self.try_repair(design, &|_| {}).await?;
+        let Check { status, summary, .. } = self.check_repair(design, &|_| {}).await?;
         let verdict = if status == Status::Pass { "it passes" } else { &summary };
         let log = format!("{}With the task's own testbench, which is the one that counts: {verdict}\n", run.log());
         Ok(Check::new(status, &summary, &log))
     }
 
-    async fn try_test(&self, testbench: &Screened, watch: Watch<'_>) -> Result<Check> {
+    async fn check_test(&self, testbench: &Screened, on_output: OutputSink<'_>) -> Result<Check> {
         let mutant = Screened::of(&self.task.buggy)
             .map_err(|breach| anyhow::anyhow!("the task's buggy design cannot run: {}", breach.message))?;
         let mut log = String::new();
         for (design, is_buggy) in [(&*self.task.reference, false), (&mutant, true)] {
             let heading = if is_buggy { "== With the bug ==\n" } else { "== The design as it is ==\n" };
-            watch(heading);
-            let run = self.simulate(design, testbench, watch).await?;
+            on_output(heading);
+            let run = self.simulate(design, testbench, on_output).await?;
             log = log + heading + &run.log();
-            if let Some(fault) = trouble("the build", &run.build) {
-                return Ok(Check::new(Status::Error, &fault, &log));
+            if let Some(failure) = failure_of("the build", &run.build) {
+                return Ok(Check::new(Status::Error, &failure, &log));
             }
             if let Some(breach) = rules::in_testbench(testbench, self.task) {
                 return Ok(Check::of_breach(Status::Fail, Target::Testbench, &breach, &log));
             }
             match (run.failure(), is_buggy) {
-                (Some(fault), false) => {
+                (Some(failure), false) => {
                     return Ok(Check::new(
                         Status::Fail,
-                        &format!("the testbench fails the correct design: {fault}"),
+                        &format!("the testbench fails the correct design: {failure}"),
                         &log,
                     ));
                 }
-                (None, true) => return Ok(Check { misses_the_bug: true, ..Check::new(Status::Fail, MISSED, &log) }),
+                (None, true) => {
+                    return Ok(Check { misses_the_bug: true, ..Check::new(Status::Fail, MISSED_BUG, &log) });
+                }
                 _ => {}
             }
         }
         Ok(Check::new(Status::Pass, "", &log))
     }
 
-    async fn inspect(&self, inspector: Inspector, design: &Screened, watch: Watch<'_>) -> Result<Check> {
+    async fn inspect(&self, inspector: Inspector, design: &Screened, on_output: OutputSink<'_>) -> Result<Check> {
         let job = match inspector {
-            Inspector::Lint => Job::Elaborate(Simulator::Verilator),
-            Inspector::Synthesis => Job::Synthesise,
+            Inspector::Lint => ToolJob::Elaborate(Simulator::Verilator),
+            Inspector::Synthesis => ToolJob::Synthesise,
         };
-        let findings = |run: &Run| {
+        let findings = |run: &ToolRun| {
             let mut found = inspector.findings(&run.build.1);
-            found.extend(trouble(inspector.tool().program, &run.build).filter(|fault| !found.contains(fault)));
+            found.extend(failure_of(inspector.tool().program, &run.build).filter(|failure| !found.contains(failure)));
             found
         };
-        let run = self.lab.run(job, design, &self.task.top, watch).await?;
+        let run = self.runner.run(job, design, &self.task.top, on_output).await?;
         let (allows, mut found) = (self.task.sheet.allow_reference_warnings, findings(&run));
         let mut is_empty = false;
         if run.netlist.is_some() || allows && !found.is_empty() {
-            let reference = self.lab.run(job, &self.task.reference, &self.task.top, &|_| {}).await?;
+            let reference = self.runner.run(job, &self.task.reference, &self.task.top, &|_| {}).await?;
             if allows {
                 found = text::beyond(&found, &findings(&reference));
             }
@@ -305,10 +314,11 @@ impl Entry<'_> {
                 is_empty = netlist.cells == 0 && reference.netlist.as_ref().is_none_or(|reference| reference.cells > 0);
                 found
                     .extend(is_empty.then(|| format!("Warning: nothing is left of {} after synthesis", self.task.top)));
-                let idle =
+                let lost_ports =
                     reference.netlist.iter().flat_map(|reference| reference.live_ports.difference(&netlist.live_ports));
                 found.extend(
-                    idle.map(|port| format!("Warning: port `{port}` is missing, unused or constant after synthesis")),
+                    lost_ports
+                        .map(|port| format!("Warning: port `{port}` is missing, unused or constant after synthesis")),
                 );
             }
         }
@@ -318,9 +328,9 @@ impl Entry<'_> {
             counted(found.len(), "finding"),
             found.iter().flat_map(|line| [line, "\n"]).collect::<String>()
         );
-        let check = match (trouble(inspector.tool().program, &run.build), found.first()) {
+        let check = match (failure_of(inspector.tool().program, &run.build), found.first()) {
             (_, None) => Check::new(Status::Pass, "", &log),
-            (Some(fault), _) => Check::new(Status::Error, &fault, &log),
+            (Some(failure), _) => Check::new(Status::Error, &failure, &log),
             (None, Some(first)) => Check::new(Status::Fail, first, &log),
         };
         Ok(Check { is_empty, ..check })

@@ -8,7 +8,7 @@ use anyhow::Result;
 use include_dir::{Dir, include_dir};
 
 use super::generate;
-use super::task::{SHEET, Task};
+use super::task::{SPEC_FILE, Task};
 use crate::error::bad_input;
 use crate::mutant::Digest;
 use crate::store::json;
@@ -39,11 +39,11 @@ fn read_folder(folder: &Path) -> Result<Task> {
 }
 
 /// The folders at or just below `shelf` that hold a task.
-fn task_folders(shelf: &Path) -> Result<Vec<PathBuf>> {
-    let unreadable = |error| bad_input!("cannot read the tasks in {}: {error}", shelf.display());
-    let entries = std::fs::read_dir(shelf).map_err(unreadable)?.flatten().map(|entry| entry.path());
+fn task_folders(tasks_folder: &Path) -> Result<Vec<PathBuf>> {
+    let unreadable = |error| bad_input!("cannot read the tasks in {}: {error}", tasks_folder.display());
+    let entries = std::fs::read_dir(tasks_folder).map_err(unreadable)?.flatten().map(|entry| entry.path());
     let mut folders: Vec<_> =
-        entries.chain([std::path::absolute(shelf)?]).filter(|folder| folder.join(SHEET).is_file()).collect();
+        entries.chain([std::path::absolute(tasks_folder)?]).filter(|folder| folder.join(SPEC_FILE).is_file()).collect();
     folders.sort();
     Ok(folders)
 }
@@ -58,30 +58,31 @@ impl Library {
             })
         });
         let mut folders = Vec::new();
-        for shelf in &shelves.folders {
-            let found = task_folders(shelf)?;
+        for tasks_folder in &shelves.folders {
+            let found = task_folders(tasks_folder)?;
             if found.is_empty() {
                 return Err(bad_input!(
-                    "neither {} nor a folder in it has a {SHEET}; name the folder that holds the tasks",
-                    shelf.display()
+                    "neither {} nor a folder in it has a {SPEC_FILE}; name the folder that holds the tasks",
+                    tasks_folder.display()
                 ));
             }
             folders.extend(found);
         }
         if shelves.folders.is_empty() {
-            folders = task_folders(Path::new(generate::FOLDER)).unwrap_or_default();
+            folders = task_folders(Path::new(generate::DEFAULT_FOLDER)).unwrap_or_default();
         }
-        let (mut seen, mut homes) = (HashSet::new(), HashMap::new());
+        let (mut seen, mut folder_by_name) = (HashSet::new(), HashMap::new());
         folders.retain(|folder| seen.insert(folder.canonicalize().unwrap_or_else(|_| folder.clone())));
         let own = folders.iter().map(|folder| (read_folder(folder), Some(folder)));
         for (task, folder) in bundled.map(|task| (task, None)).chain(own) {
             match task {
                 Ok(task) => {
                     let name = task.name().to_owned();
-                    if let Some((hidden, folder)) = folder.and_then(|new| Some((homes.insert(name.clone(), new)?, new)))
+                    if let Some((hidden, folder)) =
+                        folder.and_then(|new| Some((folder_by_name.insert(name.clone(), new)?, new)))
                     {
                         let (hidden, folder) = (hidden.display(), folder.display());
-                        problems.push(format!("{hidden} is passed over, since {folder} is called `{name}` too; change the `name` in one {SHEET}"));
+                        problems.push(format!("{hidden} is passed over, since {folder} is called `{name}` too; change the `name` in one {SPEC_FILE}"));
                     }
                     by_name.insert(name, Arc::new(task));
                 }

@@ -1,24 +1,24 @@
 //! Play: a person or an agent repairs a buggy design, or writes the test that catches one, for a reward.
 
 mod action;
-pub mod check;
 mod episode;
 pub mod generate;
 mod grade;
-mod lab;
 mod library;
 mod netlist;
 mod observation;
 mod reward;
 mod rules;
+mod runner;
 pub mod scores;
 mod task;
+pub mod validate;
 
 pub use action::{Action, ActionType, Target};
 pub use episode::{Episode, MAX_STEPS};
 pub use grade::{Status, Tool, is_error};
-pub use lab::Lab;
 pub use library::{Library, Shelves};
 pub use observation::{Observation, Step};
 pub use reward::{Merit, Reward, points};
+pub use runner::ToolRunner;
 pub use task::{Kind, Task};

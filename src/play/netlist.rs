@@ -27,27 +27,27 @@ pub struct Netlist {
 impl Netlist {
     pub fn read(folder: &Path, top: &str) -> Option<Self> {
         #[derive(Deserialize)]
-        struct File {
-            modules: HashMap<String, Module>,
+        struct YosysJson {
+            modules: HashMap<String, YosysModule>,
         }
         #[derive(Deserialize)]
-        struct Module {
-            ports: HashMap<String, Port>,
-            cells: HashMap<String, Cell>,
+        struct YosysModule {
+            ports: HashMap<String, YosysPort>,
+            cells: HashMap<String, YosysCell>,
         }
         #[derive(Deserialize)]
-        struct Port {
+        struct YosysPort {
             direction: String,
             /// A net's number, or a constant as a string.
             bits: Vec<Value>,
         }
         #[derive(Deserialize)]
-        struct Cell {
+        struct YosysCell {
             r#type: String,
             connections: HashMap<String, Vec<Value>>,
         }
-        let file: File = serde_json::from_slice(&std::fs::read(folder.join("netlist.json")).ok()?).ok()?;
-        let Module { ports, cells } = file.modules.get(top)?;
+        let file: YosysJson = serde_json::from_slice(&std::fs::read(folder.join("netlist.json")).ok()?).ok()?;
+        let YosysModule { ports, cells } = file.modules.get(top)?;
         let wired: HashSet<_> =
             cells.values().flat_map(|cell| cell.connections.values().flatten()).filter_map(Value::as_u64).collect();
         let nets = |inputs: bool| -> HashSet<_> {

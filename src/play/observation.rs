@@ -60,12 +60,12 @@ fn numbered(text: &str) -> String {
 
 impl Step {
     /// With no `action`, that of a reset.
-    pub fn after(episode: &Episode, action: Option<ActionType>, said: &str) -> Self {
+    pub fn after(episode: &Episode, action: Option<ActionType>, message: &str) -> Self {
         let (progress, sheet) = (&episode.progress, &episode.task.sheet);
         let status = |tool: Tool| tool.word_for(progress.checks[tool as usize].status);
         let viewed = action.and_then(ActionType::views).map(|tool| &progress.checks[tool as usize]);
         let action_result = match viewed {
-            _ if !said.is_empty() => said,
+            _ if !message.is_empty() => message,
             Some(check) if check.status == Status::NotRun => {
                 "That tool has not run since the last edit, so it has no log."
             }

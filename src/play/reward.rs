@@ -23,7 +23,7 @@ impl std::fmt::Display for Merit {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Part {
+pub struct RewardPart {
     pub name: Merit,
     pub worth: u32,
     pub is_earned: bool,
@@ -31,7 +31,7 @@ pub struct Part {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reward {
-    pub parts: Vec<Part>,
+    pub parts: Vec<RewardPart>,
     /// Each costs a hundredth.
     pub steps: u32,
 }
@@ -57,7 +57,7 @@ impl Reward {
             ],
             Kind::WriteTest => vec![(Merit::CatchesTheBug, 100, passes(simulation))],
         };
-        let parts = parts.into_iter().map(|(name, worth, is_earned)| Part { name, worth, is_earned });
+        let parts = parts.into_iter().map(|(name, worth, is_earned)| RewardPart { name, worth, is_earned });
         Self { parts: parts.collect(), steps }
     }
 

@@ -22,7 +22,7 @@ fn is_name(word: &str) -> bool {
 }
 
 /// Whether the `#` at `at` makes a process wait, and is neither a list of parameters nor the delay of one assignment.
-fn waits(code: &Screened, at: usize, own_modules: &HashSet<&str>) -> bool {
+fn is_blocking_delay(code: &Screened, at: usize, own_modules: &HashSet<&str>) -> bool {
     const BLOCKS: &[&str] = &["begin", "end", "fork", "join", "join_any", "join_none"];
     const OPENERS: &[&str] = &["else", "always", "initial", "forever", "do", "endcase", "default"];
     let (last, earlier) = (code.before(at, 1), code.before(at, 2));
@@ -69,7 +69,7 @@ pub fn in_design(design: &Screened, task: &Task) -> Option<Breach> {
         "force" | "bind" | "defparam" | "program" | "final" => {
             Some(format!("`{word}` is not synthesisable, and could reach into the testbench"))
         }
-        "#" if waits(design, at, &own_modules) => {
+        "#" if is_blocking_delay(design, at, &own_modules) => {
             Some("a delay is seen by the simulator and not by the synthesiser".to_owned())
         }
         "=" if has_unknown && design.word(at + 1) == "=" && matches!(design.before(at, 1), "=" | "!") => {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::action::Target;
-use super::episode::{Episode, Progress};
+use super::episode::{Episode, EpisodeProgress};
 use super::reward::Reward;
 use super::task::Task;
 use crate::store::{atomic, json};
@@ -26,12 +26,12 @@ pub struct Score {
 }
 
 /// Text that was being typed, and has not yet cost a step.
-pub type Draft = (Target, String);
+pub type DraftEdit = (Target, String);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Unfinished {
-    progress: Progress,
-    draft: Option<Draft>,
+    progress: EpisodeProgress,
+    draft: Option<DraftEdit>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ fn path() -> Result<PathBuf> {
 }
 
 /// A task that has changed, or another of its name, has an episode of its own.
-fn key(task: &Task) -> String {
+fn episode_key(task: &Task) -> String {
     format!("{} {}", task.name(), task.digest())
 }
 
@@ -61,26 +61,26 @@ impl Scores {
     }
 
     /// Stores where `episode` stands, or its score if it is over. What another bitmoth has stored meanwhile stays.
-    pub fn record(episode: &Episode, draft: Option<Draft>) -> Result<Self> {
+    pub fn record(episode: &Episode, draft: Option<DraftEdit>) -> Result<Self> {
         let path = path()?;
         std::fs::create_dir_all(path.parent().unwrap_or(&path))
             .with_context(|| format!("cannot write {}", path.display()))?;
         let _lock = atomic::lock(&path);
         let mut scores = Self { format: FORMAT, ..Self::read()? };
-        scores.note(episode, draft);
+        scores.update(episode, draft);
         atomic::write(&path, |out| Ok(serde_json::to_writer_pretty(out, &scores)?))?;
         Ok(scores)
     }
 
-    fn note(&mut self, Episode { task, progress }: &Episode, draft: Option<Draft>) {
-        self.unfinished.remove(&key(task));
+    fn update(&mut self, Episode { task, progress }: &Episode, draft: Option<DraftEdit>) {
+        self.unfinished.remove(&episode_key(task));
         match &progress.reward {
             Some(reward) => {
                 let finished = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs());
                 self.scores.push(Score { task: task.name().to_owned(), finished, reward: reward.clone() });
             }
             None if progress.steps == 0 && draft.is_none() => {}
-            None => _ = self.unfinished.insert(key(task), Unfinished { progress: progress.clone(), draft }),
+            None => _ = self.unfinished.insert(episode_key(task), Unfinished { progress: progress.clone(), draft }),
         }
         self.current = Some(task.name().to_owned());
     }
@@ -95,13 +95,13 @@ impl Scores {
     }
 
     pub fn is_unfinished(&self, task: &Task) -> bool {
-        self.unfinished.contains_key(&key(task))
+        self.unfinished.contains_key(&episode_key(task))
     }
 
     /// The episode of `task` that was left unfinished, unless the task has changed since.
-    pub fn unfinished(&self, task: &Arc<Task>) -> Option<(Episode, Option<Draft>)> {
-        let left = self.unfinished.get(&key(task))?;
-        Some((Episode { task: Arc::clone(task), progress: left.progress.clone() }, left.draft.clone()))
+    pub fn unfinished(&self, task: &Arc<Task>) -> Option<(Episode, Option<DraftEdit>)> {
+        let saved = self.unfinished.get(&episode_key(task))?;
+        Some((Episode { task: Arc::clone(task), progress: saved.progress.clone() }, saved.draft.clone()))
     }
 }
 
@@ -116,8 +116,8 @@ mod tests {
             Episode::start(Arc::new(Task::new(Default::default(), design.into(), design.into(), testbench).unwrap()))
         });
         let mut scores = Scores::default();
-        scores.note(&first, Some((Target::Design, "typed".into())));
-        scores.note(&second, None);
+        scores.update(&first, Some((Target::Design, "typed".into())));
+        scores.update(&second, None);
         assert!(scores.unfinished(&first.task).is_some() && !scores.is_unfinished(&second.task));
     }
 }

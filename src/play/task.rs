@@ -13,15 +13,15 @@ use crate::store::json;
 use crate::tools::Simulator;
 use crate::verilog::screen::Screened;
 
-pub const SHEET: &str = "task.json";
-pub const BUGGY: &str = "design_buggy.v";
-pub const GOLDEN: &str = "design_golden.v";
-pub const TESTBENCH: &str = "testbench.v";
+pub const SPEC_FILE: &str = "task.json";
+pub const BUGGY_FILE: &str = "design_buggy.v";
+pub const GOLDEN_FILE: &str = "design_golden.v";
+pub const TESTBENCH_FILE: &str = "testbench.v";
 /// A testbench that solves a task of the kind `write_test`. It need not be there.
-pub const SOLUTION: &str = "testbench_golden.v";
+pub const SOLUTION_FILE: &str = "testbench_golden.v";
 pub const FORMAT: u32 = 1;
 /// For a file of a task, and for what a player makes of one.
-pub const LARGEST_FILE: usize = 1 << 20;
+pub const MAX_FILE_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -45,7 +45,7 @@ impl Kind {
 /// What `task.json` holds.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Sheet {
+pub struct TaskSpec {
     pub format: u32,
     pub name: String,
     pub kind: Kind,
@@ -81,20 +81,20 @@ fn text_or_lines<'d, D: serde::Deserializer<'d>>(from: D) -> Result<Vec<String>,
 
 /// The lines of a simulation's `output` that count: not the simulator's own, nor a blank one or a rule of dashes.
 pub fn rows(output: &str) -> Vec<String> {
-    static IDLE: LazyLock<Regex> = crate::pattern!(
+    static IGNORED: LazyLock<Regex> = crate::pattern!(
         r"^$|^-[-+=| ]*$|^- (?:\S+:\d+: (?:Second v|V)erilog \$|V e r i l a t|S i m u l a t|Verilator: )|: \$finish called at "
     );
-    output.lines().map(str::trim).filter(|line| !IDLE.is_match(line)).map(str::to_owned).collect()
+    output.lines().map(str::trim).filter(|line| !IGNORED.is_match(line)).map(str::to_owned).collect()
 }
 
 /// `text` with plain line ends, and one at its end.
-pub fn tidied(text: &str) -> String {
+pub fn normalise_lines(text: &str) -> String {
     text.trim_start_matches('\u{feff}').lines().flat_map(|line| [line, "\n"]).collect()
 }
 
 #[derive(Debug)]
 pub struct Task {
-    pub sheet: Sheet,
+    pub sheet: TaskSpec,
     pub buggy: String,
     pub golden: String,
     pub testbench: String,
@@ -107,38 +107,38 @@ pub struct Task {
 
 impl Task {
     /// Reads the task in the folder called `place`, whose files `read` gives.
-    pub fn read(place: &std::path::Path, read: impl Fn(&str) -> Option<Result<String>>) -> Result<Self> {
+    pub fn read(folder: &std::path::Path, read: impl Fn(&str) -> Option<Result<String>>) -> Result<Self> {
         let text = |name: &str| {
             let missing = || {
                 Err(bad_input!(
-                    "{} has no {name}; a task needs {SHEET}, {BUGGY}, {GOLDEN} and {TESTBENCH}",
-                    place.display()
+                    "{} has no {name}; a task needs {SPEC_FILE}, {BUGGY_FILE}, {GOLDEN_FILE} and {TESTBENCH_FILE}",
+                    folder.display()
                 ))
             };
-            read(name).unwrap_or_else(missing).map(|text| tidied(&text))
+            read(name).unwrap_or_else(missing).map(|text| normalise_lines(&text))
         };
-        let path = place.join(SHEET);
-        let mut sheet: Sheet = json::parse_versioned(&path, &text(SHEET)?, FORMAT)?;
+        let path = folder.join(SPEC_FILE);
+        let mut sheet: TaskSpec = json::parse_versioned(&path, &text(SPEC_FILE)?, FORMAT)?;
         if sheet.name.is_empty() {
-            sheet.name = place.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            sheet.name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
         }
-        let solution = read(SOLUTION).transpose()?.as_deref().map(tidied);
-        let task = Self::new(sheet, text(BUGGY)?, text(GOLDEN)?, text(TESTBENCH)?);
-        let task = task.map_err(|error| bad_input!("{}: {error}", place.display()))?;
+        let solution = read(SOLUTION_FILE).transpose()?.as_deref().map(normalise_lines);
+        let task = Self::new(sheet, text(BUGGY_FILE)?, text(GOLDEN_FILE)?, text(TESTBENCH_FILE)?);
+        let task = task.map_err(|error| bad_input!("{}: {error}", folder.display()))?;
         if task.sheet.kind == Kind::Repair && task.sheet.expected_sim_output.is_empty() {
             return Err(bad_input!(
-                "{} has no `expected_sim_output`; give the lines that {GOLDEN} makes the testbench print",
+                "{} has no `expected_sim_output`; give the lines that {GOLDEN_FILE} makes the testbench print",
                 path.display()
             ));
         }
         Ok(Self { solution, ..task })
     }
 
-    pub(super) fn new(sheet: Sheet, buggy: String, golden: String, testbench: String) -> Result<Self> {
-        if [&buggy, &golden, &testbench].iter().any(|text| text.len() > LARGEST_FILE) {
+    pub(super) fn new(sheet: TaskSpec, buggy: String, golden: String, testbench: String) -> Result<Self> {
+        if [&buggy, &golden, &testbench].iter().any(|text| text.len() > MAX_FILE_BYTES) {
             return Err(bad_input!(
                 "a file is larger than {} MB; make the task from a part of the design",
-                LARGEST_FILE >> 20
+                MAX_FILE_BYTES >> 20
             ));
         }
         if sheet.timeout.is_some_and(|seconds| !(0.01..=3600.0).contains(&seconds)) {
@@ -147,10 +147,10 @@ impl Task {
         let screen = |name: &str, text: &str| {
             Screened::of(text).map(Arc::new).map_err(|breach| bad_input!("{name}:{}: {}", breach.line, breach.message))
         };
-        let (reference, grader) = (screen(GOLDEN, &golden)?, screen(TESTBENCH, &testbench)?);
+        let (reference, grader) = (screen(GOLDEN_FILE, &golden)?, screen(TESTBENCH_FILE, &testbench)?);
         let tested = || reference.modules().map(|(_, name)| name).filter(|name| grader.uses(name));
         let top = tested().find(|name| !reference.uses(name)).or_else(|| tested().next()).map(str::to_owned);
-        let top = top.ok_or_else(|| bad_input!("{TESTBENCH} instantiates no module of {GOLDEN}"))?;
+        let top = top.ok_or_else(|| bad_input!("{TESTBENCH_FILE} instantiates no module of {GOLDEN_FILE}"))?;
         Ok(Self { sheet, buggy, golden, testbench, solution: None, reference, grader, top })
     }
 
@@ -166,7 +166,7 @@ impl Task {
         }
     }
 
-    pub(super) fn patience(&self) -> Duration {
+    pub(super) fn timeout(&self) -> Duration {
         Duration::from_secs_f64(self.sheet.timeout.unwrap_or(5.0))
     }
 

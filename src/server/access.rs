@@ -31,7 +31,7 @@ fn credential(authorization: &str) -> Option<Vec<u8>> {
 
 /// Some client libraries send the server's own address as their origin. A name other than
 /// `localhost` does not count, since a page can make its own name lead here.
-fn is_own(origin: &str, host: Option<&str>) -> bool {
+fn is_own_origin(origin: &str, host: Option<&str>) -> bool {
     origin.parse::<Uri>().ok().and_then(|uri| uri.into_parts().authority).is_some_and(|authority| {
         let name = authority.host().trim_matches(['[', ']']);
         Some(authority.as_str()) == host && (name == "localhost" || name.parse::<IpAddr>().is_ok())
@@ -43,7 +43,7 @@ impl Access {
     pub fn refusal(&self, path: &str, headers: &HeaderMap) -> Option<(StatusCode, &'static str)> {
         let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
         let is_foreign = |origin: &str| {
-            !is_own(origin, text(header::HOST))
+            !is_own_origin(origin, text(header::HOST))
                 && !self.origins.iter().any(|allowed| allowed.trim_end_matches('/') == origin)
         };
         if text(header::ORIGIN).is_some_and(is_foreign) {

@@ -1,7 +1,7 @@
 //! Serves Play over OpenEnv: episodes on WebSockets, and the HTTP routes beside them.
 
 mod access;
-mod journal;
+mod episode_log;
 mod routes;
 mod session;
 mod socket;
@@ -12,25 +12,25 @@ use std::time::Duration;
 pub use access::Access;
 use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
-pub use journal::Journal;
+pub use episode_log::EpisodeLog;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
-use crate::play::{Lab, Library};
+use crate::play::{Library, ToolRunner};
 
 /// A larger message gets an error, and its episode goes on.
-const LARGEST_MESSAGE: usize = 4 << 20;
+const MAX_MESSAGE_BYTES: usize = 4 << 20;
 
 pub struct Server {
     pub library: Library,
-    pub lab: Lab,
+    pub runner: ToolRunner,
     pub access: Access,
-    pub journal: Option<Journal>,
+    pub log: Option<EpisodeLog>,
     pub max_sessions: usize,
 }
 
-struct Shared {
+struct ServerState {
     server: Server,
     sessions: Semaphore,
 }
@@ -38,7 +38,7 @@ struct Shared {
 impl Server {
     /// Runs until the future is dropped.
     pub async fn serve(self, listener: TcpListener) -> Result<()> {
-        let shared = Arc::new(Shared { sessions: Semaphore::new(self.max_sessions), server: self });
+        let shared = Arc::new(ServerState { sessions: Semaphore::new(self.max_sessions), server: self });
         let listener = listener.tap_io(|stream| {
             // Every message is small and awaited, so none may wait for the next.
             let _ = stream.set_nodelay(true);

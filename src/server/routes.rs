@@ -13,18 +13,18 @@ use axum::{Json, Router};
 use schemars::schema_for;
 use serde_json::{Value, json};
 
-use super::session::{self, Code, Refusal, Reset, Session};
-use super::{LARGEST_MESSAGE, Shared, socket};
+use super::session::{ClientSession, ErrorCode, RequestError, Reset};
+use super::{MAX_MESSAGE_BYTES, ServerState, session, socket};
 use crate::play::{Action, Observation, Step};
 
 const DESCRIPTION: &str = "Repair buggy Verilog with Verilator and Yosys, in at most twenty steps, for a reward.";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The version of OpenEnv's HTTP interface, which its validator reads from `info.version`.
-const PROTOCOL: &str = "1.0.0";
+const PROTOCOL_VERSION: &str = "1.0.0";
 
-type Given = State<Arc<Shared>>;
+type SharedState = State<Arc<ServerState>>;
 
-pub fn router(shared: Arc<Shared>) -> Router {
+pub fn router(shared: Arc<ServerState>) -> Router {
     let schemas = || json!({"action": schema_for!(Action), "observation": schema_for!(Observation), "state": schema_for!(session::State)});
     Router::new()
         .route("/ws", get(upgrade))
@@ -41,31 +41,31 @@ pub fn router(shared: Arc<Shared>) -> Router {
         .route("/openapi.json", get(async || Json(openapi())))
         .route("/mcp", post(mcp))
         .fallback(async || (StatusCode::NOT_FOUND, Json(json!({"detail": "no such route; /openapi.json lists them"}))))
-        .layer(DefaultBodyLimit::max(LARGEST_MESSAGE))
-        .layer(middleware::from_fn_with_state(Arc::clone(&shared), admit))
+        .layer(DefaultBodyLimit::max(MAX_MESSAGE_BYTES))
+        .layer(middleware::from_fn_with_state(Arc::clone(&shared), check_access))
         .with_state(shared)
 }
 
-async fn admit(State(shared): Given, request: Request, next: Next) -> Response {
+async fn check_access(State(shared): SharedState, request: Request, next: Next) -> Response {
     match shared.server.access.refusal(request.uri().path(), request.headers()) {
         Some((status, detail)) => (status, Json(json!({"detail": detail}))).into_response(),
         None => next.run(request).await,
     }
 }
 
-async fn upgrade(State(shared): Given, upgrade: WebSocketUpgrade) -> Response {
+async fn upgrade(State(shared): SharedState, upgrade: WebSocketUpgrade) -> Response {
     // The protocol cannot skip a message, so one that is far too large ends the connection.
-    let largest = 8 * LARGEST_MESSAGE;
+    let largest = 8 * MAX_MESSAGE_BYTES;
     upgrade
         .read_buffer_size(16 << 10)
         .max_message_size(largest)
         .max_frame_size(largest)
-        .on_upgrade(|socket| socket::converse(socket, shared))
+        .on_upgrade(|socket| socket::serve_client(socket, shared))
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for RequestError {
     fn into_response(self) -> Response {
-        let status = if self.code == Code::ExecutionError {
+        let status = if self.code == ErrorCode::ExecutionError {
             StatusCode::INTERNAL_SERVER_ERROR
         } else {
             StatusCode::UNPROCESSABLE_ENTITY
@@ -74,43 +74,46 @@ impl IntoResponse for Refusal {
     }
 }
 
-fn read(body: Result<Bytes, BytesRejection>) -> Result<Value, Refusal> {
+fn parse_body(body: Result<Bytes, BytesRejection>) -> Result<Value, RequestError> {
     let too_large = |error| {
-        Refusal::new(Code::ValidationError, format!("{error}; a body may have at most {LARGEST_MESSAGE} bytes"))
+        RequestError::new(
+            ErrorCode::ValidationError,
+            format!("{error}; a body may have at most {MAX_MESSAGE_BYTES} bytes"),
+        )
     };
     match &*body.map_err(too_large)? {
         [] => Ok(Value::Null),
         body => serde_json::from_slice(body)
-            .map_err(|error| Refusal::new(Code::InvalidJson, format!("the body is not JSON: {error}"))),
+            .map_err(|error| RequestError::new(ErrorCode::InvalidJson, format!("the body is not JSON: {error}"))),
     }
 }
 
-async fn reset(State(shared): Given, body: Result<Bytes, BytesRejection>) -> Result<Json<Step>, Refusal> {
-    Session::new(&shared.server).reset(read(body)?).map(Json)
+async fn reset(State(shared): SharedState, body: Result<Bytes, BytesRejection>) -> Result<Json<Step>, RequestError> {
+    ClientSession::new(&shared.server).reset(parse_body(body)?).map(Json)
 }
 
 /// The first step of a new episode, whose task is named beside the action as for a reset.
-async fn step(State(shared): Given, body: Result<Bytes, BytesRejection>) -> Result<Json<Step>, Refusal> {
-    let (mut body, mut session) = (read(body)?, Session::new(&shared.server));
+async fn step(State(shared): SharedState, body: Result<Bytes, BytesRejection>) -> Result<Json<Step>, RequestError> {
+    let (mut body, mut session) = (parse_body(body)?, ClientSession::new(&shared.server));
     let action = body
         .get_mut("action")
         .map(Value::take)
-        .ok_or_else(|| Refusal::new(Code::ValidationError, "the body needs an `action`"))?;
-    let remark = session::unknown_keys(&body);
+        .ok_or_else(|| RequestError::new(ErrorCode::ValidationError, "the body needs an `action`"))?;
+    let note = session::unknown_keys_note(&body);
     session.reset(body)?;
     let mut step = session.step(action).await?;
-    step.observation.action_result += &remark;
+    step.observation.action_result += &note;
     Ok(Json(step))
 }
 
-async fn tasks(State(shared): Given) -> Json<Value> {
+async fn tasks(State(shared): SharedState) -> Json<Value> {
     let sheets = shared.server.library.tasks.iter().map(|task| &task.sheet);
     Json(sheets.map(|sheet| json!({"name": sheet.name, "kind": sheet.kind, "difficulty": sheet.difficulty, "description": sheet.description})).collect())
 }
 
 /// OpenEnv asks every environment for this route. An episode needs a session, so it offers no tools.
 async fn mcp(body: Result<Bytes, BytesRejection>) -> Json<Value> {
-    let request = read(body).unwrap_or_default();
+    let request = parse_body(body).unwrap_or_default();
     let (key, value) = match request["method"].as_str() {
         Some("tools/list") => ("result", json!({"tools": []})),
         Some(_) => ("error", json!({"code": -32601, "message": "this environment has no MCP tools; play on /ws"})),
@@ -128,20 +131,20 @@ fn openapi() -> Value {
     let step =
         json!({"allOf": [reset], "required": ["action"], "properties": {"action": schemas.subschema_for::<Action>()}});
     let responses = json!({"200": {"description": "What came of it", "content": content(answer)}, "422": {"description": "Bad input"}});
-    let posted = |summary: &str, body: Value| json!({"post": {"summary": summary, "requestBody": {"content": content(body)}, "responses": responses}});
-    let plain = |method: &str, summary: &str| json!({method: {"summary": summary, "responses": {"200": {"description": summary}}}});
+    let post_route = |summary: &str, body: Value| json!({"post": {"summary": summary, "requestBody": {"content": content(body)}, "responses": responses}});
+    let simple_route = |method: &str, summary: &str| json!({method: {"summary": summary, "responses": {"200": {"description": summary}}}});
     json!({
         "openapi": "3.1.0",
-        "info": {"title": "bitmoth", "description": DESCRIPTION, "version": PROTOCOL},
+        "info": {"title": "bitmoth", "description": DESCRIPTION, "version": PROTOCOL_VERSION},
         "paths": {
-            "/reset": posted("The start of an episode", reset),
-            "/step": posted("The first step of a new episode; whole episodes are played on the WebSocket /ws", step),
-            "/state": plain("get", "The state of no episode"),
-            "/health": plain("get", "Whether the server is up"),
-            "/metadata": plain("get", "The environment's name and version"),
-            "/schema": plain("get", "The schemas of an action, an observation and a state"),
-            "/tasks": plain("get", "The tasks"),
-            "/mcp": plain("post", "JSON-RPC, with no tools"),
+            "/reset": post_route("The start of an episode", reset),
+            "/step": post_route("The first step of a new episode; whole episodes are played on the WebSocket /ws", step),
+            "/state": simple_route("get", "The state of no episode"),
+            "/health": simple_route("get", "Whether the server is up"),
+            "/metadata": simple_route("get", "The environment's name and version"),
+            "/schema": simple_route("get", "The schemas of an action, an observation and a state"),
+            "/tasks": simple_route("get", "The tasks"),
+            "/mcp": simple_route("post", "JSON-RPC, with no tools"),
         },
         "components": {"schemas": schemas.take_definitions(true)},
     })

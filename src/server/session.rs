@@ -15,7 +15,7 @@ use crate::tools::text::excerpt;
 /// OpenEnv's names for what can go wrong.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Code {
+pub enum ErrorCode {
     InvalidJson,
     UnknownType,
     ValidationError,
@@ -24,21 +24,24 @@ pub enum Code {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Refusal {
+pub struct RequestError {
     pub message: String,
-    pub code: Code,
+    pub code: ErrorCode,
 }
 
-impl Refusal {
-    pub fn new(code: Code, message: impl Into<String>) -> Self {
+impl RequestError {
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
         Self { message: message.into(), code }
     }
 }
 
-impl From<anyhow::Error> for Refusal {
+impl From<anyhow::Error> for RequestError {
     fn from(error: anyhow::Error) -> Self {
-        let is_theirs = matches!(error.downcast_ref(), Some(KnownError::Input(_)));
-        Self::new(if is_theirs { Code::ValidationError } else { Code::ExecutionError }, format!("{error:#}"))
+        let is_client_error = matches!(error.downcast_ref(), Some(KnownError::Input(_)));
+        Self::new(
+            if is_client_error { ErrorCode::ValidationError } else { ErrorCode::ExecutionError },
+            format!("{error:#}"),
+        )
     }
 }
 
@@ -58,20 +61,20 @@ pub struct State {
 }
 
 /// `data` as the `subject` that it should be.
-fn read<T: DeserializeOwned>(subject: &str, data: Value) -> Result<T, Refusal> {
+fn parse<T: DeserializeOwned>(subject: &str, data: Value) -> Result<T, RequestError> {
     let data = if data.is_null() { Value::Object(Default::default()) } else { data };
     serde_path_to_error::deserialize(data).map_err(|error| {
         // The message may quote the client's text, of any length, and ends with what was expected.
         let message = error.to_string();
         let (found, expected) = message.rsplit_once(", expected").unwrap_or((&message, ""));
         let expected = if expected.is_empty() { String::new() } else { format!(", expected{expected}") };
-        Refusal::new(Code::ValidationError, format!("bad {subject}: {}{expected}", excerpt(found)))
+        RequestError::new(ErrorCode::ValidationError, format!("bad {subject}: {}{expected}", excerpt(found)))
     })
 }
 
 /// A sentence on the keys of a reset that mean nothing here, if it has any. Clients may send keys of their own, so
 /// they are no error.
-pub fn unknown_keys(data: &Value) -> String {
+pub fn unknown_keys_note(data: &Value) -> String {
     const KNOWN: [&str; 6] = ["task_name", "seed", "episode_id", "action", "request_id", "timeout_s"];
     let keys = data.as_object().into_iter().flat_map(|data| data.keys()).map(String::as_str);
     let unknown: Vec<_> = keys.filter(|key| !KNOWN.contains(key)).collect();
@@ -81,43 +84,52 @@ pub fn unknown_keys(data: &Value) -> String {
     format!(" Ignored `{}`: a task is chosen by `task_name` or `seed`.", excerpt(&unknown.join("`, `")))
 }
 
-pub struct Session<'s> {
+pub struct ClientSession<'s> {
     server: &'s Server,
     /// With its id.
     episode: Option<(String, Episode)>,
 }
 
-impl<'s> Session<'s> {
+impl<'s> ClientSession<'s> {
     pub fn new(server: &'s Server) -> Self {
         Self { server, episode: None }
     }
 
-    pub fn reset(&mut self, data: Value) -> Result<Step, Refusal> {
-        let remark = unknown_keys(&data);
-        let Reset { task_name, seed, episode_id } = read("reset", data)?;
+    pub fn reset(&mut self, data: Value) -> Result<Step, RequestError> {
+        let note = unknown_keys_note(&data);
+        let Reset { task_name, seed, episode_id } = parse("reset", data)?;
         if [&task_name, &episode_id].into_iter().flatten().any(|text| text.len() > 255) {
-            return Err(Refusal::new(Code::ValidationError, "`task_name` and `episode_id` may have at most 255 bytes"));
+            return Err(RequestError::new(
+                ErrorCode::ValidationError,
+                "`task_name` and `episode_id` may have at most 255 bytes",
+            ));
         }
         let task = match task_name.filter(|name| !name.is_empty()) {
             Some(name) => self.server.library.find(&name)?,
             None => self.server.library.draw(seed.unwrap_or_else(|| Uuid::new_v4().as_u64_pair().0))?,
         };
         let (id, episode) = (episode_id.unwrap_or_else(|| Uuid::new_v4().to_string()), Episode::start(task));
-        let step = Step::after(&episode, None, &format!("Started {}.{remark}", episode.task.name()));
-        self.keep(id, episode, None, step)
+        let step = Step::after(&episode, None, &format!("Started {}.{note}", episode.task.name()));
+        self.commit(id, episode, None, step)
     }
 
-    pub async fn step(&mut self, data: Value) -> Result<Step, Refusal> {
-        let action: Action = read("action", data)?;
-        let none = || Refusal::new(Code::ExecutionError, "there is no episode yet; start one with `reset`");
+    pub async fn step(&mut self, data: Value) -> Result<Step, RequestError> {
+        let action: Action = parse("action", data)?;
+        let none = || RequestError::new(ErrorCode::ExecutionError, "there is no episode yet; start one with `reset`");
         let (id, mut episode) = self.episode.clone().ok_or_else(none)?;
-        let step = episode.step(&action, &self.server.lab, &|_, _| {}).await?;
-        self.keep(id, episode, Some(&action), step)
+        let step = episode.step(&action, &self.server.runner, &|_, _| {}).await?;
+        self.commit(id, episode, Some(&action), step)
     }
 
     /// A step that cannot be logged is not taken, so the log misses none.
-    fn keep(&mut self, id: String, episode: Episode, action: Option<&Action>, step: Step) -> Result<Step, Refusal> {
-        self.server.journal.iter().try_for_each(|journal| journal.add(&id, action, &step))?;
+    fn commit(
+        &mut self,
+        id: String,
+        episode: Episode,
+        action: Option<&Action>,
+        step: Step,
+    ) -> Result<Step, RequestError> {
+        self.server.log.iter().try_for_each(|log| log.add(&id, action, &step))?;
         self.episode = Some((id, episode));
         Ok(step)
     }

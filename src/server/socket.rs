@@ -8,31 +8,33 @@ use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::session::{Code, Refusal, Session};
-use super::{LARGEST_MESSAGE, Shared};
+use super::session::{ClientSession, ErrorCode, RequestError};
+use super::{MAX_MESSAGE_BYTES, ServerState};
 use crate::tools::text::excerpt;
 
 /// How many messages a client may send ahead while a tool runs.
-const AHEAD: usize = 8;
+const MAX_QUEUED_MESSAGES: usize = 8;
 
 fn reply(kind: &str, data: impl Serialize) -> String {
     #[derive(Serialize)]
-    struct Reply<'r, T> {
+    struct Envelope<'r, T> {
         r#type: &'r str,
         data: T,
     }
-    serde_json::to_string(&Reply { r#type: kind, data }).unwrap_or_default()
+    serde_json::to_string(&Envelope { r#type: kind, data }).unwrap_or_default()
 }
 
 /// The reply to one message; `None` if it asks to close.
-async fn answer(session: &mut Session<'_>, message: &[u8]) -> Result<Option<String>, Refusal> {
-    if message.len() > LARGEST_MESSAGE {
-        let text =
-            format!("the message has {} bytes, and the most is {LARGEST_MESSAGE}; send a smaller edit", message.len());
-        return Err(Refusal::new(Code::ValidationError, text));
+async fn answer(session: &mut ClientSession<'_>, message: &[u8]) -> Result<Option<String>, RequestError> {
+    if message.len() > MAX_MESSAGE_BYTES {
+        let text = format!(
+            "the message has {} bytes, and the most is {MAX_MESSAGE_BYTES}; send a smaller edit",
+            message.len()
+        );
+        return Err(RequestError::new(ErrorCode::ValidationError, text));
     }
     let mut message: Value = serde_json::from_slice(message)
-        .map_err(|error| Refusal::new(Code::InvalidJson, format!("the message is not JSON: {error}")))?;
+        .map_err(|error| RequestError::new(ErrorCode::InvalidJson, format!("the message is not JSON: {error}")))?;
     let data = message.get_mut("data").map(Value::take).unwrap_or_default();
     Ok(Some(match message["type"].as_str() {
         Some("reset") => reply("observation", session.reset(data)?),
@@ -44,7 +46,7 @@ async fn answer(session: &mut Session<'_>, message: &[u8]) -> Result<Option<Stri
                 "the message's `type` is `{}`; expected reset, step, state or close",
                 excerpt(other.unwrap_or_default())
             );
-            return Err(Refusal::new(Code::UnknownType, text));
+            return Err(RequestError::new(ErrorCode::UnknownType, text));
         }
     }))
 }
@@ -56,7 +58,7 @@ async fn receive(socket: &mut WebSocket) -> Option<Bytes> {
             Ok(message @ (Message::Text(_) | Message::Binary(_))) => return Some(message.into_data()),
             Ok(_) => {}
             Err(error) => {
-                let refusal = Refusal::new(Code::ValidationError, format!("the connection ends: {error}"));
+                let refusal = RequestError::new(ErrorCode::ValidationError, format!("the connection ends: {error}"));
                 let _ = socket.send(Message::text(reply("error", refusal))).await;
                 return None;
             }
@@ -72,18 +74,17 @@ async fn close(mut socket: WebSocket, code: u16) {
     }
 }
 
-pub async fn converse(mut socket: WebSocket, shared: Arc<Shared>) {
-    let Ok(seat) = shared.sessions.try_acquire() else {
-        let most = shared.server.max_sessions;
-        let message = format!("the server has {most} sessions already; wait, or raise --max-sessions");
-        let data =
-            json!({"message": message, "code": Code::CapacityReached, "active_sessions": most, "max_sessions": most});
+pub async fn serve_client(mut socket: WebSocket, shared: Arc<ServerState>) {
+    let Ok(permit) = shared.sessions.try_acquire() else {
+        let limit = shared.server.max_sessions;
+        let message = format!("the server has {limit} sessions already; wait, or raise --max-sessions");
+        let data = json!({"message": message, "code": ErrorCode::CapacityReached, "active_sessions": limit, "max_sessions": limit});
         let _ = socket.send(Message::text(reply("error", data))).await;
         return close(socket, close_code::AGAIN).await;
     };
-    let (mut session, mut waiting) = (Session::new(&shared.server), VecDeque::new());
+    let (mut session, mut queued) = (ClientSession::new(&shared.server), VecDeque::new());
     loop {
-        let message = match waiting.pop_front() {
+        let message = match queued.pop_front() {
             Some(message) => message,
             None => match receive(&mut socket).await {
                 Some(message) => message,
@@ -96,14 +97,14 @@ pub async fn converse(mut socket: WebSocket, shared: Arc<Shared>) {
                 biased;
                 answered = &mut answering => break answered,
                 // A client that leaves takes its tools with it.
-                next = receive(&mut socket), if waiting.len() < AHEAD => match next {
-                    Some(next) => waiting.push_back(next),
+                next = receive(&mut socket), if queued.len() < MAX_QUEUED_MESSAGES => match next {
+                    Some(next) => queued.push_back(next),
                     None => return,
                 },
             }
         };
         let Some(text) = answered.unwrap_or_else(|refusal| Some(reply("error", refusal))) else {
-            drop(seat);
+            drop(permit);
             return close(socket, close_code::NORMAL).await;
         };
         if socket.send(Message::text(text)).await.is_err() {

@@ -39,7 +39,7 @@ use tokio::time::{Instant, sleep_until};
 use crate::campaign::reports_failure;
 use crate::engine::{self, Handle};
 use crate::error::KnownError;
-use crate::play::{Lab, Shelves};
+use crate::play::{Shelves, ToolRunner};
 use crate::pool::Pool;
 use crate::robustness;
 use crate::tools::process::signals::StopSignals;
@@ -96,7 +96,7 @@ fn tabs(options: Options, desk: impl Fn() -> Desk) -> Vec<Box<dyn Seat>> {
             Handle::start_in(pool.clone(), place, engine::Options { jobs, slurm, ..engine::Options::default() }),
         ),
         seat(boogie::State::new(desk(), program, run, pool.size()), engine::robustness::start(pool.clone(), verifier)),
-        seat(play::State::new(desk(), simulator, task), engine::play::start(Lab::new(simulator, pool), shelves)),
+        seat(play::State::new(desk(), simulator, task), engine::play::start(ToolRunner::new(simulator, pool), shelves)),
     ]
 }
 

@@ -13,12 +13,12 @@ use crate::play::{Action, Step};
 
 const FORMAT: u32 = 1;
 
-pub struct Journal {
+pub struct EpisodeLog {
     file: Mutex<File>,
     path: PathBuf,
 }
 
-impl Journal {
+impl EpisodeLog {
     /// What the file holds already stays.
     pub fn open(path: &Path) -> Result<Self> {
         let file = File::options()
@@ -32,14 +32,14 @@ impl Journal {
     /// A reset has no `action`.
     pub fn add(&self, episode_id: &str, action: Option<&Action>, step: &Step) -> Result<()> {
         #[derive(Serialize)]
-        struct Line<'l> {
+        struct LogRecord<'l> {
             format: u32,
             episode_id: &'l str,
             action: Option<&'l Action>,
             #[serde(flatten)]
             step: &'l Step,
         }
-        let mut line = serde_json::to_vec(&Line { format: FORMAT, episode_id, action, step })?;
+        let mut line = serde_json::to_vec(&LogRecord { format: FORMAT, episode_id, action, step })?;
         line.push(b'\n');
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         let length = file.metadata().map(|metadata| metadata.len());

@@ -5,24 +5,24 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::episode::Episode;
-use super::grade::Entry;
-use super::lab::Lab;
+use super::grade::Submission;
+use super::runner::ToolRunner;
 use super::task::{Kind, Task};
 
 /// What a sound task pays, in hundredths and before the cost of steps.
 #[derive(Debug, Clone, Copy)]
-pub struct Worth {
+pub struct ValidTask {
     pub start: u32,
     /// Its reference earns all. A test that nobody has written yet has none.
     pub has_answer: bool,
 }
 
 /// The inner error says what is wrong with the task.
-pub async fn check(lab: &Lab, task: &Arc<Task>) -> Result<Result<Worth, String>> {
+pub async fn validate(runner: &ToolRunner, task: &Arc<Task>) -> Result<Result<ValidTask, String>> {
     let mut start = Episode::start(Arc::clone(task));
     let mut answer = start.clone();
-    let start_earns = start.grade(lab, &|_, _| {}).await?.earned();
-    if start_earns == 100 {
+    let start_reward = start.grade(runner, &|_, _| {}).await?.earned();
+    if start_reward == 100 {
         return Ok(Err("it earns the whole reward with no change".to_owned()));
     }
     if task.sheet.kind == Kind::WriteTest {
@@ -34,16 +34,16 @@ pub async fn check(lab: &Lab, task: &Arc<Task>) -> Result<Result<Worth, String>>
     match (task.sheet.kind, &task.solution) {
         (Kind::Repair, _) => answer.progress.design.clone_from(&task.golden),
         (Kind::WriteTest, Some(solution)) => answer.progress.testbench.clone_from(solution),
-        (Kind::WriteTest, None) => return Ok(Ok(Worth { start: start_earns, has_answer: false })),
+        (Kind::WriteTest, None) => return Ok(Ok(ValidTask { start: start_reward, has_answer: false })),
     }
-    Ok(match answer.grade(lab, &|_, _| {}).await?.earned() {
-        100 => Ok(Worth { start: start_earns, has_answer: true }),
+    Ok(match answer.grade(runner, &|_, _| {}).await?.earned() {
+        100 => Ok(ValidTask { start: start_reward, has_answer: true }),
         _ => Err(format!("its reference does not earn the whole reward: {}", answer.progress.error_summary)),
     })
 }
 
 /// Builds the reference of `task`, so that what all builds share is ready for a player's first.
-pub async fn warm(lab: &Lab, task: &Task) -> Result<()> {
-    let entry = Entry { lab, task, design: &task.golden, testbench: &task.testbench };
+pub async fn warm_up(runner: &ToolRunner, task: &Task) -> Result<()> {
+    let entry = Submission { runner, task, design: &task.golden, testbench: &task.testbench };
     entry.simulate(&task.reference, &task.grader, &|_| {}).await.map(drop)
 }

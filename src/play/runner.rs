@@ -20,25 +20,25 @@ use crate::tools::{Compilation, Inspector, Simulator, compile_cache, text};
 use crate::verilog::screen::Screened;
 
 /// For each process, in KiB.
-const MEMORY: u64 = 2 << 20;
-const OUTPUT: usize = 1 << 20;
+const MEMORY_LIMIT_KIB: u64 = 2 << 20;
+const MAX_OUTPUT_BYTES: usize = 1 << 20;
 /// Precompiled headers are the largest files.
-const FILE_SIZE: u64 = 512 << 20;
-const BUILD_TIME: Duration = Duration::from_secs(30);
+const MAX_WRITTEN_FILE_BYTES: u64 = 512 << 20;
+const BUILD_TIMEOUT: Duration = Duration::from_secs(30);
 /// No limit of ours sends these.
-const ENDINGS: [Signal; 4] = [Signal::SIGHUP, Signal::SIGINT, Signal::SIGKILL, Signal::SIGTERM];
+const EXTERNAL_SIGNALS: [Signal; 4] = [Signal::SIGHUP, Signal::SIGINT, Signal::SIGKILL, Signal::SIGTERM];
 /// How many results are remembered.
-const REMEMBERED: usize = 256;
+const MAX_CACHED_RUNS: usize = 256;
 
 /// Gets a tool's output as it comes.
-pub type Watch<'w> = &'w (dyn Fn(&str) + Sync);
+pub type OutputSink<'w> = &'w (dyn Fn(&str) + Sync);
 
 #[derive(Debug, Clone, Copy)]
-pub enum Job<'j> {
+pub enum ToolJob<'j> {
     Simulate {
         simulator: Simulator,
         testbench: &'j Screened,
-        patience: Duration,
+        timeout: Duration,
     },
     /// Elaborates the design without a testbench, which a name that leads out of it does not survive.
     Elaborate(Simulator),
@@ -46,7 +46,7 @@ pub enum Job<'j> {
 }
 
 #[derive(Debug)]
-pub struct Run {
+pub struct ToolRun {
     /// How the first command ended, and what it printed.
     pub build: (End, String),
     /// Likewise for the simulation, if there was one.
@@ -54,9 +54,9 @@ pub struct Run {
     pub netlist: Option<Netlist>,
 }
 
-impl Run {
+impl ToolRun {
     /// Running out of time or crashing may be the machine's doing, and go otherwise the next time.
-    fn would_repeat(&self) -> bool {
+    fn is_reproducible(&self) -> bool {
         let mut commands = [&self.build].into_iter().chain(&self.simulation);
         commands.all(|(end, output)| match end {
             End::Exited(..128) | End::PrintedTooMuch => true,
@@ -67,58 +67,70 @@ impl Run {
     }
 }
 
-type Slot = Arc<OnceCell<Arc<Run>>>;
+type CachedRun = Arc<OnceCell<Arc<ToolRun>>>;
 
 /// Clones share the workers and the results.
 #[derive(Clone)]
-pub struct Lab {
+pub struct ToolRunner {
     /// For tasks that name none.
     pub simulator: Simulator,
     pool: Pool,
-    results: Arc<Mutex<HashMap<Digest, Slot>>>,
+    cache: Arc<Mutex<HashMap<Digest, CachedRun>>>,
 }
 
 /// `output` without what a build says about itself.
-fn without_chatter(output: &[u8]) -> String {
-    static CHATTER: LazyLock<Regex> = crate::pattern!(
+fn strip_build_noise(output: &[u8]) -> String {
+    static NOISE: LazyLock<Regex> = crate::pattern!(
         r"(?m)^(?:make(?:\[\d+\])?: (?:Entering|Leaving)|Archive |- V e r i l a t |- Verilator: ).*\n?"
     );
-    CHATTER.replace_all(&text::plain(output), "").into_owned()
+    NOISE.replace_all(&text::plain(output), "").into_owned()
 }
 
-impl Lab {
+impl ToolRunner {
     pub fn new(simulator: Simulator, pool: Pool) -> Self {
-        Self { simulator, pool, results: Arc::default() }
+        Self { simulator, pool, cache: Arc::default() }
     }
 
     /// An error is the machine's fault, never the player's. Dropping the future ends the tool.
-    pub(super) async fn run(&self, job: Job<'_>, design: &Screened, top: &str, watch: Watch<'_>) -> Result<Arc<Run>> {
+    pub(super) async fn run(
+        &self,
+        job: ToolJob<'_>,
+        design: &Screened,
+        top: &str,
+        on_output: OutputSink<'_>,
+    ) -> Result<Arc<ToolRun>> {
         let key = Digest::of(design.text()).and(top).and(match job {
-            Job::Simulate { simulator, testbench, patience } => {
-                format!("{simulator:?} {patience:?} {}", testbench.text())
+            ToolJob::Simulate { simulator, testbench, timeout } => {
+                format!("{simulator:?} {timeout:?} {}", testbench.text())
             }
             other => format!("{other:?}"),
         });
         let slot = {
-            let mut results = self.results.lock().unwrap_or_else(PoisonError::into_inner);
-            if results.len() >= REMEMBERED {
-                results.retain(|_, slot| !slot.initialized() && Arc::strong_count(slot) > 1);
+            let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+            if cache.len() >= MAX_CACHED_RUNS {
+                cache.retain(|_, slot| !slot.initialized() && Arc::strong_count(slot) > 1);
             }
-            Arc::clone(results.entry(key).or_default())
+            Arc::clone(cache.entry(key).or_default())
         };
-        let run = slot.get_or_try_init(|| self.carry_out(job, design, top, watch)).await.cloned()?;
-        if !run.would_repeat() {
-            self.results.lock().unwrap_or_else(PoisonError::into_inner).remove(&key);
+        let run = slot.get_or_try_init(|| self.execute(job, design, top, on_output)).await.cloned()?;
+        if !run.is_reproducible() {
+            self.cache.lock().unwrap_or_else(PoisonError::into_inner).remove(&key);
         }
         Ok(run)
     }
 
-    async fn carry_out(&self, job: Job<'_>, design: &Screened, top: &str, watch: Watch<'_>) -> Result<Arc<Run>> {
+    async fn execute(
+        &self,
+        job: ToolJob<'_>,
+        design: &Screened,
+        top: &str,
+        on_output: OutputSink<'_>,
+    ) -> Result<Arc<ToolRun>> {
         let _lease = self.pool.lease(Priority::Queued).await;
         let folder = crate::tools::scratch()?;
         let mut files = vec![(Target::Design.file_name(), format!("{}`default_nettype wire\n", design.text()))];
         let mut top = Some(top);
-        if let Job::Simulate { testbench, .. } = job {
+        if let ToolJob::Simulate { testbench, .. } = job {
             files.insert(0, ("time-unit.v", "`timescale 1ns/1ns\n".to_owned()));
             files.push((Target::Testbench.file_name(), testbench.text().to_owned()));
             top = testbench.top();
@@ -129,12 +141,12 @@ impl Lab {
         let files = files.iter().map(|(name, _)| (*name).to_owned()).collect();
         let compilation = Compilation { files, top: top.map(str::to_owned), ..Compilation::default() };
         let (tool, build, simulation) = match job {
-            Job::Simulate { simulator, patience, .. } => {
+            ToolJob::Simulate { simulator, timeout, .. } => {
                 let (build, run) = simulator.commands(&compilation);
-                (simulator.tool(), build, Some((run, patience)))
+                (simulator.tool(), build, Some((run, timeout)))
             }
-            Job::Elaborate(simulator) => (simulator.tool(), simulator.elaboration(&compilation), None),
-            Job::Synthesise => (Inspector::Synthesis.tool(), netlist::command(&compilation), None),
+            ToolJob::Elaborate(simulator) => (simulator.tool(), simulator.elaboration(&compilation), None),
+            ToolJob::Synthesise => (Inspector::Synthesis.tool(), netlist::command(&compilation), None),
         };
         tool.require()?;
 
@@ -145,25 +157,30 @@ impl Lab {
         environment.extend(settings.map(|(name, value)| (name.into(), Some(value.into()))));
         environment.push(("TMPDIR".into(), Some(folder.path().into())));
         let shell = async |command: &str, running: Duration| {
-            let limits =
-                Limits { running, building: BUILD_TIME, output: OUTPUT, file_size: FILE_SIZE, ..Limits::flat(running) };
-            let command = format!("ulimit -v {MEMORY} 2>/dev/null; {command}");
+            let limits = Limits {
+                running,
+                building: BUILD_TIMEOUT,
+                output: MAX_OUTPUT_BYTES,
+                file_size: MAX_WRITTEN_FILE_BYTES,
+                ..Limits::flat(running)
+            };
+            let command = format!("ulimit -v {MEMORY_LIMIT_KIB} 2>/dev/null; {command}");
             let job =
                 process::Invocation { command: &command, folder: folder.path(), environment: &environment, limits };
-            let ran = process::run(job, &CancellationToken::new(), |bytes| watch(&without_chatter(bytes)))
+            let ran = process::run(job, &CancellationToken::new(), |bytes| on_output(&strip_build_noise(bytes)))
                 .await
                 .context("cannot start bash")?;
             anyhow::ensure!(ran.end != End::Starved, "the machine is too busy to run {}", tool.program);
-            let was_ended = ENDINGS.iter().any(|&signal| ran.end == End::Exited(128 + signal as i32));
-            anyhow::ensure!(!was_ended, "{} was ended from outside; take the step again", tool.program);
-            anyhow::Ok((ran.end, without_chatter(&ran.output)))
+            let was_killed = EXTERNAL_SIGNALS.iter().any(|&signal| ran.end == End::Exited(128 + signal as i32));
+            anyhow::ensure!(!was_killed, "{} was ended from outside; take the step again", tool.program);
+            anyhow::Ok((ran.end, strip_build_noise(&ran.output)))
         };
-        let build = shell(&build, BUILD_TIME).await?;
+        let build = shell(&build, BUILD_TIMEOUT).await?;
         // A message that quotes the player's code is indented, and proves nothing about the machine.
-        static MACHINE: LazyLock<Regex> = crate::pattern!(
+        static MACHINE_FAILURE: LazyLock<Regex> = crate::pattern!(
             r"(?m)^(?:\S*(?:sh|make(?:\[\d+\])?|cp|ar|ld|g\+\+|cc1plus|as): |\S+\.(?:s|cpp|h):\S* )[^%|\n]*(?:No space left|quota exceeded|not found|Permission denied|(?:g|c)\+\+: No such file|Killed|Terminated).*|^%Error: Verilator threw signal (?:9|15)\b.*"
         );
-        if let Some(line) = MACHINE.find(&build.1).filter(|_| build.0 != End::Exited(0)) {
+        if let Some(line) = MACHINE_FAILURE.find(&build.1).filter(|_| build.0 != End::Exited(0)) {
             bail!(
                 "{} cannot work on this machine: {}; see `bitmoth doctor`",
                 tool.program,
@@ -171,10 +188,10 @@ impl Lab {
             );
         }
         let simulation = match simulation.filter(|_| build.0 == End::Exited(0)) {
-            Some((command, patience)) => Some(shell(&command, patience).await?),
+            Some((command, timeout)) => Some(shell(&command, timeout).await?),
             None => None,
         };
-        Ok(Arc::new(Run { build, simulation, netlist: Netlist::read(folder.path(), top.unwrap_or_default()) }))
+        Ok(Arc::new(ToolRun { build, simulation, netlist: Netlist::read(folder.path(), top.unwrap_or_default()) }))
     }
 }
 
@@ -184,14 +201,14 @@ mod tests {
 
     #[tokio::test]
     async fn a_run_out_of_time_is_not_remembered() {
-        let (lab, design) =
-            (Lab::new(Simulator::Icarus, Pool::new(Some(1))), Screened::of("module m; endmodule").unwrap());
-        for (body, patience, is_kept) in [("$finish;", 60_000, true), ("forever #1;", 10, false)] {
+        let (runner, design) =
+            (ToolRunner::new(Simulator::Icarus, Pool::new(Some(1))), Screened::of("module m; endmodule").unwrap());
+        for (body, timeout, is_cached) in [("$finish;", 60_000, true), ("forever #1;", 10, false)] {
             let testbench = &Screened::of(&format!("module tb; initial {body} endmodule")).unwrap();
             let job =
-                Job::Simulate { simulator: Simulator::Icarus, testbench, patience: Duration::from_millis(patience) };
-            let run = async || lab.run(job, &design, "m", &|_| {}).await.unwrap();
-            assert_eq!(Arc::ptr_eq(&run().await, &run().await), is_kept);
+                ToolJob::Simulate { simulator: Simulator::Icarus, testbench, timeout: Duration::from_millis(timeout) };
+            let run = async || runner.run(job, &design, "m", &|_| {}).await.unwrap();
+            assert_eq!(Arc::ptr_eq(&run().await, &run().await), is_cached);
         }
     }
 }
