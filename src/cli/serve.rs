@@ -10,10 +10,10 @@ use super::exit::Exit;
 use super::tasks::{LabArguments, open_library};
 use super::{say, warn};
 use crate::error::bad_input;
-use crate::play::{Shelves, validate};
+use crate::play::Shelves;
 use crate::server::{Access, EpisodeLog, Server};
 use crate::tools::Inspector;
-use crate::tools::process::secrets;
+use crate::tools::process::secrets::SERVER_TOKEN;
 use crate::tools::process::signals::StopSignals;
 use crate::tools::text::counted;
 
@@ -46,13 +46,13 @@ pub struct Arguments {
 pub async fn main(arguments: Arguments) -> Result<Exit> {
     let Arguments { host, port, token, allow_origin, max_sessions, log, shelves, runner } = arguments;
     let (library, runner, mut signals) = (open_library(&shelves)?, runner.runner(), StopSignals::listen()?);
-    [runner.simulator.tool(), Inspector::Lint.tool(), Inspector::Synthesis.tool()]
-        .iter()
-        .try_for_each(|tool| tool.require())?;
+    for tool in [runner.simulator.tool(), Inspector::Lint.tool(), Inspector::Synthesis.tool()] {
+        tool.require()?;
+    }
     if token.as_ref().is_some_and(String::is_empty) {
         return Err(bad_input!("--token is empty; give a secret, or leave the flag out"));
     }
-    let token = token.or_else(|| std::env::var(secrets::SERVER_TOKEN).ok().filter(|token| !token.is_empty()));
+    let token = token.or_else(|| std::env::var(SERVER_TOKEN).ok().filter(|token| !token.is_empty()));
     let log = log.as_deref().map(EpisodeLog::open).transpose()?;
     let listener = TcpListener::bind((host.as_str(), port))
         .await
@@ -60,23 +60,22 @@ pub async fn main(arguments: Arguments) -> Result<Exit> {
     let address = listener.local_addr()?;
     if !address.ip().is_loopback() && token.is_none() {
         warn(format_args!(
-            "anyone who can reach {address} may run simulations on this machine; set {} to require a token",
-            secrets::SERVER_TOKEN
+            "anyone who can reach {address} may run simulations on this machine; set {SERVER_TOKEN} to require a token"
         ));
     }
     say(format_args!("serving {} on http://{address}", counted(library.tasks.len(), "task")));
 
     // The first build compiles Verilator's runtime, which no player should have to wait for.
-    let (first, warm) = (library.draw(0)?, runner.clone());
-    let warming = async {
-        let _ = validate::warm_up(&warm, &first).await;
+    let (first, warm_up_runner) = (library.draw(0)?, runner.clone());
+    let warm_up = async {
+        let _ = warm_up_runner.simulate_reference(&first).await;
         std::future::pending().await
     };
     let access = Access { token, origins: allow_origin };
     let server = Server { library, runner, access, log, max_sessions: max_sessions.get().min(1 << 20) };
     tokio::select! {
         result = server.serve(listener) => result.map(|()| Exit::Done),
-        never = warming => never,
+        never = warm_up => never,
         () = signals.next() => Ok(Exit::Done),
     }
 }

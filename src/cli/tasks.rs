@@ -119,10 +119,8 @@ fn list(shelves: &Shelves) -> Result<Exit> {
     let width = library.tasks.iter().map(|task| task.name().len()).max().unwrap_or(0);
     for task in &library.tasks {
         let best = scores.best(task.name()).map(|best| format!("best {}", points(best))).unwrap_or_default();
-        print_line(
-            format!("{:width$}  {:6}  {:14}  {best}", task.name(), task.sheet.difficulty, task.sheet.kind.describe())
-                .trim_end(),
-        )?;
+        let (name, sheet) = (task.name(), &task.sheet);
+        print_line(format!("{name:width$}  {:6}  {:14}  {best}", sheet.difficulty, sheet.kind.describe()).trim_end())?;
     }
     Ok(Exit::Done)
 }
@@ -146,14 +144,14 @@ async fn check_all(names: Vec<String>, mut shelves: Shelves, arguments: LabArgum
     }
     problems.iter().try_for_each(|problem| print_line(&format!("broken  {problem}")))?;
     let mut checks = stream::iter(&tasks)
-        .map(|task| async { (task.name(), validate::validate(&runner, task).await) })
+        .map(|task| async { (task.name(), validate(&runner, task).await) })
         .buffered(arguments.pool().size());
     let mut broken = problems.len();
     while let Some((name, checked)) = checks.next().await {
         print_line(&match checked?.inspect_err(|_| broken += 1) {
             Ok(valid) => {
                 let answer = if valid.has_answer { "its reference 1.00" } else { "has no reference" };
-                format!("ok      {name}: it starts at {}, and {answer}", points(valid.start))
+                format!("ok      {name}: it starts at {}, and {answer}", points(valid.start_reward))
             }
             Err(cause) => format!("broken  {name}: {cause}"),
         })?;
@@ -179,8 +177,8 @@ async fn generate(Generate { ids, output, count, kind, filter, runner }: Generat
             "no mutant asked for is killed, or a survivor without a waiver; `bitmoth run` gives them their verdicts"
         ));
     }
-    let (tasks_folder, runner) =
-        (output.unwrap_or_else(|| project.config.folder.join(generate::DEFAULT_FOLDER)), runner.runner());
+    let folder = output.unwrap_or_else(|| project.config.folder.join(generate::DEFAULT_FOLDER));
+    let runner = runner.runner();
     let generator = Generator::new(&project, &runner).await?;
     let (mut remaining, mut made) = ([count.get().max(ids.len()); 2], 0);
     for (entry, kind) in candidates {
@@ -188,13 +186,11 @@ async fn generate(Generate { ids, output, count, kind, filter, runner }: Generat
             continue;
         }
         // A task that is there may have been edited, and stays as it is.
-        if !generate::exists(&tasks_folder, &generate::name(entry, kind)) {
+        if !generate::exists(&folder, &generate::name(entry, kind)) {
             match generator.make(entry, kind).await? {
-                Ok(task) => print_line(&format!(
-                    "{:14}  {}",
-                    kind.describe(),
-                    generate::write(&task, &tasks_folder)?.display()
-                ))?,
+                Ok(task) => {
+                    print_line(&format!("{:14}  {}", kind.describe(), generate::write(&task, &folder)?.display()))?
+                }
                 Err(cause) => {
                     say(plain(format!("passed over {}: {cause}", entry.mutant.id).as_bytes()));
                     continue;
@@ -204,10 +200,6 @@ async fn generate(Generate { ids, output, count, kind, filter, runner }: Generat
         remaining[kind as usize] -= 1;
         made += 1;
     }
-    say(format_args!(
-        "{} in {1}; play them with `bitmoth play --tasks {1}`",
-        counted(made, "task"),
-        tasks_folder.display()
-    ));
+    say(format_args!("{} in {1}; play them with `bitmoth play --tasks {1}`", counted(made, "task"), folder.display()));
     Ok(if made == 0 { Exit::Failed } else { Exit::Done })
 }

@@ -230,9 +230,8 @@ pub fn is_ours(path: &Path) -> bool {
 
 /// The config in `folder`, if it has one of ours or Firefly's.
 pub fn find(folder: &Path) -> Option<PathBuf> {
-    Some(folder.join(OWN_NAME))
-        .filter(|own| own.exists())
-        .or_else(|| Some(folder.join(FIREFLY_NAME)).filter(|shared| is_ours(shared)))
+    let (own, firefly) = (folder.join(OWN_NAME), folder.join(FIREFLY_NAME));
+    if own.exists() { Some(own) } else { is_ours(&firefly).then_some(firefly) }
 }
 
 /// Where a new config goes in a `folder` that has none of ours.

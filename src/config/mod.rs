@@ -115,17 +115,15 @@ pub enum Oracle {
 
 impl Config {
     pub fn load(path: &Path) -> Result<Self> {
-        let (settings, warnings) = Settings::read(path)?;
+        let (settings, mut warnings) = Settings::read(path)?;
         let config = Self::resolve(&settings, path).map_err(|error| {
-            bad_input!(
-                "{}: {error}{}",
-                path.display(),
-                warnings.iter().map(|warning| format!("\n{warning}")).collect::<String>()
-            )
+            let warnings: String = warnings.iter().map(|warning| format!("\n{warning}")).collect();
+            bad_input!("{}: {error}{warnings}", path.display())
         })?;
-        let is_idle = matches!(config.flow, Flow::Commands { .. }) && settings.simulator.is_some();
-        let idle = is_idle.then(|| "`simulator` has no effect, since the config has commands of its own".to_owned());
-        Ok(Self { warnings: warnings.into_iter().chain(idle).collect(), ..config })
+        if matches!(config.flow, Flow::Commands { .. }) && settings.simulator.is_some() {
+            warnings.push("`simulator` has no effect, since the config has commands of its own".to_owned());
+        }
+        Ok(Self { warnings, ..config })
     }
 
     /// Checks `settings` as if they stood in a file at `path`.
@@ -161,27 +159,20 @@ impl Config {
             Some(given) => root.relative(key, &folder.join(given)),
             None => Ok(default.to_owned()),
         };
-        let run_dir = folder_in_root(
-            "run_sim_path",
-            &settings.run_sim_path,
-            folder.strip_prefix(&root.path).unwrap_or(Path::new("")),
-        )?;
+        let config_dir = folder.strip_prefix(&root.path).unwrap_or(Path::new(""));
+        let run_dir = folder_in_root("run_sim_path", &settings.run_sim_path, config_dir)?;
         if !root.path.join(&run_dir).is_dir() {
             return Err(bad_input!("`run_sim_path` names {}, which is not a folder", run_in.display()));
         }
-        let output_file = settings
-            .output_file
-            .as_ref()
-            .map(|name| root.relative("output_file", &root.path.join(&run_dir).join(name)));
+        let output_path = settings.output_file.as_ref().map(|name| root.path.join(&run_dir).join(name));
         let result_dir = folder_in_root("sim_result_path", &settings.sim_result_path, &run_dir)?;
         let mut digest = settings.verdict_digest()?;
         // The commands are written from the list, and a variable in it can change them while no file changes.
         if matches!(flow, Flow::Simulator { .. }) && settings.filelist.is_some() {
-            let paths = arguments.files.iter().chain(&arguments.include_dirs);
-            let names = paths.map(|path| root.relative("", path).unwrap_or_else(|_| path.clone()));
-            digest = names.fold(digest.and(arguments.defines.join("\n")), |digest, name| {
-                digest.and(name.as_os_str().as_encoded_bytes())
-            });
+            digest = digest.and(arguments.defines.join("\n"));
+            for path in arguments.files.iter().chain(&arguments.include_dirs) {
+                digest = digest.and(root.locate(path).as_ref().unwrap_or(path).as_os_str().as_encoded_bytes());
+            }
         }
         Ok(Self {
             path: folder.join(written.file_name().unwrap_or_default()),
@@ -191,7 +182,7 @@ impl Config {
             num_mutations: settings.num_mutations.map(|count| count as usize),
             jobs: settings.num_jobs.map(|count| count as usize).filter(|&jobs| jobs > 0),
             flow,
-            output_file: output_file.transpose()?,
+            output_file: output_path.map(|path| root.relative("output_file", &path)).transpose()?,
             logs: globs("log_glob", settings.log_glob.iter().map(|glob| root.strip_from_glob(glob, &result_dir)))?,
             result_dir,
             clean_commands: settings.clean_commands.clone(),
@@ -255,7 +246,7 @@ impl Config {
     /// The name of `path` relative to the root, if it lies inside.
     pub fn name_of(&self, path: &Path) -> Option<String> {
         let root = Root { path: self.root.clone(), aliases: self.root_aliases.clone() };
-        root.relative("", path).ok()?.to_str().map(str::to_owned)
+        root.locate(path)?.to_str().map(str::to_owned)
     }
 }
 
@@ -268,10 +259,8 @@ fn flow(settings: &Settings) -> Result<Flow> {
         }
         (None, tests @ [_, ..], _) => {
             let mut names = std::collections::HashSet::new();
-            if let Some(test) = tests
-                .iter()
-                .find(|test| test.name.is_empty() || test.command.trim().is_empty() || !names.insert(&test.name))
-            {
+            let is_blank = |test: &NamedTest| test.name.is_empty() || test.command.trim().is_empty();
+            if let Some(test) = tests.iter().find(|test| is_blank(test) || !names.insert(&test.name)) {
                 return Err(bad_input!("in `tests`, \"{}\" needs a command and a name of its own", test.name));
             }
             let tests = tests.iter().map(|test| Test { name: Some(test.name.clone()), command: test.command.clone() });
@@ -311,9 +300,8 @@ fn pattern(key: &str, text: &Option<String>) -> Result<Option<Regex>> {
 pub fn globs(key: &str, texts: impl IntoIterator<Item = String>) -> Result<GlobSet> {
     let mut set = GlobSetBuilder::new();
     for text in texts {
-        set.add(
-            GlobBuilder::new(&text).literal_separator(true).build().map_err(|error| bad_input!("`{key}`: {error}"))?,
-        );
+        let glob = GlobBuilder::new(&text).literal_separator(true).build();
+        set.add(glob.map_err(|error| bad_input!("`{key}`: {error}"))?);
     }
     Ok(set.build()?)
 }

@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::error::bad_input;
 
@@ -46,25 +47,23 @@ impl Root {
         }
         // The shell's name for the current folder shows how the user reaches the root.
         let shell = std::env::var_os("PWD").map(PathBuf::from).unwrap_or_default();
-        aliases.extend(
-            shell.ancestors().find(|name| name.canonicalize().is_ok_and(|real| real == path)).map(Path::to_owned),
-        );
+        let alias = shell.ancestors().find(|name| name.canonicalize().is_ok_and(|real| real == path));
+        aliases.extend(alias.map(Path::to_owned));
         aliases.retain(|alias| *alias != path && alias.is_absolute());
         aliases.dedup();
         Ok(Self { path, aliases })
     }
 
     /// `path` relative to the root. A link within the root gives way to the file that it leads to.
+    pub fn locate(&self, path: &Path) -> Option<PathBuf> {
+        let roots = || std::iter::once(&self.path).chain(&self.aliases);
+        let inside = |path: &Path| roots().find_map(|root| path.strip_prefix(root).ok()).map(Path::to_owned);
+        path.canonicalize().ok().and_then(|real| inside(&real)).or_else(|| inside(&normalise(path)))
+    }
+
+    /// Like [`Self::locate`], but a path outside the root is an error that names the config's `key`.
     pub fn relative(&self, key: &str, path: &Path) -> Result<PathBuf> {
-        let inside = |path: &Path| {
-            [&self.path]
-                .into_iter()
-                .chain(&self.aliases)
-                .find_map(|root| path.strip_prefix(root).ok())
-                .map(Path::to_owned)
-        };
-        let found = path.canonicalize().ok().and_then(|real| inside(&real)).or_else(|| inside(&normalise(path)));
-        found.ok_or_else(|| {
+        self.locate(path).ok_or_else(|| {
             let (path, root) = (path.display(), self.path.display());
             bad_input!(
                 "`{key}` names {path}, outside the design root {root}; set `design_root_path` to a folder that holds it"
@@ -79,7 +78,7 @@ impl Root {
 
     /// A `log_glob` relative to the folder `within` the root, however it was written.
     pub fn strip_from_glob(&self, glob: &str, within: &Path) -> String {
-        let inside = Path::new(glob).is_absolute().then(|| self.relative("", Path::new(glob)).ok()).flatten();
+        let inside = Path::new(glob).is_absolute().then(|| self.locate(Path::new(glob))).flatten();
         let relative = inside.as_deref().and_then(|path| path.strip_prefix(within).ok()).unwrap_or(Path::new(glob));
         normalise(relative).to_string_lossy().into_owned()
     }
@@ -110,24 +109,15 @@ pub(super) fn expand(key: &str, names: &[String], folder: &Path) -> Result<Vec<P
                 Path::new(name).components().take_while(|part| !is_glob(&part.as_os_str().to_string_lossy())).collect();
             let (start, rest) = (folder.join(&fixed), Path::new(name).strip_prefix(&fixed)?);
             let glob = super::globs(key, [rest.to_string_lossy().into_owned()])?;
-            let visible = |entry: &walkdir::DirEntry| {
-                entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-            };
-            let found = walkdir::WalkDir::new(&start)
-                .sort_by_file_name()
-                .into_iter()
-                .filter_entry(visible)
-                .flatten()
-                .map(walkdir::DirEntry::into_path);
-            files.extend(
-                found.filter(|path| path.is_file() && path.strip_prefix(&start).is_ok_and(|rest| glob.is_match(rest))),
-            );
+            let is_hidden = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
+            let walk = WalkDir::new(&start).sort_by_file_name().into_iter();
+            let visible = walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)).flatten();
+            let is_match = |path: &Path| path.strip_prefix(&start).is_ok_and(|rest| glob.is_match(rest));
+            files.extend(visible.map(DirEntry::into_path).filter(|path| path.is_file() && is_match(path)));
         }
         if files.len() == before {
-            return Err(bad_input!(
-                "`{key}` names {name}, but there is no such file; relative paths start at {}",
-                folder.display()
-            ));
+            let base = folder.display();
+            return Err(bad_input!("`{key}` names {name}, but there is no such file; relative paths start at {base}"));
         }
     }
     Ok(files)
@@ -135,9 +125,8 @@ pub(super) fn expand(key: &str, names: &[String], folder: &Path) -> Result<Vec<P
 
 /// The paths in `commands` that start with `../`.
 pub(super) fn parent_paths_in(commands: &[&str], folder: &Path) -> Vec<PathBuf> {
-    let words = commands
-        .iter()
-        .flat_map(|command| command.split(|letter: char| letter.is_whitespace() || "'\"=;+".contains(letter)));
+    let is_separator = |letter: char| letter.is_whitespace() || "'\"=;+".contains(letter);
+    let words = commands.iter().flat_map(|command| command.split(is_separator));
     let existing = |word: &str| folder.join(word).ancestors().find(|path| path.exists()).map(Path::to_owned);
     words.filter(|word| word.starts_with("../")).filter_map(existing).collect()
 }
@@ -157,12 +146,8 @@ pub fn normalise(path: &Path) -> PathBuf {
 }
 
 fn common_ancestor(first: &Path, second: &Path) -> PathBuf {
-    first
-        .components()
-        .zip(second.components())
-        .take_while(|(left, right)| left == right)
-        .map(|(part, _)| part)
-        .collect()
+    let pairs = first.components().zip(second.components());
+    pairs.take_while(|(left, right)| left == right).map(|(part, _)| part).collect()
 }
 
 /// The top folder of the git repository that `folder` lies in.

@@ -13,7 +13,7 @@ use super::handle::Handle;
 use super::message::Failure;
 use crate::error::KnownError;
 use crate::play::scores::{DraftEdit, Scores};
-use crate::play::{Action, Episode, Library, Shelves, Task, Tool, ToolRunner, validate};
+use crate::play::{Action, Episode, Library, Shelves, Task, Tool, ToolRunner};
 
 /// What is being typed is stored once the keys have rested this long.
 const DRAFT_SAVE_DELAY: Duration = Duration::from_millis(500);
@@ -109,10 +109,8 @@ impl Engine {
         match command {
             Command::Open => {
                 self.emit_scores(Scores::read()).await;
-                self.emit(Event::Opened(
-                    block_in_place(|| Library::load(&self.shelves)).map(Arc::new).map_err(Arc::new),
-                ))
-                .await;
+                let library = block_in_place(|| Library::load(&self.shelves));
+                self.emit(Event::Opened(library.map(Arc::new).map_err(Arc::new))).await;
             }
             Command::Resume(task) => {
                 self.store().await;
@@ -136,7 +134,7 @@ impl Engine {
         if self.warm_up.is_empty() {
             let (runner, task) = (self.runner.clone(), Arc::clone(&episode.task));
             // A fault here shows again, with its message, in the first step that runs a tool.
-            self.warm_up.spawn(async move { _ = validate::warm_up(&runner, &task).await });
+            self.warm_up.spawn(async move { _ = runner.simulate_reference(&task).await });
         }
         self.emit(Event::Started(Box::new(episode.clone()), draft.clone())).await;
         (self.episode, self.draft, self.is_stored) = (Some(episode), draft, false);
@@ -146,19 +144,19 @@ impl Engine {
     async fn step(&mut self, action: &Action) -> Result<(Box<Episode>, String)> {
         let Self { runner, outbox, inbox, quit, queued, episode, .. } = self;
         let episode = episode.as_mut().context("no task is open")?;
-        let listener = |tool, text: &str| _ = outbox.try_send(Event::Output(tool, text.to_owned()));
+        let on_output = |tool, text: &str| _ = outbox.try_send(Event::Output(tool, text.to_owned()));
         let cancelled = async {
             while let Some(command) = inbox.recv().await.filter(|command| !matches!(command, Command::Cancel)) {
                 queued.push_back(command);
             }
         };
-        let step = tokio::select! {
+        let message = tokio::select! {
             biased;
-            step = episode.step(action, runner, &listener) => step?,
+            message = episode.step(action, runner, &on_output) => message?,
             () = quit.cancelled() => return Err(KnownError::Interrupted.into()),
             () = cancelled => return Err(KnownError::Interrupted.into()),
         };
-        let stepped = (Box::new(episode.clone()), step.observation.action_result);
+        let stepped = (Box::new(episode.clone()), message);
         (self.draft, self.is_stored) = (None, false);
         Ok(stepped)
     }

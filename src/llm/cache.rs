@@ -22,8 +22,8 @@ struct CacheFile {
 
 /// A local server may come back on another port, and is still the same model.
 fn path(folder: &Path, url: &Url, body: &Value) -> PathBuf {
-    folder
-        .join(format!("{}.json", Digest::of(url.host_str().unwrap_or_default()).and(url.path()).and(body.to_string())))
+    let digest = Digest::of(url.host_str().unwrap_or_default()).and(url.path()).and(body.to_string());
+    folder.join(format!("{digest}.json"))
 }
 
 pub fn read(folder: &Path, url: &Url, body: &Value) -> Result<Option<Answer>> {
@@ -33,8 +33,6 @@ pub fn read(folder: &Path, url: &Url, body: &Value) -> Result<Option<Answer>> {
 
 pub fn write(folder: &Path, url: &Url, body: &Value, answer: &Answer) -> Result<()> {
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
-    atomic::write_text(
-        &path(folder, url, body),
-        &serde_json::to_string(&CacheFile { format: FORMAT, answer: answer.clone() })?,
-    )
+    let text = serde_json::to_string(&CacheFile { format: FORMAT, answer: answer.clone() })?;
+    atomic::write_text(&path(folder, url, body), &text)
 }

@@ -28,28 +28,23 @@ fn env_variable(name: &str) -> Option<String> {
 impl Endpoint {
     pub fn of(settings: &ModelSettings) -> Result<Self> {
         let given = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
+        let (base, model) = (given(&settings.base_url), given(&settings.model));
         let (base, model, keys) = match settings.provider {
             Provider::Gemini => (
-                given(&settings.base_url)
-                    .or_else(|| env_variable("GOOGLE_GEMINI_BASE_URL"))
-                    .unwrap_or(gemini::DEFAULT_BASE_URL.to_owned()),
-                Some(given(&settings.model).unwrap_or(gemini::DEFAULT_MODEL.to_owned())),
+                base.or_else(|| env_variable("GOOGLE_GEMINI_BASE_URL")).unwrap_or(gemini::DEFAULT_BASE_URL.to_owned()),
+                Some(model.unwrap_or(gemini::DEFAULT_MODEL.to_owned())),
                 &GEMINI_KEYS[..],
             ),
-            Provider::Openai => (
-                given(&settings.base_url).or_else(|| env_variable("OPENAI_BASE_URL")).ok_or_else(|| {
-                    bad_input!("the provider `openai` needs `llm.base_url`, such as http://127.0.0.1:8080/v1")
-                })?,
-                given(&settings.model),
-                &[OPENAI_KEY][..],
-            ),
+            Provider::Openai => {
+                let unset =
+                    || bad_input!("the provider `openai` needs `llm.base_url`, such as http://127.0.0.1:8080/v1");
+                (base.or_else(|| env_variable("OPENAI_BASE_URL")).ok_or_else(unset)?, model, &[OPENAI_KEY][..])
+            }
         };
         // The message leaves the text out, since a secret may stand in it.
         let is_plain = |url: &Url| {
-            matches!(url.scheme(), "http" | "https")
-                && url.query().is_none()
-                && url.username().is_empty()
-                && url.password().is_none()
+            let has_credentials = !url.username().is_empty() || url.password().is_some();
+            matches!(url.scheme(), "http" | "https") && url.query().is_none() && !has_credentials
         };
         let mut url = Url::parse(&base).ok().filter(is_plain).ok_or_else(|| {
             bad_input!("the model's base URL has to start with http:// or https://, and have no query, user or password; the key goes in {}", keys[0])
@@ -102,9 +97,9 @@ impl Endpoint {
 
     /// A server may quote the key in its reply. One too short to be a secret could be any word of the code.
     pub fn without_key(&self, text: &str) -> String {
-        self.key
-            .iter()
-            .filter(|(_, key)| key.len() >= 8)
-            .fold(text.to_owned(), |text, (_, key)| text.replace(key, "[the key]"))
+        match &self.key {
+            Some((_, key)) if key.len() >= 8 => text.replace(key, "[the key]"),
+            _ => text.to_owned(),
+        }
     }
 }

@@ -19,7 +19,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::config::{ModelSettings, Provider};
-use crate::tools::text::{excerpt, plain};
+use crate::tools::text::{counted, excerpt, plain};
 
 const DEFAULT_RETRIES: u32 = 10;
 /// A server that cannot even be reached is not waited for as long.
@@ -68,8 +68,7 @@ impl AddAssign for Usage {
 impl std::fmt::Display for Usage {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { requests, cached, prompt_tokens, answer_tokens } = *self;
-        let (requests, total) =
-            (crate::tools::text::counted(requests as usize, "request"), prompt_tokens + answer_tokens);
+        let (requests, total) = (counted(requests as usize, "request"), prompt_tokens + answer_tokens);
         write!(out, "{total} tokens ({prompt_tokens} in, {answer_tokens} out) in {requests}")?;
         if cached > 0 { write!(out, ", and {cached} from the cache") } else { Ok(()) }
     }
@@ -117,12 +116,8 @@ impl Model {
         if endpoint.url.scheme() == "http" {
             client = client.tls_certs_only([]);
         }
-        Ok(Self {
-            client: client.build().context("cannot set up TLS; are the system's certificates installed?")?,
-            endpoint,
-            settings: settings.clone(),
-            cache,
-        })
+        let client = client.build().context("cannot set up TLS; are the system's certificates installed?")?;
+        Ok(Self { endpoint, client, settings: settings.clone(), cache })
     }
 
     /// Such as `gemini-flash-latest at example.com`.
@@ -136,55 +131,50 @@ impl Model {
     }
 
     fn body(&self, question: &Question) -> Value {
-        let most = self.settings.max_tokens.map(u32::from);
+        let max_tokens = self.settings.max_tokens.map(u32::from);
         match self.settings.provider {
-            Provider::Gemini => gemini::body(question, most),
-            Provider::Openai => openai::body(question, self.endpoint.model.as_deref(), most),
+            Provider::Gemini => gemini::body(question, max_tokens),
+            Provider::Openai => openai::body(question, self.endpoint.model.as_deref(), max_tokens),
         }
     }
 
     /// The answer that `question` has had before, if it has.
     pub fn recall(&self, question: &Question) -> Result<Option<Answer>> {
-        let recalled = self.cache.as_ref().map(|folder| cache::read(folder, &self.endpoint.url, &self.body(question)));
-        Ok(recalled
-            .transpose()?
-            .flatten()
-            .map(|answer| Answer { usage: Usage { cached: 1, ..Usage::default() }, ..answer }))
+        let Some(folder) = &self.cache else { return Ok(None) };
+        let answer = cache::read(folder, &self.endpoint.url, &self.body(question))?;
+        Ok(answer.map(|answer| Answer { usage: Usage { cached: 1, ..Usage::default() }, ..answer }))
     }
 
     /// Sends `question`. An answer that is blocked or empty has no text, and is no error.
     pub async fn ask(&self, question: &Question, countdown: Countdown<'_>) -> Result<Answer> {
         let (body, retries) = (self.body(question), self.settings.retries.unwrap_or(DEFAULT_RETRIES));
+        let per_minute = self.settings.requests_per_minute.map_or(rate_limit::DEFAULT_PER_MINUTE, u32::from);
+        let rate_limited = format!("the limit is {per_minute} a minute");
         for tried in 0.. {
-            let per_minute = self.settings.requests_per_minute.map_or(rate_limit::DEFAULT_PER_MINUTE, u32::from);
-            wait_until(rate_limit::reserve(per_minute), &format!("the limit is {per_minute} a minute"), countdown)
-                .await;
-            let (cause, delay, most) = match self.post(&body).await? {
-                Ok((status, reply, _)) if status.is_success() => match self.parse_answer(&reply) {
-                    Some(answer) => {
-                        let kept = self.cache.iter().filter(|_| !answer.text.trim().is_empty());
-                        kept.into_iter()
-                            .try_for_each(|folder| cache::write(folder, &self.endpoint.url, &body, &answer))?;
+            wait_until(rate_limit::reserve(per_minute), &rate_limited, countdown).await;
+            let (cause, delay, max_retries) = match self.post(&body).await? {
+                Ok((status, reply, _)) if status.is_success() => {
+                    if let Some(answer) = self.parse_answer(&reply) {
+                        if let Some(folder) = self.cache.as_ref().filter(|_| !answer.text.trim().is_empty()) {
+                            cache::write(folder, &self.endpoint.url, &body, &answer)?;
+                        }
                         return Ok(answer);
                     }
-                    None => (
-                        format!("the reply is not the service's JSON: {}", excerpt(&plain(reply.as_bytes()))),
-                        None,
-                        CONNECTION_RETRIES,
-                    ),
-                },
-                Ok((status, reply, asked)) => {
-                    let api_error = self.parse_error(&reply);
-                    let delay = api_error.delay.or(asked);
-                    (self.retry_reason(status, ApiError { delay, ..api_error })?, delay, retries)
+                    let reply = excerpt(&plain(reply.as_bytes()));
+                    (format!("the reply is not the service's JSON: {reply}"), None, CONNECTION_RETRIES)
+                }
+                Ok((status, reply, retry_after)) => {
+                    let error = self.parse_error(&reply);
+                    let delay = error.delay.or(retry_after);
+                    (self.retry_reason(status, ApiError { delay, ..error })?, delay, retries)
                 }
                 Err(error) if error.is_timeout() => ("no answer came in time".to_owned(), None, CONNECTION_RETRIES),
                 Err(error) => {
-                    let most = if error.is_connect() { CONNECTION_RETRIES } else { retries };
-                    (format!("the connection failed: {}", anyhow!(error).root_cause()), None, most)
+                    let max_retries = if error.is_connect() { CONNECTION_RETRIES } else { retries };
+                    (format!("the connection failed: {}", anyhow!(error).root_cause()), None, max_retries)
                 }
             };
-            if tried >= most.min(retries) {
+            if tried >= max_retries.min(retries) {
                 bail!("{}: {cause}; check `llm.base_url` and the network, or try again later", self.describe());
             }
             let backoff = Duration::from_secs(1 << tried.min(6)).min(MAX_BACKOFF).mul_f64(1.0 + fastrand::f64() / 4.0);
@@ -202,11 +192,8 @@ impl Model {
                 reply.extend_from_slice(&piece);
             }
             let delay = response.headers().get("retry-after").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
-            Ok((
-                response.status(),
-                self.endpoint.without_key(&String::from_utf8_lossy(&reply)),
-                delay.map(Duration::from_secs),
-            ))
+            let text = self.endpoint.without_key(&String::from_utf8_lossy(&reply));
+            Ok((response.status(), text, delay.map(Duration::from_secs)))
         }
         .await)
     }
@@ -222,14 +209,10 @@ impl Model {
     fn parse_error(&self, reply: &str) -> ApiError {
         let parsed = serde_json::from_str::<Value>(reply).unwrap_or_default();
         let error = &parsed["error"];
-        let api_error = if self.settings.provider == Provider::Gemini {
-            gemini::api_error(error)
-        } else {
-            openai::api_error(error)
-        };
-        ApiError {
-            message: excerpt(&plain(error["message"].as_str().or(error.as_str()).unwrap_or(reply).as_bytes())),
-            ..api_error
+        let message = excerpt(&plain(error["message"].as_str().or(error.as_str()).unwrap_or(reply).as_bytes()));
+        match self.settings.provider {
+            Provider::Gemini => ApiError { message, ..gemini::api_error(error) },
+            Provider::Openai => ApiError { message, ..openai::api_error(error) },
         }
     }
 

@@ -13,7 +13,7 @@ pub fn body(question: &Question, model: Option<&str>, max_tokens: Option<u32>) -
     });
     // A server with one model needs no name, and each has a limit of its own.
     model.into_iter().for_each(|model| body["model"] = model.into());
-    max_tokens.into_iter().for_each(|most| body["max_tokens"] = most.into());
+    max_tokens.into_iter().for_each(|limit| body["max_tokens"] = limit.into());
     body
 }
 
@@ -26,11 +26,8 @@ pub fn answer(reply: &Value) -> Answer {
         Some("length") => Some("it was cut off at `llm.max_tokens`, or at the model's own limit".to_owned()),
         Some(reason) => Some(format!("it was blocked ({reason})")),
     };
-    let usage = Usage {
-        prompt_tokens: tokens("prompt_tokens"),
-        answer_tokens: tokens("completion_tokens"),
-        ..Usage::default()
-    };
+    let (prompt_tokens, answer_tokens) = (tokens("prompt_tokens"), tokens("completion_tokens"));
+    let usage = Usage { prompt_tokens, answer_tokens, ..Usage::default() };
     Answer { text: choice["message"]["content"].as_str().unwrap_or_default().to_owned(), interruption, usage }
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::grade::Tool;
+use super::check::Tool;
 use super::task::{MAX_FILE_BYTES, normalise_lines};
 use crate::error::bad_input;
 use crate::tools::text::counted;

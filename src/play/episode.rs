@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::action::{Action, ActionType, Target};
-use super::grade::{Check, Status, Submission, Tool};
-use super::observation::Step;
+use super::check::{Check, Status, Tool};
+use super::grade::Submission;
 use super::reward::Reward;
 use super::runner::ToolRunner;
 use super::task::{Kind, Task};
@@ -19,7 +19,7 @@ pub const MAX_STEPS: u32 = 20;
 pub type ToolOutputSink<'l> = &'l (dyn Fn(Tool, &str) + Sync);
 
 /// All that a player's steps have changed.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct EpisodeProgress {
     pub design: String,
     pub testbench: String,
@@ -34,6 +34,10 @@ pub struct EpisodeProgress {
 }
 
 impl EpisodeProgress {
+    pub fn check(&self, tool: Tool) -> &Check {
+        &self.checks[tool as usize]
+    }
+
     pub fn text(&self, target: Target) -> &str {
         match target {
             Target::Design => &self.design,
@@ -51,38 +55,44 @@ pub struct Episode {
 impl Episode {
     pub fn start(task: Arc<Task>) -> Self {
         let (design, testbench) = (task.design().to_owned(), task.testbench.clone());
-        let progress = EpisodeProgress {
-            design,
-            testbench,
-            steps: 0,
-            has_seen_testbench: false,
-            checks: Default::default(),
-            error_summary: String::new(),
-            reward: None,
-        };
-        Self { task, progress }
+        Self { task, progress: EpisodeProgress { design, testbench, ..EpisodeProgress::default() } }
     }
 
     /// Takes one step. After an error, or if the future is dropped, the episode is as it was.
-    pub async fn step(&mut self, action: &Action, runner: &ToolRunner, on_output: ToolOutputSink<'_>) -> Result<Step> {
+    pub async fn step(
+        &mut self,
+        action: &Action,
+        runner: &ToolRunner,
+        on_output: ToolOutputSink<'_>,
+    ) -> Result<String> {
         anyhow::ensure!(self.progress.reward.is_none(), "the episode is over; start another with `reset`");
-        let mut next = self.clone();
+        let (kind, mut next) = (action.action_type, self.clone());
         next.progress.steps += 1;
-        next.progress.has_seen_testbench |= action.action_type == ActionType::ViewTestbench;
-        let mut message = match action.action_type.runs() {
+        next.progress.has_seen_testbench |= kind == ActionType::ViewTestbench;
+        let is_last = kind == ActionType::Submit || next.progress.steps >= MAX_STEPS;
+        let mut message = match kind.runs() {
             Some(tool) => next.run(tool, runner, on_output).await?,
-            None if action.action_type.is_edit() => next.edit(action)?,
-            None => String::new(),
+            None if kind.is_edit() => next.edit(action)?,
+            None if is_last => String::new(),
+            None => next.describe_view(kind).to_owned(),
         };
-        if action.action_type == ActionType::Submit || next.progress.steps >= MAX_STEPS {
+        if is_last {
             let reward = next.grade(runner, on_output).await?;
-            let occasion =
-                if action.action_type == ActionType::Submit { "Submitted" } else { " That was the last step" };
+            let occasion = if kind == ActionType::Submit { "Submitted" } else { " That was the last step" };
             message += &format!("{occasion}: the reward is {:.2}.", reward.total());
             next.progress.reward = Some(reward);
         }
         *self = next;
-        Ok(Step::after(self, Some(action.action_type), message.trim()))
+        Ok(message.trim().to_owned())
+    }
+
+    fn describe_view(&self, kind: ActionType) -> &'static str {
+        match kind.views().map(|tool| self.progress.check(tool).status) {
+            Some(Status::NotRun) => "That tool has not run since the last edit, so it has no log.",
+            Some(_) => "The log is in `log_output`.",
+            None if kind == ActionType::ViewTestbench => "The testbench is in `testbench_code`.",
+            None => "The design is in `rtl_code`.",
+        }
     }
 
     fn edit(&mut self, action: &Action) -> Result<String> {
@@ -104,9 +114,8 @@ impl Episode {
 
     async fn run(&mut self, tool: Tool, runner: &ToolRunner, on_output: ToolOutputSink<'_>) -> Result<String> {
         let EpisodeProgress { design, testbench, .. } = &self.progress;
-        let check = Submission { runner, task: &self.task, design, testbench }
-            .check(tool, &|text| on_output(tool, text))
-            .await?;
+        let submission = Submission { runner, task: &self.task, design, testbench };
+        let check = submission.check(tool, &|text| on_output(tool, text)).await?;
         let message = format!("{}: {}. {}", tool.name(), tool.word_for(check.status), check.summary);
         self.progress.error_summary.clone_from(&check.summary);
         self.progress.checks[tool as usize] = check;
@@ -118,25 +127,25 @@ impl Episode {
         let (task, progress) = (&*self.task, &mut self.progress);
         let (testbench, tools) = match task.sheet.kind {
             Kind::Repair => (&task.testbench, &Tool::ALL[..]),
-            Kind::WriteTest => (&progress.testbench, &Tool::ALL[..1]),
+            Kind::WriteTest => (&progress.testbench, &[Tool::Simulation][..]),
         };
-        let entry = Submission { runner, task, design: &progress.design, testbench };
-        let mut checks = progress.checks.clone();
+        let submission = Submission { runner, task, design: &progress.design, testbench };
+        let checks = &mut progress.checks;
         for &tool in tools {
-            checks[tool as usize] = entry.check(tool, &|text| on_output(tool, text)).await?;
+            checks[tool as usize] = submission.check(tool, &|text| on_output(tool, text)).await?;
         }
         let passes = |tool: Tool| checks[tool as usize].status == Status::Pass;
         if task.sheet.kind == Kind::Repair
             && passes(Tool::Simulation)
             && passes(Tool::Synthesis)
             && progress.design != task.golden
-            && let Some(failure) = entry.gate_level_failure().await?
+            && let Some(failure) = submission.gate_level_failure().await?
         {
             checks[Tool::Simulation as usize] = failure;
         }
-        let failure = checks[..tools.len()].iter().find(|check| check.status != Status::Pass);
+        let failure = tools.iter().map(|&tool| &checks[tool as usize]).find(|check| check.status != Status::Pass);
         progress.error_summary = failure.map(|check| check.summary.clone()).unwrap_or_default();
-        progress.checks = checks;
+
         Ok(Reward::of(task.sheet.kind, &progress.checks, progress.steps))
     }
 }

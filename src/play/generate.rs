@@ -8,12 +8,11 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
-use super::grade::Submission;
 use super::runner::ToolRunner;
 use super::task;
 use super::task::{Kind, Task, TaskSpec};
 use super::validate::validate;
-use crate::campaign::{self, Project};
+use crate::campaign::{self, MutantStatus, Project};
 use crate::config::Flow;
 use crate::error::bad_input;
 use crate::mutant::{Mutant, Verdict};
@@ -28,7 +27,7 @@ pub const DEFAULT_FOLDER: &str = "bitmoth-tasks";
 const DIVIDER: &str = "bitmoth_testbench_follows";
 
 /// The kind of task that a mutant makes, if it makes one.
-pub fn kind_of(status: &campaign::MutantStatus) -> Option<Kind> {
+pub fn kind_of(status: &MutantStatus) -> Option<Kind> {
     match status.verdict() {
         Verdict::Killed => Some(Kind::Repair),
         _ => status.is_missed().then_some(Kind::WriteTest),
@@ -40,7 +39,8 @@ struct ProjectSources<'g> {
     project: &'g Project,
     simulator: Simulator,
     /// The design's files and the testbench's, each in the order of their compilation.
-    files: (Vec<String>, Vec<String>),
+    design_files: Vec<String>,
+    testbench_files: Vec<String>,
 }
 
 impl ProjectSources<'_> {
@@ -51,24 +51,16 @@ impl ProjectSources<'_> {
         let (divider, mutated) = (folder.path().join("divider.v"), folder.path().join("mutated.sv"));
         fs::write(&divider, format!("\n{DIVIDER}\n"))?;
         fs::write(&mutated, mutant.map(Mutant::apply).unwrap_or_default())?;
-        let design = self.files.0.iter().map(|name| {
-            if mutant.is_some_and(|mutant| mutant.source.path() == name) { mutated.clone() } else { path(name) }
-        });
-        let files = design
-            .chain([divider])
-            .chain(self.files.1.iter().map(path))
-            .map(|path| path.to_string_lossy().into_owned())
-            .collect();
+        let is_mutated = |name: &String| mutant.is_some_and(|mutant| mutant.source.path() == name);
+        let design = self.design_files.iter().map(|name| if is_mutated(name) { mutated.clone() } else { path(name) });
+        let paths = design.chain([divider]).chain(self.testbench_files.iter().map(path));
+        let files = paths.map(|path| path.to_string_lossy().into_owned()).collect();
         let compilation =
             Compilation { files, ..campaign::compilation(config, &config.compile_order(), Path::new("")) };
         let output = folder.path().join("flat.v");
         let command = self.simulator.preprocessing(&compilation, &output);
-        let job = Invocation {
-            command: &command,
-            folder: &config.root,
-            environment: &[],
-            limits: Limits::flat(Duration::from_secs(120)),
-        };
+        let limits = Limits::flat(Duration::from_secs(120));
+        let job = Invocation { command: &command, folder: &config.root, environment: &[], limits };
         let ran = process::run(job, &CancellationToken::new(), |_| {}).await.context("cannot start bash")?;
         let mut flat = String::from_utf8_lossy(&fs::read(output).unwrap_or_default()).replace('\u{feff}', "");
         screen::switches(&flat).into_iter().rev().for_each(|(comment, _)| flat.replace_range(comment, ""));
@@ -100,12 +92,9 @@ impl<'g> Generator<'g> {
         }
         let simulator = if let Flow::Simulator { simulator, .. } = config.flow { simulator } else { runner.simulator };
         simulator.tool().require()?;
-        let files = config
-            .compile_order()
-            .into_iter()
-            .filter(|name| !verilog::is_header(name))
-            .partition(|name| !config.testbenches.contains(name));
-        let sources = ProjectSources { project, simulator, files };
+        let files = config.compile_order().into_iter().filter(|name| !verilog::is_header(name));
+        let (testbench_files, design_files) = files.partition(|name| config.testbenches.contains(name));
+        let sources = ProjectSources { project, simulator, design_files, testbench_files };
         let unsuitable = |cause: String| bad_input!("this design makes no task: {cause}");
         let (golden, testbench) = sources.flatten(None).await?.map_err(unsuitable)?;
         let sheet = TaskSpec {
@@ -122,26 +111,21 @@ impl<'g> Generator<'g> {
             return Err(unsuitable(format!("{} (`{}`)", breach.message, text::excerpt(line))));
         }
         let started = std::time::Instant::now();
-        let status = Submission { runner, task: &task, design: &task.golden, testbench: &task.testbench };
-        let run = status.simulate(&task.reference, &task.grader, &|_| {}).await?;
-        task.sheet.expected_sim_output = match &run.simulation {
-            Some((End::Exited(0), output)) if !task::rows(output).is_empty() => task::rows(output),
-            Some((End::Exited(0), _)) => {
-                return Err(unsuitable("its testbench prints nothing when it passes".to_owned()));
-            }
-            other => {
-                return Err(unsuitable(format!(
-                    "as two files it does not pass:\n{}",
-                    text::tail(&other.as_ref().unwrap_or(&run.build).1, 5)
-                )));
-            }
-        };
+        let run = runner.simulate_reference(&task).await?;
+        let last = run.simulation.as_ref().unwrap_or(&run.build);
+        if last.end != End::Exited(0) {
+            return Err(unsuitable(format!("as two files it does not pass:\n{}", text::tail(&last.output, 5))));
+        }
+        task.sheet.expected_sim_output = task::rows(run.simulation_output());
+        if task.sheet.expected_sim_output.is_empty() {
+            return Err(unsuitable("its testbench prints nothing when it passes".to_owned()));
+        }
         task.sheet.timeout = Some((4.0 * started.elapsed().as_secs_f64()).ceil().clamp(5.0, 3600.0));
         Ok(Self { sources, runner, template: task })
     }
 
     /// The inner error says why `entry` makes no task.
-    pub async fn make(&self, status: &campaign::MutantStatus, kind: Kind) -> Result<Result<Arc<Task>, String>> {
+    pub async fn make(&self, status: &MutantStatus, kind: Kind) -> Result<Result<Arc<Task>, String>> {
         let (mutant, template) = (&status.mutant, &self.template);
         let buggy = match self.sources.flatten(Some(mutant)).await? {
             Ok((buggy, _)) if buggy == template.golden => {
@@ -150,6 +134,7 @@ impl<'g> Generator<'g> {
             Ok((buggy, _)) => buggy,
             Err(cause) => return Ok(Err(cause)),
         };
+        let (summary, description) = (mutant.summary(), &mutant.description);
         let (top, module) = (&template.top, mutant.module.as_deref().unwrap_or(mutant.source.file_name()));
         let mut sheet =
             TaskSpec { name: name(status, kind), kind, bug_type: mutant.kind.to_string(), ..template.sheet.clone() };
@@ -160,18 +145,16 @@ impl<'g> Generator<'g> {
                 format!(
                     "{top} passed its testbench until one bug was put into it. The testbench and the comments say what it should do. Find the bug, and repair it."
                 ),
-                format!("Look in {module}, where {}.", mutant.description),
+                format!("Look in {module}, where {description}."),
             ),
             Kind::WriteTest => (
                 "hard".to_owned(),
                 format!(
-                    "{top} is correct as it stands, but its testbench misses a bug at line {line}, in {module}: {}\n\n\
-                     Change the testbench so that it still passes this design, and prints FAIL or calls $fatal when the bug is there. It may look only at ports.",
-                    mutant.summary()
+                    "{top} is correct as it stands, but its testbench misses a bug at line {line}, in {module}: {summary}\n\n\
+                     Change the testbench so that it still passes this design, and prints FAIL or calls $fatal when the bug is there. It may look only at ports."
                 ),
                 format!(
-                    "With the bug, {}. Which inputs make line {line} matter, and which output shows it?",
-                    mutant.description
+                    "With the bug, {description}. Which inputs make line {line} matter, and which output shows it?"
                 ),
             ),
         };
@@ -180,13 +163,9 @@ impl<'g> Generator<'g> {
     }
 }
 
-pub fn name(status: &campaign::MutantStatus, kind: Kind) -> String {
-    let module = status
-        .mutant
-        .module
-        .as_deref()
-        .unwrap_or("design")
-        .replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+pub fn name(status: &MutantStatus, kind: Kind) -> String {
+    let module = status.mutant.module.as_deref().unwrap_or("design");
+    let module = module.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
     match kind {
         // Its name must not say where to look.
         Kind::Repair => format!("find_{}", status.mutant.id),
@@ -201,18 +180,13 @@ pub fn write(task: &Task, tasks_folder: &Path) -> Result<PathBuf> {
         if !tasks_folder.exists() {
             fs::create_dir_all(tasks_folder)?;
             // The mark keeps these copies of the design out of campaigns.
-            [(MARK, "tasks\n"), ("FUSESOC_IGNORE", "")]
-                .iter()
-                .try_for_each(|(name, text)| fs::write(tasks_folder.join(name), text))?;
+            fs::write(tasks_folder.join(MARK), "tasks\n")?;
+            fs::write(tasks_folder.join("FUSESOC_IGNORE"), "")?;
         }
         fs::create_dir_all(&folder)?;
-        for (name, text) in [
-            (task::BUGGY_FILE, &task.buggy),
-            (task::GOLDEN_FILE, &task.golden),
-            (task::TESTBENCH_FILE, &task.testbench),
-        ] {
-            fs::write(folder.join(name), text)?;
-        }
+        fs::write(folder.join(task::BUGGY_FILE), &task.buggy)?;
+        fs::write(folder.join(task::GOLDEN_FILE), &task.golden)?;
+        fs::write(folder.join(task::TESTBENCH_FILE), &task.testbench)?;
         // A folder is a task only once this file is there.
         atomic::write_text(&folder.join(task::SPEC_FILE), &(serde_json::to_string_pretty(&task.sheet)? + "\n"))
     };

@@ -38,6 +38,10 @@ fn read_folder(folder: &Path) -> Result<Task> {
     Task::read(folder, |name| Some(folder.join(name)).filter(|path| path.exists()).map(|path| json::read_text(&path)))
 }
 
+fn read_bundled(folder: &Dir<'_>) -> Result<Task> {
+    Task::read(folder.path(), |name| Some(Ok(folder.get_file(folder.path().join(name))?.contents_utf8()?.to_owned())))
+}
+
 /// The folders at or just below `shelf` that hold a task.
 fn task_folders(tasks_folder: &Path) -> Result<Vec<PathBuf>> {
     let unreadable = |error| bad_input!("cannot read the tasks in {}: {error}", tasks_folder.display());
@@ -52,11 +56,7 @@ impl Library {
     /// A task from a folder takes the place of a bundled one of its name. Of two folders with one name, the earlier is a problem.
     pub fn load(shelves: &Shelves) -> Result<Self> {
         let (mut by_name, mut problems) = (BTreeMap::new(), Vec::new());
-        let bundled = BUNDLED.dirs().filter(|_| !shelves.no_bundled).map(|folder| {
-            Task::read(folder.path(), |name| {
-                Some(Ok(folder.get_file(folder.path().join(name))?.contents_utf8()?.to_owned()))
-            })
-        });
+
         let mut folders = Vec::new();
         for tasks_folder in &shelves.folders {
             let found = task_folders(tasks_folder)?;
@@ -73,13 +73,14 @@ impl Library {
         }
         let (mut seen, mut folder_by_name) = (HashSet::new(), HashMap::new());
         folders.retain(|folder| seen.insert(folder.canonicalize().unwrap_or_else(|_| folder.clone())));
+        let bundled = BUNDLED.dirs().filter(|_| !shelves.no_bundled).map(|folder| (read_bundled(folder), None));
         let own = folders.iter().map(|folder| (read_folder(folder), Some(folder)));
-        for (task, folder) in bundled.map(|task| (task, None)).chain(own) {
+        for (task, folder) in bundled.chain(own) {
             match task {
                 Ok(task) => {
                     let name = task.name().to_owned();
-                    if let Some((hidden, folder)) =
-                        folder.and_then(|new| Some((folder_by_name.insert(name.clone(), new)?, new)))
+                    if let Some(folder) = folder
+                        && let Some(hidden) = folder_by_name.insert(name.clone(), folder)
                     {
                         let (hidden, folder) = (hidden.display(), folder.display());
                         problems.push(format!("{hidden} is passed over, since {folder} is called `{name}` too; change the `name` in one {SPEC_FILE}"));
@@ -101,19 +102,13 @@ impl Library {
     }
 
     pub fn find(&self, name: &str) -> Result<Arc<Task>> {
-        let nearest = || {
-            self.tasks
-                .iter()
-                .map(|task| task.name())
-                .min_by_key(|known| (!known.contains(name), strsim::levenshtein(known, name)))
-        };
-        self.tasks.iter().find(|task| task.name() == name).cloned().ok_or_else(|| {
-            let name = crate::tools::text::excerpt(name);
-            bad_input!(
-                "no task is called `{name}`; the nearest is `{}`, and `bitmoth tasks list` has them all",
-                nearest().unwrap_or_default()
-            )
-        })
+        if let Some(task) = self.tasks.iter().find(|task| task.name() == name) {
+            return Ok(Arc::clone(task));
+        }
+        let names = self.tasks.iter().map(|task| task.name());
+        let nearest = names.min_by_key(|known| (!known.contains(name), strsim::levenshtein(known, name)));
+        let (name, nearest) = (crate::tools::text::excerpt(name), nearest.unwrap_or_default());
+        Err(bad_input!("no task is called `{name}`; the nearest is `{nearest}`, and `bitmoth tasks list` has them all"))
     }
 
     /// The same task for the same `seed` and the same tasks.

@@ -1,6 +1,7 @@
 //! Play: a person or an agent repairs a buggy design, or writes the test that catches one, for a reward.
 
 mod action;
+mod check;
 mod episode;
 pub mod generate;
 mod grade;
@@ -12,13 +13,15 @@ mod rules;
 mod runner;
 pub mod scores;
 mod task;
-pub mod validate;
+mod validate;
 
 pub use action::{Action, ActionType, Target};
+pub use check::{Status, Tool};
 pub use episode::{Episode, MAX_STEPS};
-pub use grade::{Status, Tool, is_error};
+pub use grade::is_error;
 pub use library::{Library, Shelves};
 pub use observation::{Observation, Step};
 pub use reward::{Merit, Reward, points};
 pub use runner::ToolRunner;
 pub use task::{Kind, Task};
+pub use validate::validate;

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::action::ActionType;
+use super::check::Tool;
 use super::episode::{Episode, MAX_STEPS};
-use super::grade::{Status, Tool};
 use super::task::Kind;
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -62,34 +62,23 @@ impl Step {
     /// With no `action`, that of a reset.
     pub fn after(episode: &Episode, action: Option<ActionType>, message: &str) -> Self {
         let (progress, sheet) = (&episode.progress, &episode.task.sheet);
-        let status = |tool: Tool| tool.word_for(progress.checks[tool as usize].status);
-        let viewed = action.and_then(ActionType::views).map(|tool| &progress.checks[tool as usize]);
-        let action_result = match viewed {
-            _ if !message.is_empty() => message,
-            Some(check) if check.status == Status::NotRun => {
-                "That tool has not run since the last edit, so it has no log."
-            }
-            Some(_) => "The log is in `log_output`.",
-            None if action == Some(ActionType::ViewTestbench) => "The testbench is in `testbench_code`.",
-            None => "The design is in `rtl_code`.",
-        };
+        let status = |tool: Tool| tool.word_for(progress.check(tool).status);
+        let viewed = action.and_then(ActionType::views).map(|tool| progress.check(tool));
+        let shows_testbench = action == Some(ActionType::ViewTestbench);
         let (code, reward) = (numbered(&progress.design), progress.reward.as_ref());
-        let parts = reward.into_iter().flat_map(|reward| {
-            let parts = reward
-                .parts
-                .iter()
-                .map(|part| (part.name.to_string(), if part.is_earned { f64::from(part.worth) / 100.0 } else { 0.0 }));
-            parts.chain([("steps".to_owned(), -f64::from(reward.steps) / 100.0)])
-        });
+        let mut reward_parts = IndexMap::new();
+        if let Some(reward) = reward {
+            for part in &reward.parts {
+                let earned = if part.is_earned { part.worth } else { 0 };
+                reward_parts.insert(part.name.to_string(), f64::from(earned) / 100.0);
+            }
+            reward_parts.insert("steps".to_owned(), -f64::from(reward.steps) / 100.0);
+        }
         let total = reward.map_or(0.0, |reward| reward.total());
         let observation = Observation {
             rtl_code: code.clone(),
             design_code: code,
-            testbench_code: if action == Some(ActionType::ViewTestbench) {
-                numbered(&progress.testbench)
-            } else {
-                String::new()
-            },
+            testbench_code: if shows_testbench { numbered(&progress.testbench) } else { String::new() },
             log_output: viewed.map(|check| check.log.clone()).unwrap_or_default(),
             sim_status: status(Tool::Simulation),
             synth_status: status(Tool::Synthesis),
@@ -101,9 +90,9 @@ impl Step {
             step_count: progress.steps,
             max_steps: MAX_STEPS,
             last_action: action.map_or("reset".to_owned(), |action| action.to_string()),
-            action_result: action_result.to_owned(),
+            action_result: message.to_owned(),
             cumulative_reward: total,
-            reward_parts: parts.collect(),
+            reward_parts,
         };
         Self { observation, reward: total, done: reward.is_some() }
     }

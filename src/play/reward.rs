@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::grade::{Check, Status};
+use super::check::{Check, Status};
 use super::task::Kind;
 
 /// What a part of the reward is paid for.

@@ -118,12 +118,8 @@ pub fn in_testbench(testbench: &Screened, task: &Task) -> Option<Breach> {
             (instances.contains(word) || modules.contains(word) || is_glued(at, word)) && starts_path(code, at)
         });
         let path = |at: usize| {
-            (at..at + 32)
-                .step_by(2)
-                .take_while(|&part| part == at || code.word(part - 1) == ".")
-                .map(|part| code.word(part))
-                .collect::<Vec<_>>()
-                .join(".")
+            let parts = (at..at + 32).step_by(2).take_while(|&part| part == at || code.word(part - 1) == ".");
+            parts.map(|part| code.word(part)).collect::<Vec<_>>().join(".")
         };
         roots.map(|(at, _)| (at, path(at))).collect()
     };
@@ -131,22 +127,19 @@ pub fn in_testbench(testbench: &Screened, task: &Task) -> Option<Breach> {
     let top = task.reference.modules().filter(|(_, name)| *name == task.top);
     let ports: HashSet<_> = top.flat_map(|(at, _)| ports(&task.reference, at)).collect();
     let is_port = |path: &str| path.split_once('.').is_some_and(|(_, rest)| ports.contains(rest));
-    let peeks = paths(testbench).into_iter().find(|(_, path)| !allowed.contains(path) && !is_port(path));
-    let peeks = peeks
-        .map(|(at, path)| (at, format!("`{path}` looks inside the design; a test has to catch the bug at the ports")));
-    let binds = testbench
-        .words()
-        .find(|(_, word)| matches!(*word, "bind" | "defparam"))
-        .map(|(at, word)| (at, format!("`{word}` reaches inside the design")));
-    let replaces = testbench
-        .modules()
-        .find(|(_, name)| modules.contains(name))
-        .map(|(at, name)| (at, format!("`{name}` is the design's to declare")));
     let inner: HashSet<_> = modules.iter().filter(|name| !task.grader.uses(name) && testbench.uses(name)).collect();
-    let takes_apart = testbench.words().find(|(_, word)| inner.contains(word)).map(|(at, name)| {
+    let is_forbidden = |path: &String| !allowed.contains(path) && !is_port(path);
+    let (at, message) = if let Some((at, path)) = paths(testbench).iter().find(|(_, path)| is_forbidden(path)) {
+        (*at, format!("`{path}` looks inside the design; a test has to catch the bug at the ports"))
+    } else if let Some((at, word)) = testbench.words().find(|(_, word)| matches!(*word, "bind" | "defparam")) {
+        (at, format!("`{word}` reaches inside the design"))
+    } else if let Some((at, name)) = testbench.modules().find(|(_, name)| modules.contains(name)) {
+        (at, format!("`{name}` is the design's to declare"))
+    } else {
+        let (at, name) = testbench.words().find(|(_, word)| inner.contains(word))?;
         (at, format!("`{name}` is only a part; a test has to catch the bug at the ports of `{}`", task.top))
-    });
-    peeks.or(binds).or(replaces).or(takes_apart).map(|(at, message)| Breach::new(testbench.line(at), message))
+    };
+    Some(Breach::new(testbench.line(at), message))
 }
 
 #[cfg(test)]

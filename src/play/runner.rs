@@ -12,10 +12,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::action::Target;
 use super::netlist::{self, Netlist};
+use super::task::Task;
 use crate::mutant::Digest;
 use crate::pool::{Pool, Priority};
 use crate::tools::compile_cache::Optimisation;
-use crate::tools::process::{self, End, Limits};
+use crate::tools::process::{self, End, Invocation, Limits};
 use crate::tools::{Compilation, Inspector, Simulator, compile_cache, text};
 use crate::verilog::screen::Screened;
 
@@ -46,22 +47,34 @@ pub enum ToolJob<'j> {
 }
 
 #[derive(Debug)]
+pub struct CommandResult {
+    pub end: End,
+    pub output: String,
+}
+
+#[derive(Debug)]
 pub struct ToolRun {
-    /// How the first command ended, and what it printed.
-    pub build: (End, String),
-    /// Likewise for the simulation, if there was one.
-    pub simulation: Option<(End, String)>,
+    /// The result of the job's first command, which compiles, elaborates or synthesises.
+    pub build: CommandResult,
+    pub simulation: Option<CommandResult>,
     pub netlist: Option<Netlist>,
 }
 
 impl ToolRun {
-    /// Running out of time or crashing may be the machine's doing, and go otherwise the next time.
+    pub fn simulation_output(&self) -> &str {
+        self.simulation.as_ref().map_or("", |simulation| &simulation.output)
+    }
+
+    pub fn log(&self) -> String {
+        format!("{}{}", self.build.output, self.simulation_output())
+    }
+
+    /// A timeout or a crash may be the machine's fault, so another run might end differently.
     fn is_reproducible(&self) -> bool {
-        let mut commands = [&self.build].into_iter().chain(&self.simulation);
-        commands.all(|(end, output)| match end {
+        [&self.build].into_iter().chain(&self.simulation).all(|command| match command.end {
             End::Exited(..128) | End::PrintedTooMuch => true,
-            // This is how a model of Verilator's ends at `$fatal`.
-            End::Exited(_) => output.contains("\nAborting..."),
+            // A Verilator model aborts on `$fatal`.
+            End::Exited(_) => command.output.contains("\nAborting..."),
             _ => false,
         })
     }
@@ -89,6 +102,26 @@ fn strip_build_noise(output: &[u8]) -> String {
 impl ToolRunner {
     pub fn new(simulator: Simulator, pool: Pool) -> Self {
         Self { simulator, pool, cache: Arc::default() }
+    }
+
+    pub(super) fn simulator_for(&self, task: &Task) -> Simulator {
+        task.sheet.simulator.unwrap_or(self.simulator)
+    }
+
+    pub(super) async fn simulate(
+        &self,
+        task: &Task,
+        design: &Screened,
+        testbench: &Screened,
+        on_output: OutputSink<'_>,
+    ) -> Result<Arc<ToolRun>> {
+        let job = ToolJob::Simulate { simulator: self.simulator_for(task), testbench, timeout: task.timeout() };
+        self.run(job, design, &task.top, on_output).await
+    }
+
+    /// Simulates the correct design of `task`. This also compiles what all builds share, which speeds up the next one.
+    pub async fn simulate_reference(&self, task: &Task) -> Result<Arc<ToolRun>> {
+        self.simulate(task, &task.reference, &task.grader, &|_| {}).await
     }
 
     /// An error is the machine's fault, never the player's. Dropping the future ends the tool.
@@ -157,37 +190,27 @@ impl ToolRunner {
         environment.extend(settings.map(|(name, value)| (name.into(), Some(value.into()))));
         environment.push(("TMPDIR".into(), Some(folder.path().into())));
         let shell = async |command: &str, running: Duration| {
-            let limits = Limits {
-                running,
-                building: BUILD_TIMEOUT,
-                output: MAX_OUTPUT_BYTES,
-                file_size: MAX_WRITTEN_FILE_BYTES,
-                ..Limits::flat(running)
-            };
+            let (output, file_size) = (MAX_OUTPUT_BYTES, MAX_WRITTEN_FILE_BYTES);
+            let limits = Limits { building: BUILD_TIMEOUT, output, file_size, ..Limits::flat(running) };
             let command = format!("ulimit -v {MEMORY_LIMIT_KIB} 2>/dev/null; {command}");
-            let job =
-                process::Invocation { command: &command, folder: folder.path(), environment: &environment, limits };
-            let ran = process::run(job, &CancellationToken::new(), |bytes| on_output(&strip_build_noise(bytes)))
-                .await
-                .context("cannot start bash")?;
+            let job = Invocation { command: &command, folder: folder.path(), environment: &environment, limits };
+            let forward = |bytes: &[u8]| on_output(&strip_build_noise(bytes));
+            let ran = process::run(job, &CancellationToken::new(), forward).await.context("cannot start bash")?;
             anyhow::ensure!(ran.end != End::Starved, "the machine is too busy to run {}", tool.program);
             let was_killed = EXTERNAL_SIGNALS.iter().any(|&signal| ran.end == End::Exited(128 + signal as i32));
             anyhow::ensure!(!was_killed, "{} was ended from outside; take the step again", tool.program);
-            anyhow::Ok((ran.end, strip_build_noise(&ran.output)))
+            anyhow::Ok(CommandResult { end: ran.end, output: strip_build_noise(&ran.output) })
         };
         let build = shell(&build, BUILD_TIMEOUT).await?;
         // A message that quotes the player's code is indented, and proves nothing about the machine.
         static MACHINE_FAILURE: LazyLock<Regex> = crate::pattern!(
             r"(?m)^(?:\S*(?:sh|make(?:\[\d+\])?|cp|ar|ld|g\+\+|cc1plus|as): |\S+\.(?:s|cpp|h):\S* )[^%|\n]*(?:No space left|quota exceeded|not found|Permission denied|(?:g|c)\+\+: No such file|Killed|Terminated).*|^%Error: Verilator threw signal (?:9|15)\b.*"
         );
-        if let Some(line) = MACHINE_FAILURE.find(&build.1).filter(|_| build.0 != End::Exited(0)) {
-            bail!(
-                "{} cannot work on this machine: {}; see `bitmoth doctor`",
-                tool.program,
-                text::excerpt(line.as_str())
-            );
+        if let Some(line) = MACHINE_FAILURE.find(&build.output).filter(|_| build.end != End::Exited(0)) {
+            let line = text::excerpt(line.as_str());
+            bail!("{} cannot work on this machine: {line}; see `bitmoth doctor`", tool.program);
         }
-        let simulation = match simulation.filter(|_| build.0 == End::Exited(0)) {
+        let simulation = match simulation.filter(|_| build.end == End::Exited(0)) {
             Some((command, timeout)) => Some(shell(&command, timeout).await?),
             None => None,
         };
@@ -201,8 +224,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_run_out_of_time_is_not_remembered() {
-        let (runner, design) =
-            (ToolRunner::new(Simulator::Icarus, Pool::new(Some(1))), Screened::of("module m; endmodule").unwrap());
+        let runner = ToolRunner::new(Simulator::Icarus, Pool::new(Some(1)));
+        let design = Screened::of("module m; endmodule").unwrap();
         for (body, timeout, is_cached) in [("$finish;", 60_000, true), ("forever #1;", 10, false)] {
             let testbench = &Screened::of(&format!("module tb; initial {body} endmodule")).unwrap();
             let job =

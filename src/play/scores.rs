@@ -63,8 +63,8 @@ impl Scores {
     /// Stores where `episode` stands, or its score if it is over. What another bitmoth has stored meanwhile stays.
     pub fn record(episode: &Episode, draft: Option<DraftEdit>) -> Result<Self> {
         let path = path()?;
-        std::fs::create_dir_all(path.parent().unwrap_or(&path))
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        let folder = path.parent().unwrap_or(&path);
+        std::fs::create_dir_all(folder).with_context(|| format!("cannot write {}", path.display()))?;
         let _lock = atomic::lock(&path);
         let mut scores = Self { format: FORMAT, ..Self::read()? };
         scores.update(episode, draft);

@@ -109,12 +109,8 @@ impl Task {
     /// Reads the task in the folder called `place`, whose files `read` gives.
     pub fn read(folder: &std::path::Path, read: impl Fn(&str) -> Option<Result<String>>) -> Result<Self> {
         let text = |name: &str| {
-            let missing = || {
-                Err(bad_input!(
-                    "{} has no {name}; a task needs {SPEC_FILE}, {BUGGY_FILE}, {GOLDEN_FILE} and {TESTBENCH_FILE}",
-                    folder.display()
-                ))
-            };
+            let required = format!("{SPEC_FILE}, {BUGGY_FILE}, {GOLDEN_FILE} and {TESTBENCH_FILE}");
+            let missing = || Err(bad_input!("{} has no {name}; a task needs {required}", folder.display()));
             read(name).unwrap_or_else(missing).map(|text| normalise_lines(&text))
         };
         let path = folder.join(SPEC_FILE);
@@ -136,10 +132,8 @@ impl Task {
 
     pub(super) fn new(sheet: TaskSpec, buggy: String, golden: String, testbench: String) -> Result<Self> {
         if [&buggy, &golden, &testbench].iter().any(|text| text.len() > MAX_FILE_BYTES) {
-            return Err(bad_input!(
-                "a file is larger than {} MB; make the task from a part of the design",
-                MAX_FILE_BYTES >> 20
-            ));
+            let limit = MAX_FILE_BYTES >> 20;
+            return Err(bad_input!("a file is larger than {limit} MB; make the task from a part of the design"));
         }
         if sheet.timeout.is_some_and(|seconds| !(0.01..=3600.0).contains(&seconds)) {
             return Err(bad_input!("`timeout` has to be between 0.01 and 3600 seconds"));

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::check::Tool;
 use super::episode::Episode;
-use super::grade::Submission;
 use super::runner::ToolRunner;
 use super::task::{Kind, Task};
 
 /// What a sound task pays, in hundredths and before the cost of steps.
 #[derive(Debug, Clone, Copy)]
 pub struct ValidTask {
-    pub start: u32,
+    pub start_reward: u32,
     /// Its reference earns all. A test that nobody has written yet has none.
     pub has_answer: bool,
 }
@@ -26,7 +26,7 @@ pub async fn validate(runner: &ToolRunner, task: &Arc<Task>) -> Result<Result<Va
         return Ok(Err("it earns the whole reward with no change".to_owned()));
     }
     if task.sheet.kind == Kind::WriteTest {
-        let simulation = &start.progress.checks[0];
+        let simulation = start.progress.check(Tool::Simulation);
         if !simulation.misses_the_bug {
             return Ok(Err(format!("its testbench has to pass both designs at the start, but {}", simulation.summary)));
         }
@@ -34,16 +34,10 @@ pub async fn validate(runner: &ToolRunner, task: &Arc<Task>) -> Result<Result<Va
     match (task.sheet.kind, &task.solution) {
         (Kind::Repair, _) => answer.progress.design.clone_from(&task.golden),
         (Kind::WriteTest, Some(solution)) => answer.progress.testbench.clone_from(solution),
-        (Kind::WriteTest, None) => return Ok(Ok(ValidTask { start: start_reward, has_answer: false })),
+        (Kind::WriteTest, None) => return Ok(Ok(ValidTask { start_reward, has_answer: false })),
     }
     Ok(match answer.grade(runner, &|_, _| {}).await?.earned() {
-        100 => Ok(ValidTask { start: start_reward, has_answer: true }),
+        100 => Ok(ValidTask { start_reward, has_answer: true }),
         _ => Err(format!("its reference does not earn the whole reward: {}", answer.progress.error_summary)),
     })
-}
-
-/// Builds the reference of `task`, so that what all builds share is ready for a player's first.
-pub async fn warm_up(runner: &ToolRunner, task: &Task) -> Result<()> {
-    let entry = Submission { runner, task, design: &task.golden, testbench: &task.testbench };
-    entry.simulate(&task.reference, &task.grader, &|_| {}).await.map(drop)
 }

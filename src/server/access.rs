@@ -47,19 +47,14 @@ impl Access {
                 && !self.origins.iter().any(|allowed| allowed.trim_end_matches('/') == origin)
         };
         if text(header::ORIGIN).is_some_and(is_foreign) {
-            return Some((
-                StatusCode::FORBIDDEN,
-                "a web page may not connect; start the server with --allow-origin to let it",
-            ));
+            let detail = "a web page may not connect; start the server with --allow-origin to let it";
+            return Some((StatusCode::FORBIDDEN, detail));
         }
         // A container's health check has no token.
         let token = self.token.as_ref().filter(|_| path != "/health")?;
-        let is_known = text(header::AUTHORIZATION)
-            .and_then(credential)
-            .is_some_and(|given| is_same_secret(&given, token.as_bytes()));
-        (!is_known).then_some((
-            StatusCode::UNAUTHORIZED,
-            "this server needs its token; send the header `Authorization: Bearer TOKEN`",
-        ))
+        let given = text(header::AUTHORIZATION).and_then(credential);
+        let is_known = given.is_some_and(|given| is_same_secret(&given, token.as_bytes()));
+        let detail = "this server needs its token; send the header `Authorization: Bearer TOKEN`";
+        (!is_known).then_some((StatusCode::UNAUTHORIZED, detail))
     }
 }

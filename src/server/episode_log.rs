@@ -21,11 +21,8 @@ pub struct EpisodeLog {
 impl EpisodeLog {
     /// What the file holds already stays.
     pub fn open(path: &Path) -> Result<Self> {
-        let file = File::options()
-            .create(true)
-            .append(true)
-            .open(path)
-            .map_err(|error| bad_input!("cannot write the log {}: {error}", path.display()))?;
+        let file = File::options().create(true).append(true).open(path);
+        let file = file.map_err(|error| bad_input!("cannot write the log {}: {error}", path.display()))?;
         Ok(Self { file: Mutex::new(file), path: path.to_owned() })
     }
 

@@ -26,16 +26,14 @@ type SharedState = State<Arc<ServerState>>;
 
 pub fn router(shared: Arc<ServerState>) -> Router {
     let schemas = || json!({"action": schema_for!(Action), "observation": schema_for!(Observation), "state": schema_for!(session::State)});
+    let metadata = || json!({"name": "bitmoth", "description": DESCRIPTION, "version": VERSION});
     Router::new()
         .route("/ws", get(upgrade))
         .route("/reset", post(reset))
         .route("/step", post(step))
         .route("/state", get(async || Json(session::State::default())))
         .route("/health", get(async || Json(json!({"status": "healthy"}))))
-        .route(
-            "/metadata",
-            get(async || Json(json!({"name": "bitmoth", "description": DESCRIPTION, "version": VERSION}))),
-        )
+        .route("/metadata", get(async move || Json(metadata())))
         .route("/schema", get(async move || Json(schemas())))
         .route("/tasks", get(tasks))
         .route("/openapi.json", get(async || Json(openapi())))
@@ -55,32 +53,24 @@ async fn check_access(State(shared): SharedState, request: Request, next: Next) 
 
 async fn upgrade(State(shared): SharedState, upgrade: WebSocketUpgrade) -> Response {
     // The protocol cannot skip a message, so one that is far too large ends the connection.
-    let largest = 8 * MAX_MESSAGE_BYTES;
-    upgrade
-        .read_buffer_size(16 << 10)
-        .max_message_size(largest)
-        .max_frame_size(largest)
-        .on_upgrade(|socket| socket::serve_client(socket, shared))
+    let limit = 8 * MAX_MESSAGE_BYTES;
+    let upgrade = upgrade.read_buffer_size(16 << 10).max_message_size(limit).max_frame_size(limit);
+    upgrade.on_upgrade(|socket| socket::serve_client(socket, shared))
 }
 
 impl IntoResponse for RequestError {
     fn into_response(self) -> Response {
-        let status = if self.code == ErrorCode::ExecutionError {
-            StatusCode::INTERNAL_SERVER_ERROR
-        } else {
-            StatusCode::UNPROCESSABLE_ENTITY
+        let status = match self.code {
+            ErrorCode::ExecutionError => StatusCode::INTERNAL_SERVER_ERROR,
+            _ => StatusCode::UNPROCESSABLE_ENTITY,
         };
         (status, Json(json!({"detail": [{"loc": ["body"], "msg": self.message, "type": self.code}]}))).into_response()
     }
 }
 
 fn parse_body(body: Result<Bytes, BytesRejection>) -> Result<Value, RequestError> {
-    let too_large = |error| {
-        RequestError::new(
-            ErrorCode::ValidationError,
-            format!("{error}; a body may have at most {MAX_MESSAGE_BYTES} bytes"),
-        )
-    };
+    let too_large =
+        |error| RequestError::invalid(format!("{error}; a body may have at most {MAX_MESSAGE_BYTES} bytes"));
     match &*body.map_err(too_large)? {
         [] => Ok(Value::Null),
         body => serde_json::from_slice(body)
@@ -95,10 +85,7 @@ async fn reset(State(shared): SharedState, body: Result<Bytes, BytesRejection>) 
 /// The first step of a new episode, whose task is named beside the action as for a reset.
 async fn step(State(shared): SharedState, body: Result<Bytes, BytesRejection>) -> Result<Json<Step>, RequestError> {
     let (mut body, mut session) = (parse_body(body)?, ClientSession::new(&shared.server));
-    let action = body
-        .get_mut("action")
-        .map(Value::take)
-        .ok_or_else(|| RequestError::new(ErrorCode::ValidationError, "the body needs an `action`"))?;
+    let action = body.get_mut("action").ok_or_else(|| RequestError::invalid("the body needs an `action`"))?.take();
     let note = session::unknown_keys_note(&body);
     session.reset(body)?;
     let mut step = session.step(action).await?;

@@ -33,6 +33,10 @@ impl RequestError {
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
         Self { message: message.into(), code }
     }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorCode::ValidationError, message)
+    }
 }
 
 impl From<anyhow::Error> for RequestError {
@@ -68,7 +72,7 @@ fn parse<T: DeserializeOwned>(subject: &str, data: Value) -> Result<T, RequestEr
         let message = error.to_string();
         let (found, expected) = message.rsplit_once(", expected").unwrap_or((&message, ""));
         let expected = if expected.is_empty() { String::new() } else { format!(", expected{expected}") };
-        RequestError::new(ErrorCode::ValidationError, format!("bad {subject}: {}{expected}", excerpt(found)))
+        RequestError::invalid(format!("bad {subject}: {}{expected}", excerpt(found)))
     })
 }
 
@@ -99,26 +103,24 @@ impl<'s> ClientSession<'s> {
         let note = unknown_keys_note(&data);
         let Reset { task_name, seed, episode_id } = parse("reset", data)?;
         if [&task_name, &episode_id].into_iter().flatten().any(|text| text.len() > 255) {
-            return Err(RequestError::new(
-                ErrorCode::ValidationError,
-                "`task_name` and `episode_id` may have at most 255 bytes",
-            ));
+            return Err(RequestError::invalid("`task_name` and `episode_id` may have at most 255 bytes"));
         }
         let task = match task_name.filter(|name| !name.is_empty()) {
             Some(name) => self.server.library.find(&name)?,
             None => self.server.library.draw(seed.unwrap_or_else(|| Uuid::new_v4().as_u64_pair().0))?,
         };
         let (id, episode) = (episode_id.unwrap_or_else(|| Uuid::new_v4().to_string()), Episode::start(task));
-        let step = Step::after(&episode, None, &format!("Started {}.{note}", episode.task.name()));
-        self.commit(id, episode, None, step)
+        let message = format!("Started {}.{note}", episode.task.name());
+        self.commit(id, episode, None, &message)
     }
 
     pub async fn step(&mut self, data: Value) -> Result<Step, RequestError> {
         let action: Action = parse("action", data)?;
-        let none = || RequestError::new(ErrorCode::ExecutionError, "there is no episode yet; start one with `reset`");
-        let (id, mut episode) = self.episode.clone().ok_or_else(none)?;
-        let step = episode.step(&action, &self.server.runner, &|_, _| {}).await?;
-        self.commit(id, episode, Some(&action), step)
+        let no_episode =
+            || RequestError::new(ErrorCode::ExecutionError, "there is no episode yet; start one with `reset`");
+        let (id, mut episode) = self.episode.clone().ok_or_else(no_episode)?;
+        let message = episode.step(&action, &self.server.runner, &|_, _| {}).await?;
+        self.commit(id, episode, Some(&action), &message)
     }
 
     /// A step that cannot be logged is not taken, so the log misses none.
@@ -127,18 +129,16 @@ impl<'s> ClientSession<'s> {
         id: String,
         episode: Episode,
         action: Option<&Action>,
-        step: Step,
+        message: &str,
     ) -> Result<Step, RequestError> {
+        let step = Step::after(&episode, action.map(|action| action.action_type), message);
         self.server.log.iter().try_for_each(|log| log.add(&id, action, &step))?;
         self.episode = Some((id, episode));
         Ok(step)
     }
 
     pub fn state(&self) -> State {
-        let state = |(id, episode): &(String, Episode)| State {
-            episode_id: Some(id.clone()),
-            step_count: episode.progress.steps,
-        };
-        self.episode.as_ref().map(state).unwrap_or_default()
+        let Some((id, episode)) = &self.episode else { return State::default() };
+        State { episode_id: Some(id.clone()), step_count: episode.progress.steps }
     }
 }

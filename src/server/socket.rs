@@ -27,11 +27,9 @@ fn reply(kind: &str, data: impl Serialize) -> String {
 /// The reply to one message; `None` if it asks to close.
 async fn answer(session: &mut ClientSession<'_>, message: &[u8]) -> Result<Option<String>, RequestError> {
     if message.len() > MAX_MESSAGE_BYTES {
-        let text = format!(
-            "the message has {} bytes, and the most is {MAX_MESSAGE_BYTES}; send a smaller edit",
-            message.len()
-        );
-        return Err(RequestError::new(ErrorCode::ValidationError, text));
+        let size = message.len();
+        let text = format!("the message has {size} bytes, and the most is {MAX_MESSAGE_BYTES}; send a smaller edit");
+        return Err(RequestError::invalid(text));
     }
     let mut message: Value = serde_json::from_slice(message)
         .map_err(|error| RequestError::new(ErrorCode::InvalidJson, format!("the message is not JSON: {error}")))?;
@@ -42,10 +40,8 @@ async fn answer(session: &mut ClientSession<'_>, message: &[u8]) -> Result<Optio
         Some("state") => reply("state", session.state()),
         Some("close") => return Ok(None),
         other => {
-            let text = format!(
-                "the message's `type` is `{}`; expected reset, step, state or close",
-                excerpt(other.unwrap_or_default())
-            );
+            let kind = excerpt(other.unwrap_or_default());
+            let text = format!("the message's `type` is `{kind}`; expected reset, step, state or close");
             return Err(RequestError::new(ErrorCode::UnknownType, text));
         }
     }))
@@ -58,8 +54,8 @@ async fn receive(socket: &mut WebSocket) -> Option<Bytes> {
             Ok(message @ (Message::Text(_) | Message::Binary(_))) => return Some(message.into_data()),
             Ok(_) => {}
             Err(error) => {
-                let refusal = RequestError::new(ErrorCode::ValidationError, format!("the connection ends: {error}"));
-                let _ = socket.send(Message::text(reply("error", refusal))).await;
+                let error = RequestError::invalid(format!("the connection ends: {error}"));
+                let _ = socket.send(Message::text(reply("error", error))).await;
                 return None;
             }
         }
@@ -84,13 +80,10 @@ pub async fn serve_client(mut socket: WebSocket, shared: Arc<ServerState>) {
     };
     let (mut session, mut queued) = (ClientSession::new(&shared.server), VecDeque::new());
     loop {
-        let message = match queued.pop_front() {
-            Some(message) => message,
-            None => match receive(&mut socket).await {
-                Some(message) => message,
-                None => return,
-            },
-        };
+        if queued.is_empty() {
+            queued.extend(receive(&mut socket).await);
+        }
+        let Some(message) = queued.pop_front() else { return };
         let mut answering = std::pin::pin!(answer(&mut session, &message));
         let answered = loop {
             tokio::select! {
@@ -103,7 +96,7 @@ pub async fn serve_client(mut socket: WebSocket, shared: Arc<ServerState>) {
                 },
             }
         };
-        let Some(text) = answered.unwrap_or_else(|refusal| Some(reply("error", refusal))) else {
+        let Some(text) = answered.unwrap_or_else(|error| Some(reply("error", error))) else {
             drop(permit);
             return close(socket, close_code::NORMAL).await;
         };

@@ -1,0 +1,83 @@
+//! The three tools that grade a player's code, and the result of each.
+
+use serde::{Deserialize, Serialize};
+
+use crate::tools::text::excerpt;
+
+/// Of a longer log, the start and the end are kept.
+const MAX_LOG_BYTES: usize = 32 << 10;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tool {
+    Simulation,
+    Lint,
+    Synthesis,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    NotRun,
+    Pass,
+    /// The tool ran to its end, and found fault.
+    Fail,
+    /// The tool could not read the code, or was not given it.
+    Error,
+}
+
+impl Tool {
+    pub const ALL: [Self; 3] = [Self::Simulation, Self::Lint, Self::Synthesis];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Simulation => "Simulation",
+            Self::Lint => "Lint",
+            Self::Synthesis => "Synthesis",
+        }
+    }
+
+    /// What an observation calls `status`.
+    pub fn word_for(self, status: Status) -> &'static str {
+        match (status, self) {
+            (Status::NotRun, _) => "not_run",
+            (Status::Pass, Self::Lint) => "clean",
+            (Status::Pass, _) => "pass",
+            (Status::Fail, Self::Simulation) => "fail",
+            (Status::Fail, _) => "warning",
+            (Status::Error, _) => "error",
+        }
+    }
+}
+
+/// One tool's result.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Check {
+    pub status: Status,
+    /// One line on what is wrong; empty for a pass.
+    pub summary: String,
+    pub log: String,
+    /// Synthesis has left nothing of a design that should hold logic.
+    #[serde(default)]
+    pub is_empty: bool,
+    /// A test has passed both designs.
+    #[serde(default)]
+    pub misses_the_bug: bool,
+}
+
+impl Check {
+    /// The log ends with the `summary`, unless it has that line already.
+    pub(super) fn new(status: Status, summary: &str, log: &str) -> Self {
+        let mut kept = if log.len() > MAX_LOG_BYTES {
+            let (head, tail) =
+                (log.floor_char_boundary(MAX_LOG_BYTES / 2), log.ceil_char_boundary(log.len() - MAX_LOG_BYTES / 2));
+            format!("{}\n[{} bytes left out]\n{}", &log[..head], tail - head, &log[tail..])
+        } else {
+            log.to_owned()
+        };
+        if !kept.contains(summary) {
+            kept = format!("{kept}{summary}\n");
+        }
+        Self { status, summary: excerpt(summary), log: kept, ..Self::default() }
+    }
+}
