@@ -167,7 +167,7 @@ async fn generate(Generate { ids, output, count, kind, filter, runner }: Generat
     let mut statuses = ids.iter().map(|id| status.find(id)).collect::<Result<Vec<_>>>()?;
     if ids.is_empty() {
         statuses.extend(status.entries.iter().filter(|entry| wanted(&entry.mutant)));
-        // Ids are in no order of the design's, so the first few are a fair sample.
+        // The order of ids is unrelated to the design, so the first few are a fair sample.
         statuses.sort_by_key(|entry| entry.mutant.id);
     }
     let with_kind = statuses.into_iter().filter_map(|entry| Some((entry, generate::kind_of(entry)?)));
@@ -185,7 +185,7 @@ async fn generate(Generate { ids, output, count, kind, filter, runner }: Generat
         if remaining[kind as usize] == 0 {
             continue;
         }
-        // A task that is there may have been edited, and stays as it is.
+        // An existing task may have been edited, so it is not overwritten.
         if !generate::exists(&folder, &generate::name(entry, kind)) {
             match generator.make(entry, kind).await? {
                 Ok(task) => {

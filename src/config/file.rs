@@ -19,7 +19,7 @@ const FORMAT: u32 = 1;
 const OWN_NAME: &str = "bitmoth.json";
 const FIREFLY_NAME: &str = "config.json";
 
-/// Keys that choose mutants, workers or folders, and so change no verdict.
+/// These keys choose mutants, workers or folders, and so change no verdict.
 const KEYS_OUTSIDE_DIGEST: &[&str] = &[
     "format",
     "num_mutations",
@@ -166,7 +166,7 @@ fn drop_blanks(keys: &mut Map<String, Value>) {
 }
 
 impl Settings {
-    /// The settings, and a warning for each key that means nothing.
+    /// Returns the settings, and a warning for each unknown key.
     pub fn read(path: &Path) -> Result<(Self, Vec<String>)> {
         let mut keys: Map<String, Value> = json::read_versioned(path, FORMAT)?;
         let known = Self::default().all_keys()?;
@@ -193,7 +193,7 @@ impl Settings {
         Ok(serde_json::from_value(serde_json::to_value(self)?)?)
     }
 
-    /// The keys that are set, as a file's text.
+    /// Returns the text of a config file with the keys that are set.
     pub fn to_json(&self) -> Result<String> {
         let mut keys = Self { format: Some(FORMAT), ..self.clone() }.all_keys()?;
         drop_blanks(&mut keys);
@@ -217,7 +217,8 @@ impl Settings {
     }
 }
 
-/// A broken file is still ours if it mentions our keys or has our results beside it, so that its error shows.
+/// Returns whether `path` is a bitmoth config. A broken file counts if it mentions our keys or has our results beside
+/// it, so that its error is shown.
 pub fn is_ours(path: &Path) -> bool {
     let has_results = || {
         ["results", "bitmoth-results"].iter().any(|name| path.with_file_name(name).join(crate::store::MARK).exists())
@@ -228,13 +229,13 @@ pub fn is_ours(path: &Path) -> bool {
     })
 }
 
-/// The config in `folder`, if it has one of ours or Firefly's.
+/// Returns the config in `folder`, if it has one of ours or Firefly's.
 pub fn find(folder: &Path) -> Option<PathBuf> {
     let (own, firefly) = (folder.join(OWN_NAME), folder.join(FIREFLY_NAME));
     if own.exists() { Some(own) } else { is_ours(&firefly).then_some(firefly) }
 }
 
-/// Where a new config goes in a `folder` that has none of ours.
+/// Returns the path for a new config in a `folder` that has none of ours.
 pub fn name_for_new(folder: &Path) -> PathBuf {
     let taken = folder.join(FIREFLY_NAME).symlink_metadata().is_ok();
     folder.join(if taken { OWN_NAME } else { FIREFLY_NAME })

@@ -46,7 +46,7 @@ pub struct Config {
     pub run_dir: PathBuf,
     pub result_dir: PathBuf,
     pub output_file: Option<PathBuf>,
-    /// Matched against paths relative to `result_dir`.
+    /// These globs are matched against paths relative to `result_dir`.
     pub logs: GlobSet,
     pub clean_commands: Vec<String>,
     pub clean_dir: PathBuf,
@@ -61,7 +61,7 @@ pub struct Config {
     /// How many times the baseline's time, and its clock edges, a mutant may take.
     pub hang_factor: f64,
     pub design_top: Option<String>,
-    /// For each search of the prover.
+    /// The time limit for each search of the prover.
     pub proof_time: Duration,
     pub engine: Option<MutationEngine>,
     pub llm: Option<ModelSettings>,
@@ -69,7 +69,7 @@ pub struct Config {
     pub is_firefly: bool,
     pub work_dir: Option<PathBuf>,
     pub results_dir: Option<PathBuf>,
-    /// Covers every setting that can change a verdict.
+    /// This digest covers every setting that can change a verdict.
     pub digest: Digest,
     pub warnings: Vec<String>,
 }
@@ -217,7 +217,7 @@ impl Config {
         })
     }
 
-    /// What the parser needs. Beyond the simulator's include folders, it tries the likely ones.
+    /// Returns the parser's macros and include folders. The latter are the simulator's, followed by likely guesses.
     pub fn parser_context(&self) -> verilog::ParseContext {
         let mut include_dirs = self.arguments.include_dirs.clone();
         let beside_targets = self.targets.iter().filter_map(|target| Some(self.root.join(target).parent()?.to_owned()));
@@ -233,7 +233,7 @@ impl Config {
         verilog::ParseContext { root: self.root.clone(), defines, include_dirs }
     }
 
-    /// The sources that the simulator is known to get, in its order where that is known, testbenches last.
+    /// Returns the sources that the simulator is known to get, in its order where that is known, testbenches last.
     pub fn compile_order(&self) -> Vec<String> {
         let listed = self.arguments.files.iter().filter(|file| file.is_file());
         let listed =
@@ -243,7 +243,7 @@ impl Config {
         ordered.into_iter().collect()
     }
 
-    /// The name of `path` relative to the root, if it lies inside.
+    /// Returns the name of `path` relative to the root, if it lies inside.
     pub fn name_of(&self, path: &Path) -> Option<String> {
         let root = Root { path: self.root.clone(), aliases: self.root_aliases.clone() };
         root.locate(path)?.to_str().map(str::to_owned)
@@ -296,7 +296,7 @@ fn pattern(key: &str, text: &Option<String>) -> Result<Option<Regex>> {
     compiled.map_err(|error| bad_input!("`{key}` is not a regular expression: {error}"))
 }
 
-/// Globs in which `*` stays within one folder. `key` names them in an error.
+/// Compiles globs in which `*` stays within one folder. `key` names them in an error.
 pub fn globs(key: &str, texts: impl IntoIterator<Item = String>) -> Result<GlobSet> {
     let mut set = GlobSetBuilder::new();
     for text in texts {

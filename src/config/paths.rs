@@ -20,7 +20,8 @@ impl Root {
         Self::checked(path, vec![normalise(written)])
     }
 
-    /// The enclosing git repository, widened to hold the `targets`; without one, what holds all that is `named`.
+    /// Infers the root. It is the enclosing git repository, widened to hold the `targets`. Outside a repository, it is
+    /// `folder`, widened to hold the `targets` and the nearby paths in `named`.
     pub fn around(folder: &Path, targets: &[PathBuf], named: impl Iterator<Item = PathBuf>) -> Result<Self> {
         let real = |path: &Path| {
             let path = normalise(path);
@@ -54,7 +55,7 @@ impl Root {
         Ok(Self { path, aliases })
     }
 
-    /// `path` relative to the root. A link within the root gives way to the file that it leads to.
+    /// Returns `path` relative to the root, if it lies inside. A link to a file within the root is resolved.
     pub fn locate(&self, path: &Path) -> Option<PathBuf> {
         let roots = || std::iter::once(&self.path).chain(&self.aliases);
         let inside = |path: &Path| roots().find_map(|root| path.strip_prefix(root).ok()).map(Path::to_owned);
@@ -76,14 +77,15 @@ impl Root {
         Ok(names.collect::<Result<indexmap::IndexSet<_>>>()?.into_iter().collect())
     }
 
-    /// A `log_glob` relative to the folder `within` the root, however it was written.
+    /// Makes a `log_glob`, which may be absolute, relative to the folder `within`, which is relative to the root.
     pub fn strip_from_glob(&self, glob: &str, within: &Path) -> String {
         let inside = Path::new(glob).is_absolute().then(|| self.locate(Path::new(glob))).flatten();
         let relative = inside.as_deref().and_then(|path| path.strip_prefix(within).ok()).unwrap_or(Path::new(glob));
         normalise(relative).to_string_lossy().into_owned()
     }
 
-    /// A glob as globs from the root. It may start at the config's `folder` or at the root, and a bare name matches anywhere.
+    /// Rewrites `glob` as globs from the root. It may start at the config's `folder` or at the root, and a bare name
+    /// matches anywhere.
     pub fn globs_from(&self, glob: &str, folder: &Path) -> Vec<String> {
         let glob = glob.trim_end_matches('/');
         let from_folder =
@@ -95,7 +97,7 @@ impl Root {
     }
 }
 
-/// The files that `names` give, each a path or a glob from `folder`.
+/// Returns the files that `names` match. Each name is a path or a glob, relative to `folder`.
 pub(super) fn expand(key: &str, names: &[String], folder: &Path) -> Result<Vec<PathBuf>> {
     let is_glob = |text: &str| text.contains(['*', '?', '[', '{']);
     let mut files = Vec::new();
@@ -123,7 +125,7 @@ pub(super) fn expand(key: &str, names: &[String], folder: &Path) -> Result<Vec<P
     Ok(files)
 }
 
-/// The paths in `commands` that start with `../`.
+/// Returns the paths in `commands` that start with `../`, each cut back to the part that exists.
 pub(super) fn parent_paths_in(commands: &[&str], folder: &Path) -> Vec<PathBuf> {
     let is_separator = |letter: char| letter.is_whitespace() || "'\"=;+".contains(letter);
     let words = commands.iter().flat_map(|command| command.split(is_separator));
@@ -131,7 +133,7 @@ pub(super) fn parent_paths_in(commands: &[&str], folder: &Path) -> Vec<PathBuf> 
     words.filter(|word| word.starts_with("../")).filter_map(existing).collect()
 }
 
-/// `path` without `.` and `..`, by its text alone.
+/// Removes `.` and `..` from `path`, without looking at the file system.
 pub fn normalise(path: &Path) -> PathBuf {
     let mut result = PathBuf::new();
     for part in path.components() {
@@ -150,7 +152,7 @@ fn common_ancestor(first: &Path, second: &Path) -> PathBuf {
     pairs.take_while(|(left, right)| left == right).map(|(part, _)| part).collect()
 }
 
-/// The top folder of the git repository that `folder` lies in.
+/// Returns the top folder of the git repository that `folder` lies in.
 pub fn git_top(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|above| above.join(".git").exists())
 }

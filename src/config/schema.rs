@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Settings;
 
-/// It accepts what [`Settings::read`] takes without a warning, blanks and quoted numbers included.
+/// The schema accepts what [`Settings::read`] takes without a warning, blanks and quoted numbers included.
 pub fn schema() -> Value {
     // Editors know draft 7 best.
     let generator = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true).into_generator();

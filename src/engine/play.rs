@@ -15,14 +15,14 @@ use crate::error::KnownError;
 use crate::play::scores::{DraftEdit, Scores};
 use crate::play::{Action, Episode, Library, Shelves, Task, Tool, ToolRunner};
 
-/// What is being typed is stored once the keys have rested this long.
+/// A draft is saved once the player has stopped typing for this long.
 const DRAFT_SAVE_DELAY: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Clone)]
 pub enum Command {
     /// Reads the tasks and the scores.
     Open,
-    /// Goes on with the task's unfinished episode, if it has one.
+    /// Continues the task's unfinished episode, or else starts a new one.
     Resume(Arc<Task>),
     Restart(Arc<Task>),
     Step(Action),
@@ -36,9 +36,9 @@ pub enum Event {
     Opened(Result<Arc<Library>, Failure>),
     Scores(Arc<Scores>),
     Started(Box<Episode>, Option<DraftEdit>),
-    /// Pieces may be lost; the episode's log is whole.
+    /// A piece of a running tool's output. Pieces may be dropped, but the episode's log is complete.
     Output(Tool, String),
-    /// Each step ends in one of these, with a sentence on it.
+    /// Every step ends with this event, which holds the updated episode and a message for the player.
     Stepped(Result<(Box<Episode>, String), Failure>),
     Warning(String),
 }
@@ -80,7 +80,7 @@ impl Engine {
         while let Some(command) = self.next().await {
             self.handle(command).await;
         }
-        // What was typed before the end is kept. No tool starts any more.
+        // Drain the remaining commands, so that the last draft is saved. No tool starts any more.
         while let Some(command) = self.queued.pop_front().or_else(|| self.inbox.try_recv().ok()) {
             self.handle(command).await;
         }
@@ -133,7 +133,7 @@ impl Engine {
     async fn begin(&mut self, (episode, draft): (Episode, Option<DraftEdit>)) {
         if self.warm_up.is_empty() {
             let (runner, task) = (self.runner.clone(), Arc::clone(&episode.task));
-            // A fault here shows again, with its message, in the first step that runs a tool.
+            // An error here shows again, with its message, in the first step that runs a tool.
             self.warm_up.spawn(async move { _ = runner.simulate_reference(&task).await });
         }
         self.emit(Event::Started(Box::new(episode.clone()), draft.clone())).await;

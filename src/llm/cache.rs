@@ -1,4 +1,4 @@
-//! Answers on disk, one file for each request.
+//! Caches answers on disk, in one file for each request.
 
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,7 @@ struct CacheFile {
     answer: Answer,
 }
 
-/// A local server may come back on another port, and is still the same model.
+/// The digest omits the port, because a local server may restart on another port with the same model.
 fn path(folder: &Path, url: &Url, body: &Value) -> PathBuf {
     let digest = Digest::of(url.host_str().unwrap_or_default()).and(url.path()).and(body.to_string());
     folder.join(format!("{digest}.json"))

@@ -11,12 +11,12 @@ use crate::config::{ModelSettings, Provider};
 use crate::error::bad_input;
 use crate::tools::process::secrets::{GEMINI_KEYS, OPENAI_KEY};
 
-/// It has no `Debug`, so that the key cannot be printed.
+/// This type has no `Debug`, so that the key cannot be printed.
 pub struct Endpoint {
     provider: Provider,
     pub url: Url,
     pub model: Option<String>,
-    /// With the variable that it came from.
+    /// The name of the environment variable that held the key, and the key.
     key: Option<(&'static str, String)>,
 }
 
@@ -41,7 +41,7 @@ impl Endpoint {
                 (base.or_else(|| env_variable("OPENAI_BASE_URL")).ok_or_else(unset)?, model, &[OPENAI_KEY][..])
             }
         };
-        // The message leaves the text out, since a secret may stand in it.
+        // The error does not quote the URL, since the URL may contain a secret.
         let is_plain = |url: &Url| {
             let has_credentials = !url.username().is_empty() || url.password().is_some();
             matches!(url.scheme(), "http" | "https") && url.query().is_none() && !has_credentials
@@ -95,7 +95,7 @@ impl Endpoint {
         }
     }
 
-    /// A server may quote the key in its reply. One too short to be a secret could be any word of the code.
+    /// Redacts the key, which a server may quote. A key too short to be a secret stays, as it could be a word of code.
     pub fn without_key(&self, text: &str) -> String {
         match &self.key {
             Some((_, key)) if key.len() >= 8 => text.replace(key, "[the key]"),

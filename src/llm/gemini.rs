@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 use super::{Answer, ApiError, Question, Usage};
 
 pub const DEFAULT_BASE_URL: &str = "https://generativelanguage.googleapis.com";
-/// An alias that does not retire. It exists only under `v1beta`.
+/// This alias is never retired. It exists only under `v1beta`.
 pub const DEFAULT_MODEL: &str = "gemini-flash-latest";
-/// The model's thoughts count against it too.
+/// The model's thinking tokens count against this limit too.
 const DEFAULT_MAX_TOKENS: u32 = 32_768;
 
-/// `base` may name a version of its own.
+/// Returns the path of the request's URL. `base` may already end in an API version.
 pub fn path(base: &str, model: &str) -> String {
     let version =
         if ["/v1", "/v1beta", "/v1alpha"].iter().any(|version| base.ends_with(version)) { "" } else { "/v1beta" };

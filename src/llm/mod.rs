@@ -1,4 +1,4 @@
-//! Asks a language model for an answer in JSON: within a rate limit, with retries, and never twice for the same thing.
+//! Asks a language model for an answer in JSON, with a rate limit, retries and a cache.
 
 mod cache;
 mod endpoint;
@@ -22,17 +22,17 @@ use crate::config::{ModelSettings, Provider};
 use crate::tools::text::{counted, excerpt, plain};
 
 const DEFAULT_RETRIES: u32 = 10;
-/// A server that cannot even be reached is not waited for as long.
+/// A server that is unreachable, times out or does not speak the protocol gets fewer retries.
 const CONNECTION_RETRIES: u32 = 2;
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
-/// A server that asks for more patience than this has closed for the day.
+/// If a server asks for a longer wait than this, the quota counts as spent.
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(900);
 const MAX_REPLY_BYTES: usize = 16 << 20;
 
 #[derive(Debug, Clone)]
 pub struct Question {
     pub system: &'static str,
-    /// The user's first, and then the model's and the user's in turn.
+    /// The messages of the conversation. They alternate between the user and the model, and the user starts.
     pub turns: Vec<String>,
     pub schema: Value,
 }
@@ -49,10 +49,10 @@ pub struct Answer {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Usage {
     pub requests: u64,
-    /// Answers that needed no request.
+    /// How many answers came from the cache.
     pub cached: u64,
     pub prompt_tokens: u64,
-    /// The model's thoughts among them.
+    /// This count includes the model's thinking tokens.
     pub answer_tokens: u64,
 }
 
@@ -74,7 +74,7 @@ impl std::fmt::Display for Usage {
     }
 }
 
-/// What a provider makes of a reply that is no success.
+/// What an unsuccessful reply says, in terms that all providers share.
 #[derive(Debug, Default)]
 struct ApiError {
     message: String,
@@ -84,7 +84,7 @@ struct ApiError {
     delay: Option<Duration>,
 }
 
-/// Hears each second of a wait: how many are left, down to 0, and why.
+/// A callback for each second of a wait. It receives the seconds left, down to 0, and the reason for the wait.
 pub type Countdown<'c> = &'c (dyn Fn(u64, &str) + Sync);
 
 pub struct Model {
@@ -98,7 +98,7 @@ impl Model {
     /// Sends nothing yet. Answers are kept in the folder `cache`.
     pub fn new(settings: &ModelSettings, cache: Option<PathBuf>) -> Result<Self> {
         let endpoint = Endpoint::of(settings)?;
-        // Another call may have installed it already.
+        // Another call may have installed the crypto provider already.
         #[expect(
             deprecated,
             reason = "it lacks post-quantum key exchange, but the default provider takes minutes to compile"
@@ -120,12 +120,12 @@ impl Model {
         Ok(Self { endpoint, client, settings: settings.clone(), cache })
     }
 
-    /// Such as `gemini-flash-latest at example.com`.
+    /// Returns a description such as `gemini-flash-latest at example.com`.
     pub fn describe(&self) -> String {
         self.endpoint.describe()
     }
 
-    /// An error if a request would need a key and there is none.
+    /// Fails if a request would need a key and there is none.
     pub fn require_key(&self) -> Result<()> {
         self.endpoint.require_key()
     }
@@ -138,7 +138,7 @@ impl Model {
         }
     }
 
-    /// The answer that `question` has had before, if it has.
+    /// Returns the cached answer to `question`, if there is one.
     pub fn recall(&self, question: &Question) -> Result<Option<Answer>> {
         let Some(folder) = &self.cache else { return Ok(None) };
         let answer = cache::read(folder, &self.endpoint.url, &self.body(question))?;
@@ -183,7 +183,7 @@ impl Model {
         bail!("{} does not answer", self.describe())
     }
 
-    /// The status, the text without our key in it, and the delay that the headers ask for.
+    /// Sends one request. Returns the status, the reply with our key redacted, and the delay in `Retry-After`.
     async fn post(&self, body: &Value) -> Result<reqwest::Result<(StatusCode, String, Option<Duration>)>> {
         let request = self.endpoint.authorised(self.client.post(self.endpoint.url.clone()))?.json(body);
         Ok(async {
@@ -216,7 +216,7 @@ impl Model {
         }
     }
 
-    /// What to say of a fault that may pass. One that will not is an error, with its remedy.
+    /// Describes an error that is worth a retry. Any other error is returned as `Err`, with its remedy.
     fn retry_reason(&self, status: StatusCode, api_error: ApiError) -> Result<String> {
         let ApiError { message, is_bad_key, is_quota_spent, delay } = api_error;
         let model = self.describe();

@@ -11,7 +11,7 @@ pub fn body(question: &Question, model: Option<&str>, max_tokens: Option<u32>) -
         "messages": messages.map(|(content, role)| json!({"role": role, "content": content})).collect::<Value>(),
         "response_format": {"type": "json_schema", "json_schema": {"name": "answer", "strict": true, "schema": question.schema}},
     });
-    // A server with one model needs no name, and each has a limit of its own.
+    // Both keys are optional: a server with one model needs no name, and every server has a limit of its own.
     model.into_iter().for_each(|model| body["model"] = model.into());
     max_tokens.into_iter().for_each(|limit| body["max_tokens"] = limit.into());
     body

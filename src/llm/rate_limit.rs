@@ -1,6 +1,7 @@
 //! The rate limit, which all requests of this process share.
 //!
-//! Services count the requests of the last minute, so this does too. A token bucket would let twice the limit through in the first.
+//! Services count the requests of the last minute, so this limit uses a sliding window too. A token bucket would let
+//! twice the limit through in the first minute.
 
 use std::collections::VecDeque;
 use std::sync::{Mutex, PoisonError};
@@ -19,7 +20,7 @@ fn reserve_in(reserved: &mut VecDeque<Instant>, per_minute: usize, now: Instant)
     send_at
 }
 
-/// Books a request, and says when it may go.
+/// Reserves a place for one request, and returns when the request may be sent.
 pub fn reserve(per_minute: u32) -> Instant {
     static RESERVED: Mutex<VecDeque<Instant>> = Mutex::new(VecDeque::new());
     reserve_in(&mut RESERVED.lock().unwrap_or_else(PoisonError::into_inner), per_minute as usize, Instant::now())

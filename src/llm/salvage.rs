@@ -1,4 +1,4 @@
-//! Reads what can be read of an answer that is cut off, fenced, or has words around it.
+//! Recovers JSON from an answer that is cut off, is in a code fence, or has words around it.
 
 use serde_json::{Deserializer, Value};
 
@@ -7,12 +7,12 @@ fn first_value(text: &str) -> Option<(Value, usize)> {
     Some((values.next()?.ok()?, values.byte_offset()))
 }
 
-/// The first object in `text`.
+/// Returns the first object in `text`.
 pub fn object(text: &str) -> Option<Value> {
     Some(first_value(&text[text.find('{')?..])?.0)
 }
 
-/// The whole items of the first list of objects in `text`.
+/// Returns the complete items of the first list of objects in `text`.
 pub fn items(text: &str) -> Vec<Value> {
     let list = text.match_indices('[').map(|(at, _)| text[at + 1..].trim_start()).find(|rest| rest.starts_with('{'));
     let (mut rest, mut items) = (list.unwrap_or_default(), Vec::new());

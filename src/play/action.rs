@@ -34,7 +34,7 @@ impl ActionType {
         matches!(self, Self::EditLine | Self::AppendLine | Self::InsertLines | Self::ReplaceLines | Self::WriteFile)
     }
 
-    /// The tool that it runs.
+    /// Returns the tool that this action runs, if any.
     pub fn runs(self) -> Option<Tool> {
         match self {
             Self::RunSimulation => Some(Tool::Simulation),
@@ -44,7 +44,7 @@ impl ActionType {
         }
     }
 
-    /// The tool whose log it shows.
+    /// Returns the tool whose log this action shows, if any.
     pub fn views(self) -> Option<Tool> {
         match self {
             Self::ViewSimulationLog => Some(Tool::Simulation),
@@ -70,7 +70,7 @@ pub enum Target {
 }
 
 impl Target {
-    /// What the tools' messages call it.
+    /// Returns the name under which the tools see this file.
     pub fn file_name(self) -> &'static str {
         match self {
             Self::Design => "design.v",
@@ -104,7 +104,7 @@ impl From<ActionType> for Action {
 }
 
 impl Action {
-    /// The narrowest edit that makes `to` of `from`; `None` if they are the same.
+    /// Returns the smallest edit that turns `from` into `to`, or `None` if they are the same.
     pub fn between(target: Target, from: &str, to: &str) -> Option<Self> {
         let (old, new): (Vec<_>, Vec<_>) = (from.lines().collect(), to.lines().collect());
         let head = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
@@ -123,7 +123,7 @@ impl Action {
         Some(Self { action_type, target: Some(target), line_number, end_line_number, new_content })
     }
 
-    /// What this edit makes of `text`, and a sentence on it.
+    /// Applies this edit to `text`. Returns the new text and a message that describes the change.
     pub(super) fn apply(&self, text: &str) -> Result<(String, String)> {
         let (kind, file) = (self.action_type, self.target.unwrap_or_default().file_name());
         let content = self.new_content.as_deref().ok_or_else(|| bad_input!("`{kind}` needs `new_content`"))?;
@@ -145,7 +145,7 @@ impl Action {
             ActionType::AppendLine => count..count,
             _ => 0..count,
         };
-        // An empty text is an empty line where a line is asked for, and else no line.
+        // Empty content is a blank line in an edit of one line, and no line at all in any other edit.
         let is_one_line = matches!(kind, ActionType::EditLine | ActionType::AppendLine);
         let content = if content.is_empty() && is_one_line { "\n".to_owned() } else { normalise_lines(content) };
         let (line, added) = (replaced.start + 1, content.lines().count());

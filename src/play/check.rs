@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::tools::text::excerpt;
 
-/// Of a longer log, the start and the end are kept.
+/// A longer log loses its middle.
 const MAX_LOG_BYTES: usize = 32 << 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,9 +20,9 @@ pub enum Status {
     #[default]
     NotRun,
     Pass,
-    /// The tool ran to its end, and found fault.
+    /// The tool read the code and found a problem.
     Fail,
-    /// The tool could not read the code, or was not given it.
+    /// The tool could not read the code, or the code was rejected before the tool ran.
     Error,
 }
 
@@ -37,7 +37,7 @@ impl Tool {
         }
     }
 
-    /// What an observation calls `status`.
+    /// Returns the word that observations and screens use for `status`.
     pub fn word_for(self, status: Status) -> &'static str {
         match (status, self) {
             (Status::NotRun, _) => "not_run",
@@ -50,23 +50,23 @@ impl Tool {
     }
 }
 
-/// One tool's result.
+/// The result of running one tool on the player's code.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Check {
     pub status: Status,
-    /// One line on what is wrong; empty for a pass.
+    /// One line that says what is wrong. It is empty for a pass.
     pub summary: String,
     pub log: String,
     /// Synthesis has left nothing of a design that should hold logic.
     #[serde(default)]
     pub is_empty: bool,
-    /// A test has passed both designs.
+    /// The player's testbench passed both the correct and the buggy design.
     #[serde(default)]
     pub misses_the_bug: bool,
 }
 
 impl Check {
-    /// The log ends with the `summary`, unless it has that line already.
+    /// Appends `summary` to the log, unless the log contains it already.
     pub(super) fn new(status: Status, summary: &str, log: &str) -> Self {
         let mut kept = if log.len() > MAX_LOG_BYTES {
             let (head, tail) =

@@ -15,21 +15,21 @@ use crate::error::bad_input;
 
 pub const MAX_STEPS: u32 = 20;
 
-/// Gets each tool's output as it comes.
+/// A callback that receives each tool's output as it is printed.
 pub type ToolOutputSink<'l> = &'l (dyn Fn(Tool, &str) + Sync);
 
-/// All that a player's steps have changed.
+/// Everything that a player's steps can change.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct EpisodeProgress {
     pub design: String,
     pub testbench: String,
     pub steps: u32,
     pub has_seen_testbench: bool,
-    /// In the order of [`Tool::ALL`].
+    /// Each tool's latest result, in the order of [`Tool::ALL`].
     pub checks: [Check; 3],
-    /// The last fault that a tool found, until the next edit.
+    /// The summary of the last check. An edit clears it.
     pub error_summary: String,
-    /// The episode is over once there is one.
+    /// The reward is set when the episode ends.
     pub reward: Option<Reward>,
 }
 
@@ -58,7 +58,7 @@ impl Episode {
         Self { task, progress: EpisodeProgress { design, testbench, ..EpisodeProgress::default() } }
     }
 
-    /// Takes one step. After an error, or if the future is dropped, the episode is as it was.
+    /// Takes one step, and returns a message for the player. An error, or dropping the future, changes nothing.
     pub async fn step(
         &mut self,
         action: &Action,
@@ -122,7 +122,7 @@ impl Episode {
         Ok(message)
     }
 
-    /// A repair is graded with the task's own testbench, whatever has become of the player's copy.
+    /// Computes the reward. A repair is graded with the task's own testbench, not with the player's copy.
     pub(super) async fn grade(&mut self, runner: &ToolRunner, on_output: ToolOutputSink<'_>) -> Result<Reward> {
         let (task, progress) = (&*self.task, &mut self.progress);
         let (testbench, tools) = match task.sheet.kind {

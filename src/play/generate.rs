@@ -1,4 +1,4 @@
-//! Turns a campaign's mutants into tasks, and keeps those that the tools show to be sound.
+//! Turns a campaign's mutants into tasks, and keeps those that pass validation.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -21,12 +21,12 @@ use crate::tools::process::{End, Invocation, Limits};
 use crate::tools::{Compilation, Simulator, process, text};
 use crate::verilog::{self, screen};
 
-/// Where tasks go, and are looked for, unless the user names a folder.
+/// Tasks are written to this folder and read from it, unless the user names another.
 pub const DEFAULT_FOLDER: &str = "bitmoth-tasks";
-/// Stands between the design and the testbench while they are preprocessed together.
+/// This word separates the design from the testbench while they are preprocessed together.
 const DIVIDER: &str = "bitmoth_testbench_follows";
 
-/// The kind of task that a mutant makes, if it makes one.
+/// Returns the kind of task that a mutant can become, if any.
 pub fn kind_of(status: &MutantStatus) -> Option<Kind> {
     match status.verdict() {
         Verdict::Killed => Some(Kind::Repair),
@@ -34,17 +34,16 @@ pub fn kind_of(status: &MutantStatus) -> Option<Kind> {
     }
 }
 
-/// What a project's tasks are made of.
+/// The source files from which tasks are made. Each list is in compile order.
 struct ProjectSources<'g> {
     project: &'g Project,
     simulator: Simulator,
-    /// The design's files and the testbench's, each in the order of their compilation.
     design_files: Vec<String>,
     testbench_files: Vec<String>,
 }
 
 impl ProjectSources<'_> {
-    /// The design with `mutant` in it, and the testbench, each as one file that needs no other.
+    /// Preprocesses the design, with `mutant` applied, and the testbench into one self-contained file each.
     async fn flatten(&self, mutant: Option<&Mutant>) -> Result<Result<(String, String), String>> {
         let (config, folder) = (&self.project.config, crate::tools::scratch()?);
         let path = |name: &String| config.root.join(name);
@@ -79,7 +78,7 @@ impl ProjectSources<'_> {
 pub struct Generator<'g> {
     sources: ProjectSources<'g>,
     runner: &'g ToolRunner,
-    /// The unchanged design and its testbench, as a task with nothing to find.
+    /// A task that holds the unchanged design and its testbench. Every generated task starts as a copy of it.
     template: Task,
 }
 
@@ -124,7 +123,7 @@ impl<'g> Generator<'g> {
         Ok(Self { sources, runner, template: task })
     }
 
-    /// The inner error says why `entry` makes no task.
+    /// Makes a task of a mutant. The inner error says why the mutant is unsuitable.
     pub async fn make(&self, status: &MutantStatus, kind: Kind) -> Result<Result<Arc<Task>, String>> {
         let (mutant, template) = (&status.mutant, &self.template);
         let buggy = match self.sources.flatten(Some(mutant)).await? {
@@ -167,7 +166,7 @@ pub fn name(status: &MutantStatus, kind: Kind) -> String {
     let module = status.mutant.module.as_deref().unwrap_or("design");
     let module = module.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
     match kind {
-        // Its name must not say where to look.
+        // The task's name must not give away where the bug is.
         Kind::Repair => format!("find_{}", status.mutant.id),
         Kind::WriteTest => format!("test_{module}_{}", status.mutant.id),
     }
@@ -187,7 +186,7 @@ pub fn write(task: &Task, tasks_folder: &Path) -> Result<PathBuf> {
         fs::write(folder.join(task::BUGGY_FILE), &task.buggy)?;
         fs::write(folder.join(task::GOLDEN_FILE), &task.golden)?;
         fs::write(folder.join(task::TESTBENCH_FILE), &task.testbench)?;
-        // A folder is a task only once this file is there.
+        // This file comes last, because a folder counts as a task as soon as the file exists.
         atomic::write_text(&folder.join(task::SPEC_FILE), &(serde_json::to_string_pretty(&task.sheet)? + "\n"))
     };
     attempt().with_context(|| format!("cannot write the task {}", folder.display()))?;

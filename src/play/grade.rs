@@ -1,4 +1,4 @@
-//! What simulation, lint and synthesis make of a player's code.
+//! Grades a player's code by simulation, lint and synthesis.
 
 use anyhow::Result;
 
@@ -19,12 +19,12 @@ fn breach_check(status: Status, target: Target, breach: &Breach, log: &str) -> C
     Check::new(status, &format!("{}:{}: error: {}", target.file_name(), breach.line, breach.message), log)
 }
 
-/// Whether a `line` of a simulator's, Verilator's or Yosys's log tells of an error.
+/// Returns whether a `line` from the log of a simulator, Verilator or Yosys reports an error.
 pub fn is_error(line: &str) -> bool {
     line.starts_with("%Error") || line.contains("ERROR: ") || reports_failure(line)
 }
 
-/// Why a command did not end well, if it did not.
+/// Returns why a command failed, if it did. `subject` names the command in the message.
 fn failure_of(subject: &str, CommandResult { end, output }: &CommandResult) -> Option<String> {
     let cause = match end {
         End::Exited(0) => return None,
@@ -41,7 +41,7 @@ fn failure_of(subject: &str, CommandResult { end, output }: &CommandResult) -> O
     Some(format!("{subject} {cause}"))
 }
 
-/// The first difference between what a simulation has printed and what it should have, and the first few one above the other.
+/// Compares a simulation's rows with the expected ones. Returns the first difference, and a table of the first five.
 fn differences(printed: &[String], expected: &[String]) -> Option<(String, String)> {
     let differing = || (0..printed.len().max(expected.len())).filter(|&at| printed.get(at) != expected.get(at));
     let shown = |rows: &[String], at: usize| rows.get(at).map_or("nothing".to_owned(), |row| format!("`{row}`"));
@@ -58,7 +58,7 @@ fn testbench_failure(simulation: &CommandResult) -> Option<String> {
     reported.map(str::to_owned).or_else(|| failure_of("the simulation", simulation))
 }
 
-/// A player's two files, for one task.
+/// A player's design and testbench, with what is needed to check them.
 pub struct Submission<'e> {
     pub runner: &'e ToolRunner,
     pub task: &'e Task,
@@ -110,8 +110,8 @@ impl Submission<'_> {
         Ok(Check::new(Status::Pass, "", &log))
     }
 
-    /// Why the gates that synthesis makes of a repair fail the task's testbench, if they do and the reference's do not.
-    /// That is what a design looks like which shows the simulator one thing and the synthesiser another.
+    /// Returns a failed check if the repair's netlist fails the task's testbench while the reference's netlist passes.
+    /// This catches a design that shows the simulator one thing and the synthesiser another.
     pub async fn gate_level_failure(&self) -> Result<Option<Check>> {
         let failure = async |design: &Screened| {
             let run = self.runner.run(ToolJob::Synthesise, design, &self.task.top, &|_| {}).await?;
@@ -130,7 +130,7 @@ impl Submission<'_> {
         Ok(failure(&self.task.reference).await?.is_none().then(|| Check::new(Status::Fail, &summary, "")))
     }
 
-    /// Shows what the player's own testbench prints. Whether the design passes is still for the task's to say.
+    /// Logs what the player's own testbench prints. The task's testbench still decides whether the design passes.
     async fn run_own_testbench(
         &self,
         design: &Screened,

@@ -28,9 +28,9 @@ pub struct Shelves {
 
 #[derive(Debug, Default)]
 pub struct Library {
-    /// By difficulty, then by name.
+    /// The tasks are sorted by difficulty, then by name.
     pub tasks: Vec<Arc<Task>>,
-    /// Why some folders were passed over.
+    /// A message for each folder that was skipped, with the reason.
     pub problems: Vec<String>,
 }
 
@@ -42,7 +42,7 @@ fn read_bundled(folder: &Dir<'_>) -> Result<Task> {
     Task::read(folder.path(), |name| Some(Ok(folder.get_file(folder.path().join(name))?.contents_utf8()?.to_owned())))
 }
 
-/// The folders at or just below `shelf` that hold a task.
+/// Returns the folders that hold a task, among `tasks_folder` and its children.
 fn task_folders(tasks_folder: &Path) -> Result<Vec<PathBuf>> {
     let unreadable = |error| bad_input!("cannot read the tasks in {}: {error}", tasks_folder.display());
     let entries = std::fs::read_dir(tasks_folder).map_err(unreadable)?.flatten().map(|entry| entry.path());
@@ -53,7 +53,8 @@ fn task_folders(tasks_folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 impl Library {
-    /// A task from a folder takes the place of a bundled one of its name. Of two folders with one name, the earlier is a problem.
+    /// A task from a folder replaces a bundled task of the same name. If two folders use one name, the later wins, and
+    /// the earlier is listed in `problems`.
     pub fn load(shelves: &Shelves) -> Result<Self> {
         let (mut by_name, mut problems) = (BTreeMap::new(), Vec::new());
 
@@ -111,7 +112,7 @@ impl Library {
         Err(bad_input!("no task is called `{name}`; the nearest is `{nearest}`, and `bitmoth tasks list` has them all"))
     }
 
-    /// The same task for the same `seed` and the same tasks.
+    /// Picks a task at random. The same `seed` picks the same task from the same library.
     pub fn draw(&self, seed: u64) -> Result<Arc<Task>> {
         let drawn = self.tasks.iter().min_by_key(|task| Digest::of(task.name()).and_number(seed));
         drawn.cloned().ok_or_else(|| bad_input!("there are no tasks"))

@@ -9,7 +9,8 @@ use serde_json::Value;
 use crate::tools::Compilation;
 use crate::tools::profiles::yosys::{running, top_flag};
 
-/// Synthesises the design, and writes it as one module for [`Netlist::read`]. Its registers start at 0, as Verilator's do.
+/// Returns the command that synthesises the design into one flat module, for [`Netlist::read`]. The module's registers
+/// start at 0, as Verilator's do.
 pub fn command(compilation: &Compilation) -> String {
     let gates = "setundef -zero -init; opt_clean -purge; rename -hide; write_verilog -noattr netlist.gates";
     running(compilation, format!("synth -flatten {}; write_json netlist.json; {gates}", top_flag(compilation)))
@@ -38,7 +39,7 @@ impl Netlist {
         #[derive(Deserialize)]
         struct YosysPort {
             direction: String,
-            /// A net's number, or a constant as a string.
+            /// Each bit is a net's number, or a constant as a string.
             bits: Vec<Value>,
         }
         #[derive(Deserialize)]

@@ -59,7 +59,7 @@ fn numbered(text: &str) -> String {
 }
 
 impl Step {
-    /// With no `action`, that of a reset.
+    /// Describes `episode` after `action`, or after a reset if there is no action.
     pub fn after(episode: &Episode, action: Option<ActionType>, message: &str) -> Self {
         let (progress, sheet) = (&episode.progress, &episode.task.sheet);
         let status = |tool: Tool| tool.word_for(progress.check(tool).status);

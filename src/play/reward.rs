@@ -32,21 +32,21 @@ pub struct RewardPart {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reward {
     pub parts: Vec<RewardPart>,
-    /// Each costs a hundredth.
+    /// Each step costs one hundredth.
     pub steps: u32,
 }
 
-/// `hundredths` as a reward is written, such as `0.94`.
+/// Formats `hundredths` as a reward, such as `0.94`.
 pub fn points(hundredths: u32) -> String {
     format!("{}.{:02}", hundredths / 100, hundredths % 100)
 }
 
 impl Reward {
-    /// For the results of simulation, lint and synthesis, in that order.
+    /// Computes the reward from the results of simulation, lint and synthesis, in that order.
     pub fn of(kind: Kind, [simulation, lint, synthesis]: &[Check; 3], steps: u32) -> Self {
         let passes = |check: &Check| check.status == Status::Pass;
         let compiles = matches!(simulation.status, Status::Pass | Status::Fail);
-        // Code that the testbench cannot use, or that does nothing, is not made worth more by being tidy.
+        // Clean lint and synthesis earn nothing for code that the testbench cannot use, or that does nothing.
         let is_design = simulation.status != Status::Error && !synthesis.is_empty;
         let parts = match kind {
             Kind::Repair => vec![
@@ -61,12 +61,12 @@ impl Reward {
         Self { parts: parts.collect(), steps }
     }
 
-    /// In hundredths.
+    /// Returns the hundredths earned, before the cost of the steps.
     pub fn earned(&self) -> u32 {
         self.parts.iter().filter(|part| part.is_earned).map(|part| part.worth).sum()
     }
 
-    /// In hundredths, and never below 0.
+    /// Returns the hundredths that are left after the cost of the steps, and never less than 0.
     pub fn net(&self) -> u32 {
         self.earned().saturating_sub(self.steps)
     }

@@ -1,11 +1,11 @@
-//! What makes a simulation worthless as evidence, though it is safe to run.
+//! The rules against cheating. Code that breaks one is safe to run, but its simulation shows nothing.
 
 use std::collections::HashSet;
 
 use super::task::Task;
 use crate::verilog::screen::{self, Breach, Screened};
 
-/// Whether the word at `at` starts a dotted name, as `a` does in `a.b` and `a[1].b`, and not in `a .port(x)`.
+/// Returns whether the word at `at` starts a dotted name, as `a` does in `a.b` and `a[1].b`, but not in `a .port(x)`.
 fn starts_path(code: &Screened, at: usize) -> bool {
     let mut next = at + 1;
     // No scope has more dimensions than this, and the bound keeps a file of brackets cheap.
@@ -21,13 +21,13 @@ fn is_name(word: &str) -> bool {
     word.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
 }
 
-/// Whether the `#` at `at` makes a process wait, and is neither a list of parameters nor the delay of one assignment.
+/// Returns whether the `#` at `at` makes a process wait. A parameter list or a delay after `<=` does not.
 fn is_blocking_delay(code: &Screened, at: usize, own_modules: &HashSet<&str>) -> bool {
     const BLOCKS: &[&str] = &["begin", "end", "fork", "join", "join_any", "join_none"];
     const OPENERS: &[&str] = &["else", "always", "initial", "forever", "do", "endcase", "default"];
     let (last, earlier) = (code.before(at, 1), code.before(at, 2));
     let follows_module = match earlier {
-        // An item of a generate case, unless a block is named after a module.
+        // The module is an item of a generate case, unless its name is only the label of a block.
         ":" => own_modules.contains(last) && !BLOCKS.contains(&code.before(at, 3)),
         "@" | "." => false,
         _ => is_name(last) && !BLOCKS.contains(&last) && !OPENERS.contains(&last),
@@ -35,7 +35,7 @@ fn is_blocking_delay(code: &Screened, at: usize, own_modules: &HashSet<&str>) ->
     !(follows_module || (earlier, last) == ("<", "=") || code.word(at + 2) == "parameter")
 }
 
-/// The words of the list of ports of the module whose name is at `at`, without those of widths and default values.
+/// Returns the words in the port list of the module whose name is at `at`, without widths and default values.
 fn ports(code: &Screened, at: usize) -> Vec<&str> {
     let mut next = at + 1;
     while code.word(next) == "import" {
@@ -56,7 +56,7 @@ fn ports(code: &Screened, at: usize) -> Vec<&str> {
     names
 }
 
-/// The first thing in `design` that could make the task's testbench pass for another reason than a repair.
+/// Finds the first construct in `design` that could make the task's testbench pass without a repair.
 pub fn in_design(design: &Screened, task: &Task) -> Option<Breach> {
     let modules: HashSet<_> = task.grader.modules().map(|(_, name)| name).collect();
     let own_modules: HashSet<_> = design.modules().map(|(_, name)| name).collect();
@@ -84,7 +84,7 @@ pub fn in_design(design: &Screened, task: &Task) -> Option<Breach> {
     design.two_faced.clone().or_else(found)
 }
 
-/// The names that `testbench` gives to instances of the design's `modules`.
+/// Returns the names that `testbench` gives to instances of the design's `modules`.
 fn instances<'c>(testbench: &'c Screened, modules: &HashSet<&str>) -> HashSet<&'c str> {
     let mut names = HashSet::new();
     for (at, _) in testbench.words().filter(|(_, word)| modules.contains(word)) {
@@ -104,8 +104,8 @@ fn instances<'c>(testbench: &'c Screened, modules: &HashSet<&str>) -> HashSet<&'
     names
 }
 
-/// The first thing in `testbench` that could tell two designs apart other than by their ports.
-/// What the task's own testbench looks at inside the design stays allowed.
+/// Finds the first construct in `testbench` that could tell two designs apart other than by their ports.
+/// Internal signals that the task's own testbench reads stay allowed.
 pub fn in_testbench(testbench: &Screened, task: &Task) -> Option<Breach> {
     let modules: HashSet<_> = task.reference.modules().map(|(_, name)| name).collect();
     let paths = |code: &Screened| -> Vec<(usize, String)> {

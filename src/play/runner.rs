@@ -1,4 +1,4 @@
-//! Runs one tool on screened code, in a folder of its own and within limits, and remembers the result.
+//! Runs one tool on screened code, in a temporary folder and within limits, and caches the result.
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
@@ -20,18 +20,17 @@ use crate::tools::process::{self, End, Invocation, Limits};
 use crate::tools::{Compilation, Inspector, Simulator, compile_cache, text};
 use crate::verilog::screen::Screened;
 
-/// For each process, in KiB.
+/// This limit applies to each process.
 const MEMORY_LIMIT_KIB: u64 = 2 << 20;
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
 /// Precompiled headers are the largest files.
 const MAX_WRITTEN_FILE_BYTES: u64 = 512 << 20;
 const BUILD_TIMEOUT: Duration = Duration::from_secs(30);
-/// No limit of ours sends these.
+/// None of our limits ends a tool with these signals, so they come from outside.
 const EXTERNAL_SIGNALS: [Signal; 4] = [Signal::SIGHUP, Signal::SIGINT, Signal::SIGKILL, Signal::SIGTERM];
-/// How many results are remembered.
 const MAX_CACHED_RUNS: usize = 256;
 
-/// Gets a tool's output as it comes.
+/// A callback that receives a tool's output as it is printed.
 pub type OutputSink<'w> = &'w (dyn Fn(&str) + Sync);
 
 #[derive(Debug, Clone, Copy)]
@@ -41,7 +40,7 @@ pub enum ToolJob<'j> {
         testbench: &'j Screened,
         timeout: Duration,
     },
-    /// Elaborates the design without a testbench, which a name that leads out of it does not survive.
+    /// Elaborates the design without a testbench. This fails if a hierarchical name leads out of the design.
     Elaborate(Simulator),
     Synthesise,
 }
@@ -82,16 +81,16 @@ impl ToolRun {
 
 type CachedRun = Arc<OnceCell<Arc<ToolRun>>>;
 
-/// Clones share the workers and the results.
+/// Clones share the worker pool and the cache.
 #[derive(Clone)]
 pub struct ToolRunner {
-    /// For tasks that name none.
+    /// The simulator for tasks that name none.
     pub simulator: Simulator,
     pool: Pool,
     cache: Arc<Mutex<HashMap<Digest, CachedRun>>>,
 }
 
-/// `output` without what a build says about itself.
+/// Removes the progress lines of make and Verilator from `output`.
 fn strip_build_noise(output: &[u8]) -> String {
     static NOISE: LazyLock<Regex> = crate::pattern!(
         r"(?m)^(?:make(?:\[\d+\])?: (?:Entering|Leaving)|Archive |- V e r i l a t |- Verilator: ).*\n?"
@@ -185,7 +184,7 @@ impl ToolRunner {
 
         compile_cache::install(folder.path())?;
         let mut environment = compile_cache::variables(folder.path(), Optimisation::None);
-        // No design comes twice, so a compiler cache would only fill up.
+        // No design is built twice, so a compiler cache would only fill up.
         let settings = [("MAKEFLAGS", "-s"), ("CCACHE_DISABLE", "1"), ("VERILATOR_TEST_FLAGS", "")];
         environment.extend(settings.map(|(name, value)| (name.into(), Some(value.into()))));
         environment.push(("TMPDIR".into(), Some(folder.path().into())));
@@ -202,7 +201,7 @@ impl ToolRunner {
             anyhow::Ok(CommandResult { end: ran.end, output: strip_build_noise(&ran.output) })
         };
         let build = shell(&build, BUILD_TIMEOUT).await?;
-        // A message that quotes the player's code is indented, and proves nothing about the machine.
+        // A line that quotes the player's code is indented, so it cannot match and be blamed on the machine.
         static MACHINE_FAILURE: LazyLock<Regex> = crate::pattern!(
             r"(?m)^(?:\S*(?:sh|make(?:\[\d+\])?|cp|ar|ld|g\+\+|cc1plus|as): |\S+\.(?:s|cpp|h):\S* )[^%|\n]*(?:No space left|quota exceeded|not found|Permission denied|(?:g|c)\+\+: No such file|Killed|Terminated).*|^%Error: Verilator threw signal (?:9|15)\b.*"
         );

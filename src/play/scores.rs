@@ -20,7 +20,7 @@ const FORMAT: u32 = 1;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Score {
     pub task: String,
-    /// Seconds since 1970.
+    /// When the episode ended, in seconds since 1970.
     pub finished: u64,
     pub reward: Reward,
 }
@@ -37,9 +37,9 @@ struct Unfinished {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Scores {
     format: u32,
-    /// Oldest first.
+    /// The scores of finished episodes, oldest first.
     pub scores: Vec<Score>,
-    /// By [`key`].
+    /// The unfinished episodes, by [`episode_key`].
     unfinished: BTreeMap<String, Unfinished>,
     /// The task that was played last.
     pub current: Option<String>,
@@ -49,7 +49,7 @@ fn path() -> Result<PathBuf> {
     Ok(home::data().context("there is nowhere to keep scores; set HOME or XDG_DATA_HOME")?.join("play.json"))
 }
 
-/// A task that has changed, or another of its name, has an episode of its own.
+/// The key has the task's digest, so that a changed task, or another of the same name, gets its own episode.
 fn episode_key(task: &Task) -> String {
     format!("{} {}", task.name(), task.digest())
 }
@@ -60,7 +60,7 @@ impl Scores {
         if path.exists() { json::read_versioned(&path, FORMAT) } else { Ok(Self::default()) }
     }
 
-    /// Stores where `episode` stands, or its score if it is over. What another bitmoth has stored meanwhile stays.
+    /// Saves the progress of `episode`, or its score if it is over. Keeps what other processes have saved meanwhile.
     pub fn record(episode: &Episode, draft: Option<DraftEdit>) -> Result<Self> {
         let path = path()?;
         let folder = path.parent().unwrap_or(&path);
@@ -85,7 +85,7 @@ impl Scores {
         self.current = Some(task.name().to_owned());
     }
 
-    /// In hundredths.
+    /// Returns the best net reward for `task`, in hundredths.
     pub fn best(&self, task: &str) -> Option<u32> {
         self.scores.iter().filter(|score| score.task == task).map(|score| score.reward.net()).max()
     }
@@ -98,7 +98,7 @@ impl Scores {
         self.unfinished.contains_key(&episode_key(task))
     }
 
-    /// The episode of `task` that was left unfinished, unless the task has changed since.
+    /// Returns the unfinished episode of `task`, unless the task has changed since.
     pub fn unfinished(&self, task: &Arc<Task>) -> Option<(Episode, Option<DraftEdit>)> {
         let saved = self.unfinished.get(&episode_key(task))?;
         Some((Episode { task: Arc::clone(task), progress: saved.progress.clone() }, saved.draft.clone()))

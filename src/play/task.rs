@@ -17,10 +17,10 @@ pub const SPEC_FILE: &str = "task.json";
 pub const BUGGY_FILE: &str = "design_buggy.v";
 pub const GOLDEN_FILE: &str = "design_golden.v";
 pub const TESTBENCH_FILE: &str = "testbench.v";
-/// A testbench that solves a task of the kind `write_test`. It need not be there.
+/// This optional file holds a testbench that solves a task of the kind `write_test`.
 pub const SOLUTION_FILE: &str = "testbench_golden.v";
 pub const FORMAT: u32 = 1;
-/// For a file of a task, and for what a player makes of one.
+/// This limit applies to a task's files, and to the player's edited copies.
 pub const MAX_FILE_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, clap::ValueEnum)]
@@ -51,16 +51,16 @@ pub struct TaskSpec {
     pub kind: Kind,
     pub difficulty: String,
     pub description: String,
-    /// For those who sort the folders. No player is told it.
+    /// A label for people who organise tasks. Players never see it.
     pub bug_type: String,
     pub hint: String,
-    /// The task holds only in this simulator.
+    /// The simulator that the task requires, if it works in only one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub simulator: Option<Simulator>,
-    /// Seconds that a simulation may take.
+    /// How many seconds a simulation may take.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<f64>,
-    /// What lint and synthesis say of the reference design is not held against a player.
+    /// Lint and synthesis findings that the reference design has too do not count against a player.
     pub allow_reference_warnings: bool,
     #[serde(deserialize_with = "text_or_lines")]
     pub expected_sim_output: Vec<String>,
@@ -79,7 +79,7 @@ fn text_or_lines<'d, D: serde::Deserializer<'d>>(from: D) -> Result<Vec<String>,
     })
 }
 
-/// The lines of a simulation's `output` that count: not the simulator's own, nor a blank one or a rule of dashes.
+/// Returns the lines of `output` that are compared: all but the simulator's own, blank ones and rules of dashes.
 pub fn rows(output: &str) -> Vec<String> {
     static IGNORED: LazyLock<Regex> = crate::pattern!(
         r"^$|^-[-+=| ]*$|^- (?:\S+:\d+: (?:Second v|V)erilog \$|V e r i l a t|S i m u l a t|Verilator: )|: \$finish called at "
@@ -87,7 +87,7 @@ pub fn rows(output: &str) -> Vec<String> {
     output.lines().map(str::trim).filter(|line| !IGNORED.is_match(line)).map(str::to_owned).collect()
 }
 
-/// `text` with plain line ends, and one at its end.
+/// Returns `text` without a byte-order mark, and with `\n` at the end of every line.
 pub fn normalise_lines(text: &str) -> String {
     text.trim_start_matches('\u{feff}').lines().flat_map(|line| [line, "\n"]).collect()
 }
@@ -99,14 +99,16 @@ pub struct Task {
     pub golden: String,
     pub testbench: String,
     pub solution: Option<String>,
+    /// The screened form of `golden`.
     pub(super) reference: Arc<Screened>,
+    /// The screened form of `testbench`, which grades a repair.
     pub(super) grader: Arc<Screened>,
     /// The design's module that the testbench instantiates.
     pub(super) top: String,
 }
 
 impl Task {
-    /// Reads the task in the folder called `place`, whose files `read` gives.
+    /// Reads the task in `folder`. `read` returns the text of one of its files, or `None` if the file is missing.
     pub fn read(folder: &std::path::Path, read: impl Fn(&str) -> Option<Result<String>>) -> Result<Self> {
         let text = |name: &str| {
             let required = format!("{SPEC_FILE}, {BUGGY_FILE}, {GOLDEN_FILE} and {TESTBENCH_FILE}");
@@ -152,7 +154,7 @@ impl Task {
         &self.sheet.name
     }
 
-    /// The design that a player starts with.
+    /// Returns the design that a player starts with.
     pub fn design(&self) -> &str {
         match self.sheet.kind {
             Kind::Repair => &self.buggy,
@@ -164,12 +166,12 @@ impl Task {
         Duration::from_secs_f64(self.sheet.timeout.unwrap_or(5.0))
     }
 
-    /// Changes when the puzzle does.
+    /// The digest changes when either design or the testbench does.
     pub fn digest(&self) -> Digest {
         Digest::of(&self.buggy).and(&self.golden).and(&self.testbench)
     }
 
-    /// A sentence on what [`Self::answer`] is.
+    /// Returns a caption for [`Self::answer`].
     pub fn answer_title(&self) -> &'static str {
         match (self.sheet.kind, &self.solution) {
             (Kind::Repair, _) => "The reference repair.",
@@ -178,7 +180,7 @@ impl Task {
         }
     }
 
-    /// The reference answer as a diff; for a test that has none, the bug that it was to catch.
+    /// Returns the reference answer as a diff. A `write_test` task that has none shows the bug instead.
     pub fn answer(&self) -> String {
         let (from, to) = match (self.sheet.kind, &self.solution) {
             (Kind::Repair, _) => (&self.buggy, &self.golden),

@@ -1,4 +1,4 @@
-//! Proves with the real tools that a task is one: its start loses reward, and its answer earns all of it.
+//! Validates a task with the real tools: its starting point must lose reward, and its answer must earn all of it.
 
 use std::sync::Arc;
 
@@ -9,11 +9,11 @@ use super::episode::Episode;
 use super::runner::ToolRunner;
 use super::task::{Kind, Task};
 
-/// What a sound task pays, in hundredths and before the cost of steps.
 #[derive(Debug, Clone, Copy)]
 pub struct ValidTask {
+    /// What the unchanged task earns, in hundredths and before the cost of steps.
     pub start_reward: u32,
-    /// Its reference earns all. A test that nobody has written yet has none.
+    /// The task has a reference answer, which earns everything. A `write_test` task may have none.
     pub has_answer: bool,
 }
 

@@ -9,17 +9,17 @@ use base64::prelude::BASE64_STANDARD;
 #[derive(Debug, Default)]
 pub struct Access {
     pub token: Option<String>,
-    /// Web pages that may connect, such as `https://lab.example`.
+    /// The origins of the web pages that may connect, such as `https://lab.example`.
     pub origins: Vec<String>,
 }
 
-/// Takes as long wherever the two differ.
+/// Compares in constant time, so that timing does not reveal where the two differ.
 fn is_same_secret(given: &[u8], secret: &[u8]) -> bool {
     given.len() == secret.len()
         && given.iter().zip(secret).fold(0, |differences, (left, right)| differences | left ^ right) == 0
 }
 
-/// A bearer token, or the password of basic authentication, which a client can carry in its URL.
+/// Returns the bearer token, or the password of basic authentication, which a client can carry in its URL.
 fn credential(authorization: &str) -> Option<Vec<u8>> {
     let (scheme, value) = authorization.split_once(' ')?;
     if scheme.eq_ignore_ascii_case("bearer") {
@@ -39,7 +39,7 @@ fn is_own_origin(origin: &str, host: Option<&str>) -> bool {
 }
 
 impl Access {
-    /// Why a request is turned away, if it is.
+    /// Returns why a request is refused, if it is.
     pub fn refusal(&self, path: &str, headers: &HeaderMap) -> Option<(StatusCode, &'static str)> {
         let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
         let is_foreign = |origin: &str| {

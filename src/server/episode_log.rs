@@ -19,7 +19,7 @@ pub struct EpisodeLog {
 }
 
 impl EpisodeLog {
-    /// What the file holds already stays.
+    /// Opens the log for appending.
     pub fn open(path: &Path) -> Result<Self> {
         let file = File::options().create(true).append(true).open(path);
         let file = file.map_err(|error| bad_input!("cannot write the log {}: {error}", path.display()))?;
@@ -40,7 +40,7 @@ impl EpisodeLog {
         line.push(b'\n');
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         let length = file.metadata().map(|metadata| metadata.len());
-        // Half a line would spoil the next one too.
+        // A partly written line would corrupt the next one too, so it is cut off again.
         let written = file.write_all(&line).inspect_err(|_| _ = length.and_then(|length| file.set_len(length)));
         written.with_context(|| format!("cannot write the log {}", self.path.display()))
     }

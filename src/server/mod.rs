@@ -40,9 +40,9 @@ impl Server {
     pub async fn serve(self, listener: TcpListener) -> Result<()> {
         let shared = Arc::new(ServerState { sessions: Semaphore::new(self.max_sessions), server: self });
         let listener = listener.tap_io(|stream| {
-            // Every message is small and awaited, so none may wait for the next.
+            // Messages are small and the client waits for each, so Nagle's algorithm would only delay them.
             let _ = stream.set_nodelay(true);
-            // A client that vanishes without a word has to give up its session.
+            // Keepalive probes free the session of a client that vanishes without closing its connection.
             let probes = TcpKeepalive::new().with_time(Duration::from_secs(60)).with_interval(Duration::from_secs(15));
             let _ = SockRef::from(&*stream).set_tcp_keepalive(&probes);
         });

@@ -82,7 +82,7 @@ async fn reset(State(shared): SharedState, body: Result<Bytes, BytesRejection>) 
     ClientSession::new(&shared.server).reset(parse_body(body)?).map(Json)
 }
 
-/// The first step of a new episode, whose task is named beside the action as for a reset.
+/// Takes the first step of a new episode. Beside the action, the body names the task as it does for a reset.
 async fn step(State(shared): SharedState, body: Result<Bytes, BytesRejection>) -> Result<Json<Step>, RequestError> {
     let (mut body, mut session) = (parse_body(body)?, ClientSession::new(&shared.server));
     let action = body.get_mut("action").ok_or_else(|| RequestError::invalid("the body needs an `action`"))?.take();
@@ -98,7 +98,7 @@ async fn tasks(State(shared): SharedState) -> Json<Value> {
     Json(sheets.map(|sheet| json!({"name": sheet.name, "kind": sheet.kind, "difficulty": sheet.difficulty, "description": sheet.description})).collect())
 }
 
-/// OpenEnv asks every environment for this route. An episode needs a session, so it offers no tools.
+/// OpenEnv requires this route. It offers no tools, because an episode needs a session.
 async fn mcp(body: Result<Bytes, BytesRejection>) -> Json<Value> {
     let request = parse_body(body).unwrap_or_default();
     let (key, value) = match request["method"].as_str() {

@@ -1,4 +1,4 @@
-//! One client's episode, whichever way its requests come.
+//! One client's episode, whether its requests come over HTTP or a WebSocket.
 
 use anyhow::Result;
 use schemars::JsonSchema;
@@ -64,7 +64,7 @@ pub struct State {
     step_count: u32,
 }
 
-/// `data` as the `subject` that it should be.
+/// Deserialises `data`. `subject` names the data in an error.
 fn parse<T: DeserializeOwned>(subject: &str, data: Value) -> Result<T, RequestError> {
     let data = if data.is_null() { Value::Object(Default::default()) } else { data };
     serde_path_to_error::deserialize(data).map_err(|error| {
@@ -76,8 +76,8 @@ fn parse<T: DeserializeOwned>(subject: &str, data: Value) -> Result<T, RequestEr
     })
 }
 
-/// A sentence on the keys of a reset that mean nothing here, if it has any. Clients may send keys of their own, so
-/// they are no error.
+/// Returns a sentence that lists the unknown keys of a reset, or an empty string. Clients may send keys of their own,
+/// so unknown keys are not an error.
 pub fn unknown_keys_note(data: &Value) -> String {
     const KNOWN: [&str; 6] = ["task_name", "seed", "episode_id", "action", "request_id", "timeout_s"];
     let keys = data.as_object().into_iter().flat_map(|data| data.keys()).map(String::as_str);
@@ -90,7 +90,7 @@ pub fn unknown_keys_note(data: &Value) -> String {
 
 pub struct ClientSession<'s> {
     server: &'s Server,
-    /// With its id.
+    /// The current episode's id, and the episode.
     episode: Option<(String, Episode)>,
 }
 
@@ -123,7 +123,7 @@ impl<'s> ClientSession<'s> {
         self.commit(id, episode, Some(&action), &message)
     }
 
-    /// A step that cannot be logged is not taken, so the log misses none.
+    /// Logs a reset or a step, and only then keeps its `episode`, so that the log misses nothing.
     fn commit(
         &mut self,
         id: String,

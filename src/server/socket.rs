@@ -24,7 +24,7 @@ fn reply(kind: &str, data: impl Serialize) -> String {
     serde_json::to_string(&Envelope { r#type: kind, data }).unwrap_or_default()
 }
 
-/// The reply to one message; `None` if it asks to close.
+/// Returns the reply to one message, or `None` if the message asks to close.
 async fn answer(session: &mut ClientSession<'_>, message: &[u8]) -> Result<Option<String>, RequestError> {
     if message.len() > MAX_MESSAGE_BYTES {
         let size = message.len();
@@ -47,7 +47,7 @@ async fn answer(session: &mut ClientSession<'_>, message: &[u8]) -> Result<Optio
     }))
 }
 
-/// The next message with content; `None` once the client has gone. Reading is also what answers a ping.
+/// Returns the next text or binary message, or `None` once the client has gone. Reading also answers pings.
 async fn receive(socket: &mut WebSocket) -> Option<Bytes> {
     loop {
         match socket.recv().await? {
@@ -89,7 +89,7 @@ pub async fn serve_client(mut socket: WebSocket, shared: Arc<ServerState>) {
             tokio::select! {
                 biased;
                 answered = &mut answering => break answered,
-                // A client that leaves takes its tools with it.
+                // If the client leaves, returning drops the step, which ends its tools.
                 next = receive(&mut socket), if queued.len() < MAX_QUEUED_MESSAGES => match next {
                     Some(next) => queued.push_back(next),
                     None => return,
