@@ -8,7 +8,7 @@ use super::exit::Exit;
 use super::open::has_terminal;
 use super::tasks::LabArguments;
 use crate::error::bad_input;
-use crate::play::{Library, Shelves};
+use crate::play::{Shelves, TaskLibrary};
 use crate::tui::{self, Start};
 
 #[derive(Debug, clap::Args)]
@@ -26,13 +26,13 @@ pub struct Arguments {
 
 pub async fn main(Arguments { mut task, mut shelves, runner, theme }: Arguments, place: PathBuf) -> Result<Exit> {
     if let Some(folder) = task.take_if(|name| Path::new(name).is_dir()).map(PathBuf::from) {
-        if let [only] = &Library::load(&Shelves { folders: vec![folder.clone()], no_bundled: true })?.tasks[..] {
+        if let [only] = &TaskLibrary::load(&Shelves { folders: vec![folder.clone()], no_bundled: true })?.tasks[..] {
             task = Some(only.name().to_owned());
         }
         shelves.folders.push(folder);
     }
     // A wrong name or folder is easier to correct from the shell.
-    let library = Library::load(&shelves)?;
+    let library = TaskLibrary::load(&shelves)?;
     task.iter().try_for_each(|name| library.find(name).map(drop))?;
     if !has_terminal() {
         return Err(bad_input!("playing by hand needs a terminal; for an agent, use `bitmoth serve`"));

@@ -13,7 +13,7 @@ use crate::campaign::Filter;
 use crate::error::{KnownError, bad_input};
 use crate::play::generate::{self, Generator};
 use crate::play::scores::Scores;
-use crate::play::{Kind, Library, Shelves, ToolRunner, points, validate};
+use crate::play::{Kind, Shelves, TaskLibrary, ToolRunner, points, validate};
 use crate::pool::Pool;
 use crate::tools::Simulator;
 use crate::tools::process::signals::StopSignals;
@@ -89,8 +89,8 @@ impl LabArguments {
     }
 }
 
-pub fn open_library(shelves: &Shelves) -> Result<Library> {
-    Library::load(shelves)
+pub fn open_library(shelves: &Shelves) -> Result<TaskLibrary> {
+    TaskLibrary::load(shelves)
         .inspect(|library| library.problems.iter().for_each(|problem| warn(plain(problem.as_bytes()))))
 }
 
@@ -119,8 +119,8 @@ fn list(shelves: &Shelves) -> Result<Exit> {
     let width = library.tasks.iter().map(|task| task.name().len()).max().unwrap_or(0);
     for task in &library.tasks {
         let best = scores.best(task.name()).map(|best| format!("best {}", points(best))).unwrap_or_default();
-        let (name, sheet) = (task.name(), &task.sheet);
-        print_line(format!("{name:width$}  {:6}  {:14}  {best}", sheet.difficulty, sheet.kind.describe()).trim_end())?;
+        let (name, spec) = (task.name(), &task.spec);
+        print_line(format!("{name:width$}  {:6}  {:14}  {best}", spec.difficulty, spec.kind.describe()).trim_end())?;
     }
     Ok(Exit::Done)
 }
@@ -130,12 +130,12 @@ async fn check_all(names: Vec<String>, mut shelves: Shelves, arguments: LabArgum
     shelves.no_bundled |= !folders.is_empty() && names.is_empty();
     let given = Shelves { folders: folders.into_iter().map(PathBuf::from).collect(), no_bundled: true };
     shelves.folders.extend(given.folders.iter().cloned());
-    let (library, runner) = (Library::load(&shelves)?, arguments.runner());
+    let (library, runner) = (TaskLibrary::load(&shelves)?, arguments.runner());
     let named = names.iter().map(|name| library.find(name)).collect::<Result<Vec<_>>>()?;
-    let Library { mut tasks, problems } = match (named.is_empty(), given.folders.is_empty()) {
+    let TaskLibrary { mut tasks, problems } = match (named.is_empty(), given.folders.is_empty()) {
         (true, _) => library,
-        (false, true) => Library::default(),
-        (false, false) => Library::load(&given)?,
+        (false, true) => TaskLibrary::default(),
+        (false, false) => TaskLibrary::load(&given)?,
     };
     for task in named {
         if tasks.iter().all(|other| other.name() != task.name()) {

@@ -13,7 +13,7 @@ use super::handle::Handle;
 use super::message::Failure;
 use crate::error::KnownError;
 use crate::play::scores::{DraftEdit, Scores};
-use crate::play::{Action, Episode, Library, Shelves, Task, Tool, ToolRunner};
+use crate::play::{Action, Episode, GradingTool, Shelves, Task, TaskLibrary, ToolRunner};
 
 /// A draft is saved once the player has stopped typing for this long.
 const DRAFT_SAVE_DELAY: Duration = Duration::from_millis(500);
@@ -33,11 +33,11 @@ pub enum Command {
 
 #[derive(Debug, Clone)]
 pub enum Event {
-    Opened(Result<Arc<Library>, Failure>),
+    Opened(Result<Arc<TaskLibrary>, Failure>),
     Scores(Arc<Scores>),
     Started(Box<Episode>, Option<DraftEdit>),
     /// A piece of a running tool's output. Pieces may be dropped, but the episode's log is complete.
-    Output(Tool, String),
+    Output(GradingTool, String),
     /// Every step ends with this event, which holds the updated episode and a message for the player.
     Stepped(Result<(Box<Episode>, String), Failure>),
     Warning(String),
@@ -109,7 +109,7 @@ impl Engine {
         match command {
             Command::Open => {
                 self.emit_scores(Scores::read()).await;
-                let library = block_in_place(|| Library::load(&self.shelves));
+                let library = block_in_place(|| TaskLibrary::load(&self.shelves));
                 self.emit(Event::Opened(library.map(Arc::new).map_err(Arc::new))).await;
             }
             Command::Resume(task) => {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::check::Tool;
+use super::check::GradingTool;
 use super::task::{MAX_FILE_BYTES, normalise_lines};
 use crate::error::bad_input;
 use crate::tools::text::counted;
@@ -35,21 +35,21 @@ impl ActionType {
     }
 
     /// Returns the tool that this action runs, if any.
-    pub fn runs(self) -> Option<Tool> {
+    pub fn runs(self) -> Option<GradingTool> {
         match self {
-            Self::RunSimulation => Some(Tool::Simulation),
-            Self::RunLint => Some(Tool::Lint),
-            Self::RunSynthesis => Some(Tool::Synthesis),
+            Self::RunSimulation => Some(GradingTool::Simulation),
+            Self::RunLint => Some(GradingTool::Lint),
+            Self::RunSynthesis => Some(GradingTool::Synthesis),
             _ => None,
         }
     }
 
     /// Returns the tool whose log this action shows, if any.
-    pub fn views(self) -> Option<Tool> {
+    pub fn views(self) -> Option<GradingTool> {
         match self {
-            Self::ViewSimulationLog => Some(Tool::Simulation),
-            Self::ViewLintLog => Some(Tool::Lint),
-            Self::ViewSynthesisLog => Some(Tool::Synthesis),
+            Self::ViewSimulationLog => Some(GradingTool::Simulation),
+            Self::ViewLintLog => Some(GradingTool::Lint),
+            Self::ViewSynthesisLog => Some(GradingTool::Synthesis),
             _ => None,
         }
     }

@@ -8,7 +8,7 @@ use crate::tools::text::excerpt;
 const MAX_LOG_BYTES: usize = 32 << 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Tool {
+pub enum GradingTool {
     Simulation,
     Lint,
     Synthesis,
@@ -16,7 +16,7 @@ pub enum Tool {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum CheckStatus {
     #[default]
     NotRun,
     Pass,
@@ -26,7 +26,7 @@ pub enum Status {
     Error,
 }
 
-impl Tool {
+impl GradingTool {
     pub const ALL: [Self; 3] = [Self::Simulation, Self::Lint, Self::Synthesis];
 
     pub fn name(self) -> &'static str {
@@ -38,14 +38,14 @@ impl Tool {
     }
 
     /// Returns the word that observations and screens use for `status`.
-    pub fn word_for(self, status: Status) -> &'static str {
+    pub fn word_for(self, status: CheckStatus) -> &'static str {
         match (status, self) {
-            (Status::NotRun, _) => "not_run",
-            (Status::Pass, Self::Lint) => "clean",
-            (Status::Pass, _) => "pass",
-            (Status::Fail, Self::Simulation) => "fail",
-            (Status::Fail, _) => "warning",
-            (Status::Error, _) => "error",
+            (CheckStatus::NotRun, _) => "not_run",
+            (CheckStatus::Pass, Self::Lint) => "clean",
+            (CheckStatus::Pass, _) => "pass",
+            (CheckStatus::Fail, Self::Simulation) => "fail",
+            (CheckStatus::Fail, _) => "warning",
+            (CheckStatus::Error, _) => "error",
         }
     }
 }
@@ -53,7 +53,7 @@ impl Tool {
 /// The result of running one tool on the player's code.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Check {
-    pub status: Status,
+    pub status: CheckStatus,
     /// One line that says what is wrong. It is empty for a pass.
     pub summary: String,
     pub log: String,
@@ -67,7 +67,7 @@ pub struct Check {
 
 impl Check {
     /// Appends `summary` to the log, unless the log contains it already.
-    pub(super) fn new(status: Status, summary: &str, log: &str) -> Self {
+    pub(super) fn new(status: CheckStatus, summary: &str, log: &str) -> Self {
         let mut kept = if log.len() > MAX_LOG_BYTES {
             let (head, tail) =
                 (log.floor_char_boundary(MAX_LOG_BYTES / 2), log.ceil_char_boundary(log.len() - MAX_LOG_BYTES / 2));

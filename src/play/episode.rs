@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::action::{Action, ActionType, Target};
-use super::check::{Check, Status, Tool};
+use super::check::{Check, CheckStatus, GradingTool};
 use super::grade::Submission;
 use super::reward::Reward;
 use super::runner::ToolRunner;
@@ -16,7 +16,7 @@ use crate::error::bad_input;
 pub const MAX_STEPS: u32 = 20;
 
 /// A callback that receives each tool's output as it is printed.
-pub type ToolOutputSink<'l> = &'l (dyn Fn(Tool, &str) + Sync);
+pub type ToolOutputSink<'l> = &'l (dyn Fn(GradingTool, &str) + Sync);
 
 /// Everything that a player's steps can change.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub struct EpisodeProgress {
     pub testbench: String,
     pub steps: u32,
     pub has_seen_testbench: bool,
-    /// Each tool's latest result, in the order of [`Tool::ALL`].
+    /// Each tool's latest result, in the order of [`GradingTool::ALL`].
     pub checks: [Check; 3],
     /// The summary of the last check. An edit clears it.
     pub error_summary: String,
@@ -34,7 +34,7 @@ pub struct EpisodeProgress {
 }
 
 impl EpisodeProgress {
-    pub fn check(&self, tool: Tool) -> &Check {
+    pub fn check(&self, tool: GradingTool) -> &Check {
         &self.checks[tool as usize]
     }
 
@@ -88,7 +88,7 @@ impl Episode {
 
     fn describe_view(&self, kind: ActionType) -> &'static str {
         match kind.views().map(|tool| self.progress.check(tool).status) {
-            Some(Status::NotRun) => "That tool has not run since the last edit, so it has no log.",
+            Some(CheckStatus::NotRun) => "That tool has not run since the last edit, so it has no log.",
             Some(_) => "The log is in `log_output`.",
             None if kind == ActionType::ViewTestbench => "The testbench is in `testbench_code`.",
             None => "The design is in `rtl_code`.",
@@ -97,7 +97,7 @@ impl Episode {
 
     fn edit(&mut self, action: &Action) -> Result<String> {
         let (target, progress) = (action.target.unwrap_or_default(), &mut self.progress);
-        let text = match (target, self.task.sheet.kind) {
+        let text = match (target, self.task.spec.kind) {
             (Target::Design, Kind::WriteTest) => {
                 return Err(bad_input!(
                     "in this task the design is correct, and stays as it is; set `target` to `testbench`"
@@ -112,7 +112,7 @@ impl Episode {
         Ok(message)
     }
 
-    async fn run(&mut self, tool: Tool, runner: &ToolRunner, on_output: ToolOutputSink<'_>) -> Result<String> {
+    async fn run(&mut self, tool: GradingTool, runner: &ToolRunner, on_output: ToolOutputSink<'_>) -> Result<String> {
         let EpisodeProgress { design, testbench, .. } = &self.progress;
         let submission = Submission { runner, task: &self.task, design, testbench };
         let check = submission.check(tool, &|text| on_output(tool, text)).await?;
@@ -125,27 +125,27 @@ impl Episode {
     /// Computes the reward. A repair is graded with the task's own testbench, not with the player's copy.
     pub(super) async fn grade(&mut self, runner: &ToolRunner, on_output: ToolOutputSink<'_>) -> Result<Reward> {
         let (task, progress) = (&*self.task, &mut self.progress);
-        let (testbench, tools) = match task.sheet.kind {
-            Kind::Repair => (&task.testbench, &Tool::ALL[..]),
-            Kind::WriteTest => (&progress.testbench, &[Tool::Simulation][..]),
+        let (testbench, tools) = match task.spec.kind {
+            Kind::Repair => (&task.testbench, &GradingTool::ALL[..]),
+            Kind::WriteTest => (&progress.testbench, &[GradingTool::Simulation][..]),
         };
         let submission = Submission { runner, task, design: &progress.design, testbench };
         let checks = &mut progress.checks;
         for &tool in tools {
             checks[tool as usize] = submission.check(tool, &|text| on_output(tool, text)).await?;
         }
-        let passes = |tool: Tool| checks[tool as usize].status == Status::Pass;
-        if task.sheet.kind == Kind::Repair
-            && passes(Tool::Simulation)
-            && passes(Tool::Synthesis)
+        let passes = |tool: GradingTool| checks[tool as usize].status == CheckStatus::Pass;
+        if task.spec.kind == Kind::Repair
+            && passes(GradingTool::Simulation)
+            && passes(GradingTool::Synthesis)
             && progress.design != task.golden
             && let Some(failure) = submission.gate_level_failure().await?
         {
-            checks[Tool::Simulation as usize] = failure;
+            checks[GradingTool::Simulation as usize] = failure;
         }
-        let failure = tools.iter().map(|&tool| &checks[tool as usize]).find(|check| check.status != Status::Pass);
+        let failure = tools.iter().map(|&tool| &checks[tool as usize]).find(|check| check.status != CheckStatus::Pass);
         progress.error_summary = failure.map(|check| check.summary.clone()).unwrap_or_default();
 
-        Ok(Reward::of(task.sheet.kind, &progress.checks, progress.steps))
+        Ok(Reward::of(task.spec.kind, &progress.checks, progress.steps))
     }
 }

@@ -96,7 +96,7 @@ impl<'g> Generator<'g> {
         let sources = ProjectSources { project, simulator, design_files, testbench_files };
         let unsuitable = |cause: String| bad_input!("this design makes no task: {cause}");
         let (golden, testbench) = sources.flatten(None).await?.map_err(unsuitable)?;
-        let sheet = TaskSpec {
+        let spec = TaskSpec {
             format: task::FORMAT,
             simulator: Some(simulator),
             timeout: Some(600.0),
@@ -104,7 +104,7 @@ impl<'g> Generator<'g> {
             ..TaskSpec::default()
         };
         let mut task =
-            Task::new(sheet, golden.clone(), golden, testbench).map_err(|error| unsuitable(error.to_string()))?;
+            Task::new(spec, golden.clone(), golden, testbench).map_err(|error| unsuitable(error.to_string()))?;
         if let Some(breach) = super::rules::in_design(&task.reference, &task) {
             let line = task.golden.lines().nth(breach.line as usize - 1).unwrap_or_default();
             return Err(unsuitable(format!("{} (`{}`)", breach.message, text::excerpt(line))));
@@ -115,11 +115,11 @@ impl<'g> Generator<'g> {
         if last.end != End::Exited(0) {
             return Err(unsuitable(format!("as two files it does not pass:\n{}", text::tail(&last.output, 5))));
         }
-        task.sheet.expected_sim_output = task::rows(run.simulation_output());
-        if task.sheet.expected_sim_output.is_empty() {
+        task.spec.expected_sim_output = task::rows(run.simulation_output());
+        if task.spec.expected_sim_output.is_empty() {
             return Err(unsuitable("its testbench prints nothing when it passes".to_owned()));
         }
-        task.sheet.timeout = Some((4.0 * started.elapsed().as_secs_f64()).ceil().clamp(5.0, 3600.0));
+        task.spec.timeout = Some((4.0 * started.elapsed().as_secs_f64()).ceil().clamp(5.0, 3600.0));
         Ok(Self { sources, runner, template: task })
     }
 
@@ -135,10 +135,10 @@ impl<'g> Generator<'g> {
         };
         let (summary, description) = (mutant.summary(), &mutant.description);
         let (top, module) = (&template.top, mutant.module.as_deref().unwrap_or(mutant.source.file_name()));
-        let mut sheet =
-            TaskSpec { name: name(status, kind), kind, bug_type: mutant.kind.to_string(), ..template.sheet.clone() };
+        let mut spec =
+            TaskSpec { name: name(status, kind), kind, bug_type: mutant.kind.to_string(), ..template.spec.clone() };
         let line = template.golden.lines().zip(buggy.lines()).take_while(|(golden, buggy)| golden == buggy).count() + 1;
-        (sheet.difficulty, sheet.description, sheet.hint) = match kind {
+        (spec.difficulty, spec.description, spec.hint) = match kind {
             Kind::Repair => (
                 if template.golden.lines().count() > 400 { "hard" } else { "medium" }.to_owned(),
                 format!(
@@ -157,7 +157,7 @@ impl<'g> Generator<'g> {
                 ),
             ),
         };
-        let task = Arc::new(Task::new(sheet, buggy, template.golden.clone(), template.testbench.clone())?);
+        let task = Arc::new(Task::new(spec, buggy, template.golden.clone(), template.testbench.clone())?);
         Ok(validate(self.runner, &task).await?.map(|_| task))
     }
 }
@@ -187,7 +187,7 @@ pub fn write(task: &Task, tasks_folder: &Path) -> Result<PathBuf> {
         fs::write(folder.join(task::GOLDEN_FILE), &task.golden)?;
         fs::write(folder.join(task::TESTBENCH_FILE), &task.testbench)?;
         // This file comes last, because a folder counts as a task as soon as the file exists.
-        atomic::write_text(&folder.join(task::SPEC_FILE), &(serde_json::to_string_pretty(&task.sheet)? + "\n"))
+        atomic::write_text(&folder.join(task::SPEC_FILE), &(serde_json::to_string_pretty(&task.spec)? + "\n"))
     };
     attempt().with_context(|| format!("cannot write the task {}", folder.display()))?;
     Ok(folder)

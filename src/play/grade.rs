@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::action::Target;
-use super::check::{Check, Status, Tool};
+use super::check::{Check, CheckStatus, GradingTool};
 use super::rules;
 use super::runner::{CommandResult, OutputSink, ToolJob, ToolRun, ToolRunner};
 use super::task::{Kind, Task, rows};
@@ -15,7 +15,7 @@ use crate::verilog::screen::{Breach, Screened};
 
 const MISSED_BUG: &str = "the testbench passes the buggy design too; it has to print FAIL or call $fatal";
 
-fn breach_check(status: Status, target: Target, breach: &Breach, log: &str) -> Check {
+fn breach_check(status: CheckStatus, target: Target, breach: &Breach, log: &str) -> Check {
     Check::new(status, &format!("{}:{}: error: {}", target.file_name(), breach.line, breach.message), log)
 }
 
@@ -67,16 +67,16 @@ pub struct Submission<'e> {
 }
 
 impl Submission<'_> {
-    pub async fn check(&self, tool: Tool, on_output: OutputSink<'_>) -> Result<Check> {
+    pub async fn check(&self, tool: GradingTool, on_output: OutputSink<'_>) -> Result<Check> {
         let design = match Screened::of(self.design) {
             Ok(design) => design,
-            Err(breach) => return Ok(breach_check(Status::Error, Target::Design, &breach, "")),
+            Err(breach) => return Ok(breach_check(CheckStatus::Error, Target::Design, &breach, "")),
         };
         match tool {
-            Tool::Lint => self.inspect(Inspector::Lint, &design, on_output).await,
-            Tool::Synthesis => self.inspect(Inspector::Synthesis, &design, on_output).await,
-            Tool::Simulation => match (Screened::of(self.testbench), self.task.sheet.kind) {
-                (Err(breach), _) => Ok(breach_check(Status::Error, Target::Testbench, &breach, "")),
+            GradingTool::Lint => self.inspect(Inspector::Lint, &design, on_output).await,
+            GradingTool::Synthesis => self.inspect(Inspector::Synthesis, &design, on_output).await,
+            GradingTool::Simulation => match (Screened::of(self.testbench), self.task.spec.kind) {
+                (Err(breach), _) => Ok(breach_check(CheckStatus::Error, Target::Testbench, &breach, "")),
                 (Ok(testbench), Kind::WriteTest) => self.check_test(&testbench, on_output).await,
                 (Ok(_), Kind::Repair) if self.testbench == self.task.testbench => {
                     self.check_repair(&design, on_output).await
@@ -90,24 +90,24 @@ impl Submission<'_> {
         let run = self.runner.simulate(self.task, design, &self.task.grader, on_output).await?;
         let log = run.log();
         let Some(simulation) = &run.simulation else {
-            return Ok(Check::new(Status::Error, &failure_of("the build", &run.build).unwrap_or_default(), &log));
+            return Ok(Check::new(CheckStatus::Error, &failure_of("the build", &run.build).unwrap_or_default(), &log));
         };
         if let Some(breach) = rules::in_design(design, self.task) {
-            return Ok(breach_check(Status::Fail, Target::Design, &breach, &log));
+            return Ok(breach_check(CheckStatus::Fail, Target::Design, &breach, &log));
         }
         if let Some(failure) = failure_of("the simulation", simulation) {
-            return Ok(Check::new(Status::Fail, &failure, &log));
+            return Ok(Check::new(CheckStatus::Fail, &failure, &log));
         }
-        if let Some((first, table)) = differences(&rows(&simulation.output), &self.task.sheet.expected_sim_output) {
-            return Ok(Check { summary: excerpt(&first), ..Check::new(Status::Fail, "", &(log + &table)) });
+        if let Some((first, table)) = differences(&rows(&simulation.output), &self.task.spec.expected_sim_output) {
+            return Ok(Check { summary: excerpt(&first), ..Check::new(CheckStatus::Fail, "", &(log + &table)) });
         }
         let job = ToolJob::Elaborate(self.runner.simulator_for(self.task));
         let standalone = self.runner.run(job, design, &self.task.top, &|_| {}).await?;
         if let Some(failure) = failure_of("elaboration", &standalone.build) {
             let summary = format!("the design does not stand without the testbench: {failure}");
-            return Ok(Check::new(Status::Fail, &summary, &log));
+            return Ok(Check::new(CheckStatus::Fail, &summary, &log));
         }
-        Ok(Check::new(Status::Pass, "", &log))
+        Ok(Check::new(CheckStatus::Pass, "", &log))
     }
 
     /// Returns a failed check if the repair's netlist fails the task's testbench while the reference's netlist passes.
@@ -120,14 +120,14 @@ impl Submission<'_> {
             };
             let run = self.runner.simulate(self.task, &gates, &self.task.grader, &|_| {}).await?;
             let printed = rows(run.simulation_output());
-            Ok(differences(&printed, &self.task.sheet.expected_sim_output).map(|(first, _)| first))
+            Ok(differences(&printed, &self.task.spec.expected_sim_output).map(|(first, _)| first))
         };
         let Ok(design) = Screened::of(self.design) else { return Ok(None) };
         let Some(first) = failure(&design).await? else { return Ok(None) };
         let summary = format!(
             "the simulator and the synthesiser see different logic, as with an incomplete sensitivity list; with the gates, {first}"
         );
-        Ok(failure(&self.task.reference).await?.is_none().then(|| Check::new(Status::Fail, &summary, "")))
+        Ok(failure(&self.task.reference).await?.is_none().then(|| Check::new(CheckStatus::Fail, &summary, "")))
     }
 
     /// Logs what the player's own testbench prints. The task's testbench still decides whether the design passes.
@@ -139,10 +139,10 @@ impl Submission<'_> {
     ) -> Result<Check> {
         let run = self.runner.simulate(self.task, design, testbench, on_output).await?;
         if let Some(failure) = failure_of("the build", &run.build) {
-            return Ok(Check::new(Status::Error, &failure, &run.log()));
+            return Ok(Check::new(CheckStatus::Error, &failure, &run.log()));
         }
         let Check { status, summary, .. } = self.check_repair(design, &|_| {}).await?;
-        let result = if status == Status::Pass { "it passes" } else { &summary };
+        let result = if status == CheckStatus::Pass { "it passes" } else { &summary };
         let log = format!("{}With the task's own testbench, which is the one that counts: {result}\n", run.log());
         Ok(Check::new(status, &summary, &log))
     }
@@ -157,23 +157,23 @@ impl Submission<'_> {
             let run = self.runner.simulate(self.task, design, testbench, on_output).await?;
             log = log + heading + &run.log();
             if let Some(failure) = failure_of("the build", &run.build) {
-                return Ok(Check::new(Status::Error, &failure, &log));
+                return Ok(Check::new(CheckStatus::Error, &failure, &log));
             }
             if let Some(breach) = rules::in_testbench(testbench, self.task) {
-                return Ok(breach_check(Status::Fail, Target::Testbench, &breach, &log));
+                return Ok(breach_check(CheckStatus::Fail, Target::Testbench, &breach, &log));
             }
             match (run.simulation.as_ref().and_then(testbench_failure), is_buggy) {
                 (Some(failure), false) => {
                     let summary = format!("the testbench fails the correct design: {failure}");
-                    return Ok(Check::new(Status::Fail, &summary, &log));
+                    return Ok(Check::new(CheckStatus::Fail, &summary, &log));
                 }
                 (None, true) => {
-                    return Ok(Check { misses_the_bug: true, ..Check::new(Status::Fail, MISSED_BUG, &log) });
+                    return Ok(Check { misses_the_bug: true, ..Check::new(CheckStatus::Fail, MISSED_BUG, &log) });
                 }
                 _ => {}
             }
         }
-        Ok(Check::new(Status::Pass, "", &log))
+        Ok(Check::new(CheckStatus::Pass, "", &log))
     }
 
     async fn inspect(&self, inspector: Inspector, design: &Screened, on_output: OutputSink<'_>) -> Result<Check> {
@@ -187,7 +187,7 @@ impl Submission<'_> {
             found
         };
         let run = self.runner.run(job, design, &self.task.top, on_output).await?;
-        let (allows_warnings, mut found) = (self.task.sheet.allow_reference_warnings, findings(&run));
+        let (allows_warnings, mut found) = (self.task.spec.allow_reference_warnings, findings(&run));
         let mut is_empty = false;
         if run.netlist.is_some() || allows_warnings && !found.is_empty() {
             let reference = self.runner.run(job, &self.task.reference, &self.task.top, &|_| {}).await?;
@@ -207,9 +207,9 @@ impl Submission<'_> {
         let list: String = found.iter().flat_map(|line| [line, "\n"]).collect();
         let log = format!("{}{}\n{list}", run.build.output, counted(found.len(), "finding"));
         let check = match (failure_of(inspector.tool().program, &run.build), found.first()) {
-            (_, None) => Check::new(Status::Pass, "", &log),
-            (Some(failure), _) => Check::new(Status::Error, &failure, &log),
-            (None, Some(first)) => Check::new(Status::Fail, first, &log),
+            (_, None) => Check::new(CheckStatus::Pass, "", &log),
+            (Some(failure), _) => Check::new(CheckStatus::Error, &failure, &log),
+            (None, Some(first)) => Check::new(CheckStatus::Fail, first, &log),
         };
         Ok(Check { is_empty, ..check })
     }

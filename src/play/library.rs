@@ -27,7 +27,7 @@ pub struct Shelves {
 }
 
 #[derive(Debug, Default)]
-pub struct Library {
+pub struct TaskLibrary {
     /// The tasks are sorted by difficulty, then by name.
     pub tasks: Vec<Arc<Task>>,
     /// A message for each folder that was skipped, with the reason.
@@ -52,7 +52,7 @@ fn task_folders(tasks_folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(folders)
 }
 
-impl Library {
+impl TaskLibrary {
     /// A task from a folder replaces a bundled task of the same name. If two folders use one name, the later wins, and
     /// the earlier is listed in `problems`.
     pub fn load(shelves: &Shelves) -> Result<Self> {
@@ -97,7 +97,7 @@ impl Library {
             return Err(bad_input!("there are no tasks; {cause}"));
         }
         tasks.sort_by_key(|task| {
-            ["easy", "medium", "hard"].iter().take_while(|level| **level != task.sheet.difficulty).count()
+            ["easy", "medium", "hard"].iter().take_while(|level| **level != task.spec.difficulty).count()
         });
         Ok(Self { tasks, problems })
     }

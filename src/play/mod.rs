@@ -16,12 +16,12 @@ mod task;
 mod validate;
 
 pub use action::{Action, ActionType, Target};
-pub use check::{Status, Tool};
+pub use check::{CheckStatus, GradingTool};
 pub use episode::{Episode, MAX_STEPS};
 pub use grade::is_error;
-pub use library::{Library, Shelves};
+pub use library::{Shelves, TaskLibrary};
 pub use observation::{Observation, Step};
-pub use reward::{Merit, Reward, points};
+pub use reward::{Criterion, Reward, points};
 pub use runner::ToolRunner;
 pub use task::{Kind, Task};
 pub use validate::validate;

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::action::ActionType;
-use super::check::Tool;
+use super::check::GradingTool;
 use super::episode::{Episode, MAX_STEPS};
 use super::task::Kind;
 
@@ -61,8 +61,8 @@ fn numbered(text: &str) -> String {
 impl Step {
     /// Describes `episode` after `action`, or after a reset if there is no action.
     pub fn after(episode: &Episode, action: Option<ActionType>, message: &str) -> Self {
-        let (progress, sheet) = (&episode.progress, &episode.task.sheet);
-        let status = |tool: Tool| tool.word_for(progress.check(tool).status);
+        let (progress, spec) = (&episode.progress, &episode.task.spec);
+        let status = |tool: GradingTool| tool.word_for(progress.check(tool).status);
         let viewed = action.and_then(ActionType::views).map(|tool| progress.check(tool));
         let shows_testbench = action == Some(ActionType::ViewTestbench);
         let (code, reward) = (numbered(&progress.design), progress.reward.as_ref());
@@ -80,13 +80,13 @@ impl Step {
             design_code: code,
             testbench_code: if shows_testbench { numbered(&progress.testbench) } else { String::new() },
             log_output: viewed.map(|check| check.log.clone()).unwrap_or_default(),
-            sim_status: status(Tool::Simulation),
-            synth_status: status(Tool::Synthesis),
-            lint_status: status(Tool::Lint),
+            sim_status: status(GradingTool::Simulation),
+            synth_status: status(GradingTool::Synthesis),
+            lint_status: status(GradingTool::Lint),
             error_summary: progress.error_summary.clone(),
-            task_name: sheet.name.clone(),
-            task_kind: sheet.kind,
-            task_description: sheet.description.clone(),
+            task_name: spec.name.clone(),
+            task_kind: spec.kind,
+            task_description: spec.description.clone(),
             step_count: progress.steps,
             max_steps: MAX_STEPS,
             last_action: action.map_or("reset".to_owned(), |action| action.to_string()),

@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::check::{Check, Status};
+use super::check::{Check, CheckStatus};
 use super::task::Kind;
 
 /// What a part of the reward is paid for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Merit {
+pub enum Criterion {
     Compiles,
     Simulation,
     Synthesis,
@@ -16,7 +16,7 @@ pub enum Merit {
     CatchesTheBug,
 }
 
-impl std::fmt::Display for Merit {
+impl std::fmt::Display for Criterion {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(out)
     }
@@ -24,7 +24,7 @@ impl std::fmt::Display for Merit {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RewardPart {
-    pub name: Merit,
+    pub name: Criterion,
     pub worth: u32,
     pub is_earned: bool,
 }
@@ -44,18 +44,18 @@ pub fn points(hundredths: u32) -> String {
 impl Reward {
     /// Computes the reward from the results of simulation, lint and synthesis, in that order.
     pub fn of(kind: Kind, [simulation, lint, synthesis]: &[Check; 3], steps: u32) -> Self {
-        let passes = |check: &Check| check.status == Status::Pass;
-        let compiles = matches!(simulation.status, Status::Pass | Status::Fail);
+        let passes = |check: &Check| check.status == CheckStatus::Pass;
+        let compiles = matches!(simulation.status, CheckStatus::Pass | CheckStatus::Fail);
         // Clean lint and synthesis earn nothing for code that the testbench cannot use, or that does nothing.
-        let is_design = simulation.status != Status::Error && !synthesis.is_empty;
+        let is_design = simulation.status != CheckStatus::Error && !synthesis.is_empty;
         let parts = match kind {
             Kind::Repair => vec![
-                (Merit::Compiles, 20, compiles),
-                (Merit::Simulation, 30, passes(simulation)),
-                (Merit::Synthesis, 30, is_design && passes(synthesis)),
-                (Merit::Lint, 20, is_design && passes(lint)),
+                (Criterion::Compiles, 20, compiles),
+                (Criterion::Simulation, 30, passes(simulation)),
+                (Criterion::Synthesis, 30, is_design && passes(synthesis)),
+                (Criterion::Lint, 20, is_design && passes(lint)),
             ],
-            Kind::WriteTest => vec![(Merit::CatchesTheBug, 100, passes(simulation))],
+            Kind::WriteTest => vec![(Criterion::CatchesTheBug, 100, passes(simulation))],
         };
         let parts = parts.into_iter().map(|(name, worth, is_earned)| RewardPart { name, worth, is_earned });
         Self { parts: parts.collect(), steps }

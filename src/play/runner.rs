@@ -104,7 +104,7 @@ impl ToolRunner {
     }
 
     pub(super) fn simulator_for(&self, task: &Task) -> Simulator {
-        task.sheet.simulator.unwrap_or(self.simulator)
+        task.spec.simulator.unwrap_or(self.simulator)
     }
 
     pub(super) async fn simulate(

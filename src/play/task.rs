@@ -94,7 +94,7 @@ pub fn normalise_lines(text: &str) -> String {
 
 #[derive(Debug)]
 pub struct Task {
-    pub sheet: TaskSpec,
+    pub spec: TaskSpec,
     pub buggy: String,
     pub golden: String,
     pub testbench: String,
@@ -116,14 +116,14 @@ impl Task {
             read(name).unwrap_or_else(missing).map(|text| normalise_lines(&text))
         };
         let path = folder.join(SPEC_FILE);
-        let mut sheet: TaskSpec = json::parse_versioned(&path, &text(SPEC_FILE)?, FORMAT)?;
-        if sheet.name.is_empty() {
-            sheet.name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let mut spec: TaskSpec = json::parse_versioned(&path, &text(SPEC_FILE)?, FORMAT)?;
+        if spec.name.is_empty() {
+            spec.name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
         }
         let solution = read(SOLUTION_FILE).transpose()?.as_deref().map(normalise_lines);
-        let task = Self::new(sheet, text(BUGGY_FILE)?, text(GOLDEN_FILE)?, text(TESTBENCH_FILE)?);
+        let task = Self::new(spec, text(BUGGY_FILE)?, text(GOLDEN_FILE)?, text(TESTBENCH_FILE)?);
         let task = task.map_err(|error| bad_input!("{}: {error}", folder.display()))?;
-        if task.sheet.kind == Kind::Repair && task.sheet.expected_sim_output.is_empty() {
+        if task.spec.kind == Kind::Repair && task.spec.expected_sim_output.is_empty() {
             return Err(bad_input!(
                 "{} has no `expected_sim_output`; give the lines that {GOLDEN_FILE} makes the testbench print",
                 path.display()
@@ -132,12 +132,12 @@ impl Task {
         Ok(Self { solution, ..task })
     }
 
-    pub(super) fn new(sheet: TaskSpec, buggy: String, golden: String, testbench: String) -> Result<Self> {
+    pub(super) fn new(spec: TaskSpec, buggy: String, golden: String, testbench: String) -> Result<Self> {
         if [&buggy, &golden, &testbench].iter().any(|text| text.len() > MAX_FILE_BYTES) {
             let limit = MAX_FILE_BYTES >> 20;
             return Err(bad_input!("a file is larger than {limit} MB; make the task from a part of the design"));
         }
-        if sheet.timeout.is_some_and(|seconds| !(0.01..=3600.0).contains(&seconds)) {
+        if spec.timeout.is_some_and(|seconds| !(0.01..=3600.0).contains(&seconds)) {
             return Err(bad_input!("`timeout` has to be between 0.01 and 3600 seconds"));
         }
         let screen = |name: &str, text: &str| {
@@ -147,23 +147,23 @@ impl Task {
         let tested = || reference.modules().map(|(_, name)| name).filter(|name| grader.uses(name));
         let top = tested().find(|name| !reference.uses(name)).or_else(|| tested().next()).map(str::to_owned);
         let top = top.ok_or_else(|| bad_input!("{TESTBENCH_FILE} instantiates no module of {GOLDEN_FILE}"))?;
-        Ok(Self { sheet, buggy, golden, testbench, solution: None, reference, grader, top })
+        Ok(Self { spec, buggy, golden, testbench, solution: None, reference, grader, top })
     }
 
     pub fn name(&self) -> &str {
-        &self.sheet.name
+        &self.spec.name
     }
 
     /// Returns the design that a player starts with.
     pub fn design(&self) -> &str {
-        match self.sheet.kind {
+        match self.spec.kind {
             Kind::Repair => &self.buggy,
             Kind::WriteTest => &self.golden,
         }
     }
 
     pub(super) fn timeout(&self) -> Duration {
-        Duration::from_secs_f64(self.sheet.timeout.unwrap_or(5.0))
+        Duration::from_secs_f64(self.spec.timeout.unwrap_or(5.0))
     }
 
     /// The digest changes when either design or the testbench does.
@@ -173,7 +173,7 @@ impl Task {
 
     /// Returns a caption for [`Self::answer`].
     pub fn answer_title(&self) -> &'static str {
-        match (self.sheet.kind, &self.solution) {
+        match (self.spec.kind, &self.solution) {
             (Kind::Repair, _) => "The reference repair.",
             (Kind::WriteTest, Some(_)) => "The reference test.",
             (Kind::WriteTest, None) => "The bug that the test was to catch.",
@@ -182,7 +182,7 @@ impl Task {
 
     /// Returns the reference answer as a diff. A `write_test` task that has none shows the bug instead.
     pub fn answer(&self) -> String {
-        let (from, to) = match (self.sheet.kind, &self.solution) {
+        let (from, to) = match (self.spec.kind, &self.solution) {
             (Kind::Repair, _) => (&self.buggy, &self.golden),
             (Kind::WriteTest, Some(solution)) => (&self.testbench, solution),
             (Kind::WriteTest, None) => (&self.golden, &self.buggy),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::check::Tool;
+use super::check::GradingTool;
 use super::episode::Episode;
 use super::runner::ToolRunner;
 use super::task::{Kind, Task};
@@ -25,13 +25,13 @@ pub async fn validate(runner: &ToolRunner, task: &Arc<Task>) -> Result<Result<Va
     if start_reward == 100 {
         return Ok(Err("it earns the whole reward with no change".to_owned()));
     }
-    if task.sheet.kind == Kind::WriteTest {
-        let simulation = start.progress.check(Tool::Simulation);
+    if task.spec.kind == Kind::WriteTest {
+        let simulation = start.progress.check(GradingTool::Simulation);
         if !simulation.misses_the_bug {
             return Ok(Err(format!("its testbench has to pass both designs at the start, but {}", simulation.summary)));
         }
     }
-    match (task.sheet.kind, &task.solution) {
+    match (task.spec.kind, &task.solution) {
         (Kind::Repair, _) => answer.progress.design.clone_from(&task.golden),
         (Kind::WriteTest, Some(solution)) => answer.progress.testbench.clone_from(solution),
         (Kind::WriteTest, None) => return Ok(Ok(ValidTask { start_reward, has_answer: false })),

@@ -17,13 +17,13 @@ use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
-use crate::play::{Library, ToolRunner};
+use crate::play::{TaskLibrary, ToolRunner};
 
 /// A larger message gets an error, and its episode goes on.
 const MAX_MESSAGE_BYTES: usize = 4 << 20;
 
 pub struct Server {
-    pub library: Library,
+    pub library: TaskLibrary,
     pub runner: ToolRunner,
     pub access: Access,
     pub log: Option<EpisodeLog>,

@@ -94,8 +94,8 @@ async fn step(State(shared): SharedState, body: Result<Bytes, BytesRejection>) -
 }
 
 async fn tasks(State(shared): SharedState) -> Json<Value> {
-    let sheets = shared.server.library.tasks.iter().map(|task| &task.sheet);
-    Json(sheets.map(|sheet| json!({"name": sheet.name, "kind": sheet.kind, "difficulty": sheet.difficulty, "description": sheet.description})).collect())
+    let specs = shared.server.library.tasks.iter().map(|task| &task.spec);
+    Json(specs.map(|spec| json!({"name": spec.name, "kind": spec.kind, "difficulty": spec.difficulty, "description": spec.description})).collect())
 }
 
 /// OpenEnv requires this route. It offers no tools, because an episode needs a session.

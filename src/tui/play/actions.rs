@@ -8,7 +8,8 @@ use super::State;
 use super::keys::Action;
 use super::logs::{ANSWER, NAMES, place_in};
 use crate::engine::play::Command;
-use crate::play::{self, ActionType, Kind, Target, Tool};
+use crate::play;
+use crate::play::{ActionType, GradingTool, Kind, Target};
 use crate::tui::keys::Way;
 use crate::tui::layout::{Pane, neighbour};
 use crate::tui::log::Log;
@@ -134,7 +135,7 @@ impl State {
 
     /// Empties the logs that the step which now begins will fill.
     pub(super) fn clear_for_step(&mut self) {
-        for tool in Tool::ALL {
+        for tool in GradingTool::ALL {
             if self.is_running(tool) {
                 (self.logs.pages[tool as usize], self.logs.runs) = (Log::default(), self.logs.runs + 1);
             }
@@ -143,7 +144,7 @@ impl State {
 
     fn start_edit(&mut self, action: ActionType) {
         if self.target == Target::Design
-            && self.episode.as_ref().is_some_and(|episode| episode.task.sheet.kind == Kind::WriteTest)
+            && self.episode.as_ref().is_some_and(|episode| episode.task.spec.kind == Kind::WriteTest)
         {
             return self.desk.say("in this task the design stays as it is; b opens the testbench");
         }

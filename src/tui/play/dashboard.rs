@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::State;
-use crate::play::{Episode, MAX_STEPS, Merit, Reward, Status, Tool, points};
+use crate::play::{CheckStatus, Criterion, Episode, GradingTool, MAX_STEPS, Reward, points};
 use crate::tools::text::counted;
 use crate::tui::panes::dashboard::{self, bar};
 use crate::tui::text::Lines;
@@ -13,10 +13,8 @@ const CHART_ROWS: usize = 3;
 
 fn reward(state: &State, episode: &Episode, width: usize) -> Lines {
     let (theme, progress) = (&state.desk.theme, &episode.progress);
-    let reward = progress
-        .reward
-        .clone()
-        .unwrap_or_else(|| Reward::of(episode.task.sheet.kind, &progress.checks, progress.steps));
+    let reward =
+        progress.reward.clone().unwrap_or_else(|| Reward::of(episode.task.spec.kind, &progress.checks, progress.steps));
     let row = |name: &str, status: Span<'static>, amount: Span<'static>| {
         let gap = width.min(32).saturating_sub(11 + status.width() + amount.width());
         Line::from(vec![Span::raw(format!("{name:11}")), status, Span::raw(" ".repeat(gap)), amount])
@@ -35,18 +33,18 @@ fn reward(state: &State, episode: &Episode, width: usize) -> Lines {
             [Span::styled(format!("{label:14}"), theme.title)].into_iter().chain(gauge).collect()
         }
     }];
-    let status = |tool: Tool| match progress.checks[tool as usize].status {
+    let status = |tool: GradingTool| match progress.checks[tool as usize].status {
         _ if state.is_running(tool) => Span::styled("» running", theme.accent),
-        status @ Status::NotRun => Span::styled(tool.word_for(status), theme.faint),
-        status @ Status::Pass => Span::styled(format!("✓ {}", tool.word_for(status)), theme.caught),
+        status @ CheckStatus::NotRun => Span::styled(tool.word_for(status), theme.faint),
+        status @ CheckStatus::Pass => Span::styled(format!("✓ {}", tool.word_for(status)), theme.caught),
         status => Span::styled(format!("✗ {}", tool.word_for(status)), theme.missed),
     };
     for part in &reward.parts {
         let (name, status) = match part.name {
-            Merit::Compiles => ("compiles", Span::styled(if part.is_earned { "✓" } else { "" }, theme.caught)),
-            Merit::Lint => ("lint", status(Tool::Lint)),
-            Merit::Synthesis => ("synthesis", status(Tool::Synthesis)),
-            Merit::Simulation | Merit::CatchesTheBug => ("simulation", status(Tool::Simulation)),
+            Criterion::Compiles => ("compiles", Span::styled(if part.is_earned { "✓" } else { "" }, theme.caught)),
+            Criterion::Lint => ("lint", status(GradingTool::Lint)),
+            Criterion::Synthesis => ("synthesis", status(GradingTool::Synthesis)),
+            Criterion::Simulation | Criterion::CatchesTheBug => ("simulation", status(GradingTool::Simulation)),
         };
         let amount = if part.is_earned {
             Span::raw(format!("+{}", points(part.worth)))

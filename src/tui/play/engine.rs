@@ -6,7 +6,7 @@ use super::State;
 use super::logs::{ANSWER, Logs};
 use crate::engine::play::{Command, Event};
 use crate::error::is_interruption;
-use crate::play::{Episode, Kind, Status, Target, Tool};
+use crate::play::{CheckStatus, Episode, GradingTool, Kind, Target};
 use crate::tui::desk::Tone;
 use crate::tui::layout::Pane;
 use crate::tui::log::Log;
@@ -34,7 +34,7 @@ impl State {
                     self.library.tasks.iter().position(|task| Arc::ptr_eq(task, &episode.task)).unwrap_or(0);
                 (self.is_picking, self.shows_hint, self.brief_top, self.editor) = (false, false, 0, None);
                 (self.logs, self.desk.focus, self.unconfirmed) = (Logs::default(), Pane::Source, Default::default());
-                let is_at_work = episode.task.sheet.kind == Kind::WriteTest && episode.progress.has_seen_testbench;
+                let is_at_work = episode.task.spec.kind == Kind::WriteTest && episode.progress.has_seen_testbench;
                 self.target = draft
                     .as_ref()
                     .map_or(if is_at_work { Target::Testbench } else { Target::Design }, |(target, _)| *target);
@@ -45,7 +45,7 @@ impl State {
                         "this episode goes on where it was left; R starts afresh"
                     });
                 }
-                if episode.task.sheet.kind == Kind::WriteTest && !is_at_work {
+                if episode.task.spec.kind == Kind::WriteTest && !is_at_work {
                     self.desk.say("b opens the testbench, which is the file to change");
                 }
                 self.accept(*episode);
@@ -105,8 +105,10 @@ impl State {
 
     fn accept(&mut self, episode: Episode) {
         self.logs.marks = Default::default();
-        for (tool, check) in
-            Tool::ALL.into_iter().zip(&episode.progress.checks).filter(|(_, check)| check.status != Status::NotRun)
+        for (tool, check) in GradingTool::ALL
+            .into_iter()
+            .zip(&episode.progress.checks)
+            .filter(|(_, check)| check.status != CheckStatus::NotRun)
         {
             self.logs.pages[tool as usize] = Log::default();
             self.logs.append(tool, &check.log);
@@ -123,14 +125,14 @@ impl State {
 mod tests {
     use super::*;
     use crate::error::KnownError;
-    use crate::play::{Library, Shelves};
+    use crate::play::{Shelves, TaskLibrary};
     use crate::tools::Simulator;
     use crate::tui::screen::Screen;
 
     #[test]
     fn a_cancelled_edit_goes_back_into_the_editor() {
         let mut screen = Screen::of((120, 36), |desk| State::new(desk, Simulator::Icarus, None));
-        let task = Library::load(&Shelves::default()).unwrap().find("task_easy_syntax").unwrap();
+        let task = TaskLibrary::load(&Shelves::default()).unwrap().find("task_easy_syntax").unwrap();
         screen.hear(Event::Started(Box::new(Episode::start(task)), None));
         screen.settle();
         screen.press("etyped\x1bbc");

@@ -1,6 +1,6 @@
 //! The Play tab's keys.
 
-use crate::play::Tool;
+use crate::play::GradingTool;
 use crate::tui::keys::Place::{Editing, In, Panes};
 use crate::tui::keys::Way::{self, Backward, Forward};
 use crate::tui::keys::{Groups, key};
@@ -9,7 +9,7 @@ use crate::tui::layout::Pane;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Action {
     Enter,
-    Run(Tool),
+    Run(GradingTool),
     Submit,
     ViewDesign,
     OtherFile,
@@ -32,9 +32,9 @@ pub const KEYS: Groups<Action> = &[
         "Steps: each costs 0.01",
         &[
             key("e i", A::Edit, Panes, "edit; a finished edit is one step").bar(1, "edit"),
-            key("s", A::Run(Tool::Simulation), Panes, "simulate").bar(2, "simulate"),
-            key("L", A::Run(Tool::Lint), Panes, "lint").bar(3, "lint"),
-            key("Y", A::Run(Tool::Synthesis), Panes, "synthesise").bar(4, "synthesise"),
+            key("s", A::Run(GradingTool::Simulation), Panes, "simulate").bar(2, "simulate"),
+            key("L", A::Run(GradingTool::Lint), Panes, "lint").bar(3, "lint"),
+            key("Y", A::Run(GradingTool::Synthesis), Panes, "synthesise").bar(4, "synthesise"),
             key("U", A::Submit, Panes, "submit, and end the episode").bar(5, "submit"),
             key("b", A::OtherFile, Panes, "testbench (a step, once) or design").bar(7, "testbench"),
             key("v", A::ViewDesign, Panes, "view the design, as an agent would"),

@@ -12,13 +12,13 @@ use crate::tui::panes::{self};
 use crate::tui::text::{self, Lines};
 
 pub fn brief(state: &State, task: &Task, width: usize) -> Lines {
-    let (theme, sheet) = (&state.desk.theme, &task.sheet);
+    let (theme, spec) = (&state.desk.theme, &task.spec);
     let mut lines = Vec::new();
     if state.shows_hint && state.playing().is_some() {
-        let hint = if sheet.hint.is_empty() { "this task has none." } else { &sheet.hint };
+        let hint = if spec.hint.is_empty() { "this task has none." } else { &spec.hint };
         lines.extend(text::wrap(&format!("Hint: {hint}\n "), width, theme.warning));
     }
-    lines.extend(text::wrap(&sheet.description, width, Style::new()));
+    lines.extend(text::wrap(&spec.description, width, Style::new()));
     lines
 }
 
@@ -41,7 +41,7 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
         desk,
         buffer,
         |pen, task, is_selected| {
-            let (name, level) = (task.name(), task.sheet.difficulty.as_str());
+            let (name, level) = (task.name(), task.spec.difficulty.as_str());
             let sign = match () {
                 () if state.scores.is_unfinished(task) => Span::styled("»", theme.accent),
                 () if state.scores.has_solved(name) => Span::styled("✓", theme.caught),

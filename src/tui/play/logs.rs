@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use ratatui::style::Style;
 
 use super::State;
-use crate::play::{Status, Target, Tool, is_error};
+use crate::play::{CheckStatus, GradingTool, Target, is_error};
 use crate::tools::text::location;
 use crate::tui::log::Log;
 use crate::tui::panes::logs::is_warning;
 use crate::tui::text::{self, Lines};
 
-/// The tools in the order of [`Tool::ALL`], and last what is shown after submitting.
+/// The tools in the order of [`GradingTool::ALL`], and last what is shown after submitting.
 pub const NAMES: [&str; 4] = ["Simulation", "Lint", "Synthesis", "Answer"];
 pub const ANSWER: usize = 3;
 
@@ -39,7 +39,7 @@ pub fn place_in(line: &str) -> Option<(Target, u32)> {
 }
 
 impl Logs {
-    pub fn append(&mut self, tool: Tool, text: &str) {
+    pub fn append(&mut self, tool: GradingTool, text: &str) {
         self.pages[tool as usize].append(text.as_bytes(), 4 << 20);
         for line in text.lines() {
             let Some((target, number)) = place_in(line) else { continue };
@@ -57,18 +57,20 @@ pub fn heading(state: &State, width: usize) -> Lines {
     let Some(episode) = state.playing() else {
         return Vec::new();
     };
-    let (text, style) =
-        match Tool::ALL.get(state.logs.current).map(|&tool| (tool, &episode.progress.checks[tool as usize])) {
-            None => (episode.task.answer_title().to_owned(), Style::new()),
-            Some((tool, _)) if state.is_running(tool) => ("» running; c cancels".to_owned(), theme.accent),
-            Some((tool, check)) => match check.status {
-                Status::NotRun if state.logs.pages[tool as usize].len() > 0 => {
-                    ("This log is of an earlier text, or of a run that was cancelled.".to_owned(), theme.faint)
-                }
-                Status::NotRun => (format!("Not run yet; {} runs it.", ["s", "L", "Y"][tool as usize]), theme.faint),
-                Status::Pass => (format!("✓ {}", tool.word_for(Status::Pass)), theme.caught),
-                status => (format!("✗ {}: {}", tool.word_for(status), check.summary), theme.missed),
-            },
-        };
+    let (text, style) = match GradingTool::ALL
+        .get(state.logs.current)
+        .map(|&tool| (tool, &episode.progress.checks[tool as usize]))
+    {
+        None => (episode.task.answer_title().to_owned(), Style::new()),
+        Some((tool, _)) if state.is_running(tool) => ("» running; c cancels".to_owned(), theme.accent),
+        Some((tool, check)) => match check.status {
+            CheckStatus::NotRun if state.logs.pages[tool as usize].len() > 0 => {
+                ("This log is of an earlier text, or of a run that was cancelled.".to_owned(), theme.faint)
+            }
+            CheckStatus::NotRun => (format!("Not run yet; {} runs it.", ["s", "L", "Y"][tool as usize]), theme.faint),
+            CheckStatus::Pass => (format!("✓ {}", tool.word_for(CheckStatus::Pass)), theme.caught),
+            status => (format!("✗ {}: {}", tool.word_for(status), check.summary), theme.missed),
+        },
+    };
     text::wrap(&text, width, style)
 }

@@ -28,7 +28,7 @@ use super::text::Lines;
 use crate::engine::play::{Command, Event};
 use crate::mutant::Source;
 use crate::play::scores::Scores;
-use crate::play::{ActionType, Episode, Kind, Library, MAX_STEPS, Target, Task, Tool};
+use crate::play::{ActionType, Episode, GradingTool, Kind, MAX_STEPS, Target, Task, TaskLibrary};
 use crate::tools::Simulator;
 
 pub struct State {
@@ -39,7 +39,7 @@ pub struct State {
     /// The task that was named on the command line.
     wanted: Option<String>,
 
-    library: Arc<Library>,
+    library: Arc<TaskLibrary>,
     scores: Arc<Scores>,
     /// Why there are no tasks.
     failure: Option<String>,
@@ -104,10 +104,11 @@ impl State {
         self.playing().is_some_and(has_room) && !self.steps.contains(&ActionType::Submit)
     }
 
-    fn is_running(&self, tool: Tool) -> bool {
+    fn is_running(&self, tool: GradingTool) -> bool {
         let (Some(&step), Some(episode)) = (self.steps.front(), &self.episode) else { return false };
         let grades = step == ActionType::Submit || episode.progress.steps + 1 == MAX_STEPS;
-        grades && (tool == Tool::Simulation || episode.task.sheet.kind == Kind::Repair) || step.runs() == Some(tool)
+        grades && (tool == GradingTool::Simulation || episode.task.spec.kind == Kind::Repair)
+            || step.runs() == Some(tool)
     }
 
     fn text(&self, target: Target) -> &str {
@@ -205,9 +206,9 @@ impl Tab for State {
         let Some(task) = self.playing().map(|episode| &episode.task).or(self.selected()) else {
             return Line::default();
         };
-        let simulator = task.sheet.simulator.unwrap_or(self.simulator).name();
+        let simulator = task.spec.simulator.unwrap_or(self.simulator).name();
         Line::styled(
-            format!("{} · {} · {simulator} ", task.sheet.kind.describe(), task.sheet.difficulty),
+            format!("{} · {} · {simulator} ", task.spec.kind.describe(), task.spec.difficulty),
             self.desk.theme.faint,
         )
     }
@@ -269,7 +270,11 @@ impl Tab for State {
             Action::Enter => (is_playing == (self.desk.focus == Pane::Logs)).then_some(usual),
             Action::Tasks if !is_playing => self.episode.as_ref().map(|_| "back"),
             _ if !is_playing => None,
-            Action::Run(Tool::Lint | Tool::Synthesis) if self.playing()?.task.sheet.kind == Kind::WriteTest => None,
+            Action::Run(GradingTool::Lint | GradingTool::Synthesis)
+                if self.playing()?.task.spec.kind == Kind::WriteTest =>
+            {
+                None
+            }
             Action::Cancel => (!self.steps.is_empty()).then_some(usual),
             Action::Mark(_) => self.logs.marks.iter().any(|marks| !marks.is_empty()).then_some(usual),
             Action::OtherFile if self.target == Target::Testbench => Some("design"),
