@@ -28,7 +28,8 @@ const DEFAULT_SIM_SEED: u64 = 1;
 const DEFAULT_PROOF_TIME: u32 = 10;
 const DEFAULT_HANG_FACTOR: f64 = 4.0;
 
-/// Paths other than `path`, `folder`, `root`, `work_dir`, `results_dir` and those in `arguments` are relative to `root`.
+/// Paths other than `path`, `folder`, `root`, `work_dir`, `results_dir` and those in `arguments` are relative to
+/// `root`.
 #[derive(Debug, Clone)]
 pub struct Config {
     pub path: PathBuf,

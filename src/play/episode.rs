@@ -145,7 +145,6 @@ impl Episode {
         }
         let failure = tools.iter().map(|&tool| &checks[tool as usize]).find(|check| check.status != CheckStatus::Pass);
         progress.error_summary = failure.map(|check| check.summary.clone()).unwrap_or_default();
-
         Ok(Reward::of(task.spec.kind, &progress.checks, progress.steps))
     }
 }

@@ -172,7 +172,7 @@ pub fn name(status: &MutantStatus, kind: Kind) -> String {
     }
 }
 
-/// Writes `task` into a new folder in `shelf`, whole or not at all.
+/// Writes `task` into a new folder in `tasks_folder`, whole or not at all.
 pub fn write(task: &Task, tasks_folder: &Path) -> Result<PathBuf> {
     let folder = tasks_folder.join(task.name());
     let attempt = || {

@@ -198,10 +198,10 @@ impl Submission<'_> {
                 is_empty = netlist.cells == 0 && reference.netlist.as_ref().is_none_or(|reference| reference.cells > 0);
                 let top = &self.task.top;
                 found.extend(is_empty.then(|| format!("Warning: nothing is left of {top} after synthesis")));
-                for port in reference.netlist.iter().flat_map(|gates| gates.live_ports.difference(&netlist.live_ports))
-                {
-                    found.push(format!("Warning: port `{port}` is missing, unused or constant after synthesis"));
-                }
+                let lost = reference.netlist.iter().flat_map(|gates| gates.live_ports.difference(&netlist.live_ports));
+                found.extend(
+                    lost.map(|port| format!("Warning: port `{port}` is missing, unused or constant after synthesis")),
+                );
             }
         }
         let list: String = found.iter().flat_map(|line| [line, "\n"]).collect();
