@@ -8,9 +8,10 @@ use super::exit::Exit;
 use super::open::has_terminal;
 use super::tasks::LabArguments;
 use crate::error::bad_input;
-use crate::play::{Library, Shelves};
+use crate::play::Shelves;
 use crate::tui;
 use crate::tui::StartTab;
+use crate::play::TaskLibrary;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -19,27 +20,27 @@ pub struct Arguments {
     #[command(flatten)]
     shelves: Shelves,
     #[command(flatten)]
-    lab: LabArguments,
+    runner: LabArguments,
     /// The colour theme: dark, light, colour-blind, or one of your own
     #[arg(long, value_name = "NAME")]
     theme: Option<String>,
 }
 
-pub async fn main(Arguments { mut task, mut shelves, lab, theme }: Arguments, place: PathBuf) -> Result<Exit> {
+pub async fn main(Arguments { mut task, mut shelves, runner, theme }: Arguments, place: PathBuf) -> Result<Exit> {
     if let Some(folder) = task.take_if(|name| Path::new(name).is_dir()).map(PathBuf::from) {
-        if let [only] = &Library::load(&Shelves { folders: vec![folder.clone()], no_bundled: true })?.tasks[..] {
+        if let [only] = &TaskLibrary::load(&Shelves { folders: vec![folder.clone()], no_bundled: true })?.tasks[..] {
             task = Some(only.name().to_owned());
         }
         shelves.folders.push(folder);
     }
     // A wrong name or folder is easier to correct from the shell.
-    let library = Library::load(&shelves)?;
+    let library = TaskLibrary::load(&shelves)?;
     task.iter().try_for_each(|name| library.find(name).map(drop))?;
     if !has_terminal() {
         return Err(bad_input!("playing by hand needs a terminal; for an agent, use `bitmoth serve`"));
     }
-    let play = tui::PlayOptions { task, shelves, simulator: lab.simulator };
-    let jobs = lab.jobs.map(usize::from);
+    let play = tui::PlayOptions { task, shelves, simulator: runner.simulator };
+    let jobs = runner.jobs.map(usize::from);
     tui::run(tui::Options {
         start: StartTab::Play,
         place,

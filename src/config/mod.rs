@@ -28,7 +28,8 @@ const DEFAULT_SIM_SEED: u64 = 1;
 const DEFAULT_PROOF_TIME: u32 = 10;
 const DEFAULT_HANG_FACTOR: f64 = 4.0;
 
-/// Paths other than `path`, `folder`, `root`, `work_dir`, `results_dir` and those in `arguments` are relative to `root`.
+/// Paths other than `path`, `folder`, `root`, `work_dir`, `results_dir` and those in `arguments` are relative to
+/// `root`.
 #[derive(Debug, Clone)]
 pub struct Config {
     pub path: PathBuf,
@@ -46,7 +47,7 @@ pub struct Config {
     pub run_dir: PathBuf,
     pub result_dir: PathBuf,
     pub output_file: Option<PathBuf>,
-    /// Matched against paths relative to `result_dir`.
+    /// These globs are matched against paths relative to `result_dir`.
     pub logs: GlobSet,
     pub clean_commands: Vec<String>,
     pub clean_dir: PathBuf,
@@ -61,7 +62,7 @@ pub struct Config {
     /// How many times the baseline's time, and its clock edges, a mutant may take.
     pub hang_factor: f64,
     pub design_top: Option<String>,
-    /// For each search of the prover.
+    /// The time limit for each search of the prover.
     pub proof_time: Duration,
     pub engine: Option<MutationEngine>,
     pub llm: Option<ModelSettings>,
@@ -69,7 +70,7 @@ pub struct Config {
     pub is_firefly: bool,
     pub work_dir: Option<PathBuf>,
     pub results_dir: Option<PathBuf>,
-    /// Covers every setting that can change a verdict.
+    /// This digest covers every setting that can change a verdict.
     pub digest: Digest,
     pub warnings: Vec<String>,
 }
@@ -115,17 +116,15 @@ pub enum Oracle {
 
 impl Config {
     pub fn load(path: &Path) -> Result<Self> {
-        let (settings, warnings) = Settings::read(path)?;
+        let (settings, mut warnings) = Settings::read(path)?;
         let config = Self::resolve(&settings, path).map_err(|error| {
-            bad_input!(
-                "{}: {error}{}",
-                path.display(),
-                warnings.iter().map(|warning| format!("\n{warning}")).collect::<String>()
-            )
+            let warnings: String = warnings.iter().map(|warning| format!("\n{warning}")).collect();
+            bad_input!("{}: {error}{warnings}", path.display())
         })?;
-        let is_idle = matches!(config.flow, Flow::Commands { .. }) && settings.simulator.is_some();
-        let idle = is_idle.then(|| "`simulator` has no effect, since the config has commands of its own".to_owned());
-        Ok(Self { warnings: warnings.into_iter().chain(idle).collect(), ..config })
+        if matches!(config.flow, Flow::Commands { .. }) && settings.simulator.is_some() {
+            warnings.push("`simulator` has no effect, since the config has commands of its own".to_owned());
+        }
+        Ok(Self { warnings, ..config })
     }
 
     /// Checks `settings` as if they stood in a file at `path`.
@@ -152,7 +151,7 @@ impl Config {
         commands.iter().for_each(|command| arguments.read_commands(command, &run_in));
 
         let given = [&testbenches[..], &arguments.files, &arguments.include_dirs, &arguments.lists].concat();
-        let named = given.into_iter().chain([run_in.clone()]).chain(paths::reached_upwards(&commands, &run_in));
+        let named = given.into_iter().chain([run_in.clone()]).chain(paths::parent_paths_in(&commands, &run_in));
         let root = match &settings.design_root_path {
             Some(given) => Root::given(&folder.join(given))?,
             None => Root::around(&folder, &targets, named)?,
@@ -161,27 +160,20 @@ impl Config {
             Some(given) => root.relative(key, &folder.join(given)),
             None => Ok(default.to_owned()),
         };
-        let run_dir = folder_in_root(
-            "run_sim_path",
-            &settings.run_sim_path,
-            folder.strip_prefix(&root.path).unwrap_or(Path::new("")),
-        )?;
+        let config_dir = folder.strip_prefix(&root.path).unwrap_or(Path::new(""));
+        let run_dir = folder_in_root("run_sim_path", &settings.run_sim_path, config_dir)?;
         if !root.path.join(&run_dir).is_dir() {
             return Err(bad_input!("`run_sim_path` names {}, which is not a folder", run_in.display()));
         }
-        let output_file = settings
-            .output_file
-            .as_ref()
-            .map(|name| root.relative("output_file", &root.path.join(&run_dir).join(name)));
+        let output_path = settings.output_file.as_ref().map(|name| root.path.join(&run_dir).join(name));
         let result_dir = folder_in_root("sim_result_path", &settings.sim_result_path, &run_dir)?;
         let mut digest = settings.verdict_digest()?;
         // The commands are written from the list, and a variable in it can change them while no file changes.
         if matches!(flow, Flow::Simulator { .. }) && settings.filelist.is_some() {
-            let paths = arguments.files.iter().chain(&arguments.include_dirs);
-            let names = paths.map(|path| root.relative("", path).unwrap_or_else(|_| path.clone()));
-            digest = names.fold(digest.and(arguments.defines.join("\n")), |digest, name| {
-                digest.and(name.as_os_str().as_encoded_bytes())
-            });
+            digest = digest.and(arguments.defines.join("\n"));
+            for path in arguments.files.iter().chain(&arguments.include_dirs) {
+                digest = digest.and(root.locate(path).as_ref().unwrap_or(path).as_os_str().as_encoded_bytes());
+            }
         }
         Ok(Self {
             path: folder.join(written.file_name().unwrap_or_default()),
@@ -191,7 +183,7 @@ impl Config {
             num_mutations: settings.num_mutations.map(|count| count as usize),
             jobs: settings.num_jobs.map(|count| count as usize).filter(|&jobs| jobs > 0),
             flow,
-            output_file: output_file.transpose()?,
+            output_file: output_path.map(|path| root.relative("output_file", &path)).transpose()?,
             logs: globs("log_glob", settings.log_glob.iter().map(|glob| root.strip_from_glob(glob, &result_dir)))?,
             result_dir,
             clean_commands: settings.clean_commands.clone(),
@@ -226,7 +218,7 @@ impl Config {
         })
     }
 
-    /// What the parser needs. Beyond the simulator's include folders, it tries the likely ones.
+    /// Returns the parser's macros and include folders. The latter are the simulator's, followed by likely guesses.
     pub fn parser_context(&self) -> verilog::ParseContext {
         let mut include_dirs = self.arguments.include_dirs.clone();
         let beside_targets = self.targets.iter().filter_map(|target| Some(self.root.join(target).parent()?.to_owned()));
@@ -242,7 +234,7 @@ impl Config {
         verilog::ParseContext { root: self.root.clone(), defines, include_dirs }
     }
 
-    /// The sources that the simulator is known to get, in its order where that is known, testbenches last.
+    /// Returns the sources that the simulator is known to get, in its order where that is known, testbenches last.
     pub fn compile_order(&self) -> Vec<String> {
         let listed = self.arguments.files.iter().filter(|file| file.is_file());
         let listed =
@@ -252,10 +244,10 @@ impl Config {
         ordered.into_iter().collect()
     }
 
-    /// The name of `path` relative to the root, if it lies inside.
+    /// Returns the name of `path` relative to the root, if it lies inside.
     pub fn name_of(&self, path: &Path) -> Option<String> {
         let root = Root { path: self.root.clone(), aliases: self.root_aliases.clone() };
-        root.relative("", path).ok()?.to_str().map(str::to_owned)
+        root.locate(path)?.to_str().map(str::to_owned)
     }
 }
 
@@ -268,10 +260,8 @@ fn flow(settings: &Settings) -> Result<Flow> {
         }
         (None, tests @ [_, ..], _) => {
             let mut names = std::collections::HashSet::new();
-            if let Some(test) = tests
-                .iter()
-                .find(|test| test.name.is_empty() || test.command.trim().is_empty() || !names.insert(&test.name))
-            {
+            let is_blank = |test: &NamedTest| test.name.is_empty() || test.command.trim().is_empty();
+            if let Some(test) = tests.iter().find(|test| is_blank(test) || !names.insert(&test.name)) {
                 return Err(bad_input!("in `tests`, \"{}\" needs a command and a name of its own", test.name));
             }
             let tests = tests.iter().map(|test| Test { name: Some(test.name.clone()), command: test.command.clone() });
@@ -307,13 +297,12 @@ fn pattern(key: &str, text: &Option<String>) -> Result<Option<Regex>> {
     compiled.map_err(|error| bad_input!("`{key}` is not a regular expression: {error}"))
 }
 
-/// Globs in which `*` stays within one folder. `key` names them in an error.
+/// Compiles globs in which `*` stays within one folder. `key` names them in an error.
 pub fn globs(key: &str, texts: impl IntoIterator<Item = String>) -> Result<GlobSet> {
     let mut set = GlobSetBuilder::new();
     for text in texts {
-        set.add(
-            GlobBuilder::new(&text).literal_separator(true).build().map_err(|error| bad_input!("`{key}`: {error}"))?,
-        );
+        let glob = GlobBuilder::new(&text).literal_separator(true).build();
+        set.add(glob.map_err(|error| bad_input!("`{key}`: {error}"))?);
     }
     Ok(set.build()?)
 }

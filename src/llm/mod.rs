@@ -1,10 +1,10 @@
-//! Asks a language model for an answer in JSON: within a rate limit, with retries, and never twice for the same thing.
+//! Asks a language model for an answer in JSON, with a rate limit, retries and a cache.
 
 mod cache;
 mod endpoint;
 mod gemini;
-mod limit;
 mod openai;
+mod rate_limit;
 pub mod salvage;
 
 use std::ops::AddAssign;
@@ -19,20 +19,20 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::config::{ModelSettings, Provider};
-use crate::tools::text::{excerpt, plain};
+use crate::tools::text::{counted, excerpt, plain};
 
-const RETRIES: u32 = 10;
-/// A server that cannot even be reached is not waited for as long.
-const RECONNECTS: u32 = 2;
-const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
-/// A server that asks for more patience than this has closed for the day.
-const LONGEST_DELAY: Duration = Duration::from_secs(900);
-const LARGEST_REPLY: usize = 16 << 20;
+const DEFAULT_RETRIES: u32 = 10;
+/// A server that is unreachable, times out or does not speak the protocol gets fewer retries.
+const CONNECTION_RETRIES: u32 = 2;
+const MAX_BACKOFF: Duration = Duration::from_secs(60);
+/// If a server asks for a longer wait than this, the quota counts as spent.
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(900);
+const MAX_REPLY_BYTES: usize = 16 << 20;
 
 #[derive(Debug, Clone)]
 pub struct Question {
     pub system: &'static str,
-    /// The user's first, and then the model's and the user's in turn.
+    /// The messages of the conversation. They alternate between the user and the model, and the user starts.
     pub turns: Vec<String>,
     pub schema: Value,
 }
@@ -49,10 +49,10 @@ pub struct Answer {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Usage {
     pub requests: u64,
-    /// Answers that needed no request.
+    /// How many answers came from the cache.
     pub cached: u64,
     pub prompt_tokens: u64,
-    /// The model's thoughts among them.
+    /// This count includes the model's thinking tokens.
     pub answer_tokens: u64,
 }
 
@@ -68,16 +68,15 @@ impl AddAssign for Usage {
 impl std::fmt::Display for Usage {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { requests, cached, prompt_tokens, answer_tokens } = *self;
-        let (requests, total) =
-            (crate::tools::text::counted(requests as usize, "request"), prompt_tokens + answer_tokens);
+        let (requests, total) = (counted(requests as usize, "request"), prompt_tokens + answer_tokens);
         write!(out, "{total} tokens ({prompt_tokens} in, {answer_tokens} out) in {requests}")?;
         if cached > 0 { write!(out, ", and {cached} from the cache") } else { Ok(()) }
     }
 }
 
-/// What a provider makes of a reply that is no success.
+/// What an unsuccessful reply says, in terms that all providers share.
 #[derive(Debug, Default)]
-struct Trouble {
+struct ApiError {
     message: String,
     is_bad_key: bool,
     is_quota_spent: bool,
@@ -85,7 +84,7 @@ struct Trouble {
     delay: Option<Duration>,
 }
 
-/// Hears each second of a wait: how many are left, down to 0, and why.
+/// A callback for each second of a wait. It receives the seconds left, down to 0, and the reason for the wait.
 pub type Countdown<'c> = &'c (dyn Fn(u64, &str) + Sync);
 
 pub struct Model {
@@ -99,7 +98,7 @@ impl Model {
     /// Sends nothing yet. Answers are kept in the folder `cache`.
     pub fn new(settings: &ModelSettings, cache: Option<PathBuf>) -> Result<Self> {
         let endpoint = Endpoint::of(settings)?;
-        // Another call may have installed it already.
+        // Another call may have installed the crypto provider already.
         #[expect(
             deprecated,
             reason = "it lacks post-quantum key exchange, but the default provider takes minutes to compile"
@@ -117,101 +116,89 @@ impl Model {
         if endpoint.url.scheme() == "http" {
             client = client.tls_certs_only([]);
         }
-        Ok(Self {
-            client: client.build().context("cannot set up TLS; are the system's certificates installed?")?,
-            endpoint,
-            settings: settings.clone(),
-            cache,
-        })
+        let client = client.build().context("cannot set up TLS; are the system's certificates installed?")?;
+        Ok(Self { endpoint, client, settings: settings.clone(), cache })
     }
 
-    /// Such as `gemini-flash-latest at example.com`.
+    /// Returns a description such as `gemini-flash-latest at example.com`.
     pub fn describe(&self) -> String {
         self.endpoint.describe()
     }
 
-    /// An error if a request would need a key and there is none.
+    /// Fails if a request would need a key and there is none.
     pub fn require_key(&self) -> Result<()> {
         self.endpoint.require_key()
     }
 
     fn body(&self, question: &Question) -> Value {
-        let most = self.settings.max_tokens.map(u32::from);
+        let max_tokens = self.settings.max_tokens.map(u32::from);
         match self.settings.provider {
-            Provider::Gemini => gemini::body(question, most),
-            Provider::Openai => openai::body(question, self.endpoint.model.as_deref(), most),
+            Provider::Gemini => gemini::body(question, max_tokens),
+            Provider::Openai => openai::body(question, self.endpoint.model.as_deref(), max_tokens),
         }
     }
 
-    /// The answer that `question` has had before, if it has.
+    /// Returns the cached answer to `question`, if there is one.
     pub fn recall(&self, question: &Question) -> Result<Option<Answer>> {
-        let recalled = self.cache.as_ref().map(|folder| cache::read(folder, &self.endpoint.url, &self.body(question)));
-        Ok(recalled
-            .transpose()?
-            .flatten()
-            .map(|answer| Answer { usage: Usage { cached: 1, ..Usage::default() }, ..answer }))
+        let Some(folder) = &self.cache else { return Ok(None) };
+        let answer = cache::read(folder, &self.endpoint.url, &self.body(question))?;
+        Ok(answer.map(|answer| Answer { usage: Usage { cached: 1, ..Usage::default() }, ..answer }))
     }
 
     /// Sends `question`. An answer that is blocked or empty has no text, and is no error.
     pub async fn ask(&self, question: &Question, countdown: Countdown<'_>) -> Result<Answer> {
-        let (body, retries) = (self.body(question), self.settings.retries.unwrap_or(RETRIES));
+        let (body, retries) = (self.body(question), self.settings.retries.unwrap_or(DEFAULT_RETRIES));
+        let per_minute = self.settings.requests_per_minute.map_or(rate_limit::DEFAULT_PER_MINUTE, u32::from);
+        let rate_limited = format!("the limit is {per_minute} a minute");
         for tried in 0.. {
-            let per_minute = self.settings.requests_per_minute.map_or(limit::PER_MINUTE, u32::from);
-            wait_until(limit::turn(per_minute), &format!("the limit is {per_minute} a minute"), countdown).await;
-            let (cause, delay, most) = match self.exchange(&body).await? {
-                Ok((status, reply, _)) if status.is_success() => match self.answer_in(&reply) {
-                    Some(answer) => {
-                        let kept = self.cache.iter().filter(|_| !answer.text.trim().is_empty());
-                        kept.into_iter()
-                            .try_for_each(|folder| cache::write(folder, &self.endpoint.url, &body, &answer))?;
+            wait_until(rate_limit::reserve(per_minute), &rate_limited, countdown).await;
+            let (cause, delay, max_retries) = match self.post(&body).await? {
+                Ok((status, reply, _)) if status.is_success() => {
+                    if let Some(answer) = self.parse_answer(&reply) {
+                        if let Some(folder) = self.cache.as_ref().filter(|_| !answer.text.trim().is_empty()) {
+                            cache::write(folder, &self.endpoint.url, &body, &answer)?;
+                        }
                         return Ok(answer);
                     }
-                    None => (
-                        format!("the reply is not the service's JSON: {}", excerpt(&plain(reply.as_bytes()))),
-                        None,
-                        RECONNECTS,
-                    ),
-                },
-                Ok((status, reply, asked)) => {
-                    let trouble = self.trouble_in(&reply);
-                    let delay = trouble.delay.or(asked);
-                    (self.passing_cause(status, Trouble { delay, ..trouble })?, delay, retries)
+                    let reply = excerpt(&plain(reply.as_bytes()));
+                    (format!("the reply is not the service's JSON: {reply}"), None, CONNECTION_RETRIES)
                 }
-                Err(error) if error.is_timeout() => ("no answer came in time".to_owned(), None, RECONNECTS),
+                Ok((status, reply, retry_after)) => {
+                    let error = self.parse_error(&reply);
+                    let delay = error.delay.or(retry_after);
+                    (self.retry_reason(status, ApiError { delay, ..error })?, delay, retries)
+                }
+                Err(error) if error.is_timeout() => ("no answer came in time".to_owned(), None, CONNECTION_RETRIES),
                 Err(error) => {
-                    let most = if error.is_connect() { RECONNECTS } else { retries };
-                    (format!("the connection failed: {}", anyhow!(error).root_cause()), None, most)
+                    let max_retries = if error.is_connect() { CONNECTION_RETRIES } else { retries };
+                    (format!("the connection failed: {}", anyhow!(error).root_cause()), None, max_retries)
                 }
             };
-            if tried >= most.min(retries) {
+            if tried >= max_retries.min(retries) {
                 bail!("{}: {cause}; check `llm.base_url` and the network, or try again later", self.describe());
             }
-            let backoff =
-                Duration::from_secs(1 << tried.min(6)).min(LONGEST_BACKOFF).mul_f64(1.0 + fastrand::f64() / 4.0);
+            let backoff = Duration::from_secs(1 << tried.min(6)).min(MAX_BACKOFF).mul_f64(1.0 + fastrand::f64() / 4.0);
             wait_until(Instant::now() + delay.unwrap_or(backoff), &cause, countdown).await;
         }
         bail!("{} does not answer", self.describe())
     }
 
-    /// The status, the text without our key in it, and the delay that the headers ask for.
-    async fn exchange(&self, body: &Value) -> Result<reqwest::Result<(StatusCode, String, Option<Duration>)>> {
+    /// Sends one request. Returns the status, the reply with our key redacted, and the delay in `Retry-After`.
+    async fn post(&self, body: &Value) -> Result<reqwest::Result<(StatusCode, String, Option<Duration>)>> {
         let request = self.endpoint.authorised(self.client.post(self.endpoint.url.clone()))?.json(body);
         Ok(async {
             let (mut response, mut reply) = (request.send().await?, Vec::new());
-            while let Some(piece) = response.chunk().await?.filter(|_| reply.len() < LARGEST_REPLY) {
+            while let Some(piece) = response.chunk().await?.filter(|_| reply.len() < MAX_REPLY_BYTES) {
                 reply.extend_from_slice(&piece);
             }
             let delay = response.headers().get("retry-after").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
-            Ok((
-                response.status(),
-                self.endpoint.without_key(&String::from_utf8_lossy(&reply)),
-                delay.map(Duration::from_secs),
-            ))
+            let text = self.endpoint.without_key(&String::from_utf8_lossy(&reply));
+            Ok((response.status(), text, delay.map(Duration::from_secs)))
         }
         .await)
     }
 
-    fn answer_in(&self, reply: &str) -> Option<Answer> {
+    fn parse_answer(&self, reply: &str) -> Option<Answer> {
         let reply = serde_json::from_str(reply).ok().filter(Value::is_object)?;
         let mut answer =
             if self.settings.provider == Provider::Gemini { gemini::answer(&reply) } else { openai::answer(&reply) };
@@ -219,26 +206,25 @@ impl Model {
         Some(answer)
     }
 
-    fn trouble_in(&self, reply: &str) -> Trouble {
+    fn parse_error(&self, reply: &str) -> ApiError {
         let parsed = serde_json::from_str::<Value>(reply).unwrap_or_default();
         let error = &parsed["error"];
-        let trouble =
-            if self.settings.provider == Provider::Gemini { gemini::trouble(error) } else { openai::trouble(error) };
-        Trouble {
-            message: excerpt(&plain(error["message"].as_str().or(error.as_str()).unwrap_or(reply).as_bytes())),
-            ..trouble
+        let message = excerpt(&plain(error["message"].as_str().or(error.as_str()).unwrap_or(reply).as_bytes()));
+        match self.settings.provider {
+            Provider::Gemini => ApiError { message, ..gemini::api_error(error) },
+            Provider::Openai => ApiError { message, ..openai::api_error(error) },
         }
     }
 
-    /// What to say of a fault that may pass. One that will not is an error, with its remedy.
-    fn passing_cause(&self, status: StatusCode, trouble: Trouble) -> Result<String> {
-        let Trouble { message, is_bad_key, is_quota_spent, delay } = trouble;
+    /// Describes an error that is worth a retry. Any other error is returned as `Err`, with its remedy.
+    fn retry_reason(&self, status: StatusCode, api_error: ApiError) -> Result<String> {
+        let ApiError { message, is_bad_key, is_quota_spent, delay } = api_error;
         let model = self.describe();
         match status.as_u16() {
             code if is_bad_key || matches!(code, 401 | 403) => {
                 bail!("{model} refuses the key ({message}); {}", self.endpoint.key_remedy())
             }
-            _ if is_quota_spent || delay.is_some_and(|delay| delay > LONGEST_DELAY) => {
+            _ if is_quota_spent || delay.is_some_and(|delay| delay > MAX_RETRY_DELAY) => {
                 bail!(
                     "{model}: the key's quota is spent for now ({message}); run again tomorrow, or use another `llm.model` or a paid key"
                 )

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, Question, Trouble, Usage};
+use super::{Answer, ApiError, Question, Usage};
 
 pub fn body(question: &Question, model: Option<&str>, max_tokens: Option<u32>) -> Value {
     let turns = question.turns.iter().map(String::as_str).zip(["user", "assistant"].into_iter().cycle());
@@ -11,9 +11,9 @@ pub fn body(question: &Question, model: Option<&str>, max_tokens: Option<u32>) -
         "messages": messages.map(|(content, role)| json!({"role": role, "content": content})).collect::<Value>(),
         "response_format": {"type": "json_schema", "json_schema": {"name": "answer", "strict": true, "schema": question.schema}},
     });
-    // A server with one model needs no name, and each has a limit of its own.
+    // Both keys are optional: a server with one model needs no name, and every server has a limit of its own.
     model.into_iter().for_each(|model| body["model"] = model.into());
-    max_tokens.into_iter().for_each(|most| body["max_tokens"] = most.into());
+    max_tokens.into_iter().for_each(|limit| body["max_tokens"] = limit.into());
     body
 }
 
@@ -26,18 +26,15 @@ pub fn answer(reply: &Value) -> Answer {
         Some("length") => Some("it was cut off at `llm.max_tokens`, or at the model's own limit".to_owned()),
         Some(reason) => Some(format!("it was blocked ({reason})")),
     };
-    let usage = Usage {
-        prompt_tokens: tokens("prompt_tokens"),
-        answer_tokens: tokens("completion_tokens"),
-        ..Usage::default()
-    };
+    let (prompt_tokens, answer_tokens) = (tokens("prompt_tokens"), tokens("completion_tokens"));
+    let usage = Usage { prompt_tokens, answer_tokens, ..Usage::default() };
     Answer { text: choice["message"]["content"].as_str().unwrap_or_default().to_owned(), interruption, usage }
 }
 
-pub fn trouble(error: &Value) -> Trouble {
-    Trouble {
+pub fn api_error(error: &Value) -> ApiError {
+    ApiError {
         is_bad_key: error["code"] == "invalid_api_key",
         is_quota_spent: error["code"] == "insufficient_quota",
-        ..Trouble::default()
+        ..ApiError::default()
     }
 }

@@ -4,8 +4,8 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::grade::Tool;
-use super::task::{LARGEST_FILE, tidied};
+use super::check::GradingTool;
+use super::task::{MAX_FILE_BYTES, normalise_lines};
 use crate::error::bad_input;
 use crate::tools::text::counted;
 
@@ -34,22 +34,22 @@ impl ActionType {
         matches!(self, Self::EditLine | Self::AppendLine | Self::InsertLines | Self::ReplaceLines | Self::WriteFile)
     }
 
-    /// The tool that it runs.
-    pub fn runs(self) -> Option<Tool> {
+    /// Returns the tool that this action runs, if any.
+    pub fn runs(self) -> Option<GradingTool> {
         match self {
-            Self::RunSimulation => Some(Tool::Simulation),
-            Self::RunLint => Some(Tool::Lint),
-            Self::RunSynthesis => Some(Tool::Synthesis),
+            Self::RunSimulation => Some(GradingTool::Simulation),
+            Self::RunLint => Some(GradingTool::Lint),
+            Self::RunSynthesis => Some(GradingTool::Synthesis),
             _ => None,
         }
     }
 
-    /// The tool whose log it shows.
-    pub fn views(self) -> Option<Tool> {
+    /// Returns the tool whose log this action shows, if any.
+    pub fn views(self) -> Option<GradingTool> {
         match self {
-            Self::ViewSimulationLog => Some(Tool::Simulation),
-            Self::ViewLintLog => Some(Tool::Lint),
-            Self::ViewSynthesisLog => Some(Tool::Synthesis),
+            Self::ViewSimulationLog => Some(GradingTool::Simulation),
+            Self::ViewLintLog => Some(GradingTool::Lint),
+            Self::ViewSynthesisLog => Some(GradingTool::Synthesis),
             _ => None,
         }
     }
@@ -70,7 +70,7 @@ pub enum Target {
 }
 
 impl Target {
-    /// What the tools' messages call it.
+    /// Returns the name under which the tools see this file.
     pub fn file_name(self) -> &'static str {
         match self {
             Self::Design => "design.v",
@@ -104,7 +104,7 @@ impl From<ActionType> for Action {
 }
 
 impl Action {
-    /// The narrowest edit that makes `to` of `from`; `None` if they are the same.
+    /// Returns the smallest edit that turns `from` into `to`, or `None` if they are the same.
     pub fn between(target: Target, from: &str, to: &str) -> Option<Self> {
         let (old, new): (Vec<_>, Vec<_>) = (from.lines().collect(), to.lines().collect());
         let head = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
@@ -123,7 +123,7 @@ impl Action {
         Some(Self { action_type, target: Some(target), line_number, end_line_number, new_content })
     }
 
-    /// What this edit makes of `text`, and a sentence on it.
+    /// Applies this edit to `text`. Returns the new text and a message that describes the change.
     pub(super) fn apply(&self, text: &str) -> Result<(String, String)> {
         let (kind, file) = (self.action_type, self.target.unwrap_or_default().file_name());
         let content = self.new_content.as_deref().ok_or_else(|| bad_input!("`{kind}` needs `new_content`"))?;
@@ -145,21 +145,21 @@ impl Action {
             ActionType::AppendLine => count..count,
             _ => 0..count,
         };
-        // An empty text is an empty line where a line is asked for, and else no line.
+        // Empty content is a blank line in an edit of one line, and no line at all in any other edit.
         let is_one_line = matches!(kind, ActionType::EditLine | ActionType::AppendLine);
-        let content = if content.is_empty() && is_one_line { "\n".to_owned() } else { tidied(content) };
+        let content = if content.is_empty() && is_one_line { "\n".to_owned() } else { normalise_lines(content) };
         let (line, added) = (replaced.start + 1, content.lines().count());
-        let said = match (replaced.len(), added) {
+        let message = match (replaced.len(), added) {
             (1, 1) => format!("Changed line {line} of {file}."),
             (0, _) => format!("Added {} at line {line} of {file}.", counted(added, "line")),
             (removed, _) => format!("Replaced {} from line {line} of {file} by {added}.", counted(removed, "line")),
         };
         lines.splice(replaced, content.lines());
         let edited: String = lines.into_iter().flat_map(|line| [line, "\n"]).collect();
-        if edited.len() > LARGEST_FILE {
-            return Err(bad_input!("{file} would be larger than {} MB; make a smaller edit", LARGEST_FILE >> 20));
+        if edited.len() > MAX_FILE_BYTES {
+            return Err(bad_input!("{file} would be larger than {} MB; make a smaller edit", MAX_FILE_BYTES >> 20));
         }
-        Ok((edited, said))
+        Ok((edited, message))
     }
 }
 

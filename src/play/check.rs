@@ -1,49 +1,83 @@
-//! Proves with the real tools that a task is one: its start loses reward, and its answer earns all of it.
+//! The three tools that grade a player's code, and the result of each.
 
-use std::sync::Arc;
+use serde::{Deserialize, Serialize};
 
-use anyhow::Result;
+use crate::tools::text::excerpt;
 
-use super::episode::Episode;
-use super::grade::Entry;
-use super::lab::Lab;
-use super::task::{Kind, Task};
+/// A longer log loses its middle.
+const MAX_LOG_BYTES: usize = 32 << 10;
 
-/// What a sound task pays, in hundredths and before the cost of steps.
-#[derive(Debug, Clone, Copy)]
-pub struct Worth {
-    pub start: u32,
-    /// Its reference earns all. A test that nobody has written yet has none.
-    pub has_answer: bool,
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum GradingTool {
+    Simulation,
+    Lint,
+    Synthesis,
 }
 
-/// The inner error says what is wrong with the task.
-pub async fn check(lab: &Lab, task: &Arc<Task>) -> Result<Result<Worth, String>> {
-    let mut start = Episode::start(Arc::clone(task));
-    let mut answer = start.clone();
-    let start_earns = start.grade(lab, &|_, _| {}).await?.earned();
-    if start_earns == 100 {
-        return Ok(Err("it earns the whole reward with no change".to_owned()));
-    }
-    if task.sheet.kind == Kind::WriteTest {
-        let simulation = &start.progress.checks[0];
-        if !simulation.misses_the_bug {
-            return Ok(Err(format!("its testbench has to pass both designs at the start, but {}", simulation.summary)));
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckStatus {
+    #[default]
+    NotRun,
+    Pass,
+    /// The tool read the code and found a problem.
+    Fail,
+    /// The tool could not read the code, or the code was rejected before the tool ran.
+    Error,
+}
+
+impl GradingTool {
+    pub const ALL: [Self; 3] = [Self::Simulation, Self::Lint, Self::Synthesis];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Simulation => "Simulation",
+            Self::Lint => "Lint",
+            Self::Synthesis => "Synthesis",
         }
     }
-    match (task.sheet.kind, &task.solution) {
-        (Kind::Repair, _) => answer.progress.design.clone_from(&task.golden),
-        (Kind::WriteTest, Some(solution)) => answer.progress.testbench.clone_from(solution),
-        (Kind::WriteTest, None) => return Ok(Ok(Worth { start: start_earns, has_answer: false })),
+
+    /// Returns the word that observations and screens use for `status`.
+    pub fn word_for(self, status: CheckStatus) -> &'static str {
+        match (status, self) {
+            (CheckStatus::NotRun, _) => "not_run",
+            (CheckStatus::Pass, Self::Lint) => "clean",
+            (CheckStatus::Pass, _) => "pass",
+            (CheckStatus::Fail, Self::Simulation) => "fail",
+            (CheckStatus::Fail, _) => "warning",
+            (CheckStatus::Error, _) => "error",
+        }
     }
-    Ok(match answer.grade(lab, &|_, _| {}).await?.earned() {
-        100 => Ok(Worth { start: start_earns, has_answer: true }),
-        _ => Err(format!("its reference does not earn the whole reward: {}", answer.progress.error_summary)),
-    })
 }
 
-/// Builds the reference of `task`, so that what all builds share is ready for a player's first.
-pub async fn warm(lab: &Lab, task: &Task) -> Result<()> {
-    let entry = Entry { lab, task, design: &task.golden, testbench: &task.testbench };
-    entry.simulate(&task.reference, &task.grader, &|_| {}).await.map(drop)
+/// The result of running one tool on the player's code.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Check {
+    pub status: CheckStatus,
+    /// One line that says what is wrong. It is empty for a pass.
+    pub summary: String,
+    pub log: String,
+    /// Synthesis has left nothing of a design that should hold logic.
+    #[serde(default)]
+    pub is_empty: bool,
+    /// The player's testbench passed both the correct and the buggy design.
+    #[serde(default)]
+    pub misses_the_bug: bool,
+}
+
+impl Check {
+    /// Appends `summary` to the log, unless the log contains it already.
+    pub(super) fn new(status: CheckStatus, summary: &str, log: &str) -> Self {
+        let mut kept = if log.len() > MAX_LOG_BYTES {
+            let (head, tail) =
+                (log.floor_char_boundary(MAX_LOG_BYTES / 2), log.ceil_char_boundary(log.len() - MAX_LOG_BYTES / 2));
+            format!("{}\n[{} bytes left out]\n{}", &log[..head], tail - head, &log[tail..])
+        } else {
+            log.to_owned()
+        };
+        if !kept.contains(summary) {
+            kept = format!("{kept}{summary}\n");
+        }
+        Self { status, summary: excerpt(summary), log: kept, ..Self::default() }
+    }
 }

@@ -6,34 +6,38 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::action::{Action, ActionType, Target};
-use super::grade::{Check, Entry, Status, Tool};
-use super::lab::Lab;
-use super::observation::Step;
+use super::check::{Check, CheckStatus, GradingTool};
+use super::grade::Submission;
 use super::reward::Reward;
+use super::runner::ToolRunner;
 use super::task::{Kind, Task};
 use crate::error::bad_input;
 
 pub const MAX_STEPS: u32 = 20;
 
-/// Gets each tool's output as it comes.
-pub type Listener<'l> = &'l (dyn Fn(Tool, &str) + Sync);
+/// A callback that receives each tool's output as it is printed.
+pub type ToolOutputSink<'l> = &'l (dyn Fn(GradingTool, &str) + Sync);
 
-/// All that a player's steps have changed.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Progress {
+/// Everything that a player's steps can change.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EpisodeProgress {
     pub design: String,
     pub testbench: String,
     pub steps: u32,
     pub has_seen_testbench: bool,
-    /// In the order of [`Tool::ALL`].
+    /// Each tool's latest result, in the order of [`GradingTool::ALL`].
     pub checks: [Check; 3],
-    /// The last fault that a tool found, until the next edit.
+    /// The summary of the last check. An edit clears it.
     pub error_summary: String,
-    /// The episode is over once there is one.
+    /// The reward is set when the episode ends.
     pub reward: Option<Reward>,
 }
 
-impl Progress {
+impl EpisodeProgress {
+    pub fn check(&self, tool: GradingTool) -> &Check {
+        &self.checks[tool as usize]
+    }
+
     pub fn text(&self, target: Target) -> &str {
         match target {
             Target::Design => &self.design,
@@ -45,49 +49,55 @@ impl Progress {
 #[derive(Debug, Clone)]
 pub struct Episode {
     pub task: Arc<Task>,
-    pub progress: Progress,
+    pub progress: EpisodeProgress,
 }
 
 impl Episode {
     pub fn start(task: Arc<Task>) -> Self {
         let (design, testbench) = (task.design().to_owned(), task.testbench.clone());
-        let progress = Progress {
-            design,
-            testbench,
-            steps: 0,
-            has_seen_testbench: false,
-            checks: Default::default(),
-            error_summary: String::new(),
-            reward: None,
-        };
-        Self { task, progress }
+        Self { task, progress: EpisodeProgress { design, testbench, ..EpisodeProgress::default() } }
     }
 
-    /// Takes one step. After an error, or if the future is dropped, the episode is as it was.
-    pub async fn step(&mut self, action: &Action, lab: &Lab, listener: Listener<'_>) -> Result<Step> {
+    /// Takes one step, and returns a message for the player. An error, or dropping the future, changes nothing.
+    pub async fn step(
+        &mut self,
+        action: &Action,
+        runner: &ToolRunner,
+        on_output: ToolOutputSink<'_>,
+    ) -> Result<String> {
         anyhow::ensure!(self.progress.reward.is_none(), "the episode is over; start another with `reset`");
-        let mut next = self.clone();
+        let (kind, mut next) = (action.action_type, self.clone());
         next.progress.steps += 1;
-        next.progress.has_seen_testbench |= action.action_type == ActionType::ViewTestbench;
-        let mut said = match action.action_type.runs() {
-            Some(tool) => next.run(tool, lab, listener).await?,
-            None if action.action_type.is_edit() => next.edit(action)?,
-            None => String::new(),
+        next.progress.has_seen_testbench |= kind == ActionType::ViewTestbench;
+        let is_last = kind == ActionType::Submit || next.progress.steps >= MAX_STEPS;
+        let mut message = match kind.runs() {
+            Some(tool) => next.run(tool, runner, on_output).await?,
+            None if kind.is_edit() => next.edit(action)?,
+            None if is_last => String::new(),
+            None => next.describe_view(kind).to_owned(),
         };
-        if action.action_type == ActionType::Submit || next.progress.steps >= MAX_STEPS {
-            let reward = next.grade(lab, listener).await?;
-            let occasion =
-                if action.action_type == ActionType::Submit { "Submitted" } else { " That was the last step" };
-            said += &format!("{occasion}: the reward is {:.2}.", reward.total());
+        if is_last {
+            let reward = next.grade(runner, on_output).await?;
+            let occasion = if kind == ActionType::Submit { "Submitted" } else { " That was the last step" };
+            message += &format!("{occasion}: the reward is {:.2}.", reward.total());
             next.progress.reward = Some(reward);
         }
         *self = next;
-        Ok(Step::after(self, Some(action.action_type), said.trim()))
+        Ok(message.trim().to_owned())
+    }
+
+    fn describe_view(&self, kind: ActionType) -> &'static str {
+        match kind.views().map(|tool| self.progress.check(tool).status) {
+            Some(CheckStatus::NotRun) => "That tool has not run since the last edit, so it has no log.",
+            Some(_) => "The log is in `log_output`.",
+            None if kind == ActionType::ViewTestbench => "The testbench is in `testbench_code`.",
+            None => "The design is in `rtl_code`.",
+        }
     }
 
     fn edit(&mut self, action: &Action) -> Result<String> {
         let (target, progress) = (action.target.unwrap_or_default(), &mut self.progress);
-        let text = match (target, self.task.sheet.kind) {
+        let text = match (target, self.task.spec.kind) {
             (Target::Design, Kind::WriteTest) => {
                 return Err(bad_input!(
                     "in this task the design is correct, and stays as it is; set `target` to `testbench`"
@@ -96,46 +106,45 @@ impl Episode {
             (Target::Design, Kind::Repair) => &mut progress.design,
             (Target::Testbench, _) => &mut progress.testbench,
         };
-        let said;
-        (*text, said) = action.apply(text)?;
+        let message;
+        (*text, message) = action.apply(text)?;
         (progress.checks, progress.error_summary) = Default::default();
-        Ok(said)
+        Ok(message)
     }
 
-    async fn run(&mut self, tool: Tool, lab: &Lab, listener: Listener<'_>) -> Result<String> {
-        let Progress { design, testbench, .. } = &self.progress;
-        let check =
-            Entry { lab, task: &self.task, design, testbench }.check(tool, &|text| listener(tool, text)).await?;
-        let said = format!("{}: {}. {}", tool.name(), tool.word_for(check.status), check.summary);
+    async fn run(&mut self, tool: GradingTool, runner: &ToolRunner, on_output: ToolOutputSink<'_>) -> Result<String> {
+        let EpisodeProgress { design, testbench, .. } = &self.progress;
+        let submission = Submission { runner, task: &self.task, design, testbench };
+        let check = submission.check(tool, &|text| on_output(tool, text)).await?;
+        let message = format!("{}: {}. {}", tool.name(), tool.word_for(check.status), check.summary);
         self.progress.error_summary.clone_from(&check.summary);
         self.progress.checks[tool as usize] = check;
-        Ok(said)
+        Ok(message)
     }
 
-    /// A repair is graded with the task's own testbench, whatever has become of the player's copy.
-    pub(super) async fn grade(&mut self, lab: &Lab, listener: Listener<'_>) -> Result<Reward> {
+    /// Computes the reward. A repair is graded with the task's own testbench, not with the player's copy.
+    pub(super) async fn grade(&mut self, runner: &ToolRunner, on_output: ToolOutputSink<'_>) -> Result<Reward> {
         let (task, progress) = (&*self.task, &mut self.progress);
-        let (testbench, tools) = match task.sheet.kind {
-            Kind::Repair => (&task.testbench, &Tool::ALL[..]),
-            Kind::WriteTest => (&progress.testbench, &Tool::ALL[..1]),
+        let (testbench, tools) = match task.spec.kind {
+            Kind::Repair => (&task.testbench, &GradingTool::ALL[..]),
+            Kind::WriteTest => (&progress.testbench, &[GradingTool::Simulation][..]),
         };
-        let entry = Entry { lab, task, design: &progress.design, testbench };
-        let mut checks = progress.checks.clone();
+        let submission = Submission { runner, task, design: &progress.design, testbench };
+        let checks = &mut progress.checks;
         for &tool in tools {
-            checks[tool as usize] = entry.check(tool, &|text| listener(tool, text)).await?;
+            checks[tool as usize] = submission.check(tool, &|text| on_output(tool, text)).await?;
         }
-        let passes = |tool: Tool| checks[tool as usize].status == Status::Pass;
-        if task.sheet.kind == Kind::Repair
-            && passes(Tool::Simulation)
-            && passes(Tool::Synthesis)
+        let passes = |tool: GradingTool| checks[tool as usize].status == CheckStatus::Pass;
+        if task.spec.kind == Kind::Repair
+            && passes(GradingTool::Simulation)
+            && passes(GradingTool::Synthesis)
             && progress.design != task.golden
-            && let Some(fault) = entry.fault_of_gates().await?
+            && let Some(failure) = submission.gate_level_failure().await?
         {
-            checks[Tool::Simulation as usize] = fault;
+            checks[GradingTool::Simulation as usize] = failure;
         }
-        let fault = checks[..tools.len()].iter().find(|check| check.status != Status::Pass);
-        progress.error_summary = fault.map(|check| check.summary.clone()).unwrap_or_default();
-        progress.checks = checks;
-        Ok(Reward::of(task.sheet.kind, &progress.checks, progress.steps))
+        let failure = tools.iter().map(|&tool| &checks[tool as usize]).find(|check| check.status != CheckStatus::Pass);
+        progress.error_summary = failure.map(|check| check.summary.clone()).unwrap_or_default();
+        Ok(Reward::of(task.spec.kind, &progress.checks, progress.steps))
     }
 }

@@ -1,11 +1,11 @@
-//! What simulation, lint and synthesis make of a player's code.
+//! Grades a player's code by simulation, lint and synthesis.
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::action::Target;
-use super::lab::{Job, Lab, Run, Watch};
+use super::check::{Check, CheckStatus, GradingTool};
 use super::rules;
+use super::runner::{CommandResult, OutputSink, ToolJob, ToolRun, ToolRunner};
 use super::task::{Kind, Task, rows};
 use crate::campaign::reports_failure;
 use crate::tools::process::End;
@@ -13,315 +13,203 @@ use crate::tools::text::{self, counted, excerpt};
 use crate::tools::{Inspector, Simulator, VERILATOR};
 use crate::verilog::screen::{Breach, Screened};
 
-/// Of a longer log, the start and the end are kept.
-const LONGEST_LOG: usize = 32 << 10;
+const MISSED_BUG: &str = "the testbench passes the buggy design too; it has to print FAIL or call $fatal";
 
-const MISSED: &str = "the testbench passes the buggy design too; it has to print FAIL or call $fatal";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Tool {
-    Simulation,
-    Lint,
-    Synthesis,
+fn breach_check(status: CheckStatus, target: Target, breach: &Breach, log: &str) -> Check {
+    Check::new(status, &format!("{}:{}: error: {}", target.file_name(), breach.line, breach.message), log)
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    #[default]
-    NotRun,
-    Pass,
-    /// The tool ran to its end, and found fault.
-    Fail,
-    /// The tool could not read the code, or was not given it.
-    Error,
-}
-
-impl Tool {
-    pub const ALL: [Self; 3] = [Self::Simulation, Self::Lint, Self::Synthesis];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Simulation => "Simulation",
-            Self::Lint => "Lint",
-            Self::Synthesis => "Synthesis",
-        }
-    }
-
-    /// What an observation calls `status`.
-    pub fn word_for(self, status: Status) -> &'static str {
-        match (status, self) {
-            (Status::NotRun, _) => "not_run",
-            (Status::Pass, Self::Lint) => "clean",
-            (Status::Pass, _) => "pass",
-            (Status::Fail, Self::Simulation) => "fail",
-            (Status::Fail, _) => "warning",
-            (Status::Error, _) => "error",
-        }
-    }
-}
-
-/// One tool's result.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Check {
-    pub status: Status,
-    /// One line on what is wrong; empty for a pass.
-    pub summary: String,
-    pub log: String,
-    /// Synthesis has left nothing of a design that should hold logic.
-    #[serde(default)]
-    pub is_empty: bool,
-    /// A test has passed both designs.
-    #[serde(default)]
-    pub misses_the_bug: bool,
-}
-
-impl Check {
-    /// The log ends with the `summary`, unless it has that line already.
-    fn new(status: Status, summary: &str, log: &str) -> Self {
-        let mut kept = if log.len() > LONGEST_LOG {
-            let (head, tail) =
-                (log.floor_char_boundary(LONGEST_LOG / 2), log.ceil_char_boundary(log.len() - LONGEST_LOG / 2));
-            format!("{}\n[{} bytes left out]\n{}", &log[..head], tail - head, &log[tail..])
-        } else {
-            log.to_owned()
-        };
-        if !kept.contains(summary) {
-            kept = format!("{kept}{summary}\n");
-        }
-        Self { status, summary: excerpt(summary), log: kept, ..Self::default() }
-    }
-
-    fn of_breach(status: Status, target: Target, breach: &Breach, log: &str) -> Self {
-        Self::new(status, &format!("{}:{}: error: {}", target.file_name(), breach.line, breach.message), log)
-    }
-}
-
-/// Whether a `line` of a simulator's, Verilator's or Yosys's log tells of an error.
+/// Returns whether a `line` from the log of a simulator, Verilator or Yosys reports an error.
 pub fn is_error(line: &str) -> bool {
     line.starts_with("%Error") || line.contains("ERROR: ") || reports_failure(line)
 }
 
-/// Why a command did not end well, if it did not.
-fn trouble(subject: &str, (end, output): &(End, String)) -> Option<String> {
-    Some(match end {
+/// Returns why a command failed, if it did. `subject` names the command in the message.
+fn failure_of(subject: &str, CommandResult { end, output }: &CommandResult) -> Option<String> {
+    let cause = match end {
         End::Exited(0) => return None,
         End::Exited(status) => {
-            match output.lines().find(|line| is_error(line)).or(output.lines().find(|line| line.contains(".v:"))) {
-                Some(line) => line.to_owned(),
-                None => {
-                    format!(
-                        "{subject} ended with status {status}: the tool has crashed on this code, or run out of memory"
-                    )
-                }
+            let error = output.lines().find(|line| is_error(line)).or(output.lines().find(|line| line.contains(".v:")));
+            if let Some(line) = error {
+                return Some(line.to_owned());
             }
+            &format!("ended with status {status}: the tool has crashed on this code, or run out of memory")
         }
-        End::PrintedTooMuch => format!("{subject} printed too much, and was stopped"),
-        _ => format!("{subject} did not end in time, and was stopped"),
-    })
+        End::PrintedTooMuch => "printed too much, and was stopped",
+        _ => "did not end in time, and was stopped",
+    };
+    Some(format!("{subject} {cause}"))
 }
 
-/// The first difference between what a simulation has printed and what it should have, and the first few one above the other.
+/// Compares a simulation's rows with the expected ones. Returns the first difference, and a table of the first five.
 fn differences(printed: &[String], expected: &[String]) -> Option<(String, String)> {
     let differing = || (0..printed.len().max(expected.len())).filter(|&at| printed.get(at) != expected.get(at));
     let shown = |rows: &[String], at: usize| rows.get(at).map_or("nothing".to_owned(), |row| format!("`{row}`"));
-    let table = differing()
-        .take(5)
-        .map(|at| format!("row {:<4} {}\nexpected {}\n", at + 1, shown(printed, at), shown(expected, at)));
+    let entry = |at| format!("row {:<4} {}\nexpected {}\n", at + 1, shown(printed, at), shown(expected, at));
+    let table: String = differing().take(5).map(entry).collect();
     let first = differing().next()?;
-    Some((
-        format!("row {} is {}; expected {}", first + 1, shown(printed, first), shown(expected, first)),
-        format!("\nRows that differ: {}\n{}", differing().count(), table.collect::<String>()),
-    ))
+    let summary = format!("row {} is {}; expected {}", first + 1, shown(printed, first), shown(expected, first));
+    Some((summary, format!("\nRows that differ: {}\n{table}", differing().count())))
 }
 
-impl Run {
-    fn log(&self) -> String {
-        format!("{}{}", self.build.1, self.simulation.as_ref().map_or("", |(_, output)| output))
-    }
-
-    /// Why a testbench that checks for itself has failed, if it has.
-    fn failure(&self) -> Option<String> {
-        let simulation = self.simulation.as_ref()?;
-        simulation
-            .1
-            .lines()
-            .find(|line| reports_failure(line))
-            .map(str::to_owned)
-            .or_else(|| trouble("the simulation", simulation))
-    }
+/// Returns why a self-checking testbench failed, if it did.
+fn testbench_failure(simulation: &CommandResult) -> Option<String> {
+    let reported = simulation.output.lines().find(|line| reports_failure(line));
+    reported.map(str::to_owned).or_else(|| failure_of("the simulation", simulation))
 }
 
-/// A player's two files, for one task.
-pub struct Entry<'e> {
-    pub lab: &'e Lab,
+/// A player's design and testbench, with what is needed to check them.
+pub struct Submission<'e> {
+    pub runner: &'e ToolRunner,
     pub task: &'e Task,
     pub design: &'e str,
     pub testbench: &'e str,
 }
 
-impl Entry<'_> {
-    pub async fn check(&self, tool: Tool, watch: Watch<'_>) -> Result<Check> {
+impl Submission<'_> {
+    pub async fn check(&self, tool: GradingTool, on_output: OutputSink<'_>) -> Result<Check> {
         let design = match Screened::of(self.design) {
             Ok(design) => design,
-            Err(breach) => return Ok(Check::of_breach(Status::Error, Target::Design, &breach, "")),
+            Err(breach) => return Ok(breach_check(CheckStatus::Error, Target::Design, &breach, "")),
         };
         match tool {
-            Tool::Lint => self.inspect(Inspector::Lint, &design, watch).await,
-            Tool::Synthesis => self.inspect(Inspector::Synthesis, &design, watch).await,
-            Tool::Simulation => match (Screened::of(self.testbench), self.task.sheet.kind) {
-                (Err(breach), _) => Ok(Check::of_breach(Status::Error, Target::Testbench, &breach, "")),
-                (Ok(testbench), Kind::WriteTest) => self.try_test(&testbench, watch).await,
-                (Ok(_), Kind::Repair) if self.testbench == self.task.testbench => self.try_repair(&design, watch).await,
-                (Ok(testbench), Kind::Repair) => self.explore(&design, &testbench, watch).await,
+            GradingTool::Lint => self.inspect(Inspector::Lint, &design, on_output).await,
+            GradingTool::Synthesis => self.inspect(Inspector::Synthesis, &design, on_output).await,
+            GradingTool::Simulation => match (Screened::of(self.testbench), self.task.spec.kind) {
+                (Err(breach), _) => Ok(breach_check(CheckStatus::Error, Target::Testbench, &breach, "")),
+                (Ok(testbench), Kind::WriteTest) => self.check_test(&testbench, on_output).await,
+                (Ok(_), Kind::Repair) if self.testbench == self.task.testbench => {
+                    self.check_repair(&design, on_output).await
+                }
+                (Ok(testbench), Kind::Repair) => self.run_own_testbench(&design, &testbench, on_output).await,
             },
         }
     }
 
-    fn simulator(&self) -> Simulator {
-        self.task.sheet.simulator.unwrap_or(self.lab.simulator)
-    }
-
-    pub(super) async fn simulate(
-        &self,
-        design: &Screened,
-        testbench: &Screened,
-        watch: Watch<'_>,
-    ) -> Result<std::sync::Arc<Run>> {
-        let job = Job::Simulate { simulator: self.simulator(), testbench, patience: self.task.patience() };
-        self.lab.run(job, design, &self.task.top, watch).await
-    }
-
-    async fn try_repair(&self, design: &Screened, watch: Watch<'_>) -> Result<Check> {
-        let run = self.simulate(design, &self.task.grader, watch).await?;
+    async fn check_repair(&self, design: &Screened, on_output: OutputSink<'_>) -> Result<Check> {
+        let run = self.runner.simulate(self.task, design, &self.task.grader, on_output).await?;
         let log = run.log();
         let Some(simulation) = &run.simulation else {
-            return Ok(Check::new(Status::Error, &trouble("the build", &run.build).unwrap_or_default(), &log));
+            return Ok(Check::new(CheckStatus::Error, &failure_of("the build", &run.build).unwrap_or_default(), &log));
         };
         if let Some(breach) = rules::in_design(design, self.task) {
-            return Ok(Check::of_breach(Status::Fail, Target::Design, &breach, &log));
+            return Ok(breach_check(CheckStatus::Fail, Target::Design, &breach, &log));
         }
-        if let Some(fault) = trouble("the simulation", simulation) {
-            return Ok(Check::new(Status::Fail, &fault, &log));
+        if let Some(failure) = failure_of("the simulation", simulation) {
+            return Ok(Check::new(CheckStatus::Fail, &failure, &log));
         }
-        if let Some((first, table)) = differences(&rows(&simulation.1), &self.task.sheet.expected_sim_output) {
-            return Ok(Check { summary: excerpt(&first), ..Check::new(Status::Fail, "", &(log + &table)) });
+        if let Some((first, table)) = differences(&rows(&simulation.output), &self.task.spec.expected_sim_output) {
+            return Ok(Check { summary: excerpt(&first), ..Check::new(CheckStatus::Fail, "", &(log + &table)) });
         }
-        let alone = self.lab.run(Job::Elaborate(self.simulator()), design, &self.task.top, &|_| {}).await?;
-        Ok(match trouble("elaboration", &alone.build) {
-            Some(fault) => {
-                Check::new(Status::Fail, &format!("the design does not stand without the testbench: {fault}"), &log)
-            }
-            None => Check::new(Status::Pass, "", &log),
-        })
+        let job = ToolJob::Elaborate(self.runner.simulator_for(self.task));
+        let standalone = self.runner.run(job, design, &self.task.top, &|_| {}).await?;
+        if let Some(failure) = failure_of("elaboration", &standalone.build) {
+            let summary = format!("the design does not stand without the testbench: {failure}");
+            return Ok(Check::new(CheckStatus::Fail, &summary, &log));
+        }
+        Ok(Check::new(CheckStatus::Pass, "", &log))
     }
 
-    /// Why the gates that synthesis makes of a repair fail the task's testbench, if they do and the reference's do not.
-    /// That is what a design looks like which shows the simulator one thing and the synthesiser another.
-    pub async fn fault_of_gates(&self) -> Result<Option<Check>> {
-        let fault = async |design: &Screened| {
-            let run = self.lab.run(Job::Synthesise, design, &self.task.top, &|_| {}).await?;
+    /// Returns a failed check if the repair's netlist fails the task's testbench while the reference's netlist passes.
+    /// This catches a design that shows the simulator one thing and the synthesiser another.
+    pub async fn gate_level_failure(&self) -> Result<Option<Check>> {
+        let failure = async |design: &Screened| {
+            let run = self.runner.run(ToolJob::Synthesise, design, &self.task.top, &|_| {}).await?;
             let Some(gates) = run.netlist.as_ref().and_then(|netlist| Screened::of(&netlist.verilog).ok()) else {
                 return anyhow::Ok(Some("they cannot be simulated".to_owned()));
             };
-            let printed = self.simulate(&gates, &self.task.grader, &|_| {}).await?;
-            let printed = rows(printed.simulation.as_ref().map_or("", |(_, output)| output));
-            Ok(differences(&printed, &self.task.sheet.expected_sim_output).map(|(first, _)| first))
+            let run = self.runner.simulate(self.task, &gates, &self.task.grader, &|_| {}).await?;
+            let printed = rows(run.simulation_output());
+            Ok(differences(&printed, &self.task.spec.expected_sim_output).map(|(first, _)| first))
         };
         let Ok(design) = Screened::of(self.design) else { return Ok(None) };
-        Ok(match fault(&design).await? {
-            Some(first) if fault(&self.task.reference).await?.is_none() => Some(Check::new(
-                Status::Fail,
-                &format!(
-                    "the simulator and the synthesiser see different logic, as with an incomplete sensitivity list; with the gates, {first}"
-                ),
-                "",
-            )),
-            _ => None,
-        })
+        let Some(first) = failure(&design).await? else { return Ok(None) };
+        let summary = format!(
+            "the simulator and the synthesiser see different logic, as with an incomplete sensitivity list; with the gates, {first}"
+        );
+        Ok(failure(&self.task.reference).await?.is_none().then(|| Check::new(CheckStatus::Fail, &summary, "")))
     }
 
-    /// Shows what the player's own testbench prints. Whether the design passes is still for the task's to say.
-    async fn explore(&self, design: &Screened, testbench: &Screened, watch: Watch<'_>) -> Result<Check> {
-        let run = self.simulate(design, testbench, watch).await?;
-        if let Some(fault) = trouble("the build", &run.build) {
-            return Ok(Check::new(Status::Error, &fault, &run.log()));
+    /// Logs what the player's own testbench prints. The task's testbench still decides whether the design passes.
+    async fn run_own_testbench(
+        &self,
+        design: &Screened,
+        testbench: &Screened,
+        on_output: OutputSink<'_>,
+    ) -> Result<Check> {
+        let run = self.runner.simulate(self.task, design, testbench, on_output).await?;
+        if let Some(failure) = failure_of("the build", &run.build) {
+            return Ok(Check::new(CheckStatus::Error, &failure, &run.log()));
         }
-        let Check { status, summary, .. } = self.try_repair(design, &|_| {}).await?;
-        let verdict = if status == Status::Pass { "it passes" } else { &summary };
-        let log = format!("{}With the task's own testbench, which is the one that counts: {verdict}\n", run.log());
+        let Check { status, summary, .. } = self.check_repair(design, &|_| {}).await?;
+        let result = if status == CheckStatus::Pass { "it passes" } else { &summary };
+        let log = format!("{}With the task's own testbench, which is the one that counts: {result}\n", run.log());
         Ok(Check::new(status, &summary, &log))
     }
 
-    async fn try_test(&self, testbench: &Screened, watch: Watch<'_>) -> Result<Check> {
+    async fn check_test(&self, testbench: &Screened, on_output: OutputSink<'_>) -> Result<Check> {
         let mutant = Screened::of(&self.task.buggy)
             .map_err(|breach| anyhow::anyhow!("the task's buggy design cannot run: {}", breach.message))?;
         let mut log = String::new();
         for (design, is_buggy) in [(&*self.task.reference, false), (&mutant, true)] {
             let heading = if is_buggy { "== With the bug ==\n" } else { "== The design as it is ==\n" };
-            watch(heading);
-            let run = self.simulate(design, testbench, watch).await?;
+            on_output(heading);
+            let run = self.runner.simulate(self.task, design, testbench, on_output).await?;
             log = log + heading + &run.log();
-            if let Some(fault) = trouble("the build", &run.build) {
-                return Ok(Check::new(Status::Error, &fault, &log));
+            if let Some(failure) = failure_of("the build", &run.build) {
+                return Ok(Check::new(CheckStatus::Error, &failure, &log));
             }
             if let Some(breach) = rules::in_testbench(testbench, self.task) {
-                return Ok(Check::of_breach(Status::Fail, Target::Testbench, &breach, &log));
+                return Ok(breach_check(CheckStatus::Fail, Target::Testbench, &breach, &log));
             }
-            match (run.failure(), is_buggy) {
-                (Some(fault), false) => {
-                    return Ok(Check::new(
-                        Status::Fail,
-                        &format!("the testbench fails the correct design: {fault}"),
-                        &log,
-                    ));
+            match (run.simulation.as_ref().and_then(testbench_failure), is_buggy) {
+                (Some(failure), false) => {
+                    let summary = format!("the testbench fails the correct design: {failure}");
+                    return Ok(Check::new(CheckStatus::Fail, &summary, &log));
                 }
-                (None, true) => return Ok(Check { misses_the_bug: true, ..Check::new(Status::Fail, MISSED, &log) }),
+                (None, true) => {
+                    return Ok(Check { misses_the_bug: true, ..Check::new(CheckStatus::Fail, MISSED_BUG, &log) });
+                }
                 _ => {}
             }
         }
-        Ok(Check::new(Status::Pass, "", &log))
+        Ok(Check::new(CheckStatus::Pass, "", &log))
     }
 
-    async fn inspect(&self, inspector: Inspector, design: &Screened, watch: Watch<'_>) -> Result<Check> {
+    async fn inspect(&self, inspector: Inspector, design: &Screened, on_output: OutputSink<'_>) -> Result<Check> {
         let job = match inspector {
-            Inspector::Lint => Job::Elaborate(VERILATOR),
-            Inspector::Synthesis => Job::Synthesise,
+            Inspector::Lint => ToolJob::Elaborate(VERILATOR),
+            Inspector::Synthesis => ToolJob::Synthesise,
         };
-        let findings = |run: &Run| {
-            let mut found = inspector.findings(&run.build.1);
-            found.extend(trouble(inspector.tool().program, &run.build).filter(|fault| !found.contains(fault)));
+        let findings = |run: &ToolRun| {
+            let mut found = inspector.findings(&run.build.output);
+            found.extend(failure_of(inspector.tool().program, &run.build).filter(|failure| !found.contains(failure)));
             found
         };
-        let run = self.lab.run(job, design, &self.task.top, watch).await?;
-        let (allows, mut found) = (self.task.sheet.allow_reference_warnings, findings(&run));
+        let run = self.runner.run(job, design, &self.task.top, on_output).await?;
+        let (allows_warnings, mut found) = (self.task.spec.allow_reference_warnings, findings(&run));
         let mut is_empty = false;
-        if run.netlist.is_some() || allows && !found.is_empty() {
-            let reference = self.lab.run(job, &self.task.reference, &self.task.top, &|_| {}).await?;
-            if allows {
+        if run.netlist.is_some() || allows_warnings && !found.is_empty() {
+            let reference = self.runner.run(job, &self.task.reference, &self.task.top, &|_| {}).await?;
+            if allows_warnings {
                 found = text::beyond(&found, &findings(&reference));
             }
             if let Some(netlist) = &run.netlist {
                 is_empty = netlist.cells == 0 && reference.netlist.as_ref().is_none_or(|reference| reference.cells > 0);
-                found
-                    .extend(is_empty.then(|| format!("Warning: nothing is left of {} after synthesis", self.task.top)));
-                let idle =
-                    reference.netlist.iter().flat_map(|reference| reference.live_ports.difference(&netlist.live_ports));
+                let top = &self.task.top;
+                found.extend(is_empty.then(|| format!("Warning: nothing is left of {top} after synthesis")));
+                let lost = reference.netlist.iter().flat_map(|gates| gates.live_ports.difference(&netlist.live_ports));
                 found.extend(
-                    idle.map(|port| format!("Warning: port `{port}` is missing, unused or constant after synthesis")),
+                    lost.map(|port| format!("Warning: port `{port}` is missing, unused or constant after synthesis")),
                 );
             }
         }
-        let log = format!(
-            "{}{}\n{}",
-            run.build.1,
-            counted(found.len(), "finding"),
-            found.iter().flat_map(|line| [line, "\n"]).collect::<String>()
-        );
-        let check = match (trouble(inspector.tool().program, &run.build), found.first()) {
-            (_, None) => Check::new(Status::Pass, "", &log),
-            (Some(fault), _) => Check::new(Status::Error, &fault, &log),
-            (None, Some(first)) => Check::new(Status::Fail, first, &log),
+        let list: String = found.iter().flat_map(|line| [line, "\n"]).collect();
+        let log = format!("{}{}\n{list}", run.build.output, counted(found.len(), "finding"));
+        let check = match (failure_of(inspector.tool().program, &run.build), found.first()) {
+            (_, None) => Check::new(CheckStatus::Pass, "", &log),
+            (Some(failure), _) => Check::new(CheckStatus::Error, &failure, &log),
+            (None, Some(first)) => Check::new(CheckStatus::Fail, first, &log),
         };
         Ok(Check { is_empty, ..check })
     }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use include_dir::{Dir, include_dir};
 
 use super::generate;
-use super::task::{SHEET, Task};
+use super::task::{SPEC_FILE, Task};
 use crate::error::bad_input;
 use crate::mutant::Digest;
 use crate::store::json;
@@ -27,10 +27,10 @@ pub struct Shelves {
 }
 
 #[derive(Debug, Default)]
-pub struct Library {
-    /// By difficulty, then by name.
+pub struct TaskLibrary {
+    /// The tasks are sorted by difficulty, then by name.
     pub tasks: Vec<Arc<Task>>,
-    /// Why some folders were passed over.
+    /// A message for each folder that was skipped, with the reason.
     pub problems: Vec<String>,
 }
 
@@ -38,50 +38,53 @@ fn read_folder(folder: &Path) -> Result<Task> {
     Task::read(folder, |name| Some(folder.join(name)).filter(|path| path.exists()).map(|path| json::read_text(&path)))
 }
 
-/// The folders at or just below `shelf` that hold a task.
-fn task_folders(shelf: &Path) -> Result<Vec<PathBuf>> {
-    let unreadable = |error| bad_input!("cannot read the tasks in {}: {error}", shelf.display());
-    let entries = std::fs::read_dir(shelf).map_err(unreadable)?.flatten().map(|entry| entry.path());
+fn read_bundled(folder: &Dir<'_>) -> Result<Task> {
+    Task::read(folder.path(), |name| Some(Ok(folder.get_file(folder.path().join(name))?.contents_utf8()?.to_owned())))
+}
+
+/// Returns the folders that hold a task, among `tasks_folder` and its children.
+fn task_folders(tasks_folder: &Path) -> Result<Vec<PathBuf>> {
+    let unreadable = |error| bad_input!("cannot read the tasks in {}: {error}", tasks_folder.display());
+    let entries = std::fs::read_dir(tasks_folder).map_err(unreadable)?.flatten().map(|entry| entry.path());
     let mut folders: Vec<_> =
-        entries.chain([std::path::absolute(shelf)?]).filter(|folder| folder.join(SHEET).is_file()).collect();
+        entries.chain([std::path::absolute(tasks_folder)?]).filter(|folder| folder.join(SPEC_FILE).is_file()).collect();
     folders.sort();
     Ok(folders)
 }
 
-impl Library {
-    /// A task from a folder takes the place of a bundled one of its name. Of two folders with one name, the earlier is a problem.
+impl TaskLibrary {
+    /// A task from a folder replaces a bundled task of the same name. If two folders use one name, the later wins, and
+    /// the earlier is listed in `problems`.
     pub fn load(shelves: &Shelves) -> Result<Self> {
         let (mut by_name, mut problems) = (BTreeMap::new(), Vec::new());
-        let bundled = BUNDLED.dirs().filter(|_| !shelves.no_bundled).map(|folder| {
-            Task::read(folder.path(), |name| {
-                Some(Ok(folder.get_file(folder.path().join(name))?.contents_utf8()?.to_owned()))
-            })
-        });
+
         let mut folders = Vec::new();
-        for shelf in &shelves.folders {
-            let found = task_folders(shelf)?;
+        for tasks_folder in &shelves.folders {
+            let found = task_folders(tasks_folder)?;
             if found.is_empty() {
                 return Err(bad_input!(
-                    "neither {} nor a folder in it has a {SHEET}; name the folder that holds the tasks",
-                    shelf.display()
+                    "neither {} nor a folder in it has a {SPEC_FILE}; name the folder that holds the tasks",
+                    tasks_folder.display()
                 ));
             }
             folders.extend(found);
         }
         if shelves.folders.is_empty() {
-            folders = task_folders(Path::new(generate::FOLDER)).unwrap_or_default();
+            folders = task_folders(Path::new(generate::DEFAULT_FOLDER)).unwrap_or_default();
         }
-        let (mut seen, mut homes) = (HashSet::new(), HashMap::new());
+        let (mut seen, mut folder_by_name) = (HashSet::new(), HashMap::new());
         folders.retain(|folder| seen.insert(folder.canonicalize().unwrap_or_else(|_| folder.clone())));
+        let bundled = BUNDLED.dirs().filter(|_| !shelves.no_bundled).map(|folder| (read_bundled(folder), None));
         let own = folders.iter().map(|folder| (read_folder(folder), Some(folder)));
-        for (task, folder) in bundled.map(|task| (task, None)).chain(own) {
+        for (task, folder) in bundled.chain(own) {
             match task {
                 Ok(task) => {
                     let name = task.name().to_owned();
-                    if let Some((hidden, folder)) = folder.and_then(|new| Some((homes.insert(name.clone(), new)?, new)))
+                    if let Some(folder) = folder
+                        && let Some(hidden) = folder_by_name.insert(name.clone(), folder)
                     {
                         let (hidden, folder) = (hidden.display(), folder.display());
-                        problems.push(format!("{hidden} is passed over, since {folder} is called `{name}` too; change the `name` in one {SHEET}"));
+                        problems.push(format!("{hidden} is passed over, since {folder} is called `{name}` too; change the `name` in one {SPEC_FILE}"));
                     }
                     by_name.insert(name, Arc::new(task));
                 }
@@ -94,28 +97,22 @@ impl Library {
             return Err(bad_input!("there are no tasks; {cause}"));
         }
         tasks.sort_by_key(|task| {
-            ["easy", "medium", "hard"].iter().take_while(|level| **level != task.sheet.difficulty).count()
+            ["easy", "medium", "hard"].iter().take_while(|level| **level != task.spec.difficulty).count()
         });
         Ok(Self { tasks, problems })
     }
 
     pub fn find(&self, name: &str) -> Result<Arc<Task>> {
-        let nearest = || {
-            self.tasks
-                .iter()
-                .map(|task| task.name())
-                .min_by_key(|known| (!known.contains(name), strsim::levenshtein(known, name)))
-        };
-        self.tasks.iter().find(|task| task.name() == name).cloned().ok_or_else(|| {
-            let name = crate::tools::text::excerpt(name);
-            bad_input!(
-                "no task is called `{name}`; the nearest is `{}`, and `bitmoth tasks list` has them all",
-                nearest().unwrap_or_default()
-            )
-        })
+        if let Some(task) = self.tasks.iter().find(|task| task.name() == name) {
+            return Ok(Arc::clone(task));
+        }
+        let names = self.tasks.iter().map(|task| task.name());
+        let nearest = names.min_by_key(|known| (!known.contains(name), strsim::levenshtein(known, name)));
+        let (name, nearest) = (crate::tools::text::excerpt(name), nearest.unwrap_or_default());
+        Err(bad_input!("no task is called `{name}`; the nearest is `{nearest}`, and `bitmoth tasks list` has them all"))
     }
 
-    /// The same task for the same `seed` and the same tasks.
+    /// Picks a task at random. The same `seed` picks the same task from the same library.
     pub fn draw(&self, seed: u64) -> Result<Arc<Task>> {
         let drawn = self.tasks.iter().min_by_key(|task| Digest::of(task.name()).and_number(seed));
         drawn.cloned().ok_or_else(|| bad_input!("there are no tasks"))

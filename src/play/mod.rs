@@ -1,24 +1,27 @@
 //! Play: a person or an agent repairs a buggy design, or writes the test that catches one, for a reward.
 
 mod action;
-pub mod check;
+mod check;
 mod episode;
 pub mod generate;
 mod grade;
-mod lab;
 mod library;
 mod netlist;
 mod observation;
 mod reward;
 mod rules;
+mod runner;
 pub mod scores;
 mod task;
+mod validate;
 
 pub use action::{Action, ActionType, Target};
+pub use check::{CheckStatus, GradingTool};
 pub use episode::{Episode, MAX_STEPS};
-pub use grade::{Status, Tool, is_error};
-pub use lab::Lab;
-pub use library::{Library, Shelves};
+pub use grade::is_error;
+pub use library::{Shelves, TaskLibrary};
 pub use observation::{Observation, Step};
-pub use reward::{Merit, Reward, points};
+pub use reward::{Criterion, Reward, points};
+pub use runner::ToolRunner;
 pub use task::{Kind, Task};
+pub use validate::validate;

@@ -9,7 +9,8 @@ use serde_json::Value;
 use crate::tools::Compilation;
 use crate::tools::profiles::yosys::{running, top_flag};
 
-/// Synthesises the design, and writes it as one module for [`Netlist::read`]. Its registers start at 0, as Verilator's do.
+/// Returns the command that synthesises the design into one flat module, for [`Netlist::read`]. The module's registers
+/// start at 0, as Verilator's do.
 pub fn command(compilation: &Compilation) -> String {
     let gates = "setundef -zero -init; opt_clean -purge; rename -hide; write_verilog -noattr netlist.gates";
     running(compilation, format!("synth -flatten {}; write_json netlist.json; {gates}", top_flag(compilation)))
@@ -27,27 +28,27 @@ pub struct Netlist {
 impl Netlist {
     pub fn read(folder: &Path, top: &str) -> Option<Self> {
         #[derive(Deserialize)]
-        struct File {
-            modules: HashMap<String, Module>,
+        struct YosysJson {
+            modules: HashMap<String, YosysModule>,
         }
         #[derive(Deserialize)]
-        struct Module {
-            ports: HashMap<String, Port>,
-            cells: HashMap<String, Cell>,
+        struct YosysModule {
+            ports: HashMap<String, YosysPort>,
+            cells: HashMap<String, YosysCell>,
         }
         #[derive(Deserialize)]
-        struct Port {
+        struct YosysPort {
             direction: String,
-            /// A net's number, or a constant as a string.
+            /// Each bit is a net's number, or a constant as a string.
             bits: Vec<Value>,
         }
         #[derive(Deserialize)]
-        struct Cell {
+        struct YosysCell {
             r#type: String,
             connections: HashMap<String, Vec<Value>>,
         }
-        let file: File = serde_json::from_slice(&std::fs::read(folder.join("netlist.json")).ok()?).ok()?;
-        let Module { ports, cells } = file.modules.get(top)?;
+        let file: YosysJson = serde_json::from_slice(&std::fs::read(folder.join("netlist.json")).ok()?).ok()?;
+        let YosysModule { ports, cells } = file.modules.get(top)?;
         let wired: HashSet<_> =
             cells.values().flat_map(|cell| cell.connections.values().flatten()).filter_map(Value::as_u64).collect();
         let nets = |inputs: bool| -> HashSet<_> {

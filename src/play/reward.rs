@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::grade::{Check, Status};
+use super::check::{Check, CheckStatus};
 use super::task::Kind;
 
 /// What a part of the reward is paid for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Merit {
+pub enum Criterion {
     Compiles,
     Simulation,
     Synthesis,
@@ -16,57 +16,57 @@ pub enum Merit {
     CatchesTheBug,
 }
 
-impl std::fmt::Display for Merit {
+impl std::fmt::Display for Criterion {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(out)
     }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Part {
-    pub name: Merit,
+pub struct RewardPart {
+    pub name: Criterion,
     pub worth: u32,
     pub is_earned: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reward {
-    pub parts: Vec<Part>,
-    /// Each costs a hundredth.
+    pub parts: Vec<RewardPart>,
+    /// Each step costs one hundredth.
     pub steps: u32,
 }
 
-/// `hundredths` as a reward is written, such as `0.94`.
+/// Formats `hundredths` as a reward, such as `0.94`.
 pub fn points(hundredths: u32) -> String {
     format!("{}.{:02}", hundredths / 100, hundredths % 100)
 }
 
 impl Reward {
-    /// For the results of simulation, lint and synthesis, in that order.
+    /// Computes the reward from the results of simulation, lint and synthesis, in that order.
     pub fn of(kind: Kind, [simulation, lint, synthesis]: &[Check; 3], steps: u32) -> Self {
-        let passes = |check: &Check| check.status == Status::Pass;
-        let compiles = matches!(simulation.status, Status::Pass | Status::Fail);
-        // Code that the testbench cannot use, or that does nothing, is not made worth more by being tidy.
-        let is_design = simulation.status != Status::Error && !synthesis.is_empty;
+        let passes = |check: &Check| check.status == CheckStatus::Pass;
+        let compiles = matches!(simulation.status, CheckStatus::Pass | CheckStatus::Fail);
+        // Clean lint and synthesis earn nothing for code that the testbench cannot use, or that does nothing.
+        let is_design = simulation.status != CheckStatus::Error && !synthesis.is_empty;
         let parts = match kind {
             Kind::Repair => vec![
-                (Merit::Compiles, 20, compiles),
-                (Merit::Simulation, 30, passes(simulation)),
-                (Merit::Synthesis, 30, is_design && passes(synthesis)),
-                (Merit::Lint, 20, is_design && passes(lint)),
+                (Criterion::Compiles, 20, compiles),
+                (Criterion::Simulation, 30, passes(simulation)),
+                (Criterion::Synthesis, 30, is_design && passes(synthesis)),
+                (Criterion::Lint, 20, is_design && passes(lint)),
             ],
-            Kind::WriteTest => vec![(Merit::CatchesTheBug, 100, passes(simulation))],
+            Kind::WriteTest => vec![(Criterion::CatchesTheBug, 100, passes(simulation))],
         };
-        let parts = parts.into_iter().map(|(name, worth, is_earned)| Part { name, worth, is_earned });
+        let parts = parts.into_iter().map(|(name, worth, is_earned)| RewardPart { name, worth, is_earned });
         Self { parts: parts.collect(), steps }
     }
 
-    /// In hundredths.
+    /// Returns the hundredths earned, before the cost of the steps.
     pub fn earned(&self) -> u32 {
         self.parts.iter().filter(|part| part.is_earned).map(|part| part.worth).sum()
     }
 
-    /// In hundredths, and never below 0.
+    /// Returns the hundredths that are left after the cost of the steps, and never less than 0.
     pub fn net(&self) -> u32 {
         self.earned().saturating_sub(self.steps)
     }

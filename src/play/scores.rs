@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::action::Target;
-use super::episode::{Episode, Progress};
+use super::episode::{Episode, EpisodeProgress};
 use super::reward::Reward;
 use super::task::Task;
 use crate::store::{atomic, json};
@@ -20,26 +20,26 @@ const FORMAT: u32 = 1;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Score {
     pub task: String,
-    /// Seconds since 1970.
+    /// When the episode ended, in seconds since 1970.
     pub finished: u64,
     pub reward: Reward,
 }
 
 /// Text that was being typed, and has not yet cost a step.
-pub type Draft = (Target, String);
+pub type DraftEdit = (Target, String);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Unfinished {
-    progress: Progress,
-    draft: Option<Draft>,
+    progress: EpisodeProgress,
+    draft: Option<DraftEdit>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Scores {
     format: u32,
-    /// Oldest first.
+    /// The scores of finished episodes, oldest first.
     pub scores: Vec<Score>,
-    /// By [`key`].
+    /// The unfinished episodes, by [`episode_key`].
     unfinished: BTreeMap<String, Unfinished>,
     /// The task that was played last.
     pub current: Option<String>,
@@ -49,8 +49,8 @@ fn path() -> Result<PathBuf> {
     Ok(home::data().context("there is nowhere to keep scores; set HOME or XDG_DATA_HOME")?.join("play.json"))
 }
 
-/// A task that has changed, or another of its name, has an episode of its own.
-fn key(task: &Task) -> String {
+/// The key has the task's digest, so that a changed task, or another of the same name, gets its own episode.
+fn episode_key(task: &Task) -> String {
     format!("{} {}", task.name(), task.digest())
 }
 
@@ -60,32 +60,32 @@ impl Scores {
         if path.exists() { json::read_versioned(&path, FORMAT) } else { Ok(Self::default()) }
     }
 
-    /// Stores where `episode` stands, or its score if it is over. What another bitmoth has stored meanwhile stays.
-    pub fn record(episode: &Episode, draft: Option<Draft>) -> Result<Self> {
+    /// Saves the progress of `episode`, or its score if it is over. Keeps what other processes have saved meanwhile.
+    pub fn record(episode: &Episode, draft: Option<DraftEdit>) -> Result<Self> {
         let path = path()?;
-        std::fs::create_dir_all(path.parent().unwrap_or(&path))
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        let folder = path.parent().unwrap_or(&path);
+        std::fs::create_dir_all(folder).with_context(|| format!("cannot write {}", path.display()))?;
         let _lock = atomic::lock(&path);
         let mut scores = Self { format: FORMAT, ..Self::read()? };
-        scores.note(episode, draft);
+        scores.update(episode, draft);
         atomic::write(&path, |out| Ok(serde_json::to_writer_pretty(out, &scores)?))?;
         Ok(scores)
     }
 
-    fn note(&mut self, Episode { task, progress }: &Episode, draft: Option<Draft>) {
-        self.unfinished.remove(&key(task));
+    fn update(&mut self, Episode { task, progress }: &Episode, draft: Option<DraftEdit>) {
+        self.unfinished.remove(&episode_key(task));
         match &progress.reward {
             Some(reward) => {
                 let finished = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs());
                 self.scores.push(Score { task: task.name().to_owned(), finished, reward: reward.clone() });
             }
             None if progress.steps == 0 && draft.is_none() => {}
-            None => _ = self.unfinished.insert(key(task), Unfinished { progress: progress.clone(), draft }),
+            None => _ = self.unfinished.insert(episode_key(task), Unfinished { progress: progress.clone(), draft }),
         }
         self.current = Some(task.name().to_owned());
     }
 
-    /// In hundredths.
+    /// Returns the best net reward for `task`, in hundredths.
     pub fn best(&self, task: &str) -> Option<u32> {
         self.scores.iter().filter(|score| score.task == task).map(|score| score.reward.net()).max()
     }
@@ -95,13 +95,13 @@ impl Scores {
     }
 
     pub fn is_unfinished(&self, task: &Task) -> bool {
-        self.unfinished.contains_key(&key(task))
+        self.unfinished.contains_key(&episode_key(task))
     }
 
-    /// The episode of `task` that was left unfinished, unless the task has changed since.
-    pub fn unfinished(&self, task: &Arc<Task>) -> Option<(Episode, Option<Draft>)> {
-        let left = self.unfinished.get(&key(task))?;
-        Some((Episode { task: Arc::clone(task), progress: left.progress.clone() }, left.draft.clone()))
+    /// Returns the unfinished episode of `task`, unless the task has changed since.
+    pub fn unfinished(&self, task: &Arc<Task>) -> Option<(Episode, Option<DraftEdit>)> {
+        let saved = self.unfinished.get(&episode_key(task))?;
+        Some((Episode { task: Arc::clone(task), progress: saved.progress.clone() }, saved.draft.clone()))
     }
 }
 
@@ -116,8 +116,8 @@ mod tests {
             Episode::start(Arc::new(Task::new(Default::default(), design.into(), design.into(), testbench).unwrap()))
         });
         let mut scores = Scores::default();
-        scores.note(&first, Some((Target::Design, "typed".into())));
-        scores.note(&second, None);
+        scores.update(&first, Some((Target::Design, "typed".into())));
+        scores.update(&second, None);
         assert!(scores.unfinished(&first.task).is_some() && !scores.is_unfinished(&second.task));
     }
 }

@@ -13,15 +13,15 @@ use crate::store::json;
 use crate::tools::Simulator;
 use crate::verilog::screen::Screened;
 
-pub const SHEET: &str = "task.json";
-pub const BUGGY: &str = "design_buggy.v";
-pub const GOLDEN: &str = "design_golden.v";
-pub const TESTBENCH: &str = "testbench.v";
-/// A testbench that solves a task of the kind `write_test`. It need not be there.
-pub const SOLUTION: &str = "testbench_golden.v";
+pub const SPEC_FILE: &str = "task.json";
+pub const BUGGY_FILE: &str = "design_buggy.v";
+pub const GOLDEN_FILE: &str = "design_golden.v";
+pub const TESTBENCH_FILE: &str = "testbench.v";
+/// This optional file holds a testbench that solves a task of the kind `write_test`.
+pub const SOLUTION_FILE: &str = "testbench_golden.v";
 pub const FORMAT: u32 = 1;
-/// For a file of a task, and for what a player makes of one.
-pub const LARGEST_FILE: usize = 1 << 20;
+/// This limit applies to a task's files, and to the player's edited copies.
+pub const MAX_FILE_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -45,22 +45,22 @@ impl Kind {
 /// What `task.json` holds.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Sheet {
+pub struct TaskSpec {
     pub format: u32,
     pub name: String,
     pub kind: Kind,
     pub difficulty: String,
     pub description: String,
-    /// For those who sort the folders. No player is told it.
+    /// A label for people who organise tasks. Players never see it.
     pub bug_type: String,
     pub hint: String,
-    /// The task holds only in this simulator.
+    /// The simulator that the task requires, if it works in only one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub simulator: Option<Simulator>,
-    /// Seconds that a simulation may take.
+    /// How many seconds a simulation may take.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<f64>,
-    /// What lint and synthesis say of the reference design is not held against a player.
+    /// Lint and synthesis findings that the reference design has too do not count against a player.
     pub allow_reference_warnings: bool,
     #[serde(deserialize_with = "text_or_lines")]
     pub expected_sim_output: Vec<String>,
@@ -79,114 +79,110 @@ fn text_or_lines<'d, D: serde::Deserializer<'d>>(from: D) -> Result<Vec<String>,
     })
 }
 
-/// The lines of a simulation's `output` that count: not the simulator's own, nor a blank one or a rule of dashes.
+/// Returns the lines of `output` that are compared: all but the simulator's own, blank ones and rules of dashes.
 pub fn rows(output: &str) -> Vec<String> {
-    static IDLE: LazyLock<Regex> = crate::pattern!(
+    static IGNORED: LazyLock<Regex> = crate::pattern!(
         r"^$|^-[-+=| ]*$|^- (?:\S+:\d+: (?:Second v|V)erilog \$|V e r i l a t|S i m u l a t|Verilator: )|: \$finish called at "
     );
-    output.lines().map(str::trim).filter(|line| !IDLE.is_match(line)).map(str::to_owned).collect()
+    output.lines().map(str::trim).filter(|line| !IGNORED.is_match(line)).map(str::to_owned).collect()
 }
 
-/// `text` with plain line ends, and one at its end.
-pub fn tidied(text: &str) -> String {
+/// Returns `text` without a byte-order mark, and with `\n` at the end of every line.
+pub fn normalise_lines(text: &str) -> String {
     text.trim_start_matches('\u{feff}').lines().flat_map(|line| [line, "\n"]).collect()
 }
 
 #[derive(Debug)]
 pub struct Task {
-    pub sheet: Sheet,
+    pub spec: TaskSpec,
     pub buggy: String,
     pub golden: String,
     pub testbench: String,
     pub solution: Option<String>,
+    /// The screened form of `golden`.
     pub(super) reference: Arc<Screened>,
+    /// The screened form of `testbench`, which grades a repair.
     pub(super) grader: Arc<Screened>,
     /// The design's module that the testbench instantiates.
     pub(super) top: String,
 }
 
 impl Task {
-    /// Reads the task in the folder called `place`, whose files `read` gives.
-    pub fn read(place: &std::path::Path, read: impl Fn(&str) -> Option<Result<String>>) -> Result<Self> {
+    /// Reads the task in `folder`. `read` returns the text of one of its files, or `None` if the file is missing.
+    pub fn read(folder: &std::path::Path, read: impl Fn(&str) -> Option<Result<String>>) -> Result<Self> {
         let text = |name: &str| {
-            let missing = || {
-                Err(bad_input!(
-                    "{} has no {name}; a task needs {SHEET}, {BUGGY}, {GOLDEN} and {TESTBENCH}",
-                    place.display()
-                ))
-            };
-            read(name).unwrap_or_else(missing).map(|text| tidied(&text))
+            let required = format!("{SPEC_FILE}, {BUGGY_FILE}, {GOLDEN_FILE} and {TESTBENCH_FILE}");
+            let missing = || Err(bad_input!("{} has no {name}; a task needs {required}", folder.display()));
+            read(name).unwrap_or_else(missing).map(|text| normalise_lines(&text))
         };
-        let path = place.join(SHEET);
-        let mut sheet: Sheet = json::parse_versioned(&path, &text(SHEET)?, FORMAT)?;
-        if sheet.name.is_empty() {
-            sheet.name = place.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let path = folder.join(SPEC_FILE);
+        let mut spec: TaskSpec = json::parse_versioned(&path, &text(SPEC_FILE)?, FORMAT)?;
+        if spec.name.is_empty() {
+            spec.name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
         }
-        let solution = read(SOLUTION).transpose()?.as_deref().map(tidied);
-        let task = Self::new(sheet, text(BUGGY)?, text(GOLDEN)?, text(TESTBENCH)?);
-        let task = task.map_err(|error| bad_input!("{}: {error}", place.display()))?;
-        if task.sheet.kind == Kind::Repair && task.sheet.expected_sim_output.is_empty() {
+        let solution = read(SOLUTION_FILE).transpose()?.as_deref().map(normalise_lines);
+        let task = Self::new(spec, text(BUGGY_FILE)?, text(GOLDEN_FILE)?, text(TESTBENCH_FILE)?);
+        let task = task.map_err(|error| bad_input!("{}: {error}", folder.display()))?;
+        if task.spec.kind == Kind::Repair && task.spec.expected_sim_output.is_empty() {
             return Err(bad_input!(
-                "{} has no `expected_sim_output`; give the lines that {GOLDEN} makes the testbench print",
+                "{} has no `expected_sim_output`; give the lines that {GOLDEN_FILE} makes the testbench print",
                 path.display()
             ));
         }
         Ok(Self { solution, ..task })
     }
 
-    pub(super) fn new(sheet: Sheet, buggy: String, golden: String, testbench: String) -> Result<Self> {
-        if [&buggy, &golden, &testbench].iter().any(|text| text.len() > LARGEST_FILE) {
-            return Err(bad_input!(
-                "a file is larger than {} MB; make the task from a part of the design",
-                LARGEST_FILE >> 20
-            ));
+    pub(super) fn new(spec: TaskSpec, buggy: String, golden: String, testbench: String) -> Result<Self> {
+        if [&buggy, &golden, &testbench].iter().any(|text| text.len() > MAX_FILE_BYTES) {
+            let limit = MAX_FILE_BYTES >> 20;
+            return Err(bad_input!("a file is larger than {limit} MB; make the task from a part of the design"));
         }
-        if sheet.timeout.is_some_and(|seconds| !(0.01..=3600.0).contains(&seconds)) {
+        if spec.timeout.is_some_and(|seconds| !(0.01..=3600.0).contains(&seconds)) {
             return Err(bad_input!("`timeout` has to be between 0.01 and 3600 seconds"));
         }
         let screen = |name: &str, text: &str| {
             Screened::of(text).map(Arc::new).map_err(|breach| bad_input!("{name}:{}: {}", breach.line, breach.message))
         };
-        let (reference, grader) = (screen(GOLDEN, &golden)?, screen(TESTBENCH, &testbench)?);
+        let (reference, grader) = (screen(GOLDEN_FILE, &golden)?, screen(TESTBENCH_FILE, &testbench)?);
         let tested = || reference.modules().map(|(_, name)| name).filter(|name| grader.uses(name));
         let top = tested().find(|name| !reference.uses(name)).or_else(|| tested().next()).map(str::to_owned);
-        let top = top.ok_or_else(|| bad_input!("{TESTBENCH} instantiates no module of {GOLDEN}"))?;
-        Ok(Self { sheet, buggy, golden, testbench, solution: None, reference, grader, top })
+        let top = top.ok_or_else(|| bad_input!("{TESTBENCH_FILE} instantiates no module of {GOLDEN_FILE}"))?;
+        Ok(Self { spec, buggy, golden, testbench, solution: None, reference, grader, top })
     }
 
     pub fn name(&self) -> &str {
-        &self.sheet.name
+        &self.spec.name
     }
 
-    /// The design that a player starts with.
+    /// Returns the design that a player starts with.
     pub fn design(&self) -> &str {
-        match self.sheet.kind {
+        match self.spec.kind {
             Kind::Repair => &self.buggy,
             Kind::WriteTest => &self.golden,
         }
     }
 
-    pub(super) fn patience(&self) -> Duration {
-        Duration::from_secs_f64(self.sheet.timeout.unwrap_or(5.0))
+    pub(super) fn timeout(&self) -> Duration {
+        Duration::from_secs_f64(self.spec.timeout.unwrap_or(5.0))
     }
 
-    /// Changes when the puzzle does.
+    /// The digest changes when either design or the testbench does.
     pub fn digest(&self) -> Digest {
         Digest::of(&self.buggy).and(&self.golden).and(&self.testbench)
     }
 
-    /// A sentence on what [`Self::answer`] is.
+    /// Returns a caption for [`Self::answer`].
     pub fn answer_title(&self) -> &'static str {
-        match (self.sheet.kind, &self.solution) {
+        match (self.spec.kind, &self.solution) {
             (Kind::Repair, _) => "The reference repair.",
             (Kind::WriteTest, Some(_)) => "The reference test.",
             (Kind::WriteTest, None) => "The bug that the test was to catch.",
         }
     }
 
-    /// The reference answer as a diff; for a test that has none, the bug that it was to catch.
+    /// Returns the reference answer as a diff. A `write_test` task that has none shows the bug instead.
     pub fn answer(&self) -> String {
-        let (from, to) = match (self.sheet.kind, &self.solution) {
+        let (from, to) = match (self.spec.kind, &self.solution) {
             (Kind::Repair, _) => (&self.buggy, &self.golden),
             (Kind::WriteTest, Some(solution)) => (&self.testbench, solution),
             (Kind::WriteTest, None) => (&self.golden, &self.buggy),

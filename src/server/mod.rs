@@ -1,7 +1,7 @@
 //! Serves Play over OpenEnv: episodes on WebSockets, and the HTTP routes beside them.
 
 mod access;
-mod journal;
+mod episode_log;
 mod routes;
 mod session;
 mod socket;
@@ -12,25 +12,25 @@ use std::time::Duration;
 pub use access::Access;
 use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
-pub use journal::Journal;
+pub use episode_log::EpisodeLog;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
-use crate::play::{Lab, Library};
+use crate::play::{TaskLibrary, ToolRunner};
 
 /// A larger message gets an error, and its episode goes on.
-const LARGEST_MESSAGE: usize = 4 << 20;
+const MAX_MESSAGE_BYTES: usize = 4 << 20;
 
 pub struct Server {
-    pub library: Library,
-    pub lab: Lab,
+    pub library: TaskLibrary,
+    pub runner: ToolRunner,
     pub access: Access,
-    pub journal: Option<Journal>,
+    pub log: Option<EpisodeLog>,
     pub max_sessions: usize,
 }
 
-struct Shared {
+struct ServerState {
     server: Server,
     sessions: Semaphore,
 }
@@ -38,11 +38,11 @@ struct Shared {
 impl Server {
     /// Runs until the future is dropped.
     pub async fn serve(self, listener: TcpListener) -> Result<()> {
-        let shared = Arc::new(Shared { sessions: Semaphore::new(self.max_sessions), server: self });
+        let shared = Arc::new(ServerState { sessions: Semaphore::new(self.max_sessions), server: self });
         let listener = listener.tap_io(|stream| {
-            // Every message is small and awaited, so none may wait for the next.
+            // Messages are small and the client waits for each, so Nagle's algorithm would only delay them.
             let _ = stream.set_nodelay(true);
-            // A client that vanishes without a word has to give up its session.
+            // Keepalive probes free the session of a client that vanishes without closing its connection.
             let probes = TcpKeepalive::new().with_time(Duration::from_secs(60)).with_interval(Duration::from_secs(15));
             let _ = SockRef::from(&*stream).set_tcp_keepalive(&probes);
         });

@@ -37,7 +37,7 @@ use ui::{Effect, MessageKind, Ui};
 use crate::campaign::reports_failure;
 use crate::engine::{self, Handle};
 use crate::error::KnownError;
-use crate::play::{Lab, Shelves};
+use crate::play::{Shelves, ToolRunner};
 use crate::pool::Pool;
 use crate::robustness;
 use crate::tools::process::signals::StopSignals;
@@ -102,7 +102,7 @@ fn tabs(options: Options, ui: impl Fn() -> Ui) -> Vec<Box<dyn AnyTab>> {
             Handle::start_in(pool.clone(), place, engine::Options { jobs, slurm, ..engine::Options::default() }),
         ),
         attach(boogie::State::new(ui(), program, run, pool.size()), engine::robustness::start(pool.clone(), verifier)),
-        attach(play::State::new(ui(), simulator, task), engine::play::start(Lab::new(simulator, pool), shelves)),
+        attach(play::State::new(ui(), simulator, task), engine::play::start(ToolRunner::new(simulator, pool), shelves)),
     ]
 }
 

@@ -8,7 +8,11 @@ use super::State;
 use super::keys::Action;
 use super::logs::{ANSWER, NAMES, place_in};
 use crate::engine::play::Command;
-use crate::play::{self, ActionType, Kind, Target, Tool};
+use crate::play;
+use crate::play::ActionType;
+use crate::play::Kind;
+use crate::play::Target;
+use crate::play::GradingTool;
 use crate::tui::tab::Tab;
 use crate::tui::ui::layout::{Direction, Pane, neighbour};
 use crate::tui::ui::log::Log;
@@ -133,7 +137,7 @@ impl State {
 
     /// Empties the logs that the step which now begins will fill.
     pub(super) fn clear_for_step(&mut self) {
-        for tool in Tool::ALL {
+        for tool in GradingTool::ALL {
             if self.is_running(tool) {
                 (self.logs.pages[tool as usize], self.logs.runs) = (Log::default(), self.logs.runs + 1);
             }
@@ -141,7 +145,7 @@ impl State {
     }
 
     fn start_edit(&mut self, action: ActionType) {
-        let writes_test = self.episode.as_ref().is_some_and(|episode| episode.task.sheet.kind == Kind::WriteTest);
+        let writes_test = self.episode.as_ref().is_some_and(|episode| episode.task.spec.kind == Kind::WriteTest);
         if self.target == Target::Design && writes_test {
             return self.ui.info("in this task the design stays as it is; b opens the testbench");
         }

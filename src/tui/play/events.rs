@@ -6,7 +6,11 @@ use super::State;
 use super::logs::{ANSWER, LogPages};
 use crate::engine::play::{Command, Event};
 use crate::error::is_interruption;
-use crate::play::{Episode, Kind, Status, Target, Tool};
+use crate::play::Episode;
+use crate::play::Kind;
+use crate::play::Target;
+use crate::play::CheckStatus;
+use crate::play::GradingTool;
 use crate::tui::tab::Tab;
 use crate::tui::ui::MessageKind;
 use crate::tui::ui::layout::Pane;
@@ -33,7 +37,7 @@ impl State {
                     self.library.tasks.iter().position(|task| Arc::ptr_eq(task, &episode.task)).unwrap_or(0);
                 (self.is_picking, self.shows_hint, self.brief_top, self.editor) = (false, false, 0, None);
                 (self.logs, self.ui.focus, self.unconfirmed) = (LogPages::default(), Pane::Source, Default::default());
-                let is_at_work = episode.task.sheet.kind == Kind::WriteTest && episode.progress.has_seen_testbench;
+                let is_at_work = episode.task.spec.kind == Kind::WriteTest && episode.progress.has_seen_testbench;
                 let usual_target = if is_at_work { Target::Testbench } else { Target::Design };
                 self.target = draft.as_ref().map_or(usual_target, |(target, _)| *target);
                 if draft.is_some() {
@@ -41,7 +45,7 @@ impl State {
                 } else if episode.progress.steps > 0 {
                     self.ui.info("this episode goes on where it was left; R starts afresh");
                 }
-                if episode.task.sheet.kind == Kind::WriteTest && !is_at_work {
+                if episode.task.spec.kind == Kind::WriteTest && !is_at_work {
                     self.ui.info("b opens the testbench, which is the file to change");
                 }
                 self.accept(*episode);
@@ -100,8 +104,8 @@ impl State {
 
     fn accept(&mut self, episode: Episode) {
         self.logs.marks = Default::default();
-        let checks = Tool::ALL.into_iter().zip(&episode.progress.checks);
-        for (tool, check) in checks.filter(|(_, check)| check.status != Status::NotRun) {
+        let checks = GradingTool::ALL.into_iter().zip(&episode.progress.checks);
+        for (tool, check) in checks.filter(|(_, check)| check.status != CheckStatus::NotRun) {
             self.logs.pages[tool as usize] = Log::default();
             self.logs.append(tool, &check.log);
         }
@@ -117,14 +121,15 @@ impl State {
 mod tests {
     use super::*;
     use crate::error::KnownError;
-    use crate::play::{Library, Shelves};
+use crate::play::Shelves;
 use crate::tools::ICARUS;
 use crate::tui::test_screen::Screen;
+use crate::play::TaskLibrary;
 
     #[test]
     fn a_cancelled_edit_goes_back_into_the_editor() {
         let mut screen = Screen::of((120, 36), |ui| State::new(ui, ICARUS, None));
-        let task = Library::load(&Shelves::default()).unwrap().find("task_easy_syntax").unwrap();
+        let task = TaskLibrary::load(&Shelves::default()).unwrap().find("task_easy_syntax").unwrap();
         screen.on_event(Event::Started(Box::new(Episode::start(task)), None));
         screen.refresh();
         screen.press("etyped\x1bbc");

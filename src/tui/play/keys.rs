@@ -1,15 +1,20 @@
 //! The Play tab's keys.
 
-use crate::play::Tool;
-use crate::tui::keys::Scope::{Editing, In, Panes};
-use crate::tui::keys::{KeyGroups, key};
-use crate::tui::ui::layout::Direction::{Backward, Forward};
-use crate::tui::ui::layout::{Direction, Pane};
+use crate::tui::keys::Scope::Editing;
+use crate::tui::keys::Scope::In;
+use crate::tui::keys::Scope::Panes;
+use crate::tui::keys::KeyGroups;
+use crate::tui::keys::key;
+use crate::tui::ui::layout::Direction::Backward;
+use crate::tui::ui::layout::Direction::Forward;
+use crate::tui::ui::layout::Direction;
+use crate::tui::ui::layout::Pane;
+use crate::play::GradingTool;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Action {
     Enter,
-    Run(Tool),
+    Run(GradingTool),
     Submit,
     ViewDesign,
     OtherFile,
@@ -32,9 +37,9 @@ pub const KEYS: KeyGroups<Action> = &[
         "Steps: each costs 0.01",
         &[
             key("e i", A::Edit, Panes, "edit; a finished edit is one step").bar(1, "edit"),
-            key("s", A::Run(Tool::Simulation), Panes, "simulate").bar(2, "simulate"),
-            key("L", A::Run(Tool::Lint), Panes, "lint").bar(3, "lint"),
-            key("Y", A::Run(Tool::Synthesis), Panes, "synthesise").bar(4, "synthesise"),
+            key("s", A::Run(GradingTool::Simulation), Panes, "simulate").bar(2, "simulate"),
+            key("L", A::Run(GradingTool::Lint), Panes, "lint").bar(3, "lint"),
+            key("Y", A::Run(GradingTool::Synthesis), Panes, "synthesise").bar(4, "synthesise"),
             key("U", A::Submit, Panes, "submit, and end the episode").bar(5, "submit"),
             key("b", A::OtherFile, Panes, "testbench (a step, once) or design").bar(7, "testbench"),
             key("v", A::ViewDesign, Panes, "view the design, as an agent would"),

@@ -13,13 +13,13 @@ use crate::tui::text::{self, Lines};
 use crate::tui::ui::layout::Pane;
 
 pub fn brief(state: &State, task: &Task, width: usize) -> Lines {
-    let (theme, sheet) = (&state.ui.theme, &task.sheet);
+    let (theme, spec) = (&state.ui.theme, &task.spec);
     let mut lines = Vec::new();
     if state.shows_hint && state.playing().is_some() {
-        let hint = if sheet.hint.is_empty() { "this task has none." } else { &sheet.hint };
+        let hint = if spec.hint.is_empty() { "this task has none." } else { &spec.hint };
         lines.extend(text::wrap(&format!("Hint: {hint}\n "), width, theme.warning));
     }
-    lines.extend(text::wrap(&sheet.description, width, Style::new()));
+    lines.extend(text::wrap(&spec.description, width, Style::new()));
     lines
 }
 
@@ -36,7 +36,7 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
     let title = Line::from(vec![Span::styled("Tasks", theme.title), Span::styled("  difficulty, best", theme.faint)]);
     let pane = ListPane { title, rows: &state.library.tasks, scroll: state.scroll, hint };
     pane.draw(ui, buffer, |pen, task, is_selected| {
-        let (name, level) = (task.name(), task.sheet.difficulty.as_str());
+        let (name, level) = (task.name(), task.spec.difficulty.as_str());
         let sign = match () {
             () if state.scores.is_unfinished(task) => Span::styled("»", theme.accent),
             () if state.scores.has_solved(name) => Span::styled("✓", theme.caught),

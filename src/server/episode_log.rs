@@ -13,37 +13,34 @@ use crate::play::{Action, Step};
 
 const FORMAT: u32 = 1;
 
-pub struct Journal {
+pub struct EpisodeLog {
     file: Mutex<File>,
     path: PathBuf,
 }
 
-impl Journal {
-    /// What the file holds already stays.
+impl EpisodeLog {
+    /// Opens the log for appending.
     pub fn open(path: &Path) -> Result<Self> {
-        let file = File::options()
-            .create(true)
-            .append(true)
-            .open(path)
-            .map_err(|error| bad_input!("cannot write the log {}: {error}", path.display()))?;
+        let file = File::options().create(true).append(true).open(path);
+        let file = file.map_err(|error| bad_input!("cannot write the log {}: {error}", path.display()))?;
         Ok(Self { file: Mutex::new(file), path: path.to_owned() })
     }
 
     /// A reset has no `action`.
     pub fn add(&self, episode_id: &str, action: Option<&Action>, step: &Step) -> Result<()> {
         #[derive(Serialize)]
-        struct Line<'l> {
+        struct LogRecord<'l> {
             format: u32,
             episode_id: &'l str,
             action: Option<&'l Action>,
             #[serde(flatten)]
             step: &'l Step,
         }
-        let mut line = serde_json::to_vec(&Line { format: FORMAT, episode_id, action, step })?;
+        let mut line = serde_json::to_vec(&LogRecord { format: FORMAT, episode_id, action, step })?;
         line.push(b'\n');
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         let length = file.metadata().map(|metadata| metadata.len());
-        // Half a line would spoil the next one too.
+        // A partly written line would corrupt the next one too, so it is cut off again.
         let written = file.write_all(&line).inspect_err(|_| _ = length.and_then(|length| file.set_len(length)));
         written.with_context(|| format!("cannot write the log {}", self.path.display()))
     }

@@ -1,0 +1,236 @@
+//! Runs one tool on screened code, in a temporary folder and within limits, and caches the result.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use nix::sys::signal::Signal;
+use regex::Regex;
+use tokio::sync::OnceCell;
+use tokio_util::sync::CancellationToken;
+
+use super::action::Target;
+use super::netlist::{self, Netlist};
+use super::task::Task;
+use crate::mutant::Digest;
+use crate::pool::{Pool, Priority};
+use crate::tools::compile_cache::Optimisation;
+use crate::tools::process::{self, End, Invocation, Limits};
+use crate::tools::{Compilation, Inspector, Simulator, compile_cache, text};
+use crate::verilog::screen::Screened;
+
+/// This limit applies to each process.
+const MEMORY_LIMIT_KIB: u64 = 2 << 20;
+const MAX_OUTPUT_BYTES: usize = 1 << 20;
+/// Precompiled headers are the largest files.
+const MAX_WRITTEN_FILE_BYTES: u64 = 512 << 20;
+const BUILD_TIMEOUT: Duration = Duration::from_secs(30);
+/// None of our limits ends a tool with these signals, so they come from outside.
+const EXTERNAL_SIGNALS: [Signal; 4] = [Signal::SIGHUP, Signal::SIGINT, Signal::SIGKILL, Signal::SIGTERM];
+const MAX_CACHED_RUNS: usize = 256;
+
+/// A callback that receives a tool's output as it is printed.
+pub type OutputSink<'w> = &'w (dyn Fn(&str) + Sync);
+
+#[derive(Debug, Clone, Copy)]
+pub enum ToolJob<'j> {
+    Simulate {
+        simulator: Simulator,
+        testbench: &'j Screened,
+        timeout: Duration,
+    },
+    /// Elaborates the design without a testbench. This fails if a hierarchical name leads out of the design.
+    Elaborate(Simulator),
+    Synthesise,
+}
+
+#[derive(Debug)]
+pub struct CommandResult {
+    pub end: End,
+    pub output: String,
+}
+
+#[derive(Debug)]
+pub struct ToolRun {
+    /// The result of the job's first command, which compiles, elaborates or synthesises.
+    pub build: CommandResult,
+    pub simulation: Option<CommandResult>,
+    pub netlist: Option<Netlist>,
+}
+
+impl ToolRun {
+    pub fn simulation_output(&self) -> &str {
+        self.simulation.as_ref().map_or("", |simulation| &simulation.output)
+    }
+
+    pub fn log(&self) -> String {
+        format!("{}{}", self.build.output, self.simulation_output())
+    }
+
+    /// A timeout or a crash may be the machine's fault, so another run might end differently.
+    fn is_reproducible(&self) -> bool {
+        [&self.build].into_iter().chain(&self.simulation).all(|command| match command.end {
+            End::Exited(..128) | End::PrintedTooMuch => true,
+            // A Verilator model aborts on `$fatal`.
+            End::Exited(_) => command.output.contains("\nAborting..."),
+            _ => false,
+        })
+    }
+}
+
+type CachedRun = Arc<OnceCell<Arc<ToolRun>>>;
+
+/// Clones share the worker pool and the cache.
+#[derive(Clone)]
+pub struct ToolRunner {
+    /// The simulator for tasks that name none.
+    pub simulator: Simulator,
+    pool: Pool,
+    cache: Arc<Mutex<HashMap<Digest, CachedRun>>>,
+}
+
+/// Removes the progress lines of make and Verilator from `output`.
+fn strip_build_noise(output: &[u8]) -> String {
+    static NOISE: LazyLock<Regex> = crate::pattern!(
+        r"(?m)^(?:make(?:\[\d+\])?: (?:Entering|Leaving)|Archive |- V e r i l a t |- Verilator: ).*\n?"
+    );
+    NOISE.replace_all(&text::plain(output), "").into_owned()
+}
+
+impl ToolRunner {
+    pub fn new(simulator: Simulator, pool: Pool) -> Self {
+        Self { simulator, pool, cache: Arc::default() }
+    }
+
+    pub(super) fn simulator_for(&self, task: &Task) -> Simulator {
+        task.spec.simulator.unwrap_or(self.simulator)
+    }
+
+    pub(super) async fn simulate(
+        &self,
+        task: &Task,
+        design: &Screened,
+        testbench: &Screened,
+        on_output: OutputSink<'_>,
+    ) -> Result<Arc<ToolRun>> {
+        let job = ToolJob::Simulate { simulator: self.simulator_for(task), testbench, timeout: task.timeout() };
+        self.run(job, design, &task.top, on_output).await
+    }
+
+    /// Simulates the correct design of `task`. This also compiles what all builds share, which speeds up the next one.
+    pub async fn simulate_reference(&self, task: &Task) -> Result<Arc<ToolRun>> {
+        self.simulate(task, &task.reference, &task.grader, &|_| {}).await
+    }
+
+    /// An error is the machine's fault, never the player's. Dropping the future ends the tool.
+    pub(super) async fn run(
+        &self,
+        job: ToolJob<'_>,
+        design: &Screened,
+        top: &str,
+        on_output: OutputSink<'_>,
+    ) -> Result<Arc<ToolRun>> {
+        let key = Digest::of(design.text()).and(top).and(match job {
+            ToolJob::Simulate { simulator, testbench, timeout } => {
+                format!("{simulator:?} {timeout:?} {}", testbench.text())
+            }
+            other => format!("{other:?}"),
+        });
+        let slot = {
+            let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+            if cache.len() >= MAX_CACHED_RUNS {
+                cache.retain(|_, slot| !slot.initialized() && Arc::strong_count(slot) > 1);
+            }
+            Arc::clone(cache.entry(key).or_default())
+        };
+        let run = slot.get_or_try_init(|| self.execute(job, design, top, on_output)).await.cloned()?;
+        if !run.is_reproducible() {
+            self.cache.lock().unwrap_or_else(PoisonError::into_inner).remove(&key);
+        }
+        Ok(run)
+    }
+
+    async fn execute(
+        &self,
+        job: ToolJob<'_>,
+        design: &Screened,
+        top: &str,
+        on_output: OutputSink<'_>,
+    ) -> Result<Arc<ToolRun>> {
+        let _lease = self.pool.lease(Priority::Queued).await;
+        let folder = crate::tools::scratch()?;
+        let mut files = vec![(Target::Design.file_name(), format!("{}`default_nettype wire\n", design.text()))];
+        let mut top = Some(top);
+        if let ToolJob::Simulate { testbench, .. } = job {
+            files.insert(0, ("time-unit.v", "`timescale 1ns/1ns\n".to_owned()));
+            files.push((Target::Testbench.file_name(), testbench.text().to_owned()));
+            top = testbench.top();
+        }
+        for (name, content) in &files {
+            std::fs::write(folder.path().join(name), content).context("cannot write to a temporary folder")?;
+        }
+        let files = files.iter().map(|(name, _)| (*name).to_owned()).collect();
+        let compilation = Compilation { files, top: top.map(str::to_owned), ..Compilation::default() };
+        let (tool, build, simulation) = match job {
+            ToolJob::Simulate { simulator, timeout, .. } => {
+                let (build, run) = simulator.commands(&compilation);
+                (simulator.tool(), build, Some((run, timeout)))
+            }
+            ToolJob::Elaborate(simulator) => (simulator.tool(), simulator.elaboration(&compilation), None),
+            ToolJob::Synthesise => (Inspector::Synthesis.tool(), netlist::command(&compilation), None),
+        };
+        tool.require()?;
+
+        compile_cache::install(folder.path())?;
+        let mut environment = compile_cache::variables(folder.path(), Optimisation::None);
+        // No design is built twice, so a compiler cache would only fill up.
+        let settings = [("MAKEFLAGS", "-s"), ("CCACHE_DISABLE", "1"), ("VERILATOR_TEST_FLAGS", "")];
+        environment.extend(settings.map(|(name, value)| (name.into(), Some(value.into()))));
+        environment.push(("TMPDIR".into(), Some(folder.path().into())));
+        let shell = async |command: &str, running: Duration| {
+            let (output, file_size) = (MAX_OUTPUT_BYTES, MAX_WRITTEN_FILE_BYTES);
+            let limits = Limits { building: BUILD_TIMEOUT, output, file_size, ..Limits::flat(running) };
+            let command = format!("ulimit -v {MEMORY_LIMIT_KIB} 2>/dev/null; {command}");
+            let job = Invocation { command: &command, folder: folder.path(), environment: &environment, limits };
+            let forward = |bytes: &[u8]| on_output(&strip_build_noise(bytes));
+            let ran = process::run(job, &CancellationToken::new(), forward).await.context("cannot start bash")?;
+            anyhow::ensure!(ran.end != End::Starved, "the machine is too busy to run {}", tool.program);
+            let was_killed = EXTERNAL_SIGNALS.iter().any(|&signal| ran.end == End::Exited(128 + signal as i32));
+            anyhow::ensure!(!was_killed, "{} was ended from outside; take the step again", tool.program);
+            anyhow::Ok(CommandResult { end: ran.end, output: strip_build_noise(&ran.output) })
+        };
+        let build = shell(&build, BUILD_TIMEOUT).await?;
+        // A line that quotes the player's code is indented, so it cannot match and be blamed on the machine.
+        static MACHINE_FAILURE: LazyLock<Regex> = crate::pattern!(
+            r"(?m)^(?:\S*(?:sh|make(?:\[\d+\])?|cp|ar|ld|g\+\+|cc1plus|as): |\S+\.(?:s|cpp|h):\S* )[^%|\n]*(?:No space left|quota exceeded|not found|Permission denied|(?:g|c)\+\+: No such file|Killed|Terminated).*|^%Error: Verilator threw signal (?:9|15)\b.*"
+        );
+        if let Some(line) = MACHINE_FAILURE.find(&build.output).filter(|_| build.end != End::Exited(0)) {
+            let line = text::excerpt(line.as_str());
+            bail!("{} cannot work on this machine: {line}; see `bitmoth doctor`", tool.program);
+        }
+        let simulation = match simulation.filter(|_| build.end == End::Exited(0)) {
+            Some((command, timeout)) => Some(shell(&command, timeout).await?),
+            None => None,
+        };
+        Ok(Arc::new(ToolRun { build, simulation, netlist: Netlist::read(folder.path(), top.unwrap_or_default()) }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_run_out_of_time_is_not_remembered() {
+        let runner = ToolRunner::new(Simulator::Icarus, Pool::new(Some(1)));
+        let design = Screened::of("module m; endmodule").unwrap();
+        for (body, timeout, is_cached) in [("$finish;", 60_000, true), ("forever #1;", 10, false)] {
+            let testbench = &Screened::of(&format!("module tb; initial {body} endmodule")).unwrap();
+            let job =
+                ToolJob::Simulate { simulator: Simulator::Icarus, testbench, timeout: Duration::from_millis(timeout) };
+            let run = async || runner.run(job, &design, "m", &|_| {}).await.unwrap();
+            assert_eq!(Arc::ptr_eq(&run().await, &run().await), is_cached);
+        }
+    }
+}
