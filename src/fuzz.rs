@@ -4,7 +4,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-const SPLINTERS: &[&str] = &[
+const FRAGMENTS: &[&str] = &[
     "(",
     ")",
     "[",
@@ -61,7 +61,7 @@ fn damaged(random: &mut fastrand::Rng, samples: &[&str]) -> Vec<u8> {
             6..9 => {
                 drop(bytes.splice(start..end, other[from..other.len().min(from + random.usize(..40))].iter().copied()))
             }
-            _ => drop(bytes.splice(start..start, SPLINTERS[random.usize(..SPLINTERS.len())].bytes())),
+            _ => drop(bytes.splice(start..start, FRAGMENTS[random.usize(..FRAGMENTS.len())].bytes())),
         }
     }
     bytes

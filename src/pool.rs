@@ -9,7 +9,7 @@ pub enum Priority {
     Urgent,
 }
 
-struct State {
+struct PoolState {
     idle: Vec<usize>,
     urgent_waiting: usize,
 }
@@ -17,7 +17,7 @@ struct State {
 /// Clones share the same workers.
 #[derive(Clone)]
 pub struct Pool {
-    state: watch::Sender<State>,
+    state: watch::Sender<PoolState>,
     size: usize,
 }
 
@@ -25,7 +25,7 @@ impl Pool {
     /// With no `size`, one worker for each core. The worker most recently returned is lent first.
     pub fn new(size: Option<usize>) -> Self {
         let size = size.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)).clamp(1, 4096);
-        Self { state: watch::Sender::new(State { idle: (0..size).rev().collect(), urgent_waiting: 0 }), size }
+        Self { state: watch::Sender::new(PoolState { idle: (0..size).rev().collect(), urgent_waiting: 0 }), size }
     }
 
     pub fn size(&self) -> usize {
@@ -34,7 +34,7 @@ impl Pool {
 
     /// Waits for a worker. Dropping the future gives up the place in line.
     pub async fn lease(&self, priority: Priority) -> Lease {
-        let _claim = (priority == Priority::Urgent).then(|| Claim::new(&self.state));
+        let _claim = (priority == Priority::Urgent).then(|| UrgentWaiter::new(&self.state));
         let mut changes = self.state.subscribe();
         loop {
             let mut worker = None;
@@ -54,16 +54,16 @@ impl Pool {
 }
 
 /// Holds queued jobs back while an urgent one waits.
-struct Claim<'p>(&'p watch::Sender<State>);
+struct UrgentWaiter<'p>(&'p watch::Sender<PoolState>);
 
-impl<'p> Claim<'p> {
-    fn new(pool: &'p watch::Sender<State>) -> Self {
+impl<'p> UrgentWaiter<'p> {
+    fn new(pool: &'p watch::Sender<PoolState>) -> Self {
         pool.send_modify(|state| state.urgent_waiting += 1);
         Self(pool)
     }
 }
 
-impl Drop for Claim<'_> {
+impl Drop for UrgentWaiter<'_> {
     fn drop(&mut self) {
         self.0.send_modify(|state| state.urgent_waiting -= 1);
     }
@@ -73,7 +73,7 @@ impl Drop for Claim<'_> {
 pub struct Lease {
     /// From 0.
     pub worker: usize,
-    pool: watch::Sender<State>,
+    pool: watch::Sender<PoolState>,
 }
 
 impl Drop for Lease {

@@ -38,12 +38,12 @@ impl Bar {
     }
 
     /// Shows `text` on a terminal until there is other news, and gives it a line in a log.
-    pub fn news(&self, text: &str) {
+    pub fn announce(&self, text: &str) {
         if self.bar.is_hidden() { self.line(text) } else { self.bar.set_message(text.to_owned()) }
     }
 
     /// Shows `text` on a terminal, until there is other news.
-    pub fn note(&self, text: String) {
+    pub fn set_message(&self, text: String) {
         self.bar.set_message(text);
     }
 
@@ -55,7 +55,7 @@ impl Bar {
         {
             self.line(&text);
         }
-        self.note(text);
+        self.set_message(text);
     }
 
     pub fn advance(&mut self, throughput: &Throughput, status: String) {

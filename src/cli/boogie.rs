@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::bar::Bar;
 use super::exit::Exit;
-use super::progress::attend;
+use super::progress::run_with_events;
 use super::{print, say, warn};
 use crate::boogie::{self, OPERATORS, Variant, Weights};
 use crate::campaign::Throughput;
@@ -165,7 +165,7 @@ async fn verify(study: &mut Study, options: robustness::Options, pool: Pool, shr
             .await
     };
     let mut progress = Progress::default();
-    let result = attend(work, events, |event| progress.show(study, &event)).await;
+    let result = run_with_events(work, events, |event| progress.show(study, &event)).await;
     progress.bar.clear();
     result
 }
@@ -185,7 +185,7 @@ impl Progress {
             Event::Phase(phase) => {
                 (self.phase, self.throughput) = (Some(phase), Throughput::default());
                 self.throughput.start(Instant::now());
-                self.bar.news(phase.describe());
+                self.bar.announce(phase.describe());
             }
             Event::Remaining(remaining) => {
                 self.throughput.reach(remaining, Instant::now());

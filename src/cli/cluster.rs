@@ -50,8 +50,8 @@ impl ShardArguments {
 }
 
 /// An engine that is told to stop can no longer report, so this looks at what it has left.
-pub fn warn_of_strays(place: &Path) {
-    if Project::open(place).is_ok_and(|project| cluster::has_strays(&project)) {
+pub fn warn_of_stray_jobs(project_path: &Path) {
+    if Project::open(project_path).is_ok_and(|project| cluster::has_strays(&project)) {
         warn(
             "Slurm could not be told to cancel the jobs; `squeue` lists them, and the next run with --slurm ends them",
         );

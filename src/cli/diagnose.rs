@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::gate::ScopeArguments;
-use super::{open_project, print, progress, read_standing, say};
+use super::{open_project, print, progress, read_status, say};
 use crate::campaign::diagnose::DiagnosisJob;
 use crate::campaign::{JobContext, MutantStatus, Project, Status, diagnose};
 use crate::error::bad_input;
@@ -52,7 +52,7 @@ async fn with_job<T, F: Future<Output = Result<T>>>(
             (Arc::clone(&entry.mutant), entry.diagnosis().filter(|diagnosis| diagnosis.proof.is_none()).cloned())
         })
         .collect();
-    progress::watch(|events, cancel| {
+    progress::run_job(|events, cancel| {
         let context =
             JobContext { project: Arc::clone(project), pool: Pool::new(jobs.or(project.config.jobs)), events, cancel };
         work(DiagnosisJob {
@@ -67,7 +67,7 @@ async fn with_job<T, F: Future<Output = Result<T>>>(
 }
 
 /// Diagnoses `entry` as far as it has not been, and gives the standing after that.
-pub async fn complete(project: &Arc<Project>, entry: &MutantStatus) -> Result<Status> {
+pub async fn ensure_diagnosed(project: &Arc<Project>, entry: &MutantStatus) -> Result<Status> {
     if diagnose::is_due(entry, true) {
         with_job(project, &[entry], project.config.proof_time, None, DiagnosisJob::carry_out).await?;
     }
@@ -76,11 +76,11 @@ pub async fn complete(project: &Arc<Project>, entry: &MutantStatus) -> Result<St
 
 pub async fn main(
     Arguments { ids, proof_time, again, check_prover, jobs, scope }: Arguments,
-    place: &Path,
+    project_path: &Path,
 ) -> Result<Exit> {
-    let (project, jobs) = (Arc::new(open_project(place)?), jobs.map(usize::from));
+    let (project, jobs) = (Arc::new(open_project(project_path)?), jobs.map(usize::from));
     let filter = scope.read(&project)?;
-    let (status, matches) = (read_standing(&project)?, filter.compile(&project.config)?);
+    let (status, matches) = (read_status(&project)?, filter.compile(&project.config)?);
     let named = ids.iter().map(|id| Ok(status.find(id)?.mutant.id)).collect::<Result<Vec<_>>>()?;
     let is_wanted =
         |entry: &MutantStatus| matches(&entry.mutant) && (named.is_empty() || named.contains(&entry.mutant.id));
@@ -108,7 +108,7 @@ pub async fn main(
     }
     let mut shown = Report::new(&project, Status::read(&project)?, filter.clone())?;
     shown.status.entries.retain(is_wanted);
-    print(|out| report::text::write_proved(&shown, out).and_then(|()| report::text::write_summary(&shown, out)))?;
+    print(|out| report::text::write_equivalent(&shown, out).and_then(|()| report::text::write_summary(&shown, out)))?;
     if shown.status.tally().pending > 0 {
         say("some mutants are pending, and have no diagnosis; `bitmoth run` judges them");
     }

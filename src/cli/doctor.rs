@@ -21,10 +21,10 @@ pub struct Arguments {
 }
 
 /// Tries the project's model, or outside a project Gemini.
-async fn try_model(place: &Path) -> Result<()> {
-    let has_project = !place.is_dir() || config::find(place).is_some();
+async fn check_model(project_path: &Path) -> Result<()> {
+    let has_project = !project_path.is_dir() || config::find(project_path).is_some();
     let settings = has_project
-        .then(|| open_project(place))
+        .then(|| open_project(project_path))
         .transpose()?
         .and_then(|project| project.config.llm)
         .unwrap_or_default();
@@ -32,9 +32,10 @@ async fn try_model(place: &Path) -> Result<()> {
     let schema = conversation::object_of(json!({"sum": {"type": "integer"}}));
     let question =
         Question { system: "Answer with JSON alone.", turns: vec!["What is the sum of 2 and 3?".to_owned()], schema };
-    let answer =
-        progress::watch(async |events, _| model.ask(&question, &|seconds, cause| events.waiting(seconds, cause)).await)
-            .await?;
+    let answer = progress::run_job(async |events, _| {
+        model.ask(&question, &|seconds, cause| events.waiting(seconds, cause)).await
+    })
+    .await?;
     let cause = answer.interruption.unwrap_or("it does not follow a JSON schema".to_owned());
     ensure!(
         salvage::object(&answer.text).is_some_and(|answer| answer["sum"].is_number()),
@@ -45,7 +46,7 @@ async fn try_model(place: &Path) -> Result<()> {
 }
 
 /// A missing tool is no failure here: which ones a user needs depends on their tests.
-pub async fn main(Arguments { model }: Arguments, place: &Path) -> Result<Exit> {
+pub async fn main(Arguments { model }: Arguments, project_path: &Path) -> Result<Exit> {
     let versions = futures_util::future::join_all(TOOLS.iter().map(|tool| tool.version())).await;
     print(|out| {
         for (tool, version) in TOOLS.iter().zip(versions) {
@@ -63,7 +64,7 @@ pub async fn main(Arguments { model }: Arguments, place: &Path) -> Result<Exit> 
         Ok(())
     })?;
     if model {
-        try_model(place).await?;
+        check_model(project_path).await?;
     }
     Ok(Exit::Done)
 }

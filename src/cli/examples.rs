@@ -47,10 +47,10 @@ const FIRST_STEPS: &[(&str, &str)] = &[
     ("run --fail-under 90", "Run it in CI"),
 ];
 
-const STATUSES: &str = "Exit status:
+const EXIT_STATUSES: &str = "Exit status:
   0 done, 1 a tool failed, 2 bad input, 3 a finding, 4 the baseline fails, 130 interrupted";
 
-fn listed<'e>(examples: impl Iterator<Item = &'e (&'e str, &'e str)>) -> String {
+fn format_examples<'e>(examples: impl Iterator<Item = &'e (&'e str, &'e str)>) -> String {
     let lines = examples.map(|(typed, does)| format!("\n  # {does}\n  {}", format!("bitmoth {typed}").trim_end()));
     format!("Examples:{}", lines.collect::<String>())
 }
@@ -61,11 +61,13 @@ fn examples_of(name: &str) -> impl Iterator<Item = &'static (&'static str, &'sta
 
 /// The whole command line, with its examples.
 pub fn command() -> clap::Command {
-    Cli::command().after_help(format!("{}\n\n{STATUSES}", listed(FIRST_STEPS.iter()))).mut_subcommands(|command| {
-        let examples = listed(examples_of(command.get_name()));
-        let text = command.get_after_help().map_or(examples.clone(), |own| format!("{own}\n\n{examples}"));
-        command.after_help(text)
-    })
+    Cli::command().after_help(format!("{}\n\n{EXIT_STATUSES}", format_examples(FIRST_STEPS.iter()))).mut_subcommands(
+        |command| {
+            let examples = format_examples(examples_of(command.get_name()));
+            let text = command.get_after_help().map_or(examples.clone(), |own| format!("{own}\n\n{examples}"));
+            command.after_help(text)
+        },
+    )
 }
 
 #[cfg(test)]

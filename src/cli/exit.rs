@@ -27,7 +27,7 @@ pub enum Exit {
 
 impl Exit {
     /// Prints `error`, and gives the status for it.
-    pub fn explain(error: &anyhow::Error) -> Self {
+    pub fn from_error(error: &anyhow::Error) -> Self {
         let status = match error.downcast_ref() {
             Some(KnownError::Interrupted) => {
                 say("interrupted; the next run resumes");

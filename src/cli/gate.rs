@@ -70,7 +70,7 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 }
 
 impl GateArguments {
-    pub fn decide(&self, report: &Report<'_>) -> Exit {
+    pub fn check(&self, report: &Report<'_>) -> Exit {
         let Some(least) = self.fail_under else { return Exit::Done };
         let (gate, tally) = (KillRateGate { least, allow_empty: self.allow_empty }, report.status.tally());
         let Some(objection) = gate.objection(&tally, &report.measurement, report.filter.change.as_ref()) else {

@@ -17,8 +17,8 @@ pub struct Arguments {
     folders: Vec<PathBuf>,
 }
 
-pub fn main(Arguments { folders }: &Arguments, place: &Path) -> Result<Exit> {
-    let project = open_project(place)?;
+pub fn main(Arguments { folders }: &Arguments, project_path: &Path) -> Result<Exit> {
+    let project = open_project(project_path)?;
     let merged = cluster::merge(&project, folders)?;
     let report = Report::new(&project, merged.status, Filter::default())?;
     print(|out| report::text::write_summary(&report, out))?;

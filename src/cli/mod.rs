@@ -128,36 +128,36 @@ impl From<FilterArguments> for Filter {
 pub fn main() -> ExitCode {
     let Cli { config, command } =
         Cli::from_arg_matches(&examples::command().get_matches()).unwrap_or_else(|error| error.exit());
-    let place = config.clone().unwrap_or_else(|| PathBuf::from("."));
+    let project_path = config.clone().unwrap_or_else(|| PathBuf::from("."));
     let work = async {
         let command = command.unwrap_or(Command::Open(open::Arguments::default()));
         if config.is_some() && !command.takes_config() {
             return Err(bad_input!("--config has no effect on this command; leave it out"));
         }
         match command {
-            Command::Open(arguments) => open::main(arguments, place).await,
+            Command::Open(arguments) => open::main(arguments, project_path).await,
             Command::Demo(arguments) => demo::main(arguments).await,
             Command::Prep(arguments) => prep::main(arguments, config).await,
-            Command::Mutate(arguments) => mutate::main(arguments, &place).await,
-            Command::Run(arguments) => run::main(arguments, place).await,
-            Command::Merge(arguments) => merge::main(&arguments, &place),
-            Command::Diagnose(arguments) => diagnose::main(arguments, &place).await,
-            Command::Report(arguments) => report::main(arguments, &place),
-            Command::Show(arguments) => show::main(&arguments, &place),
-            Command::Suggest(arguments) => suggest::main(arguments, &place).await,
-            Command::Waive(arguments) => waive::main(&arguments, &place),
+            Command::Mutate(arguments) => mutate::main(arguments, &project_path).await,
+            Command::Run(arguments) => run::main(arguments, project_path).await,
+            Command::Merge(arguments) => merge::main(&arguments, &project_path),
+            Command::Diagnose(arguments) => diagnose::main(arguments, &project_path).await,
+            Command::Report(arguments) => report::main(arguments, &project_path),
+            Command::Show(arguments) => show::main(&arguments, &project_path),
+            Command::Suggest(arguments) => suggest::main(arguments, &project_path).await,
+            Command::Waive(arguments) => waive::main(&arguments, &project_path),
             Command::Boogie(arguments) => boogie::main(arguments).await,
-            Command::Play(arguments) => play::main(arguments, place).await,
-            Command::Tasks(arguments) => tasks::main(arguments, &place).await,
+            Command::Play(arguments) => play::main(arguments, project_path).await,
+            Command::Tasks(arguments) => tasks::main(arguments, &project_path).await,
             Command::Serve(arguments) => serve::main(arguments).await,
-            Command::Doctor(arguments) => doctor::main(arguments, &place).await,
+            Command::Doctor(arguments) => doctor::main(arguments, &project_path).await,
             Command::Completions(arguments) => manual::completions(&arguments),
             Command::Man(arguments) => manual::man(&arguments),
             Command::Schema => manual::schema(),
         }
     };
     let result = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(work));
-    result.unwrap_or_else(|error| Exit::explain(&error)).into()
+    result.unwrap_or_else(|error| Exit::from_error(&error)).into()
 }
 
 /// Progress and warnings go to standard error. If that is closed, the work still goes on.
@@ -180,10 +180,10 @@ fn print(write: impl FnOnce(&mut BufWriter<StdoutLock<'_>>) -> io::Result<()>) -
     }
 }
 
-fn open_project(place: &Path) -> Result<Project> {
-    Project::open(place).inspect(|project| project.config.warnings.iter().for_each(warn))
+fn open_project(project_path: &Path) -> Result<Project> {
+    Project::open(project_path).inspect(|project| project.config.warnings.iter().for_each(warn))
 }
 
-fn read_standing(project: &Project) -> Result<Status> {
+fn read_status(project: &Project) -> Result<Status> {
     Status::read(project).inspect(|status| status.warnings.iter().for_each(warn))
 }

@@ -38,8 +38,11 @@ pub struct Arguments {
     filter: FilterArguments,
 }
 
-pub async fn main(Arguments { engine, count, all, seed, aim, wish, filter }: Arguments, place: &Path) -> Result<Exit> {
-    let project = open_project(place)?;
+pub async fn main(
+    Arguments { engine, count, all, seed, aim, wish, filter }: Arguments,
+    project_path: &Path,
+) -> Result<Exit> {
+    let project = open_project(project_path)?;
     let (named, path) =
         (all.then_some(MutationEngine::Operators).or(engine).or(project.config.engine), project.mutations_path());
     let count = if all { Some(u32::MAX) } else { count };
@@ -60,7 +63,7 @@ pub async fn main(Arguments { engine, count, all, seed, aim, wish, filter }: Arg
         print(|out| writeln!(out, "wrote {}{sample} to {}{kept}", counted(made, "mutant"), path.display()))?;
     }
     if let Some(plan) = plan {
-        let asked = progress::watch(async |events, _| plan.carry_out(&project, &events).await).await?;
+        let asked = progress::run_job(async |events, _| plan.carry_out(&project, &events).await).await?;
         print(|out| writeln!(out, "{asked}; they are in {}", path.display()))?;
     } else if named.is_none() && project.config.is_firefly {
         say(

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::boogie::VerifierArguments;
-use super::cluster::{SlurmArguments, warn_of_strays};
+use super::cluster::{SlurmArguments, warn_of_stray_jobs};
 use super::exit::Exit;
 use crate::campaign::Project;
 use crate::error::bad_input;
@@ -49,10 +49,10 @@ pub fn has_terminal() -> bool {
 
 pub async fn main(
     Arguments { mut path, no_run, jobs, theme, slurm, verifier }: Arguments,
-    place: PathBuf,
+    project_path: PathBuf,
 ) -> Result<Exit> {
     let program = path.take_if(|path| is_program(path));
-    let place = path.unwrap_or(place);
+    let project_path = path.unwrap_or(project_path);
     if !has_terminal() {
         let plain = if program.is_some() { "`bitmoth boogie --verify`" } else { "`bitmoth run` and `bitmoth report`" };
         return Err(bad_input!("the workbench needs a terminal; in a script, use {plain}"));
@@ -60,15 +60,15 @@ pub async fn main(
     // A broken config or program is easier to correct from the shell.
     if let Some(program) = &program {
         robustness::read_program(program)?;
-    } else if !place.is_dir() || config::find(&place).is_some() {
-        Project::open(&place)?;
+    } else if !project_path.is_dir() || config::find(&project_path).is_some() {
+        Project::open(&project_path)?;
     }
     let (start, verifier) = (if program.is_some() { Start::Boogie } else { Start::Campaign }, verifier.into());
     let slurm = slurm.with_workers(jobs.map(usize::from));
     let uses_slurm = slurm.is_some();
     tui::run(tui::Options {
         start,
-        place: place.clone(),
+        place: project_path.clone(),
         program,
         verifier,
         play: Default::default(),
@@ -79,7 +79,7 @@ pub async fn main(
     })
     .await?;
     if uses_slurm {
-        warn_of_strays(&place);
+        warn_of_stray_jobs(&project_path);
     }
     Ok(Exit::Done)
 }

@@ -10,7 +10,7 @@ use super::print;
 use crate::store::atomic;
 
 /// The entry in `/proc` that `path` leads to, as `/dev/stdout` does. It stands for something that is open already.
-fn descriptor(path: &Path) -> Option<PathBuf> {
+fn proc_entry(path: &Path) -> Option<PathBuf> {
     let links =
         std::iter::successors(std::path::absolute(path).ok(), |link| Some(link.parent()?.join(link.read_link().ok()?)));
     let mut places =
@@ -20,7 +20,7 @@ fn descriptor(path: &Path) -> Option<PathBuf> {
 
 /// A file is replaced, whole or not at all. A stream, a pipe or a device is added to.
 pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    match descriptor(path) {
+    match proc_entry(path) {
         Some(place) if place == Path::new(&format!("/proc/{}/fd/1", std::process::id())) => print(|out| fill(out)),
         None if path.is_file() || !path.exists() => atomic::write(path, |out| fill(out)),
         _ => {

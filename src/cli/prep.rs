@@ -9,7 +9,7 @@ use super::exit::Exit;
 use super::{open_project, print, progress, say, warn};
 use crate::campaign::prep::{self, Answers, Proposal};
 use crate::config;
-use crate::engine::{Command, Handle, Options};
+use crate::engine::{Command, EngineOptions, Handle};
 use crate::error::bad_input;
 use crate::tools::{Simulator, quote};
 
@@ -67,15 +67,16 @@ pub async fn main(arguments: Arguments, named: Option<PathBuf>) -> Result<Exit> 
     let outranked = earlier.filter(|earlier| *earlier != path);
     let mut proposal = prep::propose(&path, &answers)?;
     proposal.warnings.iter().for_each(warn);
-    say(format_args!("design:    {}", listed(&proposal.design)));
-    say(format_args!("testbench: {}", listed(&proposal.testbenches)));
+    say(format_args!("design:    {}", format_names(&proposal.design)));
+    say(format_args!("testbench: {}", format_names(&proposal.testbenches)));
     if !yes {
-        interview(&mut answers, &proposal)?;
+        ask_for_missing_answers(&mut answers, &proposal)?;
         proposal = prep::propose(&path, &answers)?;
     }
-    let ending = progress::follow(Handle::start(here, Options::default()), Command::Prep(Box::new(proposal))).await?;
-    if let Some(failure) = ending.failure {
-        return Ok(Exit::explain(&failure));
+    let result =
+        progress::run_command(Handle::start(here, EngineOptions::default()), Command::Prep(Box::new(proposal))).await?;
+    if let Some(failure) = result.failure {
+        return Ok(Exit::from_error(&failure));
     }
     print(|out| {
         let outranked = outranked.map(|old| format!(", which is read in place of {}", old.display()));
@@ -85,17 +86,17 @@ pub async fn main(arguments: Arguments, named: Option<PathBuf>) -> Result<Exit> 
     Ok(Exit::Done)
 }
 
-fn listed(names: &[String]) -> String {
-    const MOST: usize = 12;
+fn format_names(names: &[String]) -> String {
+    const MAX_NAMES: usize = 12;
     match names.len() {
         0 => "none in Verilog".to_owned(),
-        count if count > MOST => format!("{} and {} more", listed(&names[..MOST]), count - MOST),
+        count if count > MAX_NAMES => format!("{} and {} more", format_names(&names[..MAX_NAMES]), count - MAX_NAMES),
         _ => names.iter().map(|name| quote(name)).collect::<Vec<_>>().join(" "),
     }
 }
 
 /// Asks what the flags have not said.
-fn interview(answers: &mut Answers, proposal: &Proposal) -> Result<()> {
+fn ask_for_missing_answers(answers: &mut Answers, proposal: &Proposal) -> Result<()> {
     if answers.targets.is_empty() {
         let typed = ask("Files to mutate", "those of the design that the tests build")?.unwrap_or_default();
         answers.targets = shlex::split(&typed).ok_or_else(|| bad_input!("a quote in `{typed}` is not closed"))?;

@@ -19,16 +19,16 @@ use crate::tools::text::counted;
 
 /// How a command ended.
 #[derive(Default)]
-pub struct Ending {
+pub struct CommandResult {
     pub failure: Option<Failure>,
     pub status: Option<Arc<Status>>,
 }
 
 /// Has the `engine` carry out `command`, and then stops it.
-pub async fn follow(mut engine: Handle, command: Command) -> Result<Ending> {
+pub async fn run_command(mut engine: Handle, command: Command) -> Result<CommandResult> {
     let mut signals = StopSignals::listen()?;
     engine.send(command);
-    let mut progress = Progress::default();
+    let mut progress = ProgressPrinter::default();
     let failure = loop {
         let event = tokio::select! {
             () = signals.next() => break Some(Arc::new(KnownError::Interrupted.into())),
@@ -42,22 +42,23 @@ pub async fn follow(mut engine: Handle, command: Command) -> Result<Ending> {
     };
     progress.bar.clear();
     engine.stop().await;
-    Ok(Ending { failure, status: progress.status })
+    Ok(CommandResult { failure, status: progress.status })
 }
 
 /// Does a job that needs no engine, and prints its events. A signal drops it.
-pub async fn watch<T, F: Future<Output = Result<T>>>(job: impl FnOnce(Events, CancellationToken) -> F) -> Result<T> {
-    let (mut progress, (events, heard)) = (Progress::default(), Events::channel());
+pub async fn run_job<T, F: Future<Output = Result<T>>>(job: impl FnOnce(Events, CancellationToken) -> F) -> Result<T> {
+    let (mut progress, (events, receiver)) = (ProgressPrinter::default(), Events::channel());
     let result =
-        attend(job(events, CancellationToken::new()), heard, |event| progress.show(Event::Campaign(event))).await;
+        run_with_events(job(events, CancellationToken::new()), receiver, |event| progress.show(Event::Campaign(event)))
+            .await;
     progress.bar.clear();
     result
 }
 
 /// Does `job`, and gives all that is `heard` meanwhile to `show`. A signal drops it.
-pub async fn attend<T, E>(
+pub async fn run_with_events<T, E>(
     job: impl Future<Output = Result<T>>,
-    mut heard: mpsc::Receiver<E>,
+    mut receiver: mpsc::Receiver<E>,
     mut show: impl FnMut(E),
 ) -> Result<T> {
     let (mut signals, mut job) = (StopSignals::listen()?, std::pin::pin!(job));
@@ -65,16 +66,16 @@ pub async fn attend<T, E>(
         tokio::select! {
             biased;
             () = signals.next() => break Err(KnownError::Interrupted.into()),
-            Some(event) = heard.recv() => show(event),
+            Some(event) = receiver.recv() => show(event),
             result = &mut job => break result,
         }
     };
-    std::iter::from_fn(|| heard.try_recv().ok()).for_each(show);
+    std::iter::from_fn(|| receiver.try_recv().ok()).for_each(show);
     result
 }
 
 #[derive(Default)]
-struct Progress {
+struct ProgressPrinter {
     bar: Bar,
     status: Option<Arc<Status>>,
     mutants: HashMap<MutantId, Arc<Mutant>>,
@@ -85,7 +86,7 @@ struct Progress {
     jobs: Option<String>,
 }
 
-impl Progress {
+impl ProgressPrinter {
     fn show(&mut self, event: Event) {
         match event {
             Event::Loaded(loaded) => {
@@ -103,7 +104,7 @@ impl Progress {
             Event::Note(note) | Event::Campaign(campaign::Event::Note(note)) => self.bar.line(&note),
             Event::Campaign(campaign::Event::Warning(warning)) => self.bar.line(&format!("warning: {warning}")),
             Event::Campaign(campaign::Event::Jobs(jobs)) => {
-                self.bar.news(&jobs);
+                self.bar.announce(&jobs);
                 self.jobs = Some(jobs);
             }
             Event::Campaign(campaign::Event::Phase(Phase::Judging)) if self.jobs.is_some() => {
@@ -118,16 +119,16 @@ impl Progress {
                 ));
                 self.bar.advance(&self.throughput, self.status());
             }
-            Event::Campaign(campaign::Event::Phase(phase)) => self.bar.news(phase.describe()),
+            Event::Campaign(campaign::Event::Phase(phase)) => self.bar.announce(phase.describe()),
             Event::Campaign(campaign::Event::Remaining(remaining)) => {
                 self.throughput.remaining = remaining;
                 self.bar.advance(&self.throughput, self.status());
             }
             Event::Campaign(campaign::Event::Waiting { seconds: 0, .. }) => {
-                self.bar.note("asking the model".to_owned())
+                self.bar.set_message("asking the model".to_owned())
             }
             Event::Campaign(campaign::Event::Waiting { seconds, cause }) => self.bar.count_down(seconds, &cause),
-            Event::Campaign(campaign::Event::Tokens(usage)) => self.bar.note(usage.to_string()),
+            Event::Campaign(campaign::Event::Tokens(usage)) => self.bar.set_message(usage.to_string()),
             Event::Campaign(campaign::Event::Spent(cost)) => self.bar.line(&cost),
             Event::Campaign(campaign::Event::Diagnosed { .. }) => self.throughput.count(Instant::now()),
             Event::Campaign(campaign::Event::Undiagnosed(left)) => {

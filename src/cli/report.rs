@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::gate::{GateArguments, ScopeArguments};
-use super::{Exit, open_project, print, read_standing, warn};
+use super::{Exit, open_project, print, read_status, warn};
 use crate::report::{Format, Report};
 
 #[derive(Debug, clap::Args)]
@@ -22,9 +22,9 @@ pub struct Arguments {
     scope: ScopeArguments,
 }
 
-pub fn main(Arguments { format, output, gate, scope }: Arguments, place: &Path) -> Result<Exit> {
-    let project = open_project(place)?;
-    let (filter, status) = (scope.read(&project)?, read_standing(&project)?);
+pub fn main(Arguments { format, output, gate, scope }: Arguments, project_path: &Path) -> Result<Exit> {
+    let project = open_project(project_path)?;
+    let (filter, status) = (scope.read(&project)?, read_status(&project)?);
     if !project.mutations_path().exists() {
         warn("there are no mutants yet; run `bitmoth mutate` or `bitmoth run`");
     } else if !filter.is_empty() {
@@ -35,5 +35,5 @@ pub fn main(Arguments { format, output, gate, scope }: Arguments, place: &Path) 
         Some(path) => super::output::write(path, |mut out| format.write(&report, &mut out))?,
         None => print(|out| format.write(&report, out))?,
     }
-    Ok(gate.decide(&report))
+    Ok(gate.check(&report))
 }

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::cluster::{ShardArguments, SlurmArguments, warn_of_strays};
+use super::cluster::{ShardArguments, SlurmArguments, warn_of_stray_jobs};
 use super::exit::Exit;
 use super::gate::{GateArguments, ScopeArguments};
 use super::{open_project, print, progress, say};
 use crate::campaign::StrategyChoice;
-use crate::engine::{Command, Handle, Options};
+use crate::engine::{Command, EngineOptions, Handle};
 use crate::report::{self, Report};
 
 #[derive(Debug, Default, clap::Args)]
@@ -31,18 +31,23 @@ pub struct Arguments {
     slurm: SlurmArguments,
 }
 
-pub async fn main(Arguments { jobs, strategy, gate, scope, shard, slurm }: Arguments, place: PathBuf) -> Result<Exit> {
-    let project = open_project(&place)?;
+pub async fn main(
+    Arguments { jobs, strategy, gate, scope, shard, slurm }: Arguments,
+    project_path: PathBuf,
+) -> Result<Exit> {
+    let project = open_project(&project_path)?;
     let (filter, jobs, share) = (scope.read(&project)?, jobs.map(usize::from), shard.share()?);
     let slurm = slurm.with_workers(jobs);
     let uses_slurm = slurm.is_some();
-    let options = Options { jobs, strategy_choice: strategy, share: share.clone(), results: shard.results, slurm };
-    let ending = progress::follow(Handle::start(place.clone(), options), Command::Run(filter.clone())).await?;
+    let options =
+        EngineOptions { jobs, strategy_choice: strategy, share: share.clone(), results: shard.results, slurm };
+    let result =
+        progress::run_command(Handle::start(project_path.clone(), options), Command::Run(filter.clone())).await?;
     if uses_slurm {
-        warn_of_strays(&place);
+        warn_of_stray_jobs(&project_path);
     }
-    let status = match (ending.failure, ending.status) {
-        (Some(failure), _) => return Ok(Exit::explain(&failure)),
+    let status = match (result.failure, result.status) {
+        (Some(failure), _) => return Ok(Exit::from_error(&failure)),
         (None, status) => status.unwrap_or_default(),
     };
     let mut report = Report::new(&project, (*status).clone(), filter)?;
@@ -57,5 +62,5 @@ pub async fn main(Arguments { jobs, strategy, gate, scope, shard, slurm }: Argum
     if tally.pending > 0 {
         say("files changed during the run, so its verdicts are pending again; run once more");
     }
-    Ok(if tally.error > 0 { Exit::Failed } else { gate.decide(&report) })
+    Ok(if tally.error > 0 { Exit::Failed } else { gate.check(&report) })
 }

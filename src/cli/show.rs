@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::exit::Exit;
-use super::{open_project, print, read_standing};
+use super::{open_project, print, read_status};
 use crate::campaign::review::replay;
 use crate::campaign::{MutantStatus, Project};
 use crate::error::bad_input;
 use crate::mutant::Waves;
-use crate::report::{told, wave};
+use crate::report::{mutant_text, wave};
 use crate::store::logs::LogOwner;
 use crate::store::{attachments, logs};
 use crate::tools::text::plain;
@@ -31,9 +31,9 @@ pub struct Arguments {
     vcd: Option<PathBuf>,
 }
 
-pub fn main(Arguments { id, patch, export, vcd }: &Arguments, place: &Path) -> Result<Exit> {
-    let project = open_project(place)?;
-    let status = read_standing(&project)?;
+pub fn main(Arguments { id, patch, export, vcd }: &Arguments, project_path: &Path) -> Result<Exit> {
+    let project = open_project(project_path)?;
+    let status = read_status(&project)?;
     let entry = status.find(id)?;
     if let Some(file) = vcd {
         let waves = waves(&project, entry)?.ok_or_else(|| {
@@ -78,11 +78,11 @@ fn describe(project: &Project, entry: &MutantStatus) -> Result<String> {
         format!("Mutant   {} at {}{module}", mutant.id, mutant.location()),
         format!("Type     {}{description}", mutant.kind),
     ];
-    lines.extend(told::remarks(entry).iter().map(|(label, text)| format!("{label:8} {text}")));
+    lines.extend(mutant_text::remarks(entry).iter().map(|(label, text)| format!("{label:8} {text}")));
     let logs = logs::folder(&project.results.path, LogOwner::Mutant(mutant.id));
     lines.extend(logs.is_dir().then(|| format!("Logs     {}", logs.display())));
     lines.push(String::new());
-    lines.extend(waves(project, entry)?.map(|waves| wave::text(&waves, wave::View::default(), 100)));
+    lines.extend(waves(project, entry)?.map(|waves| wave::text(&waves, wave::WaveView::default(), 100)));
     match mutant.problem() {
         Some(problem) => lines.push(format!("{}\n\nThe patch does not apply: {problem}.\n", mutant.summary())),
         None => {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 
 use super::exit::Exit;
-use super::{diagnose, open_project, print, progress, read_standing, say};
+use super::{diagnose, open_project, print, progress, read_status, say};
 use crate::campaign::model::{conversation, test};
 use crate::campaign::review::suggestion::Suggestion;
 use crate::campaign::{JobContext, MutantStatus, Project};
@@ -41,7 +41,7 @@ enum Author {
 }
 
 async fn from_prover(project: &Arc<Project>, entry: &MutantStatus) -> Result<Suggestion> {
-    let (id, status) = (entry.mutant.id, diagnose::complete(project, entry).await?);
+    let (id, status) = (entry.mutant.id, diagnose::ensure_diagnosed(project, entry).await?);
     let diagnosis = status.find(&id.to_string())?.diagnosis();
     let test = attachments::read(&project.results.path, id)?
         .test
@@ -52,9 +52,9 @@ async fn from_prover(project: &Arc<Project>, entry: &MutantStatus) -> Result<Sug
     })
 }
 
-pub async fn main(Arguments { id, from, apply, seed }: Arguments, place: &Path) -> Result<Exit> {
-    let project = Arc::new(open_project(place)?);
-    let status = read_standing(&project)?;
+pub async fn main(Arguments { id, from, apply, seed }: Arguments, project_path: &Path) -> Result<Exit> {
+    let project = Arc::new(open_project(project_path)?);
+    let status = read_status(&project)?;
     let entry = status.find(&id)?;
     if entry.verdict() != Verdict::Survived {
         return Err(bad_input!(
@@ -71,7 +71,7 @@ pub async fn main(Arguments { id, from, apply, seed }: Arguments, place: &Path) 
             let plan = test::TestPlan::new(&project, entry, seed)?;
             let context =
                 |events, cancel| JobContext { project: Arc::clone(&project), pool: Pool::new(Some(1)), events, cancel };
-            progress::watch(|events, cancel| plan.carry_out(context(events, cancel))).await?
+            progress::run_job(|events, cancel| plan.carry_out(context(events, cancel))).await?
         } else {
             from_prover(&project, entry).await?
         };

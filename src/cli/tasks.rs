@@ -8,7 +8,7 @@ use anyhow::Result;
 use futures_util::{StreamExt, stream};
 
 use super::exit::Exit;
-use super::{FilterArguments, open_project, print, read_standing, say, warn};
+use super::{FilterArguments, open_project, print, read_status, say, warn};
 use crate::campaign::Filter;
 use crate::error::{KnownError, bad_input};
 use crate::play::generate::{self, Generator};
@@ -164,7 +164,7 @@ async fn check_all(names: Vec<String>, mut shelves: Shelves, arguments: LabArgum
 
 async fn generate(Generate { ids, output, count, kind, filter, lab }: Generate, place: &Path) -> Result<Exit> {
     let project = open_project(place)?;
-    let (status, filter) = (read_standing(&project)?, Filter::from(filter));
+    let (status, filter) = (read_status(&project)?, Filter::from(filter));
     let wanted = filter.compile(&project.config)?;
     let mut entries = ids.iter().map(|id| status.find(id)).collect::<Result<Vec<_>>>()?;
     if ids.is_empty() {

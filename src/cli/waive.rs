@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::exit::Exit;
-use super::{open_project, print, read_standing};
+use super::{open_project, print, read_status};
 use crate::campaign::review;
 use crate::error::bad_input;
 
@@ -22,9 +22,9 @@ pub struct Arguments {
     undo: bool,
 }
 
-pub fn main(Arguments { id, reason, .. }: &Arguments, place: &Path) -> Result<Exit> {
-    let project = open_project(place)?;
-    let status = read_standing(&project)?;
+pub fn main(Arguments { id, reason, .. }: &Arguments, project_path: &Path) -> Result<Exit> {
+    let project = open_project(project_path)?;
+    let status = read_status(&project)?;
     let done = if let Some(reason) = reason {
         let entry = status.find(id)?;
         review::waive(&project, entry, reason)?;

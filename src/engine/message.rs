@@ -28,7 +28,7 @@ pub enum Command {
     Pause(bool),
     /// Ends the run, or the explaining.
     Cancel,
-    StopConsulting,
+    CancelModelJob,
     /// The mutant that the user is looking at, which goes first after a save, and is explained first.
     Focus(MutantId),
     /// Explains the survivors so far. A run goes on afterwards, with what it had left and paused if it was.
@@ -54,7 +54,7 @@ pub enum Command {
     /// One of those two, which the user has agreed to.
     Approved(Box<Command>),
     /// Reads the mutants again, and judges these new ones first.
-    Adopt(Vec<MutantId>),
+    JudgeNew(Vec<MutantId>),
     Accept(Arc<Suggestion>),
     Inspect(Inspector, MutantId),
     ReadLogs(LogOwner),
@@ -75,7 +75,7 @@ pub enum Command {
 
 impl Command {
     /// The event that reports this command's failure.
-    pub(super) fn failure(&self) -> fn(Failure) -> Event {
+    pub(super) fn failure_event(&self) -> fn(Failure) -> Event {
         match self {
             Self::Watch
             | Self::Mutate
@@ -112,9 +112,9 @@ pub enum Event {
     },
     Finished(Result<(), Failure>),
     /// Which of the possible mutants these are. It has no `part` if others are among them.
-    Sampled(Box<campaign::Measurement>),
+    Measured(Box<campaign::Measurement>),
     /// The explaining of survivors is over.
-    Explained(Result<(), Failure>),
+    DiagnosisFinished(Result<(), Failure>),
     Evidence {
         id: MutantId,
         waves: Option<Arc<Waves>>,
@@ -130,7 +130,7 @@ pub enum Event {
         command: Box<Command>,
     },
     /// A model is being asked, until one of the next two.
-    Consulting,
+    ModelJobStarted,
     Asked(Result<mutants::Asked, Failure>),
     Suggested {
         id: MutantId,

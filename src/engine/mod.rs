@@ -1,15 +1,15 @@
 //! The engine: commands in, events out. The command line and the TUI both drive it.
 
-mod consulting;
-mod diagnosing;
+mod diagnosis;
+mod folder_watcher;
 mod handle;
 mod message;
+mod model_jobs;
 pub mod play;
+mod project_watcher;
 pub mod robustness;
-mod running;
+mod run;
 mod side_jobs;
-mod stirs;
-mod watch;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -17,12 +17,12 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 pub use handle::Handle;
 pub use message::{Command, Event, Failure, Loaded};
-use running::Running;
+use project_watcher::{FileChange, ProjectWatcher};
+use run::ActiveRun;
 use side_jobs::SideJobs;
 use tokio::sync::mpsc;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
-use watch::{Change, Watcher};
 
 use crate::campaign::cluster::{Share, Slurm};
 use crate::campaign::prep::demo;
@@ -36,7 +36,7 @@ use crate::tools::text::counted;
 use crate::{campaign, config};
 
 #[derive(Debug, Clone, Default)]
-pub struct Options {
+pub struct EngineOptions {
     /// Overrides the config's number of workers.
     pub jobs: Option<usize>,
     pub strategy_choice: StrategyChoice,
@@ -50,56 +50,56 @@ pub struct Options {
 
 impl Handle {
     /// Starts an engine on the project at `place`, a folder or a config file.
-    pub fn start(place: PathBuf, options: Options) -> Self {
-        Self::start_in(Pool::new(options.jobs), place, options)
+    pub fn start(project_path: PathBuf, options: EngineOptions) -> Self {
+        Self::start_in(Pool::new(options.jobs), project_path, options)
     }
 
     /// The engine shares `pool`, unless the project's config asks for another number of workers.
-    pub fn start_in(pool: Pool, place: PathBuf, options: Options) -> Self {
+    pub fn start_in(pool: Pool, project_path: PathBuf, options: EngineOptions) -> Self {
         Self::spawn(|inbox, outbox, quit| {
-            let (again, follow_ups) = mpsc::unbounded_channel();
+            let (follow_ups, follow_up_inbox) = mpsc::unbounded_channel();
             let engine = Engine {
-                place,
+                project_path,
                 options,
                 pool,
                 side_jobs: SideJobs::new(outbox.clone(), quit.clone()),
                 outbox,
                 quit,
                 loaded: None,
-                running: None,
-                diagnosing: None,
+                active_run: None,
+                active_diagnosis: None,
                 cached_baseline: None,
                 watcher: None,
                 focus: Default::default(),
                 paused: false,
-                again,
+                follow_ups,
                 consents: Default::default(),
-                draws: Default::default(),
+                test_requests: Default::default(),
             };
-            engine.serve(inbox, follow_ups)
+            engine.serve(inbox, follow_up_inbox)
         })
     }
 }
 
 struct Engine {
-    place: PathBuf,
-    options: Options,
+    project_path: PathBuf,
+    options: EngineOptions,
     pool: Pool,
     outbox: mpsc::Sender<Event>,
     quit: CancellationToken,
     loaded: Option<Loaded>,
-    running: Option<Running>,
-    diagnosing: Option<diagnosing::Diagnosing>,
+    active_run: Option<ActiveRun>,
+    active_diagnosis: Option<diagnosis::ActiveDiagnosis>,
     cached_baseline: Option<CachedBaseline>,
     side_jobs: SideJobs,
-    watcher: Option<Watcher>,
+    watcher: Option<ProjectWatcher>,
     focus: tokio::sync::watch::Sender<Option<MutantId>>,
     paused: bool,
     /// For the commands that follow from a side job.
-    again: mpsc::UnboundedSender<Command>,
-    consents: consulting::Consents,
+    follow_ups: mpsc::UnboundedSender<Command>,
+    consents: model_jobs::Consents,
     /// How often a test has been asked for, by survivor.
-    draws: std::collections::HashMap<MutantId, u64>,
+    test_requests: std::collections::HashMap<MutantId, u64>,
 }
 
 /// The outcome of `future`, or never.
@@ -122,16 +122,16 @@ impl Engine {
                 biased;
                 () = self.quit.cancelled() => break,
                 Some(command) = async { tokio::select! { command = inbox.recv() => command, command = follow_ups.recv() => command } } => {
-                    failure = command.failure();
-                    self.obey(command).await
+                    failure = command.failure_event();
+                    self.execute(command).await
                 }
-                () = if_any(self.watcher.as_mut().map(|watcher| watcher.stirs.settled())) => self.look_at_files().await,
-                event = if_any(self.running.as_mut().map(|running| running.events.recv())) => self.follow_run(event).await,
-                event = if_any(self.diagnosing.as_mut().map(|job| job.events.recv())) => self.follow_diagnosing(event).await,
+                () = if_any(self.watcher.as_mut().map(|watcher| watcher.folder_watcher.settled())) => self.on_files_changed().await,
+                event = if_any(self.active_run.as_mut().map(|run| run.events.recv())) => self.on_run_event(event).await,
+                event = if_any(self.active_diagnosis.as_mut().map(|job| job.events.recv())) => self.on_diagnosis_event(event).await,
             };
             if let Err(error) = result {
                 // A front end takes a failure for the end of the run.
-                let failure = if self.running.is_some() { Event::Refused } else { failure };
+                let failure = if self.active_run.is_some() { Event::Refused } else { failure };
                 self.emit(failure(Arc::new(error))).await;
             }
         }
@@ -144,7 +144,7 @@ impl Engine {
     }
 
     fn open(&self) -> Result<Project> {
-        let project = Project::open(&self.place)?;
+        let project = Project::open(&self.project_path)?;
         self.options.results.as_ref().map(|folder| project.with_results(folder)).unwrap_or(Ok(project))
     }
 
@@ -162,14 +162,14 @@ impl Engine {
         Ok((project, entry.clone()))
     }
 
-    async fn obey(&mut self, command: Command) -> Result<()> {
+    async fn execute(&mut self, command: Command) -> Result<()> {
         let (command, is_approved) =
             if let Command::Approved(command) = command { (*command, true) } else { (command, false) };
         match command {
             Command::Ask(request) => self.ask(request, is_approved).await?,
             Command::Suggest(id) => self.suggest(id, is_approved).await?,
             Command::Approved(_) => {}
-            Command::Adopt(ids) => {
+            Command::JudgeNew(ids) => {
                 self.load().await?;
                 if let Some(&first) = ids.first() {
                     self.emit(Event::Added(first)).await;
@@ -192,14 +192,14 @@ impl Engine {
             Command::Rerun(ids) => self.rerun(&ids).await?,
             Command::Pause(paused) => {
                 self.paused = paused;
-                self.running.iter().for_each(|running| running.queue.set_paused(paused));
+                self.active_run.iter().for_each(|run| run.queue.set_paused(paused));
             }
             Command::Cancel => {
-                self.stop_diagnosing().await;
+                self.stop_diagnosis().await;
                 self.paused = false;
-                self.running.iter().for_each(|running| running.cancel.cancel());
+                self.active_run.iter().for_each(|run| run.cancel.cancel());
             }
-            Command::StopConsulting => self.side_jobs.stop_consulting(),
+            Command::CancelModelJob => self.side_jobs.cancel_model_job(),
             Command::Focus(id) => _ = self.focus.send_replace(Some(id)),
             Command::Diagnose => self.diagnose_now().await?,
             Command::ReadEvidence(id) => self.read_evidence(id).await?,
@@ -214,7 +214,7 @@ impl Engine {
             Command::AddMutant { source, line, text } => {
                 let project = self.loaded()?.project;
                 let id = block_in_place(|| campaign::add_mutant(&project, &source, line, &text))?;
-                let _ = self.again.send(Command::Adopt(vec![id]));
+                let _ = self.follow_ups.send(Command::JudgeNew(vec![id]));
             }
             Command::Inspect(inspector, id) => {
                 let (project, entry) = self.entry(id)?;
@@ -237,7 +237,7 @@ impl Engine {
             Command::Propose(answers) => {
                 let proposal = block_in_place(|| {
                     prep::propose(
-                        &config::find(&self.place).unwrap_or_else(|| config::name_for_new(&self.place)),
+                        &config::find(&self.project_path).unwrap_or_else(|| config::name_for_new(&self.project_path)),
                         &answers,
                     )
                 })?;
@@ -245,9 +245,9 @@ impl Engine {
             }
             Command::Prep(proposal) => self.start_prep(*proposal).await,
             Command::Demo => {
-                let folder = self.place.join(demo::FOLDER);
+                let folder = self.project_path.join(demo::FOLDER);
                 demo::unpack(&folder)?;
-                self.place = folder;
+                self.project_path = folder;
                 self.watch().await?;
             }
         }
@@ -255,13 +255,14 @@ impl Engine {
     }
 
     async fn watch(&mut self) -> Result<()> {
-        if self.place.is_dir() && config::find(&self.place).is_none() {
-            self.emit(Event::Unconfigured(std::path::absolute(&self.place)?)).await;
+        if self.project_path.is_dir() && config::find(&self.project_path).is_none() {
+            self.emit(Event::Unconfigured(std::path::absolute(&self.project_path)?)).await;
             return Ok(());
         }
         let project = self.open()?;
         // Results can be read without a watcher, so its failure is only reported.
-        match Watcher::new().and_then(|mut watcher| block_in_place(|| watcher.look(&project)).map(|_| watcher)) {
+        match ProjectWatcher::new().and_then(|mut watcher| block_in_place(|| watcher.check(&project)).map(|_| watcher))
+        {
             Ok(watcher) => self.watcher = Some(watcher),
             Err(error) => self.emit(Event::Campaign(campaign::Event::Warning(format!("{error:#}")))).await,
         }
@@ -278,12 +279,12 @@ impl Engine {
                 "{problem}\nThe results stay as they were until it parses again; making the mutants anew goes on without it."
             ));
         }
-        self.watcher.iter_mut().for_each(|watcher| watcher.accept(project.mutations_path()));
+        self.watcher.iter_mut().for_each(|watcher| watcher.record_own_write(project.mutations_path()));
         let pool = Pool::new(self.options.jobs.or(project.config.jobs));
-        if pool.size() != self.pool.size() && self.running.is_none() && self.diagnosing.is_none() {
+        if pool.size() != self.pool.size() && self.active_run.is_none() && self.active_diagnosis.is_none() {
             self.pool = pool;
         }
-        let testbenches = project.testbenches_among(self.watcher.iter().flat_map(Watcher::files));
+        let testbenches = project.testbenches_among(self.watcher.iter().flat_map(ProjectWatcher::files));
         let loaded = Loaded { project, status, workers: self.pool.size(), testbenches };
         self.loaded = Some(loaded.clone());
         self.emit(Event::Loaded(loaded.clone())).await;
@@ -299,19 +300,21 @@ impl Engine {
         Ok(())
     }
 
-    async fn look_at_files(&mut self) -> Result<()> {
+    async fn on_files_changed(&mut self) -> Result<()> {
         let (Some(watcher), Some(Loaded { project, .. })) = (&mut self.watcher, &self.loaded) else { return Ok(()) };
-        match block_in_place(|| watcher.look(project))? {
-            Some(Change::Inputs) => {
-                self.side_jobs.forget();
+        match block_in_place(|| watcher.check(project))? {
+            Some(FileChange::Inputs) => {
+                self.side_jobs.forget_inspections();
                 self.retest().await?;
             }
-            Some(Change::Waivers) => {
+            Some(FileChange::Waivers) => {
                 let read = waivers::read(&project.waivers_path());
                 self.emit(read.map_or_else(|error| Event::Refused(Arc::new(error)), Event::Waivers)).await
             }
-            Some(Change::Results) if self.running.is_none() && self.diagnosing.is_none() => _ = self.load().await?,
-            Some(Change::Results) | None => {}
+            Some(FileChange::Results) if self.active_run.is_none() && self.active_diagnosis.is_none() => {
+                _ = self.load().await?
+            }
+            Some(FileChange::Results) | None => {}
         }
         Ok(())
     }

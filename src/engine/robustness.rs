@@ -8,10 +8,10 @@ use tokio::sync::{OnceCell, mpsc};
 use tokio::task::{JoinSet, block_in_place};
 use tokio_util::sync::CancellationToken;
 
+use super::folder_watcher::FolderWatcher;
 use super::handle::Handle;
 use super::if_any;
 use super::message::Failure;
-use super::stirs::Stirs;
 use crate::boogie::{self, Recipe, Step, Variant};
 use crate::campaign::digest_of;
 use crate::error::bad_input;
@@ -77,7 +77,7 @@ pub enum Event {
 
 pub fn start(pool: Pool, options: Options) -> Handle<Command, Event> {
     Handle::spawn(|inbox, outbox, quit| {
-        Engine { pool, options, outbox, quit, open: None, stirs: None, jobs: JoinSet::new() }.serve(inbox)
+        Engine { pool, options, outbox, quit, open: None, watcher: None, jobs: JoinSet::new() }.serve(inbox)
     })
 }
 
@@ -87,7 +87,7 @@ struct Engine {
     outbox: mpsc::Sender<Event>,
     quit: CancellationToken,
     open: Option<Open>,
-    stirs: Option<Stirs>,
+    watcher: Option<FolderWatcher>,
     jobs: JoinSet<Ended>,
 }
 
@@ -120,7 +120,7 @@ impl Engine {
                 biased;
                 () = self.quit.cancelled() => break,
                 Some(command) = inbox.recv() => self.obey(command).await,
-                () = if_any(self.stirs.as_mut().map(Stirs::settled)) => self.look_at_file().await,
+                () = if_any(self.watcher.as_mut().map(FolderWatcher::settled)) => self.look_at_file().await,
                 // Before the end of a job, so that all it has said is passed on first.
                 Some(event) = if_any(self.open.as_mut().map(|open| open.channel.1.recv())) => self.emit(Event::Work(event)).await,
                 Some(Ok(ended)) = self.jobs.join_next() => self.wind_up(ended).await,
@@ -190,11 +190,11 @@ impl Engine {
     fn follow(&mut self, file: &Path) -> Result<()> {
         // A link to a file elsewhere is saved there.
         let folders = [std::path::absolute(file)?, file.canonicalize()?].map(|file| file.parent().map(Path::to_owned));
-        let stirs = self.stirs.take().map_or_else(Stirs::new, Ok)?;
-        let stirs = self.stirs.insert(stirs);
-        stirs.follow(folders.into_iter().flatten().collect());
+        let watcher = self.watcher.take().map_or_else(FolderWatcher::new, Ok)?;
+        let watcher = self.watcher.insert(watcher);
+        watcher.follow(folders.into_iter().flatten().collect());
         // It may have been saved since it was read.
-        stirs.stir();
+        watcher.trigger();
         Ok(())
     }
 

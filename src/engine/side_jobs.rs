@@ -21,9 +21,9 @@ pub struct SideJobs {
     tasks: TaskTracker,
     /// Only the newest job of each tool is kept.
     newest: HashMap<Inspector, CancellationToken>,
-    baselines: Arc<OriginalFindings>,
+    originals: Arc<OriginalFindings>,
     /// Cancelled once the job that asks a model is over.
-    consulting: Option<CancellationToken>,
+    model_job: Option<CancellationToken>,
     /// Stands for the mutants that were last measured.
     measured: Option<Digest>,
 }
@@ -35,8 +35,8 @@ impl SideJobs {
             quit,
             tasks: TaskTracker::new(),
             newest: HashMap::new(),
-            baselines: Arc::default(),
-            consulting: None,
+            originals: Arc::default(),
+            model_job: None,
             measured: None,
         }
     }
@@ -44,12 +44,12 @@ impl SideJobs {
     pub fn inspect(&mut self, project: Arc<Project>, mutant: Arc<Mutant>, inspector: Inspector, pool: Pool) {
         let cancel = self.quit.child_token();
         self.newest.insert(inspector, cancel.clone()).inspect(|older| older.cancel());
-        let (baselines, id) = (Arc::clone(&self.baselines), mutant.id);
+        let (originals, id) = (Arc::clone(&self.originals), mutant.id);
         self.spawn(async move |events| {
             let work = async {
                 let lease =
                     cancel.run_until_cancelled(pool.lease(Priority::Urgent)).await.ok_or(KnownError::Interrupted)?;
-                let request = InspectionJob { project: &project, mutant: &mutant, inspector, baselines: &baselines };
+                let request = InspectionJob { project: &project, mutant: &mutant, inspector, baselines: &originals };
                 events.announced(&lease, Activity::Inspection(inspector, id), request.run(&events, &cancel)).await
             };
             vec![Event::Inspected { inspector, id, result: work.await.map(Arc::new).map_err(Arc::new) }]
@@ -57,7 +57,7 @@ impl SideJobs {
     }
 
     /// Finds out whether the mutants are a sample, unless that is known. It takes as long as making them.
-    pub fn measurement(&mut self, Loaded { project, status, .. }: Loaded) {
+    pub fn measure(&mut self, Loaded { project, status, .. }: Loaded) {
         let mutants = status
             .entries
             .iter()
@@ -68,7 +68,7 @@ impl SideJobs {
                     tokio::task::block_in_place(|| Measurement::of(&project, &status, &Filter::default()));
                 let mut measurement = measurement.unwrap_or_default();
                 measurement.part.take_if(|part| part.size != status.entries.len());
-                vec![Event::Sampled(Box::new(measurement))]
+                vec![Event::Measured(Box::new(measurement))]
             });
         }
     }
@@ -89,11 +89,11 @@ impl SideJobs {
         });
     }
 
-    pub fn consult<F: Future<Output = Vec<Event>> + Send + 'static>(
+    pub fn start_model_job<F: Future<Output = Vec<Event>> + Send + 'static>(
         &mut self,
         job: impl FnOnce(Events, CancellationToken) -> F,
     ) {
-        let cancel = self.consulting.insert(self.quit.child_token()).clone();
+        let cancel = self.model_job.insert(self.quit.child_token()).clone();
         self.spawn(|events| {
             let work = job(events, cancel.clone());
             async move {
@@ -103,18 +103,18 @@ impl SideJobs {
         });
     }
 
-    pub fn is_consulting(&self) -> bool {
-        self.consulting.as_ref().is_some_and(|job| !job.is_cancelled())
+    pub fn has_model_job(&self) -> bool {
+        self.model_job.as_ref().is_some_and(|job| !job.is_cancelled())
     }
 
-    pub fn stop_consulting(&self) {
-        self.consulting.iter().for_each(CancellationToken::cancel);
+    pub fn cancel_model_job(&self) {
+        self.model_job.iter().for_each(CancellationToken::cancel);
     }
 
     /// The files have changed, so nothing known about them holds.
-    pub fn forget(&mut self) {
+    pub fn forget_inspections(&mut self) {
         self.newest.drain().for_each(|(_, job)| job.cancel());
-        self.baselines = Arc::default();
+        self.originals = Arc::default();
     }
 
     pub async fn finish(&self) {

@@ -21,7 +21,7 @@ fn fact(label: &'static str, text: impl Into<String>) -> Fact {
     Fact { label, text: text.into(), is_code: false }
 }
 
-pub fn of(report: &Report<'_>) -> Vec<Fact> {
+pub fn list(report: &Report<'_>) -> Vec<Fact> {
     let mut facts = Vec::<Fact>::new();
     for new in conditions(report).into_iter().chain(mutants(report)).chain(left_out(report)) {
         if !facts.iter().any(|known| (known.label, &known.text) == (new.label, &new.text)) {

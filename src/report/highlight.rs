@@ -8,12 +8,12 @@ use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxDefinition, SyntaxSe
 use crate::mutant::Source;
 
 /// Lines in a block.
-pub const BLOCK: usize = 128;
+pub const BLOCK_LINES: usize = 128;
 /// A longer line is generated, and would stall the grammar.
-const LONGEST_LINE: usize = 1000;
+const MAX_LINE_BYTES: usize = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Class {
+pub enum SyntaxClass {
     Keyword,
     Type,
     Number,
@@ -23,27 +23,27 @@ pub enum Class {
 }
 
 /// The coloured stretches of one line, in order.
-pub type Colours = Vec<(Range<usize>, Class)>;
+pub type Colours = Vec<(Range<usize>, SyntaxClass)>;
 
-pub fn class_at(colours: &Colours, offset: usize) -> Option<Class> {
+pub fn class_at(colours: &Colours, offset: usize) -> Option<SyntaxClass> {
     let (range, class) = colours.get(colours.partition_point(|(range, _)| range.end <= offset))?;
     (range.start <= offset).then_some(*class)
 }
 
-fn class_of(stack: &ScopeStack) -> Option<Class> {
-    static SCOPES: LazyLock<Vec<(Scope, Option<Class>)>> = LazyLock::new(|| {
+fn class_of(stack: &ScopeStack) -> Option<SyntaxClass> {
+    static SCOPES: LazyLock<Vec<(Scope, Option<SyntaxClass>)>> = LazyLock::new(|| {
         let names = [
-            ("comment", Some(Class::Comment)),
-            ("string", Some(Class::String)),
+            ("comment", Some(SyntaxClass::Comment)),
+            ("string", Some(SyntaxClass::String)),
             ("keyword.operator", None),
-            ("keyword", Some(Class::Keyword)),
-            ("constant.numeric", Some(Class::Number)),
-            ("constant.language", Some(Class::Number)),
-            ("storage", Some(Class::Type)),
-            ("support.type", Some(Class::Type)),
-            ("support.function", Some(Class::Function)),
-            ("entity.name", Some(Class::Function)),
-            ("constant.other.preprocessor", Some(Class::Function)),
+            ("keyword", Some(SyntaxClass::Keyword)),
+            ("constant.numeric", Some(SyntaxClass::Number)),
+            ("constant.language", Some(SyntaxClass::Number)),
+            ("storage", Some(SyntaxClass::Type)),
+            ("support.type", Some(SyntaxClass::Type)),
+            ("support.function", Some(SyntaxClass::Function)),
+            ("entity.name", Some(SyntaxClass::Function)),
+            ("constant.other.preprocessor", Some(SyntaxClass::Function)),
         ];
         names.into_iter().filter_map(|(name, class)| Some((Scope::new(name).ok()?, class))).collect()
     });
@@ -73,7 +73,7 @@ pub fn block(source: &Source, block: usize) -> Vec<Colours> {
     let mut colour = |text: &str| {
         let mut colours = Colours::new();
         let changes = Some(text)
-            .filter(|text| text.len() <= LONGEST_LINE)
+            .filter(|text| text.len() <= MAX_LINE_BYTES)
             .and_then(|text| parser.parse_line(text, syntaxes).ok())
             .unwrap_or_default();
         let mut from = 0;
@@ -86,11 +86,11 @@ pub fn block(source: &Source, block: usize) -> Vec<Colours> {
         }
         colours
     };
-    let first = (block * BLOCK) as u32 + 1;
+    let first = (block * BLOCK_LINES) as u32 + 1;
     if is_in_comment(&source.bytes()[..source.line_span(first).start as usize]) {
         colour("/*\n");
     }
-    (first..=source.line_count()).take(BLOCK).map(|line| colour(&source.text(source.line_span(line)))).collect()
+    (first..=source.line_count()).take(BLOCK_LINES).map(|line| colour(&source.text(source.line_span(line)))).collect()
 }
 
 /// Whether `before` ends inside a block comment, which is all that a block needs to know of those above it.

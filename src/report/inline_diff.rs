@@ -9,23 +9,23 @@ use similar::{Algorithm, DiffTag};
 use crate::mutant::{Hunk, Source};
 
 /// Larger hunks are shown without marks; comparing them would take longer than a frame.
-const MOST_TOKENS: usize = 600;
+const MAX_TOKENS: usize = 600;
 
 /// A line, and the stretches of it that have changed.
 #[derive(Debug, Clone, Default)]
-pub struct Marked {
+pub struct MarkedLine {
     pub text: String,
     pub changed: Vec<Range<usize>>,
 }
 
 /// The removed lines and the added lines.
-pub fn marked(source: &Source, hunk: &Hunk) -> (Vec<Marked>, Vec<Marked>) {
-    let line = |text: &str| Marked { text: text.trim_end().to_owned(), changed: Vec::new() };
+pub fn marked(source: &Source, hunk: &Hunk) -> (Vec<MarkedLine>, Vec<MarkedLine>) {
+    let line = |text: &str| MarkedLine { text: text.trim_end().to_owned(), changed: Vec::new() };
     let mut removed: Vec<_> = hunk.removed.clone().map(|number| line(&source.text(source.line_span(number)))).collect();
     let mut added: Vec<_> = hunk.added.iter().map(|bytes| line(&source.decode(bytes))).collect();
     let (old, new) = (tokens(&removed), tokens(&added));
-    if old.len().max(new.len()) <= MOST_TOKENS {
-        let words = |lines: &[Marked], tokens: &[(usize, Range<usize>)]| {
+    if old.len().max(new.len()) <= MAX_TOKENS {
+        let words = |lines: &[MarkedLine], tokens: &[(usize, Range<usize>)]| {
             tokens.iter().map(|(line, range)| lines[*line].text[range.clone()].to_owned()).collect::<Vec<_>>()
         };
         for change in similar::capture_diff_slices(Algorithm::Myers, &words(&removed, &old), &words(&added, &new)) {
@@ -39,17 +39,17 @@ pub fn marked(source: &Source, hunk: &Hunk) -> (Vec<Marked>, Vec<Marked>) {
 }
 
 /// Each token's line and place.
-fn tokens(lines: &[Marked]) -> Vec<(usize, Range<usize>)> {
+fn tokens(lines: &[MarkedLine]) -> Vec<(usize, Range<usize>)> {
     static TOKEN: LazyLock<Regex> = crate::pattern!(r"[0-9A-Za-z_$']+|<<<?|>>>?|[<>=!]==?|&&|\|\||\S");
     let all = lines
         .iter()
         .enumerate()
         .flat_map(|(number, line)| TOKEN.find_iter(&line.text).map(move |token| (number, token.range())));
-    all.take(MOST_TOKENS + 1).collect()
+    all.take(MAX_TOKENS + 1).collect()
 }
 
 /// Marks a run of tokens, with the spaces between them.
-fn mark(lines: &mut [Marked], tokens: &[(usize, Range<usize>)]) {
+fn mark(lines: &mut [MarkedLine], tokens: &[(usize, Range<usize>)]) {
     for on_line in tokens.chunk_by(|left, right| left.0 == right.0) {
         lines[on_line[0].0].changed.push(on_line[0].1.start..on_line[on_line.len() - 1].1.end);
     }

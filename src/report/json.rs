@@ -12,25 +12,25 @@ use crate::campaign::MutantStatus;
 use crate::mutant::{DiagnosisKind, MutantId, Origin, Strategy, Verdict, Waiver};
 
 #[derive(Serialize)]
-struct Document<'s> {
+struct JsonReport<'s> {
     format: u32,
     summary: Rate,
     measured: serde_json::Value,
     #[serde(serialize_with = "rows")]
     mutants: &'s [MutantStatus],
-    groups: Vec<Group<'s>>,
+    groups: Vec<JsonGroup<'s>>,
     orphaned_waivers: &'s [Waiver],
 }
 
 #[derive(Serialize)]
-struct Group<'s> {
+struct JsonGroup<'s> {
     diagnosis: DiagnosisKind,
     cause: &'s str,
     mutants: Vec<MutantId>,
 }
 
 #[derive(Serialize)]
-struct Row<'s> {
+struct JsonMutant<'s> {
     id: MutantId,
     file: &'s str,
     line: Option<u32>,
@@ -62,7 +62,7 @@ struct Row<'s> {
 fn rows<S: Serializer>(entries: &[MutantStatus], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(entries.iter().map(|entry| {
         let (mutant, judgement) = (&entry.mutant, entry.judgement());
-        Row {
+        JsonMutant {
             id: mutant.id,
             file: mutant.source.path(),
             line: mutant.line(),
@@ -93,7 +93,7 @@ fn rows<S: Serializer>(entries: &[MutantStatus], serializer: S) -> Result<S::Ok,
 
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let (status, summary, measured) = (&report.status, report.rate(), facts::json(report));
-    let groups = status.groups().into_iter().map(|group| Group {
+    let groups = status.groups().into_iter().map(|group| JsonGroup {
         diagnosis: group.finding,
         cause: group.cause,
         mutants: group.entries.iter().map(|entry| entry.mutant.id).collect(),
@@ -101,7 +101,14 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let groups = groups.collect();
     serde_json::to_writer_pretty(
         &mut *out,
-        &Document { format: 1, summary, measured, mutants: &status.entries, groups, orphaned_waivers: &status.orphans },
+        &JsonReport {
+            format: 1,
+            summary,
+            measured,
+            mutants: &status.entries,
+            groups,
+            orphaned_waivers: &status.orphans,
+        },
     )?;
     writeln!(out)
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::markup::Escaped;
 use super::rate::Rate;
-use super::{Report, facts, told};
+use super::{Report, facts, mutant_text};
 use crate::campaign::MutantStatus;
 use crate::mutant::{Tally, Verdict};
 
@@ -12,7 +12,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let rate = report.rate();
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
     writeln!(out, r#"<testsuites name="bitmoth" {}>"#, counts(&rate.tally))?;
-    let facts = facts::of(report);
+    let facts = facts::list(report);
     let facts: Vec<_> = facts.iter().map(|fact| (fact.label, fact.text.as_str())).collect();
     open_suite(out, "What was measured", &Tally::default(), &rate, &facts)?;
     writeln!(out, "  </testsuite>")?;
@@ -55,8 +55,9 @@ fn case(out: &mut impl Write, entry: &MutantStatus) -> io::Result<()> {
         _ => "skipped",
     };
     let finding = entry.diagnosis().filter(|_| entry.is_missed()).map(|diagnosis| format!(" ({})", diagnosis.finding));
-    let message = format!("{}{} at {}", told::status(entry), finding.unwrap_or_default(), mutant.location());
-    let mut text = told::account(entry);
+    let message =
+        format!("{}{} at {}", mutant_text::verdict_label(entry), finding.unwrap_or_default(), mutant.location());
+    let mut text = mutant_text::remarks_text(entry);
     if element != "skipped" && mutant.problem().is_none() {
         text = format!("{text}\n\n{}", mutant.source.decode(&mutant.unified_diff()));
     }

@@ -3,14 +3,14 @@
 use std::io::{self, Write};
 
 use super::rate::{Rate, ranked};
-use super::{Report, facts, told};
+use super::{Report, facts, mutant_text};
 use crate::campaign::MutantStatus;
 use crate::mutant::{Exemption, Verdict};
 use crate::tools::text::{counted, plain};
 
 /// The bytes that each section may take. GitHub refuses a comment of more than 65,536 letters.
-const ROOM_FOR_SURVIVORS: usize = 30_000;
-const ROOM: usize = 4_000;
+const MAX_SURVIVORS_BYTES: usize = 30_000;
+const MAX_SECTION_BYTES: usize = 4_000;
 
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let (status, rate) = (&report.status, report.rate());
@@ -31,37 +31,43 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     survivors.extend(others.iter().map(|entry| std::mem::take(&mut title) + &item(entry)));
     if !survivors.is_empty() {
         writeln!(out, "### Survivors ({})\n", survivors.len())?;
-        some_of(out, survivors.into_iter(), ROOM_FOR_SURVIVORS)?;
+        write_truncated(out, survivors.into_iter(), MAX_SURVIVORS_BYTES)?;
     }
 
     for (title, entries) in [
         ("Errors", having(&|entry| entry.verdict() == Verdict::Error)),
-        ("Waived", having(&|entry| told::exemption(entry) == Some(Exemption::Waived))),
-        ("Equivalent", having(&|entry| told::exemption(entry) == Some(Exemption::Equivalent))),
+        ("Waived", having(&|entry| mutant_text::exemption(entry) == Some(Exemption::Waived))),
+        ("Equivalent", having(&|entry| mutant_text::exemption(entry) == Some(Exemption::Equivalent))),
         ("Invalid", having(&|entry| entry.verdict() == Verdict::Invalid)),
     ] {
         if !entries.is_empty() {
             let title = format!("{title} ({})", entries.len());
-            folded(out, &title, |out| some_of(out, entries.iter().map(|entry| item(entry)), ROOM))?;
+            write_collapsed(out, &title, |out| {
+                write_truncated(out, entries.iter().map(|entry| item(entry)), MAX_SECTION_BYTES)
+            })?;
         }
     }
     if !status.entries.is_empty() {
-        folded(out, "By type", |out| table(out, "Type", ranked(report.by_type())))?;
+        write_collapsed(out, "By type", |out| table(out, "Type", ranked(report.by_type())))?;
     }
-    let facts = facts::of(report).into_iter().map(|fact| {
+    let facts = facts::list(report).into_iter().map(|fact| {
         format!("- {}: {}\n", fact.label, if fact.is_code { code(&fact.text) } else { escaped(&fact.text) })
     });
-    folded(out, "What was measured", |out| some_of(out, facts, 2 * ROOM))
+    write_collapsed(out, "What was measured", |out| write_truncated(out, facts, 2 * MAX_SECTION_BYTES))
 }
 
-fn folded<W: Write>(out: &mut W, title: &str, fill: impl FnOnce(&mut W) -> io::Result<()>) -> io::Result<()> {
+fn write_collapsed<W: Write>(out: &mut W, title: &str, fill: impl FnOnce(&mut W) -> io::Result<()>) -> io::Result<()> {
     writeln!(out, "<details><summary>{title}</summary>\n")?;
     fill(out)?;
     writeln!(out, "</details>\n")
 }
 
 /// The first of the `items`, as many as fit in `room`.
-fn some_of(out: &mut impl Write, mut items: impl ExactSizeIterator<Item = String>, mut room: usize) -> io::Result<()> {
+fn write_truncated(
+    out: &mut impl Write,
+    mut items: impl ExactSizeIterator<Item = String>,
+    mut room: usize,
+) -> io::Result<()> {
     while let Some(item) = items.next() {
         let Some(left) = room.checked_sub(item.len()) else {
             writeln!(out, "\nAnd {} more, which `--format html` shows.", items.len() + 1)?;
@@ -85,7 +91,7 @@ fn table(out: &mut impl Write, heading: &str, rates: Vec<(&str, Rate)>) -> io::R
         let counts = format!("{} | {} | {}", tally.caught(), tally.missed(), tally.left_out());
         format!("| {} | {}{interval} | {counts} |\n", escaped(name), tally.percent())
     });
-    some_of(out, rows, ROOM)
+    write_truncated(out, rows, MAX_SECTION_BYTES)
 }
 
 fn item(entry: &MutantStatus) -> String {

@@ -8,12 +8,12 @@ mod json;
 mod junit;
 mod markdown;
 mod markup;
+pub mod mutant_text;
 mod rate;
 pub mod robustness;
 mod sarif;
 mod stryker;
 pub mod text;
-pub mod told;
 pub mod wave;
 
 use std::io::{self, Write};

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
-use super::{Report, facts, told};
+use super::{Report, facts, mutant_text};
 use crate::campaign::MutantStatus;
 use crate::config;
 use crate::mutant::{Mutant, Verdict};
@@ -25,7 +25,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let results: Vec<_> = results.collect();
 
     let errors = entries.iter().filter(|entry| entry.verdict() == Verdict::Error).map(|entry| {
-        json!({"level": "error", "message": message(told::account(entry)), "locations": [location(&entry.mutant, folder)]})
+        json!({"level": "error", "message": message(mutant_text::remarks_text(entry)), "locations": [location(&entry.mutant, folder)]})
     });
     let pending = (rate.tally.pending > 0).then(|| {
         json!({"level": "error", "message": message(format!("No verdict holds for {}.", counted(rate.tally.pending, "mutant")))})
@@ -64,7 +64,7 @@ fn result(entry: &MutantStatus, rule: &str, rule_index: usize, folder: &Path) ->
         "ruleId": rule,
         "ruleIndex": rule_index,
         "level": "warning",
-        "message": message(format!("The tests miss mutant {}: {}\n{}", mutant.id, mutant.summary(), told::account(entry))),
+        "message": message(format!("The tests miss mutant {}: {}\n{}", mutant.id, mutant.summary(), mutant_text::remarks_text(entry))),
         "locations": [location(mutant, folder)],
         "partialFingerprints": {"bitmothId/v1": mutant.id},
         "properties": {
@@ -86,7 +86,8 @@ fn location(mutant: &Mutant, folder: &Path) -> Value {
     let uri = percent_encode(path.as_os_str().as_encoded_bytes(), RESERVED).to_string();
     let mut place = json!({"artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"}});
     if let Some(span) = mutant.span() {
-        let (start, end) = (told::position(&mutant.source, span.start), told::position(&mutant.source, span.end));
+        let (start, end) =
+            (mutant_text::position(&mutant.source, span.start), mutant_text::position(&mutant.source, span.end));
         place["region"] = json!({
             "startLine": start.0,
             "startColumn": start.1,

@@ -8,20 +8,20 @@ use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::{Report, facts, told};
+use super::{Report, facts, mutant_text};
 use crate::campaign::MutantStatus;
 use crate::mutant::Verdict;
 use crate::tools::text::into_plain;
 
 #[derive(Serialize)]
-struct Document<'r> {
+struct StrykerReport<'r> {
     #[serde(flatten)]
     head: Value,
-    files: IndexMap<&'r str, File<'r>>,
+    files: IndexMap<&'r str, StrykerFile<'r>>,
 }
 
 #[derive(Serialize)]
-struct File<'r> {
+struct StrykerFile<'r> {
     language: &'static str,
     source: Cow<'r, str>,
     #[serde(serialize_with = "mutants")]
@@ -38,9 +38,9 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     });
     let files = report.files().map(|mutants| {
         let source = &mutants[0].mutant.source;
-        (source.path(), File { language: "verilog", source: source.decode(source.bytes()), mutants })
+        (source.path(), StrykerFile { language: "verilog", source: source.decode(source.bytes()), mutants })
     });
-    serde_json::to_writer(&mut *out, &Document { head, files: files.collect() })?;
+    serde_json::to_writer(&mut *out, &StrykerReport { head, files: files.collect() })?;
     writeln!(out)
 }
 
@@ -48,7 +48,7 @@ fn mutants<S: Serializer>(entries: &[MutantStatus], serializer: S) -> Result<S::
     serializer.collect_seq(entries.iter().map(|entry| {
         let (mutant, span) = (&entry.mutant, entry.mutant.span().unwrap_or_default());
         let position = |offset| {
-            let (line, column) = told::position(&mutant.source, offset);
+            let (line, column) = mutant_text::position(&mutant.source, offset);
             json!({"line": line, "column": column})
         };
         let status = match entry.verdict() {
@@ -67,7 +67,7 @@ fn mutants<S: Serializer>(entries: &[MutantStatus], serializer: S) -> Result<S::
             "location": {"start": position(span.start), "end": position(span.end)},
             "replacement": mutant.mutated_code(),
             "status": status,
-            "statusReason": into_plain(told::account(entry)),
+            "statusReason": into_plain(mutant_text::remarks_text(entry)),
             "duration": entry.judgement().map_or(0, |judgement| judgement.millis),
         })
     }))

@@ -10,11 +10,11 @@ use crate::tools::text::{counted, plain};
 /// Every mutant that is not caught, each file's kill rate, what was measured, and the total.
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let status = &report.status;
-    list(out, "Pending", status, |entry| entry.verdict() == Verdict::Pending, |_| None)?;
-    list(out, "Invalid", status, |entry| entry.verdict() == Verdict::Invalid, reason)?;
-    list(out, "Waived", status, has(Exemption::Waived), |entry| Some(&entry.waiver.as_ref()?.reason))?;
-    write_proved(report, out)?;
-    findings(status, out)?;
+    write_list(out, "Pending", status, |entry| entry.verdict() == Verdict::Pending, |_| None)?;
+    write_list(out, "Invalid", status, |entry| entry.verdict() == Verdict::Invalid, reason)?;
+    write_list(out, "Waived", status, has_exemption(Exemption::Waived), |entry| Some(&entry.waiver.as_ref()?.reason))?;
+    write_equivalent(report, out)?;
+    write_findings(status, out)?;
     let files = report.by_file();
     let width = files.iter().map(|(file, _)| file.chars().count()).max().unwrap_or(0);
     for (position, (file, rate)) in files.iter().enumerate() {
@@ -30,25 +30,25 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
         writeln!(out, "{}", plain(line.as_bytes()))?;
     }
     writeln!(out, "{}What was measured:", if files.is_empty() { "" } else { "\n" })?;
-    for fact in facts::of(report) {
+    for fact in facts::list(report) {
         let line = format!("  {:11} {}", fact.label, fact.text.replace('\n', &format!("\n{:14}", "")));
         writeln!(out, "{}", plain(line.as_bytes()))?;
     }
     writeln!(out)?;
-    total(report, out)
+    write_total(report, out)
 }
 
-fn has(exemption: Exemption) -> impl Fn(&MutantStatus) -> bool {
+fn has_exemption(exemption: Exemption) -> impl Fn(&MutantStatus) -> bool {
     move |entry| entry.verdict() == Verdict::Survived && entry.exemption() == Some(exemption)
 }
 
-pub fn write_proved(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
-    list(out, "Equivalent", &report.status, has(Exemption::Equivalent), explanation)
+pub fn write_equivalent(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
+    write_list(out, "Equivalent", &report.status, has_exemption(Exemption::Equivalent), explanation)
 }
 
 /// What a run ends with: the survivors and the kill rate.
 pub fn write_summary(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
-    findings(&report.status, out)?;
+    write_findings(&report.status, out)?;
     if let Some(part) = report.measurement.part {
         writeln!(out, "Of the operators' mutants, these are {part}.")?;
     }
@@ -56,7 +56,7 @@ pub fn write_summary(report: &Report<'_>, out: &mut impl Write) -> io::Result<()
         let absent = counted(report.measurement.absent, "mutant");
         writeln!(out, "mutations.json lacks {absent} on the changed lines; `bitmoth mutate --all` makes them.")?;
     }
-    total(report, out)
+    write_total(report, out)
 }
 
 fn reason(entry: &MutantStatus) -> Option<&str> {
@@ -67,7 +67,7 @@ fn explanation(entry: &MutantStatus) -> Option<&str> {
     Some(&entry.diagnosis()?.explanation)
 }
 
-fn findings(status: &Status, out: &mut impl Write) -> io::Result<()> {
+fn write_findings(status: &Status, out: &mut impl Write) -> io::Result<()> {
     let groups = status.groups();
     for group in &groups {
         let title = format!(
@@ -77,10 +77,10 @@ fn findings(status: &Status, out: &mut impl Write) -> io::Result<()> {
             group.finding,
             group.advice
         );
-        rows(out, &title, &group.entries, explanation)?;
+        write_rows(out, &title, &group.entries, explanation)?;
     }
     let title = if groups.is_empty() { "Survivors" } else { "Survivors that `bitmoth diagnose` has yet to explain" };
-    list(out, title, status, |entry| entry.is_missed() && entry.diagnosis().is_none(), |_| None)?;
+    write_list(out, title, status, |entry| entry.is_missed() && entry.diagnosis().is_none(), |_| None)?;
     let news: Vec<_> = status
         .entries
         .iter()
@@ -96,7 +96,13 @@ fn findings(status: &Status, out: &mut impl Write) -> io::Result<()> {
         )?;
         writeln!(out, "If such a line reports a failure, match it with `fail_pattern`.\n")?;
     }
-    list(out, "Errors, which the next run tries again", status, |entry| entry.verdict() == Verdict::Error, reason)?;
+    write_list(
+        out,
+        "Errors, which the next run tries again",
+        status,
+        |entry| entry.verdict() == Verdict::Error,
+        reason,
+    )?;
     if !status.orphans.is_empty() {
         writeln!(
             out,
@@ -117,12 +123,12 @@ fn findings(status: &Status, out: &mut impl Write) -> io::Result<()> {
     Ok(())
 }
 
-fn total(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
+fn write_total(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let rate = report.rate();
     writeln!(out, "{}\n{rate}", rate.tally)
 }
 
-fn list(
+fn write_list(
     out: &mut impl Write,
     title: &str,
     status: &Status,
@@ -130,10 +136,10 @@ fn list(
     detail: fn(&MutantStatus) -> Option<&str>,
 ) -> io::Result<()> {
     let entries: Vec<_> = status.entries.iter().filter(|entry| wanted(entry)).collect();
-    rows(out, &format!("{title} ({}):", entries.len()), &entries, detail)
+    write_rows(out, &format!("{title} ({}):", entries.len()), &entries, detail)
 }
 
-fn rows(
+fn write_rows(
     out: &mut impl Write,
     title: &str,
     entries: &[&MutantStatus],

@@ -6,20 +6,20 @@ use crate::mutant::{Waves, hexadecimal};
 
 /// The part of the waves that is drawn.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct View {
+pub struct WaveView {
     /// Letters for each column.
     pub zoom: usize,
     /// How many columns the view has been moved to the right, from where the mark is a third of the way in.
     pub shift: isize,
 }
 
-impl Default for View {
+impl Default for WaveView {
     fn default() -> Self {
         Self { zoom: 2, shift: 0 }
     }
 }
 
-impl View {
+impl WaveView {
     /// In `width` letters: those for the names, how many columns show, and where they would start without a shift.
     fn frame(self, waves: &Waves, width: usize) -> (usize, usize, isize) {
         let names = waves.signals.iter().map(|wave| wave.name.chars().count()).max().unwrap_or(0).min(width / 3);
@@ -58,7 +58,7 @@ fn trace(values: &[String], zoom: usize) -> String {
 }
 
 /// Rows of at most `width` letters. A signal that differs has one for the original, with `-`, and one for the mutant, with `+`.
-pub fn text(waves: &Waves, view: View, width: usize) -> String {
+pub fn text(waves: &Waves, view: WaveView, width: usize) -> String {
     let (names, columns, start) = view.frame(waves, width);
     let first = (start + view.kept_within(waves, width).shift) as usize;
     let shown = first..waves.times.len().min(first + columns);

@@ -93,7 +93,11 @@ fn tabs(options: Options, desk: impl Fn() -> Desk) -> Vec<Box<dyn Seat>> {
     vec![
         seat(
             campaign::State::new(desk(), run && start == Start::Campaign),
-            Handle::start_in(pool.clone(), place, engine::Options { jobs, slurm, ..engine::Options::default() }),
+            Handle::start_in(
+                pool.clone(),
+                place,
+                engine::EngineOptions { jobs, slurm, ..engine::EngineOptions::default() },
+            ),
         ),
         seat(boogie::State::new(desk(), program, run, pool.size()), engine::robustness::start(pool.clone(), verifier)),
         seat(play::State::new(desk(), simulator, task), engine::play::start(Lab::new(simulator, pool), shelves)),

@@ -7,29 +7,29 @@ use serde::Serialize;
 
 use crate::campaign::{MutantStatus, SurvivorGroup};
 use crate::mutant::{DiagnosisKind, MutantId, Source};
-use crate::report::highlight::{self, BLOCK, Class};
-use crate::report::{Report, inline_diff, told, wave};
+use crate::report::highlight::{BLOCK_LINES, SyntaxClass};
+use crate::report::{Report, highlight, inline_diff, mutant_text, wave};
 use crate::store::attachments;
 use crate::tools::text::{into_plain, plain};
 
 /// A diff leaves out the middle of a longer stretch that has not changed.
-const LONGEST_STRETCH: usize = 240;
+const MAX_UNCHANGED_BYTES: usize = 240;
 const WAVE_WIDTH: usize = 100;
 /// The signals that differ come first, and all of them would make up most of the page.
-const MOST_SIGNALS: usize = 8;
+const MAX_SIGNALS: usize = 8;
 
 /// Stretches of text in turns: one without a class, the class of the next, and the next.
-type Line = Vec<String>;
+type StyledLine = Vec<String>;
 
 #[derive(Serialize)]
-pub struct File {
+pub struct PageFile {
     path: String,
-    lines: Vec<Line>,
-    mutants: Vec<Mutant>,
+    lines: Vec<StyledLine>,
+    mutants: Vec<PageMutant>,
 }
 
 #[derive(Serialize)]
-struct Mutant {
+struct PageMutant {
     id: MutantId,
     line: u32,
     module: String,
@@ -43,32 +43,33 @@ struct Mutant {
     group: Option<usize>,
     remarks: Vec<(&'static str, String)>,
     /// Each line with its number, or 0 if it is added.
-    diff: Vec<(u32, Line)>,
+    diff: Vec<(u32, StyledLine)>,
     #[serde(skip_serializing_if = "Option::is_none")]
     waves: Option<String>,
 }
 
-pub fn of(report: &Report<'_>, groups: &[SurvivorGroup<'_>]) -> Vec<File> {
+pub fn files(report: &Report<'_>, groups: &[SurvivorGroup<'_>]) -> Vec<PageFile> {
     let members =
         groups.iter().enumerate().flat_map(|(at, group)| group.entries.iter().map(move |entry| (entry.mutant.id, at)));
     let group_of: HashMap<_, _> = members.collect();
-    let files = report.files().map(|entries| File {
+    let files = report.files().map(|entries| PageFile {
         path: plain(entries[0].mutant.source.path().as_bytes()),
-        lines: coloured(&entries[0].mutant.source),
+        lines: highlighted_lines(&entries[0].mutant.source),
         mutants: entries.iter().map(|entry| mutant(report, entry, group_of.get(&entry.mutant.id).copied())).collect(),
     });
     files.collect()
 }
 
-fn mutant(report: &Report<'_>, entry: &MutantStatus, group: Option<usize>) -> Mutant {
+fn mutant(report: &Report<'_>, entry: &MutantStatus, group: Option<usize>) -> PageMutant {
     let mutant = &entry.mutant;
     let description = Some(mutant.description.to_string()).filter(|text| !text.is_empty()).map(|text| ("Change", text));
-    let remarks = description.into_iter().chain(told::remarks(entry)).map(|(label, text)| (label, into_plain(text)));
+    let remarks =
+        description.into_iter().chain(mutant_text::remarks(entry)).map(|(label, text)| (label, into_plain(text)));
     let mut diff = Vec::new();
     for hunk in mutant.hunks() {
         let (removed, added) = inline_diff::marked(&mutant.source, &hunk);
         for (number, marked) in hunk.removed.zip(removed).chain(std::iter::repeat(0).zip(added)) {
-            let mut line = line(&marked.text, marked.changed.into_iter().map(|range| (range, "changed")));
+            let mut line = styled_line(&marked.text, marked.changed.into_iter().map(|range| (range, "changed")));
             line.iter_mut().step_by(3).for_each(shorten);
             diff.push((number, line));
         }
@@ -76,50 +77,50 @@ fn mutant(report: &Report<'_>, entry: &MutantStatus, group: Option<usize>) -> Mu
     // The waveforms only illustrate the diagnosis, which stands without them.
     let evidence = entry.diagnosis().and_then(|_| attachments::read(&report.project.results.path, mutant.id).ok());
     let mut waves = evidence.and_then(|evidence| evidence.waves);
-    waves.iter_mut().for_each(|waves| waves.signals.truncate(MOST_SIGNALS));
-    Mutant {
+    waves.iter_mut().for_each(|waves| waves.signals.truncate(MAX_SIGNALS));
+    PageMutant {
         id: mutant.id,
         line: mutant.line().unwrap_or(0),
         module: plain(mutant.module.as_deref().unwrap_or_default().as_bytes()),
         kind: plain(mutant.kind.as_bytes()),
-        status: told::status(entry),
+        status: mutant_text::verdict_label(entry),
         summary: into_plain(mutant.summary()),
         diagnosis: entry.diagnosis().map(|diagnosis| diagnosis.finding),
         group,
         remarks: remarks.collect(),
         diff,
-        waves: waves.map(|waves| into_plain(wave::text(&waves, wave::View::default(), WAVE_WIDTH))),
+        waves: waves.map(|waves| into_plain(wave::text(&waves, wave::WaveView::default(), WAVE_WIDTH))),
     }
 }
 
 fn shorten(text: &mut String) {
-    let half = LONGEST_STRETCH / 2;
-    if text.len() > LONGEST_STRETCH {
+    let half = MAX_UNCHANGED_BYTES / 2;
+    if text.len() > MAX_UNCHANGED_BYTES {
         text.replace_range(text.floor_char_boundary(half)..text.ceil_char_boundary(text.len() - half), " … ");
     }
 }
 
-fn coloured(source: &Source) -> Vec<Line> {
+fn highlighted_lines(source: &Source) -> Vec<StyledLine> {
     let name = |class| match class {
-        Class::Keyword => "keyword",
-        Class::Type => "type",
-        Class::Number => "number",
-        Class::String => "string",
-        Class::Comment => "comment",
-        Class::Function => "function",
+        SyntaxClass::Keyword => "keyword",
+        SyntaxClass::Type => "type",
+        SyntaxClass::Number => "number",
+        SyntaxClass::String => "string",
+        SyntaxClass::Comment => "comment",
+        SyntaxClass::Function => "function",
     };
-    let blocks = 0..(source.line_count() as usize).div_ceil(BLOCK);
+    let blocks = 0..(source.line_count() as usize).div_ceil(BLOCK_LINES);
     let mut colours = blocks.flat_map(|block| highlight::block(source, block));
     let lines = (1..=source.line_count()).map(|number| {
         let classes = colours.next().into_iter().flatten().map(|(range, class)| (range, name(class)));
-        line(&source.text(source.line_span(number)), classes)
+        styled_line(&source.text(source.line_span(number)), classes)
     });
     lines.collect()
 }
 
-fn line(text: &str, classes: impl Iterator<Item = (Range<usize>, &'static str)>) -> Line {
+fn styled_line(text: &str, classes: impl Iterator<Item = (Range<usize>, &'static str)>) -> StyledLine {
     let stretch = |range: Range<usize>| plain(text.get(range).unwrap_or_default().trim_end_matches('\n').as_bytes());
-    let (mut line, mut from) = (Line::new(), 0);
+    let (mut line, mut from) = (StyledLine::new(), 0);
     for (range, class) in classes {
         line.extend([stretch(from..range.start), class.to_owned(), stretch(range.clone())]);
         from = range.end;

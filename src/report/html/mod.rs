@@ -34,7 +34,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     out.write_all(EXPLORER.as_bytes())?;
     overview::appendix(report, out)?;
     // Without a `<`, no text can end the element or open a comment in it.
-    let data = serde_json::to_string(&data::of(report, &groups))?.replace('<', r"\u003c");
+    let data = serde_json::to_string(&data::files(report, &groups))?.replace('<', r"\u003c");
     writeln!(out, r#"<script type="application/json" id="data">{data}</script>"#)?;
     writeln!(out, "<script type=\"module\">{SCRIPT}</script>\n</body>\n</html>")
 }

@@ -88,7 +88,7 @@ pub fn appendix(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
         writeln!(out, "</table></div></section>")?;
     }
     writeln!(out, r#"<section class="card" id="measured"><h2>What was measured</h2><dl>"#)?;
-    for fact in facts::of(report) {
+    for fact in facts::list(report) {
         let class = if fact.is_code { r#" class="command""# } else { "" };
         writeln!(out, "<dt>{}<dd{class}>{}", fact.label, Escaped(fact.text))?;
     }

@@ -46,7 +46,7 @@ impl State {
             Action::Baseline => self.toggle(Mode::Baseline),
 
             Action::Start => self.start_run(),
-            Action::Cancel if self.model.is_busy => self.send(Command::StopConsulting),
+            Action::Cancel if self.model.is_busy => self.send(Command::CancelModelJob),
             Action::Cancel if self.explaining.is_some() => {
                 self.paused = false;
                 self.send(Command::Cancel);

@@ -74,8 +74,8 @@ impl State {
                 self.desk.message = Some((if died > 0 { Tone::Good } else { Tone::Plain }, text));
             }
             Event::Finished(result) => self.finish(result),
-            Event::Sampled(measurement) => self.measurement = *measurement,
-            Event::Explained(result) => self.finish_explaining(result),
+            Event::Measured(measurement) => self.measurement = *measurement,
+            Event::DiagnosisFinished(result) => self.finish_explaining(result),
             Event::Evidence { id, waves, test } => self.logs.why.take_evidence(id, waves, test),
             Event::Waivers(waivers) => self.board.set_waivers(waivers),
             Event::Added(id) => {
@@ -88,7 +88,7 @@ impl State {
                 self.desk.say(format!("wrote {}", test.source.path()));
             }
             Event::Consent { notice, command } => self.seek_consent(&notice, command),
-            Event::Consulting => self.model.begin(),
+            Event::ModelJobStarted => self.model.begin(),
             Event::Asked(asked) => self.take_mutants(asked),
             Event::Suggested { id, result } => self.take_test(id, result),
             Event::Inspected { inspector, id, result } => {

@@ -15,7 +15,8 @@ use crate::campaign::{Activity, Phase};
 use crate::engine::{Command, Failure};
 use crate::error::is_interruption;
 use crate::mutant::{Diagnosis, DiagnosisKind, MutantId, Verdict, Waves};
-use crate::report::wave::{self, View};
+use crate::report::wave;
+use crate::report::wave::WaveView;
 use crate::tools::text::counted;
 use crate::tui::desk::Tone;
 use crate::tui::keys::Way;
@@ -32,7 +33,7 @@ pub struct Why {
     subject: Option<(MutantId, Diagnosis)>,
     waves: Option<Arc<Waves>>,
     pub test: Option<Arc<Suggestion>>,
-    view: View,
+    view: WaveView,
     /// What is below the sentence, for a pane of this width.
     drawn: Option<(usize, Log)>,
 }
@@ -105,7 +106,7 @@ impl State {
             let id = subject.as_ref().map(|(id, _)| *id);
             // When a proof comes in, the waveforms stay as the user has them.
             if why.subject.as_ref().map(|(id, _)| *id) != id {
-                *why = Why { view: View { shift: 0, ..why.view }, ..Why::default() };
+                *why = Why { view: WaveView { shift: 0, ..why.view }, ..Why::default() };
             }
             why.subject = subject;
             self.outbox.commands.extend(id.map(Command::ReadEvidence));
@@ -116,7 +117,7 @@ impl State {
         }
     }
 
-    fn change_view(&mut self, change: impl FnOnce(&mut View, usize)) {
+    fn change_view(&mut self, change: impl FnOnce(&mut WaveView, usize)) {
         let (width, why) = (self.desk.width(Pane::Logs).saturating_sub(1), &mut self.logs.why);
         (self.logs.page, self.desk.untouched) = (Page::Why, false);
         let Some(waves) = &why.waves else { return self.desk.say("this mutant has no waveforms") };

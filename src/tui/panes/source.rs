@@ -9,8 +9,9 @@ use ratatui::text::{Line, Span};
 use regex::bytes::Regex;
 
 use crate::mutant::{Hunk, Mutant, Source};
-use crate::report::highlight::{self, BLOCK, Class, Colours};
-use crate::report::inline_diff::{self, Marked};
+use crate::report::highlight::{BLOCK_LINES, Colours, SyntaxClass};
+use crate::report::inline_diff::MarkedLine;
+use crate::report::{highlight, inline_diff};
 use crate::tui::desk::Desk;
 use crate::tui::layout::{Pane, Scroll};
 use crate::tui::text::{self, Pen};
@@ -161,7 +162,7 @@ impl View {
 
     /// The blocks in sight that have no colours yet. They count as asked for from now on.
     pub fn missing_blocks(&mut self, height: usize) -> Vec<usize> {
-        let block_at = |row| (self.line_at(row) as usize - 1) / BLOCK;
+        let block_at = |row| (self.line_at(row) as usize - 1) / BLOCK_LINES;
         let mut missing: Vec<_> = (block_at(self.scroll.top)..=block_at(self.scroll.top + height)).collect();
         missing.retain(|block| !self.colours.contains_key(block));
         self.colours.extend(missing.iter().map(|&block| (block, Vec::new())));
@@ -183,7 +184,7 @@ pub fn draw(desk: &Desk, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -
     ]);
     let area = super::frame(desk, Pane::Source, &title, note, buffer);
 
-    let mut diffs: HashMap<usize, (Vec<Marked>, Vec<Marked>)> = HashMap::new();
+    let mut diffs: HashMap<usize, (Vec<MarkedLine>, Vec<MarkedLine>)> = HashMap::new();
     // A caret can stand on trailing space, or on the line's end, which is drawn as one.
     let shown: fn(&str) -> &str = if view.caret.is_some() { |text| text } else { str::trim_end };
     let (digits, uncoloured) = (view.digits(), Colours::new());
@@ -209,7 +210,7 @@ pub fn draw(desk: &Desk, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -
                     };
                     (
                         Some(line),
-                        Marked { text: shown(&source.text(seen)).to_owned(), changed: Vec::new() },
+                        MarkedLine { text: shown(&source.text(seen)).to_owned(), changed: Vec::new() },
                         (Span::raw(" "), Style::new(), Style::new()),
                     )
                 }
@@ -229,7 +230,9 @@ pub fn draw(desk: &Desk, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -
             .write(if view.scroll.left > 0 { "‹" } else { " " }, theme.faint);
 
         let colours = line.map(|line| line as usize - 1).and_then(|at| {
-            [&view.colours, &view.outdated].into_iter().find_map(|blocks| blocks.get(&(at / BLOCK))?.get(at % BLOCK))
+            [&view.colours, &view.outdated]
+                .into_iter()
+                .find_map(|blocks| blocks.get(&(at / BLOCK_LINES))?.get(at % BLOCK_LINES))
         });
         let (colours, start) = (colours.unwrap_or(&uncoloured), line.map_or(0, |line| source.line_span(line).start));
         let under_caret = |offset: usize| match (view.caret?, start + offset as u32) {
@@ -251,12 +254,12 @@ pub fn draw(desk: &Desk, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -
 
 fn style_at(colours: &Colours, offset: usize, theme: &Theme) -> Style {
     match highlight::class_at(colours, offset) {
-        Some(Class::Keyword) => theme.keyword,
-        Some(Class::Type) => theme.data_type,
-        Some(Class::Number) => theme.number,
-        Some(Class::String) => theme.string,
-        Some(Class::Comment) => theme.comment,
-        Some(Class::Function) => theme.function,
+        Some(SyntaxClass::Keyword) => theme.keyword,
+        Some(SyntaxClass::Type) => theme.data_type,
+        Some(SyntaxClass::Number) => theme.number,
+        Some(SyntaxClass::String) => theme.string,
+        Some(SyntaxClass::Comment) => theme.comment,
+        Some(SyntaxClass::Function) => theme.function,
         None => Style::new(),
     }
 }

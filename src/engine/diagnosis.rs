@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Engine;
 use super::message::Event;
-use super::running::Owed;
+use super::run::Unjudged;
 use crate::campaign;
 use crate::campaign::diagnose::DiagnosisJob;
 use crate::campaign::review::suggestion::Suggestion;
@@ -20,36 +20,36 @@ use crate::report::wave;
 use crate::store::{atomic, attachments, logs};
 use crate::tools::desktop;
 
-pub struct Diagnosing {
+pub struct ActiveDiagnosis {
     /// It closes when the job ends.
     pub events: mpsc::Receiver<campaign::Event>,
     cancel: CancellationToken,
     task: JoinHandle<Result<()>>,
     /// What is left of a run that has made way for it, and goes on afterwards.
-    owed: Owed,
+    unjudged: Unjudged,
 }
 
 impl Engine {
     /// Does not wait for a run to end. The two never work at once, since the tests may not allow that.
     pub(super) async fn diagnose_now(&mut self) -> Result<()> {
-        if self.diagnosing.is_none() {
-            let owed = self.interrupt_run().await;
+        if self.active_diagnosis.is_none() {
+            let unjudged = self.interrupt_run().await;
             let loaded = self.load().await?;
-            self.start_diagnosing().await;
-            match &mut self.diagnosing {
-                Some(job) => job.owed = owed,
-                None if owed.is_empty() => {}
-                None => self.take_up(&loaded, owed).await,
+            self.start_diagnosis().await;
+            match &mut self.active_diagnosis {
+                Some(job) => job.unjudged = unjudged,
+                None if unjudged.is_empty() => {}
+                None => self.run_only(&loaded, unjudged).await,
             }
         }
         Ok(())
     }
 
     /// Only where somebody is watching, and some survivor is not fully explained.
-    pub(super) async fn start_diagnosing(&mut self) {
-        let is_free = self.watcher.is_some() && self.diagnosing.is_none();
+    pub(super) async fn start_diagnosis(&mut self) {
+        let is_free = self.watcher.is_some() && self.active_diagnosis.is_none();
         let Some(loaded) = self.loaded.as_ref().filter(|_| is_free) else { return };
-        self.side_jobs.measurement(loaded.clone());
+        self.side_jobs.measure(loaded.clone());
         let proof_time = loaded.project.config.proof_time;
         let proves = !proof_time.is_zero() && crate::prover::lack().is_none();
         let due = loaded.status.entries.iter().filter(|entry| diagnose::is_due(entry, proves));
@@ -67,33 +67,37 @@ impl Engine {
             focus: self.focus.subscribe(),
             cached_baseline: self.cached_baseline.clone(),
         };
-        self.diagnosing =
-            Some(Diagnosing { events: receiver, cancel, task: tokio::spawn(job.carry_out()), owed: Owed::new() });
+        self.active_diagnosis = Some(ActiveDiagnosis {
+            events: receiver,
+            cancel,
+            task: tokio::spawn(job.carry_out()),
+            unjudged: Unjudged::new(),
+        });
     }
 
     /// Passes on one of the job's events; `None` is its end.
-    pub(super) async fn follow_diagnosing(&mut self, event: Option<campaign::Event>) -> Result<()> {
+    pub(super) async fn on_diagnosis_event(&mut self, event: Option<campaign::Event>) -> Result<()> {
         if let Some(event) = event {
             self.emit(Event::Campaign(event)).await;
-        } else if let Some(Diagnosing { task, owed, .. }) = self.diagnosing.take() {
+        } else if let Some(ActiveDiagnosis { task, unjudged, .. }) = self.active_diagnosis.take() {
             let result = task.await?;
-            self.emit(Event::Explained(result.map_err(Arc::new))).await;
+            self.emit(Event::DiagnosisFinished(result.map_err(Arc::new))).await;
             let loaded = self.load().await?;
-            if !owed.is_empty() {
-                self.take_up(&loaded, owed).await;
+            if !unjudged.is_empty() {
+                self.run_only(&loaded, unjudged).await;
             }
         }
         Ok(())
     }
 
-    pub(super) async fn stop_diagnosing(&mut self) {
-        let Some(mut job) = self.diagnosing.take() else { return };
+    pub(super) async fn stop_diagnosis(&mut self) {
+        let Some(mut job) = self.active_diagnosis.take() else { return };
         job.cancel.cancel();
         while let Some(event) = job.events.recv().await {
             self.emit(Event::Campaign(event)).await;
         }
         let _ = job.task.await;
-        self.emit(Event::Explained(Err(Arc::new(KnownError::Interrupted.into())))).await;
+        self.emit(Event::DiagnosisFinished(Err(Arc::new(KnownError::Interrupted.into())))).await;
     }
 
     pub(super) async fn read_evidence(&self, id: MutantId) -> Result<()> {

@@ -25,7 +25,7 @@ impl Engine {
         command: Command,
         is_approved: bool,
     ) -> Result<bool> {
-        if self.side_jobs.is_consulting() {
+        if self.side_jobs.has_model_job() {
             return Err(bad_input!("the model is still at work; c cancels that"));
         }
         let notice = conversation::notice(project, files)?;
@@ -44,28 +44,28 @@ impl Engine {
         let project = self.loaded()?.project;
         let plan = block_in_place(|| mutants::MutantsPlan::new(&project, request.clone()))?;
         if self.may_send(&project, &plan.files, Command::Ask(request), is_approved).await? {
-            self.start_asking(project, plan, None).await;
+            self.request_mutants(project, plan, None).await;
         }
         Ok(())
     }
 
     /// Its mutants are judged as soon as they are there, or `then` is done instead.
-    pub(super) async fn start_asking(
+    pub(super) async fn request_mutants(
         &mut self,
         project: Arc<Project>,
         plan: mutants::MutantsPlan,
         then: Option<Command>,
     ) {
-        let again = self.again.clone();
-        self.emit(Event::Consulting).await;
-        self.side_jobs.consult(async move |events, cancel| {
+        let follow_ups = self.follow_ups.clone();
+        self.emit(Event::ModelJobStarted).await;
+        self.side_jobs.start_model_job(async move |events, cancel| {
             let asked = cancel
                 .run_until_cancelled(plan.carry_out(&project, &events))
                 .await
                 .unwrap_or(Err(KnownError::Interrupted.into()));
             let is_awaited = then.is_some();
             if let Ok(asked) = &asked {
-                let _ = again.send(then.unwrap_or(Command::Adopt(asked.accepted.clone())));
+                let _ = follow_ups.send(then.unwrap_or(Command::JudgeNew(asked.accepted.clone())));
             }
             match asked.map_err(Arc::new) {
                 Err(failure) if is_awaited => vec![Event::Asked(Err(Arc::clone(&failure))), Event::Failed(failure)],
@@ -77,13 +77,13 @@ impl Engine {
     pub(super) async fn suggest(&mut self, id: MutantId, is_approved: bool) -> Result<()> {
         let (project, entry) = self.entry(id)?;
         // Asking again for the same survivor should not fetch the same failed tries from the cache.
-        let seed = self.draws.get(&id).copied().unwrap_or(0);
+        let seed = self.test_requests.get(&id).copied().unwrap_or(0);
         let plan = block_in_place(|| test::TestPlan::new(&project, &entry, seed))?;
         if self.may_send(&project, &plan.files(), Command::Suggest(id), is_approved).await? {
-            self.draws.insert(id, seed + 1);
+            self.test_requests.insert(id, seed + 1);
             let pool = self.pool.clone();
-            self.emit(Event::Consulting).await;
-            self.side_jobs.consult(async move |events, cancel| {
+            self.emit(Event::ModelJobStarted).await;
+            self.side_jobs.start_model_job(async move |events, cancel| {
                 let work = plan.carry_out(JobContext { project, pool, events, cancel: cancel.clone() });
                 let result = cancel.run_until_cancelled(work).await.unwrap_or(Err(KnownError::Interrupted.into()));
                 vec![Event::Suggested { id, result: result.map(Arc::new).map_err(Arc::new) }]

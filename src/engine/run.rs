@@ -17,28 +17,28 @@ use crate::campaign::{CachedBaseline, CampaignRun, Events, Filter, MutantQueue, 
 use crate::error::{KnownError, bad_input};
 use crate::mutant::{Mutant, MutantId, Verdict};
 
-pub struct Running {
+pub struct ActiveRun {
     /// A channel of its own, so that nothing from an earlier run can arrive. It closes when the job ends.
     pub events: mpsc::Receiver<campaign::Event>,
     pub queue: MutantQueue,
     pub cancel: CancellationToken,
     task: JoinHandle<(Result<()>, Option<CachedBaseline>)>,
-    kind: Kind,
-    owed: Owed,
+    kind: RunKind,
+    unjudged: Unjudged,
 }
 
 /// The mutants that a run has yet to judge, each with whether the user has asked for it.
-pub type Owed = HashMap<MutantId, bool>;
+pub type Unjudged = HashMap<MutantId, bool>;
 
-impl Running {
-    fn tick_off(&mut self, event: &campaign::Event) {
+impl ActiveRun {
+    fn mark_judged(&mut self, event: &campaign::Event) {
         if let campaign::Event::Judged { id, .. } = event {
-            self.owed.remove(id);
+            self.unjudged.remove(id);
         }
     }
 }
 
-enum Kind {
+enum RunKind {
     Prep,
     Run(Retest),
 }
@@ -77,7 +77,7 @@ impl Engine {
             // The config has chosen the model, so nobody is asked. The run follows its answers.
             if let Some(request) = request {
                 let plan = tokio::task::block_in_place(|| mutants::MutantsPlan::new(&project, request))?;
-                self.start_asking(Arc::new(project), plan, Some(Command::Run(filter.clone()))).await;
+                self.request_mutants(Arc::new(project), plan, Some(Command::Run(filter.clone()))).await;
                 return Ok(());
             }
         }
@@ -104,7 +104,7 @@ impl Engine {
                 if scope().next().is_some() { "every mutant has a current verdict" } else { "no mutant to judge" };
             self.emit(Event::Note(note.to_owned())).await;
             self.emit(Event::Finished(Ok(()))).await;
-            self.start_diagnosing().await;
+            self.start_diagnosis().await;
         } else {
             self.start_run(&loaded, shuffled(scope()), MutantQueue::new(open), Retest::default()).await;
         }
@@ -116,32 +116,32 @@ impl Engine {
         let chosen =
             |loaded: &Loaded| shuffled(loaded.status.entries.iter().filter(|entry| ids.contains(&entry.mutant.id)));
         let mutants = chosen(&self.loaded()?);
-        if let Some(running) = &mut self.running
-            && !running.cancel.is_cancelled()
-            && running.queue.hurry(&mutants)
+        if let Some(run) = &mut self.active_run
+            && !run.cancel.is_cancelled()
+            && run.queue.hurry(&mutants)
         {
-            running.owed.extend(mutants.iter().map(|mutant| (mutant.id, true)));
+            run.unjudged.extend(mutants.iter().map(|mutant| (mutant.id, true)));
             return Ok(());
         }
         self.stop_run().await;
         let loaded = self.load().await?;
-        self.take_up(&loaded, chosen(&loaded).iter().map(|mutant| (mutant.id, true)).collect()).await;
+        self.run_only(&loaded, chosen(&loaded).iter().map(|mutant| (mutant.id, true)).collect()).await;
         Ok(())
     }
 
     /// Starts a run of just these mutants. A pause holds.
-    pub(super) async fn take_up(&mut self, loaded: &Loaded, owed: Owed) {
+    pub(super) async fn run_only(&mut self, loaded: &Loaded, unjudged: Unjudged) {
         let entries = || loaded.status.entries.iter();
-        let queue = MutantQueue::new(shuffled(entries().filter(|entry| owed.contains_key(&entry.mutant.id))));
+        let queue = MutantQueue::new(shuffled(entries().filter(|entry| unjudged.contains_key(&entry.mutant.id))));
         queue.set_paused(self.paused);
-        queue.hurry(&shuffled(entries().filter(|entry| owed.get(&entry.mutant.id) == Some(&true))));
+        queue.hurry(&shuffled(entries().filter(|entry| unjudged.get(&entry.mutant.id) == Some(&true))));
         self.start_run(loaded, shuffled(entries()), queue, Retest::default()).await;
-        self.running.iter_mut().for_each(|running| running.owed.extend(&owed));
+        self.active_run.iter_mut().for_each(|run| run.unjudged.extend(&unjudged));
     }
 
     /// After a save: the selected mutant first, then the other survivors, then all that the edit may have affected.
     pub(super) async fn retest(&mut self) -> Result<()> {
-        let was_running = self.running.is_some();
+        let was_running = self.active_run.is_some();
         self.stop_run().await;
         let loaded = self.load().await?;
         let entries = &loaded.status.entries;
@@ -151,7 +151,7 @@ impl Engine {
             // An edit that was undone may have ended a failure.
             self.emit(Event::Finished(Ok(()))).await;
             if has_tried {
-                self.start_diagnosing().await;
+                self.start_diagnosis().await;
             }
             return Ok(());
         }
@@ -181,14 +181,15 @@ impl Engine {
             events,
             cancel: cancel.clone(),
         };
-        let owed = queue.waiting().iter().map(|mutant| (mutant.id, retest.waiting.contains(&mutant.id))).collect();
+        let unjudged = queue.waiting().iter().map(|mutant| (mutant.id, retest.waiting.contains(&mutant.id))).collect();
         let mut cached_baseline = self.cached_baseline.take();
         self.emit(Event::Started).await;
         let task = match self.options.slurm.clone() {
             Some(slurm) => tokio::spawn(async move { (slurm.conduct(run).await, cached_baseline) }),
             None => tokio::spawn(async move { (run.conduct(&mut cached_baseline).await, cached_baseline) }),
         };
-        self.running = Some(Running { events: receiver, queue, cancel, task, kind: Kind::Run(retest), owed });
+        self.active_run =
+            Some(ActiveRun { events: receiver, queue, cancel, task, kind: RunKind::Run(retest), unjudged });
     }
 
     pub(super) async fn start_prep(&mut self, proposal: Proposal) {
@@ -197,34 +198,34 @@ impl Engine {
         let token = cancel.clone();
         self.emit(Event::Started).await;
         let task = tokio::spawn(async move { (proposal.settle(&events, &token).await, None) });
-        self.running = Some(Running {
+        self.active_run = Some(ActiveRun {
             events: receiver,
             queue: MutantQueue::default(),
             cancel,
             task,
-            kind: Kind::Prep,
-            owed: Owed::new(),
+            kind: RunKind::Prep,
+            unjudged: Unjudged::new(),
         });
     }
 
     /// Passes on one of the job's events; `None` is its end.
-    pub(super) async fn follow_run(&mut self, event: Option<campaign::Event>) -> Result<()> {
+    pub(super) async fn on_run_event(&mut self, event: Option<campaign::Event>) -> Result<()> {
         let Some(event) = event else {
-            let is_run = matches!(self.running, Some(Running { kind: Kind::Run(_), .. }));
+            let is_run = matches!(self.active_run, Some(ActiveRun { kind: RunKind::Run(_), .. }));
             let result = self.join_run().await;
             // The stored standing has what the events do not, such as the history.
             let reloaded = if is_run { self.load().await.map(drop) } else { Ok(()) };
             let is_done = is_run && result.is_ok() && reloaded.is_ok();
             self.emit(Event::Finished(result.and(reloaded).map_err(Arc::new))).await;
             if is_done {
-                self.start_diagnosing().await;
+                self.start_diagnosis().await;
             }
             return Ok(());
         };
-        self.running.iter_mut().for_each(|running| running.tick_off(&event));
+        self.active_run.iter_mut().for_each(|run| run.mark_judged(&event));
         let mut retested = None;
-        match (&event, &mut self.running, &mut self.watcher, &self.loaded) {
-            (campaign::Event::Judged { id, judgement }, Some(Running { kind: Kind::Run(retest), .. }), ..)
+        match (&event, &mut self.active_run, &mut self.watcher, &self.loaded) {
+            (campaign::Event::Judged { id, judgement }, Some(ActiveRun { kind: RunKind::Run(retest), .. }), ..)
                 if retest.waiting.contains(id) =>
             {
                 retest.waiting.remove(id);
@@ -232,7 +233,7 @@ impl Engine {
                 retested = retest.waiting.is_empty().then_some(Event::Retested { died: retest.died, of: retest.of });
             }
             (campaign::Event::Phase(Phase::Judging), _, Some(watcher), Some(loaded)) => {
-                tokio::task::block_in_place(|| watcher.learn(&loaded.project))?
+                tokio::task::block_in_place(|| watcher.add_new_inputs(&loaded.project))?
             }
             _ => {}
         }
@@ -248,26 +249,26 @@ impl Engine {
     }
 
     /// As [`Self::stop_run`], and gives what the run had left, unless the user had cancelled it.
-    pub(super) async fn interrupt_run(&mut self) -> Owed {
-        self.stop_diagnosing().await;
-        let Some(running) = &mut self.running else { return Owed::new() };
-        if running.cancel.is_cancelled() {
-            running.owed.clear();
+    pub(super) async fn interrupt_run(&mut self) -> Unjudged {
+        self.stop_diagnosis().await;
+        let Some(run) = &mut self.active_run else { return Unjudged::new() };
+        if run.cancel.is_cancelled() {
+            run.unjudged.clear();
         }
-        running.cancel.cancel();
-        while let Some(event) = running.events.recv().await {
-            running.tick_off(&event);
+        run.cancel.cancel();
+        while let Some(event) = run.events.recv().await {
+            run.mark_judged(&event);
             let _ = self.outbox.send(Event::Campaign(event)).await;
         }
-        let owed = std::mem::take(&mut running.owed);
+        let unjudged = std::mem::take(&mut run.unjudged);
         let _ = self.join_run().await;
         self.emit(Event::Finished(Err(Arc::new(KnownError::Interrupted.into())))).await;
-        owed
+        unjudged
     }
 
     async fn join_run(&mut self) -> Result<()> {
-        let Some(running) = self.running.take() else { return Ok(()) };
-        let (result, cached_baseline) = running.task.await?;
+        let Some(run) = self.active_run.take() else { return Ok(()) };
+        let (result, cached_baseline) = run.task.await?;
         self.cached_baseline = cached_baseline;
         result
     }

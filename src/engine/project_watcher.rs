@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::stirs::Stirs;
+use super::folder_watcher::FolderWatcher;
 use crate::campaign::{Inputs, Project, digest_of};
 use crate::mutant::Digest;
 
 /// What a look at the files has found, most far-reaching first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Change {
+pub enum FileChange {
     /// The design, the tests, the config or the mutants.
     Inputs,
     Waivers,
@@ -22,19 +22,19 @@ pub enum Change {
     Results,
 }
 
-pub struct Watcher {
-    pub stirs: Stirs,
+pub struct ProjectWatcher {
+    pub folder_watcher: FolderWatcher,
     digests: BTreeMap<PathBuf, Option<Digest>>,
     results: Option<std::time::SystemTime>,
 }
 
-impl Watcher {
+impl ProjectWatcher {
     pub fn new() -> Result<Self> {
-        Ok(Self { stirs: Stirs::new()?, digests: BTreeMap::new(), results: None })
+        Ok(Self { folder_watcher: FolderWatcher::new()?, digests: BTreeMap::new(), results: None })
     }
 
     /// Compares the files with how they were at the last look.
-    pub fn look(&mut self, project: &Project) -> Result<Option<Change>> {
+    pub fn check(&mut self, project: &Project) -> Result<Option<FileChange>> {
         let (own, waivers) = ([project.config.path.clone(), project.mutations_path()], project.waivers_path());
         let files: BTreeSet<_> = Inputs::watched(project)?.into_iter().chain(own).chain([waivers.clone()]).collect();
         let inside = |folder: &&Path| folder.starts_with(&project.config.root);
@@ -45,8 +45,9 @@ impl Watcher {
         // A link to a file elsewhere is saved there.
         let targets: Vec<_> = files.iter().filter_map(|file| file.canonicalize().ok()).collect();
         let linked = targets.iter().filter_map(|file| file.parent().map(Path::to_owned));
-        self.stirs.heed(files.iter().chain(&targets));
-        self.stirs.follow(folders.map(Path::to_owned).chain(linked).chain([project.results.path.clone()]).collect());
+        self.folder_watcher.never_ignore(files.iter().chain(&targets));
+        self.folder_watcher
+            .follow(folders.map(Path::to_owned).chain(linked).chain([project.results.path.clone()]).collect());
 
         let digests: BTreeMap<_, _> =
             files.into_iter().map(|file| (digest_of(&file), file)).map(|(digest, file)| (file, digest)).collect();
@@ -59,24 +60,24 @@ impl Watcher {
         let stored = crate::store::Database::modified(&project.results.path);
         let results_changed = std::mem::replace(&mut self.results, stored) != stored;
         Ok(match changed.as_slice() {
-            [] => results_changed.then_some(Change::Results),
-            changed if changed.iter().all(|file| **file == waivers) => Some(Change::Waivers),
-            _ => Some(Change::Inputs),
+            [] => results_changed.then_some(FileChange::Results),
+            changed if changed.iter().all(|file| **file == waivers) => Some(FileChange::Waivers),
+            _ => Some(FileChange::Inputs),
         })
     }
 
     /// Takes a file that we have written ourselves as it now is.
-    pub fn accept(&mut self, file: PathBuf) {
+    pub fn record_own_write(&mut self, file: PathBuf) {
         let digest = digest_of(&file);
         self.digests.insert(file, digest);
     }
 
     /// Starts to follow the files that a baseline has shown to matter, without taking them for changes.
-    pub fn learn(&mut self, project: &Project) -> Result<()> {
+    pub fn add_new_inputs(&mut self, project: &Project) -> Result<()> {
         for file in Inputs::watched(project)?.into_iter().filter(|file| !crate::verilog::is_source(file)) {
             self.digests.entry(file).or_insert_with_key(|file| digest_of(file));
         }
-        self.stirs.stir();
+        self.folder_watcher.trigger();
         Ok(())
     }
 

@@ -9,7 +9,7 @@ pub fn exemption(entry: &MutantStatus) -> Option<Exemption> {
 }
 
 /// The verdict, or for a survivor that does not count, `waived` or `equivalent`.
-pub fn status(entry: &MutantStatus) -> String {
+pub fn verdict_label(entry: &MutantStatus) -> String {
     match exemption(entry) {
         Some(Exemption::Waived) => "waived".to_owned(),
         Some(Exemption::Equivalent) => "equivalent".to_owned(),
@@ -42,7 +42,7 @@ pub fn remarks(entry: &MutantStatus) -> Vec<(&'static str, String)> {
 }
 
 /// The [`remarks`], one to a line.
-pub fn account(entry: &MutantStatus) -> String {
+pub fn remarks_text(entry: &MutantStatus) -> String {
     remarks(entry).iter().map(|(label, text)| format!("{label}: {text}")).collect::<Vec<_>>().join("\n")
 }
 
