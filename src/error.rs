@@ -1,9 +1,9 @@
-//! The kinds of failure that a front end tells apart. Any other error is a failed tool or machine.
+//! The kinds of error that a front end tells apart. Any other error means that a tool or the machine failed.
 
 /// A failure with a cause that the user can act on.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum KnownError {
-    /// Bad arguments, config or input.
+    /// The arguments, the config or an input file are invalid.
     #[error("{0}")]
     Input(String),
     /// The unchanged design fails its tests, is flaky or runs no test.

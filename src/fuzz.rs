@@ -1,6 +1,6 @@
 //! Feeds our own parsers damaged copies of good input. None may panic or hang.
 //!
-//! `FUZZ_CASES` and `FUZZ_SEED` make a longer or another run; `make fuzz` is one.
+//! `FUZZ_CASES` sets the number of inputs, and `FUZZ_SEED` picks other ones. `make fuzz` does a long run.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -67,7 +67,7 @@ fn damaged(random: &mut fastrand::Rng, samples: &[&str]) -> Vec<u8> {
     bytes
 }
 
-/// Gives `read` each of the `samples` as it is, and then damaged ones. A panic names its input.
+/// Calls `read` with each of the `samples`, and then with damaged copies. After a panic, it prints the input.
 #[track_caller]
 pub fn run(samples: &[&str], read: impl Fn(&[u8])) {
     let setting = |name, usual| std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(usual);

@@ -5,7 +5,7 @@ use tokio::sync::watch;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Priority {
     Queued,
-    /// What the user just asked for.
+    /// The user has just asked for this job.
     Urgent,
 }
 
@@ -22,7 +22,7 @@ pub struct Pool {
 }
 
 impl Pool {
-    /// With no `size`, one worker for each core. The worker most recently returned is lent first.
+    /// Without a `size`, the pool has one worker for each core. The worker most recently returned is lent first.
     pub fn new(size: Option<usize>) -> Self {
         let size = size.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)).clamp(1, 4096);
         Self { state: watch::Sender::new(PoolState { idle: (0..size).rev().collect(), urgent_waiting: 0 }), size }
@@ -71,7 +71,7 @@ impl Drop for UrgentWaiter<'_> {
 
 /// A worker on loan, which returns to its pool when this is dropped.
 pub struct Lease {
-    /// From 0.
+    /// The worker's index, counted from 0.
     pub worker: usize,
     pool: watch::Sender<PoolState>,
 }

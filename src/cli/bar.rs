@@ -9,13 +9,13 @@ use super::say;
 use crate::campaign::Throughput;
 use crate::tools::text::plain;
 
-/// How often a log that is no terminal gets a line of progress.
+/// How often a line of progress is printed when standard error is not a terminal.
 const LOG_PERIOD: Duration = Duration::from_secs(10);
 
 pub struct Bar {
     bar: ProgressBar,
     logged: Option<Instant>,
-    /// The seconds that were left of a wait when it was last shown.
+    /// The number of seconds that the countdown last showed.
     waiting: u64,
 }
 
@@ -32,22 +32,22 @@ impl Default for Bar {
 }
 
 impl Bar {
-    /// Prints a line that stays.
+    /// Prints a permanent line above the bar.
     pub fn line(&self, text: &str) {
         self.bar.suspend(|| say(plain(text.as_bytes())));
     }
 
-    /// Shows `text` on a terminal until there is other news, and gives it a line in a log.
+    /// Shows `text` as the bar's message on a terminal, and prints it as a line in a log.
     pub fn announce(&self, text: &str) {
         if self.bar.is_hidden() { self.line(text) } else { self.bar.set_message(text.to_owned()) }
     }
 
-    /// Shows `text` on a terminal, until there is other news.
+    /// Shows `text` as the bar's message. A log does not get it.
     pub fn set_message(&self, text: String) {
         self.bar.set_message(text);
     }
 
-    /// A log gets the start of a wait, and every tenth second.
+    /// Shows the time left of a wait. A log gets a line at the start of the wait and at every tenth second.
     pub fn count_down(&mut self, seconds: u64, cause: &str) {
         let text = format!("waiting {seconds} s: {cause}");
         if (seconds >= std::mem::replace(&mut self.waiting, seconds) || seconds.is_multiple_of(10))

@@ -49,7 +49,7 @@ impl ShardArguments {
     }
 }
 
-/// An engine that is told to stop can no longer report, so this looks at what it has left.
+/// Warns of Slurm jobs that could not be cancelled. A stopped engine cannot report them, so this reads the project.
 pub fn warn_of_stray_jobs(project_path: &Path) {
     if Project::open(project_path).is_ok_and(|project| cluster::has_strays(&project)) {
         warn(

@@ -66,7 +66,7 @@ async fn with_job<T, F: Future<Output = Result<T>>>(
     .await
 }
 
-/// Diagnoses `entry` as far as it has not been, and gives the standing after that.
+/// Completes the diagnosis of `entry` if that is due, and returns the project's status afterwards.
 pub async fn ensure_diagnosed(project: &Arc<Project>, entry: &MutantStatus) -> Result<Status> {
     if diagnose::is_due(entry, true) {
         with_job(project, &[entry], project.config.proof_time, None, DiagnosisJob::carry_out).await?;

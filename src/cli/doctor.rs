@@ -20,7 +20,7 @@ pub struct Arguments {
     model: bool,
 }
 
-/// Tries the project's model, or outside a project Gemini.
+/// Asks the project's model a trivial question. Outside a project it asks Gemini.
 async fn check_model(project_path: &Path) -> Result<()> {
     let has_project = !project_path.is_dir() || config::find(project_path).is_some();
     let settings = has_project
@@ -45,7 +45,7 @@ async fn check_model(project_path: &Path) -> Result<()> {
     print(|out| writeln!(out, "answers  {}, for {}", model.describe(), answer.usage))
 }
 
-/// A missing tool is no failure here: which ones a user needs depends on their tests.
+/// A missing tool is not a failure here, since the tools that a user needs depend on their tests.
 pub async fn main(Arguments { model }: Arguments, project_path: &Path) -> Result<Exit> {
     let versions = futures_util::future::join_all(TOOLS.iter().map(|tool| tool.version())).await;
     print(|out| {

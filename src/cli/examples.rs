@@ -4,7 +4,7 @@ use clap::CommandFactory;
 
 use super::Cli;
 
-/// What is typed after `bitmoth`, and what it does. Each goes to the command that it starts with.
+/// Pairs of the arguments to `bitmoth` and what they do. Each is shown in the help of the command that it starts with.
 const EXAMPLES: &[(&str, &str)] = &[
     ("open ../uart --no-run", "Look at another project's results"),
     ("open proof.bpl", "Look for brittle proofs"),
@@ -59,7 +59,7 @@ fn examples_of(name: &str) -> impl Iterator<Item = &'static (&'static str, &'sta
     EXAMPLES.iter().filter(move |(typed, _)| typed.split(' ').next() == Some(name))
 }
 
-/// The whole command line, with its examples.
+/// Returns clap's definition of the command line, with the examples added.
 pub fn command() -> clap::Command {
     Cli::command().after_help(format!("{}\n\n{EXIT_STATUSES}", format_examples(FIRST_STEPS.iter()))).mut_subcommands(
         |command| {

@@ -11,22 +11,22 @@ const LOG_LINES: usize = 40;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
-    /// Survivors and invalid mutants are no failure.
+    /// The command succeeded. Survivors and invalid mutants do not count as a failure.
     Done = 0,
     /// A tool or the machine failed, or some mutant has the verdict `error`.
     Failed = 1,
-    /// Bad arguments, config or input.
+    /// The arguments, the config or an input file are invalid.
     BadInput = 2,
     /// The kill rate is under `--fail-under`, or a proof is brittle.
     Finding = 3,
     /// The baseline fails, is flaky or runs no test.
     Baseline = 4,
-    /// The next run resumes.
+    /// A signal stopped the command. The next run resumes its work.
     Interrupted = 130,
 }
 
 impl Exit {
-    /// Prints `error`, and gives the status for it.
+    /// Prints `error`, and returns the exit status for it.
     pub fn from_error(error: &anyhow::Error) -> Self {
         let status = match error.downcast_ref() {
             Some(KnownError::Interrupted) => {

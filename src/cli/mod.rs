@@ -92,7 +92,7 @@ enum Command {
 }
 
 impl Command {
-    /// Whether `--config` means anything to it.
+    /// Whether the command uses `--config`.
     fn takes_config(&self) -> bool {
         match self {
             Self::Open(arguments) => !arguments.names_project(),
@@ -160,7 +160,7 @@ pub fn main() -> ExitCode {
     result.unwrap_or_else(|error| Exit::from_error(&error)).into()
 }
 
-/// Progress and warnings go to standard error. If that is closed, the work still goes on.
+/// Prints progress or a warning to standard error. If that stream is closed, the work still goes on.
 fn say(text: impl std::fmt::Display) {
     let _ = writeln!(io::stderr(), "{text}");
 }
@@ -169,7 +169,7 @@ fn warn(text: impl std::fmt::Display) {
     say(format_args!("warning: {text}"));
 }
 
-/// Results go to standard output. A reader that stops early, such as `head`, is no error.
+/// Prints results to standard output. A reader that stops early, such as `head`, causes no error.
 fn print(write: impl FnOnce(&mut BufWriter<StdoutLock<'_>>) -> io::Result<()>) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {

@@ -51,7 +51,7 @@ pub async fn main(
     if request.is_none() && (aim || wish.is_some()) {
         return Err(bad_input!("--aim and --wish are for a model; add --engine llm"));
     }
-    // The survivors are read before new mutants take their place.
+    // The plan is made first, since it reads the survivors that the new mutants will replace.
     let plan = request
         .map(|request| mutants::MutantsPlan::new(&project, mutants::MutantsRequest { aim, wish, ..request }))
         .transpose()?;

@@ -1,4 +1,4 @@
-//! Writes a result to the path that the user has named, which need not be a file's.
+//! Writes a result to the path that the user has named, which may be a file, a pipe or a device.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use super::print;
 use crate::store::atomic;
 
-/// The entry in `/proc` that `path` leads to, as `/dev/stdout` does. It stands for something that is open already.
+/// Returns the entry in `/proc` that `path` links to, as `/dev/stdout` does. Such an entry names an open file.
 fn proc_entry(path: &Path) -> Option<PathBuf> {
     let links =
         std::iter::successors(std::path::absolute(path).ok(), |link| Some(link.parent()?.join(link.read_link().ok()?)));
@@ -18,7 +18,7 @@ fn proc_entry(path: &Path) -> Option<PathBuf> {
     places.find(|place| place.starts_with("/proc"))
 }
 
-/// A file is replaced, whole or not at all. A stream, a pipe or a device is added to.
+/// Replaces a regular file atomically, and appends to a stream, a pipe or a device.
 pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     match proc_entry(path) {
         Some(place) if place == Path::new(&format!("/proc/{}/fd/1", std::process::id())) => print(|out| fill(out)),

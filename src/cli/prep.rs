@@ -95,7 +95,6 @@ fn format_names(names: &[String]) -> String {
     }
 }
 
-/// Asks what the flags have not said.
 fn ask_for_missing_answers(answers: &mut Answers, proposal: &Proposal) -> Result<()> {
     if answers.targets.is_empty() {
         let typed = ask("Files to mutate", "those of the design that the tests build")?.unwrap_or_default();
@@ -115,7 +114,7 @@ fn ask_for_missing_answers(answers: &mut Answers, proposal: &Proposal) -> Result
     Ok(())
 }
 
-/// `None` takes the default, as does the end of the input.
+/// Returns `None`, which stands for the default, after an empty answer or at the end of the input.
 fn ask(question: &str, default: &str) -> Result<Option<String>> {
     let _ = write!(std::io::stderr(), "{question} [{default}]: ");
     let mut answer = String::new();

@@ -1,4 +1,4 @@
-//! Prints the engine's events while a command runs, and stops it on a signal.
+//! Prints the engine's events while a command runs, and stops the command on a signal.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -17,14 +17,13 @@ use crate::mutant::{Judgement, Mutant, MutantId, Verdict};
 use crate::tools::process::signals::StopSignals;
 use crate::tools::text::counted;
 
-/// How a command ended.
 #[derive(Default)]
 pub struct CommandResult {
     pub failure: Option<Failure>,
     pub status: Option<Arc<Status>>,
 }
 
-/// Has the `engine` carry out `command`, and then stops it.
+/// Runs `command` on `engine` and prints its progress, then stops the engine.
 pub async fn run_command(mut engine: Handle, command: Command) -> Result<CommandResult> {
     let mut signals = StopSignals::listen()?;
     engine.send(command);
@@ -45,7 +44,7 @@ pub async fn run_command(mut engine: Handle, command: Command) -> Result<Command
     Ok(CommandResult { failure, status: progress.status })
 }
 
-/// Does a job that needs no engine, and prints its events. A signal drops it.
+/// Runs a job that needs no engine, and prints its events. A stop signal drops the job.
 pub async fn run_job<T, F: Future<Output = Result<T>>>(job: impl FnOnce(Events, CancellationToken) -> F) -> Result<T> {
     let (mut progress, (events, receiver)) = (ProgressPrinter::default(), Events::channel());
     let result =
@@ -55,7 +54,7 @@ pub async fn run_job<T, F: Future<Output = Result<T>>>(job: impl FnOnce(Events, 
     result
 }
 
-/// Does `job`, and gives all that is `heard` meanwhile to `show`. A signal drops it.
+/// Runs `job`, and passes each event from `receiver` to `show`. A stop signal drops the job.
 pub async fn run_with_events<T, E>(
     job: impl Future<Output = Result<T>>,
     mut receiver: mpsc::Receiver<E>,
@@ -82,7 +81,7 @@ struct ProgressPrinter {
     workers: usize,
     throughput: Throughput,
     survived: usize,
-    /// Where a cluster's jobs stand, if the run is on one.
+    /// The state of the cluster's jobs, if the run is on a cluster.
     jobs: Option<String>,
 }
 

@@ -54,7 +54,7 @@ pub async fn main(
     if let Some(share) = share {
         let own = share.of(report.status.entries.iter().map(|entry| entry.mutant.id).collect());
         report.status.entries.retain(|entry| own.contains(&entry.mutant.id));
-        // What is said of the whole sample would not hold for this part of it.
+        // The description of the whole sample would not be true of this shard.
         report.measurement.part = None;
     }
     print(|out| report::text::write_summary(&report, out))?;

@@ -1,4 +1,4 @@
-//! Explains the survivors in the background, whenever no run needs the workers.
+//! Diagnoses the survivors in the background, whenever no run needs the workers.
 
 use std::sync::Arc;
 
@@ -21,16 +21,16 @@ use crate::store::{atomic, attachments, logs};
 use crate::tools::desktop;
 
 pub struct ActiveDiagnosis {
-    /// It closes when the job ends.
+    /// The channel closes when the job ends.
     pub events: mpsc::Receiver<campaign::Event>,
     cancel: CancellationToken,
     task: JoinHandle<Result<()>>,
-    /// What is left of a run that has made way for it, and goes on afterwards.
+    /// The rest of the run that this diagnosis interrupted. That run resumes afterwards.
     unjudged: Unjudged,
 }
 
 impl Engine {
-    /// Does not wait for a run to end. The two never work at once, since the tests may not allow that.
+    /// Interrupts any run to diagnose at once. The two never overlap, since the tests may not allow parallel runs.
     pub(super) async fn diagnose_now(&mut self) -> Result<()> {
         if self.active_diagnosis.is_none() {
             let unjudged = self.interrupt_run().await;
@@ -45,7 +45,7 @@ impl Engine {
         Ok(())
     }
 
-    /// Only where somebody is watching, and some survivor is not fully explained.
+    /// Starts a diagnosis if the project is being watched and some survivor is not fully diagnosed.
     pub(super) async fn start_diagnosis(&mut self) {
         let is_free = self.watcher.is_some() && self.active_diagnosis.is_none();
         let Some(loaded) = self.loaded.as_ref().filter(|_| is_free) else { return };
@@ -75,7 +75,7 @@ impl Engine {
         });
     }
 
-    /// Passes on one of the job's events; `None` is its end.
+    /// Passes on one of the job's events. `None` means that the job has ended.
     pub(super) async fn on_diagnosis_event(&mut self, event: Option<campaign::Event>) -> Result<()> {
         if let Some(event) = event {
             self.emit(Event::Campaign(event)).await;

@@ -1,4 +1,4 @@
-//! Notices that something has happened in some folders, and waits until it is over.
+//! Watches folders for file system events, and debounces them.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -10,21 +10,20 @@ use notify::{RecursiveMode, Watcher as _};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
-/// A burst of saves is over once the files have rested this long.
+/// A burst of saves is over once no event has come for this long.
 const DEBOUNCE: Duration = Duration::from_millis(60);
-/// Files that never rest are looked at this often.
+/// Files that never stop changing are still checked this often.
 const MAX_DELAY: Duration = Duration::from_secs(1);
 /// Simulators and editors write such files all the time.
 const IGNORED_EXTENSIONS: [&str; 4] = ["vcd", "fst", "log", "swp"];
 
 pub struct FolderWatcher {
     notifier: notify::RecommendedWatcher,
-    /// When the last event came.
     last_event: watch::Receiver<Instant>,
-    /// When the oldest event that has not been looked into came.
+    /// The time at which the current burst of events was first noticed.
     pending: Option<Instant>,
     folders: BTreeSet<PathBuf>,
-    /// The names of the files that matter, however they end.
+    /// The names of the files whose changes count, whatever their extension.
     never_ignored: watch::Sender<BTreeSet<OsString>>,
 }
 
@@ -49,7 +48,7 @@ impl FolderWatcher {
         Ok(Self { notifier, last_event, pending: None, folders: BTreeSet::new(), never_ignored })
     }
 
-    /// Waits until something has stirred and settled. It may be dropped and called again without losing that.
+    /// Waits for a burst of events to end. It is cancel-safe: a dropped call loses no event.
     pub async fn settled(&mut self) {
         if self.pending.is_none() && self.last_event.changed().await.is_err() {
             std::future::pending::<()>().await;
@@ -65,12 +64,12 @@ impl FolderWatcher {
         self.pending = None;
     }
 
-    /// Makes [`Self::settled`] end soon, whatever happens.
+    /// Makes [`Self::settled`] return soon, even if no event comes.
     pub fn trigger(&mut self) {
         self.pending.get_or_insert_with(Instant::now);
     }
 
-    /// Makes a change to one of `files` stir, even if it looks like a simulator's output.
+    /// Makes a change to one of `files` count, even if the file looks like a simulator's output.
     pub fn never_ignore<'f>(&self, files: impl Iterator<Item = &'f PathBuf>) {
         self.never_ignored.send_replace(files.filter_map(|file| file.file_name()).map(OsString::from).collect());
     }

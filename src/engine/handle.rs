@@ -1,12 +1,12 @@
-//! A front end's end of an engine.
+//! The handle through which a front end talks to an engine.
 
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-/// Takes commands `C`, and gives events `E`. By default they are a campaign's.
+/// Sends commands `C` to an engine and receives its events `E`. The defaults are those of the campaign's engine.
 pub struct Handle<C = super::Command, E = super::Event> {
-    /// Keys and arguments make commands, so there are never many.
+    /// The channel can be unbounded, since commands come only from key presses and arguments.
     commands: mpsc::UnboundedSender<C>,
     pub events: mpsc::Receiver<E>,
     quit: CancellationToken,
@@ -14,7 +14,7 @@ pub struct Handle<C = super::Command, E = super::Event> {
 }
 
 impl<C, E> Handle<C, E> {
-    /// Starts the engine that `serve` makes of its commands, its events, and the token that tells it to end.
+    /// Spawns `serve`, which gets the command receiver, the event sender, and a token that tells it to quit.
     pub fn spawn<F>(serve: impl FnOnce(mpsc::UnboundedReceiver<C>, mpsc::Sender<E>, CancellationToken) -> F) -> Self
     where
         F: Future<Output = ()> + Send + 'static,
@@ -25,11 +25,11 @@ impl<C, E> Handle<C, E> {
     }
 
     pub fn send(&self, command: C) {
-        // An engine that has stopped also closes the events, which the front end notices.
+        // An engine that has stopped also closes the event channel, which the front end notices.
         let _ = self.commands.send(command);
     }
 
-    /// Ends every process that the engine started, and waits until it has tidied up.
+    /// Ends every process that the engine started, and waits until the engine has cleaned up.
     pub async fn stop(mut self) {
         self.quit.cancel();
         self.events.close();

@@ -1,4 +1,4 @@
-//! What a front end can ask of the engine, and what it hears back.
+//! The commands that a front end sends to the campaign's engine, and the events that it gets back.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,19 +19,19 @@ use crate::tools::Inspector;
 pub enum Command {
     /// Reads the project, and from now on follows changes to its files.
     Watch,
-    /// Makes the operators' mutants anew.
+    /// Generates the operators' mutants again.
     Mutate,
-    /// Judges those that have no current verdict, mutating first if there are no mutants.
+    /// Judges the mutants that have no current verdict. It generates mutants first if there are none.
     Run(Filter),
-    /// Judges these again, ahead of all others.
+    /// Judges these mutants again, ahead of all others.
     Rerun(Vec<MutantId>),
     Pause(bool),
-    /// Ends the run, or the explaining.
+    /// Stops the run or the diagnosis.
     Cancel,
     CancelModelJob,
-    /// The mutant that the user is looking at, which goes first after a save, and is explained first.
+    /// Names the mutant that the user is looking at, which is judged first after a save, and diagnosed first.
     Focus(MutantId),
-    /// Explains the survivors so far. A run goes on afterwards, with what it had left and paused if it was.
+    /// Diagnoses the survivors so far. An interrupted run resumes afterwards, and stays paused if it was paused.
     Diagnose,
     ReadEvidence(MutantId),
     /// Writes a survivor's waveforms as VCD, and opens the user's viewer.
@@ -51,9 +51,9 @@ pub enum Command {
     Ask(mutants::MutantsRequest),
     /// Asks a model for a test that catches this survivor.
     Suggest(MutantId),
-    /// One of those two, which the user has agreed to.
+    /// Wraps an `Ask` or a `Suggest` whose files the user has agreed to send.
     Approved(Box<Command>),
-    /// Reads the mutants again, and judges these new ones first.
+    /// Reloads the mutants, and judges these new ones first.
     JudgeNew(Vec<MutantId>),
     Accept(Arc<Suggestion>),
     Inspect(Inspector, MutantId),
@@ -63,9 +63,9 @@ pub enum Command {
         name: String,
         line: u32,
     },
-    /// Asks for the commands that reproduce a verdict.
+    /// Asks for the shell commands that reproduce a verdict.
     Replay(MutantId),
-    /// Looks through a folder that has no config.
+    /// Scans a folder that has no config, and proposes one.
     Propose(Answers),
     /// Tries a proposal, writes its config, and opens the project.
     Prep(Box<Proposal>),
@@ -74,7 +74,7 @@ pub enum Command {
 }
 
 impl Command {
-    /// The event that reports this command's failure.
+    /// Returns the constructor of the event that reports this command's failure.
     pub(super) fn failure_event(&self) -> fn(Failure) -> Event {
         match self {
             Self::Watch
@@ -98,7 +98,7 @@ pub enum Event {
     Unconfigured(PathBuf),
     Proposed(Box<Proposal>),
     Note(String),
-    /// A small request could not be carried out, and nothing else is affected.
+    /// A minor command has failed, and nothing else is affected.
     Refused(Failure),
     /// The project cannot be read, mutated or run.
     Failed(Failure),
@@ -111,9 +111,8 @@ pub enum Event {
         of: usize,
     },
     Finished(Result<(), Failure>),
-    /// Which of the possible mutants these are. It has no `part` if others are among them.
+    /// Says whether the mutants are a sample. `part` is `None` if some of them are not from the operators.
     Measured(Box<campaign::Measurement>),
-    /// The explaining of survivors is over.
     DiagnosisFinished(Result<(), Failure>),
     Evidence {
         id: MutantId,
@@ -122,14 +121,14 @@ pub enum Event {
     },
     Waivers(Vec<Waiver>),
     Added(MutantId),
-    /// This test has been written.
+    /// The suggested test has been written to its file.
     Accepted(Arc<Suggestion>),
-    /// Nothing is sent to a model until the user has seen `notice`, and `command` has come back.
+    /// The front end must show `notice`, and send `command` back if the user agrees. Until then no model is asked.
     Consent {
         notice: String,
         command: Box<Command>,
     },
-    /// A model is being asked, until one of the next two.
+    /// A model is being asked. The job ends with `Asked` or `Suggested`.
     ModelJobStarted,
     Asked(Result<mutants::Asked, Failure>),
     Suggested {
@@ -157,6 +156,6 @@ pub struct Loaded {
     pub project: Arc<Project>,
     pub status: Arc<Status>,
     pub workers: usize,
-    /// The files besides the targets that the tests read, likeliest testbench first. Known only while watching.
+    /// The files besides the targets that the tests read, likeliest testbench first. This is empty without a watcher.
     pub testbenches: Vec<PathBuf>,
 }

@@ -1,4 +1,4 @@
-//! The engine: commands in, events out. The command line and the TUI both drive it.
+//! The engine takes commands from a front end, which is the command line or the TUI, and sends events back.
 
 mod diagnosis;
 mod folder_watcher;
@@ -40,21 +40,21 @@ pub struct EngineOptions {
     /// Overrides the config's number of workers.
     pub jobs: Option<usize>,
     pub strategy_choice: StrategyChoice,
-    /// A run judges only this part of what it is asked to.
+    /// A run judges only this share of the selected mutants.
     pub share: Option<Share>,
     /// Overrides the project's results folder.
     pub results: Option<PathBuf>,
-    /// Runs go there in place of this machine.
+    /// If this is set, runs go to a Slurm cluster in place of this machine.
     pub slurm: Option<Slurm>,
 }
 
 impl Handle {
-    /// Starts an engine on the project at `place`, a folder or a config file.
+    /// Starts an engine on the project at `project_path`, which is a folder or a config file.
     pub fn start(project_path: PathBuf, options: EngineOptions) -> Self {
         Self::start_in(Pool::new(options.jobs), project_path, options)
     }
 
-    /// The engine shares `pool`, unless the project's config asks for another number of workers.
+    /// As [`Self::start`], but shares `pool` unless the project's config asks for another number of workers.
     pub fn start_in(pool: Pool, project_path: PathBuf, options: EngineOptions) -> Self {
         Self::spawn(|inbox, outbox, quit| {
             let (follow_ups, follow_up_inbox) = mpsc::unbounded_channel();
@@ -95,14 +95,14 @@ struct Engine {
     watcher: Option<ProjectWatcher>,
     focus: tokio::sync::watch::Sender<Option<MutantId>>,
     paused: bool,
-    /// For the commands that follow from a side job.
+    /// The engine and its side jobs send their own follow-up commands through this channel.
     follow_ups: mpsc::UnboundedSender<Command>,
     consents: model_jobs::Consents,
-    /// How often a test has been asked for, by survivor.
+    /// How often a model has been asked for a test for each survivor.
     test_requests: std::collections::HashMap<MutantId, u64>,
 }
 
-/// The outcome of `future`, or never.
+/// Awaits `future` if there is one, and otherwise never finishes.
 async fn if_any<F: Future>(future: Option<F>) -> F::Output {
     match future {
         Some(future) => future.await,
@@ -130,7 +130,7 @@ impl Engine {
                 event = if_any(self.active_diagnosis.as_mut().map(|job| job.events.recv())) => self.on_diagnosis_event(event).await,
             };
             if let Err(error) = result {
-                // A front end takes a failure for the end of the run.
+                // A front end takes `Event::Failed` for the end of the run, so it must not get one while a run goes on.
                 let failure = if self.active_run.is_some() { Event::Refused } else { failure };
                 self.emit(failure(Arc::new(error))).await;
             }
@@ -205,7 +205,7 @@ impl Engine {
             Command::ReadEvidence(id) => self.read_evidence(id).await?,
             Command::ViewWaves(id) => self.view_waves(id).await?,
             Command::Waive { id, reason } => {
-                // The loaded standing does not follow a run, so the front end checks the verdict.
+                // The loaded status is not updated during a run, so the front end checks the verdict.
                 let (project, entry) = self.entry(id)?;
                 self.emit(Event::Waivers(review::waive(&project, &MutantStatus { last: None, ..entry }, &reason)?))
                     .await;
@@ -260,7 +260,7 @@ impl Engine {
             return Ok(());
         }
         let project = self.open()?;
-        // Results can be read without a watcher, so its failure is only reported.
+        // Results can be read without a watcher, so a failure to start one is only a warning.
         match ProjectWatcher::new().and_then(|mut watcher| block_in_place(|| watcher.check(&project)).map(|_| watcher))
         {
             Ok(watcher) => self.watcher = Some(watcher),
@@ -269,7 +269,7 @@ impl Engine {
         self.load().await.map(drop)
     }
 
-    /// Reads the project again, and tells the front end.
+    /// Reads the project and its status again, and sends both to the front end.
     async fn load(&mut self) -> Result<Loaded> {
         let project = Arc::new(self.open()?);
         let status = Arc::new(block_in_place(|| Status::renew(&project))?);

@@ -1,4 +1,4 @@
-//! The jobs that ask a model. One at a time runs, beside whatever campaign there is.
+//! The jobs that ask a model for mutants or a test. Only one runs at a time, beside any campaign.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -13,11 +13,11 @@ use crate::campaign::{JobContext, Project};
 use crate::error::{KnownError, bad_input};
 use crate::mutant::MutantId;
 
-/// What the user has agreed to send: each file, with the host.
+/// The pairs of a file and a host to which the user has agreed to send it.
 pub type Consents = HashSet<String>;
 
 impl Engine {
-    /// Whether `command` may send `files`. If not, the front end is asked, and sends it again as approved.
+    /// Returns whether `command` may send `files` to the model. If not, it asks the front end for the user's consent.
     async fn may_send(
         &mut self,
         project: &Project,
@@ -49,7 +49,7 @@ impl Engine {
         Ok(())
     }
 
-    /// Its mutants are judged as soon as they are there, or `then` is done instead.
+    /// Asks the model for mutants in the background. When they arrive, runs `then`, or by default judges them.
     pub(super) async fn request_mutants(
         &mut self,
         project: Arc<Project>,
@@ -76,7 +76,7 @@ impl Engine {
 
     pub(super) async fn suggest(&mut self, id: MutantId, is_approved: bool) -> Result<()> {
         let (project, entry) = self.entry(id)?;
-        // Asking again for the same survivor should not fetch the same failed tries from the cache.
+        // A new seed for each request keeps the cache from returning the same failed attempts.
         let seed = self.test_requests.get(&id).copied().unwrap_or(0);
         let plan = block_in_place(|| test::TestPlan::new(&project, &entry, seed))?;
         if self.may_send(&project, &plan.files(), Command::Suggest(id), is_approved).await? {

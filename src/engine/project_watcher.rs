@@ -1,4 +1,4 @@
-//! Notices when a file that matters has really changed.
+//! Notices when the content of one of the project's files has changed.
 //!
 //! It watches folders rather than files, since editors save by renaming, and compares contents
 //! rather than trusting events, so that a `touch` or a simulator's output starts no run.
@@ -12,10 +12,10 @@ use super::folder_watcher::FolderWatcher;
 use crate::campaign::{Inputs, Project, digest_of};
 use crate::mutant::Digest;
 
-/// What a look at the files has found, most far-reaching first.
+/// What a check of the files has found. If several kinds of file changed, the first variant that applies is reported.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FileChange {
-    /// The design, the tests, the config or the mutants.
+    /// The design, the tests, the config or the mutants have changed.
     Inputs,
     Waivers,
     /// Another bitmoth may have stored verdicts.
@@ -33,7 +33,7 @@ impl ProjectWatcher {
         Ok(Self { folder_watcher: FolderWatcher::new()?, digests: BTreeMap::new(), results: None })
     }
 
-    /// Compares the files with how they were at the last look.
+    /// Compares the files with their state at the last check, and updates the set of watched folders.
     pub fn check(&mut self, project: &Project) -> Result<Option<FileChange>> {
         let (own, waivers) = ([project.config.path.clone(), project.mutations_path()], project.waivers_path());
         let files: BTreeSet<_> = Inputs::watched(project)?.into_iter().chain(own).chain([waivers.clone()]).collect();
@@ -42,7 +42,7 @@ impl ProjectWatcher {
             .iter()
             .filter_map(|file| file.parent())
             .flat_map(|folder| folder.ancestors().skip(1).take_while(inside).chain([folder]));
-        // A link to a file elsewhere is saved there.
+        // Saving through a symbolic link changes the folder of its target, so that folder is watched too.
         let targets: Vec<_> = files.iter().filter_map(|file| file.canonicalize().ok()).collect();
         let linked = targets.iter().filter_map(|file| file.parent().map(Path::to_owned));
         self.folder_watcher.never_ignore(files.iter().chain(&targets));
@@ -66,13 +66,13 @@ impl ProjectWatcher {
         })
     }
 
-    /// Takes a file that we have written ourselves as it now is.
+    /// Records the content of a file that we have written ourselves, so that it does not count as a change.
     pub fn record_own_write(&mut self, file: PathBuf) {
         let digest = digest_of(&file);
         self.digests.insert(file, digest);
     }
 
-    /// Starts to follow the files that a baseline has shown to matter, without taking them for changes.
+    /// Starts to watch the inputs that the baseline has revealed, without counting them as changes.
     pub fn add_new_inputs(&mut self, project: &Project) -> Result<()> {
         for file in Inputs::watched(project)?.into_iter().filter(|file| !crate::verilog::is_source(file)) {
             self.digests.entry(file).or_insert_with_key(|file| digest_of(file));

@@ -18,7 +18,7 @@ use crate::error::{KnownError, bad_input};
 use crate::mutant::{Mutant, MutantId, Verdict};
 
 pub struct ActiveRun {
-    /// A channel of its own, so that nothing from an earlier run can arrive. It closes when the job ends.
+    /// Each run has its own channel, so that no event of an earlier run can arrive. It closes when the job ends.
     pub events: mpsc::Receiver<campaign::Event>,
     pub queue: MutantQueue,
     pub cancel: CancellationToken,
@@ -43,7 +43,7 @@ enum RunKind {
     Run(Retest),
 }
 
-/// The former survivors that a save has sent back.
+/// Tracks the former survivors that are judged again after a save.
 #[derive(Default)]
 struct Retest {
     waiting: HashSet<MutantId>,
@@ -51,7 +51,7 @@ struct Retest {
     of: usize,
 }
 
-/// In the order of their ids, which is no order of the design's, so that an early kill rate is a fair sample.
+/// Sorts the mutants by id. Ids are unrelated to the order in the design, so an early kill rate is a fair sample.
 fn shuffled<'e>(entries: impl Iterator<Item = &'e MutantStatus>) -> Vec<Arc<Mutant>> {
     let mut mutants: Vec<_> = entries.map(|entry| Arc::clone(&entry.mutant)).collect();
     mutants.sort_unstable_by_key(|mutant| mutant.id);
@@ -74,7 +74,7 @@ impl Engine {
             if let Some(selection) = operators {
                 self.mutate(&project, &selection).await?;
             }
-            // The config has chosen the model, so nobody is asked. The run follows its answers.
+            // The config has chosen the model, so no consent is needed. The run starts once the model has answered.
             if let Some(request) = request {
                 let plan = tokio::task::block_in_place(|| mutants::MutantsPlan::new(&project, request))?;
                 self.request_mutants(Arc::new(project), plan, Some(Command::Run(filter.clone()))).await;
@@ -129,7 +129,7 @@ impl Engine {
         Ok(())
     }
 
-    /// Starts a run of just these mutants. A pause holds.
+    /// Starts a run of just these mutants. If the engine is paused, so is the new run.
     pub(super) async fn run_only(&mut self, loaded: &Loaded, unjudged: Unjudged) {
         let entries = || loaded.status.entries.iter();
         let queue = MutantQueue::new(shuffled(entries().filter(|entry| unjudged.contains_key(&entry.mutant.id))));
@@ -139,7 +139,7 @@ impl Engine {
         self.active_run.iter_mut().for_each(|run| run.unjudged.extend(&unjudged));
     }
 
-    /// After a save: the selected mutant first, then the other survivors, then all that the edit may have affected.
+    /// Judges what a save has made pending: first the focused mutant, then the former survivors, then the rest.
     pub(super) async fn retest(&mut self) -> Result<()> {
         let was_running = self.active_run.is_some();
         self.stop_run().await;
@@ -148,7 +148,7 @@ impl Engine {
         let open = || entries.iter().filter(|entry| entry.verdict().is_open());
         let has_tried = was_running || loaded.project.work.path.exists();
         if open().next().is_none() || !has_tried {
-            // An edit that was undone may have ended a failure.
+            // Undoing an edit may have fixed a failure, which this event clears in the front end.
             self.emit(Event::Finished(Ok(()))).await;
             if has_tried {
                 self.start_diagnosis().await;
@@ -208,12 +208,12 @@ impl Engine {
         });
     }
 
-    /// Passes on one of the job's events; `None` is its end.
+    /// Passes on one of the job's events. `None` means that the job has ended.
     pub(super) async fn on_run_event(&mut self, event: Option<campaign::Event>) -> Result<()> {
         let Some(event) = event else {
             let is_run = matches!(self.active_run, Some(ActiveRun { kind: RunKind::Run(_), .. }));
             let result = self.join_run().await;
-            // The stored standing has what the events do not, such as the history.
+            // The stored status has details that the events lack, such as the history.
             let reloaded = if is_run { self.load().await.map(drop) } else { Ok(()) };
             let is_done = is_run && result.is_ok() && reloaded.is_ok();
             self.emit(Event::Finished(result.and(reloaded).map_err(Arc::new))).await;

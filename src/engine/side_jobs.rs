@@ -19,12 +19,12 @@ pub struct SideJobs {
     outbox: mpsc::Sender<Event>,
     quit: CancellationToken,
     tasks: TaskTracker,
-    /// Only the newest job of each tool is kept.
+    /// The newest inspection by each tool. A newer one cancels it.
     newest: HashMap<Inspector, CancellationToken>,
     originals: Arc<OriginalFindings>,
-    /// Cancelled once the job that asks a model is over.
+    /// This token is cancelled once the job that asks a model is over.
     model_job: Option<CancellationToken>,
-    /// Stands for the mutants that were last measured.
+    /// A digest of the sources of the mutants that were last measured.
     measured: Option<Digest>,
 }
 
@@ -56,7 +56,7 @@ impl SideJobs {
         });
     }
 
-    /// Finds out whether the mutants are a sample, unless that is known. It takes as long as making them.
+    /// Finds out whether the mutants are a sample, unless that is known. This takes as long as generating them.
     pub fn measure(&mut self, Loaded { project, status, .. }: Loaded) {
         let mutants = status
             .entries
@@ -73,7 +73,7 @@ impl SideJobs {
         }
     }
 
-    /// Passes on what `job` says as it goes, and then the events that it ends with.
+    /// Runs `job`, forwards its progress events, and then sends the events that it returns.
     fn spawn<F: Future<Output = Vec<Event>> + Send + 'static>(&self, job: impl FnOnce(Events) -> F) {
         let (outbox, (events, mut receiver)) = (self.outbox.clone(), Events::channel());
         let work = job(events);
@@ -111,7 +111,7 @@ impl SideJobs {
         self.model_job.iter().for_each(CancellationToken::cancel);
     }
 
-    /// The files have changed, so nothing known about them holds.
+    /// Cancels the inspections and drops the findings on the original design, which an edit has made stale.
     pub fn forget_inspections(&mut self) {
         self.newest.drain().for_each(|(_, job)| job.cancel());
         self.originals = Arc::default();

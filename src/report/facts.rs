@@ -1,4 +1,4 @@
-//! What a report measured, for people and for programs.
+//! The section "What was measured" of a report, as labelled lines for people and as JSON for programs.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,7 @@ use crate::tools::text::counted;
 pub struct Fact {
     pub label: &'static str,
     pub text: String,
-    /// The text is a command.
+    /// Whether the text is a shell command.
     pub is_code: bool,
 }
 

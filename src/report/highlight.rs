@@ -7,9 +7,8 @@ use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxDefinition, SyntaxSe
 
 use crate::mutant::Source;
 
-/// Lines in a block.
 pub const BLOCK_LINES: usize = 128;
-/// A longer line is generated, and would stall the grammar.
+/// A longer line is left plain. It is probably generated code, and would stall the grammar.
 const MAX_LINE_BYTES: usize = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,7 +21,7 @@ pub enum SyntaxClass {
     Function,
 }
 
-/// The coloured stretches of one line, in order.
+/// The coloured byte ranges of one line, in order.
 pub type Colours = Vec<(Range<usize>, SyntaxClass)>;
 
 pub fn class_at(colours: &Colours, offset: usize) -> Option<SyntaxClass> {
@@ -50,10 +49,10 @@ fn class_of(stack: &ScopeStack) -> Option<SyntaxClass> {
     stack.as_slice().iter().rev().find_map(|&scope| SCOPES.iter().find(|(known, _)| known.is_prefix_of(scope)))?.1
 }
 
-/// The colours of each line in the `block`th block of `source`.
+/// Returns the colours of each line in the `block`th block of `source`.
 pub fn block(source: &Source, block: usize) -> Vec<Colours> {
     static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
-    // A set of its own, since adding to the other would link all its grammars again.
+    // Boogie has a set of its own, since adding a grammar to `SYNTAXES` would link all of that set's grammars again.
     static BOOGIE: LazyLock<SyntaxSet> = LazyLock::new(|| {
         let grammar =
             SyntaxDefinition::load_from_str(include_str!("../../assets/grammars/boogie.sublime-syntax"), true, None);
@@ -93,7 +92,7 @@ pub fn block(source: &Source, block: usize) -> Vec<Colours> {
     (first..=source.line_count()).take(BLOCK_LINES).map(|line| colour(&source.text(source.line_span(line)))).collect()
 }
 
-/// Whether `before` ends inside a block comment, which is all that a block needs to know of those above it.
+/// Whether `before` ends inside a block comment. That is the only state that a block takes from the lines above it.
 fn is_in_comment(before: &[u8]) -> bool {
     let after_last_close = &before[memchr::memmem::rfind(before, b"*/").map_or(0, |at| at + 2)..];
     memchr::memmem::find_iter(after_last_close, b"/*").any(|at| {

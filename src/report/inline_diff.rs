@@ -11,14 +11,14 @@ use crate::mutant::{Hunk, Source};
 /// Larger hunks are shown without marks; comparing them would take longer than a frame.
 const MAX_TOKENS: usize = 600;
 
-/// A line, and the stretches of it that have changed.
+/// A line, with the byte ranges in it that have changed.
 #[derive(Debug, Clone, Default)]
 pub struct MarkedLine {
     pub text: String,
     pub changed: Vec<Range<usize>>,
 }
 
-/// The removed lines and the added lines.
+/// Returns the hunk's removed lines and its added lines, with the tokens that differ marked.
 pub fn marked(source: &Source, hunk: &Hunk) -> (Vec<MarkedLine>, Vec<MarkedLine>) {
     let line = |text: &str| MarkedLine { text: text.trim_end().to_owned(), changed: Vec::new() };
     let mut removed: Vec<_> = hunk.removed.clone().map(|number| line(&source.text(source.line_span(number)))).collect();
@@ -38,7 +38,7 @@ pub fn marked(source: &Source, hunk: &Hunk) -> (Vec<MarkedLine>, Vec<MarkedLine>
     (removed, added)
 }
 
-/// Each token's line and place.
+/// Returns the line index and the byte range of each token. It stops once there are more than [`MAX_TOKENS`].
 fn tokens(lines: &[MarkedLine]) -> Vec<(usize, Range<usize>)> {
     static TOKEN: LazyLock<Regex> = crate::pattern!(r"[0-9A-Za-z_$']+|<<<?|>>>?|[<>=!]==?|&&|\|\||\S");
     let all = lines

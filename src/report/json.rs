@@ -1,4 +1,4 @@
-//! The report for programs.
+//! The JSON report, for scripts.
 
 use std::borrow::Cow;
 use std::io::{self, Write};

@@ -41,7 +41,7 @@ fn open_suite(out: &mut impl Write, name: &str, cases: &Tally, rate: &Rate, fact
 
 fn case(out: &mut impl Write, entry: &MutantStatus) -> io::Result<()> {
     let (mutant, file) = (&entry.mutant, Escaped(entry.mutant.source.path()));
-    // A server follows a case from build to build by its name, so that has no line number.
+    // A CI server tracks a case from build to build by its name, so the name has no line number.
     let name = Escaped(format!("{} {}: {}", mutant.id, mutant.kind, mutant.summary()));
     let line = mutant.line().map(|line| format!(r#" line="{line}""#)).unwrap_or_default();
     let seconds = entry.judgement().map_or(0.0, |judgement| judgement.millis as f64 / 1000.0);

@@ -8,7 +8,7 @@ use crate::campaign::MutantStatus;
 use crate::mutant::{Exemption, Verdict};
 use crate::tools::text::{counted, plain};
 
-/// The bytes that each section may take. GitHub refuses a comment of more than 65,536 letters.
+/// The sections are limited because GitHub refuses a comment of more than 65,536 characters.
 const MAX_SURVIVORS_BYTES: usize = 30_000;
 const MAX_SECTION_BYTES: usize = 4_000;
 
@@ -62,7 +62,7 @@ fn write_collapsed<W: Write>(out: &mut W, title: &str, fill: impl FnOnce(&mut W)
     writeln!(out, "</details>\n")
 }
 
-/// The first of the `items`, as many as fit in `room`.
+/// Writes as many of the `items` as fit in `room` bytes, and then says how many are left.
 fn write_truncated(
     out: &mut impl Write,
     mut items: impl ExactSizeIterator<Item = String>,
@@ -115,13 +115,13 @@ fn one_line(text: &str) -> String {
     plain(text.as_bytes()).replace('\n', " ")
 }
 
-/// For anywhere but the start of a line.
+/// Escapes `text` for use anywhere but at the start of a line.
 fn escaped(text: &str) -> String {
     let escape = |letter| r"\`*_[]<>|&~#$".contains(letter).then_some('\\').into_iter().chain([letter]);
     one_line(text).chars().flat_map(escape).collect()
 }
 
-/// For anywhere but a table, whose cells end at a `|` even in code.
+/// Formats `text` as inline code. This is unsafe in a table, whose cells end at a `|` even in code.
 fn code(text: &str) -> String {
     let text = one_line(text);
     let fence = "`".repeat(text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0) + 1);
@@ -129,7 +129,7 @@ fn code(text: &str) -> String {
     format!("{fence}{gap}{text}{gap}{fence}")
 }
 
-/// One of our sentences, which quote code between backticks. A macro's name may leave them unpaired.
+/// Formats one of our sentences, which quote code between backticks. A macro's name may leave those unpaired.
 fn prose(text: &str) -> String {
     if text.contains("``") || !text.matches('`').count().is_multiple_of(2) {
         return escaped(text);

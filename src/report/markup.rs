@@ -1,10 +1,10 @@
-//! Any text as the content of an element or an attribute, in HTML or XML.
+//! Escapes text for use as the content of an element or an attribute, in HTML or XML.
 
 use std::fmt::{self, Write};
 
 use crate::tools::text::plain;
 
-/// Shows the text without control codes, which XML has no way to write.
+/// Displays the text escaped, and without control codes, which XML has no way to write.
 pub struct Escaped<T>(pub T);
 
 impl<T: fmt::Display> fmt::Display for Escaped<T> {

@@ -1,4 +1,4 @@
-//! Reports from stored results. A format is one file, and one arm of [`Format::write`].
+//! Writes reports from stored results. Each format is one file, and one arm of [`Format::write`].
 
 mod facts;
 pub mod highlight;
@@ -56,10 +56,10 @@ impl Format {
     }
 }
 
-/// What every format is written from.
+/// The data from which every format is written.
 pub struct Report<'p> {
     project: &'p Project,
-    /// Only the mutants that the filter accepts.
+    /// The status holds only the mutants that the filter accepts.
     pub status: Status,
     pub filter: Filter,
     pub measurement: Measurement,

@@ -1,4 +1,4 @@
-//! What several formats tell of one mutant.
+//! The text about one mutant that several report formats share.
 
 use crate::campaign::MutantStatus;
 use crate::mutant::{Exemption, Source, Span, Verdict};
@@ -8,7 +8,7 @@ pub fn exemption(entry: &MutantStatus) -> Option<Exemption> {
     entry.exemption().filter(|_| entry.verdict() == Verdict::Survived)
 }
 
-/// The verdict, or for a survivor that does not count, `waived` or `equivalent`.
+/// Returns the verdict, or `waived` or `equivalent` for a survivor that does not count.
 pub fn verdict_label(entry: &MutantStatus) -> String {
     match exemption(entry) {
         Some(Exemption::Waived) => "waived".to_owned(),
@@ -17,7 +17,7 @@ pub fn verdict_label(entry: &MutantStatus) -> String {
     }
 }
 
-/// The reason for the verdict, the diagnosis and the waiver, as far as there are any, each with a label.
+/// Returns labelled remarks on the verdict, and on the diagnosis and the waiver if the mutant has them.
 pub fn remarks(entry: &MutantStatus) -> Vec<(&'static str, String)> {
     let mut remarks = vec![match (entry.judgement(), &entry.last) {
         (Some(judgement), _) => {
@@ -41,12 +41,12 @@ pub fn remarks(entry: &MutantStatus) -> Vec<(&'static str, String)> {
     remarks
 }
 
-/// The [`remarks`], one to a line.
+/// Returns the [`remarks`], one to a line.
 pub fn remarks_text(entry: &MutantStatus) -> String {
     remarks(entry).iter().map(|(label, text)| format!("{label}: {text}")).collect::<Vec<_>>().join("\n")
 }
 
-/// The line and the column of `offset`, both from 1. Columns count UTF-16 units, as editors and browsers do.
+/// Returns the line and the column of `offset`, both from 1. Columns count UTF-16 units, as in editors and browsers.
 pub fn position(source: &Source, offset: u32) -> (u32, usize) {
     let line = source.line_of(offset);
     let before = source.text(Span { start: source.line_span(line).start, end: offset });

@@ -14,9 +14,9 @@ pub struct Rate {
     pub tally: Tally,
     left_out: usize,
     kill_rate: Option<f64>,
-    /// For all the mutants that the operators can make.
+    /// The interval estimates the kill rate of all the mutants that the operators can make.
     pub confidence_interval: Option<Interval>,
-    /// The kill rate also counts mutants that were not drawn, such as a model's.
+    /// Whether the kill rate also counts mutants that were not sampled, such as a model's.
     #[serde(skip)]
     is_mixed: bool,
 }
@@ -27,7 +27,7 @@ impl Rate {
         Some(format!("95% confidence interval {}{whose}", self.confidence_interval?))
     }
 
-    /// What follows the percentage.
+    /// Returns the counts and the interval that are printed after the percentage.
     pub fn details(&self) -> String {
         let (tally, interval) = (self.tally, self.interval_text().map(|text| format!("; {text}")).unwrap_or_default());
         format!("{} caught, {} missed ({}){interval}", tally.caught(), tally.missed(), tally.left_out_text())
@@ -73,13 +73,13 @@ impl Report<'_> {
     }
 }
 
-/// Where the kill rate of all possible mutants lies, if the `drawn` ones are a fair sample of them.
+/// Returns the confidence interval for the kill rate of all possible mutants, if the `drawn` ones are a fair sample.
 pub fn interval(measurement: &Measurement, drawn: &Tally) -> Option<Interval> {
-    // A filter may have chosen which were judged so far.
+    // While some mutants are pending, a filter may have chosen the judged ones, which would bias the sample.
     drawn.interval().filter(|_| measurement.part.is_some_and(|part| part.seed.is_some()) && drawn.pending == 0)
 }
 
-/// Those that miss the most come first.
+/// Sorts `rates` so that the rows with the most missed mutants come first.
 pub fn ranked(mut rates: Vec<(&str, Rate)>) -> Vec<(&str, Rate)> {
     rates.sort_by_key(|(_, rate)| std::cmp::Reverse(rate.tally.missed()));
     rates

@@ -75,7 +75,7 @@ fn result(entry: &MutantStatus, rule: &str, rule_index: usize, folder: &Path) ->
     })
 }
 
-/// In a message, `{0}` is a placeholder and `[text](1)` a link.
+/// Builds a SARIF message, escaped so that `{0}` is not read as a placeholder, nor `[text](1)` as a link.
 fn message(text: String) -> Value {
     json!({"text": into_plain(text).replace('{', "{{").replace('}', "}}").replace("](", "] (")})
 }

@@ -31,7 +31,7 @@ struct StrykerFile<'r> {
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let head = json!({
         "schemaVersion": "2",
-        // They only choose the viewer's colours.
+        // The thresholds only choose the viewer's colours.
         "thresholds": {"high": 80, "low": 60},
         "framework": {"name": "bitmoth", "version": env!("CARGO_PKG_VERSION")},
         "config": {"summary": report.rate(), "measured": facts::json(report)},

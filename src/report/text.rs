@@ -1,4 +1,4 @@
-//! The report for people.
+//! The plain text report, for a terminal.
 
 use std::io::{self, Write};
 
@@ -7,7 +7,7 @@ use crate::campaign::{MutantStatus, Status};
 use crate::mutant::{Exemption, Verdict};
 use crate::tools::text::{counted, plain};
 
-/// Every mutant that is not caught, each file's kill rate, what was measured, and the total.
+/// Writes every mutant that is not caught, each file's kill rate, what was measured, and the total.
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let status = &report.status;
     write_list(out, "Pending", status, |entry| entry.verdict() == Verdict::Pending, |_| None)?;
@@ -46,7 +46,7 @@ pub fn write_equivalent(report: &Report<'_>, out: &mut impl Write) -> io::Result
     write_list(out, "Equivalent", &report.status, has_exemption(Exemption::Equivalent), explanation)
 }
 
-/// What a run ends with: the survivors and the kill rate.
+/// Writes the summary that ends a run: the survivors and the kill rate.
 pub fn write_summary(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     write_findings(&report.status, out)?;
     if let Some(part) = report.measurement.part {

@@ -1,4 +1,4 @@
-//! Waveforms as text, and as VCD.
+//! Renders waveforms as text and as VCD.
 
 use std::fmt::Write;
 
@@ -7,9 +7,9 @@ use crate::mutant::{Waves, hexadecimal};
 /// The part of the waves that is drawn.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct WaveView {
-    /// Letters for each column.
+    /// How many characters wide each column is.
     pub zoom: usize,
-    /// How many columns the view has been moved to the right, from where the mark is a third of the way in.
+    /// How many columns the view is scrolled to the right. At 0, the marked column is a third of the way in.
     pub shift: isize,
 }
 
@@ -20,14 +20,15 @@ impl Default for WaveView {
 }
 
 impl WaveView {
-    /// In `width` letters: those for the names, how many columns show, and where they would start without a shift.
+    /// Lays out `width` characters. Returns the names' width, the number of columns, and the first one before
+    /// scrolling.
     fn frame(self, waves: &Waves, width: usize) -> (usize, usize, isize) {
         let names = waves.signals.iter().map(|wave| wave.name.chars().count()).max().unwrap_or(0).min(width / 3);
         let columns = (width.saturating_sub(names + 3) / self.zoom).max(1);
         (names, columns, waves.mark as isize - (columns / 3) as isize)
     }
 
-    /// Moved no further than the `waves` go.
+    /// Returns this view, scrolled no further than the ends of the `waves`.
     pub fn kept_within(self, waves: &Waves, width: usize) -> Self {
         let (_, columns, start) = self.frame(waves, width);
         Self {
@@ -37,7 +38,7 @@ impl WaveView {
     }
 }
 
-/// A bit as a line that is high or low, and a vector as its values between crossings.
+/// Draws a bit as a high or low line, and a vector as its values between crossings.
 fn trace(values: &[String], zoom: usize) -> String {
     let run = |same: &[String]| {
         let (value, room) = (&same[0], same.len() * zoom);
@@ -57,7 +58,7 @@ fn trace(values: &[String], zoom: usize) -> String {
     values.chunk_by(|earlier, later| earlier == later).map(run).collect()
 }
 
-/// Rows of at most `width` letters. A signal that differs has one for the original, with `-`, and one for the mutant, with `+`.
+/// Draws rows of at most `width` characters. A signal that differs gets two: `-` is the original, and `+` the mutant.
 pub fn text(waves: &Waves, view: WaveView, width: usize) -> String {
     let (names, columns, start) = view.frame(waves, width);
     let first = (start + view.kept_within(waves, width).shift) as usize;
@@ -85,7 +86,7 @@ pub fn text(waves: &Waves, view: WaveView, width: usize) -> String {
     text
 }
 
-/// One file, with the scopes `original` and `mutant`.
+/// Returns a VCD file with the scopes `original` and `mutant`.
 pub fn vcd(waves: &Waves) -> String {
     let sides = || {
         (0..2).flat_map(|side| {
@@ -97,7 +98,7 @@ pub fn vcd(waves: &Waves) -> String {
             })
         })
     };
-    // Where simulated time stands still, a step of time is a sample.
+    // If simulated time does not advance with every sample, the sample's number serves as its time.
     let has_times = waves.times.windows(2).skip(1).all(|pair| pair[0] < pair[1]) && waves.times.last() > Some(&0);
     let mut text = format!(
         "$comment {}: the difference is at {}. Times are in the simulator's own unit. $end\n",

@@ -1,4 +1,4 @@
-//! What the page's script is given. `assets/report/report.js` declares the same types.
+//! The data for the page's script. `assets/report/report.js` declares the same types.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -12,13 +12,13 @@ use crate::report::{Report, highlight, inline_diff, mutant_text, wave};
 use crate::store::attachments;
 use crate::tools::text::{into_plain, plain};
 
-/// A diff leaves out the middle of a longer stretch that has not changed.
+/// A diff leaves out the middle of any unchanged text that is longer than this.
 const MAX_UNCHANGED_BYTES: usize = 240;
 const WAVE_WIDTH: usize = 100;
-/// The signals that differ come first, and all of them would make up most of the page.
+/// The page shows only the first signals, where those that differ are. All signals would make up most of the page.
 const MAX_SIGNALS: usize = 8;
 
-/// Stretches of text in turns: one without a class, the class of the next, and the next.
+/// A line as a repeating sequence of three strings: plain text, a CSS class, and the text that has this class.
 type StyledLine = Vec<String>;
 
 #[derive(Serialize)]
@@ -42,7 +42,7 @@ struct PageMutant {
     #[serde(skip_serializing_if = "Option::is_none")]
     group: Option<usize>,
     remarks: Vec<(&'static str, String)>,
-    /// Each line with its number, or 0 if it is added.
+    /// Each line of the diff comes with its line number. The script takes the number 0 for an added line.
     diff: Vec<(u32, StyledLine)>,
     #[serde(skip_serializing_if = "Option::is_none")]
     waves: Option<String>,

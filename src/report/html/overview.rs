@@ -45,7 +45,7 @@ fn bar(tally: &Tally) -> String {
     format!(r#"<div class="bar">{}</div>"#, parts.concat())
 }
 
-/// `field` is also the name of the filter that a click on a row sets.
+/// Writes a table of kill rates by `field`, which also names the filter that a click on a row sets.
 fn table(out: &mut impl Write, field: &str, rates: Vec<(&str, Rate)>) -> io::Result<()> {
     writeln!(out, r#"<section class="card rates"><h2>By {field}</h2><div class="scroll"><table>"#)?;
     let is_sample = rates.iter().any(|(_, rate)| rate.confidence_interval.is_some());
