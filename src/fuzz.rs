@@ -4,63 +4,29 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+/// Text that is likely to upset a parser: brackets, quotes and comments, separators, numbers, and keywords.
+#[rustfmt::skip]
 const FRAGMENTS: &[&str] = &[
-    "(",
-    ")",
-    "[",
-    "]",
-    "{",
-    "}",
-    "\"",
-    "'",
-    "`",
-    "\\",
-    "/*",
-    "*/",
-    "//",
-    "(*",
-    "\n",
-    "\r",
-    "\0",
-    ";",
-    ":",
-    ",",
-    "=",
-    "$",
-    "${",
-    "#",
-    "@",
-    "é",
-    "\u{feff}",
-    "-",
-    "+",
-    "0",
-    "99999999999999999999",
-    "'h",
-    "<",
-    ">",
-    "end",
-    "begin",
-    "`define ",
-    "`ifdef ",
-    "`endif",
+    "(", ")", "[", "]", "{", "}",
+    "\"", "'", "`", "\\", "/*", "*/", "//", "(*",
+    "\n", "\r", "\0", ";", ":", ",", "=", "$", "${", "#", "@", "é", "\u{feff}",
+    "-", "+", "0", "99999999999999999999", "'h", "<", ">",
+    "end", "begin", "`define ", "`ifdef ", "`endif",
 ];
 
 fn damaged(random: &mut fastrand::Rng, samples: &[&str]) -> Vec<u8> {
     let mut bytes = samples[random.usize(..samples.len())].as_bytes().to_vec();
     for _ in 0..1 << random.u32(..4) {
         let start = random.usize(..=bytes.len());
-        let (end, other) =
-            (bytes.len().min(start + random.usize(..24)), samples[random.usize(..samples.len())].as_bytes());
+        let end = bytes.len().min(start + random.usize(..24));
+        let other = samples[random.usize(..samples.len())].as_bytes();
         let from = random.usize(..other.len());
         match random.u8(..12) {
             0 => bytes.truncate(start),
             1 => bytes.insert(start, random.u8(..)),
             2 => drop(bytes.splice(start..start, bytes[start..end].repeat(random.usize(..200)))),
             3..6 => drop(bytes.drain(start..end)),
-            6..9 => {
-                drop(bytes.splice(start..end, other[from..other.len().min(from + random.usize(..40))].iter().copied()))
-            }
+            6..9 => drop(bytes.splice(start..end, other[from..].iter().take(random.usize(..40)).copied())),
             _ => drop(bytes.splice(start..start, FRAGMENTS[random.usize(..FRAGMENTS.len())].bytes())),
         }
     }

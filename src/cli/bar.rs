@@ -22,10 +22,8 @@ pub struct Bar {
 impl Default for Bar {
     fn default() -> Self {
         let bar = if std::io::stderr().is_terminal() { ProgressBar::new(0) } else { ProgressBar::hidden() };
-        bar.set_style(
-            ProgressStyle::with_template("{spinner} {elapsed} {bar:24} {wide_msg}")
-                .unwrap_or_else(|_| ProgressStyle::default_bar()),
-        );
+        let style = ProgressStyle::with_template("{spinner} {elapsed} {bar:24} {wide_msg}");
+        bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
         bar.enable_steady_tick(Duration::from_millis(120));
         Self { bar, logged: None, waiting: 0 }
     }
@@ -50,9 +48,8 @@ impl Bar {
     /// Shows the time left of a wait. A log gets a line at the start of the wait and at every tenth second.
     pub fn count_down(&mut self, seconds: u64, cause: &str) {
         let text = format!("waiting {seconds} s: {cause}");
-        if (seconds >= std::mem::replace(&mut self.waiting, seconds) || seconds.is_multiple_of(10))
-            && self.bar.is_hidden()
-        {
+        let is_new_wait = seconds >= std::mem::replace(&mut self.waiting, seconds);
+        if self.bar.is_hidden() && (is_new_wait || seconds.is_multiple_of(10)) {
             self.line(&text);
         }
         self.set_message(text);

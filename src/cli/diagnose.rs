@@ -1,5 +1,6 @@
 //! `bitmoth diagnose`.
 
+use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
@@ -46,22 +47,14 @@ async fn with_job<T, F: Future<Output = Result<T>>>(
     jobs: Option<usize>,
     work: impl FnOnce(DiagnosisJob) -> F,
 ) -> Result<T> {
-    let mutants = entries
-        .iter()
-        .map(|entry| {
-            (Arc::clone(&entry.mutant), entry.diagnosis().filter(|diagnosis| diagnosis.proof.is_none()).cloned())
-        })
-        .collect();
+    let mutants = entries.iter().map(|entry| {
+        let unproved = entry.diagnosis().filter(|diagnosis| diagnosis.proof.is_none());
+        (Arc::clone(&entry.mutant), unproved.cloned())
+    });
+    let (pool, focus) = (Pool::new(jobs.or(project.config.jobs)), tokio::sync::watch::channel(None).1);
     progress::run_job(|events, cancel| {
-        let context =
-            JobContext { project: Arc::clone(project), pool: Pool::new(jobs.or(project.config.jobs)), events, cancel };
-        work(DiagnosisJob {
-            context,
-            mutants,
-            proof_time,
-            focus: tokio::sync::watch::channel(None).1,
-            cached_baseline: None,
-        })
+        let context = JobContext { project: Arc::clone(project), pool, events, cancel };
+        work(DiagnosisJob { context, mutants: mutants.collect(), proof_time, focus, cached_baseline: None })
     })
     .await
 }
@@ -74,10 +67,8 @@ pub async fn ensure_diagnosed(project: &Arc<Project>, entry: &MutantStatus) -> R
     Status::read(project)
 }
 
-pub async fn main(
-    Arguments { ids, proof_time, again, check_prover, jobs, scope }: Arguments,
-    project_path: &Path,
-) -> Result<Exit> {
+pub async fn main(arguments: Arguments, project_path: &Path) -> Result<Exit> {
+    let Arguments { ids, proof_time, again, check_prover, jobs, scope } = arguments;
     let (project, jobs) = (Arc::new(open_project(project_path)?), jobs.map(usize::from));
     let filter = scope.read(&project)?;
     let (status, matches) = (read_status(&project)?, filter.compile(&project.config)?);
@@ -93,7 +84,7 @@ pub async fn main(
     if check_prover {
         let caught: Vec<_> = wanted().filter(|entry| entry.verdict().is_caught()).collect();
         let audit = with_job(&project, &caught, proof_time, jobs, DiagnosisJob::audit).await?;
-        print(|out| std::io::Write::write_all(out, audit.to_string().as_bytes()))?;
+        print(|out| write!(out, "{audit}"))?;
         return Ok(if audit.proved.is_empty() { Exit::Done } else { Exit::Finding });
     }
     let due: Vec<_> = wanted()

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::exit::Exit;
 use super::{open_project, print, progress};
+use crate::campaign::Events;
 use crate::campaign::model::conversation;
 use crate::config::{self, ModelSettings};
 use crate::llm::{Model, Question, salvage};
@@ -23,25 +24,16 @@ pub struct Arguments {
 /// Asks the project's model a trivial question. Outside a project it asks Gemini.
 async fn check_model(project_path: &Path) -> Result<()> {
     let has_project = !project_path.is_dir() || config::find(project_path).is_some();
-    let settings = has_project
-        .then(|| open_project(project_path))
-        .transpose()?
-        .and_then(|project| project.config.llm)
-        .unwrap_or_default();
-    let model = Model::new(&ModelSettings { retries: Some(1), ..settings }, None)?;
+    let configured = if has_project { open_project(project_path)?.config.llm } else { None };
+    let model = Model::new(&ModelSettings { retries: Some(1), ..configured.unwrap_or_default() }, None)?;
     let schema = conversation::object_of(json!({"sum": {"type": "integer"}}));
     let question =
         Question { system: "Answer with JSON alone.", turns: vec!["What is the sum of 2 and 3?".to_owned()], schema };
-    let answer = progress::run_job(async |events, _| {
-        model.ask(&question, &|seconds, cause| events.waiting(seconds, cause)).await
-    })
-    .await?;
+    let ask = async |events: Events, _| model.ask(&question, &|seconds, cause| events.waiting(seconds, cause)).await;
+    let answer = progress::run_job(ask).await?;
     let cause = answer.interruption.unwrap_or("it does not follow a JSON schema".to_owned());
-    ensure!(
-        salvage::object(&answer.text).is_some_and(|answer| answer["sum"].is_number()),
-        "{} gives no usable answer: {cause}",
-        model.describe()
-    );
+    let is_usable = salvage::object(&answer.text).is_some_and(|answer| answer["sum"].is_number());
+    ensure!(is_usable, "{} gives no usable answer: {cause}", model.describe());
     print(|out| writeln!(out, "answers  {}, for {}", model.describe(), answer.usage))
 }
 
@@ -50,14 +42,9 @@ pub async fn main(Arguments { model }: Arguments, project_path: &Path) -> Result
     let versions = futures_util::future::join_all(TOOLS.iter().map(|tool| tool.version())).await;
     print(|out| {
         for (tool, version) in TOOLS.iter().zip(versions) {
+            let version = version.as_deref().unwrap_or("no version");
             match tool.path() {
-                Some(path) => writeln!(
-                    out,
-                    "found    {:10} {} ({})",
-                    tool.program,
-                    version.unwrap_or("no version".to_owned()),
-                    path.display()
-                )?,
+                Some(path) => writeln!(out, "found    {:10} {version} ({})", tool.program, path.display())?,
                 None => writeln!(out, "missing  {:10} {}; {}", tool.program, tool.purpose, tool.how_to_install())?,
             }
         }

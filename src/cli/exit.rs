@@ -34,10 +34,8 @@ impl Exit {
                 return Self::Interrupted;
             }
             Some(KnownError::Baseline { log, .. }) => {
-                say(format_args!(
-                    "The baseline's log ends with:\n  | {}",
-                    text::tail(log, LOG_LINES).replace('\n', "\n  | ")
-                ));
+                let tail = text::tail(log, LOG_LINES).replace('\n', "\n  | ");
+                say(format_args!("The baseline's log ends with:\n  | {tail}"));
                 Self::Baseline
             }
             Some(KnownError::Input(_)) => Self::BadInput,

@@ -22,13 +22,10 @@ pub struct ScopeArguments {
 
 impl ScopeArguments {
     pub fn read(self, project: &Project) -> Result<Filter> {
-        let read = |path: PathBuf| {
-            let change = read_diff(&path)
-                .map_err(anyhow::Error::from)
-                .and_then(|diff| ChangedLines::read(&diff, &project.config));
-            change.map_err(|error| bad_input!("--in-diff {}: {error}", path.display()))
-        };
-        let change = self.in_diff.map(read).transpose()?;
+        let read = |path: &Path| -> Result<_> { ChangedLines::read(&read_diff(path)?, &project.config) };
+        let change =
+            self.in_diff.map(|path| read(&path).map_err(|error| bad_input!("--in-diff {}: {error}", path.display())));
+        let change = change.transpose()?;
         match &change {
             Some(ChangedLines { file_count: 0, .. }) => warn("the diff is empty"),
             Some(ChangedLines { others, .. }) if !others.is_empty() => {
@@ -62,11 +59,8 @@ pub struct GateArguments {
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
-    text.trim_end_matches('%')
-        .parse()
-        .ok()
-        .filter(|percent| (0.0..=100.0).contains(percent))
-        .ok_or("expected a number from 0 to 100")
+    let number = text.trim_end_matches('%').parse().ok();
+    number.filter(|percent| (0.0..=100.0).contains(percent)).ok_or("expected a number from 0 to 100")
 }
 
 impl GateArguments {

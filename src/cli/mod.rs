@@ -97,9 +97,8 @@ impl Command {
         match self {
             Self::Open(arguments) => !arguments.names_project(),
             Self::Tasks(arguments) => arguments.reads_project(),
-            Self::Demo(_) | Self::Boogie(_) | Self::Serve(_) | Self::Completions(_) | Self::Man(_) | Self::Schema => {
-                false
-            }
+            Self::Demo(_) | Self::Boogie(_) | Self::Serve(_) => false,
+            Self::Completions(_) | Self::Man(_) | Self::Schema => false,
             _ => true,
         }
     }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::exit::Exit;
 use super::{FilterArguments, open_project, print, progress, say, warn};
 use crate::campaign;
-use crate::campaign::model::mutants;
+use crate::campaign::model::mutants::{MutantsPlan, MutantsRequest};
 use crate::campaign::{Mutated, Selection};
 use crate::config::MutationEngine;
 use crate::error::bad_input;
@@ -38,23 +38,20 @@ pub struct Arguments {
     filter: FilterArguments,
 }
 
-pub async fn main(
-    Arguments { engine, count, all, seed, aim, wish, filter }: Arguments,
-    project_path: &Path,
-) -> Result<Exit> {
+pub async fn main(arguments: Arguments, project_path: &Path) -> Result<Exit> {
+    let Arguments { engine, count, all, seed, aim, wish, filter } = arguments;
     let project = open_project(project_path)?;
-    let (named, path) =
-        (all.then_some(MutationEngine::Operators).or(engine).or(project.config.engine), project.mutations_path());
+    let path = project.mutations_path();
+    let engine = if all { Some(MutationEngine::Operators) } else { engine.or(project.config.engine) };
     let count = if all { Some(u32::MAX) } else { count };
     let selection = Selection { count: count.map(|count| count as usize), seed, filter: filter.into() };
-    let (operators, request) = selection.divide(&project, named.unwrap_or_default());
+    let (operators, request) = selection.divide(&project, engine.unwrap_or_default());
     if request.is_none() && (aim || wish.is_some()) {
         return Err(bad_input!("--aim and --wish are for a model; add --engine llm"));
     }
     // The plan is made first, since it reads the survivors that the new mutants will replace.
-    let plan = request
-        .map(|request| mutants::MutantsPlan::new(&project, mutants::MutantsRequest { aim, wish, ..request }))
-        .transpose()?;
+    let plan =
+        request.map(|request| MutantsPlan::new(&project, MutantsRequest { aim, wish, ..request })).transpose()?;
     if let Some(selection) = operators {
         let Mutated { made, population, kept, warnings } = campaign::mutate(&project, &selection)?;
         warnings.iter().for_each(warn);
@@ -65,7 +62,7 @@ pub async fn main(
     if let Some(plan) = plan {
         let asked = progress::run_job(async |events, _| plan.carry_out(&project, &events).await).await?;
         print(|out| writeln!(out, "{asked}; they are in {}", path.display()))?;
-    } else if named.is_none() && project.config.is_firefly {
+    } else if engine.is_none() && project.config.is_firefly {
         say(
             "These come from bitmoth's operators, and nothing has left this machine. To ask Gemini, as Firefly does, set GEMINI_API_KEY and run `bitmoth mutate --engine llm`.",
         );

@@ -47,10 +47,8 @@ pub fn has_terminal() -> bool {
     std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
 }
 
-pub async fn main(
-    Arguments { mut path, no_run, jobs, theme, slurm, verifier }: Arguments,
-    project_path: PathBuf,
-) -> Result<Exit> {
+pub async fn main(arguments: Arguments, project_path: PathBuf) -> Result<Exit> {
+    let Arguments { mut path, no_run, jobs, theme, slurm, verifier } = arguments;
     let program = path.take_if(|path| is_program(path));
     let project_path = path.unwrap_or(project_path);
     if !has_terminal() {
@@ -63,21 +61,21 @@ pub async fn main(
     } else if !project_path.is_dir() || config::find(&project_path).is_some() {
         Project::open(&project_path)?;
     }
-    let (start, verifier) = (if program.is_some() { Start::Boogie } else { Start::Campaign }, verifier.into());
-    let slurm = slurm.with_workers(jobs.map(usize::from));
+    let jobs = jobs.map(usize::from);
+    let slurm = slurm.with_workers(jobs);
     let uses_slurm = slurm.is_some();
-    tui::run(tui::Options {
-        start,
+    let options = tui::Options {
+        start: if program.is_some() { Start::Boogie } else { Start::Campaign },
         place: project_path.clone(),
         program,
-        verifier,
+        verifier: verifier.into(),
         play: Default::default(),
         run: !no_run,
-        jobs: jobs.map(usize::from),
+        jobs,
         slurm,
         theme,
-    })
-    .await?;
+    };
+    tui::run(options).await?;
     if uses_slurm {
         warn_of_stray_jobs(&project_path);
     }

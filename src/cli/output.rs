@@ -9,12 +9,15 @@ use anyhow::{Context, Result};
 use super::print;
 use crate::store::atomic;
 
+/// Linux follows no more symbolic links than this in one path.
+const MAX_LINKS: usize = 40;
+
 /// Returns the entry in `/proc` that `path` links to, as `/dev/stdout` does. Such an entry names an open file.
 fn proc_entry(path: &Path) -> Option<PathBuf> {
     let links =
         std::iter::successors(std::path::absolute(path).ok(), |link| Some(link.parent()?.join(link.read_link().ok()?)));
     let mut places =
-        links.take(40).filter_map(|link| Some(link.parent()?.canonicalize().ok()?.join(link.file_name()?)));
+        links.take(MAX_LINKS).filter_map(|link| Some(link.parent()?.canonicalize().ok()?.join(link.file_name()?)));
     places.find(|place| place.starts_with("/proc"))
 }
 

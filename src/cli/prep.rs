@@ -50,16 +50,14 @@ pub async fn main(arguments: Arguments, named: Option<PathBuf>) -> Result<Exit> 
     let here = std::env::current_dir()?;
     let existing = named.clone().map_or_else(|| config::find(&here), |named| named.exists().then_some(named));
     if let Some(existing) = existing.filter(|existing| !force || named.is_some() && !config::is_ours(existing)) {
+        let name = existing.display();
         if answers != Answers::default() || force {
             return Err(bad_input!(
-                "{} exists already; edit it, or add --force to write a new config of bitmoth's own",
-                existing.display()
+                "{name} exists already; edit it, or add --force to write a new config of bitmoth's own"
             ));
         }
         open_project(&existing)?.work.create()?.iter().for_each(warn);
-        print(|out| {
-            writeln!(out, "{} is set up already and stays as it is; --force writes a new config", existing.display())
-        })?;
+        print(|out| writeln!(out, "{name} is set up already and stays as it is; --force writes a new config"))?;
         return Ok(Exit::Done);
     }
     let earlier = config::find(&here).filter(|_| named.is_none());
@@ -73,9 +71,8 @@ pub async fn main(arguments: Arguments, named: Option<PathBuf>) -> Result<Exit> 
         ask_for_missing_answers(&mut answers, &proposal)?;
         proposal = prep::propose(&path, &answers)?;
     }
-    let result =
-        progress::run_command(Handle::start(here, EngineOptions::default()), Command::Prep(Box::new(proposal))).await?;
-    if let Some(failure) = result.failure {
+    let engine = Handle::start(here, EngineOptions::default());
+    if let Some(failure) = progress::run_command(engine, Command::Prep(Box::new(proposal))).await?.failure {
         return Ok(Exit::from_error(&failure));
     }
     print(|out| {

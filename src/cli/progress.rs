@@ -47,9 +47,8 @@ pub async fn run_command(mut engine: Handle, command: Command) -> Result<Command
 /// Runs a job that needs no engine, and prints its events. A stop signal drops the job.
 pub async fn run_job<T, F: Future<Output = Result<T>>>(job: impl FnOnce(Events, CancellationToken) -> F) -> Result<T> {
     let (mut progress, (events, receiver)) = (ProgressPrinter::default(), Events::channel());
-    let result =
-        run_with_events(job(events, CancellationToken::new()), receiver, |event| progress.show(Event::Campaign(event)))
-            .await;
+    let job = job(events, CancellationToken::new());
+    let result = run_with_events(job, receiver, |event| progress.show_campaign(event)).await;
     progress.bar.clear();
     result
 }
@@ -91,51 +90,47 @@ impl ProgressPrinter {
             Event::Loaded(loaded) => {
                 if self.status.is_none() {
                     loaded.status.warnings.iter().for_each(|warning| self.bar.line(&format!("warning: {warning}")));
-                    self.mutants = loaded
-                        .status
-                        .entries
-                        .iter()
-                        .map(|entry| (entry.mutant.id, Arc::clone(&entry.mutant)))
-                        .collect();
+                    let mutants = loaded.status.entries.iter().map(|entry| &entry.mutant);
+                    self.mutants = mutants.map(|mutant| (mutant.id, Arc::clone(mutant))).collect();
                 }
                 (self.status, self.workers) = (Some(loaded.status), loaded.workers);
             }
-            Event::Note(note) | Event::Campaign(campaign::Event::Note(note)) => self.bar.line(&note),
-            Event::Campaign(campaign::Event::Warning(warning)) => self.bar.line(&format!("warning: {warning}")),
-            Event::Campaign(campaign::Event::Jobs(jobs)) => {
+            Event::Note(note) => self.bar.line(&note),
+            Event::Asked(Ok(asked)) => self.bar.line(&asked.to_string()),
+            Event::Campaign(event) => self.show_campaign(event),
+            _ => {}
+        }
+    }
+
+    fn show_campaign(&mut self, event: campaign::Event) {
+        match event {
+            campaign::Event::Note(text) | campaign::Event::Spent(text) => self.bar.line(&text),
+            campaign::Event::Warning(warning) => self.bar.line(&format!("warning: {warning}")),
+            campaign::Event::Jobs(jobs) => {
                 self.bar.announce(&jobs);
                 self.jobs = Some(jobs);
             }
-            Event::Campaign(campaign::Event::Phase(Phase::Judging)) if self.jobs.is_some() => {
-                self.throughput.start(Instant::now())
-            }
-            Event::Campaign(campaign::Event::Phase(Phase::Judging)) => {
+            campaign::Event::Phase(Phase::Judging) if self.jobs.is_some() => self.throughput.start(Instant::now()),
+            campaign::Event::Phase(Phase::Judging) => {
                 self.throughput.start(Instant::now());
-                self.bar.line(&format!(
-                    "judging {} with {}",
-                    counted(self.throughput.remaining, "mutant"),
-                    counted(self.workers, "worker")
-                ));
+                let mutants = counted(self.throughput.remaining, "mutant");
+                self.bar.line(&format!("judging {mutants} with {}", counted(self.workers, "worker")));
                 self.bar.advance(&self.throughput, self.status());
             }
-            Event::Campaign(campaign::Event::Phase(phase)) => self.bar.announce(phase.describe()),
-            Event::Campaign(campaign::Event::Remaining(remaining)) => {
+            campaign::Event::Phase(phase) => self.bar.announce(phase.describe()),
+            campaign::Event::Remaining(remaining) => {
                 self.throughput.remaining = remaining;
                 self.bar.advance(&self.throughput, self.status());
             }
-            Event::Campaign(campaign::Event::Waiting { seconds: 0, .. }) => {
-                self.bar.set_message("asking the model".to_owned())
-            }
-            Event::Campaign(campaign::Event::Waiting { seconds, cause }) => self.bar.count_down(seconds, &cause),
-            Event::Campaign(campaign::Event::Tokens(usage)) => self.bar.set_message(usage.to_string()),
-            Event::Campaign(campaign::Event::Spent(cost)) => self.bar.line(&cost),
-            Event::Campaign(campaign::Event::Diagnosed { .. }) => self.throughput.count(Instant::now()),
-            Event::Campaign(campaign::Event::Undiagnosed(left)) => {
+            campaign::Event::Waiting { seconds: 0, .. } => self.bar.set_message("asking the model".to_owned()),
+            campaign::Event::Waiting { seconds, cause } => self.bar.count_down(seconds, &cause),
+            campaign::Event::Tokens(usage) => self.bar.set_message(usage.to_string()),
+            campaign::Event::Diagnosed { .. } => self.throughput.count(Instant::now()),
+            campaign::Event::Undiagnosed(left) => {
                 self.throughput.remaining = left;
                 self.bar.advance(&self.throughput, format!("{} to explain or prove", counted(left, "mutant")));
             }
-            Event::Asked(Ok(asked)) => self.bar.line(&asked.to_string()),
-            Event::Campaign(campaign::Event::Judged { id, judgement }) => self.judged(id, &judgement),
+            campaign::Event::Judged { id, judgement } => self.judged(id, &judgement),
             _ => {}
         }
     }
@@ -155,13 +150,8 @@ impl ProgressPrinter {
     }
 
     fn status(&self) -> String {
-        format!(
-            "{}/{} · {} survived · {}{}",
-            self.throughput.done,
-            self.throughput.done + self.throughput.remaining,
-            self.survived,
-            self.throughput.describe(),
-            self.jobs.as_ref().map(|jobs| format!(" · {jobs}")).unwrap_or_default()
-        )
+        let Throughput { done, remaining, .. } = self.throughput;
+        let jobs = self.jobs.as_ref().map(|jobs| format!(" · {jobs}")).unwrap_or_default();
+        format!("{done}/{} · {} survived · {}{jobs}", done + remaining, self.survived, self.throughput.describe())
     }
 }

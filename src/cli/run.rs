@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -31,10 +32,8 @@ pub struct Arguments {
     slurm: SlurmArguments,
 }
 
-pub async fn main(
-    Arguments { jobs, strategy, gate, scope, shard, slurm }: Arguments,
-    project_path: PathBuf,
-) -> Result<Exit> {
+pub async fn main(arguments: Arguments, project_path: PathBuf) -> Result<Exit> {
+    let Arguments { jobs, strategy, gate, scope, shard, slurm } = arguments;
     let project = open_project(&project_path)?;
     let (filter, jobs, share) = (scope.read(&project)?, jobs.map(usize::from), shard.share()?);
     let slurm = slurm.with_workers(jobs);
@@ -46,11 +45,10 @@ pub async fn main(
     if uses_slurm {
         warn_of_stray_jobs(&project_path);
     }
-    let status = match (result.failure, result.status) {
-        (Some(failure), _) => return Ok(Exit::from_error(&failure)),
-        (None, status) => status.unwrap_or_default(),
-    };
-    let mut report = Report::new(&project, (*status).clone(), filter)?;
+    if let Some(failure) = result.failure {
+        return Ok(Exit::from_error(&failure));
+    }
+    let mut report = Report::new(&project, Arc::unwrap_or_clone(result.status.unwrap_or_default()), filter)?;
     if let Some(share) = share {
         let own = share.of(report.status.entries.iter().map(|entry| entry.mutant.id).collect());
         report.status.entries.retain(|entry| own.contains(&entry.mutant.id));

@@ -36,12 +36,9 @@ pub fn main(Arguments { id, patch, export, vcd }: &Arguments, project_path: &Pat
     let status = read_status(&project)?;
     let entry = status.find(id)?;
     if let Some(file) = vcd {
-        let waves = waves(&project, entry)?.ok_or_else(|| {
-            bad_input!(
-                "{} has no waveforms; `bitmoth diagnose` makes them for a survivor that makes some signal differ",
-                entry.mutant.id
-            )
-        })?;
+        let remedy = "`bitmoth diagnose` makes them for a survivor that makes some signal differ";
+        let waves =
+            waves(&project, entry)?.ok_or_else(|| bad_input!("{} has no waveforms; {remedy}", entry.mutant.id))?;
         super::output::write(file, |out| out.write_all(wave::vcd(&waves).as_bytes()))?;
         return Ok(Exit::Done);
     }
@@ -63,11 +60,8 @@ pub fn main(Arguments { id, patch, export, vcd }: &Arguments, project_path: &Pat
 }
 
 fn waves(project: &Project, entry: &MutantStatus) -> Result<Option<Waves>> {
-    Ok(entry
-        .diagnosis()
-        .map(|_| attachments::read(&project.results.path, entry.mutant.id))
-        .transpose()?
-        .and_then(|evidence| evidence.waves))
+    let evidence = entry.diagnosis().map(|_| attachments::read(&project.results.path, entry.mutant.id));
+    Ok(evidence.transpose()?.and_then(|evidence| evidence.waves))
 }
 
 fn describe(project: &Project, entry: &MutantStatus) -> Result<String> {
@@ -87,10 +81,8 @@ fn describe(project: &Project, entry: &MutantStatus) -> Result<String> {
         Some(problem) => lines.push(format!("{}\n\nThe patch does not apply: {problem}.\n", mutant.summary())),
         None => {
             lines.push(mutant.source.decode(&mutant.unified_diff()).into_owned());
-            lines.push(format!(
-                "To reproduce it by hand, paste this into a shell:\n\n{}",
-                replay::script(project, entry)?
-            ));
+            let script = replay::script(project, entry)?;
+            lines.push(format!("To reproduce it by hand, paste this into a shell:\n\n{script}"));
         }
     }
     Ok(lines.join("\n"))

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 
 use super::exit::Exit;
 use super::{diagnose, open_project, print, progress, read_status, say};
@@ -43,43 +43,39 @@ enum Author {
 async fn from_prover(project: &Arc<Project>, entry: &MutantStatus) -> Result<Suggestion> {
     let (id, status) = (entry.mutant.id, diagnose::ensure_diagnosed(project, entry).await?);
     let diagnosis = status.find(&id.to_string())?.diagnosis();
-    let test = attachments::read(&project.results.path, id)?
-        .test
-        .filter(|_| diagnosis.is_some_and(|diagnosis| diagnosis.has_test));
-    test.map(|test| Suggestion::standalone(project, id, test)).ok_or_else(|| {
-        let said = diagnosis.into_iter().flat_map(|diagnosis| [&diagnosis.explanation].into_iter().chain(&diagnosis.proof));
-        anyhow!("the prover has no test for {id}. {}\n`--from model` asks a model, which is sent the design and the testbench.", said.cloned().collect::<Vec<_>>().join(" ").trim())
-    })
+    let test = attachments::read(&project.results.path, id)?.test;
+    if let Some(test) = test.filter(|_| diagnosis.is_some_and(|diagnosis| diagnosis.has_test)) {
+        return Ok(Suggestion::standalone(project, id, test));
+    }
+    let why = diagnosis.map(|known| format!("{} {}", known.explanation, known.proof.as_deref().unwrap_or_default()));
+    let remedy = "`--from model` asks a model, which is sent the design and the testbench.";
+    bail!("the prover has no test for {id}. {}\n{remedy}", why.unwrap_or_default().trim())
 }
 
 pub async fn main(Arguments { id, from, apply, seed }: Arguments, project_path: &Path) -> Result<Exit> {
     let project = Arc::new(open_project(project_path)?);
     let status = read_status(&project)?;
     let entry = status.find(&id)?;
-    if entry.verdict() != Verdict::Survived {
+    let (id, verdict) = (entry.mutant.id, entry.verdict());
+    if verdict != Verdict::Survived {
         return Err(bad_input!(
-            "the verdict on {} is `{}`, and only a survivor needs a test; `bitmoth run` lists them",
-            entry.mutant.id,
-            entry.verdict()
+            "the verdict on {id} is `{verdict}`, and only a survivor needs a test; `bitmoth run` lists them"
         ));
     }
     if let Some(proved) = entry.diagnosis().filter(|diagnosis| diagnosis.finding == DiagnosisKind::Equivalent) {
-        return Err(bad_input!("no test can catch {}. {}", entry.mutant.id, proved.explanation));
+        return Err(bad_input!("no test can catch {id}. {}", proved.explanation));
     }
-    let suggestion =
-        if from.map_or_else(|| conversation::is_chosen(&project, &status), |author| author == Author::Model) {
-            let plan = test::TestPlan::new(&project, entry, seed)?;
-            let context =
-                |events, cancel| JobContext { project: Arc::clone(&project), pool: Pool::new(Some(1)), events, cancel };
-            progress::run_job(|events, cancel| plan.carry_out(context(events, cancel))).await?
-        } else {
-            from_prover(&project, entry).await?
-        };
-    let said = format!(
-        "{}\nChecked: it passes the design, and with the mutant {}",
-        suggestion.explanation, suggestion.evidence
-    );
-    say(plain(said.trim().as_bytes()));
+    let uses_model = from.map_or_else(|| conversation::is_chosen(&project, &status), |author| author == Author::Model);
+    let suggestion = if uses_model {
+        let plan = test::TestPlan::new(&project, entry, seed)?;
+        let (project, pool) = (Arc::clone(&project), Pool::new(Some(1)));
+        progress::run_job(|events, cancel| plan.carry_out(JobContext { project, pool, events, cancel })).await?
+    } else {
+        from_prover(&project, entry).await?
+    };
+    let Suggestion { explanation, evidence, .. } = &suggestion;
+    let summary = format!("{explanation}\nChecked: it passes the design, and with the mutant {evidence}");
+    say(plain(summary.trim().as_bytes()));
     print(|out| out.write_all(&suggestion.text()))?;
     if apply {
         suggestion.accept(&project)?;

@@ -33,10 +33,8 @@ pub fn main(Arguments { id, reason, .. }: &Arguments, project_path: &Path) -> Re
         let waivers = status.entries.iter().filter_map(|entry| entry.waiver.as_deref()).chain(&status.orphans);
         let matching: Vec<_> = waivers.filter(|waiver| waiver.id.to_string().starts_with(id)).collect();
         let [waiver] = matching.as_slice() else {
-            return Err(bad_input!(
-                "{} waivers have an id that starts with `{id}`; `bitmoth report` lists them",
-                matching.len()
-            ));
+            let count = matching.len();
+            return Err(bad_input!("{count} waivers have an id that starts with `{id}`; `bitmoth report` lists them"));
         };
         review::unwaive(&project, waiver.id)?;
         format!("removed the waiver of {}", waiver.id)

@@ -33,7 +33,7 @@ impl Engine {
     /// Interrupts any run to diagnose at once. The two never overlap, since the tests may not allow parallel runs.
     pub(super) async fn diagnose_now(&mut self) -> Result<()> {
         if self.active_diagnosis.is_none() {
-            let unjudged = self.interrupt_run().await;
+            let unjudged = self.stop_run().await;
             let loaded = self.load().await?;
             self.start_diagnosis().await;
             match &mut self.active_diagnosis {
@@ -60,19 +60,9 @@ impl Engine {
         let ((events, receiver), cancel) = (Events::channel(), self.quit.child_token());
         let (project, pool) = (Arc::clone(&loaded.project), self.pool.clone());
         let context = JobContext { project, pool, events, cancel: cancel.clone() };
-        let job = DiagnosisJob {
-            context,
-            mutants,
-            proof_time,
-            focus: self.focus.subscribe(),
-            cached_baseline: self.cached_baseline.clone(),
-        };
-        self.active_diagnosis = Some(ActiveDiagnosis {
-            events: receiver,
-            cancel,
-            task: tokio::spawn(job.carry_out()),
-            unjudged: Unjudged::new(),
-        });
+        let (focus, cached_baseline) = (self.focus.subscribe(), self.cached_baseline.clone());
+        let task = tokio::spawn(DiagnosisJob { context, mutants, proof_time, focus, cached_baseline }.carry_out());
+        self.active_diagnosis = Some(ActiveDiagnosis { events: receiver, cancel, task, unjudged: Unjudged::new() });
     }
 
     /// Passes on one of the job's events. `None` means that the job has ended.
@@ -115,11 +105,11 @@ impl Engine {
         let path = logs::folder(results, logs::LogOwner::Mutant(id)).join(attachments::VCD);
         atomic::write_text(&path, &wave::vcd(&waves))?;
         let name = path.strip_prefix(&project.config.folder).unwrap_or(&path).display();
-        self.emit(Event::Note(match desktop::view_waves(&path) {
+        let note = match desktop::view_waves(&path) {
             Some(viewer) => format!("opened {name} in {viewer}"),
             None => format!("wrote {name}; $BITMOTH_VIEWER names a viewer"),
-        }))
-        .await;
+        };
+        self.emit(Event::Note(note)).await;
         Ok(())
     }
 }

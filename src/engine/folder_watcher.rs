@@ -38,9 +38,8 @@ impl FolderWatcher {
         };
         let notifier = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
             // An error or an event without paths may stand for lost events.
-            if !event.is_ok_and(|event| {
-                event.kind.is_access() || !event.paths.is_empty() && event.paths.iter().all(&is_noise)
-            }) {
+            let is_all_noise = |paths: &[PathBuf]| !paths.is_empty() && paths.iter().all(&is_noise);
+            if !event.is_ok_and(|event| event.kind.is_access() || is_all_noise(&event.paths)) {
                 sender.send_replace(Instant::now());
             }
         });

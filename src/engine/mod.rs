@@ -143,6 +143,15 @@ impl Engine {
         let _ = self.outbox.send(event).await;
     }
 
+    async fn warn(&self, warning: String) {
+        self.emit(Event::Campaign(campaign::Event::Warning(warning))).await;
+    }
+
+    /// Whether neither a run nor a diagnosis is using the workers.
+    fn is_idle(&self) -> bool {
+        self.active_run.is_none() && self.active_diagnosis.is_none()
+    }
+
     fn open(&self) -> Result<Project> {
         let project = Project::open(&self.project_path)?;
         self.options.results.as_ref().map(|folder| project.with_results(folder)).unwrap_or(Ok(project))
@@ -154,12 +163,8 @@ impl Engine {
 
     fn entry(&self, id: MutantId) -> Result<(Arc<Project>, MutantStatus)> {
         let Loaded { project, status, .. } = self.loaded()?;
-        let entry = status
-            .entries
-            .iter()
-            .find(|entry| entry.mutant.id == id)
-            .ok_or_else(|| bad_input!("the mutant {id} no longer exists"))?;
-        Ok((project, entry.clone()))
+        let entry = status.entries.iter().find(|entry| entry.mutant.id == id);
+        Ok((project, entry.ok_or_else(|| bad_input!("the mutant {id} no longer exists"))?.clone()))
     }
 
     async fn execute(&mut self, command: Command) -> Result<()> {
@@ -207,8 +212,8 @@ impl Engine {
             Command::Waive { id, reason } => {
                 // The loaded status is not updated during a run, so the front end checks the verdict.
                 let (project, entry) = self.entry(id)?;
-                self.emit(Event::Waivers(review::waive(&project, &MutantStatus { last: None, ..entry }, &reason)?))
-                    .await;
+                let waivers = review::waive(&project, &MutantStatus { last: None, ..entry }, &reason)?;
+                self.emit(Event::Waivers(waivers)).await;
             }
             Command::Unwaive(id) => self.emit(Event::Waivers(review::unwaive(&self.loaded()?.project, id)?)).await,
             Command::AddMutant { source, line, text } => {
@@ -235,12 +240,9 @@ impl Engine {
                 self.emit(Event::Replay(script)).await;
             }
             Command::Propose(answers) => {
-                let proposal = block_in_place(|| {
-                    prep::propose(
-                        &config::find(&self.project_path).unwrap_or_else(|| config::name_for_new(&self.project_path)),
-                        &answers,
-                    )
-                })?;
+                let folder = &self.project_path;
+                let config_path = config::find(folder).unwrap_or_else(|| config::name_for_new(folder));
+                let proposal = block_in_place(|| prep::propose(&config_path, &answers))?;
                 self.emit(Event::Proposed(Box::new(proposal))).await;
             }
             Command::Prep(proposal) => self.start_prep(*proposal).await,
@@ -261,10 +263,9 @@ impl Engine {
         }
         let project = self.open()?;
         // Results can be read without a watcher, so a failure to start one is only a warning.
-        match ProjectWatcher::new().and_then(|mut watcher| block_in_place(|| watcher.check(&project)).map(|_| watcher))
-        {
+        match block_in_place(|| ProjectWatcher::new(&project)) {
             Ok(watcher) => self.watcher = Some(watcher),
-            Err(error) => self.emit(Event::Campaign(campaign::Event::Warning(format!("{error:#}")))).await,
+            Err(error) => self.warn(format!("{error:#}")).await,
         }
         self.load().await.map(drop)
     }
@@ -281,7 +282,7 @@ impl Engine {
         }
         self.watcher.iter_mut().for_each(|watcher| watcher.record_own_write(project.mutations_path()));
         let pool = Pool::new(self.options.jobs.or(project.config.jobs));
-        if pool.size() != self.pool.size() && self.active_run.is_none() && self.active_diagnosis.is_none() {
+        if pool.size() != self.pool.size() && self.is_idle() {
             self.pool = pool;
         }
         let testbenches = project.testbenches_among(self.watcher.iter().flat_map(ProjectWatcher::files));
@@ -294,7 +295,7 @@ impl Engine {
     async fn mutate(&self, project: &Project, selection: &Selection) -> Result<()> {
         let mutated = block_in_place(|| campaign::mutate(project, selection))?;
         for warning in mutated.warnings {
-            self.emit(Event::Campaign(campaign::Event::Warning(warning))).await;
+            self.warn(warning).await;
         }
         self.emit(Event::Note(format!("made {}", counted(mutated.made, "mutant")))).await;
         Ok(())
@@ -311,9 +312,7 @@ impl Engine {
                 let read = waivers::read(&project.waivers_path());
                 self.emit(read.map_or_else(|error| Event::Refused(Arc::new(error)), Event::Waivers)).await
             }
-            Some(FileChange::Results) if self.active_run.is_none() && self.active_diagnosis.is_none() => {
-                _ = self.load().await?
-            }
+            Some(FileChange::Results) if self.is_idle() => _ = self.load().await?,
             Some(FileChange::Results) | None => {}
         }
         Ok(())

@@ -8,13 +8,14 @@ use tokio::task::block_in_place;
 
 use super::Engine;
 use super::message::{Command, Event};
-use crate::campaign::model::{conversation, mutants, test};
+use crate::campaign::model::mutants::{MutantsPlan, MutantsRequest};
+use crate::campaign::model::{conversation, test};
 use crate::campaign::{JobContext, Project};
 use crate::error::{KnownError, bad_input};
 use crate::mutant::MutantId;
 
 /// The pairs of a file and a host to which the user has agreed to send it.
-pub type Consents = HashSet<String>;
+pub type Consents = HashSet<(String, String)>;
 
 impl Engine {
     /// Returns whether `command` may send `files` to the model. If not, it asks the front end for the user's consent.
@@ -30,7 +31,7 @@ impl Engine {
         }
         let notice = conversation::notice(project, files)?;
         let host = conversation::notice(project, &[])?;
-        let wanted = files.iter().map(|file| format!("{file} {host}"));
+        let wanted = files.iter().map(|file| (file.clone(), host.clone()));
         if is_approved {
             self.consents.extend(wanted);
         } else if wanted.into_iter().any(|consent| !self.consents.contains(&consent)) {
@@ -40,9 +41,9 @@ impl Engine {
         Ok(true)
     }
 
-    pub(super) async fn ask(&mut self, request: mutants::MutantsRequest, is_approved: bool) -> Result<()> {
+    pub(super) async fn ask(&mut self, request: MutantsRequest, is_approved: bool) -> Result<()> {
         let project = self.loaded()?.project;
-        let plan = block_in_place(|| mutants::MutantsPlan::new(&project, request.clone()))?;
+        let plan = block_in_place(|| MutantsPlan::new(&project, request.clone()))?;
         if self.may_send(&project, &plan.files, Command::Ask(request), is_approved).await? {
             self.request_mutants(project, plan, None).await;
         }
@@ -50,19 +51,12 @@ impl Engine {
     }
 
     /// Asks the model for mutants in the background. When they arrive, runs `then`, or by default judges them.
-    pub(super) async fn request_mutants(
-        &mut self,
-        project: Arc<Project>,
-        plan: mutants::MutantsPlan,
-        then: Option<Command>,
-    ) {
+    pub(super) async fn request_mutants(&mut self, project: Arc<Project>, plan: MutantsPlan, then: Option<Command>) {
         let follow_ups = self.follow_ups.clone();
         self.emit(Event::ModelJobStarted).await;
         self.side_jobs.start_model_job(async move |events, cancel| {
-            let asked = cancel
-                .run_until_cancelled(plan.carry_out(&project, &events))
-                .await
-                .unwrap_or(Err(KnownError::Interrupted.into()));
+            let work = plan.carry_out(&project, &events);
+            let asked = cancel.run_until_cancelled(work).await.unwrap_or(Err(KnownError::Interrupted.into()));
             let is_awaited = then.is_some();
             if let Ok(asked) = &asked {
                 let _ = follow_ups.send(then.unwrap_or(Command::JudgeNew(asked.accepted.clone())));

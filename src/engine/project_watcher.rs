@@ -29,8 +29,10 @@ pub struct ProjectWatcher {
 }
 
 impl ProjectWatcher {
-    pub fn new() -> Result<Self> {
-        Ok(Self { folder_watcher: FolderWatcher::new()?, digests: BTreeMap::new(), results: None })
+    pub fn new(project: &Project) -> Result<Self> {
+        let mut watcher = Self { folder_watcher: FolderWatcher::new()?, digests: BTreeMap::new(), results: None };
+        watcher.check(project)?;
+        Ok(watcher)
     }
 
     /// Compares the files with their state at the last check, and updates the set of watched folders.
@@ -38,10 +40,8 @@ impl ProjectWatcher {
         let (own, waivers) = ([project.config.path.clone(), project.mutations_path()], project.waivers_path());
         let files: BTreeSet<_> = Inputs::watched(project)?.into_iter().chain(own).chain([waivers.clone()]).collect();
         let inside = |folder: &&Path| folder.starts_with(&project.config.root);
-        let folders = files
-            .iter()
-            .filter_map(|file| file.parent())
-            .flat_map(|folder| folder.ancestors().skip(1).take_while(inside).chain([folder]));
+        let parents = files.iter().filter_map(|file| file.parent());
+        let folders = parents.flat_map(|folder| folder.ancestors().skip(1).take_while(inside).chain([folder]));
         // Saving through a symbolic link changes the folder of its target, so that folder is watched too.
         let targets: Vec<_> = files.iter().filter_map(|file| file.canonicalize().ok()).collect();
         let linked = targets.iter().filter_map(|file| file.parent().map(Path::to_owned));
@@ -49,8 +49,7 @@ impl ProjectWatcher {
         self.folder_watcher
             .follow(folders.map(Path::to_owned).chain(linked).chain([project.results.path.clone()]).collect());
 
-        let digests: BTreeMap<_, _> =
-            files.into_iter().map(|file| (digest_of(&file), file)).map(|(digest, file)| (file, digest)).collect();
+        let digests = files.iter().map(|file| (file.clone(), digest_of(file))).collect();
         let before = std::mem::replace(&mut self.digests, digests);
         let differs = |file: &&PathBuf| {
             let now = self.digests.get(*file).copied().unwrap_or_else(|| digest_of(file));
@@ -68,8 +67,7 @@ impl ProjectWatcher {
 
     /// Records the content of a file that we have written ourselves, so that it does not count as a change.
     pub fn record_own_write(&mut self, file: PathBuf) {
-        let digest = digest_of(&file);
-        self.digests.insert(file, digest);
+        self.digests.insert(file.clone(), digest_of(&file));
     }
 
     /// Starts to watch the inputs that the baseline has revealed, without counting them as changes.

@@ -86,27 +86,24 @@ impl Engine {
         }
         let loaded = self.load().await?;
         let wanted = filter.compile(&project.config)?;
-        let scope = || loaded.status.entries.iter().filter(|entry| wanted(&entry.mutant));
         filter.require_match(&project.config, loaded.status.entries.iter().map(|entry| &*entry.mutant))?;
-        let mut scope: Vec<_> = scope().collect();
+        let mut scope: Vec<_> = loaded.status.entries.iter().filter(|entry| wanted(&entry.mutant)).collect();
         if let Some(share) = &self.options.share {
             let ids: Vec<_> = scope.iter().map(|entry| entry.mutant.id).collect();
             for warning in share.declare(&project, &loaded.status, &ids)? {
-                self.emit(Event::Campaign(campaign::Event::Warning(warning))).await;
+                self.warn(warning).await;
             }
             let own = share.of(ids);
             scope.retain(|entry| own.contains(&entry.mutant.id));
         }
-        let scope = || scope.iter().copied();
-        let open = shuffled(scope().filter(|entry| entry.verdict().is_open()));
+        let open = shuffled(scope.iter().copied().filter(|entry| entry.verdict().is_open()));
         if open.is_empty() {
-            let note =
-                if scope().next().is_some() { "every mutant has a current verdict" } else { "no mutant to judge" };
+            let note = if scope.is_empty() { "no mutant to judge" } else { "every mutant has a current verdict" };
             self.emit(Event::Note(note.to_owned())).await;
             self.emit(Event::Finished(Ok(()))).await;
             self.start_diagnosis().await;
         } else {
-            self.start_run(&loaded, shuffled(scope()), MutantQueue::new(open), Retest::default()).await;
+            self.start_run(&loaded, shuffled(scope.into_iter()), MutantQueue::new(open), Retest::default()).await;
         }
         Ok(())
     }
@@ -170,10 +167,9 @@ impl Engine {
 
     async fn start_run(&mut self, loaded: &Loaded, scope: Vec<Arc<Mutant>>, queue: MutantQueue, retest: Retest) {
         let ((events, receiver), cancel) = (Events::channel(), self.quit.child_token());
-        let (project, status) = (Arc::clone(&loaded.project), Arc::clone(&loaded.status));
         let run = CampaignRun {
-            project,
-            status,
+            project: Arc::clone(&loaded.project),
+            status: Arc::clone(&loaded.status),
             scope,
             queue: queue.clone(),
             strategy_choice: self.options.strategy_choice,
@@ -198,14 +194,8 @@ impl Engine {
         let token = cancel.clone();
         self.emit(Event::Started).await;
         let task = tokio::spawn(async move { (proposal.settle(&events, &token).await, None) });
-        self.active_run = Some(ActiveRun {
-            events: receiver,
-            queue: MutantQueue::default(),
-            cancel,
-            task,
-            kind: RunKind::Prep,
-            unjudged: Unjudged::new(),
-        });
+        let (queue, unjudged) = (MutantQueue::default(), Unjudged::new());
+        self.active_run = Some(ActiveRun { events: receiver, queue, cancel, task, kind: RunKind::Prep, unjudged });
     }
 
     /// Passes on one of the job's events. `None` means that the job has ended.
@@ -243,13 +233,9 @@ impl Engine {
         Ok(())
     }
 
-    /// Ends whatever job runs the tests, and keeps the verdicts that it still delivers.
-    pub(super) async fn stop_run(&mut self) {
-        self.interrupt_run().await;
-    }
-
-    /// As [`Self::stop_run`], and gives what the run had left, unless the user had cancelled it.
-    pub(super) async fn interrupt_run(&mut self) -> Unjudged {
+    /// Stops the run or the diagnosis, and passes on the verdicts that it still delivers.
+    /// Returns the mutants that the run had yet to judge, or none if the user had cancelled it.
+    pub(super) async fn stop_run(&mut self) -> Unjudged {
         self.stop_diagnosis().await;
         let Some(run) = &mut self.active_run else { return Unjudged::new() };
         if run.cancel.is_cancelled() {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
+use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -58,14 +59,11 @@ impl SideJobs {
 
     /// Finds out whether the mutants are a sample, unless that is known. This takes as long as generating them.
     pub fn measure(&mut self, Loaded { project, status, .. }: Loaded) {
-        let mutants = status
-            .entries
-            .iter()
-            .fold(Digest::default(), |digest, entry| digest.and_digest(entry.mutant.source.digest()));
-        if self.measured.replace(mutants) != Some(mutants) {
+        let mutants = status.entries.iter().map(|entry| entry.mutant.source.digest());
+        let digest = mutants.fold(Digest::default(), Digest::and_digest);
+        if self.measured.replace(digest) != Some(digest) {
             self.spawn(async move |_| {
-                let measurement =
-                    tokio::task::block_in_place(|| Measurement::of(&project, &status, &Filter::default()));
+                let measurement = block_in_place(|| Measurement::of(&project, &status, &Filter::default()));
                 let mut measurement = measurement.unwrap_or_default();
                 measurement.part.take_if(|part| part.size != status.entries.len());
                 vec![Event::Measured(Box::new(measurement))]
@@ -97,7 +95,7 @@ impl SideJobs {
         self.spawn(|events| {
             let work = job(events, cancel.clone());
             async move {
-                let _over = cancel.drop_guard();
+                let _cancel_when_done = cancel.drop_guard();
                 work.await
             }
         });

@@ -42,10 +42,8 @@ fn conditions(report: &Report<'_>) -> Vec<Fact> {
         }
         facts.extend(made.commands.iter().map(|step| {
             let name = step.name.as_ref().map(|name| format!("  # {name}")).unwrap_or_default();
-            Fact {
-                is_code: true,
-                ..fact(if step.builds { "Build" } else { "Test" }, format!("{}{name}", step.command))
-            }
+            let label = if step.builds { "Build" } else { "Test" };
+            Fact { label, text: format!("{}{name}", step.command), is_code: true }
         }));
         let each = made.seeds.iter().map(|(name, seed)| format!("{name}={seed}"));
         let shared = made.seeds.values().next().filter(|first| made.seeds.values().all(|seed| seed == *first));
@@ -78,10 +76,8 @@ fn mutants(report: &Report<'_>) -> Vec<Fact> {
     let files =
         format!("in {} of {}", report.files().count(), counted(report.project.config.targets.len(), "target file"));
     let counts: Vec<_> = counts.collect();
-    let mut facts = vec![fact(
-        "Mutants",
-        if counts.is_empty() { "none".to_owned() } else { format!("{}, {files}", counts.join(", ")) },
-    )];
+    let summary = if counts.is_empty() { "none".to_owned() } else { format!("{}, {files}", counts.join(", ")) };
+    let mut facts = vec![fact("Mutants", summary)];
     facts.extend(report.measurement.part.map(|part| fact("Sample", part.to_string())));
     let flags =
         |label, filter: &Filter| Some(fact(label, filter.flags().join(" "))).filter(|fact| !fact.text.is_empty());

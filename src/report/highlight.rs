@@ -61,28 +61,21 @@ pub fn block(source: &Source, block: usize) -> Vec<Colours> {
         set.build()
     });
     let syntaxes = if crate::boogie::is_source(source.path()) { &*BOOGIE } else { &*SYNTAXES };
+    let own_extension = source.path().rsplit('.').next().unwrap_or_default();
     // The SystemVerilog grammar is the better one for Verilog too.
-    let extension = if crate::verilog::is_source(source.path()) {
-        "sv"
-    } else {
-        source.path().rsplit('.').next().unwrap_or_default()
-    };
+    let extension = if crate::verilog::is_source(source.path()) { "sv" } else { own_extension };
     let Some(syntax) = syntaxes.find_syntax_by_extension(extension) else { return Vec::new() };
     let (mut parser, mut stack) = (ParseState::new(syntax), ScopeStack::new());
     let mut colour = |text: &str| {
         let mut colours = Colours::new();
-        let changes = Some(text)
-            .filter(|text| text.len() <= MAX_LINE_BYTES)
-            .and_then(|text| parser.parse_line(text, syntaxes).ok())
-            .unwrap_or_default();
+        let changes = if text.len() <= MAX_LINE_BYTES { parser.parse_line(text, syntaxes).ok() } else { None };
         let mut from = 0;
-        for (offset, change) in
-            changes.iter().map(|(offset, change)| (*offset, Some(change))).chain([(text.len(), None)])
-        {
+        for (offset, change) in changes.unwrap_or_default() {
             colours.extend(class_of(&stack).filter(|_| from < offset).map(|class| (from..offset, class)));
             from = offset;
-            change.into_iter().for_each(|change| _ = stack.apply(change));
+            let _ = stack.apply(&change);
         }
+        colours.extend(class_of(&stack).filter(|_| from < text.len()).map(|class| (from..text.len(), class)));
         colours
     };
     let first = (block * BLOCK_LINES) as u32 + 1;

@@ -41,10 +41,8 @@ pub fn marked(source: &Source, hunk: &Hunk) -> (Vec<MarkedLine>, Vec<MarkedLine>
 /// Returns the line index and the byte range of each token. It stops once there are more than [`MAX_TOKENS`].
 fn tokens(lines: &[MarkedLine]) -> Vec<(usize, Range<usize>)> {
     static TOKEN: LazyLock<Regex> = crate::pattern!(r"[0-9A-Za-z_$']+|<<<?|>>>?|[<>=!]==?|&&|\|\||\S");
-    let all = lines
-        .iter()
-        .enumerate()
-        .flat_map(|(number, line)| TOKEN.find_iter(&line.text).map(move |token| (number, token.range())));
+    let lines = lines.iter().enumerate();
+    let all = lines.flat_map(|(number, line)| TOKEN.find_iter(&line.text).map(move |token| (number, token.range())));
     all.take(MAX_TOKENS + 1).collect()
 }
 

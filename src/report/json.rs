@@ -98,17 +98,8 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
         cause: group.cause,
         mutants: group.entries.iter().map(|entry| entry.mutant.id).collect(),
     });
-    let groups = groups.collect();
-    serde_json::to_writer_pretty(
-        &mut *out,
-        &JsonReport {
-            format: 1,
-            summary,
-            measured,
-            mutants: &status.entries,
-            groups,
-            orphaned_waivers: &status.orphans,
-        },
-    )?;
+    let (mutants, orphaned_waivers) = (&status.entries, &status.orphans);
+    let document = JsonReport { format: 1, summary, measured, mutants, groups: groups.collect(), orphaned_waivers };
+    serde_json::to_writer_pretty(&mut *out, &document)?;
     writeln!(out)
 }

@@ -49,16 +49,16 @@ fn case(out: &mut impl Write, entry: &MutantStatus) -> io::Result<()> {
     if entry.verdict().is_caught() {
         return writeln!(out, "/>");
     }
-    let element = match entry.verdict() {
-        Verdict::Error => "error",
-        _ if entry.is_missed() => "failure",
-        _ => "skipped",
+    let (element, shows_diff) = match entry.verdict() {
+        Verdict::Error => ("error", true),
+        _ if entry.is_missed() => ("failure", true),
+        _ => ("skipped", false),
     };
     let finding = entry.diagnosis().filter(|_| entry.is_missed()).map(|diagnosis| format!(" ({})", diagnosis.finding));
     let message =
         format!("{}{} at {}", mutant_text::verdict_label(entry), finding.unwrap_or_default(), mutant.location());
     let mut text = mutant_text::remarks_text(entry);
-    if element != "skipped" && mutant.problem().is_none() {
+    if shows_diff && mutant.problem().is_none() {
         text = format!("{text}\n\n{}", mutant.source.decode(&mutant.unified_diff()));
     }
     writeln!(out, ">\n      <{element} message=\"{}\">{}</{element}>\n    </testcase>", Escaped(message), Escaped(text))

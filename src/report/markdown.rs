@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
+use super::mutant_text::is_exempt;
 use super::rate::{Rate, ranked};
-use super::{Report, facts, mutant_text};
+use super::{Report, facts};
 use crate::campaign::MutantStatus;
 use crate::mutant::{Exemption, Verdict};
 use crate::tools::text::{counted, plain};
@@ -17,9 +18,6 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "## bitmoth: kill rate {}\n\n{}.\n\n{}.\n", rate.tally.percent(), rate.details(), rate.tally)?;
     table(out, "File", ranked(report.by_file()))?;
 
-    let having = |wanted: &dyn Fn(&MutantStatus) -> bool| {
-        status.entries.iter().filter(|entry| wanted(entry)).collect::<Vec<_>>()
-    };
     let mut survivors = Vec::new();
     for group in status.groups() {
         let (count, finding) = (counted(group.entries.len(), "survivor"), group.finding);
@@ -27,7 +25,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
         survivors.extend(group.entries.iter().map(|entry| std::mem::take(&mut title) + &item(entry)));
     }
     let mut title = if survivors.is_empty() { String::new() } else { "\n#### Not diagnosed\n\n".to_owned() };
-    let others = having(&|entry| entry.is_missed() && entry.diagnosis().is_none());
+    let others = report.entries_where(|entry| entry.is_missed() && entry.diagnosis().is_none());
     survivors.extend(others.iter().map(|entry| std::mem::take(&mut title) + &item(entry)));
     if !survivors.is_empty() {
         writeln!(out, "### Survivors ({})\n", survivors.len())?;
@@ -35,16 +33,14 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     }
 
     for (title, entries) in [
-        ("Errors", having(&|entry| entry.verdict() == Verdict::Error)),
-        ("Waived", having(&|entry| mutant_text::exemption(entry) == Some(Exemption::Waived))),
-        ("Equivalent", having(&|entry| mutant_text::exemption(entry) == Some(Exemption::Equivalent))),
-        ("Invalid", having(&|entry| entry.verdict() == Verdict::Invalid)),
+        ("Errors", report.entries_where(|entry| entry.verdict() == Verdict::Error)),
+        ("Waived", report.entries_where(is_exempt(Exemption::Waived))),
+        ("Equivalent", report.entries_where(is_exempt(Exemption::Equivalent))),
+        ("Invalid", report.entries_where(|entry| entry.verdict() == Verdict::Invalid)),
     ] {
         if !entries.is_empty() {
-            let title = format!("{title} ({})", entries.len());
-            write_collapsed(out, &title, |out| {
-                write_truncated(out, entries.iter().map(|entry| item(entry)), MAX_SECTION_BYTES)
-            })?;
+            let (title, items) = (format!("{title} ({})", entries.len()), entries.into_iter().map(item));
+            write_collapsed(out, &title, |out| write_truncated(out, items, MAX_SECTION_BYTES))?;
         }
     }
     if !status.entries.is_empty() {
@@ -102,13 +98,8 @@ fn item(entry: &MutantStatus) -> String {
         _ => entry.judgement().map(|judgement| escaped(&judgement.reason)),
     };
     let detail = detail.map(|detail| format!("<br>{detail}")).unwrap_or_default();
-    format!(
-        "- {} {} `{}`: {}{detail}\n",
-        code(&mutant.location()),
-        escaped(&mutant.kind),
-        mutant.id,
-        code(&mutant.summary())
-    )
+    let (location, summary) = (code(&mutant.location()), code(&mutant.summary()));
+    format!("- {location} {} `{}`: {summary}{detail}\n", escaped(&mutant.kind), mutant.id)
 }
 
 fn one_line(text: &str) -> String {

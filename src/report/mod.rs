@@ -70,14 +70,17 @@ pub struct Report<'p> {
 impl<'p> Report<'p> {
     pub fn new(project: &'p Project, mut status: Status, filter: Filter) -> Result<Self> {
         let (measurement, campaign_size) = (Measurement::of(project, &status, &filter)?, status.entries.len());
-        {
-            let is_wanted = filter.compile(&project.config)?;
-            status.entries.retain(|entry| is_wanted(&entry.mutant));
-        }
+        let is_wanted = filter.compile(&project.config)?;
+        status.entries.retain(move |entry| is_wanted(&entry.mutant));
         Ok(Self { project, status, filter, measurement, campaign_size })
     }
 
-    /// The mutants of each file that has any.
+    /// Returns the mutants for which `is_wanted` holds.
+    fn entries_where(&self, is_wanted: impl Fn(&MutantStatus) -> bool) -> Vec<&MutantStatus> {
+        self.status.entries.iter().filter(|entry| is_wanted(entry)).collect()
+    }
+
+    /// Returns the mutants, grouped by file.
     fn files(&self) -> impl Iterator<Item = &[MutantStatus]> {
         self.status.entries.chunk_by(|left, right| left.mutant.source.path() == right.mutant.source.path())
     }

@@ -3,14 +3,14 @@
 use crate::campaign::MutantStatus;
 use crate::mutant::{Exemption, Source, Span, Verdict};
 
-/// Why a survivor does not count.
-pub fn exemption(entry: &MutantStatus) -> Option<Exemption> {
-    entry.exemption().filter(|_| entry.verdict() == Verdict::Survived)
+/// Returns a predicate for the survivors that `exemption` takes out of the kill rate.
+pub fn is_exempt(exemption: Exemption) -> impl Fn(&MutantStatus) -> bool {
+    move |entry| entry.verdict() == Verdict::Survived && entry.exemption() == Some(exemption)
 }
 
 /// Returns the verdict, or `waived` or `equivalent` for a survivor that does not count.
 pub fn verdict_label(entry: &MutantStatus) -> String {
-    match exemption(entry) {
+    match entry.exemption().filter(|_| entry.verdict() == Verdict::Survived) {
         Some(Exemption::Waived) => "waived".to_owned(),
         Some(Exemption::Equivalent) => "equivalent".to_owned(),
         None => entry.verdict().to_string(),
@@ -19,13 +19,12 @@ pub fn verdict_label(entry: &MutantStatus) -> String {
 
 /// Returns labelled remarks on the verdict, and on the diagnosis and the waiver if the mutant has them.
 pub fn remarks(entry: &MutantStatus) -> Vec<(&'static str, String)> {
-    let mut remarks = vec![match (entry.judgement(), &entry.last) {
-        (Some(judgement), _) => {
-            ("Verdict", format!("{}: {} (seed {})", judgement.verdict, judgement.reason, judgement.seed))
-        }
-        (None, Some(last)) => ("Verdict", format!("pending; it was {} before its inputs changed", last.verdict)),
-        (None, None) => ("Verdict", "pending".to_owned()),
-    }];
+    let verdict = match (entry.judgement(), &entry.last) {
+        (Some(judgement), _) => format!("{}: {} (seed {})", judgement.verdict, judgement.reason, judgement.seed),
+        (None, Some(last)) => format!("pending; it was {} before its inputs changed", last.verdict),
+        (None, None) => "pending".to_owned(),
+    };
+    let mut remarks = vec![("Verdict", verdict)];
     let printed = entry.judgement().and_then(|judgement| judgement.new_output.as_ref());
     remarks.extend(printed.map(|line| ("Printed", format!("`{line}`, which the baseline does not"))));
     let fix = entry.mutant.written.as_ref().and_then(|written| written.fix_comment.clone());

@@ -31,10 +31,8 @@ impl WaveView {
     /// Returns this view, scrolled no further than the ends of the `waves`.
     pub fn kept_within(self, waves: &Waves, width: usize) -> Self {
         let (_, columns, start) = self.frame(waves, width);
-        Self {
-            shift: (start + self.shift).clamp(0, waves.times.len().saturating_sub(columns) as isize) - start,
-            ..self
-        }
+        let last_start = waves.times.len().saturating_sub(columns) as isize;
+        Self { shift: (start + self.shift).clamp(0, last_start) - start, ..self }
     }
 }
 
@@ -75,12 +73,8 @@ pub fn text(waves: &Waves, view: WaveView, width: usize) -> String {
             vec![('-', &wave.original), ('+', &wave.mutant)]
         };
         for (sign, values) in rows {
-            let _ = writeln!(
-                text,
-                "{sign} {:names$.names$} {}",
-                wave.name,
-                trace(values.get(shown.clone()).unwrap_or_default(), view.zoom)
-            );
+            let trace = trace(values.get(shown.clone()).unwrap_or_default(), view.zoom);
+            let _ = writeln!(text, "{sign} {:names$.names$} {trace}", wave.name);
         }
     }
     text
@@ -88,40 +82,27 @@ pub fn text(waves: &Waves, view: WaveView, width: usize) -> String {
 
 /// Returns a VCD file with the scopes `original` and `mutant`.
 pub fn vcd(waves: &Waves) -> String {
-    let sides = || {
-        (0..2).flat_map(|side| {
-            waves.signals.iter().enumerate().map(move |(at, wave)| {
-                (
-                    format!("s{side}_{at}"),
-                    if side == 0 || wave.mutant.is_empty() { &wave.original } else { &wave.mutant },
-                )
-            })
-        })
-    };
     // If simulated time does not advance with every sample, the sample's number serves as its time.
     let has_times = waves.times.windows(2).skip(1).all(|pair| pair[0] < pair[1]) && waves.times.last() > Some(&0);
-    let mut text = format!(
-        "$comment {}: the difference is at {}. Times are in the simulator's own unit. $end\n",
-        waves.instance,
-        waves.when(waves.mark)
-    );
-    for (side, scope) in ["original", "mutant"].into_iter().enumerate() {
+    let (instance, when) = (&waves.instance, waves.when(waves.mark));
+    let mut text =
+        format!("$comment {instance}: the difference is at {when}. Times are in the simulator's own unit. $end\n");
+    let mut variables = Vec::new();
+    for (side, (scope, is_mutant)) in [("original", false), ("mutant", true)].into_iter().enumerate() {
         let _ = writeln!(text, "$scope module {scope} $end");
         for (at, wave) in waves.signals.iter().enumerate() {
-            let _ = writeln!(
-                text,
-                "$var wire {} s{side}_{at} {} $end",
-                wave.original.first().map_or(1, String::len),
-                wave.name.trim()
-            );
+            let (code, bits) = (format!("s{side}_{at}"), wave.original.first().map_or(1, String::len));
+            let _ = writeln!(text, "$var wire {bits} {code} {} $end", wave.name.trim());
+            variables.push((code, if is_mutant && !wave.mutant.is_empty() { &wave.mutant } else { &wave.original }));
         }
         text += "$upscope $end\n";
     }
     text += "$enddefinitions $end\n";
     for (column, &time) in waves.times.iter().enumerate() {
         let _ = writeln!(text, "#{}", if has_times { time } else { waves.skipped + column as u64 });
-        for (code, values) in sides().filter(|(_, values)| column == 0 || values.get(column) != values.get(column - 1))
-        {
+        let changed =
+            variables.iter().filter(|(_, values)| column == 0 || values.get(column) != values.get(column - 1));
+        for (code, values) in changed {
             let _ = writeln!(text, "b{} {code}", values.get(column).map_or("x", String::as_str));
         }
     }

@@ -28,13 +28,8 @@ pub fn figures(report: &Report<'_>, groups: &[SurvivorGroup<'_>], out: &mut impl
     writeln!(out, r#"<section class="card" id="causes"><h2>Why the tests miss them</h2><div class="scroll"><table>"#)?;
     writeln!(out, "<thead><tr><th>Cause<th>Diagnosis<th>What to do<th>Survivors<tbody>")?;
     for (position, SurvivorGroup { finding, cause, advice, entries }) in groups.iter().enumerate() {
-        writeln!(
-            out,
-            r#"<tr><td><button name="group" value="{position}">{}</button><td>{finding}<td>{}<td>{}"#,
-            Escaped(cause),
-            Escaped(advice),
-            entries.len()
-        )?;
+        let button = format!(r#"<button name="group" value="{position}">{}</button>"#, Escaped(cause));
+        writeln!(out, "<tr><td>{button}<td>{finding}<td>{}<td>{}", Escaped(advice), entries.len())?;
     }
     writeln!(out, "</table></div></section>")
 }
@@ -52,17 +47,11 @@ fn table(out: &mut impl Write, field: &str, rates: Vec<(&str, Rate)>) -> io::Res
     let interval = if is_sample { "95% interval" } else { "" };
     writeln!(out, "<thead><tr><th>Name<th><th>Kill rate<th>{interval}<th>Caught<th>Missed<th>Left out<tbody>")?;
     for (name, Rate { tally, confidence_interval, .. }) in rates {
-        writeln!(
-            out,
-            r#"<tr><td><button name="{field}" value="{name}">{name}</button><td>{}<td><b>{}</b><td class="faint">{}<td>{}<td>{}<td>{}"#,
-            bar(&tally),
-            tally.percent(),
-            confidence_interval.map(|interval| interval.to_string()).unwrap_or_default(),
-            tally.caught(),
-            tally.missed(),
-            tally.left_out(),
-            name = Escaped(name),
-        )?;
+        let (name, bar, percent) = (Escaped(name), bar(&tally), tally.percent());
+        let interval = confidence_interval.map(|interval| interval.to_string()).unwrap_or_default();
+        write!(out, r#"<tr><td><button name="{field}" value="{name}">{name}</button>"#)?;
+        write!(out, r#"<td>{bar}<td><b>{percent}</b><td class="faint">{interval}"#)?;
+        writeln!(out, "<td>{}<td>{}<td>{}", tally.caught(), tally.missed(), tally.left_out())?;
     }
     writeln!(out, "</table></div></section>")
 }
@@ -80,10 +69,8 @@ pub fn appendix(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
         writeln!(out, "<thead><tr><th>Mutant<th>Place<th>Change<th>Verdict<th>Reason<tbody>")?;
         for (waiver, place, change, verdict) in waivers {
             let (id, place, change, reason) = (waiver.id, Escaped(place), Escaped(change), Escaped(&waiver.reason));
-            writeln!(
-                out,
-                r##"<tr><td><a href="#{id}">{id}</a><td>{place}<td><code>{change}</code><td>{verdict}<td>{reason}"##
-            )?;
+            let link = format!(r##"<a href="#{id}">{id}</a>"##);
+            writeln!(out, "<tr><td>{link}<td>{place}<td><code>{change}</code><td>{verdict}<td>{reason}")?;
         }
         writeln!(out, "</table></div></section>")?;
     }
