@@ -5,11 +5,11 @@ use tokio::sync::watch;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Priority {
     Queued,
-    /// What the user just asked for.
+    /// The user has just asked for this job.
     Urgent,
 }
 
-struct State {
+struct PoolState {
     idle: Vec<usize>,
     urgent_waiting: usize,
 }
@@ -17,15 +17,15 @@ struct State {
 /// Clones share the same workers.
 #[derive(Clone)]
 pub struct Pool {
-    state: watch::Sender<State>,
+    state: watch::Sender<PoolState>,
     size: usize,
 }
 
 impl Pool {
-    /// With no `size`, one worker for each core. The worker most recently returned is lent first.
+    /// Without a `size`, the pool has one worker for each core. The worker most recently returned is lent first.
     pub fn new(size: Option<usize>) -> Self {
         let size = size.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)).clamp(1, 4096);
-        Self { state: watch::Sender::new(State { idle: (0..size).rev().collect(), urgent_waiting: 0 }), size }
+        Self { state: watch::Sender::new(PoolState { idle: (0..size).rev().collect(), urgent_waiting: 0 }), size }
     }
 
     pub fn size(&self) -> usize {
@@ -34,7 +34,7 @@ impl Pool {
 
     /// Waits for a worker. Dropping the future gives up the place in line.
     pub async fn lease(&self, priority: Priority) -> Lease {
-        let _claim = (priority == Priority::Urgent).then(|| Claim::new(&self.state));
+        let _claim = (priority == Priority::Urgent).then(|| UrgentWaiter::new(&self.state));
         let mut changes = self.state.subscribe();
         loop {
             let mut worker = None;
@@ -54,16 +54,16 @@ impl Pool {
 }
 
 /// Holds queued jobs back while an urgent one waits.
-struct Claim<'p>(&'p watch::Sender<State>);
+struct UrgentWaiter<'p>(&'p watch::Sender<PoolState>);
 
-impl<'p> Claim<'p> {
-    fn new(pool: &'p watch::Sender<State>) -> Self {
+impl<'p> UrgentWaiter<'p> {
+    fn new(pool: &'p watch::Sender<PoolState>) -> Self {
         pool.send_modify(|state| state.urgent_waiting += 1);
         Self(pool)
     }
 }
 
-impl Drop for Claim<'_> {
+impl Drop for UrgentWaiter<'_> {
     fn drop(&mut self) {
         self.0.send_modify(|state| state.urgent_waiting -= 1);
     }
@@ -71,9 +71,9 @@ impl Drop for Claim<'_> {
 
 /// A worker on loan, which returns to its pool when this is dropped.
 pub struct Lease {
-    /// From 0.
+    /// The worker's index, counted from 0.
     pub worker: usize,
-    pool: watch::Sender<State>,
+    pool: watch::Sender<PoolState>,
 }
 
 impl Drop for Lease {

@@ -1,5 +1,6 @@
 //! `bitmoth diagnose`.
 
+use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::gate::ScopeArguments;
-use super::{open_project, print, progress, read_standing, say};
+use super::{open_project, print, progress, read_status, say};
 use crate::campaign::diagnose::DiagnosisJob;
 use crate::campaign::{JobContext, MutantStatus, Project, Status, diagnose};
 use crate::error::bad_input;
@@ -46,41 +47,31 @@ async fn with_job<T, F: Future<Output = Result<T>>>(
     jobs: Option<usize>,
     work: impl FnOnce(DiagnosisJob) -> F,
 ) -> Result<T> {
-    let mutants = entries
-        .iter()
-        .map(|entry| {
-            (Arc::clone(&entry.mutant), entry.diagnosis().filter(|diagnosis| diagnosis.proof.is_none()).cloned())
-        })
-        .collect();
-    progress::watch(|events, cancel| {
-        let context =
-            JobContext { project: Arc::clone(project), pool: Pool::new(jobs.or(project.config.jobs)), events, cancel };
-        work(DiagnosisJob {
-            context,
-            mutants,
-            proof_time,
-            focus: tokio::sync::watch::channel(None).1,
-            cached_baseline: None,
-        })
+    let mutants = entries.iter().map(|entry| {
+        let unproved = entry.diagnosis().filter(|diagnosis| diagnosis.proof.is_none());
+        (Arc::clone(&entry.mutant), unproved.cloned())
+    });
+    let (pool, focus) = (Pool::new(jobs.or(project.config.jobs)), tokio::sync::watch::channel(None).1);
+    progress::run_job(|events, cancel| {
+        let context = JobContext { project: Arc::clone(project), pool, events, cancel };
+        work(DiagnosisJob { context, mutants: mutants.collect(), proof_time, focus, cached_baseline: None })
     })
     .await
 }
 
-/// Diagnoses `entry` as far as it has not been, and gives the standing after that.
-pub async fn complete(project: &Arc<Project>, entry: &MutantStatus) -> Result<Status> {
+/// Completes the diagnosis of `entry` if that is due, and returns the project's status afterwards.
+pub async fn ensure_diagnosed(project: &Arc<Project>, entry: &MutantStatus) -> Result<Status> {
     if diagnose::is_due(entry, true) {
         with_job(project, &[entry], project.config.proof_time, None, DiagnosisJob::carry_out).await?;
     }
     Status::read(project)
 }
 
-pub async fn main(
-    Arguments { ids, proof_time, again, check_prover, jobs, scope }: Arguments,
-    place: &Path,
-) -> Result<Exit> {
-    let (project, jobs) = (Arc::new(open_project(place)?), jobs.map(usize::from));
+pub async fn main(arguments: Arguments, project_path: &Path) -> Result<Exit> {
+    let Arguments { ids, proof_time, again, check_prover, jobs, scope } = arguments;
+    let (project, jobs) = (Arc::new(open_project(project_path)?), jobs.map(usize::from));
     let filter = scope.read(&project)?;
-    let (status, matches) = (read_standing(&project)?, filter.compile(&project.config)?);
+    let (status, matches) = (read_status(&project)?, filter.compile(&project.config)?);
     let named = ids.iter().map(|id| Ok(status.find(id)?.mutant.id)).collect::<Result<Vec<_>>>()?;
     let is_wanted =
         |entry: &MutantStatus| matches(&entry.mutant) && (named.is_empty() || named.contains(&entry.mutant.id));
@@ -93,7 +84,7 @@ pub async fn main(
     if check_prover {
         let caught: Vec<_> = wanted().filter(|entry| entry.verdict().is_caught()).collect();
         let audit = with_job(&project, &caught, proof_time, jobs, DiagnosisJob::audit).await?;
-        print(|out| std::io::Write::write_all(out, audit.to_string().as_bytes()))?;
+        print(|out| write!(out, "{audit}"))?;
         return Ok(if audit.proved.is_empty() { Exit::Done } else { Exit::Finding });
     }
     let due: Vec<_> = wanted()
@@ -108,7 +99,7 @@ pub async fn main(
     }
     let mut shown = Report::new(&project, Status::read(&project)?, filter.clone())?;
     shown.status.entries.retain(is_wanted);
-    print(|out| report::text::write_proved(&shown, out).and_then(|()| report::text::write_summary(&shown, out)))?;
+    print(|out| report::text::write_equivalent(&shown, out).and_then(|()| report::text::write_summary(&shown, out)))?;
     if shown.status.tally().pending > 0 {
         say("some mutants are pending, and have no diagnosis; `bitmoth run` judges them");
     }

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::exit::Exit;
 use super::{open_project, print, progress};
+use crate::campaign::Events;
 use crate::campaign::model::conversation;
 use crate::config::{self, ModelSettings};
 use crate::llm::{Model, Question, salvage};
@@ -20,50 +21,37 @@ pub struct Arguments {
     model: bool,
 }
 
-/// Tries the project's model, or outside a project Gemini.
-async fn try_model(place: &Path) -> Result<()> {
-    let has_project = !place.is_dir() || config::find(place).is_some();
-    let settings = has_project
-        .then(|| open_project(place))
-        .transpose()?
-        .and_then(|project| project.config.llm)
-        .unwrap_or_default();
-    let model = Model::new(&ModelSettings { retries: Some(1), ..settings }, None)?;
+/// Asks the project's model a trivial question. Outside a project it asks Gemini.
+async fn check_model(project_path: &Path) -> Result<()> {
+    let has_project = !project_path.is_dir() || config::find(project_path).is_some();
+    let configured = if has_project { open_project(project_path)?.config.llm } else { None };
+    let model = Model::new(&ModelSettings { retries: Some(1), ..configured.unwrap_or_default() }, None)?;
     let schema = conversation::object_of(json!({"sum": {"type": "integer"}}));
     let question =
         Question { system: "Answer with JSON alone.", turns: vec!["What is the sum of 2 and 3?".to_owned()], schema };
-    let answer =
-        progress::watch(async |events, _| model.ask(&question, &|seconds, cause| events.waiting(seconds, cause)).await)
-            .await?;
+    let ask = async |events: Events, _| model.ask(&question, &|seconds, cause| events.waiting(seconds, cause)).await;
+    let answer = progress::run_job(ask).await?;
     let cause = answer.interruption.unwrap_or("it does not follow a JSON schema".to_owned());
-    ensure!(
-        salvage::object(&answer.text).is_some_and(|answer| answer["sum"].is_number()),
-        "{} gives no usable answer: {cause}",
-        model.describe()
-    );
+    let is_usable = salvage::object(&answer.text).is_some_and(|answer| answer["sum"].is_number());
+    ensure!(is_usable, "{} gives no usable answer: {cause}", model.describe());
     print(|out| writeln!(out, "answers  {}, for {}", model.describe(), answer.usage))
 }
 
-/// A missing tool is no failure here: which ones a user needs depends on their tests.
-pub async fn main(Arguments { model }: Arguments, place: &Path) -> Result<Exit> {
+/// A missing tool is not a failure here, since the tools that a user needs depend on their tests.
+pub async fn main(Arguments { model }: Arguments, project_path: &Path) -> Result<Exit> {
     let versions = futures_util::future::join_all(tools::all().into_iter().map(tools::version_of)).await;
     print(|out| {
         for (tool, version) in tools::all().into_iter().zip(versions) {
+            let version = version.as_deref().unwrap_or("no version");
             match tool.path() {
-                Some(path) => writeln!(
-                    out,
-                    "found    {:10} {} ({})",
-                    tool.program,
-                    version.unwrap_or("no version".to_owned()),
-                    path.display()
-                )?,
+                Some(path) => writeln!(out, "found    {:10} {version} ({})", tool.program, path.display())?,
                 None => writeln!(out, "missing  {:10} {}; {}", tool.program, tool.purpose, tool.how_to_install())?,
             }
         }
         Ok(())
     })?;
     if model {
-        try_model(place).await?;
+        check_model(project_path).await?;
     }
     Ok(Exit::Done)
 }

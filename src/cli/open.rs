@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::boogie::VerifierArguments;
-use super::cluster::{SlurmArguments, warn_of_strays};
+use super::cluster::{SlurmArguments, warn_of_stray_jobs};
 use super::exit::Exit;
 use crate::campaign::Project;
 use crate::error::bad_input;
@@ -47,12 +47,10 @@ pub fn has_terminal() -> bool {
     std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
 }
 
-pub async fn main(
-    Arguments { mut path, no_run, jobs, theme, slurm, verifier }: Arguments,
-    place: PathBuf,
-) -> Result<Exit> {
+pub async fn main(arguments: Arguments, project_path: PathBuf) -> Result<Exit> {
+    let Arguments { mut path, no_run, jobs, theme, slurm, verifier } = arguments;
     let program = path.take_if(|path| is_program(path));
-    let place = path.unwrap_or(place);
+    let project_path = path.unwrap_or(project_path);
     if !has_terminal() {
         let plain = if program.is_some() { "`bitmoth boogie --verify`" } else { "`bitmoth run` and `bitmoth report`" };
         return Err(bad_input!("the workbench needs a terminal; in a script, use {plain}"));
@@ -60,26 +58,26 @@ pub async fn main(
     // A broken config or program is easier to correct from the shell.
     if let Some(program) = &program {
         robustness::read_program(program)?;
-    } else if !place.is_dir() || config::find(&place).is_some() {
-        Project::open(&place)?;
+    } else if !project_path.is_dir() || config::find(&project_path).is_some() {
+        Project::open(&project_path)?;
     }
-    let (start, verifier) = (if program.is_some() { StartTab::Boogie } else { StartTab::Campaign }, verifier.into());
-    let slurm = slurm.with_workers(jobs.map(usize::from));
+    let jobs = jobs.map(usize::from);
+    let slurm = slurm.with_workers(jobs);
     let uses_slurm = slurm.is_some();
-    tui::run(tui::Options {
-        start,
-        place: place.clone(),
+    let options = tui::Options {
+        start: if program.is_some() { StartTab::Boogie } else { StartTab::Campaign },
+        place: project_path.clone(),
         program,
-        verifier,
+        verifier: verifier.into(),
         play: Default::default(),
         run: !no_run,
-        jobs: jobs.map(usize::from),
+        jobs,
         slurm,
         theme,
-    })
-    .await?;
+    };
+    tui::run(options).await?;
     if uses_slurm {
-        warn_of_strays(&place);
+        warn_of_stray_jobs(&project_path);
     }
     Ok(Exit::Done)
 }

@@ -8,10 +8,9 @@ use super::exit::Exit;
 use super::open::has_terminal;
 use super::tasks::LabArguments;
 use crate::error::bad_input;
-use crate::play::Shelves;
+use crate::play::{Shelves, TaskLibrary};
 use crate::tui;
 use crate::tui::StartTab;
-use crate::play::TaskLibrary;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {

@@ -9,7 +9,7 @@ use super::exit::Exit;
 use super::{open_project, print, progress, say, warn};
 use crate::campaign::prep::{self, Answers, Proposal};
 use crate::config;
-use crate::engine::{Command, Handle, Options};
+use crate::engine::{Command, EngineOptions, Handle};
 use crate::error::bad_input;
 use crate::tools::{Simulator, quote};
 
@@ -50,16 +50,14 @@ pub async fn main(arguments: Arguments, named: Option<PathBuf>) -> Result<Exit> 
     let here = std::env::current_dir()?;
     let existing = named.clone().map_or_else(|| config::find(&here), |named| named.exists().then_some(named));
     if let Some(existing) = existing.filter(|existing| !force || named.is_some() && !config::is_ours(existing)) {
+        let name = existing.display();
         if answers != Answers::default() || force {
             return Err(bad_input!(
-                "{} exists already; edit it, or add --force to write a new config of bitmoth's own",
-                existing.display()
+                "{name} exists already; edit it, or add --force to write a new config of bitmoth's own"
             ));
         }
         open_project(&existing)?.work.create()?.iter().for_each(warn);
-        print(|out| {
-            writeln!(out, "{} is set up already and stays as it is; --force writes a new config", existing.display())
-        })?;
+        print(|out| writeln!(out, "{name} is set up already and stays as it is; --force writes a new config"))?;
         return Ok(Exit::Done);
     }
     let earlier = config::find(&here).filter(|_| named.is_none());
@@ -67,15 +65,15 @@ pub async fn main(arguments: Arguments, named: Option<PathBuf>) -> Result<Exit> 
     let outranked = earlier.filter(|earlier| *earlier != path);
     let mut proposal = prep::propose(&path, &answers)?;
     proposal.warnings.iter().for_each(warn);
-    say(format_args!("design:    {}", listed(&proposal.design)));
-    say(format_args!("testbench: {}", listed(&proposal.testbenches)));
+    say(format_args!("design:    {}", format_names(&proposal.design)));
+    say(format_args!("testbench: {}", format_names(&proposal.testbenches)));
     if !yes {
-        interview(&mut answers, &proposal)?;
+        ask_for_missing_answers(&mut answers, &proposal)?;
         proposal = prep::propose(&path, &answers)?;
     }
-    let ending = progress::follow(Handle::start(here, Options::default()), Command::Prep(Box::new(proposal))).await?;
-    if let Some(failure) = ending.failure {
-        return Ok(Exit::explain(&failure));
+    let engine = Handle::start(here, EngineOptions::default());
+    if let Some(failure) = progress::run_command(engine, Command::Prep(Box::new(proposal))).await?.failure {
+        return Ok(Exit::from_error(&failure));
     }
     print(|out| {
         let outranked = outranked.map(|old| format!(", which is read in place of {}", old.display()));
@@ -85,17 +83,16 @@ pub async fn main(arguments: Arguments, named: Option<PathBuf>) -> Result<Exit> 
     Ok(Exit::Done)
 }
 
-fn listed(names: &[String]) -> String {
-    const MOST: usize = 12;
+fn format_names(names: &[String]) -> String {
+    const MAX_NAMES: usize = 12;
     match names.len() {
         0 => "none in Verilog".to_owned(),
-        count if count > MOST => format!("{} and {} more", listed(&names[..MOST]), count - MOST),
+        count if count > MAX_NAMES => format!("{} and {} more", format_names(&names[..MAX_NAMES]), count - MAX_NAMES),
         _ => names.iter().map(|name| quote(name)).collect::<Vec<_>>().join(" "),
     }
 }
 
-/// Asks what the flags have not said.
-fn interview(answers: &mut Answers, proposal: &Proposal) -> Result<()> {
+fn ask_for_missing_answers(answers: &mut Answers, proposal: &Proposal) -> Result<()> {
     if answers.targets.is_empty() {
         let typed = ask("Files to mutate", "those of the design that the tests build")?.unwrap_or_default();
         answers.targets = shlex::split(&typed).ok_or_else(|| bad_input!("a quote in `{typed}` is not closed"))?;
@@ -114,7 +111,7 @@ fn interview(answers: &mut Answers, proposal: &Proposal) -> Result<()> {
     Ok(())
 }
 
-/// `None` takes the default, as does the end of the input.
+/// Returns `None`, which stands for the default, after an empty answer or at the end of the input.
 fn ask(question: &str, default: &str) -> Result<Option<String>> {
     let _ = write!(std::io::stderr(), "{question} [{default}]: ");
     let mut answer = String::new();

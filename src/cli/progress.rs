@@ -1,4 +1,4 @@
-//! Prints the engine's events while a command runs, and stops it on a signal.
+//! Prints the engine's events while a command runs, and stops the command on a signal.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -17,18 +17,17 @@ use crate::mutant::{Judgement, Mutant, MutantId, Verdict};
 use crate::tools::process::signals::StopSignals;
 use crate::tools::text::counted;
 
-/// How a command ended.
 #[derive(Default)]
-pub struct Ending {
+pub struct CommandResult {
     pub failure: Option<Failure>,
     pub status: Option<Arc<Status>>,
 }
 
-/// Has the `engine` carry out `command`, and then stops it.
-pub async fn follow(mut engine: Handle, command: Command) -> Result<Ending> {
+/// Runs `command` on `engine` and prints its progress, then stops the engine.
+pub async fn run_command(mut engine: Handle, command: Command) -> Result<CommandResult> {
     let mut signals = StopSignals::listen()?;
     engine.send(command);
-    let mut progress = Progress::default();
+    let mut progress = ProgressPrinter::default();
     let failure = loop {
         let event = tokio::select! {
             () = signals.next() => break Some(Arc::new(KnownError::Interrupted.into())),
@@ -42,22 +41,22 @@ pub async fn follow(mut engine: Handle, command: Command) -> Result<Ending> {
     };
     progress.bar.clear();
     engine.stop().await;
-    Ok(Ending { failure, status: progress.status })
+    Ok(CommandResult { failure, status: progress.status })
 }
 
-/// Does a job that needs no engine, and prints its events. A signal drops it.
-pub async fn watch<T, F: Future<Output = Result<T>>>(job: impl FnOnce(Events, CancellationToken) -> F) -> Result<T> {
-    let (mut progress, (events, heard)) = (Progress::default(), Events::channel());
-    let result =
-        attend(job(events, CancellationToken::new()), heard, |event| progress.show(Event::Campaign(event))).await;
+/// Runs a job that needs no engine, and prints its events. A stop signal drops the job.
+pub async fn run_job<T, F: Future<Output = Result<T>>>(job: impl FnOnce(Events, CancellationToken) -> F) -> Result<T> {
+    let (mut progress, (events, receiver)) = (ProgressPrinter::default(), Events::channel());
+    let job = job(events, CancellationToken::new());
+    let result = run_with_events(job, receiver, |event| progress.show_campaign(event)).await;
     progress.bar.clear();
     result
 }
 
-/// Does `job`, and gives all that is `heard` meanwhile to `show`. A signal drops it.
-pub async fn attend<T, E>(
+/// Runs `job`, and passes each event from `receiver` to `show`. A stop signal drops the job.
+pub async fn run_with_events<T, E>(
     job: impl Future<Output = Result<T>>,
-    mut heard: mpsc::Receiver<E>,
+    mut receiver: mpsc::Receiver<E>,
     mut show: impl FnMut(E),
 ) -> Result<T> {
     let (mut signals, mut job) = (StopSignals::listen()?, std::pin::pin!(job));
@@ -65,77 +64,73 @@ pub async fn attend<T, E>(
         tokio::select! {
             biased;
             () = signals.next() => break Err(KnownError::Interrupted.into()),
-            Some(event) = heard.recv() => show(event),
+            Some(event) = receiver.recv() => show(event),
             result = &mut job => break result,
         }
     };
-    std::iter::from_fn(|| heard.try_recv().ok()).for_each(show);
+    std::iter::from_fn(|| receiver.try_recv().ok()).for_each(show);
     result
 }
 
 #[derive(Default)]
-struct Progress {
+struct ProgressPrinter {
     bar: Bar,
     status: Option<Arc<Status>>,
     mutants: HashMap<MutantId, Arc<Mutant>>,
     workers: usize,
     throughput: Throughput,
     survived: usize,
-    /// Where a cluster's jobs stand, if the run is on one.
+    /// The state of the cluster's jobs, if the run is on a cluster.
     jobs: Option<String>,
 }
 
-impl Progress {
+impl ProgressPrinter {
     fn show(&mut self, event: Event) {
         match event {
             Event::Loaded(loaded) => {
                 if self.status.is_none() {
                     loaded.status.warnings.iter().for_each(|warning| self.bar.line(&format!("warning: {warning}")));
-                    self.mutants = loaded
-                        .status
-                        .entries
-                        .iter()
-                        .map(|entry| (entry.mutant.id, Arc::clone(&entry.mutant)))
-                        .collect();
+                    let mutants = loaded.status.entries.iter().map(|entry| &entry.mutant);
+                    self.mutants = mutants.map(|mutant| (mutant.id, Arc::clone(mutant))).collect();
                 }
                 (self.status, self.workers) = (Some(loaded.status), loaded.workers);
             }
-            Event::Note(note) | Event::Campaign(campaign::Event::Note(note)) => self.bar.line(&note),
-            Event::Campaign(campaign::Event::Warning(warning)) => self.bar.line(&format!("warning: {warning}")),
-            Event::Campaign(campaign::Event::Jobs(jobs)) => {
-                self.bar.news(&jobs);
+            Event::Note(note) => self.bar.line(&note),
+            Event::Asked(Ok(asked)) => self.bar.line(&asked.to_string()),
+            Event::Campaign(event) => self.show_campaign(event),
+            _ => {}
+        }
+    }
+
+    fn show_campaign(&mut self, event: campaign::Event) {
+        match event {
+            campaign::Event::Note(text) | campaign::Event::Spent(text) => self.bar.line(&text),
+            campaign::Event::Warning(warning) => self.bar.line(&format!("warning: {warning}")),
+            campaign::Event::Jobs(jobs) => {
+                self.bar.announce(&jobs);
                 self.jobs = Some(jobs);
             }
-            Event::Campaign(campaign::Event::Phase(Phase::Judging)) if self.jobs.is_some() => {
-                self.throughput.start(Instant::now())
-            }
-            Event::Campaign(campaign::Event::Phase(Phase::Judging)) => {
+            campaign::Event::Phase(Phase::Judging) if self.jobs.is_some() => self.throughput.start(Instant::now()),
+            campaign::Event::Phase(Phase::Judging) => {
                 self.throughput.start(Instant::now());
-                self.bar.line(&format!(
-                    "judging {} with {}",
-                    counted(self.throughput.remaining, "mutant"),
-                    counted(self.workers, "worker")
-                ));
+                let mutants = counted(self.throughput.remaining, "mutant");
+                self.bar.line(&format!("judging {mutants} with {}", counted(self.workers, "worker")));
                 self.bar.advance(&self.throughput, self.status());
             }
-            Event::Campaign(campaign::Event::Phase(phase)) => self.bar.news(phase.describe()),
-            Event::Campaign(campaign::Event::Remaining(remaining)) => {
+            campaign::Event::Phase(phase) => self.bar.announce(phase.describe()),
+            campaign::Event::Remaining(remaining) => {
                 self.throughput.remaining = remaining;
                 self.bar.advance(&self.throughput, self.status());
             }
-            Event::Campaign(campaign::Event::Waiting { seconds: 0, .. }) => {
-                self.bar.note("asking the model".to_owned())
-            }
-            Event::Campaign(campaign::Event::Waiting { seconds, cause }) => self.bar.count_down(seconds, &cause),
-            Event::Campaign(campaign::Event::Tokens(usage)) => self.bar.note(usage.to_string()),
-            Event::Campaign(campaign::Event::Spent(cost)) => self.bar.line(&cost),
-            Event::Campaign(campaign::Event::Diagnosed { .. }) => self.throughput.count(Instant::now()),
-            Event::Campaign(campaign::Event::Undiagnosed(left)) => {
+            campaign::Event::Waiting { seconds: 0, .. } => self.bar.set_message("asking the model".to_owned()),
+            campaign::Event::Waiting { seconds, cause } => self.bar.count_down(seconds, &cause),
+            campaign::Event::Tokens(usage) => self.bar.set_message(usage.to_string()),
+            campaign::Event::Diagnosed { .. } => self.throughput.count(Instant::now()),
+            campaign::Event::Undiagnosed(left) => {
                 self.throughput.remaining = left;
                 self.bar.advance(&self.throughput, format!("{} to explain or prove", counted(left, "mutant")));
             }
-            Event::Asked(Ok(asked)) => self.bar.line(&asked.to_string()),
-            Event::Campaign(campaign::Event::Judged { id, judgement }) => self.judged(id, &judgement),
+            campaign::Event::Judged { id, judgement } => self.judged(id, &judgement),
             _ => {}
         }
     }
@@ -155,13 +150,8 @@ impl Progress {
     }
 
     fn status(&self) -> String {
-        format!(
-            "{}/{} · {} survived · {}{}",
-            self.throughput.done,
-            self.throughput.done + self.throughput.remaining,
-            self.survived,
-            self.throughput.describe(),
-            self.jobs.as_ref().map(|jobs| format!(" · {jobs}")).unwrap_or_default()
-        )
+        let Throughput { done, remaining, .. } = self.throughput;
+        let jobs = self.jobs.as_ref().map(|jobs| format!(" · {jobs}")).unwrap_or_default();
+        format!("{done}/{} · {} survived · {}{jobs}", done + remaining, self.survived, self.throughput.describe())
     }
 }

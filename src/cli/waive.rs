@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::exit::Exit;
-use super::{open_project, print, read_standing};
+use super::{open_project, print, read_status};
 use crate::campaign::review;
 use crate::error::bad_input;
 
@@ -22,9 +22,9 @@ pub struct Arguments {
     undo: bool,
 }
 
-pub fn main(Arguments { id, reason, .. }: &Arguments, place: &Path) -> Result<Exit> {
-    let project = open_project(place)?;
-    let status = read_standing(&project)?;
+pub fn main(Arguments { id, reason, .. }: &Arguments, project_path: &Path) -> Result<Exit> {
+    let project = open_project(project_path)?;
+    let status = read_status(&project)?;
     let done = if let Some(reason) = reason {
         let entry = status.find(id)?;
         review::waive(&project, entry, reason)?;
@@ -33,10 +33,8 @@ pub fn main(Arguments { id, reason, .. }: &Arguments, place: &Path) -> Result<Ex
         let waivers = status.entries.iter().filter_map(|entry| entry.waiver.as_deref()).chain(&status.orphans);
         let matching: Vec<_> = waivers.filter(|waiver| waiver.id.to_string().starts_with(id)).collect();
         let [waiver] = matching.as_slice() else {
-            return Err(bad_input!(
-                "{} waivers have an id that starts with `{id}`; `bitmoth report` lists them",
-                matching.len()
-            ));
+            let count = matching.len();
+            return Err(bad_input!("{count} waivers have an id that starts with `{id}`; `bitmoth report` lists them"));
         };
         review::unwaive(&project, waiver.id)?;
         format!("removed the waiver of {}", waiver.id)

@@ -8,11 +8,12 @@ use tokio::sync::{OnceCell, mpsc};
 use tokio::task::{JoinSet, block_in_place};
 use tokio_util::sync::CancellationToken;
 
+use super::folder_watcher::FolderWatcher;
 use super::handle::Handle;
 use super::if_any;
 use super::message::Failure;
-use super::stirs::Stirs;
-use crate::boogie::{self, DrawRecipe, Rewrite, Variant};
+use crate::boogie;
+use crate::boogie::{DrawRecipe, Rewrite, Variant};
 use crate::campaign::digest_of;
 use crate::error::bad_input;
 use crate::mutant::{Digest, MutantId, Source};
@@ -66,7 +67,7 @@ pub enum Event {
 
 pub fn start(pool: Pool, options: RunnerOptions) -> Handle<Command, Event> {
     Handle::spawn(|inbox, outbox, quit| {
-        Engine { pool, options, outbox, quit, open: None, stirs: None, jobs: JoinSet::new() }.serve(inbox)
+        Engine { pool, options, outbox, quit, open: None, watcher: None, jobs: JoinSet::new() }.serve(inbox)
     })
 }
 
@@ -76,7 +77,7 @@ struct Engine {
     outbox: mpsc::Sender<Event>,
     quit: CancellationToken,
     open: Option<OpenProgram>,
-    stirs: Option<Stirs>,
+    watcher: Option<FolderWatcher>,
     jobs: JoinSet<JobResult>,
 }
 
@@ -109,7 +110,7 @@ impl Engine {
                 biased;
                 () = self.quit.cancelled() => break,
                 Some(command) = inbox.recv() => self.handle_command(command).await,
-                () = if_any(self.stirs.as_mut().map(Stirs::settled)) => self.reload_if_changed().await,
+                () = if_any(self.watcher.as_mut().map(FolderWatcher::settled)) => self.reload_if_changed().await,
                 // This branch comes before the end of a job, so that all the job's events are passed on first.
                 Some(event) = if_any(self.open.as_mut().map(|open| open.channel.1.recv())) => self.emit(Event::Work(event)).await,
                 Some(Ok(ended)) = self.jobs.join_next() => self.finish_job(ended).await,
@@ -179,11 +180,11 @@ impl Engine {
     fn follow(&mut self, file: &Path) -> Result<()> {
         // If the file is a link, saves happen in its target's folder.
         let folders = [std::path::absolute(file)?, file.canonicalize()?].map(|file| file.parent().map(Path::to_owned));
-        let stirs = self.stirs.take().map_or_else(Stirs::new, Ok)?;
-        let stirs = self.stirs.insert(stirs);
-        stirs.follow(folders.into_iter().flatten().collect());
+        let watcher = self.watcher.take().map_or_else(FolderWatcher::new, Ok)?;
+        let watcher = self.watcher.insert(watcher);
+        watcher.follow(folders.into_iter().flatten().collect());
         // The file may have been saved since it was read.
-        stirs.stir();
+        watcher.trigger();
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use super::task::{Kind, Task, rows};
 use crate::campaign::reports_failure;
 use crate::tools::process::End;
 use crate::tools::text::{self, counted, excerpt};
-use crate::tools::{Inspector, Simulator, VERILATOR};
+use crate::tools::{Inspector, VERILATOR};
 use crate::verilog::screen::{Breach, Screened};
 
 const MISSED_BUG: &str = "the testbench passes the buggy design too; it has to print FAIL or call $fatal";

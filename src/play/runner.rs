@@ -174,10 +174,10 @@ impl ToolRunner {
         let compilation = Compilation { files, top: top.map(str::to_owned), ..Compilation::default() };
         let (tool, build, simulation) = match job {
             ToolJob::Simulate { simulator, timeout, .. } => {
-                let (build, run) = simulator.commands(&compilation);
-                (simulator.tool(), build, Some((run, timeout)))
+                let (build, run) = (simulator.commands)(&compilation);
+                (&simulator.tool, build, Some((run, timeout)))
             }
-            ToolJob::Elaborate(simulator) => (simulator.tool(), simulator.elaboration(&compilation), None),
+            ToolJob::Elaborate(simulator) => (&simulator.tool, (simulator.elaboration)(&compilation), None),
             ToolJob::Synthesise => (Inspector::Synthesis.tool(), netlist::command(&compilation), None),
         };
         tool.require()?;
@@ -220,15 +220,15 @@ impl ToolRunner {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::tools::ICARUS;
 
     #[tokio::test]
     async fn a_run_out_of_time_is_not_remembered() {
-        let runner = ToolRunner::new(Simulator::Icarus, Pool::new(Some(1)));
+        let runner = ToolRunner::new(ICARUS, Pool::new(Some(1)));
         let design = Screened::of("module m; endmodule").unwrap();
         for (body, timeout, is_cached) in [("$finish;", 60_000, true), ("forever #1;", 10, false)] {
             let testbench = &Screened::of(&format!("module tb; initial {body} endmodule")).unwrap();
-            let job =
-                ToolJob::Simulate { simulator: Simulator::Icarus, testbench, timeout: Duration::from_millis(timeout) };
+            let job = ToolJob::Simulate { simulator: ICARUS, testbench, timeout: Duration::from_millis(timeout) };
             let run = async || runner.run(job, &design, "m", &|_| {}).await.unwrap();
             assert_eq!(Arc::ptr_eq(&run().await, &run().await), is_cached);
         }

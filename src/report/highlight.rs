@@ -7,13 +7,12 @@ use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxDefinition, SyntaxSe
 
 use crate::mutant::Source;
 
-/// Lines in a block.
-pub const BLOCK: usize = 128;
-/// A longer line is generated, and would stall the grammar.
-const LONGEST_LINE: usize = 1000;
+pub const BLOCK_LINES: usize = 128;
+/// A longer line is left plain. It is probably generated code, and would stall the grammar.
+const MAX_LINE_BYTES: usize = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Class {
+pub enum SyntaxClass {
     Keyword,
     Type,
     Number,
@@ -22,38 +21,38 @@ pub enum Class {
     Function,
 }
 
-/// The coloured stretches of one line, in order.
-pub type Colours = Vec<(Range<usize>, Class)>;
+/// The coloured byte ranges of one line, in order.
+pub type Colours = Vec<(Range<usize>, SyntaxClass)>;
 
-pub fn class_at(colours: &Colours, offset: usize) -> Option<Class> {
+pub fn class_at(colours: &Colours, offset: usize) -> Option<SyntaxClass> {
     let (range, class) = colours.get(colours.partition_point(|(range, _)| range.end <= offset))?;
     (range.start <= offset).then_some(*class)
 }
 
-fn class_of(stack: &ScopeStack) -> Option<Class> {
-    static SCOPES: LazyLock<Vec<(Scope, Option<Class>)>> = LazyLock::new(|| {
+fn class_of(stack: &ScopeStack) -> Option<SyntaxClass> {
+    static SCOPES: LazyLock<Vec<(Scope, Option<SyntaxClass>)>> = LazyLock::new(|| {
         let names = [
-            ("comment", Some(Class::Comment)),
-            ("string", Some(Class::String)),
+            ("comment", Some(SyntaxClass::Comment)),
+            ("string", Some(SyntaxClass::String)),
             ("keyword.operator", None),
-            ("keyword", Some(Class::Keyword)),
-            ("constant.numeric", Some(Class::Number)),
-            ("constant.language", Some(Class::Number)),
-            ("storage", Some(Class::Type)),
-            ("support.type", Some(Class::Type)),
-            ("support.function", Some(Class::Function)),
-            ("entity.name", Some(Class::Function)),
-            ("constant.other.preprocessor", Some(Class::Function)),
+            ("keyword", Some(SyntaxClass::Keyword)),
+            ("constant.numeric", Some(SyntaxClass::Number)),
+            ("constant.language", Some(SyntaxClass::Number)),
+            ("storage", Some(SyntaxClass::Type)),
+            ("support.type", Some(SyntaxClass::Type)),
+            ("support.function", Some(SyntaxClass::Function)),
+            ("entity.name", Some(SyntaxClass::Function)),
+            ("constant.other.preprocessor", Some(SyntaxClass::Function)),
         ];
         names.into_iter().filter_map(|(name, class)| Some((Scope::new(name).ok()?, class))).collect()
     });
     stack.as_slice().iter().rev().find_map(|&scope| SCOPES.iter().find(|(known, _)| known.is_prefix_of(scope)))?.1
 }
 
-/// The colours of each line in the `block`th block of `source`.
+/// Returns the colours of each line in the `block`th block of `source`.
 pub fn block(source: &Source, block: usize) -> Vec<Colours> {
     static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
-    // A set of its own, since adding to the other would link all its grammars again.
+    // Boogie has a set of its own, since adding a grammar to `SYNTAXES` would link all of that set's grammars again.
     static BOOGIE: LazyLock<SyntaxSet> = LazyLock::new(|| {
         let grammar =
             SyntaxDefinition::load_from_str(include_str!("../../assets/grammars/boogie.sublime-syntax"), true, None);
@@ -62,38 +61,31 @@ pub fn block(source: &Source, block: usize) -> Vec<Colours> {
         set.build()
     });
     let syntaxes = if crate::boogie::is_source(source.path()) { &*BOOGIE } else { &*SYNTAXES };
+    let own_extension = source.path().rsplit('.').next().unwrap_or_default();
     // The SystemVerilog grammar is the better one for Verilog too.
-    let extension = if crate::verilog::is_source(source.path()) {
-        "sv"
-    } else {
-        source.path().rsplit('.').next().unwrap_or_default()
-    };
+    let extension = if crate::verilog::is_source(source.path()) { "sv" } else { own_extension };
     let Some(syntax) = syntaxes.find_syntax_by_extension(extension) else { return Vec::new() };
     let (mut parser, mut stack) = (ParseState::new(syntax), ScopeStack::new());
     let mut colour = |text: &str| {
         let mut colours = Colours::new();
-        let changes = Some(text)
-            .filter(|text| text.len() <= LONGEST_LINE)
-            .and_then(|text| parser.parse_line(text, syntaxes).ok())
-            .unwrap_or_default();
+        let changes = if text.len() <= MAX_LINE_BYTES { parser.parse_line(text, syntaxes).ok() } else { None };
         let mut from = 0;
-        for (offset, change) in
-            changes.iter().map(|(offset, change)| (*offset, Some(change))).chain([(text.len(), None)])
-        {
+        for (offset, change) in changes.unwrap_or_default() {
             colours.extend(class_of(&stack).filter(|_| from < offset).map(|class| (from..offset, class)));
             from = offset;
-            change.into_iter().for_each(|change| _ = stack.apply(change));
+            let _ = stack.apply(&change);
         }
+        colours.extend(class_of(&stack).filter(|_| from < text.len()).map(|class| (from..text.len(), class)));
         colours
     };
-    let first = (block * BLOCK) as u32 + 1;
+    let first = (block * BLOCK_LINES) as u32 + 1;
     if is_in_comment(&source.bytes()[..source.line_span(first).start as usize]) {
         colour("/*\n");
     }
-    (first..=source.line_count()).take(BLOCK).map(|line| colour(&source.text(source.line_span(line)))).collect()
+    (first..=source.line_count()).take(BLOCK_LINES).map(|line| colour(&source.text(source.line_span(line)))).collect()
 }
 
-/// Whether `before` ends inside a block comment, which is all that a block needs to know of those above it.
+/// Whether `before` ends inside a block comment. That is the only state that a block takes from the lines above it.
 fn is_in_comment(before: &[u8]) -> bool {
     let after_last_close = &before[memchr::memmem::rfind(before, b"*/").map_or(0, |at| at + 2)..];
     memchr::memmem::find_iter(after_last_close, b"/*").any(|at| {

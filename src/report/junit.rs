@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::markup::Escaped;
 use super::rate::Rate;
-use super::{Report, facts, told};
+use super::{Report, facts, mutant_text};
 use crate::campaign::MutantStatus;
 use crate::mutant::{Tally, Verdict};
 
@@ -12,7 +12,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let rate = report.rate();
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
     writeln!(out, r#"<testsuites name="bitmoth" {}>"#, counts(&rate.tally))?;
-    let facts = facts::of(report);
+    let facts = facts::list(report);
     let facts: Vec<_> = facts.iter().map(|fact| (fact.label, fact.text.as_str())).collect();
     open_suite(out, "What was measured", &Tally::default(), &rate, &facts)?;
     writeln!(out, "  </testsuite>")?;
@@ -41,7 +41,7 @@ fn open_suite(out: &mut impl Write, name: &str, cases: &Tally, rate: &Rate, fact
 
 fn case(out: &mut impl Write, entry: &MutantStatus) -> io::Result<()> {
     let (mutant, file) = (&entry.mutant, Escaped(entry.mutant.source.path()));
-    // A server follows a case from build to build by its name, so that has no line number.
+    // A CI server tracks a case from build to build by its name, so the name has no line number.
     let name = Escaped(format!("{} {}: {}", mutant.id, mutant.kind, mutant.summary()));
     let line = mutant.line().map(|line| format!(r#" line="{line}""#)).unwrap_or_default();
     let seconds = entry.judgement().map_or(0.0, |judgement| judgement.millis as f64 / 1000.0);
@@ -49,15 +49,16 @@ fn case(out: &mut impl Write, entry: &MutantStatus) -> io::Result<()> {
     if entry.verdict().is_caught() {
         return writeln!(out, "/>");
     }
-    let element = match entry.verdict() {
-        Verdict::Error => "error",
-        _ if entry.is_missed() => "failure",
-        _ => "skipped",
+    let (element, shows_diff) = match entry.verdict() {
+        Verdict::Error => ("error", true),
+        _ if entry.is_missed() => ("failure", true),
+        _ => ("skipped", false),
     };
     let finding = entry.diagnosis().filter(|_| entry.is_missed()).map(|diagnosis| format!(" ({})", diagnosis.finding));
-    let message = format!("{}{} at {}", told::status(entry), finding.unwrap_or_default(), mutant.location());
-    let mut text = told::account(entry);
-    if element != "skipped" && mutant.problem().is_none() {
+    let message =
+        format!("{}{} at {}", mutant_text::verdict_label(entry), finding.unwrap_or_default(), mutant.location());
+    let mut text = mutant_text::remarks_text(entry);
+    if shows_diff && mutant.problem().is_none() {
         text = format!("{text}\n\n{}", mutant.source.decode(&mutant.unified_diff()));
     }
     writeln!(out, ">\n      <{element} message=\"{}\">{}</{element}>\n    </testcase>", Escaped(message), Escaped(text))

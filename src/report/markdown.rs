@@ -2,24 +2,22 @@
 
 use std::io::{self, Write};
 
+use super::mutant_text::is_exempt;
 use super::rate::{Rate, ranked};
-use super::{Report, facts, told};
+use super::{Report, facts};
 use crate::campaign::MutantStatus;
 use crate::mutant::{Exemption, Verdict};
 use crate::tools::text::{counted, plain};
 
-/// The bytes that each section may take. GitHub refuses a comment of more than 65,536 letters.
-const ROOM_FOR_SURVIVORS: usize = 30_000;
-const ROOM: usize = 4_000;
+/// The sections are limited because GitHub refuses a comment of more than 65,536 characters.
+const MAX_SURVIVORS_BYTES: usize = 30_000;
+const MAX_SECTION_BYTES: usize = 4_000;
 
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let (status, rate) = (&report.status, report.rate());
     writeln!(out, "## bitmoth: kill rate {}\n\n{}.\n\n{}.\n", rate.tally.percent(), rate.details(), rate.tally)?;
     table(out, "File", ranked(report.by_file()))?;
 
-    let having = |wanted: &dyn Fn(&MutantStatus) -> bool| {
-        status.entries.iter().filter(|entry| wanted(entry)).collect::<Vec<_>>()
-    };
     let mut survivors = Vec::new();
     for group in status.groups() {
         let (count, finding) = (counted(group.entries.len(), "survivor"), group.finding);
@@ -27,41 +25,45 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
         survivors.extend(group.entries.iter().map(|entry| std::mem::take(&mut title) + &item(entry)));
     }
     let mut title = if survivors.is_empty() { String::new() } else { "\n#### Not diagnosed\n\n".to_owned() };
-    let others = having(&|entry| entry.is_missed() && entry.diagnosis().is_none());
+    let others = report.entries_where(|entry| entry.is_missed() && entry.diagnosis().is_none());
     survivors.extend(others.iter().map(|entry| std::mem::take(&mut title) + &item(entry)));
     if !survivors.is_empty() {
         writeln!(out, "### Survivors ({})\n", survivors.len())?;
-        some_of(out, survivors.into_iter(), ROOM_FOR_SURVIVORS)?;
+        write_truncated(out, survivors.into_iter(), MAX_SURVIVORS_BYTES)?;
     }
 
     for (title, entries) in [
-        ("Errors", having(&|entry| entry.verdict() == Verdict::Error)),
-        ("Waived", having(&|entry| told::exemption(entry) == Some(Exemption::Waived))),
-        ("Equivalent", having(&|entry| told::exemption(entry) == Some(Exemption::Equivalent))),
-        ("Invalid", having(&|entry| entry.verdict() == Verdict::Invalid)),
+        ("Errors", report.entries_where(|entry| entry.verdict() == Verdict::Error)),
+        ("Waived", report.entries_where(is_exempt(Exemption::Waived))),
+        ("Equivalent", report.entries_where(is_exempt(Exemption::Equivalent))),
+        ("Invalid", report.entries_where(|entry| entry.verdict() == Verdict::Invalid)),
     ] {
         if !entries.is_empty() {
-            let title = format!("{title} ({})", entries.len());
-            folded(out, &title, |out| some_of(out, entries.iter().map(|entry| item(entry)), ROOM))?;
+            let (title, items) = (format!("{title} ({})", entries.len()), entries.into_iter().map(item));
+            write_collapsed(out, &title, |out| write_truncated(out, items, MAX_SECTION_BYTES))?;
         }
     }
     if !status.entries.is_empty() {
-        folded(out, "By type", |out| table(out, "Type", ranked(report.by_type())))?;
+        write_collapsed(out, "By type", |out| table(out, "Type", ranked(report.by_type())))?;
     }
-    let facts = facts::of(report).into_iter().map(|fact| {
+    let facts = facts::list(report).into_iter().map(|fact| {
         format!("- {}: {}\n", fact.label, if fact.is_code { code(&fact.text) } else { escaped(&fact.text) })
     });
-    folded(out, "What was measured", |out| some_of(out, facts, 2 * ROOM))
+    write_collapsed(out, "What was measured", |out| write_truncated(out, facts, 2 * MAX_SECTION_BYTES))
 }
 
-fn folded<W: Write>(out: &mut W, title: &str, fill: impl FnOnce(&mut W) -> io::Result<()>) -> io::Result<()> {
+fn write_collapsed<W: Write>(out: &mut W, title: &str, fill: impl FnOnce(&mut W) -> io::Result<()>) -> io::Result<()> {
     writeln!(out, "<details><summary>{title}</summary>\n")?;
     fill(out)?;
     writeln!(out, "</details>\n")
 }
 
-/// The first of the `items`, as many as fit in `room`.
-fn some_of(out: &mut impl Write, mut items: impl ExactSizeIterator<Item = String>, mut room: usize) -> io::Result<()> {
+/// Writes as many of the `items` as fit in `room` bytes, and then says how many are left.
+fn write_truncated(
+    out: &mut impl Write,
+    mut items: impl ExactSizeIterator<Item = String>,
+    mut room: usize,
+) -> io::Result<()> {
     while let Some(item) = items.next() {
         let Some(left) = room.checked_sub(item.len()) else {
             writeln!(out, "\nAnd {} more, which `--format html` shows.", items.len() + 1)?;
@@ -85,7 +87,7 @@ fn table(out: &mut impl Write, heading: &str, rates: Vec<(&str, Rate)>) -> io::R
         let counts = format!("{} | {} | {}", tally.caught(), tally.missed(), tally.left_out());
         format!("| {} | {}{interval} | {counts} |\n", escaped(name), tally.percent())
     });
-    some_of(out, rows, ROOM)
+    write_truncated(out, rows, MAX_SECTION_BYTES)
 }
 
 fn item(entry: &MutantStatus) -> String {
@@ -96,26 +98,21 @@ fn item(entry: &MutantStatus) -> String {
         _ => entry.judgement().map(|judgement| escaped(&judgement.reason)),
     };
     let detail = detail.map(|detail| format!("<br>{detail}")).unwrap_or_default();
-    format!(
-        "- {} {} `{}`: {}{detail}\n",
-        code(&mutant.location()),
-        escaped(&mutant.kind),
-        mutant.id,
-        code(&mutant.summary())
-    )
+    let (location, summary) = (code(&mutant.location()), code(&mutant.summary()));
+    format!("- {location} {} `{}`: {summary}{detail}\n", escaped(&mutant.kind), mutant.id)
 }
 
 fn one_line(text: &str) -> String {
     plain(text.as_bytes()).replace('\n', " ")
 }
 
-/// For anywhere but the start of a line.
+/// Escapes `text` for use anywhere but at the start of a line.
 fn escaped(text: &str) -> String {
     let escape = |letter| r"\`*_[]<>|&~#$".contains(letter).then_some('\\').into_iter().chain([letter]);
     one_line(text).chars().flat_map(escape).collect()
 }
 
-/// For anywhere but a table, whose cells end at a `|` even in code.
+/// Formats `text` as inline code. This is unsafe in a table, whose cells end at a `|` even in code.
 fn code(text: &str) -> String {
     let text = one_line(text);
     let fence = "`".repeat(text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0) + 1);
@@ -123,7 +120,7 @@ fn code(text: &str) -> String {
     format!("{fence}{gap}{text}{gap}{fence}")
 }
 
-/// One of our sentences, which quote code between backticks. A macro's name may leave them unpaired.
+/// Formats one of our sentences, which quote code between backticks. A macro's name may leave those unpaired.
 fn prose(text: &str) -> String {
     if text.contains("``") || !text.matches('`').count().is_multiple_of(2) {
         return escaped(text);

@@ -1,4 +1,4 @@
-//! Reports from stored results. A format is one file, and one arm of [`Format::write`].
+//! Writes reports from stored results. Each format is one file, and one arm of [`Format::write`].
 
 mod facts;
 pub mod highlight;
@@ -8,12 +8,12 @@ mod json;
 mod junit;
 mod markdown;
 mod markup;
+pub mod mutant_text;
 mod rate;
 pub mod robustness;
 mod sarif;
 mod stryker;
 pub mod text;
-pub mod told;
 pub mod wave;
 
 use std::io::{self, Write};
@@ -56,10 +56,10 @@ impl Format {
     }
 }
 
-/// What every format is written from.
+/// The data from which every format is written.
 pub struct Report<'p> {
     project: &'p Project,
-    /// Only the mutants that the filter accepts.
+    /// The status holds only the mutants that the filter accepts.
     pub status: Status,
     pub filter: Filter,
     pub measurement: Measurement,
@@ -70,14 +70,17 @@ pub struct Report<'p> {
 impl<'p> Report<'p> {
     pub fn new(project: &'p Project, mut status: Status, filter: Filter) -> Result<Self> {
         let (measurement, campaign_size) = (Measurement::of(project, &status, &filter)?, status.entries.len());
-        {
-            let is_wanted = filter.compile(&project.config)?;
-            status.entries.retain(|entry| is_wanted(&entry.mutant));
-        }
+        let is_wanted = filter.compile(&project.config)?;
+        status.entries.retain(move |entry| is_wanted(&entry.mutant));
         Ok(Self { project, status, filter, measurement, campaign_size })
     }
 
-    /// The mutants of each file that has any.
+    /// Returns the mutants for which `is_wanted` holds.
+    fn entries_where(&self, is_wanted: impl Fn(&MutantStatus) -> bool) -> Vec<&MutantStatus> {
+        self.status.entries.iter().filter(|entry| is_wanted(entry)).collect()
+    }
+
+    /// Returns the mutants, grouped by file.
     fn files(&self) -> impl Iterator<Item = &[MutantStatus]> {
         self.status.entries.chunk_by(|left, right| left.mutant.source.path() == right.mutant.source.path())
     }

@@ -1,4 +1,4 @@
-//! Waveforms as text, and as VCD.
+//! Renders waveforms as text and as VCD.
 
 use std::fmt::Write;
 
@@ -6,38 +6,37 @@ use crate::mutant::{Waves, hexadecimal};
 
 /// The part of the waves that is drawn.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct View {
-    /// Letters for each column.
+pub struct WaveView {
+    /// How many characters wide each column is.
     pub zoom: usize,
-    /// How many columns the view has been moved to the right, from where the mark is a third of the way in.
+    /// How many columns the view is scrolled to the right. At 0, the marked column is a third of the way in.
     pub shift: isize,
 }
 
-impl Default for View {
+impl Default for WaveView {
     fn default() -> Self {
         Self { zoom: 2, shift: 0 }
     }
 }
 
-impl View {
-    /// In `width` letters: those for the names, how many columns show, and where they would start without a shift.
+impl WaveView {
+    /// Lays out `width` characters. Returns the names' width, the number of columns, and the first one before
+    /// scrolling.
     fn frame(self, waves: &Waves, width: usize) -> (usize, usize, isize) {
         let names = waves.signals.iter().map(|wave| wave.name.chars().count()).max().unwrap_or(0).min(width / 3);
         let columns = (width.saturating_sub(names + 3) / self.zoom).max(1);
         (names, columns, waves.mark as isize - (columns / 3) as isize)
     }
 
-    /// Moved no further than the `waves` go.
+    /// Returns this view, scrolled no further than the ends of the `waves`.
     pub fn kept_within(self, waves: &Waves, width: usize) -> Self {
         let (_, columns, start) = self.frame(waves, width);
-        Self {
-            shift: (start + self.shift).clamp(0, waves.times.len().saturating_sub(columns) as isize) - start,
-            ..self
-        }
+        let last_start = waves.times.len().saturating_sub(columns) as isize;
+        Self { shift: (start + self.shift).clamp(0, last_start) - start, ..self }
     }
 }
 
-/// A bit as a line that is high or low, and a vector as its values between crossings.
+/// Draws a bit as a high or low line, and a vector as its values between crossings.
 fn trace(values: &[String], zoom: usize) -> String {
     let run = |same: &[String]| {
         let (value, room) = (&same[0], same.len() * zoom);
@@ -57,8 +56,8 @@ fn trace(values: &[String], zoom: usize) -> String {
     values.chunk_by(|earlier, later| earlier == later).map(run).collect()
 }
 
-/// Rows of at most `width` letters. A signal that differs has one for the original, with `-`, and one for the mutant, with `+`.
-pub fn text(waves: &Waves, view: View, width: usize) -> String {
+/// Draws rows of at most `width` characters. A signal that differs gets two: `-` is the original, and `+` the mutant.
+pub fn text(waves: &Waves, view: WaveView, width: usize) -> String {
     let (names, columns, start) = view.frame(waves, width);
     let first = (start + view.kept_within(waves, width).shift) as usize;
     let shown = first..waves.times.len().min(first + columns);
@@ -74,53 +73,36 @@ pub fn text(waves: &Waves, view: View, width: usize) -> String {
             vec![('-', &wave.original), ('+', &wave.mutant)]
         };
         for (sign, values) in rows {
-            let _ = writeln!(
-                text,
-                "{sign} {:names$.names$} {}",
-                wave.name,
-                trace(values.get(shown.clone()).unwrap_or_default(), view.zoom)
-            );
+            let trace = trace(values.get(shown.clone()).unwrap_or_default(), view.zoom);
+            let _ = writeln!(text, "{sign} {:names$.names$} {trace}", wave.name);
         }
     }
     text
 }
 
-/// One file, with the scopes `original` and `mutant`.
+/// Returns a VCD file with the scopes `original` and `mutant`.
 pub fn vcd(waves: &Waves) -> String {
-    let sides = || {
-        (0..2).flat_map(|side| {
-            waves.signals.iter().enumerate().map(move |(at, wave)| {
-                (
-                    format!("s{side}_{at}"),
-                    if side == 0 || wave.mutant.is_empty() { &wave.original } else { &wave.mutant },
-                )
-            })
-        })
-    };
-    // Where simulated time stands still, a step of time is a sample.
+    // If simulated time does not advance with every sample, the sample's number serves as its time.
     let has_times = waves.times.windows(2).skip(1).all(|pair| pair[0] < pair[1]) && waves.times.last() > Some(&0);
-    let mut text = format!(
-        "$comment {}: the difference is at {}. Times are in the simulator's own unit. $end\n",
-        waves.instance,
-        waves.when(waves.mark)
-    );
-    for (side, scope) in ["original", "mutant"].into_iter().enumerate() {
+    let (instance, when) = (&waves.instance, waves.when(waves.mark));
+    let mut text =
+        format!("$comment {instance}: the difference is at {when}. Times are in the simulator's own unit. $end\n");
+    let mut variables = Vec::new();
+    for (side, (scope, is_mutant)) in [("original", false), ("mutant", true)].into_iter().enumerate() {
         let _ = writeln!(text, "$scope module {scope} $end");
         for (at, wave) in waves.signals.iter().enumerate() {
-            let _ = writeln!(
-                text,
-                "$var wire {} s{side}_{at} {} $end",
-                wave.original.first().map_or(1, String::len),
-                wave.name.trim()
-            );
+            let (code, bits) = (format!("s{side}_{at}"), wave.original.first().map_or(1, String::len));
+            let _ = writeln!(text, "$var wire {bits} {code} {} $end", wave.name.trim());
+            variables.push((code, if is_mutant && !wave.mutant.is_empty() { &wave.mutant } else { &wave.original }));
         }
         text += "$upscope $end\n";
     }
     text += "$enddefinitions $end\n";
     for (column, &time) in waves.times.iter().enumerate() {
         let _ = writeln!(text, "#{}", if has_times { time } else { waves.skipped + column as u64 });
-        for (code, values) in sides().filter(|(_, values)| column == 0 || values.get(column) != values.get(column - 1))
-        {
+        let changed =
+            variables.iter().filter(|(_, values)| column == 0 || values.get(column) != values.get(column - 1));
+        for (code, values) in changed {
             let _ = writeln!(text, "b{} {code}", values.get(column).map_or("x", String::as_str));
         }
     }

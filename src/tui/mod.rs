@@ -99,7 +99,11 @@ fn tabs(options: Options, ui: impl Fn() -> Ui) -> Vec<Box<dyn AnyTab>> {
     vec![
         attach(
             campaign::State::new(ui(), run && start == StartTab::Campaign),
-            Handle::start_in(pool.clone(), place, engine::Options { jobs, slurm, ..engine::Options::default() }),
+            Handle::start_in(
+                pool.clone(),
+                place,
+                engine::EngineOptions { jobs, slurm, ..engine::EngineOptions::default() },
+            ),
         ),
         attach(boogie::State::new(ui(), program, run, pool.size()), engine::robustness::start(pool.clone(), verifier)),
         attach(play::State::new(ui(), simulator, task), engine::play::start(ToolRunner::new(simulator, pool), shelves)),

@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use identity::code_digest;
-use instrument::guard::{Guards};
+use instrument::guard::Guards;
 use instrument::monitor::Monitors;
 pub use operators::type_names;
 pub use outline::Outline;

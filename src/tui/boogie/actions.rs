@@ -117,7 +117,9 @@ impl State {
             }
             (Dialog::Path, Response::Text(path)) if !path.is_empty() => self.open(Some(path.into()), self.recipe),
             (Dialog::Operator(variant, mut offers), Response::Chosen(position)) => match offers.swap_remove(position) {
-                Offer { rewrites } if rewrites.len() == 1 => self.run_urgently(variant, UrgentAction::Apply(rewrites[0].0)),
+                Offer { rewrites } if rewrites.len() == 1 => {
+                    self.run_urgently(variant, UrgentAction::Apply(rewrites[0].0))
+                }
                 offer => {
                     self.ui.menu("With which?", offer.rewrites.iter().map(|(_, text)| text.clone()).collect());
                     self.dialog = Some(Dialog::Partner(variant, offer));

@@ -5,9 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::State;
-use crate::robustness::Study;
-use crate::robustness::StudyVerdict;
-use crate::robustness::VariantTrial;
+use crate::robustness::{Study, StudyVerdict, VariantTrial};
 use crate::tools::boogie::BoogieOutcome;
 use crate::tui::panes::list;
 use crate::tui::theme::Theme;

@@ -8,22 +8,12 @@ use proptest::prelude::*;
 use ratatui::layout::Size;
 
 use super::State;
-use crate::boogie;
-use crate::engine::robustness::Command;
-use crate::engine::robustness::Event;
-use crate::robustness;
-use crate::robustness::Difference;
-use crate::robustness::Study;
-use crate::robustness::Witness;
-use crate::robustness::example;
-use crate::tui::ui::layout::Pane;
 use crate::boogie::DrawRecipe;
-use crate::engine::robustness::UrgentAction;
-use crate::robustness::BoogieRun;
-use crate::robustness::Confirmation;
-use crate::robustness::Minimality;
-use crate::tools::boogie::BoogieOutcome;
-use crate::tools::boogie::ProcedureResult;
+use crate::engine::robustness::{Command, Event, UrgentAction};
+use crate::robustness::{BoogieRun, Confirmation, Difference, Minimality, Study, Witness, example};
+use crate::tools::boogie::{BoogieOutcome, ProcedureResult};
+use crate::tui::ui::layout::Pane;
+use crate::{boogie, robustness};
 
 type Screen = crate::tui::test_screen::Screen<State>;
 

@@ -72,8 +72,8 @@ impl State {
                 self.ui.message = Some((MessageKind::Retest { any_died: died > 0 }, text));
             }
             Event::Finished(result) => self.finish(result),
-            Event::Sampled(measurement) => self.measurement = *measurement,
-            Event::Explained(result) => self.finish_explaining(result),
+            Event::Measured(measurement) => self.measurement = *measurement,
+            Event::DiagnosisFinished(result) => self.finish_explaining(result),
             Event::Evidence { id, waves, test } => self.logs.why.receive_evidence(id, waves, test),
             Event::Waivers(waivers) => self.table.set_waivers(waivers),
             Event::Added(id) => {
@@ -86,7 +86,7 @@ impl State {
                 self.ui.info(format!("wrote {}", test.source.path()));
             }
             Event::Consent { notice, command } => self.ask_consent(&notice, command),
-            Event::Consulting => self.model.begin(),
+            Event::ModelJobStarted => self.model.begin(),
             Event::Asked(asked) => self.receive_mutants(asked),
             Event::Suggested { id, result } => self.receive_test(id, result),
             Event::Inspected { inspector, id, result } => {

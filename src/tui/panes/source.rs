@@ -6,8 +6,9 @@ use ratatui::buffer::Buffer;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use crate::report::highlight::{self, BLOCK, Class, Colours};
-use crate::report::inline_diff::{self, Marked};
+use crate::report::highlight::{BLOCK_LINES, Colours, SyntaxClass};
+use crate::report::inline_diff::MarkedLine;
+use crate::report::{highlight, inline_diff};
 use crate::tui::text::{self, Pen};
 use crate::tui::theme::Theme;
 use crate::tui::ui::Ui;
@@ -28,7 +29,7 @@ pub fn draw(ui: &Ui, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -> Op
     ]);
     let area = super::frame(ui, Pane::Source, &title, note, buffer);
 
-    let mut diffs: HashMap<usize, (Vec<Marked>, Vec<Marked>)> = HashMap::new();
+    let mut diffs: HashMap<usize, (Vec<MarkedLine>, Vec<MarkedLine>)> = HashMap::new();
     // A caret can stand on trailing space, or on the line's end, which is drawn as a space.
     let shown: fn(&str) -> &str = if view.caret.is_some() { |text| text } else { str::trim_end };
     let (digits, uncoloured) = (view.digits(), Colours::new());
@@ -50,7 +51,7 @@ pub fn draw(ui: &Ui, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -> Op
                     let whole = source.line_span(line);
                     let end = whole.end.min(whole.start + 4 * (view.scroll.left as u32 + u32::from(area.width)));
                     let text = shown(&source.text(crate::mutant::Span { end, ..whole })).to_owned();
-                    (Some(line), Marked { text, changed: Vec::new() }, &unchanged)
+                    (Some(line), MarkedLine { text, changed: Vec::new() }, &unchanged)
                 }
             },
         };
@@ -66,7 +67,9 @@ pub fn draw(ui: &Ui, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -> Op
             .write(if view.scroll.left > 0 { "‹" } else { " " }, theme.faint);
 
         let colours = line.map(|line| line as usize - 1).and_then(|at| {
-            [&view.colours, &view.outdated].into_iter().find_map(|blocks| blocks.get(&(at / BLOCK))?.get(at % BLOCK))
+            [&view.colours, &view.outdated]
+                .into_iter()
+                .find_map(|blocks| blocks.get(&(at / BLOCK_LINES))?.get(at % BLOCK_LINES))
         });
         let (colours, start) = (colours.unwrap_or(&uncoloured), line.map_or(0, |line| source.line_span(line).start));
         let under_caret = |offset: usize| match (view.caret?, start + offset as u32) {
@@ -88,12 +91,12 @@ pub fn draw(ui: &Ui, note: &str, buffer: &mut Buffer, gutter: impl Fn(u32) -> Op
 
 fn style_at(colours: &Colours, offset: usize, theme: &Theme) -> Style {
     match highlight::class_at(colours, offset) {
-        Some(Class::Keyword) => theme.keyword,
-        Some(Class::Type) => theme.data_type,
-        Some(Class::Number) => theme.number,
-        Some(Class::String) => theme.string,
-        Some(Class::Comment) => theme.comment,
-        Some(Class::Function) => theme.function,
+        Some(SyntaxClass::Keyword) => theme.keyword,
+        Some(SyntaxClass::Type) => theme.data_type,
+        Some(SyntaxClass::Number) => theme.number,
+        Some(SyntaxClass::String) => theme.string,
+        Some(SyntaxClass::Comment) => theme.comment,
+        Some(SyntaxClass::Function) => theme.function,
         None => Style::new(),
     }
 }

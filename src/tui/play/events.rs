@@ -6,11 +6,7 @@ use super::State;
 use super::logs::{ANSWER, LogPages};
 use crate::engine::play::{Command, Event};
 use crate::error::is_interruption;
-use crate::play::Episode;
-use crate::play::Kind;
-use crate::play::Target;
-use crate::play::CheckStatus;
-use crate::play::GradingTool;
+use crate::play::{CheckStatus, Episode, GradingTool, Kind, Target};
 use crate::tui::tab::Tab;
 use crate::tui::ui::MessageKind;
 use crate::tui::ui::layout::Pane;
@@ -121,10 +117,9 @@ impl State {
 mod tests {
     use super::*;
     use crate::error::KnownError;
-use crate::play::Shelves;
-use crate::tools::ICARUS;
-use crate::tui::test_screen::Screen;
-use crate::play::TaskLibrary;
+    use crate::play::{Shelves, TaskLibrary};
+    use crate::tools::ICARUS;
+    use crate::tui::test_screen::Screen;
 
     #[test]
     fn a_cancelled_edit_goes_back_into_the_editor() {

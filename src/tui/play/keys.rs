@@ -1,15 +1,10 @@
 //! The Play tab's keys.
 
-use crate::tui::keys::Scope::Editing;
-use crate::tui::keys::Scope::In;
-use crate::tui::keys::Scope::Panes;
-use crate::tui::keys::KeyGroups;
-use crate::tui::keys::key;
-use crate::tui::ui::layout::Direction::Backward;
-use crate::tui::ui::layout::Direction::Forward;
-use crate::tui::ui::layout::Direction;
-use crate::tui::ui::layout::Pane;
 use crate::play::GradingTool;
+use crate::tui::keys::Scope::{Editing, In, Panes};
+use crate::tui::keys::{KeyGroups, key};
+use crate::tui::ui::layout::Direction::{Backward, Forward};
+use crate::tui::ui::layout::{Direction, Pane};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Action {

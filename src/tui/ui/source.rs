@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 
 use super::layout::Scroll;
 use crate::mutant::{Hunk, Mutant, Source, Span};
-use crate::report::highlight::{BLOCK, Colours};
+use crate::report::highlight::{BLOCK_LINES, Colours};
 use crate::tui::text;
 
 /// What one row of the pane shows.
@@ -151,7 +151,7 @@ impl SourceView {
 
     /// Returns the visible blocks that have no colours yet, and marks them as being computed.
     pub fn missing_blocks(&mut self, height: usize) -> Vec<usize> {
-        let block_at = |row| (self.line_at(row) as usize - 1) / BLOCK;
+        let block_at = |row| (self.line_at(row) as usize - 1) / BLOCK_LINES;
         let mut missing: Vec<_> = (block_at(self.scroll.top)..=block_at(self.scroll.top + height)).collect();
         missing.retain(|block| !self.colours.contains_key(block));
         self.colours.extend(missing.iter().map(|&block| (block, Vec::new())));

@@ -13,7 +13,8 @@ use crate::campaign::{Activity, Phase};
 use crate::engine::{Command, Failure};
 use crate::error::is_interruption;
 use crate::mutant::{Diagnosis, MutantId, Verdict, Waves};
-use crate::report::wave::{self, View};
+use crate::report::wave;
+use crate::report::wave::WaveView;
 use crate::tui::campaign::State;
 use crate::tui::campaign::prompts::Dialog;
 use crate::tui::text::{self, Lines};
@@ -29,7 +30,7 @@ pub struct WhyPage {
     subject: Option<(MutantId, Diagnosis)>,
     waves: Option<Arc<Waves>>,
     pub test: Option<Arc<Suggestion>>,
-    view: View,
+    view: WaveView,
     /// The page's text below the sentence, with the width that it was laid out for.
     drawn: Option<(usize, Log)>,
 }
@@ -82,7 +83,7 @@ impl State {
             let id = subject.as_ref().map(|(id, _)| *id);
             // When a proof comes in, the waveforms stay as the user has them.
             if why.subject.as_ref().map(|(id, _)| *id) != id {
-                *why = WhyPage { view: View { shift: 0, ..why.view }, ..WhyPage::default() };
+                *why = WhyPage { view: WaveView { shift: 0, ..why.view }, ..WhyPage::default() };
             }
             why.subject = subject;
             self.outbox.commands.extend(id.map(Command::ReadEvidence));
@@ -93,7 +94,7 @@ impl State {
         }
     }
 
-    fn change_view(&mut self, change: impl FnOnce(&mut View, usize)) {
+    fn change_view(&mut self, change: impl FnOnce(&mut WaveView, usize)) {
         let (width, why) = (self.ui.width(Pane::Logs).saturating_sub(1), &mut self.logs.why);
         (self.logs.page, self.ui.auto_select) = (Page::Why, false);
         let Some(waves) = &why.waves else { return self.ui.info("this mutant has no waveforms") };

@@ -1,31 +1,30 @@
-//! What several formats tell of one mutant.
+//! The text about one mutant that several report formats share.
 
 use crate::campaign::MutantStatus;
 use crate::mutant::{Exemption, Source, Span, Verdict};
 
-/// Why a survivor does not count.
-pub fn exemption(entry: &MutantStatus) -> Option<Exemption> {
-    entry.exemption().filter(|_| entry.verdict() == Verdict::Survived)
+/// Returns a predicate for the survivors that `exemption` takes out of the kill rate.
+pub fn is_exempt(exemption: Exemption) -> impl Fn(&MutantStatus) -> bool {
+    move |entry| entry.verdict() == Verdict::Survived && entry.exemption() == Some(exemption)
 }
 
-/// The verdict, or for a survivor that does not count, `waived` or `equivalent`.
-pub fn status(entry: &MutantStatus) -> String {
-    match exemption(entry) {
+/// Returns the verdict, or `waived` or `equivalent` for a survivor that does not count.
+pub fn verdict_label(entry: &MutantStatus) -> String {
+    match entry.exemption().filter(|_| entry.verdict() == Verdict::Survived) {
         Some(Exemption::Waived) => "waived".to_owned(),
         Some(Exemption::Equivalent) => "equivalent".to_owned(),
         None => entry.verdict().to_string(),
     }
 }
 
-/// The reason for the verdict, the diagnosis and the waiver, as far as there are any, each with a label.
+/// Returns labelled remarks on the verdict, and on the diagnosis and the waiver if the mutant has them.
 pub fn remarks(entry: &MutantStatus) -> Vec<(&'static str, String)> {
-    let mut remarks = vec![match (entry.judgement(), &entry.last) {
-        (Some(judgement), _) => {
-            ("Verdict", format!("{}: {} (seed {})", judgement.verdict, judgement.reason, judgement.seed))
-        }
-        (None, Some(last)) => ("Verdict", format!("pending; it was {} before its inputs changed", last.verdict)),
-        (None, None) => ("Verdict", "pending".to_owned()),
-    }];
+    let verdict = match (entry.judgement(), &entry.last) {
+        (Some(judgement), _) => format!("{}: {} (seed {})", judgement.verdict, judgement.reason, judgement.seed),
+        (None, Some(last)) => format!("pending; it was {} before its inputs changed", last.verdict),
+        (None, None) => "pending".to_owned(),
+    };
+    let mut remarks = vec![("Verdict", verdict)];
     let printed = entry.judgement().and_then(|judgement| judgement.new_output.as_ref());
     remarks.extend(printed.map(|line| ("Printed", format!("`{line}`, which the baseline does not"))));
     let fix = entry.mutant.written.as_ref().and_then(|written| written.fix_comment.clone());
@@ -41,12 +40,12 @@ pub fn remarks(entry: &MutantStatus) -> Vec<(&'static str, String)> {
     remarks
 }
 
-/// The [`remarks`], one to a line.
-pub fn account(entry: &MutantStatus) -> String {
+/// Returns the [`remarks`], one to a line.
+pub fn remarks_text(entry: &MutantStatus) -> String {
     remarks(entry).iter().map(|(label, text)| format!("{label}: {text}")).collect::<Vec<_>>().join("\n")
 }
 
-/// The line and the column of `offset`, both from 1. Columns count UTF-16 units, as editors and browsers do.
+/// Returns the line and the column of `offset`, both from 1. Columns count UTF-16 units, as in editors and browsers.
 pub fn position(source: &Source, offset: u32) -> (u32, usize) {
     let line = source.line_of(offset);
     let before = source.text(Span { start: source.line_span(line).start, end: offset });
