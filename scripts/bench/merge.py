@@ -57,11 +57,15 @@ def make_shards(project: Path, folder: Path) -> list[str]:
     for position, shard in enumerate(shards):
         shutil.copytree(judged / ".baseline", shard / ".baseline")
         with closing(sqlite3.connect(shutil.copy(judged / "bitmoth.db", shard))) as database, database:
-            verdicts = {row[0]: row[1:] for row in database.execute("SELECT * FROM verdicts")}
-            database.execute("DELETE FROM verdicts")
+            rows: dict[str, list[tuple[str, list[object]]]] = {}
+            for table in ["judgements", "outcomes"]:
+                for identifier, *values in database.execute(f"SELECT * FROM {table}"):
+                    rows.setdefault(identifier, []).append((table, values))
+                database.execute(f"DELETE FROM {table}")
             for mutant in mutants[position::SHARDS]:
                 twin = twins[mutant["start"], mutant["end"], mutant["mutated_code"]]
-                database.execute("INSERT INTO verdicts VALUES (?, ?, ?, ?)", (mutant["id"], *verdicts[twin]))
+                for table, values in rows[twin]:
+                    database.execute(f"INSERT INTO {table} VALUES (?{', ?' * len(values)})", (mutant["id"], *values))
                 shutil.copytree(judged / twin, shard / mutant["id"], copy_function=shutil.copyfile)
             own = json.dumps({**note, "shard": f"{position + 1}/{SHARDS}"})
             database.execute("UPDATE notes SET value = ? WHERE name = 'shard'", [own])

@@ -9,11 +9,13 @@ from .mutate import cores
 
 
 def store_verdicts(project: Path) -> None:
-    """Gives every mutant a row like that of one which has really run."""
+    """Gives every mutant rows like those of one which has really run."""
     identifiers = [(mutant["id"],) for mutant in report(project)["mutants"]]
     with sqlite3.connect(project / "results/bitmoth.db") as database:
-        row = database.execute("SELECT basis, patch, outcome FROM verdicts").fetchone()
-        database.executemany("INSERT OR IGNORE INTO verdicts VALUES (?, ?, ?, ?)", [(*id, *row) for id in identifiers])
+        for table in ["judgements", "outcomes"]:
+            row = database.execute(f"SELECT * FROM {table}").fetchone()[1:]
+            insert = f"INSERT OR IGNORE INTO {table} VALUES (?{', ?' * len(row)})"
+            database.executemany(insert, [(*id, *row) for id in identifiers])
 
 
 def measure(folder: Path) -> None:

@@ -52,10 +52,10 @@ pub enum Phase {
     Queued,
     Copying,
     Baseline,
-    Proving,
-    Guarding,
+    CheckingSandbox,
+    BuildingGuards,
     Judging,
-    Watching,
+    AddingMonitors,
     Diagnosing,
 }
 
@@ -65,10 +65,10 @@ impl Phase {
             Self::Queued => "waiting for the jobs' first verdicts",
             Self::Copying => "preparing the sandboxes",
             Self::Baseline => "running the baseline",
-            Self::Proving => "checking that the tests build the sandbox's copy",
-            Self::Guarding => "building many mutants into one design",
+            Self::CheckingSandbox => "checking that the tests build the sandbox's copy",
+            Self::BuildingGuards => "building many mutants into one design",
             Self::Judging => "judging mutants",
-            Self::Watching => "putting monitors into the design",
+            Self::AddingMonitors => "putting monitors into the design",
             Self::Diagnosing => "explaining the survivors",
         }
     }
@@ -96,6 +96,12 @@ impl Events {
 
     pub async fn send(&self, event: Event) {
         let _ = self.0.send(event).await;
+    }
+
+    pub async fn warn_all(&self, warnings: impl IntoIterator<Item = String>) {
+        for warning in warnings {
+            self.send(Event::Warning(warning)).await;
+        }
     }
 
     /// Does `work`, and tells the front end what the worker is busy with meanwhile.

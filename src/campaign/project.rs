@@ -1,15 +1,15 @@
 //! A config, with the files and folders that belong to it.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::inputs::Inputs;
 use crate::config::{self, Config};
 use crate::error::bad_input;
 use crate::mutant::{Digest, Source};
 use crate::store::{Database, Folder, FolderKind, mutations, source, waivers};
+use crate::tools::Compilation;
 use crate::verilog::{self, Design};
 
 #[derive(Debug)]
@@ -78,21 +78,6 @@ impl Project {
         Ok(Arc::new(Source::new(name, source::read(&self.config.root.join(name))?)))
     }
 
-    /// Reads the file that a tool's log calls `name`, from whichever folder the tool ran in.
-    pub fn source_named_in_log(&self, name: &str) -> Result<Arc<Source>> {
-        let config = &self.config;
-        let direct = [config.root.join(&config.run_dir), config.root.clone()].map(|folder| folder.join(name));
-        let ending: PathBuf =
-            Path::new(name).components().filter(|part| matches!(part, Component::Normal(_))).collect();
-        let by_ending = || Inputs::watched(self).ok()?.into_iter().find(|path| path.ends_with(&ending));
-        let path = direct
-            .into_iter()
-            .find(|path| path.is_file())
-            .or_else(by_ending)
-            .ok_or_else(|| bad_input!("the design has no file {name}"))?;
-        self.source(&config.name_of(&path).unwrap_or_else(|| path.to_string_lossy().into_owned()))
-    }
-
     /// Those of `files` that are likely testbenches, the configured ones first.
     pub fn testbenches_among<'f>(&self, files: impl Iterator<Item = &'f PathBuf>) -> Vec<PathBuf> {
         let config = &self.config;
@@ -111,14 +96,27 @@ impl Project {
         names.into_iter().map(|name| config.root.join(name)).collect()
     }
 
-    /// Every Verilog file that the tests may read, in the simulator's order where that is known.
-    pub fn design_files(&self) -> Result<Vec<String>> {
-        let watched = Inputs::watched(self)?;
-        let read = watched
+    /// Returns how to give `files`, named from the design root, to a tool that runs in its folder `from`.
+    pub fn compilation(&self, files: &[String], from: &Path) -> Compilation {
+        let config = &self.config;
+        let seen_from = |path: &Path| {
+            let relative = config.name_of(path).and_then(|name| pathdiff::diff_paths(name, from));
+            let shown = relative.as_deref().unwrap_or(path).to_string_lossy();
+            if shown.is_empty() { ".".to_owned() } else { shown.into_owned() }
+        };
+        let paths: Vec<_> = files.iter().map(|file| config.root.join(file)).collect();
+        let folders = config
+            .arguments
+            .include_dirs
             .iter()
-            .filter(|path| verilog::is_source(path) && path.is_file())
-            .filter_map(|path| self.config.name_of(path));
-        Ok(self.config.compile_order().into_iter().chain(read).collect::<indexmap::IndexSet<_>>().into_iter().collect())
+            .map(|folder| folder.as_path())
+            .chain(paths.iter().filter_map(|path| path.parent()));
+        Compilation {
+            files: paths.iter().filter(|path| !verilog::is_header(path)).map(|path| seen_from(path)).collect(),
+            include_dirs: folders.map(seen_from).collect::<indexmap::IndexSet<_>>().into_iter().collect(),
+            defines: config.arguments.defines.clone(),
+            ..Compilation::default()
+        }
     }
 
     /// Parses the files that `names` give, in that order.

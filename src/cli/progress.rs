@@ -137,13 +137,13 @@ impl ProgressPrinter {
 
     fn judged(&mut self, id: MutantId, judgement: &Judgement) {
         self.throughput.count(Instant::now());
-        self.survived += usize::from(judgement.verdict == Verdict::Survived);
-        match (judgement.verdict, self.mutants.get(&id)) {
+        self.survived += usize::from(judgement.verdict() == Verdict::Survived);
+        match (judgement.verdict(), self.mutants.get(&id)) {
             (Verdict::Survived, Some(mutant)) => {
                 self.bar.line(&format!("survived  {}  {id}  {}", mutant.location(), mutant.summary()))
             }
             (Verdict::Error, Some(mutant)) => {
-                self.bar.line(&format!("error     {}  {id}  {}", mutant.location(), judgement.reason))
+                self.bar.line(&format!("error     {}  {id}  {}", mutant.location(), judgement.reason()))
             }
             _ => {}
         }

@@ -230,7 +230,7 @@ impl Engine {
                 self.emit(Event::Logs { subject, logs }).await;
             }
             Command::ReadSource { name, line } => {
-                let source = self.loaded()?.project.source_named_in_log(&name)?;
+                let source = campaign::source_named_in_log(&self.loaded()?.project, &name)?;
                 self.emit(Event::Source { source, line }).await;
             }
             Command::Replay(id) => {

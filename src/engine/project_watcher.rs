@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::folder_watcher::FolderWatcher;
-use crate::campaign::{Inputs, Project, digest_of};
+use crate::campaign::{Project, digest_of, watched_files};
 use crate::mutant::Digest;
 
 /// What a check of the files has found. If several kinds of file changed, the first variant that applies is reported.
@@ -38,7 +38,7 @@ impl ProjectWatcher {
     /// Compares the files with their state at the last check, and updates the set of watched folders.
     pub fn check(&mut self, project: &Project) -> Result<Option<FileChange>> {
         let (own, waivers) = ([project.config.path.clone(), project.mutations_path()], project.waivers_path());
-        let files: BTreeSet<_> = Inputs::watched(project)?.into_iter().chain(own).chain([waivers.clone()]).collect();
+        let files: BTreeSet<_> = watched_files(project)?.into_iter().chain(own).chain([waivers.clone()]).collect();
         let inside = |folder: &&Path| folder.starts_with(&project.config.root);
         let parents = files.iter().filter_map(|file| file.parent());
         let folders = parents.flat_map(|folder| folder.ancestors().skip(1).take_while(inside).chain([folder]));
@@ -72,7 +72,7 @@ impl ProjectWatcher {
 
     /// Starts to watch the inputs that the baseline has revealed, without counting them as changes.
     pub fn add_new_inputs(&mut self, project: &Project) -> Result<()> {
-        for file in Inputs::watched(project)?.into_iter().filter(|file| !crate::verilog::is_source(file)) {
+        for file in watched_files(project)?.into_iter().filter(|file| !crate::verilog::is_source(file)) {
             self.digests.entry(file).or_insert_with_key(|file| digest_of(file));
         }
         self.folder_watcher.trigger();

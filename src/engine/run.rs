@@ -65,7 +65,8 @@ impl Engine {
         crate::tools::process::leftovers::clear();
         let project = self.open()?;
         if !project.mutations_path().exists() {
-            let (operators, request) = Selection::default().divide(&project, project.config.engine.unwrap_or_default());
+            let (operators, request) =
+                mutants::divide(Selection::default(), &project, project.config.engine.unwrap_or_default());
             if request.is_some() && self.options.share.is_some() {
                 return Err(bad_input!(
                     "a model would give each shard other mutants; run `bitmoth mutate` once, and give every shard its mutations.json"
@@ -181,8 +182,8 @@ impl Engine {
         let mut cached_baseline = self.cached_baseline.take();
         self.emit(Event::Started).await;
         let task = match self.options.slurm.clone() {
-            Some(slurm) => tokio::spawn(async move { (slurm.conduct(run).await, cached_baseline) }),
-            None => tokio::spawn(async move { (run.conduct(&mut cached_baseline).await, cached_baseline) }),
+            Some(slurm) => tokio::spawn(async move { (slurm.run(run).await, cached_baseline) }),
+            None => tokio::spawn(async move { (run.run(&mut cached_baseline).await, cached_baseline) }),
         };
         self.active_run =
             Some(ActiveRun { events: receiver, queue, cancel, task, kind: RunKind::Run(retest), unjudged });
@@ -219,7 +220,7 @@ impl Engine {
                 if retest.waiting.contains(id) =>
             {
                 retest.waiting.remove(id);
-                retest.died += usize::from(judgement.verdict.is_caught());
+                retest.died += usize::from(judgement.verdict().is_caught());
                 retested = retest.waiting.is_empty().then_some(Event::Retested { died: retest.died, of: retest.of });
             }
             (campaign::Event::Phase(Phase::Judging), _, Some(watcher), Some(loaded)) => {

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::patch::splice;
-use super::{Edit, Patch, Source};
+use super::patch::{Edit, Patch, splice};
+use super::source::Source;
 
 const CONTEXT: u32 = 3;
 

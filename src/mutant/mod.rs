@@ -3,9 +3,12 @@
 mod diagnosis;
 mod diff;
 mod id;
+mod judgement;
+mod outcome;
 mod patch;
 mod source;
 mod span;
+mod step;
 mod summary;
 mod tally;
 mod verdict;
@@ -17,11 +20,14 @@ use std::sync::Arc;
 pub use diagnosis::{Diagnosis, DiagnosisKind, Wave, Waves, hexadecimal};
 pub use diff::Hunk;
 pub use id::{Digest, MutantId};
+pub use judgement::{InputsId, Judgement, StepOutcome, Strategy};
+pub use outcome::{ErrorCause, Failure, Hang, InvalidCause, Outcome};
 pub use patch::{Edit, Patch};
 pub use source::Source;
 pub use span::Span;
+pub use step::{Step, StepKind};
 pub use tally::{Exemption, Interval, Tally};
-pub use verdict::{Judgement, Strategy, Verdict};
+pub use verdict::Verdict;
 pub use waiver::Waiver;
 
 /// A patch with an id, a type and an origin.
@@ -108,6 +114,12 @@ impl Mutant {
     /// Why the patch does not apply, if it does not.
     pub fn problem(&self) -> Option<&str> {
         self.written.as_ref()?.problem.as_deref()
+    }
+
+    /// Whether the mutant only makes an assignment blocking. Any code that is added may then decide a race.
+    pub fn is_race(&self) -> bool {
+        let (before, after) = (self.original_code(), self.mutated_code());
+        after.len() < before.len() && before.replace("<=", "=") == after.replace("<=", "=")
     }
 
     /// The whole file with this mutant in it.

@@ -1,6 +1,7 @@
 //! Byte-range edits that leave every other byte of a file as it was.
 
-use super::{Digest, Span};
+use super::id::Digest;
+use super::span::Span;
 
 /// Replaces the bytes of `span` with `text`.
 #[derive(Debug, Clone, PartialEq, Eq)]

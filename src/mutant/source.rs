@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::{Digest, Span};
+use super::id::Digest;
+use super::span::Span;
 
 /// A file as it was read. Text that is not UTF-8 is taken as Latin-1, which loses no byte.
 #[derive(Debug)]

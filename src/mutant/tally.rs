@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Verdict;
+use super::verdict::Verdict;
 
 /// Why a survivor does not count as missed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,4 +1,4 @@
-//! What the tests made of a mutant.
+//! What all the outcomes of a mutant add up to.
 
 use std::fmt;
 
@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 pub enum Verdict {
     /// Every test passed.
     Survived,
-    /// Our side failed. The next run tries again.
+    /// The machine or bitmoth failed. The next run tries again.
     Error,
-    /// Not judged yet, or judged before its inputs changed.
+    /// The mutant has not been judged, or its inputs have changed since.
     Pending,
     /// A test hung, and had not failed first.
     Timeout,
@@ -36,35 +36,4 @@ impl fmt::Display for Verdict {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(out)
     }
-}
-
-/// How a verdict was reached.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Strategy {
-    /// The mutant had a build of its own.
-    Rebuild,
-    /// It ran in a build that holds many.
-    Once,
-    /// It needed no run: probes showed that no test could tell it from the original.
-    Inferred,
-}
-
-/// A verdict with its evidence.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Judgement {
-    pub verdict: Verdict,
-    pub reason: String,
-    /// The named test that gave the verdict.
-    pub test: Option<String>,
-    /// For a survivor, a line that is like none of the baseline's: perhaps a failure in words that bitmoth does not know.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub new_output: Option<String>,
-    pub strategy: Strategy,
-    /// The seed that random tests were given.
-    pub seed: u64,
-    pub millis: u64,
-    /// For a survivor, once it has been diagnosed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub diagnosis: Option<Box<super::Diagnosis>>,
 }

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Mutant, MutantId};
+use super::Mutant;
+use super::id::MutantId;
 
 /// The id binds the waiver. The other fields are for whoever reads the file, also once the mutant is gone.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

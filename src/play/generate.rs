@@ -12,7 +12,7 @@ use super::runner::ToolRunner;
 use super::task;
 use super::task::{Kind, Task, TaskSpec};
 use super::validate::validate;
-use crate::campaign::{self, MutantStatus, Project};
+use crate::campaign::{MutantStatus, Project};
 use crate::config::Flow;
 use crate::error::bad_input;
 use crate::mutant::{Mutant, Verdict};
@@ -54,8 +54,7 @@ impl ProjectSources<'_> {
         let design = self.design_files.iter().map(|name| if is_mutated(name) { mutated.clone() } else { path(name) });
         let paths = design.chain([divider]).chain(self.testbench_files.iter().map(path));
         let files = paths.map(|path| path.to_string_lossy().into_owned()).collect();
-        let compilation =
-            Compilation { files, ..campaign::compilation(config, &config.compile_order(), Path::new("")) };
+        let compilation = Compilation { files, ..self.project.compilation(&config.compile_order(), Path::new("")) };
         let output = folder.path().join("flat.v");
         let command = self.simulator.preprocessing(&compilation, &output);
         let limits = Limits::flat(Duration::from_secs(120));

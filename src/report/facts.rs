@@ -42,7 +42,7 @@ fn conditions(report: &Report<'_>) -> Vec<Fact> {
         }
         facts.extend(made.commands.iter().map(|step| {
             let name = step.name.as_ref().map(|name| format!("  # {name}")).unwrap_or_default();
-            let label = if step.builds { "Build" } else { "Test" };
+            let label = if step.is_build() { "Build" } else { "Test" };
             Fact { label, text: format!("{}{name}", step.command), is_code: true }
         }));
         let each = made.seeds.iter().map(|(name, seed)| format!("{name}={seed}"));

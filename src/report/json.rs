@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer};
 use super::rate::Rate;
 use super::{Report, facts};
 use crate::campaign::MutantStatus;
-use crate::mutant::{DiagnosisKind, MutantId, Origin, Strategy, Verdict, Waiver};
+use crate::mutant::{DiagnosisKind, Judgement, MutantId, Origin, Strategy, Verdict, Waiver};
 
 #[derive(Serialize)]
 struct JsonReport<'s> {
@@ -43,7 +43,7 @@ struct JsonMutant<'s> {
     original_code: Cow<'s, str>,
     mutated_code: Cow<'s, str>,
     verdict: Verdict,
-    reason: Option<&'s str>,
+    reason: Option<String>,
     test: Option<&'s str>,
     new_output: Option<&'s str>,
     strategy: Option<Strategy>,
@@ -75,8 +75,8 @@ fn rows<S: Serializer>(entries: &[MutantStatus], serializer: S) -> Result<S::Ok,
             original_code: mutant.original_code(),
             mutated_code: mutant.mutated_code(),
             verdict: entry.verdict(),
-            reason: judgement.map(|judgement| judgement.reason.as_str()),
-            test: judgement.and_then(|judgement| judgement.test.as_deref()),
+            reason: judgement.map(Judgement::reason),
+            test: judgement.and_then(Judgement::test),
             new_output: judgement.and_then(|judgement| judgement.new_output.as_deref()),
             strategy: judgement.map(|judgement| judgement.strategy),
             seed: judgement.map(|judgement| judgement.seed),

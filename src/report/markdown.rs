@@ -95,7 +95,7 @@ fn item(entry: &MutantStatus) -> String {
     let detail = match (entry.verdict(), &entry.waiver, entry.diagnosis()) {
         (Verdict::Survived, Some(waiver), _) => Some(escaped(&waiver.reason)),
         (Verdict::Survived, None, diagnosis) => diagnosis.map(|diagnosis| prose(&diagnosis.explanation)),
-        _ => entry.judgement().map(|judgement| escaped(&judgement.reason)),
+        _ => entry.judgement().map(|judgement| escaped(&judgement.reason())),
     };
     let detail = detail.map(|detail| format!("<br>{detail}")).unwrap_or_default();
     let (location, summary) = (code(&mutant.location()), code(&mutant.summary()));

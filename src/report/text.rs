@@ -13,7 +13,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let waived = report.entries_where(is_exempt(Exemption::Waived));
     write_list(out, "Pending", &report.entries_where(|entry| entry.verdict() == Verdict::Pending), |_| None)?;
     write_list(out, "Invalid", &report.entries_where(|entry| entry.verdict() == Verdict::Invalid), reason)?;
-    write_list(out, "Waived", &waived, |entry| Some(&entry.waiver.as_ref()?.reason))?;
+    write_list(out, "Waived", &waived, |entry| Some(entry.waiver.as_ref()?.reason.clone()))?;
     write_equivalent(report, out)?;
     write_findings(report, out)?;
     let files = report.by_file();
@@ -51,12 +51,12 @@ pub fn write_summary(report: &Report<'_>, out: &mut impl Write) -> io::Result<()
     write_total(report, out)
 }
 
-fn reason(entry: &MutantStatus) -> Option<&str> {
-    Some(&entry.judgement()?.reason)
+fn reason(entry: &MutantStatus) -> Option<String> {
+    Some(entry.judgement()?.reason())
 }
 
-fn explanation(entry: &MutantStatus) -> Option<&str> {
-    Some(&entry.diagnosis()?.explanation)
+fn explanation(entry: &MutantStatus) -> Option<String> {
+    Some(entry.diagnosis()?.explanation.clone())
 }
 
 /// Writes what needs the user's attention: the missed survivors by cause, the errors, and the orphaned waivers.
@@ -95,7 +95,7 @@ fn write_total(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
 }
 
 /// Picks the text, if any, that goes under a mutant's row.
-type Detail = fn(&MutantStatus) -> Option<&str>;
+type Detail = fn(&MutantStatus) -> Option<String>;
 
 /// As [`write_rows`], with the number of mutants in the title.
 fn write_list(out: &mut impl Write, title: &str, entries: &[&MutantStatus], detail: Detail) -> io::Result<()> {

@@ -17,10 +17,9 @@ use crate::error::KnownError;
 use crate::mutant::{Digest, Source};
 use crate::pool::{Pool, Priority};
 use crate::store::numbered::file_names;
-use crate::store::{Database, Folder, FolderKind, atomic, json};
+use crate::store::{Database, Folder, FolderKind, atomic};
 use crate::tools::boogie::{BoogieError, BoogieInput, Verifier};
 
-const STORED_RUNS_FORMAT: u32 = 1;
 const MAX_LOG_BYTES: usize = 256 << 10;
 
 #[derive(Debug, Clone, Default)]
@@ -85,10 +84,6 @@ impl BoogieRunner {
         let (note, folder) = (results.create()?, results.path.join("boogie"));
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
         let database = Database::open(&folder)?;
-        match database.note("boogie format")? {
-            Some(format) => json::check_format(&folder, format, STORED_RUNS_FORMAT)?,
-            None => database.set_note("boogie format", &STORED_RUNS_FORMAT)?,
-        }
         let found = Event::Verifier { version: verifier.version.clone(), command: verifier.command.clone() };
         let doubt = (verifier.hides_files && !options.fresh).then(|| {
             "no stored run is used, since it is not clear which files --boogie names; make it one simple command"
@@ -117,9 +112,7 @@ impl BoogieRunner {
         let entry = match known {
             Some(entry) => entry,
             None => {
-                let stored =
-                    if self.options.fresh { None } else { lock(&self.database).note(&format!("runs {key}"))? };
-                let runs = stored.unwrap_or_else(Vec::new);
+                let runs = if self.options.fresh { Vec::new() } else { lock(&self.database).boogie_runs(key)? };
                 Arc::clone(lock(&self.cache).entry(key).or_insert_with(|| Arc::new(runs.into())))
             }
         };
@@ -128,7 +121,7 @@ impl BoogieRunner {
 
     pub(super) fn add(&self, variant: &Variant, locked: &mut LockedRuns, run: BoogieRun) -> Result<()> {
         locked.push(Arc::new(run));
-        block_in_place(|| lock(&self.database).set_note(&format!("runs {}", self.key(variant)), &**locked))
+        block_in_place(|| lock(&self.database).store_boogie_runs(&[(self.key(variant), locked.clone())]))
     }
 
     /// Stores each run whose program has no run yet, in one write to the disk.
@@ -138,10 +131,10 @@ impl BoogieRunner {
             let mut locked = self.lock_runs(variant).await?;
             if locked.is_empty() {
                 locked.push(Arc::new(run));
-                notes.push((format!("runs {}", self.key(variant)), locked.clone()));
+                notes.push((self.key(variant), locked.clone()));
             }
         }
-        block_in_place(|| lock(&self.database).set_notes(&notes))
+        block_in_place(|| lock(&self.database).store_boogie_runs(&notes))
     }
 
     /// Writes a finding's program into the results folder, and returns the command that verifies it.

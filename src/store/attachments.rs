@@ -10,7 +10,6 @@ use super::{atomic, json, logs};
 use crate::error::bad_input;
 use crate::mutant::{MutantId, Waves};
 
-pub const FILE_NAME: &str = ".evidence.json";
 /// The waveforms, once the user has asked to view them.
 pub const VCD: &str = "waves.vcd";
 const FORMAT: u32 = 1;
@@ -34,7 +33,7 @@ pub struct ProverTest {
 }
 
 fn path(results: &Path, id: MutantId) -> PathBuf {
-    logs::folder(results, LogOwner::Mutant(id)).join(FILE_NAME)
+    logs::folder(results, LogOwner::Mutant(id)).join(logs::ATTACHMENTS)
 }
 
 pub fn read(results: &Path, id: MutantId) -> Result<Attachments> {

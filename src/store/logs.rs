@@ -14,6 +14,8 @@ use crate::mutant::{Mutant, MutantId};
 
 /// What the commands printed.
 const CONSOLE: &str = "bitmoth.log";
+/// A diagnosis keeps its waveforms and its testbench in this file, which is no log.
+pub const ATTACHMENTS: &str = ".evidence.json";
 const LONGEST: usize = 4 << 20;
 
 /// Whose run a log is of.
@@ -110,7 +112,7 @@ pub fn read(results: &Path, subject: LogOwner) -> Option<Logs> {
     let console = fs::read(folder.join(CONSOLE)).ok()?;
     let others = walkdir::WalkDir::new(&folder).sort_by_file_name().into_iter().flatten();
     let files = others
-        .filter(|entry| entry.file_name() != CONSOLE && entry.file_name() != super::attachments::FILE_NAME)
+        .filter(|entry| entry.file_name() != CONSOLE && entry.file_name() != ATTACHMENTS)
         .filter_map(|entry| Some((entry.path().strip_prefix(&folder).ok()?.to_owned(), fs::read(entry.path()).ok()?)));
     Some(Logs { console, files: files.collect() })
 }

@@ -2,6 +2,7 @@
 
 pub mod atomic;
 pub mod attachments;
+mod connection;
 mod database;
 mod folder;
 pub mod json;
@@ -11,5 +12,5 @@ pub mod numbered;
 pub mod source;
 pub mod waivers;
 
-pub use database::{Database, InputsId, PastRun, StoredJudgement};
+pub use database::{Database, PastRun};
 pub use folder::{Folder, FolderKind, MARK};

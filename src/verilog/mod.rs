@@ -100,7 +100,7 @@ impl Design {
 
     /// Returns monitors for the modules in the files that `is_target` accepts. The modules that instantiate them get
     /// monitors too, if `is_open` accepts their files.
-    pub fn watch(
+    pub fn monitors(
         &self,
         is_target: &(dyn Fn(&str) -> bool + Sync),
         is_open: &(dyn Fn(&str) -> bool + Sync),

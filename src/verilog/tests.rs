@@ -289,7 +289,7 @@ fn fuzzed_designs_are_mutated_guarded_and_monitored() {
         let mutants: Vec<_> = design.mutants(|_| true).into_iter().take(200).map(Arc::new).collect();
         mutants.iter().for_each(|mutant| assert!(mutant.apply() != bytes && !mutant.summary().is_empty()));
         design.probes(&mutants, crate::tools::ICARUS);
-        design.watch(&|_| true, &|_| true, &mutants, crate::tools::ICARUS).monitors(Path::new("/")).for_each(drop);
+        design.monitors(&|_| true, &|_| true, &mutants, crate::tools::ICARUS).monitors(Path::new("/")).for_each(drop);
         for module in design.outlines().iter().flat_map(|outline| &outline.modules) {
             let _ = design.formal(&module.name, &[]);
         }

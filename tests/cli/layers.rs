@@ -58,7 +58,9 @@ impl Mentions {
 
     fn import(&mut self, name: &syn::Ident, alias: Option<&syn::Ident>) {
         let path = self.add(self.prefix.iter().cloned().chain((name != "self").then(|| name.to_string())).collect());
-        self.imported.insert(alias.map_or_else(|| path.last().unwrap().clone(), ToString::to_string), path);
+        if path[0] != "self" {
+            self.imported.insert(alias.map_or_else(|| path.last().unwrap().clone(), ToString::to_string), path);
+        }
     }
 }
 

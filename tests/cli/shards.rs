@@ -141,8 +141,7 @@ fn a_shard_brings_its_diagnoses_and_nothing_that_leads_outside() {
     home.write(&evidence, &json!({"format": 1, "test": test}).to_string());
     home.bitmoth(&["suggest", &missed, "--apply"]).exits(2).says("names its test by a path");
 
-    let database = rusqlite::Connection::open(from.join("bitmoth.db")).unwrap();
-    database.execute("UPDATE verdicts SET id = '../../escape' WHERE id = ?", [&caught]).unwrap();
+    shard.database().execute("UPDATE judgements SET mutant = '../../escape' WHERE mutant = ?", [&caught]).unwrap();
     home.bitmoth(&["merge", &results(&shard)]).exits(2).says("hexadecimal digits");
     assert!(from.join("bitmoth.db").exists());
     std::fs::rename(from.join("bitmoth.db"), private.join("real.db")).unwrap();

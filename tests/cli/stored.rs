@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{CHECK, MISSED, Project, files_under};
+use crate::support::{BINARY, CAUGHT, CHECK, MISSED, Project, files_under, testbench};
 
 #[test]
 fn a_damaged_database_is_set_aside_and_reported() {
@@ -11,7 +11,8 @@ fn a_damaged_database_is_set_aside_and_reported() {
         "echo nonsense nonsense nonsense > results/bitmoth.db",
         ": > results/bitmoth.db",
         "truncate -s 5000 results/bitmoth.db",
-        "LC_ALL=C sed -i 's/\"survived\"/\"surv!ved\"/g' results/bitmoth.db",
+        "LC_ALL=C sed -i 's/\"passed\"/\"pa!sed\"/g' results/bitmoth.db",
+        "python3 -c \"import sqlite3; sqlite3.connect('results/bitmoth.db').executescript('DELETE FROM outcomes')\"",
     ];
     for (count, damage) in damages.iter().enumerate() {
         project.judges_rightly().says("judging 2 mutants");
@@ -28,9 +29,9 @@ fn a_newer_format_is_refused_and_left_as_it_is() {
     project.shell("rm mutations.json && bitmoth run && bitmoth diagnose").exits(0);
     let id = project.field(MISSED.1, "id");
     project.bitmoth(&["waive", &id, "--reason", "unused"]).exits(0);
-    let refuses = |arguments: &[&str]| {
+    let refuses = |arguments: &[&str], format: u32| {
         let before = files_under(&project.root);
-        project.bitmoth(arguments).exits(2).says("has format 2").says("upgrade bitmoth");
+        project.bitmoth(arguments).exits(2).says(&format!("has format {format}")).says("upgrade bitmoth");
         assert!(files_under(&project.root) == before, "{arguments:?}");
     };
     let evidence = format!("results/{id}/.evidence.json");
@@ -42,12 +43,11 @@ fn a_newer_format_is_refused_and_left_as_it_is() {
     ] {
         let before = project.read(file);
         project.edit(file, field, "\"format\":2");
-        refuses(arguments);
+        refuses(arguments, 2);
         project.write(file, &before);
     }
-    let database = rusqlite::Connection::open(project.root.join("results/bitmoth.db")).unwrap();
-    database.pragma_update(None, "user_version", 2).unwrap();
-    refuses(&["run"]);
+    project.database().pragma_update(None, "user_version", 3).unwrap();
+    refuses(&["run"], 3);
 
     project.write("../data/bitmoth/play.json", r#"{"format": 2, "scores": "in another shape"}"#);
     project.bitmoth(&["tasks", "list"]).says("play.json has format 2");
@@ -68,12 +68,34 @@ fn keeps(then: &Value, now: &Value, place: &str) {
 }
 
 /// The files of a folder under `released/` are never edited: a new format gets a new folder.
-#[test]
-fn what_format_1_stored_opens_whole() {
+fn format_1() -> Project {
     let mut project = Project::copy_of("tests/projects/released/1");
     project.folder = project.root.join("project");
     project.variables.push(("XDG_DATA_HOME".to_owned(), project.root.join("home").display().to_string()));
+    project
+}
+
+#[track_caller]
+fn reports_as_released(project: &Project) {
     keeps(&serde_json::from_str(&project.read("report.json")).unwrap(), &project.report(), "report");
+}
+
+fn format_of(project: &Project) -> u32 {
+    project.database().pragma_query_value(None, "user_version", |row| row.get(0)).unwrap()
+}
+
+/// Drawing the same mutants again opens the database for writing, and changes no verdict.
+const MIGRATE: [&str; 3] = ["mutate", "--seed", "3"];
+
+#[test]
+fn what_format_1_stored_opens_whole() {
+    let project = format_1();
+    let before = files_under(&project.root);
+    reports_as_released(&project);
+    assert!(files_under(&project.root) == before);
+    project.bitmoth(&MIGRATE).exits(0);
+    assert_eq!(format_of(&project), 2);
+    reports_as_released(&project);
     project.bitmoth(&["show", "90aa"]).exits(0).says("No test is meant to look at the phase").says("+ phase");
     project.bitmoth(&["tasks", "list"]).exits(0).says("best 0.69").says("find_64935555e415");
     project.bitmoth(&["tasks", "check", "--simulator", "icarus", "find_64935555e415"]).exits(0);
@@ -81,4 +103,85 @@ fn what_format_1_stored_opens_whole() {
     // The mutants are still known to be ours, and so follow the design.
     project.edit("project/meter.v", "// Counts", "\n// Counts");
     project.bitmoth(&["run"]).exits(0).says("7 mutants: 5 killed, 0 timeout, 2 survived").says("1 waived");
+}
+
+#[test]
+fn a_shard_of_format_1_is_merged_and_left_as_it_is() {
+    let (home, shard) = (format_1(), format_1());
+    let before = files_under(&shard.root);
+    home.shell("rm -r results").exits(0);
+    home.bitmoth(&["merge", shard.folder.to_str().unwrap()]).exits(0).says("7 new");
+    assert_eq!(home.mutants(), shard.mutants());
+    assert!(files_under(&shard.root) == before);
+}
+
+#[test]
+fn a_survivor_of_format_1_takes_a_new_diagnosis() {
+    let project = format_1();
+    project.database().execute("UPDATE verdicts SET outcome = json_remove(outcome, '$.diagnosis')", []).unwrap();
+    project.bitmoth(&["diagnose", "--proof-time", "0"]).exits(0);
+    project.bitmoth(&["show", "90aa"]).exits(0).says("Output `phase`");
+}
+
+#[test]
+fn a_migration_that_is_killed_halfway_loses_nothing() {
+    const COPIES: i64 = 100_000;
+    let project = format_1();
+    // The verdicts of mutants that are gone make the migration large enough to be caught while it writes the file.
+    let pad = "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ?)
+        INSERT INTO verdicts SELECT printf('%012x', n), basis, patch, outcome FROM numbers, verdicts WHERE id = 'e66d74289966'";
+    project.database().execute(pad, [COPIES]).unwrap();
+    let size = |name: &str| project.folder.join("results").join(name).metadata().map_or(0, |file| file.len());
+    let (whole, mut child) = (size("bitmoth.db"), project.command(BINARY).args(MIGRATE).spawn().unwrap());
+    while size("bitmoth.db") == whole && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(size("bitmoth.db") > whole && size("bitmoth.db-journal") > 0, "the migration was not caught halfway");
+
+    reports_as_released(&project);
+    assert_eq!(format_of(&project), 1);
+    project.bitmoth(&MIGRATE).exits(0);
+    reports_as_released(&project);
+    let stored: i64 = project.database().query_row("SELECT count(*) FROM outcomes", [], |row| row.get(0)).unwrap();
+    assert_eq!(stored, COPIES + 7);
+}
+
+#[test]
+fn damage_in_format_1_is_set_aside_whether_it_is_read_or_migrated() {
+    for is_migrated in [false, true] {
+        let project = format_1();
+        project.database().execute("UPDATE verdicts SET outcome = '{\"verd' WHERE id = 'e66d74289966'", []).unwrap();
+        if is_migrated {
+            project.bitmoth(&MIGRATE).exits(0);
+        }
+        project.bitmoth(&["report"]).exits(1).says("is damaged").says("bitmoth.db.damaged-1");
+    }
+}
+
+#[test]
+fn each_step_s_outcome_is_stored_with_its_cause() {
+    let test = |name: &str| {
+        let command = format!("iverilog -g2012 -o {name}.vvp {name}.sv rtl/adder.v && vvp -n {name}.vvp");
+        json!({"name": name, "command": command})
+    };
+    let tests = [test("smoke"), test("tb"), test("last")];
+    let project = Project::adder(CHECK, json!({"sim_command": "", "build_command": "true", "tests": tests}));
+    for name in ["smoke.sv", "last.sv"] {
+        project.write(name, &testbench(r#"$display("PASS");"#));
+    }
+    project.judges_rightly();
+    let outcomes = |code: &str| {
+        let select = "SELECT group_concat(concat_ws(' ', kind, test, outcome), '; ' ORDER BY turn) FROM outcomes WHERE mutant = ?";
+        project.database().query_row(select, [project.field(code, "id")], |row| row.get::<_, String>(0)).unwrap()
+    };
+    let start = r#"build "passed"; simulate smoke "passed"; simulate tb"#;
+    assert_eq!(outcomes(CAUGHT.1), format!(r#"{start} {{"failed":{{"printed":"FAIL: 1"}}}}"#));
+    assert_eq!(outcomes(MISSED.1), format!(r#"{start} "passed"; simulate last "passed""#));
+    assert_eq!(project.field(CAUGHT.1, "reason"), "the test `tb` printed `FAIL: 1`");
+
+    // Each outcome has its own inputs, and one that is stale makes the verdict pending.
+    project.database().execute("UPDATE outcomes SET inputs = 0 WHERE test = 'last'", []).unwrap();
+    assert_eq!([project.verdict(CAUGHT.1), project.verdict(MISSED.1)], ["killed", "pending"]);
 }

@@ -173,6 +173,10 @@ impl Project {
         serde_json::from_str(&self.bitmoth(&["report", "--format", "json"]).exits(0).out).unwrap()
     }
 
+    pub fn database(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.folder.join("results/bitmoth.db")).unwrap()
+    }
+
     pub fn mutants(&self) -> Vec<Value> {
         self.report()["mutants"].as_array().unwrap().clone()
     }

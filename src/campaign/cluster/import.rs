@@ -1,18 +1,19 @@
 //! Takes verdicts from another results folder into this project's, if they rest on what this project has.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use crate::campaign::Project;
-use crate::campaign::inputs::{Inputs, ProjectFiles};
-use crate::campaign::results::status::Status;
+use crate::campaign::inputs::{Inputs, Seeds};
+use crate::campaign::results::stale::ProjectFiles;
+use crate::campaign::results::{Status, stale};
 use crate::error::bad_input;
 use crate::mutant::{Digest, Judgement, MutantId, Verdict};
 use crate::store::logs::LogOwner;
-use crate::store::{Database, StoredJudgement, logs};
+use crate::store::{Database, logs};
 
 /// Copying logs mostly waits for the file system.
 const COPIERS: usize = 4;
@@ -23,8 +24,8 @@ pub struct Delivered {
     pub judgement: Judgement,
     /// The results folder that has its logs.
     pub folder: Arc<Path>,
-    /// Its place in [`Intake::accepted`].
-    basis: usize,
+    /// For each outcome, this has the place of its inputs in [`Intake::accepted`].
+    places: Vec<usize>,
 }
 
 /// What a results folder holds.
@@ -54,8 +55,8 @@ pub struct Intake<'p> {
 impl<'p> Intake<'p> {
     pub fn new(project: &'p Project, status: &Status, database: &Database) -> Result<Self> {
         let has_verdicts = status.entries.iter().any(|entry| !entry.verdict().is_open());
-        let current = if has_verdicts { Inputs::current(project, database)? } else { Vec::new() };
-        let own = database.bases()?.into_iter().filter(|(id, _)| current.contains(id)).map(|(_, basis)| basis);
+        let current = if has_verdicts { stale::current_inputs(project, database)? } else { Vec::new() };
+        let own = database.inputs()?.into_iter().filter(|(id, _)| current.contains(id)).map(|(_, inputs)| inputs);
         Ok(Self {
             project,
             present: ProjectFiles::of(project),
@@ -69,37 +70,42 @@ impl<'p> Intake<'p> {
     /// Sorts the verdicts in the `database` of `folder`. Those of another simulator than the rest are an error.
     pub fn read(&mut self, folder: &Path, database: &Database) -> Result<Delivery> {
         let (folder, mut delivery) = (Arc::<Path>::from(folder), Delivery::default());
-        // A run stores its basis before its verdicts, so in this order none is read without the other.
-        let (records, bases) = (database.records()?, database.bases::<Inputs>()?);
-        let mut places = HashMap::new();
-        for (id, mut basis) in bases.into_iter().filter(|(id, _)| records.values().any(|record| record.basis == *id)) {
-            let unchecked = basis.forget_files_not_here();
-            match self.present.difference(&basis).or_else(|| basis.other_seed_than(self.project)) {
+        // A run stores its inputs before its outcomes, so in this order none is read without the other.
+        let (judgements, stored) = (database.judgements()?, database.inputs::<Inputs>()?);
+        let used: HashSet<_> = judgements.values().flat_map(|found| &found.outcomes).map(|step| step.inputs).collect();
+        let (mut places, seeds) = (HashMap::new(), Seeds::of(&self.project.config));
+        for (id, mut inputs) in stored.into_iter().filter(|(id, _)| used.contains(id)) {
+            let (unchecked, other_seed) = (inputs.forget_files_not_here(), inputs.seeds.difference(&seeds));
+            let other_seed =
+                other_seed.map(|(theirs, ours)| format!("it has {theirs}, and a run here would have {ours}"));
+            match self.present.difference(&inputs).or(other_seed) {
                 Some(difference) => _ = delivery.difference.get_or_insert(difference),
                 None => {
-                    places.insert(id, self.accept(basis, &folder)?);
+                    places.insert(id, self.accept(inputs, &folder)?);
                     self.unchecked.extend(unchecked);
                 }
             }
         }
-        for (id, StoredJudgement { basis, patch, judgement }) in records {
-            match places.get(&basis) {
+        for (id, judgement) in judgements {
+            match judgement.outcomes.iter().map(|step| places.get(&step.inputs).copied()).collect() {
                 None => delivery.stale += 1,
-                Some(_) if self.patches.get(&id) != Some(&patch) => delivery.unknown += 1,
-                Some(_) if judgement.verdict == Verdict::Pending => {}
-                Some(&basis) => delivery.verdicts.push(Delivered { id, judgement, folder: Arc::clone(&folder), basis }),
+                Some(_) if self.patches.get(&id) != Some(&judgement.patch) => delivery.unknown += 1,
+                Some(_) if judgement.verdict() == Verdict::Pending => {}
+                Some(places) => {
+                    delivery.verdicts.push(Delivered { id, judgement, folder: Arc::clone(&folder), places })
+                }
             }
         }
         Ok(delivery)
     }
 
-    fn accept(&mut self, basis: Inputs, folder: &Arc<Path>) -> Result<usize> {
-        if let Some(place) = self.accepted.iter().position(|(known, _)| *known == basis) {
+    fn accept(&mut self, inputs: Inputs, folder: &Arc<Path>) -> Result<usize> {
+        if let Some(place) = self.accepted.iter().position(|(known, _)| *known == inputs) {
             return Ok(place);
         }
         let own = self.own.iter().map(|known| (known, self.project.results.path.as_path()));
         for (known, origin) in own.chain(self.accepted.iter().map(|(known, origin)| (known, &**origin))) {
-            if let Some((theirs, ours)) = basis.other_conditions_than(known) {
+            if let Some((theirs, ours)) = inputs.other_conditions_than(known) {
                 return Err(bad_input!(
                     "{} was run with {theirs}, and {} with {ours}, so their verdicts may disagree; \
                      move the older results away, and judge those mutants again",
@@ -108,7 +114,7 @@ impl<'p> Intake<'p> {
                 ));
             }
         }
-        self.accepted.push((basis, Arc::clone(folder)));
+        self.accepted.push((inputs, Arc::clone(folder)));
         Ok(self.accepted.len() - 1)
     }
 
@@ -127,12 +133,14 @@ impl<'p> Intake<'p> {
                 .into_iter()
                 .try_for_each(|copier| copier.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })?;
-        let used: BTreeSet<_> = verdicts.iter().map(|verdict| verdict.basis).collect();
-        let stored = used.into_iter().map(|place| Ok((place, database.find_or_add_basis(&self.accepted[place].0)?)));
+        let used: BTreeSet<_> = verdicts.iter().flat_map(|verdict| &verdict.places).copied().collect();
+        let stored = used.into_iter().map(|place| Ok((place, database.find_or_add_inputs(&self.accepted[place].0)?)));
         let stored: HashMap<_, _> = stored.collect::<Result<_>>()?;
-        let record = |Delivered { id, judgement, basis, .. }: &Delivered| {
-            (*id, StoredJudgement { basis: stored[basis], patch: self.patches[id], judgement: judgement.clone() })
+        let with_our_ids = |Delivered { id, judgement, places, .. }: &Delivered| {
+            let mut judgement = judgement.clone();
+            judgement.outcomes.iter_mut().zip(places).for_each(|(step, place)| step.inputs = stored[place]);
+            (*id, judgement)
         };
-        database.put(&verdicts.iter().map(record).collect::<Vec<_>>())
+        database.store_judgements(&verdicts.iter().map(with_our_ids).collect::<Vec<_>>())
     }
 }

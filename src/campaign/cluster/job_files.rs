@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Error, Result, anyhow};
 
 use crate::campaign::Project;
+use crate::campaign::exec::lock;
 use crate::campaign::sandbox::remove_tree;
 use crate::error::KnownError;
 use crate::mutant::MutantId;
@@ -134,7 +135,7 @@ impl Files {
     /// Removes the results, and the sandboxes that a killed job leaves. What stays goes with the spool.
     pub fn remove(&self, project: &Project) {
         if let Ok(apart) = project.with_results(&self.results) {
-            crate::campaign::exec::executor::remove_sandboxes(&apart, "run");
+            lock::remove_sandboxes(&apart, "run");
         }
         let _ = remove_tree(&self.results);
         let _ = fs::remove_file(self.path("json"));

@@ -10,10 +10,9 @@ use super::import::{Delivered, Delivery, Intake};
 use super::shard::{self, Manifest, Shard};
 use crate::campaign::Project;
 use crate::campaign::mutants::generate::{Recipe, mutate};
-use crate::campaign::results::status::Status;
-use crate::campaign::schedule::run::record_past_run;
+use crate::campaign::results::{Status, history};
 use crate::error::bad_input;
-use crate::mutant::{Judgement, MutantId, Verdict};
+use crate::mutant::{ErrorCause, Judgement, MutantId, Outcome, Verdict};
 use crate::store::mutations::MutationsFile;
 use crate::store::{Database, logs};
 use crate::tools::text::counted;
@@ -80,8 +79,8 @@ fn add(project: &Project, folders: &IndexSet<PathBuf>, recipes: Vec<Recipe>) -> 
             match taken.get(&id).map(|old: &Delivered| &old.judgement).or(known.get(&id).copied()) {
                 _ if disputed.contains(&id) => continue,
                 Some(old) if contradict(old, &new.judgement) => {
-                    let reason = format!("one run says `{}` and another `{}`", old.verdict, new.judgement.verdict);
-                    new.judgement = Judgement { verdict: Verdict::Error, reason, diagnosis: None, ..new.judgement };
+                    let cause = ErrorCause::RunsDisagree(old.verdict(), new.judgement.verdict());
+                    new.judgement.overrule(Outcome::Error(cause));
                     disputed.insert(id);
                 }
                 Some(old) if worth(&new.judgement) <= worth(old) => continue,
@@ -111,8 +110,8 @@ fn add(project: &Project, folders: &IndexSet<PathBuf>, recipes: Vec<Recipe>) -> 
         let digest = document.digest();
         recipes.iter().find(|recipe| recipe.document == digest).map(|recipe| recipe.store(&database)).transpose()?;
     }
-    let status = record_past_run(project, &database)?;
-    logs::write_index(&project.results.path, status.entries.iter().map(|entry| &*entry.mutant))?;
+    let status = history::record(project, &database)?;
+    logs::write_index(&project.results.path, status.mutants())?;
     warnings.extend(gaps(&status, manifests));
     Ok(Merged { status, added: taken.len(), warnings })
 }
@@ -138,14 +137,14 @@ fn admit(folder: &Path, delivery: &Delivery, has_other_mutants: bool) -> Result<
 
 /// A test that fails and one that hangs both catch the mutant.
 fn contradict(one: &Judgement, other: &Judgement) -> bool {
-    let [one, other] = [one.verdict, other.verdict];
+    let [one, other] = [one.verdict(), other.verdict()];
     !(one.is_open() || other.is_open() || one == other || one.is_caught() && other.is_caught())
 }
 
 /// Of two outcomes that agree, the one that says more is kept.
 fn worth(judgement: &Judgement) -> impl Ord {
     let diagnosis = judgement.diagnosis.as_ref().map(|diagnosis| diagnosis.proof.is_some());
-    (!judgement.verdict.is_open(), judgement.verdict == Verdict::Killed, diagnosis)
+    (!judgement.verdict().is_open(), judgement.verdict() == Verdict::Killed, diagnosis)
 }
 
 /// Names the shards that still have pending mutants, for each way in which the campaign was split.

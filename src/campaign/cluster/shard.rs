@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::campaign::Project;
-use crate::campaign::results::status::Status;
+use crate::campaign::results::Status;
 use crate::mutant::{Digest, MutantId};
 
 /// The `number`th of `count`, from 1.

@@ -12,9 +12,10 @@ use tokio_util::sync::CancellationToken;
 use super::import::Intake;
 use super::job_files::Files;
 use super::{job_files, shard};
-use crate::campaign::exec::executor;
+use crate::campaign::exec::lock;
+use crate::campaign::results::history;
 use crate::campaign::sandbox::remove_tree;
-use crate::campaign::schedule::run::{CampaignRun, record_past_run};
+use crate::campaign::schedule::CampaignRun;
 use crate::campaign::{Event, Phase};
 use crate::error::{KnownError, bad_input, is_interruption};
 use crate::mutant::{MutantId, Verdict};
@@ -92,14 +93,12 @@ struct Farm<'r> {
 
 impl Slurm {
     /// Judges the agenda of `run`. However this ends, its jobs end too.
-    pub async fn conduct(&self, run: CampaignRun) -> Result<()> {
+    pub async fn run(&self, run: CampaignRun) -> Result<()> {
         Queue::require()?;
         let project = &*run.project;
         let mut notes = Vec::from_iter(project.work.create()?);
-        let (database, _lock) = (project.database(&mut notes)?, executor::lock(project, "run")?);
-        for note in notes {
-            run.events.send(Event::Warning(note)).await;
-        }
+        let (database, _lock) = (project.database(&mut notes)?, lock::lock_job(project, "run")?);
+        run.events.warn_all(notes).await;
         run.events.send(Event::Remaining(run.queue.len())).await;
         run.events.send(Event::Phase(Phase::Queued)).await;
         let mut farm = Farm {
@@ -127,9 +126,9 @@ impl Slurm {
         if recalled.is_ok() {
             let _ = block_in_place(|| remove_tree(&job_files::spool(project)));
         }
-        let index = logs::write_index(&project.results.path, run.status.entries.iter().map(|entry| &*entry.mutant));
+        let index = logs::write_index(&project.results.path, run.status.mutants());
         result.and(index)?;
-        block_in_place(|| record_past_run(project, &farm.database)).map(drop)
+        block_in_place(|| history::record(project, &farm.database)).map(drop)
     }
 }
 
@@ -356,11 +355,11 @@ impl Farm<'_> {
         }
         let own: HashSet<_> = job.portion.ids.iter().collect();
         let mut news = delivery.verdicts;
-        news.retain(|new| own.contains(&new.id) && job.received.get(&new.id) != Some(&new.judgement.verdict));
+        news.retain(|new| own.contains(&new.id) && job.received.get(&new.id) != Some(&new.judgement.verdict()));
         block_in_place(|| self.intake.store(&self.database, &news))?;
-        job.received.extend(news.iter().map(|new| (new.id, new.judgement.verdict)));
+        job.received.extend(news.iter().map(|new| (new.id, new.judgement.verdict())));
         job.modified = modified;
-        self.has_verdict |= job.name.is_some() && news.iter().any(|new| !new.judgement.verdict.is_open());
+        self.has_verdict |= job.name.is_some() && news.iter().any(|new| !new.judgement.verdict().is_open());
         for new in news {
             self.run.events.send(Event::Judged { id: new.id, judgement: new.judgement }).await;
         }

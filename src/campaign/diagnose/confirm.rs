@@ -6,8 +6,7 @@ use tokio::task::block_in_place;
 
 use super::prove::ProofSearch;
 use crate::campaign::Event;
-use crate::campaign::exec::executor::Slot;
-use crate::campaign::exec::saved_tests;
+use crate::campaign::exec::{Slot, saved_tests};
 use crate::campaign::oracle::reports_failure;
 use crate::mutant::Mutant;
 use crate::pool::Lease;
@@ -42,8 +41,8 @@ impl SimulatorCheck<'_> {
         };
         let mut changes = vec![(file, text.as_bytes().to_vec())];
         changes.extend(is_mutated.then(|| (self.mutant.source.path().to_owned(), self.mutant.apply())));
-        let mut workspace = monitored.executor.workspace(self.lease, Slot::Plain).await?;
-        monitored.executor.run_apart(&mut workspace, &changes, &format!("{build} && {run}")).await
+        let mut workspace = monitored.executor.workspaces.get(self.lease, Slot::Plain).await?;
+        monitored.executor.run_own_testbench(&mut workspace, &changes, &format!("{build} && {run}")).await
     }
 
     /// Why a proof is not to be believed, if there is a reason. `original` keeps the original's side for the next mutant.

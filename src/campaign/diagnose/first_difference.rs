@@ -8,6 +8,7 @@ use super::trace::{Differences, Position, Stream, Traces};
 use super::waves;
 use crate::mutant::{Diagnosis, DiagnosisKind, Waves, hexadecimal};
 use crate::verilog::instrument::monitor::{Direction, MutantPlace};
+use crate::verilog::instrument::protocol::Sampling;
 
 /// The samples of a window before the difference, and in all.
 const LEAD: u64 = 32;
@@ -42,9 +43,13 @@ fn contrasted(mutated: &str, original: &str) -> String {
 }
 
 impl FirstDifference<'_> {
-    /// Its first sample, and their number.
-    pub fn window(&self) -> (u64, u64) {
-        (self.position.1.saturating_sub(LEAD), WINDOW)
+    fn first_sample(&self) -> u64 {
+        self.position.1.saturating_sub(LEAD)
+    }
+
+    /// Returns the window of samples around the difference.
+    pub fn sampling(&self) -> Sampling {
+        Sampling::Values { first: self.first_sample(), count: WINDOW }
     }
 
     /// `sides` are the original's window and the mutant's.
@@ -55,7 +60,7 @@ impl FirstDifference<'_> {
         sides: [&Traces; 2],
     ) -> Result<(Diagnosis, Option<Waves>)> {
         let Self { stream, position: (simulation, _), found, is_at_output } = *self;
-        let (module, first) = (&monitored.watch.modules[stream.module], self.window().0);
+        let (module, first) = (&monitored.monitors.modules[stream.module], self.first_sample());
         let (original, mutated) = (sides[0].window(stream, simulation)?, sides[1].window(stream, simulation)?);
         let is_whole = |(_, values): &(u64, Vec<String>)| values.len() == module.signals.len();
         let columns =

@@ -21,14 +21,16 @@ use tokio::sync::watch;
 use tokio::task::block_in_place;
 
 use super::baseline::Baseline;
-use super::exec::executor::{Executor, JobContext};
-use super::results::status::{MutantStatus, sources_of};
-use super::schedule::run::CachedBaseline;
+use super::results::stale;
 use super::{Activity, Event, Phase};
-use crate::mutant::{Diagnosis, DiagnosisKind, Mutant, MutantId, Verdict};
+use crate::campaign::exec::{Executor, JobContext};
+use crate::campaign::inputs::design_files;
+use crate::campaign::results::{MutantStatus, sources_of};
+use crate::campaign::schedule::CachedBaseline;
+use crate::mutant::{Diagnosis, DiagnosisKind, InputsId, Mutant, MutantId, Verdict};
 use crate::pool::{Lease, Priority};
 use crate::prover;
-use crate::store::{Database, InputsId, attachments};
+use crate::store::{Database, attachments};
 use crate::tools::ICARUS;
 use crate::tools::text::counted;
 use crate::verilog::Design;
@@ -74,8 +76,7 @@ struct Work<'w> {
     waiting: Mutex<Vec<(Arc<Mutant>, Option<Diagnosis>)>>,
     focus: watch::Receiver<Option<MutantId>>,
     database: Mutex<Database>,
-    /// Those that hold for the design in the lab.
-    bases: Vec<InputsId>,
+    current_inputs: Vec<InputsId>,
     audit: Option<&'w Mutex<Audit>>,
 }
 
@@ -111,23 +112,23 @@ impl DiagnosisJob {
         }
         context.events.send(Event::Undiagnosed(mutants.len())).await;
         let executor = block_in_place(|| Executor::open(context, "diagnose", &sources))?;
-        let current = block_in_place(|| super::inputs::Inputs::current(&project, &database))?;
+        let current = block_in_place(|| stale::current_inputs(&project, &database))?;
         let baseline = match cached_baseline.filter(|(basis, _)| current.contains(basis)) {
             Some((_, baseline)) => baseline,
-            None => Arc::new(Baseline::of(&executor, &sources).await?),
+            None => Arc::new(Baseline::measure(&executor, &sources).await?),
         };
         baseline.apply_to(&executor)?;
 
-        executor.events.send(Event::Phase(Phase::Watching)).await;
+        executor.events.send(Event::Phase(Phase::AddingMonitors)).await;
         let simulator = baseline.simulator().unwrap_or(ICARUS);
         let mut context = project.config.parser_context();
         context.defines.extend(baseline.seen_arguments.defines.iter().cloned().chain([simulator.own_macro.to_owned()]));
         context.include_dirs.extend(baseline.seen_arguments.include_dirs.iter().cloned());
         let files = block_in_place(|| {
-            project.design_files()?.iter().map(|name| project.source(name)).collect::<Result<Vec<_>>>()
+            design_files(&project)?.iter().map(|name| project.source(name)).collect::<Result<Vec<_>>>()
         })?;
         let design = block_in_place(|| Design::parse(&files, &context));
-        let monitored = MonitoredDesign::set(&executor, &baseline, &design, &survivors).await?;
+        let monitored = MonitoredDesign::build(&executor, &baseline, &design, &survivors).await?;
         let lack = prover::lack().filter(|_| !proof_time.is_zero());
         if let Some(lack) = &lack {
             executor.events.send(Event::Warning(format!("nothing is proved: {lack}"))).await;
@@ -154,7 +155,7 @@ impl DiagnosisJob {
             waiting: Mutex::new(mutants),
             focus,
             database: Mutex::new(database),
-            bases: current,
+            current_inputs: current,
             audit,
         };
         try_join_all((0..executor.pool.size()).map(|_| work.until_done())).await?;
@@ -191,10 +192,9 @@ impl Work<'_> {
                 .announced(&lease, Activity::Diagnosis(mutant.id), self.advance(&lease, &mutant, known))
                 .await?;
             block_in_place(|| {
-                self.database.lock().unwrap_or_else(PoisonError::into_inner).diagnose(
-                    mutant.id,
-                    mutant.patch.digest(),
-                    &self.bases,
+                self.database.lock().unwrap_or_else(PoisonError::into_inner).store_diagnosis(
+                    &mutant,
+                    &self.current_inputs,
                     &diagnosis,
                 )
             })?;

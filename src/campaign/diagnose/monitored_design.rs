@@ -1,153 +1,127 @@
 //! The design with monitors in it: built, checked, and run as the original or as a mutant.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use tokio::task::block_in_place;
 
-use super::trace::{self, Traces};
+use super::trace::Traces;
 use crate::campaign::Activity;
 use crate::campaign::baseline::Baseline;
-use crate::campaign::exec::attempt::{Expectation, RunRequest, SandboxState};
-use crate::campaign::exec::executor::{Executor, Slot, Workspace};
+use crate::campaign::exec::{
+    Executor, Expectation, KeptBuild, RunRequest, SandboxState, Slot, Slowdown, Workspace, limits,
+};
 use crate::campaign::schedule::shared_build::{GuardBuilder, Reach};
-use crate::mutant::Mutant;
+use crate::mutant::{Mutant, StepKind};
 use crate::pool::{Lease, Priority};
 use crate::tools::compile_cache::Optimisation;
 use crate::verilog::Design;
 use crate::verilog::instrument::guard::{GuardMode, Guards};
 use crate::verilog::instrument::monitor::Monitors;
-use crate::verilog::instrument::protocol;
-use crate::verilog::instrument::protocol::Instance;
+use crate::verilog::instrument::protocol::{Instance, Instructions, Sampling};
 
-/// Fewer survivors than this are built one by one.
-const WORTH_GUARDS: usize = 4;
-/// How much slower than the original a design with monitors may be.
-const SLOWDOWN: u32 = 50;
-/// The most that one instance's digests may take on disk.
-const LARGEST_TRACE: u64 = 8 << 30;
-const WATCHED: GuardMode = GuardMode::Guard { counts_edges: false };
+/// With fewer survivors than this, each is built alone.
+const FEWEST_FOR_GUARDS: usize = 4;
+const MODE: GuardMode = GuardMode::Guard { counts_edges: false };
 
-/// For some modules, a first sample and a count.
-pub type Windows = BTreeMap<usize, (u64, u64)>;
+/// The modules whose monitors are on, and what each writes.
+pub type Samplings = BTreeMap<usize, Sampling>;
+
+/// What the monitors wrote and the instances that they reported, or why the run is of no use.
+type MonitoredRun = Result<(Traces, Vec<Instance>), String>;
 
 pub struct MonitoredDesign<'s> {
     pub executor: &'s Executor,
     baseline: &'s Baseline,
-    pub watch: Arc<Monitors>,
-    /// With the monitors.
+    pub monitors: Arc<Monitors>,
+    /// These are the guards of the build with monitors.
     guards: Guards,
-    /// With a probe for each branch too, and what those have shown.
+    /// These have a probe for each branch too, and `reach` has what they have shown.
     pub probes: Guards,
     pub reach: Reach,
     expected: Vec<Expectation>,
-    /// The original's digests.
+    /// These are the original's digests.
     pub reference: Traces,
     pub instances: Vec<Instance>,
-    /// A macro that some test has compiled otherwise than the parser.
+    /// Some test has compiled this macro otherwise than the parser.
     pub other_macro: OnceLock<String>,
-    /// How many times a test has run, for the record.
-    pub simulations: std::sync::atomic::AtomicUsize,
+    /// This counts the runs of the tests.
+    pub simulations: AtomicUsize,
 }
 
 impl<'s> MonitoredDesign<'s> {
-    /// The inner error says why this design cannot be watched.
-    pub async fn set(
+    /// Builds the design and runs the original. The inner error says why this design cannot be monitored.
+    pub async fn build(
         executor: &'s Executor,
         baseline: &'s Baseline,
         design: &Design,
         survivors: &[Arc<Mutant>],
     ) -> Result<Result<Self, String>> {
-        let Some(simulator) = baseline.proof.simulator else {
-            return Ok(Err(
-                "signals are watched only where every test runs in Icarus, or every test in Verilator".to_owned()
-            ));
+        let Some(simulator) = baseline.simulator() else {
+            let cause = "signals are watched only where every test runs in Icarus, or every test in Verilator";
+            return Ok(Err(cause.to_owned()));
         };
-        let config = &executor.project.config;
+        let (config, snapshot) = (&executor.project.config, &executor.workspaces.snapshot.folder);
         let is_target = |path: &str| {
             config.targets.iter().any(|target| target == path)
                 || survivors.iter().any(|mutant| mutant.source.path() == path)
         };
-        let is_open = |path: &str| {
-            !config.testbenches.iter().any(|name| name == path)
-                && executor.snapshot.folder.join(path).starts_with(&executor.snapshot.folder)
-                && executor.snapshot.folder.join(path).is_file()
+        let may_change = |path: &str| {
+            let copy = snapshot.join(path);
+            !config.testbenches.iter().any(|name| name == path) && copy.starts_with(snapshot) && copy.is_file()
         };
-        let (watch, probes) = block_in_place(|| {
-            (Arc::new(design.watch(&is_target, &is_open, survivors, simulator)), design.probes(survivors, simulator))
-        });
-        let takes_guards = baseline.guard_simulator().is_ok();
-        let guards = probes
-            .only(|member| {
-                !member.is_branch() && takes_guards && simulator.guard_slowdown <= 1 && survivors.len() >= WORTH_GUARDS
-            })
-            .watched_by(Arc::clone(&watch));
-        executor.optimise(
-            Slot::Guarded,
-            Optimisation::for_use(baseline.build_time, baseline.test_time * survivors.len() as u32),
-        );
+        let monitors = Arc::new(block_in_place(|| design.monitors(&is_target, &may_change, survivors, simulator)));
+        let (probes, takes_guards) =
+            (block_in_place(|| design.probes(survivors, simulator)), baseline.guard_simulator().is_ok());
+        let guards_pay = takes_guards && simulator.guard_slowdown <= 1 && survivors.len() >= FEWEST_FOR_GUARDS;
+        let level = Optimisation::for_use(baseline.build_time, baseline.test_time * survivors.len() as u32);
+        executor.workspaces.optimise(Slot::Guarded, level);
 
-        let relaxed = |step: &Expectation| {
-            let mut step = Expectation { edges: None, ..step.clone() };
-            (step.limits.running, step.limits.file_size, step.baseline.evidence.transcript) =
-                (SLOWDOWN * step.limits.running, step.limits.file_size.max(LARGEST_TRACE), None);
-            step
-        };
-        let expected = baseline.expected.iter().map(relaxed).collect();
         let mut monitored = Self {
             executor,
             baseline,
-            watch,
-            guards,
+            guards: probes.only(|member| guards_pay && !member.is_branch()).with_monitors(Arc::clone(&monitors)),
+            monitors,
             probes,
             reach: Reach::default(),
-            expected,
+            expected: limits::relaxed(&baseline.expected, Slowdown::Monitors),
             reference: Traces::new()?,
             instances: Vec::new(),
             other_macro: OnceLock::new(),
             simulations: 0.into(),
         };
         let lease = executor.pool.lease(Priority::Queued).await;
-        executor
-            .events
-            .announced(&lease, Activity::Check, async {
-                if takes_guards {
-                    let builder = GuardBuilder { executor, calibration: baseline, purpose: GuardMode::Probe };
-                    monitored.reach =
-                        Reach::learn(&builder, &mut *executor.workspace(&lease, Slot::Plain).await?, &monitored.probes)
-                            .await?;
-                }
-                loop {
-                    match monitored.take_reference(&lease).await? {
-                        Err(_) if !monitored.guards.sites.is_empty() => monitored.guards = monitored.guards.with(&[]),
-                        taken => return anyhow::Ok(taken),
-                    }
-                    executor.workspace(&lease, Slot::Guarded).await?.holds = None;
-                }
-            })
-            .await
-            .map(|taken| taken.map(|()| monitored))
+        let work = async {
+            if takes_guards {
+                monitored.reach = Reach::learn(executor, baseline, &lease, &monitored.probes).await?;
+            }
+            let mut taken = monitored.take_reference(&lease).await?;
+            if taken.is_err() && !monitored.guards.sites.is_empty() {
+                monitored.guards = monitored.guards.with(&[]);
+                executor.workspaces.get(&lease, Slot::Guarded).await?.kept_build = None;
+                taken = monitored.take_reference(&lease).await?;
+            }
+            Ok(taken.map(|()| monitored))
+        };
+        executor.events.announced(&lease, Activity::Check, work).await
     }
 
     /// Runs the original as mutants with a guard will be, and as those without. Both have to give the same digests.
     async fn take_reference(&mut self, lease: &Lease) -> Result<Result<(), String>> {
-        let all: Windows = (0..self.watch.modules.len()).map(|module| (module, (0, 0))).collect();
+        let all: Samplings = (0..self.monitors.modules.len()).map(|module| (module, Sampling::Digests)).collect();
         let (guarded, instances) = match self.run(lease, None, &all, None).await? {
-            Ok(ran) => ran,
+            Ok(run) => run,
             Err(cause) => return Ok(Err(cause)),
         };
-        let mut workspace = self.executor.workspace(lease, Slot::Plain).await?;
-        let plain = match self.build_alone(&mut workspace, None).await? {
-            Ok(()) => self.simulate(&mut workspace, 0, &all, None).await?,
-            Err(cause) => Err(cause),
-        };
+        let plain = self.run_alone(lease, None, &all, None).await?;
         let Ok((plain, _)) = plain else { return Ok(plain.map(drop)) };
         for stream in guarded.files.keys().chain(plain.files.keys()) {
             if block_in_place(|| guarded.differences(&plain, stream))?.all.first.is_some() {
+                let place = &stream.instance;
                 return Ok(Err(format!(
-                    "two runs of the unchanged design differ in {}; make the tests repeatable",
-                    stream.instance
+                    "two runs of the unchanged design differ in {place}; make the tests repeatable"
                 )));
             }
         }
@@ -155,97 +129,79 @@ impl<'s> MonitoredDesign<'s> {
         Ok(Ok(()))
     }
 
-    async fn build_alone(&self, workspace: &mut Workspace, mutant: Option<&Mutant>) -> Result<Result<(), String>> {
-        let Some(changes) =
-            block_in_place(|| self.guards.with(&[]).render_with(WATCHED, workspace.scratch.path(), mutant))
-        else {
-            return Ok(Err("the mutant spans the start or the end of a module".to_owned()));
-        };
-        let builds: Vec<_> =
-            (0..self.executor.steps.len()).filter(|&position| self.executor.steps[position].builds).collect();
-        let setup =
-            RunRequest { steps: Some(&builds), ..RunRequest::afresh(Activity::Check, &changes, &self.expected) };
-        let attempt = self.executor.attempt(workspace, setup).await?;
-        block_in_place(|| workspace.sandbox.keep());
-        Ok(attempt.finding.map_or(Ok(()), |(_, finding)| Err(format!("with monitors in it, {}", finding.reason))))
-    }
-
-    /// Runs the tests of the design that `bench` holds, up to the `last` one if there is one.
-    async fn simulate(
-        &self,
-        workspace: &mut Workspace,
-        number: u32,
-        windows: &Windows,
-        last: Option<usize>,
-    ) -> Result<Result<(Traces, Vec<Instance>), String>> {
-        let (scratch, mut traces, mut instances) = (workspace.scratch.path().to_owned(), Traces::new()?, Vec::new());
-        protocol::choose(&scratch, number)?;
-        trace::switch_on(&scratch, windows.iter().map(|(module, window)| (*module, *window)))?;
-        self.simulations.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-        for (turn, test) in
-            self.executor.tests().into_iter().filter(|&test| last.is_none_or(|last| test <= last)).enumerate()
-        {
-            let start = if turn == 0 { SandboxState::Built } else { SandboxState::AsItStands };
-            let mut attempt = self
-                .executor
-                .attempt(
-                    workspace,
-                    RunRequest {
-                        task: Activity::Check,
-                        start,
-                        steps: Some(&[test]),
-                        expected: &self.expected,
-                        exhaustive: false,
-                    },
-                )
-                .await?;
-            traces.collect(&scratch, test)?;
-            let record = attempt.steps.pop().map(|step| step.record).unwrap_or_default();
-            record.macros.first().map(|name| self.other_macro.get_or_init(|| name.clone()));
-            match attempt.finding {
-                Some((_, finding)) => return Ok(Err(format!("with monitors in it, {}", finding.reason))),
-                None if record.damaged || !record.modules.is_empty() && !record.shows(number) => {
-                    return Ok(Err("a simulation did not report what it ran".to_owned()));
-                }
-                None => instances.extend(record.instances),
-            }
-        }
-        trace::switch_on(&scratch, [].into_iter())?;
-        Ok(Ok((traces, instances)))
-    }
-
-    /// Runs `mutant`, or with `None` the original. One that takes no guard is built unless `lease` has just run it.
+    /// Runs `mutant`, or with `None` the original, through all tests or up to the `last` one.
     pub async fn run(
         &self,
         lease: &Lease,
         mutant: Option<&Mutant>,
-        windows: &Windows,
+        samplings: &Samplings,
         last: Option<usize>,
-    ) -> Result<Result<(Traces, Vec<Instance>), String>> {
-        let number = mutant.map(|mutant| {
-            self.guards.members().find(|(_, member)| member.id == mutant.id).map(|(_, member)| member.number)
-        });
-        if let (Some(mutant), Some(None)) = (mutant, number) {
-            let mut workspace = self.executor.workspace(lease, Slot::Plain).await?;
-            if workspace.alone != Some(mutant.id) {
-                if let Err(cause) = self.build_alone(&mut workspace, Some(mutant)).await? {
-                    return Ok(Err(cause));
+    ) -> Result<MonitoredRun> {
+        let guard = mutant.and_then(|mutant| self.guards.find(mutant.id));
+        if mutant.is_some() && guard.is_none() {
+            return self.run_alone(lease, mutant, samplings, last).await;
+        }
+        let mut workspace = self.executor.workspaces.get(lease, Slot::Guarded).await?;
+        if workspace.kept_build != Some(KeptBuild::AllGuards) || !block_in_place(|| workspace.sandbox.is_kept_whole()) {
+            let builder = GuardBuilder { executor: self.executor, baseline: self.baseline, mode: MODE };
+            if let Err(bad) = builder.build(&mut workspace, &self.guards).await? {
+                return Ok(Err(format!("the design does not work with monitors in it: {}", bad.cause)));
+            }
+            workspace.kept_build = Some(KeptBuild::AllGuards);
+        }
+        self.simulate(&mut workspace, guard.map(|(_, member)| member.number), samplings, last).await
+    }
+
+    /// Runs `mutant` without guards. It is built first, unless this worker has just run it.
+    async fn run_alone(
+        &self,
+        lease: &Lease,
+        mutant: Option<&Mutant>,
+        samplings: &Samplings,
+        last: Option<usize>,
+    ) -> Result<MonitoredRun> {
+        let mut workspace = self.executor.workspaces.get(lease, Slot::Plain).await?;
+        let wanted = mutant.map(|mutant| KeptBuild::OneMutant(mutant.id));
+        if wanted.is_none() || workspace.kept_build != wanted {
+            let files = block_in_place(|| self.guards.with(&[]).render_with(MODE, workspace.scratch.path(), mutant));
+            let Some(files) = files else { return Ok(Err("the mutant spans the start or the end of a module".into())) };
+            let builds = self.executor.positions(StepKind::Build);
+            let request = RunRequest::new(Activity::Check, SandboxState::Fresh(&files), &self.expected).only(&builds);
+            if let Some(failure) = self.executor.run(&mut workspace, request).await?.failure() {
+                return Ok(Err(format!("with monitors in it, {}", failure.reason())));
+            }
+            block_in_place(|| workspace.sandbox.keep());
+            workspace.kept_build = wanted;
+        }
+        self.simulate(&mut workspace, None, samplings, last).await
+    }
+
+    /// Runs the tests of the design that `workspace` holds, with the guard of `mutant` chosen.
+    async fn simulate(
+        &self,
+        workspace: &mut Workspace,
+        mutant: Option<u32>,
+        samplings: &Samplings,
+        last: Option<usize>,
+    ) -> Result<MonitoredRun> {
+        let (mut traces, mut instances, mut start) = (Traces::new()?, Vec::new(), SandboxState::Built);
+        self.simulations.fetch_add(1, Ordering::Relaxed);
+        for test in self.executor.tests().into_iter().filter(|&test| last.is_none_or(|last| test <= last)) {
+            let (only, instructions) = ([test], Instructions { mutant, edge_limit: None, monitors: samplings.clone() });
+            let request = RunRequest { instructions, ..RunRequest::new(Activity::Check, start, &self.expected) };
+            for step in self.executor.run(workspace, request.only(&only)).await?.steps {
+                let recording = &step.recording;
+                recording.macros.first().map(|name| self.other_macro.get_or_init(|| name.clone()));
+                if !step.outcome.is_pass() {
+                    return Ok(Err(format!("with monitors in it, {}", step.reason())));
+                } else if recording.damaged || !recording.modules.is_empty() && !recording.ran_only(mutant) {
+                    return Ok(Err("a simulation did not report what it ran".to_owned()));
                 }
-                workspace.alone = Some(mutant.id);
+                traces.take(test, recording)?;
+                instances.extend(step.recording.instances);
             }
-            return self.simulate(&mut workspace, 0, windows, last).await;
+            start = SandboxState::Unchanged;
         }
-        let mut workspace = self.executor.workspace(lease, Slot::Guarded).await?;
-        if workspace.holds.is_none() || !block_in_place(|| workspace.sandbox.is_kept_whole()) {
-            if let Err(refusal) =
-                (GuardBuilder { executor: self.executor, calibration: self.baseline, purpose: WATCHED })
-                    .build(&mut workspace, &self.guards)
-                    .await?
-            {
-                return Ok(Err(format!("the design does not work with monitors in it: {}", refusal.cause)));
-            }
-            workspace.holds = Some(0);
-        }
-        self.simulate(&mut workspace, number.flatten().unwrap_or(0), windows, last).await
+        Ok(Ok((traces, instances)))
     }
 }

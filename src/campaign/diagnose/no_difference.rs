@@ -13,7 +13,7 @@ impl MonitoredDesign<'_> {
 
     /// The parameters of `instance`, each with its value as a literal.
     pub fn parameters_of(&self, instance: &Instance) -> Option<Vec<(String, String)>> {
-        let module = &self.watch.modules[instance.module];
+        let module = &self.monitors.modules[instance.module];
         let literal = |value: &String| {
             let (sign, bits) = value.split_once(':')?;
             Some(match (sign == "1", u64::from_str_radix(bits, 2)) {
@@ -63,7 +63,7 @@ impl MonitoredDesign<'_> {
                     instance.values.get(switch).is_some_and(|value| value == if wanted { "0" } else { "1" })
                 })?;
                 cause.get_or_insert_with(|| {
-                    self.settings(need.module, &self.watch.modules[need.module].switches[*switch].parameters)
+                    self.settings(need.module, &self.monitors.modules[need.module].switches[*switch].parameters)
                 });
             }
         }
@@ -71,7 +71,7 @@ impl MonitoredDesign<'_> {
     }
 
     fn has_never_run(&self, branch: &Branch) -> bool {
-        let probe = self.probes.members().find(|(_, member)| member.id == branch.id);
+        let probe = self.probes.find(branch.id);
         probe.is_some_and(|(site, member)| {
             !self.executor.tests().into_iter().any(|test| self.reach.may_matter(test, site, member))
         })
@@ -107,7 +107,7 @@ pub fn around(monitored: &MonitoredDesign<'_>, place: &MutantPlace, top: usize, 
     let parameters = |module: usize| match place.module {
         Some(own) if own == module => place.on_the_way.iter().filter(|_| are_dead).collect(),
         Some(own) if own == top && !(are_dead && place.enters_instance) => Vec::new(),
-        _ => monitored.watch.modules[module].logic_parameters.iter().collect(),
+        _ => monitored.monitors.modules[module].logic_parameters.iter().collect(),
     };
     let settings: indexmap::IndexSet<_> = modules
         .into_iter()
@@ -125,7 +125,7 @@ fn subject(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace
         |target| {
             format!(
                 "`{target}` in {}",
-                place.module.map_or(mutant.source.file_name(), |module| &monitored.watch.modules[module].name)
+                place.module.map_or(mutant.source.file_name(), |module| &monitored.monitors.modules[module].name)
             )
         },
     )
@@ -157,7 +157,7 @@ fn untaken(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace
 /// For a mutant that is known never to have given another value.
 pub fn not_activated(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Diagnosis {
     if let Some(module) = place.module.filter(|&module| monitored.instances_of(module).next().is_none()) {
-        let cause = format!("no test instantiates {}", monitored.watch.modules[module].name);
+        let cause = format!("no test instantiates {}", monitored.monitors.modules[module].name);
         // There are no parameters to prove it under.
         return Diagnosis {
             proof: Some(String::new()),
@@ -179,7 +179,7 @@ pub fn not_activated(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &M
 
 /// A variable that the mutated statement assigns, and that no monitor reads.
 fn unseen<'p>(monitored: &MonitoredDesign<'_>, place: &'p MutantPlace) -> Option<&'p String> {
-    let signals = &monitored.watch.modules[place.module?].signals;
+    let signals = &monitored.monitors.modules[place.module?].signals;
     place.targets.iter().find(|target| !signals.iter().any(|signal| signal.name == **target))
 }
 

@@ -4,18 +4,20 @@ use anyhow::Result;
 use tokio::task::block_in_place;
 
 use super::first_difference::FirstDifference;
-use super::monitored_design::{MonitoredDesign, Windows};
+use super::monitored_design::{MonitoredDesign, Samplings};
 use super::no_difference;
 use super::trace::Stream;
 use crate::mutant::{Diagnosis, DiagnosisKind, Mutant, Waves};
 use crate::pool::Lease;
 use crate::verilog::instrument::monitor::MutantPlace;
+use crate::verilog::instrument::protocol::Sampling;
 
 impl MonitoredDesign<'_> {
     /// Whether the testbench sees the outputs of `instance`: it is the `design_top`, or no watched instance holds it.
     pub fn is_top(&self, module: usize, instance: &str) -> bool {
-        let is_named =
-            |module: usize| Some(&self.watch.modules[module].name) == self.executor.project.config.design_top.as_ref();
+        let is_named = |module: usize| {
+            Some(&self.monitors.modules[module].name) == self.executor.project.config.design_top.as_ref()
+        };
         let mut above = self
             .instances
             .iter()
@@ -30,7 +32,7 @@ impl MonitoredDesign<'_> {
     }
 
     pub async fn observe(&self, lease: &Lease, mutant: &Mutant) -> Result<(Diagnosis, Option<Waves>)> {
-        let place = self.watch.places.get(&mutant.id).cloned().unwrap_or_default();
+        let place = self.monitors.places.get(&mutant.id).cloned().unwrap_or_default();
         let (mut diagnosis, waves) = self.follow(lease, mutant, &place).await?;
         if diagnosis.finding != DiagnosisKind::NotDetected
             && let Some(off) = no_difference::switched_off(self, &place)
@@ -43,7 +45,7 @@ impl MonitoredDesign<'_> {
     }
 
     async fn follow(&self, lease: &Lease, mutant: &Mutant, place: &MutantPlace) -> Result<(Diagnosis, Option<Waves>)> {
-        let probe = self.probes.members().find(|(_, member)| member.id == mutant.id);
+        let probe = self.probes.find(mutant.id);
         let is_idle = probe.is_some_and(|(site, member)| {
             !self.executor.tests().into_iter().any(|test| self.reach.may_matter(test, site, member))
         });
@@ -57,9 +59,9 @@ impl MonitoredDesign<'_> {
             .iter()
             .filter(|instance| self.is_top(instance.module, &instance.path))
             .map(|instance| instance.module);
-        let near = (0..self.watch.modules.len())
+        let near = (0..self.monitors.modules.len())
             .filter(|&module| place.is_connection || place.module.is_none_or(|own| own == module));
-        let watched: Windows = tops.chain(near).map(|module| (module, (0, 0))).collect();
+        let watched: Samplings = tops.chain(near).map(|module| (module, Sampling::Digests)).collect();
         let traces = match self.run(lease, Some(mutant), &watched, None).await? {
             Ok((traces, _)) => traces,
             Err(cause) => return Ok((Diagnosis::unknown(cause), None)),
@@ -87,13 +89,13 @@ impl MonitoredDesign<'_> {
             let unseen = streams
                 .iter()
                 .filter(|stream| is_top(stream))
-                .find_map(|stream| Some((stream, self.watch.modules[stream.module].unseen_ports.first()?)));
+                .find_map(|stream| Some((stream, self.monitors.modules[stream.module].unseen_ports.first()?)));
             let is_sampled = |module| streams.iter().any(|stream| stream.module == module);
             if let Some((stream, port)) = unseen {
                 return Ok((
                     Diagnosis::unknown(format!(
                         "the port `{port}` of {} cannot be watched",
-                        self.watch.modules[stream.module].name
+                        self.monitors.modules[stream.module].name
                     )),
                     None,
                 ));
@@ -124,7 +126,7 @@ impl MonitoredDesign<'_> {
             ));
         };
         let sighting = FirstDifference { stream, position, found, is_at_output: at_output.is_some() };
-        let (windows, mut sides) = (Windows::from([(stream.module, sighting.window())]), Vec::new());
+        let (windows, mut sides) = (Samplings::from([(stream.module, sighting.sampling())]), Vec::new());
         for side in [None, Some(mutant)] {
             match self.run(lease, side, &windows, Some(stream.test)).await? {
                 Ok((traces, _)) => sides.push(traces),

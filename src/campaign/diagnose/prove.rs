@@ -72,7 +72,7 @@ impl ProofSearch<'_> {
                 "the prover can have one meaning of the macro `{name}`, and some test has another; if all tests agree on it, add it to `defines`"
             ));
         }
-        let own = monitored.watch.places.get(&mutant.id).and_then(|place| place.module);
+        let own = monitored.monitors.places.get(&mutant.id).and_then(|place| place.module);
         let tops: Vec<_> =
             monitored.instances.iter().filter(|instance| monitored.is_top(instance.module, &instance.path)).collect();
         let above = tops
@@ -118,7 +118,7 @@ impl ProofSearch<'_> {
             .inspect_err(|cause| said = Some(format!("No proof was tried: {cause}.")))
             .unwrap_or_default();
         for (module, sets) in levels {
-            let (name, mut case) = (&self.monitored.watch.modules[module].name, Case::Open(String::new()));
+            let (name, mut case) = (&self.monitored.monitors.modules[module].name, Case::Open(String::new()));
             for parameters in &sets {
                 case = self.case(lease, mutant, &mutated, (name, parameters), may_prove).await?;
                 if !matches!(case, Case::Same { .. }) {
@@ -134,7 +134,7 @@ impl ProofSearch<'_> {
                     let settings = diagnosis.configuration.or_else(|| {
                         no_difference::around(
                             self.monitored,
-                            self.monitored.watch.places.get(&mutant.id)?,
+                            self.monitored.monitors.places.get(&mutant.id)?,
                             module,
                             is_dead,
                         )
@@ -208,7 +208,7 @@ impl ProofSearch<'_> {
             Ok(pair) => pair,
             Err(cause) => return Ok(Case::Open(cause)),
         };
-        let place = self.monitored.watch.places.get(&mutant.id);
+        let place = self.monitored.monitors.places.get(&mutant.id);
         let is_shared = place.is_none_or(|place| place.module.is_none());
         let bystander = original.bystander.as_ref().filter(|_| is_shared);
         let doubt = original

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use crate::verilog::instrument::protocol::Recording;
 
 /// An instance in one of the tests.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,38 +59,17 @@ impl Stretch {
     }
 }
 
-/// Switches on the monitors of these `modules` alone, each for a first sample and a count, or with a count of 0 for digests.
-pub fn switch_on(scratch: &Path, modules: impl Iterator<Item = (usize, (u64, u64))>) -> io::Result<()> {
-    for entry in fs::read_dir(scratch)?
-        .flatten()
-        .filter(|entry| ["watch-", "trace-"].iter().any(|kind| entry.file_name().to_string_lossy().starts_with(kind)))
-    {
-        fs::remove_file(entry.path())?;
-    }
-    modules.into_iter().try_for_each(|(module, (first, count))| {
-        fs::write(scratch.join(format!("watch-{module}")), format!("{first} {count}\n"))
-    })
-}
-
 impl Traces {
     pub fn new() -> io::Result<Self> {
         Ok(Self { files: BTreeMap::new(), folder: crate::tools::scratch()? })
     }
 
-    /// Takes what the monitors have written in `scratch` during `test`.
-    pub fn collect(&mut self, scratch: &Path, test: usize) -> io::Result<()> {
-        for entry in fs::read_dir(scratch)?.flatten() {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            let Some((Ok(module), instance)) = name
-                .strip_prefix("trace-")
-                .and_then(|rest| rest.split_once('-'))
-                .map(|(module, instance)| (module.parse(), instance))
-            else {
-                continue;
-            };
+    /// Moves the files that the monitors wrote during `test` out of the workspace.
+    pub fn take(&mut self, test: usize, recording: &Recording) -> io::Result<()> {
+        for ((module, instance), path) in &recording.traces {
             let kept = self.folder.path().join(self.files.len().to_string());
-            fs::rename(entry.path(), &kept)?;
-            self.files.insert(Stream { test, module, instance: instance.to_owned() }, kept);
+            fs::rename(path, &kept)?;
+            self.files.insert(Stream { test, module: *module, instance: instance.clone() }, kept);
         }
         Ok(())
     }

@@ -1,113 +1,92 @@
-//! Gathers what a command has printed and written, as evidence and as logs.
+//! Collects what a step has printed, written and recorded, as evidence for the oracle and as logs.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use super::attempt::{Expectation, StepRecord};
-use super::executor::Workspace;
-use super::steps::Step;
-use crate::campaign::baseline::sandbox_check;
+use super::attempt::StepRecord;
+use super::workspace::Workspace;
+use crate::campaign::oracle;
 use crate::campaign::oracle::{Cases, Evidence, Reading, Transcript};
 use crate::config::{Config, Oracle};
+use crate::mutant::Step;
 use crate::store::logs::{Logs, shortened};
 use crate::tools::process::{End, Limits, ProcessResult};
 use crate::tools::profiles::Message;
 use crate::tools::text;
-use crate::verilog::instrument::hang_counter::HUNG;
-use crate::verilog::instrument::protocol::Recording;
+use crate::verilog::instrument::protocol::{HUNG, Recording};
 
-/// Of a larger log, the start and the end are judged.
+/// Only the start and the end of a log that is larger than this are judged.
 const LARGEST_LOG: u64 = 64 << 20;
 
-/// `text` without the sandbox's paths. Every sandbox then prints the same, and a path in a log leads to the user's own file.
-pub fn relocate(config: &Config, workspace: &Workspace, text: String) -> String {
-    let places =
-        [(workspace.sandbox.root.as_path(), config.root.as_path()), (workspace.scratch.path(), Path::new("$TMPDIR"))];
-    places.into_iter().fold(text, |text, (ours, theirs)| {
-        let ours = ours.to_string_lossy();
-        if text.contains(&*ours) { text.replace(&*ours, &theirs.to_string_lossy()) } else { text }
-    })
-}
-
-/// Reads the output and the files of a command that has just ended, and adds them to `logs`.
-pub fn gather(
+/// Returns the record of a step that has just ended, and adds its output and its files to `logs`.
+pub fn collect(
     config: &Config,
     workspace: &mut Workspace,
     (position, step): (usize, &Step),
-    (ran, limits): (ProcessResult, Limits),
-    expected: Option<&Expectation>,
+    (result, limits): (ProcessResult, Limits),
+    baseline: Option<&StepRecord>,
     logs: &mut Logs,
 ) -> StepRecord {
-    let written = workspace.sandbox.newly_written();
-    let record = Recording::take(workspace.scratch.path());
-    let relocated = |bytes: Vec<u8>| relocate(config, workspace, text::owned(bytes));
-    let ProcessResult { end, mut output, unprompted, usage, elapsed } = ran;
-    let end = if record.hung { End::TickedTooLong } else { end };
-    let (exited, output_length) = (matches!(end, End::Exited(_)), output.len());
+    let (written, mut recording) = (workspace.sandbox.newly_written(), Recording::take(workspace.scratch.path()));
+    let relocated = |bytes: Vec<u8>| workspace.relocate(config, text::owned(bytes));
+    let ProcessResult { end, mut output, unprompted, usage, elapsed } = result;
+    let (end, output_length) = (if recording.hung { End::TickedTooLong } else { end }, output.len());
     logs.console.extend(relocated(shortened(&output).into_owned()).bytes());
     // SIGTERM brings out buffered output, but cocotb and pytest also answer it by failing the test.
-    let late = String::from_utf8_lossy(&output[unprompted..]);
-    if !late.is_empty() && Message::Interrupted.is_in(&late) {
+    if unprompted < output.len() && Message::Interrupted.is_in(&String::from_utf8_lossy(&output[unprompted..])) {
         output.truncate(unprompted);
     }
-    // Nor does it count what a testbench makes of being stopped as hung.
-    let before_hang = |mut text: String| {
-        text.truncate(record.hung.then(|| text.find(HUNG)).flatten().unwrap_or(text.len()));
+    // What a testbench prints after we have stopped it as hung does not count either.
+    let judged_part = |text: String| {
+        let mut text = text::into_plain(text);
+        text.truncate(recording.hung.then(|| text.find(HUNG)).flatten().unwrap_or(text.len()));
         text
     };
-    let mut texts = vec![before_hang(text::into_plain(relocated(output)))];
+    let mut texts = vec![judged_part(relocated(output))];
 
-    let mut cases = Cases::default();
-    let results =
-        written.iter().filter(|(path, _)| exited && path.extension().is_some_and(|extension| extension == "xml"));
-    let results: Vec<_> =
-        results.map(|(path, _)| path).filter(|path| cases.add(&String::from_utf8_lossy(&read_log(path)))).collect();
-    let cases = (!results.is_empty()).then_some(cases);
+    let (mut cases, paths) = (Cases::default(), written.iter().map(|(path, _)| path));
+    let mut junit_files: Vec<_> = paths.filter(|path| path.extension().is_some_and(|found| found == "xml")).collect();
+    junit_files.retain(|path| matches!(end, End::Exited(_)) && cases.add(&text::owned(read_log(path))));
+    let cases = (!junit_files.is_empty()).then_some(cases);
 
-    let nothing_listed = config.output_file.is_none() && config.logs.is_empty();
-    let reads_unlisted_logs = match expected {
-        Some(expected) => expected.baseline.reads_unlisted_logs,
-        None => nothing_listed && !Reading::of(&texts, cases.clone(), &config.patterns).says_passed(),
+    let lists_no_log = config.output_file.is_none() && config.logs.is_empty();
+    let reads_unlisted_logs = match baseline {
+        Some(baseline) => baseline.reads_unlisted_logs,
+        None => lists_no_log && !Reading::of(&texts, cases.clone(), &config.patterns).says_passed(),
     };
+    let is_odd = |letter: char| !letter.is_alphanumeric() && letter != '-';
+    let log_folder = PathBuf::from(step.name.as_deref().unwrap_or_default().replace(is_odd, "_"));
     for (path, _) in &written {
         let Ok(relative) = path.strip_prefix(&workspace.sandbox.root) else { continue };
-        let is_result = results.contains(&path);
-        let name = listed_name(config, relative).or_else(|| {
-            (is_result || reads_unlisted_logs && looks_like_log(relative))
-                .then(|| relative.file_name().map(PathBuf::from))?
-        });
-        if let Some(name) = name {
+        let is_junit = junit_files.contains(&path);
+        let unlisted = relative.file_name().filter(|_| is_junit || reads_unlisted_logs && looks_like_log(relative));
+        if let Some(name) = listed_name(config, relative).or(unlisted.map(PathBuf::from)) {
             let content = relocated(read_log(path));
-            let folder = step
-                .name
-                .as_deref()
-                .unwrap_or_default()
-                .replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "_");
-            logs.files.push((Path::new(&folder).join(name), shortened(content.as_bytes()).into_owned()));
-            texts.extend((!is_result).then(|| before_hang(text::into_plain(content))));
+            logs.files.push((log_folder.join(name), shortened(content.as_bytes()).into_owned()));
+            texts.extend((!is_junit).then(|| judged_part(content)));
         }
     }
+    texts.iter().for_each(|text| recording.add_printed(text));
+
+    let compares_output = config.oracle == Oracle::Output && !step.is_build();
     let evidence = Evidence {
+        kind: step.kind,
         end,
         limits,
         largest_file: written.iter().map(|(_, size)| *size).max().unwrap_or(0),
         reading: Reading::of(&texts, cases, &config.patterns),
-        transcript: (config.oracle == Oracle::Output && !step.builds).then(|| Transcript::of(&texts, &config.patterns)),
+        transcript: compares_output.then(|| Transcript::of(&texts, &config.patterns)),
     };
-    StepRecord {
-        position,
-        elapsed,
-        record,
-        evidence,
-        usage,
-        output_length,
-        reads_unlisted_logs,
-        probes: sandbox_check::take_sightings(workspace.scratch.path(), &texts),
-    }
+    let outcome = match baseline {
+        Some(baseline) => oracle::judge(&evidence, &baseline.evidence, &config.patterns),
+        None => oracle::judge_baseline(&evidence, &config.patterns),
+    };
+    let step = step.clone();
+    StepRecord { position, step, outcome, evidence, recording, elapsed, usage, output_length, reads_unlisted_logs }
 }
 
-/// The name in the results of a file that `output_file` or `log_glob` asks for.
+/// Returns the name under which a file is stored, if `output_file` or `log_glob` asks for it.
 fn listed_name(config: &Config, path: &Path) -> Option<PathBuf> {
     if config.output_file.as_deref() == Some(path) {
         return path.file_name().map(PathBuf::from);
@@ -123,7 +102,7 @@ fn looks_like_log(path: &Path) -> bool {
             && !path.ends_with("a.out")
 }
 
-/// A text file's content, or its two ends. A compiled simulation or other binary file counts as empty.
+/// Returns a text file's content, or its two ends. A compiled simulation or other binary file counts as empty.
 fn read_log(path: &Path) -> Vec<u8> {
     let read = || {
         let (mut file, mut content) = (File::open(path)?, Vec::new());

@@ -1,25 +1,31 @@
-//! The sandboxes of one run, and the lock that keeps a second bitmoth out of them.
+//! Runs the project's steps in a workspace, and has the oracle judge each as it ends.
 
-use std::ffi::OsString;
-use std::fs::{File, TryLockError};
-use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, PoisonError};
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
+use anyhow::{Context, Result, ensure};
 use tokio::task::block_in_place;
+use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use super::steps;
-use super::steps::{Seeds, Step};
-use crate::campaign::sandbox::{Sandbox, Snapshot, remove_tree};
-use crate::campaign::{Events, Project};
-use crate::mutant::{MutantId, Source};
-use crate::pool::{Lease, Pool};
-use crate::tools::compile_cache;
-use crate::tools::compile_cache::Optimisation;
-use crate::tools::process::leftovers;
+use super::attempt::{Attempt, Expectation, Replacement, RunRequest, SandboxState};
+use super::collect::collect;
+use super::workspace::{Workspace, Workspaces};
+use super::{limits, steps};
+use crate::campaign::oracle::Reading;
+use crate::campaign::{Activity, Events, Project};
+use crate::config::Config;
+use crate::error::KnownError;
+use crate::mutant::{Source, Step, StepKind};
+use crate::pool::Pool;
+use crate::tools::process::{End, Invocation, Limits, ProcessResult};
+use crate::tools::{process, text};
+use crate::verilog::instrument::protocol::{HUNG, Instructions};
+
+/// Output that is streamed sooner than this comes from a step that has ended already.
+const FIRST_STREAMED: Duration = Duration::from_millis(30);
 
 /// What any job that runs the tests is given.
 #[derive(Clone)]
@@ -30,170 +36,146 @@ pub struct JobContext {
     pub cancel: CancellationToken,
 }
 
-/// Dropping it removes the sandboxes, so that no copy of the design stays for the user's tools to find.
 pub struct Executor {
     pub project: Arc<Project>,
-    pub steps: Vec<Step>,
-    pub snapshot: Arc<Snapshot>,
     pub pool: Pool,
     pub events: Events,
     pub cancel: CancellationToken,
-    /// One for each worker and each [`Slot`], made when it is first needed.
-    benches: Vec<Mutex<Option<Workspace>>>,
-    /// The commands share a file outside the sandbox, so only one may run at a time.
-    serial: AtomicBool,
-    /// Every open lab holds a share of its lock, and a serial one all of it.
-    company: File,
-    /// For each [`Slot`].
-    optimisations: std::sync::Mutex<[Optimisation; 2]>,
-    /// The seed to store with a verdict.
-    pub seed: u64,
-    folder: Sandboxes,
-}
-
-/// A worker keeps its guarded build in one sandbox, and builds other things in another.
-#[derive(Debug, Clone, Copy)]
-pub enum Slot {
-    Plain,
-    Guarded,
-}
-
-/// A sandbox, with what commands need to run in it.
-pub struct Workspace {
-    pub sandbox: Sandbox,
-    /// The commands' `TMPDIR`. It lies in the system's, whose path is short and plain.
-    pub scratch: tempfile::TempDir,
-    pub environment: Vec<(OsString, Option<OsString>)>,
-    pub optimisation: Optimisation,
-    /// Which of the guarded builds it holds.
-    pub holds: Option<usize>,
-    /// The mutant whose own build it has kept.
-    pub alone: Option<MutantId>,
-}
-
-/// The folder of sandboxes, while we hold its lock.
-struct Sandboxes {
-    path: PathBuf,
-    _lock: File,
-}
-
-impl Drop for Sandboxes {
-    fn drop(&mut self) {
-        // What cannot be removed now, the next run removes or reports.
-        let _ = remove_tree(&self.path);
-    }
-}
-
-/// A file system that cannot lock is no reason to refuse.
-fn refuse_if_held(project: &Project, locked: Result<(), TryLockError>) -> Result<()> {
-    if let Err(TryLockError::WouldBlock) = locked {
-        bail!("another bitmoth is running tests in {}; wait for it, or stop it", project.config.folder.display());
-    }
-    Ok(())
-}
-
-/// What the sandboxes of `job` are called. The leading dot hides them from pytest and from most wildcards.
-fn name(project: &Project, job: &str) -> String {
-    format!(".bitmoth-{job}{}", project.apart.map(|digest| format!("-{digest}")).unwrap_or_default())
-}
-
-fn lock_path(project: &Project, name: &str) -> PathBuf {
-    project.work.path.join(format!("{name}.lock"))
-}
-
-fn open_lock(project: &Project, name: &str) -> Result<File> {
-    let opened = File::options().read(true).append(true).create(true).open(lock_path(project, name));
-    opened.with_context(|| format!("cannot write in {}", project.work.path.display()))
-}
-
-/// Keeps any other bitmoth from `job` until the result is dropped.
-pub fn lock(project: &Project, job: &str) -> Result<File> {
-    project.work.create()?;
-    let lock = open_lock(project, &name(project, job))?;
-    refuse_if_held(project, lock.try_lock()).map(|()| lock)
-}
-
-/// Removes, as far as it can, what a `job` has left that will never run again.
-pub fn remove_sandboxes(project: &Project, job: &str) {
-    let _ = remove_tree(&project.work.path.join(name(project, job)));
-    let _ = std::fs::remove_file(lock_path(project, &name(project, job)));
+    /// The builds come first, and then the tests.
+    pub steps: Vec<Step>,
+    pub workspaces: Workspaces,
 }
 
 impl Executor {
-    /// Takes the snapshot, in which the files to be mutated must be exactly the `sources`. Labs for different `jobs` can be open at once.
-    pub fn open(
-        JobContext { project, pool, events, cancel }: JobContext,
-        job: &str,
-        sources: &[Arc<Source>],
-    ) -> Result<Self> {
-        let (_lock, company) = (lock(&project, job)?, open_lock(&project, ".bitmoth-all")?);
-        refuse_if_held(&project, company.try_lock_shared())?;
-        // What still runs in the old sandboxes would write into the new ones.
-        leftovers::clear();
-        let folder = Sandboxes { path: project.work.path.canonicalize()?.join(name(&project, job)), _lock };
-        remove_tree(&folder.path).with_context(|| format!("cannot remove {}", folder.path.display()))?;
-        let names: Vec<_> = sources.iter().map(|source| source.path()).collect();
-        let snapshot = Snapshot::take(&project, &names, &folder.path.join("snapshot"))?;
-        if let Some(source) = sources
-            .iter()
-            .find(|source| std::fs::read(snapshot.folder.join(source.path())).ok().as_deref() != Some(source.bytes()))
-        {
-            bail!("{} changed while the run was starting; run again", source.path());
-        }
-        Ok(Self {
-            steps: steps::steps(&project)?,
-            snapshot: Arc::new(snapshot),
-            benches: (0..2 * pool.size()).map(|_| Mutex::new(None)).collect(),
-            serial: AtomicBool::new(false),
-            company,
-            optimisations: std::sync::Mutex::default(),
-            seed: Seeds::of(&project.config).effective(&project.config),
-            project,
-            pool,
-            events,
-            cancel,
-            folder,
-        })
+    /// Prepares to run the design in which the files to be mutated are `sources`. Different `job`s can run at once.
+    pub fn open(context: JobContext, job: &str, sources: &[Arc<Source>]) -> Result<Self> {
+        let JobContext { project, pool, events, cancel } = context;
+        let workspaces = Workspaces::open(Arc::clone(&project), job, pool.size(), sources)?;
+        Ok(Self { steps: steps::of(&project)?, project, pool, events, cancel, workspaces })
     }
 
-    /// From now on all workers take turns in one sandbox.
-    pub fn make_serial(&self) -> Result<()> {
-        if !self.serial.swap(true, Ordering::Relaxed) {
-            refuse_if_held(&self.project, self.company.unlock().map_or(Ok(()), |()| self.company.try_lock()))?;
+    /// Returns the positions of the steps of one `kind`.
+    pub fn positions(&self, kind: StepKind) -> Vec<usize> {
+        (0..self.steps.len()).filter(|&position| self.steps[position].kind == kind).collect()
+    }
+
+    pub fn tests(&self) -> Vec<usize> {
+        self.positions(StepKind::Simulate)
+    }
+
+    pub async fn run(&self, workspace: &mut Workspace, request: RunRequest<'_>) -> Result<Attempt> {
+        let (config, mut attempt) = (&self.project.config, Attempt::default());
+        self.set_up(workspace, request.start).await?;
+        for position in request.steps.map_or_else(|| (0..self.steps.len()).collect(), <[usize]>::to_vec) {
+            let (step, expected) = (&self.steps[position], request.expected.get(position));
+            let limits = expected.map_or_else(|| limits::unmeasured(config), |expected| expected.limits);
+            let header = format!("$ {}\n", step.command);
+            self.events.output(request.activity, header.as_bytes());
+            attempt.logs.console.extend(header.bytes());
+
+            // Only a mutant's tests are stopped before their time is up.
+            let may_stop_early =
+                expected.filter(|_| matches!(request.activity, Activity::Mutant(_)) && !step.is_build());
+            let edge_limit = may_stop_early.and_then(|expected| expected.edge_limit);
+            Instructions { edge_limit, ..request.instructions.clone() }.write(workspace.scratch.path())?;
+            let result = self.run_step(workspace, step, limits, request.activity, may_stop_early).await?;
+            workspace.require_room()?;
+
+            let (baseline, logs) = (expected.map(|expected| &expected.baseline), &mut attempt.logs);
+            let record =
+                block_in_place(|| collect(config, workspace, (position, step), (result, limits), baseline, logs));
+            attempt.steps.push(record);
+            if !attempt.has_passed() && (step.is_build() || !request.exhaustive) {
+                break;
+            }
+        }
+        Ok(attempt)
+    }
+
+    /// Runs the `command` of a testbench that bitmoth has written, in a fresh copy with these `files`. Returns its output.
+    pub async fn run_own_testbench(
+        &self,
+        workspace: &mut Workspace,
+        files: &[Replacement],
+        command: &str,
+    ) -> Result<String> {
+        self.set_up(workspace, SandboxState::Fresh(files)).await?;
+        let (folder, limits) = (&self.project.config.run_dir, limits::for_own_testbench());
+        Ok(text::plain(&self.shell(workspace, command, folder, limits, &self.cancel, |_| {}).await?.output))
+    }
+
+    async fn set_up(&self, workspace: &mut Workspace, start: SandboxState<'_>) -> Result<()> {
+        let files = match start {
+            SandboxState::Unchanged => return Ok(()),
+            SandboxState::Built => {
+                return block_in_place(|| workspace.sandbox.restore()).context("cannot reset the sandbox");
+            }
+            SandboxState::Fresh(files) => files,
+        };
+        workspace.kept_build = None;
+        block_in_place(|| workspace.sandbox.reset()).context("cannot reset the sandbox")?;
+        let Config { clean_commands, clean_dir, .. } = &self.project.config;
+        for command in clean_commands {
+            // The status is ignored: cleaning what is not there often fails, and harms nothing.
+            fs::create_dir_all(workspace.sandbox.root.join(clean_dir))?;
+            self.shell(workspace, command, clean_dir, limits::for_cleaning(), &self.cancel, |_| {}).await?;
+        }
+        for (name, content) in files {
+            workspace.sandbox.write(name, content).with_context(|| format!("cannot write {name} in the sandbox"))?;
         }
         Ok(())
     }
 
-    /// Sets the level of the builds to come.
-    pub fn optimise(&self, purpose: Slot, level: Optimisation) {
-        self.optimisations.lock().unwrap_or_else(PoisonError::into_inner)[purpose as usize] = level;
-    }
-
-    /// The positions of the steps that do not only build.
-    pub fn tests(&self) -> Vec<usize> {
-        (0..self.steps.len()).filter(|&position| !self.steps[position].builds).collect()
-    }
-
-    pub async fn workspace(&self, lease: &Lease, purpose: Slot) -> Result<MappedMutexGuard<'_, Workspace>> {
-        let number =
-            if self.serial.load(Ordering::Relaxed) { 0 } else { lease.worker + purpose as usize * self.pool.size() };
-        let mut slot = self.benches[number].lock().await;
-        let mut workspace = match slot.take() {
-            Some(workspace) => workspace,
-            None => block_in_place(|| self.new_bench(number)).context("cannot make a sandbox")?,
+    /// Runs one step, and streams its output. If it `may_stop_early`, that happens once its output shows a plain
+    /// failure or a hang: its outcome is then certain, and it may never end.
+    async fn run_step(
+        &self,
+        workspace: &Workspace,
+        step: &Step,
+        limits: Limits,
+        activity: Activity,
+        may_stop_early: Option<&Expectation>,
+    ) -> Result<ProcessResult> {
+        let (config, baseline) = (&self.project.config, may_stop_early.map(|expected| &expected.baseline));
+        let (certain, stop, started) = (CancellationToken::new(), self.cancel.child_token(), Instant::now());
+        let mut unread = Vec::new();
+        let stream = |bytes: &[u8]| {
+            self.events.output(activity, bytes);
+            if let Some(baseline) = baseline.filter(|_| !certain.is_cancelled() && started.elapsed() > FIRST_STREAMED) {
+                unread.extend_from_slice(bytes);
+                let lines: Vec<_> = unread.drain(..memchr::memrchr(b'\n', &unread).map_or(0, |at| at + 1)).collect();
+                let text = workspace.relocate(config, text::plain(&lines));
+                let known = &baseline.evidence.reading;
+                if text.contains(HUNG) || Reading::of(&[text], None, &config.patterns).fails_beyond(known) {
+                    certain.cancel();
+                }
+            }
         };
-        workspace.optimisation = self.optimisations.lock().unwrap_or_else(PoisonError::into_inner)[purpose as usize];
-        Ok(MutexGuard::map(slot, |slot| slot.insert(workspace)))
+        let stop_when_certain = async {
+            certain.cancelled().await;
+            sleep_until(started + baseline.map(limits::after_certain_failure).unwrap_or_default()).await;
+            stop.cancel();
+            std::future::pending().await
+        };
+        tokio::select! {
+            result = self.shell(workspace, &step.command, &config.run_dir, limits, &stop, stream) => result,
+            never = stop_when_certain => never,
+        }
     }
 
-    fn new_bench(&self, number: usize) -> std::io::Result<Workspace> {
-        let config = &self.project.config;
-        let sandbox = Sandbox::create(config, Arc::clone(&self.snapshot), self.folder.path.join(format!("w{number}")))?;
-        let scratch = crate::tools::scratch()?;
-        compile_cache::install(scratch.path())?;
-        let mut environment = sandbox.environment();
-        environment.extend(steps::variables(config).into_iter().map(|(name, value)| (name.into(), Some(value.into()))));
-        environment.push(("TMPDIR".into(), Some(scratch.path().into())));
-        Ok(Workspace { sandbox, scratch, environment, optimisation: Optimisation::default(), holds: None, alone: None })
+    async fn shell(
+        &self,
+        workspace: &Workspace,
+        command: &str,
+        folder: &Path,
+        limits: Limits,
+        stop: &CancellationToken,
+        stream: impl FnMut(&[u8]),
+    ) -> Result<ProcessResult> {
+        let (command, folder) = (&workspace.sandbox.command(command), &workspace.sandbox.root.join(folder));
+        let invocation = Invocation { command, folder, environment: &workspace.environment(), limits };
+        let result = process::run(invocation, stop, stream).await.context("cannot start bash")?;
+        ensure!(result.end != End::Cancelled || !self.cancel.is_cancelled(), KnownError::Interrupted);
+        Ok(result)
     }
 }

@@ -1,7 +1,17 @@
 //! Runs steps in a sandbox, within limits, and records what happened.
+//!
+//! Campaigns, diagnoses and the checks of a proof or a suggested test all run through the one [`Executor`].
 
-pub mod attempt;
-pub mod collect;
-pub mod executor;
+mod attempt;
+mod collect;
+mod executor;
+pub mod limits;
+pub mod lock;
 pub mod saved_tests;
 pub mod steps;
+mod workspace;
+
+pub use attempt::{Attempt, Expectation, Replacement, RunRequest, SandboxState, StepRecord};
+pub use executor::{Executor, JobContext};
+pub use limits::Slowdown;
+pub use workspace::{KeptBuild, Slot, Workspace};

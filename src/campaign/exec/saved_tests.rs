@@ -4,9 +4,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::steps::{Step, compilation};
-use crate::campaign::Project;
+use crate::campaign::{Project, inputs};
 use crate::error::bad_input;
+use crate::mutant::Step;
 use crate::tools::{Compilation, ICARUS, Simulator, simulators};
 use crate::verilog::{self, Outline};
 
@@ -35,12 +35,12 @@ pub fn commands(
         product: top.clone(),
         top,
         needs_2005,
-        ..compilation(config, &files, &config.run_dir)
+        ..project.compilation(&files, &config.run_dir)
     }))
 }
 
-/// For each one, the step that builds it and the one that runs it.
-pub fn steps(project: &Project) -> Result<Vec<(Step, Step)>> {
+/// Returns, for each saved testbench, the step that builds it and the one that runs it.
+pub fn steps(project: &Project) -> Result<Vec<Step>> {
     let config = &project.config;
     let mut paths: Vec<_> = std::fs::read_dir(config.folder.join(FOLDER))
         .into_iter()
@@ -53,7 +53,7 @@ pub fn steps(project: &Project) -> Result<Vec<(Step, Step)>> {
     if paths.is_empty() {
         return Ok(Vec::new());
     }
-    let outlines = project.parse(&project.design_files()?)?.outlines();
+    let outlines = project.parse(&inputs::design_files(project)?)?.outlines();
     let steps = |path: &Path| {
         let name = config.name_of(path).unwrap_or_else(|| path.to_string_lossy().into_owned());
         let unfit = || {
@@ -67,10 +67,7 @@ pub fn steps(project: &Project) -> Result<Vec<(Step, Step)>> {
         let named = simulators().iter().find(|simulator| text.contains(&format!("{SIMULATOR}{}", simulator.name)));
         let simulator = named.copied().unwrap_or(ICARUS);
         let (build, run) = commands(project, &outlines, simulator, (&name, &top.name), module).ok_or_else(unfit)?;
-        Ok((
-            Step { name: None, command: build, builds: true },
-            Step { name: Some(top.name.clone()), command: run, builds: false },
-        ))
+        Ok([Step::build(build), Step::test(Some(top.name.clone()), run)])
     };
-    paths.iter().map(|path| steps(path)).collect()
+    Ok(paths.iter().map(|path| steps(path)).collect::<Result<Vec<_>>>()?.concat())
 }

@@ -1,75 +1,56 @@
-//! What a verdict rests on: the config, and the files that the tests use.
+//! What an outcome depends on: the config, the seeds, the simulators, and the files that the tests use.
 //!
-//! The baseline shows which files are read. So a note, a report or the products of the user's own
-//! test run can come and go in the project without making any verdict pending.
+//! The baseline shows which files are read. So a note, a report or the products of the user's own test run can come
+//! and go in the project without making any verdict stale. `results/stale.rs` compares inputs with the project.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+mod file_kinds;
+mod project_files;
+mod seeds;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::Result;
+use file_kinds::{IMAGES, NEVER_INPUTS, is_code, is_input_outside, kind_of, looks_like_input};
+pub use project_files::{design_files, source_named_in_log, watched_files};
+pub use seeds::Seeds;
 use serde::{Deserialize, Serialize};
 
 use super::Project;
-use super::exec::steps::{Seeds, Step};
-use super::results::measurement::Conditions;
 use super::sandbox::Footprint;
-use crate::campaign::sandbox::{ItemKind, Snapshot, Survey};
-use crate::mutant::Digest;
-use crate::store::{Database, InputsId};
+use crate::campaign::sandbox::{ItemKind, Snapshot, Survey, SurveyItem};
+use crate::mutant::{Digest, Step};
 use crate::tools::{Simulator, simulators, version_of};
-use crate::verilog::{self, has_extension};
-
-/// Besides Verilog: what builds and tests are written in.
-const SOURCES: &[&str] = &[
-    "c", "cc", "cpp", "h", "hpp", "s", "asm", "ld", "lds", "rs", "py", "sh", "pl", "tcl", "do", "mk", "f", "core",
-    "vlt", "vhd", "vhdl",
-];
-/// Memory images, which a test may read and a build may write.
-const IMAGES: &[&str] = &["hex", "mem", "vmem"];
-/// What else is an input if the commands name it outside the design.
-const DATA: &[&str] =
-    &["txt", "dat", "csv", "bin", "elf", "json", "yaml", "yml", "cfg", "vec", "gold", "ref", "exp", "mif", "coe"];
-/// What is taken for no input even where reads cannot be seen.
-const NEVER_INPUTS: &[&str] = &["log", "vcd", "fst", "md", "rst", "pdf", "png", "html", "swp", "patch", "diff"];
+use crate::verilog;
+use crate::verilog::has_extension;
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inputs {
-    config: Digest,
-    /// By path from the design root; a file outside it has its absolute path.
-    inputs: BTreeMap<String, Digest>,
-    /// Files that look like inputs and folders, known to be unread or to be made by the commands.
+    /// The digest covers every setting that can change a verdict.
+    pub config: Digest,
+    /// Files are named from the design root, and those outside it by their absolute paths.
+    #[serde(rename = "inputs")]
+    pub files: BTreeMap<String, Digest>,
+    /// These files and folders look like inputs, but are known to be unread or to be made by the commands.
     irrelevant: BTreeSet<String>,
-    /// The links through which an input may have been read, each with what it leads to.
+    /// An input may have been read through one of these links. Each has the place that it leads to.
     #[serde(default)]
-    links: BTreeMap<String, String>,
-    simulators: Vec<(Simulator, Option<String>)>,
-    seeds: Seeds,
+    pub links: BTreeMap<String, String>,
+    /// Each simulator has its version, unless it was not installed.
+    pub simulators: Vec<(Simulator, Option<String>)>,
+    pub seeds: Seeds,
     /// The baseline's log names no simulator, so `simulators` lists those that it might have used.
     #[serde(default)]
-    is_guess: bool,
-    /// bitmoth's own.
+    pub is_guess: bool,
+    /// This is bitmoth's own version.
     #[serde(default)]
-    version: Option<String>,
+    pub version: Option<String>,
     #[serde(default)]
-    steps: Vec<Step>,
+    pub steps: Vec<Step>,
 }
 
-fn is_source(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-    !name.starts_with('.')
-        && (verilog::is_source(path)
-            || has_extension(path, SOURCES)
-            || name.trim_start_matches("gnu").starts_with("makefile") && !name.ends_with('~'))
-}
-
-fn is_input_outside(path: &Path) -> bool {
-    let is_data = has_extension(path, IMAGES) || has_extension(path, DATA);
-    path.metadata().is_ok_and(|file| file.is_file() && (is_source(path) || is_data && file.len() < 64 << 20))
-}
-
-/// What the `link` leads to, if that lies in the design root.
-fn destination(project: &Project, link: &Path) -> Option<String> {
+/// Returns the place that `link` leads to, if that lies in the design root.
+pub fn link_target(project: &Project, link: &Path) -> Option<String> {
     project.config.name_of(&project.config.root.join(link).canonicalize().ok()?)
 }
 
@@ -77,7 +58,7 @@ fn name(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }
 
-/// A file's content; for a linked folder, which may be large, the names, sizes and times in it.
+/// Returns the digest of a file's content. For a linked folder, which may be large, it covers names, sizes and times.
 pub fn digest_of(path: &Path) -> Option<Digest> {
     if !path.is_dir() {
         return std::fs::read(path).ok().map(Digest::of);
@@ -99,7 +80,7 @@ pub fn digest_of(path: &Path) -> Option<Digest> {
 }
 
 impl Inputs {
-    /// The basis of a baseline that left `footprint`, and that named the files `outside` the root.
+    /// Returns the inputs of a baseline that left `footprint` and `log`, and that named the files `outside` the root.
     pub async fn of(
         project: &Project,
         snapshot: &Snapshot,
@@ -110,139 +91,67 @@ impl Inputs {
     ) -> Self {
         let is_product = |path: &Path| footprint.written.contains(path) && !verilog::is_source(path);
         // With a ready-made product among the inputs, `make` may look at its sources without reading them.
-        let reads_products = footprint.read.iter().flatten().any(|path| !is_source(path) && !is_product(path));
-        let (mut inputs, mut irrelevant) = (BTreeMap::new(), BTreeSet::new());
-        for item in &snapshot.survey.items {
-            let path = &item.path;
-            let is_input = match (&item.kind, &footprint.read) {
+        let reads_products = footprint.read.iter().flatten().any(|path| !is_code(path) && !is_product(path));
+        let (mut files, mut irrelevant) = (BTreeMap::new(), BTreeSet::new());
+        for SurveyItem { path, kind } in &snapshot.survey.items {
+            let is_input = match (kind, &footprint.read) {
                 (ItemKind::File, _) if is_product(path) => false,
                 (ItemKind::File, Some(read)) => {
-                    read.contains(path) || reads_products && is_source(path) && !verilog::is_source(path)
+                    read.contains(path) || reads_products && is_code(path) && !verilog::is_source(path)
                 }
                 (ItemKind::File, None) => {
                     !has_extension(path, NEVER_INPUTS) && project.config.root.join(path) != project.config.path
                 }
                 (ItemKind::Shared { tracked }, _) => *tracked,
-                (ItemKind::Link(_), _) => is_source(path),
+                (ItemKind::Link(_), _) => is_code(path),
                 (ItemKind::Folder, _) => continue,
             };
-            let copy =
-                if item.kind == ItemKind::File { snapshot.folder.join(path) } else { project.config.root.join(path) };
-            match is_input.then(|| digest_of(&copy)).flatten() {
-                Some(digest) => _ = inputs.insert(name(path), digest),
+            let folder = if *kind == ItemKind::File { &snapshot.folder } else { &project.config.root };
+            match is_input.then(|| digest_of(&folder.join(path))).flatten() {
+                Some(digest) => _ = files.insert(name(path), digest),
                 None => _ = irrelevant.insert(name(path)),
             }
         }
+        let outside = outside.iter().filter(|path| is_input_outside(path));
+        files.extend(outside.filter_map(|path| Some((name(path), digest_of(path)?))));
+
         let products = footprint.written.iter().filter(|path| is_product(path) && !has_extension(path, IMAGES));
-        irrelevant.extend(products.chain(&footprint.made_folders).map(|path| name(path)));
-        inputs.extend(
-            outside
-                .iter()
-                .filter(|path| is_input_outside(path))
-                .filter_map(|path| Some((name(path), digest_of(path)?))),
-        );
+        irrelevant.extend(products.map(|path| name(path)));
+        let kinds = kinds_among(&files, project);
+        irrelevant.retain(|path| looks_like_input(Path::new(path), &kinds));
+        irrelevant.extend(footprint.made_folders.iter().map(|path| name(path)));
+
         let links = snapshot.survey.items.iter().filter(|item| matches!(item.kind, ItemKind::Link(_)));
-        let links = links.filter_map(|item| Some((name(&item.path), destination(project, &item.path)?)));
-        let links = links.filter(|(_, end)| inputs.keys().any(|input| Path::new(input).starts_with(end))).collect();
-        let named =
-            simulators().iter().filter(|simulator| simulator.names_in_logs.iter().any(|name| log.contains(name)));
-        let named: Vec<_> = named.copied().collect();
-        let mut basis = Self {
-            config: project.config.digest,
-            inputs,
-            irrelevant: BTreeSet::new(),
-            links,
-            simulators: Vec::new(),
-            seeds: Seeds::of(&project.config),
-            is_guess: named.is_empty(),
-            version: Some(env!("CARGO_PKG_VERSION").to_owned()),
-            steps: steps.to_vec(),
+        let links = links.filter_map(|item| Some((name(&item.path), link_target(project, &item.path)?)));
+        let links = links.filter(|(_, end)| files.keys().any(|file| Path::new(file).starts_with(end))).collect();
+
+        let is_named = |simulator: Simulator| simulator.names_in_logs.iter().any(|name| log.contains(name));
+        let (is_guess, mut used) = (!simulators().iter().copied().any(is_named), Vec::new());
+        for &simulator in simulators().iter().filter(|simulator| is_guess || is_named(simulator)) {
+            used.push((simulator, version_of(&simulator.tool).await));
+        }
+        let (config, seeds) = (project.config.digest, Seeds::of(&project.config));
+        let (version, steps) = (Some(env!("CARGO_PKG_VERSION").to_owned()), steps.to_vec());
+        Self { config, files, irrelevant, links, simulators: used, seeds, is_guess, version, steps }
+    }
+
+    /// Returns the files in `survey` that the baseline never saw, and that a wildcard in the build may pick up.
+    pub fn new_files<'s>(&self, project: &Project, survey: &'s Survey) -> impl Iterator<Item = &'s Path> {
+        let kinds = kinds_among(&self.files, project);
+        let is_known = |path: &Path| {
+            self.files.contains_key(&name(path)) || path.ancestors().any(|above| self.irrelevant.contains(&name(above)))
         };
-        let kinds = basis.kinds_of_input(project);
-        irrelevant.retain(|path| {
-            looks_like_input(Path::new(path), &kinds) || footprint.made_folders.contains(Path::new(path))
-        });
-        basis.irrelevant = irrelevant;
-        for simulator in if basis.is_guess { simulators().to_vec() } else { named } {
-            basis.simulators.push((simulator, version_of(&simulator.tool).await));
-        }
-        basis
+        survey.files().filter(move |path| looks_like_input(path, &kinds) && !is_known(path))
     }
 
-    pub fn conditions(self) -> Conditions {
-        let simulators = self.simulators.into_iter().filter_map(|(_, version)| version).collect();
-        let (simulators, installed) = if self.is_guess { (Vec::new(), simulators) } else { (simulators, Vec::new()) };
-        Conditions {
-            bitmoth: self.version,
-            simulators,
-            installed,
-            commands: self.steps,
-            seeds: self.seeds.0.into_iter().collect(),
-        }
-    }
-
-    /// Each input's folder and extension. Reports land in the config's folder, so it does not count.
-    fn kinds_of_input(&self, project: &Project) -> HashSet<PathBuf> {
-        let elsewhere = self
-            .inputs
-            .keys()
-            .map(Path::new)
-            .filter(|path| project.config.root.join(path).parent() != Some(&project.config.folder));
-        elsewhere.map(kind_of).collect()
-    }
-
-    /// The stored bases that match the project as it is now, newest first.
-    pub fn current(project: &Project, database: &Database) -> Result<Vec<InputsId>> {
-        let (mut present, bases) = (ProjectFiles::of(project), database.bases::<Self>()?);
-        Ok(bases.into_iter().filter(|(_, basis)| present.difference(basis).is_none()).map(|(id, _)| id).collect())
-    }
-
-    /// The files whose change may matter, by absolute path: those that the newest basis names, and any that look new.
-    pub fn watched(project: &Project) -> Result<Vec<PathBuf>> {
-        let config = &project.config;
-        let database = Database::existing(&project.results.path)?;
-        let newest = database
-            .map(|database| database.bases::<Self>())
-            .transpose()?
-            .into_iter()
-            .flatten()
-            .next()
-            .map(|(_, basis)| basis);
-        let kinds = newest.as_ref().map(|basis| basis.kinds_of_input(project)).unwrap_or_default();
-        let items = Survey::of(project, &[])
-            .items
-            .into_iter()
-            .filter(|item| item.kind != ItemKind::Folder)
-            .map(|item| item.path);
-        let new = items
-            .filter(|path| looks_like_input(path, &kinds) && newest.as_ref().is_none_or(|basis| !basis.knows(path)));
-        let named = newest
-            .iter()
-            .flat_map(|basis| basis.inputs.keys())
-            .chain(&config.targets)
-            .chain(&config.testbenches)
-            .map(PathBuf::from);
-        Ok(named.chain(new).map(|path| config.root.join(path)).collect::<BTreeSet<_>>().into_iter().collect())
-    }
-
-    fn knows(&self, path: &Path) -> bool {
-        self.inputs.contains_key(&name(path)) || path.ancestors().any(|above| self.irrelevant.contains(&name(above)))
-    }
-
-    /// Gives up the inputs outside the design that this machine lacks, such as another machine's cocotb, and names them.
+    /// Drops the files outside the design that this machine lacks, such as another machine's cocotb, and returns them.
     pub fn forget_files_not_here(&mut self) -> Vec<String> {
         let is_inside = |path: &Path| path.components().all(|part| matches!(part, Component::Normal(_)));
         let is_here = |path: &Path| is_inside(path) || path.is_absolute() && is_input_outside(path);
-        self.inputs.extract_if(.., |path, _| !is_here(Path::new(path))).map(|(path, _)| path).collect()
+        self.files.extract_if(.., |path, _| !is_here(Path::new(path))).map(|(path, _)| path).collect()
     }
 
-    /// How its seed differs from the one that a run here would use.
-    pub fn other_seed_than(&self, project: &Project) -> Option<String> {
-        let (theirs, ours) = self.seeds.difference(&Seeds::of(&project.config))?;
-        Some(format!("it has {theirs}, and a run here would have {ours}"))
-    }
-
-    /// A seed or a simulator's version in which the two differ, first as this one has it.
+    /// Finds a seed or a simulator's version in which the two differ. Returns it as it is here, and then in `other`.
     pub fn other_conditions_than(&self, other: &Self) -> Option<(String, String)> {
         let versions = |(simulator, ours): &(Simulator, Option<String>)| {
             let (_, theirs) = other.simulators.iter().find(|(same, _)| same == simulator)?;
@@ -252,71 +161,8 @@ impl Inputs {
     }
 }
 
-/// The project as it is now, read as far as it is asked about.
-pub struct ProjectFiles<'p> {
-    project: &'p Project,
-    digests: HashMap<String, Option<Digest>>,
-    survey: Option<Survey>,
-}
-
-impl<'p> ProjectFiles<'p> {
-    pub fn of(project: &'p Project) -> Self {
-        Self { project, digests: HashMap::new(), survey: None }
-    }
-
-    /// One way in which it is not what `basis` was.
-    pub fn difference(&mut self, basis: &Inputs) -> Option<String> {
-        let project = self.project;
-        if basis.config != project.config.digest {
-            return Some("the config differs in a setting that can change a verdict, such as `sim_seed`".to_owned());
-        }
-        for (path, then) in &basis.inputs {
-            match *self.digests.entry(path.clone()).or_insert_with(|| digest_of(&project.config.root.join(path))) {
-                Some(now) if now == *then => {}
-                Some(_) => return Some(format!("{path} differs")),
-                None => return Some(format!("the tests read {path}, which is not here")),
-            }
-        }
-        let has_moved =
-            |(link, then): &(&String, &String)| destination(project, Path::new(link)).as_ref() != Some(then);
-        if let Some((link, then)) = basis.links.iter().find(has_moved) {
-            return Some(format!("{link} no longer leads to {then}"));
-        }
-        // A wildcard in the user's build may pick up a file that the baseline never saw.
-        let (kinds, survey) =
-            (basis.kinds_of_input(project), self.survey.get_or_insert_with(|| Survey::of(project, &[])));
-        let mut files = survey.items.iter().filter(|item| item.kind != ItemKind::Folder).map(|item| &item.path);
-        let new = files.find(|path| looks_like_input(path, &kinds) && !basis.knows(path))?;
-        Some(format!("{} is only here", new.display()))
-    }
-}
-
-fn kind_of(path: &Path) -> PathBuf {
-    path.with_file_name("any").with_extension(path.extension().unwrap_or_default())
-}
-
-fn looks_like_input(path: &Path, kinds: &HashSet<PathBuf>) -> bool {
-    is_source(path) || has_extension(path, IMAGES) || path.extension().is_some() && kinds.contains(&kind_of(path))
-}
-
-/// Makes pending the verdicts that another version of the simulator, or another seed, gave.
-/// Only a run does this: a report shows what is stored wherever it is read.
-pub async fn forget_other_conditions(project: &Project) -> Result<Option<String>> {
-    let Some(database) = Database::existing(&project.results.path)? else { return Ok(None) };
-    let mut cause = None;
-    for (id, basis) in database.bases::<Inputs>()? {
-        let mut change = (basis.config == project.config.digest && basis.seeds != Seeds::of(&project.config))
-            .then(|| "the seed has changed".to_owned());
-        for (simulator, then) in basis.simulators {
-            // A missing simulator is for the baseline to report; the verdicts are still its own.
-            if let Some(now) = version_of(&simulator.tool).await.filter(|now| Some(now) != then.as_ref()) {
-                change = Some(format!("the simulator is now {now}"));
-            }
-        }
-        if let Some(change) = change {
-            database.forget_basis(id)?;
-            cause = Some(format!("{change}, so earlier verdicts are pending again"));
-        }
-    }
-    Ok(cause)
+/// Returns the folder and extension of each of the `files`. Reports land in the config's folder, so it does not count.
+fn kinds_among(files: &BTreeMap<String, Digest>, project: &Project) -> HashSet<PathBuf> {
+    let is_elsewhere = |path: &&Path| project.config.root.join(path).parent() != Some(&project.config.folder);
+    files.keys().map(Path::new).filter(is_elsewhere).map(kind_of).collect()
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::campaign::results::status::Status;
+use crate::campaign::results::Status;
 use crate::campaign::{Event, Events, Project};
 use crate::config::MutationEngine;
 use crate::llm::{Answer, Model, Question, Usage};

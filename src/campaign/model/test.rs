@@ -8,13 +8,16 @@ use tokio::task::block_in_place;
 
 use super::conversation::{Conversation, fenced, object_of};
 use super::python_screen;
-use crate::campaign::exec::attempt::{Attempt, Expectation, Replacement, RunRequest};
-use crate::campaign::exec::executor::{Executor, JobContext, Slot, Workspace};
-use crate::campaign::inputs::Inputs;
+use crate::campaign::baseline::run_unchanged;
+use crate::campaign::exec::{
+    Attempt, Executor, Expectation, JobContext, Replacement, RunRequest, SandboxState, Slot, Slowdown, Workspace,
+    limits,
+};
+use crate::campaign::inputs::watched_files;
 use crate::campaign::mutants::snippet;
-use crate::campaign::results::status::MutantStatus;
+use crate::campaign::results::MutantStatus;
 use crate::campaign::review::suggestion::Suggestion;
-use crate::campaign::{Activity, Event, Project, baseline};
+use crate::campaign::{Activity, Event, Project};
 use crate::error::bad_input;
 use crate::llm::{Question, salvage};
 use crate::mutant::{Mutant, Patch, Source, Span, Verdict};
@@ -55,7 +58,7 @@ impl TestPlan {
     pub fn new(project: &Project, entry: &MutantStatus, seed: u64) -> Result<Self> {
         let (config, mutant) = (&project.config, Arc::clone(&entry.mutant));
         let found = if config.testbenches.is_empty() {
-            project.testbenches_among(Inputs::watched(project)?.iter())
+            project.testbenches_among(watched_files(project)?.iter())
         } else {
             Vec::new()
         };
@@ -176,7 +179,7 @@ impl TestPlan {
 
     async fn converse(&self, executor: &Executor, conversation: &mut Conversation<'_>) -> Result<Suggestion> {
         let (baseline, _) =
-            executor.baseline(&executor.pool.lease(Priority::Urgent).await, &[], "the baseline fails").await?;
+            run_unchanged(executor, &executor.pool.lease(Priority::Urgent).await, &[], "the baseline fails").await?;
         let (mut question, mut last) = (self.question(&executor.project), String::new());
         for tried in 1..=TRIES {
             let answer = conversation.ask(&question).await?;
@@ -209,16 +212,15 @@ impl TestPlan {
         suggestion: Suggestion,
     ) -> Result<Result<Suggestion, String>> {
         let lease = executor.pool.lease(Priority::Urgent).await;
-        let mut workspace = executor.workspace(&lease, Slot::Plain).await?;
+        let mut workspace = executor.workspaces.get(&lease, Slot::Plain).await?;
         let test = (suggestion.source.path().to_owned(), suggestion.patch.apply(suggestion.source.bytes()));
         let mutant = (self.mutant.source.path().to_owned(), self.mutant.apply());
         if test.0 == mutant.0 {
             return Ok(Err("the file with the bug cannot be changed".to_owned()));
         }
         let fault = |what: &str, attempt: &Attempt| {
-            let reason =
-                attempt.finding.as_ref().map(|(_, finding)| format!(": {}", finding.reason)).unwrap_or_default();
-            let log = text::plain(&attempt.logs.joined());
+            let reason = attempt.failure().map(|step| format!(": {}", step.reason())).unwrap_or_default();
+            let log = attempt.log();
             let tail = text::tail(&log, 40);
             Ok(Err(format!(
                 "{what}{reason}\n\n{}",
@@ -226,20 +228,20 @@ impl TestPlan {
             )))
         };
         // The changed test has to show all the signs of a pass that the old one does, though it may print more and take longer.
-        let first =
-            run(executor, &mut workspace, std::slice::from_ref(&test), &expected(executor, baseline, true)).await?;
-        if first.finding.is_some() {
+        let before = limits::relaxed(&expectations(executor, baseline), Slowdown::ChangedTestbench);
+        let first = run(executor, &mut workspace, std::slice::from_ref(&test), &before).await?;
+        if !first.has_passed() {
             return fault("it does not pass the correct design", &first);
         }
-        let now = expected(executor, &first, false);
+        let now = expectations(executor, &first);
         let again = run(executor, &mut workspace, std::slice::from_ref(&test), &now).await?;
-        if again.finding.is_some() {
+        if !again.has_passed() {
             return fault("it passes the correct design only sometimes", &again);
         }
         let buggy = run(executor, &mut workspace, &[test, mutant], &now).await?;
-        match &buggy.finding {
-            Some((_, finding)) if finding.verdict.is_caught() => {
-                Ok(Ok(Suggestion { evidence: finding.reason.clone(), ..suggestion }))
+        match buggy.failure() {
+            Some(step) if step.outcome.verdict().is_caught() => {
+                Ok(Ok(Suggestion { evidence: step.reason(), ..suggestion }))
             }
             Some(_) => fault("it cannot be run on the buggy design", &buggy),
             None => fault("it passes the buggy design too", &buggy),
@@ -247,18 +249,14 @@ impl TestPlan {
     }
 }
 
-/// What runs have to show, going by one that passed.
-fn expected(executor: &Executor, passed: &Attempt, is_changed: bool) -> Vec<Expectation> {
-    let expectation = |run: &crate::campaign::exec::attempt::StepRecord| {
-        let (mut baseline, mut limits) = (
-            run.clone(),
-            baseline::limits(&executor.project.config, executor.steps[run.position].builds, [run].into_iter()),
-        );
-        baseline.evidence.transcript.take_if(|_| is_changed);
-        limits.running *= if is_changed { 10 } else { 1 };
-        Expectation { baseline, limits, edges: None }
-    };
-    passed.steps.iter().map(expectation).collect()
+/// Returns what later runs have to show, going by one that `passed`.
+fn expectations(executor: &Executor, passed: &Attempt) -> Vec<Expectation> {
+    let limits = |run| limits::measured(&executor.project.config, &[run]);
+    passed
+        .steps
+        .iter()
+        .map(|run| Expectation { baseline: run.clone(), limits: limits(run), edge_limit: None })
+        .collect()
 }
 
 async fn run(
@@ -267,9 +265,10 @@ async fn run(
     changes: &[Replacement],
     expected: &[Expectation],
 ) -> Result<Attempt> {
-    let attempt = executor.attempt(workspace, RunRequest::afresh(Activity::Check, changes, expected)).await?;
-    match &attempt.finding {
-        Some((_, finding)) if finding.verdict == Verdict::Error => bail!("{}", finding.reason),
+    let attempt =
+        executor.run(workspace, RunRequest::new(Activity::Check, SandboxState::Fresh(changes), expected)).await?;
+    match attempt.failure() {
+        Some(step) if step.outcome.verdict() == Verdict::Error => bail!("{}", step.reason()),
         _ => Ok(attempt),
     }
 }

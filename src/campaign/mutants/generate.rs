@@ -11,8 +11,6 @@ use serde_json::value::RawValue;
 
 use super::filter::Filter;
 use crate::campaign::Project;
-use crate::campaign::model::mutants;
-use crate::config::MutationEngine;
 use crate::error::bad_input;
 use crate::mutant::{Digest, Mutant};
 use crate::store::mutations::{Item, Lists, MutationsFile};
@@ -30,34 +28,6 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// What the operators are to make, and what a model is to be asked for. Under `both` each gets half of a count, and its own types.
-    pub fn divide(self, project: &Project, engine: MutationEngine) -> (Option<Self>, Option<mutants::MutantsRequest>) {
-        let request = |Self { count, seed, filter }| mutants::MutantsRequest {
-            count,
-            seed,
-            filter,
-            ..mutants::MutantsRequest::default()
-        };
-        match engine {
-            MutationEngine::Operators => (Some(self), None),
-            MutationEngine::Llm => (None, Some(request(self))),
-            MutationEngine::Both => {
-                let is_category =
-                    |kind: &String| mutants::CATEGORIES.iter().any(|category| category.eq_ignore_ascii_case(kind));
-                let (theirs, ours) = self.filter.types.iter().cloned().partition(is_category);
-                let total = self.count.or(project.config.num_mutations);
-                let half = |count: Option<usize>, types: Vec<String>| {
-                    let is_wanted = count != Some(0) && types.is_empty() == self.filter.types.is_empty();
-                    is_wanted.then(|| Self { count, seed: self.seed, filter: Filter { types, ..self.filter.clone() } })
-                };
-                (
-                    half(total.map(|total| total / 2), ours),
-                    half(total.map(|total| total.div_ceil(2)), theirs).map(request),
-                )
-            }
-        }
-    }
-
     /// The selection of the last `mutate`, if `mutations.json` is still there.
     pub fn last(project: &Project) -> Result<Self> {
         let database = Database::existing(&project.results.path)?.filter(|_| project.mutations_path().exists());

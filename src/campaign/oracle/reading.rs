@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::junit::Cases;
-use super::lines::{self, Approval};
+use super::words::{self, Approval};
 use crate::config::Patterns;
 use crate::tools::profiles::Message;
 use crate::tools::text::excerpt;
@@ -13,12 +13,15 @@ use crate::tools::text::excerpt;
 pub struct Repeated {
     pub line: String,
     pub count: usize,
-    /// See [`lines::Complaint::plain`].
+    /// See [`words::Complaint::plain`].
     pub plain: bool,
 }
 
 /// Lines by key, in the order of their first appearance.
-pub type Lines = indexmap::IndexMap<String, Repeated>;
+pub type LinesByKey = indexmap::IndexMap<String, Repeated>;
+
+/// A line that one of the user's patterns has matched is kept under this key.
+pub const FROM_PATTERN: &str = "pattern";
 
 /// A line that a passing run prints.
 #[derive(Debug, Clone)]
@@ -30,11 +33,11 @@ pub struct Sign {
 
 #[derive(Debug, Clone, Default)]
 pub struct Reading {
-    pub machine_faults: Lines,
+    pub machine_faults: LinesByKey,
     /// Matches of `error_pattern`, or of its default.
-    pub service_faults: Lines,
-    pub build_errors: Lines,
-    pub complaints: Lines,
+    pub service_faults: LinesByKey,
+    pub build_errors: LinesByKey,
+    pub complaints: LinesByKey,
     /// How often each pass line came, by key.
     pub approvals: HashMap<String, usize>,
     /// What another run has to print to have passed as this one did.
@@ -44,7 +47,7 @@ pub struct Reading {
     pub cases: Option<Cases>,
 }
 
-fn add(lines: &mut Lines, key: String, line: &str, plain: bool) {
+fn add(lines: &mut LinesByKey, key: String, line: &str, plain: bool) {
     lines.entry(key).or_insert_with(|| Repeated { line: excerpt(line), count: 0, plain }).count += 1;
 }
 
@@ -71,7 +74,7 @@ impl Reading {
         self.matches_pass_pattern |= patterns.pass.as_ref().is_some_and(|pass| pass.is_match(text));
         for (pattern, lines) in [(&patterns.fail, &mut self.complaints), (&patterns.error, &mut self.service_faults)] {
             if let Some(found) = pattern.as_ref().and_then(|pattern| pattern.find(text)) {
-                add(lines, "pattern".to_owned(), line_at(text, found.start()).0, true);
+                add(lines, FROM_PATTERN.to_owned(), line_at(text, found.start()).0, true);
             }
         }
     }
@@ -79,22 +82,22 @@ impl Reading {
     fn scan(&mut self, text: &str, patterns: &Patterns) {
         let mut closing = Closing::default();
         let mut from = 0;
-        while let Some(found) = lines::NOTABLE.find_at(text, from) {
+        while let Some(found) = words::NOTABLE.find_at(text, from) {
             let (line, end) = line_at(text, found.start());
             from = end;
-            if lines::is_noise(line) && !Message::FatalWarning.is_in(line) {
+            if words::is_noise(line) && !Message::FatalWarning.is_in(line) {
                 continue;
             }
             if Message::MachineFault.is_in(line) {
-                add(&mut self.machine_faults, lines::shape(line), line, true);
-            } else if patterns.error.is_none() && lines::LICENCE_FAULT.is_match(line) {
-                add(&mut self.service_faults, lines::shape(line), line, false);
-            } else if lines::is_build_error(line) {
-                add(&mut self.build_errors, lines::shape(line), line, true);
+                add(&mut self.machine_faults, words::shape(line), line, true);
+            } else if patterns.error.is_none() && words::LICENCE_FAULT.is_match(line) {
+                add(&mut self.service_faults, words::shape(line), line, false);
+            } else if words::is_build_error(line) {
+                add(&mut self.build_errors, words::shape(line), line, true);
             } else if Message::NoTests.is_in(line) {
                 self.says_no_tests = Some(excerpt(line));
             } else {
-                let complaint = lines::complaint(line, patterns.fail.is_none());
+                let complaint = words::complaint(line, patterns.fail.is_none());
                 if complaint.as_ref().is_none_or(|complaint| !complaint.plain) {
                     self.approve(line, &mut closing);
                 }
@@ -112,13 +115,13 @@ impl Reading {
             closing.finish = Some((place.as_str().to_owned(), line));
             place.as_str().to_owned()
         } else {
-            let Some(approval) = lines::approval(line) else { return };
-            let key = format!("{} {:?}", lines::shape(line), lines::falls_short(line));
+            let Some(approval) = words::approval(line) else { return };
+            let key = format!("{} {:?}", words::shape(line), words::falls_short(line));
             match approval {
                 Approval::Passed => (closing.passed, closing.ended) = (Some((key.clone(), line)), None),
                 Approval::Ended => closing.ended = Some((key.clone(), line)),
             }
-            if approval == Approval::Passed && lines::names_a_case(line) {
+            if approval == Approval::Passed && words::names_a_case(line) {
                 closing.cases.insert(key.clone(), line);
             }
             key
@@ -136,6 +139,11 @@ impl Reading {
             let count = if counted { self.approvals.get(&key).copied().unwrap_or(1) } else { 1 };
             self.signs.push(Sign { key, line: excerpt(line), count });
         }
+    }
+
+    /// Whether this run has printed the baseline's `sign` of a pass, and often enough.
+    pub fn has_sign(&self, sign: &Sign) -> bool {
+        self.approvals.get(&sign.key).is_some_and(|&count| count >= sign.count)
     }
 
     /// Whether there is plain failure here that the `baseline` never prints.

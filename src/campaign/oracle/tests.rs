@@ -6,18 +6,26 @@ use Verdict::{Error, Invalid, Killed, Survived, Timeout};
 use regex::Regex;
 
 use super::*;
-
-const STEP: Step = Step { name: None, command: String::new(), builds: false };
+use crate::config::Patterns;
+use crate::mutant::{Failure, Outcome, StepKind, Verdict};
+use crate::tools::process::{End, Limits};
 
 fn evidence(output: &str, end: End, patterns: &Patterns) -> Evidence {
     let reading = Reading::of(&[output.to_owned()], None, patterns);
-    Evidence { end, limits: Limits::flat(Duration::from_secs(9)), largest_file: 0, reading, transcript: None }
+    Evidence {
+        kind: StepKind::Simulate,
+        end,
+        limits: Limits::flat(Duration::from_secs(9)),
+        largest_file: 0,
+        reading,
+        transcript: None,
+    }
 }
 
 fn judged(patterns: &Patterns, baseline: &str, output: &str, end: End) -> Verdict {
     let baseline = evidence(baseline, End::Exited(0), patterns);
-    assert_eq!(baseline.alone(&STEP, patterns).map(|finding| finding.reason), None);
-    evidence(output, end, patterns).against(&baseline, &STEP, patterns).map_or(Survived, |finding| finding.verdict)
+    assert_eq!(judge_baseline(&baseline, patterns), Outcome::Passed);
+    judge(&evidence(output, end, patterns), &baseline, patterns).verdict()
 }
 
 fn verdict(baseline: &str, output: &str) -> Verdict {
@@ -130,12 +138,8 @@ fn the_output_oracle_sets_wall_clock_times_aside() {
     let of = |text: &str| Transcript::of(&[text.to_owned()], &Patterns::default());
     let baseline = of("12:00:01 start\nsum 7 at 1.5 ms\nElapsed time: 0.31\n");
     assert_eq!(baseline.difference(&of("12:07:44 start\nsum 7 at 1.5 ms\nElapsed time: 2.5\n")), None);
-    assert!(
-        baseline
-            .difference(&of("12:00:01 start\nsum 7 at 2.5 ms\nElapsed time: 0.31\n"))
-            .unwrap()
-            .starts_with("line 2")
-    );
+    let difference = baseline.difference(&of("12:00:01 start\nsum 7 at 2.5 ms\nElapsed time: 0.31\n"));
+    assert!(matches!(difference, Some(Failure::OutputDiffers { number: 2, .. })));
 }
 
 #[test]
@@ -206,7 +210,7 @@ fn fuzzed_logs_are_judged() {
         |bytes| {
             let (text, patterns) = (crate::tools::text::plain(bytes), Patterns::default());
             verdict(baseline, &text);
-            evidence(&text, End::Exited(0), &patterns).alone(&STEP, &patterns);
+            judge_baseline(&evidence(&text, End::Exited(0), &patterns), &patterns);
             Cases::default().add(&text);
             Transcript::of(&[baseline.to_owned()], &patterns).difference(&Transcript::of(&[text], &patterns));
         },

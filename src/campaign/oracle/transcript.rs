@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::lines;
+use super::words;
 use crate::config::Patterns;
+use crate::mutant::Failure;
 use crate::tools::profiles::Message;
 use crate::tools::text::excerpt;
 
@@ -25,7 +26,7 @@ impl Transcript {
             r"|\b(?:wall\w*|elapsed|cpu time|run ?time|real time|took|speed)\b.*|^(?:real|user|sys)\s+[\d.m]+s?$|(?:\s+(?:\d+\.\d\d|nan|inf|-\.--)){2}\s+\*\*\s*$",
         ));
         let is_ignored = |line: &str| {
-            lines::is_noise(line) && !line.contains("WARNING")
+            words::is_noise(line) && !line.contains("WARNING")
                 || Message::BuildProgress.is_in(line)
                 || patterns.ignore.as_ref().is_some_and(|ignore| ignore.is_match(line))
         };
@@ -37,23 +38,17 @@ impl Transcript {
         Self { text, unsteady: HashSet::new() }
     }
 
-    /// Says where `other` first differs.
-    pub fn difference(&self, other: &Self) -> Option<String> {
+    /// Finds the first line in which `other` differs.
+    pub fn difference(&self, other: &Self) -> Option<Failure> {
         let (mut ours, mut theirs) = (self.text.lines(), other.text.lines());
         let is_unsteady = |ours: &str, theirs: &str| {
-            self.unsteady.contains(&lines::shape(ours)) && lines::shape(ours) == lines::shape(theirs)
+            self.unsteady.contains(&words::shape(ours)) && words::shape(ours) == words::shape(theirs)
         };
         (1..).find_map(|number| match (ours.next(), theirs.next()) {
             (None, None) => Some(None),
             (Some(ours), Some(theirs)) if ours == theirs || is_unsteady(ours, theirs) => None,
             (ours, theirs) => {
-                let shown =
-                    |line: Option<&str>| line.map_or("nothing".to_owned(), |line| format!("`{}`", excerpt(line)));
-                Some(Some(format!(
-                    "line {number} of the output is {}, where the baseline has {}",
-                    shown(theirs),
-                    shown(ours)
-                )))
+                Some(Some(Failure::OutputDiffers { number, line: theirs.map(excerpt), baseline: ours.map(excerpt) }))
             }
         })?
     }
@@ -65,12 +60,12 @@ impl Transcript {
     /// The lines of `other` that this transcript has nowhere. With `by_shape`, other numbers make no new line.
     pub fn lacks<'o>(&self, other: &'o Self, by_shape: bool) -> Option<&'o str> {
         let known: HashSet<_> = self.text.lines().collect();
-        let shapes = std::cell::LazyCell::new(|| known.iter().map(|line| lines::shape(line)).collect::<HashSet<_>>());
+        let shapes = std::cell::LazyCell::new(|| known.iter().map(|line| words::shape(line)).collect::<HashSet<_>>());
         let mut new = other
             .text
             .lines()
             .filter(|line| !known.contains(line) && !Message::Launcher.is_in(line) && !line.trim().is_empty());
-        new.find(|line| !(if by_shape { &*shapes } else { &self.unsteady }).contains(&lines::shape(line)))
+        new.find(|line| !(if by_shape { &*shapes } else { &self.unsteady }).contains(&words::shape(line)))
     }
 
     /// Learns from a second baseline run which lines hold a time that no pattern knows.
@@ -80,6 +75,6 @@ impl Transcript {
             crate::pattern!(r"(?i)time|duration|date|\bpid\b|\d\s*(?:[mu]?s|secs?|seconds)\b");
         let pairs =
             self.text.lines().zip(second.text.lines()).filter(|(ours, theirs)| ours != theirs && TIME.is_match(ours));
-        self.unsteady = pairs.map(|(ours, _)| lines::shape(ours)).collect();
+        self.unsteady = pairs.map(|(ours, _)| words::shape(ours)).collect();
     }
 }

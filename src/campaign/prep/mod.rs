@@ -20,8 +20,8 @@ use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
 use super::baseline::Baseline;
-use super::exec::executor::Executor;
-use super::{Event, Events, Project};
+use super::{Event, Events, Project, baseline};
+use crate::campaign::exec::{Executor, JobContext};
 use crate::config::{self, Config, NamedTest, Settings};
 use crate::error::{bad_input, is_interruption};
 use crate::pool::Pool;
@@ -204,19 +204,17 @@ impl Proposal {
         let timeout = (self.candidates.len() > 1).then_some(GUESS_SECONDS);
         let project = Arc::new(Project::new(Config::resolve(&Settings { timeout, ..settings.clone() }, &self.path)?)?);
         let config = &project.config;
-        for note in project.work.create()?.into_iter().chain(project.results.create()?) {
-            events.send(Event::Warning(note)).await;
-        }
+        events.warn_all(project.work.create()?.into_iter().chain(project.results.create()?)).await;
         let mut sources = config.targets.iter().map(|name| project.source(name)).collect::<Result<Vec<_>>>()?;
-        let context = super::exec::executor::JobContext {
+        let context = JobContext {
             project: Arc::clone(&project),
             pool: Pool::new(None),
             events: events.clone(),
             cancel: cancel.clone(),
         };
         let executor = block_in_place(|| Executor::open(context, "run", &sources))?;
-        let baseline = Baseline::of(&executor, &sources).await?;
-        let is_proven = |name: &str| !baseline.proof.gaps.contains_key(name);
+        let baseline = Baseline::measure(&executor, &sources).await?;
+        let is_proven = |name: &str| !baseline.sandbox_check.gaps.contains_key(name);
         if !self.fixed_targets && sources.iter().any(|source| is_proven(source.path())) {
             sources.retain(|source| is_proven(source.path()));
             let (kept, unused) = settings
@@ -231,16 +229,16 @@ impl Proposal {
                     .await;
             }
         }
-        baseline.require_proof(&executor, &sources)?;
+        baseline::require_sound(&baseline, &project, &sources)?;
         if settings.simulator.is_none() {
             self.learn_arguments(&mut settings, config, &baseline, events).await?;
             let outlines = block_in_place(|| Design::parse(&sources, &config.parser_context()).outlines());
             let is_asked = |name: &&str| outlines.iter().flat_map(|file| &file.conditions).any(|asked| asked == name);
-            settings.defines.extend(baseline.own_macro().filter(is_asked).map(str::to_owned));
+            settings
+                .defines
+                .extend(baseline.simulator().map(|simulator| simulator.own_macro).filter(is_asked).map(str::to_owned));
         }
-        for doubt in baseline.doubts(&executor, &[]) {
-            events.send(Event::Warning(doubt)).await;
-        }
+        events.warn_all(baseline::warnings(&baseline, config, &[])).await;
         Ok(settings)
     }
 

@@ -5,14 +5,13 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::status::Status;
+use super::status::{MutantStatus, Status};
 use crate::campaign::Project;
-use crate::campaign::exec::steps::Step;
 use crate::campaign::inputs::Inputs;
 use crate::campaign::mutants::filter::Filter;
 use crate::campaign::mutants::generate;
 use crate::campaign::mutants::generate::Selection;
-use crate::mutant::Origin;
+use crate::mutant::{Origin, Step};
 use crate::store::Database;
 use crate::verilog::Problem;
 
@@ -26,6 +25,14 @@ pub struct Conditions {
     pub installed: Vec<String>,
     pub commands: Vec<Step>,
     pub seeds: BTreeMap<String, String>,
+}
+
+impl Conditions {
+    fn of(Inputs { simulators, is_guess, version, steps, seeds, .. }: Inputs) -> Self {
+        let versions = simulators.into_iter().filter_map(|(_, version)| version).collect();
+        let (simulators, installed) = if is_guess { (Vec::new(), versions) } else { (versions, Vec::new()) };
+        Self { bitmoth: version, simulators, installed, commands: steps, seeds: seeds.0.into_iter().collect() }
+    }
 }
 
 /// `mutations.json` has only some of the mutants that the operators can make.
@@ -66,10 +73,11 @@ impl Measurement {
     pub fn of(project: &Project, status: &Status, filter: &Filter) -> Result<Self> {
         let database = Database::existing(&project.results.path)?;
         let mut measurement = Self::default();
-        for (id, basis) in database.map(|database| database.bases::<Inputs>()).transpose()?.into_iter().flatten().rev()
-        {
-            let conditions = basis.conditions();
-            if status.bases.contains(&id) && !measurement.conditions.contains(&conditions) {
+        let outcomes = status.entries.iter().filter_map(MutantStatus::judgement).flat_map(|last| &last.outcomes);
+        let used: HashSet<_> = outcomes.map(|step| step.inputs).collect();
+        for (id, inputs) in database.map(|database| database.inputs()).transpose()?.into_iter().flatten().rev() {
+            let conditions = Conditions::of(inputs);
+            if used.contains(&id) && !measurement.conditions.contains(&conditions) {
                 measurement.conditions.push(conditions);
             }
         }

@@ -1,5 +1,11 @@
 //! What the stored outcomes add up to: the verdict of each mutant, which verdicts are stale, and the kill rate.
 
-pub mod gate;
-pub mod measurement;
-pub mod status;
+mod gate;
+pub mod history;
+mod measurement;
+pub mod stale;
+mod status;
+
+pub use gate::KillRateGate;
+pub use measurement::Measurement;
+pub use status::{MutantStatus, Status, SurvivorGroup, sources_of};

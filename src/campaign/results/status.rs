@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::stale;
 use crate::campaign::Project;
-use crate::campaign::inputs::Inputs;
 use crate::campaign::mutants::load;
 use crate::error::bad_input;
 use crate::mutant::{Diagnosis, DiagnosisKind, Exemption, Judgement, Mutant, Source, Tally, Verdict, Waiver};
-use crate::store::{Database, InputsId, PastRun, waivers};
+use crate::store::{Database, PastRun, waivers};
 
 #[derive(Debug, Clone)]
 pub struct MutantStatus {
@@ -29,12 +29,12 @@ impl MutantStatus {
     }
 
     pub fn verdict(&self) -> Verdict {
-        self.judgement().map_or(Verdict::Pending, |judgement| judgement.verdict)
+        self.judgement().map_or(Verdict::Pending, |judgement| judgement.verdict())
     }
 
     /// The verdict as it last was, even if it no longer holds.
     pub fn last_verdict(&self) -> Verdict {
-        self.last.as_ref().map_or(Verdict::Pending, |judgement| judgement.verdict)
+        self.last.as_ref().map_or(Verdict::Pending, |judgement| judgement.verdict())
     }
 
     pub fn diagnosis(&self) -> Option<&Diagnosis> {
@@ -73,8 +73,6 @@ pub struct Status {
     /// Waivers that match no mutant.
     pub orphans: Vec<Waiver>,
     pub past_runs: Vec<PastRun>,
-    /// Those that some current verdict rests on.
-    pub bases: HashSet<InputsId>,
     pub warnings: Vec<String>,
     /// The syntax error of a file that had mutants before it was edited.
     pub broken: Option<String>,
@@ -94,29 +92,21 @@ impl Status {
     fn load(project: &Project, persist: bool) -> Result<Self> {
         let database = Database::existing(&project.results.path)?;
         let catalogue = load::load(project, database.as_ref(), persist)?;
-        let (mut records, current, past_runs) = match &database {
-            Some(database) => (database.records()?, Inputs::current(project, database)?, database.past_runs()?),
+        let (mut judgements, current, past_runs) = match &database {
+            Some(database) => {
+                (database.judgements()?, stale::current_inputs(project, database)?, database.past_runs()?)
+            }
             None => Default::default(),
         };
-        let mut bases = HashSet::new();
         let entries = catalogue.mutants.into_iter().map(|mutant| {
-            let record = records.remove(&mutant.id);
-            let stale = record
-                .as_ref()
-                .is_some_and(|record| !current.contains(&record.basis) || record.patch != mutant.patch.digest());
-            bases.extend(record.as_ref().filter(|_| !stale).map(|record| record.basis));
-            MutantStatus {
-                last: record.map(|record| Arc::new(record.judgement)),
-                stale,
-                waiver: None,
-                mutant: Arc::new(mutant),
-            }
+            let last = judgements.remove(&mutant.id).map(Arc::new);
+            let stale = last.as_ref().is_some_and(|last| stale::is_stale(last, &mutant, &current));
+            MutantStatus { mutant: Arc::new(mutant), last, stale, waiver: None }
         });
         let mut status = Self {
             entries: entries.collect(),
             orphans: Vec::new(),
             past_runs,
-            bases,
             warnings: catalogue.warnings,
             broken: catalogue.broken,
         };
@@ -130,6 +120,10 @@ impl Status {
             entry.waiver = by_id.remove(&entry.mutant.id).cloned().map(Arc::new);
         }
         self.orphans = waivers.iter().filter(|waiver| by_id.contains_key(&waiver.id)).cloned().collect();
+    }
+
+    pub fn mutants(&self) -> impl Iterator<Item = &Mutant> {
+        self.entries.iter().map(|entry| &*entry.mutant)
     }
 
     pub fn tally(&self) -> Tally {

@@ -4,21 +4,19 @@ use std::collections::HashMap;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use crate::campaign::exec::steps;
+use crate::campaign::exec::limits;
+use crate::campaign::inputs::design_files;
 use crate::campaign::{Activity, Events, Project};
 use crate::error::{KnownError, bad_input};
 use crate::mutant::Mutant;
-use crate::tools::process::{End, Invocation, Limits};
+use crate::tools::process::{End, Invocation};
 use crate::tools::profiles::yosys;
 use crate::tools::{Compilation, Inspector, process, text};
-
-const LONGEST: Duration = Duration::from_secs(1800);
 
 #[derive(Debug, Clone, Default)]
 pub struct Inspection {
@@ -61,7 +59,7 @@ impl InspectionJob<'_> {
                 command: &command,
                 folder: folder.path(),
                 environment: &environment,
-                limits: Limits::flat(LONGEST),
+                limits: limits::for_inspection(),
             };
             let ran = process::run(job, cancel, stream).await.context("cannot start bash")?;
             anyhow::ensure!(ran.end != End::Cancelled, KnownError::Interrupted);
@@ -94,7 +92,7 @@ impl InspectionJob<'_> {
 /// Both tools only read, so links are safe.
 fn lay_out(project: &Project, mutant: &Mutant, folder: &Path) -> Result<Compilation> {
     let (config, own) = (&project.config, mutant.source.path());
-    let names: indexmap::IndexSet<_> = project.design_files()?.into_iter().chain([own.to_owned()]).collect();
+    let names: indexmap::IndexSet<_> = design_files(project)?.into_iter().chain([own.to_owned()]).collect();
     for name in names.iter().filter(|name| Path::new(name).is_relative()) {
         let link = folder.join(name);
         std::fs::create_dir_all(link.parent().unwrap_or(folder))?;
@@ -119,6 +117,6 @@ fn lay_out(project: &Project, mutant: &Mutant, folder: &Path) -> Result<Compilat
     Ok(Compilation {
         top,
         needs_2005: files.iter().any(|file| file.needs_2005),
-        ..steps::compilation(config, &names, Path::new(""))
+        ..project.compilation(&names, Path::new(""))
     })
 }

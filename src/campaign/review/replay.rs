@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use crate::campaign::Project;
 use crate::campaign::exec::steps;
-use crate::campaign::results::status::MutantStatus;
+use crate::campaign::results::MutantStatus;
 use crate::campaign::sandbox::{Redirect, Sandbox, Snapshot, remove_tree};
 use crate::error::bad_input;
 use crate::mutant::{Mutant, Verdict};
@@ -59,20 +59,21 @@ pub fn script(project: &Project, entry: &MutantStatus) -> Result<String> {
     }
     lines.push(format!("cd {} || exit", path(&twin.join(&config.run_dir))));
     let judgement = entry.last.as_deref();
-    for step in steps::steps(project)? {
+    for step in steps::of(project)? {
         let command = redirect.command(&step.command, &twin);
-        let decides = judgement.is_some_and(|judgement| judgement.verdict.is_caught() && judgement.test == step.name)
-            && !step.builds;
+        let decides = judgement
+            .is_some_and(|judgement| judgement.verdict().is_caught() && judgement.test() == step.name.as_deref())
+            && !step.is_build();
         // A test that has failed may go on to hang, so a slow kill gets a limit too.
         let limit = judgement
-            .filter(|judgement| decides && (judgement.verdict == Verdict::Timeout || judgement.millis >= 2000))
+            .filter(|judgement| decides && (judgement.verdict() == Verdict::Timeout || judgement.millis >= 2000))
             .map(|judgement| judgement.millis / 500 + 1);
-        lines.push(match (limit, step.builds) {
+        lines.push(match (limit, step.is_build()) {
             (Some(seconds), _) => format!("timeout {seconds} bash -c {}", quote(&command)),
             (None, true) => format!("bash -c {} || exit", quote(&command)),
             (None, false) => format!("bash -c {}", quote(&command)),
         });
-        if let Some(output) = config.output_file.as_ref().filter(|_| !step.builds) {
+        if let Some(output) = config.output_file.as_ref().filter(|_| !step.is_build()) {
             lines.push(format!("status=$?; cat {}; (exit $status)", path(&twin.join(output))));
         }
         if decides {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::campaign::Project;
-use crate::campaign::results::status::MutantStatus;
+use crate::campaign::results::MutantStatus;
 use crate::error::bad_input;
 use crate::mutant::{MutantId, Verdict, Waiver};
 use crate::store::waivers;

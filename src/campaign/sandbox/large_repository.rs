@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::survey::is_never_copied;
+use super::skipped_folders::is_never_copied;
 use crate::config::{Config, Flow};
 use crate::verilog::{self, has_extension};
 

@@ -7,6 +7,7 @@
 mod git;
 mod large_repository;
 mod redirect;
+mod skipped_folders;
 mod snapshot;
 mod survey;
 
@@ -22,8 +23,7 @@ use std::time::{Duration, SystemTime};
 
 pub use redirect::Redirect;
 pub use snapshot::Snapshot;
-use survey::SurveyItem;
-pub use survey::{ItemKind, Survey};
+pub use survey::{ItemKind, Survey, SurveyItem};
 use walkdir::WalkDir;
 
 use crate::config::{Config, git_top};

@@ -6,9 +6,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::large_repository;
+use super::skipped_folders::{is_cache, is_disposable, is_environment};
 use crate::campaign::Project;
 use crate::store::{FolderKind, MARK, atomic};
-use crate::tools::profiles::PROFILES;
 use crate::tools::text::counted;
 
 /// What the names start with of all that bitmoth keeps in its work folder.
@@ -59,6 +59,11 @@ impl Survey {
         Self { items: walk.items, left_out }
     }
 
+    /// Returns the path of everything that is not a folder.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.items.iter().filter(|item| item.kind != ItemKind::Folder).map(|item| &*item.path)
+    }
+
     /// What the user has to know of `left_out`.
     pub fn warning(&self) -> Option<String> {
         let first: Vec<_> = self.left_out.iter().take(4).map(|folder| folder.to_string_lossy()).collect();
@@ -66,29 +71,6 @@ impl Survey {
             (counted(self.left_out.len(), "folder"), if self.left_out.len() > first.len() { ", …" } else { "" });
         (!first.is_empty()).then(|| format!("the design root is large, so sandboxes leave out {count} that no command or script names ({}{more}); list under `copy` any that the tests need", first.join(", ")))
     }
-}
-
-/// A folder that is left out, or used where it is, whatever the config says.
-pub fn is_never_copied(folder: &Path) -> bool {
-    let name = folder.file_name().unwrap_or_default();
-    is_disposable(name)
-        || name.as_encoded_bytes().starts_with(MARK.as_bytes())
-        || is_environment(folder)
-        || is_cache(folder)
-}
-
-/// Whether a folder of this `name` only ever holds version control's data, or what a build makes again.
-fn is_disposable(name: &OsStr) -> bool {
-    let built = PROFILES.iter().flat_map(|profile| profile.build_folders);
-    [".git", ".hg", ".svn"].iter().chain(built).any(|disposable| name == *disposable)
-}
-
-fn is_environment(folder: &Path) -> bool {
-    folder.ends_with("node_modules") || ["pyvenv.cfg", "conda-meta"].iter().any(|name| folder.join(name).exists())
-}
-
-fn is_cache(folder: &Path) -> bool {
-    folder.join("CACHEDIR.TAG").exists() || FolderKind::of(folder) == Some(FolderKind::Results)
 }
 
 struct SurveyWalk<'p> {

@@ -1,111 +1,144 @@
-//! Judges one mutant.
+//! Takes one mutant through its steps, in a shared build or in its own, and collects the outcomes.
 
-use std::time::Instant;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::shared_build::SharedBuilds;
-use crate::campaign::baseline::Baseline;
-use crate::campaign::exec::attempt::{Attempt, Expectation, RunRequest};
-use crate::campaign::exec::executor::{Executor, Slot, Workspace};
-use crate::campaign::oracle::Finding;
-use crate::campaign::{Activity, baseline};
+use crate::campaign::Activity;
+use crate::campaign::baseline::{Baseline, run_unchanged};
+use crate::campaign::exec::{
+    Attempt, Executor, Expectation, RunRequest, SandboxState, Slot, Slowdown, Workspace, limits,
+};
+use crate::campaign::schedule::shared_build::GuardBuilder;
 use crate::error::is_interruption;
-use crate::mutant::{Judgement, Mutant, Strategy, Verdict};
+use crate::mutant::{ErrorCause, InputsId, InvalidCause, Judgement, Mutant, Outcome, Step, StepOutcome, Strategy};
 use crate::pool::Lease;
 use crate::store::logs;
-use crate::store::logs::{LogOwner, Logs};
+use crate::store::logs::LogOwner;
 
-impl Executor {
-    /// Gives `mutant` its verdict and stores its logs. The only errors are an interruption and logs that cannot be stored.
-    pub async fn judge(
-        &self,
-        lease: &Lease,
-        calibration: &Baseline,
-        once: Option<&SharedBuilds>,
-        mutant: &Mutant,
-    ) -> Result<Judgement> {
-        let started = Instant::now();
-        let without_run = |verdict, reason: String| {
-            let logs = Logs { console: format!("{reason}\n").into_bytes(), files: Vec::new() };
-            (
-                Attempt { steps: Vec::new(), finding: Some((usize::MAX, Finding { verdict, reason })), logs },
-                Strategy::Rebuild,
-            )
-        };
-        let run = async {
-            if let Some(once) = once
-                && let Some(judged) = once.judge(self, lease, calibration, mutant).await?
-            {
-                return anyhow::Ok(judged);
-            }
-            Ok((self.simulate(lease, calibration, mutant).await?, Strategy::Rebuild))
-        };
-        let (attempt, strategy) = match mutant.problem() {
-            Some(problem) => without_run(Verdict::Invalid, format!("the patch does not apply: {problem}")),
-            None => match run.await {
-                Ok(judged) => judged,
+/// What a worker needs to judge mutants. Clones share everything.
+#[derive(Clone)]
+pub struct Judge {
+    pub executor: Arc<Executor>,
+    pub baseline: Arc<Baseline>,
+    /// The baseline's inputs are stored under this id.
+    pub inputs: InputsId,
+    pub shared_builds: Option<Arc<SharedBuilds>>,
+}
+
+/// What came of running a mutant.
+struct MutantRun {
+    outcomes: Vec<StepOutcome>,
+    strategy: Strategy,
+    attempt: Attempt,
+}
+
+impl Judge {
+    /// Judges `mutant` and stores its logs. The only errors are an interruption and logs that cannot be stored.
+    pub async fn judge(&self, lease: &Lease, mutant: &Mutant) -> Result<Judgement> {
+        let (started, project) = (Instant::now(), &self.executor.project);
+        let MutantRun { outcomes, strategy, attempt } = match mutant.problem() {
+            Some(problem) => self.not_run(Outcome::Invalid(InvalidCause::PatchDoesNotApply(problem.to_owned()))),
+            None => match self.run(lease, mutant).await {
+                Ok(run) => run,
                 Err(error) if is_interruption(&error) => return Err(error),
-                Err(error) => without_run(Verdict::Error, format!("{error:#}")),
+                Err(error) => self.not_run(Outcome::Error(ErrorCause::Internal(format!("{error:#}")))),
             },
         };
-        logs::write(&self.project.results.path, LogOwner::Mutant(mutant.id), &attempt.logs)?;
-        let config = &self.project.config;
-        let passed =
-            if strategy == Strategy::Inferred { "no test makes it give another value" } else { "every test passed" };
+        logs::write(&project.results.path, LogOwner::Mutant(mutant.id), &attempt.logs)?;
+        let has_run_and_passed = strategy != Strategy::Inferred && outcomes.iter().all(|step| step.outcome.is_pass());
         Ok(Judgement {
-            verdict: attempt.verdict(),
-            test: attempt.finding.as_ref().and_then(|(position, _)| self.steps.get(*position)?.name.clone()),
-            new_output: (attempt.finding.is_none() && strategy != Strategy::Inferred)
-                .then(|| calibration.news_in(config, &attempt))
-                .flatten(),
-            reason: attempt.finding.map_or_else(|| passed.to_owned(), |(_, finding)| finding.reason),
+            outcomes,
+            patch: mutant.patch.digest(),
+            new_output: has_run_and_passed.then(|| self.baseline.unfamiliar_line(&project.config, &attempt)).flatten(),
             strategy,
-            diagnosis: None,
-            seed: self.seed,
+            seed: self.baseline.inputs.seeds.effective(&project.config),
             millis: started.elapsed().as_millis() as u64,
+            diagnosis: None,
         })
     }
 
-    async fn simulate(&self, lease: &Lease, calibration: &Baseline, mutant: &Mutant) -> Result<Attempt> {
-        let mut workspace = self.workspace(lease, Slot::Plain).await?;
-        let (changes, probe) =
-            calibration.proof.changes_for(mutant, workspace.scratch.path(), calibration.bounds_edges_of(mutant));
-        let setup = |expected| RunRequest::afresh(Activity::Mutant(mutant.id), &changes, expected);
-        let mut attempt = self.attempt(&mut workspace, setup(&calibration.expected)).await?;
-        let relaxed;
-        if attempt.timed_out_asleep() {
-            relaxed = self.limits_now(&mut workspace, &calibration.expected).await?;
-            attempt = self.attempt(&mut workspace, setup(&relaxed)).await?;
+    /// Runs the baseline again, to show that the machine has not broken meanwhile.
+    pub async fn recheck_baseline(&self, lease: &Lease, needs_clean_build: bool) -> Result<()> {
+        // A clean build costs as much as many guarded runs, and they use nothing that it would check.
+        let builder = GuardBuilder::of_guards(&self.executor, &self.baseline);
+        if self.shared_builds.is_some() && !needs_clean_build && builder.still_passes(lease).await.unwrap_or(false) {
+            return Ok(());
         }
-        // A build that fails unseen may leave no program to start, which is not the machine's fault.
-        let may_be_unbuilt = attempt.finding.as_ref().is_none_or(|(_, finding)| {
-            finding.verdict == Verdict::Killed || finding.reason.contains("could not start")
-        });
-        if may_be_unbuilt && probe.is_some_and(|probe| calibration.proof.misses(&attempt, probe)) {
-            attempt.finding = Some((
-                usize::MAX,
-                Finding {
-                    verdict: Verdict::Invalid,
-                    reason: "it does not build: no simulation of it started".to_owned(),
-                },
-            ));
-        }
-        Ok(attempt)
+        let expected = limits::relaxed(&self.baseline.expected, Slowdown::Recheck);
+        run_unchanged(&self.executor, lease, &expected, "the baseline no longer passes").await.map(drop)
     }
 
-    /// The limits for a second try, which are wider if the baseline has slowed down too.
-    async fn limits_now(&self, workspace: &mut Workspace, expected: &[Expectation]) -> Result<Vec<Expectation>> {
-        let config = &self.project.config;
+    fn not_run(&self, outcome: Outcome) -> MutantRun {
+        let attempt = Attempt::with_log(&outcome.describe(""));
+        MutantRun {
+            outcomes: vec![StepOutcome::of_whole_mutant(outcome, self.inputs)],
+            strategy: Strategy::Rebuild,
+            attempt,
+        }
+    }
+
+    fn outcome_of(&self, step: &Step, outcome: Outcome, elapsed: Duration) -> StepOutcome {
+        let millis = elapsed.as_millis() as u64;
+        StepOutcome { kind: Some(step.kind), test: step.name.clone(), outcome, inputs: self.inputs, millis }
+    }
+
+    fn outcomes_in(&self, attempt: &Attempt) -> Vec<StepOutcome> {
+        attempt.steps.iter().map(|run| self.outcome_of(&run.step, run.outcome.clone(), run.elapsed)).collect()
+    }
+
+    async fn run(&self, lease: &Lease, mutant: &Mutant) -> Result<MutantRun> {
+        let Some(shared) = &self.shared_builds else { return self.run_alone(lease, mutant).await };
+        let Some(attempt) = shared.run(&self.executor, lease, &self.baseline, mutant).await? else {
+            return self.run_alone(lease, mutant).await;
+        };
+        let mut outcomes = self.outcomes_in(&attempt);
+        let spared = self.executor.tests().into_iter().filter(|&test| attempt.step(test).is_none());
+        for test in spared.filter(|&test| !shared.may_matter(mutant.id, test)) {
+            outcomes.push(self.outcome_of(&self.executor.steps[test], Outcome::NotReached, Duration::ZERO));
+        }
+        let strategy = if attempt.steps.is_empty() { Strategy::Inferred } else { Strategy::Once };
+        Ok(MutantRun { outcomes, strategy, attempt })
+    }
+
+    /// Gives `mutant` a clean build of its own.
+    async fn run_alone(&self, lease: &Lease, mutant: &Mutant) -> Result<MutantRun> {
+        let Self { executor, baseline, .. } = self;
+        let (mut workspace, check) = (executor.workspaces.get(lease, Slot::Plain).await?, &baseline.sandbox_check);
+        let (files, probe) = check.files_for(mutant, workspace.scratch.path(), baseline.counts_edges_of(mutant));
+        let request = |expected| RunRequest::new(Activity::Mutant(mutant.id), SandboxState::Fresh(&files), expected);
+        let mut attempt = executor.run(&mut workspace, request(&baseline.expected)).await?;
+        let remeasured;
+        if attempt.timed_out_asleep() {
+            remeasured = self.remeasure(&mut workspace).await?;
+            attempt = executor.run(&mut workspace, request(&remeasured)).await?;
+        }
+        // A build that fails unseen may leave no program to start, which is not the machine's fault.
+        let may_be_unbuilt = attempt
+            .failure()
+            .is_none_or(|step| matches!(step.outcome, Outcome::Failed(_) | Outcome::Error(ErrorCause::CannotStart(_))));
+        let outcomes = if may_be_unbuilt && probe.is_some_and(|probe| check.misses(&attempt, probe)) {
+            vec![StepOutcome::of_whole_mutant(Outcome::Invalid(InvalidCause::NeverSimulated), self.inputs)]
+        } else {
+            self.outcomes_in(&attempt)
+        };
+        Ok(MutantRun { outcomes, strategy: Strategy::Rebuild, attempt })
+    }
+
+    /// Returns the expectations for a second try, whose limits are wider if the baseline has slowed down too.
+    async fn remeasure(&self, workspace: &mut Workspace) -> Result<Vec<Expectation>> {
+        let config = &self.executor.project.config;
         if config.timeout.is_some() {
-            return Ok(expected.to_vec());
+            return Ok(self.baseline.expected.clone());
         }
-        let mut relaxed = expected.to_vec();
-        relaxed.iter_mut().for_each(|step| step.limits.running *= 20);
-        let now = self.attempt(workspace, RunRequest::afresh(Activity::Check, &[], &relaxed)).await?;
-        for ((step, run), planned) in relaxed.iter_mut().zip(&now.steps).zip(&self.steps) {
-            step.limits = baseline::limits(config, planned.builds, [run, &step.baseline].into_iter());
+        let mut expected = limits::relaxed(&self.baseline.expected, Slowdown::BusyMachine);
+        let request = RunRequest::new(Activity::Check, SandboxState::Fresh(&[]), &expected);
+        for run in self.executor.run(workspace, request).await?.steps {
+            let step = &mut expected[run.position];
+            step.limits = limits::measured(config, &[&run, &step.baseline]);
         }
-        Ok(relaxed)
+        Ok(expected)
     }
 }

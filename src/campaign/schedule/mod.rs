@@ -1,7 +1,12 @@
 //! Decides which mutant meets which test next, and in which build.
 
-pub mod judge;
-pub mod queue;
-pub mod run;
+mod dispatcher;
+mod judge;
+mod queue;
+mod run;
 pub mod shared_build;
-pub mod throughput;
+mod throughput;
+
+pub use queue::MutantQueue;
+pub use run::{CachedBaseline, CampaignRun};
+pub use throughput::Throughput;

@@ -218,7 +218,7 @@ impl State {
             }
             campaign::Event::Tokens(usage) => self.model.current = usage,
             campaign::Event::Undiagnosed(left) => {
-                self.explaining.get_or_insert(DiagnosisProgress { phase: Phase::Watching, left }).left = left
+                self.explaining.get_or_insert(DiagnosisProgress { phase: Phase::AddingMonitors, left }).left = left
             }
             campaign::Event::Diagnosed { id, diagnosis } => self.table.diagnose(id, diagnosis),
             campaign::Event::Spent(_) => {}

@@ -188,7 +188,8 @@ impl MutantTable {
 
     pub fn diagnose(&mut self, id: MutantId, diagnosis: Diagnosis) {
         let Some(position) = self.position(id) else { return };
-        if let Some(last) = self.status.entries[position].last.as_mut().filter(|last| last.verdict == Verdict::Survived)
+        if let Some(last) =
+            self.status.entries[position].last.as_mut().filter(|last| last.verdict() == Verdict::Survived)
         {
             self.explained.insert(id, (diagnosis.finding, diagnosis.cause.clone()));
             (Arc::make_mut(last).diagnosis, self.groups_outdated) = (Some(diagnosis.into()), true);

@@ -14,7 +14,7 @@ use crate::campaign;
 use crate::campaign::review::inspect::Inspection;
 use crate::campaign::{Activity, Phase, Project, Selection, Status};
 use crate::engine::{Command, Event, Loaded};
-use crate::mutant::{Judgement, MutantId, Strategy as How, Tally, Verdict};
+use crate::mutant::{InputsId, Judgement, MutantId, Outcome, StepOutcome, Strategy as How, Tally, Verdict};
 use crate::store::PastRun;
 use crate::store::logs::{LogOwner, Logs};
 use crate::tools::Inspector;
@@ -90,19 +90,11 @@ impl Screen {
 
     fn judge(&mut self, id: MutantId, verdict: Verdict) {
         let reason = if verdict == Verdict::Survived { "every test passed" } else { "the test failed" }.to_owned();
-        self.follow(campaign::Event::Judged {
-            id,
-            judgement: Judgement {
-                verdict,
-                reason,
-                test: None,
-                diagnosis: None,
-                new_output: None,
-                strategy: How::Rebuild,
-                seed: 1,
-                millis: 20,
-            },
-        });
+        let outcomes = vec![StepOutcome::of_whole_mutant(Outcome::VerdictOnly { verdict, reason }, InputsId(1))];
+        let (patch, new_output, diagnosis) = Default::default();
+        let judgement =
+            Judgement { outcomes, patch, new_output, strategy: How::Rebuild, seed: 1, millis: 20, diagnosis };
+        self.follow(campaign::Event::Judged { id, judgement });
     }
 
     fn store_log(&mut self, subject: LogOwner, console: &[u8]) {

@@ -1,17 +1,85 @@
-//! The files through which a guarded simulation is told what to run, and tells what it did.
+//! How bitmoth and the code that it adds to a design talk to each other, whatever commands run the simulation.
+//!
+//! They share one folder. bitmoth writes the [`Instructions`] before a step, and takes the [`Recording`] after it.
+//!
+//! - `instructions` holds the number of the mutant to run and the limit on clock edges. For each, 0 means none.
+//! - `monitor-MODULE` switches a module's monitors on. It holds a first sample and a count, or `0 0` for digests.
+//! - `record` gets a line for each report of a probe, a guard, a counter or a monitor; see [`Recording::add`].
+//! - `trace-MODULE-INSTANCE` gets `start` from each simulation, and then the samples, which are too many for `record`.
 
-use std::collections::BTreeSet;
-use std::io;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-/// Tells the next simulation to run mutant `number`, or with 0 none.
-pub fn choose(scratch: &Path, number: u32) -> io::Result<()> {
-    std::fs::write(scratch.join("choice"), format!("{number}\n"))
+use crate::tools::text;
+
+/// A simulation prints this when it stops itself as hung.
+pub const HUNG: &str = "bitmoth: hung";
+/// A probe that cannot reach our folder, as in a container, prints this and its number.
+pub const PROBE_LINE: &str = "bitmoth probe ";
+pub const INSTRUCTIONS: &str = "instructions";
+pub const MONITOR: &str = "monitor-";
+pub const RECORD: &str = "record";
+pub const TRACE: &str = "trace-";
+
+/// Returns `text` as a string literal of Verilog or of C.
+pub fn literal(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""))
 }
 
-/// Tells the next simulation how many clock edges it may have, or with `None` to record them.
-pub fn allow(scratch: &Path, edges: Option<u64>) -> io::Result<()> {
-    std::fs::write(scratch.join("edges"), format!("{}\n", edges.unwrap_or(0)))
+/// Returns the path of the file `name` as a string literal.
+pub fn file(folder: &Path, name: &str) -> String {
+    literal(&folder.join(name).to_string_lossy())
+}
+
+/// Returns statements that add a `line`, given as the arguments of `$fdisplay`, to the record.
+///
+/// The file is closed at once, since a harness may never run a `final` block, and other instances write to it too.
+pub fn report(folder: &Path, handle: &str, line: &str) -> String {
+    let record = file(folder, RECORD);
+    format!(
+        "{handle} = $fopen({record}, \"a\"); if ({handle} != 0) begin $fdisplay({handle}, {line}); $fclose({handle}); end"
+    )
+}
+
+/// What a module's monitors write for each sample.
+#[derive(Debug, Clone, Copy)]
+pub enum Sampling {
+    /// They write one digest of the outputs, and one of the other signals.
+    Digests,
+    /// They write the time and every value, but only within this window of samples.
+    Values { first: u64, count: u64 },
+}
+
+/// What the simulations of the next step are to do. By default they run the original, and monitors are off.
+#[derive(Debug, Clone, Default)]
+pub struct Instructions {
+    /// The guards choose the mutant with this number.
+    pub mutant: Option<u32>,
+    /// The simulation stops itself after this many edges of a clock. Without a limit, it reports how many there are.
+    pub edge_limit: Option<u64>,
+    /// The monitors of these modules are on.
+    pub monitors: BTreeMap<usize, Sampling>,
+}
+
+fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok())
+}
+
+impl Instructions {
+    pub fn write(&self, folder: &Path) -> io::Result<()> {
+        for name in names_in(folder).filter(|name| name.starts_with(MONITOR) || name.starts_with(TRACE)) {
+            fs::remove_file(folder.join(name))?;
+        }
+        for (module, sampling) in &self.monitors {
+            let window = match sampling {
+                Sampling::Digests => "0 0\n".to_owned(),
+                Sampling::Values { first, count } => format!("{first} {count}\n"),
+            };
+            fs::write(folder.join(format!("{MONITOR}{module}")), window)?;
+        }
+        fs::write(folder.join(INSTRUCTIONS), format!("{} {}\n", self.mutant.unwrap_or(0), self.edge_limit.unwrap_or(0)))
+    }
 }
 
 /// An instance of a module that has a monitor.
@@ -19,68 +87,91 @@ pub fn allow(scratch: &Path, edges: Option<u64>) -> io::Result<()> {
 pub struct Instance {
     pub module: usize,
     pub path: String,
-    /// Of its switches, and then of its parameters.
+    /// The values of the module's switches come first, and then those of its parameters.
     pub values: Vec<String>,
 }
 
 impl Instance {
-    /// Whether `path` is its own, or that of one below it.
+    /// Whether `path` is the path of this instance, or of one below it.
     pub fn holds(&self, path: &str) -> bool {
         path.strip_prefix(&self.path).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     }
 }
 
-/// What the simulations of one command have recorded.
+/// What the simulations of one step have reported.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Recording {
-    /// The modules that were simulated.
+    /// The probes with these numbers have reported that their files are simulated.
+    pub simulated_files: BTreeSet<usize>,
+    /// These probes have said the same in the step's output.
+    pub printed_files: BTreeSet<usize>,
+    /// The probes ran in the simulators with these names.
+    pub simulators: BTreeSet<String>,
+    /// These modules with guards were simulated.
     pub modules: BTreeSet<usize>,
-    /// The mutants that they ran.
-    pub numbers: BTreeSet<u32>,
-    /// The mutants that would have made a difference.
+    /// Their guards chose the mutants with these numbers, where 0 is the original.
+    chosen: BTreeSet<u32>,
+    /// These mutants would have made a difference.
     pub hits: BTreeSet<u32>,
-    /// No clock had more edges.
+    /// No clock had more edges than this.
     pub edges: u64,
     pub hung: bool,
     pub instances: BTreeSet<Instance>,
-    /// Those that were not what the parser took them for.
+    /// These macros were not what the parser took them for.
     pub macros: BTreeSet<String>,
+    /// The file of samples for each module and instance. The next step removes those that are still there.
+    pub traces: BTreeMap<(usize, String), PathBuf>,
     /// Some line made no sense, so others may be missing.
     pub damaged: bool,
 }
 
 impl Recording {
-    /// Reads and removes the record.
-    pub fn take(scratch: &Path) -> Self {
-        let path = scratch.join("record");
-        let mut record = Self::default();
-        if let Ok(text) = std::fs::read_to_string(&path) {
-            let is_whole = text.lines().all(|line| record.add(line).is_some());
-            record.damaged = std::fs::remove_file(&path).is_err() || !is_whole || !text.ends_with('\n');
+    /// Reads and removes the record in `folder`.
+    pub fn take(folder: &Path) -> Self {
+        let (path, mut recording) = (folder.join(RECORD), Self::default());
+        if let Ok(text) = fs::read(&path).map(text::owned) {
+            let unreadable = text.lines().filter(|line| recording.add(line).is_none()).count();
+            recording.damaged = fs::remove_file(&path).is_err() || unreadable > 0 || !text.ends_with('\n');
         }
-        record
+        recording.traces.extend(names_in(folder).filter_map(|name| {
+            let (module, instance) = name.strip_prefix(TRACE)?.split_once('-')?;
+            Some(((module.parse().ok()?, instance.to_owned()), folder.join(&name)))
+        }));
+        recording
     }
 
+    /// Takes in the reports that probes have printed in `output`.
+    pub fn add_printed(&mut self, output: &str) {
+        let numbers = output.split(PROBE_LINE).skip(1).filter_map(|rest| rest.lines().next());
+        self.printed_files.extend(numbers.filter_map(|number| number.trim().parse::<usize>().ok()));
+    }
+
+    /// Takes in one line of the record. Returns `None` if it makes no sense.
     fn add(&mut self, line: &str) -> Option<()> {
-        match line.split(' ').collect::<Vec<_>>().as_slice() {
+        match line.split(' ').collect::<Vec<_>>()[..] {
+            ["simulated", file, simulator] => {
+                self.simulated_files.insert(file.parse().ok()?);
+                self.simulators.insert(simulator.to_owned());
+            }
             ["ran", module, number] => {
-                _ = (self.modules.insert(module.parse().ok()?), self.numbers.insert(number.parse().ok()?))
+                self.modules.insert(module.parse().ok()?);
+                self.chosen.insert(number.parse().ok()?);
             }
             ["hit", number] => _ = self.hits.insert(number.parse().ok()?),
             ["edges", count] => self.edges = self.edges.max(count.parse().ok()?),
-            ["instance", module, path, values @ ..] => {
-                let values = values.iter().map(|value| (*value).to_owned()).collect();
-                self.instances.insert(Instance { module: module.parse().ok()?, path: (*path).to_owned(), values });
-            }
-            ["macro", name] => _ = self.macros.insert((*name).to_owned()),
             ["hung"] => self.hung = true,
+            ["instance", module, path, ref values @ ..] => {
+                let values = values.iter().map(|value| (*value).to_owned()).collect();
+                self.instances.insert(Instance { module: module.parse().ok()?, path: path.to_owned(), values });
+            }
+            ["macro", name] => _ = self.macros.insert(name.to_owned()),
             _ => return None,
         }
         Some(())
     }
 
-    /// Whether something was simulated, and all of it ran mutant `number`.
-    pub fn shows(&self, number: u32) -> bool {
-        !self.damaged && self.numbers.iter().eq([&number])
+    /// Whether some guards were simulated, and all of them chose this `mutant`, or with `None` the original.
+    pub fn ran_only(&self, mutant: Option<u32>) -> bool {
+        !self.damaged && self.chosen.iter().eq([&mutant.unwrap_or(0)])
     }
 }

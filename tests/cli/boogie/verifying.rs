@@ -70,6 +70,24 @@ fn the_example_is_found_brittle_shrunk_reproduced_and_remembered() {
 }
 
 #[test]
+fn runs_that_format_1_stored_are_not_made_again() {
+    let project = with_program(SMALL);
+    let (calls, arguments) = (spy(&project), "p.bpl --count 3 --boogie ./spy");
+    let (report, before) = (project.verify(arguments, 0), calls());
+    // A run's key depends on the installed Boogie, so no stored file could serve. These runs are laid out as it had them.
+    let database = rusqlite::Connection::open(project.root.join("results/boogie/bitmoth.db")).unwrap();
+    let as_format_1 = "
+        INSERT INTO notes SELECT 'runs ' || program, json_group_array(json(run) ORDER BY turn) FROM boogie_runs GROUP BY program;
+        INSERT INTO notes VALUES ('boogie format', '1');
+        CREATE TABLE verdicts (id TEXT PRIMARY KEY, basis INTEGER NOT NULL, patch TEXT NOT NULL, outcome TEXT NOT NULL);
+        DROP TABLE boogie_runs; DROP TABLE outcomes; DROP TABLE judgements; ALTER TABLE inputs RENAME TO bases;
+        PRAGMA user_version = 1;";
+    database.execute_batch(as_format_1).unwrap();
+    assert_eq!((project.verify(arguments, 0), calls()), (report, before));
+    assert!(!database.prepare("SELECT 1 FROM notes").unwrap().exists([]).unwrap());
+}
+
+#[test]
 fn a_lost_trigger_stands_apart() {
     let project = with_program(
         "function f(int): int; function hint(int): bool;\n\

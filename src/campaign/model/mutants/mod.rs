@@ -15,8 +15,10 @@ use tokio::task::block_in_place;
 use super::conversation::Conversation;
 use crate::campaign::mutants::add;
 use crate::campaign::mutants::filter::Filter;
-use crate::campaign::results::status::Status;
+use crate::campaign::mutants::generate::Selection;
+use crate::campaign::results::Status;
 use crate::campaign::{Event, Events, Project};
+use crate::config::MutationEngine;
 use crate::error::bad_input;
 use crate::llm::salvage;
 use crate::mutant::{Mutant, MutantId};
@@ -41,6 +43,31 @@ pub struct MutantsRequest {
     pub block: Option<(String, u32)>,
     /// In the user's words.
     pub wish: Option<String>,
+}
+
+/// Divides a `selection` into what the operators are to make, and what a model is to be asked for.
+/// Under `both`, each gets half of a count, and its own types.
+pub fn divide(
+    selection: Selection,
+    project: &Project,
+    engine: MutationEngine,
+) -> (Option<Selection>, Option<MutantsRequest>) {
+    let request = |Selection { count, seed, filter }| MutantsRequest { count, seed, filter, ..Default::default() };
+    match engine {
+        MutationEngine::Operators => (Some(selection), None),
+        MutationEngine::Llm => (None, Some(request(selection))),
+        MutationEngine::Both => {
+            let Selection { count, seed, filter } = selection;
+            let is_category = |kind: &String| CATEGORIES.iter().any(|category| category.eq_ignore_ascii_case(kind));
+            let (theirs, ours) = filter.types.iter().cloned().partition(is_category);
+            let total = count.or(project.config.num_mutations);
+            let half = |count: Option<usize>, types: Vec<String>| {
+                let is_wanted = count != Some(0) && types.is_empty() == filter.types.is_empty();
+                is_wanted.then(|| Selection { count, seed, filter: Filter { types, ..filter.clone() } })
+            };
+            (half(total.map(|total| total / 2), ours), half(total.map(|total| total.div_ceil(2)), theirs).map(request))
+        }
+    }
 }
 
 /// What has come of a request.

@@ -5,20 +5,16 @@ use tokio::task::block_in_place;
 
 use crate::campaign::Activity;
 use crate::campaign::baseline::Baseline;
-use crate::campaign::exec::attempt::{Attempt, Expectation, RunRequest, SandboxState};
-use crate::campaign::exec::executor::{Executor, Workspace};
-use crate::tools::process::Limits;
+use crate::campaign::exec::{Attempt, Executor, RunRequest, SandboxState, Slot, Slowdown, Workspace, limits};
+use crate::campaign::oracle::reports_failure;
+use crate::pool::Lease;
 use crate::tools::text;
 use crate::verilog::instrument::guard::{GuardMode, GuardSite, Guards};
-use crate::verilog::instrument::protocol;
-
-/// How much slower than the original a design with guards or probes may be.
-const SLOWDOWN: u32 = 10;
 
 pub struct GuardBuilder<'b> {
     pub executor: &'b Executor,
-    pub calibration: &'b Baseline,
-    pub purpose: GuardMode,
+    pub baseline: &'b Baseline,
+    pub mode: GuardMode,
 }
 
 /// Why a build is of no use.
@@ -27,90 +23,77 @@ pub struct BadBuild {
     log: String,
 }
 
-impl BadBuild {
-    fn of(attempt: &Attempt, cause: &str) -> Self {
-        Self { cause: cause.to_owned(), log: text::plain(&attempt.logs.joined()) }
-    }
-}
-
 impl<'b> GuardBuilder<'b> {
-    pub fn of_guards(executor: &'b Executor, calibration: &'b Baseline) -> Self {
-        Self { executor, calibration, purpose: GuardMode::Guard { counts_edges: calibration.edges_save_time } }
+    pub fn of_guards(executor: &'b Executor, baseline: &'b Baseline) -> Self {
+        Self { executor, baseline, mode: GuardMode::Guard { counts_edges: baseline.edges_save_time } }
     }
 
-    fn patient(&self) -> Vec<Expectation> {
-        let relaxed = |step: &Expectation| {
-            let mut baseline = step.baseline.clone();
-            // A run that builds nothing prints less; `news_exactly` is checked instead.
-            baseline.evidence.transcript = None;
-            Expectation {
-                baseline,
-                limits: Limits { running: SLOWDOWN * step.limits.running, ..step.limits },
-                edges: None,
-            }
-        };
-        self.calibration.expected.iter().map(relaxed).collect()
+    /// Runs the `steps` with no mutant chosen.
+    pub async fn run(&self, workspace: &mut Workspace, start: SandboxState<'_>, steps: &[usize]) -> Result<Attempt> {
+        let expected = limits::relaxed(&self.baseline.expected, Slowdown::Guards);
+        self.executor.run(workspace, RunRequest::new(Activity::Check, start, &expected).only(steps)).await
     }
 
-    /// Runs the `tests` of the built design, with no mutant.
-    pub async fn run(&self, workspace: &mut Workspace, start: SandboxState<'_>, tests: &[usize]) -> Result<Attempt> {
-        protocol::choose(workspace.scratch.path(), 0)?;
-        self.executor
-            .attempt(
-                workspace,
-                RunRequest {
-                    task: Activity::Check,
-                    start,
-                    steps: Some(tests),
-                    expected: &self.patient(),
-                    exhaustive: false,
-                },
-            )
-            .await
+    /// Whether the worker's guarded build passes with no mutant chosen.
+    pub async fn still_passes(&self, lease: &Lease) -> Result<bool> {
+        let mut workspace = self.executor.workspaces.get(lease, Slot::Guarded).await?;
+        let tests = self.executor.tests();
+        Ok(workspace.kept_build.is_some() && self.run(&mut workspace, SandboxState::Built, &tests).await?.has_passed())
     }
 
-    /// Builds `guards` in `bench`, and leaves it ready to run mutants. Returns a run with none, in which nothing was built anew.
-    pub async fn build(&self, workspace: &mut Workspace, guards: &Guards) -> Result<Result<Attempt, BadBuild>> {
-        let changes = block_in_place(|| guards.render(self.purpose, workspace.scratch.path()));
-        let all: Vec<_> = (0..self.executor.steps.len()).collect();
-        let first = self.run(workspace, SandboxState::Afresh(&changes), &all).await?;
-        if let Some((_, finding)) = &first.finding {
-            return Ok(Err(BadBuild::of(&first, &finding.reason)));
+    /// Whether each test of the built design can run without the others.
+    pub async fn has_independent_tests(&self, workspace: &mut Workspace) -> Result<bool> {
+        // One test may check what another writes, and pass alone on an old copy of that or on none.
+        let mut is_independent = self.baseline.sandbox_check.idle_tests.is_empty() && !self.baseline.rewrites_own_files;
+        for test in self.executor.tests().into_iter().skip(1) {
+            is_independent = is_independent && self.run(workspace, SandboxState::Built, &[test]).await?.has_passed();
         }
-        // Monitors only read, and are checked by their digests.
-        let news = |attempt: &Attempt| {
-            self.calibration.news_exactly(&self.executor.project.config, attempt).filter(|_| !guards.is_watched())
+        Ok(is_independent)
+    }
+
+    /// Builds `guards`, and leaves the workspace ready to run mutants. Returns a run with none, which built nothing.
+    pub async fn build(&self, workspace: &mut Workspace, guards: &Guards) -> Result<Result<Attempt, BadBuild>> {
+        let files = block_in_place(|| guards.render(self.mode, workspace.scratch.path()));
+        let first =
+            self.run(workspace, SandboxState::Fresh(&files), &Vec::from_iter(0..self.executor.steps.len())).await?;
+        if let Some(failure) = first.failure() {
+            return Ok(Err(BadBuild { cause: failure.reason(), log: first.log() }));
+        }
+        // Monitors only read, and are checked by their digests instead.
+        let differing_line = |attempt: &Attempt| {
+            self.baseline.differing_line(&self.executor.project.config, attempt).filter(|_| !guards.has_monitors())
         };
         let mut again = self.run_again(workspace).await?;
         // Some Makefiles have more to build the second time.
-        if again.finding.is_none() && news(&again).is_some() {
+        if again.has_passed() && differing_line(&again).is_some() {
             again = self.run_again(workspace).await?;
         }
         // A stamp that makes `make` skip a test shows as a simulation that reports the first time only.
         let reports = |attempt: &Attempt, position| {
-            attempt.step(position).map(|step| (step.record.modules.clone(), step.record.instances.len()))
+            attempt.step(position).map(|step| (step.recording.modules.clone(), step.recording.instances.len()))
         };
         let repeats = self.executor.tests().into_iter().all(|test| reports(&first, test) == reports(&again, test));
-        let is_shown = again.steps.iter().any(|step| step.record.shows(0) || !step.record.instances.is_empty());
-        let cause = match (&again.finding, news(&again)) {
-            (Some((_, finding)), _) => format!("in a second run, {}", finding.reason),
+        let is_shown =
+            again.steps.iter().any(|step| step.recording.ran_only(None) || !step.recording.instances.is_empty());
+        let cause = match (again.failure(), differing_line(&again)) {
+            (Some(failure), _) => format!("in a second run, {}", failure.reason()),
             _ if !repeats || !is_shown => "a second run of the tests does not simulate it".to_owned(),
             (None, Some(line)) => format!("it prints `{line}`, which the baseline does not"),
             (None, None) => return Ok(Ok(again)),
         };
-        Ok(Err(BadBuild::of(&again, &cause)))
+        Ok(Err(BadBuild { cause, log: again.log() }))
     }
 
-    /// What this run writes again is the test's output; the rest is the build, and stays.
+    /// Runs the tests once more. The files that they write again are their output; the rest is the build, and is kept.
     async fn run_again(&self, workspace: &mut Workspace) -> Result<Attempt> {
         block_in_place(|| workspace.sandbox.keep());
-        let attempt = self.run(workspace, SandboxState::AsItStands, &self.executor.tests()).await?;
+        let attempt = self.run(workspace, SandboxState::Unchanged, &self.executor.tests()).await?;
         workspace.sandbox.release_rewritten();
         Ok(attempt)
     }
 
-    /// Builds as many of `guards` as can be, in at most `budget` builds. `None` if there are none.
-    pub async fn salvage(
+    /// Builds as many of `guards` as are sound, in at most `budget` builds. Returns `None` if it finds none.
+    pub async fn build_sound_part(
         &self,
         workspace: &mut Workspace,
         guards: &Guards,
@@ -122,20 +105,13 @@ impl<'b> GuardBuilder<'b> {
             budget -= 1;
             let log = match self.build(workspace, &guards.with(&sites)).await? {
                 Ok(attempt) => return Ok(Some((guards.with(&sites), attempt))),
-                Err(refusal) => refusal.log,
+                Err(bad) => bad.log,
             };
-            let before = sites.len();
-            let errors: Vec<_> = log
-                .lines()
-                .filter(|line| crate::campaign::oracle::reports_failure(line))
-                .filter_map(text::location)
-                .collect();
-            sites.retain(|site| {
-                !errors
-                    .iter()
-                    .any(|(file, line)| file.ends_with(site.source.file_name()) && site.lines().contains(line))
-            });
-            if sites.len() == before {
+            let errors: Vec<_> = log.lines().filter(|line| reports_failure(line)).filter_map(text::location).collect();
+            let is_named = |site: &mut GuardSite| {
+                errors.iter().any(|(file, line)| file.ends_with(site.source.file_name()) && site.lines().contains(line))
+            };
+            if sites.extract_if(.., is_named).count() == 0 {
                 break;
             }
         }
@@ -143,8 +119,7 @@ impl<'b> GuardBuilder<'b> {
             return Ok(None);
         }
         // Each part is tried on top of what is known to be sound, and halved if it is not.
-        let (mut sound, mut parts): (Vec<GuardSite>, _) =
-            (Vec::new(), Vec::from(<[_; 2]>::from(sites.split_at(sites.len() / 2))));
+        let (mut sound, mut parts) = (Vec::new(), Vec::from(<[_; 2]>::from(sites.split_at(sites.len() / 2))));
         while let Some(part) = parts.pop().filter(|_| budget > 2) {
             budget -= 1;
             let together = [&sound, part].concat();
@@ -154,11 +129,10 @@ impl<'b> GuardBuilder<'b> {
                 parts.splice(..0, <[_; 2]>::from(part.split_at(part.len() / 2)));
             }
         }
+        if sound.is_empty() {
+            return Ok(None);
+        }
         let sound = guards.with(&sound);
-        Ok(if sound.sites.is_empty() {
-            None
-        } else {
-            self.build(workspace, &sound).await?.ok().map(|attempt| (sound, attempt))
-        })
+        Ok(self.build(workspace, &sound).await?.ok().map(|attempt| (sound, attempt)))
     }
 }

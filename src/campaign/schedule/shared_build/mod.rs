@@ -1,4 +1,4 @@
-//! Judges many mutants with one build. Whatever is in doubt here is left to a build of its own.
+//! Runs many mutants from one build, each behind a guard. Any mutant that is in doubt is left to a build of its own.
 
 mod builder;
 mod cost;
@@ -17,18 +17,16 @@ use tokio::task::block_in_place;
 
 use super::queue::MutantQueue;
 use crate::campaign::baseline::Baseline;
-use crate::campaign::exec::attempt::{Attempt, Expectation, RunRequest, SandboxState};
-use crate::campaign::exec::executor::{Executor, Slot};
-use crate::campaign::{Activity, Event, Phase, baseline};
-use crate::mutant::{Mutant, MutantId, Strategy, Verdict};
+use crate::campaign::exec::{
+    Attempt, Executor, Expectation, KeptBuild, RunRequest, SandboxState, Slot, StepRecord, Workspace, limits,
+};
+use crate::campaign::{Activity, Event, Phase};
+use crate::mutant::{Mutant, MutantId, Verdict};
 use crate::pool::{Lease, Priority};
-use crate::store::logs::Logs;
 use crate::tools::compile_cache::Optimisation;
+use crate::tools::process::Limits;
 use crate::tools::text::counted;
-use crate::verilog::instrument::guard::{GuardMode, GuardSite, GuardedMutant, Guards};
-
-/// The build that has every guard.
-const WHOLE: usize = 0;
+use crate::verilog::instrument::guard::{GuardSite, GuardedMutant, Guards};
 
 /// How the user wants mutants built.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -44,148 +42,127 @@ pub enum StrategyChoice {
 
 pub struct SharedBuilds {
     guards: Guards,
-    /// Each mutant's site, and its place there.
+    /// For each mutant, this has the position of its site among the guards, and its own position there.
     places: HashMap<MutantId, (usize, usize)>,
-    /// Which build holds each mutant that is to run with a guard.
+    /// Each mutant that is to run with a guard has the number of its build, from 0.
     builds: HashMap<MutantId, usize>,
-    /// Builds that did not behave as the baseline, and are not tried again.
+    /// The guards are spread over several builds, so no mutant runs in the one that has them all.
+    is_spread: bool,
+    /// These builds did not behave as the baseline, and are not tried again.
     failed: Mutex<HashSet<usize>>,
-    /// What the guarded design shows with no mutant.
+    /// These come from the guarded design with no mutant chosen.
     expected: Vec<Expectation>,
     reach: Reach,
     /// Each test passes alone, so tests may be left out and reordered.
-    independent: bool,
-    /// How many mutants of each module each test has caught.
+    has_independent_tests: bool,
+    /// For a module and a test, this counts the module's mutants that the test has caught.
     kills: Mutex<HashMap<(usize, usize), usize>>,
 }
 
 impl SharedBuilds {
-    /// Builds the guarded design, unless `preference`, the project or the measurements speak against it.
+    /// Builds the guarded design, unless the user's `choice`, the project or the measurements speak against it.
     pub async fn prepare(
         executor: &Executor,
-        calibration: &Baseline,
+        baseline: &Baseline,
         queue: &MutantQueue,
-        strategy_choice: StrategyChoice,
+        choice: StrategyChoice,
     ) -> Result<Option<Self>> {
-        let mutants = &queue.waiting();
-        let explain = async |cause: &str| {
-            if strategy_choice == StrategyChoice::Once
-                || calibration.build_time * mutants.len() as u32 > Duration::from_secs(300)
-            {
-                executor.events.send(Event::Warning(format!("each mutant is built alone: {cause}"))).await;
+        let Executor { project, pool, events, .. } = executor;
+        let (mutants, is_demanded) = (&queue.waiting(), choice == StrategyChoice::Once);
+        let give_up = async |cause: &str| {
+            if is_demanded || baseline.build_time * mutants.len() as u32 > Duration::from_secs(300) {
+                events.send(Event::Warning(format!("each mutant is built alone: {cause}"))).await;
             }
             Ok(None)
         };
-        let simulator = match (strategy_choice, calibration.guard_simulator()) {
+        let simulator = match (choice, baseline.guard_simulator()) {
             (StrategyChoice::Rebuild, _) => return Ok(None),
-            (_, Err(cause)) => return explain(cause).await,
+            (_, Err(cause)) => return give_up(cause).await,
             (_, Ok(simulator)) => simulator,
         };
-        let costs =
-            Costs { build: calibration.build_time, tests: calibration.test_time, workers: executor.pool.size() };
-        let is_wanted =
-            |count| count > 0 && (strategy_choice == StrategyChoice::Once || costs.is_worth_trying(count, simulator));
+        let costs = Costs { build: baseline.build_time, tests: baseline.test_time, workers: pool.size() };
+        let is_wanted = |count| count > 0 && (is_demanded || costs.is_worth_trying(count, simulator));
         if !is_wanted(mutants.len()) {
             return Ok(None);
         }
-        let guards = block_in_place(|| {
-            anyhow::Ok(executor.project.parse(&executor.project.config.compile_order())?.guards(mutants, simulator))
-        })?;
-        let count = guards.members().count();
-        if !is_wanted(count) {
+        let parse = || project.parse(&project.config.compile_order());
+        let guards = block_in_place(|| parse().map(|design| design.guards(mutants, simulator)))?;
+        if !is_wanted(guards.members().count()) {
             return Ok(None);
         }
 
-        executor.events.send(Event::Phase(Phase::Guarding)).await;
-        let share = calibration.test_time * (count / executor.pool.size()).max(1) as u32;
-        executor.optimise(Slot::Guarded, Optimisation::for_use(calibration.build_time, share));
+        events.send(Event::Phase(Phase::BuildingGuards)).await;
+        let Some((mut shared, (building, running))) = Self::build(executor, baseline, &guards).await? else {
+            return give_up("the design with guards does not build, or does not behave as the baseline").await;
+        };
+        let builds_every_time = building > baseline.build_time / 2;
+        if builds_every_time && baseline.build_time > baseline.test_time {
+            let advice = "put the build in `build_command`, and most mutants share one build";
+            events.send(Event::Warning(format!("the test command builds the design every time; {advice}"))).await;
+        }
+        let mut to_run: Vec<_> = mutants.iter().map(|mutant| mutant.id).collect();
+        to_run.retain(|&id| shared.places.contains_key(&id) && !shared.tests_for(executor, id).is_empty());
+        let extra = running.saturating_sub(baseline.test_time);
+        if is_demanded || !builds_every_time && costs.saving(to_run.len(), extra) > 0.0 {
+            let builds = shared.spread(&to_run, costs.builds(to_run.len(), extra));
+            // Mutants without a guard are dealt evenly among the others.
+            queue.arrange(|at, mutant| shared.builds.get(&mutant.id).copied().unwrap_or(at * builds / mutants.len()));
+            let (guarded, all) = (shared.places.len(), counted(mutants.len(), "mutant"));
+            events.send(Event::Note(format!("{guarded} of {all} share {}", counted(builds, "build")))).await;
+        }
+        Ok(Some(shared))
+    }
+
+    /// Builds the design with `guards` and the one with probes, side by side.
+    /// Also returns how long a guarded run with no mutant then spends building, and running.
+    async fn build(
+        executor: &Executor,
+        baseline: &Baseline,
+        guards: &Guards,
+    ) -> Result<Option<(Self, (Duration, Duration))>> {
+        let (Executor { pool, events, workspaces, .. }, count) = (executor, guards.members().count());
+        let time_per_worker = baseline.test_time * (count / pool.size()).max(1) as u32;
+        workspaces.optimise(Slot::Guarded, Optimisation::for_use(baseline.build_time, time_per_worker));
         let guarded = async {
-            let (lease, builder) =
-                (executor.pool.lease(Priority::Queued).await, GuardBuilder::of_guards(executor, calibration));
-            let mut workspace = executor.workspace(&lease, Slot::Guarded).await?;
+            let (lease, builder) = (pool.lease(Priority::Queued).await, GuardBuilder::of_guards(executor, baseline));
+            let mut workspace = workspaces.get(&lease, Slot::Guarded).await?;
             let work = async {
-                let Some((guards, neutral)) =
-                    builder.salvage(&mut workspace, &guards, (count / 8).clamp(24, 60)).await?
-                else {
-                    return anyhow::Ok(None);
-                };
-                // One test may check what another writes, and pass alone on an old copy of that or on none.
-                let tests = executor.tests();
-                let mut independent = calibration.proof.idle_tests.is_empty() && !calibration.rewrites_own_files;
-                for &test in tests.iter().skip(1) {
-                    independent = independent
-                        && builder.run(&mut workspace, SandboxState::Built, &[test]).await?.finding.is_none();
-                }
-                workspace.holds = Some(WHOLE);
-                Ok(Some((guards, neutral, independent)))
+                let built = builder.build_sound_part(&mut workspace, guards, (count / 8).clamp(24, 60)).await?;
+                let Some((guards, unmutated)) = built else { return anyhow::Ok(None) };
+                let has_independent_tests = builder.has_independent_tests(&mut workspace).await?;
+                workspace.kept_build = Some(KeptBuild::AllGuards);
+                Ok(Some((guards, unmutated, has_independent_tests)))
             };
-            executor.events.announced(&lease, Activity::Check, work).await
+            events.announced(&lease, Activity::Check, work).await
         };
         let reach = async {
-            let (lease, builder) = (
-                executor.pool.lease(Priority::Queued).await,
-                GuardBuilder { executor, calibration, purpose: GuardMode::Probe },
-            );
-            let mut workspace = executor.workspace(&lease, Slot::Plain).await?;
-            executor.events.announced(&lease, Activity::Check, Reach::learn(&builder, &mut workspace, &guards)).await
+            let lease = pool.lease(Priority::Queued).await;
+            events.announced(&lease, Activity::Check, Reach::learn(executor, baseline, &lease, guards)).await
         };
         let (guarded, reach) = tokio::join!(guarded, reach);
-        let (Some((guards, neutral, independent)), reach) = (guarded?, reach?) else {
-            return explain("the design with guards does not build, or does not behave as the baseline").await;
-        };
+        let (Some((guards, unmutated, has_independent_tests)), reach) = (guarded?, reach?) else { return Ok(None) };
 
-        let (building, running) = baseline::times(executor, &neutral);
-        let builds_every_time = building > calibration.build_time / 2;
-        if builds_every_time && calibration.build_time > calibration.test_time {
-            let advice = "the test command builds the design every time; put the build in `build_command`, and most mutants share one build";
-            executor.events.send(Event::Warning(advice.to_owned())).await;
+        let (times, mut expected) = (unmutated.times(), baseline.expected.clone());
+        for mut run in unmutated.steps {
+            let step = &mut expected[run.position];
+            let limits = limits::measured(&executor.project.config, &[&run, &step.baseline]);
+            step.limits = Limits { running: limits.running.max(step.limits.running), ..limits };
+            if let Some((ours, known)) =
+                run.evidence.transcript.as_mut().zip(step.baseline.evidence.transcript.as_ref())
+            {
+                ours.tolerate_as(known);
+            }
+            step.baseline = run;
         }
-        let mut expected = calibration.expected.clone();
-        for step in neutral.steps {
-            let slot = &mut expected[step.position];
-            let mut limits = baseline::limits(&executor.project.config, false, [&step, &slot.baseline].into_iter());
-            limits.running = limits.running.max(slot.limits.running);
-            let mut baseline = step;
-            baseline
-                .evidence
-                .transcript
-                .iter_mut()
-                .zip(&slot.baseline.evidence.transcript)
-                .for_each(|(ours, known)| ours.tolerate_as(known));
-            *slot = Expectation { baseline, limits, edges: slot.edges };
+        let mut places = HashMap::new();
+        for (at, site) in guards.sites.iter().enumerate() {
+            places.extend(site.members.iter().enumerate().map(|(within, member)| (member.id, (at, within))));
         }
-        let places = guards.sites.iter().enumerate().flat_map(|(at, site)| {
-            site.members.iter().enumerate().map(move |(within, member)| (member.id, (at, within)))
-        });
-        let places: HashMap<_, _> = places.collect();
-        let mut once = Self {
-            guards,
-            places,
-            builds: HashMap::new(),
-            expected,
-            reach,
-            independent,
-            kills: Mutex::default(),
-            failed: Mutex::default(),
-        };
-        let to_run = mutants
-            .iter()
-            .map(|mutant| mutant.id)
-            .filter(|&id| once.tests_for(executor, id).is_some_and(|tests| !tests.is_empty()));
-        let (to_run, extra): (Vec<_>, _) = (to_run.collect(), running.saturating_sub(calibration.test_time));
-        if strategy_choice == StrategyChoice::Once || !builds_every_time && costs.saving(to_run.len(), extra) > 0.0 {
-            let builds = once.spread(&to_run, costs.builds(to_run.len(), extra));
-            let share = |at| if builds == 1 { WHOLE } else { 1 + at * builds / mutants.len() };
-            queue.arrange(|at, mutant| once.builds.get(&mutant.id).copied().unwrap_or_else(|| share(at)));
-            let note = format!(
-                "{} of {} share {}",
-                once.places.len(),
-                counted(mutants.len(), "mutant"),
-                counted(builds, "build")
-            );
-            executor.events.send(Event::Note(note)).await;
-        }
-        Ok(Some(once))
+        let (builds, is_spread, failed, kills) = Default::default();
+        Ok(Some((
+            Self { guards, places, builds, is_spread, failed, expected, reach, has_independent_tests, kills },
+            times,
+        )))
     }
 
     /// Deals `mutants` out to about that many `builds`, the first ones first, and returns how many it took.
@@ -194,9 +171,10 @@ impl SharedBuilds {
         let mut sites = IndexMap::<_, Vec<_>>::new();
         mutants.iter().for_each(|id| sites.entry(self.places[id].0).or_default().push(*id));
         for members in sites.into_values() {
-            let build = if builds == 1 { WHOLE } else { 1 + self.builds.len() * builds / mutants.len() };
+            let build = self.builds.len() * builds / mutants.len();
             self.builds.extend(members.into_iter().map(|id| (id, build)));
         }
+        self.is_spread = builds > 1;
         self.builds.values().collect::<HashSet<_>>().len().max(1)
     }
 
@@ -205,81 +183,76 @@ impl SharedBuilds {
         Some((&self.guards.sites[site], &self.guards.sites[site].members[member]))
     }
 
-    /// The tests that a guarded mutant could matter to.
-    fn tests_for(&self, executor: &Executor, id: MutantId) -> Option<Vec<usize>> {
-        let (site, member) = self.guard_of(id)?;
-        Some(executor.tests().into_iter().filter(|&test| self.reach.may_matter(test, site, member)).collect())
+    /// This is false only where probes have shown that the mutant cannot change what the `test` sees.
+    pub fn may_matter(&self, id: MutantId, test: usize) -> bool {
+        self.guard_of(id).is_none_or(|(site, member)| self.reach.may_matter(test, site, member))
     }
 
-    /// Whether the worker's guarded build passes with no mutant.
-    pub async fn still_passes(&self, executor: &Executor, lease: &Lease, calibration: &Baseline) -> Result<bool> {
-        let mut workspace = executor.workspace(lease, Slot::Guarded).await?;
-        let builder = GuardBuilder::of_guards(executor, calibration);
-        Ok(workspace.holds.is_some()
-            && builder.run(&mut workspace, SandboxState::Built, &executor.tests()).await?.finding.is_none())
+    fn tests_for(&self, executor: &Executor, id: MutantId) -> Vec<usize> {
+        executor.tests().into_iter().filter(|&test| self.may_matter(id, test)).collect()
     }
 
-    /// Judges `mutant` without a build of its own. `None` leaves it to one.
-    pub async fn judge(
+    /// Runs `mutant` on the tests that it may matter to, if there are any. `None` leaves it to a build of its own.
+    pub async fn run(
         &self,
         executor: &Executor,
         lease: &Lease,
-        calibration: &Baseline,
+        baseline: &Baseline,
         mutant: &Mutant,
-    ) -> Result<Option<(Attempt, Strategy)>> {
-        let (Some((site, member)), Some(mut tests)) = (self.guard_of(mutant.id), self.tests_for(executor, mutant.id))
-        else {
-            return Ok(None);
-        };
+    ) -> Result<Option<Attempt>> {
+        let Some((site, member)) = self.guard_of(mutant.id) else { return Ok(None) };
+        let mut tests = self.tests_for(executor, mutant.id);
         if tests.is_empty() {
-            let logs = Logs {
-                console: b"Not run: with probes in the design, no test made this code give another value.\n".to_vec(),
-                files: Vec::new(),
-            };
-            return Ok(Some((Attempt { logs, ..Attempt::default() }, Strategy::Inferred)));
+            let log = "Not run: with probes in the design, no test made this code give another value.";
+            return Ok(Some(Attempt::with_log(log)));
         }
         let Some(&build) = self.builds.get(&mutant.id) else { return Ok(None) };
         let kills = || self.kills.lock().unwrap_or_else(PoisonError::into_inner);
-        if self.independent {
+        if self.has_independent_tests {
             tests.sort_by_key(|&test| std::cmp::Reverse(kills().get(&(site.module(), test)).copied()));
         } else {
             tests = executor.tests();
         }
 
-        let mut workspace = executor.workspace(lease, Slot::Guarded).await?;
-        if workspace.holds != Some(build) || !block_in_place(|| workspace.sandbox.is_kept_whole()) {
-            let failed = || self.failed.lock().unwrap_or_else(PoisonError::into_inner);
-            if failed().contains(&build) {
-                return Ok(None);
-            }
-            workspace.holds = None;
-            let guards = self.guards.only(|member| build == WHOLE || self.builds.get(&member.id) == Some(&build));
-            if GuardBuilder::of_guards(executor, calibration).build(&mut workspace, &guards).await?.is_err() {
-                failed().insert(build);
-                return Ok(None);
-            }
-            workspace.holds = Some(build);
+        let mut workspace = executor.workspaces.get(lease, Slot::Guarded).await?;
+        if !self.ensure_built(GuardBuilder::of_guards(executor, baseline), &mut workspace, build).await? {
+            return Ok(None);
         }
-        crate::verilog::instrument::protocol::choose(workspace.scratch.path(), member.number)?;
-        let setup = RunRequest {
-            task: Activity::Mutant(mutant.id),
-            start: SandboxState::Built,
-            steps: Some(&tests),
-            expected: &self.expected,
-            exhaustive: false,
-        };
-        let attempt = executor.attempt(&mut workspace, setup).await?;
+        let mut request =
+            RunRequest::new(Activity::Mutant(mutant.id), SandboxState::Built, &self.expected).only(&tests);
+        request.instructions.mutant = Some(member.number);
+        let attempt = executor.run(&mut workspace, request).await?;
 
         // Each simulation has to show that it ran this mutant, and a pass that all of them did.
-        let is_shown = attempt.steps.iter().all(|step| {
-            let modules = &self.expected[step.position].baseline.record.modules;
+        let is_shown = attempt.steps.iter().all(|StepRecord { position, recording, .. }| {
+            let modules = &self.expected[*position].baseline.recording.modules;
             modules.is_empty()
-                || step.record.shows(member.number) && (attempt.finding.is_some() || step.record.modules == *modules)
+                || recording.ran_only(Some(member.number)) && (!attempt.has_passed() || recording.modules == *modules)
         });
         if !is_shown || attempt.verdict() == Verdict::Invalid || attempt.timed_out_asleep() {
             return Ok(None);
         }
-        attempt.finding.iter().for_each(|(test, _)| *kills().entry((site.module(), *test)).or_default() += 1);
-        Ok(Some((attempt, Strategy::Once)))
+        attempt.failure().iter().for_each(|test| *kills().entry((site.module(), test.position)).or_default() += 1);
+        Ok(Some(attempt))
+    }
+
+    /// Makes the `build` in `workspace`, unless it is there already. Returns whether it is sound.
+    async fn ensure_built(&self, builder: GuardBuilder<'_>, workspace: &mut Workspace, build: usize) -> Result<bool> {
+        let wanted = Some(if self.is_spread { KeptBuild::SomeGuards(build) } else { KeptBuild::AllGuards });
+        if workspace.kept_build == wanted && block_in_place(|| workspace.sandbox.is_kept_whole()) {
+            return Ok(true);
+        }
+        let failed = || self.failed.lock().unwrap_or_else(PoisonError::into_inner);
+        if failed().contains(&build) {
+            return Ok(false);
+        }
+        let guards = self.guards.only(|member| !self.is_spread || self.builds.get(&member.id) == Some(&build));
+        let is_sound = builder.build(workspace, &guards).await?.is_ok();
+        if is_sound {
+            workspace.kept_build = wanted;
+        } else {
+            failed().insert(build);
+        }
+        Ok(is_sound)
     }
 }

@@ -140,10 +140,12 @@ pub fn verdict_lines(state: &State, entry: &MutantStatus, width: usize) -> Lines
     let mark = state.table.position(entry.mutant.id).map(|position| state.table.facts[position].mark);
     let (text, style) = match (&entry.last, mark) {
         _ if state.is_running(entry.mutant.id) => ("» running".to_owned(), theme.accent),
-        (Some(last), _) if entry.stale => (format!("? pending; before the last change: {}", last.verdict), theme.faint),
+        (Some(last), _) if entry.stale => {
+            (format!("? pending; before the last change: {}", last.verdict()), theme.faint)
+        }
         (Some(last), Some(mark)) => {
-            let waiver = entry.waiver.as_ref().filter(|_| !last.verdict.is_caught());
-            let reason = waiver.map_or(&last.reason, |waiver| &waiver.reason);
+            let waiver = entry.waiver.as_ref().filter(|_| !last.verdict().is_caught());
+            let reason = waiver.map_or_else(|| last.reason(), |waiver| waiver.reason.clone());
             (format!("{} {}: {reason}", mark.sign(), mark.word()), mark.style(theme))
         }
         _ if view.live.contains_key(&Activity::Baseline) => {

@@ -31,12 +31,6 @@ enum Form {
     Connection(Option<String>),
 }
 
-/// Whether `mutant` gives the same value at another time, so that any added code may decide what it does.
-pub fn is_race(mutant: &Mutant) -> bool {
-    let (before, after) = (mutant.original_code(), mutant.mutated_code());
-    after.len() < before.len() && before.replace("<=", "=") == after.replace("<=", "=")
-}
-
 /// One piece of code, and the mutants that stand in for it.
 #[derive(Debug, Clone)]
 pub struct GuardSite {
@@ -118,7 +112,7 @@ pub struct Guards {
     pub sites: Vec<GuardSite>,
     pub branches: Vec<Branch>,
     modules: Vec<Module>,
-    watch: Option<Arc<Monitors>>,
+    monitors: Option<Arc<Monitors>>,
     simulator: Simulator,
 }
 
@@ -130,7 +124,8 @@ impl Guards {
         simulator: Simulator,
         with_branches: bool,
     ) -> Self {
-        let mut guards = Self { sites: Vec::new(), branches: Vec::new(), modules: Vec::new(), watch: None, simulator };
+        let mut guards =
+            Self { sites: Vec::new(), branches: Vec::new(), modules: Vec::new(), monitors: None, simulator };
         let events = trees.iter().flat_map(|tree| tree.root().subtree()).filter(|node| node.is(Kind::Event));
         let edges = events.filter(|event| event.word(0).ends_with("edge")).flat_map(Node::subtree);
         let clocks = edges.filter(|node| node.is(Kind::Identifier)).map(Node::spelling).collect();
@@ -184,12 +179,16 @@ impl Guards {
         guards
     }
 
-    pub fn is_watched(&self) -> bool {
-        self.watch.is_some()
+    pub fn has_monitors(&self) -> bool {
+        self.monitors.is_some()
     }
 
     pub fn members(&self) -> impl Iterator<Item = (&GuardSite, &GuardedMutant)> {
         self.sites.iter().flat_map(|site| site.members.iter().map(move |member| (site, member)))
+    }
+
+    pub fn find(&self, id: MutantId) -> Option<(&GuardSite, &GuardedMutant)> {
+        self.members().find(|(_, member)| member.id == id)
     }
 
     /// The same guards, with only the `wanted` mutants. The others' numbers must not be chosen.
@@ -206,14 +205,14 @@ impl Guards {
             sites: sites.to_vec(),
             branches: Vec::new(),
             modules: self.modules.clone(),
-            watch: self.watch.clone(),
+            monitors: self.monitors.clone(),
             simulator: self.simulator,
         }
     }
 
     /// The same guards, with these monitors in the design too.
-    pub fn watched_by(self, watch: Arc<Monitors>) -> Self {
-        Self { watch: Some(watch), ..self }
+    pub fn with_monitors(self, monitors: Arc<Monitors>) -> Self {
+        Self { monitors: Some(monitors), ..self }
     }
 }
 

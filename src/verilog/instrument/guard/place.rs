@@ -85,7 +85,7 @@ impl<'f, 't> Finder<'f, 't> {
 
     pub fn place(&self, mutant: &Mutant) -> Option<Found> {
         let (Origin::Operator, [edit]) = (mutant.origin, mutant.patch.edits()) else { return None };
-        if super::is_race(mutant) {
+        if mutant.is_race() {
             return None;
         }
         let path: Vec<_> =

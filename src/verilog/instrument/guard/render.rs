@@ -1,10 +1,6 @@
 //! Writes the guarded files, and the files with probes that learn which mutants can matter.
 //!
-//! Both talk to bitmoth through files in one folder, so the user's commands need no new flag:
-//!
-//! - `choice` holds the mutant's number, and is read at the start.
-//! - `record` gets the lines `ran MODULE NUMBER` from every instance, and `hit NUMBER` from probes.
-//!
+//! Both follow the [`protocol`], so the user's commands need no new flag.
 //! Our names start with an underscore, which keeps them out of Verilator's traces.
 
 use std::cmp::Reverse;
@@ -16,8 +12,7 @@ use indexmap::IndexMap;
 use super::{Form, GuardSite, Guards, Module};
 use crate::mutant::{Edit, Mutant, Patch, Source, Span};
 use crate::tools::Simulator;
-use crate::verilog::instrument::hang_counter;
-use crate::verilog::instrument::hang_counter::{append, literal, quoted};
+use crate::verilog::instrument::{hang_counter, protocol};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum GuardMode {
@@ -47,7 +42,7 @@ struct Writer<'w> {
 }
 
 impl Guards {
-    /// Each changed file, by its name from the design root. `folder` is where `choice` and `record` are.
+    /// Each changed file, by its name from the design root. `folder` has the protocol's files.
     pub fn render(&self, purpose: GuardMode, folder: &Path) -> Vec<(String, Vec<u8>)> {
         self.render_with(purpose, folder, None).unwrap_or_default()
     }
@@ -69,7 +64,7 @@ impl Guards {
             };
             wraps.extend(sites.iter().filter_map(wrap).map(|wrap| (&module.source, wrap)));
         }
-        let monitors = self.watch.iter().flat_map(|watch| watch.monitors(folder));
+        let monitors = self.monitors.iter().flat_map(|monitors| monitors.monitors(folder));
         wraps.extend(monitors.map(|(source, end, text)| (source, Wrap(Span { start: end, end }, text, String::new()))));
 
         let mut files: IndexMap<_, (_, Vec<_>)> =
@@ -117,8 +112,8 @@ impl Writer<'_> {
         let read = format!(
             "_bitmoth_got = 0; _bitmoth_f = $fopen({}, \"r\"); \
              if (_bitmoth_f != 0) begin if ($fscanf(_bitmoth_f, \"%d\", _bitmoth_got) != 1) _bitmoth_got = -1; $fclose(_bitmoth_f); {} end",
-            quoted(&self.folder.join("choice")),
-            append(self.folder, "_bitmoth_f", &format!("\"ran {number} %0d\", _bitmoth_got")),
+            protocol::file(self.folder, protocol::INSTRUCTIONS),
+            protocol::report(self.folder, "_bitmoth_f", &format!("\"ran {number} %0d\", _bitmoth_got")),
         );
         let function = "function integer _bitmoth_read; input _bitmoth_none; integer _bitmoth_f;";
         let mut start = match self.simulator.is_event_driven {
@@ -190,7 +185,7 @@ impl Writer<'_> {
 
     /// The function through which a probe reports in Icarus. `@*` does not look into it.
     fn reporter(&self, number: u32) -> String {
-        let report = append(self.folder, "_bitmoth_f", &format!("\"hit {number}\""));
+        let report = protocol::report(self.folder, "_bitmoth_f", &format!("\"hit {number}\""));
         format!(
             "function _bitmoth_hit{number}; input _bitmoth_none; integer _bitmoth_f; \
              begin if (_bitmoth_f === 32'bx) begin {report} end _bitmoth_hit{number} = 0; end endfunction "
@@ -200,7 +195,7 @@ impl Writer<'_> {
     /// Each mutant is reported once. Under Verilator that is remembered in C++, since a variable
     /// that a combinational block both reads and writes would make a loop.
     fn probe(&self, site: &GuardSite) -> Option<Wrap> {
-        let record = quoted(&self.folder.join("record"));
+        let record = protocol::file(self.folder, protocol::RECORD);
         let checks = site.members.iter().map(|member| {
             let (number, differs) = (member.number, member.differs.as_deref().unwrap_or("1'b1"));
             match self.simulator.has_inline_cpp {
@@ -209,7 +204,7 @@ impl Writer<'_> {
                     let report =
                         format!(r#"if (FILE* f = fopen({record}, "a")) {{ fputs("hit {number}\n", f); fclose(f); }}"#);
                     let once = format!("{{ static bool seen; if (!seen) {{ seen = true; {report} }} }}");
-                    format!("if ({differs}) $c({}); ", literal(&once))
+                    format!("if ({differs}) $c({}); ", protocol::literal(&once))
                 }
             }
         });

@@ -11,7 +11,6 @@ use std::sync::Arc;
 pub use signals::{Direction, Signal, declarators};
 pub use switches::{Gate, Switch};
 
-use super::guard::{self};
 use crate::mutant::{Mutant, MutantId, Source, Span};
 use crate::tools::Simulator;
 use crate::verilog::outline;
@@ -141,7 +140,7 @@ impl Monitors {
             let place = MutantPlace {
                 module: chosen.iter().position(holds),
                 spans,
-                is_race: guard::is_race(mutant),
+                is_race: mutant.is_race(),
                 ..MutantPlace::default()
             };
             (mutant.id, finder.complete(place, mutant))

@@ -1,10 +1,7 @@
-//! Writes the monitors. They talk to bitmoth through files in one folder, as guards do.
+//! Writes the monitors, which follow the [`protocol`].
 //!
-//! - `watch-MODULE` switches that module's monitors on. It holds a first sample and a number of samples.
-//! - `trace-MODULE-INSTANCE` gets `start` from each simulation. With a number of 0, each sample then adds a digest
-//!   of the outputs and one of the other signals. Otherwise those samples add their time and every value.
-//! - `record` gets a line for each instance, with the values of its switches and parameters, and one for each macro
-//!   that is not what the parser took it for.
+//! Besides its samples, each instance reports the values of its switches and parameters, and each macro that is not
+//! what the parser took it for.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,7 +9,7 @@ use std::sync::Arc;
 use super::signals::{Direction, Signal};
 use super::{MonitoredModule, Monitors};
 use crate::mutant::Source;
-use crate::verilog::instrument::hang_counter::{append, literal, quoted};
+use crate::verilog::instrument::protocol;
 use crate::verilog::tree::{Assumption, Meaning};
 
 /// Of a larger memory, only so many words are watched.
@@ -20,7 +17,7 @@ const WORDS: u32 = 256;
 
 /// Statements that report the macro if the simulator has another meaning for it.
 fn check(Assumption { name, meaning, .. }: &Assumption, folder: &Path) -> String {
-    let report = append(folder, "_bitmoth_told", &format!("\"macro {name}\""));
+    let report = protocol::report(folder, "_bitmoth_told", &format!("\"macro {name}\""));
     match meaning {
         Meaning::Undefined => format!(" `ifdef {name} {report} `endif "),
         Meaning::Defined => format!(" `ifndef {name} {report} `endif "),
@@ -92,12 +89,16 @@ impl Monitors {
                 ),
             })
             .collect();
-        let name = literal(&format!("{}/trace-{number}-%m", folder.to_string_lossy().replace('%', "%%")));
+        let name = protocol::literal(&format!(
+            "{}/{}{number}-%m",
+            folder.to_string_lossy().replace('%', "%%"),
+            protocol::TRACE
+        ));
         let open = format!(
             "if (_bitmoth_begun !== 1'b1) begin _bitmoth_begun = 1; _bitmoth_n = 0; _bitmoth_trace = $fopen({}, \"r\"); if (_bitmoth_trace != 0) begin \
              if ($fscanf(_bitmoth_trace, \"%d %d\", _bitmoth_from, _bitmoth_count) != 2) _bitmoth_count = 0; $fclose(_bitmoth_trace); \
              $sformat(_bitmoth_name, {name}); _bitmoth_trace = $fopen(_bitmoth_name, \"a\"); if (_bitmoth_trace != 0) $fdisplay(_bitmoth_trace, \"start\"); end end",
-            quoted(&folder.join(format!("watch-{number}"))),
+            protocol::file(folder, &format!("{}{number}", protocol::MONITOR)),
         );
         let digests = format!("{outputs} _bitmoth_o = _bitmoth_h[63:48]; {others}");
         let write = format!(
@@ -136,7 +137,8 @@ impl Monitors {
         let parameters =
             module.parameters.iter().flatten().map(|name| (" %b:%b", format!(", {name} - {name} - 1 < 0, {name}")));
         let (format, arguments): (String, String) = switches.chain(parameters).unzip();
-        let instance = append(folder, "_bitmoth_told", &format!("\"instance {number} %m{format}\"{arguments}"));
+        let instance =
+            protocol::report(folder, "_bitmoth_told", &format!("\"instance {number} %m{format}\"{arguments}"));
         let checks: String = module.assumptions.iter().map(|assumption| check(assumption, folder)).collect();
         let begun = if self.simulator.is_event_driven { "" } else { " = 0" };
         format!(

@@ -1,4 +1,4 @@
-//! What one line of a tool's output says, taken alone.
+//! What one line of a testbench's output says, taken alone. These are the only lists of words that judging uses.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -23,6 +23,14 @@ pub static NOTABLE: LazyLock<Regex> = LazyLock::new(|| {
 pub static LICENCE_FAULT: LazyLock<Regex> = pattern!(
     r"(?i)licen[sc]e.{0,60}(?:error|fail|denied|expired|unavailable|not available|down\b|not responding|not found)|(?:error|fail|unable|cannot|can't|could not|\bno\b|invalid).{0,60}licen[sc]e|flex(?:lm|net).{0,30}error|\bNOLICN\b"
 );
+
+/// Whether a line of a log, taken alone, reports a failure.
+pub fn reports_failure(line: &str) -> bool {
+    let is_plain_failure = || complaint(line, true).is_some_and(|complaint| complaint.plain);
+    NOTABLE.is_match(line)
+        && !is_noise(line)
+        && (is_build_error(line) || Message::MachineFault.is_in(line) || is_plain_failure())
+}
 
 pub fn is_build_error(line: &str) -> bool {
     Message::BuildError.is_in(line) && !Message::TestbenchReport.is_in(line)
@@ -122,7 +130,7 @@ pub enum Approval {
 
 pub fn approval(line: &str) -> Option<Approval> {
     let line = without_signals(line);
-    if PASS_WORD.is_match(&line) || counts_none(&line) {
+    if PASS_WORD.is_match(&line) || counts_no_errors(&line) {
         Some(Approval::Passed)
     } else {
         END_WORD.is_match(&line).then_some(Approval::Ended)
@@ -130,7 +138,7 @@ pub fn approval(line: &str) -> Option<Approval> {
 }
 
 /// Whether the line says that there were no errors.
-pub fn counts_none(line: &str) -> bool {
+pub fn counts_no_errors(line: &str) -> bool {
     let counts = counts(line);
     !counts.is_empty() && counts.iter().all(|(count, _)| *count == 0)
 }

@@ -1,0 +1,100 @@
+//! The one policy for how long a step may run, and how much it may print, write and allocate, before it counts as hung.
+
+use std::time::Duration;
+
+use super::attempt::{Expectation, StepRecord};
+use crate::config::Config;
+use crate::tools::process::Limits;
+
+/// Without a `timeout` in the config, a step that has never run may take this long.
+const UNMEASURED_TIME: Duration = Duration::from_secs(3600);
+/// A mutant may take this much beyond its multiple of the baseline's time.
+const SPARE_TIME: Duration = Duration::from_secs(2);
+/// A mutant may take this much beyond four times the baseline's memory.
+const SPARE_MEMORY: u64 = 1 << 30;
+/// A short test's own watchdog gets this many clock edges to speak first.
+const FEWEST_EDGES: f64 = 200_000.0;
+/// The digests that monitors write for one instance may take this much of the disk.
+const LARGEST_TRACE: u64 = 8 << 30;
+
+/// Returns the limits for the baseline's first run.
+pub fn unmeasured(config: &Config) -> Limits {
+    Limits { running: config.timeout.unwrap_or(UNMEASURED_TIME), ..Limits::flat(UNMEASURED_TIME) }
+}
+
+pub fn for_cleaning() -> Limits {
+    Limits::flat(UNMEASURED_TIME)
+}
+
+/// Returns the limits for a small testbench that bitmoth has written.
+pub fn for_own_testbench() -> Limits {
+    Limits { running: Duration::from_secs(30), ..Limits::flat(UNMEASURED_TIME) }
+}
+
+/// Returns the limits for lint and synthesis.
+pub fn for_inspection() -> Limits {
+    Limits::flat(UNMEASURED_TIME / 2)
+}
+
+/// Returns generous limits for the runs that check the set-up, when only the baseline's `first` run is known.
+pub fn provisional(config: &Config, first: &StepRecord) -> Limits {
+    let running = config.timeout.unwrap_or(20 * first.usage.running + Duration::from_secs(60));
+    Limits { running, ..unmeasured(config) }
+}
+
+/// Returns the limits for mutants, from passing `runs` of one step.
+pub fn measured(config: &Config, runs: &[&StepRecord]) -> Limits {
+    let longest = |time: fn(&StepRecord) -> Duration| runs.iter().map(|run| time(run)).max().unwrap_or_default();
+    let largest = |size: fn(&StepRecord) -> u64| runs.iter().map(|run| size(run)).max().unwrap_or_default();
+    let building = 10 * longest(|run| run.usage.building) + Duration::from_secs(300);
+    let running = config.timeout.unwrap_or(longest(|run| run.usage.running).mul_f64(config.hang_factor) + SPARE_TIME);
+    Limits {
+        running: if runs.iter().any(|run| run.step.is_build()) { building + running } else { running },
+        building,
+        memory: SPARE_MEMORY + 4 * largest(|run| run.usage.memory),
+        output: (16 << 20) + 10 * largest(|run| run.output_length as u64) as usize,
+        file_size: (256 << 20) + 10 * largest(|run| run.evidence.largest_file).next_multiple_of(1024),
+    }
+}
+
+/// Returns how many clock edges a mutant may have, where the baseline has `counted` edges.
+pub fn clock_edges(config: &Config, counted: u64) -> u64 {
+    (counted as f64 * config.hang_factor).max(FEWEST_EDGES) as u64
+}
+
+/// A test whose failure is already certain is stopped after this time, since it may never end.
+pub fn after_certain_failure(baseline: &StepRecord) -> Duration {
+    2 * baseline.elapsed
+}
+
+/// Why a run may be slower than a mutant without having hung.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Slowdown {
+    /// The baseline runs again to show that it still passes, and a slow pass is still a pass.
+    Recheck,
+    /// The baseline runs again to measure a machine that may have slowed down.
+    BusyMachine,
+    Guards,
+    Monitors,
+    ChangedTestbench,
+}
+
+/// Returns the `expected` steps with room for a `slowdown`.
+pub fn relaxed(expected: &[Expectation], slowdown: Slowdown) -> Vec<Expectation> {
+    // Where the design or its testbench has changed, the `output` oracle would take other lines for a failure.
+    let (factor, prints_the_same) = match slowdown {
+        Slowdown::Recheck => (10, true),
+        Slowdown::BusyMachine => (20, true),
+        Slowdown::Guards | Slowdown::ChangedTestbench => (10, false),
+        Slowdown::Monitors => (50, false),
+    };
+    let mut relaxed = expected.to_vec();
+    for Expectation { baseline, limits, .. } in &mut relaxed {
+        limits.running *= factor;
+        baseline.evidence.transcript.take_if(|_| !prints_the_same);
+        if slowdown == Slowdown::Monitors {
+            limits.file_size = limits.file_size.max(LARGEST_TRACE);
+        }
+    }
+    relaxed
+}

@@ -1,0 +1,198 @@
+//! How one step ended for one mutant, with the cause as data. The sentence that a user reads is made from it here.
+//!
+//! Outcomes are stored as JSON, so the names of their variants and fields are part of the database's format.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::verdict::Verdict;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Passed,
+    /// The test was not run, since probes showed that the mutant cannot change what it sees.
+    NotReached,
+    Failed(Failure),
+    Hung(Hang),
+    Invalid(InvalidCause),
+    Error(ErrorCause),
+    /// Format 1 of the database kept only a mutant's verdict and a sentence.
+    VerdictOnly {
+        verdict: Verdict,
+        reason: String,
+    },
+}
+
+/// How a test showed that it had failed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Failure {
+    CaseFailed {
+        case: String,
+        message: String,
+    },
+    /// A case that passes in the baseline is not among those that passed.
+    CaseMissing(String),
+    Printed(String),
+    /// The baseline prints this line as a sign of its pass.
+    LineMissing(String),
+    ExitStatus(i32),
+    PassPatternMissing,
+    /// The `output` oracle found a difference. `None` stands for the end of the output.
+    OutputDiffers {
+        number: usize,
+        line: Option<String>,
+        baseline: Option<String>,
+    },
+    /// The runner printed this line to say that it ran no test.
+    NoTestRan(String),
+    NoCaseInResults,
+}
+
+/// Which limit a test ran into. Sizes are in bytes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hang {
+    Time(Duration),
+    ClockEdges,
+    OutputSize(u64),
+    FileSize(u64),
+    Memory(u64),
+    /// The user's own `timeout` command ended the test.
+    OwnTimeout,
+}
+
+/// Why no test could be run on a mutant.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum InvalidCause {
+    PatchDoesNotApply(String),
+    CompilerError(String),
+    BuildExitStatus(i32),
+    BuildTooSlow(Duration),
+    BuildDoesNotEnd,
+    /// The commands hide the compiler's errors, and the mutant's probe never reported.
+    NeverSimulated,
+}
+
+/// Why a run says nothing about the mutant.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorCause {
+    /// This line of the output reports a fault of the machine or of a licence server.
+    Machine(String),
+    /// The shell ended with this status, since it could not start a program.
+    CannotStart(i32),
+    KilledFromOutside,
+    EndedFromOutside,
+    ClosedPipe,
+    Starved,
+    /// bitmoth itself could not run the step.
+    Internal(String),
+    BaselineFailedLater {
+        verdict: Verdict,
+        reason: String,
+    },
+    /// Two runs whose results were merged gave these verdicts.
+    RunsDisagree(Verdict, Verdict),
+}
+
+impl Outcome {
+    pub fn is_pass(&self) -> bool {
+        matches!(self, Self::Passed | Self::NotReached)
+    }
+
+    /// Returns the verdict of a mutant for which this is the deciding outcome.
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            Self::Passed | Self::NotReached => Verdict::Survived,
+            Self::Failed(_) => Verdict::Killed,
+            Self::Hung(_) => Verdict::Timeout,
+            Self::Invalid(_) => Verdict::Invalid,
+            Self::Error(_) => Verdict::Error,
+            Self::VerdictOnly { verdict, .. } => *verdict,
+        }
+    }
+
+    /// Words the outcome of a `step`, which is a subject such as "the test `reset`".
+    pub fn describe(&self, step: &str) -> String {
+        match self {
+            Self::Passed => "every test passed".to_owned(),
+            Self::NotReached => "no test makes it give another value".to_owned(),
+            Self::Failed(failure) => failure.describe(step),
+            Self::Hung(hang) => hang.describe(step),
+            Self::Invalid(cause) => cause.describe(),
+            Self::Error(cause) => cause.describe(step),
+            Self::VerdictOnly { reason, .. } => reason.clone(),
+        }
+    }
+}
+
+impl Failure {
+    fn describe(&self, step: &str) -> String {
+        let shown = |line: &Option<String>| line.as_ref().map_or("nothing".to_owned(), |line| format!("`{line}`"));
+        match self {
+            Self::CaseFailed { case, message } => {
+                format!("{case} failed: {message}").trim_end_matches([':', ' ']).into()
+            }
+            Self::CaseMissing(case) => format!("{case} passes in the baseline, and did not here"),
+            Self::Printed(line) => format!("{step} printed `{line}`"),
+            Self::LineMissing(line) => format!("{step} ended without the baseline's `{line}`"),
+            Self::ExitStatus(status) => format!("{step} exited with status {status}"),
+            Self::PassPatternMissing => format!("{step} printed nothing that matches `pass_pattern`"),
+            Self::OutputDiffers { number, line, baseline } => {
+                format!("line {number} of the output is {}, where the baseline has {}", shown(line), shown(baseline))
+            }
+            Self::NoTestRan(line) => format!("no test ran: {line}"),
+            Self::NoCaseInResults => "no test ran: its results file lists no test that ran".to_owned(),
+        }
+    }
+}
+
+impl Hang {
+    fn describe(&self, step: &str) -> String {
+        match self {
+            Self::Time(limit) => format!("{step} was still running after {:.1} s", limit.as_secs_f64()),
+            Self::ClockEdges => format!("{step} ran for too many more clock cycles than the baseline"),
+            Self::OutputSize(limit) => format!("{step} printed more than {} MB", limit >> 20),
+            Self::FileSize(limit) => format!("{step} wrote a file of more than {} MB", limit >> 20),
+            Self::Memory(limit) => format!("{step} took more than {} MB of memory", limit >> 20),
+            Self::OwnTimeout => format!("{step} was ended by its own `timeout` command"),
+        }
+    }
+}
+
+impl InvalidCause {
+    fn describe(&self) -> String {
+        match self {
+            Self::PatchDoesNotApply(problem) => format!("the patch does not apply: {problem}"),
+            Self::CompilerError(line) => format!("it does not build: {line}"),
+            Self::BuildExitStatus(status) => format!("it does not build: exit status {status}"),
+            Self::BuildTooSlow(limit) => format!("it does not build within {limit:.0?}"),
+            Self::BuildDoesNotEnd => "the build does not end".to_owned(),
+            Self::NeverSimulated => "it does not build: no simulation of it started".to_owned(),
+        }
+    }
+}
+
+impl ErrorCause {
+    fn describe(&self, step: &str) -> String {
+        match self {
+            Self::Machine(line) => format!("the machine failed: {line}"),
+            Self::CannotStart(status) => format!("{step} could not start a program (exit status {status})"),
+            Self::KilledFromOutside => format!("{step} was killed from outside, perhaps for its memory"),
+            Self::EndedFromOutside => format!("{step} was ended from outside"),
+            Self::ClosedPipe => {
+                format!("{step} wrote to a closed pipe, as a program may before `| head` under `pipefail`")
+            }
+            Self::Starved => format!("{step} got too little of the machine to finish"),
+            Self::Internal(message) => message.clone(),
+            Self::BaselineFailedLater { verdict, reason } => {
+                format!("the baseline failed afterwards, so `{verdict}` cannot be trusted ({reason})")
+            }
+            Self::RunsDisagree(one, other) => format!("one run says `{one}` and another `{other}`"),
+        }
+    }
+}

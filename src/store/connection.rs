@@ -1,0 +1,132 @@
+//! Opens the SQLite file of the results: makes it, reads or migrates an older format, and sets a damaged one aside.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
+
+use super::{atomic, json};
+
+const FILE_NAME: &str = "bitmoth.db";
+const FORMAT: u32 = 2;
+const SCHEMA: &str = include_str!("schema.sql");
+const FORMAT_1_VIEWS: &str = include_str!("format_1.sql");
+/// Another process may keep the database locked for this long.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// The file is made if it is missing, and migrated if its format is older.
+    Write,
+    /// An older format is read as it is, so that looking at results changes nothing.
+    Read,
+    /// Another machine wrote the file. It may hold anything, and is not ours to change even if it is damaged.
+    Foreign,
+}
+
+pub struct DatabaseFile {
+    connection: Connection,
+    path: PathBuf,
+    access: Access,
+}
+
+pub fn path_in(folder: &Path) -> PathBuf {
+    folder.join(FILE_NAME)
+}
+
+/// A new database gets its name only once it has its tables, so that one without them is known to be damaged.
+fn create(path: &Path) -> Result<()> {
+    let draft = atomic::draft_for(path, std::os::unix::fs::PermissionsExt::from_mode(0o666))?;
+    Connection::open(draft.path())?.execute_batch(&format!("PRAGMA journal_mode = OFF; BEGIN; {SCHEMA} COMMIT;"))?;
+    match draft.persist_noclobber(path) {
+        Err(refusal) if !path.exists() => Err(refusal.error.into()),
+        _ => Ok(()),
+    }
+}
+
+fn format_of(connection: &Connection) -> Result<u32> {
+    Ok(connection.pragma_query_value(None, "user_version", |row| row.get(0))?)
+}
+
+/// Turns format 1 into format 2. It is one transaction, so SQLite undoes a migration that is killed halfway.
+fn migrate(connection: &Connection) -> Result<()> {
+    let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+    // Another bitmoth may have migrated it while we waited for the lock.
+    if format_of(&transaction)? == 1 {
+        let copy = |table| format!("INSERT INTO main.{table} SELECT * FROM temp.{table}; DROP VIEW temp.{table};");
+        let copies = ["outcomes", "judgements", "boogie_runs"].map(copy).concat();
+        transaction.execute_batch(&format!(
+            "{FORMAT_1_VIEWS} DROP VIEW temp.inputs; ALTER TABLE bases RENAME TO inputs; {SCHEMA} {copies}
+            DROP TABLE verdicts; DELETE FROM notes WHERE name GLOB 'runs *' OR name = 'boogie format';"
+        ))?;
+    }
+    Ok(transaction.commit()?)
+}
+
+impl DatabaseFile {
+    pub fn open(folder: &Path, access: Access) -> Result<Self> {
+        let path = path_in(folder);
+        let mut flags = OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE;
+        if access == Access::Foreign {
+            flags = OpenFlags::SQLITE_OPEN_READ_ONLY;
+            for name in ["", "-journal", "-wal", "-shm"].map(|suffix| folder.join(format!("{FILE_NAME}{suffix}"))) {
+                let is_plain = name.symlink_metadata().ok().is_none_or(|found| found.is_file());
+                ensure!(is_plain, "{} is no plain file", name.display());
+            }
+        } else if access == Access::Write && !path.exists() {
+            create(&path).with_context(|| format!("cannot make {}", path.display()))?;
+        }
+        let connection =
+            Connection::open_with_flags(&path, flags).with_context(|| format!("cannot open {}", path.display()))?;
+        let file = Self { connection, path, access };
+        let format = file.with(|connection| {
+            connection.busy_timeout(BUSY_TIMEOUT)?;
+            if access == Access::Foreign {
+                // A view in the place of a table could be endless.
+                let has_views = connection.prepare("SELECT 1 FROM sqlite_master WHERE type = 'view'")?.exists([])?;
+                ensure!(!has_views, "bitmoth did not write it");
+            } else {
+                // A write-ahead log is unsafe on NFS, so the journal stays.
+                connection.execute_batch("PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = NORMAL;")?;
+            }
+            format_of(connection)
+        })?;
+        match (format, access) {
+            (0, Access::Write | Access::Read) => return Err(file.set_aside("it is empty")),
+            (1, Access::Write) => file.with(migrate)?,
+            (1, _) => file.with(|connection| Ok(connection.execute_batch(FORMAT_1_VIEWS)?))?,
+            _ => json::check_format(&file.path, format, FORMAT)?,
+        }
+        Ok(file)
+    }
+
+    /// Does `work` on the connection. If that shows the file to be damaged, the file is set aside.
+    pub fn with<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        work(&self.connection).map_err(|error| {
+            match error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code) {
+                // An error without a code from SQLite means that a row held something that we never write.
+                None | Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) if self.access != Access::Foreign => {
+                    self.set_aside(error)
+                }
+                _ => anyhow!("cannot use {}: {error}", self.path.display()),
+            }
+        })
+    }
+
+    /// Keeps a damaged database under another name, and returns the error that says so.
+    fn set_aside(&self, cause: impl std::fmt::Display) -> anyhow::Error {
+        let (path, shown) = (&self.path, self.path.display());
+        let mut names = (1..).map(|number| path.with_file_name(format!("{FILE_NAME}.damaged-{number}")));
+        let aside = names.find(|name| !name.exists()).unwrap_or_default();
+        if let Err(error) = std::fs::rename(path, &aside) {
+            return anyhow!("{shown} is damaged ({cause}), and cannot be moved ({error}); move it away, and run again");
+        }
+        let aside = aside.display();
+        let _ = std::fs::rename(format!("{shown}-journal"), format!("{aside}-journal"));
+        anyhow!(
+            "{shown} is damaged ({cause}), and has been set aside as {aside}; \
+             the mutants and waivers are not in it, and the next run judges them anew"
+        )
+    }
+}

@@ -1,0 +1,15 @@
+//! A probe that reports when a module of its file is simulated, and by which simulator.
+
+use std::path::Path;
+
+use super::protocol::{PROBE_LINE, report};
+use crate::tools::simulators;
+
+/// Returns a module item that reports the file's `number`. If it `prints`, it also says so in the output.
+pub fn item(number: usize, prints: bool, folder: &Path) -> String {
+    let line = |simulator: &str| format!("\"simulated {number} {simulator}\"");
+    let known = simulators().iter().map(|simulator| format!("{} {}", simulator.own_macro, line(simulator.name)));
+    let line = format!("`ifdef {} `else {} `endif ", known.collect::<Vec<_>>().join(" `elsif "), line("other"));
+    let print = if prints { format!("$display(\"{PROBE_LINE}{number}\");") } else { String::new() };
+    format!("initial begin : bitmoth_probe integer bitmoth_file; {print} {} end", report(folder, "bitmoth_file", &line))
+}
