@@ -6,6 +6,7 @@ mod boogie;
 mod campaign;
 mod cli;
 mod config;
+mod encoding;
 mod engine;
 mod error;
 #[cfg(test)]

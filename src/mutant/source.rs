@@ -69,11 +69,7 @@ impl Source {
 
     /// Reads `bytes` in this file's encoding.
     pub fn decode<'a>(&self, bytes: &'a [u8]) -> Cow<'a, str> {
-        if self.utf8 || bytes.is_ascii() {
-            String::from_utf8_lossy(bytes)
-        } else {
-            bytes.iter().map(|&byte| char::from(byte)).collect()
-        }
+        if self.utf8 { String::from_utf8_lossy(bytes) } else { encoding_rs::mem::decode_latin1(bytes) }
     }
 
     /// Writes `text` in this file's encoding.

@@ -89,7 +89,7 @@ pub fn rows(output: &str) -> Vec<String> {
 
 /// Returns `text` without a byte-order mark, and with `\n` at the end of every line.
 pub fn normalise_lines(text: &str) -> String {
-    text.trim_start_matches('\u{feff}').lines().flat_map(|line| [line, "\n"]).collect()
+    encoding_rs::UTF_8.decode_with_bom_removal(text.as_bytes()).0.lines().flat_map(|line| [line, "\n"]).collect()
 }
 
 #[derive(Debug)]

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::boogie::{self, DrawRecipe, OPERATORS, Variant, Weights};
+use crate::encoding;
 use crate::error::bad_input;
 use crate::mutant::Source;
 use crate::store::{json, source};
@@ -123,12 +124,7 @@ pub fn read_weights(text: &str) -> Result<Weights, String> {
 
 /// Reads and parses a program. A byte-order mark is dropped, since a header goes in front of the text.
 pub fn read_program(path: &Path) -> Result<(Arc<Source>, Variant)> {
-    let bytes = source::read(path)?;
-    let bytes = match bytes.as_slice() {
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => json::read_text(path)?.into_bytes(),
-        [0xef, 0xbb, 0xbf, rest @ ..] => rest.to_vec(),
-        _ => bytes,
-    };
+    let bytes = encoding::without_bom(&source::read(path)?).into_owned();
     let name = path.to_string_lossy();
     let source = Source::new(name.trim_start_matches("./"), bytes);
     let original = Variant::original(&source).map_err(|error| bad_input!("{}", error.describe(&source)))?;

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use crate::encoding;
 use crate::error::bad_input;
 
 /// About four million mutants.
 const LARGEST: u64 = 2 << 30;
 
-/// The file's text, from UTF-8 with or without a mark, UTF-16 with one, or else Latin-1.
+/// Returns the file's text, in whichever encoding an editor has saved it.
 pub fn read_text(path: &Path) -> Result<String> {
     if path.metadata().is_ok_and(|metadata| metadata.len() > LARGEST) {
         return Err(bad_input!(
@@ -19,16 +20,7 @@ pub fn read_text(path: &Path) -> Result<String> {
         ));
     }
     let bytes = std::fs::read(path).map_err(|error| bad_input!("cannot read {}: {error}", path.display()))?;
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    Ok(match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] => String::from_utf8_lossy(rest).into_owned(),
-        _ => String::from_utf8(bytes)
-            .unwrap_or_else(|error| error.as_bytes().iter().map(|&byte| char::from(byte)).collect()),
-    })
+    Ok(encoding::decode(bytes))
 }
 
 pub fn parse<'t, T: serde::Deserialize<'t>>(path: &Path, text: &'t str) -> Result<T> {

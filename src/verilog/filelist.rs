@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::{Captures, Regex};
 
+use crate::encoding;
 use crate::error::bad_input;
 
 const MAX_LIST_DEPTH: usize = 32;
@@ -54,8 +55,8 @@ impl SimulatorArguments {
         let bytes = std::fs::read(path)
             .map_err(|error| bad_input!("cannot read the file list {}: {error}; {}", path.display(), remedy(path)))?;
         self.lists.push(path.to_owned());
-        let text = String::from_utf8_lossy(&bytes);
-        let text = COMMENT.replace_all(text.trim_start_matches('\u{feff}'), "");
+        let text = encoding::decode(bytes);
+        let text = COMMENT.replace_all(&text, "");
         let own = path.parent().unwrap_or(folder);
         let words = text.lines().map(|line| expand_variables(line.trim())).flat_map(|line| {
             let is_one_name = !line.is_empty() && (folder.join(&line).is_file() || own.join(&line).is_file());

@@ -12,7 +12,7 @@ const ROWS: [(&[&str], &[&str]); 2] = [
     (
         &[],
         &[
-            "mutant error pattern fuzz",
+            "mutant encoding error pattern fuzz",
             "verilog boogie llm tools prover pool store config",
             "campaign robustness play",
             "engine report",

@@ -12,7 +12,7 @@ use diffy::{Hunk, Line};
 use crate::config::{self, Config};
 use crate::error::bad_input;
 use crate::mutant::Mutant;
-use crate::verilog;
+use crate::{encoding, verilog};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ChangedLines {
@@ -26,7 +26,8 @@ pub struct ChangedLines {
 
 impl ChangedLines {
     pub fn read(diff: &[u8], config: &Config) -> Result<Self> {
-        let lines = diff.strip_prefix("\u{feff}".as_bytes()).unwrap_or(diff).split(|&byte| byte == b'\n');
+        let diff = encoding::without_bom(diff);
+        let lines = diff.split(|&byte| byte == b'\n');
         let lines: Vec<_> = lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line)).collect();
         let has = |start: &str| lines.iter().any(|line| line.starts_with(start.as_bytes()));
         if has("diff --cc ") || has("diff --combined ") {

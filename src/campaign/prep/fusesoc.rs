@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use yaml_rust::{Yaml, YamlLoader};
+use serde_json::Value;
+use serde_saphyr::DuplicateKeyPolicy;
 
 use super::scan::text_of;
 use crate::config::{NamedTest, Settings};
@@ -46,39 +47,22 @@ pub fn settings(paths: &[PathBuf], installed: &[Simulator], base: &Settings) -> 
     as_written.into_iter().chain(installed.iter().copied().map(Some)).filter_map(on).collect()
 }
 
-/// The value of `key` in a mapping, or in those that it merges with `<<`.
-fn get<'y>(mapping: &'y Yaml, key: &str) -> Option<&'y Yaml> {
-    let merged = || match &mapping["<<"] {
-        Yaml::BadValue => None,
-        Yaml::Array(others) => others.iter().find_map(|other| get(other, key)),
-        other => get(other, key),
-    };
-    Some(&mapping[key]).filter(|value| !value.is_badvalue()).or_else(merged)
-}
-
 fn targets_of(text: &str) -> Option<Vec<Target>> {
     let (_, body) = text.split_once('\n').filter(|(first, _)| first.contains("CAPI=2"))?;
-    let core = YamlLoader::load_from_str(body).ok()?.into_iter().next()?;
-    let target = |(name, target): (&Yaml, &Yaml)| {
-        let name = name.as_str()?;
-        let tool = get(target, "default_tool").or_else(|| get(get(target, "flow_options")?, "tool"));
-        let tool = tool.and_then(Yaml::as_str);
-        let is_lint = name.contains("lint") || get(target, "flow").and_then(Yaml::as_str) == Some("lint");
+    let options = serde_saphyr::options! { duplicate_keys: DuplicateKeyPolicy::LastWins, strict_booleans: true };
+    let core: Value = serde_saphyr::from_str_with_options(body, options).ok()?;
+    let target = |(name, target): (&String, &Value)| {
+        let tool = target["default_tool"].as_str().or(target["flow_options"]["tool"].as_str());
         let simulates = match tool {
-            Some(tool) => SIMULATORS.contains(&tool) && get(target, "toplevel").is_some(),
-            None => ["sim", "test", "tb"].iter().any(|word| name.split(['_', '-']).any(|part| part == *word)),
+            Some(tool) => SIMULATORS.contains(&tool) && target.get("toplevel").is_some(),
+            None => name.split(['_', '-']).any(|part| ["sim", "test", "tb"].contains(&part)),
         };
-        let parameters = ["parameters", "parameters_append"].into_iter().filter_map(|key| get(target, key)?.as_vec());
-        let defines = parameters.flatten().filter_map(|parameter| define(&core, parameter.as_str()?, tool));
-        (simulates && !is_lint).then_some(())?;
-        Some(Target {
-            core: core["name"].as_str()?.to_owned(),
-            name: name.to_owned(),
-            tool: tool.map(str::to_owned),
-            defines: defines.collect(),
-        })
+        (simulates && !name.contains("lint") && target["flow"] != "lint").then_some(())?;
+        let parameters = ["parameters", "parameters_append"].into_iter().filter_map(|key| target[key].as_array());
+        let defines = parameters.flatten().filter_map(|parameter| define(&core, parameter.as_str()?, tool)).collect();
+        Some(Target { core: core["name"].as_str()?.into(), name: name.clone(), tool: tool.map(str::to_owned), defines })
     };
-    let mut targets: Vec<_> = core["targets"].as_hash()?.iter().filter_map(target).collect();
+    let mut targets: Vec<_> = core["targets"].as_object()?.iter().filter_map(target).collect();
     // `default` is what other cores get, and what other targets build on.
     if targets.len() > 1 {
         targets.retain(|target| target.name != "default");
@@ -87,7 +71,7 @@ fn targets_of(text: &str) -> Option<Vec<Target>> {
 }
 
 /// The macro that a target's `parameter` defines, as in `FAST=true` or `tool_icarus? (FAST)`.
-fn define(core: &Yaml, parameter: &str, tool: Option<&str>) -> Option<String> {
+fn define(core: &Value, parameter: &str, tool: Option<&str>) -> Option<String> {
     let parameter = match parameter.split_once('?') {
         None => parameter,
         Some((flag, rest)) => {
@@ -100,9 +84,8 @@ fn define(core: &Yaml, parameter: &str, tool: Option<&str>) -> Option<String> {
     let declared = Some(&core["parameters"][name]).filter(|found| found["paramtype"].as_str() == Some("vlogdefine"))?;
     let value = match (given, &declared["default"]) {
         (Some(value), _) => value.to_owned(),
-        (None, Yaml::String(value) | Yaml::Real(value)) => value.clone(),
-        (None, Yaml::Integer(value)) => value.to_string(),
-        (None, Yaml::Boolean(value)) => value.to_string(),
+        (None, Value::String(value)) => value.clone(),
+        (None, value @ (Value::Number(_) | Value::Bool(_))) => value.to_string(),
         (None, _) => return None,
     };
     match (declared["datatype"].as_str(), value.to_ascii_lowercase().as_str()) {

@@ -12,8 +12,8 @@ use crate::config::{git_top, normalise};
 use crate::mutant::Source;
 use crate::store::MARK;
 use crate::tools::Compilation;
-use crate::verilog;
 use crate::verilog::{Design, Outline, ParseContext};
+use crate::{encoding, verilog};
 
 /// Larger files are netlists or memories.
 const LARGEST: u64 = 16 << 20;
@@ -36,7 +36,7 @@ pub fn names<'o>(files: impl IntoIterator<Item = &'o Outline>) -> Vec<String> {
 
 /// Empty if it cannot be read.
 pub fn text_of(path: &Path) -> String {
-    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
+    encoding::decode(std::fs::read(path).unwrap_or_default())
 }
 
 /// The files under `folder`, apart from hidden, generated and installed ones.

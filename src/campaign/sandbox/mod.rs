@@ -11,7 +11,6 @@ mod skipped_folders;
 mod snapshot;
 mod survey;
 
-use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, File, FileTimes};
@@ -27,7 +26,7 @@ pub use survey::{ItemKind, Survey, SurveyItem};
 use walkdir::WalkDir;
 
 use crate::config::{Config, git_top};
-use crate::verilog;
+use crate::{encoding, verilog};
 
 /// The access time that every copy starts with. A later one shows that the file was read.
 const UNREAD: SystemTime = SystemTime::UNIX_EPOCH;
@@ -186,10 +185,10 @@ impl Sandbox {
         Ok(())
     }
 
-    /// `content` with its paths redirected here, and for Verilog without a byte order mark, which simulators stumble over.
-    fn adapted<'c>(&self, path: &Path, content: &'c [u8]) -> Cow<'c, [u8]> {
-        let content = content.strip_prefix(snapshot::BOM).filter(|_| verilog::is_source(path)).unwrap_or(content);
-        self.snapshot.redirect.apply(content, &self.root)
+    /// Writes `content` with its paths redirected here. Verilog loses its byte-order mark, which simulators stumble over.
+    fn write_adapted(&self, path: &Path, content: &[u8]) -> io::Result<()> {
+        let content = if verilog::is_source(path) { encoding::without_bom(content) } else { content.into() };
+        fs::write(path, self.snapshot.redirect.apply(&content, &self.root))
     }
 
     fn place(&self, item: &SurveyItem, path: &Path) -> io::Result<()> {
@@ -199,7 +198,7 @@ impl Sandbox {
             ItemKind::Link(text) => symlink(text, path),
             ItemKind::Shared { .. } => symlink(self.original.join(&item.path), path),
             ItemKind::File if self.snapshot.adapted.contains(&item.path) => {
-                fs::write(path, self.adapted(path, &fs::read(&from)?))?;
+                self.write_adapted(path, &fs::read(&from)?)?;
                 fs::set_permissions(path, from.metadata()?.permissions())
             }
             ItemKind::File => reflink_copy::reflink_or_copy(&from, path).map(drop),
@@ -215,7 +214,7 @@ impl Sandbox {
         // The copy may be read-only, as the original is.
         fs::remove_file(&path)
             .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })?;
-        fs::write(&path, self.adapted(&path, content))?;
+        self.write_adapted(&path, content)?;
         // The kernel's own stamp may be a tick behind the one that `reset` gave the other sources.
         File::open(&path)?.set_modified(SystemTime::now())?;
         self.seen.insert(path.clone(), Stamp::of(&path.metadata()?));

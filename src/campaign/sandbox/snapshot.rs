@@ -13,8 +13,6 @@ use super::survey::{ItemKind, Survey};
 use crate::campaign::Project;
 use crate::verilog;
 
-pub const BOM: &[u8] = "\u{feff}".as_bytes();
-
 pub struct Snapshot {
     /// Holds the survey's files.
     pub folder: PathBuf,
@@ -52,7 +50,9 @@ impl Snapshot {
                     } else {
                         Vec::new()
                     };
-                    if !text.contains(&0) && (text.starts_with(BOM) || redirect.is_needed_in(&text)) {
+                    if !text.contains(&0)
+                        && (encoding_rs::Encoding::for_bom(&text).is_some() || redirect.is_needed_in(&text))
+                    {
                         adapted.insert(item.path.clone());
                     }
                 }

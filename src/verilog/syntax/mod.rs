@@ -6,6 +6,7 @@ mod macros;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
+use encoding_rs::Encoding;
 use macros::Macros;
 use regex::Regex;
 use sv_lexer::{KeywordVersion, Kind as Lexeme};
@@ -127,7 +128,7 @@ fn ascii_copy(bytes: &[u8]) -> String {
 /// byte-order mark, and says whether there was one.
 fn blank_included_marks(output: &Output) -> bool {
     let read: HashSet<_> = output.includes.iter().map(|edge| edge.target_file as usize).collect();
-    let marked = read.into_iter().filter(|&file| output.sources[file].starts_with('\u{feff}'));
+    let marked = read.into_iter().filter(|&file| Encoding::for_bom(output.sources[file].as_bytes()).is_some());
     marked.map(|file| overlay::set(&output.files[file], &ascii_copy(output.sources[file].as_bytes()))).count() > 0
 }
 

@@ -1,9 +1,11 @@
 //! Syntax highlighting, a block of lines at a time, so that any place in a long file is coloured at once.
 
+mod boogie;
+
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxDefinition, SyntaxSet, SyntaxSetBuilder};
+use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
 use crate::mutant::Source;
 
@@ -52,23 +54,21 @@ fn class_of(stack: &ScopeStack) -> Option<SyntaxClass> {
 /// Returns the colours of each line in the `block`th block of `source`.
 pub fn block(source: &Source, block: usize) -> Vec<Colours> {
     static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
-    // Boogie has a set of its own, since adding a grammar to `SYNTAXES` would link all of that set's grammars again.
-    static BOOGIE: LazyLock<SyntaxSet> = LazyLock::new(|| {
-        let grammar =
-            SyntaxDefinition::load_from_str(include_str!("../../assets/grammars/boogie.sublime-syntax"), true, None);
-        let mut set = SyntaxSetBuilder::new();
-        grammar.into_iter().for_each(|grammar| set.add(grammar));
-        set.build()
-    });
-    let syntaxes = if crate::boogie::is_source(source.path()) { &*BOOGIE } else { &*SYNTAXES };
+    let first = (block * BLOCK_LINES) as u32 + 1;
+    let lines = (first..=source.line_count()).take(BLOCK_LINES).map(|line| source.text(source.line_span(line)));
+    let starts_in_comment = is_in_comment(&source.bytes()[..source.line_span(first).start as usize]);
+    if crate::boogie::is_source(source.path()) {
+        let mut open_comments = usize::from(starts_in_comment);
+        return lines.map(|line| boogie::colours(&line, &mut open_comments)).collect();
+    }
     let own_extension = source.path().rsplit('.').next().unwrap_or_default();
     // The SystemVerilog grammar is the better one for Verilog too.
     let extension = if crate::verilog::is_source(source.path()) { "sv" } else { own_extension };
-    let Some(syntax) = syntaxes.find_syntax_by_extension(extension) else { return Vec::new() };
+    let Some(syntax) = SYNTAXES.find_syntax_by_extension(extension) else { return Vec::new() };
     let (mut parser, mut stack) = (ParseState::new(syntax), ScopeStack::new());
     let mut colour = |text: &str| {
         let mut colours = Colours::new();
-        let changes = if text.len() <= MAX_LINE_BYTES { parser.parse_line(text, syntaxes).ok() } else { None };
+        let changes = if text.len() <= MAX_LINE_BYTES { parser.parse_line(text, &SYNTAXES).ok() } else { None };
         let mut from = 0;
         for (offset, change) in changes.unwrap_or_default() {
             colours.extend(class_of(&stack).filter(|_| from < offset).map(|class| (from..offset, class)));
@@ -78,11 +78,10 @@ pub fn block(source: &Source, block: usize) -> Vec<Colours> {
         colours.extend(class_of(&stack).filter(|_| from < text.len()).map(|class| (from..text.len(), class)));
         colours
     };
-    let first = (block * BLOCK_LINES) as u32 + 1;
-    if is_in_comment(&source.bytes()[..source.line_span(first).start as usize]) {
+    if starts_in_comment {
         colour("/*\n");
     }
-    (first..=source.line_count()).take(BLOCK_LINES).map(|line| colour(&source.text(source.line_span(line)))).collect()
+    lines.map(|line| colour(&line)).collect()
 }
 
 /// Whether `before` ends inside a block comment. That is the only state that a block takes from the lines above it.
