@@ -26,11 +26,11 @@ pub enum Event {
     /// A worker has taken up a task, or with `None` has put it down.
     Worker {
         worker: usize,
-        task: Option<Activity>,
+        activity: Option<Activity>,
     },
     /// Output of a task that is still running. Pieces may be lost; the stored log is whole.
     Output {
-        task: Activity,
+        activity: Activity,
         bytes: Vec<u8>,
     },
     Diagnosed {
@@ -105,10 +105,10 @@ impl Events {
     }
 
     /// Does `work`, and tells the front end what the worker is busy with meanwhile.
-    pub async fn announced<T>(&self, lease: &Lease, task: Activity, work: impl Future<Output = T>) -> T {
-        self.send(Event::Worker { worker: lease.worker, task: Some(task) }).await;
+    pub async fn announced<T>(&self, lease: &Lease, activity: Activity, work: impl Future<Output = T>) -> T {
+        self.send(Event::Worker { worker: lease.worker, activity: Some(activity) }).await;
         let result = work.await;
-        self.send(Event::Worker { worker: lease.worker, task: None }).await;
+        self.send(Event::Worker { worker: lease.worker, activity: None }).await;
         result
     }
 
@@ -118,11 +118,12 @@ impl Events {
     }
 
     /// Passes on the end of `bytes` unless the front end is behind, so that a tool never waits for it.
-    pub fn output(&self, task: Activity, bytes: &[u8]) {
+    pub fn output(&self, activity: Activity, bytes: &[u8]) {
         const LARGEST: usize = 1 << 20;
         if !bytes.is_empty() && self.0.capacity() > self.0.max_capacity() - 32 {
-            let _ =
-                self.0.try_send(Event::Output { task, bytes: bytes[bytes.len().saturating_sub(LARGEST)..].to_vec() });
+            let _ = self
+                .0
+                .try_send(Event::Output { activity, bytes: bytes[bytes.len().saturating_sub(LARGEST)..].to_vec() });
         }
     }
 }

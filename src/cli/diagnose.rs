@@ -62,7 +62,7 @@ async fn with_job<T, F: Future<Output = Result<T>>>(
 /// Completes the diagnosis of `entry` if that is due, and returns the project's status afterwards.
 pub async fn ensure_diagnosed(project: &Arc<Project>, entry: &MutantStatus) -> Result<Status> {
     if diagnose::is_due(entry, true) {
-        with_job(project, &[entry], project.config.proof_time, None, DiagnosisJob::carry_out).await?;
+        with_job(project, &[entry], project.config.proof_time, None, DiagnosisJob::run).await?;
     }
     Status::read(project)
 }
@@ -93,7 +93,7 @@ pub async fn main(arguments: Arguments, project_path: &Path) -> Result<Exit> {
     if !due.is_empty() {
         with_job(&project, &due, proof_time, jobs, |mut job| {
             job.mutants.iter_mut().for_each(|(_, known)| _ = known.take_if(|_| again));
-            job.carry_out()
+            job.run()
         })
         .await?;
     }

@@ -11,7 +11,7 @@ use super::{open_project, print, progress};
 use crate::campaign::Events;
 use crate::campaign::model::conversation;
 use crate::config::{self, ModelSettings};
-use crate::llm::{Model, Question, salvage};
+use crate::llm::{Model, Prompt, salvage};
 use crate::tools;
 
 #[derive(Debug, clap::Args)]
@@ -28,7 +28,7 @@ async fn check_model(project_path: &Path) -> Result<()> {
     let model = Model::new(&ModelSettings { retries: Some(1), ..configured.unwrap_or_default() }, None)?;
     let schema = conversation::object_of(json!({"sum": {"type": "integer"}}));
     let question =
-        Question { system: "Answer with JSON alone.", turns: vec!["What is the sum of 2 and 3?".to_owned()], schema };
+        Prompt { system: "Answer with JSON alone.", turns: vec!["What is the sum of 2 and 3?".to_owned()], schema };
     let ask = async |events: Events, _| model.ask(&question, &|seconds, cause| events.waiting(seconds, cause)).await;
     let answer = progress::run_job(ask).await?;
     let cause = answer.interruption.unwrap_or("it does not follow a JSON schema".to_owned());

@@ -7,9 +7,8 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::{FilterArguments, open_project, print, progress, say, warn};
-use crate::campaign;
 use crate::campaign::model::mutants::{MutantsPlan, MutantsRequest, divide};
-use crate::campaign::{Mutated, Selection};
+use crate::campaign::{self, Mutated, Selection};
 use crate::config::MutationEngine;
 use crate::error::bad_input;
 use crate::tools::text::counted;
@@ -60,7 +59,7 @@ pub async fn main(arguments: Arguments, project_path: &Path) -> Result<Exit> {
         print(|out| writeln!(out, "wrote {}{sample} to {}{kept}", counted(made, "mutant"), path.display()))?;
     }
     if let Some(plan) = plan {
-        let asked = progress::run_job(async |events, _| plan.carry_out(&project, &events).await).await?;
+        let asked = progress::run_job(async |events, _| plan.run(&project, &events).await).await?;
         print(|out| writeln!(out, "{asked}; they are in {}", path.display()))?;
     } else if engine.is_none() && project.config.is_firefly {
         say(

@@ -6,20 +6,19 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::open::has_terminal;
-use super::tasks::LabArguments;
+use super::tasks::RunnerArguments;
 use crate::error::bad_input;
-use crate::play::{Shelves, TaskLibrary};
-use crate::tui;
-use crate::tui::StartTab;
+use crate::play::{TaskLibrary, TaskSources};
+use crate::tui::{self, StartTab};
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
     /// A task's name, or its folder [default: the unfinished episode, or else the list]
     task: Option<String>,
     #[command(flatten)]
-    shelves: Shelves,
+    shelves: TaskSources,
     #[command(flatten)]
-    runner: LabArguments,
+    runner: RunnerArguments,
     /// The colour theme: dark, light, colour-blind, or one of your own
     #[arg(long, value_name = "NAME")]
     theme: Option<String>,
@@ -27,7 +26,8 @@ pub struct Arguments {
 
 pub async fn main(Arguments { mut task, mut shelves, runner, theme }: Arguments, place: PathBuf) -> Result<Exit> {
     if let Some(folder) = task.take_if(|name| Path::new(name).is_dir()).map(PathBuf::from) {
-        if let [only] = &TaskLibrary::load(&Shelves { folders: vec![folder.clone()], no_bundled: true })?.tasks[..] {
+        if let [only] = &TaskLibrary::load(&TaskSources { folders: vec![folder.clone()], no_bundled: true })?.tasks[..]
+        {
             task = Some(only.name().to_owned());
         }
         shelves.folders.push(folder);

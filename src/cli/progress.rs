@@ -9,8 +9,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::bar::Bar;
-use crate::campaign;
-use crate::campaign::{Events, Phase, Status, Throughput};
+use crate::campaign::{self, Events, Phase, Status, Throughput};
 use crate::engine::{Command, Event, Failure, Handle};
 use crate::error::KnownError;
 use crate::mutant::{Judgement, Mutant, MutantId, Verdict};

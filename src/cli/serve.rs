@@ -7,10 +7,10 @@ use anyhow::Result;
 use tokio::net::TcpListener;
 
 use super::exit::Exit;
-use super::tasks::{LabArguments, open_library};
+use super::tasks::{RunnerArguments, open_library};
 use super::{say, warn};
 use crate::error::bad_input;
-use crate::play::Shelves;
+use crate::play::TaskSources;
 use crate::server::{Access, EpisodeLog, Server};
 use crate::tools::Inspector;
 use crate::tools::process::secrets::SERVER_TOKEN;
@@ -38,9 +38,9 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     log: Option<PathBuf>,
     #[command(flatten)]
-    shelves: Shelves,
+    shelves: TaskSources,
     #[command(flatten)]
-    runner: LabArguments,
+    runner: RunnerArguments,
 }
 
 pub async fn main(arguments: Arguments) -> Result<Exit> {

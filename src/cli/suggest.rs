@@ -69,7 +69,7 @@ pub async fn main(Arguments { id, from, apply, seed }: Arguments, project_path: 
     let suggestion = if uses_model {
         let plan = test::TestPlan::new(&project, entry, seed)?;
         let (project, pool) = (Arc::clone(&project), Pool::new(Some(1)));
-        progress::run_job(|events, cancel| plan.carry_out(JobContext { project, pool, events, cancel })).await?
+        progress::run_job(|events, cancel| plan.run(JobContext { project, pool, events, cancel })).await?
     } else {
         from_prover(&project, entry).await?
     };

@@ -13,7 +13,7 @@ use crate::campaign::Filter;
 use crate::error::{KnownError, bad_input};
 use crate::play::generate::{self, Generator};
 use crate::play::scores::Scores;
-use crate::play::{Kind, Shelves, TaskLibrary, ToolRunner, points, validate};
+use crate::play::{Kind, TaskLibrary, TaskSources, ToolRunner, points, validate};
 use crate::pool::Pool;
 use crate::tools::Simulator;
 use crate::tools::process::signals::StopSignals;
@@ -34,16 +34,16 @@ impl Arguments {
 #[derive(Debug, clap::Subcommand)]
 enum Command {
     /// List the tasks, with your best score on each
-    List(Shelves),
+    List(TaskSources),
     /// Prove with the real tools that each buggy design loses reward, and each reference earns all of it
     Check {
         /// Tasks' names, or folders of tasks [default: every task]
         #[arg(value_name = "TASK")]
         names: Vec<String>,
         #[command(flatten)]
-        shelves: Shelves,
+        shelves: TaskSources,
         #[command(flatten)]
-        runner: LabArguments,
+        runner: RunnerArguments,
     },
     /// Make tasks of this project's mutants: "find the bug" of a killed one, "write the test" of a survivor
     Generate(Generate),
@@ -66,11 +66,11 @@ struct Generate {
     #[command(flatten)]
     filter: FilterArguments,
     #[command(flatten)]
-    runner: LabArguments,
+    runner: RunnerArguments,
 }
 
 #[derive(Debug, Clone, Copy, clap::Args)]
-pub struct LabArguments {
+pub struct RunnerArguments {
     /// The simulator, for tasks that name none. Icarus answers sooner
     #[arg(long, value_enum, default_value = "verilator")]
     pub simulator: Simulator,
@@ -79,7 +79,7 @@ pub struct LabArguments {
     pub jobs: Option<NonZeroUsize>,
 }
 
-impl LabArguments {
+impl RunnerArguments {
     fn pool(self) -> Pool {
         Pool::new(self.jobs.map(usize::from))
     }
@@ -89,7 +89,7 @@ impl LabArguments {
     }
 }
 
-pub fn open_library(shelves: &Shelves) -> Result<TaskLibrary> {
+pub fn open_library(shelves: &TaskSources) -> Result<TaskLibrary> {
     TaskLibrary::load(shelves)
         .inspect(|library| library.problems.iter().for_each(|problem| warn(plain(problem.as_bytes()))))
 }
@@ -113,7 +113,7 @@ pub async fn main(Arguments { command }: Arguments, place: &Path) -> Result<Exit
     }
 }
 
-fn list(shelves: &Shelves) -> Result<Exit> {
+fn list(shelves: &TaskSources) -> Result<Exit> {
     let library = open_library(shelves)?;
     let scores = Scores::read().inspect_err(|error| warn(error)).unwrap_or_default();
     let width = library.tasks.iter().map(|task| task.name().len()).max().unwrap_or(0);
@@ -125,10 +125,10 @@ fn list(shelves: &Shelves) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-async fn check_all(names: Vec<String>, mut shelves: Shelves, arguments: LabArguments) -> Result<Exit> {
+async fn check_all(names: Vec<String>, mut shelves: TaskSources, arguments: RunnerArguments) -> Result<Exit> {
     let (folders, names): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| Path::new(name).is_dir());
     shelves.no_bundled |= !folders.is_empty() && names.is_empty();
-    let given = Shelves { folders: folders.into_iter().map(PathBuf::from).collect(), no_bundled: true };
+    let given = TaskSources { folders: folders.into_iter().map(PathBuf::from).collect(), no_bundled: true };
     shelves.folders.extend(given.folders.iter().cloned());
     let (library, runner) = (TaskLibrary::load(&shelves)?, arguments.runner());
     let named = names.iter().map(|name| library.find(name)).collect::<Result<Vec<_>>>()?;

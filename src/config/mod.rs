@@ -43,7 +43,7 @@ pub struct Config {
     pub arguments: SimulatorArguments,
     pub num_mutations: Option<usize>,
     pub jobs: Option<usize>,
-    pub flow: Flow,
+    pub flow: TestFlow,
     pub run_dir: PathBuf,
     pub result_dir: PathBuf,
     pub output_file: Option<PathBuf>,
@@ -77,10 +77,10 @@ pub struct Config {
 
 /// How the tests are built and run.
 #[derive(Debug, Clone)]
-pub enum Flow {
+pub enum TestFlow {
     Commands {
         build: Option<String>,
-        tests: Vec<Test>,
+        tests: Vec<TestCommand>,
     },
     /// bitmoth writes the commands.
     Simulator {
@@ -91,7 +91,7 @@ pub enum Flow {
 
 /// The test that `sim_command` gives has no name.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Test {
+pub struct TestCommand {
     pub name: Option<String>,
     pub command: String,
 }
@@ -121,7 +121,7 @@ impl Config {
             let warnings: String = warnings.iter().map(|warning| format!("\n{warning}")).collect();
             bad_input!("{}: {error}{warnings}", path.display())
         })?;
-        if matches!(config.flow, Flow::Commands { .. }) && settings.simulator.is_some() {
+        if matches!(config.flow, TestFlow::Commands { .. }) && settings.simulator.is_some() {
             warnings.push("`simulator` has no effect, since the config has commands of its own".to_owned());
         }
         Ok(Self { warnings, ..config })
@@ -169,7 +169,7 @@ impl Config {
         let result_dir = folder_in_root("sim_result_path", &settings.sim_result_path, &run_dir)?;
         let mut digest = settings.verdict_digest()?;
         // The commands are written from the list, and a variable in it can change them while no file changes.
-        if matches!(flow, Flow::Simulator { .. }) && settings.filelist.is_some() {
+        if matches!(flow, TestFlow::Simulator { .. }) && settings.filelist.is_some() {
             digest = digest.and(arguments.defines.join("\n"));
             for path in arguments.files.iter().chain(&arguments.include_dirs) {
                 digest = digest.and(root.locate(path).as_ref().unwrap_or(path).as_os_str().as_encoded_bytes());
@@ -228,7 +228,7 @@ impl Config {
             }
         }
         let mut defines = self.arguments.defines.clone();
-        if let Flow::Simulator { simulator, .. } = self.flow {
+        if let TestFlow::Simulator { simulator, .. } = self.flow {
             defines.push(simulator.own_macro.to_owned());
         }
         verilog::ParseContext { root: self.root.clone(), defines, include_dirs }
@@ -251,12 +251,12 @@ impl Config {
     }
 }
 
-fn flow(settings: &Settings) -> Result<Flow> {
+fn flow(settings: &Settings) -> Result<TestFlow> {
     let build = settings.build_command.clone();
     match (&settings.sim_command, settings.tests.as_slice(), settings.simulator) {
         (Some(_), [_, ..], _) => Err(bad_input!("both `sim_command` and `tests` are set; keep one of them")),
         (Some(command), [], _) => {
-            Ok(Flow::Commands { build, tests: vec![Test { name: None, command: command.clone() }] })
+            Ok(TestFlow::Commands { build, tests: vec![TestCommand { name: None, command: command.clone() }] })
         }
         (None, tests @ [_, ..], _) => {
             let mut names = std::collections::HashSet::new();
@@ -264,8 +264,9 @@ fn flow(settings: &Settings) -> Result<Flow> {
             if let Some(test) = tests.iter().find(|test| is_blank(test) || !names.insert(&test.name)) {
                 return Err(bad_input!("in `tests`, \"{}\" needs a command and a name of its own", test.name));
             }
-            let tests = tests.iter().map(|test| Test { name: Some(test.name.clone()), command: test.command.clone() });
-            Ok(Flow::Commands { build, tests: tests.collect() })
+            let tests =
+                tests.iter().map(|test| TestCommand { name: Some(test.name.clone()), command: test.command.clone() });
+            Ok(TestFlow::Commands { build, tests: tests.collect() })
         }
         (None, [], Some(_)) if build.is_some() => {
             Err(bad_input!("`build_command` needs a `sim_command` that runs what it builds"))
@@ -273,7 +274,7 @@ fn flow(settings: &Settings) -> Result<Flow> {
         (None, [], Some(_)) if settings.testbench_files.is_empty() && settings.filelist.is_none() => {
             Err(bad_input!("`simulator` needs `testbench_files`; list the testbench's sources"))
         }
-        (None, [], Some(simulator)) => Ok(Flow::Simulator { simulator, top: settings.top.clone() }),
+        (None, [], Some(simulator)) => Ok(TestFlow::Simulator { simulator, top: settings.top.clone() }),
         (None, [], None) => {
             Err(bad_input!("there is no test to run; set `sim_command`, or `simulator` and `testbench_files`"))
         }

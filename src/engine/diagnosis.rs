@@ -10,10 +10,9 @@ use tokio_util::sync::CancellationToken;
 use super::Engine;
 use super::message::Event;
 use super::run::Unjudged;
-use crate::campaign;
 use crate::campaign::diagnose::DiagnosisJob;
 use crate::campaign::review::suggestion::Suggestion;
-use crate::campaign::{Events, JobContext, diagnose};
+use crate::campaign::{self, Events, JobContext, diagnose};
 use crate::error::{KnownError, bad_input};
 use crate::mutant::MutantId;
 use crate::report::wave;
@@ -51,7 +50,7 @@ impl Engine {
         let Some(loaded) = self.loaded.as_ref().filter(|_| is_free) else { return };
         self.side_jobs.measure(loaded.clone());
         let proof_time = loaded.project.config.proof_time;
-        let proves = !proof_time.is_zero() && crate::prover::lack().is_none();
+        let proves = !proof_time.is_zero() && crate::prover::missing_tools().is_none();
         let due = loaded.status.entries.iter().filter(|entry| diagnose::is_due(entry, proves));
         let mutants: Vec<_> = due.map(|entry| (Arc::clone(&entry.mutant), entry.diagnosis().cloned())).collect();
         if mutants.is_empty() {
@@ -61,7 +60,7 @@ impl Engine {
         let (project, pool) = (Arc::clone(&loaded.project), self.pool.clone());
         let context = JobContext { project, pool, events, cancel: cancel.clone() };
         let (focus, cached_baseline) = (self.focus.subscribe(), self.cached_baseline.clone());
-        let task = tokio::spawn(DiagnosisJob { context, mutants, proof_time, focus, cached_baseline }.carry_out());
+        let task = tokio::spawn(DiagnosisJob { context, mutants, proof_time, focus, cached_baseline }.run());
         self.active_diagnosis = Some(ActiveDiagnosis { events: receiver, cancel, task, unjudged: Unjudged::new() });
     }
 

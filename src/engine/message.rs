@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::campaign;
 use crate::campaign::model::mutants;
 use crate::campaign::prep::{Answers, Proposal};
 use crate::campaign::review::inspect::Inspection;
 use crate::campaign::review::suggestion::Suggestion;
-use crate::campaign::{Filter, Project, Status};
+use crate::campaign::{self, Filter, Project, Status};
 use crate::mutant::{MutantId, Source, Waiver, Waves};
 use crate::store::logs::{LogOwner, Logs};
 use crate::tools::Inspector;

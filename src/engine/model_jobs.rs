@@ -55,7 +55,7 @@ impl Engine {
         let follow_ups = self.follow_ups.clone();
         self.emit(Event::ModelJobStarted).await;
         self.side_jobs.start_model_job(async move |events, cancel| {
-            let work = plan.carry_out(&project, &events);
+            let work = plan.run(&project, &events);
             let asked = cancel.run_until_cancelled(work).await.unwrap_or(Err(KnownError::Interrupted.into()));
             let is_awaited = then.is_some();
             if let Ok(asked) = &asked {
@@ -78,7 +78,7 @@ impl Engine {
             let pool = self.pool.clone();
             self.emit(Event::ModelJobStarted).await;
             self.side_jobs.start_model_job(async move |events, cancel| {
-                let work = plan.carry_out(JobContext { project, pool, events, cancel: cancel.clone() });
+                let work = plan.run(JobContext { project, pool, events, cancel: cancel.clone() });
                 let result = cancel.run_until_cancelled(work).await.unwrap_or(Err(KnownError::Interrupted.into()));
                 vec![Event::Suggested { id, result: result.map(Arc::new).map_err(Arc::new) }]
             });

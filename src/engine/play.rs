@@ -13,7 +13,7 @@ use super::handle::Handle;
 use super::message::Failure;
 use crate::error::KnownError;
 use crate::play::scores::{DraftEdit, Scores};
-use crate::play::{Action, Episode, GradingTool, Shelves, Task, TaskLibrary, ToolRunner};
+use crate::play::{Action, Episode, GradingTool, Task, TaskLibrary, TaskSources, ToolRunner};
 
 /// A draft is saved once the player has stopped typing for this long.
 const DRAFT_SAVE_DELAY: Duration = Duration::from_millis(500);
@@ -43,7 +43,7 @@ pub enum Event {
     Warning(String),
 }
 
-pub fn start(runner: ToolRunner, shelves: Shelves) -> Handle<Command, Event> {
+pub fn start(runner: ToolRunner, shelves: TaskSources) -> Handle<Command, Event> {
     Handle::spawn(|inbox, outbox, quit| {
         let engine = Engine {
             runner,
@@ -63,7 +63,7 @@ pub fn start(runner: ToolRunner, shelves: Shelves) -> Handle<Command, Event> {
 
 struct Engine {
     runner: ToolRunner,
-    shelves: Shelves,
+    shelves: TaskSources,
     inbox: mpsc::UnboundedReceiver<Command>,
     outbox: mpsc::Sender<Event>,
     quit: CancellationToken,

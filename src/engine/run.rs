@@ -10,10 +10,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::Engine;
 use super::message::{Command, Event, Loaded};
-use crate::campaign;
 use crate::campaign::model::mutants;
 use crate::campaign::prep::Proposal;
-use crate::campaign::{CachedBaseline, CampaignRun, Events, Filter, MutantQueue, MutantStatus, Phase, Selection};
+use crate::campaign::{self, CachedBaseline, CampaignRun, Events, Filter, MutantQueue, MutantStatus, Phase, Selection};
 use crate::error::{KnownError, bad_input};
 use crate::mutant::{Mutant, MutantId, Verdict};
 
@@ -116,7 +115,7 @@ impl Engine {
         let mutants = chosen(&self.loaded()?);
         if let Some(run) = &mut self.active_run
             && !run.cancel.is_cancelled()
-            && run.queue.hurry(&mutants)
+            && run.queue.prioritise(&mutants)
         {
             run.unjudged.extend(mutants.iter().map(|mutant| (mutant.id, true)));
             return Ok(());
@@ -132,7 +131,7 @@ impl Engine {
         let entries = || loaded.status.entries.iter();
         let queue = MutantQueue::new(shuffled(entries().filter(|entry| unjudged.contains_key(&entry.mutant.id))));
         queue.set_paused(self.paused);
-        queue.hurry(&shuffled(entries().filter(|entry| unjudged.get(&entry.mutant.id) == Some(&true))));
+        queue.prioritise(&shuffled(entries().filter(|entry| unjudged.get(&entry.mutant.id) == Some(&true))));
         self.start_run(loaded, shuffled(entries()), queue, Retest::default()).await;
         self.active_run.iter_mut().for_each(|run| run.unjudged.extend(&unjudged));
     }
@@ -157,9 +156,9 @@ impl Engine {
             shuffled(open().filter(|entry| entry.last_verdict() == Verdict::Survived && entry.waiver.is_none()));
         let queue = MutantQueue::new(shuffled(open()));
         queue.set_paused(self.paused);
-        queue.hurry(&survivors);
+        queue.prioritise(&survivors);
         let focus = *self.focus.borrow();
-        queue.hurry(&shuffled(open().filter(|entry| Some(entry.mutant.id) == focus)));
+        queue.prioritise(&shuffled(open().filter(|entry| Some(entry.mutant.id) == focus)));
         let retest =
             Retest { waiting: survivors.iter().map(|mutant| mutant.id).collect(), died: 0, of: survivors.len() };
         self.start_run(&loaded, shuffled(entries.iter()), queue, retest).await;
@@ -194,7 +193,7 @@ impl Engine {
         let ((events, receiver), cancel) = (Events::channel(), self.quit.child_token());
         let token = cancel.clone();
         self.emit(Event::Started).await;
-        let task = tokio::spawn(async move { (proposal.settle(&events, &token).await, None) });
+        let task = tokio::spawn(async move { (proposal.try_and_write(&events, &token).await, None) });
         let (queue, unjudged) = (MutantQueue::default(), Unjudged::new());
         self.active_run = Some(ActiveRun { events: receiver, queue, cancel, task, kind: RunKind::Prep, unjudged });
     }

@@ -7,7 +7,7 @@ use reqwest::Url;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Answer;
+use super::Completion;
 use crate::mutant::Digest;
 use crate::store::{atomic, json};
 
@@ -17,7 +17,7 @@ const FORMAT: u32 = 1;
 struct CacheFile {
     format: u32,
     #[serde(flatten)]
-    answer: Answer,
+    answer: Completion,
 }
 
 /// The digest omits the port, because a local server may restart on another port with the same model.
@@ -26,12 +26,12 @@ fn path(folder: &Path, url: &Url, body: &Value) -> PathBuf {
     folder.join(format!("{digest}.json"))
 }
 
-pub fn read(folder: &Path, url: &Url, body: &Value) -> Result<Option<Answer>> {
+pub fn read(folder: &Path, url: &Url, body: &Value) -> Result<Option<Completion>> {
     let path = path(folder, url, body);
     path.exists().then(|| json::read_versioned::<CacheFile>(&path, FORMAT).map(|file| file.answer)).transpose()
 }
 
-pub fn write(folder: &Path, url: &Url, body: &Value, answer: &Answer) -> Result<()> {
+pub fn write(folder: &Path, url: &Url, body: &Value, answer: &Completion) -> Result<()> {
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
     let text = serde_json::to_string(&CacheFile { format: FORMAT, answer: answer.clone() })?;
     atomic::write_text(&path(folder, url, body), &text)

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Answer, ApiError, Question, Usage};
+use super::{ApiError, Completion, Prompt, Usage};
 
 pub const DEFAULT_BASE_URL: &str = "https://generativelanguage.googleapis.com";
 /// This alias is never retired. It exists only under `v1beta`.
@@ -19,7 +19,7 @@ pub fn path(base: &str, model: &str) -> String {
     format!("{base}{version}/models/{}:generateContent", model.trim_start_matches("models/"))
 }
 
-pub fn body(question: &Question, max_tokens: Option<u32>) -> Value {
+pub fn body(question: &Prompt, max_tokens: Option<u32>) -> Value {
     let turns = question.turns.iter().zip(["user", "model"].iter().cycle());
     json!({
         "contents": turns.map(|(text, role)| json!({"role": role, "parts": [{"text": text}]})).collect::<Value>(),
@@ -36,7 +36,7 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-pub fn answer(reply: &Value) -> Answer {
+pub fn answer(reply: &Value) -> Completion {
     let candidate = &reply["candidates"][0];
     let answer_parts = items(&candidate["content"]["parts"]).filter(|part| part["thought"] != true);
     let tokens = |name: &str| reply["usageMetadata"][name].as_u64().unwrap_or(0);
@@ -48,7 +48,7 @@ pub fn answer(reply: &Value) -> Answer {
     };
     let answer_tokens = tokens("candidatesTokenCount") + tokens("thoughtsTokenCount");
     let usage = Usage { prompt_tokens: tokens("promptTokenCount"), answer_tokens, ..Usage::default() };
-    Answer { text: answer_parts.filter_map(|part| part["text"].as_str()).collect(), interruption, usage }
+    Completion { text: answer_parts.filter_map(|part| part["text"].as_str()).collect(), interruption, usage }
 }
 
 pub fn api_error(error: &Value) -> ApiError {

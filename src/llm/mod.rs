@@ -30,7 +30,7 @@ const MAX_RETRY_DELAY: Duration = Duration::from_secs(900);
 const MAX_REPLY_BYTES: usize = 16 << 20;
 
 #[derive(Debug, Clone)]
-pub struct Question {
+pub struct Prompt {
     pub system: &'static str,
     /// The messages of the conversation. They alternate between the user and the model, and the user starts.
     pub turns: Vec<String>,
@@ -38,7 +38,7 @@ pub struct Question {
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Answer {
+pub struct Completion {
     pub text: String,
     /// Why the model stopped before it was done, if it did.
     pub interruption: Option<String>,
@@ -130,7 +130,7 @@ impl Model {
         self.endpoint.require_key()
     }
 
-    fn body(&self, question: &Question) -> Value {
+    fn body(&self, question: &Prompt) -> Value {
         let max_tokens = self.settings.max_tokens.map(u32::from);
         match self.settings.provider {
             Provider::Gemini => gemini::body(question, max_tokens),
@@ -139,14 +139,14 @@ impl Model {
     }
 
     /// Returns the cached answer to `question`, if there is one.
-    pub fn recall(&self, question: &Question) -> Result<Option<Answer>> {
+    pub fn recall(&self, question: &Prompt) -> Result<Option<Completion>> {
         let Some(folder) = &self.cache else { return Ok(None) };
         let answer = cache::read(folder, &self.endpoint.url, &self.body(question))?;
-        Ok(answer.map(|answer| Answer { usage: Usage { cached: 1, ..Usage::default() }, ..answer }))
+        Ok(answer.map(|answer| Completion { usage: Usage { cached: 1, ..Usage::default() }, ..answer }))
     }
 
     /// Sends `question`. An answer that is blocked or empty has no text, and is no error.
-    pub async fn ask(&self, question: &Question, countdown: Countdown<'_>) -> Result<Answer> {
+    pub async fn ask(&self, question: &Prompt, countdown: Countdown<'_>) -> Result<Completion> {
         let (body, retries) = (self.body(question), self.settings.retries.unwrap_or(DEFAULT_RETRIES));
         let per_minute = self.settings.requests_per_minute.map_or(rate_limit::DEFAULT_PER_MINUTE, u32::from);
         let rate_limited = format!("the limit is {per_minute} a minute");
@@ -198,7 +198,7 @@ impl Model {
         .await)
     }
 
-    fn parse_answer(&self, reply: &str) -> Option<Answer> {
+    fn parse_answer(&self, reply: &str) -> Option<Completion> {
         let reply = serde_json::from_str(reply).ok().filter(Value::is_object)?;
         let mut answer =
             if self.settings.provider == Provider::Gemini { gemini::answer(&reply) } else { openai::answer(&reply) };

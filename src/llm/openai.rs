@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, ApiError, Question, Usage};
+use super::{ApiError, Completion, Prompt, Usage};
 
-pub fn body(question: &Question, model: Option<&str>, max_tokens: Option<u32>) -> Value {
+pub fn body(question: &Prompt, model: Option<&str>, max_tokens: Option<u32>) -> Value {
     let turns = question.turns.iter().map(String::as_str).zip(["user", "assistant"].into_iter().cycle());
     let messages = [(question.system, "system")].into_iter().chain(turns);
     let mut body = json!({
@@ -17,7 +17,7 @@ pub fn body(question: &Question, model: Option<&str>, max_tokens: Option<u32>) -
     body
 }
 
-pub fn answer(reply: &Value) -> Answer {
+pub fn answer(reply: &Value) -> Completion {
     let choice = &reply["choices"][0];
     let tokens = |name: &str| reply["usage"][name].as_u64().unwrap_or(0);
     let interruption = match choice["finish_reason"].as_str() {
@@ -28,7 +28,7 @@ pub fn answer(reply: &Value) -> Answer {
     };
     let (prompt_tokens, answer_tokens) = (tokens("prompt_tokens"), tokens("completion_tokens"));
     let usage = Usage { prompt_tokens, answer_tokens, ..Usage::default() };
-    Answer { text: choice["message"]["content"].as_str().unwrap_or_default().to_owned(), interruption, usage }
+    Completion { text: choice["message"]["content"].as_str().unwrap_or_default().to_owned(), interruption, usage }
 }
 
 pub fn api_error(error: &Value) -> ApiError {

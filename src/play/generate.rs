@@ -9,11 +9,10 @@ use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
 use super::runner::ToolRunner;
-use super::task;
-use super::task::{Kind, Task, TaskSpec};
+use super::task::{self, Kind, Task, TaskSpec};
 use super::validate::validate;
 use crate::campaign::{MutantStatus, Project};
-use crate::config::Flow;
+use crate::config::TestFlow;
 use crate::error::bad_input;
 use crate::mutant::{Mutant, Verdict};
 use crate::store::{MARK, atomic};
@@ -88,7 +87,8 @@ impl<'g> Generator<'g> {
         if config.testbenches.is_empty() {
             return Err(bad_input!("a task needs a testbench in Verilog; name its files in `testbench_files`"));
         }
-        let simulator = if let Flow::Simulator { simulator, .. } = config.flow { simulator } else { runner.simulator };
+        let simulator =
+            if let TestFlow::Simulator { simulator, .. } = config.flow { simulator } else { runner.simulator };
         simulator.tool.require()?;
         let files = config.compile_order().into_iter().filter(|name| !verilog::is_header(name));
         let (testbench_files, design_files) = files.partition(|name| config.testbenches.contains(name));

@@ -11,11 +11,11 @@ use crate::campaign::reports_failure;
 use crate::tools::process::End;
 use crate::tools::text::{self, counted, excerpt};
 use crate::tools::{Inspector, VERILATOR};
-use crate::verilog::screen::{Breach, Screened};
+use crate::verilog::screen::{Screened, Violation};
 
 const MISSED_BUG: &str = "the testbench passes the buggy design too; it has to print FAIL or call $fatal";
 
-fn breach_check(status: CheckStatus, target: Target, breach: &Breach, log: &str) -> Check {
+fn breach_check(status: CheckStatus, target: Target, breach: &Violation, log: &str) -> Check {
     Check::new(status, &format!("{}:{}: error: {}", target.file_name(), breach.line, breach.message), log)
 }
 

@@ -17,7 +17,7 @@ static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/tasks");
 
 /// Where tasks are taken from.
 #[derive(Debug, Clone, Default, clap::Args)]
-pub struct Shelves {
+pub struct TaskSources {
     /// A folder of tasks, or one task's folder; may be repeated [default: bitmoth-tasks, if it is there]
     #[arg(long = "tasks", value_name = "DIR", global = true)]
     pub folders: Vec<PathBuf>,
@@ -55,7 +55,7 @@ fn task_folders(tasks_folder: &Path) -> Result<Vec<PathBuf>> {
 impl TaskLibrary {
     /// A task from a folder replaces a bundled task of the same name. If two folders use one name, the later wins, and
     /// the earlier is listed in `problems`.
-    pub fn load(shelves: &Shelves) -> Result<Self> {
+    pub fn load(shelves: &TaskSources) -> Result<Self> {
         let (mut by_name, mut problems) = (BTreeMap::new(), Vec::new());
 
         let mut folders = Vec::new();

@@ -19,7 +19,7 @@ pub use action::{Action, ActionType, Target};
 pub use check::{CheckStatus, GradingTool};
 pub use episode::{Episode, MAX_STEPS};
 pub use grade::is_error;
-pub use library::{Shelves, TaskLibrary};
+pub use library::{TaskLibrary, TaskSources};
 pub use observation::{Observation, Step};
 pub use reward::{Criterion, Reward, points};
 pub use runner::ToolRunner;

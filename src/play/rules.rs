@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::task::Task;
-use crate::verilog::screen::{self, Breach, Screened};
+use crate::verilog::screen::{self, Screened, Violation};
 
 /// Returns whether the word at `at` starts a dotted name, as `a` does in `a.b` and `a[1].b`, but not in `a .port(x)`.
 fn starts_path(code: &Screened, at: usize) -> bool {
@@ -57,7 +57,7 @@ fn ports(code: &Screened, at: usize) -> Vec<&str> {
 }
 
 /// Finds the first construct in `design` that could make the task's testbench pass without a repair.
-pub fn in_design(design: &Screened, task: &Task) -> Option<Breach> {
+pub fn in_design(design: &Screened, task: &Task) -> Option<Violation> {
     let modules: HashSet<_> = task.grader.modules().map(|(_, name)| name).collect();
     let own_modules: HashSet<_> = design.modules().map(|(_, name)| name).collect();
     let has_unknown =
@@ -80,7 +80,7 @@ pub fn in_design(design: &Screened, task: &Task) -> Option<Breach> {
         }
         _ => None,
     };
-    let found = || design.words().find_map(|(at, word)| Some(Breach::new(design.line(at), cause(at, word)?)));
+    let found = || design.words().find_map(|(at, word)| Some(Violation::new(design.line(at), cause(at, word)?)));
     design.tool_specific.clone().or_else(found)
 }
 
@@ -106,7 +106,7 @@ fn instances<'c>(testbench: &'c Screened, modules: &HashSet<&str>) -> HashSet<&'
 
 /// Finds the first construct in `testbench` that could tell two designs apart other than by their ports.
 /// Internal signals that the task's own testbench reads stay allowed.
-pub fn in_testbench(testbench: &Screened, task: &Task) -> Option<Breach> {
+pub fn in_testbench(testbench: &Screened, task: &Task) -> Option<Violation> {
     let modules: HashSet<_> = task.reference.modules().map(|(_, name)| name).collect();
     let paths = |code: &Screened| -> Vec<(usize, String)> {
         let instances = instances(code, &modules);
@@ -139,7 +139,7 @@ pub fn in_testbench(testbench: &Screened, task: &Task) -> Option<Breach> {
         let (at, name) = testbench.words().find(|(_, word)| inner.contains(word))?;
         (at, format!("`{name}` is only a part; a test has to catch the bug at the ports of `{}`", task.top))
     };
-    Some(Breach::new(testbench.line(at), message))
+    Some(Violation::new(testbench.line(at), message))
 }
 
 #[cfg(test)]

@@ -23,7 +23,7 @@ pub fn bit_names(name: &str, width: usize) -> impl Iterator<Item = String> {
     (0..width).map(move |at| format!("{name}[{at}]"))
 }
 
-pub struct Pair<'p> {
+pub struct CircuitPair<'p> {
     pub original: &'p Circuit,
     pub mutant: &'p Circuit,
     /// The resets, each with its active level. They are active in a first cycle, in which no output is compared.
@@ -32,7 +32,7 @@ pub struct Pair<'p> {
     bits: IndexSet<String>,
 }
 
-impl<'p> Pair<'p> {
+impl<'p> CircuitPair<'p> {
     /// Pairs two circuits. The error says why they cannot be compared.
     pub fn new(original: &'p Circuit, mutant: &'p Circuit, resets: &[(String, bool)]) -> Result<Self, String> {
         let shape = |circuit: &'p Circuit| circuit.outputs.iter().map(|(name, bits)| (name, bits.len()));

@@ -15,7 +15,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 pub use circuit::Circuit;
 use miter::InitialState;
-pub use miter::{Pair, Stimulus};
+pub use miter::{CircuitPair, Stimulus};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::KnownError;
@@ -26,7 +26,7 @@ use crate::verilog::formal::X_WIRE_PREFIX;
 /// Yosys may take this many times as long to read a design as ABC may take for a proof.
 const YOSYS_TIME_FACTOR: u32 = 12;
 
-pub enum Ruling {
+pub enum Comparison {
     Same,
     /// The circuits differ. The stimulus, if one was found, shows the difference when every register starts at 0.
     Different(Option<Stimulus>),
@@ -37,7 +37,7 @@ pub struct Prover<'p> {
     /// The time limit of a proof. Each search for a stimulus gets a fraction of it.
     pub limit: Duration,
     /// Whether to search for a long stimulus when the bounded search has found no short one.
-    pub digs: bool,
+    pub searches_unbounded: bool,
     pub cancel: &'p CancellationToken,
 }
 
@@ -47,7 +47,7 @@ fn abc() -> Option<&'static str> {
 }
 
 /// Returns why nothing can be proved on this machine, if there is a reason.
-pub fn lack() -> Option<String> {
+pub fn missing_tools() -> Option<String> {
     let yosys = Inspector::Synthesis.tool();
     (yosys.path().is_none() || abc().is_none())
         .then(|| format!("Yosys and its ABC are not on the PATH; {}", yosys.how_to_install()))
@@ -89,10 +89,10 @@ impl Prover<'_> {
     }
 
     /// Compares the two circuits. With `may_prove` false, it only looks for a difference.
-    pub async fn compare(&self, pair: &Pair<'_>, may_prove: bool) -> Result<Ruling> {
+    pub async fn compare(&self, pair: &CircuitPair<'_>, may_prove: bool) -> Result<Comparison> {
         // The change lies in logic that reaches no output.
         if pair.original.is_identical_to(pair.mutant) {
-            return Ok(if may_prove { Ruling::Same } else { Ruling::Undecided });
+            return Ok(if may_prove { Comparison::Same } else { Comparison::Undecided });
         }
         let folder = crate::tools::scratch()?;
         let run_abc = async |start, commands: &str, limit| {
@@ -108,12 +108,12 @@ impl Prover<'_> {
             anyhow::Ok(inputs.and_then(|text| pair.stimulus(&text)))
         };
         if let Some(stimulus) = search("bmc3 -F 24", self.limit / 5).await? {
-            return Ok(Ruling::Different(Some(stimulus)));
+            return Ok(Comparison::Different(Some(stimulus)));
         }
         let mut is_different = false;
         if may_prove {
             let Some(log) = run_abc(InitialState::Free, "dprove", self.limit).await? else {
-                return Ok(Ruling::Undecided);
+                return Ok(Comparison::Undecided);
             };
             let log = log.to_lowercase();
             // ABC first tries with every register free, and that solver words its answer differently.
@@ -122,13 +122,13 @@ impl Prover<'_> {
             is_different = says("networks are not equivalent", "satisfiable");
             if !is_different {
                 let is_same = says("networks are equivalent", "unsatisfiable");
-                return Ok(if is_same { Ruling::Same } else { Ruling::Undecided });
+                return Ok(if is_same { Comparison::Same } else { Comparison::Undecided });
             }
         }
-        let stimulus = if self.digs { search("pdr", self.limit / 2).await? } else { None };
+        let stimulus = if self.searches_unbounded { search("pdr", self.limit / 2).await? } else { None };
         Ok(match stimulus {
-            None if !is_different => Ruling::Undecided,
-            stimulus => Ruling::Different(stimulus),
+            None if !is_different => Comparison::Undecided,
+            stimulus => Comparison::Different(stimulus),
         })
     }
 }

@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use super::circuit::Circuit;
 use super::miter::{Stimulus, bit_names};
-use super::testbench::{self, Subject};
+use super::testbench::{self, TestbenchSpec};
 
 const CYCLES: usize = 1000;
 /// For this many cycles, an input keeps its chance of changing and its share of ones.
@@ -23,7 +23,7 @@ pub struct Rehearsal<'c> {
 
 /// Whether `other` has the opposite of a bit of `known`. With `strictly`, an x in place of a known bit counts too.
 /// The first cycle does not count, since simulators differ on whether a reset has an edge at the start.
-pub fn clash(known: &Outputs, other: &Outputs, strictly: bool) -> bool {
+pub fn disagree(known: &Outputs, other: &Outputs, strictly: bool) -> bool {
     let mut bits = known.iter().skip(1).flatten().zip(other.iter().skip(1).flatten());
     bits.any(|(known, other)| known.is_some() && known != other && (strictly || other.is_some()))
 }
@@ -59,7 +59,7 @@ impl<'c> Rehearsal<'c> {
     }
 
     /// Returns a testbench that prints the outputs in each cycle. It waits long, to outlast the design's own delays.
-    pub fn testbench(&self, subject: &Subject<'_>) -> String {
+    pub fn testbench(&self, subject: &TestbenchSpec<'_>) -> String {
         let (circuit, mut text) = (self.circuit, testbench::preamble(self.circuit, subject));
         let inputs: Vec<_> = circuit.data_inputs().collect();
         let bits: Vec<_> = inputs.iter().flat_map(|&(input, &width)| bit_names(input, width)).collect();

@@ -3,11 +3,11 @@
 use std::fmt::Write;
 
 use super::circuit::Circuit;
-use super::miter::{Pair, Stimulus, bit_names};
+use super::miter::{CircuitPair, Stimulus, bit_names};
 use crate::verilog::formal::X_WIRE_PREFIX;
 
 /// What a testbench is called, and which module it tests.
-pub struct Subject<'s> {
+pub struct TestbenchSpec<'s> {
     /// The name of the testbench's own module.
     pub name: &'s str,
     pub module: &'s str,
@@ -34,7 +34,11 @@ pub(super) fn outputs(
 
 /// Returns the position and the original's value of each output that differs in the last cycle.
 /// A bit that is x in the original does not count.
-fn differing_outputs(pair: &Pair<'_>, stimulus: &Stimulus, unset: Option<bool>) -> Vec<(usize, Vec<Option<bool>>)> {
+fn differing_outputs(
+    pair: &CircuitPair<'_>,
+    stimulus: &Stimulus,
+    unset: Option<bool>,
+) -> Vec<(usize, Vec<Option<bool>>)> {
     let last = |circuit| outputs(circuit, stimulus, unset).last().unwrap_or_default();
     let sides = last(pair.original).into_iter().zip(last(pair.mutant)).enumerate();
     sides
@@ -55,7 +59,7 @@ pub(super) fn literal(bits: impl Iterator<Item = bool>) -> String {
 }
 
 /// The solver toggles inputs needlessly. This holds each input at its last value wherever the difference still shows.
-fn simplified(pair: &Pair<'_>, mut stimulus: Stimulus, unset: Option<bool>) -> Stimulus {
+fn simplified(pair: &CircuitPair<'_>, mut stimulus: Stimulus, unset: Option<bool>) -> Stimulus {
     const MAX_GATE_EVALUATIONS: usize = 100_000_000;
     let tries = MAX_GATE_EVALUATIONS / (stimulus.len() * (pair.original.gates.len() + pair.mutant.gates.len())).max(1);
     let changes = (1..stimulus.len()).flat_map(|cycle| pair.original.inputs.keys().map(move |name| (cycle, name)));
@@ -72,8 +76,8 @@ fn simplified(pair: &Pair<'_>, mut stimulus: Stimulus, unset: Option<bool>) -> S
 }
 
 /// Writes the start of a testbench, up to and including the instance under test.
-pub(super) fn preamble(circuit: &Circuit, subject: &Subject<'_>) -> String {
-    let Subject { name, module, parameters, heading, .. } = *subject;
+pub(super) fn preamble(circuit: &Circuit, subject: &TestbenchSpec<'_>) -> String {
+    let TestbenchSpec { name, module, parameters, heading, .. } = *subject;
     let range = |width: usize| if width > 1 { format!("[{}:0] ", width - 1) } else { String::new() };
 
     let mut text: String = heading.lines().map(|line| format!("// {line}\n")).collect();
@@ -93,7 +97,7 @@ pub(super) fn preamble(circuit: &Circuit, subject: &Subject<'_>) -> String {
 }
 
 /// Writes a testbench that passes the original and fails the mutant. Returns `None` if an x would hide the difference.
-pub fn write(pair: &Pair<'_>, stimulus: Stimulus, subject: &Subject<'_>) -> Option<String> {
+pub fn write(pair: &CircuitPair<'_>, stimulus: Stimulus, subject: &TestbenchSpec<'_>) -> Option<String> {
     let unset = subject.unset;
     let (circuit, stimulus) = (pair.original, simplified(pair, stimulus, unset));
     let checks = Some(differing_outputs(pair, &stimulus, unset)).filter(|checks| !checks.is_empty())?;

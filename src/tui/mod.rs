@@ -37,7 +37,7 @@ use ui::{Effect, MessageKind, Ui};
 use crate::campaign::reports_failure;
 use crate::engine::{self, Handle};
 use crate::error::KnownError;
-use crate::play::{Shelves, ToolRunner};
+use crate::play::{TaskSources, ToolRunner};
 use crate::pool::Pool;
 use crate::robustness;
 use crate::tools::process::signals::StopSignals;
@@ -56,13 +56,13 @@ pub enum StartTab {
 
 pub struct PlayOptions {
     pub task: Option<String>,
-    pub shelves: Shelves,
+    pub shelves: TaskSources,
     pub simulator: Simulator,
 }
 
 impl Default for PlayOptions {
     fn default() -> Self {
-        Self { task: None, shelves: Shelves::default(), simulator: VERILATOR }
+        Self { task: None, shelves: TaskSources::default(), simulator: VERILATOR }
     }
 }
 

@@ -23,7 +23,7 @@ use instrument::guard::Guards;
 use instrument::monitor::Monitors;
 pub use operators::type_names;
 pub use outline::Outline;
-use symbols::Library;
+use symbols::Globals;
 use tree::Tree;
 
 use crate::mutant::{Mutant, Source};
@@ -41,7 +41,7 @@ pub struct ParseContext {
 
 /// A warning or an error from parsing a file.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Problem {
+pub struct ParseProblem {
     pub file: String,
     pub line: u32,
     pub message: String,
@@ -51,7 +51,7 @@ pub struct Problem {
     pub is_fatal: bool,
 }
 
-impl std::fmt::Display for Problem {
+impl std::fmt::Display for ParseProblem {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "{}:{}: {}", self.file, self.line, self.message)
     }
@@ -60,7 +60,7 @@ impl std::fmt::Display for Problem {
 /// Files parsed in order as one compilation, so that each sees the macros of those before it.
 pub struct Design {
     trees: Vec<Tree>,
-    pub problems: Vec<Problem>,
+    pub problems: Vec<ParseProblem>,
 }
 
 impl Design {
@@ -75,7 +75,7 @@ impl Design {
 
     /// Returns every mutant of the files that `wanted` accepts, in file order.
     pub fn mutants(&self, wanted: impl Fn(&Source) -> bool) -> Vec<Mutant> {
-        let library = with_deep_stack(|| Library::of(&self.trees));
+        let library = with_deep_stack(|| Globals::of(&self.trees));
         let units: Vec<_> = self.trees.iter().filter(|tree| wanted(&tree.source)).flat_map(walk::units).collect();
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(4);
         let mutate = |share: &[_]| {
@@ -90,12 +90,12 @@ impl Design {
 
     /// Returns the guards that switch mutants on at run time, for the `mutants` that can take one.
     pub fn guards(&self, mutants: &[Arc<Mutant>], simulator: Simulator) -> Guards {
-        with_deep_stack(|| Guards::of(&self.trees, &Library::of(&self.trees), mutants, simulator, false))
+        with_deep_stack(|| Guards::of(&self.trees, &Globals::of(&self.trees), mutants, simulator, false))
     }
 
     /// Returns what [`Self::guards`] does, and a probe in each branch of the mutants' files too.
     pub fn probes(&self, mutants: &[Arc<Mutant>], simulator: Simulator) -> Guards {
-        with_deep_stack(|| Guards::of(&self.trees, &Library::of(&self.trees), mutants, simulator, true))
+        with_deep_stack(|| Guards::of(&self.trees, &Globals::of(&self.trees), mutants, simulator, true))
     }
 
     /// Returns monitors for the modules in the files that `is_target` accepts. The modules that instantiate them get
@@ -111,7 +111,7 @@ impl Design {
     }
 
     /// Writes the module `top` for the prover, with these `parameters`. The error says why there can be no proof.
-    pub fn formal(&self, top: &str, parameters: &[(String, String)]) -> Result<formal::Formal, String> {
+    pub fn formal(&self, top: &str, parameters: &[(String, String)]) -> Result<formal::FormalDesign, String> {
         formal::of(&self.trees, top, parameters)
     }
 

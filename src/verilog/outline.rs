@@ -9,7 +9,7 @@ use crate::mutant::{Source, Span};
 #[derive(Debug, Clone)]
 pub struct Outline {
     pub source: Arc<Source>,
-    pub modules: Vec<Module>,
+    pub modules: Vec<ModuleOutline>,
     pub packages: Vec<String>,
     /// The modules that the file instantiates, and the packages that it names.
     pub uses: BTreeSet<String>,
@@ -23,7 +23,7 @@ pub struct Outline {
 }
 
 #[derive(Debug, Clone)]
-pub struct Module {
+pub struct ModuleOutline {
     pub name: String,
     pub span: Span,
     /// The span of the module's name, parameters and ports.
@@ -46,7 +46,7 @@ impl Outline {
 
         Self {
             source: Arc::clone(&tree.source),
-            modules: root.all(Kind::Module).filter_map(Module::of).collect(),
+            modules: root.all(Kind::Module).filter_map(ModuleOutline::of).collect(),
             packages: root.all(Kind::Package).filter_map(Node::name).map(str::to_owned).collect(),
             uses: uses.chain(root.scope_names()).map(str::to_owned).collect(),
             conditions: tree.conditions.clone(),
@@ -58,7 +58,7 @@ impl Outline {
 
     /// Returns this file and the `files` that it depends on, each after its own dependencies.
     /// Files that only define macros come first.
-    pub fn with_needs<'o>(&'o self, files: &'o [Self]) -> Vec<&'o Self> {
+    pub fn with_dependencies<'o>(&'o self, files: &'o [Self]) -> Vec<&'o Self> {
         let mut needed: Vec<_> =
             files.iter().filter(|file| file.defines_macros && file.units().next().is_none()).collect();
         self.add_dependencies(files, &mut HashSet::new(), &mut needed);
@@ -86,7 +86,7 @@ impl Outline {
     }
 }
 
-impl Module {
+impl ModuleOutline {
     pub(super) fn of(module: Node<'_>) -> Option<Self> {
         let mut last_words = (0..module.word_count()).rev().take(3);
         let closing = last_words.find(|&at| matches!(module.word(at), "endmodule" | "endinterface"));

@@ -116,13 +116,13 @@ fn bounds(dimension: Node<'_>) -> Option<(i64, i64)> {
 }
 
 /// What every file can see: packages, and the ports of modules.
-pub struct Library<'t> {
+pub struct Globals<'t> {
     packages: Declarations<'t>,
     /// Each module's ports in order, each with whether the port is an input of plain bits.
     modules: HashMap<&'t str, Vec<(&'t str, bool)>>,
 }
 
-impl<'t> Library<'t> {
+impl<'t> Globals<'t> {
     pub fn of(trees: &'t [Tree]) -> Self {
         let mut library = Self { packages: Declarations::default(), modules: HashMap::new() };
         for unit in top_level(trees) {
@@ -148,7 +148,7 @@ fn module_ports(module: Node<'_>) -> Vec<(&str, bool)> {
 
 /// The names that one module or package can see.
 pub struct Scope<'t> {
-    library: &'t Library<'t>,
+    library: &'t Globals<'t>,
     names: Declarations<'t>,
     /// The variables that an assignment in this module writes.
     written: HashSet<&'t str>,
@@ -156,7 +156,7 @@ pub struct Scope<'t> {
 }
 
 impl<'t> Scope<'t> {
-    pub fn of(unit: Node<'t>, library: &'t Library<'t>) -> Self {
+    pub fn of(unit: Node<'t>, library: &'t Globals<'t>) -> Self {
         let mut names = Declarations::default();
         names.add(unit);
         let assignments = unit.subtree().filter(|node| node.is_assignment());

@@ -301,7 +301,7 @@ fn fuzzed_code_is_screened() {
     crate::fuzz::run(&SAMPLES, |bytes| {
         let text = String::from_utf8_lossy(bytes);
         screen::translate_comments(&text);
-        screen::addition(SAMPLES[1], &text, screen::Role::Testbench);
+        screen::forbidden_addition(SAMPLES[1], &text, screen::CodeRole::Testbench);
         if let Ok(screened) = screen::Screened::of(&text) {
             assert!(screened.words().all(|(_, word)| !["$system", "$fopen", "`include"].contains(&word)));
         }

@@ -110,7 +110,7 @@ pub struct NodeData {
 
 /// Whether a macro is defined, and as what.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Meaning {
+pub enum MacroValue {
     Undefined,
     Defined,
     /// The macro is defined as this constant.
@@ -121,9 +121,9 @@ pub enum Meaning {
 
 /// What the parser has taken a macro to be.
 #[derive(Debug, Clone)]
-pub struct Assumption {
+pub struct MacroAssumption {
     pub name: String,
-    pub meaning: Meaning,
+    pub meaning: MacroValue,
     /// Whether a source file defines the macro, rather than a command line.
     pub is_from_file: bool,
     /// The offset in the file from which the macro has this meaning.
@@ -144,7 +144,7 @@ pub struct Tree {
     /// The names that the file's `ifdef`s ask about.
     pub conditions: Vec<String>,
     /// The macros that the file and its includes test or use.
-    pub assumptions: Vec<Assumption>,
+    pub assumptions: Vec<MacroAssumption>,
     pub defines_macros: bool,
 }
 

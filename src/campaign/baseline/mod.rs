@@ -20,7 +20,7 @@ use super::inputs::Inputs;
 use super::{Event, Phase, oracle};
 use crate::campaign::exec::{Attempt, Executor, Expectation, Slot, StepRecord};
 use crate::campaign::oracle::{Evidence, Transcript};
-use crate::config::{Config, Flow};
+use crate::config::{Config, TestFlow};
 use crate::error::{KnownError, bad_input};
 use crate::mutant::{Mutant, Source};
 use crate::pool::Priority;
@@ -61,7 +61,7 @@ impl Baseline {
     /// Runs the baseline twice, and checks that the commands use the sandbox's copy of the `sources`.
     pub async fn measure(executor: &Executor, sources: &[Arc<Source>]) -> Result<Self> {
         let (config, snapshot) = (&executor.project.config, &executor.workspaces.snapshot);
-        if let Flow::Simulator { simulator, .. } = config.flow {
+        if let TestFlow::Simulator { simulator, .. } = config.flow {
             simulator.tool.require()?;
         }
         executor.events.send(Event::Phase(Phase::Baseline)).await;

@@ -8,8 +8,7 @@ use crate::campaign::sandbox::Footprint;
 use crate::error::KnownError;
 use crate::mutant::{Failure, Outcome};
 use crate::pool::Lease;
-use crate::store::logs;
-use crate::store::logs::LogOwner;
+use crate::store::logs::{self, LogOwner};
 use crate::tools::profiles::Message;
 
 /// Runs the unchanged design. Anything but a pass is an error that starts with `problem` and carries the log.

@@ -11,8 +11,7 @@ use crate::campaign::exec::{Expectation, StepRecord};
 use crate::config::Config;
 use crate::error::{KnownError, bad_input};
 use crate::mutant::Source;
-use crate::store::logs;
-use crate::store::logs::LogOwner;
+use crate::store::logs::{self, LogOwner};
 use crate::tools::text;
 use crate::verilog::Design;
 

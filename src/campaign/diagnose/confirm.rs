@@ -10,9 +10,9 @@ use crate::campaign::exec::{Slot, saved_tests};
 use crate::campaign::oracle::reports_failure;
 use crate::mutant::Mutant;
 use crate::pool::Lease;
-use crate::prover::rehearsal::{Outputs, Rehearsal, clash};
-use crate::prover::testbench::{self, Subject};
-use crate::prover::{Pair, Stimulus};
+use crate::prover::rehearsal::{Outputs, Rehearsal, disagree};
+use crate::prover::testbench::TestbenchSpec;
+use crate::prover::{CircuitPair, Stimulus, testbench};
 use crate::store::attachments::ProverTest;
 use crate::tools::text;
 
@@ -26,9 +26,9 @@ pub struct SimulatorCheck<'t> {
 }
 
 impl SimulatorCheck<'_> {
-    fn subject<'s>(&'s self, name: &'s str, heading: &'s str) -> Subject<'s> {
+    fn subject<'s>(&'s self, name: &'s str, heading: &'s str) -> TestbenchSpec<'s> {
         let unset = (!self.proofs.simulator.is_four_state).then_some(false);
-        Subject { name, module: self.module, parameters: self.parameters, heading, unset }
+        TestbenchSpec { name, module: self.module, parameters: self.parameters, heading, unset }
     }
 
     /// What the testbench `name` prints, given its `text`.
@@ -62,7 +62,7 @@ impl SimulatorCheck<'_> {
         };
         let agreed = async || {
             anyhow::Ok(outputs(false).await?.and_then(|seen| {
-                if clash(&block_in_place(|| rehearsal.expected(subject.unset)), &seen, false) {
+                if disagree(&block_in_place(|| rehearsal.expected(subject.unset)), &seen, false) {
                     return Err(format!("on random inputs, {module} does not do in the simulator what Yosys has read"));
                 }
                 Ok(seen)
@@ -71,14 +71,14 @@ impl SimulatorCheck<'_> {
         Ok(match original.get_or_try_init(agreed).await? {
             Err(cause) => Some(cause.clone()),
             Ok(ours) => outputs(true).await?.map_or_else(Some, |theirs| {
-                clash(ours, &theirs, true)
+                disagree(ours, &theirs, true)
                     .then(|| format!("on random inputs, the simulator sees {module} differ where the prover does not"))
             }),
         })
     }
 
     /// A testbench with the `stimulus`, if it passes the original and fails the mutant.
-    pub async fn test(&self, pair: &Pair<'_>, stimulus: Stimulus) -> Result<Option<ProverTest>> {
+    pub async fn test(&self, pair: &CircuitPair<'_>, stimulus: Stimulus) -> Result<Option<ProverTest>> {
         let Self { proofs, mutant, module, .. } = *self;
         let name = format!("catch_{}", mutant.id);
         let heading = format!(

@@ -81,7 +81,7 @@ struct Work<'w> {
 }
 
 impl DiagnosisJob {
-    pub async fn carry_out(self) -> Result<()> {
+    pub async fn run(self) -> Result<()> {
         self.conduct(None).await
     }
 
@@ -129,7 +129,7 @@ impl DiagnosisJob {
         })?;
         let design = block_in_place(|| Design::parse(&files, &context));
         let monitored = MonitoredDesign::build(&executor, &baseline, &design, &survivors).await?;
-        let lack = prover::lack().filter(|_| !proof_time.is_zero());
+        let lack = prover::missing_tools().filter(|_| !proof_time.is_zero());
         if let Some(lack) = &lack {
             executor.events.send(Event::Warning(format!("nothing is proved: {lack}"))).await;
         }

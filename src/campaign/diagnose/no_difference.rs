@@ -3,7 +3,7 @@
 use super::monitored_design::MonitoredDesign;
 use crate::mutant::{Diagnosis, DiagnosisKind, Mutant};
 use crate::verilog::instrument::guard::Branch;
-use crate::verilog::instrument::monitor::{Gate, MutantPlace};
+use crate::verilog::instrument::monitor::{MutantPlace, ParameterGate};
 use crate::verilog::instrument::protocol::Instance;
 
 impl MonitoredDesign<'_> {
@@ -55,7 +55,7 @@ impl MonitoredDesign<'_> {
     }
 
     /// The settings that close `gate`, if they do in every instance.
-    fn closing(&self, gate: &Gate) -> Option<String> {
+    fn closing(&self, gate: &ParameterGate) -> Option<String> {
         let mut cause = None;
         for need in gate {
             for instance in self.instances_of(need.module) {

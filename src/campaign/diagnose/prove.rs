@@ -14,7 +14,7 @@ use super::no_difference;
 use crate::mutant::{Diagnosis, DiagnosisKind, Digest, Mutant, Source};
 use crate::pool::Lease;
 use crate::prover::rehearsal::{Outputs, Rehearsal};
-use crate::prover::{Circuit, Pair, Prover, Ruling};
+use crate::prover::{Circuit, CircuitPair, Comparison, Prover};
 use crate::store::attachments::ProverTest;
 use crate::tools::{Inspector, Simulator, version_of};
 use crate::verilog::{Design, Outline, ParseContext};
@@ -187,7 +187,8 @@ impl ProofSearch<'_> {
                 (Ok(original), Ok(changed)) => (original, changed),
                 (Err(cause), _) | (_, Err(cause)) => return Ok(Case::Open(cause)),
             };
-        let prover = Prover { limit: self.limit, digs: self.makes_tests, cancel: &self.monitored.executor.cancel };
+        let prover =
+            Prover { limit: self.limit, searches_unbounded: self.makes_tests, cancel: &self.monitored.executor.cancel };
         let slot = Arc::clone(
             self.originals
                 .lock()
@@ -203,21 +204,20 @@ impl ProofSearch<'_> {
         let pair = match theirs
             .as_ref()
             .map_err(|cause| format!("with the mutant, {cause}"))
-            .and_then(|theirs| Pair::new(ours, theirs, &original.resets))
+            .and_then(|theirs| CircuitPair::new(ours, theirs, &original.resets))
         {
             Ok(pair) => pair,
             Err(cause) => return Ok(Case::Open(cause)),
         };
         let place = self.monitored.monitors.places.get(&mutant.id);
         let is_shared = place.is_none_or(|place| place.module.is_none());
-        let bystander = original.bystander.as_ref().filter(|_| is_shared);
-        let doubt = original
-            .doubt(&changed)
-            .or(pair.doubt().map(str::to_owned))
-            .or(bystander.map(|other| format!("{other}, which lies outside {module}, may use the mutated code too")));
+        let unproved_module = original.unproved_module.as_ref().filter(|_| is_shared);
+        let doubt =
+            original.doubt(&changed).or(pair.doubt().map(str::to_owned)).or(unproved_module
+                .map(|other| format!("{other}, which lies outside {module}, may use the mutated code too")));
         let trial = SimulatorCheck { proofs: self, lease, mutant, module, parameters };
         let case = match prover.compare(&pair, may_prove && doubt.is_none()).await? {
-            Ruling::Same => {
+            Comparison::Same => {
                 let rehearsal = Rehearsal::of(ours, &original.resets);
                 if let Some(cause) = trial.objection(&rehearsal, &slot.rehearsed).await? {
                     return Ok(Case::Open(cause));
@@ -233,11 +233,11 @@ impl ProofSearch<'_> {
                 let mut targets = place.into_iter().flat_map(|place| &place.targets);
                 Case::Same { assumption: assumption.unwrap_or_default(), is_dead: !targets.any(|name| ours.uses(name)) }
             }
-            Ruling::Different(Some(stimulus)) if self.makes_tests => {
+            Comparison::Different(Some(stimulus)) if self.makes_tests => {
                 Case::Different(trial.test(&pair, stimulus).await?)
             }
-            Ruling::Different(_) => Case::Different(None),
-            Ruling::Undecided => {
+            Comparison::Different(_) => Case::Different(None),
+            Comparison::Undecided => {
                 Case::Open(format!("the prover has not decided within {} s", self.limit.as_secs_f64()))
             }
         };

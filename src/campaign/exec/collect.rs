@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::attempt::StepRecord;
 use super::workspace::Workspace;
-use crate::campaign::oracle;
-use crate::campaign::oracle::{Cases, Evidence, Reading, Transcript};
+use crate::campaign::oracle::{self, Cases, Evidence, Reading, Transcript};
 use crate::config::{Config, Oracle};
 use crate::mutant::Step;
 use crate::store::logs::{Logs, shortened};

@@ -27,7 +27,7 @@ pub fn commands(
     let needed = outlines
         .iter()
         .find(|outline| outline.modules.iter().any(|declared| declared.name == module))?
-        .with_needs(outlines);
+        .with_dependencies(outlines);
     let files: Vec<_> =
         needed.iter().map(|outline| outline.source.path().to_owned()).chain([file.to_owned()]).collect();
     let (top, needs_2005) = (Some(top.to_owned()), needed.iter().any(|outline| outline.needs_2005));

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::saved_tests;
 use crate::campaign::Project;
 use crate::campaign::inputs::Seeds;
-use crate::config::{Config, Flow};
+use crate::config::{Config, TestFlow};
 use crate::mutant::Step;
 use crate::tools::{Compilation, simulators};
 use crate::verilog;
@@ -19,11 +19,11 @@ pub fn of(project: &Project) -> Result<Vec<Step>> {
 
 fn configured(project: &Project) -> Result<Vec<Step>> {
     Ok(match &project.config.flow {
-        Flow::Commands { build, tests } => {
+        TestFlow::Commands { build, tests } => {
             let tests = tests.iter().map(|test| Step::test(test.name.clone(), with_tee_unmasked(&test.command)));
             build.iter().map(|build| Step::build(with_tee_unmasked(build))).chain(tests).collect()
         }
-        Flow::Simulator { simulator, top } => {
+        TestFlow::Simulator { simulator, top } => {
             let config = &project.config;
             config.arguments.require_files()?;
             let files = config.compile_order();

@@ -17,8 +17,7 @@ use crate::campaign::sandbox::{Sandbox, Snapshot};
 use crate::config::Config;
 use crate::mutant::{MutantId, Source};
 use crate::pool::Lease;
-use crate::tools::compile_cache;
-use crate::tools::compile_cache::Optimisation;
+use crate::tools::compile_cache::{self, Optimisation};
 
 /// A worker keeps its guarded build in one workspace, and builds everything else in another.
 #[derive(Debug, Clone, Copy)]

@@ -21,8 +21,7 @@ use super::sandbox::Footprint;
 use crate::campaign::sandbox::{ItemKind, Snapshot, Survey, SurveyItem};
 use crate::mutant::{Digest, Step};
 use crate::tools::{Simulator, simulators, version_of};
-use crate::verilog;
-use crate::verilog::has_extension;
+use crate::verilog::{self, has_extension};
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inputs {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Config, Flow};
+use crate::config::{Config, TestFlow};
 
 /// The variables that seed random tests. A value that the user has set is kept.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,8 +16,8 @@ impl Seeds {
         let fixed = config.sim_seed.to_string();
         // cocotb prefers its newer name, so ours must not outvote the user's under the older one.
         let in_command = match &config.flow {
-            Flow::Commands { tests, .. } => tests.iter().find_map(|test| test.command.split_once("RANDOM_SEED=")),
-            Flow::Simulator { .. } => None,
+            TestFlow::Commands { tests, .. } => tests.iter().find_map(|test| test.command.split_once("RANDOM_SEED=")),
+            TestFlow::Simulator { .. } => None,
         };
         let in_command =
             in_command.and_then(|(_, rest)| rest.split([' ', ';']).next()).filter(|value| value.parse::<u64>().is_ok());

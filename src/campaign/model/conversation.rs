@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::campaign::results::Status;
 use crate::campaign::{Event, Events, Project};
 use crate::config::MutationEngine;
-use crate::llm::{Answer, Model, Question, Usage};
+use crate::llm::{Completion, Model, Prompt, Usage};
 use crate::mutant::Origin;
 
 /// Hidden, since scripts written for Firefly take every visible folder in the results for a mutant's.
@@ -48,7 +48,7 @@ impl<'c> Conversation<'c> {
         Ok(Self { notice: Some(sending(files, &model)), model, events, usage: Usage::default() })
     }
 
-    pub async fn ask(&mut self, question: &Question) -> Result<Answer> {
+    pub async fn ask(&mut self, question: &Prompt) -> Result<Completion> {
         let answer = match self.model.recall(question)? {
             Some(answer) => answer,
             None => {

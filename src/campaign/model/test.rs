@@ -19,11 +19,11 @@ use crate::campaign::results::MutantStatus;
 use crate::campaign::review::suggestion::Suggestion;
 use crate::campaign::{Activity, Event, Project};
 use crate::error::bad_input;
-use crate::llm::{Question, salvage};
+use crate::llm::{Prompt, salvage};
 use crate::mutant::{Mutant, Patch, Source, Span, Verdict};
 use crate::pool::Priority;
 use crate::tools::text::{self, excerpt};
-use crate::verilog::screen::{Role, addition};
+use crate::verilog::screen::{CodeRole, forbidden_addition};
 use crate::verilog::{self, has_extension};
 
 const TRIES: usize = 3;
@@ -89,7 +89,7 @@ impl TestPlan {
         names.chain(["and the logs of its tries".to_owned()]).collect()
     }
 
-    fn question(&self, project: &Project) -> Question {
+    fn question(&self, project: &Project) -> Prompt {
         let quoted = |sources: &[Arc<Source>]| {
             sources.iter().map(|source| fenced(source.path(), &source.decode(source.bytes()))).collect::<String>()
         };
@@ -112,7 +112,7 @@ impl TestPlan {
             "file": {"type": "string", "enum": self.testbenches.iter().map(|source| source.path()).collect::<Vec<_>>()},
             "edits": {"type": "array", "minItems": 1, "items": object_of(json!({"original_code": words, "new_code": words}))},
         }));
-        Question { system: include_str!("../../../assets/prompts/suggest.md"), turns: vec![text], schema }
+        Prompt { system: include_str!("../../../assets/prompts/suggest.md"), turns: vec![text], schema }
     }
 
     /// The change that `answer` makes, or what to tell the model. Nothing that is refused here runs.
@@ -146,7 +146,7 @@ impl TestPlan {
         let changed = patch.apply(source.bytes());
         let (before, after) = (source.decode(source.bytes()), source.decode(&changed));
         let added = if verilog::is_source(source.path()) {
-            addition(&before, &after, Role::Testbench)
+            forbidden_addition(&before, &after, CodeRole::Testbench)
         } else {
             python_screen::addition(
                 &before,
@@ -169,7 +169,7 @@ impl TestPlan {
         })
     }
 
-    pub async fn carry_out(&self, context: JobContext) -> Result<Suggestion> {
+    pub async fn run(&self, context: JobContext) -> Result<Suggestion> {
         let executor = block_in_place(|| Executor::open(context, "suggest", &[Arc::clone(&self.mutant.source)]))?;
         let mut conversation = Conversation::new(&executor.project, &self.files(), &executor.events)?;
         let result = self.converse(&executor, &mut conversation).await;

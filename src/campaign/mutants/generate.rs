@@ -15,8 +15,7 @@ use crate::error::bad_input;
 use crate::mutant::{Digest, Mutant};
 use crate::store::mutations::{Item, Lists, MutationsFile};
 use crate::store::{Database, atomic, mutations, source};
-use crate::verilog;
-use crate::verilog::{ParseContext, Problem};
+use crate::verilog::{self, ParseContext, ParseProblem};
 
 /// Which of all possible mutants are wanted.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,11 +106,11 @@ pub struct Generated {
     pub mutants: Vec<Mutant>,
     /// How many the sample was drawn from.
     pub population: usize,
-    pub problems: Vec<Problem>,
+    pub problems: Vec<ParseProblem>,
 }
 
 /// Every mutant of every target.
-pub fn all(project: &Project) -> Result<(Vec<Mutant>, Vec<Problem>)> {
+pub fn all(project: &Project) -> Result<(Vec<Mutant>, Vec<ParseProblem>)> {
     let targets = &project.config.targets;
     let design = project.parse(&project.config.compile_order())?;
     let mutants = design.mutants(|source| targets.iter().any(|target| target == source.path()));
@@ -156,7 +155,7 @@ pub fn mutate(project: &Project, selection: &Selection) -> Result<Mutated> {
     let _lock = atomic::lock(&project.mutations_path());
     let foreign = MutationsFile::read(&project.mutations_path())?.foreign()?;
     let Generated { mutants, population, problems } = generate(project, selection)?;
-    let mut warnings: Vec<_> = problems.iter().map(Problem::to_string).collect();
+    let mut warnings: Vec<_> = problems.iter().map(ParseProblem::to_string).collect();
     if mutants.is_empty() {
         let cause = match (population, selection.filter.is_empty()) {
             (0, true) => "the target files hold no logic that can be mutated; check `target_files` and `defines`",

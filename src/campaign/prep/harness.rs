@@ -59,6 +59,7 @@ fn commands(scan: &Scan, list: Option<&List>, main: &Path) -> Option<(String, St
     let modules = scan.files.iter().flat_map(|file| file.modules.iter().map(move |module| (file, &module.name)));
     let (file, top) = modules.into_iter().find(|(_, name)| included.contains(&format!("V{name}.h")))?;
     let sources = own.iter().filter(|path| has_extension(path, &CPP)).map(|path| name_from(&scan.folder, path));
-    let compilation = Compilation { top: Some(top.clone()), ..scan.compilation(list, &file.with_needs(&scan.files)) };
+    let compilation =
+        Compilation { top: Some(top.clone()), ..scan.compilation(list, &file.with_dependencies(&scan.files)) };
     Some(Harness { sources: sources.collect(), headers: included.into_iter().collect() }.commands(&compilation))
 }

@@ -160,7 +160,7 @@ pub fn describe(settings: &Settings) -> String {
 impl Proposal {
     /// Tries the candidates in turn, and writes the first that works. If none does, the first is
     /// written for the user to correct, and its failure is returned.
-    pub async fn settle(&self, events: &Events, cancel: &CancellationToken) -> Result<()> {
+    pub async fn try_and_write(&self, events: &Events, cancel: &CancellationToken) -> Result<()> {
         let mut failure = None;
         for (position, candidate) in self.candidates.iter().enumerate() {
             match self.try_out(candidate.clone(), events, cancel).await {

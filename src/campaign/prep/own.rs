@@ -31,7 +31,7 @@ pub fn settings(
         tops.retain(|(file, _)| naming(file).is_some());
     }
     let list_of = |file: &Outline| naming(file).or(lists.first());
-    let needs: Vec<_> = tops.iter().map(|(file, _)| file.with_needs(&scan.files)).collect();
+    let needs: Vec<_> = tops.iter().map(|(file, _)| file.with_dependencies(&scan.files)).collect();
     let used = names(needs.iter().flatten().copied().filter(|file| !scan::is_testbench(file)));
     let target_files = if answers.targets.is_empty() && !used.is_empty() { used } else { base.target_files.clone() };
     let list = tops.first().map_or(lists.first(), |(file, _)| list_of(file));

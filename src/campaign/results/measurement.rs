@@ -9,11 +9,10 @@ use super::status::{MutantStatus, Status};
 use crate::campaign::Project;
 use crate::campaign::inputs::Inputs;
 use crate::campaign::mutants::filter::Filter;
-use crate::campaign::mutants::generate;
-use crate::campaign::mutants::generate::Selection;
+use crate::campaign::mutants::generate::{self, Selection};
 use crate::mutant::{Origin, Step};
 use crate::store::Database;
-use crate::verilog::Problem;
+use crate::verilog::ParseProblem;
 
 /// How some verdicts were made, as it was recorded then.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -65,7 +64,7 @@ pub struct Measurement {
     /// How many the operators could make within the filter, and `mutations.json` lacks.
     pub absent: usize,
     /// What the parser could not read in the files that the filter accepts.
-    pub unread: Vec<Problem>,
+    pub unread: Vec<ParseProblem>,
 }
 
 impl Measurement {

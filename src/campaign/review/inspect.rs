@@ -49,10 +49,10 @@ impl InspectionJob<'_> {
         }
         let folder = crate::tools::scratch()?;
         let command = inspector.command(&block_in_place(|| lay_out(project, mutant, folder.path()))?);
-        let run = async |content: &[u8], task: Option<Activity>| {
+        let run = async |content: &[u8], activity: Option<Activity>| {
             std::fs::write(folder.path().join(mutant.source.path()), content)?;
             let header = format!("$ {command}\n");
-            let stream = |bytes: &[u8]| task.into_iter().for_each(|task| events.output(task, bytes));
+            let stream = |bytes: &[u8]| activity.into_iter().for_each(|activity| events.output(activity, bytes));
             stream(header.as_bytes());
             let environment = [("TMPDIR".into(), Some(folder.path().into()))];
             let job = Invocation {
@@ -104,7 +104,7 @@ fn lay_out(project: &Project, mutant: &Mutant, folder: &Path) -> Result<Compilat
     let declares = |name: &str| outlines.iter().find(|file| file.modules.iter().any(|module| module.name == name));
     // Below `design_top` a module has the parameters that the design gives it; alone it has its defaults.
     let tops = [config.design_top.as_deref(), mutant.module.as_deref()].into_iter().flatten();
-    let closures = tops.filter_map(|top| Some((top, declares(top)?.with_needs(&outlines))));
+    let closures = tops.filter_map(|top| Some((top, declares(top)?.with_dependencies(&outlines))));
     let (top, files) = match closures.into_iter().find(|(_, files)| files.iter().any(|file| file.source.path() == own))
     {
         Some((top, files)) => (Some(top.to_owned()), files),

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::skipped_folders::is_never_copied;
-use crate::config::{Config, Flow};
+use crate::config::{Config, TestFlow};
 use crate::verilog::{self, has_extension};
 
 /// A folder with no more than this is simply copied.
@@ -80,7 +80,7 @@ pub fn left_out(config: &Config, needed: &HashSet<&Path>) -> Vec<PathBuf> {
     near.extend(config.arguments.include_dirs.iter().cloned().chain([config.root.join(&config.run_dir)]));
 
     let mut mentions = Mentions::default();
-    if let Flow::Commands { build, tests } = &config.flow {
+    if let TestFlow::Commands { build, tests } = &config.flow {
         build.iter().chain(tests.iter().map(|test| &test.command)).for_each(|command| mentions.add(command));
     }
     let root = config.root.to_string_lossy();

@@ -15,8 +15,7 @@ use crate::campaign::schedule::shared_build::GuardBuilder;
 use crate::error::is_interruption;
 use crate::mutant::{ErrorCause, InputsId, InvalidCause, Judgement, Mutant, Outcome, Step, StepOutcome, Strategy};
 use crate::pool::Lease;
-use crate::store::logs;
-use crate::store::logs::LogOwner;
+use crate::store::logs::{self, LogOwner};
 
 /// What a worker needs to judge mutants. Clones share everything.
 #[derive(Clone)]

@@ -27,7 +27,7 @@ impl MutantQueue {
     }
 
     /// Puts `mutants` ahead of all others. Returns false if the run has ended.
-    pub fn hurry(&self, mutants: &[Arc<Mutant>]) -> bool {
+    pub fn prioritise(&self, mutants: &[Arc<Mutant>]) -> bool {
         let ids: HashSet<_> = mutants.iter().map(|mutant| mutant.id).collect();
         self.0.send_if_modified(|state| {
             state.urgent = mutants.len()

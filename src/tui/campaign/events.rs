@@ -12,9 +12,8 @@ use super::prompts::Dialog;
 use super::query::Query;
 use super::setup::{OnProposal, Setup};
 use super::{ActiveRun, State};
-use crate::campaign;
 use crate::campaign::prep::Answers;
-use crate::campaign::{Activity, Filter, Phase, Throughput};
+use crate::campaign::{self, Activity, Filter, Phase, Throughput};
 use crate::engine::{Command, Event, Failure, Loaded};
 use crate::error::{KnownError, is_interruption};
 use crate::store::logs::LogOwner;
@@ -233,9 +232,9 @@ impl State {
             campaign::Event::Remaining(remaining) => {
                 self.run.iter_mut().for_each(|run| run.throughput.remaining = remaining)
             }
-            campaign::Event::Worker { worker, task } => {
+            campaign::Event::Worker { worker, activity } => {
                 self.workers.resize(self.workers.len().max(worker + 1), None);
-                let ended = std::mem::replace(&mut self.workers[worker], task);
+                let ended = std::mem::replace(&mut self.workers[worker], activity);
                 let output = ended.and_then(|ended| self.logs.live.remove(&ended));
                 let subject = match ended {
                     Some(Activity::Mutant(id)) => LogOwner::Mutant(id),
@@ -248,13 +247,13 @@ impl State {
                     self.send(Command::ReadLogs(subject));
                 }
             }
-            campaign::Event::Output { task: Activity::Check, .. } => {}
-            campaign::Event::Output { task, bytes } => {
-                let is_shown = task == Activity::Baseline || task == self.logs.followed(self.list.selected());
+            campaign::Event::Output { activity: Activity::Check, .. } => {}
+            campaign::Event::Output { activity, bytes } => {
+                let is_shown = activity == Activity::Baseline || activity == self.logs.followed(self.list.selected());
                 let capacity = if is_shown { SHOWN_OUTPUT_BYTES } else { OTHER_OUTPUT_BYTES };
                 match &mut self.setup {
                     Some(setup) => setup.log.append(&bytes, capacity),
-                    None => self.logs.live.entry(task).or_default().append(&bytes, capacity),
+                    None => self.logs.live.entry(activity).or_default().append(&bytes, capacity),
                 }
             }
             campaign::Event::Judged { id, judgement } => {

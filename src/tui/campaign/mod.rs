@@ -33,7 +33,7 @@ use super::ui::layout::{Motion, Pane, Scroll};
 use super::ui::log::Log;
 use super::ui::overlay::Response;
 use crate::campaign::{Activity, Measurement, MutantStatus, Phase, Throughput};
-use crate::config::Flow;
+use crate::config::TestFlow;
 use crate::engine::{Command, Event, Loaded};
 use crate::mutant::{MutantId, Verdict};
 use crate::tools::text::counted;
@@ -157,8 +157,8 @@ impl Tab for State {
         let folder = || config.folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let name = config.design_top.clone().unwrap_or_else(folder);
         let tests = match &config.flow {
-            Flow::Simulator { simulator, .. } => simulator.name.to_owned(),
-            Flow::Commands { tests, .. } => counted(tests.len(), "test"),
+            TestFlow::Simulator { simulator, .. } => simulator.name.to_owned(),
+            TestFlow::Commands { tests, .. } => counted(tests.len(), "test"),
         };
         let warnings = self.warnings.len() + self.table.status.orphans.len();
         let warnings = if warnings > 0 { format!("{} · ", counted(warnings, "warning")) } else { String::new() };

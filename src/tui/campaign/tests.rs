@@ -10,9 +10,8 @@ use ratatui::style::{Color, Modifier};
 
 use super::State;
 use super::table::Mark;
-use crate::campaign;
 use crate::campaign::review::inspect::Inspection;
-use crate::campaign::{Activity, Phase, Project, Selection, Status};
+use crate::campaign::{self, Activity, Phase, Project, Selection, Status};
 use crate::engine::{Command, Event, Loaded};
 use crate::mutant::{InputsId, Judgement, MutantId, Outcome, StepOutcome, Strategy as How, Tally, Verdict};
 use crate::store::PastRun;
@@ -71,7 +70,7 @@ impl Screen {
             screen.judge(id, verdict.map_or(Verdict::Killed, |(_, verdict)| verdict));
         }
         screen.follow(campaign::Event::Remaining(ids.len() / 4));
-        screen.follow(campaign::Event::Worker { worker: 0, task: Some(Activity::Mutant(ids[3])) });
+        screen.follow(campaign::Event::Worker { worker: 0, activity: Some(Activity::Mutant(ids[3])) });
         screen.refresh();
         screen
     }
@@ -242,7 +241,7 @@ fn lint_streams_and_then_says_what_is_new() {
     let mut screen = Screen::midway(SIZES[0]);
     let (inspector, id) = (Inspector::Lint, screen.press("L").selected());
     screen.follow(campaign::Event::Output {
-        task: Activity::Inspection(inspector, id),
+        activity: Activity::Inspection(inspector, id),
         bytes: b"\x1b[35mso far".to_vec(),
     });
     assert_eq!(screen.styled(|cell| cell.fg == Color::Magenta), "so far");

@@ -8,8 +8,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::keys;
-use super::keys::KeyAction;
+use super::keys::{self, KeyAction};
 use super::tab::Tab;
 use super::text::Pen;
 use super::ui::MessageKind;

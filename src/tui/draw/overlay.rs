@@ -6,8 +6,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
-use crate::tui::keys;
-use crate::tui::keys::Scope;
+use crate::tui::keys::{self, Scope};
 use crate::tui::tab::Tab;
 use crate::tui::text::{self, Lines, Pen};
 use crate::tui::ui::Ui;

@@ -117,14 +117,14 @@ impl State {
 mod tests {
     use super::*;
     use crate::error::KnownError;
-    use crate::play::{Shelves, TaskLibrary};
+    use crate::play::{TaskLibrary, TaskSources};
     use crate::tools::ICARUS;
     use crate::tui::test_screen::Screen;
 
     #[test]
     fn a_cancelled_edit_goes_back_into_the_editor() {
         let mut screen = Screen::of((120, 36), |ui| State::new(ui, ICARUS, None));
-        let task = TaskLibrary::load(&Shelves::default()).unwrap().find("task_easy_syntax").unwrap();
+        let task = TaskLibrary::load(&TaskSources::default()).unwrap().find("task_easy_syntax").unwrap();
         screen.on_event(Event::Started(Box::new(Episode::start(task)), None));
         screen.refresh();
         screen.press("etyped\x1bbc");

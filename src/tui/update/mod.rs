@@ -10,8 +10,7 @@ use std::time::Instant;
 use crossterm::event::{Event, KeyEventKind};
 pub use navigation::scroll;
 
-use super::keys;
-use super::keys::{KeyAction, SharedAction};
+use super::keys::{self, KeyAction, SharedAction};
 use super::tab::Tab;
 use super::ui::Effect;
 use super::ui::layout::{Areas, Pane, neighbour};

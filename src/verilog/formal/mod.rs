@@ -26,17 +26,17 @@ type Wrapping<'t> = (Node<'t>, String, String);
 
 /// A design as the prover is to read it.
 #[derive(Debug, Clone)]
-pub struct Formal {
+pub struct FormalDesign {
     pub text: String,
     /// The names in the top module's header that look like resets, each with its active level.
     pub resets: Vec<(String, bool)>,
     /// A module in use that the text leaves out.
-    pub bystander: Option<String>,
+    pub unproved_module: Option<String>,
     /// The code that matters to a simulator and that the prover ignores, each piece after a description of its kind.
     unmodelled: Vec<(&'static str, String)>,
 }
 
-impl Formal {
+impl FormalDesign {
     /// Returns why a proof that `mutated` equals this design might not hold in a simulator, if there is a reason.
     pub fn doubt(&self, mutated: &Self) -> Option<String> {
         let (ours, theirs) = (&self.unmodelled, &mutated.unmodelled);
@@ -81,7 +81,7 @@ fn only_reports(node: Node<'_>) -> bool {
 
 struct FormalWriter<'t> {
     trees: &'t [Tree],
-    formal: Formal,
+    formal: FormalDesign,
     constants: HashSet<&'t str>,
 }
 
@@ -211,7 +211,7 @@ impl<'t> FormalWriter<'t> {
 }
 
 /// Writes the module `top` with these values for its `parameters`, after the packages and modules that it needs.
-pub(super) fn of(trees: &[Tree], top: &str, parameters: &[(String, String)]) -> Result<Formal, String> {
+pub(super) fn of(trees: &[Tree], top: &str, parameters: &[(String, String)]) -> Result<FormalDesign, String> {
     let items = || top_level(trees);
     let shared = || items().filter(|item| matches!(item.kind(), Kind::Typedef | Kind::Parameter | Kind::Function));
     let (mut names, mut units) = (IndexSet::from([top]), Vec::new());
@@ -229,16 +229,16 @@ pub(super) fn of(trees: &[Tree], top: &str, parameters: &[(String, String)]) -> 
     if let Some(name) = escapes::hierarchical_name(trees, &names) {
         return Err(format!("the design reaches past its ports with `{name}`"));
     }
-    let bystander = escapes::unproved_module(trees, &names).map(str::to_owned);
+    let unproved_module = escapes::unproved_module(trees, &names).map(str::to_owned);
     let declarators = items().flat_map(|item| item.descendants(Kind::Declarator)).filter(|node| {
         matches!(node.parent().kind(), Kind::Parameter | Kind::DataType) || node.parent().word(0) == "genvar"
     });
     let mut writer = FormalWriter {
         trees,
-        formal: Formal {
+        formal: FormalDesign {
             text: indices::CHECK_FUNCTION.to_owned(),
             resets: Vec::new(),
-            bystander,
+            unproved_module,
             unmodelled: Vec::new(),
         },
         constants: declarators.filter_map(Node::name).collect(),

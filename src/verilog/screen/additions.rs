@@ -8,7 +8,7 @@ use crate::mutant::Digest;
 
 /// Whose code is edited. A testbench may print and end the simulation, and a design may not.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum CodeRole {
     Design,
     Testbench,
 }
@@ -46,7 +46,7 @@ fn harmless_macros(text: &str) -> HashSet<String> {
 }
 
 /// Describes each construct in `text` that an edit may not add, and counts how often the construct occurs.
-fn risks(text: &str, role: Role, macros: &HashSet<String>) -> HashMap<String, usize> {
+fn risks(text: &str, role: CodeRole, macros: &HashSet<String>) -> HashMap<String, usize> {
     let tokens: Vec<_> = lex(text).into_iter().filter(|token| !token.is_blank()).collect();
     let spelt = |tokens: &[RawToken<'_>]| tokens.iter().map(|token| token.text).collect::<String>();
     // A variable that names the command or the file of an existing call must not get another value.
@@ -61,12 +61,12 @@ fn risks(text: &str, role: Role, macros: &HashSet<String>) -> HashMap<String, us
     let mut found = HashMap::new();
     for (at, token) in tokens.iter().enumerate() {
         let is_forbidden_call =
-            is_unsafe_call(token) || token.kind == RawKind::System && role == Role::Design && !is_pure(token.text);
+            is_unsafe_call(token) || token.kind == RawKind::System && role == CodeRole::Design && !is_pure(token.text);
         let next = |count| spelt(&tokens[at..tokens.len().min(at + count)]);
         let risk = match token.kind {
             RawKind::System if is_forbidden_call => format!("the system task {}", spelt(call(&tokens[at..]))),
             RawKind::Directive if macros.contains(token.text) => continue,
-            RawKind::Directive if role == Role::Testbench && token.text.starts_with("`uvm_") => continue,
+            RawKind::Directive if role == CodeRole::Testbench && token.text.starts_with("`uvm_") => continue,
             RawKind::Directive if token.text == "`include" => format!("an include, {}", next(2)),
             RawKind::Directive => format!("the directive or macro {}", spelt(call(&tokens[at..]))),
             RawKind::Word if name_variables.contains(token.text) => {
@@ -74,7 +74,9 @@ fn risks(text: &str, role: Role, macros: &HashSet<String>) -> HashMap<String, us
             }
             _ => match why_forbidden(token, at.checked_sub(1).map(|before| &tokens[before])) {
                 Some(cause) => format!("{}: {cause}", next(4)),
-                None if token.kind == RawKind::String && role == Role::Design => format!("the string {}", token.text),
+                None if token.kind == RawKind::String && role == CodeRole::Design => {
+                    format!("the string {}", token.text)
+                }
                 None => continue,
             },
         };
@@ -89,7 +91,7 @@ fn risks(text: &str, role: Role, macros: &HashSet<String>) -> HashMap<String, us
 }
 
 /// Describes a forbidden construct that occurs more often in `after` than in `before`, if there is one.
-pub fn addition(before: &str, after: &str, role: Role) -> Option<String> {
+pub fn forbidden_addition(before: &str, after: &str, role: CodeRole) -> Option<String> {
     let macros = harmless_macros(before).intersection(&harmless_macros(after)).cloned().collect();
     let known = risks(before, role, &macros);
     let is_added = |(risk, count): &(String, usize)| known.get(risk).is_none_or(|known| count > known);
@@ -103,9 +105,9 @@ mod tests {
     #[test]
     fn only_what_is_new_counts() {
         let before = "`include \"a.vh\"\n`define OK(x) $display(x)\n`define RUN(x) $system(x)\ninitial begin $readmemh(name, m); HERE end";
-        let added = |code: &str, role| addition(before, &before.replace("HERE", code), role);
+        let added = |code: &str, role| forbidden_addition(before, &before.replace("HERE", code), role);
         for harmless in ["m[0] = $signed(1);", "`OK(\"x\"); $fatal(1, \"FAIL\"); // $system"] {
-            assert_eq!(added(harmless, Role::Testbench), None);
+            assert_eq!(added(harmless, CodeRole::Testbench), None);
         }
         let harmful = [
             "$system(\"id\");",
@@ -117,8 +119,8 @@ mod tests {
             "import \"DPI-C\" task t;",
             "`UNKNOWN",
         ];
-        harmful.iter().for_each(|code| assert!(added(code, Role::Testbench).is_some(), "{code}"));
-        assert!(added("$finish;", Role::Design).is_some());
-        assert!(addition(before, &before.replace("a.vh", "/etc/x"), Role::Testbench).is_some());
+        harmful.iter().for_each(|code| assert!(added(code, CodeRole::Testbench).is_some(), "{code}"));
+        assert!(added("$finish;", CodeRole::Design).is_some());
+        assert!(forbidden_addition(before, &before.replace("a.vh", "/etc/x"), CodeRole::Testbench).is_some());
     }
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Breach;
+use super::Violation;
 use super::lexer::{RawKind, RawToken, lex};
 
 const MAX_MACRO_DEPTH: usize = 32;
@@ -33,28 +33,28 @@ struct Expander<'t> {
     ifdefs: Vec<Ifdef>,
     out: String,
     expansion_size: usize,
-    asks_for_tool: Option<Breach>,
+    asks_for_tool: Option<Violation>,
 }
 
 /// Returns `text` without comments, macros and `ifdef`s, and the first `ifdef` that asks which tool is reading.
-pub fn expand(text: &str) -> Result<(String, Option<Breach>), Breach> {
+pub fn expand(text: &str) -> Result<(String, Option<Violation>), Violation> {
     let (tokens, mut expander) = (lex(text), Expander::default());
     expander.file(&tokens)?;
     match tokens.last().filter(|_| !expander.ifdefs.is_empty()) {
-        Some(last) => Err(Breach::new(last.line, "an `ifdef has no `endif")),
+        Some(last) => Err(Violation::new(last.line, "an `ifdef has no `endif")),
         None => Ok((expander.out, expander.asks_for_tool)),
     }
 }
 
 /// Takes the next token that is not blank, if it is a word.
-fn take_name<'t>(rest: &mut &[RawToken<'t>], after: &RawToken<'_>) -> Result<&'t str, Breach> {
+fn take_name<'t>(rest: &mut &[RawToken<'t>], after: &RawToken<'_>) -> Result<&'t str, Violation> {
     match rest.iter().position(|token| token.kind != RawKind::Space) {
         Some(at) if rest[at].kind == RawKind::Word => {
             let name = rest[at].text;
             *rest = &rest[at + 1..];
             Ok(name)
         }
-        _ => Err(Breach::new(after.line, format!("{} needs a name after it", after.text))),
+        _ => Err(Violation::new(after.line, format!("{} needs a name after it", after.text))),
     }
 }
 
@@ -89,7 +89,7 @@ impl<'t> Expander<'t> {
         self.ifdefs.last().is_none_or(|branch| branch.is_active)
     }
 
-    fn file(&mut self, mut rest: &[RawToken<'t>]) -> Result<(), Breach> {
+    fn file(&mut self, mut rest: &[RawToken<'t>]) -> Result<(), Violation> {
         while let Some(token) = rest.split_off_first() {
             let mut lines = token.text.matches('\n').count();
             let is_closed = || token.text.len() >= 4 && token.text.ends_with("*/");
@@ -101,7 +101,7 @@ impl<'t> Expander<'t> {
                     lines = taken.iter().map(|used| used.text.matches('\n').count()).sum();
                 }
                 RawKind::Comment if token.text.starts_with("/*") && !is_closed() => {
-                    return Err(Breach::new(token.line, "a comment is not closed"));
+                    return Err(Violation::new(token.line, "a comment is not closed"));
                 }
                 _ if lines > 0 || !self.is_active() => {}
                 // Spaces of the same width keep the columns.
@@ -113,11 +113,11 @@ impl<'t> Expander<'t> {
         Ok(())
     }
 
-    fn directive(&mut self, token: &RawToken<'t>, rest: &mut &[RawToken<'t>]) -> Result<(), Breach> {
+    fn directive(&mut self, token: &RawToken<'t>, rest: &mut &[RawToken<'t>]) -> Result<(), Violation> {
         static SETTING: LazyLock<Regex> = crate::pattern!(
             r"^`(?:timescale(?:\s*/?\s*10?0?\s*[munpf]?s){2}|default_nettype\s+(?:none|wire)|resetall)\s*$"
         );
-        let stray = || Breach::new(token.line, format!("{} has no `ifdef before it", token.text));
+        let stray = || Violation::new(token.line, format!("{} has no `ifdef before it", token.text));
         match token.text {
             "`ifdef" | "`ifndef" => {
                 let is_active = self.is_defined(take_name(rest, token)?, token) == (token.text == "`ifdef");
@@ -139,7 +139,7 @@ impl<'t> Expander<'t> {
                 let line: String = [token.text].into_iter().chain(words).collect();
                 if !SETTING.is_match(&line) {
                     let message = format!("{} needs its usual form, and the line to itself", token.text);
-                    return Err(Breach::new(token.line, message));
+                    return Err(Violation::new(token.line, message));
                 }
                 self.out.push_str(&line);
             }
@@ -153,12 +153,12 @@ impl<'t> Expander<'t> {
     fn is_defined(&mut self, name: &str, asking: &RawToken<'_>) -> bool {
         if TOOL_MACROS.contains(&name.to_ascii_lowercase().as_str()) {
             let message = format!("{} {name} shows the simulator and the synthesiser different code", asking.text);
-            self.asks_for_tool.get_or_insert(Breach::new(asking.line, message));
+            self.asks_for_tool.get_or_insert(Violation::new(asking.line, message));
         }
         self.macros.contains_key(name)
     }
 
-    fn define(&mut self, token: &RawToken<'t>, rest: &mut &[RawToken<'t>]) -> Result<(), Breach> {
+    fn define(&mut self, token: &RawToken<'t>, rest: &mut &[RawToken<'t>]) -> Result<(), Violation> {
         let name = take_name(rest, token)?;
         let mut body = take_line(rest);
         let parameter =
@@ -168,7 +168,7 @@ impl<'t> Expander<'t> {
             };
         let parameters = body.first().filter(|first| first.text == "(").map(|_| {
             let names = take_arguments(&mut body).and_then(|names| names.into_iter().map(parameter).collect());
-            names.ok_or_else(|| Breach::new(token.line, format!("the parameters of `{name} have to be plain names")))
+            names.ok_or_else(|| Violation::new(token.line, format!("the parameters of `{name} have to be plain names")))
         });
         self.macros.insert(name, Rc::new(Macro { parameters: parameters.transpose()?, body: body.to_vec() }));
         Ok(())
@@ -181,16 +181,18 @@ impl<'t> Expander<'t> {
         rest: &mut &[RawToken<'t>],
         line: u32,
         depth: usize,
-    ) -> Result<(), Breach> {
+    ) -> Result<(), Violation> {
         let name = used.text;
         let found = self.macros.get(&name[1..]).cloned().ok_or_else(|| match name {
-            "`include" => Breach::new(line, "`include reads another file, which is not allowed"),
-            _ => Breach::new(line, format!("{name} is neither a macro of this file nor a directive that is allowed")),
+            "`include" => Violation::new(line, "`include reads another file, which is not allowed"),
+            _ => {
+                Violation::new(line, format!("{name} is neither a macro of this file nor a directive that is allowed"))
+            }
         })?;
         let parameters = found.parameters.as_deref().unwrap_or_default();
         let arguments = if found.parameters.is_some() { take_arguments(rest).unwrap_or_default() } else { Vec::new() };
         if arguments.len() != parameters.len() {
-            return Err(Breach::new(line, format!("{name} takes {} arguments", parameters.len())));
+            return Err(Violation::new(line, format!("{name} takes {} arguments", parameters.len())));
         }
         let mut body = Vec::new();
         for token in &found.body {
@@ -198,7 +200,7 @@ impl<'t> Expander<'t> {
             let tokens = argument.unwrap_or(std::slice::from_ref(token));
             self.expansion_size += 1 + parameters.len() + tokens.iter().map(|token| token.text.len()).sum::<usize>();
             if self.expansion_size > MAX_EXPANSION_SIZE || depth > MAX_MACRO_DEPTH {
-                return Err(Breach::new(line, format!("{name} expands to too much code")));
+                return Err(Violation::new(line, format!("{name} expands to too much code")));
             }
             body.extend_from_slice(tokens);
         }

@@ -10,7 +10,7 @@ mod lexer;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-pub use additions::{Role, addition};
+pub use additions::{CodeRole, forbidden_addition};
 use lexer::{RawKind, RawToken, lex};
 use regex::Regex;
 
@@ -25,12 +25,12 @@ const SIMULATION_TASKS: &str = "display displayb displayh displayo write writeb 
 
 /// Something in the code that is not allowed.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Breach {
+pub struct Violation {
     pub line: u32,
     pub message: String,
 }
 
-impl Breach {
+impl Violation {
     pub fn new(line: u32, message: impl Into<String>) -> Self {
         Self { line, message: message.into() }
     }
@@ -43,7 +43,7 @@ pub struct Screened {
     /// Each token's place in `text`, and its line.
     tokens: Vec<(Range<usize>, u32)>,
     /// The first `ifdef` or comment that was meant to show one tool other code than another tool.
-    pub tool_specific: Option<Breach>,
+    pub tool_specific: Option<Violation>,
 }
 
 fn is_listed(list: &str, system: &str) -> bool {
@@ -107,7 +107,7 @@ fn length_to_blank(tokens: &[RawToken<'_>]) -> usize {
 }
 
 impl Screened {
-    pub fn of(written: &str) -> Result<Self, Breach> {
+    pub fn of(written: &str) -> Result<Self, Violation> {
         let (expanded, asks_for_tool) = expand::expand(written)?;
         let all: Vec<_> =
             lex(&expanded).into_iter().filter(|token| !token.is_blank() || token.kind == RawKind::Comment).collect();
@@ -119,14 +119,14 @@ impl Screened {
             }
             if blanked == 0 {
                 if let Some(message) = why_forbidden(token, kept.last().copied()) {
-                    return Err(Breach::new(token.line, message));
+                    return Err(Violation::new(token.line, message));
                 }
                 kept.push(token);
             }
             rest = &rest[blanked.max(1)..];
         }
         let switch = translate_comments(written).into_iter().next();
-        let switched = switch.map(|(_, line)| Breach::new(line, "this comment hides code from the synthesiser"));
+        let switched = switch.map(|(_, line)| Violation::new(line, "this comment hides code from the synthesiser"));
         let tokens = kept.into_iter().map(|token| (token.start..token.end(), token.line)).collect();
         Ok(Self { text, tokens, tool_specific: asks_for_tool.or(switched) })
     }

@@ -6,16 +6,16 @@ use std::sync::LazyLock;
 use regex::Regex;
 use sv_preprocessor::{CondKind, Origin, Output, Preprocessor};
 
-use crate::verilog::tree::{Assumption, Meaning};
+use crate::verilog::tree::{MacroAssumption, MacroValue};
 
 /// The meaning of each macro so far, and whether a source file has defined it.
-pub struct Macros(HashMap<String, (Meaning, bool)>);
+pub struct Macros(HashMap<String, (MacroValue, bool)>);
 
-fn meaning(body: &str) -> Meaning {
+fn meaning(body: &str) -> MacroValue {
     static NUMBER: LazyLock<Regex> =
         crate::pattern!(r"^\(*(?:(?:\d[\d_]*|\d*'[sS]?[bodhBODH][\da-fA-F_]+)\)*(?:(?:[-+*/]|<<|>>)\(*|$))+$");
     let is_number = NUMBER.is_match(body) && body.ends_with(|last: char| last == ')' || last.is_ascii_hexdigit());
-    if is_number { Meaning::Number(body.to_owned()) } else { Meaning::Defined }
+    if is_number { MacroValue::Number(body.to_owned()) } else { MacroValue::Defined }
 }
 
 /// Returns the word at `origin` and the next word, without their backticks.
@@ -33,19 +33,19 @@ impl Macros {
         }
         let only = |bodies: BTreeSet<&str>| match Vec::from_iter(bodies)[..] {
             [body] => meaning(body),
-            ["", "1"] => Meaning::Defined,
-            _ => Meaning::Several,
+            ["", "1"] => MacroValue::Defined,
+            _ => MacroValue::Several,
         };
         Self(bodies.into_iter().map(|(name, bodies)| (name.to_owned(), (only(bodies), false))).collect())
     }
 
     /// Records the macros that the file `main` has defined, and returns the macros that its code depends on.
-    pub fn after(&mut self, output: &Output, main: u32, preprocessor: &Preprocessor) -> Vec<Assumption> {
+    pub fn after(&mut self, output: &Output, main: u32, preprocessor: &Preprocessor) -> Vec<MacroAssumption> {
         let last_include = output.sources[main as usize].rfind("`include").unwrap_or(0) as u32;
         let mut defined_at = HashMap::new();
         for definition in &output.macro_defs {
             let body: String = definition.body.iter().map(|(_, text, _)| &**text).collect();
-            let meaning = if definition.params.is_none() { meaning(&body) } else { Meaning::Defined };
+            let meaning = if definition.params.is_none() { meaning(&body) } else { MacroValue::Defined };
             self.0.insert(definition.name.to_string(), (meaning, true));
             let origin = definition.origin;
             defined_at.insert(&*definition.name, if origin.file == main { origin.offset } else { last_include });
@@ -60,9 +60,9 @@ impl Macros {
         let names: BTreeSet<_> = asked.chain(unknown).chain(used).filter(|name| !removed.contains(name)).collect();
         let assumption = |name: &str| {
             let known = self.0.get(name).filter(|_| preprocessor.is_defined(name));
-            let (meaning, is_from_file) = known.cloned().unwrap_or((Meaning::Undefined, false));
+            let (meaning, is_from_file) = known.cloned().unwrap_or((MacroValue::Undefined, false));
             let since = defined_at.get(name).copied().unwrap_or(0);
-            Assumption { name: name.to_owned(), meaning, is_from_file, since }
+            MacroAssumption { name: name.to_owned(), meaning, is_from_file, since }
         };
         let is_name = |name: &&str| name.starts_with(|first: char| first == '_' || first.is_ascii_alphabetic());
         names.into_iter().filter(is_name).map(assumption).collect()

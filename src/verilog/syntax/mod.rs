@@ -14,7 +14,7 @@ use sv_preprocessor::{CondKind, Options, Output, Preprocessor, overlay};
 use sv_syntax::{Child, NodeId, SyntaxKind};
 
 use super::tree::{Kind, NodeData, Provenance, Tree, TreeToken};
-use super::{ParseContext, Problem};
+use super::{ParseContext, ParseProblem};
 use crate::mutant::{Source, Span};
 
 pub struct Parser<'c> {
@@ -30,9 +30,9 @@ impl<'c> Parser<'c> {
     }
 
     /// Returns `None` if the file has a syntax error or exceeds a limit, and adds the cause to `problems`.
-    pub fn parse(&mut self, source: &Arc<Source>, problems: &mut Vec<Problem>) -> Option<Tree> {
+    pub fn parse(&mut self, source: &Arc<Source>, problems: &mut Vec<ParseProblem>) -> Option<Tree> {
         let text = ascii_copy(source.bytes());
-        let problem = |offset, message, is_fatal| Problem {
+        let problem = |offset, message, is_fatal| ParseProblem {
             file: source.path().to_owned(),
             line: source.line_of(offset),
             is_fatal,
@@ -80,7 +80,7 @@ impl<'c> Parser<'c> {
                 let line = parsed.line_starts(origin.file as usize).partition_point(|&start| start <= origin.offset);
                 (path.strip_prefix(&self.context.root).unwrap_or(path).display().to_string(), line as u32)
             };
-            problems.push(Problem { file, line, is_fatal, message, compiling: source.path().to_owned() });
+            problems.push(ParseProblem { file, line, is_fatal, message, compiling: source.path().to_owned() });
         };
         let mut seen = HashSet::new();
         for diagnostic in parsed.pp_diagnostics.iter().filter(|diagnostic| seen.insert(&diagnostic.message)) {

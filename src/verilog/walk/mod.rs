@@ -10,7 +10,7 @@ use super::identity::Surroundings;
 use super::operators;
 use super::proposals::Proposals;
 use super::site::{Assignment, Role, Site};
-use super::symbols::{Library, Scope, Shape};
+use super::symbols::{Globals, Scope, Shape};
 use super::tree::{Kind, Node, Tree};
 use crate::mutant::{Digest, Mutant};
 
@@ -25,7 +25,7 @@ pub fn units(tree: &Tree) -> impl Iterator<Item = Node<'_>> {
     has_loose_items.then_some(root).into_iter().chain(units)
 }
 
-pub fn mutate<'t>(unit: Node<'t>, library: &'t Library<'t>) -> Vec<Mutant> {
+pub fn mutate<'t>(unit: Node<'t>, library: &'t Globals<'t>) -> Vec<Mutant> {
     let (scope, mut proposals) = (Scope::of(unit, library), Proposals::new(unit));
     let mut walk = Walk {
         scope: &scope,

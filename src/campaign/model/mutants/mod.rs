@@ -128,7 +128,7 @@ impl MutantsPlan {
     }
 
     /// Each answer's mutants are stored before the next question, so a failure loses none of them.
-    pub async fn carry_out(&self, project: &Project, events: &Events) -> Result<Asked> {
+    pub async fn run(&self, project: &Project, events: &Events) -> Result<Asked> {
         let mut conversation = Conversation::new(project, &self.files, events)?;
         let mut asked = Asked { wanted: self.batches.iter().map(|batch| batch.count).sum(), ..Asked::default() };
         let result = self.ask_all(project, &mut conversation, &mut asked, events).await;

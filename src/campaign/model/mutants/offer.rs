@@ -12,7 +12,7 @@ use crate::campaign::Project;
 use crate::campaign::mutants::snippet;
 use crate::mutant::{Digest, Mutant, Origin, Source, Span, Written};
 use crate::tools::text::{excerpt, plain};
-use crate::verilog::screen::{Role, addition};
+use crate::verilog::screen::{CodeRole, forbidden_addition};
 use crate::verilog::{Design, code_digest};
 
 pub struct Refusal {
@@ -82,7 +82,9 @@ impl<'j> Judge<'j> {
         let patch = snippet::patch(source, vec![span], &mutated).map_err(anyhow::Error::msg)?;
         let after = patch.apply(source.bytes());
         // This comes before the parser, which would follow an include.
-        if let Some(added) = addition(&source.decode(source.bytes()), &source.decode(&after), Role::Design) {
+        if let Some(added) =
+            forbidden_addition(&source.decode(source.bytes()), &source.decode(&after), CodeRole::Design)
+        {
             return refuse("with a system task, an include or foreign code", &format!("it adds {added}"));
         }
         let code = digest(source, &after);

@@ -8,7 +8,7 @@ use super::MutantsRequest;
 use super::excerpt::{Batch, Piece};
 use crate::campaign::Project;
 use crate::campaign::model::conversation::{fenced, object_of};
-use crate::llm::Question;
+use crate::llm::Prompt;
 use crate::mutant::Mutant;
 
 /// The most survivors, or earlier mutants, that a prompt lists.
@@ -29,7 +29,7 @@ fn shown(piece: &Piece) -> String {
     fenced(&format!("{}, from line {}", source.path(), source.line_of(span.start)), &source.text(span))
 }
 
-pub fn question(project: &Project, request: &MutantsRequest, batch: &Batch, order: &Order<'_>) -> Question {
+pub fn question(project: &Project, request: &MutantsRequest, batch: &Batch, order: &Order<'_>) -> Prompt {
     let listed = |mutant: &Mutant| format!("- {}: {}\n", mutant.location(), mutant.summary());
     let spread = if batch.pieces.len() > 1 { ", spread evenly over its parts" } else { "" };
     let sections = [
@@ -75,5 +75,5 @@ pub fn question(project: &Project, request: &MutantsRequest, batch: &Batch, orde
     }));
     let schema =
         object_of(json!({"mutations": {"type": "array", "items": mutation, "minItems": 1, "maxItems": order.count}}));
-    Question { system: include_str!("../../../../assets/prompts/mutate.md"), turns: vec![text], schema }
+    Prompt { system: include_str!("../../../../assets/prompts/mutate.md"), turns: vec![text], schema }
 }

@@ -17,7 +17,7 @@ pub use render::GuardMode;
 use super::monitor::Monitors;
 use crate::mutant::{Mutant, MutantId, Source, Span};
 use crate::tools::Simulator;
-use crate::verilog::symbols::{Library, Scope};
+use crate::verilog::symbols::{Globals, Scope};
 use crate::verilog::tree::{Kind, Node, Tree};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -119,7 +119,7 @@ pub struct Guards {
 impl Guards {
     pub fn of<'t>(
         trees: &'t [Tree],
-        library: &'t Library<'t>,
+        library: &'t Globals<'t>,
         mutants: &[Arc<Mutant>],
         simulator: Simulator,
         with_branches: bool,
@@ -224,7 +224,7 @@ impl Module {
             return None;
         }
         let header = node.find(Kind::Header).filter(|header| header.last_word() == ";")?;
-        let outline = crate::verilog::outline::Module::of(node)?;
+        let outline = crate::verilog::outline::ModuleOutline::of(node)?;
         Some(Self {
             source: Arc::clone(&node.tree.source),
             body: Span { start: header.word_span(header.word_count() - 1)?.end, end: outline.end? },

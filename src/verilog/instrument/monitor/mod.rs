@@ -9,12 +9,12 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 pub use signals::{Direction, Signal, declarators};
-pub use switches::{Gate, Switch};
+pub use switches::{ParameterGate, Switch};
 
 use crate::mutant::{Mutant, MutantId, Source, Span};
 use crate::tools::Simulator;
 use crate::verilog::outline;
-use crate::verilog::tree::{Assumption, Kind, Node, Tree};
+use crate::verilog::tree::{Kind, MacroAssumption, Node, Tree};
 
 #[derive(Debug, Clone)]
 pub struct MonitoredModule {
@@ -33,7 +33,7 @@ pub struct MonitoredModule {
     /// The parameters that its logic reads, as against those that only give widths or are passed on.
     pub logic_parameters: Vec<String>,
     /// What its monitor checks of the simulator's macros.
-    assumptions: Vec<Assumption>,
+    assumptions: Vec<MacroAssumption>,
 }
 
 /// What the text says about a mutant's place.
@@ -51,7 +51,7 @@ pub struct MutantPlace {
     pub targets: Vec<String>,
     pub names: Vec<String>,
     /// Each would put it out of use.
-    pub gates: Vec<Gate>,
+    pub gates: Vec<ParameterGate>,
     /// Parameters that decide whether it changes anything.
     pub parameters: Vec<String>,
     /// Parameters that are read between its variables and the module's ports or instances.
@@ -80,7 +80,7 @@ fn changed_spans(mutant: &Mutant) -> Vec<Span> {
 }
 
 /// What packages, headers and the modules below the `watched` assume of macros that only the commands could define.
-fn assumed_elsewhere<'t>(trees: &'t [Tree], watched: &[Node<'t>]) -> Vec<Assumption> {
+fn assumed_elsewhere<'t>(trees: &'t [Tree], watched: &[Node<'t>]) -> Vec<MacroAssumption> {
     let all = trees.iter().flat_map(|tree| &tree.assumptions);
     let from_files: HashSet<_> = all.filter(|known| known.is_from_file).map(|known| &known.name).collect();
     let (mut below, mut done) = (watched.to_vec(), 0);
@@ -113,7 +113,7 @@ impl Monitors {
     ) -> Self {
         let all = trees.iter().flat_map(|tree| tree.root().all(Kind::Module)).filter(|node| node.word(0) == "module");
         let mut others: Vec<_> = all
-            .filter_map(|node| Some((node, outline::Module::of(node).filter(|outline| outline.end.is_some())?)))
+            .filter_map(|node| Some((node, outline::ModuleOutline::of(node).filter(|outline| outline.end.is_some())?)))
             .collect();
         let mut chosen: Vec<_> = others.extract_if(.., |(node, _)| is_target(node.tree.source.path())).collect();
         others.retain(|(node, outline)| outline.has_ports && !outline.has_stimulus && is_open(node.tree.source.path()));
@@ -133,7 +133,7 @@ impl Monitors {
         let mut finder = switches::Finder::new(&nodes);
         let place = |mutant: &Arc<Mutant>| {
             let spans = changed_spans(mutant);
-            let holds = |(node, outline): &(Node<'_>, outline::Module)| {
+            let holds = |(node, outline): &(Node<'_>, outline::ModuleOutline)| {
                 node.tree.source.path() == mutant.source.path()
                     && spans.iter().all(|span| outline.span.start <= span.start && span.end <= outline.span.end)
             };

@@ -10,21 +10,21 @@ use super::signals::{Direction, Signal};
 use super::{MonitoredModule, Monitors};
 use crate::mutant::Source;
 use crate::verilog::instrument::protocol;
-use crate::verilog::tree::{Assumption, Meaning};
+use crate::verilog::tree::{MacroAssumption, MacroValue};
 
 /// Of a larger memory, only so many words are watched.
 const WORDS: u32 = 256;
 
 /// Statements that report the macro if the simulator has another meaning for it.
-fn check(Assumption { name, meaning, .. }: &Assumption, folder: &Path) -> String {
+fn check(MacroAssumption { name, meaning, .. }: &MacroAssumption, folder: &Path) -> String {
     let report = protocol::report(folder, "_bitmoth_told", &format!("\"macro {name}\""));
     match meaning {
-        Meaning::Undefined => format!(" `ifdef {name} {report} `endif "),
-        Meaning::Defined => format!(" `ifndef {name} {report} `endif "),
-        Meaning::Number(value) => {
+        MacroValue::Undefined => format!(" `ifdef {name} {report} `endif "),
+        MacroValue::Defined => format!(" `ifndef {name} {report} `endif "),
+        MacroValue::Number(value) => {
             format!(" `ifndef {name} {report} `else if ((`{name} ) !== ({value})) begin {report} end `endif ")
         }
-        Meaning::Several => format!(" {report} "),
+        MacroValue::Several => format!(" {report} "),
     }
 }
 

@@ -26,7 +26,7 @@ pub struct Need {
 }
 
 /// The places of which at least one has to be in use.
-pub type Gate = Vec<Need>;
+pub type ParameterGate = Vec<Need>;
 
 struct Unit<'t> {
     node: Node<'t>,
@@ -213,7 +213,7 @@ impl<'t> Finder<'t> {
         let written = targets(statement);
 
         // Its own places, the instances of its module, and the readers of what it writes.
-        let mut gate = |places: Vec<(usize, Span)>| -> Gate {
+        let mut gate = |places: Vec<(usize, Span)>| -> ParameterGate {
             places.into_iter().map(|(module, span)| Need { module, switches: self.0[module].needs(span) }).collect()
         };
         let own = gate(place.spans.iter().map(|&span| (module, span)).collect());
