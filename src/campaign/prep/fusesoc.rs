@@ -49,7 +49,12 @@ pub fn settings(paths: &[PathBuf], installed: &[Simulator], base: &Settings) -> 
 
 fn targets_of(text: &str) -> Option<Vec<Target>> {
     let (_, body) = text.split_once('\n').filter(|(first, _)| first.contains("CAPI=2"))?;
-    let options = serde_saphyr::options! { duplicate_keys: DuplicateKeyPolicy::LastWins, strict_booleans: true };
+    let options = serde_saphyr::options! {
+        duplicate_keys: DuplicateKeyPolicy::LastWins,
+        legacy_octal_numbers: true,
+        strict_booleans: true,
+        budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false },
+    };
     let core: Value = serde_saphyr::from_str_with_options(body, options).ok()?;
     let target = |(name, target): (&String, &Value)| {
         let tool = target["default_tool"].as_str().or(target["flow_options"]["tool"].as_str());
