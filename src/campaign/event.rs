@@ -113,17 +113,18 @@ impl Events {
     }
 
     /// A front end that is behind misses a second of the countdown.
-    pub fn waiting(&self, seconds: u64, cause: &str) {
+    pub fn count_down(&self, seconds: u64, cause: &str) {
         let _ = self.0.try_send(Event::Waiting { seconds, cause: cause.to_owned() });
     }
 
     /// Passes on the end of `bytes` unless the front end is behind, so that a tool never waits for it.
     pub fn output(&self, activity: Activity, bytes: &[u8]) {
-        const LARGEST: usize = 1 << 20;
+        const MAX_OUTPUT_BYTES: usize = 1 << 20;
         if !bytes.is_empty() && self.0.capacity() > self.0.max_capacity() - 32 {
-            let _ = self
-                .0
-                .try_send(Event::Output { activity, bytes: bytes[bytes.len().saturating_sub(LARGEST)..].to_vec() });
+            let _ = self.0.try_send(Event::Output {
+                activity,
+                bytes: bytes[bytes.len().saturating_sub(MAX_OUTPUT_BYTES)..].to_vec(),
+            });
         }
     }
 }

@@ -18,17 +18,17 @@ pub struct Project {
     pub work: Folder,
     pub results: Folder,
     /// Names a run that has results and sandboxes of its own, since others go on in the project beside it.
-    pub apart: Option<Digest>,
+    pub separate_run: Option<Digest>,
 }
 
 impl Project {
     /// Opens the project at `place`: a config file, or a folder that has one.
-    pub fn open(place: &Path) -> Result<Self> {
-        if !place.is_dir() {
-            return Self::new(Config::load(place)?);
+    pub fn open(path: &Path) -> Result<Self> {
+        if !path.is_dir() {
+            return Self::new(Config::load(path)?);
         }
-        let folder = std::path::absolute(place)?;
-        let found = config::find(place).ok_or_else(|| {
+        let folder = std::path::absolute(path)?;
+        let found = config::find(path).ok_or_else(|| {
             let remedy = match folder.ancestors().skip(1).find_map(config::find) {
                 _ if folder.join("config.json").exists() => {
                     "its config.json has no `target_files`; correct it, or run `bitmoth prep`".to_owned()
@@ -47,16 +47,16 @@ impl Project {
         if work.path.starts_with(&results.path) || results.path.starts_with(&work.path) {
             return Err(bad_input!("`work_dir` and `results_dir` must be two folders, neither inside the other"));
         }
-        Ok(Self { config, work, results, apart: None })
+        Ok(Self { config, work, results, separate_run: None })
     }
 
     /// The project as a run sees it that keeps its results in `folder`.
     pub fn with_results(&self, folder: &Path) -> Result<Self> {
         let folder = config::normalise(&std::path::absolute(folder)?);
-        let apart = Some(Digest::of(folder.as_os_str().as_encoded_bytes()));
+        let separate_run = Some(Digest::of(folder.as_os_str().as_encoded_bytes()));
         let config =
             Config { work_dir: Some(self.work.path.clone()), results_dir: Some(folder), ..self.config.clone() };
-        Ok(Self { apart, ..Self::new(config)? })
+        Ok(Self { separate_run, ..Self::new(config)? })
     }
 
     pub fn mutations_path(&self) -> PathBuf {

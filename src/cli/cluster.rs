@@ -51,7 +51,7 @@ impl ShardArguments {
 
 /// Warns of Slurm jobs that could not be cancelled. A stopped engine cannot report them, so this reads the project.
 pub fn warn_of_stray_jobs(project_path: &Path) {
-    if Project::open(project_path).is_ok_and(|project| cluster::has_strays(&project)) {
+    if Project::open(project_path).is_ok_and(|project| cluster::has_stray_jobs(&project)) {
         warn(
             "Slurm could not be told to cancel the jobs; `squeue` lists them, and the next run with --slurm ends them",
         );

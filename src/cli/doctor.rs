@@ -26,10 +26,10 @@ async fn check_model(project_path: &Path) -> Result<()> {
     let has_project = !project_path.is_dir() || config::find(project_path).is_some();
     let configured = if has_project { open_project(project_path)?.config.llm } else { None };
     let model = Model::new(&ModelSettings { retries: Some(1), ..configured.unwrap_or_default() }, None)?;
-    let schema = conversation::object_of(json!({"sum": {"type": "integer"}}));
+    let schema = conversation::object_schema(json!({"sum": {"type": "integer"}}));
     let question =
         Prompt { system: "Answer with JSON alone.", turns: vec!["What is the sum of 2 and 3?".to_owned()], schema };
-    let ask = async |events: Events, _| model.ask(&question, &|seconds, cause| events.waiting(seconds, cause)).await;
+    let ask = async |events: Events, _| model.ask(&question, &|seconds, cause| events.count_down(seconds, cause)).await;
     let answer = progress::run_job(ask).await?;
     let cause = answer.interruption.unwrap_or("it does not follow a JSON schema".to_owned());
     let is_usable = salvage::object(&answer.text).is_some_and(|answer| answer["sum"].is_number());

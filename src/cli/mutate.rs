@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::{FilterArguments, open_project, print, progress, say, warn};
-use crate::campaign::model::mutants::{MutantsPlan, MutantsRequest, divide};
+use crate::campaign::model::mutants::{MutantsPlan, MutantsRequest, split_between_engines};
 use crate::campaign::{self, Mutated, Selection};
 use crate::config::MutationEngine;
 use crate::error::bad_input;
@@ -44,7 +44,7 @@ pub async fn main(arguments: Arguments, project_path: &Path) -> Result<Exit> {
     let engine = if all { Some(MutationEngine::Operators) } else { engine.or(project.config.engine) };
     let count = if all { Some(u32::MAX) } else { count };
     let selection = Selection { count: count.map(|count| count as usize), seed, filter: filter.into() };
-    let (operators, request) = divide(selection, &project, engine.unwrap_or_default());
+    let (operators, request) = split_between_engines(selection, &project, engine.unwrap_or_default());
     if request.is_none() && (aim || wish.is_some()) {
         return Err(bad_input!("--aim and --wish are for a model; add --engine llm"));
     }

@@ -50,7 +50,7 @@ pub async fn main(arguments: Arguments, project_path: PathBuf) -> Result<Exit> {
     }
     let mut report = Report::new(&project, Arc::unwrap_or_clone(result.status.unwrap_or_default()), filter)?;
     if let Some(share) = share {
-        let own = share.of(report.status.entries.iter().map(|entry| entry.mutant.id).collect());
+        let own = share.select(report.status.entries.iter().map(|entry| entry.mutant.id).collect());
         report.status.entries.retain(|entry| own.contains(&entry.mutant.id));
         // The description of the whole sample would not be true of this shard.
         report.measurement.part = None;

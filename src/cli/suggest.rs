@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 
 use super::exit::Exit;
 use super::{diagnose, open_project, print, progress, read_status, say};
-use crate::campaign::model::{conversation, test};
+use crate::campaign::model::{conversation, test_request};
 use crate::campaign::review::suggestion::Suggestion;
 use crate::campaign::{JobContext, MutantStatus, Project};
 use crate::error::bad_input;
@@ -67,7 +67,7 @@ pub async fn main(Arguments { id, from, apply, seed }: Arguments, project_path: 
     }
     let uses_model = from.map_or_else(|| conversation::is_chosen(&project, &status), |author| author == Author::Model);
     let suggestion = if uses_model {
-        let plan = test::TestPlan::new(&project, entry, seed)?;
+        let plan = test_request::TestPlan::new(&project, entry, seed)?;
         let (project, pool) = (Arc::clone(&project), Pool::new(Some(1)));
         progress::run_job(|events, cancel| plan.run(JobContext { project, pool, events, cancel })).await?
     } else {

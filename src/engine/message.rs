@@ -129,7 +129,7 @@ pub enum Event {
     },
     /// A model is being asked. The job ends with `Asked` or `Suggested`.
     ModelJobStarted,
-    Asked(Result<mutants::Asked, Failure>),
+    Asked(Result<mutants::RequestSummary, Failure>),
     Suggested {
         id: MutantId,
         result: Result<Arc<Suggestion>, Failure>,

@@ -9,7 +9,7 @@ use tokio::task::block_in_place;
 use super::Engine;
 use super::message::{Command, Event};
 use crate::campaign::model::mutants::{MutantsPlan, MutantsRequest};
-use crate::campaign::model::{conversation, test};
+use crate::campaign::model::{conversation, test_request};
 use crate::campaign::{JobContext, Project};
 use crate::error::{KnownError, bad_input};
 use crate::mutant::MutantId;
@@ -72,7 +72,7 @@ impl Engine {
         let (project, entry) = self.entry(id)?;
         // A new seed for each request keeps the cache from returning the same failed attempts.
         let seed = self.test_requests.get(&id).copied().unwrap_or(0);
-        let plan = block_in_place(|| test::TestPlan::new(&project, &entry, seed))?;
+        let plan = block_in_place(|| test_request::TestPlan::new(&project, &entry, seed))?;
         if self.may_send(&project, &plan.files(), Command::Suggest(id), is_approved).await? {
             self.test_requests.insert(id, seed + 1);
             let pool = self.pool.clone();

@@ -64,8 +64,11 @@ impl Engine {
         crate::tools::process::leftovers::clear();
         let project = self.open()?;
         if !project.mutations_path().exists() {
-            let (operators, request) =
-                mutants::divide(Selection::default(), &project, project.config.engine.unwrap_or_default());
+            let (operators, request) = mutants::split_between_engines(
+                Selection::default(),
+                &project,
+                project.config.engine.unwrap_or_default(),
+            );
             if request.is_some() && self.options.share.is_some() {
                 return Err(bad_input!(
                     "a model would give each shard other mutants; run `bitmoth mutate` once, and give every shard its mutations.json"
@@ -90,10 +93,10 @@ impl Engine {
         let mut scope: Vec<_> = loaded.status.entries.iter().filter(|entry| wanted(&entry.mutant)).collect();
         if let Some(share) = &self.options.share {
             let ids: Vec<_> = scope.iter().map(|entry| entry.mutant.id).collect();
-            for warning in share.declare(&project, &loaded.status, &ids)? {
+            for warning in share.write_manifest(&project, &loaded.status, &ids)? {
                 self.warn(warning).await;
             }
-            let own = share.of(ids);
+            let own = share.select(ids);
             scope.retain(|entry| own.contains(&entry.mutant.id));
         }
         let open = shuffled(scope.iter().copied().filter(|entry| entry.verdict().is_open()));

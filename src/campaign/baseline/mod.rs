@@ -181,7 +181,7 @@ fn was_written_since(path: &Path, start: SystemTime) -> bool {
 /// Keeps two runs from writing to `path`, which lies outside the sandboxes, at the same time.
 async fn avoid_sharing(executor: &Executor, path: &Path) -> Result<()> {
     let (path, remedy) = (path.display(), "use a relative path or $TMPDIR");
-    if executor.project.apart.is_some() {
+    if executor.project.separate_run.is_some() {
         let problem = "runs that go on side by side would spoil each other's verdicts";
         return Err(bad_input!("the commands write {path}, so {problem}; {remedy}"));
     }

@@ -16,22 +16,22 @@ use crate::store::logs::LogOwner;
 use crate::store::{Database, logs};
 
 /// Copying logs mostly waits for the file system.
-const COPIERS: usize = 4;
+const COPY_THREADS: usize = 4;
 
 /// A verdict that holds for this project.
-pub struct Delivered {
+pub struct ImportedJudgement {
     pub id: MutantId,
     pub judgement: Judgement,
     /// The results folder that has its logs.
     pub folder: Arc<Path>,
-    /// For each outcome, this has the place of its inputs in [`Intake::accepted`].
-    places: Vec<usize>,
+    /// For each outcome, this has the place of its inputs in [`Importer::accepted`].
+    input_indices: Vec<usize>,
 }
 
 /// What a results folder holds.
 #[derive(Default)]
-pub struct Delivery {
-    pub verdicts: Vec<Delivered>,
+pub struct FolderContents {
+    pub judgements: Vec<ImportedJudgement>,
     /// Verdicts on other sources, settings or seeds.
     pub stale: usize,
     /// How the newest of those differ.
@@ -40,71 +40,75 @@ pub struct Delivery {
     pub unknown: usize,
 }
 
-pub struct Intake<'p> {
+pub struct Importer<'p> {
     project: &'p Project,
-    present: ProjectFiles<'p>,
+    files: ProjectFiles<'p>,
     patches: HashMap<MutantId, Digest>,
     /// Those that the project's own verdicts rest on.
-    own: Vec<Inputs>,
+    local_inputs: Vec<Inputs>,
     /// Each with the folder that first had it.
     accepted: Vec<(Inputs, Arc<Path>)>,
     /// Files outside the design that some test read, and that this machine lacks.
     pub unchecked: BTreeSet<String>,
 }
 
-impl<'p> Intake<'p> {
+impl<'p> Importer<'p> {
     pub fn new(project: &'p Project, status: &Status, database: &Database) -> Result<Self> {
         let has_verdicts = status.entries.iter().any(|entry| !entry.verdict().is_open());
         let current = if has_verdicts { stale::current_inputs(project, database)? } else { Vec::new() };
-        let own = database.inputs()?.into_iter().filter(|(id, _)| current.contains(id)).map(|(_, inputs)| inputs);
+        let local_inputs =
+            database.inputs()?.into_iter().filter(|(id, _)| current.contains(id)).map(|(_, inputs)| inputs);
         Ok(Self {
             project,
-            present: ProjectFiles::of(project),
+            files: ProjectFiles::of(project),
             patches: status.entries.iter().map(|entry| (entry.mutant.id, entry.mutant.patch.digest())).collect(),
-            own: own.collect(),
+            local_inputs: local_inputs.collect(),
             accepted: Vec::new(),
             unchecked: BTreeSet::new(),
         })
     }
 
     /// Sorts the verdicts in the `database` of `folder`. Those of another simulator than the rest are an error.
-    pub fn read(&mut self, folder: &Path, database: &Database) -> Result<Delivery> {
-        let (folder, mut delivery) = (Arc::<Path>::from(folder), Delivery::default());
+    pub fn read(&mut self, folder: &Path, database: &Database) -> Result<FolderContents> {
+        let (folder, mut contents) = (Arc::<Path>::from(folder), FolderContents::default());
         // A run stores its inputs before its outcomes, so in this order none is read without the other.
         let (judgements, stored) = (database.judgements()?, database.inputs::<Inputs>()?);
         let used: HashSet<_> = judgements.values().flat_map(|found| &found.outcomes).map(|step| step.inputs).collect();
-        let (mut places, seeds) = (HashMap::new(), Seeds::of(&self.project.config));
+        let (mut input_indices, seeds) = (HashMap::new(), Seeds::of(&self.project.config));
         for (id, mut inputs) in stored.into_iter().filter(|(id, _)| used.contains(id)) {
             let (unchecked, other_seed) = (inputs.forget_files_not_here(), inputs.seeds.difference(&seeds));
             let other_seed =
                 other_seed.map(|(theirs, ours)| format!("it has {theirs}, and a run here would have {ours}"));
-            match self.present.difference(&inputs).or(other_seed) {
-                Some(difference) => _ = delivery.difference.get_or_insert(difference),
+            match self.files.difference(&inputs).or(other_seed) {
+                Some(difference) => _ = contents.difference.get_or_insert(difference),
                 None => {
-                    places.insert(id, self.accept(inputs, &folder)?);
+                    input_indices.insert(id, self.accept(inputs, &folder)?);
                     self.unchecked.extend(unchecked);
                 }
             }
         }
         for (id, judgement) in judgements {
-            match judgement.outcomes.iter().map(|step| places.get(&step.inputs).copied()).collect() {
-                None => delivery.stale += 1,
-                Some(_) if self.patches.get(&id) != Some(&judgement.patch) => delivery.unknown += 1,
+            match judgement.outcomes.iter().map(|step| input_indices.get(&step.inputs).copied()).collect() {
+                None => contents.stale += 1,
+                Some(_) if self.patches.get(&id) != Some(&judgement.patch) => contents.unknown += 1,
                 Some(_) if judgement.verdict() == Verdict::Pending => {}
-                Some(places) => {
-                    delivery.verdicts.push(Delivered { id, judgement, folder: Arc::clone(&folder), places })
-                }
+                Some(input_indices) => contents.judgements.push(ImportedJudgement {
+                    id,
+                    judgement,
+                    folder: Arc::clone(&folder),
+                    input_indices,
+                }),
             }
         }
-        Ok(delivery)
+        Ok(contents)
     }
 
     fn accept(&mut self, inputs: Inputs, folder: &Arc<Path>) -> Result<usize> {
-        if let Some(place) = self.accepted.iter().position(|(known, _)| *known == inputs) {
-            return Ok(place);
+        if let Some(index) = self.accepted.iter().position(|(known, _)| *known == inputs) {
+            return Ok(index);
         }
-        let own = self.own.iter().map(|known| (known, self.project.results.path.as_path()));
-        for (known, origin) in own.chain(self.accepted.iter().map(|(known, origin)| (known, &**origin))) {
+        let local_inputs = self.local_inputs.iter().map(|known| (known, self.project.results.path.as_path()));
+        for (known, origin) in local_inputs.chain(self.accepted.iter().map(|(known, origin)| (known, &**origin))) {
             if let Some((theirs, ours)) = inputs.other_conditions_than(known) {
                 return Err(bad_input!(
                     "{} was run with {theirs}, and {} with {ours}, so their verdicts may disagree; \
@@ -119,28 +123,30 @@ impl<'p> Intake<'p> {
     }
 
     /// Stores all of `verdicts` or none, after their logs.
-    pub fn store(&self, database: &Database, verdicts: &[Delivered]) -> Result<()> {
-        let Some(first) = verdicts.first() else { return Ok(()) };
+    pub fn store(&self, database: &Database, judgements: &[ImportedJudgement]) -> Result<()> {
+        let Some(first) = judgements.first() else { return Ok(()) };
         let results = &self.project.results.path;
         let ours = results.canonicalize()?;
         let copy_one = |from: &Path, subject| if from == ours { Ok(()) } else { logs::copy(from, results, subject) };
         copy_one(&first.folder, LogOwner::Baseline)?;
-        let copy = |part: &[Delivered]| part.iter().try_for_each(|new| copy_one(&new.folder, LogOwner::Mutant(new.id)));
+        let copy = |part: &[ImportedJudgement]| {
+            part.iter().try_for_each(|new| copy_one(&new.folder, LogOwner::Mutant(new.id)))
+        };
         std::thread::scope(|scope| {
-            let parts = verdicts.chunks(verdicts.len().div_ceil(COPIERS));
+            let parts = judgements.chunks(judgements.len().div_ceil(COPY_THREADS));
             let copiers: Vec<_> = parts.map(|part| scope.spawn(|| copy(part))).collect();
             copiers
                 .into_iter()
                 .try_for_each(|copier| copier.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })?;
-        let used: BTreeSet<_> = verdicts.iter().flat_map(|verdict| &verdict.places).copied().collect();
-        let stored = used.into_iter().map(|place| Ok((place, database.find_or_add_inputs(&self.accepted[place].0)?)));
+        let used: BTreeSet<_> = judgements.iter().flat_map(|verdict| &verdict.input_indices).copied().collect();
+        let stored = used.into_iter().map(|index| Ok((index, database.find_or_add_inputs(&self.accepted[index].0)?)));
         let stored: HashMap<_, _> = stored.collect::<Result<_>>()?;
-        let with_our_ids = |Delivered { id, judgement, places, .. }: &Delivered| {
+        let with_our_ids = |ImportedJudgement { id, judgement, input_indices, .. }: &ImportedJudgement| {
             let mut judgement = judgement.clone();
-            judgement.outcomes.iter_mut().zip(places).for_each(|(step, place)| step.inputs = stored[place]);
+            judgement.outcomes.iter_mut().zip(input_indices).for_each(|(step, index)| step.inputs = stored[index]);
             (*id, judgement)
         };
-        database.store_judgements(&verdicts.iter().map(with_our_ids).collect::<Vec<_>>())
+        database.store_judgements(&judgements.iter().map(with_our_ids).collect::<Vec<_>>())
     }
 }

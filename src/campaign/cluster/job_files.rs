@@ -19,31 +19,31 @@ use crate::tools::{quote, text};
 const SCRIPT: &str = "job.sh";
 
 /// Holds the logs of jobs that failed.
-pub fn home(project: &Project) -> PathBuf {
+pub fn slurm_folder(project: &Project) -> PathBuf {
     project.results.path.join(".slurm")
 }
 
 /// Holds the submissions.
-pub fn spool(project: &Project) -> PathBuf {
-    home(project).join("jobs")
+pub fn submissions_folder(project: &Project) -> PathBuf {
+    slurm_folder(project).join("jobs")
 }
 
 /// Whether jobs were submitted, and have neither ended nor been cancelled as far as we know.
-pub fn has_strays(project: &Project) -> bool {
-    !Files::left_in(project).is_empty()
+pub fn has_stray_jobs(project: &Project) -> bool {
+    !JobFiles::find_all(project).is_empty()
 }
 
 /// Writes what an array needs to judge one of the `portions` in each task, and gives its script.
-pub fn prepare<'i>(
+pub fn write_submission<'i>(
     project: &Project,
-    portions: impl Iterator<Item = &'i Vec<MutantId>>,
+    assignments: impl Iterator<Item = &'i Vec<MutantId>>,
     flags: &str,
 ) -> Result<PathBuf> {
-    let script = spool(project).join(uuid::Uuid::new_v4().simple().to_string()).join(SCRIPT);
+    let script = submissions_folder(project).join(uuid::Uuid::new_v4().simple().to_string()).join(SCRIPT);
     let folder = script.parent().unwrap_or(&script);
     fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
-    for (task, ids) in (1..).zip(portions) {
-        atomic::write_text(&Files::of(&script, task).path("json"), &serde_json::to_string(ids)?)?;
+    for (task, ids) in (1..).zip(assignments) {
+        atomic::write_text(&JobFiles::new(&script, task).path("json"), &serde_json::to_string(ids)?)?;
     }
     let word = |path: &Path| quote(&path.to_string_lossy());
     let program = std::env::current_exe().context("cannot find the bitmoth program for the jobs")?;
@@ -76,18 +76,19 @@ pub fn output_pattern(script: &Path) -> String {
 }
 
 /// One task's files.
-pub struct Files {
+pub struct JobFiles {
     /// Its results folder, after which the others are named.
     pub results: PathBuf,
 }
 
-impl Files {
-    pub fn of(script: &Path, task: usize) -> Self {
+impl JobFiles {
+    pub fn new(script: &Path, task: usize) -> Self {
         Self { results: script.with_file_name(task.to_string()) }
     }
 
-    pub fn left_in(project: &Project) -> Vec<Self> {
-        let entries = walkdir::WalkDir::new(spool(project)).min_depth(2).max_depth(2).into_iter().flatten();
+    pub fn find_all(project: &Project) -> Vec<Self> {
+        let entries =
+            walkdir::WalkDir::new(submissions_folder(project)).min_depth(2).max_depth(2).into_iter().flatten();
         let lists = entries.filter(|entry| entry.path().extension().is_some_and(|extension| extension == "json"));
         lists.map(|entry| Self { results: entry.path().with_extension("") }).collect()
     }
@@ -112,7 +113,7 @@ impl Files {
     }
 
     /// Why the job that has left this `status` and this `log` did not finish.
-    pub fn cause_of_end(&self, status: Option<u8>, log: &str) -> Error {
+    pub fn failure(&self, status: Option<u8>, log: &str) -> Error {
         let own = log.rsplit_once("\nerror: ").map(|(_, rest)| rest).or(log.strip_prefix("error: "));
         match (status, own.map(|message| message.trim().to_owned())) {
             (Some(2), Some(message)) => KnownError::Input(message).into(),
@@ -134,8 +135,8 @@ impl Files {
 
     /// Removes the results, and the sandboxes that a killed job leaves. What stays goes with the spool.
     pub fn remove(&self, project: &Project) {
-        if let Ok(apart) = project.with_results(&self.results) {
-            lock::remove_sandboxes(&apart, "run");
+        if let Ok(separate_run) = project.with_results(&self.results) {
+            lock::remove_sandboxes(&separate_run, "run");
         }
         let _ = remove_tree(&self.results);
         let _ = fs::remove_file(self.path("json"));

@@ -6,7 +6,7 @@ mod merge;
 mod shard;
 mod slurm_run;
 
-pub use job_files::has_strays;
+pub use job_files::has_stray_jobs;
 pub use merge::merge;
 pub use shard::{Shard, Share};
 pub use slurm_run::Slurm;

@@ -49,9 +49,9 @@ impl fmt::Display for Shard {
 }
 
 /// Deals `ids` like cards, in their own order, which has nothing to do with the design's. No hand is empty.
-pub fn deal(mut ids: Vec<MutantId>, count: usize) -> Vec<Vec<MutantId>> {
+pub fn split_evenly(mut ids: Vec<MutantId>, count: usize) -> Vec<Vec<MutantId>> {
     ids.sort_unstable();
-    (0..count.min(ids.len())).map(|hand| ids.iter().copied().skip(hand).step_by(count).collect()).collect()
+    (0..count.min(ids.len())).map(|part| ids.iter().copied().skip(part).step_by(count).collect()).collect()
 }
 
 /// The part of a campaign that one run judges.
@@ -64,9 +64,11 @@ pub enum Share {
 
 impl Share {
     /// Its part of the mutants in `scope`.
-    pub fn of(&self, mut scope: Vec<MutantId>) -> HashSet<MutantId> {
+    pub fn select(&self, mut scope: Vec<MutantId>) -> HashSet<MutantId> {
         match self {
-            Self::Shard(shard) => deal(scope, shard.count).into_iter().nth(shard.number - 1).unwrap_or_default(),
+            Self::Shard(shard) => {
+                split_evenly(scope, shard.count).into_iter().nth(shard.number - 1).unwrap_or_default()
+            }
             Self::Listed(ids) => {
                 scope.retain(|id| ids.contains(id));
                 scope
@@ -77,11 +79,11 @@ impl Share {
     }
 
     /// Leaves a note in the results that tells `merge` what they are a part of.
-    pub fn declare(&self, project: &Project, status: &Status, scope: &[MutantId]) -> Result<Vec<String>> {
+    pub fn write_manifest(&self, project: &Project, status: &Status, scope: &[MutantId]) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
         if let Self::Shard(shard) = *self {
             let scope = (scope.len() < status.entries.len()).then(|| scope.to_vec());
-            let manifest = Manifest { shard, mutants: digest_of(status), scope };
+            let manifest = Manifest { shard, mutants: mutants_digest(status), scope };
             project.database(&mut warnings)?.set_note(Manifest::NOTE, &manifest)?;
         }
         Ok(warnings)
@@ -91,7 +93,7 @@ impl Share {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Manifest {
     pub shard: Shard,
-    /// See [`digest_of`].
+    /// See [`mutants_digest`].
     pub mutants: Digest,
     /// The mutants that were split, where a filter left some out.
     pub scope: Option<Vec<MutantId>>,
@@ -102,7 +104,7 @@ impl Manifest {
 }
 
 /// Names a campaign's mutants, whatever their order.
-pub fn digest_of(status: &Status) -> Digest {
+pub fn mutants_digest(status: &Status) -> Digest {
     let mutants = status.entries.iter().map(|entry| entry.mutant.id.rank(0).and_digest(entry.mutant.patch.digest()));
     let mut mutants: Vec<_> = mutants.collect();
     mutants.sort_unstable();
@@ -122,10 +124,10 @@ mod tests {
             let reversed: Vec<_> = ids.iter().copied().rev().collect();
             let mut dealt = Vec::new();
             for share in (1..=count).map(|number| Share::Shard(Shard { number, count })) {
-                let own = share.of(ids.clone());
-                prop_assert_eq!(&own, &share.of(reversed.clone()));
-                prop_assert!((ids.len() / count..=ids.len().div_ceil(count)).contains(&own.len()));
-                dealt.extend(own);
+                let selected = share.select(ids.clone());
+                prop_assert_eq!(&selected, &share.select(reversed.clone()));
+                prop_assert!((ids.len() / count..=ids.len().div_ceil(count)).contains(&selected.len()));
+                dealt.extend(selected);
             }
             prop_assert_eq!(dealt.len(), ids.len());
             prop_assert_eq!(HashSet::<_>::from_iter(dealt), HashSet::from_iter(ids));

@@ -19,7 +19,7 @@ fn refuse_if_held(project: &Project, locked: Result<(), TryLockError>) -> Result
 
 /// Returns the name of the job's folder of sandboxes. The leading dot hides it from pytest and from most wildcards.
 fn folder_name(project: &Project, job: &str) -> String {
-    format!(".bitmoth-{job}{}", project.apart.map(|digest| format!("-{digest}")).unwrap_or_default())
+    format!(".bitmoth-{job}{}", project.separate_run.map(|digest| format!("-{digest}")).unwrap_or_default())
 }
 
 fn lock_path(project: &Project, name: &str) -> PathBuf {

@@ -10,7 +10,7 @@ use crate::llm::{Completion, Model, Prompt, Usage};
 use crate::mutant::Origin;
 
 /// Hidden, since scripts written for Firefly take every visible folder in the results for a mutant's.
-const CACHE: &str = ".answers";
+const CACHE_FOLDER: &str = ".answers";
 
 pub struct Conversation<'c> {
     model: Model,
@@ -32,10 +32,10 @@ pub fn is_chosen(project: &Project, status: &Status) -> bool {
 pub fn notice(project: &Project, files: &[String]) -> Result<String> {
     let model = Model::new(&project.config.llm.clone().unwrap_or_default(), None)?;
     model.require_key()?;
-    Ok(sending(files, &model))
+    Ok(format_notice(files, &model))
 }
 
-fn sending(files: &[String], model: &Model) -> String {
+fn format_notice(files: &[String], model: &Model) -> String {
     format!("sending {} to {}", files.join(", "), model.describe())
 }
 
@@ -44,8 +44,8 @@ impl<'c> Conversation<'c> {
     pub fn new(project: &Project, files: &[String], events: &'c Events) -> Result<Self> {
         project.results.create()?;
         let model =
-            Model::new(&project.config.llm.clone().unwrap_or_default(), Some(project.results.path.join(CACHE)))?;
-        Ok(Self { notice: Some(sending(files, &model)), model, events, usage: Usage::default() })
+            Model::new(&project.config.llm.clone().unwrap_or_default(), Some(project.results.path.join(CACHE_FOLDER)))?;
+        Ok(Self { notice: Some(format_notice(files, &model)), model, events, usage: Usage::default() })
     }
 
     pub async fn ask(&mut self, question: &Prompt) -> Result<Completion> {
@@ -56,7 +56,7 @@ impl<'c> Conversation<'c> {
                 if let Some(notice) = self.notice.take() {
                     self.events.send(Event::Note(notice)).await;
                 }
-                self.model.ask(question, &|seconds, cause| self.events.waiting(seconds, cause)).await?
+                self.model.ask(question, &|seconds, cause| self.events.count_down(seconds, cause)).await?
             }
         };
         self.usage += answer.usage;
@@ -79,7 +79,7 @@ pub fn fenced(title: &str, code: &str) -> String {
 }
 
 /// The schema of an object that has all of these `properties` and no others.
-pub fn object_of(properties: Value) -> Value {
+pub fn object_schema(properties: Value) -> Value {
     let required: Vec<_> =
         properties.as_object().into_iter().flat_map(|properties| properties.keys().cloned()).collect();
     json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})

@@ -3,4 +3,4 @@
 pub mod conversation;
 pub mod mutants;
 pub mod python_screen;
-pub mod test;
+pub mod test_request;

@@ -7,15 +7,15 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-const BUILTINS: &str = "open exec eval compile getattr setattr delattr globals locals vars breakpoint input help \
+const FORBIDDEN_BUILTINS: &str = "open exec eval compile getattr setattr delattr globals locals vars breakpoint input help \
     memoryview type super classmethod exit quit license";
 /// Besides the design's own names.
-const ATTRIBUTES: &str = "value integer signed_integer binstr is_resolvable to_unsigned to_signed test start_soon start \
+const ALLOWED_ATTRIBUTES: &str = "value integer signed_integer binstr is_resolvable to_unsigned to_signed test start_soon start \
     kill cancel _log info debug warning error append extend pop popleft clear get items keys values randint randrange \
     choice getrandbits shuffle bit_length count index join format triggers clock";
 
 /// Each thing in `text` that may not be added, with how often it stands there.
-fn risks(text: &str, allowed: &HashSet<&str>) -> HashMap<String, usize> {
+fn count_risks(text: &str, allowed: &HashSet<&str>) -> HashMap<String, usize> {
     static HARMLESS_IMPORT: LazyLock<Regex> = crate::pattern!(
         r"^\s*(?:import (?:cocotb|random)|from collections import deque|from (?:typing|cocotb\.(?:triggers|clock|types)) import [A-Z]\w*(?:, *[A-Z]\w*)*)\s*$"
     );
@@ -32,8 +32,15 @@ fn risks(text: &str, allowed: &HashSet<&str>) -> HashMap<String, usize> {
         let is_risky = match word {
             // Python reads some other letters as plain ones.
             "" => true,
-            _ if is_attribute => !is_listed(ATTRIBUTES, word) && !allowed.contains(word) || word.starts_with("__"),
-            _ => word == "import" || word.starts_with("__") || is_listed(BUILTINS, word) || imported.contains(word),
+            _ if is_attribute => {
+                !is_listed(ALLOWED_ATTRIBUTES, word) && !allowed.contains(word) || word.starts_with("__")
+            }
+            _ => {
+                word == "import"
+                    || word.starts_with("__")
+                    || is_listed(FORBIDDEN_BUILTINS, word)
+                    || imported.contains(word)
+            }
         };
         *found.entry(format!("`{}`", name[0].trim())).or_default() += usize::from(is_risky);
     }
@@ -41,19 +48,21 @@ fn risks(text: &str, allowed: &HashSet<&str>) -> HashMap<String, usize> {
 }
 
 /// Something that `after` has more of than `before`, and may not. `design` is the text whose signals the test names.
-pub fn addition(before: &str, after: &str, design: &str) -> Option<String> {
-    const NEVER: &[&str] = &[
+pub fn forbidden_addition(before: &str, after: &str, design: &str) -> Option<String> {
+    const FORBIDDEN_ATTRIBUTES: &[&str] = &[
         "os", "sys", "system", "open", "path", "read", "write", "run", "load", "save", "remove", "config", "log",
         "utils",
     ];
     let words = design.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
     // A signal may be called `write`, and is then reached from the design alone.
     let on_design = |text: &str| {
-        NEVER.iter().fold(text.to_owned(), |text, name| text.replace(&format!("dut.{name}.value"), "dut.value"))
+        FORBIDDEN_ATTRIBUTES
+            .iter()
+            .fold(text.to_owned(), |text, name| text.replace(&format!("dut.{name}.value"), "dut.value"))
     };
-    let allowed = words.filter(|word| !NEVER.contains(word)).collect();
-    let known = risks(&on_design(before), &allowed);
-    risks(&on_design(after), &allowed)
+    let allowed = words.filter(|word| !FORBIDDEN_ATTRIBUTES.contains(word)).collect();
+    let known = count_risks(&on_design(before), &allowed);
+    count_risks(&on_design(after), &allowed)
         .into_iter()
         .filter(|(risk, count)| *count > known.get(risk).copied().unwrap_or(0))
         .map(|(risk, _)| risk)
@@ -68,7 +77,9 @@ mod tests {
     fn only_plain_test_code_may_be_added() {
         let before =
             "import os\nfrom typing import Any\nimport cocotb\nfrom pathlib import Path as P\nos.getenv('A')\n";
-        let added = |code: &str| addition(before, &format!("{before}{code}\n"), "module m (input write, output same);");
+        let added = |code: &str| {
+            forbidden_addition(before, &format!("{before}{code}\n"), "module m (input write, output same);")
+        };
         let harmless = "from cocotb.triggers import Timer\n@cocotb.test()\nasync def t(dut: Any):\n    dut.write.value = 1\n    assert dut.same.value == 1, '{}'.format(1)";
         assert_eq!(added(harmless), None);
         let harmful = [

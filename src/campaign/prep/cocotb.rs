@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::scan::{name_from, text_of};
+use super::scan::{read_text, relative_name};
 use crate::config::{NamedTest, Settings};
 use crate::tools::quote;
 use crate::verilog::has_extension;
@@ -16,23 +16,23 @@ pub fn settings(folder: &Path, paths: &[PathBuf], base: &Settings) -> Vec<Settin
         crate::pattern!(r"(?m)^\s*(?:from|import)\s+(?:cocotb_tools\.runner|cocotb\.runner|cocotb_test)\b");
     static PYTEST: LazyLock<Regex> = crate::pattern!(r"(?m)^def test_");
     let makefile = |path: &PathBuf| {
-        let name = name_from(folder, path.parent()?);
+        let name = relative_name(folder, path.parent()?);
         let is_cocotb = path.file_name()?.to_ascii_lowercase().to_str()?.ends_with("makefile")
-            && text_of(path).contains("Makefile.sim");
+            && read_text(path).contains("Makefile.sim");
         is_cocotb.then(|| match name.as_str() {
             "" => NamedTest { name: ".".to_owned(), command: "make".to_owned() },
             _ => NamedTest { command: format!("cd {} && make", quote(&name)), name },
         })
     };
     let runner = |path: &PathBuf| {
-        let text = Some(path).filter(|path| has_extension(path, &["py"])).map(|path| text_of(path))?;
+        let text = Some(path).filter(|path| has_extension(path, &["py"])).map(|path| read_text(path))?;
         let program = match () {
             () if !RUNNER.is_match(&text) => return None,
             () if PYTEST.is_match(&text) => "pytest -s",
             () if text.contains("__main__") => "python3",
             () => return None,
         };
-        let name = name_from(folder, path);
+        let name = relative_name(folder, path);
         Some(NamedTest { command: format!("{program} {}", quote(&name)), name })
     };
     let found = [paths.iter().filter_map(makefile).collect(), paths.iter().filter_map(runner).collect()];

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 use serde_saphyr::DuplicateKeyPolicy;
 
-use super::scan::text_of;
+use super::scan::read_text;
 use crate::config::{NamedTest, Settings};
 use crate::tools::{Simulator, quote};
 use crate::verilog::has_extension;
@@ -13,7 +13,7 @@ use crate::verilog::has_extension;
 const SIMULATORS: &[&str] =
     &["icarus", "verilator", "vcs", "xcelium", "modelsim", "questa", "rivierapro", "xsim", "isim", "dsim"];
 
-struct Target {
+struct SimulationTarget {
     core: String,
     name: String,
     /// The simulator that it names, if any.
@@ -24,11 +24,11 @@ struct Target {
 /// Configs that run the cores among `paths`, likeliest first: on the simulators that they name, then on each of the `installed`.
 pub fn settings(paths: &[PathBuf], installed: &[Simulator], base: &Settings) -> Vec<Settings> {
     let cores = paths.iter().filter(|path| has_extension(path, &["core"]));
-    let targets: Vec<_> = cores.filter_map(|path| targets_of(&text_of(path))).flatten().collect();
-    let on = |other: Option<Simulator>| {
-        let test = |target: &Target| {
-            let is_there = installed.iter().any(|simulator| target.tool.as_deref() == Some(simulator.name));
-            let tool = other.filter(|_| !is_there).map(|simulator| format!(" --tool {}", simulator.name));
+    let targets: Vec<_> = cores.filter_map(|path| simulation_targets(&read_text(path))).flatten().collect();
+    let settings_for = |other: Option<Simulator>| {
+        let test = |target: &SimulationTarget| {
+            let is_installed = installed.iter().any(|simulator| target.tool.as_deref() == Some(simulator.name));
+            let tool = other.filter(|_| !is_installed).map(|simulator| format!(" --tool {}", simulator.name));
             NamedTest {
                 name: format!("{} {}", target.core, target.name),
                 command: format!(
@@ -44,10 +44,10 @@ pub fn settings(paths: &[PathBuf], installed: &[Simulator], base: &Settings) -> 
         super::with_tests(targets.iter().map(test).collect(), &Settings { exclude, defines, ..base.clone() })
     };
     let as_written = targets.iter().all(|target| target.tool.is_some()).then_some(None);
-    as_written.into_iter().chain(installed.iter().copied().map(Some)).filter_map(on).collect()
+    as_written.into_iter().chain(installed.iter().copied().map(Some)).filter_map(settings_for).collect()
 }
 
-fn targets_of(text: &str) -> Option<Vec<Target>> {
+fn simulation_targets(text: &str) -> Option<Vec<SimulationTarget>> {
     let (_, body) = text.split_once('\n').filter(|(first, _)| first.contains("CAPI=2"))?;
     let options = serde_saphyr::options! { duplicate_keys: DuplicateKeyPolicy::LastWins, strict_booleans: true };
     let core: Value = serde_saphyr::from_str_with_options(body, options).ok()?;
@@ -60,7 +60,12 @@ fn targets_of(text: &str) -> Option<Vec<Target>> {
         (simulates && !name.contains("lint") && target["flow"] != "lint").then_some(())?;
         let parameters = ["parameters", "parameters_append"].into_iter().filter_map(|key| target[key].as_array());
         let defines = parameters.flatten().filter_map(|parameter| define(&core, parameter.as_str()?, tool)).collect();
-        Some(Target { core: core["name"].as_str()?.into(), name: name.clone(), tool: tool.map(str::to_owned), defines })
+        Some(SimulationTarget {
+            core: core["name"].as_str()?.into(),
+            name: name.clone(),
+            tool: tool.map(str::to_owned),
+            defines,
+        })
     };
     let mut targets: Vec<_> = core["targets"].as_object()?.iter().filter_map(target).collect();
     // `default` is what other cores get, and what other targets build on.

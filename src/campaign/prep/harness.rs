@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use indexmap::IndexSet;
 use regex::Regex;
 
-use super::lists::List;
-use super::scan::{Scan, name_from, text_of};
+use super::file_lists::FileList;
+use super::scan::{Scan, read_text, relative_name};
 use crate::config::{NamedTest, Settings, normalise};
 use crate::tools::{Compilation, Harness};
 use crate::verilog::has_extension;
@@ -15,7 +15,7 @@ use crate::verilog::has_extension;
 const CPP: [&str; 3] = ["cpp", "cc", "cxx"];
 
 /// A config that builds and runs each harness among `paths`.
-pub fn settings(scan: &Scan, list: Option<&List>, paths: &[PathBuf], base: &Settings) -> Option<Settings> {
+pub fn settings(scan: &Scan, list: Option<&FileList>, paths: &[PathBuf], base: &Settings) -> Option<Settings> {
     let found = paths.iter().filter(|path| has_extension(path, &CPP));
     let found: Vec<_> = found.filter_map(|path| Some((path, commands(scan, list, path)?))).collect();
     let base = Settings { filelist: list.map(|list| list.name.clone()), ..base.clone() };
@@ -26,7 +26,7 @@ pub fn settings(scan: &Scan, list: Option<&List>, paths: &[PathBuf], base: &Sett
         }
         several => {
             let tests = several.iter().map(|(path, (build, run))| NamedTest {
-                name: name_from(&scan.folder, path),
+                name: relative_name(&scan.folder, path),
                 // Two harnesses of one module would share their products.
                 command: format!("rm -rf obj_dir && {build} && {run}"),
             });
@@ -35,22 +35,22 @@ pub fn settings(scan: &Scan, list: Option<&List>, paths: &[PathBuf], base: &Sett
     }
 }
 
-fn commands(scan: &Scan, list: Option<&List>, main: &Path) -> Option<(String, String)> {
+fn commands(scan: &Scan, list: Option<&FileList>, main: &Path) -> Option<(String, String)> {
     static MAIN: LazyLock<Regex> = crate::pattern!(r"\bint\s+main\s*\(");
     static INCLUDE: LazyLock<Regex> = crate::pattern!(r#"(?m)^\s*#\s*include\s*["<]([^">]+)[">]"#);
-    if !MAIN.is_match(&text_of(main)) {
+    if !MAIN.is_match(&read_text(main)) {
         return None;
     }
     // The harness's own headers, and the sources that go with them.
-    let (mut own, mut included, mut next) = (IndexSet::from([main.to_owned()]), IndexSet::new(), 0);
-    while let Some(file) = own.get_index(next).cloned() {
-        for found in INCLUDE.captures_iter(&text_of(&file)) {
+    let (mut files, mut included, mut next) = (IndexSet::from([main.to_owned()]), IndexSet::new(), 0);
+    while let Some(file) = files.get_index(next).cloned() {
+        for found in INCLUDE.captures_iter(&read_text(&file)) {
             let header = normalise(&file.with_file_name(&found[1]));
             if header.is_file() && !has_extension(&header, &CPP) {
-                own.extend(
+                files.extend(
                     CPP.map(|extension| header.with_extension(extension)).into_iter().filter(|path| path.is_file()),
                 );
-                own.insert(header);
+                files.insert(header);
             }
             included.insert(found[1].rsplit('/').next().unwrap_or_default().to_owned());
         }
@@ -58,7 +58,7 @@ fn commands(scan: &Scan, list: Option<&List>, main: &Path) -> Option<(String, St
     }
     let modules = scan.files.iter().flat_map(|file| file.modules.iter().map(move |module| (file, &module.name)));
     let (file, top) = modules.into_iter().find(|(_, name)| included.contains(&format!("V{name}.h")))?;
-    let sources = own.iter().filter(|path| has_extension(path, &CPP)).map(|path| name_from(&scan.folder, path));
+    let sources = files.iter().filter(|path| has_extension(path, &CPP)).map(|path| relative_name(&scan.folder, path));
     let compilation =
         Compilation { top: Some(top.clone()), ..scan.compilation(list, &file.with_dependencies(&scan.files)) };
     Some(Harness { sources: sources.collect(), headers: included.into_iter().collect() }.commands(&compilation))

@@ -1,13 +1,13 @@
 //! Proposes a config for a folder, tries it, and writes it.
 
 mod cocotb;
-mod commands;
 pub mod demo;
+mod file_lists;
 mod fusesoc;
 mod harness;
-mod lists;
-mod own;
 mod scan;
+mod test_commands;
+mod testbenches;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use indexmap::IndexSet;
-use scan::{Scan, names};
+use scan::{Scan, file_names};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
@@ -30,7 +30,7 @@ use crate::tools::{ICARUS, Simulator, VERILATOR, simulators};
 use crate::verilog::Design;
 
 /// How long a guessed command may run before the next is tried.
-const GUESS_SECONDS: f64 = 120.0;
+const CANDIDATE_TIMEOUT_SECONDS: f64 = 120.0;
 
 /// What the user has said. Whatever they leave out is guessed.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -53,7 +53,7 @@ pub struct Proposal {
     pub design: Vec<String>,
     pub testbenches: Vec<String>,
     /// The user named the targets, so none may be dropped.
-    fixed_targets: bool,
+    has_fixed_targets: bool,
     /// The names of the file lists that were found.
     lists: Vec<String>,
     pub warnings: Vec<String>,
@@ -78,22 +78,23 @@ pub fn propose(path: &Path, answers: &Answers) -> Result<Proposal> {
         .iter()
         .chain(&answers.testbenches)
         .filter_map(|name| Some(config::normalise(&folder.join(name)).parent()?.to_owned()));
-    let places: IndexSet<_> =
-        [folder.clone()].into_iter().chain(commands::folders_reached(&folder)).chain(named).collect();
-    let own_files = scan::files_under(&folder);
+    let folders: IndexSet<_> =
+        [folder.clone()].into_iter().chain(test_commands::folders_in_makefile(&folder)).chain(named).collect();
+    let local_files = scan::files_under(&folder);
     let mut warnings = Vec::new();
-    let lists = lists::among(&folder, &own_files, &mut warnings);
-    let listed = lists.iter().flat_map(|list| list.arguments.files.iter().filter(|file| scan::is_near(&folder, file)));
+    let lists = file_lists::find(&folder, &local_files, &mut warnings);
+    let listed =
+        lists.iter().flat_map(|list| list.arguments.files.iter().filter(|file| scan::is_in_project(&folder, file)));
     let libraries =
-        lists.iter().flat_map(|list| &list.arguments.libraries).filter(|place| scan::is_near(&folder, place));
-    let elsewhere = places.iter().skip(1).chain(libraries).flat_map(|place| scan::files_under(place));
-    let paths: IndexSet<_> = listed.chain(&own_files).cloned().chain(elsewhere).collect();
-    let scan = Scan::of(&folder, &Vec::from_iter(paths), lists.first());
+        lists.iter().flat_map(|list| &list.arguments.libraries).filter(|path| scan::is_in_project(&folder, path));
+    let elsewhere = folders.iter().skip(1).chain(libraries).flat_map(|path| scan::files_under(path));
+    let paths: IndexSet<_> = listed.chain(&local_files).cloned().chain(elsewhere).collect();
+    let scan = Scan::new(&folder, &Vec::from_iter(paths), lists.first());
     warnings.extend(scan.warnings.iter().cloned());
 
     let mut design: Vec<_> = scan.design().collect();
     design.sort_by_key(|file| !file.modules.is_empty());
-    let design = if answers.targets.is_empty() { names(design) } else { answers.targets.clone() };
+    let design = if answers.targets.is_empty() { file_names(design) } else { answers.targets.clone() };
     if design.is_empty() {
         let found =
             if scan.files.is_empty() { "no Verilog or SystemVerilog file that parses" } else { "only testbenches" };
@@ -111,35 +112,43 @@ pub fn propose(path: &Path, answers: &Answers) -> Result<Proposal> {
     };
     let with_command =
         |command| Settings { build_command: answers.build_command.clone(), sim_command: Some(command), ..base.clone() };
-    let wants_own = answers.simulator.is_some() || answers.top.is_some() || !answers.testbenches.is_empty();
+    let wants_built_in = answers.simulator.is_some() || answers.top.is_some() || !answers.testbenches.is_empty();
     let candidates = match &answers.sim_command {
         Some(command) => vec![with_command(command.clone())],
         None => {
             let installed: Vec<_> =
                 simulators().iter().copied().filter(|simulator| simulator.tool.path().is_some()).collect();
             let mut candidates = Vec::new();
-            if !wants_own {
-                candidates.extend(commands::guess(&folder).into_iter().map(with_command));
-                candidates.extend(cocotb::settings(&folder, &own_files, &base));
-                candidates.extend(fusesoc::settings(&own_files, &installed, &base));
+            if !wants_built_in {
+                candidates.extend(test_commands::guess(&folder).into_iter().map(with_command));
+                candidates.extend(cocotb::settings(&folder, &local_files, &base));
+                candidates.extend(fusesoc::settings(&local_files, &installed, &base));
             }
-            if !wants_own || answers.simulator == Some(VERILATOR) && scan.tops().is_empty() {
-                candidates.extend(harness::settings(&scan, lists.first(), &own_files, &base));
+            if !wants_built_in || answers.simulator == Some(VERILATOR) && scan.tops().is_empty() {
+                candidates.extend(harness::settings(&scan, lists.first(), &local_files, &base));
             }
             let wanted = answers.simulator.map_or(installed, |simulator| vec![simulator]);
             let wanted = if wanted.is_empty() { vec![ICARUS] } else { wanted };
             for lists in [&lists[..], &[]] {
-                let on = |&simulator| own::settings(&scan, lists, simulator, answers, &base);
-                candidates.extend(wanted.iter().filter_map(on));
+                let settings_for = |&simulator| testbenches::settings(&scan, lists, simulator, answers, &base);
+                candidates.extend(wanted.iter().filter_map(settings_for));
             }
             let mut seen = HashSet::new();
             candidates.retain(|candidate| seen.insert(candidate.to_json().ok()));
             candidates
         }
     };
-    let testbenches = names(scan.files.iter().filter(|file| scan::is_testbench(file)));
+    let testbenches = file_names(scan.files.iter().filter(|file| scan::is_testbench(file)));
     let lists = lists.into_iter().map(|list| list.name).collect();
-    Ok(Proposal { path, candidates, design, testbenches, fixed_targets: !answers.targets.is_empty(), lists, warnings })
+    Ok(Proposal {
+        path,
+        candidates,
+        design,
+        testbenches,
+        has_fixed_targets: !answers.targets.is_empty(),
+        lists,
+        warnings,
+    })
 }
 
 /// How a config runs the tests, in a line.
@@ -163,7 +172,7 @@ impl Proposal {
     pub async fn try_and_write(&self, events: &Events, cancel: &CancellationToken) -> Result<()> {
         let mut failure = None;
         for (position, candidate) in self.candidates.iter().enumerate() {
-            match self.try_out(candidate.clone(), events, cancel).await {
+            match self.try_candidate(candidate.clone(), events, cancel).await {
                 Ok(settings) => return atomic::write_text(&self.path, &settings.to_json()?),
                 Err(error) if is_interruption(&error) => return Err(error),
                 Err(error) => {
@@ -200,8 +209,13 @@ impl Proposal {
     }
 
     /// Runs `settings` as a campaign's start would, and returns them with what the run has shown.
-    async fn try_out(&self, mut settings: Settings, events: &Events, cancel: &CancellationToken) -> Result<Settings> {
-        let timeout = (self.candidates.len() > 1).then_some(GUESS_SECONDS);
+    async fn try_candidate(
+        &self,
+        mut settings: Settings,
+        events: &Events,
+        cancel: &CancellationToken,
+    ) -> Result<Settings> {
+        let timeout = (self.candidates.len() > 1).then_some(CANDIDATE_TIMEOUT_SECONDS);
         let project = Arc::new(Project::new(Config::resolve(&Settings { timeout, ..settings.clone() }, &self.path)?)?);
         let config = &project.config;
         events.warn_all(project.work.create()?.into_iter().chain(project.results.create()?)).await;
@@ -214,13 +228,13 @@ impl Proposal {
         };
         let executor = block_in_place(|| Executor::open(context, "run", &sources))?;
         let baseline = Baseline::measure(&executor, &sources).await?;
-        let is_proven = |name: &str| !baseline.sandbox_check.gaps.contains_key(name);
-        if !self.fixed_targets && sources.iter().any(|source| is_proven(source.path())) {
-            sources.retain(|source| is_proven(source.path()));
+        let is_built = |name: &str| !baseline.sandbox_check.gaps.contains_key(name);
+        if !self.has_fixed_targets && sources.iter().any(|source| is_built(source.path())) {
+            sources.retain(|source| is_built(source.path()));
             let (kept, unused) = settings
                 .target_files
                 .into_iter()
-                .partition(|name| config.name_of(&config.folder.join(name)).is_some_and(|name| is_proven(&name)));
+                .partition(|name| config.name_of(&config.folder.join(name)).is_some_and(|name| is_built(&name)));
             settings.target_files = kept;
             let unused: Vec<String> = unused;
             if !unused.is_empty() {
@@ -231,19 +245,19 @@ impl Proposal {
         }
         baseline::require_sound(&baseline, &project, &sources)?;
         if settings.simulator.is_none() {
-            self.learn_arguments(&mut settings, config, &baseline, events).await?;
+            self.adopt_build_arguments(&mut settings, config, &baseline, events).await?;
             let outlines = block_in_place(|| Design::parse(&sources, &config.parser_context()).outlines());
-            let is_asked = |name: &&str| outlines.iter().flat_map(|file| &file.conditions).any(|asked| asked == name);
-            settings
-                .defines
-                .extend(baseline.simulator().map(|simulator| simulator.own_macro).filter(is_asked).map(str::to_owned));
+            let is_checked = |name: &&str| outlines.iter().flat_map(|file| &file.conditions).any(|asked| asked == name);
+            settings.defines.extend(
+                baseline.simulator().map(|simulator| simulator.own_macro).filter(is_checked).map(str::to_owned),
+            );
         }
         events.warn_all(baseline::warnings(&baseline, config, &[])).await;
         Ok(settings)
     }
 
     /// What the user's own build gives the simulator, the parser has to know: the list that it reads, and the flags that it echoes.
-    async fn learn_arguments(
+    async fn adopt_build_arguments(
         &self,
         settings: &mut Settings,
         config: &Config,
@@ -271,7 +285,7 @@ impl Proposal {
         let is_known = |folder: &PathBuf| known.include_dirs.iter().any(|known| config::normalise(known) == *folder);
         let folders = seen.include_dirs.iter().map(|folder| config::normalise(folder));
         let folders = folders.filter(|folder| folder.is_dir() && config.name_of(folder).is_some() && !is_known(folder));
-        let folders: IndexSet<_> = folders.map(|folder| scan::name_from(&config.folder, &folder)).collect();
+        let folders: IndexSet<_> = folders.map(|folder| scan::relative_name(&config.folder, &folder)).collect();
         settings.include_dirs.extend(folders.into_iter().filter(|name| !name.is_empty()));
         Ok(())
     }

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use indexmap::IndexSet;
 use regex::Regex;
 
-use super::lists::List;
+use super::file_lists::FileList;
 use crate::config::{git_top, normalise};
 use crate::mutant::Source;
 use crate::store::MARK;
@@ -16,7 +16,7 @@ use crate::verilog::{Design, Outline, ParseContext};
 use crate::{encoding, verilog};
 
 /// Larger files are netlists or memories.
-const LARGEST: u64 = 16 << 20;
+const MAX_FILE_BYTES: u64 = 16 << 20;
 
 pub struct Scan {
     /// The folder that the config will be in, from which the other paths start.
@@ -26,16 +26,16 @@ pub struct Scan {
     pub warnings: Vec<String>,
 }
 
-pub fn name_from(folder: &Path, path: &Path) -> String {
+pub fn relative_name(folder: &Path, path: &Path) -> String {
     pathdiff::diff_paths(path, folder).unwrap_or_default().to_string_lossy().into_owned()
 }
 
-pub fn names<'o>(files: impl IntoIterator<Item = &'o Outline>) -> Vec<String> {
+pub fn file_names<'o>(files: impl IntoIterator<Item = &'o Outline>) -> Vec<String> {
     files.into_iter().map(|file| file.source.path().to_owned()).collect::<IndexSet<_>>().into_iter().collect()
 }
 
 /// Empty if it cannot be read.
-pub fn text_of(path: &Path) -> String {
+pub fn read_text(path: &Path) -> String {
     encoding::decode(std::fs::read(path).unwrap_or_default())
 }
 
@@ -56,14 +56,14 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
         .flatten()
         .map(walkdir::DirEntry::into_path);
     entries
-        .filter(|path| path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() < LARGEST))
+        .filter(|path| path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() < MAX_FILE_BYTES))
         .collect()
 }
 
 impl Scan {
     /// Parses the Verilog among `paths`, with the defines and the include folders of a `list`.
-    pub fn of(folder: &Path, paths: &[PathBuf], list: Option<&List>) -> Self {
-        let name = |path: &Path| name_from(folder, path);
+    pub fn new(folder: &Path, paths: &[PathBuf], list: Option<&FileList>) -> Self {
+        let name = |path: &Path| relative_name(folder, path);
         let paths: Vec<_> = paths.iter().filter(|path| verilog::is_source(path)).collect();
         let listed = list.map(|list| list.arguments.clone()).unwrap_or_default();
         let mut sources: Vec<_> = paths
@@ -102,11 +102,11 @@ impl Scan {
     }
 
     /// All that `list` gives, and then those of the `needed` files that it does not.
-    pub fn compilation(&self, list: Option<&List>, needed: &[&Outline]) -> Compilation {
+    pub fn compilation(&self, list: Option<&FileList>, needed: &[&Outline]) -> Compilation {
         let listed = list.map(|list| list.arguments.clone()).unwrap_or_default();
         // A library elsewhere on the machine is in no sandbox, so no relative path leads to it.
-        let name = |path: &PathBuf| match name_from(&self.folder, path) {
-            _ if !is_near(&self.folder, path) => path.to_string_lossy().into_owned(),
+        let name = |path: &PathBuf| match relative_name(&self.folder, path) {
+            _ if !is_in_project(&self.folder, path) => path.to_string_lossy().into_owned(),
             name if name.is_empty() => ".".to_owned(),
             name => name,
         };
@@ -114,7 +114,7 @@ impl Scan {
             paths.iter().map(name).chain(more).collect::<IndexSet<_>>().into_iter().collect()
         };
         Compilation {
-            files: joined(&listed.files, names(needed.iter().copied())),
+            files: joined(&listed.files, file_names(needed.iter().copied())),
             include_dirs: joined(&listed.include_dirs, self.include_dirs.clone()),
             defines: listed.defines,
             needs_2005: needed.iter().any(|file| file.needs_2005),
@@ -138,7 +138,7 @@ impl Scan {
 }
 
 /// Whether `path` belongs to the same project as `folder`: to its repository, or else to the folder two above it.
-pub fn is_near(folder: &Path, path: &Path) -> bool {
+pub fn is_in_project(folder: &Path, path: &Path) -> bool {
     let above = || folder.ancestors().take(3).filter(|above| above.components().count() > 2).last();
     path.starts_with(git_top(folder).or_else(above).unwrap_or(folder))
 }

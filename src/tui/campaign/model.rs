@@ -80,7 +80,7 @@ impl State {
         self.dialog = Some(Dialog::Consent(command));
     }
 
-    pub(super) fn receive_mutants(&mut self, asked: Result<mutants::Asked, Failure>) {
+    pub(super) fn receive_mutants(&mut self, asked: Result<mutants::RequestSummary, Failure>) {
         self.model.is_busy = false;
         match asked {
             Ok(asked) => {

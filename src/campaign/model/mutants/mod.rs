@@ -1,6 +1,6 @@
 //! Asks a model for mutants, judges each one that it offers, and adds the good ones to `mutations.json`.
 
-mod excerpt;
+mod batch;
 mod offer;
 mod prompt;
 
@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use excerpt::Batch;
-use offer::Judge;
+use batch::Batch;
+use offer::OfferChecker;
 use tokio::task::block_in_place;
 
 use super::conversation::Conversation;
@@ -27,10 +27,10 @@ use crate::tools::text::counted;
 pub const CATEGORIES: [&str; 4] =
     ["FSM_CORRUPTION_MULTILINE", "PIPELINE_HAZARD", "TIMING_VIOLATION", "FAULT_INJECTION"];
 /// With no count given.
-const USUAL_COUNT: usize = 20;
-const MOST_AT_ONCE: usize = 20;
+const DEFAULT_COUNT: usize = 20;
+const MAX_MUTANTS_PER_PROMPT: usize = 20;
 /// How often a shortfall is asked for again.
-const REPEATS: usize = 2;
+const EXTRA_ROUNDS: usize = 2;
 
 #[derive(Debug, Clone, Default)]
 pub struct MutantsRequest {
@@ -47,7 +47,7 @@ pub struct MutantsRequest {
 
 /// Divides a `selection` into what the operators are to make, and what a model is to be asked for.
 /// Under `both`, each gets half of a count, and its own types.
-pub fn divide(
+pub fn split_between_engines(
     selection: Selection,
     project: &Project,
     engine: MutationEngine,
@@ -72,14 +72,14 @@ pub fn divide(
 
 /// What has come of a request.
 #[derive(Debug, Clone, Default)]
-pub struct Asked {
+pub struct RequestSummary {
     pub wanted: usize,
     pub accepted: Vec<MutantId>,
     /// How many were refused, by cause.
     pub refused: BTreeMap<&'static str, usize>,
 }
 
-impl std::fmt::Display for Asked {
+impl std::fmt::Display for RequestSummary {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "the model gave {} of the {} asked for", self.accepted.len(), counted(self.wanted, "mutant"))?;
         let causes: Vec<_> = self.refused.iter().map(|(cause, count)| format!("{count} {cause}")).collect();
@@ -115,8 +115,8 @@ impl MutantsPlan {
         if request.aim && survivors.is_empty() {
             return Err(bad_input!("there is no survivor to aim at; `bitmoth run` finds them"));
         }
-        let count = request.count.or(project.config.num_mutations).unwrap_or(USUAL_COUNT);
-        let batches = excerpt::batches(project, &request, &survivors, count)?;
+        let count = request.count.or(project.config.num_mutations).unwrap_or(DEFAULT_COUNT);
+        let batches = batch::batches(project, &request, &survivors, count)?;
         let files = batches
             .iter()
             .flat_map(Batch::files)
@@ -128,19 +128,20 @@ impl MutantsPlan {
     }
 
     /// Each answer's mutants are stored before the next question, so a failure loses none of them.
-    pub async fn run(&self, project: &Project, events: &Events) -> Result<Asked> {
+    pub async fn run(&self, project: &Project, events: &Events) -> Result<RequestSummary> {
         let mut conversation = Conversation::new(project, &self.files, events)?;
-        let mut asked = Asked { wanted: self.batches.iter().map(|batch| batch.count).sum(), ..Asked::default() };
-        let result = self.ask_all(project, &mut conversation, &mut asked, events).await;
+        let mut summary =
+            RequestSummary { wanted: self.batches.iter().map(|batch| batch.count).sum(), ..RequestSummary::default() };
+        let result = self.ask_all(project, &mut conversation, &mut summary, events).await;
         conversation.finish().await;
         match result {
-            Err(error) if !asked.accepted.is_empty() => Err(error.context(format!(
+            Err(error) if !summary.accepted.is_empty() => Err(error.context(format!(
                 "{} kept, and running this again asks only for the rest",
-                counted(asked.accepted.len(), "mutant")
+                counted(summary.accepted.len(), "mutant")
             ))),
             Err(error) => Err(error),
-            Ok(()) if asked.accepted.is_empty() => bail!("{asked}; try another --seed, or a stronger `llm.model`"),
-            Ok(()) => Ok(asked),
+            Ok(()) if summary.accepted.is_empty() => bail!("{summary}; try another --seed, or a stronger `llm.model`"),
+            Ok(()) => Ok(summary),
         }
     }
 
@@ -148,51 +149,50 @@ impl MutantsPlan {
         &self,
         project: &Project,
         conversation: &mut Conversation<'_>,
-        asked: &mut Asked,
+        summary: &mut RequestSummary,
         events: &Events,
     ) -> Result<()> {
         // A plain request gets the same answers each time, from the cache. One that is aimed wants what is new.
         let wants_new = self.request.aim || self.request.block.is_some();
-        let mut judge = Judge::new(project, self.status.entries.iter().map(|entry| &entry.mutant), wants_new);
+        let mut checker = OfferChecker::new(project, self.status.entries.iter().map(|entry| &entry.mutant), wants_new);
         for batch in &self.batches {
-            let (mut made, mut faults) = (Vec::<Mutant>::new(), Vec::new());
-            for round in 0..batch.count.div_ceil(MOST_AT_ONCE) + REPEATS {
-                let (count, before) = ((batch.count - made.len()).min(MOST_AT_ONCE), made.len());
+            let (mut made, mut refusals) = (Vec::<Mutant>::new(), Vec::new());
+            for number in 0..batch.count.div_ceil(MAX_MUTANTS_PER_PROMPT) + EXTRA_ROUNDS {
+                let (count, before) = ((batch.count - made.len()).min(MAX_MUTANTS_PER_PROMPT), made.len());
                 if count == 0 {
                     break;
                 }
-                let earlier =
-                    self.status.entries.iter().map(|entry| &*entry.mutant).filter(|mutant| {
-                        wants_new && batch.holds(mutant) && mutant.origin == crate::mutant::Origin::Model
-                    });
-                let order = prompt::Order {
+                let earlier = self.status.entries.iter().map(|entry| &*entry.mutant).filter(|mutant| {
+                    wants_new && batch.contains_mutant(mutant) && mutant.origin == crate::mutant::Origin::Model
+                });
+                let round = prompt::Round {
                     count,
-                    round,
+                    number,
                     categories: &self.categories,
                     made: earlier.chain(&made).collect(),
-                    faults: &faults,
+                    refusals: &refusals,
                 };
-                let answer = conversation.ask(&prompt::question(project, &self.request, batch, &order)).await?;
+                let answer = conversation.ask(&prompt::question(project, &self.request, batch, &round)).await?;
                 let offers = salvage::items(&answer.text);
-                let lack = answer.interruption.or(offers.is_empty().then(|| "it holds no mutant".to_owned()));
-                if let Some(cause) = lack {
+                let problem = answer.interruption.or(offers.is_empty().then(|| "it holds no mutant".to_owned()));
+                if let Some(cause) = problem {
                     events.send(Event::Note(format!("an answer is incomplete: {cause}"))).await;
                 }
-                faults.clear();
+                refusals.clear();
                 for offer in offers {
                     if made.len() == batch.count {
                         break;
                     }
-                    match block_in_place(|| judge.judge(batch, &offer))? {
+                    match block_in_place(|| checker.check(batch, &offer))? {
                         Ok(mutant) => made.push(mutant),
                         Err(refusal) => {
-                            *asked.refused.entry(refusal.cause).or_default() += 1;
-                            faults.push(refusal.detail);
+                            *summary.refused.entry(refusal.cause).or_default() += 1;
+                            refusals.push(refusal.detail);
                         }
                     }
                 }
                 block_in_place(|| add::add_mutants(project, &made[before..]))?;
-                asked.accepted.extend(made[before..].iter().map(|mutant| mutant.id));
+                summary.accepted.extend(made[before..].iter().map(|mutant| mutant.id));
             }
         }
         Ok(())

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::CATEGORIES;
-use super::excerpt::Batch;
+use super::batch::Batch;
 use crate::campaign::Project;
 use crate::campaign::mutants::snippet;
 use crate::mutant::{Digest, Mutant, Origin, Source, Span, Written};
@@ -22,7 +22,7 @@ pub struct Refusal {
     pub detail: String,
 }
 
-pub struct Judge<'j> {
+pub struct OfferChecker<'j> {
     project: &'j Project,
     /// The mutants that were in the file before.
     known: Vec<Arc<Mutant>>,
@@ -36,7 +36,7 @@ fn digest(source: &Source, code: &[u8]) -> Digest {
     code_digest(Digest::of(source.path()), code, &mut Vec::new())
 }
 
-impl<'j> Judge<'j> {
+impl<'j> OfferChecker<'j> {
     pub fn new<'m>(project: &'j Project, known: impl Iterator<Item = &'m Arc<Mutant>>, wants_new: bool) -> Self {
         Self { project, known: known.cloned().collect(), wants_new, accepted: Vec::new() }
     }
@@ -54,7 +54,7 @@ impl<'j> Judge<'j> {
         Ok(Design::parse(&sources, &self.project.config.parser_context()))
     }
 
-    pub fn judge(&mut self, batch: &Batch, offer: &Value) -> Result<Result<Mutant, Refusal>> {
+    pub fn check(&mut self, batch: &Batch, offer: &Value) -> Result<Result<Mutant, Refusal>> {
         let field = |name: &str| offer[name].as_str();
         let refuse = |cause, detail: &str| {
             Ok(Err(Refusal {

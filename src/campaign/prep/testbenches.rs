@@ -5,8 +5,8 @@ use std::path::Path;
 use indexmap::IndexSet;
 
 use super::Answers;
-use super::lists::List;
-use super::scan::{self, Scan, names};
+use super::file_lists::FileList;
+use super::scan::{self, Scan, file_names};
 use crate::config::{self, NamedTest, Settings};
 use crate::tools::{Compilation, Simulator};
 use crate::verilog::Outline;
@@ -14,7 +14,7 @@ use crate::verilog::Outline;
 /// Each testbench is compiled with that one of the `lists` which names it, or else with the first.
 pub fn settings(
     scan: &Scan,
-    lists: &[List],
+    lists: &[FileList],
     simulator: Simulator,
     answers: &Answers,
     base: &Settings,
@@ -26,13 +26,13 @@ pub fn settings(
     tops.retain(|(file, top)| {
         answers.top.as_ref().is_none_or(|wanted| wanted == top) && (answers.testbenches.is_empty() || is_named(file))
     });
-    let naming = |file: &Outline| lists.iter().find(|list| list.arguments.files.contains(&scan.path_of(file)));
-    if tops.iter().any(|(file, _)| naming(file).is_some()) {
-        tops.retain(|(file, _)| naming(file).is_some());
+    let list_naming = |file: &Outline| lists.iter().find(|list| list.arguments.files.contains(&scan.path_of(file)));
+    if tops.iter().any(|(file, _)| list_naming(file).is_some()) {
+        tops.retain(|(file, _)| list_naming(file).is_some());
     }
-    let list_of = |file: &Outline| naming(file).or(lists.first());
+    let list_of = |file: &Outline| list_naming(file).or(lists.first());
     let needs: Vec<_> = tops.iter().map(|(file, _)| file.with_dependencies(&scan.files)).collect();
-    let used = names(needs.iter().flatten().copied().filter(|file| !scan::is_testbench(file)));
+    let used = file_names(needs.iter().flatten().copied().filter(|file| !scan::is_testbench(file)));
     let target_files = if answers.targets.is_empty() && !used.is_empty() { used } else { base.target_files.clone() };
     let list = tops.first().map_or(lists.first(), |(file, _)| list_of(file));
     let mut settings =
@@ -40,7 +40,8 @@ pub fn settings(
     match tops.as_slice() {
         [] if answers.testbenches.is_empty() => return None,
         [] | [_] => {
-            let needed = names(needs.iter().flatten().copied()).into_iter().filter(|name| !target_files.contains(name));
+            let needed =
+                file_names(needs.iter().flatten().copied()).into_iter().filter(|name| !target_files.contains(name));
             settings.testbench_files =
                 needed.chain(answers.testbenches.iter().cloned()).collect::<IndexSet<_>>().into_iter().collect();
             (settings.simulator, settings.top) =

@@ -2,21 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use super::scan::{self, name_from};
+use super::scan::{self, relative_name};
 use crate::config::normalise;
 use crate::verilog::filelist::SimulatorArguments;
 use crate::verilog::has_extension;
 
 /// A list that no other one includes.
 #[derive(Debug, Clone)]
-pub struct List {
+pub struct FileList {
     /// From the config's folder.
     pub name: String,
     pub arguments: SimulatorArguments,
 }
 
 /// The lists among `paths`, those with a testbench first and then the longest. `warnings` learns of the unusable ones.
-pub fn among(folder: &Path, paths: &[PathBuf], warnings: &mut Vec<String>) -> Vec<List> {
+pub fn find(folder: &Path, paths: &[PathBuf], warnings: &mut Vec<String>) -> Vec<FileList> {
     let read = |path: &PathBuf| {
         let mut arguments = SimulatorArguments::default();
         let problem = arguments.read_list(path, folder).and_then(|()| arguments.require_files()).err();
@@ -32,14 +32,14 @@ pub fn among(folder: &Path, paths: &[PathBuf], warnings: &mut Vec<String>) -> Ve
     let mut lists = Vec::new();
     for (path, arguments, problem) in found.iter().filter(|(path, ..)| !is_nested(path)) {
         match problem {
-            Some(problem) => warnings.push(format!("{} is not used: {problem}", name_from(folder, path))),
+            Some(problem) => warnings.push(format!("{} is not used: {problem}", relative_name(folder, path))),
             // Fortran has the same extension.
             None if arguments.files.is_empty() => {}
-            None => lists.push(List { name: name_from(folder, path), arguments: arguments.clone() }),
+            None => lists.push(FileList { name: relative_name(folder, path), arguments: arguments.clone() }),
         }
     }
-    lists.sort_by_cached_key(|List { arguments, .. }| {
-        let has_testbench = arguments.files.iter().any(|file| scan::is_test_path(&name_from(folder, file)));
+    lists.sort_by_cached_key(|FileList { arguments, .. }| {
+        let has_testbench = arguments.files.iter().any(|file| scan::is_test_path(&relative_name(folder, file)));
         std::cmp::Reverse((has_testbench, arguments.files.len()))
     });
     lists

@@ -12,11 +12,11 @@ use crate::mutant::{Mutant, Source, Span};
 use crate::verilog::Outline;
 
 /// A larger file goes module by module, and smaller pieces share a request up to this size.
-const BATCH: usize = 24 << 10;
+const BATCH_BYTES: usize = 24 << 10;
 /// A larger module goes in parts, and no more context than this goes with it.
-const LARGEST: usize = 96 << 10;
+const MAX_PIECE_BYTES: usize = 96 << 10;
 /// A request is not spent on fewer mutants, if more are wanted.
-const FEWEST: usize = 4;
+const MIN_MUTANTS_PER_BATCH: usize = 4;
 
 #[derive(Debug, Clone)]
 pub struct Piece {
@@ -37,7 +37,7 @@ impl Piece {
         self.source.path() == source.path() && self.span.start <= span.start && span.end <= self.span.end
     }
 
-    fn holds(&self, mutant: &Mutant) -> bool {
+    fn contains_mutant(&self, mutant: &Mutant) -> bool {
         mutant.span().is_some_and(|span| self.covers(&mutant.source, Span { end: span.start, ..span }))
     }
 }
@@ -57,22 +57,22 @@ impl Batch {
         self.pieces.iter().chain(&self.context).map(|piece| piece.source.path())
     }
 
-    pub fn holds(&self, mutant: &Mutant) -> bool {
-        self.pieces.iter().any(|piece| piece.holds(mutant))
+    pub fn contains_mutant(&self, mutant: &Mutant) -> bool {
+        self.pieces.iter().any(|piece| piece.contains_mutant(mutant))
     }
 }
 
 /// The parts of a file that are sent apart.
-fn pieces(outline: &Outline, modules: &[String]) -> Vec<Piece> {
+fn split_file(outline: &Outline, modules: &[String]) -> Vec<Piece> {
     let whole = Piece::whole(&outline.source);
-    if whole.len() <= BATCH && modules.is_empty() || outline.modules.is_empty() && modules.is_empty() {
+    if whole.len() <= BATCH_BYTES && modules.is_empty() || outline.modules.is_empty() && modules.is_empty() {
         return vec![whole];
     }
     let mut spans = Vec::new();
     for module in outline.modules.iter().filter(|module| modules.is_empty() || modules.contains(&module.name)) {
         let mut part = Span { end: module.span.start, ..module.span };
         for block in &module.blocks {
-            if (block.end - part.start) as usize > LARGEST && part.end > part.start {
+            if (block.end - part.start) as usize > MAX_PIECE_BYTES && part.end > part.start {
                 spans.push(part);
                 part.start = part.end;
             }
@@ -84,7 +84,7 @@ fn pieces(outline: &Outline, modules: &[String]) -> Vec<Piece> {
 }
 
 /// The block around `line`, or else the nearest one in its file.
-fn block(outline: &Outline, line: u32) -> Piece {
+fn block_at(outline: &Outline, line: u32) -> Piece {
     let line = outline.source.line_span(line);
     let blocks = outline.modules.iter().flat_map(|module| &module.blocks);
     let nearest =
@@ -94,7 +94,7 @@ fn block(outline: &Outline, line: u32) -> Piece {
 }
 
 /// The headers that `source` includes, of those within the design.
-fn included(project: &Project, source: &Source) -> Vec<Piece> {
+fn included_headers(project: &Project, source: &Source) -> Vec<Piece> {
     static INCLUDE: LazyLock<Regex> = crate::pattern!(r#"(?m)^\s*`include\s*"([^"]+)""#);
     let (config, folders) = (&project.config, project.config.parser_context().include_dirs);
     let find = |name: &str| folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
@@ -114,8 +114,8 @@ fn context(project: &Project, piece: &Piece, outline: &Outline, all: &[Outline])
         .modules
         .iter()
         .find(|module| module.span.start <= piece.span.start && piece.span.end <= module.span.end);
-    let around =
-        own.map(|module| Span { end: module.span.end.min(module.span.start + LARGEST as u32 / 2), ..module.span });
+    let around = own
+        .map(|module| Span { end: module.span.end.min(module.span.start + MAX_PIECE_BYTES as u32 / 2), ..module.span });
     let preamble = outline.modules.first().map(|first| Span { start: 0, end: first.span.start });
     let packages = all
         .iter()
@@ -131,12 +131,12 @@ fn context(project: &Project, piece: &Piece, outline: &Outline, all: &[Outline])
         .map(|span| of(outline, span))
         .chain(ports)
         .chain(packages)
-        .chain(included(project, &piece.source))
+        .chain(included_headers(project, &piece.source))
         .collect()
 }
 
 /// Shares `count` out by the `weights`, in whole numbers that add up.
-fn shares(count: usize, weights: &[f64]) -> Vec<usize> {
+fn apportion(count: usize, weights: &[f64]) -> Vec<usize> {
     let (total, mut reached, mut given) = (weights.iter().sum::<f64>(), 0.0, 0);
     let share = |weight: &f64| {
         reached += weight;
@@ -167,12 +167,12 @@ pub fn batches(
         let pieces = request
             .block
             .as_ref()
-            .map_or_else(|| pieces(outline, &request.filter.modules), |(_, line)| vec![block(outline, *line)]);
+            .map_or_else(|| split_file(outline, &request.filter.modules), |(_, line)| vec![block_at(outline, *line)]);
         let total = pieces.iter().map(Piece::len).sum::<usize>().max(1);
         for piece in pieces {
             let near: Vec<_> = survivors
                 .iter()
-                .filter(|mutant| (request.aim || request.block.is_some()) && piece.holds(mutant))
+                .filter(|mutant| (request.aim || request.block.is_some()) && piece.contains_mutant(mutant))
                 .cloned()
                 .collect();
             // Files count alike, as in Firefly, and within one the larger parts count more.
@@ -182,7 +182,7 @@ pub fn batches(
             }
             if batches
                 .last()
-                .is_none_or(|batch| batch.pieces.iter().map(Piece::len).sum::<usize>() + piece.len() > BATCH)
+                .is_none_or(|batch| batch.pieces.iter().map(Piece::len).sum::<usize>() + piece.len() > BATCH_BYTES)
             {
                 batches.push(Batch::default());
                 weights.push(0.0);
@@ -197,9 +197,12 @@ pub fn batches(
     if batches.is_empty() {
         return Err(bad_input!("no code is left to ask about; check --file and --module"));
     }
-    let groups = shares((count / FEWEST).max(1), &weights).into_iter().map(|groups| groups as f64).collect::<Vec<_>>();
-    for (batch, count) in batches.iter_mut().zip(shares(count, &groups)) {
-        let (mut kept, mut room) = (Vec::<Piece>::new(), LARGEST);
+    let groups = apportion((count / MIN_MUTANTS_PER_BATCH).max(1), &weights)
+        .into_iter()
+        .map(|groups| groups as f64)
+        .collect::<Vec<_>>();
+    for (batch, count) in batches.iter_mut().zip(apportion(count, &groups)) {
+        let (mut kept, mut room) = (Vec::<Piece>::new(), MAX_PIECE_BYTES);
         for piece in std::mem::take(&mut batch.context) {
             let is_shown = batch.pieces.iter().chain(&kept).any(|shown| shown.covers(&piece.source, piece.span));
             if !is_shown && piece.len() <= room && !piece.source.text(piece.span).trim().is_empty() {

@@ -9,12 +9,12 @@ use crate::config::normalise;
 use crate::tools::quote;
 
 /// Where a project's own test commands usually are.
-const FOLDERS: &[&str] = &["", "sim", "tb", "test", "tests"];
+const TEST_FOLDERS: &[&str] = &["", "sim", "tb", "test", "tests"];
 /// Likeliest first.
-const TARGETS: &[&str] = &["test", "tests", "sim", "simulate", "run", "check", "regress", "all"];
+const MAKE_TARGETS: &[&str] = &["test", "tests", "sim", "simulate", "run", "check", "regress", "all"];
 const SCRIPTS: &[&str] = &["run_tests.sh", "run_test.sh", "test.sh", "run_sim.sh", "sim.sh", "run.sh"];
 
-fn makefile(folder: &Path) -> Option<String> {
+fn read_makefile(folder: &Path) -> Option<String> {
     ["GNUmakefile", "makefile", "Makefile"]
         .iter()
         .find_map(|name| std::fs::read(folder.join(name)).ok())
@@ -25,16 +25,16 @@ fn makefile(folder: &Path) -> Option<String> {
 pub fn guess(folder: &Path) -> Vec<String> {
     static SIMULATES: LazyLock<Regex> = crate::pattern!(r"(?i)iverilog|vvp|verilator|cocotb|\bvcs\b|vsim|xrun|xsim");
     let mut commands = Vec::new();
-    for name in FOLDERS {
+    for name in TEST_FOLDERS {
         let within = |command: String| if name.is_empty() { command } else { format!("cd {name} && {command}") };
-        if let Some(text) = makefile(&folder.join(name)) {
+        if let Some(text) = read_makefile(&folder.join(name)) {
             let has = |target: &&&str| {
                 text.lines().any(|line| {
                     line.strip_prefix(**target)
                         .is_some_and(|rest| rest.trim_start().starts_with(':') && !rest.contains(":="))
                 })
             };
-            match TARGETS.iter().find(has) {
+            match MAKE_TARGETS.iter().find(has) {
                 // cocotb's Makefiles are taken together, in whichever folders they lie.
                 _ if text.contains("Makefile.sim") && name.is_empty() => commands.push("make".to_owned()),
                 _ if text.contains("Makefile.sim") => {}
@@ -54,9 +54,9 @@ pub fn guess(folder: &Path) -> Vec<String> {
 }
 
 /// The folders above `folder` that its Makefile reaches into, as `../../rtl`.
-pub fn folders_reached(folder: &Path) -> Vec<PathBuf> {
+pub fn folders_in_makefile(folder: &Path) -> Vec<PathBuf> {
     static UPWARDS: LazyLock<Regex> = crate::pattern!(r"(?:\.\./)+(?:[\w.-]+/?)*");
-    let text = makefile(folder).unwrap_or_default();
+    let text = read_makefile(folder).unwrap_or_default();
     let paths =
         UPWARDS.find_iter(&text).map(|found| normalise(&folder.join(found.as_str()))).filter(|path| path.exists());
     paths.filter_map(|path| if path.is_dir() { Some(path) } else { path.parent().map(Path::to_owned) }).collect()

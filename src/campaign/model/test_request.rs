@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 use tokio::task::block_in_place;
 
-use super::conversation::{Conversation, fenced, object_of};
+use super::conversation::{Conversation, fenced, object_schema};
 use super::python_screen;
 use crate::campaign::baseline::run_unchanged;
 use crate::campaign::exec::{
@@ -26,9 +26,9 @@ use crate::tools::text::{self, excerpt};
 use crate::verilog::screen::{CodeRole, forbidden_addition};
 use crate::verilog::{self, has_extension};
 
-const TRIES: usize = 3;
+const MAX_TRIES: usize = 3;
 /// Bytes of the design, and of the testbenches, that a question quotes.
-const QUOTED: usize = 192 << 10;
+const MAX_QUOTED_BYTES: usize = 192 << 10;
 
 /// A request that is ready to be sent.
 pub struct TestPlan {
@@ -42,11 +42,11 @@ pub struct TestPlan {
 }
 
 /// The first of the files, and as many more as fit in a question.
-fn quotable(project: &Project, names: impl Iterator<Item = String>) -> Result<Vec<Arc<Source>>> {
+fn read_within_limit(project: &Project, names: impl Iterator<Item = String>) -> Result<Vec<Arc<Source>>> {
     let (mut sources, mut size) = (Vec::new(), 0);
     for name in names.collect::<indexmap::IndexSet<_>>() {
         let source = project.source(&name)?;
-        if sources.is_empty() || size + source.bytes().len() <= QUOTED {
+        if sources.is_empty() || size + source.bytes().len() <= MAX_QUOTED_BYTES {
             size += source.bytes().len();
             sources.push(source);
         }
@@ -63,7 +63,7 @@ impl TestPlan {
             Vec::new()
         };
         let names = config.testbenches.iter().cloned().chain(found.iter().filter_map(|path| config.name_of(path)));
-        let testbenches = quotable(
+        let testbenches = read_within_limit(
             project,
             names.filter(|name| verilog::is_source(name) || has_extension(name.as_ref(), &["py"])).take(8),
         )?;
@@ -72,8 +72,10 @@ impl TestPlan {
                 "a model's test is tried only in Verilog or cocotb, and no such testbench is known; name it in `testbench_files`"
             ));
         }
-        let design =
-            quotable(project, [mutant.source.path().to_owned()].into_iter().chain(config.targets.iter().cloned()))?;
+        let design = read_within_limit(
+            project,
+            [mutant.source.path().to_owned()].into_iter().chain(config.targets.iter().cloned()),
+        )?;
         Ok(Self {
             mutant,
             diagnosis: entry.diagnosis().map(|diagnosis| diagnosis.explanation.clone()),
@@ -106,17 +108,17 @@ impl TestPlan {
             quoted(&self.testbenches),
             self.seed
         );
-        let words = json!({"type": "string"});
-        let schema = object_of(json!({
-            "explanation": words,
+        let string = json!({"type": "string"});
+        let schema = object_schema(json!({
+            "explanation": string,
             "file": {"type": "string", "enum": self.testbenches.iter().map(|source| source.path()).collect::<Vec<_>>()},
-            "edits": {"type": "array", "minItems": 1, "items": object_of(json!({"original_code": words, "new_code": words}))},
+            "edits": {"type": "array", "minItems": 1, "items": object_schema(json!({"original_code": string, "new_code": string}))},
         }));
         Prompt { system: include_str!("../../../assets/prompts/suggest.md"), turns: vec![text], schema }
     }
 
     /// The change that `answer` makes, or what to tell the model. Nothing that is refused here runs.
-    fn read(&self, answer: &str) -> Result<Suggestion, String> {
+    fn parse_answer(&self, answer: &str) -> Result<Suggestion, String> {
         let answer = salvage::object(answer).ok_or("the answer is not a whole JSON object")?;
         let named = self
             .testbenches
@@ -148,7 +150,7 @@ impl TestPlan {
         let added = if verilog::is_source(source.path()) {
             forbidden_addition(&before, &after, CodeRole::Testbench)
         } else {
-            python_screen::addition(
+            python_screen::forbidden_addition(
                 &before,
                 &after,
                 &self.design.iter().map(|source| source.decode(source.bytes())).collect::<String>(),
@@ -172,40 +174,40 @@ impl TestPlan {
     pub async fn run(&self, context: JobContext) -> Result<Suggestion> {
         let executor = block_in_place(|| Executor::open(context, "suggest", &[Arc::clone(&self.mutant.source)]))?;
         let mut conversation = Conversation::new(&executor.project, &self.files(), &executor.events)?;
-        let result = self.converse(&executor, &mut conversation).await;
+        let result = self.ask_with_retries(&executor, &mut conversation).await;
         conversation.finish().await;
         result
     }
 
-    async fn converse(&self, executor: &Executor, conversation: &mut Conversation<'_>) -> Result<Suggestion> {
+    async fn ask_with_retries(&self, executor: &Executor, conversation: &mut Conversation<'_>) -> Result<Suggestion> {
         let (baseline, _) =
             run_unchanged(executor, &executor.pool.lease(Priority::Urgent).await, &[], "the baseline fails").await?;
-        let (mut question, mut last) = (self.question(&executor.project), String::new());
-        for tried in 1..=TRIES {
+        let (mut question, mut last_problem) = (self.question(&executor.project), String::new());
+        for tried in 1..=MAX_TRIES {
             let answer = conversation.ask(&question).await?;
-            let outcome = match (self.read(&answer.text), answer.interruption) {
-                (Ok(suggestion), _) => self.try_out(executor, &baseline, suggestion).await?,
-                (Err(fault), interruption) => {
-                    Err(interruption.map_or(fault, |cause| format!("the answer is incomplete: {cause}")))
+            let outcome = match (self.parse_answer(&answer.text), answer.interruption) {
+                (Ok(suggestion), _) => self.try_suggestion(executor, &baseline, suggestion).await?,
+                (Err(problem), interruption) => {
+                    Err(interruption.map_or(problem, |cause| format!("the answer is incomplete: {cause}")))
                 }
             };
-            let fault = match outcome {
+            let problem = match outcome {
                 Ok(suggestion) => return Ok(suggestion),
-                Err(fault) => fault,
+                Err(problem) => problem,
             };
-            last = fault.lines().next().unwrap_or_default().to_owned();
-            executor.events.send(Event::Note(format!("try {tried} of {TRIES} failed: {last}"))).await;
-            let said = Some(answer.text).filter(|text| !text.trim().is_empty()).unwrap_or("{}".to_owned());
-            question.turns.extend([said, format!("That did not work: {fault}\n\nGive the whole change again, as edits to the testbench as it first was.")]);
+            last_problem = problem.lines().next().unwrap_or_default().to_owned();
+            executor.events.send(Event::Note(format!("try {tried} of {MAX_TRIES} failed: {last_problem}"))).await;
+            let reply = Some(answer.text).filter(|text| !text.trim().is_empty()).unwrap_or("{}".to_owned());
+            question.turns.extend([reply, format!("That did not work: {problem}\n\nGive the whole change again, as edits to the testbench as it first was.")]);
         }
         bail!(
-            "none of the model's {TRIES} tries catches {}; the last: {last}\nAnother --seed asks anew, but the mutant may be one that no test can catch.",
+            "none of the model's {MAX_TRIES} tries catches {}; the last: {last_problem}\nAnother --seed asks anew, but the mutant may be one that no test can catch.",
             self.mutant.id
         )
     }
 
     /// The inner error is for the model.
-    async fn try_out(
+    async fn try_suggestion(
         &self,
         executor: &Executor,
         baseline: &Attempt,
@@ -218,7 +220,7 @@ impl TestPlan {
         if test.0 == mutant.0 {
             return Ok(Err("the file with the bug cannot be changed".to_owned()));
         }
-        let fault = |what: &str, attempt: &Attempt| {
+        let problem = |what: &str, attempt: &Attempt| {
             let reason = attempt.failure().map(|step| format!(": {}", step.reason())).unwrap_or_default();
             let log = attempt.log();
             let tail = text::tail(&log, 40);
@@ -231,20 +233,20 @@ impl TestPlan {
         let before = limits::relaxed(&expectations(executor, baseline), Slowdown::ChangedTestbench);
         let first = run(executor, &mut workspace, std::slice::from_ref(&test), &before).await?;
         if !first.has_passed() {
-            return fault("it does not pass the correct design", &first);
+            return problem("it does not pass the correct design", &first);
         }
         let now = expectations(executor, &first);
         let again = run(executor, &mut workspace, std::slice::from_ref(&test), &now).await?;
         if !again.has_passed() {
-            return fault("it passes the correct design only sometimes", &again);
+            return problem("it passes the correct design only sometimes", &again);
         }
         let buggy = run(executor, &mut workspace, &[test, mutant], &now).await?;
         match buggy.failure() {
             Some(step) if step.outcome.verdict().is_caught() => {
                 Ok(Ok(Suggestion { evidence: step.reason(), ..suggestion }))
             }
-            Some(_) => fault("it cannot be run on the buggy design", &buggy),
-            None => fault("it passes the buggy design too", &buggy),
+            Some(_) => problem("it cannot be run on the buggy design", &buggy),
+            None => problem("it passes the buggy design too", &buggy),
         }
     }
 }
