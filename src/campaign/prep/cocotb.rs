@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::scan::{read_text, relative_name};
+use super::files::{read_text, relative_name};
 use crate::config::{NamedTest, Settings};
 use crate::tools::quote;
 use crate::verilog::has_extension;

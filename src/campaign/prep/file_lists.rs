@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::scan::{self, relative_name};
+use super::files::{is_test_path, relative_name};
 use crate::config::normalise;
 use crate::verilog::filelist::SimulatorArguments;
 use crate::verilog::has_extension;
@@ -39,7 +39,7 @@ pub fn find(folder: &Path, paths: &[PathBuf], warnings: &mut Vec<String>) -> Vec
         }
     }
     lists.sort_by_cached_key(|FileList { arguments, .. }| {
-        let has_testbench = arguments.files.iter().any(|file| scan::is_test_path(&relative_name(folder, file)));
+        let has_testbench = arguments.files.iter().any(|file| is_test_path(&relative_name(folder, file)));
         std::cmp::Reverse((has_testbench, arguments.files.len()))
     });
     lists

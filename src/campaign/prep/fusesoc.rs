@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 use serde_saphyr::DuplicateKeyPolicy;
 
-use super::scan::read_text;
+use super::files::read_text;
 use crate::config::{NamedTest, Settings};
 use crate::tools::{Simulator, quote};
 use crate::verilog::has_extension;

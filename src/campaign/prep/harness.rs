@@ -7,7 +7,8 @@ use indexmap::IndexSet;
 use regex::Regex;
 
 use super::file_lists::FileList;
-use super::scan::{Scan, read_text, relative_name};
+use super::files::{read_text, relative_name};
+use super::scan::Scan;
 use crate::config::{NamedTest, Settings, normalise};
 use crate::tools::{Compilation, Harness};
 use crate::verilog::has_extension;

@@ -3,6 +3,7 @@
 mod cocotb;
 pub mod demo;
 mod file_lists;
+mod files;
 mod fusesoc;
 mod harness;
 mod scan;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
+use files::{files_under, is_in_project, relative_name};
 use indexmap::IndexSet;
 use scan::{Scan, file_names};
 use tokio::task::block_in_place;
@@ -80,14 +82,12 @@ pub fn propose(path: &Path, answers: &Answers) -> Result<Proposal> {
         .filter_map(|name| Some(config::normalise(&folder.join(name)).parent()?.to_owned()));
     let folders: IndexSet<_> =
         [folder.clone()].into_iter().chain(test_commands::folders_in_makefile(&folder)).chain(named).collect();
-    let local_files = scan::files_under(&folder);
+    let local_files = files_under(&folder);
     let mut warnings = Vec::new();
     let lists = file_lists::find(&folder, &local_files, &mut warnings);
-    let listed =
-        lists.iter().flat_map(|list| list.arguments.files.iter().filter(|file| scan::is_in_project(&folder, file)));
-    let libraries =
-        lists.iter().flat_map(|list| &list.arguments.libraries).filter(|path| scan::is_in_project(&folder, path));
-    let elsewhere = folders.iter().skip(1).chain(libraries).flat_map(|path| scan::files_under(path));
+    let listed = lists.iter().flat_map(|list| list.arguments.files.iter().filter(|file| is_in_project(&folder, file)));
+    let libraries = lists.iter().flat_map(|list| &list.arguments.libraries).filter(|path| is_in_project(&folder, path));
+    let elsewhere = folders.iter().skip(1).chain(libraries).flat_map(|path| files_under(path));
     let paths: IndexSet<_> = listed.chain(&local_files).cloned().chain(elsewhere).collect();
     let scan = Scan::new(&folder, &Vec::from_iter(paths), lists.first());
     warnings.extend(scan.warnings.iter().cloned());
@@ -285,7 +285,7 @@ impl Proposal {
         let is_known = |folder: &PathBuf| known.include_dirs.iter().any(|known| config::normalise(known) == *folder);
         let folders = seen.include_dirs.iter().map(|folder| config::normalise(folder));
         let folders = folders.filter(|folder| folder.is_dir() && config.name_of(folder).is_some() && !is_known(folder));
-        let folders: IndexSet<_> = folders.map(|folder| scan::relative_name(&config.folder, &folder)).collect();
+        let folders: IndexSet<_> = folders.map(|folder| relative_name(&config.folder, &folder)).collect();
         settings.include_dirs.extend(folders.into_iter().filter(|name| !name.is_empty()));
         Ok(())
     }

@@ -2,21 +2,16 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use indexmap::IndexSet;
-use regex::Regex;
 
 use super::file_lists::FileList;
-use crate::config::{git_top, normalise};
+use super::files::{is_in_project, is_test_path, relative_name};
+use crate::config::normalise;
 use crate::mutant::Source;
-use crate::store::MARK;
 use crate::tools::Compilation;
-use crate::verilog::{Design, Outline, ParseContext};
-use crate::{encoding, verilog};
-
-/// Larger files are netlists or memories.
-const MAX_FILE_BYTES: u64 = 16 << 20;
+use crate::verilog::{self, Design, Outline, ParseContext};
 
 pub struct Scan {
     /// The folder that the config will be in, from which the other paths start.
@@ -26,38 +21,8 @@ pub struct Scan {
     pub warnings: Vec<String>,
 }
 
-pub fn relative_name(folder: &Path, path: &Path) -> String {
-    pathdiff::diff_paths(path, folder).unwrap_or_default().to_string_lossy().into_owned()
-}
-
 pub fn file_names<'o>(files: impl IntoIterator<Item = &'o Outline>) -> Vec<String> {
     files.into_iter().map(|file| file.source.path().to_owned()).collect::<IndexSet<_>>().into_iter().collect()
-}
-
-/// Empty if it cannot be read.
-pub fn read_text(path: &Path) -> String {
-    encoding::decode(std::fs::read(path).unwrap_or_default())
-}
-
-/// The files under `folder`, apart from hidden, generated and installed ones.
-pub fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let is_wanted = |entry: &walkdir::DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        let is_generated = || {
-            ["obj_dir", "sim_build", "build", "node_modules"].contains(&&*name)
-                || [MARK, "pyvenv.cfg", "CACHEDIR.TAG"].iter().any(|mark| entry.path().join(mark).exists())
-        };
-        entry.depth() == 0 || !(name.starts_with('.') || entry.file_type().is_dir() && is_generated())
-    };
-    let entries = walkdir::WalkDir::new(folder)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(is_wanted)
-        .flatten()
-        .map(walkdir::DirEntry::into_path);
-    entries
-        .filter(|path| path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() < MAX_FILE_BYTES))
-        .collect()
 }
 
 impl Scan {
@@ -137,19 +102,6 @@ impl Scan {
     }
 }
 
-/// Whether `path` belongs to the same project as `folder`: to its repository, or else to the folder two above it.
-pub fn is_in_project(folder: &Path, path: &Path) -> bool {
-    let above = || folder.ancestors().take(3).filter(|above| above.components().count() > 2).last();
-    path.starts_with(git_top(folder).or_else(above).unwrap_or(folder))
-}
-
 pub fn is_testbench(file: &Outline) -> bool {
     file.has_test_code || file.modules.iter().any(|module| !module.has_ports) || is_test_path(file.source.path())
-}
-
-pub fn is_test_path(name: &str) -> bool {
-    static TEST_PATH: LazyLock<Regex> = crate::pattern!(
-        r"(?i)(?:^|/)(?:tbs?|tests?|testbench(?:es)?|bench|verif|verification|dv|sim)/|(?:^|/)(?:tb|testbench)[_.]|_(?:tb|testbench|test|bfm)\.\w+$"
-    );
-    TEST_PATH.is_match(name)
 }
