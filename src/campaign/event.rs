@@ -1,4 +1,4 @@
-//! What a campaign tells its front end as it goes.
+//! The events through which a campaign reports its progress to a front end.
 
 use tokio::sync::mpsc;
 
@@ -12,23 +12,25 @@ pub enum Event {
     Note(String),
     Warning(String),
     Phase(Phase),
-    /// A request to a model has to wait so many more seconds.
+    /// A request to a model has to wait this many more seconds.
     Waiting {
         seconds: u64,
         cause: String,
     },
-    /// What the questions to a model have cost so far.
+    /// The wait is over, and the request is being sent.
+    AskingModel,
+    /// The questions to a model have cost this much so far.
     Tokens(Usage),
-    /// Where a cluster's jobs stand.
+    /// This line says how many of the Slurm jobs are running, and how many are waiting.
     Jobs(String),
-    /// How many mutants are waiting or running.
+    /// This many mutants are waiting or running.
     Remaining(usize),
-    /// A worker has taken up a task, or with `None` has put it down.
+    /// A worker has started an activity, or with `None` has become idle.
     Worker {
         worker: usize,
         activity: Option<Activity>,
     },
-    /// Output of a task that is still running. Pieces may be lost; the stored log is whole.
+    /// A running activity has printed something. Pieces may be lost, but the stored log is whole.
     Output {
         activity: Activity,
         bytes: Vec<u8>,
@@ -37,9 +39,9 @@ pub enum Event {
         id: MutantId,
         diagnosis: Diagnosis,
     },
-    /// How many survivors still wait for a simulation or for the prover.
+    /// This many survivors still wait for a simulation or for the prover.
     Undiagnosed(usize),
-    /// What a job has cost, for a log.
+    /// This line, which is meant for a log, says what a job has cost.
     Spent(String),
     Judged {
         id: MutantId,
@@ -77,14 +79,14 @@ impl Phase {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Activity {
     Baseline,
-    /// A run that only checks the set-up.
+    /// The run only checks the set-up.
     Check,
     Mutant(MutantId),
     Diagnosis(MutantId),
     Inspection(Inspector, MutantId),
 }
 
-/// Where events go. A front end that has gone away is no error.
+/// The sending end of the channel of events. Sending to a front end that has gone away is no error.
 #[derive(Clone)]
 pub struct Events(mpsc::Sender<Event>);
 
@@ -98,13 +100,21 @@ impl Events {
         let _ = self.0.send(event).await;
     }
 
+    pub async fn note(&self, note: String) {
+        self.send(Event::Note(note)).await;
+    }
+
+    pub async fn warn(&self, warning: String) {
+        self.send(Event::Warning(warning)).await;
+    }
+
     pub async fn warn_all(&self, warnings: impl IntoIterator<Item = String>) {
         for warning in warnings {
-            self.send(Event::Warning(warning)).await;
+            self.warn(warning).await;
         }
     }
 
-    /// Does `work`, and tells the front end what the worker is busy with meanwhile.
+    /// Awaits `work`, and tells the front end meanwhile that the leased worker is busy with `activity`.
     pub async fn announced<T>(&self, lease: &Lease, activity: Activity, work: impl Future<Output = T>) -> T {
         self.send(Event::Worker { worker: lease.worker, activity: Some(activity) }).await;
         let result = work.await;
@@ -112,19 +122,18 @@ impl Events {
         result
     }
 
-    /// A front end that is behind misses a second of the countdown.
+    /// Reports the countdown to a request to a model. A front end that is behind misses a second of it.
     pub fn count_down(&self, seconds: u64, cause: &str) {
-        let _ = self.0.try_send(Event::Waiting { seconds, cause: cause.to_owned() });
+        let event = if seconds == 0 { Event::AskingModel } else { Event::Waiting { seconds, cause: cause.to_owned() } };
+        let _ = self.0.try_send(event);
     }
 
-    /// Passes on the end of `bytes` unless the front end is behind, so that a tool never waits for it.
+    /// Sends the end of `bytes`, unless the front end is behind, so that a tool never waits for the front end.
     pub fn output(&self, activity: Activity, bytes: &[u8]) {
         const MAX_OUTPUT_BYTES: usize = 1 << 20;
         if !bytes.is_empty() && self.0.capacity() > self.0.max_capacity() - 32 {
-            let _ = self.0.try_send(Event::Output {
-                activity,
-                bytes: bytes[bytes.len().saturating_sub(MAX_OUTPUT_BYTES)..].to_vec(),
-            });
+            let bytes = bytes[bytes.len().saturating_sub(MAX_OUTPUT_BYTES)..].to_vec();
+            let _ = self.0.try_send(Event::Output { activity, bytes });
         }
     }
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
+use indexmap::IndexSet;
 
 use crate::config::{self, Config};
 use crate::error::bad_input;
@@ -17,12 +18,12 @@ pub struct Project {
     pub config: Config,
     pub work: Folder,
     pub results: Folder,
-    /// Names a run that has results and sandboxes of its own, since others go on in the project beside it.
+    /// Identifies a run that has its own results and sandboxes, because other runs use the project at the same time.
     pub separate_run: Option<Digest>,
 }
 
 impl Project {
-    /// Opens the project at `place`: a config file, or a folder that has one.
+    /// Opens the project at `path`, which is a config file or a folder that has one.
     pub fn open(path: &Path) -> Result<Self> {
         if !path.is_dir() {
             return Self::new(Config::load(path)?);
@@ -50,7 +51,7 @@ impl Project {
         Ok(Self { config, work, results, separate_run: None })
     }
 
-    /// The project as a run sees it that keeps its results in `folder`.
+    /// Returns this project for a separate run, which keeps its results in `folder`.
     pub fn with_results(&self, folder: &Path) -> Result<Self> {
         let folder = config::normalise(&std::path::absolute(folder)?);
         let separate_run = Some(Digest::of(folder.as_os_str().as_encoded_bytes()));
@@ -67,36 +68,37 @@ impl Project {
         self.config.folder.join(waivers::FILE_NAME)
     }
 
-    /// Opens the database for writing. `notes` learns if the results had to go to an unusual folder.
+    /// Opens the database for writing. Adds to `notes` if the results had to go to an unusual folder.
     pub fn database(&self, notes: &mut Vec<String>) -> Result<Database> {
         notes.extend(self.results.create()?);
         Database::open(&self.results.path)
     }
 
-    /// Reads the file that `name` gives from the design root.
+    /// Reads the file `name`, which is relative to the design root.
     pub fn source(&self, name: &str) -> Result<Arc<Source>> {
         Ok(Arc::new(Source::new(name, source::read(&self.config.root.join(name))?)))
     }
 
-    /// Those of `files` that are likely testbenches, the configured ones first.
+    pub fn sources(&self, names: &[String]) -> Result<Vec<Arc<Source>>> {
+        names.iter().map(|name| self.source(name)).collect()
+    }
+
+    /// Returns the configured testbenches, and then the other code among `files`, the likeliest testbenches first.
     pub fn testbenches_among<'f>(&self, files: impl Iterator<Item = &'f PathBuf>) -> Vec<PathBuf> {
         let config = &self.config;
         let is_code = |path: &&PathBuf| {
             verilog::is_source(path) && !verilog::is_header(path)
                 || path.extension().is_some_and(|found| ["py", "cpp", "cc"].iter().any(|known| found == *known))
         };
-        let mut others: Vec<_> = files
-            .filter(is_code)
-            .filter_map(|path| config.name_of(path))
-            .filter(|name| !config.targets.contains(name))
-            .collect();
-        others
-            .sort_by_key(|name| !["tb", "test", "bench", "sim"].iter().any(|word| name.to_lowercase().contains(word)));
-        let names: indexmap::IndexSet<_> = config.testbenches.iter().rev().chain(&others).collect();
+        let names = files.filter(is_code).filter_map(|path| config.name_of(path));
+        let mut others: Vec<_> = names.filter(|name| !config.targets.contains(name)).collect();
+        let is_likely = |name: &str| ["tb", "test", "bench", "sim"].iter().any(|word| name.contains(word));
+        others.sort_by_key(|name| !is_likely(&name.to_lowercase()));
+        let names: IndexSet<_> = config.testbenches.iter().rev().chain(&others).collect();
         names.into_iter().map(|name| config.root.join(name)).collect()
     }
 
-    /// Returns how to give `files`, named from the design root, to a tool that runs in its folder `from`.
+    /// Returns how to give `files` to a tool that runs in the folder `from`. Both are relative to the design root.
     pub fn compilation(&self, files: &[String], from: &Path) -> Compilation {
         let config = &self.config;
         let seen_from = |path: &Path| {
@@ -105,23 +107,17 @@ impl Project {
             if shown.is_empty() { ".".to_owned() } else { shown.into_owned() }
         };
         let paths: Vec<_> = files.iter().map(|file| config.root.join(file)).collect();
-        let folders = config
-            .arguments
-            .include_dirs
-            .iter()
-            .map(|folder| folder.as_path())
-            .chain(paths.iter().filter_map(|path| path.parent()));
+        let include_dirs = config.arguments.include_dirs.iter().map(PathBuf::as_path);
+        let folders = include_dirs.chain(paths.iter().filter_map(|path| path.parent()));
         Compilation {
             files: paths.iter().filter(|path| !verilog::is_header(path)).map(|path| seen_from(path)).collect(),
-            include_dirs: folders.map(seen_from).collect::<indexmap::IndexSet<_>>().into_iter().collect(),
+            include_dirs: folders.map(seen_from).collect::<IndexSet<_>>().into_iter().collect(),
             defines: config.arguments.defines.clone(),
             ..Compilation::default()
         }
     }
 
-    /// Parses the files that `names` give, in that order.
     pub fn parse(&self, names: &[String]) -> Result<Design> {
-        let sources = names.iter().map(|name| self.source(name)).collect::<Result<Vec<_>>>()?;
-        Ok(Design::parse(&sources, &self.config.parser_context()))
+        Ok(Design::parse(&self.sources(names)?, &self.config.parser_context()))
     }
 }

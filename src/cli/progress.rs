@@ -121,7 +121,7 @@ impl ProgressPrinter {
                 self.throughput.remaining = remaining;
                 self.bar.advance(&self.throughput, self.status());
             }
-            campaign::Event::Waiting { seconds: 0, .. } => self.bar.set_message("asking the model".to_owned()),
+            campaign::Event::AskingModel => self.bar.set_message("asking the model".to_owned()),
             campaign::Event::Waiting { seconds, cause } => self.bar.count_down(seconds, &cause),
             campaign::Event::Tokens(usage) => self.bar.set_message(usage.to_string()),
             campaign::Event::Diagnosed { .. } => self.throughput.count(Instant::now()),

@@ -1,6 +1,7 @@
-//! Takes verdicts from another results folder into this project's, if they rest on what this project has.
+//! Imports the judgements in another results folder, if their inputs are the same as this project's.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::panic::resume_unwind;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -15,28 +16,27 @@ use crate::mutant::{Digest, Judgement, MutantId, Verdict};
 use crate::store::logs::LogOwner;
 use crate::store::{Database, logs};
 
-/// Copying logs mostly waits for the file system.
+/// Logs are copied on several threads, since copying mostly waits for the file system.
 const COPY_THREADS: usize = 4;
 
-/// A verdict that holds for this project.
+/// A judgement from another results folder that is valid for this project.
 pub struct ImportedJudgement {
     pub id: MutantId,
     pub judgement: Judgement,
-    /// The results folder that has its logs.
+    /// The results folder that has the mutant's logs.
     pub folder: Arc<Path>,
-    /// For each outcome, this has the place of its inputs in [`Importer::accepted`].
+    /// For each outcome, this has the index of its inputs in [`Importer::accepted`].
     input_indices: Vec<usize>,
 }
 
-/// What a results folder holds.
 #[derive(Default)]
 pub struct FolderContents {
     pub judgements: Vec<ImportedJudgement>,
-    /// Verdicts on other sources, settings or seeds.
+    /// How many judgements were made with other sources, settings or seeds.
     pub stale: usize,
-    /// How the newest of those differ.
+    /// How the newest of the stale inputs differ from this project's.
     pub difference: Option<String>,
-    /// Verdicts on mutants that this project does not have.
+    /// How many judgements are of mutants that this project does not have.
     pub unknown: usize,
 }
 
@@ -44,11 +44,11 @@ pub struct Importer<'p> {
     project: &'p Project,
     files: ProjectFiles<'p>,
     patches: HashMap<MutantId, Digest>,
-    /// Those that the project's own verdicts rest on.
+    /// The inputs of the project's own current verdicts.
     local_inputs: Vec<Inputs>,
-    /// Each with the folder that first had it.
+    /// The valid inputs that have been read so far, each with the first folder that had them.
     accepted: Vec<(Inputs, Arc<Path>)>,
-    /// Files outside the design that some test read, and that this machine lacks.
+    /// The files outside the design that some test read, and that this machine lacks.
     pub unchecked: BTreeSet<String>,
 }
 
@@ -56,22 +56,23 @@ impl<'p> Importer<'p> {
     pub fn new(project: &'p Project, status: &Status, database: &Database) -> Result<Self> {
         let has_verdicts = status.entries.iter().any(|entry| !entry.verdict().is_open());
         let current = if has_verdicts { stale::current_inputs(project, database)? } else { Vec::new() };
-        let local_inputs =
-            database.inputs()?.into_iter().filter(|(id, _)| current.contains(id)).map(|(_, inputs)| inputs);
+        let stored = database.inputs()?.into_iter();
+        let local_inputs = stored.filter(|(id, _)| current.contains(id)).map(|(_, inputs)| inputs).collect();
         Ok(Self {
             project,
             files: ProjectFiles::of(project),
             patches: status.entries.iter().map(|entry| (entry.mutant.id, entry.mutant.patch.digest())).collect(),
-            local_inputs: local_inputs.collect(),
+            local_inputs,
             accepted: Vec::new(),
             unchecked: BTreeSet::new(),
         })
     }
 
-    /// Sorts the verdicts in the `database` of `folder`. Those of another simulator than the rest are an error.
+    /// Reads and classifies the judgements in the `database` of `folder`.
+    /// Fails if they come from another simulator version or seed than the judgements that are known already.
     pub fn read(&mut self, folder: &Path, database: &Database) -> Result<FolderContents> {
         let (folder, mut contents) = (Arc::<Path>::from(folder), FolderContents::default());
-        // A run stores its inputs before its outcomes, so in this order none is read without the other.
+        // A run stores its inputs before its outcomes, so in this order no outcome is read without its inputs.
         let (judgements, stored) = (database.judgements()?, database.inputs::<Inputs>()?);
         let used: HashSet<_> = judgements.values().flat_map(|found| &found.outcomes).map(|step| step.inputs).collect();
         let (mut input_indices, seeds) = (HashMap::new(), Seeds::of(&self.project.config));
@@ -103,6 +104,7 @@ impl<'p> Importer<'p> {
         Ok(contents)
     }
 
+    /// Returns the index of `inputs` in `accepted`, and adds them there if they are new.
     fn accept(&mut self, inputs: Inputs, folder: &Arc<Path>) -> Result<usize> {
         if let Some(index) = self.accepted.iter().position(|(known, _)| *known == inputs) {
             return Ok(index);
@@ -122,7 +124,7 @@ impl<'p> Importer<'p> {
         Ok(self.accepted.len() - 1)
     }
 
-    /// Stores all of `verdicts` or none, after their logs.
+    /// Copies the logs of the `judgements`, and then stores all of the judgements or none.
     pub fn store(&self, database: &Database, judgements: &[ImportedJudgement]) -> Result<()> {
         let Some(first) = judgements.first() else { return Ok(()) };
         let results = &self.project.results.path;
@@ -134,12 +136,10 @@ impl<'p> Importer<'p> {
         };
         std::thread::scope(|scope| {
             let parts = judgements.chunks(judgements.len().div_ceil(COPY_THREADS));
-            let copiers: Vec<_> = parts.map(|part| scope.spawn(|| copy(part))).collect();
-            copiers
-                .into_iter()
-                .try_for_each(|copier| copier.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            let threads: Vec<_> = parts.map(|part| scope.spawn(|| copy(part))).collect();
+            threads.into_iter().try_for_each(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
         })?;
-        let used: BTreeSet<_> = judgements.iter().flat_map(|verdict| &verdict.input_indices).copied().collect();
+        let used: BTreeSet<_> = judgements.iter().flat_map(|new| &new.input_indices).copied().collect();
         let stored = used.into_iter().map(|index| Ok((index, database.find_or_add_inputs(&self.accepted[index].0)?)));
         let stored: HashMap<_, _> = stored.collect::<Result<_>>()?;
         let with_our_ids = |ImportedJudgement { id, judgement, input_indices, .. }: &ImportedJudgement| {

@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow};
+use walkdir::WalkDir;
 
 use crate::campaign::Project;
 use crate::campaign::exec::lock;
@@ -18,12 +19,11 @@ use crate::tools::{quote, text};
 
 const SCRIPT: &str = "job.sh";
 
-/// Holds the logs of jobs that failed.
+/// Returns the folder that has the submissions, and keeps the logs of failed jobs after the run.
 pub fn slurm_folder(project: &Project) -> PathBuf {
     project.results.path.join(".slurm")
 }
 
-/// Holds the submissions.
 pub fn submissions_folder(project: &Project) -> PathBuf {
     slurm_folder(project).join("jobs")
 }
@@ -33,7 +33,7 @@ pub fn has_stray_jobs(project: &Project) -> bool {
     !JobFiles::find_all(project).is_empty()
 }
 
-/// Writes what an array needs to judge one of the `portions` in each task, and gives its script.
+/// Writes the files for a job array with one job for each of the `assignments`, and returns the path of its script.
 pub fn write_submission<'i>(
     project: &Project,
     assignments: impl Iterator<Item = &'i Vec<MutantId>>,
@@ -42,12 +42,12 @@ pub fn write_submission<'i>(
     let script = submissions_folder(project).join(uuid::Uuid::new_v4().simple().to_string()).join(SCRIPT);
     let folder = script.parent().unwrap_or(&script);
     fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
-    for (task, ids) in (1..).zip(assignments) {
-        atomic::write_text(&JobFiles::new(&script, task).path("json"), &serde_json::to_string(ids)?)?;
+    for (number, ids) in (1..).zip(assignments) {
+        atomic::write_text(&JobFiles::new(&script, number).path("json"), &serde_json::to_string(ids)?)?;
     }
     let word = |path: &Path| quote(&path.to_string_lossy());
     let program = std::env::current_exe().context("cannot find the bitmoth program for the jobs")?;
-    // The shell's name for the current folder is how the user's scripts may spell the design's.
+    // The user's scripts may spell the design's folder as the shell names the current folder, so the job starts there.
     let here = std::env::var_os("PWD").map(PathBuf::from).filter(|here| here.is_dir());
     let text = format!(
         r#"#!/bin/bash
@@ -70,25 +70,59 @@ exit $status
     Ok(script)
 }
 
-/// What `sbatch --output` is given, for what Slurm itself has to say.
+/// Returns the pattern for `sbatch --output`, which names the file that gets Slurm's own messages.
 pub fn output_pattern(script: &Path) -> String {
     format!("{}/%a.out", script.parent().unwrap_or(script).to_string_lossy().replace('%', "%%"))
 }
 
-/// One task's files.
+/// How `bitmoth run` ended in a job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum JobExit {
+    Done,
+    Failed,
+    BadInput,
+    BaselineFailed,
+    Signalled,
+    Other,
+}
+
+impl JobExit {
+    /// Reads an exit status, as `cli::exit` defines them.
+    fn from_status(status: u8) -> Self {
+        match status {
+            0 => Self::Done,
+            1 => Self::Failed,
+            2 => Self::BadInput,
+            4 => Self::BaselineFailed,
+            128.. => Self::Signalled,
+            _ => Self::Other,
+        }
+    }
+
+    /// Whether the job's results are final. After any other exit, Slurm may start the job again by itself.
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Done | Self::Failed)
+    }
+
+    pub fn blames_project(self) -> bool {
+        matches!(self, Self::BadInput | Self::BaselineFailed)
+    }
+}
+
+/// The files of one job in an array.
 pub struct JobFiles {
-    /// Its results folder, after which the others are named.
+    /// The job's results folder, after which its other files are named.
     pub results: PathBuf,
 }
 
 impl JobFiles {
-    pub fn new(script: &Path, task: usize) -> Self {
-        Self { results: script.with_file_name(task.to_string()) }
+    pub fn new(script: &Path, number: usize) -> Self {
+        Self { results: script.with_file_name(number.to_string()) }
     }
 
+    /// Returns the files of every job that has been submitted and not yet cleaned up.
     pub fn find_all(project: &Project) -> Vec<Self> {
-        let entries =
-            walkdir::WalkDir::new(submissions_folder(project)).min_depth(2).max_depth(2).into_iter().flatten();
+        let entries = WalkDir::new(submissions_folder(project)).min_depth(2).max_depth(2).into_iter().flatten();
         let lists = entries.filter(|entry| entry.path().extension().is_some_and(|extension| extension == "json"));
         lists.map(|entry| Self { results: entry.path().with_extension("") }).collect()
     }
@@ -102,38 +136,40 @@ impl JobFiles {
         json::parse(&path, &json::read_text(&path)?)
     }
 
-    /// bitmoth's exit status, once it has one.
-    pub fn status(&self) -> Option<u8> {
-        fs::read_to_string(self.path("status")).ok()?.strip_suffix('\n')?.parse().ok()
+    /// Returns how bitmoth exited in the job, or `None` if the job's script has not recorded that.
+    pub fn exit(&self) -> Option<JobExit> {
+        fs::read_to_string(self.path("status")).ok()?.strip_suffix('\n')?.parse().ok().map(JobExit::from_status)
     }
 
-    /// What bitmoth has printed, and then what Slurm has.
+    /// Returns what bitmoth has printed, followed by what Slurm has printed.
     pub fn log(&self) -> String {
         text::plain(&["log", "out"].map(|extension| fs::read(self.path(extension)).unwrap_or_default()).concat())
     }
 
-    /// Why the job that has left this `status` and this `log` did not finish.
-    pub fn failure(&self, status: Option<u8>, log: &str) -> Error {
-        let own = log.rsplit_once("\nerror: ").map(|(_, rest)| rest).or(log.strip_prefix("error: "));
-        match (status, own.map(|message| message.trim().to_owned())) {
-            (Some(2), Some(message)) => KnownError::Input(message).into(),
-            (Some(4), Some(message)) => {
+    /// Explains why the job, which ended with `exit` and printed `log`, did not finish.
+    pub fn failure(&self, exit: Option<JobExit>, log: &str) -> Error {
+        let message = log.rsplit_once("\nerror: ").map(|(_, rest)| rest).or(log.strip_prefix("error: "));
+        match (exit, message.map(|message| message.trim().to_owned())) {
+            (Some(JobExit::BadInput), Some(message)) => KnownError::Input(message).into(),
+            (Some(JobExit::BaselineFailed), Some(message)) => {
                 let log = logs::read(&self.results, LogOwner::Baseline).map(|logs| text::plain(&logs.joined()));
                 KnownError::Baseline { message, log: log.unwrap_or_default() }.into()
             }
-            (Some(1), Some(message)) => anyhow!(message),
-            (Some(0), _) => {
+            (Some(JobExit::Failed), Some(message)) => anyhow!(message),
+            (Some(JobExit::Done), _) => {
                 anyhow!("its mutants were not those of this run; leave the design and mutations.json alone")
             }
             _ if log.is_empty() => {
                 anyhow!("it was cancelled before it began, or its machine cannot see the project's folder")
             }
-            (None | Some(128..), _) if !log.contains("slurmstepd") => anyhow!("it was killed, or its machine was lost"),
+            (None | Some(JobExit::Signalled), _) if !log.contains("slurmstepd") => {
+                anyhow!("it was killed, or its machine was lost")
+            }
             _ => anyhow!(text::tail(log, 1).to_owned()),
         }
     }
 
-    /// Removes the results, and the sandboxes that a killed job leaves. What stays goes with the spool.
+    /// Removes the results, and the sandboxes that a killed job leaves. The rest goes with the submissions folder.
     pub fn remove(&self, project: &Project) {
         if let Ok(separate_run) = project.with_results(&self.results) {
             lock::remove_sandboxes(&separate_run, "run");

@@ -1,4 +1,4 @@
-//! Adds the results folders of shards to this project's: all of them, or none.
+//! Merges the results of shards into this project's results. Either all of the shards are merged, or none.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use super::shard::{self, Manifest, Shard};
 use crate::campaign::Project;
 use crate::campaign::mutants::generate::{Recipe, mutate};
 use crate::campaign::results::{Status, history};
-use crate::error::bad_input;
+use crate::error::{KnownError, bad_input};
 use crate::mutant::{ErrorCause, Judgement, MutantId, Outcome, Verdict};
 use crate::store::mutations::MutationsFile;
 use crate::store::{Database, logs};
@@ -36,27 +36,23 @@ pub fn merge(project: &Project, paths: &[PathBuf]) -> Result<Merged> {
         let missing = || bad_input!("there is no {}; copy the one that the shards had", path.display());
         mutate(project, &recipes.first().ok_or_else(missing)?.selection)?;
     }
-    // Mutants drawn as a refused shard drew them would stand in the way of the next try.
+    // A mutations.json that was generated from a refused shard's recipe would stand in the way of the next try.
     import_folders(project, &folders, recipes).inspect_err(|_| _ = is_new.then(|| std::fs::remove_file(&path)))
 }
 
-/// The results folder that `place` is, or has.
+/// Returns the results folder that `path` is or contains.
 fn find_results_folder(path: &Path) -> Result<PathBuf> {
     let found = [path.to_owned(), path.join("bitmoth-results"), path.join("results")];
     let found = found.into_iter().find(|folder| Database::is_in(folder)).and_then(|folder| folder.canonicalize().ok());
     found.ok_or_else(|| bad_input!("{} has no bitmoth.db; name the results folder of a shard", path.display()))
 }
 
-/// Whatever is wrong with a shard is bad input.
+/// Does `work` on a shard's database. Any error that is not yet classified counts as bad input.
 fn read_shard<T>(folder: &Path, work: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
-    Database::foreign(folder).and_then(|database| work(&database)).map_err(|error| {
-        match error.is::<crate::error::KnownError>() {
-            true => error,
-            false => bad_input!(
-                "{error:#}\nNothing is merged. Copy that folder again, or run its shard again, which resumes."
-            ),
-        }
-    })
+    let remedy = "Copy that folder again, or run its shard again, which resumes.";
+    let as_bad_input = |error| bad_input!("{error:#}\nNothing is merged. {remedy}");
+    let result = Database::foreign(folder).and_then(|database| work(&database));
+    result.map_err(|error| if error.is::<KnownError>() { error } else { as_bad_input(error) })
 }
 
 fn import_folders(project: &Project, folders: &IndexSet<PathBuf>, recipes: Vec<Recipe>) -> Result<Merged> {
@@ -74,7 +70,7 @@ fn import_folders(project: &Project, folders: &IndexSet<PathBuf>, recipes: Vec<R
         let has_other_mutants = manifest.as_ref().map_or(contents.unknown > 0, |manifest| manifest.mutants != mutants);
         warnings.extend(check_campaign(folder, &contents, has_other_mutants)?);
         manifests.extend(manifest);
-        for mut new in contents.judgements.into_iter() {
+        for mut new in contents.judgements {
             let id = new.id;
             match imported.get(&id).map(|old: &ImportedJudgement| &old.judgement).or(known.get(&id).copied()) {
                 _ if disputed.contains(&id) => continue,
@@ -90,10 +86,8 @@ fn import_folders(project: &Project, folders: &IndexSet<PathBuf>, recipes: Vec<R
         }
     }
     if !disputed.is_empty() {
-        warnings.push(format!(
-            "runs disagree on {}, now `error`; the tests may be flaky",
-            counted(disputed.len(), "mutant")
-        ));
+        let mutants = counted(disputed.len(), "mutant");
+        warnings.push(format!("runs disagree on {mutants}, now `error`; the tests may be flaky"));
     }
     if let Some(first) = importer.unchecked.first() {
         let files = counted(importer.unchecked.len(), "file");
@@ -116,7 +110,7 @@ fn import_folders(project: &Project, folders: &IndexSet<PathBuf>, recipes: Vec<R
     Ok(Merged { status, added: imported.len(), warnings })
 }
 
-/// Refuses a folder of another campaign. One that only has leftovers of another gets a warning.
+/// Refuses a folder of another campaign. Returns a warning for a folder that only has leftovers of another.
 fn check_campaign(folder: &Path, contents: &FolderContents, has_other_mutants: bool) -> Result<Option<String>> {
     let (name, difference) = (folder.display(), contents.difference.as_deref());
     if contents.stale > 0 && contents.judgements.is_empty() && contents.unknown == 0 {
@@ -135,13 +129,13 @@ fn check_campaign(folder: &Path, contents: &FolderContents, has_other_mutants: b
         .map(|cause| format!("{name} also has {}, left out: {cause}", counted(contents.stale, "older verdict"))))
 }
 
-/// A test that fails and one that hangs both catch the mutant.
+/// Whether two runs disagree on a mutant. A test that fails and one that hangs agree, since both catch the mutant.
 fn contradict(one: &Judgement, other: &Judgement) -> bool {
     let [one, other] = [one.verdict(), other.verdict()];
     !(one.is_open() || other.is_open() || one == other || one.is_caught() && other.is_caught())
 }
 
-/// Of two outcomes that agree, the one that says more is kept.
+/// Ranks a judgement by how much it says. Of two judgements that agree, the higher is kept.
 fn informativeness(judgement: &Judgement) -> impl Ord {
     let diagnosis = judgement.diagnosis.as_ref().map(|diagnosis| diagnosis.proof.is_some());
     (!judgement.verdict().is_open(), judgement.verdict() == Verdict::Killed, diagnosis)

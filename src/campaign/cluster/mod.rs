@@ -1,4 +1,4 @@
-//! A campaign on more than one machine: shards, their merging, and Slurm.
+//! Runs a campaign on several machines, either as shards that are merged afterwards or as Slurm jobs.
 
 mod import;
 mod job_files;

@@ -10,7 +10,7 @@ use crate::campaign::Project;
 use crate::campaign::results::Status;
 use crate::mutant::{Digest, MutantId};
 
-/// The `number`th of `count`, from 1.
+/// Part `number` of a campaign that is split into `count` parts. The numbers start at 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Shard {
@@ -48,7 +48,8 @@ impl fmt::Display for Shard {
     }
 }
 
-/// Deals `ids` like cards, in their own order, which has nothing to do with the design's. No hand is empty.
+/// Splits `ids` into at most `count` parts, none of them empty. The ids are taken in turn in sorted order, which has
+/// nothing to do with their order in the design.
 pub fn split_evenly(mut ids: Vec<MutantId>, count: usize) -> Vec<Vec<MutantId>> {
     ids.sort_unstable();
     (0..count.min(ids.len())).map(|part| ids.iter().copied().skip(part).step_by(count).collect()).collect()
@@ -58,27 +59,22 @@ pub fn split_evenly(mut ids: Vec<MutantId>, count: usize) -> Vec<Vec<MutantId>> 
 #[derive(Debug, Clone)]
 pub enum Share {
     Shard(Shard),
-    /// What a Slurm job has been given.
+    /// A Slurm job has been assigned these mutants.
     Listed(HashSet<MutantId>),
 }
 
 impl Share {
-    /// Its part of the mutants in `scope`.
-    pub fn select(&self, mut scope: Vec<MutantId>) -> HashSet<MutantId> {
+    /// Returns the mutants in `scope` that belong to this share.
+    pub fn select(&self, scope: Vec<MutantId>) -> HashSet<MutantId> {
         match self {
-            Self::Shard(shard) => {
-                split_evenly(scope, shard.count).into_iter().nth(shard.number - 1).unwrap_or_default()
+            Self::Shard(Shard { number, count }) => {
+                HashSet::from_iter(split_evenly(scope, *count).into_iter().nth(number - 1).unwrap_or_default())
             }
-            Self::Listed(ids) => {
-                scope.retain(|id| ids.contains(id));
-                scope
-            }
+            Self::Listed(ids) => scope.into_iter().filter(|id| ids.contains(id)).collect(),
         }
-        .into_iter()
-        .collect()
     }
 
-    /// Leaves a note in the results that tells `merge` what they are a part of.
+    /// Stores a shard's [`Manifest`] in its results, and returns any warnings.
     pub fn write_manifest(&self, project: &Project, status: &Status, scope: &[MutantId]) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
         if let Self::Shard(shard) = *self {
@@ -90,12 +86,13 @@ impl Share {
     }
 }
 
+/// A note in a shard's database, which tells `merge` what the shard is a part of.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Manifest {
     pub shard: Shard,
-    /// See [`mutants_digest`].
+    /// The [`mutants_digest`] of the whole campaign.
     pub mutants: Digest,
-    /// The mutants that were split, where a filter left some out.
+    /// The mutants that were split, if a filter left some out.
     pub scope: Option<Vec<MutantId>>,
 }
 
@@ -103,7 +100,7 @@ impl Manifest {
     pub const NOTE: &str = "shard";
 }
 
-/// Names a campaign's mutants, whatever their order.
+/// Returns a digest of a campaign's mutants that does not depend on their order.
 pub fn mutants_digest(status: &Status) -> Digest {
     let mutants = status.entries.iter().map(|entry| entry.mutant.id.rank(0).and_digest(entry.mutant.patch.digest()));
     let mut mutants: Vec<_> = mutants.collect();

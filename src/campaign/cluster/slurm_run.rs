@@ -1,4 +1,4 @@
-//! Runs a campaign as Slurm jobs: submits them, takes in their verdicts as they come, and makes up for those that are lost.
+//! Runs a campaign as Slurm jobs: submits the jobs, imports their verdicts as they come, and replaces lost jobs.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::{Duration, SystemTime};
@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::import::Importer;
-use super::job_files::JobFiles;
+use super::job_files::{JobExit, JobFiles};
 use super::{job_files, shard};
 use crate::campaign::exec::lock;
 use crate::campaign::results::history;
@@ -24,11 +24,11 @@ use crate::store::{Database, atomic, logs};
 use crate::tools::slurm::{self, Listed, Queue};
 use crate::tools::text::{self, counted};
 
-/// The shortest time between two looks at the jobs' files.
+/// The shortest time between two checks of the jobs' files.
 const MIN_POLL_PERIOD: Duration = Duration::from_millis(500);
-/// A portion is given up after this many jobs in a row that judge nothing.
+/// An assignment is given up after this many jobs in a row that judge nothing.
 const MAX_TRIES: usize = 3;
-/// The longest time between two questions to Slurm, which all of a cluster's users share.
+/// The longest time between two queries to Slurm, which is long because all of a cluster's users share Slurm.
 const MAX_POLL_PERIOD: Duration = Duration::from_secs(30);
 /// How long Slurm may stay unreachable.
 const MAX_OUTAGE: Duration = Duration::from_secs(30 * 60);
@@ -37,36 +37,45 @@ const CANCEL_GRACE_PERIOD: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone)]
 pub struct Slurm {
-    /// The most jobs at any time.
+    /// At most this many jobs are submitted at a time.
     pub jobs: usize,
-    /// In each job. By default, as many as it has processors.
+    /// The number of workers in each job. By default, a job has as many as it has processors.
     pub workers: Option<usize>,
     pub options: slurm::Options,
 }
 
-/// The mutants of one job.
+/// The mutants that one job is to judge.
 #[derive(Default)]
 struct Assignment {
     ids: Vec<MutantId>,
-    /// Jobs in a row that have judged none of them.
+    /// How many jobs in a row have judged none of these mutants.
     failures: usize,
-    /// The last job blamed the project, so there is no next one until another shows that its machine was at fault.
+    /// The last job blamed the project. These mutants wait until another job's verdict shows that the project is sound.
     is_held: bool,
 }
 
 struct SubmittedJob {
-    /// As `1234_7`. `None` for the job of an earlier bitmoth.
+    /// Slurm's name for the job, such as `1234_7`. It is `None` for a job that an earlier run submitted.
     name: Option<String>,
     files: JobFiles,
     assignment: Assignment,
     received: HashMap<MutantId, Verdict>,
-    /// When its database was written, as of the last look.
+    /// When the job's database was last written, as of the last import.
     modified: Option<SystemTime>,
-    /// As of the last answer from Slurm.
-    waits_for: Option<String>,
-    has_left: bool,
+    state: JobState,
 }
 
+/// What Slurm last said of a job.
+#[derive(PartialEq, Eq)]
+enum JobState {
+    /// The job has not started. Its reason is known once Slurm has been asked.
+    Waiting(Option<String>),
+    Running,
+    /// Slurm no longer lists the job.
+    Gone,
+}
+
+/// Submits the jobs of one run, and follows them until every mutant is judged or given up.
 struct Supervisor<'r> {
     run: &'r CampaignRun,
     slurm: &'r Slurm,
@@ -74,25 +83,26 @@ struct Supervisor<'r> {
     importer: Importer<'r>,
     queue: Queue,
     jobs: Vec<SubmittedJob>,
+    /// The assignments that wait for a job.
     backlog: Vec<Assignment>,
     /// Some job has given a verdict, so the baseline can pass.
     has_verdict: bool,
-    /// Why the first portion that is held or given up is so.
+    /// Why an assignment was given up, or else why the first one was held.
     failure: Option<Error>,
+    /// How many mutants have been given up.
     given_up: usize,
-    /// When an array was last submitted.
     last_submission: Option<Instant>,
     next_submission: Instant,
     last_poll: Instant,
     unreachable_since: Option<Instant>,
-    /// What the front end was last told of the jobs.
+    /// The last summary of the jobs that was sent to the front end.
     summary: String,
-    /// Every job has the same warnings, and one of each is passed on.
+    /// Every job prints the same warnings, and each is passed on only once.
     seen_warnings: HashSet<String>,
 }
 
 impl Slurm {
-    /// Judges the agenda of `run`. However this ends, its jobs end too.
+    /// Judges the queue of `run`. However the run ends, its jobs end too.
     pub async fn run(&self, run: CampaignRun) -> Result<()> {
         Queue::require()?;
         let project = &*run.project;
@@ -121,11 +131,8 @@ impl Slurm {
         };
         let recovered = supervisor.recover_earlier_jobs().await?;
         let result = supervisor.run_to_end(recovered).await;
-        let cancelled = if result.is_err() && job_files::has_stray_jobs(project) {
-            supervisor.cancel_jobs().await.map(drop)
-        } else {
-            Ok(())
-        };
+        let must_cancel = result.is_err() && job_files::has_stray_jobs(project);
+        let cancelled = if must_cancel { supervisor.cancel_jobs().await.map(drop) } else { Ok(()) };
         if cancelled.is_ok() {
             let _ = block_in_place(|| remove_tree(&job_files::submissions_folder(project)));
         }
@@ -137,8 +144,7 @@ impl Slurm {
 
 impl SubmittedJob {
     fn new(name: Option<String>, files: JobFiles, assignment: Assignment) -> Self {
-        let waits_for = Some(String::new());
-        Self { name, files, assignment, received: HashMap::new(), modified: None, waits_for, has_left: false }
+        Self { name, files, assignment, received: HashMap::new(), modified: None, state: JobState::Waiting(None) }
     }
 
     fn pending_ids(&self) -> impl Iterator<Item = MutantId> {
@@ -147,7 +153,7 @@ impl SubmittedJob {
 }
 
 impl Supervisor<'_> {
-    /// Ends the jobs of a bitmoth that was killed, and gives the mutants that they have judged.
+    /// Cancels the jobs of an earlier run that was killed, and returns the mutants that those jobs have judged.
     async fn recover_earlier_jobs(&mut self) -> Result<HashSet<MutantId>> {
         let project = &self.run.project;
         let open = self.run.status.entries.iter().filter(|entry| entry.verdict().is_open());
@@ -161,7 +167,7 @@ impl Supervisor<'_> {
             judged = self.cancel_jobs().await?;
             self.backlog.clear();
             let note = format!("ended the jobs of an earlier run, and kept {}", counted(judged.len(), "verdict"));
-            self.run.events.send(Event::Note(note)).await;
+            self.run.events.note(note).await;
         }
         let _ = block_in_place(|| remove_tree(&job_files::slurm_folder(project)));
         Ok(judged)
@@ -186,15 +192,13 @@ impl Supervisor<'_> {
             }
             let had_verdict = self.has_verdict;
             self.check_jobs().await?;
-            // The rate is measured from here, without the time in the queue.
+            // The throughput is measured from here, which leaves out the time in Slurm's queue.
             if self.has_verdict && !had_verdict {
                 self.run.events.send(Event::Phase(Phase::Judging)).await;
             }
             self.report_progress().await;
-            if self.jobs.is_empty()
-                && !self.backlog.iter().any(|assignment| self.is_ready(assignment))
-                && queue.close_if_empty()
-            {
+            let is_idle = self.jobs.is_empty() && !self.backlog.iter().any(|assignment| self.is_ready(assignment));
+            if is_idle && queue.close_if_empty() {
                 return match (self.failure.take(), self.given_up) {
                     (Some(failure), _) if !self.has_verdict => Err(failure),
                     (Some(failure), left @ 1..) => {
@@ -203,17 +207,15 @@ impl Supervisor<'_> {
                     _ => Ok(()),
                 };
             }
-            // Many jobs take long to look at, and must not keep the file server busy.
+            // Checking many jobs takes long, and must not keep the file server busy.
             let pause = (4 * started.elapsed()).clamp(MIN_POLL_PERIOD, MAX_POLL_PERIOD);
             cancel.run_until_cancelled(sleep(pause)).await.ok_or(KnownError::Interrupted)?;
         }
     }
 
     fn pending_ids(&self) -> impl Iterator<Item = MutantId> {
-        self.jobs
-            .iter()
-            .flat_map(SubmittedJob::pending_ids)
-            .chain(self.backlog.iter().flat_map(|assignment| assignment.ids.iter().copied()))
+        let unsubmitted = self.backlog.iter().flat_map(|assignment| &assignment.ids).copied();
+        self.jobs.iter().flat_map(SubmittedJob::pending_ids).chain(unsubmitted)
     }
 
     fn is_ready(&self, assignment: &Assignment) -> bool {
@@ -227,8 +229,8 @@ impl Supervisor<'_> {
         }
         let mut assignments = Vec::new();
         for assignment in std::mem::take(&mut self.backlog) {
-            let is_submitted = self.is_ready(&assignment) && self.jobs.len() + assignments.len() < self.slurm.jobs;
-            if is_submitted { &mut assignments } else { &mut self.backlog }.push(assignment);
+            let can_submit = self.is_ready(&assignment) && self.jobs.len() + assignments.len() < self.slurm.jobs;
+            if can_submit { &mut assignments } else { &mut self.backlog }.push(assignment);
         }
         if assignments.is_empty() {
             return Ok(());
@@ -239,9 +241,8 @@ impl Supervisor<'_> {
             self.run.strategy_choice.to_possible_value().unwrap_or_default().get_name(),
             workers.map_or(r#""${SLURM_CPUS_ON_NODE:-1}""#.to_owned(), |count| count.to_string())
         );
-        let script = block_in_place(|| {
-            job_files::write_submission(project, assignments.iter().map(|assignment| &assignment.ids), &flags)
-        })?;
+        let ids = assignments.iter().map(|assignment| &assignment.ids);
+        let script = block_in_place(|| job_files::write_submission(project, ids, &flags))?;
         let mut defaults =
             vec!["--job-name=bitmoth".to_owned(), format!("--output={}", job_files::output_pattern(&script))];
         defaults.extend(workers.map(|count| format!("--cpus-per-task={count}")));
@@ -249,18 +250,18 @@ impl Supervisor<'_> {
         match self.queue.submit(&script, assignments.len(), options, &project.config.folder).await {
             Ok(array) => {
                 let mutants = counted(assignments.iter().map(|assignment| assignment.ids.len()).sum(), "mutant");
-                let note =
-                    format!("submitted {mutants} as {} of Slurm's array {array}", counted(assignments.len(), "job"));
-                self.jobs.extend((1..).zip(assignments).map(|(task, assignment)| {
-                    SubmittedJob::new(Some(format!("{array}_{task}")), JobFiles::new(&script, task), assignment)
-                }));
+                let jobs = counted(assignments.len(), "job");
+                for (number, assignment) in (1..).zip(assignments) {
+                    let (name, files) = (format!("{array}_{number}"), JobFiles::new(&script, number));
+                    self.jobs.push(SubmittedJob::new(Some(name), files, assignment));
+                }
                 (self.last_submission, self.last_poll) = (Some(Instant::now()), Instant::now());
-                self.run.events.send(Event::Note(note)).await;
+                self.run.events.note(format!("submitted {mutants} as {jobs} of Slurm's array {array}")).await;
             }
             Err(error) if self.last_submission.is_none() => return Err(error),
-            // These options have worked before, so the jobs that are out go on.
+            // These options have worked before, so the jobs that were submitted go on.
             Err(error) => {
-                self.run.events.send(Event::Warning(format!("{error:#}"))).await;
+                self.run.events.warn(format!("{error:#}")).await;
                 self.next_submission = Instant::now() + MAX_POLL_PERIOD;
                 for assignment in assignments {
                     self.retry(Assignment { failures: assignment.failures + 1, ..assignment }, anyhow!("{error:#}"));
@@ -270,7 +271,7 @@ impl Supervisor<'_> {
         Ok(())
     }
 
-    /// Puts `portion` back, and says so, unless it has failed too often.
+    /// Puts `assignment` back in the backlog, unless it has failed too often. Returns whether it was put back.
     fn retry(&mut self, assignment: Assignment, cause: Error) -> bool {
         if assignment.failures >= MAX_TRIES {
             self.given_up += assignment.ids.len();
@@ -284,19 +285,18 @@ impl Supervisor<'_> {
         true
     }
 
-    /// Takes in the news of every job.
+    /// Imports every job's new results, and finishes the jobs that have ended.
     async fn check_jobs(&mut self) -> Result<()> {
         // Slurm is asked first: a job that it no longer lists has written all that it will.
         self.poll_slurm().await?;
         let mut position = 0;
         while let Some(job) = self.jobs.get(position) {
-            let status = job.files.status();
-            // After any other end Slurm may start the job again by itself.
-            let has_ended = job.has_left || matches!(status, Some(0 | 1));
+            let exit = job.files.exit();
+            let has_ended = job.state == JobState::Gone || exit.is_some_and(JobExit::is_final);
             self.import_results(position, has_ended).await?;
             if has_ended {
                 let job = self.jobs.remove(position);
-                self.finish_job(job, status).await?;
+                self.finish_job(job, exit).await?;
             } else {
                 position += 1;
             }
@@ -306,8 +306,8 @@ impl Supervisor<'_> {
 
     async fn poll_slurm(&mut self) -> Result<()> {
         // Most changes come soon after a submission.
-        let period = (self.last_submission.map_or(Duration::ZERO, |since| since.elapsed()) / 10)
-            .clamp(2 * MIN_POLL_PERIOD, MAX_POLL_PERIOD);
+        let age = self.last_submission.map_or(Duration::ZERO, |since| since.elapsed());
+        let period = (age / 10).clamp(2 * MIN_POLL_PERIOD, MAX_POLL_PERIOD);
         if self.jobs.is_empty() || self.last_poll.elapsed() < period {
             return Ok(());
         }
@@ -316,10 +316,13 @@ impl Supervisor<'_> {
         match listed {
             Ok(listed) => {
                 self.unreachable_since = None;
-                let mut listed: HashMap<_, _> = listed.into_iter().map(|job| (job.name, job.waits_for)).collect();
+                let mut listed: HashMap<_, _> = listed.into_iter().map(|job| (job.name.clone(), job)).collect();
                 for job in &mut self.jobs {
-                    let found = job.name.as_ref().and_then(|name| listed.remove(name));
-                    (job.has_left, job.waits_for) = (found.is_none(), found.flatten());
+                    job.state = match job.name.as_ref().and_then(|name| listed.remove(name)) {
+                        Some(Listed { waits_for: None, .. }) => JobState::Running,
+                        Some(Listed { waits_for, .. }) => JobState::Waiting(waits_for),
+                        None => JobState::Gone,
+                    };
                 }
             }
             Err(error) if is_interruption(&error) => return Err(error),
@@ -328,7 +331,7 @@ impl Supervisor<'_> {
                 Some(_) => {}
                 None => {
                     self.unreachable_since = Some(Instant::now());
-                    self.run.events.send(Event::Warning(format!("{error:#}; the jobs may still be running"))).await;
+                    self.run.events.warn(format!("{error:#}; the jobs may still be running")).await;
                 }
             },
         }
@@ -345,13 +348,13 @@ impl Supervisor<'_> {
         }
         // Only a writer can undo the last, unfinished write of a job that was killed.
         let open = || if has_ended { Database::existing(folder) } else { Database::foreign(folder).map(Some) };
-        let contents =
-            match block_in_place(|| open()?.map(|database| self.importer.read(folder, &database)).transpose()) {
-                Ok(contents) => contents.unwrap_or_default(),
-                Err(error) if error.is::<KnownError>() && job.name.is_some() => return Err(error),
-                // It is read again, or else its mutants are judged again.
-                Err(_) => return Ok(()),
-            };
+        let read = || open()?.map(|database| self.importer.read(folder, &database)).transpose();
+        let contents = match block_in_place(read) {
+            Ok(contents) => contents.unwrap_or_default(),
+            Err(error) if error.is::<KnownError>() && job.name.is_some() => return Err(error),
+            // The database is read again at the next check, or else the job's mutants are judged again.
+            Err(_) => return Ok(()),
+        };
         if let Some((name, difference)) = job.name.as_ref().zip(contents.difference) {
             return Err(bad_input!(
                 "the job {name} has not tested what is here: {difference}\nLeave the design alone while jobs start, and run again."
@@ -370,58 +373,47 @@ impl Supervisor<'_> {
         Ok(())
     }
 
-    /// Deals with whatever a job has left undone.
-    async fn finish_job(&mut self, job: SubmittedJob, status: Option<u8>) -> Result<()> {
+    /// Passes on an ended job's warnings, puts its unjudged mutants back in the backlog, and removes its files.
+    async fn finish_job(&mut self, job: SubmittedJob, exit: Option<JobExit>) -> Result<()> {
         let (project, events) = (&self.run.project, &self.run.events);
         let (log, name) = (job.files.log(), job.name.as_deref().unwrap_or_default());
         for warning in log.lines().filter_map(|line| line.strip_prefix("warning: ")) {
             if self.seen_warnings.insert(warning.to_owned()) {
-                events.send(Event::Warning(warning.to_owned())).await;
+                events.warn(warning.to_owned()).await;
             }
         }
-        // As in any run, an `error` waits for the next; but not one that the end of the job may have caused.
-        let is_done = |id: &MutantId| {
-            job.received.get(id).is_some_and(|verdict| !verdict.is_open() || matches!(status, Some(0 | 1)))
-        };
+        // A mutant with an `error` waits for the next run as usual, unless the job's end may have caused the error.
+        let is_final = exit.is_some_and(JobExit::is_final);
+        let is_done = |id: &MutantId| job.received.get(id).is_some_and(|verdict| !verdict.is_open() || is_final);
         let ids: Vec<_> = job.assignment.ids.iter().copied().filter(|id| !is_done(id)).collect();
         if !ids.is_empty() {
             let log_path = job_files::slurm_folder(project).join(format!("{name}.log"));
             atomic::write_text(&log_path, &log)?;
-            if status == Some(4) {
+            if exit == Some(JobExit::BaselineFailed) {
                 logs::copy(&job.files.results, &project.results.path, LogOwner::Baseline)?;
             }
-            let cause = job.files.failure(status, &log);
-            let summary = text::excerpt(cause.to_string().lines().next().unwrap_or_default());
+            let cause = job.files.failure(exit, &log);
+            let reason = text::excerpt(cause.to_string().lines().next().unwrap_or_default());
             let (undone, has_judged) = (counted(ids.len(), "mutant"), ids.len() < job.assignment.ids.len());
-            let assignment = Assignment {
-                ids,
-                failures: if has_judged { 0 } else { job.assignment.failures + 1 },
-                is_held: matches!(status, Some(2 | 4)),
-            };
+            let failures = if has_judged { 0 } else { job.assignment.failures + 1 };
+            let assignment = Assignment { ids, failures, is_held: exit.is_some_and(JobExit::blames_project) };
             let is_resubmitted = self.is_ready(&assignment) & self.retry(assignment, cause);
             let next = if is_resubmitted { "submitting them again" } else { "they stay pending for now" };
-            let warning = format!(
-                "the job {name} has left {undone} undone ({summary}); {next}. Its log is {}",
-                log_path.display()
-            );
-            events.send(Event::Warning(warning)).await;
+            let log_path = log_path.display();
+            let warning = format!("the job {name} has left {undone} undone ({reason}); {next}. Its log is {log_path}");
+            events.warn(warning).await;
         }
         block_in_place(|| job.files.remove(project));
         Ok(())
     }
 
-    /// Cancels every job of this project, and gives the mutants that they have judged. The others go to the backlog.
+    /// Cancels every job of this project, and returns the mutants that they have judged. The rest go to the backlog.
     async fn cancel_jobs(&mut self) -> Result<HashSet<MutantId>> {
         let (project, submissions_folder) = (&self.run.project, job_files::submissions_folder(&self.run.project));
-        // The script tells our jobs from others, also those whose id we never learned.
-        let our_jobs = async |queue: &Queue| {
+        // The script's path tells our jobs from others, even if we never learned a job's id.
+        let our_jobs = async |queue: &Queue| -> Result<Vec<String>> {
             let listed = queue.list(&CancellationToken::new()).await?.into_iter();
-            anyhow::Ok(
-                listed
-                    .filter(|job: &Listed| job.script.starts_with(&submissions_folder))
-                    .map(|job| job.name)
-                    .collect::<Vec<_>>(),
-            )
+            Ok(listed.filter(|job| job.script.starts_with(&submissions_folder)).map(|job| job.name).collect())
         };
         let mut names: Vec<_> = self.jobs.iter().filter_map(|job| job.name.clone()).collect();
         match our_jobs(&self.queue).await {
@@ -439,7 +431,7 @@ impl Supervisor<'_> {
         }
         let mut judged = HashSet::new();
         while let Some(last) = self.jobs.len().checked_sub(1) {
-            // The jobs are gone in any case, and what cannot be taken in is judged again.
+            // The jobs are gone in any case, and a mutant whose results cannot be imported is judged again.
             let _ = self.import_results(last, true).await;
             let SubmittedJob { mut assignment, received, files, .. } = self.jobs.remove(last);
             judged.extend(received.into_iter().filter(|(_, verdict)| !verdict.is_open()).map(|(id, _)| id));
@@ -452,12 +444,17 @@ impl Supervisor<'_> {
 
     /// Tells the front end how many mutants remain, and where the jobs stand if that has changed.
     async fn report_progress(&mut self) {
-        let waiting: Vec<_> = self.jobs.iter().filter_map(|job| job.waits_for.as_deref()).collect();
+        let reasons = self.jobs.iter().filter_map(|job| match &job.state {
+            JobState::Waiting(reason) => Some(reason.as_deref()),
+            JobState::Running | JobState::Gone => None,
+        });
+        let waiting: Vec<_> = reasons.collect();
         let mut summary = format!("Slurm: {} running", counted(self.jobs.len() - waiting.len(), "job"));
         if !waiting.is_empty() {
-            let reason = waiting.iter().find(|reason| !["", "None"].contains(reason));
-            summary +=
-                &format!(", {} waiting{}", waiting.len(), reason.map(|why| format!(" ({why})")).unwrap_or_default());
+            // `squeue` prints "None" for a job that has no reason to wait.
+            let reason = waiting.iter().flatten().find(|reason| !["", "None"].contains(reason));
+            let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+            summary += &format!(", {} waiting{reason}", waiting.len());
         }
         if summary != self.summary && (!self.jobs.is_empty() || self.run.queue.is_paused()) {
             self.summary.clone_from(&summary);

@@ -1,4 +1,4 @@
-//! A campaign's dealings with a model: it says what is sent where, shows each wait, and counts the tokens.
+//! Sends a campaign's questions to a model. It says what is sent where, reports each wait, and counts the tokens.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -9,18 +9,19 @@ use crate::config::MutationEngine;
 use crate::llm::{Completion, Model, Prompt, Usage};
 use crate::mutant::Origin;
 
-/// Hidden, since scripts written for Firefly take every visible folder in the results for a mutant's.
+/// This folder is hidden, since scripts written for Firefly take every visible folder in the results for a mutant's.
 const CACHE_FOLDER: &str = ".answers";
 
 pub struct Conversation<'c> {
     model: Model,
     events: &'c Events,
-    /// What is said before the first request.
+    /// The note that the user gets before the first request. It is `None` once it has been sent.
     notice: Option<String>,
     usage: Usage,
 }
 
-/// Whether the user has chosen a model for this project, in its config or by asking one for mutants. A key alone is no choice.
+/// Whether the user has chosen a model for this project, in the config or by asking a model for mutants.
+/// Having an API key does not count as a choice.
 pub fn is_chosen(project: &Project, status: &Status) -> bool {
     let config = &project.config;
     config.llm.is_some()
@@ -28,7 +29,7 @@ pub fn is_chosen(project: &Project, status: &Status) -> bool {
         || status.entries.iter().any(|entry| entry.mutant.origin == Origin::Model)
 }
 
-/// Which `files` go to which host. An error if the project's model could not be asked.
+/// Returns a sentence that says which `files` go to which host. Fails if the project's model cannot be asked.
 pub fn notice(project: &Project, files: &[String]) -> Result<String> {
     let model = Model::new(&project.config.llm.clone().unwrap_or_default(), None)?;
     model.require_key()?;
@@ -40,7 +41,7 @@ fn format_notice(files: &[String], model: &Model) -> String {
 }
 
 impl<'c> Conversation<'c> {
-    /// `files` are those that the questions will quote.
+    /// Prepares for questions that will quote `files`.
     pub fn new(project: &Project, files: &[String], events: &'c Events) -> Result<Self> {
         project.results.create()?;
         let model =
@@ -54,7 +55,7 @@ impl<'c> Conversation<'c> {
             None => {
                 self.model.require_key()?;
                 if let Some(notice) = self.notice.take() {
-                    self.events.send(Event::Note(notice)).await;
+                    self.events.note(notice).await;
                 }
                 self.model.ask(question, &|seconds, cause| self.events.count_down(seconds, cause)).await?
             }
@@ -64,21 +65,21 @@ impl<'c> Conversation<'c> {
         Ok(answer)
     }
 
-    /// Says what the questions have cost.
+    /// Reports what the questions have cost.
     pub async fn finish(self) {
         if self.usage != Usage::default() {
-            self.events.send(Event::Note(format!("used {}", self.usage))).await;
+            self.events.note(format!("used {}", self.usage)).await;
         }
     }
 }
 
-/// `code` under a `title`, in a fence that nothing in it can close.
+/// Returns `code` under a `title`, in a fence that nothing in the code can close.
 pub fn fenced(title: &str, code: &str) -> String {
     let fence = (4..).map(|length| "~".repeat(length)).find(|fence| !code.contains(fence)).unwrap_or_default();
     format!("{title}:\n{fence}\n{}\n{fence}\n\n", code.replace("\r\n", "\n").trim_end())
 }
 
-/// The schema of an object that has all of these `properties` and no others.
+/// Returns the JSON schema of an object that has all of these `properties` and no others.
 pub fn object_schema(properties: Value) -> Value {
     let required: Vec<_> =
         properties.as_object().into_iter().flat_map(|properties| properties.keys().cloned()).collect();

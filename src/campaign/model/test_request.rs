@@ -17,7 +17,7 @@ use crate::campaign::inputs::watched_files;
 use crate::campaign::mutants::snippet;
 use crate::campaign::results::MutantStatus;
 use crate::campaign::review::suggestion::Suggestion;
-use crate::campaign::{Activity, Event, Project};
+use crate::campaign::{Activity, Project};
 use crate::error::bad_input;
 use crate::llm::{Prompt, salvage};
 use crate::mutant::{Mutant, Patch, Source, Span, Verdict};
@@ -27,21 +27,22 @@ use crate::verilog::screen::{CodeRole, forbidden_addition};
 use crate::verilog::{self, has_extension};
 
 const MAX_TRIES: usize = 3;
-/// Bytes of the design, and of the testbenches, that a question quotes.
+const MAX_TESTBENCHES: usize = 8;
+/// A question quotes up to this much of the design, and as much again of the testbenches.
 const MAX_QUOTED_BYTES: usize = 192 << 10;
 
-/// A request that is ready to be sent.
+/// A request for a test that is ready to be sent.
 pub struct TestPlan {
     mutant: Arc<Mutant>,
-    /// Why it survives, if that is known.
+    /// Why the mutant survives, if that is known.
     diagnosis: Option<String>,
-    /// The mutant's file first.
+    /// The design's files, starting with the mutant's.
     design: Vec<Arc<Source>>,
     testbenches: Vec<Arc<Source>>,
     seed: u64,
 }
 
-/// The first of the files, and as many more as fit in a question.
+/// Reads the first of the files, and as many more as fit in a question.
 fn read_within_limit(project: &Project, names: impl Iterator<Item = String>) -> Result<Vec<Arc<Source>>> {
     let (mut sources, mut size) = (Vec::new(), 0);
     for name in names.collect::<indexmap::IndexSet<_>>() {
@@ -63,29 +64,20 @@ impl TestPlan {
             Vec::new()
         };
         let names = config.testbenches.iter().cloned().chain(found.iter().filter_map(|path| config.name_of(path)));
-        let testbenches = read_within_limit(
-            project,
-            names.filter(|name| verilog::is_source(name) || has_extension(name.as_ref(), &["py"])).take(8),
-        )?;
+        let names = names.filter(|name| verilog::is_source(name) || has_extension(name.as_ref(), &["py"]));
+        let testbenches = read_within_limit(project, names.take(MAX_TESTBENCHES))?;
         if testbenches.is_empty() {
             return Err(bad_input!(
                 "a model's test is tried only in Verilog or cocotb, and no such testbench is known; name it in `testbench_files`"
             ));
         }
-        let design = read_within_limit(
-            project,
-            [mutant.source.path().to_owned()].into_iter().chain(config.targets.iter().cloned()),
-        )?;
-        Ok(Self {
-            mutant,
-            diagnosis: entry.diagnosis().map(|diagnosis| diagnosis.explanation.clone()),
-            design,
-            testbenches,
-            seed,
-        })
+        let names = [mutant.source.path().to_owned()].into_iter().chain(config.targets.iter().cloned());
+        let design = read_within_limit(project, names)?;
+        let diagnosis = entry.diagnosis().map(|diagnosis| diagnosis.explanation.clone());
+        Ok(Self { mutant, diagnosis, design, testbenches, seed })
     }
 
-    /// Every file that would be sent.
+    /// Lists everything that would be sent.
     pub fn files(&self) -> Vec<String> {
         let names = self.design.iter().chain(&self.testbenches).map(|source| source.path().to_owned());
         names.chain(["and the logs of its tries".to_owned()]).collect()
@@ -96,17 +88,11 @@ impl TestPlan {
             sources.iter().map(|source| fenced(source.path(), &source.decode(source.bytes()))).collect::<String>()
         };
         let bug = fenced(&self.mutant.description, &self.mutant.source.decode(&self.mutant.unified_diff()));
-        let notes = self
-            .diagnosis
-            .iter()
-            .chain(&project.config.additional_requirements)
-            .flat_map(|note| [note, "\n"])
-            .collect::<String>();
+        let notes = self.diagnosis.iter().chain(&project.config.additional_requirements);
+        let notes: String = notes.flat_map(|note| [note, "\n"]).collect();
+        let (design, tests, seed) = (quoted(&self.design), quoted(&self.testbenches), self.seed);
         let text = format!(
-            "# The correct design\n\n{}# The testbench\n\n{}# The bug\n\n{bug}{notes}This is draw {}.",
-            quoted(&self.design),
-            quoted(&self.testbenches),
-            self.seed
+            "# The correct design\n\n{design}# The testbench\n\n{tests}# The bug\n\n{bug}{notes}This is draw {seed}."
         );
         let string = json!({"type": "string"});
         let schema = object_schema(json!({
@@ -117,28 +103,21 @@ impl TestPlan {
         Prompt { system: include_str!("../../../assets/prompts/suggest.md"), turns: vec![text], schema }
     }
 
-    /// The change that `answer` makes, or what to tell the model. Nothing that is refused here runs.
+    /// Returns the change that `answer` makes, or what to tell the model. A change that is refused here never runs.
     fn parse_answer(&self, answer: &str) -> Result<Suggestion, String> {
         let answer = salvage::object(answer).ok_or("the answer is not a whole JSON object")?;
-        let named = self
-            .testbenches
-            .iter()
-            .find(|source| answer["file"] == source.path() || self.testbenches.len() == 1 && answer["file"].is_null());
+        let is_implied = self.testbenches.len() == 1 && answer["file"].is_null();
+        let named = self.testbenches.iter().find(|source| answer["file"] == source.path() || is_implied);
         let source = named.ok_or("`file` names none of the testbenches")?;
         let mut edits = Vec::new();
         for edit in answer["edits"].as_array().into_iter().flatten() {
-            let (original, new) = edit["original_code"]
-                .as_str()
-                .zip(edit["new_code"].as_str())
-                .ok_or("an edit lacks `original_code` or `new_code`")?;
-            match snippet::loosely(source, Span::new(0, source.bytes().len()), original)[..] {
-                [span] => edits.extend_from_slice(
-                    snippet::patch(source, vec![span], &snippet::aligned(source, span, new))?.edits(),
-                ),
-                ref places => {
-                    return Err(format!("`{}` stands {} times in {}", excerpt(original), places.len(), source.path()));
-                }
-            }
+            let code = edit["original_code"].as_str().zip(edit["new_code"].as_str());
+            let (original, new) = code.ok_or("an edit lacks `original_code` or `new_code`")?;
+            let places = snippet::loosely(source, Span::new(0, source.bytes().len()), original);
+            let [span] = places[..] else {
+                return Err(format!("`{}` stands {} times in {}", excerpt(original), places.len(), source.path()));
+            };
+            edits.extend_from_slice(snippet::patch(source, vec![span], &snippet::aligned(source, span, new))?.edits());
         }
         edits.sort_by_key(|edit| edit.span);
         if edits.is_empty() {
@@ -150,11 +129,8 @@ impl TestPlan {
         let added = if verilog::is_source(source.path()) {
             forbidden_addition(&before, &after, CodeRole::Testbench)
         } else {
-            python_screen::forbidden_addition(
-                &before,
-                &after,
-                &self.design.iter().map(|source| source.decode(source.bytes())).collect::<String>(),
-            )
+            let design: String = self.design.iter().map(|source| source.decode(source.bytes())).collect();
+            python_screen::forbidden_addition(&before, &after, &design)
         };
         if let Some(added) = added {
             return Err(format!(
@@ -162,13 +138,8 @@ impl TestPlan {
             ));
         }
         let explanation = excerpt(&text::plain(answer["explanation"].as_str().unwrap_or_default().as_bytes()));
-        Ok(Suggestion {
-            mutant: self.mutant.id,
-            source: Arc::clone(source),
-            patch,
-            explanation,
-            evidence: String::new(),
-        })
+        let (mutant, source) = (self.mutant.id, Arc::clone(source));
+        Ok(Suggestion { mutant, source, patch, explanation, evidence: String::new() })
     }
 
     pub async fn run(&self, context: JobContext) -> Result<Suggestion> {
@@ -185,20 +156,21 @@ impl TestPlan {
         let (mut question, mut last_problem) = (self.question(&executor.project), String::new());
         for tried in 1..=MAX_TRIES {
             let answer = conversation.ask(&question).await?;
-            let outcome = match (self.parse_answer(&answer.text), answer.interruption) {
+            let result = match (self.parse_answer(&answer.text), answer.interruption) {
                 (Ok(suggestion), _) => self.try_suggestion(executor, &baseline, suggestion).await?,
                 (Err(problem), interruption) => {
                     Err(interruption.map_or(problem, |cause| format!("the answer is incomplete: {cause}")))
                 }
             };
-            let problem = match outcome {
+            let problem = match result {
                 Ok(suggestion) => return Ok(suggestion),
                 Err(problem) => problem,
             };
             last_problem = problem.lines().next().unwrap_or_default().to_owned();
-            executor.events.send(Event::Note(format!("try {tried} of {MAX_TRIES} failed: {last_problem}"))).await;
+            executor.events.note(format!("try {tried} of {MAX_TRIES} failed: {last_problem}")).await;
             let reply = Some(answer.text).filter(|text| !text.trim().is_empty()).unwrap_or("{}".to_owned());
-            question.turns.extend([reply, format!("That did not work: {problem}\n\nGive the whole change again, as edits to the testbench as it first was.")]);
+            let request = "Give the whole change again, as edits to the testbench as it first was.";
+            question.turns.extend([reply, format!("That did not work: {problem}\n\n{request}")]);
         }
         bail!(
             "none of the model's {MAX_TRIES} tries catches {}; the last: {last_problem}\nAnother --seed asks anew, but the mutant may be one that no test can catch.",
@@ -206,7 +178,7 @@ impl TestPlan {
         )
     }
 
-    /// The inner error is for the model.
+    /// Checks that `suggestion` passes the correct design and catches the mutant. The inner error is sent to the model.
     async fn try_suggestion(
         &self,
         executor: &Executor,
@@ -224,12 +196,10 @@ impl TestPlan {
             let reason = attempt.failure().map(|step| format!(": {}", step.reason())).unwrap_or_default();
             let log = attempt.log();
             let tail = text::tail(&log, 40);
-            Ok(Err(format!(
-                "{what}{reason}\n\n{}",
-                fenced("The log ends with", &tail[tail.ceil_char_boundary(tail.len().saturating_sub(8000))..])
-            )))
+            let tail = &tail[tail.ceil_char_boundary(tail.len().saturating_sub(8000))..];
+            Ok(Err(format!("{what}{reason}\n\n{}", fenced("The log ends with", tail))))
         };
-        // The changed test has to show all the signs of a pass that the old one does, though it may print more and take longer.
+        // The changed test may print more and take longer, but has to show every sign of a pass that the old one does.
         let before = limits::relaxed(&expectations(executor, baseline), Slowdown::ChangedTestbench);
         let first = run(executor, &mut workspace, std::slice::from_ref(&test), &before).await?;
         if !first.has_passed() {
@@ -254,11 +224,8 @@ impl TestPlan {
 /// Returns what later runs have to show, going by one that `passed`.
 fn expectations(executor: &Executor, passed: &Attempt) -> Vec<Expectation> {
     let limits = |run| limits::measured(&executor.project.config, &[run]);
-    passed
-        .steps
-        .iter()
-        .map(|run| Expectation { baseline: run.clone(), limits: limits(run), edge_limit: None })
-        .collect()
+    let steps = passed.steps.iter();
+    steps.map(|run| Expectation { baseline: run.clone(), limits: limits(run), edge_limit: None }).collect()
 }
 
 async fn run(

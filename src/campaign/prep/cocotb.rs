@@ -10,7 +10,7 @@ use crate::config::{NamedTest, Settings};
 use crate::tools::quote;
 use crate::verilog::has_extension;
 
-/// A config with a test for each cocotb Makefile among `paths`, and one with a test for each runner.
+/// Returns a config with a test for each cocotb Makefile among `paths`, and another with a test for each runner.
 pub fn settings(folder: &Path, paths: &[PathBuf], base: &Settings) -> Vec<Settings> {
     static RUNNER: LazyLock<Regex> =
         crate::pattern!(r"(?m)^\s*(?:from|import)\s+(?:cocotb_tools\.runner|cocotb\.runner|cocotb_test)\b");
@@ -26,12 +26,11 @@ pub fn settings(folder: &Path, paths: &[PathBuf], base: &Settings) -> Vec<Settin
     };
     let runner = |path: &PathBuf| {
         let text = Some(path).filter(|path| has_extension(path, &["py"])).map(|path| read_text(path))?;
-        let program = match () {
-            () if !RUNNER.is_match(&text) => return None,
-            () if PYTEST.is_match(&text) => "pytest -s",
-            () if text.contains("__main__") => "python3",
-            () => return None,
-        };
+        let uses_pytest = PYTEST.is_match(&text);
+        if !RUNNER.is_match(&text) || !(uses_pytest || text.contains("__main__")) {
+            return None;
+        }
+        let program = if uses_pytest { "pytest -s" } else { "python3" };
         let name = relative_name(folder, path);
         Some(NamedTest { command: format!("{program} {}", quote(&name)), name })
     };

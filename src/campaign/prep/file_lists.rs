@@ -7,23 +7,22 @@ use crate::config::normalise;
 use crate::verilog::filelist::SimulatorArguments;
 use crate::verilog::has_extension;
 
-/// A list that no other one includes.
+/// A file list that no other list includes.
 #[derive(Debug, Clone)]
 pub struct FileList {
-    /// From the config's folder.
+    /// The list's path, relative to the config's folder.
     pub name: String,
     pub arguments: SimulatorArguments,
 }
 
-/// The lists among `paths`, those with a testbench first and then the longest. `warnings` learns of the unusable ones.
+/// Returns the lists among `paths`: first those with a testbench, and otherwise the longest first.
+/// Adds a warning for each list that cannot be used.
 pub fn find(folder: &Path, paths: &[PathBuf], warnings: &mut Vec<String>) -> Vec<FileList> {
     let read = |path: &PathBuf| {
         let mut arguments = SimulatorArguments::default();
         let problem = arguments.read_list(path, folder).and_then(|()| arguments.require_files()).err();
-        for paths in [&mut arguments.files, &mut arguments.include_dirs, &mut arguments.libraries, &mut arguments.lists]
-        {
-            paths.iter_mut().for_each(|path| *path = normalise(path));
-        }
+        let SimulatorArguments { files, include_dirs, libraries, lists, .. } = &mut arguments;
+        [files, include_dirs, libraries, lists].into_iter().flatten().for_each(|path| *path = normalise(path));
         (path.clone(), arguments, problem)
     };
     let found: Vec<_> = paths.iter().filter(|path| has_extension(path, &["f", "flist", "vc"])).map(read).collect();
@@ -33,7 +32,7 @@ pub fn find(folder: &Path, paths: &[PathBuf], warnings: &mut Vec<String>) -> Vec
     for (path, arguments, problem) in found.iter().filter(|(path, ..)| !is_nested(path)) {
         match problem {
             Some(problem) => warnings.push(format!("{} is not used: {problem}", relative_name(folder, path))),
-            // Fortran has the same extension.
+            // A file that names no source may be Fortran, which has the same extension.
             None if arguments.files.is_empty() => {}
             None => lists.push(FileList { name: relative_name(folder, path), arguments: arguments.clone() }),
         }

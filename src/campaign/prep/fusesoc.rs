@@ -16,28 +16,23 @@ const SIMULATORS: &[&str] =
 struct SimulationTarget {
     core: String,
     name: String,
-    /// The simulator that it names, if any.
+    /// The simulator that the target names, if any.
     tool: Option<String>,
     defines: Vec<String>,
 }
 
-/// Configs that run the cores among `paths`, likeliest first: on the simulators that they name, then on each of the `installed`.
+/// Returns configs that run the cores among `paths`. The first uses the simulators that the targets name, if all do.
+/// Then comes a config for each `installed` simulator, which stands in for those that are missing.
 pub fn settings(paths: &[PathBuf], installed: &[Simulator], base: &Settings) -> Vec<Settings> {
     let cores = paths.iter().filter(|path| has_extension(path, &["core"]));
     let targets: Vec<_> = cores.filter_map(|path| simulation_targets(&read_text(path))).flatten().collect();
-    let settings_for = |other: Option<Simulator>| {
+    let settings_for = |fallback: Option<Simulator>| {
         let test = |target: &SimulationTarget| {
             let is_installed = installed.iter().any(|simulator| target.tool.as_deref() == Some(simulator.name));
-            let tool = other.filter(|_| !is_installed).map(|simulator| format!(" --tool {}", simulator.name));
-            NamedTest {
-                name: format!("{} {}", target.core, target.name),
-                command: format!(
-                    "fusesoc --cores-root . run --target {}{} {}",
-                    quote(&target.name),
-                    tool.unwrap_or_default(),
-                    quote(&target.core)
-                ),
-            }
+            let tool = fallback.filter(|_| !is_installed).map(|simulator| format!(" --tool {}", simulator.name));
+            let (name, tool, core) = (quote(&target.name), tool.unwrap_or_default(), quote(&target.core));
+            let command = format!("fusesoc --cores-root . run --target {name}{tool} {core}");
+            NamedTest { name: format!("{} {}", target.core, target.name), command }
         };
         // FuseSoC's copy of the sources, from the user's last run, is no part of the design.
         let (exclude, defines) = (vec!["./build".to_owned()], targets.first()?.defines.clone());
@@ -68,14 +63,14 @@ fn simulation_targets(text: &str) -> Option<Vec<SimulationTarget>> {
         })
     };
     let mut targets: Vec<_> = core["targets"].as_object()?.iter().filter_map(target).collect();
-    // `default` is what other cores get, and what other targets build on.
+    // The target `default` is what other cores get, and what other targets build on.
     if targets.len() > 1 {
         targets.retain(|target| target.name != "default");
     }
     Some(targets)
 }
 
-/// The macro that a target's `parameter` defines, as in `FAST=true` or `tool_icarus? (FAST)`.
+/// Returns the macro that a target's `parameter` defines, as in `FAST=true` or `tool_icarus? (FAST)`.
 fn define(core: &Value, parameter: &str, tool: Option<&str>) -> Option<String> {
     let parameter = match parameter.split_once('?') {
         None => parameter,

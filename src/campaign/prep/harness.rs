@@ -15,7 +15,7 @@ use crate::verilog::has_extension;
 
 const CPP: [&str; 3] = ["cpp", "cc", "cxx"];
 
-/// A config that builds and runs each harness among `paths`.
+/// Returns a config that builds and runs each harness among `paths`.
 pub fn settings(scan: &Scan, list: Option<&FileList>, paths: &[PathBuf], base: &Settings) -> Option<Settings> {
     let found = paths.iter().filter(|path| has_extension(path, &CPP));
     let found: Vec<_> = found.filter_map(|path| Some((path, commands(scan, list, path)?))).collect();
@@ -28,7 +28,7 @@ pub fn settings(scan: &Scan, list: Option<&FileList>, paths: &[PathBuf], base: &
         several => {
             let tests = several.iter().map(|(path, (build, run))| NamedTest {
                 name: relative_name(&scan.folder, path),
-                // Two harnesses of one module would share their products.
+                // Two harnesses of one module would otherwise share their build products.
                 command: format!("rm -rf obj_dir && {build} && {run}"),
             });
             Some(Settings { tests: tests.collect(), ..base })
@@ -36,21 +36,21 @@ pub fn settings(scan: &Scan, list: Option<&FileList>, paths: &[PathBuf], base: &
     }
 }
 
+/// Returns the commands that build and run `main`, if it is a harness.
 fn commands(scan: &Scan, list: Option<&FileList>, main: &Path) -> Option<(String, String)> {
     static MAIN: LazyLock<Regex> = crate::pattern!(r"\bint\s+main\s*\(");
     static INCLUDE: LazyLock<Regex> = crate::pattern!(r#"(?m)^\s*#\s*include\s*["<]([^">]+)[">]"#);
     if !MAIN.is_match(&read_text(main)) {
         return None;
     }
-    // The harness's own headers, and the sources that go with them.
+    // This loop collects the harness's own headers, and the sources that go with them.
     let (mut files, mut included, mut next) = (IndexSet::from([main.to_owned()]), IndexSet::new(), 0);
     while let Some(file) = files.get_index(next).cloned() {
         for found in INCLUDE.captures_iter(&read_text(&file)) {
             let header = normalise(&file.with_file_name(&found[1]));
             if header.is_file() && !has_extension(&header, &CPP) {
-                files.extend(
-                    CPP.map(|extension| header.with_extension(extension)).into_iter().filter(|path| path.is_file()),
-                );
+                let sources = CPP.map(|extension| header.with_extension(extension));
+                files.extend(sources.into_iter().filter(|path| path.is_file()));
                 files.insert(header);
             }
             included.insert(found[1].rsplit('/').next().unwrap_or_default().to_owned());

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
+use file_lists::FileList;
 use files::{files_under, is_in_project, relative_name};
 use indexmap::IndexSet;
 use scan::{Scan, file_names};
@@ -22,7 +23,7 @@ use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
 use super::baseline::Baseline;
-use super::{Event, Events, Project, baseline};
+use super::{Events, Project, baseline};
 use crate::campaign::exec::{Executor, JobContext};
 use crate::config::{self, Config, NamedTest, Settings};
 use crate::error::{bad_input, is_interruption};
@@ -31,10 +32,10 @@ use crate::store::atomic;
 use crate::tools::{ICARUS, Simulator, VERILATOR, simulators};
 use crate::verilog::Design;
 
-/// How long a guessed command may run before the next is tried.
+/// When there are several candidates, each of a candidate's commands may run this long.
 const CANDIDATE_TIMEOUT_SECONDS: f64 = 120.0;
 
-/// What the user has said. Whatever they leave out is guessed.
+/// The user's choices for the config. Whatever they leave out is guessed.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Answers {
     pub targets: Vec<String>,
@@ -48,9 +49,9 @@ pub struct Answers {
 
 #[derive(Debug, Clone)]
 pub struct Proposal {
-    /// Where the config will be.
+    /// The config will be written to this path.
     pub path: PathBuf,
-    /// Configs that may work, likeliest first. Empty if there is no telling how to run the tests.
+    /// The configs that may work, likeliest first. There are none if no way to run the tests was found.
     pub candidates: Vec<Settings>,
     pub design: Vec<String>,
     pub testbenches: Vec<String>,
@@ -61,7 +62,7 @@ pub struct Proposal {
     pub warnings: Vec<String>,
 }
 
-/// `base` with the `tests`, if there are any.
+/// Returns `base` with the `tests`, or `None` if there are no tests.
 fn with_tests(tests: Vec<NamedTest>, base: &Settings) -> Option<Settings> {
     match tests.as_slice() {
         [] => None,
@@ -70,24 +71,23 @@ fn with_tests(tests: Vec<NamedTest>, base: &Settings) -> Option<Settings> {
     }
 }
 
-/// Looks through the folder of the config that is to be at `path`.
+/// Proposes the config that is to be written to `path`, going by the files in and around its folder.
 pub fn propose(path: &Path, answers: &Answers) -> Result<Proposal> {
     let path = std::path::absolute(path)?;
     let parent = path.parent().unwrap_or(&path);
     let folder = parent.canonicalize().map_err(|error| bad_input!("cannot use {}: {error}", parent.display()))?;
-    let named = answers
-        .targets
-        .iter()
-        .chain(&answers.testbenches)
-        .filter_map(|name| Some(config::normalise(&folder.join(name)).parent()?.to_owned()));
-    let folders: IndexSet<_> =
-        [folder.clone()].into_iter().chain(test_commands::folders_in_makefile(&folder)).chain(named).collect();
+    let named_files = answers.targets.iter().chain(&answers.testbenches);
+    let named_folders = named_files.filter_map(|name| Some(config::normalise(&folder.join(name)).parent()?.to_owned()));
+    let mut other_folders: IndexSet<_> = test_commands::folders_in_makefile(&folder).into_iter().collect();
+    other_folders.extend(named_folders);
+    other_folders.shift_remove(&folder);
     let local_files = files_under(&folder);
     let mut warnings = Vec::new();
     let lists = file_lists::find(&folder, &local_files, &mut warnings);
-    let listed = lists.iter().flat_map(|list| list.arguments.files.iter().filter(|file| is_in_project(&folder, file)));
-    let libraries = lists.iter().flat_map(|list| &list.arguments.libraries).filter(|path| is_in_project(&folder, path));
-    let elsewhere = folders.iter().skip(1).chain(libraries).flat_map(|path| files_under(path));
+    let is_ours = |path: &&PathBuf| is_in_project(&folder, path);
+    let listed = lists.iter().flat_map(|list| &list.arguments.files).filter(is_ours);
+    let libraries = lists.iter().flat_map(|list| &list.arguments.libraries).filter(is_ours);
+    let elsewhere = other_folders.iter().chain(libraries).flat_map(|path| files_under(path));
     let paths: IndexSet<_> = listed.chain(&local_files).cloned().chain(elsewhere).collect();
     let scan = Scan::new(&folder, &Vec::from_iter(paths), lists.first());
     warnings.extend(scan.warnings.iter().cloned());
@@ -98,11 +98,9 @@ pub fn propose(path: &Path, answers: &Answers) -> Result<Proposal> {
     if design.is_empty() {
         let found =
             if scan.files.is_empty() { "no Verilog or SystemVerilog file that parses" } else { "only testbenches" };
-        let message = format!(
-            "found {found} under {}; go to the design's folder, or name its files (`bitmoth prep --target`)",
-            folder.display()
-        );
-        return Err(bad_input!("{}", warnings.into_iter().chain([message]).collect::<Vec<_>>().join("\n")));
+        let remedy = "go to the design's folder, or name its files (`bitmoth prep --target`)";
+        warnings.push(format!("found {found} under {}; {remedy}", folder.display()));
+        return Err(bad_input!("{}", warnings.join("\n")));
     }
     let base = Settings {
         target_files: design.clone(),
@@ -110,48 +108,43 @@ pub fn propose(path: &Path, answers: &Answers) -> Result<Proposal> {
         num_mutations: answers.count,
         ..Settings::default()
     };
-    let with_command =
-        |command| Settings { build_command: answers.build_command.clone(), sim_command: Some(command), ..base.clone() };
-    let wants_built_in = answers.simulator.is_some() || answers.top.is_some() || !answers.testbenches.is_empty();
-    let candidates = match &answers.sim_command {
-        Some(command) => vec![with_command(command.clone())],
-        None => {
-            let installed: Vec<_> =
-                simulators().iter().copied().filter(|simulator| simulator.tool.path().is_some()).collect();
-            let mut candidates = Vec::new();
-            if !wants_built_in {
-                candidates.extend(test_commands::guess(&folder).into_iter().map(with_command));
-                candidates.extend(cocotb::settings(&folder, &local_files, &base));
-                candidates.extend(fusesoc::settings(&local_files, &installed, &base));
-            }
-            if !wants_built_in || answers.simulator == Some(VERILATOR) && scan.tops().is_empty() {
-                candidates.extend(harness::settings(&scan, lists.first(), &local_files, &base));
-            }
-            let wanted = answers.simulator.map_or(installed, |simulator| vec![simulator]);
-            let wanted = if wanted.is_empty() { vec![ICARUS] } else { wanted };
-            for lists in [&lists[..], &[]] {
-                let settings_for = |&simulator| testbenches::settings(&scan, lists, simulator, answers, &base);
-                candidates.extend(wanted.iter().filter_map(settings_for));
-            }
-            let mut seen = HashSet::new();
-            candidates.retain(|candidate| seen.insert(candidate.to_json().ok()));
-            candidates
-        }
-    };
+    let candidates = candidates(&scan, &lists, &local_files, answers, &base);
     let testbenches = file_names(scan.files.iter().filter(|file| scan::is_testbench(file)));
     let lists = lists.into_iter().map(|list| list.name).collect();
-    Ok(Proposal {
-        path,
-        candidates,
-        design,
-        testbenches,
-        has_fixed_targets: !answers.targets.is_empty(),
-        lists,
-        warnings,
-    })
+    let has_fixed_targets = !answers.targets.is_empty();
+    Ok(Proposal { path, candidates, design, testbenches, has_fixed_targets, lists, warnings })
 }
 
-/// How a config runs the tests, in a line.
+/// Returns `base` with each way in which the tests may run, likeliest first.
+fn candidates(scan: &Scan, lists: &[FileList], paths: &[PathBuf], answers: &Answers, base: &Settings) -> Vec<Settings> {
+    let with_command =
+        |command| Settings { build_command: answers.build_command.clone(), sim_command: Some(command), ..base.clone() };
+    if let Some(command) = &answers.sim_command {
+        return vec![with_command(command.clone())];
+    }
+    let wants_built_in = answers.simulator.is_some() || answers.top.is_some() || !answers.testbenches.is_empty();
+    let installed: Vec<_> = simulators().iter().copied().filter(|simulator| simulator.tool.path().is_some()).collect();
+    let mut candidates = Vec::new();
+    if !wants_built_in {
+        candidates.extend(test_commands::guess(&scan.folder).into_iter().map(with_command));
+        candidates.extend(cocotb::settings(&scan.folder, paths, base));
+        candidates.extend(fusesoc::settings(paths, &installed, base));
+    }
+    if !wants_built_in || answers.simulator == Some(VERILATOR) && scan.tops().is_empty() {
+        candidates.extend(harness::settings(scan, lists.first(), paths, base));
+    }
+    let wanted = answers.simulator.map_or(installed, |simulator| vec![simulator]);
+    let wanted = if wanted.is_empty() { vec![ICARUS] } else { wanted };
+    for lists in [lists, &[]] {
+        let settings_for = |&simulator| testbenches::settings(scan, lists, simulator, answers, base);
+        candidates.extend(wanted.iter().filter_map(settings_for));
+    }
+    let mut seen = HashSet::new();
+    candidates.retain(|candidate| seen.insert(candidate.to_json().ok()));
+    candidates
+}
+
+/// Says in one line how a config runs the tests.
 pub fn describe(settings: &Settings) -> String {
     match (&settings.sim_command, settings.simulator) {
         (Some(command), _) => settings.build_command.iter().chain([command]).cloned().collect::<Vec<_>>().join(" && "),
@@ -177,15 +170,9 @@ impl Proposal {
                 Err(error) if is_interruption(&error) => return Err(error),
                 Err(error) => {
                     if let Some(next) = self.candidates.get(position + 1) {
-                        let cause = error.to_string();
-                        events
-                            .send(Event::Warning(format!(
-                                "`{}` did not work: {}; trying `{}`",
-                                describe(candidate),
-                                cause.lines().next().unwrap_or_default(),
-                                describe(next)
-                            )))
-                            .await;
+                        let (failed, next, message) = (describe(candidate), describe(next), error.to_string());
+                        let cause = message.lines().next().unwrap_or_default();
+                        events.warn(format!("`{failed}` did not work: {cause}; trying `{next}`")).await;
                     }
                     failure.get_or_insert((candidate, error));
                 }
@@ -198,17 +185,12 @@ impl Proposal {
         };
         Config::resolve(first, &self.path)?;
         atomic::write_text(&self.path, &first.to_json()?)?;
-        events
-            .send(Event::Warning(format!(
-                "wrote {} with `{}`, which does not work yet; correct it there",
-                self.path.display(),
-                describe(first)
-            )))
-            .await;
+        let (path, command) = (self.path.display(), describe(first));
+        events.warn(format!("wrote {path} with `{command}`, which does not work yet; correct it there")).await;
         Err(error)
     }
 
-    /// Runs `settings` as a campaign's start would, and returns them with what the run has shown.
+    /// Runs the baseline with `settings`, and returns the settings with what that run has shown.
     async fn try_candidate(
         &self,
         mut settings: Settings,
@@ -219,7 +201,7 @@ impl Proposal {
         let project = Arc::new(Project::new(Config::resolve(&Settings { timeout, ..settings.clone() }, &self.path)?)?);
         let config = &project.config;
         events.warn_all(project.work.create()?.into_iter().chain(project.results.create()?)).await;
-        let mut sources = config.targets.iter().map(|name| project.source(name)).collect::<Result<Vec<_>>>()?;
+        let mut sources = project.sources(&config.targets)?;
         let context = JobContext {
             project: Arc::clone(&project),
             pool: Pool::new(None),
@@ -231,32 +213,27 @@ impl Proposal {
         let is_built = |name: &str| !baseline.sandbox_check.gaps.contains_key(name);
         if !self.has_fixed_targets && sources.iter().any(|source| is_built(source.path())) {
             sources.retain(|source| is_built(source.path()));
-            let (kept, unused) = settings
-                .target_files
-                .into_iter()
-                .partition(|name| config.name_of(&config.folder.join(name)).is_some_and(|name| is_built(&name)));
-            settings.target_files = kept;
-            let unused: Vec<String> = unused;
+            let is_unused =
+                |name: &mut String| !config.name_of(&config.folder.join(name)).is_some_and(|name| is_built(&name));
+            let unused: Vec<_> = settings.target_files.extract_if(.., is_unused).collect();
             if !unused.is_empty() {
-                events
-                    .send(Event::Warning(format!("left out, since the tests do not build them: {}", unused.join(", "))))
-                    .await;
+                events.warn(format!("left out, since the tests do not build them: {}", unused.join(", "))).await;
             }
         }
         baseline::require_sound(&baseline, &project, &sources)?;
         if settings.simulator.is_none() {
             self.adopt_build_arguments(&mut settings, config, &baseline, events).await?;
             let outlines = block_in_place(|| Design::parse(&sources, &config.parser_context()).outlines());
-            let is_checked = |name: &&str| outlines.iter().flat_map(|file| &file.conditions).any(|asked| asked == name);
-            settings.defines.extend(
-                baseline.simulator().map(|simulator| simulator.own_macro).filter(is_checked).map(str::to_owned),
-            );
+            let is_in_ifdef = |name: &&str| outlines.iter().flat_map(|file| &file.conditions).any(|used| used == name);
+            let own_macro = baseline.simulator().map(|simulator| simulator.own_macro);
+            settings.defines.extend(own_macro.filter(is_in_ifdef).map(str::to_owned));
         }
         events.warn_all(baseline::warnings(&baseline, config, &[])).await;
         Ok(settings)
     }
 
-    /// What the user's own build gives the simulator, the parser has to know: the list that it reads, and the flags that it echoes.
+    /// Adds to `settings` the file list that the user's own build reads, and the flags that it echoes.
+    /// The parser has to see the design as the simulator does.
     async fn adopt_build_arguments(
         &self,
         settings: &mut Settings,
@@ -272,11 +249,9 @@ impl Proposal {
             read if read.is_empty() || settings.filelist.is_some() => {}
             [list] => settings.filelist = Some(list.clone()),
             several => {
-                let warning = format!(
-                    "the tests may read several file lists ({}); check that `defines` and `include_dirs` hold what they give",
-                    several.join(", ")
-                );
-                events.send(Event::Warning(warning)).await;
+                let names = several.join(", ");
+                let remedy = "check that `defines` and `include_dirs` hold what they give";
+                events.warn(format!("the tests may read several file lists ({names}); {remedy}")).await;
             }
         }
         let (seen, known) = (&baseline.seen_arguments, Config::resolve(settings, &self.path)?.arguments);

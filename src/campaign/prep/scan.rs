@@ -14,7 +14,7 @@ use crate::tools::Compilation;
 use crate::verilog::{self, Design, Outline, ParseContext};
 
 pub struct Scan {
-    /// The folder that the config will be in, from which the other paths start.
+    /// The config will be in this folder, and the other paths are relative to it.
     pub folder: PathBuf,
     pub files: Vec<Outline>,
     pub include_dirs: Vec<String>,
@@ -31,33 +31,21 @@ impl Scan {
         let name = |path: &Path| relative_name(folder, path);
         let paths: Vec<_> = paths.iter().filter(|path| verilog::is_source(path)).collect();
         let listed = list.map(|list| list.arguments.clone()).unwrap_or_default();
-        let mut sources: Vec<_> = paths
-            .iter()
-            .filter_map(|path| Some(Arc::new(Source::new(name(path), std::fs::read(path).ok()?))))
-            .collect();
-        // Files of macros alone come first, as a build would list them.
+        let read = |path: &&PathBuf| Some(Arc::new(Source::new(name(path), std::fs::read(path).ok()?)));
+        let mut sources: Vec<_> = paths.iter().filter_map(read).collect();
+        // Files without a module, which hold the macros, come first, as a build would list them.
         sources.sort_by_key(|source| memchr::memmem::find(source.bytes(), b"endmodule").is_some());
-        let folders = |headers_only: bool| -> IndexSet<_> {
-            paths
-                .iter()
-                .filter(|path| !headers_only || verilog::is_header(path))
-                .filter_map(|path| path.parent())
-                .collect()
-        };
-        let context = ParseContext {
-            root: folder.to_owned(),
-            defines: listed.defines,
-            include_dirs: listed
-                .include_dirs
-                .into_iter()
-                .chain(folders(false).into_iter().map(Path::to_owned))
-                .collect(),
-        };
+        let source_folders: IndexSet<_> = paths.iter().filter_map(|path| path.parent()).collect();
+        let headers = paths.iter().filter(|path| verilog::is_header(path));
+        let header_folders: IndexSet<_> = headers.filter_map(|path| path.parent()).collect();
+        let mut include_dirs = listed.include_dirs;
+        include_dirs.extend(source_folders.into_iter().map(Path::to_owned));
+        let context = ParseContext { root: folder.to_owned(), defines: listed.defines, include_dirs };
         let design = Design::parse(&sources, &context);
         Self {
             folder: folder.to_owned(),
             files: design.outlines().into_iter().filter(|file| !verilog::is_header(file.source.path())).collect(),
-            include_dirs: folders(true).into_iter().map(name).filter(|name| !name.is_empty()).collect(),
+            include_dirs: header_folders.into_iter().map(name).filter(|name| !name.is_empty()).collect(),
             warnings: design.problems.iter().filter(|problem| problem.is_fatal).map(ToString::to_string).collect(),
         }
     }
@@ -66,7 +54,7 @@ impl Scan {
         normalise(&self.folder.join(file.source.path()))
     }
 
-    /// All that `list` gives, and then those of the `needed` files that it does not.
+    /// Returns a compilation of all that `list` gives, followed by the `needed` files that it lacks.
     pub fn compilation(&self, list: Option<&FileList>, needed: &[&Outline]) -> Compilation {
         let listed = list.map(|list| list.arguments.clone()).unwrap_or_default();
         // A library elsewhere on the machine is in no sandbox, so no relative path leads to it.
@@ -91,7 +79,7 @@ impl Scan {
         self.files.iter().filter(|file| !is_testbench(file))
     }
 
-    /// Each module that drives a simulation by itself, with its file.
+    /// Returns each module that drives a simulation by itself, with its file.
     pub fn tops(&self) -> Vec<(&Outline, &str)> {
         let used: HashSet<_> = self.files.iter().flat_map(|file| &file.uses).collect();
         let modules = self.files.iter().flat_map(|file| file.modules.iter().map(move |module| (file, module)));

@@ -8,34 +8,32 @@ use regex::Regex;
 use crate::config::normalise;
 use crate::tools::quote;
 
-/// Where a project's own test commands usually are.
+/// A project's Makefile or test script is usually in one of these folders.
 const TEST_FOLDERS: &[&str] = &["", "sim", "tb", "test", "tests"];
-/// Likeliest first.
+/// These targets may run the tests. The likeliest comes first.
 const MAKE_TARGETS: &[&str] = &["test", "tests", "sim", "simulate", "run", "check", "regress", "all"];
 const SCRIPTS: &[&str] = &["run_tests.sh", "run_test.sh", "test.sh", "run_sim.sh", "sim.sh", "run.sh"];
 
 fn read_makefile(folder: &Path) -> Option<String> {
-    ["GNUmakefile", "makefile", "Makefile"]
-        .iter()
-        .find_map(|name| std::fs::read(folder.join(name)).ok())
-        .map(|text| String::from_utf8_lossy(&text).into_owned())
+    let bytes =
+        ["GNUmakefile", "makefile", "Makefile"].iter().find_map(|name| std::fs::read(folder.join(name)).ok())?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// Commands that may run the tests from `folder`, likeliest first.
+fn has_target(makefile: &str, target: &str) -> bool {
+    let mut rests = makefile.lines().filter_map(|line| line.strip_prefix(target));
+    rests.any(|rest| rest.trim_start().starts_with(':') && !rest.contains(":="))
+}
+
+/// Returns the commands that may run the tests from `folder`, likeliest first.
 pub fn guess(folder: &Path) -> Vec<String> {
     static SIMULATES: LazyLock<Regex> = crate::pattern!(r"(?i)iverilog|vvp|verilator|cocotb|\bvcs\b|vsim|xrun|xsim");
     let mut commands = Vec::new();
     for name in TEST_FOLDERS {
         let within = |command: String| if name.is_empty() { command } else { format!("cd {name} && {command}") };
         if let Some(text) = read_makefile(&folder.join(name)) {
-            let has = |target: &&&str| {
-                text.lines().any(|line| {
-                    line.strip_prefix(**target)
-                        .is_some_and(|rest| rest.trim_start().starts_with(':') && !rest.contains(":="))
-                })
-            };
-            match MAKE_TARGETS.iter().find(has) {
-                // cocotb's Makefiles are taken together, in whichever folders they lie.
+            match MAKE_TARGETS.iter().find(|target| has_target(&text, target)) {
+                // The `cocotb` module makes one config of all of cocotb's Makefiles, in whichever folders they are.
                 _ if text.contains("Makefile.sim") && name.is_empty() => commands.push("make".to_owned()),
                 _ if text.contains("Makefile.sim") => {}
                 Some(target) if SIMULATES.is_match(&text) || target.starts_with("test") => {
@@ -53,7 +51,7 @@ pub fn guess(folder: &Path) -> Vec<String> {
     commands
 }
 
-/// The folders above `folder` that its Makefile reaches into, as `../../rtl`.
+/// Returns the folders outside `folder` that its Makefile refers to, such as `../../rtl`.
 pub fn folders_in_makefile(folder: &Path) -> Vec<PathBuf> {
     static UPWARDS: LazyLock<Regex> = crate::pattern!(r"(?:\.\./)+(?:[\w.-]+/?)*");
     let text = read_makefile(folder).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Configs in which bitmoth compiles and runs the Verilog testbenches itself.
+//! Proposes configs in which bitmoth compiles and runs the Verilog testbenches itself.
 
 use std::path::Path;
 
@@ -11,7 +11,7 @@ use crate::config::{self, NamedTest, Settings};
 use crate::tools::{Compilation, Simulator};
 use crate::verilog::Outline;
 
-/// Each testbench is compiled with that one of the `lists` which names it, or else with the first.
+/// Returns a config for `simulator`. Each testbench is compiled with the list that names it, or else with the first.
 pub fn settings(
     scan: &Scan,
     lists: &[FileList],
@@ -44,8 +44,8 @@ pub fn settings(
                 file_names(needs.iter().flatten().copied()).into_iter().filter(|name| !target_files.contains(name));
             settings.testbench_files =
                 needed.chain(answers.testbenches.iter().cloned()).collect::<IndexSet<_>>().into_iter().collect();
-            (settings.simulator, settings.top) =
-                (Some(simulator), tops.first().map(|(_, top)| (*top).to_owned()).or(answers.top.clone()));
+            settings.simulator = Some(simulator);
+            settings.top = tops.first().map(|(_, top)| (*top).to_owned()).or(answers.top.clone());
         }
         _ => {
             for ((file, top), needed) in tops.iter().zip(&needs) {
@@ -53,10 +53,8 @@ pub fn settings(
                     Compilation { top: Some((*top).to_owned()), ..scan.compilation(list_of(file), needed) };
                 let (build, run) = (simulator.commands)(&compilation);
                 let is_unique = tops.iter().filter(|(_, other)| other == top).count() == 1;
-                settings.tests.push(NamedTest {
-                    name: if is_unique { top } else { file.source.path() }.to_owned(),
-                    command: format!("{build} && {run}"),
-                });
+                let name = if is_unique { top } else { file.source.path() }.to_owned();
+                settings.tests.push(NamedTest { name, command: format!("{build} && {run}") });
             }
         }
     }

@@ -211,7 +211,7 @@ impl State {
         match event {
             campaign::Event::Note(note) => self.ui.info(note),
             campaign::Event::Warning(warning) => self.warn(&warning),
-            campaign::Event::Waiting { seconds: 0, .. } => self.ui.info("asking the model"),
+            campaign::Event::AskingModel => self.ui.info("asking the model"),
             campaign::Event::Waiting { seconds, cause } => {
                 self.ui.info(format!("the model has to wait {seconds} s: {cause}"))
             }

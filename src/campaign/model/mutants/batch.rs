@@ -1,4 +1,4 @@
-//! Cuts a design into what one request shows the model, and shares the mutants out among the requests.
+//! Cuts a design into batches, each of which one prompt shows, and divides the wanted mutants among the batches.
 
 use std::sync::{Arc, LazyLock};
 
@@ -9,13 +9,13 @@ use super::MutantsRequest;
 use crate::campaign::Project;
 use crate::error::bad_input;
 use crate::mutant::{Mutant, Source, Span};
-use crate::verilog::Outline;
+use crate::verilog::{Outline, is_source};
 
-/// A larger file goes module by module, and smaller pieces share a request up to this size.
+/// A larger file is sent module by module, and smaller pieces share a batch up to this size.
 const BATCH_BYTES: usize = 24 << 10;
-/// A larger module goes in parts, and no more context than this goes with it.
+/// A larger module is sent in parts. This is also the limit for a batch's context.
 const MAX_PIECE_BYTES: usize = 96 << 10;
-/// A request is not spent on fewer mutants, if more are wanted.
+/// A batch asks for at least this many mutants, unless fewer are wanted in all.
 const MIN_MUTANTS_PER_BATCH: usize = 4;
 
 #[derive(Debug, Clone)]
@@ -42,14 +42,21 @@ impl Piece {
     }
 }
 
+fn total_len(pieces: &[Piece]) -> usize {
+    pieces.iter().map(Piece::len).sum()
+}
+
 #[derive(Debug, Default)]
 pub struct Batch {
     /// The code to mutate.
     pub pieces: Vec<Piece>,
-    /// What that refers to.
+    /// The code that `pieces` refer to.
     pub context: Vec<Piece>,
     pub survivors: Vec<Arc<Mutant>>,
+    /// How many mutants to ask for.
     pub count: usize,
+    /// The batch's share of the mutants is in proportion to this.
+    weight: f64,
 }
 
 impl Batch {
@@ -62,10 +69,10 @@ impl Batch {
     }
 }
 
-/// The parts of a file that are sent apart.
+/// Splits a file into the pieces that can be sent separately. If `modules` are named, only those are kept.
 fn split_file(outline: &Outline, modules: &[String]) -> Vec<Piece> {
     let whole = Piece::whole(&outline.source);
-    if whole.len() <= BATCH_BYTES && modules.is_empty() || outline.modules.is_empty() && modules.is_empty() {
+    if modules.is_empty() && (whole.len() <= BATCH_BYTES || outline.modules.is_empty()) {
         return vec![whole];
     }
     let mut spans = Vec::new();
@@ -83,7 +90,7 @@ fn split_file(outline: &Outline, modules: &[String]) -> Vec<Piece> {
     spans.into_iter().map(|span| Piece { span, ..whole.clone() }).collect()
 }
 
-/// The block around `line`, or else the nearest one in its file.
+/// Returns the block around `line`, or else the nearest block in the file.
 fn block_at(outline: &Outline, line: u32) -> Piece {
     let line = outline.source.line_span(line);
     let blocks = outline.modules.iter().flat_map(|module| &module.blocks);
@@ -93,49 +100,36 @@ fn block_at(outline: &Outline, line: u32) -> Piece {
     Piece { span: nearest.copied().unwrap_or(whole.span), ..whole }
 }
 
-/// The headers that `source` includes, of those within the design.
+/// Returns the headers within the design that `source` includes.
 fn included_headers(project: &Project, source: &Source) -> Vec<Piece> {
     static INCLUDE: LazyLock<Regex> = crate::pattern!(r#"(?m)^\s*`include\s*"([^"]+)""#);
     let (config, folders) = (&project.config, project.config.parser_context().include_dirs);
     let find = |name: &str| folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
     let text = source.decode(source.bytes());
-    let names = INCLUDE
-        .captures_iter(&text)
-        .filter_map(|found| config.name_of(&find(&found[1])?))
-        .filter(|name| crate::verilog::is_source(name));
-    names.filter_map(|name| project.source(&name).ok()).map(|header| Piece::whole(&header)).collect()
+    let names = INCLUDE.captures_iter(&text).filter_map(|found| config.name_of(&find(&found[1])?));
+    let headers = names.filter(|name| is_source(name)).filter_map(|name| project.source(&name).ok());
+    headers.map(|header| Piece::whole(&header)).collect()
 }
 
-/// What a reader of `piece` needs: the rest of its module, the file's preamble, packages, headers and the ports of what it instantiates.
+/// Returns what a reader of `piece` needs: the file's preamble, the rest of its module, the ports of the modules that
+/// it instantiates, and the packages and headers that it uses.
 fn context(project: &Project, piece: &Piece, outline: &Outline, all: &[Outline]) -> Vec<Piece> {
     let text = piece.source.text(piece.span);
     let of = |outline: &Outline, span| Piece { source: Arc::clone(&outline.source), span };
-    let own = outline
-        .modules
-        .iter()
-        .find(|module| module.span.start <= piece.span.start && piece.span.end <= module.span.end);
-    let around = own
-        .map(|module| Span { end: module.span.end.min(module.span.start + MAX_PIECE_BYTES as u32 / 2), ..module.span });
+    let mut module_spans = outline.modules.iter().map(|module| module.span);
+    let own_module = module_spans.find(|span| span.start <= piece.span.start && piece.span.end <= span.end);
+    let around = own_module.map(|span| Span { end: span.end.min(span.start + MAX_PIECE_BYTES as u32 / 2), ..span });
     let preamble = outline.modules.first().map(|first| Span { start: 0, end: first.span.start });
-    let packages = all
-        .iter()
-        .filter(|other| other.packages.iter().any(|name| outline.uses.contains(name)))
-        .map(|other| Piece::whole(&other.source));
+    let own_file = preamble.into_iter().chain(around).map(|span| of(outline, span));
+    let packages = all.iter().filter(|other| other.packages.iter().any(|name| outline.uses.contains(name)));
+    let packages = packages.map(|other| Piece::whole(&other.source));
     let modules = all.iter().flat_map(|other| other.modules.iter().map(move |module| (other, module)));
-    let ports = modules
-        .filter(|(_, module)| outline.uses.contains(&module.name) && text.contains(&module.name))
-        .map(|(other, module)| of(other, module.header));
-    preamble
-        .into_iter()
-        .chain(around)
-        .map(|span| of(outline, span))
-        .chain(ports)
-        .chain(packages)
-        .chain(included_headers(project, &piece.source))
-        .collect()
+    let instantiated = modules.filter(|(_, module)| outline.uses.contains(&module.name) && text.contains(&module.name));
+    let ports = instantiated.map(|(other, module)| of(other, module.header));
+    own_file.chain(ports).chain(packages).chain(included_headers(project, &piece.source)).collect()
 }
 
-/// Shares `count` out by the `weights`, in whole numbers that add up.
+/// Divides `count` by the `weights`, into whole numbers that add up to it.
 fn apportion(count: usize, weights: &[f64]) -> Vec<usize> {
     let (total, mut reached, mut given) = (weights.iter().sum::<f64>(), 0.0, 0);
     let share = |weight: &f64| {
@@ -162,45 +156,37 @@ pub fn batches(
     if let Some(problem) = design.problems.iter().find(|problem| problem.is_fatal && is_target(&problem.compiling)) {
         return Err(bad_input!("{problem}; correct it, or leave it out with --file"));
     }
-    let (mut batches, mut weights) = (Vec::<Batch>::new(), Vec::new());
+    let mut batches = Vec::<Batch>::new();
     for outline in outlines.iter().filter(|outline| is_target(outline.source.path())) {
-        let pieces = request
-            .block
-            .as_ref()
-            .map_or_else(|| split_file(outline, &request.filter.modules), |(_, line)| vec![block_at(outline, *line)]);
-        let total = pieces.iter().map(Piece::len).sum::<usize>().max(1);
+        let pieces = match &request.block {
+            Some((_, line)) => vec![block_at(outline, *line)],
+            None => split_file(outline, &request.filter.modules),
+        };
+        let total = total_len(&pieces).max(1);
         for piece in pieces {
-            let near: Vec<_> = survivors
-                .iter()
-                .filter(|mutant| (request.aim || request.block.is_some()) && piece.contains_mutant(mutant))
-                .cloned()
-                .collect();
-            // Files count alike, as in Firefly, and within one the larger parts count more.
+            let is_near = |mutant: &&Arc<Mutant>| request.is_targeted() && piece.contains_mutant(mutant);
+            let near: Vec<_> = survivors.iter().filter(is_near).cloned().collect();
+            // All files weigh the same, as in Firefly, and within a file the larger pieces weigh more.
             let weight = if request.aim { near.len() as f64 } else { piece.len() as f64 / total as f64 };
             if weight == 0.0 {
                 continue;
             }
-            if batches
-                .last()
-                .is_none_or(|batch| batch.pieces.iter().map(Piece::len).sum::<usize>() + piece.len() > BATCH_BYTES)
-            {
+            if batches.last().is_none_or(|batch| total_len(&batch.pieces) + piece.len() > BATCH_BYTES) {
                 batches.push(Batch::default());
-                weights.push(0.0);
             }
-            let (Some(batch), Some(sum)) = (batches.last_mut(), weights.last_mut()) else { continue };
+            let Some(batch) = batches.last_mut() else { continue };
             batch.context.extend(context(project, &piece, outline, &outlines));
             batch.pieces.push(piece);
             batch.survivors.extend(near);
-            *sum += weight;
+            batch.weight += weight;
         }
     }
     if batches.is_empty() {
         return Err(bad_input!("no code is left to ask about; check --file and --module"));
     }
-    let groups = apportion((count / MIN_MUTANTS_PER_BATCH).max(1), &weights)
-        .into_iter()
-        .map(|groups| groups as f64)
-        .collect::<Vec<_>>();
+    let weights: Vec<_> = batches.iter().map(|batch| batch.weight).collect();
+    let groups = apportion((count / MIN_MUTANTS_PER_BATCH).max(1), &weights);
+    let groups: Vec<_> = groups.into_iter().map(|groups| groups as f64).collect();
     for (batch, count) in batches.iter_mut().zip(apportion(count, &groups)) {
         let (mut kept, mut room) = (Vec::<Piece>::new(), MAX_PIECE_BYTES);
         for piece in std::mem::take(&mut batch.context) {

@@ -1,4 +1,4 @@
-//! Asks a model for mutants, judges each one that it offers, and adds the good ones to `mutations.json`.
+//! Asks a model for mutants, checks each one that it offers, and adds the good ones to `mutations.json`.
 
 mod batch;
 mod offer;
@@ -9,7 +9,9 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use batch::Batch;
+use indexmap::IndexSet;
 use offer::OfferChecker;
+use prompt::Round;
 use tokio::task::block_in_place;
 
 use super::conversation::Conversation;
@@ -17,19 +19,18 @@ use crate::campaign::mutants::add;
 use crate::campaign::mutants::filter::Filter;
 use crate::campaign::mutants::generate::Selection;
 use crate::campaign::results::Status;
-use crate::campaign::{Event, Events, Project};
+use crate::campaign::{Events, Project};
 use crate::config::MutationEngine;
 use crate::error::bad_input;
 use crate::llm::salvage;
-use crate::mutant::{Mutant, MutantId};
+use crate::mutant::{Mutant, MutantId, Origin};
 use crate::tools::text::counted;
 
-pub const CATEGORIES: [&str; 4] =
-    ["FSM_CORRUPTION_MULTILINE", "PIPELINE_HAZARD", "TIMING_VIOLATION", "FAULT_INJECTION"];
-/// With no count given.
+const DEFAULT_CATEGORY: &str = "FAULT_INJECTION";
+pub const CATEGORIES: [&str; 4] = ["FSM_CORRUPTION_MULTILINE", "PIPELINE_HAZARD", "TIMING_VIOLATION", DEFAULT_CATEGORY];
 const DEFAULT_COUNT: usize = 20;
 const MAX_MUTANTS_PER_PROMPT: usize = 20;
-/// How often a shortfall is asked for again.
+/// If a model gives too few good mutants, it is asked this many more times.
 const EXTRA_ROUNDS: usize = 2;
 
 #[derive(Debug, Clone, Default)]
@@ -37,12 +38,18 @@ pub struct MutantsRequest {
     pub count: Option<usize>,
     pub seed: u64,
     pub filter: Filter,
-    /// Ask for bugs near the survivors.
+    /// Whether to ask for bugs near the survivors.
     pub aim: bool,
-    /// Only in the block around this line of this file.
+    /// Limits the request to the block around this line of this file.
     pub block: Option<(String, u32)>,
-    /// In the user's words.
+    /// What the user wants, in their own words.
     pub wish: Option<String>,
+}
+
+impl MutantsRequest {
+    fn is_targeted(&self) -> bool {
+        self.aim || self.block.is_some()
+    }
 }
 
 /// Divides a `selection` into what the operators are to make, and what a model is to be asked for.
@@ -59,23 +66,23 @@ pub fn split_between_engines(
         MutationEngine::Both => {
             let Selection { count, seed, filter } = selection;
             let is_category = |kind: &String| CATEGORIES.iter().any(|category| category.eq_ignore_ascii_case(kind));
-            let (theirs, ours) = filter.types.iter().cloned().partition(is_category);
+            let (model_types, operator_types) = filter.types.iter().cloned().partition(is_category);
             let total = count.or(project.config.num_mutations);
             let half = |count: Option<usize>, types: Vec<String>| {
                 let is_wanted = count != Some(0) && types.is_empty() == filter.types.is_empty();
                 is_wanted.then(|| Selection { count, seed, filter: Filter { types, ..filter.clone() } })
             };
-            (half(total.map(|total| total / 2), ours), half(total.map(|total| total.div_ceil(2)), theirs).map(request))
+            let for_operators = half(total.map(|total| total / 2), operator_types);
+            (for_operators, half(total.map(|total| total.div_ceil(2)), model_types).map(request))
         }
     }
 }
 
-/// What has come of a request.
 #[derive(Debug, Clone, Default)]
 pub struct RequestSummary {
     pub wanted: usize,
     pub accepted: Vec<MutantId>,
-    /// How many were refused, by cause.
+    /// How many offers were refused, by cause.
     pub refused: BTreeMap<&'static str, usize>,
 }
 
@@ -83,15 +90,12 @@ impl std::fmt::Display for RequestSummary {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "the model gave {} of the {} asked for", self.accepted.len(), counted(self.wanted, "mutant"))?;
         let causes: Vec<_> = self.refused.iter().map(|(cause, count)| format!("{count} {cause}")).collect();
-        if causes.is_empty() {
-            Ok(())
-        } else {
-            write!(out, "; {} refused: {}", self.refused.values().sum::<usize>(), causes.join(", "))
-        }
+        let total: usize = self.refused.values().sum();
+        if causes.is_empty() { Ok(()) } else { write!(out, "; {total} refused: {}", causes.join(", ")) }
     }
 }
 
-/// A request that is ready to be sent.
+/// A request for mutants that is ready to be sent.
 pub struct MutantsPlan {
     request: MutantsRequest,
     status: Status,
@@ -117,17 +121,12 @@ impl MutantsPlan {
         }
         let count = request.count.or(project.config.num_mutations).unwrap_or(DEFAULT_COUNT);
         let batches = batch::batches(project, &request, &survivors, count)?;
-        let files = batches
-            .iter()
-            .flat_map(Batch::files)
-            .collect::<indexmap::IndexSet<_>>()
-            .into_iter()
-            .map(str::to_owned)
-            .collect();
+        let files: IndexSet<_> = batches.iter().flat_map(Batch::files).collect();
+        let files = files.into_iter().map(str::to_owned).collect();
         Ok(Self { request, status, categories, batches, files })
     }
 
-    /// Each answer's mutants are stored before the next question, so a failure loses none of them.
+    /// Asks for the mutants, and stores them after each answer, so that a failure loses none.
     pub async fn run(&self, project: &Project, events: &Events) -> Result<RequestSummary> {
         let mut conversation = Conversation::new(project, &self.files, events)?;
         let mut summary =
@@ -135,10 +134,10 @@ impl MutantsPlan {
         let result = self.ask_all(project, &mut conversation, &mut summary, events).await;
         conversation.finish().await;
         match result {
-            Err(error) if !summary.accepted.is_empty() => Err(error.context(format!(
-                "{} kept, and running this again asks only for the rest",
-                counted(summary.accepted.len(), "mutant")
-            ))),
+            Err(error) if !summary.accepted.is_empty() => {
+                let kept = counted(summary.accepted.len(), "mutant");
+                Err(error.context(format!("{kept} kept, and running this again asks only for the rest")))
+            }
             Err(error) => Err(error),
             Ok(()) if summary.accepted.is_empty() => bail!("{summary}; try another --seed, or a stronger `llm.model`"),
             Ok(()) => Ok(summary),
@@ -152,8 +151,8 @@ impl MutantsPlan {
         summary: &mut RequestSummary,
         events: &Events,
     ) -> Result<()> {
-        // A plain request gets the same answers each time, from the cache. One that is aimed wants what is new.
-        let wants_new = self.request.aim || self.request.block.is_some();
+        // A plain request gets the same answers each time, from the cache. A targeted one wants only new mutants.
+        let wants_new = self.request.is_targeted();
         let mut checker = OfferChecker::new(project, self.status.entries.iter().map(|entry| &entry.mutant), wants_new);
         for batch in &self.batches {
             let (mut made, mut refusals) = (Vec::<Mutant>::new(), Vec::new());
@@ -162,21 +161,14 @@ impl MutantsPlan {
                 if count == 0 {
                     break;
                 }
-                let earlier = self.status.entries.iter().map(|entry| &*entry.mutant).filter(|mutant| {
-                    wants_new && batch.contains_mutant(mutant) && mutant.origin == crate::mutant::Origin::Model
-                });
-                let round = prompt::Round {
-                    count,
-                    number,
-                    categories: &self.categories,
-                    made: earlier.chain(&made).collect(),
-                    refusals: &refusals,
-                };
+                let known = self.status.mutants().filter(|mutant| wants_new && mutant.origin == Origin::Model);
+                let existing = known.filter(|mutant| batch.contains_mutant(mutant)).chain(&made).collect();
+                let round = Round { count, number, categories: &self.categories, existing, refusals: &refusals };
                 let answer = conversation.ask(&prompt::question(project, &self.request, batch, &round)).await?;
                 let offers = salvage::items(&answer.text);
                 let problem = answer.interruption.or(offers.is_empty().then(|| "it holds no mutant".to_owned()));
                 if let Some(cause) = problem {
-                    events.send(Event::Note(format!("an answer is incomplete: {cause}"))).await;
+                    events.note(format!("an answer is incomplete: {cause}")).await;
                 }
                 refusals.clear();
                 for offer in offers {

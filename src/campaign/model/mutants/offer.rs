@@ -1,4 +1,4 @@
-//! Judges one mutant that a model offers.
+//! Checks each mutant that a model offers, and either accepts or refuses it.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -6,8 +6,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::CATEGORIES;
-use super::batch::Batch;
+use super::batch::{Batch, Piece};
+use super::{CATEGORIES, DEFAULT_CATEGORY};
 use crate::campaign::Project;
 use crate::campaign::mutants::snippet;
 use crate::mutant::{Digest, Mutant, Origin, Source, Span, Written};
@@ -16,19 +16,19 @@ use crate::verilog::screen::{CodeRole, forbidden_addition};
 use crate::verilog::{Design, code_digest};
 
 pub struct Refusal {
-    /// Follows a count, as in `2 not found`.
+    /// The cause is worded to follow a count, as in `2 not found`.
     pub cause: &'static str,
-    /// For the model.
+    /// The explanation that is sent to the model.
     pub detail: String,
 }
 
 pub struct OfferChecker<'j> {
     project: &'j Project,
-    /// The mutants that were in the file before.
+    /// The mutants that were in `mutations.json` before this request.
     known: Vec<Arc<Mutant>>,
-    /// One of those is a repeat even if it is the very same offer, as a second run of one request gets.
+    /// Whether a known mutant counts as a repeat even if it is the very same offer, which a repeated request gets.
     wants_new: bool,
-    /// The code of each file that an accepted offer makes.
+    /// For each accepted offer, this has the digest of the mutated file's code.
     accepted: Vec<Digest>,
 }
 
@@ -41,38 +41,29 @@ impl<'j> OfferChecker<'j> {
         Self { project, known: known.cloned().collect(), wants_new, accepted: Vec::new() }
     }
 
-    /// The design up to and with `source`, which sees the macros of the files before it.
+    /// Parses `source` after those earlier files of the design that may define macros for it.
     fn parse(&self, source: Arc<Source>) -> Result<Design> {
         let earlier = self.project.config.compile_order().into_iter().take_while(|name| name != source.path());
         let mut sources = earlier.map(|name| self.project.source(&name)).collect::<Result<Vec<_>>>()?;
-        sources.retain(|earlier| {
-            memchr::memmem::find(earlier.bytes(), b"`define")
-                .or(memchr::memmem::find(earlier.bytes(), b"`include"))
-                .is_some()
-        });
+        let contains = |source: &Source, text: &str| memchr::memmem::find(source.bytes(), text.as_bytes()).is_some();
+        sources.retain(|earlier| contains(earlier, "`define") || contains(earlier, "`include"));
         sources.push(source);
         Ok(Design::parse(&sources, &self.project.config.parser_context()))
     }
 
     pub fn check(&mut self, batch: &Batch, offer: &Value) -> Result<Result<Mutant, Refusal>> {
         let field = |name: &str| offer[name].as_str();
-        let refuse = |cause, detail: &str| {
-            Ok(Err(Refusal {
-                cause,
-                detail: format!("`{}`: {detail}", excerpt(field("original_code").unwrap_or_default())),
-            }))
-        };
+        let quoted = excerpt(field("original_code").unwrap_or_default());
+        let refuse = |cause, detail: &str| Ok(Err(Refusal { cause, detail: format!("`{quoted}`: {detail}") }));
         let (Some(original), Some(mutated)) = (field("original_code"), field("mutated_code")) else {
             return refuse("malformed", "it lacks `original_code` or `mutated_code`");
         };
         let is_named = |source: &Source| field("file") == Some(source.path());
         let names_one = batch.pieces.iter().any(|piece| is_named(&piece.source));
-        let pieces = batch.pieces.iter().filter(|piece| !names_one || is_named(&piece.source));
-        let places: Vec<_> = pieces
-            .flat_map(|piece| {
-                snippet::loosely(&piece.source, piece.span, original).into_iter().map(|span| (&piece.source, span))
-            })
-            .collect();
+        let mut places = Vec::new();
+        for Piece { source, span } in batch.pieces.iter().filter(|piece| !names_one || is_named(&piece.source)) {
+            places.extend(snippet::loosely(source, *span, original).into_iter().map(|found| (source, found)));
+        }
         let (source, span) = match places[..] {
             [] => return refuse("not found", "it is not in the code to mutate"),
             [only] => only,
@@ -81,40 +72,31 @@ impl<'j> OfferChecker<'j> {
         let (span, mutated) = snippet::narrowed(source, span, snippet::aligned(source, span, mutated));
         let patch = snippet::patch(source, vec![span], &mutated).map_err(anyhow::Error::msg)?;
         let after = patch.apply(source.bytes());
-        // This comes before the parser, which would follow an include.
-        if let Some(added) =
-            forbidden_addition(&source.decode(source.bytes()), &source.decode(&after), CodeRole::Design)
-        {
+        // This check comes before parsing, since the parser would follow an include.
+        let added = forbidden_addition(&source.decode(source.bytes()), &source.decode(&after), CodeRole::Design);
+        if let Some(added) = added {
             return refuse("with a system task, an include or foreign code", &format!("it adds {added}"));
         }
         let code = digest(source, &after);
-        let (before, after) =
-            (self.parse(Arc::clone(source))?, self.parse(Arc::new(Source::new(source.path(), after)))?);
-        if let Some(problem) =
-            after.problems.iter().find(|problem| problem.is_fatal && problem.compiling == source.path())
-        {
+        let path = source.path();
+        let (before, after) = (self.parse(Arc::clone(source))?, self.parse(Arc::new(Source::new(path, after)))?);
+        if let Some(problem) = after.problems.iter().find(|problem| problem.is_fatal && problem.compiling == path) {
             return refuse("not parsing", &problem.message);
         }
-        if before.spelling(source.path()) == after.spelling(source.path()) {
+        if before.spelling(path) == after.spelling(path) {
             return refuse("changing nothing", "it changes no code that is compiled");
         }
 
-        let (original, mutated) =
-            (source.text(span).into_owned(), source.decode(&patch.replacement(source.bytes())).into_owned());
-        let between = snippet::neighbours(source, span);
-        let id = digest(source, original.as_bytes())
-            .and_digest(digest(source, mutated.as_bytes()))
-            .and(&between.0)
-            .and(&between.1)
-            .into();
+        let original = source.text(span).into_owned();
+        let mutated = source.decode(&patch.replacement(source.bytes())).into_owned();
+        let (line_before, line_after) = snippet::neighbours(source, span);
+        let change = digest(source, original.as_bytes()).and_digest(digest(source, mutated.as_bytes()));
+        let id = change.and(&line_before).and(&line_after).into();
         let overlaps = |other: Span| other.start <= span.end && span.start <= other.end;
-        let mut near = self
-            .known
-            .iter()
-            .filter(|other| other.source.path() == source.path() && other.patch.span().is_some_and(overlaps));
-        if self.accepted.contains(&code)
-            || near.any(|other| (self.wants_new || other.id != id) && digest(source, &other.apply()) == code)
-        {
+        let is_near = |other: &&Arc<Mutant>| other.source.path() == path && other.patch.span().is_some_and(overlaps);
+        let is_repeat =
+            |other: &Arc<Mutant>| (self.wants_new || other.id != id) && digest(source, &other.apply()) == code;
+        if self.accepted.contains(&code) || self.known.iter().filter(is_near).any(is_repeat) {
             return refuse("repeating another", "the same mutant is there already");
         }
         self.accepted.push(code);
@@ -123,27 +105,19 @@ impl<'j> OfferChecker<'j> {
             plain(field(name).unwrap_or_default().as_bytes()).split_whitespace().take(200).collect::<Vec<_>>().join(" ")
         };
         let outlines = before.outlines();
-        let mut modules = outlines
-            .iter()
-            .filter(|outline| outline.source.path() == source.path())
-            .flat_map(|outline| &outline.modules);
+        let mut modules = outlines.iter().filter(|file| file.source.path() == path).flat_map(|file| &file.modules);
+        let module = modules.find(|module| module.span.range().contains(&(span.start as usize)));
         let category = CATEGORIES.into_iter().find(|category| category.eq_ignore_ascii_case(&words("mutation_type")));
+        let written = Written { original, mutated, fix_comment: Some(words("fix_comment")), problem: None };
         Ok(Ok(Mutant {
             id,
             source: Arc::clone(source),
-            module: modules
-                .find(|module| module.span.range().contains(&(span.start as usize)))
-                .map(|module| module.name.as_str().into()),
-            kind: Cow::Borrowed(category.unwrap_or(CATEGORIES[3])),
+            module: module.map(|module| module.name.as_str().into()),
+            kind: Cow::Borrowed(category.unwrap_or(DEFAULT_CATEGORY)),
             description: Cow::Owned(words("bug_description")),
             origin: Origin::Model,
             patch,
-            written: Some(Box::new(Written {
-                original,
-                mutated,
-                fix_comment: Some(words("fix_comment")),
-                problem: None,
-            })),
+            written: Some(Box::new(written)),
         }))
     }
 }
