@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 use serde_saphyr::DuplicateKeyPolicy;
 
-use super::scan::text_of;
+use super::files::read_text;
 use crate::config::{NamedTest, Settings};
 use crate::tools::{Simulator, quote};
 use crate::verilog::has_extension;
@@ -13,41 +13,36 @@ use crate::verilog::has_extension;
 const SIMULATORS: &[&str] =
     &["icarus", "verilator", "vcs", "xcelium", "modelsim", "questa", "rivierapro", "xsim", "isim", "dsim"];
 
-struct Target {
+struct SimulationTarget {
     core: String,
     name: String,
-    /// The simulator that it names, if any.
+    /// The simulator that the target names, if any.
     tool: Option<String>,
     defines: Vec<String>,
 }
 
-/// Configs that run the cores among `paths`, likeliest first: on the simulators that they name, then on each of the `installed`.
+/// Returns configs that run the cores among `paths`. The first uses the simulators that the targets name, if all do.
+/// Then comes a config for each `installed` simulator, which stands in for those that are missing.
 pub fn settings(paths: &[PathBuf], installed: &[Simulator], base: &Settings) -> Vec<Settings> {
     let cores = paths.iter().filter(|path| has_extension(path, &["core"]));
-    let targets: Vec<_> = cores.filter_map(|path| targets_of(&text_of(path))).flatten().collect();
-    let on = |other: Option<Simulator>| {
-        let test = |target: &Target| {
-            let is_there = installed.iter().any(|simulator| target.tool.as_deref() == Some(simulator.name));
-            let tool = other.filter(|_| !is_there).map(|simulator| format!(" --tool {}", simulator.name));
-            NamedTest {
-                name: format!("{} {}", target.core, target.name),
-                command: format!(
-                    "fusesoc --cores-root . run --target {}{} {}",
-                    quote(&target.name),
-                    tool.unwrap_or_default(),
-                    quote(&target.core)
-                ),
-            }
+    let targets: Vec<_> = cores.filter_map(|path| simulation_targets(&read_text(path))).flatten().collect();
+    let settings_for = |fallback: Option<Simulator>| {
+        let test = |target: &SimulationTarget| {
+            let is_installed = installed.iter().any(|simulator| target.tool.as_deref() == Some(simulator.name));
+            let tool = fallback.filter(|_| !is_installed).map(|simulator| format!(" --tool {}", simulator.name));
+            let (name, tool, core) = (quote(&target.name), tool.unwrap_or_default(), quote(&target.core));
+            let command = format!("fusesoc --cores-root . run --target {name}{tool} {core}");
+            NamedTest { name: format!("{} {}", target.core, target.name), command }
         };
         // FuseSoC's copy of the sources, from the user's last run, is no part of the design.
         let (exclude, defines) = (vec!["./build".to_owned()], targets.first()?.defines.clone());
         super::with_tests(targets.iter().map(test).collect(), &Settings { exclude, defines, ..base.clone() })
     };
     let as_written = targets.iter().all(|target| target.tool.is_some()).then_some(None);
-    as_written.into_iter().chain(installed.iter().copied().map(Some)).filter_map(on).collect()
+    as_written.into_iter().chain(installed.iter().copied().map(Some)).filter_map(settings_for).collect()
 }
 
-fn targets_of(text: &str) -> Option<Vec<Target>> {
+fn simulation_targets(text: &str) -> Option<Vec<SimulationTarget>> {
     let (_, body) = text.split_once('\n').filter(|(first, _)| first.contains("CAPI=2"))?;
     let options = serde_saphyr::options! {
         duplicate_keys: DuplicateKeyPolicy::LastWins,
@@ -65,17 +60,22 @@ fn targets_of(text: &str) -> Option<Vec<Target>> {
         (simulates && !name.contains("lint") && target["flow"] != "lint").then_some(())?;
         let parameters = ["parameters", "parameters_append"].into_iter().filter_map(|key| target[key].as_array());
         let defines = parameters.flatten().filter_map(|parameter| define(&core, parameter.as_str()?, tool)).collect();
-        Some(Target { core: core["name"].as_str()?.into(), name: name.clone(), tool: tool.map(str::to_owned), defines })
+        Some(SimulationTarget {
+            core: core["name"].as_str()?.into(),
+            name: name.clone(),
+            tool: tool.map(str::to_owned),
+            defines,
+        })
     };
     let mut targets: Vec<_> = core["targets"].as_object()?.iter().filter_map(target).collect();
-    // `default` is what other cores get, and what other targets build on.
+    // The target `default` is what other cores get, and what other targets build on.
     if targets.len() > 1 {
         targets.retain(|target| target.name != "default");
     }
     Some(targets)
 }
 
-/// The macro that a target's `parameter` defines, as in `FAST=true` or `tool_icarus? (FAST)`.
+/// Returns the macro that a target's `parameter` defines, as in `FAST=true` or `tool_icarus? (FAST)`.
 fn define(core: &Value, parameter: &str, tool: Option<&str>) -> Option<String> {
     let parameter = match parameter.split_once('?') {
         None => parameter,

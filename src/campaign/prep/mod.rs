@@ -1,26 +1,29 @@
 //! Proposes a config for a folder, tries it, and writes it.
 
 mod cocotb;
-mod commands;
 pub mod demo;
+mod file_lists;
+mod files;
 mod fusesoc;
 mod harness;
-mod lists;
-mod own;
 mod scan;
+mod test_commands;
+mod testbenches;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
+use file_lists::FileList;
+use files::{files_under, is_in_project, relative_name};
 use indexmap::IndexSet;
-use scan::{Scan, names};
+use scan::{Scan, file_names};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
 use super::baseline::Baseline;
-use super::{Event, Events, Project, baseline};
+use super::{Events, Project, baseline};
 use crate::campaign::exec::{Executor, JobContext};
 use crate::config::{self, Config, NamedTest, Settings};
 use crate::error::{bad_input, is_interruption};
@@ -29,10 +32,10 @@ use crate::store::atomic;
 use crate::tools::{ICARUS, Simulator, VERILATOR, simulators};
 use crate::verilog::Design;
 
-/// How long a guessed command may run before the next is tried.
-const GUESS_SECONDS: f64 = 120.0;
+/// When there are several candidates, each of a candidate's commands may run this long.
+const CANDIDATE_TIMEOUT_SECONDS: f64 = 120.0;
 
-/// What the user has said. Whatever they leave out is guessed.
+/// The user's choices for the config. Whatever they leave out is guessed.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Answers {
     pub targets: Vec<String>,
@@ -46,20 +49,20 @@ pub struct Answers {
 
 #[derive(Debug, Clone)]
 pub struct Proposal {
-    /// Where the config will be.
+    /// The config will be written to this path.
     pub path: PathBuf,
-    /// Configs that may work, likeliest first. Empty if there is no telling how to run the tests.
+    /// The configs that may work, likeliest first. There are none if no way to run the tests was found.
     pub candidates: Vec<Settings>,
     pub design: Vec<String>,
     pub testbenches: Vec<String>,
     /// The user named the targets, so none may be dropped.
-    fixed_targets: bool,
+    has_fixed_targets: bool,
     /// The names of the file lists that were found.
     lists: Vec<String>,
     pub warnings: Vec<String>,
 }
 
-/// `base` with the `tests`, if there are any.
+/// Returns `base` with the `tests`, or `None` if there are no tests.
 fn with_tests(tests: Vec<NamedTest>, base: &Settings) -> Option<Settings> {
     match tests.as_slice() {
         [] => None,
@@ -68,40 +71,36 @@ fn with_tests(tests: Vec<NamedTest>, base: &Settings) -> Option<Settings> {
     }
 }
 
-/// Looks through the folder of the config that is to be at `path`.
+/// Proposes the config that is to be written to `path`, going by the files in and around its folder.
 pub fn propose(path: &Path, answers: &Answers) -> Result<Proposal> {
     let path = std::path::absolute(path)?;
     let parent = path.parent().unwrap_or(&path);
     let folder = parent.canonicalize().map_err(|error| bad_input!("cannot use {}: {error}", parent.display()))?;
-    let named = answers
-        .targets
-        .iter()
-        .chain(&answers.testbenches)
-        .filter_map(|name| Some(config::normalise(&folder.join(name)).parent()?.to_owned()));
-    let places: IndexSet<_> =
-        [folder.clone()].into_iter().chain(commands::folders_reached(&folder)).chain(named).collect();
-    let own_files = scan::files_under(&folder);
+    let named_files = answers.targets.iter().chain(&answers.testbenches);
+    let named_folders = named_files.filter_map(|name| Some(config::normalise(&folder.join(name)).parent()?.to_owned()));
+    let mut other_folders: IndexSet<_> = test_commands::folders_in_makefile(&folder).into_iter().collect();
+    other_folders.extend(named_folders);
+    other_folders.shift_remove(&folder);
+    let local_files = files_under(&folder);
     let mut warnings = Vec::new();
-    let lists = lists::among(&folder, &own_files, &mut warnings);
-    let listed = lists.iter().flat_map(|list| list.arguments.files.iter().filter(|file| scan::is_near(&folder, file)));
-    let libraries =
-        lists.iter().flat_map(|list| &list.arguments.libraries).filter(|place| scan::is_near(&folder, place));
-    let elsewhere = places.iter().skip(1).chain(libraries).flat_map(|place| scan::files_under(place));
-    let paths: IndexSet<_> = listed.chain(&own_files).cloned().chain(elsewhere).collect();
-    let scan = Scan::of(&folder, &Vec::from_iter(paths), lists.first());
+    let lists = file_lists::find(&folder, &local_files, &mut warnings);
+    let is_ours = |path: &&PathBuf| is_in_project(&folder, path);
+    let listed = lists.iter().flat_map(|list| &list.arguments.files).filter(is_ours);
+    let libraries = lists.iter().flat_map(|list| &list.arguments.libraries).filter(is_ours);
+    let elsewhere = other_folders.iter().chain(libraries).flat_map(|path| files_under(path));
+    let paths: IndexSet<_> = listed.chain(&local_files).cloned().chain(elsewhere).collect();
+    let scan = Scan::new(&folder, &Vec::from_iter(paths), lists.first());
     warnings.extend(scan.warnings.iter().cloned());
 
     let mut design: Vec<_> = scan.design().collect();
     design.sort_by_key(|file| !file.modules.is_empty());
-    let design = if answers.targets.is_empty() { names(design) } else { answers.targets.clone() };
+    let design = if answers.targets.is_empty() { file_names(design) } else { answers.targets.clone() };
     if design.is_empty() {
         let found =
             if scan.files.is_empty() { "no Verilog or SystemVerilog file that parses" } else { "only testbenches" };
-        let message = format!(
-            "found {found} under {}; go to the design's folder, or name its files (`bitmoth prep --target`)",
-            folder.display()
-        );
-        return Err(bad_input!("{}", warnings.into_iter().chain([message]).collect::<Vec<_>>().join("\n")));
+        let remedy = "go to the design's folder, or name its files (`bitmoth prep --target`)";
+        warnings.push(format!("found {found} under {}; {remedy}", folder.display()));
+        return Err(bad_input!("{}", warnings.join("\n")));
     }
     let base = Settings {
         target_files: design.clone(),
@@ -109,40 +108,43 @@ pub fn propose(path: &Path, answers: &Answers) -> Result<Proposal> {
         num_mutations: answers.count,
         ..Settings::default()
     };
-    let with_command =
-        |command| Settings { build_command: answers.build_command.clone(), sim_command: Some(command), ..base.clone() };
-    let wants_own = answers.simulator.is_some() || answers.top.is_some() || !answers.testbenches.is_empty();
-    let candidates = match &answers.sim_command {
-        Some(command) => vec![with_command(command.clone())],
-        None => {
-            let installed: Vec<_> =
-                simulators().iter().copied().filter(|simulator| simulator.tool.path().is_some()).collect();
-            let mut candidates = Vec::new();
-            if !wants_own {
-                candidates.extend(commands::guess(&folder).into_iter().map(with_command));
-                candidates.extend(cocotb::settings(&folder, &own_files, &base));
-                candidates.extend(fusesoc::settings(&own_files, &installed, &base));
-            }
-            if !wants_own || answers.simulator == Some(VERILATOR) && scan.tops().is_empty() {
-                candidates.extend(harness::settings(&scan, lists.first(), &own_files, &base));
-            }
-            let wanted = answers.simulator.map_or(installed, |simulator| vec![simulator]);
-            let wanted = if wanted.is_empty() { vec![ICARUS] } else { wanted };
-            for lists in [&lists[..], &[]] {
-                let on = |&simulator| own::settings(&scan, lists, simulator, answers, &base);
-                candidates.extend(wanted.iter().filter_map(on));
-            }
-            let mut seen = HashSet::new();
-            candidates.retain(|candidate| seen.insert(candidate.to_json().ok()));
-            candidates
-        }
-    };
-    let testbenches = names(scan.files.iter().filter(|file| scan::is_testbench(file)));
+    let candidates = candidates(&scan, &lists, &local_files, answers, &base);
+    let testbenches = file_names(scan.files.iter().filter(|file| scan::is_testbench(file)));
     let lists = lists.into_iter().map(|list| list.name).collect();
-    Ok(Proposal { path, candidates, design, testbenches, fixed_targets: !answers.targets.is_empty(), lists, warnings })
+    let has_fixed_targets = !answers.targets.is_empty();
+    Ok(Proposal { path, candidates, design, testbenches, has_fixed_targets, lists, warnings })
 }
 
-/// How a config runs the tests, in a line.
+/// Returns `base` with each way in which the tests may run, likeliest first.
+fn candidates(scan: &Scan, lists: &[FileList], paths: &[PathBuf], answers: &Answers, base: &Settings) -> Vec<Settings> {
+    let with_command =
+        |command| Settings { build_command: answers.build_command.clone(), sim_command: Some(command), ..base.clone() };
+    if let Some(command) = &answers.sim_command {
+        return vec![with_command(command.clone())];
+    }
+    let wants_built_in = answers.simulator.is_some() || answers.top.is_some() || !answers.testbenches.is_empty();
+    let installed: Vec<_> = simulators().iter().copied().filter(|simulator| simulator.tool.path().is_some()).collect();
+    let mut candidates = Vec::new();
+    if !wants_built_in {
+        candidates.extend(test_commands::guess(&scan.folder).into_iter().map(with_command));
+        candidates.extend(cocotb::settings(&scan.folder, paths, base));
+        candidates.extend(fusesoc::settings(paths, &installed, base));
+    }
+    if !wants_built_in || answers.simulator == Some(VERILATOR) && scan.tops().is_empty() {
+        candidates.extend(harness::settings(scan, lists.first(), paths, base));
+    }
+    let wanted = answers.simulator.map_or(installed, |simulator| vec![simulator]);
+    let wanted = if wanted.is_empty() { vec![ICARUS] } else { wanted };
+    for lists in [lists, &[]] {
+        let settings_for = |&simulator| testbenches::settings(scan, lists, simulator, answers, base);
+        candidates.extend(wanted.iter().filter_map(settings_for));
+    }
+    let mut seen = HashSet::new();
+    candidates.retain(|candidate| seen.insert(candidate.to_json().ok()));
+    candidates
+}
+
+/// Says in one line how a config runs the tests.
 pub fn describe(settings: &Settings) -> String {
     match (&settings.sim_command, settings.simulator) {
         (Some(command), _) => settings.build_command.iter().chain([command]).cloned().collect::<Vec<_>>().join(" && "),
@@ -163,20 +165,14 @@ impl Proposal {
     pub async fn try_and_write(&self, events: &Events, cancel: &CancellationToken) -> Result<()> {
         let mut failure = None;
         for (position, candidate) in self.candidates.iter().enumerate() {
-            match self.try_out(candidate.clone(), events, cancel).await {
+            match self.try_candidate(candidate.clone(), events, cancel).await {
                 Ok(settings) => return atomic::write_text(&self.path, &settings.to_json()?),
                 Err(error) if is_interruption(&error) => return Err(error),
                 Err(error) => {
                     if let Some(next) = self.candidates.get(position + 1) {
-                        let cause = error.to_string();
-                        events
-                            .send(Event::Warning(format!(
-                                "`{}` did not work: {}; trying `{}`",
-                                describe(candidate),
-                                cause.lines().next().unwrap_or_default(),
-                                describe(next)
-                            )))
-                            .await;
+                        let (failed, next, message) = (describe(candidate), describe(next), error.to_string());
+                        let cause = message.lines().next().unwrap_or_default();
+                        events.warn(format!("`{failed}` did not work: {cause}; trying `{next}`")).await;
                     }
                     failure.get_or_insert((candidate, error));
                 }
@@ -189,23 +185,23 @@ impl Proposal {
         };
         Config::resolve(first, &self.path)?;
         atomic::write_text(&self.path, &first.to_json()?)?;
-        events
-            .send(Event::Warning(format!(
-                "wrote {} with `{}`, which does not work yet; correct it there",
-                self.path.display(),
-                describe(first)
-            )))
-            .await;
+        let (path, command) = (self.path.display(), describe(first));
+        events.warn(format!("wrote {path} with `{command}`, which does not work yet; correct it there")).await;
         Err(error)
     }
 
-    /// Runs `settings` as a campaign's start would, and returns them with what the run has shown.
-    async fn try_out(&self, mut settings: Settings, events: &Events, cancel: &CancellationToken) -> Result<Settings> {
-        let timeout = (self.candidates.len() > 1).then_some(GUESS_SECONDS);
+    /// Runs the baseline with `settings`, and returns the settings with what that run has shown.
+    async fn try_candidate(
+        &self,
+        mut settings: Settings,
+        events: &Events,
+        cancel: &CancellationToken,
+    ) -> Result<Settings> {
+        let timeout = (self.candidates.len() > 1).then_some(CANDIDATE_TIMEOUT_SECONDS);
         let project = Arc::new(Project::new(Config::resolve(&Settings { timeout, ..settings.clone() }, &self.path)?)?);
         let config = &project.config;
         events.warn_all(project.work.create()?.into_iter().chain(project.results.create()?)).await;
-        let mut sources = config.targets.iter().map(|name| project.source(name)).collect::<Result<Vec<_>>>()?;
+        let mut sources = project.sources(&config.targets)?;
         let context = JobContext {
             project: Arc::clone(&project),
             pool: Pool::new(None),
@@ -214,36 +210,31 @@ impl Proposal {
         };
         let executor = block_in_place(|| Executor::open(context, "run", &sources))?;
         let baseline = Baseline::measure(&executor, &sources).await?;
-        let is_proven = |name: &str| !baseline.sandbox_check.gaps.contains_key(name);
-        if !self.fixed_targets && sources.iter().any(|source| is_proven(source.path())) {
-            sources.retain(|source| is_proven(source.path()));
-            let (kept, unused) = settings
-                .target_files
-                .into_iter()
-                .partition(|name| config.name_of(&config.folder.join(name)).is_some_and(|name| is_proven(&name)));
-            settings.target_files = kept;
-            let unused: Vec<String> = unused;
+        let is_built = |name: &str| !baseline.sandbox_check.gaps.contains_key(name);
+        if !self.has_fixed_targets && sources.iter().any(|source| is_built(source.path())) {
+            sources.retain(|source| is_built(source.path()));
+            let is_unused =
+                |name: &mut String| !config.name_of(&config.folder.join(name)).is_some_and(|name| is_built(&name));
+            let unused: Vec<_> = settings.target_files.extract_if(.., is_unused).collect();
             if !unused.is_empty() {
-                events
-                    .send(Event::Warning(format!("left out, since the tests do not build them: {}", unused.join(", "))))
-                    .await;
+                events.warn(format!("left out, since the tests do not build them: {}", unused.join(", "))).await;
             }
         }
         baseline::require_sound(&baseline, &project, &sources)?;
         if settings.simulator.is_none() {
-            self.learn_arguments(&mut settings, config, &baseline, events).await?;
+            self.adopt_build_arguments(&mut settings, config, &baseline, events).await?;
             let outlines = block_in_place(|| Design::parse(&sources, &config.parser_context()).outlines());
-            let is_asked = |name: &&str| outlines.iter().flat_map(|file| &file.conditions).any(|asked| asked == name);
-            settings
-                .defines
-                .extend(baseline.simulator().map(|simulator| simulator.own_macro).filter(is_asked).map(str::to_owned));
+            let is_in_ifdef = |name: &&str| outlines.iter().flat_map(|file| &file.conditions).any(|used| used == name);
+            let own_macro = baseline.simulator().map(|simulator| simulator.own_macro);
+            settings.defines.extend(own_macro.filter(is_in_ifdef).map(str::to_owned));
         }
         events.warn_all(baseline::warnings(&baseline, config, &[])).await;
         Ok(settings)
     }
 
-    /// What the user's own build gives the simulator, the parser has to know: the list that it reads, and the flags that it echoes.
-    async fn learn_arguments(
+    /// Adds to `settings` the file list that the user's own build reads, and the flags that it echoes.
+    /// The parser has to see the design as the simulator does.
+    async fn adopt_build_arguments(
         &self,
         settings: &mut Settings,
         config: &Config,
@@ -258,11 +249,9 @@ impl Proposal {
             read if read.is_empty() || settings.filelist.is_some() => {}
             [list] => settings.filelist = Some(list.clone()),
             several => {
-                let warning = format!(
-                    "the tests may read several file lists ({}); check that `defines` and `include_dirs` hold what they give",
-                    several.join(", ")
-                );
-                events.send(Event::Warning(warning)).await;
+                let names = several.join(", ");
+                let remedy = "check that `defines` and `include_dirs` hold what they give";
+                events.warn(format!("the tests may read several file lists ({names}); {remedy}")).await;
             }
         }
         let (seen, known) = (&baseline.seen_arguments, Config::resolve(settings, &self.path)?.arguments);
@@ -271,7 +260,7 @@ impl Proposal {
         let is_known = |folder: &PathBuf| known.include_dirs.iter().any(|known| config::normalise(known) == *folder);
         let folders = seen.include_dirs.iter().map(|folder| config::normalise(folder));
         let folders = folders.filter(|folder| folder.is_dir() && config.name_of(folder).is_some() && !is_known(folder));
-        let folders: IndexSet<_> = folders.map(|folder| scan::name_from(&config.folder, &folder)).collect();
+        let folders: IndexSet<_> = folders.map(|folder| relative_name(&config.folder, &folder)).collect();
         settings.include_dirs.extend(folders.into_iter().filter(|name| !name.is_empty()));
         Ok(())
     }

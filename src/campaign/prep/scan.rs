@@ -2,97 +2,50 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use indexmap::IndexSet;
-use regex::Regex;
 
-use super::lists::List;
-use crate::config::{git_top, normalise};
+use super::file_lists::FileList;
+use super::files::{is_in_project, is_test_path, relative_name};
+use crate::config::normalise;
 use crate::mutant::Source;
-use crate::store::MARK;
 use crate::tools::Compilation;
-use crate::verilog::{Design, Outline, ParseContext};
-use crate::{encoding, verilog};
-
-/// Larger files are netlists or memories.
-const LARGEST: u64 = 16 << 20;
+use crate::verilog::{self, Design, Outline, ParseContext};
 
 pub struct Scan {
-    /// The folder that the config will be in, from which the other paths start.
+    /// The config will be in this folder, and the other paths are relative to it.
     pub folder: PathBuf,
     pub files: Vec<Outline>,
     pub include_dirs: Vec<String>,
     pub warnings: Vec<String>,
 }
 
-pub fn name_from(folder: &Path, path: &Path) -> String {
-    pathdiff::diff_paths(path, folder).unwrap_or_default().to_string_lossy().into_owned()
-}
-
-pub fn names<'o>(files: impl IntoIterator<Item = &'o Outline>) -> Vec<String> {
+pub fn file_names<'o>(files: impl IntoIterator<Item = &'o Outline>) -> Vec<String> {
     files.into_iter().map(|file| file.source.path().to_owned()).collect::<IndexSet<_>>().into_iter().collect()
-}
-
-/// Empty if it cannot be read.
-pub fn text_of(path: &Path) -> String {
-    encoding::decode(std::fs::read(path).unwrap_or_default())
-}
-
-/// The files under `folder`, apart from hidden, generated and installed ones.
-pub fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let is_wanted = |entry: &walkdir::DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        let is_generated = || {
-            ["obj_dir", "sim_build", "build", "node_modules"].contains(&&*name)
-                || [MARK, "pyvenv.cfg", "CACHEDIR.TAG"].iter().any(|mark| entry.path().join(mark).exists())
-        };
-        entry.depth() == 0 || !(name.starts_with('.') || entry.file_type().is_dir() && is_generated())
-    };
-    let entries = walkdir::WalkDir::new(folder)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(is_wanted)
-        .flatten()
-        .map(walkdir::DirEntry::into_path);
-    entries
-        .filter(|path| path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() < LARGEST))
-        .collect()
 }
 
 impl Scan {
     /// Parses the Verilog among `paths`, with the defines and the include folders of a `list`.
-    pub fn of(folder: &Path, paths: &[PathBuf], list: Option<&List>) -> Self {
-        let name = |path: &Path| name_from(folder, path);
+    pub fn new(folder: &Path, paths: &[PathBuf], list: Option<&FileList>) -> Self {
+        let name = |path: &Path| relative_name(folder, path);
         let paths: Vec<_> = paths.iter().filter(|path| verilog::is_source(path)).collect();
         let listed = list.map(|list| list.arguments.clone()).unwrap_or_default();
-        let mut sources: Vec<_> = paths
-            .iter()
-            .filter_map(|path| Some(Arc::new(Source::new(name(path), std::fs::read(path).ok()?))))
-            .collect();
-        // Files of macros alone come first, as a build would list them.
+        let read = |path: &&PathBuf| Some(Arc::new(Source::new(name(path), std::fs::read(path).ok()?)));
+        let mut sources: Vec<_> = paths.iter().filter_map(read).collect();
+        // Files without a module, which hold the macros, come first, as a build would list them.
         sources.sort_by_key(|source| memchr::memmem::find(source.bytes(), b"endmodule").is_some());
-        let folders = |headers_only: bool| -> IndexSet<_> {
-            paths
-                .iter()
-                .filter(|path| !headers_only || verilog::is_header(path))
-                .filter_map(|path| path.parent())
-                .collect()
-        };
-        let context = ParseContext {
-            root: folder.to_owned(),
-            defines: listed.defines,
-            include_dirs: listed
-                .include_dirs
-                .into_iter()
-                .chain(folders(false).into_iter().map(Path::to_owned))
-                .collect(),
-        };
+        let source_folders: IndexSet<_> = paths.iter().filter_map(|path| path.parent()).collect();
+        let headers = paths.iter().filter(|path| verilog::is_header(path));
+        let header_folders: IndexSet<_> = headers.filter_map(|path| path.parent()).collect();
+        let mut include_dirs = listed.include_dirs;
+        include_dirs.extend(source_folders.into_iter().map(Path::to_owned));
+        let context = ParseContext { root: folder.to_owned(), defines: listed.defines, include_dirs };
         let design = Design::parse(&sources, &context);
         Self {
             folder: folder.to_owned(),
             files: design.outlines().into_iter().filter(|file| !verilog::is_header(file.source.path())).collect(),
-            include_dirs: folders(true).into_iter().map(name).filter(|name| !name.is_empty()).collect(),
+            include_dirs: header_folders.into_iter().map(name).filter(|name| !name.is_empty()).collect(),
             warnings: design.problems.iter().filter(|problem| problem.is_fatal).map(ToString::to_string).collect(),
         }
     }
@@ -101,12 +54,12 @@ impl Scan {
         normalise(&self.folder.join(file.source.path()))
     }
 
-    /// All that `list` gives, and then those of the `needed` files that it does not.
-    pub fn compilation(&self, list: Option<&List>, needed: &[&Outline]) -> Compilation {
+    /// Returns a compilation of all that `list` gives, followed by the `needed` files that it lacks.
+    pub fn compilation(&self, list: Option<&FileList>, needed: &[&Outline]) -> Compilation {
         let listed = list.map(|list| list.arguments.clone()).unwrap_or_default();
         // A library elsewhere on the machine is in no sandbox, so no relative path leads to it.
-        let name = |path: &PathBuf| match name_from(&self.folder, path) {
-            _ if !is_near(&self.folder, path) => path.to_string_lossy().into_owned(),
+        let name = |path: &PathBuf| match relative_name(&self.folder, path) {
+            _ if !is_in_project(&self.folder, path) => path.to_string_lossy().into_owned(),
             name if name.is_empty() => ".".to_owned(),
             name => name,
         };
@@ -114,7 +67,7 @@ impl Scan {
             paths.iter().map(name).chain(more).collect::<IndexSet<_>>().into_iter().collect()
         };
         Compilation {
-            files: joined(&listed.files, names(needed.iter().copied())),
+            files: joined(&listed.files, file_names(needed.iter().copied())),
             include_dirs: joined(&listed.include_dirs, self.include_dirs.clone()),
             defines: listed.defines,
             needs_2005: needed.iter().any(|file| file.needs_2005),
@@ -126,7 +79,7 @@ impl Scan {
         self.files.iter().filter(|file| !is_testbench(file))
     }
 
-    /// Each module that drives a simulation by itself, with its file.
+    /// Returns each module that drives a simulation by itself, with its file.
     pub fn tops(&self) -> Vec<(&Outline, &str)> {
         let used: HashSet<_> = self.files.iter().flat_map(|file| &file.uses).collect();
         let modules = self.files.iter().flat_map(|file| file.modules.iter().map(move |module| (file, module)));
@@ -137,19 +90,6 @@ impl Scan {
     }
 }
 
-/// Whether `path` belongs to the same project as `folder`: to its repository, or else to the folder two above it.
-pub fn is_near(folder: &Path, path: &Path) -> bool {
-    let above = || folder.ancestors().take(3).filter(|above| above.components().count() > 2).last();
-    path.starts_with(git_top(folder).or_else(above).unwrap_or(folder))
-}
-
 pub fn is_testbench(file: &Outline) -> bool {
     file.has_test_code || file.modules.iter().any(|module| !module.has_ports) || is_test_path(file.source.path())
-}
-
-pub fn is_test_path(name: &str) -> bool {
-    static TEST_PATH: LazyLock<Regex> = crate::pattern!(
-        r"(?i)(?:^|/)(?:tbs?|tests?|testbench(?:es)?|bench|verif|verification|dv|sim)/|(?:^|/)(?:tb|testbench)[_.]|_(?:tb|testbench|test|bfm)\.\w+$"
-    );
-    TEST_PATH.is_match(name)
 }

@@ -8,34 +8,32 @@ use regex::Regex;
 use crate::config::normalise;
 use crate::tools::quote;
 
-/// Where a project's own test commands usually are.
-const FOLDERS: &[&str] = &["", "sim", "tb", "test", "tests"];
-/// Likeliest first.
-const TARGETS: &[&str] = &["test", "tests", "sim", "simulate", "run", "check", "regress", "all"];
+/// A project's Makefile or test script is usually in one of these folders.
+const TEST_FOLDERS: &[&str] = &["", "sim", "tb", "test", "tests"];
+/// These targets may run the tests. The likeliest comes first.
+const MAKE_TARGETS: &[&str] = &["test", "tests", "sim", "simulate", "run", "check", "regress", "all"];
 const SCRIPTS: &[&str] = &["run_tests.sh", "run_test.sh", "test.sh", "run_sim.sh", "sim.sh", "run.sh"];
 
-fn makefile(folder: &Path) -> Option<String> {
-    ["GNUmakefile", "makefile", "Makefile"]
-        .iter()
-        .find_map(|name| std::fs::read(folder.join(name)).ok())
-        .map(|text| String::from_utf8_lossy(&text).into_owned())
+fn read_makefile(folder: &Path) -> Option<String> {
+    let bytes =
+        ["GNUmakefile", "makefile", "Makefile"].iter().find_map(|name| std::fs::read(folder.join(name)).ok())?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// Commands that may run the tests from `folder`, likeliest first.
+fn has_target(makefile: &str, target: &str) -> bool {
+    let mut rests = makefile.lines().filter_map(|line| line.strip_prefix(target));
+    rests.any(|rest| rest.trim_start().starts_with(':') && !rest.contains(":="))
+}
+
+/// Returns the commands that may run the tests from `folder`, likeliest first.
 pub fn guess(folder: &Path) -> Vec<String> {
     static SIMULATES: LazyLock<Regex> = crate::pattern!(r"(?i)iverilog|vvp|verilator|cocotb|\bvcs\b|vsim|xrun|xsim");
     let mut commands = Vec::new();
-    for name in FOLDERS {
+    for name in TEST_FOLDERS {
         let within = |command: String| if name.is_empty() { command } else { format!("cd {name} && {command}") };
-        if let Some(text) = makefile(&folder.join(name)) {
-            let has = |target: &&&str| {
-                text.lines().any(|line| {
-                    line.strip_prefix(**target)
-                        .is_some_and(|rest| rest.trim_start().starts_with(':') && !rest.contains(":="))
-                })
-            };
-            match TARGETS.iter().find(has) {
-                // cocotb's Makefiles are taken together, in whichever folders they lie.
+        if let Some(text) = read_makefile(&folder.join(name)) {
+            match MAKE_TARGETS.iter().find(|target| has_target(&text, target)) {
+                // The `cocotb` module makes one config of all of cocotb's Makefiles, in whichever folders they are.
                 _ if text.contains("Makefile.sim") && name.is_empty() => commands.push("make".to_owned()),
                 _ if text.contains("Makefile.sim") => {}
                 Some(target) if SIMULATES.is_match(&text) || target.starts_with("test") => {
@@ -53,10 +51,10 @@ pub fn guess(folder: &Path) -> Vec<String> {
     commands
 }
 
-/// The folders above `folder` that its Makefile reaches into, as `../../rtl`.
-pub fn folders_reached(folder: &Path) -> Vec<PathBuf> {
+/// Returns the folders outside `folder` that its Makefile refers to, such as `../../rtl`.
+pub fn folders_in_makefile(folder: &Path) -> Vec<PathBuf> {
     static UPWARDS: LazyLock<Regex> = crate::pattern!(r"(?:\.\./)+(?:[\w.-]+/?)*");
-    let text = makefile(folder).unwrap_or_default();
+    let text = read_makefile(folder).unwrap_or_default();
     let paths =
         UPWARDS.find_iter(&text).map(|found| normalise(&folder.join(found.as_str()))).filter(|path| path.exists());
     paths.filter_map(|path| if path.is_dir() { Some(path) } else { path.parent().map(Path::to_owned) }).collect()
