@@ -9,6 +9,7 @@ use super::runner::{CommandResult, OutputSink, ToolJob, ToolRun, ToolRunner};
 use super::task::{Kind, Task, rows};
 use crate::campaign::reports_failure;
 use crate::tools::process::End;
+use crate::tools::profiles::Message;
 use crate::tools::text::{self, counted, excerpt};
 use crate::tools::{Inspector, VERILATOR};
 use crate::verilog::screen::{Screened, Violation};
@@ -21,7 +22,7 @@ fn breach_check(status: CheckStatus, target: Target, breach: &Violation, log: &s
 
 /// Returns whether a `line` from the log of a simulator, Verilator or Yosys reports an error.
 pub fn is_error(line: &str) -> bool {
-    line.starts_with("%Error") || line.contains("ERROR: ") || reports_failure(line)
+    Message::Error.is_in(line) || reports_failure(line)
 }
 
 /// Returns why a command failed, if it did. `subject` names the command in the message.

@@ -1,12 +1,11 @@
 //! Runs one tool on screened code, in a temporary folder and within limits, and caches the result.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use nix::sys::signal::Signal;
-use regex::Regex;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
@@ -17,6 +16,7 @@ use crate::mutant::Digest;
 use crate::pool::{Pool, Priority};
 use crate::tools::compile_cache::Optimisation;
 use crate::tools::process::{self, End, Invocation, Limits};
+use crate::tools::profiles::Message;
 use crate::tools::{Compilation, Inspector, Simulator, compile_cache, text};
 use crate::verilog::screen::Screened;
 
@@ -92,10 +92,7 @@ pub struct ToolRunner {
 
 /// Removes the progress lines of make and Verilator from `output`.
 fn strip_build_noise(output: &[u8]) -> String {
-    static NOISE: LazyLock<Regex> = crate::pattern!(
-        r"(?m)^(?:make(?:\[\d+\])?: (?:Entering|Leaving)|Archive |- V e r i l a t |- Verilator: ).*\n?"
-    );
-    NOISE.replace_all(&text::plain(output), "").into_owned()
+    text::plain(output).split_inclusive('\n').filter(|line| !Message::BuildBanner.is_in(line)).collect()
 }
 
 impl ToolRunner {
@@ -201,12 +198,10 @@ impl ToolRunner {
             anyhow::Ok(CommandResult { end: ran.end, output: strip_build_noise(&ran.output) })
         };
         let build = shell(&build, BUILD_TIMEOUT).await?;
-        // A line that quotes the player's code is indented, so it cannot match and be blamed on the machine.
-        static MACHINE_FAILURE: LazyLock<Regex> = crate::pattern!(
-            r"(?m)^(?:\S*(?:sh|make(?:\[\d+\])?|cp|ar|ld|g\+\+|cc1plus|as): |\S+\.(?:s|cpp|h):\S* )[^%|\n]*(?:No space left|quota exceeded|not found|Permission denied|(?:g|c)\+\+: No such file|Killed|Terminated).*|^%Error: Verilator threw signal (?:9|15)\b.*"
-        );
-        if let Some(line) = MACHINE_FAILURE.find(&build.output).filter(|_| build.end != End::Exited(0)) {
-            let line = text::excerpt(line.as_str());
+        if let Some(line) = build.output.lines().find(|line| Message::CertainMachineFault.is_in(line))
+            && build.end != End::Exited(0)
+        {
+            let line = text::excerpt(line);
             bail!("{} cannot work on this machine: {line}; see `bitmoth doctor`", tool.program);
         }
         let simulation = match simulation.filter(|_| build.end == End::Exited(0)) {

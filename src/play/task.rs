@@ -11,6 +11,7 @@ use crate::error::bad_input;
 use crate::mutant::Digest;
 use crate::store::json;
 use crate::tools::Simulator;
+use crate::tools::profiles::Message;
 use crate::verilog::screen::Screened;
 
 pub const SPEC_FILE: &str = "task.json";
@@ -81,10 +82,9 @@ fn text_or_lines<'d, D: serde::Deserializer<'d>>(from: D) -> Result<Vec<String>,
 
 /// Returns the lines of `output` that are compared: all but the simulator's own, blank ones and rules of dashes.
 pub fn rows(output: &str) -> Vec<String> {
-    static IGNORED: LazyLock<Regex> = crate::pattern!(
-        r"^$|^-[-+=| ]*$|^- (?:\S+:\d+: (?:Second v|V)erilog \$|V e r i l a t|S i m u l a t|Verilator: )|: \$finish called at "
-    );
-    output.lines().map(str::trim).filter(|line| !IGNORED.is_match(line)).map(str::to_owned).collect()
+    static BLANK_OR_RULE: LazyLock<Regex> = crate::pattern!(r"^$|^-[-+=| ]*$");
+    let is_row = |line: &&str| !BLANK_OR_RULE.is_match(line) && !Message::SimulatorRemark.is_in(line);
+    output.lines().map(str::trim).filter(is_row).map(str::to_owned).collect()
 }
 
 /// Returns `text` without a byte-order mark, and with `\n` at the end of every line.

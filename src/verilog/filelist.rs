@@ -8,6 +8,7 @@ use regex::{Captures, Regex};
 
 use crate::encoding;
 use crate::error::bad_input;
+use crate::tools::profiles::PROFILES;
 
 const MAX_LIST_DEPTH: usize = 32;
 
@@ -38,8 +39,10 @@ impl SimulatorArguments {
 
     /// Reads the arguments of each Verilog compiler in shell commands, or in a build log that echoes commands.
     pub fn read_commands(&mut self, text: &str, folder: &Path) {
-        static COMPILER: LazyLock<Regex> =
-            crate::pattern!(r"(?m)(?:^|[\s/;&(])(?:iverilog|verilator|vcs|vlogan|vlog|xrun|xvlog)\s([^;&|\n]*)");
+        static COMPILER: LazyLock<Regex> = LazyLock::new(|| {
+            let names: Vec<_> = PROFILES.iter().flat_map(|profile| profile.front_ends).copied().collect();
+            crate::pattern::compile(&format!(r"(?m)(?:^|[\s/;&(])(?:{})\s([^;&|\n]*)", names.join("|")))
+        });
         for command in COMPILER.captures_iter(&text.replace("\\\n", " ")) {
             let words = shlex::split(&command[1]).unwrap_or_default();
             // A list that the command itself writes does not exist yet, so errors are ignored.

@@ -17,8 +17,11 @@ pub const PROFILE: Profile = Profile {
         (Message::MissingFile, "Unable to open"),
         (Message::Noise, r"^\S.*:\d+: +(?:\d+: )?(?:warning|note|: )"),
         (Message::Noise, r"sorry: (?:constant selects|Case unique)|vvp\.tgt (?:sorry|warning)"),
+        (Message::Warning, " warning: "),
+        (Message::SimulatorRemark, r": \$finish called at "),
     ],
     keywords: &["sorry", "give up", "found", "no such"],
+    front_ends: &["iverilog"],
     compilers: &["ivl", "ivlpp"],
     simulator: Some(ICARUS),
     ..EMPTY

@@ -35,19 +35,22 @@ pub const PROFILES: &[Profile] = &[
 ];
 
 pub struct Profile {
-    /// A regular expression for each kind of line that the tool prints.
+    /// Each regular expression matches one kind of line that the tool prints.
     pub messages: &'static [(Message, &'static str)],
     /// To save time, a line is read only if it matches one of these, or has a common word such as `error` or `finish`.
     pub keywords: &'static [&'static str],
-    /// The names of its processes that compile, as the kernel shows them. Their time does not count towards a hang.
+    /// These commands take Verilog sources, with flags for defines and include folders.
+    pub front_ends: &'static [&'static str],
+    /// These are the names of its processes that compile, whose time does not count towards a hang.
     pub compilers: &'static [&'static str],
-    /// The folders that it fills with what it builds. They are not copied into a sandbox.
+    /// The tool fills these folders with what it builds, so they are not copied into a sandbox.
     pub build_folders: &'static [&'static str],
     /// This is set if bitmoth can write the tool's commands, and put guards and monitors into its designs.
     pub simulator: Option<Simulator>,
 }
 
-const EMPTY: Profile = Profile { messages: &[], keywords: &[], compilers: &[], build_folders: &[], simulator: None };
+const EMPTY: Profile =
+    Profile { messages: &[], keywords: &[], front_ends: &[], compilers: &[], build_folders: &[], simulator: None };
 
 /// What a line of a tool's output means.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,6 +81,16 @@ pub enum Message {
     BuildProgress,
     /// A program that only starts others, such as `make`, is speaking.
     Launcher,
+    /// The tool marks the line as an error, of whatever kind.
+    Error,
+    /// The tool marks the line as a warning.
+    Warning,
+    /// A build announces itself. Play leaves such lines out of its logs.
+    BuildBanner,
+    /// The simulator adds this line to what the testbench prints. Play does not compare it.
+    SimulatorRemark,
+    /// A build failed through the machine's fault, in a form that untrusted code which it quotes cannot imitate.
+    CertainMachineFault,
 }
 
 fn all_messages() -> impl Iterator<Item = &'static (Message, &'static str)> {

@@ -7,6 +7,7 @@ pub const PROFILE: Profile = Profile {
         (Message::BuildError, r"\*\* Error.*\((?:vlog|vopt)-\d+\)"),
         (Message::Failure, r"^(?:# )?\*\* (?:Error|Fatal)\b"),
     ],
+    front_ends: &["vlog"],
     compilers: &["vlog", "vopt"],
     ..EMPTY
 };

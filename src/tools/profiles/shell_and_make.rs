@@ -17,6 +17,15 @@ pub const PROFILE: Profile = Profile {
         (Message::Noise, r"^make(?:\[\d+\])?: (?:Entering|Leaving|Nothing|\*\*\*.*(?:Terminated|Interrupt|Deleting))"),
         (Message::Noise, "cannot be preloaded"),
         (Message::Launcher, "^make"),
+        (Message::BuildBanner, r"^make(?:\[\d+\])?: (?:Entering|Leaving)"),
+        // A line that quotes code is indented, and so cannot match.
+        (
+            Message::CertainMachineFault,
+            concat!(
+                r"^(?:\S*(?:sh|make(?:\[\d+\])?|cp|ar|ld|g\+\+|cc1plus|as): |\S+\.(?:s|cpp|h):\S* )[^%|]*",
+                r"(?:No space left|quota exceeded|not found|Permission denied|(?:g|c)\+\+: No such file|Killed|Terminated)",
+            ),
+        ),
     ],
     keywords: &[
         "space|quota|read-only|memory|alloc|open files|unavailable|limit|found|no such",

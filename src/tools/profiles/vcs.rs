@@ -8,6 +8,7 @@ pub const PROFILE: Profile = Profile {
         (Message::Failure, "started at .* failed at"),
         (Message::Finish, r"^\$finish called from file .*, line \d+"),
     ],
+    front_ends: &["vcs", "vlogan"],
     compilers: &["vcs1", "vlogan"],
     ..EMPTY
 };

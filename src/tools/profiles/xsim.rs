@@ -4,6 +4,7 @@ use super::{EMPTY, Message, Profile};
 
 pub const PROFILE: Profile = Profile {
     messages: &[(Message::BuildError, r"^ERROR: \[(?:VRFC|XSIM 43)")],
+    front_ends: &["xvlog"],
     compilers: &["xvlog", "xelab"],
     ..EMPTY
 };

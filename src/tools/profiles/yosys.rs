@@ -4,7 +4,14 @@ use super::{EMPTY, Message, Profile};
 use crate::tools::Compilation;
 use crate::tools::shell::command;
 
-pub const PROFILE: Profile = Profile { messages: &[(Message::BuildError, r"^\S+:\d+: ERROR: syntax error")], ..EMPTY };
+pub const PROFILE: Profile = Profile {
+    messages: &[
+        (Message::BuildError, r"^\S+:\d+: ERROR: syntax error"),
+        (Message::Error, "ERROR: "),
+        (Message::Warning, "Warning: |^Latch inferred"),
+    ],
+    ..EMPTY
+};
 
 pub fn top_flag(compilation: &Compilation) -> String {
     compilation.top.as_ref().map_or("-auto-top".to_owned(), |top| format!("-top {top}"))

@@ -7,6 +7,7 @@ use ratatui::text::Span;
 
 use crate::campaign::reports_failure;
 use crate::mutant::Digest;
+use crate::tools::profiles::Message;
 use crate::tui::tab::Tab;
 use crate::tui::text::{self, Lines, Pen};
 use crate::tui::ui::Ui;
@@ -39,10 +40,7 @@ pub fn is_error(line: &str) -> bool {
 }
 
 pub fn is_warning(line: &str) -> bool {
-    line.starts_with("%Warning")
-        || line.contains("Warning: ")
-        || line.contains(" warning: ")
-        || line.starts_with("Latch inferred")
+    Message::Warning.is_in(line)
 }
 
 /// Returns the tab's heading, cut to half the pane if there is a log to show.
