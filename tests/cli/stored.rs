@@ -185,3 +185,56 @@ fn each_step_s_outcome_is_stored_with_its_cause() {
     project.database().execute("UPDATE outcomes SET inputs = 0 WHERE test = 'last'", []).unwrap();
     assert_eq!([project.verdict(CAUGHT.1), project.verdict(MISSED.1)], ["killed", "pending"]);
 }
+
+/// The names are the stored format, and the sentences are what reports give as `reason`.
+#[test]
+fn every_stored_cause_is_read_and_worded() {
+    let (megabyte, time) = (1 << 20, json!({"secs": 2, "nanos": 500_000_000}));
+    let differs = json!({"number": 2, "line": "b", "baseline": null});
+    let later = json!({"verdict": "killed", "reason": "it failed"});
+    let causes = [
+        ("failed", json!({"case_failed": {"case": "add", "message": ""}}), "add failed"),
+        ("failed", json!({"case_missing": "add"}), "add passes in the baseline, and did not here"),
+        ("failed", json!({"printed": "FAIL"}), "the test printed `FAIL`"),
+        ("failed", json!({"line_missing": "PASS"}), "the test ended without the baseline's `PASS`"),
+        ("failed", json!({"exit_status": 3}), "the test exited with status 3"),
+        ("failed", json!("pass_pattern_missing"), "the test printed nothing that matches `pass_pattern`"),
+        ("failed", json!({"output_differs": differs}), "line 2 of the output is `b`, where the baseline has nothing"),
+        ("hung", json!({"time": time}), "the test was still running after 2.5 s"),
+        ("hung", json!("clock_edges"), "the test ran for too many more clock cycles than the baseline"),
+        ("hung", json!({"output_size": megabyte}), "the test printed more than 1 MB"),
+        ("hung", json!({"file_size": megabyte}), "the test wrote a file of more than 1 MB"),
+        ("hung", json!({"memory": megabyte}), "the test took more than 1 MB of memory"),
+        ("hung", json!("own_timeout"), "the test was ended by its own `timeout` command"),
+        ("invalid", json!({"patch_does_not_apply": "it is gone"}), "the patch does not apply: it is gone"),
+        ("invalid", json!({"compiler_error": "a.v:1: oops"}), "it does not build: a.v:1: oops"),
+        ("invalid", json!({"build_exit_status": 2}), "it does not build: exit status 2"),
+        ("invalid", json!({"build_too_slow": {"secs": 300, "nanos": 0}}), "it does not build within 300s"),
+        ("invalid", json!("build_does_not_end"), "the build does not end"),
+        ("invalid", json!("never_simulated"), "it does not build: no simulation of it started"),
+        ("error", json!({"machine": "no space"}), "the machine failed: no space"),
+        ("error", json!({"cannot_start": 127}), "the test could not start a program (exit status 127)"),
+        ("error", json!("killed_from_outside"), "the test was killed from outside, perhaps for its memory"),
+        ("error", json!("ended_from_outside"), "the test was ended from outside"),
+        (
+            "error",
+            json!("closed_pipe"),
+            "the test wrote to a closed pipe, as a program may before `| head` under `pipefail`",
+        ),
+        ("error", json!("starved"), "the test got too little of the machine to finish"),
+        ("error", json!({"internal": "cannot start bash"}), "cannot start bash"),
+        (
+            "error",
+            json!({"baseline_failed_later": later}),
+            "the baseline failed afterwards, so `killed` cannot be trusted (it failed)",
+        ),
+        ("error", json!({"runs_disagree": ["killed", "survived"]}), "one run says `killed` and another `survived`"),
+    ];
+    let (project, verdicts) = (Project::adder(CHECK, json!({})), json!({"failed": "killed", "hung": "timeout"}));
+    project.judges_rightly();
+    for (kind, cause, reason) in causes {
+        project.database().execute("UPDATE outcomes SET outcome = ?", [json!({kind: cause}).to_string()]).unwrap();
+        let (mutant, verdict) = (project.mutant(MISSED.1), verdicts[kind].as_str().unwrap_or(kind));
+        assert_eq!([&mutant["verdict"], &mutant["reason"]], [verdict, reason]);
+    }
+}

@@ -188,7 +188,7 @@ async fn avoid_sharing(executor: &Executor, path: &Path) -> Result<()> {
     if executor.pool.size() > 1 {
         executor.workspaces.make_serial()?;
         let effect = "which all sandboxes share, so mutants run one at a time";
-        executor.events.send(Event::Warning(format!("the commands write {path}, {effect}; {remedy}"))).await;
+        executor.events.warn(format!("the commands write {path}, {effect}; {remedy}")).await;
     }
     Ok(())
 }

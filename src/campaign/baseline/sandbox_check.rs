@@ -11,8 +11,8 @@ use anyhow::Result;
 use futures_util::future::try_join_all;
 use tokio::task::block_in_place;
 
+use crate::campaign::Activity;
 use crate::campaign::exec::{Attempt, Executor, Expectation, Replacement, RunRequest, SandboxState, Slot, StepRecord};
-use crate::campaign::{Activity, Event};
 use crate::mutant::{Edit, Mutant, Patch, Source, Span, Verdict};
 use crate::pool::{Lease, Priority};
 use crate::tools::Simulator;
@@ -117,7 +117,7 @@ impl SandboxCheck {
             } else if is_unused {
                 let warning =
                     format!("{name} is built, but no test instantiates a module of it, so its mutants will survive");
-                executor.events.send(Event::Warning(warning)).await;
+                executor.events.warn(warning).await;
             }
         }
         let hides_errors = broken.iter().any(|(file, &verdict)| {

@@ -10,12 +10,12 @@ use crate::mutant::Step;
 use crate::tools::{Compilation, ICARUS, Simulator, simulators};
 use crate::verilog::{self, Outline};
 
-/// Beside the config.
+/// The folder lies beside the config.
 pub const FOLDER: &str = "bitmoth-tests";
-/// A line of the file that names its simulator starts with this.
+/// A testbench names its simulator in a comment that starts with these words.
 pub const SIMULATOR: &str = "bitmoth runs this in ";
 
-/// The commands that build and run the testbench `top` in `file`, which is of the design's module `module`.
+/// Returns the commands that build and run the testbench `top` in `file`, which tests the design's `module`.
 pub fn commands(
     project: &Project,
     outlines: &[Outline],
@@ -23,31 +23,20 @@ pub fn commands(
     (file, top): (&str, &str),
     module: &str,
 ) -> Option<(String, String)> {
-    let config = &project.config;
-    let needed = outlines
-        .iter()
-        .find(|outline| outline.modules.iter().any(|declared| declared.name == module))?
-        .with_dependencies(outlines);
+    let declares_module = |outline: &&Outline| outline.modules.iter().any(|declared| declared.name == module);
+    let needed = outlines.iter().find(declares_module)?.with_dependencies(outlines);
     let files: Vec<_> =
         needed.iter().map(|outline| outline.source.path().to_owned()).chain([file.to_owned()]).collect();
     let (top, needs_2005) = (Some(top.to_owned()), needed.iter().any(|outline| outline.needs_2005));
-    Some((simulator.commands)(&Compilation {
-        product: top.clone(),
-        top,
-        needs_2005,
-        ..project.compilation(&files, &config.run_dir)
-    }))
+    let compilation = project.compilation(&files, &project.config.run_dir);
+    Some((simulator.commands)(&Compilation { product: top.clone(), top, needs_2005, ..compilation }))
 }
 
 /// Returns, for each saved testbench, the step that builds it and the one that runs it.
 pub fn steps(project: &Project) -> Result<Vec<Step>> {
     let config = &project.config;
-    let mut paths: Vec<_> = std::fs::read_dir(config.folder.join(FOLDER))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .collect();
+    let entries = std::fs::read_dir(config.folder.join(FOLDER)).into_iter().flatten().flatten();
+    let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
     paths.retain(|path| verilog::is_source(path) && !verilog::is_header(path));
     paths.sort();
     if paths.is_empty() {

@@ -29,11 +29,8 @@ fn configured(project: &Project) -> Result<Vec<Step>> {
             let files = config.compile_order();
             let only_verilog = !files.iter().any(verilog::is_system_verilog);
             let needs_2005 = only_verilog && project.parse(&files)?.outlines().iter().any(|outline| outline.needs_2005);
-            let (build, run) = (simulator.commands)(&Compilation {
-                top: top.clone(),
-                needs_2005,
-                ..project.compilation(&files, &config.run_dir)
-            });
+            let compilation = project.compilation(&files, &config.run_dir);
+            let (build, run) = (simulator.commands)(&Compilation { top: top.clone(), needs_2005, ..compilation });
             vec![Step::build(build), Step::test(None, run)]
         }
     })

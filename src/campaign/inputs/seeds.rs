@@ -21,10 +21,8 @@ impl Seeds {
         };
         let in_command =
             in_command.and_then(|(_, rest)| rest.split([' ', ';']).next()).filter(|value| value.parse::<u64>().is_ok());
-        let cocotb = in_command
-            .map(str::to_owned)
-            .or_else(|| Self::COCOTB.into_iter().find_map(set))
-            .unwrap_or_else(|| fixed.clone());
+        let chosen = in_command.map(str::to_owned).or_else(|| Self::COCOTB.into_iter().find_map(set));
+        let cocotb = chosen.unwrap_or_else(|| fixed.clone());
         let seeds = Self::COCOTB.map(|name| (name, set(name).unwrap_or_else(|| cocotb.clone())));
         let own = ("BITMOTH_SEED", set("BITMOTH_SEED").unwrap_or(fixed));
         Self([own].into_iter().chain(seeds).map(|(name, value)| (name.to_owned(), value)).collect())
@@ -38,10 +36,7 @@ impl Seeds {
 
     /// Returns the seed to store with a verdict, which is the user's if they set one.
     pub fn effective(&self, config: &Config) -> u64 {
-        self.0
-            .iter()
-            .filter_map(|(_, value)| value.parse().ok())
-            .find(|&seed| seed != config.sim_seed)
-            .unwrap_or(config.sim_seed)
+        let mut seeds = self.0.iter().filter_map(|(_, value)| value.parse().ok());
+        seeds.find(|&seed| seed != config.sim_seed).unwrap_or(config.sim_seed)
     }
 }

@@ -8,9 +8,9 @@ use tokio::sync::watch;
 use crate::mutant::Mutant;
 
 #[derive(Default)]
-struct State {
+struct QueueState {
     waiting: VecDeque<Arc<Mutant>>,
-    /// How many at the front were asked for by the user, and so run even during a pause.
+    /// The user has asked for this many mutants at the front, so they run even during a pause.
     urgent: usize,
     paused: bool,
     /// The run has ended, and takes no more.
@@ -19,11 +19,11 @@ struct State {
 
 /// Clones share the same queue.
 #[derive(Clone, Default)]
-pub struct MutantQueue(watch::Sender<State>);
+pub struct MutantQueue(watch::Sender<QueueState>);
 
 impl MutantQueue {
     pub fn new(mutants: impl IntoIterator<Item = Arc<Mutant>>) -> Self {
-        Self(watch::Sender::new(State { waiting: mutants.into_iter().collect(), ..State::default() }))
+        Self(watch::Sender::new(QueueState { waiting: mutants.into_iter().collect(), ..Default::default() }))
     }
 
     /// Puts `mutants` ahead of all others. Returns false if the run has ended.
@@ -38,7 +38,7 @@ impl MutantQueue {
         })
     }
 
-    /// Sorts the urgent mutants, and then the others, by a `rank`, which is given each one's place in line.
+    /// Sorts the urgent mutants, and then the others, by a `rank`, which also gets each one's place in line.
     pub fn arrange(&self, rank: impl Fn(usize, &Mutant) -> usize) {
         self.0.send_modify(|state| {
             let waiting = state.waiting.drain(..).enumerate();
@@ -87,7 +87,7 @@ impl MutantQueue {
         next
     }
 
-    /// Ends the agenda if nothing waits, and says whether it did.
+    /// Closes the queue if nothing waits, and says whether it did.
     pub fn close_if_empty(&self) -> bool {
         self.0.send_if_modified(|state| {
             state.closed = state.waiting.is_empty();

@@ -3,16 +3,16 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-/// The rate is that of this many of the latest verdicts.
+/// The rate is measured over this many of the latest verdicts.
 const WINDOW: usize = 200;
 /// A cluster's verdicts come in bursts, so the window is never shorter than this.
-const SHORTEST: Duration = Duration::from_secs(5);
+const SHORTEST_WINDOW: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Default)]
 pub struct Throughput {
     pub done: usize,
     pub remaining: usize,
-    /// The start, or the verdict before the window, and then each verdict in it.
+    /// The first time is the start of the window, and each of the others is that of a verdict in it.
     times: VecDeque<Instant>,
 }
 
@@ -25,7 +25,7 @@ impl Throughput {
     pub fn count(&mut self, now: Instant) {
         self.done += 1;
         self.times.push_back(now);
-        while self.times.len() > WINDOW && now - self.times[1] > SHORTEST {
+        while self.times.len() > WINDOW && now - self.times[1] > SHORTEST_WINDOW {
             self.times.pop_front();
         }
     }
@@ -35,7 +35,7 @@ impl Throughput {
         (remaining..std::mem::replace(&mut self.remaining, remaining)).for_each(|_| self.count(now));
     }
 
-    /// As `61/s · 1 s left`.
+    /// Returns a text such as `61/s · 1 s left`.
     pub fn describe(&self) -> String {
         let seconds =
             self.times.front().zip(self.times.back()).map_or(0.0, |(first, last)| (*last - *first).as_secs_f64());

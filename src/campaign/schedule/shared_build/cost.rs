@@ -18,7 +18,7 @@ const AVERAGE_RUN: f64 = 0.6;
 const INFERRED: f64 = 0.05;
 
 impl Costs {
-    /// The seconds that `count` mutants take beyond their plain simulations, if they are spread over that many
+    /// Returns the seconds that `count` mutants take beyond their plain simulations, if they are spread over that many
     /// `builds`, and all their guards together add `extra` to a run. One build with all of them is made anyway.
     fn overhead(&self, count: usize, extra: Duration, builds: usize) -> f64 {
         let checked_build = (self.build.mul_f64(1.5) + 2 * self.tests).as_secs_f64();
@@ -26,13 +26,13 @@ impl Costs {
         building + count as f64 * AVERAGE_RUN * extra.as_secs_f64() / builds as f64
     }
 
-    /// Over how many builds to spread `count` mutants: fewer guards make each simulation faster.
+    /// Chooses over how many builds to spread `count` mutants. Fewer guards make each simulation faster.
     pub fn builds(&self, count: usize, extra: Duration) -> usize {
         let overhead = |builds: &usize| self.overhead(count, extra, *builds);
         (1..=count).min_by(|left, right| overhead(left).total_cmp(&overhead(right))).unwrap_or(1)
     }
 
-    /// The seconds that guards save on `count` mutants, or if negative lose.
+    /// Returns the seconds that guards save on `count` mutants. The number is negative if they lose time.
     pub fn saving(&self, count: usize, extra: Duration) -> f64 {
         count as f64 * self.build.as_secs_f64() - self.overhead(count, extra, self.builds(count, extra))
     }

@@ -71,7 +71,7 @@ impl SharedBuilds {
         let (mutants, is_demanded) = (&queue.waiting(), choice == StrategyChoice::Once);
         let give_up = async |cause: &str| {
             if is_demanded || baseline.build_time * mutants.len() as u32 > Duration::from_secs(300) {
-                events.send(Event::Warning(format!("each mutant is built alone: {cause}"))).await;
+                events.warn(format!("each mutant is built alone: {cause}")).await;
             }
             Ok(None)
         };
@@ -98,7 +98,7 @@ impl SharedBuilds {
         let builds_every_time = building > baseline.build_time / 2;
         if builds_every_time && baseline.build_time > baseline.test_time {
             let advice = "put the build in `build_command`, and most mutants share one build";
-            events.send(Event::Warning(format!("the test command builds the design every time; {advice}"))).await;
+            events.warn(format!("the test command builds the design every time; {advice}")).await;
         }
         let mut to_run: Vec<_> = mutants.iter().map(|mutant| mutant.id).collect();
         to_run.retain(|&id| shared.places.contains_key(&id) && !shared.tests_for(executor, id).is_empty());
@@ -108,7 +108,7 @@ impl SharedBuilds {
             // Mutants without a guard are dealt evenly among the others.
             queue.arrange(|at, mutant| shared.builds.get(&mutant.id).copied().unwrap_or(at * builds / mutants.len()));
             let (guarded, all) = (shared.places.len(), counted(mutants.len(), "mutant"));
-            events.send(Event::Note(format!("{guarded} of {all} share {}", counted(builds, "build")))).await;
+            events.note(format!("{guarded} of {all} share {}", counted(builds, "build"))).await;
         }
         Ok(Some(shared))
     }
