@@ -151,7 +151,7 @@ impl Variant {
             kind: names.into(),
             origin: Origin::Operator,
             patch: Patch::new(edits.collect(), length).or_else(whole).unwrap_or_default(),
-            written: None,
+            authored: None,
         }
     }
 }

@@ -22,7 +22,7 @@ pub use inputs::{digest_of, source_named_in_log, watched_files};
 pub use mutants::add::add_mutant;
 pub use mutants::changed_lines::ChangedLines;
 pub use mutants::filter::Filter;
-pub use mutants::generate::{Mutated, Selection, mutate};
+pub use mutants::generate::{MutateSummary, Selection, mutate};
 pub use oracle::reports_failure;
 pub use project::Project;
 pub use results::stale::forget_other_conditions;

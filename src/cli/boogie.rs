@@ -20,7 +20,7 @@ use crate::error::bad_input;
 use crate::pool::{Pool, Priority};
 use crate::report::robustness::StudyFormat;
 use crate::robustness::{self, BoogieRunner, Event, MugieConfig, Study, StudyJob, StudyPhase, StudyVerdict, example};
-use crate::store::numbered::Numbered;
+use crate::store::numbered::NumberedFolders;
 use crate::tools::text::counted;
 
 #[derive(Debug, clap::Args)]
@@ -128,7 +128,7 @@ pub async fn main(arguments: Arguments) -> Result<Exit> {
 fn write_programs(config: &MugieConfig, variants: &[Variant], to_output: bool) -> Result<()> {
     let mut made = format!("made {}", counted(variants.len() - 1, "mutant"));
     if config.to_files {
-        let folders = Numbered::claim(&config.prefix, variants.len(), &config.program)?;
+        let folders = NumberedFolders::claim(&config.prefix, variants.len(), &config.program)?;
         for (variant, number) in variants.iter().zip(1..) {
             folders.write(number, config.header(variant).as_bytes(), &variant.files())?;
         }

@@ -18,7 +18,7 @@ pub struct SlurmArguments {
     slurm: Option<NonZeroUsize>,
     /// Your own options for sbatch, as in '--partition=long --time=60'
     #[arg(long, value_name = "TEXT", requires = "slurm", allow_hyphen_values = true)]
-    sbatch_args: Option<slurm::Options>,
+    sbatch_args: Option<slurm::SbatchOptions>,
 }
 
 impl SlurmArguments {

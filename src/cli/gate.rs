@@ -28,8 +28,8 @@ impl ScopeArguments {
         let change = change.transpose()?;
         match &change {
             Some(ChangedLines { file_count: 0, .. }) => warn("the diff is empty"),
-            Some(ChangedLines { others, .. }) if !others.is_empty() => {
-                say(format_args!("changed, but not in `target_files`: {}", others.join(", ")))
+            Some(ChangedLines { non_targets, .. }) if !non_targets.is_empty() => {
+                say(format_args!("changed, but not in `target_files`: {}", non_targets.join(", ")))
             }
             _ => {}
         }
@@ -65,12 +65,13 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 
 impl GateArguments {
     pub fn check(&self, report: &Report<'_>) -> Exit {
-        let Some(least) = self.fail_under else { return Exit::Done };
-        let (gate, tally) = (KillRateGate { least, allow_empty: self.allow_empty }, report.status.tally());
-        let Some(objection) = gate.objection(&tally, &report.measurement, report.filter.change.as_ref()) else {
+        let Some(min_percent) = self.fail_under else { return Exit::Done };
+        let (gate, tally) = (KillRateGate { min_percent, allow_empty: self.allow_empty }, report.status.tally());
+        let Some(failure_reason) = gate.failure_reason(&tally, &report.measurement, report.filter.change.as_ref())
+        else {
             return Exit::Done;
         };
-        say(format_args!("--fail-under {least} fails: {objection}"));
+        say(format_args!("--fail-under {min_percent} fails: {failure_reason}"));
         if tally.error > 0 { Exit::Failed } else { Exit::Finding }
     }
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::exit::Exit;
 use super::{FilterArguments, open_project, print, progress, say, warn};
 use crate::campaign::model::mutants::{MutantsPlan, MutantsRequest, divide};
-use crate::campaign::{self, Mutated, Selection};
+use crate::campaign::{self, MutateSummary, Selection};
 use crate::config::MutationEngine;
 use crate::error::bad_input;
 use crate::tools::text::counted;
@@ -52,7 +52,7 @@ pub async fn main(arguments: Arguments, project_path: &Path) -> Result<Exit> {
     let plan =
         request.map(|request| MutantsPlan::new(&project, MutantsRequest { aim, wish, ..request })).transpose()?;
     if let Some(selection) = operators {
-        let Mutated { made, population, kept, warnings } = campaign::mutate(&project, &selection)?;
+        let MutateSummary { made, population, kept, warnings } = campaign::mutate(&project, &selection)?;
         warnings.iter().for_each(warn);
         let sample = if made < population { format!(", a sample of {population},") } else { String::new() };
         let kept = if kept > 0 { format!(", and kept {kept} that no operator made") } else { String::new() };

@@ -53,7 +53,7 @@ pub async fn main(arguments: Arguments, project_path: PathBuf) -> Result<Exit> {
         let own = share.of(report.status.entries.iter().map(|entry| entry.mutant.id).collect());
         report.status.entries.retain(|entry| own.contains(&entry.mutant.id));
         // The description of the whole sample would not be true of this shard.
-        report.measurement.part = None;
+        report.measurement.sample = None;
     }
     print(|out| report::text::write_summary(&report, out))?;
     let tally = report.status.tally();

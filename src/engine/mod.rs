@@ -273,9 +273,10 @@ impl Engine {
     /// Reads the project and its status again, and sends both to the front end.
     async fn load(&mut self) -> Result<Loaded> {
         let project = Arc::new(self.open()?);
-        let status = Arc::new(block_in_place(|| Status::renew(&project))?);
+        let status = Arc::new(block_in_place(|| Status::refresh(&project))?);
         // A save in the middle of an edit must not empty the list that the user is working through.
-        if let Some(problem) = status.broken.as_ref().filter(|_| self.watcher.is_some() && self.loaded.is_some()) {
+        if let Some(problem) = status.syntax_error.as_ref().filter(|_| self.watcher.is_some() && self.loaded.is_some())
+        {
             return Err(bad_input!(
                 "{problem}\nThe results stay as they were until it parses again; making the mutants anew goes on without it."
             ));

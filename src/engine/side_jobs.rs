@@ -65,7 +65,7 @@ impl SideJobs {
             self.spawn(async move |_| {
                 let measurement = block_in_place(|| Measurement::of(&project, &status, &Filter::default()));
                 let mut measurement = measurement.unwrap_or_default();
-                measurement.part.take_if(|part| part.size != status.entries.len());
+                measurement.sample.take_if(|part| part.size != status.entries.len());
                 vec![Event::Measured(Box::new(measurement))]
             });
         }

@@ -42,7 +42,7 @@ pub struct Mutant {
     /// Empty when the mutant does not apply; `written` then says why.
     pub patch: Patch,
     /// The text of a mutant that is reported as its author wrote it.
-    pub written: Option<Box<Written>>,
+    pub authored: Option<Box<AuthoredText>>,
 }
 
 /// Who made a mutant.
@@ -60,7 +60,7 @@ pub enum Origin {
 
 /// A mutant's text as it stands in `mutations.json`.
 #[derive(Debug, Clone)]
-pub struct Written {
+pub struct AuthoredText {
     pub original: String,
     pub mutated: String,
     pub fix_comment: Option<String>,
@@ -92,16 +92,16 @@ impl Mutant {
     }
 
     pub fn original_code(&self) -> Cow<'_, str> {
-        match (&self.written, self.patch.span()) {
-            (Some(written), _) => Cow::Borrowed(&written.original),
+        match (&self.authored, self.patch.span()) {
+            (Some(authored), _) => Cow::Borrowed(&authored.original),
             (None, Some(span)) => self.source.text(span),
             (None, None) => Cow::Borrowed(""),
         }
     }
 
     pub fn mutated_code(&self) -> Cow<'_, str> {
-        match (&self.written, self.patch.edits()) {
-            (Some(written), _) => Cow::Borrowed(&written.mutated),
+        match (&self.authored, self.patch.edits()) {
+            (Some(authored), _) => Cow::Borrowed(&authored.mutated),
             (None, []) => Cow::Borrowed(""),
             (None, [edit]) => self.source.decode(&edit.text),
             (None, _) => {
@@ -113,7 +113,7 @@ impl Mutant {
 
     /// Why the patch does not apply, if it does not.
     pub fn problem(&self) -> Option<&str> {
-        self.written.as_ref()?.problem.as_deref()
+        self.authored.as_ref()?.problem.as_deref()
     }
 
     /// Whether the mutant only makes an assignment blocking. Any code that is added may then decide a race.

@@ -5,7 +5,7 @@ use super::Mutant;
 impl Mutant {
     /// The code before and after, each in a line. The second is empty where the code is dropped.
     pub fn change(&self) -> (String, String) {
-        let (before, after) = match (&self.written, self.patch.edits()) {
+        let (before, after) = match (&self.authored, self.patch.edits()) {
             (None, [first, ..]) => (self.source.text(first.span), self.source.decode(&first.text)),
             _ => (self.original_code(), self.mutated_code()),
         };
@@ -25,7 +25,7 @@ impl Mutant {
 
     /// A change as short as `1 → 0` means little without its line.
     fn context(&self) -> Option<String> {
-        let (None, [edit]) = (&self.written, self.patch.edits()) else { return None };
+        let (None, [edit]) = (&self.authored, self.patch.edits()) else { return None };
         let original = &self.source.bytes()[edit.span.range()];
         let is_terse = original.len() < 10 && !original.iter().any(|byte| byte.is_ascii_whitespace() || *byte == b';');
         is_terse.then(|| {
@@ -47,9 +47,9 @@ fn differing_lines(before: &str, after: &str) -> (String, String) {
 
 /// Folds white space and shortens `text` to fit a list.
 fn one_line(text: &str) -> String {
-    const LONGEST: usize = 70;
+    const MAX_CHARACTERS: usize = 70;
     let mut folded = text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1);
-    let mut line: String = folded.by_ref().take(LONGEST).collect();
+    let mut line: String = folded.by_ref().take(MAX_CHARACTERS).collect();
     if folded.next().is_some() {
         line.push('…');
     }

@@ -192,7 +192,7 @@ impl Submission<'_> {
         if run.netlist.is_some() || allows_warnings && !found.is_empty() {
             let reference = self.runner.run(job, &self.task.reference, &self.task.top, &|_| {}).await?;
             if allows_warnings {
-                found = text::beyond(&found, &findings(&reference));
+                found = text::new_findings(&found, &findings(&reference));
             }
             if let Some(netlist) = &run.netlist {
                 is_empty = netlist.cells == 0 && reference.netlist.as_ref().is_none_or(|reference| reference.cells > 0);

@@ -78,7 +78,7 @@ fn mutants(report: &Report<'_>) -> Vec<Fact> {
     let counts: Vec<_> = counts.collect();
     let summary = if counts.is_empty() { "none".to_owned() } else { format!("{}, {files}", counts.join(", ")) };
     let mut facts = vec![fact("Mutants", summary)];
-    facts.extend(report.measurement.part.map(|part| fact("Sample", part.to_string())));
+    facts.extend(report.measurement.sample.map(|part| fact("Sample", part.to_string())));
     let flags =
         |label, filter: &Filter| Some(fact(label, filter.flags().join(" "))).filter(|fact| !fact.text.is_empty());
     facts.extend(flags("Made with", &report.measurement.made_with).into_iter().chain(flags("Filter", &report.filter)));
@@ -93,19 +93,19 @@ fn left_out(report: &Report<'_>) -> Vec<Fact> {
     let (measurement, mut texts) = (&report.measurement, Vec::new());
     let outside = report.campaign_size - report.status.entries.len();
     texts.extend((outside > 0).then(|| format!("{} outside this report", counted(outside, "mutant"))));
-    texts.extend((measurement.absent > 0).then(|| {
-        format!("{} that the operators can make and mutations.json lacks", counted(measurement.absent, "mutant"))
+    texts.extend((measurement.missing > 0).then(|| {
+        format!("{} that the operators can make and mutations.json lacks", counted(measurement.missing, "mutant"))
     }));
-    let others = report.filter.change.iter().flat_map(|change| &change.others);
+    let others = report.filter.change.iter().flat_map(|change| &change.non_targets);
     texts.extend(others.map(|name| format!("{name}, which has changed but is no target file")));
-    texts.extend(measurement.unread.iter().map(ToString::to_string));
+    texts.extend(measurement.parse_problems.iter().map(ToString::to_string));
     texts.into_iter().map(|text| fact("Left out", text)).collect()
 }
 
 pub fn json(report: &Report<'_>) -> Value {
     let (config, measurement) = (&report.project.config, &report.measurement);
     let change = report.filter.change.as_ref().map(|change| {
-        json!({"files": change.file_count, "lines": change.line_count(&config.targets), "not_targets": change.others})
+        json!({"files": change.file_count, "lines": change.line_count(&config.targets), "not_targets": change.non_targets})
     });
     json!({
         "conditions": measurement.conditions,
@@ -113,11 +113,11 @@ pub fn json(report: &Report<'_>) -> Value {
         "oracle": config.oracle,
         "target_files": config.targets,
         "made_with": measurement.made_with,
-        "sample": measurement.part,
+        "sample": measurement.sample,
         "filter": report.filter,
         "change": change,
         "outside_filter": report.campaign_size - report.status.entries.len(),
-        "not_made": measurement.absent,
-        "not_read": measurement.unread.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "not_made": measurement.missing,
+        "not_read": measurement.parse_problems.iter().map(ToString::to_string).collect::<Vec<_>>(),
     })
 }

@@ -27,7 +27,7 @@ pub fn remarks(entry: &MutantStatus) -> Vec<(&'static str, String)> {
     let mut remarks = vec![("Verdict", verdict)];
     let printed = entry.judgement().and_then(|judgement| judgement.new_output.as_ref());
     remarks.extend(printed.map(|line| ("Printed", format!("`{line}`, which the baseline does not"))));
-    let fix = entry.mutant.written.as_ref().and_then(|written| written.fix_comment.clone());
+    let fix = entry.mutant.authored.as_ref().and_then(|authored| authored.fix_comment.clone());
     remarks.extend(fix.filter(|fix| !fix.is_empty()).map(|fix| ("Fix", fix)));
     if let Some(diagnosis) = entry.diagnosis() {
         let finding = diagnosis.finding;

@@ -76,7 +76,7 @@ impl Report<'_> {
 /// Returns the confidence interval for the kill rate of all possible mutants, if the `drawn` ones are a fair sample.
 pub fn interval(measurement: &Measurement, drawn: &Tally) -> Option<Interval> {
     // While some mutants are pending, a filter may have chosen the judged ones, which would bias the sample.
-    drawn.interval().filter(|_| measurement.part.is_some_and(|part| part.seed.is_some()) && drawn.pending == 0)
+    drawn.interval().filter(|_| measurement.sample.is_some_and(|part| part.seed.is_some()) && drawn.pending == 0)
 }
 
 /// Sorts `rates` so that the rows with the most missed mutants come first.

@@ -41,11 +41,11 @@ pub fn write_equivalent(report: &Report<'_>, out: &mut impl Write) -> io::Result
 /// Writes the summary that ends a run: the survivors and the kill rate.
 pub fn write_summary(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     write_findings(report, out)?;
-    if let Some(part) = report.measurement.part {
+    if let Some(part) = report.measurement.sample {
         writeln!(out, "Of the operators' mutants, these are {part}.")?;
     }
-    if report.filter.change.is_some() && report.measurement.absent > 0 {
-        let absent = counted(report.measurement.absent, "mutant");
+    if report.filter.change.is_some() && report.measurement.missing > 0 {
+        let absent = counted(report.measurement.missing, "mutant");
         writeln!(out, "mutations.json lacks {absent} on the changed lines; `bitmoth mutate --all` makes them.")?;
     }
     write_total(report, out)

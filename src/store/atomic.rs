@@ -10,13 +10,13 @@ use anyhow::{Context, Result};
 use crate::tools::process::leftovers;
 
 /// What the name of a file that is still being written starts with.
-pub const UNFINISHED: &str = ".bitmoth-";
+pub const DRAFT_PREFIX: &str = ".bitmoth-";
 
 /// A file beside `path` that is removed unless it is given that name.
 pub(super) fn draft_for(path: &Path, permissions: Permissions) -> io::Result<tempfile::NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
-    leftovers::remove_from(folder, UNFINISHED);
-    let prefix = format!("{UNFINISHED}{}", leftovers::mark());
+    leftovers::remove_from(folder, DRAFT_PREFIX);
+    let prefix = format!("{DRAFT_PREFIX}{}", leftovers::owner_tag());
     tempfile::Builder::new()
         .prefix(&prefix)
         .permissions(permissions)

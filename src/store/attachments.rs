@@ -38,21 +38,21 @@ fn path(results: &Path, id: MutantId) -> PathBuf {
 
 pub fn read(results: &Path, id: MutantId) -> Result<Attachments> {
     let path = path(results, id);
-    let evidence: Attachments =
+    let attachments: Attachments =
         if path.exists() { json::read_versioned(&path, FORMAT)? } else { Attachments::default() };
     // It may have come with a shard, and the name becomes a path in the user's project.
-    if evidence.test.as_ref().is_some_and(|test| test.name.contains('/')) {
+    if attachments.test.as_ref().is_some_and(|test| test.name.contains('/')) {
         return Err(bad_input!(
             "{} names its test by a path; remove it, and run `bitmoth diagnose --again`",
             path.display()
         ));
     }
-    Ok(evidence)
+    Ok(attachments)
 }
 
 pub fn update(results: &Path, id: MutantId, change: impl FnOnce(&mut Attachments)) -> Result<()> {
-    let mut evidence = Attachments { format: FORMAT, ..read(results, id)? };
-    change(&mut evidence);
+    let mut attachments = Attachments { format: FORMAT, ..read(results, id)? };
+    change(&mut attachments);
     std::fs::create_dir_all(logs::folder(results, LogOwner::Mutant(id)))?;
-    atomic::write_text(&path(results, id), &serde_json::to_string(&evidence)?)
+    atomic::write_text(&path(results, id), &serde_json::to_string(&attachments)?)
 }

@@ -16,19 +16,19 @@ const FORMAT_1_VIEWS: &str = include_str!("format_1.sql");
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Access {
+pub enum OpenMode {
     /// The file is made if it is missing, and migrated if its format is older.
     Write,
     /// An older format is read as it is, so that looking at results changes nothing.
     Read,
     /// Another machine wrote the file. It may hold anything, and is not ours to change even if it is damaged.
-    Foreign,
+    Untrusted,
 }
 
 pub struct DatabaseFile {
     connection: Connection,
     path: PathBuf,
-    access: Access,
+    mode: OpenMode,
 }
 
 pub fn path_in(folder: &Path) -> PathBuf {
@@ -65,24 +65,24 @@ fn migrate(connection: &Connection) -> Result<()> {
 }
 
 impl DatabaseFile {
-    pub fn open(folder: &Path, access: Access) -> Result<Self> {
+    pub fn open(folder: &Path, mode: OpenMode) -> Result<Self> {
         let path = path_in(folder);
         let mut flags = OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE;
-        if access == Access::Foreign {
+        if mode == OpenMode::Untrusted {
             flags = OpenFlags::SQLITE_OPEN_READ_ONLY;
             for name in ["", "-journal", "-wal", "-shm"].map(|suffix| folder.join(format!("{FILE_NAME}{suffix}"))) {
                 let is_plain = name.symlink_metadata().ok().is_none_or(|found| found.is_file());
                 ensure!(is_plain, "{} is no plain file", name.display());
             }
-        } else if access == Access::Write && !path.exists() {
+        } else if mode == OpenMode::Write && !path.exists() {
             create(&path).with_context(|| format!("cannot make {}", path.display()))?;
         }
         let connection =
             Connection::open_with_flags(&path, flags).with_context(|| format!("cannot open {}", path.display()))?;
-        let file = Self { connection, path, access };
+        let file = Self { connection, path, mode };
         let format = file.with(|connection| {
             connection.busy_timeout(BUSY_TIMEOUT)?;
-            if access == Access::Foreign {
+            if mode == OpenMode::Untrusted {
                 // A view in the place of a table could be endless.
                 let has_views = connection.prepare("SELECT 1 FROM sqlite_master WHERE type = 'view'")?.exists([])?;
                 ensure!(!has_views, "bitmoth did not write it");
@@ -92,9 +92,9 @@ impl DatabaseFile {
             }
             format_of(connection)
         })?;
-        match (format, access) {
-            (0, Access::Write | Access::Read) => return Err(file.set_aside("it is empty")),
-            (1, Access::Write) => file.with(migrate)?,
+        match (format, mode) {
+            (0, OpenMode::Write | OpenMode::Read) => return Err(file.set_aside("it is empty")),
+            (1, OpenMode::Write) => file.with(migrate)?,
             (1, _) => file.with(|connection| Ok(connection.execute_batch(FORMAT_1_VIEWS)?))?,
             _ => json::check_format(&file.path, format, FORMAT)?,
         }
@@ -106,7 +106,9 @@ impl DatabaseFile {
         work(&self.connection).map_err(|error| {
             match error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code) {
                 // An error without a code from SQLite means that a row held something that we never write.
-                None | Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) if self.access != Access::Foreign => {
+                None | Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
+                    if self.mode != OpenMode::Untrusted =>
+                {
                     self.set_aside(error)
                 }
                 _ => anyhow!("cannot use {}: {error}", self.path.display()),

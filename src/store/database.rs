@@ -8,7 +8,7 @@ use rusqlite::{OptionalExtension, Params, Row, Transaction, params};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::connection::{self, Access, DatabaseFile};
+use super::connection::{self, DatabaseFile, OpenMode};
 use crate::mutant::{Diagnosis, Digest, InputsId, Judgement, Mutant, MutantId, StepOutcome, Tally};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,17 +33,17 @@ fn forget_mutant(transaction: &Transaction<'_>, mutant: &str) -> Result<()> {
 impl Database {
     /// Opens the database in the results `folder` for writing, and makes it if need be.
     pub fn open(folder: &Path) -> Result<Self> {
-        DatabaseFile::open(folder, Access::Write).map(Self)
+        DatabaseFile::open(folder, OpenMode::Write).map(Self)
     }
 
     /// Opens the database for reading, if there is one. Only notes can be written through it.
     pub fn existing(folder: &Path) -> Result<Option<Self>> {
-        connection::path_in(folder).exists().then(|| DatabaseFile::open(folder, Access::Read).map(Self)).transpose()
+        connection::path_in(folder).exists().then(|| DatabaseFile::open(folder, OpenMode::Read).map(Self)).transpose()
     }
 
     /// Opens for reading a database that another machine wrote.
-    pub fn foreign(folder: &Path) -> Result<Self> {
-        DatabaseFile::open(folder, Access::Foreign).map(Self)
+    pub fn untrusted(folder: &Path) -> Result<Self> {
+        DatabaseFile::open(folder, OpenMode::Untrusted).map(Self)
     }
 
     pub fn is_in(folder: &Path) -> bool {

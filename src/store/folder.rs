@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::atomic::UNFINISHED;
+use super::atomic::DRAFT_PREFIX;
 use crate::error::bad_input;
 use crate::tools::process::leftovers;
 
@@ -21,15 +21,15 @@ pub enum FolderKind {
 #[derive(Debug, Clone)]
 pub struct Folder {
     pub path: PathBuf,
-    purpose: FolderKind,
+    kind: FolderKind,
     /// The usual folder, where that is the user's own.
     displaced_from: Option<&'static str>,
 }
 
 impl Folder {
     /// Picks the folder without making it: the `given` one, or the usual name in `parent`, or else our own name.
-    pub fn choose(parent: &Path, given: Option<&Path>, purpose: FolderKind) -> Result<Self> {
-        let (usual, key) = (if purpose == FolderKind::Work { "sim" } else { "results" }, purpose.key());
+    pub fn choose(parent: &Path, given: Option<&Path>, kind: FolderKind) -> Result<Self> {
+        let (usual, key) = (if kind == FolderKind::Work { "sim" } else { "results" }, kind.key());
         let own = parent.join(format!("bitmoth-{usual}"));
         let is_free = |path: &Path| is_marked(path) || path.symlink_metadata().is_err();
         let (path, displaced_from) = match given {
@@ -43,7 +43,7 @@ impl Folder {
                 path.display()
             ));
         }
-        Ok(Self { path, purpose, displaced_from })
+        Ok(Self { path, kind, displaced_from })
     }
 
     /// Makes the folder if it is missing. Returns a note if it has just been made under our own name.
@@ -52,20 +52,20 @@ impl Folder {
             return Ok(None);
         }
         // The user may later keep files of their own in `sim/`, so its `.gitignore` hides only ours.
-        let (purpose, ignored) = match self.purpose {
+        let (kind, ignored) = match self.kind {
             FolderKind::Work => ("work\n", "/.bitmoth*\n/.gitignore\n/FUSESOC_IGNORE\n"),
             FolderKind::Results => ("results\n", "*\n"),
         };
         let fill = |folder: &Path| {
             fs::create_dir_all(folder)?;
-            [(".gitignore", ignored), ("FUSESOC_IGNORE", ""), (MARK, purpose)]
+            [(".gitignore", ignored), ("FUSESOC_IGNORE", ""), (MARK, kind)]
                 .iter()
                 .try_for_each(|(name, text)| fs::write(folder.join(name), text))
         };
         // Half made, it would pass for the user's own. So it gets its name last.
         let make = || {
-            let draft = self.path.with_file_name(format!("{UNFINISHED}{}{}", leftovers::mark(), purpose.trim()));
-            leftovers::remove_from(draft.parent().unwrap_or(&draft), UNFINISHED);
+            let draft = self.path.with_file_name(format!("{DRAFT_PREFIX}{}{}", leftovers::owner_tag(), kind.trim()));
+            leftovers::remove_from(draft.parent().unwrap_or(&draft), DRAFT_PREFIX);
             if self.path.exists() {
                 return fill(&self.path);
             }
@@ -74,7 +74,7 @@ impl Folder {
             made.or_else(|error| if is_marked(&self.path) { Ok(()) } else { Err(error) })
         };
         make().with_context(|| {
-            format!("cannot make {} (`{}` can name another folder)", self.path.display(), self.purpose.key())
+            format!("cannot make {} (`{}` can name another folder)", self.path.display(), self.kind.key())
         })?;
         Ok(self
             .displaced_from

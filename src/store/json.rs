@@ -8,15 +8,15 @@ use crate::encoding;
 use crate::error::bad_input;
 
 /// About four million mutants.
-const LARGEST: u64 = 2 << 30;
+const MAX_BYTES: u64 = 2 << 30;
 
 /// Returns the file's text, in whichever encoding an editor has saved it.
 pub fn read_text(path: &Path) -> Result<String> {
-    if path.metadata().is_ok_and(|metadata| metadata.len() > LARGEST) {
+    if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_BYTES) {
         return Err(bad_input!(
             "{} is larger than {} GB; make fewer mutants, or check that it is the right file",
             path.display(),
-            LARGEST >> 30
+            MAX_BYTES >> 30
         ));
     }
     let bytes = std::fs::read(path).map_err(|error| bad_input!("cannot read {}: {error}", path.display()))?;

@@ -16,7 +16,7 @@ use crate::mutant::{Mutant, MutantId};
 const CONSOLE: &str = "bitmoth.log";
 /// A diagnosis keeps its waveforms and its testbench in this file, which is no log.
 pub const ATTACHMENTS: &str = ".evidence.json";
-const LONGEST: usize = 4 << 20;
+const MAX_BYTES: usize = 4 << 20;
 
 /// Whose run a log is of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -44,16 +44,16 @@ impl Logs {
     }
 }
 
-pub fn folder(results: &Path, subject: LogOwner) -> PathBuf {
-    match subject {
+pub fn folder(results: &Path, owner: LogOwner) -> PathBuf {
+    match owner {
         // Scripts written for Firefly take every visible folder here for a mutant's.
         LogOwner::Baseline => results.join(".baseline"),
         LogOwner::Mutant(id) => results.join(id.to_string()),
     }
 }
 
-pub fn write(results: &Path, subject: LogOwner, logs: &Logs) -> Result<()> {
-    let folder = folder(results, subject);
+pub fn write(results: &Path, owner: LogOwner, logs: &Logs) -> Result<()> {
+    let folder = folder(results, owner);
     let attempt = || {
         if folder.exists() {
             fs::remove_dir_all(&folder)?;
@@ -75,8 +75,8 @@ pub fn write(results: &Path, subject: LogOwner, logs: &Logs) -> Result<()> {
 
 /// Replaces the subject's folder in `results` with the one in the results folder `from`, which may hold anything:
 /// only plain files and folders are taken, and no link is followed.
-pub fn copy(from: &Path, results: &Path, subject: LogOwner) -> Result<()> {
-    let (source, target) = (folder(from, subject), folder(results, subject));
+pub fn copy(from: &Path, results: &Path, owner: LogOwner) -> Result<()> {
+    let (source, target) = (folder(from, owner), folder(results, owner));
     let attempt = || {
         let has_logs = source.symlink_metadata().is_ok_and(|found| found.is_dir());
         if has_logs && copy_tree(&source, &target).is_ok() {
@@ -107,8 +107,8 @@ fn copy_tree(source: &Path, target: &Path) -> io::Result<()> {
 }
 
 /// `None` if the subject has not run.
-pub fn read(results: &Path, subject: LogOwner) -> Option<Logs> {
-    let folder = folder(results, subject);
+pub fn read(results: &Path, owner: LogOwner) -> Option<Logs> {
+    let folder = folder(results, owner);
     let console = fs::read(folder.join(CONSOLE)).ok()?;
     let others = walkdir::WalkDir::new(&folder).sort_by_file_name().into_iter().flatten();
     let files = others
@@ -119,11 +119,11 @@ pub fn read(results: &Path, subject: LogOwner) -> Option<Logs> {
 
 /// `content`, or its start and its end if it is too long to keep.
 pub fn shortened(content: &[u8]) -> Cow<'_, [u8]> {
-    if content.len() <= LONGEST {
+    if content.len() <= MAX_BYTES {
         return Cow::Borrowed(content);
     }
-    let gap = format!("\n[bitmoth left out {} bytes here]\n", content.len() - LONGEST);
-    Cow::Owned([&content[..LONGEST / 2], gap.as_bytes(), &content[content.len() - LONGEST / 2..]].concat())
+    let gap = format!("\n[bitmoth left out {} bytes here]\n", content.len() - MAX_BYTES);
+    Cow::Owned([&content[..MAX_BYTES / 2], gap.as_bytes(), &content[content.len() - MAX_BYTES / 2..]].concat())
 }
 
 /// Writes `ids.json` for those of `mutants` that have a folder.

@@ -21,7 +21,7 @@ const FORMAT: u32 = 1;
 /// Another tool's ids are not ours to read.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
-pub enum Id {
+pub enum EntryId {
     Ours(MutantId),
     Other(serde_json::Value),
 }
@@ -29,7 +29,7 @@ pub enum Id {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct MutationEntry<'t> {
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub id: Option<Id>,
+    pub id: Option<EntryId>,
     #[serde(default, borrow)]
     pub mutation_type: Cow<'t, str>,
     #[serde(borrow)]
@@ -73,7 +73,11 @@ impl<'t> MutationEntry<'t> {
             original_code: mutant.original_code(),
             mutated_code: mutant.mutated_code(),
             bug_description: Some(Cow::Borrowed(&*mutant.description)).filter(|text| !text.is_empty()),
-            fix_comment: mutant.written.as_ref().and_then(|written| written.fix_comment.as_deref()).map(Cow::Borrowed),
+            fix_comment: mutant
+                .authored
+                .as_ref()
+                .and_then(|authored| authored.fix_comment.as_deref())
+                .map(Cow::Borrowed),
             origin: None,
             module: None,
             line: None,
@@ -89,7 +93,7 @@ impl<'t> MutationEntry<'t> {
     pub fn pinned(mutant: &'t Mutant) -> Self {
         let edits = Some(mutant.patch.edits()).filter(|edits| edits.len() > 1).unwrap_or_default();
         Self {
-            id: Some(Id::Ours(mutant.id)),
+            id: Some(EntryId::Ours(mutant.id)),
             origin: Some(mutant.origin),
             format: Some(FORMAT),
             module: mutant.module.as_deref().map(Cow::Borrowed),
@@ -113,12 +117,12 @@ pub struct MutationsFile<'p> {
 }
 
 /// The entries of each file, under the file's name as written.
-pub type Lists<'t> = IndexMap<String, Vec<Item<'t>>>;
+pub type EntriesByFile<'t> = IndexMap<String, Vec<EntryToWrite<'t>>>;
 
 #[derive(Clone, Copy)]
-pub enum Item<'t> {
-    Written(&'t RawValue),
-    Made(&'t Mutant),
+pub enum EntryToWrite<'t> {
+    Raw(&'t RawValue),
+    Generated(&'t Mutant),
 }
 
 impl<'p> MutationsFile<'p> {
@@ -132,11 +136,11 @@ impl<'p> MutationsFile<'p> {
     }
 
     /// The entries that no operator made, as written, each with its file.
-    pub fn foreign(&self) -> Result<Vec<(String, Box<RawValue>)>> {
+    pub fn non_operator_entries(&self) -> Result<Vec<(String, Box<RawValue>)>> {
         // Within a string these quotes would be escaped, so there is no need to parse an entry that has them.
         let ours = memchr::memmem::Finder::new(r#","origin":"operator","format":1,"#);
         let mut kept = Vec::new();
-        self.each_of(
+        self.each_matching(
             |raw| ours.find(raw.get().as_bytes()).is_none(),
             |file, raw, entry| {
                 kept.extend((entry.origin != Some(Origin::Operator)).then(|| (file.to_owned(), raw.to_owned())));
@@ -147,10 +151,10 @@ impl<'p> MutationsFile<'p> {
 
     /// Calls `visit` with each entry's file, its text and its fields.
     pub fn each<'t>(&'t self, visit: impl FnMut(&str, &'t RawValue, MutationEntry<'t>)) -> Result<()> {
-        self.each_of(|_| true, visit)
+        self.each_matching(|_| true, visit)
     }
 
-    fn each_of<'t>(
+    fn each_matching<'t>(
         &'t self,
         wanted: impl Fn(&RawValue) -> bool,
         mut visit: impl FnMut(&str, &'t RawValue, MutationEntry<'t>),
@@ -179,37 +183,37 @@ impl<'p> MutationsFile<'p> {
 }
 
 /// Writes one entry to a line, and returns the digest that [`MutationsFile::digest`] will give.
-pub fn write(path: &Path, lists: &Lists<'_>) -> Result<u64> {
+pub fn write(path: &Path, lists: &EntriesByFile<'_>) -> Result<u64> {
     let mut digest = Xxh3::new();
     atomic::write(path, |out| {
         // A large design has a hundred megabytes of them, so one thread writes while another spells.
-        let (sender, pieces) = std::sync::mpsc::sync_channel(4);
+        let (sender, chunks) = std::sync::mpsc::sync_channel(4);
         std::thread::scope(|scope| {
-            let speller = scope.spawn(move || spell(lists, |piece| _ = sender.send(piece)));
-            for piece in pieces {
-                digest.update(&piece);
-                out.write_all(&piece)?;
+            let serializer = scope.spawn(move || serialize(lists, |chunk| _ = sender.send(chunk)));
+            for chunk in chunks {
+                digest.update(&chunk);
+                out.write_all(&chunk)?;
             }
-            speller.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            serializer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     })?;
     Ok(digest.digest())
 }
 
 /// Gives the file's text to `put`, a piece at a time.
-fn spell(lists: &Lists<'_>, put: impl Fn(Vec<u8>)) -> io::Result<()> {
-    const PIECE: usize = 1 << 20;
+fn serialize(lists: &EntriesByFile<'_>, put: impl Fn(Vec<u8>)) -> io::Result<()> {
+    const CHUNK_BYTES: usize = 1 << 20;
     let mut text = b"{".to_vec();
     for (position, (file, items)) in lists.iter().enumerate() {
         write!(text, "{}\n  {}: [", if position == 0 { "" } else { "," }, serde_json::to_string(file)?)?;
         for (position, item) in items.iter().enumerate() {
             text.extend_from_slice(if position == 0 { b"\n    " } else { b",\n    " });
             match item {
-                Item::Written(raw) => text.extend_from_slice(raw.get().as_bytes()),
-                Item::Made(mutant) => serde_json::to_writer(&mut text, &MutationEntry::pinned(mutant))?,
+                EntryToWrite::Raw(raw) => text.extend_from_slice(raw.get().as_bytes()),
+                EntryToWrite::Generated(mutant) => serde_json::to_writer(&mut text, &MutationEntry::pinned(mutant))?,
             }
-            if text.len() >= PIECE {
-                put(std::mem::replace(&mut text, Vec::with_capacity(2 * PIECE)));
+            if text.len() >= CHUNK_BYTES {
+                put(std::mem::replace(&mut text, Vec::with_capacity(2 * CHUNK_BYTES)));
             }
         }
         text.extend_from_slice(b"\n  ]");

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::folder::{MARK, is_marked};
 use crate::error::bad_input;
 
-pub struct Numbered {
+pub struct NumberedFolders {
     prefix: String,
 }
 
@@ -17,7 +17,7 @@ pub fn file_names(stem: &str, count: usize) -> Vec<String> {
     (1..=count).map(|part| if count == 1 { format!("{stem}.bpl") } else { format!("{stem}{part}.bpl") }).collect()
 }
 
-impl Numbered {
+impl NumberedFolders {
     /// Makes way in the current folder for `count` programs made from `source`. What an earlier run wrote under this
     /// prefix is removed, and nothing is touched if a folder of the user's is in the way.
     pub fn claim(prefix: &str, count: usize, source: &Path) -> Result<Self> {
@@ -28,9 +28,8 @@ impl Numbered {
         let mut found: Vec<_> =
             names.filter_map(|name| number(&name).filter(|&number| numbered.stem(number) == name)).collect();
         found.sort_unstable();
-        let (own, foreign): (Vec<_>, Vec<_>) =
-            found.into_iter().partition(|&number| is_marked(&numbered.folder(number)));
-        if let Some(&number) = foreign.iter().find(|number| (1..=count).contains(number)) {
+        let (own, users): (Vec<_>, Vec<_>) = found.into_iter().partition(|&number| is_marked(&numbered.folder(number)));
+        if let Some(&number) = users.iter().find(|number| (1..=count).contains(number)) {
             let name = numbered.stem(number);
             return Err(bad_input!(
                 "{name} is there already, and bitmoth did not make it; move it, or choose another prefix"

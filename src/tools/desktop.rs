@@ -51,7 +51,7 @@ pub async fn copy(text: String) {
         ("DISPLAY", &["xclip", "-selection", "clipboard"]),
         ("TERM_PROGRAM", &["pbcopy"]),
     ];
-    for (_, words) in helpers.into_iter().filter(|(sign, _)| variable(sign).is_some()) {
+    for (_, words) in helpers.into_iter().filter(|(name, _)| variable(name).is_some()) {
         let started = Command::from(super::process::secrets::command(words[0]))
             .args(&words[1..])
             .stdin(Stdio::piped())

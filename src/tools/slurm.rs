@@ -15,16 +15,16 @@ use super::{process, text};
 use crate::error::{KnownError, bad_input};
 
 /// Slurm's own commands give up on a silent controller well before this.
-const PATIENCE: Duration = Duration::from_secs(180);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(180);
 
 /// Options that would change which jobs there are, or keep `sbatch` from returning.
 const RESERVED: &[&str] = &["--array", "-a", "--wrap", "--wait", "-W", "--test-only"];
 
 /// The user's own options for `sbatch`.
 #[derive(Debug, Clone, Default)]
-pub struct Options(Vec<String>);
+pub struct SbatchOptions(Vec<String>);
 
-impl std::str::FromStr for Options {
+impl std::str::FromStr for SbatchOptions {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -45,7 +45,7 @@ impl std::str::FromStr for Options {
 
 /// One task of a job array that has not ended.
 #[derive(Debug, Clone)]
-pub struct Listed {
+pub struct QueuedJob {
     /// As `1234_7`.
     pub name: String,
     /// Why it has not started, if it has not.
@@ -75,7 +75,7 @@ impl Queue {
         &mut self,
         script: &Path,
         tasks: usize,
-        (defaults, options): (Vec<String>, &Options),
+        (defaults, options): (Vec<String>, &SbatchOptions),
         folder: &Path,
     ) -> Result<String> {
         static SUBMITTED: LazyLock<Regex> = crate::pattern!(r"(?m)^(\d+)(?:;(\S+))?$");
@@ -83,9 +83,9 @@ impl Queue {
         let words = defaults.into_iter().chain(options.0.iter().cloned()).chain(ours);
         // It is never cut short, since a job that is submitted has to be known to be cancelled.
         let printed = call("sbatch", words, folder, &CancellationToken::new()).await.map_err(|error| {
-            let is_ours =
-                ["nvalid", "unrecognized", "Unable to open"].iter().any(|sign| error.to_string().contains(sign));
-            if is_ours { bad_input!("{error}\nCheck --slurm and --sbatch-args.") } else { error }
+            let is_usage_error =
+                ["nvalid", "unrecognized", "Unable to open"].iter().any(|phrase| error.to_string().contains(phrase));
+            if is_usage_error { bad_input!("{error}\nCheck --slurm and --sbatch-args.") } else { error }
         })?;
         let found = SUBMITTED.captures(&printed).ok_or_else(|| anyhow!("sbatch gave no job id: {}", printed.trim()))?;
         let cluster = found.get(2).map(|name| name.as_str().to_owned());
@@ -93,24 +93,24 @@ impl Queue {
         Ok(found[1].to_owned())
     }
 
-    pub async fn list(&self, cancel: &CancellationToken) -> Result<Vec<Listed>> {
+    pub async fn list(&self, cancel: &CancellationToken) -> Result<Vec<QueuedJob>> {
         let fixed = ["--noheader", "--all", "--array", "--format=%i|%T|%r|%o"].map(str::to_owned);
-        let words = fixed.into_iter().chain([format!("--user={}", nix::unistd::getuid())]).chain(self.where_to_look());
+        let words = fixed.into_iter().chain([format!("--user={}", nix::unistd::getuid())]).chain(self.clusters_flag());
         let listed = |line: &str| {
             let [name, state, reason, script] = line.trim().splitn(4, '|').collect::<Vec<_>>().try_into().ok()?;
             let waits_for = (!matches!(state, "RUNNING" | "COMPLETING")).then(|| reason.to_owned());
-            Some(Listed { name: name.to_owned(), waits_for, script: script.into() })
+            Some(QueuedJob { name: name.to_owned(), waits_for, script: script.into() })
         };
         Ok(call("squeue", words, Path::new("/"), cancel).await?.lines().filter_map(listed).collect())
     }
 
     /// Cancels whole arrays, by their ids.
     pub async fn cancel(&self, arrays: impl IntoIterator<Item = String>) -> Result<()> {
-        let words = ["--quiet".to_owned()].into_iter().chain(self.where_to_look()).chain(arrays);
+        let words = ["--quiet".to_owned()].into_iter().chain(self.clusters_flag()).chain(arrays);
         call("scancel", words, Path::new("/"), &CancellationToken::new()).await.map(drop)
     }
 
-    fn where_to_look(&self) -> Option<String> {
+    fn clusters_flag(&self) -> Option<String> {
         (!self.clusters.is_empty()).then(|| format!("--clusters={}", self.clusters.join(",")))
     }
 }
@@ -132,7 +132,8 @@ async fn call(
     });
     let environment: Vec<(OsString, _)> = filters.map(|name| (name, None)).collect();
     // Jobs inherit the variables and the limits of `sbatch`, so it gets the user's own.
-    let (command, limits) = (process::with_own_environment(&command(program, words)), Limits::for_dotnet(PATIENCE));
+    let (command, limits) =
+        (process::with_own_environment(&command(program, words)), Limits::for_dotnet(COMMAND_TIMEOUT));
     let ran = process::run(Invocation { command: &command, folder, environment: &environment, limits }, cancel, |_| {})
         .await?;
     let printed = text::plain(&ran.output);

@@ -39,9 +39,9 @@ pub fn tail(text: &str, count: usize) -> &str {
 
 /// One line of output, cut to fit a sentence.
 pub fn excerpt(line: &str) -> String {
-    const LONGEST: usize = 200;
+    const MAX_CHARACTERS: usize = 200;
     let line = line.split_whitespace().collect::<Vec<_>>().join(" ");
-    match line.char_indices().nth(LONGEST) {
+    match line.char_indices().nth(MAX_CHARACTERS) {
         Some((at, _)) => format!("{}…", &line[..at]),
         None => line,
     }
@@ -60,7 +60,7 @@ pub fn location(line: &str) -> Option<(String, u32)> {
 }
 
 /// The `findings` that `others` lack, wherever in the file each has moved to.
-pub fn beyond(findings: &[String], others: &[String]) -> Vec<String> {
+pub fn new_findings(findings: &[String], others: &[String]) -> Vec<String> {
     static POSITION: LazyLock<Regex> = crate::pattern!(r"[:$][\d.-]+");
     let mut spare: HashMap<_, usize> = HashMap::new();
     others.iter().for_each(|other| *spare.entry(POSITION.replace_all(other, "")).or_default() += 1);

@@ -89,7 +89,7 @@ impl<'t> Proposals<'t> {
             description: Cow::Borrowed(description),
             origin: Origin::Operator,
             patch: Patch::new(edits, source.bytes().len())?,
-            written: None,
+            authored: None,
         };
         self.found.push((mutant, Identity { near, tie_breakers: self.anchor.tie_breakers }));
         Some(())

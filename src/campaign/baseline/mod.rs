@@ -102,7 +102,7 @@ impl Baseline {
 
         let mut expected = expectations(config, &first, &second, probed.as_ref())?;
         let (mut printed, printed_again) = (transcript(config, &first), transcript(config, &second));
-        printed.tolerate_times_of(&printed_again);
+        printed.learn_varying_times(&printed_again);
         let repeats = printed.difference(&printed_again).is_none();
         let edges_save_time =
             repeats && probed.as_ref().is_some_and(|probed| limit_edges(config, &mut expected, probed));
@@ -164,12 +164,12 @@ impl Baseline {
 
     /// Finds a line that the baseline does not print in a run that should be the same. Numbers count if it repeats.
     pub fn differing_line(&self, config: &Config, attempt: &Attempt) -> Option<String> {
-        self.printed.lacks(&transcript(config, attempt), !self.repeats).map(text::excerpt)
+        self.printed.first_new_line(&transcript(config, attempt), !self.repeats).map(text::excerpt)
     }
 
     /// Finds a line of `attempt` that is like none of the baseline's, whatever its numbers.
     pub fn unfamiliar_line(&self, config: &Config, attempt: &Attempt) -> Option<String> {
-        self.printed.lacks(&transcript(config, attempt), true).map(text::excerpt)
+        self.printed.first_new_line(&transcript(config, attempt), true).map(text::excerpt)
     }
 }
 
@@ -203,7 +203,7 @@ fn expectations(
     let expectation = |(run, again): (&StepRecord, &StepRecord)| {
         let mut baseline = run.clone();
         if let Some((ours, theirs)) = baseline.evidence.transcript.as_mut().zip(again.evidence.transcript.as_ref()) {
-            ours.tolerate_times_of(theirs);
+            ours.learn_varying_times(theirs);
         }
         let untranscribed = Evidence { transcript: None, ..run.evidence.clone() };
         let both_ways = [(&again.evidence, &baseline.evidence), (&untranscribed, &again.evidence)];

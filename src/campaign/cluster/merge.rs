@@ -9,7 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::import::{Delivered, Delivery, Intake};
 use super::shard::{self, Manifest, Shard};
 use crate::campaign::Project;
-use crate::campaign::mutants::generate::{Recipe, mutate};
+use crate::campaign::mutants::generate::{Generation, mutate};
 use crate::campaign::results::{Status, history};
 use crate::error::bad_input;
 use crate::mutant::{ErrorCause, Judgement, MutantId, Outcome, Verdict};
@@ -28,16 +28,16 @@ pub fn merge(project: &Project, places: &[PathBuf]) -> Result<Merged> {
     let folders: IndexSet<_> = places.iter().map(|place| results_in(place)).collect::<Result<_>>()?;
     let path = project.mutations_path();
     let is_new = !path.exists();
-    let mut recipes = Vec::new();
+    let mut generations = Vec::new();
     for folder in &folders {
-        recipes.extend(read(folder, |database| database.note::<Recipe>(Recipe::NOTE))?);
+        generations.extend(read(folder, |database| database.note::<Generation>(Generation::NOTE))?);
     }
     if is_new {
         let lack = || bad_input!("there is no {}; copy the one that the shards had", path.display());
-        mutate(project, &recipes.first().ok_or_else(lack)?.selection)?;
+        mutate(project, &generations.first().ok_or_else(lack)?.selection)?;
     }
     // Mutants drawn as a refused shard drew them would stand in the way of the next try.
-    add(project, &folders, recipes).inspect_err(|_| _ = is_new.then(|| std::fs::remove_file(&path)))
+    add(project, &folders, generations).inspect_err(|_| _ = is_new.then(|| std::fs::remove_file(&path)))
 }
 
 /// The results folder that `place` is, or has.
@@ -49,7 +49,7 @@ fn results_in(place: &Path) -> Result<PathBuf> {
 
 /// Whatever is wrong with a shard is bad input.
 fn read<T>(folder: &Path, work: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
-    Database::foreign(folder).and_then(|database| work(&database)).map_err(|error| {
+    Database::untrusted(folder).and_then(|database| work(&database)).map_err(|error| {
         match error.is::<crate::error::KnownError>() {
             true => error,
             false => bad_input!(
@@ -59,8 +59,8 @@ fn read<T>(folder: &Path, work: impl FnOnce(&Database) -> Result<T>) -> Result<T
     })
 }
 
-fn add(project: &Project, folders: &IndexSet<PathBuf>, recipes: Vec<Recipe>) -> Result<Merged> {
-    let before = Status::renew(project)?;
+fn add(project: &Project, folders: &IndexSet<PathBuf>, generations: Vec<Generation>) -> Result<Merged> {
+    let before = Status::refresh(project)?;
     let mut warnings = before.warnings.clone();
     let database = project.database(&mut warnings)?;
     let (mut intake, mutants) = (Intake::new(project, &before, &database)?, shard::digest_of(&before));
@@ -103,12 +103,16 @@ fn add(project: &Project, folders: &IndexSet<PathBuf>, recipes: Vec<Recipe>) -> 
     let taken: Vec<_> = taken.into_values().collect();
     intake.store(&database, &taken)?;
 
-    // With the recipe, the mutants follow the design as they would after a run here.
+    // With the generation, the mutants follow the design as they would after a run here.
     let path = project.mutations_path();
     let document = MutationsFile::read(&path)?;
-    if Recipe::of(&document, &database)?.is_none() {
+    if Generation::of(&document, &database)?.is_none() {
         let digest = document.digest();
-        recipes.iter().find(|recipe| recipe.document == digest).map(|recipe| recipe.store(&database)).transpose()?;
+        generations
+            .iter()
+            .find(|generation| generation.document == digest)
+            .map(|generation| generation.store(&database))
+            .transpose()?;
     }
     let status = history::record(project, &database)?;
     logs::write_index(&project.results.path, status.mutants())?;

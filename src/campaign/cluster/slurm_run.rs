@@ -21,7 +21,7 @@ use crate::error::{KnownError, bad_input, is_interruption};
 use crate::mutant::{MutantId, Verdict};
 use crate::store::logs::LogOwner;
 use crate::store::{Database, atomic, logs};
-use crate::tools::slurm::{self, Listed, Queue};
+use crate::tools::slurm::{self, Queue, QueuedJob};
 use crate::tools::text::{self, counted};
 
 /// The shortest time between two looks at the jobs' files.
@@ -41,7 +41,7 @@ pub struct Slurm {
     pub jobs: usize,
     /// In each job. By default, as many as it has processors.
     pub workers: Option<usize>,
-    pub options: slurm::Options,
+    pub options: slurm::SbatchOptions,
 }
 
 /// The mutants of one job.
@@ -340,7 +340,7 @@ impl Farm<'_> {
             return Ok(());
         }
         // Only a writer can undo the last, unfinished write of a job that was killed.
-        let open = || if has_ended { Database::existing(folder) } else { Database::foreign(folder).map(Some) };
+        let open = || if has_ended { Database::existing(folder) } else { Database::untrusted(folder).map(Some) };
         let delivery = match block_in_place(|| open()?.map(|database| self.intake.read(folder, &database)).transpose())
         {
             Ok(delivery) => delivery.unwrap_or_default(),
@@ -411,7 +411,7 @@ impl Farm<'_> {
         let ours = async |queue: &Queue| {
             let listed = queue.list(&CancellationToken::new()).await?.into_iter();
             anyhow::Ok(
-                listed.filter(|job: &Listed| job.script.starts_with(&spool)).map(|job| job.name).collect::<Vec<_>>(),
+                listed.filter(|job: &QueuedJob| job.script.starts_with(&spool)).map(|job| job.name).collect::<Vec<_>>(),
             )
         };
         let mut names: Vec<_> = self.out.iter().filter_map(|job| job.name.clone()).collect();

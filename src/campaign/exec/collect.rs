@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::attempt::StepRecord;
 use super::workspace::Workspace;
-use crate::campaign::oracle::{self, Cases, Evidence, Reading, Transcript};
+use crate::campaign::oracle::{self, Evidence, JunitCases, Reading, Transcript};
 use crate::config::{Config, Oracle};
 use crate::mutant::Step;
 use crate::store::logs::{Logs, shortened};
@@ -29,12 +29,14 @@ pub fn collect(
 ) -> StepRecord {
     let (written, mut recording) = (workspace.sandbox.newly_written(), Recording::take(workspace.scratch.path()));
     let relocated = |bytes: Vec<u8>| workspace.relocate(config, text::owned(bytes));
-    let ProcessResult { end, mut output, unprompted, usage, elapsed } = result;
+    let ProcessResult { end, mut output, bytes_before_stop, usage, elapsed } = result;
     let (end, output_length) = (if recording.hung { End::TickedTooLong } else { end }, output.len());
     logs.console.extend(relocated(shortened(&output).into_owned()).bytes());
     // SIGTERM brings out buffered output, but cocotb and pytest also answer it by failing the test.
-    if unprompted < output.len() && Message::Interrupted.is_in(&String::from_utf8_lossy(&output[unprompted..])) {
-        output.truncate(unprompted);
+    if bytes_before_stop < output.len()
+        && Message::Interrupted.is_in(&String::from_utf8_lossy(&output[bytes_before_stop..]))
+    {
+        output.truncate(bytes_before_stop);
     }
     // What a testbench prints after we have stopped it as hung does not count either.
     let judged_part = |text: String| {
@@ -44,7 +46,7 @@ pub fn collect(
     };
     let mut texts = vec![judged_part(relocated(output))];
 
-    let (mut cases, paths) = (Cases::default(), written.iter().map(|(path, _)| path));
+    let (mut cases, paths) = (JunitCases::default(), written.iter().map(|(path, _)| path));
     let mut junit_files: Vec<_> = paths.filter(|path| path.extension().is_some_and(|found| found == "xml")).collect();
     junit_files.retain(|path| matches!(end, End::Exited(_)) && cases.add(&text::owned(read_log(path))));
     let cases = (!junit_files.is_empty()).then_some(cases);

@@ -146,7 +146,7 @@ impl Executor {
                 let lines: Vec<_> = unread.drain(..memchr::memrchr(b'\n', &unread).map_or(0, |at| at + 1)).collect();
                 let text = workspace.relocate(config, text::plain(&lines));
                 let known = &baseline.evidence.reading;
-                if text.contains(HUNG) || Reading::of(&[text], None, &config.patterns).fails_beyond(known) {
+                if text.contains(HUNG) || Reading::of(&[text], None, &config.patterns).has_new_failure(known) {
                     certain.cancel();
                 }
             }

@@ -129,9 +129,9 @@ impl TestPlan {
                 .as_str()
                 .zip(edit["new_code"].as_str())
                 .ok_or("an edit lacks `original_code` or `new_code`")?;
-            match snippet::loosely(source, Span::new(0, source.bytes().len()), original)[..] {
+            match snippet::find_ignoring_space(source, Span::new(0, source.bytes().len()), original)[..] {
                 [span] => edits.extend_from_slice(
-                    snippet::patch(source, vec![span], &snippet::aligned(source, span, new))?.edits(),
+                    snippet::patch(source, vec![span], &snippet::reindent(source, span, new))?.edits(),
                 ),
                 ref places => {
                     return Err(format!("`{}` stands {} times in {}", excerpt(original), places.len(), source.path()));

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::generate::{Recipe, key_of};
+use super::generate::{Generation, file_key};
 use super::snippet;
 use crate::campaign::Project;
 use crate::error::bad_input;
 use crate::mutant::{Digest, Edit, Mutant, MutantId, Origin, Patch, Source, Span};
-use crate::store::mutations::{Id, Item, Lists, MutationsFile};
+use crate::store::mutations::{EntriesByFile, EntryId, EntryToWrite, MutationsFile};
 use crate::store::{atomic, mutations};
 
 /// Adds to `mutations.json` a mutant in which `line` of `source` reads `text`, keeping its indentation.
@@ -38,7 +38,7 @@ pub fn add_mutant(project: &Project, source: &Arc<Source>, line: u32, text: &str
         description: Cow::Borrowed("your own mutant"),
         origin: Origin::User,
         patch: Patch::new(vec![Edit::new(span, source.encode(text))], source.bytes().len()).unwrap_or_default(),
-        written: None,
+        authored: None,
     };
     add_mutants(project, std::slice::from_ref(&mutant))?;
     Ok(mutant.id)
@@ -48,23 +48,23 @@ pub fn add_mutant(project: &Project, source: &Arc<Source>, line: u32, text: &str
 pub fn add_mutants(project: &Project, mutants: &[Mutant]) -> Result<()> {
     let path = project.mutations_path();
     let _lock = atomic::lock(&path);
-    let (document, mut lists, mut new) = (MutationsFile::read(&path)?, Lists::new(), Vec::from_iter(mutants));
+    let (document, mut lists, mut new) = (MutationsFile::read(&path)?, EntriesByFile::new(), Vec::from_iter(mutants));
     document.each(|file, raw, other| {
-        new.retain(|mutant| other.id != Some(Id::Ours(mutant.id)));
-        lists.entry(file.to_owned()).or_default().push(Item::Written(raw));
+        new.retain(|mutant| other.id != Some(EntryId::Ours(mutant.id)));
+        lists.entry(file.to_owned()).or_default().push(EntryToWrite::Raw(raw));
     })?;
     let written = new.iter().map(|mutant| {
         let mut entry = mutations::MutationEntry::pinned(mutant);
         entry.between = mutant.span().map(|span| snippet::neighbours(&mutant.source, span));
-        Ok((key_of(project, mutant.source.path()), serde_json::value::to_raw_value(&entry)?))
+        Ok((file_key(project, mutant.source.path()), serde_json::value::to_raw_value(&entry)?))
     });
     let written = written.collect::<Result<Vec<_>>>()?;
     if !written.is_empty() {
         let database = project.database(&mut Vec::new())?;
-        let recipe = Recipe::of(&document, &database)?;
-        written.iter().for_each(|(file, entry)| lists.entry(file.clone()).or_default().push(Item::Written(entry)));
+        let generation = Generation::of(&document, &database)?;
+        written.iter().for_each(|(file, entry)| lists.entry(file.clone()).or_default().push(EntryToWrite::Raw(entry)));
         let document = mutations::write(&path, &lists)?;
-        recipe.map(|recipe| Recipe { document, ..recipe }.store(&database)).transpose()?;
+        generation.map(|generation| Generation { document, ..generation }.store(&database)).transpose()?;
     }
     Ok(())
 }

@@ -21,7 +21,7 @@ pub struct ChangedLines {
     /// How many files the diff has, of any kind.
     pub file_count: usize,
     /// Its Verilog files that are neither targets nor known as testbenches.
-    pub others: Vec<String>,
+    pub non_targets: Vec<String>,
 }
 
 impl ChangedLines {
@@ -34,7 +34,7 @@ impl ChangedLines {
             return Err(bad_input!("it is a merge's combined diff; compare with one parent, as `git diff HEAD^` does"));
         }
         let options = if has("diff --git ") { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
-        let (text, finder, mut change) = (lines.join(&b'\n'), PathResolver::new(config), Self::default());
+        let (text, resolver, mut change) = (lines.join(&b'\n'), PathResolver::new(config), Self::default());
         if text.trim_ascii().is_empty() {
             return Ok(change);
         }
@@ -47,7 +47,7 @@ impl ChangedLines {
                 FileOperation::Rename { to, .. } | FileOperation::Copy { to, .. } => to,
             };
             let hunks = file.patch().as_text().map(|patch| patch.hunks());
-            change.add(&finder, Path::new(OsStr::from_bytes(name)), hunks)?;
+            change.add(&resolver, Path::new(OsStr::from_bytes(name)), hunks)?;
         }
         change.places.values_mut().for_each(|places| {
             places.sort_unstable();
@@ -57,22 +57,22 @@ impl ChangedLines {
     }
 
     /// A binary file has no `hunks`.
-    fn add(&mut self, finder: &PathResolver<'_>, written: &Path, hunks: Option<&[Hunk<'_, [u8]>]>) -> Result<()> {
+    fn add(&mut self, resolver: &PathResolver<'_>, written: &Path, hunks: Option<&[Hunk<'_, [u8]>]>) -> Result<()> {
         if hunks.is_some_and(<[_]>::is_empty) {
             return Ok(());
         }
-        let config = finder.config;
-        let mut doubt = None;
-        for path in finder.candidates(written) {
-            if path.is_dir() && finder.targets.keys().any(|target| target.starts_with(&path)) {
+        let config = resolver.config;
+        let mut mismatch = None;
+        for path in resolver.candidates(written) {
+            if path.is_dir() && resolver.targets.keys().any(|target| target.starts_with(&path)) {
                 let submodule = path.display();
                 return Err(bad_input!("it moves the submodule {submodule}; add --submodule=diff to `git diff`"));
             }
             let Some(content) = path.is_file().then(|| std::fs::read(&path).ok()).flatten() else { continue };
-            let target = finder.targets.get(&path);
+            let target = resolver.targets.get(&path);
             // A folder outside the design that happens to be named like git's prefix does not clear a target of doubt.
             let keeps_prefix = (written.starts_with("a") || written.starts_with("b")) && path.ends_with(written);
-            if doubt.is_some() && keeps_prefix && config.name_of(&path).is_none() {
+            if mismatch.is_some() && keeps_prefix && config.name_of(&path).is_none() {
                 continue;
             }
             let cause = match (hunks.map(|hunks| places(hunks, &content)), target) {
@@ -81,7 +81,7 @@ impl ChangedLines {
                     let is_known =
                         target.is_some() || name.as_ref().is_some_and(|name| config.testbenches.contains(name));
                     if !is_known && verilog::is_source(&path) {
-                        self.others.push(name.clone().unwrap_or_else(|| path.display().to_string()));
+                        self.non_targets.push(name.clone().unwrap_or_else(|| path.display().to_string()));
                     }
                     name.into_iter().for_each(|name| self.places.entry(name).or_default().extend(&places));
                     return Ok(());
@@ -92,13 +92,13 @@ impl ChangedLines {
                 (None, Some(name)) => format!("it takes {name} for a binary file; add --text to `git diff`"),
                 (_, None) => continue,
             };
-            doubt.get_or_insert(cause);
+            mismatch.get_or_insert(cause);
         }
-        let is_namesake = |target: &PathBuf| target.file_name() == written.file_name();
-        if finder.candidates(written).next().is_none() && finder.targets.keys().any(is_namesake) {
-            doubt = Some(format!("there is no file {}; make the diff in this checkout", written.display()));
+        let has_same_name = |target: &PathBuf| target.file_name() == written.file_name();
+        if resolver.candidates(written).next().is_none() && resolver.targets.keys().any(has_same_name) {
+            mismatch = Some(format!("there is no file {}; make the diff in this checkout", written.display()));
         }
-        doubt.map_or(Ok(()), |cause| Err(bad_input!("{cause}")))
+        mismatch.map_or(Ok(()), |cause| Err(bad_input!("{cause}")))
     }
 
     /// Whether some edit of `mutant` is on a changed line, or spans the place of removed ones.
@@ -124,7 +124,8 @@ impl ChangedLines {
 /// What the `hunks` touch, or the first line where `content` is not their result.
 fn places(hunks: &[Hunk<'_, [u8]>], content: &[u8]) -> Result<Vec<u32>, usize> {
     // `git diff -w`, and a checkout that converts line ends, both leave white space that differs.
-    let printed = |text: &[u8]| text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<_>>();
+    let without_space =
+        |text: &[u8]| text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<_>>();
     let (lines, mut places): (Vec<_>, _) = (content.split(|&byte| byte == b'\n').collect(), Vec::new());
     for hunk in hunks {
         // An empty range names the line before it.
@@ -137,7 +138,7 @@ fn places(hunks: &[Hunk<'_, [u8]>], content: &[u8]) -> Result<Vec<u32>, usize> {
                 places.push(2 * number as u32 - 1);
                 continue;
             };
-            if lines.get(number - 1).is_none_or(|found| printed(found) != printed(text)) {
+            if lines.get(number - 1).is_none_or(|found| without_space(found) != without_space(text)) {
                 return Err(number);
             }
             places.extend(matches!(line, Line::Insert(_)).then_some(2 * number as u32));

@@ -13,7 +13,7 @@ use super::filter::Filter;
 use crate::campaign::Project;
 use crate::error::bad_input;
 use crate::mutant::{Digest, Mutant};
-use crate::store::mutations::{Item, Lists, MutationsFile};
+use crate::store::mutations::{EntriesByFile, EntryToWrite, MutationsFile};
 use crate::store::{Database, atomic, mutations, source};
 use crate::verilog::{self, ParseContext, ParseProblem};
 
@@ -30,27 +30,28 @@ impl Selection {
     /// The selection of the last `mutate`, if `mutations.json` is still there.
     pub fn last(project: &Project) -> Result<Self> {
         let database = Database::existing(&project.results.path)?.filter(|_| project.mutations_path().exists());
-        let recipe = database.map(|database| database.note::<Recipe>(Recipe::NOTE)).transpose()?.flatten();
-        Ok(recipe.map(|recipe| recipe.selection).unwrap_or_default())
+        let generation = database.map(|database| database.note::<Generation>(Generation::NOTE)).transpose()?.flatten();
+        Ok(generation.map(|generation| generation.selection).unwrap_or_default())
     }
 }
 
 /// How `mutations.json` was made, so that it can be made again when the design changes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Recipe {
+pub struct Generation {
     pub selection: Selection,
     /// See [`ingredients`].
-    pub ingredients: Digest,
+    #[serde(rename = "ingredients")]
+    pub design_digest: Digest,
     /// The digest of the file as we wrote it. A file that the user has edited since is theirs.
     pub document: u64,
 }
 
-impl Recipe {
+impl Generation {
     pub const NOTE: &str = "recipe";
 
     /// The recipe of `document`, if we wrote it.
     pub fn of(document: &MutationsFile<'_>, database: &Database) -> Result<Option<Self>> {
-        Ok(database.note::<Self>(Self::NOTE)?.filter(|recipe| recipe.document == document.digest()))
+        Ok(database.note::<Self>(Self::NOTE)?.filter(|generation| generation.document == document.digest()))
     }
 
     pub fn store(&self, database: &Database) -> Result<()> {
@@ -81,7 +82,7 @@ fn macro_lines(context: &ParseContext, path: &Path, text: &[u8], seen: &mut Hash
 }
 
 /// A digest of all that decides which mutants there are.
-pub fn ingredients(project: &Project) -> Result<Digest> {
+pub fn design_digest(project: &Project) -> Result<Digest> {
     let config = &project.config;
     let start = Digest::of(config.arguments.defines.join("\n"))
         .and_number(config.num_mutations.map_or(u64::MAX, |count| count as u64));
@@ -102,7 +103,7 @@ pub fn ingredients(project: &Project) -> Result<Digest> {
     Ok(digest)
 }
 
-pub struct Generated {
+pub struct GeneratedMutants {
     pub mutants: Vec<Mutant>,
     /// How many the sample was drawn from.
     pub population: usize,
@@ -110,7 +111,7 @@ pub struct Generated {
 }
 
 /// Every mutant of every target.
-pub fn all(project: &Project) -> Result<(Vec<Mutant>, Vec<ParseProblem>)> {
+pub fn all_mutants(project: &Project) -> Result<(Vec<Mutant>, Vec<ParseProblem>)> {
     let targets = &project.config.targets;
     let design = project.parse(&project.config.compile_order())?;
     let mutants = design.mutants(|source| targets.iter().any(|target| target == source.path()));
@@ -119,8 +120,8 @@ pub fn all(project: &Project) -> Result<(Vec<Mutant>, Vec<ParseProblem>)> {
     Ok((mutants, problems.collect()))
 }
 
-pub fn generate(project: &Project, selection: &Selection) -> Result<Generated> {
-    let (mut mutants, problems) = all(project)?;
+pub fn generate(project: &Project, selection: &Selection) -> Result<GeneratedMutants> {
+    let (mut mutants, problems) = all_mutants(project)?;
     mutants.retain(selection.filter.compile(&project.config)?);
     let population = mutants.len();
     if let Some(count) = selection.count.or(project.config.num_mutations).filter(|&count| count < population) {
@@ -128,12 +129,12 @@ pub fn generate(project: &Project, selection: &Selection) -> Result<Generated> {
         let first_left_out = *ranks.select_nth_unstable(count).1;
         mutants.retain(|mutant| mutant.id.rank(selection.seed) < first_left_out);
     }
-    Ok(Generated { mutants, population, problems })
+    Ok(GeneratedMutants { mutants, population, problems })
 }
 
 /// What [`mutate`] did.
 #[derive(Debug)]
-pub struct Mutated {
+pub struct MutateSummary {
     pub made: usize,
     pub population: usize,
     /// Imported mutants, and the user's own, that were in the file already.
@@ -142,7 +143,7 @@ pub struct Mutated {
 }
 
 /// Replaces the operators' mutants in `mutations.json`.
-pub fn mutate(project: &Project, selection: &Selection) -> Result<Mutated> {
+pub fn mutate(project: &Project, selection: &Selection) -> Result<MutateSummary> {
     if let Some(unknown) =
         selection.filter.types.iter().find(|kind| !verilog::type_names().any(|name| name.eq_ignore_ascii_case(kind)))
     {
@@ -151,10 +152,10 @@ pub fn mutate(project: &Project, selection: &Selection) -> Result<Mutated> {
             verilog::type_names().collect::<Vec<_>>().join(", ")
         ));
     }
-    let ingredients = ingredients(project)?;
+    let design_digest = design_digest(project)?;
     let _lock = atomic::lock(&project.mutations_path());
-    let foreign = MutationsFile::read(&project.mutations_path())?.foreign()?;
-    let Generated { mutants, population, problems } = generate(project, selection)?;
+    let kept_entries = MutationsFile::read(&project.mutations_path())?.non_operator_entries()?;
+    let GeneratedMutants { mutants, population, problems } = generate(project, selection)?;
     let mut warnings: Vec<_> = problems.iter().map(ParseProblem::to_string).collect();
     if mutants.is_empty() {
         let cause = match (population, selection.filter.is_empty()) {
@@ -166,23 +167,26 @@ pub fn mutate(project: &Project, selection: &Selection) -> Result<Mutated> {
         return Err(bad_input!("{}", warnings.join("\n")));
     }
     let database = project.database(&mut warnings)?;
-    let document = rewrite(project, &foreign, &mutants)?;
-    Recipe { selection: selection.clone(), ingredients, document }.store(&database)?;
-    Ok(Mutated { made: mutants.len(), population, kept: foreign.len(), warnings })
+    let document = rewrite(project, &kept_entries, &mutants)?;
+    Generation { selection: selection.clone(), design_digest, document }.store(&database)?;
+    Ok(MutateSummary { made: mutants.len(), population, kept: kept_entries.len(), warnings })
 }
 
 /// Writes `mutants` after the `foreign` entries that the file had, and returns its digest.
-pub fn rewrite(project: &Project, foreign: &[(String, Box<RawValue>)], mutants: &[Mutant]) -> Result<u64> {
-    let mut lists = Lists::new();
-    foreign.iter().for_each(|(file, raw)| lists.entry(file.clone()).or_default().push(Item::Written(raw)));
+pub fn rewrite(project: &Project, kept_entries: &[(String, Box<RawValue>)], mutants: &[Mutant]) -> Result<u64> {
+    let mut lists = EntriesByFile::new();
+    kept_entries.iter().for_each(|(file, raw)| lists.entry(file.clone()).or_default().push(EntryToWrite::Raw(raw)));
     for of_file in mutants.chunk_by(|left, right| left.source.path() == right.source.path()) {
-        lists.entry(key_of(project, of_file[0].source.path())).or_default().extend(of_file.iter().map(Item::Made));
+        lists
+            .entry(file_key(project, of_file[0].source.path()))
+            .or_default()
+            .extend(of_file.iter().map(EntryToWrite::Generated));
     }
     mutations::write(&project.mutations_path(), &lists)
 }
 
 /// A file's name in `mutations.json`: from the config's folder, like every relative path, so the project can move.
-pub fn key_of(project: &Project, name: &str) -> String {
+pub fn file_key(project: &Project, name: &str) -> String {
     let path = project.config.root.join(name);
     pathdiff::diff_paths(&path, &project.config.folder).unwrap_or(path).to_string_lossy().into_owned()
 }

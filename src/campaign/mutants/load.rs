@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::generate::Recipe;
+use super::generate::Generation;
 use super::{generate, snippet};
 use crate::campaign::Project;
-use crate::mutant::{Digest, Edit, Mutant, Origin, Patch, Source, Span, Written};
-use crate::store::mutations::{Id, MutationEntry, MutationsFile};
+use crate::mutant::{AuthoredText, Digest, Edit, Mutant, Origin, Patch, Source, Span};
+use crate::store::mutations::{EntryId, MutationEntry, MutationsFile};
 use crate::store::{Database, atomic};
 use crate::tools::text::counted;
 
@@ -18,7 +18,7 @@ pub struct LoadedMutants {
     pub mutants: Vec<Mutant>,
     pub warnings: Vec<String>,
     /// The syntax error of a file that had mutants before it was edited.
-    pub broken: Option<String>,
+    pub syntax_error: Option<String>,
 }
 
 /// Reads the mutants. If the design has changed since we wrote them, they are made anew, and with
@@ -27,9 +27,9 @@ pub fn load(project: &Project, database: Option<&Database>, persist: bool) -> Re
     let path = project.mutations_path();
     let _lock = persist.then(|| atomic::lock(&path));
     let document = MutationsFile::read(&path)?;
-    let ingredients = generate::ingredients(project)?;
-    let recipe = database.map(|database| Recipe::of(&document, database)).transpose()?.flatten();
-    let outdated = recipe.filter(|recipe| recipe.ingredients != ingredients);
+    let design_digest = generate::design_digest(project)?;
+    let generation = database.map(|database| Generation::of(&document, database)).transpose()?.flatten();
+    let outdated = generation.filter(|generation| generation.design_digest != design_digest);
 
     let mut reader = EntryReader { project, sources: HashMap::new(), names: HashMap::new() };
     let (mut mutants, mut warnings) = (Vec::new(), Vec::new());
@@ -41,23 +41,23 @@ pub fn load(project: &Project, database: Option<&Database>, persist: bool) -> Re
         }
     })?;
 
-    let mut broken = None;
-    if let Some((recipe, database)) = outdated.zip(database) {
-        let generated = generate::generate(project, &recipe.selection)?;
+    let mut syntax_error = None;
+    if let Some((generation, database)) = outdated.zip(database) {
+        let generated = generate::generate(project, &generation.selection)?;
         warnings.extend(generated.problems.iter().map(ToString::to_string));
         let had_mutants = |name: &str| reader.sources.values().any(|(source, _)| source.path() == name);
-        broken = generated
+        syntax_error = generated
             .problems
             .iter()
             .find(|problem| problem.is_fatal && had_mutants(&problem.compiling))
             .map(ToString::to_string);
-        if persist && broken.is_none() {
-            let document = generate::rewrite(project, &document.foreign()?, &generated.mutants)?;
-            Recipe { ingredients, document, ..recipe }.store(database)?;
+        if persist && syntax_error.is_none() {
+            let document = generate::rewrite(project, &document.non_operator_entries()?, &generated.mutants)?;
+            Generation { design_digest, document, ..generation }.store(database)?;
         }
         mutants.extend(generated.mutants);
     } else {
-        find_again(project, &mut mutants, &mut warnings)?;
+        relocate(project, &mut mutants, &mut warnings)?;
     }
 
     let mut taken = HashSet::with_capacity(mutants.len());
@@ -70,17 +70,18 @@ pub fn load(project: &Project, database: Option<&Database>, persist: bool) -> Re
         (left.source.path(), left.span().map(|span| span.start))
             .cmp(&(right.source.path(), right.span().map(|span| span.start)))
     });
-    Ok(LoadedMutants { mutants, warnings, broken })
+    Ok(LoadedMutants { mutants, warnings, syntax_error })
 }
 
 /// Finds, by their ids, the operators' mutants whose file has changed under them.
-fn find_again(project: &Project, mutants: &mut [Mutant], warnings: &mut Vec<String>) -> Result<()> {
+fn relocate(project: &Project, mutants: &mut [Mutant], warnings: &mut Vec<String>) -> Result<()> {
     let mut lost: Vec<_> =
         mutants.iter_mut().filter(|mutant| mutant.origin == Origin::Operator && mutant.problem().is_some()).collect();
     if lost.is_empty() {
         return Ok(());
     }
-    let mut current: HashMap<_, _> = generate::all(project)?.0.into_iter().map(|mutant| (mutant.id, mutant)).collect();
+    let mut current: HashMap<_, _> =
+        generate::all_mutants(project)?.0.into_iter().map(|mutant| (mutant.id, mutant)).collect();
     lost.retain_mut(|mutant| current.remove(&mutant.id).map(|found| **mutant = found).is_none());
     let gone = counted(lost.len(), "mutant");
     warnings.push(format!(
@@ -120,16 +121,16 @@ impl EntryReader<'_> {
         let pinned = (entry.source == Some(source.digest())).then(|| pinned(&source, &entry)).flatten();
         let placed = match (unreadable, origin, pinned) {
             (Some(cause), ..) => Err(cause),
-            (None, Origin::Import, _) => snippet::everywhere(&source, &entry.original_code, &entry.mutated_code),
+            (None, Origin::Import, _) => snippet::replace_all(&source, &entry.original_code, &entry.mutated_code),
             (None, _, Some(patch)) => Ok(patch),
             (None, Origin::User | Origin::Model, None) => {
-                snippet::once(&source, &entry.original_code, &entry.mutated_code, entry.between.as_ref())
+                snippet::replace_unique(&source, &entry.original_code, &entry.mutated_code, entry.between.as_ref())
             }
             (None, Origin::Operator, None) => Err(format!("its code is no longer in {}", source.path())),
         };
         let unix = |code: &str| code.replace("\r\n", "\n");
         let id = match entry.id {
-            Some(Id::Ours(id)) if origin != Origin::Import => id,
+            Some(EntryId::Ours(id)) if origin != Origin::Import => id,
             _ => Digest::of(source.path())
                 .and(unix(&entry.original_code))
                 .and(unix(&entry.mutated_code))
@@ -138,7 +139,7 @@ impl EntryReader<'_> {
         };
         let module =
             entry.module.map(|name| Arc::clone(self.names.entry(name.to_string()).or_insert_with(|| name.into())));
-        let written = (matches!(origin, Origin::Import | Origin::Model) || placed.is_err()).then(|| Written {
+        let authored = (matches!(origin, Origin::Import | Origin::Model) || placed.is_err()).then(|| AuthoredText {
             original: entry.original_code.into_owned(),
             mutated: entry.mutated_code.into_owned(),
             fix_comment: entry.fix_comment.map(Cow::into_owned),
@@ -152,7 +153,7 @@ impl EntryReader<'_> {
             description: Cow::Owned(entry.bug_description.unwrap_or_default().into_owned()),
             origin,
             patch: placed.unwrap_or_default(),
-            written: written.map(Box::new),
+            authored: authored.map(Box::new),
         }
     }
 }

@@ -8,12 +8,12 @@ use regex::bytes::Regex;
 use crate::mutant::{Edit, Patch, Source, Span};
 
 /// Replaces every occurrence of `original`, as Firefly does. Line ends match whichever kind the file has.
-pub fn everywhere(source: &Source, original: &str, mutated: &str) -> Result<Patch, String> {
+pub fn replace_all(source: &Source, original: &str, mutated: &str) -> Result<Patch, String> {
     patch(source, occurrences(source, original, mutated)?, mutated)
 }
 
 /// Replaces the one occurrence of `original`, or the one that still stands `between` these two lines.
-pub fn once(
+pub fn replace_unique(
     source: &Source,
     original: &str,
     mutated: &str,
@@ -30,7 +30,7 @@ pub fn once(
 }
 
 /// The places `within` the source that differ from `text` only in white space.
-pub fn loosely(source: &Source, within: Span, text: &str) -> Vec<Span> {
+pub fn find_ignoring_space(source: &Source, within: Span, text: &str) -> Vec<Span> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| crate::pattern::compile_bytes(r"(?-u)\w+|\S"));
     let (code, text) = (&source.bytes()[within.range()], source.encode(text));
     let (words, wanted): (Vec<_>, Vec<_>) =
@@ -49,7 +49,7 @@ pub fn loosely(source: &Source, within: Span, text: &str) -> Vec<Span> {
 }
 
 /// A model's `text` for `span`, indented as the source is. Lines that it has only spaced differently stay as they are.
-pub fn aligned(source: &Source, span: Span, text: &str) -> String {
+pub fn reindent(source: &Source, span: Span, text: &str) -> String {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let (head, original) = (source.text(source.line_span(source.line_of(span.start))), source.text(span));
     let margin = &head[..indent(&head).min(head.trim_end().len())];
@@ -58,18 +58,19 @@ pub fn aligned(source: &Source, span: Span, text: &str) -> String {
     let [old_words, new_words] = [&old, &new]
         .map(|lines| lines.iter().map(|line| line.split_whitespace().collect::<Vec<_>>()).collect::<Vec<_>>());
     // The source's indentation of the last line that both have, and the model's of it.
-    let least = new.iter().skip(1).filter(|line| !line.trim().is_empty()).map(|line| indent(line)).min();
-    let (mut lines, mut anchor) = (Vec::new(), (margin, least.unwrap_or(0)));
+    let min_indent = new.iter().skip(1).filter(|line| !line.trim().is_empty()).map(|line| indent(line)).min();
+    let (mut lines, mut anchor) = (Vec::new(), (margin, min_indent.unwrap_or(0)));
     for step in similar::capture_diff_slices(similar::Algorithm::Myers, &old_words, &new_words) {
         let (tag, ours, theirs) = step.as_tag_tuple();
         for (offset, at) in theirs.clone().enumerate() {
-            let twin =
-                (ours.len() == theirs.len()).then(|| old[ours.start + offset]).filter(|twin| !twin.trim().is_empty());
-            if let Some(twin) = twin.filter(|_| at > 0) {
-                anchor = (&twin[..indent(twin)], indent(new[at]));
+            let counterpart = (ours.len() == theirs.len())
+                .then(|| old[ours.start + offset])
+                .filter(|counterpart| !counterpart.trim().is_empty());
+            if let Some(counterpart) = counterpart.filter(|_| at > 0) {
+                anchor = (&counterpart[..indent(counterpart)], indent(new[at]));
             }
-            lines.push(match twin {
-                Some(twin) if tag == similar::DiffTag::Equal => twin.to_owned(),
+            lines.push(match counterpart {
+                Some(counterpart) if tag == similar::DiffTag::Equal => counterpart.to_owned(),
                 _ if new[at].trim().is_empty() => String::new(),
                 _ => {
                     let (deeper, shallower) =
@@ -83,12 +84,13 @@ pub fn aligned(source: &Source, span: Span, text: &str) -> String {
 }
 
 /// `span` and its replacement `text` without the whole lines that they share at either end, if the rest still stands only once.
-pub fn narrowed(source: &Source, span: Span, text: String) -> (Span, String) {
+pub fn trim_common_lines(source: &Source, span: Span, text: String) -> (Span, String) {
     let original = source.text(span);
     let (old, new): (Vec<_>, Vec<_>) = (original.lines().collect(), text.lines().collect());
-    let most = old.len().min(new.len()).saturating_sub(1);
-    let head = old.iter().zip(&new).take(most).take_while(|(old, new)| old == new).count();
-    let tail = old.iter().rev().zip(new.iter().rev()).take(most - head).take_while(|(old, new)| old == new).count();
+    let max_shared = old.len().min(new.len()).saturating_sub(1);
+    let head = old.iter().zip(&new).take(max_shared).take_while(|(old, new)| old == new).count();
+    let tail =
+        old.iter().rev().zip(new.iter().rev()).take(max_shared - head).take_while(|(old, new)| old == new).count();
     let [old, new] = [old, new].map(|lines| lines[head..lines.len() - tail].join("\n").trim().to_owned());
     match occurrences(source, &old, &new).as_deref() {
         Ok(&[only]) => (only, new),
@@ -137,9 +139,11 @@ mod tests {
         crate::fuzz::run(&[code], |bytes| {
             let (other, text) = (Source::new("a.v", bytes.to_vec()), String::from_utf8_lossy(bytes));
             for (source, text) in [(&Source::new("a.v", code.into()), &*text), (&other, code)] {
-                let _ = everywhere(source, "n + 1", text);
-                for span in loosely(source, Span::new(0, source.bytes().len()), "begin \u{a0}n <= n + 1; // ü end") {
-                    narrowed(source, span, aligned(source, span, text));
+                let _ = replace_all(source, "n + 1", text);
+                for span in
+                    find_ignoring_space(source, Span::new(0, source.bytes().len()), "begin \u{a0}n <= n + 1; // ü end")
+                {
+                    trim_common_lines(source, span, reindent(source, span, text));
                 }
             }
         });
@@ -149,11 +153,11 @@ mod tests {
     fn a_models_text_takes_the_files_indentation_and_only_the_lines_that_change() {
         let source = Source::new("a.v", b"    // Count.\n    if (go) begin\n      n  <= n + 1;\n    end\n".to_vec());
         let span = Span::new(4, source.bytes().len() - 1);
-        let text = aligned(&source, span, "// Count.\nif (go) begin\n  n <= n + 1;\n  m <= n;\nend");
+        let text = reindent(&source, span, "// Count.\nif (go) begin\n  n <= n + 1;\n  m <= n;\nend");
         assert_eq!(text, "// Count.\n    if (go) begin\n      n  <= n + 1;\n      m <= n;\n    end");
 
-        let text = aligned(&source, span, "// Count.\nif (go) begin\nn <= n - 1;\nend");
-        let (span, text) = narrowed(&source, span, text);
+        let text = reindent(&source, span, "// Count.\nif (go) begin\nn <= n - 1;\nend");
+        let (span, text) = trim_common_lines(&source, span, text);
         assert_eq!((&*source.text(span), &*text), ("n  <= n + 1;", "n <= n - 1;"));
     }
 }

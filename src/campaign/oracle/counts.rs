@@ -22,7 +22,7 @@ const FILLERS: &[&str] =
 /// A number of failures, and where its word is.
 pub type Count = (u64, Range<usize>);
 
-fn value(word: &str) -> Option<u64> {
+fn parse_count(word: &str) -> Option<u64> {
     if ["no", "none", "zero", "without"].iter().any(|nothing| word.eq_ignore_ascii_case(nothing)) {
         return Some(0);
     }
@@ -38,13 +38,13 @@ pub fn counts(line: &str) -> Vec<Count> {
     let words: Vec<_> = tokens.iter().map(regex::Match::as_str).collect();
     // `8 passed 0 failed` and `Passed 8 Failed 0` differ only in how they start.
     let first_label = words.iter().position(|word| LABEL.is_match(word)).unwrap_or(0);
-    let numbers_lead = first_label > 0 && value(words[first_label - 1]).is_some();
+    let numbers_lead = first_label > 0 && parse_count(words[first_label - 1]).is_some();
     let count_at = |at: usize| {
         let is_plural = PLURAL.is_match(words[at]) || words[at].contains(' ');
         if !is_plural && !SINGULAR.is_match(words[at]) {
             return None;
         }
-        match (before(&words[..at], is_plural), after(&words[at + 1..], is_plural)) {
+        match (number_before(&words[..at], is_plural), number_after(&words[at + 1..], is_plural)) {
             (Some(leading), Some((_, false))) if numbers_lead => Some(leading),
             (leading, following) => following.map(|(count, _)| count).or(leading),
         }
@@ -53,11 +53,11 @@ pub fn counts(line: &str) -> Vec<Count> {
 }
 
 /// The number that follows a word, and whether it is surely that word's.
-fn after(words: &[&str], is_plural: bool) -> Option<(u64, bool)> {
+fn number_after(words: &[&str], is_plural: bool) -> Option<(u64, bool)> {
     let is_link = |word: &str| matches!(word, ":" | "=") || word.starts_with("...");
     let is_filler = |word: &str| FILLERS.iter().any(|filler| word.eq_ignore_ascii_case(filler));
     let (between, rest) = words.split_at(words.iter().take_while(|word| is_link(word) || is_filler(word)).count());
-    let (count, is_linked) = (value(rest.first()?)?, between.iter().any(|word| is_link(word)));
+    let (count, is_linked) = (parse_count(rest.first()?)?, between.iter().any(|word| is_link(word)));
     let ends_field = match rest[1..] {
         [label, ":" | "=", ..] => label.starts_with(char::is_alphabetic),
         [] | ["," | ";", ..] => true,
@@ -70,8 +70,8 @@ fn after(words: &[&str], is_plural: bool) -> Option<(u64, bool)> {
 }
 
 /// The number before a word, as in `3 errors`, `2 test cases failed` and `0 of 8 tests failed`.
-fn before(words: &[&str], is_plural: bool) -> Option<u64> {
-    let is_word = |word: &str| word.starts_with(char::is_alphabetic) && value(word).is_none();
+fn number_before(words: &[&str], is_plural: bool) -> Option<u64> {
+    let is_word = |word: &str| word.starts_with(char::is_alphabetic) && parse_count(word).is_none();
     let between = words.iter().rev().take_while(|word| is_word(word)).count();
     let (count, earlier) = words[..words.len() - between].split_last()?;
     let is_time =
@@ -80,7 +80,7 @@ fn before(words: &[&str], is_plural: bool) -> Option<u64> {
         return None;
     }
     match earlier {
-        [.., part, "out", "of"] | [.., part, "of" | "/"] if value(part).is_some() => value(part),
+        [.., part, "out", "of"] | [.., part, "of" | "/"] if parse_count(part).is_some() => parse_count(part),
         // In `test 3 failed` the number is a name.
         [.., name]
             if between == 0
@@ -88,6 +88,6 @@ fn before(words: &[&str], is_plural: bool) -> Option<u64> {
         {
             None
         }
-        _ => value(count),
+        _ => parse_count(count),
     }
 }

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Cases {
+pub struct JunitCases {
     pub passed: BTreeSet<String>,
     /// Each with its message.
     pub failed: Vec<(String, String)>,
 }
 
-impl Cases {
+impl JunitCases {
     /// Adds the cases in `xml`, and says whether it was a JUnit file.
     pub fn add(&mut self, xml: &str) -> bool {
         let Ok(document) = roxmltree::Document::parse(xml) else { return false };

@@ -14,7 +14,7 @@ mod transcript;
 mod words;
 
 pub use evidence::Evidence;
-pub use junit::Cases;
+pub use junit::JunitCases;
 pub use reading::Reading;
 pub use rules::{judge, judge_baseline};
 pub use transcript::Transcript;

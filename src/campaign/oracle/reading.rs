@@ -2,30 +2,30 @@
 
 use std::collections::HashMap;
 
-use super::junit::Cases;
-use super::words::{self, Approval};
+use super::junit::JunitCases;
+use super::words::{self, PassKind};
 use crate::config::Patterns;
 use crate::tools::profiles::Message;
 use crate::tools::text::excerpt;
 
 /// Lines that say the same: the first of them, and how many there were.
 #[derive(Debug, Clone)]
-pub struct Repeated {
+pub struct RepeatedLine {
     pub line: String,
     pub count: usize,
     /// See [`words::Complaint::plain`].
-    pub plain: bool,
+    pub is_certain: bool,
 }
 
 /// Lines by key, in the order of their first appearance.
-pub type LinesByKey = indexmap::IndexMap<String, Repeated>;
+pub type LinesByKey = indexmap::IndexMap<String, RepeatedLine>;
 
 /// A line that one of the user's patterns has matched is kept under this key.
 pub const FROM_PATTERN: &str = "pattern";
 
 /// A line that a passing run prints.
 #[derive(Debug, Clone)]
-pub struct Sign {
+pub struct PassLine {
     pub key: String,
     pub line: String,
     pub count: usize,
@@ -37,23 +37,23 @@ pub struct Reading {
     /// Matches of `error_pattern`, or of its default.
     pub service_faults: LinesByKey,
     pub build_errors: LinesByKey,
-    pub complaints: LinesByKey,
+    pub failure_lines: LinesByKey,
     /// How often each pass line came, by key.
-    pub approvals: HashMap<String, usize>,
+    pub pass_counts: HashMap<String, usize>,
     /// What another run has to print to have passed as this one did.
-    pub signs: Vec<Sign>,
+    pub pass_lines: Vec<PassLine>,
     pub says_no_tests: Option<String>,
     pub matches_pass_pattern: bool,
-    pub cases: Option<Cases>,
+    pub cases: Option<JunitCases>,
 }
 
-fn add(lines: &mut LinesByKey, key: String, line: &str, plain: bool) {
-    lines.entry(key).or_insert_with(|| Repeated { line: excerpt(line), count: 0, plain }).count += 1;
+fn add(lines: &mut LinesByKey, key: String, line: &str, is_certain: bool) {
+    lines.entry(key).or_insert_with(|| RepeatedLine { line: excerpt(line), count: 0, is_certain }).count += 1;
 }
 
 impl Reading {
     /// Reads the console's text and each log's.
-    pub fn of(texts: &[String], cases: Option<Cases>, patterns: &Patterns) -> Self {
+    pub fn of(texts: &[String], cases: Option<JunitCases>, patterns: &Patterns) -> Self {
         let mut reading = Self { cases, ..Self::default() };
         for text in texts {
             let kept;
@@ -72,7 +72,8 @@ impl Reading {
 
     fn match_patterns(&mut self, text: &str, patterns: &Patterns) {
         self.matches_pass_pattern |= patterns.pass.as_ref().is_some_and(|pass| pass.is_match(text));
-        for (pattern, lines) in [(&patterns.fail, &mut self.complaints), (&patterns.error, &mut self.service_faults)] {
+        for (pattern, lines) in [(&patterns.fail, &mut self.failure_lines), (&patterns.error, &mut self.service_faults)]
+        {
             if let Some(found) = pattern.as_ref().and_then(|pattern| pattern.find(text)) {
                 add(lines, FROM_PATTERN.to_owned(), line_at(text, found.start()).0, true);
             }
@@ -80,9 +81,9 @@ impl Reading {
     }
 
     fn scan(&mut self, text: &str, patterns: &Patterns) {
-        let mut closing = Closing::default();
+        let mut last = LastLines::default();
         let mut from = 0;
-        while let Some(found) = words::NOTABLE.find_at(text, from) {
+        while let Some(found) = words::KEYWORD.find_at(text, from) {
             let (line, end) = line_at(text, found.start());
             from = end;
             if words::is_noise(line) && !Message::FatalWarning.is_in(line) {
@@ -97,71 +98,73 @@ impl Reading {
             } else if Message::NoTests.is_in(line) {
                 self.says_no_tests = Some(excerpt(line));
             } else {
-                let complaint = words::complaint(line, patterns.fail.is_none());
-                if complaint.as_ref().is_none_or(|complaint| !complaint.plain) {
-                    self.approve(line, &mut closing);
+                let failure_line = words::failure_line(line, patterns.fail.is_none());
+                if failure_line.as_ref().is_none_or(|failure_line| !failure_line.is_certain) {
+                    self.add_pass_line(line, &mut last);
                 }
-                complaint
-                    .into_iter()
-                    .for_each(|complaint| add(&mut self.complaints, complaint.key, line, complaint.plain));
+                failure_line.into_iter().for_each(|failure_line| {
+                    add(&mut self.failure_lines, failure_line.key, line, failure_line.is_certain)
+                });
             }
         }
-        self.keep_signs(closing);
+        self.keep_pass_lines(last);
     }
 
-    fn approve<'t>(&mut self, line: &'t str, closing: &mut Closing<'t>) {
+    fn add_pass_line<'t>(&mut self, line: &'t str, last: &mut LastLines<'t>) {
         let key = if let Some(place) = Message::Finish.find(line) {
             // A watchdog's `$finish` is on another line than the test's own.
-            closing.finish = Some((place.as_str().to_owned(), line));
+            last.finish = Some((place.as_str().to_owned(), line));
             place.as_str().to_owned()
         } else {
-            let Some(approval) = words::approval(line) else { return };
-            let key = format!("{} {:?}", words::shape(line), words::falls_short(line));
-            match approval {
-                Approval::Passed => (closing.passed, closing.ended) = (Some((key.clone(), line)), None),
-                Approval::Ended => closing.ended = Some((key.clone(), line)),
+            let Some(pass_kind) = words::pass_kind(line) else { return };
+            let key = format!("{} {:?}", words::shape(line), words::is_partial_pass(line));
+            match pass_kind {
+                PassKind::Passed => (last.passed, last.ended) = (Some((key.clone(), line)), None),
+                PassKind::Ended => last.ended = Some((key.clone(), line)),
             }
-            if approval == Approval::Passed && words::names_a_case(line) {
-                closing.cases.insert(key.clone(), line);
+            if pass_kind == PassKind::Passed && words::names_a_case(line) {
+                last.cases.insert(key.clone(), line);
             }
             key
         };
-        *self.approvals.entry(key).or_default() += 1;
+        *self.pass_counts.entry(key).or_default() += 1;
     }
 
-    fn keep_signs(&mut self, closing: Closing<'_>) {
-        let Closing { passed, ended, finish, cases } = closing;
+    fn keep_pass_lines(&mut self, last: LastLines<'_>) {
+        let LastLines { passed, ended, finish, cases } = last;
         // With nothing after it, the last pass line is the only sign of how far the test came, so its count matters.
-        let passed = passed.map(|sign| (sign, ended.is_none()));
+        let passed = passed.map(|pass_line| (pass_line, ended.is_none()));
         let finish = finish.filter(|_| passed.is_none() && ended.is_none());
-        let last = ended.into_iter().chain(finish).map(|sign| (sign, true));
-        for ((key, line), counted) in passed.into_iter().chain(last).chain(cases.into_iter().map(|sign| (sign, true))) {
-            let count = if counted { self.approvals.get(&key).copied().unwrap_or(1) } else { 1 };
-            self.signs.push(Sign { key, line: excerpt(line), count });
+        let last = ended.into_iter().chain(finish).map(|pass_line| (pass_line, true));
+        for ((key, line), counted) in
+            passed.into_iter().chain(last).chain(cases.into_iter().map(|pass_line| (pass_line, true)))
+        {
+            let count = if counted { self.pass_counts.get(&key).copied().unwrap_or(1) } else { 1 };
+            self.pass_lines.push(PassLine { key, line: excerpt(line), count });
         }
     }
 
     /// Whether this run has printed the baseline's `sign` of a pass, and often enough.
-    pub fn has_sign(&self, sign: &Sign) -> bool {
-        self.approvals.get(&sign.key).is_some_and(|&count| count >= sign.count)
+    pub fn has_pass_line(&self, pass_line: &PassLine) -> bool {
+        self.pass_counts.get(&pass_line.key).is_some_and(|&count| count >= pass_line.count)
     }
 
     /// Whether there is plain failure here that the `baseline` never prints.
-    pub fn fails_beyond(&self, baseline: &Self) -> bool {
-        self.complaints.iter().any(|(key, seen)| seen.plain && !baseline.complaints.contains_key(key))
+    pub fn has_new_failure(&self, baseline: &Self) -> bool {
+        self.failure_lines.iter().any(|(key, seen)| seen.is_certain && !baseline.failure_lines.contains_key(key))
     }
 
     /// Whether the run says in words or in a results file that it passed.
     pub fn says_passed(&self) -> bool {
         self.matches_pass_pattern
             || self.cases.is_some()
-            || self.signs.iter().any(|sign| !Message::Finish.is_in(&sign.line))
+            || self.pass_lines.iter().any(|pass_line| !Message::Finish.is_in(&pass_line.line))
     }
 }
 
 /// The last line of each kind in one text, with its key.
 #[derive(Default)]
-struct Closing<'t> {
+struct LastLines<'t> {
     passed: Option<(String, &'t str)>,
     /// Only if it comes after `passed`.
     ended: Option<(String, &'t str)>,

@@ -46,10 +46,10 @@ pub fn judge_baseline(run: &Evidence, patterns: &Patterns) -> Outcome {
     // A `pass_pattern` that matches vouches even for lines that plainly speak of failure.
     let (mut harmless, vouched, succeeded) = (run.clone(), run.reading.matches_pass_pattern, run.end == End::Exited(0));
     let reading = &mut harmless.reading;
-    reading.complaints.retain(|key, seen| key != FROM_PATTERN && (vouched || !seen.plain));
+    reading.failure_lines.retain(|key, seen| key != FROM_PATTERN && (vouched || !seen.is_certain));
     reading.build_errors.retain(|_, seen| vouched || Message::Unsupported.is_in(&seen.line));
     reading.machine_faults.retain(|_, _| succeeded);
-    reading.service_faults.retain(|_, seen| !seen.plain && succeeded);
+    reading.service_faults.retain(|_, seen| !seen.is_certain && succeeded);
     judge(run, &harmless, patterns)
 }
 
@@ -57,9 +57,11 @@ pub fn judge_baseline(run: &Evidence, patterns: &Patterns) -> Outcome {
 /// Plain failures go before doubtful lines.
 fn first_new<'l>(lines: &'l LinesByKey, baseline: &LinesByKey) -> Option<&'l str> {
     let new = || {
-        lines.iter().filter(|(key, seen)| baseline.get(*key).is_none_or(|known| seen.plain && seen.count > known.count))
+        lines
+            .iter()
+            .filter(|(key, seen)| baseline.get(*key).is_none_or(|known| seen.is_certain && seen.count > known.count))
     };
-    new().find(|(_, seen)| seen.plain).or_else(|| new().next()).map(|(_, seen)| seen.line.as_str())
+    new().find(|(_, seen)| seen.is_certain).or_else(|| new().next()).map(|(_, seen)| seen.line.as_str())
 }
 
 /// Recognises the ways of ending that no design can cause.
@@ -94,7 +96,7 @@ fn failed_test(run: &Evidence, baseline: &Evidence, patterns: &Patterns) -> Opti
         let failure = match run.end {
             End::Exited(status @ 1..) => Some(Failure::ExitStatus(status)),
             _ if patterns.pass.is_some() && !run.reading.matches_pass_pattern => Some(Failure::PassPatternMissing),
-            _ => missing_sign_of_pass(&run.reading, &baseline.reading, patterns),
+            _ => missing_pass_line(&run.reading, &baseline.reading, patterns),
         };
         failure.or_else(|| baseline.transcript.as_ref()?.difference(run.transcript.as_ref()?)).map(Outcome::Failed)
     })
@@ -105,22 +107,23 @@ fn reported_failure(reading: &Reading, baseline: &Reading, has_hung: bool) -> Op
     if let Some((case, message)) = reading.cases.as_ref().and_then(|cases| cases.failed.first()) {
         return Some(Failure::CaseFailed { case: case.clone(), message: excerpt(message) });
     }
-    let line = first_new(&reading.complaints, &baseline.complaints)?;
+    let line = first_new(&reading.failure_lines, &baseline.failure_lines)?;
     // `make` reports an error when we stop a hang, which is not the test's own failure.
     let is_about_hang = has_hung && Message::Launcher.is_in(line);
     // A testbench that closes by counting no errors has not taken a doubtful line for one.
-    let is_plain = reading.complaints.values().any(|seen| seen.plain && seen.line == line);
-    let mut closing_lines = baseline.signs.iter().filter(|sign| reading.has_sign(sign));
-    let is_harmless = !is_plain && closing_lines.any(|sign| words::counts_no_errors(&sign.line));
+    let is_certain = reading.failure_lines.values().any(|seen| seen.is_certain && seen.line == line);
+    let mut closing_lines = baseline.pass_lines.iter().filter(|pass_line| reading.has_pass_line(pass_line));
+    let is_harmless = !is_certain && closing_lines.any(|pass_line| words::counts_no_errors(&pass_line.line));
     (!is_about_hang && !is_harmless).then(|| Failure::Printed(line.to_owned()))
 }
 
 /// Finds a case or a line with which the baseline passes, and which this run lacks.
-fn missing_sign_of_pass(reading: &Reading, baseline: &Reading, patterns: &Patterns) -> Option<Failure> {
+fn missing_pass_line(reading: &Reading, baseline: &Reading, patterns: &Patterns) -> Option<Failure> {
     if let Some(cases) = &baseline.cases {
         let has_passed = |case: &String| reading.cases.as_ref().is_some_and(|cases| cases.passed.contains(case));
         return cases.passed.iter().find(|case| !has_passed(case)).cloned().map(Failure::CaseMissing);
     }
-    let missing = baseline.signs.iter().find(|sign| patterns.pass.is_none() && !reading.has_sign(sign))?;
+    let missing =
+        baseline.pass_lines.iter().find(|pass_line| patterns.pass.is_none() && !reading.has_pass_line(pass_line))?;
     Some(Failure::LineMissing(missing.line.clone()))
 }

@@ -211,7 +211,7 @@ fn fuzzed_logs_are_judged() {
             let (text, patterns) = (crate::tools::text::plain(bytes), Patterns::default());
             verdict(baseline, &text);
             judge_baseline(&evidence(&text, End::Exited(0), &patterns), &patterns);
-            Cases::default().add(&text);
+            JunitCases::default().add(&text);
             Transcript::of(&[baseline.to_owned()], &patterns).difference(&Transcript::of(&[text], &patterns));
         },
     );

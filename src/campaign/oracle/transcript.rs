@@ -16,7 +16,7 @@ use crate::tools::text::excerpt;
 pub struct Transcript {
     text: String,
     /// The shapes of lines whose numbers differ from one baseline run to the next.
-    unsteady: HashSet<String>,
+    varying: HashSet<String>,
 }
 
 impl Transcript {
@@ -35,46 +35,46 @@ impl Transcript {
             text.push_str(&WALL_CLOCK.replace_all(line, "<time>"));
             text.push('\n');
         }
-        Self { text, unsteady: HashSet::new() }
+        Self { text, varying: HashSet::new() }
     }
 
     /// Finds the first line in which `other` differs.
     pub fn difference(&self, other: &Self) -> Option<Failure> {
         let (mut ours, mut theirs) = (self.text.lines(), other.text.lines());
-        let is_unsteady = |ours: &str, theirs: &str| {
-            self.unsteady.contains(&words::shape(ours)) && words::shape(ours) == words::shape(theirs)
+        let varies = |ours: &str, theirs: &str| {
+            self.varying.contains(&words::shape(ours)) && words::shape(ours) == words::shape(theirs)
         };
         (1..).find_map(|number| match (ours.next(), theirs.next()) {
             (None, None) => Some(None),
-            (Some(ours), Some(theirs)) if ours == theirs || is_unsteady(ours, theirs) => None,
+            (Some(ours), Some(theirs)) if ours == theirs || varies(ours, theirs) => None,
             (ours, theirs) => {
                 Some(Some(Failure::OutputDiffers { number, line: theirs.map(excerpt), baseline: ours.map(excerpt) }))
             }
         })?
     }
 
-    pub fn tolerate_as(&mut self, other: &Self) {
-        self.unsteady.clone_from(&other.unsteady);
+    pub fn copy_varying_lines(&mut self, other: &Self) {
+        self.varying.clone_from(&other.varying);
     }
 
     /// The lines of `other` that this transcript has nowhere. With `by_shape`, other numbers make no new line.
-    pub fn lacks<'o>(&self, other: &'o Self, by_shape: bool) -> Option<&'o str> {
+    pub fn first_new_line<'o>(&self, other: &'o Self, by_shape: bool) -> Option<&'o str> {
         let known: HashSet<_> = self.text.lines().collect();
         let shapes = std::cell::LazyCell::new(|| known.iter().map(|line| words::shape(line)).collect::<HashSet<_>>());
         let mut new = other
             .text
             .lines()
             .filter(|line| !known.contains(line) && !Message::Launcher.is_in(line) && !line.trim().is_empty());
-        new.find(|line| !(if by_shape { &*shapes } else { &self.unsteady }).contains(&words::shape(line)))
+        new.find(|line| !(if by_shape { &*shapes } else { &self.varying }).contains(&words::shape(line)))
     }
 
     /// Learns from a second baseline run which lines hold a time that no pattern knows.
     /// Other differences stay differences: they are the test's own randomness.
-    pub fn tolerate_times_of(&mut self, second: &Self) {
+    pub fn learn_varying_times(&mut self, second: &Self) {
         static TIME: LazyLock<Regex> =
             crate::pattern!(r"(?i)time|duration|date|\bpid\b|\d\s*(?:[mu]?s|secs?|seconds)\b");
         let pairs =
             self.text.lines().zip(second.text.lines()).filter(|(ours, theirs)| ours != theirs && TIME.is_match(ours));
-        self.unsteady = pairs.map(|(ours, _)| words::shape(ours)).collect();
+        self.varying = pairs.map(|(ours, _)| words::shape(ours)).collect();
     }
 }

@@ -10,7 +10,7 @@ use crate::pattern;
 use crate::tools::profiles::{Message, PROFILES};
 
 /// A line without any of these words says nothing, which spares long logs the other patterns.
-pub static NOTABLE: LazyLock<Regex> = LazyLock::new(|| {
+pub static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
     let common = [
         r"watchdog|should|match|bad|\*e|err|fail|fatal|stop|time[d -]{0,2}out|wrong|expect|violat|assert|abort|fault",
         "traceback|score|correct|pass|ok|succe|done|complet|finish|end|licen|lic_|flex",
@@ -26,10 +26,10 @@ pub static LICENCE_FAULT: LazyLock<Regex> = pattern!(
 
 /// Whether a line of a log, taken alone, reports a failure.
 pub fn reports_failure(line: &str) -> bool {
-    let is_plain_failure = || complaint(line, true).is_some_and(|complaint| complaint.plain);
-    NOTABLE.is_match(line)
+    let is_certain_failure = || failure_line(line, true).is_some_and(|failure_line| failure_line.is_certain);
+    KEYWORD.is_match(line)
         && !is_noise(line)
-        && (is_build_error(line) || Message::MachineFault.is_in(line) || is_plain_failure())
+        && (is_build_error(line) || Message::MachineFault.is_in(line) || is_certain_failure())
 }
 
 pub fn is_build_error(line: &str) -> bool {
@@ -48,7 +48,7 @@ static FAILURE_WORD: LazyLock<Regex> = pattern!(concat!(
 ));
 
 /// Wording that leaves no doubt.
-static PLAIN_FAILURE: LazyLock<Regex> = pattern!(concat!(
+static CERTAIN_FAILURE: LazyLock<Regex> = pattern!(concat!(
     r"\bFAIL(?:ED|URE)?\b|\b(?:ERROR|FATAL|MISMATCH)\s*(?:$|[:!\](@-]|\d|(?:at|in|on) )|^\W*TIMEOUT\W*$|^Traceback \(|^not ok\b",
     r"|(?i:^\W*(?:\d[\w.]*\W+)?(?:error|fatal|fail(?:ed|ure)?|mismatch)\s*(?:$|[:!]|at )|\b(?:test(?:case|bench)?|simulation|check|assertion)(?: \S+)? failed\b)",
 ));
@@ -93,15 +93,15 @@ pub fn shape(line: &str) -> String {
 
 /// A line that speaks of failure.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Complaint {
+pub struct FailureLine {
     /// The same for two lines that say the same, at whatever time and with whatever values.
     pub key: String,
     /// It is a failure by itself. Otherwise it counts only if the baseline does not print it.
-    pub plain: bool,
+    pub is_certain: bool,
 }
 
 /// With `words` off, only what the simulator itself reports counts.
-pub fn complaint(line: &str, words: bool) -> Option<Complaint> {
+pub fn failure_line(line: &str, words: bool) -> Option<FailureLine> {
     let from_simulator = Message::Failure.is_in(line);
     let line = without_signals(line);
     let counts = counts(&line);
@@ -112,28 +112,28 @@ pub fn complaint(line: &str, words: bool) -> Option<Complaint> {
     counts.iter().rev().for_each(|(_, word)| rest.replace_range(word.clone(), "count"));
     let counts: Vec<_> = counts.into_iter().map(|(count, _)| count).collect();
     let reported =
-        counts.iter().any(|&count| count > 0) || PLAIN_FAILURE.is_match(&rest) || Message::Failure.is_in(&rest);
-    let plain = reported && (from_simulator || FAIL_TAG.is_match(&line) || !ON_PURPOSE.is_match(&line));
+        counts.iter().any(|&count| count > 0) || CERTAIN_FAILURE.is_match(&rest) || Message::Failure.is_in(&rest);
+    let is_certain = reported && (from_simulator || FAIL_TAG.is_match(&line) || !ON_PURPOSE.is_match(&line));
     // How many errors a test injects may vary; how many it finds may not.
-    let counts: Vec<_> = counts.into_iter().map(|count| if plain { count } else { count.min(1) }).collect();
-    Some(Complaint { key: format!("{} {counts:?}", shape(&line)), plain })
+    let counts: Vec<_> = counts.into_iter().map(|count| if is_certain { count } else { count.min(1) }).collect();
+    Some(FailureLine { key: format!("{} {counts:?}", shape(&line)), is_certain })
 }
 
 /// How strongly a line says that a test has passed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Approval {
+pub enum PassKind {
     /// `PASS`, `ok`, `errors: 0`.
     Passed,
     /// `done`, `end of test`.
     Ended,
 }
 
-pub fn approval(line: &str) -> Option<Approval> {
+pub fn pass_kind(line: &str) -> Option<PassKind> {
     let line = without_signals(line);
     if PASS_WORD.is_match(&line) || counts_no_errors(&line) {
-        Some(Approval::Passed)
+        Some(PassKind::Passed)
     } else {
-        END_WORD.is_match(&line).then_some(Approval::Ended)
+        END_WORD.is_match(&line).then_some(PassKind::Ended)
     }
 }
 
@@ -152,7 +152,7 @@ pub fn names_a_case(line: &str) -> bool {
 }
 
 /// For `11 of 12 passed` or `pass=0`: whether some did not.
-pub fn falls_short(line: &str) -> Option<bool> {
+pub fn is_partial_pass(line: &str) -> Option<bool> {
     static SCORE: LazyLock<Regex> = pattern!(r"\b(\d+)\s*(?:/|of|out of)\s*(\d+)\b");
     static FLAG: LazyLock<Regex> = pattern!(r"(?i)\b(?:pass(?:ed)?|ok|success)\s*[=:]\s*([01])\s*$");
     let score = SCORE.captures(line).filter(|_| counts(line).is_empty()).map(|score| score[1] != score[2]);
@@ -165,7 +165,7 @@ mod tests {
 
     #[test]
     fn plain_failures_are_told_from_harmless_lines() {
-        let plain = [
+        let is_certain = [
             "FAIL: count is 3, expected 4",
             "*** 3 test cases did not complete",
             "Mismatches: 4",
@@ -189,8 +189,11 @@ mod tests {
             "%Warning: a.hex:0: $readmem file not found",
             "pass=3 fail=1",
         ];
-        for line in plain {
-            assert!(NOTABLE.is_match(line) && complaint(line, true).is_some_and(|complaint| complaint.plain), "{line}");
+        for line in is_certain {
+            assert!(
+                KEYWORD.is_match(line) && failure_line(line, true).is_some_and(|failure_line| failure_line.is_certain),
+                "{line}"
+            );
         }
         let harmless = [
             "errors: 0",
@@ -213,13 +216,13 @@ mod tests {
             "100 checking parity error",
         ];
         for line in harmless {
-            assert!(complaint(line, true).is_none_or(|complaint| !complaint.plain), "{line}");
+            assert!(failure_line(line, true).is_none_or(|failure_line| !failure_line.is_certain), "{line}");
         }
     }
 
     #[test]
     fn a_count_is_part_of_a_complaint_and_a_time_is_not() {
-        let key = |line| complaint(line, true).unwrap().key;
+        let key = |line| failure_line(line, true).unwrap().key;
         assert_ne!(key("errors: 0"), key("errors: 1"));
         assert_eq!(key("[100] checking error path 3f"), key("[2500] checking error path ab"));
     }
@@ -239,7 +242,7 @@ mod tests {
             "%Error-BLKANDNBLK: a.v:3:9: Unsupported",
             "%Error: Exiting due to 1 error(s)",
         ] {
-            assert!(NOTABLE.is_match(line) && is_build_error(line), "{line}");
+            assert!(KEYWORD.is_match(line) && is_build_error(line), "{line}");
         }
         for line in [
             "ERROR: tb.v:3: error: got 4",

@@ -60,11 +60,11 @@ pub struct Measurement {
     /// What `mutate` was told to make.
     pub made_with: Filter,
     /// Within `made_with` and the filter.
-    pub part: Option<Sample>,
+    pub sample: Option<Sample>,
     /// How many the operators could make within the filter, and `mutations.json` lacks.
-    pub absent: usize,
+    pub missing: usize,
     /// What the parser could not read in the files that the filter accepts.
-    pub unread: Vec<ParseProblem>,
+    pub parse_problems: Vec<ParseProblem>,
 }
 
 impl Measurement {
@@ -87,14 +87,14 @@ impl Measurement {
             return Ok(measurement);
         }
         // The design is asked, since the file may have been edited, or have come from another machine.
-        let (mut possible, mut problems) = generate::all(project)?;
+        let (mut possible, mut problems) = generate::all_mutants(project)?;
         let Selection { seed, filter: made_with, .. } = Selection::last(project)?;
         let (is_wanted, is_wanted_file) = (filter.compile(&project.config)?, filter.compile_files(&project.config)?);
         problems.retain(|problem| {
             let is_changed = |name| filter.change.as_ref().is_none_or(|change| change.has_file(name));
             is_wanted_file(&problem.compiling) && (is_changed(&problem.compiling) || is_changed(&problem.file))
         });
-        measurement.absent =
+        measurement.missing =
             possible.iter().filter(|mutant| is_wanted(mutant) && !present.contains(&mutant.id)).count();
 
         possible.retain(made_with.compile(&project.config)?);
@@ -104,7 +104,12 @@ impl Measurement {
         let is_uniform = last_drawn.is_some_and(|last| others.iter().all(|id| last < id.rank(seed)));
         possible.retain(is_wanted);
         let size = possible.iter().filter(|mutant| present.contains(&mutant.id)).count();
-        let part = Sample { size, population: possible.len(), seed: is_uniform.then_some(seed) };
-        Ok(Self { made_with, part: (size < part.population).then_some(part), unread: problems, ..measurement })
+        let sample = Sample { size, population: possible.len(), seed: is_uniform.then_some(seed) };
+        Ok(Self {
+            made_with,
+            sample: (size < sample.population).then_some(sample),
+            parse_problems: problems,
+            ..measurement
+        })
     }
 }

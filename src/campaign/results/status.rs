@@ -75,7 +75,7 @@ pub struct Status {
     pub past_runs: Vec<PastRun>,
     pub warnings: Vec<String>,
     /// The syntax error of a file that had mutants before it was edited.
-    pub broken: Option<String>,
+    pub syntax_error: Option<String>,
 }
 
 impl Status {
@@ -85,20 +85,20 @@ impl Status {
     }
 
     /// Reads the standing, and brings `mutations.json` up to date with the design.
-    pub fn renew(project: &Project) -> Result<Self> {
+    pub fn refresh(project: &Project) -> Result<Self> {
         Self::load(project, true)
     }
 
     fn load(project: &Project, persist: bool) -> Result<Self> {
         let database = Database::existing(&project.results.path)?;
-        let catalogue = load::load(project, database.as_ref(), persist)?;
+        let loaded = load::load(project, database.as_ref(), persist)?;
         let (mut judgements, current, past_runs) = match &database {
             Some(database) => {
                 (database.judgements()?, stale::current_inputs(project, database)?, database.past_runs()?)
             }
             None => Default::default(),
         };
-        let entries = catalogue.mutants.into_iter().map(|mutant| {
+        let entries = loaded.mutants.into_iter().map(|mutant| {
             let last = judgements.remove(&mutant.id).map(Arc::new);
             let stale = last.as_ref().is_some_and(|last| stale::is_stale(last, &mutant, &current));
             MutantStatus { mutant: Arc::new(mutant), last, stale, waiver: None }
@@ -107,8 +107,8 @@ impl Status {
             entries: entries.collect(),
             orphans: Vec::new(),
             past_runs,
-            warnings: catalogue.warnings,
-            broken: catalogue.broken,
+            warnings: loaded.warnings,
+            syntax_error: loaded.syntax_error,
         };
         status.set_waivers(waivers::read(&project.waivers_path())?);
         Ok(status)

@@ -84,7 +84,12 @@ impl InspectionJob<'_> {
             None => run(mutant.source.bytes(), None).await.map(|(known, failed, _)| (known, failed))?,
         };
         cache().insert(command.clone(), (known.clone(), baseline_fails));
-        Ok(Inspection { log, new: text::beyond(&found, &known), gone: text::beyond(&known, &found), baseline_fails })
+        Ok(Inspection {
+            log,
+            new: text::new_findings(&found, &known),
+            gone: text::new_findings(&known, &found),
+            baseline_fails,
+        })
     }
 }
 

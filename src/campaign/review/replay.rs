@@ -26,7 +26,7 @@ fn own_folder(mutant: &Mutant) -> PathBuf {
 pub fn script(project: &Project, entry: &MutantStatus) -> Result<String> {
     let (config, mutant) = (&project.config, &entry.mutant);
     let home = own_folder(mutant);
-    let twin = Sandbox::twin(config, &home);
+    let twin = Sandbox::root_in(config, &home);
     let redirect = Redirect::new(config)?;
     let path = |path: &Path| quote(&crate::config::normalise(path).to_string_lossy());
     let program = std::env::current_exe()

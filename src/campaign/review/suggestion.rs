@@ -56,7 +56,7 @@ impl Suggestion {
             description: "".into(),
             origin: Origin::Model,
             patch,
-            written: None,
+            authored: None,
         }
         .unified_diff()
     }

@@ -10,14 +10,14 @@ use std::{fs, io};
 pub const VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 
 /// Makes `twin` the top of a repository like the one at `top`.
-pub fn imitate(top: &Path, twin: &Path) -> io::Result<()> {
+pub fn init_like(top: &Path, sandbox_top: &Path) -> io::Result<()> {
     // In a work tree or a submodule, `.git` is a file that names the real folder.
     let follow = |folder: &Path, file: &str| {
         fs::read_to_string(folder.join(file)).ok().map(|text| folder.join(text.trim_start_matches("gitdir:").trim()))
     };
     let own = follow(top, ".git").unwrap_or_else(|| top.join(".git"));
     let common = follow(&own, "commondir").unwrap_or_else(|| own.clone());
-    let git = twin.join(".git");
+    let git = sandbox_top.join(".git");
     fs::create_dir_all(git.join("objects/info"))?;
     fs::create_dir_all(git.join("refs"))?;
     fs::write(git.join("HEAD"), "ref: refs/heads/main\n")?;

@@ -14,10 +14,10 @@ use crate::config::{Config, TestFlow};
 use crate::verilog::{self, has_extension};
 
 /// A folder with no more than this is simply copied.
-const MOST_FILES: usize = 4000;
-const MOST_BYTES: u64 = 128 << 20;
+const MAX_SMALL_FILES: usize = 4000;
+const MAX_SMALL_BYTES: u64 = 128 << 20;
 /// Larger files are data, and are not searched for paths.
-pub const LARGEST_SCRIPT: u64 = 1 << 20;
+pub const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 const DOCUMENTS: &[&str] = &["md", "rst", "html", "svg", "log", "lock"];
 
 fn contents(folder: &Path) -> impl Iterator<Item = walkdir::DirEntry> {
@@ -30,7 +30,7 @@ pub fn is_small(folder: &Path) -> bool {
     let mut bytes = 0;
     contents(folder).enumerate().all(|(count, entry)| {
         bytes += entry.metadata().map_or(0, |metadata| metadata.len());
-        count < MOST_FILES && bytes <= MOST_BYTES
+        count < MAX_SMALL_FILES && bytes <= MAX_SMALL_BYTES
     })
 }
 
@@ -55,7 +55,7 @@ impl Mentions {
         if let Ok(text) = fs::read_link(file) {
             self.add(&text.to_string_lossy());
         }
-        let is_short = file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= LARGEST_SCRIPT);
+        let is_short = file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_SCRIPT_BYTES);
         let is_hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         let is_script = is_short && !is_hidden && !has_extension(file, DOCUMENTS) && !file.ends_with("mutations.json");
         let Some(bytes) = is_script.then(|| fs::read(file).ok()).flatten().filter(|bytes| !bytes.contains(&0)) else {

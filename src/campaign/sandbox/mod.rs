@@ -63,7 +63,7 @@ pub struct Sandbox {
     home: PathBuf,
     /// The twin of the design root.
     pub root: PathBuf,
-    original: PathBuf,
+    design_root: PathBuf,
     snapshot: Arc<Snapshot>,
     /// What we put there.
     placed: HashMap<PathBuf, Stamp>,
@@ -77,23 +77,23 @@ pub struct Sandbox {
 
 impl Sandbox {
     /// Where the design root's twin lies in a sandbox at `home`: as deep as the root lies in its repository.
-    pub fn twin(config: &Config, home: &Path) -> PathBuf {
+    pub fn root_in(config: &Config, home: &Path) -> PathBuf {
         let top = git_top(&config.root).unwrap_or(&config.root);
         home.join(config.root.strip_prefix(top.parent().unwrap_or(top)).unwrap_or(Path::new("design")))
     }
 
     /// Makes the folder; [`Self::reset`] fills it.
     pub fn create(config: &Config, snapshot: Arc<Snapshot>, home: PathBuf) -> io::Result<Self> {
-        let root = Self::twin(config, &home);
+        let root = Self::root_in(config, &home);
         fs::create_dir_all(&root)?;
         if let Some(top) = git_top(&config.root) {
-            git::imitate(top, &home.join(top.file_name().unwrap_or_default()))?;
+            git::init_like(top, &home.join(top.file_name().unwrap_or_default()))?;
         }
         let placed = root.ancestors().map(|folder| (folder.to_owned(), Stamp::Folder)).collect();
         Ok(Self {
             home,
             root,
-            original: config.root.clone(),
+            design_root: config.root.clone(),
             snapshot,
             placed,
             seen: HashMap::new(),
@@ -196,7 +196,7 @@ impl Sandbox {
         match &item.kind {
             ItemKind::Folder => fs::create_dir(path),
             ItemKind::Link(text) => symlink(text, path),
-            ItemKind::Shared { .. } => symlink(self.original.join(&item.path), path),
+            ItemKind::Shared { .. } => symlink(self.design_root.join(&item.path), path),
             ItemKind::File if self.snapshot.adapted.contains(&item.path) => {
                 self.write_adapted(path, &fs::read(&from)?)?;
                 fs::set_permissions(path, from.metadata()?.permissions())

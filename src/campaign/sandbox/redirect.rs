@@ -47,11 +47,11 @@ impl Redirect {
     }
 
     /// `text` with the root replaced by its `twin`.
-    pub fn apply<'t>(&self, text: &'t [u8], twin: &Path) -> Cow<'t, [u8]> {
+    pub fn apply<'t>(&self, text: &'t [u8], sandbox_root: &Path) -> Cow<'t, [u8]> {
         if !self.is_needed_in(text) {
             return Cow::Borrowed(text);
         }
-        let escaped = twin.to_string_lossy().replace(' ', r"\ ");
+        let escaped = sandbox_root.to_string_lossy().replace(' ', r"\ ");
         let (mut result, mut from) = (Vec::with_capacity(text.len()), 0);
         // Each search starts at the last match's closing byte, which may open the next.
         while let Some(found) = self.root.captures_at(text, from).as_ref().and_then(|found: &Captures<'_>| found.get(2))
@@ -60,7 +60,7 @@ impl Redirect {
             result.extend_from_slice(if found.as_bytes().contains(&b'\\') {
                 escaped.as_bytes()
             } else {
-                twin.as_os_str().as_bytes()
+                sandbox_root.as_os_str().as_bytes()
             });
             from = found.end();
         }
@@ -68,27 +68,27 @@ impl Redirect {
         Cow::Owned(result)
     }
 
-    pub fn command(&self, command: &str, twin: &Path) -> String {
-        String::from_utf8_lossy(&self.apply(command.as_bytes(), twin)).into_owned()
+    pub fn command(&self, command: &str, sandbox_root: &Path) -> String {
+        String::from_utf8_lossy(&self.apply(command.as_bytes(), sandbox_root)).into_owned()
     }
 
     /// Our variables that name the root, with their values for `twin`.
-    pub fn variables(&self, twin: &Path) -> Vec<(OsString, OsString)> {
+    pub fn variables(&self, sandbox_root: &Path) -> Vec<(OsString, OsString)> {
         let redirected = std::env::vars_os()
             .filter(|(name, _)| !["HOME", "PWD", "OLDPWD", "TMPDIR", "_"].iter().any(|kept| name == kept));
         let redirected = redirected.filter_map(|(name, value)| {
-            let Cow::Owned(mut changed) = self.apply(value.as_bytes(), twin) else { return None };
+            let Cow::Owned(mut changed) = self.apply(value.as_bytes(), sandbox_root) else { return None };
             // A tool may live in a folder that the sandbox leaves out.
             if name == "PATH" {
-                changed = self.search_path(value.as_bytes(), twin);
+                changed = self.search_path(value.as_bytes(), sandbox_root);
             }
             Some((name, OsString::from_vec(changed)))
         });
         redirected.collect()
     }
 
-    fn search_path(&self, path: &[u8], twin: &Path) -> Vec<u8> {
-        let folders = path.split(|&byte| byte == b':').map(|folder| match self.apply(folder, twin) {
+    fn search_path(&self, path: &[u8], sandbox_root: &Path) -> Vec<u8> {
+        let folders = path.split(|&byte| byte == b':').map(|folder| match self.apply(folder, sandbox_root) {
             Cow::Owned(first) => [&first, folder].join(&b':'),
             Cow::Borrowed(same) => same.to_vec(),
         });

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::large_repository::LARGEST_SCRIPT;
+use super::large_repository::MAX_SCRIPT_BYTES;
 use super::redirect::Redirect;
 use super::survey::{ItemKind, Survey};
 use crate::campaign::Project;
@@ -45,7 +45,7 @@ impl Snapshot {
                         copy_file(&original, &copy)
                             .with_context(|| format!("cannot copy {} to {}", original.display(), copy.display()))?;
                     }
-                    let text = if copy.metadata()?.len() <= LARGEST_SCRIPT || verilog::is_source(&copy) {
+                    let text = if copy.metadata()?.len() <= MAX_SCRIPT_BYTES || verilog::is_source(&copy) {
                         fs::read(&copy)?
                     } else {
                         Vec::new()

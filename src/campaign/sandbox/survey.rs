@@ -12,7 +12,7 @@ use crate::store::{FolderKind, MARK, atomic};
 use crate::tools::text::counted;
 
 /// What the names start with of all that bitmoth keeps in its work folder.
-const OURS: &[&str] = &[MARK, ".gitignore", "FUSESOC_IGNORE"];
+const OWN_FILE_PREFIXES: &[&str] = &[MARK, ".gitignore", "FUSESOC_IGNORE"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ItemKind {
@@ -90,7 +90,7 @@ impl SurveyWalk<'_> {
         entries.sort_by_cached_key(fs::DirEntry::file_name);
         if entries.iter().any(|entry| entry.file_name() == MARK) && FolderKind::of(&real) == Some(FolderKind::Work) {
             entries.retain(|entry| {
-                !OURS.iter().any(|ours| entry.file_name().as_encoded_bytes().starts_with(ours.as_bytes()))
+                !OWN_FILE_PREFIXES.iter().any(|ours| entry.file_name().as_encoded_bytes().starts_with(ours.as_bytes()))
             });
             if entries.is_empty() {
                 self.items.pop();
@@ -148,7 +148,7 @@ impl SurveyWalk<'_> {
         is_log
             || name == "results.xml"
             || config.output_file.as_deref() == Some(path)
-            || name.as_encoded_bytes().starts_with(atomic::UNFINISHED.as_bytes())
+            || name.as_encoded_bytes().starts_with(atomic::DRAFT_PREFIX.as_bytes())
             || real.parent() == Some(&config.folder)
                 && (real == self.project.mutations_path() || real == self.project.waivers_path())
     }

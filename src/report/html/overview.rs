@@ -12,7 +12,7 @@ pub fn figures(report: &Report<'_>, groups: &[SurvivorGroup<'_>], out: &mut impl
     let rate = report.rate();
     writeln!(out, r#"<header class="card"><p id="rate"><b>{}</b> kill rate</p><div>"#, rate.tally.percent())?;
     writeln!(out, "<p>{}</p>{}", Escaped(rate.details()), bar(&rate.tally))?;
-    let part = report.measurement.part.map(|part| format!(" Of the operators' mutants, these are {part}."));
+    let part = report.measurement.sample.map(|part| format!(" Of the operators' mutants, these are {part}."));
     let outside = report.campaign_size - rate.tally.total;
     let outside = (outside > 0).then(|| format!(" The filter leaves out {outside} more."));
     let notes: String = part.into_iter().chain(outside).collect();

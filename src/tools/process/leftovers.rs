@@ -14,38 +14,38 @@ use super::session::process_ids;
 use crate::mutant::Digest;
 
 /// Holds the mark in a tool's environment.
-pub const VARIABLE: &str = "BITMOTH_OWNER";
-const FOLDER: &str = "bitmoth-";
+pub const OWNER_VARIABLE: &str = "BITMOTH_OWNER";
+const SCRATCH_PREFIX: &str = "bitmoth-";
 
 /// Where a process id means one thing: this boot of this machine, and this container.
-static REALM: LazyLock<String> = LazyLock::new(|| {
+static PID_SCOPE: LazyLock<String> = LazyLock::new(|| {
     let boot = fs::read("/proc/sys/kernel/random/boot_id").unwrap_or_default();
     let namespace = fs::read_link("/proc/self/ns/pid").unwrap_or_default();
     Digest::of(boot).and(namespace.as_os_str().as_encoded_bytes()).to_string().chars().take(8).collect()
 });
 
 /// Ids are used again, so a process is known by its id and the time of its start.
-fn start_of(id: &str) -> Option<String> {
+fn start_time(id: &str) -> Option<String> {
     let stat = fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
     let fields = stat.rsplit_once(") ")?.1;
     fields.split(' ').nth(19).filter(|_| !fields.starts_with('Z')).map(str::to_owned)
 }
 
 /// This process's own.
-pub fn mark() -> &'static str {
-    static MARK: LazyLock<String> = LazyLock::new(|| {
+pub fn owner_tag() -> &'static str {
+    static TAG: LazyLock<String> = LazyLock::new(|| {
         let id = std::process::id().to_string();
-        format!("{}-{id}-{}-", *REALM, start_of(&id).unwrap_or_default())
+        format!("{}-{id}-{}-", *PID_SCOPE, start_time(&id).unwrap_or_default())
     });
-    &MARK
+    &TAG
 }
 
 /// Whether `text` starts with the mark of an owner that is known to be gone.
 fn is_orphaned(text: &str) -> bool {
     let is_number = |text: &str| text.parse::<u64>().is_ok();
     match text.splitn(4, '-').collect::<Vec<_>>()[..] {
-        [realm, id, start, _] if realm == *REALM && is_number(id) && is_number(start) => {
-            start_of(id).as_deref() != Some(start)
+        [scope, id, start, _] if scope == *PID_SCOPE && is_number(id) && is_number(start) => {
+            start_time(id).as_deref() != Some(start)
         }
         _ => false,
     }
@@ -63,14 +63,14 @@ pub fn remove_from(folder: &Path, prefix: &str) {
 }
 
 /// Returns whether there was any.
-fn end_tools() -> bool {
+fn kill_orphans() -> bool {
     // A shard that a cluster has started here shares its mark with the other shards.
-    let (inherited, prefix) = (std::env::var(VARIABLE).ok(), format!("{VARIABLE}="));
-    let is_left = |id: &Pid| {
+    let (inherited, prefix) = (std::env::var(OWNER_VARIABLE).ok(), format!("{OWNER_VARIABLE}="));
+    let is_orphan = |id: &Pid| {
         let environment = fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
-        let mark = environment.split(|&byte| byte == 0).find_map(|entry| entry.strip_prefix(prefix.as_bytes()));
-        mark.and_then(|mark| str::from_utf8(mark).ok())
-            .is_some_and(|mark| Some(mark) != inherited.as_deref() && is_orphaned(mark))
+        let tag = environment.split(|&byte| byte == 0).find_map(|entry| entry.strip_prefix(prefix.as_bytes()));
+        tag.and_then(|tag| str::from_utf8(tag).ok())
+            .is_some_and(|tag| Some(tag) != inherited.as_deref() && is_orphaned(tag))
     };
     let is_mine = |id: &Pid| {
         fs::metadata(format!("/proc/{id}")).is_ok_and(|metadata| metadata.uid() == nix::unistd::geteuid().as_raw())
@@ -79,7 +79,7 @@ fn end_tools() -> bool {
         .into_iter()
         .flatten()
         .filter(is_mine)
-        .filter(is_left)
+        .filter(is_orphan)
         .filter(|&id| kill(id, Signal::SIGKILL).is_ok())
         .count()
         > 0
@@ -90,21 +90,21 @@ pub fn clear() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
         // One may fork between the listing and the signal.
-        for _ in (0..200).take_while(|_| end_tools()) {
+        for _ in (0..200).take_while(|_| kill_orphans()) {
             std::thread::sleep(std::time::Duration::from_millis(5));
         }
-        remove_from(&std::env::temp_dir(), FOLDER);
+        remove_from(&std::env::temp_dir(), SCRATCH_PREFIX);
     });
 }
 
 /// Whether `path` lies in a folder that [`scratch`] has made.
 pub fn is_scratch(path: &std::path::Path) -> bool {
-    path.iter().any(|part| part.to_string_lossy().starts_with(&format!("{FOLDER}{}", mark())))
+    path.iter().any(|part| part.to_string_lossy().starts_with(&format!("{SCRATCH_PREFIX}{}", owner_tag())))
 }
 
 /// A temporary folder, which is removed when it is dropped.
 pub fn scratch() -> io::Result<tempfile::TempDir> {
-    tempfile::Builder::new().prefix(&format!("{FOLDER}{}", mark())).tempdir().map_err(|error| {
+    tempfile::Builder::new().prefix(&format!("{SCRATCH_PREFIX}{}", owner_tag())).tempdir().map_err(|error| {
         let (folder, cause) = (std::env::temp_dir(), io::Error::from(error.kind()));
         io::Error::new(
             error.kind(),

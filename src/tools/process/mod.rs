@@ -24,11 +24,11 @@ pub use watchdog::ResourceUsage;
 use watchdog::Watchdog;
 
 /// How long a process has to flush its output after SIGTERM.
-const GRACE: Duration = Duration::from_millis(500);
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
 /// How often new output is passed on while the tool runs.
 const STREAM_PERIOD: Duration = Duration::from_millis(40);
 /// What is set aside at once for output that turns out to be long.
-const ROOM: usize = 64 << 20;
+const LONG_OUTPUT_BYTES: usize = 64 << 20;
 
 pub struct Invocation<'a> {
     /// Run by bash.
@@ -86,20 +86,20 @@ pub struct ProcessResult {
     /// Standard output and standard error, as they were interleaved.
     pub output: Vec<u8>,
     /// How much of the output came before we told the tool to stop.
-    pub unprompted: usize,
+    pub bytes_before_stop: usize,
     pub usage: ResourceUsage,
     pub elapsed: Duration,
 }
 
 /// Runs `job` to its end or its limit. `stream` gets the output as it comes.
 pub async fn run(
-    job: Invocation<'_>,
+    invocation: Invocation<'_>,
     cancel: &CancellationToken,
     mut stream: impl FnMut(&[u8]),
 ) -> io::Result<ProcessResult> {
-    let (mut child, mut pipe) = spawn(&job)?;
+    let (mut child, mut pipe) = spawn(&invocation)?;
     let session = Session::led_by(child.id());
-    let mut meter = Watchdog::start(job.limits);
+    let mut watchdog = Watchdog::start(invocation.limits);
     let mut output = Vec::with_capacity(1 << 14);
     let (mut streamed, mut next_stream, mut open) = (0, Instant::now() + STREAM_PERIOD, true);
     let end = loop {
@@ -110,8 +110,8 @@ pub async fn run(
                 let status = status?;
                 break End::Exited(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1));
             }
-            () = sleep_until(meter.next_sample()) => {
-                if let Some(end) = meter.sample(&session) {
+            () = sleep_until(watchdog.next_sample()) => {
+                if let Some(end) = watchdog.sample(&session) {
                     break end;
                 }
             }
@@ -123,30 +123,32 @@ pub async fn run(
                 open = read? > 0;
                 // Room that is never filled costs no memory, and each step of growing leaves a copy behind.
                 if output.len() > 1 << 20 {
-                    _ = output.try_reserve(ROOM.saturating_sub(output.len()));
+                    _ = output.try_reserve(LONG_OUTPUT_BYTES.saturating_sub(output.len()));
                 }
-                if output.len() > job.limits.output {
+                if output.len() > invocation.limits.output {
                     break End::PrintedTooMuch;
                 }
             }
         }
     };
-    let (usage, elapsed) = meter.finish();
+    let (usage, elapsed) = watchdog.finish();
     let exited = matches!(end, End::Exited(_));
-    let room = job.limits.output.saturating_sub(output.len()) as u64 + (1 << 20);
+    let room = invocation.limits.output.saturating_sub(output.len()) as u64 + (1 << 20);
     let mut rest = (&mut pipe).take(room);
     // A `tee` in the background may still be writing after the shell has ended.
-    let closed = exited && timeout(GRACE, rest.read_to_end(&mut output)).await.is_ok();
-    let unprompted = output.len();
+    let closed = exited && timeout(FLUSH_TIMEOUT, rest.read_to_end(&mut output)).await.is_ok();
+    let bytes_before_stop = output.len();
     if !closed {
         session.signal(Signal::SIGTERM);
-        let _ = timeout(GRACE, async { tokio::join!(rest.read_to_end(&mut output), session.emptied()) }).await;
+        let _ =
+            timeout(FLUSH_TIMEOUT, async { tokio::join!(rest.read_to_end(&mut output), session.wait_until_empty()) })
+                .await;
     }
     // A child that has only just started may not lead its session yet.
     child.kill().await?;
     drop(session);
     stream(&output[streamed..]);
-    Ok(ProcessResult { end, output, unprompted, usage, elapsed })
+    Ok(ProcessResult { end, output, bytes_before_stop, usage, elapsed })
 }
 
 /// The variables with which `stdbuf -oL` makes a program write each line at once. That keeps the
@@ -171,12 +173,16 @@ pub fn with_own_environment(command: &str) -> String {
         Ok(value) => format!("export {name}={}; ", super::quote(&value)),
         Err(_) => format!("unset {name}; "),
     };
-    format!("unset {}; {}{command}", leftovers::VARIABLE, line_buffering().iter().map(restore).collect::<String>())
+    format!(
+        "unset {}; {}{command}",
+        leftovers::OWNER_VARIABLE,
+        line_buffering().iter().map(restore).collect::<String>()
+    )
 }
 
 /// The session and the limits are set by the child's own programs. Setting them ourselves would take
 /// a `fork`, which copies our page tables and is slow once a large campaign is in memory.
-fn spawn(job: &Invocation<'_>) -> io::Result<(tokio::process::Child, pipe::Receiver)> {
+fn spawn(invocation: &Invocation<'_>) -> io::Result<(tokio::process::Child, pipe::Receiver)> {
     static PROGRAMS: LazyLock<[Option<PathBuf>; 2]> =
         LazyLock::new(|| ["setsid", "bash"].map(|name| which::which(name).ok()));
     let [setsid, Some(bash)] = &*PROGRAMS else { return Err(io::Error::other("bash is not on the PATH")) };
@@ -186,9 +192,16 @@ fn spawn(job: &Invocation<'_>) -> io::Result<(tokio::process::Child, pipe::Recei
         None => command.process_group(0),
     };
     // A lower limit that the user has set cannot be raised, and stands.
-    command.args(["-c", &format!("ulimit -c 0 -f {} 2>/dev/null; {}", job.limits.file_size >> 10, job.command)]);
-    command.current_dir(job.folder).env("PWD", job.folder).env("PYTHONUNBUFFERED", "1").env_remove("POSIXLY_CORRECT");
-    for (name, value) in job.environment {
+    command.args([
+        "-c",
+        &format!("ulimit -c 0 -f {} 2>/dev/null; {}", invocation.limits.file_size >> 10, invocation.command),
+    ]);
+    command
+        .current_dir(invocation.folder)
+        .env("PWD", invocation.folder)
+        .env("PYTHONUNBUFFERED", "1")
+        .env_remove("POSIXLY_CORRECT");
+    for (name, value) in invocation.environment {
         match value {
             Some(value) => command.env(name, value),
             None => command.env_remove(name),
@@ -197,7 +210,7 @@ fn spawn(job: &Invocation<'_>) -> io::Result<(tokio::process::Child, pipe::Recei
     leftovers::clear();
     let (reader, writer) = io::pipe()?;
     command
-        .env(leftovers::VARIABLE, leftovers::mark())
+        .env(leftovers::OWNER_VARIABLE, leftovers::owner_tag())
         .envs(line_buffering().iter().cloned())
         .stdin(Stdio::null())
         .stdout(writer.try_clone()?)
@@ -212,8 +225,8 @@ mod tests {
 
     async fn run_for(command: &str, limits: Limits) -> (ProcessResult, tempfile::TempDir) {
         let folder = tempfile::tempdir().unwrap();
-        let job = Invocation { command, folder: folder.path(), environment: &[], limits };
-        (run(job, &CancellationToken::new(), |_| {}).await.unwrap(), folder)
+        let invocation = Invocation { command, folder: folder.path(), environment: &[], limits };
+        (run(invocation, &CancellationToken::new(), |_| {}).await.unwrap(), folder)
     }
 
     fn is_alive(folder: &Path) -> bool {

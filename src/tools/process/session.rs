@@ -12,7 +12,7 @@ use nix::unistd::{Pid, SysconfVar, getsid, sysconf};
 pub struct Session {
     leader: Option<Pid>,
     /// Sessions that its members went on to start.
-    offshoots: Mutex<Vec<Pid>>,
+    child_sessions: Mutex<Vec<Pid>>,
 }
 
 pub struct Process {
@@ -38,21 +38,22 @@ pub fn process_ids() -> Option<impl Iterator<Item = Pid>> {
 
 impl Session {
     pub fn led_by(leader: Option<u32>) -> Self {
-        Self { leader: leader.map(|id| Pid::from_raw(id as i32)), offshoots: Mutex::default() }
+        Self { leader: leader.map(|id| Pid::from_raw(id as i32)), child_sessions: Mutex::default() }
     }
 
     /// The living members; `None` on a system without `/proc`.
     pub fn members(&self) -> Option<Vec<Process>> {
-        let mut offshoots = self.offshoots.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_ours = |session: Pid, offshoots: &[Pid]| Some(session) == self.leader || offshoots.contains(&session);
+        let mut child_sessions = self.child_sessions.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_ours =
+            |session: Pid, child_sessions: &[Pid]| Some(session) == self.leader || child_sessions.contains(&session);
         let mut members = Vec::new();
         for id in process_ids()? {
-            if getsid(Some(id)).is_ok_and(|session| is_ours(session, &offshoots)) {
+            if getsid(Some(id)).is_ok_and(|session| is_ours(session, &child_sessions)) {
                 members.extend(Process::read(id).filter(|process| process.state != 'Z'));
                 let children = std::fs::read_to_string(format!("/proc/{id}/task/{id}/children")).unwrap_or_default();
                 for child in children.split_whitespace().filter_map(|child| child.parse().ok()).map(Pid::from_raw) {
-                    if getsid(Some(child)) == Ok(child) && !is_ours(child, &offshoots) {
-                        offshoots.push(child);
+                    if getsid(Some(child)) == Ok(child) && !is_ours(child, &child_sessions) {
+                        child_sessions.push(child);
                     }
                 }
             }
@@ -69,7 +70,7 @@ impl Session {
         !members.is_empty()
     }
 
-    pub async fn emptied(&self) {
+    pub async fn wait_until_empty(&self) {
         while self.members().is_some_and(|members| !members.is_empty()) {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }

@@ -13,10 +13,10 @@ use super::{End, Limits};
 use crate::tools::profiles::PROFILES;
 
 const TICK: Duration = Duration::from_millis(10);
-const SHORTEST_PERIOD: Duration = Duration::from_millis(50);
-const LONGEST_PERIOD: Duration = Duration::from_millis(500);
+const MIN_PERIOD: Duration = Duration::from_millis(50);
+const MAX_PERIOD: Duration = Duration::from_millis(500);
 /// After this many times its limits on the wall clock, a command is given up without a verdict.
-const PATIENCE: u32 = 100;
+const STARVATION_FACTOR: u32 = 100;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct ResourceUsage {
@@ -40,7 +40,7 @@ pub struct Watchdog {
 impl Watchdog {
     pub fn start(limits: Limits) -> Self {
         let now = Instant::now();
-        Self { limits, started: now, sampled: now, period: SHORTEST_PERIOD, ticks: 0, usage: ResourceUsage::default() }
+        Self { limits, started: now, sampled: now, period: MIN_PERIOD, ticks: 0, usage: ResourceUsage::default() }
     }
 
     pub fn next_sample(&self) -> Instant {
@@ -72,7 +72,7 @@ impl Watchdog {
             self.usage.asleep += charge.saturating_sub(computed);
         }
         let elapsed = self.sampled - self.started;
-        self.period = (elapsed / 40).clamp(SHORTEST_PERIOD, LONGEST_PERIOD);
+        self.period = (elapsed / 40).clamp(MIN_PERIOD, MAX_PERIOD);
         if self.usage.running > self.limits.running {
             Some(End::RanTooLong)
         } else if memory > self.limits.memory {
@@ -80,7 +80,8 @@ impl Watchdog {
         } else if self.usage.building > self.limits.building {
             Some(End::BuiltTooLong)
         } else {
-            (elapsed / PATIENCE > self.limits.running.saturating_add(self.usage.building)).then_some(End::Starved)
+            (elapsed / STARVATION_FACTOR > self.limits.running.saturating_add(self.usage.building))
+                .then_some(End::Starved)
         }
     }
 

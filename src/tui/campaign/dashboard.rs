@@ -48,7 +48,7 @@ fn summary(state: &State, width: usize) -> Lines {
     lines.extend(text::wrap(&activity, width, style));
     let jobs = state.run.as_ref().and(state.jobs.as_ref());
     lines.extend(jobs.into_iter().flat_map(|jobs| text::wrap(jobs, width, style)));
-    if let Some((part, interval)) = state.measurement.part.zip(report::interval(&state.measurement, &table.tally)) {
+    if let Some((part, interval)) = state.measurement.sample.zip(report::interval(&state.measurement, &table.tally)) {
         let population = part.population;
         lines.extend(text::wrap(&format!("of all {population}: {interval}, with 95% confidence"), width, theme.faint));
     }

@@ -58,7 +58,7 @@ impl Query {
                 }
                 let in_mutant = || {
                     mutant.patch.edits().first().is_some_and(|edit| needle.is_match(&edit.text))
-                        || mutant.written.is_some() && has(&mutant.description)
+                        || mutant.authored.is_some() && has(&mutant.description)
                         || may_be_id && mutant.id.to_string().starts_with(value)
                 };
                 self.fixed[position] = self.fixed[position]

@@ -10,7 +10,7 @@ use super::CATEGORIES;
 use super::excerpt::Batch;
 use crate::campaign::Project;
 use crate::campaign::mutants::snippet;
-use crate::mutant::{Digest, Mutant, Origin, Source, Span, Written};
+use crate::mutant::{AuthoredText, Digest, Mutant, Origin, Source, Span};
 use crate::tools::text::{excerpt, plain};
 use crate::verilog::screen::{CodeRole, forbidden_addition};
 use crate::verilog::{Design, code_digest};
@@ -70,7 +70,9 @@ impl<'j> Judge<'j> {
         let pieces = batch.pieces.iter().filter(|piece| !names_one || is_named(&piece.source));
         let places: Vec<_> = pieces
             .flat_map(|piece| {
-                snippet::loosely(&piece.source, piece.span, original).into_iter().map(|span| (&piece.source, span))
+                snippet::find_ignoring_space(&piece.source, piece.span, original)
+                    .into_iter()
+                    .map(|span| (&piece.source, span))
             })
             .collect();
         let (source, span) = match places[..] {
@@ -78,7 +80,7 @@ impl<'j> Judge<'j> {
             [only] => only,
             _ => return refuse("ambiguous", "it stands in several places"),
         };
-        let (span, mutated) = snippet::narrowed(source, span, snippet::aligned(source, span, mutated));
+        let (span, mutated) = snippet::trim_common_lines(source, span, snippet::reindent(source, span, mutated));
         let patch = snippet::patch(source, vec![span], &mutated).map_err(anyhow::Error::msg)?;
         let after = patch.apply(source.bytes());
         // This comes before the parser, which would follow an include.
@@ -138,7 +140,7 @@ impl<'j> Judge<'j> {
             description: Cow::Owned(words("bug_description")),
             origin: Origin::Model,
             patch,
-            written: Some(Box::new(Written {
+            authored: Some(Box::new(AuthoredText {
                 original,
                 mutated,
                 fix_comment: Some(words("fix_comment")),

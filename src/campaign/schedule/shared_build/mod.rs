@@ -150,7 +150,7 @@ impl SharedBuilds {
             if let Some((ours, known)) =
                 run.evidence.transcript.as_mut().zip(step.baseline.evidence.transcript.as_ref())
             {
-                ours.tolerate_as(known);
+                ours.copy_varying_lines(known);
             }
             step.baseline = run;
         }
