@@ -1,4 +1,4 @@
-//! Why a survivor survived.
+//! A diagnosis says why a survivor survived.
 
 use std::fmt;
 
@@ -11,11 +11,11 @@ pub enum DiagnosisKind {
     NotDetected,
     /// The mutated code never gave a different value.
     NotActivated,
-    /// It did, but no output of the design differed.
+    /// The mutated code gave a different value, but no output of the design differed.
     NotPropagated,
     /// None of the others could be shown.
     Unknown,
-    /// Proved: no input can tell the two apart.
+    /// The prover has shown that no input can tell the mutant from the original.
     Equivalent,
 }
 
@@ -40,22 +40,22 @@ impl fmt::Display for DiagnosisKind {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diagnosis {
     pub finding: DiagnosisKind,
-    /// One sentence.
+    /// The explanation is one sentence.
     pub explanation: String,
-    /// The same for survivors that one change to the tests may well kill together.
+    /// Survivors have the same cause if one change to the tests may well kill them together.
     pub cause: String,
-    /// What the prover made of it, in a sentence; `None` until it has been tried.
+    /// This sentence gives the prover's result. It is `None` until the prover has tried.
     pub proof: Option<String>,
-    /// Why it would not count as equivalent even with a proof: that would hold only for the tests' parameters.
+    /// This says why a proof would hold only for the tests' parameters, and so would not make the mutant equivalent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub configuration: Option<String>,
-    /// For a proved one, the version of Yosys that proved it.
+    /// This version of Yosys proved the mutant equivalent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prover: Option<String>,
-    /// What to do, where that is not what the finding calls for in general.
+    /// This advice replaces the general advice for the `finding`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub remedy: Option<String>,
-    /// A checked testbench that catches it is stored.
+    /// A testbench that is confirmed to catch the mutant is stored.
     pub has_test: bool,
 }
 
@@ -77,7 +77,7 @@ impl Diagnosis {
         Self { remedy: Some(remedy.to_owned()), ..self }
     }
 
-    /// What the engineer should do.
+    /// Returns what the engineer should do.
     pub fn advice(&self) -> &str {
         self.remedy.as_deref().unwrap_or(self.finding.advice())
     }
@@ -88,31 +88,31 @@ impl Diagnosis {
     }
 }
 
-/// One signal in the original and in the mutant, as binary digits for each column.
+/// Holds one signal in the original and in the mutant, as binary digits for each column.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Wave {
     pub name: String,
     pub original: Vec<String>,
-    /// Empty if it is the same throughout.
+    /// This is empty if the signal never differs from the original's.
     pub mutant: Vec<String>,
 }
 
-/// The signals of one instance around their first difference. With a clock, a column is half a cycle.
+/// Holds the signals of one instance around their first difference. With a clock, a column is half a cycle.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Waves {
     pub instance: String,
     pub has_clock: bool,
-    /// How many columns of the simulation come before these.
+    /// This many columns of the simulation come before the first one here.
     pub skipped: u64,
-    /// When each column starts, in the simulator's smallest unit. A harness may leave them all 0.
+    /// The columns start at these times, in the simulator's smallest unit. A harness may leave them all 0.
     pub times: Vec<u64>,
-    /// The column that the explanation speaks of.
+    /// The explanation speaks of this column.
     pub mark: usize,
     pub signals: Vec<Wave>,
 }
 
 impl Waves {
-    /// Such as `cycle 18 (time 185)`.
+    /// Describes when `column` starts, as in `cycle 18 (time 185)`.
     pub fn when(&self, column: usize) -> String {
         let (sample, time) = (self.skipped + column as u64, self.times.get(column).copied().unwrap_or(0));
         match (self.has_clock, time) {
@@ -124,7 +124,7 @@ impl Waves {
     }
 }
 
-/// Binary digits in hexadecimal, with `x` or `z` for a digit that has one.
+/// Converts binary digits to hexadecimal. A digit with an `x` or `z` among its bits becomes that letter.
 pub fn hexadecimal(bits: &str) -> String {
     let digit = |nibble: &[u8]| match nibble.iter().find(|bit| !matches!(bit, b'0' | b'1')) {
         Some(&unknown) => char::from(unknown),

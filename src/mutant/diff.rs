@@ -1,4 +1,4 @@
-//! A patch as whole changed lines, and as a unified diff.
+//! Shows a patch as whole changed lines, and as a unified diff.
 
 use std::ops::Range;
 
@@ -7,12 +7,12 @@ use super::source::Source;
 
 const CONTEXT: u32 = 3;
 
-/// Lines of the original, and the lines that stand in their place.
+/// A hunk replaces whole lines of the original.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Hunk {
-    /// Line numbers, from 1.
+    /// Lines are numbered from 1.
     pub removed: Range<u32>,
-    /// Each with its line end.
+    /// Each line has its line end.
     pub added: Vec<Vec<u8>>,
 }
 

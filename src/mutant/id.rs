@@ -16,7 +16,7 @@ impl Digest {
         Self(xxh3_64(bytes.as_ref()))
     }
 
-    /// The digest of what this one covers, followed by `bytes`.
+    /// Returns the digest of what this one covers, followed by `bytes`.
     pub fn and(self, bytes: impl AsRef<[u8]>) -> Self {
         Self(xxh3_64_with_seed(bytes.as_ref(), self.0))
     }
@@ -35,13 +35,13 @@ impl Digest {
 pub struct MutantId(u64);
 
 impl MutantId {
-    /// Where this mutant stands in the draw for `seed`. A sample is the lowest ranks, so an edit
+    /// Returns this mutant's place in the draw for `seed`. A sample is the lowest ranks, so an edit
     /// to the design changes few of its members.
     pub fn rank(self, seed: u64) -> Digest {
         Digest::of(seed.to_le_bytes()).and_number(self.0)
     }
 
-    /// The id to try when this one is taken.
+    /// Returns the id to try when this one is taken.
     pub fn successor(self) -> Self {
         Digest::of(self.0.to_le_bytes()).into()
     }

@@ -39,37 +39,36 @@ pub struct Mutant {
     pub kind: Cow<'static, str>,
     pub description: Cow<'static, str>,
     pub origin: Origin,
-    /// Empty when the mutant does not apply; `written` then says why.
+    /// The patch is empty when the mutant does not apply, and `authored` then says why.
     pub patch: Patch,
-    /// The text of a mutant that is reported as its author wrote it.
+    /// Imported mutants, a model's, and those that do not apply are reported as their author wrote them.
     pub authored: Option<Box<AuthoredText>>,
 }
 
-/// Who made a mutant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     Operator,
-    /// Written by a language model.
+    /// A language model wrote the mutant.
     Model,
-    /// Typed in the workbench.
+    /// The user typed the mutant in the workbench.
     User,
-    /// A snippet without a position, of which every occurrence is replaced.
+    /// The mutant is a snippet without a position, of which every occurrence is replaced.
     Import,
 }
 
-/// A mutant's text as it stands in `mutations.json`.
+/// Holds a mutant's text as it stands in `mutations.json`.
 #[derive(Debug, Clone)]
 pub struct AuthoredText {
     pub original: String,
     pub mutated: String,
     pub fix_comment: Option<String>,
-    /// Why the text cannot be applied to the source.
+    /// This says why the text cannot be applied to the source.
     pub problem: Option<String>,
 }
 
 impl Mutant {
-    /// The bytes that the reported original code covers.
+    /// Returns the bytes that the reported original code covers.
     pub fn span(&self) -> Option<Span> {
         match self.origin {
             Origin::Import => self.patch.edits().first().map(|edit| edit.span),
@@ -77,13 +76,13 @@ impl Mutant {
         }
     }
 
-    /// The line of the first edit, from 1.
+    /// Returns the line of the first edit, counted from 1.
     pub fn line(&self) -> Option<u32> {
         let first = self.patch.edits().first()?;
         Some(self.source.line_of(first.span.start))
     }
 
-    /// `file:line`, or the file alone for a mutant that does not apply.
+    /// Returns `file:line`, or the file alone for a mutant that does not apply.
     pub fn location(&self) -> String {
         match self.line() {
             Some(line) => format!("{}:{line}", self.source.path()),
@@ -111,7 +110,7 @@ impl Mutant {
         }
     }
 
-    /// Why the patch does not apply, if it does not.
+    /// Returns why the patch does not apply, if it does not.
     pub fn problem(&self) -> Option<&str> {
         self.authored.as_ref()?.problem.as_deref()
     }
@@ -122,7 +121,7 @@ impl Mutant {
         after.len() < before.len() && before.replace("<=", "=") == after.replace("<=", "=")
     }
 
-    /// The whole file with this mutant in it.
+    /// Returns the whole file with this mutant in it.
     pub fn apply(&self) -> Vec<u8> {
         self.patch.apply(self.source.bytes())
     }
@@ -131,7 +130,7 @@ impl Mutant {
         diff::hunks(&self.source, &self.patch)
     }
 
-    /// A diff for `patch -p1`, run in the design root.
+    /// Returns a diff for `patch -p1`, run in the design root.
     pub fn unified_diff(&self) -> Vec<u8> {
         diff::unified(&self.source, &self.hunks())
     }

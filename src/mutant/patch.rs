@@ -1,4 +1,4 @@
-//! Byte-range edits that leave every other byte of a file as it was.
+//! A patch is a list of byte-range edits that leave every other byte of a file as it was.
 
 use super::id::Digest;
 use super::span::Span;
@@ -16,12 +16,12 @@ impl Edit {
     }
 }
 
-/// Edits in file order, none overlapping another.
+/// The edits are in file order, and none overlaps another.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Patch(Box<[Edit]>);
 
 impl Patch {
-    /// `None` unless the edits are in order, apart, and inside a file of `length` bytes.
+    /// Returns `None` unless the edits are in order, apart, and inside a file of `length` bytes.
     pub fn new(edits: Vec<Edit>, length: usize) -> Option<Self> {
         let mut reached = 0;
         for edit in &edits {
@@ -37,7 +37,7 @@ impl Patch {
         &self.0
     }
 
-    /// The one span that covers every edit.
+    /// Returns the one span that covers every edit.
     pub fn span(&self) -> Option<Span> {
         Some(self.0.first()?.span.to(self.0.last()?.span))
     }
@@ -46,7 +46,7 @@ impl Patch {
         splice(original, Span::new(0, original.len()), &self.0)
     }
 
-    /// What the covering span becomes.
+    /// Returns the patched text of [`Self::span`].
     pub fn replacement(&self, original: &[u8]) -> Vec<u8> {
         splice(original, self.span().unwrap_or_default(), &self.0)
     }
@@ -58,7 +58,7 @@ impl Patch {
     }
 }
 
-/// The bytes of `within`, with `edits`, which lie inside it, applied.
+/// Returns the bytes of `within` with the `edits` applied, which must lie inside it.
 pub(super) fn splice(original: &[u8], within: Span, edits: &[Edit]) -> Vec<u8> {
     let mut result = Vec::with_capacity(within.range().len() + 16);
     let mut from = within.start as usize;

@@ -52,12 +52,12 @@ impl Source {
         self.line_starts.len() as u32
     }
 
-    /// The line that holds `offset`, from 1.
+    /// Returns the line that holds `offset`, counted from 1.
     pub fn line_of(&self, offset: u32) -> u32 {
         self.line_starts.partition_point(|&start| start <= offset) as u32
     }
 
-    /// A line with its line end; empty past the end of the file.
+    /// Returns the span of a line with its line end. Past the end of the file, the span is empty.
     pub fn line_span(&self, line: u32) -> Span {
         let start_of = |index: u32| self.line_starts.get(index as usize).copied().unwrap_or(self.bytes.len() as u32);
         Span { start: start_of(line.saturating_sub(1)), end: start_of(line) }

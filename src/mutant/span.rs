@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// Bytes `start..end`. Sources are smaller than 4 GB, so offsets fit 32 bits.
+/// Covers the bytes `start..end`. Sources are smaller than 4 GB, so offsets fit 32 bits.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
     pub start: u32,
@@ -18,7 +18,7 @@ impl Span {
         self.start as usize..self.end as usize
     }
 
-    /// From the start of this span to the end of `last`.
+    /// Returns the span from the start of this one to the end of `last`.
     pub fn to(self, last: Self) -> Self {
         Self { start: self.start, end: last.end }
     }

@@ -1,9 +1,9 @@
-//! A mutant in a line, for lists.
+//! Describes a mutant in one line, for lists.
 
 use super::Mutant;
 
 impl Mutant {
-    /// The code before and after, each in a line. The second is empty where the code is dropped.
+    /// Returns the code before and after, each as one line. The second is empty if the code is dropped.
     pub fn change(&self) -> (String, String) {
         let (before, after) = match (&self.authored, self.patch.edits()) {
             (None, [first, ..]) => (self.source.text(first.span), self.source.decode(&first.text)),
@@ -13,7 +13,7 @@ impl Mutant {
         (one_line(&before), Some(one_line(&after)).filter(|after| after != ";").unwrap_or_default())
     }
 
-    /// The change as `before → after`.
+    /// Returns the change as `before → after`.
     pub fn summary(&self) -> String {
         let (before, after) = self.change();
         let more = match self.patch.edits().len() {
@@ -23,7 +23,7 @@ impl Mutant {
         format!("{before} → {}{more}", if after.is_empty() { "(dropped)" } else { &after })
     }
 
-    /// A change as short as `1 → 0` means little without its line.
+    /// Returns the source line of a change as short as `1 → 0`, which means little without it.
     fn context(&self) -> Option<String> {
         let (None, [edit]) = (&self.authored, self.patch.edits()) else { return None };
         let original = &self.source.bytes()[edit.span.range()];
@@ -34,7 +34,7 @@ impl Mutant {
     }
 }
 
-/// A snippet may have lines around the change, which only find its place.
+/// Drops the unchanged lines at either end of a snippet, which are there only to find its place.
 fn differing_lines(before: &str, after: &str) -> (String, String) {
     let (mut old, mut new): (Vec<_>, Vec<_>) =
         (before.lines().map(str::trim).collect(), after.lines().map(str::trim).collect());

@@ -1,10 +1,10 @@
-//! Counts of verdicts, and the kill rate that follows from them.
+//! Counts verdicts, and computes the kill rate from them.
 
 use serde::{Deserialize, Serialize};
 
 use super::verdict::Verdict;
 
-/// Why a survivor does not count as missed.
+/// Says why a survivor does not count as missed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exemption {
     Waived,
@@ -26,14 +26,14 @@ pub struct Tally {
     pub equivalent: usize,
 }
 
-/// The bounds of a rate, from 0 to 1.
+/// Holds the bounds of a rate, each from 0 to 1.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Interval {
     pub low: f64,
     pub high: f64,
 }
 
-/// In percent, rounded outwards.
+/// Shows the bounds in percent, rounded outwards.
 impl std::fmt::Display for Interval {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "{:.1}% to {:.1}%", (1000.0 * self.low).floor() / 10.0, (1000.0 * self.high).ceil() / 10.0)
@@ -74,13 +74,13 @@ impl Tally {
         self.total - self.caught() - self.missed()
     }
 
-    /// Caught over caught and missed; `None` when there are neither.
+    /// Returns `caught / (caught + missed)`, or `None` if no mutant is either.
     pub fn kill_rate(&self) -> Option<f64> {
         let judged = self.caught() + self.missed();
         (judged > 0).then(|| self.caught() as f64 / judged as f64)
     }
 
-    /// The kill rate in percent, rounded down so that 100% always means that nothing was missed.
+    /// Returns the kill rate in percent, rounded down so that 100% always means that nothing was missed.
     pub fn percent(&self) -> String {
         match (1000 * self.caught()).checked_div(self.caught() + self.missed()) {
             Some(permille) => format!("{}.{}%", permille / 10, permille % 10),
@@ -88,7 +88,7 @@ impl Tally {
         }
     }
 
-    /// If the mutants are a uniform sample: Wilson's 95% interval for the kill rate of all that they were drawn from.
+    /// Returns Wilson's 95% interval for the kill rate of the population, if the mutants are a uniform sample of it.
     pub fn interval(&self) -> Option<Interval> {
         const Z: f64 = 1.959_964;
         let (rate, judged) = (self.kill_rate()?, (self.caught() + self.missed()) as f64);
@@ -98,7 +98,7 @@ impl Tally {
         Some(Interval { low: bound(-margin).min(rate), high: bound(margin).max(rate) })
     }
 
-    /// What the kill rate leaves out, as `3 left out: 2 invalid, 1 waived`.
+    /// Describes what the kill rate leaves out, as in `3 left out: 2 invalid, 1 waived`.
     pub fn left_out_text(&self) -> String {
         let parts = [
             (self.invalid, "invalid"),

@@ -1,4 +1,4 @@
-//! What all the outcomes of a mutant add up to.
+//! A verdict is what all the outcomes of a mutant add up to.
 
 use std::fmt;
 
@@ -15,7 +15,7 @@ pub enum Verdict {
     Pending,
     /// A test hung, and had not failed first.
     Timeout,
-    /// A test failed, or ended without the baseline's signs of a pass.
+    /// A test failed, or ended without the baseline's pass lines.
     Killed,
     /// The patch does not apply, or the mutant does not build.
     Invalid,

@@ -1,11 +1,11 @@
-//! An engineer's recorded decision that a survivor needs no test.
+//! A waiver is an engineer's recorded decision that a survivor needs no test.
 
 use serde::{Deserialize, Serialize};
 
 use super::Mutant;
 use super::id::MutantId;
 
-/// The id binds the waiver. The other fields are for whoever reads the file, also once the mutant is gone.
+/// Only the id ties a waiver to its mutant. The other fields are for the file's readers, even once the mutant is gone.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Waiver {
     pub id: MutantId,
@@ -18,7 +18,7 @@ pub struct Waiver {
     #[serde(default)]
     pub change: String,
     pub reason: String,
-    /// Fields that the user added, such as a ticket.
+    /// The user added these fields, such as a ticket.
     #[serde(flatten)]
     pub extra: serde_json::Map<String, serde_json::Value>,
 }

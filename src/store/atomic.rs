@@ -9,10 +9,10 @@ use anyhow::{Context, Result};
 
 use crate::tools::process::leftovers;
 
-/// What the name of a file that is still being written starts with.
+/// The name of a file that is still being written starts with this.
 pub const DRAFT_PREFIX: &str = ".bitmoth-";
 
-/// A file beside `path` that is removed unless it is given that name.
+/// Makes a temporary file beside `path`, which is removed unless it is persisted.
 pub(super) fn draft_for(path: &Path, permissions: Permissions) -> io::Result<tempfile::NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
     leftovers::remove_from(folder, DRAFT_PREFIX);
@@ -26,7 +26,7 @@ pub(super) fn draft_for(path: &Path, permissions: Permissions) -> io::Result<tem
 
 pub fn write(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {
     let attempt = || -> io::Result<()> {
-        // A link stays a link.
+        // A link is followed, so that its target is replaced and the link stays.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let permissions = path.metadata().map_or(Permissions::from_mode(0o666), |metadata| metadata.permissions());
         let draft = draft_for(&path, permissions)?;
@@ -42,7 +42,7 @@ pub fn write(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result
 }
 
 /// Keeps others from changing the file at `path` until the result is dropped. The file itself gets
-/// replaced, so its folder is locked. Not every file system can.
+/// replaced, so its folder is locked. Not every file system supports locks.
 pub fn lock(path: &Path) -> Option<File> {
     File::open(path.parent().unwrap_or(path)).inspect(|folder| _ = folder.lock()).ok()
 }

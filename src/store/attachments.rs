@@ -1,4 +1,4 @@
-//! What a diagnosis rests on and offers: its waveforms and its testbench. They lie beside the mutant's logs, and go with them.
+//! Stores the waveforms and the testbench of a diagnosis. They lie among the mutant's logs, and are removed with them.
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,7 @@ use super::{atomic, json, logs};
 use crate::error::bad_input;
 use crate::mutant::{MutantId, Waves};
 
-/// The waveforms, once the user has asked to view them.
+/// The waveforms are written to this file when the user asks to view them.
 pub const VCD: &str = "waves.vcd";
 const FORMAT: u32 = 1;
 
@@ -23,12 +23,12 @@ pub struct Attachments {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ProverTest {
-    /// Its module, which its file is named after.
+    /// The testbench's module and its file have this name.
     pub name: String,
     pub text: String,
-    /// The design's module that it drives.
+    /// The testbench drives this module of the design.
     pub module: String,
-    /// What it prints with the mutant.
+    /// The testbench prints this with the mutant.
     pub failure: String,
 }
 
@@ -40,7 +40,7 @@ pub fn read(results: &Path, id: MutantId) -> Result<Attachments> {
     let path = path(results, id);
     let attachments: Attachments =
         if path.exists() { json::read_versioned(&path, FORMAT)? } else { Attachments::default() };
-    // It may have come with a shard, and the name becomes a path in the user's project.
+    // The file may have come from a shard, and the name becomes a path in the user's project.
     if attachments.test.as_ref().is_some_and(|test| test.name.contains('/')) {
         return Err(bad_input!(
             "{} names its test by a path; remove it, and run `bitmoth diagnose --again`",

@@ -1,4 +1,4 @@
-//! The folders that bitmoth makes. It marks them, and never writes to one without its mark.
+//! Makes the work and results folders. bitmoth marks them, and never writes to one without its mark.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use super::atomic::DRAFT_PREFIX;
 use crate::error::bad_input;
 use crate::tools::process::leftovers;
 
-/// The file that marks a folder as ours. It holds the folder's purpose.
+/// A file of this name marks a folder as ours. It holds the folder's kind.
 pub const MARK: &str = ".bitmoth";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub enum FolderKind {
 pub struct Folder {
     pub path: PathBuf,
     kind: FolderKind,
-    /// The usual folder, where that is the user's own.
+    /// The usual folder has this name, and could not be used because it is the user's own.
     displaced_from: Option<&'static str>,
 }
 
@@ -62,7 +62,7 @@ impl Folder {
                 .iter()
                 .try_for_each(|(name, text)| fs::write(folder.join(name), text))
         };
-        // Half made, it would pass for the user's own. So it gets its name last.
+        // A half-made folder would pass for the user's own, so it is filled under another name and then renamed.
         let make = || {
             let draft = self.path.with_file_name(format!("{DRAFT_PREFIX}{}{}", leftovers::owner_tag(), kind.trim()));
             leftovers::remove_from(draft.parent().unwrap_or(&draft), DRAFT_PREFIX);
@@ -87,12 +87,12 @@ pub(super) fn is_marked(path: &Path) -> bool {
 }
 
 impl FolderKind {
-    /// The config's key for the folder.
+    /// Returns the config's key for the folder.
     fn key(self) -> &'static str {
         if self == Self::Work { "work_dir" } else { "results_dir" }
     }
 
-    /// What bitmoth made the folder at `path` for, if it did.
+    /// Returns the kind of the folder at `path`, if bitmoth made it.
     pub fn of(path: &Path) -> Option<Self> {
         fs::read_to_string(path.join(MARK))
             .ok()

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::encoding;
 use crate::error::bad_input;
 
-/// About four million mutants.
+/// This is enough for about four million mutants.
 const MAX_BYTES: u64 = 2 << 30;
 
 /// Returns the file's text, in whichever encoding an editor has saved it.
@@ -38,7 +38,7 @@ pub fn parse_versioned<T: serde::de::DeserializeOwned>(path: &Path, text: &str, 
     parse(path, text)
 }
 
-/// 0 for a text that does not say.
+/// Returns the `format` field of a JSON object, if it has one.
 pub fn format_of(text: &str) -> u32 {
     #[derive(serde::Deserialize)]
     struct Version {

@@ -1,4 +1,4 @@
-//! The results folder as Firefly lays it out: `ids.json`, and a folder of logs for each mutant.
+//! Keeps logs in the results folder as Firefly lays it out: `ids.json`, and a folder for each mutant.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -12,20 +12,19 @@ use super::atomic;
 use super::mutations::MutationEntry;
 use crate::mutant::{Mutant, MutantId};
 
-/// What the commands printed.
+/// This file holds what the commands printed.
 const CONSOLE: &str = "bitmoth.log";
 /// A diagnosis keeps its waveforms and its testbench in this file, which is no log.
 pub const ATTACHMENTS: &str = ".evidence.json";
 const MAX_BYTES: usize = 4 << 20;
 
-/// Whose run a log is of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum LogOwner {
     Baseline,
     Mutant(MutantId),
 }
 
-/// What one run printed, and the logs that it wrote.
+/// Holds what one run printed, and the log files that it wrote.
 #[derive(Debug, Clone, Default)]
 pub struct Logs {
     pub console: Vec<u8>,
@@ -33,7 +32,7 @@ pub struct Logs {
 }
 
 impl Logs {
-    /// Everything, as one text.
+    /// Returns the console's output and all log files as one text.
     pub fn joined(&self) -> Vec<u8> {
         let mut text = self.console.clone();
         for (name, content) in &self.files {
@@ -73,7 +72,7 @@ pub fn write(results: &Path, owner: LogOwner, logs: &Logs) -> Result<()> {
     attempt().with_context(|| format!("cannot write the logs in {}", folder.display()))
 }
 
-/// Replaces the subject's folder in `results` with the one in the results folder `from`, which may hold anything:
+/// Replaces the owner's folder in `results` with the one in the results folder `from`, which may hold anything:
 /// only plain files and folders are taken, and no link is followed.
 pub fn copy(from: &Path, results: &Path, owner: LogOwner) -> Result<()> {
     let (source, target) = (folder(from, owner), folder(results, owner));
@@ -106,7 +105,7 @@ fn copy_tree(source: &Path, target: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// `None` if the subject has not run.
+/// Returns `None` if the owner has not run.
 pub fn read(results: &Path, owner: LogOwner) -> Option<Logs> {
     let folder = folder(results, owner);
     let console = fs::read(folder.join(CONSOLE)).ok()?;
@@ -117,7 +116,7 @@ pub fn read(results: &Path, owner: LogOwner) -> Option<Logs> {
     Some(Logs { console, files: files.collect() })
 }
 
-/// `content`, or its start and its end if it is too long to keep.
+/// Returns `content`, or only its start and its end if it is too long to keep.
 pub fn shortened(content: &[u8]) -> Cow<'_, [u8]> {
     if content.len() <= MAX_BYTES {
         return Cow::Borrowed(content);

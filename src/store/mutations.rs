@@ -1,4 +1,4 @@
-//! `mutations.json`: Firefly's shape, with the fields that pin a mutant to its place added.
+//! Reads and writes `mutations.json`, which has Firefly's format plus fields that pin a mutant to its place.
 
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -18,7 +18,7 @@ pub const FILE_NAME: &str = "mutations.json";
 /// An entry without a `format` has this one.
 const FORMAT: u32 = 1;
 
-/// Another tool's ids are not ours to read.
+/// An entry from another tool may have an id of any form, which is ignored.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum EntryId {
@@ -42,7 +42,7 @@ pub struct MutationEntry<'t> {
     pub fix_comment: Option<Cow<'t, str>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
-    /// Firefly's shape has no place for it but in each entry.
+    /// Each entry gives the format, since Firefly's file has no header that could.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     format: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -53,19 +53,19 @@ pub struct MutationEntry<'t> {
     pub start: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub end: Option<u32>,
-    /// Start, end and text of each edit, where there are several.
+    /// A patch of several edits lists the start, the end and the text of each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub edits: Vec<(u32, u32, String)>,
-    /// The digest of the file that the offsets belong to.
+    /// The offsets belong to the file with this digest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<Digest>,
-    /// The lines before and after a user's mutant, which find it again among twins.
+    /// The lines before and after a user's or a model's mutant tell it from other occurrences of the same code.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub between: Option<(String, String)>,
 }
 
 impl<'t> MutationEntry<'t> {
-    /// Firefly's five fields alone.
+    /// Returns an entry with only Firefly's five fields.
     pub fn firefly(mutant: &'t Mutant) -> Self {
         Self {
             id: None,
@@ -110,13 +110,13 @@ impl<'t> MutationEntry<'t> {
     }
 }
 
-/// The file's text. Entries are kept as written, so that rewriting it loses no field.
+/// Holds the file's text. Entries are kept as written, so that rewriting the file loses no field.
 pub struct MutationsFile<'p> {
     path: &'p Path,
     text: String,
 }
 
-/// The entries of each file, under the file's name as written.
+/// The keys are the files' names as `mutations.json` has them.
 pub type EntriesByFile<'t> = IndexMap<String, Vec<EntryToWrite<'t>>>;
 
 #[derive(Clone, Copy)]
@@ -135,7 +135,7 @@ impl<'p> MutationsFile<'p> {
         xxhash_rust::xxh3::xxh3_64(self.text.as_bytes())
     }
 
-    /// The entries that no operator made, as written, each with its file.
+    /// Returns the entries that no operator made, as written, each with its file.
     pub fn non_operator_entries(&self) -> Result<Vec<(String, Box<RawValue>)>> {
         // Within a string these quotes would be escaped, so there is no need to parse an entry that has them.
         let ours = memchr::memmem::Finder::new(r#","origin":"operator","format":1,"#);
@@ -186,7 +186,7 @@ impl<'p> MutationsFile<'p> {
 pub fn write(path: &Path, lists: &EntriesByFile<'_>) -> Result<u64> {
     let mut digest = Xxh3::new();
     atomic::write(path, |out| {
-        // A large design has a hundred megabytes of them, so one thread writes while another spells.
+        // A large design has a hundred megabytes of entries, so one thread writes while another serialises.
         let (sender, chunks) = std::sync::mpsc::sync_channel(4);
         std::thread::scope(|scope| {
             let serializer = scope.spawn(move || serialize(lists, |chunk| _ = sender.send(chunk)));
@@ -200,7 +200,7 @@ pub fn write(path: &Path, lists: &EntriesByFile<'_>) -> Result<u64> {
     Ok(digest.digest())
 }
 
-/// Gives the file's text to `put`, a piece at a time.
+/// Gives the file's text to `put`, a chunk at a time.
 fn serialize(lists: &EntriesByFile<'_>, put: impl Fn(Vec<u8>)) -> io::Result<()> {
     const CHUNK_BYTES: usize = 1 << 20;
     let mut text = b"{".to_vec();

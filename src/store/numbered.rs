@@ -1,4 +1,4 @@
-//! μgie's folders: `<prefix>_<i>/<prefix>_<i>.bpl`, or `…1.bpl` and `…2.bpl` for a program in two files.
+//! Writes μgie's folders: `<prefix>_<i>/<prefix>_<i>.bpl`, or `…1.bpl` and `…2.bpl` for a program in two files.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ pub struct NumberedFolders {
     prefix: String,
 }
 
-/// The names of a program's `count` files.
+/// Returns the names of a program's `count` files.
 pub fn file_names(stem: &str, count: usize) -> Vec<String> {
     (1..=count).map(|part| if count == 1 { format!("{stem}.bpl") } else { format!("{stem}{part}.bpl") }).collect()
 }

@@ -1,4 +1,4 @@
-//! `waivers.json`: sorted and readable, for the user's version control.
+//! Reads and writes `waivers.json`, which is kept sorted and readable for the user's version control.
 
 use std::path::Path;
 

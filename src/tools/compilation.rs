@@ -1,4 +1,4 @@
-//! What a simulator, a linter or a synthesiser is asked to read.
+//! Describes what a simulator, a linter or a synthesiser is asked to read.
 
 /// All paths are relative to the folder that the tool runs in.
 #[derive(Debug, Clone, Default)]

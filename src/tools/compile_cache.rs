@@ -7,7 +7,7 @@ use std::time::Duration;
 
 const SCRIPT: &str = include_str!("../../assets/compile.sh");
 
-/// How hard the compiler works on a model whose build names no level of its own.
+/// Says how hard the C++ compiler works on a model whose build names no level of its own.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Optimisation {
     /// Builds in half the time of `Light`, and runs five times as long.
@@ -19,7 +19,7 @@ pub enum Optimisation {
 }
 
 impl Optimisation {
-    /// The level for a model that takes `building` to build, and will then be simulated for `running` in all.
+    /// Picks the level for a model that takes `building` to build, and will then be simulated for `running` in all.
     pub fn for_use(building: Duration, running: Duration) -> Self {
         match running {
             _ if running < Duration::from_millis(50) => Self::None,
@@ -42,7 +42,7 @@ pub fn install(folder: &Path) -> io::Result<()> {
     std::fs::write(folder.join("compile.sh"), SCRIPT)
 }
 
-/// The variables that make a build use the hook in `folder`. There are none if the user has set a hook of their own.
+/// Returns the variables that make a build use the hook in `folder`, or none if the user has set their own hook.
 pub fn variables(folder: &Path, level: Optimisation) -> Vec<(OsString, Option<OsString>)> {
     if std::env::var_os("OBJCACHE").is_some() {
         return Vec::new();

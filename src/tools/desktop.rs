@@ -1,4 +1,4 @@
-//! The user's own editor and clipboard. Unlike tools, these share our terminal and have no limits.
+//! Starts the user's editor, waveform viewer and clipboard. Unlike tools, these share our terminal and have no limits.
 
 use std::path::Path;
 use std::process::Stdio;
@@ -34,7 +34,7 @@ pub async fn edit(file: &Path, line: Option<u32>) -> Result<()> {
     Ok(())
 }
 
-/// Opens `file` in the user's waveform viewer, which then runs on its own. Gives its name, or `None` if there is none.
+/// Opens `file` in the user's waveform viewer, which then runs on its own. Returns its name, if there is one.
 pub fn view_waves(file: &Path) -> Option<String> {
     let installed = || ["gtkwave", "surfer"].into_iter().find(|name| which::which(name).is_ok()).map(str::to_owned);
     let viewer = variable("BITMOTH_VIEWER").or_else(installed)?;

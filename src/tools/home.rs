@@ -1,4 +1,4 @@
-//! Where bitmoth keeps what belongs to the user and not to a project.
+//! Finds the folders in which bitmoth keeps what belongs to the user and not to a project.
 
 use std::path::PathBuf;
 
@@ -7,17 +7,16 @@ fn folder(variable: &str, usual: &str) -> Option<PathBuf> {
     Some(named(variable).or_else(|| Some(named("HOME")?.join(usual)))?.join("bitmoth"))
 }
 
-/// For what can be made again.
+/// Returns the folder for what can be made again.
 pub fn cache() -> Option<PathBuf> {
     folder("XDG_CACHE_HOME", ".cache")
 }
 
-/// For what cannot.
+/// Returns the folder for what cannot be made again.
 pub fn data() -> Option<PathBuf> {
     folder("XDG_DATA_HOME", ".local/share")
 }
 
-/// For what the user has chosen.
 pub fn settings() -> Option<PathBuf> {
     folder("XDG_CONFIG_HOME", ".config")
 }

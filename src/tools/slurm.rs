@@ -1,4 +1,4 @@
-//! Slurm's commands: `sbatch`, `squeue` and `scancel`.
+//! Runs Slurm's commands: `sbatch`, `squeue` and `scancel`.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -17,10 +17,10 @@ use crate::error::{KnownError, bad_input};
 /// Slurm's own commands give up on a silent controller well before this.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(180);
 
-/// Options that would change which jobs there are, or keep `sbatch` from returning.
+/// These options would change which jobs there are, or keep `sbatch` from returning.
 const RESERVED: &[&str] = &["--array", "-a", "--wrap", "--wait", "-W", "--test-only"];
 
-/// The user's own options for `sbatch`.
+/// Holds the user's own options for `sbatch`.
 #[derive(Debug, Clone, Default)]
 pub struct SbatchOptions(Vec<String>);
 
@@ -43,17 +43,17 @@ impl std::str::FromStr for SbatchOptions {
     }
 }
 
-/// One task of a job array that has not ended.
+/// Describes one job of an array that has not ended.
 #[derive(Debug, Clone)]
 pub struct QueuedJob {
-    /// As `1234_7`.
+    /// The name joins the array's id and the job's index, as in `1234_7`.
     pub name: String,
-    /// Why it has not started, if it has not.
+    /// This is Slurm's reason why the job is not running, if it is not.
     pub waits_for: Option<String>,
     pub script: PathBuf,
 }
 
-/// The user's jobs, on the clusters that have been submitted to.
+/// Manages the user's jobs, on the clusters that have been submitted to.
 #[derive(Debug, Default)]
 pub struct Queue {
     clusters: Vec<String>,
@@ -70,7 +70,7 @@ impl Queue {
         Ok(())
     }
 
-    /// Submits `script` as an array with the tasks 1 to `tasks`, and gives its id. The user's `options` outrank the `defaults`.
+    /// Submits `script` as an array of the jobs 1 to `tasks`, and returns its id. `options` override the `defaults`.
     pub async fn submit(
         &mut self,
         script: &Path,
@@ -81,7 +81,7 @@ impl Queue {
         static SUBMITTED: LazyLock<Regex> = crate::pattern!(r"(?m)^(\d+)(?:;(\S+))?$");
         let ours = ["--parsable".to_owned(), format!("--array=1-{tasks}"), script.to_string_lossy().into_owned()];
         let words = defaults.into_iter().chain(options.0.iter().cloned()).chain(ours);
-        // It is never cut short, since a job that is submitted has to be known to be cancelled.
+        // `sbatch` is never interrupted, since a job can only be cancelled once its id is known.
         let printed = call("sbatch", words, folder, &CancellationToken::new()).await.map_err(|error| {
             let is_usage_error =
                 ["nvalid", "unrecognized", "Unable to open"].iter().any(|phrase| error.to_string().contains(phrase));
@@ -115,7 +115,7 @@ impl Queue {
     }
 }
 
-/// The id of the array that the task `name` belongs to.
+/// Returns the id of the array that the job `name` belongs to.
 pub fn array_of(name: &str) -> String {
     name.split('_').next().unwrap_or(name).to_owned()
 }
@@ -126,7 +126,7 @@ async fn call(
     folder: &Path,
     cancel: &CancellationToken,
 ) -> Result<String> {
-    // These would hide some jobs from `squeue` and `scancel`.
+    // These variables would hide some jobs from `squeue` and `scancel`.
     let filters = std::env::vars_os().map(|(name, _)| name).filter(|name| {
         ["SQUEUE_", "SCANCEL_"].iter().any(|prefix| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
     });

@@ -1,16 +1,16 @@
-//! A tool's output as text that is safe to match and to print.
+//! Turns a tool's output into text that is safe to match and to print.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// `bytes` without escape sequences and control codes, apart from line ends and tabs.
+/// Removes escape sequences and control codes from `bytes`, apart from line ends and tabs.
 pub fn plain(bytes: &[u8]) -> String {
     into_plain(String::from_utf8_lossy(bytes).into_owned())
 }
 
-/// As [`plain`], in place, since a log may be large.
+/// Does what [`plain`] does in place, since a log may be large.
 pub fn into_plain(text: String) -> String {
     static CONTROL: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
         crate::pattern::compile_bytes(
@@ -26,18 +26,18 @@ pub fn into_plain(text: String) -> String {
     owned(bytes)
 }
 
-/// `bytes` as text, without a copy if they are UTF-8.
+/// Converts `bytes` to text, without a copy if they are UTF-8.
 pub fn owned(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }
 
-/// The last `count` lines of `text`.
+/// Returns the last `count` lines of `text`.
 pub fn tail(text: &str, count: usize) -> &str {
     let text = text.trim_end();
     text.rmatch_indices('\n').nth(count - 1).map_or(text, |(at, _)| &text[at + 1..])
 }
 
-/// One line of output, cut to fit a sentence.
+/// Shortens one line of output to fit into a sentence.
 pub fn excerpt(line: &str) -> String {
     const MAX_CHARACTERS: usize = 200;
     let line = line.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -47,19 +47,19 @@ pub fn excerpt(line: &str) -> String {
     }
 }
 
-/// `1 test` or `2 tests`.
+/// Puts `count` before `noun`, as in `1 test` or `2 tests`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// The first `file:line` in a line of a log.
+/// Returns the first `file:line` in a line of a log.
 pub fn location(line: &str) -> Option<(String, u32)> {
     static LOCATION: LazyLock<Regex> =
         crate::pattern!(r#"(?i)([^\s:"'`(\[=]+\.(?:s?vh?|svi|bpl|py|cpp|cc|h))(?::|\(|"?, line |"?, )(\d+)"#);
     LOCATION.captures(line).and_then(|found| Some((found[1].to_owned(), found[2].parse().ok()?)))
 }
 
-/// The `findings` that `others` lack, wherever in the file each has moved to.
+/// Returns the `findings` that `others` lack. Positions in the file are ignored.
 pub fn new_findings(findings: &[String], others: &[String]) -> Vec<String> {
     static POSITION: LazyLock<Regex> = crate::pattern!(r"[:$][\d.-]+");
     let mut spare: HashMap<_, usize> = HashMap::new();

@@ -103,7 +103,7 @@ fn add(project: &Project, folders: &IndexSet<PathBuf>, generations: Vec<Generati
     let taken: Vec<_> = taken.into_values().collect();
     intake.store(&database, &taken)?;
 
-    // With the generation, the mutants follow the design as they would after a run here.
+    // With its `Generation`, the mutants follow the design as they would after a run here.
     let path = project.mutations_path();
     let document = MutationsFile::read(&path)?;
     if Generation::of(&document, &database)?.is_none() {

@@ -44,7 +44,7 @@ pub fn add_mutant(project: &Project, source: &Arc<Source>, line: u32, text: &str
     Ok(mutant.id)
 }
 
-/// Adds to `mutations.json` those of `mutants` that it lacks. No operator has made them, so they are found again by their text.
+/// Adds the `mutants` that `mutations.json` lacks. No operator made them, so after an edit their text must find them.
 pub fn add_mutants(project: &Project, mutants: &[Mutant]) -> Result<()> {
     let path = project.mutations_path();
     let _lock = atomic::lock(&path);

@@ -1,4 +1,4 @@
-//! The lines that a diff touches, checked against the files as they are.
+//! Reads which lines a diff touches, and checks the diff against the files as they are now.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
@@ -18,9 +18,9 @@ use crate::{encoding, verilog};
 pub struct ChangedLines {
     /// By path from the design root, in order. Line `n` is `2 * n`, and the odd numbers are where lines were removed.
     places: BTreeMap<String, Vec<u32>>,
-    /// How many files the diff has, of any kind.
+    /// The diff has this many files, of any kind.
     pub file_count: usize,
-    /// Its Verilog files that are neither targets nor known as testbenches.
+    /// These Verilog files of the diff are neither targets nor known testbenches.
     pub non_targets: Vec<String>,
 }
 
@@ -56,7 +56,7 @@ impl ChangedLines {
         Ok(change)
     }
 
-    /// A binary file has no `hunks`.
+    /// Adds the changes to the file that the diff names as `written`. A binary file has no `hunks`.
     fn add(&mut self, resolver: &PathResolver<'_>, written: &Path, hunks: Option<&[Hunk<'_, [u8]>]>) -> Result<()> {
         if hunks.is_some_and(<[_]>::is_empty) {
             return Ok(());
@@ -70,7 +70,7 @@ impl ChangedLines {
             }
             let Some(content) = path.is_file().then(|| std::fs::read(&path).ok()).flatten() else { continue };
             let target = resolver.targets.get(&path);
-            // A folder outside the design that happens to be named like git's prefix does not clear a target of doubt.
+            // A match in a folder outside the design, named like git's prefix, does not cancel a target's mismatch.
             let keeps_prefix = (written.starts_with("a") || written.starts_with("b")) && path.ends_with(written);
             if mismatch.is_some() && keeps_prefix && config.name_of(&path).is_none() {
                 continue;
@@ -115,13 +115,13 @@ impl ChangedLines {
         self.places.contains_key(name)
     }
 
-    /// How many lines it adds to the files of those `names`, or changes in them.
+    /// Returns how many lines the diff adds or changes in the files with these `names`.
     pub fn line_count(&self, names: &[String]) -> usize {
         names.iter().filter_map(|name| self.places.get(name)).flatten().filter(|place| place.is_multiple_of(2)).count()
     }
 }
 
-/// What the `hunks` touch, or the first line where `content` is not their result.
+/// Returns the places that the `hunks` touch, or the first line at which `content` is not their result.
 fn places(hunks: &[Hunk<'_, [u8]>], content: &[u8]) -> Result<Vec<u32>, usize> {
     // `git diff -w`, and a checkout that converts line ends, both leave white space that differs.
     let without_space =
@@ -151,9 +151,9 @@ fn places(hunks: &[Hunk<'_, [u8]>], content: &[u8]) -> Result<Vec<u32>, usize> {
 /// A diff does not say which folder its names start in, nor whether they have a prefix such as `b/`.
 struct PathResolver<'c> {
     config: &'c Config,
-    /// The likeliest first.
+    /// The names may start in any of these folders. The likeliest comes first.
     folders: Vec<PathBuf>,
-    /// By where they really are.
+    /// The targets' names are listed by canonical path.
     targets: HashMap<PathBuf, &'c String>,
 }
 
@@ -169,7 +169,7 @@ impl<'c> PathResolver<'c> {
         }
     }
 
-    /// What exists, of all that `written` may name.
+    /// Returns the existing paths that `written` may stand for.
     fn candidates(&self, written: &Path) -> impl Iterator<Item = PathBuf> {
         let bare: PathBuf = written.components().skip(1).collect();
         let paths = self.folders.iter().flat_map(move |folder| {

@@ -11,7 +11,7 @@ use crate::mutant::Mutant;
 /// A mutant must match one entry of each list that has any.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Filter {
-    /// Globs from the design root or the config's folder. A bare name matches in any folder.
+    /// These globs start in the design root or the config's folder. A bare name matches in any folder.
     pub files: Vec<String>,
     pub modules: Vec<String>,
     pub types: Vec<String>,
@@ -25,7 +25,7 @@ impl Filter {
         *self == Self::default()
     }
 
-    /// Accepts a file by its name from the design root.
+    /// Returns a predicate on a file's name from the design root.
     pub fn compile_files(&self, config: &Config) -> Result<impl Fn(&str) -> bool + use<'_>> {
         let from_folder = |glob: &String| config.name_of(&config.folder.join(glob));
         let globs = self.files.iter().flat_map(|glob| [Some(format!("**/{glob}")), from_folder(glob)]).flatten();
@@ -44,7 +44,7 @@ impl Filter {
         })
     }
 
-    /// Refuses names that match none of the `mutants`, as a slip. A change may well touch none.
+    /// Fails if the names match none of the `mutants`, which is likely a typo. A diff may well touch none.
     pub fn require_match<'m>(&self, config: &Config, mut mutants: impl Iterator<Item = &'m Mutant>) -> Result<()> {
         let names = Self { change: None, ..self.clone() };
         if mutants.any(names.compile(config)?) {
@@ -56,7 +56,7 @@ impl Filter {
         }
     }
 
-    /// The names, as the flags that give them.
+    /// Returns the command-line flags that give this filter's names.
     pub fn flags(&self) -> Vec<String> {
         let lists = [("file", &self.files), ("module", &self.modules), ("type", &self.types)];
         lists.into_iter().flat_map(|(flag, names)| names.iter().map(move |name| format!("--{flag} {name}"))).collect()

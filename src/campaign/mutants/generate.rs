@@ -17,7 +17,7 @@ use crate::store::mutations::{EntriesByFile, EntryToWrite, MutationsFile};
 use crate::store::{Database, atomic, mutations, source};
 use crate::verilog::{self, ParseContext, ParseProblem};
 
-/// Which of all possible mutants are wanted.
+/// Says which of all possible mutants are wanted.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Selection {
     /// Overrides the config's `num_mutations`.
@@ -27,7 +27,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// The selection of the last `mutate`, if `mutations.json` is still there.
+    /// Returns the selection of the last `mutate`, if `mutations.json` is still there.
     pub fn last(project: &Project) -> Result<Self> {
         let database = Database::existing(&project.results.path)?.filter(|_| project.mutations_path().exists());
         let generation = database.map(|database| database.note::<Generation>(Generation::NOTE)).transpose()?.flatten();
@@ -35,21 +35,20 @@ impl Selection {
     }
 }
 
-/// How `mutations.json` was made, so that it can be made again when the design changes.
+/// Records how `mutations.json` was made, so that it can be made again when the design changes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Generation {
     pub selection: Selection,
-    /// See [`ingredients`].
     #[serde(rename = "ingredients")]
     pub design_digest: Digest,
-    /// The digest of the file as we wrote it. A file that the user has edited since is theirs.
+    /// This is the digest of `mutations.json` as we wrote it. Once the user has edited it, it is not made again.
     pub document: u64,
 }
 
 impl Generation {
     pub const NOTE: &str = "recipe";
 
-    /// The recipe of `document`, if we wrote it.
+    /// Returns how `document` was generated, if we wrote it.
     pub fn of(document: &MutationsFile<'_>, database: &Database) -> Result<Option<Self>> {
         Ok(database.note::<Self>(Self::NOTE)?.filter(|generation| generation.document == document.digest()))
     }
@@ -59,7 +58,7 @@ impl Generation {
     }
 }
 
-/// The lines that define macros in the file at `path`, and in those that it includes and that have not been `seen`.
+/// Returns the lines that define macros in the file at `path`, and in its includes that have not been `seen`.
 fn macro_lines(context: &ParseContext, path: &Path, text: &[u8], seen: &mut HashSet<PathBuf>) -> Vec<Vec<u8>> {
     static DIRECTIVE: LazyLock<Regex> =
         crate::pattern!(r#"(?m)^\s*(?://\s*)?`(?:include\s*"([^"]+)"|(?:define|undef)\b.*)"#);
@@ -81,7 +80,7 @@ fn macro_lines(context: &ParseContext, path: &Path, text: &[u8], seen: &mut Hash
     lines
 }
 
-/// A digest of all that decides which mutants there are.
+/// Returns a digest of everything in the design and the config that decides which mutants there are.
 pub fn design_digest(project: &Project) -> Result<Digest> {
     let config = &project.config;
     let start = Digest::of(config.arguments.defines.join("\n"))
@@ -105,12 +104,12 @@ pub fn design_digest(project: &Project) -> Result<Digest> {
 
 pub struct GeneratedMutants {
     pub mutants: Vec<Mutant>,
-    /// How many the sample was drawn from.
+    /// The sample was drawn from this many mutants.
     pub population: usize,
     pub problems: Vec<ParseProblem>,
 }
 
-/// Every mutant of every target.
+/// Returns every mutant of every target, and the problems in parsing the targets.
 pub fn all_mutants(project: &Project) -> Result<(Vec<Mutant>, Vec<ParseProblem>)> {
     let targets = &project.config.targets;
     let design = project.parse(&project.config.compile_order())?;
@@ -132,12 +131,11 @@ pub fn generate(project: &Project, selection: &Selection) -> Result<GeneratedMut
     Ok(GeneratedMutants { mutants, population, problems })
 }
 
-/// What [`mutate`] did.
 #[derive(Debug)]
 pub struct MutateSummary {
     pub made: usize,
     pub population: usize,
-    /// Imported mutants, and the user's own, that were in the file already.
+    /// This many entries were in the file already, and were not made by an operator.
     pub kept: usize,
     pub warnings: Vec<String>,
 }
@@ -172,7 +170,7 @@ pub fn mutate(project: &Project, selection: &Selection) -> Result<MutateSummary>
     Ok(MutateSummary { made: mutants.len(), population, kept: kept_entries.len(), warnings })
 }
 
-/// Writes `mutants` after the `foreign` entries that the file had, and returns its digest.
+/// Writes the `kept_entries` and then the `mutants` to `mutations.json`, and returns its digest.
 pub fn rewrite(project: &Project, kept_entries: &[(String, Box<RawValue>)], mutants: &[Mutant]) -> Result<u64> {
     let mut lists = EntriesByFile::new();
     kept_entries.iter().for_each(|(file, raw)| lists.entry(file.clone()).or_default().push(EntryToWrite::Raw(raw)));
@@ -185,7 +183,7 @@ pub fn rewrite(project: &Project, kept_entries: &[(String, Box<RawValue>)], muta
     mutations::write(&project.mutations_path(), &lists)
 }
 
-/// A file's name in `mutations.json`: from the config's folder, like every relative path, so the project can move.
+/// Returns a file's key in `mutations.json`. It is relative to the config's folder, so that the project can move.
 pub fn file_key(project: &Project, name: &str) -> String {
     let path = project.config.root.join(name);
     pathdiff::diff_paths(&path, &project.config.folder).unwrap_or(path).to_string_lossy().into_owned()

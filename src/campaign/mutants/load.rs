@@ -17,7 +17,7 @@ use crate::tools::text::counted;
 pub struct LoadedMutants {
     pub mutants: Vec<Mutant>,
     pub warnings: Vec<String>,
-    /// The syntax error of a file that had mutants before it was edited.
+    /// A file that had mutants before it was edited now has this syntax error.
     pub syntax_error: Option<String>,
 }
 
@@ -92,7 +92,7 @@ fn relocate(project: &Project, mutants: &mut [Mutant], warnings: &mut Vec<String
 
 struct EntryReader<'p> {
     project: &'p Project,
-    /// By key in the file: the source, and why it cannot be mutated.
+    /// For each file's key, this has the source and any reason why it cannot be mutated.
     sources: HashMap<String, (Arc<Source>, Option<String>)>,
     names: HashMap<String, Arc<str>>,
 }
@@ -158,7 +158,7 @@ impl EntryReader<'_> {
     }
 }
 
-/// The patch at the entry's offsets, if its original code is there. The entry's text outranks its list of edits.
+/// Returns the patch at the entry's offsets, if its original code is there. Its `mutated_code` overrides its `edits`.
 fn pinned(source: &Source, entry: &MutationEntry<'_>) -> Option<Patch> {
     let span = Span { start: entry.start?, end: entry.end? };
     if source.text(span) != entry.original_code {

@@ -1,4 +1,4 @@
-//! Places mutants that are known by their text: imported snippets, a model's, and the user's own once the file has changed.
+//! Places mutants by their text: imported snippets, a model's mutants, and the user's own in a file that has changed.
 
 use std::sync::LazyLock;
 
@@ -29,7 +29,7 @@ pub fn replace_unique(
     patch(source, found, mutated)
 }
 
-/// The places `within` the source that differ from `text` only in white space.
+/// Returns the places `within` the source that differ from `text` only in white space.
 pub fn find_ignoring_space(source: &Source, within: Span, text: &str) -> Vec<Span> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| crate::pattern::compile_bytes(r"(?-u)\w+|\S"));
     let (code, text) = (&source.bytes()[within.range()], source.encode(text));
@@ -48,7 +48,7 @@ pub fn find_ignoring_space(source: &Source, within: Span, text: &str) -> Vec<Spa
     whole.map(|(start, end)| Span::new(within.start as usize + start, within.start as usize + end)).collect()
 }
 
-/// A model's `text` for `span`, indented as the source is. Lines that it has only spaced differently stay as they are.
+/// Indents a model's `text` for `span` as the source is. A line that differs only in spacing is left as in the source.
 pub fn reindent(source: &Source, span: Span, text: &str) -> String {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let (head, original) = (source.text(source.line_span(source.line_of(span.start))), source.text(span));
@@ -57,7 +57,7 @@ pub fn reindent(source: &Source, span: Span, text: &str) -> String {
     let (old, new): (Vec<_>, Vec<_>) = (original.lines().collect(), text.trim().lines().collect());
     let [old_words, new_words] = [&old, &new]
         .map(|lines| lines.iter().map(|line| line.split_whitespace().collect::<Vec<_>>()).collect::<Vec<_>>());
-    // The source's indentation of the last line that both have, and the model's of it.
+    // The anchor holds the source's and the model's indentation of the last line that both have.
     let min_indent = new.iter().skip(1).filter(|line| !line.trim().is_empty()).map(|line| indent(line)).min();
     let (mut lines, mut anchor) = (Vec::new(), (margin, min_indent.unwrap_or(0)));
     for step in similar::capture_diff_slices(similar::Algorithm::Myers, &old_words, &new_words) {
@@ -83,7 +83,7 @@ pub fn reindent(source: &Source, span: Span, text: &str) -> String {
     lines.join("\n").trim().to_owned()
 }
 
-/// `span` and its replacement `text` without the whole lines that they share at either end, if the rest still stands only once.
+/// Drops the lines that `span` and its replacement `text` share at either end, if the rest is unique in the file.
 pub fn trim_common_lines(source: &Source, span: Span, text: String) -> (Span, String) {
     let original = source.text(span);
     let (old, new): (Vec<_>, Vec<_>) = (original.lines().collect(), text.lines().collect());
@@ -98,7 +98,7 @@ pub fn trim_common_lines(source: &Source, span: Span, text: String) -> (Span, St
     }
 }
 
-/// The lines before and after `span`, trimmed.
+/// Returns the lines before and after `span`, trimmed.
 pub fn neighbours(source: &Source, span: Span) -> (String, String) {
     let text = |line| if line == 0 { String::new() } else { source.text(source.line_span(line)).trim().to_owned() };
     (text(source.line_of(span.start) - 1), text(source.line_of(span.end) + 1))

@@ -7,19 +7,19 @@ use regex::Regex;
 
 use crate::pattern;
 
-/// Words that are counted whatever stands around them.
+/// A number beside one of these words is a count of failures, whatever stands around it.
 static PLURAL: LazyLock<Regex> = pattern!(
     r"(?i)^(?:(?:\w*_)?(?:errors|errs|fails|failures|failed|mismatche[sd]|fatals|(?:err(?:or)?|fail(?:ure)?|mismatch)_?(?:count|cnt))|uvm_(?:error|fatal)|wrong|incorrect)$"
 );
-/// Words that also start a message, as in `ERROR: 0 != 1`.
+/// These words may also start a message, as in `ERROR: 0 != 1`.
 static SINGULAR: LazyLock<Regex> = pattern!(r"(?i)^(?:error|fail|failure|mismatch)$");
-/// Any label in a summary.
+/// Matches any label in a summary.
 static LABEL: LazyLock<Regex> = pattern!(r"(?i)^(?:pass|fail|err|warn|total|match|mismatch|skip|correct|wrong)");
-/// What may stand between a word and its number.
+/// These words may stand between a label and its number.
 const FILLERS: &[&str] =
     &["count", "cnt", "rate", "found", "detected", "reports", "samples", "tests", "cases", "total", "is", "s"];
 
-/// A number of failures, and where its word is.
+/// Holds a number of failures, and the position of its label in the line.
 pub type Count = (u64, Range<usize>);
 
 fn parse_count(word: &str) -> Option<u64> {
@@ -52,7 +52,7 @@ pub fn counts(line: &str) -> Vec<Count> {
     (0..words.len()).filter_map(|at| Some((count_at(at)?, tokens[at].range()))).collect()
 }
 
-/// The number that follows a word, and whether it is surely that word's.
+/// Returns the number that follows a label, and whether it surely belongs to that label.
 fn number_after(words: &[&str], is_plural: bool) -> Option<(u64, bool)> {
     let is_link = |word: &str| matches!(word, ":" | "=") || word.starts_with("...");
     let is_filler = |word: &str| FILLERS.iter().any(|filler| word.eq_ignore_ascii_case(filler));
@@ -69,7 +69,7 @@ fn number_after(words: &[&str], is_plural: bool) -> Option<(u64, bool)> {
         .then_some((count, is_linked || rest.len() == 1))
 }
 
-/// The number before a word, as in `3 errors`, `2 test cases failed` and `0 of 8 tests failed`.
+/// Returns the number before a label, as in `3 errors`, `2 test cases failed` and `0 of 8 tests failed`.
 fn number_before(words: &[&str], is_plural: bool) -> Option<u64> {
     let is_word = |word: &str| word.starts_with(char::is_alphabetic) && parse_count(word).is_none();
     let between = words.iter().rev().take_while(|word| is_word(word)).count();

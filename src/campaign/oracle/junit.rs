@@ -1,11 +1,11 @@
-//! Test cases from a JUnit file, such as cocotb's `results.xml`.
+//! Reads the test cases of a JUnit file, such as cocotb's `results.xml`.
 
 use std::collections::BTreeSet;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct JunitCases {
     pub passed: BTreeSet<String>,
-    /// Each with its message.
+    /// Each failed case has its name and its message.
     pub failed: Vec<(String, String)>,
 }
 

@@ -1,4 +1,4 @@
-//! What one command's output and logs say, before any comparison with the baseline.
+//! Reads what one command's output and logs say, before any comparison with the baseline.
 
 use std::collections::HashMap;
 
@@ -8,22 +8,22 @@ use crate::config::Patterns;
 use crate::tools::profiles::Message;
 use crate::tools::text::excerpt;
 
-/// Lines that say the same: the first of them, and how many there were.
+/// Stands for all lines that say the same, by the first of them and their number.
 #[derive(Debug, Clone)]
 pub struct RepeatedLine {
     pub line: String,
     pub count: usize,
-    /// See [`words::Complaint::plain`].
+    /// See [`words::FailureLine::is_certain`].
     pub is_certain: bool,
 }
 
-/// Lines by key, in the order of their first appearance.
+/// The lines stand in the order of their first appearance.
 pub type LinesByKey = indexmap::IndexMap<String, RepeatedLine>;
 
 /// A line that one of the user's patterns has matched is kept under this key.
 pub const FROM_PATTERN: &str = "pattern";
 
-/// A line that a passing run prints.
+/// A passing run prints this line `count` times or more.
 #[derive(Debug, Clone)]
 pub struct PassLine {
     pub key: String,
@@ -34,13 +34,13 @@ pub struct PassLine {
 #[derive(Debug, Clone, Default)]
 pub struct Reading {
     pub machine_faults: LinesByKey,
-    /// Matches of `error_pattern`, or of its default.
+    /// These lines match `error_pattern`, or its default.
     pub service_faults: LinesByKey,
     pub build_errors: LinesByKey,
     pub failure_lines: LinesByKey,
-    /// How often each pass line came, by key.
+    /// Counts how often each pass line was printed, by key.
     pub pass_counts: HashMap<String, usize>,
-    /// What another run has to print to have passed as this one did.
+    /// Another run has to print these lines to have passed as this one did.
     pub pass_lines: Vec<PassLine>,
     pub says_no_tests: Option<String>,
     pub matches_pass_pattern: bool,
@@ -144,12 +144,12 @@ impl Reading {
         }
     }
 
-    /// Whether this run has printed the baseline's `sign` of a pass, and often enough.
+    /// Whether this run has printed the baseline's `pass_line`, and often enough.
     pub fn has_pass_line(&self, pass_line: &PassLine) -> bool {
         self.pass_counts.get(&pass_line.key).is_some_and(|&count| count >= pass_line.count)
     }
 
-    /// Whether there is plain failure here that the `baseline` never prints.
+    /// Whether this run prints a certain failure that the `baseline` never prints.
     pub fn has_new_failure(&self, baseline: &Self) -> bool {
         self.failure_lines.iter().any(|(key, seen)| seen.is_certain && !baseline.failure_lines.contains_key(key))
     }
@@ -162,17 +162,17 @@ impl Reading {
     }
 }
 
-/// The last line of each kind in one text, with its key.
+/// Holds the last pass line of each kind in one text, with its key.
 #[derive(Default)]
 struct LastLines<'t> {
     passed: Option<(String, &'t str)>,
-    /// Only if it comes after `passed`.
+    /// This line is kept only if it comes after `passed`.
     ended: Option<(String, &'t str)>,
     finish: Option<(String, &'t str)>,
     cases: indexmap::IndexMap<String, &'t str>,
 }
 
-/// The line around `offset`, and where it ends.
+/// Returns the line around `offset`, and where it ends.
 fn line_at(text: &str, offset: usize) -> (&str, usize) {
     let start = text[..offset].rfind('\n').map_or(0, |at| at + 1);
     let end = text[offset..].find('\n').map_or(text.len(), |at| offset + at);

@@ -43,7 +43,7 @@ pub fn judge_baseline(run: &Evidence, patterns: &Patterns) -> Outcome {
         _ => {}
     }
     // The run is compared with a copy of itself that keeps only the lines which a passing run may print.
-    // A `pass_pattern` that matches vouches even for lines that plainly speak of failure.
+    // A `pass_pattern` that matches vouches even for lines that are certain failures.
     let (mut harmless, vouched, succeeded) = (run.clone(), run.reading.matches_pass_pattern, run.end == End::Exited(0));
     let reading = &mut harmless.reading;
     reading.failure_lines.retain(|key, seen| key != FROM_PATTERN && (vouched || !seen.is_certain));
@@ -53,8 +53,8 @@ pub fn judge_baseline(run: &Evidence, patterns: &Patterns) -> Outcome {
     judge(run, &harmless, patterns)
 }
 
-/// Returns the first of `lines` that the baseline does not print, or that plainly fails and comes more often.
-/// Plain failures go before doubtful lines.
+/// Returns the first of `lines` that the baseline does not print, or that is a certain failure and comes more often.
+/// Certain failures go before doubtful lines.
 fn first_new<'l>(lines: &'l LinesByKey, baseline: &LinesByKey) -> Option<&'l str> {
     let new = || {
         lines

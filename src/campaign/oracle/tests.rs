@@ -1,4 +1,4 @@
-//! Verdicts on output as simulators and testbenches print it.
+//! Tests the verdicts on output as simulators and testbenches print it.
 
 use std::time::Duration;
 

@@ -11,11 +11,11 @@ use crate::mutant::Failure;
 use crate::tools::profiles::Message;
 use crate::tools::text::excerpt;
 
-/// What a run printed, without its build's chatter and its wall-clock times.
+/// Holds what a run printed, without the build's progress messages and without wall-clock times.
 #[derive(Debug, Clone, Default)]
 pub struct Transcript {
     text: String,
-    /// The shapes of lines whose numbers differ from one baseline run to the next.
+    /// Lines of these shapes have numbers that differ from one baseline run to the next.
     varying: HashSet<String>,
 }
 
@@ -57,7 +57,7 @@ impl Transcript {
         self.varying.clone_from(&other.varying);
     }
 
-    /// The lines of `other` that this transcript has nowhere. With `by_shape`, other numbers make no new line.
+    /// Returns the first line of `other` that is nowhere in this transcript. With `by_shape`, numbers are ignored.
     pub fn first_new_line<'o>(&self, other: &'o Self, by_shape: bool) -> Option<&'o str> {
         let known: HashSet<_> = self.text.lines().collect();
         let shapes = std::cell::LazyCell::new(|| known.iter().map(|line| words::shape(line)).collect::<HashSet<_>>());

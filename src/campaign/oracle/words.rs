@@ -1,4 +1,4 @@
-//! What one line of a testbench's output says, taken alone. These are the only lists of words that judging uses.
+//! Classifies single lines of a testbench's output. These are the only lists of words that judging uses.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -9,7 +9,7 @@ use super::counts::counts;
 use crate::pattern;
 use crate::tools::profiles::{Message, PROFILES};
 
-/// A line without any of these words says nothing, which spares long logs the other patterns.
+/// A line without any of these words is skipped, which saves matching a long log against the other patterns.
 pub static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
     let common = [
         r"watchdog|should|match|bad|\*e|err|fail|fatal|stop|time[d -]{0,2}out|wrong|expect|violat|assert|abort|fault",
@@ -19,7 +19,7 @@ pub static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
     pattern::compile(&format!("❌|✅|✓|✔|✗|✘|(?i-u){}", words.join("|")))
 });
 
-/// The default `error_pattern`.
+/// This is the default `error_pattern`.
 pub static LICENCE_FAULT: LazyLock<Regex> = pattern!(
     r"(?i)licen[sc]e.{0,60}(?:error|fail|denied|expired|unavailable|not available|down\b|not responding|not found)|(?:error|fail|unable|cannot|can't|could not|\bno\b|invalid).{0,60}licen[sc]e|flex(?:lm|net).{0,30}error|\bNOLICN\b"
 );
@@ -47,7 +47,6 @@ static FAILURE_WORD: LazyLock<Regex> = pattern!(concat!(
     r"|(?i:expected\b.*\b(?:got|actual|received)\b|\b(?:got|actual)\b.*\bexpected\b|did not (?:complete|pass)|should (?:be|have)|(?:not|n't) match)|^\*[EF]\b|^Traceback \(|VVP Stop|\$stop called",
 ));
 
-/// Wording that leaves no doubt.
 static CERTAIN_FAILURE: LazyLock<Regex> = pattern!(concat!(
     r"\bFAIL(?:ED|URE)?\b|\b(?:ERROR|FATAL|MISMATCH)\s*(?:$|[:!\](@-]|\d|(?:at|in|on) )|^\W*TIMEOUT\W*$|^Traceback \(|^not ok\b",
     r"|(?i:^\W*(?:\d[\w.]*\W+)?(?:error|fatal|fail(?:ed|ure)?|mismatch)\s*(?:$|[:!]|at )|\b(?:test(?:case|bench)?|simulation|check|assertion)(?: \S+)? failed\b)",
@@ -58,7 +57,7 @@ static ON_PURPOSE: LazyLock<Regex> = pattern!(
     r"(?i)\binject|as expected|expected (?:an? )?(?:error|fail)|\bxfail|\bcorrect(?:ed|ly)\b|intentional|on purpose|fail (?:are|is|will|would|means)\b|(?:demoted|caught) UVM_|^\W*(?:pass(?:ed)?|ok)\s*[:\]]\s*[a-z]"
 );
 
-/// No words after this excuse a line.
+/// A line that starts with this tag is a failure, even if it matches [`ON_PURPOSE`].
 static FAIL_TAG: LazyLock<Regex> = pattern!(r"^\W*FAIL(?:ED|URE)?\s*[:\]]");
 
 static PASS_WORD: LazyLock<Regex> = pattern!(
@@ -78,7 +77,7 @@ fn without_signals(line: &str) -> Cow<'_, str> {
     if fields + usize::from(has_time) >= 2 { SIGNAL.replace_all(line, "") } else { Cow::Borrowed(line) }
 }
 
-/// A line's words, with its numbers, units and punctuation set aside.
+/// Returns a line's words without its numbers, units and punctuation.
 pub fn shape(line: &str) -> String {
     static INCIDENTAL: LazyLock<Regex> = pattern!(r"\d+ warnings?\b|\b\d[\d.]*\s*(?:[munpf]?s|sec)\b|'s?[bodh]\w+");
     let line = INCIDENTAL.replace_all(line, " ");
@@ -91,16 +90,15 @@ pub fn shape(line: &str) -> String {
         .join(" ")
 }
 
-/// A line that speaks of failure.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FailureLine {
-    /// The same for two lines that say the same, at whatever time and with whatever values.
+    /// Two lines that say the same have the same key, whatever their times and values.
     pub key: String,
-    /// It is a failure by itself. Otherwise it counts only if the baseline does not print it.
+    /// A certain line is a failure by itself. Any other counts only if the baseline does not print it.
     pub is_certain: bool,
 }
 
-/// With `words` off, only what the simulator itself reports counts.
+/// Recognises a line that speaks of failure. With `words` off, only what the simulator itself reports counts.
 pub fn failure_line(line: &str, words: bool) -> Option<FailureLine> {
     let from_simulator = Message::Failure.is_in(line);
     let line = without_signals(line);
@@ -119,12 +117,12 @@ pub fn failure_line(line: &str, words: bool) -> Option<FailureLine> {
     Some(FailureLine { key: format!("{} {counts:?}", shape(&line)), is_certain })
 }
 
-/// How strongly a line says that a test has passed.
+/// Says how strongly a line reports that a test has passed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PassKind {
-    /// `PASS`, `ok`, `errors: 0`.
+    /// The line says something like `PASS`, `ok` or `errors: 0`.
     Passed,
-    /// `done`, `end of test`.
+    /// The line says something like `done` or `end of test`.
     Ended,
 }
 
@@ -151,7 +149,7 @@ pub fn names_a_case(line: &str) -> bool {
     CASE.is_match(line)
 }
 
-/// For `11 of 12 passed` or `pass=0`: whether some did not.
+/// Whether a score such as `11 of 12 passed` or `pass=0` is less than full. A line without a score gives `None`.
 pub fn is_partial_pass(line: &str) -> Option<bool> {
     static SCORE: LazyLock<Regex> = pattern!(r"\b(\d+)\s*(?:/|of|out of)\s*(\d+)\b");
     static FLAG: LazyLock<Regex> = pattern!(r"(?i)\b(?:pass(?:ed)?|ok|success)\s*[=:]\s*([01])\s*$");

@@ -7,14 +7,13 @@ use crate::tools::text::counted;
 
 #[derive(Debug, Clone, Copy)]
 pub struct KillRateGate {
-    /// In percent.
     pub min_percent: f64,
     /// A change in which there is nothing to judge passes.
     pub allow_empty: bool,
 }
 
 impl KillRateGate {
-    /// Why the mutants that `tally` counts do not pass, if they do not.
+    /// Returns why the mutants that `tally` counts do not pass, or `None` if they do.
     pub fn failure_reason(
         self,
         tally: &Tally,

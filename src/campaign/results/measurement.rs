@@ -1,4 +1,4 @@
-//! What a kill rate is a measure of: which of the possible mutants, judged under which conditions.
+//! Works out what a kill rate measures: which of the possible mutants were judged, and under which conditions.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -14,13 +14,13 @@ use crate::mutant::{Origin, Step};
 use crate::store::Database;
 use crate::verilog::ParseProblem;
 
-/// How some verdicts were made, as it was recorded then.
+/// Says how some verdicts were made, as it was recorded then.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Conditions {
     pub bitmoth: Option<String>,
-    /// The versions of those that the baseline's log names.
+    /// These are the versions of the simulators that the baseline's log names.
     pub simulators: Vec<String>,
-    /// Where it names none, the versions of those that were on the path.
+    /// If the log names no simulator, these are the versions of the simulators that were on the PATH.
     pub installed: Vec<String>,
     pub commands: Vec<Step>,
     pub seeds: BTreeMap<String, String>,
@@ -39,7 +39,7 @@ impl Conditions {
 pub struct Sample {
     pub size: usize,
     pub population: usize,
-    /// The seed that draws just these, which shows them to be a uniform sample.
+    /// This seed draws exactly these mutants, which shows that they are a uniform sample.
     pub seed: Option<u64>,
 }
 
@@ -55,20 +55,20 @@ impl std::fmt::Display for Sample {
 
 #[derive(Debug, Clone, Default)]
 pub struct Measurement {
-    /// Oldest first.
+    /// The oldest conditions come first.
     pub conditions: Vec<Conditions>,
-    /// What `mutate` was told to make.
+    /// The last `mutate` was given this filter.
     pub made_with: Filter,
-    /// Within `made_with` and the filter.
+    /// The sample and its population are counted within both `made_with` and the report's filter.
     pub sample: Option<Sample>,
-    /// How many the operators could make within the filter, and `mutations.json` lacks.
+    /// `mutations.json` lacks this many of the mutants that the operators can make within the report's filter.
     pub missing: usize,
-    /// What the parser could not read in the files that the filter accepts.
+    /// The parser had these problems in the files that the report's filter accepts.
     pub parse_problems: Vec<ParseProblem>,
 }
 
 impl Measurement {
-    /// Of those mutants of the whole `standing` that `filter` accepts.
+    /// Measures the mutants of the unfiltered `status` that `filter` accepts.
     pub fn of(project: &Project, status: &Status, filter: &Filter) -> Result<Self> {
         let database = Database::existing(&project.results.path)?;
         let mut measurement = Self::default();
@@ -86,7 +86,7 @@ impl Measurement {
         if present.is_empty() && filter.change.is_none() {
             return Ok(measurement);
         }
-        // The design is asked, since the file may have been edited, or have come from another machine.
+        // The mutants are made anew, since `mutations.json` may have been edited, or have come from another machine.
         let (mut possible, mut problems) = generate::all_mutants(project)?;
         let Selection { seed, filter: made_with, .. } = Selection::last(project)?;
         let (is_wanted, is_wanted_file) = (filter.compile(&project.config)?, filter.compile_files(&project.config)?);

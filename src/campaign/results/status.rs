@@ -1,4 +1,4 @@
-//! Where a campaign stands: each mutant with its verdict and its waiver.
+//! Reads the status of a campaign: each mutant with its verdict and its waiver.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::store::{Database, PastRun, waivers};
 #[derive(Debug, Clone)]
 pub struct MutantStatus {
     pub mutant: Arc<Mutant>,
-    /// The last outcome, however old.
+    /// The last judgement is kept even when it is stale.
     pub last: Option<Arc<Judgement>>,
     /// The design, the tests or the config have changed since `last`.
     pub stale: bool,
@@ -23,7 +23,7 @@ pub struct MutantStatus {
 }
 
 impl MutantStatus {
-    /// The outcome that holds now.
+    /// Returns the last judgement, unless it is stale.
     pub fn judgement(&self) -> Option<&Judgement> {
         self.last.as_deref().filter(|_| !self.stale)
     }
@@ -32,7 +32,7 @@ impl MutantStatus {
         self.judgement().map_or(Verdict::Pending, |judgement| judgement.verdict())
     }
 
-    /// The verdict as it last was, even if it no longer holds.
+    /// Returns the last verdict, even if it is stale.
     pub fn last_verdict(&self) -> Verdict {
         self.last.as_ref().map_or(Verdict::Pending, |judgement| judgement.verdict())
     }
@@ -41,7 +41,7 @@ impl MutantStatus {
         self.judgement()?.diagnosis.as_deref()
     }
 
-    /// Why it would not count as missed, if it has survived. A stale proof still counts here, as a stale verdict's mark does.
+    /// Returns why the mutant does not count as missed if it survives. A stale proof counts, as in `last_verdict`.
     pub fn exemption(&self) -> Option<Exemption> {
         let is_proved = self
             .last
@@ -51,13 +51,13 @@ impl MutantStatus {
         self.waiver.as_ref().map(|_| Exemption::Waived).or(is_proved.then_some(Exemption::Equivalent))
     }
 
-    /// A survivor that is neither waived nor proved equivalent.
+    /// Whether the mutant has survived, and is neither waived nor proved equivalent.
     pub fn is_missed(&self) -> bool {
         self.verdict() == Verdict::Survived && self.exemption().is_none()
     }
 }
 
-/// Missed survivors that share a cause.
+/// Holds the missed survivors that share a cause.
 #[derive(Debug, Clone)]
 pub struct SurvivorGroup<'s> {
     pub finding: DiagnosisKind,
@@ -68,23 +68,23 @@ pub struct SurvivorGroup<'s> {
 
 #[derive(Debug, Clone, Default)]
 pub struct Status {
-    /// By file, then by position.
+    /// The entries are sorted by file, and then by position.
     pub entries: Vec<MutantStatus>,
-    /// Waivers that match no mutant.
+    /// These waivers match no mutant.
     pub orphans: Vec<Waiver>,
     pub past_runs: Vec<PastRun>,
     pub warnings: Vec<String>,
-    /// The syntax error of a file that had mutants before it was edited.
+    /// A file that had mutants before it was edited now has this syntax error.
     pub syntax_error: Option<String>,
 }
 
 impl Status {
-    /// Reads the standing, and writes nothing.
+    /// Reads the status, and writes nothing.
     pub fn read(project: &Project) -> Result<Self> {
         Self::load(project, false)
     }
 
-    /// Reads the standing, and brings `mutations.json` up to date with the design.
+    /// Reads the status, and brings `mutations.json` up to date with the design.
     pub fn refresh(project: &Project) -> Result<Self> {
         Self::load(project, true)
     }
@@ -130,7 +130,7 @@ impl Status {
         self.entries.iter().map(|entry| (entry.verdict(), entry.exemption())).collect()
     }
 
-    /// The largest first, and last those of which nothing is known.
+    /// Groups the missed survivors by cause. The largest group comes first, and unknown causes come last.
     pub fn groups(&self) -> Vec<SurvivorGroup<'_>> {
         let mut groups = indexmap::IndexMap::<_, Vec<_>>::new();
         for (entry, diagnosis) in
@@ -148,7 +148,7 @@ impl Status {
         groups
     }
 
-    /// The mutant whose id starts with `prefix`.
+    /// Finds the one mutant whose id starts with `prefix`.
     pub fn find(&self, prefix: &str) -> Result<&MutantStatus> {
         let prefix = prefix.to_ascii_lowercase();
         let mut found = self.entries.iter().filter(|entry| entry.mutant.id.to_string().starts_with(&prefix));
@@ -162,7 +162,7 @@ impl Status {
     }
 }
 
-/// The files that `mutants` change, each once.
+/// Returns the files that `mutants` change, each once.
 pub fn sources_of<'m>(mutants: impl Iterator<Item = &'m Mutant>) -> Vec<Arc<Source>> {
     let mut seen = HashSet::new();
     mutants

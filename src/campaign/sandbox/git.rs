@@ -6,10 +6,10 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-/// Variables that would lead git back to the user's repository.
+/// These variables would lead git back to the user's repository.
 pub const VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 
-/// Makes `twin` the top of a repository like the one at `top`.
+/// Makes `sandbox_top` the top of a repository like the one at `top`.
 pub fn init_like(top: &Path, sandbox_top: &Path) -> io::Result<()> {
     // In a work tree or a submodule, `.git` is a file that names the real folder.
     let follow = |folder: &Path, file: &str| {

@@ -1,4 +1,4 @@
-//! In a large repository, picks the folders that a sandbox needs: those that the config names, and those that their files name.
+//! Picks the folders of a large repository that a sandbox needs: those that the config or the needed files name.
 //!
 //! What is left out is not linked to either, since a clean command would reach the user's files through a link.
 
@@ -13,7 +13,7 @@ use super::skipped_folders::is_never_copied;
 use crate::config::{Config, TestFlow};
 use crate::verilog::{self, has_extension};
 
-/// A folder with no more than this is simply copied.
+/// A folder within both of these limits is copied whole.
 const MAX_SMALL_FILES: usize = 4000;
 const MAX_SMALL_BYTES: u64 = 128 << 20;
 /// Larger files are data, and are not searched for paths.
@@ -25,7 +25,7 @@ fn contents(folder: &Path) -> impl Iterator<Item = walkdir::DirEntry> {
     walk.filter_entry(|entry| !entry.file_type().is_dir() || !is_never_copied(entry.path())).flatten()
 }
 
-/// It looks no further than the limit, however much there is.
+/// Whether `folder` can be copied whole. The walk stops at the limits, however much there is.
 pub fn is_small(folder: &Path) -> bool {
     let mut bytes = 0;
     contents(folder).enumerate().all(|(count, entry)| {
@@ -34,7 +34,7 @@ pub fn is_small(folder: &Path) -> bool {
     })
 }
 
-/// The words that may be names of folders, each with whether it ever ends a path, and so may stand for all below it.
+/// Collects words that may name folders. A word is `true` if it ever ends a path, and so may stand for all below it.
 #[derive(Default)]
 struct Mentions(HashMap<String, bool>);
 
@@ -68,7 +68,7 @@ impl Mentions {
     }
 }
 
-/// The folders to leave out, by their paths from the design root. `needed` has the targets and the folders above them.
+/// Returns the folders to leave out, from the design root. `needed` has the targets and the folders above them.
 pub fn left_out(config: &Config, needed: &HashSet<&Path>) -> Vec<PathBuf> {
     if is_small(&config.root) {
         return Vec::new();

@@ -1,4 +1,4 @@
-//! A worker's private copy of the design.
+//! A sandbox is a worker's private copy of the design.
 //!
 //! Before every run the copy is put back as the snapshot has it, and all that commands made in it
 //! is removed. No build, result file or stamp can then carry over from one mutant to the next,
@@ -28,10 +28,10 @@ use walkdir::WalkDir;
 use crate::config::{Config, git_top};
 use crate::{encoding, verilog};
 
-/// The access time that every copy starts with. A later one shows that the file was read.
+/// Every copy starts with this access time. A later one shows that the file was read.
 const UNREAD: SystemTime = SystemTime::UNIX_EPOCH;
 
-/// Changes whenever a file is written or replaced.
+/// A file's stamp changes whenever the file is written or replaced.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Stamp {
     Folder,
@@ -49,34 +49,34 @@ impl Stamp {
     }
 }
 
-/// What the commands did with the files, by path from the design root.
+/// Records what the commands did with the files, by path from the design root.
 #[derive(Debug, Default)]
 pub struct Footprint {
-    /// `None` where the file system keeps no access times.
+    /// This is `None` where the file system keeps no access times.
     pub read: Option<HashSet<PathBuf>>,
     pub written: HashSet<PathBuf>,
     pub made_folders: HashSet<PathBuf>,
 }
 
 pub struct Sandbox {
-    /// Holds the twin, so that a command which writes to `..` still stays in its own sandbox.
+    /// This folder holds `root`, so that a command which writes to `..` still stays in its own sandbox.
     home: PathBuf,
-    /// The twin of the design root.
+    /// This is the copy of the design root.
     pub root: PathBuf,
     design_root: PathBuf,
     snapshot: Arc<Snapshot>,
-    /// What we put there.
+    /// These are the files and folders that `restore` leaves alone.
     placed: HashMap<PathBuf, Stamp>,
-    /// What commands have written since, as it was last seen.
+    /// Commands have written these since the last `restore`. Each has the stamp that it was last seen with.
     seen: HashMap<PathBuf, Stamp>,
-    /// The part of `placed` that a build has made.
+    /// A build has made this part of `placed`.
     kept: HashSet<PathBuf>,
-    /// The last command has left exactly what is `placed`, which saves the next look at every file.
+    /// The last command has left exactly what is `placed`, so the next walk over all files can be skipped.
     is_untouched: bool,
 }
 
 impl Sandbox {
-    /// Where the design root's twin lies in a sandbox at `home`: as deep as the root lies in its repository.
+    /// Returns where a sandbox at `home` has its copy of the design root: as deep as the root lies in its repository.
     pub fn root_in(config: &Config, home: &Path) -> PathBuf {
         let top = git_top(&config.root).unwrap_or(&config.root);
         home.join(config.root.strip_prefix(top.parent().unwrap_or(top)).unwrap_or(Path::new("design")))
@@ -102,7 +102,7 @@ impl Sandbox {
         })
     }
 
-    /// Everything in the sandbox but its repository, parents first.
+    /// Walks everything in the sandbox but its git repository, parents first.
     fn walk(&self) -> walkdir::FilterEntry<impl FnMut(&walkdir::DirEntry) -> bool + use<>> {
         WalkDir::new(&self.home)
             .min_depth(1)
@@ -123,7 +123,7 @@ impl Sandbox {
         self.placed.extend(self.seen.drain());
     }
 
-    /// Lets go of the kept files that have been written again since.
+    /// Stops keeping the files that have been written again since [`Self::keep`].
     pub fn release_rewritten(&mut self) {
         let changed: Vec<_> = self.kept.iter().filter(|path| !self.is_as_placed(path)).cloned().collect();
         for path in changed {
@@ -185,7 +185,7 @@ impl Sandbox {
         Ok(())
     }
 
-    /// Writes `content` with its paths redirected here. Verilog loses its byte-order mark, which simulators stumble over.
+    /// Writes `content` with its paths redirected here. Verilog loses its byte-order mark, which simulators reject.
     fn write_adapted(&self, path: &Path, content: &[u8]) -> io::Result<()> {
         let content = if verilog::is_source(path) { encoding::without_bom(content) } else { content.into() };
         fs::write(path, self.snapshot.redirect.apply(&content, &self.root))
@@ -221,7 +221,7 @@ impl Sandbox {
         Ok(())
     }
 
-    /// The files that commands have written since the last call, with their sizes, by absolute path.
+    /// Returns the absolute paths and the sizes of the files that commands have written since the last call.
     pub fn newly_written(&mut self) -> Vec<(PathBuf, u64)> {
         let (mut written, mut intact, mut is_changed) = (Vec::new(), 0, false);
         for entry in self.walk().flatten() {
@@ -243,7 +243,7 @@ impl Sandbox {
         written
     }
 
-    /// What commands have read and written since the last reset.
+    /// Returns what commands have read and written since the last reset.
     pub fn footprint(&self) -> Footprint {
         let was_read = |path: &Path| {
             self.root.join(path).metadata().and_then(|metadata| metadata.accessed()).is_ok_and(|time| time != UNREAD)
@@ -261,12 +261,12 @@ impl Sandbox {
         }
     }
 
-    /// `command` with its paths into the design redirected here.
+    /// Redirects to this sandbox the paths in `command` that lead into the design.
     pub fn command(&self, command: &str) -> String {
         self.snapshot.redirect.command(command, &self.root)
     }
 
-    /// The changes to our environment that keep commands in this sandbox.
+    /// Returns the changes to our environment that keep commands in this sandbox.
     pub fn environment(&self) -> Vec<(OsString, Option<OsString>)> {
         let redirected =
             self.snapshot.redirect.variables(&self.root).into_iter().map(|(name, value)| (name, Some(value)));

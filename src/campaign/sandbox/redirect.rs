@@ -1,4 +1,4 @@
-//! Turns absolute paths into the design into paths into a sandbox.
+//! Rewrites absolute paths that lead into the design, so that they lead into a sandbox.
 
 use std::borrow::Cow;
 use std::ffi::OsString;
@@ -12,7 +12,7 @@ use crate::config::Config;
 
 #[derive(Debug, Clone)]
 pub struct Redirect {
-    /// Any spelling of the root, with the bytes on either side.
+    /// Matches any spelling of the design root, with the bytes on either side.
     root: Regex,
 }
 
@@ -46,7 +46,7 @@ impl Redirect {
         self.root.is_match(text)
     }
 
-    /// `text` with the root replaced by its `twin`.
+    /// Replaces the design root in `text` by `sandbox_root`.
     pub fn apply<'t>(&self, text: &'t [u8], sandbox_root: &Path) -> Cow<'t, [u8]> {
         if !self.is_needed_in(text) {
             return Cow::Borrowed(text);
@@ -72,7 +72,7 @@ impl Redirect {
         String::from_utf8_lossy(&self.apply(command.as_bytes(), sandbox_root)).into_owned()
     }
 
-    /// Our variables that name the root, with their values for `twin`.
+    /// Returns our environment variables that name the design root, with their values for `sandbox_root`.
     pub fn variables(&self, sandbox_root: &Path) -> Vec<(OsString, OsString)> {
         let redirected = std::env::vars_os()
             .filter(|(name, _)| !["HOME", "PWD", "OLDPWD", "TMPDIR", "_"].iter().any(|kept| name == kept));

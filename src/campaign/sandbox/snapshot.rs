@@ -1,4 +1,4 @@
-//! The design as it was when a run began. Sandboxes are copies of it, so an edit during the run cannot reach them.
+//! Keeps the design as it was when a run began. Sandboxes copy it, so an edit during the run cannot reach them.
 
 use std::collections::HashSet;
 use std::fs::{self, File, FileTimes};
@@ -14,13 +14,13 @@ use crate::campaign::Project;
 use crate::verilog;
 
 pub struct Snapshot {
-    /// Holds the survey's files.
+    /// This folder holds the survey's files.
     pub folder: PathBuf,
     pub survey: Survey,
     pub redirect: Redirect,
-    /// Text files that name the design root, or that start with a byte order mark.
+    /// These text files name the design root or start with a byte-order mark, so a sandbox has to rewrite them.
     pub adapted: HashSet<PathBuf>,
-    /// The files that may be mutated.
+    /// These files may be mutated.
     pub targets: HashSet<PathBuf>,
 }
 
@@ -38,7 +38,7 @@ impl Snapshot {
                 ItemKind::Folder => {
                     fs::create_dir_all(&copy).with_context(|| format!("cannot make {}", copy.display()))?
                 }
-                // If the tests need it, the baseline says so.
+                // An unreadable file is left out. If the tests need it, the baseline fails.
                 ItemKind::File if File::open(&original).is_err() => _ = unreadable.insert(item.path.clone()),
                 ItemKind::File => {
                     if copy != original {
@@ -66,7 +66,7 @@ impl Snapshot {
     }
 }
 
-/// Keeps the time too, so that `make` does not rebuild firmware that is up to date.
+/// Copies the modification time too, so that `make` does not rebuild firmware that is up to date.
 fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
     let modified = from.metadata()?.modified()?;
     reflink_copy::reflink_or_copy(from, to)?;

@@ -11,16 +11,16 @@ use crate::campaign::Project;
 use crate::store::{FolderKind, MARK, atomic};
 use crate::tools::text::counted;
 
-/// What the names start with of all that bitmoth keeps in its work folder.
+/// Everything that bitmoth keeps in its work folder has a name that starts with one of these.
 const OWN_FILE_PREFIXES: &[&str] = &[MARK, ".gitignore", "FUSESOC_IGNORE"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ItemKind {
     Folder,
     File,
-    /// A symbolic link with this text, which stays within the sandbox.
+    /// The sandbox has a symbolic link with this target, which stays within the sandbox.
     Link(PathBuf),
-    /// Used where it is, through a link. A change to it makes verdicts pending if it is `tracked`.
+    /// The sandbox links to the original. If that is `tracked`, a change to it makes verdicts pending.
     Shared {
         tracked: bool,
     },
@@ -28,7 +28,7 @@ pub enum ItemKind {
 
 #[derive(Debug, Clone)]
 pub struct SurveyItem {
-    /// From the design root.
+    /// The path is relative to the design root.
     pub path: PathBuf,
     pub kind: ItemKind,
 }
@@ -37,12 +37,12 @@ pub struct SurveyItem {
 #[derive(Debug, Default)]
 pub struct Survey {
     pub items: Vec<SurveyItem>,
-    /// The folders of a large repository that nothing names.
+    /// These folders of a large repository are named by no command or script.
     pub left_out: Vec<PathBuf>,
 }
 
 impl Survey {
-    /// The targets, the folder that commands run in and the files in `mutated` are copied, whatever else is said of them.
+    /// The targets, the files in `mutated` and the folder that commands run in are copied, whatever the config says.
     pub fn of(project: &Project, mutated: &[&str]) -> Self {
         let config = &project.config;
         let needed = config
@@ -64,7 +64,7 @@ impl Survey {
         self.items.iter().filter(|item| item.kind != ItemKind::Folder).map(|item| &*item.path)
     }
 
-    /// What the user has to know of `left_out`.
+    /// Returns a warning about the folders that are `left_out`, if there are any.
     pub fn warning(&self) -> Option<String> {
         let first: Vec<_> = self.left_out.iter().take(4).map(|folder| folder.to_string_lossy()).collect();
         let (count, more) =
@@ -76,9 +76,9 @@ impl Survey {
 struct SurveyWalk<'p> {
     project: &'p Project,
     needed: HashSet<&'p Path>,
-    /// Sorted.
+    /// The folders are sorted, for a binary search.
     left_out: &'p [PathBuf],
-    /// The real places of the links that the walk is inside of.
+    /// The walk is inside links that lead to these canonical paths.
     entered: Vec<PathBuf>,
     items: Vec<SurveyItem>,
 }
@@ -109,7 +109,7 @@ impl SurveyWalk<'_> {
         }
     }
 
-    /// `None` leaves it out.
+    /// Returns `None` for what a sandbox leaves out.
     fn kind_of(&self, path: &Path, found: fs::FileType) -> Option<ItemKind> {
         let config = &self.project.config;
         let real = config.root.join(path);
@@ -140,7 +140,7 @@ impl SurveyWalk<'_> {
         }
     }
 
-    /// Our own files, and results of the user's last test run, which must not pass for a mutant's.
+    /// Recognises our own files, and results of the user's last test run, which must not pass for a mutant's.
     fn is_output(&self, path: &Path, real: &Path, name: &OsStr) -> bool {
         let config = &self.project.config;
         let is_log = path.extension().is_some_and(|extension| extension == "log")
@@ -163,7 +163,7 @@ impl SurveyWalk<'_> {
             Ok(end) if config.root.starts_with(&end) || is_environment(&end) => {
                 Some(ItemKind::Shared { tracked: false })
             }
-            // A copy cannot be written through.
+            // A linked folder is copied if possible, since commands could write to the original through a link.
             Ok(end) if end.is_dir() => {
                 let is_loop = self.entered.iter().any(|entered| entered.starts_with(&end));
                 let is_copied =
@@ -171,7 +171,7 @@ impl SurveyWalk<'_> {
                 Some(if is_copied { ItemKind::Folder } else { ItemKind::Shared { tracked: true } })
             }
             Ok(end) => Some(if end.is_file() { ItemKind::File } else { ItemKind::Shared { tracked: false } }),
-            // It may lead to something that the build makes.
+            // A dangling link may lead to something that the build makes.
             Err(_) => within(config.name_of(&real.parent()?.join(fs::read_link(real).ok()?))?),
         }
     }

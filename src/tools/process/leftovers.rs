@@ -1,6 +1,6 @@
-//! What a bitmoth that was killed outright has left: its tools, its temporary folders and its unfinished files.
+//! Cleans up after a bitmoth that was killed outright: its tools, its temporary folders and its unfinished files.
 //!
-//! Each carries its owner's mark, and the next bitmoth clears away those whose owner is gone.
+//! Each of them carries its owner's tag, and the next bitmoth removes those whose owner is gone.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -13,25 +13,25 @@ use nix::unistd::Pid;
 use super::session::process_ids;
 use crate::mutant::Digest;
 
-/// Holds the mark in a tool's environment.
+/// This variable holds the tag in a tool's environment.
 pub const OWNER_VARIABLE: &str = "BITMOTH_OWNER";
 const SCRATCH_PREFIX: &str = "bitmoth-";
 
-/// Where a process id means one thing: this boot of this machine, and this container.
+/// Identifies this boot of this machine and this container, outside of which a process id means something else.
 static PID_SCOPE: LazyLock<String> = LazyLock::new(|| {
     let boot = fs::read("/proc/sys/kernel/random/boot_id").unwrap_or_default();
     let namespace = fs::read_link("/proc/self/ns/pid").unwrap_or_default();
     Digest::of(boot).and(namespace.as_os_str().as_encoded_bytes()).to_string().chars().take(8).collect()
 });
 
-/// Ids are used again, so a process is known by its id and the time of its start.
+/// Returns when a living process started. Ids are used again, so a process is known by its id and this time.
 fn start_time(id: &str) -> Option<String> {
     let stat = fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
     let fields = stat.rsplit_once(") ")?.1;
     fields.split(' ').nth(19).filter(|_| !fields.starts_with('Z')).map(str::to_owned)
 }
 
-/// This process's own.
+/// Returns the tag of this process.
 pub fn owner_tag() -> &'static str {
     static TAG: LazyLock<String> = LazyLock::new(|| {
         let id = std::process::id().to_string();
@@ -40,7 +40,7 @@ pub fn owner_tag() -> &'static str {
     &TAG
 }
 
-/// Whether `text` starts with the mark of an owner that is known to be gone.
+/// Whether `text` starts with the tag of an owner that is known to be gone.
 fn is_orphaned(text: &str) -> bool {
     let is_number = |text: &str| text.parse::<u64>().is_ok();
     match text.splitn(4, '-').collect::<Vec<_>>()[..] {
@@ -51,7 +51,7 @@ fn is_orphaned(text: &str) -> bool {
     }
 }
 
-/// Removes from `folder` what is named by `prefix` and the mark of an owner that is gone.
+/// Removes from `folder` what is named by `prefix` and the tag of an owner that is gone.
 pub fn remove_from(folder: &Path, prefix: &str) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         // Another user's processes may be hidden from us, and still be alive.
@@ -62,9 +62,9 @@ pub fn remove_from(folder: &Path, prefix: &str) {
     }
 }
 
-/// Returns whether there was any.
+/// Kills the tools whose owner is gone, and returns whether there were any.
 fn kill_orphans() -> bool {
-    // A shard that a cluster has started here shares its mark with the other shards.
+    // A shard that a cluster has started here shares its tag with the other shards.
     let (inherited, prefix) = (std::env::var(OWNER_VARIABLE).ok(), format!("{OWNER_VARIABLE}="));
     let is_orphan = |id: &Pid| {
         let environment = fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
@@ -85,11 +85,11 @@ fn kill_orphans() -> bool {
         > 0
 }
 
-/// Does its work the first time that it is called.
+/// Kills orphaned tools and removes orphaned scratch folders. Only the first call does anything.
 pub fn clear() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        // One may fork between the listing and the signal.
+        // A tool may fork between the listing and the signal.
         for _ in (0..200).take_while(|_| kill_orphans()) {
             std::thread::sleep(std::time::Duration::from_millis(5));
         }
@@ -102,7 +102,7 @@ pub fn is_scratch(path: &std::path::Path) -> bool {
     path.iter().any(|part| part.to_string_lossy().starts_with(&format!("{SCRATCH_PREFIX}{}", owner_tag())))
 }
 
-/// A temporary folder, which is removed when it is dropped.
+/// Makes a temporary folder, which is removed when it is dropped.
 pub fn scratch() -> io::Result<tempfile::TempDir> {
     tempfile::Builder::new().prefix(&format!("{SCRATCH_PREFIX}{}", owner_tag())).tempdir().map_err(|error| {
         let (folder, cause) = (std::env::temp_dir(), io::Error::from(error.kind()));

@@ -23,38 +23,38 @@ use tokio_util::sync::CancellationToken;
 pub use watchdog::ResourceUsage;
 use watchdog::Watchdog;
 
-/// How long a process has to flush its output after SIGTERM.
+/// A process has this long to flush its output after SIGTERM.
 const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
-/// How often new output is passed on while the tool runs.
+/// New output is passed on this often while the tool runs.
 const STREAM_PERIOD: Duration = Duration::from_millis(40);
-/// What is set aside at once for output that turns out to be long.
+/// This much is reserved at once for output that turns out to be long.
 const LONG_OUTPUT_BYTES: usize = 64 << 20;
 
 pub struct Invocation<'a> {
-    /// Run by bash.
+    /// bash runs this command.
     pub command: &'a str,
     pub folder: &'a Path,
-    /// Changes to our own environment; `None` removes a variable.
+    /// These are changes to our own environment. `None` removes a variable.
     pub environment: &'a [(OsString, Option<OsString>)],
     pub limits: Limits,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
-    /// Time with no compiler at work. Time spent waiting for a processor does not count.
+    /// Limits the time with no compiler at work. Time spent waiting for a processor does not count.
     pub running: Duration,
-    /// Time with a compiler at work.
+    /// Limits the time with a compiler at work.
     pub building: Duration,
-    /// Bytes of output.
+    /// Limits the bytes of output.
     pub output: usize,
-    /// Bytes in any one file.
+    /// Limits the bytes in any one file.
     pub file_size: u64,
-    /// Resident bytes, compilers aside.
+    /// Limits the resident bytes of all processes but compilers.
     pub memory: u64,
 }
 
 impl Limits {
-    /// Generous limits for a job that has not been measured.
+    /// Returns generous limits for a command that has not been measured.
     pub fn flat(time: Duration) -> Self {
         Self { running: time, building: time, output: 512 << 20, file_size: 64 << 30, memory: u64::MAX }
     }
@@ -67,7 +67,7 @@ impl Limits {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum End {
-    /// The exit status; for a signal, 128 plus its number, as in the shell.
+    /// The command ended with this status. For a signal that is 128 plus its number, as in the shell.
     Exited(i32),
     RanTooLong,
     BuiltTooLong,
@@ -75,7 +75,7 @@ pub enum End {
     TickedTooLong,
     PrintedTooMuch,
     AllocatedTooMuch,
-    /// The machine gave it too little time for a verdict.
+    /// The machine gave the command too little processor time for a verdict.
     Starved,
     Cancelled,
 }
@@ -83,15 +83,15 @@ pub enum End {
 #[derive(Debug)]
 pub struct ProcessResult {
     pub end: End,
-    /// Standard output and standard error, as they were interleaved.
+    /// Holds standard output and standard error, as they were interleaved.
     pub output: Vec<u8>,
-    /// How much of the output came before we told the tool to stop.
+    /// This much of the output came before we told the tool to stop.
     pub bytes_before_stop: usize,
     pub usage: ResourceUsage,
     pub elapsed: Duration,
 }
 
-/// Runs `job` to its end or its limit. `stream` gets the output as it comes.
+/// Runs a command to its end or its limit. `stream` gets the output as it comes.
 pub async fn run(
     invocation: Invocation<'_>,
     cancel: &CancellationToken,
@@ -121,7 +121,7 @@ pub async fn run(
             }
             read = pipe.read_buf(&mut output), if open => {
                 open = read? > 0;
-                // Room that is never filled costs no memory, and each step of growing leaves a copy behind.
+                // Capacity that is never filled costs no memory, whereas each step of growing leaves a copy behind.
                 if output.len() > 1 << 20 {
                     _ = output.try_reserve(LONG_OUTPUT_BYTES.saturating_sub(output.len()));
                 }
@@ -151,7 +151,7 @@ pub async fn run(
     Ok(ProcessResult { end, output, bytes_before_stop, usage, elapsed })
 }
 
-/// The variables with which `stdbuf -oL` makes a program write each line at once. That keeps the
+/// Returns the variables with which `stdbuf -oL` makes a program write each line at once. That keeps the
 /// failure that a test prints before it hangs, and lets output stream.
 fn line_buffering() -> &'static [(String, String)] {
     static VARIABLES: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
@@ -167,7 +167,7 @@ fn line_buffering() -> &'static [(String, String)] {
     &VARIABLES
 }
 
-/// The simple `command` without the variables that we add, for one that passes its environment on to another machine.
+/// Makes a simple `command` run without the variables that we add, in case it passes them on to another machine.
 pub fn with_own_environment(command: &str) -> String {
     let restore = |(name, _): &(String, String)| match std::env::var(name) {
         Ok(value) => format!("export {name}={}; ", super::quote(&value)),

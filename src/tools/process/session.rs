@@ -1,4 +1,4 @@
-//! All the processes that one command started, found through `/proc`.
+//! Finds, through `/proc`, all the processes that one command started.
 //!
 //! A process group is not enough: `timeout` and job control start groups of their own.
 
@@ -8,10 +8,10 @@ use std::time::Duration;
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::{Pid, SysconfVar, getsid, sysconf};
 
-/// Dropping it kills every process in it.
+/// Dropping a session kills every process in it.
 pub struct Session {
     leader: Option<Pid>,
-    /// Sessions that its members went on to start.
+    /// The members went on to start these sessions, which count as part of this one.
     child_sessions: Mutex<Vec<Pid>>,
 }
 
@@ -19,13 +19,13 @@ pub struct Process {
     pub id: Pid,
     pub name: String,
     pub state: char,
-    /// In clock ticks, with those of the children that it has waited for.
+    /// The time is in clock ticks, and includes the children that the process has waited for.
     pub processor_time: u64,
-    /// Resident, in bytes.
+    /// This many bytes are resident.
     pub memory: u64,
 }
 
-/// `None` on a system without `/proc`.
+/// Returns `None` on a system without `/proc`.
 pub fn process_ids() -> Option<impl Iterator<Item = Pid>> {
     Some(
         std::fs::read_dir("/proc")
@@ -41,7 +41,7 @@ impl Session {
         Self { leader: leader.map(|id| Pid::from_raw(id as i32)), child_sessions: Mutex::default() }
     }
 
-    /// The living members; `None` on a system without `/proc`.
+    /// Returns the living members, or `None` on a system without `/proc`.
     pub fn members(&self) -> Option<Vec<Process>> {
         let mut child_sessions = self.child_sessions.lock().unwrap_or_else(PoisonError::into_inner);
         let is_ours =
@@ -64,7 +64,7 @@ impl Session {
     /// Returns whether there was anyone to signal.
     pub fn signal(&self, signal: Signal) -> bool {
         let members = self.members().unwrap_or_default();
-        // Either may have ended already.
+        // The group or a member may have ended already.
         self.leader.into_iter().for_each(|group| _ = killpg(group, signal));
         members.iter().for_each(|member| _ = kill(member.id, signal));
         !members.is_empty()

@@ -1,4 +1,4 @@
-//! The signals that ask bitmoth to end. Its children have sessions of their own and get none of them.
+//! Handles the signals that ask bitmoth to end. Its children have sessions of their own and get none of them.
 
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -26,7 +26,7 @@ impl StopSignals {
         Self::with(if ignores_hangups() { SignalKind::quit() } else { SignalKind::hangup() })
     }
 
-    /// Hears a hangup even where it was ignored: the reader of keys would spin for ever on a closed terminal.
+    /// Listens for a hangup even under `nohup`, since the reader of keys would spin for ever on a closed terminal.
     pub fn listen_at_terminal() -> io::Result<Self> {
         Self::with(SignalKind::hangup())
     }
@@ -40,14 +40,14 @@ impl StopSignals {
         ]))
     }
 
-    /// Waits for any of them.
+    /// Waits for any of the signals.
     pub async fn next(&mut self) {
         let (_, position, _) =
             futures_util::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
         TERMINATED.fetch_or(position == 1, Ordering::Relaxed);
     }
 
-    /// Waits for one that no key sends: while an editor has the terminal, Ctrl-C is meant for it.
+    /// Waits for a signal that no key sends: while an editor has the terminal, Ctrl-C is meant for the editor.
     pub async fn next_from_outside(&mut self) {
         let [interrupt, terminate, hangup, quit] = &mut self.0;
         loop {

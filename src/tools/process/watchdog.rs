@@ -22,9 +22,9 @@ const STARVATION_FACTOR: u32 = 100;
 pub struct ResourceUsage {
     pub running: Duration,
     pub building: Duration,
-    /// The part of `running` in which every process slept.
+    /// Every process slept for this part of `running`.
     pub asleep: Duration,
-    /// The most bytes that its processes held at once, compilers aside.
+    /// The processes held at most this many bytes at once, compilers aside.
     pub memory: u64,
 }
 
@@ -47,7 +47,7 @@ impl Watchdog {
         self.sampled + self.period
     }
 
-    /// The time since the last sample. A long gap means that we were stopped ourselves.
+    /// Returns the time since the last sample. It is capped, since a long gap means that we were stopped ourselves.
     fn interval(&mut self) -> Duration {
         let before = std::mem::replace(&mut self.sampled, Instant::now());
         (self.sampled - before).min(2 * self.period)
@@ -85,7 +85,7 @@ impl Watchdog {
         }
     }
 
-    /// What was charged, and the time on the wall clock.
+    /// Returns what was charged, and the time on the wall clock.
     pub fn finish(mut self) -> (ResourceUsage, Duration) {
         let rest = self.interval();
         (ResourceUsage { running: self.usage.running + rest, ..self.usage }, self.sampled - self.started)
