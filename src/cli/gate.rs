@@ -67,11 +67,10 @@ impl GateArguments {
     pub fn check(&self, report: &Report<'_>) -> Exit {
         let Some(min_percent) = self.fail_under else { return Exit::Done };
         let (gate, tally) = (KillRateGate { min_percent, allow_empty: self.allow_empty }, report.status.tally());
-        let Some(failure_reason) = gate.failure_reason(&tally, &report.measurement, report.filter.change.as_ref())
-        else {
+        let Some(reason) = gate.failure_reason(&tally, &report.measurement, report.filter.change.as_ref()) else {
             return Exit::Done;
         };
-        say(format_args!("--fail-under {min_percent} fails: {failure_reason}"));
+        say(format_args!("--fail-under {min_percent} fails: {reason}"));
         if tally.error > 0 { Exit::Failed } else { Exit::Finding }
     }
 }

@@ -126,11 +126,10 @@ impl Waves {
 
 /// Converts binary digits to hexadecimal. A digit with an `x` or `z` among its bits becomes that letter.
 pub fn hexadecimal(bits: &str) -> String {
+    let value = |nibble: &[u8]| nibble.iter().fold(0, |value, bit| 2 * value + u32::from(bit - b'0'));
     let digit = |nibble: &[u8]| match nibble.iter().find(|bit| !matches!(bit, b'0' | b'1')) {
         Some(&unknown) => char::from(unknown),
-        None => {
-            char::from_digit(nibble.iter().fold(0, |value, bit| 2 * value + u32::from(bit - b'0')), 16).unwrap_or('?')
-        }
+        None => char::from_digit(value(nibble), 16).unwrap_or('?'),
     };
     bits.as_bytes().rchunks(4).rev().map(digit).collect()
 }

@@ -84,10 +84,8 @@ impl Mutant {
 
     /// Returns `file:line`, or the file alone for a mutant that does not apply.
     pub fn location(&self) -> String {
-        match self.line() {
-            Some(line) => format!("{}:{line}", self.source.path()),
-            None => self.source.path().to_owned(),
-        }
+        let path = self.source.path();
+        self.line().map_or_else(|| path.to_owned(), |line| format!("{path}:{line}"))
     }
 
     pub fn original_code(&self) -> Cow<'_, str> {

@@ -18,18 +18,10 @@ pub struct Source {
 impl Source {
     /// `path` is relative to the design root.
     pub fn new(path: impl Into<String>, bytes: Vec<u8>) -> Self {
-        let after_newlines = memchr::memchr_iter(b'\n', &bytes).map(|at| at + 1);
-        let line_starts = std::iter::once(0)
-            .chain(after_newlines.filter(|&start| start < bytes.len()))
-            .map(|start| start as u32)
-            .collect();
-        Self {
-            path: path.into(),
-            line_starts,
-            utf8: std::str::from_utf8(&bytes).is_ok(),
-            digest: Digest::of(&bytes),
-            bytes,
-        }
+        let after_newlines = memchr::memchr_iter(b'\n', &bytes).map(|at| at + 1).filter(|&start| start < bytes.len());
+        let line_starts = std::iter::once(0).chain(after_newlines).map(|start| start as u32).collect();
+        let utf8 = std::str::from_utf8(&bytes).is_ok();
+        Self { path: path.into(), line_starts, utf8, digest: Digest::of(&bytes), bytes }
     }
 
     pub fn path(&self) -> &str {
@@ -61,6 +53,11 @@ impl Source {
     pub fn line_span(&self, line: u32) -> Span {
         let start_of = |index: u32| self.line_starts.get(index as usize).copied().unwrap_or(self.bytes.len() as u32);
         Span { start: start_of(line.saturating_sub(1)), end: start_of(line) }
+    }
+
+    /// Returns the span of the line that holds `offset`.
+    pub fn line_around(&self, offset: u32) -> Span {
+        self.line_span(self.line_of(offset))
     }
 
     pub fn text(&self, span: Span) -> Cow<'_, str> {

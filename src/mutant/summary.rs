@@ -28,9 +28,7 @@ impl Mutant {
         let (None, [edit]) = (&self.authored, self.patch.edits()) else { return None };
         let original = &self.source.bytes()[edit.span.range()];
         let is_terse = original.len() < 10 && !original.iter().any(|byte| byte.is_ascii_whitespace() || *byte == b';');
-        is_terse.then(|| {
-            format!(" in {}", one_line(&self.source.text(self.source.line_span(self.source.line_of(edit.span.start)))))
-        })
+        is_terse.then(|| format!(" in {}", one_line(&self.source.text(self.source.line_around(edit.span.start)))))
     }
 }
 

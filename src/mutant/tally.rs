@@ -43,22 +43,18 @@ impl std::fmt::Display for Interval {
 impl Tally {
     pub fn add(&mut self, verdict: Verdict, exemption: Option<Exemption>) {
         self.total += 1;
-        *self.count_of(verdict) += 1;
+        match verdict {
+            Verdict::Killed => self.killed += 1,
+            Verdict::Timeout => self.timeout += 1,
+            Verdict::Survived => self.survived += 1,
+            Verdict::Invalid => self.invalid += 1,
+            Verdict::Error => self.error += 1,
+            Verdict::Pending => self.pending += 1,
+        }
         match exemption.filter(|_| verdict == Verdict::Survived) {
             Some(Exemption::Waived) => self.waived += 1,
             Some(Exemption::Equivalent) => self.equivalent += 1,
             None => {}
-        }
-    }
-
-    fn count_of(&mut self, verdict: Verdict) -> &mut usize {
-        match verdict {
-            Verdict::Killed => &mut self.killed,
-            Verdict::Timeout => &mut self.timeout,
-            Verdict::Survived => &mut self.survived,
-            Verdict::Invalid => &mut self.invalid,
-            Verdict::Error => &mut self.error,
-            Verdict::Pending => &mut self.pending,
         }
     }
 

@@ -17,11 +17,8 @@ pub(super) fn draft_for(path: &Path, permissions: Permissions) -> io::Result<tem
     let folder = path.parent().unwrap_or(path);
     leftovers::remove_from(folder, DRAFT_PREFIX);
     let prefix = format!("{DRAFT_PREFIX}{}", leftovers::owner_tag());
-    tempfile::Builder::new()
-        .prefix(&prefix)
-        .permissions(permissions)
-        .tempfile_in(folder)
-        .map_err(|error| error.kind().into())
+    let draft = tempfile::Builder::new().prefix(&prefix).permissions(permissions).tempfile_in(folder);
+    draft.map_err(|error| error.kind().into())
 }
 
 pub fn write(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {

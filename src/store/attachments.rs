@@ -42,10 +42,8 @@ pub fn read(results: &Path, id: MutantId) -> Result<Attachments> {
         if path.exists() { json::read_versioned(&path, FORMAT)? } else { Attachments::default() };
     // The file may have come from a shard, and the name becomes a path in the user's project.
     if attachments.test.as_ref().is_some_and(|test| test.name.contains('/')) {
-        return Err(bad_input!(
-            "{} names its test by a path; remove it, and run `bitmoth diagnose --again`",
-            path.display()
-        ));
+        let path = path.display();
+        return Err(bad_input!("{path} names its test by a path; remove it, and run `bitmoth diagnose --again`"));
     }
     Ok(attachments)
 }

@@ -96,7 +96,7 @@ impl DatabaseFile {
             (0, OpenMode::Write | OpenMode::Read) => return Err(file.set_aside("it is empty")),
             (1, OpenMode::Write) => file.with(migrate)?,
             (1, _) => file.with(|connection| Ok(connection.execute_batch(FORMAT_1_VIEWS)?))?,
-            _ => json::check_format(&file.path, format, FORMAT)?,
+            _ => json::check_format(&file.path, Some(format), FORMAT)?,
         }
         Ok(file)
     }

@@ -38,10 +38,8 @@ impl Folder {
             None => (own, Some(usual)),
         };
         if !is_free(&path) && !fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_none()) {
-            return Err(bad_input!(
-                "{} has files that bitmoth did not make; set `{key}` to a new folder",
-                path.display()
-            ));
+            let path = path.display();
+            return Err(bad_input!("{path} has files that bitmoth did not make; set `{key}` to a new folder"));
         }
         Ok(Self { path, kind, displaced_from })
     }
@@ -76,9 +74,8 @@ impl Folder {
         make().with_context(|| {
             format!("cannot make {} (`{}` can name another folder)", self.path.display(), self.kind.key())
         })?;
-        Ok(self
-            .displaced_from
-            .map(|usual| format!("{usual}/ is not bitmoth's and stays untouched; using bitmoth-{usual}/ instead")))
+        let note = |usual| format!("{usual}/ is not bitmoth's and stays untouched; using bitmoth-{usual}/ instead");
+        Ok(self.displaced_from.map(note))
     }
 }
 
@@ -94,8 +91,7 @@ impl FolderKind {
 
     /// Returns the kind of the folder at `path`, if bitmoth made it.
     pub fn of(path: &Path) -> Option<Self> {
-        fs::read_to_string(path.join(MARK))
-            .ok()
-            .map(|mark| if mark.trim() == "work" { Self::Work } else { Self::Results })
+        let mark = fs::read_to_string(path.join(MARK)).ok()?;
+        Some(if mark.trim() == "work" { Self::Work } else { Self::Results })
     }
 }

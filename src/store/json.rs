@@ -13,10 +13,9 @@ const MAX_BYTES: u64 = 2 << 30;
 /// Returns the file's text, in whichever encoding an editor has saved it.
 pub fn read_text(path: &Path) -> Result<String> {
     if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_BYTES) {
+        let (path, limit) = (path.display(), MAX_BYTES >> 30);
         return Err(bad_input!(
-            "{} is larger than {} GB; make fewer mutants, or check that it is the right file",
-            path.display(),
-            MAX_BYTES >> 30
+            "{path} is larger than {limit} GB; make fewer mutants, or check that it is the right file"
         ));
     }
     let bytes = std::fs::read(path).map_err(|error| bad_input!("cannot read {}: {error}", path.display()))?;
@@ -39,21 +38,16 @@ pub fn parse_versioned<T: serde::de::DeserializeOwned>(path: &Path, text: &str, 
 }
 
 /// Returns the `format` field of a JSON object, if it has one.
-pub fn format_of(text: &str) -> u32 {
+pub fn format_of(text: &str) -> Option<u32> {
     #[derive(serde::Deserialize)]
     struct Version {
         format: u32,
     }
-    serde_json::from_str::<Version>(text).map_or(0, |version| version.format)
+    serde_json::from_str::<Version>(text).ok().map(|version| version.format)
 }
 
 /// Refuses what a later release wrote.
-pub fn check_format(path: &Path, found: u32, known: u32) -> Result<()> {
-    if found > known {
-        return Err(bad_input!(
-            "{} has format {found}, and this bitmoth reads up to {known}; upgrade bitmoth",
-            path.display()
-        ));
-    }
-    Ok(())
+pub fn check_format(path: &Path, found: Option<u32>, known: u32) -> Result<()> {
+    let Some(found) = found.filter(|&found| found > known) else { return Ok(()) };
+    Err(bad_input!("{} has format {found}, and this bitmoth reads up to {known}; upgrade bitmoth", path.display()))
 }

@@ -57,12 +57,8 @@ pub fn write(results: &Path, owner: LogOwner, logs: &Logs) -> Result<()> {
         if folder.exists() {
             fs::remove_dir_all(&folder)?;
         }
-        for (name, content) in logs
-            .files
-            .iter()
-            .map(|(name, content)| (name.as_path(), content))
-            .chain([(Path::new(CONSOLE), &logs.console)])
-        {
+        let files = logs.files.iter().map(|(name, content)| (name.as_path(), content));
+        for (name, content) in files.chain([(Path::new(CONSOLE), &logs.console)]) {
             let path = folder.join(name);
             fs::create_dir_all(path.parent().unwrap_or(&folder))?;
             fs::write(path, content)?;
@@ -137,10 +133,9 @@ pub fn write_index<'m>(results: &Path, mutants: impl Iterator<Item = &'m Mutant>
     let folders: HashSet<MutantId> =
         listing.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
     let judged = mutants.filter(|mutant| folders.contains(&mutant.id));
-    let index: indexmap::IndexMap<_, _> = judged
-        .map(|mutant| {
-            (mutant.id, Described { target_file: mutant.source.file_name(), mutation: MutationEntry::firefly(mutant) })
-        })
-        .collect();
+    let entries = judged.map(|mutant| {
+        (mutant.id, Described { target_file: mutant.source.file_name(), mutation: MutationEntry::firefly(mutant) })
+    });
+    let index: indexmap::IndexMap<_, _> = entries.collect();
     atomic::write(&results.join("ids.json"), |out| Ok(serde_json::to_writer_pretty(out, &index)?))
 }

@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::{atomic, json};
 use crate::error::bad_input;
-use crate::mutant::{Digest, Mutant, MutantId, Origin};
+use crate::mutant::{Digest, Edit, Mutant, MutantId, Origin};
 
 pub const FILE_NAME: &str = "mutations.json";
 /// An entry without a `format` has this one.
@@ -26,7 +26,7 @@ pub enum EntryId {
     Other(serde_json::Value),
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct MutationEntry<'t> {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<EntryId>,
@@ -67,31 +67,20 @@ pub struct MutationEntry<'t> {
 impl<'t> MutationEntry<'t> {
     /// Returns an entry with only Firefly's five fields.
     pub fn firefly(mutant: &'t Mutant) -> Self {
+        let fix_comment = mutant.authored.as_ref().and_then(|authored| authored.fix_comment.as_deref());
         Self {
-            id: None,
             mutation_type: Cow::Borrowed(&mutant.kind),
             original_code: mutant.original_code(),
             mutated_code: mutant.mutated_code(),
             bug_description: Some(Cow::Borrowed(&*mutant.description)).filter(|text| !text.is_empty()),
-            fix_comment: mutant
-                .authored
-                .as_ref()
-                .and_then(|authored| authored.fix_comment.as_deref())
-                .map(Cow::Borrowed),
-            origin: None,
-            module: None,
-            line: None,
-            start: None,
-            end: None,
-            edits: Vec::new(),
-            source: None,
-            between: None,
-            format: None,
+            fix_comment: fix_comment.map(Cow::Borrowed),
+            ..Self::default()
         }
     }
 
     pub fn pinned(mutant: &'t Mutant) -> Self {
         let edits = Some(mutant.patch.edits()).filter(|edits| edits.len() > 1).unwrap_or_default();
+        let listed = |edit: &Edit| (edit.span.start, edit.span.end, mutant.source.decode(&edit.text).into_owned());
         Self {
             id: Some(EntryId::Ours(mutant.id)),
             origin: Some(mutant.origin),
@@ -100,10 +89,7 @@ impl<'t> MutationEntry<'t> {
             line: mutant.line(),
             start: mutant.span().map(|span| span.start),
             end: mutant.span().map(|span| span.end),
-            edits: edits
-                .iter()
-                .map(|edit| (edit.span.start, edit.span.end, mutant.source.decode(&edit.text).into_owned()))
-                .collect(),
+            edits: edits.iter().map(listed).collect(),
             source: Some(mutant.source.digest()),
             ..Self::firefly(mutant)
         }
@@ -168,13 +154,10 @@ impl<'p> MutationsFile<'p> {
                     }
                     let cause = error.to_string();
                     let cause = cause.split(" at line").next().unwrap_or_default();
-                    bad_input!(
-                        "{}: mutation {} of {file}: {cause}; correct or remove it",
-                        self.path.display(),
-                        position + 1
-                    )
+                    let (path, number) = (self.path.display(), position + 1);
+                    bad_input!("{path}: mutation {number} of {file}: {cause}; correct or remove it")
                 })?;
-                json::check_format(self.path, entry.format.unwrap_or(FORMAT), FORMAT)?;
+                json::check_format(self.path, entry.format, FORMAT)?;
                 visit(&file, raw, entry);
             }
         }

@@ -41,10 +41,9 @@ impl NumberedFolders {
         }
         for number in own {
             let (folder, stem) = (numbered.folder(number), numbered.stem(number));
-            [1, 2]
-                .into_iter()
-                .flat_map(|count| file_names(&stem, count))
-                .for_each(|name| _ = fs::remove_file(folder.join(name)));
+            for name in [file_names(&stem, 1), file_names(&stem, 2)].concat() {
+                let _ = fs::remove_file(folder.join(name));
+            }
             // A folder in which the user has put something stays.
             if number > count && fs::read_dir(&folder).is_ok_and(|entries| entries.count() == 1) {
                 let _ = fs::remove_file(folder.join(MARK)).and_then(|()| fs::remove_dir(&folder));

@@ -7,6 +7,8 @@ use anyhow::{Context, Result, ensure};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
+use super::process::secrets;
+
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
@@ -23,13 +25,9 @@ pub async fn edit(file: &Path, line: Option<u32>) -> Result<()> {
         (_, Some(line)) => vec![format!("+{line}"), file],
     };
     // The variable may hold flags, so the shell reads it; the file's name never passes through the shell's parser.
-    let status = Command::from(super::process::secrets::command("sh"))
-        .args(["-c", &format!("exec {editor} \"$@\""), "sh"])
-        .args(arguments)
-        .kill_on_drop(true)
-        .status()
-        .await
-        .context("cannot start sh")?;
+    let mut command = Command::from(secrets::command("sh"));
+    command.args(["-c", &format!("exec {editor} \"$@\""), "sh"]).args(arguments).kill_on_drop(true);
+    let status = command.status().await.context("cannot start sh")?;
     ensure!(status.success(), "the editor `{editor}` failed ({status}); set $EDITOR to the one that you use");
     Ok(())
 }
@@ -38,7 +36,7 @@ pub async fn edit(file: &Path, line: Option<u32>) -> Result<()> {
 pub fn view_waves(file: &Path) -> Option<String> {
     let installed = || ["gtkwave", "surfer"].into_iter().find(|name| which::which(name).is_ok()).map(str::to_owned);
     let viewer = variable("BITMOTH_VIEWER").or_else(installed)?;
-    let mut command = Command::from(super::process::secrets::command("sh"));
+    let mut command = Command::from(secrets::command("sh"));
     command.args(["-c", &format!("exec {viewer} \"$@\""), "sh"]).arg(file).process_group(0);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok().map(|_| viewer)
 }
@@ -52,13 +50,9 @@ pub async fn copy(text: String) {
         ("TERM_PROGRAM", &["pbcopy"]),
     ];
     for (_, words) in helpers.into_iter().filter(|(name, _)| variable(name).is_some()) {
-        let started = Command::from(super::process::secrets::command(words[0]))
-            .args(&words[1..])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn();
-        if let Some(mut input) = started.ok().and_then(|mut helper| helper.stdin.take()) {
+        let mut command = Command::from(secrets::command(words[0]));
+        command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        if let Some(mut input) = command.spawn().ok().and_then(|mut helper| helper.stdin.take()) {
             let _ = input.write_all(text.as_bytes()).await;
         }
     }

@@ -134,8 +134,8 @@ async fn call(
     // Jobs inherit the variables and the limits of `sbatch`, so it gets the user's own.
     let (command, limits) =
         (process::with_own_environment(&command(program, words)), Limits::for_dotnet(COMMAND_TIMEOUT));
-    let ran = process::run(Invocation { command: &command, folder, environment: &environment, limits }, cancel, |_| {})
-        .await?;
+    let invocation = Invocation { command: &command, folder, environment: &environment, limits };
+    let ran = process::run(invocation, cancel, |_| {}).await?;
     let printed = text::plain(&ran.output);
     match ran.end {
         End::Exited(0) => Ok(printed),

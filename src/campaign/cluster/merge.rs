@@ -108,11 +108,8 @@ fn add(project: &Project, folders: &IndexSet<PathBuf>, generations: Vec<Generati
     let document = MutationsFile::read(&path)?;
     if Generation::of(&document, &database)?.is_none() {
         let digest = document.digest();
-        generations
-            .iter()
-            .find(|generation| generation.document == digest)
-            .map(|generation| generation.store(&database))
-            .transpose()?;
+        let of_document = generations.iter().find(|generation| generation.document == digest);
+        of_document.map(|generation| generation.store(&database)).transpose()?;
     }
     let status = history::record(project, &database)?;
     logs::write_index(&project.results.path, status.mutants())?;

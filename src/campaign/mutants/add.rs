@@ -24,10 +24,8 @@ pub fn add_mutant(project: &Project, source: &Arc<Source>, line: u32, text: &str
     let span = Span::new(start, start + bytes.trim_ascii().len());
     let (original, text) = (source.text(span), text.trim());
     if original.is_empty() || original == text {
-        return Err(bad_input!(
-            "the line is {}, so there is no mutant",
-            if original.is_empty() { "empty" } else { "unchanged" }
-        ));
+        let state = if original.is_empty() { "empty" } else { "unchanged" };
+        return Err(bad_input!("the line is {state}, so there is no mutant"));
     }
     let between = snippet::neighbours(source, span);
     let mutant = Mutant {
@@ -59,12 +57,12 @@ pub fn add_mutants(project: &Project, mutants: &[Mutant]) -> Result<()> {
         Ok((file_key(project, mutant.source.path()), serde_json::value::to_raw_value(&entry)?))
     });
     let written = written.collect::<Result<Vec<_>>>()?;
-    if !written.is_empty() {
-        let database = project.database(&mut Vec::new())?;
-        let generation = Generation::of(&document, &database)?;
-        written.iter().for_each(|(file, entry)| lists.entry(file.clone()).or_default().push(EntryToWrite::Raw(entry)));
-        let document = mutations::write(&path, &lists)?;
-        generation.map(|generation| Generation { document, ..generation }.store(&database)).transpose()?;
+    if written.is_empty() {
+        return Ok(());
     }
-    Ok(())
+    let database = project.database(&mut Vec::new())?;
+    let generation = Generation::of(&document, &database)?;
+    written.iter().for_each(|(file, entry)| lists.entry(file.clone()).or_default().push(EntryToWrite::Raw(entry)));
+    let document = mutations::write(&path, &lists)?;
+    generation.map_or(Ok(()), |generation| Generation { document, ..generation }.store(&database))
 }

@@ -1,6 +1,6 @@
 //! Reads which lines a diff touches, and checks the diff against the files as they are now.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -14,10 +14,17 @@ use crate::error::bad_input;
 use crate::mutant::Mutant;
 use crate::{encoding, verilog};
 
+/// With a line number before them, the variants sort in file order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum LineChange {
+    RemovedBefore,
+    Inserted,
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ChangedLines {
-    /// By path from the design root, in order. Line `n` is `2 * n`, and the odd numbers are where lines were removed.
-    places: BTreeMap<String, Vec<u32>>,
+    /// The changed lines of each file are listed under its path from the design root.
+    places: BTreeMap<String, BTreeSet<(u32, LineChange)>>,
     /// The diff has this many files, of any kind.
     pub file_count: usize,
     /// These Verilog files of the diff are neither targets nor known testbenches.
@@ -49,10 +56,6 @@ impl ChangedLines {
             let hunks = file.patch().as_text().map(|patch| patch.hunks());
             change.add(&resolver, Path::new(OsStr::from_bytes(name)), hunks)?;
         }
-        change.places.values_mut().for_each(|places| {
-            places.sort_unstable();
-            places.dedup();
-        });
         Ok(change)
     }
 
@@ -105,9 +108,9 @@ impl ChangedLines {
     pub fn touches(&self, mutant: &Mutant) -> bool {
         let Some(places) = self.places.get(mutant.source.path()) else { return false };
         mutant.patch.edits().iter().any(|edit| {
-            let first = 2 * mutant.source.line_of(edit.span.start);
-            let last = 2 * mutant.source.line_of(edit.span.end.saturating_sub(1).max(edit.span.start));
-            places.get(places.partition_point(|&place| place < first)).is_some_and(|&place| place <= last)
+            let first = mutant.source.line_of(edit.span.start);
+            let last = mutant.source.line_of(edit.span.end.saturating_sub(1).max(edit.span.start));
+            places.range((first, LineChange::Inserted)..=(last, LineChange::Inserted)).next().is_some()
         })
     }
 
@@ -117,15 +120,15 @@ impl ChangedLines {
 
     /// Returns how many lines the diff adds or changes in the files with these `names`.
     pub fn line_count(&self, names: &[String]) -> usize {
-        names.iter().filter_map(|name| self.places.get(name)).flatten().filter(|place| place.is_multiple_of(2)).count()
+        let places = names.iter().filter_map(|name| self.places.get(name)).flatten();
+        places.filter(|(_, change)| *change == LineChange::Inserted).count()
     }
 }
 
 /// Returns the places that the `hunks` touch, or the first line at which `content` is not their result.
-fn places(hunks: &[Hunk<'_, [u8]>], content: &[u8]) -> Result<Vec<u32>, usize> {
+fn places(hunks: &[Hunk<'_, [u8]>], content: &[u8]) -> Result<Vec<(u32, LineChange)>, usize> {
     // `git diff -w`, and a checkout that converts line ends, both leave white space that differs.
-    let without_space =
-        |text: &[u8]| text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<_>>();
+    let without_space = |text: &[u8]| Vec::from_iter(text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()));
     let (lines, mut places): (Vec<_>, _) = (content.split(|&byte| byte == b'\n').collect(), Vec::new());
     for hunk in hunks {
         // An empty range names the line before it.
@@ -135,13 +138,13 @@ fn places(hunks: &[Hunk<'_, [u8]>], content: &[u8]) -> Result<Vec<u32>, usize> {
         }
         for line in hunk.lines() {
             let (Line::Context(text) | Line::Insert(text)) = line else {
-                places.push(2 * number as u32 - 1);
+                places.push((number as u32, LineChange::RemovedBefore));
                 continue;
             };
             if lines.get(number - 1).is_none_or(|found| without_space(found) != without_space(text)) {
                 return Err(number);
             }
-            places.extend(matches!(line, Line::Insert(_)).then_some(2 * number as u32));
+            places.extend(matches!(line, Line::Insert(_)).then_some((number as u32, LineChange::Inserted)));
             number += 1;
         }
     }

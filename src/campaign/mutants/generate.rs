@@ -69,10 +69,10 @@ fn macro_lines(context: &ParseContext, path: &Path, text: &[u8], seen: &mut Hash
             continue;
         };
         let folders = path.parent().into_iter().chain(context.include_dirs.iter().map(PathBuf::as_path));
-        let file =
-            folders.filter_map(|folder| folder.join(name.as_str()).canonicalize().ok()).find(|file| file.is_file());
-        if let Some((Ok(text), file)) =
-            file.filter(|file| seen.insert(file.clone())).map(|file| (source::read(&file), file))
+        let mut candidates = folders.filter_map(|folder| folder.join(name.as_str()).canonicalize().ok());
+        if let Some(file) = candidates.find(|file| file.is_file())
+            && seen.insert(file.clone())
+            && let Ok(text) = source::read(&file)
         {
             lines.extend(macro_lines(context, &file, &text, seen));
         }
@@ -83,16 +83,15 @@ fn macro_lines(context: &ParseContext, path: &Path, text: &[u8], seen: &mut Hash
 /// Returns a digest of everything in the design and the config that decides which mutants there are.
 pub fn design_digest(project: &Project) -> Result<Digest> {
     let config = &project.config;
-    let start = Digest::of(config.arguments.defines.join("\n"))
-        .and_number(config.num_mutations.map_or(u64::MAX, |count| count as u64));
-    let start =
-        start.and_number(config.arguments.include_dirs.len() as u64).and_number(config.arguments.files.len() as u64);
-    let (context, mut seen, mut digest) = (config.parser_context(), HashSet::new(), start);
+    let mut digest = Digest::of(config.arguments.defines.join("\n"))
+        .and_number(config.num_mutations.map_or(u64::MAX, |count| count as u64))
+        .and_number(config.arguments.include_dirs.len() as u64)
+        .and_number(config.arguments.files.len() as u64);
+    let (context, mut seen) = (config.parser_context(), HashSet::new());
     for name in &config.targets {
         let source = project.source(name)?;
-        digest = digest.and(name).and_digest(source.digest());
-        digest =
-            macro_lines(&context, &config.root.join(name), source.bytes(), &mut seen).iter().fold(digest, Digest::and);
+        let lines = macro_lines(&context, &config.root.join(name), source.bytes(), &mut seen);
+        digest = lines.iter().fold(digest.and(name).and_digest(source.digest()), Digest::and);
     }
     let others = config.compile_order().into_iter().filter(|name| !config.targets.contains(name));
     for source in others.filter_map(|name| project.source(&name).ok()) {
@@ -142,13 +141,10 @@ pub struct MutateSummary {
 
 /// Replaces the operators' mutants in `mutations.json`.
 pub fn mutate(project: &Project, selection: &Selection) -> Result<MutateSummary> {
-    if let Some(unknown) =
-        selection.filter.types.iter().find(|kind| !verilog::type_names().any(|name| name.eq_ignore_ascii_case(kind)))
-    {
-        return Err(bad_input!(
-            "there is no mutation type `{unknown}`; the types are {}",
-            verilog::type_names().collect::<Vec<_>>().join(", ")
-        ));
+    let is_known = |kind: &str| verilog::type_names().any(|name| name.eq_ignore_ascii_case(kind));
+    if let Some(unknown) = selection.filter.types.iter().find(|kind| !is_known(kind)) {
+        let known = verilog::type_names().collect::<Vec<_>>().join(", ");
+        return Err(bad_input!("there is no mutation type `{unknown}`; the types are {known}"));
     }
     let design_digest = design_digest(project)?;
     let _lock = atomic::lock(&project.mutations_path());
@@ -175,10 +171,8 @@ pub fn rewrite(project: &Project, kept_entries: &[(String, Box<RawValue>)], muta
     let mut lists = EntriesByFile::new();
     kept_entries.iter().for_each(|(file, raw)| lists.entry(file.clone()).or_default().push(EntryToWrite::Raw(raw)));
     for of_file in mutants.chunk_by(|left, right| left.source.path() == right.source.path()) {
-        lists
-            .entry(file_key(project, of_file[0].source.path()))
-            .or_default()
-            .extend(of_file.iter().map(EntryToWrite::Generated));
+        let key = file_key(project, of_file[0].source.path());
+        lists.entry(key).or_default().extend(of_file.iter().map(EntryToWrite::Generated));
     }
     mutations::write(&project.mutations_path(), &lists)
 }

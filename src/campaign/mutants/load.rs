@@ -31,7 +31,7 @@ pub fn load(project: &Project, database: Option<&Database>, persist: bool) -> Re
     let generation = database.map(|database| Generation::of(&document, database)).transpose()?.flatten();
     let outdated = generation.filter(|generation| generation.design_digest != design_digest);
 
-    let mut reader = EntryReader { project, sources: HashMap::new(), names: HashMap::new() };
+    let mut reader = EntryReader { project, sources: HashMap::new(), modules: HashMap::new() };
     let (mut mutants, mut warnings) = (Vec::new(), Vec::new());
     document.each(|file, _, entry| {
         if outdated.is_none() || entry.origin != Some(Origin::Operator) {
@@ -46,11 +46,8 @@ pub fn load(project: &Project, database: Option<&Database>, persist: bool) -> Re
         let generated = generate::generate(project, &generation.selection)?;
         warnings.extend(generated.problems.iter().map(ToString::to_string));
         let had_mutants = |name: &str| reader.sources.values().any(|(source, _)| source.path() == name);
-        syntax_error = generated
-            .problems
-            .iter()
-            .find(|problem| problem.is_fatal && had_mutants(&problem.compiling))
-            .map(ToString::to_string);
+        let fatal = generated.problems.iter().find(|problem| problem.is_fatal && had_mutants(&problem.compiling));
+        syntax_error = fatal.map(ToString::to_string);
         if persist && syntax_error.is_none() {
             let document = generate::rewrite(project, &document.non_operator_entries()?, &generated.mutants)?;
             Generation { design_digest, document, ..generation }.store(database)?;
@@ -66,10 +63,8 @@ pub fn load(project: &Project, database: Option<&Database>, persist: bool) -> Re
             mutant.id = mutant.id.successor();
         }
     }
-    mutants.sort_by(|left, right| {
-        (left.source.path(), left.span().map(|span| span.start))
-            .cmp(&(right.source.path(), right.span().map(|span| span.start)))
-    });
+    let start = |mutant: &Mutant| mutant.span().map(|span| span.start);
+    mutants.sort_by(|left, right| (left.source.path(), start(left)).cmp(&(right.source.path(), start(right))));
     Ok(LoadedMutants { mutants, warnings, syntax_error })
 }
 
@@ -94,7 +89,8 @@ struct EntryReader<'p> {
     project: &'p Project,
     /// For each file's key, this has the source and any reason why it cannot be mutated.
     sources: HashMap<String, (Arc<Source>, Option<String>)>,
-    names: HashMap<String, Arc<str>>,
+    /// All mutants of a module share one copy of its name.
+    modules: HashMap<String, Arc<str>>,
 }
 
 impl EntryReader<'_> {
@@ -106,10 +102,10 @@ impl EntryReader<'_> {
         let path = Some(config.folder.join(key)).filter(|path| path.exists()).unwrap_or_else(|| config.root.join(key));
         let unreadable = |name: &str, cause: String| (Arc::new(Source::new(name, Vec::new())), Some(cause));
         let found = match config.name_of(&path) {
-            Some(name) => self
-                .project
-                .source(&name)
-                .map_or_else(|error| unreadable(&name, error.to_string()), |source| (source, None)),
+            Some(name) => match self.project.source(&name) {
+                Ok(source) => (source, None),
+                Err(error) => unreadable(&name, error.to_string()),
+            },
             None => unreadable(key, format!("{key} lies outside the design root")),
         };
         self.sources.entry(key.to_owned()).or_insert(found).clone()
@@ -138,7 +134,7 @@ impl EntryReader<'_> {
                 .into(),
         };
         let module =
-            entry.module.map(|name| Arc::clone(self.names.entry(name.to_string()).or_insert_with(|| name.into())));
+            entry.module.map(|name| Arc::clone(self.modules.entry(name.to_string()).or_insert_with(|| name.into())));
         let authored = (matches!(origin, Origin::Import | Origin::Model) || placed.is_err()).then(|| AuthoredText {
             original: entry.original_code.into_owned(),
             mutated: entry.mutated_code.into_owned(),

@@ -51,7 +51,7 @@ pub fn find_ignoring_space(source: &Source, within: Span, text: &str) -> Vec<Spa
 /// Indents a model's `text` for `span` as the source is. A line that differs only in spacing is left as in the source.
 pub fn reindent(source: &Source, span: Span, text: &str) -> String {
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let (head, original) = (source.text(source.line_span(source.line_of(span.start))), source.text(span));
+    let (head, original) = (source.text(source.line_around(span.start)), source.text(span));
     let margin = &head[..indent(&head).min(head.trim_end().len())];
     let original = format!("{margin}{original}");
     let (old, new): (Vec<_>, Vec<_>) = (original.lines().collect(), text.trim().lines().collect());
@@ -63,19 +63,19 @@ pub fn reindent(source: &Source, span: Span, text: &str) -> String {
     for step in similar::capture_diff_slices(similar::Algorithm::Myers, &old_words, &new_words) {
         let (tag, ours, theirs) = step.as_tag_tuple();
         for (offset, at) in theirs.clone().enumerate() {
-            let counterpart = (ours.len() == theirs.len())
-                .then(|| old[ours.start + offset])
-                .filter(|counterpart| !counterpart.trim().is_empty());
-            if let Some(counterpart) = counterpart.filter(|_| at > 0) {
-                anchor = (&counterpart[..indent(counterpart)], indent(new[at]));
+            let (new_line, depth) = (new[at], indent(new[at]));
+            let old_line = (ours.len() == theirs.len()).then(|| old[ours.start + offset]);
+            let old_line = old_line.filter(|line| !line.trim().is_empty());
+            if let Some(old_line) = old_line.filter(|_| at > 0) {
+                anchor = (&old_line[..indent(old_line)], depth);
             }
-            lines.push(match counterpart {
-                Some(counterpart) if tag == similar::DiffTag::Equal => counterpart.to_owned(),
-                _ if new[at].trim().is_empty() => String::new(),
+            lines.push(match old_line {
+                Some(old_line) if tag == similar::DiffTag::Equal => old_line.to_owned(),
+                _ if new_line.trim().is_empty() => String::new(),
                 _ => {
-                    let (deeper, shallower) =
-                        (indent(new[at]).saturating_sub(anchor.1), anchor.1.saturating_sub(indent(new[at])));
-                    format!("{}{}{}", anchor.0.get(shallower..).unwrap_or_default(), " ".repeat(deeper), new[at].trim())
+                    let (deeper, shallower) = (depth.saturating_sub(anchor.1), anchor.1.saturating_sub(depth));
+                    let margin = anchor.0.get(shallower..).unwrap_or_default();
+                    format!("{margin}{}{}", " ".repeat(deeper), new_line.trim())
                 }
             });
         }
@@ -123,7 +123,7 @@ fn occurrences(source: &Source, original: &str, mutated: &str) -> Result<Vec<Spa
 pub fn patch(source: &Source, spans: Vec<Span>, mutated: &str) -> Result<Patch, String> {
     let unix = mutated.replace("\r\n", "\n");
     let edits = spans.into_iter().map(|span| {
-        let is_dos = source.bytes()[source.line_span(source.line_of(span.start)).range()].ends_with(b"\r\n");
+        let is_dos = source.bytes()[source.line_around(span.start).range()].ends_with(b"\r\n");
         Edit::new(span, source.encode(&if is_dos { unix.replace('\n', "\r\n") } else { unix.clone() }))
     });
     Patch::new(edits.collect(), source.bytes().len()).ok_or_else(|| "the occurrences overlap".to_owned())

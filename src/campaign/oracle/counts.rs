@@ -26,10 +26,8 @@ fn parse_count(word: &str) -> Option<u64> {
     if ["no", "none", "zero", "without"].iter().any(|nothing| word.eq_ignore_ascii_case(nothing)) {
         return Some(0);
     }
-    word.starts_with(|letter: char| letter.is_ascii_digit())
-        .then(|| word.parse::<f64>().ok())
-        .flatten()
-        .map(|number| number.ceil() as u64)
+    let number: f64 = word.parse().ok().filter(|_| word.starts_with(|letter: char| letter.is_ascii_digit()))?;
+    Some(number.ceil() as u64)
 }
 
 pub fn counts(line: &str) -> Vec<Count> {
@@ -79,15 +77,12 @@ fn number_before(words: &[&str], is_plural: bool) -> Option<u64> {
     if between > if is_plural { 2 } else { 0 } || is_time {
         return None;
     }
+    let is_case =
+        |name: &str| ["test", "case", "testcase", "check"].iter().any(|known| name.eq_ignore_ascii_case(known));
     match earlier {
         [.., part, "out", "of"] | [.., part, "of" | "/"] if parse_count(part).is_some() => parse_count(part),
         // In `test 3 failed` the number is a name.
-        [.., name]
-            if between == 0
-                && ["test", "case", "testcase", "check"].iter().any(|known| name.eq_ignore_ascii_case(known)) =>
-        {
-            None
-        }
+        [.., name] if between == 0 && is_case(name) => None,
         _ => parse_count(count),
     }
 }

@@ -14,11 +14,8 @@ impl JunitCases {
     pub fn add(&mut self, xml: &str) -> bool {
         let Ok(document) = roxmltree::Document::parse(xml) else { return false };
         for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
-            let name = [case.attribute("classname"), case.attribute("name")]
-                .into_iter()
-                .flatten()
-                .collect::<Vec<_>>()
-                .join(".");
+            let parts: Vec<_> = case.attribute("classname").into_iter().chain(case.attribute("name")).collect();
+            let name = parts.join(".");
             let child = |names: &[&str]| case.children().find(|child| names.contains(&child.tag_name().name()));
             if let Some(failure) = child(&["failure", "error"]) {
                 let message = failure.attribute("error_msg").or(failure.attribute("message")).unwrap_or_default();

@@ -72,8 +72,8 @@ impl Reading {
 
     fn match_patterns(&mut self, text: &str, patterns: &Patterns) {
         self.matches_pass_pattern |= patterns.pass.as_ref().is_some_and(|pass| pass.is_match(text));
-        for (pattern, lines) in [(&patterns.fail, &mut self.failure_lines), (&patterns.error, &mut self.service_faults)]
-        {
+        let targets = [(&patterns.fail, &mut self.failure_lines), (&patterns.error, &mut self.service_faults)];
+        for (pattern, lines) in targets {
             if let Some(found) = pattern.as_ref().and_then(|pattern| pattern.find(text)) {
                 add(lines, FROM_PATTERN.to_owned(), line_at(text, found.start()).0, true);
             }
@@ -98,13 +98,13 @@ impl Reading {
             } else if Message::NoTests.is_in(line) {
                 self.says_no_tests = Some(excerpt(line));
             } else {
-                let failure_line = words::failure_line(line, patterns.fail.is_none());
-                if failure_line.as_ref().is_none_or(|failure_line| !failure_line.is_certain) {
+                let failure = words::failure_line(line, patterns.fail.is_none());
+                if failure.as_ref().is_none_or(|failure| !failure.is_certain) {
                     self.add_pass_line(line, &mut last);
                 }
-                failure_line.into_iter().for_each(|failure_line| {
-                    add(&mut self.failure_lines, failure_line.key, line, failure_line.is_certain)
-                });
+                if let Some(failure) = failure {
+                    add(&mut self.failure_lines, failure.key, line, failure.is_certain);
+                }
             }
         }
         self.keep_pass_lines(last);
@@ -133,12 +133,10 @@ impl Reading {
     fn keep_pass_lines(&mut self, last: LastLines<'_>) {
         let LastLines { passed, ended, finish, cases } = last;
         // With nothing after it, the last pass line is the only sign of how far the test came, so its count matters.
-        let passed = passed.map(|pass_line| (pass_line, ended.is_none()));
+        let passed = passed.map(|line| (line, ended.is_none()));
         let finish = finish.filter(|_| passed.is_none() && ended.is_none());
-        let last = ended.into_iter().chain(finish).map(|pass_line| (pass_line, true));
-        for ((key, line), counted) in
-            passed.into_iter().chain(last).chain(cases.into_iter().map(|pass_line| (pass_line, true)))
-        {
+        let others = ended.into_iter().chain(finish).chain(cases).map(|line| (line, true));
+        for ((key, line), counted) in passed.into_iter().chain(others) {
             let count = if counted { self.pass_counts.get(&key).copied().unwrap_or(1) } else { 1 };
             self.pass_lines.push(PassLine { key, line: excerpt(line), count });
         }

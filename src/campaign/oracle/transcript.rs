@@ -61,10 +61,8 @@ impl Transcript {
     pub fn first_new_line<'o>(&self, other: &'o Self, by_shape: bool) -> Option<&'o str> {
         let known: HashSet<_> = self.text.lines().collect();
         let shapes = std::cell::LazyCell::new(|| known.iter().map(|line| words::shape(line)).collect::<HashSet<_>>());
-        let mut new = other
-            .text
-            .lines()
-            .filter(|line| !known.contains(line) && !Message::Launcher.is_in(line) && !line.trim().is_empty());
+        let is_new = |line: &&str| !known.contains(line) && !Message::Launcher.is_in(line) && !line.trim().is_empty();
+        let mut new = other.text.lines().filter(is_new);
         new.find(|line| !(if by_shape { &*shapes } else { &self.varying }).contains(&words::shape(line)))
     }
 

@@ -83,11 +83,8 @@ pub fn shape(line: &str) -> String {
     let line = INCIDENTAL.replace_all(line, " ");
     let words = line.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
     let is_value = |word: &&str| word.chars().all(|letter| letter.is_ascii_hexdigit() || "xXzZ_".contains(letter));
-    words
-        .filter(|word| !is_value(word))
-        .map(|word| word.replace(|letter: char| letter.is_ascii_digit(), ""))
-        .collect::<Vec<_>>()
-        .join(" ")
+    let without_digits = |word: &str| word.replace(|letter: char| letter.is_ascii_digit(), "");
+    words.filter(|word| !is_value(word)).map(without_digits).collect::<Vec<_>>().join(" ")
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

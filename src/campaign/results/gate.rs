@@ -51,9 +51,8 @@ mod tests {
     fn a_rate_that_just_reaches_the_bar_passes() {
         let passes = |min_percent, killed, survived| {
             let tally = Tally { total: killed + survived, killed, survived, ..Tally::default() };
-            KillRateGate { min_percent, allow_empty: true }
-                .failure_reason(&tally, &Measurement::default(), None)
-                .is_none()
+            let gate = KillRateGate { min_percent, allow_empty: true };
+            gate.failure_reason(&tally, &Measurement::default(), None).is_none()
         };
         assert!(passes(64.4, 161, 89) && passes(100.0, 1, 0) && passes(0.0, 0, 1));
         assert!(!passes(64.41, 161, 89) && !passes(100.0, 999_999, 1) && !passes(0.0, 0, 0));

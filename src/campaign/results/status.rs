@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::stale;
 use crate::campaign::Project;
-use crate::campaign::mutants::load;
+use crate::campaign::mutants::load::{self, LoadedMutants};
 use crate::error::bad_input;
 use crate::mutant::{Diagnosis, DiagnosisKind, Exemption, Judgement, Mutant, Source, Tally, Verdict, Waiver};
 use crate::store::{Database, PastRun, waivers};
@@ -43,11 +43,8 @@ impl MutantStatus {
 
     /// Returns why the mutant does not count as missed if it survives. A stale proof counts, as in `last_verdict`.
     pub fn exemption(&self) -> Option<Exemption> {
-        let is_proved = self
-            .last
-            .as_ref()
-            .and_then(|last| last.diagnosis.as_ref())
-            .is_some_and(|diagnosis| diagnosis.finding == DiagnosisKind::Equivalent);
+        let diagnosis = self.last.as_ref().and_then(|last| last.diagnosis.as_ref());
+        let is_proved = diagnosis.is_some_and(|diagnosis| diagnosis.finding == DiagnosisKind::Equivalent);
         self.waiver.as_ref().map(|_| Exemption::Waived).or(is_proved.then_some(Exemption::Equivalent))
     }
 
@@ -91,25 +88,19 @@ impl Status {
 
     fn load(project: &Project, persist: bool) -> Result<Self> {
         let database = Database::existing(&project.results.path)?;
-        let loaded = load::load(project, database.as_ref(), persist)?;
+        let LoadedMutants { mutants, warnings, syntax_error } = load::load(project, database.as_ref(), persist)?;
         let (mut judgements, current, past_runs) = match &database {
             Some(database) => {
                 (database.judgements()?, stale::current_inputs(project, database)?, database.past_runs()?)
             }
             None => Default::default(),
         };
-        let entries = loaded.mutants.into_iter().map(|mutant| {
+        let entries = mutants.into_iter().map(|mutant| {
             let last = judgements.remove(&mutant.id).map(Arc::new);
             let stale = last.as_ref().is_some_and(|last| stale::is_stale(last, &mutant, &current));
             MutantStatus { mutant: Arc::new(mutant), last, stale, waiver: None }
         });
-        let mut status = Self {
-            entries: entries.collect(),
-            orphans: Vec::new(),
-            past_runs,
-            warnings: loaded.warnings,
-            syntax_error: loaded.syntax_error,
-        };
+        let mut status = Self { entries: entries.collect(), orphans: Vec::new(), past_runs, warnings, syntax_error };
         status.set_waivers(waivers::read(&project.waivers_path())?);
         Ok(status)
     }
@@ -132,16 +123,14 @@ impl Status {
 
     /// Groups the missed survivors by cause. The largest group comes first, and unknown causes come last.
     pub fn groups(&self) -> Vec<SurvivorGroup<'_>> {
-        let mut groups = indexmap::IndexMap::<_, Vec<_>>::new();
-        for (entry, diagnosis) in
-            self.entries.iter().filter(|entry| entry.is_missed()).filter_map(|entry| Some((entry, entry.diagnosis()?)))
-        {
-            groups.entry((diagnosis.finding, diagnosis.cause.as_str(), diagnosis.advice())).or_default().push(entry);
+        let mut groups = indexmap::IndexMap::new();
+        for entry in self.entries.iter().filter(|entry| entry.is_missed()) {
+            let Some(diagnosis) = entry.diagnosis() else { continue };
+            let (finding, cause, advice) = (diagnosis.finding, diagnosis.cause.as_str(), diagnosis.advice());
+            let empty = SurvivorGroup { finding, cause, advice, entries: Vec::new() };
+            groups.entry((finding, cause, advice)).or_insert(empty).entries.push(entry);
         }
-        let mut groups: Vec<_> = groups
-            .into_iter()
-            .map(|((finding, cause, advice), entries)| SurvivorGroup { finding, cause, advice, entries })
-            .collect();
+        let mut groups: Vec<_> = groups.into_values().collect();
         groups.sort_by_key(|group| {
             (group.finding == DiagnosisKind::Unknown, std::cmp::Reverse(group.entries.len()), group.finding as u8)
         });
@@ -165,8 +154,6 @@ impl Status {
 /// Returns the files that `mutants` change, each once.
 pub fn sources_of<'m>(mutants: impl Iterator<Item = &'m Mutant>) -> Vec<Arc<Source>> {
     let mut seen = HashSet::new();
-    mutants
-        .filter(|mutant| mutant.problem().is_none() && seen.insert(mutant.source.path()))
-        .map(|mutant| Arc::clone(&mutant.source))
-        .collect()
+    let first_of_file = mutants.filter(|mutant| mutant.problem().is_none() && seen.insert(mutant.source.path()));
+    first_of_file.map(|mutant| Arc::clone(&mutant.source)).collect()
 }

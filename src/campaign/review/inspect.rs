@@ -84,12 +84,8 @@ impl InspectionJob<'_> {
             None => run(mutant.source.bytes(), None).await.map(|(known, failed, _)| (known, failed))?,
         };
         cache().insert(command.clone(), (known.clone(), baseline_fails));
-        Ok(Inspection {
-            log,
-            new: text::new_findings(&found, &known),
-            gone: text::new_findings(&known, &found),
-            baseline_fails,
-        })
+        let (new, gone) = (text::new_findings(&found, &known), text::new_findings(&known, &found));
+        Ok(Inspection { log, new, gone, baseline_fails })
     }
 }
 

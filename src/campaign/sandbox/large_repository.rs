@@ -85,10 +85,8 @@ pub fn left_out(config: &Config, needed: &HashSet<&Path>) -> Vec<PathBuf> {
     }
     let root = config.root.to_string_lossy();
     let variables = std::env::vars_os().filter(|(name, _)| name != "PWD" && name != "OLDPWD" && name != "_");
-    variables
-        .filter_map(|(_, value)| value.into_string().ok())
-        .filter(|value| value.contains(&*root))
-        .for_each(|value| mentions.add(&value));
+    let values = variables.filter_map(|(_, value)| value.into_string().ok());
+    values.filter(|value| value.contains(&*root)).for_each(|value| mentions.add(&value));
 
     let (mut open, mut waiting) = (vec![config.root.clone()], Vec::new());
     while let Some(folder) = open.pop() {
@@ -113,18 +111,15 @@ pub fn left_out(config: &Config, needed: &HashSet<&Path>) -> Vec<PathBuf> {
                         || near.iter().any(|near| near.starts_with(folder))
                         || config.copy.iter().any(|kept| kept.starts_with(folder))
                 };
-                if near.contains(folder) || config.copy.contains(folder) || mention == Some(true) {
+                let is_named = near.contains(folder) || config.copy.contains(folder) || mention == Some(true);
+                if !is_named && mention.is_none() && !is_above() {
+                    return true;
+                }
+                if is_named || is_small(folder) {
                     contents(folder).for_each(|entry| mentions.read(entry.path()));
                     is_growing = true;
-                } else if mention.is_some() || is_above() {
-                    if is_small(folder) {
-                        contents(folder).for_each(|entry| mentions.read(entry.path()));
-                        is_growing = true;
-                    } else {
-                        open.push(folder.clone());
-                    }
                 } else {
-                    return true;
+                    open.push(folder.clone());
                 }
                 false
             });

@@ -43,8 +43,8 @@ impl Stamp {
         if metadata.is_dir() {
             return Self::Folder;
         }
-        let (modified, changed) =
-            ((metadata.mtime(), metadata.mtime_nsec()), (metadata.ctime(), metadata.ctime_nsec()));
+        let modified = (metadata.mtime(), metadata.mtime_nsec());
+        let changed = (metadata.ctime(), metadata.ctime_nsec());
         Self::Other { inode: metadata.ino(), length: metadata.len(), modified, changed }
     }
 }
@@ -104,10 +104,8 @@ impl Sandbox {
 
     /// Walks everything in the sandbox but its git repository, parents first.
     fn walk(&self) -> walkdir::FilterEntry<impl FnMut(&walkdir::DirEntry) -> bool + use<>> {
-        WalkDir::new(&self.home)
-            .min_depth(1)
-            .into_iter()
-            .filter_entry(|entry| entry.depth() != 2 || entry.file_name() != ".git")
+        let walk = WalkDir::new(&self.home).min_depth(1).into_iter();
+        walk.filter_entry(|entry| entry.depth() != 2 || entry.file_name() != ".git")
     }
 
     /// Puts everything back as the snapshot has it.
@@ -254,11 +252,8 @@ impl Sandbox {
             let paths = self.seen.iter().filter(|(_, stamp)| (**stamp == Stamp::Folder) == folders);
             paths.filter_map(|(path, _)| path.strip_prefix(&self.root).ok()).map(Path::to_owned).collect()
         };
-        Footprint {
-            read: (!read.is_disjoint(&self.snapshot.targets)).then_some(read),
-            written: seen(false),
-            made_folders: seen(true),
-        }
+        let read = (!read.is_disjoint(&self.snapshot.targets)).then_some(read);
+        Footprint { read, written: seen(false), made_folders: seen(true) }
     }
 
     /// Redirects to this sandbox the paths in `command` that lead into the design.
@@ -271,9 +266,9 @@ impl Sandbox {
         let redirected =
             self.snapshot.redirect.variables(&self.root).into_iter().map(|(name, value)| (name, Some(value)));
         // A `make` that started bitmoth must not pass its flags and job server on to the user's.
-        let removed = git::VARIABLES.into_iter().chain(
-            ["MAKEFLAGS", "MFLAGS", "MAKELEVEL"].into_iter().filter(|_| std::env::var_os("MAKELEVEL").is_some()),
-        );
+        let is_under_make = std::env::var_os("MAKELEVEL").is_some();
+        let of_make = ["MAKEFLAGS", "MFLAGS", "MAKELEVEL"].into_iter().filter(|_| is_under_make);
+        let removed = git::VARIABLES.into_iter().chain(of_make);
         let ceiling = ("GIT_CEILING_DIRECTORIES".into(), Some(self.home.clone().into()));
         redirected.chain(removed.map(|name| (name.into(), None))).chain([ceiling]).collect()
     }

@@ -6,7 +6,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use regex::bytes::{Captures, Regex};
+use regex::bytes::Regex;
 
 use crate::config::Config;
 
@@ -22,24 +22,18 @@ impl Redirect {
         let mut spellings = Vec::new();
         for root in [&config.root].into_iter().chain(&config.root_aliases) {
             spellings.push(root.to_string_lossy().into_owned());
-            if let Some(rest) =
-                home.as_ref().and_then(|home| root.strip_prefix(home).ok()).filter(|rest| !rest.as_os_str().is_empty())
-            {
+            let below_home = home.as_ref().and_then(|home| root.strip_prefix(home).ok());
+            if let Some(rest) = below_home.filter(|rest| !rest.as_os_str().is_empty()) {
                 spellings.extend(["~", "$HOME", "${HOME}", "$(HOME)"].map(|home| format!("{home}/{}", rest.display())));
             }
         }
         spellings.sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
-        let any = spellings
-            .iter()
-            .map(|spelling| regex::escape(spelling).replace(' ', r"\\? "))
-            .collect::<Vec<_>>()
-            .join("|");
+        let escaped = spellings.iter().map(|spelling| regex::escape(spelling).replace(' ', r"\\? "));
+        let any = escaped.collect::<Vec<_>>().join("|");
         // The root must start a path, perhaps behind a flag such as `-I`, and must not be a part of a longer name.
-        Ok(Self {
-            root: Regex::new(&format!(
-                r"(?m)((?:^|(?-u:[^\w./~)}}\x80-\xff-]))(?:-[A-Za-z]|//)?)({any})($|(?-u:[^\w.\x80-\xff-]))"
-            ))?,
-        })
+        let pattern =
+            format!(r"(?m)((?:^|(?-u:[^\w./~)}}\x80-\xff-]))(?:-[A-Za-z]|//)?)({any})($|(?-u:[^\w.\x80-\xff-]))");
+        Ok(Self { root: Regex::new(&pattern)? })
     }
 
     pub fn is_needed_in(&self, text: &[u8]) -> bool {
@@ -54,14 +48,10 @@ impl Redirect {
         let escaped = sandbox_root.to_string_lossy().replace(' ', r"\ ");
         let (mut result, mut from) = (Vec::with_capacity(text.len()), 0);
         // Each search starts at the last match's closing byte, which may open the next.
-        while let Some(found) = self.root.captures_at(text, from).as_ref().and_then(|found: &Captures<'_>| found.get(2))
-        {
+        while let Some(found) = self.root.captures_at(text, from).and_then(|found| found.get(2)) {
             result.extend_from_slice(&text[from..found.start()]);
-            result.extend_from_slice(if found.as_bytes().contains(&b'\\') {
-                escaped.as_bytes()
-            } else {
-                sandbox_root.as_os_str().as_bytes()
-            });
+            let is_escaped = found.as_bytes().contains(&b'\\');
+            result.extend_from_slice(if is_escaped { escaped.as_bytes() } else { sandbox_root.as_os_str().as_bytes() });
             from = found.end();
         }
         result.extend_from_slice(&text[from..]);

@@ -1,7 +1,7 @@
 //! Keeps the design as it was when a run began. Sandboxes copy it, so an edit during the run cannot reach them.
 
 use std::collections::HashSet;
-use std::fs::{self, File, FileTimes};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -45,14 +45,10 @@ impl Snapshot {
                         copy_file(&original, &copy)
                             .with_context(|| format!("cannot copy {} to {}", original.display(), copy.display()))?;
                     }
-                    let text = if copy.metadata()?.len() <= MAX_SCRIPT_BYTES || verilog::is_source(&copy) {
-                        fs::read(&copy)?
-                    } else {
-                        Vec::new()
-                    };
-                    if !text.contains(&0)
-                        && (encoding_rs::Encoding::for_bom(&text).is_some() || redirect.is_needed_in(&text))
-                    {
+                    let may_be_text = copy.metadata()?.len() <= MAX_SCRIPT_BYTES || verilog::is_source(&copy);
+                    let text = if may_be_text { fs::read(&copy)? } else { Vec::new() };
+                    let has_bom = encoding_rs::Encoding::for_bom(&text).is_some();
+                    if !text.contains(&0) && (has_bom || redirect.is_needed_in(&text)) {
                         adapted.insert(item.path.clone());
                     }
                 }
@@ -70,5 +66,5 @@ impl Snapshot {
 fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
     let modified = from.metadata()?.modified()?;
     reflink_copy::reflink_or_copy(from, to)?;
-    File::open(to)?.set_times(FileTimes::new().set_modified(modified))
+    File::open(to)?.set_modified(modified)
 }

@@ -45,14 +45,8 @@ impl Survey {
     /// The targets, the files in `mutated` and the folder that commands run in are copied, whatever the config says.
     pub fn of(project: &Project, mutated: &[&str]) -> Self {
         let config = &project.config;
-        let needed = config
-            .targets
-            .iter()
-            .map(String::as_str)
-            .chain(mutated.iter().copied())
-            .map(Path::new)
-            .chain([config.run_dir.as_path()]);
-        let needed = needed.flat_map(Path::ancestors).collect();
+        let targets = config.targets.iter().map(String::as_str).chain(mutated.iter().copied());
+        let needed = targets.map(Path::new).chain([config.run_dir.as_path()]).flat_map(Path::ancestors).collect();
         let left_out = large_repository::left_out(config, &needed);
         let mut walk = SurveyWalk { project, needed, left_out: &left_out, entered: Vec::new(), items: Vec::new() };
         walk.folder(Path::new(""));
@@ -67,8 +61,8 @@ impl Survey {
     /// Returns a warning about the folders that are `left_out`, if there are any.
     pub fn warning(&self) -> Option<String> {
         let first: Vec<_> = self.left_out.iter().take(4).map(|folder| folder.to_string_lossy()).collect();
-        let (count, more) =
-            (counted(self.left_out.len(), "folder"), if self.left_out.len() > first.len() { ", …" } else { "" });
+        let count = counted(self.left_out.len(), "folder");
+        let more = if self.left_out.len() > first.len() { ", …" } else { "" };
         (!first.is_empty()).then(|| format!("the design root is large, so sandboxes leave out {count} that no command or script names ({}{more}); list under `copy` any that the tests need", first.join(", ")))
     }
 }

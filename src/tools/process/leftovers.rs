@@ -75,14 +75,8 @@ fn kill_orphans() -> bool {
     let is_mine = |id: &Pid| {
         fs::metadata(format!("/proc/{id}")).is_ok_and(|metadata| metadata.uid() == nix::unistd::geteuid().as_raw())
     };
-    process_ids()
-        .into_iter()
-        .flatten()
-        .filter(is_mine)
-        .filter(is_orphan)
-        .filter(|&id| kill(id, Signal::SIGKILL).is_ok())
-        .count()
-        > 0
+    let orphans = process_ids().into_iter().flatten().filter(is_mine).filter(is_orphan);
+    orphans.filter(|&id| kill(id, Signal::SIGKILL).is_ok()).count() > 0
 }
 
 /// Kills orphaned tools and removes orphaned scratch folders. Only the first call does anything.
@@ -98,7 +92,7 @@ pub fn clear() {
 }
 
 /// Whether `path` lies in a folder that [`scratch`] has made.
-pub fn is_scratch(path: &std::path::Path) -> bool {
+pub fn is_scratch(path: &Path) -> bool {
     path.iter().any(|part| part.to_string_lossy().starts_with(&format!("{SCRATCH_PREFIX}{}", owner_tag())))
 }
 
@@ -106,9 +100,8 @@ pub fn is_scratch(path: &std::path::Path) -> bool {
 pub fn scratch() -> io::Result<tempfile::TempDir> {
     tempfile::Builder::new().prefix(&format!("{SCRATCH_PREFIX}{}", owner_tag())).tempdir().map_err(|error| {
         let (folder, cause) = (std::env::temp_dir(), io::Error::from(error.kind()));
-        io::Error::new(
-            error.kind(),
-            format!("cannot make a folder in {} ({cause}); set TMPDIR to one that can be written", folder.display()),
-        )
+        let folder = folder.display();
+        let message = format!("cannot make a folder in {folder} ({cause}); set TMPDIR to one that can be written");
+        io::Error::new(error.kind(), message)
     })
 }

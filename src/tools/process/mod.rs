@@ -173,11 +173,8 @@ pub fn with_own_environment(command: &str) -> String {
         Ok(value) => format!("export {name}={}; ", super::quote(&value)),
         Err(_) => format!("unset {name}; "),
     };
-    format!(
-        "unset {}; {}{command}",
-        leftovers::OWNER_VARIABLE,
-        line_buffering().iter().map(restore).collect::<String>()
-    )
+    let restored: String = line_buffering().iter().map(restore).collect();
+    format!("unset {}; {restored}{command}", leftovers::OWNER_VARIABLE)
 }
 
 /// The session and the limits are set by the child's own programs. Setting them ourselves would take
@@ -192,15 +189,9 @@ fn spawn(invocation: &Invocation<'_>) -> io::Result<(tokio::process::Child, pipe
         None => command.process_group(0),
     };
     // A lower limit that the user has set cannot be raised, and stands.
-    command.args([
-        "-c",
-        &format!("ulimit -c 0 -f {} 2>/dev/null; {}", invocation.limits.file_size >> 10, invocation.command),
-    ]);
-    command
-        .current_dir(invocation.folder)
-        .env("PWD", invocation.folder)
-        .env("PYTHONUNBUFFERED", "1")
-        .env_remove("POSIXLY_CORRECT");
+    let script = format!("ulimit -c 0 -f {} 2>/dev/null; {}", invocation.limits.file_size >> 10, invocation.command);
+    command.args(["-c", &script]).current_dir(invocation.folder);
+    command.env("PWD", invocation.folder).env("PYTHONUNBUFFERED", "1").env_remove("POSIXLY_CORRECT");
     for (name, value) in invocation.environment {
         match value {
             Some(value) => command.env(name, value),

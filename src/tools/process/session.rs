@@ -27,13 +27,8 @@ pub struct Process {
 
 /// Returns `None` on a system without `/proc`.
 pub fn process_ids() -> Option<impl Iterator<Item = Pid>> {
-    Some(
-        std::fs::read_dir("/proc")
-            .ok()?
-            .flatten()
-            .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-            .map(Pid::from_raw),
-    )
+    let entries = std::fs::read_dir("/proc").ok()?.flatten();
+    Some(entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).map(Pid::from_raw))
 }
 
 impl Session {
@@ -96,12 +91,7 @@ impl Process {
         let processor_time = fields.split(' ').skip(11).take(4).filter_map(|ticks| ticks.parse::<u64>().ok()).sum();
         let page = sysconf(SysconfVar::PAGE_SIZE).ok().flatten().unwrap_or(4096) as u64;
         let memory = page * fields.split(' ').nth(21)?.parse::<u64>().ok()?;
-        Some(Self {
-            id,
-            memory,
-            name: head.split_once('(')?.1.to_owned(),
-            state: fields.chars().next()?,
-            processor_time,
-        })
+        let name = head.split_once('(')?.1.to_owned();
+        Some(Self { id, memory, name, state: fields.chars().next()?, processor_time })
     }
 }

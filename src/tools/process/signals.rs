@@ -19,7 +19,12 @@ fn ignores_hangups() -> bool {
     mask.is_some_and(|mask| mask >> (nix::libc::SIGHUP - 1) & 1 == 1)
 }
 
-pub struct StopSignals([Signal; 4]);
+pub struct StopSignals {
+    interrupt: Signal,
+    terminate: Signal,
+    hangup: Signal,
+    quit: Signal,
+}
 
 impl StopSignals {
     pub fn listen() -> io::Result<Self> {
@@ -32,24 +37,28 @@ impl StopSignals {
     }
 
     fn with(hangup: SignalKind) -> io::Result<Self> {
-        Ok(Self([
-            signal(SignalKind::interrupt())?,
-            signal(SignalKind::terminate())?,
-            signal(hangup)?,
-            signal(SignalKind::quit())?,
-        ]))
+        Ok(Self {
+            interrupt: signal(SignalKind::interrupt())?,
+            terminate: signal(SignalKind::terminate())?,
+            hangup: signal(hangup)?,
+            quit: signal(SignalKind::quit())?,
+        })
     }
 
     /// Waits for any of the signals.
     pub async fn next(&mut self) {
-        let (_, position, _) =
-            futures_util::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
-        TERMINATED.fetch_or(position == 1, Ordering::Relaxed);
+        tokio::select! {
+            biased;
+            _ = self.interrupt.recv() => {}
+            _ = self.terminate.recv() => TERMINATED.store(true, Ordering::Relaxed),
+            _ = self.hangup.recv() => {}
+            _ = self.quit.recv() => {}
+        }
     }
 
     /// Waits for a signal that no key sends: while an editor has the terminal, Ctrl-C is meant for the editor.
     pub async fn next_from_outside(&mut self) {
-        let [interrupt, terminate, hangup, quit] = &mut self.0;
+        let Self { interrupt, terminate, hangup, quit } = self;
         loop {
             tokio::select! {
                 _ = interrupt.recv() => {}

@@ -129,7 +129,7 @@ impl State {
         self.table.load((*loaded.status).clone());
         if digests(self) != before {
             self.logs.inspections.clear();
-            // The parser's warnings were about the files as they were.
+            // A warning that starts with a file's path, such as the parser's, was about the files before the edit.
             self.warnings
                 .retain(|warning| !self.table.files.iter().any(|file| warning.starts_with(file.source.path())));
         }
