@@ -1,11 +1,11 @@
-//! A mutant in a line, for lists.
+//! Describes a mutant in one line, for lists.
 
 use super::Mutant;
 
 impl Mutant {
-    /// The code before and after, each in a line. The second is empty where the code is dropped.
+    /// Returns the code before and after, each as one line. The second is empty if the code is dropped.
     pub fn change(&self) -> (String, String) {
-        let (before, after) = match (&self.written, self.patch.edits()) {
+        let (before, after) = match (&self.authored, self.patch.edits()) {
             (None, [first, ..]) => (self.source.text(first.span), self.source.decode(&first.text)),
             _ => (self.original_code(), self.mutated_code()),
         };
@@ -13,7 +13,7 @@ impl Mutant {
         (one_line(&before), Some(one_line(&after)).filter(|after| after != ";").unwrap_or_default())
     }
 
-    /// The change as `before → after`.
+    /// Returns the change as `before → after`.
     pub fn summary(&self) -> String {
         let (before, after) = self.change();
         let more = match self.patch.edits().len() {
@@ -23,18 +23,16 @@ impl Mutant {
         format!("{before} → {}{more}", if after.is_empty() { "(dropped)" } else { &after })
     }
 
-    /// A change as short as `1 → 0` means little without its line.
+    /// Returns the source line of a change as short as `1 → 0`, which means little without it.
     fn context(&self) -> Option<String> {
-        let (None, [edit]) = (&self.written, self.patch.edits()) else { return None };
+        let (None, [edit]) = (&self.authored, self.patch.edits()) else { return None };
         let original = &self.source.bytes()[edit.span.range()];
         let is_terse = original.len() < 10 && !original.iter().any(|byte| byte.is_ascii_whitespace() || *byte == b';');
-        is_terse.then(|| {
-            format!(" in {}", one_line(&self.source.text(self.source.line_span(self.source.line_of(edit.span.start)))))
-        })
+        is_terse.then(|| format!(" in {}", one_line(&self.source.text(self.source.line_around(edit.span.start)))))
     }
 }
 
-/// A snippet may have lines around the change, which only find its place.
+/// Drops the unchanged lines at either end of a snippet, which are there only to find its place.
 fn differing_lines(before: &str, after: &str) -> (String, String) {
     let (mut old, mut new): (Vec<_>, Vec<_>) =
         (before.lines().map(str::trim).collect(), after.lines().map(str::trim).collect());
@@ -47,9 +45,9 @@ fn differing_lines(before: &str, after: &str) -> (String, String) {
 
 /// Folds white space and shortens `text` to fit a list.
 fn one_line(text: &str) -> String {
-    const LONGEST: usize = 70;
+    const MAX_CHARACTERS: usize = 70;
     let mut folded = text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1);
-    let mut line: String = folded.by_ref().take(LONGEST).collect();
+    let mut line: String = folded.by_ref().take(MAX_CHARACTERS).collect();
     if folded.next().is_some() {
         line.push('…');
     }

@@ -1,4 +1,4 @@
-//! The results folder as Firefly lays it out: `ids.json`, and a folder of logs for each mutant.
+//! Keeps logs in the results folder as Firefly lays it out: `ids.json`, and a folder for each mutant.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -12,20 +12,19 @@ use super::atomic;
 use super::mutations::MutationEntry;
 use crate::mutant::{Mutant, MutantId};
 
-/// What the commands printed.
+/// This file holds what the commands printed.
 const CONSOLE: &str = "bitmoth.log";
 /// A diagnosis keeps its waveforms and its testbench in this file, which is no log.
 pub const ATTACHMENTS: &str = ".evidence.json";
-const LONGEST: usize = 4 << 20;
+const MAX_BYTES: usize = 4 << 20;
 
-/// Whose run a log is of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum LogOwner {
     Baseline,
     Mutant(MutantId),
 }
 
-/// What one run printed, and the logs that it wrote.
+/// Holds what one run printed, and the log files that it wrote.
 #[derive(Debug, Clone, Default)]
 pub struct Logs {
     pub console: Vec<u8>,
@@ -33,7 +32,7 @@ pub struct Logs {
 }
 
 impl Logs {
-    /// Everything, as one text.
+    /// Returns the console's output and all log files as one text.
     pub fn joined(&self) -> Vec<u8> {
         let mut text = self.console.clone();
         for (name, content) in &self.files {
@@ -44,26 +43,22 @@ impl Logs {
     }
 }
 
-pub fn folder(results: &Path, subject: LogOwner) -> PathBuf {
-    match subject {
+pub fn folder(results: &Path, owner: LogOwner) -> PathBuf {
+    match owner {
         // Scripts written for Firefly take every visible folder here for a mutant's.
         LogOwner::Baseline => results.join(".baseline"),
         LogOwner::Mutant(id) => results.join(id.to_string()),
     }
 }
 
-pub fn write(results: &Path, subject: LogOwner, logs: &Logs) -> Result<()> {
-    let folder = folder(results, subject);
+pub fn write(results: &Path, owner: LogOwner, logs: &Logs) -> Result<()> {
+    let folder = folder(results, owner);
     let attempt = || {
         if folder.exists() {
             fs::remove_dir_all(&folder)?;
         }
-        for (name, content) in logs
-            .files
-            .iter()
-            .map(|(name, content)| (name.as_path(), content))
-            .chain([(Path::new(CONSOLE), &logs.console)])
-        {
+        let files = logs.files.iter().map(|(name, content)| (name.as_path(), content));
+        for (name, content) in files.chain([(Path::new(CONSOLE), &logs.console)]) {
             let path = folder.join(name);
             fs::create_dir_all(path.parent().unwrap_or(&folder))?;
             fs::write(path, content)?;
@@ -73,10 +68,10 @@ pub fn write(results: &Path, subject: LogOwner, logs: &Logs) -> Result<()> {
     attempt().with_context(|| format!("cannot write the logs in {}", folder.display()))
 }
 
-/// Replaces the subject's folder in `results` with the one in the results folder `from`, which may hold anything:
+/// Replaces the owner's folder in `results` with the one in the results folder `from`, which may hold anything:
 /// only plain files and folders are taken, and no link is followed.
-pub fn copy(from: &Path, results: &Path, subject: LogOwner) -> Result<()> {
-    let (source, target) = (folder(from, subject), folder(results, subject));
+pub fn copy(from: &Path, results: &Path, owner: LogOwner) -> Result<()> {
+    let (source, target) = (folder(from, owner), folder(results, owner));
     let attempt = || {
         let has_logs = source.symlink_metadata().is_ok_and(|found| found.is_dir());
         if has_logs && copy_tree(&source, &target).is_ok() {
@@ -106,9 +101,9 @@ fn copy_tree(source: &Path, target: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// `None` if the subject has not run.
-pub fn read(results: &Path, subject: LogOwner) -> Option<Logs> {
-    let folder = folder(results, subject);
+/// Returns `None` if the owner has not run.
+pub fn read(results: &Path, owner: LogOwner) -> Option<Logs> {
+    let folder = folder(results, owner);
     let console = fs::read(folder.join(CONSOLE)).ok()?;
     let others = walkdir::WalkDir::new(&folder).sort_by_file_name().into_iter().flatten();
     let files = others
@@ -117,13 +112,13 @@ pub fn read(results: &Path, subject: LogOwner) -> Option<Logs> {
     Some(Logs { console, files: files.collect() })
 }
 
-/// `content`, or its start and its end if it is too long to keep.
+/// Returns `content`, or only its start and its end if it is too long to keep.
 pub fn shortened(content: &[u8]) -> Cow<'_, [u8]> {
-    if content.len() <= LONGEST {
+    if content.len() <= MAX_BYTES {
         return Cow::Borrowed(content);
     }
-    let gap = format!("\n[bitmoth left out {} bytes here]\n", content.len() - LONGEST);
-    Cow::Owned([&content[..LONGEST / 2], gap.as_bytes(), &content[content.len() - LONGEST / 2..]].concat())
+    let gap = format!("\n[bitmoth left out {} bytes here]\n", content.len() - MAX_BYTES);
+    Cow::Owned([&content[..MAX_BYTES / 2], gap.as_bytes(), &content[content.len() - MAX_BYTES / 2..]].concat())
 }
 
 /// Writes `ids.json` for those of `mutants` that have a folder.
@@ -138,10 +133,9 @@ pub fn write_index<'m>(results: &Path, mutants: impl Iterator<Item = &'m Mutant>
     let folders: HashSet<MutantId> =
         listing.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
     let judged = mutants.filter(|mutant| folders.contains(&mutant.id));
-    let index: indexmap::IndexMap<_, _> = judged
-        .map(|mutant| {
-            (mutant.id, Described { target_file: mutant.source.file_name(), mutation: MutationEntry::firefly(mutant) })
-        })
-        .collect();
+    let entries = judged.map(|mutant| {
+        (mutant.id, Described { target_file: mutant.source.file_name(), mutation: MutationEntry::firefly(mutant) })
+    });
+    let index: indexmap::IndexMap<_, _> = entries.collect();
     atomic::write(&results.join("ids.json"), |out| Ok(serde_json::to_writer_pretty(out, &index)?))
 }

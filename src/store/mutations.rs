@@ -1,4 +1,4 @@
-//! `mutations.json`: Firefly's shape, with the fields that pin a mutant to its place added.
+//! Reads and writes `mutations.json`, which has Firefly's format plus fields that pin a mutant to its place.
 
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -12,24 +12,24 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::{atomic, json};
 use crate::error::bad_input;
-use crate::mutant::{Digest, Mutant, MutantId, Origin};
+use crate::mutant::{Digest, Edit, Mutant, MutantId, Origin};
 
 pub const FILE_NAME: &str = "mutations.json";
 /// An entry without a `format` has this one.
 const FORMAT: u32 = 1;
 
-/// Another tool's ids are not ours to read.
+/// An entry from another tool may have an id of any form, which is ignored.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
-pub enum Id {
+pub enum EntryId {
     Ours(MutantId),
     Other(serde_json::Value),
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct MutationEntry<'t> {
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub id: Option<Id>,
+    pub id: Option<EntryId>,
     #[serde(default, borrow)]
     pub mutation_type: Cow<'t, str>,
     #[serde(borrow)]
@@ -42,7 +42,7 @@ pub struct MutationEntry<'t> {
     pub fix_comment: Option<Cow<'t, str>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
-    /// Firefly's shape has no place for it but in each entry.
+    /// Each entry gives the format, since Firefly's file has no header that could.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     format: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -53,72 +53,62 @@ pub struct MutationEntry<'t> {
     pub start: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub end: Option<u32>,
-    /// Start, end and text of each edit, where there are several.
+    /// A patch of several edits lists the start, the end and the text of each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub edits: Vec<(u32, u32, String)>,
-    /// The digest of the file that the offsets belong to.
+    /// The offsets belong to the file with this digest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<Digest>,
-    /// The lines before and after a user's mutant, which find it again among twins.
+    /// The lines before and after a user's or a model's mutant tell it from other occurrences of the same code.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub between: Option<(String, String)>,
 }
 
 impl<'t> MutationEntry<'t> {
-    /// Firefly's five fields alone.
+    /// Returns an entry with only Firefly's five fields.
     pub fn firefly(mutant: &'t Mutant) -> Self {
+        let fix_comment = mutant.authored.as_ref().and_then(|authored| authored.fix_comment.as_deref());
         Self {
-            id: None,
             mutation_type: Cow::Borrowed(&mutant.kind),
             original_code: mutant.original_code(),
             mutated_code: mutant.mutated_code(),
             bug_description: Some(Cow::Borrowed(&*mutant.description)).filter(|text| !text.is_empty()),
-            fix_comment: mutant.written.as_ref().and_then(|written| written.fix_comment.as_deref()).map(Cow::Borrowed),
-            origin: None,
-            module: None,
-            line: None,
-            start: None,
-            end: None,
-            edits: Vec::new(),
-            source: None,
-            between: None,
-            format: None,
+            fix_comment: fix_comment.map(Cow::Borrowed),
+            ..Self::default()
         }
     }
 
     pub fn pinned(mutant: &'t Mutant) -> Self {
         let edits = Some(mutant.patch.edits()).filter(|edits| edits.len() > 1).unwrap_or_default();
+        let listed = |edit: &Edit| (edit.span.start, edit.span.end, mutant.source.decode(&edit.text).into_owned());
         Self {
-            id: Some(Id::Ours(mutant.id)),
+            id: Some(EntryId::Ours(mutant.id)),
             origin: Some(mutant.origin),
             format: Some(FORMAT),
             module: mutant.module.as_deref().map(Cow::Borrowed),
             line: mutant.line(),
             start: mutant.span().map(|span| span.start),
             end: mutant.span().map(|span| span.end),
-            edits: edits
-                .iter()
-                .map(|edit| (edit.span.start, edit.span.end, mutant.source.decode(&edit.text).into_owned()))
-                .collect(),
+            edits: edits.iter().map(listed).collect(),
             source: Some(mutant.source.digest()),
             ..Self::firefly(mutant)
         }
     }
 }
 
-/// The file's text. Entries are kept as written, so that rewriting it loses no field.
+/// Holds the file's text. Entries are kept as written, so that rewriting the file loses no field.
 pub struct MutationsFile<'p> {
     path: &'p Path,
     text: String,
 }
 
-/// The entries of each file, under the file's name as written.
-pub type Lists<'t> = IndexMap<String, Vec<Item<'t>>>;
+/// The keys are the files' names as `mutations.json` has them.
+pub type EntriesByFile<'t> = IndexMap<String, Vec<EntryToWrite<'t>>>;
 
 #[derive(Clone, Copy)]
-pub enum Item<'t> {
-    Written(&'t RawValue),
-    Made(&'t Mutant),
+pub enum EntryToWrite<'t> {
+    Raw(&'t RawValue),
+    Generated(&'t Mutant),
 }
 
 impl<'p> MutationsFile<'p> {
@@ -131,12 +121,12 @@ impl<'p> MutationsFile<'p> {
         xxhash_rust::xxh3::xxh3_64(self.text.as_bytes())
     }
 
-    /// The entries that no operator made, as written, each with its file.
-    pub fn foreign(&self) -> Result<Vec<(String, Box<RawValue>)>> {
+    /// Returns the entries that no operator made, as written, each with its file.
+    pub fn non_operator_entries(&self) -> Result<Vec<(String, Box<RawValue>)>> {
         // Within a string these quotes would be escaped, so there is no need to parse an entry that has them.
         let ours = memchr::memmem::Finder::new(r#","origin":"operator","format":1,"#);
         let mut kept = Vec::new();
-        self.each_of(
+        self.each_matching(
             |raw| ours.find(raw.get().as_bytes()).is_none(),
             |file, raw, entry| {
                 kept.extend((entry.origin != Some(Origin::Operator)).then(|| (file.to_owned(), raw.to_owned())));
@@ -147,10 +137,10 @@ impl<'p> MutationsFile<'p> {
 
     /// Calls `visit` with each entry's file, its text and its fields.
     pub fn each<'t>(&'t self, visit: impl FnMut(&str, &'t RawValue, MutationEntry<'t>)) -> Result<()> {
-        self.each_of(|_| true, visit)
+        self.each_matching(|_| true, visit)
     }
 
-    fn each_of<'t>(
+    fn each_matching<'t>(
         &'t self,
         wanted: impl Fn(&RawValue) -> bool,
         mut visit: impl FnMut(&str, &'t RawValue, MutationEntry<'t>),
@@ -164,13 +154,10 @@ impl<'p> MutationsFile<'p> {
                     }
                     let cause = error.to_string();
                     let cause = cause.split(" at line").next().unwrap_or_default();
-                    bad_input!(
-                        "{}: mutation {} of {file}: {cause}; correct or remove it",
-                        self.path.display(),
-                        position + 1
-                    )
+                    let (path, number) = (self.path.display(), position + 1);
+                    bad_input!("{path}: mutation {number} of {file}: {cause}; correct or remove it")
                 })?;
-                json::check_format(self.path, entry.format.unwrap_or(FORMAT), FORMAT)?;
+                json::check_format(self.path, entry.format, FORMAT)?;
                 visit(&file, raw, entry);
             }
         }
@@ -179,37 +166,37 @@ impl<'p> MutationsFile<'p> {
 }
 
 /// Writes one entry to a line, and returns the digest that [`MutationsFile::digest`] will give.
-pub fn write(path: &Path, lists: &Lists<'_>) -> Result<u64> {
+pub fn write(path: &Path, lists: &EntriesByFile<'_>) -> Result<u64> {
     let mut digest = Xxh3::new();
     atomic::write(path, |out| {
-        // A large design has a hundred megabytes of them, so one thread writes while another spells.
-        let (sender, pieces) = std::sync::mpsc::sync_channel(4);
+        // A large design has a hundred megabytes of entries, so one thread writes while another serialises.
+        let (sender, chunks) = std::sync::mpsc::sync_channel(4);
         std::thread::scope(|scope| {
-            let speller = scope.spawn(move || spell(lists, |piece| _ = sender.send(piece)));
-            for piece in pieces {
-                digest.update(&piece);
-                out.write_all(&piece)?;
+            let serializer = scope.spawn(move || serialize(lists, |chunk| _ = sender.send(chunk)));
+            for chunk in chunks {
+                digest.update(&chunk);
+                out.write_all(&chunk)?;
             }
-            speller.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            serializer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     })?;
     Ok(digest.digest())
 }
 
-/// Gives the file's text to `put`, a piece at a time.
-fn spell(lists: &Lists<'_>, put: impl Fn(Vec<u8>)) -> io::Result<()> {
-    const PIECE: usize = 1 << 20;
+/// Gives the file's text to `put`, a chunk at a time.
+fn serialize(lists: &EntriesByFile<'_>, put: impl Fn(Vec<u8>)) -> io::Result<()> {
+    const CHUNK_BYTES: usize = 1 << 20;
     let mut text = b"{".to_vec();
     for (position, (file, items)) in lists.iter().enumerate() {
         write!(text, "{}\n  {}: [", if position == 0 { "" } else { "," }, serde_json::to_string(file)?)?;
         for (position, item) in items.iter().enumerate() {
             text.extend_from_slice(if position == 0 { b"\n    " } else { b",\n    " });
             match item {
-                Item::Written(raw) => text.extend_from_slice(raw.get().as_bytes()),
-                Item::Made(mutant) => serde_json::to_writer(&mut text, &MutationEntry::pinned(mutant))?,
+                EntryToWrite::Raw(raw) => text.extend_from_slice(raw.get().as_bytes()),
+                EntryToWrite::Generated(mutant) => serde_json::to_writer(&mut text, &MutationEntry::pinned(mutant))?,
             }
-            if text.len() >= PIECE {
-                put(std::mem::replace(&mut text, Vec::with_capacity(2 * PIECE)));
+            if text.len() >= CHUNK_BYTES {
+                put(std::mem::replace(&mut text, Vec::with_capacity(2 * CHUNK_BYTES)));
             }
         }
         text.extend_from_slice(b"\n  ]");

@@ -1,4 +1,4 @@
-//! μgie's folders: `<prefix>_<i>/<prefix>_<i>.bpl`, or `…1.bpl` and `…2.bpl` for a program in two files.
+//! Writes μgie's folders: `<prefix>_<i>/<prefix>_<i>.bpl`, or `…1.bpl` and `…2.bpl` for a program in two files.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,16 +8,16 @@ use anyhow::{Context, Result};
 use super::folder::{MARK, is_marked};
 use crate::error::bad_input;
 
-pub struct Numbered {
+pub struct NumberedFolders {
     prefix: String,
 }
 
-/// The names of a program's `count` files.
+/// Returns the names of a program's `count` files.
 pub fn file_names(stem: &str, count: usize) -> Vec<String> {
     (1..=count).map(|part| if count == 1 { format!("{stem}.bpl") } else { format!("{stem}{part}.bpl") }).collect()
 }
 
-impl Numbered {
+impl NumberedFolders {
     /// Makes way in the current folder for `count` programs made from `source`. What an earlier run wrote under this
     /// prefix is removed, and nothing is touched if a folder of the user's is in the way.
     pub fn claim(prefix: &str, count: usize, source: &Path) -> Result<Self> {
@@ -28,9 +28,8 @@ impl Numbered {
         let mut found: Vec<_> =
             names.filter_map(|name| number(&name).filter(|&number| numbered.stem(number) == name)).collect();
         found.sort_unstable();
-        let (own, foreign): (Vec<_>, Vec<_>) =
-            found.into_iter().partition(|&number| is_marked(&numbered.folder(number)));
-        if let Some(&number) = foreign.iter().find(|number| (1..=count).contains(number)) {
+        let (own, users): (Vec<_>, Vec<_>) = found.into_iter().partition(|&number| is_marked(&numbered.folder(number)));
+        if let Some(&number) = users.iter().find(|number| (1..=count).contains(number)) {
             let name = numbered.stem(number);
             return Err(bad_input!(
                 "{name} is there already, and bitmoth did not make it; move it, or choose another prefix"
@@ -42,10 +41,9 @@ impl Numbered {
         }
         for number in own {
             let (folder, stem) = (numbered.folder(number), numbered.stem(number));
-            [1, 2]
-                .into_iter()
-                .flat_map(|count| file_names(&stem, count))
-                .for_each(|name| _ = fs::remove_file(folder.join(name)));
+            for name in [file_names(&stem, 1), file_names(&stem, 2)].concat() {
+                let _ = fs::remove_file(folder.join(name));
+            }
             // A folder in which the user has put something stays.
             if number > count && fs::read_dir(&folder).is_ok_and(|entries| entries.count() == 1) {
                 let _ = fs::remove_file(folder.join(MARK)).and_then(|()| fs::remove_dir(&folder));

@@ -1,4 +1,4 @@
-//! The user's own editor and clipboard. Unlike tools, these share our terminal and have no limits.
+//! Starts the user's editor, waveform viewer and clipboard. Unlike tools, these share our terminal and have no limits.
 
 use std::path::Path;
 use std::process::Stdio;
@@ -6,6 +6,8 @@ use std::process::Stdio;
 use anyhow::{Context, Result, ensure};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
+
+use super::process::secrets;
 
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
@@ -23,22 +25,18 @@ pub async fn edit(file: &Path, line: Option<u32>) -> Result<()> {
         (_, Some(line)) => vec![format!("+{line}"), file],
     };
     // The variable may hold flags, so the shell reads it; the file's name never passes through the shell's parser.
-    let status = Command::from(super::process::secrets::command("sh"))
-        .args(["-c", &format!("exec {editor} \"$@\""), "sh"])
-        .args(arguments)
-        .kill_on_drop(true)
-        .status()
-        .await
-        .context("cannot start sh")?;
+    let mut command = Command::from(secrets::command("sh"));
+    command.args(["-c", &format!("exec {editor} \"$@\""), "sh"]).args(arguments).kill_on_drop(true);
+    let status = command.status().await.context("cannot start sh")?;
     ensure!(status.success(), "the editor `{editor}` failed ({status}); set $EDITOR to the one that you use");
     Ok(())
 }
 
-/// Opens `file` in the user's waveform viewer, which then runs on its own. Gives its name, or `None` if there is none.
+/// Opens `file` in the user's waveform viewer, which then runs on its own. Returns its name, if there is one.
 pub fn view_waves(file: &Path) -> Option<String> {
     let installed = || ["gtkwave", "surfer"].into_iter().find(|name| which::which(name).is_ok()).map(str::to_owned);
     let viewer = variable("BITMOTH_VIEWER").or_else(installed)?;
-    let mut command = Command::from(super::process::secrets::command("sh"));
+    let mut command = Command::from(secrets::command("sh"));
     command.args(["-c", &format!("exec {viewer} \"$@\""), "sh"]).arg(file).process_group(0);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok().map(|_| viewer)
 }
@@ -51,14 +49,10 @@ pub async fn copy(text: String) {
         ("DISPLAY", &["xclip", "-selection", "clipboard"]),
         ("TERM_PROGRAM", &["pbcopy"]),
     ];
-    for (_, words) in helpers.into_iter().filter(|(sign, _)| variable(sign).is_some()) {
-        let started = Command::from(super::process::secrets::command(words[0]))
-            .args(&words[1..])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn();
-        if let Some(mut input) = started.ok().and_then(|mut helper| helper.stdin.take()) {
+    for (_, words) in helpers.into_iter().filter(|(name, _)| variable(name).is_some()) {
+        let mut command = Command::from(secrets::command(words[0]));
+        command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        if let Some(mut input) = command.spawn().ok().and_then(|mut helper| helper.stdin.take()) {
             let _ = input.write_all(text.as_bytes()).await;
         }
     }

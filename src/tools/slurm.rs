@@ -1,4 +1,4 @@
-//! Slurm's commands: `sbatch`, `squeue` and `scancel`.
+//! Runs Slurm's commands: `sbatch`, `squeue` and `scancel`.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -15,16 +15,16 @@ use super::{process, text};
 use crate::error::{KnownError, bad_input};
 
 /// Slurm's own commands give up on a silent controller well before this.
-const PATIENCE: Duration = Duration::from_secs(180);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(180);
 
-/// Options that would change which jobs there are, or keep `sbatch` from returning.
+/// These options would change which jobs there are, or keep `sbatch` from returning.
 const RESERVED: &[&str] = &["--array", "-a", "--wrap", "--wait", "-W", "--test-only"];
 
-/// The user's own options for `sbatch`.
+/// Holds the user's own options for `sbatch`.
 #[derive(Debug, Clone, Default)]
-pub struct Options(Vec<String>);
+pub struct SbatchOptions(Vec<String>);
 
-impl std::str::FromStr for Options {
+impl std::str::FromStr for SbatchOptions {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -43,17 +43,17 @@ impl std::str::FromStr for Options {
     }
 }
 
-/// One task of a job array that has not ended.
+/// Describes one job of an array that has not ended.
 #[derive(Debug, Clone)]
-pub struct Listed {
-    /// As `1234_7`.
+pub struct QueuedJob {
+    /// The name joins the array's id and the job's index, as in `1234_7`.
     pub name: String,
-    /// Why it has not started, if it has not.
+    /// This is Slurm's reason why the job is not running, if it is not.
     pub waits_for: Option<String>,
     pub script: PathBuf,
 }
 
-/// The user's jobs, on the clusters that have been submitted to.
+/// Manages the user's jobs, on the clusters that have been submitted to.
 #[derive(Debug, Default)]
 pub struct Queue {
     clusters: Vec<String>,
@@ -70,22 +70,22 @@ impl Queue {
         Ok(())
     }
 
-    /// Submits `script` as an array with the tasks 1 to `tasks`, and gives its id. The user's `options` outrank the `defaults`.
+    /// Submits `script` as an array of the jobs 1 to `tasks`, and returns its id. `options` override the `defaults`.
     pub async fn submit(
         &mut self,
         script: &Path,
         tasks: usize,
-        (defaults, options): (Vec<String>, &Options),
+        (defaults, options): (Vec<String>, &SbatchOptions),
         folder: &Path,
     ) -> Result<String> {
         static SUBMITTED: LazyLock<Regex> = crate::pattern!(r"(?m)^(\d+)(?:;(\S+))?$");
         let ours = ["--parsable".to_owned(), format!("--array=1-{tasks}"), script.to_string_lossy().into_owned()];
         let words = defaults.into_iter().chain(options.0.iter().cloned()).chain(ours);
-        // It is never cut short, since a job that is submitted has to be known to be cancelled.
+        // `sbatch` is never interrupted, since a job can only be cancelled once its id is known.
         let printed = call("sbatch", words, folder, &CancellationToken::new()).await.map_err(|error| {
-            let is_ours =
-                ["nvalid", "unrecognized", "Unable to open"].iter().any(|sign| error.to_string().contains(sign));
-            if is_ours { bad_input!("{error}\nCheck --slurm and --sbatch-args.") } else { error }
+            let is_usage_error =
+                ["nvalid", "unrecognized", "Unable to open"].iter().any(|phrase| error.to_string().contains(phrase));
+            if is_usage_error { bad_input!("{error}\nCheck --slurm and --sbatch-args.") } else { error }
         })?;
         let found = SUBMITTED.captures(&printed).ok_or_else(|| anyhow!("sbatch gave no job id: {}", printed.trim()))?;
         let cluster = found.get(2).map(|name| name.as_str().to_owned());
@@ -93,29 +93,29 @@ impl Queue {
         Ok(found[1].to_owned())
     }
 
-    pub async fn list(&self, cancel: &CancellationToken) -> Result<Vec<Listed>> {
+    pub async fn list(&self, cancel: &CancellationToken) -> Result<Vec<QueuedJob>> {
         let fixed = ["--noheader", "--all", "--array", "--format=%i|%T|%r|%o"].map(str::to_owned);
-        let words = fixed.into_iter().chain([format!("--user={}", nix::unistd::getuid())]).chain(self.where_to_look());
+        let words = fixed.into_iter().chain([format!("--user={}", nix::unistd::getuid())]).chain(self.clusters_flag());
         let listed = |line: &str| {
             let [name, state, reason, script] = line.trim().splitn(4, '|').collect::<Vec<_>>().try_into().ok()?;
             let waits_for = (!matches!(state, "RUNNING" | "COMPLETING")).then(|| reason.to_owned());
-            Some(Listed { name: name.to_owned(), waits_for, script: script.into() })
+            Some(QueuedJob { name: name.to_owned(), waits_for, script: script.into() })
         };
         Ok(call("squeue", words, Path::new("/"), cancel).await?.lines().filter_map(listed).collect())
     }
 
     /// Cancels whole arrays, by their ids.
     pub async fn cancel(&self, arrays: impl IntoIterator<Item = String>) -> Result<()> {
-        let words = ["--quiet".to_owned()].into_iter().chain(self.where_to_look()).chain(arrays);
+        let words = ["--quiet".to_owned()].into_iter().chain(self.clusters_flag()).chain(arrays);
         call("scancel", words, Path::new("/"), &CancellationToken::new()).await.map(drop)
     }
 
-    fn where_to_look(&self) -> Option<String> {
+    fn clusters_flag(&self) -> Option<String> {
         (!self.clusters.is_empty()).then(|| format!("--clusters={}", self.clusters.join(",")))
     }
 }
 
-/// The id of the array that the task `name` belongs to.
+/// Returns the id of the array that the job `name` belongs to.
 pub fn array_of(name: &str) -> String {
     name.split('_').next().unwrap_or(name).to_owned()
 }
@@ -126,15 +126,16 @@ async fn call(
     folder: &Path,
     cancel: &CancellationToken,
 ) -> Result<String> {
-    // These would hide some jobs from `squeue` and `scancel`.
+    // These variables would hide some jobs from `squeue` and `scancel`.
     let filters = std::env::vars_os().map(|(name, _)| name).filter(|name| {
         ["SQUEUE_", "SCANCEL_"].iter().any(|prefix| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
     });
     let environment: Vec<(OsString, _)> = filters.map(|name| (name, None)).collect();
     // Jobs inherit the variables and the limits of `sbatch`, so it gets the user's own.
-    let (command, limits) = (process::with_own_environment(&command(program, words)), Limits::for_dotnet(PATIENCE));
-    let ran = process::run(Invocation { command: &command, folder, environment: &environment, limits }, cancel, |_| {})
-        .await?;
+    let (command, limits) =
+        (process::with_own_environment(&command(program, words)), Limits::for_dotnet(COMMAND_TIMEOUT));
+    let invocation = Invocation { command: &command, folder, environment: &environment, limits };
+    let ran = process::run(invocation, cancel, |_| {}).await?;
     let printed = text::plain(&ran.output);
     match ran.end {
         End::Exited(0) => Ok(printed),

@@ -9,7 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::import::{FolderContents, ImportedJudgement, Importer};
 use super::shard::{self, Manifest, Shard};
 use crate::campaign::Project;
-use crate::campaign::mutants::generate::{Recipe, mutate};
+use crate::campaign::mutants::generate::{Generation, mutate};
 use crate::campaign::results::{Status, history};
 use crate::error::{KnownError, bad_input};
 use crate::mutant::{ErrorCause, Judgement, MutantId, Outcome, Verdict};
@@ -28,16 +28,16 @@ pub fn merge(project: &Project, paths: &[PathBuf]) -> Result<Merged> {
     let folders: IndexSet<_> = paths.iter().map(|path| find_results_folder(path)).collect::<Result<_>>()?;
     let path = project.mutations_path();
     let is_new = !path.exists();
-    let mut recipes = Vec::new();
+    let mut generations = Vec::new();
     for folder in &folders {
-        recipes.extend(read_shard(folder, |database| database.note::<Recipe>(Recipe::NOTE))?);
+        generations.extend(read_shard(folder, |database| database.note::<Generation>(Generation::NOTE))?);
     }
     if is_new {
         let missing = || bad_input!("there is no {}; copy the one that the shards had", path.display());
-        mutate(project, &recipes.first().ok_or_else(missing)?.selection)?;
+        mutate(project, &generations.first().ok_or_else(missing)?.selection)?;
     }
     // A mutations.json that was generated from a refused shard's recipe would stand in the way of the next try.
-    import_folders(project, &folders, recipes).inspect_err(|_| _ = is_new.then(|| std::fs::remove_file(&path)))
+    import_folders(project, &folders, generations).inspect_err(|_| _ = is_new.then(|| std::fs::remove_file(&path)))
 }
 
 /// Returns the results folder that `path` is or contains.
@@ -51,12 +51,12 @@ fn find_results_folder(path: &Path) -> Result<PathBuf> {
 fn read_shard<T>(folder: &Path, work: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
     let remedy = "Copy that folder again, or run its shard again, which resumes.";
     let as_bad_input = |error| bad_input!("{error:#}\nNothing is merged. {remedy}");
-    let result = Database::foreign(folder).and_then(|database| work(&database));
+    let result = Database::untrusted(folder).and_then(|database| work(&database));
     result.map_err(|error| if error.is::<KnownError>() { error } else { as_bad_input(error) })
 }
 
-fn import_folders(project: &Project, folders: &IndexSet<PathBuf>, recipes: Vec<Recipe>) -> Result<Merged> {
-    let before = Status::renew(project)?;
+fn import_folders(project: &Project, folders: &IndexSet<PathBuf>, generations: Vec<Generation>) -> Result<Merged> {
+    let before = Status::refresh(project)?;
     let mut warnings = before.warnings.clone();
     let database = project.database(&mut warnings)?;
     let (mut importer, mutants) = (Importer::new(project, &before, &database)?, shard::mutants_digest(&before));
@@ -97,12 +97,13 @@ fn import_folders(project: &Project, folders: &IndexSet<PathBuf>, recipes: Vec<R
     let imported: Vec<_> = imported.into_values().collect();
     importer.store(&database, &imported)?;
 
-    // With the recipe, the mutants follow the design as they would after a run here.
+    // With its `Generation`, the mutants follow the design as they would after a run here.
     let path = project.mutations_path();
     let document = MutationsFile::read(&path)?;
-    if Recipe::of(&document, &database)?.is_none() {
+    if Generation::of(&document, &database)?.is_none() {
         let digest = document.digest();
-        recipes.iter().find(|recipe| recipe.document == digest).map(|recipe| recipe.store(&database)).transpose()?;
+        let of_document = generations.iter().find(|generation| generation.document == digest);
+        of_document.map(|generation| generation.store(&database)).transpose()?;
     }
     let status = history::record(project, &database)?;
     logs::write_index(&project.results.path, status.mutants())?;

@@ -21,7 +21,7 @@ use crate::error::{KnownError, bad_input, is_interruption};
 use crate::mutant::{MutantId, Verdict};
 use crate::store::logs::LogOwner;
 use crate::store::{Database, atomic, logs};
-use crate::tools::slurm::{self, Listed, Queue};
+use crate::tools::slurm::{self, Queue, QueuedJob};
 use crate::tools::text::{self, counted};
 
 /// The shortest time between two checks of the jobs' files.
@@ -41,7 +41,7 @@ pub struct Slurm {
     pub jobs: usize,
     /// The number of workers in each job. By default, a job has as many as it has processors.
     pub workers: Option<usize>,
-    pub options: slurm::Options,
+    pub options: slurm::SbatchOptions,
 }
 
 /// The mutants that one job is to judge.
@@ -319,8 +319,8 @@ impl Supervisor<'_> {
                 let mut listed: HashMap<_, _> = listed.into_iter().map(|job| (job.name.clone(), job)).collect();
                 for job in &mut self.jobs {
                     job.state = match job.name.as_ref().and_then(|name| listed.remove(name)) {
-                        Some(Listed { waits_for: None, .. }) => JobState::Running,
-                        Some(Listed { waits_for, .. }) => JobState::Waiting(waits_for),
+                        Some(QueuedJob { waits_for: None, .. }) => JobState::Running,
+                        Some(QueuedJob { waits_for, .. }) => JobState::Waiting(waits_for),
                         None => JobState::Gone,
                     };
                 }
@@ -347,7 +347,7 @@ impl Supervisor<'_> {
             return Ok(());
         }
         // Only a writer can undo the last, unfinished write of a job that was killed.
-        let open = || if has_ended { Database::existing(folder) } else { Database::foreign(folder).map(Some) };
+        let open = || if has_ended { Database::existing(folder) } else { Database::untrusted(folder).map(Some) };
         let read = || open()?.map(|database| self.importer.read(folder, &database)).transpose();
         let contents = match block_in_place(read) {
             Ok(contents) => contents.unwrap_or_default(),

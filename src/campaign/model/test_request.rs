@@ -113,11 +113,11 @@ impl TestPlan {
         for edit in answer["edits"].as_array().into_iter().flatten() {
             let code = edit["original_code"].as_str().zip(edit["new_code"].as_str());
             let (original, new) = code.ok_or("an edit lacks `original_code` or `new_code`")?;
-            let places = snippet::loosely(source, Span::new(0, source.bytes().len()), original);
+            let places = snippet::find_ignoring_space(source, Span::new(0, source.bytes().len()), original);
             let [span] = places[..] else {
                 return Err(format!("`{}` stands {} times in {}", excerpt(original), places.len(), source.path()));
             };
-            edits.extend_from_slice(snippet::patch(source, vec![span], &snippet::aligned(source, span, new))?.edits());
+            edits.extend_from_slice(snippet::patch(source, vec![span], &snippet::reindent(source, span, new))?.edits());
         }
         edits.sort_by_key(|edit| edit.span);
         if edits.is_empty() {

@@ -1,6 +1,6 @@
-//! The lines that a diff touches, checked against the files as they are.
+//! Reads which lines a diff touches, and checks the diff against the files as they are now.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -14,14 +14,21 @@ use crate::error::bad_input;
 use crate::mutant::Mutant;
 use crate::{encoding, verilog};
 
+/// With a line number before them, the variants sort in file order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum LineChange {
+    RemovedBefore,
+    Inserted,
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ChangedLines {
-    /// By path from the design root, in order. Line `n` is `2 * n`, and the odd numbers are where lines were removed.
-    places: BTreeMap<String, Vec<u32>>,
-    /// How many files the diff has, of any kind.
+    /// The changed lines of each file are listed under its path from the design root.
+    places: BTreeMap<String, BTreeSet<(u32, LineChange)>>,
+    /// The diff has this many files, of any kind.
     pub file_count: usize,
-    /// Its Verilog files that are neither targets nor known as testbenches.
-    pub others: Vec<String>,
+    /// These Verilog files of the diff are neither targets nor known testbenches.
+    pub non_targets: Vec<String>,
 }
 
 impl ChangedLines {
@@ -34,7 +41,7 @@ impl ChangedLines {
             return Err(bad_input!("it is a merge's combined diff; compare with one parent, as `git diff HEAD^` does"));
         }
         let options = if has("diff --git ") { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
-        let (text, finder, mut change) = (lines.join(&b'\n'), PathResolver::new(config), Self::default());
+        let (text, resolver, mut change) = (lines.join(&b'\n'), PathResolver::new(config), Self::default());
         if text.trim_ascii().is_empty() {
             return Ok(change);
         }
@@ -47,32 +54,28 @@ impl ChangedLines {
                 FileOperation::Rename { to, .. } | FileOperation::Copy { to, .. } => to,
             };
             let hunks = file.patch().as_text().map(|patch| patch.hunks());
-            change.add(&finder, Path::new(OsStr::from_bytes(name)), hunks)?;
+            change.add(&resolver, Path::new(OsStr::from_bytes(name)), hunks)?;
         }
-        change.places.values_mut().for_each(|places| {
-            places.sort_unstable();
-            places.dedup();
-        });
         Ok(change)
     }
 
-    /// A binary file has no `hunks`.
-    fn add(&mut self, finder: &PathResolver<'_>, written: &Path, hunks: Option<&[Hunk<'_, [u8]>]>) -> Result<()> {
+    /// Adds the changes to the file that the diff names as `written`. A binary file has no `hunks`.
+    fn add(&mut self, resolver: &PathResolver<'_>, written: &Path, hunks: Option<&[Hunk<'_, [u8]>]>) -> Result<()> {
         if hunks.is_some_and(<[_]>::is_empty) {
             return Ok(());
         }
-        let config = finder.config;
-        let mut doubt = None;
-        for path in finder.candidates(written) {
-            if path.is_dir() && finder.targets.keys().any(|target| target.starts_with(&path)) {
+        let config = resolver.config;
+        let mut mismatch = None;
+        for path in resolver.candidates(written) {
+            if path.is_dir() && resolver.targets.keys().any(|target| target.starts_with(&path)) {
                 let submodule = path.display();
                 return Err(bad_input!("it moves the submodule {submodule}; add --submodule=diff to `git diff`"));
             }
             let Some(content) = path.is_file().then(|| std::fs::read(&path).ok()).flatten() else { continue };
-            let target = finder.targets.get(&path);
-            // A folder outside the design that happens to be named like git's prefix does not clear a target of doubt.
+            let target = resolver.targets.get(&path);
+            // A match in a folder outside the design, named like git's prefix, does not cancel a target's mismatch.
             let keeps_prefix = (written.starts_with("a") || written.starts_with("b")) && path.ends_with(written);
-            if doubt.is_some() && keeps_prefix && config.name_of(&path).is_none() {
+            if mismatch.is_some() && keeps_prefix && config.name_of(&path).is_none() {
                 continue;
             }
             let cause = match (hunks.map(|hunks| places(hunks, &content)), target) {
@@ -81,7 +84,7 @@ impl ChangedLines {
                     let is_known =
                         target.is_some() || name.as_ref().is_some_and(|name| config.testbenches.contains(name));
                     if !is_known && verilog::is_source(&path) {
-                        self.others.push(name.clone().unwrap_or_else(|| path.display().to_string()));
+                        self.non_targets.push(name.clone().unwrap_or_else(|| path.display().to_string()));
                     }
                     name.into_iter().for_each(|name| self.places.entry(name).or_default().extend(&places));
                     return Ok(());
@@ -92,22 +95,22 @@ impl ChangedLines {
                 (None, Some(name)) => format!("it takes {name} for a binary file; add --text to `git diff`"),
                 (_, None) => continue,
             };
-            doubt.get_or_insert(cause);
+            mismatch.get_or_insert(cause);
         }
-        let is_namesake = |target: &PathBuf| target.file_name() == written.file_name();
-        if finder.candidates(written).next().is_none() && finder.targets.keys().any(is_namesake) {
-            doubt = Some(format!("there is no file {}; make the diff in this checkout", written.display()));
+        let has_same_name = |target: &PathBuf| target.file_name() == written.file_name();
+        if resolver.candidates(written).next().is_none() && resolver.targets.keys().any(has_same_name) {
+            mismatch = Some(format!("there is no file {}; make the diff in this checkout", written.display()));
         }
-        doubt.map_or(Ok(()), |cause| Err(bad_input!("{cause}")))
+        mismatch.map_or(Ok(()), |cause| Err(bad_input!("{cause}")))
     }
 
     /// Whether some edit of `mutant` is on a changed line, or spans the place of removed ones.
     pub fn touches(&self, mutant: &Mutant) -> bool {
         let Some(places) = self.places.get(mutant.source.path()) else { return false };
         mutant.patch.edits().iter().any(|edit| {
-            let first = 2 * mutant.source.line_of(edit.span.start);
-            let last = 2 * mutant.source.line_of(edit.span.end.saturating_sub(1).max(edit.span.start));
-            places.get(places.partition_point(|&place| place < first)).is_some_and(|&place| place <= last)
+            let first = mutant.source.line_of(edit.span.start);
+            let last = mutant.source.line_of(edit.span.end.saturating_sub(1).max(edit.span.start));
+            places.range((first, LineChange::Inserted)..=(last, LineChange::Inserted)).next().is_some()
         })
     }
 
@@ -115,16 +118,17 @@ impl ChangedLines {
         self.places.contains_key(name)
     }
 
-    /// How many lines it adds to the files of those `names`, or changes in them.
+    /// Returns how many lines the diff adds or changes in the files with these `names`.
     pub fn line_count(&self, names: &[String]) -> usize {
-        names.iter().filter_map(|name| self.places.get(name)).flatten().filter(|place| place.is_multiple_of(2)).count()
+        let places = names.iter().filter_map(|name| self.places.get(name)).flatten();
+        places.filter(|(_, change)| *change == LineChange::Inserted).count()
     }
 }
 
-/// What the `hunks` touch, or the first line where `content` is not their result.
-fn places(hunks: &[Hunk<'_, [u8]>], content: &[u8]) -> Result<Vec<u32>, usize> {
+/// Returns the places that the `hunks` touch, or the first line at which `content` is not their result.
+fn places(hunks: &[Hunk<'_, [u8]>], content: &[u8]) -> Result<Vec<(u32, LineChange)>, usize> {
     // `git diff -w`, and a checkout that converts line ends, both leave white space that differs.
-    let printed = |text: &[u8]| text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<_>>();
+    let without_space = |text: &[u8]| Vec::from_iter(text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()));
     let (lines, mut places): (Vec<_>, _) = (content.split(|&byte| byte == b'\n').collect(), Vec::new());
     for hunk in hunks {
         // An empty range names the line before it.
@@ -134,13 +138,13 @@ fn places(hunks: &[Hunk<'_, [u8]>], content: &[u8]) -> Result<Vec<u32>, usize> {
         }
         for line in hunk.lines() {
             let (Line::Context(text) | Line::Insert(text)) = line else {
-                places.push(2 * number as u32 - 1);
+                places.push((number as u32, LineChange::RemovedBefore));
                 continue;
             };
-            if lines.get(number - 1).is_none_or(|found| printed(found) != printed(text)) {
+            if lines.get(number - 1).is_none_or(|found| without_space(found) != without_space(text)) {
                 return Err(number);
             }
-            places.extend(matches!(line, Line::Insert(_)).then_some(2 * number as u32));
+            places.extend(matches!(line, Line::Insert(_)).then_some((number as u32, LineChange::Inserted)));
             number += 1;
         }
     }
@@ -150,9 +154,9 @@ fn places(hunks: &[Hunk<'_, [u8]>], content: &[u8]) -> Result<Vec<u32>, usize> {
 /// A diff does not say which folder its names start in, nor whether they have a prefix such as `b/`.
 struct PathResolver<'c> {
     config: &'c Config,
-    /// The likeliest first.
+    /// The names may start in any of these folders. The likeliest comes first.
     folders: Vec<PathBuf>,
-    /// By where they really are.
+    /// The targets' names are listed by canonical path.
     targets: HashMap<PathBuf, &'c String>,
 }
 
@@ -168,7 +172,7 @@ impl<'c> PathResolver<'c> {
         }
     }
 
-    /// What exists, of all that `written` may name.
+    /// Returns the existing paths that `written` may stand for.
     fn candidates(&self, written: &Path) -> impl Iterator<Item = PathBuf> {
         let bare: PathBuf = written.components().skip(1).collect();
         let paths = self.folders.iter().flat_map(move |folder| {

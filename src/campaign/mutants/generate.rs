@@ -13,11 +13,11 @@ use super::filter::Filter;
 use crate::campaign::Project;
 use crate::error::bad_input;
 use crate::mutant::{Digest, Mutant};
-use crate::store::mutations::{Item, Lists, MutationsFile};
+use crate::store::mutations::{EntriesByFile, EntryToWrite, MutationsFile};
 use crate::store::{Database, atomic, mutations, source};
 use crate::verilog::{self, ParseContext, ParseProblem};
 
-/// Which of all possible mutants are wanted.
+/// Says which of all possible mutants are wanted.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Selection {
     /// Overrides the config's `num_mutations`.
@@ -27,30 +27,30 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// The selection of the last `mutate`, if `mutations.json` is still there.
+    /// Returns the selection of the last `mutate`, if `mutations.json` is still there.
     pub fn last(project: &Project) -> Result<Self> {
         let database = Database::existing(&project.results.path)?.filter(|_| project.mutations_path().exists());
-        let recipe = database.map(|database| database.note::<Recipe>(Recipe::NOTE)).transpose()?.flatten();
-        Ok(recipe.map(|recipe| recipe.selection).unwrap_or_default())
+        let generation = database.map(|database| database.note::<Generation>(Generation::NOTE)).transpose()?.flatten();
+        Ok(generation.map(|generation| generation.selection).unwrap_or_default())
     }
 }
 
-/// How `mutations.json` was made, so that it can be made again when the design changes.
+/// Records how `mutations.json` was made, so that it can be made again when the design changes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Recipe {
+pub struct Generation {
     pub selection: Selection,
-    /// See [`ingredients`].
-    pub ingredients: Digest,
-    /// The digest of the file as we wrote it. A file that the user has edited since is theirs.
+    #[serde(rename = "ingredients")]
+    pub design_digest: Digest,
+    /// This is the digest of `mutations.json` as we wrote it. Once the user has edited it, it is not made again.
     pub document: u64,
 }
 
-impl Recipe {
+impl Generation {
     pub const NOTE: &str = "recipe";
 
-    /// The recipe of `document`, if we wrote it.
+    /// Returns how `document` was generated, if we wrote it.
     pub fn of(document: &MutationsFile<'_>, database: &Database) -> Result<Option<Self>> {
-        Ok(database.note::<Self>(Self::NOTE)?.filter(|recipe| recipe.document == document.digest()))
+        Ok(database.note::<Self>(Self::NOTE)?.filter(|generation| generation.document == document.digest()))
     }
 
     pub fn store(&self, database: &Database) -> Result<()> {
@@ -58,7 +58,7 @@ impl Recipe {
     }
 }
 
-/// The lines that define macros in the file at `path`, and in those that it includes and that have not been `seen`.
+/// Returns the lines that define macros in the file at `path`, and in its includes that have not been `seen`.
 fn macro_lines(context: &ParseContext, path: &Path, text: &[u8], seen: &mut HashSet<PathBuf>) -> Vec<Vec<u8>> {
     static DIRECTIVE: LazyLock<Regex> =
         crate::pattern!(r#"(?m)^\s*(?://\s*)?`(?:include\s*"([^"]+)"|(?:define|undef)\b.*)"#);
@@ -69,10 +69,10 @@ fn macro_lines(context: &ParseContext, path: &Path, text: &[u8], seen: &mut Hash
             continue;
         };
         let folders = path.parent().into_iter().chain(context.include_dirs.iter().map(PathBuf::as_path));
-        let file =
-            folders.filter_map(|folder| folder.join(name.as_str()).canonicalize().ok()).find(|file| file.is_file());
-        if let Some((Ok(text), file)) =
-            file.filter(|file| seen.insert(file.clone())).map(|file| (source::read(&file), file))
+        let mut candidates = folders.filter_map(|folder| folder.join(name.as_str()).canonicalize().ok());
+        if let Some(file) = candidates.find(|file| file.is_file())
+            && seen.insert(file.clone())
+            && let Ok(text) = source::read(&file)
         {
             lines.extend(macro_lines(context, &file, &text, seen));
         }
@@ -80,19 +80,18 @@ fn macro_lines(context: &ParseContext, path: &Path, text: &[u8], seen: &mut Hash
     lines
 }
 
-/// A digest of all that decides which mutants there are.
-pub fn ingredients(project: &Project) -> Result<Digest> {
+/// Returns a digest of everything in the design and the config that decides which mutants there are.
+pub fn design_digest(project: &Project) -> Result<Digest> {
     let config = &project.config;
-    let start = Digest::of(config.arguments.defines.join("\n"))
-        .and_number(config.num_mutations.map_or(u64::MAX, |count| count as u64));
-    let start =
-        start.and_number(config.arguments.include_dirs.len() as u64).and_number(config.arguments.files.len() as u64);
-    let (context, mut seen, mut digest) = (config.parser_context(), HashSet::new(), start);
+    let mut digest = Digest::of(config.arguments.defines.join("\n"))
+        .and_number(config.num_mutations.map_or(u64::MAX, |count| count as u64))
+        .and_number(config.arguments.include_dirs.len() as u64)
+        .and_number(config.arguments.files.len() as u64);
+    let (context, mut seen) = (config.parser_context(), HashSet::new());
     for name in &config.targets {
         let source = project.source(name)?;
-        digest = digest.and(name).and_digest(source.digest());
-        digest =
-            macro_lines(&context, &config.root.join(name), source.bytes(), &mut seen).iter().fold(digest, Digest::and);
+        let lines = macro_lines(&context, &config.root.join(name), source.bytes(), &mut seen);
+        digest = lines.iter().fold(digest.and(name).and_digest(source.digest()), Digest::and);
     }
     let others = config.compile_order().into_iter().filter(|name| !config.targets.contains(name));
     for source in others.filter_map(|name| project.source(&name).ok()) {
@@ -102,15 +101,15 @@ pub fn ingredients(project: &Project) -> Result<Digest> {
     Ok(digest)
 }
 
-pub struct Generated {
+pub struct GeneratedMutants {
     pub mutants: Vec<Mutant>,
-    /// How many the sample was drawn from.
+    /// The sample was drawn from this many mutants.
     pub population: usize,
     pub problems: Vec<ParseProblem>,
 }
 
-/// Every mutant of every target.
-pub fn all(project: &Project) -> Result<(Vec<Mutant>, Vec<ParseProblem>)> {
+/// Returns every mutant of every target, and the problems in parsing the targets.
+pub fn all_mutants(project: &Project) -> Result<(Vec<Mutant>, Vec<ParseProblem>)> {
     let targets = &project.config.targets;
     let design = project.parse(&project.config.compile_order())?;
     let mutants = design.mutants(|source| targets.iter().any(|target| target == source.path()));
@@ -119,8 +118,8 @@ pub fn all(project: &Project) -> Result<(Vec<Mutant>, Vec<ParseProblem>)> {
     Ok((mutants, problems.collect()))
 }
 
-pub fn generate(project: &Project, selection: &Selection) -> Result<Generated> {
-    let (mut mutants, problems) = all(project)?;
+pub fn generate(project: &Project, selection: &Selection) -> Result<GeneratedMutants> {
+    let (mut mutants, problems) = all_mutants(project)?;
     mutants.retain(selection.filter.compile(&project.config)?);
     let population = mutants.len();
     if let Some(count) = selection.count.or(project.config.num_mutations).filter(|&count| count < population) {
@@ -128,33 +127,29 @@ pub fn generate(project: &Project, selection: &Selection) -> Result<Generated> {
         let first_left_out = *ranks.select_nth_unstable(count).1;
         mutants.retain(|mutant| mutant.id.rank(selection.seed) < first_left_out);
     }
-    Ok(Generated { mutants, population, problems })
+    Ok(GeneratedMutants { mutants, population, problems })
 }
 
-/// What [`mutate`] did.
 #[derive(Debug)]
-pub struct Mutated {
+pub struct MutateSummary {
     pub made: usize,
     pub population: usize,
-    /// Imported mutants, and the user's own, that were in the file already.
+    /// This many entries were in the file already, and were not made by an operator.
     pub kept: usize,
     pub warnings: Vec<String>,
 }
 
 /// Replaces the operators' mutants in `mutations.json`.
-pub fn mutate(project: &Project, selection: &Selection) -> Result<Mutated> {
-    if let Some(unknown) =
-        selection.filter.types.iter().find(|kind| !verilog::type_names().any(|name| name.eq_ignore_ascii_case(kind)))
-    {
-        return Err(bad_input!(
-            "there is no mutation type `{unknown}`; the types are {}",
-            verilog::type_names().collect::<Vec<_>>().join(", ")
-        ));
+pub fn mutate(project: &Project, selection: &Selection) -> Result<MutateSummary> {
+    let is_known = |kind: &str| verilog::type_names().any(|name| name.eq_ignore_ascii_case(kind));
+    if let Some(unknown) = selection.filter.types.iter().find(|kind| !is_known(kind)) {
+        let known = verilog::type_names().collect::<Vec<_>>().join(", ");
+        return Err(bad_input!("there is no mutation type `{unknown}`; the types are {known}"));
     }
-    let ingredients = ingredients(project)?;
+    let design_digest = design_digest(project)?;
     let _lock = atomic::lock(&project.mutations_path());
-    let foreign = MutationsFile::read(&project.mutations_path())?.foreign()?;
-    let Generated { mutants, population, problems } = generate(project, selection)?;
+    let kept_entries = MutationsFile::read(&project.mutations_path())?.non_operator_entries()?;
+    let GeneratedMutants { mutants, population, problems } = generate(project, selection)?;
     let mut warnings: Vec<_> = problems.iter().map(ParseProblem::to_string).collect();
     if mutants.is_empty() {
         let cause = match (population, selection.filter.is_empty()) {
@@ -166,23 +161,24 @@ pub fn mutate(project: &Project, selection: &Selection) -> Result<Mutated> {
         return Err(bad_input!("{}", warnings.join("\n")));
     }
     let database = project.database(&mut warnings)?;
-    let document = rewrite(project, &foreign, &mutants)?;
-    Recipe { selection: selection.clone(), ingredients, document }.store(&database)?;
-    Ok(Mutated { made: mutants.len(), population, kept: foreign.len(), warnings })
+    let document = rewrite(project, &kept_entries, &mutants)?;
+    Generation { selection: selection.clone(), design_digest, document }.store(&database)?;
+    Ok(MutateSummary { made: mutants.len(), population, kept: kept_entries.len(), warnings })
 }
 
-/// Writes `mutants` after the `foreign` entries that the file had, and returns its digest.
-pub fn rewrite(project: &Project, foreign: &[(String, Box<RawValue>)], mutants: &[Mutant]) -> Result<u64> {
-    let mut lists = Lists::new();
-    foreign.iter().for_each(|(file, raw)| lists.entry(file.clone()).or_default().push(Item::Written(raw)));
+/// Writes the `kept_entries` and then the `mutants` to `mutations.json`, and returns its digest.
+pub fn rewrite(project: &Project, kept_entries: &[(String, Box<RawValue>)], mutants: &[Mutant]) -> Result<u64> {
+    let mut lists = EntriesByFile::new();
+    kept_entries.iter().for_each(|(file, raw)| lists.entry(file.clone()).or_default().push(EntryToWrite::Raw(raw)));
     for of_file in mutants.chunk_by(|left, right| left.source.path() == right.source.path()) {
-        lists.entry(key_of(project, of_file[0].source.path())).or_default().extend(of_file.iter().map(Item::Made));
+        let key = file_key(project, of_file[0].source.path());
+        lists.entry(key).or_default().extend(of_file.iter().map(EntryToWrite::Generated));
     }
     mutations::write(&project.mutations_path(), &lists)
 }
 
-/// A file's name in `mutations.json`: from the config's folder, like every relative path, so the project can move.
-pub fn key_of(project: &Project, name: &str) -> String {
+/// Returns a file's key in `mutations.json`. It is relative to the config's folder, so that the project can move.
+pub fn file_key(project: &Project, name: &str) -> String {
     let path = project.config.root.join(name);
     pathdiff::diff_paths(&path, &project.config.folder).unwrap_or(path).to_string_lossy().into_owned()
 }

@@ -1,4 +1,4 @@
-//! Places mutants that are known by their text: imported snippets, a model's, and the user's own once the file has changed.
+//! Places mutants by their text: imported snippets, a model's mutants, and the user's own in a file that has changed.
 
 use std::sync::LazyLock;
 
@@ -8,12 +8,12 @@ use regex::bytes::Regex;
 use crate::mutant::{Edit, Patch, Source, Span};
 
 /// Replaces every occurrence of `original`, as Firefly does. Line ends match whichever kind the file has.
-pub fn everywhere(source: &Source, original: &str, mutated: &str) -> Result<Patch, String> {
+pub fn replace_all(source: &Source, original: &str, mutated: &str) -> Result<Patch, String> {
     patch(source, occurrences(source, original, mutated)?, mutated)
 }
 
 /// Replaces the one occurrence of `original`, or the one that still stands `between` these two lines.
-pub fn once(
+pub fn replace_unique(
     source: &Source,
     original: &str,
     mutated: &str,
@@ -29,8 +29,8 @@ pub fn once(
     patch(source, found, mutated)
 }
 
-/// The places `within` the source that differ from `text` only in white space.
-pub fn loosely(source: &Source, within: Span, text: &str) -> Vec<Span> {
+/// Returns the places `within` the source that differ from `text` only in white space.
+pub fn find_ignoring_space(source: &Source, within: Span, text: &str) -> Vec<Span> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| crate::pattern::compile_bytes(r"(?-u)\w+|\S"));
     let (code, text) = (&source.bytes()[within.range()], source.encode(text));
     let (words, wanted): (Vec<_>, Vec<_>) =
@@ -48,33 +48,34 @@ pub fn loosely(source: &Source, within: Span, text: &str) -> Vec<Span> {
     whole.map(|(start, end)| Span::new(within.start as usize + start, within.start as usize + end)).collect()
 }
 
-/// A model's `text` for `span`, indented as the source is. Lines that it has only spaced differently stay as they are.
-pub fn aligned(source: &Source, span: Span, text: &str) -> String {
+/// Indents a model's `text` for `span` as the source is. A line that differs only in spacing is left as in the source.
+pub fn reindent(source: &Source, span: Span, text: &str) -> String {
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let (head, original) = (source.text(source.line_span(source.line_of(span.start))), source.text(span));
+    let (head, original) = (source.text(source.line_around(span.start)), source.text(span));
     let margin = &head[..indent(&head).min(head.trim_end().len())];
     let original = format!("{margin}{original}");
     let (old, new): (Vec<_>, Vec<_>) = (original.lines().collect(), text.trim().lines().collect());
     let [old_words, new_words] = [&old, &new]
         .map(|lines| lines.iter().map(|line| line.split_whitespace().collect::<Vec<_>>()).collect::<Vec<_>>());
-    // The source's indentation of the last line that both have, and the model's of it.
-    let least = new.iter().skip(1).filter(|line| !line.trim().is_empty()).map(|line| indent(line)).min();
-    let (mut lines, mut anchor) = (Vec::new(), (margin, least.unwrap_or(0)));
+    // The anchor holds the source's and the model's indentation of the last line that both have.
+    let min_indent = new.iter().skip(1).filter(|line| !line.trim().is_empty()).map(|line| indent(line)).min();
+    let (mut lines, mut anchor) = (Vec::new(), (margin, min_indent.unwrap_or(0)));
     for step in similar::capture_diff_slices(similar::Algorithm::Myers, &old_words, &new_words) {
         let (tag, ours, theirs) = step.as_tag_tuple();
         for (offset, at) in theirs.clone().enumerate() {
-            let twin =
-                (ours.len() == theirs.len()).then(|| old[ours.start + offset]).filter(|twin| !twin.trim().is_empty());
-            if let Some(twin) = twin.filter(|_| at > 0) {
-                anchor = (&twin[..indent(twin)], indent(new[at]));
+            let (new_line, depth) = (new[at], indent(new[at]));
+            let old_line = (ours.len() == theirs.len()).then(|| old[ours.start + offset]);
+            let old_line = old_line.filter(|line| !line.trim().is_empty());
+            if let Some(old_line) = old_line.filter(|_| at > 0) {
+                anchor = (&old_line[..indent(old_line)], depth);
             }
-            lines.push(match twin {
-                Some(twin) if tag == similar::DiffTag::Equal => twin.to_owned(),
-                _ if new[at].trim().is_empty() => String::new(),
+            lines.push(match old_line {
+                Some(old_line) if tag == similar::DiffTag::Equal => old_line.to_owned(),
+                _ if new_line.trim().is_empty() => String::new(),
                 _ => {
-                    let (deeper, shallower) =
-                        (indent(new[at]).saturating_sub(anchor.1), anchor.1.saturating_sub(indent(new[at])));
-                    format!("{}{}{}", anchor.0.get(shallower..).unwrap_or_default(), " ".repeat(deeper), new[at].trim())
+                    let (deeper, shallower) = (depth.saturating_sub(anchor.1), anchor.1.saturating_sub(depth));
+                    let margin = anchor.0.get(shallower..).unwrap_or_default();
+                    format!("{margin}{}{}", " ".repeat(deeper), new_line.trim())
                 }
             });
         }
@@ -82,13 +83,14 @@ pub fn aligned(source: &Source, span: Span, text: &str) -> String {
     lines.join("\n").trim().to_owned()
 }
 
-/// `span` and its replacement `text` without the whole lines that they share at either end, if the rest still stands only once.
-pub fn narrowed(source: &Source, span: Span, text: String) -> (Span, String) {
+/// Drops the lines that `span` and its replacement `text` share at either end, if the rest is unique in the file.
+pub fn trim_common_lines(source: &Source, span: Span, text: String) -> (Span, String) {
     let original = source.text(span);
     let (old, new): (Vec<_>, Vec<_>) = (original.lines().collect(), text.lines().collect());
-    let most = old.len().min(new.len()).saturating_sub(1);
-    let head = old.iter().zip(&new).take(most).take_while(|(old, new)| old == new).count();
-    let tail = old.iter().rev().zip(new.iter().rev()).take(most - head).take_while(|(old, new)| old == new).count();
+    let max_shared = old.len().min(new.len()).saturating_sub(1);
+    let head = old.iter().zip(&new).take(max_shared).take_while(|(old, new)| old == new).count();
+    let tail =
+        old.iter().rev().zip(new.iter().rev()).take(max_shared - head).take_while(|(old, new)| old == new).count();
     let [old, new] = [old, new].map(|lines| lines[head..lines.len() - tail].join("\n").trim().to_owned());
     match occurrences(source, &old, &new).as_deref() {
         Ok(&[only]) => (only, new),
@@ -96,7 +98,7 @@ pub fn narrowed(source: &Source, span: Span, text: String) -> (Span, String) {
     }
 }
 
-/// The lines before and after `span`, trimmed.
+/// Returns the lines before and after `span`, trimmed.
 pub fn neighbours(source: &Source, span: Span) -> (String, String) {
     let text = |line| if line == 0 { String::new() } else { source.text(source.line_span(line)).trim().to_owned() };
     (text(source.line_of(span.start) - 1), text(source.line_of(span.end) + 1))
@@ -121,7 +123,7 @@ fn occurrences(source: &Source, original: &str, mutated: &str) -> Result<Vec<Spa
 pub fn patch(source: &Source, spans: Vec<Span>, mutated: &str) -> Result<Patch, String> {
     let unix = mutated.replace("\r\n", "\n");
     let edits = spans.into_iter().map(|span| {
-        let is_dos = source.bytes()[source.line_span(source.line_of(span.start)).range()].ends_with(b"\r\n");
+        let is_dos = source.bytes()[source.line_around(span.start).range()].ends_with(b"\r\n");
         Edit::new(span, source.encode(&if is_dos { unix.replace('\n', "\r\n") } else { unix.clone() }))
     });
     Patch::new(edits.collect(), source.bytes().len()).ok_or_else(|| "the occurrences overlap".to_owned())
@@ -137,9 +139,11 @@ mod tests {
         crate::fuzz::run(&[code], |bytes| {
             let (other, text) = (Source::new("a.v", bytes.to_vec()), String::from_utf8_lossy(bytes));
             for (source, text) in [(&Source::new("a.v", code.into()), &*text), (&other, code)] {
-                let _ = everywhere(source, "n + 1", text);
-                for span in loosely(source, Span::new(0, source.bytes().len()), "begin \u{a0}n <= n + 1; // ü end") {
-                    narrowed(source, span, aligned(source, span, text));
+                let _ = replace_all(source, "n + 1", text);
+                for span in
+                    find_ignoring_space(source, Span::new(0, source.bytes().len()), "begin \u{a0}n <= n + 1; // ü end")
+                {
+                    trim_common_lines(source, span, reindent(source, span, text));
                 }
             }
         });
@@ -149,11 +153,11 @@ mod tests {
     fn a_models_text_takes_the_files_indentation_and_only_the_lines_that_change() {
         let source = Source::new("a.v", b"    // Count.\n    if (go) begin\n      n  <= n + 1;\n    end\n".to_vec());
         let span = Span::new(4, source.bytes().len() - 1);
-        let text = aligned(&source, span, "// Count.\nif (go) begin\n  n <= n + 1;\n  m <= n;\nend");
+        let text = reindent(&source, span, "// Count.\nif (go) begin\n  n <= n + 1;\n  m <= n;\nend");
         assert_eq!(text, "// Count.\n    if (go) begin\n      n  <= n + 1;\n      m <= n;\n    end");
 
-        let text = aligned(&source, span, "// Count.\nif (go) begin\nn <= n - 1;\nend");
-        let (span, text) = narrowed(&source, span, text);
+        let text = reindent(&source, span, "// Count.\nif (go) begin\nn <= n - 1;\nend");
+        let (span, text) = trim_common_lines(&source, span, text);
         assert_eq!((&*source.text(span), &*text), ("n  <= n + 1;", "n <= n - 1;"));
     }
 }

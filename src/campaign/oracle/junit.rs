@@ -1,24 +1,21 @@
-//! Test cases from a JUnit file, such as cocotb's `results.xml`.
+//! Reads the test cases of a JUnit file, such as cocotb's `results.xml`.
 
 use std::collections::BTreeSet;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Cases {
+pub struct JunitCases {
     pub passed: BTreeSet<String>,
-    /// Each with its message.
+    /// Each failed case has its name and its message.
     pub failed: Vec<(String, String)>,
 }
 
-impl Cases {
+impl JunitCases {
     /// Adds the cases in `xml`, and says whether it was a JUnit file.
     pub fn add(&mut self, xml: &str) -> bool {
         let Ok(document) = roxmltree::Document::parse(xml) else { return false };
         for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
-            let name = [case.attribute("classname"), case.attribute("name")]
-                .into_iter()
-                .flatten()
-                .collect::<Vec<_>>()
-                .join(".");
+            let parts: Vec<_> = case.attribute("classname").into_iter().chain(case.attribute("name")).collect();
+            let name = parts.join(".");
             let child = |names: &[&str]| case.children().find(|child| names.contains(&child.tag_name().name()));
             if let Some(failure) = child(&["failure", "error"]) {
                 let message = failure.attribute("error_msg").or(failure.attribute("message")).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! What one line of a testbench's output says, taken alone. These are the only lists of words that judging uses.
+//! Classifies single lines of a testbench's output. These are the only lists of words that judging uses.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -9,8 +9,8 @@ use super::counts::counts;
 use crate::pattern;
 use crate::tools::profiles::{Message, PROFILES};
 
-/// A line without any of these words says nothing, which spares long logs the other patterns.
-pub static NOTABLE: LazyLock<Regex> = LazyLock::new(|| {
+/// A line without any of these words is skipped, which saves matching a long log against the other patterns.
+pub static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
     let common = [
         r"watchdog|should|match|bad|\*e|err|fail|fatal|stop|time[d -]{0,2}out|wrong|expect|violat|assert|abort|fault",
         "traceback|score|correct|pass|ok|succe|done|complet|finish|end|licen|lic_|flex",
@@ -19,17 +19,17 @@ pub static NOTABLE: LazyLock<Regex> = LazyLock::new(|| {
     pattern::compile(&format!("❌|✅|✓|✔|✗|✘|(?i-u){}", words.join("|")))
 });
 
-/// The default `error_pattern`.
+/// This is the default `error_pattern`.
 pub static LICENCE_FAULT: LazyLock<Regex> = pattern!(
     r"(?i)licen[sc]e.{0,60}(?:error|fail|denied|expired|unavailable|not available|down\b|not responding|not found)|(?:error|fail|unable|cannot|can't|could not|\bno\b|invalid).{0,60}licen[sc]e|flex(?:lm|net).{0,30}error|\bNOLICN\b"
 );
 
 /// Whether a line of a log, taken alone, reports a failure.
 pub fn reports_failure(line: &str) -> bool {
-    let is_plain_failure = || complaint(line, true).is_some_and(|complaint| complaint.plain);
-    NOTABLE.is_match(line)
+    let is_certain_failure = || failure_line(line, true).is_some_and(|failure_line| failure_line.is_certain);
+    KEYWORD.is_match(line)
         && !is_noise(line)
-        && (is_build_error(line) || Message::MachineFault.is_in(line) || is_plain_failure())
+        && (is_build_error(line) || Message::MachineFault.is_in(line) || is_certain_failure())
 }
 
 pub fn is_build_error(line: &str) -> bool {
@@ -47,8 +47,7 @@ static FAILURE_WORD: LazyLock<Regex> = pattern!(concat!(
     r"|(?i:expected\b.*\b(?:got|actual|received)\b|\b(?:got|actual)\b.*\bexpected\b|did not (?:complete|pass)|should (?:be|have)|(?:not|n't) match)|^\*[EF]\b|^Traceback \(|VVP Stop|\$stop called",
 ));
 
-/// Wording that leaves no doubt.
-static PLAIN_FAILURE: LazyLock<Regex> = pattern!(concat!(
+static CERTAIN_FAILURE: LazyLock<Regex> = pattern!(concat!(
     r"\bFAIL(?:ED|URE)?\b|\b(?:ERROR|FATAL|MISMATCH)\s*(?:$|[:!\](@-]|\d|(?:at|in|on) )|^\W*TIMEOUT\W*$|^Traceback \(|^not ok\b",
     r"|(?i:^\W*(?:\d[\w.]*\W+)?(?:error|fatal|fail(?:ed|ure)?|mismatch)\s*(?:$|[:!]|at )|\b(?:test(?:case|bench)?|simulation|check|assertion)(?: \S+)? failed\b)",
 ));
@@ -58,7 +57,7 @@ static ON_PURPOSE: LazyLock<Regex> = pattern!(
     r"(?i)\binject|as expected|expected (?:an? )?(?:error|fail)|\bxfail|\bcorrect(?:ed|ly)\b|intentional|on purpose|fail (?:are|is|will|would|means)\b|(?:demoted|caught) UVM_|^\W*(?:pass(?:ed)?|ok)\s*[:\]]\s*[a-z]"
 );
 
-/// No words after this excuse a line.
+/// A line that starts with this tag is a failure, even if it matches [`ON_PURPOSE`].
 static FAIL_TAG: LazyLock<Regex> = pattern!(r"^\W*FAIL(?:ED|URE)?\s*[:\]]");
 
 static PASS_WORD: LazyLock<Regex> = pattern!(
@@ -78,30 +77,26 @@ fn without_signals(line: &str) -> Cow<'_, str> {
     if fields + usize::from(has_time) >= 2 { SIGNAL.replace_all(line, "") } else { Cow::Borrowed(line) }
 }
 
-/// A line's words, with its numbers, units and punctuation set aside.
+/// Returns a line's words without its numbers, units and punctuation.
 pub fn shape(line: &str) -> String {
     static INCIDENTAL: LazyLock<Regex> = pattern!(r"\d+ warnings?\b|\b\d[\d.]*\s*(?:[munpf]?s|sec)\b|'s?[bodh]\w+");
     let line = INCIDENTAL.replace_all(line, " ");
     let words = line.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
     let is_value = |word: &&str| word.chars().all(|letter| letter.is_ascii_hexdigit() || "xXzZ_".contains(letter));
-    words
-        .filter(|word| !is_value(word))
-        .map(|word| word.replace(|letter: char| letter.is_ascii_digit(), ""))
-        .collect::<Vec<_>>()
-        .join(" ")
+    let without_digits = |word: &str| word.replace(|letter: char| letter.is_ascii_digit(), "");
+    words.filter(|word| !is_value(word)).map(without_digits).collect::<Vec<_>>().join(" ")
 }
 
-/// A line that speaks of failure.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Complaint {
-    /// The same for two lines that say the same, at whatever time and with whatever values.
+pub struct FailureLine {
+    /// Two lines that say the same have the same key, whatever their times and values.
     pub key: String,
-    /// It is a failure by itself. Otherwise it counts only if the baseline does not print it.
-    pub plain: bool,
+    /// A certain line is a failure by itself. Any other counts only if the baseline does not print it.
+    pub is_certain: bool,
 }
 
-/// With `words` off, only what the simulator itself reports counts.
-pub fn complaint(line: &str, words: bool) -> Option<Complaint> {
+/// Recognises a line that speaks of failure. With `words` off, only what the simulator itself reports counts.
+pub fn failure_line(line: &str, words: bool) -> Option<FailureLine> {
     let from_simulator = Message::Failure.is_in(line);
     let line = without_signals(line);
     let counts = counts(&line);
@@ -112,28 +107,28 @@ pub fn complaint(line: &str, words: bool) -> Option<Complaint> {
     counts.iter().rev().for_each(|(_, word)| rest.replace_range(word.clone(), "count"));
     let counts: Vec<_> = counts.into_iter().map(|(count, _)| count).collect();
     let reported =
-        counts.iter().any(|&count| count > 0) || PLAIN_FAILURE.is_match(&rest) || Message::Failure.is_in(&rest);
-    let plain = reported && (from_simulator || FAIL_TAG.is_match(&line) || !ON_PURPOSE.is_match(&line));
+        counts.iter().any(|&count| count > 0) || CERTAIN_FAILURE.is_match(&rest) || Message::Failure.is_in(&rest);
+    let is_certain = reported && (from_simulator || FAIL_TAG.is_match(&line) || !ON_PURPOSE.is_match(&line));
     // How many errors a test injects may vary; how many it finds may not.
-    let counts: Vec<_> = counts.into_iter().map(|count| if plain { count } else { count.min(1) }).collect();
-    Some(Complaint { key: format!("{} {counts:?}", shape(&line)), plain })
+    let counts: Vec<_> = counts.into_iter().map(|count| if is_certain { count } else { count.min(1) }).collect();
+    Some(FailureLine { key: format!("{} {counts:?}", shape(&line)), is_certain })
 }
 
-/// How strongly a line says that a test has passed.
+/// Says how strongly a line reports that a test has passed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Approval {
-    /// `PASS`, `ok`, `errors: 0`.
+pub enum PassKind {
+    /// The line says something like `PASS`, `ok` or `errors: 0`.
     Passed,
-    /// `done`, `end of test`.
+    /// The line says something like `done` or `end of test`.
     Ended,
 }
 
-pub fn approval(line: &str) -> Option<Approval> {
+pub fn pass_kind(line: &str) -> Option<PassKind> {
     let line = without_signals(line);
     if PASS_WORD.is_match(&line) || counts_no_errors(&line) {
-        Some(Approval::Passed)
+        Some(PassKind::Passed)
     } else {
-        END_WORD.is_match(&line).then_some(Approval::Ended)
+        END_WORD.is_match(&line).then_some(PassKind::Ended)
     }
 }
 
@@ -151,8 +146,8 @@ pub fn names_a_case(line: &str) -> bool {
     CASE.is_match(line)
 }
 
-/// For `11 of 12 passed` or `pass=0`: whether some did not.
-pub fn falls_short(line: &str) -> Option<bool> {
+/// Whether a score such as `11 of 12 passed` or `pass=0` is less than full. A line without a score gives `None`.
+pub fn is_partial_pass(line: &str) -> Option<bool> {
     static SCORE: LazyLock<Regex> = pattern!(r"\b(\d+)\s*(?:/|of|out of)\s*(\d+)\b");
     static FLAG: LazyLock<Regex> = pattern!(r"(?i)\b(?:pass(?:ed)?|ok|success)\s*[=:]\s*([01])\s*$");
     let score = SCORE.captures(line).filter(|_| counts(line).is_empty()).map(|score| score[1] != score[2]);
@@ -165,7 +160,7 @@ mod tests {
 
     #[test]
     fn plain_failures_are_told_from_harmless_lines() {
-        let plain = [
+        let is_certain = [
             "FAIL: count is 3, expected 4",
             "*** 3 test cases did not complete",
             "Mismatches: 4",
@@ -189,8 +184,11 @@ mod tests {
             "%Warning: a.hex:0: $readmem file not found",
             "pass=3 fail=1",
         ];
-        for line in plain {
-            assert!(NOTABLE.is_match(line) && complaint(line, true).is_some_and(|complaint| complaint.plain), "{line}");
+        for line in is_certain {
+            assert!(
+                KEYWORD.is_match(line) && failure_line(line, true).is_some_and(|failure_line| failure_line.is_certain),
+                "{line}"
+            );
         }
         let harmless = [
             "errors: 0",
@@ -213,13 +211,13 @@ mod tests {
             "100 checking parity error",
         ];
         for line in harmless {
-            assert!(complaint(line, true).is_none_or(|complaint| !complaint.plain), "{line}");
+            assert!(failure_line(line, true).is_none_or(|failure_line| !failure_line.is_certain), "{line}");
         }
     }
 
     #[test]
     fn a_count_is_part_of_a_complaint_and_a_time_is_not() {
-        let key = |line| complaint(line, true).unwrap().key;
+        let key = |line| failure_line(line, true).unwrap().key;
         assert_ne!(key("errors: 0"), key("errors: 1"));
         assert_eq!(key("[100] checking error path 3f"), key("[2500] checking error path ab"));
     }
@@ -239,7 +237,7 @@ mod tests {
             "%Error-BLKANDNBLK: a.v:3:9: Unsupported",
             "%Error: Exiting due to 1 error(s)",
         ] {
-            assert!(NOTABLE.is_match(line) && is_build_error(line), "{line}");
+            assert!(KEYWORD.is_match(line) && is_build_error(line), "{line}");
         }
         for line in [
             "ERROR: tb.v:3: error: got 4",

@@ -1,4 +1,4 @@
-//! In a large repository, picks the folders that a sandbox needs: those that the config names, and those that their files name.
+//! Picks the folders of a large repository that a sandbox needs: those that the config or the needed files name.
 //!
 //! What is left out is not linked to either, since a clean command would reach the user's files through a link.
 
@@ -13,11 +13,11 @@ use super::skipped_folders::is_never_copied;
 use crate::config::{Config, TestFlow};
 use crate::verilog::{self, has_extension};
 
-/// A folder with no more than this is simply copied.
-const MOST_FILES: usize = 4000;
-const MOST_BYTES: u64 = 128 << 20;
+/// A folder within both of these limits is copied whole.
+const MAX_SMALL_FILES: usize = 4000;
+const MAX_SMALL_BYTES: u64 = 128 << 20;
 /// Larger files are data, and are not searched for paths.
-pub const LARGEST_SCRIPT: u64 = 1 << 20;
+pub const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 const DOCUMENTS: &[&str] = &["md", "rst", "html", "svg", "log", "lock"];
 
 fn contents(folder: &Path) -> impl Iterator<Item = walkdir::DirEntry> {
@@ -25,16 +25,16 @@ fn contents(folder: &Path) -> impl Iterator<Item = walkdir::DirEntry> {
     walk.filter_entry(|entry| !entry.file_type().is_dir() || !is_never_copied(entry.path())).flatten()
 }
 
-/// It looks no further than the limit, however much there is.
+/// Whether `folder` can be copied whole. The walk stops at the limits, however much there is.
 pub fn is_small(folder: &Path) -> bool {
     let mut bytes = 0;
     contents(folder).enumerate().all(|(count, entry)| {
         bytes += entry.metadata().map_or(0, |metadata| metadata.len());
-        count < MOST_FILES && bytes <= MOST_BYTES
+        count < MAX_SMALL_FILES && bytes <= MAX_SMALL_BYTES
     })
 }
 
-/// The words that may be names of folders, each with whether it ever ends a path, and so may stand for all below it.
+/// Collects words that may name folders. A word is `true` if it ever ends a path, and so may stand for all below it.
 #[derive(Default)]
 struct Mentions(HashMap<String, bool>);
 
@@ -55,7 +55,7 @@ impl Mentions {
         if let Ok(text) = fs::read_link(file) {
             self.add(&text.to_string_lossy());
         }
-        let is_short = file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= LARGEST_SCRIPT);
+        let is_short = file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_SCRIPT_BYTES);
         let is_hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         let is_script = is_short && !is_hidden && !has_extension(file, DOCUMENTS) && !file.ends_with("mutations.json");
         let Some(bytes) = is_script.then(|| fs::read(file).ok()).flatten().filter(|bytes| !bytes.contains(&0)) else {
@@ -68,7 +68,7 @@ impl Mentions {
     }
 }
 
-/// The folders to leave out, by their paths from the design root. `needed` has the targets and the folders above them.
+/// Returns the folders to leave out, from the design root. `needed` has the targets and the folders above them.
 pub fn left_out(config: &Config, needed: &HashSet<&Path>) -> Vec<PathBuf> {
     if is_small(&config.root) {
         return Vec::new();
@@ -85,10 +85,8 @@ pub fn left_out(config: &Config, needed: &HashSet<&Path>) -> Vec<PathBuf> {
     }
     let root = config.root.to_string_lossy();
     let variables = std::env::vars_os().filter(|(name, _)| name != "PWD" && name != "OLDPWD" && name != "_");
-    variables
-        .filter_map(|(_, value)| value.into_string().ok())
-        .filter(|value| value.contains(&*root))
-        .for_each(|value| mentions.add(&value));
+    let values = variables.filter_map(|(_, value)| value.into_string().ok());
+    values.filter(|value| value.contains(&*root)).for_each(|value| mentions.add(&value));
 
     let (mut open, mut waiting) = (vec![config.root.clone()], Vec::new());
     while let Some(folder) = open.pop() {
@@ -113,18 +111,15 @@ pub fn left_out(config: &Config, needed: &HashSet<&Path>) -> Vec<PathBuf> {
                         || near.iter().any(|near| near.starts_with(folder))
                         || config.copy.iter().any(|kept| kept.starts_with(folder))
                 };
-                if near.contains(folder) || config.copy.contains(folder) || mention == Some(true) {
+                let is_named = near.contains(folder) || config.copy.contains(folder) || mention == Some(true);
+                if !is_named && mention.is_none() && !is_above() {
+                    return true;
+                }
+                if is_named || is_small(folder) {
                     contents(folder).for_each(|entry| mentions.read(entry.path()));
                     is_growing = true;
-                } else if mention.is_some() || is_above() {
-                    if is_small(folder) {
-                        contents(folder).for_each(|entry| mentions.read(entry.path()));
-                        is_growing = true;
-                    } else {
-                        open.push(folder.clone());
-                    }
                 } else {
-                    return true;
+                    open.push(folder.clone());
                 }
                 false
             });

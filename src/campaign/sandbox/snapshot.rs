@@ -1,26 +1,26 @@
-//! The design as it was when a run began. Sandboxes are copies of it, so an edit during the run cannot reach them.
+//! Keeps the design as it was when a run began. Sandboxes copy it, so an edit during the run cannot reach them.
 
 use std::collections::HashSet;
-use std::fs::{self, File, FileTimes};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::large_repository::LARGEST_SCRIPT;
+use super::large_repository::MAX_SCRIPT_BYTES;
 use super::redirect::Redirect;
 use super::survey::{ItemKind, Survey};
 use crate::campaign::Project;
 use crate::verilog;
 
 pub struct Snapshot {
-    /// Holds the survey's files.
+    /// This folder holds the survey's files.
     pub folder: PathBuf,
     pub survey: Survey,
     pub redirect: Redirect,
-    /// Text files that name the design root, or that start with a byte order mark.
+    /// These text files name the design root or start with a byte-order mark, so a sandbox has to rewrite them.
     pub adapted: HashSet<PathBuf>,
-    /// The files that may be mutated.
+    /// These files may be mutated.
     pub targets: HashSet<PathBuf>,
 }
 
@@ -38,21 +38,17 @@ impl Snapshot {
                 ItemKind::Folder => {
                     fs::create_dir_all(&copy).with_context(|| format!("cannot make {}", copy.display()))?
                 }
-                // If the tests need it, the baseline says so.
+                // An unreadable file is left out. If the tests need it, the baseline fails.
                 ItemKind::File if File::open(&original).is_err() => _ = unreadable.insert(item.path.clone()),
                 ItemKind::File => {
                     if copy != original {
                         copy_file(&original, &copy)
                             .with_context(|| format!("cannot copy {} to {}", original.display(), copy.display()))?;
                     }
-                    let text = if copy.metadata()?.len() <= LARGEST_SCRIPT || verilog::is_source(&copy) {
-                        fs::read(&copy)?
-                    } else {
-                        Vec::new()
-                    };
-                    if !text.contains(&0)
-                        && (encoding_rs::Encoding::for_bom(&text).is_some() || redirect.is_needed_in(&text))
-                    {
+                    let may_be_text = copy.metadata()?.len() <= MAX_SCRIPT_BYTES || verilog::is_source(&copy);
+                    let text = if may_be_text { fs::read(&copy)? } else { Vec::new() };
+                    let has_bom = encoding_rs::Encoding::for_bom(&text).is_some();
+                    if !text.contains(&0) && (has_bom || redirect.is_needed_in(&text)) {
                         adapted.insert(item.path.clone());
                     }
                 }
@@ -66,9 +62,9 @@ impl Snapshot {
     }
 }
 
-/// Keeps the time too, so that `make` does not rebuild firmware that is up to date.
+/// Copies the modification time too, so that `make` does not rebuild firmware that is up to date.
 fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
     let modified = from.metadata()?.modified()?;
     reflink_copy::reflink_or_copy(from, to)?;
-    File::open(to)?.set_times(FileTimes::new().set_modified(modified))
+    File::open(to)?.set_modified(modified)
 }

@@ -11,16 +11,16 @@ use crate::campaign::Project;
 use crate::store::{FolderKind, MARK, atomic};
 use crate::tools::text::counted;
 
-/// What the names start with of all that bitmoth keeps in its work folder.
-const OURS: &[&str] = &[MARK, ".gitignore", "FUSESOC_IGNORE"];
+/// Everything that bitmoth keeps in its work folder has a name that starts with one of these.
+const OWN_FILE_PREFIXES: &[&str] = &[MARK, ".gitignore", "FUSESOC_IGNORE"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ItemKind {
     Folder,
     File,
-    /// A symbolic link with this text, which stays within the sandbox.
+    /// The sandbox has a symbolic link with this target, which stays within the sandbox.
     Link(PathBuf),
-    /// Used where it is, through a link. A change to it makes verdicts pending if it is `tracked`.
+    /// The sandbox links to the original. If that is `tracked`, a change to it makes verdicts pending.
     Shared {
         tracked: bool,
     },
@@ -28,7 +28,7 @@ pub enum ItemKind {
 
 #[derive(Debug, Clone)]
 pub struct SurveyItem {
-    /// From the design root.
+    /// The path is relative to the design root.
     pub path: PathBuf,
     pub kind: ItemKind,
 }
@@ -37,22 +37,16 @@ pub struct SurveyItem {
 #[derive(Debug, Default)]
 pub struct Survey {
     pub items: Vec<SurveyItem>,
-    /// The folders of a large repository that nothing names.
+    /// These folders of a large repository are named by no command or script.
     pub left_out: Vec<PathBuf>,
 }
 
 impl Survey {
-    /// The targets, the folder that commands run in and the files in `mutated` are copied, whatever else is said of them.
+    /// The targets, the files in `mutated` and the folder that commands run in are copied, whatever the config says.
     pub fn of(project: &Project, mutated: &[&str]) -> Self {
         let config = &project.config;
-        let needed = config
-            .targets
-            .iter()
-            .map(String::as_str)
-            .chain(mutated.iter().copied())
-            .map(Path::new)
-            .chain([config.run_dir.as_path()]);
-        let needed = needed.flat_map(Path::ancestors).collect();
+        let targets = config.targets.iter().map(String::as_str).chain(mutated.iter().copied());
+        let needed = targets.map(Path::new).chain([config.run_dir.as_path()]).flat_map(Path::ancestors).collect();
         let left_out = large_repository::left_out(config, &needed);
         let mut walk = SurveyWalk { project, needed, left_out: &left_out, entered: Vec::new(), items: Vec::new() };
         walk.folder(Path::new(""));
@@ -64,11 +58,11 @@ impl Survey {
         self.items.iter().filter(|item| item.kind != ItemKind::Folder).map(|item| &*item.path)
     }
 
-    /// What the user has to know of `left_out`.
+    /// Returns a warning about the folders that are `left_out`, if there are any.
     pub fn warning(&self) -> Option<String> {
         let first: Vec<_> = self.left_out.iter().take(4).map(|folder| folder.to_string_lossy()).collect();
-        let (count, more) =
-            (counted(self.left_out.len(), "folder"), if self.left_out.len() > first.len() { ", …" } else { "" });
+        let count = counted(self.left_out.len(), "folder");
+        let more = if self.left_out.len() > first.len() { ", …" } else { "" };
         (!first.is_empty()).then(|| format!("the design root is large, so sandboxes leave out {count} that no command or script names ({}{more}); list under `copy` any that the tests need", first.join(", ")))
     }
 }
@@ -76,9 +70,9 @@ impl Survey {
 struct SurveyWalk<'p> {
     project: &'p Project,
     needed: HashSet<&'p Path>,
-    /// Sorted.
+    /// The folders are sorted, for a binary search.
     left_out: &'p [PathBuf],
-    /// The real places of the links that the walk is inside of.
+    /// The walk is inside links that lead to these canonical paths.
     entered: Vec<PathBuf>,
     items: Vec<SurveyItem>,
 }
@@ -90,7 +84,7 @@ impl SurveyWalk<'_> {
         entries.sort_by_cached_key(fs::DirEntry::file_name);
         if entries.iter().any(|entry| entry.file_name() == MARK) && FolderKind::of(&real) == Some(FolderKind::Work) {
             entries.retain(|entry| {
-                !OURS.iter().any(|ours| entry.file_name().as_encoded_bytes().starts_with(ours.as_bytes()))
+                !OWN_FILE_PREFIXES.iter().any(|ours| entry.file_name().as_encoded_bytes().starts_with(ours.as_bytes()))
             });
             if entries.is_empty() {
                 self.items.pop();
@@ -109,7 +103,7 @@ impl SurveyWalk<'_> {
         }
     }
 
-    /// `None` leaves it out.
+    /// Returns `None` for what a sandbox leaves out.
     fn kind_of(&self, path: &Path, found: fs::FileType) -> Option<ItemKind> {
         let config = &self.project.config;
         let real = config.root.join(path);
@@ -140,7 +134,7 @@ impl SurveyWalk<'_> {
         }
     }
 
-    /// Our own files, and results of the user's last test run, which must not pass for a mutant's.
+    /// Recognises our own files, and results of the user's last test run, which must not pass for a mutant's.
     fn is_output(&self, path: &Path, real: &Path, name: &OsStr) -> bool {
         let config = &self.project.config;
         let is_log = path.extension().is_some_and(|extension| extension == "log")
@@ -148,7 +142,7 @@ impl SurveyWalk<'_> {
         is_log
             || name == "results.xml"
             || config.output_file.as_deref() == Some(path)
-            || name.as_encoded_bytes().starts_with(atomic::UNFINISHED.as_bytes())
+            || name.as_encoded_bytes().starts_with(atomic::DRAFT_PREFIX.as_bytes())
             || real.parent() == Some(&config.folder)
                 && (real == self.project.mutations_path() || real == self.project.waivers_path())
     }
@@ -163,7 +157,7 @@ impl SurveyWalk<'_> {
             Ok(end) if config.root.starts_with(&end) || is_environment(&end) => {
                 Some(ItemKind::Shared { tracked: false })
             }
-            // A copy cannot be written through.
+            // A linked folder is copied if possible, since commands could write to the original through a link.
             Ok(end) if end.is_dir() => {
                 let is_loop = self.entered.iter().any(|entered| entered.starts_with(&end));
                 let is_copied =
@@ -171,7 +165,7 @@ impl SurveyWalk<'_> {
                 Some(if is_copied { ItemKind::Folder } else { ItemKind::Shared { tracked: true } })
             }
             Ok(end) => Some(if end.is_file() { ItemKind::File } else { ItemKind::Shared { tracked: false } }),
-            // It may lead to something that the build makes.
+            // A dangling link may lead to something that the build makes.
             Err(_) => within(config.name_of(&real.parent()?.join(fs::read_link(real).ok()?))?),
         }
     }

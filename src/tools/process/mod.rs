@@ -23,38 +23,38 @@ use tokio_util::sync::CancellationToken;
 pub use watchdog::ResourceUsage;
 use watchdog::Watchdog;
 
-/// How long a process has to flush its output after SIGTERM.
-const GRACE: Duration = Duration::from_millis(500);
-/// How often new output is passed on while the tool runs.
+/// A process has this long to flush its output after SIGTERM.
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
+/// New output is passed on this often while the tool runs.
 const STREAM_PERIOD: Duration = Duration::from_millis(40);
-/// What is set aside at once for output that turns out to be long.
-const ROOM: usize = 64 << 20;
+/// This much is reserved at once for output that turns out to be long.
+const LONG_OUTPUT_BYTES: usize = 64 << 20;
 
 pub struct Invocation<'a> {
-    /// Run by bash.
+    /// bash runs this command.
     pub command: &'a str,
     pub folder: &'a Path,
-    /// Changes to our own environment; `None` removes a variable.
+    /// These are changes to our own environment. `None` removes a variable.
     pub environment: &'a [(OsString, Option<OsString>)],
     pub limits: Limits,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
-    /// Time with no compiler at work. Time spent waiting for a processor does not count.
+    /// Limits the time with no compiler at work. Time spent waiting for a processor does not count.
     pub running: Duration,
-    /// Time with a compiler at work.
+    /// Limits the time with a compiler at work.
     pub building: Duration,
-    /// Bytes of output.
+    /// Limits the bytes of output.
     pub output: usize,
-    /// Bytes in any one file.
+    /// Limits the bytes in any one file.
     pub file_size: u64,
-    /// Resident bytes, compilers aside.
+    /// Limits the resident bytes of all processes but compilers.
     pub memory: u64,
 }
 
 impl Limits {
-    /// Generous limits for a job that has not been measured.
+    /// Returns generous limits for a command that has not been measured.
     pub fn flat(time: Duration) -> Self {
         Self { running: time, building: time, output: 512 << 20, file_size: 64 << 30, memory: u64::MAX }
     }
@@ -67,7 +67,7 @@ impl Limits {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum End {
-    /// The exit status; for a signal, 128 plus its number, as in the shell.
+    /// The command ended with this status. For a signal that is 128 plus its number, as in the shell.
     Exited(i32),
     RanTooLong,
     BuiltTooLong,
@@ -75,7 +75,7 @@ pub enum End {
     TickedTooLong,
     PrintedTooMuch,
     AllocatedTooMuch,
-    /// The machine gave it too little time for a verdict.
+    /// The machine gave the command too little processor time for a verdict.
     Starved,
     Cancelled,
 }
@@ -83,23 +83,23 @@ pub enum End {
 #[derive(Debug)]
 pub struct ProcessResult {
     pub end: End,
-    /// Standard output and standard error, as they were interleaved.
+    /// Holds standard output and standard error, as they were interleaved.
     pub output: Vec<u8>,
-    /// How much of the output came before we told the tool to stop.
-    pub unprompted: usize,
+    /// This much of the output came before we told the tool to stop.
+    pub bytes_before_stop: usize,
     pub usage: ResourceUsage,
     pub elapsed: Duration,
 }
 
-/// Runs `job` to its end or its limit. `stream` gets the output as it comes.
+/// Runs a command to its end or its limit. `stream` gets the output as it comes.
 pub async fn run(
-    job: Invocation<'_>,
+    invocation: Invocation<'_>,
     cancel: &CancellationToken,
     mut stream: impl FnMut(&[u8]),
 ) -> io::Result<ProcessResult> {
-    let (mut child, mut pipe) = spawn(&job)?;
+    let (mut child, mut pipe) = spawn(&invocation)?;
     let session = Session::led_by(child.id());
-    let mut meter = Watchdog::start(job.limits);
+    let mut watchdog = Watchdog::start(invocation.limits);
     let mut output = Vec::with_capacity(1 << 14);
     let (mut streamed, mut next_stream, mut open) = (0, Instant::now() + STREAM_PERIOD, true);
     let end = loop {
@@ -110,8 +110,8 @@ pub async fn run(
                 let status = status?;
                 break End::Exited(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1));
             }
-            () = sleep_until(meter.next_sample()) => {
-                if let Some(end) = meter.sample(&session) {
+            () = sleep_until(watchdog.next_sample()) => {
+                if let Some(end) = watchdog.sample(&session) {
                     break end;
                 }
             }
@@ -121,35 +121,37 @@ pub async fn run(
             }
             read = pipe.read_buf(&mut output), if open => {
                 open = read? > 0;
-                // Room that is never filled costs no memory, and each step of growing leaves a copy behind.
+                // Capacity that is never filled costs no memory, whereas each step of growing leaves a copy behind.
                 if output.len() > 1 << 20 {
-                    _ = output.try_reserve(ROOM.saturating_sub(output.len()));
+                    _ = output.try_reserve(LONG_OUTPUT_BYTES.saturating_sub(output.len()));
                 }
-                if output.len() > job.limits.output {
+                if output.len() > invocation.limits.output {
                     break End::PrintedTooMuch;
                 }
             }
         }
     };
-    let (usage, elapsed) = meter.finish();
+    let (usage, elapsed) = watchdog.finish();
     let exited = matches!(end, End::Exited(_));
-    let room = job.limits.output.saturating_sub(output.len()) as u64 + (1 << 20);
+    let room = invocation.limits.output.saturating_sub(output.len()) as u64 + (1 << 20);
     let mut rest = (&mut pipe).take(room);
     // A `tee` in the background may still be writing after the shell has ended.
-    let closed = exited && timeout(GRACE, rest.read_to_end(&mut output)).await.is_ok();
-    let unprompted = output.len();
+    let closed = exited && timeout(FLUSH_TIMEOUT, rest.read_to_end(&mut output)).await.is_ok();
+    let bytes_before_stop = output.len();
     if !closed {
         session.signal(Signal::SIGTERM);
-        let _ = timeout(GRACE, async { tokio::join!(rest.read_to_end(&mut output), session.emptied()) }).await;
+        let _ =
+            timeout(FLUSH_TIMEOUT, async { tokio::join!(rest.read_to_end(&mut output), session.wait_until_empty()) })
+                .await;
     }
     // A child that has only just started may not lead its session yet.
     child.kill().await?;
     drop(session);
     stream(&output[streamed..]);
-    Ok(ProcessResult { end, output, unprompted, usage, elapsed })
+    Ok(ProcessResult { end, output, bytes_before_stop, usage, elapsed })
 }
 
-/// The variables with which `stdbuf -oL` makes a program write each line at once. That keeps the
+/// Returns the variables with which `stdbuf -oL` makes a program write each line at once. That keeps the
 /// failure that a test prints before it hangs, and lets output stream.
 fn line_buffering() -> &'static [(String, String)] {
     static VARIABLES: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
@@ -165,18 +167,19 @@ fn line_buffering() -> &'static [(String, String)] {
     &VARIABLES
 }
 
-/// The simple `command` without the variables that we add, for one that passes its environment on to another machine.
+/// Makes a simple `command` run without the variables that we add, in case it passes them on to another machine.
 pub fn with_own_environment(command: &str) -> String {
     let restore = |(name, _): &(String, String)| match std::env::var(name) {
         Ok(value) => format!("export {name}={}; ", super::quote(&value)),
         Err(_) => format!("unset {name}; "),
     };
-    format!("unset {}; {}{command}", leftovers::VARIABLE, line_buffering().iter().map(restore).collect::<String>())
+    let restored: String = line_buffering().iter().map(restore).collect();
+    format!("unset {}; {restored}{command}", leftovers::OWNER_VARIABLE)
 }
 
 /// The session and the limits are set by the child's own programs. Setting them ourselves would take
 /// a `fork`, which copies our page tables and is slow once a large campaign is in memory.
-fn spawn(job: &Invocation<'_>) -> io::Result<(tokio::process::Child, pipe::Receiver)> {
+fn spawn(invocation: &Invocation<'_>) -> io::Result<(tokio::process::Child, pipe::Receiver)> {
     static PROGRAMS: LazyLock<[Option<PathBuf>; 2]> =
         LazyLock::new(|| ["setsid", "bash"].map(|name| which::which(name).ok()));
     let [setsid, Some(bash)] = &*PROGRAMS else { return Err(io::Error::other("bash is not on the PATH")) };
@@ -186,9 +189,10 @@ fn spawn(job: &Invocation<'_>) -> io::Result<(tokio::process::Child, pipe::Recei
         None => command.process_group(0),
     };
     // A lower limit that the user has set cannot be raised, and stands.
-    command.args(["-c", &format!("ulimit -c 0 -f {} 2>/dev/null; {}", job.limits.file_size >> 10, job.command)]);
-    command.current_dir(job.folder).env("PWD", job.folder).env("PYTHONUNBUFFERED", "1").env_remove("POSIXLY_CORRECT");
-    for (name, value) in job.environment {
+    let script = format!("ulimit -c 0 -f {} 2>/dev/null; {}", invocation.limits.file_size >> 10, invocation.command);
+    command.args(["-c", &script]).current_dir(invocation.folder);
+    command.env("PWD", invocation.folder).env("PYTHONUNBUFFERED", "1").env_remove("POSIXLY_CORRECT");
+    for (name, value) in invocation.environment {
         match value {
             Some(value) => command.env(name, value),
             None => command.env_remove(name),
@@ -197,7 +201,7 @@ fn spawn(job: &Invocation<'_>) -> io::Result<(tokio::process::Child, pipe::Recei
     leftovers::clear();
     let (reader, writer) = io::pipe()?;
     command
-        .env(leftovers::VARIABLE, leftovers::mark())
+        .env(leftovers::OWNER_VARIABLE, leftovers::owner_tag())
         .envs(line_buffering().iter().cloned())
         .stdin(Stdio::null())
         .stdout(writer.try_clone()?)
@@ -212,8 +216,8 @@ mod tests {
 
     async fn run_for(command: &str, limits: Limits) -> (ProcessResult, tempfile::TempDir) {
         let folder = tempfile::tempdir().unwrap();
-        let job = Invocation { command, folder: folder.path(), environment: &[], limits };
-        (run(job, &CancellationToken::new(), |_| {}).await.unwrap(), folder)
+        let invocation = Invocation { command, folder: folder.path(), environment: &[], limits };
+        (run(invocation, &CancellationToken::new(), |_| {}).await.unwrap(), folder)
     }
 
     fn is_alive(folder: &Path) -> bool {

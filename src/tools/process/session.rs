@@ -1,4 +1,4 @@
-//! All the processes that one command started, found through `/proc`.
+//! Finds, through `/proc`, all the processes that one command started.
 //!
 //! A process group is not enough: `timeout` and job control start groups of their own.
 
@@ -8,51 +8,47 @@ use std::time::Duration;
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::{Pid, SysconfVar, getsid, sysconf};
 
-/// Dropping it kills every process in it.
+/// Dropping a session kills every process in it.
 pub struct Session {
     leader: Option<Pid>,
-    /// Sessions that its members went on to start.
-    offshoots: Mutex<Vec<Pid>>,
+    /// The members went on to start these sessions, which count as part of this one.
+    child_sessions: Mutex<Vec<Pid>>,
 }
 
 pub struct Process {
     pub id: Pid,
     pub name: String,
     pub state: char,
-    /// In clock ticks, with those of the children that it has waited for.
+    /// The time is in clock ticks, and includes the children that the process has waited for.
     pub processor_time: u64,
-    /// Resident, in bytes.
+    /// This many bytes are resident.
     pub memory: u64,
 }
 
-/// `None` on a system without `/proc`.
+/// Returns `None` on a system without `/proc`.
 pub fn process_ids() -> Option<impl Iterator<Item = Pid>> {
-    Some(
-        std::fs::read_dir("/proc")
-            .ok()?
-            .flatten()
-            .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-            .map(Pid::from_raw),
-    )
+    let entries = std::fs::read_dir("/proc").ok()?.flatten();
+    Some(entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).map(Pid::from_raw))
 }
 
 impl Session {
     pub fn led_by(leader: Option<u32>) -> Self {
-        Self { leader: leader.map(|id| Pid::from_raw(id as i32)), offshoots: Mutex::default() }
+        Self { leader: leader.map(|id| Pid::from_raw(id as i32)), child_sessions: Mutex::default() }
     }
 
-    /// The living members; `None` on a system without `/proc`.
+    /// Returns the living members, or `None` on a system without `/proc`.
     pub fn members(&self) -> Option<Vec<Process>> {
-        let mut offshoots = self.offshoots.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_ours = |session: Pid, offshoots: &[Pid]| Some(session) == self.leader || offshoots.contains(&session);
+        let mut child_sessions = self.child_sessions.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_ours =
+            |session: Pid, child_sessions: &[Pid]| Some(session) == self.leader || child_sessions.contains(&session);
         let mut members = Vec::new();
         for id in process_ids()? {
-            if getsid(Some(id)).is_ok_and(|session| is_ours(session, &offshoots)) {
+            if getsid(Some(id)).is_ok_and(|session| is_ours(session, &child_sessions)) {
                 members.extend(Process::read(id).filter(|process| process.state != 'Z'));
                 let children = std::fs::read_to_string(format!("/proc/{id}/task/{id}/children")).unwrap_or_default();
                 for child in children.split_whitespace().filter_map(|child| child.parse().ok()).map(Pid::from_raw) {
-                    if getsid(Some(child)) == Ok(child) && !is_ours(child, &offshoots) {
-                        offshoots.push(child);
+                    if getsid(Some(child)) == Ok(child) && !is_ours(child, &child_sessions) {
+                        child_sessions.push(child);
                     }
                 }
             }
@@ -63,13 +59,13 @@ impl Session {
     /// Returns whether there was anyone to signal.
     pub fn signal(&self, signal: Signal) -> bool {
         let members = self.members().unwrap_or_default();
-        // Either may have ended already.
+        // The group or a member may have ended already.
         self.leader.into_iter().for_each(|group| _ = killpg(group, signal));
         members.iter().for_each(|member| _ = kill(member.id, signal));
         !members.is_empty()
     }
 
-    pub async fn emptied(&self) {
+    pub async fn wait_until_empty(&self) {
         while self.members().is_some_and(|members| !members.is_empty()) {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
@@ -95,12 +91,7 @@ impl Process {
         let processor_time = fields.split(' ').skip(11).take(4).filter_map(|ticks| ticks.parse::<u64>().ok()).sum();
         let page = sysconf(SysconfVar::PAGE_SIZE).ok().flatten().unwrap_or(4096) as u64;
         let memory = page * fields.split(' ').nth(21)?.parse::<u64>().ok()?;
-        Some(Self {
-            id,
-            memory,
-            name: head.split_once('(')?.1.to_owned(),
-            state: fields.chars().next()?,
-            processor_time,
-        })
+        let name = head.split_once('(')?.1.to_owned();
+        Some(Self { id, memory, name, state: fields.chars().next()?, processor_time })
     }
 }

@@ -10,7 +10,7 @@ use super::batch::{Batch, Piece};
 use super::{CATEGORIES, DEFAULT_CATEGORY};
 use crate::campaign::Project;
 use crate::campaign::mutants::snippet;
-use crate::mutant::{Digest, Mutant, Origin, Source, Span, Written};
+use crate::mutant::{AuthoredText, Digest, Mutant, Origin, Source, Span};
 use crate::tools::text::{excerpt, plain};
 use crate::verilog::screen::{CodeRole, forbidden_addition};
 use crate::verilog::{Design, code_digest};
@@ -62,14 +62,15 @@ impl<'j> OfferChecker<'j> {
         let names_one = batch.pieces.iter().any(|piece| is_named(&piece.source));
         let mut places = Vec::new();
         for Piece { source, span } in batch.pieces.iter().filter(|piece| !names_one || is_named(&piece.source)) {
-            places.extend(snippet::loosely(source, *span, original).into_iter().map(|found| (source, found)));
+            places
+                .extend(snippet::find_ignoring_space(source, *span, original).into_iter().map(|found| (source, found)));
         }
         let (source, span) = match places[..] {
             [] => return refuse("not found", "it is not in the code to mutate"),
             [only] => only,
             _ => return refuse("ambiguous", "it stands in several places"),
         };
-        let (span, mutated) = snippet::narrowed(source, span, snippet::aligned(source, span, mutated));
+        let (span, mutated) = snippet::trim_common_lines(source, span, snippet::reindent(source, span, mutated));
         let patch = snippet::patch(source, vec![span], &mutated).map_err(anyhow::Error::msg)?;
         let after = patch.apply(source.bytes());
         // This check comes before parsing, since the parser would follow an include.
@@ -108,7 +109,7 @@ impl<'j> OfferChecker<'j> {
         let mut modules = outlines.iter().filter(|file| file.source.path() == path).flat_map(|file| &file.modules);
         let module = modules.find(|module| module.span.range().contains(&(span.start as usize)));
         let category = CATEGORIES.into_iter().find(|category| category.eq_ignore_ascii_case(&words("mutation_type")));
-        let written = Written { original, mutated, fix_comment: Some(words("fix_comment")), problem: None };
+        let authored = AuthoredText { original, mutated, fix_comment: Some(words("fix_comment")), problem: None };
         Ok(Ok(Mutant {
             id,
             source: Arc::clone(source),
@@ -117,7 +118,7 @@ impl<'j> OfferChecker<'j> {
             description: Cow::Owned(words("bug_description")),
             origin: Origin::Model,
             patch,
-            written: Some(Box::new(written)),
+            authored: Some(Box::new(authored)),
         }))
     }
 }
