@@ -50,7 +50,7 @@ impl SideJobs {
             let work = async {
                 let lease =
                     cancel.run_until_cancelled(pool.lease(Priority::Urgent)).await.ok_or(KnownError::Interrupted)?;
-                let request = InspectionJob { project: &project, mutant: &mutant, inspector, baselines: &originals };
+                let request = InspectionJob { project: &project, mutant: &mutant, inspector, originals: &originals };
                 events.announced(&lease, Activity::Inspection(inspector, id), request.run(&events, &cancel)).await
             };
             vec![Event::Inspected { inspector, id, result: work.await.map(Arc::new).map_err(Arc::new) }]

@@ -4,36 +4,36 @@ use anyhow::Result;
 use indexmap::IndexSet;
 
 use super::monitored_design::MonitoredDesign;
-use super::trace::{Differences, Position, Stream, Traces};
+use super::trace::{Differences, SamplePosition, TraceKey, Traces};
 use super::waves;
 use crate::mutant::{Diagnosis, DiagnosisKind, Waves, hexadecimal};
-use crate::verilog::instrument::monitor::{Direction, MutantPlace};
+use crate::verilog::instrument::monitor::{MutantPlace, SignalDirection};
 use crate::verilog::instrument::protocol::Sampling;
 
 /// The samples of a window before the difference, and in all.
-const LEAD: u64 = 32;
-const WINDOW: u64 = 128;
+const SAMPLES_BEFORE: u64 = 32;
+const WINDOW_SAMPLES: u64 = 128;
 
 /// Where the digests of an instance differ.
 pub struct FirstDifference<'s> {
-    pub stream: &'s Stream,
-    pub position: Position,
+    pub key: &'s TraceKey,
+    pub position: SamplePosition,
     pub found: Differences,
     /// In the outputs that the testbench sees.
     pub is_at_output: bool,
 }
 
 /// A column of the window, and a signal of the module.
-type Cell = (usize, usize);
+type WindowCell = (usize, usize);
 
 /// `names` in a sentence, the first few of them.
-fn listed<'n>(names: impl ExactSizeIterator<Item = &'n String>) -> String {
+fn name_list<'n>(names: impl ExactSizeIterator<Item = &'n String>) -> String {
     let (count, shown) = (names.len(), names.take(5).map(|name| format!("`{name}`")).collect::<Vec<_>>());
     let more = if count > shown.len() { format!(" and {} more", count - shown.len()) } else { String::new() };
     shown.join(", ") + &more
 }
 
-fn contrasted(mutated: &str, original: &str) -> String {
+fn is_instead_of(mutated: &str, original: &str) -> String {
     let shown = |bits: &str| match bits.len() {
         1 => bits.to_owned(),
         _ if hexadecimal(mutated) == hexadecimal(original) => format!("'b{bits}"),
@@ -44,12 +44,12 @@ fn contrasted(mutated: &str, original: &str) -> String {
 
 impl FirstDifference<'_> {
     fn first_sample(&self) -> u64 {
-        self.position.1.saturating_sub(LEAD)
+        self.position.1.saturating_sub(SAMPLES_BEFORE)
     }
 
     /// Returns the window of samples around the difference.
     pub fn sampling(&self) -> Sampling {
-        Sampling::Values { first: self.first_sample(), count: WINDOW }
+        Sampling::Values { first: self.first_sample(), count: WINDOW_SAMPLES }
     }
 
     /// `sides` are the original's window and the mutant's.
@@ -59,26 +59,27 @@ impl FirstDifference<'_> {
         place: &MutantPlace,
         sides: [&Traces; 2],
     ) -> Result<(Diagnosis, Option<Waves>)> {
-        let Self { stream, position: (simulation, _), found, is_at_output } = *self;
-        let (module, first) = (&monitored.monitors.modules[stream.module], self.first_sample());
-        let (original, mutated) = (sides[0].window(stream, simulation)?, sides[1].window(stream, simulation)?);
+        let Self { key, position: (simulation, _), found, is_at_output } = *self;
+        let (module, first) = (&monitored.monitors.modules[key.module], self.first_sample());
+        let (original, mutated) = (sides[0].window(key, simulation)?, sides[1].window(key, simulation)?);
         let is_whole = |(_, values): &(u64, Vec<String>)| values.len() == module.signals.len();
         let columns =
             original.iter().zip(&mutated).take_while(|(ours, theirs)| is_whole(ours) && is_whole(theirs)).count();
         let values =
-            |&(column, signal): &Cell| (original[column].1[signal].as_str(), mutated[column].1[signal].as_str());
-        let differs = |cell: &Cell| cell.0 < columns && values(cell).0 != values(cell).1;
+            |&(column, signal): &WindowCell| (original[column].1[signal].as_str(), mutated[column].1[signal].as_str());
+        let differs = |cell: &WindowCell| cell.0 < columns && values(cell).0 != values(cell).1;
         let cells = (0..columns).flat_map(|column| (0..module.signals.len()).map(move |signal| (column, signal)));
         let differing: Vec<_> =
             cells.filter(|cell| differs(cell) && (!place.is_race || differs(&(cell.0 + 1, cell.1)))).collect();
 
-        let is_output = |cell: &&Cell| is_at_output && module.signals[cell.1].direction == Direction::Output;
-        let is_target = |cell: &&Cell| place.targets.contains(&module.signals[cell.1].name);
+        let is_output =
+            |cell: &&WindowCell| is_at_output && module.signals[cell.1].direction == SignalDirection::Output;
+        let is_target = |cell: &&WindowCell| place.targets.contains(&module.signals[cell.1].name);
         // No check could expect a value of an output that is x in the original.
-        let is_known = |cell: &&Cell| {
+        let is_known = |cell: &&WindowCell| {
             values(cell).0.bytes().zip(values(cell).1.bytes()).any(|(ours, theirs)| ours != theirs && ours != b'x')
         };
-        let goes_on = found.outputs.last.is_some_and(|last| last >= (simulation, first + WINDOW));
+        let goes_on = found.outputs.last.is_some_and(|last| last >= (simulation, first + WINDOW_SAMPLES));
         // Where a flag and the data that it guards go wrong together, the flag is the one to check.
         let output = differing
             .iter()
@@ -94,17 +95,16 @@ impl FirstDifference<'_> {
             }
             let cause = format!("the clock of {} runs differently, and no output differs", module.name);
             return Ok((
-                Diagnosis::new(DiagnosisKind::NotPropagated, &cause, format!("In {}, {cause}.", stream.instance)),
+                Diagnosis::new(DiagnosisKind::NotPropagated, &cause, format!("In {}, {cause}.", key.instance)),
                 None,
             ));
         };
 
         let others = differing.iter().filter(is_output).chain(&differing).map(|&(_, signal)| signal);
         let reached: IndexSet<_> = [signal].into_iter().chain(others).collect();
-        let waves =
-            waves::of(module, stream, first, [&original[..columns], &mutated[..columns]], &reached, place, column);
+        let waves = waves::of(module, key, first, [&original[..columns], &mutated[..columns]], &reached, place, column);
         let (name, when) = (&module.signals[signal].name, waves.when(column));
-        let test = monitored.executor.steps[stream.test]
+        let test = monitored.executor.steps[key.test]
             .name
             .as_ref()
             .map(|test| format!(" of the test `{test}`"))
@@ -112,7 +112,7 @@ impl FirstDifference<'_> {
         let seen = if module.signals[signal].bounds.is_some() {
             "differs".to_owned()
         } else {
-            contrasted(values(cell).1, values(cell).0)
+            is_instead_of(values(cell).1, values(cell).0)
         };
         let diagnosis = if output.is_some() {
             let explanation = format!("Output `{name}` {seen} at {when}{test}, and no check noticed.");
@@ -120,7 +120,7 @@ impl FirstDifference<'_> {
         } else {
             let others = reached.iter().skip(1).map(|&signal| &module.signals[signal].name);
             let spread =
-                if reached.len() == 1 { String::new() } else { format!(", and that reaches {}", listed(others)) };
+                if reached.len() == 1 { String::new() } else { format!(", and that reaches {}", name_list(others)) };
             let end = if is_at_output {
                 "outputs differ only while they are x in the original"
             } else {

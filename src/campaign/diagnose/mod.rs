@@ -1,11 +1,11 @@
 //! Works out why each survivor survived: first from simulations, which are quick, and then with the prover.
 
-mod confirm;
 mod first_difference;
 mod monitored_design;
 mod no_difference;
 mod observe;
 mod prove;
+mod simulator_check;
 mod trace;
 mod waves;
 
@@ -69,7 +69,7 @@ impl std::fmt::Display for Audit {
 }
 
 /// What the workers share.
-struct Work<'w> {
+struct DiagnosisQueue<'w> {
     executor: &'w Executor,
     monitored: Result<&'w MonitoredDesign<'w>, &'w String>,
     proofs: Option<ProofSearch<'w>>,
@@ -82,14 +82,14 @@ struct Work<'w> {
 
 impl DiagnosisJob {
     pub async fn run(self) -> Result<()> {
-        self.conduct(None).await
+        self.diagnose_all(None).await
     }
 
     /// Gives the prover mutants that a test has caught, and stores nothing.
     pub async fn audit(mut self) -> Result<Audit> {
         let audit = Mutex::new(Audit::default());
         self.mutants.iter_mut().for_each(|(_, known)| *known = Some(Diagnosis::unknown("it was caught")));
-        self.conduct(Some(&audit)).await?;
+        self.diagnose_all(Some(&audit)).await?;
         let audit = audit.into_inner().unwrap_or_else(PoisonError::into_inner);
         anyhow::ensure!(
             audit.tried > 0,
@@ -98,7 +98,7 @@ impl DiagnosisJob {
         Ok(audit)
     }
 
-    async fn conduct(self, audit: Option<&Mutex<Audit>>) -> Result<()> {
+    async fn diagnose_all(self, audit: Option<&Mutex<Audit>>) -> Result<()> {
         let Self { context, mutants, proof_time, focus, cached_baseline } = self;
         let (project, survivors) =
             (Arc::clone(&context.project), mutants.iter().map(|(mutant, _)| Arc::clone(mutant)).collect::<Vec<_>>());
@@ -113,7 +113,7 @@ impl DiagnosisJob {
         context.events.send(Event::Undiagnosed(mutants.len())).await;
         let executor = block_in_place(|| Executor::open(context, "diagnose", &sources))?;
         let current = block_in_place(|| stale::current_inputs(&project, &database))?;
-        let baseline = match cached_baseline.filter(|(basis, _)| current.contains(basis)) {
+        let baseline = match cached_baseline.filter(|(inputs, _)| current.contains(inputs)) {
             Some((_, baseline)) => baseline,
             None => Arc::new(Baseline::measure(&executor, &sources).await?),
         };
@@ -129,26 +129,27 @@ impl DiagnosisJob {
         })?;
         let design = block_in_place(|| Design::parse(&files, &context));
         let monitored = MonitoredDesign::build(&executor, &baseline, &design, &survivors).await?;
-        let lack = prover::missing_tools().filter(|_| !proof_time.is_zero());
-        if let Some(lack) = &lack {
-            executor.events.send(Event::Warning(format!("nothing is proved: {lack}"))).await;
+        let missing = prover::missing_tools().filter(|_| !proof_time.is_zero());
+        if let Some(missing) = &missing {
+            executor.events.send(Event::Warning(format!("nothing is proved: {missing}"))).await;
         }
-        let proofs =
-            monitored.as_ref().ok().filter(|_| !proof_time.is_zero() && lack.is_none()).map(|monitored| ProofSearch {
+        let proofs = monitored.as_ref().ok().filter(|_| !proof_time.is_zero() && missing.is_none()).map(|monitored| {
+            ProofSearch {
                 monitored,
                 design: &design,
                 sources: &files,
                 context: &context,
                 outlines: design.outlines(),
                 simulator,
-                limit: proof_time,
-                makes_tests: audit.is_none(),
+                time_limit: proof_time,
+                writes_tests: audit.is_none(),
                 originals: Mutex::default(),
-            });
+            }
+        });
 
         executor.events.send(Event::Phase(Phase::Diagnosing)).await;
         let before = monitored.as_ref().map_or(0, |monitored| monitored.simulations.load(Ordering::Relaxed));
-        let work = Work {
+        let work = DiagnosisQueue {
             executor: &executor,
             monitored: monitored.as_ref(),
             proofs,
@@ -158,7 +159,7 @@ impl DiagnosisJob {
             current_inputs: current,
             audit,
         };
-        try_join_all((0..executor.pool.size()).map(|_| work.until_done())).await?;
+        try_join_all((0..executor.pool.size()).map(|_| work.work_until_empty())).await?;
         let simulations =
             monitored.as_ref().map_or(0, |monitored| monitored.simulations.load(Ordering::Relaxed)) - before;
         executor
@@ -173,7 +174,7 @@ impl DiagnosisJob {
     }
 }
 
-impl Work<'_> {
+impl DiagnosisQueue<'_> {
     /// The mutant in focus, or else one that has no diagnosis yet, or else one that waits for the prover.
     fn take(&self) -> Option<(Arc<Mutant>, Option<Diagnosis>)> {
         let (mut waiting, focus) = (self.waiting.lock().unwrap_or_else(PoisonError::into_inner), *self.focus.borrow());
@@ -182,7 +183,7 @@ impl Work<'_> {
         Some(waiting.remove(next))
     }
 
-    async fn until_done(&self) -> Result<()> {
+    async fn work_until_empty(&self) -> Result<()> {
         loop {
             let lease = self.executor.pool.lease(Priority::Queued).await;
             let Some((mutant, known)) = self.take() else { return Ok(()) };

@@ -23,7 +23,7 @@ use crate::verilog::instrument::monitor::Monitors;
 use crate::verilog::instrument::protocol::{Instance, Instructions, Sampling};
 
 /// With fewer survivors than this, each is built alone.
-const FEWEST_FOR_GUARDS: usize = 4;
+const MIN_SURVIVORS_FOR_GUARDS: usize = 4;
 const MODE: GuardMode = GuardMode::Guard { counts_edges: false };
 
 /// The modules whose monitors are on, and what each writes.
@@ -46,7 +46,7 @@ pub struct MonitoredDesign<'s> {
     pub reference: Traces,
     pub instances: Vec<Instance>,
     /// Some test has compiled this macro otherwise than the parser.
-    pub other_macro: OnceLock<String>,
+    pub mismatched_macro: OnceLock<String>,
     /// This counts the runs of the tests.
     pub simulations: AtomicUsize,
 }
@@ -75,7 +75,7 @@ impl<'s> MonitoredDesign<'s> {
         let monitors = Arc::new(block_in_place(|| design.monitors(&is_target, &may_change, survivors, simulator)));
         let (probes, takes_guards) =
             (block_in_place(|| design.probes(survivors, simulator)), baseline.guard_simulator().is_ok());
-        let guards_pay = takes_guards && simulator.guard_slowdown <= 1 && survivors.len() >= FEWEST_FOR_GUARDS;
+        let guards_pay = takes_guards && simulator.guard_slowdown <= 1 && survivors.len() >= MIN_SURVIVORS_FOR_GUARDS;
         let level = Optimisation::for_use(baseline.build_time, baseline.test_time * survivors.len() as u32);
         executor.workspaces.optimise(Slot::Guarded, level);
 
@@ -89,7 +89,7 @@ impl<'s> MonitoredDesign<'s> {
             expected: limits::relaxed(&baseline.expected, Slowdown::Monitors),
             reference: Traces::new()?,
             instances: Vec::new(),
-            other_macro: OnceLock::new(),
+            mismatched_macro: OnceLock::new(),
             simulations: 0.into(),
         };
         let lease = executor.pool.lease(Priority::Queued).await;
@@ -117,9 +117,9 @@ impl<'s> MonitoredDesign<'s> {
         };
         let plain = self.run_alone(lease, None, &all, None).await?;
         let Ok((plain, _)) = plain else { return Ok(plain.map(drop)) };
-        for stream in guarded.files.keys().chain(plain.files.keys()) {
-            if block_in_place(|| guarded.differences(&plain, stream))?.all.first.is_some() {
-                let place = &stream.instance;
+        for key in guarded.files.keys().chain(plain.files.keys()) {
+            if block_in_place(|| guarded.differences(&plain, key))?.all.first.is_some() {
+                let place = &key.instance;
                 return Ok(Err(format!(
                     "two runs of the unchanged design differ in {place}; make the tests repeatable"
                 )));
@@ -191,7 +191,7 @@ impl<'s> MonitoredDesign<'s> {
             let request = RunRequest { instructions, ..RunRequest::new(Activity::Check, start, &self.expected) };
             for step in self.executor.run(workspace, request.only(&only)).await?.steps {
                 let recording = &step.recording;
-                recording.macros.first().map(|name| self.other_macro.get_or_init(|| name.clone()));
+                recording.macros.first().map(|name| self.mismatched_macro.get_or_init(|| name.clone()));
                 if !step.outcome.is_pass() {
                     return Ok(Err(format!("with monitors in it, {}", step.reason())));
                 } else if recording.damaged || !recording.modules.is_empty() && !recording.ran_only(mutant) {

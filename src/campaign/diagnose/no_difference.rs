@@ -55,7 +55,7 @@ impl MonitoredDesign<'_> {
     }
 
     /// The settings that close `gate`, if they do in every instance.
-    fn closing(&self, gate: &ParameterGate) -> Option<String> {
+    fn disabling_settings(&self, gate: &ParameterGate) -> Option<String> {
         let mut cause = None;
         for need in gate {
             for instance in self.instances_of(need.module) {
@@ -78,34 +78,39 @@ impl MonitoredDesign<'_> {
     }
 }
 
-pub fn untested(settings: &str) -> Diagnosis {
+pub fn untested_configuration(settings: &str) -> Diagnosis {
     let explanation = format!("It cannot matter while {settings}, and no test uses another configuration.");
     Diagnosis::new(DiagnosisKind::NotActivated, format!("every test has {settings}"), explanation)
         .advising("test another configuration")
 }
 
 /// For a mutant in code that the tests' parameters switch off.
-pub fn switched_off(monitored: &MonitoredDesign<'_>, place: &MutantPlace) -> Option<Diagnosis> {
+pub fn disabled_by_parameters(monitored: &MonitoredDesign<'_>, place: &MutantPlace) -> Option<Diagnosis> {
     let is_used = place.module.is_some_and(|module| monitored.instances_of(module).next().is_some());
     // A module that the testbench itself instantiates is in use, whatever becomes of its other instances.
     let mut gates = place.gates.iter().enumerate().filter(|(kind, _)| *kind != 1 || !is_used);
-    gates.find_map(|(_, gate)| monitored.closing(gate)).map(|settings| untested(&settings))
+    gates.find_map(|(_, gate)| monitored.disabling_settings(gate)).map(|settings| untested_configuration(&settings))
 }
 
 /// The settings under which alone the mutant may be harmless.
-pub fn deciding(monitored: &MonitoredDesign<'_>, place: &MutantPlace) -> Option<String> {
+pub fn deciding_settings(monitored: &MonitoredDesign<'_>, place: &MutantPlace) -> Option<String> {
     Some(monitored.settings(place.module?, &place.parameters)).filter(|settings| !settings.is_empty())
 }
 
 /// The settings that may be all that keeps a mutant from the ports of `top`.
 /// Within its own module, that can be so only if its variables `are_dead` in the gates.
-pub fn around(monitored: &MonitoredDesign<'_>, place: &MutantPlace, top: usize, are_dead: bool) -> Option<String> {
-    const MOST: usize = 4;
+pub fn masking_settings(
+    monitored: &MonitoredDesign<'_>,
+    place: &MutantPlace,
+    top: usize,
+    are_dead: bool,
+) -> Option<String> {
+    const MAX_NAMED_SETTINGS: usize = 4;
     let is_under = |inner: &&Instance| monitored.instances_of(top).any(|outer| outer.holds(&inner.path));
     let modules: indexmap::IndexSet<_> =
         monitored.instances.iter().filter(is_under).map(|inner| inner.module).collect();
     let parameters = |module: usize| match place.module {
-        Some(own) if own == module => place.on_the_way.iter().filter(|_| are_dead).collect(),
+        Some(own) if own == module => place.downstream_parameters.iter().filter(|_| are_dead).collect(),
         Some(own) if own == top && !(are_dead && place.enters_instance) => Vec::new(),
         _ => monitored.monitors.modules[module].logic_parameters.iter().collect(),
     };
@@ -115,8 +120,12 @@ pub fn around(monitored: &MonitoredDesign<'_>, place: &MutantPlace, top: usize, 
             parameters(module).into_iter().map(move |name| monitored.settings(module, std::slice::from_ref(name)))
         })
         .collect();
-    let more = if settings.len() > MOST { format!(" and {} more", settings.len() - MOST) } else { String::new() };
-    (!settings.is_empty()).then(|| settings.into_iter().take(MOST).collect::<Vec<_>>().join(", ") + &more)
+    let more = if settings.len() > MAX_NAMED_SETTINGS {
+        format!(" and {} more", settings.len() - MAX_NAMED_SETTINGS)
+    } else {
+        String::new()
+    };
+    (!settings.is_empty()).then(|| settings.into_iter().take(MAX_NAMED_SETTINGS).collect::<Vec<_>>().join(", ") + &more)
 }
 
 fn subject(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> String {
@@ -132,7 +141,7 @@ fn subject(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace
 }
 
 /// The outermost branch that holds the mutant and never ran, or the one that its condition never chose; and whether it is the first.
-fn untaken(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Option<(Diagnosis, bool)> {
+fn untaken_branch(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Option<(Diagnosis, bool)> {
     let holds = |span: crate::mutant::Span| {
         place.spans.iter().all(|own| span.start <= own.start && own.end <= span.end && own.start < span.end)
     };
@@ -164,7 +173,7 @@ pub fn not_activated(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &M
             ..Diagnosis::new(DiagnosisKind::NotActivated, &cause, format!("It never runs: {cause}."))
         };
     }
-    untaken(monitored, mutant, place).map(|(found, _)| found).unwrap_or_else(|| {
+    untaken_branch(monitored, mutant, place).map(|(found, _)| found).unwrap_or_else(|| {
         let (original, mutated) = mutant.change();
         let never = match mutated.as_str() {
             "1'b0" => format!("`{original}` is never true where it counts"),
@@ -178,14 +187,14 @@ pub fn not_activated(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &M
 }
 
 /// A variable that the mutated statement assigns, and that no monitor reads.
-fn unseen<'p>(monitored: &MonitoredDesign<'_>, place: &'p MutantPlace) -> Option<&'p String> {
+fn unmonitored_target<'p>(monitored: &MonitoredDesign<'_>, place: &'p MutantPlace) -> Option<&'p String> {
     let signals = &monitored.monitors.modules[place.module?].signals;
     place.targets.iter().find(|target| !signals.iter().any(|signal| signal.name == **target))
 }
 
 /// For a mutant that made no watched signal differ, and of which no probe tells more.
 pub fn without_effect(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Diagnosis {
-    match (untaken(monitored, mutant, place), unseen(monitored, place)) {
+    match (untaken_branch(monitored, mutant, place), unmonitored_target(monitored, place)) {
         (Some((never_run, true)), _) => never_run,
         (_, Some(target)) => Diagnosis::unknown(format!(
             "no output differs, and monitors cannot tell whether `{target}` does, since it is declared in an inner block or is no plain vector"
@@ -201,7 +210,7 @@ pub fn without_effect(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &
 /// For a mutant that gave another value, which no signal kept.
 pub fn masked(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Diagnosis {
     let cause = format!("a change of {} reaches no output", subject(monitored, mutant, place));
-    let end = match unseen(monitored, place) {
+    let end = match unmonitored_target(monitored, place) {
         Some(_) => "no output of the design differs",
         None => "that is overwritten or makes no difference before any signal of its module keeps it",
     };

@@ -6,7 +6,7 @@ use tokio::task::block_in_place;
 use super::first_difference::FirstDifference;
 use super::monitored_design::{MonitoredDesign, Samplings};
 use super::no_difference;
-use super::trace::Stream;
+use super::trace::TraceKey;
 use crate::mutant::{Diagnosis, DiagnosisKind, Mutant, Waves};
 use crate::pool::Lease;
 use crate::verilog::instrument::monitor::MutantPlace;
@@ -35,12 +35,12 @@ impl MonitoredDesign<'_> {
         let place = self.monitors.places.get(&mutant.id).cloned().unwrap_or_default();
         let (mut diagnosis, waves) = self.follow(lease, mutant, &place).await?;
         if diagnosis.finding != DiagnosisKind::NotDetected
-            && let Some(off) = no_difference::switched_off(self, &place)
+            && let Some(off) = no_difference::disabled_by_parameters(self, &place)
         {
             // No proof is needed, since none would count.
             return Ok((Diagnosis { proof: Some(String::new()), ..off }, None));
         }
-        diagnosis.configuration = no_difference::deciding(self, &place);
+        diagnosis.configuration = no_difference::deciding_settings(self, &place);
         Ok((diagnosis, waves))
     }
 
@@ -61,47 +61,42 @@ impl MonitoredDesign<'_> {
             .map(|instance| instance.module);
         let near = (0..self.monitors.modules.len())
             .filter(|&module| place.is_connection || place.module.is_none_or(|own| own == module));
-        let watched: Samplings = tops.chain(near).map(|module| (module, Sampling::Digests)).collect();
-        let traces = match self.run(lease, Some(mutant), &watched, None).await? {
+        let samplings: Samplings = tops.chain(near).map(|module| (module, Sampling::Digests)).collect();
+        let traces = match self.run(lease, Some(mutant), &samplings, None).await? {
             Ok((traces, _)) => traces,
             Err(cause) => return Ok((Diagnosis::unknown(cause), None)),
         };
-        let streams: Vec<_> =
-            self.reference.files.keys().filter(|stream| watched.contains_key(&stream.module)).collect();
+        let keys: Vec<_> = self.reference.files.keys().filter(|key| samplings.contains_key(&key.module)).collect();
         let compared = block_in_place(|| {
-            streams
-                .iter()
-                .map(|stream| Ok((*stream, self.reference.differences(&traces, stream)?)))
+            keys.iter()
+                .map(|key| Ok((*key, self.reference.differences(&traces, key)?)))
                 .collect::<std::io::Result<Vec<_>>>()
         })?;
-        let is_top = |stream: &Stream| self.is_top(stream.module, &stream.instance);
+        let is_top = |key: &TraceKey| self.is_top(key.module, &key.instance);
         let at_output = compared
             .iter()
-            .filter(|(stream, _)| is_top(stream))
-            .filter_map(|(stream, found)| Some((*stream, found.outputs.telling(place.is_race)?, *found)));
-        let at_output = at_output.min_by_key(|(stream, position, _)| (stream.test, *position));
+            .filter(|(key, _)| is_top(key))
+            .filter_map(|(key, found)| Some((*key, found.outputs.best_to_show(place.is_race)?, *found)));
+        let at_output = at_output.min_by_key(|(key, position, _)| (key.test, *position));
         let inside =
-            compared.iter().filter_map(|(stream, found)| Some((*stream, found.all.telling(place.is_race)?, *found)));
-        let inside =
-            inside.min_by_key(|(stream, position, _)| (Some(stream.module) != place.module, stream.test, *position));
+            compared.iter().filter_map(|(key, found)| Some((*key, found.all.best_to_show(place.is_race)?, *found)));
+        let inside = inside.min_by_key(|(key, position, _)| (Some(key.module) != place.module, key.test, *position));
 
         if at_output.is_none() {
-            let unseen = streams
+            let unseen = keys
                 .iter()
-                .filter(|stream| is_top(stream))
-                .find_map(|stream| Some((stream, self.monitors.modules[stream.module].unseen_ports.first()?)));
-            let is_sampled = |module| streams.iter().any(|stream| stream.module == module);
-            if let Some((stream, port)) = unseen {
+                .filter(|key| is_top(key))
+                .find_map(|key| Some((key, self.monitors.modules[key.module].unreadable_ports.first()?)));
+            let is_sampled = |module| keys.iter().any(|key| key.module == module);
+            if let Some((key, port)) = unseen {
                 return Ok((
                     Diagnosis::unknown(format!(
                         "the port `{port}` of {} cannot be watched",
-                        self.monitors.modules[stream.module].name
+                        self.monitors.modules[key.module].name
                     )),
                     None,
                 ));
-            } else if !streams.iter().any(|stream| is_top(stream))
-                || place.module.is_some_and(|module| !is_sampled(module))
-            {
+            } else if !keys.iter().any(|key| is_top(key)) || place.module.is_some_and(|module| !is_sampled(module)) {
                 return Ok((
                     Diagnosis::unknown(
                         "the design's clock and inputs never change, or it has too many instances to watch",
@@ -110,12 +105,12 @@ impl MonitoredDesign<'_> {
                 ));
             }
         }
-        let Some((stream, position, found)) = at_output.or(inside) else {
+        let Some((key, position, found)) = at_output.or(inside) else {
             if compared.iter().any(|(_, found)| found.all.first.is_some()) {
                 return Ok((no_difference::raced(place), None));
             }
             let has_differed =
-                probe.is_some_and(|(site, member)| member.is_told_by_value() && self.reach.has_hit(site, member));
+                probe.is_some_and(|(site, member)| member.compares_values() && self.reach.has_hit(site, member));
             return Ok((
                 if has_differed {
                     no_difference::masked(self, mutant, place)
@@ -125,14 +120,14 @@ impl MonitoredDesign<'_> {
                 None,
             ));
         };
-        let sighting = FirstDifference { stream, position, found, is_at_output: at_output.is_some() };
-        let (windows, mut sides) = (Samplings::from([(stream.module, sighting.sampling())]), Vec::new());
+        let difference = FirstDifference { key, position, found, is_at_output: at_output.is_some() };
+        let (windows, mut sides) = (Samplings::from([(key.module, difference.sampling())]), Vec::new());
         for side in [None, Some(mutant)] {
-            match self.run(lease, side, &windows, Some(stream.test)).await? {
+            match self.run(lease, side, &windows, Some(key.test)).await? {
                 Ok((traces, _)) => sides.push(traces),
                 Err(cause) => return Ok((Diagnosis::unknown(cause), None)),
             }
         }
-        sighting.explain(self, place, [&sides[0], &sides[1]])
+        difference.explain(self, place, [&sides[0], &sides[1]])
     }
 }

@@ -8,9 +8,9 @@ use anyhow::Result;
 use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
 
-use super::confirm::SimulatorCheck;
 use super::monitored_design::MonitoredDesign;
 use super::no_difference;
+use super::simulator_check::SimulatorCheck;
 use crate::mutant::{Diagnosis, DiagnosisKind, Digest, Mutant, Source};
 use crate::pool::Lease;
 use crate::prover::rehearsal::{Outputs, Rehearsal};
@@ -23,7 +23,7 @@ type Parameters = Vec<(String, String)>;
 
 /// What is worked out once for one module of the original, under one set of parameters. An error says why it is lacking.
 #[derive(Default)]
-pub struct Original {
+pub struct OriginalModule {
     circuit: OnceCell<Result<Circuit, String>>,
     rehearsed: OnceCell<Result<Outputs, String>>,
 }
@@ -35,14 +35,14 @@ pub struct ProofSearch<'p> {
     pub context: &'p ParseContext,
     pub outlines: Vec<Outline>,
     pub simulator: Simulator,
-    pub limit: Duration,
-    pub makes_tests: bool,
+    pub time_limit: Duration,
+    pub writes_tests: bool,
     /// By their texts.
-    pub originals: Mutex<HashMap<Digest, Arc<Original>>>,
+    pub originals: Mutex<HashMap<Digest, Arc<OriginalModule>>>,
 }
 
 /// What has come of one module under one set of parameters.
-enum Case {
+enum ModuleResult {
     Same {
         assumption: String,
         /// No variable that the mutated statement assigns reaches an output.
@@ -50,10 +50,10 @@ enum Case {
     },
     Different(Option<ProverTest>),
     /// Why there is no answer.
-    Open(String),
+    Undecided(String),
 }
 
-fn described(sets: &[Parameters]) -> String {
+fn with_parameters(sets: &[Parameters]) -> String {
     let set =
         |set: &Parameters| set.iter().map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ");
     if sets.iter().all(Vec::is_empty) {
@@ -67,7 +67,7 @@ impl ProofSearch<'_> {
     /// The modules at whose ports `mutant` can be proved, the nearer first, each with its sets of parameters.
     fn levels(&self, mutant: &Mutant) -> Result<Vec<(usize, Vec<Parameters>)>, String> {
         let monitored = self.monitored;
-        if let Some(name) = monitored.other_macro.get() {
+        if let Some(name) = monitored.mismatched_macro.get() {
             return Err(format!(
                 "the prover can have one meaning of the macro `{name}`, and some test has another; if all tests agree on it, add it to `defines`"
             ));
@@ -112,27 +112,28 @@ impl ProofSearch<'_> {
             block_in_place(|| Design::parse(&self.sources.iter().map(with_mutant).collect::<Vec<_>>(), self.context));
         // The simulator has seen these two differ, whatever a model of them says.
         let may_prove = diagnosis.finding != DiagnosisKind::NotDetected;
-        let (mut test, mut said) = (None, None);
+        let (mut test, mut remark) = (None, None);
         let levels = self
             .levels(mutant)
-            .inspect_err(|cause| said = Some(format!("No proof was tried: {cause}.")))
+            .inspect_err(|cause| remark = Some(format!("No proof was tried: {cause}.")))
             .unwrap_or_default();
         for (module, sets) in levels {
-            let (name, mut case) = (&self.monitored.monitors.modules[module].name, Case::Open(String::new()));
+            let (name, mut result) =
+                (&self.monitored.monitors.modules[module].name, ModuleResult::Undecided(String::new()));
             for parameters in &sets {
-                case = self.case(lease, mutant, &mutated, (name, parameters), may_prove).await?;
-                if !matches!(case, Case::Same { .. }) {
+                result = self.compare(lease, mutant, &mutated, (name, parameters), may_prove).await?;
+                if !matches!(result, ModuleResult::Same { .. }) {
                     break;
                 }
             }
-            match case {
-                Case::Same { assumption, is_dead } => {
+            match result {
+                ModuleResult::Same { assumption, is_dead } => {
                     let claim = format!(
                         "no input makes an output of {name} differ{}{assumption}. The proof is two-valued, and is of the ports alone.",
-                        described(&sets)
+                        with_parameters(&sets)
                     );
                     let settings = diagnosis.configuration.or_else(|| {
-                        no_difference::around(
+                        no_difference::masking_settings(
                             self.monitored,
                             self.monitored.monitors.places.get(&mutant.id)?,
                             module,
@@ -142,7 +143,7 @@ impl ProofSearch<'_> {
                     let proved = match &settings {
                         Some(settings) => Diagnosis {
                             proof: Some(format!("Under the tests' parameters, {claim}")),
-                            ..no_difference::untested(settings)
+                            ..no_difference::untested_configuration(settings)
                         },
                         None => Diagnosis {
                             proof: Some(String::new()),
@@ -152,8 +153,8 @@ impl ProofSearch<'_> {
                     };
                     return Ok((proved, None));
                 }
-                Case::Different(found) if found.is_some() || test.is_none() => {
-                    said = Some(match found {
+                ModuleResult::Different(found) if found.is_some() || test.is_none() => {
+                    remark = Some(match found {
                         Some(_) => {
                             format!("Some inputs of {name} make an output differ, and a checked testbench has them.")
                         }
@@ -163,42 +164,45 @@ impl ProofSearch<'_> {
                     });
                     test = found;
                 }
-                Case::Different(_) => {}
-                Case::Open(cause) => _ = said.get_or_insert(format!("There is no proof: {cause}.")),
+                ModuleResult::Different(_) => {}
+                ModuleResult::Undecided(cause) => _ = remark.get_or_insert(format!("There is no proof: {cause}.")),
             }
         }
-        (diagnosis.proof, diagnosis.has_test) = (said, test.is_some());
+        (diagnosis.proof, diagnosis.has_test) = (remark, test.is_some());
         Ok((diagnosis, test))
     }
 
-    async fn case(
+    async fn compare(
         &self,
         lease: &Lease,
         mutant: &Mutant,
         mutated: &Design,
         (module, parameters): (&str, &Parameters),
         may_prove: bool,
-    ) -> Result<Case> {
+    ) -> Result<ModuleResult> {
         let (original, changed) =
             match block_in_place(|| (self.design.formal(module, parameters), mutated.formal(module, parameters))) {
                 (Ok(original), Ok(changed)) if original.text == changed.text && original.doubt(&changed).is_none() => {
-                    return Ok(Case::Open("the prover would see no change".to_owned()));
+                    return Ok(ModuleResult::Undecided("the prover would see no change".to_owned()));
                 }
                 (Ok(original), Ok(changed)) => (original, changed),
-                (Err(cause), _) | (_, Err(cause)) => return Ok(Case::Open(cause)),
+                (Err(cause), _) | (_, Err(cause)) => return Ok(ModuleResult::Undecided(cause)),
             };
-        let prover =
-            Prover { limit: self.limit, searches_unbounded: self.makes_tests, cancel: &self.monitored.executor.cancel };
-        let slot = Arc::clone(
+        let prover = Prover {
+            limit: self.time_limit,
+            searches_unbounded: self.writes_tests,
+            cancel: &self.monitored.executor.cancel,
+        };
+        let cached = Arc::clone(
             self.originals
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner)
                 .entry(Digest::of(&original.text).and(module))
                 .or_default(),
         );
-        let ours = match slot.circuit.get_or_try_init(|| prover.circuit(&original.text, module)).await? {
+        let ours = match cached.circuit.get_or_try_init(|| prover.circuit(&original.text, module)).await? {
             Ok(circuit) => circuit,
-            Err(cause) => return Ok(Case::Open(cause.clone())),
+            Err(cause) => return Ok(ModuleResult::Undecided(cause.clone())),
         };
         let theirs = prover.circuit(&changed.text, module).await?;
         let pair = match theirs
@@ -207,7 +211,7 @@ impl ProofSearch<'_> {
             .and_then(|theirs| CircuitPair::new(ours, theirs, &original.resets))
         {
             Ok(pair) => pair,
-            Err(cause) => return Ok(Case::Open(cause)),
+            Err(cause) => return Ok(ModuleResult::Undecided(cause)),
         };
         let place = self.monitored.monitors.places.get(&mutant.id);
         let is_shared = place.is_none_or(|place| place.module.is_none());
@@ -215,12 +219,12 @@ impl ProofSearch<'_> {
         let doubt =
             original.doubt(&changed).or(pair.doubt().map(str::to_owned)).or(unproved_module
                 .map(|other| format!("{other}, which lies outside {module}, may use the mutated code too")));
-        let trial = SimulatorCheck { proofs: self, lease, mutant, module, parameters };
-        let case = match prover.compare(&pair, may_prove && doubt.is_none()).await? {
+        let check = SimulatorCheck { proofs: self, lease, mutant, module, parameters };
+        let result = match prover.compare(&pair, may_prove && doubt.is_none()).await? {
             Comparison::Same => {
                 let rehearsal = Rehearsal::of(ours, &original.resets);
-                if let Some(cause) = trial.objection(&rehearsal, &slot.rehearsed).await? {
-                    return Ok(Case::Open(cause));
+                if let Some(cause) = check.objection(&rehearsal, &cached.rehearsed).await? {
+                    return Ok(ModuleResult::Undecided(cause));
                 }
                 let resets: Vec<_> =
                     pair.resets.iter().map(|(name, level)| format!("`{name}` = {}", u8::from(*level))).collect();
@@ -231,17 +235,23 @@ impl ProofSearch<'_> {
                 };
                 let assumption = ours.clock.as_ref().map(|_| format!(", whatever its registers start with{reset}"));
                 let mut targets = place.into_iter().flat_map(|place| &place.targets);
-                Case::Same { assumption: assumption.unwrap_or_default(), is_dead: !targets.any(|name| ours.uses(name)) }
+                ModuleResult::Same {
+                    assumption: assumption.unwrap_or_default(),
+                    is_dead: !targets.any(|name| ours.uses(name)),
+                }
             }
-            Comparison::Different(Some(stimulus)) if self.makes_tests => {
-                Case::Different(trial.test(&pair, stimulus).await?)
+            Comparison::Different(Some(stimulus)) if self.writes_tests => {
+                ModuleResult::Different(check.test(&pair, stimulus).await?)
             }
-            Comparison::Different(_) => Case::Different(None),
-            Comparison::Undecided => {
-                Case::Open(format!("the prover has not decided within {} s", self.limit.as_secs_f64()))
-            }
+            Comparison::Different(_) => ModuleResult::Different(None),
+            Comparison::Undecided => ModuleResult::Undecided(format!(
+                "the prover has not decided within {} s",
+                self.time_limit.as_secs_f64()
+            )),
         };
         // Where the model is in doubt, only what the simulator has confirmed is worth saying.
-        Ok(doubt.filter(|_| !matches!(case, Case::Different(Some(_)))).map_or(case, Case::Open))
+        Ok(doubt
+            .filter(|_| !matches!(result, ModuleResult::Different(Some(_))))
+            .map_or(result, ModuleResult::Undecided))
     }
 }

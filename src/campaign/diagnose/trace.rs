@@ -9,52 +9,52 @@ use crate::verilog::instrument::protocol::Recording;
 
 /// An instance in one of the tests.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Stream {
+pub struct TraceKey {
     pub test: usize,
     pub module: usize,
     pub instance: String,
 }
 
 /// A sample: which of the test's simulations it is in, and which of that one's samples.
-pub type Position = (usize, u64);
+pub type SamplePosition = (usize, u64);
 
 /// What one run's monitors wrote. Dropping it removes the files.
 #[derive(Debug)]
 pub struct Traces {
-    pub files: BTreeMap<Stream, PathBuf>,
+    pub files: BTreeMap<TraceKey, PathBuf>,
     folder: tempfile::TempDir,
 }
 
 /// Where two runs differ in one kind of signal.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Stretch {
-    pub first: Option<Position>,
+pub struct DifferingSamples {
+    pub first: Option<SamplePosition>,
     /// The first once the start, where much is still x, is over.
-    pub settled: Option<Position>,
+    pub settled: Option<SamplePosition>,
     /// The first that is still there in the next sample.
-    lasting: Option<Position>,
-    pub last: Option<Position>,
+    lasting: Option<SamplePosition>,
+    pub last: Option<SamplePosition>,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Differences {
-    pub outputs: Stretch,
+    pub outputs: DifferingSamples,
     /// In any signal.
-    pub all: Stretch,
+    pub all: DifferingSamples,
 }
 
-impl Stretch {
-    const START: u64 = 8;
+impl DifferingSamples {
+    const STARTUP_SAMPLES: u64 = 8;
 
-    fn add(&mut self, position: Position) {
+    fn add(&mut self, position: SamplePosition) {
         self.first.get_or_insert(position);
-        self.settled = self.settled.or((position.1 >= Self::START).then_some(position));
+        self.settled = self.settled.or((position.1 >= Self::STARTUP_SAMPLES).then_some(position));
         let before = self.last.replace(position).filter(|last| (last.0, last.1 + 1) == position);
         self.lasting = self.lasting.or(before);
     }
 
     /// The place to show. A blocking assignment shows at its very edge, which is no difference unless it lasts.
-    pub fn telling(&self, is_race: bool) -> Option<Position> {
+    pub fn best_to_show(&self, is_race: bool) -> Option<SamplePosition> {
         if is_race { self.lasting } else { self.settled.or(self.first) }
     }
 }
@@ -69,21 +69,21 @@ impl Traces {
         for ((module, instance), path) in &recording.traces {
             let kept = self.folder.path().join(self.files.len().to_string());
             fs::rename(path, &kept)?;
-            self.files.insert(Stream { test, module: *module, instance: instance.clone() }, kept);
+            self.files.insert(TraceKey { test, module: *module, instance: instance.clone() }, kept);
         }
         Ok(())
     }
 
-    fn reader(&self, stream: &Stream) -> io::Result<Box<dyn BufRead>> {
-        Ok(match self.files.get(stream) {
+    fn reader(&self, key: &TraceKey) -> io::Result<Box<dyn BufRead>> {
+        Ok(match self.files.get(key) {
             Some(path) => Box::new(BufReader::with_capacity(1 << 16, File::open(path)?)),
             None => Box::new(io::empty()),
         })
     }
 
     /// Where the digests of `stream` differ from those in `other`. Comparing ends with a simulation that is longer in one of them.
-    pub fn differences(&self, other: &Self, stream: &Stream) -> io::Result<Differences> {
-        let (mut ours, mut theirs, mut found) = (self.reader(stream)?, other.reader(stream)?, Differences::default());
+    pub fn differences(&self, other: &Self, key: &TraceKey) -> io::Result<Differences> {
+        let (mut ours, mut theirs, mut found) = (self.reader(key)?, other.reader(key)?, Differences::default());
         let (mut left, mut right, mut position) = (Vec::new(), Vec::new(), (0usize, 0));
         for line in 0.. {
             left.clear();
@@ -112,9 +112,9 @@ impl Traces {
     }
 
     /// The time and the values of each sample in a window of `stream`'s `simulation`.
-    pub fn window(&self, stream: &Stream, simulation: usize) -> io::Result<Vec<(u64, Vec<String>)>> {
+    pub fn window(&self, key: &TraceKey, simulation: usize) -> io::Result<Vec<(u64, Vec<String>)>> {
         let (mut seen, mut samples) = (0, Vec::new());
-        for line in self.reader(stream)?.lines() {
+        for line in self.reader(key)?.lines() {
             let line = line?;
             seen += usize::from(line == "start");
             if line != "start" && seen == simulation + 1 {

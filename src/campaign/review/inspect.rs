@@ -37,18 +37,18 @@ pub struct InspectionJob<'r> {
     pub project: &'r Project,
     pub mutant: &'r Mutant,
     pub inspector: Inspector,
-    pub baselines: &'r OriginalFindings,
+    pub originals: &'r OriginalFindings,
 }
 
 impl InspectionJob<'_> {
     pub async fn run(self, events: &Events, cancel: &CancellationToken) -> Result<Inspection> {
-        let Self { project, mutant, inspector, baselines } = self;
+        let Self { project, mutant, inspector, originals } = self;
         inspector.tool().require()?;
         if let Some(problem) = mutant.problem() {
             return Err(bad_input!("the patch does not apply: {problem}"));
         }
         let folder = crate::tools::scratch()?;
-        let command = inspector.command(&block_in_place(|| lay_out(project, mutant, folder.path()))?);
+        let command = inspector.command(&block_in_place(|| link_sources(project, mutant, folder.path()))?);
         let run = async |content: &[u8], activity: Option<Activity>| {
             std::fs::write(folder.path().join(mutant.source.path()), content)?;
             let header = format!("$ {command}\n");
@@ -77,7 +77,7 @@ impl InspectionJob<'_> {
             ))
         };
         let (found, _, log) = run(&mutant.apply(), Some(Activity::Inspection(inspector, mutant.id))).await?;
-        let cache = || baselines.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let cache = || originals.0.lock().unwrap_or_else(PoisonError::into_inner);
         let cached = cache().get(&command).cloned();
         let (known, baseline_fails) = match cached {
             Some(cached) => cached,
@@ -90,7 +90,7 @@ impl InspectionJob<'_> {
 
 /// Links the design's sources into `folder`, all but the mutant's own, and says what the tool is to read.
 /// Both tools only read, so links are safe.
-fn lay_out(project: &Project, mutant: &Mutant, folder: &Path) -> Result<Compilation> {
+fn link_sources(project: &Project, mutant: &Mutant, folder: &Path) -> Result<Compilation> {
     let (config, own) = (&project.config, mutant.source.path());
     let names: indexmap::IndexSet<_> = design_files(project)?.into_iter().chain([own.to_owned()]).collect();
     for name in names.iter().filter(|name| Path::new(name).is_relative()) {

@@ -15,17 +15,17 @@ use crate::store::MARK;
 use crate::tools::quote;
 
 /// The content of the mark in an exported folder.
-const EXPORTED: &str = "export\n";
+const EXPORT_MARK: &str = "export\n";
 
 /// The one folder that an export replaces. In any other, the user may have been at work.
-fn own_folder(mutant: &Mutant) -> PathBuf {
+fn default_folder(mutant: &Mutant) -> PathBuf {
     std::env::temp_dir().join(format!("bitmoth-{}-{}", nix::unistd::getuid(), mutant.id))
 }
 
 /// Shell commands that copy the design with the mutant in it, and run its tests as bitmoth did.
 pub fn script(project: &Project, entry: &MutantStatus) -> Result<String> {
     let (config, mutant) = (&project.config, &entry.mutant);
-    let home = own_folder(mutant);
+    let home = default_folder(mutant);
     let twin = Sandbox::twin(config, &home);
     let redirect = Redirect::new(config)?;
     let path = |path: &Path| quote(&crate::config::normalise(path).to_string_lossy());
@@ -92,7 +92,8 @@ pub fn export(project: &Project, mutant: &Mutant, home: &Path) -> Result<PathBuf
             home.display()
         ));
     }
-    if home == own_folder(mutant) && std::fs::read_to_string(home.join(MARK)).is_ok_and(|mark| mark == EXPORTED) {
+    if home == default_folder(mutant) && std::fs::read_to_string(home.join(MARK)).is_ok_and(|mark| mark == EXPORT_MARK)
+    {
         remove_tree(&home)?;
     } else if std::fs::read_dir(&home).is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(bad_input!("{} is not empty; choose a new folder", home.display()));
@@ -101,7 +102,7 @@ pub fn export(project: &Project, mutant: &Mutant, home: &Path) -> Result<PathBuf
     let copy = || {
         let mut sandbox = Sandbox::create(&project.config, Arc::new(snapshot), home.clone())?;
         sandbox.reset()?;
-        std::fs::write(home.join(MARK), EXPORTED)?;
+        std::fs::write(home.join(MARK), EXPORT_MARK)?;
         sandbox.write(mutant.source.path(), &mutant.apply()).map(|()| sandbox.root)
     };
     copy().with_context(|| format!("cannot copy the design to {}", home.display()))

@@ -166,7 +166,9 @@ impl<'t> FormalWriter<'t> {
                 replace(node, if is_free && is_unknown { name } else { node.spelling().to_owned() });
             }
         }
-        for (declarator, _) in monitor::declarators(unit).filter(|(_, is_open)| *is_open && !parameters.is_empty()) {
+        for (declarator, _) in
+            monitor::parameter_declarators(unit).filter(|(_, is_open)| *is_open && !parameters.is_empty())
+        {
             self.formal.unmodelled.push(("a parameter", defaults::dependencies(self.trees, declarator)));
             for (name, value) in parameters.iter().filter(|(name, _)| declarator.name() == Some(name)) {
                 replace(declarator, format!("{name} = {value}"));

@@ -1,16 +1,16 @@
 //! Finds the arms of each `if` and `case`, for probes that tell which of them never run.
 
-use super::place::{Finder, Found};
-use super::{Branch, Form};
+use super::placement::{GuardPlacer, Placement};
+use super::{Branch, SiteKind};
 use crate::mutant::Digest;
 use crate::tools::text::excerpt;
 use crate::verilog::tree::{Kind, Node};
 
-impl<'t> Finder<'_, 't> {
-    pub fn branches(&self) -> Vec<(Branch, Found)> {
+impl<'t> GuardPlacer<'_, 't> {
+    pub fn branches(&self) -> Vec<(Branch, Placement)> {
         let runs = |owner: &Node<'t>| {
             matches!(owner.kind(), Kind::Process | Kind::Function | Kind::Task)
-                && !owner.name().is_some_and(|name| self.elaborated.contains(name))
+                && !owner.name().is_some_and(|name| self.constant_functions.contains(name))
         };
         let choices = self
             .module
@@ -21,7 +21,7 @@ impl<'t> Finder<'_, 't> {
         choices.filter_map(|choice| self.branch(choice)).collect()
     }
 
-    fn branch(&self, choice: Node<'t>) -> Option<(Branch, Found)> {
+    fn branch(&self, choice: Node<'t>) -> Option<(Branch, Placement)> {
         let source = &choice.tree.source;
         let quoted = |node: Node<'t>| Some(format!("`{}`", excerpt(&source.text(node.extent()?))));
         // A block around one `if` of a `unique if` chain would end the chain.
@@ -33,7 +33,7 @@ impl<'t> Finder<'_, 't> {
         let statement =
             choice.children().find(|child| child.kind().is_statement()).filter(|statement| !is_chained(statement))?;
         let (probed, head) = (
-            statement.span().filter(|&span| self.is_whole(span))?,
+            statement.span().filter(|&span| self.has_balanced_ifdefs(span))?,
             if choice.is(Kind::If) { choice } else { choice.parent() }.child(0)?,
         );
         let (span, never) = match choice.kind() {
@@ -61,10 +61,10 @@ impl<'t> Finder<'_, 't> {
         };
         Some((
             branch,
-            Found {
+            Placement {
                 span: probed,
                 probed: Some(probed),
-                form: Form::Statement,
+                kind: SiteKind::Statement,
                 code: String::new(),
                 differs: None,
                 is_sensitive: true,

@@ -5,7 +5,7 @@
 //! insert text, on the lines that are there. What takes no guard exactly is left to be built alone.
 
 mod branch;
-mod place;
+mod placement;
 mod render;
 
 use std::collections::BTreeMap;
@@ -21,7 +21,7 @@ use crate::verilog::symbols::{Globals, Scope};
 use crate::verilog::tree::{Kind, Node, Tree};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-enum Form {
+enum SiteKind {
     Statement,
     /// The condition of an `if`, of which only the truth counts.
     Condition,
@@ -41,7 +41,7 @@ pub struct GuardSite {
     span: Span,
     /// Where a probe for it goes: around the site, or for a condition around its `if`.
     probed: Option<Span>,
-    form: Form,
+    kind: SiteKind,
     /// What the code reads decides when it runs.
     is_sensitive: bool,
 }
@@ -63,7 +63,7 @@ impl GuardedMutant {
     }
 
     /// Its probe tells whether it gave another value, and not only whether it ran.
-    pub fn is_told_by_value(&self) -> bool {
+    pub fn compares_values(&self) -> bool {
         self.differs.is_some()
     }
 }
@@ -99,7 +99,7 @@ impl GuardSite {
 }
 
 #[derive(Debug, Clone)]
-struct Module {
+struct GuardedModule {
     source: Arc<Source>,
     /// After the header, and before `endmodule`.
     body: Span,
@@ -111,7 +111,7 @@ struct Module {
 pub struct Guards {
     pub sites: Vec<GuardSite>,
     pub branches: Vec<Branch>,
-    modules: Vec<Module>,
+    modules: Vec<GuardedModule>,
     monitors: Option<Arc<Monitors>>,
     simulator: Simulator,
 }
@@ -119,7 +119,7 @@ pub struct Guards {
 impl Guards {
     pub fn of<'t>(
         trees: &'t [Tree],
-        library: &'t Globals<'t>,
+        globals: &'t Globals<'t>,
         mutants: &[Arc<Mutant>],
         simulator: Simulator,
         with_branches: bool,
@@ -141,27 +141,27 @@ impl Guards {
                 .root()
                 .all(Kind::Module)
                 .filter(|_| !own.is_empty())
-                .filter_map(|node| Some((node, Module::of(node)?)))
+                .filter_map(|node| Some((node, GuardedModule::of(node)?)))
             {
                 let within =
                     |offset| own.partition_point(|mutant| mutant.span().is_none_or(|span| span.start < offset));
-                let finder = place::Finder::new(node, Scope::of(node, library), simulator, &clocks);
+                let placer = placement::GuardPlacer::new(node, Scope::of(node, globals), simulator, &clocks);
                 let mut sites = BTreeMap::new();
                 let mutants = own[within(module.body.start)..within(module.body.end)].iter();
-                let mut found: Vec<_> = mutants.filter_map(|mutant| Some((mutant.id, finder.place(mutant)?))).collect();
-                for (branch, probe) in if with_branches { finder.branches() } else { Vec::new() } {
+                let mut found: Vec<_> = mutants.filter_map(|mutant| Some((mutant.id, placer.place(mutant)?))).collect();
+                for (branch, probe) in if with_branches { placer.branches() } else { Vec::new() } {
                     found.push((branch.id, probe));
                     guards.branches.push(branch);
                 }
                 for (id, found) in found {
-                    let place::Found { span, probed, form, code, differs, is_sensitive } = found;
+                    let placement::Placement { span, probed, kind, code, differs, is_sensitive } = found;
                     let site = GuardSite {
                         source: Arc::clone(&tree.source),
                         members: Vec::new(),
                         module: guards.modules.len(),
                         span,
                         probed,
-                        form,
+                        kind,
                         is_sensitive,
                     };
                     sites.entry(span).or_insert(site).members.push(GuardedMutant { id, number: 0, code, differs });
@@ -216,7 +216,7 @@ impl Guards {
     }
 }
 
-impl Module {
+impl GuardedModule {
     fn of(node: Node<'_>) -> Option<Self> {
         // A `timeunit` has to stay the first item.
         if node.word(0) != "module" || node.spelling().contains("timeunit") || node.spelling().contains("timeprecision")

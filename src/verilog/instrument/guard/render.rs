@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Form, GuardSite, Guards, Module};
+use super::{GuardSite, GuardedModule, Guards, SiteKind};
 use crate::mutant::{Edit, Mutant, Patch, Source, Span};
 use crate::tools::Simulator;
 use crate::verilog::instrument::{hang_counter, protocol};
@@ -36,31 +36,31 @@ fn context_around(target: &str) -> (&'static str, String) {
 /// Text to go before and after a span.
 struct Wrap(Span, String, String);
 
-struct Writer<'w> {
+struct GuardWriter<'w> {
     simulator: Simulator,
     folder: &'w Path,
 }
 
 impl Guards {
     /// Each changed file, by its name from the design root. `folder` has the protocol's files.
-    pub fn render(&self, purpose: GuardMode, folder: &Path) -> Vec<(String, Vec<u8>)> {
-        self.render_with(purpose, folder, None).unwrap_or_default()
+    pub fn render(&self, mode: GuardMode, folder: &Path) -> Vec<(String, Vec<u8>)> {
+        self.render_with(mode, folder, None).unwrap_or_default()
     }
 
     /// As [`Self::render`], with the edits of a `mutant` too. `None` if something has to go within one of those.
     pub fn render_with(
         &self,
-        purpose: GuardMode,
+        mode: GuardMode,
         folder: &Path,
         mutant: Option<&Mutant>,
     ) -> Option<Vec<(String, Vec<u8>)>> {
-        let writer = Writer { simulator: self.simulator, folder };
+        let writer = GuardWriter { simulator: self.simulator, folder };
         let mut wraps = Vec::new();
         for (number, module) in self.modules.iter().enumerate() {
             let sites: Vec<_> = self.sites.iter().filter(|site| site.module == number).collect();
-            wraps.push((&module.source, writer.frame(module, number, &sites, purpose)));
+            wraps.push((&module.source, writer.module_items(module, number, &sites, mode)));
             let wrap = |site: &&GuardSite| {
-                if purpose == GuardMode::Probe { writer.probe(site) } else { Some(writer.guard(site)) }
+                if mode == GuardMode::Probe { writer.probe(site) } else { Some(writer.guard(site)) }
             };
             wraps.extend(sites.iter().filter_map(wrap).map(|wrap| (&module.source, wrap)));
         }
@@ -96,7 +96,7 @@ impl Guards {
     }
 }
 
-impl Writer<'_> {
+impl GuardWriter<'_> {
     /// The chosen number. Icarus gets it through a function, which `@*` does not look into, and which
     /// reads it at its first call, so that no process can start too early. A call is slow, so other code skips it.
     fn chosen(&self, site: &GuardSite) -> &'static str {
@@ -108,7 +108,7 @@ impl Writer<'_> {
     }
 
     /// What a module gets at its start and at its end.
-    fn frame(&self, module: &Module, number: usize, sites: &[&GuardSite], purpose: GuardMode) -> Wrap {
+    fn module_items(&self, module: &GuardedModule, number: usize, sites: &[&GuardSite], mode: GuardMode) -> Wrap {
         let read = format!(
             "_bitmoth_got = 0; _bitmoth_f = $fopen({}, \"r\"); \
              if (_bitmoth_f != 0) begin if ($fscanf(_bitmoth_f, \"%d\", _bitmoth_got) != 1) _bitmoth_got = -1; $fclose(_bitmoth_f); {} end",
@@ -126,11 +126,11 @@ impl Writer<'_> {
                  integer _bitmoth_id = _bitmoth_read(0); "
             ),
         };
-        if purpose == GuardMode::Probe && !self.simulator.has_inline_cpp {
+        if mode == GuardMode::Probe && !self.simulator.has_inline_cpp {
             let members = sites.iter().filter(|site| site.is_probed()).flat_map(|site| &site.members);
             start.extend(members.map(|member| self.reporter(member.number)));
         }
-        let clock = module.clock.as_ref().filter(|_| purpose == GuardMode::Guard { counts_edges: true });
+        let clock = module.clock.as_ref().filter(|_| mode == GuardMode::Guard { counts_edges: true });
         Wrap(module.body, start, clock.map(|clock| hang_counter::counter(clock, self.folder)).unwrap_or_default())
     }
 
@@ -156,8 +156,8 @@ impl Writer<'_> {
                 format!("{close}) "),
             )
         };
-        match &site.form {
-            Form::Statement => {
+        match &site.kind {
+            SiteKind::Statement => {
                 let label = |number: u32| if number == last { "default".to_owned() } else { number.to_string() };
                 let arms: String = site
                     .members
@@ -170,13 +170,13 @@ impl Writer<'_> {
                     " end ".to_owned(),
                 )
             }
-            Form::Condition => around("(!(!(", ")))"),
-            Form::Connection(None) => around("(", ")"),
-            Form::Connection(Some(name)) => {
+            SiteKind::Condition => around("(!(!(", ")))"),
+            SiteKind::Connection(None) => around("(", ")"),
+            SiteKind::Connection(Some(name)) => {
                 let Wrap(span, open, close) = around("(", ")");
                 Wrap(span, String::new(), format!("({open}{name}{close})"))
             }
-            Form::Driver(target) => {
+            SiteKind::Driver(target) => {
                 let (open, close) = context_around(target);
                 around(open, &close)
             }

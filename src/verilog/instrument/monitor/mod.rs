@@ -1,6 +1,6 @@
 //! Watches a design from within, whatever runs it: each module gets a monitor that writes its signals to a file.
 
-mod flow;
+mod dataflow;
 mod render;
 mod signals;
 mod switches;
@@ -8,7 +8,7 @@ mod switches;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-pub use signals::{Direction, Signal, declarators};
+pub use signals::{Signal, SignalDirection, parameter_declarators};
 pub use switches::{ParameterGate, Switch};
 
 use crate::mutant::{Mutant, MutantId, Source, Span};
@@ -26,7 +26,7 @@ pub struct MonitoredModule {
     pub clocks: Vec<String>,
     pub signals: Vec<Signal>,
     /// Ports that a monitor cannot read, such as interfaces.
-    pub unseen_ports: Vec<String>,
+    pub unreadable_ports: Vec<String>,
     /// Those that an instance can set. `None` if one is a type, a real or a string.
     pub parameters: Option<Vec<String>>,
     pub switches: Vec<Switch>,
@@ -55,7 +55,7 @@ pub struct MutantPlace {
     /// Parameters that decide whether it changes anything.
     pub parameters: Vec<String>,
     /// Parameters that are read between its variables and the module's ports or instances.
-    pub on_the_way: Vec<String>,
+    pub downstream_parameters: Vec<String>,
     pub enters_instance: bool,
 }
 
@@ -80,10 +80,10 @@ fn changed_spans(mutant: &Mutant) -> Vec<Span> {
 }
 
 /// What packages, headers and the modules below the `watched` assume of macros that only the commands could define.
-fn assumed_elsewhere<'t>(trees: &'t [Tree], watched: &[Node<'t>]) -> Vec<MacroAssumption> {
+fn assumed_elsewhere<'t>(trees: &'t [Tree], monitored: &[Node<'t>]) -> Vec<MacroAssumption> {
     let all = trees.iter().flat_map(|tree| &tree.assumptions);
     let from_files: HashSet<_> = all.filter(|known| known.is_from_file).map(|known| &known.name).collect();
-    let (mut below, mut done) = (watched.to_vec(), 0);
+    let (mut below, mut done) = (monitored.to_vec(), 0);
     while let Some(&module) = below.get(done) {
         let made: HashSet<_> =
             module.subtree().filter(|node| node.is(Kind::Instantiation)).map(|node| node.word(0)).collect();
@@ -96,7 +96,7 @@ fn assumed_elsewhere<'t>(trees: &'t [Tree], watched: &[Node<'t>]) -> Vec<MacroAs
         done += 1;
     }
     let others = trees.iter().filter(|tree| tree.root().find(Kind::Module).is_none());
-    let others = others.chain(below[watched.len()..].iter().map(|module| module.tree));
+    let others = others.chain(below[monitored.len()..].iter().map(|module| module.tree));
     let mut seen = HashSet::new();
     let assumed = others.flat_map(|tree| &tree.assumptions);
     assumed.filter(|known| !from_files.contains(&known.name) && seen.insert(&known.name)).cloned().collect()
@@ -107,7 +107,7 @@ impl Monitors {
     pub fn of(
         trees: &[Tree],
         is_target: &dyn Fn(&str) -> bool,
-        is_open: &dyn Fn(&str) -> bool,
+        may_change: &dyn Fn(&str) -> bool,
         mutants: &[Arc<Mutant>],
         simulator: Simulator,
     ) -> Self {
@@ -116,7 +116,9 @@ impl Monitors {
             .filter_map(|node| Some((node, outline::ModuleOutline::of(node).filter(|outline| outline.end.is_some())?)))
             .collect();
         let mut chosen: Vec<_> = others.extract_if(.., |(node, _)| is_target(node.tree.source.path())).collect();
-        others.retain(|(node, outline)| outline.has_ports && !outline.has_stimulus && is_open(node.tree.source.path()));
+        others.retain(|(node, outline)| {
+            outline.has_ports && !outline.has_stimulus && may_change(node.tree.source.path())
+        });
         loop {
             let names: HashSet<_> = chosen.iter().map(|(_, outline)| outline.name.clone()).collect();
             let holds_one = |node: Node<'_>| {
@@ -130,7 +132,7 @@ impl Monitors {
         }
 
         let (packed, nodes) = (signals::packed_types(trees), chosen.iter().map(|(node, _)| *node).collect::<Vec<_>>());
-        let mut finder = switches::Finder::new(&nodes);
+        let mut analyser = switches::PlaceAnalyser::new(&nodes);
         let place = |mutant: &Arc<Mutant>| {
             let spans = changed_spans(mutant);
             let holds = |(node, outline): &(Node<'_>, outline::ModuleOutline)| {
@@ -143,21 +145,21 @@ impl Monitors {
                 is_race: mutant.is_race(),
                 ..MutantPlace::default()
             };
-            (mutant.id, finder.complete(place, mutant))
+            (mutant.id, analyser.complete(place, mutant))
         };
         let places = mutants.iter().map(place).collect();
         let elsewhere = assumed_elsewhere(trees, &nodes);
         let modules =
-            chosen.into_iter().zip(finder.into_switches()).map(|((node, outline), (switches, logic_parameters))| {
+            chosen.into_iter().zip(analyser.into_switches()).map(|((node, outline), (switches, logic_parameters))| {
                 let own = node.tree.assumptions.iter().filter(|known| Some(known.since) < outline.end);
-                let (signals, unseen_ports) = signals::of(node, &packed);
+                let (signals, unreadable_ports) = signals::of(node, &packed);
                 MonitoredModule {
                     name: outline.name,
                     source: Arc::clone(&node.tree.source),
                     end: outline.end.unwrap_or_default(),
                     clocks: signals::clocks(node, &signals),
                     signals,
-                    unseen_ports,
+                    unreadable_ports,
                     parameters: signals::parameters(node),
                     switches,
                     logic_parameters,

@@ -6,17 +6,17 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::signals::{Direction, Signal};
+use super::signals::{Signal, SignalDirection};
 use super::{MonitoredModule, Monitors};
 use crate::mutant::Source;
 use crate::verilog::instrument::protocol;
 use crate::verilog::tree::{MacroAssumption, MacroValue};
 
 /// Of a larger memory, only so many words are watched.
-const WORDS: u32 = 256;
+const MAX_MEMORY_WORDS: u32 = 256;
 
 /// Statements that report the macro if the simulator has another meaning for it.
-fn check(MacroAssumption { name, meaning, .. }: &MacroAssumption, folder: &Path) -> String {
+fn macro_check(MacroAssumption { name, meaning, .. }: &MacroAssumption, folder: &Path) -> String {
     let report = protocol::report(folder, "_bitmoth_told", &format!("\"macro {name}\""));
     match meaning {
         MacroValue::Undefined => format!(" `ifdef {name} {report} `endif "),
@@ -61,7 +61,7 @@ impl Monitors {
         let memories = memories.into_iter().filter_map(|Signal { name, bounds, .. }| {
             let (left, right) = bounds.as_ref()?;
             let (low, high) = (format!("(({left}) < ({right}) ? ({left}) : ({right}))"), format!("(({left}) < ({right}) ? ({right}) : ({left}))"));
-            Some(format!("for (_bitmoth_i = {low}; _bitmoth_i <= {high} && _bitmoth_i < {low} + {WORDS}; _bitmoth_i = _bitmoth_i + 1) {}", self.mix(&format!("{name}[_bitmoth_i]"))))
+            Some(format!("for (_bitmoth_i = {low}; _bitmoth_i <= {high} && _bitmoth_i < {low} + {MAX_MEMORY_WORDS}; _bitmoth_i = _bitmoth_i + 1) {}", self.mix(&format!("{name}[_bitmoth_i]"))))
         });
         format!(
             "_bitmoth_h = 1; {} _bitmoth_h = (_bitmoth_h ^ _bitmoth_h >> 32) * 64'h9e3779b97f4a7c15; ",
@@ -70,9 +70,9 @@ impl Monitors {
     }
 
     fn monitor(&self, module: &MonitoredModule, number: usize, folder: &Path) -> String {
-        let watched = || module.signals.iter().filter(|signal| !module.clocks.contains(&signal.name));
-        let outputs = self.digest(watched().filter(|signal| signal.direction == Direction::Output));
-        let others = self.digest(watched().filter(|signal| signal.direction != Direction::Output));
+        let monitored = || module.signals.iter().filter(|signal| !module.clocks.contains(&signal.name));
+        let outputs = self.digest(monitored().filter(|signal| signal.direction == SignalDirection::Output));
+        let others = self.digest(monitored().filter(|signal| signal.direction != SignalDirection::Output));
         // A sample is taken as its clock changes, so what it shows belongs to the level before.
         let values: String = module
             .signals
@@ -108,18 +108,18 @@ impl Monitors {
         );
         let process = if module.clocks.is_empty() {
             // Two rounds of non-blocking assignments let the logic settle, and a glitch that changes nothing is no sample.
-            let inputs: Vec<_> = watched()
-                .filter(|signal| signal.direction == Direction::Input && signal.bounds.is_none())
+            let inputs: Vec<_> = monitored()
+                .filter(|signal| signal.direction == SignalDirection::Input && signal.bounds.is_none())
                 .map(|signal| signal.name.as_str())
                 .collect();
             let start = if self.simulator.is_event_driven { "initial _bitmoth_a <= 1;" } else { "" };
-            let stir = if inputs.is_empty() {
+            let trigger = if inputs.is_empty() {
                 String::new()
             } else {
                 format!("always @({}) _bitmoth_a <= !_bitmoth_b;", inputs.join(" or "))
             };
             format!(
-                "reg _bitmoth_a = 0, _bitmoth_b = 0; reg [79:0] _bitmoth_last = 0; {start} {stir} always @(posedge _bitmoth_a or negedge _bitmoth_a) _bitmoth_b <= _bitmoth_a; \
+                "reg _bitmoth_a = 0, _bitmoth_b = 0; reg [79:0] _bitmoth_last = 0; {start} {trigger} always @(posedge _bitmoth_a or negedge _bitmoth_a) _bitmoth_b <= _bitmoth_a; \
                  always @(posedge _bitmoth_b or negedge _bitmoth_b) begin {open} if (_bitmoth_trace != 0) begin {digests} \
                  if (_bitmoth_last !== {{_bitmoth_o, _bitmoth_h}}) begin _bitmoth_last = {{_bitmoth_o, _bitmoth_h}}; {write} end end end"
             )
@@ -139,7 +139,7 @@ impl Monitors {
         let (format, arguments): (String, String) = switches.chain(parameters).unzip();
         let instance =
             protocol::report(folder, "_bitmoth_told", &format!("\"instance {number} %m{format}\"{arguments}"));
-        let checks: String = module.assumptions.iter().map(|assumption| check(assumption, folder)).collect();
+        let checks: String = module.assumptions.iter().map(|assumption| macro_check(assumption, folder)).collect();
         let begun = if self.simulator.is_event_driven { "" } else { " = 0" };
         format!(
             " reg _bitmoth_begun{begun}; integer _bitmoth_trace, _bitmoth_told, _bitmoth_k, _bitmoth_i; reg [15:0] _bitmoth_o; reg [511:0] _bitmoth_t; \

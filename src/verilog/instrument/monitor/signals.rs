@@ -9,12 +9,12 @@ use regex::Regex;
 use crate::verilog::tree::{Kind, Node, Tree};
 use crate::verilog::walk::reset;
 
-const VECTORS: &[&str] = &[
+const VECTOR_TYPE_WORDS: &[&str] = &[
     "[", "logic", "reg", "bit", "signed", "unsigned", "integer", "int", "byte", "shortint", "longint", "time", "enum",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
+pub enum SignalDirection {
     Input,
     /// An `inout` too.
     Output,
@@ -24,14 +24,14 @@ pub enum Direction {
 #[derive(Debug, Clone)]
 pub struct Signal {
     pub name: String,
-    pub direction: Direction,
+    pub direction: SignalDirection,
     /// For a memory, its two bounds as they are written.
     pub bounds: Option<(String, String)>,
 }
 
 fn is_packed(data_type: Node<'_>, packed: &HashSet<&str>) -> bool {
     let name = data_type.word(if data_type.word(1) == "::" { 2 } else { 0 });
-    VECTORS.contains(&name) || data_type.word(1) == "packed" || packed.contains(name)
+    VECTOR_TYPE_WORDS.contains(&name) || data_type.word(1) == "packed" || packed.contains(name)
 }
 
 /// The names that `typedef` gives to plain bits.
@@ -49,7 +49,7 @@ pub fn packed_types(trees: &[Tree]) -> HashSet<&str> {
 /// The signals that can be read, ports first, and the ports that cannot.
 pub fn of(module: Node<'_>, packed: &HashSet<&str>) -> (Vec<Signal>, Vec<String>) {
     let ports = module.find(Kind::Header).and_then(|header| header.find(Kind::Ports));
-    let (mut found, mut typed, mut listed) = (IndexMap::<_, (Direction, Option<Signal>)>::new(), None, None);
+    let (mut found, mut typed, mut listed) = (IndexMap::<_, (SignalDirection, Option<Signal>)>::new(), None, None);
     for item in ports.into_iter().flat_map(|ports| ports.all(Kind::Port)).chain(module.all(Kind::Declaration)) {
         // A port that is only a name takes the type and direction of the one before it.
         if item.find(Kind::Declarator).is_some_and(|declarator| declarator.position_in(item) > 0) {
@@ -59,10 +59,10 @@ pub fn of(module: Node<'_>, packed: &HashSet<&str>) -> (Vec<Signal>, Vec<String>
             continue;
         };
         let direction = match (typed.word(0), item.is(Kind::Port)) {
-            ("input", _) => Direction::Input,
-            ("output" | "inout" | "ref", _) => Direction::Output,
-            (_, true) => listed.filter(|_| typed.word(1) != ".").unwrap_or(Direction::Output),
-            (_, false) => Direction::Internal,
+            ("input", _) => SignalDirection::Input,
+            ("output" | "inout" | "ref", _) => SignalDirection::Output,
+            (_, true) => listed.filter(|_| typed.word(1) != ".").unwrap_or(SignalDirection::Output),
+            (_, false) => SignalDirection::Internal,
         };
         listed = Some(direction);
         let is_bits = typed.find(Kind::DataType).map_or(typed.word(1) != ".", |data_type| is_packed(data_type, packed));
@@ -75,7 +75,7 @@ pub fn of(module: Node<'_>, packed: &HashSet<&str>) -> (Vec<Signal>, Vec<String>
                     [ref size]
                         if only.word_count() > 2
                             && only.word(1) != "$"
-                            && !VECTORS.contains(&only.word(1))
+                            && !VECTOR_TYPE_WORDS.contains(&only.word(1))
                             && only.word(1) != "string" =>
                     {
                         Some(Some(("0".to_owned(), format!("({size}) - 1"))))
@@ -90,9 +90,10 @@ pub fn of(module: Node<'_>, packed: &HashSet<&str>) -> (Vec<Signal>, Vec<String>
             entry.1 = bounds.filter(|_| is_bits).map(|bounds| Signal { name, direction: entry.0, bounds });
         }
     }
-    let unseen = found.iter().filter(|(_, (direction, signal))| *direction == Direction::Output && signal.is_none());
-    let unseen = unseen.map(|(name, _)| (*name).to_owned()).collect();
-    (found.into_values().filter_map(|(_, signal)| signal).collect(), unseen)
+    let unreadable =
+        found.iter().filter(|(_, (direction, signal))| *direction == SignalDirection::Output && signal.is_none());
+    let unreadable = unreadable.map(|(name, _)| (*name).to_owned()).collect();
+    (found.into_values().filter_map(|(_, signal)| signal).collect(), unreadable)
 }
 
 /// What its processes are clocked by, or for a module that only connects others, the inputs that are named like a clock.
@@ -106,37 +107,37 @@ pub fn clocks(module: Node<'_>, signals: &[Signal]) -> Vec<String> {
     let is_clock = |signal: &&Signal| {
         signal.bounds.is_none()
             && (own.contains(signal.name.as_str())
-                || signal.direction == Direction::Input && CLOCK.is_match(&signal.name))
+                || signal.direction == SignalDirection::Input && CLOCK.is_match(&signal.name))
     };
     signals.iter().filter(is_clock).map(|signal| signal.name.clone()).collect()
 }
 
 /// The module's own parameters and local ones, each with whether an instance can set it.
-pub fn declarators<'t>(module: Node<'t>) -> impl Iterator<Item = (Node<'t>, bool)> {
+pub fn parameter_declarators<'t>(module: Node<'t>) -> impl Iterator<Item = (Node<'t>, bool)> {
     let in_header =
         module.find(Kind::Header).into_iter().flat_map(Node::subtree).filter(|node| node.is(Kind::Parameter));
-    let mut is_open = true;
+    let mut is_overridable = true;
     in_header.chain(module.all(Kind::Parameter)).flat_map(move |parameter| {
-        is_open = if matches!(parameter.word(0), "parameter" | "localparam") {
+        is_overridable = if matches!(parameter.word(0), "parameter" | "localparam") {
             parameter.word(0) == "parameter"
         } else {
-            is_open
+            is_overridable
         };
-        parameter.all(Kind::Declarator).map(move |declarator| (declarator, is_open))
+        parameter.all(Kind::Declarator).map(move |declarator| (declarator, is_overridable))
     })
 }
 
 pub fn parameters(module: Node<'_>) -> Option<Vec<String>> {
     let plain = |(declarator, _): (Node<'_>, bool)| {
-        let is_odd = (0..3)
+        let has_other_type = (0..3)
             .any(|at| matches!(declarator.parent().word(at), "type" | "real" | "realtime" | "shortreal" | "string"));
         let is_real = declarator
             .subtree()
             .any(|node| node.is(Kind::Literal) && !node.spelling().starts_with('"') && node.spelling().contains('.'));
         declarator
             .name()
-            .filter(|_| !is_odd && !is_real && declarator.find(Kind::Dimension).is_none())
+            .filter(|_| !has_other_type && !is_real && declarator.find(Kind::Dimension).is_none())
             .map(str::to_owned)
     };
-    declarators(module).filter(|(_, is_open)| *is_open).map(plain).collect()
+    parameter_declarators(module).filter(|(_, is_overridable)| *is_overridable).map(plain).collect()
 }

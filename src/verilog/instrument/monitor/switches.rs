@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::flow::{Flow, identifiers, targets};
+use super::dataflow::{Dataflow, identifiers, targets};
 use super::{MutantPlace, signals};
 use crate::mutant::{Mutant, Span};
 use crate::verilog::tree::{Kind, Node};
@@ -20,23 +20,23 @@ pub struct Switch {
 
 /// Code in one module. It is in use if, at one of its places, each of these switches has this value.
 #[derive(Debug, Clone)]
-pub struct Need {
+pub struct GatedCode {
     pub module: usize,
     pub switches: Vec<(usize, bool)>,
 }
 
 /// The places of which at least one has to be in use.
-pub type ParameterGate = Vec<Need>;
+pub type ParameterGate = Vec<GatedCode>;
 
-struct Unit<'t> {
+struct ModuleAnalysis<'t> {
     node: Node<'t>,
     /// For each constant, the parameters that it rests on.
     constants: HashMap<&'t str, Vec<&'t str>>,
     switches: IndexMap<String, Vec<String>>,
-    flow: OnceCell<Flow<'t>>,
+    dataflow: OnceCell<Dataflow<'t>>,
 }
 
-pub struct Finder<'t>(Vec<Unit<'t>>);
+pub struct PlaceAnalyser<'t>(Vec<ModuleAnalysis<'t>>);
 
 fn path_to(module: Node<'_>, span: Span) -> Vec<Node<'_>> {
     let holds = |node: &Node<'_>| {
@@ -45,19 +45,19 @@ fn path_to(module: Node<'_>, span: Span) -> Vec<Node<'_>> {
     std::iter::successors(Some(module), |node| node.children().find(holds)).collect()
 }
 
-impl<'t> Unit<'t> {
+impl<'t> ModuleAnalysis<'t> {
     fn of(node: Node<'t>) -> Self {
         let mut constants = HashMap::<_, Vec<_>>::new();
-        for (declarator, is_open) in signals::declarators(node) {
+        for (declarator, is_overridable) in signals::parameter_declarators(node) {
             let name = declarator.name().unwrap_or_default();
-            let rests_on = if is_open {
+            let rests_on = if is_overridable {
                 vec![name]
             } else {
                 identifiers(declarator).filter_map(|used| constants.get(used.spelling())).flatten().copied().collect()
             };
             constants.insert(name, rests_on);
         }
-        Self { node, constants, switches: IndexMap::new(), flow: OnceCell::new() }
+        Self { node, constants, switches: IndexMap::new(), dataflow: OnceCell::new() }
     }
 
     /// The parameters that `expression` rests on, if it is constant and there are any.
@@ -142,7 +142,7 @@ impl<'t> Unit<'t> {
     }
 
     /// The parameters that decide whether a change of `span` to `replacement` changes anything, or whose effect cannot be told.
-    fn deciding(&self, span: Span, replacement: &str) -> Vec<String> {
+    fn deciding_parameters(&self, span: Span, replacement: &str) -> Vec<String> {
         let path = path_to(self.node, span);
         let is_truth = |node: Node<'t>| {
             let parent = node.parent();
@@ -162,13 +162,13 @@ impl<'t> Unit<'t> {
             .chain(inside)
             .filter(|&node| !node.kind().is_statement() && (is_truth(node) || is_lost(node)));
         // No switch stands for a `default`, for the arms of a generate `case`, or for a condition on a loop's variable.
-        let is_obscure = |node: &&Node<'t>| {
+        let has_no_switch = |node: &&Node<'t>| {
             node.is(Kind::Generate)
                 && (node.word(0) == "case"
                     || node.word(0) == "if"
                         && node.child(0).is_some_and(|condition| self.parameters_of(condition).is_none()))
         };
-        let obscure = path.iter().filter(is_obscure).filter_map(|node| node.child(0)).flat_map(identifiers);
+        let obscure = path.iter().filter(has_no_switch).filter_map(|node| node.child(0)).flat_map(identifiers);
         let defaults = path
             .iter()
             .filter(|node| node.is(Kind::Arm) && node.word(0) == "default")
@@ -184,16 +184,16 @@ impl<'t> Unit<'t> {
     }
 }
 
-impl<'t> Finder<'t> {
+impl<'t> PlaceAnalyser<'t> {
     pub fn new(modules: &[Node<'t>]) -> Self {
-        Self(modules.iter().copied().map(Unit::of).collect())
+        Self(modules.iter().copied().map(ModuleAnalysis::of).collect())
     }
 
     /// For each module, the switches that the places so far refer to, and the parameters that its logic reads.
     pub fn into_switches(self) -> impl Iterator<Item = (Vec<Switch>, Vec<String>)> {
-        self.0.into_iter().map(|unit| {
-            let read = unit.logic_parameters();
-            (unit.switches.into_iter().map(|(code, parameters)| Switch { code, parameters }).collect(), read)
+        self.0.into_iter().map(|analysis| {
+            let read = analysis.logic_parameters();
+            (analysis.switches.into_iter().map(|(code, parameters)| Switch { code, parameters }).collect(), read)
         })
     }
 
@@ -214,7 +214,10 @@ impl<'t> Finder<'t> {
 
         // Its own places, the instances of its module, and the readers of what it writes.
         let mut gate = |places: Vec<(usize, Span)>| -> ParameterGate {
-            places.into_iter().map(|(module, span)| Need { module, switches: self.0[module].needs(span) }).collect()
+            places
+                .into_iter()
+                .map(|(module, span)| GatedCode { module, switches: self.0[module].needs(span) })
+                .collect()
         };
         let own = gate(place.spans.iter().map(|&span| (module, span)).collect());
         let is_port =
@@ -227,8 +230,9 @@ impl<'t> Finder<'t> {
             .filter(|read| !written.iter().any(is_port) && written.contains(&read.spelling()) && !feeds_itself(read));
         let readers = gate(reads.filter_map(|read| Some((module, read.extent()?))).collect());
         let name = node.find(Kind::Header).and_then(Node::name).or(node.name());
-        let made = self.0.iter().enumerate().flat_map(|(at, unit)| {
-            unit.node
+        let made = self.0.iter().enumerate().flat_map(|(at, analysis)| {
+            analysis
+                .node
                 .subtree()
                 .filter(|item| item.is(Kind::Instantiation) && Some(item.word(0)) == name)
                 .filter_map(move |item| Some((at, item.extent()?)))
@@ -236,14 +240,14 @@ impl<'t> Finder<'t> {
         let instances = made
             .collect::<Vec<_>>()
             .into_iter()
-            .map(|(module, span)| Need { module, switches: self.0[module].needs(span) })
+            .map(|(module, span)| GatedCode { module, switches: self.0[module].needs(span) })
             .collect();
-        let unit = &self.0[module];
-        let downstream = unit.flow.get_or_init(|| Flow::of(node)).downstream(&written);
-        let on_the_way: IndexSet<_> =
-            downstream.read.iter().filter_map(|name| unit.constants.get(name)).flatten().collect();
+        let analysis = &self.0[module];
+        let downstream = analysis.dataflow.get_or_init(|| Dataflow::of(node)).downstream(&written);
+        let downstream_parameters: IndexSet<_> =
+            downstream.read.iter().filter_map(|name| analysis.constants.get(name)).flatten().collect();
         MutantPlace {
-            on_the_way: on_the_way.into_iter().map(|name| (*name).to_owned()).collect(),
+            downstream_parameters: downstream_parameters.into_iter().map(|name| (*name).to_owned()).collect(),
             enters_instance: downstream.enters_instance,
             is_connection: path.iter().any(|node| node.is(Kind::Instantiation)) || path.len() == 1,
             targets: written.into_iter().map(str::to_owned).collect(),
@@ -253,7 +257,11 @@ impl<'t> Finder<'t> {
                 .into_iter()
                 .collect(),
             gates: vec![own, instances, readers],
-            parameters: place.spans.iter().flat_map(|&span| self.0[module].deciding(span, &replacement)).collect(),
+            parameters: place
+                .spans
+                .iter()
+                .flat_map(|&span| self.0[module].deciding_parameters(span, &replacement))
+                .collect(),
             ..place
         }
     }

@@ -24,14 +24,14 @@ fn is_expression(node: Node<'_>) -> bool {
 }
 
 /// An assignment, or with nothing written an instance.
-struct Step<'t> {
+struct Dependency<'t> {
     /// With the conditions around it.
     read: Vec<&'t str>,
     written: Vec<&'t str>,
 }
 
-pub struct Flow<'t> {
-    steps: Vec<Step<'t>>,
+pub struct Dataflow<'t> {
+    dependencies: Vec<Dependency<'t>>,
     readers: HashMap<&'t str, Vec<usize>>,
     ports: IndexSet<&'t str>,
 }
@@ -44,26 +44,26 @@ pub struct Downstream<'t> {
     pub enters_instance: bool,
 }
 
-impl<'t> Flow<'t> {
+impl<'t> Dataflow<'t> {
     pub fn of(module: Node<'t>) -> Self {
-        let is_step =
+        let is_dependency =
             |node: &Node<'t>| node.is_assignment() || matches!(node.kind(), Kind::Declarator | Kind::Instance);
-        let step = |node: Node<'t>| {
+        let dependency = |node: Node<'t>| {
             let branches = node
                 .upwards()
                 .filter(|above| matches!(above.kind(), Kind::If | Kind::Case | Kind::Arm | Kind::Generate));
             let conditions = branches.filter_map(|branch| branch.child(0)).filter(|first| is_expression(*first));
             let read = conditions.chain([node]).flat_map(identifiers).map(Node::spelling).collect();
-            Step { read, written: if node.is(Kind::Instance) { Vec::new() } else { targets(node) } }
+            Dependency { read, written: if node.is(Kind::Instance) { Vec::new() } else { targets(node) } }
         };
-        let steps: Vec<_> = module.subtree().filter(is_step).map(step).collect();
+        let dependencies: Vec<_> = module.subtree().filter(is_dependency).map(dependency).collect();
         let mut readers = HashMap::<_, Vec<_>>::new();
-        for (position, step) in steps.iter().enumerate() {
-            step.read.iter().for_each(|name| readers.entry(*name).or_default().push(position));
+        for (position, dependency) in dependencies.iter().enumerate() {
+            dependency.read.iter().for_each(|name| readers.entry(*name).or_default().push(position));
         }
         let header = module.find(Kind::Header).and_then(|header| header.find(Kind::Ports));
         let ports = header.into_iter().flat_map(Node::words).collect();
-        Self { steps, readers, ports }
+        Self { dependencies, readers, ports }
     }
 
     /// Empty if the `variables` reach nothing outside the module.
@@ -71,10 +71,11 @@ impl<'t> Flow<'t> {
         let (mut reached, mut found, mut done) =
             (IndexSet::<&str>::from_iter(variables.iter().copied()), Downstream::default(), 0);
         while let Some(name) = reached.get_index(done).copied() {
-            for step in self.readers.get(name).into_iter().flatten().map(|&position| &self.steps[position]) {
-                reached.extend(&step.written);
-                found.read.extend(&step.read);
-                found.enters_instance |= step.written.is_empty();
+            for dependency in self.readers.get(name).into_iter().flatten().map(|&position| &self.dependencies[position])
+            {
+                reached.extend(&dependency.written);
+                found.read.extend(&dependency.read);
+                found.enters_instance |= dependency.written.is_empty();
             }
             done += 1;
         }

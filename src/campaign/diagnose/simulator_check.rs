@@ -26,7 +26,7 @@ pub struct SimulatorCheck<'t> {
 }
 
 impl SimulatorCheck<'_> {
-    fn subject<'s>(&'s self, name: &'s str, heading: &'s str) -> TestbenchSpec<'s> {
+    fn spec<'s>(&'s self, name: &'s str, heading: &'s str) -> TestbenchSpec<'s> {
         let unset = (!self.proofs.simulator.is_four_state).then_some(false);
         TestbenchSpec { name, module: self.module, parameters: self.parameters, heading, unset }
     }
@@ -51,10 +51,10 @@ impl SimulatorCheck<'_> {
         rehearsal: &Rehearsal<'_>,
         original: &OnceCell<Result<Outputs, String>>,
     ) -> Result<Option<String>> {
-        let (subject, module) = (self.subject("bitmoth_rehearsal", ""), self.module);
-        let testbench = rehearsal.testbench(&subject);
+        let (spec, module) = (self.spec("bitmoth_rehearsal", ""), self.module);
+        let testbench = rehearsal.testbench(&spec);
         let outputs = async |is_mutated| {
-            let printed = self.run(subject.name, &testbench, is_mutated).await?;
+            let printed = self.run(spec.name, &testbench, is_mutated).await?;
             anyhow::Ok(Rehearsal::seen(&printed).ok_or_else(|| {
                 let end = text::excerpt(text::tail(&printed, 2));
                 format!("the simulator cannot run {module} on random inputs, to check the prover's model ({end})")
@@ -62,7 +62,7 @@ impl SimulatorCheck<'_> {
         };
         let agreed = async || {
             anyhow::Ok(outputs(false).await?.and_then(|seen| {
-                if disagree(&block_in_place(|| rehearsal.expected(subject.unset)), &seen, false) {
+                if disagree(&block_in_place(|| rehearsal.expected(spec.unset)), &seen, false) {
                     return Err(format!("on random inputs, {module} does not do in the simulator what Yosys has read"));
                 }
                 Ok(seen)
@@ -88,7 +88,7 @@ impl SimulatorCheck<'_> {
             saved_tests::SIMULATOR,
             proofs.simulator.name
         );
-        let Some(text) = block_in_place(|| testbench::write(pair, stimulus, &self.subject(&name, &heading))) else {
+        let Some(text) = block_in_place(|| testbench::write(pair, stimulus, &self.spec(&name, &heading))) else {
             return Ok(None);
         };
         let passed = self.run(&name, &text, false).await?;

@@ -5,28 +5,28 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::Form;
+use super::SiteKind;
 use super::render::in_context;
 use crate::mutant::{Edit, Mutant, Origin, Span};
 use crate::tools::Simulator;
 use crate::verilog::symbols::{Scope, Shape};
 use crate::verilog::tree::{Kind, Node};
 
-pub struct Found {
+pub struct Placement {
     pub span: Span,
     pub probed: Option<Span>,
-    pub form: Form,
+    pub kind: SiteKind,
     pub code: String,
     pub differs: Option<String>,
     pub is_sensitive: bool,
 }
 
-pub struct Finder<'f, 't> {
+pub struct GuardPlacer<'f, 't> {
     pub(super) module: Node<'t>,
     scope: Scope<'t>,
     simulator: Simulator,
     /// Functions that may run before the simulation does.
-    pub(super) elaborated: HashSet<&'t str>,
+    pub(super) constant_functions: HashSet<&'t str>,
     /// The names whose edges something in the design waits for.
     clocks: &'f HashSet<&'t str>,
 }
@@ -53,7 +53,7 @@ fn has_digit(node: Node<'_>, digits: &[char]) -> bool {
 }
 
 /// `code` on one line, unless a comment or a directive in it means something to a tool.
-fn flattened(code: &str) -> Option<String> {
+fn on_one_line(code: &str) -> Option<String> {
     static PIECE: LazyLock<Regex> = crate::pattern!(r#"("(?:[^"\\\n]|\\.)*"|\\\S+)|//[^\n]*|(?s:/\*.*?\*/)|\s+"#);
     static MEANINGFUL: LazyLock<Regex> =
         crate::pattern!(r"(?i)(?://|/\*)\s*(?:verilator|synopsys|synthesis|pragma|cadence)|`__|\\\r?\n");
@@ -61,29 +61,33 @@ fn flattened(code: &str) -> Option<String> {
     Some(PIECE.replace_all(code, kept).into_owned()).filter(|flat| flat.is_ascii() && !MEANINGFUL.is_match(code))
 }
 
-impl<'f, 't> Finder<'f, 't> {
+impl<'f, 't> GuardPlacer<'f, 't> {
     pub fn new(module: Node<'t>, scope: Scope<'t>, simulator: Simulator, clocks: &'f HashSet<&'t str>) -> Self {
-        let is_fixed = |call: &Node<'t>| {
+        let runs_at_elaboration = |call: &Node<'t>| {
             let mut around = call.parent().upwards();
             !around
                 .any(|node| matches!(node.kind(), Kind::Process | Kind::ContinuousAssign | Kind::Function | Kind::Task))
         };
         let calls = |node: Node<'t>| node.subtree().filter(|node| node.is(Kind::Call));
-        let mut elaborated: HashSet<_> = calls(module).filter(is_fixed).map(|call| call.word(0)).collect();
+        let mut constant_functions: HashSet<_> =
+            calls(module).filter(runs_at_elaboration).map(|call| call.word(0)).collect();
         loop {
-            let callers = module
-                .subtree()
-                .filter(|node| node.is(Kind::Function) && node.name().is_some_and(|name| elaborated.contains(name)));
-            let called: Vec<_> =
-                callers.flat_map(calls).map(|call| call.word(0)).filter(|name| !elaborated.contains(name)).collect();
+            let callers = module.subtree().filter(|node| {
+                node.is(Kind::Function) && node.name().is_some_and(|name| constant_functions.contains(name))
+            });
+            let called: Vec<_> = callers
+                .flat_map(calls)
+                .map(|call| call.word(0))
+                .filter(|name| !constant_functions.contains(name))
+                .collect();
             if called.is_empty() {
-                return Self { module, scope, simulator, elaborated, clocks };
+                return Self { module, scope, simulator, constant_functions, clocks };
             }
-            elaborated.extend(called);
+            constant_functions.extend(called);
         }
     }
 
-    pub fn place(&self, mutant: &Mutant) -> Option<Found> {
+    pub fn place(&self, mutant: &Mutant) -> Option<Placement> {
         let (Origin::Operator, [edit]) = (mutant.origin, mutant.patch.edits()) else { return None };
         if mutant.is_race() {
             return None;
@@ -102,12 +106,16 @@ impl<'f, 't> Finder<'f, 't> {
         })?;
         match owner.kind() {
             Kind::ContinuousAssign | Kind::Declaration => self.driver(owner, edit),
-            _ if owner.name().is_some_and(|name| self.elaborated.contains(name))
+            _ if owner.name().is_some_and(|name| self.constant_functions.contains(name))
                 || !self.keeps_triggers(owner, edit) =>
             {
                 None
             }
-            _ => self.procedural(*path.iter().rfind(|node| node.kind().is_statement())?, edit, self.is_implicit(owner)),
+            _ => self.procedural(
+                *path.iter().rfind(|node| node.kind().is_statement())?,
+                edit,
+                self.has_implicit_sensitivity(owner),
+            ),
         }
     }
 
@@ -122,10 +130,10 @@ impl<'f, 't> Finder<'f, 't> {
             }
             None => source.text(span),
         };
-        flattened(&text)
+        on_one_line(&text)
     }
 
-    fn procedural(&self, statement: Node<'t>, edit: &Edit, is_sensitive: bool) -> Option<Found> {
+    fn procedural(&self, statement: Node<'t>, edit: &Edit, is_sensitive: bool) -> Option<Placement> {
         let first = statement.child(0)?;
         if statement.is(Kind::If) && holds(first, edit.span) && is_pure(first) {
             let (original, code) = (self.code(first, None)?, self.code(first, Some(edit))?);
@@ -133,10 +141,10 @@ impl<'f, 't> Finder<'f, 't> {
             // A block around one `if` of a `unique if` chain would end the chain.
             let is_checked =
                 self.module.spelling().contains("uniqueif") || self.module.spelling().contains("priorityif");
-            return Some(Found {
+            return Some(Placement {
                 span: first.span()?,
-                probed: statement.span().filter(|&span| !is_checked && self.is_whole(span)),
-                form: Form::Condition,
+                probed: statement.span().filter(|&span| !is_checked && self.has_balanced_ifdefs(span)),
+                kind: SiteKind::Condition,
                 code,
                 differs,
                 is_sensitive,
@@ -147,20 +155,20 @@ impl<'f, 't> Finder<'f, 't> {
             node.is(Kind::Simple)
                 && matches!(node.word(0), "$finish" | "$stop" | "$fatal" | "$error" | "$warning" | "$info")
         };
-        let is_single = |node: Node<'_>| match node.kind() {
+        let cannot_be_copied = |node: Node<'_>| match node.kind() {
             Kind::Label | Kind::Timed | Kind::OtherStatement => true,
             Kind::Inert => node.word_count() > 1,
             Kind::Declaration => !node.parent().is(Kind::Loop),
             _ => reports_line(node),
         };
-        if statement.subtree().any(is_single) {
+        if statement.subtree().any(cannot_be_copied) {
             return None;
         }
         let span = statement.span()?;
-        Some(Found {
+        Some(Placement {
             span,
             probed: Some(span),
-            form: Form::Statement,
+            kind: SiteKind::Statement,
             code: self.code(statement, Some(edit))?,
             differs: self.value_differs(statement, edit),
             is_sensitive,
@@ -168,7 +176,7 @@ impl<'f, 't> Finder<'f, 't> {
     }
 
     /// Whether the start and the end of `span` are compiled together, whatever lies between.
-    pub(super) fn is_whole(&self, span: Span) -> bool {
+    pub(super) fn has_balanced_ifdefs(&self, span: Span) -> bool {
         let text = self.module.tree.source.text(span);
         text.matches("`if").count() == text.matches("`endif").count()
     }
@@ -182,7 +190,7 @@ impl<'f, 't> Finder<'f, 't> {
         if !holds(value, edit.span)
             || !is_pure(target)
             || !is_pure(value)
-            || !self.is_plain(target, value)
+            || !self.assigns_plain_bits(target, value)
             || has_digit(value, &['x', 'z'])
         {
             return None;
@@ -195,7 +203,7 @@ impl<'f, 't> Finder<'f, 't> {
         ))
     }
 
-    fn is_plain(&self, target: Node<'t>, value: Node<'t>) -> bool {
+    fn assigns_plain_bits(&self, target: Node<'t>, value: Node<'t>) -> bool {
         let is_stream = |node: Node<'_>| node.is(Kind::Concat) && matches!(node.word(1), "<<" | ">>");
         let is_real = |node: Node<'_>| node.is(Kind::Literal) && node.spelling().contains('.');
         let parts = || [target, value].into_iter().flat_map(Node::subtree);
@@ -211,7 +219,7 @@ impl<'f, 't> Finder<'f, 't> {
         self.clocks.contains(name) || ["clk", "clock", "clk_o"].iter().any(|end| lower.ends_with(end))
     }
 
-    fn driver(&self, item: Node<'t>, edit: &Edit) -> Option<Found> {
+    fn driver(&self, item: Node<'t>, edit: &Edit) -> Option<Placement> {
         let is_net = item.is(Kind::ContinuousAssign) || item.word(0) == "wire";
         let is_dropped = item.span() == Some(edit.span);
         let assignment = item.children().find(|&node| {
@@ -221,7 +229,7 @@ impl<'f, 't> Finder<'f, 't> {
         // Verilator resolves `z` by the shape of the expression, which a guard changes.
         if !is_net
             || target.variables().iter().chain(&assignment.name()).any(|name| self.is_clock(name))
-            || !self.is_plain(target, value)
+            || !self.assigns_plain_bits(target, value)
             || has_digit(value, &['z', '?'])
             || value.spelling().contains("random")
         {
@@ -236,10 +244,10 @@ impl<'f, 't> Finder<'f, 't> {
             _ => return None,
         };
         self.code(value, None)?;
-        Some(Found {
+        Some(Placement {
             span: value.span()?,
             probed: None,
-            form: Form::Driver(self.code(target, None)?),
+            kind: SiteKind::Driver(self.code(target, None)?),
             code,
             differs: None,
             is_sensitive: true,
@@ -249,16 +257,16 @@ impl<'f, 't> Finder<'f, 't> {
     /// Each arm is signed and no wider than the value, so the value keeps its own type beside them.
     ///
     /// Logic in a connection delays it in Icarus, and can give a clock an edge at time 0 in Verilator.
-    fn connection(&self, connection: Node<'t>, edit: &Edit) -> Option<Found> {
+    fn connection(&self, connection: Node<'t>, edit: &Edit) -> Option<Placement> {
         let (value, instance) = (connection.child(0), connection.parent().parent());
         let is_clock = |word: &str| {
             self.clocks.contains(word) || ["clk", "clock"].iter().any(|part| word.to_ascii_lowercase().contains(part))
         };
         let is_unfit = |value: Node<'t>| {
-            let is_implicit = value.is(Kind::Identifier)
+            let is_implicit_net = value.is(Kind::Identifier)
                 && !self.scope.declares_all(value)
                 && !self.scope.is_constant(value.spelling());
-            is_implicit || !is_pure(value) || has_digit(value, &['z', '?']) || self.scope.is_real(value)
+            is_implicit_net || !is_pure(value) || has_digit(value, &['z', '?']) || self.scope.is_real(value)
         };
         // An array of instances shares a value out by its width.
         if self.simulator.is_event_driven
@@ -282,10 +290,10 @@ impl<'f, 't> Finder<'f, 't> {
             "1'b1" => "2'sb01".to_owned(),
             _ => mutated,
         };
-        (value.is_some() || name.is_some()).then_some(Found {
+        (value.is_some() || name.is_some()).then_some(Placement {
             span,
             probed: None,
-            form: Form::Connection(name),
+            kind: SiteKind::Connection(name),
             code,
             differs: None,
             is_sensitive: true,
@@ -293,7 +301,7 @@ impl<'f, 't> Finder<'f, 't> {
     }
 
     /// Whether what `owner` reads decides when it runs.
-    fn is_implicit(&self, owner: Node<'t>) -> bool {
+    fn has_implicit_sensitivity(&self, owner: Node<'t>) -> bool {
         match owner.kind() {
             Kind::Process => {
                 matches!(owner.word(0), "always_comb" | "always_latch")
@@ -306,7 +314,7 @@ impl<'f, 't> Finder<'f, 't> {
     /// An event-driven simulator runs a combinational block only when something that it reads changes. A guard keeps
     /// the original's reads, so it is exact only for a mutant that takes none away.
     fn keeps_triggers(&self, owner: Node<'t>, edit: &Edit) -> bool {
-        if !self.simulator.is_event_driven || !self.is_implicit(owner) {
+        if !self.simulator.is_event_driven || !self.has_implicit_sensitivity(owner) {
             return true;
         }
         let is_written = |name: Node<'t>| {
