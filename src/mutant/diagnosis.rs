@@ -73,6 +73,11 @@ impl Diagnosis {
         }
     }
 
+    /// Marks the diagnosis as one that the prover has nothing to add to. This is stored as an empty `proof`.
+    pub fn with_nothing_to_prove(self) -> Self {
+        Self { proof: Some(String::new()), ..self }
+    }
+
     pub fn advising(self, remedy: &str) -> Self {
         Self { remedy: Some(remedy.to_owned()), ..self }
     }

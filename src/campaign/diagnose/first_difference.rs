@@ -4,34 +4,29 @@ use anyhow::Result;
 use indexmap::IndexSet;
 
 use super::monitored_design::MonitoredDesign;
-use super::trace::{Differences, SamplePosition, TraceKey, Traces};
+use super::no_difference::first_few;
+use super::trace::{Differences, SamplePosition, SampledValues, TraceKey, Traces};
 use super::waves;
 use crate::mutant::{Diagnosis, DiagnosisKind, Waves, hexadecimal};
 use crate::verilog::instrument::monitor::{MutantPlace, SignalDirection};
 use crate::verilog::instrument::protocol::Sampling;
 
-/// The samples of a window before the difference, and in all.
+/// A window starts this many samples before the difference.
 const SAMPLES_BEFORE: u64 = 32;
 const WINDOW_SAMPLES: u64 = 128;
+const MAX_NAMED_SIGNALS: usize = 5;
 
 /// Where the digests of an instance differ.
 pub struct FirstDifference<'s> {
     pub key: &'s TraceKey,
     pub position: SamplePosition,
     pub found: Differences,
-    /// In the outputs that the testbench sees.
+    /// Whether the difference is in an output that the testbench sees.
     pub is_at_output: bool,
 }
 
 /// A column of the window, and a signal of the module.
 type WindowCell = (usize, usize);
-
-/// `names` in a sentence, the first few of them.
-fn name_list<'n>(names: impl ExactSizeIterator<Item = &'n String>) -> String {
-    let (count, shown) = (names.len(), names.take(5).map(|name| format!("`{name}`")).collect::<Vec<_>>());
-    let more = if count > shown.len() { format!(" and {} more", count - shown.len()) } else { String::new() };
-    shown.join(", ") + &more
-}
 
 fn is_instead_of(mutated: &str, original: &str) -> String {
     let shown = |bits: &str| match bits.len() {
@@ -52,7 +47,7 @@ impl FirstDifference<'_> {
         Sampling::Values { first: self.first_sample(), count: WINDOW_SAMPLES }
     }
 
-    /// `sides` are the original's window and the mutant's.
+    /// Describes the difference. `sides` are the traces of the original and of the mutant, both with this window.
     pub fn explain(
         &self,
         monitored: &MonitoredDesign<'_>,
@@ -62,7 +57,7 @@ impl FirstDifference<'_> {
         let Self { key, position: (simulation, _), found, is_at_output } = *self;
         let (module, first) = (&monitored.monitors.modules[key.module], self.first_sample());
         let (original, mutated) = (sides[0].window(key, simulation)?, sides[1].window(key, simulation)?);
-        let is_whole = |(_, values): &(u64, Vec<String>)| values.len() == module.signals.len();
+        let is_whole = |(_, values): &SampledValues| values.len() == module.signals.len();
         let columns =
             original.iter().zip(&mutated).take_while(|(ours, theirs)| is_whole(ours) && is_whole(theirs)).count();
         let values =
@@ -81,11 +76,8 @@ impl FirstDifference<'_> {
         };
         let goes_on = found.outputs.last.is_some_and(|last| last >= (simulation, first + WINDOW_SAMPLES));
         // Where a flag and the data that it guards go wrong together, the flag is the one to check.
-        let output = differing
-            .iter()
-            .filter(is_output)
-            .filter(is_known)
-            .min_by_key(|cell| (cell.0, values(cell).1.contains('x')));
+        let known_outputs = differing.iter().filter(is_output).filter(is_known);
+        let output = known_outputs.min_by_key(|cell| (cell.0, values(cell).1.contains('x')));
         let output = output.or(differing.iter().find(is_output).filter(|_| goes_on));
         let inner = differing.iter().filter(is_known).find(is_target).or(differing.iter().find(is_known));
         let Some(cell @ &(column, signal)) = output.or(inner).or(differing.first()) else {
@@ -94,21 +86,16 @@ impl FirstDifference<'_> {
                 return Ok((Diagnosis::unknown("a difference did not come again in a second run"), None));
             }
             let cause = format!("the clock of {} runs differently, and no output differs", module.name);
-            return Ok((
-                Diagnosis::new(DiagnosisKind::NotPropagated, &cause, format!("In {}, {cause}.", key.instance)),
-                None,
-            ));
+            let explanation = format!("In {}, {cause}.", key.instance);
+            return Ok((Diagnosis::new(DiagnosisKind::NotPropagated, cause, explanation), None));
         };
 
         let others = differing.iter().filter(is_output).chain(&differing).map(|&(_, signal)| signal);
         let reached: IndexSet<_> = [signal].into_iter().chain(others).collect();
         let waves = waves::of(module, key, first, [&original[..columns], &mutated[..columns]], &reached, place, column);
         let (name, when) = (&module.signals[signal].name, waves.when(column));
-        let test = monitored.executor.steps[key.test]
-            .name
-            .as_ref()
-            .map(|test| format!(" of the test `{test}`"))
-            .unwrap_or_default();
+        let test_name = monitored.executor.steps[key.test].name.as_ref();
+        let test = test_name.map(|name| format!(" of the test `{name}`")).unwrap_or_default();
         let seen = if module.signals[signal].bounds.is_some() {
             "differs".to_owned()
         } else {
@@ -118,20 +105,17 @@ impl FirstDifference<'_> {
             let explanation = format!("Output `{name}` {seen} at {when}{test}, and no check noticed.");
             Diagnosis::new(DiagnosisKind::NotDetected, format!("no test checks `{name}` when it differs"), explanation)
         } else {
-            let others = reached.iter().skip(1).map(|&signal| &module.signals[signal].name);
-            let spread =
-                if reached.len() == 1 { String::new() } else { format!(", and that reaches {}", name_list(others)) };
+            let others = reached.iter().skip(1).map(|&signal| format!("`{}`", module.signals[signal].name));
+            let others = first_few(others, MAX_NAMED_SIGNALS);
+            let spread = if reached.len() == 1 { String::new() } else { format!(", and that reaches {others}") };
             let end = if is_at_output {
                 "outputs differ only while they are x in the original"
             } else {
                 "no output of the design differs"
             };
             let explanation = format!("`{name}` in {} {seen} at {when}{test}{spread}, but {end}.", waves.instance);
-            Diagnosis::new(
-                DiagnosisKind::NotPropagated,
-                format!("a change of `{name}` in {} reaches no output", module.name),
-                explanation,
-            )
+            let cause = format!("a change of `{name}` in {} reaches no output", module.name);
+            Diagnosis::new(DiagnosisKind::NotPropagated, cause, explanation)
         };
         Ok((diagnosis, Some(waves)))
     }

@@ -1,6 +1,7 @@
 //! Works out why each survivor survived: first from simulations, which are quick, and then with the prover.
 
 mod first_difference;
+mod hierarchy;
 mod monitored_design;
 mod no_difference;
 mod observe;
@@ -9,8 +10,7 @@ mod simulator_check;
 mod trace;
 mod waves;
 
-use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -20,13 +20,12 @@ use prove::ProofSearch;
 use tokio::sync::watch;
 use tokio::task::block_in_place;
 
-use super::baseline::Baseline;
-use super::results::stale;
-use super::{Activity, Event, Phase};
+use crate::campaign::baseline::Baseline;
 use crate::campaign::exec::{Executor, JobContext};
 use crate::campaign::inputs::design_files;
-use crate::campaign::results::{MutantStatus, sources_of};
+use crate::campaign::results::{MutantStatus, sources_of, stale};
 use crate::campaign::schedule::CachedBaseline;
+use crate::campaign::{Activity, Event, Phase};
 use crate::mutant::{Diagnosis, DiagnosisKind, InputsId, Mutant, MutantId, Verdict};
 use crate::pool::{Lease, Priority};
 use crate::prover;
@@ -35,7 +34,7 @@ use crate::tools::ICARUS;
 use crate::tools::text::counted;
 use crate::verilog::Design;
 
-/// Whether `entry` is a survivor on which there is still work to do.
+/// Whether `entry` is a survivor that has no diagnosis yet or, if the job `proves`, still waits for the prover.
 pub fn is_due(entry: &MutantStatus, proves: bool) -> bool {
     entry.verdict() == Verdict::Survived
         && entry.diagnosis().is_none_or(|diagnosis| proves && diagnosis.proof.is_none())
@@ -43,13 +42,13 @@ pub fn is_due(entry: &MutantStatus, proves: bool) -> bool {
 
 pub struct DiagnosisJob {
     pub context: JobContext,
-    /// Each with its diagnosis so far.
+    /// Each mutant comes with the diagnosis that it has so far.
     pub mutants: Vec<(Arc<Mutant>, Option<Diagnosis>)>,
-    /// For each search of the prover; with zero, nothing is proved.
+    /// The time limit for each search of the prover. With zero, nothing is proved.
     pub proof_time: Duration,
     /// The mutant that the user is looking at, which goes first.
     pub focus: watch::Receiver<Option<MutantId>>,
-    /// Used if it still holds.
+    /// The job uses this baseline if its inputs are still current.
     pub cached_baseline: Option<CachedBaseline>,
 }
 
@@ -57,7 +56,7 @@ pub struct DiagnosisJob {
 #[derive(Debug, Default)]
 pub struct Audit {
     tried: usize,
-    /// Those that it calls equivalent, with their places.
+    /// One line for each mutant that the prover wrongly calls equivalent.
     pub proved: Vec<String>,
 }
 
@@ -68,9 +67,14 @@ impl std::fmt::Display for Audit {
     }
 }
 
-/// What the workers share.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The survivors that wait, and all that the workers need to diagnose them.
 struct DiagnosisQueue<'w> {
     executor: &'w Executor,
+    /// The error says why the design cannot be monitored.
     monitored: Result<&'w MonitoredDesign<'w>, &'w String>,
     proofs: Option<ProofSearch<'w>>,
     waiting: Mutex<Vec<(Arc<Mutant>, Option<Diagnosis>)>>,
@@ -85,7 +89,7 @@ impl DiagnosisJob {
         self.diagnose_all(None).await
     }
 
-    /// Gives the prover mutants that a test has caught, and stores nothing.
+    /// Tests the prover on mutants that a test has caught. Nothing is stored, since only survivors have diagnoses.
     pub async fn audit(mut self) -> Result<Audit> {
         let audit = Mutex::new(Audit::default());
         self.mutants.iter_mut().for_each(|(_, known)| *known = Some(Diagnosis::unknown("it was caught")));
@@ -100,17 +104,17 @@ impl DiagnosisJob {
 
     async fn diagnose_all(self, audit: Option<&Mutex<Audit>>) -> Result<()> {
         let Self { context, mutants, proof_time, focus, cached_baseline } = self;
-        let (project, survivors) =
-            (Arc::clone(&context.project), mutants.iter().map(|(mutant, _)| Arc::clone(mutant)).collect::<Vec<_>>());
-        let (mut sources, database) =
-            (sources_of(survivors.iter().map(Arc::as_ref)), project.database(&mut Vec::new())?);
-        // Only a module can tell which simulator runs it.
+        let (project, events) = (Arc::clone(&context.project), context.events.clone());
+        let survivors: Vec<_> = mutants.iter().map(|(mutant, _)| Arc::clone(mutant)).collect();
+        let mut sources = sources_of(survivors.iter().map(Arc::as_ref));
+        let database = project.database(&mut Vec::new())?;
+        // The probe that tells which simulator runs the design has to go in a module.
         if !sources.iter().any(|source| memchr::memmem::find(source.bytes(), b"endmodule").is_some()) {
             let others =
                 project.config.targets.iter().filter(|name| !sources.iter().any(|source| source.path() == *name));
             sources.extend(others.map(|name| project.source(name)).collect::<Result<Vec<_>>>()?);
         }
-        context.events.send(Event::Undiagnosed(mutants.len())).await;
+        events.send(Event::Undiagnosed(mutants.len())).await;
         let executor = block_in_place(|| Executor::open(context, "diagnose", &sources))?;
         let current = block_in_place(|| stale::current_inputs(&project, &database))?;
         let baseline = match cached_baseline.filter(|(inputs, _)| current.contains(inputs)) {
@@ -119,7 +123,7 @@ impl DiagnosisJob {
         };
         baseline.apply_to(&executor)?;
 
-        executor.events.send(Event::Phase(Phase::AddingMonitors)).await;
+        events.send(Event::Phase(Phase::AddingMonitors)).await;
         let simulator = baseline.simulator().unwrap_or(ICARUS);
         let mut context = project.config.parser_context();
         context.defines.extend(baseline.seen_arguments.defines.iter().cloned().chain([simulator.own_macro.to_owned()]));
@@ -129,27 +133,27 @@ impl DiagnosisJob {
         })?;
         let design = block_in_place(|| Design::parse(&files, &context));
         let monitored = MonitoredDesign::build(&executor, &baseline, &design, &survivors).await?;
-        let missing = prover::missing_tools().filter(|_| !proof_time.is_zero());
-        if let Some(missing) = &missing {
-            executor.events.send(Event::Warning(format!("nothing is proved: {missing}"))).await;
+        let mut proves = !proof_time.is_zero();
+        if let Some(missing) = prover::missing_tools().filter(|_| proves) {
+            events.send(Event::Warning(format!("nothing is proved: {missing}"))).await;
+            proves = false;
         }
-        let proofs = monitored.as_ref().ok().filter(|_| !proof_time.is_zero() && missing.is_none()).map(|monitored| {
-            ProofSearch {
-                monitored,
-                design: &design,
-                sources: &files,
-                context: &context,
-                outlines: design.outlines(),
-                simulator,
-                time_limit: proof_time,
-                writes_tests: audit.is_none(),
-                originals: Mutex::default(),
-            }
+        let proofs = monitored.as_ref().ok().filter(|_| proves).map(|monitored| ProofSearch {
+            monitored,
+            design: &design,
+            sources: &files,
+            context: &context,
+            outlines: design.outlines(),
+            simulator,
+            time_limit: proof_time,
+            writes_tests: audit.is_none(),
+            originals: Mutex::default(),
         });
 
-        executor.events.send(Event::Phase(Phase::Diagnosing)).await;
-        let before = monitored.as_ref().map_or(0, |monitored| monitored.simulations.load(Ordering::Relaxed));
-        let work = DiagnosisQueue {
+        events.send(Event::Phase(Phase::Diagnosing)).await;
+        let run_count = || monitored.as_ref().map_or(0, MonitoredDesign::run_count);
+        let runs_before = run_count();
+        let queue = DiagnosisQueue {
             executor: &executor,
             monitored: monitored.as_ref(),
             proofs,
@@ -159,65 +163,46 @@ impl DiagnosisJob {
             current_inputs: current,
             audit,
         };
-        try_join_all((0..executor.pool.size()).map(|_| work.work_until_empty())).await?;
-        let simulations =
-            monitored.as_ref().map_or(0, |monitored| monitored.simulations.load(Ordering::Relaxed)) - before;
-        executor
-            .events
-            .send(Event::Spent(format!(
-                "{} took {} of the tests",
-                counted(survivors.len(), "survivor"),
-                counted(simulations, "run")
-            )))
-            .await;
+        try_join_all((0..executor.pool.size()).map(|_| queue.work_until_empty())).await?;
+        let (survivors, runs) = (counted(survivors.len(), "survivor"), counted(run_count() - runs_before, "run"));
+        events.send(Event::Spent(format!("{survivors} took {runs} of the tests"))).await;
         Ok(())
     }
 }
 
 impl DiagnosisQueue<'_> {
-    /// The mutant in focus, or else one that has no diagnosis yet, or else one that waits for the prover.
+    /// Takes the mutant in focus, or else one that has no diagnosis yet, or else one that waits for the prover.
     fn take(&self) -> Option<(Arc<Mutant>, Option<Diagnosis>)> {
-        let (mut waiting, focus) = (self.waiting.lock().unwrap_or_else(PoisonError::into_inner), *self.focus.borrow());
+        let (mut waiting, focus) = (lock(&self.waiting), *self.focus.borrow());
         waiting.retain(|(_, diagnosis)| diagnosis.is_none() || self.proofs.is_some());
         let next = (0..waiting.len()).min_by_key(|&at| (Some(waiting[at].0.id) != focus, waiting[at].1.is_some()))?;
         Some(waiting.remove(next))
     }
 
     async fn work_until_empty(&self) -> Result<()> {
+        let Executor { pool, events, .. } = self.executor;
         loop {
-            let lease = self.executor.pool.lease(Priority::Queued).await;
+            let lease = pool.lease(Priority::Queued).await;
             let Some((mutant, known)) = self.take() else { return Ok(()) };
-            let diagnosis = self
-                .executor
-                .events
-                .announced(&lease, Activity::Diagnosis(mutant.id), self.advance(&lease, &mutant, known))
-                .await?;
-            block_in_place(|| {
-                self.database.lock().unwrap_or_else(PoisonError::into_inner).store_diagnosis(
-                    &mutant,
-                    &self.current_inputs,
-                    &diagnosis,
-                )
-            })?;
-            let left = {
-                let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
-                waiting.extend(
-                    (diagnosis.proof.is_none() && self.proofs.is_some())
-                        .then(|| (Arc::clone(&mutant), Some(diagnosis.clone()))),
-                );
-                waiting.len()
-            };
-            self.executor.events.send(Event::Diagnosed { id: mutant.id, diagnosis }).await;
-            self.executor.events.send(Event::Undiagnosed(left)).await;
+            let work = self.advance(&lease, &mutant, known);
+            let diagnosis = events.announced(&lease, Activity::Diagnosis(mutant.id), work).await?;
+            block_in_place(|| lock(&self.database).store_diagnosis(&mutant, &self.current_inputs, &diagnosis))?;
+            if diagnosis.proof.is_none() && self.proofs.is_some() {
+                lock(&self.waiting).push((Arc::clone(&mutant), Some(diagnosis.clone())));
+            }
+            let left = lock(&self.waiting).len();
+            events.send(Event::Diagnosed { id: mutant.id, diagnosis }).await;
+            events.send(Event::Undiagnosed(left)).await;
         }
     }
 
+    /// Simulates a mutant that has no diagnosis yet, and gives one that has a diagnosis to the prover.
     async fn advance(&self, lease: &Lease, mutant: &Mutant, known: Option<Diagnosis>) -> Result<Diagnosis> {
         let results = &self.executor.project.results.path;
         match (self.monitored, known.zip(self.proofs.as_ref())) {
-            (Err(cause), _) => Ok(Diagnosis { proof: Some(String::new()), ..Diagnosis::unknown(cause) }),
+            (Err(cause), _) => Ok(Diagnosis::unknown(cause).with_nothing_to_prove()),
             (Ok(monitored), None) => {
-                let (diagnosis, waves) = monitored.observe(lease, mutant).await?;
+                let (diagnosis, waves) = observe::diagnose(monitored, lease, mutant).await?;
                 block_in_place(|| {
                     attachments::update(results, mutant.id, |evidence| (evidence.waves, evidence.test) = (waves, None))
                 })?;
@@ -225,17 +210,13 @@ impl DiagnosisQueue<'_> {
             }
             (Ok(_), Some((diagnosis, proofs))) => {
                 let (diagnosis, test) = proofs.prove(lease, mutant, diagnosis).await?;
-                match self.audit.map(|audit| audit.lock().unwrap_or_else(PoisonError::into_inner)) {
-                    Some(mut audit) => {
-                        audit.tried += 1;
-                        let is_proved = diagnosis.finding == DiagnosisKind::Equivalent;
-                        audit.proved.extend(
-                            is_proved.then(|| format!("{}  {}  {}", mutant.location(), mutant.id, mutant.summary())),
-                        );
+                if let Some(mut audit) = self.audit.map(lock) {
+                    audit.tried += 1;
+                    if diagnosis.finding == DiagnosisKind::Equivalent {
+                        audit.proved.push(format!("{}  {}  {}", mutant.location(), mutant.id, mutant.summary()));
                     }
-                    None => {
-                        block_in_place(|| attachments::update(results, mutant.id, |evidence| evidence.test = test))?
-                    }
+                } else {
+                    block_in_place(|| attachments::update(results, mutant.id, |evidence| evidence.test = test))?;
                 }
                 Ok(diagnosis)
             }

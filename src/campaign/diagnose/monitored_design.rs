@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use tokio::task::block_in_place;
 
+use super::hierarchy::Hierarchy;
 use super::trace::Traces;
 use crate::campaign::Activity;
 use crate::campaign::baseline::Baseline;
@@ -14,7 +15,7 @@ use crate::campaign::exec::{
     Executor, Expectation, KeptBuild, RunRequest, SandboxState, Slot, Slowdown, Workspace, limits,
 };
 use crate::campaign::schedule::shared_build::{GuardBuilder, Reach};
-use crate::mutant::{Mutant, StepKind};
+use crate::mutant::{Mutant, MutantId, StepKind};
 use crate::pool::{Lease, Priority};
 use crate::tools::compile_cache::Optimisation;
 use crate::verilog::Design;
@@ -36,19 +37,18 @@ pub struct MonitoredDesign<'s> {
     pub executor: &'s Executor,
     baseline: &'s Baseline,
     pub monitors: Arc<Monitors>,
-    /// These are the guards of the build with monitors.
+    /// The guards of the build with monitors.
     guards: Guards,
-    /// These have a probe for each branch too, and `reach` has what they have shown.
+    /// The probes for each survivor and each branch. `reach` holds what they have reported.
     pub probes: Guards,
     pub reach: Reach,
     expected: Vec<Expectation>,
-    /// These are the original's digests.
+    /// The digests that the monitors write for the unchanged design.
     pub reference: Traces,
-    pub instances: Vec<Instance>,
-    /// Some test has compiled this macro otherwise than the parser.
+    pub hierarchy: Hierarchy,
+    /// A macro that some test has compiled with another meaning than the parser assumed.
     pub mismatched_macro: OnceLock<String>,
-    /// This counts the runs of the tests.
-    pub simulations: AtomicUsize,
+    runs: AtomicUsize,
 }
 
 impl<'s> MonitoredDesign<'s> {
@@ -73,8 +73,8 @@ impl<'s> MonitoredDesign<'s> {
             !config.testbenches.iter().any(|name| name == path) && copy.starts_with(snapshot) && copy.is_file()
         };
         let monitors = Arc::new(block_in_place(|| design.monitors(&is_target, &may_change, survivors, simulator)));
-        let (probes, takes_guards) =
-            (block_in_place(|| design.probes(survivors, simulator)), baseline.guard_simulator().is_ok());
+        let probes = block_in_place(|| design.probes(survivors, simulator));
+        let takes_guards = baseline.guard_simulator().is_ok();
         let guards_pay = takes_guards && simulator.guard_slowdown <= 1 && survivors.len() >= MIN_SURVIVORS_FOR_GUARDS;
         let level = Optimisation::for_use(baseline.build_time, baseline.test_time * survivors.len() as u32);
         executor.workspaces.optimise(Slot::Guarded, level);
@@ -83,14 +83,18 @@ impl<'s> MonitoredDesign<'s> {
             executor,
             baseline,
             guards: probes.only(|member| guards_pay && !member.is_branch()).with_monitors(Arc::clone(&monitors)),
+            hierarchy: Hierarchy {
+                monitors: Arc::clone(&monitors),
+                instances: Vec::new(),
+                design_top: config.design_top.clone(),
+            },
             monitors,
             probes,
             reach: Reach::default(),
             expected: limits::relaxed(&baseline.expected, Slowdown::Monitors),
             reference: Traces::new()?,
-            instances: Vec::new(),
             mismatched_macro: OnceLock::new(),
-            simulations: 0.into(),
+            runs: 0.into(),
         };
         let lease = executor.pool.lease(Priority::Queued).await;
         let work = async {
@@ -108,7 +112,19 @@ impl<'s> MonitoredDesign<'s> {
         executor.events.announced(&lease, Activity::Check, work).await
     }
 
-    /// Runs the original as mutants with a guard will be, and as those without. Both have to give the same digests.
+    /// Returns how often the tests have run with monitors.
+    pub fn run_count(&self) -> usize {
+        self.runs.load(Ordering::Relaxed)
+    }
+
+    /// Whether the probe for the mutant or the branch `id` shows that it matters to no test.
+    pub fn never_matters(&self, id: MutantId) -> bool {
+        self.probes.find(id).is_some_and(|(site, member)| {
+            !self.executor.tests().into_iter().any(|test| self.reach.may_matter(test, site, member))
+        })
+    }
+
+    /// Runs the original twice, in the guarded build and in a build of its own. Both runs must give the same digests.
     async fn take_reference(&mut self, lease: &Lease) -> Result<Result<(), String>> {
         let all: Samplings = (0..self.monitors.modules.len()).map(|module| (module, Sampling::Digests)).collect();
         let (guarded, instances) = match self.run(lease, None, &all, None).await? {
@@ -125,7 +141,7 @@ impl<'s> MonitoredDesign<'s> {
                 )));
             }
         }
-        (self.reference, self.instances) = (guarded, instances);
+        (self.reference, self.hierarchy.instances) = (guarded, instances);
         Ok(Ok(()))
     }
 
@@ -185,7 +201,7 @@ impl<'s> MonitoredDesign<'s> {
         last: Option<usize>,
     ) -> Result<MonitoredRun> {
         let (mut traces, mut instances, mut start) = (Traces::new()?, Vec::new(), SandboxState::Built);
-        self.simulations.fetch_add(1, Ordering::Relaxed);
+        self.runs.fetch_add(1, Ordering::Relaxed);
         for test in self.executor.tests().into_iter().filter(|&test| last.is_none_or(|last| test <= last)) {
             let (only, instructions) = ([test], Instructions { mutant, edge_limit: None, monitors: samplings.clone() });
             let request = RunRequest { instructions, ..RunRequest::new(Activity::Check, start, &self.expected) };

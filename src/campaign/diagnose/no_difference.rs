@@ -1,82 +1,13 @@
 //! Says why a mutant made no signal differ: what never happened, or which parameter has its code switched off.
 
+use indexmap::IndexSet;
+
+use super::hierarchy::Hierarchy;
 use super::monitored_design::MonitoredDesign;
-use crate::mutant::{Diagnosis, DiagnosisKind, Mutant};
+use crate::mutant::{Diagnosis, DiagnosisKind, Mutant, Span};
 use crate::verilog::instrument::guard::Branch;
-use crate::verilog::instrument::monitor::{MutantPlace, ParameterGate};
+use crate::verilog::instrument::monitor::MutantPlace;
 use crate::verilog::instrument::protocol::Instance;
-
-impl MonitoredDesign<'_> {
-    pub fn instances_of(&self, module: usize) -> impl Iterator<Item = &Instance> + Clone {
-        self.instances.iter().filter(move |instance| instance.module == module)
-    }
-
-    /// The parameters of `instance`, each with its value as a literal.
-    pub fn parameters_of(&self, instance: &Instance) -> Option<Vec<(String, String)>> {
-        let module = &self.monitors.modules[instance.module];
-        let literal = |value: &String| {
-            let (sign, bits) = value.split_once(':')?;
-            Some(match (sign == "1", u64::from_str_radix(bits, 2)) {
-                (true, Ok(value)) if bits.len() == 32 && value < 1 << 31 => value.to_string(),
-                (false, Ok(value)) => format!("{}'d{value}", bits.len()),
-                (is_signed, _) => format!("{}'{}b{bits}", bits.len(), if is_signed { "s" } else { "" }),
-            })
-        };
-        let values = instance
-            .values
-            .get(module.switches.len()..)
-            .filter(|values| Some(values.len()) == module.parameters.as_ref().map(Vec::len))?;
-        module
-            .parameters
-            .iter()
-            .flatten()
-            .zip(values)
-            .map(|(name, value)| Some((name.clone(), literal(value)?)))
-            .collect()
-    }
-
-    /// Such as `` `DEPTH` = 4 ``, for those `names` in the first instance of `module`.
-    fn settings(&self, module: usize, names: &[String]) -> String {
-        let values =
-            self.instances_of(module).next().and_then(|instance| self.parameters_of(instance)).unwrap_or_default();
-        let value = |name: &String| {
-            values
-                .iter()
-                .find(|(known, _)| known == name)
-                .map(|(_, value)| format!(" = {}", value.split_once("'d").map_or(value.as_str(), |(_, digits)| digits)))
-        };
-        names
-            .iter()
-            .map(|name| format!("`{name}`{}", value(name).unwrap_or_default()))
-            .collect::<indexmap::IndexSet<_>>()
-            .into_iter()
-            .collect::<Vec<_>>()
-            .join(", ")
-    }
-
-    /// The settings that close `gate`, if they do in every instance.
-    fn disabling_settings(&self, gate: &ParameterGate) -> Option<String> {
-        let mut cause = None;
-        for need in gate {
-            for instance in self.instances_of(need.module) {
-                let (switch, _) = need.switches.iter().find(|&&(switch, wanted)| {
-                    instance.values.get(switch).is_some_and(|value| value == if wanted { "0" } else { "1" })
-                })?;
-                cause.get_or_insert_with(|| {
-                    self.settings(need.module, &self.monitors.modules[need.module].switches[*switch].parameters)
-                });
-            }
-        }
-        cause
-    }
-
-    fn has_never_run(&self, branch: &Branch) -> bool {
-        let probe = self.probes.find(branch.id);
-        probe.is_some_and(|(site, member)| {
-            !self.executor.tests().into_iter().any(|test| self.reach.may_matter(test, site, member))
-        })
-    }
-}
 
 pub fn untested_configuration(settings: &str) -> Diagnosis {
     let explanation = format!("It cannot matter while {settings}, and no test uses another configuration.");
@@ -84,130 +15,124 @@ pub fn untested_configuration(settings: &str) -> Diagnosis {
         .advising("test another configuration")
 }
 
-/// For a mutant in code that the tests' parameters switch off.
-pub fn disabled_by_parameters(monitored: &MonitoredDesign<'_>, place: &MutantPlace) -> Option<Diagnosis> {
-    let is_used = place.module.is_some_and(|module| monitored.instances_of(module).next().is_some());
+/// Diagnoses a mutant whose code the tests' parameters switch off. Returns `None` for any other mutant.
+pub fn disabled_by_parameters(hierarchy: &Hierarchy, place: &MutantPlace) -> Option<Diagnosis> {
     // A module that the testbench itself instantiates is in use, whatever becomes of its other instances.
-    let mut gates = place.gates.iter().enumerate().filter(|(kind, _)| *kind != 1 || !is_used);
-    gates.find_map(|(_, gate)| monitored.disabling_settings(gate)).map(|settings| untested_configuration(&settings))
+    let is_used = place.module.is_some_and(|module| hierarchy.is_instantiated(module));
+    let gates = [Some(&place.own_gate), (!is_used).then_some(&place.instances_gate), Some(&place.readers_gate)];
+    let settings = gates.into_iter().flatten().find_map(|gate| hierarchy.disabling_settings(gate))?;
+    Some(untested_configuration(&settings))
 }
 
-/// The settings under which alone the mutant may be harmless.
-pub fn deciding_settings(monitored: &MonitoredDesign<'_>, place: &MutantPlace) -> Option<String> {
-    Some(monitored.settings(place.module?, &place.parameters)).filter(|settings| !settings.is_empty())
+/// Describes the settings that decide whether the mutant changes anything. It may be harmless only under those.
+pub fn deciding_settings(hierarchy: &Hierarchy, place: &MutantPlace) -> Option<String> {
+    Some(hierarchy.settings(place.module?, &place.parameters)).filter(|settings| !settings.is_empty())
 }
 
-/// The settings that may be all that keeps a mutant from the ports of `top`.
-/// Within its own module, that can be so only if its variables `are_dead` in the gates.
-pub fn masking_settings(
-    monitored: &MonitoredDesign<'_>,
-    place: &MutantPlace,
-    top: usize,
-    are_dead: bool,
-) -> Option<String> {
+/// Describes the settings that may be all that keeps a mutant from the ports of `top`. The parameters of the mutant's
+/// own module count only if its variables `are_dead`, which means that they reach no output of the synthesised circuit.
+pub fn masking_settings(hierarchy: &Hierarchy, place: &MutantPlace, top: usize, are_dead: bool) -> Option<String> {
     const MAX_NAMED_SETTINGS: usize = 4;
-    let is_under = |inner: &&Instance| monitored.instances_of(top).any(|outer| outer.holds(&inner.path));
-    let modules: indexmap::IndexSet<_> =
-        monitored.instances.iter().filter(is_under).map(|inner| inner.module).collect();
+    let is_under = |inner: &&Instance| hierarchy.instances_of(top).any(|outer| outer.holds(&inner.path));
+    let modules: IndexSet<_> = hierarchy.instances.iter().filter(is_under).map(|inner| inner.module).collect();
     let parameters = |module: usize| match place.module {
         Some(own) if own == module => place.downstream_parameters.iter().filter(|_| are_dead).collect(),
         Some(own) if own == top && !(are_dead && place.enters_instance) => Vec::new(),
-        _ => monitored.monitors.modules[module].logic_parameters.iter().collect(),
+        _ => hierarchy.monitors.modules[module].logic_parameters.iter().collect(),
     };
-    let settings: indexmap::IndexSet<_> = modules
-        .into_iter()
-        .flat_map(|module| {
-            parameters(module).into_iter().map(move |name| monitored.settings(module, std::slice::from_ref(name)))
-        })
-        .collect();
-    let more = if settings.len() > MAX_NAMED_SETTINGS {
-        format!(" and {} more", settings.len() - MAX_NAMED_SETTINGS)
-    } else {
-        String::new()
-    };
-    (!settings.is_empty()).then(|| settings.into_iter().take(MAX_NAMED_SETTINGS).collect::<Vec<_>>().join(", ") + &more)
+    let mut settings = IndexSet::new();
+    for module in modules {
+        settings
+            .extend(parameters(module).into_iter().map(|name| hierarchy.settings(module, std::slice::from_ref(name))));
+    }
+    (!settings.is_empty()).then(|| first_few(settings.into_iter(), MAX_NAMED_SETTINGS))
 }
 
+/// Lists the first `limit` of the `items` in a sentence, and counts the others.
+pub fn first_few(items: impl ExactSizeIterator<Item = String>, limit: usize) -> String {
+    let more = if items.len() > limit { format!(" and {} more", items.len() - limit) } else { String::new() };
+    items.take(limit).collect::<Vec<_>>().join(", ") + &more
+}
+
+/// Names the variable that the mutated statement assigns or, if there is not exactly one, the mutant's location.
 fn subject(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> String {
-    place.targets.first().filter(|_| place.targets.len() == 1).map_or_else(
-        || format!("the code at {}", mutant.location()),
-        |target| {
-            format!(
-                "`{target}` in {}",
-                place.module.map_or(mutant.source.file_name(), |module| &monitored.monitors.modules[module].name)
-            )
-        },
-    )
+    let [target] = &place.targets[..] else { return format!("the code at {}", mutant.location()) };
+    let owner = place.module.map_or(mutant.source.file_name(), |module| &monitored.monitors.modules[module].name);
+    format!("`{target}` in {owner}")
 }
 
-/// The outermost branch that holds the mutant and never ran, or the one that its condition never chose; and whether it is the first.
-fn untaken_branch(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Option<(Diagnosis, bool)> {
-    let holds = |span: crate::mutant::Span| {
-        place.spans.iter().all(|own| span.start <= own.start && own.end <= span.end && own.start < span.end)
-    };
-    let idle = || {
-        monitored.probes.branches.iter().filter(|branch| {
-            branch.file == mutant.source.path()
-                && (holds(branch.span) || branch.condition.is_some_and(holds))
-                && monitored.has_never_run(branch)
-        })
-    };
-    let branch =
-        idle().filter(|branch| holds(branch.span)).min_by_key(|branch| branch.span.start).or_else(|| idle().next())?;
+fn is_within(place: &MutantPlace, span: Span) -> bool {
+    place.spans.iter().all(|own| span.start <= own.start && own.end <= span.end && own.start < span.end)
+}
+
+/// Returns the wanted branches of the mutant's file that no test has taken.
+fn untaken_branches<'m>(
+    monitored: &'m MonitoredDesign<'_>,
+    mutant: &Mutant,
+    is_wanted: impl Fn(&Branch) -> bool,
+) -> impl Iterator<Item = &'m Branch> {
+    let in_file = monitored.probes.branches.iter().filter(|branch| branch.file == mutant.source.path());
+    in_file.filter(move |branch| is_wanted(branch) && monitored.never_matters(branch.id))
+}
+
+fn blame_branch(branch: &Branch, effect: &str) -> Diagnosis {
     let cause = format!("{} at {}:{}", branch.never, branch.file, branch.line);
-    let effect =
-        if holds(branch.span) { "so this code never runs" } else { "and the changed condition never says otherwise" };
-    Some((
-        Diagnosis::new(DiagnosisKind::NotActivated, &cause, format!("In these tests {cause}, {effect}.")),
-        holds(branch.span),
-    ))
+    Diagnosis::new(DiagnosisKind::NotActivated, &cause, format!("In these tests {cause}, {effect}."))
 }
 
-/// For a mutant that is known never to have given another value.
+/// Diagnoses a mutant within a branch that never ran, and blames the outermost such branch.
+fn never_run(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Option<Diagnosis> {
+    let around = untaken_branches(monitored, mutant, |branch| is_within(place, branch.span));
+    Some(blame_branch(around.min_by_key(|branch| branch.span.start)?, "so this code never runs"))
+}
+
+/// Diagnoses a mutant that is known never to have given another value.
 pub fn not_activated(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Diagnosis {
-    if let Some(module) = place.module.filter(|&module| monitored.instances_of(module).next().is_none()) {
+    if let Some(module) = place.module.filter(|&module| !monitored.hierarchy.is_instantiated(module)) {
         let cause = format!("no test instantiates {}", monitored.monitors.modules[module].name);
         // There are no parameters to prove it under.
-        return Diagnosis {
-            proof: Some(String::new()),
-            ..Diagnosis::new(DiagnosisKind::NotActivated, &cause, format!("It never runs: {cause}."))
-        };
+        return Diagnosis::new(DiagnosisKind::NotActivated, &cause, format!("It never runs: {cause}."))
+            .with_nothing_to_prove();
     }
-    untaken_branch(monitored, mutant, place).map(|(found, _)| found).unwrap_or_else(|| {
-        let (original, mutated) = mutant.change();
-        let never = match mutated.as_str() {
-            "1'b0" => format!("`{original}` is never true where it counts"),
-            "1'b1" => format!("`{original}` is never false where it counts"),
-            "" => format!("`{original}` never changes a value"),
-            _ => format!("`{mutated}` never gives another value than `{original}`"),
-        };
-        let cause = format!("no test makes {} get another value", subject(monitored, mutant, place));
-        Diagnosis::new(DiagnosisKind::NotActivated, cause, format!("In these tests {never}."))
+    let is_chosen_by_mutant = |branch: &Branch| branch.condition.is_some_and(|span| is_within(place, span));
+    never_run(monitored, mutant, place).unwrap_or_else(|| {
+        match untaken_branches(monitored, mutant, is_chosen_by_mutant).next() {
+            Some(branch) => blame_branch(branch, "and the changed condition never says otherwise"),
+            None => never_another_value(monitored, mutant, place),
+        }
     })
 }
 
-/// A variable that the mutated statement assigns, and that no monitor reads.
+fn never_another_value(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Diagnosis {
+    let (original, mutated) = mutant.change();
+    let never = match mutated.as_str() {
+        "1'b0" => format!("`{original}` is never true where it counts"),
+        "1'b1" => format!("`{original}` is never false where it counts"),
+        "" => format!("`{original}` never changes a value"),
+        _ => format!("`{mutated}` never gives another value than `{original}`"),
+    };
+    let cause = format!("no test makes {} get another value", subject(monitored, mutant, place));
+    Diagnosis::new(DiagnosisKind::NotActivated, cause, format!("In these tests {never}."))
+}
+
+/// Returns a variable that the mutated statement assigns, and that no monitor reads.
 fn unmonitored_target<'p>(monitored: &MonitoredDesign<'_>, place: &'p MutantPlace) -> Option<&'p String> {
     let signals = &monitored.monitors.modules[place.module?].signals;
     place.targets.iter().find(|target| !signals.iter().any(|signal| signal.name == **target))
 }
 
-/// For a mutant that made no watched signal differ, and of which no probe tells more.
+/// Diagnoses a mutant that made no monitored signal differ, and of which no probe tells more.
 pub fn without_effect(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Diagnosis {
-    match (untaken_branch(monitored, mutant, place), unmonitored_target(monitored, place)) {
-        (Some((never_run, true)), _) => never_run,
-        (_, Some(target)) => Diagnosis::unknown(format!(
+    match (never_run(monitored, mutant, place), unmonitored_target(monitored, place)) {
+        (Some(diagnosis), _) => diagnosis,
+        (None, Some(target)) => Diagnosis::unknown(format!(
             "no output differs, and monitors cannot tell whether `{target}` does, since it is declared in an inner block or is no plain vector"
         )),
-        (_, None) => not_activated(
-            monitored,
-            mutant,
-            &MutantPlace { spans: vec![crate::mutant::Span::new(0, u32::MAX as usize)], ..place.clone() },
-        ),
+        (None, None) => never_another_value(monitored, mutant, place),
     }
 }
 
-/// For a mutant that gave another value, which no signal kept.
+/// Diagnoses a mutant that gave another value, which no signal kept.
 pub fn masked(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Diagnosis {
     let cause = format!("a change of {} reaches no output", subject(monitored, mutant, place));
     let end = match unmonitored_target(monitored, place) {
@@ -218,7 +143,7 @@ pub fn masked(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPl
     Diagnosis::new(DiagnosisKind::NotPropagated, cause, explanation)
 }
 
-/// For a blocking assignment whose value only comes earlier within its clock edge.
+/// Diagnoses a blocking assignment whose value only comes earlier within its clock edge.
 pub fn raced(place: &MutantPlace) -> Diagnosis {
     let explanation = format!(
         "`{}` changes earlier within the clock edge, but no signal differs once the edge is over. That is a race, which lint finds more surely than a test.",

@@ -4,9 +4,8 @@ use anyhow::Result;
 use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
 
-use super::prove::ProofSearch;
 use crate::campaign::Event;
-use crate::campaign::exec::{Slot, saved_tests};
+use crate::campaign::exec::{Executor, Slot, saved_tests};
 use crate::campaign::oracle::reports_failure;
 use crate::mutant::Mutant;
 use crate::pool::Lease;
@@ -14,11 +13,14 @@ use crate::prover::rehearsal::{Outputs, Rehearsal, disagree};
 use crate::prover::testbench::TestbenchSpec;
 use crate::prover::{CircuitPair, Stimulus, testbench};
 use crate::store::attachments::ProverTest;
-use crate::tools::text;
+use crate::tools::{Simulator, text};
+use crate::verilog::Outline;
 
-/// One module on its own, with and without a mutant.
+/// Simulates one module on its own, with and without a mutant.
 pub struct SimulatorCheck<'t> {
-    pub proofs: &'t ProofSearch<'t>,
+    pub executor: &'t Executor,
+    pub simulator: Simulator,
+    pub outlines: &'t [Outline],
     pub lease: &'t Lease,
     pub mutant: &'t Mutant,
     pub module: &'t str,
@@ -27,25 +29,26 @@ pub struct SimulatorCheck<'t> {
 
 impl SimulatorCheck<'_> {
     fn spec<'s>(&'s self, name: &'s str, heading: &'s str) -> TestbenchSpec<'s> {
-        let unset = (!self.proofs.simulator.is_four_state).then_some(false);
+        let unset = (!self.simulator.is_four_state).then_some(false);
         TestbenchSpec { name, module: self.module, parameters: self.parameters, heading, unset }
     }
 
-    /// What the testbench `name` prints, given its `text`.
+    /// Builds and runs the testbench `name`, whose source is `text`, and returns what it prints.
     async fn run(&self, name: &str, text: &str, is_mutated: bool) -> Result<String> {
-        let (ProofSearch { monitored, outlines, simulator, .. }, file) = (self.proofs, format!("{name}.v"));
-        let Some((build, run)) =
-            saved_tests::commands(&monitored.executor.project, outlines, *simulator, (&file, name), self.module)
+        let Self { executor, simulator, outlines, module, .. } = *self;
+        let file = format!("{name}.v");
+        let Some((build, run)) = saved_tests::commands(&executor.project, outlines, simulator, (&file, name), module)
         else {
-            return Ok(format!("the source of `{}` is not known", self.module));
+            return Ok(format!("the source of `{module}` is not known"));
         };
         let mut changes = vec![(file, text.as_bytes().to_vec())];
         changes.extend(is_mutated.then(|| (self.mutant.source.path().to_owned(), self.mutant.apply())));
-        let mut workspace = monitored.executor.workspaces.get(self.lease, Slot::Plain).await?;
-        monitored.executor.run_own_testbench(&mut workspace, &changes, &format!("{build} && {run}")).await
+        let mut workspace = executor.workspaces.get(self.lease, Slot::Plain).await?;
+        executor.run_own_testbench(&mut workspace, &changes, &format!("{build} && {run}")).await
     }
 
-    /// Why a proof is not to be believed, if there is a reason. `original` keeps the original's side for the next mutant.
+    /// Checks a proof against a simulation on random inputs, and returns the reason not to believe it, if there is one.
+    /// `original` caches the outputs of the unchanged module for the next mutant.
     pub async fn objection(
         &self,
         rehearsal: &Rehearsal<'_>,
@@ -60,7 +63,7 @@ impl SimulatorCheck<'_> {
                 format!("the simulator cannot run {module} on random inputs, to check the prover's model ({end})")
             }))
         };
-        let agreed = async || {
+        let checked_original = async || {
             anyhow::Ok(outputs(false).await?.and_then(|seen| {
                 if disagree(&block_in_place(|| rehearsal.expected(spec.unset)), &seen, false) {
                     return Err(format!("on random inputs, {module} does not do in the simulator what Yosys has read"));
@@ -68,7 +71,7 @@ impl SimulatorCheck<'_> {
                 Ok(seen)
             }))
         };
-        Ok(match original.get_or_try_init(agreed).await? {
+        Ok(match original.get_or_try_init(checked_original).await? {
             Err(cause) => Some(cause.clone()),
             Ok(ours) => outputs(true).await?.map_or_else(Some, |theirs| {
                 disagree(ours, &theirs, true)
@@ -77,16 +80,16 @@ impl SimulatorCheck<'_> {
         })
     }
 
-    /// A testbench with the `stimulus`, if it passes the original and fails the mutant.
+    /// Returns a testbench that applies the `stimulus`, if it passes the original and fails the mutant.
     pub async fn test(&self, pair: &CircuitPair<'_>, stimulus: Stimulus) -> Result<Option<ProverTest>> {
-        let Self { proofs, mutant, module, .. } = *self;
+        let Self { simulator, mutant, module, .. } = *self;
         let name = format!("catch_{}", mutant.id);
         let heading = format!(
             "Fails if {module} has this bug, at {}:\n  {}\n{}{}.",
             mutant.location(),
             text::plain(mutant.summary().as_bytes()),
             saved_tests::SIMULATOR,
-            proofs.simulator.name
+            simulator.name
         );
         let Some(text) = block_in_place(|| testbench::write(pair, stimulus, &self.spec(&name, &heading))) else {
             return Ok(None);
@@ -96,7 +99,7 @@ impl SimulatorCheck<'_> {
             if !passed.contains("FAIL") {
                 let end = text::excerpt(text::tail(&passed, 2));
                 let warning = format!("a testbench from the prover does not run: {end}");
-                proofs.monitored.executor.events.send(Event::Warning(warning)).await;
+                self.executor.events.send(Event::Warning(warning)).await;
             }
             return Ok(None);
         }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use crate::verilog::instrument::protocol::Recording;
 
-/// An instance in one of the tests.
+/// Identifies the trace of one instance in one test.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TraceKey {
     pub test: usize,
@@ -15,23 +15,26 @@ pub struct TraceKey {
     pub instance: String,
 }
 
-/// A sample: which of the test's simulations it is in, and which of that one's samples.
+/// The number of a simulation within its test, and the number of a sample within that simulation.
 pub type SamplePosition = (usize, u64);
 
-/// What one run's monitors wrote. Dropping it removes the files.
+/// The time of a sample, and the value of each of the module's signals.
+pub type SampledValues = (u64, Vec<String>);
+
+/// The files that the monitors wrote in one run. They are removed when this is dropped.
 #[derive(Debug)]
 pub struct Traces {
     pub files: BTreeMap<TraceKey, PathBuf>,
     folder: tempfile::TempDir,
 }
 
-/// Where two runs differ in one kind of signal.
+/// The samples in which two runs differ in one group of signals.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct DifferingSamples {
     pub first: Option<SamplePosition>,
-    /// The first once the start, where much is still x, is over.
-    pub settled: Option<SamplePosition>,
-    /// The first that is still there in the next sample.
+    /// The first difference after the start of the simulation, where much is still x.
+    settled: Option<SamplePosition>,
+    /// The first difference that is still there in the next sample.
     lasting: Option<SamplePosition>,
     pub last: Option<SamplePosition>,
 }
@@ -39,7 +42,7 @@ pub struct DifferingSamples {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Differences {
     pub outputs: DifferingSamples,
-    /// In any signal.
+    /// The differences in any signal, outputs included.
     pub all: DifferingSamples,
 }
 
@@ -53,7 +56,7 @@ impl DifferingSamples {
         self.lasting = self.lasting.or(before);
     }
 
-    /// The place to show. A blocking assignment shows at its very edge, which is no difference unless it lasts.
+    /// A blocking assignment that races shows at its very clock edge, which is no difference unless it lasts.
     pub fn best_to_show(&self, is_race: bool) -> Option<SamplePosition> {
         if is_race { self.lasting } else { self.settled.or(self.first) }
     }
@@ -81,7 +84,8 @@ impl Traces {
         })
     }
 
-    /// Where the digests of `stream` differ from those in `other`. Comparing ends with a simulation that is longer in one of them.
+    /// Finds where the digests of the trace `key` differ from those in `other`. The comparison ends at a simulation
+    /// that has more samples in one run than in the other.
     pub fn differences(&self, other: &Self, key: &TraceKey) -> io::Result<Differences> {
         let (mut ours, mut theirs, mut found) = (self.reader(key)?, other.reader(key)?, Differences::default());
         let (mut left, mut right, mut position) = (Vec::new(), Vec::new(), (0usize, 0));
@@ -91,6 +95,7 @@ impl Traces {
             if ours.read_until(b'\n', &mut left)? + theirs.read_until(b'\n', &mut right)? == 0 {
                 break;
             }
+            // A sample is four hexadecimal digits for the outputs, four for the other signals, and a newline.
             match [&left, &right].map(|line| line.len() == 9) {
                 [false, false] if left == right => position = (position.0 + usize::from(line > 0), 0),
                 [true, true] => {
@@ -111,19 +116,16 @@ impl Traces {
         Ok(found)
     }
 
-    /// The time and the values of each sample in a window of `stream`'s `simulation`.
-    pub fn window(&self, key: &TraceKey, simulation: usize) -> io::Result<Vec<(u64, Vec<String>)>> {
+    /// Returns the samples that one `simulation` wrote to the trace `key`, which holds a window of values.
+    pub fn window(&self, key: &TraceKey, simulation: usize) -> io::Result<Vec<SampledValues>> {
         let (mut seen, mut samples) = (0, Vec::new());
         for line in self.reader(key)?.lines() {
             let line = line?;
             seen += usize::from(line == "start");
             if line != "start" && seen == simulation + 1 {
                 // `$timeformat` may have given the time a fraction and a unit.
-                let time = line
-                    .trim_start()
-                    .split(|letter: char| !letter.is_ascii_digit())
-                    .next()
-                    .and_then(|digits| digits.parse().ok());
+                let digits = line.trim_start().split(|letter: char| !letter.is_ascii_digit()).next();
+                let time = digits.and_then(|digits| digits.parse().ok());
                 let values =
                     line.split_whitespace().skip(1).filter(|word| word.bytes().all(|digit| b"01xz".contains(&digit)));
                 samples.push((time.unwrap_or(0), values.map(str::to_owned).collect()));

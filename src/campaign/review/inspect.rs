@@ -21,15 +21,16 @@ use crate::tools::{Compilation, Inspector, process, text};
 #[derive(Debug, Clone, Default)]
 pub struct Inspection {
     pub log: Vec<u8>,
-    /// Findings that the baseline does not have.
+    /// The findings that only the mutant has.
     pub new: Vec<String>,
-    /// Findings of the baseline that the mutant does not have.
+    /// The findings that only the unchanged design has.
     pub gone: Vec<String>,
     /// The tool stops on the unchanged design too, so the comparison says little.
     pub baseline_fails: bool,
 }
 
-/// What the tool found in the unchanged design, and whether it failed, by command. Good until a file changes.
+/// Caches, for each command, what the tool found in the unchanged design and whether it failed.
+/// The cache is good until a file changes.
 #[derive(Default)]
 pub struct OriginalFindings(Mutex<HashMap<String, (Vec<String>, bool)>>);
 
@@ -63,18 +64,12 @@ impl InspectionJob<'_> {
             };
             let ran = process::run(job, cancel, stream).await.context("cannot start bash")?;
             anyhow::ensure!(ran.end != End::Cancelled, KnownError::Interrupted);
-            anyhow::ensure!(
-                matches!(ran.end, End::Exited(_)),
-                "{} did not finish within its limits",
-                inspector.tool().program
-            );
+            let program = inspector.tool().program;
+            anyhow::ensure!(matches!(ran.end, End::Exited(_)), "{program} did not finish within its limits");
             let output = text::plain(&ran.output);
             let size = yosys::cell_count(&output).map(|cells| format!("Size: {cells} cells"));
-            anyhow::Ok((
-                inspector.findings(&output).into_iter().chain(size).collect::<Vec<_>>(),
-                ran.end != End::Exited(0),
-                [header.as_bytes(), &ran.output].concat(),
-            ))
+            let findings: Vec<_> = inspector.findings(&output).into_iter().chain(size).collect();
+            anyhow::Ok((findings, ran.end != End::Exited(0), [header.as_bytes(), &ran.output].concat()))
         };
         let (found, _, log) = run(&mutant.apply(), Some(Activity::Inspection(inspector, mutant.id))).await?;
         let cache = || originals.0.lock().unwrap_or_else(PoisonError::into_inner);
@@ -104,19 +99,13 @@ fn link_sources(project: &Project, mutant: &Mutant, folder: &Path) -> Result<Com
     let declares = |name: &str| outlines.iter().find(|file| file.modules.iter().any(|module| module.name == name));
     // Below `design_top` a module has the parameters that the design gives it; alone it has its defaults.
     let tops = [config.design_top.as_deref(), mutant.module.as_deref()].into_iter().flatten();
-    let closures = tops.filter_map(|top| Some((top, declares(top)?.with_dependencies(&outlines))));
-    let (top, files) = match closures.into_iter().find(|(_, files)| files.iter().any(|file| file.source.path() == own))
-    {
+    let mut candidates = tops.filter_map(|top| Some((top, declares(top)?.with_dependencies(&outlines))));
+    let targets = outlines.iter().filter(|file| config.targets.iter().any(|target| target == file.source.path()));
+    let (top, files) = match candidates.find(|(_, files)| files.iter().any(|file| file.source.path() == own)) {
         Some((top, files)) => (Some(top.to_owned()), files),
-        None => (
-            None,
-            outlines.iter().filter(|file| config.targets.iter().any(|target| target == file.source.path())).collect(),
-        ),
+        None => (None, targets.collect()),
     };
     let names: Vec<_> = files.iter().map(|file| file.source.path().to_owned()).collect();
-    Ok(Compilation {
-        top,
-        needs_2005: files.iter().any(|file| file.needs_2005),
-        ..project.compilation(&names, Path::new(""))
-    })
+    let needs_2005 = files.iter().any(|file| file.needs_2005);
+    Ok(Compilation { top, needs_2005, ..project.compilation(&names, Path::new("")) })
 }

@@ -14,53 +14,42 @@ use crate::mutant::{Mutant, Verdict};
 use crate::store::MARK;
 use crate::tools::quote;
 
-/// The content of the mark in an exported folder.
+/// The file [`MARK`] holds this text in a folder that an export has made.
 const EXPORT_MARK: &str = "export\n";
 
-/// The one folder that an export replaces. In any other, the user may have been at work.
+/// Returns the one folder that an export may replace. In any other, the user may have been at work.
 fn default_folder(mutant: &Mutant) -> PathBuf {
     std::env::temp_dir().join(format!("bitmoth-{}-{}", nix::unistd::getuid(), mutant.id))
 }
 
-/// Shell commands that copy the design with the mutant in it, and run its tests as bitmoth did.
+/// Returns shell commands that copy the design with the mutant in it, and run its tests as bitmoth did.
 pub fn script(project: &Project, entry: &MutantStatus) -> Result<String> {
     let (config, mutant) = (&project.config, &entry.mutant);
     let home = default_folder(mutant);
     let twin = Sandbox::twin(config, &home);
     let redirect = Redirect::new(config)?;
     let path = |path: &Path| quote(&crate::config::normalise(path).to_string_lossy());
-    let program = std::env::current_exe()
-        .ok()
-        .filter(|ours| which::which("bitmoth").ok().and_then(|found| found.canonicalize().ok()).as_ref() != Some(ours));
+    let on_path = which::which("bitmoth").ok().and_then(|found| found.canonicalize().ok());
+    let program = std::env::current_exe().ok().filter(|ours| on_path.as_ref() != Some(ours));
+    let (program, config_file) = (path(&program.unwrap_or("bitmoth".into())), path(&config.path));
 
-    let mut lines = vec![format!(
-        "{} --config {} show {} --export {} || exit",
-        path(&program.unwrap_or("bitmoth".into())),
-        path(&config.path),
-        mutant.id,
-        path(&home)
-    )];
-    let redirected = redirect
-        .variables(&twin)
-        .into_iter()
-        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
-    let variables: Vec<_> = steps::variables(config)
-        .into_iter()
-        .chain(redirected)
-        .map(|(name, value)| format!("{name}={}", quote(&value)))
-        .collect();
+    let mut lines =
+        vec![format!("{program} --config {config_file} show {} --export {} || exit", mutant.id, path(&home))];
+    let assignment = |name: &str, value: &str| format!("{name}={}", quote(value));
+    let mut variables: Vec<_> =
+        steps::variables(config).into_iter().map(|(name, value)| assignment(&name, &value)).collect();
+    for (name, value) in redirect.variables(&twin) {
+        variables.push(assignment(&name.to_string_lossy(), &value.to_string_lossy()));
+    }
     lines.push(format!("export {}", variables.join(" ")));
+    let clean_dir = path(&twin.join(&config.clean_dir));
     for command in &config.clean_commands {
-        lines.push(format!(
-            "(cd {} && bash -c {})",
-            path(&twin.join(&config.clean_dir)),
-            quote(&redirect.command(command, &twin))
-        ));
+        lines.push(format!("(cd {clean_dir} && bash -c {})", quote(&redirect.command(command, &twin))));
     }
     lines.push(format!("cd {} || exit", path(&twin.join(&config.run_dir))));
     let judgement = entry.last.as_deref();
     for step in steps::of(project)? {
-        let command = redirect.command(&step.command, &twin);
+        let command = quote(&redirect.command(&step.command, &twin));
         let decides = judgement
             .is_some_and(|judgement| judgement.verdict().is_caught() && judgement.test() == step.name.as_deref())
             && !step.is_build();
@@ -69,9 +58,9 @@ pub fn script(project: &Project, entry: &MutantStatus) -> Result<String> {
             .filter(|judgement| decides && (judgement.verdict() == Verdict::Timeout || judgement.millis >= 2000))
             .map(|judgement| judgement.millis / 500 + 1);
         lines.push(match (limit, step.is_build()) {
-            (Some(seconds), _) => format!("timeout {seconds} bash -c {}", quote(&command)),
-            (None, true) => format!("bash -c {} || exit", quote(&command)),
-            (None, false) => format!("bash -c {}", quote(&command)),
+            (Some(seconds), _) => format!("timeout {seconds} bash -c {command}"),
+            (None, true) => format!("bash -c {command} || exit"),
+            (None, false) => format!("bash -c {command}"),
         });
         if let Some(output) = config.output_file.as_ref().filter(|_| !step.is_build()) {
             lines.push(format!("status=$?; cat {}; (exit $status)", path(&twin.join(output))));

@@ -14,7 +14,7 @@ use crate::store::attachments::ProverTest;
 #[derive(Debug, Clone)]
 pub struct Suggestion {
     pub mutant: MutantId,
-    /// The file that it changes, as it was; empty for one that it makes.
+    /// The file that the suggestion changes, as it was. It is empty if the suggestion makes a new file.
     pub source: Arc<Source>,
     pub patch: Patch,
     pub explanation: String,
@@ -23,7 +23,7 @@ pub struct Suggestion {
 }
 
 impl Suggestion {
-    /// The prover's `test`, as a new file among those that bitmoth runs.
+    /// Suggests the prover's `test` as a new file among the saved tests that bitmoth runs.
     pub fn standalone(project: &Project, mutant: MutantId, test: ProverTest) -> Self {
         let path = project.config.folder.join(saved_tests::FOLDER).join(format!("{}.v", test.name));
         let name = project.config.name_of(&path).unwrap_or_else(|| path.to_string_lossy().into_owned());
@@ -40,12 +40,12 @@ impl Suggestion {
         self.source.bytes().is_empty()
     }
 
-    /// The whole of a new file, and else the diff.
+    /// Returns the whole text of a new file, or the diff for an existing one.
     pub fn text(&self) -> Vec<u8> {
         if self.is_new_file() { self.patch.apply(&[]) } else { self.diff() }
     }
 
-    /// For `patch -p1` in the design root.
+    /// Returns a diff for `patch -p1` in the design root.
     fn diff(&self) -> Vec<u8> {
         let (source, patch) = (Arc::clone(&self.source), self.patch.clone());
         Mutant {
@@ -66,14 +66,10 @@ impl Suggestion {
         let (name, content) = (self.source.path(), self.patch.apply(self.source.bytes()));
         let path = project.config.root.join(name);
         if std::fs::read(&path).unwrap_or_default() != self.source.bytes() {
-            return Err(bad_input!(
-                "{name} {}",
-                if self.is_new_file() {
-                    "is there already, and stays as it is"
-                } else {
-                    "has changed since this test was checked; ask for it again"
-                }
-            ));
+            if self.is_new_file() {
+                return Err(bad_input!("{name} is there already, and stays as it is"));
+            }
+            return Err(bad_input!("{name} has changed since this test was checked; ask for it again"));
         }
         std::fs::create_dir_all(path.parent().unwrap_or(&path))?;
         atomic::write(&path, |out| std::io::Write::write_all(out, &content))

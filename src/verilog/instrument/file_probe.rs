@@ -5,7 +5,7 @@ use std::path::Path;
 use super::protocol::{PROBE_LINE, report};
 use crate::tools::simulators;
 
-/// Returns a module item that reports the file's `number`. If it `prints`, it also says so in the output.
+/// Returns a module item that reports the file's `number`. With `prints`, the item also prints that number.
 pub fn item(number: usize, prints: bool, folder: &Path) -> String {
     let line = |simulator: &str| format!("\"simulated {number} {simulator}\"");
     let known = simulators().iter().map(|simulator| format!("{} {}", simulator.own_macro, line(simulator.name)));

@@ -140,13 +140,13 @@ impl Recording {
         recording
     }
 
-    /// Takes in the reports that probes have printed in `output`.
+    /// Adds the reports that probes have printed in `output`.
     pub fn add_printed(&mut self, output: &str) {
         let numbers = output.split(PROBE_LINE).skip(1).filter_map(|rest| rest.lines().next());
         self.printed_files.extend(numbers.filter_map(|number| number.trim().parse::<usize>().ok()));
     }
 
-    /// Takes in one line of the record. Returns `None` if it makes no sense.
+    /// Adds one line of the record. Returns `None` if the line makes no sense.
     fn add(&mut self, line: &str) -> Option<()> {
         match line.split(' ').collect::<Vec<_>>()[..] {
             ["simulated", file, simulator] => {

@@ -1,6 +1,6 @@
 //! Finds the arms of each `if` and `case`, for probes that tell which of them never run.
 
-use super::placement::{GuardPlacer, Placement};
+use super::placement::{GuardPlacer, Placement, is_procedure};
 use super::{Branch, SiteKind};
 use crate::mutant::Digest;
 use crate::tools::text::excerpt;
@@ -8,34 +8,20 @@ use crate::verilog::tree::{Kind, Node};
 
 impl<'t> GuardPlacer<'_, 't> {
     pub fn branches(&self) -> Vec<(Branch, Placement)> {
-        let runs = |owner: &Node<'t>| {
-            matches!(owner.kind(), Kind::Process | Kind::Function | Kind::Task)
-                && !owner.name().is_some_and(|name| self.constant_functions.contains(name))
-        };
-        let choices = self
-            .module
-            .subtree()
-            .filter(runs)
-            .flat_map(Node::subtree)
-            .filter(|node| matches!(node.kind(), Kind::If | Kind::Else | Kind::Arm));
-        choices.filter_map(|choice| self.branch(choice)).collect()
+        let procedures = self.module.subtree().filter(|&node| is_procedure(node) && !self.is_constant_function(node));
+        let is_choice = |node: &Node<'t>| matches!(node.kind(), Kind::If | Kind::Else | Kind::Arm);
+        procedures.flat_map(Node::subtree).filter(is_choice).filter_map(|choice| self.branch(choice)).collect()
     }
 
     fn branch(&self, choice: Node<'t>) -> Option<(Branch, Placement)> {
         let source = &choice.tree.source;
         let quoted = |node: Node<'t>| Some(format!("`{}`", excerpt(&source.text(node.extent()?))));
-        // A block around one `if` of a `unique if` chain would end the chain.
-        let is_chained = |statement: &Node<'t>| {
-            statement.is(Kind::If)
-                && choice.is(Kind::Else)
-                && ["uniqueif", "priorityif"].iter().any(|word| self.module.spelling().contains(word))
-        };
-        let statement =
-            choice.children().find(|child| child.kind().is_statement()).filter(|statement| !is_chained(statement))?;
-        let (probed, head) = (
-            statement.span().filter(|&span| self.has_balanced_ifdefs(span))?,
-            if choice.is(Kind::If) { choice } else { choice.parent() }.child(0)?,
-        );
+        let statement = choice.children().find(|child| child.kind().is_statement())?;
+        if choice.is(Kind::Else) && statement.is(Kind::If) && self.has_unique_if() {
+            return None;
+        }
+        let probed = statement.span().filter(|&span| self.has_balanced_ifdefs(span))?;
+        let head = if choice.is(Kind::If) { choice } else { choice.parent() }.child(0)?;
         let (span, never) = match choice.kind() {
             Kind::If => (probed, format!("{} is never true", quoted(head)?)),
             Kind::Else => (probed, format!("{} is never false", quoted(head)?)),
@@ -47,28 +33,12 @@ impl<'t> GuardPlacer<'_, 't> {
             }
             _ => (choice.span()?, format!("{} is never {}", quoted(head)?, quoted(choice.child(0)?)?)),
         };
-        let (id, condition) = (
-            Digest::of(source.path()).and_number(probed.start.into()).into(),
-            head.extent().filter(|_| !choice.is(Kind::Arm)),
-        );
-        let branch = Branch {
-            id,
-            file: source.path().to_owned(),
-            line: source.line_of(condition.unwrap_or(span).start),
-            span,
-            condition,
-            never,
-        };
-        Some((
-            branch,
-            Placement {
-                span: probed,
-                probed: Some(probed),
-                kind: SiteKind::Statement,
-                code: String::new(),
-                differs: None,
-                is_sensitive: true,
-            },
-        ))
+        let id = Digest::of(source.path()).and_number(probed.start.into()).into();
+        let condition = head.extent().filter(|_| !choice.is(Kind::Arm));
+        let (file, line) = (source.path().to_owned(), source.line_of(condition.unwrap_or(span).start));
+        let kind = SiteKind::Statement;
+        let probe =
+            Placement { span: probed, probed: Some(probed), kind, code: None, differs: None, is_sensitive: true };
+        Some((Branch { id, file, line, span, condition, never }, probe))
     }
 }

@@ -12,11 +12,13 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use placement::{GuardPlacer, Placement};
 pub use render::GuardMode;
 
 use super::monitor::Monitors;
 use crate::mutant::{Mutant, MutantId, Source, Span};
 use crate::tools::Simulator;
+use crate::verilog::outline::ModuleOutline;
 use crate::verilog::symbols::{Globals, Scope};
 use crate::verilog::tree::{Kind, Node, Tree};
 
@@ -39,30 +41,31 @@ pub struct GuardSite {
     /// A position in [`Guards::modules`].
     module: usize,
     span: Span,
-    /// Where a probe for it goes: around the site, or for a condition around its `if`.
+    /// Where the site's probe goes: around the site, or for a condition around its `if`.
     probed: Option<Span>,
     kind: SiteKind,
-    /// What the code reads decides when it runs.
+    /// Whether the signals that the code reads decide when it runs, as in `always @*`.
     is_sensitive: bool,
 }
 
 #[derive(Debug, Clone)]
 pub struct GuardedMutant {
     pub id: MutantId,
-    /// What a simulation is told to run it; 0 runs none. No other site has a number between two of this one's.
+    /// The number that selects this mutant in a simulation. Numbers start at 1, and are consecutive within a site.
     pub number: u32,
-    code: String,
-    /// An expression that is true whenever the mutant would give another value, if values tell.
+    /// The code that stands in for the site's. The probe of a [`Branch`] has none.
+    code: Option<String>,
+    /// An expression that is true whenever the mutant would give another value, if comparing values can tell that.
     differs: Option<String>,
 }
 
 impl GuardedMutant {
-    /// It stands for no mutant, and only tells whether a branch has run.
+    /// Whether this member stands for no mutant, and only tells whether a branch has run.
     pub fn is_branch(&self) -> bool {
-        self.code.is_empty()
+        self.code.is_none()
     }
 
-    /// Its probe tells whether it gave another value, and not only whether it ran.
+    /// Whether the probe tells that the mutant gave another value, and not only that it ran.
     pub fn compares_values(&self) -> bool {
         self.differs.is_some()
     }
@@ -71,14 +74,14 @@ impl GuardedMutant {
 /// An arm of an `if` or a `case`.
 #[derive(Debug, Clone)]
 pub struct Branch {
-    /// Of its [`GuardedMutant`].
+    /// The id of the [`GuardedMutant`] that probes the branch.
     pub id: MutantId,
     pub file: String,
     pub line: u32,
     pub span: Span,
-    /// What chooses it, in an `if`.
+    /// The condition that chooses the branch. The arm of a `case` has none.
     pub condition: Option<Span>,
-    /// What it means if it never runs, such as "`a` is never true".
+    /// What it means if the branch never runs, such as "`a` is never true".
     pub never: String,
 }
 
@@ -87,7 +90,7 @@ impl GuardSite {
         self.source.line_of(self.span.start)..=self.source.line_of(self.span.end)
     }
 
-    /// The number under which the site's module reports that it is simulated.
+    /// Returns the number under which the site's module reports that it is simulated.
     pub fn module(&self) -> usize {
         self.module
     }
@@ -101,7 +104,7 @@ impl GuardSite {
 #[derive(Debug, Clone)]
 struct GuardedModule {
     source: Arc<Source>,
-    /// After the header, and before `endmodule`.
+    /// The span between the header and `endmodule`.
     body: Span,
     /// An event such as `posedge clk`.
     clock: Option<String>,
@@ -126,57 +129,45 @@ impl Guards {
     ) -> Self {
         let mut guards =
             Self { sites: Vec::new(), branches: Vec::new(), modules: Vec::new(), monitors: None, simulator };
-        let events = trees.iter().flat_map(|tree| tree.root().subtree()).filter(|node| node.is(Kind::Event));
-        let edges = events.filter(|event| event.word(0).ends_with("edge")).flat_map(Node::subtree);
-        let clocks = edges.filter(|node| node.is(Kind::Identifier)).map(Node::spelling).collect();
+        let events = trees.iter().flat_map(|tree| tree.root().descendants(Kind::Event));
+        let edges = events.filter(|event| event.word(0).ends_with("edge"));
+        let clocks = edges.flat_map(|edge| edge.descendants(Kind::Identifier)).map(Node::spelling).collect();
         for tree in trees {
-            let mut own: Vec<_> = mutants
-                .iter()
-                .filter(|mutant| {
-                    mutant.source.path() == tree.source.path() && mutant.source.digest() == tree.source.digest()
-                })
-                .collect();
+            let is_own =
+                |source: &Source| source.path() == tree.source.path() && source.digest() == tree.source.digest();
+            let mut own: Vec<_> = mutants.iter().filter(|mutant| is_own(&mutant.source)).collect();
             own.sort_by_key(|mutant| mutant.span());
-            for (node, module) in tree
-                .root()
-                .all(Kind::Module)
-                .filter(|_| !own.is_empty())
-                .filter_map(|node| Some((node, GuardedModule::of(node)?)))
-            {
-                let within =
-                    |offset| own.partition_point(|mutant| mutant.span().is_none_or(|span| span.start < offset));
-                let placer = placement::GuardPlacer::new(node, Scope::of(node, globals), simulator, &clocks);
-                let mut sites = BTreeMap::new();
-                let mutants = own[within(module.body.start)..within(module.body.end)].iter();
-                let mut found: Vec<_> = mutants.filter_map(|mutant| Some((mutant.id, placer.place(mutant)?))).collect();
+            let first_from =
+                |offset| own.partition_point(|mutant| mutant.span().is_none_or(|span| span.start < offset));
+            for node in tree.root().all(Kind::Module).filter(|_| !own.is_empty()) {
+                let Some(module) = GuardedModule::of(node) else { continue };
+                let placer = GuardPlacer::new(node, Scope::of(node, globals), simulator, &clocks);
+                let mutants = own[first_from(module.body.start)..first_from(module.body.end)].iter();
+                let mut placed: Vec<_> =
+                    mutants.filter_map(|mutant| Some((mutant.id, placer.place(mutant)?))).collect();
                 for (branch, probe) in if with_branches { placer.branches() } else { Vec::new() } {
-                    found.push((branch.id, probe));
+                    placed.push((branch.id, probe));
                     guards.branches.push(branch);
                 }
-                for (id, found) in found {
-                    let placement::Placement { span, probed, kind, code, differs, is_sensitive } = found;
-                    let site = GuardSite {
-                        source: Arc::clone(&tree.source),
-                        members: Vec::new(),
-                        module: guards.modules.len(),
-                        span,
-                        probed,
-                        kind,
-                        is_sensitive,
-                    };
-                    sites.entry(span).or_insert(site).members.push(GuardedMutant { id, number: 0, code, differs });
-                }
-                guards.sites.extend(sites.into_values());
-                guards.modules.push(module);
+                guards.add_module(module, placed);
             }
         }
         guards
-            .sites
-            .iter_mut()
-            .flat_map(|site| &mut site.members)
-            .zip(1..)
-            .for_each(|(member, number)| member.number = number);
-        guards
+    }
+
+    /// Adds `module` with one site for each span in `placed`, and numbers the mutants in the order of their sites.
+    fn add_module(&mut self, module: GuardedModule, mut placed: Vec<(MutantId, Placement)>) {
+        let last_number = self.sites.last().and_then(|site| site.members.last()).map_or(0, |member| member.number);
+        let mut sites = BTreeMap::new();
+        placed.sort_by_key(|(_, placement)| placement.span);
+        for ((id, placement), number) in placed.into_iter().zip(last_number + 1..) {
+            let Placement { span, probed, kind, code, differs, is_sensitive } = placement;
+            let (source, members) = (Arc::clone(&module.source), Vec::new());
+            let site = GuardSite { source, members, module: self.modules.len(), span, probed, kind, is_sensitive };
+            sites.entry(span).or_insert(site).members.push(GuardedMutant { id, number, code, differs });
+        }
+        self.sites.extend(sites.into_values());
+        self.modules.push(module);
     }
 
     pub fn has_monitors(&self) -> bool {
@@ -191,7 +182,7 @@ impl Guards {
         self.members().find(|(_, member)| member.id == id)
     }
 
-    /// The same guards, with only the `wanted` mutants. The others' numbers must not be chosen.
+    /// Returns the same guards, with only the `wanted` mutants. The others' numbers must not be chosen.
     pub fn only(&self, wanted: impl Fn(&GuardedMutant) -> bool) -> Self {
         let sites = self.sites.iter().filter(|site| site.members.iter().any(&wanted));
         let mut sites: Vec<_> = sites.cloned().collect();
@@ -199,7 +190,7 @@ impl Guards {
         self.with(&sites)
     }
 
-    /// The same guards, with only these sites.
+    /// Returns the same guards, with only these sites.
     pub fn with(&self, sites: &[GuardSite]) -> Self {
         Self {
             sites: sites.to_vec(),
@@ -210,7 +201,7 @@ impl Guards {
         }
     }
 
-    /// The same guards, with these monitors in the design too.
+    /// Returns the same guards, with these monitors in the design too.
     pub fn with_monitors(self, monitors: Arc<Monitors>) -> Self {
         Self { monitors: Some(monitors), ..self }
     }
@@ -219,12 +210,12 @@ impl Guards {
 impl GuardedModule {
     fn of(node: Node<'_>) -> Option<Self> {
         // A `timeunit` has to stay the first item.
-        if node.word(0) != "module" || node.spelling().contains("timeunit") || node.spelling().contains("timeprecision")
-        {
+        let has_time_unit = ["timeunit", "timeprecision"].iter().any(|word| node.spelling().contains(word));
+        if node.word(0) != "module" || has_time_unit {
             return None;
         }
         let header = node.find(Kind::Header).filter(|header| header.last_word() == ";")?;
-        let outline = crate::verilog::outline::ModuleOutline::of(node)?;
+        let outline = ModuleOutline::of(node)?;
         Some(Self {
             source: Arc::clone(&node.tree.source),
             body: Span { start: header.word_span(header.word_count() - 1)?.end, end: outline.end? },

@@ -12,27 +12,39 @@ use crate::tools::Simulator;
 use crate::verilog::symbols::{Scope, Shape};
 use crate::verilog::tree::{Kind, Node};
 
+/// Where one mutant's guard goes. The fields become those of a `GuardSite` and a `GuardedMutant`.
 pub struct Placement {
     pub span: Span,
     pub probed: Option<Span>,
     pub kind: SiteKind,
-    pub code: String,
+    pub code: Option<String>,
     pub differs: Option<String>,
     pub is_sensitive: bool,
+}
+
+impl Placement {
+    /// Places a guard in a continuous value, which can take no probe.
+    fn continuous(span: Span, kind: SiteKind, code: String) -> Self {
+        Self { span, probed: None, kind, code: Some(code), differs: None, is_sensitive: true }
+    }
 }
 
 pub struct GuardPlacer<'f, 't> {
     pub(super) module: Node<'t>,
     scope: Scope<'t>,
     simulator: Simulator,
-    /// Functions that may run before the simulation does.
-    pub(super) constant_functions: HashSet<&'t str>,
+    /// The functions that may run during elaboration, before a mutant can be chosen.
+    constant_functions: HashSet<&'t str>,
     /// The names whose edges something in the design waits for.
     clocks: &'f HashSet<&'t str>,
 }
 
 fn holds(node: Node<'_>, span: Span) -> bool {
     node.extent().is_some_and(|own| own.start <= span.start && span.end <= own.end)
+}
+
+pub(super) fn is_procedure(node: Node<'_>) -> bool {
+    matches!(node.kind(), Kind::Process | Kind::Function | Kind::Task)
 }
 
 /// Whether evaluating `node` once more changes nothing.
@@ -49,10 +61,10 @@ fn is_pure(node: Node<'_>) -> bool {
 
 /// Whether `node` has a literal with one of these digits.
 fn has_digit(node: Node<'_>, digits: &[char]) -> bool {
-    node.subtree().any(|part| part.is(Kind::Literal) && part.last_word().to_ascii_lowercase().contains(digits))
+    node.descendants(Kind::Literal).any(|literal| literal.last_word().to_ascii_lowercase().contains(digits))
 }
 
-/// `code` on one line, unless a comment or a directive in it means something to a tool.
+/// Returns `code` on one line, unless a comment or a directive in it means something to a tool.
 fn on_one_line(code: &str) -> Option<String> {
     static PIECE: LazyLock<Regex> = crate::pattern!(r#"("(?:[^"\\\n]|\\.)*"|\\\S+)|//[^\n]*|(?s:/\*.*?\*/)|\s+"#);
     static MEANINGFUL: LazyLock<Regex> =
@@ -63,23 +75,16 @@ fn on_one_line(code: &str) -> Option<String> {
 
 impl<'f, 't> GuardPlacer<'f, 't> {
     pub fn new(module: Node<'t>, scope: Scope<'t>, simulator: Simulator, clocks: &'f HashSet<&'t str>) -> Self {
-        let runs_at_elaboration = |call: &Node<'t>| {
-            let mut around = call.parent().upwards();
-            !around
-                .any(|node| matches!(node.kind(), Kind::Process | Kind::ContinuousAssign | Kind::Function | Kind::Task))
-        };
-        let calls = |node: Node<'t>| node.subtree().filter(|node| node.is(Kind::Call));
+        let is_run_time = |node: Node<'t>| is_procedure(node) || node.is(Kind::ContinuousAssign);
+        let runs_at_elaboration = |call: &Node<'t>| !call.parent().upwards().any(is_run_time);
+        let calls = |node: Node<'t>| node.descendants(Kind::Call);
         let mut constant_functions: HashSet<_> =
             calls(module).filter(runs_at_elaboration).map(|call| call.word(0)).collect();
         loop {
-            let callers = module.subtree().filter(|node| {
-                node.is(Kind::Function) && node.name().is_some_and(|name| constant_functions.contains(name))
-            });
-            let called: Vec<_> = callers
-                .flat_map(calls)
-                .map(|call| call.word(0))
-                .filter(|name| !constant_functions.contains(name))
-                .collect();
+            let is_known = |name: &str| constant_functions.contains(name);
+            let callers = module.descendants(Kind::Function).filter(|function| function.name().is_some_and(is_known));
+            let called: Vec<_> =
+                callers.flat_map(calls).map(|call| call.word(0)).filter(|name| !is_known(name)).collect();
             if called.is_empty() {
                 return Self { module, scope, simulator, constant_functions, clocks };
             }
@@ -92,34 +97,33 @@ impl<'f, 't> GuardPlacer<'f, 't> {
         if mutant.is_race() {
             return None;
         }
-        let path: Vec<_> =
-            std::iter::successors(Some(self.module), |node| node.children().find(|&child| holds(child, edit.span)))
-                .collect();
+        let inner = |node: &Node<'t>| node.children().find(|&child| holds(child, edit.span));
+        let path: Vec<_> = std::iter::successors(Some(self.module), inner).collect();
         if mutant.kind == "connection" {
             return self.connection(*path.iter().find(|node| node.is(Kind::Argument))?, edit);
         }
-        let owner = *path.iter().find(|node| {
-            matches!(
-                node.kind(),
-                Kind::Process | Kind::Function | Kind::Task | Kind::ContinuousAssign | Kind::Declaration
-            )
-        })?;
-        match owner.kind() {
-            Kind::ContinuousAssign | Kind::Declaration => self.driver(owner, edit),
-            _ if owner.name().is_some_and(|name| self.constant_functions.contains(name))
-                || !self.keeps_triggers(owner, edit) =>
-            {
-                None
-            }
-            _ => self.procedural(
-                *path.iter().rfind(|node| node.kind().is_statement())?,
-                edit,
-                self.has_implicit_sensitivity(owner),
-            ),
+        let is_driver = |node: Node<'t>| matches!(node.kind(), Kind::ContinuousAssign | Kind::Declaration);
+        let owner = *path.iter().find(|&&node| is_driver(node) || is_procedure(node))?;
+        if is_driver(owner) {
+            return self.driver(owner, edit);
         }
+        if self.is_constant_function(owner) || !self.keeps_triggers(owner, edit) {
+            return None;
+        }
+        let statement = *path.iter().rfind(|node| node.kind().is_statement())?;
+        self.procedural(statement, edit, self.has_implicit_sensitivity(owner))
     }
 
-    /// The code of `node` on one line, with `edit` made if there is one.
+    pub(super) fn is_constant_function(&self, procedure: Node<'t>) -> bool {
+        procedure.name().is_some_and(|name| self.constant_functions.contains(name))
+    }
+
+    /// Whether the module has a `unique if` or a `priority if`. A block around one `if` of such a chain would end it.
+    pub(super) fn has_unique_if(&self) -> bool {
+        ["uniqueif", "priorityif"].iter().any(|words| self.module.spelling().contains(words))
+    }
+
+    /// Returns the code of `node` on one line, with `edit` made if there is one.
     fn code(&self, node: Node<'t>, edit: Option<&Edit>) -> Option<String> {
         let (span, source) = (node.extent().filter(|&span| !node.tree.is_barred(span))?, &node.tree.source);
         let text = match edit {
@@ -138,41 +142,24 @@ impl<'f, 't> GuardPlacer<'f, 't> {
         if statement.is(Kind::If) && holds(first, edit.span) && is_pure(first) {
             let (original, code) = (self.code(first, None)?, self.code(first, Some(edit))?);
             let differs = (!has_digit(first, &['x', 'z'])).then(|| format!("(!({original})) !== (!({code}))"));
-            // A block around one `if` of a `unique if` chain would end the chain.
-            let is_checked =
-                self.module.spelling().contains("uniqueif") || self.module.spelling().contains("priorityif");
-            return Some(Placement {
-                span: first.span()?,
-                probed: statement.span().filter(|&span| !is_checked && self.has_balanced_ifdefs(span)),
-                kind: SiteKind::Condition,
-                code,
-                differs,
-                is_sensitive,
-            });
+            let (span, code) = (first.span()?, Some(code));
+            let probed = statement.span().filter(|&span| !self.has_unique_if() && self.has_balanced_ifdefs(span));
+            return Some(Placement { span, probed, kind: SiteKind::Condition, code, differs, is_sensitive });
         }
         // A copy must not declare a name again, wait for something, or report another line.
-        let reports_line = |node: Node<'_>| {
-            node.is(Kind::Simple)
-                && matches!(node.word(0), "$finish" | "$stop" | "$fatal" | "$error" | "$warning" | "$info")
-        };
         let cannot_be_copied = |node: Node<'_>| match node.kind() {
             Kind::Label | Kind::Timed | Kind::OtherStatement => true,
             Kind::Inert => node.word_count() > 1,
             Kind::Declaration => !node.parent().is(Kind::Loop),
-            _ => reports_line(node),
+            Kind::Simple => matches!(node.word(0), "$finish" | "$stop" | "$fatal" | "$error" | "$warning" | "$info"),
+            _ => false,
         };
         if statement.subtree().any(cannot_be_copied) {
             return None;
         }
-        let span = statement.span()?;
-        Some(Placement {
-            span,
-            probed: Some(span),
-            kind: SiteKind::Statement,
-            code: self.code(statement, Some(edit))?,
-            differs: self.value_differs(statement, edit),
-            is_sensitive,
-        })
+        let (span, code) = (statement.span()?, Some(self.code(statement, Some(edit))?));
+        let differs = self.value_differs(statement, edit);
+        Some(Placement { span, probed: Some(span), kind: SiteKind::Statement, code, differs, is_sensitive })
     }
 
     /// Whether the start and the end of `span` are compiled together, whatever lies between.
@@ -181,26 +168,19 @@ impl<'f, 't> GuardPlacer<'f, 't> {
         text.matches("`if").count() == text.matches("`endif").count()
     }
 
-    /// Only a change within the pure value of an assignment is told by values. A dropped assignment
-    /// may be the one that overrides another, even where the variable has its value already.
+    /// Returns an expression that is true when the mutant assigns another value. Comparing values is enough only for a
+    /// change within a pure value: a dropped assignment may override another, even where it changes no value itself.
     fn value_differs(&self, statement: Node<'t>, edit: &Edit) -> Option<String> {
         let assignment =
             statement.child(0).filter(|node| node.is_assignment() && matches!(node.operator(), "=" | "<="))?;
         let (target, value) = (assignment.child(0)?, assignment.child(1)?);
-        if !holds(value, edit.span)
-            || !is_pure(target)
-            || !is_pure(value)
-            || !self.assigns_plain_bits(target, value)
-            || has_digit(value, &['x', 'z'])
-        {
+        let is_comparable = is_pure(target) && is_pure(value) && self.assigns_plain_bits(target, value);
+        if !holds(value, edit.span) || !is_comparable || has_digit(value, &['x', 'z']) {
             return None;
         }
-        let target = self.code(target, None)?;
-        Some(format!(
-            "{} !== {}",
-            in_context(&self.code(value, None)?, &target),
-            in_context(&self.code(value, Some(edit))?, &target)
-        ))
+        let (target, original, mutated) =
+            (self.code(target, None)?, self.code(value, None)?, self.code(value, Some(edit))?);
+        Some(format!("{} !== {}", in_context(&original, &target), in_context(&mutated, &target)))
     }
 
     fn assigns_plain_bits(&self, target: Node<'t>, value: Node<'t>) -> bool {
@@ -213,7 +193,7 @@ impl<'f, 't> GuardPlacer<'f, 't> {
             && !parts().any(|node| is_stream(node) || is_real(node) || self.scope.is_real(node))
     }
 
-    /// A guard could give it an edge at time 0.
+    /// Whether the signal may be a clock. Its driver takes no guard, which could give it an edge at time 0.
     fn is_clock(&self, name: &str) -> bool {
         let lower = name.to_ascii_lowercase();
         self.clocks.contains(name) || ["clk", "clock", "clk_o"].iter().any(|end| lower.ends_with(end))
@@ -236,7 +216,7 @@ impl<'f, 't> GuardPlacer<'f, 't> {
             return None;
         }
         let code = match (is_dropped, self.simulator.is_four_state) {
-            // With two states an undriven signal is 0. With four, that depends on its kind and its other drivers.
+            // With two states an undriven signal is 0. With four, its value depends on its type and its other drivers.
             (true, false) if !self.module.spelling().contains("inout") && !self.module.spelling().contains("pull") => {
                 "0".to_owned()
             }
@@ -244,17 +224,11 @@ impl<'f, 't> GuardPlacer<'f, 't> {
             _ => return None,
         };
         self.code(value, None)?;
-        Some(Placement {
-            span: value.span()?,
-            probed: None,
-            kind: SiteKind::Driver(self.code(target, None)?),
-            code,
-            differs: None,
-            is_sensitive: true,
-        })
+        Some(Placement::continuous(value.span()?, SiteKind::Driver(self.code(target, None)?), code))
     }
 
-    /// Each arm is signed and no wider than the value, so the value keeps its own type beside them.
+    /// Places a guard in a port connection. Each constant arm is signed and no wider than the connected value, so that
+    /// the value keeps its own type beside those arms.
     ///
     /// Logic in a connection delays it in Icarus, and can give a clock an edge at time 0 in Verilator.
     fn connection(&self, connection: Node<'t>, edit: &Edit) -> Option<Placement> {
@@ -290,14 +264,7 @@ impl<'f, 't> GuardPlacer<'f, 't> {
             "1'b1" => "2'sb01".to_owned(),
             _ => mutated,
         };
-        (value.is_some() || name.is_some()).then_some(Placement {
-            span,
-            probed: None,
-            kind: SiteKind::Connection(name),
-            code,
-            differs: None,
-            is_sensitive: true,
-        })
+        (value.is_some() || name.is_some()).then(|| Placement::continuous(span, SiteKind::Connection(name), code))
     }
 
     /// Whether what `owner` reads decides when it runs.
@@ -326,24 +293,19 @@ impl<'f, 't> GuardPlacer<'f, 't> {
             });
             above.any(|node| node.parent().is_assignment() && node.parent().child(0) == Some(node))
         };
-        let reads = owner
-            .subtree()
-            .filter(|&node| node.is(Kind::Identifier) && !is_written(node) && !self.scope.is_constant(node.spelling()));
-        let (inside, outside): (Vec<_>, Vec<_>) = reads.partition(|name| {
-            name.extent().is_none_or(|span| edit.span.start <= span.start && span.end <= edit.span.end)
-        });
+        let names = owner.descendants(Kind::Identifier);
+        let reads = names.filter(|&name| !is_written(name) && !self.scope.is_constant(name.spelling()));
+        let is_replaced = |span: Span| edit.span.start <= span.start && span.end <= edit.span.end;
+        let (inside, outside): (Vec<_>, Vec<_>) = reads.partition(|name| name.extent().is_none_or(is_replaced));
         let replacement = String::from_utf8_lossy(&edit.text);
         let kept: HashSet<_> = replacement
             .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
             .chain(outside.iter().map(|name| name.spelling()))
             .collect();
         // A constant condition lets Icarus discard a branch, and with it what the branch reads.
+        let mut conditions = owner.descendants(Kind::If).filter_map(|node| node.child(0));
         let is_forced = matches!(replacement.trim(), "1'b0" | "1'b1")
-            || inside.is_empty()
-                && edit.text.len() > 1
-                && owner.subtree().any(|node| {
-                    node.is(Kind::If) && node.child(0).is_some_and(|condition| holds(condition, edit.span))
-                });
+            || inside.is_empty() && edit.text.len() > 1 && conditions.any(|condition| holds(condition, edit.span));
         !is_forced && inside.iter().all(|name| kept.contains(name.spelling()))
     }
 }

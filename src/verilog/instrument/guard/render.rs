@@ -22,13 +22,14 @@ pub enum GuardMode {
     Probe,
 }
 
-/// `value` at the width and sign that an assignment to `target` gives it, sealed off from what is around it.
+/// Returns `value` at the width and sign that an assignment to `target` gives it, sealed off from what is around it.
 pub(super) fn in_context(value: &str, target: &str) -> String {
     let (open, close) = context_around(target);
     format!("{open}{value}{close}")
 }
 
-/// The arm that is never taken lends its width, and being signed leaves the value's own sign.
+/// Returns the text that [`in_context`] puts before and after a value. The arm that is never taken lends the target's
+/// width, and is signed so that the value keeps its own sign.
 fn context_around(target: &str) -> (&'static str, String) {
     ("$unsigned(1'b1 ? (", format!(") : $signed({{$bits({target}){{1'b0}}}}))"))
 }
@@ -42,12 +43,12 @@ struct GuardWriter<'w> {
 }
 
 impl Guards {
-    /// Each changed file, by its name from the design root. `folder` has the protocol's files.
+    /// Returns each changed file, with its path from the design root. `folder` holds the protocol's files.
     pub fn render(&self, mode: GuardMode, folder: &Path) -> Vec<(String, Vec<u8>)> {
         self.render_with(mode, folder, None).unwrap_or_default()
     }
 
-    /// As [`Self::render`], with the edits of a `mutant` too. `None` if something has to go within one of those.
+    /// Does what [`Self::render`] does, and applies `mutant` too. Returns `None` if text has to go within its edits.
     pub fn render_with(
         &self,
         mode: GuardMode,
@@ -78,17 +79,11 @@ impl Guards {
         }
         let file = |(path, (source, mut insertions)): (&str, (&Arc<Source>, Vec<_>))| {
             insertions.sort();
-            let mut edits: Vec<_> = insertions
-                .into_iter()
-                .map(|((at, _, _, _), text): (_, String)| Edit::new(Span { start: at, end: at }, text))
-                .collect();
-            edits.extend(
-                mutant
-                    .filter(|mutant| mutant.source.path() == path)
-                    .into_iter()
-                    .flat_map(|mutant| mutant.patch.edits())
-                    .cloned(),
-            );
+            let insert = |((at, _, _, _), text): (_, String)| Edit::new(Span { start: at, end: at }, text);
+            let mut edits: Vec<_> = insertions.into_iter().map(insert).collect();
+            if let Some(mutant) = mutant.filter(|mutant| mutant.source.path() == path) {
+                edits.extend_from_slice(mutant.patch.edits());
+            }
             edits.sort_by_key(|edit| edit.span);
             Some((path.to_owned(), Patch::new(edits, source.bytes().len())?.apply(source.bytes())))
         };
@@ -97,8 +92,9 @@ impl Guards {
 }
 
 impl GuardWriter<'_> {
-    /// The chosen number. Icarus gets it through a function, which `@*` does not look into, and which
-    /// reads it at its first call, so that no process can start too early. A call is slow, so other code skips it.
+    /// Returns an expression for the number of the chosen mutant. Icarus gets the number through a function, which `@*`
+    /// does not look into, and which reads the number at its first call, so that no process can start too early. A call
+    /// is slow, so code without implicit sensitivity skips it once the number is known.
     fn chosen(&self, site: &GuardSite) -> &'static str {
         match self.simulator.is_event_driven {
             true if site.is_sensitive => "_bitmoth_read(0)",
@@ -107,7 +103,7 @@ impl GuardWriter<'_> {
         }
     }
 
-    /// What a module gets at its start and at its end.
+    /// Returns the items that a module gets at its start and at its end.
     fn module_items(&self, module: &GuardedModule, number: usize, sites: &[&GuardSite], mode: GuardMode) -> Wrap {
         let read = format!(
             "_bitmoth_got = 0; _bitmoth_f = $fopen({}, \"r\"); \
@@ -135,40 +131,32 @@ impl GuardWriter<'_> {
     }
 
     fn guard(&self, site: &GuardSite) -> Wrap {
-        let (chosen, first, last) =
-            (self.chosen(site), site.members[0].number, site.members[site.members.len() - 1].number);
+        let chosen = self.chosen(site);
+        let (first, last) = (site.members[0].number, site.members[site.members.len() - 1].number);
+        let codes = || site.members.iter().map(|member| (member.number, member.code.as_deref().unwrap_or_default()));
         let is_ours = if first == last {
             format!("{chosen} === {first}")
         } else {
             format!("{chosen} - 32'd{first} <= 32'd{}", last - first)
         };
         let around = |open: &str, close: &str| {
-            let arm = |member: &super::GuardedMutant| {
-                if member.number == last {
-                    format!("{open}{}{close}", member.code)
+            let arm = |(number, code)| {
+                if number == last {
+                    format!("{open}{code}{close}")
                 } else {
-                    format!("{chosen} === {} ? {open}{}{close} : ", member.number, member.code)
+                    format!("{chosen} === {number} ? {open}{code}{close} : ")
                 }
             };
-            Wrap(
-                site.span,
-                format!(" (({is_ours}) ? ({}) : {open}", site.members.iter().map(arm).collect::<String>()),
-                format!("{close}) "),
-            )
+            let arms: String = codes().map(arm).collect();
+            Wrap(site.span, format!(" (({is_ours}) ? ({arms}) : {open}"), format!("{close}) "))
         };
         match &site.kind {
             SiteKind::Statement => {
                 let label = |number: u32| if number == last { "default".to_owned() } else { number.to_string() };
-                let arms: String = site
-                    .members
-                    .iter()
-                    .map(|member| format!("{}: begin {} end ", label(member.number), member.code))
-                    .collect();
-                Wrap(
-                    site.span,
-                    format!(" begin if ({is_ours}) case ({chosen}) {arms}endcase else "),
-                    " end ".to_owned(),
-                )
+                let arms: String =
+                    codes().map(|(number, code)| format!("{}: begin {code} end ", label(number))).collect();
+                let open = format!(" begin if ({is_ours}) case ({chosen}) {arms}endcase else ");
+                Wrap(site.span, open, " end ".to_owned())
             }
             SiteKind::Condition => around("(!(!(", ")))"),
             SiteKind::Connection(None) => around("(", ")"),
@@ -183,7 +171,7 @@ impl GuardWriter<'_> {
         }
     }
 
-    /// The function through which a probe reports in Icarus. `@*` does not look into it.
+    /// Returns the function through which a probe reports in Icarus. `@*` does not look into it.
     fn reporter(&self, number: u32) -> String {
         let report = protocol::report(self.folder, "_bitmoth_f", &format!("\"hit {number}\""));
         format!(
@@ -192,8 +180,8 @@ impl GuardWriter<'_> {
         )
     }
 
-    /// Each mutant is reported once. Under Verilator that is remembered in C++, since a variable
-    /// that a combinational block both reads and writes would make a loop.
+    /// Returns the site's probe, which reports each mutant once. Under Verilator the probe remembers that in C++,
+    /// since a variable that a combinational block both reads and writes would make a loop.
     fn probe(&self, site: &GuardSite) -> Option<Wrap> {
         let record = protocol::file(self.folder, protocol::RECORD);
         let checks = site.members.iter().map(|member| {

@@ -7,10 +7,10 @@ use indexmap::IndexSet;
 use crate::verilog::tree::{Kind, Node};
 
 pub fn identifiers(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    node.subtree().filter(|node| node.is(Kind::Identifier) && !node.spelling().starts_with('$'))
+    node.descendants(Kind::Identifier).filter(|node| !node.spelling().starts_with('$'))
 }
 
-/// The variables that the assignments in `node` write.
+/// Returns the variables that the assignments in `node` write.
 pub fn targets(node: Node<'_>) -> Vec<&str> {
     let assignments = node.subtree().filter(|node| node.is_assignment());
     let assigned = assignments.filter_map(|assignment| assignment.child(0)).flat_map(Node::variables);
@@ -23,9 +23,9 @@ fn is_expression(node: Node<'_>) -> bool {
     matches!(node.kind(), Binary | Call | Identifier | Inside | Member | Paren | Prefix | Select)
 }
 
-/// An assignment, or with nothing written an instance.
+/// An assignment, a declaration or an instance. An instance writes nothing.
 struct Dependency<'t> {
-    /// With the conditions around it.
+    /// The names that the code reads, with those in the conditions around it.
     read: Vec<&'t str>,
     written: Vec<&'t str>,
 }
@@ -66,10 +66,10 @@ impl<'t> Dataflow<'t> {
         Self { dependencies, readers, ports }
     }
 
-    /// Empty if the `variables` reach nothing outside the module.
+    /// Follows the `variables` forwards. The result is empty if they reach no port and no instance.
     pub fn downstream(&self, variables: &[&'t str]) -> Downstream<'t> {
-        let (mut reached, mut found, mut done) =
-            (IndexSet::<&str>::from_iter(variables.iter().copied()), Downstream::default(), 0);
+        let mut reached: IndexSet<_> = variables.iter().copied().collect();
+        let (mut found, mut done) = (Downstream::default(), 0);
         while let Some(name) = reached.get_index(done).copied() {
             for dependency in self.readers.get(name).into_iter().flatten().map(|&position| &self.dependencies[position])
             {
@@ -79,10 +79,7 @@ impl<'t> Dataflow<'t> {
             }
             done += 1;
         }
-        if found.enters_instance || reached.iter().any(|name| self.ports.contains(name)) {
-            found
-        } else {
-            Downstream::default()
-        }
+        let leaves_module = found.enters_instance || reached.iter().any(|name| self.ports.contains(name));
+        if leaves_module { found } else { Downstream::default() }
     }
 }

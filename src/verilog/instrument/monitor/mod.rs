@@ -1,4 +1,4 @@
-//! Watches a design from within, whatever runs it: each module gets a monitor that writes its signals to a file.
+//! Records a design's signals from within, whatever runs it: each module gets a monitor that writes them to a file.
 
 mod dataflow;
 mod render;
@@ -11,9 +11,9 @@ use std::sync::Arc;
 pub use signals::{Signal, SignalDirection, parameter_declarators};
 pub use switches::{ParameterGate, Switch};
 
-use crate::mutant::{Mutant, MutantId, Source, Span};
+use crate::mutant::{Edit, Mutant, MutantId, Origin, Source, Span};
 use crate::tools::Simulator;
-use crate::verilog::outline;
+use crate::verilog::outline::ModuleOutline;
 use crate::verilog::tree::{Kind, MacroAssumption, Node, Tree};
 
 #[derive(Debug, Clone)]
@@ -22,40 +22,45 @@ pub struct MonitoredModule {
     source: Arc<Source>,
     /// The offset of `endmodule`.
     end: u32,
-    /// It is sampled at each of their edges; with none, whenever its inputs have changed.
+    /// The monitor samples at each edge of these clocks or, if there are none, whenever an input has changed.
     pub clocks: Vec<String>,
     pub signals: Vec<Signal>,
-    /// Ports that a monitor cannot read, such as interfaces.
+    /// The outputs that a monitor cannot read, such as interfaces.
     pub unreadable_ports: Vec<String>,
-    /// Those that an instance can set. `None` if one is a type, a real or a string.
+    /// The parameters that an instance can set. This is `None` if one is a type, a real, a string or an array.
     pub parameters: Option<Vec<String>>,
     pub switches: Vec<Switch>,
-    /// The parameters that its logic reads, as against those that only give widths or are passed on.
+    /// The parameters that the module's logic reads, as against those that only give widths or are passed on.
     pub logic_parameters: Vec<String>,
-    /// What its monitor checks of the simulator's macros.
+    /// The monitor checks that the simulator gives these macros the meaning that the parser gave them.
     assumptions: Vec<MacroAssumption>,
 }
 
-/// What the text says about a mutant's place.
+/// What the source code alone says about a mutant and the code around it.
 #[derive(Debug, Clone, Default)]
 pub struct MutantPlace {
-    /// A position in [`Monitors::modules`]; `None` in a package, or across modules.
+    /// A position in [`Monitors::modules`]. A mutant in a package, or across several modules, has none.
     pub module: Option<usize>,
     /// The bytes that really change.
     pub spans: Vec<Span>,
-    /// It changes what an instance is given, which shows only inside that.
+    /// Whether the mutant may change what an instance is given, which shows only inside that instance.
     pub is_connection: bool,
-    /// It only turns `<=` into `=`.
+    /// Whether the mutant only turns `<=` into `=`.
     pub is_race: bool,
-    /// The variables that its statement assigns, and all names in that.
+    /// The variables that the mutated statement assigns.
     pub targets: Vec<String>,
+    /// All names in the mutated statement.
     pub names: Vec<String>,
-    /// Each would put it out of use.
-    pub gates: Vec<ParameterGate>,
-    /// Parameters that decide whether it changes anything.
+    /// Parameters put the mutant out of use if they disable its own code, every instance of its module, or every reader
+    /// of its targets.
+    pub own_gate: ParameterGate,
+    pub instances_gate: ParameterGate,
+    pub readers_gate: ParameterGate,
+    /// The parameters that decide whether the mutant changes anything.
     pub parameters: Vec<String>,
-    /// Parameters that are read between its variables and the module's ports or instances.
+    /// The parameters that are read between the targets and the module's ports or instances.
     pub downstream_parameters: Vec<String>,
+    /// Whether the value of a target reaches an instance.
     pub enters_instance: bool,
 }
 
@@ -66,32 +71,29 @@ pub struct Monitors {
     simulator: Simulator,
 }
 
-/// The spans of `mutant`'s edits, without what each leaves as it was at either end.
+/// Returns the spans of `mutant`'s edits, without the bytes at either end that an edit leaves as they were.
 fn changed_spans(mutant: &Mutant) -> Vec<Span> {
-    let narrowed = |edit: &crate::mutant::Edit| {
+    let narrowed = |edit: &Edit| {
         let old = &mutant.source.bytes()[edit.span.range()];
         let head = old.iter().zip(&edit.text).take_while(|(old, new)| old == new).count();
         let tail =
             old[head..].iter().rev().zip(edit.text[head..].iter().rev()).take_while(|(old, new)| old == new).count();
         Span { start: edit.span.start + head as u32, end: edit.span.end - tail as u32 }
     };
-    let is_exact = mutant.origin == crate::mutant::Origin::Operator;
+    let is_exact = mutant.origin == Origin::Operator;
     mutant.patch.edits().iter().map(|edit| if is_exact { edit.span } else { narrowed(edit) }).collect()
 }
 
-/// What packages, headers and the modules below the `watched` assume of macros that only the commands could define.
+/// Returns what the parser assumed in packages, in headers and in the modules below the `monitored` ones, about macros
+/// that only a command line could define.
 fn assumed_elsewhere<'t>(trees: &'t [Tree], monitored: &[Node<'t>]) -> Vec<MacroAssumption> {
     let all = trees.iter().flat_map(|tree| &tree.assumptions);
     let from_files: HashSet<_> = all.filter(|known| known.is_from_file).map(|known| &known.name).collect();
     let (mut below, mut done) = (monitored.to_vec(), 0);
     while let Some(&module) = below.get(done) {
-        let made: HashSet<_> =
-            module.subtree().filter(|node| node.is(Kind::Instantiation)).map(|node| node.word(0)).collect();
-        let is_new = |other: &Node<'_>| {
-            other
-                .name()
-                .is_some_and(|name| made.contains(name) && !below.iter().any(|known| known.name() == Some(name)))
-        };
+        let instantiated: HashSet<_> = module.descendants(Kind::Instantiation).map(|node| node.word(0)).collect();
+        let is_known = |name: &str| below.iter().any(|known| known.name() == Some(name));
+        let is_new = |other: &Node<'_>| other.name().is_some_and(|name| instantiated.contains(name) && !is_known(name));
         below.extend(Vec::from_iter(trees.iter().flat_map(|tree| tree.root().all(Kind::Module)).filter(is_new)));
         done += 1;
     }
@@ -103,7 +105,8 @@ fn assumed_elsewhere<'t>(trees: &'t [Tree], monitored: &[Node<'t>]) -> Vec<Macro
 }
 
 impl Monitors {
-    /// Watches the modules in the files that `is_target` accepts, and those above them that are no testbench.
+    /// Monitors the modules in the files that `is_target` accepts, and the modules above them that are no testbench and
+    /// whose files bitmoth `may_change`.
     pub fn of(
         trees: &[Tree],
         is_target: &dyn Fn(&str) -> bool,
@@ -112,18 +115,16 @@ impl Monitors {
         simulator: Simulator,
     ) -> Self {
         let all = trees.iter().flat_map(|tree| tree.root().all(Kind::Module)).filter(|node| node.word(0) == "module");
-        let mut others: Vec<_> = all
-            .filter_map(|node| Some((node, outline::ModuleOutline::of(node).filter(|outline| outline.end.is_some())?)))
-            .collect();
+        let outlined = |node| Some((node, ModuleOutline::of(node).filter(|outline| outline.end.is_some())?));
+        let mut others: Vec<_> = all.filter_map(outlined).collect();
         let mut chosen: Vec<_> = others.extract_if(.., |(node, _)| is_target(node.tree.source.path())).collect();
         others.retain(|(node, outline)| {
             outline.has_ports && !outline.has_stimulus && may_change(node.tree.source.path())
         });
         loop {
             let names: HashSet<_> = chosen.iter().map(|(_, outline)| outline.name.clone()).collect();
-            let holds_one = |node: Node<'_>| {
-                node.subtree().any(|item| item.is(Kind::Instantiation) && names.contains(item.word(0)))
-            };
+            let holds_one =
+                |node: Node<'_>| node.descendants(Kind::Instantiation).any(|item| names.contains(item.word(0)));
             let before = chosen.len();
             chosen.extend(others.extract_if(.., |(node, _)| holds_one(*node)));
             if chosen.len() == before {
@@ -135,16 +136,12 @@ impl Monitors {
         let mut analyser = switches::PlaceAnalyser::new(&nodes);
         let place = |mutant: &Arc<Mutant>| {
             let spans = changed_spans(mutant);
-            let holds = |(node, outline): &(Node<'_>, outline::ModuleOutline)| {
+            let holds = |(node, outline): &(Node<'_>, ModuleOutline)| {
                 node.tree.source.path() == mutant.source.path()
                     && spans.iter().all(|span| outline.span.start <= span.start && span.end <= outline.span.end)
             };
-            let place = MutantPlace {
-                module: chosen.iter().position(holds),
-                spans,
-                is_race: mutant.is_race(),
-                ..MutantPlace::default()
-            };
+            let module = chosen.iter().position(holds);
+            let place = MutantPlace { module, spans, is_race: mutant.is_race(), ..MutantPlace::default() };
             (mutant.id, analyser.complete(place, mutant))
         };
         let places = mutants.iter().map(place).collect();

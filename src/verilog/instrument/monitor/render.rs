@@ -12,10 +12,10 @@ use crate::mutant::Source;
 use crate::verilog::instrument::protocol;
 use crate::verilog::tree::{MacroAssumption, MacroValue};
 
-/// Of a larger memory, only so many words are watched.
+/// A monitor reads only this many words at the start of a larger memory.
 const MAX_MEMORY_WORDS: u32 = 256;
 
-/// Statements that report the macro if the simulator has another meaning for it.
+/// Returns statements that report the macro if the simulator has another meaning for it.
 fn macro_check(MacroAssumption { name, meaning, .. }: &MacroAssumption, folder: &Path) -> String {
     let report = protocol::report(folder, "_bitmoth_told", &format!("\"macro {name}\""));
     match meaning {
@@ -29,15 +29,13 @@ fn macro_check(MacroAssumption { name, meaning, .. }: &MacroAssumption, folder: 
 }
 
 impl Monitors {
-    /// Each monitor, with the file and the offset that it goes in.
+    /// Returns the text of each monitor, with the file and the offset that it goes in.
     pub fn monitors(&self, folder: &Path) -> impl Iterator<Item = (&Arc<Source>, u32, String)> {
-        self.modules
-            .iter()
-            .enumerate()
-            .map(move |(number, module)| (&module.source, module.end, self.monitor(module, number, folder)))
+        let numbered = self.modules.iter().enumerate();
+        numbered.map(move |(number, module)| (&module.source, module.end, self.monitor(module, number, folder)))
     }
 
-    /// Statements that fold `value`, of any width, into `_bitmoth_h`.
+    /// Returns statements that fold `value`, of any width, into `_bitmoth_h`.
     fn mix(&self, value: &str) -> String {
         // An x would spread through the arithmetic, so its digits are folded in its place.
         let known = match self.simulator.is_four_state {
@@ -52,7 +50,7 @@ impl Monitors {
         )
     }
 
-    /// Statements that leave a digest of `signals` in the top of `_bitmoth_h`.
+    /// Returns statements that leave a digest of `signals` in the top of `_bitmoth_h`.
     fn digest<'s>(&self, signals: impl Iterator<Item = &'s Signal>) -> String {
         let (vectors, memories): (Vec<_>, Vec<_>) = signals.partition(|signal| signal.bounds.is_none());
         let groups = vectors.chunks(self.simulator.signals_per_hash);
@@ -60,40 +58,30 @@ impl Monitors {
             .map(|group| self.mix(&group.iter().map(|signal| signal.name.as_str()).collect::<Vec<_>>().join(", ")));
         let memories = memories.into_iter().filter_map(|Signal { name, bounds, .. }| {
             let (left, right) = bounds.as_ref()?;
-            let (low, high) = (format!("(({left}) < ({right}) ? ({left}) : ({right}))"), format!("(({left}) < ({right}) ? ({right}) : ({left}))"));
-            Some(format!("for (_bitmoth_i = {low}; _bitmoth_i <= {high} && _bitmoth_i < {low} + {MAX_MEMORY_WORDS}; _bitmoth_i = _bitmoth_i + 1) {}", self.mix(&format!("{name}[_bitmoth_i]"))))
+            let low = format!("(({left}) < ({right}) ? ({left}) : ({right}))");
+            let high = format!("(({left}) < ({right}) ? ({right}) : ({left}))");
+            let mix = self.mix(&format!("{name}[_bitmoth_i]"));
+            Some(format!("for (_bitmoth_i = {low}; _bitmoth_i <= {high} && _bitmoth_i < {low} + {MAX_MEMORY_WORDS}; _bitmoth_i = _bitmoth_i + 1) {mix}"))
         });
-        format!(
-            "_bitmoth_h = 1; {} _bitmoth_h = (_bitmoth_h ^ _bitmoth_h >> 32) * 64'h9e3779b97f4a7c15; ",
-            vectors.chain(memories).collect::<String>()
-        )
+        let mixes: String = vectors.chain(memories).collect();
+        format!("_bitmoth_h = 1; {mixes} _bitmoth_h = (_bitmoth_h ^ _bitmoth_h >> 32) * 64'h9e3779b97f4a7c15; ")
     }
 
     fn monitor(&self, module: &MonitoredModule, number: usize, folder: &Path) -> String {
         let monitored = || module.signals.iter().filter(|signal| !module.clocks.contains(&signal.name));
         let outputs = self.digest(monitored().filter(|signal| signal.direction == SignalDirection::Output));
         let others = self.digest(monitored().filter(|signal| signal.direction != SignalDirection::Output));
-        // A sample is taken as its clock changes, so what it shows belongs to the level before.
-        let values: String = module
-            .signals
-            .iter()
-            .map(|signal| match (&signal.bounds, module.clocks.contains(&signal.name)) {
-                (Some(_), _) => format!(
-                    "{} $fwrite(_bitmoth_trace, \" %b\", _bitmoth_h[63:48]); ",
-                    self.digest([signal].into_iter())
-                ),
-                (None, is_clock) => format!(
-                    "$fwrite(_bitmoth_trace, \" %b\", {{{}{}}}); ",
-                    if is_clock { "~" } else { "" },
-                    signal.name
-                ),
-            })
-            .collect();
-        let name = protocol::literal(&format!(
-            "{}/{}{number}-%m",
-            folder.to_string_lossy().replace('%', "%%"),
-            protocol::TRACE
-        ));
+        let write_value = |signal: &Signal| match &signal.name {
+            _ if signal.bounds.is_some() => {
+                format!("{} $fwrite(_bitmoth_trace, \" %b\", _bitmoth_h[63:48]); ", self.digest([signal].into_iter()))
+            }
+            // A sample is taken as its clock changes, so what it shows belongs to the level before.
+            clock if module.clocks.contains(clock) => format!("$fwrite(_bitmoth_trace, \" %b\", {{~{clock}}}); "),
+            name => format!("$fwrite(_bitmoth_trace, \" %b\", {{{name}}}); "),
+        };
+        let values: String = module.signals.iter().map(write_value).collect();
+        let escaped_folder = folder.to_string_lossy().replace('%', "%%");
+        let name = protocol::literal(&format!("{escaped_folder}/{}{number}-%m", protocol::TRACE));
         let open = format!(
             "if (_bitmoth_begun !== 1'b1) begin _bitmoth_begun = 1; _bitmoth_n = 0; _bitmoth_trace = $fopen({}, \"r\"); if (_bitmoth_trace != 0) begin \
              if ($fscanf(_bitmoth_trace, \"%d %d\", _bitmoth_from, _bitmoth_count) != 2) _bitmoth_count = 0; $fclose(_bitmoth_trace); \
@@ -107,7 +95,7 @@ impl Monitors {
              $fwrite(_bitmoth_trace, \"%0t\", $realtime); {values} $fwrite(_bitmoth_trace, \"\\n\"); end _bitmoth_n = _bitmoth_n + 1;"
         );
         let process = if module.clocks.is_empty() {
-            // Two rounds of non-blocking assignments let the logic settle, and a glitch that changes nothing is no sample.
+            // Two rounds of non-blocking assignments let the logic settle. A glitch that changes nothing is no sample.
             let inputs: Vec<_> = monitored()
                 .filter(|signal| signal.direction == SignalDirection::Input && signal.bounds.is_none())
                 .map(|signal| signal.name.as_str())

@@ -16,7 +16,7 @@ const VECTOR_TYPE_WORDS: &[&str] = &[
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SignalDirection {
     Input,
-    /// An `inout` too.
+    /// An `inout` counts as an output.
     Output,
     Internal,
 }
@@ -25,7 +25,7 @@ pub enum SignalDirection {
 pub struct Signal {
     pub name: String,
     pub direction: SignalDirection,
-    /// For a memory, its two bounds as they are written.
+    /// A memory has two bounds, which are kept as Verilog expressions.
     pub bounds: Option<(String, String)>,
 }
 
@@ -34,10 +34,10 @@ fn is_packed(data_type: Node<'_>, packed: &HashSet<&str>) -> bool {
     VECTOR_TYPE_WORDS.contains(&name) || data_type.word(1) == "packed" || packed.contains(name)
 }
 
-/// The names that `typedef` gives to plain bits.
+/// Returns the names that `typedef` gives to plain bits.
 pub fn packed_types(trees: &[Tree]) -> HashSet<&str> {
     let mut packed = HashSet::new();
-    for typedef in trees.iter().flat_map(|tree| tree.root().subtree()).filter(|node| node.is(Kind::Typedef)) {
+    for typedef in trees.iter().flat_map(|tree| tree.root().descendants(Kind::Typedef)) {
         let name = typedef.word(typedef.word_count().saturating_sub(2));
         if name != "]" && typedef.find(Kind::DataType).is_some_and(|data_type| is_packed(data_type, &packed)) {
             packed.insert(name);
@@ -46,10 +46,23 @@ pub fn packed_types(trees: &[Tree]) -> HashSet<&str> {
     packed
 }
 
-/// The signals that can be read, ports first, and the ports that cannot.
+/// Returns the two bounds of a memory's `dimension`, or `None` for a queue or a dynamic or associative array.
+fn memory_bounds(dimension: Node<'_>) -> Option<(String, String)> {
+    let first = dimension.word(1);
+    let is_size = dimension.word_count() > 2 && !VECTOR_TYPE_WORDS.contains(&first) && first != "string";
+    match &Vec::from_iter(dimension.children().map(Node::spaced))[..] {
+        _ if first == "$" => None,
+        [size] if is_size => Some(("0".to_owned(), format!("({size}) - 1"))),
+        [left, right] => Some((left.clone(), right.clone())),
+        _ => None,
+    }
+}
+
+/// Returns the signals that a monitor can read, ports first, and the names of the outputs that it cannot read.
 pub fn of(module: Node<'_>, packed: &HashSet<&str>) -> (Vec<Signal>, Vec<String>) {
     let ports = module.find(Kind::Header).and_then(|header| header.find(Kind::Ports));
-    let (mut found, mut typed, mut listed) = (IndexMap::<_, (SignalDirection, Option<Signal>)>::new(), None, None);
+    let mut found = IndexMap::<_, (SignalDirection, Option<Signal>)>::new();
+    let (mut typed, mut previous_direction) = (None, None);
     for item in ports.into_iter().flat_map(|ports| ports.all(Kind::Port)).chain(module.all(Kind::Declaration)) {
         // A port that is only a name takes the type and direction of the one before it.
         if item.find(Kind::Declarator).is_some_and(|declarator| declarator.position_in(item) > 0) {
@@ -61,28 +74,16 @@ pub fn of(module: Node<'_>, packed: &HashSet<&str>) -> (Vec<Signal>, Vec<String>
         let direction = match (typed.word(0), item.is(Kind::Port)) {
             ("input", _) => SignalDirection::Input,
             ("output" | "inout" | "ref", _) => SignalDirection::Output,
-            (_, true) => listed.filter(|_| typed.word(1) != ".").unwrap_or(SignalDirection::Output),
+            (_, true) => previous_direction.filter(|_| typed.word(1) != ".").unwrap_or(SignalDirection::Output),
             (_, false) => SignalDirection::Internal,
         };
-        listed = Some(direction);
+        previous_direction = Some(direction);
         let is_bits = typed.find(Kind::DataType).map_or(typed.word(1) != ".", |data_type| is_packed(data_type, packed));
-        for (declarator, name) in
-            item.all(Kind::Declarator).filter_map(|declarator| Some((declarator, declarator.name()?)))
-        {
+        for declarator in item.all(Kind::Declarator) {
+            let Some(name) = declarator.name() else { continue };
             let bounds = match Vec::from_iter(declarator.all(Kind::Dimension))[..] {
                 [] => Some(None),
-                [only] => match Vec::from_iter(only.children().map(Node::spaced))[..] {
-                    [ref size]
-                        if only.word_count() > 2
-                            && only.word(1) != "$"
-                            && !VECTOR_TYPE_WORDS.contains(&only.word(1))
-                            && only.word(1) != "string" =>
-                    {
-                        Some(Some(("0".to_owned(), format!("({size}) - 1"))))
-                    }
-                    [ref left, ref right] if only.word(1) != "$" => Some(Some((left.clone(), right.clone()))),
-                    _ => None,
-                },
+                [only] => memory_bounds(only).map(Some),
                 _ => None,
             };
             let entry = found.entry(name).or_insert((direction, None));
@@ -96,13 +97,12 @@ pub fn of(module: Node<'_>, packed: &HashSet<&str>) -> (Vec<Signal>, Vec<String>
     (found.into_values().filter_map(|(_, signal)| signal).collect(), unreadable)
 }
 
-/// What its processes are clocked by, or for a module that only connects others, the inputs that are named like a clock.
+/// Returns the signals that clock the module's processes, and the inputs that are named like a clock. The names are all
+/// there is to go by in a module that only connects others.
 pub fn clocks(module: Node<'_>, signals: &[Signal]) -> Vec<String> {
     static CLOCK: LazyLock<Regex> = crate::pattern!(r"(?i)^(?:\w*_|[a-z])?(?:clk|clock)(?:_?(?:i|in|\d+))?$");
-    let processes = module.subtree().filter(|node| node.is(Kind::Process));
-    let edges = processes
-        .flat_map(|process| Some(reset::clocks(process.find(Kind::Timed)?.find(Kind::Timing)?, process)))
-        .flatten();
+    let clock_edges = |process| Some(reset::clocks(Node::find(process, Kind::Timed)?.find(Kind::Timing)?, process));
+    let edges = module.descendants(Kind::Process).filter_map(clock_edges).flatten();
     let own: IndexSet<_> = edges.filter(|edge| edge.word_count() == 2).map(|edge| edge.word(1)).collect();
     let is_clock = |signal: &&Signal| {
         signal.bounds.is_none()
@@ -112,32 +112,28 @@ pub fn clocks(module: Node<'_>, signals: &[Signal]) -> Vec<String> {
     signals.iter().filter(is_clock).map(|signal| signal.name.clone()).collect()
 }
 
-/// The module's own parameters and local ones, each with whether an instance can set it.
+/// Returns the module's parameters and local parameters, each with whether an instance can set it.
 pub fn parameter_declarators<'t>(module: Node<'t>) -> impl Iterator<Item = (Node<'t>, bool)> {
-    let in_header =
-        module.find(Kind::Header).into_iter().flat_map(Node::subtree).filter(|node| node.is(Kind::Parameter));
+    let in_header = module.find(Kind::Header).into_iter().flat_map(|header| header.descendants(Kind::Parameter));
     let mut is_overridable = true;
     in_header.chain(module.all(Kind::Parameter)).flat_map(move |parameter| {
-        is_overridable = if matches!(parameter.word(0), "parameter" | "localparam") {
-            parameter.word(0) == "parameter"
-        } else {
-            is_overridable
-        };
+        // A declaration without a keyword is of the same kind as the one before it.
+        if let keyword @ ("parameter" | "localparam") = parameter.word(0) {
+            is_overridable = keyword == "parameter";
+        }
         parameter.all(Kind::Declarator).map(move |declarator| (declarator, is_overridable))
     })
 }
 
+/// Returns the parameters that an instance can set, or `None` if one of them is no plain vector.
 pub fn parameters(module: Node<'_>) -> Option<Vec<String>> {
     let plain = |(declarator, _): (Node<'_>, bool)| {
         let has_other_type = (0..3)
             .any(|at| matches!(declarator.parent().word(at), "type" | "real" | "realtime" | "shortreal" | "string"));
-        let is_real = declarator
-            .subtree()
-            .any(|node| node.is(Kind::Literal) && !node.spelling().starts_with('"') && node.spelling().contains('.'));
-        declarator
-            .name()
-            .filter(|_| !has_other_type && !is_real && declarator.find(Kind::Dimension).is_none())
-            .map(str::to_owned)
+        let mut literals = declarator.descendants(Kind::Literal).map(Node::spelling);
+        let is_real = literals.any(|literal| !literal.starts_with('"') && literal.contains('.'));
+        let is_vector = !has_other_type && !is_real && declarator.find(Kind::Dimension).is_none();
+        declarator.name().filter(|_| is_vector).map(str::to_owned)
     };
     parameter_declarators(module).filter(|(_, is_overridable)| *is_overridable).map(plain).collect()
 }
