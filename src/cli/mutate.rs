@@ -7,9 +7,8 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::{FilterArguments, open_project, print, progress, say, warn};
-use crate::campaign;
 use crate::campaign::model::mutants::{MutantsPlan, MutantsRequest, split_between_engines};
-use crate::campaign::{MutateSummary, Selection};
+use crate::campaign::{self, MutateSummary, Selection};
 use crate::config::MutationEngine;
 use crate::error::bad_input;
 use crate::tools::text::counted;

@@ -21,15 +21,16 @@ use crate::tools::{Compilation, Inspector, process, text};
 #[derive(Debug, Clone, Default)]
 pub struct Inspection {
     pub log: Vec<u8>,
-    /// Findings that the baseline does not have.
+    /// The findings that only the mutant has.
     pub new: Vec<String>,
-    /// Findings of the baseline that the mutant does not have.
+    /// The findings that only the unchanged design has.
     pub gone: Vec<String>,
     /// The tool stops on the unchanged design too, so the comparison says little.
     pub baseline_fails: bool,
 }
 
-/// What the tool found in the unchanged design, and whether it failed, by command. Good until a file changes.
+/// Caches, for each command, what the tool found in the unchanged design and whether it failed.
+/// The cache is good until a file changes.
 #[derive(Default)]
 pub struct OriginalFindings(Mutex<HashMap<String, (Vec<String>, bool)>>);
 
@@ -37,18 +38,18 @@ pub struct InspectionJob<'r> {
     pub project: &'r Project,
     pub mutant: &'r Mutant,
     pub inspector: Inspector,
-    pub baselines: &'r OriginalFindings,
+    pub originals: &'r OriginalFindings,
 }
 
 impl InspectionJob<'_> {
     pub async fn run(self, events: &Events, cancel: &CancellationToken) -> Result<Inspection> {
-        let Self { project, mutant, inspector, baselines } = self;
+        let Self { project, mutant, inspector, originals } = self;
         inspector.tool().require()?;
         if let Some(problem) = mutant.problem() {
             return Err(bad_input!("the patch does not apply: {problem}"));
         }
         let folder = crate::tools::scratch()?;
-        let command = inspector.command(&block_in_place(|| lay_out(project, mutant, folder.path()))?);
+        let command = inspector.command(&block_in_place(|| link_sources(project, mutant, folder.path()))?);
         let run = async |content: &[u8], activity: Option<Activity>| {
             std::fs::write(folder.path().join(mutant.source.path()), content)?;
             let header = format!("$ {command}\n");
@@ -63,21 +64,15 @@ impl InspectionJob<'_> {
             };
             let ran = process::run(job, cancel, stream).await.context("cannot start bash")?;
             anyhow::ensure!(ran.end != End::Cancelled, KnownError::Interrupted);
-            anyhow::ensure!(
-                matches!(ran.end, End::Exited(_)),
-                "{} did not finish within its limits",
-                inspector.tool().program
-            );
+            let program = inspector.tool().program;
+            anyhow::ensure!(matches!(ran.end, End::Exited(_)), "{program} did not finish within its limits");
             let output = text::plain(&ran.output);
             let size = yosys::cell_count(&output).map(|cells| format!("Size: {cells} cells"));
-            anyhow::Ok((
-                inspector.findings(&output).into_iter().chain(size).collect::<Vec<_>>(),
-                ran.end != End::Exited(0),
-                [header.as_bytes(), &ran.output].concat(),
-            ))
+            let findings: Vec<_> = inspector.findings(&output).into_iter().chain(size).collect();
+            anyhow::Ok((findings, ran.end != End::Exited(0), [header.as_bytes(), &ran.output].concat()))
         };
         let (found, _, log) = run(&mutant.apply(), Some(Activity::Inspection(inspector, mutant.id))).await?;
-        let cache = || baselines.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let cache = || originals.0.lock().unwrap_or_else(PoisonError::into_inner);
         let cached = cache().get(&command).cloned();
         let (known, baseline_fails) = match cached {
             Some(cached) => cached,
@@ -91,7 +86,7 @@ impl InspectionJob<'_> {
 
 /// Links the design's sources into `folder`, all but the mutant's own, and says what the tool is to read.
 /// Both tools only read, so links are safe.
-fn lay_out(project: &Project, mutant: &Mutant, folder: &Path) -> Result<Compilation> {
+fn link_sources(project: &Project, mutant: &Mutant, folder: &Path) -> Result<Compilation> {
     let (config, own) = (&project.config, mutant.source.path());
     let names: indexmap::IndexSet<_> = design_files(project)?.into_iter().chain([own.to_owned()]).collect();
     for name in names.iter().filter(|name| Path::new(name).is_relative()) {
@@ -105,19 +100,13 @@ fn lay_out(project: &Project, mutant: &Mutant, folder: &Path) -> Result<Compilat
     let declares = |name: &str| outlines.iter().find(|file| file.modules.iter().any(|module| module.name == name));
     // Below `design_top` a module has the parameters that the design gives it; alone it has its defaults.
     let tops = [config.design_top.as_deref(), mutant.module.as_deref()].into_iter().flatten();
-    let closures = tops.filter_map(|top| Some((top, declares(top)?.with_dependencies(&outlines))));
-    let (top, files) = match closures.into_iter().find(|(_, files)| files.iter().any(|file| file.source.path() == own))
-    {
+    let mut candidates = tops.filter_map(|top| Some((top, declares(top)?.with_dependencies(&outlines))));
+    let targets = outlines.iter().filter(|file| config.targets.iter().any(|target| target == file.source.path()));
+    let (top, files) = match candidates.find(|(_, files)| files.iter().any(|file| file.source.path() == own)) {
         Some((top, files)) => (Some(top.to_owned()), files),
-        None => (
-            None,
-            outlines.iter().filter(|file| config.targets.iter().any(|target| target == file.source.path())).collect(),
-        ),
+        None => (None, targets.collect()),
     };
     let names: Vec<_> = files.iter().map(|file| file.source.path().to_owned()).collect();
-    Ok(Compilation {
-        top,
-        needs_2005: files.iter().any(|file| file.needs_2005),
-        ..project.compilation(&names, Path::new(""))
-    })
+    let needs_2005 = files.iter().any(|file| file.needs_2005);
+    Ok(Compilation { top, needs_2005, ..project.compilation(&names, Path::new("")) })
 }

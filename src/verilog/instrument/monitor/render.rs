@@ -6,17 +6,17 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::signals::{Direction, Signal};
+use super::signals::{Signal, SignalDirection};
 use super::{MonitoredModule, Monitors};
 use crate::mutant::Source;
 use crate::verilog::instrument::protocol;
 use crate::verilog::tree::{MacroAssumption, MacroValue};
 
-/// Of a larger memory, only so many words are watched.
-const WORDS: u32 = 256;
+/// A monitor reads only this many words at the start of a larger memory.
+const MAX_MEMORY_WORDS: u32 = 256;
 
-/// Statements that report the macro if the simulator has another meaning for it.
-fn check(MacroAssumption { name, meaning, .. }: &MacroAssumption, folder: &Path) -> String {
+/// Returns statements that report the macro if the simulator has another meaning for it.
+fn macro_check(MacroAssumption { name, meaning, .. }: &MacroAssumption, folder: &Path) -> String {
     let report = protocol::report(folder, "_bitmoth_told", &format!("\"macro {name}\""));
     match meaning {
         MacroValue::Undefined => format!(" `ifdef {name} {report} `endif "),
@@ -29,15 +29,13 @@ fn check(MacroAssumption { name, meaning, .. }: &MacroAssumption, folder: &Path)
 }
 
 impl Monitors {
-    /// Each monitor, with the file and the offset that it goes in.
+    /// Returns the text of each monitor, with the file and the offset that it goes in.
     pub fn monitors(&self, folder: &Path) -> impl Iterator<Item = (&Arc<Source>, u32, String)> {
-        self.modules
-            .iter()
-            .enumerate()
-            .map(move |(number, module)| (&module.source, module.end, self.monitor(module, number, folder)))
+        let numbered = self.modules.iter().enumerate();
+        numbered.map(move |(number, module)| (&module.source, module.end, self.monitor(module, number, folder)))
     }
 
-    /// Statements that fold `value`, of any width, into `_bitmoth_h`.
+    /// Returns statements that fold `value`, of any width, into `_bitmoth_h`.
     fn mix(&self, value: &str) -> String {
         // An x would spread through the arithmetic, so its digits are folded in its place.
         let known = match self.simulator.is_four_state {
@@ -52,7 +50,7 @@ impl Monitors {
         )
     }
 
-    /// Statements that leave a digest of `signals` in the top of `_bitmoth_h`.
+    /// Returns statements that leave a digest of `signals` in the top of `_bitmoth_h`.
     fn digest<'s>(&self, signals: impl Iterator<Item = &'s Signal>) -> String {
         let (vectors, memories): (Vec<_>, Vec<_>) = signals.partition(|signal| signal.bounds.is_none());
         let groups = vectors.chunks(self.simulator.signals_per_hash);
@@ -60,40 +58,30 @@ impl Monitors {
             .map(|group| self.mix(&group.iter().map(|signal| signal.name.as_str()).collect::<Vec<_>>().join(", ")));
         let memories = memories.into_iter().filter_map(|Signal { name, bounds, .. }| {
             let (left, right) = bounds.as_ref()?;
-            let (low, high) = (format!("(({left}) < ({right}) ? ({left}) : ({right}))"), format!("(({left}) < ({right}) ? ({right}) : ({left}))"));
-            Some(format!("for (_bitmoth_i = {low}; _bitmoth_i <= {high} && _bitmoth_i < {low} + {WORDS}; _bitmoth_i = _bitmoth_i + 1) {}", self.mix(&format!("{name}[_bitmoth_i]"))))
+            let low = format!("(({left}) < ({right}) ? ({left}) : ({right}))");
+            let high = format!("(({left}) < ({right}) ? ({right}) : ({left}))");
+            let mix = self.mix(&format!("{name}[_bitmoth_i]"));
+            Some(format!("for (_bitmoth_i = {low}; _bitmoth_i <= {high} && _bitmoth_i < {low} + {MAX_MEMORY_WORDS}; _bitmoth_i = _bitmoth_i + 1) {mix}"))
         });
-        format!(
-            "_bitmoth_h = 1; {} _bitmoth_h = (_bitmoth_h ^ _bitmoth_h >> 32) * 64'h9e3779b97f4a7c15; ",
-            vectors.chain(memories).collect::<String>()
-        )
+        let mixes: String = vectors.chain(memories).collect();
+        format!("_bitmoth_h = 1; {mixes} _bitmoth_h = (_bitmoth_h ^ _bitmoth_h >> 32) * 64'h9e3779b97f4a7c15; ")
     }
 
     fn monitor(&self, module: &MonitoredModule, number: usize, folder: &Path) -> String {
-        let watched = || module.signals.iter().filter(|signal| !module.clocks.contains(&signal.name));
-        let outputs = self.digest(watched().filter(|signal| signal.direction == Direction::Output));
-        let others = self.digest(watched().filter(|signal| signal.direction != Direction::Output));
-        // A sample is taken as its clock changes, so what it shows belongs to the level before.
-        let values: String = module
-            .signals
-            .iter()
-            .map(|signal| match (&signal.bounds, module.clocks.contains(&signal.name)) {
-                (Some(_), _) => format!(
-                    "{} $fwrite(_bitmoth_trace, \" %b\", _bitmoth_h[63:48]); ",
-                    self.digest([signal].into_iter())
-                ),
-                (None, is_clock) => format!(
-                    "$fwrite(_bitmoth_trace, \" %b\", {{{}{}}}); ",
-                    if is_clock { "~" } else { "" },
-                    signal.name
-                ),
-            })
-            .collect();
-        let name = protocol::literal(&format!(
-            "{}/{}{number}-%m",
-            folder.to_string_lossy().replace('%', "%%"),
-            protocol::TRACE
-        ));
+        let monitored = || module.signals.iter().filter(|signal| !module.clocks.contains(&signal.name));
+        let outputs = self.digest(monitored().filter(|signal| signal.direction == SignalDirection::Output));
+        let others = self.digest(monitored().filter(|signal| signal.direction != SignalDirection::Output));
+        let write_value = |signal: &Signal| match &signal.name {
+            _ if signal.bounds.is_some() => {
+                format!("{} $fwrite(_bitmoth_trace, \" %b\", _bitmoth_h[63:48]); ", self.digest([signal].into_iter()))
+            }
+            // A sample is taken as its clock changes, so what it shows belongs to the level before.
+            clock if module.clocks.contains(clock) => format!("$fwrite(_bitmoth_trace, \" %b\", {{~{clock}}}); "),
+            name => format!("$fwrite(_bitmoth_trace, \" %b\", {{{name}}}); "),
+        };
+        let values: String = module.signals.iter().map(write_value).collect();
+        let escaped_folder = folder.to_string_lossy().replace('%', "%%");
+        let name = protocol::literal(&format!("{escaped_folder}/{}{number}-%m", protocol::TRACE));
         let open = format!(
             "if (_bitmoth_begun !== 1'b1) begin _bitmoth_begun = 1; _bitmoth_n = 0; _bitmoth_trace = $fopen({}, \"r\"); if (_bitmoth_trace != 0) begin \
              if ($fscanf(_bitmoth_trace, \"%d %d\", _bitmoth_from, _bitmoth_count) != 2) _bitmoth_count = 0; $fclose(_bitmoth_trace); \
@@ -107,19 +95,19 @@ impl Monitors {
              $fwrite(_bitmoth_trace, \"%0t\", $realtime); {values} $fwrite(_bitmoth_trace, \"\\n\"); end _bitmoth_n = _bitmoth_n + 1;"
         );
         let process = if module.clocks.is_empty() {
-            // Two rounds of non-blocking assignments let the logic settle, and a glitch that changes nothing is no sample.
-            let inputs: Vec<_> = watched()
-                .filter(|signal| signal.direction == Direction::Input && signal.bounds.is_none())
+            // Two rounds of non-blocking assignments let the logic settle. A glitch that changes nothing is no sample.
+            let inputs: Vec<_> = monitored()
+                .filter(|signal| signal.direction == SignalDirection::Input && signal.bounds.is_none())
                 .map(|signal| signal.name.as_str())
                 .collect();
             let start = if self.simulator.is_event_driven { "initial _bitmoth_a <= 1;" } else { "" };
-            let stir = if inputs.is_empty() {
+            let trigger = if inputs.is_empty() {
                 String::new()
             } else {
                 format!("always @({}) _bitmoth_a <= !_bitmoth_b;", inputs.join(" or "))
             };
             format!(
-                "reg _bitmoth_a = 0, _bitmoth_b = 0; reg [79:0] _bitmoth_last = 0; {start} {stir} always @(posedge _bitmoth_a or negedge _bitmoth_a) _bitmoth_b <= _bitmoth_a; \
+                "reg _bitmoth_a = 0, _bitmoth_b = 0; reg [79:0] _bitmoth_last = 0; {start} {trigger} always @(posedge _bitmoth_a or negedge _bitmoth_a) _bitmoth_b <= _bitmoth_a; \
                  always @(posedge _bitmoth_b or negedge _bitmoth_b) begin {open} if (_bitmoth_trace != 0) begin {digests} \
                  if (_bitmoth_last !== {{_bitmoth_o, _bitmoth_h}}) begin _bitmoth_last = {{_bitmoth_o, _bitmoth_h}}; {write} end end end"
             )
@@ -139,7 +127,7 @@ impl Monitors {
         let (format, arguments): (String, String) = switches.chain(parameters).unzip();
         let instance =
             protocol::report(folder, "_bitmoth_told", &format!("\"instance {number} %m{format}\"{arguments}"));
-        let checks: String = module.assumptions.iter().map(|assumption| check(assumption, folder)).collect();
+        let checks: String = module.assumptions.iter().map(|assumption| macro_check(assumption, folder)).collect();
         let begun = if self.simulator.is_event_driven { "" } else { " = 0" };
         format!(
             " reg _bitmoth_begun{begun}; integer _bitmoth_trace, _bitmoth_told, _bitmoth_k, _bitmoth_i; reg [15:0] _bitmoth_o; reg [511:0] _bitmoth_t; \
