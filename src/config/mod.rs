@@ -28,8 +28,8 @@ const DEFAULT_SIM_SEED: u64 = 1;
 const DEFAULT_PROOF_TIME: u32 = 10;
 const DEFAULT_HANG_FACTOR: f64 = 4.0;
 
-/// Paths other than `path`, `folder`, `root`, `work_dir`, `results_dir` and those in `arguments` are relative to
-/// `root`.
+/// `path`, `folder`, `root`, `root_aliases`, `copy`, `work_dir`, `results_dir` and the paths in `arguments` are
+/// absolute. All other paths are relative to `root`.
 #[derive(Debug, Clone)]
 pub struct Config {
     pub path: PathBuf,

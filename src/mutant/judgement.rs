@@ -45,7 +45,7 @@ pub enum Strategy {
 /// All that is known from running one mutant.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Judgement {
-    /// There is at least one, and they stand in the order of running. Tests that were left out after a failure have none.
+    /// There is at least one outcome, and they are in the order of running. A test after the first failure has none.
     #[serde(skip)]
     pub outcomes: Vec<StepOutcome>,
     /// The digest of the patch that was judged.

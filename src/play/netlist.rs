@@ -1,13 +1,12 @@
 //! The gates that Yosys makes of a player's design.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::tools::Compilation;
-use crate::tools::profiles::yosys::{running, top_flag};
+use crate::tools::profiles::yosys::{YosysModule, modules_in, running, top_flag};
 
 /// Returns the command that synthesises the design into one flat module, for [`Netlist::read`]. The module's registers
 /// start at 0, as Verilator's do.
@@ -27,28 +26,8 @@ pub struct Netlist {
 
 impl Netlist {
     pub fn read(folder: &Path, top: &str) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct YosysJson {
-            modules: HashMap<String, YosysModule>,
-        }
-        #[derive(Deserialize)]
-        struct YosysModule {
-            ports: HashMap<String, YosysPort>,
-            cells: HashMap<String, YosysCell>,
-        }
-        #[derive(Deserialize)]
-        struct YosysPort {
-            direction: String,
-            /// Each bit is a net's number, or a constant as a string.
-            bits: Vec<Value>,
-        }
-        #[derive(Deserialize)]
-        struct YosysCell {
-            r#type: String,
-            connections: HashMap<String, Vec<Value>>,
-        }
-        let file: YosysJson = serde_json::from_slice(&std::fs::read(folder.join("netlist.json")).ok()?).ok()?;
-        let YosysModule { ports, cells } = file.modules.get(top)?;
+        let json = std::fs::read(folder.join("netlist.json")).ok()?;
+        let YosysModule { ports, cells, .. } = modules_in(&json).ok()?.remove(top)?;
         let wired: HashSet<_> =
             cells.values().flat_map(|cell| cell.connections.values().flatten()).filter_map(Value::as_u64).collect();
         let nets = |inputs: bool| -> HashSet<_> {

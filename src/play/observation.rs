@@ -44,6 +44,7 @@ pub struct Observation {
 
 /// The answer to a reset or a step.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
+#[schemars(rename = "Step")]
 pub struct Step {
     pub observation: Observation,
     pub reward: f64,

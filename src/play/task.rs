@@ -26,6 +26,7 @@ pub const MAX_FILE_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
+#[schemars(rename = "Kind")]
 pub enum Kind {
     /// Find the bug in the design
     #[default]

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use serde::Deserialize;
 use serde_json::Value;
+use crate::tools::profiles::yosys::{self, YosysCell, YosysModule, YosysWire};
 
 use crate::verilog::formal::X_WIRE_PREFIX;
 
@@ -60,25 +60,6 @@ pub struct Circuit {
     names: HashSet<String>,
 }
 
-#[derive(Deserialize)]
-struct YosysModule {
-    ports: BTreeMap<String, YosysWire>,
-    cells: BTreeMap<String, YosysCell>,
-    netnames: BTreeMap<String, YosysWire>,
-}
-
-#[derive(Deserialize)]
-struct YosysWire {
-    #[serde(default)]
-    direction: String,
-    /// Each bit is a net's number, or a constant as a string.
-    bits: Vec<Value>,
-    #[serde(default)]
-    signed: u8,
-    #[serde(default)]
-    attributes: HashMap<String, Value>,
-}
-
 impl YosysWire {
     /// Returns the position and the net number of each bit that is not a constant.
     fn nets(&self) -> impl Iterator<Item = (usize, u64)> {
@@ -91,12 +72,6 @@ impl YosysWire {
         let digit = |at| digits.bytes().nth_back(at).filter(|&digit| digit != b'x');
         self.nets().filter_map(move |(at, net)| Some((net, digit(at)? == b'1')))
     }
-}
-
-#[derive(Deserialize)]
-struct YosysCell {
-    r#type: String,
-    connections: HashMap<String, Vec<Value>>,
 }
 
 impl YosysCell {
@@ -212,13 +187,8 @@ impl<'m> CircuitBuilder<'m> {
 
 impl Circuit {
     pub fn read(json: &[u8], top: &str) -> Result<Self, String> {
-        #[derive(Deserialize)]
-        struct YosysNetlist {
-            modules: HashMap<String, YosysModule>,
-        }
-        let file = serde_json::from_slice::<YosysNetlist>(json)
-            .map_err(|error| format!("Yosys's gates cannot be read ({error})"))?;
-        let module = file.modules.get(top).ok_or("Yosys has left no module")?;
+        let mut modules = yosys::modules_in(json).map_err(|error| format!("Yosys's gates cannot be read ({error})"))?;
+        let module = &modules.remove(top).ok_or("Yosys has left no module")?;
         let named = |(name, wire): (&String, &YosysWire)| {
             Vec::from_iter(wire.nets().map(|(at, net)| (net, format!("{name}[{at}]"))))
         };

@@ -59,6 +59,7 @@ pub struct Reset {
 }
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
+#[schemars(rename = "State")]
 pub struct State {
     episode_id: Option<String>,
     step_count: u32,

@@ -222,7 +222,7 @@ fn expectations(
     first.steps.iter().zip(&second.steps).map(expectation).collect()
 }
 
-/// Limits the clock edges of each step in which `probed` counted them. Returns whether that halves the time of some hang.
+/// Limits the clock edges of each step in which `probed` counted them. Returns whether that halves some hang's time.
 fn limit_edges(config: &Config, expected: &mut [Expectation], probed: &Attempt) -> bool {
     let mut saves_time = false;
     for run in probed.steps.iter().filter(|run| !run.recording.damaged && run.recording.edges > 0) {

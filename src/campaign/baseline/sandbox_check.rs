@@ -1,7 +1,7 @@
 //! Checks that the user's commands build and simulate the sandbox's copy of each file.
 //!
-//! Otherwise every mutant would survive. One run puts a *probe* in every module: an `initial` block that reports when it
-//! is simulated. A file whose probes stay silent, such as a package, gets a syntax error instead, which must stop the tests.
+//! Otherwise every mutant would survive. One run puts a *probe* in every module: an `initial` block that reports when
+//! it is simulated. A file whose probes stay silent, such as a package, gets a syntax error, which must stop the tests.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};

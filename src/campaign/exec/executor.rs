@@ -92,7 +92,7 @@ impl Executor {
         Ok(attempt)
     }
 
-    /// Runs the `command` of a testbench that bitmoth has written, in a fresh copy with these `files`. Returns its output.
+    /// Runs the `command` of one of bitmoth's own testbenches, in a fresh copy with these `files`. Returns its output.
     pub async fn run_own_testbench(
         &self,
         workspace: &mut Workspace,

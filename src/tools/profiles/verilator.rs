@@ -67,7 +67,7 @@ pub const VERILATOR: Simulator = &SimulatorProfile {
 
 fn commands(compilation: &Compilation) -> (String, String) {
     let folder = compilation.product("_obj");
-    // Verilator's makefile refuses a folder with a space in its path, and would misread an odd name among its dependencies.
+    // Verilator's makefile refuses a path with a space, and would misread an odd name among its dependencies.
     let build = command(
         &format!(
             "verilator --binary --timing --assert -Wno-fatal --no-MMD -MAKEFLAGS CURDIR=. --Mdir {folder} -o simulation"

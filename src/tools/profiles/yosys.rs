@@ -1,5 +1,8 @@
 //! Yosys: its commands, and its output.
 
+use std::collections::{BTreeMap, HashMap};
+use serde::Deserialize;
+use serde_json::Value;
 use super::{EMPTY, Message, Profile};
 use crate::tools::Compilation;
 use crate::tools::shell::command;
@@ -52,4 +55,38 @@ pub fn cell_count(output: &str) -> Option<u64> {
         let line = line.trim();
         line.strip_prefix("Number of cells:").or(line.strip_suffix(" cells"))?.trim().parse().ok()
     })
+}
+
+#[derive(Deserialize)]
+pub struct YosysModule {
+    pub ports: BTreeMap<String, YosysWire>,
+    pub cells: BTreeMap<String, YosysCell>,
+    pub netnames: BTreeMap<String, YosysWire>,
+}
+
+#[derive(Deserialize)]
+pub struct YosysWire {
+    #[serde(default)]
+    pub direction: String,
+    /// Each bit is a net's number, or a constant as a string.
+    pub bits: Vec<Value>,
+    #[serde(default)]
+    pub signed: u8,
+    #[serde(default)]
+    pub attributes: HashMap<String, Value>,
+}
+
+#[derive(Deserialize)]
+pub struct YosysCell {
+    pub r#type: String,
+    pub connections: HashMap<String, Vec<Value>>,
+}
+
+/// Reads what `write_json` has written.
+pub fn modules_in(json: &[u8]) -> serde_json::Result<HashMap<String, YosysModule>> {
+    #[derive(Deserialize)]
+    struct Netlist {
+        modules: HashMap<String, YosysModule>,
+    }
+    Ok(serde_json::from_slice::<Netlist>(json)?.modules)
 }
