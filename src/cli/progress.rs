@@ -10,20 +10,23 @@ use tokio_util::sync::CancellationToken;
 
 use super::bar::Bar;
 use crate::campaign::{self, Events, Phase, Status, Throughput};
-use crate::engine::{Command, Event, Failure, Handle};
+use crate::engine::Command;
+use crate::engine::Event;
+use crate::engine::Handle;
+use crate::engine::SharedError;
 use crate::error::KnownError;
 use crate::mutant::{Judgement, Mutant, MutantId, Verdict};
 use crate::tools::process::signals::StopSignals;
 use crate::tools::text::counted;
 
 #[derive(Default)]
-pub struct CommandResult {
-    pub failure: Option<Failure>,
+pub struct EngineResult {
+    pub failure: Option<SharedError>,
     pub status: Option<Arc<Status>>,
 }
 
 /// Runs `command` on `engine` and prints its progress, then stops the engine.
-pub async fn run_command(mut engine: Handle, command: Command) -> Result<CommandResult> {
+pub async fn run_command(mut engine: Handle, command: Command) -> Result<EngineResult> {
     let mut signals = StopSignals::listen()?;
     engine.send(command);
     let mut progress = ProgressPrinter::default();
@@ -40,7 +43,7 @@ pub async fn run_command(mut engine: Handle, command: Command) -> Result<Command
     };
     progress.bar.clear();
     engine.stop().await;
-    Ok(CommandResult { failure, status: progress.status })
+    Ok(EngineResult { failure, status: progress.status })
 }
 
 /// Runs a job that needs no engine, and prints its events. A stop signal drops the job.

@@ -13,7 +13,7 @@ use crate::campaign::Filter;
 use crate::error::{KnownError, bad_input};
 use crate::play::generate::{self, Generator};
 use crate::play::scores::Scores;
-use crate::play::{Kind, TaskLibrary, TaskSources, ToolRunner, points, validate};
+use crate::play::{TaskKind, TaskLibrary, TaskSources, ToolRunner, points, validate};
 use crate::pool::Pool;
 use crate::tools::Simulator;
 use crate::tools::process::signals::StopSignals;
@@ -62,7 +62,7 @@ struct Generate {
     count: NonZeroUsize,
     /// Only tasks of this kind
     #[arg(long, value_enum)]
-    kind: Option<Kind>,
+    kind: Option<TaskKind>,
     #[command(flatten)]
     filter: FilterArguments,
     #[command(flatten)]

@@ -74,7 +74,7 @@ pub enum Command {
 
 impl Command {
     /// Returns the constructor of the event that reports this command's failure.
-    pub(super) fn failure_event(&self) -> fn(Failure) -> Event {
+    pub(super) fn failure_event(&self) -> fn(SharedError) -> Event {
         match self {
             Self::Watch
             | Self::Mutate
@@ -88,7 +88,7 @@ impl Command {
     }
 }
 
-pub type Failure = Arc<anyhow::Error>;
+pub type SharedError = Arc<anyhow::Error>;
 
 #[derive(Debug, Clone)]
 pub enum Event {
@@ -98,9 +98,9 @@ pub enum Event {
     Proposed(Box<Proposal>),
     Note(String),
     /// A minor command has failed, and nothing else is affected.
-    Refused(Failure),
+    Refused(SharedError),
     /// The project cannot be read, mutated or run.
-    Failed(Failure),
+    Failed(SharedError),
     /// A run, or the trial of a proposal, has begun.
     Started,
     Campaign(campaign::Event),
@@ -109,10 +109,10 @@ pub enum Event {
         died: usize,
         of: usize,
     },
-    Finished(Result<(), Failure>),
+    Finished(Result<(), SharedError>),
     /// Says whether the mutants are a sample. `part` is `None` if some of them are not from the operators.
     Measured(Box<campaign::Measurement>),
-    DiagnosisFinished(Result<(), Failure>),
+    DiagnosisFinished(Result<(), SharedError>),
     Evidence {
         id: MutantId,
         waves: Option<Arc<Waves>>,
@@ -129,15 +129,15 @@ pub enum Event {
     },
     /// A model is being asked. The job ends with `Asked` or `Suggested`.
     ModelJobStarted,
-    Asked(Result<mutants::RequestSummary, Failure>),
+    Asked(Result<mutants::RequestSummary, SharedError>),
     Suggested {
         id: MutantId,
-        result: Result<Arc<Suggestion>, Failure>,
+        result: Result<Arc<Suggestion>, SharedError>,
     },
     Inspected {
         inspector: Inspector,
         id: MutantId,
-        result: Result<Arc<Inspection>, Failure>,
+        result: Result<Arc<Inspection>, SharedError>,
     },
     Logs {
         subject: LogOwner,

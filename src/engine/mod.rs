@@ -16,7 +16,10 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 pub use handle::Handle;
-pub use message::{Command, Event, Failure, Loaded};
+pub use message::Command;
+pub use message::Event;
+pub use message::Loaded;
+pub use message::SharedError;
 use project_watcher::{FileChange, ProjectWatcher};
 use run::ActiveRun;
 use side_jobs::SideJobs;
@@ -117,7 +120,7 @@ impl Engine {
         mut follow_ups: mpsc::UnboundedReceiver<Command>,
     ) {
         loop {
-            let mut failure: fn(Failure) -> Event = Event::Failed;
+            let mut failure: fn(SharedError) -> Event = Event::Failed;
             let result = tokio::select! {
                 biased;
                 () = self.quit.cancelled() => break,

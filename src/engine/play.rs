@@ -10,7 +10,7 @@ use tokio::task::{JoinSet, block_in_place};
 use tokio_util::sync::CancellationToken;
 
 use super::handle::Handle;
-use super::message::Failure;
+use super::message::SharedError;
 use crate::error::KnownError;
 use crate::play::scores::{DraftEdit, Scores};
 use crate::play::{Action, Episode, GradingTool, Task, TaskLibrary, TaskSources, ToolRunner};
@@ -33,13 +33,13 @@ pub enum Command {
 
 #[derive(Debug, Clone)]
 pub enum Event {
-    Opened(Result<Arc<TaskLibrary>, Failure>),
+    Opened(Result<Arc<TaskLibrary>, SharedError>),
     Scores(Arc<Scores>),
     Started(Box<Episode>, Option<DraftEdit>),
     /// A piece of a running tool's output. Pieces may be dropped, but the episode's log is complete.
     Output(GradingTool, String),
     /// Every step ends with this event, which holds the updated episode and a message for the player.
-    Stepped(Result<(Box<Episode>, String), Failure>),
+    Stepped(Result<(Box<Episode>, String), SharedError>),
     Warning(String),
 }
 

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::folder_watcher::FolderWatcher;
 use super::handle::Handle;
 use super::if_any;
-use super::message::Failure;
+use super::message::SharedError;
 use crate::boogie::{self, DrawRecipe, Rewrite, Variant};
 use crate::campaign::digest_of;
 use crate::error::bad_input;
@@ -51,17 +51,17 @@ pub enum Event {
     /// A program has been read and mutated, by a command or after a save.
     Opened { file: PathBuf, recipe: DrawRecipe, study: Box<Study>, notes: Vec<String> },
     /// The file cannot be read or parsed. The program that was open stays open.
-    Unreadable(Failure),
+    Unreadable(SharedError),
     /// The verification of all the mutants has begun.
     Started,
     /// A job reports its progress or a result.
     Work(robustness::Event),
     /// The verification of all the mutants has ended.
-    Finished(Result<(), Failure>),
+    Finished(Result<(), SharedError>),
     /// The user has made a mutant. With `from`, the mutant is a shrunk form of that other mutant.
     Added { variant: Arc<Variant>, from: Option<MutantId> },
     /// A [`Command::Urgent`] for this program has ended.
-    Done(MutantId, Result<(), Failure>),
+    Done(MutantId, Result<(), SharedError>),
 }
 
 pub fn start(pool: Pool, options: RunnerOptions) -> Handle<Command, Event> {

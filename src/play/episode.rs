@@ -10,7 +10,7 @@ use super::check::{Check, CheckStatus, GradingTool};
 use super::grade::Submission;
 use super::reward::Reward;
 use super::runner::ToolRunner;
-use super::task::{Kind, Task};
+use super::task::{Task, TaskKind};
 use crate::error::bad_input;
 
 pub const MAX_STEPS: u32 = 20;
@@ -98,12 +98,12 @@ impl Episode {
     fn edit(&mut self, action: &Action) -> Result<String> {
         let (target, progress) = (action.target.unwrap_or_default(), &mut self.progress);
         let text = match (target, self.task.spec.kind) {
-            (Target::Design, Kind::WriteTest) => {
+            (Target::Design, TaskKind::WriteTest) => {
                 return Err(bad_input!(
                     "in this task the design is correct, and stays as it is; set `target` to `testbench`"
                 ));
             }
-            (Target::Design, Kind::Repair) => &mut progress.design,
+            (Target::Design, TaskKind::Repair) => &mut progress.design,
             (Target::Testbench, _) => &mut progress.testbench,
         };
         let message;
@@ -126,8 +126,8 @@ impl Episode {
     pub(super) async fn grade(&mut self, runner: &ToolRunner, on_output: ToolOutputSink<'_>) -> Result<Reward> {
         let (task, progress) = (&*self.task, &mut self.progress);
         let (testbench, tools) = match task.spec.kind {
-            Kind::Repair => (&task.testbench, &GradingTool::ALL[..]),
-            Kind::WriteTest => (&progress.testbench, &[GradingTool::Simulation][..]),
+            TaskKind::Repair => (&task.testbench, &GradingTool::ALL[..]),
+            TaskKind::WriteTest => (&progress.testbench, &[GradingTool::Simulation][..]),
         };
         let submission = Submission { runner, task, design: &progress.design, testbench };
         let checks = &mut progress.checks;
@@ -135,7 +135,7 @@ impl Episode {
             checks[tool as usize] = submission.check(tool, &|text| on_output(tool, text)).await?;
         }
         let passes = |tool: GradingTool| checks[tool as usize].status == CheckStatus::Pass;
-        if task.spec.kind == Kind::Repair
+        if task.spec.kind == TaskKind::Repair
             && passes(GradingTool::Simulation)
             && passes(GradingTool::Synthesis)
             && progress.design != task.golden

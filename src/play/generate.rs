@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
 use super::runner::ToolRunner;
-use super::task::{self, Kind, Task, TaskSpec};
+use super::task::{self, Task, TaskKind, TaskSpec};
 use super::validate::validate;
 use crate::campaign::{MutantStatus, Project};
 use crate::config::TestFlow;
@@ -26,10 +26,10 @@ pub const DEFAULT_FOLDER: &str = "bitmoth-tasks";
 const DIVIDER: &str = "bitmoth_testbench_follows";
 
 /// Returns the kind of task that a mutant can become, if any.
-pub fn kind_of(status: &MutantStatus) -> Option<Kind> {
+pub fn kind_of(status: &MutantStatus) -> Option<TaskKind> {
     match status.verdict() {
-        Verdict::Killed => Some(Kind::Repair),
-        _ => status.is_missed().then_some(Kind::WriteTest),
+        Verdict::Killed => Some(TaskKind::Repair),
+        _ => status.is_missed().then_some(TaskKind::WriteTest),
     }
 }
 
@@ -123,7 +123,7 @@ impl<'g> Generator<'g> {
     }
 
     /// Makes a task of a mutant. The inner error says why the mutant is unsuitable.
-    pub async fn make(&self, status: &MutantStatus, kind: Kind) -> Result<Result<Arc<Task>, String>> {
+    pub async fn make(&self, status: &MutantStatus, kind: TaskKind) -> Result<Result<Arc<Task>, String>> {
         let (mutant, template) = (&status.mutant, &self.template);
         let buggy = match self.sources.flatten(Some(mutant)).await? {
             Ok((buggy, _)) if buggy == template.golden => {
@@ -138,14 +138,14 @@ impl<'g> Generator<'g> {
             TaskSpec { name: name(status, kind), kind, bug_type: mutant.kind.to_string(), ..template.spec.clone() };
         let line = template.golden.lines().zip(buggy.lines()).take_while(|(golden, buggy)| golden == buggy).count() + 1;
         (spec.difficulty, spec.description, spec.hint) = match kind {
-            Kind::Repair => (
+            TaskKind::Repair => (
                 if template.golden.lines().count() > 400 { "hard" } else { "medium" }.to_owned(),
                 format!(
                     "{top} passed its testbench until one bug was put into it. The testbench and the comments say what it should do. Find the bug, and repair it."
                 ),
                 format!("Look in {module}, where {description}."),
             ),
-            Kind::WriteTest => (
+            TaskKind::WriteTest => (
                 "hard".to_owned(),
                 format!(
                     "{top} is correct as it stands, but its testbench misses a bug at line {line}, in {module}: {summary}\n\n\
@@ -161,13 +161,13 @@ impl<'g> Generator<'g> {
     }
 }
 
-pub fn name(status: &MutantStatus, kind: Kind) -> String {
+pub fn name(status: &MutantStatus, kind: TaskKind) -> String {
     let module = status.mutant.module.as_deref().unwrap_or("design");
     let module = module.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
     match kind {
         // The task's name must not give away where the bug is.
-        Kind::Repair => format!("find_{}", status.mutant.id),
-        Kind::WriteTest => format!("test_{module}_{}", status.mutant.id),
+        TaskKind::Repair => format!("find_{}", status.mutant.id),
+        TaskKind::WriteTest => format!("test_{module}_{}", status.mutant.id),
     }
 }
 

@@ -6,7 +6,7 @@ use super::action::Target;
 use super::check::{Check, CheckStatus, GradingTool};
 use super::rules;
 use super::runner::{CommandResult, OutputSink, ToolJob, ToolRun, ToolRunner};
-use super::task::{Kind, Task, rows};
+use super::task::{Task, TaskKind, rows};
 use crate::campaign::reports_failure;
 use crate::tools::process::End;
 use crate::tools::profiles::Message;
@@ -78,11 +78,11 @@ impl Submission<'_> {
             GradingTool::Synthesis => self.inspect(Inspector::Synthesis, &design, on_output).await,
             GradingTool::Simulation => match (Screened::of(self.testbench), self.task.spec.kind) {
                 (Err(breach), _) => Ok(breach_check(CheckStatus::Error, Target::Testbench, &breach, "")),
-                (Ok(testbench), Kind::WriteTest) => self.check_test(&testbench, on_output).await,
-                (Ok(_), Kind::Repair) if self.testbench == self.task.testbench => {
+                (Ok(testbench), TaskKind::WriteTest) => self.check_test(&testbench, on_output).await,
+                (Ok(_), TaskKind::Repair) if self.testbench == self.task.testbench => {
                     self.check_repair(&design, on_output).await
                 }
-                (Ok(testbench), Kind::Repair) => self.run_own_testbench(&design, &testbench, on_output).await,
+                (Ok(testbench), TaskKind::Repair) => self.run_own_testbench(&design, &testbench, on_output).await,
             },
         }
     }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::action::ActionType;
 use super::check::GradingTool;
 use super::episode::{Episode, MAX_STEPS};
-use super::task::Kind;
+use super::task::TaskKind;
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Observation {
@@ -30,7 +30,7 @@ pub struct Observation {
     /// One line on the last fault that a tool found.
     pub error_summary: String,
     pub task_name: String,
-    pub task_kind: Kind,
+    pub task_kind: TaskKind,
     pub task_description: String,
     pub step_count: u32,
     pub max_steps: u32,
@@ -45,7 +45,7 @@ pub struct Observation {
 /// The answer to a reset or a step.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 #[schemars(rename = "Step")]
-pub struct Step {
+pub struct StepResponse {
     pub observation: Observation,
     pub reward: f64,
     pub done: bool,
@@ -59,7 +59,7 @@ fn numbered(text: &str) -> String {
     out
 }
 
-impl Step {
+impl StepResponse {
     /// Describes `episode` after `action`, or after a reset if there is no action.
     pub fn after(episode: &Episode, action: Option<ActionType>, message: &str) -> Self {
         let (progress, spec) = (&episode.progress, &episode.task.spec);

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::check::{Check, CheckStatus};
-use super::task::Kind;
+use super::task::TaskKind;
 
 /// What a part of the reward is paid for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,19 +43,19 @@ pub fn points(hundredths: u32) -> String {
 
 impl Reward {
     /// Computes the reward from the results of simulation, lint and synthesis, in that order.
-    pub fn of(kind: Kind, [simulation, lint, synthesis]: &[Check; 3], steps: u32) -> Self {
+    pub fn of(kind: TaskKind, [simulation, lint, synthesis]: &[Check; 3], steps: u32) -> Self {
         let passes = |check: &Check| check.status == CheckStatus::Pass;
         let compiles = matches!(simulation.status, CheckStatus::Pass | CheckStatus::Fail);
         // Clean lint and synthesis earn nothing for code that the testbench cannot use, or that does nothing.
         let is_design = simulation.status != CheckStatus::Error && !synthesis.is_empty;
         let parts = match kind {
-            Kind::Repair => vec![
+            TaskKind::Repair => vec![
                 (Criterion::Compiles, 20, compiles),
                 (Criterion::Simulation, 30, passes(simulation)),
                 (Criterion::Synthesis, 30, is_design && passes(synthesis)),
                 (Criterion::Lint, 20, is_design && passes(lint)),
             ],
-            Kind::WriteTest => vec![(Criterion::CatchesTheBug, 100, passes(simulation))],
+            TaskKind::WriteTest => vec![(Criterion::CatchesTheBug, 100, passes(simulation))],
         };
         let parts = parts.into_iter().map(|(name, worth, is_earned)| RewardPart { name, worth, is_earned });
         Self { parts: parts.collect(), steps }

@@ -27,7 +27,7 @@ pub const MAX_FILE_BYTES: usize = 1 << 20;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 #[schemars(rename = "Kind")]
-pub enum Kind {
+pub enum TaskKind {
     /// Find the bug in the design
     #[default]
     Repair,
@@ -35,7 +35,7 @@ pub enum Kind {
     WriteTest,
 }
 
-impl Kind {
+impl TaskKind {
     pub fn describe(self) -> &'static str {
         match self {
             Self::Repair => "find the bug",
@@ -50,7 +50,7 @@ impl Kind {
 pub struct TaskSpec {
     pub format: u32,
     pub name: String,
-    pub kind: Kind,
+    pub kind: TaskKind,
     pub difficulty: String,
     pub description: String,
     /// A label for people who organise tasks. Players never see it.
@@ -124,7 +124,7 @@ impl Task {
         let solution = read(SOLUTION_FILE).transpose()?.as_deref().map(normalise_lines);
         let task = Self::new(spec, text(BUGGY_FILE)?, text(GOLDEN_FILE)?, text(TESTBENCH_FILE)?);
         let task = task.map_err(|error| bad_input!("{}: {error}", folder.display()))?;
-        if task.spec.kind == Kind::Repair && task.spec.expected_sim_output.is_empty() {
+        if task.spec.kind == TaskKind::Repair && task.spec.expected_sim_output.is_empty() {
             return Err(bad_input!(
                 "{} has no `expected_sim_output`; give the lines that {GOLDEN_FILE} makes the testbench print",
                 path.display()
@@ -158,8 +158,8 @@ impl Task {
     /// Returns the design that a player starts with.
     pub fn design(&self) -> &str {
         match self.spec.kind {
-            Kind::Repair => &self.buggy,
-            Kind::WriteTest => &self.golden,
+            TaskKind::Repair => &self.buggy,
+            TaskKind::WriteTest => &self.golden,
         }
     }
 
@@ -175,18 +175,18 @@ impl Task {
     /// Returns a caption for [`Self::answer`].
     pub fn answer_title(&self) -> &'static str {
         match (self.spec.kind, &self.solution) {
-            (Kind::Repair, _) => "The reference repair.",
-            (Kind::WriteTest, Some(_)) => "The reference test.",
-            (Kind::WriteTest, None) => "The bug that the test was to catch.",
+            (TaskKind::Repair, _) => "The reference repair.",
+            (TaskKind::WriteTest, Some(_)) => "The reference test.",
+            (TaskKind::WriteTest, None) => "The bug that the test was to catch.",
         }
     }
 
     /// Returns the reference answer as a diff. A `write_test` task that has none shows the bug instead.
     pub fn answer(&self) -> String {
         let (from, to) = match (self.spec.kind, &self.solution) {
-            (Kind::Repair, _) => (&self.buggy, &self.golden),
-            (Kind::WriteTest, Some(solution)) => (&self.testbench, solution),
-            (Kind::WriteTest, None) => (&self.golden, &self.buggy),
+            (TaskKind::Repair, _) => (&self.buggy, &self.golden),
+            (TaskKind::WriteTest, Some(solution)) => (&self.testbench, solution),
+            (TaskKind::WriteTest, None) => (&self.golden, &self.buggy),
         };
         similar::TextDiff::from_lines(from, to).unified_diff().context_radius(1).to_string()
     }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::check::GradingTool;
 use super::episode::Episode;
 use super::runner::ToolRunner;
-use super::task::{Kind, Task};
+use super::task::{Task, TaskKind};
 
 #[derive(Debug, Clone, Copy)]
 pub struct ValidTask {
@@ -25,16 +25,16 @@ pub async fn validate(runner: &ToolRunner, task: &Arc<Task>) -> Result<Result<Va
     if start_reward == 100 {
         return Ok(Err("it earns the whole reward with no change".to_owned()));
     }
-    if task.spec.kind == Kind::WriteTest {
+    if task.spec.kind == TaskKind::WriteTest {
         let simulation = start.progress.check(GradingTool::Simulation);
         if !simulation.misses_the_bug {
             return Ok(Err(format!("its testbench has to pass both designs at the start, but {}", simulation.summary)));
         }
     }
     match (task.spec.kind, &task.solution) {
-        (Kind::Repair, _) => answer.progress.design.clone_from(&task.golden),
-        (Kind::WriteTest, Some(solution)) => answer.progress.testbench.clone_from(solution),
-        (Kind::WriteTest, None) => return Ok(Ok(ValidTask { start_reward, has_answer: false })),
+        (TaskKind::Repair, _) => answer.progress.design.clone_from(&task.golden),
+        (TaskKind::WriteTest, Some(solution)) => answer.progress.testbench.clone_from(solution),
+        (TaskKind::WriteTest, None) => return Ok(Ok(ValidTask { start_reward, has_answer: false })),
     }
     Ok(match answer.grade(runner, &|_, _| {}).await?.earned() {
         100 => Ok(ValidTask { start_reward, has_answer: true }),

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
-use crate::tools::profiles::yosys::{self, YosysCell, YosysModule, YosysWire};
 
+use crate::tools::profiles::yosys::{self, YosysCell, YosysWire};
 use crate::verilog::formal::X_WIRE_PREFIX;
 
 /// The attribute that marks the variable in which the source declares a register.

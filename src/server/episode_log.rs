@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use crate::error::bad_input;
-use crate::play::{Action, Step};
+use crate::play::{Action, StepResponse};
 
 const FORMAT: u32 = 1;
 
@@ -27,14 +27,14 @@ impl EpisodeLog {
     }
 
     /// A reset has no `action`.
-    pub fn add(&self, episode_id: &str, action: Option<&Action>, step: &Step) -> Result<()> {
+    pub fn add(&self, episode_id: &str, action: Option<&Action>, step: &StepResponse) -> Result<()> {
         #[derive(Serialize)]
         struct LogRecord<'l> {
             format: u32,
             episode_id: &'l str,
             action: Option<&'l Action>,
             #[serde(flatten)]
-            step: &'l Step,
+            step: &'l StepResponse,
         }
         let mut line = serde_json::to_vec(&LogRecord { format: FORMAT, episode_id, action, step })?;
         line.push(b'\n');

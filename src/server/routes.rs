@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::session::{ClientSession, ErrorCode, RequestError, Reset};
 use super::{MAX_MESSAGE_BYTES, ServerState, session, socket};
-use crate::play::{Action, Observation, Step};
+use crate::play::{Action, Observation, StepResponse};
 
 const DESCRIPTION: &str = "Repair buggy Verilog with Verilator and Yosys, in at most twenty steps, for a reward.";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -25,13 +25,13 @@ const PROTOCOL_VERSION: &str = "1.0.0";
 type SharedState = State<Arc<ServerState>>;
 
 pub fn router(shared: Arc<ServerState>) -> Router {
-    let schemas = || json!({"action": schema_for!(Action), "observation": schema_for!(Observation), "state": schema_for!(session::State)});
+    let schemas = || json!({"action": schema_for!(Action), "observation": schema_for!(Observation), "state": schema_for!(session::SessionState)});
     let metadata = || json!({"name": "bitmoth", "description": DESCRIPTION, "version": VERSION});
     Router::new()
         .route("/ws", get(upgrade))
         .route("/reset", post(reset))
         .route("/step", post(step))
-        .route("/state", get(async || Json(session::State::default())))
+        .route("/state", get(async || Json(session::SessionState::default())))
         .route("/health", get(async || Json(json!({"status": "healthy"}))))
         .route("/metadata", get(async move || Json(metadata())))
         .route("/schema", get(async move || Json(schemas())))
@@ -78,12 +78,18 @@ fn parse_body(body: Result<Bytes, BytesRejection>) -> Result<Value, RequestError
     }
 }
 
-async fn reset(State(shared): SharedState, body: Result<Bytes, BytesRejection>) -> Result<Json<Step>, RequestError> {
+async fn reset(
+    State(shared): SharedState,
+    body: Result<Bytes, BytesRejection>,
+) -> Result<Json<StepResponse>, RequestError> {
     ClientSession::new(&shared.server).reset(parse_body(body)?).map(Json)
 }
 
 /// Takes the first step of a new episode. Beside the action, the body names the task as it does for a reset.
-async fn step(State(shared): SharedState, body: Result<Bytes, BytesRejection>) -> Result<Json<Step>, RequestError> {
+async fn step(
+    State(shared): SharedState,
+    body: Result<Bytes, BytesRejection>,
+) -> Result<Json<StepResponse>, RequestError> {
     let (mut body, mut session) = (parse_body(body)?, ClientSession::new(&shared.server));
     let action = body.get_mut("action").ok_or_else(|| RequestError::invalid("the body needs an `action`"))?.take();
     let note = session::unknown_keys_note(&body);
@@ -114,7 +120,8 @@ fn openapi() -> Value {
         .with(|settings| settings.definitions_path = "/components/schemas".into())
         .into_generator();
     let content = |schema: Value| json!({"application/json": {"schema": schema}});
-    let (answer, reset) = (schemas.subschema_for::<Step>().to_value(), schemas.subschema_for::<Reset>().to_value());
+    let (answer, reset) =
+        (schemas.subschema_for::<StepResponse>().to_value(), schemas.subschema_for::<Reset>().to_value());
     let step =
         json!({"allOf": [reset], "required": ["action"], "properties": {"action": schemas.subschema_for::<Action>()}});
     let responses = json!({"200": {"description": "What came of it", "content": content(answer)}, "422": {"description": "Bad input"}});

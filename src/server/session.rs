@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::Server;
 use crate::error::KnownError;
-use crate::play::{Action, Episode, Step};
+use crate::play::{Action, Episode, StepResponse};
 use crate::tools::text::excerpt;
 
 /// OpenEnv's names for what can go wrong.
@@ -60,7 +60,7 @@ pub struct Reset {
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
 #[schemars(rename = "State")]
-pub struct State {
+pub struct SessionState {
     episode_id: Option<String>,
     step_count: u32,
 }
@@ -100,7 +100,7 @@ impl<'s> ClientSession<'s> {
         Self { server, episode: None }
     }
 
-    pub fn reset(&mut self, data: Value) -> Result<Step, RequestError> {
+    pub fn reset(&mut self, data: Value) -> Result<StepResponse, RequestError> {
         let note = unknown_keys_note(&data);
         let Reset { task_name, seed, episode_id } = parse("reset", data)?;
         if [&task_name, &episode_id].into_iter().flatten().any(|text| text.len() > 255) {
@@ -115,7 +115,7 @@ impl<'s> ClientSession<'s> {
         self.commit(id, episode, None, &message)
     }
 
-    pub async fn step(&mut self, data: Value) -> Result<Step, RequestError> {
+    pub async fn step(&mut self, data: Value) -> Result<StepResponse, RequestError> {
         let action: Action = parse("action", data)?;
         let no_episode =
             || RequestError::new(ErrorCode::ExecutionError, "there is no episode yet; start one with `reset`");
@@ -131,15 +131,15 @@ impl<'s> ClientSession<'s> {
         episode: Episode,
         action: Option<&Action>,
         message: &str,
-    ) -> Result<Step, RequestError> {
-        let step = Step::after(&episode, action.map(|action| action.action_type), message);
+    ) -> Result<StepResponse, RequestError> {
+        let step = StepResponse::after(&episode, action.map(|action| action.action_type), message);
         self.server.log.iter().try_for_each(|log| log.add(&id, action, &step))?;
         self.episode = Some((id, episode));
         Ok(step)
     }
 
-    pub fn state(&self) -> State {
-        let Some((id, episode)) = &self.episode else { return State::default() };
-        State { episode_id: Some(id.clone()), step_count: episode.progress.steps }
+    pub fn state(&self) -> SessionState {
+        let Some((id, episode)) = &self.episode else { return SessionState::default() };
+        SessionState { episode_id: Some(id.clone()), step_count: episode.progress.steps }
     }
 }

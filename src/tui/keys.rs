@@ -31,7 +31,7 @@ pub enum KeyAction<A> {
 
 /// Where a key works. A binding for the focused pane outranks a wider binding of the same key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
+pub enum KeyScope {
     Anywhere,
     /// The key works wherever the panes show.
     Panes,
@@ -47,7 +47,7 @@ pub struct Binding<A> {
     /// The keys' names as [`name_of`] spells them, separated by spaces.
     pub keys: &'static str,
     pub action: A,
-    pub scope: Scope,
+    pub scope: KeyScope,
     pub help: &'static str,
     /// The key's rank and label in the key bar. Lower ranks come first.
     pub bar: Option<(u8, &'static str)>,
@@ -56,7 +56,7 @@ pub struct Binding<A> {
 /// Groups of bindings, each with its title in the help.
 pub type KeyGroups<A> = &'static [(&'static str, &'static [Binding<A>])];
 
-pub const fn key<A>(keys: &'static str, action: A, scope: Scope, help: &'static str) -> Binding<A> {
+pub const fn key<A>(keys: &'static str, action: A, scope: KeyScope, help: &'static str) -> Binding<A> {
     Binding { keys, action, scope, help, bar: None }
 }
 
@@ -72,7 +72,7 @@ impl<A: Copy> Binding<A> {
 }
 
 use Direction::{Backward, Forward};
-use Scope::{Anywhere, In, Panes, Setup};
+use KeyScope::{Anywhere, In, Panes, Setup};
 use SharedAction as A;
 
 pub const SHARED_KEYS: KeyGroups<SharedAction> = &[
@@ -137,7 +137,7 @@ pub fn name_of(event: KeyEvent) -> String {
     name.to_owned()
 }
 
-impl Scope {
+impl KeyScope {
     /// Returns whether a key of this scope works `here`, which is a pane, the set-up screen or an editor.
     pub fn covers(self, here: Self) -> bool {
         self == here || here != Self::Editing && (self == Anywhere || self == Panes && here != Setup)
@@ -152,7 +152,7 @@ pub fn groups<A: Copy>(own: KeyGroups<A>) -> impl Iterator<Item = (&'static str,
     own.chain(shared)
 }
 
-pub fn action_for<A: Copy>(own: KeyGroups<A>, name: &str, here: Scope) -> Option<KeyAction<A>> {
+pub fn action_for<A: Copy>(own: KeyGroups<A>, name: &str, here: KeyScope) -> Option<KeyAction<A>> {
     let bindings = groups(own).flat_map(|(_, bindings)| bindings);
     let matching =
         bindings.filter(|binding| binding.scope.covers(here) && binding.keys.split(' ').any(|key| key == name));

@@ -6,7 +6,7 @@ use crossterm::event::Event;
 use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
 
-use super::keys::{KeyGroups, Scope};
+use super::keys::{KeyGroups, KeyScope};
 use super::text::Lines;
 use super::ui::Ui;
 use super::ui::layout::{Motion, Pane, Scroll};
@@ -56,8 +56,8 @@ pub trait Tab: Sized + 'static {
     fn back(&mut self);
 
     /// Returns the scope whose keys work now.
-    fn scope(&self) -> Scope {
-        Scope::In(self.ui().focus)
+    fn scope(&self) -> KeyScope {
+        KeyScope::In(self.ui().focus)
     }
 
     /// Returns the key bar's label for `action`, or `None` to leave the action out for now.

@@ -46,7 +46,7 @@ pub struct Slurm {
 
 /// The mutants that one job is to judge.
 #[derive(Default)]
-struct Assignment {
+struct JobShare {
     ids: Vec<MutantId>,
     /// How many jobs in a row have judged none of these mutants.
     failures: usize,
@@ -58,7 +58,7 @@ struct SubmittedJob {
     /// Slurm's name for the job, such as `1234_7`. It is `None` for a job that an earlier run submitted.
     name: Option<String>,
     files: JobFiles,
-    assignment: Assignment,
+    assignment: JobShare,
     received: HashMap<MutantId, Verdict>,
     /// When the job's database was last written, as of the last import.
     modified: Option<SystemTime>,
@@ -84,7 +84,7 @@ struct Supervisor<'r> {
     queue: Queue,
     jobs: Vec<SubmittedJob>,
     /// The assignments that wait for a job.
-    backlog: Vec<Assignment>,
+    backlog: Vec<JobShare>,
     /// Some job has given a verdict, so the baseline can pass.
     has_verdict: bool,
     /// Why an assignment was given up, or else why the first one was held.
@@ -143,7 +143,7 @@ impl Slurm {
 }
 
 impl SubmittedJob {
-    fn new(name: Option<String>, files: JobFiles, assignment: Assignment) -> Self {
+    fn new(name: Option<String>, files: JobFiles, assignment: JobShare) -> Self {
         Self { name, files, assignment, received: HashMap::new(), modified: None, state: JobState::Waiting(None) }
     }
 
@@ -160,7 +160,7 @@ impl Supervisor<'_> {
         let open: HashSet<_> = open.map(|entry| entry.mutant.id).collect();
         for files in JobFiles::find_all(project) {
             let ids = files.ids().unwrap_or_default().into_iter().filter(|id| open.contains(id)).collect();
-            self.jobs.push(SubmittedJob::new(None, files, Assignment { ids, ..Assignment::default() }));
+            self.jobs.push(SubmittedJob::new(None, files, JobShare { ids, ..JobShare::default() }));
         }
         let mut judged = HashSet::new();
         if !self.jobs.is_empty() {
@@ -182,7 +182,7 @@ impl Supervisor<'_> {
                 let covered: HashSet<_> = self.pending_ids().chain(judged.drain()).collect();
                 fresh.retain(|id| !covered.contains(id));
                 let assignments = shard::split_evenly(fresh, self.slurm.jobs).into_iter();
-                self.backlog.splice(..0, assignments.map(|ids| Assignment { ids, ..Assignment::default() }));
+                self.backlog.splice(..0, assignments.map(|ids| JobShare { ids, ..JobShare::default() }));
             }
             // Slurm lets no user suspend a job, so a pause gives up the jobs and keeps their work.
             if !queue.is_paused() {
@@ -218,7 +218,7 @@ impl Supervisor<'_> {
         self.jobs.iter().flat_map(SubmittedJob::pending_ids).chain(unsubmitted)
     }
 
-    fn is_ready(&self, assignment: &Assignment) -> bool {
+    fn is_ready(&self, assignment: &JobShare) -> bool {
         !assignment.is_held || self.has_verdict
     }
 
@@ -264,7 +264,7 @@ impl Supervisor<'_> {
                 self.run.events.warn(format!("{error:#}")).await;
                 self.next_submission = Instant::now() + MAX_POLL_PERIOD;
                 for assignment in assignments {
-                    self.retry(Assignment { failures: assignment.failures + 1, ..assignment }, anyhow!("{error:#}"));
+                    self.retry(JobShare { failures: assignment.failures + 1, ..assignment }, anyhow!("{error:#}"));
                 }
             }
         }
@@ -272,7 +272,7 @@ impl Supervisor<'_> {
     }
 
     /// Puts `assignment` back in the backlog, unless it has failed too often. Returns whether it was put back.
-    fn retry(&mut self, assignment: Assignment, cause: Error) -> bool {
+    fn retry(&mut self, assignment: JobShare, cause: Error) -> bool {
         if assignment.failures >= MAX_TRIES {
             self.given_up += assignment.ids.len();
             self.failure = Some(cause.context(format!("{MAX_TRIES} jobs in a row have judged nothing")));
@@ -396,7 +396,7 @@ impl Supervisor<'_> {
             let reason = text::excerpt(cause.to_string().lines().next().unwrap_or_default());
             let (undone, has_judged) = (counted(ids.len(), "mutant"), ids.len() < job.assignment.ids.len());
             let failures = if has_judged { 0 } else { job.assignment.failures + 1 };
-            let assignment = Assignment { ids, failures, is_held: exit.is_some_and(JobExit::blames_project) };
+            let assignment = JobShare { ids, failures, is_held: exit.is_some_and(JobExit::blames_project) };
             let is_resubmitted = self.is_ready(&assignment) & self.retry(assignment, cause);
             let next = if is_resubmitted { "submitting them again" } else { "they stay pending for now" };
             let log_path = log_path.display();

@@ -1,8 +1,10 @@
 //! Yosys: its commands, and its output.
 
 use std::collections::{BTreeMap, HashMap};
+
 use serde::Deserialize;
 use serde_json::Value;
+
 use super::{EMPTY, Message, Profile};
 use crate::tools::Compilation;
 use crate::tools::shell::command;

@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::actions::Dialog;
 use super::{State, Worker};
 use crate::campaign::Throughput;
-use crate::engine::Failure;
+use crate::engine::SharedError;
 use crate::engine::robustness::Event;
 use crate::error::is_interruption;
 use crate::robustness::{self, StudyPhase, StudyVerdict, example};
@@ -81,7 +81,7 @@ impl State {
         }
     }
 
-    fn fail(&mut self, failure: &Failure) {
+    fn fail(&mut self, failure: &SharedError) {
         if !is_interruption(failure) {
             let text = format!("{failure:#}");
             self.ui.error(text.lines().next().unwrap_or_default());

@@ -1,6 +1,6 @@
 //! The Boogie tab's keys.
 
-use crate::tui::keys::Scope::{In, Panes};
+use crate::tui::keys::KeyScope::{In, Panes};
 use crate::tui::keys::{KeyGroups, key};
 use crate::tui::ui::layout::Direction::{Backward, Forward};
 use crate::tui::ui::layout::{Direction, Pane};

@@ -11,10 +11,13 @@ use super::logs::{InspectionState, Mode, Page, StoredLog};
 use super::prompts::Dialog;
 use super::query::Query;
 use super::setup::{OnProposal, Setup};
-use super::{ActiveRun, State};
+use super::{RunProgress, State};
 use crate::campaign::prep::Answers;
 use crate::campaign::{self, Activity, Filter, Phase, Throughput};
-use crate::engine::{Command, Event, Failure, Loaded};
+use crate::engine::Command;
+use crate::engine::Event;
+use crate::engine::Loaded;
+use crate::engine::SharedError;
 use crate::error::{KnownError, is_interruption};
 use crate::store::logs::LogOwner;
 use crate::tools::text::counted;
@@ -61,7 +64,7 @@ impl State {
             Event::Started => {
                 self.recover();
                 self.ui.message.take_if(|(kind, _)| matches!(kind, MessageKind::Retest { .. }));
-                self.run = Some(ActiveRun { phase: Phase::Copying, throughput: Throughput::default() });
+                self.run = Some(RunProgress { phase: Phase::Copying, throughput: Throughput::default() });
             }
             Event::Campaign(event) => self.follow(event, now),
             Event::Retested { died, of } => {
@@ -155,7 +158,8 @@ impl State {
 
     /// Starts a run, and shows it as running at once, since making its mutants can take a while.
     pub(super) fn start_run(&mut self) {
-        (self.run, self.paused) = (Some(ActiveRun { phase: Phase::Copying, throughput: Throughput::default() }), false);
+        (self.run, self.paused) =
+            (Some(RunProgress { phase: Phase::Copying, throughput: Throughput::default() }), false);
         self.send(Command::Run(Filter::default()));
     }
 
@@ -166,7 +170,7 @@ impl State {
     }
 
     /// Shows why the work has stopped, above the baseline's log.
-    fn fail(&mut self, failure: &Failure) {
+    fn fail(&mut self, failure: &SharedError) {
         let text = format!("{failure:#}");
         if let (Some(setup), Some(KnownError::Baseline { log, .. })) = (&mut self.setup, failure.downcast_ref()) {
             setup.log = Log::of(log.as_bytes());
@@ -188,7 +192,7 @@ impl State {
         }
     }
 
-    fn finish(&mut self, result: Result<(), Failure>) {
+    fn finish(&mut self, result: Result<(), SharedError>) {
         result.iter().for_each(|()| self.recover());
         let judged = self.run.take().map_or(0, |run| run.throughput.done);
         match result {

@@ -1,7 +1,7 @@
 //! The Campaign tab's keys.
 
 use crate::tools::Inspector;
-use crate::tui::keys::Scope::{In, Panes, Setup};
+use crate::tui::keys::KeyScope::{In, Panes, Setup};
 use crate::tui::keys::{KeyGroups, key};
 use crate::tui::ui::layout::Direction::{Backward, Forward};
 use crate::tui::ui::layout::{Direction, Pane};

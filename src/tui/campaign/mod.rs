@@ -23,7 +23,7 @@ use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
 use table::{Mark, MutantTable};
 
-use super::keys::{KeyGroups, Scope};
+use super::keys::{KeyGroups, KeyScope};
 use super::panes;
 use super::tab::{ClickTarget, Outbox, Tab};
 use super::text::Lines;
@@ -39,7 +39,7 @@ use crate::mutant::{MutantId, Verdict};
 use crate::tools::text::counted;
 
 #[derive(Debug)]
-struct ActiveRun {
+struct RunProgress {
     phase: Phase,
     throughput: Throughput,
 }
@@ -60,7 +60,7 @@ pub struct State {
     table: MutantTable,
     /// How these mutants were sampled from all possible ones.
     measurement: Measurement,
-    run: Option<ActiveRun>,
+    run: Option<RunProgress>,
     explaining: Option<logs::why::DiagnosisProgress>,
     paused: bool,
     workers: Vec<Option<Activity>>,
@@ -207,8 +207,8 @@ impl Tab for State {
         }
     }
 
-    fn scope(&self) -> Scope {
-        if self.setup.is_some() { Scope::Setup } else { Scope::In(self.ui.focus) }
+    fn scope(&self) -> KeyScope {
+        if self.setup.is_some() { KeyScope::Setup } else { KeyScope::In(self.ui.focus) }
     }
 
     fn label(&self, action: Action, usual: &'static str) -> Option<&'static str> {

@@ -10,7 +10,8 @@ use super::prompts::Dialog;
 use crate::campaign::MutantStatus;
 use crate::campaign::model::mutants;
 use crate::campaign::review::suggestion::Suggestion;
-use crate::engine::{Command, Failure};
+use crate::engine::Command;
+use crate::engine::SharedError;
 use crate::error::is_interruption;
 use crate::llm::Usage;
 use crate::mutant::{MutantId, Tally, Verdict};
@@ -80,7 +81,7 @@ impl State {
         self.dialog = Some(Dialog::Consent(command));
     }
 
-    pub(super) fn receive_mutants(&mut self, asked: Result<mutants::RequestSummary, Failure>) {
+    pub(super) fn receive_mutants(&mut self, asked: Result<mutants::RequestSummary, SharedError>) {
         self.model.is_busy = false;
         match asked {
             Ok(asked) => {
@@ -105,7 +106,7 @@ impl State {
         self.ui.info(format!("of the model's {}, {} survived and {caught} died; {rest}", tally.total, tally.survived));
     }
 
-    pub(super) fn receive_test(&mut self, id: MutantId, result: Result<Arc<Suggestion>, Failure>) {
+    pub(super) fn receive_test(&mut self, id: MutantId, result: Result<Arc<Suggestion>, SharedError>) {
         (self.model.is_busy, self.model.testing) = (false, None);
         let test = match result {
             Ok(suggestion) => {

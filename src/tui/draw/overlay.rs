@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
-use crate::tui::keys::{self, Scope};
+use crate::tui::keys::{self, KeyScope};
 use crate::tui::tab::Tab;
 use crate::tui::text::{self, Lines, Pen};
 use crate::tui::ui::Ui;
@@ -18,7 +18,7 @@ const HELP_COLUMN: u16 = 48;
 pub fn help<T: Tab>(tab: &T) -> (Rect, Vec<Lines>) {
     let (theme, body) = (&tab.ui().theme, tab.ui().areas.body);
     let is_offered =
-        |scope: Scope| scope == Scope::Anywhere || (scope == Scope::Setup) == (tab.scope() == Scope::Setup);
+        |scope: KeyScope| scope == KeyScope::Anywhere || (scope == KeyScope::Setup) == (tab.scope() == KeyScope::Setup);
     let keys = keys::groups(T::KEYS).map(|(title, bindings)| {
         let offered = bindings.into_iter().filter(|binding| is_offered(binding.scope));
         (title, offered.map(|binding| (Span::styled(binding.keys, theme.accent), binding.help.to_owned())).collect())

@@ -8,7 +8,7 @@ use super::State;
 use super::keys::Action;
 use super::logs::{ANSWER, NAMES, place_in};
 use crate::engine::play::Command;
-use crate::play::{self, ActionType, GradingTool, Kind, Target};
+use crate::play::{self, ActionType, GradingTool, Target, TaskKind};
 use crate::tui::tab::Tab;
 use crate::tui::ui::layout::{Direction, Pane, neighbour};
 use crate::tui::ui::log::Log;
@@ -141,7 +141,7 @@ impl State {
     }
 
     fn start_edit(&mut self, action: ActionType) {
-        let writes_test = self.episode.as_ref().is_some_and(|episode| episode.task.spec.kind == Kind::WriteTest);
+        let writes_test = self.episode.as_ref().is_some_and(|episode| episode.task.spec.kind == TaskKind::WriteTest);
         if self.target == Target::Design && writes_test {
             return self.ui.info("in this task the design stays as it is; b opens the testbench");
         }

@@ -6,7 +6,7 @@ use super::State;
 use super::logs::{ANSWER, LogPages};
 use crate::engine::play::{Command, Event};
 use crate::error::is_interruption;
-use crate::play::{CheckStatus, Episode, GradingTool, Kind, Target};
+use crate::play::{CheckStatus, Episode, GradingTool, Target, TaskKind};
 use crate::tui::tab::Tab;
 use crate::tui::ui::MessageKind;
 use crate::tui::ui::layout::Pane;
@@ -33,7 +33,7 @@ impl State {
                     self.library.tasks.iter().position(|task| Arc::ptr_eq(task, &episode.task)).unwrap_or(0);
                 (self.is_picking, self.shows_hint, self.brief_top, self.editor) = (false, false, 0, None);
                 (self.logs, self.ui.focus, self.unconfirmed) = (LogPages::default(), Pane::Source, Default::default());
-                let is_at_work = episode.task.spec.kind == Kind::WriteTest && episode.progress.has_seen_testbench;
+                let is_at_work = episode.task.spec.kind == TaskKind::WriteTest && episode.progress.has_seen_testbench;
                 let usual_target = if is_at_work { Target::Testbench } else { Target::Design };
                 self.target = draft.as_ref().map_or(usual_target, |(target, _)| *target);
                 if draft.is_some() {
@@ -41,7 +41,7 @@ impl State {
                 } else if episode.progress.steps > 0 {
                     self.ui.info("this episode goes on where it was left; R starts afresh");
                 }
-                if episode.task.spec.kind == Kind::WriteTest && !is_at_work {
+                if episode.task.spec.kind == TaskKind::WriteTest && !is_at_work {
                     self.ui.info("b opens the testbench, which is the file to change");
                 }
                 self.accept(*episode);

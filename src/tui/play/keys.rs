@@ -1,7 +1,7 @@
 //! The Play tab's keys.
 
 use crate::play::GradingTool;
-use crate::tui::keys::Scope::{Editing, In, Panes};
+use crate::tui::keys::KeyScope::{Editing, In, Panes};
 use crate::tui::keys::{KeyGroups, key};
 use crate::tui::ui::layout::Direction::{Backward, Forward};
 use crate::tui::ui::layout::{Direction, Pane};

@@ -17,7 +17,7 @@ use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
 use ratatui_textarea::TextArea;
 
-use super::keys::{KeyGroups, Scope};
+use super::keys::{KeyGroups, KeyScope};
 use super::panes;
 use super::tab::{ClickTarget, Outbox, Tab};
 use super::text::Lines;
@@ -28,7 +28,7 @@ use super::ui::overlay::Response;
 use crate::engine::play::{Command, Event};
 use crate::mutant::Source;
 use crate::play::scores::Scores;
-use crate::play::{ActionType, Episode, GradingTool, Kind, MAX_STEPS, Target, Task, TaskLibrary};
+use crate::play::{ActionType, Episode, GradingTool, MAX_STEPS, Target, Task, TaskKind, TaskLibrary};
 use crate::tools::Simulator;
 
 pub struct State {
@@ -107,7 +107,7 @@ impl State {
     fn is_running(&self, tool: GradingTool) -> bool {
         let (Some(&step), Some(episode)) = (self.steps.front(), &self.episode) else { return false };
         let grades = step == ActionType::Submit || episode.progress.steps + 1 == MAX_STEPS;
-        grades && (tool == GradingTool::Simulation || episode.task.spec.kind == Kind::Repair)
+        grades && (tool == GradingTool::Simulation || episode.task.spec.kind == TaskKind::Repair)
             || step.runs() == Some(tool)
     }
 
@@ -246,8 +246,8 @@ impl Tab for State {
         self.is_picking = self.episode.is_none();
     }
 
-    fn scope(&self) -> Scope {
-        if self.editor.is_some() { Scope::Editing } else { Scope::In(self.ui.focus) }
+    fn scope(&self) -> KeyScope {
+        if self.editor.is_some() { KeyScope::Editing } else { KeyScope::In(self.ui.focus) }
     }
 
     fn label(&self, action: Action, usual: &'static str) -> Option<&'static str> {
@@ -257,7 +257,7 @@ impl Tab for State {
             Action::Tasks if !is_playing => self.episode.as_ref().map(|_| "back"),
             _ if !is_playing => None,
             Action::Run(GradingTool::Lint | GradingTool::Synthesis)
-                if self.playing()?.task.spec.kind == Kind::WriteTest =>
+                if self.playing()?.task.spec.kind == TaskKind::WriteTest =>
             {
                 None
             }

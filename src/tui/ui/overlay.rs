@@ -11,11 +11,11 @@ use crate::tui::text::{self, Lines};
 pub enum Overlay {
     /// The help, scrolled down by this many rows.
     Help(usize),
-    Prompt(Box<Prompt>),
+    Prompt(Box<TextPrompt>),
     Menu(Menu),
 }
 
-pub struct Prompt {
+pub struct TextPrompt {
     pub kind: PromptKind,
     pub label: String,
     pub hint: &'static str,
@@ -54,7 +54,7 @@ impl Ui {
         let mut field = TextArea::from([crate::tools::text::plain(start.as_bytes()).replace(['\t', '\n'], " ")]);
         field.set_cursor_line_style(Style::new());
         field.move_cursor(CursorMove::End);
-        self.overlay = Some(Overlay::Prompt(Box::new(Prompt { kind, label: label.into(), hint, field })));
+        self.overlay = Some(Overlay::Prompt(Box::new(TextPrompt { kind, label: label.into(), hint, field })));
     }
 
     /// Opens a menu, which needs at least one item.

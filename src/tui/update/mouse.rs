@@ -7,7 +7,7 @@ use ratatui::layout::Position;
 
 use super::navigation::{move_cursor, scroll};
 use super::overlay;
-use crate::tui::keys::Scope;
+use crate::tui::keys::KeyScope;
 use crate::tui::panes::logs;
 use crate::tui::tab::{ClickTarget, Tab};
 use crate::tui::ui::layout::{Direction, Motion, Pane};
@@ -24,7 +24,7 @@ pub fn handle<T: Tab>(tab: &mut T, MouseEvent { kind, column, row, .. }: MouseEv
         _ => return,
     };
     let ui = tab.ui();
-    match (&ui.overlay, ui.areas.pane_at(position).filter(|_| tab.scope() != Scope::Setup), motion) {
+    match (&ui.overlay, ui.areas.pane_at(position).filter(|_| tab.scope() != KeyScope::Setup), motion) {
         (Some(Overlay::Help(_)), _, None) => tab.ui_mut().overlay = None,
         (Some(_), _, Some(motion)) => overlay::move_cursor(tab, motion),
         (None, Some(pane), Some(motion @ (Motion::Down | Motion::Up))) if pane != Pane::Dashboard => {

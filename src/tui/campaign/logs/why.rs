@@ -10,7 +10,8 @@ use ratatui::text::Line;
 use super::Page;
 use crate::campaign::review::suggestion::Suggestion;
 use crate::campaign::{Activity, Phase};
-use crate::engine::{Command, Failure};
+use crate::engine::Command;
+use crate::engine::SharedError;
 use crate::error::is_interruption;
 use crate::mutant::{Diagnosis, MutantId, Verdict, Waves};
 use crate::report::wave::{self, WaveView};
@@ -148,7 +149,7 @@ impl State {
         }
     }
 
-    pub fn finish_explaining(&mut self, result: Result<(), Failure>) {
+    pub fn finish_explaining(&mut self, result: Result<(), SharedError>) {
         self.explaining = None;
         match result {
             Ok(()) => self.start_review(),
