@@ -10,10 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::bar::Bar;
 use crate::campaign::{self, Events, Phase, Status, Throughput};
-use crate::engine::Command;
-use crate::engine::Event;
-use crate::engine::Handle;
-use crate::engine::SharedError;
+use crate::engine::{Command, Event, Handle, SharedError};
 use crate::error::KnownError;
 use crate::mutant::{Judgement, Mutant, MutantId, Verdict};
 use crate::tools::process::signals::StopSignals;

@@ -16,10 +16,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 pub use handle::Handle;
-pub use message::Command;
-pub use message::Event;
-pub use message::Loaded;
-pub use message::SharedError;
+pub use message::{Command, Event, Loaded, SharedError};
 use project_watcher::{FileChange, ProjectWatcher};
 use run::ActiveRun;
 use side_jobs::SideJobs;

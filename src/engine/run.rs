@@ -12,7 +12,9 @@ use super::Engine;
 use super::message::{Command, Event, Loaded};
 use crate::campaign::model::mutants;
 use crate::campaign::prep::Proposal;
-use crate::campaign::{self, CachedBaseline, CampaignRun, Events, Filter, MutantQueue, MutantStatus, Phase, Selection};
+use crate::campaign::{
+    self, CachedBaseline, CampaignRun, Events, Filter, JobContext, MutantQueue, MutantStatus, Phase, Selection,
+};
 use crate::error::{KnownError, bad_input};
 use crate::mutant::{Mutant, MutantId, Verdict};
 
@@ -170,16 +172,10 @@ impl Engine {
 
     async fn start_run(&mut self, loaded: &Loaded, scope: Vec<Arc<Mutant>>, queue: MutantQueue, retest: Retest) {
         let ((events, receiver), cancel) = (Events::channel(), self.quit.child_token());
-        let run = CampaignRun {
-            project: Arc::clone(&loaded.project),
-            status: Arc::clone(&loaded.status),
-            scope,
-            queue: queue.clone(),
-            strategy_choice: self.options.strategy_choice,
-            pool: self.pool.clone(),
-            events,
-            cancel: cancel.clone(),
-        };
+        let (project, pool) = (Arc::clone(&loaded.project), self.pool.clone());
+        let context = JobContext { project, pool, events, cancel: cancel.clone() };
+        let (status, strategy_choice) = (Arc::clone(&loaded.status), self.options.strategy_choice);
+        let run = CampaignRun { context, status, scope, queue: queue.clone(), strategy_choice };
         let unjudged = queue.waiting().iter().map(|mutant| (mutant.id, retest.waiting.contains(&mutant.id))).collect();
         let mut cached_baseline = self.cached_baseline.take();
         self.emit(Event::Started).await;

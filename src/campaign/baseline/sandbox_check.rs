@@ -126,16 +126,14 @@ impl SandboxCheck {
         let (steps, is_idle) = (|| probed.steps.iter(), |run: &StepRecord| reported(run).is_empty());
         let idle_tests = steps().filter(|run| !simulated.is_empty() && !run.step.is_build() && is_idle(run));
         let names: BTreeSet<_> = steps().flat_map(|run| &run.recording.simulators).collect();
+        let by_step = steps().map(|run| run.recording.simulated_files.clone());
         let check = Self {
             files,
             gaps,
             idle_tests: idle_tests.map(|run| run.position).collect(),
             build_simulates: steps().any(|run| run.step.is_build() && !is_idle(run)),
             simulator: names.first().filter(|_| names.len() == 1).and_then(|name| SimulatorProfile::named(name)),
-            simulated_by_step: steps()
-                .filter(|_| hides_errors)
-                .map(|run| run.recording.simulated_files.clone())
-                .collect(),
+            simulated_by_step: by_step.filter(|_| hides_errors).collect(),
         };
         Ok((check, probed))
     }

@@ -105,12 +105,12 @@ impl Slurm {
     /// Judges the queue of `run`. However the run ends, its jobs end too.
     pub async fn run(&self, run: CampaignRun) -> Result<()> {
         Queue::require()?;
-        let project = &*run.project;
+        let project = &*run.context.project;
         let mut notes = Vec::from_iter(project.work.create()?);
         let (database, _lock) = (project.database(&mut notes)?, lock::lock_job(project, "run")?);
-        run.events.warn_all(notes).await;
-        run.events.send(Event::Remaining(run.queue.len())).await;
-        run.events.send(Event::Phase(Phase::Queued)).await;
+        run.context.events.warn_all(notes).await;
+        run.context.events.send(Event::Remaining(run.queue.len())).await;
+        run.context.events.send(Event::Phase(Phase::Queued)).await;
         let mut supervisor = Supervisor {
             importer: block_in_place(|| Importer::new(project, &run.status, &database))?,
             run: &run,
@@ -155,7 +155,7 @@ impl SubmittedJob {
 impl Supervisor<'_> {
     /// Cancels the jobs of an earlier run that was killed, and returns the mutants that those jobs have judged.
     async fn recover_earlier_jobs(&mut self) -> Result<HashSet<MutantId>> {
-        let project = &self.run.project;
+        let project = &self.run.context.project;
         let open = self.run.status.entries.iter().filter(|entry| entry.verdict().is_open());
         let open: HashSet<_> = open.map(|entry| entry.mutant.id).collect();
         for files in JobFiles::find_all(project) {
@@ -167,14 +167,14 @@ impl Supervisor<'_> {
             judged = self.cancel_jobs().await?;
             self.backlog.clear();
             let note = format!("ended the jobs of an earlier run, and kept {}", counted(judged.len(), "verdict"));
-            self.run.events.note(note).await;
+            self.run.context.events.note(note).await;
         }
         let _ = block_in_place(|| remove_tree(&job_files::slurm_folder(project)));
         Ok(judged)
     }
 
     async fn run_to_end(&mut self, mut judged: HashSet<MutantId>) -> Result<()> {
-        let CampaignRun { queue, cancel, .. } = self.run;
+        let (queue, cancel) = (&self.run.queue, &self.run.context.cancel);
         loop {
             let started = Instant::now();
             let mut fresh: Vec<_> = std::iter::from_fn(|| queue.take()).map(|mutant| mutant.id).collect();
@@ -194,7 +194,7 @@ impl Supervisor<'_> {
             self.check_jobs().await?;
             // The throughput is measured from here, which leaves out the time in Slurm's queue.
             if self.has_verdict && !had_verdict {
-                self.run.events.send(Event::Phase(Phase::Judging)).await;
+                self.run.context.events.send(Event::Phase(Phase::Judging)).await;
             }
             self.report_progress().await;
             let is_idle = self.jobs.is_empty() && !self.backlog.iter().any(|assignment| self.is_ready(assignment));
@@ -235,7 +235,7 @@ impl Supervisor<'_> {
         if assignments.is_empty() {
             return Ok(());
         }
-        let (project, workers) = (&self.run.project, self.slurm.workers);
+        let (project, workers) = (&self.run.context.project, self.slurm.workers);
         let flags = format!(
             "--strategy {} --jobs {}",
             self.run.strategy_choice.to_possible_value().unwrap_or_default().get_name(),
@@ -256,12 +256,12 @@ impl Supervisor<'_> {
                     self.jobs.push(SubmittedJob::new(Some(name), files, assignment));
                 }
                 (self.last_submission, self.last_poll) = (Some(Instant::now()), Instant::now());
-                self.run.events.note(format!("submitted {mutants} as {jobs} of Slurm's array {array}")).await;
+                self.run.context.events.note(format!("submitted {mutants} as {jobs} of Slurm's array {array}")).await;
             }
             Err(error) if self.last_submission.is_none() => return Err(error),
             // These options have worked before, so the jobs that were submitted go on.
             Err(error) => {
-                self.run.events.warn(format!("{error:#}")).await;
+                self.run.context.events.warn(format!("{error:#}")).await;
                 self.next_submission = Instant::now() + MAX_POLL_PERIOD;
                 for assignment in assignments {
                     self.retry(JobShare { failures: assignment.failures + 1, ..assignment }, anyhow!("{error:#}"));
@@ -311,7 +311,7 @@ impl Supervisor<'_> {
         if self.jobs.is_empty() || self.last_poll.elapsed() < period {
             return Ok(());
         }
-        let listed = self.queue.list(&self.run.cancel).await;
+        let listed = self.queue.list(&self.run.context.cancel).await;
         self.last_poll = Instant::now();
         match listed {
             Ok(listed) => {
@@ -331,7 +331,7 @@ impl Supervisor<'_> {
                 Some(_) => {}
                 None => {
                     self.unreachable_since = Some(Instant::now());
-                    self.run.events.warn(format!("{error:#}; the jobs may still be running")).await;
+                    self.run.context.events.warn(format!("{error:#}; the jobs may still be running")).await;
                 }
             },
         }
@@ -368,14 +368,14 @@ impl Supervisor<'_> {
         job.modified = modified;
         self.has_verdict |= job.name.is_some() && changed.iter().any(|new| !new.judgement.verdict().is_open());
         for new in changed {
-            self.run.events.send(Event::Judged { id: new.id, judgement: new.judgement }).await;
+            self.run.context.events.send(Event::Judged { id: new.id, judgement: new.judgement }).await;
         }
         Ok(())
     }
 
     /// Passes on an ended job's warnings, puts its unjudged mutants back in the backlog, and removes its files.
     async fn finish_job(&mut self, job: SubmittedJob, exit: Option<JobExit>) -> Result<()> {
-        let (project, events) = (&self.run.project, &self.run.events);
+        let (project, events) = (&self.run.context.project, &self.run.context.events);
         let (log, name) = (job.files.log(), job.name.as_deref().unwrap_or_default());
         for warning in log.lines().filter_map(|line| line.strip_prefix("warning: ")) {
             if self.seen_warnings.insert(warning.to_owned()) {
@@ -409,7 +409,8 @@ impl Supervisor<'_> {
 
     /// Cancels every job of this project, and returns the mutants that they have judged. The rest go to the backlog.
     async fn cancel_jobs(&mut self) -> Result<HashSet<MutantId>> {
-        let (project, submissions_folder) = (&self.run.project, job_files::submissions_folder(&self.run.project));
+        let (project, submissions_folder) =
+            (&self.run.context.project, job_files::submissions_folder(&self.run.context.project));
         // The script's path tells our jobs from others, even if we never learned a job's id.
         let our_jobs = async |queue: &Queue| -> Result<Vec<String>> {
             let listed = queue.list(&CancellationToken::new()).await?.into_iter();
@@ -458,9 +459,9 @@ impl Supervisor<'_> {
         }
         if summary != self.summary && (!self.jobs.is_empty() || self.run.queue.is_paused()) {
             self.summary.clone_from(&summary);
-            self.run.events.send(Event::Jobs(summary)).await;
+            self.run.context.events.send(Event::Jobs(summary)).await;
         }
         let remaining = self.pending_ids().count() + self.run.queue.len();
-        self.run.events.send(Event::Remaining(remaining)).await;
+        self.run.context.events.send(Event::Remaining(remaining)).await;
     }
 }

@@ -15,6 +15,7 @@ use file_kinds::{IMAGES, NEVER_INPUTS, is_code, is_input_outside, kind_of, looks
 pub use project_files::{design_files, source_named_in_log, watched_files};
 pub use seeds::Seeds;
 use serde::{Deserialize, Serialize};
+use walkdir::{DirEntry, WalkDir};
 
 use super::Project;
 use super::sandbox::Footprint;
@@ -62,20 +63,16 @@ pub fn digest_of(path: &Path) -> Option<Digest> {
     if !path.is_dir() {
         return std::fs::read(path).ok().map(Digest::of);
     }
-    let entries = walkdir::WalkDir::new(path)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(|entry| entry.depth() == 0 || entry.file_name() != ".git" && entry.file_name() != "__pycache__");
-    let files = entries
-        .flatten()
-        .filter_map(|entry| Some((entry.path().symlink_metadata().ok().filter(|metadata| !metadata.is_dir())?, entry)));
-    Some(files.fold(Digest::default(), |digest, (metadata, entry)| {
-        digest
-            .and(entry.file_name().as_encoded_bytes())
-            .and_number(metadata.len())
-            .and_number(metadata.mtime() as u64)
-            .and_number(metadata.mtime_nsec() as u64)
-    }))
+    let counts =
+        |entry: &DirEntry| entry.depth() == 0 || entry.file_name() != ".git" && entry.file_name() != "__pycache__";
+    let mut digest = Digest::default();
+    for entry in WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(counts).flatten() {
+        if let Some(file) = entry.path().symlink_metadata().ok().filter(|metadata| !metadata.is_dir()) {
+            let numbers = [file.len(), file.mtime() as u64, file.mtime_nsec() as u64];
+            digest = numbers.into_iter().fold(digest.and(entry.file_name().as_encoded_bytes()), Digest::and_number);
+        }
+    }
+    Some(digest)
 }
 
 impl Inputs {

@@ -23,21 +23,19 @@ use crate::store::logs;
 pub type CachedBaseline = (InputsId, Arc<Baseline>);
 
 pub struct CampaignRun {
-    pub project: Arc<Project>,
+    pub context: JobContext,
     pub status: Arc<Status>,
     /// The queue holds, or may come to hold, these mutants.
     pub scope: Vec<Arc<Mutant>>,
     pub queue: MutantQueue,
     pub strategy_choice: StrategyChoice,
-    pub pool: Pool,
-    pub events: Events,
-    pub cancel: CancellationToken,
 }
 
 impl CampaignRun {
     /// Judges the queue's mutants. The `cached` baseline is used if it still holds, and is otherwise replaced.
     pub async fn run(self, cached: &mut Option<CachedBaseline>) -> Result<()> {
-        let Self { project, status, scope, queue, strategy_choice, pool, events, cancel } = self;
+        let Self { context, status, scope, queue, strategy_choice } = self;
+        let JobContext { project, pool, events, cancel } = context;
         let sources = sources_of(scope.iter().map(Arc::as_ref));
         events.send(Event::Remaining(queue.len())).await;
         events.send(Event::Phase(Phase::Copying)).await;

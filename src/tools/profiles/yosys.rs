@@ -43,12 +43,8 @@ pub fn findings(output: &str) -> Vec<String> {
     let is_finding =
         |line: &&str| line.contains("Warning: ") || line.contains("ERROR: ") || line.starts_with("Latch inferred");
     // ABC remarks on its own input whatever the design, and an array that becomes registers is no fault.
-    output
-        .lines()
-        .filter(is_finding)
-        .filter(|line| !line.starts_with("ABC: ") && !line.contains("Replacing memory"))
-        .map(str::to_owned)
-        .collect()
+    let is_harmless = |line: &str| line.starts_with("ABC: ") || line.contains("Replacing memory");
+    output.lines().filter(is_finding).filter(|line| !is_harmless(line)).map(str::to_owned).collect()
 }
 
 /// Returns the number of cells in the result, by the statistics in `output`.

@@ -105,11 +105,11 @@ impl State {
                     *worker = Worker { programs: programs.clone(), ..Worker::default() };
                 }
             }
-            (robustness::Event::Output { worker, lines }, _) => self
-                .workers
-                .get_mut(*worker)
-                .into_iter()
-                .for_each(|worker| worker.log.append(lines.as_bytes(), OUTPUT_BYTES)),
+            (robustness::Event::Output { worker, lines }, _) => {
+                if let Some(worker) = self.workers.get_mut(*worker) {
+                    worker.log.append(lines.as_bytes(), OUTPUT_BYTES);
+                }
+            }
             _ => {
                 self.study.iter_mut().for_each(|study| study.apply(event));
                 self.has_changed = true;

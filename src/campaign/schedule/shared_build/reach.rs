@@ -36,13 +36,9 @@ impl Reach {
             let repeats = second.step(step.position).is_some_and(|again| again.recording == step.recording);
             repeats && second.has_passed() && step.recording.ran_only(None)
         };
+        let trusted = first.steps.into_iter().filter(is_trusted);
         Ok(Self {
-            recordings: first
-                .steps
-                .into_iter()
-                .filter(is_trusted)
-                .map(|step| (step.position, step.recording))
-                .collect(),
+            recordings: trusted.map(|step| (step.position, step.recording)).collect(),
             probed: probed.members().filter(|(site, _)| site.is_probed()).map(|(_, member)| member.number).collect(),
         })
     }
