@@ -1,17 +1,15 @@
-//! Opens the SQLite file of the results: makes it, reads or migrates an older format, and sets a damaged one aside.
+//! Opens the SQLite file of the results: makes it if it is missing, and sets it aside if it is damaged.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 
+use super::migration::{self, FORMAT, SCHEMA, format_of};
 use super::{atomic, json};
 
 const FILE_NAME: &str = "bitmoth.db";
-const FORMAT: u32 = 2;
-const SCHEMA: &str = include_str!("schema.sql");
-const FORMAT_1_VIEWS: &str = include_str!("format_1.sql");
 /// Another process may keep the database locked for this long.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -28,6 +26,7 @@ pub enum OpenMode {
 pub struct DatabaseFile {
     connection: Connection,
     path: PathBuf,
+    has_views: bool,
     mode: OpenMode,
 }
 
@@ -45,25 +44,6 @@ fn create(path: &Path) -> Result<()> {
     }
 }
 
-fn format_of(connection: &Connection) -> Result<u32> {
-    Ok(connection.pragma_query_value(None, "user_version", |row| row.get(0))?)
-}
-
-/// Turns format 1 into format 2. It is one transaction, so SQLite undoes a migration that is killed halfway.
-fn migrate(connection: &Connection) -> Result<()> {
-    let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
-    // Another bitmoth may have migrated it while we waited for the lock.
-    if format_of(&transaction)? == 1 {
-        let copy = |table| format!("INSERT INTO main.{table} SELECT * FROM temp.{table}; DROP VIEW temp.{table};");
-        let copies = ["outcomes", "judgements", "boogie_runs"].map(copy).concat();
-        transaction.execute_batch(&format!(
-            "{FORMAT_1_VIEWS} DROP VIEW temp.inputs; ALTER TABLE bases RENAME TO inputs; {SCHEMA} {copies}
-            DROP TABLE verdicts; DELETE FROM notes WHERE name GLOB 'runs *' OR name = 'boogie format';"
-        ))?;
-    }
-    Ok(transaction.commit()?)
-}
-
 impl DatabaseFile {
     pub fn open(folder: &Path, mode: OpenMode) -> Result<Self> {
         let path = path_in(folder);
@@ -79,11 +59,11 @@ impl DatabaseFile {
         }
         let connection =
             Connection::open_with_flags(&path, flags).with_context(|| format!("cannot open {}", path.display()))?;
-        let file = Self { connection, path, mode };
+        let mut file = Self { connection, path, has_views: false, mode };
         let format = file.with(|connection| {
             connection.busy_timeout(BUSY_TIMEOUT)?;
             if mode == OpenMode::Untrusted {
-                // A view in the place of a table could be endless.
+                // A recursive view in the place of a table could make a query run for ever.
                 let has_views = connection.prepare("SELECT 1 FROM sqlite_master WHERE type = 'view'")?.exists([])?;
                 ensure!(!has_views, "bitmoth did not write it");
             } else {
@@ -94,8 +74,8 @@ impl DatabaseFile {
         })?;
         match (format, mode) {
             (0, OpenMode::Write | OpenMode::Read) => return Err(file.set_aside("it is empty")),
-            (1, OpenMode::Write) => file.with(migrate)?,
-            (1, _) => file.with(|connection| Ok(connection.execute_batch(FORMAT_1_VIEWS)?))?,
+            (1, OpenMode::Write) => file.with(migration::migrate)?,
+            (1, _) => file.has_views = file.with(migration::add_views).map(|()| true)?,
             _ => json::check_format(&file.path, Some(format), FORMAT)?,
         }
         Ok(file)
@@ -103,7 +83,8 @@ impl DatabaseFile {
 
     /// Does `work` on the connection. If that shows the file to be damaged, the file is set aside.
     pub fn with<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        work(&self.connection).map_err(|error| {
+        let ready = if self.has_views { migration::drop_outdated_views(&self.connection) } else { Ok(()) };
+        ready.and_then(|()| work(&self.connection)).map_err(|error| {
             match error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code) {
                 // An error without a code from SQLite means that a row held something that we never write.
                 None | Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)

@@ -7,6 +7,7 @@ mod database;
 mod folder;
 pub mod json;
 pub mod logs;
+mod migration;
 pub mod mutations;
 pub mod numbered;
 pub mod source;

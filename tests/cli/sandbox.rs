@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{CHECK, ICARUS, Project, files_under};
+use crate::support::{CAUGHT, CHECK, ICARUS, Project, files_under};
 
 fn building(source: &str) -> serde_json::Value {
     json!({"sim_command": ICARUS.replace("rtl/adder.v", source)})
@@ -198,4 +198,15 @@ fn a_sandbox_takes_only_what_is_named_of_a_large_repository() {
     project.bitmoth(&["run"]).exits(4).says("leave out 3 folders").says("(data, ip/other, soft)").says("`copy`");
     project.edit("ip/adder/config.json", "{", r#"{"copy": ["../../data"], "#);
     project.judges_rightly();
+}
+
+#[test]
+fn the_tests_files_in_tmpdir_never_meet_bitmoth_s_own() {
+    let names = "trace-0-tb monitor-0 instructions record";
+    let write = format!("{ICARUS} > out; for name in {names}; do grep -c PASS out > $TMPDIR/$name; done; echo done");
+    let check = format!("cd $TMPDIR; test \"$(cat {names} | tr -d '\\n')\" = 1111 && echo PASS");
+    let tests = json!([{"name": "write", "command": write}, {"name": "check", "command": check}]);
+    let project = Project::adder(CHECK, json!({"sim_command": "", "tests": tests}));
+    project.judges_rightly();
+    assert_eq!(project.field(CAUGHT.1, "test"), "check");
 }

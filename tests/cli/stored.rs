@@ -238,3 +238,18 @@ fn every_stored_cause_is_read_and_worded() {
         assert_eq!([&mutant["verdict"], &mutant["reason"]], [verdict, reason]);
     }
 }
+
+#[test]
+fn a_report_goes_on_while_another_bitmoth_migrates_its_database() {
+    let (project, migrated) = (format_1(), format_1());
+    migrated.bitmoth(&MIGRATE).exits(0);
+    // The report opens the database, and then waits for mutations.json while the database's content is replaced.
+    let backup = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).backup(sqlite3.connect('results/bitmoth.db'))";
+    let script = format!(
+        "mv mutations.json saved; mkfifo mutations.json; bitmoth report & exec 3> mutations.json
+        python3 -c \"{backup}\" {}/results/bitmoth.db; cat saved >&3; mv saved mutations.json; exec 3>&-; wait $!",
+        migrated.folder.display()
+    );
+    project.shell(&script).exits(0).says("7 mutants: 5 killed");
+    assert_eq!(format_of(&project), 2);
+}

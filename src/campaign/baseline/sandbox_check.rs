@@ -47,9 +47,9 @@ impl CheckedFile {
     }
 
     /// Returns the file with `edits`, and in each module the `probe` and perhaps a counter. Lines keep their numbers.
-    fn with(&self, edits: &[Edit], probe: Option<String>, counts_edges: bool, scratch: &Path) -> Option<Replacement> {
+    fn with(&self, edits: &[Edit], probe: Option<String>, counts_edges: bool, folder: &Path) -> Option<Replacement> {
         let added = self.modules.iter().filter_map(|(end, clock)| {
-            let counter = clock.as_ref().filter(|_| counts_edges).map(|clock| hang_counter::counter(clock, scratch));
+            let counter = clock.as_ref().filter(|_| counts_edges).map(|clock| hang_counter::counter(clock, folder));
             let text: String = probe.iter().chain(&counter).map(String::as_str).collect();
             let place = Span { start: *end, end: *end };
             (!text.is_empty()).then(|| Edit::new(place, format!(" `ifndef SYNTHESIS {text} `endif ")))
@@ -144,7 +144,7 @@ impl SandboxCheck {
     }
 
     /// Returns the files to write for `mutant`, and the number of the probe that has to report, if there is one.
-    pub fn files_for(&self, mutant: &Mutant, scratch: &Path, counts_edges: bool) -> (Vec<Replacement>, Option<usize>) {
+    pub fn files_for(&self, mutant: &Mutant, folder: &Path, counts_edges: bool) -> (Vec<Replacement>, Option<usize>) {
         let is_own = |number: usize| self.files[number].source.path() == mutant.source.path();
         let simulated = || self.simulated_by_step.iter().flatten().copied();
         let wanted_probe = simulated().find(|&number| is_own(number)).or(simulated().next());
@@ -154,12 +154,8 @@ impl SandboxCheck {
             let probe = wanted_probe.filter(|&wanted| wanted == number);
             let edits = if is_own(number) { mutant.patch.edits() } else { &[] };
             if (probe.is_some() || counts_edges)
-                && let Some(replacement) = file.with(
-                    edits,
-                    probe.map(|number| file_probe::item(number, false, scratch)),
-                    counts_edges,
-                    scratch,
-                )
+                && let Some(replacement) =
+                    file.with(edits, probe.map(|number| file_probe::item(number, false, folder)), counts_edges, folder)
             {
                 replacements.push(replacement);
                 placed_probe = placed_probe.or(probe);
@@ -184,9 +180,9 @@ struct CheckRunner<'r> {
 
 impl CheckRunner<'_> {
     async fn with_probes(&self, lease: Lease, prints: bool, counts_edges: bool) -> Result<Attempt> {
-        let files = |scratch: &Path| {
+        let files = |folder: &Path| {
             let probed = |(number, file): (usize, &CheckedFile)| {
-                file.with(&[], Some(file_probe::item(number, prints, scratch)), counts_edges, scratch)
+                file.with(&[], Some(file_probe::item(number, prints, folder)), counts_edges, folder)
             };
             self.files.iter().enumerate().filter_map(probed).collect()
         };
@@ -208,7 +204,7 @@ impl CheckRunner<'_> {
         Ok(try_join_all(halves).await?.concat())
     }
 
-    /// Runs the tests with the `files` that are made for the workspace's scratch folder.
+    /// Runs the tests with the `files` that are made for the workspace's protocol folder.
     async fn run(
         &self,
         lease: Lease,
@@ -216,7 +212,7 @@ impl CheckRunner<'_> {
         files: impl FnOnce(&Path) -> Vec<Replacement>,
     ) -> Result<Attempt> {
         let mut workspace = self.executor.workspaces.get(&lease, Slot::Plain).await?;
-        let files = files(workspace.scratch.path());
+        let files = files(&workspace.protocol_folder);
         let request = RunRequest::new(Activity::Check, SandboxState::Fresh(&files), self.expected);
         let work = self.executor.run(&mut workspace, RunRequest { exhaustive, ..request });
         self.executor.events.announced(&lease, Activity::Check, work).await

@@ -179,7 +179,7 @@ impl<'s> MonitoredDesign<'s> {
         let mut workspace = self.executor.workspaces.get(lease, Slot::Plain).await?;
         let wanted = mutant.map(|mutant| KeptBuild::OneMutant(mutant.id));
         if wanted.is_none() || workspace.kept_build != wanted {
-            let files = block_in_place(|| self.guards.with(&[]).render_with(MODE, workspace.scratch.path(), mutant));
+            let files = block_in_place(|| self.guards.with(&[]).render_with(MODE, &workspace.protocol_folder, mutant));
             let Some(files) = files else { return Ok(Err("the mutant spans the start or the end of a module".into())) };
             let builds = self.executor.positions(StepKind::Build);
             let request = RunRequest::new(Activity::Check, SandboxState::Fresh(&files), &self.expected).only(&builds);

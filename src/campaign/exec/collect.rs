@@ -27,7 +27,7 @@ pub fn collect(
     baseline: Option<&StepRecord>,
     logs: &mut Logs,
 ) -> StepRecord {
-    let (written, mut recording) = (workspace.sandbox.newly_written(), Recording::take(workspace.scratch.path()));
+    let (written, mut recording) = (workspace.sandbox.newly_written(), Recording::take(&workspace.protocol_folder));
     let relocated = |bytes: Vec<u8>| workspace.relocate(config, text::owned(bytes));
     let ProcessResult { end, mut output, bytes_before_stop, usage, elapsed } = result;
     let (end, output_length) = (if recording.hung { End::TickedTooLong } else { end }, output.len());

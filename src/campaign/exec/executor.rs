@@ -77,7 +77,7 @@ impl Executor {
             let may_stop_early =
                 expected.filter(|_| matches!(request.activity, Activity::Mutant(_)) && !step.is_build());
             let edge_limit = may_stop_early.and_then(|expected| expected.edge_limit);
-            Instructions { edge_limit, ..request.instructions.clone() }.write(workspace.scratch.path())?;
+            Instructions { edge_limit, ..request.instructions.clone() }.write(&workspace.protocol_folder)?;
             let result = self.run_step(workspace, step, limits, request.activity, may_stop_early).await?;
             workspace.require_room()?;
 

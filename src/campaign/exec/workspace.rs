@@ -38,8 +38,10 @@ pub enum KeptBuild {
 
 pub struct Workspace {
     pub sandbox: Sandbox,
-    /// This is the commands' `TMPDIR`, and has the protocol's files. It lies in the system's, whose path is short.
-    pub scratch: tempfile::TempDir,
+    /// This is the commands' `TMPDIR`. It lies in the system's, whose path is short and plain.
+    scratch: tempfile::TempDir,
+    /// The protocol's files have a folder of their own in `scratch`, so that they never meet a file of the user's.
+    pub protocol_folder: PathBuf,
     pub kept_build: Option<KeptBuild>,
     environment: Vec<(OsString, Option<OsString>)>,
     optimisation: Optimisation,
@@ -52,7 +54,8 @@ impl Workspace {
         let mut environment = sandbox.environment();
         environment.extend(steps::variables(config).into_iter().map(|(name, value)| (name.into(), Some(value.into()))));
         environment.push(("TMPDIR".into(), Some(scratch.path().into())));
-        Ok(Self { sandbox, scratch, kept_build: None, environment, optimisation: Optimisation::default() })
+        let (protocol_folder, optimisation) = (scratch.path().join(".bitmoth"), Optimisation::default());
+        Ok(Self { sandbox, scratch, protocol_folder, kept_build: None, environment, optimisation })
     }
 
     /// Returns the changes to our own environment with which commands run here.

@@ -106,7 +106,7 @@ impl Judge {
     async fn run_alone(&self, lease: &Lease, mutant: &Mutant) -> Result<MutantRun> {
         let Self { executor, baseline, .. } = self;
         let (mut workspace, check) = (executor.workspaces.get(lease, Slot::Plain).await?, &baseline.sandbox_check);
-        let (files, probe) = check.files_for(mutant, workspace.scratch.path(), baseline.counts_edges_of(mutant));
+        let (files, probe) = check.files_for(mutant, &workspace.protocol_folder, baseline.counts_edges_of(mutant));
         let request = |expected| RunRequest::new(Activity::Mutant(mutant.id), SandboxState::Fresh(&files), expected);
         let mut attempt = executor.run(&mut workspace, request(&baseline.expected)).await?;
         let remeasured;

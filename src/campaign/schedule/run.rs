@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use tokio::task::block_in_place;
-use tokio_util::sync::CancellationToken;
 
 use super::dispatcher::Dispatcher;
 use super::judge::Judge;
@@ -13,10 +12,9 @@ use super::shared_build::StrategyChoice;
 use crate::campaign::baseline::{self, Baseline};
 use crate::campaign::exec::{Executor, JobContext};
 use crate::campaign::results::{Status, history, sources_of, stale};
-use crate::campaign::{Event, Events, Phase, Project};
+use crate::campaign::{Event, Phase};
 use crate::error::KnownError;
 use crate::mutant::{InputsId, Mutant};
-use crate::pool::Pool;
 use crate::store::logs;
 
 /// A baseline that a later run may use again, and the id under which its inputs are stored.
@@ -67,8 +65,9 @@ impl CampaignRun {
         baseline.apply_to(&executor)?;
         baseline::require_sound(&baseline, &project, &sources_of(queue.waiting().iter().map(Arc::as_ref)))?;
 
-        let mut dispatcher =
-            Dispatcher::new(Judge { executor, baseline, inputs, shared_builds: None }, database, queue);
+        // Our own reference to the executor holds the run's lock until the results are written.
+        let judge = Judge { executor: Arc::clone(&executor), baseline, inputs, shared_builds: None };
+        let mut dispatcher = Dispatcher::new(judge, database, queue);
         let result = dispatcher.until_done(strategy_choice).await;
         let database = dispatcher.shut_down(cancel.is_cancelled()).await?;
         if matches!(result.as_ref().map_err(anyhow::Error::downcast_ref), Err(Some(KnownError::Baseline { .. }))) {

@@ -68,6 +68,7 @@ fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
 
 impl Instructions {
     pub fn write(&self, folder: &Path) -> io::Result<()> {
+        fs::create_dir_all(folder)?;
         for name in names_in(folder).filter(|name| name.starts_with(MONITOR) || name.starts_with(TRACE)) {
             fs::remove_file(folder.join(name))?;
         }

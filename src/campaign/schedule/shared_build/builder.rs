@@ -53,7 +53,7 @@ impl<'b> GuardBuilder<'b> {
 
     /// Builds `guards`, and leaves the workspace ready to run mutants. Returns a run with none, which built nothing.
     pub async fn build(&self, workspace: &mut Workspace, guards: &Guards) -> Result<Result<Attempt, BadBuild>> {
-        let files = block_in_place(|| guards.render(self.mode, workspace.scratch.path()));
+        let files = block_in_place(|| guards.render(self.mode, &workspace.protocol_folder));
         let first =
             self.run(workspace, SandboxState::Fresh(&files), &Vec::from_iter(0..self.executor.steps.len())).await?;
         if let Some(failure) = first.failure() {
