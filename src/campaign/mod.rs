@@ -25,7 +25,7 @@ pub use mutants::filter::Filter;
 pub use mutants::generate::{MutateSummary, Selection, mutate};
 pub use oracle::reports_failure;
 pub use project::Project;
-pub use results::stale::forget_other_conditions;
+pub use results::stale::expire_on_new_seed_or_simulator;
 pub use results::{KillRateGate, Measurement, MutantStatus, Status, SurvivorGroup};
 pub use schedule::shared_build::StrategyChoice;
 pub use schedule::{CachedBaseline, CampaignRun, MutantQueue, Throughput};

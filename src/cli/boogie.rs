@@ -20,7 +20,7 @@ use crate::error::bad_input;
 use crate::pool::{Pool, Priority};
 use crate::report::robustness::StudyFormat;
 use crate::robustness::{self, BoogieRunner, Event, MugieConfig, Study, StudyJob, StudyPhase, StudyVerdict, example};
-use crate::store::numbered::NumberedFolders;
+use crate::store::mugie_folders::NumberedFolders;
 use crate::tools::text::counted;
 
 #[derive(Debug, clap::Args)]

@@ -11,7 +11,7 @@ use super::{open_project, print, progress};
 use crate::campaign::Events;
 use crate::campaign::model::conversation;
 use crate::config::{self, ModelSettings};
-use crate::llm::{Model, Prompt, salvage};
+use crate::llm::{Model, Prompt, partial_json};
 use crate::tools;
 
 #[derive(Debug, clap::Args)]
@@ -32,7 +32,7 @@ async fn check_model(project_path: &Path) -> Result<()> {
     let ask = async |events: Events, _| model.ask(&question, &|seconds, cause| events.count_down(seconds, cause)).await;
     let answer = progress::run_job(ask).await?;
     let cause = answer.interruption.unwrap_or("it does not follow a JSON schema".to_owned());
-    let is_usable = salvage::object(&answer.text).is_some_and(|answer| answer["sum"].is_number());
+    let is_usable = partial_json::object(&answer.text).is_some_and(|answer| answer["sum"].is_number());
     ensure!(is_usable, "{} gives no usable answer: {cause}", model.describe());
     print(|out| writeln!(out, "answers  {}, for {}", model.describe(), answer.usage))
 }

@@ -16,7 +16,7 @@ pub struct Arguments {
     /// A task's name, or its folder [default: the unfinished episode, or else the list]
     task: Option<String>,
     #[command(flatten)]
-    shelves: TaskSources,
+    task_sources: TaskSources,
     #[command(flatten)]
     runner: RunnerArguments,
     /// The colour theme: dark, light, colour-blind, or one of your own
@@ -24,21 +24,21 @@ pub struct Arguments {
     theme: Option<String>,
 }
 
-pub async fn main(Arguments { mut task, mut shelves, runner, theme }: Arguments, place: PathBuf) -> Result<Exit> {
+pub async fn main(Arguments { mut task, mut task_sources, runner, theme }: Arguments, place: PathBuf) -> Result<Exit> {
     if let Some(folder) = task.take_if(|name| Path::new(name).is_dir()).map(PathBuf::from) {
         if let [only] = &TaskLibrary::load(&TaskSources { folders: vec![folder.clone()], no_bundled: true })?.tasks[..]
         {
             task = Some(only.name().to_owned());
         }
-        shelves.folders.push(folder);
+        task_sources.folders.push(folder);
     }
     // A wrong name or folder is easier to correct from the shell.
-    let library = TaskLibrary::load(&shelves)?;
+    let library = TaskLibrary::load(&task_sources)?;
     task.iter().try_for_each(|name| library.find(name).map(drop))?;
     if !has_terminal() {
         return Err(bad_input!("playing by hand needs a terminal; for an agent, use `bitmoth serve`"));
     }
-    let play = tui::PlayOptions { task, shelves, simulator: runner.simulator };
+    let play = tui::PlayOptions { task, task_sources, simulator: runner.simulator };
     let jobs = runner.jobs.map(usize::from);
     tui::run(tui::Options {
         start: StartTab::Play,

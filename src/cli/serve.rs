@@ -38,14 +38,14 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     log: Option<PathBuf>,
     #[command(flatten)]
-    shelves: TaskSources,
+    task_sources: TaskSources,
     #[command(flatten)]
     runner: RunnerArguments,
 }
 
 pub async fn main(arguments: Arguments) -> Result<Exit> {
-    let Arguments { host, port, token, allow_origin, max_sessions, log, shelves, runner } = arguments;
-    let (library, runner, mut signals) = (open_library(&shelves)?, runner.runner(), StopSignals::listen()?);
+    let Arguments { host, port, token, allow_origin, max_sessions, log, task_sources, runner } = arguments;
+    let (library, runner, mut signals) = (open_library(&task_sources)?, runner.runner(), StopSignals::listen()?);
     for tool in [&runner.simulator.tool, Inspector::Lint.tool(), Inspector::Synthesis.tool()] {
         tool.require()?;
     }

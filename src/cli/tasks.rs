@@ -41,7 +41,7 @@ enum Command {
         #[arg(value_name = "TASK")]
         names: Vec<String>,
         #[command(flatten)]
-        shelves: TaskSources,
+        task_sources: TaskSources,
         #[command(flatten)]
         runner: RunnerArguments,
     },
@@ -89,8 +89,8 @@ impl RunnerArguments {
     }
 }
 
-pub fn open_library(shelves: &TaskSources) -> Result<TaskLibrary> {
-    TaskLibrary::load(shelves)
+pub fn open_library(task_sources: &TaskSources) -> Result<TaskLibrary> {
+    TaskLibrary::load(task_sources)
         .inspect(|library| library.problems.iter().for_each(|problem| warn(plain(problem.as_bytes()))))
 }
 
@@ -102,8 +102,8 @@ pub async fn main(Arguments { command }: Arguments, place: &Path) -> Result<Exit
     let mut signals = StopSignals::listen()?;
     let work = async {
         match command {
-            Command::List(shelves) => list(&shelves),
-            Command::Check { names, shelves, runner } => check_all(names, shelves, runner).await,
+            Command::List(task_sources) => list(&task_sources),
+            Command::Check { names, task_sources, runner } => check_all(names, task_sources, runner).await,
             Command::Generate(arguments) => generate(arguments, place).await,
         }
     };
@@ -113,8 +113,8 @@ pub async fn main(Arguments { command }: Arguments, place: &Path) -> Result<Exit
     }
 }
 
-fn list(shelves: &TaskSources) -> Result<Exit> {
-    let library = open_library(shelves)?;
+fn list(task_sources: &TaskSources) -> Result<Exit> {
+    let library = open_library(task_sources)?;
     let scores = Scores::read().inspect_err(|error| warn(error)).unwrap_or_default();
     let width = library.tasks.iter().map(|task| task.name().len()).max().unwrap_or(0);
     for task in &library.tasks {
@@ -125,12 +125,12 @@ fn list(shelves: &TaskSources) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-async fn check_all(names: Vec<String>, mut shelves: TaskSources, arguments: RunnerArguments) -> Result<Exit> {
+async fn check_all(names: Vec<String>, mut task_sources: TaskSources, arguments: RunnerArguments) -> Result<Exit> {
     let (folders, names): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| Path::new(name).is_dir());
-    shelves.no_bundled |= !folders.is_empty() && names.is_empty();
+    task_sources.no_bundled |= !folders.is_empty() && names.is_empty();
     let given = TaskSources { folders: folders.into_iter().map(PathBuf::from).collect(), no_bundled: true };
-    shelves.folders.extend(given.folders.iter().cloned());
-    let (library, runner) = (TaskLibrary::load(&shelves)?, arguments.runner());
+    task_sources.folders.extend(given.folders.iter().cloned());
+    let (library, runner) = (TaskLibrary::load(&task_sources)?, arguments.runner());
     let named = names.iter().map(|name| library.find(name)).collect::<Result<Vec<_>>>()?;
     let TaskLibrary { mut tasks, problems } = match (named.is_empty(), given.folders.is_empty()) {
         (true, _) => library,

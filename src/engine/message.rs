@@ -106,7 +106,7 @@ pub enum Event {
     Campaign(campaign::Event),
     /// After a save, the former survivors have all run again.
     Retested {
-        died: usize,
+        caught: usize,
         of: usize,
     },
     Finished(Result<(), SharedError>),

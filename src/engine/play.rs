@@ -43,11 +43,11 @@ pub enum Event {
     Warning(String),
 }
 
-pub fn start(runner: ToolRunner, shelves: TaskSources) -> Handle<Command, Event> {
+pub fn start(runner: ToolRunner, task_sources: TaskSources) -> Handle<Command, Event> {
     Handle::spawn(|inbox, outbox, quit| {
         let engine = Engine {
             runner,
-            shelves,
+            task_sources,
             inbox,
             outbox,
             quit,
@@ -63,7 +63,7 @@ pub fn start(runner: ToolRunner, shelves: TaskSources) -> Handle<Command, Event>
 
 struct Engine {
     runner: ToolRunner,
-    shelves: TaskSources,
+    task_sources: TaskSources,
     inbox: mpsc::UnboundedReceiver<Command>,
     outbox: mpsc::Sender<Event>,
     quit: CancellationToken,
@@ -109,7 +109,7 @@ impl Engine {
         match command {
             Command::Open => {
                 self.emit_scores(Scores::read()).await;
-                let library = block_in_place(|| TaskLibrary::load(&self.shelves));
+                let library = block_in_place(|| TaskLibrary::load(&self.task_sources));
                 self.emit(Event::Opened(library.map(Arc::new).map_err(Arc::new))).await;
             }
             Command::Resume(task) => {

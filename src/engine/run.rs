@@ -48,7 +48,7 @@ enum RunKind {
 #[derive(Default)]
 struct Retest {
     waiting: HashSet<MutantId>,
-    died: usize,
+    caught: usize,
     of: usize,
 }
 
@@ -86,7 +86,7 @@ impl Engine {
                 return Ok(());
             }
         }
-        if let Some(cause) = campaign::forget_other_conditions(&project).await? {
+        if let Some(cause) = campaign::expire_on_new_seed_or_simulator(&project).await? {
             self.emit(Event::Note(cause)).await;
         }
         let loaded = self.load().await?;
@@ -165,7 +165,7 @@ impl Engine {
         let focus = *self.focus.borrow();
         queue.prioritise(&shuffled(open().filter(|entry| Some(entry.mutant.id) == focus)));
         let retest =
-            Retest { waiting: survivors.iter().map(|mutant| mutant.id).collect(), died: 0, of: survivors.len() };
+            Retest { waiting: survivors.iter().map(|mutant| mutant.id).collect(), caught: 0, of: survivors.len() };
         self.start_run(&loaded, shuffled(entries.iter()), queue, retest).await;
         Ok(())
     }
@@ -218,8 +218,9 @@ impl Engine {
                 if retest.waiting.contains(id) =>
             {
                 retest.waiting.remove(id);
-                retest.died += usize::from(judgement.verdict().is_caught());
-                retested = retest.waiting.is_empty().then_some(Event::Retested { died: retest.died, of: retest.of });
+                retest.caught += usize::from(judgement.verdict().is_caught());
+                retested =
+                    retest.waiting.is_empty().then_some(Event::Retested { caught: retest.caught, of: retest.of });
             }
             (campaign::Event::Phase(Phase::Judging), _, Some(watcher), Some(loaded)) => {
                 tokio::task::block_in_place(|| watcher.add_new_inputs(&loaded.project))?

@@ -4,8 +4,8 @@ mod cache;
 mod endpoint;
 mod gemini;
 mod openai;
+pub mod partial_json;
 mod rate_limit;
-pub mod salvage;
 
 use std::ops::AddAssign;
 use std::path::PathBuf;

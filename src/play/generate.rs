@@ -18,7 +18,7 @@ use crate::mutant::{Mutant, Verdict};
 use crate::store::{MARK, atomic};
 use crate::tools::process::{End, Invocation, Limits};
 use crate::tools::{Compilation, Simulator, process, text};
-use crate::verilog::{self, screen};
+use crate::verilog::{self, sanitise};
 
 /// Tasks are written to this folder and read from it, unless the user names another.
 pub const DEFAULT_FOLDER: &str = "bitmoth-tasks";
@@ -60,7 +60,7 @@ impl ProjectSources<'_> {
         let job = Invocation { command: &command, folder: &config.root, environment: &[], limits };
         let ran = process::run(job, &CancellationToken::new(), |_| {}).await.context("cannot start bash")?;
         let mut flat = String::from_utf8_lossy(&fs::read(output).unwrap_or_default()).replace('\u{feff}', "");
-        screen::translate_comments(&flat).into_iter().rev().for_each(|(comment, _)| flat.replace_range(comment, ""));
+        sanitise::translate_comments(&flat).into_iter().rev().for_each(|(comment, _)| flat.replace_range(comment, ""));
         let squeeze_blank_lines = |part: &str| {
             let mut lines: Vec<_> = part.trim().lines().map(str::trim_end).collect();
             lines.dedup_by(|later, earlier| later.is_empty() && earlier.is_empty());

@@ -12,7 +12,7 @@ use crate::tools::process::End;
 use crate::tools::profiles::Message;
 use crate::tools::text::{self, counted, excerpt};
 use crate::tools::{Inspector, VERILATOR};
-use crate::verilog::screen::{Screened, Violation};
+use crate::verilog::sanitise::{Sanitised, Violation};
 
 const MISSED_BUG: &str = "the testbench passes the buggy design too; it has to print FAIL or call $fatal";
 
@@ -69,14 +69,14 @@ pub struct Submission<'e> {
 
 impl Submission<'_> {
     pub async fn check(&self, tool: GradingTool, on_output: OutputSink<'_>) -> Result<Check> {
-        let design = match Screened::of(self.design) {
+        let design = match Sanitised::of(self.design) {
             Ok(design) => design,
             Err(breach) => return Ok(breach_check(CheckStatus::Error, Target::Design, &breach, "")),
         };
         match tool {
             GradingTool::Lint => self.inspect(Inspector::Lint, &design, on_output).await,
             GradingTool::Synthesis => self.inspect(Inspector::Synthesis, &design, on_output).await,
-            GradingTool::Simulation => match (Screened::of(self.testbench), self.task.spec.kind) {
+            GradingTool::Simulation => match (Sanitised::of(self.testbench), self.task.spec.kind) {
                 (Err(breach), _) => Ok(breach_check(CheckStatus::Error, Target::Testbench, &breach, "")),
                 (Ok(testbench), TaskKind::WriteTest) => self.check_test(&testbench, on_output).await,
                 (Ok(_), TaskKind::Repair) if self.testbench == self.task.testbench => {
@@ -87,7 +87,7 @@ impl Submission<'_> {
         }
     }
 
-    async fn check_repair(&self, design: &Screened, on_output: OutputSink<'_>) -> Result<Check> {
+    async fn check_repair(&self, design: &Sanitised, on_output: OutputSink<'_>) -> Result<Check> {
         let run = self.runner.simulate(self.task, design, &self.task.grader, on_output).await?;
         let log = run.log();
         let Some(simulation) = &run.simulation else {
@@ -114,16 +114,16 @@ impl Submission<'_> {
     /// Returns a failed check if the repair's netlist fails the task's testbench while the reference's netlist passes.
     /// This catches a design that shows the simulator one thing and the synthesiser another.
     pub async fn gate_level_failure(&self) -> Result<Option<Check>> {
-        let failure = async |design: &Screened| {
+        let failure = async |design: &Sanitised| {
             let run = self.runner.run(ToolJob::Synthesise, design, &self.task.top, &|_| {}).await?;
-            let Some(gates) = run.netlist.as_ref().and_then(|netlist| Screened::of(&netlist.verilog).ok()) else {
+            let Some(gates) = run.netlist.as_ref().and_then(|netlist| Sanitised::of(&netlist.verilog).ok()) else {
                 return anyhow::Ok(Some("they cannot be simulated".to_owned()));
             };
             let run = self.runner.simulate(self.task, &gates, &self.task.grader, &|_| {}).await?;
             let printed = rows(run.simulation_output());
             Ok(differences(&printed, &self.task.spec.expected_sim_output).map(|(first, _)| first))
         };
-        let Ok(design) = Screened::of(self.design) else { return Ok(None) };
+        let Ok(design) = Sanitised::of(self.design) else { return Ok(None) };
         let Some(first) = failure(&design).await? else { return Ok(None) };
         let summary = format!(
             "the simulator and the synthesiser see different logic, as with an incomplete sensitivity list; with the gates, {first}"
@@ -134,8 +134,8 @@ impl Submission<'_> {
     /// Logs what the player's own testbench prints. The task's testbench still decides whether the design passes.
     async fn run_own_testbench(
         &self,
-        design: &Screened,
-        testbench: &Screened,
+        design: &Sanitised,
+        testbench: &Sanitised,
         on_output: OutputSink<'_>,
     ) -> Result<Check> {
         let run = self.runner.simulate(self.task, design, testbench, on_output).await?;
@@ -148,8 +148,8 @@ impl Submission<'_> {
         Ok(Check::new(status, &summary, &log))
     }
 
-    async fn check_test(&self, testbench: &Screened, on_output: OutputSink<'_>) -> Result<Check> {
-        let mutant = Screened::of(&self.task.buggy)
+    async fn check_test(&self, testbench: &Sanitised, on_output: OutputSink<'_>) -> Result<Check> {
+        let mutant = Sanitised::of(&self.task.buggy)
             .map_err(|breach| anyhow::anyhow!("the task's buggy design cannot run: {}", breach.message))?;
         let mut log = String::new();
         for (design, is_buggy) in [(&*self.task.reference, false), (&mutant, true)] {
@@ -177,7 +177,7 @@ impl Submission<'_> {
         Ok(Check::new(CheckStatus::Pass, "", &log))
     }
 
-    async fn inspect(&self, inspector: Inspector, design: &Screened, on_output: OutputSink<'_>) -> Result<Check> {
+    async fn inspect(&self, inspector: Inspector, design: &Sanitised, on_output: OutputSink<'_>) -> Result<Check> {
         let job = match inspector {
             Inspector::Lint => ToolJob::Elaborate(VERILATOR),
             Inspector::Synthesis => ToolJob::Synthesise,

@@ -55,11 +55,11 @@ fn task_folders(tasks_folder: &Path) -> Result<Vec<PathBuf>> {
 impl TaskLibrary {
     /// A task from a folder replaces a bundled task of the same name. If two folders use one name, the later wins, and
     /// the earlier is listed in `problems`.
-    pub fn load(shelves: &TaskSources) -> Result<Self> {
+    pub fn load(task_sources: &TaskSources) -> Result<Self> {
         let (mut by_name, mut problems) = (BTreeMap::new(), Vec::new());
 
         let mut folders = Vec::new();
-        for tasks_folder in &shelves.folders {
+        for tasks_folder in &task_sources.folders {
             let found = task_folders(tasks_folder)?;
             if found.is_empty() {
                 return Err(bad_input!(
@@ -69,12 +69,12 @@ impl TaskLibrary {
             }
             folders.extend(found);
         }
-        if shelves.folders.is_empty() {
+        if task_sources.folders.is_empty() {
             folders = task_folders(Path::new(generate::DEFAULT_FOLDER)).unwrap_or_default();
         }
         let (mut seen, mut folder_by_name) = (HashSet::new(), HashMap::new());
         folders.retain(|folder| seen.insert(folder.canonicalize().unwrap_or_else(|_| folder.clone())));
-        let bundled = BUNDLED.dirs().filter(|_| !shelves.no_bundled).map(|folder| (read_bundled(folder), None));
+        let bundled = BUNDLED.dirs().filter(|_| !task_sources.no_bundled).map(|folder| (read_bundled(folder), None));
         let own = folders.iter().map(|folder| (read_folder(folder), Some(folder)));
         for (task, folder) in bundled.chain(own) {
             match task {

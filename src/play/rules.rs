@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use super::task::Task;
-use crate::verilog::screen::{self, Screened, Violation};
+use crate::verilog::sanitise::{self, Sanitised, Violation};
 
 /// Returns whether the word at `at` starts a dotted name, as `a` does in `a.b` and `a[1].b`, but not in `a .port(x)`.
-fn starts_path(code: &Screened, at: usize) -> bool {
+fn starts_path(code: &Sanitised, at: usize) -> bool {
     let mut next = at + 1;
     // No scope has more dimensions than this, and the bound keeps a file of brackets cheap.
     for _ in 0..4 {
@@ -22,7 +22,7 @@ fn is_name(word: &str) -> bool {
 }
 
 /// Returns whether the `#` at `at` makes a process wait. A parameter list or a delay after `<=` does not.
-fn is_blocking_delay(code: &Screened, at: usize, own_modules: &HashSet<&str>) -> bool {
+fn is_blocking_delay(code: &Sanitised, at: usize, own_modules: &HashSet<&str>) -> bool {
     const BLOCKS: &[&str] = &["begin", "end", "fork", "join", "join_any", "join_none"];
     const OPENERS: &[&str] = &["else", "always", "initial", "forever", "do", "endcase", "default"];
     let (last, earlier) = (code.before(at, 1), code.before(at, 2));
@@ -36,7 +36,7 @@ fn is_blocking_delay(code: &Screened, at: usize, own_modules: &HashSet<&str>) ->
 }
 
 /// Returns the words in the port list of the module whose name is at `at`, without widths and default values.
-fn ports(code: &Screened, at: usize) -> Vec<&str> {
+fn ports(code: &Sanitised, at: usize) -> Vec<&str> {
     let mut next = at + 1;
     while code.word(next) == "import" {
         next += (next..).take_while(|&at| !matches!(code.word(at), ";" | "")).count() + 1;
@@ -57,13 +57,13 @@ fn ports(code: &Screened, at: usize) -> Vec<&str> {
 }
 
 /// Finds the first construct in `design` that could make the task's testbench pass without a repair.
-pub fn in_design(design: &Screened, task: &Task) -> Option<Violation> {
+pub fn in_design(design: &Sanitised, task: &Task) -> Option<Violation> {
     let modules: HashSet<_> = task.grader.modules().map(|(_, name)| name).collect();
     let own_modules: HashSet<_> = design.modules().map(|(_, name)| name).collect();
     let has_unknown =
         design.words().any(|(at, word)| design.before(at, 1) == "'" && word.contains(['x', 'X', 'z', 'Z']));
     let cause = |at: usize, word: &str| match word {
-        _ if word.starts_with('$') && word.len() > 1 && !screen::is_pure(word) => Some(format!(
+        _ if word.starts_with('$') && word.len() > 1 && !sanitise::is_pure(word) => Some(format!(
             "a design that uses {word} does not pass: only the testbench may print, keep time or end the simulation"
         )),
         "force" | "bind" | "defparam" | "program" | "final" => {
@@ -85,7 +85,7 @@ pub fn in_design(design: &Screened, task: &Task) -> Option<Violation> {
 }
 
 /// Returns the names that `testbench` gives to instances of the design's `modules`.
-fn instances<'c>(testbench: &'c Screened, modules: &HashSet<&str>) -> HashSet<&'c str> {
+fn instances<'c>(testbench: &'c Sanitised, modules: &HashSet<&str>) -> HashSet<&'c str> {
     let mut names = HashSet::new();
     for (at, _) in testbench.words().filter(|(_, word)| modules.contains(word)) {
         let mut next = if testbench.word(at + 1) == "#" { testbench.after_brackets(at + 2) } else { at + 1 };
@@ -106,9 +106,9 @@ fn instances<'c>(testbench: &'c Screened, modules: &HashSet<&str>) -> HashSet<&'
 
 /// Finds the first construct in `testbench` that could tell two designs apart other than by their ports.
 /// Internal signals that the task's own testbench reads stay allowed.
-pub fn in_testbench(testbench: &Screened, task: &Task) -> Option<Violation> {
+pub fn in_testbench(testbench: &Sanitised, task: &Task) -> Option<Violation> {
     let modules: HashSet<_> = task.reference.modules().map(|(_, name)| name).collect();
-    let paths = |code: &Screened| -> Vec<(usize, String)> {
+    let paths = |code: &Sanitised| -> Vec<(usize, String)> {
         let instances = instances(code, &modules);
         // A number can run into the name after it, as in `#1dut.x`.
         let is_glued = |at, word: &str| {
@@ -156,7 +156,7 @@ mod tests {
     fn parameters_in_a_generate_case_are_no_delay() {
         let breaks = |items: &str| {
             let design = format!("module core; endmodule module top; {items} endmodule");
-            in_design(&Screened::of(&design).unwrap(), &task()).is_some()
+            in_design(&Sanitised::of(&design).unwrap(), &task()).is_some()
         };
         assert!(!breaks("case (1) 0: core #(4) u (); default: core #(.W(8)) u (); endcase"));
         assert!(breaks("always begin : core #(1) settle(y); end"));
@@ -167,7 +167,7 @@ mod tests {
     fn a_parameter_is_no_port() {
         let peeks = |name: &str| {
             let testbench = format!("module tb; top dut (); initial $display(dut.{name}); endmodule");
-            in_testbench(&Screened::of(&testbench).unwrap(), &task()).is_some()
+            in_testbench(&Sanitised::of(&testbench).unwrap(), &task()).is_some()
         };
         assert_eq!(["W", "a", "b", "y"].map(peeks), [true, false, false, false]);
     }

@@ -1,4 +1,4 @@
-//! Runs one tool on screened code, in a temporary folder and within limits, and caches the result.
+//! Runs one tool on sanitised code, in a temporary folder and within limits, and caches the result.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -18,7 +18,7 @@ use crate::tools::compile_cache::Optimisation;
 use crate::tools::process::{self, End, Invocation, Limits};
 use crate::tools::profiles::Message;
 use crate::tools::{Compilation, Inspector, Simulator, compile_cache, text};
-use crate::verilog::screen::Screened;
+use crate::verilog::sanitise::Sanitised;
 
 /// This limit applies to each process.
 const MEMORY_LIMIT_KIB: u64 = 2 << 20;
@@ -37,7 +37,7 @@ pub type OutputSink<'w> = &'w (dyn Fn(&str) + Sync);
 pub enum ToolJob<'j> {
     Simulate {
         simulator: Simulator,
-        testbench: &'j Screened,
+        testbench: &'j Sanitised,
         timeout: Duration,
     },
     /// Elaborates the design without a testbench. This fails if a hierarchical name leads out of the design.
@@ -107,8 +107,8 @@ impl ToolRunner {
     pub(super) async fn simulate(
         &self,
         task: &Task,
-        design: &Screened,
-        testbench: &Screened,
+        design: &Sanitised,
+        testbench: &Sanitised,
         on_output: OutputSink<'_>,
     ) -> Result<Arc<ToolRun>> {
         let job = ToolJob::Simulate { simulator: self.simulator_for(task), testbench, timeout: task.timeout() };
@@ -124,7 +124,7 @@ impl ToolRunner {
     pub(super) async fn run(
         &self,
         job: ToolJob<'_>,
-        design: &Screened,
+        design: &Sanitised,
         top: &str,
         on_output: OutputSink<'_>,
     ) -> Result<Arc<ToolRun>> {
@@ -151,7 +151,7 @@ impl ToolRunner {
     async fn execute(
         &self,
         job: ToolJob<'_>,
-        design: &Screened,
+        design: &Sanitised,
         top: &str,
         on_output: OutputSink<'_>,
     ) -> Result<Arc<ToolRun>> {
@@ -220,9 +220,9 @@ mod tests {
     #[tokio::test]
     async fn a_run_out_of_time_is_not_remembered() {
         let runner = ToolRunner::new(ICARUS, Pool::new(Some(1)));
-        let design = Screened::of("module m; endmodule").unwrap();
+        let design = Sanitised::of("module m; endmodule").unwrap();
         for (body, timeout, is_cached) in [("$finish;", 60_000, true), ("forever #1;", 10, false)] {
-            let testbench = &Screened::of(&format!("module tb; initial {body} endmodule")).unwrap();
+            let testbench = &Sanitised::of(&format!("module tb; initial {body} endmodule")).unwrap();
             let job = ToolJob::Simulate { simulator: ICARUS, testbench, timeout: Duration::from_millis(timeout) };
             let run = async || runner.run(job, &design, "m", &|_| {}).await.unwrap();
             assert_eq!(Arc::ptr_eq(&run().await, &run().await), is_cached);

@@ -12,7 +12,7 @@ use crate::mutant::Digest;
 use crate::store::json;
 use crate::tools::Simulator;
 use crate::tools::profiles::Message;
-use crate::verilog::screen::Screened;
+use crate::verilog::sanitise::Sanitised;
 
 pub const SPEC_FILE: &str = "task.json";
 pub const BUGGY_FILE: &str = "design_buggy.v";
@@ -100,10 +100,10 @@ pub struct Task {
     pub golden: String,
     pub testbench: String,
     pub solution: Option<String>,
-    /// The screened form of `golden`.
-    pub(super) reference: Arc<Screened>,
-    /// The screened form of `testbench`, which grades a repair.
-    pub(super) grader: Arc<Screened>,
+    /// The sanitised form of `golden`.
+    pub(super) reference: Arc<Sanitised>,
+    /// The sanitised form of `testbench`, which grades a repair.
+    pub(super) grader: Arc<Sanitised>,
     /// The design's module that the testbench instantiates.
     pub(super) top: String,
 }
@@ -141,10 +141,10 @@ impl Task {
         if spec.timeout.is_some_and(|seconds| !(0.01..=3600.0).contains(&seconds)) {
             return Err(bad_input!("`timeout` has to be between 0.01 and 3600 seconds"));
         }
-        let screen = |name: &str, text: &str| {
-            Screened::of(text).map(Arc::new).map_err(|breach| bad_input!("{name}:{}: {}", breach.line, breach.message))
+        let sanitise = |name: &str, text: &str| {
+            Sanitised::of(text).map(Arc::new).map_err(|breach| bad_input!("{name}:{}: {}", breach.line, breach.message))
         };
-        let (reference, grader) = (screen(GOLDEN_FILE, &golden)?, screen(TESTBENCH_FILE, &testbench)?);
+        let (reference, grader) = (sanitise(GOLDEN_FILE, &golden)?, sanitise(TESTBENCH_FILE, &testbench)?);
         let tested = || reference.modules().map(|(_, name)| name).filter(|name| grader.uses(name));
         let top = tested().find(|name| !reference.uses(name)).or_else(|| tested().next()).map(str::to_owned);
         let top = top.ok_or_else(|| bad_input!("{TESTBENCH_FILE} instantiates no module of {GOLDEN_FILE}"))?;

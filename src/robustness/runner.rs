@@ -16,7 +16,7 @@ use crate::boogie::Variant;
 use crate::error::KnownError;
 use crate::mutant::{Digest, Source};
 use crate::pool::{Pool, Priority};
-use crate::store::numbered::file_names;
+use crate::store::mugie_folders::file_names;
 use crate::store::{Database, Folder, FolderKind, atomic};
 use crate::tools::boogie::{BoogieError, BoogieInput, Verifier};
 

@@ -8,8 +8,8 @@ mod folder;
 pub mod json;
 pub mod logs;
 mod migration;
+pub mod mugie_folders;
 pub mod mutations;
-pub mod numbered;
 pub mod source;
 pub mod waivers;
 

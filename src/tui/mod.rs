@@ -56,13 +56,13 @@ pub enum StartTab {
 
 pub struct PlayOptions {
     pub task: Option<String>,
-    pub shelves: TaskSources,
+    pub task_sources: TaskSources,
     pub simulator: Simulator,
 }
 
 impl Default for PlayOptions {
     fn default() -> Self {
-        Self { task: None, shelves: TaskSources::default(), simulator: VERILATOR }
+        Self { task: None, task_sources: TaskSources::default(), simulator: VERILATOR }
     }
 }
 
@@ -89,7 +89,7 @@ fn tabs(options: Options, ui: impl Fn() -> Ui) -> Vec<Box<dyn AnyTab>> {
         place,
         program,
         verifier,
-        play: PlayOptions { task, shelves, simulator },
+        play: PlayOptions { task, task_sources, simulator },
         run,
         jobs,
         slurm,
@@ -106,7 +106,10 @@ fn tabs(options: Options, ui: impl Fn() -> Ui) -> Vec<Box<dyn AnyTab>> {
             ),
         ),
         attach(boogie::State::new(ui(), program, run, pool.size()), engine::robustness::start(pool.clone(), verifier)),
-        attach(play::State::new(ui(), simulator, task), engine::play::start(ToolRunner::new(simulator, pool), shelves)),
+        attach(
+            play::State::new(ui(), simulator, task),
+            engine::play::start(ToolRunner::new(simulator, pool), task_sources),
+        ),
     ]
 }
 

@@ -2,13 +2,13 @@
 
 pub mod filelist;
 pub mod formal;
-mod identity;
 pub mod instrument;
+mod mutant_ids;
 mod number;
 mod operators;
 mod outline;
 mod proposals;
-pub mod screen;
+pub mod sanitise;
 mod site;
 mod symbols;
 mod syntax;
@@ -18,9 +18,9 @@ mod walk;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use identity::code_digest;
 use instrument::guard::Guards;
 use instrument::monitor::Monitors;
+pub use mutant_ids::code_digest;
 pub use operators::type_names;
 pub use outline::Outline;
 use symbols::Globals;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::identity::{self, Identity, Surroundings};
+use super::mutant_ids::{self, Identity, Surroundings};
 use super::tree::{Node, Tree};
 use crate::mutant::{Digest, Edit, Mutant, Origin, Patch, Span};
 
@@ -65,8 +65,8 @@ impl<'t> Proposals<'t> {
         if !self.results.insert(result) {
             return None;
         }
-        let change = identity::code_digest(self.anchor.near, &source[span.range()], &mut self.scratch);
-        let near = identity::code_digest(change, &text, &mut self.scratch);
+        let change = mutant_ids::code_digest(self.anchor.near, &source[span.range()], &mut self.scratch);
+        let near = mutant_ids::code_digest(change, &text, &mut self.scratch);
         self.push(vec![Edit::new(span, text)], near, description)
     }
 
@@ -99,7 +99,7 @@ impl<'t> Proposals<'t> {
     pub fn finish(mut self) -> Vec<Mutant> {
         self.found.sort_by_cached_key(|(mutant, _)| mutant.span().map(|span| span.start));
         let (found, identities): (Vec<_>, Vec<_>) = self.found.into_iter().unzip();
-        found.into_iter().zip(identity::assign(&identities)).map(|(mutant, id)| Mutant { id, ..mutant }).collect()
+        found.into_iter().zip(mutant_ids::assign(&identities)).map(|(mutant, id)| Mutant { id, ..mutant }).collect()
     }
 }
 

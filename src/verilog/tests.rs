@@ -297,13 +297,13 @@ fn fuzzed_designs_are_mutated_guarded_and_monitored() {
 }
 
 #[test]
-fn fuzzed_code_is_screened() {
+fn fuzzed_code_is_sanitised() {
     crate::fuzz::run(&SAMPLES, |bytes| {
         let text = String::from_utf8_lossy(bytes);
-        screen::translate_comments(&text);
-        screen::forbidden_addition(SAMPLES[1], &text, screen::CodeRole::Testbench);
-        if let Ok(screened) = screen::Screened::of(&text) {
-            assert!(screened.words().all(|(_, word)| !["$system", "$fopen", "`include"].contains(&word)));
+        super::sanitise::translate_comments(&text);
+        sanitise::forbidden_addition(SAMPLES[1], &text, sanitise::CodeRole::Testbench);
+        if let Ok(sanitised) = super::sanitise::Sanitised::of(&text) {
+            assert!(sanitised.words().all(|(_, word)| !["$system", "$fopen", "`include"].contains(&word)));
         }
     });
 }
@@ -314,7 +314,7 @@ fn fuzzed_file_lists_and_commands_are_read() {
     let list = "// Both.\n+incdir+a+${HOME}/b +define+A=1+B -y lib -v \"x y.v\" /* c */ -F inner.f\n$(HOME)/a.v # d\n-f list.f\n";
     crate::fuzz::run(&[list, "iverilog -DA='1 2' -I inc -f list.f && verilator +define+B"], |bytes| {
         std::fs::write(folder.path().join("list.f"), bytes).unwrap();
-        let _ = filelist::SimulatorArguments::default().read_list(&folder.path().join("list.f"), folder.path());
-        filelist::SimulatorArguments::default().read_commands(&String::from_utf8_lossy(bytes), folder.path());
+        let _ = super::filelist::SimulatorArguments::default().read_list(&folder.path().join("list.f"), folder.path());
+        super::filelist::SimulatorArguments::default().read_commands(&String::from_utf8_lossy(bytes), folder.path());
     });
 }

@@ -50,7 +50,7 @@ pub struct Baseline {
     printed: Transcript,
     log_names: Vec<PathBuf>,
     /// The second run printed the same as the first.
-    pub repeats: bool,
+    pub is_deterministic: bool,
     /// The limit on clock edges would end some hang much sooner than the limit on time.
     pub edges_save_time: bool,
     /// This says why no guard could be trusted with these commands.
@@ -103,9 +103,9 @@ impl Baseline {
         let mut expected = expectations(config, &first, &second, probed.as_ref())?;
         let (mut printed, printed_again) = (transcript(config, &first), transcript(config, &second));
         printed.learn_varying_times(&printed_again);
-        let repeats = printed.difference(&printed_again).is_none();
+        let is_deterministic = printed.difference(&printed_again).is_none();
         let edges_save_time =
-            repeats && probed.as_ref().is_some_and(|probed| limit_edges(config, &mut expected, probed));
+            is_deterministic && probed.as_ref().is_some_and(|probed| limit_edges(config, &mut expected, probed));
         let (build_time, test_time) = probed.as_ref().unwrap_or(&first).times();
 
         let mut seen_arguments = SimulatorArguments::default();
@@ -126,7 +126,7 @@ impl Baseline {
             optimisation,
             printed,
             log_names: first.logs.files.into_iter().map(|(name, _)| name).collect(),
-            repeats,
+            is_deterministic,
             edges_save_time,
             unsafe_with_guards,
         })
@@ -164,7 +164,7 @@ impl Baseline {
 
     /// Finds a line that the baseline does not print in a run that should be the same. Numbers count if it repeats.
     pub fn differing_line(&self, config: &Config, attempt: &Attempt) -> Option<String> {
-        self.printed.first_new_line(&transcript(config, attempt), !self.repeats).map(text::excerpt)
+        self.printed.first_new_line(&transcript(config, attempt), !self.is_deterministic).map(text::excerpt)
     }
 
     /// Finds a line of `attempt` that is like none of the baseline's, whatever its numbers.

@@ -70,13 +70,13 @@ pub fn warnings(baseline: &Baseline, config: &Config, sources: &[Arc<Source>]) -
 }
 
 fn doubtful_pass(StepRecord { step, evidence, .. }: &StepRecord) -> Option<String> {
-    let (test, reading) = (step.subject(), &evidence.reading);
-    if let Some(line) = reading.failure_lines.values().find(|seen| seen.is_certain).map(|seen| &seen.line) {
+    let (test, parsed) = (step.subject(), &evidence.parsed);
+    if let Some(line) = parsed.failure_lines.values().find(|seen| seen.is_certain).map(|seen| &seen.line) {
         return Some(format!(
             "{test} prints `{line}` in the baseline, which counts as a pass only because `pass_pattern` matches"
         ));
     }
-    (!reading.says_passed() && reading.pass_lines.is_empty() && evidence.transcript.is_none()).then(|| {
+    (!parsed.says_passed() && parsed.pass_lines.is_empty() && evidence.transcript.is_none()).then(|| {
         format!("{test} prints no sign of a pass, so a mutant that ends it early will survive; print a closing line such as PASS")
     })
 }

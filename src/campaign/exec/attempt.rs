@@ -111,7 +111,7 @@ impl Attempt {
     }
 
     /// A test that timed out asleep may only have waited for a slow disk, a server or a licence.
-    pub fn timed_out_asleep(&self) -> bool {
+    pub fn timed_out_while_idle(&self) -> bool {
         let slept = |step: &StepRecord| step.usage.asleep > step.usage.running / 2;
         self.failure().is_some_and(|step| matches!(step.outcome, Outcome::Hung(Hang::Time(_))) && slept(step))
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::attempt::StepRecord;
 use super::workspace::Workspace;
-use crate::campaign::oracle::{self, Evidence, JunitCases, Reading, Transcript};
+use crate::campaign::oracle::{self, Evidence, JunitCases, ParsedOutput, Transcript};
 use crate::config::{Config, Oracle};
 use crate::mutant::Step;
 use crate::store::logs::{Logs, shortened};
@@ -54,7 +54,7 @@ pub fn collect(
     let lists_no_log = config.output_file.is_none() && config.logs.is_empty();
     let reads_unlisted_logs = match baseline {
         Some(baseline) => baseline.reads_unlisted_logs,
-        None => lists_no_log && !Reading::of(&texts, cases.clone(), &config.patterns).says_passed(),
+        None => lists_no_log && !ParsedOutput::of(&texts, cases.clone(), &config.patterns).says_passed(),
     };
     let is_odd = |letter: char| !letter.is_alphanumeric() && letter != '-';
     let log_folder = PathBuf::from(step.name.as_deref().unwrap_or_default().replace(is_odd, "_"));
@@ -76,7 +76,7 @@ pub fn collect(
         end,
         limits,
         largest_file: written.iter().map(|(_, size)| *size).max().unwrap_or(0),
-        reading: Reading::of(&texts, cases, &config.patterns),
+        parsed: ParsedOutput::of(&texts, cases, &config.patterns),
         transcript: compares_output.then(|| Transcript::of(&texts, &config.patterns)),
     };
     let outcome = match baseline {

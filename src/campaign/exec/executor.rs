@@ -14,7 +14,7 @@ use super::attempt::{Attempt, Expectation, Replacement, RunRequest, SandboxState
 use super::collect::collect;
 use super::workspace::{Workspace, Workspaces};
 use super::{limits, steps};
-use crate::campaign::oracle::Reading;
+use crate::campaign::oracle::ParsedOutput;
 use crate::campaign::{Activity, Events, Project};
 use crate::config::Config;
 use crate::error::KnownError;
@@ -25,7 +25,7 @@ use crate::tools::{process, text};
 use crate::verilog::instrument::protocol::{HUNG, Instructions};
 
 /// Output that is streamed sooner than this comes from a step that has ended already.
-const FIRST_STREAMED: Duration = Duration::from_millis(30);
+const EARLY_STOP_DELAY: Duration = Duration::from_millis(30);
 
 /// What any job that runs the tests is given.
 #[derive(Clone)]
@@ -141,12 +141,13 @@ impl Executor {
         let mut unread = Vec::new();
         let stream = |bytes: &[u8]| {
             self.events.output(activity, bytes);
-            if let Some(baseline) = baseline.filter(|_| !certain.is_cancelled() && started.elapsed() > FIRST_STREAMED) {
+            if let Some(baseline) = baseline.filter(|_| !certain.is_cancelled() && started.elapsed() > EARLY_STOP_DELAY)
+            {
                 unread.extend_from_slice(bytes);
                 let lines: Vec<_> = unread.drain(..memchr::memrchr(b'\n', &unread).map_or(0, |at| at + 1)).collect();
                 let text = workspace.relocate(config, text::plain(&lines));
-                let known = &baseline.evidence.reading;
-                if text.contains(HUNG) || Reading::of(&[text], None, &config.patterns).has_new_failure(known) {
+                let known = &baseline.evidence.parsed;
+                if text.contains(HUNG) || ParsedOutput::of(&[text], None, &config.patterns).has_new_failure(known) {
                     certain.cancel();
                 }
             }

@@ -13,7 +13,7 @@ const SPARE_TIME: Duration = Duration::from_secs(2);
 /// A mutant may take this much beyond four times the baseline's memory.
 const SPARE_MEMORY: u64 = 1 << 30;
 /// A short test's own watchdog gets this many clock edges to speak first.
-const FEWEST_EDGES: f64 = 200_000.0;
+const MIN_EDGE_LIMIT: f64 = 200_000.0;
 /// The digests that monitors write for one instance may take this much of the disk.
 const LARGEST_TRACE: u64 = 8 << 30;
 
@@ -59,7 +59,7 @@ pub fn measured(config: &Config, runs: &[&StepRecord]) -> Limits {
 
 /// Returns how many clock edges a mutant may have, where the baseline has `counted` edges.
 pub fn clock_edges(config: &Config, counted: u64) -> u64 {
-    (counted as f64 * config.hang_factor).max(FEWEST_EDGES) as u64
+    (counted as f64 * config.hang_factor).max(MIN_EDGE_LIMIT) as u64
 }
 
 /// A test whose failure is already certain is stopped after this time, since it may never end.

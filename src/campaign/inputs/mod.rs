@@ -19,7 +19,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::Project;
 use super::sandbox::Footprint;
-use crate::campaign::sandbox::{ItemKind, Snapshot, Survey, SurveyItem};
+use crate::campaign::sandbox::{CopyPlan, ItemKind, PlannedItem, Snapshot};
 use crate::mutant::{Digest, Step};
 use crate::tools::{Simulator, simulators, version_of};
 use crate::verilog::{self, has_extension};
@@ -87,13 +87,13 @@ impl Inputs {
     ) -> Self {
         let is_product = |path: &Path| footprint.written.contains(path) && !verilog::is_source(path);
         // With a ready-made product among the inputs, `make` may look at its sources without reading them.
-        let reads_products = footprint.read.iter().flatten().any(|path| !is_code(path) && !is_product(path));
+        let reads_prebuilt_files = footprint.read.iter().flatten().any(|path| !is_code(path) && !is_product(path));
         let (mut files, mut irrelevant) = (BTreeMap::new(), BTreeSet::new());
-        for SurveyItem { path, kind } in &snapshot.survey.items {
+        for PlannedItem { path, kind } in &snapshot.plan.items {
             let is_input = match (kind, &footprint.read) {
                 (ItemKind::File, _) if is_product(path) => false,
                 (ItemKind::File, Some(read)) => {
-                    read.contains(path) || reads_products && is_code(path) && !verilog::is_source(path)
+                    read.contains(path) || reads_prebuilt_files && is_code(path) && !verilog::is_source(path)
                 }
                 (ItemKind::File, None) => {
                     !has_extension(path, NEVER_INPUTS) && project.config.root.join(path) != project.config.path
@@ -117,7 +117,7 @@ impl Inputs {
         irrelevant.retain(|path| looks_like_input(Path::new(path), &kinds));
         irrelevant.extend(footprint.made_folders.iter().map(|path| name(path)));
 
-        let links = snapshot.survey.items.iter().filter(|item| matches!(item.kind, ItemKind::Link(_)));
+        let links = snapshot.plan.items.iter().filter(|item| matches!(item.kind, ItemKind::Link(_)));
         let links = links.filter_map(|item| Some((name(&item.path), link_target(project, &item.path)?)));
         let links = links.filter(|(_, end)| files.keys().any(|file| Path::new(file).starts_with(end))).collect();
 
@@ -131,13 +131,13 @@ impl Inputs {
         Self { config, files, irrelevant, links, simulators: used, seeds, is_guess, version, steps }
     }
 
-    /// Returns the files in `survey` that the baseline never saw, and that a wildcard in the build may pick up.
-    pub fn new_files<'s>(&self, project: &Project, survey: &'s Survey) -> impl Iterator<Item = &'s Path> {
+    /// Returns the files in `plan` that the baseline never saw, and that a wildcard in the build may pick up.
+    pub fn new_files<'s>(&self, project: &Project, plan: &'s CopyPlan) -> impl Iterator<Item = &'s Path> {
         let kinds = kinds_among(&self.files, project);
         let is_known = |path: &Path| {
             self.files.contains_key(&name(path)) || path.ancestors().any(|above| self.irrelevant.contains(&name(above)))
         };
-        survey.files().filter(move |path| looks_like_input(path, &kinds) && !is_known(path))
+        plan.files().filter(move |path| looks_like_input(path, &kinds) && !is_known(path))
     }
 
     /// Drops the files outside the design that this machine lacks, such as another machine's cocotb, and returns them.

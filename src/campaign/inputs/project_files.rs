@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 
 use super::Inputs;
 use crate::campaign::Project;
-use crate::campaign::sandbox::Survey;
+use crate::campaign::sandbox::CopyPlan;
 use crate::error::bad_input;
 use crate::mutant::Source;
 use crate::store::Database;
@@ -20,10 +20,10 @@ pub fn watched_files(project: &Project) -> Result<Vec<PathBuf>> {
     let config = &project.config;
     let stored = Database::existing(&project.results.path)?.map(|database| database.inputs::<Inputs>()).transpose()?;
     let newest = stored.into_iter().flatten().next().map(|(_, inputs)| inputs);
-    let survey = Survey::of(project, &[]);
+    let plan = CopyPlan::of(project, &[]);
     let new: Vec<_> = match &newest {
-        Some(inputs) => inputs.new_files(project, &survey).collect(),
-        None => survey.files().filter(|path| super::file_kinds::looks_like_input(path, &HashSet::new())).collect(),
+        Some(inputs) => inputs.new_files(project, &plan).collect(),
+        None => plan.files().filter(|path| super::file_kinds::looks_like_input(path, &HashSet::new())).collect(),
     };
     let named = newest.iter().flat_map(|inputs| inputs.files.keys()).chain(&config.targets).chain(&config.testbenches);
     let paths: BTreeSet<_> = named.map(Path::new).chain(new).map(|path| config.root.join(path)).collect();

@@ -2,5 +2,5 @@
 
 pub mod conversation;
 pub mod mutants;
-pub mod python_screen;
+pub mod python_safety;
 pub mod test_request;

@@ -7,7 +7,7 @@ use serde_json::json;
 use tokio::task::block_in_place;
 
 use super::conversation::{Conversation, fenced, object_schema};
-use super::python_screen;
+use super::python_safety;
 use crate::campaign::baseline::run_unchanged;
 use crate::campaign::exec::{
     Attempt, Executor, Expectation, JobContext, Replacement, RunRequest, SandboxState, Slot, Slowdown, Workspace,
@@ -19,11 +19,11 @@ use crate::campaign::results::MutantStatus;
 use crate::campaign::review::suggestion::Suggestion;
 use crate::campaign::{Activity, Project};
 use crate::error::bad_input;
-use crate::llm::{Prompt, salvage};
+use crate::llm::{Prompt, partial_json};
 use crate::mutant::{Mutant, Patch, Source, Span, Verdict};
 use crate::pool::Priority;
 use crate::tools::text::{self, excerpt};
-use crate::verilog::screen::{CodeRole, forbidden_addition};
+use crate::verilog::sanitise::{CodeRole, forbidden_addition};
 use crate::verilog::{self, has_extension};
 
 const MAX_TRIES: usize = 3;
@@ -105,7 +105,7 @@ impl TestPlan {
 
     /// Returns the change that `answer` makes, or what to tell the model. A change that is refused here never runs.
     fn parse_answer(&self, answer: &str) -> Result<Suggestion, String> {
-        let answer = salvage::object(answer).ok_or("the answer is not a whole JSON object")?;
+        let answer = partial_json::object(answer).ok_or("the answer is not a whole JSON object")?;
         let is_implied = self.testbenches.len() == 1 && answer["file"].is_null();
         let named = self.testbenches.iter().find(|source| answer["file"] == source.path() || is_implied);
         let source = named.ok_or("`file` names none of the testbenches")?;
@@ -130,7 +130,7 @@ impl TestPlan {
             forbidden_addition(&before, &after, CodeRole::Testbench)
         } else {
             let design: String = self.design.iter().map(|source| source.decode(source.bytes())).collect();
-            python_screen::forbidden_addition(&before, &after, &design)
+            python_safety::forbidden_addition(&before, &after, &design)
         };
         if let Some(added) = added {
             return Err(format!(

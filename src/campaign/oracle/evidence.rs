@@ -1,6 +1,6 @@
 //! All that the oracle may know about one run of one step.
 
-use super::reading::Reading;
+use super::parsed_output::ParsedOutput;
 use super::transcript::Transcript;
 use crate::mutant::StepKind;
 use crate::tools::process::{End, Limits};
@@ -13,7 +13,7 @@ pub struct Evidence {
     pub limits: Limits,
     /// This is the size of the largest file that the step wrote.
     pub largest_file: u64,
-    pub reading: Reading,
+    pub parsed: ParsedOutput,
     /// The whole output is kept only for the `output` oracle.
     pub transcript: Option<Transcript>,
 }

@@ -3,8 +3,8 @@
 use nix::sys::signal::Signal;
 
 use super::evidence::Evidence;
-use super::reading::{FROM_PATTERN, LinesByKey, Reading};
-use super::{hang, words};
+use super::parsed_output::{FROM_PATTERN, LinesByKey, ParsedOutput};
+use super::{hang, line_patterns};
 use crate::config::Patterns;
 use crate::mutant::{ErrorCause, Failure, InvalidCause, Outcome, StepKind};
 use crate::tools::process::End;
@@ -18,16 +18,16 @@ const PIPE_CLOSED: i32 = 128 + Signal::SIGPIPE as i32;
 
 /// Returns the outcome of a step, given the evidence from the same step of the `baseline`.
 pub fn judge(run: &Evidence, baseline: &Evidence, patterns: &Patterns) -> Outcome {
-    let (reading, known) = (&run.reading, &baseline.reading);
-    let outcome = first_new(&reading.build_errors, &known.build_errors)
+    let (parsed, known) = (&run.parsed, &baseline.parsed);
+    let outcome = first_new(&parsed.build_errors, &known.build_errors)
         .map(|line| Outcome::Invalid(InvalidCause::CompilerError(line.to_owned())))
         .or_else(|| outside_cause(run.end).map(Outcome::Error))
         .or_else(|| failed_build(run).map(Outcome::Invalid))
         .or_else(|| failed_test(run, baseline, patterns));
     // A licence that came after a wait has spoilt nothing, but the user's own `error_pattern` always counts.
-    let service_fault = first_new(&reading.service_faults, &known.service_faults)
+    let service_fault = first_new(&parsed.service_faults, &known.service_faults)
         .filter(|_| outcome.is_some() || patterns.error.is_some());
-    match first_new(&reading.machine_faults, &known.machine_faults).or(service_fault) {
+    match first_new(&parsed.machine_faults, &known.machine_faults).or(service_fault) {
         Some(line) => Outcome::Error(ErrorCause::Machine(line.to_owned())),
         None => outcome.unwrap_or(Outcome::Passed),
     }
@@ -35,7 +35,7 @@ pub fn judge(run: &Evidence, baseline: &Evidence, patterns: &Patterns) -> Outcom
 
 /// Returns the outcome of a step of the unchanged design, which has no earlier run to be compared with.
 pub fn judge_baseline(run: &Evidence, patterns: &Patterns) -> Outcome {
-    match (&run.reading.cases, &run.reading.says_no_tests) {
+    match (&run.parsed.cases, &run.parsed.says_no_tests) {
         (Some(cases), _) if cases.passed.is_empty() && cases.failed.is_empty() => {
             return Outcome::Failed(Failure::NoCaseInResults);
         }
@@ -44,12 +44,12 @@ pub fn judge_baseline(run: &Evidence, patterns: &Patterns) -> Outcome {
     }
     // The run is compared with a copy of itself that keeps only the lines which a passing run may print.
     // A `pass_pattern` that matches vouches even for lines that are certain failures.
-    let (mut harmless, vouched, succeeded) = (run.clone(), run.reading.matches_pass_pattern, run.end == End::Exited(0));
-    let reading = &mut harmless.reading;
-    reading.failure_lines.retain(|key, seen| key != FROM_PATTERN && (vouched || !seen.is_certain));
-    reading.build_errors.retain(|_, seen| vouched || Message::Unsupported.is_in(&seen.line));
-    reading.machine_faults.retain(|_, _| succeeded);
-    reading.service_faults.retain(|_, seen| !seen.is_certain && succeeded);
+    let (mut harmless, vouched, succeeded) = (run.clone(), run.parsed.matches_pass_pattern, run.end == End::Exited(0));
+    let parsed = &mut harmless.parsed;
+    parsed.failure_lines.retain(|key, seen| key != FROM_PATTERN && (vouched || !seen.is_certain));
+    parsed.build_errors.retain(|_, seen| vouched || Message::Unsupported.is_in(&seen.line));
+    parsed.machine_faults.retain(|_, _| succeeded);
+    parsed.service_faults.retain(|_, seen| !seen.is_certain && succeeded);
     judge(run, &harmless, patterns)
 }
 
@@ -91,39 +91,39 @@ fn failed_test(run: &Evidence, baseline: &Evidence, patterns: &Patterns) -> Opti
         return None;
     }
     let hang = hang::detect(run);
-    let reported = reported_failure(&run.reading, &baseline.reading, hang.is_some());
+    let reported = reported_failure(&run.parsed, &baseline.parsed, hang.is_some());
     reported.map(Outcome::Failed).or(hang.map(Outcome::Hung)).or_else(|| {
         let failure = match run.end {
             End::Exited(status @ 1..) => Some(Failure::ExitStatus(status)),
-            _ if patterns.pass.is_some() && !run.reading.matches_pass_pattern => Some(Failure::PassPatternMissing),
-            _ => missing_pass_line(&run.reading, &baseline.reading, patterns),
+            _ if patterns.pass.is_some() && !run.parsed.matches_pass_pattern => Some(Failure::PassPatternMissing),
+            _ => missing_pass_line(&run.parsed, &baseline.parsed, patterns),
         };
         failure.or_else(|| baseline.transcript.as_ref()?.difference(run.transcript.as_ref()?)).map(Outcome::Failed)
     })
 }
 
 /// Finds a failed case in the results file, or else a new line that speaks of failure.
-fn reported_failure(reading: &Reading, baseline: &Reading, has_hung: bool) -> Option<Failure> {
-    if let Some((case, message)) = reading.cases.as_ref().and_then(|cases| cases.failed.first()) {
+fn reported_failure(parsed: &ParsedOutput, baseline: &ParsedOutput, has_hung: bool) -> Option<Failure> {
+    if let Some((case, message)) = parsed.cases.as_ref().and_then(|cases| cases.failed.first()) {
         return Some(Failure::CaseFailed { case: case.clone(), message: excerpt(message) });
     }
-    let line = first_new(&reading.failure_lines, &baseline.failure_lines)?;
+    let line = first_new(&parsed.failure_lines, &baseline.failure_lines)?;
     // `make` reports an error when we stop a hang, which is not the test's own failure.
     let is_about_hang = has_hung && Message::Launcher.is_in(line);
     // A testbench that closes by counting no errors has not taken a doubtful line for one.
-    let is_certain = reading.failure_lines.values().any(|seen| seen.is_certain && seen.line == line);
-    let mut closing_lines = baseline.pass_lines.iter().filter(|pass_line| reading.has_pass_line(pass_line));
-    let is_harmless = !is_certain && closing_lines.any(|pass_line| words::counts_no_errors(&pass_line.line));
+    let is_certain = parsed.failure_lines.values().any(|seen| seen.is_certain && seen.line == line);
+    let mut closing_lines = baseline.pass_lines.iter().filter(|pass_line| parsed.has_pass_line(pass_line));
+    let is_harmless = !is_certain && closing_lines.any(|pass_line| line_patterns::counts_no_errors(&pass_line.line));
     (!is_about_hang && !is_harmless).then(|| Failure::Printed(line.to_owned()))
 }
 
 /// Finds a case or a line with which the baseline passes, and which this run lacks.
-fn missing_pass_line(reading: &Reading, baseline: &Reading, patterns: &Patterns) -> Option<Failure> {
+fn missing_pass_line(parsed: &ParsedOutput, baseline: &ParsedOutput, patterns: &Patterns) -> Option<Failure> {
     if let Some(cases) = &baseline.cases {
-        let has_passed = |case: &String| reading.cases.as_ref().is_some_and(|cases| cases.passed.contains(case));
+        let has_passed = |case: &String| parsed.cases.as_ref().is_some_and(|cases| cases.passed.contains(case));
         return cases.passed.iter().find(|case| !has_passed(case)).cloned().map(Failure::CaseMissing);
     }
     let missing =
-        baseline.pass_lines.iter().find(|pass_line| patterns.pass.is_none() && !reading.has_pass_line(pass_line))?;
+        baseline.pass_lines.iter().find(|pass_line| patterns.pass.is_none() && !parsed.has_pass_line(pass_line))?;
     Some(Failure::LineMissing(missing.line.clone()))
 }

@@ -11,13 +11,13 @@ use crate::mutant::{Failure, Outcome, StepKind, Verdict};
 use crate::tools::process::{End, Limits};
 
 fn evidence(output: &str, end: End, patterns: &Patterns) -> Evidence {
-    let reading = Reading::of(&[output.to_owned()], None, patterns);
+    let parsed = ParsedOutput::of(&[output.to_owned()], None, patterns);
     Evidence {
         kind: StepKind::Simulate,
         end,
         limits: Limits::flat(Duration::from_secs(9)),
         largest_file: 0,
-        reading,
+        parsed,
         transcript: None,
     }
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::words;
+use super::line_patterns;
 use crate::config::Patterns;
 use crate::mutant::Failure;
 use crate::tools::profiles::Message;
@@ -26,7 +26,7 @@ impl Transcript {
             r"|\b(?:wall\w*|elapsed|cpu time|run ?time|real time|took|speed)\b.*|^(?:real|user|sys)\s+[\d.m]+s?$|(?:\s+(?:\d+\.\d\d|nan|inf|-\.--)){2}\s+\*\*\s*$",
         ));
         let is_ignored = |line: &str| {
-            words::is_noise(line) && !line.contains("WARNING")
+            line_patterns::is_noise(line) && !line.contains("WARNING")
                 || Message::BuildProgress.is_in(line)
                 || patterns.ignore.as_ref().is_some_and(|ignore| ignore.is_match(line))
         };
@@ -42,7 +42,8 @@ impl Transcript {
     pub fn difference(&self, other: &Self) -> Option<Failure> {
         let (mut ours, mut theirs) = (self.text.lines(), other.text.lines());
         let varies = |ours: &str, theirs: &str| {
-            self.varying.contains(&words::shape(ours)) && words::shape(ours) == words::shape(theirs)
+            self.varying.contains(&line_patterns::shape(ours))
+                && line_patterns::shape(ours) == line_patterns::shape(theirs)
         };
         (1..).find_map(|number| match (ours.next(), theirs.next()) {
             (None, None) => Some(None),
@@ -60,10 +61,11 @@ impl Transcript {
     /// Returns the first line of `other` that is nowhere in this transcript. With `by_shape`, numbers are ignored.
     pub fn first_new_line<'o>(&self, other: &'o Self, by_shape: bool) -> Option<&'o str> {
         let known: HashSet<_> = self.text.lines().collect();
-        let shapes = std::cell::LazyCell::new(|| known.iter().map(|line| words::shape(line)).collect::<HashSet<_>>());
+        let shapes =
+            std::cell::LazyCell::new(|| known.iter().map(|line| line_patterns::shape(line)).collect::<HashSet<_>>());
         let is_new = |line: &&str| !known.contains(line) && !Message::Launcher.is_in(line) && !line.trim().is_empty();
         let mut new = other.text.lines().filter(is_new);
-        new.find(|line| !(if by_shape { &*shapes } else { &self.varying }).contains(&words::shape(line)))
+        new.find(|line| !(if by_shape { &*shapes } else { &self.varying }).contains(&line_patterns::shape(line)))
     }
 
     /// Learns from a second baseline run which lines hold a time that no pattern knows.
@@ -73,6 +75,6 @@ impl Transcript {
             crate::pattern!(r"(?i)time|duration|date|\bpid\b|\d\s*(?:[mu]?s|secs?|seconds)\b");
         let pairs =
             self.text.lines().zip(second.text.lines()).filter(|(ours, theirs)| ours != theirs && TIME.is_match(ours));
-        self.varying = pairs.map(|(ours, _)| words::shape(ours)).collect();
+        self.varying = pairs.map(|(ours, _)| line_patterns::shape(ours)).collect();
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::campaign::Project;
 use crate::campaign::inputs::{self, Inputs, Seeds, digest_of};
-use crate::campaign::sandbox::Survey;
+use crate::campaign::sandbox::CopyPlan;
 use crate::mutant::{Digest, InputsId, Judgement, Mutant};
 use crate::store::Database;
 use crate::tools::version_of;
@@ -27,12 +27,12 @@ pub fn is_stale(judgement: &Judgement, mutant: &Mutant, current: &[InputsId]) ->
 pub struct ProjectFiles<'p> {
     project: &'p Project,
     digests: HashMap<String, Option<Digest>>,
-    survey: Option<Survey>,
+    plan: Option<CopyPlan>,
 }
 
 impl<'p> ProjectFiles<'p> {
     pub fn of(project: &'p Project) -> Self {
-        Self { project, digests: HashMap::new(), survey: None }
+        Self { project, digests: HashMap::new(), plan: None }
     }
 
     /// Describes one way in which the project differs from `inputs`, if there is any.
@@ -53,7 +53,7 @@ impl<'p> ProjectFiles<'p> {
                 return Some(format!("{link} no longer leads to {then}"));
             }
         }
-        let new = inputs.new_files(project, self.survey.get_or_insert_with(|| Survey::of(project, &[]))).next()?;
+        let new = inputs.new_files(project, self.plan.get_or_insert_with(|| CopyPlan::of(project, &[]))).next()?;
         Some(format!("{} is only here", new.display()))
     }
 }
@@ -61,7 +61,7 @@ impl<'p> ProjectFiles<'p> {
 /// Makes stale the outcomes that another version of the simulator, or another seed, gave. Returns a note if it does.
 ///
 /// Only a run does this, so that a report shows what is stored wherever it is read.
-pub async fn forget_other_conditions(project: &Project) -> Result<Option<String>> {
+pub async fn expire_on_new_seed_or_simulator(project: &Project) -> Result<Option<String>> {
     let Some(database) = Database::existing(&project.results.path)? else { return Ok(None) };
     let mut note = None;
     for (id, inputs) in database.inputs::<Inputs>()? {

@@ -4,12 +4,12 @@
 //! is removed. No build, result file or stamp can then carry over from one mutant to the next,
 //! whatever the user's Makefile knows about its dependencies.
 
+mod copy_plan;
 mod git;
 mod large_repository;
 mod redirect;
 mod skipped_folders;
 mod snapshot;
-mod survey;
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
@@ -20,9 +20,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+pub use copy_plan::{CopyPlan, ItemKind, PlannedItem};
 pub use redirect::Redirect;
 pub use snapshot::Snapshot;
-pub use survey::{ItemKind, Survey, SurveyItem};
 use walkdir::WalkDir;
 
 use crate::config::{Config, git_top};
@@ -160,7 +160,7 @@ impl Sandbox {
         fs::create_dir_all(&self.root)?;
         let snapshot = Arc::clone(&self.snapshot);
         let now = SystemTime::now();
-        for item in &snapshot.survey.items {
+        for item in &snapshot.plan.items {
             let path = self.root.join(&item.path);
             // Sources are newer than any product that came with the design or that is kept elsewhere,
             // and targets are newer than sources that are generated from them.
@@ -189,7 +189,7 @@ impl Sandbox {
         fs::write(path, self.snapshot.redirect.apply(&content, &self.root))
     }
 
-    fn place(&self, item: &SurveyItem, path: &Path) -> io::Result<()> {
+    fn place(&self, item: &PlannedItem, path: &Path) -> io::Result<()> {
         let from = self.snapshot.folder.join(&item.path);
         match &item.kind {
             ItemKind::Folder => fs::create_dir(path),
@@ -246,7 +246,7 @@ impl Sandbox {
         let was_read = |path: &Path| {
             self.root.join(path).metadata().and_then(|metadata| metadata.accessed()).is_ok_and(|time| time != UNREAD)
         };
-        let files = self.snapshot.survey.items.iter().filter(|item| item.kind == ItemKind::File);
+        let files = self.snapshot.plan.items.iter().filter(|item| item.kind == ItemKind::File);
         let read: HashSet<_> = files.map(|item| item.path.clone()).filter(|path| was_read(path)).collect();
         let seen = |folders: bool| {
             let paths = self.seen.iter().filter(|(_, stamp)| (**stamp == Stamp::Folder) == folders);

@@ -7,16 +7,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::copy_plan::{CopyPlan, ItemKind};
 use super::large_repository::MAX_SCRIPT_BYTES;
 use super::redirect::Redirect;
-use super::survey::{ItemKind, Survey};
 use crate::campaign::Project;
 use crate::verilog;
 
 pub struct Snapshot {
-    /// This folder holds the survey's files.
+    /// This folder holds the files that the plan copies.
     pub folder: PathBuf,
-    pub survey: Survey,
+    pub plan: CopyPlan,
     pub redirect: Redirect,
     /// These text files name the design root or start with a byte-order mark, so a sandbox has to rewrite them.
     pub adapted: HashSet<PathBuf>,
@@ -28,11 +28,11 @@ impl Snapshot {
     /// Copies the design into `folder`. With the design root as `folder`, it is used as it stands.
     pub fn take(project: &Project, mutated: &[&str], folder: &Path) -> Result<Self> {
         let config = &project.config;
-        let mut survey = Survey::of(project, mutated);
+        let mut plan = CopyPlan::of(project, mutated);
         let redirect = Redirect::new(config)?;
         let (mut adapted, mut unreadable) = (HashSet::new(), HashSet::new());
         fs::create_dir_all(folder)?;
-        for item in &survey.items {
+        for item in &plan.items {
             let (original, copy) = (config.root.join(&item.path), folder.join(&item.path));
             match item.kind {
                 ItemKind::Folder => {
@@ -55,10 +55,10 @@ impl Snapshot {
                 ItemKind::Link(_) | ItemKind::Shared { .. } => {}
             }
         }
-        survey.items.retain(|item| !unreadable.contains(&item.path));
+        plan.items.retain(|item| !unreadable.contains(&item.path));
         let targets =
             config.targets.iter().map(String::as_str).chain(mutated.iter().copied()).map(PathBuf::from).collect();
-        Ok(Self { folder: folder.to_owned(), survey, redirect, adapted, targets })
+        Ok(Self { folder: folder.to_owned(), plan, redirect, adapted, targets })
     }
 }
 

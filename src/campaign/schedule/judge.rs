@@ -110,7 +110,7 @@ impl Judge {
         let request = |expected| RunRequest::new(Activity::Mutant(mutant.id), SandboxState::Fresh(&files), expected);
         let mut attempt = executor.run(&mut workspace, request(&baseline.expected)).await?;
         let remeasured;
-        if attempt.timed_out_asleep() {
+        if attempt.timed_out_while_idle() {
             remeasured = self.remeasure(&mut workspace).await?;
             attempt = executor.run(&mut workspace, request(&remeasured)).await?;
         }

@@ -42,7 +42,7 @@ impl CampaignRun {
         // With a token of its own, a failed recheck can stop the workers without looking like an interruption.
         let context = JobContext { project: Arc::clone(&project), pool, events, cancel: cancel.child_token() };
         let executor = Arc::new(block_in_place(|| Executor::open(context, "run", &sources))?);
-        executor.events.warn_all(notes.into_iter().chain(executor.workspaces.snapshot.survey.warning())).await;
+        executor.events.warn_all(notes.into_iter().chain(executor.workspaces.snapshot.plan.warning())).await;
 
         // This is asked after the snapshot is taken, so that an edit just before it is not missed.
         let current = block_in_place(|| stale::current_inputs(&project, &database))?;

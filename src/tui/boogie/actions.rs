@@ -8,7 +8,7 @@ use super::keys::Action;
 use crate::boogie::{self, DrawRecipe, OPERATORS, Offer, Variant};
 use crate::engine::robustness::{Command, UrgentAction};
 use crate::robustness::{self, VariantTrial};
-use crate::store::numbered::file_names;
+use crate::store::mugie_folders::file_names;
 use crate::tools::text;
 use crate::tui::tab::Tab;
 use crate::tui::ui::Effect;

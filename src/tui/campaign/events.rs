@@ -64,11 +64,11 @@ impl State {
                 self.run = Some(RunProgress { phase: Phase::Copying, throughput: Throughput::default() });
             }
             Event::Campaign(event) => self.follow(event, now),
-            Event::Retested { died, of } => {
+            Event::Retested { caught, of } => {
                 let warning = self.ui.message.take().filter(|(kind, _)| *kind == MessageKind::Warning);
                 let warning = warning.map(|(_, text)| format!("; {text}")).unwrap_or_default();
-                let text = format!("after the save, {died} of {} died{warning}", counted(of, "survivor"));
-                self.ui.message = Some((MessageKind::Retest { any_died: died > 0 }, text));
+                let text = format!("after the save, {caught} of {} died{warning}", counted(of, "survivor"));
+                self.ui.message = Some((MessageKind::Retest { any_died: caught > 0 }, text));
             }
             Event::Finished(result) => self.finish(result),
             Event::Measured(measurement) => self.measurement = *measurement,

@@ -13,7 +13,7 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::instrument::monitor;
-use super::screen;
+use super::sanitise;
 use super::tree::{Kind, Node, Tree, top_level};
 use super::walk::reset;
 
@@ -73,7 +73,7 @@ fn only_reports(node: Node<'_>) -> bool {
     let reports = ["$display", "$write", "$info", "$warning", "$error", "$fatal", "$finish", "$stop"];
     let acts = |part: Node<'_>| match part.kind() {
         Kind::Simple => !reports.contains(&part.word(0)),
-        Kind::Call => !reports.contains(&part.word(0)) && !screen::is_pure(part.word(0)),
+        Kind::Call => !reports.contains(&part.word(0)) && !sanitise::is_pure(part.word(0)),
         kind => matches!(kind, Kind::Timing | Kind::OtherStatement | Kind::Postfix) || part.is_assignment(),
     };
     node.is(Kind::Process) && node.word(0) == "initial" && !node.subtree().any(acts)
@@ -96,7 +96,7 @@ impl<'t> FormalWriter<'t> {
         let is_clocked = || timing().is_some_and(|timing| timing.spelling().contains("edge"));
         let is_initial = || process().is_some_and(|process| process.word(0) == "initial");
         let kind = match node.kind() {
-            Kind::Identifier if node.spelling().starts_with('$') && !screen::is_pure(node.spelling()) => {
+            Kind::Identifier if node.spelling().starts_with('$') && !sanitise::is_pure(node.spelling()) => {
                 return Err(format!("the design uses {}", node.spelling()));
             }
             Kind::Inert if node.word_count() > 1 => {

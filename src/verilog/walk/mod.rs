@@ -1,12 +1,12 @@
 //! Walks the synthesisable code of a file, and offers each site in it to the operators.
 
-mod inert;
+mod non_hardware;
 mod registers;
 pub(super) mod reset;
 
 use std::collections::HashSet;
 
-use super::identity::Surroundings;
+use super::mutant_ids::Surroundings;
 use super::operators;
 use super::proposals::Proposals;
 use super::site::{Assignment, Role, Site};
@@ -30,7 +30,7 @@ pub fn mutate<'t>(unit: Node<'t>, library: &'t Globals<'t>) -> Vec<Mutant> {
     let mut walk = Walk {
         scope: &scope,
         proposals: &mut proposals,
-        inert: inert::Inert::of(unit),
+        inert: non_hardware::Inert::of(unit),
         constant_functions: constant_functions(unit),
         statement: (unit, Digest::default()),
         nonblocking: Vec::new(),
@@ -74,7 +74,7 @@ impl CodePlace<'_> {
 struct Walk<'w, 't> {
     scope: &'w Scope<'t>,
     proposals: &'w mut Proposals<'t>,
-    inert: inert::Inert<'t>,
+    inert: non_hardware::Inert<'t>,
     constant_functions: HashSet<&'t str>,
     /// The statement or condition that ids are tied to, with its digest.
     statement: (Node<'t>, Digest),

@@ -22,7 +22,7 @@ use crate::campaign::results::Status;
 use crate::campaign::{Events, Project};
 use crate::config::MutationEngine;
 use crate::error::bad_input;
-use crate::llm::salvage;
+use crate::llm::partial_json;
 use crate::mutant::{Mutant, MutantId, Origin};
 use crate::tools::text::counted;
 
@@ -165,7 +165,7 @@ impl MutantsPlan {
                 let existing = known.filter(|mutant| batch.contains_mutant(mutant)).chain(&made).collect();
                 let round = Round { count, number, categories: &self.categories, existing, refusals: &refusals };
                 let answer = conversation.ask(&prompt::question(project, &self.request, batch, &round)).await?;
-                let offers = salvage::items(&answer.text);
+                let offers = partial_json::items(&answer.text);
                 let problem = answer.interruption.or(offers.is_empty().then(|| "it holds no mutant".to_owned()));
                 if let Some(cause) = problem {
                     events.note(format!("an answer is incomplete: {cause}")).await;

@@ -12,7 +12,7 @@ use crate::campaign::Project;
 use crate::campaign::mutants::snippet;
 use crate::mutant::{AuthoredText, Digest, Mutant, Origin, Source, Span};
 use crate::tools::text::{excerpt, plain};
-use crate::verilog::screen::{CodeRole, forbidden_addition};
+use crate::verilog::sanitise::{CodeRole, forbidden_addition};
 use crate::verilog::{Design, code_digest};
 
 pub struct Refusal {

@@ -229,7 +229,7 @@ impl SharedBuilds {
             modules.is_empty()
                 || recording.ran_only(Some(member.number)) && (!attempt.has_passed() || recording.modules == *modules)
         });
-        if !is_shown || attempt.verdict() == Verdict::Invalid || attempt.timed_out_asleep() {
+        if !is_shown || attempt.verdict() == Verdict::Invalid || attempt.timed_out_while_idle() {
             return Ok(None);
         }
         attempt.failure().iter().for_each(|test| *kills().entry((site.module(), test.position)).or_default() += 1);

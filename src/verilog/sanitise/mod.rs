@@ -38,7 +38,7 @@ impl Violation {
 
 /// Code that is safe to compile and run.
 #[derive(Debug)]
-pub struct Screened {
+pub struct Sanitised {
     text: String,
     /// Each token's place in `text`, and its line.
     tokens: Vec<(Range<usize>, u32)>,
@@ -106,7 +106,7 @@ fn length_to_blank(tokens: &[RawToken<'_>]) -> usize {
     }
 }
 
-impl Screened {
+impl Sanitised {
     pub fn of(written: &str) -> Result<Self, Violation> {
         let (expanded, asks_for_tool) = expand::expand(written)?;
         let all: Vec<_> =
@@ -199,7 +199,7 @@ mod tests {
 
     fn squeezed(text: &str) -> String {
         let squeeze = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
-        Screened::of(text).unwrap().text().lines().map(squeeze).collect::<Vec<_>>().join("\n")
+        Sanitised::of(text).unwrap().text().lines().map(squeeze).collect::<Vec<_>>().join("\n")
     }
 
     #[test]
@@ -239,14 +239,14 @@ mod tests {
             (&format!("{bomb}`define M30\n`M0"), "too much"),
         ];
         for (text, cause) in attempts {
-            let refusal = Screened::of(text).unwrap_err().message;
+            let refusal = Sanitised::of(text).unwrap_err().message;
             assert!(refusal.contains(cause), "{text}: {refusal}");
         }
     }
 
     #[test]
     fn the_top_is_the_module_that_nothing_instantiates() {
-        let code = Screened::of("module a; endmodule : a\nmodule automatic b; a #(1) u (); endmodule").unwrap();
+        let code = Sanitised::of("module a; endmodule : a\nmodule automatic b; a #(1) u (); endmodule").unwrap();
         assert_eq!(code.top(), Some("b"));
     }
 
@@ -261,9 +261,9 @@ mod tests {
             ][..]), 0..14)
         ) {
             let text = pieces.concat();
-            if let Ok(code) = Screened::of(&text) {
+            if let Ok(code) = Sanitised::of(&text) {
                 proptest::prop_assert_eq!(code.text().matches('\n').count(), text.matches('\n').count());
-                let again = Screened::of(code.text()).unwrap();
+                let again = Sanitised::of(code.text()).unwrap();
                 proptest::prop_assert_eq!(again.text(), code.text());
             }
         }

@@ -27,7 +27,7 @@ pub enum ItemKind {
 }
 
 #[derive(Debug, Clone)]
-pub struct SurveyItem {
+pub struct PlannedItem {
     /// The path is relative to the design root.
     pub path: PathBuf,
     pub kind: ItemKind,
@@ -35,20 +35,20 @@ pub struct SurveyItem {
 
 /// Each folder comes before what it holds.
 #[derive(Debug, Default)]
-pub struct Survey {
-    pub items: Vec<SurveyItem>,
+pub struct CopyPlan {
+    pub items: Vec<PlannedItem>,
     /// These folders of a large repository are named by no command or script.
     pub left_out: Vec<PathBuf>,
 }
 
-impl Survey {
+impl CopyPlan {
     /// The targets, the files in `mutated` and the folder that commands run in are copied, whatever the config says.
     pub fn of(project: &Project, mutated: &[&str]) -> Self {
         let config = &project.config;
         let targets = config.targets.iter().map(String::as_str).chain(mutated.iter().copied());
         let needed = targets.map(Path::new).chain([config.run_dir.as_path()]).flat_map(Path::ancestors).collect();
         let left_out = large_repository::left_out(config, &needed);
-        let mut walk = SurveyWalk { project, needed, left_out: &left_out, entered: Vec::new(), items: Vec::new() };
+        let mut walk = PlanningWalk { project, needed, left_out: &left_out, entered: Vec::new(), items: Vec::new() };
         walk.folder(Path::new(""));
         Self { items: walk.items, left_out }
     }
@@ -67,17 +67,17 @@ impl Survey {
     }
 }
 
-struct SurveyWalk<'p> {
+struct PlanningWalk<'p> {
     project: &'p Project,
     needed: HashSet<&'p Path>,
     /// The folders are sorted, for a binary search.
     left_out: &'p [PathBuf],
     /// The walk is inside links that lead to these canonical paths.
     entered: Vec<PathBuf>,
-    items: Vec<SurveyItem>,
+    items: Vec<PlannedItem>,
 }
 
-impl SurveyWalk<'_> {
+impl PlanningWalk<'_> {
     fn folder(&mut self, folder: &Path) {
         let real = self.project.config.root.join(folder);
         let mut entries: Vec<_> = fs::read_dir(&real).into_iter().flatten().flatten().collect();
@@ -93,7 +93,7 @@ impl SurveyWalk<'_> {
         for entry in entries {
             let path = folder.join(entry.file_name());
             let Some(kind) = entry.file_type().ok().and_then(|found| self.kind_of(&path, found)) else { continue };
-            self.items.push(SurveyItem { path: path.clone(), kind: kind.clone() });
+            self.items.push(PlannedItem { path: path.clone(), kind: kind.clone() });
             if kind == ItemKind::Folder {
                 let depth = self.entered.len();
                 self.entered.extend(entry.path().is_symlink().then(|| entry.path().canonicalize().ok()).flatten());

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::junit::JunitCases;
-use super::words::{self, PassKind};
+use super::line_patterns::{self, PassKind};
 use crate::config::Patterns;
 use crate::tools::profiles::Message;
 use crate::tools::text::excerpt;
@@ -32,7 +32,7 @@ pub struct PassLine {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Reading {
+pub struct ParsedOutput {
     pub machine_faults: LinesByKey,
     /// These lines match `error_pattern`, or its default.
     pub service_faults: LinesByKey,
@@ -51,10 +51,10 @@ fn add(lines: &mut LinesByKey, key: String, line: &str, is_certain: bool) {
     lines.entry(key).or_insert_with(|| RepeatedLine { line: excerpt(line), count: 0, is_certain }).count += 1;
 }
 
-impl Reading {
+impl ParsedOutput {
     /// Reads the console's text and each log's.
     pub fn of(texts: &[String], cases: Option<JunitCases>, patterns: &Patterns) -> Self {
-        let mut reading = Self { cases, ..Self::default() };
+        let mut parsed = Self { cases, ..Self::default() };
         for text in texts {
             let kept;
             let text = match &patterns.ignore {
@@ -64,10 +64,10 @@ impl Reading {
                 }
                 None => text,
             };
-            reading.match_patterns(text, patterns);
-            reading.scan(text, patterns);
+            parsed.match_patterns(text, patterns);
+            parsed.scan(text, patterns);
         }
-        reading
+        parsed
     }
 
     fn match_patterns(&mut self, text: &str, patterns: &Patterns) {
@@ -83,22 +83,22 @@ impl Reading {
     fn scan(&mut self, text: &str, patterns: &Patterns) {
         let mut last = LastLines::default();
         let mut from = 0;
-        while let Some(found) = words::KEYWORD.find_at(text, from) {
+        while let Some(found) = line_patterns::KEYWORD.find_at(text, from) {
             let (line, end) = line_at(text, found.start());
             from = end;
-            if words::is_noise(line) && !Message::FatalWarning.is_in(line) {
+            if line_patterns::is_noise(line) && !Message::FatalWarning.is_in(line) {
                 continue;
             }
             if Message::MachineFault.is_in(line) {
-                add(&mut self.machine_faults, words::shape(line), line, true);
-            } else if patterns.error.is_none() && words::LICENCE_FAULT.is_match(line) {
-                add(&mut self.service_faults, words::shape(line), line, false);
-            } else if words::is_build_error(line) {
-                add(&mut self.build_errors, words::shape(line), line, true);
+                add(&mut self.machine_faults, line_patterns::shape(line), line, true);
+            } else if patterns.error.is_none() && line_patterns::LICENCE_FAULT.is_match(line) {
+                add(&mut self.service_faults, line_patterns::shape(line), line, false);
+            } else if line_patterns::is_build_error(line) {
+                add(&mut self.build_errors, line_patterns::shape(line), line, true);
             } else if Message::NoTests.is_in(line) {
                 self.says_no_tests = Some(excerpt(line));
             } else {
-                let failure = words::failure_line(line, patterns.fail.is_none());
+                let failure = line_patterns::failure_line(line, patterns.fail.is_none());
                 if failure.as_ref().is_none_or(|failure| !failure.is_certain) {
                     self.add_pass_line(line, &mut last);
                 }
@@ -116,13 +116,13 @@ impl Reading {
             last.finish = Some((place.as_str().to_owned(), line));
             place.as_str().to_owned()
         } else {
-            let Some(pass_kind) = words::pass_kind(line) else { return };
-            let key = format!("{} {:?}", words::shape(line), words::is_partial_pass(line));
+            let Some(pass_kind) = line_patterns::pass_kind(line) else { return };
+            let key = format!("{} {:?}", line_patterns::shape(line), line_patterns::is_partial_pass(line));
             match pass_kind {
                 PassKind::Passed => (last.passed, last.ended) = (Some((key.clone(), line)), None),
                 PassKind::Ended => last.ended = Some((key.clone(), line)),
             }
-            if pass_kind == PassKind::Passed && words::names_a_case(line) {
+            if pass_kind == PassKind::Passed && line_patterns::names_a_case(line) {
                 last.cases.insert(key.clone(), line);
             }
             key
