@@ -1,4 +1,4 @@
-//! What a submission earns. It is counted in hundredths, so that 0.94 is 0.94.
+//! What a submission earns. It is counted in hundredths, to avoid rounding errors.
 
 use serde::{Deserialize, Serialize};
 

@@ -30,7 +30,7 @@ fn credential(authorization: &str) -> Option<Vec<u8>> {
 }
 
 /// Some client libraries send the server's own address as their origin. A name other than
-/// `localhost` does not count, since a page can make its own name lead here.
+/// `localhost` does not count, since DNS rebinding lets a page make its own name lead to this machine.
 fn is_own_origin(origin: &str, host: Option<&str>) -> bool {
     origin.parse::<Uri>().ok().and_then(|uri| uri.into_parts().authority).is_some_and(|authority| {
         let name = authority.host().trim_matches(['[', ']']);

@@ -7,31 +7,36 @@ pub struct Tool {
     pub program: &'static str,
     pub purpose: &'static str,
     pub version_flag: &'static str,
+    /// This says how to get a program that has no Debian package of its own name.
+    pub install_hint: Option<&'static str>,
 }
 
-pub const BASH: Tool = Tool { program: "bash", purpose: "runs every test command", version_flag: "--version" };
-pub const YOSYS: Tool = Tool { program: "yosys", purpose: "synthesises", version_flag: "-V" };
-pub const BOOGIE: Tool = Tool { program: "boogie", purpose: "verifies Boogie programs", version_flag: "/version" };
-pub const Z3: Tool = Tool { program: "z3", purpose: "is Boogie's prover", version_flag: "--version" };
+pub const BASH: Tool = Tool::packaged("bash", "runs every test command", "--version");
+pub const YOSYS: Tool = Tool::packaged("yosys", "synthesises", "-V");
+pub const BOOGIE: Tool = Tool::packaged("boogie", "verifies Boogie programs", "/version");
+pub const Z3: Tool = Tool::packaged("z3", "is Boogie's prover", "--version");
 
 /// `bitmoth doctor` lists these after bash and the simulators.
 pub const OTHERS: &[Tool] = &[
-    Tool { program: "g++", purpose: "compiles Verilator's output", version_flag: "--version" },
-    Tool { program: "make", purpose: "drives Verilator's builds and cocotb", version_flag: "--version" },
-    Tool { program: "ccache", purpose: "makes Verilator's rebuilds faster", version_flag: "--version" },
+    Tool::packaged("g++", "compiles Verilator's output", "--version"),
+    Tool::packaged("make", "drives Verilator's builds and cocotb", "--version"),
+    Tool::packaged("ccache", "makes Verilator's rebuilds faster", "--version"),
     YOSYS,
     BOOGIE,
     Z3,
 ];
 
 impl Tool {
+    pub const fn packaged(program: &'static str, purpose: &'static str, version_flag: &'static str) -> Self {
+        Self { program, purpose, version_flag, install_hint: None }
+    }
+
     pub fn path(&self) -> Option<PathBuf> {
         which::which(self.program).ok()
     }
 
-    /// Each tool's package is named after its program.
     pub fn how_to_install(&self) -> String {
-        format!("on Debian or Ubuntu, `sudo apt-get install {}`", self.program)
+        self.install_hint.map_or(format!("on Debian or Ubuntu, `sudo apt-get install {}`", self.program), str::to_owned)
     }
 
     /// Fails, and says how to get the tool, unless it is installed.

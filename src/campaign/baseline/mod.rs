@@ -162,7 +162,7 @@ impl Baseline {
         self.edges_save_time && self.guard_simulator().is_ok() && !mutant.is_race()
     }
 
-    /// Finds a line that the baseline does not print in a run that should be the same. Numbers count if it repeats.
+    /// Finds a line of `attempt` that the baseline does not print. Numbers are compared too if it is deterministic.
     pub fn differing_line(&self, config: &Config, attempt: &Attempt) -> Option<String> {
         self.printed.first_new_line(&transcript(config, attempt), !self.is_deterministic).map(text::excerpt)
     }

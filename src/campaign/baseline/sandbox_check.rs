@@ -148,7 +148,7 @@ impl SandboxCheck {
         let is_own = |number: usize| self.files[number].source.path() == mutant.source.path();
         let simulated = || self.simulated_by_step.iter().flatten().copied();
         let wanted_probe = simulated().find(|&number| is_own(number)).or(simulated().next());
-        // The mutant's file may come again with added code, and the later one then counts.
+        // A later entry for the mutant's file, which has added code too, replaces this first one.
         let (mut replacements, mut placed_probe) = (vec![(mutant.source.path().to_owned(), mutant.apply())], None);
         for (number, file) in self.files.iter().enumerate() {
             let probe = wanted_probe.filter(|&wanted| wanted == number);
@@ -189,7 +189,7 @@ impl CheckRunner<'_> {
         self.run(lease, true, files).await
     }
 
-    /// Returns the verdict on a syntax error in each file of `group`. If the tests pass, that speaks for them all.
+    /// Returns the verdict on a syntax error in each file of `group`. If the tests still pass, none of them is built.
     async fn with_syntax_errors(&self, group: &[usize]) -> Result<Vec<(usize, Verdict)>> {
         if group.is_empty() {
             return Ok(Vec::new());

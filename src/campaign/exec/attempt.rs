@@ -110,7 +110,7 @@ impl Attempt {
         self.failure().map_or(Verdict::Survived, |step| step.outcome.verdict())
     }
 
-    /// A test that timed out asleep may only have waited for a slow disk, a server or a licence.
+    /// A test that timed out while it was idle may only have waited for a slow disk, a server or a licence.
     pub fn timed_out_while_idle(&self) -> bool {
         let slept = |step: &StepRecord| step.usage.asleep > step.usage.running / 2;
         self.failure().is_some_and(|step| matches!(step.outcome, Outcome::Hung(Hang::Time(_))) && slept(step))

@@ -24,7 +24,7 @@ use crate::tools::process::{End, Invocation, Limits, ProcessResult};
 use crate::tools::{process, text};
 use crate::verilog::instrument::protocol::{HUNG, Instructions};
 
-/// Output that is streamed sooner than this comes from a step that has ended already.
+/// Output is checked for an early stop only after this time. What comes sooner is from a step that has ended already.
 const EARLY_STOP_DELAY: Duration = Duration::from_millis(30);
 
 /// What any job that runs the tests is given.

@@ -12,7 +12,7 @@ const UNMEASURED_TIME: Duration = Duration::from_secs(3600);
 const SPARE_TIME: Duration = Duration::from_secs(2);
 /// A mutant may take this much beyond four times the baseline's memory.
 const SPARE_MEMORY: u64 = 1 << 30;
-/// A short test's own watchdog gets this many clock edges to speak first.
+/// The limit on clock edges is never lower than this, so that a short test's own timeout fires before ours.
 const MIN_EDGE_LIMIT: f64 = 200_000.0;
 /// The digests that monitors write for one instance may take this much of the disk.
 const LARGEST_TRACE: u64 = 8 << 30;

@@ -86,7 +86,7 @@ impl Inputs {
         log: &str,
     ) -> Self {
         let is_product = |path: &Path| footprint.written.contains(path) && !verilog::is_source(path);
-        // With a ready-made product among the inputs, `make` may look at its sources without reading them.
+        // Where a test reads a prebuilt file, such as firmware, `make` may check its sources without reading them.
         let reads_prebuilt_files = footprint.read.iter().flatten().any(|path| !is_code(path) && !is_product(path));
         let (mut files, mut irrelevant) = (BTreeMap::new(), BTreeSet::new());
         for PlannedItem { path, kind } in &snapshot.plan.items {

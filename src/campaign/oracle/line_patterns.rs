@@ -109,7 +109,7 @@ pub fn failure_line(line: &str, words: bool) -> Option<FailureLine> {
     let reported =
         counts.iter().any(|&count| count > 0) || CERTAIN_FAILURE.is_match(&rest) || Message::Failure.is_in(&rest);
     let is_certain = reported && (from_simulator || FAIL_TAG.is_match(&line) || !ON_PURPOSE.is_match(&line));
-    // How many errors a test injects may vary; how many it finds may not.
+    // Counts are compared exactly in a certain failure. Elsewhere, as in `injected 3 errors`, only zero differs.
     let counts: Vec<_> = counts.into_iter().map(|count| if is_certain { count } else { count.min(1) }).collect();
     Some(FailureLine { key: format!("{} {counts:?}", shape(&line)), is_certain })
 }

@@ -24,7 +24,7 @@ pub fn judge(run: &Evidence, baseline: &Evidence, patterns: &Patterns) -> Outcom
         .or_else(|| outside_cause(run.end).map(Outcome::Error))
         .or_else(|| failed_build(run).map(Outcome::Invalid))
         .or_else(|| failed_test(run, baseline, patterns));
-    // A licence that came after a wait has spoilt nothing, but the user's own `error_pattern` always counts.
+    // A message about licences is ignored if the step passed anyway, but the user's own `error_pattern` always counts.
     let service_fault = first_new(&parsed.service_faults, &known.service_faults)
         .filter(|_| outcome.is_some() || patterns.error.is_some());
     match first_new(&parsed.machine_faults, &known.machine_faults).or(service_fault) {
@@ -110,7 +110,7 @@ fn reported_failure(parsed: &ParsedOutput, baseline: &ParsedOutput, has_hung: bo
     let line = first_new(&parsed.failure_lines, &baseline.failure_lines)?;
     // `make` reports an error when we stop a hang, which is not the test's own failure.
     let is_about_hang = has_hung && Message::Launcher.is_in(line);
-    // A testbench that closes by counting no errors has not taken a doubtful line for one.
+    // A line that only may mean failure is ignored if the testbench ends with a line such as `errors: 0`.
     let is_certain = parsed.failure_lines.values().any(|seen| seen.is_certain && seen.line == line);
     let mut closing_lines = baseline.pass_lines.iter().filter(|pass_line| parsed.has_pass_line(pass_line));
     let is_harmless = !is_certain && closing_lines.any(|pass_line| line_patterns::counts_no_errors(&pass_line.line));

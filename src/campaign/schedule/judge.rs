@@ -114,7 +114,7 @@ impl Judge {
             remeasured = self.remeasure(&mut workspace).await?;
             attempt = executor.run(&mut workspace, request(&remeasured)).await?;
         }
-        // A build that fails unseen may leave no program to start, which is not the machine's fault.
+        // If a script hides a failed build, there may be no program to start. That is the mutant's fault.
         let may_be_unbuilt = attempt
             .failure()
             .is_none_or(|step| matches!(step.outcome, Outcome::Failed(_) | Outcome::Error(ErrorCause::CannotStart(_))));

@@ -29,7 +29,7 @@ pub const PROFILE: Profile = Profile {
 
 pub const ICARUS: Simulator = &SimulatorProfile {
     name: "icarus",
-    tool: Tool { program: "iverilog", purpose: "simulates with Icarus, as the demo does", version_flag: "-V" },
+    tool: Tool::packaged("iverilog", "simulates with Icarus, as the demo does", "-V"),
     own_macro: "__ICARUS__",
     names_in_logs: &["iverilog", "vvp", "icarus", "Icarus"],
     commands,

@@ -20,7 +20,7 @@ use std::sync::{LazyLock, OnceLock};
 use regex::{Match, Regex};
 pub use simulator::{Simulator, SimulatorProfile};
 
-/// Where bitmoth may choose a simulator, it tries them in this order.
+/// Where bitmoth may choose a simulator, it tries them in this order. One that is built on another comes after it.
 pub const PROFILES: &[Profile] = &[
     icarus::PROFILE,
     verilator::PROFILE,

@@ -42,7 +42,7 @@ pub const PROFILE: Profile = Profile {
 
 pub const VERILATOR: Simulator = &SimulatorProfile {
     name: "verilator",
-    tool: Tool { program: "verilator", purpose: "simulates with Verilator, and lints", version_flag: "--version" },
+    tool: Tool::packaged("verilator", "simulates with Verilator, and lints", "--version"),
     own_macro: "VERILATOR",
     names_in_logs: &["verilator", "Verilator", "obj_dir", "Verilog $finish"],
     commands,

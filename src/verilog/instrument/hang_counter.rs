@@ -1,4 +1,4 @@
-//! Counts a module's clock edges, so that a hang can be told where simulated time stands still.
+//! Counts a module's clock edges, and stops the simulation as hung when they pass a limit.
 
 use std::path::Path;
 

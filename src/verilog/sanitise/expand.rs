@@ -12,8 +12,8 @@ use super::lexer::{RawKind, RawToken, lex};
 const MAX_MACRO_DEPTH: usize = 32;
 /// How many tokens and bytes all of a file's macros may make.
 const MAX_EXPANSION_SIZE: usize = 4 << 20;
-/// Macros that tell one tool from another.
-const TOOL_MACROS: &[&str] = &["verilator", "verilator3", "synthesis", "yosys", "__icarus__", "formal", "simulation"];
+/// These macros tell one tool from another, as each simulator's own does.
+const TOOL_MACROS: &[&str] = &["verilator3", "synthesis", "yosys", "formal", "simulation"];
 
 struct Macro<'t> {
     parameters: Option<Vec<&'t str>>,
@@ -151,7 +151,8 @@ impl<'t> Expander<'t> {
     }
 
     fn is_defined(&mut self, name: &str, asking: &RawToken<'_>) -> bool {
-        if TOOL_MACROS.contains(&name.to_ascii_lowercase().as_str()) {
+        let own = crate::tools::simulators().iter().map(|simulator| &simulator.own_macro);
+        if own.chain(TOOL_MACROS).any(|known| known.eq_ignore_ascii_case(name)) {
             let message = format!("{} {name} shows the simulator and the synthesiser different code", asking.text);
             self.asks_for_tool.get_or_insert(Violation::new(asking.line, message));
         }

@@ -68,7 +68,7 @@ impl<'b> GuardBuilder<'b> {
         if again.has_passed() && differing_line(&again).is_some() {
             again = self.run_again(workspace).await?;
         }
-        // A stamp that makes `make` skip a test shows as a simulation that reports the first time only.
+        // If only the first run reports a simulation, `make` has skipped the test as up to date.
         let reports = |attempt: &Attempt, position| {
             attempt.step(position).map(|step| (step.recording.modules.clone(), step.recording.instances.len()))
         };

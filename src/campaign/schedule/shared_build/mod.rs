@@ -223,7 +223,7 @@ impl SharedBuilds {
         request.instructions.mutant = Some(member.number);
         let attempt = executor.run(&mut workspace, request).await?;
 
-        // Each simulation has to show that it ran this mutant, and a pass that all of them did.
+        // Each simulation has to report that it ran this mutant. For a pass, no module may be missing from the reports.
         let is_shown = attempt.steps.iter().all(|StepRecord { position, recording, .. }| {
             let modules = &self.expected[*position].baseline.recording.modules;
             modules.is_empty()

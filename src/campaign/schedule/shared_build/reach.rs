@@ -11,7 +11,7 @@ use crate::pool::Lease;
 use crate::verilog::instrument::guard::{GuardMode, GuardSite, GuardedMutant, Guards};
 use crate::verilog::instrument::protocol::Recording;
 
-/// Probes get fewer builds than guards do, since without them every mutant merely runs.
+/// Probes only save time, so they get fewer builds than guards do.
 const BUILD_BUDGET: usize = 3;
 
 #[derive(Debug, Default)]

@@ -242,7 +242,7 @@ impl<'f, 't> GuardPlacer<'f, 't> {
                 && !self.scope.is_constant(value.spelling());
             is_implicit_net || !is_pure(value) || has_digit(value, &['z', '?']) || self.scope.is_real(value)
         };
-        // An array of instances shares a value out by its width.
+        // An array of instances slices a connection by its width, which a guard could change.
         if self.simulator.is_event_driven
             || instance.find(Kind::Dimension).is_some()
             || connection.words().any(is_clock)
