@@ -61,9 +61,7 @@ pub trait Tab: Sized + 'static {
     }
 
     /// Returns the key bar's label for `action`, or `None` to leave the action out for now.
-    fn label(&self, _action: Self::Action, usual: &'static str) -> Option<&'static str> {
-        Some(usual)
-    }
+    fn label(&self, action: Self::Action, usual: &'static str) -> Option<&'static str>;
 
     /// Sees each key, paste and click while no overlay is open. Returns true to consume the event, as an editor does.
     fn intercept(&mut self, _event: &Event) -> bool {
@@ -74,7 +72,7 @@ pub trait Tab: Sized + 'static {
     fn move_sideways(&mut self, _motion: Motion) {}
 
     /// Handles a click, after the click has moved the focus and the cursor.
-    fn on_click(&mut self, _pane: Pane, _hit: ClickTarget) {}
+    fn on_click(&mut self, pane: Pane, hit: ClickTarget);
 
     fn send(&mut self, command: Self::Command) {
         self.outbox().commands.push(command);
@@ -115,8 +113,9 @@ impl<T: Tab> Default for Outbox<T> {
     }
 }
 
-/// Implements the three accessors of [`Tab`] for a struct with the fields `ui` and `outbox`.
-macro_rules! accessors {
+/// Implements the methods of [`Tab`] that are the same in every tab. They lead to the tab's fields `ui` and `outbox`,
+/// to its three handlers, and to its module `dashboard`.
+macro_rules! common_methods {
     () => {
         fn ui(&self) -> &Ui {
             &self.ui
@@ -129,6 +128,22 @@ macro_rules! accessors {
         fn outbox(&mut self) -> &mut Outbox<Self> {
             &mut self.outbox
         }
+
+        fn on_event(&mut self, event: Self::Event, now: Instant) {
+            self.handle_event(event, now);
+        }
+
+        fn on_action(&mut self, action: Self::Action, now: Instant) {
+            self.perform(action, now);
+        }
+
+        fn on_response(&mut self, response: Response<'_>) {
+            self.handle_response(response);
+        }
+
+        fn dashboard(&self) -> Vec<Lines> {
+            dashboard::columns(self)
+        }
     };
 }
-pub(super) use accessors;
+pub(super) use common_methods;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::State;
 use super::keys::Action;
@@ -39,7 +40,7 @@ pub fn weights_text(recipe: &DrawRecipe) -> String {
 }
 
 impl State {
-    pub(super) fn perform(&mut self, action: Action) {
+    pub(super) fn perform(&mut self, action: Action, _now: Instant) {
         let Some(trial) = self.selected().cloned() else {
             return match action {
                 Action::Open => self.send(Command::Look),

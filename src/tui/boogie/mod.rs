@@ -114,25 +114,13 @@ impl Tab for State {
     type Command = Command;
     type Event = Event;
 
-    super::tab::accessors!();
+    super::tab::common_methods!();
 
     fn start(&mut self) {
         match self.file.clone() {
             Some(file) => self.open(Some(file), self.recipe),
             None => self.send(Command::Look),
         }
-    }
-
-    fn on_event(&mut self, event: Event, now: Instant) {
-        self.handle_event(event, now);
-    }
-
-    fn on_action(&mut self, action: Action, _now: Instant) {
-        self.perform(action);
-    }
-
-    fn on_response(&mut self, response: Response<'_>) {
-        self.handle_response(response);
     }
 
     fn refresh(&mut self) {
@@ -200,10 +188,6 @@ impl Tab for State {
 
     fn log_heading(&self, width: usize) -> Lines {
         logs::heading(self, width)
-    }
-
-    fn dashboard(&self) -> Vec<Lines> {
-        dashboard::columns(self)
     }
 
     fn back(&mut self) {

@@ -1,6 +1,7 @@
 //! What the Play tab's keys do.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use ratatui_textarea::CursorMove;
 
@@ -39,7 +40,7 @@ const MENU: [(ActionType, &str); 14] = [
 ];
 
 impl State {
-    pub(super) fn perform(&mut self, action: Action) {
+    pub(super) fn perform(&mut self, action: Action, _now: Instant) {
         let is_live = self.is_live();
         match action {
             Action::Tasks if self.episode.is_some() => {

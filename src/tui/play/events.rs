@@ -1,6 +1,7 @@
 //! What the Play tab makes of its engine's events.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::State;
 use super::logs::{ANSWER, LogPages};
@@ -13,7 +14,7 @@ use crate::tui::ui::layout::Pane;
 use crate::tui::ui::log::Log;
 
 impl State {
-    pub(super) fn handle_event(&mut self, event: Event) {
+    pub(super) fn handle_event(&mut self, event: Event, _now: Instant) {
         match event {
             Event::Opened(Err(failure)) => self.failure = Some(format!("{failure:#}")),
             Event::Opened(Ok(library)) => {

@@ -147,22 +147,10 @@ impl Tab for State {
     type Command = Command;
     type Event = Event;
 
-    super::tab::accessors!();
+    super::tab::common_methods!();
 
     fn start(&mut self) {
         self.send(Command::Open);
-    }
-
-    fn on_event(&mut self, event: Event, _now: Instant) {
-        self.handle_event(event);
-    }
-
-    fn on_action(&mut self, action: Action, _now: Instant) {
-        self.perform(action);
-    }
-
-    fn on_response(&mut self, response: Response<'_>) {
-        self.handle_response(response);
     }
 
     fn refresh(&mut self) {
@@ -236,10 +224,6 @@ impl Tab for State {
             (None, Some(task)) => list::brief(self, task, width),
             _ => logs::heading(self, width),
         }
-    }
-
-    fn dashboard(&self) -> Vec<Lines> {
-        dashboard::columns(self)
     }
 
     fn back(&mut self) {
