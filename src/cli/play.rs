@@ -40,17 +40,7 @@ pub async fn main(Arguments { mut task, mut task_sources, runner, theme }: Argum
     }
     let play = tui::PlayOptions { task, task_sources, simulator: runner.simulator };
     let jobs = runner.jobs.map(usize::from);
-    tui::run(tui::Options {
-        start: StartTab::Play,
-        place,
-        program: None,
-        verifier: Default::default(),
-        play,
-        run: true,
-        jobs,
-        slurm: None,
-        theme,
-    })
-    .await?;
+    let options = tui::Options { start: StartTab::Play, place, play, run: true, jobs, theme, ..Default::default() };
+    tui::run(options).await?;
     Ok(Exit::Done)
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DiagnosisKind {
     /// An output differed, and no check noticed.
@@ -14,6 +14,7 @@ pub enum DiagnosisKind {
     /// The mutated code gave a different value, but no output of the design differed.
     NotPropagated,
     /// None of the others could be shown.
+    #[default]
     Unknown,
     /// The prover has shown that no input can tell the mutant from the original.
     Equivalent,
@@ -37,7 +38,7 @@ impl fmt::Display for DiagnosisKind {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diagnosis {
     pub finding: DiagnosisKind,
     /// The explanation is one sentence.
@@ -61,16 +62,7 @@ pub struct Diagnosis {
 
 impl Diagnosis {
     pub fn new(finding: DiagnosisKind, cause: impl Into<String>, explanation: impl Into<String>) -> Self {
-        Self {
-            finding,
-            explanation: explanation.into(),
-            cause: cause.into(),
-            proof: None,
-            configuration: None,
-            prover: None,
-            remedy: None,
-            has_test: false,
-        }
+        Self { finding, explanation: explanation.into(), cause: cause.into(), ..Self::default() }
     }
 
     /// Marks the diagnosis as one that the prover has nothing to add to. This is stored as an empty `proof`.

@@ -14,7 +14,7 @@ use crate::error::bad_input;
 use crate::mutant::Source;
 use crate::store::{json, source};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct MugieConfig {
     /// The path is relative to the current folder.
     pub program: PathBuf,
@@ -61,14 +61,8 @@ impl MugieConfig {
     }
 
     fn for_program(path: &Path) -> Self {
-        Self {
-            program: path.to_owned(),
-            recipe: DrawRecipe::default(),
-            prefix: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
-            to_files: true,
-            verbose: false,
-            warnings: Vec::new(),
-        }
+        let prefix = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        Self { program: path.to_owned(), prefix, to_files: true, ..Self::default() }
     }
 
     /// Returns the comment that opens each file and records its chain.

@@ -47,8 +47,9 @@ use crate::tools::{Simulator, VERILATOR, desktop};
 const FRAME_INTERVAL: Duration = Duration::from_millis(33);
 
 /// The tab that shows first. The variants are in the order of [`tabs`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum StartTab {
+    #[default]
     Campaign,
     Boogie,
     Play,
@@ -66,6 +67,7 @@ impl Default for PlayOptions {
     }
 }
 
+#[derive(Default)]
 pub struct Options {
     pub start: StartTab,
     /// The campaign's folder or config file.
@@ -84,32 +86,16 @@ pub struct Options {
 
 /// Creates the tabs and their engines. An engine is idle until its tab is first shown.
 fn tabs(options: Options, ui: impl Fn() -> Ui) -> Vec<Box<dyn AnyTab>> {
-    let Options {
-        start,
-        place,
-        program,
-        verifier,
-        play: PlayOptions { task, task_sources, simulator },
-        run,
-        jobs,
-        slurm,
-        ..
-    } = options;
-    let pool = Pool::new(jobs);
+    let Options { start, place, program, verifier, play, run, jobs, slurm, .. } = options;
+    let (pool, PlayOptions { task, task_sources, simulator }) = (Pool::new(jobs), play);
+    let engine_options = engine::EngineOptions { jobs, slurm, ..engine::EngineOptions::default() };
+    let campaign_engine = Handle::start_in(pool.clone(), place, engine_options);
+    let boogie_engine = engine::robustness::start(pool.clone(), verifier);
+    let play_engine = engine::play::start(ToolRunner::new(simulator, pool.clone()), task_sources);
     vec![
-        attach(
-            campaign::State::new(ui(), run && start == StartTab::Campaign),
-            Handle::start_in(
-                pool.clone(),
-                place,
-                engine::EngineOptions { jobs, slurm, ..engine::EngineOptions::default() },
-            ),
-        ),
-        attach(boogie::State::new(ui(), program, run, pool.size()), engine::robustness::start(pool.clone(), verifier)),
-        attach(
-            play::State::new(ui(), simulator, task),
-            engine::play::start(ToolRunner::new(simulator, pool), task_sources),
-        ),
+        attach(campaign::State::new(ui(), run && start == StartTab::Campaign), campaign_engine),
+        attach(boogie::State::new(ui(), program, run, pool.size()), boogie_engine),
+        attach(play::State::new(ui(), simulator, task), play_engine),
     ]
 }
 

@@ -31,11 +31,13 @@ use crate::play::scores::Scores;
 use crate::play::{ActionType, Episode, GradingTool, MAX_STEPS, Target, Task, TaskKind, TaskLibrary};
 use crate::tools::Simulator;
 
+#[derive(Default)]
 pub struct State {
     ui: Ui,
     outbox: Outbox<Self>,
     dialog: Option<actions::Dialog>,
-    simulator: Simulator,
+    /// The name of the simulator that runs a task which names none.
+    simulator: &'static str,
     /// The task that was named on the command line.
     wanted: Option<String>,
 
@@ -64,27 +66,7 @@ pub struct State {
 
 impl State {
     pub fn new(ui: Ui, simulator: Simulator, wanted: Option<String>) -> Self {
-        Self {
-            ui,
-            outbox: Outbox::default(),
-            dialog: None,
-            simulator,
-            wanted,
-            library: Arc::default(),
-            scores: Arc::default(),
-            failure: None,
-            scroll: Scroll::default(),
-            is_picking: true,
-            episode: None,
-            steps: VecDeque::new(),
-            unconfirmed: Default::default(),
-            target: Target::Design,
-            places: Default::default(),
-            editor: None,
-            shows_hint: false,
-            brief_top: 0,
-            logs: logs::LogPages::default(),
-        }
+        Self { ui, simulator: simulator.name, wanted, is_picking: true, ..Self::default() }
     }
 
     fn selected(&self) -> Option<&Arc<Task>> {
@@ -182,7 +164,7 @@ impl Tab for State {
         let Some(task) = self.playing().map(|episode| &episode.task).or(self.selected()) else {
             return Line::default();
         };
-        let simulator = task.spec.simulator.unwrap_or(self.simulator).name;
+        let simulator = task.spec.simulator.map_or(self.simulator, |simulator| simulator.name);
         let text = format!("{} · {} · {simulator} ", task.spec.kind.describe(), task.spec.difficulty);
         Line::styled(text, self.ui.theme.faint)
     }

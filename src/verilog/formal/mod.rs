@@ -25,7 +25,7 @@ pub const X_WIRE_PREFIX: &str = "_bitmoth_x";
 type Wrapping<'t> = (Node<'t>, String, String);
 
 /// A design as the prover is to read it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct FormalDesign {
     pub text: String,
     /// The names in the top module's header that look like resets, each with its active level.
@@ -237,12 +237,7 @@ pub(super) fn of(trees: &[Tree], top: &str, parameters: &[(String, String)]) -> 
     });
     let mut writer = FormalWriter {
         trees,
-        formal: FormalDesign {
-            text: indices::CHECK_FUNCTION.to_owned(),
-            resets: Vec::new(),
-            unproved_module,
-            unmodelled: Vec::new(),
-        },
+        formal: FormalDesign { text: indices::CHECK_FUNCTION.to_owned(), unproved_module, ..FormalDesign::default() },
         constants: declarators.filter_map(Node::name).collect(),
     };
     let (packages, modules): (Vec<Node<'_>>, Vec<_>) = units.iter().rev().partition(|unit| unit.is(Kind::Package));
