@@ -140,18 +140,8 @@ impl Variant {
         let length = source.bytes().len();
         let whole = || Patch::new(vec![Edit::new(Span::new(0, length), text.clone())], length);
         let names = self.operators().join(",");
-        Mutant {
-            id: self.id,
-            source: Arc::clone(source),
-            module: None,
-            description: match self.chain[..] {
-                [rewrite] => rewrite.summary().into(),
-                _ => names.clone().into(),
-            },
-            kind: names.into(),
-            origin: Origin::Operator,
-            patch: Patch::new(edits.collect(), length).or_else(whole).unwrap_or_default(),
-            authored: None,
-        }
+        let description = if let [rewrite] = self.chain[..] { rewrite.summary().to_owned() } else { names.clone() };
+        let patch = Patch::new(edits.collect(), length).or_else(whole).unwrap_or_default();
+        Mutant::new(self.id, source, Origin::Operator, names, description, patch)
     }
 }

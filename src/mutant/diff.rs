@@ -41,12 +41,15 @@ pub(super) fn hunks(source: &Source, patch: &Patch) -> Vec<Hunk> {
         .collect()
 }
 
-pub(super) fn unified(source: &Source, hunks: &[Hunk]) -> Vec<u8> {
+/// Returns a diff for `patch -p1`, run in the design root.
+pub fn unified_diff(source: &Source, patch: &Patch) -> Vec<u8> {
     // `patch` takes a name with spaces only when a tab ends it.
     let tab = if source.path().contains(' ') { "\t" } else { "" };
     let mut diff = format!("--- a/{0}{tab}\n+++ b/{0}{tab}\n", source.path()).into_bytes();
     let mut shift = 0i64;
-    for group in hunks.chunk_by(|earlier, later| later.removed.start <= earlier.removed.end + 2 * CONTEXT) {
+    for group in
+        hunks(source, patch).chunk_by(|earlier, later| later.removed.start <= earlier.removed.end + 2 * CONTEXT)
+    {
         let first = group[0].removed.start.saturating_sub(CONTEXT).max(1);
         let end = (group[group.len() - 1].removed.end + CONTEXT).min(source.line_count() + 1);
         let growth: i64 = group.iter().map(|hunk| hunk.added.len() as i64 - hunk.removed.len() as i64).sum();

@@ -18,7 +18,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 pub use diagnosis::{Diagnosis, DiagnosisKind, Wave, Waves, hexadecimal};
-pub use diff::Hunk;
+pub use diff::{Hunk, unified_diff};
 pub use id::{Digest, MutantId};
 pub use judgement::{InputsId, Judgement, StepOutcome, Strategy};
 pub use outcome::{ErrorCause, Failure, Hang, InvalidCause, Outcome};
@@ -68,6 +68,19 @@ pub struct AuthoredText {
 }
 
 impl Mutant {
+    /// Returns a mutant that has no module and no authored text.
+    pub fn new(
+        id: MutantId,
+        source: &Arc<Source>,
+        origin: Origin,
+        kind: impl Into<Cow<'static, str>>,
+        description: impl Into<Cow<'static, str>>,
+        patch: Patch,
+    ) -> Self {
+        let (source, kind, description) = (Arc::clone(source), kind.into(), description.into());
+        Self { id, source, module: None, kind, description, origin, patch, authored: None }
+    }
+
     /// Returns the bytes that the reported original code covers.
     pub fn span(&self) -> Option<Span> {
         match self.origin {
@@ -130,6 +143,6 @@ impl Mutant {
 
     /// Returns a diff for `patch -p1`, run in the design root.
     pub fn unified_diff(&self) -> Vec<u8> {
-        diff::unified(&self.source, &self.hunks())
+        unified_diff(&self.source, &self.patch)
     }
 }

@@ -1,6 +1,5 @@
 //! Collects the edits that operators propose, refuses barred and repeated ones, and gives the rest their ids.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -81,16 +80,9 @@ impl<'t> Proposals<'t> {
     fn push(&mut self, edits: Vec<Edit>, near: Digest, description: &'static str) -> Option<()> {
         let source = &self.tree.source;
         let near = near.and(source.path()).and(self.module.as_deref().unwrap_or_default());
-        let mutant = Mutant {
-            id: near.into(),
-            source: Arc::clone(source),
-            module: self.module.clone(),
-            kind: Cow::Borrowed(self.kind),
-            description: Cow::Borrowed(description),
-            origin: Origin::Operator,
-            patch: Patch::new(edits, source.bytes().len())?,
-            authored: None,
-        };
+        let patch = Patch::new(edits, source.bytes().len())?;
+        let mut mutant = Mutant::new(near.into(), source, Origin::Operator, self.kind, description, patch);
+        mutant.module = self.module.clone();
         self.found.push((mutant, Identity { near, tie_breakers: self.anchor.tie_breakers }));
         Some(())
     }

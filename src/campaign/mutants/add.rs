@@ -1,6 +1,5 @@
 //! Adds mutants that an engineer or a model has written to `mutations.json`.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -28,18 +27,10 @@ pub fn add_mutant(project: &Project, source: &Arc<Source>, line: u32, text: &str
         return Err(bad_input!("the line is {state}, so there is no mutant"));
     }
     let between = snippet::neighbours(source, span);
-    let mutant = Mutant {
-        id: Digest::of(source.path()).and(&*original).and(text).and(&between.0).and(&between.1).into(),
-        source: Arc::clone(source),
-        module: None,
-        kind: Cow::Borrowed("custom"),
-        description: Cow::Borrowed("your own mutant"),
-        origin: Origin::User,
-        patch: Patch::new(vec![Edit::new(span, source.encode(text))], source.bytes().len()).unwrap_or_default(),
-        authored: None,
-    };
-    add_mutants(project, std::slice::from_ref(&mutant))?;
-    Ok(mutant.id)
+    let id = Digest::of(source.path()).and(&*original).and(text).and(&between.0).and(&between.1).into();
+    let patch = Patch::new(vec![Edit::new(span, source.encode(text))], source.bytes().len()).unwrap_or_default();
+    add_mutants(project, &[Mutant::new(id, source, Origin::User, "custom", "your own mutant", patch)])?;
+    Ok(id)
 }
 
 /// Adds the `mutants` that `mutations.json` lacks. No operator made them, so after an edit their text must find them.

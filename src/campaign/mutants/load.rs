@@ -141,16 +141,9 @@ impl EntryReader<'_> {
             fix_comment: entry.fix_comment.map(Cow::into_owned),
             problem: placed.clone().err(),
         });
-        Mutant {
-            id,
-            source,
-            module,
-            kind: Cow::Owned(entry.mutation_type.into_owned()),
-            description: Cow::Owned(entry.bug_description.unwrap_or_default().into_owned()),
-            origin,
-            patch: placed.unwrap_or_default(),
-            authored: authored.map(Box::new),
-        }
+        let (kind, description) = (entry.mutation_type.into_owned(), entry.bug_description.unwrap_or_default());
+        let mutant = Mutant::new(id, &source, origin, kind, description.into_owned(), placed.unwrap_or_default());
+        Mutant { module, authored: authored.map(Box::new), ..mutant }
     }
 }
 

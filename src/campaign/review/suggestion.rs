@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::campaign::Project;
 use crate::campaign::exec::saved_tests;
 use crate::error::bad_input;
-use crate::mutant::{Edit, Mutant, MutantId, Origin, Patch, Source, Span};
+use crate::mutant::{Edit, MutantId, Patch, Source, Span, unified_diff};
 use crate::store::atomic;
 use crate::store::attachments::ProverTest;
 
@@ -42,23 +42,7 @@ impl Suggestion {
 
     /// Returns the whole text of a new file, or the diff for an existing one.
     pub fn text(&self) -> Vec<u8> {
-        if self.is_new_file() { self.patch.apply(&[]) } else { self.diff() }
-    }
-
-    /// Returns a diff for `patch -p1` in the design root.
-    fn diff(&self) -> Vec<u8> {
-        let (source, patch) = (Arc::clone(&self.source), self.patch.clone());
-        Mutant {
-            id: self.mutant,
-            source,
-            module: None,
-            kind: "".into(),
-            description: "".into(),
-            origin: Origin::Model,
-            patch,
-            authored: None,
-        }
-        .unified_diff()
+        if self.is_new_file() { self.patch.apply(&[]) } else { unified_diff(&self.source, &self.patch) }
     }
 
     /// Changes the user's file, unless they have changed it meanwhile.

@@ -1,6 +1,5 @@
 //! Checks each mutant that a model offers, and either accepts or refuses it.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -110,15 +109,8 @@ impl<'j> OfferChecker<'j> {
         let module = modules.find(|module| module.span.range().contains(&(span.start as usize)));
         let category = CATEGORIES.into_iter().find(|category| category.eq_ignore_ascii_case(&words("mutation_type")));
         let authored = AuthoredText { original, mutated, fix_comment: Some(words("fix_comment")), problem: None };
-        Ok(Ok(Mutant {
-            id,
-            source: Arc::clone(source),
-            module: module.map(|module| module.name.as_str().into()),
-            kind: Cow::Borrowed(category.unwrap_or(DEFAULT_CATEGORY)),
-            description: Cow::Owned(words("bug_description")),
-            origin: Origin::Model,
-            patch,
-            authored: Some(Box::new(authored)),
-        }))
+        let (kind, module) = (category.unwrap_or(DEFAULT_CATEGORY), module.map(|module| module.name.as_str().into()));
+        let mutant = Mutant::new(id, source, Origin::Model, kind, words("bug_description"), patch);
+        Ok(Ok(Mutant { module, authored: Some(Box::new(authored)), ..mutant }))
     }
 }
