@@ -1,4 +1,4 @@
-//! Turns the bytes of a user's file into text.
+//! Turns the bytes of a user's file into text, and gives a value the same text on screen as in a file.
 
 use std::borrow::Cow;
 
@@ -23,3 +23,34 @@ pub fn without_bom(bytes: &[u8]) -> Cow<'_, [u8]> {
         None => bytes.into(),
     }
 }
+
+/// Implements `Serialize` and `Deserialize` for a type by its `Display` and `FromStr`.
+macro_rules! serialize_as_displayed {
+    ($name:ident) => {
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                <String as serde::Deserialize>::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+
+/// Implements `Display` for an enum by the names under which its variants are serialized.
+macro_rules! display_as_serialized {
+    ($name:ident) => {
+        impl std::fmt::Display for $name {
+            fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, out)
+            }
+        }
+    };
+}
+
+pub(crate) use display_as_serialized;
+pub(crate) use serialize_as_displayed;

@@ -1,8 +1,8 @@
 //! A diagnosis says why a survivor survived.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
+
+use crate::encoding::display_as_serialized;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -32,11 +32,7 @@ impl DiagnosisKind {
     }
 }
 
-impl fmt::Display for DiagnosisKind {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(out)
-    }
-}
+display_as_serialized!(DiagnosisKind);
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diagnosis {

@@ -1,8 +1,8 @@
 //! A verdict is what all the outcomes of a mutant add up to.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
+
+use crate::encoding::display_as_serialized;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -32,8 +32,4 @@ impl Verdict {
     }
 }
 
-impl fmt::Display for Verdict {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(out)
-    }
-}
+display_as_serialized!(Verdict);

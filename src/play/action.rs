@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::check::GradingTool;
 use super::task::{MAX_FILE_BYTES, normalise_lines};
+use crate::encoding::display_as_serialized;
 use crate::error::bad_input;
 use crate::tools::text::counted;
 
@@ -55,11 +56,7 @@ impl ActionType {
     }
 }
 
-impl std::fmt::Display for ActionType {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(out)
-    }
-}
+display_as_serialized!(ActionType);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::check::{Check, CheckStatus};
 use super::task::TaskKind;
+use crate::encoding::display_as_serialized;
 
 /// What a part of the reward is paid for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,11 +17,7 @@ pub enum Criterion {
     CatchesTheBug,
 }
 
-impl std::fmt::Display for Criterion {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(out)
-    }
-}
+display_as_serialized!(Criterion);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RewardPart {

@@ -40,7 +40,8 @@ pub struct ParseContext {
 }
 
 /// A warning or an error from parsing a file.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{file}:{line}: {message}")]
 pub struct ParseProblem {
     pub file: String,
     pub line: u32,
@@ -49,12 +50,6 @@ pub struct ParseProblem {
     pub compiling: String,
     /// Whether the file `compiling` fails to parse, and so has no mutants.
     pub is_fatal: bool,
-}
-
-impl std::fmt::Display for ParseProblem {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{}:{}: {}", self.file, self.line, self.message)
-    }
 }
 
 /// Files parsed in order as one compilation, so that each sees the macros of those before it.

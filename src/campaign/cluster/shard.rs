@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::campaign::Project;
 use crate::campaign::results::Status;
+use crate::encoding::serialize_as_displayed;
 use crate::mutant::{Digest, MutantId};
 
 /// Part `number` of a campaign that is split into `count` parts. The numbers start at 1.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Shard {
     pub number: usize,
     pub count: usize,
@@ -28,19 +28,7 @@ impl std::str::FromStr for Shard {
     }
 }
 
-impl TryFrom<String> for Shard {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        text.parse()
-    }
-}
-
-impl From<Shard> for String {
-    fn from(shard: Shard) -> Self {
-        shard.to_string()
-    }
-}
+serialize_as_displayed!(Shard);
 
 impl fmt::Display for Shard {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
