@@ -1,6 +1,19 @@
 //! A pool of workers, each lent to one job at a time. Urgent jobs go ahead of all that wait.
+//! The helpers for locks and threads are here too.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::watch;
+
+/// Locks `mutex`, even if a thread has panicked while it held the lock.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Waits for `thread`, and passes on its panic.
+pub fn join<T>(thread: std::thread::ScopedJoinHandle<'_, T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Priority {

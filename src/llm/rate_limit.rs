@@ -4,10 +4,12 @@
 //! twice the limit through in the first minute.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use tokio::time::Instant;
+
+use crate::pool::lock;
 
 pub const DEFAULT_PER_MINUTE: u32 = 10;
 const MINUTE: Duration = Duration::from_secs(60);
@@ -23,7 +25,7 @@ fn reserve_in(reserved: &mut VecDeque<Instant>, per_minute: usize, now: Instant)
 /// Reserves a place for one request, and returns when the request may be sent.
 pub fn reserve(per_minute: u32) -> Instant {
     static RESERVED: Mutex<VecDeque<Instant>> = Mutex::new(VecDeque::new());
-    reserve_in(&mut RESERVED.lock().unwrap_or_else(PoisonError::into_inner), per_minute as usize, Instant::now())
+    reserve_in(&mut lock(&RESERVED), per_minute as usize, Instant::now())
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Runs one tool on sanitised code, in a temporary folder and within limits, and caches the result.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -13,7 +13,7 @@ use super::action::Target;
 use super::netlist::{self, Netlist};
 use super::task::Task;
 use crate::mutant::Digest;
-use crate::pool::{Pool, Priority};
+use crate::pool::{Pool, Priority, lock};
 use crate::tools::compile_cache::Optimisation;
 use crate::tools::process::{self, End, Invocation, Limits};
 use crate::tools::profiles::Message;
@@ -135,7 +135,7 @@ impl ToolRunner {
             other => format!("{other:?}"),
         });
         let slot = {
-            let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut cache = lock(&self.cache);
             if cache.len() >= MAX_CACHED_RUNS {
                 cache.retain(|_, slot| !slot.initialized() && Arc::strong_count(slot) > 1);
             }
@@ -143,7 +143,7 @@ impl ToolRunner {
         };
         let run = slot.get_or_try_init(|| self.execute(job, design, top, on_output)).await.cloned()?;
         if !run.is_reproducible() {
-            self.cache.lock().unwrap_or_else(PoisonError::into_inner).remove(&key);
+            lock(&self.cache).remove(&key);
         }
         Ok(run)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -15,7 +15,7 @@ use super::event::Event;
 use crate::boogie::Variant;
 use crate::error::KnownError;
 use crate::mutant::{Digest, Source};
-use crate::pool::{Pool, Priority};
+use crate::pool::{Pool, Priority, lock};
 use crate::store::mugie_folders::file_names;
 use crate::store::{Database, Folder, FolderKind, atomic};
 use crate::tools::boogie::{BoogieError, BoogieInput, Verifier};
@@ -58,10 +58,6 @@ pub struct BoogieRunner {
     folder: PathBuf,
     database: Mutex<Database>,
     cache: Mutex<RunCache>,
-}
-
-fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Returns the stem of the program's file name, with `_` for each character that is unsafe to give to Boogie.

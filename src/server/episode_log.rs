@@ -3,13 +3,14 @@
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 
 use crate::error::bad_input;
 use crate::play::{Action, StepResponse};
+use crate::pool::lock;
 
 const FORMAT: u32 = 1;
 
@@ -38,7 +39,7 @@ impl EpisodeLog {
         }
         let mut line = serde_json::to_vec(&LogRecord { format: FORMAT, episode_id, action, step })?;
         line.push(b'\n');
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = lock(&self.file);
         let length = file.metadata().map(|metadata| metadata.len());
         // A partly written line would corrupt the next one too, so it is cut off again.
         let written = file.write_all(&line).inspect_err(|_| _ = length.and_then(|length| file.set_len(length)));

@@ -13,6 +13,7 @@ use xxhash_rust::xxh3::Xxh3;
 use super::{atomic, json};
 use crate::error::bad_input;
 use crate::mutant::{Digest, Edit, Mutant, MutantId, Origin};
+use crate::pool::join;
 
 pub const FILE_NAME: &str = "mutations.json";
 /// An entry without a `format` has this one.
@@ -177,7 +178,7 @@ pub fn write(path: &Path, lists: &EntriesByFile<'_>) -> Result<u64> {
                 digest.update(&chunk);
                 out.write_all(&chunk)?;
             }
-            serializer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            join(serializer)
         })
     })?;
     Ok(digest.digest())

@@ -27,6 +27,7 @@ use symbols::Globals;
 use tree::Tree;
 
 use crate::mutant::{Mutant, Source};
+use crate::pool::join;
 use crate::tools::Simulator;
 
 /// The defines and folders that the simulator is given, so that the parser sees the same code.
@@ -128,11 +129,6 @@ fn with_deep_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
         Ok(thread) => join(thread),
         Err(_) => work(),
     })
-}
-
-/// Waits for `thread`, and passes on its panic.
-fn join<T>(thread: std::thread::ScopedJoinHandle<'_, T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {

@@ -1,7 +1,6 @@
 //! Imports the judgements in another results folder, if their inputs are the same as this project's.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::panic::resume_unwind;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -13,6 +12,7 @@ use crate::campaign::results::stale::ProjectFiles;
 use crate::campaign::results::{Status, stale};
 use crate::error::bad_input;
 use crate::mutant::{Digest, Judgement, MutantId, Verdict};
+use crate::pool::join;
 use crate::store::logs::LogOwner;
 use crate::store::{Database, logs};
 
@@ -137,7 +137,7 @@ impl<'p> Importer<'p> {
         std::thread::scope(|scope| {
             let parts = judgements.chunks(judgements.len().div_ceil(COPY_THREADS));
             let threads: Vec<_> = parts.map(|part| scope.spawn(|| copy(part))).collect();
-            threads.into_iter().try_for_each(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
+            threads.into_iter().try_for_each(join)
         })?;
         let used: BTreeSet<_> = judgements.iter().flat_map(|new| &new.input_indices).copied().collect();
         let stored = used.into_iter().map(|index| Ok((index, database.find_or_add_inputs(&self.accepted[index].0)?)));

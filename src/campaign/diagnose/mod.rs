@@ -10,7 +10,7 @@ mod simulator_check;
 mod trace;
 mod waves;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -27,7 +27,7 @@ use crate::campaign::results::{MutantStatus, sources_of, stale};
 use crate::campaign::schedule::CachedBaseline;
 use crate::campaign::{Activity, Event, Phase};
 use crate::mutant::{Diagnosis, DiagnosisKind, InputsId, Mutant, MutantId, Verdict};
-use crate::pool::{Lease, Priority};
+use crate::pool::{Lease, Priority, lock};
 use crate::prover;
 use crate::store::{Database, attachments};
 use crate::tools::ICARUS;
@@ -65,10 +65,6 @@ impl std::fmt::Display for Audit {
         self.proved.iter().try_for_each(|line| writeln!(out, "called equivalent: {line}"))?;
         writeln!(out, "{}: {} called equivalent", counted(self.tried, "caught mutant"), self.proved.len())
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The survivors that wait, and all that the workers need to diagnose them.

@@ -12,10 +12,10 @@ use tokio::task::block_in_place;
 
 use super::hierarchy::ParameterValues;
 use super::monitored_design::MonitoredDesign;
+use super::no_difference;
 use super::simulator_check::SimulatorCheck;
-use super::{lock, no_difference};
 use crate::mutant::{Diagnosis, DiagnosisKind, Digest, Mutant, Source};
-use crate::pool::Lease;
+use crate::pool::{Lease, lock};
 use crate::prover::rehearsal::{Outputs, Rehearsal};
 use crate::prover::{Circuit, CircuitPair, Comparison, Prover};
 use crate::store::attachments::ProverTest;

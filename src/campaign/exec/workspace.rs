@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
@@ -16,7 +16,7 @@ use crate::campaign::Project;
 use crate::campaign::sandbox::{Sandbox, Snapshot};
 use crate::config::Config;
 use crate::mutant::{MutantId, Source};
-use crate::pool::Lease;
+use crate::pool::{Lease, lock};
 use crate::tools::compile_cache::{self, Optimisation};
 
 /// A worker keeps its guarded build in one workspace, and builds everything else in another.
@@ -123,7 +123,7 @@ impl Workspaces {
 
     /// Sets how hard the C++ compiler works on the builds to come in `slot`.
     pub fn optimise(&self, slot: Slot, level: Optimisation) {
-        self.optimisations.lock().unwrap_or_else(PoisonError::into_inner)[slot as usize] = level;
+        lock(&self.optimisations)[slot as usize] = level;
     }
 
     pub async fn get(&self, lease: &Lease, slot: Slot) -> Result<MappedMutexGuard<'_, Workspace>> {
@@ -134,7 +134,7 @@ impl Workspaces {
             Workspace::create(&self.project.config, Arc::clone(&self.snapshot), home).context("cannot make a sandbox")
         };
         let mut workspace = place.take().map_or_else(|| block_in_place(create), Ok)?;
-        workspace.optimisation = self.optimisations.lock().unwrap_or_else(PoisonError::into_inner)[slot as usize];
+        workspace.optimisation = lock(&self.optimisations)[slot as usize];
         Ok(MutexGuard::map(place, |place| place.insert(workspace)))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::os::unix::fs::symlink;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use tokio::task::block_in_place;
@@ -14,6 +14,7 @@ use crate::campaign::inputs::design_files;
 use crate::campaign::{Activity, Events, Project};
 use crate::error::{KnownError, bad_input};
 use crate::mutant::Mutant;
+use crate::pool::lock;
 use crate::tools::process::{End, Invocation};
 use crate::tools::profiles::yosys;
 use crate::tools::{Compilation, Inspector, process, text};
@@ -72,7 +73,7 @@ impl InspectionJob<'_> {
             anyhow::Ok((findings, ran.end != End::Exited(0), [header.as_bytes(), &ran.output].concat()))
         };
         let (found, _, log) = run(&mutant.apply(), Some(Activity::Inspection(inspector, mutant.id))).await?;
-        let cache = || originals.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let cache = || lock(&originals.0);
         let cached = cache().get(&command).cloned();
         let (known, baseline_fails) = match cached {
             Some(cached) => cached,

@@ -2,11 +2,13 @@
 //!
 //! A process group is not enough: `timeout` and job control start groups of their own.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::{Pid, SysconfVar, getsid, sysconf};
+
+use crate::pool::lock;
 
 /// Dropping a session kills every process in it.
 pub struct Session {
@@ -38,7 +40,7 @@ impl Session {
 
     /// Returns the living members, or `None` on a system without `/proc`.
     pub fn members(&self) -> Option<Vec<Process>> {
-        let mut child_sessions = self.child_sessions.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut child_sessions = lock(&self.child_sessions);
         let is_ours =
             |session: Pid, child_sessions: &[Pid]| Some(session) == self.leader || child_sessions.contains(&session);
         let mut members = Vec::new();

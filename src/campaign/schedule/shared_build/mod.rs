@@ -5,7 +5,7 @@ mod cost;
 mod reach;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -22,7 +22,7 @@ use crate::campaign::exec::{
 };
 use crate::campaign::{Activity, Event, Phase};
 use crate::mutant::{Mutant, MutantId, Verdict};
-use crate::pool::{Lease, Priority};
+use crate::pool::{Lease, Priority, lock};
 use crate::tools::compile_cache::Optimisation;
 use crate::tools::process::Limits;
 use crate::tools::text::counted;
@@ -207,7 +207,7 @@ impl SharedBuilds {
             return Ok(Some(Attempt::with_log(log)));
         }
         let Some(&build) = self.builds.get(&mutant.id) else { return Ok(None) };
-        let kills = || self.kills.lock().unwrap_or_else(PoisonError::into_inner);
+        let kills = || lock(&self.kills);
         if self.has_independent_tests {
             tests.sort_by_key(|&test| std::cmp::Reverse(kills().get(&(site.module(), test)).copied()));
         } else {
@@ -242,7 +242,7 @@ impl SharedBuilds {
         if workspace.kept_build == wanted && block_in_place(|| workspace.sandbox.is_kept_whole()) {
             return Ok(true);
         }
-        let failed = || self.failed.lock().unwrap_or_else(PoisonError::into_inner);
+        let failed = || lock(&self.failed);
         if failed().contains(&build) {
             return Ok(false);
         }
