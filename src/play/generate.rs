@@ -17,7 +17,7 @@ use crate::error::bad_input;
 use crate::mutant::{Mutant, Verdict};
 use crate::store::{MARK, atomic};
 use crate::tools::process::{End, Invocation, Limits};
-use crate::tools::{Compilation, Simulator, process, text};
+use crate::tools::{Compilation, Simulator, text};
 use crate::verilog::{self, sanitise};
 
 /// Tasks are written to this folder and read from it, unless the user names another.
@@ -58,7 +58,7 @@ impl ProjectSources<'_> {
         let command = self.simulator.preprocessing(&compilation, &output);
         let limits = Limits::flat(Duration::from_secs(120));
         let job = Invocation { command: &command, folder: &config.root, environment: &[], limits };
-        let ran = process::run(job, &CancellationToken::new(), |_| {}).await.context("cannot start bash")?;
+        let ran = job.run(&CancellationToken::new(), |_| {}).await?;
         let mut flat = String::from_utf8_lossy(&fs::read(output).unwrap_or_default()).replace('\u{feff}', "");
         sanitise::translate_comments(&flat).into_iter().rev().for_each(|(comment, _)| flat.replace_range(comment, ""));
         let squeeze_blank_lines = |part: &str| {

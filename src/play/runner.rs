@@ -15,7 +15,7 @@ use super::task::Task;
 use crate::mutant::Digest;
 use crate::pool::{Pool, Priority, lock};
 use crate::tools::compile_cache::Optimisation;
-use crate::tools::process::{self, End, Invocation, Limits};
+use crate::tools::process::{End, Invocation, Limits};
 use crate::tools::profiles::Message;
 use crate::tools::{Compilation, Inspector, Simulator, compile_cache, text};
 use crate::verilog::sanitise::Sanitised;
@@ -191,7 +191,7 @@ impl ToolRunner {
             let command = format!("ulimit -v {MEMORY_LIMIT_KIB} 2>/dev/null; {command}");
             let job = Invocation { command: &command, folder: folder.path(), environment: &environment, limits };
             let forward = |bytes: &[u8]| on_output(&strip_build_noise(bytes));
-            let ran = process::run(job, &CancellationToken::new(), forward).await.context("cannot start bash")?;
+            let ran = job.run(&CancellationToken::new(), forward).await?;
             anyhow::ensure!(ran.end != End::Starved, "the machine is too busy to run {}", tool.program);
             let was_killed = EXTERNAL_SIGNALS.iter().any(|&signal| ran.end == End::Exited(128 + signal as i32));
             anyhow::ensure!(!was_killed, "{} was ended from outside; take the step again", tool.program);

@@ -12,15 +12,14 @@ pub mod testbench;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 pub use circuit::Circuit;
 use miter::InitialState;
 pub use miter::{CircuitPair, Stimulus};
 use tokio_util::sync::CancellationToken;
 
-use crate::error::KnownError;
 use crate::tools::process::{End, Invocation, Limits};
-use crate::tools::{Inspector, process, text};
+use crate::tools::{Inspector, text};
 use crate::verilog::formal::X_WIRE_PREFIX;
 
 /// Yosys may take this many times as long to read a design as ABC may take for a proof.
@@ -58,8 +57,7 @@ impl Prover<'_> {
     async fn run(&self, command: &str, folder: &Path, limit: Duration) -> Result<Option<String>> {
         let environment = [("TMPDIR".into(), Some(folder.into()))];
         let job = Invocation { command, folder, environment: &environment, limits: Limits::flat(limit) };
-        let ran = process::run(job, self.cancel, |_| {}).await.context("cannot start bash")?;
-        anyhow::ensure!(ran.end != End::Cancelled, KnownError::Interrupted);
+        let ran = job.run(self.cancel, |_| {}).await?;
         Ok(matches!(ran.end, End::Exited(_)).then(|| text::plain(&ran.output)))
     }
 

@@ -5,19 +5,19 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::sync::Mutex;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
 use crate::campaign::exec::limits;
 use crate::campaign::inputs::design_files;
 use crate::campaign::{Activity, Events, Project};
-use crate::error::{KnownError, bad_input};
+use crate::error::bad_input;
 use crate::mutant::Mutant;
 use crate::pool::lock;
 use crate::tools::process::{End, Invocation};
 use crate::tools::profiles::yosys;
-use crate::tools::{Compilation, Inspector, process, text};
+use crate::tools::{Compilation, Inspector, text};
 
 #[derive(Debug, Clone, Default)]
 pub struct Inspection {
@@ -57,14 +57,9 @@ impl InspectionJob<'_> {
             let stream = |bytes: &[u8]| activity.into_iter().for_each(|activity| events.output(activity, bytes));
             stream(header.as_bytes());
             let environment = [("TMPDIR".into(), Some(folder.path().into()))];
-            let job = Invocation {
-                command: &command,
-                folder: folder.path(),
-                environment: &environment,
-                limits: limits::for_inspection(),
-            };
-            let ran = process::run(job, cancel, stream).await.context("cannot start bash")?;
-            anyhow::ensure!(ran.end != End::Cancelled, KnownError::Interrupted);
+            let limits = limits::for_inspection();
+            let job = Invocation { command: &command, folder: folder.path(), environment: &environment, limits };
+            let ran = job.run(cancel, stream).await?;
             let program = inspector.tool().program;
             anyhow::ensure!(matches!(ran.end, End::Exited(_)), "{program} did not finish within its limits");
             let output = text::plain(&ran.output);

@@ -65,8 +65,7 @@ async fn expand(line: &str, folder: &Path, cancel: &CancellationToken) -> Result
     let list = super::quote(&format!("words=({line}\n)"));
     let command = format!(r#"eval {list} 2>&- && for word in "${{words[@]}}"; do printf '%s\0' "$word"; done"#);
     let job = Invocation { command: &command, folder, environment: &[], limits: Limits::flat(Duration::from_secs(60)) };
-    let ran = process::run(job, cancel, |_| {}).await.context("cannot start bash")?;
-    anyhow::ensure!(ran.end != End::Cancelled, KnownError::Interrupted);
+    let ran = job.run(cancel, |_| {}).await?;
     let words = String::from_utf8_lossy(&ran.output).split_terminator('\0').map(str::to_owned).collect();
     Ok((ran.end == End::Exited(0)).then_some(words))
 }

@@ -14,6 +14,7 @@ use std::process::Stdio;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use anyhow::Context;
 use nix::sys::signal::Signal;
 use session::Session;
 use tokio::io::AsyncReadExt;
@@ -22,6 +23,8 @@ use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 pub use watchdog::ResourceUsage;
 use watchdog::Watchdog;
+
+use crate::error::KnownError;
 
 /// A process has this long to flush its output after SIGTERM.
 const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
@@ -37,6 +40,15 @@ pub struct Invocation<'a> {
     /// These are changes to our own environment. `None` removes a variable.
     pub environment: &'a [(OsString, Option<OsString>)],
     pub limits: Limits,
+}
+
+impl Invocation<'_> {
+    /// Runs the command as [`run`] does, but fails if it is cancelled.
+    pub async fn run(self, cancel: &CancellationToken, stream: impl FnMut(&[u8])) -> anyhow::Result<ProcessResult> {
+        let ran = run(self, cancel, stream).await.context("cannot start bash")?;
+        anyhow::ensure!(ran.end != End::Cancelled, KnownError::Interrupted);
+        Ok(ran)
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
