@@ -96,7 +96,7 @@ impl Program {
         self.slots.iter().fold(start, |digest, slot| digest.and_digest(slot.declaration.outline.digest))
     }
 
-    /// Returns the text of the first file, and of the second if there is one.
+    /// Returns the text of each file. There are two once S6 has moved a declaration out.
     pub fn files(&self) -> Vec<Vec<u8>> {
         let join = |slots: &[Arc<ProgramSlot>], tail: &[u8]| {
             let parts = slots.iter().flat_map(|slot| [slot.leading.as_slice(), &slot.declaration.text.bytes]);

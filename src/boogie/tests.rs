@@ -45,7 +45,7 @@ fn original(text: &str) -> Variant {
 }
 
 fn text(variant: &Variant) -> String {
-    String::from_utf8(variant.files().join(&b'|')).unwrap()
+    String::from_utf8(variant.program.files().join(&b'|')).unwrap()
 }
 
 /// Returns every program that one application of the operator makes.
@@ -66,7 +66,7 @@ fn every_byte_is_kept() {
     for bytes in
         [ASSORTED.into(), ASSORTED.replace('\n', "\r\n").into(), b"// caf\xe9\naxiom true;".to_vec(), Vec::new()]
     {
-        assert_eq!(Variant::original(&source(bytes.clone())).unwrap().files(), [bytes]);
+        assert_eq!(Variant::original(&source(bytes.clone())).unwrap().program.files(), [bytes]);
     }
 }
 
@@ -252,12 +252,12 @@ proptest! {
         for (variant, twin) in variants.iter().zip(&windows) {
             prop_assert_eq!(text(twin), text(variant).replace('\n', "\r\n"));
             // The same tokens come out of the whole text, so no comment has swallowed any.
-            let whole = super::program::Program::parse(&variant.files().concat()).unwrap();
+            let whole = super::program::Program::parse(&variant.program.files().concat()).unwrap();
             let tokens = |program: &super::program::Program| (0..program.len()).map(|slot| program.get(slot).outline.digest).collect::<Vec<_>>();
             prop_assert_eq!(tokens(&whole), tokens(&variant.program));
             prop_assert!(["// one", "/* two */", "// more", "// why", "nested"].iter().all(|comment| text(variant).contains(comment)));
             prop_assert_eq!(text(&variants[0].after(&variant.chain).unwrap().unwrap()), text(variant));
-            prop_assert!(variant.mutant(&source).apply().starts_with(&variant.files()[0]));
+            prop_assert!(variant.mutant(&source).apply().starts_with(&variant.program.files()[0]));
             // A chain with a step left out applies or not, but never goes wrong.
             let shorter: Vec<_> = variant.chain.iter().enumerate().filter(|(at, _)| *at != left_out).map(|(_, rewrite)| *rewrite).collect();
             prop_assert!(variants[0].after(&shorter).is_ok());
@@ -282,7 +282,7 @@ proptest! {
 fn fuzzed_programs_are_refused_or_rewritten() {
     crate::fuzz::run(&[ASSORTED, include_str!("../../tests/projects/boogie/order_matters.bpl")], |bytes| {
         if let Ok(original) = Variant::original(&source(bytes)) {
-            assert_eq!(original.files().concat(), bytes);
+            assert_eq!(original.program.files().concat(), bytes);
             let _ = generate(original, &DrawRecipe { count: 6, ..DrawRecipe::default() });
         }
     });

@@ -8,7 +8,7 @@ use similar::{DiffTag, TextDiff};
 
 use super::lexer::SyntaxError;
 use super::operators::{Operator, Rewriter, Site};
-use super::program::{Body, Program};
+use super::program::Program;
 use super::text::Anchor;
 use crate::mutant::{Edit, Mutant, MutantId, Origin, Patch, Source, Span};
 
@@ -53,7 +53,7 @@ pub struct Variant {
     pub id: MutantId,
     /// The chain is empty for the original.
     pub chain: Vec<Rewrite>,
-    pub(super) program: Program,
+    pub program: Program,
 }
 
 impl Variant {
@@ -110,23 +110,10 @@ impl Variant {
         self.chain.iter().any(|rewrite| rewrite.operator.drops_trigger)
     }
 
-    /// Returns the text of each file. There are two once S6 has moved a declaration out.
-    pub fn files(&self) -> Vec<Vec<u8>> {
-        self.program.files()
-    }
-
-    pub fn newline(&self) -> &'static str {
-        self.program.newline()
-    }
-
-    pub fn bodies(&self) -> Vec<Body> {
-        self.program.bodies()
-    }
-
     /// Returns the variant as a patch to `source`. A second file follows the first, under a comment that says so.
     pub fn mutant(&self, source: &Arc<Source>) -> Mutant {
-        let divider = format!("{0}// ---- the second file ----{0}", self.newline());
-        let text = self.files().join(divider.as_bytes());
+        let divider = format!("{0}// ---- the second file ----{0}", self.program.newline());
+        let text = self.program.files().join(divider.as_bytes());
         let [old, new] =
             [source.bytes(), &text].map(|text| text.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
         let decoded = [&old, &new].map(|lines| lines.iter().map(|line| source.decode(line)).collect::<Vec<_>>());

@@ -130,7 +130,7 @@ fn write_programs(config: &MugieConfig, variants: &[Variant], to_output: bool) -
     if config.to_files {
         let folders = NumberedFolders::claim(&config.prefix, variants.len(), &config.program)?;
         for (variant, number) in variants.iter().zip(1..) {
-            folders.write(number, config.header(variant).as_bytes(), &variant.files())?;
+            folders.write(number, config.header(variant).as_bytes(), &variant.program.files())?;
         }
         made += &format!("; the original is in {}/", folders.stem(1));
         if variants.len() > 1 {
@@ -139,8 +139,8 @@ fn write_programs(config: &MugieConfig, variants: &[Variant], to_output: bool) -
     }
     print(|out| {
         for variant in variants.iter().filter(|_| to_output) {
-            for text in variant.files() {
-                let end = if text.ends_with(b"\n") { "" } else { variant.newline() };
+            for text in variant.program.files() {
+                let end = if text.ends_with(b"\n") { "" } else { variant.program.newline() };
                 out.write_all(&[config.header(variant).as_bytes(), &text, end.as_bytes()].concat())?;
             }
         }

@@ -33,8 +33,8 @@ async fn check_model(project_path: &Path) -> Result<()> {
     let answer = progress::run_job(ask).await?;
     let cause = answer.interruption.unwrap_or("it does not follow a JSON schema".to_owned());
     let is_usable = partial_json::object(&answer.text).is_some_and(|answer| answer["sum"].is_number());
-    ensure!(is_usable, "{} gives no usable answer: {cause}", model.describe());
-    print(|out| writeln!(out, "answers  {}, for {}", model.describe(), answer.usage))
+    ensure!(is_usable, "{} gives no usable answer: {cause}", model.endpoint.describe());
+    print(|out| writeln!(out, "answers  {}, for {}", model.endpoint.describe(), answer.usage))
 }
 
 /// A missing tool is not a failure here, since the tools that a user needs depend on their tests.

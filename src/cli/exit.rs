@@ -1,7 +1,5 @@
 //! The exit statuses, which scripts depend on.
 
-use std::process::ExitCode;
-
 use super::say;
 use crate::error::KnownError;
 use crate::tools::text;
@@ -43,11 +41,5 @@ impl Exit {
         };
         say(format_args!("error: {error:#}"));
         status
-    }
-}
-
-impl From<Exit> for ExitCode {
-    fn from(exit: Exit) -> Self {
-        Self::from(exit as u8)
     }
 }

@@ -156,7 +156,7 @@ pub fn main() -> ExitCode {
         }
     };
     let result = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(work));
-    result.unwrap_or_else(|error| Exit::from_error(&error)).into()
+    ExitCode::from(result.unwrap_or_else(|error| Exit::from_error(&error)) as u8)
 }
 
 /// Prints progress or a warning to standard error. If that stream is closed, the work still goes on.

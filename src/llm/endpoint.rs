@@ -63,11 +63,13 @@ impl Endpoint {
         host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
     }
 
+    /// Returns a description such as `gemini-flash-latest at example.com`.
     pub fn describe(&self) -> String {
         let warning = if self.url.scheme() == "http" && !self.is_local() { ", unencrypted" } else { "" };
         format!("{} at {}{warning}", self.model.as_deref().unwrap_or("the model"), self.url.authority())
     }
 
+    /// Fails if a request would need a key and there is none.
     pub fn require_key(&self) -> Result<()> {
         if self.provider == Provider::Gemini && self.key.is_none() {
             return Err(bad_input!("Gemini needs a key; {}", self.key_remedy()));

@@ -88,7 +88,7 @@ struct ApiError {
 pub type Countdown<'c> = &'c (dyn Fn(u64, &str) + Sync);
 
 pub struct Model {
-    endpoint: Endpoint,
+    pub endpoint: Endpoint,
     client: reqwest::Client,
     settings: ModelSettings,
     cache: Option<PathBuf>,
@@ -118,16 +118,6 @@ impl Model {
         }
         let client = client.build().context("cannot set up TLS; are the system's certificates installed?")?;
         Ok(Self { endpoint, client, settings: settings.clone(), cache })
-    }
-
-    /// Returns a description such as `gemini-flash-latest at example.com`.
-    pub fn describe(&self) -> String {
-        self.endpoint.describe()
-    }
-
-    /// Fails if a request would need a key and there is none.
-    pub fn require_key(&self) -> Result<()> {
-        self.endpoint.require_key()
     }
 
     fn body(&self, question: &Prompt) -> Value {
@@ -175,12 +165,13 @@ impl Model {
                 }
             };
             if tried >= max_retries.min(retries) {
-                bail!("{}: {cause}; check `llm.base_url` and the network, or try again later", self.describe());
+                let model = self.endpoint.describe();
+                bail!("{model}: {cause}; check `llm.base_url` and the network, or try again later");
             }
             let backoff = Duration::from_secs(1 << tried.min(6)).min(MAX_BACKOFF).mul_f64(1.0 + fastrand::f64() / 4.0);
             wait_until(Instant::now() + delay.unwrap_or(backoff), &cause, countdown).await;
         }
-        bail!("{} does not answer", self.describe())
+        bail!("{} does not answer", self.endpoint.describe())
     }
 
     /// Sends one request. Returns the status, the reply with our key redacted, and the delay in `Retry-After`.
@@ -219,7 +210,7 @@ impl Model {
     /// Describes an error that is worth a retry. Any other error is returned as `Err`, with its remedy.
     fn retry_reason(&self, status: StatusCode, api_error: ApiError) -> Result<String> {
         let ApiError { message, is_bad_key, is_quota_spent, delay } = api_error;
-        let model = self.describe();
+        let model = self.endpoint.describe();
         match status.as_u16() {
             code if is_bad_key || matches!(code, 401 | 403) => {
                 bail!("{model} refuses the key ({message}); {}", self.endpoint.key_remedy())

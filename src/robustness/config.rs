@@ -71,7 +71,7 @@ impl MugieConfig {
         let path = self.program.to_string_lossy().replace("/*", "/ *").replace("*/", "* /").replace(['\n', '\r'], " ");
         let lines =
             ["/*", &format!("SOURCE  : {path}"), &format!("MUChain : [{}]", variant.operators().join(",")), "*/", ""];
-        lines.join(variant.newline())
+        lines.join(variant.program.newline())
     }
 }
 

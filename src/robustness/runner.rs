@@ -99,7 +99,7 @@ impl BoogieRunner {
     }
 
     fn key(&self, variant: &Variant) -> Digest {
-        variant.files().iter().fold(self.verifier.identity, Digest::and)
+        variant.program.files().iter().fold(self.verifier.identity, Digest::and)
     }
 
     pub(super) async fn lock_runs(&self, variant: &Variant) -> Result<LockedRuns> {
@@ -135,7 +135,7 @@ impl BoogieRunner {
 
     /// Writes a finding's program into the results folder, and returns the command that verifies it.
     pub(super) fn save_program(&self, variant: &Variant) -> Result<String> {
-        let (texts, folder) = (variant.files(), self.folder.join(self.key(variant).to_string()));
+        let (texts, folder) = (variant.program.files(), self.folder.join(self.key(variant).to_string()));
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
         let paths: Vec<_> = file_names(&stem(&self.source), texts.len()).iter().map(|name| folder.join(name)).collect();
         let is_stale = |(path, text): &(&PathBuf, Vec<u8>)| std::fs::read(path).ok().as_ref() != Some(text);
@@ -161,12 +161,12 @@ impl BoogieRunner {
         let mut inputs = Vec::new();
         for (variant, folder) in variants.iter().zip(&folders) {
             // In a batch each file is a program, so two files are joined. Boogie reads the joined text the same way.
-            let texts = if alone { variant.files() } else { vec![variant.files().join(&b'\n')] };
+            let texts = if alone { variant.program.files() } else { vec![variant.program.files().join(&b'\n')] };
             let files: Vec<_> =
                 file_names(&stem(&self.source), texts.len()).iter().map(|name| format!("{folder}{name}")).collect();
             let write = |()| files.iter().zip(&texts).try_for_each(|(file, text)| std::fs::write(file, text));
             std::fs::create_dir(folder).and_then(write).with_context(|| format!("cannot write in {folder}"))?;
-            inputs.push(BoogieInput { files, bodies: variant.bodies() });
+            inputs.push(BoogieInput { files, bodies: variant.program.bodies() });
         }
         let tidy = |text: &str| folders.iter().fold(text.to_owned(), |text, folder| text.replace(folder, ""));
 

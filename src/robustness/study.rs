@@ -122,7 +122,7 @@ impl Study {
     pub fn left_out(&self) -> Vec<String> {
         let Some(run) = self.original().runs.first().filter(|run| run.was_stopped) else { return Vec::new() };
         let mut reached: Vec<_> = run.proofs.iter().map(|proof| proof.procedure.as_str()).collect();
-        let mut bodies = self.original().variant.bodies();
+        let mut bodies = self.original().variant.program.bodies();
         bodies.retain(|body| {
             // A second body of `P` is called `P (2)`.
             let is_own = |proof: &&str| {

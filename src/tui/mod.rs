@@ -224,7 +224,7 @@ impl Workbench {
     /// Lends the terminal to the editor, and returns the terminal's size afterwards. The engines keep running
     /// meanwhile, so a save is judged before the editor closes.
     async fn edit(&mut self, file: PathBuf, line: Option<u32>) -> Result<Event> {
-        self.terminal.leave();
+        terminal::restore();
         let mut editor = std::pin::pin!(desktop::edit(&file, line));
         let result = loop {
             tokio::select! {

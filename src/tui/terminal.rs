@@ -34,7 +34,7 @@ fn enter_raw_screen() -> io::Result<()> {
 }
 
 /// A terminal that has gone away needs no restoring, so errors are dropped.
-fn restore() {
+pub fn restore() {
     if IS_RAW.swap(false, Ordering::SeqCst) {
         let _ = execute!(io::stdout(), Print(MOUSE_OFF), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
         let _ = disable_raw_mode();
@@ -88,10 +88,6 @@ impl Terminal {
     pub fn repaint(&mut self) -> Result<()> {
         self.screen = Self::blank_screen(self.depth)?;
         Ok(execute!(io::stdout(), Clear(ClearType::All))?)
-    }
-
-    pub fn leave(&self) {
-        restore();
     }
 
     /// Takes the terminal again, and returns its size, which may have changed meanwhile.

@@ -32,12 +32,12 @@ pub fn is_chosen(project: &Project, status: &Status) -> bool {
 /// Returns a sentence that says which `files` go to which host. Fails if the project's model cannot be asked.
 pub fn notice(project: &Project, files: &[String]) -> Result<String> {
     let model = Model::new(&project.config.llm.clone().unwrap_or_default(), None)?;
-    model.require_key()?;
+    model.endpoint.require_key()?;
     Ok(format_notice(files, &model))
 }
 
 fn format_notice(files: &[String], model: &Model) -> String {
-    format!("sending {} to {}", files.join(", "), model.describe())
+    format!("sending {} to {}", files.join(", "), model.endpoint.describe())
 }
 
 impl<'c> Conversation<'c> {
@@ -53,7 +53,7 @@ impl<'c> Conversation<'c> {
         let answer = match self.model.recall(question)? {
             Some(answer) => answer,
             None => {
-                self.model.require_key()?;
+                self.model.endpoint.require_key()?;
                 if let Some(notice) = self.notice.take() {
                     self.events.note(notice).await;
                 }

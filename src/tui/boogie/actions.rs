@@ -226,7 +226,7 @@ impl State {
         if trial.variant.chain.is_empty() {
             return self.ui.go_to(line);
         }
-        let files = trial.variant.files();
+        let files = trial.variant.program.files();
         // The pane shows a second file after the first, and a line that divides them.
         let first_lines = memchr::memchr_iter(b'\n', &files[0]).count() as u32 + 1;
         let line = match files.len() {

@@ -18,7 +18,7 @@ use crate::tui::ui::layout::Pane;
 
 /// Returns the lines at the top of the dashboard, which always show.
 fn summary(state: &State, width: usize) -> Lines {
-    let (theme, table) = (state.theme(), &state.table);
+    let (theme, table) = (&state.ui.theme, &state.table);
     let tally = table.settled.filter(|_| table.stale > 0).unwrap_or(table.tally);
     let mut rate = vec![Span::raw("kill rate "), Span::styled(format!("{} ", tally.percent()), theme.title)];
     let is_stale = table.stale > 0 || state.failure.is_some() && tally.kill_rate().is_some();
@@ -91,7 +91,7 @@ fn weakest<'t>(tallies: impl Iterator<Item = (&'t str, &'t Tally)>, limit: usize
 
 /// Draws a bar for each finished run, on an axis that starts just under the lowest kill rate.
 fn history(state: &State, width: usize, height: usize) -> Lines {
-    let (theme, runs) = (state.theme(), &state.table.status.past_runs);
+    let (theme, runs) = (&state.ui.theme, &state.table.status.past_runs);
     let recent = &runs[runs.len().saturating_sub(width.saturating_sub(6) / 3)..];
     let rates: Vec<_> = recent.iter().filter_map(|run| run.tally.kill_rate()).map(|rate| 100.0 * rate).collect();
     let Some(lowest) = rates.iter().copied().reduce(f64::min) else { return Vec::new() };
@@ -111,7 +111,7 @@ fn history(state: &State, width: usize, height: usize) -> Lines {
 
 /// Returns the pane's content, in as many columns as fit.
 pub fn columns(state: &State) -> Vec<Lines> {
-    let (theme, table, ui) = (state.theme(), &state.table, &state.ui);
+    let (theme, table, ui) = (&state.ui.theme, &state.table, &state.ui);
     let (area, width) = (ui.areas.inner(Pane::Dashboard), dashboard::column_width(ui));
     let (limit, chart) = if area.height > 30 { (12, 10) } else { (4, 4) };
     let orphans =

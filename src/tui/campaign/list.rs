@@ -129,7 +129,7 @@ impl MutantList {
 }
 
 pub fn draw(state: &State, buffer: &mut Buffer) {
-    let (theme, table, list) = (state.theme(), &state.table, &state.list);
+    let (theme, table, list) = (&state.ui.theme, &state.table, &state.list);
     let survivors = table.facts.iter().filter(|facts| facts.mark == Mark::Survived);
     let count = match list.query.text.trim() {
         "" => Span::styled(format!("  survivors {}/{}", survivors.count(), table.tally.total), theme.faint),

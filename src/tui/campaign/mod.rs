@@ -27,7 +27,6 @@ use super::keys::{KeyGroups, KeyScope};
 use super::panes;
 use super::tab::{ClickTarget, Outbox, Tab};
 use super::text::Lines;
-use super::theme::Theme;
 use super::ui::Ui;
 use super::ui::layout::{Motion, Pane, Scroll};
 use super::ui::log::Log;
@@ -84,10 +83,6 @@ impl State {
         Self { ui, run_on_load, ..Self::default() }
     }
 
-    fn theme(&self) -> &Theme {
-        &self.ui.theme
-    }
-
     fn selected(&self) -> Option<&MutantStatus> {
         self.table.entry(self.list.selected()?)
     }
@@ -100,7 +95,7 @@ impl State {
         let path = self.ui.source.source.as_ref().map_or("", |source| source.path());
         let mutant = self.selected().map(|entry| &entry.mutant).filter(|mutant| mutant.source.path() == path);
         let note = mutant.map_or("", |mutant| &mutant.description);
-        panes::source::draw(&self.ui, note, buffer, |line| self.table.gutter(path, line, self.theme()));
+        panes::source::draw(&self.ui, note, buffer, |line| self.table.gutter(path, line, &self.ui.theme));
     }
 }
 
@@ -152,7 +147,7 @@ impl Tab for State {
         let warnings = if warnings > 0 { format!("{} · ", counted(warnings, "warning")) } else { String::new() };
         let workers = if self.jobs.is_some() { "Slurm".to_owned() } else { counted(loaded.workers, "worker") };
         let about = format!("{name} · {tests} · {workers} ");
-        Line::from(vec![Span::styled(warnings, self.theme().warning), Span::styled(about, self.theme().faint)])
+        Line::from(vec![Span::styled(warnings, self.ui.theme.warning), Span::styled(about, self.ui.theme.faint)])
     }
 
     fn status(&self) -> Option<String> {
@@ -161,7 +156,7 @@ impl Tab for State {
     }
 
     fn legend(&self) -> Vec<(&'static str, Vec<(Span<'static>, String)>)> {
-        let theme = self.theme();
+        let theme = &self.ui.theme;
         let marks = Mark::ALL.into_iter().map(|mark| (mark.sign(), mark.style(theme), mark.word()));
         let signs = marks.chain([("»", theme.accent, "running"), ("?", theme.faint, "judged before the last change")]);
         let signs = signs.filter(|_| self.setup.is_none());

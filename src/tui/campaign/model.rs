@@ -151,7 +151,7 @@ impl State {
 
 /// Returns the dashboard's lines about the model.
 pub fn summary(state: &State, width: usize) -> Lines {
-    let (theme, mut used) = (state.theme(), state.model.earlier);
+    let (theme, mut used) = (&state.ui.theme, state.model.earlier);
     used += state.model.current;
     let busy = state.model.is_busy.then(|| text::wrap("» asking the model", width, theme.accent));
     let used = (used != Usage::default()).then(|| text::wrap(&format!("the model: {used}"), width, theme.faint));

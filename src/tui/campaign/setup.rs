@@ -32,7 +32,7 @@ pub enum OnProposal {
 }
 
 fn lines(state: &State, setup: &Setup, width: usize) -> Vec<Line<'static>> {
-    let theme = state.theme();
+    let theme = &state.ui.theme;
     let offer = |key: &'static str, text: String| {
         Line::from(vec![Span::styled(format!("{key:>5}  "), theme.accent), Span::raw(text)])
     };
@@ -76,7 +76,7 @@ pub fn layout(state: &State, setup: &Setup) -> (Rect, Vec<Line<'static>>, Rect) 
 pub fn draw(state: &State, setup: &Setup, buffer: &mut Buffer) {
     Block::bordered()
         .border_type(BorderType::Rounded)
-        .border_style(state.theme().focus)
+        .border_style(state.ui.theme.focus)
         .title(" Set up ")
         .render(state.ui.areas.body, buffer);
     let (area, lines, rest) = layout(state, setup);

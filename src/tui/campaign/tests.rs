@@ -167,7 +167,7 @@ fn the_filter_takes_verdicts_types_files_and_text() {
 fn the_diff_marks_only_the_changed_tokens_and_the_source_is_highlighted() {
     let mut screen = Screen::midway(SIZES[1]);
     screen.press("/type:arithmetic tail\n");
-    let theme = screen.state.theme().clone();
+    let theme = screen.state.ui.theme.clone();
     assert_eq!(screen.styled(|cell| Some(cell.bg) == theme.removed_word.bg), "+");
     assert_eq!(screen.styled(|cell| Some(cell.bg) == theme.added_word.bg), "-");
     assert!(screen.styled(|cell| Some(cell.fg) == theme.keyword.fg).contains("always_ff"));

@@ -9,9 +9,10 @@ use ratatui_textarea::{CursorMove, TextArea};
 use super::State;
 use crate::engine::play::Command;
 use crate::mutant::Source;
-use crate::play::{Action, Target};
+use crate::play::Action;
 use crate::tools::text::plain;
 use crate::tui::keys::name_of;
+use crate::tui::tab::Tab;
 use crate::tui::ui::layout::Pane;
 
 fn text_of(editor: &TextArea<'_>) -> String {
@@ -72,7 +73,7 @@ impl State {
                 "esc" | "^s" => self.finish_edit(before.clone()),
                 "^g" => {
                     self.editor = None;
-                    self.send_draft(None);
+                    self.send(Command::Draft(None));
                 }
                 "^z" => _ = editor.undo(),
                 "^v" => _ = editor.paste(),
@@ -93,13 +94,9 @@ impl State {
             _ => {}
         }
         if let Some(text) = self.editor.as_ref().map(text_of).filter(|text| *text != before) {
-            self.send_draft(Some((self.target, text)));
+            self.send(Command::Draft(Some((self.target, text))));
         }
         true
-    }
-
-    fn send_draft(&mut self, draft: Option<(Target, String)>) {
-        self.outbox.commands.push(Command::Draft(draft));
     }
 
     fn finish_edit(&mut self, text: String) {
@@ -110,7 +107,7 @@ impl State {
                 self.take(action);
             }
             None => {
-                self.send_draft(None);
+                self.send(Command::Draft(None));
                 self.ui.info("nothing has changed, so that was no step");
             }
         }

@@ -225,7 +225,7 @@ pub(super) fn of(trees: &[Tree], top: &str, parameters: &[(String, String)]) -> 
             return Err(format!("`{name}` is declared twice"));
         }
         let instantiated = unit.descendants(Kind::Instantiation).map(|node| node.word(0));
-        names.extend(instantiated.filter(|name| !super::syntax::is_keyword(name)).chain(unit.scope_names()));
+        names.extend(instantiated.filter(|name| !sv_lexer::is_keyword(name)).chain(unit.scope_names()));
         units.push(unit);
     }
     if let Some(name) = escapes::hierarchical_name(trees, &names) {

@@ -106,10 +106,6 @@ impl<'c> Parser<'c> {
     }
 }
 
-pub fn is_keyword(word: &str) -> bool {
-    sv_lexer::is_keyword(word)
-}
-
 fn preprocessor(context: &ParseContext) -> Preprocessor {
     Preprocessor::new(Options {
         include_dirs: context.include_dirs.clone(),

@@ -209,7 +209,7 @@ impl SharedBuilds {
         let Some(&build) = self.builds.get(&mutant.id) else { return Ok(None) };
         let kills = || lock(&self.kills);
         if self.has_independent_tests {
-            tests.sort_by_key(|&test| std::cmp::Reverse(kills().get(&(site.module(), test)).copied()));
+            tests.sort_by_key(|&test| std::cmp::Reverse(kills().get(&(site.module, test)).copied()));
         } else {
             tests = executor.tests();
         }
@@ -232,7 +232,7 @@ impl SharedBuilds {
         if !is_shown || attempt.verdict() == Verdict::Invalid || attempt.timed_out_while_idle() {
             return Ok(None);
         }
-        attempt.failure().iter().for_each(|test| *kills().entry((site.module(), test.position)).or_default() += 1);
+        attempt.failure().iter().for_each(|test| *kills().entry((site.module, test.position)).or_default() += 1);
         Ok(Some(attempt))
     }
 

@@ -51,7 +51,7 @@ impl Reach {
     /// This is false only where the recording shows that the mutant cannot change what the test sees.
     pub fn may_matter(&self, test: usize, site: &GuardSite, member: &GuardedMutant) -> bool {
         self.recordings.get(&test).is_none_or(|recording| {
-            recording.modules.contains(&site.module())
+            recording.modules.contains(&site.module)
                 && (!self.probed.contains(&member.number) || recording.hits.contains(&member.number))
         })
     }

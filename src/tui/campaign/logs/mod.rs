@@ -136,7 +136,7 @@ impl LogPages {
 }
 
 pub fn verdict_lines(state: &State, entry: &MutantStatus, width: usize) -> Lines {
-    let (theme, view) = (state.theme(), &state.logs);
+    let (theme, view) = (&state.ui.theme, &state.logs);
     let mark = state.table.position(entry.mutant.id).map(|position| state.table.facts[position].mark);
     let (text, style) = match (&entry.last, mark) {
         _ if state.is_running(entry.mutant.id) => ("» running".to_owned(), theme.accent),
@@ -194,7 +194,7 @@ fn inspection_lines(theme: &Theme, inspector: Inspector, inspected: Option<&Insp
 }
 
 pub fn heading(state: &State, width: usize) -> Lines {
-    let (theme, view) = (state.theme(), &state.logs);
+    let (theme, view) = (&state.ui.theme, &state.logs);
     match (view.followed(state.list.selected()), state.selected(), &state.failure) {
         _ if view.page == Page::Why => why::heading(state, width),
         _ if view.page == Page::Test => test_heading(state, width),
@@ -215,7 +215,7 @@ pub enum SuggestedTest {
 }
 
 fn test_heading(state: &State, width: usize) -> Lines {
-    let (theme, selected) = (state.theme(), state.list.selected());
+    let (theme, selected) = (&state.ui.theme, state.list.selected());
     let (text, style) = match selected.and_then(|id| state.logs.tests.get(&id)) {
         _ if state.model.is_busy && state.model.testing.is_some() && state.model.testing == selected => {
             ("» asking the model, and trying its test in a sandbox; c cancels".to_owned(), theme.accent)

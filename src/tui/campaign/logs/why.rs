@@ -159,7 +159,7 @@ impl State {
 }
 
 pub fn heading(state: &State, width: usize) -> Lines {
-    let theme = state.theme();
+    let theme = &state.ui.theme;
     let faint = |words: &str| text::wrap(words, width, theme.faint);
     let Some(entry) = state.selected() else { return faint("Select a survivor; o lists them by cause.") };
     match entry.diagnosis() {

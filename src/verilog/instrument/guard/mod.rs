@@ -38,8 +38,8 @@ enum SiteKind {
 pub struct GuardSite {
     pub source: Arc<Source>,
     pub members: Vec<GuardedMutant>,
-    /// A position in [`Guards::modules`].
-    module: usize,
+    /// A position in [`Guards::modules`], and the number under which that module reports that it is simulated.
+    pub module: usize,
     span: Span,
     /// Where the site's probe goes: around the site, or for a condition around its `if`.
     probed: Option<Span>,
@@ -88,11 +88,6 @@ pub struct Branch {
 impl GuardSite {
     pub fn lines(&self) -> RangeInclusive<u32> {
         self.source.line_of(self.span.start)..=self.source.line_of(self.span.end)
-    }
-
-    /// Returns the number under which the site's module reports that it is simulated.
-    pub fn module(&self) -> usize {
-        self.module
     }
 
     /// Whether a probe can tell that its mutants never matter, beyond that their module is not simulated.
