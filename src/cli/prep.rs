@@ -11,6 +11,7 @@ use crate::campaign::prep::{self, Answers, Proposal};
 use crate::config;
 use crate::engine::{Command, EngineOptions, Handle};
 use crate::error::bad_input;
+use crate::tools::text::first_few;
 use crate::tools::{Simulator, quote};
 
 #[derive(Debug, clap::Args)]
@@ -85,11 +86,8 @@ pub async fn main(arguments: Arguments, named: Option<PathBuf>) -> Result<Exit> 
 
 fn format_names(names: &[String]) -> String {
     const MAX_NAMES: usize = 12;
-    match names.len() {
-        0 => "none in Verilog".to_owned(),
-        count if count > MAX_NAMES => format!("{} and {} more", format_names(&names[..MAX_NAMES]), count - MAX_NAMES),
-        _ => names.iter().map(|name| quote(name)).collect::<Vec<_>>().join(" "),
-    }
+    let quoted = names.iter().map(|name| quote(name));
+    if names.is_empty() { "none in Verilog".to_owned() } else { first_few(quoted, MAX_NAMES, " ") }
 }
 
 fn ask_for_missing_answers(answers: &mut Answers, proposal: &Proposal) -> Result<()> {

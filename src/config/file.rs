@@ -168,7 +168,7 @@ fn drop_blanks(keys: &mut Map<String, Value>) {
 impl Settings {
     /// Returns the settings, and a warning for each unknown key.
     pub fn read(path: &Path) -> Result<(Self, Vec<String>)> {
-        let mut keys: Map<String, Value> = json::read_versioned(path, FORMAT)?;
+        let mut keys: Map<String, Value> = json::parse_versioned(path, &json::read_text(path)?, FORMAT)?;
         let known = Self::default().all_keys()?;
         let unknown = keys.keys().filter(|key| !known.contains_key(*key) && !key.starts_with(['$', '_', '/']));
         let warnings = unknown.map(|key| {

@@ -18,7 +18,7 @@ use regex::Regex;
 pub use schema::schema;
 
 use crate::error::bad_input;
-use crate::mutant::Digest;
+use crate::mutant::{Digest, Step};
 use crate::tools::Simulator;
 use crate::verilog;
 use crate::verilog::filelist::SimulatorArguments;
@@ -80,20 +80,11 @@ pub struct Config {
 pub enum TestFlow {
     Commands {
         build: Option<String>,
-        tests: Vec<TestCommand>,
+        /// The test that `sim_command` gives has no name.
+        tests: Vec<Step>,
     },
     /// bitmoth writes the commands.
-    Simulator {
-        simulator: Simulator,
-        top: Option<String>,
-    },
-}
-
-/// The test that `sim_command` gives has no name.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct TestCommand {
-    pub name: Option<String>,
-    pub command: String,
+    Simulator { simulator: Simulator, top: Option<String> },
 }
 
 #[derive(Debug, Clone, Default)]
@@ -255,17 +246,14 @@ fn flow(settings: &Settings) -> Result<TestFlow> {
     let build = settings.build_command.clone();
     match (&settings.sim_command, settings.tests.as_slice(), settings.simulator) {
         (Some(_), [_, ..], _) => Err(bad_input!("both `sim_command` and `tests` are set; keep one of them")),
-        (Some(command), [], _) => {
-            Ok(TestFlow::Commands { build, tests: vec![TestCommand { name: None, command: command.clone() }] })
-        }
+        (Some(command), [], _) => Ok(TestFlow::Commands { build, tests: vec![Step::test(None, command.clone())] }),
         (None, tests @ [_, ..], _) => {
             let mut names = std::collections::HashSet::new();
             let is_blank = |test: &NamedTest| test.name.is_empty() || test.command.trim().is_empty();
             if let Some(test) = tests.iter().find(|test| is_blank(test) || !names.insert(&test.name)) {
                 return Err(bad_input!("in `tests`, \"{}\" needs a command and a name of its own", test.name));
             }
-            let tests =
-                tests.iter().map(|test| TestCommand { name: Some(test.name.clone()), command: test.command.clone() });
+            let tests = tests.iter().map(|test| Step::test(Some(test.name.clone()), test.command.clone()));
             Ok(TestFlow::Commands { build, tests: tests.collect() })
         }
         (None, [], Some(_)) if build.is_some() => {

@@ -27,8 +27,7 @@ fn path(folder: &Path, url: &Url, body: &Value) -> PathBuf {
 }
 
 pub fn read(folder: &Path, url: &Url, body: &Value) -> Result<Option<Completion>> {
-    let path = path(folder, url, body);
-    path.exists().then(|| json::read_versioned::<CacheFile>(&path, FORMAT).map(|file| file.answer)).transpose()
+    Ok(json::read_versioned::<CacheFile>(&path(folder, url, body), FORMAT)?.map(|file| file.answer))
 }
 
 pub fn write(folder: &Path, url: &Url, body: &Value, answer: &Completion) -> Result<()> {

@@ -56,8 +56,7 @@ fn episode_key(task: &Task) -> String {
 
 impl Scores {
     pub fn read() -> Result<Self> {
-        let path = path()?;
-        if path.exists() { json::read_versioned(&path, FORMAT) } else { Ok(Self::default()) }
+        Ok(json::read_versioned(&path()?, FORMAT)?.unwrap_or_default())
     }
 
     /// Saves the progress of `episode`, or its score if it is over. Keeps what other processes have saved meanwhile.

@@ -23,6 +23,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const PROTOCOL_VERSION: &str = "1.0.0";
 
 type SharedState = State<Arc<ServerState>>;
+type Body = Result<Bytes, BytesRejection>;
 
 pub fn router(shared: Arc<ServerState>) -> Router {
     let schemas = || json!({"action": schema_for!(Action), "observation": schema_for!(Observation), "state": schema_for!(session::SessionState)});
@@ -68,7 +69,7 @@ impl IntoResponse for RequestError {
     }
 }
 
-fn parse_body(body: Result<Bytes, BytesRejection>) -> Result<Value, RequestError> {
+fn parse_body(body: Body) -> Result<Value, RequestError> {
     let too_large =
         |error| RequestError::invalid(format!("{error}; a body may have at most {MAX_MESSAGE_BYTES} bytes"));
     match &*body.map_err(too_large)? {
@@ -78,18 +79,12 @@ fn parse_body(body: Result<Bytes, BytesRejection>) -> Result<Value, RequestError
     }
 }
 
-async fn reset(
-    State(shared): SharedState,
-    body: Result<Bytes, BytesRejection>,
-) -> Result<Json<StepResponse>, RequestError> {
+async fn reset(State(shared): SharedState, body: Body) -> Result<Json<StepResponse>, RequestError> {
     ClientSession::new(&shared.server).reset(parse_body(body)?).map(Json)
 }
 
 /// Takes the first step of a new episode. Beside the action, the body names the task as it does for a reset.
-async fn step(
-    State(shared): SharedState,
-    body: Result<Bytes, BytesRejection>,
-) -> Result<Json<StepResponse>, RequestError> {
+async fn step(State(shared): SharedState, body: Body) -> Result<Json<StepResponse>, RequestError> {
     let (mut body, mut session) = (parse_body(body)?, ClientSession::new(&shared.server));
     let action = body.get_mut("action").ok_or_else(|| RequestError::invalid("the body needs an `action`"))?.take();
     let note = session::unknown_keys_note(&body);
@@ -105,7 +100,7 @@ async fn tasks(State(shared): SharedState) -> Json<Value> {
 }
 
 /// OpenEnv requires this route. It offers no tools, because an episode needs a session.
-async fn mcp(body: Result<Bytes, BytesRejection>) -> Json<Value> {
+async fn mcp(body: Body) -> Json<Value> {
     let request = parse_body(body).unwrap_or_default();
     let (key, value) = match request["method"].as_str() {
         Some("tools/list") => ("result", json!({"tools": []})),

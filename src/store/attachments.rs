@@ -38,8 +38,7 @@ fn path(results: &Path, id: MutantId) -> PathBuf {
 
 pub fn read(results: &Path, id: MutantId) -> Result<Attachments> {
     let path = path(results, id);
-    let attachments: Attachments =
-        if path.exists() { json::read_versioned(&path, FORMAT)? } else { Attachments::default() };
+    let attachments: Attachments = json::read_versioned(&path, FORMAT)?.unwrap_or_default();
     // The file may have come from a shard, and the name becomes a path in the user's project.
     if attachments.test.as_ref().is_some_and(|test| test.name.contains('/')) {
         let path = path.display();

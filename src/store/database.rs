@@ -109,15 +109,7 @@ impl Database {
                 add_judgement.execute([&mutant, &serde_json::to_string(judgement)?])?;
                 for (turn, StepOutcome { kind, test, outcome, inputs, millis }) in (0i64..).zip(&judgement.outcomes) {
                     let (kind, outcome) = (serde_json::to_value(kind)?, serde_json::to_string(outcome)?);
-                    add_outcome.execute(params![
-                        mutant,
-                        turn,
-                        kind.as_str(),
-                        test,
-                        outcome,
-                        inputs.0,
-                        *millis as i64
-                    ])?;
+                    add_outcome.execute((&mutant, turn, kind.as_str(), test, outcome, inputs.0, *millis as i64))?;
                 }
             }
             Ok(())

@@ -26,9 +26,9 @@ pub fn parse<'t, T: serde::Deserialize<'t>>(path: &Path, text: &'t str) -> Resul
     serde_json::from_str(text).map_err(|error| bad_input!("{}: {error}; correct the file's JSON", path.display()))
 }
 
-/// Reads a file that has a `format`.
-pub fn read_versioned<T: serde::de::DeserializeOwned>(path: &Path, known: u32) -> Result<T> {
-    parse_versioned(path, &read_text(path)?, known)
+/// Reads a file that has a `format`, or returns `None` if there is no such file.
+pub fn read_versioned<T: serde::de::DeserializeOwned>(path: &Path, known: u32) -> Result<Option<T>> {
+    path.exists().then(|| parse_versioned(path, &read_text(path)?, known)).transpose()
 }
 
 /// The `format` is looked at before the rest, which a later release may have changed.

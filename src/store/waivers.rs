@@ -18,10 +18,7 @@ struct File {
 }
 
 pub fn read(path: &Path) -> Result<Vec<Waiver>> {
-    if !path.exists() {
-        return Ok(Vec::new());
-    }
-    Ok(json::read_versioned::<File>(path, FORMAT)?.waivers)
+    Ok(json::read_versioned::<File>(path, FORMAT)?.map(|file| file.waivers).unwrap_or_default())
 }
 
 /// Changes the waivers as they are on disk now, so that what another program added is kept.

@@ -52,6 +52,12 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// Joins the first `limit` items, and says how many more there are.
+pub fn first_few(items: impl ExactSizeIterator<Item = String>, limit: usize, separator: &str) -> String {
+    let more = if items.len() > limit { format!(" and {} more", items.len() - limit) } else { String::new() };
+    items.take(limit).collect::<Vec<_>>().join(separator) + &more
+}
+
 /// Returns the first `file:line` in a line of a log.
 pub fn location(line: &str) -> Option<(String, u32)> {
     static LOCATION: LazyLock<Regex> =

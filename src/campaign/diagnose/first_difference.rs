@@ -4,10 +4,10 @@ use anyhow::Result;
 use indexmap::IndexSet;
 
 use super::monitored_design::MonitoredDesign;
-use super::no_difference::first_few;
 use super::trace::{Differences, SamplePosition, SampledValues, TraceKey, Traces};
 use super::waves;
 use crate::mutant::{Diagnosis, DiagnosisKind, Waves, hexadecimal};
+use crate::tools::text::first_few;
 use crate::verilog::instrument::monitor::{MutantPlace, SignalDirection};
 use crate::verilog::instrument::protocol::Sampling;
 
@@ -106,7 +106,7 @@ impl FirstDifference<'_> {
             Diagnosis::new(DiagnosisKind::NotDetected, format!("no test checks `{name}` when it differs"), explanation)
         } else {
             let others = reached.iter().skip(1).map(|&signal| format!("`{}`", module.signals[signal].name));
-            let others = first_few(others, MAX_NAMED_SIGNALS);
+            let others = first_few(others, MAX_NAMED_SIGNALS, ", ");
             let spread = if reached.len() == 1 { String::new() } else { format!(", and that reaches {others}") };
             let end = if is_at_output {
                 "outputs differ only while they are x in the original"

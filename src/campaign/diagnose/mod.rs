@@ -124,14 +124,12 @@ impl DiagnosisJob {
         let mut context = project.config.parser_context();
         context.defines.extend(baseline.seen_arguments.defines.iter().cloned().chain([simulator.own_macro.to_owned()]));
         context.include_dirs.extend(baseline.seen_arguments.include_dirs.iter().cloned());
-        let files = block_in_place(|| {
-            design_files(&project)?.iter().map(|name| project.source(name)).collect::<Result<Vec<_>>>()
-        })?;
+        let files = block_in_place(|| project.sources(&design_files(&project)?))?;
         let design = block_in_place(|| Design::parse(&files, &context));
         let monitored = MonitoredDesign::build(&executor, &baseline, &design, &survivors).await?;
         let mut proves = !proof_time.is_zero();
         if let Some(missing) = prover::missing_tools().filter(|_| proves) {
-            events.send(Event::Warning(format!("nothing is proved: {missing}"))).await;
+            events.warn(format!("nothing is proved: {missing}")).await;
             proves = false;
         }
         let proofs = monitored.as_ref().ok().filter(|_| proves).map(|monitored| ProofSearch {

@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 use super::hierarchy::Hierarchy;
 use super::monitored_design::MonitoredDesign;
 use crate::mutant::{Diagnosis, DiagnosisKind, Mutant, Span};
+use crate::tools::text::first_few;
 use crate::verilog::instrument::guard::Branch;
 use crate::verilog::instrument::monitor::MutantPlace;
 use crate::verilog::instrument::protocol::Instance;
@@ -45,13 +46,7 @@ pub fn masking_settings(hierarchy: &Hierarchy, place: &MutantPlace, top: usize, 
         settings
             .extend(parameters(module).into_iter().map(|name| hierarchy.settings(module, std::slice::from_ref(name))));
     }
-    (!settings.is_empty()).then(|| first_few(settings.into_iter(), MAX_NAMED_SETTINGS))
-}
-
-/// Lists the first `limit` of the `items` in a sentence, and counts the others.
-pub fn first_few(items: impl ExactSizeIterator<Item = String>, limit: usize) -> String {
-    let more = if items.len() > limit { format!(" and {} more", items.len() - limit) } else { String::new() };
-    items.take(limit).collect::<Vec<_>>().join(", ") + &more
+    (!settings.is_empty()).then(|| first_few(settings.into_iter(), MAX_NAMED_SETTINGS, ", "))
 }
 
 /// Names the variable that the mutated statement assigns or, if there is not exactly one, the mutant's location.

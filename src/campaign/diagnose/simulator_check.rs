@@ -4,7 +4,6 @@ use anyhow::Result;
 use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
 
-use crate::campaign::Event;
 use crate::campaign::exec::{Executor, Slot, saved_tests};
 use crate::campaign::oracle::reports_failure;
 use crate::mutant::Mutant;
@@ -98,8 +97,7 @@ impl SimulatorCheck<'_> {
         if !passed.lines().any(|line| line == "PASS") || passed.lines().any(reports_failure) {
             if !passed.contains("FAIL") {
                 let end = text::excerpt(text::tail(&passed, 2));
-                let warning = format!("a testbench from the prover does not run: {end}");
-                self.executor.events.send(Event::Warning(warning)).await;
+                self.executor.events.warn(format!("a testbench from the prover does not run: {end}")).await;
             }
             return Ok(None);
         }
