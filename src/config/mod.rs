@@ -240,6 +240,11 @@ impl Config {
         let root = Root { path: self.root.clone(), aliases: self.root_aliases.clone() };
         root.locate(path)?.to_str().map(str::to_owned)
     }
+
+    /// Returns the name of a file inside the design root, and the whole path of any other.
+    pub fn name_or_path(&self, path: &Path) -> String {
+        self.name_of(path).unwrap_or_else(|| path.to_string_lossy().into_owned())
+    }
 }
 
 fn flow(settings: &Settings) -> Result<TestFlow> {

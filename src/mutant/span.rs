@@ -22,4 +22,8 @@ impl Span {
     pub fn to(self, last: Self) -> Self {
         Self { start: self.start, end: last.end }
     }
+
+    pub fn contains(self, inner: Self) -> bool {
+        self.start <= inner.start && inner.end <= self.end
+    }
 }

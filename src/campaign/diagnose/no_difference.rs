@@ -57,7 +57,7 @@ fn subject(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace
 }
 
 fn is_within(place: &MutantPlace, span: Span) -> bool {
-    place.spans.iter().all(|own| span.start <= own.start && own.end <= span.end && own.start < span.end)
+    place.spans.iter().all(|own| span.contains(*own) && own.start < span.end)
 }
 
 /// Returns the wanted branches of the mutant's file that no test has taken.

@@ -44,7 +44,7 @@ pub fn steps(project: &Project) -> Result<Vec<Step>> {
     }
     let outlines = project.parse(&inputs::design_files(project)?)?.outlines();
     let steps = |path: &Path| {
-        let name = config.name_of(path).unwrap_or_else(|| path.to_string_lossy().into_owned());
+        let name = config.name_or_path(path);
         let unfit = || {
             bad_input!(
                 "{name} has to be one module that instantiates a module of the design; correct it, or move it out of {FOLDER}/"

@@ -46,5 +46,5 @@ pub fn source_named_in_log(project: &Project, name: &str) -> Result<Arc<Source>>
     let by_ending = || watched_files(project).ok()?.into_iter().find(|path| path.ends_with(&ending));
     let path = direct.into_iter().find(|path| path.is_file()).or_else(by_ending);
     let path = path.ok_or_else(|| bad_input!("the design has no file {name}"))?;
-    project.source(&config.name_of(&path).unwrap_or_else(|| path.to_string_lossy().into_owned()))
+    project.source(&config.name_or_path(&path))
 }

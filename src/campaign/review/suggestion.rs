@@ -26,7 +26,7 @@ impl Suggestion {
     /// Suggests the prover's `test` as a new file among the saved tests that bitmoth runs.
     pub fn standalone(project: &Project, mutant: MutantId, test: ProverTest) -> Self {
         let path = project.config.folder.join(saved_tests::FOLDER).join(format!("{}.v", test.name));
-        let name = project.config.name_of(&path).unwrap_or_else(|| path.to_string_lossy().into_owned());
+        let name = project.config.name_or_path(&path);
         Self {
             mutant,
             source: Arc::new(Source::new(name, Vec::new())),

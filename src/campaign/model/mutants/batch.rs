@@ -34,7 +34,7 @@ impl Piece {
     }
 
     fn covers(&self, source: &Source, span: Span) -> bool {
-        self.source.path() == source.path() && self.span.start <= span.start && span.end <= self.span.end
+        self.source.path() == source.path() && self.span.contains(span)
     }
 
     fn contains_mutant(&self, mutant: &Mutant) -> bool {
@@ -117,7 +117,7 @@ fn context(project: &Project, piece: &Piece, outline: &Outline, all: &[Outline])
     let text = piece.source.text(piece.span);
     let of = |outline: &Outline, span| Piece { source: Arc::clone(&outline.source), span };
     let mut module_spans = outline.modules.iter().map(|module| module.span);
-    let own_module = module_spans.find(|span| span.start <= piece.span.start && piece.span.end <= span.end);
+    let own_module = module_spans.find(|span| span.contains(piece.span));
     let around = own_module.map(|span| Span { end: span.end.min(span.start + MAX_PIECE_BYTES as u32 / 2), ..span });
     let preamble = outline.modules.first().map(|first| Span { start: 0, end: first.span.start });
     let own_file = preamble.into_iter().chain(around).map(|span| of(outline, span));

@@ -40,7 +40,7 @@ pub struct GuardPlacer<'f, 't> {
 }
 
 fn holds(node: Node<'_>, span: Span) -> bool {
-    node.extent().is_some_and(|own| own.start <= span.start && span.end <= own.end)
+    node.extent().is_some_and(|own| own.contains(span))
 }
 
 pub(super) fn is_procedure(node: Node<'_>) -> bool {
@@ -295,7 +295,7 @@ impl<'f, 't> GuardPlacer<'f, 't> {
         };
         let names = owner.descendants(Kind::Identifier);
         let reads = names.filter(|&name| !is_written(name) && !self.scope.is_constant(name.spelling()));
-        let is_replaced = |span: Span| edit.span.start <= span.start && span.end <= edit.span.end;
+        let is_replaced = |span: Span| edit.span.contains(span);
         let (inside, outside): (Vec<_>, Vec<_>) = reads.partition(|name| name.extent().is_none_or(is_replaced));
         let replacement = String::from_utf8_lossy(&edit.text);
         let kept: HashSet<_> = replacement

@@ -137,8 +137,7 @@ impl Monitors {
         let place = |mutant: &Arc<Mutant>| {
             let spans = changed_spans(mutant);
             let holds = |(node, outline): &(Node<'_>, ModuleOutline)| {
-                node.tree.source.path() == mutant.source.path()
-                    && spans.iter().all(|span| outline.span.start <= span.start && span.end <= outline.span.end)
+                node.tree.source.path() == mutant.source.path() && spans.iter().all(|span| outline.span.contains(*span))
             };
             let module = chosen.iter().position(holds);
             let place = MutantPlace { module, spans, is_race: mutant.is_race(), ..MutantPlace::default() };

@@ -44,9 +44,7 @@ fn distinct_names<S: ToString>(names: impl IntoIterator<Item = S>) -> Vec<String
 
 /// Returns the nodes that hold `span`, from `module` inwards.
 fn path_to(module: Node<'_>, span: Span) -> Vec<Node<'_>> {
-    let holds = |node: &Node<'_>| {
-        node.extent().is_some_and(|own| own.start <= span.start && span.end <= own.end && span.start < own.end)
-    };
+    let holds = |node: &Node<'_>| node.extent().is_some_and(|own| own.contains(span) && span.start < own.end);
     std::iter::successors(Some(module), |node| node.children().find(holds)).collect()
 }
 
