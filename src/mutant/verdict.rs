@@ -1,4 +1,4 @@
-//! A verdict is what all the outcomes of a mutant add up to.
+//! A verdict is what all the outcomes of a mutant add up to. `judgement.rs` derives it from them.
 
 use serde::{Deserialize, Serialize};
 

@@ -48,6 +48,7 @@ fn simulation_targets(text: &str) -> Option<Vec<SimulationTarget>> {
         duplicate_keys: DuplicateKeyPolicy::LastWins,
         legacy_octal_numbers: true,
         strict_booleans: true,
+        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
         budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false },
     };
     let core: Value = serde_saphyr::from_str_with_options(body, options).ok()?;
