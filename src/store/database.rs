@@ -84,7 +84,10 @@ impl Database {
             let mut query = transaction.prepare(select)?;
             let mut rows = query.query([])?;
             while let Some(row) = rows.next()? {
-                judgements.get_mut(&id_in(row)?).context("an outcome has no judgement")?.outcomes.push(StepOutcome {
+                let outcomes = &mut judgements.get_mut(&id_in(row)?).context("an outcome has no judgement")?.outcomes;
+                // Most mutants have one outcome, and a large campaign should not hold room for four.
+                outcomes.reserve_exact(usize::from(outcomes.is_empty()));
+                outcomes.push(StepOutcome {
                     kind: serde_json::from_value(row.get::<_, Option<String>>(1)?.into())?,
                     test: row.get(2)?,
                     outcome: json_in(row, 3)?,
