@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use serde_json::Value;
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_saphyr::DuplicateKeyPolicy;
 
 use super::files::read_text;
@@ -12,6 +14,39 @@ use crate::verilog::has_extension;
 
 const SIMULATORS: &[&str] =
     &["icarus", "verilator", "vcs", "xcelium", "modelsim", "questa", "rivierapro", "xsim", "isim", "dsim"];
+
+/// The parts of a core file that matter here. The rest is skipped, whatever it holds.
+#[derive(Deserialize)]
+struct Core {
+    name: String,
+    targets: IndexMap<String, Target>,
+    #[serde(default)]
+    parameters: IndexMap<String, Parameter>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Target {
+    default_tool: Option<String>,
+    flow: Option<String>,
+    flow_options: FlowOptions,
+    toplevel: Option<IgnoredAny>,
+    parameters: Vec<String>,
+    parameters_append: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct FlowOptions {
+    tool: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Parameter {
+    paramtype: Option<String>,
+    datatype: Option<String>,
+    /// The value as it is written, since a hardware constant can be wider than any of Rust's numbers.
+    default: Option<String>,
+}
 
 struct SimulationTarget {
     core: String,
@@ -42,33 +77,32 @@ pub fn settings(paths: &[PathBuf], installed: &[Simulator], base: &Settings) -> 
     as_written.into_iter().chain(installed.iter().copied().map(Some)).filter_map(settings_for).collect()
 }
 
-fn simulation_targets(text: &str) -> Option<Vec<SimulationTarget>> {
-    let (_, body) = text.split_once('\n').filter(|(first, _)| first.contains("CAPI=2"))?;
+/// Reads YAML as FuseSoC does: a key may be repeated or left empty, and a leading zero makes a number octal.
+fn from_yaml<T: DeserializeOwned>(text: &str) -> Option<T> {
     let options = serde_saphyr::options! {
         duplicate_keys: DuplicateKeyPolicy::LastWins,
         legacy_octal_numbers: true,
-        strict_booleans: true,
-        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
+        null_as_string: true,
         budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false },
     };
-    let core: Value = serde_saphyr::from_str_with_options(body, options).ok()?;
-    let target = |(name, target): (&String, &Value)| {
-        let tool = target["default_tool"].as_str().or(target["flow_options"]["tool"].as_str());
+    serde_saphyr::from_str_with_options(text, options).ok()
+}
+
+fn simulation_targets(text: &str) -> Option<Vec<SimulationTarget>> {
+    let (_, body) = text.split_once('\n').filter(|(first, _)| first.contains("CAPI=2"))?;
+    let core: Core = from_yaml(body)?;
+    let target = |(name, target): (&String, &Target)| {
+        let tool = target.default_tool.as_deref().or(target.flow_options.tool.as_deref());
         let simulates = match tool {
-            Some(tool) => SIMULATORS.contains(&tool) && target.get("toplevel").is_some(),
+            Some(tool) => SIMULATORS.contains(&tool) && target.toplevel.is_some(),
             None => name.split(['_', '-']).any(|part| ["sim", "test", "tb"].contains(&part)),
         };
-        (simulates && !name.contains("lint") && target["flow"] != "lint").then_some(())?;
-        let parameters = ["parameters", "parameters_append"].into_iter().filter_map(|key| target[key].as_array());
-        let defines = parameters.flatten().filter_map(|parameter| define(&core, parameter.as_str()?, tool)).collect();
-        Some(SimulationTarget {
-            core: core["name"].as_str()?.into(),
-            name: name.clone(),
-            tool: tool.map(str::to_owned),
-            defines,
-        })
+        (simulates && !name.contains("lint") && target.flow.as_deref() != Some("lint")).then_some(())?;
+        let parameters = target.parameters.iter().chain(&target.parameters_append);
+        let defines = parameters.filter_map(|parameter| define(&core, parameter, tool)).collect();
+        Some(SimulationTarget { core: core.name.clone(), name: name.clone(), tool: tool.map(str::to_owned), defines })
     };
-    let mut targets: Vec<_> = core["targets"].as_object()?.iter().filter_map(target).collect();
+    let mut targets: Vec<_> = core.targets.iter().filter_map(target).collect();
     // The target `default` is what other cores get, and what other targets build on.
     if targets.len() > 1 {
         targets.retain(|target| target.name != "default");
@@ -77,7 +111,7 @@ fn simulation_targets(text: &str) -> Option<Vec<SimulationTarget>> {
 }
 
 /// Returns the macro that a target's `parameter` defines, as in `FAST=true` or `tool_icarus? (FAST)`.
-fn define(core: &Value, parameter: &str, tool: Option<&str>) -> Option<String> {
+fn define(core: &Core, parameter: &str, tool: Option<&str>) -> Option<String> {
     let parameter = match parameter.split_once('?') {
         None => parameter,
         Some((flag, rest)) => {
@@ -87,16 +121,43 @@ fn define(core: &Value, parameter: &str, tool: Option<&str>) -> Option<String> {
         }
     };
     let (name, given) = parameter.split_once('=').map_or((parameter, None), |(name, value)| (name, Some(value)));
-    let declared = Some(&core["parameters"][name]).filter(|found| found["paramtype"].as_str() == Some("vlogdefine"))?;
-    let value = match (given, &declared["default"]) {
-        (Some(value), _) => value.to_owned(),
-        (None, Value::String(value)) => value.clone(),
-        (None, value @ (Value::Number(_) | Value::Bool(_))) => value.to_string(),
-        (None, _) => return None,
+    let declared = core.parameters.get(name).filter(|found| found.paramtype.as_deref() == Some("vlogdefine"))?;
+    let written = given.or(declared.default.as_deref())?;
+    let value = match declared.datatype.as_deref() {
+        Some("bool") => u8::from(written.eq_ignore_ascii_case("true")).to_string(),
+        Some("int") if given.is_none() => {
+            from_yaml(written).map_or(written.to_owned(), |number: i128| number.to_string())
+        }
+        _ => written.to_owned(),
     };
-    match (declared["datatype"].as_str(), value.to_ascii_lowercase().as_str()) {
-        (Some("bool"), "true") => Some(format!("{name}=1")),
-        (Some("bool"), _) => Some(format!("{name}=0")),
-        _ => Some(format!("{name}={value}")),
+    Some(format!("{name}={value}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wide_numbers_and_empty_or_unknown_parts_do_not_hide_a_core() {
+        let core = "CAPI=2:
+name: ::cipher:1.0
+parameters:
+  WIDTH: {datatype: int, paramtype: vlogdefine, default: 0x10}
+  KEY: {datatype: int, paramtype: vlogdefine, default: 0x10000000000000000}
+  RATE: {datatype: real, paramtype: vlogdefine, default: 1.50}
+  FAST: {datatype: bool, paramtype: vlogdefine, default: True}
+targets:
+  default:
+  sim:
+    default_tool: icarus
+    toplevel: [tb, checker]
+    flow_options:
+    parameters: [WIDTH, KEY, RATE, FAST]
+    parameters_append:
+    tools: {other: {limit: .inf, seed: 123456789012345678901234567890}}
+";
+        let targets = simulation_targets(core).unwrap();
+        assert_eq!(targets.len(), 1);
+        assert_eq!(targets[0].defines, ["WIDTH=16", "KEY=18446744073709551616", "RATE=1.50", "FAST=1"]);
     }
 }
