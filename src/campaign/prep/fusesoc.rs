@@ -77,7 +77,7 @@ pub fn settings(paths: &[PathBuf], installed: &[Simulator], base: &Settings) -> 
     as_written.into_iter().chain(installed.iter().copied().map(Some)).filter_map(settings_for).collect()
 }
 
-/// Reads YAML as FuseSoC does: a key may be repeated or left empty, and a leading zero makes a number octal.
+/// Reads the first YAML document. A key may be repeated or left empty, and a leading zero makes a number octal.
 fn from_yaml<T: DeserializeOwned>(text: &str) -> Option<T> {
     let options = serde_saphyr::options! {
         duplicate_keys: DuplicateKeyPolicy::LastWins,
@@ -85,7 +85,7 @@ fn from_yaml<T: DeserializeOwned>(text: &str) -> Option<T> {
         null_as_string: true,
         budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false },
     };
-    serde_saphyr::from_str_with_options(text, options).ok()
+    serde_saphyr::read_with_options(&mut text.as_bytes(), options).next()?.ok()
 }
 
 fn simulation_targets(text: &str) -> Option<Vec<SimulationTarget>> {
@@ -155,6 +155,8 @@ targets:
     parameters: [WIDTH, KEY, RATE, FAST]
     parameters_append:
     tools: {other: {limit: .inf, seed: 123456789012345678901234567890}}
+---
+another: document
 ";
         let targets = simulation_targets(core).unwrap();
         assert_eq!(targets.len(), 1);
