@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import boogie, compiles, diagnose, merge, mutate, once, picorv32, play, scale, workbench
+from . import boogie, compiles, diagnose, logikbench, merge, mutate, once, picorv32, play, scale, watching, workbench
 
 BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "mutate": mutate.measure,
@@ -13,6 +13,8 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "workbench": workbench.measure,
     "compiles": compiles.measure,
     "picorv32": picorv32.measure,
+    "logikbench": logikbench.measure,
+    "watching": watching.measure,
     "once-picorv32": once.measure_picorv32,
     "once-demo": once.measure_demo,
     "diagnose-demo": diagnose.measure_demo,

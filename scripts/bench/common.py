@@ -18,12 +18,18 @@ BITMOTH = Path(os.environ.get("BITMOTH", REPOSITORY / "target/release/bitmoth"))
 DESIGNS = {"picorv32": ("1.0.post218", "verilog"), "ibex": ("0.0.post2937", "system_verilog")}
 
 
-def copy_design(name: str, to: Path) -> Path:
-    version, folder = DESIGNS[name]
+def install(name: str, requirement: str) -> Path:
+    """Returns the folder that holds the package, which is installed the first time."""
     packages = REPOSITORY / "target/designs" / name
     if not packages.exists():
-        install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", str(packages)]
-        subprocess.run([*install, f"pythondata-cpu-{name}=={version}"], check=True)
+        command = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", str(packages), requirement]
+        subprocess.run(command, check=True)
+    return packages
+
+
+def copy_design(name: str, to: Path) -> Path:
+    version, folder = DESIGNS[name]
+    packages = install(name, f"pythondata-cpu-{name}=={version}")
     return shutil.copytree(packages / f"pythondata_cpu_{name}" / folder, to)
 
 

@@ -43,6 +43,8 @@ pub enum Event {
     Undiagnosed(usize),
     /// This line, which is meant for a log, says what a job has cost.
     Spent(String),
+    /// An audit has replayed one more verdict.
+    Audited,
     Judged {
         id: MutantId,
         judgement: Judgement,
@@ -57,6 +59,7 @@ pub enum Phase {
     CheckingSandbox,
     BuildingGuards,
     Judging,
+    Auditing,
     AddingMonitors,
     Diagnosing,
 }
@@ -70,6 +73,7 @@ impl Phase {
             Self::CheckingSandbox => "checking that the tests build the sandbox's copy",
             Self::BuildingGuards => "building many mutants into one design",
             Self::Judging => "judging mutants",
+            Self::Auditing => "replaying verdicts the plain way",
             Self::AddingMonitors => "putting monitors into the design",
             Self::Diagnosing => "explaining the survivors",
         }

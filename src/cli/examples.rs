@@ -19,6 +19,8 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("run --shard 2/8", "Judge the second of eight parts"),
     ("run --slurm 20 --jobs 4 --sbatch-args '--partition=long'", "Use twenty jobs of four processors"),
     ("merge shards/*", "Join the results folders of all shards"),
+    ("audit", "Replay 50 verdicts with no shortcut"),
+    ("audit --count 200 --seed 2", "Draw another, larger sample"),
     ("diagnose --proof-time 60", "Explain all survivors, with a minute for each proof"),
     ("report --format html --output mutants.html", "Write one page for a review"),
     ("report --format json --output report.json", "Write every verdict for a script"),

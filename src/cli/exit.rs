@@ -15,7 +15,7 @@ pub enum Exit {
     Failed = 1,
     /// The arguments, the config or an input file are invalid.
     BadInput = 2,
-    /// The kill rate is under `--fail-under`, or a proof is brittle.
+    /// The kill rate is under `--fail-under`, an audit disagrees, or a proof is brittle.
     Finding = 3,
     /// The baseline fails, is flaky or runs no test.
     Baseline = 4,

@@ -1,5 +1,6 @@
 //! The command line: one file for each command.
 
+mod audit;
 mod bar;
 mod boogie;
 mod cluster;
@@ -63,6 +64,8 @@ enum Command {
     Run(run::Arguments),
     /// Add the results of shards to this project's
     Merge(merge::Arguments),
+    /// Replay stored verdicts the plain way, to check them
+    Audit(audit::Arguments),
     /// Work out why each survivor survived
     Diagnose(diagnose::Arguments),
     /// Print the results so far
@@ -140,6 +143,7 @@ pub fn main() -> ExitCode {
             Command::Mutate(arguments) => mutate::main(arguments, &project_path).await,
             Command::Run(arguments) => run::main(arguments, project_path).await,
             Command::Merge(arguments) => merge::main(&arguments, &project_path),
+            Command::Audit(arguments) => audit::main(arguments, &project_path).await,
             Command::Diagnose(arguments) => diagnose::main(arguments, &project_path).await,
             Command::Report(arguments) => report::main(arguments, &project_path),
             Command::Show(arguments) => show::main(&arguments, &project_path),

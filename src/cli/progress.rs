@@ -89,10 +89,12 @@ impl ProgressPrinter {
             Event::Loaded(loaded) => {
                 if self.status.is_none() {
                     loaded.status.warnings.iter().for_each(|warning| self.bar.line(&format!("warning: {warning}")));
-                    let mutants = loaded.status.entries.iter().map(|entry| &entry.mutant);
-                    self.mutants = mutants.map(|mutant| (mutant.id, Arc::clone(mutant))).collect();
                 }
                 (self.status, self.workers) = (Some(loaded.status), loaded.workers);
+            }
+            Event::Started => {
+                let mutants = self.status.iter().flat_map(|status| &status.entries).map(|entry| &entry.mutant);
+                self.mutants = mutants.map(|mutant| (mutant.id, Arc::clone(mutant))).collect();
             }
             Event::Note(note) => self.bar.line(&note),
             Event::Asked(Ok(asked)) => self.bar.line(&asked.to_string()),
@@ -128,6 +130,12 @@ impl ProgressPrinter {
             campaign::Event::Undiagnosed(left) => {
                 self.throughput.remaining = left;
                 self.bar.advance(&self.throughput, format!("{} to explain or prove", counted(left, "mutant")));
+            }
+            campaign::Event::Audited => {
+                self.throughput.count(Instant::now());
+                self.throughput.remaining = self.throughput.remaining.saturating_sub(1);
+                self.bar
+                    .advance(&self.throughput, format!("{} to replay", counted(self.throughput.remaining, "verdict")));
             }
             campaign::Event::Judged { id, judgement } => self.judged(id, &judgement),
             _ => {}

@@ -77,7 +77,7 @@ pub struct Settings {
     pub exclude: Vec<String>,
     /// Globs of what a sandbox links to instead of copying.
     pub link: Vec<String>,
-    /// Folders that a sandbox copies however large they are.
+    /// Folders that a sandbox copies whole, whatever their size and name.
     pub copy: Vec<String>,
     /// A regular expression that every passing test prints.
     pub pass_pattern: Option<String>,

@@ -1,5 +1,6 @@
 //! A project's settings, checked, with every path placed inside the design root.
 
+mod builds;
 mod file;
 mod model;
 mod paths;
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+pub use builds::Build;
 pub use file::{MutationEngine, NamedTest, Settings, find, is_ours, name_for_new};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 pub use model::{ModelSettings, Provider};
@@ -20,7 +22,6 @@ pub use schema::schema;
 use crate::error::bad_input;
 use crate::mutant::{Digest, Step};
 use crate::tools::Simulator;
-use crate::verilog;
 use crate::verilog::filelist::SimulatorArguments;
 
 /// The seed for random tests when `sim_seed` is not set.
@@ -39,8 +40,10 @@ pub struct Config {
     pub root_aliases: Vec<PathBuf>,
     pub targets: Vec<String>,
     pub testbenches: Vec<String>,
-    /// What the simulator is given: from the config, its file list and its commands.
+    /// What the simulator is given, as far as the config, its file list and its commands spell that out.
     pub arguments: SimulatorArguments,
+    /// What the user's own commands were last seen to give it.
+    pub builds: Vec<Build>,
     pub num_mutations: Option<usize>,
     pub jobs: Option<usize>,
     pub flow: TestFlow,
@@ -72,6 +75,8 @@ pub struct Config {
     pub results_dir: Option<PathBuf>,
     /// This digest covers every setting that can change a verdict.
     pub digest: Digest,
+    /// This one leaves out the [`OutputPatterns`], and so covers what decides how the tests run.
+    pub running_digest: Digest,
     pub warnings: Vec<String>,
 }
 
@@ -93,6 +98,31 @@ pub struct Patterns {
     pub fail: Option<Regex>,
     pub error: Option<Regex>,
     pub ignore: Option<Regex>,
+}
+
+/// The patterns that only say how output is read, so that stored logs can be judged again when they change.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct OutputPatterns {
+    pass: Option<String>,
+    fail: Option<String>,
+    ignore: Option<String>,
+}
+
+impl Patterns {
+    pub fn for_output(&self) -> OutputPatterns {
+        let text = |pattern: &Option<Regex>| pattern.as_ref().map(|pattern| pattern.as_str().to_owned());
+        OutputPatterns { pass: text(&self.pass), fail: text(&self.fail), ignore: text(&self.ignore) }
+    }
+
+    /// Returns these patterns with `others` for the output.
+    pub fn with(&self, others: &OutputPatterns) -> Result<Self> {
+        Ok(Self {
+            pass: pattern("pass_pattern", &others.pass)?,
+            fail: pattern("fail_pattern", &others.fail)?,
+            ignore: pattern("ignore_pattern", &others.ignore)?,
+            error: self.error.clone(),
+        })
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
@@ -158,19 +188,21 @@ impl Config {
         }
         let output_path = settings.output_file.as_ref().map(|name| root.path.join(&run_dir).join(name));
         let result_dir = folder_in_root("sim_result_path", &settings.sim_result_path, &run_dir)?;
-        let mut digest = settings.verdict_digest()?;
         // The commands are written from the list, and a variable in it can change them while no file changes.
+        let mut listed = Vec::<std::ffi::OsString>::new();
         if matches!(flow, TestFlow::Simulator { .. }) && settings.filelist.is_some() {
-            digest = digest.and(arguments.defines.join("\n"));
-            for path in arguments.files.iter().chain(&arguments.include_dirs) {
-                digest = digest.and(root.locate(path).as_ref().unwrap_or(path).as_os_str().as_encoded_bytes());
-            }
+            listed.push(arguments.defines.join("\n").into());
+            let paths = arguments.files.iter().chain(&arguments.include_dirs);
+            listed.extend(paths.map(|path| root.locate(path).unwrap_or_else(|| path.clone()).into_os_string()));
         }
+        let with_listed = |digest| listed.iter().map(|text| text.as_encoded_bytes()).fold(digest, Digest::and);
+        let unpatterned = Settings { pass_pattern: None, fail_pattern: None, ignore_pattern: None, ..settings.clone() };
         Ok(Self {
             path: folder.join(written.file_name().unwrap_or_default()),
             targets: root.names("target_files", &targets)?,
             testbenches: root.names("testbench_files", &testbenches)?,
             arguments,
+            builds: Vec::new(),
             num_mutations: settings.num_mutations.map(|count| count as usize),
             jobs: settings.num_jobs.map(|count| count as usize).filter(|&jobs| jobs > 0),
             flow,
@@ -201,38 +233,13 @@ impl Config {
             is_firefly: settings.is_firefly,
             work_dir: settings.work_dir.as_ref().map(|name| normalise(&folder.join(name))),
             results_dir: settings.results_dir.as_ref().map(|name| normalise(&folder.join(name))),
-            digest,
+            digest: with_listed(settings.verdict_digest()?),
+            running_digest: with_listed(unpatterned.verdict_digest()?),
             warnings: Vec::new(),
             root_aliases: root.aliases,
             root: root.path,
             folder,
         })
-    }
-
-    /// Returns the parser's macros and include folders. The latter are the simulator's, followed by likely guesses.
-    pub fn parser_context(&self) -> verilog::ParseContext {
-        let mut include_dirs = self.arguments.include_dirs.clone();
-        let beside_targets = self.targets.iter().filter_map(|target| Some(self.root.join(target).parent()?.to_owned()));
-        for folder in [self.root.join(&self.run_dir), self.root.clone()].into_iter().chain(beside_targets) {
-            if !include_dirs.contains(&folder) {
-                include_dirs.push(folder);
-            }
-        }
-        let mut defines = self.arguments.defines.clone();
-        if let TestFlow::Simulator { simulator, .. } = self.flow {
-            defines.push(simulator.own_macro.to_owned());
-        }
-        verilog::ParseContext { root: self.root.clone(), defines, include_dirs }
-    }
-
-    /// Returns the sources that the simulator is known to get, in its order where that is known, testbenches last.
-    pub fn compile_order(&self) -> Vec<String> {
-        let listed = self.arguments.files.iter().filter(|file| file.is_file());
-        let listed =
-            listed.map(|file| self.name_of(file).unwrap_or_else(|| normalise(file).to_string_lossy().into_owned()));
-        let ordered: indexmap::IndexSet<String> =
-            listed.chain(self.targets.iter().chain(&self.testbenches).cloned()).collect();
-        ordered.into_iter().collect()
     }
 
     /// Returns the name of `path` relative to the root, if it lies inside.

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use crate::campaign::model::mutants;
 use crate::campaign::prep::{Answers, Proposal};
+use crate::campaign::review::audit::AuditReport;
 use crate::campaign::review::inspect::Inspection;
 use crate::campaign::review::suggestion::Suggestion;
 use crate::campaign::{self, Filter, Project, Status};
@@ -24,6 +25,8 @@ pub enum Command {
     Run(Filter),
     /// Judges these mutants again, ahead of all others.
     Rerun(Vec<MutantId>),
+    /// Replays a sample of the verdicts the plain way.
+    Audit,
     Pause(bool),
     /// Stops the run or the diagnosis.
     Cancel,
@@ -110,6 +113,8 @@ pub enum Event {
         of: usize,
     },
     Finished(Result<(), SharedError>),
+    /// This follows the `Finished` of an audit that has come to its end.
+    Audited(Arc<AuditReport>),
     /// Says whether the mutants are a sample. `part` is `None` if some of them are not from the operators.
     Measured(Box<campaign::Measurement>),
     DiagnosisFinished(Result<(), SharedError>),

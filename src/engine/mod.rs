@@ -72,6 +72,7 @@ impl Handle {
                 watcher: None,
                 focus: Default::default(),
                 paused: false,
+                is_restart: false,
                 follow_ups,
                 consents: Default::default(),
                 test_requests: Default::default(),
@@ -95,6 +96,8 @@ struct Engine {
     watcher: Option<ProjectWatcher>,
     focus: tokio::sync::watch::Sender<Option<MutantId>>,
     paused: bool,
+    /// The run that is being started takes the place of one that had to start over.
+    is_restart: bool,
     /// The engine and its side jobs send their own follow-up commands through this channel.
     follow_ups: mpsc::UnboundedSender<Command>,
     consents: model_jobs::Consents,
@@ -195,6 +198,7 @@ impl Engine {
             }
             Command::Run(filter) => self.run(&filter).await?,
             Command::Rerun(ids) => self.rerun(&ids).await?,
+            Command::Audit => self.start_audit().await?,
             Command::Pause(paused) => {
                 self.paused = paused;
                 self.active_run.iter().for_each(|run| run.queue.set_paused(paused));

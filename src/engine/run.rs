@@ -1,29 +1,33 @@
-//! Starts, follows and stops the engine's one long job: a run, or the trial of a new config.
+//! Starts, follows and stops the engine's one long job: a run, an audit, or the trial of a new config.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
-use tokio::sync::mpsc;
-use tokio::task::JoinHandle;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::{JoinHandle, block_in_place};
 use tokio_util::sync::CancellationToken;
 
 use super::Engine;
 use super::message::{Command, Event, Loaded};
 use crate::campaign::model::mutants;
 use crate::campaign::prep::Proposal;
+use crate::campaign::review::audit::{self, AuditJob, AuditReport};
 use crate::campaign::{
-    self, CachedBaseline, CampaignRun, Events, Filter, JobContext, MutantQueue, MutantStatus, Phase, Selection,
+    self, CachedBaseline, CampaignRun, Events, Filter, JobContext, MutantQueue, MutantStatus, Phase, Project, RunEnd,
+    Selection, rejudge,
 };
 use crate::error::{KnownError, bad_input};
 use crate::mutant::{Mutant, MutantId, Verdict};
+
+type RunTask = JoinHandle<(Result<RunEnd>, Option<CachedBaseline>)>;
 
 pub struct ActiveRun {
     /// Each run has its own channel, so that no event of an earlier run can arrive. It closes when the job ends.
     pub events: mpsc::Receiver<campaign::Event>,
     pub queue: MutantQueue,
     pub cancel: CancellationToken,
-    task: JoinHandle<(Result<()>, Option<CachedBaseline>)>,
+    task: RunTask,
     kind: RunKind,
     unjudged: Unjudged,
 }
@@ -41,7 +45,16 @@ impl ActiveRun {
 
 enum RunKind {
     Prep,
-    Run(Retest),
+    Audit(oneshot::Receiver<AuditReport>),
+    Run(Retest, Purpose),
+}
+
+/// What a run was started for, which is done again if it has to start over.
+#[derive(Clone)]
+enum Purpose {
+    Filter(Filter),
+    Retest,
+    Only,
 }
 
 /// Tracks the former survivors that are judged again after a save.
@@ -63,6 +76,10 @@ impl Engine {
     pub(super) async fn run(&mut self, filter: &Filter) -> Result<()> {
         self.stop_run().await;
         self.paused = false;
+        self.run_filtered(filter).await
+    }
+
+    async fn run_filtered(&mut self, filter: &Filter) -> Result<()> {
         crate::tools::process::leftovers::clear();
         let project = self.open()?;
         if !project.mutations_path().exists() {
@@ -81,14 +98,15 @@ impl Engine {
             }
             // The config has chosen the model, so no consent is needed. The run starts once the model has answered.
             if let Some(request) = request {
-                let plan = tokio::task::block_in_place(|| mutants::MutantsPlan::new(&project, request))?;
+                let plan = block_in_place(|| mutants::MutantsPlan::new(&project, request))?;
                 self.request_mutants(Arc::new(project), plan, Some(Command::Run(filter.clone()))).await;
                 return Ok(());
             }
         }
-        if let Some(cause) = campaign::expire_on_new_seed_or_simulator(&project).await? {
+        if let Some(cause) = campaign::expire_on_new_conditions(&project).await? {
             self.emit(Event::Note(cause)).await;
         }
+        self.rejudge(&project).await?;
         let loaded = self.load().await?;
         let wanted = filter.compile(&project.config)?;
         filter.require_match(&project.config, loaded.status.entries.iter().map(|entry| &*entry.mutant))?;
@@ -102,15 +120,54 @@ impl Engine {
             scope.retain(|entry| own.contains(&entry.mutant.id));
         }
         let open = shuffled(scope.iter().copied().filter(|entry| entry.verdict().is_open()));
-        if open.is_empty() {
+        let asks = open.is_empty() && !scope.is_empty() && !self.is_restart;
+        let mut doubt = if asks { block_in_place(|| campaign::first_doubt(&project))? } else { None };
+        if let Some(path) = &doubt {
+            let change = format!("{} is new, changed or gone where the tests look", path.display());
+            if self.options.slurm.is_some() {
+                self.warn(format!("{change}; a run without --slurm shows whether that matters")).await;
+                doubt = None;
+            } else {
+                self.emit(Event::Note(format!("{change}, so the baseline runs to show whether that matters"))).await;
+            }
+        }
+        if open.is_empty() && doubt.is_none() {
             let note = if scope.is_empty() { "no mutant to judge" } else { "every mutant has a current verdict" };
             self.emit(Event::Note(note.to_owned())).await;
             self.emit(Event::Finished(Ok(()))).await;
             self.start_diagnosis().await;
         } else {
-            self.start_run(&loaded, shuffled(scope.into_iter()), MutantQueue::new(open), Retest::default()).await;
+            let (queue, purpose) = (MutantQueue::new(open), Purpose::Filter(filter.clone()));
+            queue.set_paused(self.paused);
+            self.start_run(&loaded, shuffled(scope.into_iter()), queue, RunKind::Run(Retest::default(), purpose)).await;
         }
         Ok(())
+    }
+
+    async fn rejudge(&self, project: &Project) -> Result<()> {
+        if let Some(note) = block_in_place(|| rejudge::under_new_patterns(project))? {
+            self.emit(Event::Note(note)).await;
+        }
+        Ok(())
+    }
+
+    /// Does again what the run that has just ended was started for.
+    async fn start_over(&mut self, purpose: Purpose, unjudged: Unjudged) -> Result<()> {
+        self.is_restart = true;
+        let result = match purpose {
+            Purpose::Filter(filter) => self.run_filtered(&filter).await,
+            Purpose::Retest => self.retest().await,
+            Purpose::Only => {
+                async {
+                    let loaded = self.load().await?;
+                    self.run_only(&loaded, unjudged).await;
+                    Ok(())
+                }
+                .await
+            }
+        };
+        self.is_restart = false;
+        result
     }
 
     pub(super) async fn rerun(&mut self, ids: &[MutantId]) -> Result<()> {
@@ -119,6 +176,7 @@ impl Engine {
             |loaded: &Loaded| shuffled(loaded.status.entries.iter().filter(|entry| ids.contains(&entry.mutant.id)));
         let mutants = chosen(&self.loaded()?);
         if let Some(run) = &mut self.active_run
+            && matches!(run.kind, RunKind::Run(..))
             && !run.cancel.is_cancelled()
             && run.queue.prioritise(&mutants)
         {
@@ -137,7 +195,7 @@ impl Engine {
         let queue = MutantQueue::new(shuffled(entries().filter(|entry| unjudged.contains_key(&entry.mutant.id))));
         queue.set_paused(self.paused);
         queue.prioritise(&shuffled(entries().filter(|entry| unjudged.get(&entry.mutant.id) == Some(&true))));
-        self.start_run(loaded, shuffled(entries()), queue, Retest::default()).await;
+        self.start_run(loaded, shuffled(entries()), queue, RunKind::Run(Retest::default(), Purpose::Only)).await;
         self.active_run.iter_mut().for_each(|run| run.unjudged.extend(&unjudged));
     }
 
@@ -145,6 +203,7 @@ impl Engine {
     pub(super) async fn retest(&mut self) -> Result<()> {
         let was_running = self.active_run.is_some();
         self.stop_run().await;
+        self.rejudge(&self.open()?).await?;
         let loaded = self.load().await?;
         let entries = &loaded.status.entries;
         let open = || entries.iter().filter(|entry| entry.verdict().is_open());
@@ -166,25 +225,26 @@ impl Engine {
         queue.prioritise(&shuffled(open().filter(|entry| Some(entry.mutant.id) == focus)));
         let retest =
             Retest { waiting: survivors.iter().map(|mutant| mutant.id).collect(), caught: 0, of: survivors.len() };
-        self.start_run(&loaded, shuffled(entries.iter()), queue, retest).await;
+        self.start_run(&loaded, shuffled(entries.iter()), queue, RunKind::Run(retest, Purpose::Retest)).await;
         Ok(())
     }
 
-    async fn start_run(&mut self, loaded: &Loaded, scope: Vec<Arc<Mutant>>, queue: MutantQueue, retest: Retest) {
+    async fn start_run(&mut self, loaded: &Loaded, scope: Vec<Arc<Mutant>>, queue: MutantQueue, kind: RunKind) {
         let ((events, receiver), cancel) = (Events::channel(), self.quit.child_token());
         let (project, pool) = (Arc::clone(&loaded.project), self.pool.clone());
         let context = JobContext { project, pool, events, cancel: cancel.clone() };
         let (status, strategy_choice) = (Arc::clone(&loaded.status), self.options.strategy_choice);
-        let run = CampaignRun { context, status, scope, queue: queue.clone(), strategy_choice };
-        let unjudged = queue.waiting().iter().map(|mutant| (mutant.id, retest.waiting.contains(&mutant.id))).collect();
+        let (is_shard, is_restart) = (self.options.share.is_some() || self.options.results.is_some(), self.is_restart);
+        let run = CampaignRun { context, status, scope, queue: queue.clone(), strategy_choice, is_shard, is_restart };
+        let is_urgent = |id| matches!(&kind, RunKind::Run(retest, _) if retest.waiting.contains(&id));
+        let unjudged = queue.waiting().iter().map(|mutant| (mutant.id, is_urgent(mutant.id))).collect();
         let mut cached_baseline = self.cached_baseline.take();
         self.emit(Event::Started).await;
         let task = match self.options.slurm.clone() {
-            Some(slurm) => tokio::spawn(async move { (slurm.run(run).await, cached_baseline) }),
+            Some(slurm) => tokio::spawn(async move { (slurm.run(run).await.map(|()| RunEnd::Done), cached_baseline) }),
             None => tokio::spawn(async move { (run.run(&mut cached_baseline).await, cached_baseline) }),
         };
-        self.active_run =
-            Some(ActiveRun { events: receiver, queue, cancel, task, kind: RunKind::Run(retest), unjudged });
+        self.active_run = Some(ActiveRun { events: receiver, queue, cancel, task, kind, unjudged });
     }
 
     pub(super) async fn start_prep(&mut self, proposal: Proposal) {
@@ -192,20 +252,56 @@ impl Engine {
         let ((events, receiver), cancel) = (Events::channel(), self.quit.child_token());
         let token = cancel.clone();
         self.emit(Event::Started).await;
-        let task = tokio::spawn(async move { (proposal.try_and_write(&events, &token).await, None) });
+        let task =
+            tokio::spawn(async move { (proposal.try_and_write(&events, &token).await.map(|()| RunEnd::Done), None) });
         let (queue, unjudged) = (MutantQueue::default(), Unjudged::new());
         self.active_run = Some(ActiveRun { events: receiver, queue, cancel, task, kind: RunKind::Prep, unjudged });
+    }
+
+    pub(super) async fn start_audit(&mut self) -> Result<()> {
+        if self.active_run.is_some() {
+            return Err(bad_input!("an audit cannot start during a run; wait for its end, or cancel it"));
+        }
+        self.stop_diagnosis().await;
+        let Loaded { project, status, .. } = self.load().await?;
+        if status.entries.iter().all(|entry| entry.verdict().is_open()) {
+            return Err(bad_input!("there is no current verdict to audit"));
+        }
+        let ((events, receiver), cancel) = (Events::channel(), self.quit.child_token());
+        let context = JobContext { project, pool: self.pool.clone(), events, cancel: cancel.clone() };
+        // The seed grows with what has been audited, so that each audit draws other verdicts than the last.
+        let audited = status.entries.iter().filter(|entry| entry.judgement().is_some_and(|last| last.audit.is_some()));
+        let job = AuditJob { context, count: audit::DEFAULT_COUNT, seed: audited.count() as u64 };
+        let (sender, report) = oneshot::channel();
+        self.emit(Event::Started).await;
+        let task = tokio::spawn(async move {
+            (job.run().await.map(|report| _ = sender.send(report)).map(|()| RunEnd::Done), None)
+        });
+        let (queue, unjudged) = (MutantQueue::default(), Unjudged::new());
+        self.active_run =
+            Some(ActiveRun { events: receiver, queue, cancel, task, kind: RunKind::Audit(report), unjudged });
+        Ok(())
     }
 
     /// Passes on one of the job's events. `None` means that the job has ended.
     pub(super) async fn on_run_event(&mut self, event: Option<campaign::Event>) -> Result<()> {
         let Some(event) = event else {
-            let is_run = matches!(self.active_run, Some(ActiveRun { kind: RunKind::Run(_), .. }));
-            let result = self.join_run().await;
+            let Some(ActiveRun { kind, task, unjudged, .. }) = self.active_run.take() else { return Ok(()) };
+            let (is_run, result) = (!matches!(kind, RunKind::Prep), self.join(task).await);
+            let audit = match kind {
+                RunKind::Run(_, purpose) if matches!(result, Ok(RunEnd::StartOver)) => {
+                    return self.start_over(purpose, unjudged).await;
+                }
+                RunKind::Audit(mut report) => report.try_recv().ok(),
+                _ => None,
+            };
             // The stored status has details that the events lack, such as the history.
             let reloaded = if is_run { self.load().await.map(drop) } else { Ok(()) };
             let is_done = is_run && result.is_ok() && reloaded.is_ok();
             self.emit(Event::Finished(result.and(reloaded).map_err(Arc::new))).await;
+            if let Some(report) = audit {
+                self.emit(Event::Audited(Arc::new(report))).await;
+            }
             if is_done {
                 self.start_diagnosis().await;
             }
@@ -214,7 +310,7 @@ impl Engine {
         self.active_run.iter_mut().for_each(|run| run.mark_judged(&event));
         let mut retested = None;
         match (&event, &mut self.active_run, &mut self.watcher, &self.loaded) {
-            (campaign::Event::Judged { id, judgement }, Some(ActiveRun { kind: RunKind::Run(retest), .. }), ..)
+            (campaign::Event::Judged { id, judgement }, Some(ActiveRun { kind: RunKind::Run(retest, _), .. }), ..)
                 if retest.waiting.contains(id) =>
             {
                 retest.waiting.remove(id);
@@ -223,7 +319,7 @@ impl Engine {
                     retest.waiting.is_empty().then_some(Event::Retested { caught: retest.caught, of: retest.of });
             }
             (campaign::Event::Phase(Phase::Judging), _, Some(watcher), Some(loaded)) => {
-                tokio::task::block_in_place(|| watcher.add_new_inputs(&loaded.project))?
+                block_in_place(|| watcher.add_new_inputs(&loaded.project))?
             }
             _ => {}
         }
@@ -237,7 +333,7 @@ impl Engine {
     /// Returns the mutants that the run had yet to judge, or none if the user had cancelled it.
     pub(super) async fn stop_run(&mut self) -> Unjudged {
         self.stop_diagnosis().await;
-        let Some(run) = &mut self.active_run else { return Unjudged::new() };
+        let Some(mut run) = self.active_run.take() else { return Unjudged::new() };
         if run.cancel.is_cancelled() {
             run.unjudged.clear();
         }
@@ -246,15 +342,13 @@ impl Engine {
             run.mark_judged(&event);
             let _ = self.outbox.send(Event::Campaign(event)).await;
         }
-        let unjudged = std::mem::take(&mut run.unjudged);
-        let _ = self.join_run().await;
+        let _ = self.join(run.task).await;
         self.emit(Event::Finished(Err(Arc::new(KnownError::Interrupted.into())))).await;
-        unjudged
+        run.unjudged
     }
 
-    async fn join_run(&mut self) -> Result<()> {
-        let Some(run) = self.active_run.take() else { return Ok(()) };
-        let (result, cached_baseline) = run.task.await?;
+    async fn join(&mut self, task: RunTask) -> Result<RunEnd> {
+        let (result, cached_baseline) = task.await?;
         self.cached_baseline = cached_baseline;
         result
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::diagnosis::Diagnosis;
+use super::ending::{ProgramEnd, StoredStep};
 use super::id::Digest;
 use super::outcome::Outcome;
 use super::step::StepKind;
@@ -22,11 +23,13 @@ pub struct StepOutcome {
     /// The outcome holds for as long as these inputs do.
     pub inputs: InputsId,
     pub millis: u64,
+    /// This is `None` if the step did not run.
+    pub record: Option<Box<StoredStep>>,
 }
 
 impl StepOutcome {
     pub fn of_whole_mutant(outcome: Outcome, inputs: InputsId) -> Self {
-        Self { kind: None, test: None, outcome, inputs, millis: 0 }
+        Self { kind: None, test: None, outcome, inputs, millis: 0, record: None }
     }
 }
 
@@ -42,6 +45,15 @@ pub enum Strategy {
     Inferred,
 }
 
+/// What came of replaying a stored verdict the plain way.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AuditResult {
+    Agreed,
+    /// The verdict that is stored now comes from the replays.
+    Disagreed,
+}
+
 /// All that is known from running one mutant.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Judgement {
@@ -53,6 +65,14 @@ pub struct Judgement {
     /// A survivor printed this line, which is like none of the baseline's. It may be a failure in unknown words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub new_output: Option<String>,
+    /// These are the next few such lines, each unlike the others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub more_new_output: Vec<String>,
+    /// A survivor printed something else than the baseline, if only another number.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub output_differs: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub audit: Option<AuditResult>,
     pub strategy: Strategy,
     /// Random tests were given this seed.
     pub seed: u64,
@@ -62,6 +82,17 @@ pub struct Judgement {
 }
 
 impl Judgement {
+    /// Returns a judgement that has no remarks on the output, no audit and no diagnosis.
+    pub fn new(outcomes: Vec<StepOutcome>, patch: Digest, strategy: Strategy, seed: u64, millis: u64) -> Self {
+        let (new_output, more_new_output, output_differs, audit, diagnosis) = Default::default();
+        Self { outcomes, patch, new_output, more_new_output, output_differs, audit, strategy, seed, millis, diagnosis }
+    }
+
+    /// Returns how the programs of its steps ended, as far as they were watched.
+    pub fn programs(&self) -> impl Iterator<Item = &ProgramEnd> {
+        self.outcomes.iter().filter_map(|step| step.record.as_ref()).flat_map(|record| &record.ending.programs)
+    }
+
     /// Returns the first outcome that is no pass, which gives the verdict. A survivor has none.
     fn deciding(&self) -> Option<&StepOutcome> {
         self.outcomes.iter().find(|step| !step.outcome.is_pass())

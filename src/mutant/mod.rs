@@ -2,6 +2,7 @@
 
 mod diagnosis;
 mod diff;
+mod ending;
 mod id;
 mod judgement;
 mod outcome;
@@ -19,8 +20,9 @@ use std::sync::Arc;
 
 pub use diagnosis::{Diagnosis, DiagnosisKind, Wave, Waves, hexadecimal};
 pub use diff::{Hunk, unified_diff};
+pub use ending::{Ending, Exit, LogKind, LogParts, ProgramEnd, Role, StepEnd, StoredStep};
 pub use id::{Digest, MutantId};
-pub use judgement::{InputsId, Judgement, StepOutcome, Strategy};
+pub use judgement::{AuditResult, InputsId, Judgement, StepOutcome, Strategy};
 pub use outcome::{ErrorCause, Failure, Hang, InvalidCause, Outcome};
 pub use patch::{Edit, Patch};
 pub use source::Source;

@@ -39,6 +39,8 @@ pub enum Failure {
     /// The baseline prints this line as a sign of its pass.
     LineMissing(String),
     ExitStatus(i32),
+    /// The command hid this end of its simulator.
+    SimulatorFailed(String),
     PassPatternMissing,
     /// The `output` oracle found a difference. `None` stands for the end of the output.
     OutputDiffers {
@@ -60,7 +62,7 @@ pub enum Hang {
     OutputSize(u64),
     FileSize(u64),
     Memory(u64),
-    /// The user's own `timeout` command ended the test.
+    /// The user's own command, such as `timeout`, ended the test.
     OwnTimeout,
 }
 
@@ -85,6 +87,8 @@ pub enum ErrorCause {
     Machine(String),
     /// The shell ended with this status, since it could not start a program.
     CannotStart(i32),
+    /// This program of the step was told to stop from outside.
+    Signalled(String),
     KilledFromOutside,
     EndedFromOutside,
     ClosedPipe,
@@ -97,6 +101,8 @@ pub enum ErrorCause {
     },
     /// Two runs whose results were merged gave these verdicts.
     RunsDisagree(Verdict, Verdict),
+    /// An audit replayed the mutant twice, and got these verdicts.
+    ReplaysDisagree(Verdict, Verdict),
 }
 
 impl Outcome {
@@ -141,6 +147,7 @@ impl Failure {
             Self::Printed(line) => format!("{step} printed `{line}`"),
             Self::LineMissing(line) => format!("{step} ended without the baseline's `{line}`"),
             Self::ExitStatus(status) => format!("{step} exited with status {status}"),
+            Self::SimulatorFailed(end) => format!("in {step}, {end}"),
             Self::PassPatternMissing => format!("{step} printed nothing that matches `pass_pattern`"),
             Self::OutputDiffers { number, line, baseline } => {
                 format!("line {number} of the output is {}, where the baseline has {}", shown(line), shown(baseline))
@@ -159,7 +166,7 @@ impl Hang {
             Self::OutputSize(limit) => format!("{step} printed more than {} MB", limit >> 20),
             Self::FileSize(limit) => format!("{step} wrote a file of more than {} MB", limit >> 20),
             Self::Memory(limit) => format!("{step} took more than {} MB of memory", limit >> 20),
-            Self::OwnTimeout => format!("{step} was ended by its own `timeout` command"),
+            Self::OwnTimeout => format!("{step} was ended by its own time limit"),
         }
     }
 }
@@ -182,6 +189,7 @@ impl ErrorCause {
         match self {
             Self::Machine(line) => format!("the machine failed: {line}"),
             Self::CannotStart(status) => format!("{step} could not start a program (exit status {status})"),
+            Self::Signalled(end) => format!("in {step}, {end}"),
             Self::KilledFromOutside => format!("{step} was killed from outside, perhaps for its memory"),
             Self::EndedFromOutside => format!("{step} was ended from outside"),
             Self::ClosedPipe => {
@@ -192,6 +200,7 @@ impl ErrorCause {
             Self::BaselineFailedLater { verdict, reason } => {
                 format!("the baseline failed afterwards, so `{verdict}` cannot be trusted ({reason})")
             }
+            Self::ReplaysDisagree(one, other) => format!("one plain replay says `{one}` and another `{other}`"),
             Self::RunsDisagree(one, other) => format!("one run says `{one}` and another `{other}`"),
         }
     }

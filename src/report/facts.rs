@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::Report;
 use crate::campaign::Filter;
 use crate::config::Oracle;
-use crate::mutant::Origin;
-use crate::tools::text::counted;
+use crate::mutant::{AuditResult, MutantId, Origin};
+use crate::tools::text::{counted, first_few};
 
 pub struct Fact {
     pub label: &'static str,
@@ -23,7 +23,7 @@ fn fact(label: &'static str, text: impl Into<String>) -> Fact {
 
 pub fn list(report: &Report<'_>) -> Vec<Fact> {
     let mut facts = Vec::<Fact>::new();
-    for new in conditions(report).into_iter().chain(mutants(report)).chain(left_out(report)) {
+    for new in conditions(report).into_iter().chain(mutants(report)).chain(left_out(report)).chain([audited(report)]) {
         if !facts.iter().any(|known| (known.label, &known.text) == (new.label, &new.text)) {
             facts.push(new);
         }
@@ -38,7 +38,7 @@ fn conditions(report: &Report<'_>) -> Vec<Fact> {
         facts.extend(made.simulators.iter().map(|version| fact("Simulator", version)));
         if made.simulators.is_empty() {
             let installed: String = made.installed.iter().map(|version| format!("; {version} was installed")).collect();
-            facts.push(fact("Simulator", format!("not known from the tests' output{installed}")));
+            facts.push(fact("Simulator", format!("not seen in the baseline{installed}")));
         }
         facts.extend(made.commands.iter().map(|step| {
             let name = step.name.as_ref().map(|name| format!("  # {name}")).unwrap_or_default();
@@ -102,6 +102,28 @@ fn left_out(report: &Report<'_>) -> Vec<Fact> {
     texts.into_iter().map(|text| fact("Left out", text)).collect()
 }
 
+/// Returns how many of the verdicts an audit has replayed, and those with which it disagreed.
+fn audit(report: &Report<'_>) -> Option<(usize, Vec<MutantId>)> {
+    let audited =
+        || report.status.entries.iter().filter_map(|entry| Some((entry.mutant.id, entry.judgement()?.audit?)));
+    let disagreed = audited().filter(|(_, result)| *result == AuditResult::Disagreed).map(|(id, _)| id);
+    Some((audited().count(), disagreed.collect())).filter(|(replayed, _)| *replayed > 0)
+}
+
+fn audited(report: &Report<'_>) -> Fact {
+    let Some((replayed, disagreed)) = audit(report) else {
+        return fact("Audited", "0 verdicts; `bitmoth audit` replays a sample the plain way");
+    };
+    let result = match disagreed.len() {
+        0 => "all agreed".to_owned(),
+        count => format!(
+            "{count} disagreed and got the replays' verdict: {}",
+            first_few(disagreed.iter().map(ToString::to_string), 10, ", ")
+        ),
+    };
+    fact("Audited", format!("{} replayed the plain way; {result}", counted(replayed, "verdict")))
+}
+
 pub fn json(report: &Report<'_>) -> Value {
     let (config, measurement) = (&report.project.config, &report.measurement);
     let change = report.filter.change.as_ref().map(|change| {
@@ -110,6 +132,7 @@ pub fn json(report: &Report<'_>) -> Value {
     json!({
         "conditions": measurement.conditions,
         "provers": provers(report),
+        "audit": audit(report).map(|(replayed, disagreed)| json!({"replayed": replayed, "disagreed": disagreed})),
         "oracle": config.oracle,
         "target_files": config.targets,
         "made_with": measurement.made_with,

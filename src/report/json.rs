@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer};
 use super::rate::Rate;
 use super::{Report, facts};
 use crate::campaign::MutantStatus;
-use crate::mutant::{DiagnosisKind, Judgement, MutantId, Origin, Strategy, Verdict, Waiver};
+use crate::mutant::{DiagnosisKind, Judgement, MutantId, Origin, ProgramEnd, Strategy, Verdict, Waiver};
 
 #[derive(Serialize)]
 struct JsonReport<'s> {
@@ -46,6 +46,7 @@ struct JsonMutant<'s> {
     reason: Option<String>,
     test: Option<&'s str>,
     new_output: Option<&'s str>,
+    programs: Vec<&'s ProgramEnd>,
     strategy: Option<Strategy>,
     seed: Option<u64>,
     seconds: Option<f64>,
@@ -78,6 +79,7 @@ fn rows<S: Serializer>(entries: &[MutantStatus], serializer: S) -> Result<S::Ok,
             reason: judgement.map(Judgement::reason),
             test: judgement.and_then(Judgement::test),
             new_output: judgement.and_then(|judgement| judgement.new_output.as_deref()),
+            programs: judgement.into_iter().flat_map(Judgement::programs).collect(),
             strategy: judgement.map(|judgement| judgement.strategy),
             seed: judgement.map(|judgement| judgement.seed),
             seconds: judgement.map(|judgement| judgement.millis as f64 / 1000.0),

@@ -1,7 +1,7 @@
 //! The text about one mutant that several report formats share.
 
 use crate::campaign::MutantStatus;
-use crate::mutant::{Exemption, Source, Span, Verdict};
+use crate::mutant::{AuditResult, Exemption, Source, Span, Verdict};
 
 /// Returns a predicate for the survivors that `exemption` takes out of the kill rate.
 pub fn is_exempt(exemption: Exemption) -> impl Fn(&MutantStatus) -> bool {
@@ -25,7 +25,13 @@ pub fn remarks(entry: &MutantStatus) -> Vec<(&'static str, String)> {
         (None, None) => "pending".to_owned(),
     };
     let mut remarks = vec![("Verdict", verdict)];
-    let printed = entry.judgement().and_then(|judgement| judgement.new_output.as_ref());
+    let programs: Vec<_> = entry.judgement().iter().flat_map(|last| last.programs()).map(ToString::to_string).collect();
+    remarks.extend((!programs.is_empty()).then(|| ("Ran", programs.join(", "))));
+    remarks.extend(entry.judgement().and_then(|judgement| judgement.audit).map(|result| match result {
+        AuditResult::Agreed => ("Audit", "a plain replay agrees".to_owned()),
+        AuditResult::Disagreed => ("Audit", "plain replays have replaced the earlier verdict".to_owned()),
+    }));
+    let printed = entry.judgement().into_iter().flat_map(|last| last.new_output.iter().chain(&last.more_new_output));
     remarks.extend(printed.map(|line| ("Printed", format!("`{line}`, which the baseline does not"))));
     let fix = entry.mutant.authored.as_ref().and_then(|authored| authored.fix_comment.clone());
     remarks.extend(fix.filter(|fix| !fix.is_empty()).map(|fix| ("Fix", fix)));

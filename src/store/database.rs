@@ -80,7 +80,8 @@ impl Database {
             let rows = query.query_and_then([], |row| Ok((id_in(row)?, json_in(row, 1)?)))?;
             let mut judgements: HashMap<MutantId, Judgement> = rows.collect::<Result<_>>()?;
 
-            let select = "SELECT mutant, kind, test, outcome, inputs, millis FROM outcomes ORDER BY mutant, turn";
+            let select =
+                "SELECT mutant, kind, test, outcome, inputs, millis, record FROM outcomes ORDER BY mutant, turn";
             let mut query = transaction.prepare(select)?;
             let mut rows = query.query([])?;
             while let Some(row) = rows.next()? {
@@ -93,6 +94,7 @@ impl Database {
                     outcome: json_in(row, 3)?,
                     inputs: InputsId(row.get(4)?),
                     millis: row.get::<_, i64>(5)?.try_into()?,
+                    record: row.get_ref(6)?.as_str_or_null()?.map(serde_json::from_str).transpose()?,
                 });
             }
             // Without this check, a mutant whose outcomes were lost would pass for a survivor.
@@ -105,14 +107,17 @@ impl Database {
     pub fn store_judgements(&self, judgements: &[(MutantId, Judgement)]) -> Result<()> {
         self.transaction(|transaction| {
             let mut add_judgement = transaction.prepare_cached("INSERT INTO judgements VALUES (?, ?)")?;
-            let mut add_outcome = transaction.prepare_cached("INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+            let mut add_outcome = transaction.prepare_cached("INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
             for (id, judgement) in judgements {
                 let mutant = id.to_string();
                 forget_mutant(transaction, &mutant)?;
                 add_judgement.execute([&mutant, &serde_json::to_string(judgement)?])?;
-                for (turn, StepOutcome { kind, test, outcome, inputs, millis }) in (0i64..).zip(&judgement.outcomes) {
+                for (turn, StepOutcome { kind, test, outcome, inputs, millis, record }) in
+                    (0i64..).zip(&judgement.outcomes)
+                {
                     let (kind, outcome) = (serde_json::to_value(kind)?, serde_json::to_string(outcome)?);
-                    add_outcome.execute((&mutant, turn, kind.as_str(), test, outcome, inputs.0, *millis as i64))?;
+                    let (millis, record) = (*millis as i64, record.as_ref().map(serde_json::to_string).transpose()?);
+                    add_outcome.execute((&mutant, turn, kind.as_str(), test, outcome, inputs.0, millis, record))?;
                 }
             }
             Ok(())
@@ -154,9 +159,9 @@ impl Database {
         found.map_or_else(|| self.add_inputs(inputs), |id| Ok(InputsId(id)))
     }
 
-    /// Makes every outcome that depends on these inputs stale for good.
-    pub fn forget_inputs(&self, id: InputsId) -> Result<()> {
-        self.execute("DELETE FROM inputs WHERE id = ?", [id.0])
+    /// Puts other `inputs` in the place of those with this id, for outcomes that are known to hold under both.
+    pub fn replace_inputs(&self, id: InputsId, inputs: &impl Serialize) -> Result<()> {
+        self.execute("UPDATE inputs SET inputs = ? WHERE id = ?", params![serde_json::to_string(inputs)?, id.0])
     }
 
     pub fn forget_unused_inputs(&self) -> Result<()> {

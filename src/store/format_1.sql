@@ -3,12 +3,12 @@
 
 CREATE TEMP VIEW inputs AS SELECT id, inputs FROM bases;
 
-CREATE TEMP VIEW outcomes (mutant, turn, kind, test, outcome, inputs, millis) AS
+CREATE TEMP VIEW outcomes (mutant, turn, kind, test, outcome, inputs, millis, record) AS
 SELECT id, 0, NULL, iif(json_valid(outcome), outcome ->> 'test', NULL),
     iif(json_valid(outcome),
         json_object('verdict_only', json_object('verdict', outcome -> 'verdict', 'reason', outcome -> 'reason')),
         outcome),
-    basis, 0
+    basis, 0, NULL
 FROM verdicts;
 
 CREATE TEMP VIEW judgements (mutant, details) AS

@@ -4,9 +4,10 @@
 CREATE TABLE IF NOT EXISTS main.inputs (id INTEGER PRIMARY KEY AUTOINCREMENT, inputs TEXT NOT NULL);
 
 -- How each step ended for each mutant, as JSON (`Outcome`). `turn` counts a mutant's steps in the order of running.
+-- `record` is JSON too (`StoredStep`).
 CREATE TABLE main.outcomes (
     mutant TEXT NOT NULL, turn INTEGER NOT NULL, kind TEXT, test TEXT,
-    outcome TEXT NOT NULL, inputs INTEGER NOT NULL, millis INTEGER NOT NULL,
+    outcome TEXT NOT NULL, inputs INTEGER NOT NULL, millis INTEGER NOT NULL, record TEXT,
     PRIMARY KEY (mutant, turn)
 ) WITHOUT ROWID;
 

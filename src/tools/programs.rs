@@ -18,6 +18,7 @@ pub const Z3: Tool = Tool::packaged("z3", "is Boogie's prover", "--version");
 
 /// `bitmoth doctor` lists these after bash and the simulators.
 pub const OTHERS: &[Tool] = &[
+    Tool::packaged("strace", "shows what the tests run and read", "-V"),
     Tool::packaged("g++", "compiles Verilator's output", "--version"),
     Tool::packaged("make", "drives Verilator's builds and cocotb", "--version"),
     Tool::packaged("ccache", "makes Verilator's rebuilds faster", "--version"),

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 use regex::{Captures, Regex};
+use serde::{Deserialize, Serialize};
 
 use crate::encoding;
 use crate::error::bad_input;
@@ -12,11 +13,13 @@ use crate::tools::profiles::PROFILES;
 
 const MAX_LIST_DEPTH: usize = 32;
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SimulatorArguments {
     pub files: Vec<PathBuf>,
     pub defines: Vec<String>,
     pub include_dirs: Vec<PathBuf>,
+    /// Each is `NAME=VALUE`, and overrides a parameter of the top module.
+    pub parameters: Vec<String>,
     /// The folders in which a module is looked up by its name.
     pub libraries: Vec<PathBuf>,
     /// The `.f` files that were read.
@@ -37,16 +40,19 @@ impl SimulatorArguments {
         }
     }
 
-    /// Reads the arguments of each Verilog compiler in shell commands, or in a build log that echoes commands.
+    /// Reads the `words` that a compiler was given in `folder`. A list that is no longer there is passed over.
+    pub fn read_arguments(&mut self, words: Vec<String>, folder: &Path) {
+        let _ = self.read_words(words, folder, folder, 0);
+    }
+
+    /// Reads the arguments that shell commands spell out for each Verilog compiler.
     pub fn read_commands(&mut self, text: &str, folder: &Path) {
         static COMPILER: LazyLock<Regex> = LazyLock::new(|| {
             let names: Vec<_> = PROFILES.iter().flat_map(|profile| profile.front_ends).copied().collect();
             crate::pattern::compile(&format!(r"(?m)(?:^|[\s/;&(])(?:{})\s([^;&|\n]*)", names.join("|")))
         });
         for command in COMPILER.captures_iter(&text.replace("\\\n", " ")) {
-            let words = shlex::split(&command[1]).unwrap_or_default();
-            // A list that the command itself writes does not exist yet, so errors are ignored.
-            let _ = self.read_words(words, folder, folder, 0);
+            self.read_arguments(shlex::split(&command[1]).unwrap_or_default(), folder);
         }
     }
 
@@ -76,9 +82,11 @@ impl SimulatorArguments {
     fn read_words(&mut self, words: Vec<String>, folder: &Path, fallback: &Path, depth: usize) -> Result<()> {
         let resolve =
             |name: &str| Some(folder.join(name)).filter(|path| path.exists()).unwrap_or_else(|| fallback.join(name));
-        let mut words = words.into_iter();
+        let mut words = words.into_iter().peekable();
         let mut result = Ok(());
         while let Some(word) = words.next() {
+            // To Icarus, `-i` is a flag that takes no value.
+            let is_followed_by_folder = words.peek().is_some_and(|next| resolve(next).is_dir());
             let mut value = |attached: &str| {
                 if attached.is_empty() { words.next().unwrap_or_default() } else { attached.to_owned() }
             };
@@ -88,6 +96,12 @@ impl SimulatorArguments {
                 self.defines.extend(plus_separated(rest));
             } else if let Some(rest) = word.strip_prefix("+incdir+") {
                 self.include_dirs.extend(plus_separated(rest).iter().map(|name| resolve(name)));
+            } else if matches!(word.as_str(), "-define" | "--define" | "-d") {
+                self.defines.push(value(""));
+            } else if matches!(word.as_str(), "-incdir" | "--include" | "-i") && is_followed_by_folder {
+                self.include_dirs.push(resolve(&value("")));
+            } else if let Some(rest) = ["-P", "-G", "-pvalue+"].iter().find_map(|flag| word.strip_prefix(flag)) {
+                self.parameters.extend(Some(value(rest)).filter(|assignment| assignment.contains('=')));
             } else if let Some(rest) = word.strip_prefix("-D") {
                 self.defines.push(value(rest));
             } else if let Some(rest) = word.strip_prefix("-I") {
@@ -159,7 +173,18 @@ mod tests {
     }
 
     #[test]
-    fn only_a_simulator_s_own_flags_are_taken_from_a_log() {
+    fn each_simulator_s_spelling_is_read() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut arguments = SimulatorArguments::default();
+        let words = "-define A --define B=1 -d C -incdir . -i . -i a.v -Ptb.W=4 -GN=2 -pvalue+tb.D=3";
+        arguments.read_arguments(words.split(' ').map(str::to_owned).collect(), folder.path());
+        assert_eq!(arguments.defines, ["A", "B=1", "C"]);
+        assert_eq!((arguments.include_dirs.len(), arguments.files.len()), (2, 1));
+        assert_eq!(arguments.parameters, ["tb.W=4", "N=2", "tb.D=3"]);
+    }
+
+    #[test]
+    fn only_a_simulator_s_own_flags_are_taken_from_commands() {
         let mut arguments = SimulatorArguments::default();
         arguments.read_commands(
             "gcc -DC_ONLY x.c\n/usr/bin/iverilog -D FAST -Iinc \\\n  -DW=8 a.v && vvp a.out -DNO\n",

@@ -37,6 +37,7 @@ pub struct ModuleOutline {
     pub end: Option<u32>,
     /// The first edge that a process waits for, such as `posedge clk`.
     pub clock: Option<String>,
+    pub input_bits: Vec<String>,
 }
 
 impl Outline {
@@ -111,6 +112,7 @@ impl ModuleOutline {
             has_stimulus: module.all(Kind::Process).any(is_stimulus),
             end: closing.and_then(|position| module.word_span(position)).map(|span| span.start),
             clock: clock_of(module),
+            input_bits: super::symbols::input_bits(module),
         })
     }
 }

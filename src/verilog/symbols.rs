@@ -72,6 +72,17 @@ impl<'t> Declarations<'t> {
     }
 }
 
+/// Returns the inputs of `module` that are single bits, in the order of the alphabet.
+pub fn input_bits(module: Node<'_>) -> Vec<String> {
+    let mut declarations = Declarations::default();
+    declarations.add(module);
+    let ports: HashSet<_> = module.ports().into_iter().flat_map(Node::words).collect();
+    let bits = declarations.variables.into_iter().filter(|(name, symbol)| {
+        symbol.input && !symbol.opaque && symbol.dimensions.is_empty() && ports.contains(name)
+    });
+    Vec::from_iter(bits.map(|(name, _)| name.to_owned()).collect::<std::collections::BTreeSet<_>>())
+}
+
 /// Returns the names that `declaration` declares, with the type that `typed` gives.
 fn declared<'t>(declaration: Node<'t>, typed: Node<'t>) -> impl Iterator<Item = (&'t str, Symbol)> {
     let data_type = typed.find(Kind::DataType);

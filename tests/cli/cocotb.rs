@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Project, snippets};
+use crate::support::{MISSED, Project, snippets};
 
 fn project(command: &str) -> Project {
     let mut project = Project::copy_of("tests/projects/cocotb");
@@ -65,4 +65,38 @@ fn prep_finds_the_sources_from_the_test_s_folder() {
     project.shell("rm config.json && bitmoth prep --yes").exits(0);
     let config = project.read("tb/fifo/config.json");
     assert!(config.contains("../../rtl/fifo.v") && config.contains(r#""sim_command": "make""#), "{config}");
+}
+
+/// Returns a project whose cocotb test does `body` under cocotb's runner, which `runs` then starts.
+fn with_runner(body: &str, runs: &str) -> Project {
+    let project = Project::adder("", json!({"sim_command": "pytest -q -s test_adder.py"}));
+    let test = format!(
+        "import os, random, cocotb\nfrom cocotb.triggers import Timer\nfrom cocotb_tools.runner import get_runner\n\
+         @cocotb.test()\nasync def adds(dut):\n    dut.a.value, dut.b.value = 3, 2\n    await Timer(1, 'ns')\n    {body}\n    \
+         assert dut.sum.value == 5\n\
+         def test_adder():\n    runner = get_runner('icarus')\n    \
+         runner.build(sources=['rtl/adder.v'], hdl_toplevel='adder', timescale=('1ns', '1ns'))\n    \
+         for options in {runs}:\n        runner.test(hdl_toplevel='adder', test_module='test_adder', **options)\n"
+    );
+    project.write("test_adder.py", &test);
+    project
+}
+
+#[test]
+fn a_test_s_own_seeds_stand_and_the_others_get_ours() {
+    for (runs, seeds) in
+        [("[{'seed': 11}, {}]", &["11", "1"][..]), ("[{'plusargs': ['+ntb_random_seed=33']}]", &["33"])]
+    {
+        let project = with_runner("pass", runs);
+        project.judges_rightly();
+        let log = project.read(&format!("results/{}/bitmoth.log", project.field(MISSED.1, "id")));
+        let seeded = log.lines().filter(|line| line.contains("Seeding Python"));
+        assert_eq!(seeded.filter_map(|line| line.split(' ').next_back()).collect::<Vec<_>>(), seeds, "{log}");
+    }
+}
+
+#[test]
+fn a_simulator_that_is_killed_under_the_runner_gives_an_error() {
+    let project = with_runner("if dut.same.value: os.kill(os.getpid(), 9)", "[{}]");
+    project.bitmoth(&["run"]).exits(1).says("`vvp` got SIGKILL from outside").says("1 killed");
 }

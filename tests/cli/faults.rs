@@ -76,9 +76,9 @@ fn the_next_run_ends_a_hang_that_a_killed_one_left() {
 #[test]
 fn a_simulator_that_is_killed_or_vanishes_gives_no_verdict() {
     for (action, words) in [
-        ("kill -KILL $$", "perhaps for its memory"),
-        ("kill -TERM $$", "ended from outside"),
-        ("printf 'all:\\n\\t@kill -KILL $$$$\\n' | make -f - || exit", "Killed"),
+        ("kill -KILL $$", "`bash` got SIGKILL from outside"),
+        ("kill -TERM $$", "SIGTERM from outside"),
+        ("printf 'all:\\n\\t@kill -KILL $$$$\\n' | make -f - || exit", "SIGKILL from outside"),
         ("PATH=/nowhere", "iverilog"),
     ] {
         let project = troubled(action);

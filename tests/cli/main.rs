@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
 mod agent;
+mod audit;
 mod baseline;
 mod boogie;
 mod cheats;
@@ -19,6 +20,7 @@ mod limits;
 mod mock;
 mod model;
 mod once;
+mod patterns;
 mod play;
 mod prep;
 mod proofs;
@@ -35,4 +37,5 @@ mod support;
 mod tasks;
 mod terminal;
 mod verdicts;
+mod watching;
 mod workbench;

@@ -5,7 +5,7 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 
-use crate::support::{Project, Ran};
+use crate::support::{Project, Ran, snippets};
 
 /// Judges the mutants under both strategies, which must agree, and leaves those of `once`.
 #[track_caller]
@@ -299,4 +299,31 @@ fn a_gated_clock_takes_no_guard() {
     project.bitmoth(&["mutate", "--type", "bitwise", "--type", "stuck_at"]).exits(0);
     project.bitmoth(&["run", "--strategy", "once"]).exits(0).says("share 1 build");
     assert_eq!(project.field("clk | a[0]", "strategy"), "rebuild");
+}
+
+#[test]
+fn a_guard_gives_no_edge_at_time_0_to_what_the_testbench_waits_for() {
+    // The signal reaches the testbench's event through more logic and a port.
+    let items = "wire full;\nassign alarm = full | b[0];\nassign full = a == 5;\nassign y = a + b;";
+    let project = design("verilator", "", "", json!({}));
+    project.write("m.sv", &format!("module m (input [3:0] a, b, output alarm, output [3:0] y);\n{items}\nendmodule\n"));
+    project.write(
+        "tb.sv",
+        "module tb;\nreg [3:0] a = 0; wire ring; wire [3:0] y; int rings = 0;\nm dut (a, 4'd2, ring, y);\nalways @(posedge ring) rings++;\n\
+         initial begin #1 a = 5; #1 $display(rings, y); $finish; end\nendmodule\n",
+    );
+    project.bitmoth(&["mutate", "--type", "stuck_at"]).exits(0);
+    agree(&project, &["verdict"]);
+    assert!(count(&project, "once") > 0 && count(&project, "rebuild") > 0);
+}
+
+#[test]
+fn a_clock_that_loses_its_gate_has_not_hung() {
+    let items = "wire gated = clk & a[0];\ninitial y = 0;\nalways @(posedge gated) if (a[0]) y <= y + 1;";
+    // The gate is open for a fifth of the cycles.
+    let stimulus =
+        "a = 1; repeat (2) begin repeat (a[0] ? 45000 : 180000) begin #1 clk = 1; #1 clk = 0; end a = 0; end tick;";
+    let project = design("icarus", items, stimulus, json!({}));
+    project.write("mutations.json", &json!({"m.sv": snippets(&[("clk & a[0]", "clk")])}).to_string());
+    project.bitmoth(&["run"]).exits(0).says("1 survived");
 }

@@ -40,8 +40,10 @@ fn macros_must_be_the_same_in_every_test_and_for_the_parser() {
     )];
     let with = |define: &str| RUN.replace("-g2012", &format!("-g2012 -D{define}"));
     assert_eq!(diagnosed(&design, json!({"sim_command": with("STEP=0")}))["diagnosis"], "equivalent");
-    for (define, name) in [("FULL", "`FULL`"), ("STEP=1", "`STEP`")] {
-        is_not_proved(&[design[0], ("run.sh", &with(define))], json!({"sim_command": "bash run.sh"}), name);
+    // The prover gets the defines that the compiler was seen to get, and so finds a difference.
+    for define in ["FULL", "STEP=1"] {
+        let files = [design[0], ("run.sh", &with(define))];
+        is_not_proved(&files, json!({"sim_command": "bash run.sh"}), "make an output differ");
     }
     let tests = json!([{"name": "one", "command": with("STEP=1")}, {"name": "none", "command": with("STEP=0")}]);
     is_not_proved(&design, json!({"tests": tests}), "`STEP`");

@@ -36,8 +36,9 @@ fn only_a_change_that_can_matter_makes_verdicts_pending() {
         project.edit(name, to, from);
         assert_eq!(pending(&project), 0, "{name}");
     }
+    // No test looks through any folder, so no new file can become one.
     project.write("tests/test_new.py", "");
-    assert_eq!(pending(&project), 2);
+    project.bitmoth(&["run"]).exits(0).says("every mutant has a current verdict");
 }
 
 #[test]
@@ -94,10 +95,9 @@ fn another_version_of_the_simulator_judges_again() {
 
 #[test]
 fn ctrl_c_ends_every_process_and_the_next_run_resumes() {
-    let command = format!("grep -q 'a - b' rtl/adder.v && [ -n \"$STALL\" ] && timeout 600 sleep 600; {ICARUS}");
+    let command = format!("grep -q 'a - b' rtl/adder.v && mkdir @OUTSIDE@/stalled && timeout 600 sleep 600; {ICARUS}");
     let project = Project::adder(CHECK, json!({"sim_command": command, "timeout": 600}));
-    let mut run =
-        project.command(BINARY).args(["run", "--jobs", "2"]).env("STALL", "1").stderr(Stdio::null()).spawn().unwrap();
+    let mut run = project.command(BINARY).args(["run", "--jobs", "2"]).stderr(Stdio::null()).spawn().unwrap();
     // The report is read while the run writes.
     assert!(
         eventually(|| project.verdict(MISSED.1) == "survived" && project.processes().contains(&"sleep".to_owned()))

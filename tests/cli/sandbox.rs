@@ -177,7 +177,7 @@ fn commands_that_clean_and_write_reach_no_file_through_a_link() {
 }
 
 #[test]
-fn a_sandbox_takes_only_what_is_named_of_a_large_repository() {
+fn a_sandbox_takes_only_what_the_tests_ask_for_of_a_large_repository() {
     let mut project = Project::empty();
     project.shell("git init -q; mkdir -p ip/other/rtl soft; cd ip/other/rtl; touch {1..4100}.v").exits(0);
     project.write("ip/adder/rtl/adder.v", crate::support::ADDER);
@@ -188,16 +188,31 @@ fn a_sandbox_takes_only_what_is_named_of_a_large_repository() {
             .to_string(),
     );
     project.write("ip/adder/Makefile", "include ../../flow/rules.mk\n");
-    // Each name is spelt so that it is no mention of its folder.
-    let looks =
-        "test -f ../common/vectors.txt && test ! -e ../o'th'er && test ! -e ../../s'of't && cat ../../d'at'a/rom.hex";
-    project.write("flow/rules.mk", &format!("all:\n\t{looks} && {ICARUS}\n"));
-    ["ip/common/vectors.txt", "data/rom.hex"].iter().for_each(|name| project.write(name, ""));
-    project.write("ip/adder/config.json", r#"{"target_files": ["rtl/adder.v"], "sim_command": "make"}"#);
+    // The vectors are found by a wildcard, which would find none without complaint.
+    let looks = "cat ../../data/rom.hex; for file in ../common/*.txt; do cat $$file; done 2>&1";
+    project.write("flow/rules.mk", &format!("all:\n\t{looks}; {ICARUS}\n"));
+    project.write("ip/common/vectors.txt", "the vectors\n");
+    project.write("data/rom.hex", "the firmware\n");
+    project.write("ip/adder/config.json", r#"{"target_files": ["rtl/adder.v"], "sim_command": "make -s"}"#);
     project.folder = project.root.join("ip/adder");
-    project.bitmoth(&["run"]).exits(4).says("leave out 3 folders").says("(data, ip/other, soft)").says("`copy`");
-    project.edit("ip/adder/config.json", "{", r#"{"copy": ["../../data"], "#);
     project.judges_rightly();
+    let id = project.field(CAUGHT.1, "id");
+    project.shell(&format!("cat results/{id}/bitmoth.log")).says("the vectors").says("the firmware");
+    let export = format!("bitmoth show {id} --export $TMPDIR/copy; cd $TMPDIR/copy/design");
+    project.shell(&format!("{export}; test -f data/rom.hex && test ! -e ip/other/rtl")).exits(0);
+}
+
+#[test]
+fn nothing_that_a_test_uses_is_left_out_for_its_name() {
+    let body = format!(r#"$dumpfile("obj_dir/waves/tb.vcd"); $dumpvars; {CHECK}"#);
+    let reads =
+        "cat sim_build/vectors golden/results.xml; test ! -f sim_build/old.vvp || exit; touch sim_build/old.vvp";
+    let project = Project::adder(&body, json!({"sim_command": format!("mkdir -p sim_build; {reads}; {ICARUS}")}));
+    project.shell("mkdir -p obj_dir/waves sim_build golden; touch sim_build/old.vvp").exits(0);
+    project.write("sim_build/vectors", "the vectors\n");
+    project.write("golden/results.xml", "the golden results\n");
+    project.judges_rightly();
+    project.shell("cat results/*/bitmoth.log").says("the vectors").says("the golden results");
 }
 
 #[test]

@@ -205,7 +205,7 @@ fn every_stored_cause_is_read_and_worded() {
         ("hung", json!({"output_size": megabyte}), "the test printed more than 1 MB"),
         ("hung", json!({"file_size": megabyte}), "the test wrote a file of more than 1 MB"),
         ("hung", json!({"memory": megabyte}), "the test took more than 1 MB of memory"),
-        ("hung", json!("own_timeout"), "the test was ended by its own `timeout` command"),
+        ("hung", json!("own_timeout"), "the test was ended by its own time limit"),
         ("invalid", json!({"patch_does_not_apply": "it is gone"}), "the patch does not apply: it is gone"),
         ("invalid", json!({"compiler_error": "a.v:1: oops"}), "it does not build: a.v:1: oops"),
         ("invalid", json!({"build_exit_status": 2}), "it does not build: exit status 2"),

@@ -152,11 +152,11 @@ fn a_closed_pipe_is_no_kill() {
 #[test]
 fn a_fault_of_the_machine_is_an_error_and_is_tried_again() {
     let command = format!(
-        "if grep -q 'a - b' rtl/adder.v && [ -z \"$LICENCE\" ]; then echo 'Unable to checkout a license'; exit 1; fi; {ICARUS}"
+        "if grep -q 'a - b' rtl/adder.v && [ ! -e @OUTSIDE@/licence ]; then echo 'Unable to checkout a license'; exit 1; fi; {ICARUS}"
     );
-    let mut project = Project::adder(CHECK, json!({"sim_command": command}));
+    let project = Project::adder(CHECK, json!({"sim_command": command}));
     project.bitmoth(&["run"]).exits(1).says("1 error");
-    project.variables.push(("LICENCE".to_owned(), "back".to_owned()));
+    project.write("../licence", "");
     project.judges_rightly().says("judging 1 mutant ");
 }
 

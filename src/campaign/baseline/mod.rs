@@ -1,32 +1,38 @@
 //! Runs the unchanged design, and learns how it passes, how long it takes and what it reads.
 
+mod first_run;
+mod printed;
+mod programs;
 mod run;
 mod sandbox_check;
-mod scripts;
 mod soundness;
+mod stored;
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::Result;
+pub use first_run::FirstRun;
+use printed::Printed;
 pub use run::run_unchanged;
 use sandbox_check::SandboxCheck;
-pub use soundness::{require_sound, warnings};
+pub use soundness::{require_sound, unknown_defines, warnings};
+pub use stored::{Reading, StoredBaseline};
 
-use super::exec::limits;
-use super::inputs::Inputs;
+use super::exec::{limits, saved_tests};
+use super::inputs::{Findings, Inputs};
+use super::project::Observed;
+use super::sandbox::Footprint;
 use super::{Event, Phase, oracle};
 use crate::campaign::exec::{Attempt, Executor, Expectation, Slot, StepRecord};
-use crate::campaign::oracle::{Evidence, Transcript};
+use crate::campaign::oracle::Evidence;
 use crate::config::{Config, TestFlow};
 use crate::error::{KnownError, bad_input};
 use crate::mutant::{Mutant, Source};
 use crate::pool::Priority;
 use crate::tools::compile_cache::Optimisation;
-use crate::tools::{Simulator, text};
-use crate::verilog::filelist::SimulatorArguments;
+use crate::tools::{Simulator, simulators};
 use crate::verilog::has_extension;
 
 /// All that has to be known about the unchanged design before any mutant runs.
@@ -35,22 +41,20 @@ pub struct Baseline {
     pub expected: Vec<Expectation>,
     pub sandbox_check: SandboxCheck,
     pub inputs: Inputs,
-    /// The baseline's log shows that the simulator was given these.
-    pub seen_arguments: SimulatorArguments,
-    /// The files that were read, by path from the design root. It is `None` where the file system does not tell.
-    pub read: Option<HashSet<PathBuf>>,
+    pub observed: Observed,
+    pub footprint: Footprint,
+    /// The steps can be watched, though perhaps not all that they cause.
+    is_watched: bool,
+    /// This says why the footprint had to be assumed.
+    why_unwatched: Option<String>,
     /// The commands write over a file that came with the design, other than a waveform or a compiled simulation.
     pub rewrites_own_files: bool,
-    /// The commands write to a file that all sandboxes share.
-    is_serial: bool,
     /// A clean run of a changed design takes this long to build, and `test_time` for the rest.
     pub build_time: Duration,
     pub test_time: Duration,
     optimisation: Optimisation,
-    printed: Transcript,
+    pub printed: Printed,
     log_names: Vec<PathBuf>,
-    /// The second run printed the same as the first.
-    pub is_deterministic: bool,
     /// The limit on clock edges would end some hang much sooner than the limit on time.
     pub edges_save_time: bool,
     /// This says why no guard could be trusted with these commands.
@@ -60,19 +64,17 @@ pub struct Baseline {
 impl Baseline {
     /// Runs the baseline twice, and checks that the commands use the sandbox's copy of the `sources`.
     pub async fn measure(executor: &Executor, sources: &[Arc<Source>]) -> Result<Self> {
-        let (config, snapshot) = (&executor.project.config, &executor.workspaces.snapshot);
+        let config = &executor.project.config;
         if let TestFlow::Simulator { simulator, .. } = config.flow {
             simulator.tool.require()?;
         }
         executor.events.send(Event::Phase(Phase::Baseline)).await;
-        let (started, lease) = (SystemTime::now(), executor.pool.lease(Priority::Queued).await);
-        let (first, footprint) = run_unchanged(executor, &lease, &[], "the baseline fails").await?;
-        let log = text::plain(&first.logs.console);
-        let texts = scripts::with_log(snapshot, &log, &footprint);
-        let outside = scripts::paths_outside(config, &texts);
-        let shared = outside.iter().find(|path| was_written_since(path, started)).cloned();
-        let shared = shared.or_else(|| scripts::written_and_gone(&executor.project, &log));
-        if let Some(path) = &shared {
+        let lease = executor.pool.lease(Priority::Queued).await;
+        let FirstRun { attempt: mut first, footprint, programs, observed, mut texts, why_unwatched } =
+            FirstRun::make(executor, &lease).await?;
+        first.steps.iter_mut().for_each(|run| run.trace = None);
+        let (project, snapshot) = (executor.project.having_seen(&observed), executor.workspaces.snapshot());
+        if let Some(path) = &footprint.shared_file {
             avoid_sharing(executor, path).await?;
         }
 
@@ -80,7 +82,8 @@ impl Baseline {
         let (build_time, test_time) = first.times();
         let optimisation = Optimisation::for_use(build_time, test_time);
         executor.workspaces.optimise(Slot::Plain, optimisation);
-        let unsafe_with_guards = scripts::unsafe_with_guards(&texts);
+        texts.extend(programs.simulations.iter().cloned());
+        let unsafe_with_guards = unsafe_with_guards(&texts);
 
         executor.events.send(Event::Phase(Phase::CheckingSandbox)).await;
         let provisional = |run: &StepRecord| {
@@ -94,48 +97,62 @@ impl Baseline {
             let lease = executor.pool.lease(Priority::Queued).await;
             run_unchanged(executor, &lease, &provisional, "the baseline is flaky; in its second run").await
         };
-        let (read, counts_edges) = (footprint.read.as_ref(), unsafe_with_guards.is_none());
-        let check = SandboxCheck::run(executor, lease, sources, read, &provisional, counts_edges);
+        let check = SandboxCheck::run(
+            executor,
+            lease,
+            (sources, &project),
+            &footprint,
+            &provisional,
+            unsafe_with_guards.is_none(),
+        );
         let (second, check) = tokio::join!(again, check);
-        let ((second, _), (sandbox_check, probed)) = (second?, check?);
+        let (second, (sandbox_check, probed)) = (second?, check?);
         let probed = Some(probed).filter(Attempt::has_passed);
 
         let mut expected = expectations(config, &first, &second, probed.as_ref())?;
-        let (mut printed, printed_again) = (transcript(config, &first), transcript(config, &second));
-        printed.learn_varying_times(&printed_again);
-        let is_deterministic = printed.difference(&printed_again).is_none();
-        let edges_save_time =
-            is_deterministic && probed.as_ref().is_some_and(|probed| limit_edges(config, &mut expected, probed));
+        let printed = Printed::of(&first.logs, &second.logs, &config.patterns);
+        let edges_save_time = printed.is_deterministic
+            && probed.as_ref().is_some_and(|probed| limit_edges(config, &mut expected, probed));
         let (build_time, test_time) = probed.as_ref().unwrap_or(&first).times();
 
-        let mut seen_arguments = SimulatorArguments::default();
-        seen_arguments.read_commands(&log, &config.root.join(&config.run_dir));
-        let outside: Vec<_> = outside.into_iter().filter(|path| !was_written_since(path, started)).collect();
         let is_own_file =
-            |path: &Path| !has_extension(path, &["vcd", "fst", "vvp"]) && snapshot.folder.join(path).is_file();
-        Ok(Self {
+            |name: &Path| !has_extension(name, &["vcd", "fst", "vvp"]) && snapshot.folder.join(name).is_file();
+        let mut written = footprint.files.iter().filter(|(name, used)| used.written && name.is_relative());
+        let saved_tests = config.name_or_path(&config.folder.join(saved_tests::FOLDER));
+        let findings = Findings {
+            snapshot: &snapshot,
+            footprint: &footprint,
+            steps: &executor.steps,
+            simulators: programs.simulators.into_iter().chain(sandbox_check.simulator).collect(),
+            simulations: programs.simulations,
+            saved_tests: Path::new(&saved_tests),
+        };
+        let baseline = Self {
             expected,
+            inputs: Inputs::of(&project, findings).await,
             sandbox_check,
-            inputs: Inputs::of(&executor.project, snapshot, &footprint, &outside, &executor.steps, &log).await,
-            seen_arguments,
-            rewrites_own_files: footprint.written.iter().any(|path| is_own_file(path)),
-            read: footprint.read,
-            is_serial: shared.is_some(),
+            observed,
+            rewrites_own_files: written.any(|(name, _)| is_own_file(name)),
+            footprint,
+            is_watched: executor.is_watching(),
+            why_unwatched,
             build_time,
             test_time,
             optimisation,
             printed,
             log_names: first.logs.files.into_iter().map(|(name, _)| name).collect(),
-            is_deterministic,
             edges_save_time,
             unsafe_with_guards,
-        })
+        };
+        StoredBaseline::store(&baseline, &project).map(|()| baseline)
     }
 
     /// Makes `executor` work as the one did in which this baseline was measured.
     pub fn apply_to(&self, executor: &Executor) -> Result<()> {
+        executor.adopt(&self.observed)?;
+        executor.set_watching(self.is_watched);
         executor.workspaces.optimise(Slot::Plain, self.optimisation);
-        if self.is_serial { executor.workspaces.make_serial() } else { Ok(()) }
+        if self.footprint.shared_file.is_some() { executor.workspaces.make_serial() } else { Ok(()) }
     }
 
     /// Returns the simulator that all the tests use, if it is one that bitmoth can add code for.
@@ -147,7 +164,7 @@ impl Baseline {
     pub fn guard_simulator(&self) -> Result<Simulator, &'static str> {
         match self.unsafe_with_guards {
             Some(cause) => Err(cause),
-            None if self.is_serial => Err("the commands write outside the design"),
+            None if self.footprint.shared_file.is_some() => Err("the commands write outside the design"),
             None if self.sandbox_check.build_simulates => {
                 Err("`build_command` runs a simulation, which a shared build would skip")
             }
@@ -161,21 +178,13 @@ impl Baseline {
     pub fn counts_edges_of(&self, mutant: &Mutant) -> bool {
         self.edges_save_time && self.guard_simulator().is_ok() && !mutant.is_race()
     }
-
-    /// Finds a line of `attempt` that the baseline does not print. Numbers are compared too if it is deterministic.
-    pub fn differing_line(&self, config: &Config, attempt: &Attempt) -> Option<String> {
-        self.printed.first_new_line(&transcript(config, attempt), !self.is_deterministic).map(text::excerpt)
-    }
-
-    /// Finds a line of `attempt` that is like none of the baseline's, whatever its numbers.
-    pub fn unfamiliar_line(&self, config: &Config, attempt: &Attempt) -> Option<String> {
-        self.printed.first_new_line(&transcript(config, attempt), true).map(text::excerpt)
-    }
 }
 
-fn was_written_since(path: &Path, start: SystemTime) -> bool {
-    // The kernel stamps files by a clock that lags a little.
-    path.metadata().and_then(|file| file.modified()).is_ok_and(|time| time + Duration::from_millis(10) >= start)
+/// Returns why no guard could be trusted with commands of which these `texts` tell, if there is a reason.
+fn unsafe_with_guards(texts: &[String]) -> Option<&'static str> {
+    let mut obstacles = simulators().iter().flat_map(|simulator| simulator.unsafe_with_guards);
+    let found = obstacles.find(|(signs, _)| texts.iter().any(|text| signs.iter().any(|sign| text.contains(sign))));
+    found.map(|(_, cause)| *cause)
 }
 
 /// Keeps two runs from writing to `path`, which lies outside the sandboxes, at the same time.
@@ -232,11 +241,4 @@ fn limit_edges(config: &Config, expected: &mut [Expectation], probed: &Attempt) 
         saves_time |= seconds < step.limits.running.as_secs_f64() / 2.0;
     }
     saves_time
-}
-
-/// Returns all that `attempt` printed and logged, apart from its results files.
-fn transcript(config: &Config, attempt: &Attempt) -> Transcript {
-    let files = attempt.logs.files.iter().filter(|(name, _)| name.extension().is_none_or(|found| found != "xml"));
-    let contents = [&attempt.logs.console].into_iter().chain(files.map(|(_, content)| content));
-    Transcript::of(&contents.map(|bytes| text::plain(bytes)).collect::<Vec<_>>(), &config.patterns)
 }

@@ -3,16 +3,17 @@
 //! Otherwise every mutant would survive. One run puts a *probe* in every module: an `initial` block that reports when
 //! it is simulated. A file whose probes stay silent, such as a package, gets a syntax error, which must stop the tests.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use tokio::task::block_in_place;
 
-use crate::campaign::Activity;
 use crate::campaign::exec::{Attempt, Executor, Expectation, Replacement, RunRequest, SandboxState, Slot, StepRecord};
+use crate::campaign::sandbox::Footprint;
+use crate::campaign::{Activity, Project};
 use crate::mutant::{Edit, Mutant, Patch, Source, Span, Verdict};
 use crate::pool::{Lease, Priority};
 use crate::tools::Simulator;
@@ -34,23 +35,45 @@ pub enum Gap {
 #[derive(Debug)]
 struct CheckedFile {
     source: Arc<Source>,
-    /// For each module, this has the offset of `endmodule` and the clock.
-    modules: Vec<(u32, Option<String>)>,
+    modules: Vec<CheckedModule>,
+}
+
+#[derive(Debug)]
+struct CheckedModule {
+    /// This is the offset of `endmodule`.
+    end: u32,
+    clock: Option<String>,
+    /// These are its inputs of one bit, if no target instantiates it.
+    outer_inputs: Vec<String>,
+}
+
+/// Which edges the code that is added to a file counts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Counting {
+    Nothing,
+    Clocks,
+    ClocksAndInputs,
 }
 
 impl CheckedFile {
     fn new(source: &Arc<Source>, outlines: &[Outline]) -> Self {
         let outline = outlines.iter().find(|outline| outline.source.path() == source.path());
-        let modules = outline.into_iter().flat_map(|outline| &outline.modules);
-        let modules = modules.filter_map(|module| Some((module.end?, module.clock.clone()))).collect();
-        Self { source: Arc::clone(source), modules }
+        let modules = outline.into_iter().flat_map(|outline| &outline.modules).filter_map(|module| {
+            let is_outermost = !outlines.iter().any(|outline| outline.uses.contains(&module.name));
+            let outer_inputs = if is_outermost { module.input_bits.clone() } else { Vec::new() };
+            Some(CheckedModule { end: module.end?, clock: module.clock.clone(), outer_inputs })
+        });
+        Self { source: Arc::clone(source), modules: modules.collect() }
     }
 
-    /// Returns the file with `edits`, and in each module the `probe` and perhaps a counter. Lines keep their numbers.
-    fn with(&self, edits: &[Edit], probe: Option<String>, counts_edges: bool, folder: &Path) -> Option<Replacement> {
-        let added = self.modules.iter().filter_map(|(end, clock)| {
-            let counter = clock.as_ref().filter(|_| counts_edges).map(|clock| hang_counter::counter(clock, folder));
-            let text: String = probe.iter().chain(&counter).map(String::as_str).collect();
+    /// Returns the file with `edits`, and in each module the `probe` and any counters. Lines keep their numbers.
+    fn with(&self, edits: &[Edit], probe: Option<String>, counting: Counting, folder: &Path) -> Option<Replacement> {
+        let added = self.modules.iter().filter_map(|CheckedModule { end, clock, outer_inputs }| {
+            let clock = clock.as_ref().filter(|_| counting != Counting::Nothing);
+            let counter = clock.map(|clock| hang_counter::counter(clock, folder));
+            let inputs =
+                (counting == Counting::ClocksAndInputs).then(|| hang_counter::input_counters(outer_inputs, folder));
+            let text: String = probe.iter().chain(&counter).chain(&inputs).map(String::as_str).collect();
             let place = Span { start: *end, end: *end };
             (!text.is_empty()).then(|| Edit::new(place, format!(" `ifndef SYNTHESIS {text} `endif ")))
         });
@@ -81,12 +104,12 @@ impl SandboxCheck {
     pub async fn run(
         executor: &Executor,
         warm: Lease,
-        sources: &[Arc<Source>],
-        read: Option<&HashSet<PathBuf>>,
+        (sources, project): (&[Arc<Source>], &Project),
+        footprint: &Footprint,
         expected: &[Expectation],
         counts_edges: bool,
     ) -> Result<(Self, Attempt)> {
-        let outlines = block_in_place(|| Design::parse(sources, &executor.project.config.parser_context()).outlines());
+        let outlines = block_in_place(|| Design::parse(sources, &project.config.parser_context()).outlines());
         let files: Vec<_> = sources.iter().map(|source| CheckedFile::new(source, &outlines)).collect();
         let runner = CheckRunner { executor, files: &files, expected };
         let mut probed = runner.with_probes(warm, false, counts_edges).await?;
@@ -100,7 +123,7 @@ impl SandboxCheck {
         let (simulated, silent): (Vec<_>, Vec<_>) = (0..files.len()).partition(|file| all_reported.contains(file));
 
         // A run that passes takes long, so the files that the baseline did not read are broken together first.
-        let is_read = |file: &usize| read.is_some_and(|read| read.contains(Path::new(files[*file].source.path())));
+        let is_read = |file: &usize| footprint.is_observed && footprint.has_read(files[*file].source.path());
         let (alone, together): (Vec<_>, Vec<_>) = silent.iter().partition(|file| is_read(file));
         // One file that is known to be built shows what a failed build looks like.
         let groups = alone.chunks(1).chain([&together[..]]).chain(simulated.chunks(1).take(1));
@@ -145,6 +168,7 @@ impl SandboxCheck {
 
     /// Returns the files to write for `mutant`, and the number of the probe that has to report, if there is one.
     pub fn files_for(&self, mutant: &Mutant, folder: &Path, counts_edges: bool) -> (Vec<Replacement>, Option<usize>) {
+        let counting = if counts_edges { Counting::Clocks } else { Counting::Nothing };
         let is_own = |number: usize| self.files[number].source.path() == mutant.source.path();
         let simulated = || self.simulated_by_step.iter().flatten().copied();
         let wanted_probe = simulated().find(|&number| is_own(number)).or(simulated().next());
@@ -155,7 +179,7 @@ impl SandboxCheck {
             let edits = if is_own(number) { mutant.patch.edits() } else { &[] };
             if (probe.is_some() || counts_edges)
                 && let Some(replacement) =
-                    file.with(edits, probe.map(|number| file_probe::item(number, false, folder)), counts_edges, folder)
+                    file.with(edits, probe.map(|number| file_probe::item(number, false, folder)), counting, folder)
             {
                 replacements.push(replacement);
                 placed_probe = placed_probe.or(probe);
@@ -180,9 +204,11 @@ struct CheckRunner<'r> {
 
 impl CheckRunner<'_> {
     async fn with_probes(&self, lease: Lease, prints: bool, counts_edges: bool) -> Result<Attempt> {
+        let has_clock = self.files.iter().flat_map(|file| &file.modules).any(|module| module.clock.is_some());
+        let counting = if counts_edges && has_clock { Counting::ClocksAndInputs } else { Counting::Nothing };
         let files = |folder: &Path| {
             let probed = |(number, file): (usize, &CheckedFile)| {
-                file.with(&[], Some(file_probe::item(number, prints, folder)), counts_edges, folder)
+                file.with(&[], Some(file_probe::item(number, prints, folder)), counting, folder)
             };
             self.files.iter().enumerate().filter_map(probed).collect()
         };

@@ -1,5 +1,6 @@
 //! Refuses a baseline that could only give wrong verdicts, and warns about one that gives weak ones.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -22,7 +23,7 @@ pub fn require_sound(baseline: &Baseline, project: &Project, sources: &[Arc<Sour
         names.filter(|name| baseline.sandbox_check.gaps.get(*name) == Some(&gap)).collect::<Vec<_>>().join(", ")
     };
     let (not_built, not_simulated) = (files_with(Gap::NotBuilt), files_with(Gap::NotSimulated));
-    let is_silent = |step: &Expectation| step.baseline.output_length == 0 && step.baseline.evidence.largest_file == 0;
+    let is_silent = |step: &Expectation| step.baseline.output_length == 0 && step.baseline.largest_file == 0;
     let message = if !not_built.is_empty() && baseline.expected.iter().all(is_silent) {
         format!(
             "the baseline runs no test: its commands print nothing, write nothing, and do not build {not_built}\n\
@@ -61,11 +62,12 @@ pub fn warnings(baseline: &Baseline, config: &Config, sources: &[Arc<Source>]) -
     {
         warnings.push(format!("the tests do not write `output_file` ({}), so nothing is read from it", file.display()));
     }
-    for name in unknown_defines(baseline, config, sources) {
-        warnings.push(format!(
-            "the build defines {name} and the config does not, so mutants may lie in the wrong `ifdef branch; add it to `defines`"
-        ));
-    }
+    warnings.extend(baseline.why_unwatched.iter().map(|cause| {
+        format!(
+            "the tests cannot be watched ({cause}), so bitmoth cannot know which files they read, or how their compiler \
+             and simulator end; it takes every file to matter, and goes by what is printed"
+        )
+    }));
     warnings
 }
 
@@ -81,13 +83,13 @@ fn doubtful_pass(StepRecord { step, evidence, .. }: &StepRecord) -> Option<Strin
     })
 }
 
-/// Returns the macros that the build defines and the `sources` ask about, but that the config does not know.
-fn unknown_defines(baseline: &Baseline, config: &Config, sources: &[Arc<Source>]) -> Vec<String> {
+/// Returns the macros that the build defines and the `sources` ask about, but that `config` does not know.
+pub fn unknown_defines(baseline: &Baseline, config: &Config, sources: &[Arc<Source>]) -> Vec<String> {
     let (context, name) =
         (config.parser_context(), |define: &str| define.split('=').next().unwrap_or_default().to_owned());
     let own_macro = baseline.simulator().map(|simulator| simulator.own_macro);
-    let mut names: Vec<_> =
-        baseline.seen_arguments.defines.iter().map(String::as_str).chain(own_macro).map(name).collect();
+    let seen = baseline.observed.builds.iter().flat_map(|build| &build.arguments.defines);
+    let mut names = Vec::from_iter(seen.map(String::as_str).chain(own_macro).map(name).collect::<BTreeSet<_>>());
     names.retain(|seen| !context.defines.iter().any(|known| name(known) == *seen));
     // Parsing takes time, so a search of the text comes first.
     names.retain(|name| sources.iter().any(|source| memchr::memmem::find(source.bytes(), name.as_bytes()).is_some()));

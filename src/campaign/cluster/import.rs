@@ -73,11 +73,12 @@ impl<'p> Importer<'p> {
     pub fn read(&mut self, folder: &Path, database: &Database) -> Result<FolderContents> {
         let (folder, mut contents) = (Arc::<Path>::from(folder), FolderContents::default());
         // A run stores its inputs before its outcomes, so in this order no outcome is read without its inputs.
-        let (judgements, stored) = (database.judgements()?, database.inputs::<Inputs>()?);
+        let (judgements, stored) = (database.judgements()?, stale::unexpired_inputs(database)?);
         let used: HashSet<_> = judgements.values().flat_map(|found| &found.outcomes).map(|step| step.inputs).collect();
-        let (mut input_indices, seeds) = (HashMap::new(), Seeds::of(&self.project.config));
-        for (id, mut inputs) in stored.into_iter().filter(|(id, _)| used.contains(id)) {
-            let (unchecked, other_seed) = (inputs.forget_files_not_here(), inputs.seeds.difference(&seeds));
+        let (mut input_indices, seeds) = (HashMap::new(), Seeds::of(self.project));
+        for (id, inputs) in stored.into_iter().filter(|(id, _)| used.contains(id)) {
+            let (unchecked, other_seed) =
+                (Vec::from_iter(inputs.files_not_here().cloned()), inputs.seeds.difference(&seeds));
             let other_seed =
                 other_seed.map(|(theirs, ours)| format!("it has {theirs}, and a run here would have {ours}"));
             match self.files.difference(&inputs).or(other_seed) {
@@ -142,6 +143,7 @@ impl<'p> Importer<'p> {
         let used: BTreeSet<_> = judgements.iter().flat_map(|new| &new.input_indices).copied().collect();
         let stored = used.into_iter().map(|index| Ok((index, database.find_or_add_inputs(&self.accepted[index].0)?)));
         let stored: HashMap<_, _> = stored.collect::<Result<_>>()?;
+        stale::unexpire(database, stored.values().copied())?;
         let with_our_ids = |ImportedJudgement { id, judgement, input_indices, .. }: &ImportedJudgement| {
             let mut judgement = judgement.clone();
             judgement.outcomes.iter_mut().zip(input_indices).for_each(|(step, index)| step.inputs = stored[index]);

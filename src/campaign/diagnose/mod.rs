@@ -121,9 +121,9 @@ impl DiagnosisJob {
 
         events.send(Event::Phase(Phase::AddingMonitors)).await;
         let simulator = baseline.simulator().unwrap_or(ICARUS);
+        let project = project.having_seen(&baseline.observed);
         let mut context = project.config.parser_context();
-        context.defines.extend(baseline.seen_arguments.defines.iter().cloned().chain([simulator.own_macro.to_owned()]));
-        context.include_dirs.extend(baseline.seen_arguments.include_dirs.iter().cloned());
+        context.defines.push(simulator.own_macro.to_owned());
         let files = block_in_place(|| project.sources(&design_files(&project)?))?;
         let design = block_in_place(|| Design::parse(&files, &context));
         let monitored = MonitoredDesign::build(&executor, &baseline, &design, &survivors).await?;

@@ -63,7 +63,7 @@ impl<'s> MonitoredDesign<'s> {
             let cause = "signals are watched only where every test runs in Icarus, or every test in Verilator";
             return Ok(Err(cause.to_owned()));
         };
-        let (config, snapshot) = (&executor.project.config, &executor.workspaces.snapshot.folder);
+        let (config, snapshot) = (&executor.project.config, &executor.workspaces.snapshot().folder.clone());
         let is_target = |path: &str| {
             config.targets.iter().any(|target| target == path)
                 || survivors.iter().any(|mutant| mutant.source.path() == path)

@@ -1,12 +1,13 @@
 //! What the executor is asked to run, and the record that it gives back.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::campaign::Activity;
 use crate::campaign::oracle::Evidence;
-use crate::mutant::{Hang, Outcome, Step, Verdict};
+use crate::mutant::{Hang, InputsId, LogParts, Outcome, Step, StepOutcome, StoredStep, Verdict};
 use crate::store::logs::Logs;
-use crate::tools::process::{Limits, ResourceUsage};
+use crate::tools::process::{Depth, Limits, ResourceUsage, Trace};
 use crate::tools::text;
 use crate::verilog::instrument::protocol::{Instructions, Recording};
 
@@ -43,12 +44,17 @@ pub struct RunRequest<'r> {
     /// Later tests run even after one has failed.
     pub exhaustive: bool,
     pub instructions: Instructions,
+    /// The steps are watched this closely, if they can be watched at all.
+    pub depth: Depth,
+    /// The steps run as they would by hand: to their end or their limits, and without bitmoth's cache for compilers.
+    pub is_plain: bool,
 }
 
 impl<'r> RunRequest<'r> {
     /// Asks for every step, up to the first that fails.
     pub fn new(activity: Activity, start: SandboxState<'r>, expected: &'r [Expectation]) -> Self {
-        Self { activity, start, steps: None, expected, exhaustive: false, instructions: Instructions::default() }
+        let (steps, exhaustive, instructions, is_plain) = Default::default();
+        Self { activity, start, steps, expected, exhaustive, instructions, depth: Depth::Programs, is_plain }
     }
 
     /// Asks for only the steps at these `positions`.
@@ -70,11 +76,20 @@ pub struct StepRecord {
     pub elapsed: Duration,
     pub usage: ResourceUsage,
     pub output_length: usize,
+    /// This is the size of the largest file that the step wrote.
+    pub largest_file: u64,
+    pub logs: LogParts,
+    /// This is kept only if more than the programs was watched.
+    pub trace: Option<Arc<Trace>>,
     /// The output said nothing of a pass, so logs that the config does not list were read too.
     pub reads_unlisted_logs: bool,
 }
 
 impl StepRecord {
+    pub fn stored(&self) -> StoredStep {
+        StoredStep { ending: self.evidence.ending.clone(), logs: self.logs.clone() }
+    }
+
     pub fn reason(&self) -> String {
         self.outcome.describe(&self.step.subject())
     }
@@ -91,6 +106,19 @@ impl Attempt {
     /// Returns an attempt in which nothing ran, and whose log is one `line` that says why.
     pub fn with_log(line: &str) -> Self {
         Self { steps: Vec::new(), logs: Logs { console: format!("{line}\n").into_bytes(), files: Vec::new() } }
+    }
+
+    /// Returns the outcome of each step, to be stored under these `inputs`.
+    pub fn outcomes(&self, inputs: InputsId) -> Vec<StepOutcome> {
+        let outcome = |run: &StepRecord| StepOutcome {
+            kind: Some(run.step.kind),
+            test: run.step.name.clone(),
+            outcome: run.outcome.clone(),
+            inputs,
+            millis: run.elapsed.as_millis() as u64,
+            record: Some(Box::new(run.stored())),
+        };
+        self.steps.iter().map(outcome).collect()
     }
 
     pub fn step(&self, position: usize) -> Option<&StepRecord> {

@@ -3,24 +3,81 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::attempt::StepRecord;
+use super::ending;
 use super::workspace::Workspace;
-use crate::campaign::oracle::{self, Evidence, JunitCases, ParsedOutput, Transcript};
-use crate::config::{Config, Oracle};
-use crate::mutant::Step;
+use crate::campaign::Project;
+use crate::campaign::oracle::{self, Evidence, JunitCases, ParsedOutput};
+use crate::config::{Config, Oracle, Patterns};
+use crate::mutant::{Digest, Ending, Hang, LogKind, LogParts, Step, StepEnd, StepKind, StoredStep};
 use crate::store::logs::{Logs, shortened};
 use crate::tools::process::{End, Limits, ProcessResult};
 use crate::tools::profiles::Message;
 use crate::tools::text;
+use crate::verilog;
 use crate::verilog::instrument::protocol::{HUNG, Recording};
 
 /// Only the start and the end of a log that is larger than this are judged.
 const LARGEST_LOG: u64 = 64 << 20;
 
+/// What one step has printed and logged, as it is judged.
+pub struct StepTexts {
+    ending: Ending,
+    /// The console's text comes first, and the unlisted logs come last.
+    texts: Vec<String>,
+    unlisted_count: usize,
+    cases: Option<JunitCases>,
+    digest: Digest,
+}
+
+impl StepTexts {
+    fn new(ending: Ending, console: String) -> Self {
+        let mut step = Self { ending, texts: Vec::new(), unlisted_count: 0, cases: None, digest: Digest::default() };
+        step.add(LogKind::Listed, console);
+        step
+    }
+
+    fn add(&mut self, kind: LogKind, content: String) {
+        self.digest = self.digest.and(&content);
+        if kind == LogKind::Junit {
+            self.cases.get_or_insert_default().add(&content);
+            return;
+        }
+        let mut text = text::into_plain(content);
+        // What a testbench prints after we have stopped it as hung does not count.
+        if self.ending.step == StepEnd::Hung(Hang::ClockEdges) {
+            text.truncate(text.find(HUNG).unwrap_or(text.len()));
+        }
+        self.unlisted_count += usize::from(kind == LogKind::Unlisted);
+        self.texts.insert(self.texts.len() - if kind == LogKind::Listed { self.unlisted_count } else { 0 }, text);
+    }
+
+    /// Takes the step's parts from stored `logs`. Returns `None` unless they are whole.
+    pub fn stored(StoredStep { ending, logs: parts }: &StoredStep, logs: &Logs) -> Option<Self> {
+        let mut step = Self::new(ending.clone(), text::owned(logs.console.get(parts.console.clone())?.to_vec()));
+        for (name, kind) in &parts.files {
+            step.add(*kind, text::owned(logs.files.iter().find(|(found, _)| found == name)?.1.clone()));
+        }
+        Some(step).filter(|step| step.digest == parts.digest)
+    }
+
+    /// Whether a baseline with this output gives reason to read the logs that the config does not list.
+    pub fn calls_for_unlisted_logs(&self, config: &Config, patterns: &Patterns) -> bool {
+        let lists_no_log = config.output_file.is_none() && config.logs.is_empty();
+        lists_no_log && !ParsedOutput::of(&self.texts[..1], self.cases.clone(), patterns).says_passed()
+    }
+
+    pub fn evidence(&self, kind: StepKind, with_unlisted_logs: bool, patterns: &Patterns, oracle: Oracle) -> Evidence {
+        let texts = &self.texts[..self.texts.len() - if with_unlisted_logs { 0 } else { self.unlisted_count }];
+        Evidence::of((kind, self.ending.clone()), (texts, self.cases.clone()), patterns, oracle)
+    }
+}
+
 /// Returns the record of a step that has just ended, and adds its output and its files to `logs`.
 pub fn collect(
-    config: &Config,
+    project: &Project,
     workspace: &mut Workspace,
     (position, step): (usize, &Step),
     (result, limits): (ProcessResult, Limits),
@@ -28,9 +85,19 @@ pub fn collect(
     logs: &mut Logs,
 ) -> StepRecord {
     let (written, mut recording) = (workspace.sandbox.newly_written(), Recording::take(&workspace.protocol_folder));
+    let (config, ProcessResult { end, mut output, bytes_before_stop, usage, elapsed, trace }) =
+        (&project.config, result);
     let relocated = |bytes: Vec<u8>| workspace.relocate(config, text::owned(bytes));
-    let ProcessResult { end, mut output, bytes_before_stop, usage, elapsed } = result;
-    let (end, output_length) = (if recording.hung { End::TickedTooLong } else { end }, output.len());
+    let (largest_file, output_length) = (written.iter().map(|(_, size)| *size).max().unwrap_or(0), output.len());
+    let ending = Ending {
+        step: if recording.hung { StepEnd::Hung(Hang::ClockEdges) } else { ending::of_step(end, limits, largest_file) },
+        programs: trace
+            .as_ref()
+            .map(|trace| ending::of_programs(trace, &workspace.places(project)))
+            .unwrap_or_default(),
+    };
+
+    let start = logs.console.len();
     logs.console.extend(relocated(shortened(&output).into_owned()).bytes());
     // SIGTERM brings out buffered output, but cocotb and pytest also answer it by failing the test.
     if bytes_before_stop < output.len()
@@ -38,53 +105,70 @@ pub fn collect(
     {
         output.truncate(bytes_before_stop);
     }
-    // What a testbench prints after we have stopped it as hung does not count either.
-    let judged_part = |text: String| {
-        let mut text = text::into_plain(text);
-        text.truncate(recording.hung.then(|| text.find(HUNG)).flatten().unwrap_or(text.len()));
-        text
-    };
-    let mut texts = vec![judged_part(relocated(output))];
+    let console = relocated(output);
+    let mut parts = LogParts { console: start..start + console.len(), files: Vec::new(), digest: Digest::default() };
+    let mut texts = StepTexts::new(ending, console);
 
-    let (mut cases, paths) = (JunitCases::default(), written.iter().map(|(path, _)| path));
-    let mut junit_files: Vec<_> = paths.filter(|path| path.extension().is_some_and(|found| found == "xml")).collect();
-    junit_files.retain(|path| matches!(end, End::Exited(_)) && cases.add(&text::owned(read_log(path))));
-    let cases = (!junit_files.is_empty()).then_some(cases);
-
-    let lists_no_log = config.output_file.is_none() && config.logs.is_empty();
-    let reads_unlisted_logs = match baseline {
-        Some(baseline) => baseline.reads_unlisted_logs,
-        None => lists_no_log && !ParsedOutput::of(&texts, cases.clone(), &config.patterns).says_passed(),
-    };
     let is_odd = |letter: char| !letter.is_alphanumeric() && letter != '-';
     let log_folder = PathBuf::from(step.name.as_deref().unwrap_or_default().replace(is_odd, "_"));
+    let mut keep = |texts: &mut StepTexts, name: &Path, kind, content: String| {
+        let name = log_folder.join(name);
+        logs.files.push((name.clone(), shortened(content.as_bytes()).into_owned()));
+        parts.files.push((name, kind));
+        texts.add(kind, content);
+    };
+    let mut taken = Vec::new();
     for (path, _) in &written {
-        let Ok(relative) = path.strip_prefix(&workspace.sandbox.root) else { continue };
-        let is_junit = junit_files.contains(&path);
-        let unlisted = relative.file_name().filter(|_| is_junit || reads_unlisted_logs && looks_like_log(relative));
-        if let Some(name) = listed_name(config, relative).or(unlisted.map(PathBuf::from)) {
-            let content = relocated(read_log(path));
-            logs.files.push((log_folder.join(name), shortened(content.as_bytes()).into_owned()));
-            texts.extend((!is_junit).then(|| judged_part(content)));
+        let relative = path.strip_prefix(&workspace.sandbox.root).unwrap_or(path);
+        let (listed, own_name) = (listed_name(config, relative), Path::new(path.file_name().unwrap_or_default()));
+        let has_ended = matches!(end, End::Exited(_)) && !recording.hung;
+        let xml = (has_ended && verilog::has_extension(path, &["xml"])).then(|| relocated(read_log(path)));
+        match (xml.filter(|xml| JunitCases::default().add(xml)), listed) {
+            (Some(xml), Some(name)) => keep(&mut texts, &name, LogKind::Junit, xml),
+            (Some(xml), None) => keep(&mut texts, &unused_name(own_name, &mut taken), LogKind::Junit, xml),
+            (None, Some(name)) => keep(&mut texts, &name, LogKind::Listed, relocated(read_log(path))),
+            (None, None) => {}
         }
     }
-    texts.iter().for_each(|text| recording.add_printed(text));
+    let reads_unlisted_logs = baseline.map_or_else(
+        || texts.calls_for_unlisted_logs(config, &config.patterns),
+        |baseline| baseline.reads_unlisted_logs,
+    );
+    let is_inside = |path: &Path| path.starts_with(&workspace.sandbox.root);
+    for (path, _) in written.iter().filter(|(path, _)| reads_unlisted_logs && is_inside(path) && looks_like_log(path)) {
+        let name = unused_name(Path::new(path.file_name().unwrap_or_default()), &mut taken);
+        keep(&mut texts, &name, LogKind::Unlisted, relocated(read_log(path)));
+    }
+    texts.texts.iter().for_each(|text| recording.add_printed(text));
 
-    let compares_output = config.oracle == Oracle::Output && !step.is_build();
-    let evidence = Evidence {
-        kind: step.kind,
-        end,
-        limits,
-        largest_file: written.iter().map(|(_, size)| *size).max().unwrap_or(0),
-        parsed: ParsedOutput::of(&texts, cases, &config.patterns),
-        transcript: compares_output.then(|| Transcript::of(&texts, &config.patterns)),
-    };
+    let evidence = texts.evidence(step.kind, true, &config.patterns, config.oracle);
     let outcome = match baseline {
         Some(baseline) => oracle::judge(&evidence, &baseline.evidence, &config.patterns),
         None => oracle::judge_baseline(&evidence, &config.patterns),
     };
-    let step = step.clone();
-    StepRecord { position, step, outcome, evidence, recording, elapsed, usage, output_length, reads_unlisted_logs }
+    StepRecord {
+        position,
+        step: step.clone(),
+        outcome,
+        evidence,
+        recording,
+        elapsed,
+        usage,
+        output_length,
+        largest_file,
+        logs: LogParts { digest: texts.digest, ..parts },
+        trace: trace.map(Arc::new),
+        reads_unlisted_logs,
+    }
+}
+
+/// Returns `name`, in a numbered folder if it is `taken` already, as when each of many tests writes a `results.xml`.
+fn unused_name(name: &Path, taken: &mut Vec<PathBuf>) -> PathBuf {
+    taken.push(name.to_owned());
+    match taken.iter().filter(|other| *other == name).count() {
+        1 => name.to_owned(),
+        number => Path::new(&number.to_string()).join(name),
+    }
 }
 
 /// Returns the name under which a file is stored, if `output_file` or `log_glob` asks for it.

@@ -2,12 +2,13 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tokio::task::block_in_place;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::attempt::{Attempt, Expectation, Replacement, RunRequest, SandboxState};
@@ -15,12 +16,13 @@ use super::collect::collect;
 use super::workspace::{Workspace, Workspaces};
 use super::{limits, steps};
 use crate::campaign::oracle::ParsedOutput;
+use crate::campaign::project::Observed;
 use crate::campaign::{Activity, Events, Project};
 use crate::config::Config;
 use crate::error::KnownError;
 use crate::mutant::{Source, Step, StepKind};
-use crate::pool::Pool;
-use crate::tools::process::{End, Invocation, Limits, ProcessResult};
+use crate::pool::{Pool, lock};
+use crate::tools::process::{Depth, End, Invocation, Limits, Oversight, ProcessResult, Watch, watch};
 use crate::tools::{process, text};
 use crate::verilog::instrument::protocol::{HUNG, Instructions};
 
@@ -44,6 +46,24 @@ pub struct Executor {
     /// The builds come first, and then the tests.
     pub steps: Vec<Step>,
     pub workspaces: Workspaces,
+    observed: Mutex<Observed>,
+    is_watching: AtomicBool,
+}
+
+/// One command to run in a workspace.
+struct ShellJob<'j> {
+    command: &'j str,
+    /// The folder is named from the design root.
+    folder: &'j Path,
+    limits: Limits,
+    oversight: Oversight<'j>,
+    is_plain: bool,
+}
+
+impl<'j> ShellJob<'j> {
+    fn new(command: &'j str, folder: &'j Path, limits: Limits) -> Self {
+        Self { command, folder, limits, oversight: Oversight::default(), is_plain: false }
+    }
 }
 
 impl Executor {
@@ -51,7 +71,23 @@ impl Executor {
     pub fn open(context: JobContext, job: &str, sources: &[Arc<Source>]) -> Result<Self> {
         let JobContext { project, pool, events, cancel } = context;
         let workspaces = Workspaces::open(Arc::clone(&project), job, pool.size(), sources)?;
-        Ok(Self { steps: steps::of(&project)?, project, pool, events, cancel, workspaces })
+        let (observed, is_watching) = (project.observed.clone().into(), watch::obstacle().is_none().into());
+        Ok(Self { steps: steps::of(&project)?, project, pool, events, cancel, workspaces, observed, is_watching })
+    }
+
+    /// Runs the steps from now on as they were `observed` to need it. Returns whether that changes how they run.
+    pub fn adopt(&self, observed: &Observed) -> Result<bool> {
+        let before = std::mem::replace(&mut *lock(&self.observed), observed.clone());
+        let has_grown = before.needs != observed.needs && block_in_place(|| self.workspaces.provide_for(observed))?;
+        Ok(has_grown || before.own_seeds != observed.own_seeds)
+    }
+
+    pub fn is_watching(&self) -> bool {
+        self.is_watching.load(Ordering::Relaxed)
+    }
+
+    pub fn set_watching(&self, is_wanted: bool) {
+        self.is_watching.store(is_wanted && watch::obstacle().is_none(), Ordering::Relaxed);
     }
 
     /// Returns the positions of the steps of one `kind`.
@@ -74,16 +110,18 @@ impl Executor {
             attempt.logs.console.extend(header.bytes());
 
             // Only a mutant's tests are stopped before their time is up.
-            let may_stop_early =
-                expected.filter(|_| matches!(request.activity, Activity::Mutant(_)) && !step.is_build());
+            let is_mutant = matches!(request.activity, Activity::Mutant(_)) && !request.is_plain;
+            let may_stop_early = expected.filter(|_| is_mutant && !step.is_build());
             let edge_limit = may_stop_early.and_then(|expected| expected.edge_limit);
             Instructions { edge_limit, ..request.instructions.clone() }.write(&workspace.protocol_folder)?;
-            let result = self.run_step(workspace, step, limits, request.activity, may_stop_early).await?;
+            let result = self.run_step(workspace, step, limits, &request, may_stop_early).await?;
             workspace.require_room()?;
 
             let (baseline, logs) = (expected.map(|expected| &expected.baseline), &mut attempt.logs);
-            let record =
-                block_in_place(|| collect(config, workspace, (position, step), (result, limits), baseline, logs));
+            let mut record = block_in_place(|| {
+                collect(&self.project, workspace, (position, step), (result, limits), baseline, logs)
+            });
+            record.trace.take_if(|_| request.depth == Depth::Programs);
             attempt.steps.push(record);
             if !attempt.has_passed() && (step.is_build() || !request.exhaustive) {
                 break;
@@ -100,8 +138,8 @@ impl Executor {
         command: &str,
     ) -> Result<String> {
         self.set_up(workspace, SandboxState::Fresh(files)).await?;
-        let (folder, limits) = (&self.project.config.run_dir, limits::for_own_testbench());
-        Ok(text::plain(&self.shell(workspace, command, folder, limits, &self.cancel, |_| {}).await?.output))
+        let job = ShellJob::new(command, &self.project.config.run_dir, limits::for_own_testbench());
+        Ok(text::plain(&self.shell(workspace, job, |_| {}).await?.output))
     }
 
     async fn set_up(&self, workspace: &mut Workspace, start: SandboxState<'_>) -> Result<()> {
@@ -118,7 +156,7 @@ impl Executor {
         for command in clean_commands {
             // The status is ignored: cleaning what is not there often fails, and harms nothing.
             fs::create_dir_all(workspace.sandbox.root.join(clean_dir))?;
-            self.shell(workspace, command, clean_dir, limits::for_cleaning(), &self.cancel, |_| {}).await?;
+            self.shell(workspace, ShellJob::new(command, clean_dir, limits::for_cleaning()), |_| {}).await?;
         }
         for (name, content) in files {
             workspace.sandbox.write(name, content).with_context(|| format!("cannot write {name} in the sandbox"))?;
@@ -133,14 +171,14 @@ impl Executor {
         workspace: &Workspace,
         step: &Step,
         limits: Limits,
-        activity: Activity,
+        request: &RunRequest<'_>,
         may_stop_early: Option<&Expectation>,
     ) -> Result<ProcessResult> {
         let (config, baseline) = (&self.project.config, may_stop_early.map(|expected| &expected.baseline));
-        let (certain, stop, started) = (CancellationToken::new(), self.cancel.child_token(), Instant::now());
+        let (certain, started) = (CancellationToken::new(), Instant::now());
         let mut unread = Vec::new();
         let stream = |bytes: &[u8]| {
-            self.events.output(activity, bytes);
+            self.events.output(request.activity, bytes);
             if let Some(baseline) = baseline.filter(|_| !certain.is_cancelled() && started.elapsed() > EARLY_STOP_DELAY)
             {
                 unread.extend_from_slice(bytes);
@@ -152,30 +190,30 @@ impl Executor {
                 }
             }
         };
-        let stop_when_certain = async {
-            certain.cancelled().await;
-            sleep_until(started + baseline.map(limits::after_certain_failure).unwrap_or_default()).await;
-            stop.cancel();
-            std::future::pending().await
+        let file = &workspace.protocol_folder.join("watched");
+        let oversight = Oversight {
+            watch: self.is_watching().then_some(Watch { depth: request.depth, file }),
+            early_stop: baseline.map(|baseline| (&certain, limits::after_certain_failure(baseline))),
         };
-        tokio::select! {
-            result = self.shell(workspace, &step.command, &config.run_dir, limits, &stop, stream) => result,
-            never = stop_when_certain => never,
-        }
+        let job = ShellJob::new(&step.command, &config.run_dir, limits);
+        self.shell(workspace, ShellJob { oversight, is_plain: request.is_plain, ..job }, stream).await
     }
 
     async fn shell(
         &self,
         workspace: &Workspace,
-        command: &str,
-        folder: &Path,
-        limits: Limits,
-        stop: &CancellationToken,
+        job: ShellJob<'_>,
         stream: impl FnMut(&[u8]),
     ) -> Result<ProcessResult> {
+        let ShellJob { command, folder, limits, oversight, is_plain } = job;
+        let mut environment = workspace.environment(is_plain);
+        // A seed that the user has put into the environment would reach the test by hand too, and so stays.
+        let withheld = lock(&self.observed).own_seeds.get(command).cloned().unwrap_or_default();
+        environment.retain(|(name, _)| !name.to_str().is_some_and(|name| withheld.contains(name)));
         let (command, folder) = (&workspace.sandbox.command(command), &workspace.sandbox.root.join(folder));
-        let invocation = Invocation { command, folder, environment: &workspace.environment(), limits };
-        let result = process::run(invocation, stop, stream).await.context("cannot start bash")?;
+        let invocation = Invocation { command, folder, environment: &environment, limits };
+        let result =
+            process::run_overseen(invocation, oversight, &self.cancel, stream).await.context("cannot start bash")?;
         ensure!(result.end != End::Cancelled || !self.cancel.is_cancelled(), KnownError::Interrupted);
         Ok(result)
     }

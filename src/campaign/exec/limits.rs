@@ -53,7 +53,7 @@ pub fn measured(config: &Config, runs: &[&StepRecord]) -> Limits {
         building,
         memory: SPARE_MEMORY + 4 * largest(|run| run.usage.memory),
         output: (16 << 20) + 10 * largest(|run| run.output_length as u64) as usize,
-        file_size: (256 << 20) + 10 * largest(|run| run.evidence.largest_file).next_multiple_of(1024),
+        file_size: (256 << 20) + 10 * largest(|run| run.largest_file).next_multiple_of(1024),
     }
 }
 
@@ -62,9 +62,9 @@ pub fn clock_edges(config: &Config, counted: u64) -> u64 {
     (counted as f64 * config.hang_factor).max(MIN_EDGE_LIMIT) as u64
 }
 
-/// A test whose failure is already certain is stopped after this time, since it may never end.
+/// A test whose failure is already certain is stopped once it has been running for this long, since it may never end.
 pub fn after_certain_failure(baseline: &StepRecord) -> Duration {
-    2 * baseline.elapsed
+    2 * baseline.usage.running + SPARE_TIME / 10
 }
 
 /// Why a run may be slower than a mutant without having hung.

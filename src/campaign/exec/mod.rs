@@ -4,6 +4,7 @@
 
 mod attempt;
 mod collect;
+pub mod ending;
 mod executor;
 pub mod limits;
 pub mod lock;
@@ -12,6 +13,7 @@ pub mod steps;
 mod workspace;
 
 pub use attempt::{Attempt, Expectation, Replacement, RunRequest, SandboxState, StepRecord};
+pub use collect::StepTexts;
 pub use executor::{Executor, JobContext};
 pub use limits::Slowdown;
 pub use workspace::{KeptBuild, Slot, Workspace};

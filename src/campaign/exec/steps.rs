@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::saved_tests;
 use crate::campaign::Project;
 use crate::campaign::inputs::Seeds;
-use crate::config::{Config, TestFlow};
+use crate::config::TestFlow;
 use crate::mutant::Step;
 use crate::tools::{Compilation, simulators};
 use crate::verilog;
@@ -17,7 +17,8 @@ pub fn of(project: &Project) -> Result<Vec<Step>> {
     Ok(steps)
 }
 
-fn configured(project: &Project) -> Result<Vec<Step>> {
+/// Returns the steps that the config gives, without those of the saved tests.
+pub fn configured(project: &Project) -> Result<Vec<Step>> {
     Ok(match &project.config.flow {
         TestFlow::Commands { build, tests } => {
             let tests = tests.iter().map(|test| Step::test(test.name.clone(), with_tee_unmasked(&test.command)));
@@ -36,7 +37,7 @@ fn configured(project: &Project) -> Result<Vec<Step>> {
     })
 }
 
-/// A `| tee` hides the status of the simulator before it. `pipefail` shows it, but would turn a
+/// A `| tee` hides the status of what comes before it. `pipefail` shows it, but would turn a
 /// reader that stops early into a failure, so it is set only where there is none.
 fn with_tee_unmasked(command: &str) -> String {
     let stages =
@@ -47,10 +48,10 @@ fn with_tee_unmasked(command: &str) -> String {
 }
 
 /// Returns the variables that every command gets, whichever sandbox it runs in.
-pub fn variables(config: &Config) -> Vec<(String, String)> {
+pub fn variables(project: &Project) -> Vec<(String, String)> {
     // Lint is not on trial.
     let lenient = simulators().iter().filter_map(|simulator| simulator.lenient_lint).map(|(name, flag)| {
         (name.to_owned(), format!("{} {flag}", std::env::var(name).unwrap_or_default()).trim().to_owned())
     });
-    Seeds::of(config).0.into_iter().chain(lenient).collect()
+    Seeds::of(project).0.into_iter().chain(lenient).collect()
 }

@@ -13,7 +13,8 @@ use tokio::task::block_in_place;
 use super::lock::LockedFolder;
 use super::steps;
 use crate::campaign::Project;
-use crate::campaign::sandbox::{Sandbox, Snapshot};
+use crate::campaign::project::Observed;
+use crate::campaign::sandbox::{Places, Sandbox, Snapshot};
 use crate::config::Config;
 use crate::mutant::{MutantId, Source};
 use crate::pool::{Lease, lock};
@@ -48,23 +49,30 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    fn create(config: &Config, snapshot: Arc<Snapshot>, home: PathBuf) -> std::io::Result<Self> {
-        let (sandbox, scratch) = (Sandbox::create(config, snapshot, home)?, crate::tools::scratch()?);
+    fn create(project: &Project, snapshot: Arc<Snapshot>, home: PathBuf) -> std::io::Result<Self> {
+        let (sandbox, scratch) = (Sandbox::create(&project.config, snapshot, home)?, crate::tools::scratch()?);
         compile_cache::install(scratch.path())?;
         let mut environment = sandbox.environment();
-        environment.extend(steps::variables(config).into_iter().map(|(name, value)| (name.into(), Some(value.into()))));
+        environment
+            .extend(steps::variables(project).into_iter().map(|(name, value)| (name.into(), Some(value.into()))));
         environment.push(("TMPDIR".into(), Some(scratch.path().into())));
         let (protocol_folder, optimisation) = (scratch.path().join(".bitmoth"), Optimisation::default());
         Ok(Self { sandbox, scratch, protocol_folder, kept_build: None, environment, optimisation })
     }
 
     /// Returns the changes to our own environment with which commands run here.
-    pub(super) fn environment(&self) -> Vec<(OsString, Option<OsString>)> {
-        [compile_cache::variables(self.scratch.path(), self.optimisation), self.environment.clone()].concat()
+    pub(super) fn environment(&self, is_plain: bool) -> Vec<(OsString, Option<OsString>)> {
+        let cache =
+            if is_plain { Vec::new() } else { compile_cache::variables(self.scratch.path(), self.optimisation) };
+        [cache, self.environment.clone()].concat()
+    }
+
+    pub fn places<'p>(&'p self, project: &'p Project) -> Places<'p> {
+        Places { project, root: &self.sandbox.root, scratch: self.scratch.path() }
     }
 
     /// Takes this workspace's paths out of `text`. All then print the same, and a path leads to the user's own file.
-    pub(super) fn relocate(&self, config: &Config, text: String) -> String {
+    pub fn relocate(&self, config: &Config, text: String) -> String {
         let places = [(&*self.sandbox.root, &*config.root), (self.scratch.path(), Path::new("$TMPDIR"))];
         places.into_iter().fold(text, |text, (ours, theirs)| {
             let ours = ours.to_string_lossy();
@@ -89,7 +97,7 @@ impl Workspace {
 /// One workspace for each worker and each [`Slot`]. Each is made when it is first needed.
 pub struct Workspaces {
     project: Arc<Project>,
-    pub snapshot: Arc<Snapshot>,
+    snapshot: std::sync::Mutex<Arc<Snapshot>>,
     slots: Vec<[Mutex<Option<Workspace>>; 2]>,
     /// The commands share a file outside the sandbox, so only one may run at a time.
     is_serial: AtomicBool,
@@ -109,7 +117,24 @@ impl Workspaces {
             ensure!(is_same, "{} changed while the run was starting; run again", source.path());
         }
         let slots = (0..workers).map(|_| Default::default()).collect();
+        let snapshot = snapshot.into();
         Ok(Self { project, snapshot, slots, is_serial: false.into(), optimisations: Default::default(), folder })
+    }
+
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        Arc::clone(&lock(&self.snapshot))
+    }
+
+    /// Takes into the snapshot what the tests were `observed` to need. Returns whether it has grown by that.
+    pub(super) fn provide_for(&self, observed: &Observed) -> Result<bool> {
+        let before = self.snapshot();
+        let targets: Vec<_> = before.targets.iter().filter_map(|path| path.to_str()).collect();
+        let snapshot = Snapshot::take(&self.project.having_seen(observed), &targets, &before.folder)?;
+        let has_grown = snapshot.plan.items.len() > before.plan.items.len();
+        if has_grown {
+            *lock(&self.snapshot) = Arc::new(snapshot);
+        }
+        Ok(has_grown)
     }
 
     /// Makes all workers take turns in one workspace from now on.
@@ -131,9 +156,10 @@ impl Workspaces {
         let mut place = self.slots[worker][own].lock().await;
         let create = || {
             let home = self.folder.path.join(format!("w{}", worker + own * self.slots.len()));
-            Workspace::create(&self.project.config, Arc::clone(&self.snapshot), home).context("cannot make a sandbox")
+            Workspace::create(&self.project, self.snapshot(), home).context("cannot make a sandbox")
         };
         let mut workspace = place.take().map_or_else(|| block_in_place(create), Ok)?;
+        workspace.sandbox.snapshot = self.snapshot();
         workspace.optimisation = lock(&self.optimisations)[slot as usize];
         Ok(MutexGuard::map(place, |place| place.insert(workspace)))
     }

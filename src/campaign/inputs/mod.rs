@@ -1,45 +1,47 @@
-//! What an outcome depends on: the config, the seeds, the simulators, and the files that the tests use.
+//! What an outcome depends on: the config, the seeds, the simulators, the files that the tests read, and variables.
 //!
-//! The baseline shows which files are read. So a note, a report or the products of the user's own test run can come
-//! and go in the project without making any verdict stale. `results/stale.rs` compares inputs with the project.
+//! Watching the baseline shows which files those are. So a note, a report or the products of the user's own test run can
+//! come and go without making any verdict stale. `results/stale.rs` compares inputs with the project.
 
 mod file_kinds;
 mod project_files;
 mod seeds;
+mod surroundings;
+mod variables;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path};
 
-use file_kinds::{IMAGES, NEVER_INPUTS, is_code, is_input_outside, kind_of, looks_like_input};
 pub use project_files::{design_files, source_named_in_log, watched_files};
 pub use seeds::Seeds;
 use serde::{Deserialize, Serialize};
+pub use surroundings::{Doubt, Surroundings};
 use walkdir::{DirEntry, WalkDir};
 
 use super::Project;
-use super::sandbox::Footprint;
-use crate::campaign::sandbox::{CopyPlan, ItemKind, PlannedItem, Snapshot};
+use crate::campaign::sandbox::{Footprint, ItemKind, Snapshot};
+use crate::config::{Build, OutputPatterns, TestFlow};
 use crate::mutant::{Digest, Step};
 use crate::tools::{Simulator, simulators, version_of};
-use crate::verilog::{self, has_extension};
 
-#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// This number rises when a release judges by better rules, so that its first run judges the stored verdicts again.
+const RULES: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inputs {
     /// The digest covers every setting that can change a verdict.
     pub config: Digest,
     /// Files are named from the design root, and those outside it by their absolute paths.
     #[serde(rename = "inputs")]
     pub files: BTreeMap<String, Digest>,
-    /// These files and folders look like inputs, but are known to be unread or to be made by the commands.
-    irrelevant: BTreeSet<String>,
     /// An input may have been read through one of these links. Each has the place that it leads to.
     #[serde(default)]
     pub links: BTreeMap<String, String>,
     /// Each simulator has its version, unless it was not installed.
     pub simulators: Vec<(Simulator, Option<String>)>,
     pub seeds: Seeds,
-    /// The baseline's log names no simulator, so `simulators` lists those that it might have used.
+    /// The baseline showed no simulator that bitmoth knows, so `simulators` lists those that it might have used.
     #[serde(default)]
     pub is_guess: bool,
     /// This is bitmoth's own version.
@@ -47,6 +49,34 @@ pub struct Inputs {
     pub version: Option<String>,
     #[serde(default)]
     pub steps: Vec<Step>,
+    #[serde(default)]
+    rules: u32,
+    #[serde(default)]
+    pub surroundings: Surroundings,
+    /// Each variable of the environment that the tests may read has a digest of its value.
+    #[serde(default)]
+    variables: BTreeMap<String, Digest>,
+    /// These are the config's patterns for the output, after the digest of its other settings.
+    #[serde(default)]
+    pub patterns: Option<(Digest, OutputPatterns)>,
+    #[serde(default)]
+    pub builds: Vec<Build>,
+    /// This covers the arguments of each simulation.
+    #[serde(default)]
+    simulations: Digest,
+}
+
+/// What a baseline has shown, from which its inputs follow.
+#[derive(Clone)]
+pub struct Findings<'f> {
+    pub snapshot: &'f Snapshot,
+    pub footprint: &'f Footprint,
+    pub steps: &'f [Step],
+    pub simulators: Vec<Simulator>,
+    /// This has the name and the arguments of each simulation, on one line.
+    pub simulations: Vec<String>,
+    /// bitmoth looks for tests in this folder, which is named from the design root.
+    pub saved_tests: &'f Path,
 }
 
 /// Returns the place that `link` leads to, if that lies in the design root.
@@ -75,76 +105,84 @@ pub fn digest_of(path: &Path) -> Option<Digest> {
     Some(digest)
 }
 
-impl Inputs {
-    /// Returns the inputs of a baseline that left `footprint` and `log`, and that named the files `outside` the root.
-    pub async fn of(
-        project: &Project,
-        snapshot: &Snapshot,
-        footprint: &Footprint,
-        outside: &[PathBuf],
-        steps: &[Step],
-        log: &str,
-    ) -> Self {
-        let is_product = |path: &Path| footprint.written.contains(path) && !verilog::is_source(path);
-        // Where a test reads a prebuilt file, such as firmware, `make` may check its sources without reading them.
-        let reads_prebuilt_files = footprint.read.iter().flatten().any(|path| !is_code(path) && !is_product(path));
-        let (mut files, mut irrelevant) = (BTreeMap::new(), BTreeSet::new());
-        for PlannedItem { path, kind } in &snapshot.plan.items {
-            let is_input = match (kind, &footprint.read) {
-                (ItemKind::File, _) if is_product(path) => false,
-                (ItemKind::File, Some(read)) => {
-                    read.contains(path) || reads_prebuilt_files && is_code(path) && !verilog::is_source(path)
-                }
-                (ItemKind::File, None) => {
-                    !has_extension(path, NEVER_INPUTS) && project.config.root.join(path) != project.config.path
-                }
-                (ItemKind::Shared { tracked }, _) => *tracked,
-                (ItemKind::Link(_), _) => is_code(path),
-                (ItemKind::Folder, _) => continue,
-            };
-            let folder = if *kind == ItemKind::File { &snapshot.folder } else { &project.config.root };
-            match is_input.then(|| digest_of(&folder.join(path))).flatten() {
-                Some(digest) => _ = files.insert(name(path), digest),
-                None => _ = irrelevant.insert(name(path)),
-            }
-        }
-        let outside = outside.iter().filter(|path| is_input_outside(path));
-        files.extend(outside.filter_map(|path| Some((name(path), digest_of(path)?))));
+/// Returns the digest of the input `name` as it lies in `folder`, which is the design root or a copy of it.
+pub fn digest_of_input(folder: &Path, name: &Path) -> Option<Digest> {
+    if is_inside(name) { digest_of(&folder.join(name)) } else { surroundings::fingerprint(name) }
+}
 
-        let products = footprint.written.iter().filter(|path| is_product(path) && !has_extension(path, IMAGES));
-        irrelevant.extend(products.map(|path| name(path)));
-        let kinds = kinds_among(&files, project);
-        irrelevant.retain(|path| looks_like_input(Path::new(path), &kinds));
-        irrelevant.extend(footprint.made_folders.iter().map(|path| name(path)));
+pub fn is_inside(name: &Path) -> bool {
+    name.components().all(|part| matches!(part, Component::Normal(_)))
+}
+
+impl Inputs {
+    /// `project` has to have seen what this baseline observed.
+    pub async fn of(project: &Project, findings: Findings<'_>) -> Self {
+        let (config, Findings { snapshot, footprint, steps, mut simulations, saved_tests, .. }) =
+            (&project.config, findings.clone());
+        let is_shared = |name: &Path| {
+            let mut items = snapshot.plan.items.iter();
+            !footprint.is_observed
+                && items.any(|item| item.kind == ItemKind::Shared { tracked: true } && item.path == name)
+        };
+        // A file outside that the tests write has no earlier content to go by.
+        let read =
+            footprint.files.iter().filter(|(name, used)| used.is_read() && (name.is_relative() || !used.is_changed()));
+        let read =
+            read.map(|(name, _)| name.as_path()).filter(|name| config.root.join(name).is_file() || is_shared(name));
+        let listed =
+            if matches!(config.flow, TestFlow::Simulator { .. }) { config.compile_order() } else { Vec::new() };
+        let digest = |name| digest_of_input(&snapshot.folder, name).or_else(|| digest_of_input(&config.root, name));
+        let files: BTreeMap<_, _> =
+            read.chain(listed.iter().map(Path::new)).filter_map(|path| Some((name(path), digest(path)?))).collect();
 
         let links = snapshot.plan.items.iter().filter(|item| matches!(item.kind, ItemKind::Link(_)));
         let links = links.filter_map(|item| Some((name(&item.path), link_target(project, &item.path)?)));
         let links = links.filter(|(_, end)| files.keys().any(|file| Path::new(file).starts_with(end))).collect();
 
-        let is_named = |simulator: Simulator| simulator.names_in_logs.iter().any(|name| log.contains(name));
-        let (is_guess, mut used) = (!simulators().iter().copied().any(is_named), Vec::new());
-        for &simulator in simulators().iter().filter(|simulator| is_guess || is_named(simulator)) {
-            used.push((simulator, version_of(&simulator.tool).await));
+        let (is_guess, mut versions) = (findings.simulators.is_empty(), Vec::new());
+        for &simulator in simulators().iter().filter(|simulator| is_guess || findings.simulators.contains(simulator)) {
+            versions.push((simulator, version_of(&simulator.tool).await));
         }
-        let (config, seeds) = (project.config.digest, Seeds::of(&project.config));
-        let (version, steps) = (Some(env!("CARGO_PKG_VERSION").to_owned()), steps.to_vec());
-        Self { config, files, irrelevant, links, simulators: used, seeds, is_guess, version, steps }
+        simulations.sort();
+        Self {
+            config: config.digest,
+            variables: variables::mentioned(project, steps, files.keys()),
+            files,
+            links,
+            simulators: versions,
+            seeds: Seeds::of(project),
+            is_guess,
+            version: Some(env!("CARGO_PKG_VERSION").to_owned()),
+            steps: steps.to_vec(),
+            rules: RULES,
+            surroundings: Surroundings::of(project, snapshot, footprint, saved_tests),
+            patterns: Some((config.running_digest, config.patterns.for_output())),
+            builds: project.observed.builds.clone(),
+            simulations: simulations.iter().fold(Digest::default(), Digest::and),
+        }
     }
 
-    /// Returns the files in `plan` that the baseline never saw, and that a wildcard in the build may pick up.
-    pub fn new_files<'s>(&self, project: &Project, plan: &'s CopyPlan) -> impl Iterator<Item = &'s Path> {
-        let kinds = kinds_among(&self.files, project);
-        let is_known = |path: &Path| {
-            self.files.contains_key(&name(path)) || path.ancestors().any(|above| self.irrelevant.contains(&name(above)))
-        };
-        plan.files().filter(move |path| looks_like_input(path, &kinds) && !is_known(path))
+    /// Returns a digest of what the tests read and run. Two baselines that agree in it give the same verdicts.
+    pub fn work(&self) -> Digest {
+        let files = self.files.iter().fold(self.simulations, |all, (name, digest)| all.and(name).and_digest(*digest));
+        let defines =
+            self.builds.iter().flat_map(|build| build.arguments.defines.iter().chain(&build.arguments.parameters));
+        self.steps.iter().map(|step| &step.command).chain(defines).fold(files, Digest::and)
     }
 
-    /// Drops the files outside the design that this machine lacks, such as another machine's cocotb, and returns them.
-    pub fn forget_files_not_here(&mut self) -> Vec<String> {
-        let is_inside = |path: &Path| path.components().all(|part| matches!(part, Component::Normal(_)));
-        let is_here = |path: &Path| is_inside(path) || path.is_absolute() && is_input_outside(path);
-        self.files.extract_if(.., |path, _| !is_here(Path::new(path))).map(|(path, _)| path).collect()
+    pub fn has_older_rules(&self) -> bool {
+        self.rules < RULES
+    }
+
+    /// Returns the files outside the design that this machine lacks.
+    pub fn files_not_here(&self) -> impl Iterator<Item = &String> {
+        self.files.keys().filter(|name| !is_inside(Path::new(name)) && !Path::new(name).is_file())
+    }
+
+    /// Finds a variable that the tests may read, and that has been set, changed or unset since.
+    pub fn changed_variable(&self, project: &Project) -> Option<String> {
+        let now = variables::mentioned(project, &self.steps, self.files.keys());
+        now.keys().chain(self.variables.keys()).find(|name| now.get(*name) != self.variables.get(*name)).cloned()
     }
 
     /// Finds a seed or a simulator's version in which the two differ. Returns it as it is here, and then in `other`.
@@ -155,10 +193,4 @@ impl Inputs {
         };
         self.seeds.difference(&other.seeds).or_else(|| self.simulators.iter().find_map(versions))
     }
-}
-
-/// Returns the folder and extension of each of the `files`. Reports land in the config's folder, so it does not count.
-fn kinds_among(files: &BTreeMap<String, Digest>, project: &Project) -> HashSet<PathBuf> {
-    let is_elsewhere = |path: &&Path| project.config.root.join(path).parent() != Some(&project.config.folder);
-    files.keys().map(Path::new).filter(is_elsewhere).map(kind_of).collect()
 }

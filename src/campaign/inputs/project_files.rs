@@ -1,6 +1,6 @@
 //! The project's files that matter to its tests, as far as the last baseline has shown them.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use anyhow::Result;
 use indexmap::IndexSet;
 
 use super::Inputs;
+use super::file_kinds::is_code;
 use crate::campaign::Project;
 use crate::campaign::sandbox::CopyPlan;
 use crate::error::bad_input;
@@ -15,24 +16,39 @@ use crate::mutant::Source;
 use crate::store::Database;
 use crate::verilog;
 
-/// Returns the absolute paths of the files whose change may matter: the newest inputs, and any file that looks new.
-pub fn watched_files(project: &Project) -> Result<Vec<PathBuf>> {
-    let config = &project.config;
+fn newest_inputs(project: &Project) -> Result<Option<Inputs>> {
     let stored = Database::existing(&project.results.path)?.map(|database| database.inputs::<Inputs>()).transpose()?;
-    let newest = stored.into_iter().flatten().next().map(|(_, inputs)| inputs);
-    let plan = CopyPlan::of(project, &[]);
-    let new: Vec<_> = match &newest {
-        Some(inputs) => inputs.new_files(project, &plan).collect(),
-        None => plan.files().filter(|path| super::file_kinds::looks_like_input(path, &HashSet::new())).collect(),
+    Ok(stored.into_iter().flatten().next().map(|(_, inputs)| inputs))
+}
+
+/// Returns the absolute paths of the files that the tests read, and of those that are likely to have joined them.
+/// Before any baseline, that is all code.
+fn likely_inputs(project: &Project, newest: Option<&Inputs>) -> BTreeSet<PathBuf> {
+    let (config, plan) = (&project.config, CopyPlan::of(project, &[]));
+    let new: Vec<_> = match newest {
+        Some(inputs) => {
+            let doubts = inputs.surroundings.doubts(project, &plan).into_iter();
+            doubts.filter(|doubt| doubt.is_likely).map(|doubt| doubt.path).collect()
+        }
+        None => plan.files().filter(|path| is_code(path)).map(Path::to_owned).collect(),
     };
     let named = newest.iter().flat_map(|inputs| inputs.files.keys()).chain(&config.targets).chain(&config.testbenches);
-    let paths: BTreeSet<_> = named.map(Path::new).chain(new).map(|path| config.root.join(path)).collect();
+    named.map(PathBuf::from).chain(new).map(|path| config.root.join(path)).collect()
+}
+
+/// Returns the absolute paths of the files whose change may matter.
+pub fn watched_files(project: &Project) -> Result<Vec<PathBuf>> {
+    let newest = newest_inputs(project)?;
+    let mut paths = likely_inputs(project, newest.as_ref());
+    let examined = newest.iter().flat_map(|inputs| inputs.surroundings.examined());
+    paths.extend(examined.map(|name| project.config.root.join(name)).filter(|path| is_code(path)));
     Ok(paths.into_iter().collect())
 }
 
 /// Returns the name of every Verilog file that the tests may read, in the simulator's order where that is known.
 pub fn design_files(project: &Project) -> Result<Vec<String>> {
-    let read = watched_files(project)?.into_iter().filter(|path| verilog::is_source(path) && path.is_file());
+    let read = likely_inputs(project, newest_inputs(project)?.as_ref()).into_iter();
+    let read = read.filter(|path| verilog::is_source(path) && path.is_file());
     let mut names = IndexSet::<_>::from_iter(project.config.compile_order());
     names.extend(read.filter_map(|path| project.config.name_of(&path)));
     Ok(names.into_iter().collect())

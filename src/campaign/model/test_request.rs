@@ -8,7 +8,7 @@ use tokio::task::block_in_place;
 
 use super::conversation::{Conversation, fenced, object_schema};
 use super::python_safety;
-use crate::campaign::baseline::run_unchanged;
+use crate::campaign::baseline::FirstRun;
 use crate::campaign::exec::{
     Attempt, Executor, Expectation, JobContext, Replacement, RunRequest, SandboxState, Slot, Slowdown, Workspace,
     limits,
@@ -151,8 +151,7 @@ impl TestPlan {
     }
 
     async fn ask_with_retries(&self, executor: &Executor, conversation: &mut Conversation<'_>) -> Result<Suggestion> {
-        let (baseline, _) =
-            run_unchanged(executor, &executor.pool.lease(Priority::Urgent).await, &[], "the baseline fails").await?;
+        let baseline = FirstRun::make(executor, &executor.pool.lease(Priority::Urgent).await).await?.attempt;
         let (mut question, mut last_problem) = (self.question(&executor.project), String::new());
         for tried in 1..=MAX_TRIES {
             let answer = conversation.ask(&question).await?;

@@ -15,7 +15,7 @@ use crate::error::bad_input;
 use crate::mutant::{Digest, Mutant};
 use crate::store::mutations::{EntriesByFile, EntryToWrite, MutationsFile};
 use crate::store::{Database, atomic, mutations, source};
-use crate::verilog::{self, ParseContext, ParseProblem};
+use crate::verilog::{self, Design, ParseContext, ParseProblem};
 
 /// Says which of all possible mutants are wanted.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,6 +87,9 @@ pub fn design_digest(project: &Project) -> Result<Digest> {
         .and_number(config.num_mutations.map_or(u64::MAX, |count| count as u64))
         .and_number(config.arguments.include_dirs.len() as u64)
         .and_number(config.arguments.files.len() as u64);
+    if !config.builds.is_empty() {
+        digest = digest.and(serde_json::to_vec(&config.builds)?);
+    }
     let (context, mut seen) = (config.parser_context(), HashSet::new());
     for name in &config.targets {
         let source = project.source(name)?;
@@ -110,12 +113,27 @@ pub struct GeneratedMutants {
 
 /// Returns every mutant of every target, and the problems in parsing the targets.
 pub fn all_mutants(project: &Project) -> Result<(Vec<Mutant>, Vec<ParseProblem>)> {
-    let targets = &project.config.targets;
-    let design = project.parse(&project.config.compile_order())?;
-    let mutants = design.mutants(|source| targets.iter().any(|target| target == source.path()));
-    // Other files are read only for their macros and ports.
-    let problems = design.problems.into_iter().filter(|problem| targets.contains(&problem.compiling));
-    Ok((mutants, problems.collect()))
+    let (mut mutants, mut problems) = (Vec::new(), Vec::new());
+    // Tests that define other macros compile other code, and each one's has its mutants.
+    for variant in project.config.variants() {
+        let design = Design::parse(&project.sources(&variant.files)?, &variant.context);
+        let mut made = design.mutants(|source| variant.targets.iter().any(|target| target == source.path()));
+        if !mutants.is_empty() {
+            let key = |mutant: &Mutant| (mutant.source.digest(), mutant.span(), mutant.patch.digest());
+            let known: HashSet<_> = mutants.iter().map(key).collect();
+            made.retain(|mutant| !known.contains(&key(mutant)));
+        }
+        if mutants.is_empty() {
+            mutants = made
+        } else {
+            mutants.extend(made)
+        }
+        // Other files are read only for their macros and ports.
+        let is_new =
+            |problem: &ParseProblem| variant.targets.contains(&problem.compiling) && !problems.contains(problem);
+        problems.extend(design.problems.into_iter().filter(is_new).collect::<Vec<_>>());
+    }
+    Ok((mutants, problems))
 }
 
 pub fn generate(project: &Project, selection: &Selection) -> Result<GeneratedMutants> {

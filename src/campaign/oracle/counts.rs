@@ -9,7 +9,7 @@ use crate::pattern;
 
 /// A number beside one of these words is a count of failures, whatever stands around it.
 static PLURAL: LazyLock<Regex> = pattern!(
-    r"(?i)^(?:(?:\w*_)?(?:errors|errs|fails|failures|failed|mismatche[sd]|fatals|(?:err(?:or)?|fail(?:ure)?|mismatch)_?(?:count|cnt))|uvm_(?:error|fatal)|wrong|incorrect)$"
+    r"(?i)^(?:(?:\w*_)?(?:errors|errs|fails|failures|failed|mismatche[sd]|miscompares|fatals|(?:err(?:or)?|fail(?:ure)?|mismatch)_?(?:count|cnt))|uvm_(?:error|fatal)|wrong|incorrect)$"
 );
 /// These words may also start a message, as in `ERROR: 0 != 1`.
 static SINGULAR: LazyLock<Regex> = pattern!(r"(?i)^(?:error|fail|failure|mismatch)$");

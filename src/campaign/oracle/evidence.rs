@@ -1,19 +1,30 @@
 //! All that the oracle may know about one run of one step.
 
+use super::junit::JunitCases;
 use super::parsed_output::ParsedOutput;
 use super::transcript::Transcript;
-use crate::mutant::StepKind;
-use crate::tools::process::{End, Limits};
+use crate::config::{Oracle, Patterns};
+use crate::mutant::{Ending, StepKind};
 
 #[derive(Debug, Clone)]
 pub struct Evidence {
     pub kind: StepKind,
-    pub end: End,
-    /// The step ran under these limits.
-    pub limits: Limits,
-    /// This is the size of the largest file that the step wrote.
-    pub largest_file: u64,
+    pub ending: Ending,
     pub parsed: ParsedOutput,
     /// The whole output is kept only for the `output` oracle.
     pub transcript: Option<Transcript>,
+}
+
+impl Evidence {
+    /// Reads the console's text and each log's, which are the `texts`.
+    pub fn of(
+        (kind, ending): (StepKind, Ending),
+        (texts, cases): (&[String], Option<JunitCases>),
+        patterns: &Patterns,
+        oracle: Oracle,
+    ) -> Self {
+        let compares_output = oracle == Oracle::Output && kind != StepKind::Build;
+        let transcript = compares_output.then(|| Transcript::of(texts, patterns));
+        Self { kind, ending, parsed: ParsedOutput::of(texts, cases, patterns), transcript }
+    }
 }

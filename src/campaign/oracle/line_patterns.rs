@@ -8,12 +8,13 @@ use regex::Regex;
 use super::counts::counts;
 use crate::pattern;
 use crate::tools::profiles::{Message, PROFILES};
+use crate::verilog::instrument::protocol::PROBE_LINE;
 
 /// A line without any of these words is skipped, which saves matching a long log against the other patterns.
 pub static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
     let common = [
         r"watchdog|should|match|bad|\*e|err|fail|fatal|stop|time[d -]{0,2}out|wrong|expect|violat|assert|abort|fault",
-        "traceback|score|correct|pass|ok|succe|done|complet|finish|end|licen|lic_|flex",
+        "miscomp|equal|nok|traceback|score|correct|pass|ok|succe|done|complet|finish|end|licen|lic_|flex",
     ];
     let words: Vec<_> = common.iter().chain(PROFILES.iter().flat_map(|profile| profile.keywords)).copied().collect();
     pattern::compile(&format!("❌|✅|✓|✔|✗|✘|(?i-u){}", words.join("|")))
@@ -33,22 +34,30 @@ pub fn reports_failure(line: &str) -> bool {
 }
 
 pub fn is_build_error(line: &str) -> bool {
-    Message::BuildError.is_in(line) && !Message::TestbenchReport.is_in(line)
+    (Message::BuildError.is_in(line) || Message::DesignRefused.is_in(line)) && !Message::TestbenchReport.is_in(line)
 }
 
-/// Whether the line is a warning, or is otherwise no part of a test's result.
+/// Whether a tool or one of our probes printed the line, and it is no part of a test's result.
+pub fn is_tool_noise(line: &str) -> bool {
+    Message::Noise.is_in(line) || line.starts_with(PROBE_LINE)
+}
+
+/// Whether the line is a warning, perhaps after a time, or is otherwise no part of a test's result.
 pub fn is_noise(line: &str) -> bool {
-    static OTHER: LazyLock<Regex> = pattern!(r"^\W*(?:\w+_)?WARNING\b|^bitmoth probe \d+$");
-    Message::Noise.is_in(line) || OTHER.is_match(line)
+    static WARNING: LazyLock<Regex> =
+        pattern!(r"^\W*(?:\d[\d.]*\s*(?:[munpf]?s)?\W+)?(?:(?:\w+_)?WARN(?:ING)?\b|[Ww]arning(?:\]|: *[^\d ]))");
+    is_tool_noise(line) || WARNING.is_match(line)
 }
 
 static FAILURE_WORD: LazyLock<Regex> = pattern!(concat!(
-    r"(?:^|[^\w/.-]|\W[-.])(?:ERR|BAD|❌|✗|✘|(?i:watchdog (?:expired|fired|triggered|reached)|errors?|fail(?:s|ed|ures?)?|fatal|mismatch(?:e[sd])?|time(?:d |-)?out|wrong|incorrect|unexpected|violat(?:ed|ion)|not ok|aborted|segmentation fault))(?:$|[^\w/.]|\.(?:$|\W))",
+    r"(?:^[-.]?|[^\w/.-]|\W[-.])(?:ERR|BAD|NOK|❌|✗|✘|(?i:watchdog (?:expired|fired|triggered|reached)|errors?|fatal",
+    r"|(?:(?:test|tb|sim|check)_?)?fail(?:s|ed|ures?)?|mis-?match(?:e[sd])?|mis-?compare[sd]?|time(?:d |-)?out|wrong|incorrect",
+    r"|unexpected|unsuccessful|violat(?:ed|ion)|not ok|not equal|aborted|segmentation fault))(?:$|[^\w/.]|\.(?:$|\W))",
     r"|(?i:expected\b.*\b(?:got|actual|received)\b|\b(?:got|actual)\b.*\bexpected\b|did not (?:complete|pass)|should (?:be|have)|(?:not|n't) match)|^\*[EF]\b|^Traceback \(|VVP Stop|\$stop called",
 ));
 
 static CERTAIN_FAILURE: LazyLock<Regex> = pattern!(concat!(
-    r"\bFAIL(?:ED|URE)?\b|\b(?:ERROR|FATAL|MISMATCH)\s*(?:$|[:!\](@-]|\d|(?:at|in|on) )|^\W*TIMEOUT\W*$|^Traceback \(|^not ok\b",
+    r"\bFAIL(?:ED|URE)?\b|\b(?:ERROR|FATAL|MISMATCH|MISCOMPARE)\s*(?:$|[:!\](@-]|\d|(?:at|in|on) )|^\W*TIMEOUT\W*$|^Traceback \(|^not ok\b",
     r"|(?i:^\W*(?:\d[\w.]*\W+)?(?:error|fatal|fail(?:ed|ure)?|mismatch)\s*(?:$|[:!]|at )|\b(?:test(?:case|bench)?|simulation|check|assertion)(?: \S+)? failed\b)",
 ));
 
@@ -61,10 +70,10 @@ static ON_PURPOSE: LazyLock<Regex> = pattern!(
 static FAIL_TAG: LazyLock<Regex> = pattern!(r"^\W*FAIL(?:ED|URE)?\s*[:\]]");
 
 static PASS_WORD: LazyLock<Regex> = pattern!(
-    r"(?i)(?:^|[^\w/.-]|\W[-.])(?:pass(?:ed|es)?|success(?:ful(?:ly)?)?|succeeded|ok|score|✅|✓|✔)(?:$|[^\w/.]|\.(?:$|\W))"
+    r"(?i)(?:^[-.]?|[^\w/.-]|\W[-.])(?:(?:test_?)?pass(?:ed|es)?|success(?:ful(?:ly)?)?|succeeded|ok|score|✅|✓|✔)(?:$|[^\w/.]|\.(?:$|\W))"
 );
 static END_WORD: LazyLock<Regex> =
-    pattern!(r"(?i)(?:^|[^\w/.$-]|\W[-.])(?:done|completed?|finished|ended|end of)(?:$|[^\w/.]|\.(?:$|\W))");
+    pattern!(r"(?i)(?:^[-.]?|[^\w/.$-]|\W[-.])(?:done|completed?|finished|ended|end of)(?:$|[^\w/.]|\.(?:$|\W))");
 
 /// Signals in a `$monitor` line may be called `error` or `done`, and are no verdict.
 fn without_signals(line: &str) -> Cow<'_, str> {
@@ -79,12 +88,25 @@ fn without_signals(line: &str) -> Cow<'_, str> {
 
 /// Returns a line's words without its numbers, units and punctuation.
 pub fn shape(line: &str) -> String {
-    static INCIDENTAL: LazyLock<Regex> = pattern!(r"\d+ warnings?\b|\b\d[\d.]*\s*(?:[munpf]?s|sec)\b|'s?[bodh]\w+");
+    static INCIDENTAL: LazyLock<Regex> = pattern!(r"\d+ warnings?\b|\b\d[\d.]*\s*(?i:[munpf]?s|sec)\b|'s?[bodh]\w+");
     let line = INCIDENTAL.replace_all(line, " ");
     let words = line.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
     let is_value = |word: &&str| word.chars().all(|letter| letter.is_ascii_hexdigit() || "xXzZ_".contains(letter));
     let without_digits = |word: &str| word.replace(|letter: char| letter.is_ascii_digit(), "");
     words.filter(|word| !is_value(word)).map(without_digits).collect::<Vec<_>>().join(" ")
+}
+
+/// Returns a regular expression that matches the excerpt `line`, and the same line with other values.
+pub fn pattern_for(line: &str) -> String {
+    static TOKEN: LazyLock<Regex> = pattern!(r"\w+|\s+|.");
+    let part = |token: &str| match token {
+        _ if token.trim().is_empty() => r"\s+".to_owned(),
+        _ if token.starts_with(|first: char| first.is_alphanumeric()) && shape(token) != token => r"\s*\w+".to_owned(),
+        _ => regex::escape(token),
+    };
+    // A long line's excerpt may end in the middle of a word, and a number may be padded with spaces.
+    let parts = TOKEN.find_iter(line.trim_end_matches('…')).map(|token| part(token.as_str()));
+    parts.collect::<String>().replace(r"\s+\s*", r"\s+").trim_start_matches(r"\s*").to_owned()
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -4,10 +4,10 @@
 
 mod counts;
 mod evidence;
-mod hang;
 mod junit;
 mod line_patterns;
 mod parsed_output;
+mod programs;
 mod rules;
 #[cfg(test)]
 mod tests;
@@ -15,7 +15,7 @@ mod transcript;
 
 pub use evidence::Evidence;
 pub use junit::JunitCases;
-pub use line_patterns::reports_failure;
+pub use line_patterns::{pattern_for, reports_failure};
 pub use parsed_output::ParsedOutput;
 pub use rules::{judge, judge_baseline};
 pub use transcript::Transcript;

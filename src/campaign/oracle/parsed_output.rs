@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::junit::JunitCases;
 use super::line_patterns::{self, PassKind};
 use crate::config::Patterns;
-use crate::tools::profiles::Message;
+use crate::tools::profiles::{Message, without_passages};
 use crate::tools::text::excerpt;
 
 /// Stands for all lines that say the same, by the first of them and their number.
@@ -13,7 +13,7 @@ use crate::tools::text::excerpt;
 pub struct RepeatedLine {
     pub line: String,
     pub count: usize,
-    /// See [`words::FailureLine::is_certain`].
+    /// See [`line_patterns::FailureLine::is_certain`].
     pub is_certain: bool,
 }
 
@@ -36,7 +36,10 @@ pub struct ParsedOutput {
     pub machine_faults: LinesByKey,
     /// These lines match `error_pattern`, or its default.
     pub service_faults: LinesByKey,
+    /// These lines read like a compiler's errors. See [`Message::BuildError`].
     pub build_errors: LinesByKey,
+    /// See [`Message::DesignRefused`].
+    pub refusals: LinesByKey,
     pub failure_lines: LinesByKey,
     /// Counts how often each pass line was printed, by key.
     pub pass_counts: HashMap<String, usize>,
@@ -65,7 +68,7 @@ impl ParsedOutput {
                 None => text,
             };
             parsed.match_patterns(text, patterns);
-            parsed.scan(text, patterns);
+            parsed.scan(&without_passages(text), patterns);
         }
         parsed
     }
@@ -89,12 +92,16 @@ impl ParsedOutput {
             if line_patterns::is_noise(line) && !Message::FatalWarning.is_in(line) {
                 continue;
             }
+            // A line that speaks of the machine is read as a testbench's too, since it may turn out to be one.
             if Message::MachineFault.is_in(line) {
                 add(&mut self.machine_faults, line_patterns::shape(line), line, true);
             } else if patterns.error.is_none() && line_patterns::LICENCE_FAULT.is_match(line) {
                 add(&mut self.service_faults, line_patterns::shape(line), line, false);
-            } else if line_patterns::is_build_error(line) {
-                add(&mut self.build_errors, line_patterns::shape(line), line, true);
+            }
+            if line_patterns::is_build_error(line) {
+                let is_refusal = Message::DesignRefused.is_in(line);
+                let lines = if is_refusal { &mut self.refusals } else { &mut self.build_errors };
+                add(lines, line_patterns::shape(line), line, true);
             } else if Message::NoTests.is_in(line) {
                 self.says_no_tests = Some(excerpt(line));
             } else {

@@ -3,11 +3,11 @@
 use nix::sys::signal::Signal;
 
 use super::evidence::Evidence;
+use super::line_patterns;
 use super::parsed_output::{FROM_PATTERN, LinesByKey, ParsedOutput};
-use super::{hang, line_patterns};
+use super::programs::Programs;
 use crate::config::Patterns;
-use crate::mutant::{ErrorCause, Failure, InvalidCause, Outcome, StepKind};
-use crate::tools::process::End;
+use crate::mutant::{ErrorCause, Exit, Failure, Hang, InvalidCause, Outcome, Role, StepEnd, StepKind};
 use crate::tools::profiles::Message;
 use crate::tools::text::excerpt;
 
@@ -15,22 +15,33 @@ const KILLED: i32 = 128 + Signal::SIGKILL as i32;
 const TERMINATED: i32 = 128 + Signal::SIGTERM as i32;
 const HUNG_UP: i32 = 128 + Signal::SIGHUP as i32;
 const PIPE_CLOSED: i32 = 128 + Signal::SIGPIPE as i32;
+/// The `timeout` command ends with this status when it has stopped its program.
+const TIMED_OUT: i32 = 124;
 
 /// Returns the outcome of a step, given the evidence from the same step of the `baseline`.
 pub fn judge(run: &Evidence, baseline: &Evidence, patterns: &Patterns) -> Outcome {
-    let (parsed, known) = (&run.parsed, &baseline.parsed);
-    let outcome = first_new(&parsed.build_errors, &known.build_errors)
-        .map(|line| Outcome::Invalid(InvalidCause::CompilerError(line.to_owned())))
-        .or_else(|| outside_cause(run.end).map(Outcome::Error))
+    let (parsed, known, programs) = (&run.parsed, &baseline.parsed, programs(run, baseline));
+    if let Some(program) = programs.signalled_from_outside() {
+        return Outcome::Error(ErrorCause::Signalled(program.to_string()));
+    }
+    let outcome = refused_design(run, baseline)
+        .map(Outcome::Invalid)
+        .or_else(|| outside_cause(&run.ending.step, programs).map(Outcome::Error))
         .or_else(|| failed_build(run).map(Outcome::Invalid))
         .or_else(|| failed_test(run, baseline, patterns));
-    // A message about licences is ignored if the step passed anyway, but the user's own `error_pattern` always counts.
+    let machine_fault =
+        first_new(&parsed.machine_faults, &known.machine_faults).filter(|_| !programs.only_simulators_complain());
+    // The user's own `error_pattern` always counts. A word about licences does only if it can explain a failure.
     let service_fault = first_new(&parsed.service_faults, &known.service_faults)
-        .filter(|_| outcome.is_some() || patterns.error.is_some());
-    match first_new(&parsed.machine_faults, &known.machine_faults).or(service_fault) {
+        .filter(|_| patterns.error.is_some() || outcome.is_some() && !programs.needed_no_licence());
+    match machine_fault.or(service_fault) {
         Some(line) => Outcome::Error(ErrorCause::Machine(line.to_owned())),
         None => outcome.unwrap_or(Outcome::Passed),
     }
+}
+
+fn programs<'e>(run: &'e Evidence, baseline: &'e Evidence) -> Programs<'e> {
+    Programs { run: &run.ending.programs, baseline: &baseline.ending.programs }
 }
 
 /// Returns the outcome of a step of the unchanged design, which has no earlier run to be compared with.
@@ -44,12 +55,16 @@ pub fn judge_baseline(run: &Evidence, patterns: &Patterns) -> Outcome {
     }
     // The run is compared with a copy of itself that keeps only the lines which a passing run may print.
     // A `pass_pattern` that matches vouches even for lines that are certain failures.
-    let (mut harmless, vouched, succeeded) = (run.clone(), run.parsed.matches_pass_pattern, run.end == End::Exited(0));
+    let (mut harmless, vouched, succeeded) =
+        (run.clone(), run.parsed.matches_pass_pattern, run.ending.step == StepEnd::Exited(0));
     let parsed = &mut harmless.parsed;
     parsed.failure_lines.retain(|key, seen| key != FROM_PATTERN && (vouched || !seen.is_certain));
     parsed.build_errors.retain(|_, seen| vouched || Message::Unsupported.is_in(&seen.line));
+    parsed.refusals.retain(|_, _| vouched);
     parsed.machine_faults.retain(|_, _| succeeded);
     parsed.service_faults.retain(|_, seen| !seen.is_certain && succeeded);
+    // In a run that fails, no program's failure is harmless.
+    harmless.ending.programs.retain(|program| succeeded || program.exit == Exit::Status(0));
     judge(run, &harmless, patterns)
 }
 
@@ -64,24 +79,48 @@ fn first_new<'l>(lines: &'l LinesByKey, baseline: &LinesByKey) -> Option<&'l str
     new().find(|(_, seen)| seen.is_certain).or_else(|| new().next()).map(|(_, seen)| seen.line.as_str())
 }
 
+/// Finds out whether a compiler has refused the design: from how it ended, or else from what was printed.
+fn refused_design(run: &Evidence, baseline: &Evidence) -> Option<InvalidCause> {
+    let (parsed, known, programs) = (&run.parsed, &baseline.parsed, programs(run, baseline));
+    let line = first_new(&parsed.build_errors, &known.build_errors).map(str::to_owned);
+    let refusal = first_new(&parsed.refusals, &known.refusals).map(str::to_owned);
+    let cause = match programs.failed_build() {
+        Some(program) if programs.are_known() => Some(line.or(refusal).unwrap_or_else(|| program.to_string())),
+        None if programs.are_known() && run.kind != StepKind::Build => refusal,
+        _ => line.or(refusal),
+    };
+    cause.map(InvalidCause::CompilerError)
+}
+
 /// Recognises the ways of ending that no design can cause.
-fn outside_cause(end: End) -> Option<ErrorCause> {
-    match end {
-        End::Exited(status @ (126 | 127)) => Some(ErrorCause::CannotStart(status)),
-        End::Exited(KILLED) => Some(ErrorCause::KilledFromOutside),
-        End::Exited(TERMINATED | HUNG_UP) => Some(ErrorCause::EndedFromOutside),
-        End::Exited(PIPE_CLOSED) => Some(ErrorCause::ClosedPipe),
-        End::Starved => Some(ErrorCause::Starved),
+fn outside_cause(end: &StepEnd, programs: Programs<'_>) -> Option<ErrorCause> {
+    match *end {
+        StepEnd::Exited(status) if programs.simulator_exited_with(status) || programs.has_own_timeout() => None,
+        StepEnd::Exited(status @ (126 | 127)) => Some(ErrorCause::CannotStart(status)),
+        StepEnd::Exited(KILLED) => Some(ErrorCause::KilledFromOutside),
+        StepEnd::Exited(TERMINATED | HUNG_UP) => Some(ErrorCause::EndedFromOutside),
+        StepEnd::Exited(PIPE_CLOSED) => Some(ErrorCause::ClosedPipe),
+        StepEnd::Starved => Some(ErrorCause::Starved),
         _ => None,
     }
 }
 
 fn failed_build(run: &Evidence) -> Option<InvalidCause> {
-    match (run.kind, run.end) {
-        (_, End::BuiltTooLong) => Some(InvalidCause::BuildTooSlow(run.limits.building)),
-        (StepKind::Simulate, _) | (StepKind::Build, End::Exited(0)) => None,
-        (StepKind::Build, End::Exited(status)) => Some(InvalidCause::BuildExitStatus(status)),
+    match (run.kind, &run.ending.step) {
+        (_, &StepEnd::BuiltTooLong(limit)) => Some(InvalidCause::BuildTooSlow(limit)),
+        (StepKind::Simulate, _) | (StepKind::Build, StepEnd::Exited(0)) => None,
+        (StepKind::Build, &StepEnd::Exited(status)) => Some(InvalidCause::BuildExitStatus(status)),
         (StepKind::Build, _) => Some(InvalidCause::BuildDoesNotEnd),
+    }
+}
+
+fn hang(end: &StepEnd, programs: Programs<'_>) -> Option<Hang> {
+    match end {
+        StepEnd::Hung(hang) => Some(hang.clone()),
+        // With no failure in its output, such a test was stopped because it had reported its own hang.
+        StepEnd::StoppedEarly => Some(Hang::ClockEdges),
+        StepEnd::Exited(TIMED_OUT) if !programs.simulator_exited_with(TIMED_OUT) => Some(Hang::OwnTimeout),
+        _ => programs.has_own_timeout().then_some(Hang::OwnTimeout),
     }
 }
 
@@ -90,11 +129,19 @@ fn failed_test(run: &Evidence, baseline: &Evidence, patterns: &Patterns) -> Opti
     if run.kind == StepKind::Build {
         return None;
     }
-    let hang = hang::detect(run);
-    let reported = reported_failure(&run.parsed, &baseline.parsed, hang.is_some());
+    let programs = programs(run, baseline);
+    let hang = hang(&run.ending.step, programs);
+    let reported = reported_failure(&run.parsed, &baseline.parsed, hang.is_some()).or_else(|| {
+        // No compiler has failed, so it is the testbench that words its complaint as a compiler would.
+        let line = first_new(&run.parsed.build_errors, &baseline.parsed.build_errors)?;
+        let counts = patterns.fail.is_none()
+            && [Role::BuildTool, Role::Linter].map(|role| programs.newly_failed(role)) == [None; 2];
+        (counts && !Message::Unsupported.is_in(line)).then(|| Failure::Printed(line.to_owned()))
+    });
     reported.map(Outcome::Failed).or(hang.map(Outcome::Hung)).or_else(|| {
-        let failure = match run.end {
-            End::Exited(status @ 1..) => Some(Failure::ExitStatus(status)),
+        let failure = match (&run.ending.step, programs.newly_failed(Role::Simulator)) {
+            (&StepEnd::Exited(status @ 1..), _) => Some(Failure::ExitStatus(status)),
+            (_, Some(simulator)) => Some(Failure::SimulatorFailed(simulator.to_string())),
             _ if patterns.pass.is_some() && !run.parsed.matches_pass_pattern => Some(Failure::PassPatternMissing),
             _ => missing_pass_line(&run.parsed, &baseline.parsed, patterns),
         };

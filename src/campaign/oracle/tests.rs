@@ -6,30 +6,43 @@ use Verdict::{Error, Invalid, Killed, Survived, Timeout};
 use regex::Regex;
 
 use super::*;
-use crate::config::Patterns;
-use crate::mutant::{Failure, Outcome, StepKind, Verdict};
-use crate::tools::process::{End, Limits};
+use crate::config::{Oracle, Patterns};
+use crate::mutant::StepEnd::Exited;
+use crate::mutant::{Ending, Exit, Failure, Hang, Outcome, ProgramEnd, Role, StepEnd, StepKind, Verdict};
 
-fn evidence(output: &str, end: End, patterns: &Patterns) -> Evidence {
-    let parsed = ParsedOutput::of(&[output.to_owned()], None, patterns);
-    Evidence {
-        kind: StepKind::Simulate,
-        end,
-        limits: Limits::flat(Duration::from_secs(9)),
-        largest_file: 0,
-        parsed,
-        transcript: None,
-    }
+const RAN_TOO_LONG: StepEnd = StepEnd::Hung(Hang::Time(Duration::from_secs(9)));
+
+fn evidence(output: &str, step: StepEnd, patterns: &Patterns) -> Evidence {
+    let ending = Ending { step, programs: Vec::new() };
+    Evidence::of((StepKind::Simulate, ending), (&[output.to_owned()], None), patterns, Oracle::Checks)
 }
 
-fn judged(patterns: &Patterns, baseline: &str, output: &str, end: End) -> Verdict {
-    let baseline = evidence(baseline, End::Exited(0), patterns);
+fn judged(patterns: &Patterns, baseline: &str, output: &str, end: StepEnd) -> Verdict {
+    let baseline = evidence(baseline, Exited(0), patterns);
     assert_eq!(judge_baseline(&baseline, patterns), Outcome::Passed);
     judge(&evidence(output, end, patterns), &baseline, patterns).verdict()
 }
 
+/// Judges a watched run against a baseline in which `iverilog` and `vvp` succeed, and print `PASS`.
+fn watched(output: &str, status: i32, programs: &[(&str, Role, Exit)]) -> Verdict {
+    let patterns = Patterns::default();
+    let with = |output, status, programs: &[(&str, Role, Exit)]| {
+        let mut evidence = evidence(output, Exited(status), &patterns);
+        let end = |(name, role, exit): (&str, _, _)| ProgramEnd { name: name.to_owned(), role, exit, count: 1 };
+        evidence.ending.programs = programs.iter().cloned().map(end).collect();
+        evidence
+    };
+    judge(&with(output, status, programs), &with("PASS", 0, &[BUILT, simulated(Exit::Status(0))]), &patterns).verdict()
+}
+
+const BUILT: (&str, Role, Exit) = ("iverilog", Role::Compiler, Exit::Status(0));
+
+fn simulated(exit: Exit) -> (&'static str, Role, Exit) {
+    ("vvp", Role::Simulator, exit)
+}
+
 fn verdict(baseline: &str, output: &str) -> Verdict {
-    judged(&Patterns::default(), baseline, output, End::Exited(0))
+    judged(&Patterns::default(), baseline, output, Exited(0))
 }
 
 #[test]
@@ -70,6 +83,13 @@ fn a_warning_that_quotes_the_source_kills_nothing() {
 }
 
 #[test]
+fn a_warning_kills_nothing_however_its_time_is_written() {
+    for start in ["[10 ns] %Warning: tb.sv:4: top.tb:", "  10.00ns WARNING  cocotb.dut", "Warning:", "[10] WARN"] {
+        assert_eq!(verdict("PASS", &format!("{start} unexpected y\nPASS")), Survived, "{start}");
+    }
+}
+
+#[test]
 fn a_signal_to_verilator_is_no_fault_of_the_mutant() {
     let threw = |signal, flags| {
         format!(
@@ -95,22 +115,22 @@ fn a_pass_needs_the_baseline_s_signs_of_one() {
 #[test]
 fn how_a_run_ends_decides_the_rest() {
     let ended = |output, end| judged(&Patterns::default(), "PASS", output, end);
-    assert_eq!(ended("PASS", End::Exited(134)), Killed);
-    assert_eq!(ended("", End::RanTooLong), Timeout);
-    assert_eq!(ended("make: *** [Makefile:2: test] Terminated", End::RanTooLong), Timeout);
-    assert_eq!(ended("FAIL: 3", End::RanTooLong), Killed);
-    assert_eq!(ended("a.v:3: syntax error\nPASS", End::Exited(0)), Invalid);
-    assert_eq!(ended("bash: line 1: vvp: command not found", End::Exited(127)), Error);
-    assert_eq!(ended("a.cpp:1:1: fatal error: error writing to x: No space left on device", End::Exited(2)), Error);
-    assert_eq!(ended("", End::Exited(137)), Error);
-    assert_eq!(ended("Error: License checkout failed", End::Exited(1)), Error);
-    assert_eq!(ended("License server not responding, retrying\nPASS", End::Exited(0)), Survived);
+    assert_eq!(ended("PASS", Exited(134)), Killed);
+    assert_eq!(ended("", RAN_TOO_LONG), Timeout);
+    assert_eq!(ended("make: *** [Makefile:2: test] Terminated", RAN_TOO_LONG), Timeout);
+    assert_eq!(ended("FAIL: 3", RAN_TOO_LONG), Killed);
+    assert_eq!(ended("a.v:3: syntax error\nPASS", Exited(0)), Invalid);
+    assert_eq!(ended("bash: line 1: vvp: command not found", Exited(127)), Error);
+    assert_eq!(ended("a.cpp:1:1: fatal error: error writing to x: No space left on device", Exited(2)), Error);
+    assert_eq!(ended("", Exited(137)), Error);
+    assert_eq!(ended("Error: License checkout failed", Exited(1)), Error);
+    assert_eq!(ended("License server not responding, retrying\nPASS", Exited(0)), Survived);
 }
 
 #[test]
 fn the_user_s_patterns_outrank_the_usual_words() {
     let pattern = |text| Some(Regex::new(text).unwrap());
-    let with = |patterns: Patterns, baseline, output| judged(&patterns, baseline, output, End::Exited(0));
+    let with = |patterns: Patterns, baseline, output| judged(&patterns, baseline, output, Exited(0));
     let fail = || Patterns { fail: pattern("OOPS"), ..Patterns::default() };
     assert_eq!((with(fail(), "FAIL is a state", "FAIL too"), with(fail(), "", "OOPS")), (Survived, Killed));
     let pass = || Patterns { pass: pattern("GREEN"), ..Patterns::default() };
@@ -188,6 +208,10 @@ fn a_complaint_in_other_words_kills_and_a_heading_stops_nothing() {
         "Output does not match golden",
         "BAD result at 3",
         "*E: sum",
+        "-Failed: first input",
+        "MISCOMPARE in word 3",
+        " 1 | 4 | FAIL",
+        "TEST_FAILED",
     ] {
         assert_eq!(verdict(heading, &format!("{heading}{line}")), Killed, "{line}");
     }
@@ -197,6 +221,76 @@ fn a_complaint_in_other_words_kills_and_a_heading_stops_nothing() {
 fn a_testbench_that_counts_no_errors_has_noticed_nothing() {
     assert_eq!(verdict("finished with 0 errors", "overflow error flag raised\nfinished with 0 errors"), Survived);
     assert_eq!(verdict("finished with 0 errors", "ERROR: overflow\nfinished with 0 errors"), Killed);
+}
+
+#[test]
+fn a_line_means_what_its_speaker_s_end_says() {
+    let (passed, failed) = (|| simulated(Exit::Status(0)), || simulated(Exit::Status(1)));
+    assert_eq!(watched("tb.v:3: error: wrong sum\nPASS", 0, &[BUILT, passed()]), Killed);
+    assert_eq!(watched("PASS", 0, &[("iverilog", Role::Compiler, Exit::Status(2)), passed()]), Invalid);
+    assert_eq!(watched("PASS", 0, &[BUILT, failed()]), Killed);
+    for line in ["FAIL: write: No space left on device", "sh: mount: not found", "ERROR: invalid license key"] {
+        assert_eq!(watched(line, 1, &[BUILT, failed()]), Killed, "{line}");
+    }
+    let tee = ("tee", Role::Other, Exit::Status(1));
+    assert_eq!(watched("tee: log: No space left on device", 1, &[BUILT, passed(), tee]), Error);
+    assert_eq!(watched("", 127, &[BUILT, simulated(Exit::Status(127))]), Killed);
+
+    let complaint = "%Error: a.v:3:9: Unsupported\nPASS";
+    assert_eq!(watched(complaint, 0, &[("verilator", Role::Linter, Exit::Status(1)), BUILT, passed()]), Survived);
+    assert_eq!(watched(complaint, 2, &[("verilator", Role::BuildTool, Exit::Status(1))]), Invalid);
+}
+
+#[test]
+fn a_signal_is_an_error_unless_the_command_sent_it() {
+    assert_eq!(watched("1 failed", 1, &[BUILT, simulated(Exit::Outside("SIGKILL".into()))]), Error);
+    assert_eq!(watched("PASS", 0, &[BUILT, simulated(Exit::Outside("SIGTERM".into()))]), Error);
+    assert_eq!(watched("", 137, &[BUILT, simulated(Exit::Stopped("SIGKILL".into()))]), Timeout);
+    assert_eq!(watched("", 139, &[BUILT, simulated(Exit::Signal("SIGSEGV".into()))]), Killed);
+}
+
+#[test]
+fn commercial_simulators_are_read_by_their_own_forms() {
+    let samples = [
+        (Invalid, "Error-[IRIPS] Illegal range in part select\nfifo.sv, 12\n  The range of the select is illegal."),
+        (Invalid, "Error-[ICPSD] Illegal combination of drivers\nfifo.sv, 7"),
+        (
+            Invalid,
+            "# ** Fatal: (vsim-3373) fifo.sv(12): Range of part-select [0:3] is reversed.\n# FATAL ERROR while loading design",
+        ),
+        (Invalid, "# ** Error: fifo.sv(4): Illegal reference to net \"q\".\n# Error loading design"),
+        (Invalid, "** Error: (vlog-13069) fifo.sv(9): near \"end\": syntax error"),
+        (Invalid, "xmelab: *E,ICDPAV (./fifo.sv,7|12): Illegal combination of driver and procedural assignment."),
+        (Killed, "Error-[NOA] Null object access\ntb.sv, 40\nPASS"),
+        (Killed, "Error: \"tb.sv\", 31: tb: at time 40 ns\nsum is 3\nPASS"),
+        (Killed, "# ** Error: sum is 3\n#    Time: 40 ns  Scope: tb File: tb.sv Line: 31\nPASS"),
+        (Killed, "xmsim: *F,FATSEV (./tb.sv,31): (time 40 NS).\nPASS"),
+        (
+            Survived,
+            "Warning-[PCWM-W] Port connection width mismatch\nfifo.sv, 20\n\"ram u( .error (fail));\"\n  The mismatch is in bits.\n\nPASS",
+        ),
+        (Survived, "Warning: \"tb.sv\", 31: tb: at time 40 ns\nunexpected idle cycle\nPASS"),
+        (
+            Survived,
+            "# ** Warning: (vsim-3015) [PCDPC] - Port size (4) does not match connection size (1).\n#    Time: 0 ps  Instance: /tb/error\nPASS",
+        ),
+        (
+            Survived,
+            "  ram u(.error(fail));\n       |\nxmelab: *W,CUVMPW (./fifo.sv,20|7): port sizes mismatch in port connection.\nPASS",
+        ),
+        (Error, "xmsim: *F,NOLICN: Unable to checkout license for the simulation."),
+    ];
+    for (expected, log) in samples {
+        assert_eq!(verdict("PASS", log), expected, "{log}");
+    }
+    let finish = |time| format!("Simulation complete via $finish(1) at time {time} + 0");
+    assert_eq!(verdict(&finish("1 US"), &finish("990 NS")), Survived);
+}
+
+#[test]
+fn a_suggested_pattern_matches_its_line_with_other_values() {
+    let pattern = Regex::new(&pattern_for("[40] OOPS: word[3]=ff (a+b)")).unwrap();
+    assert!(pattern.is_match("[  1200] OOPS:  word[17]=0c (a+b)") && !pattern.is_match("[40] FINE: word[3]=ff (a+b)"));
 }
 
 #[test]
@@ -210,7 +304,7 @@ fn fuzzed_logs_are_judged() {
         |bytes| {
             let (text, patterns) = (crate::tools::text::plain(bytes), Patterns::default());
             verdict(baseline, &text);
-            judge_baseline(&evidence(&text, End::Exited(0), &patterns), &patterns);
+            judge_baseline(&evidence(&text, Exited(0), &patterns), &patterns);
             JunitCases::default().add(&text);
             Transcript::of(&[baseline.to_owned()], &patterns).difference(&Transcript::of(&[text], &patterns));
         },

@@ -1,6 +1,6 @@
 //! The `output` oracle: any difference from what the baseline printed is a kill.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -8,7 +8,7 @@ use regex::Regex;
 use super::line_patterns;
 use crate::config::Patterns;
 use crate::mutant::Failure;
-use crate::tools::profiles::Message;
+use crate::tools::profiles::{Message, without_passages};
 use crate::tools::text::excerpt;
 
 /// Holds what a run printed, without the build's progress messages and without wall-clock times.
@@ -16,7 +16,7 @@ use crate::tools::text::excerpt;
 pub struct Transcript {
     text: String,
     /// Lines of these shapes have numbers that differ from one baseline run to the next.
-    varying: HashSet<String>,
+    pub varying: BTreeSet<String>,
 }
 
 impl Transcript {
@@ -26,16 +26,17 @@ impl Transcript {
             r"|\b(?:wall\w*|elapsed|cpu time|run ?time|real time|took|speed)\b.*|^(?:real|user|sys)\s+[\d.m]+s?$|(?:\s+(?:\d+\.\d\d|nan|inf|-\.--)){2}\s+\*\*\s*$",
         ));
         let is_ignored = |line: &str| {
-            line_patterns::is_noise(line) && !line.contains("WARNING")
+            line_patterns::is_tool_noise(line)
                 || Message::BuildProgress.is_in(line)
                 || patterns.ignore.as_ref().is_some_and(|ignore| ignore.is_match(line))
         };
         let mut text = String::new();
+        let texts: Vec<_> = texts.iter().map(|text| without_passages(text)).collect();
         for line in texts.iter().flat_map(|text| text.lines()).filter(|line| !is_ignored(line)) {
             text.push_str(&WALL_CLOCK.replace_all(line, "<time>"));
             text.push('\n');
         }
-        Self { text, varying: HashSet::new() }
+        Self { text, varying: BTreeSet::new() }
     }
 
     /// Finds the first line in which `other` differs.
@@ -54,18 +55,21 @@ impl Transcript {
         })?
     }
 
-    pub fn copy_varying_lines(&mut self, other: &Self) {
-        self.varying.clone_from(&other.varying);
-    }
-
-    /// Returns the first line of `other` that is nowhere in this transcript. With `by_shape`, numbers are ignored.
-    pub fn first_new_line<'o>(&self, other: &'o Self, by_shape: bool) -> Option<&'o str> {
-        let known: HashSet<_> = self.text.lines().collect();
-        let shapes =
-            std::cell::LazyCell::new(|| known.iter().map(|line| line_patterns::shape(line)).collect::<HashSet<_>>());
-        let is_new = |line: &&str| !known.contains(line) && !Message::Launcher.is_in(line) && !line.trim().is_empty();
-        let mut new = other.text.lines().filter(is_new);
-        new.find(|line| !(if by_shape { &*shapes } else { &self.varying }).contains(&line_patterns::shape(line)))
+    /// Returns the lines of `other` that are nowhere in this transcript, one of each shape. With `by_shape`, a line
+    /// that differs only in its numbers is not new.
+    pub fn new_lines<'t>(&'t self, other: &'t Self, by_shape: bool) -> impl Iterator<Item = &'t str> {
+        let (known, mut shapes): (HashSet<_>, _) = (self.text.lines().collect(), None);
+        let is_new = move |line: &&str| {
+            let known_shapes = || match by_shape {
+                true => known.iter().map(|line| line_patterns::shape(line)).collect(),
+                false => self.varying.clone(),
+            };
+            !known.contains(line)
+                && !Message::Launcher.is_in(line)
+                && !line.trim().is_empty()
+                && shapes.get_or_insert_with(known_shapes).insert(line_patterns::shape(line))
+        };
+        other.text.lines().filter(is_new)
     }
 
     /// Learns from a second baseline run which lines hold a time that no pattern knows.

@@ -221,6 +221,7 @@ impl Proposal {
             }
         }
         baseline::require_sound(&baseline, &project, &sources)?;
+        baseline.observed.store(&project.database(&mut Vec::new())?)?;
         if settings.simulator.is_none() {
             self.adopt_build_arguments(&mut settings, config, &baseline, events).await?;
             let outlines = block_in_place(|| Design::parse(&sources, &config.parser_context()).outlines());
@@ -232,8 +233,8 @@ impl Proposal {
         Ok(settings)
     }
 
-    /// Adds to `settings` the file list that the user's own build reads, and the flags that it echoes.
-    /// The parser has to see the design as the simulator does.
+    /// Adds to `settings` the file list that the user's own build reads, and the flags that all its compilers get.
+    /// A fresh checkout can then make the right mutants before any test has run.
     async fn adopt_build_arguments(
         &self,
         settings: &mut Settings,
@@ -243,7 +244,7 @@ impl Proposal {
     ) -> Result<()> {
         let is_read = |name: &&String| {
             let path = config.name_of(&config.folder.join(name)).unwrap_or_default();
-            baseline.read.as_ref().is_none_or(|read| read.contains(Path::new(&path)))
+            baseline.footprint.has_read(path)
         };
         match Vec::from_iter(self.lists.iter().filter(is_read).cloned()).as_slice() {
             read if read.is_empty() || settings.filelist.is_some() => {}
@@ -254,11 +255,13 @@ impl Proposal {
                 events.warn(format!("the tests may read several file lists ({names}); {remedy}")).await;
             }
         }
-        let (seen, known) = (&baseline.seen_arguments, Config::resolve(settings, &self.path)?.arguments);
-        let defines: IndexSet<_> = seen.defines.iter().filter(|define| !known.defines.contains(define)).collect();
+        let (builds, known) = (&baseline.observed.builds, Config::resolve(settings, &self.path)?.arguments);
+        let is_in_all = |define: &&String| builds.iter().all(|build| build.arguments.defines.contains(define));
+        let defines = builds.iter().flat_map(|build| &build.arguments.defines).filter(is_in_all);
+        let defines: IndexSet<_> = defines.filter(|define| !known.defines.contains(define)).collect();
         settings.defines.extend(defines.into_iter().cloned());
         let is_known = |folder: &PathBuf| known.include_dirs.iter().any(|known| config::normalise(known) == *folder);
-        let folders = seen.include_dirs.iter().map(|folder| config::normalise(folder));
+        let folders = builds.iter().flat_map(|build| &build.arguments.include_dirs).map(|name| config.root.join(name));
         let folders = folders.filter(|folder| folder.is_dir() && config.name_of(folder).is_some() && !is_known(folder));
         let folders: IndexSet<_> = folders.map(|folder| relative_name(&config.folder, &folder)).collect();
         settings.include_dirs.extend(folders.into_iter().filter(|name| !name.is_empty()));

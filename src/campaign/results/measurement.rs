@@ -10,6 +10,7 @@ use crate::campaign::Project;
 use crate::campaign::inputs::Inputs;
 use crate::campaign::mutants::filter::Filter;
 use crate::campaign::mutants::generate::{self, Selection};
+use crate::config::Build;
 use crate::mutant::{Origin, Step};
 use crate::store::Database;
 use crate::verilog::ParseProblem;
@@ -18,19 +19,21 @@ use crate::verilog::ParseProblem;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Conditions {
     pub bitmoth: Option<String>,
-    /// These are the versions of the simulators that the baseline's log names.
+    /// These are the versions of the simulators that the baseline ran.
     pub simulators: Vec<String>,
-    /// If the log names no simulator, these are the versions of the simulators that were on the PATH.
+    /// If it showed none that bitmoth knows, these are the versions of the simulators that were on the PATH.
     pub installed: Vec<String>,
     pub commands: Vec<Step>,
     pub seeds: BTreeMap<String, String>,
+    /// This is what the compilers were seen to get.
+    pub builds: Vec<Build>,
 }
 
 impl Conditions {
-    fn of(Inputs { simulators, is_guess, version, steps, seeds, .. }: Inputs) -> Self {
+    fn of(Inputs { simulators, is_guess, version, steps, seeds, builds, .. }: Inputs) -> Self {
         let versions = simulators.into_iter().filter_map(|(_, version)| version).collect();
         let (simulators, installed) = if is_guess { (Vec::new(), versions) } else { (versions, Vec::new()) };
-        Self { bitmoth: version, simulators, installed, commands: steps, seeds: seeds.0.into_iter().collect() }
+        Self { bitmoth: version, simulators, installed, commands: steps, seeds: seeds.0.into_iter().collect(), builds }
     }
 }
 

@@ -1,5 +1,6 @@
-//! What an engineer does with one mutant: inspect it, replay it, accept a test for it, or waive it.
+//! What an engineer does with verdicts: audit some, or inspect one mutant, replay it, accept a test for it or waive it.
 
+pub mod audit;
 pub mod inspect;
 pub mod replay;
 pub mod suggestion;

@@ -37,7 +37,7 @@ pub fn script(project: &Project, entry: &MutantStatus) -> Result<String> {
         vec![format!("{program} --config {config_file} show {} --export {} || exit", mutant.id, path(&home))];
     let assignment = |name: &str, value: &str| format!("{name}={}", quote(value));
     let mut variables: Vec<_> =
-        steps::variables(config).into_iter().map(|(name, value)| assignment(&name, &value)).collect();
+        steps::variables(project).into_iter().map(|(name, value)| assignment(&name, &value)).collect();
     for (name, value) in redirect.variables(&twin) {
         variables.push(assignment(&name.to_string_lossy(), &value.to_string_lossy()));
     }
@@ -49,7 +49,10 @@ pub fn script(project: &Project, entry: &MutantStatus) -> Result<String> {
     lines.push(format!("cd {} || exit", path(&twin.join(&config.run_dir))));
     let judgement = entry.last.as_deref();
     for step in steps::of(project)? {
-        let command = quote(&redirect.command(&step.command, &twin));
+        let withheld = project.observed.own_seeds.get(&step.command).into_iter().flatten();
+        let unset: String =
+            withheld.filter(|name| std::env::var_os(name).is_none()).map(|name| format!("unset {name}; ")).collect();
+        let command = quote(&(unset + &redirect.command(&step.command, &twin)));
         let decides = judgement
             .is_some_and(|judgement| judgement.verdict().is_caught() && judgement.test() == step.name.as_deref())
             && !step.is_build();

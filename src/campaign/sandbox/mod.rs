@@ -5,15 +5,16 @@
 //! whatever the user's Makefile knows about its dependencies.
 
 mod copy_plan;
+mod folder_kinds;
+mod footprint;
 mod git;
-mod large_repository;
 mod redirect;
-mod skipped_folders;
 mod snapshot;
+pub mod unwatched;
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::fs::{self, File, FileTimes};
+use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
@@ -21,15 +22,13 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 pub use copy_plan::{CopyPlan, ItemKind, PlannedItem};
+pub use footprint::{Footprint, Places};
 pub use redirect::Redirect;
-pub use snapshot::Snapshot;
+pub use snapshot::{Snapshot, script_at};
 use walkdir::WalkDir;
 
 use crate::config::{Config, git_top};
 use crate::{encoding, verilog};
-
-/// Every copy starts with this access time. A later one shows that the file was read.
-const UNREAD: SystemTime = SystemTime::UNIX_EPOCH;
 
 /// A file's stamp changes whenever the file is written or replaced.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,22 +48,14 @@ impl Stamp {
     }
 }
 
-/// Records what the commands did with the files, by path from the design root.
-#[derive(Debug, Default)]
-pub struct Footprint {
-    /// This is `None` where the file system keeps no access times.
-    pub read: Option<HashSet<PathBuf>>,
-    pub written: HashSet<PathBuf>,
-    pub made_folders: HashSet<PathBuf>,
-}
-
 pub struct Sandbox {
     /// This folder holds `root`, so that a command which writes to `..` still stays in its own sandbox.
     home: PathBuf,
     /// This is the copy of the design root.
     pub root: PathBuf,
     design_root: PathBuf,
-    snapshot: Arc<Snapshot>,
+    /// Another one takes effect with the next reset.
+    pub snapshot: Arc<Snapshot>,
     /// These are the files and folders that `restore` leaves alone.
     placed: HashMap<PathBuf, Stamp>,
     /// Commands have written these since the last `restore`. Each has the stamp that it was last seen with.
@@ -175,7 +166,7 @@ impl Sandbox {
             }
             if item.kind == ItemKind::File {
                 let modified = touched.map_or_else(|| snapshot.folder.join(&item.path).metadata()?.modified(), Ok)?;
-                File::open(&path)?.set_times(FileTimes::new().set_modified(modified).set_accessed(UNREAD))?;
+                File::open(&path)?.set_modified(modified)?;
             }
             let stamp = Stamp::of(&path.symlink_metadata()?);
             self.placed.insert(path, stamp);
@@ -239,21 +230,6 @@ impl Sandbox {
             !is_changed && self.seen.is_empty() && intact + self.home.ancestors().count() == self.placed.len();
         written.sort();
         written
-    }
-
-    /// Returns what commands have read and written since the last reset.
-    pub fn footprint(&self) -> Footprint {
-        let was_read = |path: &Path| {
-            self.root.join(path).metadata().and_then(|metadata| metadata.accessed()).is_ok_and(|time| time != UNREAD)
-        };
-        let files = self.snapshot.plan.items.iter().filter(|item| item.kind == ItemKind::File);
-        let read: HashSet<_> = files.map(|item| item.path.clone()).filter(|path| was_read(path)).collect();
-        let seen = |folders: bool| {
-            let paths = self.seen.iter().filter(|(_, stamp)| (**stamp == Stamp::Folder) == folders);
-            paths.filter_map(|(path, _)| path.strip_prefix(&self.root).ok()).map(Path::to_owned).collect()
-        };
-        let read = (!read.is_disjoint(&self.snapshot.targets)).then_some(read);
-        Footprint { read, written: seen(false), made_folders: seen(true) }
     }
 
     /// Redirects to this sandbox the paths in `command` that lead into the design.

@@ -8,10 +8,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::copy_plan::{CopyPlan, ItemKind};
-use super::large_repository::MAX_SCRIPT_BYTES;
 use super::redirect::Redirect;
 use crate::campaign::Project;
-use crate::verilog;
+use crate::{encoding, verilog};
+
+/// Larger files are data, and are not searched for paths or for variables.
+const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 
 pub struct Snapshot {
     /// This folder holds the files that the plan copies.
@@ -25,7 +27,7 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// Copies the design into `folder`. With the design root as `folder`, it is used as it stands.
+    /// Copies the design into `folder`. Files that are there already stay, so the design root itself may be given.
     pub fn take(project: &Project, mutated: &[&str], folder: &Path) -> Result<Self> {
         let config = &project.config;
         let mut plan = CopyPlan::of(project, mutated);
@@ -41,7 +43,7 @@ impl Snapshot {
                 // An unreadable file is left out. If the tests need it, the baseline fails.
                 ItemKind::File if File::open(&original).is_err() => _ = unreadable.insert(item.path.clone()),
                 ItemKind::File => {
-                    if copy != original {
+                    if !copy.exists() {
                         copy_file(&original, &copy)
                             .with_context(|| format!("cannot copy {} to {}", original.display(), copy.display()))?;
                     }
@@ -67,4 +69,11 @@ fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
     let modified = from.metadata()?.modified()?;
     reflink_copy::reflink_or_copy(from, to)?;
     File::open(to)?.set_modified(modified)
+}
+
+/// Returns the text of the file at `path`, if it may be a script. Verilog is none, unless it reads the environment.
+pub fn script_at(path: &Path) -> Option<String> {
+    path.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_SCRIPT_BYTES)?;
+    let text = encoding::decode(fs::read(path).ok()?);
+    Some(text).filter(|text| !text.contains('\0') && (!verilog::is_source(path) || text.contains("getenv")))
 }

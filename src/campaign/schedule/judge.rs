@@ -1,7 +1,7 @@
 //! Takes one mutant through its steps, in a shared build or in its own, and collects the outcomes.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 
@@ -13,7 +13,7 @@ use crate::campaign::exec::{
 };
 use crate::campaign::schedule::shared_build::GuardBuilder;
 use crate::error::is_interruption;
-use crate::mutant::{ErrorCause, InputsId, InvalidCause, Judgement, Mutant, Outcome, Step, StepOutcome, Strategy};
+use crate::mutant::{ErrorCause, InputsId, InvalidCause, Judgement, Mutant, Outcome, StepOutcome, Strategy};
 use crate::pool::Lease;
 use crate::store::logs::{self, LogOwner};
 
@@ -48,15 +48,13 @@ impl Judge {
         };
         logs::write(&project.results.path, LogOwner::Mutant(mutant.id), &attempt.logs)?;
         let has_run_and_passed = strategy != Strategy::Inferred && outcomes.iter().all(|step| step.outcome.is_pass());
-        Ok(Judgement {
-            outcomes,
-            patch: mutant.patch.digest(),
-            new_output: has_run_and_passed.then(|| self.baseline.unfamiliar_line(&project.config, &attempt)).flatten(),
-            strategy,
-            seed: self.baseline.inputs.seeds.effective(&project.config),
-            millis: started.elapsed().as_millis() as u64,
-            diagnosis: None,
-        })
+        let (seed, millis) =
+            (self.baseline.inputs.seeds.effective(&project.config), started.elapsed().as_millis() as u64);
+        let mut judgement = Judgement::new(outcomes, mutant.patch.digest(), strategy, seed, millis);
+        if has_run_and_passed {
+            self.baseline.printed.remark_on(&mut judgement, &attempt.logs, &project.config.patterns);
+        }
+        Ok(judgement)
     }
 
     /// Runs the baseline again, to show that the machine has not broken meanwhile.
@@ -79,24 +77,17 @@ impl Judge {
         }
     }
 
-    fn outcome_of(&self, step: &Step, outcome: Outcome, elapsed: Duration) -> StepOutcome {
-        let millis = elapsed.as_millis() as u64;
-        StepOutcome { kind: Some(step.kind), test: step.name.clone(), outcome, inputs: self.inputs, millis }
-    }
-
-    fn outcomes_in(&self, attempt: &Attempt) -> Vec<StepOutcome> {
-        attempt.steps.iter().map(|run| self.outcome_of(&run.step, run.outcome.clone(), run.elapsed)).collect()
-    }
-
     async fn run(&self, lease: &Lease, mutant: &Mutant) -> Result<MutantRun> {
         let Some(shared) = &self.shared_builds else { return self.run_alone(lease, mutant).await };
         let Some(attempt) = shared.run(&self.executor, lease, &self.baseline, mutant).await? else {
             return self.run_alone(lease, mutant).await;
         };
-        let mut outcomes = self.outcomes_in(&attempt);
+        let mut outcomes = attempt.outcomes(self.inputs);
         let spared = self.executor.tests().into_iter().filter(|&test| attempt.step(test).is_none());
         for test in spared.filter(|&test| !shared.may_matter(mutant.id, test)) {
-            outcomes.push(self.outcome_of(&self.executor.steps[test], Outcome::NotReached, Duration::ZERO));
+            let (step, spared) =
+                (&self.executor.steps[test], StepOutcome::of_whole_mutant(Outcome::NotReached, self.inputs));
+            outcomes.push(StepOutcome { kind: Some(step.kind), test: step.name.clone(), ..spared });
         }
         let strategy = if attempt.steps.is_empty() { Strategy::Inferred } else { Strategy::Once };
         Ok(MutantRun { outcomes, strategy, attempt })
@@ -121,7 +112,7 @@ impl Judge {
         let outcomes = if may_be_unbuilt && probe.is_some_and(|probe| check.misses(&attempt, probe)) {
             vec![StepOutcome::of_whole_mutant(Outcome::Invalid(InvalidCause::NeverSimulated), self.inputs)]
         } else {
-            self.outcomes_in(&attempt)
+            attempt.outcomes(self.inputs)
         };
         Ok(MutantRun { outcomes, strategy: Strategy::Rebuild, attempt })
     }

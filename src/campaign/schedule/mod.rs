@@ -3,10 +3,11 @@
 mod dispatcher;
 mod judge;
 mod queue;
+pub mod rejudge;
 mod run;
 pub mod shared_build;
 mod throughput;
 
 pub use queue::MutantQueue;
-pub use run::{CachedBaseline, CampaignRun};
+pub use run::{CachedBaseline, CampaignRun, RunEnd};
 pub use throughput::Throughput;

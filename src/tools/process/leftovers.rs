@@ -91,11 +91,6 @@ pub fn clear() {
     });
 }
 
-/// Whether `path` lies in a folder that [`scratch`] has made.
-pub fn is_scratch(path: &Path) -> bool {
-    path.iter().any(|part| part.to_string_lossy().starts_with(&format!("{SCRATCH_PREFIX}{}", owner_tag())))
-}
-
 /// Makes a temporary folder, which is removed when it is dropped.
 pub fn scratch() -> io::Result<tempfile::TempDir> {
     tempfile::Builder::new().prefix(&format!("{SCRATCH_PREFIX}{}", owner_tag())).tempdir().map_err(|error| {

@@ -4,6 +4,8 @@ pub mod leftovers;
 pub mod secrets;
 mod session;
 pub mod signals;
+mod trace;
+pub mod watch;
 mod watchdog;
 
 use std::ffi::OsString;
@@ -21,6 +23,8 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
+pub use trace::{FileUse, Process, Program, Trace};
+pub use watch::{Depth, Watch};
 pub use watchdog::ResourceUsage;
 use watchdog::Watchdog;
 
@@ -49,6 +53,14 @@ impl Invocation<'_> {
         anyhow::ensure!(ran.end != End::Cancelled, KnownError::Interrupted);
         Ok(ran)
     }
+}
+
+/// How a test is followed more closely than other tools are.
+#[derive(Default)]
+pub struct Oversight<'o> {
+    pub watch: Option<Watch<'o>>,
+    /// Once the token is cancelled, the command is cancelled too as soon as it has been running for this long.
+    pub early_stop: Option<(&'o CancellationToken, Duration)>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -83,8 +95,6 @@ pub enum End {
     Exited(i32),
     RanTooLong,
     BuiltTooLong,
-    /// The simulation stopped itself, after too many clock edges.
-    TickedTooLong,
     PrintedTooMuch,
     AllocatedTooMuch,
     /// The machine gave the command too little processor time for a verdict.
@@ -101,15 +111,27 @@ pub struct ProcessResult {
     pub bytes_before_stop: usize,
     pub usage: ResourceUsage,
     pub elapsed: Duration,
+    /// This is what the command did, if it was watched.
+    pub trace: Option<Trace>,
 }
 
 /// Runs a command to its end or its limit. `stream` gets the output as it comes.
 pub async fn run(
     invocation: Invocation<'_>,
     cancel: &CancellationToken,
+    stream: impl FnMut(&[u8]),
+) -> io::Result<ProcessResult> {
+    run_overseen(invocation, Oversight::default(), cancel, stream).await
+}
+
+/// Does what [`run`] does, under this oversight.
+pub async fn run_overseen(
+    invocation: Invocation<'_>,
+    Oversight { watch, early_stop }: Oversight<'_>,
+    cancel: &CancellationToken,
     mut stream: impl FnMut(&[u8]),
 ) -> io::Result<ProcessResult> {
-    let (mut child, mut pipe) = spawn(&invocation)?;
+    let (mut child, mut pipe) = spawn(&invocation, watch)?;
     let session = Session::led_by(child.id());
     let mut watchdog = Watchdog::start(invocation.limits);
     let mut output = Vec::with_capacity(1 << 14);
@@ -123,8 +145,13 @@ pub async fn run(
                 break End::Exited(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1));
             }
             () = sleep_until(watchdog.next_sample()) => {
-                if let Some(end) = watchdog.sample(&session) {
+                let mut members = session.members().unwrap_or_default();
+                members.retain(|member| watch.is_none() || member.name != watch::TRACER);
+                if let Some(end) = watchdog.sample(&members) {
                     break end;
+                }
+                if early_stop.is_some_and(|(token, time)| token.is_cancelled() && watchdog.running() > time) {
+                    break End::Cancelled;
                 }
             }
             () = sleep_until(next_stream), if streamed < output.len() => {
@@ -147,7 +174,7 @@ pub async fn run(
     let exited = matches!(end, End::Exited(_));
     let room = invocation.limits.output.saturating_sub(output.len()) as u64 + (1 << 20);
     let mut rest = (&mut pipe).take(room);
-    // A `tee` in the background may still be writing after the shell has ended.
+    // A `tee` in the background, or the tracer, may still be writing after the shell has ended.
     let closed = exited && timeout(FLUSH_TIMEOUT, rest.read_to_end(&mut output)).await.is_ok();
     let bytes_before_stop = output.len();
     if !closed {
@@ -160,7 +187,8 @@ pub async fn run(
     child.kill().await?;
     drop(session);
     stream(&output[streamed..]);
-    Ok(ProcessResult { end, output, bytes_before_stop, usage, elapsed })
+    let trace = watch.and_then(|watch| Trace::take(watch.file, invocation.folder));
+    Ok(ProcessResult { end, output, bytes_before_stop, usage, elapsed, trace })
 }
 
 /// Returns the variables with which `stdbuf -oL` makes a program write each line at once. That keeps the
@@ -191,15 +219,20 @@ pub fn with_own_environment(command: &str) -> String {
 
 /// The session and the limits are set by the child's own programs. Setting them ourselves would take
 /// a `fork`, which copies our page tables and is slow once a large campaign is in memory.
-fn spawn(invocation: &Invocation<'_>) -> io::Result<(tokio::process::Child, pipe::Receiver)> {
-    static PROGRAMS: LazyLock<[Option<PathBuf>; 2]> =
-        LazyLock::new(|| ["setsid", "bash"].map(|name| which::which(name).ok()));
-    let [setsid, Some(bash)] = &*PROGRAMS else { return Err(io::Error::other("bash is not on the PATH")) };
-    let mut command = tokio::process::Command::from(secrets::command(setsid.as_ref().unwrap_or(bash)));
-    match setsid {
-        Some(_) => command.arg(bash),
-        None => command.process_group(0),
-    };
+fn spawn(invocation: &Invocation<'_>, watch: Option<Watch<'_>>) -> io::Result<(tokio::process::Child, pipe::Receiver)> {
+    static PROGRAMS: LazyLock<[Option<PathBuf>; 3]> =
+        LazyLock::new(|| ["setsid", watch::TRACER, "bash"].map(|name| which::which(name).ok()));
+    let [setsid, tracer, Some(bash)] = &*PROGRAMS else { return Err(io::Error::other("bash is not on the PATH")) };
+    let mut words: Vec<OsString> = setsid.iter().map(Into::into).collect();
+    if let Some((tracer, watch)) = tracer.as_ref().zip(watch) {
+        words.extend([tracer.into()].into_iter().chain(watch.arguments().into_iter().map(Into::into)));
+    }
+    words.push(bash.into());
+    let mut command = tokio::process::Command::from(secrets::command(&words[0]));
+    command.args(&words[1..]);
+    if setsid.is_none() {
+        command.process_group(0);
+    }
     // A lower limit that the user has set cannot be raised, and stands.
     let script = format!("ulimit -c 0 -f {} 2>/dev/null; {}", invocation.limits.file_size >> 10, invocation.command);
     command.args(["-c", &script]).current_dir(invocation.folder);

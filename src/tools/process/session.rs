@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::{Pid, SysconfVar, getsid, sysconf};
 
 use crate::pool::lock;
@@ -17,7 +18,7 @@ pub struct Session {
     child_sessions: Mutex<Vec<Pid>>,
 }
 
-pub struct Process {
+pub struct Member {
     pub id: Pid,
     pub name: String,
     pub state: char,
@@ -39,14 +40,20 @@ impl Session {
     }
 
     /// Returns the living members, or `None` on a system without `/proc`.
-    pub fn members(&self) -> Option<Vec<Process>> {
+    pub fn members(&self) -> Option<Vec<Member>> {
         let mut child_sessions = lock(&self.child_sessions);
         let is_ours =
             |session: Pid, child_sessions: &[Pid]| Some(session) == self.leader || child_sessions.contains(&session);
         let mut members = Vec::new();
         for id in process_ids()? {
             if getsid(Some(id)).is_ok_and(|session| is_ours(session, &child_sessions)) {
-                members.extend(Process::read(id).filter(|process| process.state != 'Z'));
+                match Member::read(id) {
+                    // An orphan that we have adopted is ours to wait for. The leader is waited for elsewhere.
+                    Some(Member { state: 'Z', .. }) if Some(id) != self.leader => {
+                        _ = waitpid(id, Some(WaitPidFlag::WNOHANG))
+                    }
+                    member => members.extend(member.filter(|member| member.state != 'Z')),
+                }
                 let children = std::fs::read_to_string(format!("/proc/{id}/task/{id}/children")).unwrap_or_default();
                 for child in children.split_whitespace().filter_map(|child| child.parse().ok()).map(Pid::from_raw) {
                     if getsid(Some(child)) == Ok(child) && !is_ours(child, &child_sessions) {
@@ -86,7 +93,7 @@ impl Drop for Session {
     }
 }
 
-impl Process {
+impl Member {
     fn read(id: Pid) -> Option<Self> {
         let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
         let (head, fields) = stat.rsplit_once(") ")?;

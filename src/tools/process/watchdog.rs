@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::session::{Process, Session};
+use super::session::Member;
 use super::{End, Limits};
 use crate::tools::profiles::PROFILES;
 
@@ -47,6 +47,11 @@ impl Watchdog {
         self.sampled + self.period
     }
 
+    /// Returns the time that has been charged with no compiler at work.
+    pub fn running(&self) -> Duration {
+        self.usage.running
+    }
+
     /// Returns the time since the last sample. It is capped, since a long gap means that we were stopped ourselves.
     fn interval(&mut self) -> Duration {
         let before = std::mem::replace(&mut self.sampled, Instant::now());
@@ -54,15 +59,14 @@ impl Watchdog {
     }
 
     /// Charges the time since the last sample, and says if a limit is passed.
-    pub fn sample(&mut self, session: &Session) -> Option<End> {
+    pub fn sample(&mut self, members: &[Member]) -> Option<End> {
         let interval = self.interval();
-        let members = session.members().unwrap_or_default();
         let ticks = members.iter().map(|member| member.processor_time).sum::<u64>();
         let computed = TICK * ticks.saturating_sub(std::mem::replace(&mut self.ticks, ticks)) as u32;
         let asleep = members.iter().all(|member| member.state == 'S');
         let charge = if asleep { interval } else { computed.min(interval) };
         let is_compiler =
-            |member: &Process| PROFILES.iter().any(|profile| profile.compilers.contains(&member.name.as_str()));
+            |member: &Member| PROFILES.iter().any(|profile| profile.compilers.contains(&member.name.as_str()));
         let memory = members.iter().filter(|member| !is_compiler(member)).map(|member| member.memory).sum();
         self.usage.memory = self.usage.memory.max(memory);
         if members.iter().any(is_compiler) {

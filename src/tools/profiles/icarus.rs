@@ -12,6 +12,9 @@ pub const PROFILE: Profile = Profile {
         (Message::Unsupported, "sorry: "),
         (Message::TestbenchReport, r"^(?:INFO|WARNING|ERROR|FATAL): [^\s\[].*:\d+: "),
         (Message::Failure, r"^(?:ERROR|FATAL): \S.*:\d+:"),
+        // Icarus ends the simulation, with status 0, if it cannot write the waveforms.
+        (Message::Failure, r"^(?:VCD|FST|LXT2?) Error: "),
+        (Message::Passage, r"(?m)^(WARNING: .*)\n +Time: .*"),
         (Message::Finish, r"^\S.*:\d+: \$finish called"),
         (Message::MachineFault, r"(?i)^\S*sh:.*[ /](?:iverilog|vvp): No such file"),
         (Message::MissingFile, "Unable to open"),
@@ -22,7 +25,9 @@ pub const PROFILE: Profile = Profile {
     ],
     keywords: &["sorry", "give up", "found", "no such"],
     front_ends: &["iverilog"],
+    inspection_flags: &["-V", "-E", "-tnull", "null"],
     compilers: &["ivl", "ivlpp"],
+    simulators: &["vvp"],
     simulator: Some(ICARUS),
     ..EMPTY
 };
@@ -31,7 +36,6 @@ pub const ICARUS: Simulator = &SimulatorProfile {
     name: "icarus",
     tool: Tool::packaged("iverilog", "simulates with Icarus, as the demo does", "-V"),
     own_macro: "__ICARUS__",
-    names_in_logs: &["iverilog", "vvp", "icarus", "Icarus"],
     commands,
     elaboration: |compilation| compile(compilation, "-t null"),
     preprocessor: "iverilog -g2012 -E -o /dev/stdout",

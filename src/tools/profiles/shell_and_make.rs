@@ -4,9 +4,15 @@ use super::{EMPTY, Message, Profile};
 
 pub const PROFILE: Profile = Profile {
     messages: &[
-        (Message::MachineFault, "(?i)no space left on device|disk quota exceeded|read-only file system"),
-        (Message::MachineFault, "(?i)cannot allocate memory|out of memory|too many open files"),
-        (Message::MachineFault, "(?i)resource temporarily unavailable|input/output error|: command not found"),
+        // A program reports a failed call of the system in the system's own words, after a colon or an error's number.
+        (
+            Message::MachineFault,
+            concat!(
+                r"(?:: |\[Errno \d+\] )(?:No space left on device|Disk quota exceeded|Read-only file system",
+                r"|Cannot allocate memory|Too many open files|Resource temporarily unavailable|Input/output error",
+                r"|command not found)",
+            ),
+        ),
         (Message::MachineFault, r"(?i)^\S*sh: (?:\d+: )?[^\s/]+: not found|^\S+: line \d+: +\d+ Killed "),
         (Message::MachineFault, r"(?i)^make.*: [^\s/]+: No such file or directory"),
         (
@@ -16,7 +22,7 @@ pub const PROFILE: Profile = Profile {
         (Message::MissingFile, "No such file|not found|needed by"),
         (Message::Noise, r"^make(?:\[\d+\])?: (?:Entering|Leaving|Nothing|\*\*\*.*(?:Terminated|Interrupt|Deleting))"),
         (Message::Noise, "cannot be preloaded"),
-        (Message::Launcher, "^make"),
+        (Message::Launcher, r"^make|^\S*sh: line \d+: +\d+ "),
         (Message::BuildBanner, r"^make(?:\[\d+\])?: (?:Entering|Leaving)"),
         // A line that quotes code is indented, and so cannot match.
         (

@@ -19,8 +19,6 @@ pub struct SimulatorProfile {
     pub tool: Tool,
     /// The simulator defines this macro by itself.
     pub own_macro: &'static str,
-    /// Any of these in a log shows that the simulator was used.
-    pub names_in_logs: &'static [&'static str],
     /// Returns the shell commands that build and that run a compilation.
     pub commands: fn(&Compilation) -> (String, String),
     /// Returns the command that elaborates a compilation with the usual warnings, and builds nothing.

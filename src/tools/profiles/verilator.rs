@@ -13,9 +13,20 @@ pub const PROFILE: Profile = Profile {
         (Message::FatalWarning, r"\$readmem\w* file not found"),
         (Message::Finish, r"^- \S.*:\d+: Verilog \$finish"),
         (Message::MachineFault, r"(?i)verilator threw signal (?:9|15)\b|^\S*sh:.*[ /]verilator: No such file"),
-        (Message::MachineFault, "(?i)virtual memory exhausted|killed signal terminated"),
+        (
+            Message::MachineFault,
+            r"^virtual memory exhausted: |^\S+: out of memory allocating |Killed signal terminated",
+        ),
         (Message::MissingFile, "Cannot find"),
-        (Message::Noise, r"^%Warning|^\[\d+\] %Warning|^ +\d* *\| |^ +(?:: )?\.\.\. |^ +\S+:\d+:\d+: \.\.\. "),
+        // The time before a warning is written as the testbench's `$timeformat` says.
+        (Message::Noise, r"^(?:\[[^\]]*\] *)?%Warning"),
+        (
+            Message::Passage,
+            concat!(
+                r"(?m)^((?:%(?:Warning|Error)-\w+: |(?:%Error: )?\S.*:\d+:\d+: ).*)",
+                r"(?:\n(?: +\d* *\|(?: .*)?$| +(?:: )?\.\.\. .*| +\S+:\d+:\d+: \.\.\. .*))+",
+            ),
+        ),
         (Message::Noise, r"^- (?:Verilator: (?:Built|Walltime|cpu)|V e r i l|S i m u l)"),
         (Message::Noise, r"^(?:ccache )?(?:\S*/)?(?:[\w.-]*-)?(?:g\+\+|gcc|c\+\+|clang\+*|ar|ranlib) "),
         // A Makefile's `verilator -V | head` says this now and then, and goes on.
@@ -34,8 +45,11 @@ pub const PROFILE: Profile = Profile {
         (Message::CertainMachineFault, r"^%Error: Verilator threw signal (?:9|15)\b"),
     ],
     keywords: &["found", "no such", "memory", "killed"],
-    front_ends: &["verilator"],
+    front_ends: &["verilator", "verilator_bin"],
+    inspection_flags: &["-V", "--version", "--getenv", "-E", "--lint-only", "--xml-only", "--json-only"],
     compilers: &["verilator_bin", "verilator_bin_d", "ccache", "cc1", "cc1plus", "clang", "clang++"],
+    simulators: &[],
+    variables: &["VERILATOR_TEST_FLAGS"],
     build_folders: &["obj_dir", "bitmoth_obj"],
     simulator: Some(VERILATOR),
 };
@@ -44,7 +58,6 @@ pub const VERILATOR: Simulator = &SimulatorProfile {
     name: "verilator",
     tool: Tool::packaged("verilator", "simulates with Verilator, and lints", "--version"),
     own_macro: "VERILATOR",
-    names_in_logs: &["verilator", "Verilator", "obj_dir", "Verilog $finish"],
     commands,
     elaboration: |compilation| command("verilator --lint-only --timing -Wno-fatal", words(compilation)),
     preprocessor: "verilator -E -P --pp-comments",

@@ -3,8 +3,9 @@
 use super::{EMPTY, Message, Profile};
 
 pub const PROFILE: Profile = Profile {
-    messages: &[(Message::BuildError, r"^ERROR: \[(?:VRFC|XSIM 43)")],
+    messages: &[(Message::DesignRefused, r"^ERROR: \[(?:VRFC|XSIM 43)")],
     front_ends: &["xvlog"],
     compilers: &["xvlog", "xelab"],
+    simulators: &["xsim", "xsimk"],
     ..EMPTY
 };

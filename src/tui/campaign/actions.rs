@@ -32,6 +32,7 @@ impl State {
             Action::FilterByVerdict => self.filter(&self.list.query.with_next_verdict(&self.table)),
             Action::Why => self.logs.page = if self.logs.page == Page::Why { Page::Simulation } else { Page::Why },
             Action::Groups => self.offer_groups(),
+            Action::Audit => self.send(Command::Audit),
             Action::Diagnose => {
                 self.logs.page = Page::Why;
                 self.send(Command::Diagnose);

@@ -71,6 +71,13 @@ impl State {
                 self.ui.message = Some((MessageKind::Retest { any_died: caught > 0 }, text));
             }
             Event::Finished(result) => self.finish(result),
+            Event::Audited(report) => match report.disagreements.first() {
+                Some(first) => {
+                    self.table.position(first.mutant.id).into_iter().for_each(|position| self.select(position));
+                    self.warn(&report.summary());
+                }
+                None => self.ui.info(report.summary()),
+            },
             Event::Measured(measurement) => self.measurement = *measurement,
             Event::DiagnosisFinished(result) => self.finish_explaining(result),
             Event::Evidence { id, waves, test } => self.logs.why.receive_evidence(id, waves, test),
@@ -219,6 +226,12 @@ impl State {
             campaign::Event::Tokens(usage) => self.model.current = usage,
             campaign::Event::Undiagnosed(left) => {
                 self.explaining.get_or_insert(DiagnosisProgress { phase: Phase::AddingMonitors, left }).left = left
+            }
+            campaign::Event::Audited => {
+                for RunProgress { throughput, .. } in self.run.iter_mut() {
+                    throughput.count(now);
+                    throughput.remaining = throughput.remaining.saturating_sub(1);
+                }
             }
             campaign::Event::Diagnosed { id, diagnosis } => self.table.diagnose(id, diagnosis),
             campaign::Event::Spent(_) => {}

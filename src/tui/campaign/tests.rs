@@ -90,9 +90,7 @@ impl Screen {
     fn judge(&mut self, id: MutantId, verdict: Verdict) {
         let reason = if verdict == Verdict::Survived { "every test passed" } else { "the test failed" }.to_owned();
         let outcomes = vec![StepOutcome::of_whole_mutant(Outcome::VerdictOnly { verdict, reason }, InputsId(1))];
-        let (patch, new_output, diagnosis) = Default::default();
-        let judgement =
-            Judgement { outcomes, patch, new_output, strategy: How::Rebuild, seed: 1, millis: 20, diagnosis };
+        let judgement = Judgement::new(outcomes, Default::default(), How::Rebuild, 1, 20);
         self.follow(campaign::Event::Judged { id, judgement });
     }
 

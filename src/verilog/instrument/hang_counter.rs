@@ -20,3 +20,21 @@ pub fn counter(clock: &str, folder: &Path) -> String {
          else begin _bitmoth_next = ~64'd0; {hung} $display(\"{HUNG}\"); $finish; end end end "
     )
 }
+
+/// Returns items that count the rising edges of each of the `inputs`, as [`counter`] does those of a clock.
+///
+/// A mutant may take the gate off a clock, and so give a module many more edges in the same simulated time. The
+/// baseline therefore counts at the design's inputs too, one of which is the clock before its gate.
+pub fn input_counters(inputs: &[String], folder: &Path) -> String {
+    let report = report(folder, "_bitmoth_in_file", "\"edges %0d\", _bitmoth_in_next");
+    let counter = |(number, input): (usize, &String)| {
+        let items = format!(
+            " reg [63:0] _bitmoth_in_edges = 0, _bitmoth_in_next = 0; integer _bitmoth_in_file; \
+             always @(posedge {input} ) begin _bitmoth_in_edges = _bitmoth_in_edges + 1; \
+             if (_bitmoth_in_edges > _bitmoth_in_next) begin \
+             _bitmoth_in_next = _bitmoth_in_next + _bitmoth_in_next / 16 + 64; {report} end end "
+        );
+        items.replace("_bitmoth_in_", &format!("_bitmoth_in{number}_"))
+    };
+    inputs.iter().enumerate().map(counter).collect()
+}

@@ -61,7 +61,10 @@ impl<'b> GuardBuilder<'b> {
         }
         // Monitors only read, and are checked by their digests instead.
         let differing_line = |attempt: &Attempt| {
-            self.baseline.differing_line(&self.executor.project.config, attempt).filter(|_| !guards.has_monitors())
+            self.baseline
+                .printed
+                .differing_line(&attempt.logs, &self.executor.project.config.patterns)
+                .filter(|_| !guards.has_monitors())
         };
         let mut again = self.run_again(workspace).await?;
         // Some Makefiles have more to build the second time.

@@ -85,6 +85,7 @@ impl SharedBuilds {
         if !is_wanted(mutants.len()) {
             return Ok(None);
         }
+        let project = project.having_seen(&baseline.observed);
         let parse = || project.parse(&project.config.compile_order());
         let guards = block_in_place(|| parse().map(|design| design.guards(mutants, simulator)))?;
         if !is_wanted(guards.members().count()) {
@@ -150,7 +151,7 @@ impl SharedBuilds {
             if let Some((ours, known)) =
                 run.evidence.transcript.as_mut().zip(step.baseline.evidence.transcript.as_ref())
             {
-                ours.copy_varying_lines(known);
+                ours.varying.clone_from(&known.varying);
             }
             step.baseline = run;
         }

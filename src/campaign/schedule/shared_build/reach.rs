@@ -24,7 +24,7 @@ pub struct Reach {
 
 impl Reach {
     pub async fn learn(executor: &Executor, baseline: &Baseline, lease: &Lease, guards: &Guards) -> Result<Self> {
-        if !baseline.is_deterministic {
+        if !baseline.printed.is_deterministic {
             return Ok(Self::default());
         }
         let builder = GuardBuilder { executor, baseline, mode: GuardMode::Probe };

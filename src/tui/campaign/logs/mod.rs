@@ -13,7 +13,7 @@ use super::State;
 use crate::campaign::review::inspect::Inspection;
 use crate::campaign::review::suggestion::Suggestion;
 use crate::campaign::{Activity, MutantStatus};
-use crate::mutant::{MutantId, Origin};
+use crate::mutant::{AuditResult, MutantId, Origin};
 use crate::store::logs::{LogOwner, Logs};
 use crate::tools::Inspector;
 use crate::tui::text::{self, Lines};
@@ -159,6 +159,13 @@ pub fn verdict_lines(state: &State, entry: &MutantStatus, width: usize) -> Lines
     }
     if let Some(line) = entry.judgement().and_then(|judgement| judgement.new_output.as_ref()) {
         lines.extend(text::wrap(&format!("Unlike the baseline, it printed `{line}`"), width, theme.warning));
+    }
+    if entry.judgement().is_some_and(|judgement| judgement.audit == Some(AuditResult::Disagreed)) {
+        lines.extend(text::wrap(
+            "An audit replaced the earlier verdict, whose log follows this one.",
+            width,
+            theme.warning,
+        ));
     }
     if view.mode == Mode::Compared && !state.is_running(entry.mutant.id) {
         let note = match view.log(Some(entry.mutant.id)).map(Log::len) {

@@ -5,10 +5,11 @@
 //! insert text, on the lines that are there. What takes no guard exactly is left to be built alone.
 
 mod branch;
+mod edge_sources;
 mod placement;
 mod render;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -127,6 +128,7 @@ impl Guards {
         let events = trees.iter().flat_map(|tree| tree.root().descendants(Kind::Event));
         let edges = events.filter(|event| event.word(0).ends_with("edge"));
         let clocks = edges.flat_map(|edge| edge.descendants(Kind::Identifier)).map(Node::spelling).collect();
+        let mut edge_sources = if simulator.is_event_driven { HashMap::new() } else { edge_sources::of(trees) };
         for tree in trees {
             let is_own =
                 |source: &Source| source.path() == tree.source.path() && source.digest() == tree.source.digest();
@@ -136,7 +138,8 @@ impl Guards {
                 |offset| own.partition_point(|mutant| mutant.span().is_none_or(|span| span.start < offset));
             for node in tree.root().all(Kind::Module).filter(|_| !own.is_empty()) {
                 let Some(module) = GuardedModule::of(node) else { continue };
-                let placer = GuardPlacer::new(node, Scope::of(node, globals), simulator, &clocks);
+                let edge_sources = node.name().and_then(|name| edge_sources.remove(name)).unwrap_or_default();
+                let placer = GuardPlacer::new(node, Scope::of(node, globals), simulator, &clocks, edge_sources);
                 let mutants = own[first_from(module.body.start)..first_from(module.body.end)].iter();
                 let mut placed: Vec<_> =
                     mutants.filter_map(|mutant| Some((mutant.id, placer.place(mutant)?))).collect();

@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::SiteKind;
 use super::render::in_context;
+use super::{SiteKind, edge_sources};
 use crate::mutant::{Edit, Mutant, Origin, Span};
 use crate::tools::Simulator;
+use crate::verilog::instrument::monitor::targets;
 use crate::verilog::symbols::{Scope, Shape};
 use crate::verilog::tree::{Kind, Node};
 
@@ -37,6 +38,8 @@ pub struct GuardPlacer<'f, 't> {
     constant_functions: HashSet<&'t str>,
     /// The names whose edges something in the design waits for.
     clocks: &'f HashSet<&'t str>,
+    /// The logic that drives these takes no guard. See [`edge_sources`].
+    edge_sources: HashSet<&'t str>,
 }
 
 fn holds(node: Node<'_>, span: Span) -> bool {
@@ -74,7 +77,13 @@ fn on_one_line(code: &str) -> Option<String> {
 }
 
 impl<'f, 't> GuardPlacer<'f, 't> {
-    pub fn new(module: Node<'t>, scope: Scope<'t>, simulator: Simulator, clocks: &'f HashSet<&'t str>) -> Self {
+    pub fn new(
+        module: Node<'t>,
+        scope: Scope<'t>,
+        simulator: Simulator,
+        clocks: &'f HashSet<&'t str>,
+        edge_sources: HashSet<&'t str>,
+    ) -> Self {
         let is_run_time = |node: Node<'t>| is_procedure(node) || node.is(Kind::ContinuousAssign);
         let runs_at_elaboration = |call: &Node<'t>| !call.parent().upwards().any(is_run_time);
         let calls = |node: Node<'t>| node.descendants(Kind::Call);
@@ -86,7 +95,7 @@ impl<'f, 't> GuardPlacer<'f, 't> {
             let called: Vec<_> =
                 callers.flat_map(calls).map(|call| call.word(0)).filter(|name| !is_known(name)).collect();
             if called.is_empty() {
-                return Self { module, scope, simulator, constant_functions, clocks };
+                return Self { module, scope, simulator, constant_functions, clocks, edge_sources };
             }
             constant_functions.extend(called);
         }
@@ -104,6 +113,11 @@ impl<'f, 't> GuardPlacer<'f, 't> {
         }
         let is_driver = |node: Node<'t>| matches!(node.kind(), Kind::ContinuousAssign | Kind::Declaration);
         let owner = *path.iter().find(|&&node| is_driver(node) || is_procedure(node))?;
+        let written = || owner.all(Kind::Declarator).chain([owner]).flat_map(targets);
+        let is_logic = !self.edge_sources.is_empty() && (is_driver(owner) || edge_sources::is_combinational(owner));
+        if is_logic && written().any(|name| self.edge_sources.contains(name)) {
+            return None;
+        }
         if is_driver(owner) {
             return self.driver(owner, edit);
         }
@@ -234,7 +248,9 @@ impl<'f, 't> GuardPlacer<'f, 't> {
     fn connection(&self, connection: Node<'t>, edit: &Edit) -> Option<Placement> {
         let (value, instance) = (connection.child(0), connection.parent().parent());
         let is_clock = |word: &str| {
-            self.clocks.contains(word) || ["clk", "clock"].iter().any(|part| word.to_ascii_lowercase().contains(part))
+            self.clocks.contains(word)
+                || self.edge_sources.contains(word)
+                || ["clk", "clock"].iter().any(|part| word.to_ascii_lowercase().contains(part))
         };
         let is_unfit = |value: Node<'t>| {
             let is_implicit_net = value.is(Kind::Identifier)

@@ -5,6 +5,8 @@ mod render;
 mod signals;
 mod switches;
 
+pub(super) use dataflow::{identifiers, targets};
+
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 

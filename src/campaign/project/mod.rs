@@ -1,25 +1,31 @@
 //! A config, with the files and folders that belong to it.
 
+mod observed;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
 use indexmap::IndexSet;
+pub use observed::{Needs, Observed};
 
-use crate::config::{self, Config};
+use crate::config::{self, Config, TestFlow};
 use crate::error::bad_input;
 use crate::mutant::{Digest, Source};
 use crate::store::{Database, Folder, FolderKind, mutations, source, waivers};
 use crate::tools::Compilation;
 use crate::verilog::{self, Design};
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Project {
     pub config: Config,
     pub work: Folder,
     pub results: Folder,
     /// Identifies a run that has its own results and sandboxes, because other runs use the project at the same time.
     pub separate_run: Option<Digest>,
+    pub observed: Observed,
+    /// The tests get these variables in place of today's seeds, since stored verdicts are being replayed.
+    pub stored_seeds: Option<Vec<(String, String)>>,
 }
 
 impl Project {
@@ -48,7 +54,18 @@ impl Project {
         if work.path.starts_with(&results.path) || results.path.starts_with(&work.path) {
             return Err(bad_input!("`work_dir` and `results_dir` must be two folders, neither inside the other"));
         }
-        Ok(Self { config, work, results, separate_run: None })
+        let observed = Observed::read(&results.path)?;
+        let project =
+            Self { config, work, results, separate_run: None, observed: Observed::default(), stored_seeds: None };
+        Ok(project.having_seen(&observed))
+    }
+
+    /// Returns this project as it is known once a baseline has `observed` its commands.
+    pub fn having_seen(&self, observed: &Observed) -> Self {
+        // Where bitmoth writes the commands, they only repeat the config.
+        let has_own_commands = matches!(self.config.flow, TestFlow::Commands { .. });
+        let builds = if has_own_commands { observed.builds.clone() } else { Vec::new() };
+        Self { config: Config { builds, ..self.config.clone() }, observed: observed.clone(), ..self.clone() }
     }
 
     /// Returns this project for a separate run, which keeps its results in `folder`.
@@ -57,7 +74,7 @@ impl Project {
         let separate_run = Some(Digest::of(folder.as_os_str().as_encoded_bytes()));
         let config =
             Config { work_dir: Some(self.work.path.clone()), results_dir: Some(folder), ..self.config.clone() };
-        Ok(Self { separate_run, ..Self::new(config)? })
+        Ok(Self { separate_run, ..Self::new(config)? }.having_seen(&self.observed))
     }
 
     pub fn mutations_path(&self) -> PathBuf {
@@ -107,12 +124,12 @@ impl Project {
             if shown.is_empty() { ".".to_owned() } else { shown.into_owned() }
         };
         let paths: Vec<_> = files.iter().map(|file| config.root.join(file)).collect();
-        let include_dirs = config.arguments.include_dirs.iter().map(PathBuf::as_path);
-        let folders = include_dirs.chain(paths.iter().filter_map(|path| path.parent()));
+        let include_dirs = config.include_dirs();
+        let folders = include_dirs.iter().map(PathBuf::as_path).chain(paths.iter().filter_map(|path| path.parent()));
         Compilation {
             files: paths.iter().filter(|path| !verilog::is_header(path)).map(|path| seen_from(path)).collect(),
             include_dirs: folders.map(seen_from).collect::<IndexSet<_>>().into_iter().collect(),
-            defines: config.arguments.defines.clone(),
+            defines: config.defines(),
             ..Compilation::default()
         }
     }

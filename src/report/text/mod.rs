@@ -1,5 +1,7 @@
 //! The plain text report, for a terminal.
 
+mod hints;
+
 use std::io::{self, Write};
 
 use super::mutant_text::is_exempt;
@@ -68,14 +70,7 @@ fn write_findings(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     }
     let title = if groups.is_empty() { "Survivors" } else { "Survivors that `bitmoth diagnose` has yet to explain" };
     write_list(out, title, &report.entries_where(|entry| entry.is_missed() && entry.diagnosis().is_none()), |_| None)?;
-    let missed = report.entries_where(MutantStatus::is_missed);
-    let new_outputs: Vec<_> =
-        missed.iter().filter_map(|entry| Some((entry.mutant.id, entry.judgement()?.new_output.as_ref()?))).collect();
-    if let Some((id, line)) = new_outputs.first() {
-        let (survivors, line) = (counted(new_outputs.len(), "survivor"), plain(line.as_bytes()));
-        writeln!(out, "{survivors} printed a line that the baseline does not; {id} printed `{line}`.")?;
-        writeln!(out, "If such a line reports a failure, match it with `fail_pattern`.\n")?;
-    }
+    hints::write(report, out)?;
     let errors = report.entries_where(|entry| entry.verdict() == Verdict::Error);
     write_list(out, "Errors, which the next run tries again", &errors, reason)?;
     if !orphans.is_empty() {

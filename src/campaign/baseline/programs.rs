@@ -1,0 +1,69 @@
+//! Reads from the traces of the baseline which compilers and simulators ran, and with which arguments.
+
+use crate::campaign::Project;
+use crate::campaign::exec::{Attempt, Workspace, ending, steps};
+use crate::campaign::sandbox::{Footprint, Places};
+use crate::config::Build;
+use crate::mutant::Role;
+use crate::tools::process::Program;
+use crate::tools::{Simulator, profiles};
+use crate::verilog::filelist::SimulatorArguments;
+
+#[derive(Default)]
+pub struct SeenPrograms {
+    /// These are the builds of the config's own commands, each once.
+    pub builds: Vec<Build>,
+    /// These compiled the design, of the simulators that bitmoth can drive.
+    pub simulators: Vec<Simulator>,
+    /// This has the name and the arguments of each simulation, on one line.
+    pub simulations: Vec<String>,
+}
+
+impl SeenPrograms {
+    /// The `workspace` has to be as `attempt` has left it, since a compiler's list of files is read there.
+    pub fn of(project: &Project, workspace: &Workspace, attempt: &Attempt, footprint: &Footprint) -> Self {
+        let (mut seen, places) = (Self::default(), workspace.places(project));
+        let (configured, root) =
+            (steps::configured(project).unwrap_or_default(), project.config.root.to_string_lossy());
+        let portable = |text: String| workspace.relocate(&project.config, text).replace(&*root, ".");
+        for run in &attempt.steps {
+            for program in run.trace.iter().flat_map(|trace| trace.programs()) {
+                if ending::role_of(program, &places) == Role::Simulator {
+                    seen.simulations.push(portable(format!("{} {}", program.name(), program.arguments.join(" "))));
+                }
+                let profile = profiles::of_front_end(program.name());
+                let Some(profile) = profile.filter(|profile| profile.builds_with(&program.arguments)) else { continue };
+                seen.simulators.extend(profile.simulator);
+                let Some(mut arguments) = arguments_of(program, &places, footprint) else { continue };
+                let words = arguments.defines.iter_mut().chain(&mut arguments.parameters);
+                words.for_each(|word| *word = portable(std::mem::take(word)));
+                // A launcher passes its arguments on to the compiler proper.
+                let is_known =
+                    seen.builds.iter().any(|build| build.test == run.step.name && build.arguments == arguments);
+                if !is_known && configured.contains(&run.step) {
+                    seen.builds.push(Build {
+                        test: run.step.name.clone(),
+                        compiler: program.name().to_owned(),
+                        arguments,
+                    });
+                }
+            }
+        }
+        // Tests that run side by side start in any order.
+        seen.builds.sort_by_cached_key(|build| serde_json::to_string(build).unwrap_or_default());
+        seen
+    }
+}
+
+/// Returns what a compiler was given, if that has any source. Of the files, only those of the user's own tree are kept.
+fn arguments_of(compiler: &Program, places: &Places<'_>, footprint: &Footprint) -> Option<SimulatorArguments> {
+    let mut arguments = SimulatorArguments::default();
+    arguments.read_arguments(compiler.arguments.clone(), &compiler.folder);
+    arguments.files.first()?;
+    let SimulatorArguments { files, include_dirs, libraries, lists, .. } = &mut arguments;
+    for paths in [files, include_dirs, libraries, lists] {
+        *paths =
+            paths.iter().filter_map(|path| places.name_of(path)).filter(|name| !footprint.is_product(name)).collect();
+    }
+    Some(arguments)
+}

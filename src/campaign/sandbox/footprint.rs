@@ -1,0 +1,177 @@
+//! What one run of the commands did with files, by the names that those files have in the user's project.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Component, Path, PathBuf};
+
+use super::copy_plan::is_result;
+use super::folder_kinds::{belongs_to_machine, holds_tools};
+use super::snapshot::{Snapshot, script_at};
+use crate::campaign::Project;
+use crate::campaign::project::Needs;
+use crate::config::Config;
+use crate::tools::process::{FileUse, Trace};
+use crate::verilog;
+
+#[derive(Debug, Default)]
+pub struct Footprint {
+    /// A path inside the design root starts there, and any other is absolute. The machine's own files are left out.
+    pub files: BTreeMap<PathBuf, FileUse>,
+    /// The commands wrote this file, which lies in no sandbox and so is shared by all.
+    pub shared_file: Option<PathBuf>,
+    /// Watching has shown all this. Otherwise it is what has to be assumed.
+    pub is_observed: bool,
+}
+
+/// Gives the paths that commands use in one sandbox their names in the project.
+pub struct Places<'p> {
+    pub project: &'p Project,
+    /// This is the sandbox's copy of the design root.
+    pub root: &'p Path,
+    /// This is the sandbox's temporary folder.
+    pub scratch: &'p Path,
+}
+
+/// Takes `..` out of `path` as the system does, which after a link goes up from where the link leads.
+fn resolved(path: &Path) -> PathBuf {
+    let mut result = PathBuf::new();
+    for part in path.components() {
+        if part != Component::ParentDir {
+            result.push(part);
+        } else {
+            result = result.is_symlink().then(|| result.canonicalize().ok()).flatten().unwrap_or(result);
+            result.pop();
+        }
+    }
+    result
+}
+
+impl Places<'_> {
+    /// Returns the name of the absolute `path`, unless it lies among bitmoth's own files.
+    pub fn name_of(&self, path: &Path) -> Option<PathBuf> {
+        let (path, config) = (resolved(path), &self.project.config);
+        if let Ok(name) = path.strip_prefix(self.root) {
+            return Some(name.to_owned());
+        }
+        let is_ours = [self.scratch, &self.project.work.path].iter().any(|ours| path.starts_with(ours));
+        let roots = [&config.root].into_iter().chain(&config.root_aliases);
+        let name = roots.filter_map(|root| path.strip_prefix(root).ok()).next().unwrap_or(&path);
+        (!is_ours && !path.starts_with(self.root.parent()?)).then(|| name.to_owned())
+    }
+
+    /// Whether `path` lies in the sandbox or in its temporary folder, and no link leads out of them.
+    pub fn is_private(&self, path: &Path) -> bool {
+        let real = path.ancestors().find_map(|part| part.canonicalize().ok()).unwrap_or_default();
+        [self.scratch, &self.project.work.path]
+            .iter()
+            .any(|own| own.canonicalize().is_ok_and(|own| real.starts_with(own)))
+    }
+}
+
+/// Tells the project's files from the machine's own. It remembers its answer for each folder.
+pub struct Ownership<'c> {
+    config: &'c Config,
+    holds_tools: HashMap<PathBuf, bool>,
+}
+
+impl<'c> Ownership<'c> {
+    pub fn of(config: &'c Config) -> Self {
+        Self { config, holds_tools: HashMap::new() }
+    }
+
+    /// Whether the file with this `name` is the system's, an installed tool's or a cache's.
+    pub fn is_machines(&mut self, name: &Path) -> bool {
+        let root = &self.config.root;
+        // The design itself may lie in a cache or in an environment.
+        let folders = name.ancestors().filter(|folder| !root.starts_with(folder));
+        name.is_absolute() && belongs_to_machine(name)
+            || folders
+                .map(|folder| root.join(folder))
+                .any(|folder| *self.holds_tools.entry(folder).or_insert_with_key(|folder| holds_tools(folder)))
+    }
+}
+
+impl Footprint {
+    /// Joins the `traces` of the steps of one run.
+    pub fn of<'t>(traces: impl Iterator<Item = &'t Trace>, places: &Places<'_>) -> Self {
+        let mut footprint = Self { is_observed: true, ..Self::default() };
+        let mut ownership = Ownership::of(&places.project.config);
+        for trace in traces {
+            for (path, used) in &trace.files {
+                let Some(name) = places.name_of(path) else { continue };
+                // A package may hold a part of the design, so Verilog that is read counts wherever it lies.
+                if ownership.is_machines(&name) && !(used.is_read() && verilog::is_source(&name)) {
+                    continue;
+                }
+                if used.written && !places.is_private(path) && !is_unique(path, trace) {
+                    footprint.shared_file.get_or_insert_with(|| places.project.config.root.join(&name));
+                }
+                // Through a link, a file has two names.
+                let real = path.canonicalize().ok().and_then(|real| places.name_of(&real));
+                for name in
+                    real.filter(|real| real.is_relative() && !ownership.is_machines(real)).into_iter().chain([name])
+                {
+                    footprint.files.entry(name).or_default().add(*used);
+                }
+            }
+        }
+        footprint
+    }
+
+    pub fn has_read(&self, name: impl AsRef<Path>) -> bool {
+        self.files.get(name.as_ref()).is_some_and(FileUse::is_read)
+    }
+
+    /// Whether the commands made, wrote or removed the file `name`, or a folder that holds it.
+    pub fn is_product(&self, name: &Path) -> bool {
+        name.ancestors().any(|part| self.files.get(part).is_some_and(FileUse::is_changed))
+    }
+
+    /// Returns the text of each script that was read.
+    pub fn scripts(&self, config: &Config) -> Vec<String> {
+        let read = self.files.iter().filter(|(_, used)| used.is_read());
+        read.filter_map(|(name, _)| script_at(&config.root.join(name))).collect()
+    }
+
+    /// Adds to `needs` what the commands have missed in a copy of `snapshot`, and the user's own tree has.
+    pub fn add_needs(&self, needs: &mut Needs, config: &Config, snapshot: &Snapshot, has_passed: bool) {
+        let is_missing = |name: &&Path| {
+            name.is_relative() && config.root.join(name).exists() && !snapshot.folder.join(name).exists()
+        };
+        let untouched = || self.files.iter().filter(|(_, used)| !used.is_changed());
+        let (before, hollow) = (needs.clone(), &snapshot.plan.hollow);
+        for (name, used) in untouched() {
+            let opened = used.read_in_vain.then_some(name.as_path());
+            let written_into = name.parent().filter(|folder| used.written_in_vain && !self.is_product(folder));
+            needs.paths.extend(opened.into_iter().chain(written_into).filter(is_missing).map(Path::to_owned));
+            needs.listed.extend((used.is_read() && hollow.contains(name)).then(|| name.clone()));
+        }
+        // A build looks for its products before it makes them. So a mere look counts last, when the commands have got
+        // as far as they can, and never for what they go on to make.
+        if *needs == before {
+            let looks = untouched().filter(|(_, used)| used.examined_in_vain).map(|(name, _)| name.as_path());
+            let is_product = |name: &Path| {
+                self.is_product(name) || is_result(config, name) || has_passed && config.root.join(name).is_dir()
+            };
+            needs.paths.extend(looks.filter(is_missing).filter(|name| !is_product(name)).map(Path::to_owned));
+        }
+    }
+
+    /// Drops the `needs` that this run has not shown.
+    pub fn trim_needs(&self, needs: &mut Needs) {
+        let is_used = |path: &PathBuf| {
+            let mut below = self.files.range(path.clone()..);
+            below.next().is_some_and(|(name, used)| name.starts_with(path) && (name != path || !used.is_changed()))
+        };
+        needs.paths.retain(is_used);
+        needs.listed.retain(|folder| self.has_read(folder));
+        needs.everything = !self.is_observed;
+    }
+}
+
+/// Whether no other run would choose `path`, since `mktemp` or the like has named it, or it has a process's id.
+fn is_unique(path: &Path, trace: &Trace) -> bool {
+    let text = path.to_string_lossy();
+    let mut numbers = text.split(|letter: char| !letter.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
+    path.ancestors().any(|part| trace.files.get(part).is_some_and(|used| used.is_temporary))
+        || numbers.any(|number: u32| trace.processes.iter().any(|process| process.id == number))
+}
