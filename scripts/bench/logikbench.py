@@ -5,6 +5,7 @@ The script shares nothing with bitmoth's judging. It knows only that these testb
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -22,14 +23,38 @@ MUTANTS = 100
 LONGEST_BASELINE_SECONDS = 120
 
 
-def simulate(design: Path, seconds: float) -> tuple[str, float]:
-    """The verdict on the design as it lies there, and how long its simulation took."""
+def build(design: Path, folder: str) -> subprocess.CompletedProcess[str]:
+    """Compiles the design into `folder`, as SystemVerilog or else as Verilog, whose names may be its keywords."""
     bench = next(design.glob("testbench/*_smoke.v"))
     sources = sorted(path for path in design.glob("rtl/**/*") if path.suffix in (".v", ".sv"))
-    includes = {f"-I{path.parent}" for path in design.glob("**/*") if path.suffix in (".v", ".vh", ".svh")}
+    includes = sorted({f"-I{path.parent}" for path in design.glob("**/*") if path.suffix in (".v", ".vh", ".svh")})
+    for language in "-g2012", "-g2005":
+        command = ["iverilog", language, "-o", "sim", "-s", bench.stem, *includes, *map(str, sources), str(bench)]
+        built = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+        if "syntax error" not in built.stderr:
+            break
+    return built
+
+
+def assemble(original: Path, design: Path) -> Path:
+    """Copies a design, and into its `rtl/` the modules that it takes from other designs and from their cell library."""
+    shutil.copytree(original, design)
+    packages = [install("lambdalib", "lambdalib==0.13.3"), original.parents[1]]
+    library = {path.stem: path for package in packages for path in sorted(package.glob("**/rtl/*.v"))}
     with tempfile.TemporaryDirectory() as scratch:
-        build = ["iverilog", "-g2012", "-o", "sim", "-s", bench.stem, *sorted(includes), *map(str, sources), str(bench)]
-        if subprocess.run(build, cwd=scratch, capture_output=True).returncode != 0:
+        while True:
+            unknown = re.findall(r"Unknown module type: (\w+)", build(design, scratch).stderr)
+            found = {name for name in unknown if name in library and not (design / f"rtl/{name}.v").exists()}
+            if not found:
+                return design
+            for name in found:
+                shutil.copy(library[name], design / "rtl")
+
+
+def simulate(design: Path, seconds: float) -> tuple[str, float]:
+    """The verdict on the design as it lies there, and how long its simulation took."""
+    with tempfile.TemporaryDirectory() as scratch:
+        if build(design, scratch).returncode != 0:
             return "invalid", 0
         # The limit is on processor time, so that a busy machine makes no hang.
         run = f"ulimit -c 0 -f 200000 -v 4000000 -t {int(seconds) + 1}; exec stdbuf -oL vvp -n sim >log 2>&1"
@@ -52,11 +77,12 @@ def by_hand(design: Path, mutant: Any, seconds: float) -> str:
         return simulate(copy, seconds)[0]
 
 
-def check(design: Path, project: Path, counts: Counter[str]) -> None:
-    """Runs a campaign on a copy of `design`, and adds to `counts` how it went."""
+def check(original: Path, folder: Path, counts: Counter[str]) -> None:
+    """Runs a campaign on a copy of a design, and adds to `counts` how it went."""
+    design, project = assemble(original, folder / "plain" / original.name), folder / original.name
     verdict, seconds = simulate(design, LONGEST_BASELINE_SECONDS)
     if verdict != "survived":
-        print(f"{design.name}: does not pass on Icarus", flush=True)
+        print(f"{design.name}: does not pass on Icarus ({verdict})", flush=True)
         return
     counts["designs"] += 1
     shutil.copytree(design, project)
@@ -88,7 +114,7 @@ def designs() -> list[Path]:
 def measure(folder: Path) -> None:
     counts: Counter[str] = Counter()
     for design in designs():
-        check(design, folder / design.parent.name / design.name, counts)
+        check(design, folder / design.parent.name, counts)
     print(dict(counts))
     if counts["wrong"] or counts["designs that need help"]:
         sys.exit(1)

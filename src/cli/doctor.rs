@@ -13,6 +13,7 @@ use crate::campaign::model::conversation;
 use crate::config::{self, ModelSettings};
 use crate::llm::{Model, Prompt, partial_json};
 use crate::tools;
+use crate::tools::process::watch;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -48,7 +49,7 @@ pub async fn main(Arguments { model }: Arguments, project_path: &Path) -> Result
                 None => writeln!(out, "missing  {:10} {}; {}", tool.program, tool.purpose, tool.how_to_install())?,
             }
         }
-        Ok(())
+        watch::obstacle().map_or(Ok(()), |cause| writeln!(out, "no test can be watched here: {cause}"))
     })?;
     if model {
         check_model(project_path).await?;

@@ -1,6 +1,6 @@
 //! Joins what the config says of the design's sources with what the baseline has seen its compilers get.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
@@ -104,7 +104,11 @@ impl Config {
             groups.entry(key).or_default().push(build.clone());
         }
         let is_named = |builds: &[Build], target: &str| {
-            builds.iter().any(|build| build.arguments.files.iter().any(|file| file.as_os_str() == target))
+            builds.iter().map(|build| &build.arguments).any(|SimulatorArguments { files, libraries, .. }| {
+                let target = Path::new(target);
+                files.iter().any(|file| file == target)
+                    || libraries.iter().any(|folder| target.parent() == Some(folder))
+            })
         };
         let variant = |builds: &[Build]| {
             // A target that no build names is included, or copied elsewhere first, and so may be in any of them.

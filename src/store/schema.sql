@@ -23,7 +23,8 @@ CREATE TABLE main.boogie_runs (
 -- Finished campaigns, as JSON (`PastRun`).
 CREATE TABLE IF NOT EXISTS main.runs (id INTEGER PRIMARY KEY, run TEXT NOT NULL);
 
--- How `mutations.json` was made, and which shard this is, as JSON.
+-- Single facts, as JSON: how `mutations.json` was made, which shard this is, the last baseline and what it observed,
+-- and which inputs have expired.
 CREATE TABLE IF NOT EXISTS main.notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
 PRAGMA user_version = 2;

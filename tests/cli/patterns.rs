@@ -37,6 +37,10 @@ fn the_hint_s_pattern_catches_the_survivor_with_no_simulation() {
     // A pattern that the baseline does not meet is reported by the baseline, as ever.
     configure(json!({"pass_pattern": "GREEN"}));
     project.bitmoth(&["run"]).exits(4).says("pass_pattern");
+    let before = runs();
+    configure(json!({"pass_pattern": "done|GREEN"}));
+    project.judges_rightly();
+    assert_eq!(runs(), before);
 }
 
 #[test]

@@ -106,6 +106,16 @@ fn what_format_1_stored_opens_whole() {
 }
 
 #[test]
+fn verdicts_of_format_1_can_be_audited_and_the_next_run_judges_them_again() {
+    let project = format_1();
+    // The simulator here need not be the one that they were had with.
+    project.database().execute("UPDATE bases SET inputs = json_set(inputs, '$.simulators', json('[]'))", []).unwrap();
+    project.bitmoth(&["audit"]).exits(0).says("7 verdicts replayed the plain way: all agree");
+    project.bitmoth(&["run"]).exits(0).says("judges by better rules").says("judging 7 mutants");
+    project.bitmoth(&["run"]).exits(0).says("every mutant has a current verdict");
+}
+
+#[test]
 fn a_shard_of_format_1_is_merged_and_left_as_it_is() {
     let (home, shard) = (format_1(), format_1());
     let before = files_under(&shard.root);

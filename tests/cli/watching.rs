@@ -88,6 +88,29 @@ fn a_new_file_counts_only_if_the_tests_go_on_to_use_it() {
 }
 
 #[test]
+fn a_file_that_is_only_asked_for_counts_when_it_comes_or_goes() {
+    let strict = "test -f strict && grep -q 'a != b' rtl/adder.v && echo FAIL";
+    let project = Project::adder(CHECK, json!({"sim_command": format!("{strict}; {ICARUS}")}));
+    project.judges_rightly();
+    project.shell("touch strict; bitmoth run").exits(0).says("2 killed");
+    project.shell("rm strict").exits(0);
+    project.judges_rightly();
+}
+
+#[test]
+fn a_python_module_outside_counts_though_only_its_compiled_copy_is_read() {
+    let check = "PYTHONPATH=@OUTSIDE@/vip python3 -c 'import checks'";
+    let project = Project::adder(CHECK, json!({"sim_command": format!("{check} && {ICARUS}")}));
+    let by_hand = "cd ../vip && python3 -m compileall -q checks.py";
+    project.write("../vip/checks.py", "");
+    project.shell(by_hand).exits(0);
+    project.judges_rightly();
+    project.write("../vip/checks.py", "assert 'a != b' not in open('rtl/adder.v').read()\n");
+    project.shell(by_hand).exits(0);
+    project.bitmoth(&["run"]).exits(0).says("2 killed");
+}
+
+#[test]
 fn a_variable_that_a_script_mentions_counts_for_a_run_and_not_for_a_report() {
     let project = Project::adder(CHECK, json!({"sim_command": "make -s"}));
     project.write("Makefile", &format!("SUITE ?= smoke\nall:\n\ttest $(SUITE) != broken && {ICARUS}\n"));

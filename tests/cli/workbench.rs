@@ -260,3 +260,13 @@ fn a_design_saved_with_a_syntax_error_keeps_its_list() {
     project.edit("rtl/adder.v", "a == ", "a == b");
     terminal.drops("stale").shows(IDLE).shows(SURVIVOR).press("q").ends_with(0);
 }
+
+#[test]
+fn a_key_audits_the_verdicts_and_a_saved_pattern_judges_them_again() {
+    let project = Project::adder(CHECK, json!({"proof_time": 0}));
+    let mut terminal = Terminal::bitmoth(&project, &[]);
+    terminal.shows("kill rate 50.0%").shows(IDLE).press("U").shows("2 verdicts replayed the plain way: all agree");
+    assert_eq!(project.report()["measured"]["audit"]["replayed"], 2);
+    project.edit("config.json", "{", r#"{"ignore_pattern": "PASS|FAIL", "#);
+    terminal.shows("2 mutants got a verdict from the stored logs").shows("kill rate 0.0%").press("q").ends_with(0);
+}

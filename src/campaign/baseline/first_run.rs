@@ -12,7 +12,7 @@ use crate::campaign::Activity;
 use crate::campaign::exec::{Attempt, Executor, RunRequest, SandboxState, Slot};
 use crate::campaign::project::Observed;
 use crate::campaign::sandbox::{Footprint, unwatched};
-use crate::mutant::Outcome;
+use crate::mutant::{Hang, Outcome};
 use crate::pool::Lease;
 use crate::tools::process::{Depth, Program, watch};
 use crate::tools::profiles::cocotb;
@@ -134,7 +134,8 @@ impl Watcher<'_> {
     /// Returns an unwatched run in place of the `failed` one, if it is the watching that makes the tests fail.
     /// A debugger or a leak checker cannot work under a tracer, for one.
     async fn without_watching(&mut self, failed: FirstRun) -> Result<FirstRun> {
-        if !matches!(failed.attempt.failure().map(|run| &run.outcome), Some(Outcome::Failed(_) | Outcome::Invalid(_))) {
+        let outcome = failed.attempt.failure().map(|run| &run.outcome);
+        if !matches!(outcome, Some(Outcome::Failed(_) | Outcome::Invalid(_) | Outcome::Hung(Hang::OwnTimeout))) {
             return Ok(failed);
         }
         let snapshot = self.executor.workspaces.snapshot();

@@ -125,6 +125,7 @@ impl Baseline {
             steps: &executor.steps,
             simulators: programs.simulators.into_iter().chain(sandbox_check.simulator).collect(),
             simulations: programs.simulations,
+            printed: printed.is_deterministic.then(|| printed.transcript.digest_of_shapes()),
             saved_tests: Path::new(&saved_tests),
         };
         let baseline = Self {
@@ -140,11 +141,11 @@ impl Baseline {
             test_time,
             optimisation,
             printed,
-            log_names: first.logs.files.into_iter().map(|(name, _)| name).collect(),
+            log_names: first.logs.files.iter().map(|(name, _)| name.clone()).collect(),
             edges_save_time,
             unsafe_with_guards,
         };
-        StoredBaseline::store(&baseline, &project).map(|()| baseline)
+        StoredBaseline::store(&baseline, &first.logs, &project).map(|()| baseline)
     }
 
     /// Makes `executor` work as the one did in which this baseline was measured.
@@ -225,7 +226,8 @@ fn expectations(
             );
             return Err(KnownError::Baseline { message, log: second.log() }.into());
         }
-        let passing = [run, again].into_iter().chain(probed.and_then(|probed| probed.step(run.position)));
+        // Watching its files has slowed the first run down, so it sets no limit.
+        let passing = [again].into_iter().chain(probed.and_then(|probed| probed.step(run.position)));
         Ok(Expectation { baseline, limits: limits::measured(config, &Vec::from_iter(passing)), edge_limit: None })
     };
     first.steps.iter().zip(&second.steps).map(expectation).collect()

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::campaign::Project;
+use crate::campaign::baseline::StoredBaseline;
 use crate::campaign::inputs::{Inputs, Seeds};
 use crate::campaign::results::stale::ProjectFiles;
 use crate::campaign::results::{Status, stale};
@@ -50,6 +51,8 @@ pub struct Importer<'p> {
     accepted: Vec<(Inputs, Arc<Path>)>,
     /// The files outside the design that some test read, and that this machine lacks.
     pub unchecked: BTreeSet<String>,
+    /// This is the baseline of the first valid inputs that came with one.
+    baseline: Option<StoredBaseline>,
 }
 
 impl<'p> Importer<'p> {
@@ -65,6 +68,7 @@ impl<'p> Importer<'p> {
             local_inputs,
             accepted: Vec::new(),
             unchecked: BTreeSet::new(),
+            baseline: None,
         })
     }
 
@@ -84,6 +88,9 @@ impl<'p> Importer<'p> {
             match self.files.difference(&inputs).or(other_seed) {
                 Some(difference) => _ = contents.difference.get_or_insert(difference),
                 None => {
+                    if self.baseline.is_none() {
+                        self.baseline = StoredBaseline::last(database)?.filter(|stored| stored.belongs_to(&inputs));
+                    }
                     input_indices.insert(id, self.accept(inputs, &folder)?);
                     self.unchecked.extend(unchecked);
                 }
@@ -143,6 +150,7 @@ impl<'p> Importer<'p> {
         let used: BTreeSet<_> = judgements.iter().flat_map(|new| &new.input_indices).copied().collect();
         let stored = used.into_iter().map(|index| Ok((index, database.find_or_add_inputs(&self.accepted[index].0)?)));
         let stored: HashMap<_, _> = stored.collect::<Result<_>>()?;
+        self.baseline.iter().try_for_each(|baseline| baseline.store_in(database))?;
         stale::unexpire(database, stored.values().copied())?;
         let with_our_ids = |ImportedJudgement { id, judgement, input_indices, .. }: &ImportedJudgement| {
             let mut judgement = judgement.clone();

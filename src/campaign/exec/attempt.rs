@@ -83,6 +83,8 @@ pub struct StepRecord {
     pub trace: Option<Arc<Trace>>,
     /// The output said nothing of a pass, so logs that the config does not list were read too.
     pub reads_unlisted_logs: bool,
+    /// The step wrote files that look like logs, and those that the config does not list were not read.
+    pub has_unread_logs: bool,
 }
 
 impl StepRecord {

@@ -135,7 +135,9 @@ pub fn collect(
         |baseline| baseline.reads_unlisted_logs,
     );
     let is_inside = |path: &Path| path.starts_with(&workspace.sandbox.root);
-    for (path, _) in written.iter().filter(|(path, _)| reads_unlisted_logs && is_inside(path) && looks_like_log(path)) {
+    let log_files: Vec<_> =
+        written.iter().map(|(path, _)| path).filter(|path| is_inside(path) && looks_like_log(path)).collect();
+    for path in log_files.iter().filter(|_| reads_unlisted_logs) {
         let name = unused_name(Path::new(path.file_name().unwrap_or_default()), &mut taken);
         keep(&mut texts, &name, LogKind::Unlisted, relocated(read_log(path)));
     }
@@ -159,6 +161,7 @@ pub fn collect(
         logs: LogParts { digest: texts.digest, ..parts },
         trace: trace.map(Arc::new),
         reads_unlisted_logs,
+        has_unread_logs: !reads_unlisted_logs && !log_files.is_empty(),
     }
 }
 

@@ -33,8 +33,11 @@ pub fn of_step(end: End, limits: Limits, largest_file: u64) -> StepEnd {
 
 /// Returns the part that `program` plays.
 pub fn role_of(program: &Program, places: &Places<'_>) -> Role {
+    let may_be_built = [places.root, places.scratch].iter().any(|folder| program.path.starts_with(folder));
     match profiles::role_of(program.name(), &program.arguments) {
-        Role::Other if places.is_private(&program.path) && is_compiled_simulation(&program.path) => Role::Simulator,
+        Role::Other if may_be_built && places.is_private(&program.path) && is_compiled_simulation(&program.path) => {
+            Role::Simulator
+        }
         role => role,
     }
 }

@@ -64,6 +64,9 @@ pub struct Inputs {
     /// This covers the arguments of each simulation.
     #[serde(default)]
     simulations: Digest,
+    /// This covers the kinds of line that the baseline printed, if it always prints the same.
+    #[serde(default)]
+    printed: Option<Digest>,
 }
 
 /// What a baseline has shown, from which its inputs follow.
@@ -75,6 +78,7 @@ pub struct Findings<'f> {
     pub simulators: Vec<Simulator>,
     /// This has the name and the arguments of each simulation, on one line.
     pub simulations: Vec<String>,
+    pub printed: Option<Digest>,
     /// bitmoth looks for tests in this folder, which is named from the design root.
     pub saved_tests: &'f Path,
 }
@@ -155,6 +159,7 @@ impl Inputs {
             version: Some(env!("CARGO_PKG_VERSION").to_owned()),
             steps: steps.to_vec(),
             rules: RULES,
+            printed: findings.printed,
             surroundings: Surroundings::of(project, snapshot, footprint, saved_tests),
             patterns: Some((config.running_digest, config.patterns.for_output())),
             builds: project.observed.builds.clone(),
@@ -168,6 +173,14 @@ impl Inputs {
         let defines =
             self.builds.iter().flat_map(|build| build.arguments.defines.iter().chain(&build.arguments.parameters));
         self.steps.iter().map(|step| &step.command).chain(defines).fold(files, Digest::and)
+    }
+
+    /// Whether the `fresh` baseline has shown that the changes in the surroundings make no difference.
+    pub fn has_same_run_as(&self, fresh: &Self, project: &Project) -> bool {
+        let prints_the_same = self.printed.zip(fresh.printed).is_none_or(|(then, now)| then == now);
+        self.work() == fresh.work()
+            && prints_the_same
+            && !self.surroundings.has_other_answer_than(&fresh.surroundings, &project.config.root)
     }
 
     pub fn has_older_rules(&self) -> bool {

@@ -49,7 +49,9 @@ fn text(part: impl AsRef<Path>) -> String {
 /// Returns a digest of a file's content, or of its size and time if it is too large to be read for every report.
 pub fn fingerprint(path: &Path) -> Option<Digest> {
     match path.metadata().ok().filter(fs::Metadata::is_file)? {
-        file if file.len() > 32 << 20 => Some(Digest::default().and_number(file.len()).and_number(file.mtime() as u64)),
+        file if file.len() >= 64 << 20 => {
+            Some(Digest::default().and_number(file.len()).and_number(file.mtime() as u64))
+        }
         _ => fs::read(path).ok().map(Digest::of),
     }
 }
@@ -111,6 +113,12 @@ impl Surroundings {
     /// Returns the files that the tests have asked about and found.
     pub fn examined(&self) -> impl Iterator<Item = &String> {
         self.examined.keys()
+    }
+
+    /// Whether a file that the tests ask for by name has come or gone. `fresh` shows what they ask for now.
+    pub fn has_other_answer_than(&self, fresh: &Self, root: &Path) -> bool {
+        self.absent.iter().any(|name| root.join(name).exists())
+            || self.examined.keys().any(|name| fresh.absent.contains(name))
     }
 
     /// Returns what has changed since. `plan` is that of a sandbox made now.

@@ -102,6 +102,7 @@ pub fn pattern_for(line: &str) -> String {
     let part = |token: &str| match token {
         _ if token.trim().is_empty() => r"\s+".to_owned(),
         _ if token.starts_with(|first: char| first.is_alphanumeric()) && shape(token) != token => r"\s*\w+".to_owned(),
+        "-" | "#" | "&" | "~" => token.to_owned(),
         _ => regex::escape(token),
     };
     // A long line's excerpt may end in the middle of a word, and a number may be padded with spaces.

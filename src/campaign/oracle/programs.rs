@@ -25,7 +25,7 @@ impl<'e> Programs<'e> {
     }
 
     /// Finds a program that `is_wanted` accepts more often than it does in the baseline.
-    fn new(self, is_wanted: impl Fn(&ProgramEnd) -> bool) -> Option<&'e ProgramEnd> {
+    fn more_often(self, is_wanted: impl Fn(&ProgramEnd) -> bool) -> Option<&'e ProgramEnd> {
         self.run.iter().filter(|program| is_wanted(program)).find(|program| {
             let is_alike = |other: &ProgramEnd| other.name == program.name && is_wanted(other);
             count(self.run, is_alike) > count(self.baseline, is_alike)
@@ -33,16 +33,16 @@ impl<'e> Programs<'e> {
     }
 
     pub fn newly_failed(self, role: Role) -> Option<&'e ProgramEnd> {
-        self.new(|program| program.role == role && program.exit.is_failure())
+        self.more_often(|program| program.role == role && program.exit.is_failure())
     }
 
     pub fn signalled_from_outside(self) -> Option<&'e ProgramEnd> {
-        self.new(|program| matches!(program.exit, Exit::Outside(_)))
+        self.more_often(|program| matches!(program.exit, Exit::Outside(_)))
     }
 
     /// Whether the command has stopped a simulator that the baseline lets finish.
     pub fn has_own_timeout(self) -> bool {
-        self.new(|program| is_simulator(program) && matches!(program.exit, Exit::Stopped(_))).is_some()
+        self.more_often(|program| is_simulator(program) && matches!(program.exit, Exit::Stopped(_))).is_some()
     }
 
     /// Finds the program that refused the design. A linter or the like has done so only if it cost a simulation.
@@ -53,7 +53,8 @@ impl<'e> Programs<'e> {
 
     /// Whether a simulation ran and no other program has failed, so that a new complaint comes from the testbench.
     pub fn only_simulators_complain(self) -> bool {
-        self.run.iter().any(is_simulator) && self.new(|other| !is_simulator(other) && other.exit.is_failure()).is_none()
+        self.run.iter().any(is_simulator)
+            && self.more_often(|other| !is_simulator(other) && other.exit.is_failure()).is_none()
     }
 
     /// Whether a simulation ran, and none needed a licence.

@@ -120,7 +120,8 @@ fn hang(end: &StepEnd, programs: Programs<'_>) -> Option<Hang> {
         // With no failure in its output, such a test was stopped because it had reported its own hang.
         StepEnd::StoppedEarly => Some(Hang::ClockEdges),
         StepEnd::Exited(TIMED_OUT) if !programs.simulator_exited_with(TIMED_OUT) => Some(Hang::OwnTimeout),
-        _ => programs.has_own_timeout().then_some(Hang::OwnTimeout),
+        StepEnd::Exited(1..) if programs.has_own_timeout() => Some(Hang::OwnTimeout),
+        _ => None,
     }
 }
 

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::line_patterns;
 use crate::config::Patterns;
-use crate::mutant::Failure;
+use crate::mutant::{Digest, Failure};
 use crate::tools::profiles::{Message, without_passages};
 use crate::tools::text::excerpt;
 
@@ -70,6 +70,12 @@ impl Transcript {
                 && shapes.get_or_insert_with(known_shapes).insert(line_patterns::shape(line))
         };
         other.text.lines().filter(is_new)
+    }
+
+    /// Returns a digest of the lines, whatever their numbers and their order.
+    pub fn digest_of_shapes(&self) -> Digest {
+        let lines: HashSet<_> = self.text.lines().collect();
+        lines.into_iter().map(line_patterns::shape).collect::<BTreeSet<_>>().iter().fold(Digest::default(), Digest::and)
     }
 
     /// Learns from a second baseline run which lines hold a time that no pattern knows.

@@ -59,7 +59,7 @@ pub fn settle_doubts(project: &Project, database: &Database, fresh: &Inputs) -> 
     let doubted = doubted_inputs(project, database)?;
     let has_doubts = !doubted.is_empty();
     for (id, mut inputs, _) in doubted {
-        if inputs.work() == fresh.work() {
+        if inputs.has_same_run_as(fresh, project) {
             inputs.surroundings = fresh.surroundings.clone();
         } else {
             inputs.surroundings.has_mattered = true;
@@ -126,7 +126,7 @@ impl<'p> ProjectFiles<'p> {
     }
 }
 
-/// Describes a way in which this machine, its environment or this release differs from that of `inputs`.
+/// Describes a way in which this machine or its environment differs from that of `inputs`.
 pub async fn changed_condition(project: &Project, inputs: &Inputs) -> Option<String> {
     for (simulator, then) in &inputs.simulators {
         // A missing simulator is for the baseline to report; the verdicts are still its own.
@@ -136,7 +136,8 @@ pub async fn changed_condition(project: &Project, inputs: &Inputs) -> Option<Str
     }
     let running_digest = inputs.patterns.as_ref().map(|(digest, _)| *digest);
     if inputs.has_older_rules() {
-        Some("this release judges by better rules than the one that stored the verdicts".to_owned())
+        // They have no record of the rest.
+        None
     } else if running_digest == Some(project.config.running_digest) && inputs.seeds != Seeds::of(project) {
         Some("the seed has changed".to_owned())
     } else {
@@ -153,7 +154,8 @@ pub async fn expire_on_new_conditions(project: &Project) -> Result<Option<String
     let Some(database) = Database::existing(&project.results.path)? else { return Ok(None) };
     let (current, mut ids, mut note) = (current_inputs(project, &database)?, BTreeSet::new(), None);
     for (id, inputs) in database.inputs::<Inputs>()? {
-        if let Some(change) = changed_condition(project, &inputs).await {
+        let older = inputs.has_older_rules().then(|| "this release judges by better rules".to_owned());
+        if let Some(change) = changed_condition(project, &inputs).await.or(older) {
             ids.insert(id.0);
             note = note.or(current.contains(&id).then(|| format!("{change}, so earlier verdicts are pending again")));
         }

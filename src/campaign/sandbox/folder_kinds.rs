@@ -26,17 +26,17 @@ pub fn is_environment(folder: &Path) -> bool {
 }
 
 pub fn is_cache(folder: &Path) -> bool {
-    folder.join("CACHEDIR.TAG").exists() || FolderKind::of(folder) == Some(FolderKind::Results)
+    folder.join("CACHEDIR.TAG").exists()
 }
 
-/// Whether all in `folder` is installed software or a cache, wherever the folder lies.
+/// Whether all in `folder` is installed software or some tool's records, wherever the folder lies.
 pub fn holds_tools(folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default();
     is_bookkeeping(name)
         || name == "site-packages"
         || name == "dist-packages"
         || is_environment(folder)
-        || is_cache(folder)
+        || FolderKind::of(folder) == Some(FolderKind::Results)
 }
 
 /// Whether the absolute `path` belongs to the system, or is one of the user's hidden settings or caches.
@@ -57,7 +57,8 @@ pub fn is_small(folder: &Path) -> bool {
     let is_copied = |entry: &walkdir::DirEntry| {
         let name = entry.file_name();
         let is_ours = name.as_encoded_bytes().starts_with(MARK.as_bytes());
-        !entry.file_type().is_dir() || !(is_ours || is_build_folder(name) || holds_tools(entry.path()))
+        !entry.file_type().is_dir()
+            || !(is_ours || is_build_folder(name) || holds_tools(entry.path()) || is_cache(entry.path()))
     };
     let mut bytes = 0;
     walkdir::WalkDir::new(folder).min_depth(1).into_iter().filter_entry(is_copied).flatten().enumerate().all(

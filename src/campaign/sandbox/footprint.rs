@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Component, Path, PathBuf};
 
 use super::copy_plan::is_result;
-use super::folder_kinds::{belongs_to_machine, holds_tools};
+use super::folder_kinds::{belongs_to_machine, holds_tools, is_cache};
 use super::snapshot::{Snapshot, script_at};
 use crate::campaign::Project;
 use crate::campaign::project::Needs;
@@ -60,10 +60,9 @@ impl Places<'_> {
 
     /// Whether `path` lies in the sandbox or in its temporary folder, and no link leads out of them.
     pub fn is_private(&self, path: &Path) -> bool {
+        let own = [self.scratch, &self.project.work.path];
         let real = path.ancestors().find_map(|part| part.canonicalize().ok()).unwrap_or_default();
-        [self.scratch, &self.project.work.path]
-            .iter()
-            .any(|own| own.canonicalize().is_ok_and(|own| real.starts_with(own)))
+        own.iter().any(|own| own.canonicalize().is_ok_and(|own| real.starts_with(own)))
     }
 }
 
@@ -83,10 +82,12 @@ impl<'c> Ownership<'c> {
         let root = &self.config.root;
         // The design itself may lie in a cache or in an environment.
         let folders = name.ancestors().filter(|folder| !root.starts_with(folder));
+        // Inside the design, a cache is a build folder like any other, and may hold a model that the tests run.
+        let is_foreign = |folder: &Path| holds_tools(folder) || name.is_absolute() && is_cache(folder);
         name.is_absolute() && belongs_to_machine(name)
             || folders
                 .map(|folder| root.join(folder))
-                .any(|folder| *self.holds_tools.entry(folder).or_insert_with_key(|folder| holds_tools(folder)))
+                .any(|folder| *self.holds_tools.entry(folder).or_insert_with_key(|folder| is_foreign(folder)))
     }
 }
 
@@ -97,6 +98,7 @@ impl Footprint {
         let mut ownership = Ownership::of(&places.project.config);
         for trace in traces {
             for (path, used) in &trace.files {
+                let path = &source_of_cached(path).filter(|_| used.is_read()).unwrap_or_else(|| path.clone());
                 let Some(name) = places.name_of(path) else { continue };
                 // A package may hold a part of the design, so Verilog that is read counts wherever it lies.
                 if ownership.is_machines(&name) && !(used.is_read() && verilog::is_source(&name)) {
@@ -168,10 +170,22 @@ impl Footprint {
     }
 }
 
+/// Python reads a module's compiled copy, if it has one, in place of the source. Returns the source for such a `path`.
+fn source_of_cached(path: &Path) -> Option<PathBuf> {
+    let folder = path.parent().filter(|folder| folder.ends_with("__pycache__"))?;
+    Some(folder.with_file_name(path.file_name()?.to_str()?.split('.').next()?).with_extension("py"))
+}
+
 /// Whether no other run would choose `path`, since `mktemp` or the like has named it, or it has a process's id.
 fn is_unique(path: &Path, trace: &Trace) -> bool {
-    let text = path.to_string_lossy();
-    let mut numbers = text.split(|letter: char| !letter.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
-    path.ancestors().any(|part| trace.files.get(part).is_some_and(|used| used.is_temporary))
-        || numbers.any(|number: u32| trace.processes.iter().any(|process| process.id == number))
+    let has_process_id = |part: &Path| {
+        let name = part.file_name().unwrap_or_default().to_string_lossy();
+        // A short number is likelier to be there by chance.
+        let mut numbers = name.split(|letter: char| !letter.is_ascii_digit()).filter(|digits| digits.len() > 3);
+        numbers.any(|digits| trace.processes.iter().any(|process| digits.parse() == Ok(process.id)))
+    };
+    let is_own = |part: &Path| {
+        trace.files.get(part).is_some_and(|used| used.is_temporary || used.is_changed() && has_process_id(part))
+    };
+    path.ancestors().any(is_own)
 }

@@ -36,7 +36,7 @@ pub fn under_new_patterns(project: &Project) -> Result<Option<String>> {
         {
             continue;
         }
-        let Some(stored) = StoredBaseline::of(project, &inputs) else { continue };
+        let Some(stored) = StoredBaseline::last(&reader)?.filter(|stored| stored.belongs_to(&inputs)) else { continue };
         let readings =
             stored.read(project, config.patterns.with(patterns)?).zip(stored.read(project, config.patterns.clone()));
         if let Some((before, after)) = readings {
@@ -61,10 +61,10 @@ pub fn under_new_patterns(project: &Project) -> Result<Option<String>> {
 
 impl Rejudge<'_> {
     fn judgement(&self, id: MutantId, old: Judgement) -> Option<Judgement> {
-        let logs = logs::read(&self.project.results.path, LogOwner::Mutant(id))?;
-        let mut outcomes = Vec::new();
         // An `error` is tried again in any case.
-        for step in old.outcomes.iter().filter(|_| old.verdict() != Verdict::Error) {
+        let logs = logs::read(&self.project.results.path, LogOwner::Mutant(id)).filter(|_| !old.verdict().is_open())?;
+        let mut outcomes = Vec::new();
+        for step in &old.outcomes {
             let outcome = match &step.record {
                 Some(record) => self.outcome(step, &StepTexts::stored(record, &logs)?, old.strategy)?,
                 None => step.outcome.clone(),

@@ -31,6 +31,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
             "{survivors} printed a line that the baseline does not. If it reports a failure, paste its pattern"
         )?;
         writeln!(out, "into the config, and join several with `|`. The next run then judges the stored logs again.")?;
+        writeln!(out, "A pattern takes the place of the usual words, so each has the lines that kill today too.")?;
         let kept = patterns_that_kill(report);
         for (pattern, (line, ids)) in lines.iter().take(MOST_LINES) {
             let others = if ids.len() > 1 { format!(" and {} more", ids.len() - 1) } else { String::new() };

@@ -177,6 +177,9 @@ pub async fn run_overseen(
     // A `tee` in the background, or the tracer, may still be writing after the shell has ended.
     let closed = exited && timeout(FLUSH_TIMEOUT, rest.read_to_end(&mut output)).await.is_ok();
     let bytes_before_stop = output.len();
+    // Once we have told the command to stop, how its programs end says nothing more.
+    let traced =
+        watch.filter(|_| !closed).and_then(|watch| watch.file.metadata().ok()).map_or(u64::MAX, |file| file.len());
     if !closed {
         session.signal(Signal::SIGTERM);
         let _ =
@@ -187,7 +190,7 @@ pub async fn run_overseen(
     child.kill().await?;
     drop(session);
     stream(&output[streamed..]);
-    let trace = watch.and_then(|watch| Trace::take(watch.file, invocation.folder));
+    let trace = watch.and_then(|watch| Trace::take(watch.file, traced, invocation.folder));
     Ok(ProcessResult { end, output, bytes_before_stop, usage, elapsed, trace })
 }
 

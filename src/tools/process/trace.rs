@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -106,17 +106,16 @@ impl FileUse {
 }
 
 impl Trace {
-    /// Reads and removes the tracer's `file`. The command started in `folder`.
-    pub fn take(file: &Path, folder: &Path) -> Option<Self> {
-        let lines = BufReader::new(std::fs::File::open(file).ok()?).lines().map_while(Result::ok);
+    /// Reads the first `length` bytes of the tracer's `file`, and removes it. The command started in `folder`.
+    pub fn take(file: &Path, length: u64, folder: &Path) -> Option<Self> {
+        let lines = BufReader::new(std::fs::File::open(file).ok()?.take(length)).lines().map_while(Result::ok);
         std::fs::remove_file(file).ok()?;
         Some(Self::of(lines, folder)).filter(|trace| !trace.processes.is_empty())
     }
 
     fn of(lines: impl Iterator<Item = String>, folder: &Path) -> Self {
-        let (mut reader, our_signal) = (Reader::default(), format!("si_pid={},", std::process::id()));
-        // Once we have told the command to stop, how its programs end says nothing more.
-        for line in lines.take_while(|line| !line.ends_with("---") || !line.contains(&our_signal)) {
+        let mut reader = Reader::default();
+        for line in lines {
             let Some((Ok(id), event)) = line.split_once(' ').map(|(id, event)| (id.parse(), event)) else { continue };
             if reader.trace.processes.is_empty() {
                 reader.add_process(id, None, folder.to_owned());

@@ -61,7 +61,10 @@ fn try_watching() -> Result<(), String> {
     let ran = secrets::command(TRACER).args(watch.arguments()).args(["sh", "-c", "exit 7"]).output();
     let complaint = crate::tools::text::plain(&ran.map_err(|error| error.to_string())?.stderr);
     // Without its filter in the kernel, the tracer works but complains, and makes a simulation many times slower.
-    match (Trace::take(watch.file, folder.path()).and_then(|trace| trace.exit()), complaint.lines().next_back()) {
+    match (
+        Trace::take(watch.file, u64::MAX, folder.path()).and_then(|trace| trace.exit()),
+        complaint.lines().next_back(),
+    ) {
         (Some(Exit::Status(7)), None) => {
             // Each tracer is an orphan, and in a container there may be nobody else to wait for it.
             #[cfg(target_os = "linux")]
