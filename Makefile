@@ -8,13 +8,14 @@ NEWER_TESTS := baseline:: cocotb::the_results diagnose:: firefly::with_unix once
 	lint_and_synthesis tasks::a_folder --skip the_demo --skip runtime_is_cached --skip guarded_connections \
 	--skip generated_expressions --skip nothing_is_inferred
 RELEASE := $(CURDIR)/target/release/bitmoth
+WITH_SLANG := PATH="$$PATH:$(VENV)" YOWASP_CACHE_DIR=$(CURDIR)/target/venv/yowasp
 
 .PHONY: demo test test-more tools packages lint fuzz bench screenshot release
 
 demo:
 	@scripts/install-tools demo
 	cargo build --release --locked
-	$(RELEASE) demo
+	$(WITH_SLANG) $(RELEASE) demo
 
 test:
 	@scripts/install-tools test
@@ -64,7 +65,7 @@ fuzz:
 # BENCH names some of them, as in `make bench BENCH="mutate workbench"`.
 bench: release
 	@scripts/install-tools bench
-	$(VENV)/python -m scripts.bench $(BENCH)
+	$(WITH_SLANG) $(VENV)/python -m scripts.bench $(BENCH)
 
 screenshot: release
 	@scripts/install-tools test

@@ -5,7 +5,21 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from . import boogie, compiles, diagnose, logikbench, merge, mutate, once, picorv32, play, scale, watching, workbench
+from . import (
+    boogie,
+    compiles,
+    diagnose,
+    logikbench,
+    merge,
+    mutate,
+    once,
+    picorv32,
+    play,
+    proofs,
+    scale,
+    watching,
+    workbench,
+)
 
 BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "mutate": mutate.measure,
@@ -20,6 +34,9 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "diagnose-demo": diagnose.measure_demo,
     "diagnose-picorv32": diagnose.measure_picorv32,
     "diagnose-length": diagnose.measure_length,
+    "proofs-demo": proofs.measure_demo,
+    "proofs-logikbench": proofs.measure_logikbench,
+    "proofs-common-cells": proofs.measure_common_cells,
     "merge": merge.measure,
     "play": play.measure,
     "auto": once.measure_auto,

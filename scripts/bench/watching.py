@@ -45,7 +45,7 @@ def compare(name: str, project: Path) -> None:
 def measure(folder: Path) -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     cocotb = shutil.copytree(REPOSITORY / "tests/projects/cocotb", folder / "cocotb")
-    configure(cocotb, target_files=["rtl/*"], sim_command="make -C tb/fifo")
+    configure(cocotb, target_files=["rtl/*"], sim_command="cd tb/fifo && make")
     compare("cocotb", cocotb)
 
     picorv32 = copy_design("picorv32", folder / "picorv32")

@@ -61,6 +61,7 @@ pub enum Phase {
     Judging,
     Auditing,
     AddingMonitors,
+    StartingYosys,
     Diagnosing,
 }
 
@@ -75,6 +76,7 @@ impl Phase {
             Self::Judging => "judging mutants",
             Self::Auditing => "replaying verdicts the plain way",
             Self::AddingMonitors => "putting monitors into the design",
+            Self::StartingYosys => "starting Yosys",
             Self::Diagnosing => "explaining the survivors",
         }
     }
@@ -87,6 +89,8 @@ pub enum Activity {
     Check,
     Mutant(MutantId),
     Diagnosis(MutantId),
+    /// The words say which step the prover is at.
+    Proof(MutantId, &'static str),
     Inspection(Inspector, MutantId),
 }
 

@@ -26,6 +26,9 @@ pub struct Arguments {
     /// Seconds for each proof; 0 proves nothing [default: the config's proof_time, or 10]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32))]
     proof_time: Option<u32>,
+    /// Seconds for the rest of the prover's work on a mutant [default: the config's model_time, or 120]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    model_time: Option<u32>,
     /// Also those that have a diagnosis
     #[arg(long)]
     again: bool,
@@ -43,18 +46,15 @@ pub struct Arguments {
 async fn with_job<T, F: Future<Output = Result<T>>>(
     project: &Arc<Project>,
     entries: &[&MutantStatus],
-    proof_time: Duration,
+    (proof_time, model_time): (Duration, Duration),
     jobs: Option<usize>,
     work: impl FnOnce(DiagnosisJob) -> F,
 ) -> Result<T> {
-    let mutants = entries.iter().map(|entry| {
-        let unproved = entry.diagnosis().filter(|diagnosis| diagnosis.proof.is_none());
-        (Arc::clone(&entry.mutant), unproved.cloned())
-    });
+    let mutants = entries.iter().map(|entry| (Arc::clone(&entry.mutant), diagnose::unfinished(entry)));
     let (pool, focus) = (Pool::new(jobs.or(project.config.jobs)), tokio::sync::watch::channel(None).1);
     progress::run_job(|events, cancel| {
         let context = JobContext { project: Arc::clone(project), pool, events, cancel };
-        work(DiagnosisJob { context, mutants: mutants.collect(), proof_time, focus, cached_baseline: None })
+        work(DiagnosisJob { context, mutants: mutants.collect(), proof_time, model_time, focus, cached_baseline: None })
     })
     .await
 }
@@ -62,13 +62,14 @@ async fn with_job<T, F: Future<Output = Result<T>>>(
 /// Completes the diagnosis of `entry` if that is due, and returns the project's status afterwards.
 pub async fn ensure_diagnosed(project: &Arc<Project>, entry: &MutantStatus) -> Result<Status> {
     if diagnose::is_due(entry, true) {
-        with_job(project, &[entry], project.config.proof_time, None, DiagnosisJob::run).await?;
+        with_job(project, &[entry], (project.config.proof_time, project.config.model_time), None, DiagnosisJob::run)
+            .await?;
     }
     Status::read(project)
 }
 
 pub async fn main(arguments: Arguments, project_path: &Path) -> Result<Exit> {
-    let Arguments { ids, proof_time, again, check_prover, jobs, scope } = arguments;
+    let Arguments { ids, proof_time, model_time, again, check_prover, jobs, scope } = arguments;
     let (project, jobs) = (Arc::new(open_project(project_path)?), jobs.map(usize::from));
     let filter = scope.read(&project)?;
     let (status, matches) = (read_status(&project)?, filter.compile(&project.config)?);
@@ -80,18 +81,23 @@ pub async fn main(arguments: Arguments, project_path: &Path) -> Result<Exit> {
     if !touches_none && wanted().all(|entry| entry.verdict().is_open()) {
         return Err(bad_input!("no mutant asked for has a verdict; `bitmoth run` gives them"));
     }
-    let proof_time = proof_time.map_or(project.config.proof_time, |seconds| Duration::from_secs(seconds.into()));
+    let seconds = |given: Option<u32>, default| given.map_or(default, |seconds| Duration::from_secs(seconds.into()));
+    let limits = (seconds(proof_time, project.config.proof_time), seconds(model_time, project.config.model_time));
+    // A proof that cannot be checked again here is left as it is.
+    let proves = |entry: &MutantStatus| {
+        !limits.0.is_zero() && (diagnose::can_prove(limits.0) || diagnose::unfinished(entry).is_some())
+    };
     if check_prover {
         let caught: Vec<_> = wanted().filter(|entry| entry.verdict().is_caught()).collect();
-        let audit = with_job(&project, &caught, proof_time, jobs, DiagnosisJob::audit).await?;
+        let audit = with_job(&project, &caught, limits, jobs, DiagnosisJob::audit).await?;
         print(|out| write!(out, "{audit}"))?;
         return Ok(if audit.proved.is_empty() { Exit::Done } else { Exit::Finding });
     }
     let due: Vec<_> = wanted()
-        .filter(|entry| again && entry.verdict() == Verdict::Survived || diagnose::is_due(entry, !proof_time.is_zero()))
+        .filter(|entry| again && entry.verdict() == Verdict::Survived || diagnose::is_due(entry, proves(entry)))
         .collect();
     if !due.is_empty() {
-        with_job(&project, &due, proof_time, jobs, |mut job| {
+        with_job(&project, &due, limits, jobs, |mut job| {
             job.mutants.iter_mut().for_each(|(_, known)| _ = known.take_if(|_| again));
             job.run()
         })

@@ -12,6 +12,7 @@ use crate::campaign::Events;
 use crate::campaign::model::conversation;
 use crate::config::{self, ModelSettings};
 use crate::llm::{Model, Prompt, partial_json};
+use crate::prover::yosys::{HOW_TO_GET_SLANG, WHAT_SLANG_ADDS, Yosys};
 use crate::tools;
 use crate::tools::process::watch;
 
@@ -41,6 +42,12 @@ async fn check_model(project_path: &Path) -> Result<()> {
 /// A missing tool is not a failure here, since the tools that a user needs depend on their tests.
 pub async fn main(Arguments { model }: Arguments, project_path: &Path) -> Result<Exit> {
     let versions = futures_util::future::join_all(tools::all().into_iter().map(tools::version_of)).await;
+    let prover = match Yosys::find().await {
+        Some(Yosys { command, version, has_slang: true }) => {
+            format!("found    {:10} in {version} (`{command}`)", "slang")
+        }
+        _ => format!("missing  {:10} reads the design for Yosys; {WHAT_SLANG_ADDS}; {HOW_TO_GET_SLANG}", "slang"),
+    };
     print(|out| {
         for (tool, version) in tools::all().into_iter().zip(versions) {
             let version = version.as_deref().unwrap_or("no version");
@@ -49,6 +56,7 @@ pub async fn main(Arguments { model }: Arguments, project_path: &Path) -> Result
                 None => writeln!(out, "missing  {:10} {}; {}", tool.program, tool.purpose, tool.how_to_install())?,
             }
         }
+        writeln!(out, "{prover}")?;
         watch::obstacle().map_or(Ok(()), |cause| writeln!(out, "no test can be watched here: {cause}"))
     })?;
     if model {

@@ -131,6 +131,10 @@ impl ProgressPrinter {
                 self.throughput.remaining = left;
                 self.bar.advance(&self.throughput, format!("{} to explain or prove", counted(left, "mutant")));
             }
+            campaign::Event::Worker { activity: Some(campaign::Activity::Proof(id, step)), .. } => {
+                let left = counted(self.throughput.remaining + 1, "mutant");
+                self.bar.advance(&self.throughput, format!("{left} to prove · {id}: {step}"));
+            }
             campaign::Event::Audited => {
                 self.throughput.count(Instant::now());
                 self.throughput.remaining = self.throughput.remaining.saturating_sub(1);

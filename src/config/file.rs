@@ -1,5 +1,6 @@
 //! The config file as it is written: Firefly's keys, with ours added.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -29,6 +30,9 @@ const KEYS_OUTSIDE_DIGEST: &[&str] = &[
     "llm",
     "design_top",
     "proof_time",
+    "model_time",
+    "compare_when",
+    "assume",
     "work_dir",
     "results_dir",
 ];
@@ -109,6 +113,13 @@ pub struct Settings {
     /// Seconds for each search of the prover: 10 by default, and 0 for none.
     #[serde(deserialize_with = "number")]
     pub proof_time: Option<u32>,
+    /// Seconds for the rest of the prover's work on one mutant: 120 by default.
+    #[serde(deserialize_with = "number")]
+    pub model_time: Option<u32>,
+    /// For an output of `design_top`, the expression that is true while it counts.
+    pub compare_when: Option<BTreeMap<String, String>>,
+    /// Expressions over the ports of `design_top` that hold in every cycle.
+    pub assume: Vec<String>,
     /// The folder for sandboxes.
     pub work_dir: Option<String>,
     /// The folder for results.

@@ -23,10 +23,12 @@ use crate::error::bad_input;
 use crate::mutant::{Digest, Step};
 use crate::tools::Simulator;
 use crate::verilog::filelist::SimulatorArguments;
+use crate::verilog::formal::terms::{Condition, Terms};
 
 /// The seed for random tests when `sim_seed` is not set.
 const DEFAULT_SIM_SEED: u64 = 1;
 const DEFAULT_PROOF_TIME: u32 = 10;
+const DEFAULT_MODEL_TIME: u32 = 120;
 const DEFAULT_HANG_FACTOR: f64 = 4.0;
 
 /// `path`, `folder`, `root`, `root_aliases`, `copy`, `work_dir`, `results_dir` and the paths in `arguments` are
@@ -67,6 +69,9 @@ pub struct Config {
     pub design_top: Option<String>,
     /// The time limit for each search of the prover.
     pub proof_time: Duration,
+    /// The time limit for the rest of the prover's work on one mutant.
+    pub model_time: Duration,
+    pub terms: Terms,
     pub engine: Option<MutationEngine>,
     pub llm: Option<ModelSettings>,
     pub additional_requirements: Option<String>,
@@ -227,6 +232,8 @@ impl Config {
             hang_factor: hang_factor(settings.hang_factor.unwrap_or(DEFAULT_HANG_FACTOR))?,
             design_top: settings.design_top.clone(),
             proof_time: Duration::from_secs(settings.proof_time.unwrap_or(DEFAULT_PROOF_TIME).into()),
+            model_time: Duration::from_secs(settings.model_time.unwrap_or(DEFAULT_MODEL_TIME).into()),
+            terms: terms(settings)?,
             engine: settings.engine,
             llm: settings.llm.clone(),
             additional_requirements: settings.additional_requirements.clone(),
@@ -242,6 +249,11 @@ impl Config {
         })
     }
 
+    /// Returns `None` if the config has neither `compare_when` nor `assume`.
+    pub fn terms_digest(&self) -> Option<Digest> {
+        self.terms.digest(self.design_top.as_deref())
+    }
+
     /// Returns the name of `path` relative to the root, if it lies inside.
     pub fn name_of(&self, path: &Path) -> Option<String> {
         let root = Root { path: self.root.clone(), aliases: self.root_aliases.clone() };
@@ -252,6 +264,17 @@ impl Config {
     pub fn name_or_path(&self, path: &Path) -> String {
         self.name_of(path).unwrap_or_else(|| path.to_string_lossy().into_owned())
     }
+}
+
+fn terms(settings: &Settings) -> Result<Terms> {
+    let parse = |key: &str, text: &String| Condition::parse(text).map_err(|problem| bad_input!("`{key}`: {problem}"));
+    let conditions = settings.compare_when.iter().flatten();
+    Ok(Terms {
+        compare_when: conditions
+            .map(|(output, text)| Ok((output.clone(), parse("compare_when", text)?)))
+            .collect::<Result<_>>()?,
+        assume: settings.assume.iter().map(|text| parse("assume", text)).collect::<Result<_>>()?,
+    })
 }
 
 fn flow(settings: &Settings) -> Result<TestFlow> {

@@ -49,10 +49,10 @@ impl Engine {
         let is_free = self.watcher.is_some() && self.active_diagnosis.is_none();
         let Some(loaded) = self.loaded.as_ref().filter(|_| is_free) else { return };
         self.side_jobs.measure(loaded.clone());
-        let proof_time = loaded.project.config.proof_time;
-        let proves = !proof_time.is_zero() && crate::prover::missing_tools().is_none();
+        let (proof_time, model_time) = (loaded.project.config.proof_time, loaded.project.config.model_time);
+        let proves = diagnose::can_prove(proof_time);
         let due = loaded.status.entries.iter().filter(|entry| diagnose::is_due(entry, proves));
-        let mutants: Vec<_> = due.map(|entry| (Arc::clone(&entry.mutant), entry.diagnosis().cloned())).collect();
+        let mutants: Vec<_> = due.map(|entry| (Arc::clone(&entry.mutant), diagnose::unfinished(entry))).collect();
         if mutants.is_empty() {
             return;
         }
@@ -60,7 +60,8 @@ impl Engine {
         let (project, pool) = (Arc::clone(&loaded.project), self.pool.clone());
         let context = JobContext { project, pool, events, cancel: cancel.clone() };
         let (focus, cached_baseline) = (self.focus.subscribe(), self.cached_baseline.clone());
-        let task = tokio::spawn(DiagnosisJob { context, mutants, proof_time, focus, cached_baseline }.run());
+        let task =
+            tokio::spawn(DiagnosisJob { context, mutants, proof_time, model_time, focus, cached_baseline }.run());
         self.active_diagnosis = Some(ActiveDiagnosis { events: receiver, cancel, task, unjudged: Unjudged::new() });
     }
 

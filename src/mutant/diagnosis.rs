@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Digest;
 use crate::encoding::display_as_serialized;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -54,9 +55,29 @@ pub struct Diagnosis {
     pub remedy: Option<String>,
     /// A testbench that is confirmed to catch the mutant is stored.
     pub has_test: bool,
+    /// This is the version of the prover's rules under which it was made.
+    #[serde(default)]
+    pub rules: u32,
+    /// This is a digest of the `compare_when` and `assume` under which it was made, if there were any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub terms: Option<Digest>,
 }
 
 impl Diagnosis {
+    /// The first rules, which are 0, did not show that the prover's model is the design that the simulator ran.
+    pub const RULES: u32 = 1;
+
+    /// Whether the prover has had its say under older rules.
+    pub fn is_outdated(&self) -> bool {
+        let has_remark = self.proof.as_ref().is_some_and(|proof| !proof.is_empty());
+        self.rules < Self::RULES && (has_remark || self.finding == DiagnosisKind::Equivalent)
+    }
+
+    /// Whether it still holds under the `terms` with this digest. A proof that needed none holds under any.
+    pub fn holds_under(&self, terms: Option<Digest>) -> bool {
+        self.terms == terms || self.terms.is_none() && self.finding == DiagnosisKind::Equivalent
+    }
+
     pub fn new(finding: DiagnosisKind, cause: impl Into<String>, explanation: impl Into<String>) -> Self {
         Self { finding, explanation: explanation.into(), cause: cause.into(), ..Self::default() }
     }

@@ -1,175 +1,184 @@
 //! Joins two circuits into one whose only output says that they differ.
+//!
+//! They are joined by the names of their pins and registers. The usual ways to join them start every register at 0 and
+//! forget the clocks, and so prove what is false.
 
 use std::collections::{HashMap, HashSet};
-use std::fmt::Write;
 
-use indexmap::IndexSet;
-
-use super::circuit::{Circuit, Gate};
-
-/// What a register with no initial value, or an x, holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum InitialState {
-    /// Any value, which is the same in both circuits if they have the same name for the register or the x.
-    Free,
-    Zero,
-}
-
-/// For each cycle, the bits of the inputs that are 1.
-pub type Stimulus = Vec<HashSet<String>>;
-
-/// Returns `name[0]`, `name[1]` and so on.
-pub fn bit_names(name: &str, width: usize) -> impl Iterator<Item = String> {
-    (0..width).map(move |at| format!("{name}[{at}]"))
-}
+use super::aig::{FALSE, Literal};
+use super::circuit::{Circuit, LOW, Register};
+use super::encoding::{Encoded, Encoder, Purpose, Question, Signal};
+use super::simulation::{Driving, Simulation};
 
 pub struct CircuitPair<'p> {
     pub original: &'p Circuit,
     pub mutant: &'p Circuit,
-    /// The resets, each with its active level. They are active in a first cycle, in which no output is compared.
+    pub driving: Driving,
+}
+
+/// What the tests have shown of how they start a module.
+#[derive(Debug, Clone, Default)]
+pub struct Start {
+    /// Each of these inputs has this level at the first edge of every clock.
     pub resets: Vec<(String, bool)>,
-    /// The name of every input bit, such as `data[3]`.
-    bits: IndexSet<String>,
+    /// That was seen at these clocks, each with whether it is the rising edge.
+    pub edges: Vec<(String, bool)>,
+}
+
+fn by_name(circuit: &Circuit) -> HashMap<&str, usize> {
+    circuit.registers.iter().enumerate().filter_map(|(at, register)| Some((register.name.as_deref()?, at))).collect()
 }
 
 impl<'p> CircuitPair<'p> {
     /// Pairs two circuits. The error says why they cannot be compared.
-    pub fn new(original: &'p Circuit, mutant: &'p Circuit, resets: &[(String, bool)]) -> Result<Self, String> {
-        let shape = |circuit: &'p Circuit| circuit.outputs.iter().map(|(name, bits)| (name, bits.len()));
-        if original.inputs != mutant.inputs
-            || original.signed_outputs != mutant.signed_outputs
-            || !shape(original).eq(shape(mutant))
-        {
+    pub fn new(
+        original: &'p Circuit,
+        mutant: &'p Circuit,
+        resets: &[(String, bool)],
+        unset: Option<bool>,
+    ) -> Result<Self, String> {
+        if (&original.inputs, &original.outputs) != (&mutant.inputs, &mutant.outputs) {
             return Err("the mutant changes the ports".to_owned());
         }
-        if original.clock.as_ref().zip(mutant.clock.as_ref()).is_some_and(|(ours, theirs)| ours != theirs) {
-            return Err("the mutant changes a clock".to_owned());
+        Ok(Self { original, mutant, driving: Driving::of(&[original, mutant], resets, unset) })
+    }
+
+    /// Returns the pairs of positions of the registers that both circuits have.
+    fn common_registers(&self) -> Vec<(&'p str, usize, usize)> {
+        let theirs = by_name(self.mutant);
+        by_name(self.original).into_iter().filter_map(|(name, ours)| Some((name, ours, *theirs.get(name)?))).collect()
+    }
+
+    /// Puts both circuits in one graph. They share the registers that the mutant cannot affect.
+    fn encode<'e>(&'e self, purpose: Purpose<'e>, lost: &HashSet<&str>) -> (Encoder<'e>, [Encoded; 2]) {
+        let is_four_state = purpose == Purpose::Search && self.driving.unset.is_none();
+        let encode = |own: &HashSet<&str>| {
+            let mut encoder = Encoder::new(&[self.original, self.mutant], &self.driving, purpose);
+            let starts_x = |register: &Register| is_four_state && register.initial.is_none();
+            let is_lost = |register: &Register| register.name.as_deref().is_some_and(|name| lost.contains(name));
+            let ours = encoder.add(self.original, |name| own.contains(name), starts_x);
+            let theirs =
+                encoder.add(self.mutant, |name| own.contains(name), |register| starts_x(register) || is_lost(register));
+            (encoder, [ours, theirs])
+        };
+        let common = self.common_registers();
+        let (encoder, [ours, theirs]) = encode(&HashSet::new());
+        let is_changed = |&&(name, our, their): &&(&str, usize, usize)| {
+            ours.registers[our].1 != theirs.registers[their].1
+                || self.original.registers[our].initial != self.mutant.registers[their].initial
+                || lost.contains(name)
+        };
+        let is_affected =
+            encoder.aig.reached_from(common.iter().filter(is_changed).map(|&(_, our, _)| ours.registers[our].0.value));
+        let own = common.iter().filter(|&&(_, our, _)| is_affected[ours.registers[our].0.value.node()]);
+        encode(&own.map(|(name, ..)| *name).collect())
+    }
+
+    /// Returns the literal that is 1 while an output that counts differs, or is x with the mutant alone.
+    fn outputs_differ(&self, encoder: &mut Encoder<'_>, [ours, theirs]: &[Encoded; 2]) -> Literal {
+        let bits = self.original.output_bits.iter().zip(&self.mutant.output_bits);
+        bits.fold(FALSE, |any, (&(our, condition), &(their, _))| {
+            let (differs, counts) = (differs(encoder, ours.nets[our], theirs.nets[their]), ours.nets[condition]);
+            let counts = encoder.aig.and(counts.value, !counts.is_x);
+            let differs = encoder.aig.and(differs, counts);
+            encoder.aig.or(any, differs)
+        })
+    }
+
+    fn question(&self, mut encoder: Encoder<'_>, ours: &Encoded, differs: Literal) -> Question {
+        let is_legal = encoder.has_been_legal(self.original, ours);
+        let counts = encoder.aig.and(is_legal, encoder.is_compared());
+        let wanted = encoder.aig.and(counts, differs);
+        encoder.question(wanted)
+    }
+
+    /// Asks for inputs on which a testbench sees the two differ.
+    pub fn search(&self) -> Question {
+        let (mut encoder, sides) = self.encode(Purpose::Search, &HashSet::new());
+        let differs = self.outputs_differ(&mut encoder, &sides);
+        self.question(encoder, &sides[0], differs)
+    }
+
+    /// Returns the part of `start` that a proof may assume.
+    pub fn assumed(&self, start: &Start) -> Start {
+        // A reset must not hide a change of the initial values.
+        let has_same_start = self
+            .common_registers()
+            .into_iter()
+            .all(|(_, ours, theirs)| self.original.registers[ours].initial == self.mutant.registers[theirs].initial);
+        let is_reset = |(name, _): &&(String, bool)| {
+            self.bit_of(name).is_some_and(|bit| self.driving.resets.iter().any(|(reset, _)| *reset == bit))
+        };
+        Start {
+            resets: start.resets.iter().filter(|_| has_same_start).filter(is_reset).cloned().collect(),
+            edges: start.edges.clone(),
         }
-        // A test need not reset a design that has initial values, so a reset must not hide a change of those values.
-        let initials = |circuit: &'p Circuit| {
-            let registers = circuit.registers.iter();
-            registers.filter_map(|register| Some((&register.name, register.initial?))).collect::<HashSet<_>>()
-        };
-        let may_reset = initials(original) == initials(mutant) && original.clock.is_some();
-        let resets =
-            resets.iter().filter(|(name, _)| may_reset && original.inputs.get(name) == Some(&1)).cloned().collect();
-        let bits = original.inputs.iter().flat_map(|(name, &width)| bit_names(name, width)).collect();
-        Ok(Self { original, mutant, resets, bits })
     }
 
-    fn reset_level(&self, bit: &str) -> Option<bool> {
-        self.resets.iter().find(|(name, _)| bit.strip_suffix("[0]") == Some(name)).map(|(_, level)| *level)
+    fn bit_of(&self, input: &str) -> Option<usize> {
+        self.original.inputs.iter().find(|pin| pin.name == input).map(|pin| pin.bits.start)
     }
 
-    /// Returns why the circuits might differ in a way that two-valued logic and whole cycles cannot show.
-    pub fn doubt(&self) -> Option<&'static str> {
-        let after_reset = |circuit: &'p Circuit| {
-            let state: Vec<_> = circuit.registers.iter().map(|register| register.initial).collect();
-            let values = circuit.evaluate(|bit| self.reset_level(bit), &state);
-            let named = circuit.registers.iter().filter_map(|register| Some((register.name.as_ref()?, register.next)));
-            named.map(|(name, next)| (name, values[next].is_some())).collect::<HashMap<_, _>>()
+    /// Returns the registers that a reset makes known in the original, and leaves x in the mutant.
+    fn lost_resets(&self) -> HashSet<&'p str> {
+        let driving = Driving { unset: None, ..self.driving.clone() };
+        let mut inputs = vec![0x5555_5555_5555_5555; self.original.input_width()];
+        driving.clocks.iter().for_each(|&(bit, _)| inputs[bit] = !0);
+        driving.resets.iter().for_each(|&(bit, level)| inputs[bit] = if level { !0 } else { 0 });
+        let [ours, theirs] = [self.original, self.mutant].map(|circuit| {
+            let mut simulation = Simulation::new(circuit, &driving);
+            simulation.apply(&inputs);
+            Vec::from_iter(circuit.registers.iter().map(|register| simulation.value(register.next).known()))
+        });
+        let lost = self.common_registers().into_iter().filter(|&(_, our, their)| ours[our] & !theirs[their] != 0);
+        lost.filter(|_| self.driving.unset.is_none()).map(|(name, ..)| name).collect()
+    }
+
+    /// Asks whether anything can ever be seen to differ after the `start`. The error says why that would prove nothing.
+    pub fn proof(&self, start: &Start) -> Result<Question, String> {
+        let bits = |pins: &[(String, bool)]| {
+            Vec::from_iter(pins.iter().filter_map(|(name, level)| Some((self.bit_of(name)?, *level))))
         };
-        let (ours, theirs) = (after_reset(self.original), after_reset(self.mutant));
-        let unknowns = |circuit: &Circuit| circuit.gates.iter().filter(|gate| **gate == Gate::Unknown).count();
-        if !self.original.is_identical_to(self.mutant) && self.original.gates.contains(&Gate::Held) {
-            Some("the design has a latch")
-        } else if !self.original.is_identical_to(self.mutant) && self.mutant.gates.contains(&Gate::Held) {
-            Some("the mutant makes a latch")
-        } else if ours.iter().any(|(name, &is_known)| is_known && theirs.get(name) == Some(&false)) {
-            Some("the mutant leaves a register unknown that the reset sets")
-        } else {
-            (unknowns(self.mutant) > unknowns(self.original)).then_some("the mutant adds an x")
+        let (resets, edges) = (bits(&start.resets), bits(&start.edges));
+        let (mut encoder, sides) = self.encode(Purpose::Proof { resets: &resets, edges: &edges }, &self.lost_resets());
+        let ([ours, theirs], mut pairs) = (&sides, Vec::new());
+        let shape = |circuit: &'p Circuit| circuit.observed.iter().map(|(name, nets)| (name, nets.len()));
+        if !shape(self.original).eq(shape(self.mutant)) {
+            return Err("the mutant changes what can be seen of the design".to_owned());
         }
-    }
+        let observed = self.original.observed.values().flatten().zip(self.mutant.observed.values().flatten());
+        pairs.extend(observed.map(|(&our, &their)| (ours.nets[our], theirs.nets[their])));
 
-    /// Writes the joined circuit in BLIF.
-    pub(super) fn miter(&self, start: InitialState) -> String {
-        let (mut free, mut body) = (IndexSet::new(), String::new());
-        // This returns the name of a free input, or of the constant 0 where everything starts at 0.
-        let mut any = |name: String| {
-            if start == InitialState::Zero { "zero".to_owned() } else { format!("f{}", free.insert_full(name).0) }
-        };
-        // An asynchronous reset may come and go with no clock edge, so any cycle may lack one.
-        let may_stall = self.original.has_asynchronous_reset() || self.mutant.has_asynchronous_reset();
-        for (side, circuit) in [("a", self.original), ("b", self.mutant)] {
-            for (net, gate) in circuit.gates.iter().enumerate() {
-                let n = |net: usize| format!("{side}{net}");
-                let (reads, table) = match *gate {
-                    Gate::Constant(value) => ("zero".to_owned(), if value { "0 1" } else { "1 1" }),
-                    Gate::Shared(ref name) => match (self.bits.get_index_of(name), self.reset_level(name)) {
-                        (Some(at), Some(level)) => (format!("later i{at}"), if level { "0- 1\n-1 1" } else { "11 1" }),
-                        (Some(at), None) => (format!("i{at}"), "1 1"),
-                        (None, _) => (any(name.clone()), "1 1"),
-                    },
-                    Gate::Unknown | Gate::Held => (any(format!("x {side}{net}")), "1 1"),
-                    Gate::Stored(at) => {
-                        let register = &circuit.registers[at];
-                        let mut next = n(register.next);
-                        if may_stall && register.next != register.output {
-                            let (stalls, output) = (any("stalls".to_owned()), n(register.output));
-                            let _ = writeln!(body, ".names {stalls} {next} {output} {side}e{at}\n01- 1\n1-1 1");
-                            next = format!("{side}e{at}");
-                        }
-                        // An input that is named like a reset may be none, so initial values may outlast the
-                        // reset cycle.
-                        if register.initial.is_some() && !self.resets.is_empty() {
-                            let (skips, table) = (any("skips".to_owned()), "1-1- 1\n-01- 1\n01-1 1");
-                            let _ = writeln!(body, ".names later {skips} {next} {side}q{at} {side}n{at}\n{table}");
-                            next = format!("{side}n{at}");
-                        }
-                        let _ =
-                            writeln!(body, ".latch {next} {side}q{at} {}", u8::from(register.initial == Some(true)));
-                        match register.initial {
-                            Some(_) => (format!("{side}q{at}"), "1 1"),
-                            None => {
-                                let name = register.name.clone().unwrap_or_else(|| format!("{side} {at}"));
-                                (format!("later {} {side}q{at}", any(format!("start {name}"))), "01- 1\n1-1 1")
-                            }
-                        }
-                    }
-                    Gate::Not(a) => (n(a), "0 1"),
-                    Gate::And(a, b) | Gate::Or(a, b) if a == b => (n(a), "1 1"),
-                    Gate::Xor(a, b) if a == b => ("zero".to_owned(), "1 1"),
-                    Gate::And(a, b) => (format!("{} {}", n(a), n(b)), "11 1"),
-                    Gate::Or(a, b) => (format!("{} {}", n(a), n(b)), "1- 1\n-1 1"),
-                    Gate::Xor(a, b) => (format!("{} {}", n(a), n(b)), "10 1\n01 1"),
-                    Gate::Mux(select, a, b) => {
-                        // ABC takes no table that names a net twice.
-                        let _ =
-                            writeln!(body, ".names {} {side}s{net}\n1 1\n.names {} {side}t{net}\n1 1", n(select), n(a));
-                        (format!("{side}s{net} {side}t{net} {}", n(b)), "01- 1\n1-1 1")
-                    }
-                };
-                let _ = writeln!(body, ".names {reads} {}\n{table}", n(net));
+        // The same function of the same signals can still have other glitches, so these have to be the very same logic.
+        for (name, our, their) in self.common_registers() {
+            let (our, their) = (&self.original.registers[our], &self.mutant.registers[their]);
+            let name = name.rsplit_once('[').map_or(name, |(variable, _)| variable).rsplit('.').next().unwrap_or(name);
+            let edge = |side: &Encoded, circuit: &Circuit, register: &Register| {
+                register.clock.map(|net| (circuit.as_input(net), side.nets[net].value))
+            };
+            if edge(ours, self.original, our) != edge(theirs, self.mutant, their) {
+                return Err(format!("the mutant may change the clock of `{name}`"));
             }
-        }
-        let mut differs = "zero".to_owned();
-        let outputs = self.original.outputs.values().flatten().zip(self.mutant.outputs.values().flatten());
-        for (at, (a, b)) in outputs.enumerate() {
-            let _ = writeln!(body, ".names {differs} a{a} b{b} d{at}\n1-- 1\n-10 1\n-01 1");
-            differs = format!("d{at}");
-        }
-        let inputs =
-            (0..self.bits.len()).map(|at| format!(" i{at}")).chain((0..free.len()).map(|at| format!(" f{at}")));
-        let compared = if self.resets.is_empty() { "one" } else { "later" };
-        format!(
-            ".model miter\n.inputs spare{}\n.outputs differs\n.names zero\n.names one\n1\n.latch one later 0\n{body}.names {compared} {differs} differs\n11 1\n.end\n",
-            inputs.collect::<String>()
-        )
-    }
-
-    /// Parses ABC's counterexample, in which the line `i3@7=1` says that input bit 3 is 1 in cycle 7.
-    pub(super) fn stimulus(&self, text: &str) -> Option<Stimulus> {
-        let mut cycles = Stimulus::new();
-        for (input, rest) in text.lines().filter_map(|line| line.split_once('@')) {
-            let (cycle, value) = rest.split_once('=')?;
-            let cycle: usize = cycle.parse().ok()?;
-            cycles.resize(cycles.len().max(cycle + 1), HashSet::new());
-            if let Some(bit) = input.strip_prefix('i').and_then(|at| self.bits.get_index(at.parse().ok()?)) {
-                let is_set = self.reset_level(bit).filter(|_| cycle == 0).unwrap_or(value.trim() == "1");
-                cycles[cycle].extend(is_set.then(|| bit.clone()));
+            if our.bypass != LOW
+                && their.bypass != LOW
+                && ours.nets[our.bypass].value != theirs.nets[their.bypass].value
+            {
+                let control = if our.clock.is_some() { "asynchronous reset" } else { "enable" };
+                return Err(format!("the mutant may change the {control} of `{name}`"));
             }
+            pairs.extend(our.clock.is_none().then_some((ours.nets[our.output], theirs.nets[their.output])));
         }
-        Some(cycles).filter(|cycles| !cycles.is_empty())
+        let mut any = self.outputs_differ(&mut encoder, &sides);
+        for (our, their) in pairs {
+            let differs = differs(&mut encoder, our, their);
+            any = encoder.aig.or(any, differs);
+        }
+        Ok(self.question(encoder, ours, any))
     }
+}
+
+fn differs(encoder: &mut Encoder<'_>, original: Signal, mutant: Signal) -> Literal {
+    let is_opposite = encoder.aig.xor(original.value, mutant.value);
+    let is_other = encoder.aig.or(is_opposite, mutant.is_x);
+    encoder.aig.and(!original.is_x, is_other)
 }

@@ -1,132 +1,94 @@
 //! Decides with Yosys and ABC whether any input can tell two versions of a module apart.
-//!
-//! Yosys turns each version into gates by the same steps. We join the two circuits ourselves, by the names of their
-//! ports and registers. The usual ways to join them start every register at 0 and forget the clocks, and so prove
-//! what is false.
 
+mod aig;
 mod circuit;
+mod difference;
+mod encoding;
+mod gates;
 mod miter;
+mod netlist;
+mod random;
 pub mod rehearsal;
+mod simulation;
+mod solver;
 pub mod testbench;
+pub mod yosys;
 
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 pub use circuit::Circuit;
-use miter::InitialState;
-pub use miter::{CircuitPair, Stimulus};
+pub use difference::Difference;
+pub use miter::{CircuitPair, Start};
+pub use simulation::Driving;
+use solver::{Answer, Method};
+use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use crate::tools::process::{End, Invocation, Limits};
-use crate::tools::{Inspector, text};
-use crate::verilog::formal::X_WIRE_PREFIX;
+use crate::tools::Inspector;
 
-/// Yosys may take this many times as long to read a design as ABC may take for a proof.
-const YOSYS_TIME_FACTOR: u32 = 12;
+/// The bounded search gives up on stimuli of more cycles than these, in its short turn and in its long one.
+const SHORT_SEARCH: usize = 24;
+const LONG_SEARCH: usize = 2000;
 
 pub enum Comparison {
     Same,
-    /// The circuits differ. The stimulus, if one was found, shows the difference when every register starts at 0.
-    Different(Option<Stimulus>),
-    Undecided,
+    /// The circuits differ. A testbench can see that on these inputs, if some were found.
+    Different(Option<Difference>),
+    /// The text, if any, says why a proof would not have counted.
+    Undecided(Option<String>),
 }
 
 pub struct Prover<'p> {
     /// The time limit of a proof. Each search for a stimulus gets a fraction of it.
     pub limit: Duration,
-    /// Whether to search for a long stimulus when the bounded search has found no short one.
-    pub searches_unbounded: bool,
     pub cancel: &'p CancellationToken,
-}
-
-/// Returns ABC's command. Debian has ABC under two names, and `yosys-abc` is the build that matches Yosys.
-fn abc() -> Option<&'static str> {
-    ["yosys-abc", "berkeley-abc"].into_iter().find(|name| which::which(name).is_ok())
 }
 
 /// Returns why nothing can be proved on this machine, if there is a reason.
 pub fn missing_tools() -> Option<String> {
-    let yosys = Inspector::Synthesis.tool();
-    (yosys.path().is_none() || abc().is_none())
-        .then(|| format!("Yosys and its ABC are not on the PATH; {}", yosys.how_to_install()))
+    let remedy = Inspector::Synthesis.tool().how_to_install();
+    (!yosys::Yosys::is_installed() || solver::abc().is_none())
+        .then(|| format!("Yosys and its ABC are not on the PATH; {remedy}"))
 }
 
 impl Prover<'_> {
-    /// Runs `command` and returns its output, or `None` if the time ran out.
-    async fn run(&self, command: &str, folder: &Path, limit: Duration) -> Result<Option<String>> {
-        let environment = [("TMPDIR".into(), Some(folder.into()))];
-        let job = Invocation { command, folder, environment: &environment, limits: Limits::flat(limit) };
-        let ran = job.run(self.cancel, |_| {}).await?;
-        Ok(matches!(ran.end, End::Exited(_)).then(|| text::plain(&ran.output)))
-    }
-
-    /// Has Yosys turn the module `top` of `verilog` into gates. The inner error says why that has failed.
-    pub async fn circuit(&self, verilog: &str, top: &str) -> Result<Result<Circuit, String>> {
-        let scratch = crate::tools::scratch()?;
-        let folder = scratch.path();
-        std::fs::write(folder.join("design.sv"), verilog)?;
-        std::fs::write(folder.join("unknowns.v"), include_str!("../../assets/unknowns.v"))?;
-        // No step may choose a value for an x, or remove a register's own name before it is marked.
-        let script = format!(
-            "read_verilog -sv -nosynthesis design.sv; hierarchy -check -top {top}; proc -noopt; flatten; \
-             techmap -max_iter 1 -map unknowns.v; memory_collect; memory_map; \
-             setattr -set {} 1 t:$*dff* %co:+[Q] w:* %i; setattr -set keep 1 w:*{X_WIRE_PREFIX}*; opt_expr -keepdc; opt_clean; techmap; opt_expr -keepdc; opt_clean; write_json gates.json",
-            circuit::STATE_ATTRIBUTE
-        );
-        std::fs::write(folder.join("script.ys"), script.replace("; ", "\n"))?;
-        let limit = YOSYS_TIME_FACTOR * self.limit.max(Duration::from_secs(5));
-        let Some(log) = self.run("yosys -q -s script.ys", folder, limit).await? else {
-            return Ok(Err("Yosys takes too long to read it".to_owned()));
-        };
-        let error = log.split_once("ERROR: ").map_or(log.as_str(), |(_, error)| error);
-        Ok(match std::fs::read(folder.join("gates.json")) {
-            Ok(json) => tokio::task::block_in_place(|| Circuit::read(&json, top)),
-            Err(_) => Err(format!("Yosys cannot read it ({})", text::excerpt(error))),
-        })
-    }
-
-    /// Compares the two circuits. With `may_prove` false, it only looks for a difference.
-    pub async fn compare(&self, pair: &CircuitPair<'_>, may_prove: bool) -> Result<Comparison> {
-        // The change lies in logic that reaches no output.
-        if pair.original.is_identical_to(pair.mutant) {
-            return Ok(if may_prove { Comparison::Same } else { Comparison::Undecided });
+    /// Compares the two circuits. It tries a proof if it is given their `start`, and looks hard for a stimulus if it
+    /// `wants_test`.
+    pub async fn compare(&self, pair: &CircuitPair<'_>, start: Option<&Start>, wants_test: bool) -> Result<Comparison> {
+        let proof = block_in_place(|| start.map(|start| pair.proof(start)));
+        if matches!(&proof, Some(Ok(question)) if question.is_hopeless) {
+            return Ok(Comparison::Same);
         }
-        let folder = crate::tools::scratch()?;
-        let run_abc = async |start, commands: &str, limit| {
-            std::fs::write(folder.path().join("miter.blif"), pair.miter(start))?;
-            let command = format!("{} -c 'read_blif miter.blif; strash; {commands}'", abc().unwrap_or_default());
-            self.run(&command, folder.path(), limit).await
-        };
-        // A bounded search finds most differences at once, and with the shortest stimulus.
-        // The unbounded search comes only after the proof has failed.
-        let search = async |commands: &str, limit| {
-            run_abc(InitialState::Zero, &format!("{commands}; write_cex -n inputs.txt"), limit).await?;
-            let inputs = std::fs::read_to_string(folder.path().join("inputs.txt")).ok();
-            anyhow::Ok(inputs.and_then(|text| pair.stimulus(&text)))
-        };
-        if let Some(stimulus) = search("bmc3 -F 24", self.limit / 5).await? {
-            return Ok(Comparison::Different(Some(stimulus)));
-        }
-        let mut is_different = false;
-        if may_prove {
-            let Some(log) = run_abc(InitialState::Free, "dprove", self.limit).await? else {
-                return Ok(Comparison::Undecided);
-            };
-            let log = log.to_lowercase();
-            // ABC first tries with every register free, and that solver words its answer differently.
-            let says =
-                |usual: &str, other: &str| log.contains(usual) || log.lines().any(|line| line.starts_with(other));
-            is_different = says("networks are not equivalent", "satisfiable");
-            if !is_different {
-                let is_same = says("networks are equivalent", "unsatisfiable");
-                return Ok(if is_same { Comparison::Same } else { Comparison::Undecided });
+        let mut found = block_in_place(|| pair.random_difference());
+        let is_definite = |found: &Option<Difference>| found.as_ref().is_some_and(|found| found.is_definite);
+        let (mut search, mut is_different, mut is_searched) = (None, is_definite(&found), false);
+        // Each method settles most of what it ever will at once, so all get a short turn before any gets a long one.
+        for share in [20, 1] {
+            if let Some(Ok(question)) = proof.as_ref().filter(|_| !is_different) {
+                match solver::ask(question, Method::Equivalence, self.limit / share, self.cancel).await? {
+                    Answer::Never => return Ok(Comparison::Same),
+                    answer => is_different = matches!(answer, Answer::Sometimes(_)),
+                }
+            }
+            for method in [Method::Bounded(if share > 1 { SHORT_SEARCH } else { LONG_SEARCH }), Method::Unbounded] {
+                let is_of_use = wants_test || share > 1 && !is_different && matches!(proof, Some(Ok(_)));
+                if found.is_none() && !is_searched && is_of_use {
+                    let question = search.get_or_insert_with(|| block_in_place(|| pair.search()));
+                    match solver::ask(question, method, self.limit / share.max(2), self.cancel).await? {
+                        Answer::Sometimes(stimulus) => {
+                            found = block_in_place(|| pair.differences(stimulus.as_slice(), false).pop().flatten());
+                            (is_different, is_searched) = (is_different || is_definite(&found), true);
+                        }
+                        answer => is_searched = matches!(answer, Answer::Never),
+                    }
+                }
             }
         }
-        let stimulus = if self.searches_unbounded { search("pdr", self.limit / 2).await? } else { None };
-        Ok(match stimulus {
-            None if !is_different => Comparison::Undecided,
-            stimulus => Comparison::Different(stimulus),
+        Ok(match found {
+            None if !is_different => Comparison::Undecided(proof.and_then(Result::err)),
+            Some(found) if wants_test => Comparison::Different(Some(block_in_place(|| pair.simplified(found)))),
+            found => Comparison::Different(found),
         })
     }
 }

@@ -1,54 +1,15 @@
-//! Turns the inputs that tell two circuits apart into a small testbench in plain Verilog.
+//! Turns the inputs that tell two circuits apart into a small testbench.
 
 use std::fmt::Write;
 
-use super::circuit::Circuit;
-use super::miter::{CircuitPair, Stimulus, bit_names};
-use crate::verilog::formal::X_WIRE_PREFIX;
-
-/// What a testbench is called, and which module it tests.
-pub struct TestbenchSpec<'s> {
-    /// The name of the testbench's own module.
-    pub name: &'s str,
-    pub module: &'s str,
-    pub parameters: &'s [(String, String)],
-    /// The comment at the top of the testbench.
-    pub heading: &'s str,
-    /// What a register holds before its first value: `None` for x.
-    pub unset: Option<bool>,
-}
-
-/// Simulates `circuit`, and returns for each cycle the bits of each output.
-pub(super) fn outputs(
-    circuit: &Circuit,
-    stimulus: &Stimulus,
-    unset: Option<bool>,
-) -> impl Iterator<Item = Vec<Vec<Option<bool>>>> {
-    let mut state: Vec<_> = circuit.registers.iter().map(|register| register.initial.or(unset)).collect();
-    stimulus.iter().map(move |cycle| {
-        let values = circuit.evaluate(|bit| (!bit.contains(X_WIRE_PREFIX)).then(|| cycle.contains(bit)), &state);
-        state = circuit.registers.iter().map(|register| values[register.next]).collect();
-        circuit.outputs.values().map(|nets| nets.iter().map(|&net| values[net]).collect()).collect()
-    })
-}
-
-/// Returns the position and the original's value of each output that differs in the last cycle.
-/// A bit that is x in the original does not count.
-fn differing_outputs(
-    pair: &CircuitPair<'_>,
-    stimulus: &Stimulus,
-    unset: Option<bool>,
-) -> Vec<(usize, Vec<Option<bool>>)> {
-    let last = |circuit| outputs(circuit, stimulus, unset).last().unwrap_or_default();
-    let sides = last(pair.original).into_iter().zip(last(pair.mutant)).enumerate();
-    sides
-        .filter(|(_, (ours, theirs))| ours.iter().zip(theirs).any(|(ours, theirs)| ours.is_some() && ours != theirs))
-        .map(|(at, (ours, _))| (at, ours))
-        .collect()
-}
+use super::circuit::{Circuit, Pin};
+use super::difference::Difference;
+use super::miter::CircuitPair;
+use super::simulation::Driving;
+use crate::verilog::formal::Wiring;
 
 /// Writes a Verilog literal of `bits`, which come lowest first.
-pub(super) fn literal(bits: impl Iterator<Item = bool>) -> String {
+fn literal(bits: impl Iterator<Item = bool>) -> String {
     let digits: Vec<_> = bits.map(|bit| if bit { '1' } else { '0' }).collect();
     let binary: String = digits.iter().rev().collect();
     if digits.len() < 4 {
@@ -58,81 +19,71 @@ pub(super) fn literal(bits: impl Iterator<Item = bool>) -> String {
     }
 }
 
-/// The solver toggles inputs needlessly. This holds each input at its last value wherever the difference still shows.
-fn simplified(pair: &CircuitPair<'_>, mut stimulus: Stimulus, unset: Option<bool>) -> Stimulus {
-    const MAX_GATE_EVALUATIONS: usize = 100_000_000;
-    let tries = MAX_GATE_EVALUATIONS / (stimulus.len() * (pair.original.gates.len() + pair.mutant.gates.len())).max(1);
-    let changes = (1..stimulus.len()).flat_map(|cycle| pair.original.inputs.keys().map(move |name| (cycle, name)));
-    for (cycle, name) in changes.take(tries) {
-        let is_its = |bit: &&String| bit.rsplit_once('[').is_some_and(|(input, _)| input == name);
-        let others = stimulus[cycle].iter().filter(|bit| !is_its(bit));
-        let held = others.chain(stimulus[cycle - 1].iter().filter(is_its)).cloned().collect();
-        let before = std::mem::replace(&mut stimulus[cycle], held);
-        if before != stimulus[cycle] && differing_outputs(pair, &stimulus, unset).is_empty() {
-            stimulus[cycle] = before;
-        }
-    }
-    stimulus
+/// Returns each clock of `circuit`, with its idle level.
+pub(super) fn clocks<'c>(circuit: &'c Circuit, driving: &Driving) -> Vec<(&'c Pin, bool)> {
+    circuit.inputs.iter().filter_map(|pin| Some((pin, driving.idle_level(pin.bits.start)?))).collect()
 }
 
-/// Writes the start of a testbench, up to and including the instance under test.
-pub(super) fn preamble(circuit: &Circuit, subject: &TestbenchSpec<'_>) -> String {
-    let TestbenchSpec { name, module, parameters, heading, .. } = *subject;
-    let range = |width: usize| if width > 1 { format!("[{}:0] ", width - 1) } else { String::new() };
+/// Writes the start of the testbench `name`, up to and including the instance under test.
+pub(super) fn preamble(name: &str, circuit: &Circuit, wiring: &Wiring, driving: &Driving) -> String {
+    let mut declarations = circuit.declarations.clone();
+    // A clock that starts as x would have an edge when it is first set.
+    for (Pin { name, .. }, idle) in clocks(circuit, driving) {
+        declarations = declarations.replace(&format!(" reg {name};"), &format!(" reg {name} = {};", u8::from(idle)));
+    }
+    format!("module {name};\n{declarations}\n{}\n", wiring.connected)
+}
 
-    let mut text: String = heading.lines().map(|line| format!("// {line}\n")).collect();
-    let _ = writeln!(text, "module {name};");
-    circuit.inputs.iter().for_each(|(input, &width)| _ = writeln!(text, "  reg {}{input};", range(width)));
-    circuit.outputs.iter().for_each(|(output, nets)| _ = writeln!(text, "  wire {}{output};", range(nets.len())));
-    let listed = |items: Vec<String>| format!("(\n    {}\n  )", items.join(",\n    "));
-    let given = if parameters.is_empty() {
-        String::new()
-    } else {
-        format!("#{} ", listed(parameters.iter().map(|(name, value)| format!(".{name}({value})")).collect()))
+/// Writes the testbench `name`, which passes the original and fails the mutant. It begins with the comment `heading`.
+pub fn write(name: &str, heading: &str, pair: &CircuitPair<'_>, wiring: &Wiring, difference: &Difference) -> String {
+    let (circuit, stimulus) = (pair.original, &difference.stimulus);
+    let clocks = clocks(circuit, &pair.driving);
+    let edges = |cycle: &[bool], is_back: bool| {
+        let pulsing = clocks.iter().filter(|(pin, _)| cycle[pin.bits.start]);
+        pulsing.map(|(pin, idle)| format!(" {} = {};", pin.name, u8::from(*idle == is_back))).collect::<String>()
     };
-    let ports =
-        listed(circuit.inputs.keys().chain(circuit.outputs.keys()).map(|port| format!(".{port}({port})")).collect());
-    let _ = writeln!(text, "\n  {module} {given}under_test {ports};\n");
-    text
-}
-
-/// Writes a testbench that passes the original and fails the mutant. Returns `None` if an x would hide the difference.
-pub fn write(pair: &CircuitPair<'_>, stimulus: Stimulus, subject: &TestbenchSpec<'_>) -> Option<String> {
-    let unset = subject.unset;
-    let (circuit, stimulus) = (pair.original, simplified(pair, stimulus, unset));
-    let checks = Some(differing_outputs(pair, &stimulus, unset)).filter(|checks| !checks.is_empty())?;
-    let clock = circuit.clock.as_ref().or(pair.mutant.clock.as_ref());
-    let mut text = preamble(circuit, subject);
-    if let Some((clock, rises)) = clock {
-        let (active, idle) = (u8::from(*rises), u8::from(!rises));
-        let edges = format!("      #5 {clock} = {active};\n      #5 {clock} = {idle};");
-        let _ = writeln!(text, "  task next_cycle;\n    begin\n{edges}\n    end\n  endtask\n");
+    let pulse = |cycle: &[bool]| format!("#4;{} #5;{} #1;", edges(cycle, false), edges(cycle, true));
+    let (mut text, all) =
+        (String::from_iter(heading.lines().map(|line| format!("// {line}\n"))), vec![true; circuit.input_width()]);
+    text += &preamble(name, circuit, wiring, &pair.driving);
+    if !clocks.is_empty() {
+        let _ = writeln!(text, "  task next_cycle;\n    begin\n      {}\n    end\n  endtask\n", pulse(&all));
     }
-    let _ = writeln!(text, "  initial begin");
-    if let Some((clock, rises)) = clock {
-        let _ = writeln!(text, "    {clock} = {};", u8::from(!rises));
-    }
-    for at in 0..stimulus.len() {
-        for (input, &width) in circuit.inputs.iter().filter(|(input, _)| clock.is_none_or(|(clock, _)| clock != *input))
+    text += "  initial begin\n";
+    let (last, mut done) = (stimulus.len() - 1, 0);
+    for alike in stimulus.chunk_by(|earlier, later| earlier == later) {
+        for Pin { name, bits } in circuit.inputs.iter().filter(|pin| pair.driving.idle_level(pin.bits.start).is_none())
         {
-            let value = |cycle: usize| literal(bit_names(input, width).map(|bit| stimulus[cycle].contains(&bit)));
-            if at == 0 || value(at) != value(at - 1) {
-                let _ = writeln!(text, "    {input} = {};", value(at));
+            if done == 0 || stimulus[done - 1][bits.clone()] != alike[0][bits.clone()] {
+                let _ = writeln!(text, "    {name} = {};", literal(alike[0][bits.clone()].iter().copied()));
             }
         }
-        text += if at + 1 < stimulus.len() && clock.is_some() { "    next_cycle;\n" } else { "    #4;\n" };
+        let step = match pulse(&alike[0]) {
+            _ if clocks.is_empty() => "#10;".to_owned(),
+            own if own == pulse(&all) => "next_cycle;".to_owned(),
+            own => format!("begin {own} end"),
+        };
+        match alike.len().min(last - done) {
+            0 => {}
+            1 => _ = writeln!(text, "    {step}"),
+            count => _ = writeln!(text, "    repeat ({count}) {step}"),
+        }
+        done += alike.len();
     }
-    for (at, bits) in checks {
-        let (output, expected) = (circuit.outputs.keys().nth(at)?, literal(bits.iter().map(|bit| *bit == Some(true))));
+    let middle = difference.is_mid_cycle.then(|| format!("{} #4;", edges(&stimulus[last], false)));
+    let _ = writeln!(text, "    #4;{}", middle.unwrap_or_default());
+    for (at, bits) in &difference.outputs {
+        let (output, expected) = (&circuit.outputs[*at].name, literal(bits.iter().map(|bit| *bit == Some(true))));
         let seen = if bits.contains(&None) {
             format!("({output} & {})", literal(bits.iter().map(Option::is_some)))
         } else {
             output.clone()
         };
+        let shown = output.replace(['\\', '"', '%'], "");
         let _ = writeln!(
             text,
-            "    if ({seen} !== {expected}) $display(\"FAIL: {output} is %h, expected {expected}\", {output});\n    else"
+            "    if ({seen} !== {expected}) $display(\"FAIL: {shown} is %h, expected {expected}\", {output});\n    else"
         );
     }
-    Some(text.trim_end().to_owned() + " $display(\"PASS\");\n    $finish;\n  end\nendmodule\n")
+    text.trim_end().to_owned() + " $display(\"PASS\");\n    $finish;\n  end\nendmodule\n"
 }

@@ -1,19 +1,19 @@
 //! The section "What was measured" of a report, as labelled lines for people and as JSON for programs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
 use super::Report;
 use crate::campaign::Filter;
 use crate::config::Oracle;
-use crate::mutant::{AuditResult, MutantId, Origin};
+use crate::mutant::{AuditResult, DiagnosisKind, MutantId, Origin};
 use crate::tools::text::{counted, first_few};
 
 pub struct Fact {
     pub label: &'static str,
     pub text: String,
-    /// Whether the text is a shell command.
+    /// Whether the text is a command or an expression.
     pub is_code: bool,
 }
 
@@ -50,12 +50,32 @@ fn conditions(report: &Report<'_>) -> Vec<Fact> {
         facts.push(fact("Test seed", shared.cloned().unwrap_or_else(|| each.collect::<Vec<_>>().join(" "))));
     }
     facts.extend(provers(report).into_iter().map(|version| fact("Proved by", version)));
+    facts.extend(unchecked_proofs(report).map(|warning| fact("Old proofs", warning)));
+    let terms = &report.project.config.terms;
+    facts.extend(
+        terms.compare_when.iter().map(|(output, when)| fact("Compared", format!("{output} only while {}", when.text))),
+    );
+    facts.extend(terms.assume.iter().map(|rule| Fact { label: "Assumed", text: rule.text.clone(), is_code: true }));
     let oracle = match report.project.config.oracle {
         Oracle::Checks => "the tests' own checks",
         Oracle::Output => "the tests' own checks, or any difference from the baseline's output",
     };
     facts.push(fact("Caught by", oracle));
     facts
+}
+
+fn unchecked_count(report: &Report<'_>) -> usize {
+    let diagnoses = report.status.entries.iter().filter_map(|entry| entry.diagnosis());
+    diagnoses.filter(|diagnosis| diagnosis.finding == DiagnosisKind::Equivalent && diagnosis.is_outdated()).count()
+}
+
+/// Returns a sentence about the proofs that count, though an earlier release made them under weaker rules.
+pub fn unchecked_proofs(report: &Report<'_>) -> Option<String> {
+    let count = Some(unchecked_count(report)).filter(|count| *count > 0)?;
+    Some(format!(
+        "{} from an earlier release, not checked again; `bitmoth diagnose` does that",
+        counted(count, "proof")
+    ))
 }
 
 fn provers<'r>(report: &'r Report<'_>) -> BTreeSet<&'r str> {
@@ -132,6 +152,9 @@ pub fn json(report: &Report<'_>) -> Value {
     json!({
         "conditions": measurement.conditions,
         "provers": provers(report),
+        "unchecked_proofs": unchecked_count(report),
+        "compare_when": BTreeMap::from_iter(config.terms.compare_when.iter().map(|(output, when)| (output, &when.text))),
+        "assume": Vec::from_iter(config.terms.assume.iter().map(|rule| &rule.text)),
         "audit": audit(report).map(|(replayed, disagreed)| json!({"replayed": replayed, "disagreed": disagreed})),
         "oracle": config.oracle,
         "target_files": config.targets,

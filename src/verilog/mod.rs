@@ -24,6 +24,8 @@ pub use mutant_ids::code_digest;
 pub use operators::type_names;
 pub use outline::Outline;
 use symbols::Globals;
+pub use syntax::compiled::{Compiled, CompiledFile};
+pub use tree::Place;
 use tree::Tree;
 
 use crate::mutant::{Mutant, Source};
@@ -51,6 +53,8 @@ pub struct ParseProblem {
     pub compiling: String,
     /// Whether the file `compiling` fails to parse, and so has no mutants.
     pub is_fatal: bool,
+    /// Whether the trees lack some code that a simulator may have.
+    pub hides_code: bool,
 }
 
 /// Files parsed in order as one compilation, so that each sees the macros of those before it.
@@ -64,7 +68,8 @@ impl Design {
         with_deep_stack(|| {
             let mut parser = syntax::Parser::new(context);
             let mut problems = Vec::new();
-            let trees = sources.iter().filter_map(|source| parser.parse(source, &mut problems)).collect();
+            let parse = |source: &Arc<Source>| parser.parse(source, &context.root.join(source.path()), &mut problems);
+            let trees = sources.iter().filter_map(parse).collect();
             Self { trees, problems }
         })
     }
@@ -104,11 +109,6 @@ impl Design {
         simulator: Simulator,
     ) -> Monitors {
         with_deep_stack(|| Monitors::of(&self.trees, is_target, is_open, mutants, simulator))
-    }
-
-    /// Writes the module `top` for the prover, with these `parameters`. The error says why there can be no proof.
-    pub fn formal(&self, top: &str, parameters: &[(String, String)]) -> Result<formal::FormalDesign, String> {
-        formal::of(&self.trees, top, parameters)
     }
 
     /// Returns the code of the file at `path` after preprocessing, without any white space.

@@ -198,6 +198,8 @@ fn verilog_2005_may_use_newer_keywords_as_names() {
     let design = design("a.v", b"module m(input bit, output do); assign do = !bit; endmodule", &[]);
     assert_eq!(design.problems, []);
     assert!(design.outlines()[0].needs_2005 && !design.mutants(|_| true).is_empty());
+    let bench = self::design("a.v", b"module m; reg [3:0] ref; initial begin ref = 0; ref[1] = 1; end endmodule", &[]);
+    assert_eq!(bench.problems, []);
 }
 
 const TWINS: &str = "always @(posedge clk) begin\nif (p) y <= a;\nif (r) y <= a;\nq <= p;\nq <= p;\nend";
@@ -291,7 +293,13 @@ fn fuzzed_designs_are_mutated_guarded_and_monitored() {
         design.probes(&mutants, crate::tools::ICARUS);
         design.monitors(&|_| true, &|_| true, &mutants, crate::tools::ICARUS).monitors(Path::new("/")).for_each(drop);
         for module in design.outlines().iter().flat_map(|outline| &outline.modules) {
-            let _ = design.formal(&module.name, &[]);
+            let settings = design.settings(&module.name, &[(module.name.as_str(), Vec::new())], &[]);
+            for setting in settings.iter().flatten().flatten() {
+                let (harness, terms) = Default::default();
+                let subject =
+                    formal::Subject { setting, harness: &harness, terms: &terms, left_out: &[], has_slang: true };
+                let _ = (design.formal(&subject), design.formal(&formal::Subject { has_slang: false, ..subject }));
+            }
         }
     });
 }

@@ -1,5 +1,6 @@
 //! Our own syntax tree, which keeps the parser library out of every file but those in `syntax`.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::mutant::{Digest, Source, Span};
@@ -146,6 +147,23 @@ pub struct Tree {
     /// The macros that the file and its includes test or use.
     pub assumptions: Vec<MacroAssumption>,
     pub defines_macros: bool,
+    /// Each line of an included file that has tokens here has the position of its first one.
+    pub included_lines: Vec<(u32, Place)>,
+    /// These are all the files that it includes, as they were found.
+    pub headers: Vec<PathBuf>,
+}
+
+/// A line of a source file.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub file: Arc<str>,
+    pub line: u32,
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}:{}", self.file, self.line)
+    }
 }
 
 /// Returns the modules, packages and other items at the top level of all `trees`.
@@ -190,7 +208,7 @@ pub struct Node<'t> {
 
 impl PartialEq for Node<'_> {
     fn eq(&self, other: &Self) -> bool {
-        self.index == other.index
+        self.index == other.index && std::ptr::eq(self.tree, other.tree)
     }
 }
 
@@ -309,6 +327,23 @@ impl<'t> Node<'t> {
     pub fn word_span(self, position: u32) -> Option<Span> {
         let token = self.tree.tokens.get((self.data().first_token + position) as usize)?;
         (token.provenance == Provenance::File).then_some(token.span)
+    }
+
+    /// Returns where the node's token at `position` is written or, for a macro's token, where the macro is used.
+    pub fn word_place(self, position: u32) -> Place {
+        let (Tree { source, tokens, included_lines, .. }, at) = (self.tree, self.data().first_token + position);
+        let token = tokens.get(at as usize);
+        let included = included_lines[..included_lines.partition_point(|(first, _)| *first <= at)].last();
+        match included.filter(|_| token.is_some_and(|token| token.provenance == Provenance::Include)) {
+            Some((_, place)) => place.clone(),
+            None => {
+                Place { file: source.path().into(), line: token.map_or(1, |token| source.line_of(token.span.start)) }
+            }
+        }
+    }
+
+    pub fn place(self) -> Place {
+        self.word_place(0)
     }
 
     /// Returns the node's span, if the node can be replaced as a whole.

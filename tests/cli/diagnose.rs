@@ -100,19 +100,16 @@ fn logic_without_a_clock() {
 }
 
 #[test]
-fn a_latch_stops_a_proof() {
+fn a_latch_stops_no_proof() {
     let project = Project::adder(CHECK, json!({}));
     project.edit(
         "rtl/adder.v",
         "assign same = a == b;",
         "reg held; assign same = held; always @* if (a == 9) held = b > 3 || &b;",
     );
-    project.import(&[("b > 3 || &b", "b >= 4")]);
+    project.import(&[("b > 3 || &b", "b >= 4"), ("a == 9", "a >= 9")]);
     project.shell("bitmoth run && bitmoth diagnose").exits(0);
-    assert_eq!(
-        ["diagnosis", "proof"].map(|field| project.field("b >= 4", field)),
-        ["not_activated", "There is no proof: the design has a latch."]
-    );
+    assert_eq!(["b >= 4", "a >= 9"].map(|code| project.field(code, "diagnosis")), ["equivalent", "not_activated"]);
 }
 
 #[test]

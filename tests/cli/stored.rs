@@ -134,6 +134,19 @@ fn a_survivor_of_format_1_takes_a_new_diagnosis() {
 }
 
 #[test]
+fn a_proof_of_format_1_counts_until_the_next_diagnosis_checks_it_again() {
+    let project = format_1();
+    let counts = || {
+        let report = project.report();
+        [report["summary"]["equivalent"].clone(), report["measured"]["unchecked_proofs"].clone()]
+    };
+    assert_eq!(counts(), [1, 1]);
+    project.bitmoth(&["report"]).exits(0).says("1 proof from an earlier release, not checked again");
+    project.bitmoth(&["diagnose"]).exits(0);
+    assert_eq!(counts(), [1, 0]);
+}
+
+#[test]
 fn a_migration_that_is_killed_halfway_loses_nothing() {
     const COPIES: i64 = 100_000;
     let project = format_1();

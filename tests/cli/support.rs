@@ -65,12 +65,14 @@ impl Project {
         let outside = tempfile::tempdir().unwrap();
         let root = outside.path().canonicalize().unwrap().join(name);
         fs::create_dir(&root).unwrap();
-        // `make test` installs cocotb here.
+        // `make test` installs cocotb and a Yosys with slang here.
         let path = format!("{}/target/venv/bin:{}", env!("CARGO_MANIFEST_DIR"), std::env::var("PATH").unwrap());
         let variables = [
             ("PATH", path),
             ("TMPDIR", outside.path().display().to_string()),
             ("XDG_CACHE_HOME", format!("{}/cache", env!("CARGO_TARGET_TMPDIR"))),
+            ("YOWASP_CACHE_DIR", format!("{}/target/venv/yowasp", env!("CARGO_MANIFEST_DIR"))),
+            ("BITMOTH_YOSYS", String::new()),
             // cocotb starts Python a dozen times a run, and its packages are installed uncompiled.
             ("PYTHONDONTWRITEBYTECODE", String::new()),
             // No test may reach a real service, whatever the user has set.

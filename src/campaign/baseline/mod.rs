@@ -1,5 +1,6 @@
 //! Runs the unchanged design, and learns how it passes, how long it takes and what it reads.
 
+mod compiled;
 mod first_run;
 mod printed;
 mod programs;
@@ -33,7 +34,7 @@ use crate::mutant::{Mutant, Source};
 use crate::pool::Priority;
 use crate::tools::compile_cache::Optimisation;
 use crate::tools::{Simulator, simulators};
-use crate::verilog::has_extension;
+use crate::verilog::{Compiled, has_extension};
 
 /// All that has to be known about the unchanged design before any mutant runs.
 pub struct Baseline {
@@ -43,6 +44,8 @@ pub struct Baseline {
     pub inputs: Inputs,
     pub observed: Observed,
     pub footprint: Footprint,
+    /// This is what the compilers were seen to read. It is empty if they could not be watched.
+    pub compiled: Vec<Compiled>,
     /// The steps can be watched, though perhaps not all that they cause.
     is_watched: bool,
     /// This says why the footprint had to be assumed.
@@ -135,6 +138,7 @@ impl Baseline {
             observed,
             rewrites_own_files: written.any(|(name, _)| is_own_file(name)),
             footprint,
+            compiled: programs.compiled,
             is_watched: executor.is_watching(),
             why_unwatched,
             build_time,

@@ -1,5 +1,6 @@
 //! Reads from the traces of the baseline which compilers and simulators ran, and with which arguments.
 
+use super::compiled::CompiledSources;
 use crate::campaign::Project;
 use crate::campaign::exec::{Attempt, Workspace, ending, steps};
 use crate::campaign::sandbox::{Footprint, Places};
@@ -7,6 +8,7 @@ use crate::config::Build;
 use crate::mutant::Role;
 use crate::tools::process::Program;
 use crate::tools::{Simulator, profiles};
+use crate::verilog::Compiled;
 use crate::verilog::filelist::SimulatorArguments;
 
 #[derive(Default)]
@@ -17,6 +19,7 @@ pub struct SeenPrograms {
     pub simulators: Vec<Simulator>,
     /// This has the name and the arguments of each simulation, on one line.
     pub simulations: Vec<String>,
+    pub compiled: Vec<Compiled>,
 }
 
 impl SeenPrograms {
@@ -26,14 +29,19 @@ impl SeenPrograms {
         let (configured, root) =
             (steps::configured(project).unwrap_or_default(), project.config.root.to_string_lossy());
         let portable = |text: String| workspace.relocate(&project.config, text).replace(&*root, ".");
-        for run in &attempt.steps {
-            for program in run.trace.iter().flat_map(|trace| trace.programs()) {
+        let mut compiled = CompiledSources::new(&places, footprint);
+        for (run, trace) in attempt.steps.iter().filter_map(|run| Some((run, run.trace.as_deref()?))) {
+            let processes = trace.processes.iter().enumerate();
+            for (process, program) in
+                processes.flat_map(|(at, process)| process.programs.iter().map(move |one| (at, one)))
+            {
                 if ending::role_of(program, &places) == Role::Simulator {
                     seen.simulations.push(portable(format!("{} {}", program.name(), program.arguments.join(" "))));
                 }
                 let profile = profiles::of_front_end(program.name());
                 let Some(profile) = profile.filter(|profile| profile.builds_with(&program.arguments)) else { continue };
                 seen.simulators.extend(profile.simulator);
+                profile.simulator.inspect(|simulator| compiled.add(trace, process, program, simulator));
                 let Some(mut arguments) = arguments_of(program, &places, footprint) else { continue };
                 let words = arguments.defines.iter_mut().chain(&mut arguments.parameters);
                 words.for_each(|word| *word = portable(std::mem::take(word)));
@@ -51,7 +59,7 @@ impl SeenPrograms {
         }
         // Tests that run side by side start in any order.
         seen.builds.sort_by_cached_key(|build| serde_json::to_string(build).unwrap_or_default());
-        seen
+        Self { compiled: if footprint.is_observed { compiled.finish() } else { Vec::new() }, ..seen }
     }
 }
 

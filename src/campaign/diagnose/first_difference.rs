@@ -1,14 +1,17 @@
 //! Puts into words a difference that has been seen, from a window of both runs around it.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use indexmap::IndexSet;
+use serde_json::json;
 
 use super::monitored_design::MonitoredDesign;
 use super::trace::{Differences, SamplePosition, SampledValues, TraceKey, Traces};
 use super::waves;
 use crate::mutant::{Diagnosis, DiagnosisKind, Waves, hexadecimal};
 use crate::tools::text::first_few;
-use crate::verilog::instrument::monitor::{MutantPlace, SignalDirection};
+use crate::verilog::instrument::monitor::{MonitoredModule, MutantPlace, SignalDirection};
 use crate::verilog::instrument::protocol::Sampling;
 
 /// A window starts this many samples before the difference.
@@ -37,6 +40,18 @@ fn is_instead_of(mutated: &str, original: &str) -> String {
     format!("is {} instead of {}", shown(mutated), shown(original))
 }
 
+/// Diagnoses a mutant that changes the output `name`, and others like it, only while their `flag` is low.
+fn only_while_idle(module: &MonitoredModule, name: &str, flag: &str, seen: &str) -> Diagnosis {
+    let known = module.terms.compare_when.iter().map(|(output, when)| (output, &when.text));
+    let guessed = module.guessed_flags.iter().filter(|(_, other)| *other == flag);
+    let conditions: BTreeMap<_, _> = guessed.chain(known).collect();
+    let pairs = conditions.into_iter().map(|(output, when)| format!("{}: {}", json!(output), json!(when)));
+    let line = format!("\"compare_when\": {{{}}}", Vec::from_iter(pairs).join(", "));
+    let explanation = format!("{seen} It differs only while `{flag}` is low.");
+    Diagnosis::new(DiagnosisKind::NotDetected, format!("`{name}` differs only while `{flag}` is low"), explanation)
+        .advising(&format!("add a check, or if it does not count then, put {line} in the config"))
+}
+
 impl FirstDifference<'_> {
     fn first_sample(&self) -> u64 {
         self.position.1.saturating_sub(SAMPLES_BEFORE)
@@ -57,7 +72,9 @@ impl FirstDifference<'_> {
         let Self { key, position: (simulation, _), found, is_at_output } = *self;
         let (module, first) = (&monitored.monitors.modules[key.module], self.first_sample());
         let (original, mutated) = (sides[0].window(key, simulation)?, sides[1].window(key, simulation)?);
-        let is_whole = |(_, values): &SampledValues| values.len() == module.signals.len();
+        // After the signals, a sample has the value of each condition.
+        let conditions = &module.terms.compare_when;
+        let is_whole = |(_, values): &SampledValues| values.len() == module.signals.len() + conditions.len();
         let columns =
             original.iter().zip(&mutated).take_while(|(ours, theirs)| is_whole(ours) && is_whole(theirs)).count();
         let values =
@@ -67,8 +84,11 @@ impl FirstDifference<'_> {
         let differing: Vec<_> =
             cells.filter(|cell| differs(cell) && (!place.is_race || differs(&(cell.0 + 1, cell.1)))).collect();
 
-        let is_output =
-            |cell: &&WindowCell| is_at_output && module.signals[cell.1].direction == SignalDirection::Output;
+        let is_output = |&&(column, signal): &&WindowCell| {
+            let condition = conditions.keys().position(|name| *name == module.signals[signal].name);
+            let counts = condition.is_none_or(|at| original[column].1[module.signals.len() + at] == "1");
+            is_at_output && counts && module.signals[signal].direction == SignalDirection::Output
+        };
         let is_target = |cell: &&WindowCell| place.targets.contains(&module.signals[cell.1].name);
         // No check could expect a value of an output that is x in the original.
         let is_known = |cell: &&WindowCell| {
@@ -103,13 +123,21 @@ impl FirstDifference<'_> {
         };
         let diagnosis = if output.is_some() {
             let explanation = format!("Output `{name}` {seen} at {when}{test}, and no check noticed.");
-            Diagnosis::new(DiagnosisKind::NotDetected, format!("no test checks `{name}` when it differs"), explanation)
+            let cause = format!("no test checks `{name}` when it differs");
+            let flag =
+                module.guessed_flags.get(name).filter(|_| !found.is_seen_while_valid && !conditions.contains_key(name));
+            match flag {
+                Some(flag) => only_while_idle(module, name, flag, &explanation),
+                None => Diagnosis::new(DiagnosisKind::NotDetected, cause, explanation),
+            }
         } else {
             let others = reached.iter().skip(1).map(|&signal| format!("`{}`", module.signals[signal].name));
             let others = first_few(others, MAX_NAMED_SIGNALS, ", ");
             let spread = if reached.len() == 1 { String::new() } else { format!(", and that reaches {others}") };
             let end = if is_at_output {
                 "outputs differ only while they are x in the original"
+            } else if conditions.contains_key(name) {
+                "only while `compare_when` says that it does not count"
             } else {
                 "no output of the design differs"
             };

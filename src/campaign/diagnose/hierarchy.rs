@@ -4,11 +4,9 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
+use crate::verilog::formal::ParameterValues;
 use crate::verilog::instrument::monitor::{Monitors, ParameterGate};
 use crate::verilog::instrument::protocol::Instance;
-
-/// The name of each parameter, with its value as a Verilog literal.
-pub type ParameterValues = Vec<(String, String)>;
 
 pub struct Hierarchy {
     pub monitors: Arc<Monitors>,
@@ -20,9 +18,10 @@ fn is_below(inner: &str, outer: &str) -> bool {
     inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('.'))
 }
 
-/// Turns a parameter's value from the monitor's form, `IS_SIGNED:BITS`, into a Verilog literal.
+/// Turns a parameter's value from the monitor's form, `IS_REAL:IS_SIGNED:BITS`, into a Verilog literal.
+/// Returns `None` for a real value, whose bits say nothing.
 fn literal(value: &str) -> Option<String> {
-    let (sign, bits) = value.split_once(':')?;
+    let (sign, bits) = value.strip_prefix("0:")?.split_once(':')?;
     Some(match (sign == "1", u64::from_str_radix(bits, 2)) {
         (true, Ok(value)) if bits.len() == 32 && value < 1 << 31 => value.to_string(),
         (false, Ok(value)) => format!("{}'d{value}", bits.len()),
@@ -56,17 +55,18 @@ impl Hierarchy {
         self.instances.iter().filter(|instance| self.is_top(instance.module, &instance.path))
     }
 
-    /// Returns `None` if the instance has not reported a value for every parameter.
-    pub fn parameters_of(&self, instance: &Instance) -> Option<ParameterValues> {
+    /// Returns the parameters whose values the instance has reported.
+    pub fn parameters_of(&self, instance: &Instance) -> ParameterValues {
         let module = &self.monitors.modules[instance.module];
-        let names = module.parameters.as_ref()?;
-        let values = instance.values.get(module.switches.len()..).filter(|values| values.len() == names.len())?;
-        names.iter().zip(values).map(|(name, value)| Some((name.clone(), literal(value)?))).collect()
+        let values =
+            instance.values.get(module.switches.len()..).filter(|values| values.len() == module.parameters.len());
+        let pairs = module.parameters.iter().zip(values.unwrap_or_default());
+        pairs.filter_map(|(name, value)| Some((name.clone(), literal(value)?))).collect()
     }
 
     /// Describes the parameters with these `names` in the first instance of `module`, as in `` `DEPTH` = 4 ``.
     pub fn settings(&self, module: usize, names: &[String]) -> String {
-        let values = self.instances_of(module).next().and_then(|instance| self.parameters_of(instance));
+        let values = self.instances_of(module).next().map(|instance| self.parameters_of(instance));
         let setting = |name: &String| match values.iter().flatten().find(|(known, _)| known == name) {
             Some((_, value)) => format!("`{name}` = {}", value.split_once("'d").map_or(&**value, |(_, digits)| digits)),
             None => format!("`{name}`"),

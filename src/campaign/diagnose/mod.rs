@@ -1,7 +1,10 @@
 //! Works out why each survivor survived: first from simulations, which are quick, and then with the prover.
 
+mod builds;
+mod comparison;
 mod first_difference;
 mod hierarchy;
+mod models;
 mod monitored_design;
 mod no_difference;
 mod observe;
@@ -14,9 +17,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
+use comparison::ProofSearch;
 use futures_util::future::try_join_all;
+use models::Models;
 use monitored_design::MonitoredDesign;
-use prove::ProofSearch;
 use tokio::sync::watch;
 use tokio::task::block_in_place;
 
@@ -25,10 +29,10 @@ use crate::campaign::exec::{Executor, JobContext};
 use crate::campaign::inputs::design_files;
 use crate::campaign::results::{MutantStatus, sources_of, stale};
 use crate::campaign::schedule::CachedBaseline;
-use crate::campaign::{Activity, Event, Phase};
+use crate::campaign::{Activity, Event, Events, Phase};
 use crate::mutant::{Diagnosis, DiagnosisKind, InputsId, Mutant, MutantId, Verdict};
 use crate::pool::{Lease, Priority, lock};
-use crate::prover;
+use crate::prover::{self, yosys};
 use crate::store::{Database, attachments};
 use crate::tools::ICARUS;
 use crate::tools::text::counted;
@@ -36,8 +40,18 @@ use crate::verilog::Design;
 
 /// Whether `entry` is a survivor that has no diagnosis yet or, if the job `proves`, still waits for the prover.
 pub fn is_due(entry: &MutantStatus, proves: bool) -> bool {
-    entry.verdict() == Verdict::Survived
-        && entry.diagnosis().is_none_or(|diagnosis| proves && diagnosis.proof.is_none())
+    let is_finished = |diagnosis: &Diagnosis| !proves || diagnosis.proof.is_some() && !diagnosis.is_outdated();
+    entry.verdict() == Verdict::Survived && !entry.diagnosis().is_some_and(is_finished)
+}
+
+/// Returns the diagnosis of `entry` that the prover can go on from, if it has one.
+pub fn unfinished(entry: &MutantStatus) -> Option<Diagnosis> {
+    entry.diagnosis().filter(|diagnosis| diagnosis.proof.is_none() && !diagnosis.is_outdated()).cloned()
+}
+
+/// Whether a job with this time for each search would prove anything on this machine.
+pub fn can_prove(proof_time: Duration) -> bool {
+    !proof_time.is_zero() && prover::missing_tools().is_none()
 }
 
 pub struct DiagnosisJob {
@@ -46,6 +60,8 @@ pub struct DiagnosisJob {
     pub mutants: Vec<(Arc<Mutant>, Option<Diagnosis>)>,
     /// The time limit for each search of the prover. With zero, nothing is proved.
     pub proof_time: Duration,
+    /// The time limit for the rest of the prover's work on one mutant.
+    pub model_time: Duration,
     /// The mutant that the user is looking at, which goes first.
     pub focus: watch::Receiver<Option<MutantId>>,
     /// The job uses this baseline if its inputs are still current.
@@ -99,7 +115,7 @@ impl DiagnosisJob {
     }
 
     async fn diagnose_all(self, audit: Option<&Mutex<Audit>>) -> Result<()> {
-        let Self { context, mutants, proof_time, focus, cached_baseline } = self;
+        let Self { context, mutants, proof_time, model_time, focus, cached_baseline } = self;
         let (project, events) = (Arc::clone(&context.project), context.events.clone());
         let survivors: Vec<_> = mutants.iter().map(|(mutant, _)| Arc::clone(mutant)).collect();
         let mut sources = sources_of(survivors.iter().map(Arc::as_ref));
@@ -127,22 +143,16 @@ impl DiagnosisJob {
         let files = block_in_place(|| project.sources(&design_files(&project)?))?;
         let design = block_in_place(|| Design::parse(&files, &context));
         let monitored = MonitoredDesign::build(&executor, &baseline, &design, &survivors).await?;
-        let mut proves = !proof_time.is_zero();
-        if let Some(missing) = prover::missing_tools().filter(|_| proves) {
-            events.warn(format!("nothing is proved: {missing}")).await;
-            proves = false;
-        }
-        let proofs = monitored.as_ref().ok().filter(|_| proves).map(|monitored| ProofSearch {
-            monitored,
-            design: &design,
-            sources: &files,
-            context: &context,
-            outlines: design.outlines(),
-            simulator,
-            time_limit: proof_time,
-            writes_tests: audit.is_none(),
-            originals: Mutex::default(),
+        let yosys = if proof_time.is_zero() || monitored.is_err() { None } else { find_yosys(&events).await };
+        let proofs = monitored.as_ref().ok().zip(yosys).map(|(monitored, yosys)| {
+            let builds = block_in_place(|| builds::parse(&baseline, monitored, &files, &context))?;
+            let harness = block_in_place(|| builds::harness(&project, &baseline));
+            let models =
+                Models { monitored, builds, harness, yosys, time_limit: model_time, settings: Mutex::default() };
+            let (outlines, writes_tests) = (design.outlines(), audit.is_none());
+            anyhow::Ok(ProofSearch { models, outlines, simulator, time_limit: proof_time, writes_tests })
         });
+        let proofs = proofs.transpose()?;
 
         events.send(Event::Phase(Phase::Diagnosing)).await;
         let run_count = || monitored.as_ref().map_or(0, MonitoredDesign::run_count);
@@ -164,6 +174,24 @@ impl DiagnosisJob {
     }
 }
 
+/// Returns the Yosys to prove with, and tells the user what a better one would add.
+async fn find_yosys(events: &Events) -> Option<&'static yosys::Yosys> {
+    events.send(Event::Phase(Phase::StartingYosys)).await;
+    let missing = prover::missing_tools();
+    let found = if missing.is_none() { yosys::Yosys::find().await } else { None };
+    match found {
+        None => {
+            events.warn(format!("nothing is proved: {}", missing.as_deref().unwrap_or("Yosys does not start"))).await
+        }
+        Some(old) if !old.has_slang => {
+            let (version, how, adds) = (&old.version, yosys::HOW_TO_GET_SLANG, yosys::WHAT_SLANG_ADDS);
+            events.note(format!("{version} has no slang; {adds}. {how}; then run `bitmoth diagnose --again`")).await;
+        }
+        Some(_) => {}
+    }
+    found
+}
+
 impl DiagnosisQueue<'_> {
     /// Takes the mutant in focus, or else one that has no diagnosis yet, or else one that waits for the prover.
     fn take(&self) -> Option<(Arc<Mutant>, Option<Diagnosis>)> {
@@ -180,6 +208,8 @@ impl DiagnosisQueue<'_> {
             let Some((mutant, known)) = self.take() else { return Ok(()) };
             let work = self.advance(&lease, &mutant, known);
             let diagnosis = events.announced(&lease, Activity::Diagnosis(mutant.id), work).await?;
+            let diagnosis =
+                Diagnosis { rules: Diagnosis::RULES, terms: self.executor.project.config.terms_digest(), ..diagnosis };
             block_in_place(|| lock(&self.database).store_diagnosis(&mutant, &self.current_inputs, &diagnosis))?;
             if diagnosis.proof.is_none() && self.proofs.is_some() {
                 lock(&self.waiting).push((Arc::clone(&mutant), Some(diagnosis.clone())));

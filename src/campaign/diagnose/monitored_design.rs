@@ -1,8 +1,8 @@
 //! The design with monitors in it: built, checked, and run as the original or as a mutant.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use tokio::task::block_in_place;
@@ -12,16 +12,17 @@ use super::trace::Traces;
 use crate::campaign::Activity;
 use crate::campaign::baseline::Baseline;
 use crate::campaign::exec::{
-    Executor, Expectation, KeptBuild, RunRequest, SandboxState, Slot, Slowdown, Workspace, limits,
+    Executor, Expectation, KeptBuild, RunRequest, SandboxState, Slot, Slowdown, Workspace, limits, steps,
 };
 use crate::campaign::schedule::shared_build::{GuardBuilder, Reach};
+use crate::error::bad_input;
 use crate::mutant::{Mutant, MutantId, StepKind};
 use crate::pool::{Lease, Priority};
 use crate::tools::compile_cache::Optimisation;
 use crate::verilog::Design;
 use crate::verilog::instrument::guard::{GuardMode, Guards};
 use crate::verilog::instrument::monitor::Monitors;
-use crate::verilog::instrument::protocol::{Instance, Instructions, Sampling};
+use crate::verilog::instrument::protocol::{BrokenAssumption, Instructions, Recording, ResetAtStart, Sampling};
 
 /// With fewer survivors than this, each is built alone.
 const MIN_SURVIVORS_FOR_GUARDS: usize = 4;
@@ -30,8 +31,8 @@ const MODE: GuardMode = GuardMode::Guard { counts_edges: false };
 /// The modules whose monitors are on, and what each writes.
 pub type Samplings = BTreeMap<usize, Sampling>;
 
-/// What the monitors wrote and the instances that they reported, or why the run is of no use.
-type MonitoredRun = Result<(Traces, Vec<Instance>), String>;
+/// What the monitors wrote and what they reported in each test, or why the run is of no use.
+type MonitoredRun = Result<(Traces, Vec<(usize, Recording)>), String>;
 
 pub struct MonitoredDesign<'s> {
     pub executor: &'s Executor,
@@ -46,8 +47,9 @@ pub struct MonitoredDesign<'s> {
     /// The digests that the monitors write for the unchanged design.
     pub reference: Traces,
     pub hierarchy: Hierarchy,
-    /// A macro that some test has compiled with another meaning than the parser assumed.
-    pub mismatched_macro: OnceLock<String>,
+    /// Some test has compiled these macros with another meaning than the parser assumed.
+    pub mismatched_macros: BTreeSet<String>,
+    pub starts: BTreeSet<ResetAtStart>,
     runs: AtomicUsize,
 }
 
@@ -72,7 +74,11 @@ impl<'s> MonitoredDesign<'s> {
             let copy = snapshot.join(path);
             !config.testbenches.iter().any(|name| name == path) && copy.starts_with(snapshot) && copy.is_file()
         };
-        let monitors = Arc::new(block_in_place(|| design.monitors(&is_target, &may_change, survivors, simulator)));
+        let mut monitors = block_in_place(|| design.monitors(&is_target, &may_change, survivors, simulator));
+        monitors
+            .follow(&config.terms, config.design_top.as_deref())
+            .map_err(|problem| bad_input!("{}: {problem}", config.path.display()))?;
+        let monitors = Arc::new(monitors);
         let probes = block_in_place(|| design.probes(survivors, simulator));
         let takes_guards = baseline.guard_simulator().is_ok();
         let guards_pay = takes_guards && simulator.guard_slowdown <= 1 && survivors.len() >= MIN_SURVIVORS_FOR_GUARDS;
@@ -93,7 +99,8 @@ impl<'s> MonitoredDesign<'s> {
             reach: Reach::default(),
             expected: limits::relaxed(&baseline.expected, Slowdown::Monitors),
             reference: Traces::new()?,
-            mismatched_macro: OnceLock::new(),
+            mismatched_macros: BTreeSet::new(),
+            starts: BTreeSet::new(),
             runs: 0.into(),
         };
         let lease = executor.pool.lease(Priority::Queued).await;
@@ -127,7 +134,7 @@ impl<'s> MonitoredDesign<'s> {
     /// Runs the original twice, in the guarded build and in a build of its own. Both runs must give the same digests.
     async fn take_reference(&mut self, lease: &Lease) -> Result<Result<(), String>> {
         let all: Samplings = (0..self.monitors.modules.len()).map(|module| (module, Sampling::Digests)).collect();
-        let (guarded, instances) = match self.run(lease, None, &all, None).await? {
+        let (guarded, reports) = match self.run(lease, None, &all, None).await? {
             Ok(run) => run,
             Err(cause) => return Ok(Err(cause)),
         };
@@ -141,8 +148,44 @@ impl<'s> MonitoredDesign<'s> {
                 )));
             }
         }
-        (self.reference, self.hierarchy.instances) = (guarded, instances);
+        self.check_terms(&reports)?;
+        self.reference = guarded;
+        for (_, recording) in reports {
+            self.hierarchy.instances.extend(recording.instances);
+            self.mismatched_macros.extend(recording.macros);
+            self.starts.extend(recording.starts);
+        }
         Ok(Ok(()))
+    }
+
+    /// Fails if the user's own tests break an assumption, or never make a condition true.
+    fn check_terms(&self, reports: &[(usize, Recording)]) -> Result<()> {
+        let (project, steps) = (&self.executor.project, &self.executor.steps);
+        let (terms, config) = (&project.config.terms, project.config.path.display());
+        for (test, recording) in reports {
+            let Some(BrokenAssumption { number, instance, values, time }) = recording.broken.first() else { continue };
+            let Some(assumption) = terms.assume.get(*number) else { continue };
+            let shown = |value: &String| match value.split_once('=') {
+                Some((name, digits)) => format!("`{name}` is {}{digits}", if digits.len() > 1 { "'h" } else { "" }),
+                None => value.clone(),
+            };
+            let is_own = steps::configured(project)?.contains(&steps[*test]);
+            let remedy = if is_own { "correct the assumption, or the test" } else { "remove that saved test" };
+            return Err(bad_input!(
+                "{config}: {} breaks `{}` of `assume` at time {time} in {instance}, where {}; {remedy}",
+                steps[*test].subject(),
+                assumption.text,
+                Vec::from_iter(values.iter().map(shown)).join(" and "),
+            ));
+        }
+        let is_counted = |output: &String| reports.iter().any(|(_, recording)| recording.counted.contains(output));
+        match terms.compare_when.iter().find(|(output, _)| !is_counted(output)) {
+            Some((output, when)) => Err(bad_input!(
+                "{config}: `{}` of `compare_when` is true at no time in the tests, so `{output}` would never count; correct it, or add a test",
+                when.text
+            )),
+            None => Ok(()),
+        }
     }
 
     /// Runs `mutant`, or with `None` the original, through all tests or up to the `last` one.
@@ -200,24 +243,23 @@ impl<'s> MonitoredDesign<'s> {
         samplings: &Samplings,
         last: Option<usize>,
     ) -> Result<MonitoredRun> {
-        let (mut traces, mut instances, mut start) = (Traces::new()?, Vec::new(), SandboxState::Built);
+        let (mut traces, mut reports, mut start) = (Traces::new()?, Vec::new(), SandboxState::Built);
         self.runs.fetch_add(1, Ordering::Relaxed);
         for test in self.executor.tests().into_iter().filter(|&test| last.is_none_or(|last| test <= last)) {
             let (only, instructions) = ([test], Instructions { mutant, edge_limit: None, monitors: samplings.clone() });
             let request = RunRequest { instructions, ..RunRequest::new(Activity::Check, start, &self.expected) };
             for step in self.executor.run(workspace, request.only(&only)).await?.steps {
                 let recording = &step.recording;
-                recording.macros.first().map(|name| self.mismatched_macro.get_or_init(|| name.clone()));
                 if !step.outcome.is_pass() {
                     return Ok(Err(format!("with monitors in it, {}", step.reason())));
                 } else if recording.damaged || !recording.modules.is_empty() && !recording.ran_only(mutant) {
                     return Ok(Err("a simulation did not report what it ran".to_owned()));
                 }
                 traces.take(test, recording)?;
-                instances.extend(step.recording.instances);
+                reports.push((test, step.recording));
             }
             start = SandboxState::Unchanged;
         }
-        Ok(Ok((traces, instances)))
+        Ok(Ok((traces, reports)))
     }
 }

@@ -6,6 +6,7 @@ use super::hierarchy::Hierarchy;
 use super::monitored_design::MonitoredDesign;
 use crate::mutant::{Diagnosis, DiagnosisKind, Mutant, Span};
 use crate::tools::text::first_few;
+use crate::verilog::Place;
 use crate::verilog::instrument::guard::Branch;
 use crate::verilog::instrument::monitor::MutantPlace;
 use crate::verilog::instrument::protocol::Instance;
@@ -14,6 +15,17 @@ pub fn untested_configuration(settings: &str) -> Diagnosis {
     let explanation = format!("It cannot matter while {settings}, and no test uses another configuration.");
     Diagnosis::new(DiagnosisKind::NotActivated, format!("every test has {settings}"), explanation)
         .advising("test another configuration")
+}
+
+/// Diagnoses a mutant in `module` that concerns `code` which no tested configuration has.
+pub fn never_elaborated(hierarchy: &Hierarchy, module: Option<usize>, code: &Place) -> Diagnosis {
+    let settings =
+        module.map(|module| hierarchy.settings(module, &hierarchy.monitors.modules[module].logic_parameters));
+    let cause = format!("no tested configuration has the code at {code}");
+    let settings =
+        settings.filter(|settings| !settings.is_empty()).map(|settings| format!(": every test has {settings}"));
+    let explanation = format!("It cannot matter here, since {cause}{}.", settings.unwrap_or_default());
+    Diagnosis::new(DiagnosisKind::NotActivated, cause, explanation).advising("test another configuration")
 }
 
 /// Diagnoses a mutant whose code the tests' parameters switch off. Returns `None` for any other mutant.

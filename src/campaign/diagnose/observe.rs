@@ -7,7 +7,7 @@ use super::first_difference::FirstDifference;
 use super::hierarchy::Hierarchy;
 use super::monitored_design::{MonitoredDesign, Samplings};
 use super::no_difference;
-use super::trace::TraceKey;
+use super::trace::{Differences, TraceKey};
 use crate::mutant::{Diagnosis, DiagnosisKind, Mutant, Waves};
 use crate::pool::Lease;
 use crate::verilog::instrument::monitor::MutantPlace;
@@ -89,6 +89,9 @@ async fn follow(
         };
         return Ok((diagnosis, None));
     };
+    let is_seen_while_valid =
+        compared.iter().any(|(key, found)| found.is_seen_while_valid && hierarchy.is_top(key.module, &key.instance));
+    let found = Differences { is_seen_while_valid, ..found };
     let difference = FirstDifference { key, position, found, is_at_output: at_output.is_some() };
     let (windows, mut sides) = (Samplings::from([(key.module, difference.sampling())]), Vec::new());
     for side in [None, Some(mutant)] {

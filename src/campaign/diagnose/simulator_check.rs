@@ -1,19 +1,22 @@
 //! Has the project's simulator confirm what the prover says, whether that is a difference or a proof.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use anyhow::Result;
-use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
 
+use super::models::Model;
 use crate::campaign::exec::{Executor, Slot, saved_tests};
 use crate::campaign::oracle::reports_failure;
-use crate::mutant::Mutant;
-use crate::pool::Lease;
-use crate::prover::rehearsal::{Outputs, Rehearsal, disagree};
-use crate::prover::testbench::TestbenchSpec;
-use crate::prover::{CircuitPair, Stimulus, testbench};
+use crate::mutant::{Digest, Mutant, Source};
+use crate::pool::{Lease, lock};
+use crate::prover::rehearsal::{self, Outputs, Rehearsal, first_disagreement};
+use crate::prover::{Circuit, CircuitPair, Difference, testbench};
 use crate::store::attachments::ProverTest;
-use crate::tools::{Simulator, text};
-use crate::verilog::Outline;
+use crate::tools::{Compilation, Simulator, text};
+use crate::verilog::formal::FormalDesign;
+use crate::verilog::{Design, Outline, ParseContext};
 
 /// Simulates one module on its own, with and without a mutant.
 pub struct SimulatorCheck<'t> {
@@ -23,65 +26,91 @@ pub struct SimulatorCheck<'t> {
     pub lease: &'t Lease,
     pub mutant: &'t Mutant,
     pub module: &'t str,
-    pub parameters: &'t [(String, String)],
+    /// Each build and its runs may take this long.
+    pub limit: Duration,
 }
 
 impl SimulatorCheck<'_> {
-    fn spec<'s>(&'s self, name: &'s str, heading: &'s str) -> TestbenchSpec<'s> {
-        let unset = (!self.simulator.is_four_state).then_some(false);
-        TestbenchSpec { name, module: self.module, parameters: self.parameters, heading, unset }
+    async fn run(&self, files: &[(String, Vec<u8>)], command: &str) -> Result<String> {
+        let mut workspace = self.executor.workspaces.get(self.lease, Slot::Plain).await?;
+        self.executor.run_own_testbench(&mut workspace, files, command, self.limit).await
     }
 
-    /// Builds and runs the testbench `name`, whose source is `text`, and returns what it prints.
-    async fn run(&self, name: &str, text: &str, is_mutated: bool) -> Result<String> {
-        let Self { executor, simulator, outlines, module, .. } = *self;
-        let file = format!("{name}.v");
-        let Some((build, run)) = saved_tests::commands(&executor.project, outlines, simulator, (&file, name), module)
-        else {
-            return Ok(format!("the source of `{module}` is not known"));
-        };
-        let mut changes = vec![(file, text.as_bytes().to_vec())];
-        changes.extend(is_mutated.then(|| (self.mutant.source.path().to_owned(), self.mutant.apply())));
-        let mut workspace = executor.workspaces.get(self.lease, Slot::Plain).await?;
-        executor.run_own_testbench(&mut workspace, &changes, &format!("{build} && {run}")).await
-    }
-
-    /// Checks a proof against a simulation on random inputs, and returns the reason not to believe it, if there is one.
-    /// `original` caches the outputs of the unchanged module for the next mutant.
-    pub async fn objection(
+    /// Simulates the `formal` design on the stimuli of the `rehearsal`, and requires its `circuit` to do the same.
+    async fn rehearse(
         &self,
-        rehearsal: &Rehearsal<'_>,
-        original: &OnceCell<Result<Outputs, String>>,
-    ) -> Result<Option<String>> {
-        let (spec, module) = (self.spec("bitmoth_rehearsal", ""), self.module);
-        let testbench = rehearsal.testbench(&spec);
-        let outputs = async |is_mutated| {
-            let printed = self.run(spec.name, &testbench, is_mutated).await?;
-            anyhow::Ok(Rehearsal::seen(&printed).ok_or_else(|| {
-                let end = text::excerpt(text::tail(&printed, 2));
-                format!("the simulator cannot run {module} on random inputs, to check the prover's model ({end})")
-            }))
+        rehearsal: &Rehearsal,
+        formal: &FormalDesign,
+        circuit: &Circuit,
+    ) -> Result<Result<Outputs, String>> {
+        let sources = [
+            ("bitmoth_design.sv", formal.for_simulator.clone()),
+            ("bitmoth_bench.sv", rehearsal.testbench(circuit, &formal.wiring)),
+        ];
+        let (files, top) =
+            (sources.iter().map(|(name, _)| (*name).to_owned()).collect(), Some(rehearsal::NAME.to_owned()));
+        let (build, run) = (self.simulator.commands)(&Compilation { files, top, ..Compilation::default() });
+        let stimuli =
+            rehearsal.files(circuit).enumerate().map(|(at, text)| (format!("bitmoth_stimulus_{at:06}"), text));
+        let folder = &self.executor.project.config.run_dir;
+        let files = sources.into_iter().map(|(name, text)| (name.to_owned(), text)).chain(stimuli);
+        let files: Vec<_> =
+            files.map(|(name, text)| (folder.join(name).to_string_lossy().into_owned(), text.into_bytes())).collect();
+        let each = format!("mv $file {} && {run} || exit", rehearsal::STIMULUS_FILE);
+        let printed = self.run(&files, &format!("{build} && for file in bitmoth_stimulus_*; do {each}; done")).await?;
+        let (module, place) = (self.module, &formal.place);
+        let Some(seen) = rehearsal.seen(&printed) else {
+            let error = printed.lines().find(|line| ["rror", "sorry"].iter().any(|word| line.contains(word)));
+            let cause = error.map_or(" within `model_time`".to_owned(), |line| format!(": {}", text::excerpt(line)));
+            return Ok(Err(format!(
+                "the simulator cannot run {module} alone, to check the prover's model{cause} ({place})"
+            )));
         };
-        let checked_original = async || {
-            anyhow::Ok(outputs(false).await?.and_then(|seen| {
-                if disagree(&block_in_place(|| rehearsal.expected(spec.unset)), &seen, false) {
-                    return Err(format!("on random inputs, {module} does not do in the simulator what Yosys has read"));
-                }
-                Ok(seen)
-            }))
-        };
-        Ok(match original.get_or_try_init(checked_original).await? {
-            Err(cause) => Some(cause.clone()),
-            Ok(ours) => outputs(true).await?.map_or_else(Some, |theirs| {
-                disagree(ours, &theirs, true)
-                    .then(|| format!("on random inputs, the simulator sees {module} differ where the prover does not"))
-            }),
+        let (expected, _) = block_in_place(|| rehearsal.expected(circuit));
+        Ok(match first_disagreement(circuit, [&expected, &seen], |_, value, seen| seen == Some(!value)) {
+            Some(output) => {
+                Err(format!("the simulator gives `{output}` of {module} another value than Yosys's gates do ({place})"))
+            }
+            None => Ok(seen),
         })
     }
 
-    /// Returns a testbench that applies the `stimulus`, if it passes the original and fails the mutant.
-    pub async fn test(&self, pair: &CircuitPair<'_>, stimulus: Stimulus) -> Result<Option<ProverTest>> {
-        let Self { simulator, mutant, module, .. } = *self;
+    /// Checks a proof against the simulator, and returns the reason not to believe it, if there is one.
+    pub async fn objection(
+        &self,
+        rehearsal: &Rehearsal,
+        model: &Model,
+        mutated: (&FormalDesign, &Circuit),
+    ) -> Result<Option<String>> {
+        let digest = rehearsal.files(&model.circuit).fold(Digest::of(""), Digest::and);
+        let cached = Arc::clone(lock(&model.rehearsed).entry(digest).or_default());
+        let ours = match cached.get_or_try_init(|| self.rehearse(rehearsal, &model.formal, &model.circuit)).await? {
+            Ok(seen) => seen,
+            Err(cause) => return Ok(Some(cause.clone())),
+        };
+        let theirs = match self.rehearse(rehearsal, mutated.0, mutated.1).await? {
+            Ok(seen) => seen,
+            Err(cause) => return Ok(Some(format!("with the mutant, {cause}"))),
+        };
+        // The gates know less than the simulator does, so the two simulations are compared as well.
+        let (_, counts) = block_in_place(|| rehearsal.expected(&model.circuit));
+        let differs = |[run, cycle, bit]: [usize; 3], value, other| counts[run][cycle][bit] && other != Some(value);
+        Ok(first_disagreement(&model.circuit, [ours, &theirs], differs).map(|output| {
+            format!(
+                "the simulator sees `{output}` of {} differ where the prover does not ({})",
+                self.module, model.formal.place
+            )
+        }))
+    }
+
+    /// Returns a testbench that shows the `difference`, if it passes the original and fails the mutant.
+    pub async fn test(
+        &self,
+        pair: &CircuitPair<'_>,
+        formal: &FormalDesign,
+        difference: &Difference,
+    ) -> Result<Option<ProverTest>> {
+        let Self { executor, simulator, mutant, module, outlines, .. } = *self;
         let name = format!("catch_{}", mutant.id);
         let heading = format!(
             "Fails if {module} has this bug, at {}:\n  {}\n{}{}.",
@@ -90,18 +119,22 @@ impl SimulatorCheck<'_> {
             saved_tests::SIMULATOR,
             simulator.name
         );
-        let Some(text) = block_in_place(|| testbench::write(pair, stimulus, &self.spec(&name, &heading))) else {
+        let text = testbench::write(&name, &heading, pair, &formal.wiring, difference);
+        let source = Arc::new(Source::new(format!("{name}.v"), text.clone().into_bytes()));
+        let own = block_in_place(|| Design::parse(&[Arc::clone(&source)], &ParseContext::default())).outlines().pop();
+        let Some((build, run)) =
+            own.and_then(|own| saved_tests::commands(&executor.project, outlines, simulator, &own))
+        else {
             return Ok(None);
         };
-        let passed = self.run(&name, &text, false).await?;
+        let (mut files, command) =
+            (vec![(source.path().to_owned(), source.bytes().to_vec())], format!("{build} && {run}"));
+        let passed = self.run(&files, &command).await?;
         if !passed.lines().any(|line| line == "PASS") || passed.lines().any(reports_failure) {
-            if !passed.contains("FAIL") {
-                let end = text::excerpt(text::tail(&passed, 2));
-                self.executor.events.warn(format!("a testbench from the prover does not run: {end}")).await;
-            }
             return Ok(None);
         }
-        let failed = self.run(&name, &text, true).await?;
+        files.push((mutant.source.path().to_owned(), mutant.apply()));
+        let failed = self.run(&files, &command).await?;
         Ok(failed.lines().find(|line| line.starts_with("FAIL")).map(|failure| ProverTest {
             name,
             text,

@@ -42,6 +42,8 @@ pub struct DifferingSamples {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Differences {
     pub outputs: DifferingSamples,
+    /// Some output differs other than data whose `valid` flag is low.
+    pub is_seen_while_valid: bool,
     /// The differences in any signal, outputs included.
     pub all: DifferingSamples,
 }
@@ -95,13 +97,14 @@ impl Traces {
             if ours.read_until(b'\n', &mut left)? + theirs.read_until(b'\n', &mut right)? == 0 {
                 break;
             }
-            // A sample is four hexadecimal digits for the outputs, four for the other signals, and a newline.
-            match [&left, &right].map(|line| line.len() == 9) {
+            // A sample is three digests of four hexadecimal digits each, and a newline.
+            match [&left, &right].map(|line| line.len() == 13) {
                 [false, false] if left == right => position = (position.0 + usize::from(line > 0), 0),
                 [true, true] => {
                     if left[..4] != right[..4] {
                         found.outputs.add(position);
                     }
+                    found.is_seen_while_valid |= left[4..8] != right[4..8];
                     if left != right {
                         found.all.add(position);
                     }

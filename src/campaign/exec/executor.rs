@@ -136,9 +136,10 @@ impl Executor {
         workspace: &mut Workspace,
         files: &[Replacement],
         command: &str,
+        time: std::time::Duration,
     ) -> Result<String> {
         self.set_up(workspace, SandboxState::Fresh(files)).await?;
-        let job = ShellJob::new(command, &self.project.config.run_dir, limits::for_own_testbench());
+        let job = ShellJob::new(command, &self.project.config.run_dir, limits::for_own_testbench(time));
         Ok(text::plain(&self.shell(workspace, job, |_| {}).await?.output))
     }
 

@@ -26,9 +26,9 @@ pub fn for_cleaning() -> Limits {
     Limits::flat(UNMEASURED_TIME)
 }
 
-/// Returns the limits for a small testbench that bitmoth has written.
-pub fn for_own_testbench() -> Limits {
-    Limits { running: Duration::from_secs(30), ..Limits::flat(UNMEASURED_TIME) }
+/// Returns the limits for a small testbench that bitmoth has written, whose build may take this `time`.
+pub fn for_own_testbench(time: Duration) -> Limits {
+    Limits { running: time.min(Duration::from_secs(30)), memory: 4 * SPARE_MEMORY, ..Limits::flat(time) }
 }
 
 /// Returns the limits for lint and synthesis.

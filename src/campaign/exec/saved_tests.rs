@@ -15,19 +15,17 @@ pub const FOLDER: &str = "bitmoth-tests";
 /// A testbench names its simulator in a comment that starts with these words.
 pub const SIMULATOR: &str = "bitmoth runs this in ";
 
-/// Returns the commands that build and run the testbench `top` in `file`, which tests the design's `module`.
+/// Returns the commands that build and run the testbench `own`, with those of the design's files that it needs.
 pub fn commands(
     project: &Project,
     outlines: &[Outline],
     simulator: Simulator,
-    (file, top): (&str, &str),
-    module: &str,
+    own: &Outline,
 ) -> Option<(String, String)> {
-    let declares_module = |outline: &&Outline| outline.modules.iter().any(|declared| declared.name == module);
-    let needed = outlines.iter().find(declares_module)?.with_dependencies(outlines);
-    let files: Vec<_> =
-        needed.iter().map(|outline| outline.source.path().to_owned()).chain([file.to_owned()]).collect();
-    let (top, needs_2005) = (Some(top.to_owned()), needed.iter().any(|outline| outline.needs_2005));
+    let needed = own.with_dependencies(outlines);
+    needed.iter().rev().skip(1).find(|outline| !outline.modules.is_empty())?;
+    let files: Vec<_> = needed.iter().map(|outline| outline.source.path().to_owned()).collect();
+    let (top, needs_2005) = (Some(own.modules.first()?.name.clone()), needed.iter().any(|outline| outline.needs_2005));
     let compilation = project.compilation(&files, &project.config.run_dir);
     Some((simulator.commands)(&Compilation { product: top.clone(), top, needs_2005, ..compilation }))
 }
@@ -51,11 +49,11 @@ pub fn steps(project: &Project) -> Result<Vec<Step>> {
             )
         };
         let own = project.parse(std::slice::from_ref(&name))?.outlines().pop().ok_or_else(unfit)?;
-        let (top, module) = own.modules.first().zip(own.uses.first()).ok_or_else(unfit)?;
+        let top = own.modules.first().ok_or_else(unfit)?;
         let text = own.source.decode(own.source.bytes());
         let named = simulators().iter().find(|simulator| text.contains(&format!("{SIMULATOR}{}", simulator.name)));
         let simulator = named.copied().unwrap_or(ICARUS);
-        let (build, run) = commands(project, &outlines, simulator, (&name, &top.name), module).ok_or_else(unfit)?;
+        let (build, run) = commands(project, &outlines, simulator, &own).ok_or_else(unfit)?;
         Ok([Step::build(build), Step::test(Some(top.name.clone()), run)])
     };
     Ok(paths.iter().map(|path| steps(path)).collect::<Result<Vec<_>>>()?.concat())

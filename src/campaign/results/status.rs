@@ -95,8 +95,11 @@ impl Status {
             }
             None => Default::default(),
         };
+        let terms = project.config.terms_digest();
         let entries = mutants.into_iter().map(|mutant| {
-            let last = judgements.remove(&mutant.id).map(Arc::new);
+            let mut last = judgements.remove(&mutant.id);
+            last.iter_mut().for_each(|last| _ = last.diagnosis.take_if(|diagnosis| !diagnosis.holds_under(terms)));
+            let last = last.map(Arc::new);
             let stale = last.as_ref().is_some_and(|last| stale::is_stale(last, &mutant, &current));
             MutantStatus { mutant: Arc::new(mutant), last, stale, waiver: None }
         });

@@ -46,6 +46,9 @@ pub fn write_summary(report: &Report<'_>, out: &mut impl Write) -> io::Result<()
     if let Some(part) = report.measurement.sample {
         writeln!(out, "Of the operators' mutants, these are {part}.")?;
     }
+    if let Some(warning) = facts::unchecked_proofs(report) {
+        writeln!(out, "The kill rate counts {warning}.")?;
+    }
     if report.filter.change.is_some() && report.measurement.missing > 0 {
         let absent = counted(report.measurement.missing, "mutant");
         writeln!(out, "mutations.json lacks {absent} on the changed lines; `bitmoth mutate --all` makes them.")?;

@@ -30,6 +30,8 @@ pub struct Process {
     pub exit: Exit,
     /// This many programs of the command had started by the time that its own last one did.
     pub turn: usize,
+    /// It opened these files for reading, each in the call with this number.
+    pub opened: Vec<(PathBuf, u64)>,
     folder: PathBuf,
 }
 
@@ -57,6 +59,8 @@ pub struct FileUse {
     read_at: Option<u64>,
     /// It first made, wrote or removed the file or the folder, or tried to remove it, in the call with this number.
     changed_at: Option<u64>,
+    /// It last did so in the call with this number.
+    last_changed_at: Option<u64>,
     /// It asked for the file's kind, size or time, or entered the folder.
     pub examined: bool,
     /// It wrote the file's content.
@@ -75,6 +79,7 @@ impl FileUse {
     const NONE: Self = Self {
         read_at: None,
         changed_at: None,
+        last_changed_at: None,
         examined: false,
         written: false,
         is_temporary: false,
@@ -92,10 +97,15 @@ impl FileUse {
         self.changed_at.is_some()
     }
 
+    pub fn is_changed_after(&self, call: u64) -> bool {
+        self.last_changed_at > Some(call)
+    }
+
     /// Adds what was done with the same file under another name, or in a later step.
     pub fn add(&mut self, other: Self) {
         self.read_at = self.read_at.into_iter().chain(other.read_at).min();
         self.changed_at = self.changed_at.into_iter().chain(other.changed_at).min();
+        self.last_changed_at = self.last_changed_at.max(other.last_changed_at);
         self.examined |= other.examined;
         self.written |= other.written;
         self.is_temporary |= other.is_temporary;
@@ -175,7 +185,15 @@ impl Reader {
     fn add_process(&mut self, id: u32, parent: Option<usize>, folder: PathBuf) {
         self.living.insert(id, self.trace.processes.len());
         let (programs, turn) = (Vec::new(), self.programs_started);
-        self.trace.processes.push(Process { id, parent, programs, exit: Exit::Unfinished, turn, folder });
+        self.trace.processes.push(Process {
+            id,
+            parent,
+            programs,
+            exit: Exit::Unfinished,
+            turn,
+            opened: Vec::new(),
+            folder,
+        });
     }
 
     fn read(&mut self, id: u32, event: &str) -> Option<()> {
@@ -240,7 +258,7 @@ impl Reader {
                 }
                 let is_missing = result.starts_with("-1 ENOENT");
                 if succeeded || is_missing {
-                    self.use_files(name, arguments, paths, succeeded);
+                    self.use_files(position, name, arguments, paths, succeeded);
                 }
             }
         }
@@ -248,12 +266,11 @@ impl Reader {
     }
 
     /// Notes a call that has `succeeded`, or has failed because a path is missing.
-    fn use_files(&mut self, call: &str, arguments: &str, paths: Vec<PathBuf>, succeeded: bool) {
+    fn use_files(&mut self, process: usize, call: &str, arguments: &str, paths: Vec<PathBuf>, succeeded: bool) {
         // Calls are numbered across traces, since those of one run's steps are read in turn and then joined.
         static CALLS: AtomicU64 = AtomicU64::new(0);
         let (now, has) = (CALLS.fetch_add(1, Ordering::Relaxed), |flag: &str| arguments.contains(flag));
         for (position, path) in paths.into_iter().enumerate() {
-            let used = self.trace.files.entry(path).or_default();
             let (reads, examines, writes, changes) = match (call, position) {
                 ("open" | "openat" | "openat2", _) if has("O_PATH") || has("O_TMPFILE") => (false, true, false, false),
                 ("open" | "openat" | "openat2", _) => {
@@ -268,9 +285,14 @@ impl Reader {
             };
             let is_removal = call.starts_with("unlink") || call == "rmdir";
             let is_private = has("O_EXCL") && has(", 0600)") || call.starts_with("mkdir") && has(", 0700)");
-            used.add(FileUse {
+            if succeeded && reads && call.starts_with("open") {
+                self.trace.processes[process].opened.push((path.clone(), now));
+            }
+            let changed_at = (succeeded && (writes || changes) || is_removal).then_some(now);
+            self.trace.files.entry(path).or_default().add(FileUse {
                 read_at: (succeeded && reads).then_some(now),
-                changed_at: (succeeded && (writes || changes) || is_removal).then_some(now),
+                changed_at,
+                last_changed_at: changed_at,
                 examined: succeeded && examines,
                 written: succeeded && writes,
                 is_temporary: succeeded && is_private,

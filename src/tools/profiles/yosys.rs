@@ -69,8 +69,6 @@ pub struct YosysWire {
     /// Each bit is a net's number, or a constant as a string.
     pub bits: Vec<Value>,
     #[serde(default)]
-    pub signed: u8,
-    #[serde(default)]
     pub attributes: HashMap<String, Value>,
 }
 
@@ -78,6 +76,8 @@ pub struct YosysWire {
 pub struct YosysCell {
     pub r#type: String,
     pub connections: HashMap<String, Vec<Value>>,
+    #[serde(default)]
+    pub attributes: HashMap<String, Value>,
 }
 
 /// Reads what `write_json` has written.

@@ -66,6 +66,7 @@ fn workers(state: &State) -> Lines {
         Activity::Check => "checking the set-up".to_owned(),
         Activity::Mutant(id) => place(id),
         Activity::Diagnosis(id) => format!("explaining {}", place(id)),
+        Activity::Proof(id, step) => format!("proving {}: {step}", place(id)),
         Activity::Inspection(Inspector::Lint, id) => format!("lint {}", place(id)),
         Activity::Inspection(Inspector::Synthesis, id) => format!("synthesis {}", place(id)),
     };

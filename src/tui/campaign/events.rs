@@ -253,7 +253,7 @@ impl State {
                 let subject = match ended {
                     Some(Activity::Mutant(id)) => LogOwner::Mutant(id),
                     Some(Activity::Baseline | Activity::Check) => LogOwner::Baseline,
-                    Some(Activity::Inspection(..) | Activity::Diagnosis(_)) | None => return,
+                    Some(Activity::Inspection(..) | Activity::Diagnosis(_) | Activity::Proof(..)) | None => return,
                 };
                 if let Some(stored) = self.logs.stored.get_mut(&subject) {
                     // The live output stays up until the stored log has come.

@@ -45,7 +45,8 @@ pub fn report(folder: &Path, handle: &str, line: &str) -> String {
 /// What a module's monitors write for each sample.
 #[derive(Debug, Clone, Copy)]
 pub enum Sampling {
-    /// They write one digest of the outputs, and one of the other signals.
+    /// They write a digest of the outputs that count, one that also leaves out data whose `valid` flag is low, and
+    /// one of the other signals.
     Digests,
     /// They write the time and every value, but only within this window of samples.
     Values { first: u64, count: u64 },
@@ -99,6 +100,26 @@ impl Instance {
     }
 }
 
+/// The level of an input that is named like a reset, at the first edge of a clock in some instance of a module.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ResetAtStart {
+    pub module: usize,
+    pub clock: String,
+    pub is_rising: bool,
+    pub reset: String,
+    pub is_active: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct BrokenAssumption {
+    /// This is its position in the config.
+    pub number: usize,
+    pub instance: String,
+    /// Each is a port that it reads, as in `push=1`. The value is hexadecimal.
+    pub values: Vec<String>,
+    pub time: String,
+}
+
 /// What the simulations of one step have reported.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Recording {
@@ -120,6 +141,11 @@ pub struct Recording {
     pub instances: BTreeSet<Instance>,
     /// These macros were not what the parser took them for.
     pub macros: BTreeSet<String>,
+    pub starts: BTreeSet<ResetAtStart>,
+    /// The condition of each of these outputs was true in some cycle.
+    pub counted: BTreeSet<String>,
+    /// Each instance reports when it first sees an assumption broken.
+    pub broken: Vec<BrokenAssumption>,
     /// The file of samples for each module and instance. The next step removes those that are still there.
     pub traces: BTreeMap<(usize, String), PathBuf>,
     /// Some line made no sense, so others may be missing.
@@ -164,6 +190,26 @@ impl Recording {
             ["instance", module, path, ref values @ ..] => {
                 let values = values.iter().map(|value| (*value).to_owned()).collect();
                 self.instances.insert(Instance { module: module.parse().ok()?, path: path.to_owned(), values });
+            }
+            ["starts", module, clock, edge, reset, level] => {
+                let (module, clock, reset) = (module.parse().ok()?, clock.to_owned(), reset.to_owned());
+                self.starts.insert(ResetAtStart {
+                    module,
+                    clock,
+                    is_rising: edge == "1",
+                    reset,
+                    is_active: level == "1",
+                });
+            }
+            ["counted", output] => _ = self.counted.insert(output.to_owned()),
+            ["broken", number, instance, ref rest @ ..] => {
+                let (values, time) = rest.split_at(rest.iter().position(|word| *word == "@")?);
+                self.broken.push(BrokenAssumption {
+                    number: number.parse().ok()?,
+                    instance: instance.trim_start_matches("TOP.").to_owned(),
+                    values: values.iter().map(|value| (*value).to_owned()).collect(),
+                    time: time[1..].join(" ").trim().to_owned(),
+                });
             }
             ["macro", name] => _ = self.macros.insert(name.to_owned()),
             _ => return None,

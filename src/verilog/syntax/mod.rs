@@ -1,9 +1,11 @@
 //! The one adapter to the parser library: preprocesses and parses a file into our own tree.
 
+pub mod compiled;
 mod limits;
 mod macros;
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use encoding_rs::Encoding;
@@ -13,7 +15,7 @@ use sv_lexer::{KeywordVersion, Kind as Lexeme};
 use sv_preprocessor::{CondKind, Options, Output, Preprocessor, overlay};
 use sv_syntax::{Child, NodeId, SyntaxKind};
 
-use super::tree::{Kind, NodeData, Provenance, Tree, TreeToken};
+use super::tree::{Kind, NodeData, Place, Provenance, Tree, TreeToken};
 use super::{ParseContext, ParseProblem};
 use crate::mutant::{Source, Span};
 
@@ -30,12 +32,14 @@ impl<'c> Parser<'c> {
     }
 
     /// Returns `None` if the file has a syntax error or exceeds a limit, and adds the cause to `problems`.
-    pub fn parse(&mut self, source: &Arc<Source>, problems: &mut Vec<ParseProblem>) -> Option<Tree> {
+    /// Included files are first looked for beside `location`.
+    pub fn parse(&mut self, source: &Arc<Source>, location: &Path, problems: &mut Vec<ParseProblem>) -> Option<Tree> {
         let text = ascii_copy(source.bytes());
         let problem = |offset, message, is_fatal| ParseProblem {
             file: source.path().to_owned(),
             line: source.line_of(offset),
             is_fatal,
+            hides_code: is_fatal,
             message,
             compiling: source.path().to_owned(),
         };
@@ -47,7 +51,7 @@ impl<'c> Parser<'c> {
             problems.push(refusal(offset, cause));
             return None;
         }
-        let name = self.context.root.join(source.path()).to_string_lossy().into_owned();
+        let name = location.to_string_lossy();
         let mut output = self.preprocessor.run_source(&text, &name);
         // An earlier file may have included a header already, and its guard would now hide it.
         if super::is_header(source.path()) && output.tokens.is_empty() || blank_included_marks(&output) {
@@ -63,6 +67,7 @@ impl<'c> Parser<'c> {
             return None;
         }
         let assumptions = self.macros.after(&output, main, &self.preprocessor);
+        let headers = output.includes.iter().map(|edge| output.files[edge.target_file as usize].clone()).collect();
         let as_2005 = (!super::is_system_verilog(source.path())).then(|| with_2005_keywords(&output)).flatten();
         let mut parsed = sv_syntax::parse_output(output);
         let mut needs_2005 = false;
@@ -80,7 +85,8 @@ impl<'c> Parser<'c> {
                 let line = parsed.line_starts(origin.file as usize).partition_point(|&start| start <= origin.offset);
                 (path.strip_prefix(&self.context.root).unwrap_or(path).display().to_string(), line as u32)
             };
-            problems.push(ParseProblem { file, line, is_fatal, message, compiling: source.path().to_owned() });
+            let compiling = source.path().to_owned();
+            problems.push(ParseProblem { file, line, is_fatal, hides_code: true, message, compiling });
         };
         let mut seen = HashSet::new();
         for diagnostic in parsed.pp_diagnostics.iter().filter(|diagnostic| seen.insert(&diagnostic.message)) {
@@ -97,7 +103,7 @@ impl<'c> Parser<'c> {
             report(origin, format!("syntax error: {}; {} gets no mutants", error.message, source.path()), true);
             return None;
         }
-        let mut tree = Tree { assumptions, ..convert(parsed, main, (&text, &lexemes), source, needs_2005) };
+        let mut tree = Tree { assumptions, headers, ..convert(parsed, main, (&text, &lexemes), source, needs_2005) };
         let long: Vec<_> = limits::too_long(&tree).into_iter().filter_map(|node| node.extent()).collect();
         let message = format!("an expression of more than {} tokens gets no mutants", limits::MAX_EXPRESSION_TOKENS);
         problems.extend(long.iter().map(|span| problem(span.start, message.clone(), false)));
@@ -128,6 +134,9 @@ fn blank_included_marks(output: &Output) -> bool {
     marked.map(|file| overlay::set(&output.files[file], &ascii_copy(output.sources[file].as_bytes()))).count() > 0
 }
 
+/// The library knows some keywords by their text alone. With this before it, a keyword is a name like any other.
+const DISGUISE: char = '\u{1}';
+
 /// Returns a copy of `output` in which SystemVerilog's keywords are names, or `None` if it has no such keyword.
 fn with_2005_keywords(output: &Output) -> Option<Output> {
     let is_new = |token: &sv_preprocessor::PpToken| {
@@ -135,7 +144,9 @@ fn with_2005_keywords(output: &Output) -> Option<Output> {
     };
     output.tokens.iter().any(is_new).then(|| {
         let mut tokens = output.tokens.clone();
-        tokens.iter_mut().filter(|token| is_new(token)).for_each(|token| token.kind = Lexeme::Identifier);
+        for token in tokens.iter_mut().filter(|token| is_new(token)) {
+            (token.kind, token.text) = (Lexeme::Identifier, format!("{DISGUISE}{}", token.text).into());
+        }
         Output {
             tokens,
             files: output.files.clone(),
@@ -164,13 +175,13 @@ fn convert(
         .collect();
     let mut spelling = String::new();
     let tokens = parsed.tokens.iter().map(|token| {
-        let from = spelling.len();
-        spelling.push_str(&token.text);
+        let (from, word) = (spelling.len(), token.text.trim_start_matches(DISGUISE));
+        spelling.push_str(word);
         let start = token.origin.offset;
         let (provenance, span) = match (token.origin.file == main, token.from_macro, macro_ends.get(&start)) {
             (true, false, _) => {
                 // An escaped name needs the white space that ends it.
-                let length = token.text.len() + usize::from(token.kind == Lexeme::EscapedIdentifier);
+                let length = word.len() + usize::from(token.kind == Lexeme::EscapedIdentifier);
                 (Provenance::File, Span::new(start as usize, (start as usize + length).min(text.len())))
             }
             (true, true, Some(&end)) => (Provenance::Macro, Span { start, end }),
@@ -202,7 +213,24 @@ fn convert(
         conditions,
         assumptions: Vec::new(),
         defines_macros: parsed.macro_defs.iter().any(|definition| definition.origin.file == main),
+        included_lines: included_lines(&parsed, main),
+        headers: Vec::new(),
     }
+}
+
+fn included_lines(parsed: &sv_syntax::Tree, main: u32) -> Vec<(u32, Place)> {
+    let (mut files, mut lines) = (HashMap::new(), Vec::<(u32, Place)>::new());
+    for (at, token) in parsed.tokens.iter().enumerate().filter(|(_, token)| token.origin.file != main) {
+        let number = token.origin.file as usize;
+        let (file, starts) = files
+            .entry(number)
+            .or_insert_with(|| (Arc::<str>::from(parsed.files[number].to_string_lossy()), parsed.line_starts(number)));
+        let line = starts.partition_point(|&start| start <= token.origin.offset) as u32;
+        if lines.last().is_none_or(|(_, last)| (&last.file, last.line) != (file, line)) {
+            lines.push((at as u32, Place { file: Arc::clone(file), line }));
+        }
+    }
+    lines
 }
 
 /// Returns where the macro use that starts at `offset` ends, arguments included.

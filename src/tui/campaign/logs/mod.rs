@@ -130,7 +130,9 @@ impl LogPages {
             }
             // Until the mutant has run, the baseline's output is all there is to watch.
             Activity::Mutant(id) => stored(LogOwner::Mutant(id)).or(self.live.get(&Activity::Baseline)),
-            Activity::Baseline | Activity::Check | Activity::Diagnosis(_) => stored(LogOwner::Baseline),
+            Activity::Baseline | Activity::Check | Activity::Diagnosis(_) | Activity::Proof(..) => {
+                stored(LogOwner::Baseline)
+            }
         })
     }
 }

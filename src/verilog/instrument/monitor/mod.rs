@@ -1,5 +1,6 @@
 //! Records a design's signals from within, whatever runs it: each module gets a monitor that writes them to a file.
 
+mod conditions;
 mod dataflow;
 mod render;
 mod signals;
@@ -7,14 +8,15 @@ mod switches;
 
 pub(super) use dataflow::{identifiers, targets};
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-pub use signals::{Signal, SignalDirection, parameter_declarators};
+pub use signals::{Signal, SignalDirection};
 pub use switches::{ParameterGate, Switch};
 
 use crate::mutant::{Edit, Mutant, MutantId, Origin, Source, Span};
 use crate::tools::Simulator;
+use crate::verilog::formal::terms::Terms;
 use crate::verilog::outline::ModuleOutline;
 use crate::verilog::tree::{Kind, MacroAssumption, Node, Tree};
 
@@ -26,11 +28,19 @@ pub struct MonitoredModule {
     end: u32,
     /// The monitor samples at each edge of these clocks or, if there are none, whenever an input has changed.
     pub clocks: Vec<String>,
+    /// The module's processes take only the falling edge of these.
+    falling_clocks: Vec<String>,
     pub signals: Vec<Signal>,
+    /// These are empty unless the module is the design's top.
+    pub terms: Terms,
+    /// Each of these outputs looks as if it counted only while this other one is high.
+    pub guessed_flags: BTreeMap<String, String>,
+    /// No other monitored module instantiates it.
+    is_outermost: bool,
     /// The outputs that a monitor cannot read, such as interfaces.
     pub unreadable_ports: Vec<String>,
-    /// The parameters that an instance can set. This is `None` if one is a type, a real, a string or an array.
-    pub parameters: Option<Vec<String>>,
+    /// The parameters that an instance can set, of those that are declared as vectors or without a type.
+    pub parameters: Vec<String>,
     pub switches: Vec<Switch>,
     /// The parameters that the module's logic reads, as against those that only give widths or are passed on.
     pub logic_parameters: Vec<String>,
@@ -71,6 +81,8 @@ pub struct Monitors {
     pub modules: Vec<MonitoredModule>,
     pub places: HashMap<MutantId, MutantPlace>,
     simulator: Simulator,
+    /// These are the names of all parameters and values of enumerations.
+    constants: HashSet<String>,
 }
 
 /// Returns the spans of `mutant`'s edits, without the bytes at either end that an edit leaves as they were.
@@ -147,23 +159,49 @@ impl Monitors {
         };
         let places = mutants.iter().map(place).collect();
         let elsewhere = assumed_elsewhere(trees, &nodes);
+        let instantiations = nodes.iter().flat_map(|node| node.descendants(Kind::Instantiation));
+        let instantiated: HashSet<_> = instantiations.map(|made| made.word(0)).collect();
+        let named_from_outside = signals::named_from_outside(trees);
         let modules =
             chosen.into_iter().zip(analyser.into_switches()).map(|((node, outline), (switches, logic_parameters))| {
                 let own = node.tree.assumptions.iter().filter(|known| Some(known.since) < outline.end);
-                let (signals, unreadable_ports) = signals::of(node, &packed);
+                let (mut signals, unreadable_ports) = signals::of(node, &packed);
+                let is_outermost = !instantiated.contains(outline.name.as_str());
+                for signal in
+                    signals.iter_mut().filter(|signal| is_outermost && signal.direction == SignalDirection::Internal)
+                {
+                    if named_from_outside.contains(&(outline.name.as_str(), signal.name.as_str())) {
+                        signal.direction = SignalDirection::Output;
+                    }
+                }
+                let has_edge = |edge: &str, clock: &str| {
+                    node.descendants(Kind::Event).any(|event| (event.word(0), event.word(1)) == (edge, clock))
+                };
+                let clocks = signals::clocks(node, &signals);
                 MonitoredModule {
                     name: outline.name,
                     source: Arc::clone(&node.tree.source),
                     end: outline.end.unwrap_or_default(),
-                    clocks: signals::clocks(node, &signals),
+                    falling_clocks: clocks
+                        .iter()
+                        .filter(|clock| has_edge("negedge", clock) && !has_edge("posedge", clock))
+                        .cloned()
+                        .collect(),
+                    clocks,
+                    terms: Terms::default(),
+                    guessed_flags: conditions::guessed(&signals),
+                    is_outermost,
                     signals,
                     unreadable_ports,
-                    parameters: signals::parameters(node),
+                    parameters: signals::parameters(node, &packed),
                     switches,
                     logic_parameters,
                     assumptions: own.chain(&elsewhere).cloned().collect(),
                 }
             });
-        Self { modules: modules.collect(), places, simulator }
+        let declarators = trees.iter().flat_map(|tree| tree.root().descendants(Kind::Declarator));
+        let constants = declarators.filter(|node| matches!(node.parent().kind(), Kind::Parameter | Kind::DataType));
+        let constants = constants.filter_map(Node::name).map(str::to_owned).collect();
+        Self { modules: modules.collect(), places, simulator, constants }
     }
 }

@@ -113,7 +113,7 @@ pub fn clocks(module: Node<'_>, signals: &[Signal]) -> Vec<String> {
 }
 
 /// Returns the module's parameters and local parameters, each with whether an instance can set it.
-pub fn parameter_declarators<'t>(module: Node<'t>) -> impl Iterator<Item = (Node<'t>, bool)> {
+pub(super) fn parameter_declarators<'t>(module: Node<'t>) -> impl Iterator<Item = (Node<'t>, bool)> {
     let in_header = module.find(Kind::Header).into_iter().flat_map(|header| header.descendants(Kind::Parameter));
     let mut is_overridable = true;
     in_header.chain(module.all(Kind::Parameter)).flat_map(move |parameter| {
@@ -125,15 +125,37 @@ pub fn parameter_declarators<'t>(module: Node<'t>) -> impl Iterator<Item = (Node
     })
 }
 
-/// Returns the parameters that an instance can set, or `None` if one of them is no plain vector.
-pub fn parameters(module: Node<'_>) -> Option<Vec<String>> {
-    let plain = |(declarator, _): (Node<'_>, bool)| {
-        let has_other_type = (0..3)
-            .any(|at| matches!(declarator.parent().word(at), "type" | "real" | "realtime" | "shortreal" | "string"));
-        let mut literals = declarator.descendants(Kind::Literal).map(Node::spelling);
-        let is_real = literals.any(|literal| !literal.starts_with('"') && literal.contains('.'));
-        let is_vector = !has_other_type && !is_real && declarator.find(Kind::Dimension).is_none();
-        declarator.name().filter(|_| is_vector).map(str::to_owned)
+/// Returns the parameters that an instance can set, of those that a monitor can print as bits.
+pub fn parameters(module: Node<'_>, packed: &HashSet<&str>) -> Vec<String> {
+    let mut data_type = None;
+    let is_printable = |&(declarator, is_overridable): &(Node<'_>, bool)| {
+        let declaration = declarator.parent();
+        // A declaration without a keyword or a type has the type of the one before it.
+        let inherited = data_type.filter(|_| !matches!(declaration.word(0), "parameter" | "localparam"));
+        data_type = declaration.find(Kind::DataType).map(|own| is_packed(own, packed)).or(inherited);
+        let is_pattern = declarator.find(Kind::Pattern).is_some() && data_type.is_none();
+        is_overridable && data_type.unwrap_or(true) && declarator.find(Kind::Dimension).is_none() && !is_pattern
     };
-    parameter_declarators(module).filter(|(_, is_overridable)| *is_overridable).map(plain).collect()
+    parameter_declarators(module).filter(is_printable).filter_map(|(node, _)| node.name()).map(str::to_owned).collect()
+}
+
+/// Returns each module and name that a hierarchical name such as `dut.count` reads, other than to dump it.
+pub fn named_from_outside(trees: &[Tree]) -> HashSet<(&str, &str)> {
+    let mut found = HashSet::new();
+    for module in trees.iter().flat_map(|tree| tree.root().all(Kind::Module)) {
+        let instances = module.descendants(Kind::Instance);
+        let modules: IndexMap<_, _> = instances.map(|node| (node.word(0), node.parent().word(0))).collect();
+        let is_read = |member: &Node<'_>| {
+            let is_target = |node: Node<'_>| node.parent().child(0) == Some(node) && node.parent().is_assignment();
+            let is_set_or_dumped = |node: Node<'_>| {
+                node.word(0).starts_with("$dump")
+                    || node.word(0).starts_with("$readmem")
+                    || matches!(node.word(0), "force" | "release")
+            };
+            member.word_count() == 3 && !member.upwards().any(|node| is_target(node) || is_set_or_dumped(node))
+        };
+        let members = module.descendants(Kind::Member).filter(is_read);
+        found.extend(members.filter_map(|member| Some((*modules.get(member.word(0))?, member.word(2)))));
+    }
+    found
 }

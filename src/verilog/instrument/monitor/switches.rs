@@ -147,7 +147,9 @@ impl<'t> ModuleAnalysis<'t> {
         };
         let overlaps = |node: &Node<'t>| node.extent().is_some_and(|own| own.start < span.end && span.start < own.end);
         let inside = path.last().into_iter().flat_map(|node| node.subtree()).filter(overlaps);
-        let is_lost = |node: Node<'t>| node.is(Kind::Identifier) && !replacement.contains(node.spelling());
+        let kept: Vec<_> =
+            replacement.split(|letter: char| !letter.is_alphanumeric() && !"_$".contains(letter)).collect();
+        let is_lost = |node: Node<'t>| node.is(Kind::Identifier) && !kept.contains(&node.spelling());
         let expressions = path.iter().copied().chain(inside).filter(|node| !node.kind().is_statement());
         let touched = expressions.filter(|&node| is_truth(node) || is_lost(node));
         // No switch stands for a `default`, for the arms of a generate `case`, or for a condition on a loop's variable.
