@@ -120,6 +120,12 @@ impl<'m> GateMaker<'m> {
         self.add(Gate::Unknown(self.circuit.gates.len()))
     }
 
+    /// Returns a cell that drives one of these `nets`, and says which line it has come from.
+    fn located(&self, nets: impl Iterator<Item = u64>) -> Option<&'m YosysCell> {
+        let mut cells = nets.filter_map(|net| self.drivers.get(&net)).flatten().map(|(cell, _)| *cell);
+        cells.find(|cell| cell.r#type != LINK && cell.attributes.contains_key("src"))
+    }
+
     /// Makes the gate for `bit`, after the gates that it reads. Logic can be deep, so this keeps a stack of its own.
     pub fn net(&mut self, bit: &Value) -> Result<Net, Unfit<'m>> {
         let Some(wanted) = bit.as_u64() else {
@@ -135,12 +141,19 @@ impl<'m> GateMaker<'m> {
                 _ if matches!(self.made.get(&number), Some(Some(_))) => continue,
                 _ if self.is_undriven(&number.into()) => None,
                 [only] => Some(*only),
-                several => return Err(("a signal has several drivers".to_owned(), several[0].0)),
+                several => {
+                    let name = self.names.get(&number).and_then(|name| name.rsplit('.').next()?.split('[').next());
+                    let signal = name.map_or("a signal".to_owned(), |name| format!("`{name}`"));
+                    let cell = self.located([number].into_iter()).unwrap_or(several[0].0);
+                    return Err((format!("{signal} has several drivers"), cell));
+                }
             };
             match driver {
                 Some(driver) if !is_ready => {
                     if self.made.insert(number, None).is_some() {
-                        return Err(("the design has a combinational loop".to_owned(), driver.0));
+                        let entered = stack.iter().filter(|(_, is_ready)| *is_ready).map(|(net, _)| *net);
+                        let cell = self.located(entered.skip_while(|net| *net != number)).unwrap_or(driver.0);
+                        return Err(("the design has a combinational loop".to_owned(), cell));
                     }
                     stack.push((number, true));
                     stack.extend(reads(driver.0)?.iter().filter_map(|name| Some((pin(driver, name).as_u64()?, false))));

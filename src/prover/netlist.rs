@@ -155,7 +155,7 @@ impl<'m> NetlistReader<'m> {
             bounds.push(nets.rev().fold(0u32, |value, net| value << 1 | u32::from(net == HIGH)).cast_signed());
         }
         // The leftmost word of an array has the highest bits.
-        let (names, dimension): (Vec<_>, _) = match bounds[..] {
+        let (mut names, dimension): (Vec<_>, _) = match bounds[..] {
             [left, right] => {
                 let words = (0..=left.abs_diff(right).cast_signed()).map(|step| right + step * (left - right).signum());
                 (words.map(|word| format!("{name}[{word}]")).collect(), format!(" [{left}:{right}]"))
@@ -163,9 +163,20 @@ impl<'m> NetlistReader<'m> {
             _ => (vec![name.clone()], String::new()),
         };
         let width = (bits.len() / names.len()).max(1);
+        let range = if width > 1 { format!("[{}:0] ", width - 1) } else { String::new() };
+        let declarations = &mut self.maker.circuit.declarations;
         if terminal.role != Role::Shared {
-            let range = if width > 1 { format!("[{}:0] ", width - 1) } else { String::new() };
-            let _ = writeln!(self.maker.circuit.declarations, "  {keyword} {range}{name}{dimension};");
+            let _ = writeln!(
+                declarations,
+                "  {} {range}{name}{dimension};",
+                if terminal.is_array { "wire" } else { keyword }
+            );
+        }
+        // Verilator 5.006 does not notice when a testbench that waits sets one word of an array.
+        for word in names.iter_mut().filter(|_| terminal.is_array && keyword == "reg") {
+            let own = word.replace(['[', '-'], "_").replace([']', ' ', '\\'], "");
+            let _ = writeln!(declarations, "  reg {range}{own};\n  assign {word} = {own};");
+            *word = own;
         }
         Ok(names.into_iter().zip(bits.chunks(width)).collect())
     }

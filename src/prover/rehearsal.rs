@@ -25,7 +25,7 @@ const RANDOM_STIMULI: u32 = 4;
 /// A stimulus goes on for this many cycles after it has reached a marker, so that the effect can come out.
 const TAIL_CYCLES: usize = 32;
 /// Of the random variations of the solver's stimulus that reach its marker too, this many are rehearsed.
-const VARIATIONS: usize = 6;
+const VARIATIONS: usize = 16;
 const OUTPUT_PREFIX: &str = "bitmoth sees ";
 const END: &str = "bitmoth is done";
 /// The testbench reads one stimulus from a file of this name.
@@ -116,7 +116,10 @@ impl Rehearsal {
                 let first = if lane == 0 {
                     stimulus.len()
                 } else {
-                    [0, stimulus.len() - 1, stimulus.len(), varied.len()][random.usize(..4)]
+                    // What the marked code works on mostly comes in the cycle that reaches it. An old Yosys shows
+                    // that one cycle late.
+                    let last = stimulus.len().saturating_sub(random.usize(1..=2));
+                    [0, last, last, last, stimulus.len(), varied.len()][random.usize(..6)]
                 };
                 varied[first..]
                     .iter_mut()

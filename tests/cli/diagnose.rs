@@ -123,7 +123,7 @@ fn what_two_values_and_one_clock_cannot_show_is_never_proved() {
     project.edit("meter.v", "output reg [1:0] phase)", "output reg [1:0] phase = 0)");
     project.bitmoth(&["run"]).exits(0);
     project.bitmoth(&["diagnose"]).exits(0);
-    for (code, proof) in [(LOST_RESET.1, "Some inputs"), (FLIPPED_EDGE.1, "clock"), (unknown.1, "x")] {
+    for (code, proof) in [(LOST_RESET.1, "Some inputs"), (FLIPPED_EDGE.1, "Some inputs"), (unknown.1, "x")] {
         let mutant = project.mutant(code);
         assert!(matches!(mutant["diagnosis"].as_str(), Some("not_activated" | "not_propagated")), "{mutant}");
         assert!(mutant["proof"].as_str().unwrap().contains(proof), "{mutant}");

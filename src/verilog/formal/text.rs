@@ -27,9 +27,10 @@ pub fn identifier(name: &str) -> String {
 pub struct Edits {
     /// This maps the first token of a range to the range's end, and to the text that takes its place.
     replaced: HashMap<u32, (u32, String)>,
-    before: HashMap<u32, String>,
-    /// The key is the position after the token.
-    after: HashMap<u32, String>,
+    /// Each text comes after the number of tokens that it goes around. Those around more come first.
+    before: HashMap<u32, Vec<(u32, String)>>,
+    /// The key is the position after the token. The texts around more tokens come last.
+    after: HashMap<u32, Vec<(u32, String)>>,
 }
 
 impl Edits {
@@ -37,16 +38,19 @@ impl Edits {
         self.replaced.insert(range.start, (range.end, text.into()));
     }
 
-    /// Puts text around `node`, inside any that is there already.
+    /// Puts text around `node`, inside any that is around it already, and outside any that is around a part of it.
     pub fn wrap(&mut self, node: Node<'_>, before: &str, after: &str) {
-        *self.before.entry(tokens(node).start).or_default() += &format!(" {before} ");
-        self.after.entry(tokens(node).end).or_default().insert_str(0, &format!(" {after} "));
+        let (range, size) = (tokens(node), node.word_count());
+        let texts = self.before.entry(range.start).or_default();
+        texts.insert(texts.partition_point(|(other, _)| *other >= size), (size, format!(" {before} ")));
+        let texts = self.after.entry(range.end).or_default();
+        texts.insert(texts.partition_point(|(other, _)| *other < size), (size, format!(" {after} ")));
     }
 
     /// Puts `items` at the end of a module.
     pub fn append(&mut self, module: Node<'_>, items: &str) {
         let label = module.find(Kind::Label).map_or(0, Node::word_count);
-        *self.before.entry(tokens(module).end.saturating_sub(label + 1)).or_default() += items;
+        self.before.entry(tokens(module).end.saturating_sub(label + 1)).or_default().push((0, items.to_owned()));
     }
 }
 
@@ -98,11 +102,11 @@ impl Text {
                 }
                 _ => (at + 1, word.to_owned()),
             };
-            self.push(edits.before.get(&at).map_or("", String::as_str));
+            edits.before.get(&at).into_iter().flatten().for_each(|(_, text)| self.push(text));
             self.push(&text);
             self.push(if text == "." { "" } else { " " });
             at = end.max(at + 1);
-            self.push(edits.after.get(&at).map_or("", String::as_str));
+            edits.after.get(&at).into_iter().flatten().for_each(|(_, text)| self.push(text));
         }
         self.push("\n");
     }

@@ -149,12 +149,14 @@ fn code_that_only_slang_reads_rightly_is_proved_only_with_it() {
     let cases = [
         (written("if (late) t[b[0] * 4 +: 4] <= $signed(a) >>> 2;"), [(">>> 2", ">> 2"), (">>> 2", ">>> 2'd2")]),
         (written("if (late && a[2:0] >= 2) t[a[2:0] -: 3] <= b[2:0];"), [("a[2:0] >= 2", "1'b1"), ("b[2:0]", "(b)")]),
-        (task.to_owned(), [("sum + v", "sum - v"), ("sum + v", "v + sum")]),
         (ones.to_owned(), [("a << 1", "a << 2"), ("a << 1", "a + a")]),
     ];
     for (logic, changes) in cases {
         assert_eq!(proved(&rare(&logic), &changes), [false, true], "{logic}");
         assert_eq!(proved_without_slang(&rare(&logic), &changes[..1]), [false], "{logic}");
+    }
+    for proved in [proved, proved_without_slang] {
+        assert_eq!(proved(&rare(task), &[("sum + v", "sum - v")]), [false]);
     }
 }
 

@@ -7,6 +7,7 @@ use crate::support::{Project, snippets};
 
 /// Nothing in the design reads `hidden`, and nothing sets `mode`.
 const BODY: &str = "reg [3:0] hidden; reg mode = 0; always @(posedge clk) hidden <= a | b;\n\
+                    always @(posedge clk) mode <= mode && a[0];\n\
                     assign y = mode ? a & b : a + b;";
 const CHANGES: [(&str, &str); 3] = [("a | b", "a | b | b >> 1"), ("a & b", "a & ~b ^ 4'd1"), ("a + b", "b + a")];
 
