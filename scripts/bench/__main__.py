@@ -36,6 +36,7 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "diagnose-length": diagnose.measure_length,
     "proofs-demo": proofs.measure_demo,
     "proofs-logikbench": proofs.measure_logikbench,
+    "proofs-picorv32": proofs.measure_picorv32,
     "proofs-common-cells": proofs.measure_common_cells,
     "merge": merge.measure,
     "play": play.measure,

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from . import logikbench
 from .common import BITMOTH, bitmoth, configure, cost, install, report
-from .once import demo
+from .once import demo, picorv32
 
 DESIGNS = 30
 MUTANTS = 40
@@ -47,10 +47,13 @@ def tally(name: str, project: Path, counts: Counter[str]) -> None:
     survivors = [each for each in mutants if each["verdict"] == "survived" and each["mutation_type"] != "blocking"]
     proved = sum(each["diagnosis"] == "equivalent" for each in survivors)
     tested = sum(each["has_test"] for each in survivors)
+    # These are proved for the tests' parameters, and stay in the kill rate.
+    configured = sum((each["proof"] or "").startswith("Under the tests' parameters") for each in survivors)
     check = subprocess.run([BITMOTH, "diagnose", "--check-prover"], cwd=project, capture_output=True, text=True)
     found = re.search(r"(\d+) caught mutants?: (\d+) called", check.stdout)
     assert found, check.stderr
     own = Counter(survivors=len(survivors), proved=proved, tested=tested, caught=int(found[1]), false=int(found[2]))
+    own.update(configured=configured)
     counts.update(own)
     print(f"{name}: {dict(own)}, diagnosed in {seconds:.0f} s", flush=True)
 
@@ -112,6 +115,12 @@ def measure_common_cells(folder: Path) -> None:
         configure(project, target_files=[f"{module}.sv"], **settings)
         tally(module, project, counts)
     summarise("common_cells", counts)
+
+
+def measure_picorv32(folder: Path) -> None:
+    counts: Counter[str] = Counter()
+    tally("picorv32", picorv32(folder), counts)
+    summarise("picorv32", counts)
 
 
 def measure_demo(folder: Path) -> None:

@@ -53,10 +53,10 @@ fn packages_interfaces_structures_types_and_assertions_stop_no_proof() {
     project.write("tb.sv", bench);
     let config = json!({"target_files": ["a.sv"], "simulator": "verilator", "testbench_files": ["tb.sv"], "top": "tb"});
     project.write("config.json", &config.to_string());
-    let changes = [("a > b", "a >= b"), ("+ 4'd1", "- 4'd1")];
+    let changes = [("held.value + 4'd1", "held.value - 4'd15"), ("a > b", "a < b")];
     project.write("mutations.json", &json!({"a.sv": snippets(&changes)}).to_string());
     assert_eq!(are_proved(&project, &changes), [true, false]);
-    assert_eq!(project.mutant("- 4'd1")["has_test"], true);
+    assert_eq!(project.mutant("a < b")["has_test"], true);
 }
 
 #[test]
