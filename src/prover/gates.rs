@@ -91,6 +91,22 @@ impl<'m> GateMaker<'m> {
         std::iter::successors(Some(bit), source).take(self.drivers.len() + 1).any(Value::is_string)
     }
 
+    /// A simulator makes one net of those on both sides of a port, so what is forced on one is forced on the other.
+    pub fn override_through_ports(&mut self) {
+        let instance = |net: &u64| self.names.get(net).map(|name| name.rsplit_once('.').map_or("", |(path, _)| path));
+        let source = |net: &u64| match self.drivers.get(net)?[..] {
+            [driver] if driver.0.r#type == LINK => pin(driver, "A").as_u64(),
+            _ => None,
+        };
+        let mut open = Vec::from_iter(self.overridden.iter().copied());
+        while let Some(net) = open.pop() {
+            let sources = std::iter::successors(source(&net), source).take(self.drivers.len());
+            let joined = sources.into_iter().find(|other| instance(other).is_some());
+            let joined = joined.filter(|other| instance(other) != instance(&net));
+            open.extend(joined.filter(|other| self.overridden.insert(*other)));
+        }
+    }
+
     pub fn make_input(&mut self, bit: &Value, position: usize) {
         let gate = self.add(Gate::Input(position));
         self.made.extend(bit.as_u64().map(|net| (net, Some(gate))));

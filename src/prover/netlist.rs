@@ -10,7 +10,7 @@ use super::gates::{GateMaker, Unfit};
 use crate::tools::profiles::yosys::{YosysCell, YosysModule, YosysWire};
 use crate::verilog::formal::terms::{ASSUMPTION_PREFIX, CONDITION_PREFIX};
 use crate::verilog::formal::{
-    BOUND_PREFIXES, FormalDesign, INSTANCE, MARKER_TAG, REPORT_TAG, Refusal, Role, Terminal, Text,
+    BOUND_PREFIXES, EARLY_READ_PREFIX, FormalDesign, INSTANCE, MARKER_TAG, REPORT_TAG, Refusal, Role, Terminal, Text,
 };
 
 /// Yosys reads the design from a file of this name.
@@ -50,7 +50,10 @@ pub fn read(module: &YosysModule, formal: &FormalDesign, text: &Text) -> Result<
         return Err(Refusal::at(formal.place.clone(), format!("Yosys has no wire for `{}`", lost.name)));
     }
     let reader = NetlistReader { module, formal, maker: GateMaker::new(module.cells.values()) };
-    reader.read(text).map_err(|(cause, cell)| refusal(formal, text, lines_of(cell), cause))
+    let circuit = reader.read(text).map_err(|(cause, cell)| refusal(formal, text, lines_of(cell), cause))?;
+    let is_read = |(number, _): &(usize, &Refusal)| circuit.uses(&format!("{EARLY_READ_PREFIX}{number}"));
+    let early_read = formal.early_reads.iter().enumerate().find(is_read);
+    early_read.map_or(Ok(circuit), |(_, refusal)| Err(refusal.clone()))
 }
 
 impl<'m> NetlistReader<'m> {
@@ -95,6 +98,7 @@ impl<'m> NetlistReader<'m> {
                 watched.push((name, wire, is_pin));
             }
         }
+        self.maker.override_through_ports();
 
         let is_input = |terminal: &&Terminal| match terminal.role {
             Role::Shared => module.netnames[&terminal.wire].bits.iter().all(|bit| self.maker.is_undriven(bit)),
@@ -130,7 +134,7 @@ impl<'m> NetlistReader<'m> {
 
         let is_used = |wire: &YosysWire| {
             wire.bits.iter().any(|bit| self.maker.is_made(bit))
-                || wire.bits.iter().all(|bit| self.maker.is_constant(bit))
+                || wire.bits.iter().all(|bit| self.maker.is_constant(bit) && !self.maker.is_undriven(bit))
         };
         let used = self.variables().filter(|(_, wire)| is_used(wire));
         let names: HashSet<_> =

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
+
 use crate::mutant::{Digest, Source, Span};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -169,6 +171,19 @@ impl std::fmt::Display for Place {
 /// Returns the modules, packages and other items at the top level of all `trees`.
 pub fn top_level(trees: &[Tree]) -> impl Iterator<Item = Node<'_>> {
     trees.iter().flat_map(|tree| tree.root().children())
+}
+
+/// Returns the names in `node`, but for those of system functions.
+pub fn identifiers(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    node.descendants(Kind::Identifier).filter(|node| !node.spelling().starts_with('$'))
+}
+
+/// Returns the variables that the assignments in `node` write.
+pub fn targets(node: Node<'_>) -> Vec<&str> {
+    let assignments = node.subtree().filter(|node| node.is_assignment());
+    let assigned = assignments.filter_map(|assignment| assignment.child(0)).flat_map(Node::variables);
+    let declared = node.is(Kind::Declarator).then(|| node.name()).flatten();
+    assigned.chain(declared).collect::<IndexSet<_>>().into_iter().collect()
 }
 
 impl Tree {

@@ -40,6 +40,23 @@ fn changes_variable(node: Node<'_>) -> bool {
     node.is_assignment() || matches!(node.operator(), "++" | "--")
 }
 
+/// Returns the left side of `node`, if it assigns at once. That may be in the head of a loop too.
+pub fn blocking_target(node: Node<'_>) -> Option<Node<'_>> {
+    let is_blocking = matches!(node.operator(), "=" | "++" | "--") || node.is_assignment() && node.operator() != "<=";
+    node.child(0).filter(|_| is_blocking)
+}
+
+/// Returns the variables that `code` assigns at once.
+pub fn blocking_targets(code: Node<'_>) -> impl Iterator<Item = &str> {
+    code.subtree().filter_map(blocking_target).flat_map(Node::variables)
+}
+
+/// Whether the identifier `name` is the variable that a `<=` assigns.
+fn is_late_target(name: Node<'_>) -> bool {
+    let is_target = |above: Node<'_>| above.word_after() == "<=" && above.parent().is_assignment();
+    name.upwards().any(|above| is_target(above) && above.variables().contains(&name.spelling()))
+}
+
 fn is_report(node: Node<'_>) -> bool {
     let is_assertion = node.is(Kind::Inert) && node.word_count() > 1;
     (is_assertion || node.is(Kind::Simple) && is_report_task(node.word(0))) && !node.subtree().any(changes_variable)
@@ -70,6 +87,27 @@ pub fn edge_count(node: Node<'_>) -> usize {
 
 pub fn is_initial(node: Node<'_>) -> bool {
     node.enclosing(Kind::Process).is_some_and(|process| process.word(0) == "initial")
+}
+
+/// Returns the declaration of the variable or the port that `name` means at `code`.
+pub fn declarator_of<'t>(code: Node<'t>, name: &str) -> Option<Node<'t>> {
+    let declares = |item: Node<'t>| {
+        let list = if item.is(Kind::Header) { item.find(Kind::Ports) } else { Some(item) };
+        let parts = list.into_iter().flat_map(|list| list.all(Kind::Port).chain([list]));
+        let declarations = parts.filter(|part| matches!(part.kind(), Kind::Port | Kind::Declaration));
+        declarations.flat_map(|part| part.all(Kind::Declarator)).find(|declarator| declarator.name() == Some(name))
+    };
+    code.upwards().skip(1).find_map(|scope| scope.children().find_map(declares))
+}
+
+/// Returns the variables that `code` reads, of those that are declared around it and are no arrays.
+pub fn vectors_in(code: Node<'_>) -> impl Iterator<Item = &str> {
+    let is_vector = move |name: &&str| {
+        declarator_of(code, name).is_some_and(|node| {
+            node.find(Kind::Dimension).is_none() && !node.parent().words().any(|word| word == "string")
+        })
+    };
+    code.descendants(Kind::Identifier).filter(|name| name.word_after() != ".").map(Node::spelling).filter(is_vector)
 }
 
 pub struct Sorter<'s, 't> {
@@ -122,11 +160,36 @@ impl<'t> Sorter<'_, 't> {
     /// Returns why `item` is no hardware, as the end of a sentence about it.
     fn obstacle(&self, item: Node<'t>) -> Option<String> {
         let is_excused = |node: Node<'t>| self.has_slang && node.upwards().any(is_report);
-        let mut nodes = self.with_callees(item).into_iter().flat_map(Node::subtree);
-        nodes.find_map(|node| {
-            let reason = self.own_obstacle(node).filter(|_| !is_excused(node))?;
-            Some(format!("{reason} at {}", node.place()))
+        let code = self.with_callees(item);
+        let assigned: HashSet<_> = code.iter().copied().flat_map(blocking_targets).collect();
+        code.iter().flat_map(|part| part.subtree()).find_map(|node| {
+            let reason = self.own_obstacle(node).filter(|_| !is_excused(node));
+            Some(format!("{} at {}", reason.or_else(|| self.unseen_value(node, &assigned))?, node.place()))
         })
+    }
+
+    /// Returns the obstacle in a statement that prints or checks one of the variables that its process has `assigned`.
+    /// The model has what such a variable holds halfway only if it is a vector, and the statement names it.
+    fn unseen_value(&self, report: Node<'t>, assigned: &HashSet<&str>) -> Option<String> {
+        let code = is_report(report).then(|| self.with_callees(report))?;
+        let (seen, own) = (Vec::from_iter(vectors_in(report)), code[1..].iter().flat_map(|callee| callee.subtree()));
+        let own: HashSet<_> = own.filter_map(Node::name).collect();
+        let mut names = code.iter().flat_map(|part| part.descendants(Kind::Identifier)).map(Node::spelling);
+        let is_counter = |name: &str| report.upwards().any(|above| above.is(Kind::Loop) && above.word(3) == name);
+        let name = names
+            .find(|name| assigned.contains(name) && !seen.contains(name) && !own.contains(name) && !is_counter(name))?;
+        Some(format!("prints or checks `{name}` while it assigns it,"))
+    }
+
+    /// Whether `node` names a variable of a package, or one at the top of a file. Any module may write those.
+    fn is_shared_variable(&self, node: Node<'t>) -> bool {
+        let is_variable = |found: Node<'t>| found.is(Kind::Declaration) && found.word(0) != "const";
+        let is_named = |found: Node<'t>| found.all(Kind::Declarator).any(|own| own.name() == Some(node.last_word()));
+        let is_own = || {
+            declarator_of(node, node.spelling())
+                .is_some_and(|own| own.enclosing(Kind::Module).is_some() || own.enclosing(Kind::Function).is_some())
+        };
+        self.index.meanings(node.last_word(), None).any(|found| is_variable(found) && is_named(found)) && !is_own()
     }
 
     fn own_obstacle(&self, node: Node<'t>) -> Option<String> {
@@ -142,6 +205,20 @@ impl<'t> Sorter<'_, 't> {
                 let is_known =
                     !node.is(Kind::Member) && self.index.meanings(node.last_word(), module()).next().is_some();
                 (!is_known).then(|| format!("calls `{}`", node.spelling()))?
+            }
+            Kind::Identifier | Kind::Scoped if self.is_shared_variable(node) => {
+                format!("uses the shared variable `{}`", node.last_word())
+            }
+            // Such a process does not wake for its own variables.
+            Kind::Binary if node.is_assignment() && node.operator() == "<=" => {
+                let process = node
+                    .enclosing(Kind::Process)
+                    .filter(|own| matches!(own.word(0), "always_comb" | "always_latch"))?;
+                let written = node.child(0)?.variables();
+                let read = process
+                    .descendants(Kind::Identifier)
+                    .find(|name| written.contains(&name.spelling()) && !is_late_target(*name))?;
+                format!("reads `{}`, which it assigns with `<=`", read.spelling())
             }
             Kind::Member if self.leaves_module(node) => format!("reaches `{}`", node.spelling()),
             Kind::Inert if node.word_count() > 1 => "has an assertion that changes a variable".to_owned(),
@@ -186,15 +263,13 @@ impl<'t> Sorter<'_, 't> {
                 || self.index.meanings(name, module).next().is_some()
                 || process.upwards().any(is_genvar)
         };
-        let is_write = |node: &Node<'_>| node.operator() == "=" || node.is_assignment();
-        let own_names = |code: Node<'t>| {
-            let targets = code.descendants(Kind::Binary).filter(is_write).filter_map(|assignment| assignment.child(0));
-            targets.flat_map(Node::variables).chain(code.descendants(Kind::Declarator).filter_map(Node::name))
-        };
         let read_by = |code: Node<'t>| {
-            let own: HashSet<_> = own_names(code).collect();
-            let names = code.descendants(Kind::Identifier).filter(|name| name.word_after() != "::").map(Node::spelling);
-            names.filter(move |name| !own.contains(name) && !is_constant(name))
+            let own: HashSet<_> =
+                blocking_targets(code).chain(code.descendants(Kind::Declarator).filter_map(Node::name)).collect();
+            let names = code
+                .descendants(Kind::Identifier)
+                .filter(move |name| name.word_after() != "::" && !is_late_target(*name));
+            names.map(Node::spelling).filter(move |name| !own.contains(name) && !is_constant(name))
         };
         // `@*` does not wake for what a function reads by itself.
         let listed: HashSet<_> = match timing.spelling().contains('*') {

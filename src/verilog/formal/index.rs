@@ -101,6 +101,31 @@ impl<'t> Index<'t> {
         needed.into_iter().chain([node]).map(Node::spelling).collect()
     }
 
+    /// Returns the names that the `port` of `module` is connected to, each after its module, up to the testbench.
+    pub fn nets_above(&self, module: Node<'t>, port: &'t str) -> Vec<(Node<'t>, &'t str)> {
+        let (mut found, mut done) = (vec![(module, port)], 0);
+        while let Some(&(module, port)) = found.get(done) {
+            let position = self.ports(module).get_index_of(port);
+            for (_, instance) in self.instances().filter(|(name, _)| position.is_some() && module.name() == Some(name))
+            {
+                let given = instance.find(Kind::Arguments).and_then(|list| header::argument(list, port, position));
+                // A port that is given no value may be connected by its name alone.
+                let value = given.and_then(|given| given.child(0));
+                let names =
+                    value.map_or(vec![port], |value| value.descendants(Kind::Identifier).map(Node::spelling).collect());
+                for net in instance
+                    .enclosing(Kind::Module)
+                    .into_iter()
+                    .flat_map(|outer| names.iter().map(move |name| (outer, *name)))
+                {
+                    found.extend((!found.contains(&net)).then_some(net));
+                }
+            }
+            done += 1;
+        }
+        found.split_off(1)
+    }
+
     /// Returns every instance in the compilation, after the name of its module.
     pub fn instances(&self) -> impl Iterator<Item = (&'t str, Node<'t>)> {
         let all = self.trees.iter().flat_map(|tree| tree.root().descendants(Kind::Instantiation));

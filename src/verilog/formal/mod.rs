@@ -4,12 +4,12 @@
 
 mod ancestors;
 mod hardware;
-mod harness;
 mod header;
 mod index;
 mod markers;
 mod model;
 mod old_reader;
+mod order;
 mod rewording;
 mod setting;
 pub mod terms;
@@ -18,14 +18,14 @@ mod unmodelled;
 mod view;
 mod wiring;
 
-pub use harness::Harness;
 use index::Index;
 pub use markers::{Change, MARKER_TAG, MutantMarkers};
 pub use model::{FormalDesign, Subject};
-pub use rewording::REPORT_TAG;
+pub use rewording::{EARLY_READ_PREFIX, REPORT_TAG};
 use setting::SettingReader;
 pub use setting::{ParameterValues, Setting};
 pub use text::Text;
+pub use view::Harness;
 pub use wiring::{BOUND_PREFIXES, Role, Terminal, Wiring};
 
 use super::tree::{Kind, Node, Place, top_level};

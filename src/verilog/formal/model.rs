@@ -11,10 +11,10 @@ use super::text::{Edits, Text, tokens};
 use super::unmodelled::Unmodelled;
 use super::view::{Access, View, Watches};
 use super::wiring::{self, Wiring};
-use super::{Harness, Refusal, Setting, TOP, modules_below, old_reader, rewording};
+use super::{Harness, Refusal, Setting, TOP, modules_below, old_reader, order, rewording};
 use crate::mutant::Digest;
 use crate::verilog::tree::{Kind, Node, Place, top_level};
-use crate::verilog::walk::reset;
+use crate::verilog::walk::{edge_sources, reset};
 
 #[derive(Clone, Copy)]
 pub struct Subject<'s> {
@@ -38,6 +38,8 @@ pub struct FormalDesign {
     pub markers: Vec<Marker>,
     pub wiring: Wiring,
     pub watches: Watches,
+    /// Each of these holds if the gates read the wire that is numbered like it; see [`super::EARLY_READ_PREFIX`].
+    pub early_reads: Vec<Refusal>,
     /// The inputs that are named like resets, each with its active level.
     pub resets: Vec<(String, bool)>,
     /// The module is declared here.
@@ -75,11 +77,7 @@ fn delayed<'t>(unit: &Unit<'t>, usual: Option<&str>) -> Vec<(&'t str, Place)> {
     for timing in unit.kept().filter(|node| node.is(Kind::Timing) && node.word(0) == "#") {
         let owner = timing.parent();
         let names: Vec<_> = match owner.kind() {
-            Kind::Delayed
-                if hardware::edge_count(owner) > 0 && (usual.is_some() || matches!(timing.spelling(), "#0" | "#1")) =>
-            {
-                continue;
-            }
+            Kind::Delayed if hardware::edge_count(owner) > 0 && usual.is_some() => continue,
             Kind::Delayed => owner.parent().child(0).map(Node::variables).unwrap_or_default(),
             Kind::ContinuousAssign => {
                 owner.all(Kind::Binary).filter_map(|each| each.child(0)).flat_map(Node::variables).collect()
@@ -170,7 +168,7 @@ impl FormalDesign {
         formal.unmodelled.add_header(index, top, setting);
         shared.iter().chain(&modules).for_each(|unit| formal.unmodelled.add_unit(index, unit));
         formal.look_from_outside(&sorter, &modules, subject)?;
-        formal.write(index, &shared, &modules, subject)?;
+        formal.write(&sorter, &shared, &modules, subject)?;
         Ok(formal)
     }
 
@@ -207,6 +205,15 @@ impl FormalDesign {
             view.add_paths(item, Access::Checked)?;
         }
         view.add_harness(subject.harness, subject.setting.is_top)?;
+        view.add_forced_outputs(subject.harness)?;
+        // A value that is written from outside lasts until the process that assigns the variable wakes again.
+        let is_written = |name: &str| view.watches.iter().any(|((_, own), watch)| own == name && watch.is_written);
+        let processes = modules.iter().flat_map(Unit::kept).filter(|node| node.is(Kind::Process));
+        for process in processes.filter(|node| edge_sources::is_combinational(*node)) {
+            if hardware::blocking_targets(process).any(is_written) {
+                self.unmodelled.add("a process whose variable is written from outside", process.spelling());
+            }
+        }
         view.used.sort_by_key(|(node, _)| (node.tree.source.path(), tokens(*node).start));
         for (declaration, place) in &view.used {
             self.unmodelled.add(format!("what the test uses at {place}"), index.code_behind(*declaration));
@@ -217,11 +224,12 @@ impl FormalDesign {
 
     fn write<'t>(
         &mut self,
-        index: &Index<'t>,
+        sorter: &Sorter<'_, 't>,
         shared: &[Unit<'t>],
         modules: &[Unit<'t>],
         subject: &Subject<'_>,
     ) -> Result<(), Refusal> {
+        let (index, edge_sources) = (sorter.index, edge_sources::of(sorter.index.trees));
         let units: Vec<_> = shared.iter().chain(modules).collect();
         let constant = markers::constant_functions(index, &units);
         let ([mut for_simulator, mut for_yosys, mut marked], mut reports) = (<[Text; 3]>::default(), 0);
@@ -233,7 +241,22 @@ impl FormalDesign {
             let tree = index.trees.iter().position(|tree| std::ptr::eq(tree, node.tree)).unwrap_or_default();
             let plain = rewording::drop_others(unit);
             let mut reworded = plain.clone();
-            rewording::for_yosys(unit, subject.has_slang, &mut reports, &mut reworded);
+            let early_reads = order::early_reads(sorter, unit);
+            self.early_reads.extend(rewording::mark_early_reads(
+                unit,
+                &early_reads,
+                self.early_reads.len(),
+                &mut reworded,
+            ));
+            let sources = node.name().and_then(|name| edge_sources.get(name));
+            let pulsing = order::pulsing(unit, |name| sources.is_some_and(|names| names.contains(name)));
+            for &statement in &pulsing {
+                if !subject.has_slang {
+                    return Err(Refusal::of(statement, "only a Yosys with slang can tell when this signal pulses"));
+                }
+                self.unmodelled.add("when a signal pulses whose edge is waited for", index.code_behind(statement));
+            }
+            rewording::for_yosys(unit, subject.has_slang, &pulsing, &mut reports, &mut reworded);
             if !subject.has_slang {
                 old_reader::reword(index, unit, &mut reworded)?;
             }

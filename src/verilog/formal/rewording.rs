@@ -2,8 +2,10 @@
 
 use indexmap::IndexSet;
 
+use super::Refusal;
 use super::hardware::{self, Unit};
 use super::header::initial_value;
+use super::order::EarlyRead;
 use super::text::{Edits, identifier, tokens};
 use super::unmodelled::{has_unknown, promised};
 use crate::verilog::tree::{Kind, Node};
@@ -11,6 +13,8 @@ use crate::verilog::tree::{Kind, Node};
 /// Each assigned `x` becomes a wire whose name starts with this. Nothing drives it, so the prover may set it freely,
 /// but gives it the same value in the original and in the mutant.
 const X_WIRE_PREFIX: &str = "_bitmoth_x";
+/// A wire whose name starts with this stands for what a variable held before its process began.
+pub const EARLY_READ_PREFIX: &str = "_bitmoth_early";
 /// An `'x` without a size is taken to have at most this many bits.
 const WIDEST_X: u32 = 1024;
 /// What stands for a statement that prints or checks is alone on a line that ends with this and its number.
@@ -38,34 +42,36 @@ pub fn drop_others(unit: &Unit<'_>) -> Edits {
     edits
 }
 
-/// Returns the variables that `code` reads, of those that are declared around it and are no arrays.
-fn vectors_in<'t>(code: Node<'t>) -> impl Iterator<Item = String> {
-    let is_vector = move |name: &&str| {
-        let declares = |item: Node<'t>| {
-            let list = if item.is(Kind::Header) { item.find(Kind::Ports) } else { Some(item) };
-            let parts = list.into_iter().flat_map(|list| list.all(Kind::Port).chain([list]));
-            let declarations = parts.filter(|part| matches!(part.kind(), Kind::Port | Kind::Declaration));
-            declarations.flat_map(|part| part.all(Kind::Declarator)).find(|declarator| declarator.name() == Some(name))
-        };
-        let declarator = code.upwards().skip(1).find_map(|scope| scope.children().find_map(declares));
-        declarator.is_some_and(|node| {
-            node.find(Kind::Dimension).is_none() && !node.parent().words().any(|word| word == "string")
-        })
+/// Has each variable that is read early start with the value of a wire, and returns what to say if the wire is read.
+/// The `earlier` wires have been numbered already.
+pub fn mark_early_reads(unit: &Unit<'_>, reads: &[EarlyRead<'_>], earlier: usize, edits: &mut Edits) -> Vec<Refusal> {
+    let mark = |(at, EarlyRead { name, read, first_statement, is_array }): (usize, &EarlyRead<'_>)| {
+        let wire = format!("{EARLY_READ_PREFIX}{}", earlier + at);
+        let value = if *is_array { format!("'{{default: {wire}}}") } else { wire.clone() };
+        unit.node
+            .find(Kind::Header)
+            .into_iter()
+            .for_each(|header| edits.wrap(header, "", &format!("wire signed {wire};")));
+        edits.wrap(*first_statement, &format!("begin {} = {value};", identifier(name)), "end");
+        Refusal::of(*read, format!("a combinational process may read `{name}` before it assigns it"))
     };
-    let names = code.descendants(Kind::Identifier).filter(|name| name.word_after() != ".").map(Node::spelling);
-    names.collect::<IndexSet<_>>().into_iter().filter(is_vector).map(identifier)
+    reads.iter().enumerate().map(mark).collect()
 }
 
-/// Adds to the `edits` what only Yosys gets. The `reports` count those that have been numbered so far.
-pub fn for_yosys(unit: &Unit<'_>, has_slang: bool, reports: &mut usize, edits: &mut Edits) {
+/// Adds to the `edits` what only Yosys gets. The `reports` count those that have been numbered so far. The model has
+/// to tell when each of the `pulsing` assignments runs.
+pub fn for_yosys(unit: &Unit<'_>, has_slang: bool, pulsing: &[Node<'_>], reports: &mut usize, edits: &mut Edits) {
     // Yosys keeps a `$display` as a cell, which tells when it runs and what its variables hold at that point.
     let mut display = |parts: &[Node<'_>]| {
-        let names: IndexSet<_> = parts.iter().copied().flat_map(vectors_in).collect();
+        let names: IndexSet<_> = parts.iter().copied().flat_map(hardware::vectors_in).map(identifier).collect();
         let (formats, arguments): (String, String) = names.iter().map(|name| ("%b", format!(", {name}"))).unzip();
         *reports += 1;
         format!("\n$display(\"{formats}\"{arguments}); {REPORT_TAG}{reports}\n")
     };
     unit.reports.iter().for_each(|&report| edits.replace(tokens(report), display(&[report])));
+    for &statement in pulsing {
+        edits.wrap(statement, &format!("begin {}", display(&[statement])), "end");
+    }
     let mut wires = String::new();
     for node in unit.kept() {
         if has_slang && !promised(node).is_empty() {

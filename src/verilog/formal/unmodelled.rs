@@ -32,11 +32,14 @@ impl Unmodelled {
 
     pub fn add_unit<'t>(&mut self, index: &Index<'t>, unit: &Unit<'t>) {
         for (node, reason) in &unit.dropped {
-            self.add(format!("the code at {}, which {reason}", node.place()), index.code_behind(*node));
+            let blocks = node.upwards().filter(|above| matches!(above.kind(), Kind::Generate | Kind::Else)).count();
+            let code = format!("{blocks} {}", index.code_behind(*node));
+            self.add(format!("the code at {}, which {reason}", node.place()), code);
         }
         for report in &unit.reports {
             self.add(format!("what the design prints or checks at {}", report.place()), index.code_behind(*report));
         }
+        self.add_structure(index, unit.node);
         let mut racing = Vec::new();
         for node in unit.kept() {
             let (is_clocked, is_initial) = (|| hardware::edge_count(node) > 0, || hardware::is_initial(node));
@@ -72,22 +75,46 @@ impl Unmodelled {
         self.add("which variables a clocked process assigns at once, which is a race", racing.join(" "));
     }
 
-    /// Adds what the `setting` and the wiring take for granted of the `module` under test.
+    /// Adds the code that decides which instances, blocks and variables there are, and what their parameters and types
+    /// are. All that the model leaves out means the same only as long as that stays as it is.
+    fn add_structure<'t>(&mut self, index: &Index<'t>, unit: Node<'t>) {
+        let is_value = |node: &Node<'t>| node.parent().is(Kind::Declarator) && node.word_before() == "=";
+        for node in unit.subtree() {
+            let parts: Vec<_> = match node.kind() {
+                Kind::Parameter if node.word(0) == "defparam" => vec![node],
+                Kind::Instance => node
+                    .parent()
+                    .all(Kind::DataType)
+                    .chain(node.children())
+                    .filter(|part| !part.is(Kind::Arguments))
+                    .collect(),
+                Kind::Generate => {
+                    node.children().filter(|part| !hardware::is_item(*part) && !part.is(Kind::Else)).collect()
+                }
+                Kind::Port | Kind::Declaration => {
+                    let declarators = node.all(Kind::Declarator).flat_map(Node::children);
+                    node.all(Kind::DataType).chain(declarators).filter(|part| !is_value(part)).collect()
+                }
+                _ => continue,
+            };
+            let depth = node.upwards().filter(|above| matches!(above.kind(), Kind::Generate | Kind::Else)).count();
+            let keywords = node.words().take(node.child(0).map_or(0, |first| first.position_in(node)) as usize);
+            let code = keywords.map(str::to_owned).chain(parts.into_iter().map(|part| index.code_behind(part)));
+            let description = match node.kind() {
+                Kind::Port | Kind::Declaration => "a port, or the type of a variable",
+                _ => "which instances and blocks there are, or their parameters",
+            };
+            self.add(description, format!("{depth} {}", String::from_iter(code)));
+        }
+    }
+
+    /// Adds what the `setting` takes for granted of the `module` under test.
     pub fn add_header<'t>(&mut self, index: &Index<'t>, module: Node<'t>, setting: &Setting) {
         // The model is given these values, and so would miss a change to how their defaults are worked out.
         for parameter in header::parameters(module) {
             if parameter.is_open && setting.parameters.iter().any(|(name, _)| name == parameter.name) {
                 self.add("a parameter", index.code_behind(parameter.node));
             }
-        }
-        let ports = index.ports(module);
-        let declarators = module.ports().into_iter().chain(module.all(Kind::Declaration));
-        let declarators = declarators.flat_map(|item| item.descendants(Kind::Declarator));
-        for declarator in declarators.filter(|node| node.name().is_some_and(|name| ports.contains_key(name))) {
-            let declaration = declarator.parent();
-            let types = declaration.all(Kind::DataType).chain(declarator.all(Kind::Dimension));
-            let code = types.map(|part| index.code_behind(part)).chain([declaration.word(0).to_owned()]);
-            self.add("a port", code.collect::<String>());
         }
     }
 

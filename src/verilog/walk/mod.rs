@@ -1,5 +1,6 @@
 //! Walks the synthesisable code of a file, and offers each site in it to the operators.
 
+pub(super) mod edge_sources;
 mod non_hardware;
 mod registers;
 pub(super) mod reset;

@@ -2,6 +2,7 @@
 
 mod language;
 mod misleading;
+mod order;
 mod terms;
 mod view;
 mod weakened;

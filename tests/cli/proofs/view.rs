@@ -40,6 +40,13 @@ fn a_cocotb_test_may_reach_inside() {
     project.write("check.py", test);
     project.write("config.json", &json!({"target_files": ["a.sv"], "sim_command": "make"}).to_string());
     assert_eq!(are_proved(&project, &CHANGES), [false, true, true]);
+    project.edit("check.py", "dut.hidden.value == 1", "self_test.table[int(dut.hidden.value)]");
+    project.edit(
+        "check.py",
+        "import cocotb\n",
+        "import cocotb, types; self_test = types.SimpleNamespace(table=[0, 1])\n",
+    );
+    assert_eq!(are_proved(&project, &CHANGES), [false, true, true]);
     project.edit("check.py", "dut.hidden.value", "getattr(dut, 'neddih'[::-1]).value");
     assert_eq!(are_proved(&project, &CHANGES), [false, false, false]);
     remarks(&project, "b + a", "spell the name out (check.py:10)");
@@ -67,4 +74,43 @@ int main() {
     project.write("config.json", &json!({"target_files": ["a.sv"], "sim_command": command}).to_string());
     project.write("mutations.json", &json!({"a.sv": snippets(&CHANGES)}).to_string());
     assert_eq!(are_proved(&project, &CHANGES), [false, false, true]);
+}
+
+#[test]
+fn a_parameter_may_act_through_what_the_model_leaves_out() {
+    let body = "wire [3:0] late; slow #(.DELAY(2)) u (a, late); assign y = late ^ (a + b);\nendmodule\n\
+                module slow #(parameter DELAY = 1) (input [3:0] d, output reg [3:0] q); always @(d) #DELAY q = d;";
+    let changes = [("DELAY(2)", "DELAY(3)"), CHANGES[2]];
+    assert_eq!(are_proved(&design(body, "", &changes), &changes), [false, true]);
+}
+
+#[test]
+fn the_sign_of_what_a_testbench_reads_counts() {
+    let changes = [("reg [3:0] hidden", "reg signed [3:0] hidden")];
+    let in_bench = r#"always @(negedge clk) if (dut.hidden < 0) $display("FAIL");"#;
+    assert_eq!(are_proved(&design(BODY, in_bench, &changes), &changes), [false]);
+}
+
+#[test]
+fn a_checker_within_the_design_sees_what_it_does_not_declare_itself() {
+    let proved = |checker: &str| {
+        let project = design(&format!("{BODY}\nalways begin @(negedge clk); {checker} end"), "", &CHANGES[..1]);
+        are_proved(&project, &CHANGES[..1])
+    };
+    let local = "begin : own reg hidden; hidden = 0; end";
+    assert_eq!(proved(local), [true]);
+    assert_eq!(proved(&format!("{local} if (hidden > 1) $stop;")), [false]);
+    assert_eq!(proved("if (hidden > 1) $stop; for (hidden = 0; hidden < 1; hidden = hidden + 1);"), [false]);
+}
+
+#[test]
+fn a_force_goes_through_ports() {
+    let body = "wire [3:0] t = a; sink u (t); assign y = t ^ a ^ b;\nendmodule\nmodule sink (input [3:0] d);";
+    let changes = [("t ^ a ^ b", "(b)")];
+    let proved = |body, in_bench| are_proved(&design(body, in_bench, &changes), &changes);
+    assert_eq!(proved(body, ""), [true]);
+    assert_eq!(proved(body, "initial #3 force dut.u.d = 1;"), [false]);
+    let body = "wire [3:0] o; inner u (a, b, o, y);\nendmodule\n\
+                module inner (input [3:0] a, b, output [3:0] t, y); assign t = a, y = t ^ a ^ b;";
+    assert_eq!(proved(body, "initial #3 force dut.o = 1;"), [false]);
 }

@@ -5,7 +5,6 @@
 //! insert text, on the lines that are there. What takes no guard exactly is left to be built alone.
 
 mod branch;
-mod edge_sources;
 mod placement;
 mod render;
 
@@ -22,6 +21,7 @@ use crate::tools::Simulator;
 use crate::verilog::outline::ModuleOutline;
 use crate::verilog::symbols::{Globals, Scope};
 use crate::verilog::tree::{Kind, Node, Tree};
+use crate::verilog::walk::edge_sources;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 enum SiteKind {

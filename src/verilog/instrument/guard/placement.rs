@@ -5,13 +5,13 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use super::SiteKind;
 use super::render::in_context;
-use super::{SiteKind, edge_sources};
 use crate::mutant::{Edit, Mutant, Origin, Span};
 use crate::tools::Simulator;
-use crate::verilog::instrument::monitor::targets;
 use crate::verilog::symbols::{Scope, Shape};
-use crate::verilog::tree::{Kind, Node};
+use crate::verilog::tree::{Kind, Node, targets};
+use crate::verilog::walk::edge_sources;
 
 /// Where one mutant's guard goes. The fields become those of a `GuardSite` and a `GuardedMutant`.
 pub struct Placement {

@@ -4,19 +4,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexSet;
 
-use crate::verilog::tree::{Kind, Node};
-
-pub fn identifiers(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    node.descendants(Kind::Identifier).filter(|node| !node.spelling().starts_with('$'))
-}
-
-/// Returns the variables that the assignments in `node` write.
-pub fn targets(node: Node<'_>) -> Vec<&str> {
-    let assignments = node.subtree().filter(|node| node.is_assignment());
-    let assigned = assignments.filter_map(|assignment| assignment.child(0)).flat_map(Node::variables);
-    let declared = node.is(Kind::Declarator).then(|| node.name()).flatten();
-    assigned.chain(declared).collect::<IndexSet<_>>().into_iter().collect()
-}
+use crate::verilog::tree::{Kind, Node, identifiers, targets};
 
 fn is_expression(node: Node<'_>) -> bool {
     use Kind::{Binary, Call, Identifier, Inside, Member, Paren, Prefix, Select};

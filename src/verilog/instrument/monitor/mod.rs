@@ -6,8 +6,6 @@ mod render;
 mod signals;
 mod switches;
 
-pub(super) use dataflow::{identifiers, targets};
-
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 

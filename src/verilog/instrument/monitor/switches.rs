@@ -5,10 +5,10 @@ use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::dataflow::{Dataflow, identifiers, targets};
+use super::dataflow::Dataflow;
 use super::{MutantPlace, signals};
 use crate::mutant::{Mutant, Span};
-use crate::verilog::tree::{Kind, Node};
+use crate::verilog::tree::{Kind, Node, identifiers, targets};
 
 /// A constant condition, whose value each instance reports.
 #[derive(Debug, Clone)]

@@ -5,8 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::verilog::instrument::monitor::{identifiers, targets};
-use crate::verilog::tree::{Kind, Node, Tree};
+use crate::verilog::tree::{Kind, Node, Tree, identifiers, targets};
 
 /// A signal is known by its module's name and its own.
 type Signal<'t> = (&'t str, &'t str);

@@ -1,12 +1,17 @@
 //! Finds what the code outside the model can see and change within it, other than through its ports.
 
+mod access;
+mod harness;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::hardware::{Sorter, Unit, is_initial, is_report_task};
-use super::harness::{Harness, Usage};
+use access::{is_loop_counter, is_only_read, outer_words, read_back};
+pub use harness::Harness;
+use harness::Usage;
+
+use super::hardware::{Sorter, Unit};
 use super::header::{self, Direction};
 use super::{INSTANCE, Refusal};
-use crate::verilog::sanitise;
 use crate::verilog::tree::{Kind, Node, Place};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -108,19 +113,27 @@ impl<'s, 't> View<'s, 't> {
         let Some(declarators) = variables.get(bare(name)) else { return Ok(()) };
         let is_array = declarators.iter().any(|declarator| declarator.find(Kind::Dimension).is_some());
         let refuse = |cause: String| Err(Refusal::at(place.clone(), cause).within(unit.node));
+        // Yosys joins the parts of a wire's name with these characters.
+        let is_ambiguous = |name: &str| name.contains(['.', '[']);
+        if is_ambiguous(name) {
+            return refuse(format!("`{name}` is used from outside, and its name looks like a path"));
+        }
         if access == Access::Written && is_array && !self.sorter.has_slang {
             return refuse(format!(
                 "the array `{name}` is written from outside, which only a Yosys with slang can follow"
             ));
         }
-        if let Some(other) = read_back(unit, name).filter(|_| access == Access::Written) {
+        if let Some(other) = (access == Access::Written).then(|| read_back(self.sorter, unit, name)).flatten() {
             let other = other.place();
             return refuse(format!(
                 "`{name}` may be written from outside, and the process at {other} assigns and reads it"
             ));
         }
         let is_direct = |node: &Node<'_>| node.parent().parent() == unit.node || node.enclosing(Kind::Header).is_some();
-        let owners: Vec<_> = match !declarators.is_empty() && declarators.iter().all(is_direct) {
+        let is_named_by_instance = !declarators.is_empty()
+            && declarators.iter().all(is_direct)
+            && !instances.iter().copied().any(is_ambiguous);
+        let owners: Vec<_> = match is_named_by_instance {
             true => instances.iter().map(|&instance| Some(instance.to_owned())).collect(),
             false => vec![None],
         };
@@ -140,15 +153,10 @@ impl<'s, 't> View<'s, 't> {
         let runs = |node: &Node<'t>| matches!(node.kind(), Kind::Function | Kind::Task | Kind::Other);
         for part in needed.into_iter().filter(runs).chain([code]) {
             let place = part.place();
-            // The counter of a loop means nothing outside it, though many processes may share its variable.
-            let counters = part.descendants(Kind::Loop).filter(|node| node.word(0) == "for").map(|node| node.word(2));
-            let locals = part.descendants(Kind::Declarator).filter(|_| !runs(&part) || part.name().is_some());
-            let mut private: HashSet<_> = counters.collect();
-            private.extend(locals.filter(|node| *node != part && part.word(0) != "clocking").filter_map(Node::name));
-            let changed = part.descendants(Kind::Identifier).filter(|name| !self.is_only_read(*name));
+            let changed = part.descendants(Kind::Identifier).filter(|name| !is_only_read(self.sorter.index, *name));
             let mut written: HashSet<_> = changed.map(Node::spelling).collect();
             written.extend(part.name().filter(|_| part.is(Kind::Declarator)));
-            for name in part.words().filter(|name| !private.contains(name)).collect::<HashSet<_>>() {
+            for name in outer_words(part).into_iter().filter(|name| !is_loop_counter(module, name)) {
                 let is_written = written.contains(name) || part.word(0) == "clocking";
                 self.touch(scope, name, if is_written { Access::Written } else { Access::Read }, &place)?;
             }
@@ -173,7 +181,7 @@ impl<'s, 't> View<'s, 't> {
                 continue;
             }
             let (name, place) = (node.last_word(), node.place());
-            let access = if self.is_only_read(node) { read } else { Access::Written };
+            let access = if is_only_read(self.sorter.index, node) { read } else { Access::Written };
             for at in 0..self.scopes.len() {
                 let Scope { unit, instances, others, variables } = &self.scopes[at];
                 let is_whole = instances.contains(bare(name)) && !matches!(node.word_after(), "." | "[");
@@ -183,6 +191,11 @@ impl<'s, 't> View<'s, 't> {
                     let names: Vec<_> = variables.keys().copied().collect();
                     names.into_iter().try_for_each(|name| self.touch(at, name, Access::Written, &place))?;
                 } else if is_into {
+                    let is_own = |subroutine: Node<'t>| subroutine.enclosing(Kind::Module) == Some(module);
+                    if self.sorter.index.subroutines(owner).any(is_own) {
+                        let cause = format!("`{}` reaches into a subroutine", node.spelling());
+                        return Err(Refusal::at(place, cause).within(module));
+                    }
                     self.touch(at, name, access, &place)?;
                     self.use_declaration(at, name, &place)?;
                 }
@@ -214,7 +227,9 @@ impl<'s, 't> View<'s, 't> {
         let connects_all = bind.spelling().contains(".*");
         let implied = ports.iter().filter(|(name, _)| connects_all || bind.spelling().contains(&format!(".{name}")));
         let mut names: Vec<_> = implied.map(|(name, port)| (*name, port.direction == Direction::Input)).collect();
-        names.extend(bind.descendants(Kind::Identifier).map(|name| (name.spelling(), self.is_only_read(name))));
+        names.extend(
+            bind.descendants(Kind::Identifier).map(|name| (name.spelling(), is_only_read(self.sorter.index, name))),
+        );
         // The bound module may call its host's functions.
         let calls = bound.into_iter().flat_map(|module| module.descendants(Kind::Call)).map(|call| call.word(0));
         let calls: Vec<_> = calls.collect();
@@ -261,74 +276,29 @@ impl<'s, 't> View<'s, 't> {
         Ok(())
     }
 
-    /// Whether the code around the name `node` can only read it.
-    fn is_only_read(&self, node: Node<'t>) -> bool {
-        let is_part_of_parent = |node: &Node<'t>| match node.parent().kind() {
-            Kind::Select | Kind::Member => node.parent().child(0) == Some(*node),
-            Kind::Concat | Kind::Pattern | Kind::Paren => true,
-            Kind::Other => node.parent().word(0) == "{",
-            _ => false,
+    /// Notes the outputs of the module under test that are one net with something that the outside forces.
+    pub fn add_forced_outputs(&mut self, harness: &Harness) -> Result<(), Refusal> {
+        let index = self.sorter.index;
+        let statements = index.trees.iter().flat_map(|tree| tree.root().descendants(Kind::OtherStatement));
+        let forces: Vec<_> = statements.filter(|node| node.word(0) == "force").collect();
+        let forced = |module: Node<'t>, name: &str| {
+            let names_it = |force: &&Node<'t>| force.words().take_while(|word| *word != "=").any(|word| word == name);
+            let is_written = |(usage, _): &(Usage, &Place)| {
+                *usage == Usage::Written || *usage == Usage::Passed && !index.ports(module).contains_key(name)
+            };
+            let by_harness = harness.usage(name).filter(is_written).map(|(_, place)| place.clone());
+            forces.iter().find(names_it).map(|force| force.place()).or(by_harness)
         };
-        let whole = node.upwards().find(|node| !is_part_of_parent(node)).unwrap_or(node);
-        let (parent, operator) = (whole.parent(), whole.parent().operator());
-        let is_statement = matches!(parent.parent().kind(), Kind::Simple | Kind::OtherStatement);
-        match parent.kind() {
-            Kind::Binary if parent.child(0) == Some(whole) => match operator {
-                "<=" => !is_statement,
-                _ => {
-                    !operator.ends_with('=')
-                        || operator.starts_with(['!'])
-                        || operator.starts_with("==")
-                        || operator == ">="
-                }
-            },
-            Kind::Prefix | Kind::Postfix => !matches!(operator, "++" | "--"),
-            Kind::OtherStatement => parent.word(0) == "wait",
-            Kind::Argument => self.is_input(parent),
-            _ => true,
-        }
-    }
-
-    fn is_input(&self, argument: Node<'t>) -> bool {
-        let (index, list) = (self.sorter.index, argument.parent());
-        let owner = list.parent();
-        if owner.is(Kind::Instance) {
-            let module = owner.parent().find(Kind::DataType).and_then(|name| index.module(name.word(0)));
-            let ports = module.map(|module| index.ports(module)).unwrap_or_default().into_iter().enumerate();
-            let mut ports = ports.filter(|(at, (name, _))| header::argument(list, name, Some(*at)) == Some(argument));
-            return ports.next().is_some_and(|(_, (_, port))| port.direction == Direction::Input);
-        }
-        match owner.child(0).filter(|_| owner.is(Kind::Call)).map(Node::last_word) {
-            Some(task) if task.starts_with('$') => {
-                let samples = ["$past", "$rose", "$fell", "$stable", "$changed", "$sampled", "$isunknown", "$sformatf"];
-                is_report_task(task) || sanitise::is_pure(task) || samples.contains(&task)
+        let top = self.scopes[0].unit;
+        let targets = top.kept().filter(|node| node.is_assignment() && node.parent().is(Kind::Simple));
+        let variables: HashSet<_> = targets.filter_map(|node| node.child(0)).flat_map(Node::variables).collect();
+        for (port, declared) in index.ports(top.node) {
+            let is_net = declared.direction == Direction::Output && !variables.contains(port);
+            let mut nets = index.nets_above(top.node, port).into_iter().filter(|_| is_net);
+            if let Some(place) = nets.find_map(|(module, name)| forced(module, name)) {
+                self.touch(0, port, Access::Written, &place)?;
             }
-            Some(name) => {
-                let mut words = index.subroutines(name).flat_map(Node::words).peekable();
-                words.peek().is_some() && words.all(|word| !matches!(word, "output" | "inout" | "ref"))
-            }
-            None => true,
         }
+        Ok(())
     }
-}
-
-/// Returns a process that assigns `name` at once and reads it too. The model hands the value on within the process,
-/// and so would miss one that is forced on the variable.
-fn read_back<'t>(unit: &Unit<'t>, name: &str) -> Option<Node<'t>> {
-    let is_blocking = |node: &Node<'t>| node.is_assignment() && node.operator() != "<=" && !is_initial(*node);
-    let targets = unit.kept().filter(is_blocking).filter_map(|assignment| assignment.child(0));
-    let mut processes = Vec::<(Node<'t>, usize)>::new();
-    for target in targets.filter(|target| target.variables().contains(&name)) {
-        let Some(process) = target.upwards().find(|node| matches!(node.kind(), Kind::Process | Kind::Task)) else {
-            continue;
-        };
-        match processes.last_mut().filter(|(last, _)| *last == process) {
-            Some((_, count)) => *count += 1,
-            None => processes.push((process, 1)),
-        }
-    }
-    let reads = |(process, writes): &(Node<'t>, usize)| {
-        process.is(Kind::Task) || process.words().filter(|word| *word == name).count() > *writes
-    };
-    processes.into_iter().find(reads).map(|(process, _)| process)
 }

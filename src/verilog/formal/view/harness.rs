@@ -64,7 +64,8 @@ impl Harness {
     }
 
     fn read_python(&mut self, source: &Source) {
-        static MEMBER: LazyLock<Regex> = crate::pattern!(r"\.\s*([A-Za-z_]\w*)(?:\[[^\n]*?\])*");
+        static MEMBER: LazyLock<Regex> = crate::pattern!(r"\.\s*([A-Za-z_]\w*)");
+        static INDICES: LazyLock<Regex> = crate::pattern!(r"^(?:\[(?:[^\[\]]|\[[^\[\]]*\])*\])*");
         static WRITE: LazyLock<Regex> = crate::pattern!(
             r"^(?:\.\w+(?:\[[^\n]*?\])*)*?(?:\s*(?:[-+|&^<]|<<|>>)?=[^=]|\.set\w*\(|\.value\s*,[^\n(]*=)"
         );
@@ -83,7 +84,7 @@ impl Harness {
         let place = |offset: usize| place_in(source, offset);
         for found in MEMBER.captures_iter(&text) {
             let whole = found.get_match();
-            let usage = match &text[whole.end()..] {
+            let usage = match &text[whole.end() + INDICES.find(&text[whole.end()..]).map_or(0, |found| found.len())..] {
                 _ if text[..whole.start()].ends_with("self") => continue,
                 rest if WRITE.is_match(rest) => Usage::Written,
                 rest if rest.starts_with('.') => Usage::Read,
