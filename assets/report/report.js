@@ -12,7 +12,7 @@
  * @property {string} summary
  * @property {string} [diagnosis]
  * @property {number} [group]
- * @property {[string, string][]} remarks
+ * @property {[string, string[]][]} remarks The parts of each are plain text and code in turns.
  * @property {[number, Line][]} diff
  * @property {string} [waves]
  */
@@ -106,7 +106,10 @@ function detail(mutant) {
   const diff = mutant.diff.map(([number, line]) =>
     codeLine(number ? "removed" : "added", number ? `${number} −` : "+", line),
   );
-  const remarks = mutant.remarks.flatMap(([label, text]) => [make("dt", "", label), make("dd", "", text)]);
+  const remarks = mutant.remarks.flatMap(([label, parts]) => [
+    make("dt", "", label),
+    make("dd", "", ...parts.map((text, at) => (at % 2 ? make("code", "", text) : text))),
+  ]);
   const waves = (mutant.waves?.trimEnd().split("\n") ?? []).map((row) =>
     make("div", { "-": "removed", "+": "added" }[row[0]] ?? "", row),
   );
@@ -161,7 +164,9 @@ function filter(wanted) {
   const chosen = FIELDS.map((name) => ({ name, value: field(name).value })).filter(({ value }) => value);
   const text = field("text").value.trim().toLowerCase();
   /** @param {Mutant} mutant */
-  const words = (mutant) => [mutant.id, place(mutant), mutant.summary, ...mutant.remarks.map(([, said]) => said)];
+  const remarks = (mutant) => mutant.remarks.map(([, parts]) => parts.join(""));
+  /** @param {Mutant} mutant */
+  const words = (mutant) => [mutant.id, place(mutant), mutant.summary, ...remarks(mutant)];
   shown = mutants.filter(
     (mutant) =>
       chosen.every(({ name, value }) => `${mutant[name]}` === value) &&

@@ -18,6 +18,7 @@ from . import (
     proofs,
     scale,
     watching,
+    why,
     workbench,
 )
 
@@ -34,6 +35,9 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "diagnose-demo": diagnose.measure_demo,
     "diagnose-picorv32": diagnose.measure_picorv32,
     "diagnose-length": diagnose.measure_length,
+    "why-logikbench": why.measure_logikbench,
+    "why-common-cells": why.measure_common_cells,
+    "why-picorv32": why.measure_picorv32,
     "proofs-demo": proofs.measure_demo,
     "proofs-logikbench": proofs.measure_logikbench,
     "proofs-picorv32": proofs.measure_picorv32,

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import time
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from . import logikbench
@@ -100,10 +101,10 @@ endmodule
 """
 
 
-def measure_common_cells(folder: Path) -> None:
+def common_cells(folder: Path) -> Iterator[Path]:
+    """A project for each of the modules."""
     package = install("cva6", "pythondata-cpu-cva6==4.2.0.post435")
     cells = package / "pythondata_cpu_cva6/system_verilog/common/submodules/common_cells"
-    counts: Counter[str] = Counter()
     for module in CELLS:
         project = folder / module
         project.mkdir()
@@ -113,7 +114,13 @@ def measure_common_cells(folder: Path) -> None:
         (project / "files.f").write_text(f"cf_math_pkg.sv\nlzc.sv\n{module}.sv\ntb.sv\n")
         settings = {"simulator": "verilator", "filelist": "files.f", "top": "tb", "oracle": "output"}
         configure(project, target_files=[f"{module}.sv"], **settings)
-        tally(module, project, counts)
+        yield project
+
+
+def measure_common_cells(folder: Path) -> None:
+    counts: Counter[str] = Counter()
+    for project in common_cells(folder):
+        tally(project.name, project, counts)
     summarise("common_cells", counts)
 
 

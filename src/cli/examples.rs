@@ -28,6 +28,8 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("show ef20b6 --export /tmp/buggy", "Copy the design with the bug in it"),
     ("suggest ef20b6 --apply", "Add a test that catches this survivor"),
     ("waive ef20b6 --reason 'a debug output'", "Take a survivor out of the kill rate"),
+    ("waive --group 'reaches no output and no check' --reason 'for debugging'", "Waive a whole group"),
+    ("waive --type blocking --reason 'lint finds these'", "Write a rule, which covers later mutants too"),
     ("boogie --example --verify", "See a brittle proof"),
     ("boogie proof.bpl --verify --count 200", "Try 200 rewrites of your own program"),
     ("play task_easy_bcd_counter", "Start on one task"),

@@ -74,7 +74,7 @@ enum Command {
     Show(show::Arguments),
     /// Print a checked test that catches a survivor
     Suggest(suggest::Arguments),
-    /// Record that a survivor needs no test
+    /// Record that a survivor needs no test, or a group, or by a rule all of a file, module or type
     Waive(waive::Arguments),
     /// Find brittle proofs in a Boogie program, with rewrites that keep its meaning
     Boogie(boogie::Arguments),
@@ -148,7 +148,7 @@ pub fn main() -> ExitCode {
             Command::Report(arguments) => report::main(arguments, &project_path),
             Command::Show(arguments) => show::main(&arguments, &project_path),
             Command::Suggest(arguments) => suggest::main(arguments, &project_path).await,
-            Command::Waive(arguments) => waive::main(&arguments, &project_path),
+            Command::Waive(arguments) => waive::main(arguments, &project_path),
             Command::Boogie(arguments) => boogie::main(arguments).await,
             Command::Play(arguments) => play::main(arguments, project_path).await,
             Command::Tasks(arguments) => tasks::main(arguments, &project_path).await,

@@ -4,41 +4,111 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
+use indexmap::IndexSet;
 
 use super::exit::Exit;
-use super::{open_project, print, read_status};
-use crate::campaign::review;
+use super::{FilterArguments, open_project, print, read_status};
+use crate::campaign::review::{self, Signer};
+use crate::campaign::{Filter, MutantStatus, Project, Status};
 use crate::error::bad_input;
+use crate::tools::text::{counted, first_few};
+
+const RULE_FLAGS: [&str; 3] = ["files", "modules", "types"];
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
     /// The mutant's id, or the start of it
-    id: String,
-    /// Why it needs no test
+    #[arg(required_unless_present_any = ["group", "files", "modules", "types"], conflicts_with_all = RULE_FLAGS)]
+    id: Option<String>,
+    /// The survivors of the group whose cause has these words
+    #[arg(long, value_name = "TEXT", conflicts_with = "id", conflicts_with_all = RULE_FLAGS)]
+    group: Option<String>,
+    #[command(flatten)]
+    rule: FilterArguments,
+    /// Why no test is needed
     #[arg(long, value_name = "TEXT", required_unless_present = "undo")]
     reason: Option<String>,
-    /// Remove the waiver, also if its mutant is gone
+    /// Who decides that, if not git's user.name
+    #[arg(long, value_name = "NAME", conflicts_with = "undo")]
+    author: Option<String>,
+    /// Remove the waivers or the rule, also if the mutant is gone
     #[arg(long, conflicts_with = "reason")]
     undo: bool,
 }
 
-pub fn main(Arguments { id, reason, .. }: &Arguments, project_path: &Path) -> Result<Exit> {
+pub fn main(Arguments { id, group, rule, reason, author, .. }: Arguments, project_path: &Path) -> Result<Exit> {
     let project = open_project(project_path)?;
     let status = read_status(&project)?;
-    let done = if let Some(reason) = reason {
-        let entry = status.find(id)?;
-        review::waive(&project, entry, reason)?;
-        format!("waived {} at {}", entry.mutant.id, entry.mutant.location())
-    } else {
-        let waivers = status.entries.iter().filter_map(|entry| entry.waiver.as_deref()).chain(&status.orphans);
-        let matching: Vec<_> = waivers.filter(|waiver| waiver.id.to_string().starts_with(id)).collect();
-        let [waiver] = matching.as_slice() else {
-            let count = matching.len();
-            return Err(bad_input!("{count} waivers have an id that starts with `{id}`; `bitmoth report` lists them"));
-        };
-        review::unwaive(&project, waiver.id)?;
-        format!("removed the waiver of {}", waiver.id)
+    let signer = reason.map(|reason| Signer::new(&project, &reason, author.as_deref())).transpose()?;
+    let done = match (id, group) {
+        (Some(id), _) => one(&project, &status, &id, signer.as_ref())?,
+        (_, Some(words)) => a_group(&project, &status, &words, signer.as_ref())?,
+        _ => a_rule(&project, &status, &rule.into(), signer.as_ref())?,
     };
     print(|out| writeln!(out, "{done}"))?;
     Ok(Exit::Done)
+}
+
+fn one(project: &Project, status: &Status, id: &str, signer: Option<&Signer>) -> Result<String> {
+    if let Some(signer) = signer {
+        let entry = status.find(id)?;
+        review::waive(project, std::slice::from_ref(entry), signer)?;
+        return Ok(format!("waived {} at {}", entry.mutant.id, entry.mutant.location()));
+    }
+    let waivers = status.entries.iter().filter_map(|entry| entry.waiver.as_deref()).chain(&status.orphans);
+    let matching: Vec<_> = waivers.filter(|waiver| waiver.id.to_string().starts_with(id)).collect();
+    let [waiver] = matching.as_slice() else {
+        let count = matching.len();
+        return Err(bad_input!("{count} waivers have an id that starts with `{id}`; `bitmoth report` lists them"));
+    };
+    review::unwaive(project, &[waiver.id])?;
+    Ok(format!("removed the waiver of {}", waiver.id))
+}
+
+/// Returns the one cause that has these `words`, and those of the `entries` that have it. A shell would run what
+/// stands between backticks, so they may be left out.
+fn with_cause<'s>(entries: &[&'s MutantStatus], words: &str) -> Result<(&'s str, Vec<MutantStatus>)> {
+    let plain = |text: &str| text.replace('`', "").trim().to_lowercase();
+    let cause_of = |entry: &&'s MutantStatus| entry.diagnosis().map(|diagnosis| diagnosis.cause.as_str());
+    let mut causes: IndexSet<_> =
+        entries.iter().filter_map(cause_of).filter(|cause| plain(cause).contains(&plain(words))).collect();
+    if causes.iter().any(|cause| plain(cause) == plain(words)) {
+        causes.retain(|cause| plain(cause) == plain(words));
+    }
+    match Vec::from_iter(causes)[..] {
+        [] => Err(bad_input!("no group's cause has the words `{words}`; `bitmoth diagnose` lists the groups")),
+        [cause] => Ok((
+            cause,
+            entries.iter().filter(|entry| cause_of(entry) == Some(cause)).map(|entry| (*entry).clone()).collect(),
+        )),
+        ref several => {
+            let listed = first_few(several.iter().map(|cause| (*cause).to_owned()), 8, "\n  ");
+            Err(bad_input!("{} groups have the words `{words}`; give more of one:\n  {listed}", several.len()))
+        }
+    }
+}
+
+fn a_group(project: &Project, status: &Status, words: &str, signer: Option<&Signer>) -> Result<String> {
+    let is_open = |entry: &&MutantStatus| if signer.is_some() { entry.is_missed() } else { entry.waiver.is_some() };
+    let (cause, entries) = with_cause(&Vec::from_iter(status.entries.iter().filter(is_open)), words)?;
+    let Some(signer) = signer else {
+        review::unwaive(project, &Vec::from_iter(entries.iter().map(|entry| entry.mutant.id)))?;
+        return Ok(format!("removed {}: {cause}", counted(entries.len(), "waiver")));
+    };
+    review::waive(project, &entries, signer)?;
+    Ok(format!("waived {}: {cause}", counted(entries.len(), "survivor")))
+}
+
+fn a_rule(project: &Project, status: &Status, filter: &Filter, signer: Option<&Signer>) -> Result<String> {
+    let (flags, coverage) = (filter.flags().join(" "), status.coverage(&project.config, filter)?);
+    if let Some(signer) = signer {
+        filter.require_match(&project.config, status.mutants())?;
+        review::add_rule(project, filter, signer)?;
+        return Ok(format!("the rule {flags} covers {coverage}"));
+    }
+    if !status.rules.iter().any(|rule| Filter::of_rule(rule) == *filter) {
+        return Err(bad_input!("there is no rule {flags}; `bitmoth report` lists the rules"));
+    }
+    review::remove_rule(project, filter)?;
+    Ok(format!("removed the rule {flags}, which covered {coverage}"))
 }

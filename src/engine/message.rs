@@ -10,8 +10,8 @@ use crate::campaign::prep::{Answers, Proposal};
 use crate::campaign::review::audit::AuditReport;
 use crate::campaign::review::inspect::Inspection;
 use crate::campaign::review::suggestion::Suggestion;
-use crate::campaign::{self, Filter, Project, Status};
-use crate::mutant::{MutantId, Source, Waiver, Waves};
+use crate::campaign::{self, Filter, MutantStatus, Project, Status};
+use crate::mutant::{MutantId, Source, Waivers, Waves};
 use crate::store::logs::{LogOwner, Logs};
 use crate::tools::Inspector;
 
@@ -38,11 +38,17 @@ pub enum Command {
     ReadEvidence(MutantId),
     /// Writes a survivor's waveforms as VCD, and opens the user's viewer.
     ViewWaves(MutantId),
+    /// Waives these survivors as the front end knows them, since the engine's own status lags behind a run.
     Waive {
-        id: MutantId,
+        entries: Vec<MutantStatus>,
         reason: String,
     },
-    Unwaive(MutantId),
+    Unwaive(Vec<MutantId>),
+    AddRule {
+        filter: Filter,
+        reason: String,
+    },
+    RemoveRule(Filter),
     /// Makes a mutant in which the line reads `text`, and judges it.
     AddMutant {
         source: Arc<Source>,
@@ -123,7 +129,7 @@ pub enum Event {
         waves: Option<Arc<Waves>>,
         test: Option<Arc<Suggestion>>,
     },
-    Waivers(Vec<Waiver>),
+    Waivers(Waivers),
     Added(MutantId),
     /// The suggested test has been written to its file.
     Accepted(Arc<Suggestion>),

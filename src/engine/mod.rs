@@ -26,10 +26,12 @@ use tokio_util::sync::CancellationToken;
 
 use crate::campaign::cluster::{Share, Slurm};
 use crate::campaign::prep::demo;
+use crate::campaign::review::Signer;
 use crate::campaign::review::replay;
 use crate::campaign::{CachedBaseline, MutantStatus, Project, Selection, Status, StrategyChoice, prep, review};
 use crate::error::bad_input;
 use crate::mutant::MutantId;
+use crate::mutant::Waivers;
 use crate::pool::Pool;
 use crate::store::{logs, waivers};
 use crate::tools::text::counted;
@@ -213,13 +215,16 @@ impl Engine {
             Command::Diagnose => self.diagnose_now().await?,
             Command::ReadEvidence(id) => self.read_evidence(id).await?,
             Command::ViewWaves(id) => self.view_waves(id).await?,
-            Command::Waive { id, reason } => {
-                // The loaded status is not updated during a run, so the front end checks the verdict.
-                let (project, entry) = self.entry(id)?;
-                let waivers = review::waive(&project, &MutantStatus { last: None, ..entry }, &reason)?;
-                self.emit(Event::Waivers(waivers)).await;
+            Command::Waive { entries, reason } => {
+                self.change_waivers(|project| review::waive(project, &entries, &Signer::new(project, &reason, None)?))
+                    .await?
             }
-            Command::Unwaive(id) => self.emit(Event::Waivers(review::unwaive(&self.loaded()?.project, id)?)).await,
+            Command::Unwaive(ids) => self.change_waivers(|project| review::unwaive(project, &ids)).await?,
+            Command::AddRule { filter, reason } => {
+                self.change_waivers(|project| review::add_rule(project, &filter, &Signer::new(project, &reason, None)?))
+                    .await?
+            }
+            Command::RemoveRule(filter) => self.change_waivers(|project| review::remove_rule(project, &filter)).await?,
             Command::AddMutant { source, line, text } => {
                 let project = self.loaded()?.project;
                 let id = block_in_place(|| campaign::add_mutant(&project, &source, line, &text))?;
@@ -303,6 +308,12 @@ impl Engine {
             self.warn(warning).await;
         }
         self.emit(Event::Note(format!("made {}", counted(mutated.made, "mutant")))).await;
+        Ok(())
+    }
+
+    async fn change_waivers(&mut self, change: impl FnOnce(&Project) -> Result<Waivers>) -> Result<()> {
+        let project = self.loaded()?.project;
+        self.emit(Event::Waivers(block_in_place(|| change(&project))?)).await;
         Ok(())
     }
 

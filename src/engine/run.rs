@@ -217,7 +217,7 @@ impl Engine {
             return Ok(());
         }
         let survivors =
-            shuffled(open().filter(|entry| entry.last_verdict() == Verdict::Survived && entry.waiver.is_none()));
+            shuffled(open().filter(|entry| entry.last_verdict() == Verdict::Survived && entry.decision().is_none()));
         let queue = MutantQueue::new(shuffled(open()));
         queue.set_paused(self.paused);
         queue.prioritise(&survivors);

@@ -35,10 +35,26 @@ impl DiagnosisKind {
 
 display_as_serialized!(DiagnosisKind);
 
+/// What a group of survivors most likely shows. The first is the most worth an engineer's time.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Concern {
+    /// The tests lack a check or a stimulus that can be named.
+    #[default]
+    Hole,
+    /// The tests miss some values, or a moment that may not count.
+    Corner,
+    /// The code is for a configuration that no test builds.
+    Configuration,
+    /// No test could show it.
+    Unused,
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diagnosis {
     pub finding: DiagnosisKind,
-    /// The explanation is one sentence.
+    #[serde(default)]
+    pub concern: Concern,
     pub explanation: String,
     /// Survivors have the same cause if one change to the tests may well kill them together.
     pub cause: String,
@@ -55,7 +71,7 @@ pub struct Diagnosis {
     pub remedy: Option<String>,
     /// A testbench that is confirmed to catch the mutant is stored.
     pub has_test: bool,
-    /// This is the version of the prover's rules under which it was made.
+    /// This is the version of the rules under which it was made.
     #[serde(default)]
     pub rules: u32,
     /// This is a digest of the `compare_when` and `assume` under which it was made, if there were any.
@@ -64,13 +80,12 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
-    /// The first rules, which are 0, did not show that the prover's model is the design that the simulator ran.
+    /// The first rules, which are 0, did not show that the prover's model is the design that the simulator ran, and
+    /// saw signals only at clock edges.
     pub const RULES: u32 = 1;
 
-    /// Whether the prover has had its say under older rules.
     pub fn is_outdated(&self) -> bool {
-        let has_remark = self.proof.as_ref().is_some_and(|proof| !proof.is_empty());
-        self.rules < Self::RULES && (has_remark || self.finding == DiagnosisKind::Equivalent)
+        self.rules < Self::RULES
     }
 
     /// Whether it still holds under the `terms` with this digest. A proof that needed none holds under any.
@@ -89,6 +104,10 @@ impl Diagnosis {
 
     pub fn advising(self, remedy: &str) -> Self {
         Self { remedy: Some(remedy.to_owned()), ..self }
+    }
+
+    pub fn concerning(self, concern: Concern) -> Self {
+        Self { concern, ..self }
     }
 
     /// Returns what the engineer should do.
@@ -111,11 +130,18 @@ pub struct Wave {
     pub mutant: Vec<String>,
 }
 
-/// Holds the signals of one instance around their first difference. With a clock, a column is half a cycle.
+/// Holds the signals of one instance around their first difference. A column is a moment in which one of them changes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Waves {
     pub instance: String,
     pub has_clock: bool,
+    /// The cycles are those of this clock.
+    #[serde(default)]
+    pub clock: Option<String>,
+    /// For each column, this has how many active edges the clock has had. Without a clock, and where no time passes,
+    /// it counts the changes of the inputs. Waves from the first release have none, and half a cycle to a column.
+    #[serde(default)]
+    pub counts: Vec<u64>,
     /// This many columns of the simulation come before the first one here.
     pub skipped: u64,
     /// The columns start at these times, in the simulator's smallest unit. A harness may leave them all 0.
@@ -126,14 +152,18 @@ pub struct Waves {
 }
 
 impl Waves {
-    /// Describes when `column` starts, as in `cycle 18 (time 185)`.
+    /// Describes when `column` starts, as in `cycle 18 of clk (time 185)`. Cycle 0 starts with the first active edge.
     pub fn when(&self, column: usize) -> String {
         let (sample, time) = (self.skipped + column as u64, self.times.get(column).copied().unwrap_or(0));
-        match (self.has_clock, time) {
-            (true, 0) => format!("cycle {}", sample / 2),
-            (true, _) => format!("cycle {} (time {time})", sample / 2),
-            (false, 0) if sample > 0 => format!("change {sample} of its inputs"),
-            (false, _) => format!("time {time}"),
+        let timed = if time > 0 { format!(" (time {time})") } else { String::new() };
+        match (&self.clock, self.counts.get(column).copied()) {
+            (Some(clock), Some(edges @ 1..)) => format!("cycle {} of {clock}{timed}", edges - 1),
+            (Some(clock), _) => format!("time {time}, before the first edge of {clock}"),
+            (None, None) if self.has_clock => format!("cycle {}{timed}", sample / 2),
+            (None, count) if time == 0 && count.unwrap_or(sample) > 0 => {
+                format!("change {} of its inputs", count.unwrap_or(sample))
+            }
+            (None, _) => format!("time {time}"),
         }
     }
 }

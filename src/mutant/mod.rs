@@ -18,7 +18,7 @@ mod waiver;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-pub use diagnosis::{Diagnosis, DiagnosisKind, Wave, Waves, hexadecimal};
+pub use diagnosis::{Concern, Diagnosis, DiagnosisKind, Wave, Waves, hexadecimal};
 pub use diff::{Hunk, unified_diff};
 pub use ending::{Ending, Exit, LogKind, LogParts, ProgramEnd, Role, StepEnd, StoredStep};
 pub use id::{Digest, MutantId};
@@ -30,7 +30,7 @@ pub use span::Span;
 pub use step::{Step, StepKind};
 pub use tally::{Exemption, Interval, Tally};
 pub use verdict::Verdict;
-pub use waiver::Waiver;
+pub use waiver::{Decision, Waiver, WaiverRule, Waivers};
 
 /// A patch with an id, a type and an origin.
 #[derive(Debug, Clone)]

@@ -99,6 +99,22 @@ impl Circuit {
         self.names.contains(name)
     }
 
+    /// Returns for each net whether it is a constant, or can reach an output or something else that is observed.
+    pub(super) fn seen_nets(&self) -> Vec<bool> {
+        let outputs = self.output_bits.iter().map(|(net, _)| *net).chain(self.observed.values().flatten().copied());
+        let (mut is_seen, mut open) = (vec![false; self.gates.len()], Vec::from_iter(outputs.chain([LOW, HIGH])));
+        while let Some(net) = open.pop() {
+            if !std::mem::replace(&mut is_seen[net], true) {
+                open.extend(self.gates[net].operands());
+                if let Gate::Stored(at) = self.gates[net] {
+                    let Register { clock, next, bypass, output, .. } = self.registers[at];
+                    open.extend(clock.into_iter().chain([next, bypass, output]));
+                }
+            }
+        }
+        is_seen
+    }
+
     /// Whether the code of this marker can run at all, as far as constants decide that.
     pub fn has_marker(&self, number: usize) -> bool {
         self.markers.get(&number).is_some_and(|&net| net != LOW)

@@ -78,8 +78,9 @@ impl<'m> GateMaker<'m> {
         bit.as_u64().is_some_and(|net| self.drivers.get(&net).into_iter().flatten().all(is_empty))
     }
 
-    pub fn is_made(&self, bit: &Value) -> bool {
-        bit.as_u64().is_some_and(|net| self.made.contains_key(&net))
+    /// Returns the gate for `bit`, if one has been made.
+    pub fn made(&self, bit: &Value) -> Option<Net> {
+        *self.made.get(&bit.as_u64()?)?
     }
 
     /// Whether `bit` is a constant, perhaps through other variables.

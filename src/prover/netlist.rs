@@ -132,8 +132,9 @@ impl<'m> NetlistReader<'m> {
         self.read_tagged_cells(text)?;
         self.maker.finish_registers()?;
 
+        let is_seen = self.maker.circuit.seen_nets();
         let is_used = |wire: &YosysWire| {
-            wire.bits.iter().any(|bit| self.maker.is_made(bit))
+            wire.bits.iter().any(|bit| self.maker.made(bit).is_some_and(|net| is_seen[net]))
                 || wire.bits.iter().all(|bit| self.maker.is_constant(bit) && !self.maker.is_undriven(bit))
         };
         let used = self.variables().filter(|(_, wire)| is_used(wire));

@@ -111,6 +111,9 @@ fn mutants(report: &Report<'_>) -> Vec<Fact> {
 
 fn left_out(report: &Report<'_>) -> Vec<Fact> {
     let (measurement, mut texts) = (&report.measurement, Vec::new());
+    texts.extend(report.rules.iter().map(|(rule, covers)| {
+        format!("{covers}, by the rule {}: {}", Filter::of_rule(rule).flags().join(" "), rule.decision)
+    }));
     let outside = report.campaign_size - report.status.entries.len();
     texts.extend((outside > 0).then(|| format!("{} outside this report", counted(outside, "mutant"))));
     texts.extend((measurement.missing > 0).then(|| {

@@ -8,8 +8,10 @@ use serde::{Serialize, Serializer};
 
 use super::rate::Rate;
 use super::{Report, facts};
-use crate::campaign::MutantStatus;
-use crate::mutant::{DiagnosisKind, Judgement, MutantId, Origin, ProgramEnd, Strategy, Verdict, Waiver};
+use crate::campaign::{Coverage, MutantStatus, SurvivorGroup};
+use crate::mutant::{
+    Decision, DiagnosisKind, Judgement, MutantId, Origin, ProgramEnd, Strategy, Verdict, Waiver, WaiverRule,
+};
 
 #[derive(Serialize)]
 struct JsonReport<'s> {
@@ -20,10 +22,20 @@ struct JsonReport<'s> {
     mutants: &'s [MutantStatus],
     groups: Vec<JsonGroup<'s>>,
     orphaned_waivers: &'s [Waiver],
+    waiver_rules: Vec<JsonRule<'s>>,
+}
+
+#[derive(Serialize)]
+struct JsonRule<'s> {
+    #[serde(flatten)]
+    rule: &'s WaiverRule,
+    covers: &'s Coverage,
 }
 
 #[derive(Serialize)]
 struct JsonGroup<'s> {
+    rank: usize,
+    advice: &'s str,
     diagnosis: DiagnosisKind,
     cause: &'s str,
     mutants: Vec<MutantId>,
@@ -55,14 +67,18 @@ struct JsonMutant<'s> {
     cause: Option<&'s str>,
     proof: Option<&'s str>,
     has_test: bool,
-    /// The waiver's reason.
+    /// The reason of its waiver, or of the rule that covers it.
     waiver: Option<&'s str>,
+    waiver_author: Option<&'s str>,
+    waiver_date: Option<&'s str>,
+    waiver_outgrown: bool,
 }
 
 /// Streams the rows, so that a large campaign is never held twice.
 fn rows<S: Serializer>(entries: &[MutantStatus], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(entries.iter().map(|entry| {
         let (mutant, judgement) = (&entry.mutant, entry.judgement());
+        let decision = entry.decision().or(entry.waiver.as_ref().map(|waiver| &waiver.decision));
         JsonMutant {
             id: mutant.id,
             file: mutant.source.path(),
@@ -88,20 +104,29 @@ fn rows<S: Serializer>(entries: &[MutantStatus], serializer: S) -> Result<S::Ok,
             cause: entry.diagnosis().map(|diagnosis| diagnosis.cause.as_str()),
             proof: entry.diagnosis().and_then(|diagnosis| diagnosis.proof.as_deref()).filter(|proof| !proof.is_empty()),
             has_test: entry.diagnosis().is_some_and(|diagnosis| diagnosis.has_test),
-            waiver: entry.waiver.as_ref().map(|waiver| waiver.reason.as_str()),
+            waiver: decision.map(|decision| decision.reason.as_str()),
+            waiver_author: decision.and_then(Decision::author),
+            waiver_date: decision.and_then(Decision::date),
+            waiver_outgrown: entry.is_waiver_outgrown(),
         }
     }))
 }
 
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let (status, summary, measured) = (&report.status, report.rate(), facts::json(report));
-    let groups = status.groups().into_iter().map(|group| JsonGroup {
+    let mut groups = status.groups();
+    groups.sort_by_key(SurvivorGroup::by_size);
+    let groups = groups.into_iter().map(|group| JsonGroup {
+        rank: group.rank,
+        advice: group.advice,
         diagnosis: group.finding,
         cause: group.cause,
         mutants: group.entries.iter().map(|entry| entry.mutant.id).collect(),
     });
     let (mutants, orphaned_waivers) = (&status.entries, &status.orphans);
-    let document = JsonReport { format: 1, summary, measured, mutants, groups: groups.collect(), orphaned_waivers };
+    let waiver_rules = report.rules.iter().map(|(rule, covers)| JsonRule { rule, covers }).collect();
+    let groups = groups.collect();
+    let document = JsonReport { format: 1, summary, measured, mutants, groups, orphaned_waivers, waiver_rules };
     serde_json::to_writer_pretty(&mut *out, &document)?;
     writeln!(out)
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::mutant_text::is_exempt;
+use super::mutant_text::{self, is_exempt, prose_parts};
 use super::rate::{Rate, ranked};
 use super::{Report, facts};
 use crate::campaign::MutantStatus;
@@ -92,8 +92,8 @@ fn table(out: &mut impl Write, heading: &str, rates: Vec<(&str, Rate)>) -> io::R
 
 fn item(entry: &MutantStatus) -> String {
     let mutant = &entry.mutant;
-    let detail = match (entry.verdict(), &entry.waiver, entry.diagnosis()) {
-        (Verdict::Survived, Some(waiver), _) => Some(escaped(&waiver.reason)),
+    let detail = match (entry.verdict(), mutant_text::waiver(entry), entry.diagnosis()) {
+        (Verdict::Survived, Some(waiver), _) => Some(escaped(&waiver)),
         (Verdict::Survived, None, diagnosis) => diagnosis.map(|diagnosis| prose(&diagnosis.explanation)),
         _ => entry.judgement().map(|judgement| escaped(&judgement.reason())),
     };
@@ -120,10 +120,6 @@ fn code(text: &str) -> String {
     format!("{fence}{gap}{text}{gap}{fence}")
 }
 
-/// Formats one of our sentences, which quote code between backticks. A macro's name may leave those unpaired.
 fn prose(text: &str) -> String {
-    if text.contains("``") || !text.matches('`').count().is_multiple_of(2) {
-        return escaped(text);
-    }
-    text.split('`').enumerate().map(|(at, part)| if at % 2 == 1 { code(part) } else { escaped(part) }).collect()
+    prose_parts(text).into_iter().map(|(part, is_code)| if is_code { code(part) } else { escaped(part) }).collect()
 }

@@ -17,11 +17,13 @@ pub mod text;
 pub mod wave;
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use anyhow::Result;
 pub use rate::interval;
 
-use crate::campaign::{Filter, Measurement, MutantStatus, Project, Status};
+use crate::campaign::{Coverage, EarlierRun, Filter, Measurement, MutantStatus, Project, Status, earlier_run};
+use crate::mutant::WaiverRule;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -63,6 +65,8 @@ pub struct Report<'p> {
     pub status: Status,
     pub filter: Filter,
     pub measurement: Measurement,
+    rules: Vec<(Arc<WaiverRule>, Coverage)>,
+    earlier_run: Option<EarlierRun>,
     /// How many mutants the campaign has, whatever the filter.
     campaign_size: usize,
 }
@@ -70,9 +74,11 @@ pub struct Report<'p> {
 impl<'p> Report<'p> {
     pub fn new(project: &'p Project, mut status: Status, filter: Filter) -> Result<Self> {
         let (measurement, campaign_size) = (Measurement::of(project, &status, &filter)?, status.entries.len());
-        let is_wanted = filter.compile(&project.config)?;
+        let (is_wanted, earlier_run) = (filter.compile(&project.config)?, earlier_run(project, &status)?);
         status.entries.retain(move |entry| is_wanted(&entry.mutant));
-        Ok(Self { project, status, filter, measurement, campaign_size })
+        let covered = |rule: &Arc<_>| Ok((Arc::clone(rule), status.coverage(&project.config, &Filter::of_rule(rule))?));
+        let rules = status.rules.iter().map(covered).collect::<Result<_>>()?;
+        Ok(Self { project, status, filter, measurement, rules, earlier_run, campaign_size })
     }
 
     /// Returns the mutants for which `is_wanted` holds.

@@ -1,6 +1,6 @@
 //! The text about one mutant that several report formats share.
 
-use crate::campaign::MutantStatus;
+use crate::campaign::{Filter, MutantStatus};
 use crate::mutant::{AuditResult, Exemption, Source, Span, Verdict};
 
 /// Returns a predicate for the survivors that `exemption` takes out of the kill rate.
@@ -42,8 +42,25 @@ pub fn remarks(entry: &MutantStatus) -> Vec<(&'static str, String)> {
         let id = entry.mutant.id;
         remarks.extend(diagnosis.has_test.then(|| ("Test", format!("`bitmoth suggest {id} --from prover` prints it"))));
     }
-    remarks.extend(entry.waiver.iter().map(|waiver| ("Waiver", waiver.reason.clone())));
+    remarks.extend(waiver(entry).map(|text| ("Waiver", text)));
     remarks
+}
+
+/// Describes the mutant's waiver, or the rule that covers it if it has survived.
+pub fn waiver(entry: &MutantStatus) -> Option<String> {
+    let rule = entry.rule.as_ref().filter(|_| entry.last_verdict() == Verdict::Survived);
+    let by_rule =
+        rule.map(|rule| format!("{}, by the rule {}", rule.decision, Filter::of_rule(rule).flags().join(" ")));
+    entry.outgrown_waiver().or(entry.waiver.as_ref().map(|waiver| waiver.decision.to_string())).or(by_rule)
+}
+
+/// Splits one of our sentences, which quote code between backticks. Each part comes with whether it is code. A macro's
+/// name may leave the backticks unpaired, and then all is plain text.
+pub fn prose_parts(text: &str) -> Vec<(&str, bool)> {
+    if text.contains("``") || !text.matches('`').count().is_multiple_of(2) {
+        return vec![(text, false)];
+    }
+    text.split('`').zip([false, true].into_iter().cycle()).collect()
 }
 
 /// Returns the [`remarks`], one to a line.

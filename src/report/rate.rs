@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Report;
 use crate::campaign::{Measurement, MutantStatus};
-use crate::mutant::{Interval, Origin, Tally};
+use crate::mutant::{Interval, Mutant, Origin, Tally};
 
 #[derive(Debug, Clone, Copy, Serialize)]
 pub struct Rate {
@@ -67,9 +67,19 @@ impl Report<'_> {
     }
 
     pub(super) fn by_type(&self) -> Vec<(&str, Rate)> {
-        let mut types = BTreeMap::<&str, Vec<_>>::new();
-        self.status.entries.iter().for_each(|entry| types.entry(&entry.mutant.kind).or_default().push(entry));
-        types.into_iter().map(|(kind, entries)| (kind, self.rate_of(entries))).collect()
+        self.by(|mutant| Some(&mutant.kind))
+    }
+
+    pub(super) fn by_module(&self) -> Vec<(&str, Rate)> {
+        self.by(|mutant| mutant.module.as_deref())
+    }
+
+    fn by(&self, name_of: fn(&Mutant) -> Option<&str>) -> Vec<(&str, Rate)> {
+        let mut parts = BTreeMap::<_, Vec<_>>::new();
+        for entry in &self.status.entries {
+            name_of(&entry.mutant).into_iter().for_each(|name| parts.entry(name).or_default().push(entry));
+        }
+        parts.into_iter().map(|(name, entries)| (name, self.rate_of(entries))).collect()
     }
 }
 

@@ -19,12 +19,29 @@ impl Default for WaveView {
     }
 }
 
+/// Beside its name, each signal has its value in the marked column, of at most this many digits.
+const MOST_DIGITS: usize = 16;
+
+/// Returns the width of the values beside the names, with the space before them. Single digits show in the waves.
+fn value_width(waves: &Waves) -> usize {
+    let widths =
+        waves.signals.iter().filter_map(|wave| wave.original.get(waves.mark)).map(|bits| bits.len().div_ceil(4));
+    widths.max().filter(|digits| *digits > 1).map_or(0, |digits| digits.min(MOST_DIGITS) + 1)
+}
+
 impl WaveView {
+    /// Returns the view in which a cycle has room for the values of the first signal that differs.
+    pub fn fitting(waves: &Waves) -> Self {
+        let bits = waves.signals.iter().find(|wave| !wave.mutant.is_empty()).and_then(|wave| wave.original.first());
+        let room = bits.map_or(0, |bits| bits.len().div_ceil(4).min(8)) + 1;
+        Self { zoom: room.div_ceil(if waves.has_clock { 2 } else { 1 }).max(Self::default().zoom), shift: 0 }
+    }
+
     /// Lays out `width` characters. Returns the names' width, the number of columns, and the first one before
     /// scrolling.
     fn frame(self, waves: &Waves, width: usize) -> (usize, usize, isize) {
         let names = waves.signals.iter().map(|wave| wave.name.chars().count()).max().unwrap_or(0).min(width / 3);
-        let columns = (width.saturating_sub(names + 3) / self.zoom).max(1);
+        let columns = (width.saturating_sub(names + value_width(waves) + 3) / self.zoom).max(1);
         (names, columns, waves.mark as isize - (columns / 3) as isize)
     }
 
@@ -65,7 +82,8 @@ pub fn text(waves: &Waves, view: WaveView, width: usize) -> String {
         Some(offset) => format!("{}▼ {}", " ".repeat(offset * view.zoom), waves.when(waves.mark)),
         None => format!("from {}", waves.when(first)),
     };
-    let mut text = format!("  {:names$} {ruler}\n", "");
+    let (digits, indent) = (value_width(waves), names + value_width(waves));
+    let mut text = format!("  {:indent$} {ruler}\n", "");
     for wave in &waves.signals {
         let rows = if wave.mutant.is_empty() {
             vec![(' ', &wave.original)]
@@ -74,7 +92,13 @@ pub fn text(waves: &Waves, view: WaveView, width: usize) -> String {
         };
         for (sign, values) in rows {
             let trace = trace(values.get(shown.clone()).unwrap_or_default(), view.zoom);
-            let _ = writeln!(text, "{sign} {:names$.names$} {trace}", wave.name);
+            let value = values.get(waves.mark).filter(|_| digits > 0).map(|bits| hexadecimal(bits)).unwrap_or_default();
+            let value = if value.len() > MOST_DIGITS {
+                format!("…{}", &value[value.len() + 1 - MOST_DIGITS..])
+            } else {
+                value
+            };
+            let _ = writeln!(text, "{sign} {:names$.names$}{value:>digits$} {trace}", wave.name);
         }
     }
     text

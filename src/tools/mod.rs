@@ -4,6 +4,7 @@ pub mod boogie;
 mod compilation;
 pub mod compile_cache;
 pub mod desktop;
+pub mod git;
 pub mod home;
 mod inspector;
 pub mod process;

@@ -52,6 +52,18 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// Returns the time in seconds since 1970.
+pub fn seconds_now() -> u64 {
+    std::time::SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs())
+}
+
+/// Returns the day in UTC of a time in `seconds` since 1970, as in `2026-03-01`.
+pub fn date(seconds: u64) -> String {
+    time::UtcDateTime::from_unix_timestamp(seconds.cast_signed())
+        .map(|time| time.date().to_string())
+        .unwrap_or_default()
+}
+
 /// Joins the first `limit` items, and says how many more there are.
 pub fn first_few(items: impl ExactSizeIterator<Item = String>, limit: usize, separator: &str) -> String {
     let more = if items.len() > limit { format!(" and {} more", items.len() - limit) } else { String::new() };

@@ -24,6 +24,8 @@ pub trait AnyTab {
     fn poll(&mut self, context: &mut Context<'_>) -> Poll<Result<()>>;
     /// Draws the whole screen. `names` lists all tabs, for the header.
     fn draw(&mut self, names: &[&str], buffer: &mut Buffer);
+    /// Whether the screen has to be drawn again each second.
+    fn shows_a_clock(&self) -> bool;
     /// Sends the tab's commands and starts its jobs. Returns the effects, which the caller carries out.
     fn flush(&mut self) -> Vec<Effect>;
     fn stop(self: Box<Self>) -> LocalBoxFuture<'static, ()>;
@@ -70,6 +72,10 @@ impl<T: Tab> AnyTab for TabHost<T> {
     fn draw(&mut self, names: &[&str], buffer: &mut Buffer) {
         update::refresh(&mut self.tab);
         draw::screen(&self.tab, names, buffer);
+    }
+
+    fn shows_a_clock(&self) -> bool {
+        self.tab.shows_a_clock()
     }
 
     fn flush(&mut self) -> Vec<Effect> {

@@ -161,9 +161,10 @@ impl Workbench {
             event.into_iter().for_each(|event| self.input(event, &names));
             if at_once {
                 self.terminal.draw(|buffer| self.tabs[self.current].draw(&names, buffer))?;
-                (due, drawn) = (None, Instant::now());
+                drawn = Instant::now();
+                due = self.tabs[self.current].shows_a_clock().then(|| drawn + Duration::from_secs(1));
             } else {
-                due.get_or_insert(drawn + FRAME_INTERVAL);
+                due = Some(drawn + FRAME_INTERVAL);
             }
             for effect in self.tabs.iter_mut().flat_map(|tab| tab.flush()).collect::<Vec<_>>() {
                 match effect {

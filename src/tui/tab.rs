@@ -55,6 +55,11 @@ pub trait Tab: Sized + 'static {
     /// Handles `esc` when there is no search, zoom or focus to undo.
     fn back(&mut self);
 
+    /// Whether the screen has to be drawn again each second, though nothing happens.
+    fn shows_a_clock(&self) -> bool {
+        false
+    }
+
     /// Returns the scope whose keys work now.
     fn scope(&self) -> KeyScope {
         KeyScope::In(self.ui().focus)

@@ -37,5 +37,6 @@ mod support;
 mod tasks;
 mod terminal;
 mod verdicts;
+mod waivers;
 mod watching;
 mod workbench;

@@ -9,7 +9,7 @@ use super::monitored_design::MonitoredDesign;
 use crate::campaign::Project;
 use crate::campaign::baseline::Baseline;
 use crate::mutant::Source;
-use crate::verilog::formal::{Harness, Refusal};
+use crate::verilog::formal::Refusal;
 use crate::verilog::{self, Compiled, CompiledFile, Design, ParseContext, Place};
 
 pub struct ParsedBuild {
@@ -73,10 +73,4 @@ pub fn parse(
         })
     };
     all.iter().map(parse).collect()
-}
-
-/// Reads the tests that are written in Python or C++.
-pub fn harness(project: &Project, baseline: &Baseline) -> Harness {
-    let read = baseline.footprint.files.iter().filter(|(name, used)| used.is_read() && Harness::may_be_one(name));
-    Harness::of(&Vec::from_iter(read.filter_map(|(name, _)| project.source(name.to_str()?).ok())))
 }

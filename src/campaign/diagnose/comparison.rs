@@ -15,6 +15,7 @@ use crate::prover::{Circuit, CircuitPair, Comparison, Driving, Prover, Start};
 use crate::store::attachments::ProverTest;
 use crate::tools::Simulator;
 use crate::verilog::formal::{Change, FormalDesign, MutantMarkers, Refusal};
+use crate::verilog::instrument::monitor::SEEN;
 use crate::verilog::{Design, Outline, Place};
 
 /// All that the work on every mutant shares.
@@ -154,7 +155,9 @@ impl<'w> MutantWork<'w> {
         let result = match self.uncounted(comparison).await? {
             Comparison::Same => {
                 let switched_off = or_undecided!(self.confirm(subject, model, &changes, (&changed, &circuit)).await?);
-                let is_dead = !place.iter().flat_map(|place| &place.targets).any(|name| model.circuit.uses(name));
+                let points = &models.monitored.monitors.dataflow.points;
+                let is_used = |&point: &usize| point == SEEN || model.circuit.uses(&points[point].1);
+                let is_dead = !place.iter().flat_map(|place| &place.starts).any(is_used);
                 ModuleResult::Same {
                     start: Some(start).filter(|_| !model.circuit.registers.is_empty()),
                     is_dead,

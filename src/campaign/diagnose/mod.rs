@@ -2,6 +2,7 @@
 
 mod builds;
 mod comparison;
+mod difference;
 mod first_difference;
 mod hierarchy;
 mod models;
@@ -10,6 +11,7 @@ mod no_difference;
 mod observe;
 mod prove;
 mod simulator_check;
+mod structure;
 mod trace;
 mod waves;
 
@@ -146,9 +148,7 @@ impl DiagnosisJob {
         let yosys = if proof_time.is_zero() || monitored.is_err() { None } else { find_yosys(&events).await };
         let proofs = monitored.as_ref().ok().zip(yosys).map(|(monitored, yosys)| {
             let builds = block_in_place(|| builds::parse(&baseline, monitored, &files, &context))?;
-            let harness = block_in_place(|| builds::harness(&project, &baseline));
-            let models =
-                Models { monitored, builds, harness, yosys, time_limit: model_time, settings: Mutex::default() };
+            let models = Models { monitored, builds, yosys, time_limit: model_time, settings: Mutex::default() };
             let (outlines, writes_tests) = (design.outlines(), audit.is_none());
             anyhow::Ok(ProofSearch { models, outlines, simulator, time_limit: proof_time, writes_tests })
         });

@@ -18,7 +18,7 @@ use crate::prover::rehearsal::{Outputs, Rehearsal};
 use crate::prover::yosys::Yosys;
 use crate::prover::{Circuit, Start};
 use crate::verilog::Design;
-use crate::verilog::formal::{FormalDesign, Harness, Refusal, Setting, Subject};
+use crate::verilog::formal::{FormalDesign, Refusal, Setting, Subject};
 
 /// A model leaves out at most this many modules that Yosys cannot be given.
 const MOST_LEFT_OUT: usize = 8;
@@ -46,7 +46,6 @@ pub struct Model {
 pub struct Models<'m> {
     pub monitored: &'m MonitoredDesign<'m>,
     pub builds: Vec<ParsedBuild>,
-    pub harness: Harness,
     pub yosys: &'static Yosys,
     /// This limits all the work on one mutant that is no search.
     pub time_limit: Duration,
@@ -105,7 +104,13 @@ impl Models<'_> {
         left_out: &[String],
     ) -> Result<FormalDesign, Refusal> {
         let terms = &self.monitored.monitors.modules[module].terms;
-        design.formal(&Subject { setting, harness: &self.harness, terms, left_out, has_slang: self.yosys.has_slang })
+        design.formal(&Subject {
+            setting,
+            harness: &self.monitored.harness,
+            terms,
+            left_out,
+            has_slang: self.yosys.has_slang,
+        })
     }
 
     /// Writes the `mutated` design in the same way as the `model`.

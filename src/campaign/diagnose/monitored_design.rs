@@ -1,32 +1,44 @@
 //! The design with monitors in it: built, checked, and run as the original or as a mutant.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use tokio::task::block_in_place;
 
+use super::difference::{Difference, Runs};
 use super::hierarchy::Hierarchy;
-use super::trace::Traces;
-use crate::campaign::Activity;
+use super::structure::Structure;
+use super::trace::{self, Column, TraceKey, Traces};
 use crate::campaign::baseline::Baseline;
 use crate::campaign::exec::{
     Executor, Expectation, KeptBuild, RunRequest, SandboxState, Slot, Slowdown, Workspace, limits, steps,
 };
 use crate::campaign::schedule::shared_build::{GuardBuilder, Reach};
+use crate::campaign::{Activity, Project};
 use crate::error::bad_input;
 use crate::mutant::{Mutant, MutantId, StepKind};
-use crate::pool::{Lease, Priority};
+use crate::pool::{Lease, Priority, lock};
 use crate::tools::compile_cache::Optimisation;
 use crate::verilog::Design;
+use crate::verilog::formal::Harness;
 use crate::verilog::instrument::guard::{GuardMode, Guards};
-use crate::verilog::instrument::monitor::Monitors;
-use crate::verilog::instrument::protocol::{BrokenAssumption, Instructions, Recording, ResetAtStart, Sampling};
+use crate::verilog::instrument::monitor::{Level, Monitors, MutantPlace, SignalDirection};
+use crate::verilog::instrument::protocol::{
+    BrokenAssumption, Instance, Instructions, Recording, ResetAtStart, Sampling,
+};
 
 /// With fewer survivors than this, each is built alone.
 const MIN_SURVIVORS_FOR_GUARDS: usize = 4;
 const MODE: GuardMode = GuardMode::Guard { counts_edges: false };
+/// The first run writes this many changes of each signal. One that has fewer is known for all of the simulation.
+const FIRST_CHANGES: u32 = 64;
+/// At the start of a simulation all signals of a module are written, for about this many signals times ticks, and
+/// within these bounds on the ticks.
+const EARLY_SIZE: u64 = 400_000;
+const EARLY_TICKS: (u64, u64) = (128, 16_384);
+const NEVER: u64 = 1 << 62;
 
 /// The modules whose monitors are on, and what each writes.
 pub type Samplings = BTreeMap<usize, Sampling>;
@@ -44,13 +56,48 @@ pub struct MonitoredDesign<'s> {
     pub probes: Guards,
     pub reach: Reach,
     expected: Vec<Expectation>,
-    /// The digests that the monitors write for the unchanged design.
+    /// These are the positions of the user's own tests. The saved tests of the prover explain nothing about those.
+    tests: Vec<usize>,
+    /// This says of each test whether time passes in it, as its first run has shown.
+    timed: Mutex<HashMap<usize, bool>>,
+    /// This has what the monitors write for the unchanged design, of all that any survivor is compared in.
     pub reference: Traces,
     pub hierarchy: Hierarchy,
+    pub structure: Structure,
+    pub harness: Harness,
     /// Some test has compiled these macros with another meaning than the parser assumed.
     pub mismatched_macros: BTreeSet<String>,
     pub starts: BTreeSet<ResetAtStart>,
     runs: AtomicUsize,
+}
+
+/// Returns the levels that signals never have, as far as the `first` run has seen all their changes. Its `reports` say
+/// which instances there are.
+fn missing_levels(first: &Traces, reports: &[(usize, Recording)]) -> Vec<Level> {
+    let mut seen = BTreeMap::<_, [bool; 2]>::new();
+    for (key, trace) in &first.all {
+        for columns in Vec::from_iter(trace.columns.values()).chunk_by(|one, other| one.signal == other.signal) {
+            let is_cut_short = columns.iter().map(|column| column.lines).sum::<u32>() >= FIRST_CHANGES;
+            let levels = seen.entry((key.module, columns[0].signal)).or_default();
+            (0..2).for_each(|at| levels[at] |= is_cut_short || columns.iter().any(|column| column.levels[at]));
+        }
+    }
+    for (_, recording) in reports {
+        let is_lost = |instance: &&Instance| !recording.traces.contains_key(&(instance.module, instance.path.clone()));
+        let lost: BTreeSet<_> = recording.instances.iter().filter(is_lost).map(|instance| instance.module).collect();
+        seen.retain(|(module, _), _| !lost.contains(module));
+    }
+    let missing = |((module, signal), seen): ((usize, usize), [bool; 2])| {
+        let levels = [false, true].into_iter().filter(move |&is_true| !seen[usize::from(is_true)]);
+        levels.map(move |is_true| Level { module, signal, is_true })
+    };
+    seen.into_iter().flat_map(missing).collect()
+}
+
+/// Reads the tests that are written in Python or C++.
+fn harness(project: &Project, baseline: &Baseline) -> Harness {
+    let read = baseline.footprint.files.iter().filter(|(name, used)| used.is_read() && Harness::may_be_one(name));
+    Harness::of(&Vec::from_iter(read.filter_map(|(name, _)| project.source(name.to_str()?).ok())))
 }
 
 impl<'s> MonitoredDesign<'s> {
@@ -85,15 +132,16 @@ impl<'s> MonitoredDesign<'s> {
         let level = Optimisation::for_use(baseline.build_time, baseline.test_time * survivors.len() as u32);
         executor.workspaces.optimise(Slot::Guarded, level);
 
+        let own_steps = steps::configured(&executor.project)?;
         let mut monitored = Self {
             executor,
             baseline,
             guards: probes.only(|member| guards_pay && !member.is_branch()).with_monitors(Arc::clone(&monitors)),
-            hierarchy: Hierarchy {
-                monitors: Arc::clone(&monitors),
-                instances: Vec::new(),
-                design_top: config.design_top.clone(),
-            },
+            hierarchy: Hierarchy::of(Arc::clone(&monitors), Vec::new(), None),
+            structure: Structure::default(),
+            harness: block_in_place(|| harness(&executor.project, baseline)),
+            tests: executor.tests().into_iter().filter(|&test| own_steps.contains(&executor.steps[test])).collect(),
+            timed: Mutex::default(),
             monitors,
             probes,
             reach: Reach::default(),
@@ -126,35 +174,119 @@ impl<'s> MonitoredDesign<'s> {
 
     /// Whether the probe for the mutant or the branch `id` shows that it matters to no test.
     pub fn never_matters(&self, id: MutantId) -> bool {
-        self.probes.find(id).is_some_and(|(site, member)| {
-            !self.executor.tests().into_iter().any(|test| self.reach.may_matter(test, site, member))
-        })
+        self.probes
+            .find(id)
+            .is_some_and(|(site, member)| !self.tests.iter().any(|&test| self.reach.may_matter(test, site, member)))
     }
 
-    /// Runs the original twice, in the guarded build and in a build of its own. Both runs must give the same digests.
+    pub fn has_time(&self, test: usize) -> bool {
+        lock(&self.timed).get(&test).copied().unwrap_or(true)
+    }
+
+    /// Returns what the monitors have to write for mutants in these `places`. That is the design's outputs and the
+    /// signals that the mutants feed throughout, and the other signals of those modules at the start.
+    pub fn samplings<'p>(&self, places: impl IntoIterator<Item = &'p MutantPlace>) -> Samplings {
+        let mut samplings = Samplings::new();
+        let mut add = |module: usize, signals: Vec<usize>| {
+            let early = || {
+                let size = self.hierarchy.instances_of(module).count() * self.monitors.modules[module].signals.len();
+                let ticks = (EARLY_SIZE / size.max(1) as u64).clamp(EARLY_TICKS.0, EARLY_TICKS.1);
+                Sampling { window: 0..ticks, ..Sampling::default() }
+            };
+            samplings.entry(module).or_insert_with(early).always.extend(signals);
+        };
+        for top in self.hierarchy.tops() {
+            let module = &self.monitors.modules[top.module];
+            add(
+                top.module,
+                module.signals_with(SignalDirection::Output).chain(module.conditions.values().copied()).collect(),
+            );
+        }
+        for place in places {
+            place.module.into_iter().for_each(|module| add(module, Vec::new()));
+            self.monitors.first_signals(place).into_iter().for_each(|(module, signal)| add(module, vec![signal]));
+        }
+        samplings
+    }
+
+    /// Returns the first difference of each output that counts, the most telling first. With `while_valid`, data does
+    /// not count either while what looks like its `valid` flag is low.
+    pub fn output_differences(&self, runs: Runs<'_>, while_valid: bool) -> Result<Vec<Difference>> {
+        let mut found = Vec::new();
+        for (key, trace) in runs.original.all.iter().filter(|(key, _)| self.hierarchy.is_top(key.module, &key.instance))
+        {
+            let module = &self.monitors.modules[key.module];
+            for (name, column) in &trace.columns {
+                let signal = &module.signals[column.signal];
+                let gate = module
+                    .conditions
+                    .get(&signal.name)
+                    .or(module.guessed_flags.get(&signal.name).filter(|_| while_valid));
+                if signal.direction == SignalDirection::Output {
+                    found.extend(runs.first_difference(key, name, gate.copied(), true)?);
+                }
+            }
+        }
+        found.sort_by_key(Difference::order);
+        Ok(found)
+    }
+
+    /// Icarus elaborates each module that nothing instantiates, unless it is told the top. Nothing drives the inputs of
+    /// such an instance, so it is no part of the `test`, and nor are those below it.
+    fn drop_unconnected(&self, test: usize, recording: &mut Recording, first: &mut Traces) {
+        let is_unconnected = |root: &&Instance| {
+            let key = TraceKey { test, module: root.module, instance: root.path.clone() };
+            let is_input = |column: &&Column| {
+                self.monitors.modules[root.module].signals[column.signal].direction == SignalDirection::Input
+            };
+            let mut inputs =
+                first.all.get(&key).into_iter().flat_map(|trace| trace.columns.values()).filter(is_input).peekable();
+            !root.path.contains('.') && inputs.peek().is_some() && inputs.all(|column| column.levels == [false; 2])
+        };
+        let roots: Vec<_> = recording.instances.iter().filter(is_unconnected).cloned().collect();
+        recording.instances.retain(|instance| !roots.iter().any(|root| root.holds(&instance.path)));
+        first.all.retain(|key, _| key.test != test || !roots.iter().any(|root| root.holds(&key.instance)));
+    }
+
+    /// Runs the original three times: to learn its instances and what never changes, for the reference, and in a build
+    /// of its own, where its outputs have to be the same.
     async fn take_reference(&mut self, lease: &Lease) -> Result<Result<(), String>> {
-        let all: Samplings = (0..self.monitors.modules.len()).map(|module| (module, Sampling::Digests)).collect();
-        let (guarded, reports) = match self.run(lease, None, &all, None).await? {
+        let sampling = Sampling { window: 0..NEVER, most_lines: Some(FIRST_CHANGES), always: BTreeSet::new() };
+        let all = (0..self.monitors.modules.len()).map(|module| (module, sampling.clone())).collect();
+        let (mut first, mut reports) = match self.run_guarded(lease, None, &all, &self.executor.tests()).await? {
             Ok(run) => run,
             Err(cause) => return Ok(Err(cause)),
         };
-        let plain = self.run_alone(lease, None, &all, None).await?;
-        let Ok((plain, _)) = plain else { return Ok(plain.map(drop)) };
-        for key in guarded.files.keys().chain(plain.files.keys()) {
-            if block_in_place(|| guarded.differences(&plain, key))?.all.first.is_some() {
-                let place = &key.instance;
-                return Ok(Err(format!(
-                    "two runs of the unchanged design differ in {place}; make the tests repeatable"
-                )));
-            }
-        }
         self.check_terms(&reports)?;
-        self.reference = guarded;
+        reports.retain(|(test, _)| self.tests.contains(test));
+        first.all.retain(|key, _| self.tests.contains(&key.test));
+        reports.iter_mut().for_each(|(test, recording)| self.drop_unconnected(*test, recording, &mut first));
+        let missing = missing_levels(&first, &reports);
+        let mut instances = Vec::new();
         for (_, recording) in reports {
-            self.hierarchy.instances.extend(recording.instances);
+            instances.push(recording.instances);
             self.mismatched_macros.extend(recording.macros);
             self.starts.extend(recording.starts);
         }
+        let design_top = self.executor.project.config.design_top.as_deref();
+        self.hierarchy = Hierarchy::of(Arc::clone(&self.monitors), instances, design_top);
+        let untaken = self.probes.branches.iter().filter(|branch| self.never_matters(branch.id)).cloned().collect();
+        self.structure = block_in_place(|| Structure::of(&self.hierarchy, &self.harness, &missing, untaken));
+
+        let places = self.monitors.places.iter().filter(|(id, _)| !self.never_matters(**id));
+        let samplings = block_in_place(|| self.samplings(places.map(|(_, place)| place)));
+        let guarded = self.run(lease, None, &samplings, None).await?;
+        let plain = self.run_alone(lease, None, &self.samplings([]), &self.tests).await?;
+        let (guarded, plain) = match (guarded, plain) {
+            (Ok(guarded), Ok((plain, _))) => (guarded, plain),
+            (Err(cause), _) | (_, Err(cause)) => return Ok(Err(cause)),
+        };
+        let runs = Runs { original: &guarded, mutated: &plain };
+        if let Some(difference) = block_in_place(|| self.output_differences(runs, false))?.first() {
+            let place = &difference.key.instance;
+            return Ok(Err(format!("two runs of the unchanged design differ in {place}; make the tests repeatable")));
+        }
+        self.reference = guarded;
         Ok(Ok(()))
     }
 
@@ -169,7 +301,7 @@ impl<'s> MonitoredDesign<'s> {
                 Some((name, digits)) => format!("`{name}` is {}{digits}", if digits.len() > 1 { "'h" } else { "" }),
                 None => value.clone(),
             };
-            let is_own = steps::configured(project)?.contains(&steps[*test]);
+            let is_own = self.tests.contains(test);
             let remedy = if is_own { "correct the assumption, or the test" } else { "remove that saved test" };
             return Err(bad_input!(
                 "{config}: {} breaks `{}` of `assume` at time {time} in {instance}, where {}; {remedy}",
@@ -188,17 +320,29 @@ impl<'s> MonitoredDesign<'s> {
         }
     }
 
-    /// Runs `mutant`, or with `None` the original, through all tests or up to the `last` one.
+    /// Runs `mutant`, or with `None` the original, through the user's tests or up to the `last` of them.
     pub async fn run(
         &self,
         lease: &Lease,
         mutant: Option<&Mutant>,
         samplings: &Samplings,
         last: Option<usize>,
+    ) -> Result<Result<Traces, String>> {
+        let tests: Vec<_> = self.tests.iter().copied().filter(|&test| last.is_none_or(|last| test <= last)).collect();
+        Ok(self.run_guarded(lease, mutant, samplings, &tests).await?.map(|(traces, _)| traces))
+    }
+
+    /// Runs `mutant` in the build with guards, if it has one.
+    async fn run_guarded(
+        &self,
+        lease: &Lease,
+        mutant: Option<&Mutant>,
+        samplings: &Samplings,
+        tests: &[usize],
     ) -> Result<MonitoredRun> {
         let guard = mutant.and_then(|mutant| self.guards.find(mutant.id));
         if mutant.is_some() && guard.is_none() {
-            return self.run_alone(lease, mutant, samplings, last).await;
+            return self.run_alone(lease, mutant, samplings, tests).await;
         }
         let mut workspace = self.executor.workspaces.get(lease, Slot::Guarded).await?;
         if workspace.kept_build != Some(KeptBuild::AllGuards) || !block_in_place(|| workspace.sandbox.is_kept_whole()) {
@@ -208,7 +352,7 @@ impl<'s> MonitoredDesign<'s> {
             }
             workspace.kept_build = Some(KeptBuild::AllGuards);
         }
-        self.simulate(&mut workspace, guard.map(|(_, member)| member.number), samplings, last).await
+        self.simulate(&mut workspace, guard.map(|(_, member)| member.number), samplings, tests).await
     }
 
     /// Runs `mutant` without guards. It is built first, unless this worker has just run it.
@@ -217,7 +361,7 @@ impl<'s> MonitoredDesign<'s> {
         lease: &Lease,
         mutant: Option<&Mutant>,
         samplings: &Samplings,
-        last: Option<usize>,
+        tests: &[usize],
     ) -> Result<MonitoredRun> {
         let mut workspace = self.executor.workspaces.get(lease, Slot::Plain).await?;
         let wanted = mutant.map(|mutant| KeptBuild::OneMutant(mutant.id));
@@ -232,7 +376,7 @@ impl<'s> MonitoredDesign<'s> {
             block_in_place(|| workspace.sandbox.keep());
             workspace.kept_build = wanted;
         }
-        self.simulate(&mut workspace, None, samplings, last).await
+        self.simulate(&mut workspace, None, samplings, tests).await
     }
 
     /// Runs the tests of the design that `workspace` holds, with the guard of `mutant` chosen.
@@ -241,11 +385,11 @@ impl<'s> MonitoredDesign<'s> {
         workspace: &mut Workspace,
         mutant: Option<u32>,
         samplings: &Samplings,
-        last: Option<usize>,
+        tests: &[usize],
     ) -> Result<MonitoredRun> {
         let (mut traces, mut reports, mut start) = (Traces::new()?, Vec::new(), SandboxState::Built);
         self.runs.fetch_add(1, Ordering::Relaxed);
-        for test in self.executor.tests().into_iter().filter(|&test| last.is_none_or(|last| test <= last)) {
+        for &test in tests {
             let (only, instructions) = ([test], Instructions { mutant, edge_limit: None, monitors: samplings.clone() });
             let request = RunRequest { instructions, ..RunRequest::new(Activity::Check, start, &self.expected) };
             for step in self.executor.run(workspace, request.only(&only)).await?.steps {
@@ -255,7 +399,13 @@ impl<'s> MonitoredDesign<'s> {
                 } else if recording.damaged || !recording.modules.is_empty() && !recording.ran_only(mutant) {
                     return Ok(Err("a simulation did not report what it ran".to_owned()));
                 }
-                traces.take(test, recording)?;
+                let known = lock(&self.timed).get(&test).copied();
+                let is_event_driven = self.baseline.simulator().is_some_and(|simulator| simulator.is_event_driven);
+                let has_time = known.map_or_else(|| trace::has_time(recording), Ok)? || is_event_driven;
+                lock(&self.timed).insert(test, has_time);
+                if !block_in_place(|| traces.take(test, recording, has_time))? {
+                    return Ok(Err("simulations of one test ran side by side, and mixed up their traces".to_owned()));
+                }
                 reports.push((test, step.recording));
             }
             start = SandboxState::Unchanged;

@@ -1,40 +1,99 @@
-//! Says why a mutant made no signal differ: what never happened, or which parameter has its code switched off.
+//! Says why a mutant made no output differ: what is never built, what leads nowhere, or what never happens.
 
 use indexmap::IndexSet;
 
 use super::hierarchy::Hierarchy;
 use super::monitored_design::MonitoredDesign;
-use crate::mutant::{Diagnosis, DiagnosisKind, Mutant, Span};
+use super::structure::{Obstacle, Root, blame};
+use crate::mutant::{Concern, Diagnosis, DiagnosisKind, Mutant};
 use crate::tools::text::first_few;
 use crate::verilog::Place;
-use crate::verilog::instrument::guard::Branch;
 use crate::verilog::instrument::monitor::MutantPlace;
 use crate::verilog::instrument::protocol::Instance;
 
-pub fn untested_configuration(settings: &str) -> Diagnosis {
-    let explanation = format!("It cannot matter while {settings}, and no test uses another configuration.");
-    Diagnosis::new(DiagnosisKind::NotActivated, format!("every test has {settings}"), explanation)
-        .advising("test another configuration")
+const MOST_NAMED_SETTINGS: usize = 4;
+const OTHER_CONFIGURATION: &str = "test another configuration";
+
+/// Diagnoses a mutant that cannot matter while all these `settings` hold. A change of the first may do.
+pub fn untested_configuration(settings: &[String]) -> Diagnosis {
+    let all = first_few(settings.iter().cloned(), MOST_NAMED_SETTINGS, ", ");
+    let explanation = format!("It cannot matter while {all}, and no test uses another configuration.");
+    Diagnosis::new(DiagnosisKind::NotActivated, format!("every test has {}", settings[0]), explanation)
+        .advising(OTHER_CONFIGURATION)
+        .concerning(Concern::Configuration)
 }
 
 /// Diagnoses a mutant in `module` that concerns `code` which no tested configuration has.
 pub fn never_elaborated(hierarchy: &Hierarchy, module: Option<usize>, code: &Place) -> Diagnosis {
-    let settings =
-        module.map(|module| hierarchy.settings(module, &hierarchy.monitors.modules[module].logic_parameters));
+    let settings = hierarchy.logic_settings(|flow| Some(flow.code.module) == module);
     let cause = format!("no tested configuration has the code at {code}");
-    let settings =
-        settings.filter(|settings| !settings.is_empty()).map(|settings| format!(": every test has {settings}"));
+    let settings = (!settings.is_empty()).then(|| format!(": every test has {}", settings.join(", ")));
     let explanation = format!("It cannot matter here, since {cause}{}.", settings.unwrap_or_default());
-    Diagnosis::new(DiagnosisKind::NotActivated, cause, explanation).advising("test another configuration")
+    Diagnosis::new(DiagnosisKind::NotActivated, cause, explanation)
+        .advising(OTHER_CONFIGURATION)
+        .concerning(Concern::Configuration)
 }
 
-/// Diagnoses a mutant whose code the tests' parameters switch off. Returns `None` for any other mutant.
-pub fn disabled_by_parameters(hierarchy: &Hierarchy, place: &MutantPlace) -> Option<Diagnosis> {
-    // A module that the testbench itself instantiates is in use, whatever becomes of its other instances.
-    let is_used = place.module.is_some_and(|module| hierarchy.is_instantiated(module));
-    let gates = [Some(&place.own_gate), (!is_used).then_some(&place.instances_gate), Some(&place.readers_gate)];
-    let settings = gates.into_iter().flatten().find_map(|gate| hierarchy.disabling_settings(gate))?;
-    Some(untested_configuration(&settings))
+/// Diagnoses a mutant in a module that no test instantiates, or in a subroutine that nothing calls.
+pub fn never_used(monitored: &MonitoredDesign<'_>, place: &MutantPlace) -> Option<Diagnosis> {
+    let MonitoredDesign { monitors, hierarchy, .. } = monitored;
+    if let Some(module) = place.module.filter(|&module| !hierarchy.is_instantiated(module)) {
+        let name = &monitors.modules[module].name;
+        let made = monitors.dataflow.instantiations.get(&module).into_iter().flatten();
+        let mut settings = made.filter_map(|code| hierarchy.disabling_settings(code.module, &code.needs));
+        let cause = format!("no test instantiates {name}");
+        let diagnosis = match settings.next() {
+            Some(settings) => Diagnosis {
+                explanation: format!(
+                    "It never runs: {cause} while {settings}, and no test uses another configuration."
+                ),
+                ..untested_configuration(&[settings])
+            },
+            None => Diagnosis::new(DiagnosisKind::NotActivated, &cause, format!("It never runs: {cause}."))
+                .advising("give it a test, or take its file out of the targets")
+                .concerning(Concern::Configuration),
+        };
+        // There are no parameters to prove it under.
+        return Some(diagnosis.with_nothing_to_prove());
+    }
+    let cause = format!("nothing calls `{}`", place.uncalled.as_ref()?);
+    let explanation = format!("It never runs, and no stimulus can change that: {cause}.");
+    let diagnosis = Diagnosis::new(DiagnosisKind::NotActivated, cause, explanation);
+    Some(diagnosis.advising("remove it, or waive it").concerning(Concern::Unused).with_nothing_to_prove())
+}
+
+fn settings_in<'o>(obstacles: impl IntoIterator<Item = &'o Obstacle>) -> Vec<String> {
+    let settings = obstacles.into_iter().filter_map(|obstacle| match &obstacle.root {
+        Root::Parameters(settings) => Some(settings.clone()),
+        _ => None,
+    });
+    Vec::from_iter(settings.collect::<IndexSet<_>>())
+}
+
+/// Diagnoses a mutant that no stimulus could show: parameters switch it off, or it leads to no output and no check.
+pub fn out_of_reach(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Option<Diagnosis> {
+    let MonitoredDesign { hierarchy, structure, .. } = monitored;
+    place.code.first()?;
+    let own = place.code.iter().map(|code| hierarchy.disabling_settings(code.module, &code.needs));
+    let settings = match own.collect::<Option<IndexSet<_>>>() {
+        Some(settings) => Vec::from_iter(settings),
+        None if structure.can_be_seen(&place.starts) => settings_in(structure.barrier(hierarchy, &place.starts, true)),
+        None => {
+            let cause = format!("some logic in {} reaches no output and no check", owner(monitored, mutant, place));
+            let explanation = format!(
+                "Nothing that depends on {} reaches an output or a check, so no stimulus can show it.",
+                subject(monitored, mutant, place)
+            );
+            let advice = "if it is only for debugging, waive it; or else connect it, or check it by its path";
+            return Some(
+                Diagnosis::new(DiagnosisKind::NotPropagated, cause, explanation)
+                    .advising(advice)
+                    .concerning(Concern::Unused),
+            );
+        }
+    };
+    // A proof would hold only for the tests' parameters, and so would not count.
+    (!settings.is_empty()).then(|| untested_configuration(&settings).with_nothing_to_prove())
 }
 
 /// Describes the settings that decide whether the mutant changes anything. It may be harmless only under those.
@@ -42,120 +101,155 @@ pub fn deciding_settings(hierarchy: &Hierarchy, place: &MutantPlace) -> Option<S
     Some(hierarchy.settings(place.module?, &place.parameters)).filter(|settings| !settings.is_empty())
 }
 
-/// Describes the settings that may be all that keeps a mutant from the ports of `top`. The parameters of the mutant's
-/// own module count only if its variables `are_dead`, which means that they reach no output of the synthesised circuit.
-pub fn masking_settings(hierarchy: &Hierarchy, place: &MutantPlace, top: usize, are_dead: bool) -> Option<String> {
-    const MAX_NAMED_SETTINGS: usize = 4;
+/// Describes the settings that may be all that keeps a mutant from the ports of `top`: those of the parameters that
+/// are read on its way. Where its own module is concerned, they count only if its variables `are_dead`, which means
+/// that they reach no output of the gates.
+pub fn masking_settings(hierarchy: &Hierarchy, place: &MutantPlace, top: usize, are_dead: bool) -> Vec<String> {
     let is_under = |inner: &&Instance| hierarchy.instances_of(top).any(|outer| outer.holds(&inner.path));
-    let modules: IndexSet<_> = hierarchy.instances.iter().filter(is_under).map(|inner| inner.module).collect();
-    let parameters = |module: usize| match place.module {
-        Some(own) if own == module => place.downstream_parameters.iter().filter(|_| are_dead).collect(),
-        Some(own) if own == top && !(are_dead && place.enters_instance) => Vec::new(),
-        _ => hierarchy.monitors.modules[module].logic_parameters.iter().collect(),
-    };
-    let mut settings = IndexSet::new();
-    for module in modules {
-        settings
-            .extend(parameters(module).into_iter().map(|name| hierarchy.settings(module, std::slice::from_ref(name))));
-    }
-    (!settings.is_empty()).then(|| first_few(settings.into_iter(), MAX_NAMED_SETTINGS, ", "))
+    let mut modules: IndexSet<_> = hierarchy.instances.iter().filter(is_under).map(|inner| inner.module).collect();
+    modules.retain(|&module| are_dead || place.module != Some(module) && place.module != Some(top));
+    let reached = hierarchy.monitors.dataflow.downstream(&place.starts, |_| true);
+    hierarchy.logic_settings(|flow| {
+        modules.contains(&flow.code.module) && (place.code.is_empty() || flow.to.iter().any(|to| reached.contains(to)))
+    })
+}
+
+fn owner<'o>(monitored: &'o MonitoredDesign<'_>, mutant: &'o Mutant, place: &MutantPlace) -> &'o str {
+    place.module.map_or(mutant.source.file_name(), |module| &monitored.monitors.modules[module].name)
 }
 
 /// Names the variable that the mutated statement assigns or, if there is not exactly one, the mutant's location.
 fn subject(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> String {
     let [target] = &place.targets[..] else { return format!("the code at {}", mutant.location()) };
-    let owner = place.module.map_or(mutant.source.file_name(), |module| &monitored.monitors.modules[module].name);
-    format!("`{target}` in {owner}")
+    format!("`{target}` in {}", owner(monitored, mutant, place))
 }
 
-fn is_within(place: &MutantPlace, span: Span) -> bool {
-    place.spans.iter().all(|own| span.contains(*own) && own.start < span.end)
-}
-
-/// Returns the wanted branches of the mutant's file that no test has taken.
-fn untaken_branches<'m>(
-    monitored: &'m MonitoredDesign<'_>,
-    mutant: &Mutant,
-    is_wanted: impl Fn(&Branch) -> bool,
-) -> impl Iterator<Item = &'m Branch> {
-    let in_file = monitored.probes.branches.iter().filter(|branch| branch.file == mutant.source.path());
-    in_file.filter(move |branch| is_wanted(branch) && monitored.never_matters(branch.id))
-}
-
-fn blame_branch(branch: &Branch, effect: &str) -> Diagnosis {
-    let cause = format!("{} at {}:{}", branch.never, branch.file, branch.line);
-    Diagnosis::new(DiagnosisKind::NotActivated, &cause, format!("In these tests {cause}, {effect}."))
-}
-
-/// Diagnoses a mutant within a branch that never ran, and blames the outermost such branch.
-fn never_run(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Option<Diagnosis> {
-    let around = untaken_branches(monitored, mutant, |branch| is_within(place, branch.span));
-    Some(blame_branch(around.min_by_key(|branch| branch.span.start)?, "so this code never runs"))
-}
-
-/// Diagnoses a mutant that is known never to have given another value.
-pub fn not_activated(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Diagnosis {
-    if let Some(module) = place.module.filter(|&module| !monitored.hierarchy.is_instantiated(module)) {
-        let cause = format!("no test instantiates {}", monitored.monitors.modules[module].name);
-        // There are no parameters to prove it under.
-        return Diagnosis::new(DiagnosisKind::NotActivated, &cause, format!("It never runs: {cause}."))
-            .with_nothing_to_prove();
+/// Puts `diagnosis` in the group of those that the root of `obstacle` holds back. The explanation has named the
+/// obstacle itself.
+fn caused_by(obstacle: &Obstacle, diagnosis: Diagnosis) -> Diagnosis {
+    let plain = Diagnosis::new(diagnosis.finding, "", diagnosis.explanation);
+    let mut diagnosis = match &obstacle.root {
+        Root::Input(cause) => Diagnosis { cause: cause.clone(), ..plain.advising("drive this input") },
+        Root::Stimulus(cause) => Diagnosis { cause: cause.clone(), ..plain.advising("add stimulus") },
+        Root::TiedOff(cause) => Diagnosis {
+            cause: cause.clone(),
+            ..plain.advising("test that module by itself, or waive it").concerning(Concern::Configuration)
+        },
+        Root::Parameters(settings) => Diagnosis {
+            explanation: plain.explanation,
+            configuration: Some(settings.clone()),
+            ..untested_configuration(std::slice::from_ref(settings))
+        },
+    };
+    if obstacle.never.as_ref().is_none_or(|never| !diagnosis.cause.starts_with(never)) {
+        diagnosis.explanation += &format!(" Behind that, {}.", diagnosis.cause);
     }
-    let is_chosen_by_mutant = |branch: &Branch| branch.condition.is_some_and(|span| is_within(place, span));
-    never_run(monitored, mutant, place).unwrap_or_else(|| {
-        match untaken_branches(monitored, mutant, is_chosen_by_mutant).next() {
-            Some(branch) => blame_branch(branch, "and the changed condition never says otherwise"),
-            None => never_another_value(monitored, mutant, place),
-        }
-    })
+    diagnosis
 }
 
-fn never_another_value(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Diagnosis {
-    let (original, mutated) = mutant.change();
+/// Adds to the `diagnosis` of a mutant what closes every path from it to an output, if the tests leave none open.
+pub fn held_back(monitored: &MonitoredDesign<'_>, place: &MutantPlace, mut diagnosis: Diagnosis) -> Diagnosis {
+    let barrier = monitored.structure.barrier(&monitored.hierarchy, &place.starts, false);
+    let Some((obstacle, never)) = barrier.into_iter().find_map(|found| Some((found, found.never.as_ref()?))) else {
+        return diagnosis;
+    };
+    diagnosis.explanation += &format!(" The tests open no path from it to an output: {never}.");
+    caused_by(obstacle, diagnosis)
+}
+
+/// Diagnoses a mutant in code that never runs, or whose value never counts.
+fn never_run(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Option<Diagnosis> {
+    let MonitoredDesign { hierarchy, structure, .. } = monitored;
+    let obstacles = place.code.iter().map(|code| structure.obstacle(hierarchy, code));
+    let obstacle = obstacles.collect::<Option<Vec<_>>>()?.into_iter().next()?;
+    let explanation = match structure.untaken_around(mutant.source.path(), place.spans[0]).map(blame) {
+        Some(branch) => format!("In these tests {}, so this code never runs.", branch.never?),
+        None => format!("In these tests {}, so this code never counts.", obstacle.never.as_ref()?),
+    };
+    Some(caused_by(&obstacle, Diagnosis::new(DiagnosisKind::NotActivated, "", explanation)))
+}
+
+/// Diagnoses a mutant that has never given another value.
+pub fn not_activated(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Diagnosis {
+    let MonitoredDesign { hierarchy, structure, .. } = monitored;
+    if let Some(diagnosis) = never_run(monitored, mutant, place) {
+        return diagnosis;
+    }
+    let (original, mutated) = &place.change;
+    let is_number =
+        original.starts_with(|letter: char| letter.is_ascii_digit() || letter == '\'') && !original.contains(' ');
     let never = match mutated.as_str() {
+        _ if original.starts_with("posedge") || original.starts_with("negedge") => {
+            format!("`{mutated}` in place of `{original}` changes no signal that it clocks")
+        }
+        _ if is_number => format!("it never makes a difference that `{original}` becomes `{mutated}`"),
         "1'b0" => format!("`{original}` is never true where it counts"),
         "1'b1" => format!("`{original}` is never false where it counts"),
         "" => format!("`{original}` never changes a value"),
         _ => format!("`{mutated}` never gives another value than `{original}`"),
     };
-    let cause = format!("no test makes {} get another value", subject(monitored, mutant, place));
-    Diagnosis::new(DiagnosisKind::NotActivated, cause, format!("In these tests {never}."))
-}
-
-/// Returns a variable that the mutated statement assigns, and that no monitor reads.
-fn unmonitored_target<'p>(monitored: &MonitoredDesign<'_>, place: &'p MutantPlace) -> Option<&'p String> {
-    let signals = &monitored.monitors.modules[place.module?].signals;
-    place.targets.iter().find(|target| !signals.iter().any(|signal| signal.name == **target))
-}
-
-/// Diagnoses a mutant that made no monitored signal differ, and of which no probe tells more.
-pub fn without_effect(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Diagnosis {
-    match (never_run(monitored, mutant, place), unmonitored_target(monitored, place)) {
-        (Some(diagnosis), _) => diagnosis,
-        (None, Some(target)) => Diagnosis::unknown(format!(
-            "no output differs, and monitors cannot tell whether `{target}` does, since it is declared in an inner block or is no plain vector"
-        )),
-        (None, None) => never_another_value(monitored, mutant, place),
+    let with =
+        |ending: &str| Diagnosis::new(DiagnosisKind::NotActivated, "", format!("In these tests {never}{ending}."));
+    let constant = place.operands.iter().find_map(|&signal| structure.constant(hierarchy, place.module?, signal));
+    let untaken = || structure.untaken_by(mutant.source.path(), *place.spans.first()?).map(blame);
+    if let Some(settings) = deciding_settings(hierarchy, place).filter(|_| place.only_drops_parameters) {
+        return Diagnosis {
+            explanation: with(&format!(", with {settings}")).explanation,
+            ..untested_configuration(&[settings])
+        };
     }
+    if let Some(obstacle) = constant.cloned().or_else(untaken).or_else(|| constant_target(monitored, place).cloned()) {
+        return caused_by(&obstacle, with(&format!(", and {}", obstacle.never.as_deref().unwrap_or_default())));
+    }
+    let plain = match place.is_in_reset && mutated.is_empty() {
+        true => Diagnosis {
+            cause: format!("no reset of {} has anything to undo", owner(monitored, mutant, place)),
+            ..with("").advising("reset it again in the middle of a test")
+        },
+        false => Diagnosis {
+            cause: format!("no test makes {} get another value", subject(monitored, mutant, place)),
+            ..with("").concerning(Concern::Corner)
+        },
+    };
+    held_back(monitored, place, plain)
 }
 
-/// Diagnoses a mutant that gave another value, which no signal kept.
+/// Diagnoses a mutant that gave another value, which no watched signal kept.
 pub fn masked(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Diagnosis {
     let cause = format!("a change of {} reaches no output", subject(monitored, mutant, place));
-    let end = match unmonitored_target(monitored, place) {
-        Some(_) => "no output of the design differs",
-        None => "that is overwritten or makes no difference before any signal of its module keeps it",
-    };
-    let explanation = format!("The mutant does give another value than `{}`, but {end}.", mutant.change().0);
-    Diagnosis::new(DiagnosisKind::NotPropagated, cause, explanation)
+    let explanation = format!(
+        "The mutant does give another value than `{}`, but no signal that it feeds was seen to keep that, and no output differs.",
+        place.change.0
+    );
+    let diagnosis = Diagnosis::new(DiagnosisKind::NotPropagated, cause, explanation).concerning(Concern::Corner);
+    never_run(monitored, mutant, place).unwrap_or_else(|| match constant_target(monitored, place) {
+        Some(obstacle) => {
+            let explanation =
+                format!("{} Here {}.", diagnosis.explanation, obstacle.never.as_deref().unwrap_or_default());
+            caused_by(obstacle, Diagnosis { explanation, ..diagnosis })
+        }
+        None => held_back(monitored, place, diagnosis),
+    })
 }
 
-/// Diagnoses a blocking assignment whose value only comes earlier within its clock edge.
-pub fn raced(place: &MutantPlace) -> Diagnosis {
+/// Returns why the signals that a mutant feeds keep one value, if they all do. It can show only once one changes.
+fn constant_target<'m>(monitored: &'m MonitoredDesign<'_>, place: &MutantPlace) -> Option<&'m Obstacle> {
+    let fed = monitored.monitors.first_signals(place).into_iter();
+    let constants = fed.map(|(module, signal)| monitored.structure.constant(&monitored.hierarchy, module, signal));
+    constants
+        .collect::<Option<Vec<_>>>()?
+        .into_iter()
+        .min_by_key(|obstacle| matches!(obstacle.root, Root::Parameters(_) | Root::TiedOff(_)))
+}
+
+/// Diagnoses a blocking assignment that makes no output differ.
+pub fn raced(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Diagnosis {
     let explanation = format!(
-        "`{}` changes earlier within the clock edge, but no signal differs once the edge is over. That is a race, which lint finds more surely than a test.",
+        "`{}` changes earlier within the clock edge, but no output differs. That is a race, which lint finds more surely than a test.",
         place.targets.join("`, `")
     );
-    Diagnosis::new(DiagnosisKind::NotPropagated, "a blocking assignment only races with its clock edge", explanation)
-        .advising("leave it to lint, and waive it")
+    let cause = "a blocking assignment only races with its clock edge";
+    let diagnosis = Diagnosis::new(DiagnosisKind::NotPropagated, cause, explanation);
+    never_run(monitored, mutant, place)
+        .unwrap_or(diagnosis.advising("leave it to lint, and waive it").concerning(Concern::Unused))
 }

@@ -3,102 +3,152 @@
 use anyhow::Result;
 use tokio::task::block_in_place;
 
-use super::first_difference::FirstDifference;
-use super::hierarchy::Hierarchy;
+use super::difference::{Difference, Runs};
 use super::monitored_design::{MonitoredDesign, Samplings};
-use super::no_difference;
-use super::trace::{Differences, TraceKey};
-use crate::mutant::{Diagnosis, DiagnosisKind, Mutant, Waves};
+use super::trace::{TraceKey, Traces};
+use super::{first_difference, no_difference, waves};
+use crate::mutant::{Diagnosis, Mutant, Waves};
 use crate::pool::Lease;
-use crate::verilog::instrument::monitor::MutantPlace;
+use crate::verilog::instrument::monitor::{MutantPlace, SignalDirection};
 use crate::verilog::instrument::protocol::Sampling;
 
 /// A diagnosis, with the waves around the first difference if there is one.
 type Observation = (Diagnosis, Option<Waves>);
 
+struct Survivor<'s> {
+    monitored: &'s MonitoredDesign<'s>,
+    lease: &'s Lease,
+    mutant: &'s Mutant,
+    place: &'s MutantPlace,
+}
+
 pub async fn diagnose(monitored: &MonitoredDesign<'_>, lease: &Lease, mutant: &Mutant) -> Result<Observation> {
-    let place = monitored.monitors.places.get(&mutant.id).cloned().unwrap_or_default();
-    let (mut diagnosis, waves) = follow(monitored, lease, mutant, &place).await?;
-    if diagnosis.finding != DiagnosisKind::NotDetected
-        && let Some(disabled) = no_difference::disabled_by_parameters(&monitored.hierarchy, &place)
-    {
-        // A proof would hold only for the tests' parameters, and so would not count.
-        return Ok((disabled.with_nothing_to_prove(), None));
+    let place = &monitored.monitors.places.get(&mutant.id).cloned().unwrap_or_default();
+    if let Some(unused) = no_difference::never_used(monitored, place) {
+        return Ok((unused, None));
     }
-    diagnosis.configuration = no_difference::deciding_settings(&monitored.hierarchy, &place);
+    let (mut diagnosis, waves) = Survivor { monitored, lease, mutant, place }.follow().await?;
+    diagnosis.configuration = diagnosis.configuration.or(no_difference::deciding_settings(&monitored.hierarchy, place));
     Ok((diagnosis, waves))
 }
 
-/// Says why the traces `keys` cannot show that no output differs, if they cannot.
-fn blind_spot(hierarchy: &Hierarchy, keys: &[&TraceKey], place: &MutantPlace) -> Option<String> {
-    let tops = keys.iter().filter(|key| hierarchy.is_top(key.module, &key.instance));
-    let tops: Vec<_> = tops.map(|key| &hierarchy.monitors.modules[key.module]).collect();
-    if let Some((top, port)) = tops.iter().find_map(|top| Some((top, top.unreadable_ports.first()?))) {
-        return Some(format!("the port `{port}` of {} cannot be watched", top.name));
+impl Survivor<'_> {
+    async fn follow(&self) -> Result<Observation> {
+        let Self { monitored, lease, mutant, place } = *self;
+        // The design's structure is asked only once the simulation has shown no output to differ.
+        let out_of_reach = || no_difference::out_of_reach(monitored, mutant, place);
+        if monitored.never_matters(mutant.id) {
+            return Ok((
+                out_of_reach().unwrap_or_else(|| no_difference::not_activated(monitored, mutant, place)),
+                None,
+            ));
+        }
+        let samplings = monitored.samplings([place]);
+        let mutated = match monitored.run(lease, Some(mutant), &samplings, None).await? {
+            Ok(traces) => traces,
+            Err(_) if place.is_race => {
+                let diagnosis =
+                    Diagnosis::unknown("a blocking assignment races, and monitors change which process wins");
+                return Ok((diagnosis.advising("leave it to lint, and waive it"), None));
+            }
+            Err(cause) => return Ok((out_of_reach().unwrap_or(Diagnosis::unknown(cause)), None)),
+        };
+        let runs = Runs { original: &monitored.reference, mutated: &mutated };
+        let outputs = block_in_place(|| monitored.output_differences(runs, false))?;
+        if let Some(first) = outputs.first().filter(|first| first.is_known) {
+            let has_flag = monitored.monitors.modules[first.key.module].has_guessed_flag(first.signal);
+            let is_idle = has_flag
+                && !block_in_place(|| monitored.output_differences(runs, true))?.iter().any(|found| found.is_known);
+            let waves = self.waves(&mutated, &outputs).await?;
+            return Ok((first_difference::at_output(monitored, first, waves.as_ref(), is_idle), waves));
+        }
+        if let Some(diagnosis) =
+            out_of_reach().filter(|_| outputs.is_empty()).or(self.blind_spot(&mutated).map(Diagnosis::unknown))
+        {
+            return Ok((diagnosis, None));
+        }
+        let inside = block_in_place(|| self.differences_inside(runs, &samplings))?;
+        let Some(first) = inside.first().filter(|_| !place.is_race) else {
+            return Ok((self.without_difference(), None));
+        };
+        let module = &monitored.monitors.modules[first.key.module];
+        let ending = match module.conditions.contains_key(&module.signals[first.signal].name) {
+            _ if !outputs.is_empty() => "outputs differ only while they are x in the original",
+            true => "only while `compare_when` says that it does not count",
+            false => "no output of the design differs",
+        };
+        let waves = self.waves(&mutated, &inside).await?;
+        let diagnosis = first_difference::inside(monitored, &inside, waves.as_ref(), ending);
+        Ok((no_difference::held_back(monitored, place, diagnosis), waves))
     }
-    let lacks_samples = tops.is_empty() || place.module.is_some_and(|own| keys.iter().all(|key| key.module != own));
-    lacks_samples
-        .then(|| "the design's clock and inputs never change, or it has too many instances to watch".to_owned())
-}
 
-/// Compares the mutant's digests with the original's, and then runs both again for the values around a difference.
-async fn follow(
-    monitored: &MonitoredDesign<'_>,
-    lease: &Lease,
-    mutant: &Mutant,
-    place: &MutantPlace,
-) -> Result<Observation> {
-    let MonitoredDesign { monitors, hierarchy, reference, .. } = monitored;
-    if monitored.never_matters(mutant.id) || place.module.is_some_and(|module| !hierarchy.is_instantiated(module)) {
-        return Ok((no_difference::not_activated(monitored, mutant, place), None));
-    }
-    let is_near = |module: &usize| place.is_connection || place.module.is_none_or(|own| own == *module);
-    let modules = hierarchy.tops().map(|top| top.module).chain((0..monitors.modules.len()).filter(is_near));
-    let samplings: Samplings = modules.map(|module| (module, Sampling::Digests)).collect();
-    let traces = match monitored.run(lease, Some(mutant), &samplings, None).await? {
-        Ok((traces, _)) => traces,
-        Err(cause) => return Ok((Diagnosis::unknown(cause), None)),
-    };
-    let keys: Vec<_> = reference.files.keys().filter(|key| samplings.contains_key(&key.module)).collect();
-    let compared = keys.iter().map(|&key| Ok((key, reference.differences(&traces, key)?)));
-    let compared = block_in_place(|| compared.collect::<Result<Vec<_>>>())?;
-    let at_output = compared
-        .iter()
-        .filter(|(key, _)| hierarchy.is_top(key.module, &key.instance))
-        .filter_map(|&(key, found)| Some((key, found.outputs.best_to_show(place.is_race)?, found)))
-        .min_by_key(|&(key, position, _)| (key.test, position));
-    let inside = compared
-        .iter()
-        .filter_map(|&(key, found)| Some((key, found.all.best_to_show(place.is_race)?, found)))
-        .min_by_key(|&(key, position, _)| (Some(key.module) != place.module, key.test, position));
-
-    if at_output.is_none()
-        && let Some(cause) = blind_spot(hierarchy, &keys, place)
-    {
-        return Ok((Diagnosis::unknown(cause), None));
-    }
-    let Some((key, position, found)) = at_output.or(inside) else {
+    fn without_difference(&self) -> Diagnosis {
+        let Self { monitored, mutant, place, .. } = *self;
         let probe = monitored.probes.find(mutant.id);
-        let diagnosis = if compared.iter().any(|(_, found)| found.all.first.is_some()) {
-            no_difference::raced(place)
+        if place.is_race {
+            no_difference::raced(monitored, mutant, place)
         } else if probe.is_some_and(|(site, member)| member.compares_values() && monitored.reach.has_hit(site, member))
         {
             no_difference::masked(monitored, mutant, place)
         } else {
-            no_difference::without_effect(monitored, mutant, place)
-        };
-        return Ok((diagnosis, None));
-    };
-    let is_seen_while_valid =
-        compared.iter().any(|(key, found)| found.is_seen_while_valid && hierarchy.is_top(key.module, &key.instance));
-    let found = Differences { is_seen_while_valid, ..found };
-    let difference = FirstDifference { key, position, found, is_at_output: at_output.is_some() };
-    let (windows, mut sides) = (Samplings::from([(key.module, difference.sampling())]), Vec::new());
-    for side in [None, Some(mutant)] {
-        match monitored.run(lease, side, &windows, Some(key.test)).await? {
-            Ok((traces, _)) => sides.push(traces),
-            Err(cause) => return Ok((Diagnosis::unknown(cause), None)),
+            no_difference::not_activated(monitored, mutant, place)
         }
     }
-    difference.explain(monitored, place, [&sides[0], &sides[1]])
+
+    /// Says why the `mutated` run cannot show that no output differs, if it cannot.
+    fn blind_spot(&self, mutated: &Traces) -> Option<String> {
+        let MonitoredDesign { monitors, hierarchy, reference, .. } = self.monitored;
+        let is_traced = |key: &TraceKey| mutated.all.contains_key(key);
+        hierarchy.tops().find_map(|top| {
+            let module = &monitors.modules[top.module];
+            let mut keys =
+                reference.all.keys().filter(|key| (key.module, &key.instance) == (top.module, &top.path)).peekable();
+            match module.unreadable_ports.first() {
+                Some(port) => Some(format!("the port `{port}` of {} cannot be watched", module.name)),
+                None if keys.peek().is_none() || !keys.all(is_traced) => {
+                    Some(format!("{} left no trace of its signals", top.path))
+                }
+                None => None,
+            }
+        })
+    }
+
+    /// Returns the first difference of each signal that was written. Those that the mutant feeds directly come first.
+    fn differences_inside(&self, runs: Runs<'_>, samplings: &Samplings) -> Result<Vec<Difference>> {
+        let (monitors, mut found) = (&self.monitored.monitors, Vec::new());
+        for (key, trace) in &runs.mutated.all {
+            let Some(Sampling { always, .. }) = samplings.get(&key.module) else { continue };
+            for (name, column) in &trace.columns {
+                if monitors.modules[key.module].signals[column.signal].direction != SignalDirection::Added {
+                    found.extend(runs.first_difference(key, name, None, always.contains(&column.signal))?);
+                }
+            }
+        }
+        let fed = monitors.first_signals(self.place);
+        found.sort_by_key(|found| (!found.is_known, !fed.contains(&(found.key.module, found.signal)), found.order()));
+        Ok(found)
+    }
+
+    /// Returns the waves around the first of the `differences`. If it comes late, both designs run once more for them.
+    async fn waves(&self, mutated: &Traces, differences: &[Difference]) -> Result<Option<Waves>> {
+        let Self { monitored, lease, mutant, place } = *self;
+        let (first, key) = (&differences[0], &differences[0].key);
+        let (module, has_time) = (&monitored.monitors.modules[key.module], monitored.has_time(key.test));
+        let differing: Vec<_> =
+            differences.iter().filter(|other| other.key == *key).map(|other| &*other.column).collect();
+        let names = if place.module == Some(key.module) { &place.names[..] } else { &[] };
+        let draw = |original: &Traces, mutated: &Traces| {
+            block_in_place(|| waves::of(module, Runs { original, mutated }, first, &differing, names, has_time))
+        };
+        if let Some(waves) = draw(&monitored.reference, mutated)? {
+            return Ok(Some(waves));
+        }
+        let sampling = Sampling { window: waves::ticks_around(first), ..Sampling::default() };
+        let samplings = Samplings::from([(key.module, sampling)]);
+        let Ok(mutated) = monitored.run(lease, Some(mutant), &samplings, Some(key.test)).await? else {
+            return Ok(None);
+        };
+        let Ok(original) = monitored.run(lease, None, &samplings, Some(key.test)).await? else { return Ok(None) };
+        Ok(draw(&original, &mutated)?)
+    }
 }

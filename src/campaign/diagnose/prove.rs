@@ -143,8 +143,9 @@ impl ProofSearch<'_> {
     ) -> Diagnosis {
         let MonitoredDesign { monitors, hierarchy, .. } = self.models.monitored;
         let place = monitors.places.get(&mutant.id);
-        let masking = || no_difference::masking_settings(hierarchy, place?, module, is_dead);
-        let untested = match (before.configuration.or_else(masking), switched_off) {
+        let masking =
+            || Some(no_difference::masking_settings(hierarchy, place?, module, is_dead)).filter(|all| !all.is_empty());
+        let untested = match (before.configuration.map(|settings| vec![settings]).or_else(masking), switched_off) {
             (Some(settings), _) => no_difference::untested_configuration(&settings),
             (None, Some(code)) => {
                 no_difference::never_elaborated(hierarchy, place.and_then(|place| place.module), &code)

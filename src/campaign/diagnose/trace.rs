@@ -1,11 +1,23 @@
-//! The files that the monitors write. They grow with the simulation, and so are only ever read a line at a time.
+//! What the monitors wrote in one run, sorted by signal. It grows with the simulation, and so stays on disk.
+//!
+//! Of the values that a signal takes within one moment, only the last is kept.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
-use std::path::PathBuf;
+use std::fs::File;
+use std::hash::{DefaultHasher, Hasher};
+use std::io::{self, BufRead, BufReader, Write};
+use std::ops::{ControlFlow, Range};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use indexmap::IndexMap;
 
 use crate::verilog::instrument::protocol::Recording;
+
+/// A column's changes go to the disk once they take this many bytes.
+const CHUNK_BYTES: usize = 8 << 10;
+/// A change is stored as its simulation, its time, its tick and the length of its value, and then that value.
+const HEAD_BYTES: usize = 4 * size_of::<u64>();
 
 /// Identifies the trace of one instance in one test.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,125 +27,235 @@ pub struct TraceKey {
     pub instance: String,
 }
 
-/// The number of a simulation within its test, and the number of a sample within that simulation.
-pub type SamplePosition = (usize, u64);
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Moment {
+    /// A test may run several simulations, one after another.
+    pub simulation: usize,
+    /// This is the time or, where a harness never lets time pass, the instance's tick.
+    pub at: u64,
+}
 
-/// The time of a sample, and the value of each of the module's signals.
-pub type SampledValues = (u64, Vec<String>);
+/// The changes of one signal, or of one copy or word of it.
+#[derive(Debug, Default)]
+pub struct Column {
+    pub signal: usize,
+    /// Two columns with the same digest have the same changes.
+    pub digest: u64,
+    /// The monitor wrote this many lines for it.
+    pub lines: u32,
+    /// Whether it has ever been 0, and whether it has ever had a bit that is 1, if only for an instant.
+    pub levels: [bool; 2],
+    chunks: Vec<(u64, usize)>,
+}
 
-/// The files that the monitors wrote in one run. They are removed when this is dropped.
+#[derive(Debug, Default)]
+pub struct Trace {
+    /// The key is the column as the monitor writes it.
+    pub columns: IndexMap<String, Column>,
+    /// For each simulation, this has the moments in which all signals were written.
+    pub windows: Vec<Range<u64>>,
+}
+
 #[derive(Debug)]
 pub struct Traces {
-    pub files: BTreeMap<TraceKey, PathBuf>,
-    folder: tempfile::TempDir,
+    pub all: BTreeMap<TraceKey, Trace>,
+    store: File,
+    length: u64,
 }
 
-/// The samples in which two runs differ in one group of signals.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct DifferingSamples {
-    pub first: Option<SamplePosition>,
-    /// The first difference after the start of the simulation, where much is still x.
-    settled: Option<SamplePosition>,
-    /// The first difference that is still there in the next sample.
-    lasting: Option<SamplePosition>,
-    pub last: Option<SamplePosition>,
+/// A column while its trace is being read.
+#[derive(Default)]
+struct OpenColumn {
+    column: Column,
+    hasher: DefaultHasher,
+    chunk: Vec<u8>,
+    /// The latest line gave the `value` at this moment and tick.
+    latest: Option<(Moment, u64)>,
+    value: Vec<u8>,
+    /// This was stored last, in this simulation.
+    stored: (usize, Vec<u8>),
 }
 
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Differences {
-    pub outputs: DifferingSamples,
-    /// Some output differs other than data whose `valid` flag is low.
-    pub is_seen_while_valid: bool,
-    /// The differences in any signal, outputs included.
-    pub all: DifferingSamples,
+fn number(digits: &[u8]) -> Option<u64> {
+    std::str::from_utf8(digits).ok()?.parse().ok()
 }
 
-impl DifferingSamples {
-    const STARTUP_SAMPLES: u64 = 8;
+fn lines_of(path: &Path) -> io::Result<BufReader<File>> {
+    Ok(BufReader::with_capacity(1 << 16, File::open(path)?))
+}
 
-    fn add(&mut self, position: SamplePosition) {
-        self.first.get_or_insert(position);
-        self.settled = self.settled.or((position.1 >= Self::STARTUP_SAMPLES).then_some(position));
-        let before = self.last.replace(position).filter(|last| (last.0, last.1 + 1) == position);
-        self.lasting = self.lasting.or(before);
+/// Whether time passes in the simulations that have left this `recording`.
+pub fn has_time(recording: &Recording) -> io::Result<bool> {
+    for path in recording.traces.values() {
+        for line in lines_of(path)?.split(b'\n') {
+            if line?.first().is_some_and(|digit| (b'1'..=b'9').contains(digit)) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
+impl OpenColumn {
+    /// Stores the latest value, once its moment is over.
+    fn settle(&mut self) {
+        let Some((Moment { simulation, at }, tick)) = self.latest.take() else { return };
+        if (simulation, &self.value) != (self.stored.0, &self.stored.1) {
+            self.hasher.write_u64(at ^ (simulation as u64).rotate_right(16));
+            self.hasher.write(&self.value);
+            for field in [simulation as u64, at, tick, self.value.len() as u64] {
+                self.chunk.extend(field.to_le_bytes());
+            }
+            self.chunk.extend(&self.value);
+            self.stored.0 = simulation;
+            std::mem::swap(&mut self.stored.1, &mut self.value);
+        }
     }
 
-    /// A blocking assignment that races shows at its very clock edge, which is no difference unless it lasts.
-    pub fn best_to_show(&self, is_race: bool) -> Option<SamplePosition> {
-        if is_race { self.lasting } else { self.settled.or(self.first) }
+    fn add(&mut self, moment: Moment, tick: u64, value: &[u8]) {
+        if self.latest.is_some_and(|(latest, _)| latest != moment) {
+            self.settle();
+        }
+        self.latest = Some((moment, tick));
+        value.clone_into(&mut self.value);
+        self.column.lines = self.column.lines.saturating_add(1);
+        if self.column.levels != [true; 2] {
+            self.column.levels[0] |= value.iter().all(|digit| *digit == b'0');
+            self.column.levels[1] |= value.contains(&b'1');
+        }
     }
 }
 
 impl Traces {
     pub fn new() -> io::Result<Self> {
-        Ok(Self { files: BTreeMap::new(), folder: crate::tools::scratch()? })
+        Ok(Self { all: BTreeMap::new(), store: tempfile::tempfile_in(crate::tools::scratch()?.path())?, length: 0 })
     }
 
-    /// Moves the files that the monitors wrote during `test` out of the workspace.
-    pub fn take(&mut self, test: usize, recording: &Recording) -> io::Result<()> {
+    /// Takes in the files that the monitors wrote during `test`. Returns false if one of them makes no sense.
+    pub fn take(&mut self, test: usize, recording: &Recording, has_time: bool) -> io::Result<bool> {
         for ((module, instance), path) in &recording.traces {
-            let kept = self.folder.path().join(self.files.len().to_string());
-            fs::rename(path, &kept)?;
-            self.files.insert(TraceKey { test, module: *module, instance: instance.clone() }, kept);
+            let Some(trace) = self.read(path, has_time)? else { return Ok(false) };
+            self.all.insert(TraceKey { test, module: *module, instance: instance.clone() }, trace);
+            std::fs::remove_file(path)?;
         }
+        Ok(true)
+    }
+
+    fn flush(&mut self, open: &mut OpenColumn) -> io::Result<()> {
+        self.store.write_all(&open.chunk)?;
+        open.column.chunks.push((self.length, open.chunk.len()));
+        self.length += open.chunk.len() as u64;
+        open.chunk.clear();
         Ok(())
     }
 
-    fn reader(&self, key: &TraceKey) -> io::Result<Box<dyn BufRead>> {
-        Ok(match self.files.get(key) {
-            Some(path) => Box::new(BufReader::with_capacity(1 << 16, File::open(path)?)),
-            None => Box::new(io::empty()),
-        })
-    }
-
-    /// Finds where the digests of the trace `key` differ from those in `other`. The comparison ends at a simulation
-    /// that has more samples in one run than in the other.
-    pub fn differences(&self, other: &Self, key: &TraceKey) -> io::Result<Differences> {
-        let (mut ours, mut theirs, mut found) = (self.reader(key)?, other.reader(key)?, Differences::default());
-        let (mut left, mut right, mut position) = (Vec::new(), Vec::new(), (0usize, 0));
-        for line in 0.. {
-            left.clear();
-            right.clear();
-            if ours.read_until(b'\n', &mut left)? + theirs.read_until(b'\n', &mut right)? == 0 {
-                break;
+    fn read(&mut self, path: &Path, has_time: bool) -> io::Result<Option<Trace>> {
+        let (mut reader, mut line) = (lines_of(path)?, Vec::new());
+        let (mut columns, mut windows) = (IndexMap::<Vec<u8>, OpenColumn>::new(), Vec::<Range<u64>>::new());
+        let mut last = Moment::default();
+        while reader.read_until(b'\n', &mut line)? > 0 && line.pop() == Some(b'\n') {
+            if line == b"start" {
+                windows.push(0..u64::MAX);
+                line.clear();
+                continue;
             }
-            // A sample is three digests of four hexadecimal digits each, and a newline.
-            match [&left, &right].map(|line| line.len() == 13) {
-                [false, false] if left == right => position = (position.0 + usize::from(line > 0), 0),
-                [true, true] => {
-                    if left[..4] != right[..4] {
-                        found.outputs.add(position);
+            let mut fields = line.splitn(4, |byte| *byte == b' ');
+            let (time, tick) = (fields.next().and_then(number), fields.next().and_then(number));
+            let simulation = windows.len().saturating_sub(1);
+            let (Some(time), Some(tick), Some(name), Some(window)) = (time, tick, fields.next(), windows.last_mut())
+            else {
+                return Ok(None);
+            };
+            let moment = Moment { simulation, at: if has_time { time } else { tick } };
+            // Simulations that run side by side write to the same file.
+            if std::mem::replace(&mut last, moment) > moment {
+                return Ok(None);
+            }
+            match (name, fields.next()) {
+                (b"from", None) => window.start = moment.at + u64::from(!has_time),
+                (b"until", None) => window.end = moment.at,
+                (_, None) => return Ok(None),
+                (_, Some(value)) => {
+                    let known = columns.get_index_of(name);
+                    let at = known.unwrap_or_else(|| columns.insert_full(name.to_vec(), OpenColumn::default()).0);
+                    columns[at].add(moment, tick, value);
+                    if columns[at].chunk.len() >= CHUNK_BYTES {
+                        self.flush(&mut columns[at])?;
                     }
-                    found.is_seen_while_valid |= left[4..8] != right[4..8];
-                    if left != right {
-                        found.all.add(position);
-                    }
-                    position.1 += 1;
                 }
-                _ => {
-                    found.all.add(position);
-                    break;
-                }
+            }
+            line.clear();
+        }
+        let mut trace = Trace { columns: IndexMap::new(), windows };
+        for (name, mut open) in columns {
+            open.settle();
+            self.flush(&mut open)?;
+            let Some(signal) = name.split(|byte| *byte == b'.').next().and_then(number) else { return Ok(None) };
+            let column = Column { signal: signal as usize, digest: open.hasher.finish(), ..open.column };
+            trace.columns.insert(crate::tools::text::owned(name), column);
+        }
+        trace.columns.sort_by(|one, ours, other, theirs| {
+            (ours.signal, one.len(), one).cmp(&(theirs.signal, other.len(), other))
+        });
+        Ok(Some(trace))
+    }
+}
+
+/// Reads one column's changes in their order.
+struct Cursor<'c> {
+    store: &'c File,
+    chunks: std::slice::Iter<'c, (u64, usize)>,
+    chunk: Vec<u8>,
+    offset: usize,
+    /// The next change has this moment and tick, and its value lies here in the chunk.
+    next: Option<(Moment, u64, Range<usize>)>,
+}
+
+impl Cursor<'_> {
+    fn advance(&mut self) -> io::Result<()> {
+        self.next = None;
+        while self.offset == self.chunk.len() {
+            let Some(&(start, length)) = self.chunks.next() else { return Ok(()) };
+            self.chunk.resize(length, 0);
+            self.store.read_exact_at(&mut self.chunk, start)?;
+            self.offset = 0;
+        }
+        let head = self.chunk[self.offset..][..HEAD_BYTES].as_chunks().0;
+        let [simulation, at, tick, length] = [0, 1, 2, 3].map(|field| u64::from_le_bytes(head[field]));
+        let value = self.offset + HEAD_BYTES..self.offset + HEAD_BYTES + length as usize;
+        self.offset = value.end;
+        self.next = Some((Moment { simulation: simulation as usize, at }, tick, value));
+        Ok(())
+    }
+}
+
+/// Calls `visit` for each moment in which one of the `columns` changes, with the tick and with what each then holds.
+/// A column that has had no value yet is empty.
+pub fn replay(
+    columns: &[(&Traces, &Column)],
+    mut visit: impl FnMut(Moment, u64, &[String]) -> ControlFlow<()>,
+) -> io::Result<()> {
+    let mut cursors = Vec::new();
+    for (traces, column) in columns {
+        let mut cursor =
+            Cursor { store: &traces.store, chunks: column.chunks.iter(), chunk: Vec::new(), offset: 0, next: None };
+        cursor.advance()?;
+        cursors.push(cursor);
+    }
+    let mut values = vec![String::new(); columns.len()];
+    while let Some((moment, tick)) =
+        cursors.iter().filter_map(|cursor| cursor.next.as_ref().map(|next| (next.0, next.1))).min()
+    {
+        for (cursor, value) in cursors.iter_mut().zip(&mut values) {
+            if let Some((_, _, bytes)) = cursor.next.take_if(|next| next.0 == moment) {
+                value.clear();
+                value.extend(cursor.chunk[bytes].iter().map(|&digit| char::from(digit)));
+                cursor.advance()?;
             }
         }
-        Ok(found)
-    }
-
-    /// Returns the samples that one `simulation` wrote to the trace `key`, which holds a window of values.
-    pub fn window(&self, key: &TraceKey, simulation: usize) -> io::Result<Vec<SampledValues>> {
-        let (mut seen, mut samples) = (0, Vec::new());
-        for line in self.reader(key)?.lines() {
-            let line = line?;
-            seen += usize::from(line == "start");
-            if line != "start" && seen == simulation + 1 {
-                // `$timeformat` may have given the time a fraction and a unit.
-                let digits = line.trim_start().split(|letter: char| !letter.is_ascii_digit()).next();
-                let time = digits.and_then(|digits| digits.parse().ok());
-                let values =
-                    line.split_whitespace().skip(1).filter(|word| word.bytes().all(|digit| b"01xz".contains(&digit)));
-                samples.push((time.unwrap_or(0), values.map(str::to_owned).collect()));
-            }
+        if visit(moment, tick, &values).is_break() {
+            break;
         }
-        Ok(samples)
     }
+    Ok(())
 }

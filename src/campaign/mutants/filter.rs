@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::changed_lines::ChangedLines;
 use crate::config::{self, Config};
 use crate::error::bad_input;
-use crate::mutant::Mutant;
+use crate::mutant::{Mutant, WaiverRule};
 
 /// A mutant must match one entry of each list that has any.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +21,10 @@ pub struct Filter {
 }
 
 impl Filter {
+    pub fn of_rule(rule: &WaiverRule) -> Self {
+        Self { files: rule.files.clone(), modules: rule.modules.clone(), types: rule.types.clone(), change: None }
+    }
+
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }

@@ -8,4 +8,4 @@ mod status;
 
 pub use gate::KillRateGate;
 pub use measurement::Measurement;
-pub use status::{MutantStatus, Status, SurvivorGroup, sources_of};
+pub use status::{Coverage, MutantStatus, Status, SurvivorGroup, sources_of};

@@ -3,14 +3,20 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::stale;
 use crate::campaign::Project;
+use crate::campaign::mutants::filter::Filter;
 use crate::campaign::mutants::load::{self, LoadedMutants};
+use crate::config::Config;
 use crate::error::bad_input;
-use crate::mutant::{Diagnosis, DiagnosisKind, Exemption, Judgement, Mutant, Source, Tally, Verdict, Waiver};
+use crate::mutant::{
+    Decision, Diagnosis, DiagnosisKind, Exemption, Judgement, Mutant, Source, Tally, Verdict, Waiver, WaiverRule,
+    Waivers,
+};
 use crate::store::{Database, PastRun, waivers};
+use crate::tools::text::counted;
 
 #[derive(Debug, Clone)]
 pub struct MutantStatus {
@@ -20,6 +26,8 @@ pub struct MutantStatus {
     /// The design, the tests or the config have changed since `last`.
     pub stale: bool,
     pub waiver: Option<Arc<Waiver>>,
+    /// This is the first rule that covers the mutant.
+    pub rule: Option<Arc<WaiverRule>>,
 }
 
 impl MutantStatus {
@@ -45,7 +53,31 @@ impl MutantStatus {
     pub fn exemption(&self) -> Option<Exemption> {
         let diagnosis = self.last.as_ref().and_then(|last| last.diagnosis.as_ref());
         let is_proved = diagnosis.is_some_and(|diagnosis| diagnosis.finding == DiagnosisKind::Equivalent);
-        self.waiver.as_ref().map(|_| Exemption::Waived).or(is_proved.then_some(Exemption::Equivalent))
+        self.decision().map(|_| Exemption::Waived).or(is_proved.then_some(Exemption::Equivalent))
+    }
+
+    /// Whether the survivor has a waiver that was given for another diagnosis than it has now, and no rule covers it.
+    pub fn is_waiver_outgrown(&self) -> bool {
+        let given_for = self.waiver.as_ref().and_then(|waiver| waiver.decision.given_for());
+        let finding = self.last.as_ref().and_then(|last| last.diagnosis.as_ref()).map(|diagnosis| diagnosis.finding);
+        let finding = finding.filter(|finding| !matches!(finding, DiagnosisKind::Unknown | DiagnosisKind::Equivalent));
+        self.rule.is_none() && given_for.zip(finding).is_some_and(|(before, now)| before != now)
+    }
+
+    /// Returns the decision of its waiver, or else of its rule, if one of them is in force.
+    pub fn decision(&self) -> Option<&Decision> {
+        let own = self.waiver.as_ref().filter(|_| !self.is_waiver_outgrown()).map(|waiver| &waiver.decision);
+        own.or(self.rule.as_ref().map(|rule| &rule.decision))
+    }
+
+    /// Says in one sentence what has become of a waiver that is outgrown.
+    pub fn outgrown_waiver(&self) -> Option<String> {
+        let decision = &self.waiver.as_ref().filter(|_| self.is_waiver_outgrown())?.decision;
+        Some(format!(
+            "It was waived while it was {}, and is {} now: {decision}",
+            decision.given_for()?,
+            self.diagnosis()?.finding
+        ))
     }
 
     /// Whether the mutant has survived, and is neither waived nor proved equivalent.
@@ -54,13 +86,35 @@ impl MutantStatus {
     }
 }
 
+/// How much a rule covers.
+#[derive(Debug, Clone, Copy, serde::Serialize)]
+pub struct Coverage {
+    pub survivors: usize,
+    pub mutants: usize,
+}
+
+impl std::fmt::Display for Coverage {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{} among {}", counted(self.survivors, "survivor"), counted(self.mutants, "mutant"))
+    }
+}
+
 /// Holds the missed survivors that share a cause.
 #[derive(Debug, Clone)]
 pub struct SurvivorGroup<'s> {
+    /// The group that is most worth an engineer's time has the rank 1.
+    pub rank: usize,
     pub finding: DiagnosisKind,
     pub cause: &'s str,
     pub advice: &'s str,
     pub entries: Vec<&'s MutantStatus>,
+}
+
+impl SurvivorGroup<'_> {
+    /// Returns a key that puts the largest group first, and unknown causes last.
+    pub fn by_size(&self) -> impl Ord + use<> {
+        (self.finding == DiagnosisKind::Unknown, std::cmp::Reverse(self.entries.len()), self.finding as u8)
+    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -69,6 +123,7 @@ pub struct Status {
     pub entries: Vec<MutantStatus>,
     /// These waivers match no mutant.
     pub orphans: Vec<Waiver>,
+    pub rules: Vec<Arc<WaiverRule>>,
     pub past_runs: Vec<PastRun>,
     pub warnings: Vec<String>,
     /// A file that had mutants before it was edited now has this syntax error.
@@ -101,19 +156,32 @@ impl Status {
             last.iter_mut().for_each(|last| _ = last.diagnosis.take_if(|diagnosis| !diagnosis.holds_under(terms)));
             let last = last.map(Arc::new);
             let stale = last.as_ref().is_some_and(|last| stale::is_stale(last, &mutant, &current));
-            MutantStatus { mutant: Arc::new(mutant), last, stale, waiver: None }
+            MutantStatus { mutant: Arc::new(mutant), last, stale, waiver: None, rule: None }
         });
-        let mut status = Self { entries: entries.collect(), orphans: Vec::new(), past_runs, warnings, syntax_error };
-        status.set_waivers(waivers::read(&project.waivers_path())?);
+        let mut status = Self { entries: entries.collect(), past_runs, warnings, syntax_error, ..Self::default() };
+        status.set_waivers(&project.config, waivers::read(&project.waivers_path())?)?;
         Ok(status)
     }
 
-    pub fn set_waivers(&mut self, waivers: Vec<Waiver>) {
-        let mut by_id: HashMap<_, _> = waivers.iter().map(|waiver| (waiver.id, waiver)).collect();
+    pub fn set_waivers(&mut self, config: &Config, Waivers { single, rules }: Waivers) -> Result<()> {
+        let filters: Vec<_> = rules.iter().map(Filter::of_rule).collect();
+        let covers = filters.iter().map(|filter| filter.compile(config)).collect::<Result<Vec<_>>>();
+        let covers = covers.with_context(|| format!("a rule in {} is wrong", waivers::FILE_NAME))?;
+        self.rules = rules.into_iter().map(Arc::new).collect();
+        let mut by_id: HashMap<_, _> = single.iter().map(|waiver| (waiver.id, waiver)).collect();
         for entry in &mut self.entries {
             entry.waiver = by_id.remove(&entry.mutant.id).cloned().map(Arc::new);
+            entry.rule = covers.iter().position(|covers| covers(&entry.mutant)).map(|at| Arc::clone(&self.rules[at]));
         }
-        self.orphans = waivers.iter().filter(|waiver| by_id.contains_key(&waiver.id)).cloned().collect();
+        self.orphans = single.iter().filter(|waiver| by_id.contains_key(&waiver.id)).cloned().collect();
+        Ok(())
+    }
+
+    pub fn coverage(&self, config: &Config, filter: &Filter) -> Result<Coverage> {
+        let is_covered = filter.compile(config)?;
+        let covered: Vec<_> = self.entries.iter().filter(|entry| is_covered(&entry.mutant)).collect();
+        let survivors = covered.iter().filter(|entry| entry.last_verdict() == Verdict::Survived).count();
+        Ok(Coverage { survivors, mutants: covered.len() })
     }
 
     pub fn mutants(&self) -> impl Iterator<Item = &Mutant> {
@@ -124,20 +192,18 @@ impl Status {
         self.entries.iter().map(|entry| (entry.verdict(), entry.exemption())).collect()
     }
 
-    /// Groups the missed survivors by cause. The largest group comes first, and unknown causes come last.
+    /// Groups the missed survivors by cause, in the order of their ranks: likely holes in the tests come before what no
+    /// test builds or could show, and then the larger before the smaller.
     pub fn groups(&self) -> Vec<SurvivorGroup<'_>> {
         let mut groups = indexmap::IndexMap::new();
         for entry in self.entries.iter().filter(|entry| entry.is_missed()) {
             let Some(diagnosis) = entry.diagnosis() else { continue };
             let (finding, cause, advice) = (diagnosis.finding, diagnosis.cause.as_str(), diagnosis.advice());
-            let empty = SurvivorGroup { finding, cause, advice, entries: Vec::new() };
-            groups.entry((finding, cause, advice)).or_insert(empty).entries.push(entry);
+            let empty = SurvivorGroup { rank: 0, finding, cause, advice, entries: Vec::new() };
+            groups.entry((finding, cause, advice)).or_insert((diagnosis.concern, empty)).1.entries.push(entry);
         }
-        let mut groups: Vec<_> = groups.into_values().collect();
-        groups.sort_by_key(|group| {
-            (group.finding == DiagnosisKind::Unknown, std::cmp::Reverse(group.entries.len()), group.finding as u8)
-        });
-        groups
+        groups.sort_by_key(|_, (concern, group)| (group.finding == DiagnosisKind::Unknown, *concern, group.by_size()));
+        groups.into_values().zip(1..).map(|((_, group), rank)| SurvivorGroup { rank, ..group }).collect()
     }
 
     /// Finds the one mutant whose id starts with `prefix`.

@@ -6,4 +6,4 @@ pub mod replay;
 pub mod suggestion;
 mod waive;
 
-pub use waive::{unwaive, waive};
+pub use waive::{Signer, add_rule, remove_rule, unwaive, waive};

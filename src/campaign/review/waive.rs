@@ -1,29 +1,73 @@
-//! Records and removes waivers.
+//! Records and removes waivers, and the rules that stand for many of them.
+
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use crate::campaign::Project;
 use crate::campaign::results::MutantStatus;
+use crate::campaign::{Filter, Project};
 use crate::error::bad_input;
-use crate::mutant::{MutantId, Verdict, Waiver};
+use crate::mutant::{Decision, MutantId, Verdict, Waiver, WaiverRule, Waivers};
 use crate::store::waivers;
+use crate::tools::{git, text};
 
-/// Records that `entry` needs no test, and returns all waivers.
-pub fn waive(project: &Project, entry: &MutantStatus, reason: &str) -> Result<Vec<Waiver>> {
-    let id = entry.mutant.id;
-    if reason.trim().is_empty() {
-        return Err(bad_input!("a waiver needs a reason; say why {id} needs no test"));
+/// Who waives, and why.
+pub struct Signer {
+    reason: String,
+    author: String,
+    date: String,
+}
+
+impl Signer {
+    /// Without an `author`, it is the user as git knows them.
+    pub fn new(project: &Project, reason: &str, author: Option<&str>) -> Result<Self> {
+        if reason.trim().is_empty() {
+            return Err(bad_input!("a waiver needs a reason; say why no test is needed"));
+        }
+        let author = author.map_or_else(|| git::user_name(&project.config.folder), str::to_owned);
+        Ok(Self { reason: reason.to_owned(), author, date: text::date(text::seconds_now()) })
     }
-    if !matches!(entry.verdict(), Verdict::Survived | Verdict::Pending | Verdict::Error) {
-        return Err(bad_input!("the verdict on {id} is `{}`, and only a survivor can be waived", entry.verdict()));
+}
+
+/// Records that the `entries` need no test, or renews their waivers. Returns all waivers.
+pub fn waive(project: &Project, entries: &[MutantStatus], signer: &Signer) -> Result<Waivers> {
+    let is_open =
+        |entry: &&MutantStatus| matches!(entry.verdict(), Verdict::Survived | Verdict::Pending | Verdict::Error);
+    if let Some(entry) = entries.iter().find(|entry| !is_open(entry)) {
+        let (id, verdict) = (entry.mutant.id, entry.verdict());
+        return Err(bad_input!("the verdict on {id} is `{verdict}`, and only a survivor can be waived"));
     }
-    waivers::update(&project.waivers_path(), |waivers| match waivers.iter_mut().find(|waiver| waiver.id == id) {
-        Some(waiver) => reason.trim().clone_into(&mut waiver.reason),
-        None => waivers.push(Waiver::new(&entry.mutant, reason)),
+    waivers::update(&project.waivers_path(), |all| {
+        let mut known: HashMap<_, _> = all.single.iter().enumerate().map(|(at, waiver)| (waiver.id, at)).collect();
+        for entry in entries {
+            let at = *known.entry(entry.mutant.id).or_insert_with(|| {
+                all.single.push(Waiver::of(&entry.mutant));
+                all.single.len() - 1
+            });
+            let finding = entry.diagnosis().map(|diagnosis| diagnosis.finding);
+            all.single[at].decision.sign(&signer.reason, &signer.author, &signer.date, finding);
+        }
     })
 }
 
-/// Removes a waiver, whether or not its mutant still exists, and returns all that remain.
-pub fn unwaive(project: &Project, id: MutantId) -> Result<Vec<Waiver>> {
-    waivers::update(&project.waivers_path(), |waivers| waivers.retain(|waiver| waiver.id != id))
+/// Removes waivers, whether or not their mutants still exist, and returns all that remain.
+pub fn unwaive(project: &Project, ids: &[MutantId]) -> Result<Waivers> {
+    let ids: HashSet<_> = ids.iter().collect();
+    waivers::update(&project.waivers_path(), |all| all.single.retain(|waiver| !ids.contains(&waiver.id)))
+}
+
+/// Records that no mutant that `filter` accepts needs a test, now or later. Returns all waivers.
+pub fn add_rule(project: &Project, filter: &Filter, signer: &Signer) -> Result<Waivers> {
+    waivers::update(&project.waivers_path(), |all| {
+        let at = all.rules.iter().position(|rule| Filter::of_rule(rule) == *filter).unwrap_or_else(|| {
+            let Filter { files, modules, types, .. } = filter.clone();
+            all.rules.push(WaiverRule { files, modules, types, decision: Decision::default() });
+            all.rules.len() - 1
+        });
+        all.rules[at].decision.sign(&signer.reason, &signer.author, &signer.date, None);
+    })
+}
+
+pub fn remove_rule(project: &Project, filter: &Filter) -> Result<Waivers> {
+    waivers::update(&project.waivers_path(), |all| all.rules.retain(|rule| Filter::of_rule(rule) != *filter))
 }

@@ -41,7 +41,8 @@ struct PageMutant {
     diagnosis: Option<DiagnosisKind>,
     #[serde(skip_serializing_if = "Option::is_none")]
     group: Option<usize>,
-    remarks: Vec<(&'static str, String)>,
+    /// The parts of each remark are plain text and code in turns.
+    remarks: Vec<(&'static str, Vec<String>)>,
     /// Each line of the diff comes with its line number. The script takes the number 0 for an added line.
     diff: Vec<(u32, StyledLine)>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -63,8 +64,12 @@ pub fn files(report: &Report<'_>, groups: &[SurvivorGroup<'_>]) -> Vec<PageFile>
 fn mutant(report: &Report<'_>, entry: &MutantStatus, group: Option<usize>) -> PageMutant {
     let mutant = &entry.mutant;
     let description = Some(mutant.description.to_string()).filter(|text| !text.is_empty()).map(|text| ("Change", text));
-    let remarks =
-        description.into_iter().chain(mutant_text::remarks(entry)).map(|(label, text)| (label, into_plain(text)));
+    let remarks = description.into_iter().chain(mutant_text::remarks(entry)).map(|(label, text)| {
+        (
+            label,
+            Vec::from_iter(mutant_text::prose_parts(&into_plain(text)).into_iter().map(|(part, _)| part.to_owned())),
+        )
+    });
     let mut diff = Vec::new();
     for hunk in mutant.hunks() {
         let (removed, added) = inline_diff::marked(&mutant.source, &hunk);
@@ -89,7 +94,7 @@ fn mutant(report: &Report<'_>, entry: &MutantStatus, group: Option<usize>) -> Pa
         group,
         remarks: remarks.collect(),
         diff,
-        waves: waves.map(|waves| into_plain(wave::text(&waves, wave::WaveView::default(), WAVE_WIDTH))),
+        waves: waves.map(|waves| into_plain(wave::text(&waves, wave::WaveView::fitting(&waves), WAVE_WIDTH))),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod data;
 mod overview;
+mod sign_off;
 
 use std::io::{self, Write};
 
@@ -30,9 +31,12 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
 "#
     )?;
     let groups = report.status.groups();
+    sign_off::provenance(report, out)?;
     overview::figures(report, &groups, out)?;
+    sign_off::changes(report, out)?;
     out.write_all(EXPLORER.as_bytes())?;
-    overview::appendix(report, out)?;
+    sign_off::waivers(report, out)?;
+    overview::measured(report, out)?;
     // Without a `<`, no text can end the element or open a comment in it.
     let data = serde_json::to_string(&data::files(report, &groups))?.replace('<', r"\u003c");
     writeln!(out, r#"<script type="application/json" id="data">{data}</script>"#)?;

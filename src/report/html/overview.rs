@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use crate::campaign::SurvivorGroup;
 use crate::mutant::Tally;
 use crate::report::markup::Escaped;
+use crate::report::mutant_text::prose_parts;
 use crate::report::rate::{Rate, ranked};
 use crate::report::{Report, facts};
 
@@ -20,6 +21,7 @@ pub fn figures(report: &Report<'_>, groups: &[SurvivorGroup<'_>], out: &mut impl
 
     writeln!(out, r#"<div class="pair">"#)?;
     table(out, "file", ranked(report.by_file()))?;
+    table(out, "module", ranked(report.by_module()))?;
     table(out, "type", ranked(report.by_type()))?;
     writeln!(out, "</div>")?;
     if groups.is_empty() {
@@ -27,11 +29,17 @@ pub fn figures(report: &Report<'_>, groups: &[SurvivorGroup<'_>], out: &mut impl
     }
     writeln!(out, r#"<section class="card" id="causes"><h2>Why the tests miss them</h2><div class="scroll"><table>"#)?;
     writeln!(out, "<thead><tr><th>Cause<th>Diagnosis<th>What to do<th>Survivors<tbody>")?;
-    for (position, SurvivorGroup { finding, cause, advice, entries }) in groups.iter().enumerate() {
-        let button = format!(r#"<button name="group" value="{position}">{}</button>"#, Escaped(cause));
-        writeln!(out, "<tr><td>{button}<td>{finding}<td>{}<td>{}", Escaped(advice), entries.len())?;
+    for (position, SurvivorGroup { finding, cause, advice, entries, .. }) in groups.iter().enumerate() {
+        let button = format!(r#"<button name="group" value="{position}">{}</button>"#, prose(cause));
+        writeln!(out, "<tr><td>{button}<td>{finding}<td>{}<td>{}", prose(advice), entries.len())?;
     }
     writeln!(out, "</table></div></section>")
+}
+
+fn prose(text: &str) -> String {
+    let part =
+        |(text, is_code)| if is_code { format!("<code>{}</code>", Escaped(text)) } else { Escaped(text).to_string() };
+    prose_parts(text).into_iter().map(part).collect()
 }
 
 fn bar(tally: &Tally) -> String {
@@ -56,28 +64,12 @@ fn table(out: &mut impl Write, field: &str, rates: Vec<(&str, Rate)>) -> io::Res
     writeln!(out, "</table></div></section>")
 }
 
-pub fn appendix(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
-    let status = &report.status;
-    let held = status.entries.iter().filter_map(|entry| {
-        Some((entry.waiver.as_deref()?, entry.mutant.location(), entry.mutant.summary(), entry.verdict().to_string()))
-    });
-    let gone =
-        status.orphans.iter().map(|waiver| (waiver, waiver.file.clone(), waiver.change.clone(), "gone".to_owned()));
-    let waivers: Vec<_> = held.chain(gone).collect();
-    if !waivers.is_empty() {
-        writeln!(out, r#"<section class="card" id="waivers"><h2>Waivers</h2><div class="scroll"><table>"#)?;
-        writeln!(out, "<thead><tr><th>Mutant<th>Place<th>Change<th>Verdict<th>Reason<tbody>")?;
-        for (waiver, place, change, verdict) in waivers {
-            let (id, place, change, reason) = (waiver.id, Escaped(place), Escaped(change), Escaped(&waiver.reason));
-            let link = format!(r##"<a href="#{id}">{id}</a>"##);
-            writeln!(out, "<tr><td>{link}<td>{place}<td><code>{change}</code><td>{verdict}<td>{reason}")?;
-        }
-        writeln!(out, "</table></div></section>")?;
-    }
+pub fn measured(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, r#"<section class="card" id="measured"><h2>What was measured</h2><dl>"#)?;
     for fact in facts::list(report) {
         let class = if fact.is_code { r#" class="command""# } else { "" };
-        writeln!(out, "<dt>{}<dd{class}>{}", fact.label, Escaped(fact.text))?;
+        let text = if fact.is_code { Escaped(fact.text).to_string() } else { prose(&fact.text) };
+        writeln!(out, "<dt>{}<dd{class}>{text}", fact.label)?;
     }
     writeln!(out, "</dl></section>")
 }

@@ -4,18 +4,21 @@ mod hints;
 
 use std::io::{self, Write};
 
-use super::mutant_text::is_exempt;
+use super::mutant_text::{self, is_exempt};
 use super::{Report, facts};
 use crate::campaign::{MutantStatus, SurvivorGroup};
 use crate::mutant::{Exemption, Verdict};
 use crate::tools::text::{counted, plain};
 
-/// Writes every mutant that is not caught, each file's kill rate, what was measured, and the total.
+const THINGS_TO_DO: usize = 5;
+
+/// Writes what is most worth doing, every mutant that is not caught, each file's kill rate, what was measured, and the total.
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
+    write_things_to_do(report, out)?;
     let waived = report.entries_where(is_exempt(Exemption::Waived));
     write_list(out, "Pending", &report.entries_where(|entry| entry.verdict() == Verdict::Pending), |_| None)?;
     write_list(out, "Invalid", &report.entries_where(|entry| entry.verdict() == Verdict::Invalid), reason)?;
-    write_list(out, "Waived", &waived, |entry| Some(entry.waiver.as_ref()?.reason.clone()))?;
+    write_list(out, "Waived", &waived, mutant_text::waiver)?;
     write_equivalent(report, out)?;
     write_findings(report, out)?;
     let files = report.by_file();
@@ -43,6 +46,7 @@ pub fn write_equivalent(report: &Report<'_>, out: &mut impl Write) -> io::Result
 /// Writes the summary that ends a run: the survivors and the kill rate.
 pub fn write_summary(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     write_findings(report, out)?;
+    write_things_to_do(report, out)?;
     if let Some(part) = report.measurement.sample {
         writeln!(out, "Of the operators' mutants, these are {part}.")?;
     }
@@ -56,6 +60,17 @@ pub fn write_summary(report: &Report<'_>, out: &mut impl Write) -> io::Result<()
     write_total(report, out)
 }
 
+fn write_things_to_do(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
+    let groups = report.status.groups();
+    for SurvivorGroup { rank, cause, advice, entries, .. } in groups.iter().take(THINGS_TO_DO) {
+        let (heading, first) = (if *rank == 1 { "Most worth doing:\n" } else { "" }, &entries[0].mutant);
+        let (count, place) = (counted(entries.len(), "survivor"), first.location());
+        let lines = format!("{heading}  {rank}. {cause}\n     {advice}; {count}, such as {} at {place}", first.id);
+        writeln!(out, "{}", plain(lines.as_bytes()))?;
+    }
+    if groups.is_empty() { Ok(()) } else { writeln!(out) }
+}
+
 fn reason(entry: &MutantStatus) -> Option<String> {
     Some(entry.judgement()?.reason())
 }
@@ -67,19 +82,22 @@ fn explanation(entry: &MutantStatus) -> Option<String> {
 /// Writes what needs the user's attention: the missed survivors by cause, the errors, and the orphaned waivers.
 fn write_findings(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let (groups, orphans) = (report.status.groups(), &report.status.orphans);
-    for SurvivorGroup { finding, cause, advice, entries } in &groups {
+    for SurvivorGroup { finding, cause, advice, entries, .. } in &groups {
         let title = format!("{cause}: {} ({finding}; {advice})", counted(entries.len(), "survivor"));
         write_rows(out, &title, entries, explanation)?;
     }
     let title = if groups.is_empty() { "Survivors" } else { "Survivors that `bitmoth diagnose` has yet to explain" };
     write_list(out, title, &report.entries_where(|entry| entry.is_missed() && entry.diagnosis().is_none()), |_| None)?;
+    let outgrown = report.entries_where(|entry| entry.is_missed() && entry.is_waiver_outgrown());
+    let title = "Outgrown waivers, which count as missed until `bitmoth waive` renews them";
+    write_list(out, title, &outgrown, MutantStatus::outgrown_waiver)?;
     hints::write(report, out)?;
     let errors = report.entries_where(|entry| entry.verdict() == Verdict::Error);
     write_list(out, "Errors, which the next run tries again", &errors, reason)?;
     if !orphans.is_empty() {
         writeln!(out, "Waivers whose mutant is gone ({}), which `bitmoth waive ID --undo` removes:", orphans.len())?;
         for waiver in orphans {
-            let line = format!("  {}  {}  {}\n      {}", waiver.file, waiver.id, waiver.change, waiver.reason);
+            let line = format!("  {}  {}  {}\n      {}", waiver.file, waiver.id, waiver.change, waiver.decision);
             writeln!(out, "{}", plain(line.as_bytes()))?;
         }
         writeln!(out)?;

@@ -44,8 +44,7 @@ pub const ICARUS: Simulator = &SimulatorProfile {
     is_four_state: true,
     is_event_driven: true,
     has_inline_cpp: false,
-    // Icarus pays for each statement.
-    signals_per_hash: 8,
+    time_now: "$simtime",
     guard_slowdown: 4,
 };
 

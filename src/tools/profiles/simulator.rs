@@ -36,8 +36,8 @@ pub struct SimulatorProfile {
     pub is_event_driven: bool,
     /// The design may call C++ through `$c`.
     pub has_inline_cpp: bool,
-    /// A monitor is fastest when it hashes this many signals in one statement.
-    pub signals_per_hash: usize,
+    /// This expression gives the time as a whole number of the simulation's smallest unit.
+    pub time_now: &'static str,
     /// Guards add about this multiple of a simulation's time to it.
     pub guard_slowdown: u32,
 }

@@ -73,8 +73,7 @@ pub const VERILATOR: Simulator = &SimulatorProfile {
     is_four_state: false,
     is_event_driven: false,
     has_inline_cpp: true,
-    // Verilator pays for each concatenation.
-    signals_per_hash: 1,
+    time_now: r#"$c64("VL_TIME_Q()")"#,
     guard_slowdown: 1,
 };
 

@@ -5,19 +5,19 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::State;
+use super::dialogs::Dialog;
 use super::keys::Action;
 use super::logs::{InspectionState, Mode, Page};
-use super::prompts::Dialog;
 use super::setup::OnProposal;
 use super::table::Mark;
 use crate::campaign::MutantStatus;
 use crate::engine::Command;
-use crate::mutant::{Source, Verdict};
+use crate::mutant::Source;
 use crate::tools::text::{self, counted};
 use crate::tools::{Inspector, quote};
 use crate::tui::tab::Tab;
 use crate::tui::ui::Effect;
-use crate::tui::ui::layout::{Direction, neighbour};
+use crate::tui::ui::layout::{Direction, Pane, neighbour};
 use crate::tui::ui::log::Log;
 use crate::tui::ui::overlay::file_item;
 
@@ -30,7 +30,11 @@ impl State {
             Action::Survivor(direction) => self.next_survivor(direction),
             Action::Filter => self.ask(Dialog::Filter(self.list.query.text.clone()), &self.list.query.text.clone()),
             Action::FilterByVerdict => self.filter(&self.list.query.with_next_verdict(&self.table)),
-            Action::Why => self.logs.page = if self.logs.page == Page::Why { Page::Simulation } else { Page::Why },
+            // The page takes the focus, so that it can be scrolled and zoomed at once.
+            Action::Why if (self.logs.page, self.ui.focus) == (Page::Why, Pane::Logs) => {
+                (self.logs.page, self.ui.focus, self.ui.zoomed) = (Page::Simulation, Pane::Mutants, false)
+            }
+            Action::Why => (self.logs.page, self.ui.focus) = (Page::Why, Pane::Logs),
             Action::Groups => self.offer_groups(),
             Action::Audit => self.send(Command::Audit),
             Action::Diagnose => {
@@ -70,6 +74,7 @@ impl State {
             Action::RerunSurvivors => self.rerun_survivors(),
 
             Action::Waive => self.with_selected(Self::waive),
+            Action::WaiveMany => self.with_selected(Self::waive_many),
             Action::Unwaive => self.unwaive(),
             Action::EditSource => self.edit_source(),
             Action::EditTestbench => self.edit_testbench(),
@@ -150,27 +155,6 @@ impl State {
         if !ids.is_empty() {
             self.send(Command::Rerun(ids));
         }
-    }
-
-    fn waive(&mut self, entry: &MutantStatus) {
-        match entry.last_verdict() {
-            Verdict::Survived => {
-                self.ask(Dialog::Reason(entry.mutant.id), entry.waiver.as_ref().map_or("", |waiver| &waiver.reason))
-            }
-            verdict => self.ui.error(format!("its verdict is `{verdict}`, and only a survivor can be waived")),
-        }
-    }
-
-    /// Undoes the selected mutant's waiver, or else the last one made in this tab.
-    fn unwaive(&mut self) {
-        let selected = self.selected().filter(|entry| entry.waiver.is_some()).map(|entry| entry.mutant.id);
-        let Some(id) = selected.or(self.waived.last().copied()) else {
-            return self.ui.info("there is no waiver to undo");
-        };
-        self.waived.retain(|&other| other != id);
-        self.table.position(id).into_iter().for_each(|position| self.select(position));
-        self.send(Command::Unwaive(id));
-        self.ui.info("the waiver is undone");
     }
 
     fn edit_source(&mut self) {

@@ -3,9 +3,9 @@
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::State;
 use super::logs::why::DiagnosisProgress;
 use super::table::Mark;
+use super::{State, describe_phase};
 use crate::campaign::{Activity, Phase};
 use crate::mutant::Tally;
 use crate::report;
@@ -36,7 +36,7 @@ fn summary(state: &State, width: usize) -> Lines {
         Some(run) if run.phase == Phase::Judging => {
             (format!("{} to go · {}", run.throughput.remaining, run.throughput.describe()), theme.accent)
         }
-        Some(run) => (run.phase.describe().to_owned(), theme.accent),
+        Some(run) => (describe_phase(run.phase, run.started), theme.accent),
         None if state.explaining.is_some() => (state.explaining.iter().map(activity).collect(), theme.accent),
         None if state.failure.is_some() => ("stopped by an error; b shows it".to_owned(), theme.missed),
         None if state.loaded.is_none() => ("reading the project".to_owned(), theme.accent),
@@ -46,9 +46,13 @@ fn summary(state: &State, width: usize) -> Lines {
         None => ("idle · watching for saves".to_owned(), theme.faint),
     };
     lines.extend(text::wrap(&activity, width, style));
+    if table.outgrown > 0 {
+        let note = format!("{} outgrown; /outgrown lists them", counted(table.outgrown, "waiver"));
+        lines.extend(text::wrap(&note, width, theme.warning));
+    }
     let jobs = state.run.as_ref().and(state.jobs.as_ref());
     lines.extend(jobs.into_iter().flat_map(|jobs| text::wrap(jobs, width, style)));
-    if let Some((part, interval)) = state.measurement.sample.zip(report::interval(&state.measurement, &table.tally)) {
+    if let Some((part, interval)) = state.measurement.sample.zip(report::interval(&state.measurement, &tally)) {
         let population = part.population;
         lines.extend(text::wrap(&format!("of all {population}: {interval}, with 95% confidence"), width, theme.faint));
     }
@@ -121,11 +125,13 @@ pub fn columns(state: &State) -> Vec<Lines> {
         });
     let warnings = orphans.chain(state.warnings.iter().cloned()).take(100);
     let notes = warnings.flat_map(|note| text::wrap(&note, width, theme.warning));
-    let files = table.files.iter().map(|file| (file.source.path(), &file.tally));
-    let kinds = table.kinds.iter().map(|(kind, tally)| (kind.as_str(), tally));
+    let [files, kinds] =
+        table.settled_parts.each_ref().map(|parts| parts.iter().map(|(name, tally)| (name.as_str(), tally)));
+    let groups =
+        if state.explaining.is_some() { "Best groups so far; o opens one" } else { "Best groups; o opens one" };
     let mut sections = [
         ("Workers", workers(state), 0),
-        ("Largest groups; o opens one", largest_groups(state, limit.min(6), width), 0),
+        (groups, best_groups(state, limit.min(6), width), 0),
         ("Weakest files", weakest(files, limit, width, ui), 1),
         ("Weakest types", weakest(kinds, limit, width, ui), 1),
         ("Kill rate over past runs", history(state, width, chart), 0),
@@ -138,7 +144,7 @@ pub fn columns(state: &State) -> Vec<Lines> {
     dashboard::columns(ui, summary(state, width), sections)
 }
 
-fn largest_groups(state: &State, limit: usize, width: usize) -> Lines {
+fn best_groups(state: &State, limit: usize, width: usize) -> Lines {
     let lines =
         state.table.causes.iter().take(limit).map(|(cause, count)| format!("{}{count} {cause}", Mark::Survived.sign()));
     lines.flat_map(|line| text::wrap(&line, width, Style::new())).collect()
@@ -147,6 +153,6 @@ fn largest_groups(state: &State, limit: usize, width: usize) -> Lines {
 fn activity(progress: &DiagnosisProgress) -> String {
     match progress.phase {
         Phase::Diagnosing => format!("explaining {}", counted(progress.left, "survivor")),
-        phase => phase.describe().to_owned(),
+        phase => describe_phase(phase, progress.started),
     }
 }

@@ -5,15 +5,15 @@ use std::time::Instant;
 
 use anyhow::Result;
 
+use super::dialogs::Dialog;
 use super::keys::Action;
 use super::logs::why::DiagnosisProgress;
 use super::logs::{InspectionState, Mode, Page, StoredLog};
-use super::prompts::Dialog;
 use super::query::Query;
 use super::setup::{OnProposal, Setup};
 use super::{RunProgress, State};
 use crate::campaign::prep::Answers;
-use crate::campaign::{self, Activity, Filter, Phase, Throughput};
+use crate::campaign::{self, Activity, Filter, Phase};
 use crate::engine::{Command, Event, Loaded, SharedError};
 use crate::error::{KnownError, is_interruption};
 use crate::store::logs::LogOwner;
@@ -61,7 +61,7 @@ impl State {
             Event::Started => {
                 self.recover();
                 self.ui.message.take_if(|(kind, _)| matches!(kind, MessageKind::Retest { .. }));
-                self.run = Some(RunProgress { phase: Phase::Copying, throughput: Throughput::default() });
+                self.run = Some(RunProgress::new());
             }
             Event::Campaign(event) => self.follow(event, now),
             Event::Retested { caught, of } => {
@@ -81,7 +81,12 @@ impl State {
             Event::Measured(measurement) => self.measurement = *measurement,
             Event::DiagnosisFinished(result) => self.finish_explaining(result),
             Event::Evidence { id, waves, test } => self.logs.why.receive_evidence(id, waves, test),
-            Event::Waivers(waivers) => self.table.set_waivers(waivers),
+            Event::Waivers(waivers) => {
+                let config = self.loaded.as_ref().map(|loaded| &loaded.project.config);
+                if let Some(Err(failure)) = config.map(|config| self.table.set_waivers(config, waivers)) {
+                    self.ui.error(format!("{failure:#}"));
+                }
+            }
             Event::Added(id) => {
                 self.table.position(id).into_iter().for_each(|position| self.select(position));
                 (self.logs.page, self.logs.mode) = (Page::Simulation, Mode::Mutant);
@@ -162,8 +167,7 @@ impl State {
 
     /// Starts a run, and shows it as running at once, since making its mutants can take a while.
     pub(super) fn start_run(&mut self) {
-        (self.run, self.paused) =
-            (Some(RunProgress { phase: Phase::Copying, throughput: Throughput::default() }), false);
+        (self.run, self.paused) = (Some(RunProgress::new()), false);
         self.send(Command::Run(Filter::default()));
     }
 
@@ -225,7 +229,9 @@ impl State {
             }
             campaign::Event::Tokens(usage) => self.model.current = usage,
             campaign::Event::Undiagnosed(left) => {
-                self.explaining.get_or_insert(DiagnosisProgress { phase: Phase::AddingMonitors, left }).left = left
+                self.explaining
+                    .get_or_insert(DiagnosisProgress { phase: Phase::AddingMonitors, left, started: now })
+                    .left = left
             }
             campaign::Event::Audited => {
                 for RunProgress { throughput, .. } in self.run.iter_mut() {

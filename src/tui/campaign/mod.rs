@@ -2,13 +2,13 @@
 
 mod actions;
 mod dashboard;
+mod dialogs;
 mod events;
 mod keys;
 mod list;
 mod logs;
 mod model;
 mod navigation;
-mod prompts;
 mod query;
 mod refresh;
 mod setup;
@@ -41,6 +41,22 @@ use crate::tools::text::counted;
 struct RunProgress {
     phase: Phase,
     throughput: Throughput,
+    started: Instant,
+}
+
+impl RunProgress {
+    fn new() -> Self {
+        Self { phase: Phase::Copying, throughput: Throughput::default(), started: Instant::now() }
+    }
+}
+
+/// Describes a `phase` that has no mutants to count, by its place in the set-up and by the time since that `started`.
+fn describe_phase(phase: Phase, started: Instant) -> String {
+    let steps = [Phase::Copying, Phase::Baseline, Phase::CheckingSandbox, Phase::BuildingGuards];
+    let step = steps.iter().position(|step| *step == phase).map(|at| format!(" · step {} of {}", at + 1, steps.len()));
+    let seconds =
+        Some(started.elapsed().as_secs()).filter(|seconds| *seconds > 1).map(|seconds| format!(" · {seconds} s"));
+    format!("{}{}{}", phase.describe(), step.unwrap_or_default(), seconds.unwrap_or_default())
 }
 
 #[derive(Default)]
@@ -48,10 +64,10 @@ pub struct State {
     ui: Ui,
     outbox: Outbox<Self>,
     /// What the open prompt or menu asks.
-    dialog: Option<prompts::Dialog>,
+    dialog: Option<dialogs::Dialog>,
     /// The last answer that the engine has not yet confirmed. The same prompt starts from it, so a refusal loses
     /// nothing.
-    unconfirmed: Option<(prompts::Dialog, String)>,
+    unconfirmed: Option<(dialogs::Dialog, String)>,
     /// The set-up screen, which replaces the panes in a folder that has no config.
     setup: Option<setup::Setup>,
 
@@ -72,8 +88,8 @@ pub struct State {
     list: list::MutantList,
     logs: logs::LogPages,
     model: model::ModelState,
-    /// The mutants waived in this tab, newest last, so that the waivers can be undone.
-    waived: Vec<MutantId>,
+    /// What was waived in this tab, newest last, so that it can be undone.
+    waived: Vec<dialogs::Waived>,
     /// A run is to start as soon as the project has been read.
     run_on_load: bool,
 }
@@ -132,6 +148,11 @@ impl Tab for State {
                 Pane::Dashboard => panes::dashboard::draw(self, buffer),
             }
         }
+    }
+
+    fn shows_a_clock(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.phase != Phase::Judging)
+            || self.explaining.as_ref().is_some_and(|progress| progress.phase != Phase::Diagnosing)
     }
 
     fn header_info(&self) -> Line<'static> {
@@ -196,9 +217,10 @@ impl Tab for State {
             Action::Start => self.run.is_none() && has_work,
             Action::Pause => self.run.is_some(),
             Action::Cancel => self.run.is_some() || self.model.is_busy || self.explaining.is_some(),
-            Action::Why if self.logs.page == Page::Why => return Some("log"),
+            Action::Why if (self.logs.page, self.ui.focus) == (Page::Why, Pane::Logs) => return Some("log"),
             Action::Why => self.selected().is_some_and(|entry| entry.last_verdict() == Verdict::Survived),
             Action::Diagnose => self.explaining.is_none() && self.table.has_unexplained(),
+            Action::WaiveMany => self.selected().is_some_and(MutantStatus::is_missed),
             Action::Groups => !self.table.causes.is_empty(),
             Action::ViewWaves => self.logs.page == Page::Why && self.logs.why.has_waves(),
             Action::Suggest => self.selected().is_some_and(MutantStatus::is_missed) && self.offered().is_none(),

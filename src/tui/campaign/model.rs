@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::State;
+use super::dialogs::Dialog;
 use super::logs::{Page, SuggestedTest};
-use super::prompts::Dialog;
 use crate::campaign::MutantStatus;
 use crate::campaign::model::mutants;
 use crate::campaign::review::suggestion::Suggestion;
@@ -84,6 +84,10 @@ impl State {
         self.model.is_busy = false;
         match asked {
             Ok(asked) => {
+                if !asked.refusals.is_empty() && self.ui.overlay.is_none() {
+                    let text = format!("{asked}{}", asked.refusal_lines());
+                    self.ui.menu_with_text("Some offers were refused", &text, vec!["Close".to_owned()]);
+                }
                 (self.ui.message, self.model.new_mutants) =
                     (Some((MessageKind::Success, asked.to_string())), asked.accepted)
             }

@@ -1,16 +1,31 @@
 //! The filter of the list of mutants.
 
+use std::path::Path;
+
 use super::table::{Facts, Mark, MutantTable};
+use crate::campaign::MutantStatus;
+use crate::mutant::Span;
 use crate::tui::text::search_regex;
 
 /// Words that a mutant must all match: `verdict:`, `type:`, `file:` or `module:` with a value, or any text.
-/// All that follows `why:` is a diagnosis or a cause.
+/// `FILE:LINE` finds a line's mutants, and `outgrown` those waivers. All that follows `why:` is a diagnosis or a cause.
 #[derive(Debug, Default)]
 pub struct Query {
     pub text: String,
     /// For each entry, whether it matches the words other than verdicts. Verdicts change as results stream in.
     fixed: Vec<bool>,
     marks: Vec<Mark>,
+}
+
+/// Reads `word` as a line of one of the files, in the way that reports and logs write it. The result has the end of the
+/// file's path.
+fn place_in<'p>(word: &'p str, table: &'p MutantTable) -> Option<(&'p str, u32)> {
+    let mut parts = word.split(':');
+    let (name, line) = (parts.next()?.trim_start_matches("./"), parts.next()?.parse().ok()?);
+    let mut paths = table.files.iter().map(|file| file.source.path());
+    let end = paths
+        .find_map(|path| [(path, name), (name, path)].into_iter().find(|(whole, end)| Path::new(whole).ends_with(end)));
+    Some((end.filter(|_| !name.is_empty())?.1, line))
 }
 
 impl Query {
@@ -24,11 +39,25 @@ impl Query {
             let is_verdict = Mark::ALL.iter().any(|mark| mark.word() == value && *mark != Mark::Error);
             if field.map_or(is_verdict, |field| field == "verdict") {
                 query.marks.retain(|mark| value.split(',').any(|wanted| mark.word().starts_with(wanted)));
+            } else if word == "outgrown" {
+                query.keep(table, MutantStatus::is_waiver_outgrown);
+            } else if let Some((file, line)) = place_in(word, table) {
+                let is_on = |entry: &MutantStatus, span: Span| {
+                    (entry.mutant.source.line_of(span.start)..=entry.mutant.source.line_of(span.end)).contains(&line)
+                };
+                query.keep(table, |entry| {
+                    Path::new(entry.mutant.source.path()).ends_with(file)
+                        && entry.mutant.span().is_some_and(|span| is_on(entry, span))
+                });
             } else {
                 query.narrow(field, value, table);
             }
         }
         query
+    }
+
+    fn keep(&mut self, table: &MutantTable, is_wanted: impl Fn(&MutantStatus) -> bool) {
+        self.fixed.iter_mut().zip(&table.status.entries).for_each(|(fits, entry)| *fits = *fits && is_wanted(entry));
     }
 
     fn narrow_by_cause(&mut self, wanted: &str, table: &MutantTable) {

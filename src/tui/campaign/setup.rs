@@ -57,7 +57,11 @@ fn lines(state: &State, setup: &Setup, width: usize) -> Vec<Line<'static>> {
     }
     lines.extend([offer("d", format!("unpack the demo into {}/ and run it", demo::FOLDER)), Line::default()]);
     lines.extend(match (&state.run, &state.failure) {
-        (Some(run), _) => text::wrap(&format!("» {}; esc cancels", run.phase.describe()), width, theme.accent),
+        (Some(run), _) => text::wrap(
+            &format!("» {}; esc cancels", super::describe_phase(run.phase, run.started)),
+            width,
+            theme.accent,
+        ),
         (None, Some(failure)) => text::wrap(failure, width, theme.warning),
         (None, None) if setup.proposal.is_none() => text::wrap("Looking for Verilog…", width, Style::new()),
         (None, None) => Vec::new(),

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use ratatui::style::Style;
 
 use crate::campaign::{MutantStatus, Status};
-use crate::mutant::{Diagnosis, DiagnosisKind, Exemption, Judgement, MutantId, Source, Tally, Verdict, Waiver};
+use crate::config::Config;
+use crate::mutant::{Diagnosis, DiagnosisKind, Exemption, Judgement, MutantId, Source, Tally, Verdict, Waivers};
 use crate::tui::theme::Theme;
 
 /// A verdict as it is shown, in the order of the list. Each mark has its own sign, so none depends on colour.
@@ -107,9 +108,13 @@ pub struct MutantTable {
     pub stale: usize,
     /// The most recent tally in which no verdict was stale.
     pub settled: Option<Tally>,
+    /// These are the tallies of each file and of each type at that time, so that all rates on the screen agree.
+    pub settled_parts: [Vec<(String, Tally)>; 2],
+    /// This many survivors have a waiver that is outgrown.
+    pub outgrown: usize,
     /// Each mutant's last diagnosis and cause. They outlast the verdict, so a group stays listed while its mutants die.
     pub explained: HashMap<MutantId, (DiagnosisKind, String)>,
-    /// The causes of the largest groups of survivors, with the groups' sizes.
+    /// The causes of the best groups of survivors, with the groups' sizes.
     pub causes: Vec<(String, usize)>,
     groups_outdated: bool,
     positions: HashMap<MutantId, usize>,
@@ -181,6 +186,7 @@ impl MutantTable {
     pub fn judge(&mut self, id: MutantId, judgement: Judgement) {
         if let Some(position) = self.position(id) {
             let entry = &mut self.status.entries[position];
+            self.groups_outdated |= entry.last.as_ref().is_some_and(|last| last.diagnosis.is_some());
             (entry.last, entry.stale) = (Some(Arc::new(judgement)), false);
             self.update_facts(position);
         }
@@ -197,10 +203,11 @@ impl MutantTable {
         }
     }
 
-    pub fn set_waivers(&mut self, waivers: Vec<Waiver>) {
+    pub fn set_waivers(&mut self, config: &Config, waivers: Waivers) -> anyhow::Result<()> {
         self.groups_outdated = true;
-        self.status.set_waivers(waivers);
+        self.status.set_waivers(config, waivers)?;
         (0..self.facts.len()).for_each(|position| self.update_facts(position));
+        Ok(())
     }
 
     fn update_facts(&mut self, position: usize) {
@@ -227,11 +234,13 @@ impl MutantTable {
             }
         }
         if std::mem::take(&mut self.groups_outdated) {
-            let largest = self.status.groups().into_iter().take(12);
-            self.causes = largest.map(|group| (group.cause.to_owned(), group.entries.len())).collect();
+            self.outgrown = self.status.entries.iter().filter(|entry| entry.is_waiver_outgrown()).count();
+            let best = self.status.groups().into_iter().take(12);
+            self.causes = best.map(|group| (group.cause.to_owned(), group.entries.len())).collect();
         }
         if self.stale == 0 {
-            self.settled = Some(self.tally);
+            let files = self.files.iter().map(|file| (file.source.path().to_owned(), file.tally)).collect();
+            (self.settled, self.settled_parts) = (Some(self.tally), [files, self.kinds.clone()]);
         }
         true
     }

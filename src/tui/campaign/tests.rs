@@ -334,3 +334,51 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn stale_results_show_one_rate() {
+    let mut screen = Screen::new(SIZES[1]);
+    for (number, id) in screen.ids().into_iter().enumerate() {
+        screen.judge(id, if number % 10 == 0 { Verdict::Survived } else { Verdict::Killed });
+    }
+    let rates = |screen: &mut Screen| {
+        let text = screen.pane(Pane::Dashboard);
+        Vec::from_iter(
+            text.split_whitespace().filter(|word| word.contains('.') && word.ends_with('%')).map(str::to_owned),
+        )
+    };
+    let (before, mut status) = (rates(&mut screen), screen.state.table.status.clone());
+    status.entries.iter_mut().for_each(|entry| entry.stale = true);
+    screen.on_event(Event::Loaded(Loaded { status: Arc::new(status), ..demo() }));
+    screen.judge(screen.ids()[0], Verdict::Survived);
+    assert!(before.len() > 4 && screen.pane(Pane::Dashboard).contains("stale"));
+    assert_eq!(rates(&mut screen), before);
+}
+
+#[test]
+fn the_why_page_zooms_and_the_dashboard_keeps_its_place() {
+    let mut screen = Screen::midway(SIZES[0]);
+    assert_eq!(Vec::from_iter(screen.press("nWz").state.ui.areas.visible()), [Pane::Logs]);
+    let place = screen.press("z\tjjj").pane(Pane::Dashboard);
+    assert!(!place.contains("kill rate") && screen.press("z").text().contains("kill rate"));
+    assert_eq!(screen.press("jz").pane(Pane::Dashboard), place);
+}
+
+#[test]
+fn y_agrees_to_ask_the_model() {
+    for (key, is_sent) in [("y", true), ("n", false), ("\n", false)] {
+        let mut screen = Screen::new(SIZES[0]);
+        screen.on_event(Event::Consent { notice: "sending a file".to_owned(), command: Box::new(Command::Audit) });
+        assert_eq!(screen.press(key).commands.iter().any(|command| matches!(command, Command::Audit)), is_sent);
+    }
+}
+
+#[test]
+fn a_log_with_a_results_file_opens_at_its_failure() {
+    let mut screen = Screen::midway(SIZES[0]);
+    screen.press("n");
+    let console = format!("{0}WARNING  test_fifo.fills failed\n{0}", "running\n".repeat(50)).into_bytes();
+    let logs = Logs { console, files: vec![("results.xml".into(), b"<testsuites/>".to_vec())] };
+    screen.on_event(Event::Logs { subject: LogOwner::Mutant(screen.selected()), logs: Some(Arc::new(logs)) });
+    assert!(screen.pane(Pane::Logs).contains("fills failed"));
+}

@@ -80,6 +80,9 @@ fn key_bar<T: Tab>(tab: &T, buffer: &mut Buffer) {
     });
     let (mut shown, hint): (Vec<_>, _) = match &ui.overlay {
         Some(Overlay::Prompt(prompt)) => (vec![(0, "enter", "accept"), (1, "esc", "cancel")], prompt.hint),
+        Some(Overlay::Menu(menu)) if menu.yes().is_some() => {
+            (vec![(0, "y", "yes"), (1, "n", "no"), (2, "enter", "choose")], "")
+        }
         Some(Overlay::Menu(_)) => (vec![(0, "enter", "choose"), (1, "esc", "cancel")], ""),
         Some(Overlay::Help(_)) => (vec![(0, "↓↑", "scroll"), (1, "esc", "close")], ""),
         None => (offered.collect(), ""),

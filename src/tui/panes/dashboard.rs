@@ -75,12 +75,15 @@ pub fn columns(ui: &Ui, summary: Lines, sections: impl IntoIterator<Item = Secti
 
 pub fn draw<T: Tab>(tab: &T, buffer: &mut Buffer) {
     let (ui, columns) = (tab.ui(), tab.dashboard());
-    let end = ui.dashboard_top + usize::from(ui.areas.inner(Pane::Dashboard).height);
+    let (rows, height) =
+        (columns.iter().map(Vec::len).max().unwrap_or(0), ui.areas.inner(Pane::Dashboard).height.into());
+    let top = ui.dashboard_tops[usize::from(ui.zoomed)].min(rows.saturating_sub(height));
+    let end = top + height;
     let note = if columns.iter().any(|column| column.len() > end) { "more ↓" } else { "" };
     let area = super::frame(ui, Pane::Dashboard, &Line::styled("Dashboard", ui.theme.title), note, buffer);
     let width = area.width / columns.len().max(1) as u16;
     for (number, column) in columns.iter().enumerate() {
         let area = Rect { x: area.x + number as u16 * width + 1, width: width.saturating_sub(2), ..area };
-        text::put_lines(buffer, area, column.iter().skip(ui.dashboard_top));
+        text::put_lines(buffer, area, column.iter().skip(top));
     }
 }

@@ -11,7 +11,7 @@ use crate::tools::profiles::Message;
 use crate::tui::tab::Tab;
 use crate::tui::text::{self, Lines, Pen};
 use crate::tui::ui::Ui;
-use crate::tui::ui::layout::{Pane, Scroll};
+use crate::tui::ui::layout::Pane;
 use crate::tui::ui::log::Log;
 
 /// Keeps the cursor within the tab's log. `subject` identifies the log. A new log opens at its [`Log::opens_at`] if it
@@ -25,7 +25,7 @@ pub fn refresh<T: Tab>(tab: &mut T, subject: impl std::fmt::Debug, at_top: bool)
         // The cursor stays on its line while older ones are dropped.
         Some((last, before)) if last == subject => view.scroll.shift_up(dropped.saturating_sub(before)),
         _ => {
-            view.scroll = Scroll { cursor: opens_at.unwrap_or(0), ..Scroll::default() };
+            view.scroll = opens_at.unwrap_or_default();
             view.pinned = at_top || opens_at.is_some();
         }
     }

@@ -60,7 +60,10 @@ impl Areas {
             let columns = [Constraint::Length((size.width / 5 * 2).clamp(28, 84)), Constraint::Fill(1)];
             let [left, right] = Layout::horizontal(columns).areas(body);
             let split = Layout::vertical([Constraint::Fill(1), Constraint::Length((body.height / 5 * 2).min(24))]);
-            let ([mutants, dashboard], [source, logs]) = (split.areas(left), split.areas(right));
+            // On a small screen the logs are of use only if they get most of the room.
+            let taller = Layout::vertical([Constraint::Fill(1), Constraint::Fill(2)]);
+            let right_split = if focus == Pane::Logs && size.height < 32 { &taller } else { &split };
+            let ([mutants, dashboard], [source, logs]) = (split.areas(left), right_split.areas(right));
             panes = [mutants, source, logs, dashboard];
         }
         Self { header, body, status, keys, panes }

@@ -23,8 +23,8 @@ pub struct Log {
     breaks: Vec<u32>,
     /// The number of lines that have been dropped from the start.
     pub dropped: usize,
-    /// The line that the pane opens at. With `None` it opens at the end.
-    pub opens_at: Option<usize>,
+    /// Where the pane opens. With `None` it opens at the end.
+    pub opens_at: Option<Scroll>,
 }
 
 impl Log {

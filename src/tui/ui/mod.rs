@@ -55,7 +55,8 @@ pub struct Ui {
 
     pub source: source::SourceView,
     pub log: log::LogView,
-    pub dashboard_top: usize,
+    /// The dashboard has other rows when it is zoomed, and so has a first visible one for each way.
+    pub dashboard_tops: [usize; 2],
     /// A digest of the selection that the source pane last moved to.
     pub followed: Option<Digest>,
     /// Until the user moves or acts, the tab selects the first finding for them.
@@ -78,6 +79,10 @@ impl Ui {
     pub fn width(&self, pane: Pane) -> usize {
         let width = self.areas.inner(pane).width;
         usize::from(if width > 0 { width } else { self.size.width })
+    }
+
+    pub fn dashboard_top(&mut self) -> &mut usize {
+        &mut self.dashboard_tops[usize::from(self.zoomed)]
     }
 
     pub fn info(&mut self, text: impl Into<String>) {

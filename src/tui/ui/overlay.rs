@@ -37,6 +37,13 @@ pub struct Menu {
     pub scroll: Scroll,
 }
 
+impl Menu {
+    /// Returns the position of the item that agrees, if the menu asks for a yes or a no.
+    pub fn yes(&self) -> Option<usize> {
+        self.items.iter().position(|item| item.starts_with("Yes,"))
+    }
+}
+
 /// The user's response to a tab's prompt or menu.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Response<'t> {

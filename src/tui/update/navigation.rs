@@ -17,7 +17,7 @@ pub fn move_cursor<T: Tab>(tab: &mut T, motion: Motion) {
         (Pane::Mutants, Motion::Left | Motion::Right) => tab.move_sideways(motion),
         (Pane::Dashboard, _) => {
             let (rows, ui) = (tab.dashboard().iter().map(Vec::len).max().unwrap_or(0), tab.ui_mut());
-            ui.dashboard_top = scrolled(ui.dashboard_top, motion, rows, ui.height(Pane::Dashboard));
+            *ui.dashboard_top() = scrolled(*ui.dashboard_top(), motion, rows, ui.height(Pane::Dashboard));
         }
         (pane, _) => scroll(tab, pane, |scroll, rows, height| scroll.apply(motion, rows, height)),
     }

@@ -24,6 +24,9 @@ pub fn key<T: Tab>(tab: &mut T, key: KeyEvent, now: Instant) {
             answer(tab, prompt.kind, prompt.field.lines().concat().trim())
         }
         (Overlay::Menu(menu), "enter", _) => tab.on_response(Response::Chosen(menu.scroll.cursor)),
+        (Overlay::Menu(menu), "y" | "Y", _) if menu.yes().is_some() => {
+            tab.on_response(menu.yes().map_or(Response::Dismissed, Response::Chosen))
+        }
         (_, "^z" | "^l", _) => {
             tab.ui_mut().overlay = Some(overlay);
             super::press(tab, &name, now);

@@ -3,8 +3,8 @@
 //! The text is made of the tokens after preprocessing, so no macro, pragma or attribute can show Yosys other code.
 
 mod ancestors;
-mod hardware;
-mod header;
+pub(super) mod hardware;
+pub(super) mod header;
 mod index;
 mod markers;
 mod model;

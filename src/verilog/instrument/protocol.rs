@@ -3,11 +3,15 @@
 //! They share one folder. bitmoth writes the [`Instructions`] before a step, and takes the [`Recording`] after it.
 //!
 //! - `instructions` holds the number of the mutant to run and the limit on clock edges. For each, 0 means none.
-//! - `monitor-MODULE` switches a module's monitors on. It holds a first sample and a count, or `0 0` for digests.
+//! - `monitor-MODULE` switches a module's monitors on. It holds a [`Sampling`].
 //! - `record` gets a line for each report of a probe, a guard, a counter or a monitor; see [`Recording::add`].
-//! - `trace-MODULE-INSTANCE` gets `start` from each simulation, and then the samples, which are too many for `record`.
+//! - `trace-MODULE-INSTANCE` gets `start` from each simulation, and then `TIME TICK COLUMN BITS` for each change of a
+//!   signal. A column is the signal's number, with `.INDEX` for each generate loop around it and for a word of an array.
+//!   A tick is an edge of one of the module's clocks or, if it has none, a change of its inputs. The lines
+//!   `TIME TICK from` and `TIME TICK until` mark the ends of the window.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -36,20 +40,24 @@ pub fn file(folder: &Path, name: &str) -> String {
 ///
 /// The file is closed at once, since a harness may never run a `final` block, and other instances write to it too.
 pub fn report(folder: &Path, handle: &str, line: &str) -> String {
-    let record = file(folder, RECORD);
-    format!(
-        "{handle} = $fopen({record}, \"a\"); if ({handle} != 0) begin $fdisplay({handle}, {line}); $fclose({handle}); end"
-    )
+    report_in_parts(folder, handle, &format!("$fdisplay({handle}, {line});"))
 }
 
-/// What a module's monitors write for each sample.
-#[derive(Debug, Clone, Copy)]
-pub enum Sampling {
-    /// They write a digest of the outputs that count, one that also leaves out data whose `valid` flag is low, and
-    /// one of the other signals.
-    Digests,
-    /// They write the time and every value, but only within this window of samples.
-    Values { first: u64, count: u64 },
+/// Does the same for a line that these `statements` write to the `handle`.
+pub fn report_in_parts(folder: &Path, handle: &str, statements: &str) -> String {
+    let record = file(folder, RECORD);
+    format!("{handle} = $fopen({record}, \"a\"); if ({handle} != 0) begin {statements} $fclose({handle}); end")
+}
+
+/// Which changes a module's monitors write.
+#[derive(Debug, Clone, Default)]
+pub struct Sampling {
+    /// They write every signal within these ticks.
+    pub window: Range<u64>,
+    /// Within the window, each signal gets at most this many lines.
+    pub most_lines: Option<u32>,
+    /// They write these signals throughout.
+    pub always: BTreeSet<usize>,
 }
 
 /// What the simulations of the next step are to do. By default they run the original, and monitors are off.
@@ -73,19 +81,18 @@ impl Instructions {
         for name in names_in(folder).filter(|name| name.starts_with(MONITOR) || name.starts_with(TRACE)) {
             fs::remove_file(folder.join(name))?;
         }
-        for (module, sampling) in &self.monitors {
-            let window = match sampling {
-                Sampling::Digests => "0 0\n".to_owned(),
-                Sampling::Values { first, count } => format!("{first} {count}\n"),
-            };
-            fs::write(folder.join(format!("{MONITOR}{module}")), window)?;
+        for (module, Sampling { window, most_lines, always }) in &self.monitors {
+            let (lines, signals) =
+                (most_lines.map_or(-1, i64::from), always.iter().map(|signal| format!("{signal}\n")));
+            let text = format!("{} {} {lines}\n{}-1\n", window.start, window.end, String::from_iter(signals));
+            fs::write(folder.join(format!("{MONITOR}{module}")), text)?;
         }
         fs::write(folder.join(INSTRUCTIONS), format!("{} {}\n", self.mutant.unwrap_or(0), self.edge_limit.unwrap_or(0)))
     }
 }
 
 /// An instance of a module that has a monitor.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Instance {
     pub module: usize,
     pub path: String,

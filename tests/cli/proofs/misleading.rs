@@ -93,6 +93,10 @@ fn a_parameter_further_on_may_be_what_hides_it() {
     let below = "module last #(parameter USED = 0) (input [3:0] a, t, output [3:0] y);\n  assign y = USED ? t : a;\nendmodule\n\
                  module top PORTS\n  wire [3:0] t = a + 4'd3;\n  last u (a, t, y);\nendmodule\n";
     is_not_proved(&[("a.sv", below)], json!({"sim_command": RUN}), "while `USED` = 0, and");
+    let connected = below.replace("  wire [3:0] t = a + 4'd3;\n", "").replace("(a, t, y)", "(a, a + 4'd3, y)");
+    is_not_proved(&[("a.sv", &connected)], json!({"sim_command": RUN}), "while `USED` = 0, and");
+    let masked = own.replace("assign y = USED ? o : a;", "wire on = USED != 0;\n  assign y = a | o & {4{on}};");
+    is_not_proved(&[("a.sv", &masked)], json!({"sim_command": RUN}), "while `USED` = 0, and");
 }
 
 #[test]

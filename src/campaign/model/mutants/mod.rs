@@ -24,7 +24,7 @@ use crate::config::MutationEngine;
 use crate::error::bad_input;
 use crate::llm::partial_json;
 use crate::mutant::{Mutant, MutantId, Origin};
-use crate::tools::text::counted;
+use crate::tools::text::{counted, first_few};
 
 const DEFAULT_CATEGORY: &str = "FAULT_INJECTION";
 pub const CATEGORIES: [&str; 4] = ["FSM_CORRUPTION_MULTILINE", "PIPELINE_HAZARD", "TIMING_VIOLATION", DEFAULT_CATEGORY];
@@ -84,6 +84,16 @@ pub struct RequestSummary {
     pub accepted: Vec<MutantId>,
     /// How many offers were refused, by cause.
     pub refused: BTreeMap<&'static str, usize>,
+    /// Each of these quotes an offer that was refused, and says why.
+    pub refusals: Vec<String>,
+}
+
+impl RequestSummary {
+    /// Returns the first few refusals, each after a newline.
+    pub fn refusal_lines(&self) -> String {
+        let lines: IndexSet<_> = self.refusals.iter().map(|refusal| format!("\n- {refusal}")).collect();
+        first_few(lines.into_iter(), 6, "")
+    }
 }
 
 impl std::fmt::Display for RequestSummary {
@@ -139,7 +149,9 @@ impl MutantsPlan {
                 Err(error.context(format!("{kept} kept, and running this again asks only for the rest")))
             }
             Err(error) => Err(error),
-            Ok(()) if summary.accepted.is_empty() => bail!("{summary}; try another --seed, or a stronger `llm.model`"),
+            Ok(()) if summary.accepted.is_empty() => {
+                bail!("{summary}; try another --seed, or a stronger `llm.model`{}", summary.refusal_lines())
+            }
             Ok(()) => Ok(summary),
         }
     }
@@ -179,6 +191,7 @@ impl MutantsPlan {
                         Ok(mutant) => made.push(mutant),
                         Err(refusal) => {
                             *summary.refused.entry(refusal.cause).or_default() += 1;
+                            summary.refusals.push(refusal.detail.clone());
                             refusals.push(refusal.detail);
                         }
                     }

@@ -14,10 +14,13 @@ use crate::campaign::review::inspect::Inspection;
 use crate::campaign::review::suggestion::Suggestion;
 use crate::campaign::{Activity, MutantStatus};
 use crate::mutant::{AuditResult, MutantId, Origin};
+use crate::report::mutant_text;
 use crate::store::logs::{LogOwner, Logs};
 use crate::tools::Inspector;
+use crate::tui::panes::logs::is_error;
 use crate::tui::text::{self, Lines};
 use crate::tui::theme::Theme;
+use crate::tui::ui::layout::Scroll;
 use crate::tui::ui::log::Log;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -73,13 +76,16 @@ pub struct StoredLog {
     pub log: Log,
 }
 
-/// Joins a run's `logs`. Results in XML are for programs, so they come last, and the pane opens above them.
+/// Joins a run's `logs`. Results in XML are for programs, so they come last. A runner that writes them goes on
+/// after a failure, so the pane opens at the first one, or else above the results.
 pub fn log_of(logs: &Logs) -> Log {
     let (results, files): (Vec<_>, _) =
         logs.files.iter().cloned().partition(|(name, _)| name.extension().is_some_and(|end| end == "xml"));
     let mut log = Log::of(&Logs { console: logs.console.clone(), files }.joined());
     if !results.is_empty() {
-        log.opens_at = Some(log.len().saturating_sub(1));
+        let failure = (0..log.len()).find(|&row| is_error(&log.plain(row)));
+        let top = failure.map_or(0, |row| row.saturating_sub(1));
+        log.opens_at = Some(Scroll { cursor: failure.unwrap_or(log.len().saturating_sub(1)), top, left: 0 });
         log.append(&Logs { console: Vec::new(), files: results }.joined(), 32 << 20);
     }
     log
@@ -146,8 +152,8 @@ pub fn verdict_lines(state: &State, entry: &MutantStatus, width: usize) -> Lines
             (format!("? pending; before the last change: {}", last.verdict()), theme.faint)
         }
         (Some(last), Some(mark)) => {
-            let waiver = entry.waiver.as_ref().filter(|_| !last.verdict().is_caught());
-            let reason = waiver.map_or_else(|| last.reason(), |waiver| waiver.reason.clone());
+            let reason =
+                mutant_text::waiver(entry).filter(|_| !last.verdict().is_caught()).unwrap_or_else(|| last.reason());
             (format!("{} {}: {reason}", mark.sign(), mark.word()), mark.style(theme))
         }
         _ if view.live.contains_key(&Activity::Baseline) => {

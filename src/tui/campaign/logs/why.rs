@@ -12,15 +12,15 @@ use crate::campaign::review::suggestion::Suggestion;
 use crate::campaign::{Activity, Phase};
 use crate::engine::{Command, SharedError};
 use crate::error::is_interruption;
-use crate::mutant::{Diagnosis, MutantId, Verdict, Waves};
+use crate::mutant::{Diagnosis, DiagnosisKind, MutantId, Verdict, Waves};
 use crate::report::wave::{self, WaveView};
 use crate::tui::campaign::State;
-use crate::tui::campaign::prompts::Dialog;
+use crate::tui::campaign::dialogs::Dialog;
 use crate::tui::text::{self, Lines};
 use crate::tui::ui::layout::{Direction, Pane};
 use crate::tui::ui::log::Log;
 
-/// The most columns that half a cycle can take.
+/// The most columns that one moment can take.
 const MAX_ZOOM: usize = 16;
 
 #[derive(Debug, Default)]
@@ -30,6 +30,10 @@ pub struct WhyPage {
     waves: Option<Arc<Waves>>,
     pub test: Option<Arc<Suggestion>>,
     view: WaveView,
+    /// The user has chosen the zoom, which otherwise fits each mutant's values.
+    is_zoom_chosen: bool,
+    /// The prover has yet to have its say.
+    may_change: bool,
     /// The page's text below the sentence, with the width that it was laid out for.
     drawn: Option<(usize, Log)>,
 }
@@ -39,6 +43,7 @@ pub struct WhyPage {
 pub struct DiagnosisProgress {
     pub phase: Phase,
     pub left: usize,
+    pub started: std::time::Instant,
 }
 
 impl WhyPage {
@@ -52,6 +57,9 @@ impl WhyPage {
 
     pub fn receive_evidence(&mut self, id: MutantId, waves: Option<Arc<Waves>>, test: Option<Arc<Suggestion>>) {
         if let Some((_, diagnosis)) = self.subject.as_ref().filter(|(subject, _)| *subject == id) {
+            if let Some(waves) = waves.as_ref().filter(|_| !self.is_zoom_chosen && self.waves.is_none()) {
+                self.view = WaveView::fitting(waves);
+            }
             (self.waves, self.test, self.drawn) = (waves, test.filter(|_| diagnosis.has_test), None);
         }
     }
@@ -61,7 +69,13 @@ impl WhyPage {
             text::wrap(words, width, Style::new()).iter().map(|line| format!("{line}\n")).collect::<String>()
         };
         let advice = self.subject.as_ref().map(|(_, diagnosis)| {
-            format!("What to do: {}. {}", diagnosis.advice(), diagnosis.proof.as_deref().unwrap_or_default())
+            let (advice, proof) = (diagnosis.advice(), diagnosis.proof.as_deref().unwrap_or_default());
+            match self.may_change {
+                true => {
+                    format!("What to do, so far: {advice}. That may change, since the prover has yet to look at it.")
+                }
+                false => format!("What to do: {advice}. {proof}"),
+            }
         });
         let test = self.test.iter().flat_map(|test| {
             let (evidence, path) = (&test.evidence, test.source.path());
@@ -69,7 +83,7 @@ impl WhyPage {
             [wrapped(&offer), String::from_utf8_lossy(&test.text()).into_owned()]
         });
         let waves = self.waves.as_ref().map(|waves| wave::text(waves, self.view, width));
-        let parts: Vec<_> = waves.into_iter().chain(advice.as_deref().map(wrapped)).chain(test).collect();
+        let parts: Vec<_> = advice.as_deref().map(wrapped).into_iter().chain(waves).chain(test).collect();
         Log::of(parts.join("\n").as_bytes())
     }
 }
@@ -82,12 +96,22 @@ impl State {
             let id = subject.as_ref().map(|(id, _)| *id);
             // When a proof comes in, the waveforms stay as the user has them.
             if why.subject.as_ref().map(|(id, _)| *id) != id {
-                *why = WhyPage { view: WaveView { shift: 0, ..why.view }, ..WhyPage::default() };
+                *why = WhyPage {
+                    view: WaveView { shift: 0, ..why.view },
+                    is_zoom_chosen: why.is_zoom_chosen,
+                    ..WhyPage::default()
+                };
             }
             why.subject = subject;
             self.outbox.commands.extend(id.map(Command::ReadEvidence));
         }
         let (width, why) = (self.ui.width(Pane::Logs).saturating_sub(1), &mut self.logs.why);
+        let is_open = |(_, diagnosis): &(_, Diagnosis)| {
+            diagnosis.proof.is_none() && diagnosis.finding != DiagnosisKind::NotDetected
+        };
+        let may_change = self.explaining.is_some() && why.subject.as_ref().is_some_and(is_open);
+        why.drawn.take_if(|_| why.may_change != may_change);
+        why.may_change = may_change;
         if self.logs.page == Page::Why && why.drawn.as_ref().is_none_or(|(drawn, _)| *drawn != width) {
             why.drawn = Some((width, why.draw(width)));
         }
@@ -107,6 +131,7 @@ impl State {
     }
 
     pub fn zoom_waves(&mut self, direction: Direction) {
+        self.logs.why.is_zoom_chosen = true;
         self.change_view(|view, _| {
             view.zoom = if direction == Direction::Forward { view.zoom * 2 } else { view.zoom / 2 }.clamp(1, MAX_ZOOM)
         });
@@ -120,7 +145,8 @@ impl State {
             return self.ui.info("no survivor has been explained yet");
         }
         self.dialog = Some(Dialog::Group(groups.iter().map(|group| group.cause.to_owned()).collect()));
-        self.ui.menu("Survivors that share a cause", items);
+        let so_far = if self.explaining.is_some() { " so far" } else { "" };
+        self.ui.menu(format!("Survivors that share a cause{so_far}, the best to start with first"), items);
     }
 
     pub fn open_group(&mut self, cause: &str) {
@@ -128,7 +154,7 @@ impl State {
         self.select_best_of(Some(cause));
     }
 
-    /// Selects a survivor of the group with this `cause`, or else of the largest group. One with a test is preferred.
+    /// Selects a survivor of the group with this `cause`, or else of the best group. One with a test is preferred.
     fn select_best_of(&mut self, cause: Option<&str>) {
         let group = self.table.status.groups().into_iter().find(|group| cause.is_none_or(|cause| cause == group.cause));
         let best = group.and_then(|group| {
@@ -140,7 +166,7 @@ impl State {
         }
     }
 
-    /// Selects the largest group, where one new test kills the most, unless the user has begun a review.
+    /// Selects the group that is most worth a new test, unless the user has begun a review.
     pub fn start_review(&mut self) {
         if self.ui.auto_select && self.ui.overlay.is_none() && self.failure.is_none() {
             self.select_best_of(None);
@@ -163,8 +189,12 @@ pub fn heading(state: &State, width: usize) -> Lines {
     let faint = |words: &str| text::wrap(words, width, theme.faint);
     let Some(entry) = state.selected() else { return faint("Select a survivor; o lists them by cause.") };
     match entry.diagnosis() {
-        _ if entry.waiver.is_some() => super::verdict_lines(state, entry, width),
-        Some(diagnosis) => text::wrap(&diagnosis.explanation, width, Style::new()),
+        _ if entry.decision().is_some() => super::verdict_lines(state, entry, width),
+        Some(diagnosis) => {
+            let outgrown =
+                entry.outgrown_waiver().map(|note| text::wrap(&format!("{note}. w renews it."), width, theme.warning));
+            [outgrown.unwrap_or_default(), text::wrap(&diagnosis.explanation, width, Style::new())].concat()
+        }
         None if entry.verdict() != Verdict::Survived => super::verdict_lines(state, entry, width),
         None if state.workers.contains(&Some(Activity::Diagnosis(entry.mutant.id))) => {
             vec![Line::styled("» following it through the simulation", theme.accent)]

@@ -12,20 +12,21 @@ use crate::verilog::instrument::protocol;
 use crate::verilog::walk::reset;
 
 /// Returns the outputs that look like data, each with the output that looks like its `valid` flag.
-pub fn guessed(signals: &[Signal]) -> BTreeMap<String, String> {
-    static VALID: LazyLock<Regex> = crate::pattern!(r"(?i)^(?:o_)?(\w*?)(?:valid|vld)(?:_o|_out)?$");
+pub fn guessed(signals: &[Signal]) -> BTreeMap<String, usize> {
+    static VALID: LazyLock<Regex> = crate::pattern!(r"(?i)^(?:o_)?([\w.]*?)(?:valid|vld)(?:_o|_out)?$");
     static HANDSHAKE: LazyLock<Regex> = crate::pattern!(r"(?i)valid|vld|ready|rdy|busy|full|empty|stall");
-    let outputs =
-        || signals.iter().filter(|signal| signal.direction == SignalDirection::Output && signal.bounds.is_none());
+    let is_output =
+        |(_, signal): &(usize, &Signal)| signal.direction == SignalDirection::Output && signal.bounds.is_none();
+    let outputs = || signals.iter().enumerate().filter(is_output);
     let flags: Vec<_> =
-        outputs().filter_map(|flag| Some((VALID.captures(&flag.name)?.get(1)?.as_str(), &flag.name))).collect();
+        outputs().filter_map(|(at, flag)| Some((VALID.captures(&flag.name)?.get(1)?.as_str(), at))).collect();
     let flag_for = |data: &Signal| {
         let fitting = flags
             .iter()
             .filter(|(prefix, _)| data.name.trim_start_matches("o_").starts_with(prefix.trim_end_matches('_')));
-        Some((data.name.clone(), fitting.max_by_key(|(prefix, _)| prefix.len())?.1.clone()))
+        Some((data.name.clone(), fitting.max_by_key(|(prefix, _)| prefix.len())?.1))
     };
-    outputs().filter(|data| !HANDSHAKE.is_match(&data.name)).filter_map(flag_for).collect()
+    outputs().map(|(_, data)| data).filter(|data| !HANDSHAKE.is_match(&data.name)).filter_map(flag_for).collect()
 }
 
 impl Monitors {
@@ -38,10 +39,9 @@ impl Monitors {
         let mut tops: Vec<_> = self.modules.iter_mut().filter(is_top).collect();
         let problem = |module: &MonitoredModule| {
             let port = |name: &str| {
-                module
-                    .signals
-                    .iter()
-                    .find(|signal| signal.name == name && signal.direction != SignalDirection::Internal)
+                module.signals.iter().find(|signal| {
+                    (signal.name == name || signal.variable == name) && signal.direction != SignalDirection::Internal
+                })
             };
             let is_output = |name: &&String| {
                 port(name).is_some_and(|port| port.direction == SignalDirection::Output && port.bounds.is_none())
@@ -60,7 +60,13 @@ impl Monitors {
         let first_problem = tops.first().and_then(|module| problem(module));
         tops.retain(|module| problem(module).is_none());
         match (&mut tops[..], first_problem) {
-            ([only], _) => only.terms = terms.clone(),
+            ([only], _) => {
+                only.terms = terms.clone();
+                for output in terms.compare_when.keys() {
+                    only.conditions.insert(output.clone(), only.signals.len());
+                    only.signals.push(Signal::added(format!("_bitmoth_when{}", only.signals.len())));
+                }
+            }
             ([], Some(problem)) => return Err(format!("{problem}; correct it, or set `design_top` to the module that is meant")),
             _ => return Err("`compare_when` and `assume` speak of one module's ports; set `design_top` to it, and have its file among the targets".to_owned()),
         }
@@ -69,14 +75,6 @@ impl Monitors {
 }
 
 impl MonitoredModule {
-    /// Returns an expression for the value of the output `name`, which is 0 while the output does not count.
-    /// With `guesses`, it does not count either while what looks like its `valid` flag is low.
-    pub(super) fn counted_value(&self, name: &str, guesses: bool) -> String {
-        let guess = self.guessed_flags.get(name).filter(|_| guesses).map(|flag| format!("(|{flag})"));
-        let condition = self.terms.compare_when.get(name).map(|condition| condition.code.clone()).or(guess);
-        condition.map_or(name.to_owned(), |code| format!("({code} === 1'b1 ? {{{name}}} : 1'b0)"))
-    }
-
     /// Returns declarations, and the statements that check the terms in one cycle. Each reports only once.
     pub(super) fn term_checks(&self, folder: &Path, initial_flag: &str) -> (String, String) {
         let conditions =
@@ -111,10 +109,12 @@ impl MonitoredModule {
             self.signals.iter().filter(|signal| signal.direction == SignalDirection::Input && signal.bounds.is_none());
         let resets: Vec<_> =
             inputs.filter_map(|signal| Some((&signal.name, u8::from(reset::level_by_name(&signal.name)?)))).collect();
-        let (flag, edge) = (format!("_bitmoth_started{clock}"), u8::from(self.rises(&self.clocks[clock])));
+        let (flag, edge) = (format!("_bitmoth_started{clock}"), u8::from(self.clocks[clock].is_rising));
         let report = |(name, level): &(&String, u8)| {
-            let line =
-                format!("\"starts {number} {} {edge} {name} %b\", {name} === 1'b{level}", self.clocks[clock].trim());
+            let line = format!(
+                "\"starts {number} {} {edge} {name} %b\", {name} === 1'b{level}",
+                self.signals[self.clocks[clock].signal].name.trim()
+            );
             protocol::report(folder, "_bitmoth_told", &line) + " "
         };
         // A clock may have an edge at the very start, before the testbench has set anything.
@@ -125,10 +125,5 @@ impl MonitoredModule {
             String::from_iter(resets.iter().map(report))
         );
         if resets.is_empty() { Default::default() } else { (format!("reg {flag}{initial_flag}; "), statement) }
-    }
-
-    /// Whether the module takes its inputs at the rising edge of `clock`.
-    pub(super) fn rises(&self, clock: &str) -> bool {
-        !self.falling_clocks.iter().any(|name| name == clock)
     }
 }

@@ -1,73 +1,108 @@
-//! Follows a value through a module by name alone, whatever its parameters and conditions are.
+//! Which variable can affect which, throughout the design, and under what conditions.
+//!
+//! It goes by names, and errs on the side of a path too many. So where it has no path, there is none.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use crate::verilog::tree::{Kind, Node, identifiers, targets};
+use super::needs::{Level, Need};
+use crate::mutant::Span;
 
-fn is_expression(node: Node<'_>) -> bool {
-    use Kind::{Binary, Call, Identifier, Inside, Member, Paren, Prefix, Select};
-    matches!(node.kind(), Binary | Call | Identifier | Inside | Member | Paren | Prefix | Select)
+/// A variable, a constant or a subroutine of some module.
+pub type Point = usize;
+
+/// This point stands for all that a test may notice apart from the ports, such as what the design prints.
+pub const SEEN: Point = 0;
+/// What packages and the top levels of files declare lies in a module of this number.
+pub const SHARED: usize = usize::MAX;
+
+/// A piece of code. The monitored modules have their own numbers here, and the modules below them come after.
+#[derive(Debug, Clone)]
+pub struct Code {
+    pub module: usize,
+    pub span: Option<Span>,
+    pub needs: Vec<Need>,
 }
 
-/// An assignment, a declaration or an instance. An instance writes nothing.
-struct Dependency<'t> {
-    /// The names that the code reads, with those in the conditions around it.
-    read: Vec<&'t str>,
-    written: Vec<&'t str>,
+/// Some `code` reads the point `from`, and that affects the points `to`.
+#[derive(Debug, Clone)]
+pub struct Flow {
+    pub from: Point,
+    pub to: Arc<[Point]>,
+    pub code: Code,
+    /// It is read as a value, and not as a width, an index or a delay.
+    pub is_logic: bool,
 }
 
-pub struct Dataflow<'t> {
-    dependencies: Vec<Dependency<'t>>,
-    readers: HashMap<&'t str, Vec<usize>>,
-    ports: IndexSet<&'t str>,
+#[derive(Debug, Clone, Default)]
+pub struct Dataflow {
+    /// Each point has the number of its module, and its name.
+    pub points: IndexSet<(usize, String)>,
+    pub flows: Vec<Flow>,
+    /// This has the positions of the flows that start at each point.
+    readers: HashMap<Point, Vec<usize>>,
+    /// This has the positions of the flows that end at each point.
+    writers: HashMap<Point, Vec<usize>>,
+    /// These are all the pieces of code that could give a signal this level.
+    pub drivers: HashMap<Level, Vec<Code>>,
+    /// Each module is instantiated by these pieces of code.
+    pub instantiations: HashMap<usize, Vec<Code>>,
+    /// The value of each of these points follows from these parameters of its module alone.
+    pub constants: HashMap<Point, Vec<String>>,
 }
 
-/// What lies between some variables and the ports or instances that they reach.
-#[derive(Default)]
-pub struct Downstream<'t> {
-    /// All names that are read on the way.
-    pub read: IndexSet<&'t str>,
-    pub enters_instance: bool,
-}
-
-impl<'t> Dataflow<'t> {
-    pub fn of(module: Node<'t>) -> Self {
-        let is_dependency =
-            |node: &Node<'t>| node.is_assignment() || matches!(node.kind(), Kind::Declarator | Kind::Instance);
-        let dependency = |node: Node<'t>| {
-            let branches = node
-                .upwards()
-                .filter(|above| matches!(above.kind(), Kind::If | Kind::Case | Kind::Arm | Kind::Generate));
-            let conditions = branches.filter_map(|branch| branch.child(0)).filter(|first| is_expression(*first));
-            let read = conditions.chain([node]).flat_map(identifiers).map(Node::spelling).collect();
-            Dependency { read, written: if node.is(Kind::Instance) { Vec::new() } else { targets(node) } }
-        };
-        let dependencies: Vec<_> = module.subtree().filter(is_dependency).map(dependency).collect();
-        let mut readers = HashMap::<_, Vec<_>>::new();
-        for (position, dependency) in dependencies.iter().enumerate() {
-            dependency.read.iter().for_each(|name| readers.entry(*name).or_default().push(position));
-        }
-        let header = module.find(Kind::Header).and_then(|header| header.find(Kind::Ports));
-        let ports = header.into_iter().flat_map(Node::words).collect();
-        Self { dependencies, readers, ports }
+impl Dataflow {
+    pub fn new() -> Self {
+        Self { points: IndexSet::from([(SHARED, String::new())]), ..Self::default() }
     }
 
-    /// Follows the `variables` forwards. The result is empty if they reach no port and no instance.
-    pub fn downstream(&self, variables: &[&'t str]) -> Downstream<'t> {
-        let mut reached: IndexSet<_> = variables.iter().copied().collect();
-        let (mut found, mut done) = (Downstream::default(), 0);
-        while let Some(name) = reached.get_index(done).copied() {
-            for dependency in self.readers.get(name).into_iter().flatten().map(|&position| &self.dependencies[position])
-            {
-                reached.extend(&dependency.written);
-                found.read.extend(&dependency.read);
-                found.enters_instance |= dependency.written.is_empty();
-            }
-            done += 1;
-        }
-        let leaves_module = found.enters_instance || reached.iter().any(|name| self.ports.contains(name));
-        if leaves_module { found } else { Downstream::default() }
+    pub fn add_point(&mut self, module: usize, name: &str) -> Point {
+        self.points.insert_full((module, name.to_owned())).0
     }
+
+    pub fn point(&self, module: usize, name: &str) -> Option<Point> {
+        self.points.get_index_of(&(module, name.to_owned()))
+    }
+
+    pub fn add_flow(&mut self, flow: Flow) {
+        self.readers.entry(flow.from).or_default().push(self.flows.len());
+        flow.to.iter().for_each(|to| self.writers.entry(*to).or_default().push(self.flows.len()));
+        self.flows.push(flow);
+    }
+
+    pub fn flows_from(&self, point: Point) -> impl Iterator<Item = usize> {
+        self.readers.get(&point).into_iter().flatten().copied()
+    }
+
+    pub fn flows_into(&self, point: Point) -> impl Iterator<Item = usize> {
+        self.writers.get(&point).into_iter().flatten().copied()
+    }
+
+    /// Returns the `starts` and all that they affect by flows that are open, the nearest first.
+    pub fn downstream(&self, starts: &[Point], is_open: impl Fn(usize) -> bool) -> IndexSet<Point> {
+        closure(starts, |point| {
+            self.flows_from(point)
+                .filter(|flow| is_open(*flow))
+                .flat_map(|flow| self.flows[flow].to.iter().copied())
+                .collect()
+        })
+    }
+
+    /// Returns the `ends` and all that affects them by flows that are open.
+    pub fn upstream(&self, ends: &[Point], is_open: impl Fn(usize) -> bool) -> IndexSet<Point> {
+        closure(ends, |point| {
+            self.flows_into(point).filter(|flow| is_open(*flow)).map(|flow| self.flows[flow].from).collect()
+        })
+    }
+}
+
+fn closure(first: &[Point], next: impl Fn(Point) -> Vec<Point>) -> IndexSet<Point> {
+    let (mut found, mut done) = (IndexSet::from_iter(first.iter().copied()), 0);
+    while let Some(&point) = found.get_index(done) {
+        found.extend(next(point));
+        done += 1;
+    }
+    found
 }

@@ -1,19 +1,22 @@
 //! Writes the monitors, which follow the [`protocol`].
 //!
-//! Besides its samples, each instance reports the values of its switches and parameters, and each macro that is not
-//! what the parser took it for.
+//! Each signal has a process of its own that writes its changes, so a monitor costs nothing while nothing changes.
+//! Each instance also reports the values of its switches and parameters, and each macro that is not what the parser
+//! took it for.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use super::signals::{Signal, SignalDirection};
-use super::{MonitoredModule, Monitors};
+use super::signals::{Clock, Signal, SignalDirection};
+use super::{MonitoredModule, MonitoredParameter, Monitors};
 use crate::mutant::Source;
 use crate::verilog::instrument::protocol;
 use crate::verilog::tree::{MacroAssumption, MacroValue};
 
-/// A monitor reads only this many words at the start of a larger memory.
-const MAX_MEMORY_WORDS: u32 = 256;
+/// An array within a module is watched only if it has at most this many words. A larger one shows where it is read.
+const MOST_WORDS: u32 = 32;
+/// Icarus has 1,024 handles for files, and the testbench needs some too.
+const MOST_OPEN_FILES: u32 = 900;
 
 /// Returns statements that report the macro if the simulator has another meaning for it.
 fn macro_check(MacroAssumption { name, meaning, .. }: &MacroAssumption, folder: &Path) -> String {
@@ -28,136 +31,176 @@ fn macro_check(MacroAssumption { name, meaning, .. }: &MacroAssumption, folder: 
     }
 }
 
-impl Monitors {
-    /// Returns the text of each monitor, with the file and the offset that it goes in.
-    pub fn monitors(&self, folder: &Path) -> impl Iterator<Item = (&Arc<Source>, u32, String)> {
-        let numbered = self.modules.iter().enumerate();
-        numbered.map(move |(number, module)| (&module.source, module.end, self.monitor(module, number, folder)))
-    }
-
-    /// Returns statements that fold `value`, of any width, into `_bitmoth_h`.
-    fn mix(&self, value: &str) -> String {
-        // An x would spread through the arithmetic, so its digits are folded in its place.
-        let known = match self.simulator.is_four_state {
-            true => {
-                "if (^_bitmoth_w === 1'bx) begin $sformat(_bitmoth_t, \"%b\", _bitmoth_w); _bitmoth_w = _bitmoth_t % 64'd18446744073709551557; end"
-            }
-            false => "",
-        };
+impl MonitoredModule {
+    fn declarations(&self) -> String {
+        let counters: String =
+            self.clocks.iter().map(|clock| format!(", {}", self.signals[clock.counter].name)).collect();
         format!(
-            "for (_bitmoth_k = 0; _bitmoth_k < $bits({{{value}}}); _bitmoth_k = _bitmoth_k + 64) begin _bitmoth_w = {{{value}}} >> _bitmoth_k; {known} \
-             _bitmoth_h = ({{_bitmoth_h[31:0], _bitmoth_h[63:32]}} ^ _bitmoth_w) * 64'h9e3779b97f4a7c15; end "
+            " integer _bitmoth_trace, _bitmoth_told, _bitmoth_k, _bitmoth_lines{counters}; integer _bitmoth_left [0:{0}]; \
+             reg [{0}:0] _bitmoth_always; reg [63:0] _bitmoth_tick, _bitmoth_from, _bitmoth_until; reg _bitmoth_go; \
+             reg [4095:0] _bitmoth_name; genvar _bitmoth_word; ",
+            self.signals.len()
         )
     }
 
-    /// Returns statements that leave a digest of `signals` in the top of `_bitmoth_h`. Each vector goes in as the
-    /// `value` for its name.
-    fn digest<'s>(&self, signals: impl Iterator<Item = &'s Signal>, value: impl Fn(&str) -> String) -> String {
-        let (vectors, memories): (Vec<_>, Vec<_>) = signals.partition(|signal| signal.bounds.is_none());
-        let groups = vectors.chunks(self.simulator.signals_per_hash);
-        let vectors = groups
-            .map(|group| self.mix(&group.iter().map(|signal| value(&signal.name)).collect::<Vec<_>>().join(", ")));
-        let memories = memories.into_iter().filter_map(|Signal { name, bounds, .. }| {
-            let (left, right) = bounds.as_ref()?;
-            let low = format!("(({left}) < ({right}) ? ({left}) : ({right}))");
-            let high = format!("(({left}) < ({right}) ? ({right}) : ({left}))");
-            let mix = self.mix(&format!("{name}[_bitmoth_i]"));
-            Some(format!("for (_bitmoth_i = {low}; _bitmoth_i <= {high} && _bitmoth_i < {low} + {MAX_MEMORY_WORDS}; _bitmoth_i = _bitmoth_i + 1) {mix}"))
-        });
-        let mixes: String = vectors.chain(memories).collect();
-        format!("_bitmoth_h = 1; {mixes} _bitmoth_h = (_bitmoth_h ^ _bitmoth_h >> 32) * 64'h9e3779b97f4a7c15; ")
+    /// Returns statements that give each signal this many more `lines`, but for those that are always written.
+    fn allow(&self, lines: &str) -> String {
+        format!(
+            "for (_bitmoth_k = 0; _bitmoth_k < {}; _bitmoth_k = _bitmoth_k + 1) \
+             _bitmoth_left[_bitmoth_k] = _bitmoth_always[_bitmoth_k] ? -1 : {lines};",
+            self.signals.len()
+        )
     }
 
-    fn monitor(&self, module: &MonitoredModule, number: usize, folder: &Path) -> String {
-        let monitored = || module.signals.iter().filter(|signal| !module.clocks.contains(&signal.name));
-        let is_output = |signal: &&Signal| signal.direction == SignalDirection::Output;
-        let outputs = |guesses| self.digest(monitored().filter(is_output), |name| module.counted_value(name, guesses));
-        let has_condition = |signal: &Signal| module.terms.compare_when.contains_key(&signal.name);
-        let others =
-            self.digest(monitored().filter(|signal| !is_output(signal) || has_condition(signal)), str::to_owned);
-        let write_value = |signal: &Signal| match &signal.name {
-            _ if signal.bounds.is_some() => {
-                format!(
-                    "{} $fwrite(_bitmoth_trace, \" %b\", _bitmoth_h[63:48]); ",
-                    self.digest([signal].into_iter(), str::to_owned)
-                )
-            }
-            // A sample is taken as its clock changes, so what it shows belongs to the level before.
-            clock if module.clocks.contains(clock) => format!("$fwrite(_bitmoth_trace, \" %b\", {{~{clock}}}); "),
-            name => format!("$fwrite(_bitmoth_trace, \" %b\", {{{name}}}); "),
+    fn active_edge(&self, clock: &Clock) -> String {
+        format!("{} {}", if clock.is_rising { "posedge" } else { "negedge" }, self.signals[clock.signal].name)
+    }
+
+    /// Returns the events at which the module's tick goes on. They are empty if nothing drives the module.
+    fn ticks(&self) -> String {
+        let clocks =
+            self.clocks.iter().map(|clock| format!("posedge {0} or negedge {0}", self.signals[clock.signal].name));
+        let inputs = self.signals_with(SignalDirection::Input).map(|at| &self.signals[at]);
+        let inputs = inputs.filter(|signal| self.clocks.is_empty() && signal.bounds.is_none() && !signal.is_member);
+        Vec::from_iter(clocks.chain(inputs.map(|signal| signal.name.clone()))).join(" or ")
+    }
+}
+
+impl Monitors {
+    /// Returns each piece of the monitors' text, with the file and the offset that it goes in.
+    pub fn monitors(&self, folder: &Path) -> impl Iterator<Item = (&Arc<Source>, u32, String)> {
+        self.modules.iter().enumerate().flat_map(move |(number, module)| {
+            let conditions = module.terms.compare_when.iter();
+            let wires = conditions.map(|(output, when)| {
+                format!(" wire {} = {}; ", module.signals[module.conditions[output]].name, when.code)
+            });
+            let mut pieces = vec![(module.start, module.declarations()), (module.end, wires.collect())];
+            pieces.extend(module.signals.iter().enumerate().map(|(at, signal)| {
+                (signal.block.as_ref().map_or(module.end, |block| block.end), self.writer(signal, at))
+            }));
+            let rest = [self.opening(module, number, folder), self.pace(module), self.checks(module, number, folder)];
+            pieces.push((module.end, rest.concat()));
+            // The pieces at one offset have to stay in their order.
+            pieces.sort_by_key(|(offset, _)| *offset);
+            let joined = pieces.chunk_by(|one, other| one.0 == other.0);
+            Vec::from_iter(
+                joined.map(|same| (&module.source, same[0].0, same.iter().map(|(_, text)| &**text).collect())),
+            )
+        })
+    }
+
+    /// Returns the process that writes the changes of the signal with this `number`.
+    fn writer(&self, signal: &Signal, number: usize) -> String {
+        let counters = signal.block.iter().flat_map(|block| &block.path).filter_map(|(_, counter)| counter.as_deref());
+        let word = signal.bounds.as_ref().map(|_| "_bitmoth_word");
+        let (format, indices): (String, String) =
+            counters.chain(word).map(|index| (".%0d", format!(", {index}"))).unzip();
+        let value = format!("{}{}", signal.name, word.map(|word| format!("[{word}]")).unwrap_or_default());
+        // Verilator 5.006 cannot wait for a change of a structure's member.
+        let copy = signal.is_member.then(|| format!(" wire [$bits({value}) - 1:0] _bitmoth_member{number} = {value};"));
+        let value = if copy.is_some() { format!("_bitmoth_member{number}") } else { value };
+        let (left, now) = (format!("_bitmoth_left[{number}]"), self.simulator.time_now);
+        let process = format!(
+            "{} always @({value} or _bitmoth_go) if ({left} != 0) begin {left} = {left} - 1; \
+             $fdisplay(_bitmoth_trace, \"%0d %0d {number}{format} %b\", {now}, _bitmoth_tick{indices}, {{{value}}}); end ",
+            copy.unwrap_or_default()
+        );
+        let Some((one, other)) = &signal.bounds else { return process };
+        let low = format!("(({one}) < ({other}) ? ({one}) : ({other}))");
+        let high = format!("(({one}) < ({other}) ? ({other}) : ({one}))");
+        let is_small = match signal.direction {
+            SignalDirection::Output => String::new(),
+            _ => format!(" && {high} - {low} < {MOST_WORDS}"),
         };
-        let conditions = module.terms.compare_when.values();
-        let conditions = conditions.map(|when| format!("$fwrite(_bitmoth_trace, \" %b\", {}); ", when.code));
-        let values: String = module.signals.iter().map(write_value).chain(conditions).collect();
+        let (open, close) = if signal.block.is_some() { ("", "") } else { ("generate", "endgenerate") };
+        format!(
+            " {open} for (_bitmoth_word = {low}; _bitmoth_word <= {high}{is_small}; _bitmoth_word = _bitmoth_word + 1) \
+             begin : _bitmoth_words{number} {process} end {close} "
+        )
+    }
+
+    /// Returns the process that reports the instance, and opens its trace if it is asked for one.
+    fn opening(&self, module: &MonitoredModule, number: usize, folder: &Path) -> String {
+        let write = |arguments: String| format!("$fwrite(_bitmoth_told, {arguments});");
+        let switches = module.switches.iter().map(|switch| write(format!("\" %b\", !(!({}))", switch.code)));
+        // A parameter without a type is real if it is given a real value, and only then is its 1 / 2 more than 0.
+        let parameters = module.parameters.iter().map(|MonitoredParameter { name, .. }| {
+            let bits = write(format!("\" %b:%b\", {name} - {name} - 1 < 0, {name}"));
+            format!("if (({name} - {name} + 1) / 2 != 0) {} else {bits}", write("\" real\"".to_owned()))
+        });
+        let (first, last) = (write(format!("\"instance {number} %m\"")), write("\"\\n\"".to_owned()));
+        let values = String::from_iter(switches.chain(parameters));
+        let instance = protocol::report_in_parts(folder, "_bitmoth_told", &format!("{first} {values} {last}"));
+        let macros: String = module.assumptions.iter().map(|assumption| macro_check(assumption, folder)).collect();
+
+        let sampling = protocol::file(folder, &format!("{}{number}", protocol::MONITOR));
         let escaped_folder = folder.to_string_lossy().replace('%', "%%");
         let name = protocol::literal(&format!("{escaped_folder}/{}{number}-%m", protocol::TRACE));
-        let open = format!(
-            "if (_bitmoth_begun !== 1'b1) begin _bitmoth_begun = 1; _bitmoth_n = 0; _bitmoth_trace = $fopen({}, \"r\"); if (_bitmoth_trace != 0) begin \
-             if ($fscanf(_bitmoth_trace, \"%d %d\", _bitmoth_from, _bitmoth_count) != 2) _bitmoth_count = 0; $fclose(_bitmoth_trace); \
-             $sformat(_bitmoth_name, {name}); _bitmoth_trace = $fopen(_bitmoth_name, \"a\"); if (_bitmoth_trace != 0) $fdisplay(_bitmoth_trace, \"start\"); end end",
-            protocol::file(folder, &format!("{}{number}", protocol::MONITOR)),
+        let counters: String =
+            module.clocks.iter().map(|clock| format!("{} = 0; ", module.signals[clock.counter].name)).collect();
+        // If there are too few handles for all instances, the outermost get theirs first.
+        let turn = if self.simulator.is_event_driven && !module.is_outermost { "#0;" } else { "" };
+        let (allow, go) = (
+            module.allow("(_bitmoth_from == 0 ? _bitmoth_lines : 0)"),
+            if self.simulator.is_event_driven { "<=" } else { "=" },
         );
-        let digests = format!(
-            "{} _bitmoth_o[31:16] = _bitmoth_h[63:48]; {} _bitmoth_o[15:0] = _bitmoth_h[63:48]; {others}",
-            outputs(false),
-            if module.guessed_flags.is_empty() { String::new() } else { outputs(true) }
-        );
-        let begun = if self.simulator.is_event_driven { "" } else { " = 0" };
-        let (mut flags, term_checks) = module.term_checks(folder, begun);
-        let write = format!(
-            "if (_bitmoth_count == 0) $fdisplay(_bitmoth_trace, \"%h\", {{_bitmoth_o, _bitmoth_h[63:48]}}); \
-             else if (_bitmoth_n >= _bitmoth_from && _bitmoth_n < _bitmoth_from + _bitmoth_count) begin \
-             $fwrite(_bitmoth_trace, \"%0t\", $realtime); {values} $fwrite(_bitmoth_trace, \"\\n\"); end _bitmoth_n = _bitmoth_n + 1;"
-        );
-        let process = if module.clocks.is_empty() {
-            // Two rounds of non-blocking assignments let the logic settle. A glitch that changes nothing is no sample.
-            let inputs: Vec<_> = monitored()
-                .filter(|signal| signal.direction == SignalDirection::Input && signal.bounds.is_none())
-                .map(|signal| signal.name.as_str())
-                .collect();
-            let start = if self.simulator.is_event_driven { "initial _bitmoth_a <= 1;" } else { "" };
-            let trigger = if inputs.is_empty() {
-                String::new()
-            } else {
-                format!("always @({}) _bitmoth_a <= !_bitmoth_b;", inputs.join(" or "))
-            };
-            format!(
-                "reg _bitmoth_a = 0, _bitmoth_b = 0; reg [95:0] _bitmoth_last = 0; {start} {trigger} always @(posedge _bitmoth_a or negedge _bitmoth_a) _bitmoth_b <= _bitmoth_a; \
-                 always @(posedge _bitmoth_b or negedge _bitmoth_b) begin {term_checks} {open} if (_bitmoth_trace != 0) begin {digests} \
-                 if (_bitmoth_last !== {{_bitmoth_o, _bitmoth_h}}) begin _bitmoth_last = {{_bitmoth_o, _bitmoth_h}}; {write} end end end"
-            )
-        } else {
-            let edges: Vec<_> =
-                module.clocks.iter().map(|clock| format!("posedge {clock} or negedge {clock}")).collect();
-            // In Icarus, `#0` lets what the testbench drives on this edge arrive first, as it does in Verilator.
-            let settle = if self.simulator.is_event_driven { "#0;" } else { "" };
-            let mut checks = String::new();
-            for (at, clock) in module.clocks.iter().enumerate() {
-                let (flag, start_check) = module.start_check(number, at, folder, begun);
-                flags += &flag;
-                if !start_check.is_empty() || !term_checks.is_empty() {
-                    let edge = if module.rises(clock) { "posedge" } else { "negedge" };
-                    checks += &format!("always @({edge} {clock}) begin {start_check} {settle} {term_checks} end ");
-                }
-            }
-            format!(
-                "{checks} always @({}) begin {settle} {open} if (_bitmoth_trace != 0) begin if (_bitmoth_count == 0) begin {digests} end {write} end end",
-                edges.join(" or ")
-            )
-        };
-        let switches = module.switches.iter().map(|switch| (" %b", format!(", !(!({}))", switch.code)));
-        // A parameter without a type is real if it is given a real value, and only then is its 1 / 2 more than 0.
-        let parameters = module
-            .parameters
-            .iter()
-            .map(|name| (" %b:%b:%b", format!(", ({name} - {name} + 1) / 2 != 0, {name} - {name} - 1 < 0, {name}")));
-        let (format, arguments): (String, String) = switches.chain(parameters).unzip();
-        let instance =
-            protocol::report(folder, "_bitmoth_told", &format!("\"instance {number} %m{format}\"{arguments}"));
-        let checks: String = module.assumptions.iter().map(|assumption| macro_check(assumption, folder)).collect();
         format!(
-            " {flags} reg _bitmoth_begun{begun}; integer _bitmoth_trace, _bitmoth_told, _bitmoth_k, _bitmoth_i; reg [31:0] _bitmoth_o; reg [511:0] _bitmoth_t; \
-             reg [2047:0] _bitmoth_name; reg [63:0] _bitmoth_n, _bitmoth_from, _bitmoth_count, _bitmoth_h, _bitmoth_w; initial begin {instance} {checks} end {process} "
+            " initial begin {instance} {macros} {turn} _bitmoth_trace = 0; _bitmoth_tick = 0; _bitmoth_always = 0; {counters} \
+             _bitmoth_from = 1; _bitmoth_told = $fopen({sampling}, \"r\"); if (_bitmoth_told != 0) begin \
+             if ($fscanf(_bitmoth_told, \"%d %d %d %d\", _bitmoth_from, _bitmoth_until, _bitmoth_lines, _bitmoth_k) != 4) _bitmoth_k = -1; \
+             while (_bitmoth_k >= 0) begin _bitmoth_always[_bitmoth_k] = 1; if ($fscanf(_bitmoth_told, \"%d\", _bitmoth_k) != 1) _bitmoth_k = -1; end \
+             $fclose(_bitmoth_told); if (_bitmoth_told[30:0] < {MOST_OPEN_FILES}) begin \
+             $sformat(_bitmoth_name, {name}); _bitmoth_trace = $fopen(_bitmoth_name, \"a\"); end end \
+             if (_bitmoth_trace != 0) $fdisplay(_bitmoth_trace, \"start\"); else begin _bitmoth_always = 0; _bitmoth_from = 1; end \
+             {allow} _bitmoth_go {go} 1; end "
         )
+    }
+
+    /// Returns the processes that count ticks and edges, and that open and close the window.
+    fn pace(&self, module: &MonitoredModule) -> String {
+        let (ticks, now) = (module.ticks(), self.simulator.time_now);
+        let mark = |word| format!("$fdisplay(_bitmoth_trace, \"%0d %0d {word}\", {now}, _bitmoth_tick);");
+        let mut text = format!(
+            " always @({ticks}) if (_bitmoth_trace != 0) begin _bitmoth_tick <= _bitmoth_tick + 1; \
+             if (_bitmoth_tick == _bitmoth_from && _bitmoth_from != 0) begin {} {} _bitmoth_go <= !_bitmoth_go; end \
+             if (_bitmoth_tick == _bitmoth_until) begin {} {} end end ",
+            mark("from"),
+            module.allow("_bitmoth_lines"),
+            mark("until"),
+            module.allow("0"),
+        );
+        // A clock that only gets its first value has had no edge.
+        let has_begun = if self.simulator.is_event_driven { format!(" && {now} != 0") } else { String::new() };
+        for clock in &module.clocks {
+            let (edge, counter) = (module.active_edge(clock), &module.signals[clock.counter].name);
+            text += &format!(" always @({edge}) if (_bitmoth_trace != 0{has_begun}) {counter} <= {counter} + 1; ");
+        }
+        if ticks.is_empty() { String::new() } else { text }
+    }
+
+    /// Returns the processes that check the user's terms, and report how the tests start the module.
+    fn checks(&self, module: &MonitoredModule, number: usize, folder: &Path) -> String {
+        let is_event_driven = self.simulator.is_event_driven;
+        let unset = if is_event_driven { "" } else { " = 0" };
+        let (mut text, terms) = module.term_checks(folder, unset);
+        // In Icarus, `#0` lets what the testbench drives on this edge arrive first, as it does in Verilator.
+        let settle = if is_event_driven { "#0;" } else { "" };
+        for (at, clock) in module.clocks.iter().enumerate() {
+            let (flag, start) = module.start_check(number, at, folder, unset);
+            if !start.is_empty() || !terms.is_empty() {
+                text += &format!("{flag} always @({}) begin {start} {settle} {terms} end ", module.active_edge(clock));
+            }
+        }
+        if module.clocks.is_empty() && !terms.is_empty() && !module.ticks().is_empty() {
+            // Two rounds of non-blocking assignments let the logic settle.
+            let first = if is_event_driven { "initial _bitmoth_a <= 1;" } else { "" };
+            text += &format!(
+                "reg _bitmoth_a = 0, _bitmoth_b = 0; {first} always @({}) _bitmoth_a <= !_bitmoth_b; \
+                 always @(posedge _bitmoth_a or negedge _bitmoth_a) _bitmoth_b <= _bitmoth_a; \
+                 always @(posedge _bitmoth_b or negedge _bitmoth_b) begin {terms} end ",
+                module.ticks()
+            );
+        }
+        text
     }
 }

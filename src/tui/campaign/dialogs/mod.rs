@@ -1,12 +1,16 @@
 //! The Campaign tab's prompts and menus, and what the answers do.
 
+mod waivers;
+
 use std::path::PathBuf;
 use std::sync::Arc;
+
+pub use waivers::Waived;
 
 use super::State;
 use super::setup::OnProposal;
 use crate::engine::Command;
-use crate::mutant::{MutantId, Source};
+use crate::mutant::Source;
 use crate::tui::tab::Tab;
 use crate::tui::ui::overlay::{PromptKind, Response};
 
@@ -14,7 +18,9 @@ use crate::tui::ui::overlay::{PromptKind, Response};
 pub enum Dialog {
     /// Asks for a filter, and holds the old one in case the user cancels.
     Filter(String),
-    Reason(MutantId),
+    Reason(Waived),
+    /// Asks which of these to waive.
+    Waive(Vec<Waived>),
     OwnMutant(Arc<Source>, u32),
     /// Asks what bugs the model should write in the block around this line of this file.
     Wish(String, u32),
@@ -32,7 +38,7 @@ impl Dialog {
     /// Returns whether both dialogs ask the same question about the same mutant or line.
     fn repeats(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Reason(id), Self::Reason(other)) => id == other,
+            (Self::Reason(one), Self::Reason(other)) => one == other,
             (Self::OwnMutant(source, line), Self::OwnMutant(other, at)) => source.path() == other.path() && line == at,
             (Self::Wish(file, line), Self::Wish(other, at)) => file == other && line == at,
             _ => false,
@@ -44,14 +50,15 @@ impl State {
     pub(super) fn ask(&mut self, dialog: Dialog, start: &str) {
         let (label, hint) = match &dialog {
             Dialog::Filter(_) => {
-                ("filter", "any text, or type:reset  file:fifo  module:uart  verdict:survived  why:not_detected")
+                ("filter", "any text, or fifo.sv:41  type:reset  module:uart  verdict:survived  why:not_detected")
             }
-            Dialog::Reason(_) => ("why does it need no test?", ""),
+            Dialog::Reason(Waived::Survivors(ids)) if ids.len() == 1 => ("why does it need no test?", ""),
+            Dialog::Reason(_) => ("why do they need no test?", ""),
             Dialog::OwnMutant(_, line) => {
                 (&*format!("mutate line {line}"), "would your tests catch this? Your file is not changed")
             }
             Dialog::Wish(..) => ("what kind of bug?", "in your words, or nothing for any"),
-            Dialog::Testbench(_) | Dialog::Group(_) | Dialog::Consent(_) => return,
+            Dialog::Testbench(_) | Dialog::Group(_) | Dialog::Waive(_) | Dialog::Consent(_) => return,
             Dialog::TestCommand => ("test command", ""),
             Dialog::Targets => ("files to mutate", "names or globs, with spaces between"),
             Dialog::Count => ("how many mutants?", "empty for all"),
@@ -73,6 +80,9 @@ impl State {
             (Some(Dialog::Consent(command)), Response::Chosen(1)) => self.send(*command),
             (Some(Dialog::Consent(_)), _) => self.ui.info("nothing was sent"),
             (Some(Dialog::Group(causes)), Response::Chosen(position)) => self.open_group(&causes[position]),
+            (Some(Dialog::Waive(mut choices)), Response::Chosen(position)) => {
+                self.ask(Dialog::Reason(choices.remove(position)), "")
+            }
             (Some(dialog), Response::Text(text)) => self.answer(dialog, text),
             _ => {}
         }
@@ -84,14 +94,10 @@ impl State {
         }
         match dialog {
             Dialog::Filter(_) => self.filter(text),
-            Dialog::Testbench(_) | Dialog::Group(_) | Dialog::Consent(_) => {}
+            Dialog::Testbench(_) | Dialog::Group(_) | Dialog::Waive(_) | Dialog::Consent(_) => {}
             Dialog::Wish(file, line) => self.send_wish((file, line), text),
             Dialog::Reason(_) if text.is_empty() => self.ui.error("a waiver needs a reason"),
-            Dialog::Reason(id) => {
-                self.waived.push(id);
-                self.send(Command::Waive { id, reason: text.to_owned() });
-                self.ui.info("waived; u undoes it");
-            }
+            Dialog::Reason(waived) => self.send_waiver(waived, text),
             Dialog::OwnMutant(source, line) => self.send(Command::AddMutant { source, line, text: text.to_owned() }),
             Dialog::TestCommand | Dialog::Targets | Dialog::Count => self.answer_in_setup(&dialog, text),
         }

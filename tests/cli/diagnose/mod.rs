@@ -1,5 +1,8 @@
 //! Why survivors survived, in both simulators, and what the prover may and may not claim.
 
+mod structure;
+mod truth;
+
 use serde_json::json;
 
 use crate::support::{CHECK, Project, snippets};
@@ -26,8 +29,8 @@ fn meter(simulator: &str, mutants: &[(&str, &str)]) -> Project {
 #[track_caller]
 fn finds(project: &Project, (_, code): (&str, &str), diagnosis: &str, words: &str) {
     let mutant = project.mutant(code);
-    assert_eq!(mutant["diagnosis"], diagnosis, "{mutant}");
-    assert!(mutant["explanation"].as_str().unwrap().contains(words), "no `{words}` in {mutant}");
+    assert_eq!(mutant["diagnosis"], diagnosis, "{}", mutant["explanation"]);
+    assert!(mutant["explanation"].as_str().unwrap().contains(words), "no `{words}` in {}", mutant["explanation"]);
 }
 
 fn tells_each_kind(simulator: &str, others: &[(&str, &str)]) -> Project {
