@@ -27,7 +27,7 @@ def explain(project: Path, counts: Counter[str]) -> None:
 
 
 def measure_logikbench(folder: Path) -> None:
-    """Every design whose test is short, and the two with the largest memories among those of under a second."""
+    """Every design whose test is short, and two slower ones with many instances and large memories."""
     counts: Counter[str] = Counter()
     for original in logikbench.designs():
         project = logikbench.assemble(original, folder / original.parent.name / original.name)

@@ -74,7 +74,7 @@ pub fn at_output(
     let conditions: BTreeMap<_, _> = guessed.chain(known).collect();
     let pairs = conditions.into_iter().map(|(output, when)| format!("{}: {}", json!(output), json!(when)));
     let line = format!("\"compare_when\": {{{}}}", Vec::from_iter(pairs).join(", "));
-    let cause = format!("`{output}`{owner} differs only while `{flag_name}` is low");
+    let cause = format!("data{owner} differs only while `{flag_name}` is low");
     Diagnosis::new(
         DiagnosisKind::NotDetected,
         cause,

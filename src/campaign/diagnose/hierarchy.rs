@@ -128,19 +128,26 @@ impl Hierarchy {
         Vec::from_iter(settings.collect::<IndexSet<_>>())
     }
 
-    /// Describes the settings that fail one of the `needs` of some code in `module`, if every instance has such.
-    pub fn disabling_settings(&self, module: usize, needs: &[Need]) -> Option<String> {
-        let failed = |instance: &Instance| {
-            needs.iter().find_map(|need| match *need {
-                Need::Switch(switch, wanted) => {
-                    (instance.values.get(switch)? == if wanted { "0" } else { "1" }).then_some(switch)
-                }
-                _ => None,
-            })
-        };
-        let switches: IndexSet<_> = self.instances_of(module).map(failed).collect::<Option<_>>()?;
-        let all = &self.monitors.modules.get(module)?.switches;
-        let names: Vec<_> = switches.iter().flat_map(|&switch| all[switch].parameters.clone()).collect();
-        (!names.is_empty()).then(|| self.settings(module, &names))
+    /// Describes the settings that fail the `needs` of some code in `module`, if they do so in every instance. A change
+    /// of the first may do.
+    pub fn disabling_settings(&self, module: usize, needs: &[Need]) -> Option<Vec<String>> {
+        let failed = self.instances_of(module).map(|instance| failed_switches(instance, needs));
+        let (failed, all) = (failed.collect::<Option<Vec<_>>>()?, &self.monitors.modules.get(module)?.switches);
+        let settings: IndexSet<_> =
+            failed.concat().into_iter().map(|switch| self.settings(module, &all[switch].parameters)).collect();
+        (!settings.is_empty()).then(|| Vec::from_iter(settings))
     }
+}
+
+/// Returns switches whose values in `instance` are enough to fail the `needs`, if there are such.
+fn failed_switches(instance: &Instance, needs: &[Need]) -> Option<Vec<usize>> {
+    needs.iter().find_map(|need| match need {
+        Need::Switch(switch, wanted) => {
+            (instance.values.get(*switch)? == if *wanted { "0" } else { "1" }).then(|| vec![*switch])
+        }
+        Need::AnyOf(ways) => {
+            Some(ways.iter().map(|way| failed_switches(instance, way)).collect::<Option<Vec<_>>>()?.concat())
+        }
+        Need::Level(_) => None,
+    })
 }

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::hierarchy::Hierarchy;
 use super::monitored_design::MonitoredDesign;
-use super::structure::{Obstacle, Root, blame};
+use super::structure::{Obstacle, Root};
 use crate::mutant::{Concern, Diagnosis, DiagnosisKind, Mutant};
 use crate::tools::text::first_few;
 use crate::verilog::Place;
@@ -45,9 +45,10 @@ pub fn never_used(monitored: &MonitoredDesign<'_>, place: &MutantPlace) -> Optio
         let diagnosis = match settings.next() {
             Some(settings) => Diagnosis {
                 explanation: format!(
-                    "It never runs: {cause} while {settings}, and no test uses another configuration."
+                    "It never runs: {cause} while {}, and no test uses another configuration.",
+                    settings.join(", ")
                 ),
-                ..untested_configuration(&[settings])
+                ..untested_configuration(&settings)
             },
             None => Diagnosis::new(DiagnosisKind::NotActivated, &cause, format!("It never runs: {cause}."))
                 .advising("give it a test, or take its file out of the targets")
@@ -67,7 +68,7 @@ fn settings_in<'o>(obstacles: impl IntoIterator<Item = &'o Obstacle>) -> Vec<Str
         Root::Parameters(settings) => Some(settings.clone()),
         _ => None,
     });
-    Vec::from_iter(settings.collect::<IndexSet<_>>())
+    Vec::from_iter(settings.flatten().collect::<IndexSet<_>>())
 }
 
 /// Diagnoses a mutant that no stimulus could show: parameters switch it off, or it leads to no output and no check.
@@ -76,7 +77,7 @@ pub fn out_of_reach(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &Mu
     place.code.first()?;
     let own = place.code.iter().map(|code| hierarchy.disabling_settings(code.module, &code.needs));
     let settings = match own.collect::<Option<IndexSet<_>>>() {
-        Some(settings) => Vec::from_iter(settings),
+        Some(settings) => settings.into_iter().flatten().collect(),
         None if structure.can_be_seen(&place.starts) => settings_in(structure.barrier(hierarchy, &place.starts, true)),
         None => {
             let cause = format!("some logic in {} reaches no output and no check", owner(monitored, mutant, place));
@@ -137,8 +138,8 @@ fn caused_by(obstacle: &Obstacle, diagnosis: Diagnosis) -> Diagnosis {
         },
         Root::Parameters(settings) => Diagnosis {
             explanation: plain.explanation,
-            configuration: Some(settings.clone()),
-            ..untested_configuration(std::slice::from_ref(settings))
+            configuration: Some(settings.join(", ")),
+            ..untested_configuration(settings)
         },
     };
     if obstacle.never.as_ref().is_none_or(|never| !diagnosis.cause.starts_with(never)) {
@@ -147,14 +148,21 @@ fn caused_by(obstacle: &Obstacle, diagnosis: Diagnosis) -> Diagnosis {
     diagnosis
 }
 
-/// Adds to the `diagnosis` of a mutant what closes every path from it to an output, if the tests leave none open.
+/// Puts the `diagnosis` of a mutant in a wider group, if it only takes a reset away, or if the tests close every path
+/// from it to an output.
 pub fn held_back(monitored: &MonitoredDesign<'_>, place: &MutantPlace, mut diagnosis: Diagnosis) -> Diagnosis {
     let barrier = monitored.structure.barrier(&monitored.hierarchy, &place.starts, false);
-    let Some((obstacle, never)) = barrier.into_iter().find_map(|found| Some((found, found.never.as_ref()?))) else {
-        return diagnosis;
-    };
-    diagnosis.explanation += &format!(" The tests open no path from it to an output: {never}.");
-    caused_by(obstacle, diagnosis)
+    match barrier.into_iter().find_map(|found| Some((found, found.never.as_ref()?))) {
+        Some((obstacle, never)) => {
+            diagnosis.explanation += &format!(" The tests open no path from it to an output: {never}.");
+            caused_by(obstacle, diagnosis)
+        }
+        None if place.drops_reset => Diagnosis {
+            cause: "no test needs a reset to undo anything".to_owned(),
+            ..diagnosis.advising("reset the design while it is busy, and go on testing").concerning(Concern::Hole)
+        },
+        None => diagnosis,
+    }
 }
 
 /// Diagnoses a mutant in code that never runs, or whose value never counts.
@@ -162,8 +170,10 @@ fn never_run(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPla
     let MonitoredDesign { hierarchy, structure, .. } = monitored;
     let obstacles = place.code.iter().map(|code| structure.obstacle(hierarchy, code));
     let obstacle = obstacles.collect::<Option<Vec<_>>>()?.into_iter().next()?;
-    let explanation = match structure.untaken_around(mutant.source.path(), place.spans[0]).map(blame) {
-        Some(branch) => format!("In these tests {}, so this code never runs.", branch.never?),
+    let explanation = match structure.untaken_around(mutant.source.path(), place.spans[0]).zip(place.module) {
+        Some((branch, module)) => {
+            format!("In these tests {}, so this code never runs.", structure.blame(hierarchy, module, branch).never?)
+        }
         None => format!("In these tests {}, so this code never counts.", obstacle.never.as_ref()?),
     };
     Some(caused_by(&obstacle, Diagnosis::new(DiagnosisKind::NotActivated, "", explanation)))
@@ -191,7 +201,13 @@ pub fn not_activated(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &M
     let with =
         |ending: &str| Diagnosis::new(DiagnosisKind::NotActivated, "", format!("In these tests {never}{ending}."));
     let constant = place.operands.iter().find_map(|&signal| structure.constant(hierarchy, place.module?, signal));
-    let untaken = || structure.untaken_by(mutant.source.path(), *place.spans.first()?).map(blame);
+    let untaken = || {
+        Some(structure.blame(
+            hierarchy,
+            place.module?,
+            structure.untaken_by(mutant.source.path(), *place.spans.first()?)?,
+        ))
+    };
     if let Some(settings) = deciding_settings(hierarchy, place).filter(|_| place.only_drops_parameters) {
         return Diagnosis {
             explanation: with(&format!(", with {settings}")).explanation,
@@ -201,17 +217,8 @@ pub fn not_activated(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &M
     if let Some(obstacle) = constant.cloned().or_else(untaken).or_else(|| constant_target(monitored, place).cloned()) {
         return caused_by(&obstacle, with(&format!(", and {}", obstacle.never.as_deref().unwrap_or_default())));
     }
-    let plain = match place.is_in_reset && mutated.is_empty() {
-        true => Diagnosis {
-            cause: format!("no reset of {} has anything to undo", owner(monitored, mutant, place)),
-            ..with("").advising("reset it again in the middle of a test")
-        },
-        false => Diagnosis {
-            cause: format!("no test makes {} get another value", subject(monitored, mutant, place)),
-            ..with("").concerning(Concern::Corner)
-        },
-    };
-    held_back(monitored, place, plain)
+    let cause = format!("no test makes {} get another value", subject(monitored, mutant, place));
+    held_back(monitored, place, Diagnosis { cause, ..with("").concerning(Concern::Corner) })
 }
 
 /// Diagnoses a mutant that gave another value, which no watched signal kept.

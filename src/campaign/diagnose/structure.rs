@@ -22,8 +22,8 @@ pub enum Root {
     Stimulus(String),
     /// An input of an inner module is connected to a constant.
     TiedOff(String),
-    /// Parameters have these values.
-    Parameters(String),
+    /// Parameters have these values. A change of the first may do.
+    Parameters(Vec<String>),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -152,10 +152,19 @@ impl Structure {
         self.untaken.get(file)?.iter().find(|branch| branch.condition.is_some_and(|own| own.contains(span)))
     }
 
+    /// Returns the obstacle that an untaken `branch` of `module` is, with what keeps it from running as its root.
+    pub fn blame(&self, hierarchy: &Hierarchy, module: usize, branch: &Branch) -> Obstacle {
+        let never = format!("{} at {}:{}", branch.never, branch.file, branch.line);
+        let arm = hierarchy.monitors.dataflow.arms.get(&(module, branch.span.end));
+        let root = arm.and_then(|code| self.unmet(hierarchy, module, &code.needs)).map(|obstacle| obstacle.root);
+        Obstacle { root: root.unwrap_or(Root::Stimulus(never.clone())), never: Some(never) }
+    }
+
     /// Returns what keeps `code` from ever mattering in the tests.
     pub fn obstacle(&self, hierarchy: &Hierarchy, code: &Code) -> Option<Obstacle> {
         let file = hierarchy.monitors.modules.get(code.module)?.file();
-        self.unmet(hierarchy, code.module, &code.needs).or_else(|| Some(blame(self.untaken_around(file, code.span?)?)))
+        self.unmet(hierarchy, code.module, &code.needs)
+            .or_else(|| Some(self.blame(hierarchy, code.module, self.untaken_around(file, code.span?)?)))
     }
 
     /// Returns why `signal` of `module` keeps one value, if it does.
@@ -185,11 +194,6 @@ impl Structure {
         closed.sort_by_key(|&flow| (!self.is_open(flow, stage - 1), !leads_on(flow, stage)));
         closed.into_iter().filter_map(|flow| self.obstacles[flow].as_ref()).collect()
     }
-}
-
-pub fn blame(branch: &Branch) -> Obstacle {
-    let never = format!("{} at {}:{}", branch.never, branch.file, branch.line);
-    Obstacle { never: Some(never.clone()), root: Root::Stimulus(never) }
 }
 
 fn levels_in(needs: &[Need]) -> Vec<Level> {

@@ -49,6 +49,8 @@ pub struct Dataflow {
     pub drivers: HashMap<Level, Vec<Code>>,
     /// Each module is instantiated by these pieces of code.
     pub instantiations: HashMap<usize, Vec<Code>>,
+    /// This has the statement of each arm of an `if` or a `case`. The key is its module, and the offset of its end.
+    pub arms: HashMap<(usize, u32), Code>,
     /// The value of each of these points follows from these parameters of its module alone.
     pub constants: HashMap<Point, Vec<String>>,
 }

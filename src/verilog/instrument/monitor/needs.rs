@@ -118,7 +118,10 @@ impl<'t> Conditions<'t> {
     /// Returns what `expression` needs in order to be true, or else false.
     pub fn for_value(&mut self, expression: Node<'t>, is_true: bool) -> Vec<Need> {
         let expression = expression.without_parens();
-        if let Some(parameters) = self.parameters_of(expression) {
+        // Each parameter of a longer condition gets a switch of its own, so that the one to blame can be named.
+        let is_joined = matches!(expression.operator(), "&&" | "||");
+        let is_split = is_joined && expression.children().all(|part| self.parameters_of(part).is_some());
+        if let Some(parameters) = self.parameters_of(expression).filter(|_| !is_split) {
             return vec![Need::Switch(self.switches.insert_full(expression.spaced(), parameters).0, is_true)];
         }
         if let Some(signal) = self.signal(expression) {

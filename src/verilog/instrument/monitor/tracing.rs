@@ -181,6 +181,14 @@ impl<'t> Tracer<'t> {
             match node.kind() {
                 Kind::Identifier | Kind::Scoped if !node.word(0).starts_with('$') => self.add_read(module, node),
                 Kind::Instance => self.add_instance(module, node),
+                Kind::If | Kind::Else | Kind::Arm => {
+                    let Some(arm) = node.children().find(|child| child.kind().is_statement()) else { continue };
+                    let code = self.code(module, arm);
+                    // Arms that end together lie within each other, and the outer one comes first.
+                    code.span
+                        .into_iter()
+                        .for_each(|span| _ = self.dataflow.arms.entry((module, span.end)).or_insert(code.clone()));
+                }
                 // Calling a subroutine does all that it does, and what it hands back comes by way of its name.
                 Kind::Function | Kind::Task => {
                     let Some(own) = node.name().map(|name| self.dataflow.add_point(module, name)) else { continue };
