@@ -148,7 +148,7 @@ fn caused_by(obstacle: &Obstacle, diagnosis: Diagnosis) -> Diagnosis {
     diagnosis
 }
 
-/// Puts the `diagnosis` of a mutant in a wider group, if it only takes a reset away, or if the tests close every path
+/// Puts the `diagnosis` of a mutant in a wider group, if it only concerns a reset, or if the tests close every path
 /// from it to an output.
 pub fn held_back(monitored: &MonitoredDesign<'_>, place: &MutantPlace, mut diagnosis: Diagnosis) -> Diagnosis {
     let barrier = monitored.structure.barrier(&monitored.hierarchy, &place.starts, false);
@@ -157,6 +157,10 @@ pub fn held_back(monitored: &MonitoredDesign<'_>, place: &MutantPlace, mut diagn
             diagnosis.explanation += &format!(" The tests open no path from it to an output: {never}.");
             caused_by(obstacle, diagnosis)
         }
+        None if place.is_in_reset && diagnosis.finding == DiagnosisKind::NotPropagated => Diagnosis {
+            cause: "no output shows what a reset gives these registers".to_owned(),
+            ..diagnosis.advising("waive those that are always written before they are read")
+        },
         None if place.drops_reset => Diagnosis {
             cause: "no test needs a reset to undo anything".to_owned(),
             ..diagnosis.advising("reset the design while it is busy, and go on testing").concerning(Concern::Hole)

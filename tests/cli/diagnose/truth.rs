@@ -132,3 +132,24 @@ endmodule
     );
     super::finds(&project, changes[1], "not_propagated", "`state.odd` in tb.dut is 0 instead of 1 at cycle 1 of clk,");
 }
+
+#[test]
+fn monitors_do_not_change_who_wins_a_race() {
+    let project = Project::empty();
+    let design = "module pulse (input clk, rst_n, go, output reg done);\n  \
+                  always @(posedge clk or negedge rst_n) if (!rst_n) done <= 0; else done <= go;\nendmodule\n";
+    project.write("pulse.v", design);
+    let test = "module tb; reg clk = 0, rst_n = 0, go = 0; wire done;\n  pulse dut (clk, rst_n, go, done);\n  always #5 clk = !clk;\n  \
+                initial begin #12 rst_n = 1; repeat (3) begin @(posedge clk) go <= 1; @(posedge clk) go <= 0;\n    \
+                while (done !== 1) @(posedge clk); end $display(\"PASS\"); $finish; end\nendmodule\n";
+    project.write("tb.v", test);
+    project.write(
+        "config.json",
+        &json!({"target_files": ["pulse.v"], "simulator": "icarus", "testbench_files": ["tb.v"]}).to_string(),
+    );
+    project
+        .shell("bitmoth mutate --type blocking && bitmoth run && bitmoth diagnose --proof-time 0")
+        .exits(0)
+        .says("1 survived");
+    project.shell(&format!("python3 '{CLAIMS}' tb.v")).exits(0).says("\"explanations\": 1");
+}

@@ -23,6 +23,8 @@ pub struct MutantPlace {
     pub uncalled: Option<String>,
     /// Whether the mutant only turns `<=` into `=`.
     pub is_race: bool,
+    /// Whether the mutated code runs only during a reset.
+    pub is_in_reset: bool,
     /// Whether the mutant drops a statement of a reset, or a reset from a condition.
     pub drops_reset: bool,
     /// The original and the mutated code, with enough around them to be understood.
@@ -189,14 +191,14 @@ impl MutantPlace {
         let (lost, others): (Vec<_>, Vec<_>) = identifiers(nodes[0]).partition(|name| !kept.contains(&name.spelling()));
         self.only_drops_parameters =
             !lost.is_empty() && lost.iter().all(|name| conditions.parameters_of(*name).is_some());
-        let is_in_reset = self.code.iter().flat_map(|code| &code.needs).any(|need| {
+        self.is_in_reset = self.code.iter().flat_map(|code| &code.needs).any(|need| {
             matches!(need, Need::Level(level) if reset::level_by_name(&signals[level.signal].name) == Some(level.is_true))
         });
         // A mutant that keeps the design in reset is no such one.
         let is_lost_reset =
             |name: &Node<'t>| reset::level_by_name(name.spelling()).is_some() && self.change.1 != "1'b1";
         self.drops_reset =
-            is_in_reset && self.change.1.is_empty() || matches!(&lost[..], [only] if is_lost_reset(only));
+            self.is_in_reset && self.change.1.is_empty() || matches!(&lost[..], [only] if is_lost_reset(only));
         self.operands = lost.into_iter().rev().chain(others).filter_map(|name| conditions.signal(name)).collect();
     }
 }

@@ -37,7 +37,7 @@ impl MonitoredModule {
             self.clocks.iter().map(|clock| format!(", {}", self.signals[clock.counter].name)).collect();
         format!(
             " integer _bitmoth_trace, _bitmoth_told, _bitmoth_k, _bitmoth_lines{counters}; integer _bitmoth_left [0:{0}]; \
-             reg [{0}:0] _bitmoth_always; reg [63:0] _bitmoth_tick, _bitmoth_from, _bitmoth_until; reg _bitmoth_go; \
+             reg [{0}:0] _bitmoth_always; reg [63:0] _bitmoth_tick, _bitmoth_from, _bitmoth_until; reg _bitmoth_go, _bitmoth_never; \
              reg [4095:0] _bitmoth_name; genvar _bitmoth_word; ",
             self.signals.len()
         )
@@ -50,10 +50,6 @@ impl MonitoredModule {
              _bitmoth_left[_bitmoth_k] = _bitmoth_always[_bitmoth_k] ? -1 : {lines};",
             self.signals.len()
         )
-    }
-
-    fn active_edge(&self, clock: &Clock) -> String {
-        format!("{} {}", if clock.is_rising { "posedge" } else { "negedge" }, self.signals[clock.signal].name)
     }
 
     /// Returns the events at which the module's tick goes on. They are empty if nothing drives the module.
@@ -87,6 +83,20 @@ impl Monitors {
                 joined.map(|same| (&module.source, same[0].0, same.iter().map(|(_, text)| &**text).collect())),
             )
         })
+    }
+
+    /// Icarus merges event lists that are the same, which changes the order in which the user's processes wake, and so
+    /// who wins a race. This makes `events` unlike any of theirs.
+    fn own(&self, events: &str) -> String {
+        format!("{events}{}", if self.simulator.is_event_driven { " or posedge _bitmoth_never" } else { "" })
+    }
+
+    fn active_edge(&self, module: &MonitoredModule, clock: &Clock) -> String {
+        self.own(&format!(
+            "{} {}",
+            if clock.is_rising { "posedge" } else { "negedge" },
+            module.signals[clock.signal].name
+        ))
     }
 
     /// Returns the process that writes the changes of the signal with this `number`.
@@ -161,9 +171,10 @@ impl Monitors {
         let (ticks, now) = (module.ticks(), self.simulator.time_now);
         let mark = |word| format!("$fdisplay(_bitmoth_trace, \"%0d %0d {word}\", {now}, _bitmoth_tick);");
         let mut text = format!(
-            " always @({ticks}) if (_bitmoth_trace != 0) begin _bitmoth_tick <= _bitmoth_tick + 1; \
+            " always @({}) if (_bitmoth_trace != 0) begin _bitmoth_tick <= _bitmoth_tick + 1; \
              if (_bitmoth_tick == _bitmoth_from && _bitmoth_from != 0) begin {} {} _bitmoth_go <= !_bitmoth_go; end \
              if (_bitmoth_tick == _bitmoth_until) begin {} {} end end ",
+            self.own(&ticks),
             mark("from"),
             module.allow("_bitmoth_lines"),
             mark("until"),
@@ -172,7 +183,7 @@ impl Monitors {
         // A clock that only gets its first value has had no edge.
         let has_begun = if self.simulator.is_event_driven { format!(" && {now} != 0") } else { String::new() };
         for clock in &module.clocks {
-            let (edge, counter) = (module.active_edge(clock), &module.signals[clock.counter].name);
+            let (edge, counter) = (self.active_edge(module, clock), &module.signals[clock.counter].name);
             text += &format!(" always @({edge}) if (_bitmoth_trace != 0{has_begun}) {counter} <= {counter} + 1; ");
         }
         if ticks.is_empty() { String::new() } else { text }
@@ -188,7 +199,10 @@ impl Monitors {
         for (at, clock) in module.clocks.iter().enumerate() {
             let (flag, start) = module.start_check(number, at, folder, unset);
             if !start.is_empty() || !terms.is_empty() {
-                text += &format!("{flag} always @({}) begin {start} {settle} {terms} end ", module.active_edge(clock));
+                text += &format!(
+                    "{flag} always @({}) begin {start} {settle} {terms} end ",
+                    self.active_edge(module, clock)
+                );
             }
         }
         if module.clocks.is_empty() && !terms.is_empty() && !module.ticks().is_empty() {
@@ -198,7 +212,7 @@ impl Monitors {
                 "reg _bitmoth_a = 0, _bitmoth_b = 0; {first} always @({}) _bitmoth_a <= !_bitmoth_b; \
                  always @(posedge _bitmoth_a or negedge _bitmoth_a) _bitmoth_b <= _bitmoth_a; \
                  always @(posedge _bitmoth_b or negedge _bitmoth_b) begin {terms} end ",
-                module.ticks()
+                self.own(&module.ticks())
             );
         }
         text
