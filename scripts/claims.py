@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,8 @@ from typing import Any
 Waves = dict[str, list[tuple[int, str]]]
 
 CLAIM = re.compile(
-    r"^(?:Output )?`(?P<name>[^`]+)`(?: (?:of|in) (?P<instance>\S+))? is (?P<mutant>\S+) instead of (?P<original>\S+) at "
+    r"^(?:Output )?`(?P<name>[^`]+)`(?: (?:of|in) (?P<instance>\S+))? "
+    r"is (?P<mutant>\S+) instead of (?P<original>\S+) at "
     r"(?:cycle (?P<cycle>\d+) of (?P<clock>\S+) \()?time (?P<time>\d+)"
 )
 
@@ -72,7 +74,7 @@ def differences(original: list[tuple[int, str]], mutated: list[tuple[int, str]])
 
 
 def is_known(original: str, mutated: str) -> bool:
-    return any(ours not in (theirs, "x") for ours, theirs in zip(original, mutated))
+    return any(ours not in (theirs, "x") for ours, theirs in zip(original, mutated, strict=True))
 
 
 def is_written_as(bits: str, text: str) -> bool:
@@ -96,7 +98,7 @@ def contradiction(claim: re.Match[str], path: str, original: Waves, mutated: Wav
         return f"{path} is first {theirs} instead of {ours} at {time}"
     if claim["clock"]:
         clock = original[f"{path.removesuffix('.' + claim['name'])}.{claim['clock']}"]
-        steps = [(old + new) for (_, old), (when, new) in zip(clock, clock[1:]) if when <= time and old != new]
+        steps = [(old + new) for (_, old), (when, new) in pairwise(clock) if when <= time and old != new]
         rising, falling = (sum(step[0] == low or step[1] == high for step in steps) for low, high in ("01", "10"))
         if int(claim["cycle"]) + 1 not in (rising, falling):
             return f"{claim['clock']} has risen {rising} times by then"

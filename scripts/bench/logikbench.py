@@ -95,7 +95,7 @@ def check(original: Path, folder: Path, counts: Counter[str]) -> None:
     mutants = json.loads(ran.stdout)["mutants"]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         plain = list(pool.map(lambda mutant: by_hand(design, mutant, 5 * seconds + 2), mutants))
-    for mutant, expected in zip(mutants, plain):
+    for mutant, expected in zip(mutants, plain, strict=True):
         counts["verdicts"] += 1
         counts[mutant["verdict"]] += 1
         if {mutant["verdict"], expected} == {"killed", "timeout"}:

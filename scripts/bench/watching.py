@@ -38,7 +38,7 @@ def compare(name: str, project: Path) -> None:
     # The first run fills the caches of the compiler and of Python.
     baseline_seconds(project, kinds[0])
     rounds = [[baseline_seconds(project, variables) for variables in kinds] for _ in range(ROUNDS)]
-    watched, unwatched = (statistics.median(times) for times in zip(*rounds))
+    watched, unwatched = (statistics.median(times) for times in zip(*rounds, strict=True))
     print(f"{name}: {watched:.2f} s watched, {unwatched:.2f} s not: {watched / unwatched - 1:+.0%}", flush=True)
 
 

@@ -23,7 +23,10 @@ def explain(project: Path, counts: Counter[str]) -> None:
     survivors = [mutant for mutant in report(project)["mutants"] if mutant["verdict"] == "survived"]
     unknown = Counter(mutant["cause"] for mutant in survivors if mutant["diagnosis"] in (None, "unknown"))
     counts.update(designs=1, survivors=len(survivors), unknown=unknown.total())
-    print(f"{project.name}: {len(survivors)} survivors in {time.perf_counter() - started:.1f} s {dict(unknown)}", flush=True)
+    print(
+        f"{project.name}: {len(survivors)} survivors in {time.perf_counter() - started:.1f} s {dict(unknown)}",
+        flush=True,
+    )
 
 
 def measure_logikbench(folder: Path) -> None:
@@ -54,4 +57,6 @@ def measure_picorv32(folder: Path) -> None:
     bitmoth(project, "diagnose", "--proof-time", "0")
     groups = report(project)["groups"]
     sizes = [len(group["mutants"]) for group in groups]
-    print(f"{sum(sizes)} survivors in {len(sizes)} groups, {sizes.count(1)} with one; the first 12 have {sum(sizes[:12])}")
+    print(
+        f"{sum(sizes)} survivors in {len(sizes)} groups, {sizes.count(1)} with one; the first 12 have {sum(sizes[:12])}"
+    )

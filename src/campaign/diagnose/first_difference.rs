@@ -35,7 +35,7 @@ fn what_and_when(monitored: &MonitoredDesign<'_>, difference: &Difference, waves
         None => format!("change {} of its clocks or inputs", moment.at),
     };
     let has_several = monitored.reference.all[key].windows.len() > 1;
-    let simulation = has_several.then(|| format!(" in simulation {}", moment.simulation + 1)).unwrap_or_default();
+    let simulation = if has_several { format!(" in simulation {}", moment.simulation + 1) } else { String::new() };
     let test = monitored.executor.steps[key.test].name.as_ref().map(|name| format!(" of the test `{name}`"));
     format!("is {} instead of {} at {when}{simulation}{}", shown(mutated), shown(original), test.unwrap_or_default())
 }
@@ -56,13 +56,13 @@ pub fn at_output(
     let tops =
         || monitored.reference.all.keys().filter(|other| monitored.hierarchy.is_top(other.module, &other.instance));
     let has_sibling = tops().any(|other| other.test == key.test && other != key);
-    let instance = has_sibling.then(|| format!(" of {}", key.instance.trim_start_matches("TOP."))).unwrap_or_default();
+    let instance = if has_sibling { format!(" of {}", key.instance.trim_start_matches("TOP.")) } else { String::new() };
     let (name, seen) = (name_of(monitored, difference), what_and_when(monitored, difference, waves));
     let explanation = format!("Output `{name}`{instance} {seen}, and no check noticed.{}", earlier_unknown(difference));
 
     let output = &module.signals[difference.signal].name;
-    let owner =
-        tops().any(|other| other.module != key.module).then(|| format!(" of {}", module.name)).unwrap_or_default();
+    let is_one_design = tops().all(|other| other.module == key.module);
+    let owner = if is_one_design { String::new() } else { format!(" of {}", module.name) };
     let Some(&flag) = module.guessed_flags.get(output).filter(|_| is_idle) else {
         let cause = format!("no test checks `{}`{owner} when it differs", output.trim_end());
         return Diagnosis::new(DiagnosisKind::NotDetected, cause, explanation);

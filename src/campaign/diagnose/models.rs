@@ -23,6 +23,12 @@ use crate::verilog::formal::{FormalDesign, Refusal, Setting, Subject};
 /// A model leaves out at most this many modules that Yosys cannot be given.
 const MOST_LEFT_OUT: usize = 8;
 
+/// What the simulator has shown for some stimuli, or why that does not bear the model out.
+type Rehearsed = OnceCell<Result<Outputs, String>>;
+
+/// The ways in which a module is instantiated, or why it can have no model.
+type Settings = Result<Vec<Arc<Instantiated>>, String>;
+
 /// One module under one setting.
 pub struct Instantiated {
     pub module: usize,
@@ -39,8 +45,8 @@ pub struct Model {
     pub refusals: Vec<Refusal>,
     /// This is the circuit with markers, and the stimuli that every check of the model starts with.
     pub marked: OnceCell<Result<(Circuit, Rehearsal), Refusal>>,
-    /// This has what the simulator has shown for each list of stimuli, or why that does not bear the model out.
-    pub rehearsed: Mutex<HashMap<Digest, Arc<OnceCell<Result<Outputs, String>>>>>,
+    /// The key is the digest of a list of stimuli.
+    pub rehearsed: Mutex<HashMap<Digest, Arc<Rehearsed>>>,
 }
 
 pub struct Models<'m> {
@@ -49,8 +55,7 @@ pub struct Models<'m> {
     pub yosys: &'static Yosys,
     /// This limits all the work on one mutant that is no search.
     pub time_limit: Duration,
-    /// The error says why a module can have no model.
-    pub settings: Mutex<HashMap<usize, Result<Vec<Arc<Instantiated>>, String>>>,
+    pub settings: Mutex<HashMap<usize, Settings>>,
 }
 
 fn left_out(refusals: &[Refusal]) -> Vec<String> {
@@ -59,11 +64,11 @@ fn left_out(refusals: &[Refusal]) -> Vec<String> {
 
 impl Models<'_> {
     /// Returns each different way in which the tests have instantiated `module`.
-    pub fn settings_of(&self, module: usize) -> Result<Vec<Arc<Instantiated>>, String> {
+    pub fn settings_of(&self, module: usize) -> Settings {
         block_in_place(|| lock(&self.settings).entry(module).or_insert_with(|| self.find_settings(module)).clone())
     }
 
-    fn find_settings(&self, module: usize) -> Result<Vec<Arc<Instantiated>>, String> {
+    fn find_settings(&self, module: usize) -> Settings {
         let (hierarchy, name) = (&self.monitored.hierarchy, &self.monitored.monitors.modules[module].name);
         let instances =
             hierarchy.instances_of(module).map(|instance| (instance.path.as_str(), hierarchy.parameters_of(instance)));

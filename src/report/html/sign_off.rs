@@ -38,9 +38,8 @@ pub fn changes(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let caught = report.entries_where(|entry| entry.verdict().is_caught() && had_survived(entry));
     let kept = report.entries_where(had_survived).len();
     let gone = earlier.survivors.len() - kept;
-    let gone = (gone > 0 && report.filter.is_empty())
-        .then(|| format!(", and {gone} gone with their code"))
-        .unwrap_or_default();
+    let gone =
+        if gone > 0 && report.filter.is_empty() { format!(", and {gone} gone with their code") } else { String::new() };
     writeln!(out, r#"<section class="card" id="changes"><h2>Since the run of {}</h2>"#, date(earlier.finished))?;
     writeln!(
         out,

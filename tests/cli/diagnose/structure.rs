@@ -13,7 +13,7 @@ const DESIGN: &str = r#"module top #(parameter MODE = "FAST", TAG = 0, GAIN = 0.
   always @(posedge clk) debug_q <= debug + 4'd2;
   always @(posedge clk) marked <= a + 4'd4;
   assign tag = TAG ? marked : 4'd0;
-  wire [3:0] next = a + 4'd5;
+  wire [3:0] next = {{TAG{1'b0}}, a + 4'd5};
   always @(posedge clk) if (go) armed <= 1;
   always @(posedge clk) if (armed) held <= next - 4'd6;
   if (MODE == "SLOW") assign y = a + 4'd7; else assign y = a + 4'd8;

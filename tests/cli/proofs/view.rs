@@ -25,7 +25,7 @@ fn a_defparam_sets_a_parameter() {
     let body = "masked u (a + b, y);\nendmodule\n\
                 module masked #(parameter MASK = 1) (input [3:0] a, output [3:0] y); assign y = a & MASK;";
     let changes = [("a + b", "a ^ b"), CHANGES[2]];
-    assert_eq!(are_proved(&design(&body, "defparam dut.u.MASK = 3;", &changes), &changes), [false, true]);
+    assert_eq!(are_proved(&design(body, "defparam dut.u.MASK = 3;", &changes), &changes), [false, true]);
 }
 
 #[test]

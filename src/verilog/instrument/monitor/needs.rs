@@ -39,6 +39,8 @@ pub struct Conditions<'t> {
     module: usize,
     /// This maps each constant to the overridable parameters that it depends on.
     constants: HashMap<&'t str, Vec<&'t str>>,
+    /// These constants are plain numbers.
+    numbers: HashSet<&'t str>,
     /// This has the position of each vector whose name means nothing else in the module, and whether it is one bit.
     signals: HashMap<String, (usize, bool)>,
     /// A process may give these values that it takes back before a monitor sees them. The key is its first token.
@@ -56,7 +58,7 @@ fn position(node: Node<'_>) -> u32 {
 
 impl<'t> Conditions<'t> {
     pub fn of(node: Node<'t>, module: usize, all_signals: &[Signal]) -> Self {
-        let mut constants = HashMap::<_, Vec<_>>::new();
+        let (mut constants, mut numbers) = (HashMap::<_, Vec<_>>::new(), HashSet::new());
         let is_outermost = |own: Node<'t>| own.parent() == node || own.enclosing(Kind::Header).is_some();
         for parameter in header::parameters(node).into_iter().filter(|own| !own.is_type && is_outermost(own.node)) {
             let used = parameter.default.into_iter().flat_map(identifiers);
@@ -65,6 +67,7 @@ impl<'t> Conditions<'t> {
                 false => used.filter_map(|used| constants.get(used.spelling())).flatten().copied().collect(),
             };
             constants.insert(parameter.name, rests_on);
+            numbers.extend(parameter.takes_literal().then_some(parameter.name));
         }
         let is_local = |own: &Node<'t>| {
             own.upwards().any(|above| matches!(above.kind(), Kind::Process | Kind::Function | Kind::Task))
@@ -78,7 +81,7 @@ impl<'t> Conditions<'t> {
         signals.retain(|name, _| !unclear.contains(name.as_str()));
         let processes = node.descendants(Kind::Process);
         let fleeting = processes.map(|process| (position(process), blocking_targets(process).collect())).collect();
-        Self { module, constants, signals, fleeting, switches: IndexMap::new() }
+        Self { module, constants, numbers, signals, fleeting, switches: IndexMap::new() }
     }
 
     /// Returns the switches that the needs so far refer to.
@@ -115,13 +118,27 @@ impl<'t> Conditions<'t> {
         self.signals.get(node.without_parens().spelling()).is_some_and(|&(_, is_bit)| is_bit)
     }
 
+    /// Whether a monitor may ask if the constant `expression` is true. An array, a pattern or an empty replication is
+    /// legal only where it stands.
+    fn has_truth(&self, expression: Node<'t>) -> bool {
+        let whole = expression.upwards().find(|node| !node.parent().is(Kind::Paren)).unwrap_or(expression);
+        let is_condition = matches!(whole.parent().operator(), "&&" | "||" | "!")
+            || matches!(whole.parent().kind(), Kind::If | Kind::Ternary | Kind::Generate)
+                && whole.parent().child(0) == Some(whole);
+        is_condition
+            || expression.subtree().all(|node| match node.kind() {
+                Kind::Identifier => self.numbers.contains(node.spelling()),
+                kind => matches!(kind, Kind::Literal | Kind::Binary | Kind::Prefix | Kind::Paren | Kind::Ternary),
+            })
+    }
+
     /// Returns what `expression` needs in order to be true, or else false.
     pub fn for_value(&mut self, expression: Node<'t>, is_true: bool) -> Vec<Need> {
         let expression = expression.without_parens();
         // Each parameter of a longer condition gets a switch of its own, so that the one to blame can be named.
         let is_joined = matches!(expression.operator(), "&&" | "||");
         let is_split = is_joined && expression.children().all(|part| self.parameters_of(part).is_some());
-        if let Some(parameters) = self.parameters_of(expression).filter(|_| !is_split) {
+        if let Some(parameters) = self.parameters_of(expression).filter(|_| !is_split && self.has_truth(expression)) {
             return vec![Need::Switch(self.switches.insert_full(expression.spaced(), parameters).0, is_true)];
         }
         if let Some(signal) = self.signal(expression) {
