@@ -67,6 +67,11 @@ impl Decision {
         self.fields.get("date")?.as_str()
     }
 
+    /// Returns the author and the date, as far as they are known.
+    pub fn signature(&self) -> Option<String> {
+        Some(Vec::from_iter(self.author().into_iter().chain(self.date())).join(", ")).filter(|text| !text.is_empty())
+    }
+
     /// Returns the diagnosis that the survivor had when it was waived.
     pub fn given_for(&self) -> Option<DiagnosisKind> {
         DiagnosisKind::deserialize(self.fields.get("given_for")?).ok()
@@ -76,10 +81,12 @@ impl Decision {
 /// Shows the reason, and then who gave it and when.
 impl std::fmt::Display for Decision {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match Vec::from_iter(self.author().into_iter().chain(self.date())).join(", ") {
-            signature if signature.is_empty() => write!(out, "{}", self.reason),
-            signature => write!(out, "{} ({signature})", self.reason),
-        }
+        write!(
+            out,
+            "{}{}",
+            self.reason,
+            self.signature().map(|signature| format!(" ({signature})")).unwrap_or_default()
+        )
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::mutant_text::{self, is_exempt, prose_parts};
+use super::mutant_text::{is_exempt, prose_parts};
 use super::rate::{Rate, ranked};
 use super::{Report, facts};
 use crate::campaign::MutantStatus;
@@ -92,9 +92,15 @@ fn table(out: &mut impl Write, heading: &str, rates: Vec<(&str, Rate)>) -> io::R
 
 fn item(entry: &MutantStatus) -> String {
     let mutant = &entry.mutant;
-    let detail = match (entry.verdict(), mutant_text::waiver(entry), entry.diagnosis()) {
-        (Verdict::Survived, Some(waiver), _) => Some(escaped(&waiver)),
-        (Verdict::Survived, None, diagnosis) => diagnosis.map(|diagnosis| prose(&diagnosis.explanation)),
+    let detail = match (entry.verdict(), entry.decision(), entry.diagnosis()) {
+        (Verdict::Survived, Some(decision), _) => {
+            let signature = decision.signature().map(|signature| format!("{signature}: ")).unwrap_or_default();
+            Some(escaped(&(signature + &decision.reason)))
+        }
+        (Verdict::Survived, None, diagnosis) => {
+            let outgrown = entry.outgrown_waiver().map(|note| format!("<br>{}", escaped(&note))).unwrap_or_default();
+            diagnosis.map(|diagnosis| prose(&diagnosis.explanation) + &outgrown)
+        }
         _ => entry.judgement().map(|judgement| escaped(&judgement.reason())),
     };
     let detail = detail.map(|detail| format!("<br>{detail}")).unwrap_or_default();

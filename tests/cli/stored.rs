@@ -42,8 +42,8 @@ fn a_newer_format_is_refused_and_left_as_it_is() {
         (&evidence, "\"format\":1", &["show", &id]),
     ] {
         let before = project.read(file);
-        project.edit(file, field, "\"format\":2");
-        refuses(arguments, 2);
+        project.edit(file, field, "\"format\":3");
+        refuses(arguments, 3);
         project.write(file, &before);
     }
     project.database().pragma_update(None, "user_version", 3).unwrap();

@@ -90,11 +90,12 @@ fn both_keys_lead_to_their_results() {
     terminal
         .press("off by one\r")
         .shows("Ask the model?")
-        .press("j\r")
+        .press("y")
         .shows("2 survived")
         .shows("3 killed")
         .shows("now it is a + b + 1")
-        .shows("369 tokens");
+        .shows("369 tokens")
+        .shows("- `nowhere`: it is not in the code");
     assert!(mock.heard()[0].prompt().contains("off by one"));
 
     mock.will([editing("tb.sv", WAIT, GOOD)]);

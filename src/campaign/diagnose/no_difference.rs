@@ -218,8 +218,14 @@ pub fn not_activated(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &M
             ..untested_configuration(&[settings])
         };
     }
-    if let Some(obstacle) = constant.cloned().or_else(untaken).or_else(|| constant_target(monitored, place).cloned()) {
-        return caused_by(&obstacle, with(&format!(", and {}", obstacle.never.as_deref().unwrap_or_default())));
+    if let Some(obstacle) = untaken() {
+        let never = obstacle.never.as_deref().unwrap_or_default();
+        let explanation = format!("In these tests {never}, and the changed condition never says otherwise.");
+        return caused_by(&obstacle, Diagnosis { explanation, ..with("") });
+    }
+    if let Some(obstacle) = constant.or_else(|| constant_target(monitored, place)) {
+        let fact = obstacle.never.as_ref().filter(|fact| !never.starts_with(*fact)).map(|fact| format!(", and {fact}"));
+        return caused_by(obstacle, with(&fact.unwrap_or_default()));
     }
     let cause = format!("no test makes {} get another value", subject(monitored, mutant, place));
     held_back(monitored, place, Diagnosis { cause, ..with("").concerning(Concern::Corner) })

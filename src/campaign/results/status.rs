@@ -104,6 +104,7 @@ impl std::fmt::Display for Coverage {
 pub struct SurvivorGroup<'s> {
     /// The group that is most worth an engineer's time has the rank 1.
     pub rank: usize,
+    /// Most of them have this. One signal that never changes may keep some from running, and others from being seen.
     pub finding: DiagnosisKind,
     pub cause: &'s str,
     pub advice: &'s str,
@@ -200,7 +201,12 @@ impl Status {
             let Some(diagnosis) = entry.diagnosis() else { continue };
             let (finding, cause, advice) = (diagnosis.finding, diagnosis.cause.as_str(), diagnosis.advice());
             let empty = SurvivorGroup { rank: 0, finding, cause, advice, entries: Vec::new() };
-            groups.entry((finding, cause, advice)).or_insert((diagnosis.concern, empty)).1.entries.push(entry);
+            groups.entry((cause, advice)).or_insert((diagnosis.concern, empty)).1.entries.push(entry);
+        }
+        for (_, SurvivorGroup { finding, entries, .. }) in groups.values_mut() {
+            let findings = || entries.iter().filter_map(|entry| Some(entry.diagnosis()?.finding));
+            let others: Vec<_> = findings().filter(|other| other != finding).collect();
+            *finding = others.first().copied().filter(|_| 2 * others.len() > entries.len()).unwrap_or(*finding);
         }
         groups.sort_by_key(|_, (concern, group)| (group.finding == DiagnosisKind::Unknown, *concern, group.by_size()));
         groups.into_values().zip(1..).map(|((_, group), rank)| SurvivorGroup { rank, ..group }).collect()

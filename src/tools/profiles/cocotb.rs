@@ -6,6 +6,7 @@ pub const PROFILE: Profile = Profile {
     messages: &[
         (Message::NoTests, r"(?i)\bno tests (?:ran|were (?:run|found|discovered)|found|to run)\b"),
         (Message::NoTests, r"(?i)\bTESTS=0\b|\bran 0 tests\b|collected 0 items"),
+        (Message::FailedCase, r"\bcocotb\.regression\s+\S+ (?:failed|errored)\b"),
         (Message::Interrupted, "prematurely|SimFailure|Traceback|Interrupt"),
         (Message::Noise, r"^\S+\.py:\d+: \w*Warning: "),
     ],

@@ -96,6 +96,8 @@ pub enum Message {
     FatalWarning,
     /// The simulator says where `$finish` was called. The match covers that place, and not the time.
     Finish,
+    /// The test runner starts to say why a case has failed. Its results file has the verdict.
+    FailedCase,
     /// The test runner found nothing to run.
     NoTests,
     /// The test runner fails its test because we have told it to stop.

@@ -31,12 +31,14 @@ pub struct ModelState {
     pub testing: Option<MutantId>,
     /// The model's newest mutants, until they have been judged.
     pub new_mutants: Vec<MutantId>,
+    /// These lines say which offers of the last request were refused, and why.
+    refusals: String,
 }
 
 impl ModelState {
     pub fn begin(&mut self) {
         self.earlier += std::mem::take(&mut self.current);
-        self.is_busy = true;
+        (self.is_busy, self.refusals) = (true, String::new());
     }
 }
 
@@ -84,10 +86,7 @@ impl State {
         self.model.is_busy = false;
         match asked {
             Ok(asked) => {
-                if !asked.refusals.is_empty() && self.ui.overlay.is_none() {
-                    let text = format!("{asked}{}", asked.refusal_lines());
-                    self.ui.menu_with_text("Some offers were refused", &text, vec!["Close".to_owned()]);
-                }
+                self.model.refusals = asked.refusal_lines();
                 (self.ui.message, self.model.new_mutants) =
                     (Some((MessageKind::Success, asked.to_string())), asked.accepted)
             }
@@ -159,5 +158,8 @@ pub fn summary(state: &State, width: usize) -> Lines {
     used += state.model.current;
     let busy = state.model.is_busy.then(|| text::wrap("» asking the model", width, theme.accent));
     let used = (used != Usage::default()).then(|| text::wrap(&format!("the model: {used}"), width, theme.faint));
-    busy.into_iter().chain(used).flatten().collect()
+    let refusals = &state.model.refusals;
+    let refused =
+        (!refusals.is_empty()).then(|| text::wrap(&format!("refused offers:{refusals}"), width, theme.warning));
+    busy.into_iter().chain(used).chain(refused).flatten().collect()
 }

@@ -375,9 +375,10 @@ fn y_agrees_to_ask_the_model() {
 
 #[test]
 fn a_log_with_a_results_file_opens_at_its_failure() {
-    let mut screen = Screen::midway(SIZES[0]);
+    let mut screen = Screen::midway(SIZES[1]);
     screen.press("n");
-    let console = format!("{0}WARNING  test_fifo.fills failed\n{0}", "running\n".repeat(50)).into_bytes();
+    let console =
+        format!("{0}  9ns WARNING cocotb.regression test_fifo.fills failed\n{0}", "running\n".repeat(50)).into_bytes();
     let logs = Logs { console, files: vec![("results.xml".into(), b"<testsuites/>".to_vec())] };
     screen.on_event(Event::Logs { subject: LogOwner::Mutant(screen.selected()), logs: Some(Arc::new(logs)) });
     assert!(screen.pane(Pane::Logs).contains("fills failed"));

@@ -80,7 +80,7 @@ fn each_kind_of_unused_code_is_one_group_and_comes_after_the_holes() {
     project.shell("bitmoth report | head -n 11 | tail -n 2").says("  5. ");
     project
         .shell("bitmoth report | head -n 3")
-        .says("Most worth doing:\n  1. no test checks `y` when it differs\n     add a check; 1 survivor");
+        .says("Most worth doing:\n  1. `go` is never true in top\n     drive this input; 2 survivors");
 }
 
 #[test]

@@ -17,6 +17,7 @@ use crate::mutant::{AuditResult, MutantId, Origin};
 use crate::report::mutant_text;
 use crate::store::logs::{LogOwner, Logs};
 use crate::tools::Inspector;
+use crate::tools::profiles::Message;
 use crate::tui::panes::logs::is_error;
 use crate::tui::text::{self, Lines};
 use crate::tui::theme::Theme;
@@ -83,7 +84,8 @@ pub fn log_of(logs: &Logs) -> Log {
         logs.files.iter().cloned().partition(|(name, _)| name.extension().is_some_and(|end| end == "xml"));
     let mut log = Log::of(&Logs { console: logs.console.clone(), files }.joined());
     if !results.is_empty() {
-        let failure = (0..log.len()).find(|&row| is_error(&log.plain(row)));
+        let failure =
+            (0..log.len()).find(|&row| Message::FailedCase.is_in(&log.plain(row)) || is_error(&log.plain(row)));
         let top = failure.map_or(0, |row| row.saturating_sub(1));
         log.opens_at = Some(Scroll { cursor: failure.unwrap_or(log.len().saturating_sub(1)), top, left: 0 });
         log.append(&Logs { console: Vec::new(), files: results }.joined(), 32 << 20);
