@@ -36,7 +36,6 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "diagnose-picorv32": diagnose.measure_picorv32,
     "diagnose-length": diagnose.measure_length,
     "why-logikbench": why.measure_logikbench,
-    "why-common-cells": why.measure_common_cells,
     "why-picorv32": why.measure_picorv32,
     "proofs-demo": proofs.measure_demo,
     "proofs-logikbench": proofs.measure_logikbench,

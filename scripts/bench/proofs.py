@@ -54,7 +54,7 @@ def tally(name: str, project: Path, counts: Counter[str]) -> None:
     found = re.search(r"(\d+) caught mutants?: (\d+) called", check.stdout)
     assert found, check.stderr
     own = Counter(survivors=len(survivors), proved=proved, tested=tested, caught=int(found[1]), false=int(found[2]))
-    own.update(configured=configured)
+    own.update(configured=configured, unknown=sum(each["diagnosis"] == "unknown" for each in mutants))
     counts.update(own)
     print(f"{name}: {dict(own)}, diagnosed in {seconds:.0f} s", flush=True)
 
@@ -65,11 +65,11 @@ def summarise(title: str, counts: Counter[str]) -> None:
 
 
 def measure_logikbench(folder: Path) -> None:
-    """Every fourth design by name, of those whose test passes within a second."""
+    """Every fourth design by name, of those whose test passes within a second. `ofdm` is too slow in Yosys."""
     counts: Counter[str] = Counter()
     for original in sorted(logikbench.designs(), key=lambda design: design.name)[::4]:
         project = logikbench.assemble(original, folder / original.name)
-        if counts["designs"] < DESIGNS and logikbench.simulate(project, 0)[0] == "survived":
+        if counts["designs"] < DESIGNS and project.name != "ofdm" and logikbench.simulate(project, 0)[0] == "survived":
             counts["designs"] += 1
             subprocess.run([BITMOTH, "prep", "--yes"], cwd=project, check=True, capture_output=True)
             tally(project.name, project, counts)

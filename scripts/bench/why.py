@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from .. import claims
-from . import logikbench, proofs
+from . import logikbench
 from .common import BITMOTH, bitmoth, report
 from .once import picorv32
 
@@ -41,13 +41,6 @@ def measure_logikbench(folder: Path) -> None:
             testbench = next(project.glob("testbench/*_smoke.v")).relative_to(project)
             if seconds < LONGEST_TEST_SECONDS:
                 counts.update(claims.check(BITMOTH, project, str(testbench)))
-    print(dict(counts))
-
-
-def measure_common_cells(folder: Path) -> None:
-    counts: Counter[str] = Counter()
-    for project in proofs.common_cells(folder):
-        explain(project, counts)
     print(dict(counts))
 
 
