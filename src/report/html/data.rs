@@ -64,12 +64,8 @@ pub fn files(report: &Report<'_>, groups: &[SurvivorGroup<'_>]) -> Vec<PageFile>
 fn mutant(report: &Report<'_>, entry: &MutantStatus, group: Option<usize>) -> PageMutant {
     let mutant = &entry.mutant;
     let description = Some(mutant.description.to_string()).filter(|text| !text.is_empty()).map(|text| ("Change", text));
-    let remarks = description.into_iter().chain(mutant_text::remarks(entry)).map(|(label, text)| {
-        (
-            label,
-            Vec::from_iter(mutant_text::prose_parts(&into_plain(text)).into_iter().map(|(part, _)| part.to_owned())),
-        )
-    });
+    let remarks = description.into_iter().chain(mutant_text::remarks(entry));
+    let remarks = remarks.map(|(label, text)| (label, parts_of(entry, label, &into_plain(text))));
     let mut diff = Vec::new();
     for hunk in mutant.hunks() {
         let (removed, added) = inline_diff::marked(&mutant.source, &hunk);
@@ -96,6 +92,21 @@ fn mutant(report: &Report<'_>, entry: &MutantStatus, group: Option<usize>) -> Pa
         diff,
         waves: waves.map(|waves| into_plain(wave::text(&waves, wave::WaveView::fitting(&waves), WAVE_WIDTH))),
     }
+}
+
+/// Splits a remark into plain text and code. The backticks of a user, or of a line that a test has printed, stay.
+fn parts_of(entry: &MutantStatus, label: &str, text: &str) -> Vec<String> {
+    let names_test = entry.judgement().is_some_and(|judgement| judgement.test().is_some());
+    let own_backticks = match label {
+        "Why" | "Prover" | "Test" | "Ran" => usize::MAX,
+        "Verdict" if names_test => 4,
+        "Verdict" | "Printed" => 2,
+        _ => 0,
+    };
+    if text.matches('`').count() > own_backticks {
+        return vec![text.to_owned()];
+    }
+    mutant_text::prose_parts(text).into_iter().map(|(part, _)| part.to_owned()).collect()
 }
 
 fn shorten(text: &mut String) {

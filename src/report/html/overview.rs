@@ -68,7 +68,9 @@ pub fn measured(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, r#"<section class="card" id="measured"><h2>What was measured</h2><dl>"#)?;
     for fact in facts::list(report) {
         let class = if fact.is_code { r#" class="command""# } else { "" };
-        let text = if fact.is_code { Escaped(fact.text).to_string() } else { prose(&fact.text) };
+        // The other facts may hold the user's own text.
+        let is_ours = matches!(fact.label, "Audited" | "Old proofs");
+        let text = if is_ours { prose(&fact.text) } else { Escaped(fact.text).to_string() };
         writeln!(out, "<dt>{}<dd{class}>{text}", fact.label)?;
     }
     writeln!(out, "</dl></section>")
