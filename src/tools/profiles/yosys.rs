@@ -34,7 +34,8 @@ pub fn running(compilation: &Compilation, script: String) -> String {
     let reader = format!("verilog{}{}", if compilation.needs_2005 { "" } else { " -sv" }, folders.collect::<String>());
     let defines = compilation.defines.iter().flat_map(|define| ["-D".to_owned(), define.clone()]);
     let options = ["-f".to_owned(), reader, "-p".to_owned(), script, "--".to_owned()];
-    command("yosys -Q -T", defines.chain(options).chain(compilation.files.iter().cloned()))
+    // A newer Yosys waits for ABC to echo a command. Without a terminal, ABC cuts a long echo short, and both hang.
+    command("COLUMNS=10000 yosys -Q -T", defines.chain(options).chain(compilation.files.iter().cloned()))
 }
 
 /// Returns the lines that report a warning, an error or a latch.
