@@ -84,9 +84,8 @@ pub async fn main(arguments: Arguments, project_path: &Path) -> Result<Exit> {
     let seconds = |given: Option<u32>, default| given.map_or(default, |seconds| Duration::from_secs(seconds.into()));
     let limits = (seconds(proof_time, project.config.proof_time), seconds(model_time, project.config.model_time));
     // A proof that cannot be checked again here is left as it is.
-    let proves = |entry: &MutantStatus| {
-        !limits.0.is_zero() && (diagnose::can_prove(limits.0) || diagnose::unfinished(entry).is_some())
-    };
+    let can_prove = diagnose::can_prove(limits.0);
+    let proves = |entry: &MutantStatus| can_prove || !limits.0.is_zero() && diagnose::unfinished(entry).is_some();
     if check_prover {
         let caught: Vec<_> = wanted().filter(|entry| entry.verdict().is_caught()).collect();
         let audit = with_job(&project, &caught, limits, jobs, DiagnosisJob::audit).await?;

@@ -11,6 +11,7 @@ use crate::tools::profiles::yosys::{YosysCell, YosysModule, YosysWire};
 use crate::verilog::formal::terms::{ASSUMPTION_PREFIX, CONDITION_PREFIX};
 use crate::verilog::formal::{
     BOUND_PREFIXES, EARLY_READ_PREFIX, FormalDesign, INSTANCE, MARKER_TAG, REPORT_TAG, Refusal, Role, Terminal, Text,
+    without_index,
 };
 
 /// Yosys reads the design from a file of this name.
@@ -33,10 +34,6 @@ pub fn refusal(formal: &FormalDesign, text: &Text, lines: impl Iterator<Item = u
 
 fn lines_of(cell: &YosysCell) -> impl Iterator<Item = usize> {
     lines_in(cell.attributes.get("src").and_then(Value::as_str).unwrap_or_default())
-}
-
-fn without_index(name: &str) -> &str {
-    name.split('[').next().unwrap_or(name)
 }
 
 struct NetlistReader<'m> {

@@ -93,7 +93,10 @@ impl Rehearsal {
             }
             match answer {
                 Answer::Never => self.unreachable.extend(open),
-                Answer::Sometimes(Some(stimulus)) if block_in_place(|| self.add(marked, &zeroed, &stimulus, &open)) => {
+                Answer::Sometimes(Some(stimulus)) => {
+                    if !block_in_place(|| self.add(marked, &zeroed, &stimulus, &open)) {
+                        return Ok(());
+                    }
                 }
                 _ => return Ok(()),
             }

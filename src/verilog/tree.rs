@@ -361,6 +361,21 @@ impl<'t> Node<'t> {
         self.word_place(0)
     }
 
+    /// Returns the function or the task that the node is, or lies in.
+    pub fn subroutine(self) -> Option<Self> {
+        self.upwards().find(|above| matches!(above.kind(), Kind::Function | Kind::Task))
+    }
+
+    /// Whether this function or task may write to its arguments.
+    pub fn writes_arguments(self) -> bool {
+        self.words().any(|word| matches!(word, "output" | "inout" | "ref"))
+    }
+
+    /// Whether the node lies in a call such as `$dumpvars`, which names signals and does not check them.
+    pub fn is_dumped(self) -> bool {
+        self.upwards().any(|above| above.is(Kind::Call) && above.word(0).starts_with("$dump"))
+    }
+
     /// Returns the node's span, if the node can be replaced as a whole.
     pub fn span(self) -> Option<Span> {
         self.tree.span_of(self.data().first_token, self.data().token_end)

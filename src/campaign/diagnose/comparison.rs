@@ -33,7 +33,7 @@ pub enum ModuleResult {
     Same {
         /// The proof assumes this of how the module starts. It is `None` for a module without registers.
         start: Option<Start>,
-        /// No variable that the mutated statement assigns reaches an output.
+        /// Nothing that the mutant affects directly reaches an output.
         is_dead: bool,
         /// The mutant concerns this code, which the setting does not have or has switched off.
         switched_off: Option<Place>,

@@ -275,11 +275,13 @@ impl<'s> MonitoredDesign<'s> {
 
         let places = self.monitors.places.iter().filter(|(id, _)| !self.never_matters(**id));
         let samplings = block_in_place(|| self.samplings(places.map(|(_, place)| place)));
-        let guarded = self.run(lease, None, &samplings, None).await?;
-        let plain = self.run_alone(lease, None, &self.samplings([]), &self.tests).await?;
-        let (guarded, plain) = match (guarded, plain) {
-            (Ok(guarded), Ok((plain, _))) => (guarded, plain),
-            (Err(cause), _) | (_, Err(cause)) => return Ok(Err(cause)),
+        let guarded = match self.run(lease, None, &samplings, None).await? {
+            Ok(traces) => traces,
+            Err(cause) => return Ok(Err(cause)),
+        };
+        let plain = match self.run_alone(lease, None, &self.samplings([]), &self.tests).await? {
+            Ok((traces, _)) => traces,
+            Err(cause) => return Ok(Err(cause)),
         };
         let runs = Runs { original: &guarded, mutated: &plain };
         if let Some(difference) = block_in_place(|| self.output_differences(runs, false))?.first() {
@@ -401,7 +403,7 @@ impl<'s> MonitoredDesign<'s> {
                 }
                 let known = lock(&self.timed).get(&test).copied();
                 let is_event_driven = self.baseline.simulator().is_some_and(|simulator| simulator.is_event_driven);
-                let has_time = known.map_or_else(|| trace::has_time(recording), Ok)? || is_event_driven;
+                let has_time = is_event_driven || known.map_or_else(|| trace::has_time(recording), Ok)?;
                 lock(&self.timed).insert(test, has_time);
                 if !block_in_place(|| traces.take(test, recording, has_time))? {
                     return Ok(Err("simulations of one test ran side by side, and mixed up their traces".to_owned()));

@@ -101,9 +101,8 @@ impl Structure {
         chain.push(level);
         let mut roots = Vec::new();
         for code in &drivers {
-            let needed: Vec<_> = levels_in(&code.needs).into_iter().filter(|other| missing.contains(other)).collect();
-            for other in needed.iter().filter(|_| chain.len() < LONGEST_CHAIN).copied().collect::<Vec<_>>() {
-                if !chain.contains(&other) {
+            for other in levels_in(&code.needs) {
+                if missing.contains(&other) && chain.len() < LONGEST_CHAIN && !chain.contains(&other) {
                     self.find_root(hierarchy, missing, other, chain);
                 }
             }

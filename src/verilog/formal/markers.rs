@@ -173,7 +173,7 @@ pub fn mark(unit: &Unit<'_>, tree: usize, constant: &HashSet<&str>, markers: &mu
             Kind::Declaration => hardware::is_item(node) && !matches!(node.word(0), "input" | "output"),
             Kind::Generate => is_decision(node) && !hardware::stands_alone(node),
             Kind::If | Kind::Case | Kind::Loop | Kind::Simple | Kind::Return | Kind::OtherStatement => {
-                let subroutine = node.upwards().find(|above| matches!(above.kind(), Kind::Function | Kind::Task));
+                let subroutine = node.subroutine();
                 // Yosys knows an asynchronous reset only if the process begins with its `if`.
                 let begins = || {
                     node.parent()

@@ -23,7 +23,7 @@ pub use markers::{Change, MARKER_TAG, MutantMarkers};
 pub use model::{FormalDesign, Subject};
 pub use rewording::{EARLY_READ_PREFIX, REPORT_TAG};
 use setting::SettingReader;
-pub use setting::{ParameterValues, Setting};
+pub use setting::{ParameterValues, Setting, without_index};
 pub use text::Text;
 pub use view::Harness;
 pub use wiring::{BOUND_PREFIXES, Role, Terminal, Wiring};

@@ -71,7 +71,7 @@ fn early_reads_in<'t>(sorter: &Sorter<'_, 't>, process: Node<'t>) -> Vec<EarlyRe
                 let names = callee.descendants(Kind::Identifier).map(Node::spelling);
                 reads.extend(names.filter(|name| !own.contains(name)).map(|name| (name, node)));
                 writes.extend(blocking_targets(callee).filter(|name| !own.contains(name)).map(|name| (name, call)));
-                let has_outputs = callee.words().any(|word| matches!(word, "output" | "inout" | "ref"));
+                let has_outputs = callee.writes_arguments();
                 let arguments = call.descendants(Kind::Argument).filter_map(|argument| argument.child(0));
                 writes.extend(arguments.filter(|_| has_outputs).flat_map(Node::variables).map(|name| (name, call)));
             }

@@ -49,7 +49,8 @@ pub struct SettingReader<'r, 't> {
     instance_names: [HashSet<&'t str>; 2],
 }
 
-fn without_index(part: &str) -> &str {
+/// Returns one part of a path, such as `lane[2]`, without its index.
+pub fn without_index(part: &str) -> &str {
     part.split('[').next().unwrap_or(part)
 }
 

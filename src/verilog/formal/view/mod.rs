@@ -176,8 +176,7 @@ impl<'s, 't> View<'s, 't> {
             let Some(owner) = base.filter(|_| node.is(Kind::Member) && !is_parameter()).map(Node::last_word) else {
                 continue;
             };
-            let is_dumped = |above: Node<'t>| above.is(Kind::Call) && above.word(0).starts_with("$dump");
-            if node.upwards().any(is_dumped) {
+            if node.is_dumped() {
                 continue;
             }
             let (name, place) = (node.last_word(), node.place());

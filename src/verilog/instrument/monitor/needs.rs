@@ -109,7 +109,7 @@ impl<'t> Conditions<'t> {
     /// Returns the signal that `node` names, if what a monitor sees of it is what the code reads there.
     pub fn signal(&self, node: Node<'t>) -> Option<usize> {
         let fleeting = node.enclosing(Kind::Process).and_then(|process| self.fleeting.get(&position(process)));
-        let is_in_subroutine = node.upwards().any(|above| matches!(above.kind(), Kind::Function | Kind::Task));
+        let is_in_subroutine = node.subroutine().is_some();
         let is_settled = !is_in_subroutine && fleeting.is_none_or(|names| !names.contains(node.word(0)));
         self.signal_named(node.spelling()).filter(|_| is_settled)
     }

@@ -68,7 +68,7 @@ fn words_in(code: &str) -> Vec<&str> {
 
 /// Returns the subroutine around `node`, if no other code mentions it.
 fn uncalled<'t>(trees: &'t [Tree], node: Node<'t>) -> Option<&'t str> {
-    let subroutine = node.upwards().find(|above| matches!(above.kind(), Kind::Function | Kind::Task))?;
+    let subroutine = node.subroutine()?;
     let (name, module) = (subroutine.name()?, subroutine.enclosing(Kind::Module));
     let uses = |code: Node<'t>| code.words().filter(|word| *word == name).count();
     let by_path =

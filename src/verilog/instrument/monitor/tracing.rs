@@ -115,14 +115,13 @@ impl<'t> Tracer<'t> {
 
     /// Returns the points that `node` itself gives a value.
     fn written_by(&mut self, module: usize, node: Node<'t>) -> Vec<Point> {
-        let subroutine = || node.upwards().find(|above| matches!(above.kind(), Kind::Function | Kind::Task));
         match node.kind() {
             _ if target_of(node).is_some() => {
                 let names = target_of(node).map(Node::variables).unwrap_or_default();
                 if names.is_empty() { vec![SEEN] } else { self.points(module, names) }
             }
             Kind::Declarator | Kind::Function | Kind::Task => self.points(module, node.name()),
-            Kind::Return => self.points(module, subroutine().and_then(Node::name)),
+            Kind::Return => self.points(module, node.subroutine().and_then(Node::name)),
             Kind::Instance => match self.connections(node) {
                 Some((child, all)) => all.iter().flat_map(|one| self.given(module, child, one)).collect(),
                 None => vec![SEEN],
@@ -193,7 +192,7 @@ impl<'t> Tracer<'t> {
                 Kind::Function | Kind::Task => {
                     let Some(own) = node.name().map(|name| self.dataflow.add_point(module, name)) else { continue };
                     let locals: HashSet<_> = node.descendants(Kind::Declarator).filter_map(Node::name).collect();
-                    let has_outputs = node.words().any(|word| matches!(word, "output" | "inout" | "ref"));
+                    let has_outputs = node.writes_arguments();
                     for local in self.points(module, locals.iter().copied().filter(|_| has_outputs)) {
                         self.connect(local, Arc::new([own]), module, node);
                     }
@@ -318,10 +317,8 @@ impl<'t> Tracer<'t> {
             };
             let declared = item.descendants(Kind::Declarator).filter_map(Node::name).filter(|name| !is_interface(name));
             let declared: HashSet<_> = declared.collect();
-            let is_dumped =
-                |node: Node<'t>| node.upwards().any(|above| above.is(Kind::Call) && above.word(0).starts_with("$dump"));
             for member in
-                item.descendants(Kind::Member).filter(|node| !declared.contains(node.word(0)) && !is_dumped(*node))
+                item.descendants(Kind::Member).filter(|node| !declared.contains(node.word(0)) && !node.is_dumped())
             {
                 names.insert(member.last_word());
                 roots.extend(module.map(|module| (module, member.word(0))));
