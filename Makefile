@@ -56,7 +56,7 @@ lint:
 	$(NPM)/tsc --noEmit --strict --allowJs --checkJs --target es2022 --moduleDetection force assets/report/report.js
 	$(VENV)/ruff check scripts tests assets
 	$(VENV)/ruff format --check scripts tests assets
-	$(VENV)/mypy scripts assets/openenv
+	$(VENV)/mypy scripts assets/openenv assets/cases
 
 # The parsers' fuzz tests, for longer and with a new seed. A failure prints its input.
 fuzz:

@@ -25,6 +25,7 @@ mod show;
 mod suggest;
 mod tasks;
 mod waive;
+mod worth;
 
 use std::io::{self, BufWriter, StdoutLock, Write};
 use std::path::{Path, PathBuf};
@@ -70,6 +71,8 @@ enum Command {
     Diagnose(diagnose::Arguments),
     /// Print the results so far
     Report(report::Arguments),
+    /// Print what each test catches and costs, and a small set that catches as much
+    Tests(worth::Arguments),
     /// Print a mutant's diff and verdict, and how to reproduce it by hand
     Show(show::Arguments),
     /// Print a checked test that catches a survivor
@@ -146,6 +149,7 @@ pub fn main() -> ExitCode {
             Command::Audit(arguments) => audit::main(arguments, &project_path).await,
             Command::Diagnose(arguments) => diagnose::main(arguments, &project_path).await,
             Command::Report(arguments) => report::main(arguments, &project_path),
+            Command::Tests(arguments) => worth::main(arguments, &project_path),
             Command::Show(arguments) => show::main(&arguments, &project_path),
             Command::Suggest(arguments) => suggest::main(arguments, &project_path).await,
             Command::Waive(arguments) => waive::main(arguments, &project_path),

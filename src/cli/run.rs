@@ -22,6 +22,9 @@ pub struct Arguments {
     /// How mutants are built
     #[arg(long, value_enum, default_value_t)]
     strategy: StrategyChoice,
+    /// Run every test on every mutant that it reaches, and not only until one fails
+    #[arg(long)]
+    matrix: bool,
     #[command(flatten)]
     gate: GateArguments,
     #[command(flatten)]
@@ -33,15 +36,15 @@ pub struct Arguments {
 }
 
 pub async fn main(arguments: Arguments, project_path: PathBuf) -> Result<Exit> {
-    let Arguments { jobs, strategy, gate, scope, shard, slurm } = arguments;
+    let Arguments { jobs, strategy, matrix, gate, scope, shard, slurm } = arguments;
     let project = open_project(&project_path)?;
     let (filter, jobs, share) = (scope.read(&project)?, jobs.map(usize::from), shard.share()?);
     let slurm = slurm.with_workers(jobs);
     let uses_slurm = slurm.is_some();
     let options =
         EngineOptions { jobs, strategy_choice: strategy, share: share.clone(), results: shard.results, slurm };
-    let result =
-        progress::run_command(Handle::start(project_path.clone(), options), Command::Run(filter.clone())).await?;
+    let command = if matrix { Command::Matrix(filter.clone()) } else { Command::Run(filter.clone()) };
+    let result = progress::run_command(Handle::start(project_path.clone(), options), command).await?;
     if uses_slurm {
         warn_of_stray_jobs(&project_path);
     }

@@ -8,13 +8,13 @@ use anyhow::Result;
 use super::exit::Exit;
 use super::{open_project, print, read_status};
 use crate::campaign::review::replay;
-use crate::campaign::{MutantStatus, Project};
+use crate::campaign::{MutantStatus, Project, Status, TestNames};
 use crate::error::bad_input;
 use crate::mutant::Waves;
 use crate::report::{mutant_text, wave};
 use crate::store::logs::LogOwner;
 use crate::store::{attachments, logs};
-use crate::tools::text::plain;
+use crate::tools::text::{first_few, plain};
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -52,7 +52,7 @@ pub fn main(Arguments { id, patch, export, vcd }: &Arguments, project_path: &Pat
         }
         (None, true, None) => print(|out| out.write_all(&entry.mutant.unified_diff()))?,
         (None, false, _) => {
-            let text = describe(&project, entry)?;
+            let text = describe(&project, &status, entry)?;
             print(|out| out.write_all(plain(text.as_bytes()).as_bytes()))?;
         }
     }
@@ -64,7 +64,7 @@ fn waves(project: &Project, entry: &MutantStatus) -> Result<Option<Waves>> {
     Ok(evidence.transpose()?.and_then(|evidence| evidence.waves))
 }
 
-fn describe(project: &Project, entry: &MutantStatus) -> Result<String> {
+fn describe(project: &Project, status: &Status, entry: &MutantStatus) -> Result<String> {
     let mutant = &entry.mutant;
     let module = mutant.module.as_ref().map(|module| format!(" in {module}")).unwrap_or_default();
     let description = if mutant.description.is_empty() { String::new() } else { format!(": {}", mutant.description) };
@@ -73,6 +73,12 @@ fn describe(project: &Project, entry: &MutantStatus) -> Result<String> {
         format!("Type     {}{description}", mutant.kind),
     ];
     lines.extend(mutant_text::remarks(entry).iter().map(|(label, text)| format!("{label:8} {text}")));
+    lines.extend(status.why_open(entry).filter(|_| entry.stale).map(|reason| format!("Since    {reason}")));
+    let names = TestNames::of(&status.regression);
+    if let Some(killers) = entry.judgement().map(|last| names.killers(last)).filter(|_| names.columns.len() > 1) {
+        let killers = first_few(names.names(&killers).into_iter().map(str::to_owned), 20, ", ");
+        lines.extend((!killers.is_empty()).then(|| format!("Killers  {killers}")));
+    }
     let logs = logs::folder(&project.results.path, LogOwner::Mutant(mutant.id));
     lines.extend(logs.is_dir().then(|| format!("Logs     {}", logs.display())));
     lines.push(String::new());

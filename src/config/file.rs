@@ -211,8 +211,10 @@ impl Settings {
         Ok(serde_json::to_string_pretty(&keys)? + "\n")
     }
 
-    pub(super) fn verdict_digest(&self) -> Result<Digest> {
+    /// Returns a digest of the settings that can change a verdict, apart from those that are `left_out`.
+    pub(super) fn verdict_digest(&self, left_out: &[&str]) -> Result<Digest> {
         let mut keys = self.all_keys()?;
+        keys.retain(|key, _| !left_out.contains(&key.as_str()));
         drop_blanks(&mut keys);
         // With commands of the user's own, the targets only say where mutants go.
         keys.retain(|key, _| {

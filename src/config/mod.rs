@@ -78,8 +78,10 @@ pub struct Config {
     pub is_firefly: bool,
     pub work_dir: Option<PathBuf>,
     pub results_dir: Option<PathBuf>,
-    /// This digest covers every setting that can change a verdict.
+    /// This digest covers every setting that can change a verdict, apart from the list of `tests`.
     pub digest: Digest,
+    /// This one covers that list too, as the inputs do that an earlier release has stored.
+    pub digest_with_tests: Digest,
     /// This one leaves out the [`OutputPatterns`], and so covers what decides how the tests run.
     pub running_digest: Digest,
     pub warnings: Vec<String>,
@@ -201,7 +203,6 @@ impl Config {
             listed.extend(paths.map(|path| root.locate(path).unwrap_or_else(|| path.clone()).into_os_string()));
         }
         let with_listed = |digest| listed.iter().map(|text| text.as_encoded_bytes()).fold(digest, Digest::and);
-        let unpatterned = Settings { pass_pattern: None, fail_pattern: None, ignore_pattern: None, ..settings.clone() };
         Ok(Self {
             path: folder.join(written.file_name().unwrap_or_default()),
             targets: root.names("target_files", &targets)?,
@@ -240,8 +241,14 @@ impl Config {
             is_firefly: settings.is_firefly,
             work_dir: settings.work_dir.as_ref().map(|name| normalise(&folder.join(name))),
             results_dir: settings.results_dir.as_ref().map(|name| normalise(&folder.join(name))),
-            digest: with_listed(settings.verdict_digest()?),
-            running_digest: with_listed(unpatterned.verdict_digest()?),
+            digest: with_listed(settings.verdict_digest(&["tests"])?),
+            digest_with_tests: with_listed(settings.verdict_digest(&[])?),
+            running_digest: with_listed(settings.verdict_digest(&[
+                "tests",
+                "pass_pattern",
+                "fail_pattern",
+                "ignore_pattern",
+            ])?),
             warnings: Vec::new(),
             root_aliases: root.aliases,
             root: root.path,

@@ -23,6 +23,8 @@ pub enum Command {
     Mutate,
     /// Judges the mutants that have no current verdict. It generates mutants first if there are none.
     Run(Filter),
+    /// Does the same, and has each mutant meet every test that reaches it.
+    Matrix(Filter),
     /// Judges these mutants again, ahead of all others.
     Rerun(Vec<MutantId>),
     /// Replays a sample of the verdicts the plain way.
@@ -88,6 +90,7 @@ impl Command {
             Self::Watch
             | Self::Mutate
             | Self::Run(_)
+            | Self::Matrix(_)
             | Self::Rerun(_)
             | Self::Propose(_)
             | Self::Prep(_)

@@ -198,7 +198,8 @@ impl Engine {
                 self.mutate(&project, &block_in_place(|| Selection::last(&project))?).await?;
                 self.load().await?;
             }
-            Command::Run(filter) => self.run(&filter).await?,
+            Command::Run(filter) => self.run(&filter, false).await?,
+            Command::Matrix(filter) => self.run(&filter, true).await?,
             Command::Rerun(ids) => self.rerun(&ids).await?,
             Command::Audit => self.start_audit().await?,
             Command::Pause(paused) => {

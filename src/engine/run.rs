@@ -52,7 +52,7 @@ enum RunKind {
 /// What a run was started for, which is done again if it has to start over.
 #[derive(Clone)]
 enum Purpose {
-    Filter(Filter),
+    Filter { filter: Filter, wants_matrix: bool },
     Retest,
     Only,
 }
@@ -72,14 +72,21 @@ fn shuffled<'e>(entries: impl Iterator<Item = &'e MutantStatus>) -> Vec<Arc<Muta
     mutants
 }
 
+/// Says why the baseline has to run, although every mutant has a verdict.
+fn reason_for_baseline(Loaded { project, status, .. }: &Loaded) -> Result<Option<String>> {
+    let doubt = campaign::first_doubt(project)?;
+    let doubt = doubt.map(|path| format!("{} is new, changed or gone where the tests look", path.display()));
+    Ok(status.regression.unseen_change().or(doubt))
+}
+
 impl Engine {
-    pub(super) async fn run(&mut self, filter: &Filter) -> Result<()> {
+    pub(super) async fn run(&mut self, filter: &Filter, wants_matrix: bool) -> Result<()> {
         self.stop_run().await;
         self.paused = false;
-        self.run_filtered(filter).await
+        self.run_filtered(filter, wants_matrix).await
     }
 
-    async fn run_filtered(&mut self, filter: &Filter) -> Result<()> {
+    async fn run_filtered(&mut self, filter: &Filter, wants_matrix: bool) -> Result<()> {
         crate::tools::process::leftovers::clear();
         let project = self.open()?;
         if !project.mutations_path().exists() {
@@ -99,7 +106,8 @@ impl Engine {
             // The config has chosen the model, so no consent is needed. The run starts once the model has answered.
             if let Some(request) = request {
                 let plan = block_in_place(|| mutants::MutantsPlan::new(&project, request))?;
-                self.request_mutants(Arc::new(project), plan, Some(Command::Run(filter.clone()))).await;
+                let command = if wants_matrix { Command::Matrix } else { Command::Run };
+                self.request_mutants(Arc::new(project), plan, Some(command(filter.clone()))).await;
                 return Ok(());
             }
         }
@@ -119,11 +127,12 @@ impl Engine {
             let own = share.select(ids);
             scope.retain(|entry| own.contains(&entry.mutant.id));
         }
-        let open = shuffled(scope.iter().copied().filter(|entry| entry.verdict().is_open()));
+        let is_open =
+            |entry: &&MutantStatus| entry.verdict().is_open() || wants_matrix && loaded.status.lacks_outcomes(entry);
+        let open = shuffled(scope.iter().copied().filter(is_open));
         let asks = open.is_empty() && !scope.is_empty() && !self.is_restart;
-        let mut doubt = if asks { block_in_place(|| campaign::first_doubt(&project))? } else { None };
-        if let Some(path) = &doubt {
-            let change = format!("{} is new, changed or gone where the tests look", path.display());
+        let mut doubt = if asks { block_in_place(|| reason_for_baseline(&loaded))? } else { None };
+        if let Some(change) = &doubt {
             if self.options.slurm.is_some() {
                 self.warn(format!("{change}; a run without --slurm shows whether that matters")).await;
                 doubt = None;
@@ -137,7 +146,7 @@ impl Engine {
             self.emit(Event::Finished(Ok(()))).await;
             self.start_diagnosis().await;
         } else {
-            let (queue, purpose) = (MutantQueue::new(open), Purpose::Filter(filter.clone()));
+            let (queue, purpose) = (MutantQueue::new(open), Purpose::Filter { filter: filter.clone(), wants_matrix });
             queue.set_paused(self.paused);
             self.start_run(&loaded, shuffled(scope.into_iter()), queue, RunKind::Run(Retest::default(), purpose)).await;
         }
@@ -155,7 +164,7 @@ impl Engine {
     async fn start_over(&mut self, purpose: Purpose, unjudged: Unjudged) -> Result<()> {
         self.is_restart = true;
         let result = match purpose {
-            Purpose::Filter(filter) => self.run_filtered(&filter).await,
+            Purpose::Filter { filter, wants_matrix } => self.run_filtered(&filter, wants_matrix).await,
             Purpose::Retest => self.retest().await,
             Purpose::Only => {
                 async {
@@ -208,7 +217,8 @@ impl Engine {
         let entries = &loaded.status.entries;
         let open = || entries.iter().filter(|entry| entry.verdict().is_open());
         let has_tried = was_running || loaded.project.work.path.exists();
-        if open().next().is_none() || !has_tried {
+        let needs_baseline = !self.is_restart && !entries.is_empty() && loaded.status.regression.has_changed_test();
+        if open().next().is_none() && !needs_baseline || !has_tried {
             // Undoing an edit may have fixed a failure, which this event clears in the front end.
             self.emit(Event::Finished(Ok(()))).await;
             if has_tried {
@@ -235,7 +245,17 @@ impl Engine {
         let context = JobContext { project, pool, events, cancel: cancel.clone() };
         let (status, strategy_choice) = (Arc::clone(&loaded.status), self.options.strategy_choice);
         let (is_shard, is_restart) = (self.options.share.is_some() || self.options.results.is_some(), self.is_restart);
-        let run = CampaignRun { context, status, scope, queue: queue.clone(), strategy_choice, is_shard, is_restart };
+        let wants_matrix = matches!(kind, RunKind::Run(_, Purpose::Filter { wants_matrix: true, .. }));
+        let run = CampaignRun {
+            context,
+            status,
+            scope,
+            queue: queue.clone(),
+            strategy_choice,
+            wants_matrix,
+            is_shard,
+            is_restart,
+        };
         let is_urgent = |id| matches!(&kind, RunKind::Run(retest, _) if retest.waiting.contains(&id));
         let unjudged = queue.waiting().iter().map(|mutant| (mutant.id, is_urgent(mutant.id))).collect();
         let mut cached_baseline = self.cached_baseline.take();

@@ -92,6 +92,9 @@ impl fmt::Display for ProgramEnd {
 /// Says where the stored logs have all that was judged of one step.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LogParts {
+    /// These bytes of the console's log are the step's, from the line that has its command.
+    #[serde(default)]
+    pub block: Range<usize>,
     /// The step printed these bytes of the console's log.
     pub console: Range<usize>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -115,4 +118,25 @@ pub enum LogKind {
 pub struct StoredStep {
     pub ending: Ending,
     pub logs: LogParts,
+    #[serde(default, skip_serializing_if = "CaseResults::is_empty")]
+    pub cases: CaseResults,
+}
+
+/// What the cases of one test have shown. A case is given by its place among those of the baseline.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CaseResults {
+    /// These cases failed, or were running when the test hung or died.
+    pub failed: Vec<usize>,
+    /// This is the name of the first of them.
+    pub first_failed: Option<String>,
+    /// Probes have shown that the mutant cannot change what these cases see.
+    pub not_reached: Vec<usize>,
+    /// Other cases might have caught the mutant too, and were not run.
+    pub is_partial: bool,
+}
+
+impl CaseResults {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }

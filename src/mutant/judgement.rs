@@ -1,18 +1,16 @@
-//! The outcomes of one mutant's steps, and the verdict that they add up to.
+//! The outcomes of one mutant's tests, and the verdict that they add up to.
 
 use serde::{Deserialize, Serialize};
 
 use super::diagnosis::Diagnosis;
 use super::ending::{ProgramEnd, StoredStep};
 use super::id::Digest;
+use super::matrix::{Cell, CurrentInputs, InputsId, MatrixRow};
 use super::outcome::Outcome;
 use super::step::StepKind;
 use super::verdict::Verdict;
 
-/// Names one stored state of the design, the tests and the config.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct InputsId(pub i64);
-
+/// What one test has shown about one mutant. If the build for the test has failed, this is the outcome of that step.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct StepOutcome {
     /// This is `None` for an outcome of the mutant as a whole, such as a patch that does not apply.
@@ -30,6 +28,33 @@ pub struct StepOutcome {
 impl StepOutcome {
     pub fn of_whole_mutant(outcome: Outcome, inputs: InputsId) -> Self {
         Self { kind: None, test: None, outcome, inputs, millis: 0, record: None }
+    }
+
+    pub fn cell(&self) -> Cell {
+        match self.outcome.verdict() {
+            Verdict::Killed => Cell::Killed,
+            Verdict::Timeout => Cell::Timeout,
+            Verdict::Error | Verdict::Pending => Cell::Error,
+            Verdict::Invalid => Cell::Invalid,
+            Verdict::Survived if self.outcome == Outcome::NotReached => Cell::NotReached,
+            Verdict::Survived => Cell::Passed,
+        }
+    }
+
+    /// Whether the test has caught the mutant before all of its cases had met it.
+    pub fn is_partial(&self) -> bool {
+        self.record.as_ref().is_some_and(|record| record.cases.is_partial)
+    }
+
+    fn add_to(&self, row: &mut MatrixRow) {
+        row.insert(self.cell(), self.inputs.0);
+        if let Some(cases) = self.record.as_ref().map(|record| &record.cases) {
+            cases.failed.iter().for_each(|&case| row.insert(Cell::FailedCase, self.inputs.case(case)));
+            cases.not_reached.iter().for_each(|&case| row.insert(Cell::UnreachedCase, self.inputs.case(case)));
+            if cases.is_partial {
+                row.insert(Cell::Partial, self.inputs.0);
+            }
+        }
     }
 }
 
@@ -54,12 +79,18 @@ pub enum AuditResult {
     Disagreed,
 }
 
-/// All that is known from running one mutant.
+/// What is known from running one mutant, in a form that is small enough to hold for every mutant at once.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Judgement {
-    /// There is at least one outcome, and they are in the order of running. A test after the first failure has none.
+    /// This outcome gives the verdict. There is none if the row shows that every test has passed.
     #[serde(skip)]
-    pub outcomes: Vec<StepOutcome>,
+    pub deciding: Option<Box<StepOutcome>>,
+    /// The row is empty if the one outcome is of the mutant as a whole.
+    #[serde(default, skip_serializing_if = "MatrixRow::is_empty")]
+    pub row: MatrixRow,
+    /// This says how the programs of the last run ended, as far as they were watched.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub programs: Vec<ProgramEnd>,
     /// The digest of the patch that was judged.
     pub patch: Digest,
     /// A survivor printed this line, which is like none of the baseline's. It may be a failure in unknown words.
@@ -82,44 +113,83 @@ pub struct Judgement {
 }
 
 impl Judgement {
-    /// Returns a judgement that has no remarks on the output, no audit and no diagnosis.
-    pub fn new(outcomes: Vec<StepOutcome>, patch: Digest, strategy: Strategy, seed: u64, millis: u64) -> Self {
-        let (new_output, more_new_output, output_differs, audit, diagnosis) = Default::default();
-        Self { outcomes, patch, new_output, more_new_output, output_differs, audit, strategy, seed, millis, diagnosis }
-    }
-
-    /// Returns how the programs of its steps ended, as far as they were watched.
-    pub fn programs(&self) -> impl Iterator<Item = &ProgramEnd> {
-        self.outcomes.iter().filter_map(|step| step.record.as_ref()).flat_map(|record| &record.ending.programs)
-    }
-
-    /// Returns the first outcome that is no pass, which gives the verdict. A survivor has none.
-    fn deciding(&self) -> Option<&StepOutcome> {
-        self.outcomes.iter().find(|step| !step.outcome.is_pass())
+    /// Whether the verdict holds under the `current` inputs.
+    pub fn holds(&self, current: &CurrentInputs) -> bool {
+        match &self.deciding {
+            Some(whole) if self.row.is_empty() => current.contains(whole.inputs),
+            _ => self.row.has_verdict(current),
+        }
     }
 
     pub fn verdict(&self) -> Verdict {
-        self.deciding().map_or(Verdict::Survived, |step| step.outcome.verdict())
+        self.deciding.as_ref().map_or(Verdict::Survived, |step| step.outcome.verdict())
     }
 
-    /// Returns the name of the test that gave the verdict.
+    /// Returns the name that the config has for the test that gave the verdict.
+    pub fn step_name(&self) -> Option<&str> {
+        self.deciding.as_ref()?.test.as_deref()
+    }
+
+    /// Returns the name of the test that gave the verdict or, where the config has none, that of its case.
     pub fn test(&self) -> Option<&str> {
-        self.deciding()?.test.as_deref()
+        self.step_name().or_else(|| self.deciding.as_ref()?.record.as_ref()?.cases.first_failed.as_deref())
     }
 
     pub fn reason(&self) -> String {
-        match self.deciding() {
+        match &self.deciding {
             Some(step) => step.outcome.describe(&step.kind.unwrap_or(StepKind::Simulate).subject(self.test())),
             None if self.strategy == Strategy::Inferred => Outcome::NotReached.describe(""),
             None => Outcome::Passed.describe(""),
         }
     }
+}
 
-    /// Replaces all outcomes, which can no longer be trusted, by `outcome`. It takes the place of the deciding one.
+/// A judgement with each of the outcomes that it sums up. This is what is stored.
+#[derive(Debug, Clone)]
+pub struct FullJudgement {
+    pub summary: Judgement,
+    /// There is at least one outcome, and at most one for each test.
+    outcomes: Vec<StepOutcome>,
+}
+
+impl FullJudgement {
+    /// Returns a judgement that has no remarks on the output, no audit and no diagnosis.
+    pub fn new(outcomes: Vec<StepOutcome>, patch: Digest, strategy: Strategy, seed: u64, millis: u64) -> Self {
+        let (deciding, row, programs, new_output, more_new_output, output_differs, audit, diagnosis) =
+            Default::default();
+        let summary = Judgement {
+            deciding,
+            row,
+            programs,
+            patch,
+            new_output,
+            more_new_output,
+            output_differs,
+            audit,
+            strategy,
+            seed,
+            millis,
+            diagnosis,
+        };
+        Self::of(summary, outcomes)
+    }
+
+    /// Returns `summary` with the verdict and the row that these `outcomes` give.
+    pub fn of(summary: Judgement, outcomes: Vec<StepOutcome>) -> Self {
+        let mut row = MatrixRow::default();
+        outcomes.iter().filter(|step| step.kind.is_some()).for_each(|step| step.add_to(&mut row));
+        let first = outcomes.iter().min_by_key(|step| (step.cell(), step.inputs));
+        let deciding = first.filter(|step| step.cell() < Cell::Passed || row.is_empty()).cloned().map(Box::new);
+        Self { summary: Judgement { deciding, row, ..summary }, outcomes }
+    }
+
+    pub fn outcomes(&self) -> &[StepOutcome] {
+        &self.outcomes
+    }
+
+    /// Replaces all outcomes, which can no longer be trusted, by one `outcome` of the mutant as a whole.
     pub fn overrule(&mut self, outcome: Outcome) {
-        let whole = || Some(StepOutcome::of_whole_mutant(Outcome::Passed, self.outcomes.first()?.inputs));
-        self.outcomes =
-            Vec::from_iter(self.deciding().cloned().or_else(whole).map(|step| StepOutcome { outcome, ..step }));
-        self.diagnosis = None;
+        let whole = self.outcomes.first().map(|step| StepOutcome::of_whole_mutant(outcome, step.inputs));
+        *self = Self::of(Judgement { diagnosis: None, ..self.summary.clone() }, Vec::from_iter(whole));
     }
 }

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use super::mutant_text::{is_exempt, prose_parts};
 use super::rate::{Rate, ranked};
-use super::{Report, facts};
-use crate::campaign::MutantStatus;
+use super::{Report, facts, worth};
+use crate::campaign::{MutantStatus, Worth};
 use crate::mutant::{Exemption, Verdict};
 use crate::tools::text::{counted, plain};
 
@@ -46,10 +46,25 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     if !status.entries.is_empty() {
         write_collapsed(out, "By type", |out| table(out, "Type", ranked(report.by_type())))?;
     }
+    if let Some(tests) = Some(report.worth()).filter(worth::is_worth_showing) {
+        write_collapsed(out, "What each test is worth", |out| write_tests(out, &tests))?;
+    }
     let facts = facts::list(report).into_iter().map(|fact| {
         format!("- {}: {}\n", fact.label, if fact.is_code { code(&fact.text) } else { escaped(&fact.text) })
     });
     write_collapsed(out, "What was measured", |out| write_truncated(out, facts, 2 * MAX_SECTION_BYTES))
+}
+
+fn write_tests(out: &mut impl Write, tests: &Worth) -> io::Result<()> {
+    let notes = worth::notes(tests, worth::COMMAND_LINE_REMEDY).into_iter().map(|note| prose(&note) + "\n");
+    write_truncated(out, notes, MAX_SECTION_BYTES / 4)?;
+    writeln!(out, "| {} |\n|---|--:|--:|--:|---|", worth::HEADINGS.join(" | "))?;
+    let rows = worth::rows(tests).map(|cells| format!("| {} |\n", cells.map(|cell| escaped(&cell)).join(" | ")));
+    write_truncated(out, rows, MAX_SECTION_BYTES)?;
+    let Some((heading, set)) = worth::smoke_heading(tests).zip(tests.smoke_set.as_ref()) else { return Ok(()) };
+    writeln!(out, "{heading} {}\n", worth::SMOKE_CAVEAT)?;
+    let lines = if set.commands.is_empty() { &set.names } else { &set.commands };
+    write_truncated(out, lines.iter().map(|line| format!("- {}\n", code(line))), MAX_SECTION_BYTES / 2)
 }
 
 fn write_collapsed<W: Write>(out: &mut W, title: &str, fill: impl FnOnce(&mut W) -> io::Result<()>) -> io::Result<()> {

@@ -1,20 +1,18 @@
 //! Writes reports from stored results. Each format is one file, and one arm of [`Format::write`].
 
 mod facts;
+mod for_tools;
 pub mod highlight;
 mod html;
 pub mod inline_diff;
-mod json;
-mod junit;
 mod markdown;
 mod markup;
 pub mod mutant_text;
 mod rate;
 pub mod robustness;
-mod sarif;
-mod stryker;
 pub mod text;
 pub mod wave;
+pub mod worth;
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -22,7 +20,7 @@ use std::sync::Arc;
 use anyhow::Result;
 pub use rate::interval;
 
-use crate::campaign::{Coverage, EarlierRun, Filter, Measurement, MutantStatus, Project, Status, earlier_run};
+use crate::campaign::{Coverage, EarlierRun, Filter, Measurement, MutantStatus, Project, Status, Worth, earlier_run};
 use crate::mutant::WaiverRule;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -48,12 +46,12 @@ impl Format {
     pub fn write(self, report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
         match self {
             Self::Text => text::write(report, out),
-            Self::Json => json::write(report, out),
+            Self::Json => for_tools::json::write(report, out),
             Self::Html => html::write(report, out),
             Self::Markdown => markdown::write(report, out),
-            Self::Junit => junit::write(report, out),
-            Self::Sarif => sarif::write(report, out),
-            Self::Stryker => stryker::write(report, out),
+            Self::Junit => for_tools::junit::write(report, out),
+            Self::Sarif => for_tools::sarif::write(report, out),
+            Self::Stryker => for_tools::stryker::write(report, out),
         }
     }
 }
@@ -79,6 +77,10 @@ impl<'p> Report<'p> {
         let covered = |rule: &Arc<_>| Ok((Arc::clone(rule), status.coverage(&project.config, &Filter::of_rule(rule))?));
         let rules = status.rules.iter().map(covered).collect::<Result<_>>()?;
         Ok(Self { project, status, filter, measurement, rules, earlier_run, campaign_size })
+    }
+
+    fn worth(&self) -> Worth {
+        Worth::of(self.project, &self.status)
     }
 
     /// Returns the mutants for which `is_wanted` holds.

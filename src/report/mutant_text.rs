@@ -25,7 +25,7 @@ pub fn remarks(entry: &MutantStatus) -> Vec<(&'static str, String)> {
         (None, None) => "pending".to_owned(),
     };
     let mut remarks = vec![("Verdict", verdict)];
-    let programs: Vec<_> = entry.judgement().iter().flat_map(|last| last.programs()).map(ToString::to_string).collect();
+    let programs: Vec<_> = entry.judgement().iter().flat_map(|last| &last.programs).map(ToString::to_string).collect();
     remarks.extend((!programs.is_empty()).then(|| ("Ran", programs.join(", "))));
     remarks.extend(entry.judgement().and_then(|judgement| judgement.audit).map(|result| match result {
         AuditResult::Agreed => ("Audit", "a plain replay agrees".to_owned()),

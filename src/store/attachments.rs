@@ -30,6 +30,9 @@ pub struct ProverTest {
     pub module: String,
     /// The testbench prints this with the mutant.
     pub failure: String,
+    /// The text is Python for cocotb, and not Verilog.
+    #[serde(default)]
+    pub is_cocotb: bool,
 }
 
 fn path(results: &Path, id: MutantId) -> PathBuf {

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::atomic;
 use super::mutations::MutationEntry;
-use crate::mutant::{Mutant, MutantId};
+use crate::mutant::{LogParts, Mutant, MutantId};
 
 /// This file holds what the commands printed.
 const CONSOLE: &str = "bitmoth.log";
@@ -32,6 +32,25 @@ pub struct Logs {
 }
 
 impl Logs {
+    /// Returns the `parts` of one step alone. What these logs lack is left out.
+    pub fn of_step(&self, parts: &LogParts) -> Self {
+        let files = self.files.iter().filter(|(name, _)| parts.files.iter().any(|(own, _)| own == name));
+        Self {
+            console: self.console.get(parts.block.clone()).unwrap_or_default().to_vec(),
+            files: files.cloned().collect(),
+        }
+    }
+
+    /// Adds the logs of one `step`, and moves its `parts` to where they now lie.
+    pub fn add_step(&mut self, step: Self, parts: &mut LogParts) {
+        let (old, new) = (parts.block.start, self.console.len());
+        for range in [&mut parts.block, &mut parts.console] {
+            *range = (range.start + new).saturating_sub(old)..(range.end + new).saturating_sub(old);
+        }
+        self.console.extend(step.console);
+        self.files.extend(step.files);
+    }
+
     /// Returns the console's output and all log files as one text.
     pub fn joined(&self) -> Vec<u8> {
         let mut text = self.console.clone();

@@ -1,6 +1,7 @@
 //! Other programs: how to start them, what to tell them, and how to read what they print.
 
 pub mod boogie;
+pub mod case_hook;
 mod compilation;
 pub mod compile_cache;
 pub mod desktop;

@@ -7,8 +7,11 @@ use crate::support::{BROKEN, CAUGHT, CHECK, ICARUS, MISSED, Project};
 /// Stores the survivor as killed, as a faulty shortcut might.
 fn falsify(project: &Project) -> String {
     let id = project.field(MISSED.1, "id");
-    let update = r#"UPDATE outcomes SET outcome = '{"failed":{"exit_status":1}}' WHERE mutant = ?"#;
-    project.database().execute(update, [&id]).unwrap();
+    let updates = [
+        r#"UPDATE outcomes SET outcome = '{"failed":{"exit_status":1}}' WHERE mutant = ?"#,
+        r#"UPDATE judgements SET details = replace(details, '["passed",', '["killed",') WHERE mutant = ?"#,
+    ];
+    updates.iter().for_each(|update| assert_eq!(project.database().execute(update, [&id]), Ok(1)));
     id
 }
 

@@ -56,8 +56,8 @@ fn breaks_midway() -> Project {
 
 #[test]
 fn survivors_that_need_no_run_do_not_put_off_its_recheck() {
-    // The machine is down for runs 20 to 70, and then recovers. The test checks nothing.
-    let count = "mkdir $RUNS/$RANDOM$RANDOM; n=$(ls $RUNS | wc -l); ((n < 20 || n > 70)) && vvp tb.vvp";
+    // The machine is down for runs 20 to 90, and then recovers. The test checks nothing.
+    let count = "mkdir $RUNS/$RANDOM$RANDOM; n=$(ls $RUNS | wc -l); ((n < 20 || n > 90)) && vvp tb.vvp";
     let build = "iverilog -g2012 -o tb.vvp tb.sv rtl/adder.v";
     let mut project =
         Project::adder(r#"$display("PASS");"#, json!({"build_command": build, "sim_command": count, "num_jobs": 1}));

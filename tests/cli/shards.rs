@@ -22,6 +22,7 @@ pub fn findings(project: &Project) -> Value {
         mutant["seconds"].take();
         mutant["strategy"].take();
     }
+    report["tests"].as_array_mut().unwrap().iter_mut().for_each(|test| drop(test["seconds"].take()));
     report
 }
 
@@ -85,8 +86,8 @@ fn results_of_other_sources_seeds_or_simulators_are_refused_whole() {
         home.bitmoth(&["merge", &results(&good), &results(&judged("2/2", change))]).exits(2).says(cause);
         assert_eq!(home.report()["summary"]["pending"], 2);
     };
-    refuses(|other| other.edit("tb.sv", "#1;", "#2;"), "tb.sv differs");
-    refuses(|other| other.configure(json!({"sim_seed": 5})), "the config differs");
+    refuses(|other| other.edit("tb.sv", "#1;", "#2;"), "tb.sv changed");
+    refuses(|other| other.configure(json!({"sim_seed": 5})), "the config changed");
     refuses(|other| other.variables.push(("RANDOM_SEED".into(), "5".into())), "RANDOM_SEED=5");
     refuses(|other| other.import(&[CAUGHT, ("a == b", "a < b")]), "other mutants");
     let with_another_icarus = |other: &mut Project| {

@@ -199,13 +199,13 @@ fn each_step_s_outcome_is_stored_with_its_cause() {
         let select = "SELECT group_concat(concat_ws(' ', kind, test, outcome), '; ' ORDER BY turn) FROM outcomes WHERE mutant = ?";
         project.database().query_row(select, [project.field(code, "id")], |row| row.get::<_, String>(0)).unwrap()
     };
-    let start = r#"build "passed"; simulate smoke "passed"; simulate tb"#;
+    let start = r#"simulate smoke "passed"; simulate tb"#;
     assert_eq!(outcomes(CAUGHT.1), format!(r#"{start} {{"failed":{{"printed":"FAIL: 1"}}}}"#));
     assert_eq!(outcomes(MISSED.1), format!(r#"{start} "passed"; simulate last "passed""#));
     assert_eq!(project.field(CAUGHT.1, "reason"), "the test `tb` printed `FAIL: 1`");
 
-    // Each outcome has its own inputs, and one that is stale makes the verdict pending.
-    project.database().execute("UPDATE outcomes SET inputs = 0 WHERE test = 'last'", []).unwrap();
+    // Each outcome has its own inputs, and a survivor needs them all.
+    project.edit("last.sv", "PASS", "PASSED");
     assert_eq!([project.verdict(CAUGHT.1), project.verdict(MISSED.1)], ["killed", "pending"]);
 }
 
@@ -257,7 +257,7 @@ fn every_stored_cause_is_read_and_worded() {
     project.judges_rightly();
     for (kind, cause, reason) in causes {
         project.database().execute("UPDATE outcomes SET outcome = ?", [json!({kind: cause}).to_string()]).unwrap();
-        let (mutant, verdict) = (project.mutant(MISSED.1), verdicts[kind].as_str().unwrap_or(kind));
+        let (mutant, verdict) = (project.mutant(CAUGHT.1), verdicts[kind].as_str().unwrap_or(kind));
         assert_eq!([&mutant["verdict"], &mutant["reason"]], [verdict, reason]);
     }
 }

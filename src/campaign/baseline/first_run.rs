@@ -7,7 +7,7 @@ use anyhow::Result;
 use tokio::task::block_in_place;
 
 use super::programs::SeenPrograms;
-use super::run::{failure_of, store_logs};
+use super::run::{failure_of, flaky, store_logs};
 use crate::campaign::Activity;
 use crate::campaign::exec::{Attempt, Executor, RunRequest, SandboxState, Slot};
 use crate::campaign::project::Observed;
@@ -22,6 +22,8 @@ use crate::tools::text;
 pub struct FirstRun {
     pub attempt: Attempt,
     pub footprint: Footprint,
+    /// Each step has its own footprint, which means something only if the whole was observed.
+    pub footprints: Vec<Footprint>,
     pub programs: SeenPrograms,
     pub observed: Observed,
     /// This has the run's log, and each script that it read.
@@ -52,7 +54,7 @@ impl FirstRun {
             run = watcher.without_watching(run).await?;
         }
         store_logs(executor, &run.attempt)?;
-        if let Some(error) = failure_of(executor, &run.attempt, None) {
+        if let Some(error) = failure_of(executor, &run.attempt) {
             return Err(error);
         }
         executor.adopt(&run.observed)?;
@@ -70,7 +72,8 @@ impl Watcher<'_> {
         let attempt = executor.events.announced(lease, activity, work).await?;
         Ok(block_in_place(|| {
             let (places, log) = (workspace.places(project), text::plain(&attempt.logs.console));
-            let mut footprint = Footprint::of(attempt.steps.iter().filter_map(|run| run.trace.as_deref()), &places);
+            let footprints = Footprint::of_steps(attempt.steps.iter().map(|run| run.trace.as_deref()), &places);
+            let mut footprint = Footprint::joined(footprints.iter());
             let mut why_unwatched = watch::obstacle().map(str::to_owned);
             let reads_targets = workspace.sandbox.snapshot.targets.iter().any(|target| footprint.has_read(target));
             if !executor.is_watching() || attempt.has_passed() && !reads_targets {
@@ -82,7 +85,7 @@ impl Watcher<'_> {
             let programs = SeenPrograms::of(project, &workspace, &attempt, &footprint);
             let observed = Observed { builds: programs.builds.clone(), ..self.observed.clone() };
             let texts = [footprint.scripts(&project.config), vec![log]].concat();
-            FirstRun { attempt, footprint, programs, observed, texts, why_unwatched }
+            FirstRun { attempt, footprint, footprints, programs, observed, texts, why_unwatched }
         }))
     }
 
@@ -149,8 +152,12 @@ impl Watcher<'_> {
         self.executor.set_watching(true);
         let again = self.run(Activity::Baseline, Depth::Files).await?;
         if again.attempt.has_passed() {
-            // Unless they lacked a file, the tests are flaky, and their failure stands.
-            return Ok(if has_grown { again } else { failed });
+            // Unless they lacked a file, the tests are flaky.
+            return if has_grown {
+                Ok(again)
+            } else {
+                Err(flaky(self.executor, &again.attempt, &failed.attempt, None))
+            };
         }
         self.executor.set_watching(false);
         self.until_provided_for().await

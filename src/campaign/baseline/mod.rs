@@ -1,47 +1,55 @@
 //! Runs the unchanged design, and learns how it passes, how long it takes and what it reads.
 
+mod cases;
 mod compiled;
+mod dependencies;
+mod each_test;
 mod first_run;
 mod printed;
 mod programs;
 mod run;
 mod sandbox_check;
+mod second_run;
 mod soundness;
 mod stored;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+pub use each_test::BaselineTest;
 pub use first_run::FirstRun;
 use printed::Printed;
-pub use run::run_unchanged;
 use sandbox_check::SandboxCheck;
+use second_run::SecondRun;
 pub use soundness::{require_sound, unknown_defines, warnings};
 pub use stored::{Reading, StoredBaseline};
+use tokio::task::block_in_place;
 
-use super::exec::{limits, saved_tests};
-use super::inputs::{Findings, Inputs};
+use super::exec::limits;
+use super::inputs::InputsReader;
 use super::project::Observed;
 use super::sandbox::Footprint;
 use super::{Event, Phase, oracle};
 use crate::campaign::exec::{Attempt, Executor, Expectation, Slot, StepRecord};
 use crate::campaign::oracle::Evidence;
 use crate::config::{Config, TestFlow};
-use crate::error::{KnownError, bad_input};
+use crate::error::bad_input;
 use crate::mutant::{Mutant, Source};
 use crate::pool::Priority;
 use crate::tools::compile_cache::Optimisation;
 use crate::tools::{Simulator, simulators};
-use crate::verilog::{Compiled, has_extension};
+use crate::verilog::Compiled;
 
 /// All that has to be known about the unchanged design before any mutant runs.
 pub struct Baseline {
     /// There is one for each of the executor's steps.
     pub expected: Vec<Expectation>,
     pub sandbox_check: SandboxCheck,
-    pub inputs: Inputs,
+    /// The tests stand in the user's order. A test's number is its place here.
+    pub tests: Vec<BaselineTest>,
     pub observed: Observed,
     pub footprint: Footprint,
     /// This is what the compilers were seen to read. It is empty if they could not be watched.
@@ -50,11 +58,11 @@ pub struct Baseline {
     is_watched: bool,
     /// This says why the footprint had to be assumed.
     why_unwatched: Option<String>,
-    /// The commands write over a file that came with the design, other than a waveform or a compiled simulation.
-    pub rewrites_own_files: bool,
     /// A clean run of a changed design takes this long to build, and `test_time` for the rest.
     pub build_time: Duration,
     pub test_time: Duration,
+    /// Each step has its share of those two times.
+    pub times: Vec<(Duration, Duration)>,
     optimisation: Optimisation,
     pub printed: Printed,
     log_names: Vec<PathBuf>,
@@ -73,20 +81,20 @@ impl Baseline {
         }
         executor.events.send(Event::Phase(Phase::Baseline)).await;
         let lease = executor.pool.lease(Priority::Queued).await;
-        let FirstRun { attempt: mut first, footprint, programs, observed, mut texts, why_unwatched } =
-            FirstRun::make(executor, &lease).await?;
-        first.steps.iter_mut().for_each(|run| run.trace = None);
-        let (project, snapshot) = (executor.project.having_seen(&observed), executor.workspaces.snapshot());
+        let mut first = FirstRun::make(executor, &lease).await?;
+        first.attempt.steps.iter_mut().for_each(|run| run.trace = None);
+        let FirstRun { footprint, programs, observed, texts, .. } = &first;
+        let (project, snapshot) = (executor.project.having_seen(observed), executor.workspaces.snapshot());
         if let Some(path) = &footprint.shared_file {
             avoid_sharing(executor, path).await?;
         }
 
         // The runs that follow set the limits, and so are built as the mutants will be.
-        let (build_time, test_time) = first.times();
+        let (build_time, test_time) = first.attempt.times();
         let optimisation = Optimisation::for_use(build_time, test_time);
-        executor.workspaces.optimise(Slot::Plain, optimisation);
-        texts.extend(programs.simulations.iter().cloned());
-        let unsafe_with_guards = unsafe_with_guards(&texts);
+        optimise(executor, optimisation);
+        let simulations = programs.simulations.iter().map(|(_, line)| line);
+        let unsafe_with_guards = unsafe_with_guards(&Vec::from_iter(texts.iter().chain(simulations)));
 
         executor.events.send(Event::Phase(Phase::CheckingSandbox)).await;
         let provisional = |run: &StepRecord| {
@@ -95,68 +103,67 @@ impl Baseline {
             baseline.evidence.transcript = None;
             Expectation { baseline, limits: limits::provisional(config, run), edge_limit: None }
         };
-        let provisional: Vec<_> = first.steps.iter().map(provisional).collect();
-        let again = async {
-            let lease = executor.pool.lease(Priority::Queued).await;
-            run_unchanged(executor, &lease, &provisional, "the baseline is flaky; in its second run").await
-        };
+        let provisional: Vec<_> = first.attempt.steps.iter().map(provisional).collect();
         let check = SandboxCheck::run(
             executor,
             lease,
             (sources, &project),
-            &footprint,
+            footprint,
             &provisional,
             unsafe_with_guards.is_none(),
         );
-        let (second, check) = tokio::join!(again, check);
-        let (second, (sandbox_check, probed)) = (second?, check?);
+        let (second, check) = tokio::join!(SecondRun::make(executor, &first, &provisional), check);
+        let (SecondRun { attempt: second, dependencies, printed }, (sandbox_check, probed)) = (second?, check?);
         let probed = Some(probed).filter(Attempt::has_passed);
 
-        let mut expected = expectations(config, &first, &second, probed.as_ref())?;
-        let printed = Printed::of(&first.logs, &second.logs, &config.patterns);
+        let mut expected = expectations(executor, &first.attempt, &second, probed.as_ref())?;
         let edges_save_time = printed.is_deterministic
             && probed.as_ref().is_some_and(|probed| limit_edges(config, &mut expected, probed));
-        let (build_time, test_time) = probed.as_ref().unwrap_or(&first).times();
+        let times: Vec<_> = probed.as_ref().unwrap_or(&first.attempt).steps.iter().map(StepRecord::times).collect();
 
-        let is_own_file =
-            |name: &Path| !has_extension(name, &["vcd", "fst", "vvp"]) && snapshot.folder.join(name).is_file();
-        let mut written = footprint.files.iter().filter(|(name, used)| used.written && name.is_relative());
-        let saved_tests = config.name_or_path(&config.folder.join(saved_tests::FOLDER));
-        let findings = Findings {
-            snapshot: &snapshot,
-            footprint: &footprint,
-            steps: &executor.steps,
-            simulators: programs.simulators.into_iter().chain(sandbox_check.simulator).collect(),
-            simulations: programs.simulations,
-            printed: printed.is_deterministic.then(|| printed.transcript.digest_of_shapes()),
-            saved_tests: Path::new(&saved_tests),
-        };
+        let simulators = Vec::from_iter(programs.simulators.iter().copied().chain(sandbox_check.simulator));
+        let mut reader = InputsReader::new(&project, &snapshot, footprint, &simulators).await;
+        let tests = block_in_place(|| {
+            BaselineTest::all(&project, &mut reader, (&first, &second), &dependencies, printed.is_deterministic)
+        });
+        let FirstRun { attempt, footprint, programs, observed, why_unwatched, .. } = first;
         let baseline = Self {
             expected,
-            inputs: Inputs::of(&project, findings).await,
+            tests,
             sandbox_check,
             observed,
-            rewrites_own_files: written.any(|(name, _)| is_own_file(name)),
             footprint,
             compiled: programs.compiled,
             is_watched: executor.is_watching(),
             why_unwatched,
-            build_time,
-            test_time,
+            build_time: times.iter().map(|(building, _)| *building).sum(),
+            test_time: times.iter().map(|(_, rest)| *rest).sum(),
+            times,
             optimisation,
             printed,
-            log_names: first.logs.files.iter().map(|(name, _)| name.clone()).collect(),
+            log_names: attempt.logs.files.iter().map(|(name, _)| name.clone()).collect(),
             edges_save_time,
             unsafe_with_guards,
         };
-        StoredBaseline::store(&baseline, &first.logs, &project).map(|()| baseline)
+        StoredBaseline::store(&baseline, &attempt.logs, &project).map(|()| baseline)
+    }
+
+    /// Returns the number of the test that is the step at `position`, unless that is a build.
+    pub fn number_at(&self, position: usize) -> Option<usize> {
+        position.checked_sub(self.tests.first()?.position)
+    }
+
+    /// Returns the positions of the tests with these `numbers` and of all the steps that they need, in their order.
+    pub fn steps_for(&self, numbers: impl Iterator<Item = usize>) -> Vec<usize> {
+        let steps = numbers.flat_map(|number| self.tests[number].needs.iter().chain([&self.tests[number].position]));
+        steps.copied().collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// Makes `executor` work as the one did in which this baseline was measured.
     pub fn apply_to(&self, executor: &Executor) -> Result<()> {
         executor.adopt(&self.observed)?;
         executor.set_watching(self.is_watched);
-        executor.workspaces.optimise(Slot::Plain, self.optimisation);
+        optimise(executor, self.optimisation);
         if self.footprint.shared_file.is_some() { executor.workspaces.make_serial() } else { Ok(()) }
     }
 
@@ -185,8 +192,12 @@ impl Baseline {
     }
 }
 
+fn optimise(executor: &Executor, level: Optimisation) {
+    [Slot::Plain, Slot::Original].into_iter().for_each(|slot| executor.workspaces.optimise(slot, level));
+}
+
 /// Returns why no guard could be trusted with commands of which these `texts` tell, if there is a reason.
-fn unsafe_with_guards(texts: &[String]) -> Option<&'static str> {
+fn unsafe_with_guards(texts: &[&String]) -> Option<&'static str> {
     let mut obstacles = simulators().iter().flat_map(|simulator| simulator.unsafe_with_guards);
     let found = obstacles.find(|(signs, _)| texts.iter().any(|text| signs.iter().any(|sign| text.contains(sign))));
     found.map(|(_, cause)| *cause)
@@ -209,11 +220,12 @@ async fn avoid_sharing(executor: &Executor, path: &Path) -> Result<()> {
 
 /// Returns what each step has to show for a mutant. Fails unless the two runs would pass against each other.
 fn expectations(
-    config: &Config,
+    executor: &Executor,
     first: &Attempt,
     second: &Attempt,
     probed: Option<&Attempt>,
 ) -> Result<Vec<Expectation>> {
+    let config = &executor.project.config;
     let expectation = |(run, again): (&StepRecord, &StepRecord)| {
         let mut baseline = run.clone();
         if let Some((ours, theirs)) = baseline.evidence.transcript.as_mut().zip(again.evidence.transcript.as_ref()) {
@@ -222,13 +234,9 @@ fn expectations(
         let untranscribed = Evidence { transcript: None, ..run.evidence.clone() };
         let both_ways = [(&again.evidence, &baseline.evidence), (&untranscribed, &again.evidence)];
         let outcomes = both_ways.map(|(one, other)| oracle::judge(one, other, &config.patterns));
-        if let Some(outcome) = outcomes.iter().find(|outcome| !outcome.is_pass()) {
-            let message = format!(
-                "the baseline is flaky; its two runs differ: {}\n\
-                 Make the tests repeatable, or match what varies with `ignore_pattern`.",
-                outcome.describe(&run.step.subject())
-            );
-            return Err(KnownError::Baseline { message, log: second.log() }.into());
+        if let Some(outcome) = outcomes.into_iter().find(|outcome| !outcome.is_pass()) {
+            let differing = Attempt { steps: vec![StepRecord { outcome, ..again.clone() }], logs: second.logs.clone() };
+            return Err(run::flaky(executor, first, &differing, None));
         }
         // Watching its files has slowed the first run down, so it sets no limit.
         let passing = [again].into_iter().chain(probed.and_then(|probed| probed.step(run.position)));

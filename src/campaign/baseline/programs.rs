@@ -17,8 +17,8 @@ pub struct SeenPrograms {
     pub builds: Vec<Build>,
     /// These compiled the design, of the simulators that bitmoth can drive.
     pub simulators: Vec<Simulator>,
-    /// This has the name and the arguments of each simulation, on one line.
-    pub simulations: Vec<String>,
+    /// Each simulation has the position of its step, and its name and arguments on one line.
+    pub simulations: Vec<(usize, String)>,
     pub compiled: Vec<Compiled>,
 }
 
@@ -36,7 +36,8 @@ impl SeenPrograms {
                 processes.flat_map(|(at, process)| process.programs.iter().map(move |one| (at, one)))
             {
                 if ending::role_of(program, &places) == Role::Simulator {
-                    seen.simulations.push(portable(format!("{} {}", program.name(), program.arguments.join(" "))));
+                    let line = format!("{} {}", program.name(), program.arguments.join(" "));
+                    seen.simulations.push((run.position, portable(line)));
                 }
                 let profile = profiles::of_front_end(program.name());
                 let Some(profile) = profile.filter(|profile| profile.builds_with(&program.arguments)) else { continue };

@@ -2,41 +2,110 @@
 
 use anyhow::{Error, Result};
 
+use super::Baseline;
+use super::cases::{facts_of, failed_cases};
 use crate::campaign::Activity;
-use crate::campaign::exec::{Attempt, Executor, Expectation, RunRequest, SandboxState, Slot};
+use crate::campaign::exec::{Attempt, Executor, Expectation, RunRequest, SandboxState, Slot, Slowdown, limits};
+use crate::campaign::results::flaky::FlakyTest;
 use crate::error::KnownError;
-use crate::mutant::{Failure, Outcome};
+use crate::mutant::{Digest, Failure, Outcome};
 use crate::pool::Lease;
 use crate::store::logs::{self, LogOwner};
 use crate::tools::profiles::Message;
 
-/// Runs the unchanged design again. Anything but a pass is an error that starts with `problem` and carries the log.
-pub async fn run_unchanged(
+const MAKE_IT_REPEAT: &str = "Make the tests repeatable: give them a fixed seed and no state outside the project, \
+    and match what varies in their output with `ignore_pattern`.";
+/// After a failure, the tests get this many more runs in which to show that it was not the machine that broke.
+const TRIES_AFTER_FAILURE: usize = 2;
+
+/// Runs these `steps` of the unchanged design again, in this order. The attempt has them in the user's.
+pub(super) async fn run_unchanged(
     executor: &Executor,
     lease: &Lease,
     expected: &[Expectation],
-    problem: &str,
+    steps: &[usize],
 ) -> Result<Attempt> {
     let mut workspace = executor.workspaces.get(lease, Slot::Plain).await?;
-    let work = executor.run(&mut workspace, RunRequest::new(Activity::Check, SandboxState::Fresh(&[]), expected));
-    let attempt = executor.events.announced(lease, Activity::Check, work).await?;
-    match failure_of(executor, &attempt, Some(problem)) {
-        Some(error) => store_logs(executor, &attempt).and(Err(error)),
-        None => Ok(attempt),
+    let request = RunRequest::new(Activity::Check, SandboxState::Fresh(&[]), expected).only(steps);
+    executor
+        .events
+        .announced(lease, Activity::Check, executor.run(&mut workspace, request))
+        .await
+        .map(Attempt::in_order)
+}
+
+impl Baseline {
+    /// Runs the unchanged design through the tests with these `numbers` again, and fails unless it passes.
+    pub async fn recheck(
+        &self,
+        executor: &Executor,
+        lease: &Lease,
+        numbers: impl Iterator<Item = usize>,
+    ) -> Result<()> {
+        let (steps, expected) = (self.steps_for(numbers), limits::relaxed(&self.expected, Slowdown::Recheck));
+        let failed = run_unchanged(executor, lease, &expected, &steps).await?;
+        let Some(failure) = failed.failure() else { return Ok(()) };
+        store_logs(executor, &failed)?;
+        if let Some(number) = self.number_at(failure.position).filter(|_| failure.outcome.verdict().is_caught()) {
+            for _ in 0..TRIES_AFTER_FAILURE {
+                let passed = run_unchanged(executor, lease, &expected, &self.steps_for([number].into_iter())).await?;
+                if passed.has_passed() {
+                    return Err(flaky(executor, &passed, &failed, Some(self.tests[number].inputs.work())));
+                }
+            }
+        }
+        let message = format!("the baseline no longer passes: {}\n{MAKE_IT_REPEAT}", failure.reason());
+        Err(KnownError::Baseline { message, log: failed.log() }.into())
     }
+}
+
+/// Returns the error for a test that has both `passed` and `failed` on the unchanged design, and voids its outcomes.
+/// If the digest of its `work` is known, later runs suspect it for as long as that stays the same.
+pub(super) fn flaky(executor: &Executor, passed: &Attempt, failed: &Attempt, work: Option<Digest>) -> Error {
+    let project = &executor.project;
+    let advice = || -> Result<Option<String>> {
+        store_logs(executor, failed)?;
+        let Some((bad, good)) = failed.failure().and_then(|bad| Some((bad, passed.step(bad.position)?))) else {
+            return Ok(None);
+        };
+        let number = executor.tests().iter().position(|&position| position == bad.position);
+        let Some((number, listed)) = number
+            .filter(|_| bad.outcome.verdict().is_caught())
+            .and_then(|number| Some((number, project.tests().get(number)?.clone())))
+        else {
+            return Ok(None);
+        };
+        let facts = facts_of(&listed, number, good);
+        let case = failed_cases(&facts, bad).first().map(|&case| facts.case_name(case));
+        let way_out = match (&case, &bad.step.name) {
+            (Some(_), _) => " Or have its runner skip that case.",
+            (None, Some(_)) => " Or take it out of `tests`.",
+            (None, None) => "",
+        };
+        let logs = [&passed.logs.of_step(&good.logs), &failed.logs.of_step(&bad.logs)];
+        let test = FlakyTest { work, ..FlakyTest::with_logs(project, listed.key, case.unwrap_or(listed.name), logs)? };
+        let advice = format!("{test}. None of its kills counts.\n{MAKE_IT_REPEAT}{way_out}");
+        test.store(&project.database(&mut Vec::new())?).map(|()| Some(advice))
+    };
+    let reason = failed.failure().map(|run| run.reason()).unwrap_or_default();
+    advice().map_or_else(
+        |error| error,
+        |advice| {
+            let advice = advice.unwrap_or(MAKE_IT_REPEAT.to_owned());
+            let message = format!("the baseline is flaky; it passes in one run, and in another {reason}\n{advice}");
+            KnownError::Baseline { message, log: failed.log() }.into()
+        },
+    )
 }
 
 pub(super) fn store_logs(executor: &Executor, attempt: &Attempt) -> Result<()> {
     logs::write(&executor.project.results.path, LogOwner::Baseline, &attempt.logs)
 }
 
-/// Returns the error for an `attempt` that has not passed. Any run but the first has a `problem` to start it with.
-pub(super) fn failure_of(executor: &Executor, attempt: &Attempt, problem: Option<&str>) -> Option<Error> {
+/// Returns the error for a first `attempt` that has not passed.
+pub(super) fn failure_of(executor: &Executor, attempt: &Attempt) -> Option<Error> {
     let (failure, log) = (attempt.failure()?, attempt.log());
     let remedy = match failure.outcome {
-        _ if problem.is_some() => {
-            "Make the tests repeatable: give them a fixed seed, and no state outside the project."
-        }
         Outcome::Failed(_) | Outcome::Invalid(_) if Message::MissingFile.is_in(&log) => {
             "A file or a folder is missing. The commands run in a copy of the design root, less `exclude`; \
              if they need files outside it, set `design_root_path` higher."
@@ -52,6 +121,6 @@ pub(super) fn failure_of(executor: &Executor, attempt: &Attempt, problem: Option
         Outcome::Hung(_) => "Make the test end by itself, or raise `timeout`.",
         _ => "The tests have to pass on the unchanged design first.",
     };
-    let message = format!("{}: {}\n{remedy}", problem.unwrap_or("the baseline fails"), failure.reason());
+    let message = format!("the baseline fails: {}\n{remedy}", failure.reason());
     Some(KnownError::Baseline { message, log }.into())
 }

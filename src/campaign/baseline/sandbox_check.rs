@@ -188,10 +188,10 @@ impl SandboxCheck {
         (replacements, placed_probe)
     }
 
-    /// Whether a step of `attempt` that should have simulated `probe` did not.
-    pub fn misses(&self, attempt: &Attempt, probe: usize) -> bool {
-        let mut steps = self.simulated_by_step.iter().zip(&attempt.steps);
-        steps.any(|(wanted, step)| wanted.contains(&probe) && !step.recording.simulated_files.contains(&probe))
+    /// Whether the step of `run` should have simulated `probe`, and did not.
+    pub fn misses(&self, run: &StepRecord, probe: usize) -> bool {
+        self.simulated_by_step.get(run.position).is_some_and(|wanted| wanted.contains(&probe))
+            && !run.recording.simulated_files.contains(&probe)
     }
 }
 

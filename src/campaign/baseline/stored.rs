@@ -21,8 +21,9 @@ const NOTE: &str = "baseline";
 
 #[derive(Serialize, Deserialize)]
 pub struct StoredBaseline {
-    /// This is [`Inputs::work`].
-    work: Digest,
+    /// This has the [`Inputs::work`] of each test.
+    #[serde(default)]
+    works: BTreeSet<Digest>,
     steps: Vec<StepNotes>,
     is_deterministic: bool,
     /// Lines of these shapes have a time in them.
@@ -57,7 +58,7 @@ impl StoredBaseline {
         let Printed { transcript, is_deterministic } = &baseline.printed;
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         let stored = Self {
-            work: baseline.inputs.work(),
+            works: baseline.tests.iter().map(|test| test.inputs.work()).collect(),
             steps: steps.collect(),
             is_deterministic: *is_deterministic,
             varying: transcript.varying.clone(),
@@ -77,7 +78,7 @@ impl StoredBaseline {
 
     /// Whether this baseline did the same work as that of `inputs`.
     pub fn belongs_to(&self, inputs: &Inputs) -> bool {
-        self.work == inputs.work()
+        self.works.contains(&inputs.work())
     }
 
     /// Returns `None` if the logs are not whole, or show no pass under these `patterns`.

@@ -1,6 +1,6 @@
 //! Imports the judgements in another results folder, if their inputs are the same as this project's.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,10 +9,10 @@ use anyhow::Result;
 use crate::campaign::Project;
 use crate::campaign::baseline::StoredBaseline;
 use crate::campaign::inputs::{Inputs, Seeds};
-use crate::campaign::results::stale::ProjectFiles;
-use crate::campaign::results::{Status, stale};
+use crate::campaign::results::stale::{self, Change, ProjectFiles};
+use crate::campaign::results::{Regression, Status};
 use crate::error::bad_input;
-use crate::mutant::{Digest, Judgement, MutantId, Verdict};
+use crate::mutant::{Digest, FullJudgement, InputsId, Judgement, MutantId, Verdict};
 use crate::pool::join;
 use crate::store::logs::LogOwner;
 use crate::store::{Database, logs};
@@ -23,11 +23,11 @@ const COPY_THREADS: usize = 4;
 /// A judgement from another results folder that is valid for this project.
 pub struct ImportedJudgement {
     pub id: MutantId,
-    pub judgement: Judgement,
+    pub judgement: FullJudgement,
     /// The results folder that has the mutant's logs.
     pub folder: Arc<Path>,
-    /// For each outcome, this has the index of its inputs in [`Importer::accepted`].
-    input_indices: Vec<usize>,
+    /// Each id of that folder's inputs has their index in [`Importer::accepted`].
+    input_indices: Arc<HashMap<InputsId, usize>>,
 }
 
 #[derive(Default)]
@@ -46,7 +46,7 @@ pub struct Importer<'p> {
     files: ProjectFiles<'p>,
     patches: HashMap<MutantId, Digest>,
     /// The inputs of the project's own current verdicts.
-    local_inputs: Vec<Inputs>,
+    local_inputs: Vec<&'p Inputs>,
     /// The valid inputs that have been read so far, each with the first folder that had them.
     accepted: Vec<(Inputs, Arc<Path>)>,
     /// The files outside the design that some test read, and that this machine lacks.
@@ -56,20 +56,16 @@ pub struct Importer<'p> {
 }
 
 impl<'p> Importer<'p> {
-    pub fn new(project: &'p Project, status: &Status, database: &Database) -> Result<Self> {
-        let has_verdicts = status.entries.iter().any(|entry| !entry.verdict().is_open());
-        let current = if has_verdicts { stale::current_inputs(project, database)? } else { Vec::new() };
-        let stored = database.inputs()?.into_iter();
-        let local_inputs = stored.filter(|(id, _)| current.contains(id)).map(|(_, inputs)| inputs).collect();
-        Ok(Self {
+    pub fn new(project: &'p Project, status: &'p Status) -> Self {
+        Self {
             project,
             files: ProjectFiles::of(project),
             patches: status.entries.iter().map(|entry| (entry.mutant.id, entry.mutant.patch.digest())).collect(),
-            local_inputs,
+            local_inputs: status.inputs_in_use(),
             accepted: Vec::new(),
             unchecked: BTreeSet::new(),
             baseline: None,
-        })
+        }
     }
 
     /// Reads and classifies the judgements in the `database` of `folder`.
@@ -77,47 +73,59 @@ impl<'p> Importer<'p> {
     pub fn read(&mut self, folder: &Path, database: &Database) -> Result<FolderContents> {
         let (folder, mut contents) = (Arc::<Path>::from(folder), FolderContents::default());
         // A run stores its inputs before its outcomes, so in this order no outcome is read without its inputs.
-        let (judgements, stored) = (database.judgements()?, stale::unexpired_inputs(database)?);
-        let used: HashSet<_> = judgements.values().flat_map(|found| &found.outcomes).map(|step| step.inputs).collect();
-        let (mut input_indices, seeds) = (HashMap::new(), Seeds::of(self.project));
-        for (id, inputs) in stored.into_iter().filter(|(id, _)| used.contains(id)) {
-            let (unchecked, other_seed) =
-                (Vec::from_iter(inputs.files_not_here().cloned()), inputs.seeds.difference(&seeds));
-            let other_seed =
-                other_seed.map(|(theirs, ours)| format!("it has {theirs}, and a run here would have {ours}"));
-            match self.files.difference(&inputs).or(other_seed) {
-                Some(difference) => _ = contents.difference.get_or_insert(difference),
-                None => {
-                    if self.baseline.is_none() {
-                        self.baseline = StoredBaseline::last(database)?.filter(|stored| stored.belongs_to(&inputs));
-                    }
-                    input_indices.insert(id, self.accept(inputs, &folder)?);
-                    self.unchecked.extend(unchecked);
+        let ids = database.judged_mutants()?;
+        let (mut compared, seeds) = (self.files.compare_stored(database)?, Seeds::of(self.project));
+        let mut other_seed = None;
+        for (_, inputs, change) in compared.iter_mut().filter(|(.., change)| change.is_none()) {
+            if let Some((theirs, ours)) = inputs.seeds.difference(&seeds) {
+                other_seed = Some(format!("it has {theirs}, and a run here would have {ours}"));
+                *change = Some(Change::Conditions);
+            }
+        }
+        let (regression, mut judgements) = (Regression::with(self.project, compared), Vec::new());
+        for id in ids {
+            match database.outcomes(id, &regression.current)? {
+                Some((judgement, _)) if !judgement.holds(&regression.current) => {
+                    contents.stale += 1;
+                    contents
+                        .difference
+                        .get_or_insert_with(|| other_seed.clone().unwrap_or_else(|| regression.why_stale(&judgement)));
                 }
+                Some((judgement, _)) if self.patches.get(&id) != Some(&judgement.patch) => contents.unknown += 1,
+                Some((judgement, outcomes)) if judgement.verdict() != Verdict::Pending => {
+                    anyhow::ensure!(!outcomes.is_empty(), "a judgement has no outcome");
+                    // An explanation may have rested on a test that this project does not have.
+                    let diagnosis =
+                        judgement.diagnosis.clone().filter(|_| !judgement.row.has_stale(&regression.current));
+                    judgements.push((id, FullJudgement::of(Judgement { diagnosis, ..judgement }, outcomes)));
+                }
+                Some(_) | None => {}
             }
         }
-        for (id, judgement) in judgements {
-            match judgement.outcomes.iter().map(|step| input_indices.get(&step.inputs).copied()).collect() {
-                None => contents.stale += 1,
-                Some(_) if self.patches.get(&id) != Some(&judgement.patch) => contents.unknown += 1,
-                Some(_) if judgement.verdict() == Verdict::Pending => {}
-                Some(input_indices) => contents.judgements.push(ImportedJudgement {
-                    id,
-                    judgement,
-                    folder: Arc::clone(&folder),
-                    input_indices,
-                }),
+        let mut input_indices = HashMap::new();
+        for (id, inputs) in regression.inputs.into_iter().filter(|_| !judgements.is_empty()) {
+            if self.baseline.is_none() && input_indices.is_empty() {
+                self.baseline = StoredBaseline::last(database)?.filter(|stored| stored.belongs_to(&inputs));
             }
+            self.unchecked.extend(inputs.files_not_here().cloned());
+            input_indices.insert(id, self.accept(inputs, &folder)?);
         }
+        let input_indices = Arc::new(input_indices);
+        contents.judgements.extend(judgements.into_iter().map(|(id, judgement)| ImportedJudgement {
+            id,
+            judgement,
+            folder: Arc::clone(&folder),
+            input_indices: Arc::clone(&input_indices),
+        }));
         Ok(contents)
     }
 
     /// Returns the index of `inputs` in `accepted`, and adds them there if they are new.
     fn accept(&mut self, inputs: Inputs, folder: &Arc<Path>) -> Result<usize> {
-        if let Some(index) = self.accepted.iter().position(|(known, _)| *known == inputs) {
+        if let Some(index) = self.accepted.iter().position(|(known, _)| known.is_same_version_as(&inputs)) {
             return Ok(index);
         }
-        let local_inputs = self.local_inputs.iter().map(|known| (known, self.project.results.path.as_path()));
+        let local_inputs = self.local_inputs.iter().map(|known| (*known, self.project.results.path.as_path()));
         for (known, origin) in local_inputs.chain(self.accepted.iter().map(|(known, origin)| (known, &**origin))) {
             if let Some((theirs, ours)) = inputs.other_conditions_than(known) {
                 return Err(bad_input!(
@@ -147,15 +155,17 @@ impl<'p> Importer<'p> {
             let threads: Vec<_> = parts.map(|part| scope.spawn(|| copy(part))).collect();
             threads.into_iter().try_for_each(join)
         })?;
-        let used: BTreeSet<_> = judgements.iter().flat_map(|new| &new.input_indices).copied().collect();
-        let stored = used.into_iter().map(|index| Ok((index, database.find_or_add_inputs(&self.accepted[index].0)?)));
-        let stored: HashMap<_, _> = stored.collect::<Result<_>>()?;
+        let known = stale::unexpired_inputs(database)?;
+        let id_of = |new: &Inputs| known.iter().find(|(_, known)| known.is_same_version_as(new)).map(|(id, _)| *id);
+        let new = self.accepted.iter().map(|(inputs, _)| inputs).filter(|inputs| id_of(inputs).is_none());
+        let mut added = database.store_inputs(new.map(|inputs| (None, inputs.cases().len(), inputs)))?.into_iter();
+        let stored: Vec<_> =
+            self.accepted.iter().filter_map(|(inputs, _)| id_of(inputs).or_else(|| added.next())).collect();
         self.baseline.iter().try_for_each(|baseline| baseline.store_in(database))?;
-        stale::unexpire(database, stored.values().copied())?;
         let with_our_ids = |ImportedJudgement { id, judgement, input_indices, .. }: &ImportedJudgement| {
-            let mut judgement = judgement.clone();
-            judgement.outcomes.iter_mut().zip(input_indices).for_each(|(step, index)| step.inputs = stored[index]);
-            (*id, judgement)
+            let mut outcomes = judgement.outcomes().to_vec();
+            outcomes.iter_mut().for_each(|step| step.inputs = stored[input_indices[&step.inputs]]);
+            (*id, FullJudgement::of(judgement.summary.clone(), outcomes))
         };
         database.store_judgements(&judgements.iter().map(with_our_ids).collect::<Vec<_>>())
     }

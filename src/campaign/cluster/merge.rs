@@ -12,7 +12,7 @@ use crate::campaign::Project;
 use crate::campaign::mutants::generate::{Generation, mutate};
 use crate::campaign::results::{Status, history};
 use crate::error::{KnownError, bad_input};
-use crate::mutant::{ErrorCause, Judgement, MutantId, Outcome, Verdict};
+use crate::mutant::{Cell, ErrorCause, Judgement, MutantId, Outcome, Verdict};
 use crate::store::mutations::MutationsFile;
 use crate::store::{Database, logs};
 use crate::tools::text::counted;
@@ -59,7 +59,7 @@ fn import_folders(project: &Project, folders: &IndexSet<PathBuf>, generations: V
     let before = Status::refresh(project)?;
     let mut warnings = before.warnings.clone();
     let database = project.database(&mut warnings)?;
-    let (mut importer, mutants) = (Importer::new(project, &before, &database)?, shard::mutants_digest(&before));
+    let (mut importer, mutants) = (Importer::new(project, &before), shard::mutants_digest(&before));
     let known: HashMap<_, _> =
         before.entries.iter().filter_map(|entry| Some((entry.mutant.id, entry.judgement()?))).collect();
     let (mut imported, mut manifests) = (BTreeMap::new(), Vec::new());
@@ -72,14 +72,14 @@ fn import_folders(project: &Project, folders: &IndexSet<PathBuf>, generations: V
         manifests.extend(manifest);
         for mut new in contents.judgements {
             let id = new.id;
-            match imported.get(&id).map(|old: &ImportedJudgement| &old.judgement).or(known.get(&id).copied()) {
+            match imported.get(&id).map(|old: &ImportedJudgement| &old.judgement.summary).or(known.get(&id).copied()) {
                 _ if disputed.contains(&id) => continue,
-                Some(old) if contradict(old, &new.judgement) => {
-                    let cause = ErrorCause::RunsDisagree(old.verdict(), new.judgement.verdict());
+                Some(old) if contradict(old, &new.judgement.summary) => {
+                    let cause = ErrorCause::RunsDisagree(old.verdict(), new.judgement.summary.verdict());
                     new.judgement.overrule(Outcome::Error(cause));
                     disputed.insert(id);
                 }
-                Some(old) if informativeness(&new.judgement) <= informativeness(old) => continue,
+                Some(old) if informativeness(&new.judgement.summary) <= informativeness(old) => continue,
                 _ => {}
             }
             imported.insert(id, new);
@@ -139,7 +139,10 @@ fn contradict(one: &Judgement, other: &Judgement) -> bool {
 /// Ranks a judgement by how much it says. Of two judgements that agree, the higher is kept.
 fn informativeness(judgement: &Judgement) -> impl Ord {
     let diagnosis = judgement.diagnosis.as_ref().map(|diagnosis| diagnosis.proof.is_some());
-    (!judgement.verdict().is_open(), judgement.verdict() == Verdict::Killed, diagnosis)
+    let count = |cells| judgement.row.sets(cells).map(|ids| ids.len() as i64).sum::<i64>();
+    let kills = count(&[Cell::Killed, Cell::Timeout, Cell::FailedCase]) - count(&[Cell::Partial]);
+    let tests = if judgement.verdict().is_caught() { kills + count(&[Cell::Passed, Cell::NotReached]) } else { 0 };
+    (!judgement.verdict().is_open(), tests, judgement.verdict() == Verdict::Killed, diagnosis)
 }
 
 /// Names the shards that still have pending mutants, for each way in which the campaign was split.

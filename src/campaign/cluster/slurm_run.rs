@@ -112,7 +112,7 @@ impl Slurm {
         run.context.events.send(Event::Remaining(run.queue.len())).await;
         run.context.events.send(Event::Phase(Phase::Queued)).await;
         let mut supervisor = Supervisor {
-            importer: block_in_place(|| Importer::new(project, &run.status, &database))?,
+            importer: Importer::new(project, &run.status),
             run: &run,
             slurm: self,
             database,
@@ -237,7 +237,8 @@ impl Supervisor<'_> {
         }
         let (project, workers) = (&self.run.context.project, self.slurm.workers);
         let flags = format!(
-            "--strategy {} --jobs {}",
+            "{}--strategy {} --jobs {}",
+            if self.run.wants_matrix { "--matrix " } else { "" },
             self.run.strategy_choice.to_possible_value().unwrap_or_default().get_name(),
             workers.map_or(r#""${SLURM_CPUS_ON_NODE:-1}""#.to_owned(), |count| count.to_string())
         );
@@ -362,13 +363,15 @@ impl Supervisor<'_> {
         }
         let assigned: HashSet<_> = job.assignment.ids.iter().collect();
         let mut changed = contents.judgements;
-        changed.retain(|new| assigned.contains(&new.id) && job.received.get(&new.id) != Some(&new.judgement.verdict()));
+        changed.retain(|new| {
+            assigned.contains(&new.id) && job.received.get(&new.id) != Some(&new.judgement.summary.verdict())
+        });
         block_in_place(|| self.importer.store(&self.database, &changed))?;
-        job.received.extend(changed.iter().map(|new| (new.id, new.judgement.verdict())));
+        job.received.extend(changed.iter().map(|new| (new.id, new.judgement.summary.verdict())));
         job.modified = modified;
-        self.has_verdict |= job.name.is_some() && changed.iter().any(|new| !new.judgement.verdict().is_open());
+        self.has_verdict |= job.name.is_some() && changed.iter().any(|new| !new.judgement.summary.verdict().is_open());
         for new in changed {
-            self.run.context.events.send(Event::Judged { id: new.id, judgement: new.judgement }).await;
+            self.run.context.events.send(Event::Judged { id: new.id, judgement: new.judgement.summary }).await;
         }
         Ok(())
     }

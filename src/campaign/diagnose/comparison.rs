@@ -14,6 +14,7 @@ use crate::prover::rehearsal::Rehearsal;
 use crate::prover::{Circuit, CircuitPair, Comparison, Driving, Prover, Start};
 use crate::store::attachments::ProverTest;
 use crate::tools::Simulator;
+use crate::tools::case_hook::Runner;
 use crate::verilog::formal::{Change, FormalDesign, MutantMarkers, Refusal};
 use crate::verilog::instrument::monitor::SEEN;
 use crate::verilog::{Design, Outline, Place};
@@ -26,6 +27,8 @@ pub struct ProofSearch<'p> {
     /// This limits each search of the solver.
     pub time_limit: Duration,
     pub writes_tests: bool,
+    /// The project's tests use this version of cocotb, and so should ours.
+    pub cocotb: Option<Runner>,
 }
 
 /// What the prover has found for one module under one setting.
@@ -166,7 +169,10 @@ impl<'w> MutantWork<'w> {
             }
             Comparison::Different(Some(difference)) if wants_test => {
                 let left = or_undecided!(self.begin("the simulator checks a test").await);
-                ModuleResult::Different(self.check(subject, left).test(&pair, &model.formal, &difference).await?)
+                let check = self.check(subject, left);
+                ModuleResult::Different(
+                    check.test((&pair, &difference), (&model.formal, &subject.setting), self.search.cocotb).await?,
+                )
             }
             Comparison::Different(_) => ModuleResult::Different(None),
             Comparison::Undecided(_) if !may_prove => ModuleResult::Different(None),

@@ -29,14 +29,15 @@ use tokio::task::block_in_place;
 use crate::campaign::baseline::Baseline;
 use crate::campaign::exec::{Executor, JobContext};
 use crate::campaign::inputs::design_files;
-use crate::campaign::results::{MutantStatus, sources_of, stale};
+use crate::campaign::results::{MutantStatus, Regression, sources_of};
 use crate::campaign::schedule::CachedBaseline;
 use crate::campaign::{Activity, Event, Events, Phase};
-use crate::mutant::{Diagnosis, DiagnosisKind, InputsId, Mutant, MutantId, Verdict};
+use crate::mutant::{CurrentInputs, Diagnosis, DiagnosisKind, Mutant, MutantId, Verdict};
 use crate::pool::{Lease, Priority, lock};
 use crate::prover::{self, yosys};
 use crate::store::{Database, attachments};
 use crate::tools::ICARUS;
+use crate::tools::case_hook::Runner;
 use crate::tools::text::counted;
 use crate::verilog::Design;
 
@@ -94,7 +95,7 @@ struct DiagnosisQueue<'w> {
     waiting: Mutex<Vec<(Arc<Mutant>, Option<Diagnosis>)>>,
     focus: watch::Receiver<Option<MutantId>>,
     database: Mutex<Database>,
-    current_inputs: Vec<InputsId>,
+    current_inputs: CurrentInputs,
     audit: Option<&'w Mutex<Audit>>,
 }
 
@@ -130,9 +131,9 @@ impl DiagnosisJob {
         }
         events.send(Event::Undiagnosed(mutants.len())).await;
         let executor = block_in_place(|| Executor::open(context, "diagnose", &sources))?;
-        let current = block_in_place(|| stale::current_inputs(&project, &database))?;
-        let baseline = match cached_baseline.filter(|(inputs, _)| current.contains(inputs)) {
-            Some((_, baseline)) => baseline,
+        let regression = block_in_place(|| Regression::of(&project, Some(&database)))?;
+        let baseline = match cached_baseline.filter(|known| known.holds(&regression)) {
+            Some(known) => known.baseline,
             None => Arc::new(Baseline::measure(&executor, &sources).await?),
         };
         baseline.apply_to(&executor)?;
@@ -150,7 +151,9 @@ impl DiagnosisJob {
             let builds = block_in_place(|| builds::parse(&baseline, monitored, &files, &context))?;
             let models = Models { monitored, builds, yosys, time_limit: model_time, settings: Mutex::default() };
             let (outlines, writes_tests) = (design.outlines(), audit.is_none());
-            anyhow::Ok(ProofSearch { models, outlines, simulator, time_limit: proof_time, writes_tests })
+            let cocotb =
+                baseline.tests.iter().filter_map(|test| test.facts.runner).find(|runner| *runner != Runner::Pytest);
+            anyhow::Ok(ProofSearch { models, outlines, simulator, time_limit: proof_time, writes_tests, cocotb })
         });
         let proofs = proofs.transpose()?;
 
@@ -164,7 +167,7 @@ impl DiagnosisJob {
             waiting: Mutex::new(mutants),
             focus,
             database: Mutex::new(database),
-            current_inputs: current,
+            current_inputs: regression.current,
             audit,
         };
         try_join_all((0..executor.pool.size()).map(|_| queue.work_until_empty())).await?;

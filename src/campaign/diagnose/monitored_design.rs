@@ -392,7 +392,8 @@ impl<'s> MonitoredDesign<'s> {
         let (mut traces, mut reports, mut start) = (Traces::new()?, Vec::new(), SandboxState::Built);
         self.runs.fetch_add(1, Ordering::Relaxed);
         for &test in tests {
-            let (only, instructions) = ([test], Instructions { mutant, edge_limit: None, monitors: samplings.clone() });
+            let (only, instructions) =
+                ([test], Instructions { mutant, monitors: samplings.clone(), ..Instructions::default() });
             let request = RunRequest { instructions, ..RunRequest::new(Activity::Check, start, &self.expected) };
             for step in self.executor.run(workspace, request.only(&only)).await?.steps {
                 let recording = &step.recording;

@@ -1,5 +1,6 @@
 //! Has the project's simulator confirm what the prover says, whether that is a difference or a proof.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,13 +10,16 @@ use tokio::task::block_in_place;
 use super::models::Model;
 use crate::campaign::exec::{Executor, Slot, saved_tests};
 use crate::campaign::oracle::reports_failure;
+use crate::campaign::project::SAVED_TESTS;
 use crate::mutant::{Digest, Mutant, Source};
 use crate::pool::{Lease, lock};
 use crate::prover::rehearsal::{self, Outputs, Rehearsal, first_disagreement};
-use crate::prover::{Circuit, CircuitPair, Difference, testbench};
+use crate::prover::testbench::{self, Script, cocotb};
+use crate::prover::{Circuit, CircuitPair, Difference};
 use crate::store::attachments::ProverTest;
+use crate::tools::case_hook::Runner;
 use crate::tools::{Compilation, Simulator, text};
-use crate::verilog::formal::FormalDesign;
+use crate::verilog::formal::{FormalDesign, Setting};
 use crate::verilog::{Design, Outline, ParseContext};
 
 /// Simulates one module on its own, with and without a mutant.
@@ -103,43 +107,81 @@ impl SimulatorCheck<'_> {
         }))
     }
 
-    /// Returns a testbench that shows the `difference`, if it passes the original and fails the mutant.
+    /// Returns a test that shows the `difference` under the `setting`, if it passes the original and fails the mutant.
+    /// It is for cocotb if the project uses that `runner`, and if cocotb can drive the module.
     pub async fn test(
         &self,
-        pair: &CircuitPair<'_>,
-        formal: &FormalDesign,
-        difference: &Difference,
+        (pair, difference): (&CircuitPair<'_>, &Difference),
+        (formal, setting): (&FormalDesign, &Setting),
+        runner: Option<Runner>,
     ) -> Result<Option<ProverTest>> {
         let Self { executor, simulator, mutant, module, outlines, .. } = *self;
-        let name = format!("catch_{}", mutant.id);
-        let heading = format!(
-            "Fails if {module} has this bug, at {}:\n  {}\n{}{}.",
-            mutant.location(),
-            text::plain(mutant.summary().as_bytes()),
-            saved_tests::SIMULATOR,
-            simulator.name
-        );
-        let text = testbench::write(&name, &heading, pair, &formal.wiring, difference);
+        let (project, name, script) =
+            (&*executor.project, format!("catch_{}", mutant.id), Script::of(pair, difference));
+        let bug = text::plain(mutant.summary().as_bytes());
+        let heading = format!("Fails if {module} has this bug, at {}:\n  {bug}", mutant.location());
+        let with_simulator = format!("{heading}\n{}{}.", saved_tests::SIMULATOR, simulator.name);
+        let text = testbench::verilog::write(&name, &with_simulator, pair, &formal.wiring, &script);
         let source = Arc::new(Source::new(format!("{name}.v"), text.clone().into_bytes()));
         let own = block_in_place(|| Design::parse(&[Arc::clone(&source)], &ParseContext::default())).outlines().pop();
+        let compilation = |from: &Path| saved_tests::compilation(project, outlines, own.as_ref()?, from);
+        let found = |text, is_cocotb, failure| ProverTest {
+            name: name.clone(),
+            text,
+            module: module.to_owned(),
+            failure,
+            is_cocotb,
+        };
+
+        let path = project.config.folder.join(SAVED_TESTS).join(format!("{name}.py"));
+        let file = project
+            .config
+            .name_of(&path)
+            .filter(|_| setting.interfaces.is_empty() && setting.inner_parameters.is_empty());
+        if let Some((runner, file)) = runner.zip(file)
+            && let Some(mut compilation) = Path::new(&file).parent().and_then(compilation)
+        {
+            // The last file is the Verilog testbench, which served only to find the others.
+            compilation.files.pop();
+            compilation.top = Some(module.to_owned());
+            let parameters = setting.parameters.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
+            let text =
+                cocotb::write(&name, &heading, &script, &cocotb::Build { compilation, parameters, simulator, runner });
+            let command = saved_tests::cocotb_command(project, &path);
+            if let Some(failure) =
+                self.failure_of((file, &text), &command, ["TESTS=1 PASS=1", "AssertionError: "]).await?
+            {
+                return Ok(Some(found(text, true, failure)));
+            }
+        }
         let Some((build, run)) =
-            own.and_then(|own| saved_tests::commands(&executor.project, outlines, simulator, &own))
+            compilation(&project.config.run_dir).map(|compilation| (simulator.commands)(&compilation))
         else {
             return Ok(None);
         };
-        let (mut files, command) =
-            (vec![(source.path().to_owned(), source.bytes().to_vec())], format!("{build} && {run}"));
-        let passed = self.run(&files, &command).await?;
-        if !passed.lines().any(|line| line == "PASS") || passed.lines().any(reports_failure) {
+        let failure =
+            self.failure_of((source.path().to_owned(), &text), &format!("{build} && {run}"), ["PASS", "FAIL"]).await?;
+        Ok(failure.map(|failure| found(text, false, failure)))
+    }
+
+    /// Runs the test in a file with this name and text. If it prints the word for a pass with the original, and that for
+    /// a failure with the mutant, this returns the line from there on.
+    async fn failure_of(
+        &self,
+        (name, text): (String, &str),
+        command: &str,
+        [pass, failure]: [&str; 2],
+    ) -> Result<Option<String>> {
+        let from = |printed: &str, word: &str| {
+            let mut lines = printed.lines().map(|line| line.trim_start_matches([' ', '*']));
+            lines.find(|line| line.starts_with(word)).map(str::to_owned)
+        };
+        let mut files = vec![(name, text.as_bytes().to_vec())];
+        let passed = self.run(&files, command).await?;
+        if from(&passed, pass).is_none() || passed.lines().any(reports_failure) {
             return Ok(None);
         }
-        files.push((mutant.source.path().to_owned(), mutant.apply()));
-        let failed = self.run(&files, &command).await?;
-        Ok(failed.lines().find(|line| line.starts_with("FAIL")).map(|failure| ProverTest {
-            name,
-            text,
-            module: module.to_owned(),
-            failure: failure.to_owned(),
-        }))
+        files.push((self.mutant.source.path().to_owned(), self.mutant.apply()));
+        Ok(from(&self.run(&files, command).await?, failure))
     }
 }

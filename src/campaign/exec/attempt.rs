@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::cases::SeenCases;
 use crate::campaign::Activity;
 use crate::campaign::oracle::Evidence;
-use crate::mutant::{Hang, InputsId, LogParts, Outcome, Step, StepOutcome, StoredStep, Verdict};
+use crate::mutant::{CaseResults, Hang, LogParts, Outcome, ProgramEnd, Step, StoredStep, Verdict};
 use crate::store::logs::Logs;
 use crate::tools::process::{Depth, Limits, ResourceUsage, Trace};
 use crate::tools::text;
@@ -41,20 +42,36 @@ pub struct RunRequest<'r> {
     pub steps: Option<&'r [usize]>,
     /// There is one for each of the executor's steps, or none for the baseline's first run.
     pub expected: &'r [Expectation],
+    /// The one step that runs has to show this, since some of its cases are left out.
+    pub in_place: Option<&'r Expectation>,
     /// Later tests run even after one has failed.
     pub exhaustive: bool,
     pub instructions: Instructions,
     /// The steps are watched this closely, if they can be watched at all.
     pub depth: Depth,
-    /// The steps run as they would by hand: to their end or their limits, and without bitmoth's cache for compilers.
+    /// The steps run as they would by hand: to their end or their limits, and without bitmoth's hooks.
     pub is_plain: bool,
+    /// A test goes on after a failure is certain, since its later cases are wanted too.
+    pub wants_all_cases: bool,
 }
 
 impl<'r> RunRequest<'r> {
     /// Asks for every step, up to the first that fails.
     pub fn new(activity: Activity, start: SandboxState<'r>, expected: &'r [Expectation]) -> Self {
-        let (steps, exhaustive, instructions, is_plain) = Default::default();
-        Self { activity, start, steps, expected, exhaustive, instructions, depth: Depth::Programs, is_plain }
+        let (steps, exhaustive, instructions, is_plain, wants_all_cases) = Default::default();
+        let depth = Depth::Programs;
+        Self {
+            activity,
+            start,
+            steps,
+            expected,
+            exhaustive,
+            instructions,
+            depth,
+            is_plain,
+            wants_all_cases,
+            in_place: None,
+        }
     }
 
     /// Asks for only the steps at these `positions`.
@@ -72,6 +89,7 @@ pub struct StepRecord {
     pub outcome: Outcome,
     pub evidence: Evidence,
     pub recording: Recording,
+    pub cases: SeenCases,
     /// This is the time on the wall clock.
     pub elapsed: Duration,
     pub usage: ResourceUsage,
@@ -89,11 +107,35 @@ pub struct StepRecord {
 
 impl StepRecord {
     pub fn stored(&self) -> StoredStep {
-        StoredStep { ending: self.evidence.ending.clone(), logs: self.logs.clone() }
+        StoredStep { ending: self.evidence.ending.clone(), logs: self.logs.clone(), cases: CaseResults::default() }
     }
 
     pub fn reason(&self) -> String {
         self.outcome.describe(&self.step.subject())
+    }
+
+    /// A test that timed out while it was idle may only have waited for a slow disk, a server or a licence.
+    pub fn timed_out_while_idle(&self) -> bool {
+        matches!(self.outcome, Outcome::Hung(Hang::Time(_))) && self.usage.asleep > self.usage.running / 2
+    }
+
+    /// Returns how much of the time went to building, and how much to the rest.
+    pub fn times(&self) -> (Duration, Duration) {
+        let building = if self.step.is_build() { self.elapsed } else { self.usage.building.min(self.elapsed) };
+        (building, self.elapsed - building)
+    }
+
+    /// Adds to `all` how the step's programs ended. Those that ended alike are counted together.
+    pub fn add_programs_to(&self, all: &mut Vec<ProgramEnd>) {
+        for program in &self.evidence.ending.programs {
+            match all
+                .iter_mut()
+                .find(|end| (&end.name, end.role, &end.exit) == (&program.name, program.role, &program.exit))
+            {
+                Some(end) => end.count += program.count,
+                None => all.push(program.clone()),
+            }
+        }
     }
 }
 
@@ -105,22 +147,12 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    /// Returns an attempt in which nothing ran, and whose log is one `line` that says why.
-    pub fn with_log(line: &str) -> Self {
-        Self { steps: Vec::new(), logs: Logs { console: format!("{line}\n").into_bytes(), files: Vec::new() } }
-    }
-
-    /// Returns the outcome of each step, to be stored under these `inputs`.
-    pub fn outcomes(&self, inputs: InputsId) -> Vec<StepOutcome> {
-        let outcome = |run: &StepRecord| StepOutcome {
-            kind: Some(run.step.kind),
-            test: run.step.name.clone(),
-            outcome: run.outcome.clone(),
-            inputs,
-            millis: run.elapsed.as_millis() as u64,
-            record: Some(Box::new(run.stored())),
-        };
-        self.steps.iter().map(outcome).collect()
+    /// Returns the attempt with its steps, and their logs, in the user's order.
+    pub fn in_order(mut self) -> Self {
+        let mut logs = Logs::default();
+        self.steps.sort_by_key(|run| run.position);
+        self.steps.iter_mut().for_each(|run| logs.add_step(self.logs.of_step(&run.logs), &mut run.logs));
+        Self { logs, ..self }
     }
 
     pub fn step(&self, position: usize) -> Option<&StepRecord> {
@@ -140,17 +172,10 @@ impl Attempt {
         self.failure().map_or(Verdict::Survived, |step| step.outcome.verdict())
     }
 
-    /// A test that timed out while it was idle may only have waited for a slow disk, a server or a licence.
-    pub fn timed_out_while_idle(&self) -> bool {
-        let slept = |step: &StepRecord| step.usage.asleep > step.usage.running / 2;
-        self.failure().is_some_and(|step| matches!(step.outcome, Outcome::Hung(Hang::Time(_))) && slept(step))
-    }
-
     /// Returns how much of the time went to building, and how much to the rest.
     pub fn times(&self) -> (Duration, Duration) {
-        let building = |run: &StepRecord| if run.step.is_build() { run.elapsed } else { run.usage.building };
-        let build_time = self.steps.iter().map(building).sum();
-        (build_time, self.steps.iter().map(|run| run.elapsed).sum::<Duration>().saturating_sub(build_time))
+        let times = || self.steps.iter().map(StepRecord::times);
+        (times().map(|(building, _)| building).sum(), times().map(|(_, rest)| rest).sum())
     }
 
     /// Returns all that the steps printed and logged, as plain text.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::attempt::StepRecord;
+use super::cases::SeenCases;
 use super::ending;
 use super::workspace::Workspace;
 use crate::campaign::Project;
@@ -55,7 +56,7 @@ impl StepTexts {
     }
 
     /// Takes the step's parts from stored `logs`. Returns `None` unless they are whole.
-    pub fn stored(StoredStep { ending, logs: parts }: &StoredStep, logs: &Logs) -> Option<Self> {
+    pub fn stored(StoredStep { ending, logs: parts, .. }: &StoredStep, logs: &Logs) -> Option<Self> {
         let mut step = Self::new(ending.clone(), text::owned(logs.console.get(parts.console.clone())?.to_vec()));
         for (name, kind) in &parts.files {
             step.add(*kind, text::owned(logs.files.iter().find(|(found, _)| found == name)?.1.clone()));
@@ -73,6 +74,11 @@ impl StepTexts {
         let texts = &self.texts[..self.texts.len() - if with_unlisted_logs { 0 } else { self.unlisted_count }];
         Evidence::of((kind, self.ending.clone()), (texts, self.cases.clone()), patterns, oracle)
     }
+}
+
+/// Returns the line with which the step's log starts.
+pub fn header(step: &Step) -> String {
+    format!("$ {}\n", step.command)
 }
 
 /// Returns the record of a step that has just ended, and adds its output and its files to `logs`.
@@ -97,6 +103,8 @@ pub fn collect(
             .unwrap_or_default(),
     };
 
+    let block_start = logs.console.len();
+    logs.console.extend(header(step).bytes());
     let start = logs.console.len();
     logs.console.extend(relocated(shortened(&output).into_owned()).bytes());
     // SIGTERM brings out buffered output, but cocotb and pytest also answer it by failing the test.
@@ -106,7 +114,8 @@ pub fn collect(
         output.truncate(bytes_before_stop);
     }
     let console = relocated(output);
-    let mut parts = LogParts { console: start..start + console.len(), files: Vec::new(), digest: Digest::default() };
+    let (block, printed) = (block_start..logs.console.len(), start..start + console.len());
+    let mut parts = LogParts { block, console: printed, files: Vec::new(), digest: Digest::default() };
     let mut texts = StepTexts::new(ending, console);
 
     let is_odd = |letter: char| !letter.is_alphanumeric() && letter != '-';
@@ -152,6 +161,7 @@ pub fn collect(
         position,
         step: step.clone(),
         outcome,
+        cases: SeenCases::of(std::mem::take(&mut recording.moments), evidence.parsed.cases.as_ref()),
         evidence,
         recording,
         elapsed,

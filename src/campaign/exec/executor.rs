@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::attempt::{Attempt, Expectation, Replacement, RunRequest, SandboxState};
-use super::collect::collect;
+use super::collect::{collect, header};
 use super::workspace::{Workspace, Workspaces};
 use super::{limits, steps};
 use crate::campaign::oracle::ParsedOutput;
@@ -103,11 +103,9 @@ impl Executor {
         let (config, mut attempt) = (&self.project.config, Attempt::default());
         self.set_up(workspace, request.start).await?;
         for position in request.steps.map_or_else(|| (0..self.steps.len()).collect(), <[usize]>::to_vec) {
-            let (step, expected) = (&self.steps[position], request.expected.get(position));
+            let (step, expected) = (&self.steps[position], request.in_place.or(request.expected.get(position)));
             let limits = expected.map_or_else(|| limits::unmeasured(config), |expected| expected.limits);
-            let header = format!("$ {}\n", step.command);
-            self.events.output(request.activity, header.as_bytes());
-            attempt.logs.console.extend(header.bytes());
+            self.events.output(request.activity, header(step).as_bytes());
 
             // Only a mutant's tests are stopped before their time is up.
             let is_mutant = matches!(request.activity, Activity::Mutant(_)) && !request.is_plain;
@@ -139,11 +137,13 @@ impl Executor {
         time: std::time::Duration,
     ) -> Result<String> {
         self.set_up(workspace, SandboxState::Fresh(files)).await?;
+        Instructions::default().write(&workspace.protocol_folder)?;
         let job = ShellJob::new(command, &self.project.config.run_dir, limits::for_own_testbench(time));
         Ok(text::plain(&self.shell(workspace, job, |_| {}).await?.output))
     }
 
-    async fn set_up(&self, workspace: &mut Workspace, start: SandboxState<'_>) -> Result<()> {
+    /// Makes the sandbox hold what `start` says.
+    pub async fn set_up(&self, workspace: &mut Workspace, start: SandboxState<'_>) -> Result<()> {
         let files = match start {
             SandboxState::Unchanged => return Ok(()),
             SandboxState::Built => {
@@ -186,7 +186,8 @@ impl Executor {
                 let lines: Vec<_> = unread.drain(..memchr::memrchr(b'\n', &unread).map_or(0, |at| at + 1)).collect();
                 let text = workspace.relocate(config, text::plain(&lines));
                 let known = &baseline.evidence.parsed;
-                if text.contains(HUNG) || ParsedOutput::of(&[text], None, &config.patterns).has_new_failure(known) {
+                let has_failed = |text| ParsedOutput::of(&[text], None, &config.patterns).has_new_failure(known);
+                if text.contains(HUNG) || !request.wants_all_cases && has_failed(text) {
                     certain.cancel();
                 }
             }

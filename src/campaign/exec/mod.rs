@@ -3,6 +3,7 @@
 //! Campaigns, diagnoses and the checks of a proof or a suggested test all run through the one [`Executor`].
 
 mod attempt;
+mod cases;
 mod collect;
 pub mod ending;
 mod executor;
@@ -13,6 +14,7 @@ pub mod steps;
 mod workspace;
 
 pub use attempt::{Attempt, Expectation, Replacement, RunRequest, SandboxState, StepRecord};
+pub use cases::SeenCases;
 pub use collect::StepTexts;
 pub use executor::{Executor, JobContext};
 pub use limits::Slowdown;

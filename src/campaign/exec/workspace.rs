@@ -18,6 +18,8 @@ use crate::campaign::sandbox::{Places, Sandbox, Snapshot};
 use crate::config::Config;
 use crate::mutant::{MutantId, Source};
 use crate::pool::{Lease, lock};
+use crate::store::MARK;
+use crate::tools::case_hook;
 use crate::tools::compile_cache::{self, Optimisation};
 
 /// A worker keeps its guarded build in one workspace, and builds everything else in another.
@@ -25,6 +27,8 @@ use crate::tools::compile_cache::{self, Optimisation};
 pub enum Slot {
     Plain,
     Guarded,
+    /// The workers share one workspace for the original, which has the probes in it if there are any.
+    Original,
 }
 
 /// The build that a workspace holds, so that it need not be made again.
@@ -35,6 +39,7 @@ pub enum KeptBuild {
     /// The guards are spread over several builds, and this is the one with that number.
     SomeGuards(usize),
     OneMutant(MutantId),
+    Probes,
 }
 
 pub struct Workspace {
@@ -56,15 +61,20 @@ impl Workspace {
         environment
             .extend(steps::variables(project).into_iter().map(|(name, value)| (name.into(), Some(value.into()))));
         environment.push(("TMPDIR".into(), Some(scratch.path().into())));
-        let (protocol_folder, optimisation) = (scratch.path().join(".bitmoth"), Optimisation::default());
+        let (protocol_folder, optimisation) = (scratch.path().join(MARK), Optimisation::default());
+        case_hook::install(&protocol_folder)?;
         Ok(Self { sandbox, scratch, protocol_folder, kept_build: None, environment, optimisation })
     }
 
     /// Returns the changes to our own environment with which commands run here.
     pub(super) fn environment(&self, is_plain: bool) -> Vec<(OsString, Option<OsString>)> {
-        let cache =
-            if is_plain { Vec::new() } else { compile_cache::variables(self.scratch.path(), self.optimisation) };
-        [cache, self.environment.clone()].concat()
+        if is_plain {
+            return self.environment.clone();
+        }
+        let redirected = self.environment.iter().find(|(name, _)| name == "PYTHONPATH");
+        let python_path = redirected.map_or_else(|| std::env::var_os("PYTHONPATH"), |(_, value)| value.clone());
+        let cache = compile_cache::variables(self.scratch.path(), self.optimisation);
+        [cache, self.environment.clone(), case_hook::variables(&self.protocol_folder, python_path)].concat()
     }
 
     pub fn places<'p>(&'p self, project: &'p Project) -> Places<'p> {
@@ -98,11 +108,11 @@ impl Workspace {
 pub struct Workspaces {
     project: Arc<Project>,
     snapshot: std::sync::Mutex<Arc<Snapshot>>,
-    slots: Vec<[Mutex<Option<Workspace>>; 2]>,
+    slots: Vec<[Mutex<Option<Workspace>>; 3]>,
     /// The commands share a file outside the sandbox, so only one may run at a time.
     is_serial: AtomicBool,
     /// Each [`Slot`] has its own level.
-    optimisations: std::sync::Mutex<[Optimisation; 2]>,
+    optimisations: std::sync::Mutex<[Optimisation; 3]>,
     folder: LockedFolder,
 }
 
@@ -152,7 +162,11 @@ impl Workspaces {
     }
 
     pub async fn get(&self, lease: &Lease, slot: Slot) -> Result<MappedMutexGuard<'_, Workspace>> {
-        let (worker, own) = if self.is_serial.load(Ordering::Relaxed) { (0, 0) } else { (lease.worker, slot as usize) };
+        let (worker, own) = match slot {
+            _ if self.is_serial.load(Ordering::Relaxed) => (0, 0),
+            Slot::Original => (0, slot as usize),
+            Slot::Plain | Slot::Guarded => (lease.worker, slot as usize),
+        };
         let mut place = self.slots[worker][own].lock().await;
         let create = || {
             let home = self.folder.path.join(format!("w{}", worker + own * self.slots.len()));

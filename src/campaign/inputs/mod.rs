@@ -1,22 +1,24 @@
-//! What an outcome depends on: the config, the seeds, the simulators, the files that the tests read, and variables.
+//! What one test's outcomes depend on: the config, the seeds, the simulators, the files that it reads, and variables.
 //!
-//! Watching the baseline shows which files those are. So a note, a report or the products of the user's own test run can
-//! come and go without making any verdict stale. `results/stale.rs` compares inputs with the project.
+//! Watching the baseline shows which files those are. So a note, a report, another test or the products of the user's own
+//! run can come and go without making any outcome stale. `results/stale.rs` compares inputs with the project.
 
 mod file_kinds;
 mod project_files;
 mod seeds;
 mod surroundings;
+mod test_facts;
 mod variables;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path};
 
 pub use project_files::{design_files, source_named_in_log, watched_files};
 pub use seeds::Seeds;
 use serde::{Deserialize, Serialize};
-pub use surroundings::{Doubt, Surroundings};
+pub use surroundings::{Disk, Doubt, Surroundings};
+pub use test_facts::{Case, TestFacts};
 use walkdir::{DirEntry, WalkDir};
 
 use super::Project;
@@ -26,10 +28,13 @@ use crate::mutant::{Digest, Step};
 use crate::tools::{Simulator, simulators, version_of};
 
 /// This number rises when a release judges by better rules, so that its first run judges the stored verdicts again.
-const RULES: u32 = 1;
+const RULES: u32 = 2;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inputs {
+    /// This is `None` for the inputs of all tests together, as an earlier release stored them.
+    #[serde(default)]
+    pub test: Option<TestFacts>,
     /// The digest covers every setting that can change a verdict.
     pub config: Digest,
     /// Files are named from the design root, and those outside it by their absolute paths.
@@ -47,6 +52,7 @@ pub struct Inputs {
     /// This is bitmoth's own version.
     #[serde(default)]
     pub version: Option<String>,
+    /// These are the builds that the test needs, and then its own step.
     #[serde(default)]
     pub steps: Vec<Step>,
     #[serde(default)]
@@ -64,23 +70,32 @@ pub struct Inputs {
     /// This covers the arguments of each simulation.
     #[serde(default)]
     simulations: Digest,
-    /// This covers the kinds of line that the baseline printed, if it always prints the same.
+    /// This covers the kinds of line that the test printed, if it always prints the same.
     #[serde(default)]
     printed: Option<Digest>,
 }
 
-/// What a baseline has shown, from which its inputs follow.
-#[derive(Clone)]
-pub struct Findings<'f> {
-    pub snapshot: &'f Snapshot,
-    pub footprint: &'f Footprint,
-    pub steps: &'f [Step],
-    pub simulators: Vec<Simulator>,
+/// What a baseline has shown of one test and of the steps that it needs, from which its inputs follow.
+pub struct Findings {
+    pub test: TestFacts,
+    pub footprint: Footprint,
+    pub steps: Vec<Step>,
+    pub builds: Vec<Build>,
     /// This has the name and the arguments of each simulation, on one line.
     pub simulations: Vec<String>,
     pub printed: Option<Digest>,
-    /// bitmoth looks for tests in this folder, which is named from the design root.
-    pub saved_tests: &'f Path,
+}
+
+/// Works out the inputs of each test of one baseline, and reads a file that several of them share only once.
+pub struct InputsReader<'r> {
+    project: &'r Project,
+    snapshot: &'r Snapshot,
+    /// This is the footprint of all the tests.
+    whole: &'r Footprint,
+    simulators: Vec<(Simulator, Option<String>)>,
+    is_guess: bool,
+    disk: Disk<'r>,
+    digests: HashMap<String, Option<Digest>>,
 }
 
 /// Returns the place that `link` leads to, if that lies in the design root.
@@ -118,56 +133,98 @@ pub fn is_inside(name: &Path) -> bool {
     name.components().all(|part| matches!(part, Component::Normal(_)))
 }
 
-impl Inputs {
-    /// `project` has to have seen what this baseline observed.
-    pub async fn of(project: &Project, findings: Findings<'_>) -> Self {
-        let (config, Findings { snapshot, footprint, steps, mut simulations, saved_tests, .. }) =
-            (&project.config, findings.clone());
+impl<'r> InputsReader<'r> {
+    /// `project` has to have seen what this baseline observed. The tests were seen to use these `seen` simulators.
+    pub async fn new(project: &'r Project, snapshot: &'r Snapshot, whole: &'r Footprint, seen: &[Simulator]) -> Self {
+        let (is_guess, mut versions) = (seen.is_empty(), Vec::new());
+        for &simulator in simulators().iter().filter(|simulator| is_guess || seen.contains(simulator)) {
+            versions.push((simulator, version_of(&simulator.tool).await));
+        }
+        let disk = Disk::of(project, &snapshot.plan);
+        Self { project, snapshot, whole, simulators: versions, is_guess, disk, digests: HashMap::new() }
+    }
+
+    fn files(&mut self, footprint: &Footprint) -> BTreeMap<String, Digest> {
+        let (config, snapshot) = (&self.project.config, self.snapshot);
         let is_shared = |name: &Path| {
             let mut items = snapshot.plan.items.iter();
             !footprint.is_observed
                 && items.any(|item| item.kind == ItemKind::Shared { tracked: true } && item.path == name)
         };
         // A file outside that the tests write has no earlier content to go by.
+        let is_written = |name: &Path| self.whole.files.get(name).is_some_and(|used| used.is_changed());
         let read =
-            footprint.files.iter().filter(|(name, used)| used.is_read() && (name.is_relative() || !used.is_changed()));
-        let read =
-            read.map(|(name, _)| name.as_path()).filter(|name| config.root.join(name).is_file() || is_shared(name));
+            footprint.files.iter().filter(|(name, used)| used.is_read() && (name.is_relative() || !is_written(name)));
         let listed =
             if matches!(config.flow, TestFlow::Simulator { .. }) { config.compile_order() } else { Vec::new() };
-        let digest = |name| digest_of_input(&snapshot.folder, name).or_else(|| digest_of_input(&config.root, name));
-        let files: BTreeMap<_, _> =
-            read.chain(listed.iter().map(Path::new)).filter_map(|path| Some((name(path), digest(path)?))).collect();
+        let digest = |name: &Path| {
+            (config.root.join(name).is_file() || is_shared(name)).then_some(())?;
+            digest_of_input(&snapshot.folder, name).or_else(|| digest_of_input(&config.root, name))
+        };
+        let paths = read.map(|(name, _)| name.as_path()).chain(listed.iter().map(Path::new));
+        let known = paths.map(|path| (name(path), *self.digests.entry(name(path)).or_insert_with(|| digest(path))));
+        known.filter_map(|(name, digest)| Some((name, digest?))).collect()
+    }
 
-        let links = snapshot.plan.items.iter().filter(|item| matches!(item.kind, ItemKind::Link(_)));
+    pub fn inputs(&mut self, findings: Findings) -> Inputs {
+        let Findings { test, footprint, steps, builds, mut simulations, printed } = findings;
+        let (files, project, config) = (self.files(&footprint), self.project, &self.project.config);
+        let links = self.snapshot.plan.items.iter().filter(|item| matches!(item.kind, ItemKind::Link(_)));
         let links = links.filter_map(|item| Some((name(&item.path), link_target(project, &item.path)?)));
         let links = links.filter(|(_, end)| files.keys().any(|file| Path::new(file).starts_with(end))).collect();
-
-        let (is_guess, mut versions) = (findings.simulators.is_empty(), Vec::new());
-        for &simulator in simulators().iter().filter(|simulator| is_guess || findings.simulators.contains(simulator)) {
-            versions.push((simulator, version_of(&simulator.tool).await));
-        }
         simulations.sort();
-        Self {
+        Inputs {
+            test: Some(test),
             config: config.digest,
-            variables: variables::mentioned(project, steps, files.keys()),
+            variables: variables::mentioned(project, &steps, files.keys()),
             files,
             links,
-            simulators: versions,
+            simulators: self.simulators.clone(),
             seeds: Seeds::of(project),
-            is_guess,
+            is_guess: self.is_guess,
             version: Some(env!("CARGO_PKG_VERSION").to_owned()),
-            steps: steps.to_vec(),
+            steps,
             rules: RULES,
-            printed: findings.printed,
-            surroundings: Surroundings::of(project, snapshot, footprint, saved_tests),
+            printed,
+            surroundings: Surroundings::of(&mut self.disk, self.snapshot, &footprint, self.whole),
             patterns: Some((config.running_digest, config.patterns.for_output())),
-            builds: project.observed.builds.clone(),
+            builds,
             simulations: simulations.iter().fold(Digest::default(), Digest::and),
         }
     }
+}
 
-    /// Returns a digest of what the tests read and run. Two baselines that agree in it give the same verdicts.
+impl Inputs {
+    /// Returns the key of the test that these are the inputs of.
+    pub fn key(&self) -> Option<Digest> {
+        Some(self.test.as_ref()?.key)
+    }
+
+    pub fn cases(&self) -> &[Case] {
+        self.test.as_ref().map_or(&[], |test| &test.cases)
+    }
+
+    /// Whether the settings that can change a verdict are those of `project`.
+    pub fn has_config_of(&self, project: &Project) -> bool {
+        self.config == if self.test.is_some() { project.config.digest } else { project.config.digest_with_tests }
+    }
+
+    /// Whether both are of one test, which needs the same others and reads the same files.
+    pub fn reads_the_same_as(&self, other: &Self) -> bool {
+        let needs = |inputs: &Self| inputs.test.as_ref().map(|test| (test.key, test.needs.clone()));
+        needs(self) == needs(other) && self.files == other.files
+    }
+
+    /// Whether one id can stand for both, since they differ only in when the test ran and how long it took.
+    pub fn is_same_version_as(&self, other: &Self) -> bool {
+        let names = |inputs: &Self| Vec::from_iter(inputs.cases().iter().map(|case| case.name.clone()));
+        self.reads_the_same_as(other)
+            && (self.config, self.rules, &self.variables) == (other.config, other.rules, &other.variables)
+            && (&self.seeds, &self.simulators, &self.links) == (&other.seeds, &other.simulators, &other.links)
+            && names(self) == names(other)
+    }
+
+    /// Returns a digest of what the test reads and runs. Two baselines that agree in it give the same outcomes.
     pub fn work(&self) -> Digest {
         let files = self.files.iter().fold(self.simulations, |all, (name, digest)| all.and(name).and_digest(*digest));
         let defines =
@@ -178,7 +235,8 @@ impl Inputs {
     /// Whether the `fresh` baseline has shown that the changes in the surroundings make no difference.
     pub fn has_same_run_as(&self, fresh: &Self, project: &Project) -> bool {
         let prints_the_same = self.printed.zip(fresh.printed).is_none_or(|(then, now)| then == now);
-        self.work() == fresh.work()
+        self.reads_the_same_as(fresh)
+            && self.work() == fresh.work()
             && prints_the_same
             && !self.surroundings.has_other_answer_than(&fresh.surroundings, &project.config.root)
     }

@@ -1,14 +1,15 @@
 //! The project's files that matter to its tests, as far as the last baseline has shown them.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
 use indexmap::IndexSet;
 
-use super::Inputs;
 use super::file_kinds::is_code;
+use super::{Disk, Inputs};
 use crate::campaign::Project;
 use crate::campaign::sandbox::CopyPlan;
 use crate::error::bad_input;
@@ -16,30 +17,34 @@ use crate::mutant::Source;
 use crate::store::Database;
 use crate::verilog;
 
-fn newest_inputs(project: &Project) -> Result<Option<Inputs>> {
+/// Returns the inputs that each of today's tests last had. If there are none, the newest of all stand in.
+fn newest_inputs(project: &Project) -> Result<Vec<Inputs>> {
     let stored = Database::existing(&project.results.path)?.map(|database| database.inputs::<Inputs>()).transpose()?;
-    Ok(stored.into_iter().flatten().next().map(|(_, inputs)| inputs))
+    let mut stored: Vec<_> = stored.into_iter().flatten().map(|(_, inputs)| inputs).collect();
+    stored.sort_by_key(|inputs| Reverse(inputs.test.as_ref().map(|test| test.seen_at)));
+    let mut unseen: HashSet<_> = project.tests().iter().map(|test| test.key).collect();
+    let (newest, others): (Vec<_>, Vec<_>) =
+        stored.into_iter().partition(|inputs| inputs.key().is_some_and(|key| unseen.remove(&key)));
+    Ok(if newest.is_empty() { others.into_iter().take(1).collect() } else { newest })
 }
 
 /// Returns the absolute paths of the files that the tests read, and of those that are likely to have joined them.
 /// Before any baseline, that is all code.
-fn likely_inputs(project: &Project, newest: Option<&Inputs>) -> BTreeSet<PathBuf> {
+fn likely_inputs(project: &Project, newest: &[Inputs]) -> BTreeSet<PathBuf> {
     let (config, plan) = (&project.config, CopyPlan::of(project, &[]));
-    let new: Vec<_> = match newest {
-        Some(inputs) => {
-            let doubts = inputs.surroundings.doubts(project, &plan).into_iter();
-            doubts.filter(|doubt| doubt.is_likely).map(|doubt| doubt.path).collect()
-        }
-        None => plan.files().filter(|path| is_code(path)).map(Path::to_owned).collect(),
-    };
+    let mut disk = Disk::of(project, &plan);
+    let doubts = newest.iter().flat_map(|inputs| inputs.surroundings.doubts(&mut disk));
+    let code = plan.files().filter(|path| newest.is_empty() && is_code(path)).map(Path::to_owned);
+    let new = doubts.filter(|doubt| doubt.is_likely).map(|doubt| doubt.path).chain(code).chain(project.saved_tests());
     let named = newest.iter().flat_map(|inputs| inputs.files.keys()).chain(&config.targets).chain(&config.testbenches);
+    let named = HashSet::<_>::from_iter(named).into_iter();
     named.map(PathBuf::from).chain(new).map(|path| config.root.join(path)).collect()
 }
 
 /// Returns the absolute paths of the files whose change may matter.
 pub fn watched_files(project: &Project) -> Result<Vec<PathBuf>> {
     let newest = newest_inputs(project)?;
-    let mut paths = likely_inputs(project, newest.as_ref());
+    let mut paths = likely_inputs(project, &newest);
     let examined = newest.iter().flat_map(|inputs| inputs.surroundings.examined());
     paths.extend(examined.map(|name| project.config.root.join(name)).filter(|path| is_code(path)));
     Ok(paths.into_iter().collect())
@@ -47,7 +52,7 @@ pub fn watched_files(project: &Project) -> Result<Vec<PathBuf>> {
 
 /// Returns the name of every Verilog file that the tests may read, in the simulator's order where that is known.
 pub fn design_files(project: &Project) -> Result<Vec<String>> {
-    let read = likely_inputs(project, newest_inputs(project)?.as_ref()).into_iter();
+    let read = likely_inputs(project, &newest_inputs(project)?).into_iter();
     let read = read.filter(|path| verilog::is_source(path) && path.is_file());
     let mut names = IndexSet::<_>::from_iter(project.config.compile_order());
     names.extend(read.filter_map(|path| project.config.name_of(&path)));

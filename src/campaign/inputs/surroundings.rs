@@ -3,7 +3,7 @@
 //! A change there may matter or not. A new file in a listed folder may be another test, or a note. So such a change is
 //! only a *doubt*, which the next run settles by watching the baseline again.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -56,52 +56,59 @@ pub fn fingerprint(path: &Path) -> Option<Digest> {
     }
 }
 
-/// Lists folders as a sandbox would have them.
-struct Folders<'p> {
-    root: &'p Path,
-    planned: BTreeMap<&'p Path, BTreeSet<String>>,
+/// Looks at files and folders as a sandbox would have them. Many tests ask about the same ones, so it remembers.
+pub struct Disk<'p> {
+    project: &'p Project,
+    /// These are the files that a sandbox gets.
+    files: BTreeSet<PathBuf>,
+    names: HashMap<PathBuf, BTreeSet<String>>,
+    fingerprints: HashMap<PathBuf, Option<Digest>>,
 }
 
-impl<'p> Folders<'p> {
-    fn of(project: &'p Project, plan: &'p CopyPlan) -> Self {
-        let mut planned = BTreeMap::from([(Path::new(""), BTreeSet::new())]);
+impl<'p> Disk<'p> {
+    pub fn of(project: &'p Project, plan: &CopyPlan) -> Self {
+        let mut names = HashMap::from([(PathBuf::new(), BTreeSet::new())]);
         for item in &plan.items {
-            planned.extend((item.kind == ItemKind::Folder).then(|| (item.path.as_path(), BTreeSet::new())));
-            if let Some(names) = item.path.parent().and_then(|folder| planned.get_mut(folder)) {
+            names.extend((item.kind == ItemKind::Folder).then(|| (item.path.clone(), BTreeSet::new())));
+            if let Some(names) = item.path.parent().and_then(|folder| names.get_mut(folder)) {
                 names.extend(item.path.file_name().map(text));
             }
         }
-        Self { root: &project.config.root, planned }
+        Self { project, files: plan.files().map(Path::to_owned).collect(), names, fingerprints: HashMap::new() }
     }
 
-    fn names_in(&self, folder: &Path) -> BTreeSet<String> {
-        let on_disk = || fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
-        self.planned.get(folder).cloned().unwrap_or_else(|| on_disk().map(|entry| text(entry.file_name())).collect())
+    fn names_in(&mut self, folder: &Path) -> &BTreeSet<String> {
+        let on_disk = || fs::read_dir(self.project.config.root.join(folder)).into_iter().flatten().flatten();
+        self.names.entry(folder.to_owned()).or_insert_with(|| on_disk().map(|entry| text(entry.file_name())).collect())
+    }
+
+    fn fingerprint(&mut self, path: PathBuf) -> Option<Digest> {
+        *self.fingerprints.entry(path).or_insert_with_key(|path| fingerprint(path))
     }
 }
 
 impl Surroundings {
-    /// `own_folder` is one that bitmoth itself looks through for tests.
-    pub fn of(project: &Project, snapshot: &Snapshot, footprint: &Footprint, own_folder: &Path) -> Self {
-        let (root, folders) = (&project.config.root, Folders::of(project, &snapshot.plan));
-        let mut found = Self::default();
-        let listing = |folder: &Path| {
-            let below = || footprint.files.range(folder.to_owned()..).take_while(|(name, _)| name.starts_with(folder));
-            let made = below().filter(|(name, used)| used.is_changed() && name.parent() == Some(folder));
-            let read = below().filter(|(name, used)| used.is_read() && name.is_absolute() == folder.is_absolute());
+    /// `footprint` is that of one test, and `whole` that of all of them.
+    pub fn of(disk: &mut Disk<'_>, snapshot: &Snapshot, footprint: &Footprint, whole: &Footprint) -> Self {
+        let (project, mut found) = (disk.project, Self::default());
+        let root = &project.config.root;
+        let listing = |disk: &mut Disk<'_>, folder: &Path| {
+            let is_below = |(name, _): &(&PathBuf, _)| name.starts_with(folder);
+            let [own, all] = [footprint, whole].map(|of| of.files.range(folder.to_owned()..).take_while(is_below));
+            let made = all.filter(|(name, used)| used.is_changed() && name.parent() == Some(folder));
+            let read = own.filter(|(name, used)| used.is_read() && name.is_absolute() == folder.is_absolute());
             Listing {
-                names: folders.names_in(folder),
+                names: disk.names_in(folder).clone(),
                 products: made.filter_map(|(name, _)| name.file_name()).map(text).collect(),
                 extensions: read.filter_map(|(name, _)| name.extension()).map(text).collect(),
             }
         };
-        found.listed.insert(text(own_folder), listing(own_folder));
-        for (name, used) in footprint.files.iter().filter(|(name, _)| !footprint.is_product(name)) {
+        for (name, used) in footprint.files.iter().filter(|(name, _)| !whole.is_product(name)) {
             let path = root.join(name);
             if used.is_read() && path.is_dir() {
-                found.listed.insert(text(name), listing(name));
+                found.listed.insert(text(name), listing(disk, name));
             } else if used.examined && !used.is_read() && path != project.config.path {
-                let digest = fingerprint(&snapshot.folder.join(name)).or_else(|| fingerprint(&path));
+                let digest = disk.fingerprint(snapshot.folder.join(name)).or_else(|| disk.fingerprint(path));
                 found.examined.extend(digest.map(|digest| (text(name), digest)));
             } else if (used.read_in_vain || used.examined_in_vain) && !used.is_read() && !path.exists() {
                 found.absent.insert(text(name));
@@ -121,26 +128,26 @@ impl Surroundings {
             || self.examined.keys().any(|name| fresh.absent.contains(name))
     }
 
-    /// Returns what has changed since. `plan` is that of a sandbox made now.
-    pub fn doubts(&self, project: &Project, plan: &CopyPlan) -> Vec<Doubt> {
-        let (root, folders, mut doubts) = (&project.config.root, Folders::of(project, plan), Vec::new());
+    /// Returns what has changed since. `disk` has the plan of a sandbox made now.
+    pub fn doubts(&self, disk: &mut Disk<'_>) -> Vec<Doubt> {
+        let (root, mut doubts) = (&disk.project.config.root, Vec::new());
         let mut add = |path: PathBuf, is_likely| doubts.push(Doubt { path, is_likely: is_likely || self.has_mattered });
         for (folder, Listing { names, products, extensions }) in &self.listed {
             let is_likely = |file: &Path| {
                 is_code(file)
                     || !may_be_report(file) && file.extension().is_some_and(|found| extensions.contains(&text(found)))
             };
-            let now = folders.names_in(Path::new(folder));
-            for name in now.symmetric_difference(names).filter(|name| !products.contains(*name)) {
-                let path = Path::new(folder).join(name);
-                let within = plan.files().filter(|file| file.starts_with(&path) && is_likely(file));
-                within.for_each(|file| add(file.to_owned(), true));
-                add(path.clone(), now.contains(name) && is_likely(&path));
+            let changed = disk.names_in(Path::new(folder)).symmetric_difference(names);
+            for name in Vec::from_iter(changed.filter(|name| !products.contains(*name)).cloned()) {
+                let path = Path::new(folder).join(&name);
+                let within = disk.files.range(path.clone()..).take_while(|file| file.starts_with(&path));
+                within.filter(|file| is_likely(file)).for_each(|file| add(file.clone(), true));
+                add(path.clone(), !names.contains(&name) && is_likely(&path));
             }
         }
         // Another machine has other files outside the design, so only a run asks about those.
         let is_likely = |name: &Path| name.is_relative() && is_code(name);
-        let changed = self.examined.iter().filter(|(name, then)| fingerprint(&root.join(name)) != Some(**then));
+        let changed = self.examined.iter().filter(|(name, then)| disk.fingerprint(root.join(name)) != Some(**then));
         let appeared = self.absent.iter().filter(|name| root.join(name).exists());
         changed.map(|(name, _)| name).chain(appeared).for_each(|name| add(name.into(), is_likely(Path::new(name))));
         doubts

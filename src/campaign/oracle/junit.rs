@@ -1,10 +1,11 @@
 //! Reads the test cases of a JUnit file, such as cocotb's `results.xml`.
 
-use std::collections::BTreeSet;
+use indexmap::IndexMap;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct JunitCases {
-    pub passed: BTreeSet<String>,
+    /// Each case that passed has its time in milliseconds.
+    pub passed: IndexMap<String, u64>,
     /// Each failed case has its name and its message.
     pub failed: Vec<(String, String)>,
 }
@@ -21,7 +22,8 @@ impl JunitCases {
                 let message = failure.attribute("error_msg").or(failure.attribute("message")).unwrap_or_default();
                 self.failed.push((name, message.lines().next().unwrap_or_default().to_owned()));
             } else if child(&["skipped"]).is_none() {
-                self.passed.insert(name);
+                let seconds = case.attribute("time").and_then(|time| time.parse::<f64>().ok()).unwrap_or(0.0);
+                *self.passed.entry(name).or_default() += (1000.0 * seconds) as u64;
             }
         }
         document.root_element().tag_name().name().starts_with("testsuite")

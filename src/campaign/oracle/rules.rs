@@ -168,8 +168,8 @@ fn reported_failure(parsed: &ParsedOutput, baseline: &ParsedOutput, has_hung: bo
 /// Finds a case or a line with which the baseline passes, and which this run lacks.
 fn missing_pass_line(parsed: &ParsedOutput, baseline: &ParsedOutput, patterns: &Patterns) -> Option<Failure> {
     if let Some(cases) = &baseline.cases {
-        let has_passed = |case: &String| parsed.cases.as_ref().is_some_and(|cases| cases.passed.contains(case));
-        return cases.passed.iter().find(|case| !has_passed(case)).cloned().map(Failure::CaseMissing);
+        let has_passed = |case: &String| parsed.cases.as_ref().is_some_and(|cases| cases.passed.contains_key(case));
+        return cases.passed.keys().find(|case| !has_passed(case)).cloned().map(Failure::CaseMissing);
     }
     let missing =
         baseline.pass_lines.iter().find(|pass_line| patterns.pass.is_none() && !parsed.has_pass_line(pass_line))?;

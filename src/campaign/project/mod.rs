@@ -1,6 +1,7 @@
 //! A config, with the files and folders that belong to it.
 
 mod observed;
+mod test_list;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,6 +9,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use indexmap::IndexSet;
 pub use observed::{Needs, Observed};
+pub use test_list::{ListedTest, SAVED_TESTS};
 
 use crate::config::{self, Config, TestFlow};
 use crate::error::bad_input;

@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
-use super::status::{MutantStatus, Status};
+use super::status::Status;
 use crate::campaign::Project;
 use crate::campaign::inputs::Inputs;
 use crate::campaign::mutants::filter::Filter;
 use crate::campaign::mutants::generate::{self, Selection};
 use crate::config::Build;
 use crate::mutant::{Origin, Step};
-use crate::store::Database;
 use crate::verilog::ParseProblem;
 
 /// Says how some verdicts were made, as it was recorded then.
@@ -30,10 +30,24 @@ pub struct Conditions {
 }
 
 impl Conditions {
-    fn of(Inputs { simulators, is_guess, version, steps, seeds, builds, .. }: Inputs) -> Self {
-        let versions = simulators.into_iter().filter_map(|(_, version)| version).collect();
-        let (simulators, installed) = if is_guess { (Vec::new(), versions) } else { (versions, Vec::new()) };
-        Self { bitmoth: version, simulators, installed, commands: steps, seeds: seeds.0.into_iter().collect(), builds }
+    /// Joins the `inputs` of the tests that ran under the same conditions.
+    fn of(inputs: Vec<&Inputs>) -> Vec<Self> {
+        let mut all = IndexMap::<_, (IndexSet<_>, IndexMap<_, _>)>::new();
+        for Inputs { simulators, is_guess, version, steps, seeds, builds, .. } in inputs {
+            let versions = Vec::from_iter(simulators.iter().filter_map(|(_, version)| version.clone()));
+            let (known_steps, known_builds) = all.entry((version, versions, *is_guess, &seeds.0)).or_default();
+            known_steps.extend(steps);
+            known_builds.extend(builds.iter().map(|build| (serde_json::to_string(build).unwrap_or_default(), build)));
+        }
+        let joined = all.into_iter().map(|((version, versions, is_guess, seeds), (mut steps, mut builds))| {
+            let (simulators, installed) = if is_guess { (Vec::new(), versions) } else { (versions, Vec::new()) };
+            steps.sort_by_key(|step| !step.is_build());
+            builds.sort_keys();
+            let (commands, builds) = (steps.into_iter().cloned().collect(), builds.into_values().cloned().collect());
+            let (bitmoth, seeds) = (version.clone(), seeds.iter().cloned().collect());
+            Self { bitmoth, simulators, installed, commands, seeds, builds }
+        });
+        joined.collect()
     }
 }
 
@@ -73,16 +87,7 @@ pub struct Measurement {
 impl Measurement {
     /// Measures the mutants of the unfiltered `status` that `filter` accepts.
     pub fn of(project: &Project, status: &Status, filter: &Filter) -> Result<Self> {
-        let database = Database::existing(&project.results.path)?;
-        let mut measurement = Self::default();
-        let outcomes = status.entries.iter().filter_map(MutantStatus::judgement).flat_map(|last| &last.outcomes);
-        let used: HashSet<_> = outcomes.map(|step| step.inputs).collect();
-        for (id, inputs) in database.map(|database| database.inputs()).transpose()?.into_iter().flatten().rev() {
-            let conditions = Conditions::of(inputs);
-            if used.contains(&id) && !measurement.conditions.contains(&conditions) {
-                measurement.conditions.push(conditions);
-            }
-        }
+        let mut measurement = Self { conditions: Conditions::of(status.inputs_in_use()), ..Self::default() };
 
         let ours = status.entries.iter().filter(|entry| entry.mutant.origin == Origin::Operator);
         let present: HashSet<_> = ours.map(|entry| entry.mutant.id).collect();

@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::stale;
+use super::regression::Regression;
 use crate::campaign::Project;
+use crate::campaign::inputs::Inputs;
 use crate::campaign::mutants::filter::Filter;
 use crate::campaign::mutants::load::{self, LoadedMutants};
 use crate::config::Config;
 use crate::error::bad_input;
 use crate::mutant::{
-    Decision, Diagnosis, DiagnosisKind, Exemption, Judgement, Mutant, Source, Tally, Verdict, Waiver, WaiverRule,
-    Waivers,
+    Cell, Decision, Diagnosis, DiagnosisKind, Exemption, InputsId, Judgement, Mutant, Source, Tally, Verdict, Waiver,
+    WaiverRule, Waivers,
 };
 use crate::store::{Database, PastRun, waivers};
 use crate::tools::text::counted;
@@ -126,6 +127,9 @@ pub struct Status {
     pub orphans: Vec<Waiver>,
     pub rules: Vec<Arc<WaiverRule>>,
     pub past_runs: Vec<PastRun>,
+    pub regression: Arc<Regression>,
+    /// These inputs are stale, and no outcome has them.
+    pub unused_inputs: Vec<InputsId>,
     pub warnings: Vec<String>,
     /// A file that had mutants before it was edited now has this syntax error.
     pub syntax_error: Option<String>,
@@ -145,21 +149,32 @@ impl Status {
     fn load(project: &Project, persist: bool) -> Result<Self> {
         let database = Database::existing(&project.results.path)?;
         let LoadedMutants { mutants, warnings, syntax_error } = load::load(project, database.as_ref(), persist)?;
-        let (mut judgements, current, past_runs) = match &database {
-            Some(database) => {
-                (database.judgements()?, stale::current_inputs(project, database)?, database.past_runs()?)
-            }
+        let regression = Arc::new(Regression::of(project, database.as_ref())?);
+        let current = &regression.current;
+        let (mut judgements, past_runs) = match &database {
+            Some(database) => (database.judgements(current)?, database.past_runs()?),
             None => Default::default(),
         };
+        let is_used = |id: &InputsId| {
+            let has_it = |last: &Judgement| last.row.sets(&Cell::OUTCOMES).any(|ids| ids.contains(id.0));
+            judgements
+                .values()
+                .any(|last| has_it(last) || last.deciding.as_ref().is_some_and(|step| step.inputs == *id))
+        };
+        let unused_inputs = regression.stale.keys().copied().filter(|id| persist && !is_used(id)).collect();
         let terms = project.config.terms_digest();
         let entries = mutants.into_iter().map(|mutant| {
             let mut last = judgements.remove(&mutant.id);
-            last.iter_mut().for_each(|last| _ = last.diagnosis.take_if(|diagnosis| !diagnosis.holds_under(terms)));
-            let last = last.map(Arc::new);
-            let stale = last.as_ref().is_some_and(|last| stale::is_stale(last, &mutant, &current));
-            MutantStatus { mutant: Arc::new(mutant), last, stale, waiver: None, rule: None }
+            let stale = last.as_ref().is_some_and(|last| last.patch != mutant.patch.digest() || !last.holds(current));
+            if let Some(Judgement { diagnosis, row, .. }) = &mut last {
+                // A survivor stays one when a test is taken away, but its explanation may have rested on that test.
+                diagnosis.take_if(|diagnosis| !diagnosis.holds_under(terms) || !stale && row.has_stale(current));
+            }
+            MutantStatus { mutant: Arc::new(mutant), last: last.map(Arc::new), stale, waiver: None, rule: None }
         });
-        let mut status = Self { entries: entries.collect(), past_runs, warnings, syntax_error, ..Self::default() };
+        let entries = entries.collect();
+        let mut status =
+            Self { entries, past_runs, regression, unused_inputs, warnings, syntax_error, ..Self::default() };
         status.set_waivers(&project.config, waivers::read(&project.waivers_path())?)?;
         Ok(status)
     }
@@ -183,6 +198,36 @@ impl Status {
         let covered: Vec<_> = self.entries.iter().filter(|entry| is_covered(&entry.mutant)).collect();
         let survivors = covered.iter().filter(|entry| entry.last_verdict() == Verdict::Survived).count();
         Ok(Coverage { survivors, mutants: covered.len() })
+    }
+
+    /// Whether `entry` is caught, and some test or case has yet to meet it.
+    pub fn lacks_outcomes(&self, entry: &MutantStatus) -> bool {
+        entry.judgement().is_some_and(|last| last.verdict().is_caught() && !last.row.is_whole(&self.regression.current))
+    }
+
+    /// Says why a run has to judge `entry`, unless it never has been judged or has only been asked for.
+    pub fn why_open(&self, entry: &MutantStatus) -> Option<String> {
+        let last = entry.last.as_deref()?;
+        if !entry.stale {
+            return (last.verdict() == Verdict::Error).then(|| "the last run had errors".to_owned());
+        }
+        let is_same_patch = last.patch == entry.mutant.patch.digest();
+        Some(if is_same_patch {
+            self.regression.why_stale(last)
+        } else {
+            format!("{} changed", entry.mutant.source.path())
+        })
+    }
+
+    /// Returns the current inputs that some verdict may rest on.
+    pub fn inputs_in_use(&self) -> Vec<&Inputs> {
+        let judgements = || self.entries.iter().filter_map(MutantStatus::judgement);
+        let of_whole: HashSet<_> = judgements().filter_map(|last| Some(last.deciding.as_ref()?.inputs)).collect();
+        let has_rows = judgements().any(|last| !last.row.is_empty());
+        let is_used = |(id, inputs): &(_, &Inputs)| of_whole.contains(*id) || has_rows && inputs.test.is_some();
+        let mut used: Vec<_> = self.regression.inputs.iter().filter(is_used).map(|(_, inputs)| inputs).collect();
+        used.sort_by_key(|inputs| inputs.test.as_ref().map(|test| test.number));
+        used
     }
 
     pub fn mutants(&self) -> impl Iterator<Item = &Mutant> {

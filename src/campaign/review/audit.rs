@@ -10,13 +10,15 @@ use anyhow::Result;
 use futures_util::future::try_join_all;
 use tokio::task::block_in_place;
 
-use crate::campaign::baseline::{Baseline, run_unchanged};
-use crate::campaign::exec::{Attempt, Executor, JobContext, RunRequest, SandboxState, Slot, Slowdown, limits};
-use crate::campaign::inputs::Inputs;
+use crate::campaign::baseline::Baseline;
+use crate::campaign::exec::{Attempt, Executor, JobContext, RunRequest, SandboxState, Slot, StepRecord};
 use crate::campaign::results::{MutantStatus, Status, history, sources_of, stale};
 use crate::campaign::{Activity, Event, Phase, Project};
 use crate::error::bad_input;
-use crate::mutant::{AuditResult, ErrorCause, InvalidCause, Judgement, Mutant, Outcome, Strategy, Verdict};
+use crate::mutant::{
+    AuditResult, ErrorCause, FullJudgement, InputsId, InvalidCause, Judgement, Mutant, Outcome, StepOutcome, Strategy,
+    Verdict,
+};
 use crate::pool::Priority;
 use crate::store::logs::{self, LogOwner, Logs};
 use crate::tools::text::{self, counted};
@@ -55,7 +57,7 @@ pub struct Disagreement {
 /// What came of one mutant's replays.
 enum Replay {
     Agreed,
-    Disagreed(Box<Judgement>, Logs),
+    Disagreed(Box<FullJudgement>, Logs),
     Failed(String),
 }
 
@@ -70,7 +72,7 @@ fn draw(status: &Status, count: usize, seed: u64) -> Vec<&MutantStatus> {
     for (entry, judgement) in status.entries.iter().filter_map(|entry| Some((entry, entry.judgement()?))) {
         // Only a probe could tell that such a mutant was never built.
         let needs_probe =
-            judgement.outcomes.iter().any(|step| step.outcome == Outcome::Invalid(InvalidCause::NeverSimulated));
+            judgement.deciding.iter().any(|step| step.outcome == Outcome::Invalid(InvalidCause::NeverSimulated));
         if !judgement.verdict().is_open() && entry.mutant.problem().is_none() && !needs_probe {
             kinds.entry((judgement.verdict(), judgement.strategy as u8)).or_default().push(entry);
         }
@@ -81,14 +83,12 @@ fn draw(status: &Status, count: usize, seed: u64) -> Vec<&MutantStatus> {
     drawn.into_iter().take(count).map(|(_, entry)| entry).collect()
 }
 
-/// Returns `project` with the seeds that the `drawn` verdicts were had with. Fails if anything else differs here.
-async fn as_it_was(project: &Project, drawn: &[&MutantStatus]) -> Result<Project> {
-    let outcomes = || drawn.iter().filter_map(|entry| entry.judgement()).flat_map(|judgement| &judgement.outcomes);
-    let mut used = project.database(&mut Vec::new())?.inputs::<Inputs>()?;
-    used.retain(|(id, _)| outcomes().any(|step| step.inputs == *id));
-    let project = Project { stored_seeds: used.first().map(|(_, inputs)| inputs.seeds.0.clone()), ..project.clone() };
-    for (_, inputs) in &used {
-        if let Some(change) = stale::changed_condition(&project, inputs).await {
+/// Returns `project` with the seeds that the verdicts in `status` were had with. Fails if anything else differs here.
+async fn as_it_was(project: &Project, status: &Status) -> Result<Project> {
+    let (used, mut machine) = (status.inputs_in_use(), stale::Machine::default());
+    let project = Project { stored_seeds: used.first().map(|inputs| inputs.seeds.0.clone()), ..project.clone() };
+    for inputs in used {
+        if let Some(change) = machine.changed_condition(&project, inputs).await {
             let remedy = "undo that, or judge the mutants again with `bitmoth run`";
             return Err(bad_input!("{change}, so a replay would not be of the same tests; {remedy}"));
         }
@@ -104,7 +104,7 @@ impl AuditJob {
         if drawn.is_empty() {
             return Err(bad_input!("there is no current verdict to audit; `bitmoth run` gives them"));
         }
-        let project = Arc::new(as_it_was(&context.project, &drawn).await?);
+        let project = Arc::new(as_it_was(&context.project, &status).await?);
         let (sources, database) =
             (sources_of(drawn.iter().map(|entry| &*entry.mutant)), project.database(&mut Vec::new())?);
         context.events.send(Event::Remaining(drawn.len())).await;
@@ -114,15 +114,13 @@ impl AuditJob {
         })?;
         let baseline = Baseline::measure(&executor, &sources).await?;
         executor.events.send(Event::Phase(Phase::Auditing)).await;
-        let replays = try_join_all(drawn.iter().map(|entry| replay(&executor, &baseline, entry))).await?;
+        let replays = try_join_all(drawn.iter().map(|entry| replay(&executor, &baseline, &status, entry))).await?;
         if replays.iter().any(|replay| matches!(replay, Replay::Disagreed(..))) {
-            let (lease, expected) =
-                (executor.pool.lease(Priority::Queued).await, limits::relaxed(&baseline.expected, Slowdown::Recheck));
-            run_unchanged(&executor, &lease, &expected, "the baseline no longer passes").await?;
+            baseline.recheck(&executor, &executor.pool.lease(Priority::Queued).await, 0..baseline.tests.len()).await?;
         }
 
-        let (mut report, mut judgements) =
-            (AuditReport { replayed: 0, disagreements: Vec::new(), errors: Vec::new() }, Vec::new());
+        let mut report = AuditReport { replayed: 0, disagreements: Vec::new(), errors: Vec::new() };
+        let (mut agreed, mut replaced) = (Vec::new(), Vec::new());
         for ((entry, stored), replay) in
             drawn.iter().filter_map(|entry| Some((entry, entry.last.as_ref()?))).zip(replays)
         {
@@ -130,7 +128,7 @@ impl AuditJob {
             match replay {
                 Replay::Failed(reason) => report.errors.push(format!("{}  {id}  {reason}", entry.mutant.location())),
                 Replay::Agreed => {
-                    judgements.push((
+                    agreed.push((
                         id,
                         Judgement { audit: stored.audit.or(Some(AuditResult::Agreed)), ..(**stored).clone() },
                     ));
@@ -140,50 +138,91 @@ impl AuditJob {
                     let (stored_log, plain_log) = (text::plain(&earlier), text::plain(&logs.joined()));
                     logs.files.push((EARLIER_LOG.into(), earlier));
                     logs::write(results, LogOwner::Mutant(id), &logs)?;
-                    judgements.push((id, (*plain).clone()));
+                    replaced.push((id, (*plain).clone()));
                     let (mutant, stored) = (Arc::clone(&entry.mutant), Arc::clone(stored));
                     let log_folder = logs::folder(results, LogOwner::Mutant(id));
                     report.disagreements.push(Disagreement {
                         mutant,
                         stored,
                         stored_log,
-                        plain: *plain,
+                        plain: plain.summary,
                         plain_log,
                         log_folder,
                     });
                 }
             }
         }
-        block_in_place(|| database.store_judgements(&judgements).and_then(|()| history::record(&project, &database)))?;
-        Ok(AuditReport { replayed: judgements.len(), ..report })
+        block_in_place(|| {
+            database.store_summaries(&agreed)?;
+            database.store_judgements(&replaced).and_then(|()| history::record(&project, &database))
+        })?;
+        Ok(AuditReport { replayed: agreed.len() + replaced.len(), ..report })
     }
 }
 
+/// Returns the step that gives the verdict of `attempt`. Any test's kill counts for more than another's failed build.
+fn deciding(attempt: &Attempt) -> Option<&StepRecord> {
+    attempt.steps.iter().find(|run| run.outcome.verdict().is_caught()).or(attempt.failure())
+}
+
+fn verdict_of(attempt: &Attempt) -> Verdict {
+    deciding(attempt).map_or(Verdict::Survived, |run| run.outcome.verdict())
+}
+
+/// Returns the outcomes of a replay, under the inputs that the `stored` verdict had.
+fn outcomes(attempt: &Attempt, baseline: &Baseline, status: &Status, stored: &Judgement) -> Vec<StepOutcome> {
+    let id_of = |number: usize| status.regression.versions.get(number)?.first().copied();
+    let of_test = |run: &StepRecord| {
+        let (number, last) = (baseline.number_at(run.position)?, deciding(attempt).map(|run| run.position));
+        let mut outcome = baseline.tests[number].outcome(run, id_of(number)?);
+        // Without its hook, a runner may not have said which cases failed.
+        outcome.record.iter_mut().for_each(|record| {
+            record.cases.is_partial = last == Some(run.position) && baseline.tests[number].facts.cases.len() > 1
+        });
+        Some(outcome)
+    };
+    let builds_pass = attempt.failure().is_none_or(|run| !run.step.is_build());
+    let each: Option<Vec<_>> = attempt.steps.iter().filter(|run| !run.step.is_build()).map(of_test).collect();
+    each.filter(|_| builds_pass && !stored.row.is_empty()).unwrap_or_else(|| {
+        let any = stored.deciding.as_ref().map(|step| step.inputs).or(id_of(0)).unwrap_or(InputsId(0));
+        let (outcome, test) =
+            deciding(attempt).map_or((Outcome::Passed, None), |run| (run.outcome.clone(), run.step.name.clone()));
+        vec![StepOutcome { test, ..StepOutcome::of_whole_mutant(outcome, any) }]
+    })
+}
+
 /// Replays one verdict, and once more if the replay disagrees.
-async fn replay(executor: &Executor, baseline: &Baseline, entry: &MutantStatus) -> Result<Replay> {
+async fn replay(executor: &Executor, baseline: &Baseline, status: &Status, entry: &MutantStatus) -> Result<Replay> {
     let (mutant, Some(stored)) = (&entry.mutant, entry.judgement()) else { return Ok(Replay::Agreed) };
     let (lease, activity) = (executor.pool.lease(Priority::Queued).await, Activity::Mutant(mutant.id));
     let (files, started) = ([(mutant.source.path().to_owned(), mutant.apply())], Instant::now());
-    let plainly = async || -> Result<Attempt> {
+    let plainly = async |exhaustive| -> Result<Attempt> {
         let mut workspace = executor.workspaces.get(&lease, Slot::Plain).await?;
         let request = RunRequest::new(activity, SandboxState::Fresh(&files), &baseline.expected);
-        let work = executor.run(&mut workspace, RunRequest { is_plain: true, ..request });
+        let work = executor.run(&mut workspace, RunRequest { is_plain: true, exhaustive, ..request });
         executor.events.announced(&lease, activity, work).await
     };
-    let first = plainly().await?;
-    let millis = started.elapsed().as_millis() as u64;
-    let replay = match first.failure() {
-        _ if agree(first.verdict(), stored.verdict()) => Replay::Agreed,
-        Some(failure) if first.verdict() == Verdict::Error => Replay::Failed(failure.reason()),
+    let mut first = plainly(false).await?;
+    let exhaustive = first.verdict() == Verdict::Invalid && baseline.tests.len() > 1;
+    if exhaustive {
+        first = plainly(true).await?;
+    }
+    let (verdict, millis) = (verdict_of(&first), started.elapsed().as_millis() as u64);
+    let replay = match deciding(&first) {
+        _ if agree(verdict, stored.verdict()) => Replay::Agreed,
+        Some(failure) if verdict == Verdict::Error => Replay::Failed(failure.reason()),
         _ => {
-            let (second, outcomes) = (plainly().await?.verdict(), first.outcomes(stored.outcomes[0].inputs));
-            let mut plain = Judgement::new(outcomes, stored.patch, Strategy::Rebuild, stored.seed, millis);
-            if !agree(first.verdict(), second) {
-                plain.overrule(Outcome::Error(ErrorCause::ReplaysDisagree(first.verdict(), second)));
+            let (second, outcomes) =
+                (verdict_of(&plainly(exhaustive).await?), outcomes(&first, baseline, status, stored));
+            let mut plain = FullJudgement::new(outcomes, stored.patch, Strategy::Rebuild, stored.seed, millis);
+            plain.summary.audit = Some(AuditResult::Disagreed);
+            first.steps.iter().for_each(|run| run.add_programs_to(&mut plain.summary.programs));
+            if !agree(verdict, second) {
+                plain.overrule(Outcome::Error(ErrorCause::ReplaysDisagree(verdict, second)));
             } else if first.has_passed() {
-                baseline.printed.remark_on(&mut plain, &first.logs, &executor.project.config.patterns);
+                baseline.printed.remark_on(&mut plain.summary, &first.logs, &executor.project.config.patterns);
             }
-            Replay::Disagreed(Box::new(Judgement { audit: Some(AuditResult::Disagreed), ..plain }), first.logs)
+            Replay::Disagreed(Box::new(plain), first.logs)
         }
     };
     executor.events.send(Event::Audited).await;

@@ -54,7 +54,7 @@ pub fn script(project: &Project, entry: &MutantStatus) -> Result<String> {
             withheld.filter(|name| std::env::var_os(name).is_none()).map(|name| format!("unset {name}; ")).collect();
         let command = quote(&(unset + &redirect.command(&step.command, &twin)));
         let decides = judgement
-            .is_some_and(|judgement| judgement.verdict().is_caught() && judgement.test() == step.name.as_deref())
+            .is_some_and(|judgement| judgement.verdict().is_caught() && judgement.step_name() == step.name.as_deref())
             && !step.is_build();
         // A test that has failed may go on to hang, so a slow kill gets a limit too.
         let limit = judgement

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::campaign::Project;
-use crate::campaign::exec::saved_tests;
+use crate::campaign::project::SAVED_TESTS;
 use crate::error::bad_input;
 use crate::mutant::{Edit, MutantId, Patch, Source, Span, unified_diff};
 use crate::store::atomic;
@@ -25,7 +25,11 @@ pub struct Suggestion {
 impl Suggestion {
     /// Suggests the prover's `test` as a new file among the saved tests that bitmoth runs.
     pub fn standalone(project: &Project, mutant: MutantId, test: ProverTest) -> Self {
-        let path = project.config.folder.join(saved_tests::FOLDER).join(format!("{}.v", test.name));
+        let path = project.config.folder.join(SAVED_TESTS).join(format!(
+            "{}.{}",
+            test.name,
+            if test.is_cocotb { "py" } else { "v" }
+        ));
         let name = project.config.name_or_path(&path);
         Self {
             mutant,

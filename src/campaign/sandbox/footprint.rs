@@ -9,15 +9,18 @@ use super::snapshot::{Snapshot, script_at};
 use crate::campaign::Project;
 use crate::campaign::project::Needs;
 use crate::config::Config;
+use crate::store::MARK;
 use crate::tools::process::{FileUse, Trace};
 use crate::verilog;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Footprint {
     /// A path inside the design root starts there, and any other is absolute. The machine's own files are left out.
     pub files: BTreeMap<PathBuf, FileUse>,
     /// The commands wrote this file, which lies in no sandbox and so is shared by all.
     pub shared_file: Option<PathBuf>,
+    /// The commands used these files in the sandbox's temporary folder, which have no name in the project.
+    pub temporary: BTreeMap<PathBuf, FileUse>,
     /// Watching has shown all this. Otherwise it is what has to be assumed.
     pub is_observed: bool,
 }
@@ -92,31 +95,46 @@ impl<'c> Ownership<'c> {
 }
 
 impl Footprint {
-    /// Joins the `traces` of the steps of one run.
-    pub fn of<'t>(traces: impl Iterator<Item = &'t Trace>, places: &Places<'_>) -> Self {
-        let mut footprint = Self { is_observed: true, ..Self::default() };
+    /// Returns the footprint of each step of one run, given its trace if it has one.
+    pub fn of_steps<'t>(traces: impl Iterator<Item = Option<&'t Trace>>, places: &Places<'_>) -> Vec<Self> {
         let mut ownership = Ownership::of(&places.project.config);
-        for trace in traces {
-            for (path, used) in &trace.files {
-                let path = &source_of_cached(path).filter(|_| used.is_read()).unwrap_or_else(|| path.clone());
-                let Some(name) = places.name_of(path) else { continue };
-                // A package may hold a part of the design, so Verilog that is read counts wherever it lies.
-                if ownership.is_machines(&name) && !(used.is_read() && verilog::is_source(&name)) {
-                    continue;
-                }
-                if used.written && !places.is_private(path) && !is_unique(path, trace) {
-                    footprint.shared_file.get_or_insert_with(|| places.project.config.root.join(&name));
-                }
-                // Through a link, a file has two names.
-                let real = path.canonicalize().ok().and_then(|real| places.name_of(&real));
-                for name in
-                    real.filter(|real| real.is_relative() && !ownership.is_machines(real)).into_iter().chain([name])
-                {
-                    footprint.files.entry(name).or_default().add(*used);
-                }
+        traces.map(|trace| Self::of(trace.unwrap_or(&Trace::default()), places, &mut ownership)).collect()
+    }
+
+    fn of(trace: &Trace, places: &Places<'_>, ownership: &mut Ownership<'_>) -> Self {
+        let mut footprint = Self { is_observed: true, ..Self::default() };
+        for (path, used) in &trace.files {
+            let path = &source_of_cached(path).filter(|_| used.is_read()).unwrap_or_else(|| path.clone());
+            let Some(name) = places.name_of(path) else {
+                let temporary = path.strip_prefix(places.scratch).ok().filter(|name| !name.starts_with(MARK));
+                footprint.temporary.extend(temporary.map(|name| (name.to_owned(), *used)));
+                continue;
+            };
+            // A package may hold a part of the design, so Verilog that is read counts wherever it lies.
+            if ownership.is_machines(&name) && !(used.is_read() && verilog::is_source(&name)) {
+                continue;
+            }
+            if used.written && !places.is_private(path) && !is_unique(path, trace) {
+                footprint.shared_file.get_or_insert_with(|| places.project.config.root.join(&name));
+            }
+            // Through a link, a file has two names.
+            let real = path.canonicalize().ok().and_then(|real| places.name_of(&real));
+            for name in real.filter(|real| real.is_relative() && !ownership.is_machines(real)).into_iter().chain([name])
+            {
+                footprint.files.entry(name).or_default().add(*used);
             }
         }
         footprint
+    }
+
+    /// Joins the watched footprints of several `steps` of one run.
+    pub fn joined<'s>(steps: impl Iterator<Item = &'s Self>) -> Self {
+        let mut joined = Self { is_observed: true, ..Self::default() };
+        for step in steps {
+            step.files.iter().for_each(|(name, used)| joined.files.entry(name.clone()).or_default().add(*used));
+            joined.shared_file = joined.shared_file.or(step.shared_file.clone());
+        }
+        joined
     }
 
     pub fn has_read(&self, name: impl AsRef<Path>) -> bool {

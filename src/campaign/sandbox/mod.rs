@@ -197,9 +197,11 @@ impl Sandbox {
     /// Replaces a target, named from the design root, until the next reset.
     pub fn write(&mut self, name: &str, content: &[u8]) -> io::Result<()> {
         let path = self.root.join(name);
-        if !path.parent().unwrap_or(&path).canonicalize()?.starts_with(self.home.canonicalize()?) {
+        let nearest = path.ancestors().skip(1).find_map(|folder| folder.canonicalize().ok()).unwrap_or_default();
+        if !nearest.starts_with(self.home.canonicalize()?) {
             return Err(io::Error::other("a link leads from there to your own files; take its folder out of `link`"));
         }
+        fs::create_dir_all(path.parent().unwrap_or(&path))?;
         // The copy may be read-only, as the original is.
         fs::remove_file(&path)
             .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })?;

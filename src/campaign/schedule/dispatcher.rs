@@ -1,6 +1,6 @@
 //! Hands the queue's mutants to the workers, stores each judgement as it arrives, and rechecks the baseline.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use anyhow::Result;
 use tokio::task::{JoinSet, block_in_place};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::judge::Judge;
+use super::judge::{Judge, Judged};
 use super::queue::MutantQueue;
 use super::shared_build::{SharedBuilds, StrategyChoice};
 use crate::campaign::baseline::require_sound;
@@ -17,7 +17,7 @@ use crate::campaign::exec::Executor;
 use crate::campaign::results::sources_of;
 use crate::campaign::{Activity, Event, Phase};
 use crate::error::{KnownError, is_interruption};
-use crate::mutant::{ErrorCause, Judgement, Mutant, MutantId, Outcome, Strategy, Verdict};
+use crate::mutant::{ErrorCause, FullJudgement, Mutant, MutantId, Outcome, Strategy, Verdict};
 use crate::pool::{Lease, Priority};
 use crate::store::Database;
 use crate::tools::process::signals;
@@ -40,24 +40,24 @@ fn is_cluster_job() -> bool {
 }
 
 enum Finished {
-    Mutant(Arc<Mutant>, Result<Judgement>),
+    Mutant(Arc<Mutant>, Result<Judged>),
     /// The baseline has run again, having started after this many of the unconfirmed judgements.
     Recheck(usize, Result<()>),
 }
 
 pub struct Dispatcher {
-    judge: Judge,
-    database: Database,
+    pub judge: Judge,
+    pub database: Database,
     queue: MutantQueue,
     jobs: JoinSet<Finished>,
     running: HashSet<MutantId>,
     /// These came since the baseline last passed, and a broken machine could have caused them.
-    unconfirmed: Vec<(MutantId, Judgement)>,
+    unconfirmed: Vec<(MutantId, Judged)>,
     /// These mutants did not survive, and were judged in the last few seconds.
     recent: VecDeque<(MutantId, Instant)>,
     /// This counts the verdicts since a mutant last ran and survived.
     streak: usize,
-    unstored: Vec<(MutantId, Judgement)>,
+    unstored: Vec<(MutantId, FullJudgement)>,
     next_store: Instant,
     is_rechecking: bool,
 }
@@ -69,9 +69,10 @@ impl Dispatcher {
         Self { judge, database, queue, jobs, running, unconfirmed, recent, streak, unstored, next_store, is_rechecking }
     }
 
-    pub async fn until_done(&mut self, choice: StrategyChoice) -> Result<()> {
+    /// The average mutant in the queue lacks this `share` of all the steps' time.
+    pub async fn until_done(&mut self, choice: StrategyChoice, share: f64) -> Result<()> {
         let (executor, queue) = (Arc::clone(&self.judge.executor), self.queue.clone());
-        self.judge.shared_builds = self.prepare_shared_builds(choice).await?.map(Arc::new);
+        self.judge.shared_builds = self.prepare_shared_builds(choice, share).await?.map(Arc::new);
         executor.events.send(Event::Phase(Phase::Judging)).await;
         loop {
             let is_drained = self.jobs.is_empty() && queue.len() == 0;
@@ -109,7 +110,7 @@ impl Dispatcher {
         self.judge.executor.cancel.cancel();
         // Each job ends its own processes, and a verdict that was ready is kept.
         while let Some(finished) = self.jobs.join_next().await {
-            if let Ok(Finished::Mutant(mutant, Ok(judgement))) = finished {
+            if let Ok(Finished::Mutant(mutant, Ok(Judged { judgement, .. }))) = finished {
                 self.unstored.extend((was_cancelled && !signals::was_terminated()).then_some((mutant.id, judgement)));
             }
         }
@@ -122,9 +123,9 @@ impl Dispatcher {
     }
 
     /// If the shared build takes a while, the mutant that the user is waiting for is built alone meanwhile.
-    async fn prepare_shared_builds(&mut self, choice: StrategyChoice) -> Result<Option<SharedBuilds>> {
+    async fn prepare_shared_builds(&mut self, choice: StrategyChoice, share: f64) -> Result<Option<SharedBuilds>> {
         let (Judge { executor, baseline, .. }, queue) = (self.judge.clone(), self.queue.clone());
-        let mut shared = std::pin::pin!(SharedBuilds::prepare(&executor, &baseline, &queue, choice));
+        let mut shared = std::pin::pin!(SharedBuilds::prepare(&executor, &baseline, (&queue, share), choice));
         if let Poll::Ready(shared) = futures_util::poll!(&mut shared) {
             return shared;
         }
@@ -145,9 +146,11 @@ impl Dispatcher {
         let Some(mutant) = self.queue.take().filter(|mutant| self.running.insert(mutant.id)) else { return Ok(()) };
         let judge = self.judge.clone();
         require_sound(&judge.baseline, &judge.executor.project, &sources_of([&*mutant].into_iter()))?;
+        let stored = block_in_place(|| self.database.outcomes(mutant.id, &judge.regression.current))?;
         self.jobs.spawn(async move {
             let Executor { events, cancel, .. } = &*judge.executor;
-            let judgement = events.announced(&lease, Activity::Mutant(mutant.id), judge.judge(&lease, &mutant)).await;
+            let judgement =
+                events.announced(&lease, Activity::Mutant(mutant.id), judge.judge(&lease, &mutant, stored)).await;
             drop(lease);
             if is_cluster_job() && cancel.run_until_cancelled(sleep(HOLD_BACK_IN_CLUSTER)).await.is_none() {
                 return Finished::Mutant(mutant, Err(KnownError::Interrupted.into()));
@@ -160,8 +163,13 @@ impl Dispatcher {
     fn start_recheck(&mut self, lease: Lease) {
         (self.is_rechecking, self.streak) = (true, 0);
         let (judge, covered) = (self.judge.clone(), self.unconfirmed.len());
-        let has_rebuilt = self.unconfirmed.iter().any(|(_, judgement)| judgement.strategy == Strategy::Rebuild);
-        self.jobs.spawn(async move { Finished::Recheck(covered, judge.recheck_baseline(&lease, has_rebuilt).await) });
+        let has_rebuilt =
+            self.unconfirmed.iter().any(|(_, judged)| judged.judgement.summary.strategy == Strategy::Rebuild);
+        let tests: BTreeSet<_> =
+            self.unconfirmed.iter().flat_map(|(_, judged)| &judged.failed_tests).flatten().copied().collect();
+        self.jobs.spawn(async move {
+            Finished::Recheck(covered, judge.recheck_baseline(&lease, &tests, has_rebuilt).await)
+        });
     }
 
     fn accept(&mut self, finished: Finished) -> Result<()> {
@@ -173,8 +181,8 @@ impl Dispatcher {
             }
             Finished::Recheck(_, Err(error)) if is_interruption(&error) => return Err(error),
             Finished::Recheck(_, Err(error)) => {
-                for (id, mut judgement) in self.unconfirmed.drain(..) {
-                    let (verdict, reason) = (judgement.verdict(), judgement.reason());
+                for (id, Judged { mut judgement, .. }) in self.unconfirmed.drain(..) {
+                    let (verdict, reason) = (judgement.summary.verdict(), judgement.summary.reason());
                     judgement.overrule(Outcome::Error(ErrorCause::BaselineFailedLater { verdict, reason }));
                     self.unstored.push((id, judgement));
                 }
@@ -184,19 +192,21 @@ impl Dispatcher {
         Ok(())
     }
 
-    fn accept_judgement(&mut self, mutant: &Mutant, judgement: Judgement) {
+    fn accept_judgement(&mut self, mutant: &Mutant, judged: Judged) {
         self.running.remove(&mutant.id);
+        self.unstored.push((mutant.id, judged.judgement.clone()));
         // A mutant that needed no run says nothing about the machine.
-        let has_run = judgement.strategy != Strategy::Inferred && mutant.problem().is_none();
-        if has_run && judgement.verdict() == Verdict::Survived {
-            self.streak = 0;
-        } else if has_run {
-            self.recent.drain(..self.recent.partition_point(|(_, when)| when.elapsed() > DISCARD_BEFORE_SHUTDOWN));
-            self.recent.push_back((mutant.id, Instant::now()));
-            self.streak += 1;
-            self.unconfirmed.extend((judgement.verdict() != Verdict::Error).then(|| (mutant.id, judgement.clone())));
+        match judged.failed_tests.as_deref() {
+            None => {}
+            Some([]) => self.streak = 0,
+            Some(_) => {
+                self.recent.drain(..self.recent.partition_point(|(_, when)| when.elapsed() > DISCARD_BEFORE_SHUTDOWN));
+                self.recent.push_back((mutant.id, Instant::now()));
+                self.streak += 1;
+                self.unconfirmed
+                    .extend((judged.judgement.summary.verdict() != Verdict::Error).then_some((mutant.id, judged)));
+            }
         }
-        self.unstored.push((mutant.id, judgement));
     }
 
     async fn store(&mut self) -> Result<()> {
@@ -204,7 +214,7 @@ impl Dispatcher {
         block_in_place(|| self.database.store_judgements(&batch))?;
         self.next_store = Instant::now() + STORE_PERIOD;
         for (id, judgement) in batch {
-            self.judge.executor.events.send(Event::Judged { id, judgement }).await;
+            self.judge.executor.events.send(Event::Judged { id, judgement: judgement.summary }).await;
         }
         Ok(())
     }

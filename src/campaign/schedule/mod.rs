@@ -6,6 +6,7 @@ mod queue;
 pub mod rejudge;
 mod run;
 pub mod shared_build;
+mod smoke_check;
 mod throughput;
 
 pub use queue::MutantQueue;

@@ -35,6 +35,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     overview::figures(report, &groups, out)?;
     sign_off::changes(report, out)?;
     out.write_all(EXPLORER.as_bytes())?;
+    overview::tests(report, out)?;
     sign_off::waivers(report, out)?;
     overview::measured(report, out)?;
     // Without a `<`, no text can end the element or open a comment in it.

@@ -1,4 +1,4 @@
-//! The parts of the page that need no script: the rates, the ranked causes, and what was measured.
+//! The parts of the page that need no script: the rates, the ranked causes, the tests, and what was measured.
 
 use std::io::{self, Write};
 
@@ -7,7 +7,7 @@ use crate::mutant::Tally;
 use crate::report::markup::Escaped;
 use crate::report::mutant_text::prose_parts;
 use crate::report::rate::{Rate, ranked};
-use crate::report::{Report, facts};
+use crate::report::{Report, facts, worth};
 
 pub fn figures(report: &Report<'_>, groups: &[SurvivorGroup<'_>], out: &mut impl Write) -> io::Result<()> {
     let rate = report.rate();
@@ -62,6 +62,25 @@ fn table(out: &mut impl Write, field: &str, rates: Vec<(&str, Rate)>) -> io::Res
         writeln!(out, "<td>{}<td>{}<td>{}", tally.caught(), tally.missed(), tally.left_out())?;
     }
     writeln!(out, "</table></div></section>")
+}
+
+pub fn tests(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
+    let Some(tests) = Some(report.worth()).filter(worth::is_worth_showing) else { return Ok(()) };
+    writeln!(out, r#"<section class="card" id="tests"><h2>What each test is worth</h2>"#)?;
+    worth::notes(&tests, worth::COMMAND_LINE_REMEDY)
+        .iter()
+        .try_for_each(|note| writeln!(out, "<p>{}</p>", prose(note)))?;
+    writeln!(out, r#"<div class="scroll"><table><thead><tr><th>{}<tbody>"#, worth::HEADINGS.join("<th>"))?;
+    for cells in worth::rows(&tests) {
+        writeln!(out, "<tr><td>{}", cells.map(|cell| Escaped(cell).to_string()).join("<td>"))?;
+    }
+    writeln!(out, "</table></div>")?;
+    if let Some((heading, set)) = worth::smoke_heading(&tests).zip(tests.smoke_set.as_ref()) {
+        writeln!(out, "<p>{heading} {}</p>", worth::SMOKE_CAVEAT)?;
+        writeln!(out, r#"<dl><dt>Tests<dd>{}"#, Escaped(set.names.join(", ")))?;
+        writeln!(out, r#"<dt>To run it<dd class="command">{}</dl>"#, Escaped(set.commands.join("\n")))?;
+    }
+    writeln!(out, "</section>")
 }
 
 pub fn measured(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {

@@ -61,7 +61,7 @@ fn patterns_that_kill(report: &Report<'_>) -> IndexSet<String> {
     if let Some(pattern) = &report.project.config.patterns.fail {
         return IndexSet::from([pattern.as_str().to_owned()]);
     }
-    let outcomes = report.status.entries.iter().filter_map(MutantStatus::judgement).flat_map(|last| &last.outcomes);
+    let outcomes = report.status.entries.iter().filter_map(MutantStatus::judgement).flat_map(|last| &last.deciding);
     let lines = outcomes.filter_map(|step| match &step.outcome {
         Outcome::Failed(Failure::Printed(line)) => Some(line),
         _ => None,

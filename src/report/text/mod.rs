@@ -5,14 +5,15 @@ mod hints;
 use std::io::{self, Write};
 
 use super::mutant_text::{self, is_exempt};
-use super::{Report, facts};
+use super::{Report, facts, worth};
 use crate::campaign::{MutantStatus, SurvivorGroup};
 use crate::mutant::{Exemption, Verdict};
 use crate::tools::text::{counted, plain};
 
 const THINGS_TO_DO: usize = 5;
 
-/// Writes what is most worth doing, every mutant that is not caught, each file's kill rate, what was measured, and the total.
+/// Writes what is most worth doing, every mutant that is not caught, what each test is worth, each file's kill rate,
+/// what was measured, and the total.
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     write_things_to_do(report, out)?;
     let waived = report.entries_where(is_exempt(Exemption::Waived));
@@ -21,6 +22,10 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     write_list(out, "Waived", &waived, mutant_text::waiver)?;
     write_equivalent(report, out)?;
     write_findings(report, out)?;
+    if let Some(tests) = Some(report.worth()).filter(worth::is_worth_showing) {
+        worth::write_text(&tests, out)?;
+        writeln!(out)?;
+    }
     let files = report.by_file();
     let width = files.iter().map(|(file, _)| file.chars().count()).max().unwrap_or(0);
     for (position, (file, rate)) in files.iter().enumerate() {

@@ -35,6 +35,10 @@ impl State {
                 (self.logs.page, self.ui.focus, self.ui.zoomed) = (Page::Simulation, Pane::Mutants, false)
             }
             Action::Why => (self.logs.page, self.ui.focus) = (Page::Why, Pane::Logs),
+            Action::Kills if (self.logs.page, self.ui.focus) == (Page::Regression, Pane::Logs) => {
+                (self.logs.page, self.ui.focus, self.ui.zoomed) = (Page::Simulation, Pane::Mutants, false)
+            }
+            Action::Kills => (self.logs.page, self.ui.focus, self.ui.zoomed) = (Page::Regression, Pane::Logs, true),
             Action::Groups => self.offer_groups(),
             Action::Audit => self.send(Command::Audit),
             Action::Diagnose => {
@@ -51,7 +55,8 @@ impl State {
             Action::Compare => self.toggle(Mode::Compared),
             Action::Baseline => self.toggle(Mode::Baseline),
 
-            Action::Start => self.start_run(),
+            Action::Start => self.start_run(Command::Run),
+            Action::Matrix => self.start_run(Command::Matrix),
             Action::Cancel if self.model.is_busy => self.send(Command::CancelModelJob),
             Action::Cancel if self.explaining.is_some() => {
                 self.paused = false;

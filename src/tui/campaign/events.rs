@@ -139,6 +139,7 @@ impl State {
             self.ui.warn(format!("a waiver has no mutant any more: {}", waiver.change));
         }
         self.table.load((*loaded.status).clone());
+        self.logs.regression.is_asked_for = false;
         if digests(self) != before {
             self.logs.inspections.clear();
             // A warning that starts with a file's path, such as the parser's, was about the files before the edit.
@@ -161,14 +162,14 @@ impl State {
             self.start_review();
         }
         if std::mem::take(&mut self.run_on_load) {
-            self.start_run();
+            self.start_run(Command::Run);
         }
     }
 
     /// Starts a run, and shows it as running at once, since making its mutants can take a while.
-    pub(super) fn start_run(&mut self) {
+    pub(super) fn start_run(&mut self, command: fn(Filter) -> Command) {
         (self.run, self.paused) = (Some(RunProgress::new()), false);
-        self.send(Command::Run(Filter::default()));
+        self.send(command(Filter::default()));
     }
 
     pub(super) fn warn(&mut self, warning: &str) {

@@ -215,6 +215,9 @@ impl Tab for State {
         let has_work = self.table.facts.is_empty() || self.table.tally.pending + self.table.tally.error > 0;
         let applies = match action {
             Action::Start => self.run.is_none() && has_work,
+            Action::Matrix => self.run.is_none() && self.logs.page == Page::Regression,
+            Action::Kills if (self.logs.page, self.ui.focus) == (Page::Regression, Pane::Logs) => return Some("back"),
+            Action::Kills => self.table.status.regression.has_several_tests(),
             Action::Pause => self.run.is_some(),
             Action::Cancel => self.run.is_some() || self.model.is_busy || self.explaining.is_some(),
             Action::Why if (self.logs.page, self.ui.focus) == (Page::Why, Pane::Logs) => return Some("log"),

@@ -84,7 +84,12 @@ impl State {
                 },
             );
         }
-        let at_top = self.logs.mode == Mode::Compared || matches!(self.logs.page, Page::Test | Page::Why);
-        logs::refresh(self, (self.logs.page, self.logs.mode, selected), at_top);
+        let is_of_all_mutants = self.logs.page == Page::Regression;
+        if is_of_all_mutants {
+            self.refresh_regression();
+        }
+        let at_top =
+            self.logs.mode == Mode::Compared || matches!(self.logs.page, Page::Test | Page::Why | Page::Regression);
+        logs::refresh(self, (self.logs.page, self.logs.mode, selected.filter(|_| !is_of_all_mutants)), at_top);
     }
 }

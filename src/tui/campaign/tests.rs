@@ -13,7 +13,7 @@ use super::table::Mark;
 use crate::campaign::review::inspect::Inspection;
 use crate::campaign::{self, Activity, Phase, Project, Selection, Status};
 use crate::engine::{Command, Event, Loaded};
-use crate::mutant::{InputsId, Judgement, MutantId, Outcome, StepOutcome, Strategy as How, Tally, Verdict};
+use crate::mutant::{FullJudgement, InputsId, MutantId, Outcome, StepOutcome, Strategy as How, Tally, Verdict};
 use crate::store::PastRun;
 use crate::store::logs::{LogOwner, Logs};
 use crate::tools::Inspector;
@@ -90,7 +90,7 @@ impl Screen {
     fn judge(&mut self, id: MutantId, verdict: Verdict) {
         let reason = if verdict == Verdict::Survived { "every test passed" } else { "the test failed" }.to_owned();
         let outcomes = vec![StepOutcome::of_whole_mutant(Outcome::VerdictOnly { verdict, reason }, InputsId(1))];
-        let judgement = Judgement::new(outcomes, Default::default(), How::Rebuild, 1, 20);
+        let judgement = FullJudgement::new(outcomes, Default::default(), How::Rebuild, 1, 20).summary;
         self.follow(campaign::Event::Judged { id, judgement });
     }
 

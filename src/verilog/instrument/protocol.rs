@@ -4,7 +4,8 @@
 //!
 //! - `instructions` holds the number of the mutant to run and the limit on clock edges. For each, 0 means none.
 //! - `monitor-MODULE` switches a module's monitors on. It holds a [`Sampling`].
-//! - `record` gets a line for each report of a probe, a guard, a counter or a monitor; see [`Recording::add`].
+//! - `record` gets a line for each report of a probe, a guard, a counter, a monitor or the hook in a test runner; see
+//!   [`Recording::add`].
 //! - `trace-MODULE-INSTANCE` gets `start` from each simulation, and then `TIME TICK COLUMN BITS` for each change of a
 //!   signal. A column is the signal's number, with `.INDEX` for each generate loop around it and for a word of an array.
 //!   A tick is an edge of one of the module's clocks or, if it has none, a change of its inputs. The lines
@@ -15,6 +16,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use crate::tools::case_hook::{CaseEvent, CaseOrders};
 use crate::tools::text;
 
 /// A simulation prints this when it stops itself as hung.
@@ -69,6 +71,7 @@ pub struct Instructions {
     pub edge_limit: Option<u64>,
     /// The monitors of these modules are on.
     pub monitors: BTreeMap<usize, Sampling>,
+    pub cases: CaseOrders,
 }
 
 fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
@@ -78,9 +81,10 @@ fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
 impl Instructions {
     pub fn write(&self, folder: &Path) -> io::Result<()> {
         fs::create_dir_all(folder)?;
-        for name in names_in(folder).filter(|name| name.starts_with(MONITOR) || name.starts_with(TRACE)) {
+        for name in names_in(folder).filter(|name| [MONITOR, TRACE, RECORD].iter().any(|old| name.starts_with(old))) {
             fs::remove_file(folder.join(name))?;
         }
+        self.cases.write(folder)?;
         for (module, Sampling { window, most_lines, always }) in &self.monitors {
             let (lines, signals) =
                 (most_lines.map_or(-1, i64::from), always.iter().map(|signal| format!("{signal}\n")));
@@ -127,8 +131,24 @@ pub struct BrokenAssumption {
     pub time: String,
 }
 
+/// A sign that a simulation has come to some code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Contact {
+    /// The module with this number is simulated.
+    Module(usize),
+    /// The mutant with this number would have made a difference.
+    Hit(u32),
+}
+
+/// A report whose place among the others matters.
+#[derive(Debug, Clone)]
+pub enum Moment {
+    Contact(Contact),
+    Case(CaseEvent),
+}
+
 /// What the simulations of one step have reported.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default)]
 pub struct Recording {
     /// The probes with these numbers have reported that their files are simulated.
     pub simulated_files: BTreeSet<usize>,
@@ -142,6 +162,7 @@ pub struct Recording {
     chosen: BTreeSet<u32>,
     /// These mutants would have made a difference.
     pub hits: BTreeSet<u32>,
+    pub moments: Vec<Moment>,
     /// No clock had more edges than this.
     pub edges: u64,
     pub hung: bool,
@@ -182,16 +203,26 @@ impl Recording {
 
     /// Adds one line of the record. Returns `None` if the line makes no sense.
     fn add(&mut self, line: &str) -> Option<()> {
+        if let Some(event) = line.strip_prefix("case ") {
+            self.moments.push(Moment::Case(serde_json::from_str(event).ok()?));
+            return Some(());
+        }
         match line.split(' ').collect::<Vec<_>>()[..] {
             ["simulated", file, simulator] => {
                 self.simulated_files.insert(file.parse().ok()?);
                 self.simulators.insert(simulator.to_owned());
             }
             ["ran", module, number] => {
-                self.modules.insert(module.parse().ok()?);
+                let module = module.parse().ok()?;
+                self.modules.insert(module);
+                self.moments.push(Moment::Contact(Contact::Module(module)));
                 self.chosen.insert(number.parse().ok()?);
             }
-            ["hit", number] => _ = self.hits.insert(number.parse().ok()?),
+            ["hit", number] => {
+                let number = number.parse().ok()?;
+                self.hits.insert(number);
+                self.moments.push(Moment::Contact(Contact::Hit(number)));
+            }
             ["edges", count] => self.edges = self.edges.max(count.parse().ok()?),
             ["hung"] => self.hung = true,
             ["instance", module, path, ref values @ ..] => {

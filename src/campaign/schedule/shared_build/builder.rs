@@ -34,21 +34,11 @@ impl<'b> GuardBuilder<'b> {
         self.executor.run(workspace, RunRequest::new(Activity::Check, start, &expected).only(steps)).await
     }
 
-    /// Whether the worker's guarded build passes with no mutant chosen.
-    pub async fn still_passes(&self, lease: &Lease) -> Result<bool> {
+    /// Whether the worker's guarded build passes the tests among these `steps` with no mutant chosen.
+    pub async fn still_passes(&self, lease: &Lease, steps: &[usize]) -> Result<bool> {
         let mut workspace = self.executor.workspaces.get(lease, Slot::Guarded).await?;
-        let tests = self.executor.tests();
+        let tests = Vec::from_iter(steps.iter().copied().filter(|&at| !self.executor.steps[at].is_build()));
         Ok(workspace.kept_build.is_some() && self.run(&mut workspace, SandboxState::Built, &tests).await?.has_passed())
-    }
-
-    /// Whether each test of the built design can run without the others.
-    pub async fn has_independent_tests(&self, workspace: &mut Workspace) -> Result<bool> {
-        // One test may check what another writes, and pass alone on an old copy of that or on none.
-        let mut is_independent = self.baseline.sandbox_check.idle_tests.is_empty() && !self.baseline.rewrites_own_files;
-        for test in self.executor.tests().into_iter().skip(1) {
-            is_independent = is_independent && self.run(workspace, SandboxState::Built, &[test]).await?.has_passed();
-        }
-        Ok(is_independent)
     }
 
     /// Builds `guards`, and leaves the workspace ready to run mutants. Returns a run with none, which built nothing.

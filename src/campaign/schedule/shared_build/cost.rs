@@ -14,8 +14,10 @@ pub struct Costs {
 
 /// Most mutants are caught early, so the average one runs for about this share of the tests' time.
 const AVERAGE_RUN: f64 = 0.6;
-/// About this share of the tests' time goes to mutants that need no run.
+/// Probes spare about this share of a test's time, which goes to mutants that need no run.
 const INFERRED: f64 = 0.05;
+/// They spare about this share where there are several tests or cases, each of which misses some mutants.
+const UNREACHED: f64 = 0.15;
 
 impl Costs {
     /// Returns the seconds that `count` mutants take beyond their plain simulations, if they are spread over that many
@@ -38,12 +40,18 @@ impl Costs {
     }
 
     /// Whether it is worth making the builds with guards and with probes, which is how `extra` gets measured.
-    pub fn is_worth_trying(&self, count: usize, simulator: Simulator) -> bool {
+    pub fn are_guards_worth_trying(&self, count: usize, simulator: Simulator) -> bool {
         let slowdown = simulator.guard_slowdown;
         let builds = (self.workers + 1) as f64 * (1.0 + count as f64 / 400.0);
         let preparation = self.build.mul_f64(builds) + 5 * (1 + slowdown) * self.tests;
-        let unrun = count as f64 * INFERRED * (self.build + self.tests).as_secs_f64();
-        self.saving(count, slowdown * self.tests).max(0.0) + unrun > preparation.as_secs_f64()
+        self.saving(count, slowdown * self.tests) > preparation.as_secs_f64()
+    }
+
+    /// Whether probes are likely to spare more runs than they take, even if each mutant is then built alone.
+    pub fn are_probes_worth_trying(&self, count: usize, simulator: Simulator, has_several_tests: bool) -> bool {
+        let spared =
+            (self.build + self.tests).mul_f64(count as f64 * if has_several_tests { UNREACHED } else { INFERRED });
+        spared > 3 * (self.build + self.tests + simulator.guard_slowdown * self.tests / 2)
     }
 }
 
@@ -64,8 +72,8 @@ mod tests {
 
     #[test]
     fn a_few_mutants_or_a_cheap_build_are_not_worth_it() {
-        assert!(costs(2000, 150).is_worth_trying(20, VERILATOR));
-        assert!(!costs(2000, 150).is_worth_trying(2, VERILATOR));
-        assert!(!costs(30, 20_000).is_worth_trying(200, ICARUS));
+        assert!(costs(2000, 150).are_guards_worth_trying(20, VERILATOR));
+        assert!(!costs(2000, 150).are_guards_worth_trying(2, VERILATOR));
+        assert!(!costs(30, 20_000).are_guards_worth_trying(200, ICARUS));
     }
 }

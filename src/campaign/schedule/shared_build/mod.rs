@@ -4,7 +4,7 @@ mod builder;
 mod cost;
 mod reach;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -17,12 +17,10 @@ use tokio::task::block_in_place;
 
 use super::queue::MutantQueue;
 use crate::campaign::baseline::Baseline;
-use crate::campaign::exec::{
-    Attempt, Executor, Expectation, KeptBuild, RunRequest, SandboxState, Slot, StepRecord, Workspace, limits,
-};
+use crate::campaign::exec::{Executor, Expectation, KeptBuild, Slot, StepRecord, Workspace, limits};
 use crate::campaign::{Activity, Event, Phase};
-use crate::mutant::{Mutant, MutantId, Verdict};
-use crate::pool::{Lease, Priority, lock};
+use crate::mutant::{MutantId, Verdict};
+use crate::pool::{Priority, lock};
 use crate::tools::compile_cache::Optimisation;
 use crate::tools::process::Limits;
 use crate::tools::text::counted;
@@ -53,18 +51,15 @@ pub struct SharedBuilds {
     /// These come from the guarded design with no mutant chosen.
     expected: Vec<Expectation>,
     reach: Reach,
-    /// Each test passes alone, so tests may be left out and reordered.
-    has_independent_tests: bool,
-    /// For a module and a test, this counts the module's mutants that the test has caught.
-    kills: Mutex<HashMap<(usize, usize), usize>>,
 }
 
 impl SharedBuilds {
-    /// Builds the guarded design, unless the user's `choice`, the project or the measurements speak against it.
+    /// Builds the design with guards and with probes, unless the user's `choice`, the project or the measurements speak
+    /// against it. The average mutant in the `queue` lacks this `share` of all the steps' time.
     pub async fn prepare(
         executor: &Executor,
         baseline: &Baseline,
-        queue: &MutantQueue,
+        (queue, share): (&MutantQueue, f64),
         choice: StrategyChoice,
     ) -> Result<Option<Self>> {
         let Executor { project, pool, events, .. } = executor;
@@ -81,7 +76,11 @@ impl SharedBuilds {
             (_, Ok(simulator)) => simulator,
         };
         let costs = Costs { build: baseline.build_time, tests: baseline.test_time, workers: pool.size() };
-        let is_wanted = |count| count > 0 && (is_demanded || costs.is_worth_trying(count, simulator));
+        let has_several_tests = baseline.tests.iter().map(|test| test.facts.cases.len().max(1)).sum::<usize>() > 1;
+        let whole_runs = |count: usize| (count as f64 * share).ceil() as usize;
+        let wants_guards = |count| is_demanded || costs.are_guards_worth_trying(whole_runs(count), simulator);
+        let wants_probes = |count| costs.are_probes_worth_trying(whole_runs(count), simulator, has_several_tests);
+        let is_wanted = |count| count > 0 && (wants_guards(count) || wants_probes(count));
         if !is_wanted(mutants.len()) {
             return Ok(None);
         }
@@ -93,6 +92,11 @@ impl SharedBuilds {
         }
 
         events.send(Event::Phase(Phase::BuildingGuards)).await;
+        if !wants_guards(guards.members().count()) {
+            let lease = pool.lease(Priority::Queued).await;
+            let reach = events.announced(&lease, Activity::Check, Reach::learn(executor, baseline, &lease, &guards));
+            return Ok(Some(Self::new(guards.clone(), Vec::new(), reach.await?)));
+        }
         let Some((mut shared, (building, running))) = Self::build(executor, baseline, &guards).await? else {
             return give_up("the design with guards does not build, or does not behave as the baseline").await;
         };
@@ -102,7 +106,8 @@ impl SharedBuilds {
             events.warn(format!("the test command builds the design every time; {advice}")).await;
         }
         let mut to_run: Vec<_> = mutants.iter().map(|mutant| mutant.id).collect();
-        to_run.retain(|&id| shared.places.contains_key(&id) && !shared.tests_for(executor, id).is_empty());
+        let matters = |id| baseline.tests.iter().any(|test| shared.may_matter(id, test.position));
+        to_run.retain(|&id| shared.places.contains_key(&id) && matters(id));
         let extra = running.saturating_sub(baseline.test_time);
         if is_demanded || !builds_every_time && costs.saving(to_run.len(), extra) > 0.0 {
             let builds = shared.spread(&to_run, costs.builds(to_run.len(), extra));
@@ -129,10 +134,8 @@ impl SharedBuilds {
             let mut workspace = workspaces.get(&lease, Slot::Guarded).await?;
             let work = async {
                 let built = builder.build_sound_part(&mut workspace, guards, (count / 8).clamp(24, 60)).await?;
-                let Some((guards, unmutated)) = built else { return anyhow::Ok(None) };
-                let has_independent_tests = builder.has_independent_tests(&mut workspace).await?;
-                workspace.kept_build = Some(KeptBuild::AllGuards);
-                Ok(Some((guards, unmutated, has_independent_tests)))
+                workspace.kept_build = built.is_some().then_some(KeptBuild::AllGuards);
+                anyhow::Ok(built)
             };
             events.announced(&lease, Activity::Check, work).await
         };
@@ -141,7 +144,7 @@ impl SharedBuilds {
             events.announced(&lease, Activity::Check, Reach::learn(executor, baseline, &lease, guards)).await
         };
         let (guarded, reach) = tokio::join!(guarded, reach);
-        let (Some((guards, unmutated, has_independent_tests)), reach) = (guarded?, reach?) else { return Ok(None) };
+        let (Some((guards, unmutated)), reach) = (guarded?, reach?) else { return Ok(None) };
 
         let (times, mut expected) = (unmutated.times(), baseline.expected.clone());
         for mut run in unmutated.steps {
@@ -155,15 +158,17 @@ impl SharedBuilds {
             }
             step.baseline = run;
         }
+        Ok(Some((Self::new(guards, expected, reach), times)))
+    }
+
+    /// Until the mutants are spread, each is built alone.
+    fn new(guards: Guards, expected: Vec<Expectation>, reach: Reach) -> Self {
         let mut places = HashMap::new();
         for (at, site) in guards.sites.iter().enumerate() {
             places.extend(site.members.iter().enumerate().map(|(within, member)| (member.id, (at, within))));
         }
-        let (builds, is_spread, failed, kills) = Default::default();
-        Ok(Some((
-            Self { guards, places, builds, is_spread, failed, expected, reach, has_independent_tests, kills },
-            times,
-        )))
+        let (builds, is_spread, failed) = Default::default();
+        Self { guards, places, builds, is_spread, failed, expected, reach }
     }
 
     /// Deals `mutants` out to about that many `builds`, the first ones first, and returns how many it took.
@@ -189,52 +194,14 @@ impl SharedBuilds {
         self.guard_of(id).is_none_or(|(site, member)| self.reach.may_matter(test, site, member))
     }
 
-    fn tests_for(&self, executor: &Executor, id: MutantId) -> Vec<usize> {
-        executor.tests().into_iter().filter(|&test| self.may_matter(id, test)).collect()
+    /// See [`Reach::first_cases`].
+    pub fn first_cases(&self, id: MutantId, test: usize) -> Option<BTreeSet<usize>> {
+        self.guard_of(id).and_then(|(site, member)| self.reach.first_cases(test, site, member))
     }
 
-    /// Runs `mutant` on the tests that it may matter to, if there are any. `None` leaves it to a build of its own.
-    pub async fn run(
-        &self,
-        executor: &Executor,
-        lease: &Lease,
-        baseline: &Baseline,
-        mutant: &Mutant,
-    ) -> Result<Option<Attempt>> {
-        let Some((site, member)) = self.guard_of(mutant.id) else { return Ok(None) };
-        let mut tests = self.tests_for(executor, mutant.id);
-        if tests.is_empty() {
-            let log = "Not run: with probes in the design, no test made this code give another value.";
-            return Ok(Some(Attempt::with_log(log)));
-        }
-        let Some(&build) = self.builds.get(&mutant.id) else { return Ok(None) };
-        let kills = || lock(&self.kills);
-        if self.has_independent_tests {
-            tests.sort_by_key(|&test| std::cmp::Reverse(kills().get(&(site.module, test)).copied()));
-        } else {
-            tests = executor.tests();
-        }
-
-        let mut workspace = executor.workspaces.get(lease, Slot::Guarded).await?;
-        if !self.ensure_built(GuardBuilder::of_guards(executor, baseline), &mut workspace, build).await? {
-            return Ok(None);
-        }
-        let mut request =
-            RunRequest::new(Activity::Mutant(mutant.id), SandboxState::Built, &self.expected).only(&tests);
-        request.instructions.mutant = Some(member.number);
-        let attempt = executor.run(&mut workspace, request).await?;
-
-        // Each simulation has to report that it ran this mutant. For a pass, no module may be missing from the reports.
-        let is_shown = attempt.steps.iter().all(|StepRecord { position, recording, .. }| {
-            let modules = &self.expected[*position].baseline.recording.modules;
-            modules.is_empty()
-                || recording.ran_only(Some(member.number)) && (!attempt.has_passed() || recording.modules == *modules)
-        });
-        if !is_shown || attempt.verdict() == Verdict::Invalid || attempt.timed_out_while_idle() {
-            return Ok(None);
-        }
-        attempt.failure().iter().for_each(|test| *kills().entry((site.module, test.position)).or_default() += 1);
-        Ok(Some(attempt))
+    /// Returns the mutant's guard, if it is to run with one.
+    pub fn guard(&self, id: MutantId) -> Option<Guard<'_>> {
+        Some(Guard { shared: self, number: self.guard_of(id)?.1.number, build: *self.builds.get(&id)? })
     }
 
     /// Makes the `build` in `workspace`, unless it is there already. Returns whether it is sound.
@@ -255,5 +222,34 @@ impl SharedBuilds {
             failed().insert(build);
         }
         Ok(is_sound)
+    }
+}
+
+/// The place of one mutant in a shared build.
+#[derive(Clone, Copy)]
+pub struct Guard<'s> {
+    shared: &'s SharedBuilds,
+    /// This number chooses the mutant.
+    pub number: u32,
+    build: usize,
+}
+
+impl<'s> Guard<'s> {
+    pub fn expected(self) -> &'s [Expectation] {
+        &self.shared.expected
+    }
+
+    /// Makes the mutant's build in `workspace`, unless it is there already. Returns whether it is sound.
+    pub async fn ensure_built(self, builder: GuardBuilder<'_>, workspace: &mut Workspace) -> Result<bool> {
+        self.shared.ensure_built(builder, workspace, self.build).await
+    }
+
+    /// Whether the outcome of `run` is the mutant's. Each simulation has to report that it ran this mutant, and for a
+    /// pass, none of the `modules` that the same cases simulate in the original may be missing.
+    pub fn vouches_for(self, run: &StepRecord, modules: &BTreeSet<usize>) -> bool {
+        let StepRecord { recording, outcome, .. } = run;
+        let is_shown = modules.is_empty()
+            || recording.ran_only(Some(self.number)) && (!outcome.is_pass() || recording.modules == *modules);
+        is_shown && outcome.verdict() != Verdict::Invalid && !run.timed_out_while_idle()
     }
 }

@@ -1,5 +1,6 @@
 //! The pages of the log pane, each with a heading such as the verdict or the tool's new findings.
 
+mod regression;
 pub mod why;
 
 use std::collections::HashMap;
@@ -7,6 +8,7 @@ use std::sync::Arc;
 
 use ratatui::style::Style;
 use ratatui::text::Line;
+use regression::RegressionPage;
 use why::WhyPage;
 
 use super::State;
@@ -32,15 +34,18 @@ pub enum Page {
     Inspection(Inspector),
     /// A test that catches the mutant.
     Test,
+    /// What each test is worth.
+    Regression,
 }
 
 impl Page {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Why,
         Self::Simulation,
         Self::Inspection(Inspector::Lint),
         Self::Inspection(Inspector::Synthesis),
         Self::Test,
+        Self::Regression,
     ];
 
     pub fn name(self) -> &'static str {
@@ -48,6 +53,7 @@ impl Page {
             Self::Why => "Why",
             Self::Simulation => "Simulation",
             Self::Test => "Test",
+            Self::Regression => "Kills",
             Self::Inspection(Inspector::Lint) => "Lint",
             Self::Inspection(Inspector::Synthesis) => "Synthesis",
         }
@@ -106,6 +112,7 @@ pub struct LogPages {
     pub inspections: indexmap::IndexMap<(Inspector, MutantId), InspectionState>,
     pub tests: HashMap<MutantId, SuggestedTest>,
     pub why: WhyPage,
+    pub regression: RegressionPage,
 }
 
 impl LogPages {
@@ -122,6 +129,8 @@ impl LogPages {
     pub fn log(&self, selected: Option<MutantId>) -> Option<&Log> {
         if self.page == Page::Why {
             return self.why.log();
+        } else if self.page == Page::Regression {
+            return self.regression.log();
         } else if self.page == Page::Test {
             return if let SuggestedTest::Offered(_, diff) = self.tests.get(&selected?)? { Some(diff) } else { None };
         }
@@ -151,7 +160,8 @@ pub fn verdict_lines(state: &State, entry: &MutantStatus, width: usize) -> Lines
     let (text, style) = match (&entry.last, mark) {
         _ if state.is_running(entry.mutant.id) => ("» running".to_owned(), theme.accent),
         (Some(last), _) if entry.stale => {
-            (format!("? pending; before the last change: {}", last.verdict()), theme.faint)
+            let reason = state.table.status.why_open(entry).map(|reason| format!(" ({reason})")).unwrap_or_default();
+            (format!("? pending; before the last change: {}{reason}", last.verdict()), theme.faint)
         }
         (Some(last), Some(mark)) => {
             let reason =
@@ -214,6 +224,7 @@ pub fn heading(state: &State, width: usize) -> Lines {
     let (theme, view) = (&state.ui.theme, &state.logs);
     match (view.followed(state.list.selected()), state.selected(), &state.failure) {
         _ if view.page == Page::Why => why::heading(state, width),
+        _ if view.page == Page::Regression => regression::heading(state, width),
         _ if view.page == Page::Test => test_heading(state, width),
         (Activity::Inspection(inspector, id), ..) => {
             inspection_lines(theme, inspector, view.inspections.get(&(inspector, id)), width)

@@ -8,9 +8,9 @@ use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::{Report, facts, mutant_text};
-use crate::campaign::MutantStatus;
+use crate::campaign::{Column, MutantStatus, TestNames};
 use crate::mutant::Verdict;
+use crate::report::{Report, facts, mutant_text};
 use crate::tools::text::into_plain;
 
 #[derive(Serialize)]
@@ -25,11 +25,19 @@ struct StrykerFile<'r> {
     language: &'static str,
     source: Cow<'r, str>,
     #[serde(serialize_with = "mutants")]
-    mutants: &'r [MutantStatus],
+    mutants: (&'r [MutantStatus], &'r TestNames<'r>),
 }
 
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
+    let names = TestNames::of(&report.status.regression);
+    let has_cases = |column: &Column| column.case.is_none() && names.ranges[column.test].len() > 1;
+    let tests = names.columns.iter().enumerate().map(|(id, column)| {
+        let name = format!("{}{}", column.name, if has_cases(column) { " (outside its cases)" } else { "" });
+        json!({"id": id.to_string(), "name": name})
+    });
+    let config_name = report.project.config.name_or_path(&report.project.config.path);
     let head = json!({
+        "testFiles": {config_name: {"tests": Vec::from_iter(tests)}},
         "schemaVersion": "2",
         // The thresholds only choose the viewer's colours.
         "thresholds": {"high": 80, "low": 60},
@@ -38,13 +46,19 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     });
     let files = report.files().map(|mutants| {
         let source = &mutants[0].mutant.source;
-        (source.path(), StrykerFile { language: "verilog", source: source.decode(source.bytes()), mutants })
+        (
+            source.path(),
+            StrykerFile { language: "verilog", source: source.decode(source.bytes()), mutants: (mutants, &names) },
+        )
     });
     serde_json::to_writer(&mut *out, &StrykerReport { head, files: files.collect() })?;
     writeln!(out)
 }
 
-fn mutants<S: Serializer>(entries: &[MutantStatus], serializer: S) -> Result<S::Ok, S::Error> {
+fn mutants<S: Serializer>(
+    (entries, names): &(&[MutantStatus], &TestNames<'_>),
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(entries.iter().map(|entry| {
         let (mutant, span) = (&entry.mutant, entry.mutant.span().unwrap_or_default());
         let position = |offset| {
@@ -60,6 +74,7 @@ fn mutants<S: Serializer>(entries: &[MutantStatus], serializer: S) -> Result<S::
             Verdict::Error => "RuntimeError",
             Verdict::Pending => "Pending",
         };
+        let ids = |columns: Option<Vec<usize>>| Vec::from_iter(columns.iter().flatten().map(usize::to_string));
         json!({
             "id": mutant.id,
             "mutatorName": mutant.kind,
@@ -68,6 +83,8 @@ fn mutants<S: Serializer>(entries: &[MutantStatus], serializer: S) -> Result<S::
             "replacement": mutant.mutated_code(),
             "status": status,
             "statusReason": into_plain(mutant_text::remarks_text(entry)),
+            "killedBy": ids(entry.judgement().map(|judgement| names.killers(judgement))),
+            "coveredBy": ids(entry.judgement().map(|judgement| names.coverers(judgement))),
             "duration": entry.judgement().map_or(0, |judgement| judgement.millis),
         })
     }))

@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use super::markup::Escaped;
-use super::rate::Rate;
-use super::{Report, facts, mutant_text};
 use crate::campaign::MutantStatus;
 use crate::mutant::{Tally, Verdict};
+use crate::report::markup::Escaped;
+use crate::report::rate::Rate;
+use crate::report::{Report, facts, mutant_text};
 
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let rate = report.rate();

@@ -6,20 +6,23 @@ use std::io::{self, Write};
 use anyhow::Result;
 use serde::{Serialize, Serializer};
 
-use super::rate::Rate;
-use super::{Report, facts};
-use crate::campaign::{Coverage, MutantStatus, SurvivorGroup};
+use crate::campaign::{Coverage, Status, SurvivorGroup, TestNames};
 use crate::mutant::{
     Decision, DiagnosisKind, Judgement, MutantId, Origin, ProgramEnd, Strategy, Verdict, Waiver, WaiverRule,
 };
+use crate::report::rate::Rate;
+use crate::report::worth::JsonWorth;
+use crate::report::{Report, facts};
 
 #[derive(Serialize)]
 struct JsonReport<'s> {
     format: u32,
     summary: Rate,
     measured: serde_json::Value,
+    #[serde(flatten)]
+    tests: JsonWorth<'s>,
     #[serde(serialize_with = "rows")]
-    mutants: &'s [MutantStatus],
+    mutants: &'s Status,
     groups: Vec<JsonGroup<'s>>,
     orphaned_waivers: &'s [Waiver],
     waiver_rules: Vec<JsonRule<'s>>,
@@ -57,8 +60,9 @@ struct JsonMutant<'s> {
     verdict: Verdict,
     reason: Option<String>,
     test: Option<&'s str>,
+    killed_by: Vec<&'s str>,
     new_output: Option<&'s str>,
-    programs: Vec<&'s ProgramEnd>,
+    programs: &'s [ProgramEnd],
     strategy: Option<Strategy>,
     seed: Option<u64>,
     seconds: Option<f64>,
@@ -75,8 +79,9 @@ struct JsonMutant<'s> {
 }
 
 /// Streams the rows, so that a large campaign is never held twice.
-fn rows<S: Serializer>(entries: &[MutantStatus], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(entries.iter().map(|entry| {
+fn rows<S: Serializer>(status: &Status, serializer: S) -> Result<S::Ok, S::Error> {
+    let names = TestNames::of(&status.regression);
+    serializer.collect_seq(status.entries.iter().map(|entry| {
         let (mutant, judgement) = (&entry.mutant, entry.judgement());
         let decision = entry.decision().or(entry.waiver.as_ref().map(|waiver| &waiver.decision));
         JsonMutant {
@@ -94,8 +99,9 @@ fn rows<S: Serializer>(entries: &[MutantStatus], serializer: S) -> Result<S::Ok,
             verdict: entry.verdict(),
             reason: judgement.map(Judgement::reason),
             test: judgement.and_then(Judgement::test),
+            killed_by: judgement.map(|judgement| names.names(&names.killers(judgement))).unwrap_or_default(),
             new_output: judgement.and_then(|judgement| judgement.new_output.as_deref()),
-            programs: judgement.into_iter().flat_map(Judgement::programs).collect(),
+            programs: judgement.map_or(&[], |judgement| &judgement.programs),
             strategy: judgement.map(|judgement| judgement.strategy),
             seed: judgement.map(|judgement| judgement.seed),
             seconds: judgement.map(|judgement| judgement.millis as f64 / 1000.0),
@@ -123,10 +129,11 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
         cause: group.cause,
         mutants: group.entries.iter().map(|entry| entry.mutant.id).collect(),
     });
-    let (mutants, orphaned_waivers) = (&status.entries, &status.orphans);
+    let (mutants, orphaned_waivers) = (status, &status.orphans);
     let waiver_rules = report.rules.iter().map(|(rule, covers)| JsonRule { rule, covers }).collect();
-    let groups = groups.collect();
-    let document = JsonReport { format: 1, summary, measured, mutants, groups, orphaned_waivers, waiver_rules };
+    let (groups, worth) = (groups.collect(), report.worth());
+    let tests = JsonWorth::of(&worth);
+    let document = JsonReport { format: 1, summary, measured, tests, mutants, groups, orphaned_waivers, waiver_rules };
     serde_json::to_writer_pretty(&mut *out, &document)?;
     writeln!(out)
 }

@@ -7,10 +7,10 @@ use indexmap::IndexSet;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
-use super::{Report, facts, mutant_text};
 use crate::campaign::MutantStatus;
 use crate::config;
 use crate::mutant::{Mutant, Verdict};
+use crate::report::{Report, facts, mutant_text};
 use crate::tools::text::{counted, into_plain};
 
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
