@@ -45,6 +45,10 @@ def cases() -> Any:
 
 
 def install() -> None:
+    arguments, folder = getattr(sys, "orig_argv", [])[1:], os.environ.get("BITMOTH_CASES")
+    asks_cocotb = arguments[:2] == ["-m", "cocotb_tools.config"] or "".join(arguments[:1]).endswith("/cocotb-config")
+    if asks_cocotb and folder:
+        load("bitmoth_config", [os.path.dirname(__file__)]).answer(folder, arguments)
     sys.meta_path.insert(0, RunnerFinder())
     # Our `sitecustomize` has taken the place of the machine's own, which still has to run.
     load("sitecustomize", [folder for folder in sys.path if folder != os.path.dirname(__file__)])

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from . import (
     boogie,
+    cocotb_suite,
     compiles,
     diagnose,
+    icarus,
     logikbench,
     merge,
     mutate,
@@ -33,6 +35,8 @@ BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "watching": watching.measure,
     "once-picorv32": once.measure_picorv32,
     "once-demo": once.measure_demo,
+    "cocotb": cocotb_suite.measure,
+    "icarus": icarus.measure,
     "diagnose-demo": diagnose.measure_demo,
     "diagnose-picorv32": diagnose.measure_picorv32,
     "diagnose-length": diagnose.measure_length,

@@ -6,21 +6,20 @@ import random
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
 from .common import REPOSITORY, Cost, bitmoth, configure, copy_design, cost, report
-from .picorv32 import MAKE, replay
+from .picorv32 import MAKE
 
 MUTANTS = int(os.environ.get("MUTANTS", "1000"))
 REPLAYS = int(os.environ.get("REPLAYS", "100"))
 BUILD = f"{MAKE} testbench_verilator"
+VERILATE = "verilator --binary --timing --assert -Wno-fatal --top-module uart_tb"
 SOURCES = "rtl/fifo.sv rtl/uart_tx.sv rtl/uart_rx.sv rtl/uart.sv tb/uart_tb.sv"
 
 
@@ -48,20 +47,31 @@ def loop_seconds(project: Path, command: str, turns: int, cached: bool = False) 
     return statistics.mean(times[cached:])
 
 
-def campaign(project: Path, *arguments: str) -> Cost:
-    """A run from nothing, with empty caches, so that every build is counted."""
+@contextmanager
+def empty_caches(project: Path) -> Iterator[dict[str, str]]:
+    """Removes the results, and gives the variables with which every build is counted."""
     shutil.rmtree(project / "results", ignore_errors=True)
     with tempfile.TemporaryDirectory() as cache:
-        return cost(project, "run", *arguments, variables={"CCACHE_DIR": cache, "XDG_CACHE_HOME": cache})
+        yield {"CCACHE_DIR": cache, "XDG_CACHE_HOME": cache}
 
 
-def compare(title: str, project: Path, loops: dict[str, float]) -> Cost:
-    spent = campaign(project, "--jobs", "1")
+def campaign(project: Path, *arguments: str) -> Cost:
+    with empty_caches(project) as variables:
+        return cost(project, "run", *arguments, variables=variables)
+
+
+def compare(title: str, project: Path, loops: dict[str, float], diagnoses: bool = False) -> Cost:
+    with empty_caches(project) as variables:
+        spent = cost(project, "run", "--jobs", "1", variables=variables)
+        explaining = diagnoses and cost(project, "diagnose", "--proof-time", "0", "--jobs", "1", variables=variables)
     mutants = report(project)["mutants"]
     each = spent.seconds / len(mutants)
     print(f"{title}: {len(mutants)} mutants in {spent.seconds:.1f} s, {each:.4f} s each")
     for name, seconds in loops.items():
         print(f"    {name} takes {seconds:.4f} s: {seconds / each:.2f}x")
+        if explaining:
+            ratio = seconds * len(mutants) / (spent.seconds + explaining.seconds)
+            print(f"        with {explaining.seconds:.1f} s for `diagnose`: {ratio:.2f}x")
     print(
         f"    bitmoth itself: {1000 * spent.own_seconds / len(mutants):.2f} ms a mutant, {spent.own_megabytes:.0f} MB"
     )
@@ -77,20 +87,10 @@ def with_two_workers(project: Path, alone: Cost) -> None:
     print(f"    two workers on two cores: {seconds:.1f} s, {alone.seconds / seconds:.2f}x", flush=True)
 
 
-def check_replays(project: Path) -> None:
-    shared = [mutant for mutant in report(project)["mutants"] if mutant["strategy"] != "rebuild"]
-    chosen = random.Random(1).sample(shared, REPLAYS)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        verdicts = list(pool.map(lambda mutant: replay(project, mutant["id"]), chosen))
-    agreeing = Counter[str]()
-    for mutant, by_hand in zip(chosen, verdicts, strict=True):
-        if by_hand == mutant["verdict"]:
-            agreeing[f"{mutant['strategy']} {mutant['verdict']}"] += 1
-        else:
-            print(f"    {mutant['id']} is {mutant['verdict']} ({mutant['strategy']}), and alone {by_hand}")
-    print(f"    {agreeing.total()} of {REPLAYS} verdicts agree with separate builds: {dict(agreeing)}", flush=True)
-    if agreeing.total() < REPLAYS:
-        sys.exit(1)
+def audit(project: Path, count: int = REPLAYS) -> None:
+    """Fails if a plain replay disagrees with a verdict."""
+    if count > 0:
+        print("   ", bitmoth(project, "audit", "--count", str(count)).decode().strip(), flush=True)
 
 
 def picorv32(folder: Path) -> Path:
@@ -98,7 +98,7 @@ def picorv32(folder: Path) -> Path:
     subprocess.run(f"{MAKE} firmware/firmware.hex", shell=True, cwd=project, check=True, capture_output=True)
     settings = {"build_command": BUILD, "sim_command": "./testbench_verilator", "num_mutations": MUTANTS}
     configure(project, target_files=["picorv32.v"], **settings)
-    bitmoth(project, "mutate")
+    bitmoth(project, "mutate", "--operator-set", os.environ.get("OPERATOR_SET", "latest"))
     return project
 
 
@@ -107,9 +107,9 @@ def measure_picorv32(folder: Path) -> None:
     loop = f"rm -rf testbench_verilator*; {BUILD} && timeout 1 ./testbench_verilator"
     with one_core():
         loops = {"the loop": loop_seconds(project, loop, 3), "with ccache it": loop_seconds(project, loop, 6, True)}
-        alone = compare("picorv32", project, loops)
+        alone = compare("picorv32", project, loops, diagnoses=True)
     with_two_workers(project, alone)
-    check_replays(project)
+    audit(project)
 
 
 def demo(folder: Path, simulator: str) -> Path:
@@ -120,10 +120,9 @@ def demo(folder: Path, simulator: str) -> Path:
 
 
 def measure_demo(folder: Path) -> None:
-    verilate = "verilator --binary --timing --assert -Wno-fatal --top-module uart_tb"
     loops = {
         "icarus": (f"rm -f a.out; iverilog -g2012 {SOURCES} && vvp -N a.out", 495),
-        "verilator": (f"rm -rf obj_dir; {verilate} {SOURCES} && timeout 1 obj_dir/Vuart_tb", 3),
+        "verilator": (f"rm -rf obj_dir; {VERILATE} {SOURCES} && timeout 1 obj_dir/Vuart_tb", 3),
     }
     for simulator, (loop, turns) in loops.items():
         project = demo(folder, simulator)
@@ -134,8 +133,11 @@ def measure_demo(folder: Path) -> None:
 
 def measure_auto(folder: Path) -> None:
     """The fewest mutants for which `auto` promises to be within a tenth of the better strategy."""
-    for simulator in ["icarus", "verilator"]:
-        project = demo(folder, simulator)
+    with_make = demo(folder / "make", "verilator")
+    (with_make / "Makefile").write_text(f"sim:\n\t{VERILATE} {SOURCES}\n\tobj_dir/Vuart_tb\n")
+    configure(with_make, target_files=["rtl/*.sv"], sim_command="make")
+    projects = {name: demo(folder, name) for name in ["icarus", "verilator"]}
+    for simulator, project in {**projects, "verilator from a Makefile": with_make}.items():
         bitmoth(project, "mutate", "--count", "200")
         times = {name: campaign(project, "--strategy", name).seconds for name in ["rebuild", "once", "auto"]}
         listed = ", ".join(f"{name} {seconds:.1f} s" for name, seconds in times.items())

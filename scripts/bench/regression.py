@@ -12,7 +12,6 @@ from pathlib import Path
 
 from ..terminal import Terminal
 from .common import REPOSITORY, bitmoth, configure, copy_design, cost, report
-from .mutate import cores
 
 INSTRUCTIONS = "add and auipc beq bltu jalr lb lw sh slli sra sub".split()
 # Each of picorv32's own tests is a function that returns if it has passed, and else stops at an `ebreak`.
@@ -86,41 +85,40 @@ def bitmap(numbers: list[int]) -> str:
 
 
 def store_matrix(project: Path) -> None:
-    """Gives each mutant a whole row. A fifth survive, and the rest are caught by up to half of the tests.
+    """Makes many copies of the mutants, each with a whole row.
 
-    Of the outcomes behind a row, only the one that gives the verdict is written, since no other is read.
+    A fifth survive, and the rest are caught by up to half of the tests. Of the outcomes behind a row, only the one
+    that gives the verdict is written, since no other is read.
     """
-    choose = random.Random(1)
+    choose, real = random.Random(1), json.loads((project / "mutations.json").read_text())["meter.v"]
+    copies = {f"{choose.getrandbits(48):012x}": choose.choice(real) for _ in range(MUTANTS)}
+    entries = [{**entry, "id": identifier} for identifier, entry in copies.items()]
+    (project / "mutations.json").write_text(json.dumps({"meter.v": entries}))
     with closing(sqlite3.connect(project / "results/bitmoth.db")) as database, database:
         tests = sorted(test for (test,) in database.execute("SELECT id FROM inputs ORDER BY id DESC LIMIT ?", [TESTS]))
         select = "SELECT kind, test, outcome, millis, record FROM outcomes WHERE outcome LIKE '%failed%'"
         kind, test, outcome, *rest = database.execute(select).fetchone()
-        database.execute("DELETE FROM outcomes")
-        for identifier, details in database.execute("SELECT * FROM judgements").fetchall():
+        details = dict(database.execute("SELECT * FROM judgements"))
+        database.executescript("DELETE FROM judgements; DELETE FROM outcomes")
+        for identifier, original in copies.items():
             count = 0 if choose.random() < 0.2 else int((TESTS / 2) ** choose.random())
             killers = set(choose.sample(tests, count))
             sets = {"killed": sorted(killers), "passed": [test for test in tests if test not in killers]}
             row = [[cell, bitmap(numbers)] for cell, numbers in sets.items() if numbers]
-            judgement = json.dumps({**json.loads(details), "row": row})
-            database.execute("UPDATE judgements SET details = ? WHERE mutant = ?", (judgement, identifier))
+            judgement = json.dumps({**json.loads(details[original["id"]]), "row": row})
+            database.execute("INSERT INTO judgements VALUES (?, ?)", (identifier, judgement))
             for first in sets["killed"][:1]:
                 values = (identifier, first, kind, test, outcome, first, *rest)
                 database.execute("INSERT INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
 
 
 def measure_scale(folder: Path) -> None:
-    """One test judges every mutant, a thousand then pass their baseline, and the matrix is filled in at random."""
+    """A thousand tests pass their baseline and judge a small design's mutants, which are then copied under new ids."""
     project = shutil.copytree(REPOSITORY / "tests/projects/meter", folder / "project")
-    for number, text in enumerate(cores(folder / "original", 2 * MUTANTS)):
-        (project / f"core{number}.v").write_text(text)
-    settings = {"target_files": ["meter.v", "core*.v"], "build_command": "iverilog -o tb.vvp tb.v meter.v"}
     tests = [{"name": f"test{number:04}", "command": f"vvp -n tb.vvp +seed={number}"} for number in range(TESTS)]
-    configure(project, **settings, tests=tests[:1])
-    bitmoth(project, "mutate", "--count", str(MUTANTS))
+    configure(project, target_files=["meter.v"], build_command="iverilog -o tb.vvp tb.v meter.v", tests=tests)
+    bitmoth(project, "mutate", "--type", "arithmetic")
     cost(project, "run")
-    killed = next(mutant for mutant in report(project)["mutants"] if mutant["verdict"] == "killed")
-    configure(project, **settings, tests=[{**test, "command": f"{test['command']} +long"} for test in tests])
-    cost(project, "run", "--file", "meter.v", "--type", killed["mutation_type"])
     store_matrix(project)
     summary = report(project)["summary"]
     assert (summary["total"], summary["pending"]) == (MUTANTS, 0), summary

@@ -11,6 +11,7 @@ use crate::campaign::model::mutants::{MutantsPlan, MutantsRequest, split_between
 use crate::campaign::{self, MutateSummary, Selection};
 use crate::config::MutationEngine;
 use crate::error::bad_input;
+use crate::mutant::OperatorSet;
 use crate::tools::text::counted;
 
 #[derive(Debug, clap::Args)]
@@ -27,6 +28,9 @@ pub struct Arguments {
     /// The same seed draws the same sample, and gets the same answers from the cache
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    /// The set of operators, from now on: a number, or `latest` [default: the project's, or else the latest]
+    #[arg(long, value_name = "SET")]
+    operator_set: Option<OperatorSet>,
     /// Ask the model for bugs near the survivors, where the tests are weak
     #[arg(long)]
     aim: bool,
@@ -38,12 +42,12 @@ pub struct Arguments {
 }
 
 pub async fn main(arguments: Arguments, project_path: &Path) -> Result<Exit> {
-    let Arguments { engine, count, all, seed, aim, wish, filter } = arguments;
+    let Arguments { engine, count, all, seed, operator_set, aim, wish, filter } = arguments;
     let project = open_project(project_path)?;
     let path = project.mutations_path();
     let engine = if all { Some(MutationEngine::Operators) } else { engine.or(project.config.engine) };
     let count = if all { Some(u32::MAX) } else { count };
-    let selection = Selection { count: count.map(|count| count as usize), seed, filter: filter.into() };
+    let selection = Selection { count: count.map(|count| count as usize), seed, filter: filter.into(), operator_set };
     let (operators, request) = split_between_engines(selection, &project, engine.unwrap_or_default());
     if request.is_none() && (aim || wish.is_some()) {
         return Err(bad_input!("--aim and --wish are for a model; add --engine llm"));
@@ -52,8 +56,13 @@ pub async fn main(arguments: Arguments, project_path: &Path) -> Result<Exit> {
     let plan =
         request.map(|request| MutantsPlan::new(&project, MutantsRequest { aim, wish, ..request })).transpose()?;
     if let Some(selection) = operators {
-        let MutateSummary { made, population, kept, warnings } = campaign::mutate(&project, &selection)?;
+        let MutateSummary { made, population, kept, set, warnings } = campaign::mutate(&project, &selection)?;
         warnings.iter().for_each(warn);
+        if set < OperatorSet::LATEST && operator_set.is_none() {
+            say(format!(
+                "This project keeps set {set} of the operators. `--operator-set latest` takes the new one, which may move the kill rate."
+            ));
+        }
         let sample = if made < population { format!(", a sample of {population},") } else { String::new() };
         let kept = if kept > 0 { format!(", and kept {kept} that no operator made") } else { String::new() };
         print(|out| writeln!(out, "wrote {}{sample} to {}{kept}", counted(made, "mutant"), path.display()))?;

@@ -55,7 +55,12 @@ fn one(project: &Project, status: &Status, id: &str, signer: Option<&Signer>) ->
         review::waive(project, std::slice::from_ref(entry), signer)?;
         return Ok(format!("waived {} at {}", entry.mutant.id, entry.mutant.location()));
     }
-    let waivers = status.entries.iter().filter_map(|entry| entry.waiver.as_deref()).chain(&status.orphans);
+    let waivers = status
+        .entries
+        .iter()
+        .filter_map(|entry| entry.waiver.as_deref())
+        .chain(&status.orphans)
+        .chain(&status.unlisted_waivers);
     let matching: Vec<_> = waivers.filter(|waiver| waiver.id.to_string().starts_with(id)).collect();
     let [waiver] = matching.as_slice() else {
         let count = matching.len();

@@ -1,11 +1,11 @@
 //! Plain data that every other module shares: sources, patches, mutants and verdicts.
 
 mod diagnosis;
-mod diff;
 mod ending;
 mod id;
 mod judgement;
 mod matrix;
+mod operator_set;
 mod outcome;
 mod patch;
 mod source;
@@ -17,15 +17,17 @@ mod verdict;
 mod waiver;
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 pub use diagnosis::{Concern, Diagnosis, DiagnosisKind, Wave, Waves, hexadecimal};
-pub use diff::{Hunk, unified_diff};
 pub use ending::{CaseResults, Ending, Exit, LogKind, LogParts, ProgramEnd, Role, StepEnd, StoredStep};
 pub use id::{Digest, MutantId};
 pub use judgement::{AuditResult, FullJudgement, Judgement, StepOutcome, Strategy};
 pub use matrix::{Cell, CurrentInputs, InputsId};
+pub use operator_set::OperatorSet;
 pub use outcome::{ErrorCause, Failure, Hang, InvalidCause, Outcome};
+pub use patch::diff::{Hunk, unified_diff};
 pub use patch::{Edit, Patch};
 pub use source::Source;
 pub use span::Span;
@@ -43,6 +45,8 @@ pub struct Mutant {
     pub kind: Cow<'static, str>,
     pub description: Cow<'static, str>,
     pub origin: Origin,
+    /// These sets of operators make the mutant without being asked for its type. It is known only as they make it.
+    pub sets: RangeInclusive<OperatorSet>,
     /// The patch is empty when the mutant does not apply, and `authored` then says why.
     pub patch: Patch,
     /// Imported mutants, a model's, and those that do not apply are reported as their author wrote them.
@@ -82,7 +86,7 @@ impl Mutant {
         patch: Patch,
     ) -> Self {
         let (source, kind, description) = (Arc::clone(source), kind.into(), description.into());
-        Self { id, source, module: None, kind, description, origin, patch, authored: None }
+        Self { id, source, module: None, kind, description, origin, sets: OperatorSet::ALL, patch, authored: None }
     }
 
     /// Returns the bytes that the reported original code covers.
@@ -142,7 +146,7 @@ impl Mutant {
     }
 
     pub fn hunks(&self) -> Vec<Hunk> {
-        diff::hunks(&self.source, &self.patch)
+        patch::diff::hunks(&self.source, &self.patch)
     }
 
     /// Returns a diff for `patch -p1`, run in the design root.

@@ -98,6 +98,7 @@ fn mutants(report: &Report<'_>) -> Vec<Fact> {
     let counts: Vec<_> = counts.collect();
     let summary = if counts.is_empty() { "none".to_owned() } else { format!("{}, {files}", counts.join(", ")) };
     let mut facts = vec![fact("Mutants", summary)];
+    facts.extend(report.status.operator_set.map(|set| fact("Operators", format!("set {set}"))));
     facts.extend(report.measurement.sample.map(|part| fact("Sample", part.to_string())));
     let flags =
         |label, filter: &Filter| Some(fact(label, filter.flags().join(" "))).filter(|fact| !fact.text.is_empty());
@@ -161,6 +162,7 @@ pub fn json(report: &Report<'_>) -> Value {
         "audit": audit(report).map(|(replayed, disagreed)| json!({"replayed": replayed, "disagreed": disagreed})),
         "oracle": config.oracle,
         "target_files": config.targets,
+        "operator_set": report.status.operator_set,
         "made_with": measurement.made_with,
         "sample": measurement.sample,
         "filter": report.filter,

@@ -1,6 +1,7 @@
 //! Reads and writes `mutations.json`, which has Firefly's format plus fields that pin a mutant to its place.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -12,7 +13,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::{atomic, json};
 use crate::error::bad_input;
-use crate::mutant::{Digest, Edit, Mutant, MutantId, Origin};
+use crate::mutant::{Digest, Edit, Mutant, MutantId, OperatorSet, Origin};
 use crate::pool::join;
 
 pub const FILE_NAME: &str = "mutations.json";
@@ -46,6 +47,9 @@ pub struct MutationEntry<'t> {
     /// Each entry gives the format, since Firefly's file has no header that could.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     format: Option<u32>,
+    /// This set of operators made the entry. The first set wrote no number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub operator_set: Option<OperatorSet>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub module: Option<Cow<'t, str>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -109,7 +113,7 @@ pub type EntriesByFile<'t> = IndexMap<String, Vec<EntryToWrite<'t>>>;
 #[derive(Clone, Copy)]
 pub enum EntryToWrite<'t> {
     Raw(&'t RawValue),
-    Generated(&'t Mutant),
+    Generated(&'t Mutant, OperatorSet),
 }
 
 impl<'p> MutationsFile<'p> {
@@ -134,6 +138,19 @@ impl<'p> MutationsFile<'p> {
             },
         )?;
         Ok(kept)
+    }
+
+    /// Returns the set of operators that made the entries, unless no operator made any.
+    pub fn operator_set(&self) -> Result<Option<OperatorSet>> {
+        let found = Cell::new(None);
+        self.each_matching(
+            |_| found.get().is_none(),
+            |_, _, entry| {
+                let set = entry.operator_set.unwrap_or(OperatorSet::FIRST);
+                found.set((entry.origin == Some(Origin::Operator)).then_some(set));
+            },
+        )?;
+        Ok(found.get())
     }
 
     /// Calls `visit` with each entry's file, its text and its fields.
@@ -194,7 +211,10 @@ fn serialize(lists: &EntriesByFile<'_>, put: impl Fn(Vec<u8>)) -> io::Result<()>
             text.extend_from_slice(if position == 0 { b"\n    " } else { b",\n    " });
             match item {
                 EntryToWrite::Raw(raw) => text.extend_from_slice(raw.get().as_bytes()),
-                EntryToWrite::Generated(mutant) => serde_json::to_writer(&mut text, &MutationEntry::pinned(mutant))?,
+                EntryToWrite::Generated(mutant, set) => {
+                    let entry = MutationEntry { operator_set: Some(*set), ..MutationEntry::pinned(mutant) };
+                    serde_json::to_writer(&mut text, &entry)?;
+                }
             }
             if text.len() >= CHUNK_BYTES {
                 put(std::mem::replace(&mut text, Vec::with_capacity(2 * CHUNK_BYTES)));

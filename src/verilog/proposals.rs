@@ -1,17 +1,20 @@
 //! Collects the edits that operators propose, refuses barred and repeated ones, and gives the rest their ids.
 
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::mutant_ids::{self, Identity, Surroundings};
 use super::tree::{Node, Tree};
-use crate::mutant::{Digest, Edit, Mutant, Origin, Patch, Span};
+use crate::mutant::{Digest, Edit, Mutant, OperatorSet, Origin, Patch, Span};
 
 pub struct Proposals<'t> {
     tree: &'t Tree,
     module: Option<Arc<str>>,
     /// The mutation type of the operator that is running.
     pub kind: &'static str,
+    /// These sets of operators have the next proposals.
+    pub sets: RangeInclusive<OperatorSet>,
     anchor: Identity,
     /// A digest of each mutated file so far, to refuse a second mutant with the same text.
     results: HashSet<Digest>,
@@ -23,7 +26,8 @@ impl<'t> Proposals<'t> {
     pub fn new(unit: Node<'t>) -> Self {
         let anchor = Identity { near: Digest::default(), tie_breakers: Default::default() };
         let (tree, module) = (unit.tree, unit.name().map(Arc::from));
-        Self { tree, module, kind: "", anchor, results: HashSet::new(), found: Vec::new(), scratch: Vec::new() }
+        let (results, found, scratch) = Default::default();
+        Self { tree, module, kind: "", sets: OperatorSet::ALL, anchor, results, found, scratch }
     }
 
     /// Sets where the next proposals are, for their ids. `place` covers their statement and their position in it.
@@ -82,7 +86,7 @@ impl<'t> Proposals<'t> {
         let near = near.and(source.path()).and(self.module.as_deref().unwrap_or_default());
         let patch = Patch::new(edits, source.bytes().len())?;
         let mut mutant = Mutant::new(near.into(), source, Origin::Operator, self.kind, description, patch);
-        mutant.module = self.module.clone();
+        (mutant.module, mutant.sets) = (self.module.clone(), self.sets.clone());
         self.found.push((mutant, Identity { near, tie_breakers: self.anchor.tie_breakers }));
         Some(())
     }

@@ -108,6 +108,25 @@ fn all_of_a_variable_s_assignments_become_blocking_together() {
 }
 
 #[test]
+fn the_latest_set_has_only_the_blocking_assignments_that_their_own_process_sees() {
+    for (code, is_kept) in [
+        ("q <= p; y <= q;", true),
+        ("y <= q; q <= p;", false),
+        ("q <= !q; if (r) q <= p;", false),
+        ("if (r) q <= p; else y <= q;", false),
+        ("case (a) 0: q <= p; 1: y <= q; endcase", false),
+        ("if (r) q <= p; if (q) y <= a;", true),
+        ("q <= p; y[q] <= r;", true),
+        ("repeat (2) q <= !q;", true),
+        ("q <= #1 p;", true),
+    ] {
+        let all = mutants(&in_module(&format!("always @(posedge clk) begin {code} end")));
+        let own = all.iter().find(|mutant| mutant.kind == "blocking" && mutant.original_code().starts_with('q'));
+        assert_eq!(own.unwrap().sets.contains(&crate::mutant::OperatorSet::LATEST), is_kept, "{code}");
+    }
+}
+
+#[test]
 fn resets_and_clocks_are_told_apart() {
     let items = "always @(posedge clk or negedge r) if (!r) y <= 8'd0; else y <= a;";
     assert_eq!(changes("reset", items), ["y <= 8'd0; => ;", "8'd0 => 8'd1"]);

@@ -82,6 +82,23 @@ fn a_mutant_meets_the_cases_from_the_first_that_reaches_it_to_the_first_that_fai
 }
 
 #[test]
+fn a_shared_build_skips_make_unless_that_has_a_check_of_its_own() {
+    let log = |project: &Project| project.read(&format!("results/{}/bitmoth.log", project.field(SPOILS_MARK, "id")));
+    let prints = [("marks", "await cycle(dut, mark=1, data=1); cocotb.log.info(f'marked={dut.marked.value}')")];
+    let project = store(&prints, "make");
+    project.bitmoth(&["run", "--strategy", "once"]).exits(0);
+    assert_eq!(project.verdict(SPOILS_MARK), "survived");
+    assert!(log(&project).contains("marked=1") && !log(&project).contains("vvp -m"), "{}", log(&project));
+
+    // The case takes longer with the mutant, and only the Makefile minds.
+    project.edit("test_store.py", "cocotb.log.info(", "await Timer(1 + 90 * int(dut.marked.value), 'ns'); str(");
+    project.edit("Makefile", "Makefile.sim\n", "Makefile.sim\ncheck: sim\n\t! grep -q '\"94' results.xml\n");
+    project.edit("config.json", "make", "make check");
+    project.bitmoth(&["run", "--strategy", "once"]).exits(0);
+    assert_eq!([project.verdict(SPOILS_MARK), project.field(SPOILS_MARK, "strategy")], ["killed", "once"]);
+}
+
+#[test]
 fn the_smoke_set_leaves_out_cases_that_a_run_shows_to_be_idle() {
     let project = store(&SHARING[..2], "make");
     project.bitmoth(&["run", "--matrix"]).exits(0);

@@ -21,6 +21,7 @@ mod limits;
 mod mock;
 mod model;
 mod once;
+mod operator_sets;
 mod patterns;
 mod play;
 mod prep;

@@ -29,7 +29,7 @@ pub use stored::{Reading, StoredBaseline};
 use tokio::task::block_in_place;
 
 use super::exec::limits;
-use super::inputs::InputsReader;
+use super::inputs::{InputsReader, TestFacts};
 use super::project::Observed;
 use super::sandbox::Footprint;
 use super::{Event, Phase, oracle};
@@ -157,6 +157,21 @@ impl Baseline {
     pub fn steps_for(&self, numbers: impl Iterator<Item = usize>) -> Vec<usize> {
         let steps = numbers.flat_map(|number| self.tests[number].needs.iter().chain([&self.tests[number].position]));
         steps.copied().collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// Returns the share of `test_time` that the steps at these `positions` have.
+    pub fn time_of_tests(&self, positions: &[usize]) -> Duration {
+        positions.iter().map(|&at| self.times[at].1).sum()
+    }
+
+    /// Estimates how much of the tests' time goes to cocotb's Makefiles, which a shared build may be able to skip.
+    pub fn launch_time(&self) -> Duration {
+        let launch = |TestFacts { cases, millis, runner, .. }: &TestFacts| {
+            let is_cocotb_alone = runner.is_some() && cases.iter().all(|case| case.name.item.is_none());
+            // The rest of the time outside the cases goes to starting Python in the simulator.
+            is_cocotb_alone.then(|| millis.saturating_sub(cases.iter().map(|case| case.millis).sum()) / 3)
+        };
+        Duration::from_millis(self.tests.iter().filter_map(|test| launch(&test.facts)).sum())
     }
 
     /// Makes `executor` work as the one did in which this baseline was measured.

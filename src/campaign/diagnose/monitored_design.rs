@@ -154,7 +154,8 @@ impl<'s> MonitoredDesign<'s> {
         let lease = executor.pool.lease(Priority::Queued).await;
         let work = async {
             if takes_guards {
-                monitored.reach = Reach::learn(executor, baseline, &lease, &monitored.probes).await?;
+                monitored.reach =
+                    Reach::learn(executor, baseline, &lease, &monitored.probes, &executor.tests()).await?;
             }
             let mut taken = monitored.take_reference(&lease).await?;
             if taken.is_err() && !monitored.guards.sites.is_empty() {
@@ -348,7 +349,7 @@ impl<'s> MonitoredDesign<'s> {
         }
         let mut workspace = self.executor.workspaces.get(lease, Slot::Guarded).await?;
         if workspace.kept_build != Some(KeptBuild::AllGuards) || !block_in_place(|| workspace.sandbox.is_kept_whole()) {
-            let builder = GuardBuilder { executor: self.executor, baseline: self.baseline, mode: MODE };
+            let builder = GuardBuilder::of_all_steps(self.executor, self.baseline, MODE);
             if let Err(bad) = builder.build(&mut workspace, &self.guards).await? {
                 return Ok(Err(format!("the design does not work with monitors in it: {}", bad.cause)));
             }

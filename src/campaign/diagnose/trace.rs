@@ -4,18 +4,18 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, BufRead, BufReader, Write};
 use std::ops::{ControlFlow, Range};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use indexmap::IndexMap;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::verilog::instrument::protocol::Recording;
 
 /// A column's changes go to the disk once they take this many bytes.
-const CHUNK_BYTES: usize = 8 << 10;
+const CHUNK_BYTES: usize = 32 << 10;
 /// A change is stored as its simulation, its time, its tick and the length of its value, and then that value.
 const HEAD_BYTES: usize = 4 * size_of::<u64>();
 
@@ -67,7 +67,6 @@ pub struct Traces {
 #[derive(Default)]
 struct OpenColumn {
     column: Column,
-    hasher: DefaultHasher,
     chunk: Vec<u8>,
     /// The latest line gave the `value` at this moment and tick.
     latest: Option<(Moment, u64)>,
@@ -77,7 +76,14 @@ struct OpenColumn {
 }
 
 fn number(digits: &[u8]) -> Option<u64> {
-    std::str::from_utf8(digits).ok()?.parse().ok()
+    let add = |sum: u64, digit: &u8| sum.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into());
+    digits.iter().try_fold(0, add).filter(|_| !digits.is_empty())
+}
+
+/// Returns the time and the tick that a `line` starts with, and how many bytes they take with their spaces.
+fn head_of(line: &[u8]) -> Option<(u64, u64, usize)> {
+    let mut fields = line.splitn(3, |byte| *byte == b' ');
+    Some((number(fields.next()?)?, number(fields.next()?)?, line.len() - fields.next()?.len()))
 }
 
 fn lines_of(path: &Path) -> io::Result<BufReader<File>> {
@@ -101,11 +107,8 @@ impl OpenColumn {
     fn settle(&mut self) {
         let Some((Moment { simulation, at }, tick)) = self.latest.take() else { return };
         if (simulation, &self.value) != (self.stored.0, &self.stored.1) {
-            self.hasher.write_u64(at ^ (simulation as u64).rotate_right(16));
-            self.hasher.write(&self.value);
-            for field in [simulation as u64, at, tick, self.value.len() as u64] {
-                self.chunk.extend(field.to_le_bytes());
-            }
+            let head = [simulation as u64, at, tick, self.value.len() as u64].map(u64::to_le_bytes);
+            self.chunk.extend_from_slice(head.as_flattened());
             self.chunk.extend(&self.value);
             self.stored.0 = simulation;
             std::mem::swap(&mut self.stored.1, &mut self.value);
@@ -143,6 +146,7 @@ impl Traces {
 
     fn flush(&mut self, open: &mut OpenColumn) -> io::Result<()> {
         self.store.write_all(&open.chunk)?;
+        open.column.digest = xxh3_64_with_seed(&open.chunk, open.column.digest);
         open.column.chunks.push((self.length, open.chunk.len()));
         self.length += open.chunk.len() as u64;
         open.chunk.clear();
@@ -152,32 +156,42 @@ impl Traces {
     fn read(&mut self, path: &Path, has_time: bool) -> io::Result<Option<Trace>> {
         let (mut reader, mut line) = (lines_of(path)?, Vec::new());
         let (mut columns, mut windows) = (IndexMap::<Vec<u8>, OpenColumn>::new(), Vec::<Range<u64>>::new());
-        let mut last = Moment::default();
+        let (mut head, mut now) = (Vec::new(), (0, 0));
+        // Most columns are a plain number, and those are found without hashing.
+        let (mut last, mut by_number) = (Moment::default(), [None; 1024]);
         while reader.read_until(b'\n', &mut line)? > 0 && line.pop() == Some(b'\n') {
             if line == b"start" {
                 windows.push(0..u64::MAX);
                 line.clear();
                 continue;
             }
-            let mut fields = line.splitn(4, |byte| *byte == b' ');
-            let (time, tick) = (fields.next().and_then(number), fields.next().and_then(number));
-            let simulation = windows.len().saturating_sub(1);
-            let (Some(time), Some(tick), Some(name), Some(window)) = (time, tick, fields.next(), windows.last_mut())
-            else {
-                return Ok(None);
-            };
+            // Most lines start with the same time and tick as the one before.
+            if !line.starts_with(&head) || head.is_empty() {
+                let Some((time, tick, length)) = head_of(&line) else { return Ok(None) };
+                now = (time, tick);
+                line[..length].clone_into(&mut head);
+            }
+            let (simulation, (time, tick), rest) = (windows.len().saturating_sub(1), now, &line[head.len()..]);
+            let (name, value) = rest.split_at(rest.iter().position(|byte| *byte == b' ').unwrap_or(rest.len()));
+            let Some(window) = windows.last_mut() else { return Ok(None) };
             let moment = Moment { simulation, at: if has_time { time } else { tick } };
             // Simulations that run side by side write to the same file.
             if std::mem::replace(&mut last, moment) > moment {
                 return Ok(None);
             }
-            match (name, fields.next()) {
+            match (name, value.get(1..)) {
                 (b"from", None) => window.start = moment.at + u64::from(!has_time),
                 (b"until", None) => window.end = moment.at,
                 (_, None) => return Ok(None),
                 (_, Some(value)) => {
-                    let known = columns.get_index_of(name);
-                    let at = known.unwrap_or_else(|| columns.insert_full(name.to_vec(), OpenColumn::default()).0);
+                    let mut find = || {
+                        let known = columns.get_index_of(name);
+                        known.unwrap_or_else(|| columns.insert_full(name.to_vec(), OpenColumn::default()).0)
+                    };
+                    let at = match number(name).and_then(|number| by_number.get_mut(number as usize)) {
+                        Some(known) => *known.get_or_insert_with(find),
+                        None => find(),
+                    };
                     columns[at].add(moment, tick, value);
                     if columns[at].chunk.len() >= CHUNK_BYTES {
                         self.flush(&mut columns[at])?;
@@ -191,7 +205,7 @@ impl Traces {
             open.settle();
             self.flush(&mut open)?;
             let Some(signal) = name.split(|byte| *byte == b'.').next().and_then(number) else { return Ok(None) };
-            let column = Column { signal: signal as usize, digest: open.hasher.finish(), ..open.column };
+            let column = Column { signal: signal as usize, ..open.column };
             trace.columns.insert(crate::tools::text::owned(name), column);
         }
         trace.columns.sort_by(|one, ours, other, theirs| {

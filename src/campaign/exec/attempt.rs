@@ -103,6 +103,8 @@ pub struct StepRecord {
     pub reads_unlisted_logs: bool,
     /// The step wrote files that look like logs, and those that the config does not list were not read.
     pub has_unread_logs: bool,
+    /// The step wrote nothing but JUnit files, waves and Python's caches.
+    pub has_written_only_results: bool,
 }
 
 impl StepRecord {

@@ -172,6 +172,9 @@ pub fn collect(
         trace: trace.map(Arc::new),
         reads_unlisted_logs,
         has_unread_logs: !reads_unlisted_logs && !log_files.is_empty(),
+        has_written_only_results: written
+            .iter()
+            .all(|(path, _)| verilog::has_extension(path, &["xml", "vcd", "fst", "pyc"])),
     }
 }
 

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::attempt::{Attempt, Expectation, Replacement, RunRequest, SandboxState};
 use super::collect::{collect, header};
+use super::shortcut::Shortcut;
 use super::workspace::{Workspace, Workspaces};
 use super::{limits, steps};
 use crate::campaign::oracle::ParsedOutput;
@@ -58,11 +59,13 @@ struct ShellJob<'j> {
     limits: Limits,
     oversight: Oversight<'j>,
     is_plain: bool,
+    /// This runs in place of the command.
+    shortcut: Option<&'j Shortcut>,
 }
 
 impl<'j> ShellJob<'j> {
     fn new(command: &'j str, folder: &'j Path, limits: Limits) -> Self {
-        Self { command, folder, limits, oversight: Oversight::default(), is_plain: false }
+        Self { command, folder, limits, oversight: Oversight::default(), is_plain: false, shortcut: None }
     }
 }
 
@@ -112,7 +115,7 @@ impl Executor {
             let may_stop_early = expected.filter(|_| is_mutant && !step.is_build());
             let edge_limit = may_stop_early.and_then(|expected| expected.edge_limit);
             Instructions { edge_limit, ..request.instructions.clone() }.write(&workspace.protocol_folder)?;
-            let result = self.run_step(workspace, step, limits, &request, may_stop_early).await?;
+            let result = self.run_step(workspace, position, limits, &request, may_stop_early).await?;
             workspace.require_room()?;
 
             let (baseline, logs) = (expected.map(|expected| &expected.baseline), &mut attempt.logs);
@@ -152,6 +155,7 @@ impl Executor {
             SandboxState::Fresh(files) => files,
         };
         workspace.kept_build = None;
+        workspace.shortcuts.clear();
         block_in_place(|| workspace.sandbox.reset()).context("cannot reset the sandbox")?;
         let Config { clean_commands, clean_dir, .. } = &self.project.config;
         for command in clean_commands {
@@ -170,7 +174,7 @@ impl Executor {
     async fn run_step(
         &self,
         workspace: &Workspace,
-        step: &Step,
+        position: usize,
         limits: Limits,
         request: &RunRequest<'_>,
         may_stop_early: Option<&Expectation>,
@@ -197,8 +201,9 @@ impl Executor {
             watch: self.is_watching().then_some(Watch { depth: request.depth, file }),
             early_stop: baseline.map(|baseline| (&certain, limits::after_certain_failure(baseline))),
         };
-        let job = ShellJob::new(&step.command, &config.run_dir, limits);
-        self.shell(workspace, ShellJob { oversight, is_plain: request.is_plain, ..job }, stream).await
+        let job = ShellJob::new(&self.steps[position].command, &config.run_dir, limits);
+        let shortcut = workspace.shortcuts.get(&position);
+        self.shell(workspace, ShellJob { oversight, is_plain: request.is_plain, shortcut, ..job }, stream).await
     }
 
     async fn shell(
@@ -207,13 +212,16 @@ impl Executor {
         job: ShellJob<'_>,
         stream: impl FnMut(&[u8]),
     ) -> Result<ProcessResult> {
-        let ShellJob { command, folder, limits, oversight, is_plain } = job;
+        let ShellJob { command, folder, limits, oversight, is_plain, shortcut } = job;
         let mut environment = workspace.environment(is_plain);
         // A seed that the user has put into the environment would reach the test by hand too, and so stays.
         let withheld = lock(&self.observed).own_seeds.get(command).cloned().unwrap_or_default();
         environment.retain(|(name, _)| !name.to_str().is_some_and(|name| withheld.contains(name)));
         let (command, folder) = (&workspace.sandbox.command(command), &workspace.sandbox.root.join(folder));
-        let invocation = Invocation { command, folder, environment: &environment, limits };
+        let invocation = match shortcut {
+            Some(Shortcut { command, folder, environment }) => Invocation { command, folder, environment, limits },
+            None => Invocation { command, folder, environment: &environment, limits },
+        };
         let result =
             process::run_overseen(invocation, oversight, &self.cancel, stream).await.context("cannot start bash")?;
         ensure!(result.end != End::Cancelled || !self.cancel.is_cancelled(), KnownError::Interrupted);

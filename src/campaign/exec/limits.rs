@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::attempt::{Expectation, StepRecord};
 use crate::config::Config;
+use crate::mutant::Role;
 use crate::tools::process::Limits;
 
 /// Without a `timeout` in the config, a step that has never run may take this long.
@@ -62,9 +63,15 @@ pub fn clock_edges(config: &Config, counted: u64) -> u64 {
     (counted as f64 * config.hang_factor).max(MIN_EDGE_LIMIT) as u64
 }
 
-/// A test whose failure is already certain is stopped once it has been running for this long, since it may never end.
+/// A test whose failure is already certain is stopped once it has been running for this long.
+///
+/// One that builds, or that reports cases, may yet have to say what failed, and is stopped only since it may never end.
 pub fn after_certain_failure(baseline: &StepRecord) -> Duration {
-    2 * baseline.usage.running + SPARE_TIME / 10
+    let programs = &baseline.evidence.ending.programs;
+    let only_simulates = baseline.cases.list.is_empty()
+        && programs.iter().any(|program| program.role == Role::Simulator)
+        && programs.iter().all(|program| program.role != Role::Compiler);
+    if only_simulates { Duration::ZERO } else { 2 * baseline.usage.running + SPARE_TIME / 10 }
 }
 
 /// Why a run may be slower than a mutant without having hung.

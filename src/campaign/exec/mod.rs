@@ -10,6 +10,7 @@ mod executor;
 pub mod limits;
 pub mod lock;
 pub mod saved_tests;
+mod shortcut;
 pub mod steps;
 mod workspace;
 
@@ -18,4 +19,5 @@ pub use cases::SeenCases;
 pub use collect::StepTexts;
 pub use executor::{Executor, JobContext};
 pub use limits::Slowdown;
+pub use shortcut::Shortcut;
 pub use workspace::{KeptBuild, Slot, Workspace};

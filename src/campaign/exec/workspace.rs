@@ -1,5 +1,6 @@
 //! The sandboxes in which a job's workers run commands, each with its temporary folder and its environment.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio::task::block_in_place;
 
 use super::lock::LockedFolder;
+use super::shortcut::Shortcut;
 use super::steps;
 use crate::campaign::Project;
 use crate::campaign::project::Observed;
@@ -49,6 +51,8 @@ pub struct Workspace {
     /// The protocol's files have a folder of their own in `scratch`, so that they never meet a file of the user's.
     pub protocol_folder: PathBuf,
     pub kept_build: Option<KeptBuild>,
+    /// In the build that is kept, the tests at these positions start their simulations directly.
+    pub shortcuts: HashMap<usize, Shortcut>,
     environment: Vec<(OsString, Option<OsString>)>,
     optimisation: Optimisation,
 }
@@ -63,7 +67,15 @@ impl Workspace {
         environment.push(("TMPDIR".into(), Some(scratch.path().into())));
         let (protocol_folder, optimisation) = (scratch.path().join(MARK), Optimisation::default());
         case_hook::install(&protocol_folder)?;
-        Ok(Self { sandbox, scratch, protocol_folder, kept_build: None, environment, optimisation })
+        Ok(Self {
+            sandbox,
+            scratch,
+            protocol_folder,
+            kept_build: None,
+            shortcuts: HashMap::new(),
+            environment,
+            optimisation,
+        })
     }
 
     /// Returns the changes to our own environment with which commands run here.

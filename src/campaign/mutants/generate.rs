@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use super::filter::Filter;
 use crate::campaign::Project;
 use crate::error::bad_input;
-use crate::mutant::{Digest, Mutant};
+use crate::mutant::{Digest, Mutant, OperatorSet};
 use crate::store::mutations::{EntriesByFile, EntryToWrite, MutationsFile};
 use crate::store::{Database, atomic, mutations, source};
 use crate::verilog::{self, Design, ParseContext, ParseProblem};
@@ -24,6 +24,8 @@ pub struct Selection {
     pub count: Option<usize>,
     pub seed: u64,
     pub filter: Filter,
+    /// With none, the project keeps the set that it has. A stored selection has none only if it is of the first set.
+    pub operator_set: Option<OperatorSet>,
 }
 
 impl Selection {
@@ -31,7 +33,17 @@ impl Selection {
     pub fn last(project: &Project) -> Result<Self> {
         let database = Database::existing(&project.results.path)?.filter(|_| project.mutations_path().exists());
         let generation = database.map(|database| database.note::<Generation>(Generation::NOTE)).transpose()?.flatten();
-        Ok(generation.map(|generation| generation.selection).unwrap_or_default())
+        Ok(Self { operator_set: None, ..generation.map(|generation| generation.selection).unwrap_or_default() })
+    }
+
+    /// Whether the operators make `mutant` for this selection. A type that is asked for by name is made whole.
+    pub fn makes(&self, mutant: &Mutant) -> bool {
+        mutant.sets.contains(&self.set())
+            || self.filter.types.iter().any(|kind| kind.eq_ignore_ascii_case(&mutant.kind))
+    }
+
+    fn set(&self) -> OperatorSet {
+        self.operator_set.unwrap_or(OperatorSet::FIRST)
     }
 }
 
@@ -138,7 +150,8 @@ pub fn all_mutants(project: &Project) -> Result<(Vec<Mutant>, Vec<ParseProblem>)
 
 pub fn generate(project: &Project, selection: &Selection) -> Result<GeneratedMutants> {
     let (mut mutants, problems) = all_mutants(project)?;
-    mutants.retain(selection.filter.compile(&project.config)?);
+    let is_wanted = selection.filter.compile(&project.config)?;
+    mutants.retain(|mutant| selection.makes(mutant) && is_wanted(mutant));
     let population = mutants.len();
     if let Some(count) = selection.count.or(project.config.num_mutations).filter(|&count| count < population) {
         let mut ranks: Vec<_> = mutants.iter().map(|mutant| mutant.id.rank(selection.seed)).collect();
@@ -154,7 +167,20 @@ pub struct MutateSummary {
     pub population: usize,
     /// This many entries were in the file already, and were not made by an operator.
     pub kept: usize,
+    pub set: OperatorSet,
     pub warnings: Vec<String>,
+}
+
+/// Returns the project's set of operators: that of its `document`, or of its last `mutate`, or else the latest.
+fn set_of(project: &Project, document: &MutationsFile<'_>) -> Result<OperatorSet> {
+    let database = Database::existing(&project.results.path)?;
+    let last = database.map(|database| database.note::<Generation>(Generation::NOTE)).transpose()?.flatten();
+    let set = document.operator_set()?.or(last.map(|last| last.selection.set())).unwrap_or(OperatorSet::LATEST);
+    if set > OperatorSet::LATEST {
+        let remedy = "upgrade bitmoth, or choose a set with `bitmoth mutate --operator-set`";
+        return Err(bad_input!("the project uses set {set} of the operators, which is a later release's; {remedy}"));
+    }
+    Ok(set)
 }
 
 /// Replaces the operators' mutants in `mutations.json`.
@@ -166,7 +192,12 @@ pub fn mutate(project: &Project, selection: &Selection) -> Result<MutateSummary>
     }
     let design_digest = design_digest(project)?;
     let _lock = atomic::lock(&project.mutations_path());
-    let kept_entries = MutationsFile::read(&project.mutations_path())?.non_operator_entries()?;
+    let path = project.mutations_path();
+    let (kept_entries, set) = MutationsFile::read(&path).and_then(|document| {
+        let set = selection.operator_set.map_or_else(|| set_of(project, &document), Ok)?;
+        Ok((document.non_operator_entries()?, set))
+    })?;
+    let selection = &Selection { operator_set: Some(set), ..selection.clone() };
     let GeneratedMutants { mutants, population, problems } = generate(project, selection)?;
     let mut warnings: Vec<_> = problems.iter().map(ParseProblem::to_string).collect();
     if mutants.is_empty() {
@@ -179,18 +210,26 @@ pub fn mutate(project: &Project, selection: &Selection) -> Result<MutateSummary>
         return Err(bad_input!("{}", warnings.join("\n")));
     }
     let database = project.database(&mut warnings)?;
-    let document = rewrite(project, &kept_entries, &mutants)?;
+    let document = rewrite(project, &kept_entries, &mutants, selection)?;
     Generation { selection: selection.clone(), design_digest, document }.store(&database)?;
-    Ok(MutateSummary { made: mutants.len(), population, kept: kept_entries.len(), warnings })
+    Ok(MutateSummary { made: mutants.len(), population, kept: kept_entries.len(), set, warnings })
 }
 
-/// Writes the `kept_entries` and then the `mutants` to `mutations.json`, and returns its digest.
-pub fn rewrite(project: &Project, kept_entries: &[(String, Box<RawValue>)], mutants: &[Mutant]) -> Result<u64> {
+/// Writes the `kept_entries` and then the `mutants` of `selection` to `mutations.json`, and returns its digest.
+pub fn rewrite(
+    project: &Project,
+    kept_entries: &[(String, Box<RawValue>)],
+    mutants: &[Mutant],
+    selection: &Selection,
+) -> Result<u64> {
     let mut lists = EntriesByFile::new();
     kept_entries.iter().for_each(|(file, raw)| lists.entry(file.clone()).or_default().push(EntryToWrite::Raw(raw)));
     for of_file in mutants.chunk_by(|left, right| left.source.path() == right.source.path()) {
         let key = file_key(project, of_file[0].source.path());
-        lists.entry(key).or_default().extend(of_file.iter().map(EntryToWrite::Generated));
+        lists
+            .entry(key)
+            .or_default()
+            .extend(of_file.iter().map(|mutant| EntryToWrite::Generated(mutant, selection.set())));
     }
     mutations::write(&project.mutations_path(), &lists)
 }

@@ -9,13 +9,15 @@ use anyhow::Result;
 use super::generate::Generation;
 use super::{generate, snippet};
 use crate::campaign::Project;
-use crate::mutant::{AuthoredText, Digest, Edit, Mutant, Origin, Patch, Source, Span};
+use crate::mutant::{AuthoredText, Digest, Edit, Mutant, OperatorSet, Origin, Patch, Source, Span};
 use crate::store::mutations::{EntryId, MutationEntry, MutationsFile};
 use crate::store::{Database, atomic};
 use crate::tools::text::counted;
 
 pub struct LoadedMutants {
     pub mutants: Vec<Mutant>,
+    /// This is `None` if no operator has made any of them.
+    pub operator_set: Option<OperatorSet>,
     pub warnings: Vec<String>,
     /// A file that had mutants before it was edited now has this syntax error.
     pub syntax_error: Option<String>,
@@ -33,7 +35,11 @@ pub fn load(project: &Project, database: Option<&Database>, persist: bool) -> Re
 
     let mut reader = EntryReader { project, sources: HashMap::new(), modules: HashMap::new() };
     let (mut mutants, mut warnings) = (Vec::new(), Vec::new());
+    let mut operator_set = None;
     document.each(|file, _, entry| {
+        if entry.origin == Some(Origin::Operator) {
+            operator_set.get_or_insert(entry.operator_set.unwrap_or(OperatorSet::FIRST));
+        }
         if outdated.is_none() || entry.origin != Some(Origin::Operator) {
             mutants.push(reader.mutant(file, entry));
         } else {
@@ -49,7 +55,12 @@ pub fn load(project: &Project, database: Option<&Database>, persist: bool) -> Re
         let fatal = generated.problems.iter().find(|problem| problem.is_fatal && had_mutants(&problem.compiling));
         syntax_error = fatal.map(ToString::to_string);
         if persist && syntax_error.is_none() {
-            let document = generate::rewrite(project, &document.non_operator_entries()?, &generated.mutants)?;
+            let document = generate::rewrite(
+                project,
+                &document.non_operator_entries()?,
+                &generated.mutants,
+                &generation.selection,
+            )?;
             Generation { design_digest, document, ..generation }.store(database)?;
         }
         mutants.extend(generated.mutants);
@@ -65,7 +76,7 @@ pub fn load(project: &Project, database: Option<&Database>, persist: bool) -> Re
     }
     let start = |mutant: &Mutant| mutant.span().map(|span| span.start);
     mutants.sort_by(|left, right| (left.source.path(), start(left)).cmp(&(right.source.path(), start(right))));
-    Ok(LoadedMutants { mutants, warnings, syntax_error })
+    Ok(LoadedMutants { mutants, operator_set, warnings, syntax_error })
 }
 
 /// Finds, by their ids, the operators' mutants whose file has changed under them.

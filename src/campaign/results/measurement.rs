@@ -12,7 +12,7 @@ use crate::campaign::inputs::Inputs;
 use crate::campaign::mutants::filter::Filter;
 use crate::campaign::mutants::generate::{self, Selection};
 use crate::config::Build;
-use crate::mutant::{Origin, Step};
+use crate::mutant::{OperatorSet, Origin, Step};
 use crate::verilog::ParseProblem;
 
 /// Says how some verdicts were made, as it was recorded then.
@@ -96,7 +96,10 @@ impl Measurement {
         }
         // The mutants are made anew, since `mutations.json` may have been edited, or have come from another machine.
         let (mut possible, mut problems) = generate::all_mutants(project)?;
-        let Selection { seed, filter: made_with, .. } = Selection::last(project)?;
+        let operator_set = status.operator_set.or(Some(OperatorSet::LATEST));
+        let selection = Selection { operator_set, ..Selection::last(project)? };
+        possible.retain(|mutant| selection.makes(mutant) || present.contains(&mutant.id));
+        let Selection { seed, filter: made_with, .. } = selection;
         let (is_wanted, is_wanted_file) = (filter.compile(&project.config)?, filter.compile_files(&project.config)?);
         problems.retain(|problem| {
             let is_changed = |name| filter.change.as_ref().is_none_or(|change| change.has_file(name));

@@ -9,12 +9,13 @@ use super::regression::Regression;
 use crate::campaign::Project;
 use crate::campaign::inputs::Inputs;
 use crate::campaign::mutants::filter::Filter;
+use crate::campaign::mutants::generate;
 use crate::campaign::mutants::load::{self, LoadedMutants};
 use crate::config::Config;
 use crate::error::bad_input;
 use crate::mutant::{
-    Cell, Decision, Diagnosis, DiagnosisKind, Exemption, InputsId, Judgement, Mutant, Source, Tally, Verdict, Waiver,
-    WaiverRule, Waivers,
+    Cell, Decision, Diagnosis, DiagnosisKind, Exemption, InputsId, Judgement, Mutant, OperatorSet, Source, Tally,
+    Verdict, Waiver, WaiverRule, Waivers,
 };
 use crate::store::{Database, PastRun, waivers};
 use crate::tools::text::counted;
@@ -123,8 +124,12 @@ impl SurvivorGroup<'_> {
 pub struct Status {
     /// The entries are sorted by file, and then by position.
     pub entries: Vec<MutantStatus>,
-    /// These waivers match no mutant.
+    /// This set made the operators' mutants, if there are any.
+    pub operator_set: Option<OperatorSet>,
+    /// These waivers match no mutant that the operators can make of the design.
     pub orphans: Vec<Waiver>,
+    /// These waivers are of mutants that the sample, the filter or the set of operators leaves out.
+    pub unlisted_waivers: Vec<Waiver>,
     pub rules: Vec<Arc<WaiverRule>>,
     pub past_runs: Vec<PastRun>,
     pub regression: Arc<Regression>,
@@ -148,7 +153,8 @@ impl Status {
 
     fn load(project: &Project, persist: bool) -> Result<Self> {
         let database = Database::existing(&project.results.path)?;
-        let LoadedMutants { mutants, warnings, syntax_error } = load::load(project, database.as_ref(), persist)?;
+        let LoadedMutants { mutants, operator_set, warnings, syntax_error } =
+            load::load(project, database.as_ref(), persist)?;
         let regression = Arc::new(Regression::of(project, database.as_ref())?);
         let current = &regression.current;
         let (mut judgements, past_runs) = match &database {
@@ -173,9 +179,21 @@ impl Status {
             MutantStatus { mutant: Arc::new(mutant), last: last.map(Arc::new), stale, waiver: None, rule: None }
         });
         let entries = entries.collect();
-        let mut status =
-            Self { entries, past_runs, regression, unused_inputs, warnings, syntax_error, ..Self::default() };
+        let mut status = Self {
+            entries,
+            operator_set,
+            past_runs,
+            regression,
+            unused_inputs,
+            warnings,
+            syntax_error,
+            ..Self::default()
+        };
         status.set_waivers(&project.config, waivers::read(&project.waivers_path())?)?;
+        if !status.orphans.is_empty() {
+            let possible = HashSet::<_>::from_iter(generate::all_mutants(project)?.0.iter().map(|mutant| mutant.id));
+            status.unlisted_waivers = status.orphans.extract_if(.., |waiver| possible.contains(&waiver.id)).collect();
+        }
         Ok(status)
     }
 
@@ -189,6 +207,7 @@ impl Status {
             entry.waiver = by_id.remove(&entry.mutant.id).cloned().map(Arc::new);
             entry.rule = covers.iter().position(|covers| covers(&entry.mutant)).map(|at| Arc::clone(&self.rules[at]));
         }
+        self.unlisted_waivers.retain(|waiver| by_id.remove(&waiver.id).is_some());
         self.orphans = single.iter().filter(|waiver| by_id.contains_key(&waiver.id)).cloned().collect();
         Ok(())
     }

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::judge::{Judge, Judged};
 use super::queue::MutantQueue;
-use super::shared_build::{SharedBuilds, StrategyChoice};
+use super::shared_build::{Demand, SharedBuilds, StrategyChoice};
 use crate::campaign::baseline::require_sound;
 use crate::campaign::exec::Executor;
 use crate::campaign::results::sources_of;
@@ -69,10 +69,9 @@ impl Dispatcher {
         Self { judge, database, queue, jobs, running, unconfirmed, recent, streak, unstored, next_store, is_rechecking }
     }
 
-    /// The average mutant in the queue lacks this `share` of all the steps' time.
-    pub async fn until_done(&mut self, choice: StrategyChoice, share: f64) -> Result<()> {
+    pub async fn until_done(&mut self, choice: StrategyChoice, demand: &Demand) -> Result<()> {
         let (executor, queue) = (Arc::clone(&self.judge.executor), self.queue.clone());
-        self.judge.shared_builds = self.prepare_shared_builds(choice, share).await?.map(Arc::new);
+        self.judge.shared_builds = self.prepare_shared_builds(choice, demand).await?.map(Arc::new);
         executor.events.send(Event::Phase(Phase::Judging)).await;
         loop {
             let is_drained = self.jobs.is_empty() && queue.len() == 0;
@@ -123,9 +122,9 @@ impl Dispatcher {
     }
 
     /// If the shared build takes a while, the mutant that the user is waiting for is built alone meanwhile.
-    async fn prepare_shared_builds(&mut self, choice: StrategyChoice, share: f64) -> Result<Option<SharedBuilds>> {
+    async fn prepare_shared_builds(&mut self, choice: StrategyChoice, demand: &Demand) -> Result<Option<SharedBuilds>> {
         let (Judge { executor, baseline, .. }, queue) = (self.judge.clone(), self.queue.clone());
-        let mut shared = std::pin::pin!(SharedBuilds::prepare(&executor, &baseline, (&queue, share), choice));
+        let mut shared = std::pin::pin!(SharedBuilds::prepare(&executor, &baseline, (&queue, demand), choice));
         if let Poll::Ready(shared) = futures_util::poll!(&mut shared) {
             return shared;
         }

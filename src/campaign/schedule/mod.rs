@@ -1,5 +1,6 @@
 //! Decides which mutant meets which test next, and in which build.
 
+mod demand;
 mod dispatcher;
 mod judge;
 mod queue;

@@ -7,6 +7,7 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use tokio::task::block_in_place;
 
+use super::demand::demand;
 use super::dispatcher::Dispatcher;
 use super::judge::{Confirmations, FlakyFound, Judge, Likelihood, Selections, killer_of};
 use super::queue::MutantQueue;
@@ -18,7 +19,7 @@ use crate::campaign::results::flaky::FlakyTest;
 use crate::campaign::results::{MutantStatus, Regression, Status, history, sources_of, stale};
 use crate::campaign::{Event, Phase, Project};
 use crate::error::KnownError;
-use crate::mutant::{Cell, InputsId, Mutant, Source};
+use crate::mutant::{InputsId, Mutant, Source};
 use crate::pool::Priority;
 use crate::store::{Database, logs};
 use crate::tools::text::counted;
@@ -129,7 +130,7 @@ impl CampaignRun {
         for MutantStatus { mutant, last, .. } in &status.entries {
             last.iter().for_each(|last| likelihood.record(mutant, killer_of(last, &baseline)));
         }
-        let share = if wants_matrix { 1.0 } else { share_of_steps(&waiting, &baseline, &regression) };
+        let wanted = demand(&waiting, &baseline, &regression, wants_matrix);
         let judge = Judge {
             // Our own reference to the executor holds the run's lock until the results are written.
             executor: Arc::clone(&executor),
@@ -144,7 +145,7 @@ impl CampaignRun {
             always_selects: strategy_choice == StrategyChoice::Once,
         };
         let mut dispatcher = Dispatcher::new(judge, database, queue);
-        let mut result = dispatcher.until_done(strategy_choice, share).await;
+        let mut result = dispatcher.until_done(strategy_choice, &wanted).await;
         if result.is_ok() && wants_matrix && !is_shard {
             let checked = smoke_check::check(&dispatcher.judge).await;
             result = checked.and_then(|set| set.map_or(Ok(()), |set| set.store(&dispatcher.database)));
@@ -198,27 +199,6 @@ fn reasons(status: &Status, waiting: &[&MutantStatus], wants_matrix: bool) -> In
     }
     reasons.sort_by_key(|_, count| std::cmp::Reverse(*count));
     reasons
-}
-
-/// Estimates from a sample which share of all the steps' time one of the `waiting` mutants may need.
-fn share_of_steps(waiting: &[&MutantStatus], baseline: &Baseline, regression: &Regression) -> f64 {
-    let time = |steps: Vec<usize>| {
-        steps.iter().map(|&at| (baseline.times[at].0 + baseline.times[at].1).as_secs_f64()).sum::<f64>()
-    };
-    let needed = |entry: &&MutantStatus| {
-        let last = entry.last.as_deref().filter(|_| entry.stale);
-        let row = || last.into_iter().flat_map(|last| last.row.sets(&Cell::OUTCOMES));
-        let has_met =
-            |number: &usize| row().any(|ids| regression.versions[*number].iter().any(|id| ids.contains(id.0)));
-        // The test that caught a mutant before an edit will most likely catch it again.
-        time(match last.and_then(|last| killer_of(last, baseline)) {
-            Some((killer, _)) => baseline.steps_for([killer].into_iter()),
-            None => baseline.steps_for((0..baseline.tests.len()).filter(|number| !has_met(number))),
-        })
-    };
-    let sample = Vec::from_iter(waiting.iter().step_by(waiting.len() / 200 + 1).map(needed));
-    let whole = sample.len() as f64 * time((0..baseline.times.len()).collect());
-    if whole > 0.0 { sample.iter().sum::<f64>() / whole } else { 1.0 }
 }
 
 /// Stores what the `baseline` has observed. Returns whether that makes other mutants than `status` has, or other steps.

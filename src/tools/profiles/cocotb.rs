@@ -1,5 +1,9 @@
 //! The output of cocotb, and of pytest and the other runners that start it.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::{EMPTY, Message, Profile};
 
 pub const PROFILE: Profile = Profile {
@@ -48,4 +52,13 @@ pub fn seeds_outvoting(arguments: &[String], variables: &[String]) -> &'static [
         None if has_argument => &SEED_VARIABLES,
         None => &[],
     }
+}
+
+/// Whether a program with these `arguments` is the line with which cocotb's Makefiles check its JUnit file.
+pub fn is_check_of_results(arguments: &[String]) -> bool {
+    static CHECK: LazyLock<Regex> = crate::pattern!(concat!(
+        r"^(?:-c \S+ )?-m cocotb_tools\.check_results [\w./-]+$",
+        r#"|^-c test -f [\w./-]+ \|\| \(echo "ERROR: [\w./-]+ was not written by the simulation!" >&2 && exit 1\)$"#,
+    ));
+    CHECK.is_match(&arguments.join(" "))
 }

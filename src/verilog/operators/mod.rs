@@ -25,6 +25,7 @@ mod ternary;
 
 use super::proposals::Proposals;
 use super::site::Site;
+use crate::mutant::OperatorSet;
 
 /// Proposes an operator's mutants for a site. `None` only means that the operator stopped early.
 type Operator = for<'t> fn(&Site<'_, 't>, &mut Proposals<'t>) -> Option<()>;
@@ -61,7 +62,7 @@ pub fn type_names() -> impl Iterator<Item = &'static str> {
 
 pub(super) fn apply<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) {
     for (name, operator) in OPERATORS {
-        proposals.kind = name;
+        (proposals.kind, proposals.sets) = (name, OperatorSet::ALL);
         operator(site, proposals);
     }
 }

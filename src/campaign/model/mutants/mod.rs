@@ -59,18 +59,18 @@ pub fn split_between_engines(
     project: &Project,
     engine: MutationEngine,
 ) -> (Option<Selection>, Option<MutantsRequest>) {
-    let request = |Selection { count, seed, filter }| MutantsRequest { count, seed, filter, ..Default::default() };
+    let request = |Selection { count, seed, filter, .. }| MutantsRequest { count, seed, filter, ..Default::default() };
     match engine {
         MutationEngine::Operators => (Some(selection), None),
         MutationEngine::Llm => (None, Some(request(selection))),
         MutationEngine::Both => {
-            let Selection { count, seed, filter } = selection;
+            let Selection { count, seed, filter, operator_set } = selection;
             let is_category = |kind: &String| CATEGORIES.iter().any(|category| category.eq_ignore_ascii_case(kind));
             let (model_types, operator_types) = filter.types.iter().cloned().partition(is_category);
             let total = count.or(project.config.num_mutations);
             let half = |count: Option<usize>, types: Vec<String>| {
                 let is_wanted = count != Some(0) && types.is_empty() == filter.types.is_empty();
-                is_wanted.then(|| Selection { count, seed, filter: Filter { types, ..filter.clone() } })
+                is_wanted.then(|| Selection { count, seed, operator_set, filter: Filter { types, ..filter.clone() } })
             };
             let for_operators = half(total.map(|total| total / 2), operator_types);
             (for_operators, half(total.map(|total| total.div_ceil(2)), model_types).map(request))

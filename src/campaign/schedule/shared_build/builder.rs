@@ -5,9 +5,13 @@ use tokio::task::block_in_place;
 
 use crate::campaign::Activity;
 use crate::campaign::baseline::Baseline;
-use crate::campaign::exec::{Attempt, Executor, RunRequest, SandboxState, Slot, Slowdown, Workspace, limits};
+use crate::campaign::exec::{
+    Attempt, Executor, RunRequest, SandboxState, Shortcut, Slot, Slowdown, StepRecord, Workspace, limits,
+};
 use crate::campaign::oracle::reports_failure;
+use crate::config::Oracle;
 use crate::pool::Lease;
+use crate::tools::process::Depth;
 use crate::tools::text;
 use crate::verilog::instrument::guard::{GuardMode, GuardSite, Guards};
 
@@ -15,6 +19,8 @@ pub struct GuardBuilder<'b> {
     pub executor: &'b Executor,
     pub baseline: &'b Baseline,
     pub mode: GuardMode,
+    /// The design is built and checked in the steps at these positions.
+    pub steps: Vec<usize>,
 }
 
 /// Why a build is of no use.
@@ -25,7 +31,15 @@ pub struct BadBuild {
 
 impl<'b> GuardBuilder<'b> {
     pub fn of_guards(executor: &'b Executor, baseline: &'b Baseline) -> Self {
-        Self { executor, baseline, mode: GuardMode::Guard { counts_edges: baseline.edges_save_time } }
+        Self::of_all_steps(executor, baseline, GuardMode::Guard { counts_edges: baseline.edges_save_time })
+    }
+
+    pub fn of_all_steps(executor: &'b Executor, baseline: &'b Baseline, mode: GuardMode) -> Self {
+        Self { executor, baseline, mode, steps: Vec::from_iter(0..executor.steps.len()) }
+    }
+
+    pub fn tests(&self) -> Vec<usize> {
+        self.steps.iter().copied().filter(|&at| !self.executor.steps[at].is_build()).collect()
     }
 
     /// Runs the `steps` with no mutant chosen.
@@ -44,8 +58,7 @@ impl<'b> GuardBuilder<'b> {
     /// Builds `guards`, and leaves the workspace ready to run mutants. Returns a run with none, which built nothing.
     pub async fn build(&self, workspace: &mut Workspace, guards: &Guards) -> Result<Result<Attempt, BadBuild>> {
         let files = block_in_place(|| guards.render(self.mode, &workspace.protocol_folder));
-        let first =
-            self.run(workspace, SandboxState::Fresh(&files), &Vec::from_iter(0..self.executor.steps.len())).await?;
+        let first = self.run(workspace, SandboxState::Fresh(&files), &self.steps).await?;
         if let Some(failure) = first.failure() {
             return Ok(Err(BadBuild { cause: failure.reason(), log: first.log() }));
         }
@@ -65,14 +78,21 @@ impl<'b> GuardBuilder<'b> {
         let reports = |attempt: &Attempt, position| {
             attempt.step(position).map(|step| (step.recording.modules.clone(), step.recording.instances.len()))
         };
-        let repeats = self.executor.tests().into_iter().all(|test| reports(&first, test) == reports(&again, test));
+        let repeats = self.tests().into_iter().all(|test| reports(&first, test) == reports(&again, test));
         let is_shown =
             again.steps.iter().any(|step| step.recording.ran_only(None) || !step.recording.instances.is_empty());
         let cause = match (again.failure(), differing_line(&again)) {
             (Some(failure), _) => format!("in a second run, {}", failure.reason()),
             _ if !repeats || !is_shown => "a second run of the tests does not simulate it".to_owned(),
             (None, Some(line)) => format!("it prints `{line}`, which the baseline does not"),
-            (None, None) => return Ok(Ok(again)),
+            (None, None) => {
+                let direct = self.take_shortcuts(workspace, &again).await?.filter(|direct| {
+                    let is_alike = |&test: &usize| reports(direct, test) == reports(&again, test);
+                    direct.has_passed() && differing_line(direct).is_none() && self.tests().iter().all(is_alike)
+                });
+                workspace.shortcuts.retain(|_, _| direct.is_some());
+                return Ok(Ok(direct.unwrap_or(again)));
+            }
         };
         Ok(Err(BadBuild { cause, log: again.log() }))
     }
@@ -80,9 +100,24 @@ impl<'b> GuardBuilder<'b> {
     /// Runs the tests once more. The files that they write again are their output; the rest is the build, and is kept.
     async fn run_again(&self, workspace: &mut Workspace) -> Result<Attempt> {
         block_in_place(|| workspace.sandbox.keep());
-        let attempt = self.run(workspace, SandboxState::Unchanged, &self.executor.tests()).await?;
+        let (expected, tests) = (limits::relaxed(&self.baseline.expected, Slowdown::Guards), self.tests());
+        let request = RunRequest::new(Activity::Check, SandboxState::Unchanged, &expected).only(&tests);
+        let depth = if self.baseline.launch_time().is_zero() { Depth::Programs } else { Depth::Variables };
+        let attempt = self.executor.run(workspace, RunRequest { depth, ..request }).await?;
         workspace.sandbox.release_rewritten();
         Ok(attempt)
+    }
+
+    /// Gives the workspace the shortcuts that the `watched` run allows. If there are any, returns a run with them.
+    async fn take_shortcuts(&self, workspace: &mut Workspace, watched: &Attempt) -> Result<Option<Attempt>> {
+        let project = &self.executor.project;
+        let shortcut = |run: &StepRecord| Some((run.position, Shortcut::of(run, &workspace.places(project))?));
+        workspace.shortcuts = watched.steps.iter().filter_map(shortcut).collect();
+        // The `output` oracle also compares the lines that `make` prints.
+        if workspace.shortcuts.is_empty() || project.config.oracle == Oracle::Output {
+            return Ok(None);
+        }
+        self.run(workspace, SandboxState::Built, &self.tests()).await.map(Some)
     }
 
     /// Builds as many of `guards` as are sound, in at most `budget` builds. Returns `None` if it finds none.

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use crate::tools::Simulator;
-
 /// What one mutant costs when it is built alone.
 #[derive(Debug, Clone, Copy)]
 pub struct Costs {
     pub build: Duration,
+    /// All the tests take this long, and the average mutant has yet to meet this `share` of them.
     pub tests: Duration,
+    pub share: f64,
     pub workers: usize,
 }
 
@@ -25,7 +25,7 @@ impl Costs {
     fn overhead(&self, count: usize, extra: Duration, builds: usize) -> f64 {
         let checked_build = (self.build.mul_f64(1.5) + 2 * self.tests).as_secs_f64();
         let building = if builds > 1 { (builds * self.workers) as f64 * checked_build } else { 0.0 };
-        building + count as f64 * AVERAGE_RUN * extra.as_secs_f64() / builds as f64
+        building + count as f64 * self.share * AVERAGE_RUN * extra.as_secs_f64() / builds as f64
     }
 
     /// Chooses over how many builds to spread `count` mutants. Fewer guards make each simulation faster.
@@ -40,18 +40,18 @@ impl Costs {
     }
 
     /// Whether it is worth making the builds with guards and with probes, which is how `extra` gets measured.
-    pub fn are_guards_worth_trying(&self, count: usize, simulator: Simulator) -> bool {
-        let slowdown = simulator.guard_slowdown;
+    /// Guards are expected to add `slowdown` times the tests' own time.
+    pub fn are_guards_worth_trying(&self, count: usize, slowdown: u32) -> bool {
         let builds = (self.workers + 1) as f64 * (1.0 + count as f64 / 400.0);
         let preparation = self.build.mul_f64(builds) + 5 * (1 + slowdown) * self.tests;
         self.saving(count, slowdown * self.tests) > preparation.as_secs_f64()
     }
 
     /// Whether probes are likely to spare more runs than they take, even if each mutant is then built alone.
-    pub fn are_probes_worth_trying(&self, count: usize, simulator: Simulator, has_several_tests: bool) -> bool {
-        let spared =
-            (self.build + self.tests).mul_f64(count as f64 * if has_several_tests { UNREACHED } else { INFERRED });
-        spared > 3 * (self.build + self.tests + simulator.guard_slowdown * self.tests / 2)
+    /// A run of the tests with probes is expected to take as long as `probed`.
+    pub fn are_probes_worth_trying(&self, count: usize, probed: Duration, has_several_tests: bool) -> bool {
+        let spared_runs = count as f64 * if has_several_tests { UNREACHED } else { INFERRED };
+        (self.build + self.tests.mul_f64(self.share)).mul_f64(spared_runs) > 3 * (self.build + probed)
     }
 }
 
@@ -61,7 +61,7 @@ mod tests {
     use crate::tools::{ICARUS, VERILATOR};
 
     fn costs(build: u64, tests: u64) -> Costs {
-        Costs { build: Duration::from_millis(build), tests: Duration::from_millis(tests), workers: 1 }
+        Costs { build: Duration::from_millis(build), tests: Duration::from_millis(tests), share: 1.0, workers: 1 }
     }
 
     #[test]
@@ -72,8 +72,8 @@ mod tests {
 
     #[test]
     fn a_few_mutants_or_a_cheap_build_are_not_worth_it() {
-        assert!(costs(2000, 150).are_guards_worth_trying(20, VERILATOR));
-        assert!(!costs(2000, 150).are_guards_worth_trying(2, VERILATOR));
-        assert!(!costs(30, 20_000).are_guards_worth_trying(200, ICARUS));
+        assert!(costs(2000, 150).are_guards_worth_trying(20, VERILATOR.guard_slowdown));
+        assert!(!costs(2000, 150).are_guards_worth_trying(2, VERILATOR.guard_slowdown));
+        assert!(!costs(30, 20_000).are_guards_worth_trying(200, ICARUS.guard_slowdown));
     }
 }

@@ -16,11 +16,12 @@ pub use reach::Reach;
 use tokio::task::block_in_place;
 
 use super::queue::MutantQueue;
-use crate::campaign::baseline::Baseline;
+use crate::campaign::baseline::{Baseline, BaselineTest};
 use crate::campaign::exec::{Executor, Expectation, KeptBuild, Slot, StepRecord, Workspace, limits};
 use crate::campaign::{Activity, Event, Phase};
 use crate::mutant::{MutantId, Verdict};
 use crate::pool::{Priority, lock};
+use crate::tools::case_hook::Runner;
 use crate::tools::compile_cache::Optimisation;
 use crate::tools::process::Limits;
 use crate::tools::text::counted;
@@ -36,6 +37,14 @@ pub enum StrategyChoice {
     Rebuild,
     /// Build many mutants together, and choose one when the simulation starts
     Once,
+}
+
+/// What the waiting mutants need of the tests.
+pub struct Demand {
+    /// The average one has yet to meet tests that take this long.
+    pub test_time: Duration,
+    /// Together they need the steps at these positions, and perhaps a few more.
+    pub steps: Vec<usize>,
 }
 
 pub struct SharedBuilds {
@@ -55,11 +64,11 @@ pub struct SharedBuilds {
 
 impl SharedBuilds {
     /// Builds the design with guards and with probes, unless the user's `choice`, the project or the measurements speak
-    /// against it. The average mutant in the `queue` lacks this `share` of all the steps' time.
+    /// against it.
     pub async fn prepare(
         executor: &Executor,
         baseline: &Baseline,
-        (queue, share): (&MutantQueue, f64),
+        (queue, demand): (&MutantQueue, &Demand),
         choice: StrategyChoice,
     ) -> Result<Option<Self>> {
         let Executor { project, pool, events, .. } = executor;
@@ -75,11 +84,17 @@ impl SharedBuilds {
             (_, Err(cause)) => return give_up(cause).await,
             (_, Ok(simulator)) => simulator,
         };
-        let costs = Costs { build: baseline.build_time, tests: baseline.test_time, workers: pool.size() };
+        let (launch, workers) = (baseline.launch_time().min(baseline.test_time), pool.size());
+        let share = demand.test_time.div_duration_f64(baseline.test_time).min(1.0);
+        let (build, tests) = (baseline.build_time + launch.mul_f64(share), baseline.test_time - launch);
+        let (costs, probed) = (Costs { build, tests, share, workers }, baseline.time_of_tests(&demand.steps));
+        // Under cocotb most of the time goes to Python, which guards do not slow.
+        let is_cocotb = |test: &BaselineTest| test.facts.runner.is_some_and(|runner| runner != Runner::Pytest);
+        let slowdown = if baseline.tests.iter().all(is_cocotb) { 0 } else { simulator.guard_slowdown };
         let has_several_tests = baseline.tests.iter().map(|test| test.facts.cases.len().max(1)).sum::<usize>() > 1;
-        let whole_runs = |count: usize| (count as f64 * share).ceil() as usize;
-        let wants_guards = |count| is_demanded || costs.are_guards_worth_trying(whole_runs(count), simulator);
-        let wants_probes = |count| costs.are_probes_worth_trying(whole_runs(count), simulator, has_several_tests);
+        let wants_guards = |count| is_demanded || costs.are_guards_worth_trying(count, slowdown);
+        let wants_probes =
+            |count| costs.are_probes_worth_trying(count, probed + slowdown * probed / 2, has_several_tests);
         let is_wanted = |count| count > 0 && (wants_guards(count) || wants_probes(count));
         if !is_wanted(mutants.len()) {
             return Ok(None);
@@ -94,10 +109,14 @@ impl SharedBuilds {
         events.send(Event::Phase(Phase::BuildingGuards)).await;
         if !wants_guards(guards.members().count()) {
             let lease = pool.lease(Priority::Queued).await;
-            let reach = events.announced(&lease, Activity::Check, Reach::learn(executor, baseline, &lease, &guards));
+            let reach = events.announced(
+                &lease,
+                Activity::Check,
+                Reach::learn(executor, baseline, &lease, &guards, &demand.steps),
+            );
             return Ok(Some(Self::new(guards.clone(), Vec::new(), reach.await?)));
         }
-        let Some((mut shared, (building, running))) = Self::build(executor, baseline, &guards).await? else {
+        let Some((mut shared, (building, running))) = Self::build(executor, baseline, &guards, demand).await? else {
             return give_up("the design with guards does not build, or does not behave as the baseline").await;
         };
         let builds_every_time = building > baseline.build_time / 2;
@@ -108,8 +127,10 @@ impl SharedBuilds {
         let mut to_run: Vec<_> = mutants.iter().map(|mutant| mutant.id).collect();
         let matters = |id| baseline.tests.iter().any(|test| shared.may_matter(id, test.position));
         to_run.retain(|&id| shared.places.contains_key(&id) && matters(id));
-        let extra = running.saturating_sub(baseline.test_time);
-        if is_demanded || !builds_every_time && costs.saving(to_run.len(), extra) > 0.0 {
+        let extra = running.saturating_sub(costs.tests);
+        // Whatever the commands build again in each run is not saved.
+        let saving = costs.saving(to_run.len(), extra) - to_run.len() as f64 * building.as_secs_f64();
+        if is_demanded || saving > 0.0 {
             let builds = shared.spread(&to_run, costs.builds(to_run.len(), extra));
             // Mutants without a guard are dealt evenly among the others.
             queue.arrange(|at, mutant| shared.builds.get(&mutant.id).copied().unwrap_or(at * builds / mutants.len()));
@@ -125,9 +146,10 @@ impl SharedBuilds {
         executor: &Executor,
         baseline: &Baseline,
         guards: &Guards,
+        demand: &Demand,
     ) -> Result<Option<(Self, (Duration, Duration))>> {
         let (Executor { pool, events, workspaces, .. }, count) = (executor, guards.members().count());
-        let time_per_worker = baseline.test_time * (count / pool.size()).max(1) as u32;
+        let time_per_worker = demand.test_time * (count / pool.size()).max(1) as u32;
         workspaces.optimise(Slot::Guarded, Optimisation::for_use(baseline.build_time, time_per_worker));
         let guarded = async {
             let (lease, builder) = (pool.lease(Priority::Queued).await, GuardBuilder::of_guards(executor, baseline));
@@ -141,7 +163,9 @@ impl SharedBuilds {
         };
         let reach = async {
             let lease = pool.lease(Priority::Queued).await;
-            events.announced(&lease, Activity::Check, Reach::learn(executor, baseline, &lease, guards)).await
+            events
+                .announced(&lease, Activity::Check, Reach::learn(executor, baseline, &lease, guards, &demand.steps))
+                .await
         };
         let (guarded, reach) = tokio::join!(guarded, reach);
         let (Some((guards, unmutated)), reach) = (guarded?, reach?) else { return Ok(None) };

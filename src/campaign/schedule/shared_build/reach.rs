@@ -25,16 +25,24 @@ pub struct Reach {
 }
 
 impl Reach {
-    /// Leaves the design with probes in the workspace for the original.
-    pub async fn learn(executor: &Executor, baseline: &Baseline, lease: &Lease, guards: &Guards) -> Result<Self> {
+    /// Learns about the tests among these `steps`, and leaves the design with probes in the workspace for the original.
+    pub async fn learn(
+        executor: &Executor,
+        baseline: &Baseline,
+        lease: &Lease,
+        guards: &Guards,
+        steps: &[usize],
+    ) -> Result<Self> {
         if !baseline.printed.is_deterministic {
             return Ok(Self::default());
         }
-        let builder = GuardBuilder { executor, baseline, mode: GuardMode::Probe };
+        let is_wanted = |at: &usize| executor.steps[*at].is_build() || steps.contains(at);
+        let steps = (0..executor.steps.len()).filter(is_wanted).collect();
+        let builder = GuardBuilder { executor, baseline, mode: GuardMode::Probe, steps };
         let mut workspace = executor.workspaces.get(lease, Slot::Original).await?;
         let built = builder.build_sound_part(&mut workspace, guards, BUILD_BUDGET).await?;
         let Some((probed, first)) = built else { return Ok(Self::default()) };
-        let second = builder.run(&mut workspace, SandboxState::Built, &executor.tests()).await?;
+        let second = builder.run(&mut workspace, SandboxState::Built, &builder.tests()).await?;
         workspace.kept_build = second.has_passed().then_some(KeptBuild::Probes);
 
         let probed = probed.members().filter(|(site, _)| site.is_probed()).map(|(_, member)| member.number).collect();

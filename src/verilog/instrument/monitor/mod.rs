@@ -2,6 +2,7 @@
 
 mod conditions;
 mod dataflow;
+mod inline_cpp;
 mod needs;
 mod place;
 mod render;

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::signals::{Clock, Signal, SignalDirection};
-use super::{MonitoredModule, MonitoredParameter, Monitors};
+use super::{MonitoredModule, MonitoredParameter, Monitors, inline_cpp};
 use crate::mutant::Source;
 use crate::verilog::instrument::protocol;
 use crate::verilog::tree::{MacroAssumption, MacroValue};
@@ -70,7 +70,8 @@ impl Monitors {
             let wires = conditions.map(|(output, when)| {
                 format!(" wire {} = {}; ", module.signals[module.conditions[output]].name, when.code)
             });
-            let mut pieces = vec![(module.start, module.declarations()), (module.end, wires.collect())];
+            let for_cpp = if self.simulator.has_inline_cpp { inline_cpp::DECLARATIONS } else { "" };
+            let mut pieces = vec![(module.start, module.declarations() + for_cpp), (module.end, wires.collect())];
             pieces.extend(module.signals.iter().enumerate().map(|(at, signal)| {
                 (signal.block.as_ref().map_or(module.end, |block| block.end), self.writer(signal, at))
             }));
@@ -103,18 +104,19 @@ impl Monitors {
     fn writer(&self, signal: &Signal, number: usize) -> String {
         let counters = signal.block.iter().flat_map(|block| &block.path).filter_map(|(_, counter)| counter.as_deref());
         let word = signal.bounds.as_ref().map(|_| "_bitmoth_word");
-        let (format, indices): (String, String) =
-            counters.chain(word).map(|index| (".%0d", format!(", {index}"))).unzip();
+        let indices = Vec::from_iter(counters.chain(word));
         let value = format!("{}{}", signal.name, word.map(|word| format!("[{word}]")).unwrap_or_default());
-        // Verilator 5.006 cannot wait for a change of a structure's member.
-        let copy = signal.is_member.then(|| format!(" wire [$bits({value}) - 1:0] _bitmoth_member{number} = {value};"));
-        let value = if copy.is_some() { format!("_bitmoth_member{number}") } else { value };
-        let (left, now) = (format!("_bitmoth_left[{number}]"), self.simulator.time_now);
-        let process = format!(
-            "{} always @({value} or _bitmoth_go) if ({left} != 0) begin {left} = {left} - 1; \
-             $fdisplay(_bitmoth_trace, \"%0d %0d {number}{format} %b\", {now}, _bitmoth_tick{indices}, {{{value}}}); end ",
-            copy.unwrap_or_default()
-        );
+        let process = if self.simulator.has_inline_cpp {
+            inline_cpp::writer(&value, number, &indices)
+        } else {
+            let (format, indices): (String, String) =
+                indices.iter().map(|index| (".%0d", format!(", {index}"))).unzip();
+            let (left, now) = (format!("_bitmoth_left[{number}]"), self.simulator.time_now);
+            format!(
+                " always @({value} or _bitmoth_go) if ({left} != 0) begin {left} = {left} - 1; \
+                 $fdisplay(_bitmoth_trace, \"%0d %0d {number}{format} %b\", {now}, _bitmoth_tick{indices}, {{{value}}}); end "
+            )
+        };
         let Some((one, other)) = &signal.bounds else { return process };
         let low = format!("(({one}) < ({other}) ? ({one}) : ({other}))");
         let high = format!("(({one}) < ({other}) ? ({other}) : ({one}))");
@@ -154,6 +156,7 @@ impl Monitors {
             module.allow("(_bitmoth_from == 0 ? _bitmoth_lines : 0)"),
             if self.simulator.is_event_driven { "<=" } else { "=" },
         );
+        let for_cpp = if self.simulator.has_inline_cpp { inline_cpp::opening() } else { String::new() };
         format!(
             " initial begin {instance} {macros} {turn} _bitmoth_trace = 0; _bitmoth_tick = 0; _bitmoth_always = 0; {counters} \
              _bitmoth_from = 1; _bitmoth_told = $fopen({sampling}, \"r\"); if (_bitmoth_told != 0) begin \
@@ -161,7 +164,7 @@ impl Monitors {
              while (_bitmoth_k >= 0) begin _bitmoth_always[_bitmoth_k] = 1; if ($fscanf(_bitmoth_told, \"%d\", _bitmoth_k) != 1) _bitmoth_k = -1; end \
              $fclose(_bitmoth_told); if (_bitmoth_told[30:0] < {MOST_OPEN_FILES}) begin \
              $sformat(_bitmoth_name, {name}); _bitmoth_trace = $fopen(_bitmoth_name, \"a\"); end end \
-             if (_bitmoth_trace != 0) $fdisplay(_bitmoth_trace, \"start\"); else begin _bitmoth_always = 0; _bitmoth_from = 1; end \
+             if (_bitmoth_trace != 0) begin $fdisplay(_bitmoth_trace, \"start\"); {for_cpp} end else begin _bitmoth_always = 0; _bitmoth_from = 1; end \
              {allow} _bitmoth_go {go} 1; end "
         )
     }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::patch::{Edit, Patch, splice};
-use super::source::Source;
+use super::{Edit, Patch, splice};
+use crate::mutant::source::Source;
 
 const CONTEXT: u32 = 3;
 
@@ -16,7 +16,7 @@ pub struct Hunk {
     pub added: Vec<Vec<u8>>,
 }
 
-pub(super) fn hunks(source: &Source, patch: &Patch) -> Vec<Hunk> {
+pub fn hunks(source: &Source, patch: &Patch) -> Vec<Hunk> {
     // The line of `end` itself counts, since an edit that takes a line end joins two lines.
     let last_line = |edit: &Edit| source.line_of(edit.span.end);
     patch

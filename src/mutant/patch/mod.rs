@@ -1,5 +1,7 @@
 //! A patch is a list of byte-range edits that leave every other byte of a file as it was.
 
+pub mod diff;
+
 use super::id::Digest;
 use super::span::Span;
 
@@ -59,7 +61,7 @@ impl Patch {
 }
 
 /// Returns the bytes of `within` with the `edits` applied, which must lie inside it.
-pub(super) fn splice(original: &[u8], within: Span, edits: &[Edit]) -> Vec<u8> {
+fn splice(original: &[u8], within: Span, edits: &[Edit]) -> Vec<u8> {
     let mut result = Vec::with_capacity(within.range().len() + 16);
     let mut from = within.start as usize;
     for edit in edits {
