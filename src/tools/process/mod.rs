@@ -12,7 +12,7 @@ use std::ffi::OsString;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -21,6 +21,7 @@ use nix::sys::signal::Signal;
 use session::Session;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
+use tokio::signal::unix;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 pub use trace::{FileUse, Process, Program, Trace};
@@ -131,6 +132,7 @@ pub async fn run_overseen(
     cancel: &CancellationToken,
     mut stream: impl FnMut(&[u8]),
 ) -> io::Result<ProcessResult> {
+    let mut child_signals = unix::signal(unix::SignalKind::child())?;
     let (mut child, mut pipe) = spawn(&invocation, watch)?;
     let session = Session::led_by(child.id());
     let mut watchdog = Watchdog::start(invocation.limits);
@@ -140,7 +142,7 @@ pub async fn run_overseen(
         tokio::select! {
             biased;
             () = cancel.cancelled() => break End::Cancelled,
-            status = child.wait() => {
+            status = end_of(&mut child, &mut child_signals) => {
                 let status = status?;
                 break End::Exited(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1));
             }
@@ -192,6 +194,16 @@ pub async fn run_overseen(
     stream(&output[streamed..]);
     let trace = watch.and_then(|watch| Trace::take(watch.file, traced, invocation.folder));
     Ok(ProcessResult { end, output, bytes_before_stop, usage, elapsed, trace })
+}
+
+/// A traced child that has ended cannot be waited for until its tracer lets it go, and `Child::wait` spins meanwhile.
+async fn end_of(child: &mut tokio::process::Child, child_signals: &mut unix::Signal) -> io::Result<ExitStatus> {
+    loop {
+        match child.try_wait()? {
+            Some(status) => return Ok(status),
+            None => child_signals.recv().await,
+        };
+    }
 }
 
 /// Returns the variables with which `stdbuf -oL` makes a program write each line at once. That keeps the
