@@ -121,7 +121,7 @@ def demo(folder: Path, simulator: str) -> Path:
 
 def measure_demo(folder: Path) -> None:
     loops = {
-        "icarus": (f"rm -f a.out; iverilog -g2012 {SOURCES} && vvp -N a.out", 495),
+        "icarus": (f"rm -f a.out; iverilog -g2012 {SOURCES} && vvp -N a.out", 480),
         "verilator": (f"rm -rf obj_dir; {VERILATE} {SOURCES} && timeout 1 obj_dir/Vuart_tb", 3),
     }
     for simulator, (loop, turns) in loops.items():

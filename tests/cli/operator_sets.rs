@@ -29,6 +29,8 @@ fn a_new_project_gets_races_only_by_asking_for_their_type() {
     project.bitmoth(&["mutate", "--type", "blocking"]).exits(0);
     assert_eq!(blocking(&project), ["early =", "racing ="]);
     project.bitmoth(&["mutate", "--operator-set", "9"]).exits(2).says("the sets are 1 to 2");
+    project.shell(r#"sed -i 's/"operator_set":2/"operator_set":9/' mutations.json"#).exits(0);
+    project.bitmoth(&["mutate"]).exits(2).says("a later release's");
 }
 
 #[test]

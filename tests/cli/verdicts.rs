@@ -207,3 +207,17 @@ fn a_failure_in_unknown_words_is_pointed_out() {
     project.configure(json!({"fail_pattern": "^uh-oh"}));
     project.judges_rightly();
 }
+
+#[test]
+fn a_simulation_ends_at_its_first_failure_unless_a_later_line_may_blame_the_machine() {
+    let check = r#"if (sum !== 5) $display("FAIL"); for (int i = 0; i < 1500000; i++) #1; $display("PASS");"#;
+    for (pattern, is_whole) in [(json!(null), false), (json!("no licence"), true)] {
+        let build = "iverilog -g2012 -o tb.vvp tb.sv rtl/adder.v";
+        let settings = json!({"build_command": build, "sim_command": "vvp -n tb.vvp", "error_pattern": pattern});
+        let project = Project::adder(check, settings);
+        project.import(&[CAUGHT]);
+        project.bitmoth(&["run"]).exits(0).says("1 killed");
+        let log = project.read(&format!("results/{}/bitmoth.log", project.field(CAUGHT.1, "id")));
+        assert_eq!(log.contains("PASS"), is_whole, "{log}");
+    }
+}

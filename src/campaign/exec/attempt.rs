@@ -51,14 +51,14 @@ pub struct RunRequest<'r> {
     pub depth: Depth,
     /// The steps run as they would by hand: to their end or their limits, and without bitmoth's hooks.
     pub is_plain: bool,
-    /// A test goes on after a failure is certain, since its later cases are wanted too.
-    pub wants_all_cases: bool,
+    /// A test goes on after a failure is certain, since its later cases or its files are wanted too.
+    pub goes_on_after_failure: bool,
 }
 
 impl<'r> RunRequest<'r> {
     /// Asks for every step, up to the first that fails.
     pub fn new(activity: Activity, start: SandboxState<'r>, expected: &'r [Expectation]) -> Self {
-        let (steps, exhaustive, instructions, is_plain, wants_all_cases) = Default::default();
+        let (steps, exhaustive, instructions, is_plain, goes_on_after_failure) = Default::default();
         let depth = Depth::Programs;
         Self {
             activity,
@@ -69,7 +69,7 @@ impl<'r> RunRequest<'r> {
             instructions,
             depth,
             is_plain,
-            wants_all_cases,
+            goes_on_after_failure,
             in_place: None,
         }
     }

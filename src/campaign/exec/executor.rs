@@ -191,7 +191,7 @@ impl Executor {
                 let text = workspace.relocate(config, text::plain(&lines));
                 let known = &baseline.evidence.parsed;
                 let has_failed = |text| ParsedOutput::of(&[text], None, &config.patterns).has_new_failure(known);
-                if text.contains(HUNG) || !request.wants_all_cases && has_failed(text) {
+                if text.contains(HUNG) || !request.goes_on_after_failure && has_failed(text) {
                     certain.cancel();
                 }
             }
@@ -199,7 +199,7 @@ impl Executor {
         let file = &workspace.protocol_folder.join("watched");
         let oversight = Oversight {
             watch: self.is_watching().then_some(Watch { depth: request.depth, file }),
-            early_stop: baseline.map(|baseline| (&certain, limits::after_certain_failure(baseline))),
+            early_stop: baseline.map(|baseline| (&certain, limits::after_certain_failure(config, baseline))),
         };
         let job = ShellJob::new(&self.steps[position].command, &config.run_dir, limits);
         let shortcut = workspace.shortcuts.get(&position);

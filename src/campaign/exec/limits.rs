@@ -6,6 +6,7 @@ use super::attempt::{Expectation, StepRecord};
 use crate::config::Config;
 use crate::mutant::Role;
 use crate::tools::process::Limits;
+use crate::tools::profiles;
 
 /// Without a `timeout` in the config, a step that has never run may take this long.
 const UNMEASURED_TIME: Duration = Duration::from_secs(3600);
@@ -65,12 +66,15 @@ pub fn clock_edges(config: &Config, counted: u64) -> u64 {
 
 /// A test whose failure is already certain is stopped once it has been running for this long.
 ///
-/// One that builds, or that reports cases, may yet have to say what failed, and is stopped only since it may never end.
-pub fn after_certain_failure(baseline: &StepRecord) -> Duration {
-    let programs = &baseline.evidence.ending.programs;
+/// A test may yet have to say that a build, a case or a licence has failed, or something that `error_pattern` matches.
+/// Such a test is stopped late, and only since it may never end.
+pub fn after_certain_failure(config: &Config, baseline: &StepRecord) -> Duration {
+    let programs = |role| baseline.evidence.ending.programs.iter().filter(move |program| program.role == role);
     let only_simulates = baseline.cases.list.is_empty()
-        && programs.iter().any(|program| program.role == Role::Simulator)
-        && programs.iter().all(|program| program.role != Role::Compiler);
+        && config.patterns.error.is_none()
+        && programs(Role::Compiler).next().is_none()
+        && programs(Role::Simulator).next().is_some()
+        && programs(Role::Simulator).all(|simulator| !profiles::needs_licence(&simulator.name));
     if only_simulates { Duration::ZERO } else { 2 * baseline.usage.running + SPARE_TIME / 10 }
 }
 

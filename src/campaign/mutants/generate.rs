@@ -149,6 +149,10 @@ pub fn all_mutants(project: &Project) -> Result<(Vec<Mutant>, Vec<ParseProblem>)
 }
 
 pub fn generate(project: &Project, selection: &Selection) -> Result<GeneratedMutants> {
+    if selection.set() > OperatorSet::LATEST {
+        let (set, remedy) = (selection.set(), "upgrade bitmoth, or choose a set with `bitmoth mutate --operator-set`");
+        return Err(bad_input!("the project uses set {set} of the operators, which is a later release's; {remedy}"));
+    }
     let (mut mutants, problems) = all_mutants(project)?;
     let is_wanted = selection.filter.compile(&project.config)?;
     mutants.retain(|mutant| selection.makes(mutant) && is_wanted(mutant));
@@ -175,12 +179,7 @@ pub struct MutateSummary {
 fn set_of(project: &Project, document: &MutationsFile<'_>) -> Result<OperatorSet> {
     let database = Database::existing(&project.results.path)?;
     let last = database.map(|database| database.note::<Generation>(Generation::NOTE)).transpose()?.flatten();
-    let set = document.operator_set()?.or(last.map(|last| last.selection.set())).unwrap_or(OperatorSet::LATEST);
-    if set > OperatorSet::LATEST {
-        let remedy = "upgrade bitmoth, or choose a set with `bitmoth mutate --operator-set`";
-        return Err(bad_input!("the project uses set {set} of the operators, which is a later release's; {remedy}"));
-    }
-    Ok(set)
+    Ok(document.operator_set()?.or(last.map(|last| last.selection.set())).unwrap_or(OperatorSet::LATEST))
 }
 
 /// Replaces the operators' mutants in `mutations.json`.

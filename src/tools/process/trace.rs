@@ -123,9 +123,15 @@ impl Trace {
         Some(Self::of(lines, folder)).filter(|trace| !trace.processes.is_empty())
     }
 
-    fn of(lines: impl Iterator<Item = String>, folder: &Path) -> Self {
+    fn of(mut lines: impl Iterator<Item = String>, folder: &Path) -> Self {
         let mut reader = Reader::default();
-        for line in lines {
+        while let Some(mut line) = lines.next() {
+            // If another process ends during a call, the tracer breaks that call's line in two.
+            while let Some((start, rest)) =
+                line.strip_suffix(" <unfinished ...>").and_then(|start| Some((start, lines.next()?)))
+            {
+                line = format!("{start}{rest}");
+            }
             let Some((Ok(id), event)) = line.split_once(' ').map(|(id, event)| (id.parse(), event)) else { continue };
             if reader.trace.processes.is_empty() {
                 reader.add_process(id, None, folder.to_owned());
@@ -331,5 +337,17 @@ mod tests {
         crate::fuzz::run(&[sample], |bytes| {
             Trace::of(String::from_utf8_lossy(bytes).lines().map(str::to_owned), Path::new("/"));
         });
+    }
+
+    #[test]
+    fn a_call_whose_line_is_broken_in_two_is_not_lost() {
+        let lines = [
+            "1 clone(child_stack=NULL, flags=SIGCHLD <unfinished ...>",
+            ", child_tidptr=0x7f) = 2",
+            r#"2 openat(AT_FDCWD, "\x61", O_RDONLY <unfinished ...>"#,
+            ")      = 3",
+        ];
+        let trace = Trace::of(lines.map(str::to_owned).into_iter(), Path::new("/design"));
+        assert!(trace.files[Path::new("/design/a")].is_read());
     }
 }

@@ -38,7 +38,7 @@ impl Watch<'_> {
             Depth::Variables => format!("-e {programs} -e abbrev=none"),
             Depth::Files => format!("-e {programs},%file"),
         };
-        // Each call is written on one line when it returns, and each string as hexadecimal escapes, so that no file's
+        // Each call is written in one piece when it returns, and each string as hexadecimal escapes, so that no file's
         // name can be taken for syntax.
         let form =
             "-q -y -xx -s 131072 -e status=successful,failed -e signal=!SIGCHLD -e verbose=execve,?clone3,?openat2";

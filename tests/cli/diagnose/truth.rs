@@ -153,3 +153,25 @@ fn monitors_do_not_change_who_wins_a_race() {
         .says("1 survived");
     project.shell(&format!("python3 '{CLAIMS}' tb.v")).exits(0).says("\"explanations\": 1");
 }
+
+#[test]
+fn verilator_s_monitors_see_each_word_of_wide_signals_and_arrays() {
+    let project = Project::empty();
+    let design = "module wide (input clk, output [99:0] bus, output reg [40:0] words [-1:0]);\n\
+        reg [3:0] count = 0;\nalways @(posedge clk) count <= count + 4'd1;\n\
+        assign bus = {count == 4'd5, 99'd3};\n\
+        always @(posedge clk) begin words[-1] <= {count == 4'd7, 40'd1}; words[0] <= 0; end\nendmodule\n";
+    project.write("wide.sv", design);
+    let testbench = "module tb; reg clk = 0; wire [99:0] bus; wire [40:0] words [-1:0]; wide dut (.*);\n\
+        always #5 clk = !clk; initial begin #200 $display(\"PASS\"); $finish; end endmodule\n";
+    project.write("tb.sv", testbench);
+    let config = json!({"target_files": ["wide.sv"], "simulator": "verilator", "testbench_files": ["tb.sv"]});
+    project.write("config.json", &config.to_string());
+    let changes = [("count == 4'd5", "count == 4'd6"), ("count == 4'd7", "count == 4'd8")];
+    project.write("mutations.json", &json!({"wide.sv": snippets(&changes)}).to_string());
+    project
+        .shell("bitmoth run && bitmoth diagnose --proof-time 0")
+        .exits(0)
+        .says("`bus` is 'h3 instead of 'h8000000000000000000000003 at cycle 4 of clk (time 45)")
+        .says("`words[-1]` is 'h1 instead of 'h10000000001 at cycle 7 of clk (time 75)");
+}

@@ -153,7 +153,9 @@ impl<'s> Session<'s> {
             .selection
             .map(|selection| Expectation { limits: all_expected[position].limits, ..selection.expected.clone() });
         request.in_place = expected.or(of_selection.as_ref());
-        request.wants_all_cases = self.judge.wants_matrix && all_expected[position].baseline.cases.list.len() > 1;
+        let test = baseline.number_at(position).map(|number| &baseline.tests[number]);
+        request.goes_on_after_failure =
+            self.judge.wants_matrix && test.is_some_and(|test| test.is_needed || test.facts.cases.len() > 1);
         request.instructions.mutant = self.guard.map(|guard| guard.number);
         let left_out = plan.selection.map(|selection| selection.left_out.clone()).unwrap_or_default();
         request.instructions.cases = CaseOrders { left_out, stops: plan.stops, ..CaseOrders::default() };
