@@ -81,7 +81,7 @@ def measure(folder: Path) -> None:
     terminal = Terminal(folder, ["demo"], 120, 36)
     survivor = terminal.until(lambda screen: "✗ survived" in screen) - terminal.started
     print(f"the demo's first survivor after {survivor:.2f} s")
-    terminal.until(lambda screen: "Largest groups" in screen)
+    terminal.until(lambda screen: "Best groups" in screen)
     terminal.press("/file:uart.sv type:condition bad_parity verdict:survived\r")
     terminal.until(lambda screen: "1/" in screen.splitlines()[1])
     testbench = folder / "bitmoth-demo/tb/uart_tb.sv"

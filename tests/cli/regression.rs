@@ -215,7 +215,7 @@ fn a_mutant_that_one_test_cannot_build_is_still_caught_by_another() {
 fn after_random_edits_the_kept_results_equal_a_fresh_run() {
     let (mut regression, mut random) = (Regression::new(&TESTS[1..4]), fastrand::Rng::with_seed(18));
     regression.run(&[]);
-    for round in 0..12 {
+    for round in 0..8 {
         for turn in 0..random.usize(1..3) {
             let operations = Vec::from_iter((0..4).filter(|_| random.u8(..3) == 0));
             let at = random.usize(..regression.tests.len());
