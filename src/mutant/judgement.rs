@@ -30,6 +30,11 @@ impl StepOutcome {
         Self { kind: None, test: None, outcome, inputs, millis: 0, record: None }
     }
 
+    /// Returns the outcome of a test that did not run, since the mutant cannot matter to it.
+    pub fn not_reached(inputs: InputsId) -> Self {
+        Self { kind: Some(StepKind::Simulate), ..Self::of_whole_mutant(Outcome::NotReached, inputs) }
+    }
+
     pub fn cell(&self) -> Cell {
         match self.outcome.verdict() {
             Verdict::Killed => Cell::Killed,

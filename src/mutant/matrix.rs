@@ -102,6 +102,11 @@ impl MatrixRow {
         self.0.iter().any(|(found, ids)| *found == cell && ids.0.contains(id))
     }
 
+    /// Whether the row has an outcome of the test with these inputs.
+    pub fn has_met(&self, test: InputsId) -> bool {
+        self.sets(&Cell::OUTCOMES).any(|ids| ids.contains(test.0))
+    }
+
     /// Returns the tests in these `cells` whose inputs are `current`.
     pub fn tests<'r>(&'r self, cells: &'r [Cell], current: &'r CurrentInputs) -> impl Iterator<Item = InputsId> {
         self.sets(cells).flat_map(|ids| ids & &current.of_tests).map(InputsId)

@@ -31,8 +31,7 @@ pub struct Selection {
 impl Selection {
     /// Returns the selection of the last `mutate`, if `mutations.json` is still there.
     pub fn last(project: &Project) -> Result<Self> {
-        let database = Database::existing(&project.results.path)?.filter(|_| project.mutations_path().exists());
-        let generation = database.map(|database| database.note::<Generation>(Generation::NOTE)).transpose()?.flatten();
+        let generation = if project.mutations_path().exists() { Generation::last(project)? } else { None };
         Ok(Self { operator_set: None, ..generation.map(|generation| generation.selection).unwrap_or_default() })
     }
 
@@ -59,6 +58,10 @@ pub struct Generation {
 
 impl Generation {
     pub const NOTE: &str = "recipe";
+
+    fn last(project: &Project) -> Result<Option<Self>> {
+        Database::existing(&project.results.path)?.map_or(Ok(None), |database| database.note(Self::NOTE))
+    }
 
     /// Returns how `document` was generated, if we wrote it.
     pub fn of(document: &MutationsFile<'_>, database: &Database) -> Result<Option<Self>> {
@@ -177,8 +180,7 @@ pub struct MutateSummary {
 
 /// Returns the project's set of operators: that of its `document`, or of its last `mutate`, or else the latest.
 fn set_of(project: &Project, document: &MutationsFile<'_>) -> Result<OperatorSet> {
-    let database = Database::existing(&project.results.path)?;
-    let last = database.map(|database| database.note::<Generation>(Generation::NOTE)).transpose()?.flatten();
+    let last = Generation::last(project)?;
     Ok(document.operator_set()?.or(last.map(|last| last.selection.set())).unwrap_or(OperatorSet::LATEST))
 }
 

@@ -137,8 +137,7 @@ impl Regression {
             let name = self.stale.get(&InputsId(id))?.0.as_ref()?;
             self.tests.iter().any(|test| test.name == *name).then(|| change(InputsId(id)))?
         });
-        let has_met = |id: &InputsId| last.row.sets(&Cell::OUTCOMES).any(|ids| ids.contains(id.0));
-        let unmet = || self.versions.iter().position(|ids| !ids.iter().any(has_met));
+        let unmet = || self.versions.iter().position(|ids| !ids.iter().any(|id| last.row.has_met(*id)));
         changed.or_else(|| Some(format!("the test `{}` is new", self.tests[unmet()?].name))).unwrap_or_default()
     }
 }

@@ -14,8 +14,8 @@ use crate::campaign::mutants::load::{self, LoadedMutants};
 use crate::config::Config;
 use crate::error::bad_input;
 use crate::mutant::{
-    Cell, Decision, Diagnosis, DiagnosisKind, Exemption, InputsId, Judgement, Mutant, OperatorSet, Source, Tally,
-    Verdict, Waiver, WaiverRule, Waivers,
+    Decision, Diagnosis, DiagnosisKind, Exemption, InputsId, Judgement, Mutant, OperatorSet, Source, Tally, Verdict,
+    Waiver, WaiverRule, Waivers,
 };
 use crate::store::{Database, PastRun, waivers};
 use crate::tools::text::counted;
@@ -162,10 +162,9 @@ impl Status {
             None => Default::default(),
         };
         let is_used = |id: &InputsId| {
-            let has_it = |last: &Judgement| last.row.sets(&Cell::OUTCOMES).any(|ids| ids.contains(id.0));
             judgements
                 .values()
-                .any(|last| has_it(last) || last.deciding.as_ref().is_some_and(|step| step.inputs == *id))
+                .any(|last| last.row.has_met(*id) || last.deciding.as_ref().is_some_and(|step| step.inputs == *id))
         };
         let unused_inputs = regression.stale.keys().copied().filter(|id| persist && !is_used(id)).collect();
         let terms = project.config.terms_digest();

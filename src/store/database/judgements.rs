@@ -10,8 +10,7 @@ use rusqlite::{Row, Transaction, params};
 
 use super::{Database, json_in};
 use crate::mutant::{
-    Cell, CurrentInputs, Diagnosis, FullJudgement, InputsId, Judgement, Mutant, MutantId, Outcome, StepKind,
-    StepOutcome, Verdict,
+    Cell, CurrentInputs, Diagnosis, FullJudgement, InputsId, Judgement, Mutant, MutantId, Outcome, StepOutcome, Verdict,
 };
 
 const SELECT_OUTCOMES: &str = "SELECT kind, test, outcome, inputs, millis, record FROM outcomes WHERE mutant = ?";
@@ -98,10 +97,7 @@ impl Database {
             let mut outcomes = outcomes_of(transaction, &id.to_string())?;
             let is_in_row = |step: &StepOutcome| judgement.row.has(step.cell(), step.inputs.0);
             outcomes.retain(|step| current.contains(step.inputs) && is_in_row(step));
-            outcomes.extend(judgement.row.tests(&[Cell::NotReached], current).map(|inputs| StepOutcome {
-                kind: Some(StepKind::Simulate),
-                ..StepOutcome::of_whole_mutant(Outcome::NotReached, inputs)
-            }));
+            outcomes.extend(judgement.row.tests(&[Cell::NotReached], current).map(StepOutcome::not_reached));
             Ok(Some((judgement, outcomes)))
         })
     }

@@ -193,8 +193,7 @@ impl Judge {
         let unmet = (0..baseline.tests.len()).filter(|number| !results.tests.contains_key(number));
         let (wanted, spared): (Vec<_>, Vec<_>) = unmet.partition(|&number| self.may_matter(mutant, number));
         results.tests.extend(spared.into_iter().map(|number| {
-            let whole = StepOutcome::of_whole_mutant(Outcome::NotReached, self.test_ids[number]);
-            let outcome = StepOutcome { kind: Some(StepKind::Simulate), ..whole };
+            let outcome = StepOutcome::not_reached(self.test_ids[number]);
             (number, TestResult { outcome, logs: Logs::default(), is_selection: false })
         }));
         let mut order =

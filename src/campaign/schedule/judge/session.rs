@@ -164,15 +164,9 @@ impl<'s> Session<'s> {
         let mut attempt = executor.run(workspace, request).await?;
         let record = attempt.steps.remove(0);
         self.tests_run.extend((!record.step.is_build()).then_some(position));
-        let modules =
-            plan.selection.map_or(&all_expected[position].baseline.recording.modules, |selection| &selection.modules);
-        let is_unreported = modules.is_empty() && plan.selection.is_some();
-        if self.guard.is_some_and(|guard| {
-            !guard.vouches_for(
-                &record,
-                if is_unreported { &all_expected[position].baseline.recording.modules } else { modules },
-            )
-        }) {
+        let selected = plan.selection.map(|selection| &selection.modules).filter(|modules| !modules.is_empty());
+        let modules = selected.unwrap_or(&all_expected[position].baseline.recording.modules);
+        if self.guard.is_some_and(|guard| !guard.vouches_for(&record, modules)) {
             return Err(NeedsOwnBuild.into());
         }
         Ok(StepRun { record, logs: attempt.logs })

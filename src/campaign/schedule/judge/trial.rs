@@ -59,7 +59,8 @@ impl Trial<'_, '_> {
         if stops && run.record.outcome.is_pass() && run.record.cases.unpassed().next().is_some() {
             run = self.confirmed(Plan { stops: false, ..plan }).await?;
         }
-        let later_failures = self.remaining_items(&needed, &mut run).await?;
+        let later_failures =
+            if self.judge.wants_matrix { self.remaining_items(&needed, &mut run).await? } else { Vec::new() };
         let mut result = self.result(run, selection.is_some(), not_reached);
         result.outcome.record.iter_mut().for_each(|record| record.cases.failed.extend(&later_failures));
         Ok(result)
@@ -167,7 +168,7 @@ impl Trial<'_, '_> {
     /// `needed` cases, adds their output to `run`, and returns the ones that fail.
     async fn remaining_items(&mut self, needed: &BTreeSet<usize>, run: &mut StepRun) -> Result<Vec<usize>> {
         let (cases, mut failed, mut last) = (&self.test.facts.cases, Vec::new(), run.record.clone());
-        while self.judge.wants_matrix && last.outcome.verdict().is_caught() {
+        while last.outcome.verdict().is_caught() {
             let item = last.cases.list.last().and_then(|case| case.name.item.as_ref());
             let Some(end) = cases.iter().rposition(|case| item.is_some() && case.name.item.as_ref() == item) else {
                 break;
