@@ -17,9 +17,18 @@ const MAX_DELAY: Duration = Duration::from_secs(1);
 /// Simulators and editors write such files all the time.
 const IGNORED_EXTENSIONS: [&str; 4] = ["vcd", "fst", "log", "swp"];
 
+#[derive(Clone, Copy)]
+struct LastEvents {
+    any: Instant,
+    /// This one concerned a file that is never ignored. Events of other files must not hold a save of such a file up.
+    important: Option<Instant>,
+}
+
 pub struct FolderWatcher {
     notifier: notify::RecommendedWatcher,
-    last_event: watch::Receiver<Instant>,
+    last_events: watch::Receiver<LastEvents>,
+    /// This is when the last burst ended.
+    settled: Instant,
     /// The time at which the current burst of events was first noticed.
     pending: Option<Instant>,
     folders: BTreeSet<PathBuf>,
@@ -29,38 +38,53 @@ pub struct FolderWatcher {
 
 impl FolderWatcher {
     pub fn new() -> Result<Self> {
-        let (sender, last_event) = watch::channel(Instant::now());
+        let (sender, last_events) = watch::channel(LastEvents { any: Instant::now(), important: None });
         let never_ignored = watch::Sender::new(BTreeSet::new());
         let names = never_ignored.subscribe();
-        let is_noise = move |path: &PathBuf| {
+        let is_important = move |path: &PathBuf| path.file_name().is_some_and(|name| names.borrow().contains(name));
+        let is_noise = |path: &PathBuf| {
             path.extension().is_some_and(|extension| IGNORED_EXTENSIONS.iter().any(|noisy| extension == *noisy))
-                && path.file_name().is_none_or(|name| !names.borrow().contains(name))
         };
         let notifier = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
             // An error or an event without paths may stand for lost events.
-            let is_all_noise = |paths: &[PathBuf]| !paths.is_empty() && paths.iter().all(&is_noise);
-            if !event.is_ok_and(|event| event.kind.is_access() || is_all_noise(&event.paths)) {
-                sender.send_replace(Instant::now());
+            let (now, paths) = match event {
+                Ok(event) if event.kind.is_access() => return,
+                event => (Instant::now(), event.map(|event| event.paths).unwrap_or_default()),
+            };
+            if paths.iter().any(&is_important) {
+                sender.send_replace(LastEvents { any: now, important: Some(now) });
+            } else if paths.is_empty() || !paths.iter().all(is_noise) {
+                sender.send_modify(|last| last.any = now);
             }
         });
         let notifier = notifier.context("cannot watch the files, so saving starts no run")?;
-        Ok(Self { notifier, last_event, pending: None, folders: BTreeSet::new(), never_ignored })
+        Ok(Self {
+            notifier,
+            last_events,
+            settled: Instant::now(),
+            pending: None,
+            folders: BTreeSet::new(),
+            never_ignored,
+        })
     }
 
     /// Waits for a burst of events to end. It is cancel-safe: a dropped call loses no event.
     pub async fn settled(&mut self) {
-        if self.pending.is_none() && self.last_event.changed().await.is_err() {
+        if self.pending.is_none() && self.last_events.changed().await.is_err() {
             std::future::pending::<()>().await;
         }
         let latest = *self.pending.get_or_insert_with(Instant::now) + MAX_DELAY;
         loop {
-            let due = (*self.last_event.borrow_and_update() + DEBOUNCE).min(latest);
-            if due <= Instant::now() {
-                break;
+            let (now, LastEvents { any, important }) = (Instant::now(), *self.last_events.borrow_and_update());
+            let due = (important.filter(|time| *time > self.settled).unwrap_or(any) + DEBOUNCE).min(latest);
+            if due <= now {
+                // Later events of other files have a burst of their own.
+                self.pending = (any + DEBOUNCE > now && due < latest).then_some(now);
+                self.settled = now;
+                return;
             }
             sleep_until(due).await;
         }
-        self.pending = None;
     }
 
     /// Makes [`Self::settled`] return soon, even if no event comes.

@@ -57,9 +57,9 @@ impl Runs<'_> {
         let gate = gate.and_then(|signal| find(self.original, &signal.to_string()));
         let sides =
             [(self.original, ours), (self.mutated, theirs)].into_iter().chain(gate.map(|at| (self.original, at)));
-        let columns: Vec<_> = sides.map(|(run, at)| (run, &run.all[key].columns[at])).collect();
+        let columns: Vec<_> = sides.map(|(run, at)| &run.all[key].columns[at]).collect();
         let mut found = None::<Difference>;
-        if columns[0].1.digest == columns[1].1.digest {
+        if columns[0].digest == columns[1].digest {
             return Ok(found);
         }
         replay(&columns, |moment, tick, values| {
@@ -76,7 +76,7 @@ impl Runs<'_> {
                 found = Some(Difference {
                     key: key.clone(),
                     column: column.to_owned(),
-                    signal: columns[0].1.signal,
+                    signal: columns[0].signal,
                     moment,
                     tick,
                     original: original.clone(),

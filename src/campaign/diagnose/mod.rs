@@ -1,16 +1,13 @@
 //! Works out why each survivor survived: first from simulations, which are quick, and then with the prover.
 
-mod builds;
-mod comparison;
 mod difference;
 mod first_difference;
+mod first_run;
 mod hierarchy;
-mod models;
 mod monitored_design;
 mod no_difference;
 mod observe;
-mod prove;
-mod simulator_check;
+mod proof;
 mod structure;
 mod trace;
 mod waves;
@@ -19,10 +16,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
-use comparison::ProofSearch;
 use futures_util::future::try_join_all;
-use models::Models;
 use monitored_design::MonitoredDesign;
+use proof::{Models, ProofSearch, builds};
 use tokio::sync::watch;
 use tokio::task::block_in_place;
 

@@ -1,6 +1,7 @@
 //! The design with monitors in it: built, checked, and run as the original or as a mutant.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -8,9 +9,10 @@ use anyhow::Result;
 use tokio::task::block_in_place;
 
 use super::difference::{Difference, Runs};
+use super::first_run;
 use super::hierarchy::Hierarchy;
 use super::structure::Structure;
-use super::trace::{self, Column, TraceKey, Traces};
+use super::trace::{self, TraceKey, Traces, TracesByKey};
 use crate::campaign::baseline::Baseline;
 use crate::campaign::exec::{
     Executor, Expectation, KeptBuild, RunRequest, SandboxState, Slot, Slowdown, Workspace, limits, steps,
@@ -24,21 +26,16 @@ use crate::tools::compile_cache::Optimisation;
 use crate::verilog::Design;
 use crate::verilog::formal::Harness;
 use crate::verilog::instrument::guard::{GuardMode, Guards};
-use crate::verilog::instrument::monitor::{Level, Monitors, MutantPlace, SignalDirection};
-use crate::verilog::instrument::protocol::{
-    BrokenAssumption, Instance, Instructions, Recording, ResetAtStart, Sampling,
-};
+use crate::verilog::instrument::monitor::{Monitors, MutantPlace, SignalDirection};
+use crate::verilog::instrument::protocol::{Instructions, Recording, ResetAtStart, Sampling};
 
 /// With fewer survivors than this, each is built alone.
 const MIN_SURVIVORS_FOR_GUARDS: usize = 4;
 const MODE: GuardMode = GuardMode::Guard { counts_edges: false };
-/// The first run writes this many changes of each signal. One that has fewer is known for all of the simulation.
-const FIRST_CHANGES: u32 = 64;
 /// At the start of a simulation all signals of a module are written, for about this many signals times ticks, and
 /// within these bounds on the ticks.
 const EARLY_SIZE: u64 = 400_000;
 const EARLY_TICKS: (u64, u64) = (128, 16_384);
-const NEVER: u64 = 1 << 62;
 
 /// The modules whose monitors are on, and what each writes.
 pub type Samplings = BTreeMap<usize, Sampling>;
@@ -62,6 +59,8 @@ pub struct MonitoredDesign<'s> {
     timed: Mutex<HashMap<usize, bool>>,
     /// This has what the monitors write for the unchanged design, of all that any survivor is compared in.
     pub reference: Traces,
+    /// These are the traces of the design's tops from the last mutant that changed no output. Most have the same.
+    usual_traces: Mutex<TracesByKey>,
     pub hierarchy: Hierarchy,
     pub structure: Structure,
     pub harness: Harness,
@@ -69,29 +68,6 @@ pub struct MonitoredDesign<'s> {
     pub mismatched_macros: BTreeSet<String>,
     pub starts: BTreeSet<ResetAtStart>,
     runs: AtomicUsize,
-}
-
-/// Returns the levels that signals never have, as far as the `first` run has seen all their changes. Its `reports` say
-/// which instances there are.
-fn missing_levels(first: &Traces, reports: &[(usize, Recording)]) -> Vec<Level> {
-    let mut seen = BTreeMap::<_, [bool; 2]>::new();
-    for (key, trace) in &first.all {
-        for columns in Vec::from_iter(trace.columns.values()).chunk_by(|one, other| one.signal == other.signal) {
-            let is_cut_short = columns.iter().map(|column| column.lines).sum::<u32>() >= FIRST_CHANGES;
-            let levels = seen.entry((key.module, columns[0].signal)).or_default();
-            (0..2).for_each(|at| levels[at] |= is_cut_short || columns.iter().any(|column| column.levels[at]));
-        }
-    }
-    for (_, recording) in reports {
-        let is_lost = |instance: &&Instance| !recording.traces.contains_key(&(instance.module, instance.path.clone()));
-        let lost: BTreeSet<_> = recording.instances.iter().filter(is_lost).map(|instance| instance.module).collect();
-        seen.retain(|(module, _), _| !lost.contains(module));
-    }
-    let missing = |((module, signal), seen): ((usize, usize), [bool; 2])| {
-        let levels = [false, true].into_iter().filter(move |&is_true| !seen[usize::from(is_true)]);
-        levels.map(move |is_true| Level { module, signal, is_true })
-    };
-    seen.into_iter().flat_map(missing).collect()
 }
 
 /// Reads the tests that are written in Python or C++.
@@ -147,6 +123,7 @@ impl<'s> MonitoredDesign<'s> {
             reach: Reach::default(),
             expected: limits::relaxed(&baseline.expected, Slowdown::Monitors),
             reference: Traces::new()?,
+            usual_traces: Mutex::default(),
             mismatched_macros: BTreeSet::new(),
             starts: BTreeSet::new(),
             runs: 0.into(),
@@ -210,6 +187,13 @@ impl<'s> MonitoredDesign<'s> {
         samplings
     }
 
+    /// Keeps the traces of the design's tops from a `run` in which no output differs.
+    pub fn keep_as_usual(&self, run: &Traces) {
+        let mut traces = run.all.clone();
+        traces.retain(|key, _| self.hierarchy.is_top(key.module, &key.instance));
+        *lock(&self.usual_traces) = traces;
+    }
+
     /// Returns the first difference of each output that counts, the most telling first. With `while_valid`, data does
     /// not count either while what looks like its `valid` flag is low.
     pub fn output_differences(&self, runs: Runs<'_>, while_valid: bool) -> Result<Vec<Difference>> {
@@ -232,37 +216,21 @@ impl<'s> MonitoredDesign<'s> {
         Ok(found)
     }
 
-    /// Icarus elaborates each module that nothing instantiates, unless it is told the top. Nothing drives the inputs of
-    /// such an instance, so it is no part of the `test`, and nor are those below it.
-    fn drop_unconnected(&self, test: usize, recording: &mut Recording, first: &mut Traces) {
-        let is_unconnected = |root: &&Instance| {
-            let key = TraceKey { test, module: root.module, instance: root.path.clone() };
-            let is_input = |column: &&Column| {
-                self.monitors.modules[root.module].signals[column.signal].direction == SignalDirection::Input
-            };
-            let mut inputs =
-                first.all.get(&key).into_iter().flat_map(|trace| trace.columns.values()).filter(is_input).peekable();
-            !root.path.contains('.') && inputs.peek().is_some() && inputs.all(|column| column.levels == [false; 2])
-        };
-        let roots: Vec<_> = recording.instances.iter().filter(is_unconnected).cloned().collect();
-        recording.instances.retain(|instance| !roots.iter().any(|root| root.holds(&instance.path)));
-        first.all.retain(|key, _| key.test != test || !roots.iter().any(|root| root.holds(&key.instance)));
-    }
-
     /// Runs the original three times: to learn its instances and what never changes, for the reference, and in a build
     /// of its own, where its outputs have to be the same.
     async fn take_reference(&mut self, lease: &Lease) -> Result<Result<(), String>> {
-        let sampling = Sampling { window: 0..NEVER, most_lines: Some(FIRST_CHANGES), always: BTreeSet::new() };
-        let all = (0..self.monitors.modules.len()).map(|module| (module, sampling.clone())).collect();
+        let all = (0..self.monitors.modules.len()).map(|module| (module, first_run::sampling())).collect();
         let (mut first, mut reports) = match self.run_guarded(lease, None, &all, &self.executor.tests()).await? {
             Ok(run) => run,
             Err(cause) => return Ok(Err(cause)),
         };
-        self.check_terms(&reports)?;
+        first_run::check_terms(self.executor, &self.tests, &reports)?;
         reports.retain(|(test, _)| self.tests.contains(test));
         first.all.retain(|key, _| self.tests.contains(&key.test));
-        reports.iter_mut().for_each(|(test, recording)| self.drop_unconnected(*test, recording, &mut first));
-        let missing = missing_levels(&first, &reports);
+        reports
+            .iter_mut()
+            .for_each(|(test, recording)| first_run::drop_unconnected(&self.monitors, *test, recording, &mut first));
+        let missing = first_run::missing_levels(&first, &reports);
         let mut instances = Vec::new();
         for (_, recording) in reports {
             instances.push(recording.instances);
@@ -276,7 +244,7 @@ impl<'s> MonitoredDesign<'s> {
 
         let places = self.monitors.places.iter().filter(|(id, _)| !self.never_matters(**id));
         let samplings = block_in_place(|| self.samplings(places.map(|(_, place)| place)));
-        let guarded = match self.run(lease, None, &samplings, None).await? {
+        let guarded = match self.run(lease, None, &samplings).await? {
             Ok(traces) => traces,
             Err(cause) => return Ok(Err(cause)),
         };
@@ -293,46 +261,31 @@ impl<'s> MonitoredDesign<'s> {
         Ok(Ok(()))
     }
 
-    /// Fails if the user's own tests break an assumption, or never make a condition true.
-    fn check_terms(&self, reports: &[(usize, Recording)]) -> Result<()> {
-        let (project, steps) = (&self.executor.project, &self.executor.steps);
-        let (terms, config) = (&project.config.terms, project.config.path.display());
-        for (test, recording) in reports {
-            let Some(BrokenAssumption { number, instance, values, time }) = recording.broken.first() else { continue };
-            let Some(assumption) = terms.assume.get(*number) else { continue };
-            let shown = |value: &String| match value.split_once('=') {
-                Some((name, digits)) => format!("`{name}` is {}{digits}", if digits.len() > 1 { "'h" } else { "" }),
-                None => value.clone(),
-            };
-            let is_own = self.tests.contains(test);
-            let remedy = if is_own { "correct the assumption, or the test" } else { "remove that saved test" };
-            return Err(bad_input!(
-                "{config}: {} breaks `{}` of `assume` at time {time} in {instance}, where {}; {remedy}",
-                steps[*test].subject(),
-                assumption.text,
-                Vec::from_iter(values.iter().map(shown)).join(" and "),
-            ));
-        }
-        let is_counted = |output: &String| reports.iter().any(|(_, recording)| recording.counted.contains(output));
-        match terms.compare_when.iter().find(|(output, _)| !is_counted(output)) {
-            Some((output, when)) => Err(bad_input!(
-                "{config}: `{}` of `compare_when` is true at no time in the tests, so `{output}` would never count; correct it, or add a test",
-                when.text
-            )),
-            None => Ok(()),
-        }
-    }
-
-    /// Runs `mutant`, or with `None` the original, through the user's tests or up to the `last` of them.
+    /// Runs `mutant`, or with `None` the original, through the user's tests.
     pub async fn run(
         &self,
         lease: &Lease,
         mutant: Option<&Mutant>,
         samplings: &Samplings,
-        last: Option<usize>,
     ) -> Result<Result<Traces, String>> {
-        let tests: Vec<_> = self.tests.iter().copied().filter(|&test| last.is_none_or(|last| test <= last)).collect();
-        Ok(self.run_guarded(lease, mutant, samplings, &tests).await?.map(|(traces, _)| traces))
+        Ok(self.run_guarded(lease, mutant, samplings, &self.tests).await?.map(|(traces, _)| traces))
+    }
+
+    /// Runs `mutant`, or the original, for the `window` of the trace `key` alone.
+    pub async fn run_window(
+        &self,
+        lease: &Lease,
+        mutant: Option<&Mutant>,
+        key: &TraceKey,
+        window: Range<u64>,
+    ) -> Result<Option<Traces>> {
+        let tests: Vec<_> = self.tests.iter().copied().filter(|&test| test <= key.test).collect();
+        // Another instance or simulation could come to the end of its window first.
+        let is_alone =
+            self.reference.all.keys().filter(|other| other.module == key.module && other.test <= key.test).eq([key]);
+        let stops = is_alone && self.reference.all[key].windows.len() == 1;
+        let samplings = Samplings::from([(key.module, Sampling { window, stops, ..Sampling::default() })]);
+        Ok(self.run_guarded(lease, mutant, &samplings, &tests).await?.ok().map(|(traces, _)| traces))
     }
 
     /// Runs `mutant` in the build with guards, if it has one.
@@ -398,7 +351,9 @@ impl<'s> MonitoredDesign<'s> {
             let request = RunRequest { instructions, ..RunRequest::new(Activity::Check, start, &self.expected) };
             for step in self.executor.run(workspace, request.only(&only)).await?.steps {
                 let recording = &step.recording;
-                if !step.outcome.is_pass() {
+                let is_cut_short =
+                    recording.traces.keys().any(|(module, _)| samplings.get(module).is_some_and(|own| own.stops));
+                if !step.outcome.is_pass() && !is_cut_short {
                     return Ok(Err(format!("with monitors in it, {}", step.reason())));
                 } else if recording.damaged || !recording.modules.is_empty() && !recording.ran_only(mutant) {
                     return Ok(Err("a simulation did not report what it ran".to_owned()));
@@ -407,7 +362,8 @@ impl<'s> MonitoredDesign<'s> {
                 let is_event_driven = self.baseline.simulator().is_some_and(|simulator| simulator.is_event_driven);
                 let has_time = is_event_driven || known.map_or_else(|| trace::has_time(recording), Ok)?;
                 lock(&self.timed).insert(test, has_time);
-                if !block_in_place(|| traces.take(test, recording, has_time))? {
+                let usual = lock(&self.usual_traces).clone();
+                if !block_in_place(|| traces.take(test, recording, has_time, &usual))? {
                     return Ok(Err("simulations of one test ran side by side, and mixed up their traces".to_owned()));
                 }
                 reports.push((test, step.recording));

@@ -32,29 +32,34 @@ pub async fn diagnose(monitored: &MonitoredDesign<'_>, lease: &Lease, mutant: &M
     Ok((diagnosis, waves))
 }
 
+fn upset_race() -> Diagnosis {
+    Diagnosis::unknown("a blocking assignment races, and monitors change which process wins")
+        .advising("leave it to lint, and waive it")
+}
+
 impl Survivor<'_> {
     async fn follow(&self) -> Result<Observation> {
         let Self { monitored, lease, mutant, place } = *self;
-        // The design's structure is asked only once the simulation has shown no output to differ.
-        let out_of_reach = || no_difference::out_of_reach(monitored, mutant, place);
+        let out_of_reach = no_difference::out_of_reach(monitored, mutant, place);
         if monitored.never_matters(mutant.id) {
-            return Ok((
-                out_of_reach().unwrap_or_else(|| no_difference::not_activated(monitored, mutant, place)),
-                None,
-            ));
+            return Ok((out_of_reach.unwrap_or_else(|| no_difference::not_activated(monitored, mutant, place)), None));
+        }
+        // The design's structure is believed only once a simulation has shown no output to differ.
+        if let Some(diagnosis) = &out_of_reach {
+            let Ok(mutated) = monitored.run(lease, Some(mutant), &monitored.samplings([])).await? else {
+                return Ok((if place.is_race { upset_race() } else { diagnosis.clone() }, None));
+            };
+            if self.output_differences(&mutated)?.is_empty() {
+                return Ok((diagnosis.clone(), None));
+            }
         }
         let samplings = monitored.samplings([place]);
-        let mutated = match monitored.run(lease, Some(mutant), &samplings, None).await? {
+        let mutated = match monitored.run(lease, Some(mutant), &samplings).await? {
             Ok(traces) => traces,
-            Err(_) if place.is_race => {
-                let diagnosis =
-                    Diagnosis::unknown("a blocking assignment races, and monitors change which process wins");
-                return Ok((diagnosis.advising("leave it to lint, and waive it"), None));
-            }
-            Err(cause) => return Ok((out_of_reach().unwrap_or(Diagnosis::unknown(cause)), None)),
+            Err(cause) => return Ok((if place.is_race { upset_race() } else { Diagnosis::unknown(cause) }, None)),
         };
         let runs = Runs { original: &monitored.reference, mutated: &mutated };
-        let outputs = block_in_place(|| monitored.output_differences(runs, false))?;
+        let outputs = self.output_differences(&mutated)?;
         if let Some(first) = outputs.first().filter(|first| first.is_known) {
             let has_flag = monitored.monitors.modules[first.key.module].has_guessed_flag(first.signal);
             let is_idle = has_flag
@@ -62,10 +67,8 @@ impl Survivor<'_> {
             let waves = self.waves(&mutated, &outputs).await?;
             return Ok((first_difference::at_output(monitored, first, waves.as_ref(), is_idle), waves));
         }
-        if let Some(diagnosis) =
-            out_of_reach().filter(|_| outputs.is_empty()).or(self.blind_spot(&mutated).map(Diagnosis::unknown))
-        {
-            return Ok((diagnosis, None));
+        if let Some(cause) = self.blind_spot(&mutated) {
+            return Ok((Diagnosis::unknown(cause), None));
         }
         let inside = block_in_place(|| self.differences_inside(runs, &samplings))?;
         let Some(first) = inside.first().filter(|_| !place.is_race) else {
@@ -80,6 +83,15 @@ impl Survivor<'_> {
         let waves = self.waves(&mutated, &inside).await?;
         let diagnosis = first_difference::inside(monitored, &inside, waves.as_ref(), ending);
         Ok((no_difference::held_back(monitored, place, diagnosis), waves))
+    }
+
+    fn output_differences(&self, mutated: &Traces) -> Result<Vec<Difference>> {
+        let runs = Runs { original: &self.monitored.reference, mutated };
+        let found = block_in_place(|| self.monitored.output_differences(runs, false))?;
+        if found.is_empty() {
+            self.monitored.keep_as_usual(mutated);
+        }
+        Ok(found)
     }
 
     fn without_difference(&self) -> Diagnosis {
@@ -143,12 +155,9 @@ impl Survivor<'_> {
         if let Some(waves) = draw(&monitored.reference, mutated)? {
             return Ok(Some(waves));
         }
-        let sampling = Sampling { window: waves::ticks_around(first), ..Sampling::default() };
-        let samplings = Samplings::from([(key.module, sampling)]);
-        let Ok(mutated) = monitored.run(lease, Some(mutant), &samplings, Some(key.test)).await? else {
-            return Ok(None);
-        };
-        let Ok(original) = monitored.run(lease, None, &samplings, Some(key.test)).await? else { return Ok(None) };
+        let run = |mutant| monitored.run_window(lease, mutant, key, waves::ticks_around(first));
+        let Some(mutated) = run(Some(mutant)).await? else { return Ok(None) };
+        let Some(original) = run(None).await? else { return Ok(None) };
         Ok(draw(&original, &mutated)?)
     }
 }

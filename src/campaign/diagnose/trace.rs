@@ -8,9 +8,10 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::ops::{ControlFlow, Range};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
 use crate::verilog::instrument::protocol::Recording;
 
@@ -45,7 +46,15 @@ pub struct Column {
     pub lines: u32,
     /// Whether it has ever been 0, and whether it has ever had a bit that is 1, if only for an instant.
     pub levels: [bool; 2],
-    chunks: Vec<(u64, usize)>,
+    chunks: Vec<Chunk>,
+}
+
+/// Some of a column's changes, on the disk.
+#[derive(Debug)]
+struct Chunk {
+    store: Arc<File>,
+    start: u64,
+    length: usize,
 }
 
 #[derive(Debug, Default)]
@@ -54,12 +63,16 @@ pub struct Trace {
     pub columns: IndexMap<String, Column>,
     /// For each simulation, this has the moments in which all signals were written.
     pub windows: Vec<Range<u64>>,
+    /// This is the digest of the file that the monitor wrote.
+    file: u128,
 }
+
+pub type TracesByKey = BTreeMap<TraceKey, Arc<Trace>>;
 
 #[derive(Debug)]
 pub struct Traces {
-    pub all: BTreeMap<TraceKey, Trace>,
-    store: File,
+    pub all: TracesByKey,
+    store: Arc<File>,
     length: u64,
 }
 
@@ -131,14 +144,32 @@ impl OpenColumn {
 
 impl Traces {
     pub fn new() -> io::Result<Self> {
-        Ok(Self { all: BTreeMap::new(), store: tempfile::tempfile_in(crate::tools::scratch()?.path())?, length: 0 })
+        Ok(Self {
+            all: BTreeMap::new(),
+            store: tempfile::tempfile_in(crate::tools::scratch()?.path())?.into(),
+            length: 0,
+        })
     }
 
     /// Takes in the files that the monitors wrote during `test`. Returns false if one of them makes no sense.
-    pub fn take(&mut self, test: usize, recording: &Recording, has_time: bool) -> io::Result<bool> {
+    /// A file that is the same as for one of the `known` traces is not read again.
+    pub fn take(
+        &mut self,
+        test: usize,
+        recording: &Recording,
+        has_time: bool,
+        known: &TracesByKey,
+    ) -> io::Result<bool> {
         for ((module, instance), path) in &recording.traces {
-            let Some(trace) = self.read(path, has_time)? else { return Ok(false) };
-            self.all.insert(TraceKey { test, module: *module, instance: instance.clone() }, trace);
+            let (key, mut hasher) = (TraceKey { test, module: *module, instance: instance.clone() }, Xxh3::new());
+            io::copy(&mut lines_of(path)?, &mut hasher)?;
+            let file = hasher.digest128();
+            let trace = match known.get(&key).filter(|known| known.file == file) {
+                Some(known) => Some(Arc::clone(known)),
+                None => self.read(path, has_time)?.map(|trace| Arc::new(Trace { file, ..trace })),
+            };
+            let Some(trace) = trace else { return Ok(false) };
+            self.all.insert(key, trace);
             std::fs::remove_file(path)?;
         }
         Ok(true)
@@ -147,7 +178,7 @@ impl Traces {
     fn flush(&mut self, open: &mut OpenColumn) -> io::Result<()> {
         self.store.write_all(&open.chunk)?;
         open.column.digest = xxh3_64_with_seed(&open.chunk, open.column.digest);
-        open.column.chunks.push((self.length, open.chunk.len()));
+        open.column.chunks.push(Chunk { store: Arc::clone(&self.store), start: self.length, length: open.chunk.len() });
         self.length += open.chunk.len() as u64;
         open.chunk.clear();
         Ok(())
@@ -200,7 +231,7 @@ impl Traces {
             }
             line.clear();
         }
-        let mut trace = Trace { columns: IndexMap::new(), windows };
+        let mut trace = Trace { windows, ..Trace::default() };
         for (name, mut open) in columns {
             open.settle();
             self.flush(&mut open)?;
@@ -217,8 +248,7 @@ impl Traces {
 
 /// Reads one column's changes in their order.
 struct Cursor<'c> {
-    store: &'c File,
-    chunks: std::slice::Iter<'c, (u64, usize)>,
+    chunks: std::slice::Iter<'c, Chunk>,
     chunk: Vec<u8>,
     offset: usize,
     /// The next change has this moment and tick, and its value lies here in the chunk.
@@ -229,9 +259,9 @@ impl Cursor<'_> {
     fn advance(&mut self) -> io::Result<()> {
         self.next = None;
         while self.offset == self.chunk.len() {
-            let Some(&(start, length)) = self.chunks.next() else { return Ok(()) };
-            self.chunk.resize(length, 0);
-            self.store.read_exact_at(&mut self.chunk, start)?;
+            let Some(Chunk { store, start, length }) = self.chunks.next() else { return Ok(()) };
+            self.chunk.resize(*length, 0);
+            store.read_exact_at(&mut self.chunk, *start)?;
             self.offset = 0;
         }
         let head = self.chunk[self.offset..][..HEAD_BYTES].as_chunks().0;
@@ -245,14 +275,10 @@ impl Cursor<'_> {
 
 /// Calls `visit` for each moment in which one of the `columns` changes, with the tick and with what each then holds.
 /// A column that has had no value yet is empty.
-pub fn replay(
-    columns: &[(&Traces, &Column)],
-    mut visit: impl FnMut(Moment, u64, &[String]) -> ControlFlow<()>,
-) -> io::Result<()> {
+pub fn replay(columns: &[&Column], mut visit: impl FnMut(Moment, u64, &[String]) -> ControlFlow<()>) -> io::Result<()> {
     let mut cursors = Vec::new();
-    for (traces, column) in columns {
-        let mut cursor =
-            Cursor { store: &traces.store, chunks: column.chunks.iter(), chunk: Vec::new(), offset: 0, next: None };
+    for column in columns {
+        let mut cursor = Cursor { chunks: column.chunks.iter(), chunk: Vec::new(), offset: 0, next: None };
         cursor.advance()?;
         cursors.push(cursor);
     }

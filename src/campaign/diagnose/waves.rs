@@ -47,8 +47,8 @@ pub fn of(
 
     // A row has each shown column in both runs, and then the original's counts of edges and its conditions.
     let added = with(&|at| module.signals[at].direction == SignalDirection::Added);
-    let pairs = shown.iter().flat_map(|name| [(runs.original, &ours[*name]), (runs.mutated, &theirs[*name])]);
-    let columns: Vec<_> = pairs.chain(added.iter().map(|name| (runs.original, &ours[*name]))).collect();
+    let pairs = shown.iter().flat_map(|name| [&ours[*name], &theirs[*name]]);
+    let columns: Vec<_> = pairs.chain(added.iter().map(|name| &ours[*name])).collect();
     let (mut rows, first_tick) = (VecDeque::new(), ticks_around(difference).start);
     replay(&columns, |moment, tick, values| {
         let is_inside = moment.simulation == mark.simulation && window.contains(&moment.at);

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::sync::Arc;
-use std::task::Poll;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -121,24 +120,21 @@ impl Dispatcher {
         Ok(self.database)
     }
 
-    /// If the shared build takes a while, the mutant that the user is waiting for is built alone meanwhile.
+    /// The shared builds may take all workers for a while, so the mutant that the user is waiting for starts first.
     async fn prepare_shared_builds(&mut self, choice: StrategyChoice, demand: &Demand) -> Result<Option<SharedBuilds>> {
         let (Judge { executor, baseline, .. }, queue) = (self.judge.clone(), self.queue.clone());
-        let mut shared = std::pin::pin!(SharedBuilds::prepare(&executor, &baseline, (&queue, demand), choice));
-        if let Poll::Ready(shared) = futures_util::poll!(&mut shared) {
-            return shared;
+        if queue.has_urgent() {
+            self.start_mutant(executor.pool.lease(Priority::Urgent).await)?;
         }
-        let urgent = async {
-            if queue.has_urgent() {
-                self.start_mutant(executor.pool.lease(Priority::Urgent).await)?;
+        let mut shared = std::pin::pin!(SharedBuilds::prepare(&executor, &baseline, (&queue, demand), choice));
+        tokio::select! {
+            shared = &mut shared => shared,
+            Some(finished) = self.jobs.join_next() => {
+                let stored = async { self.accept(finished?).and(self.store().await) };
+                let (stored, shared) = tokio::join!(biased; stored, shared);
+                stored.and(shared)
             }
-            match self.jobs.join_next().await {
-                Some(finished) => self.accept(finished?).and(self.store().await),
-                None => Ok(()),
-            }
-        };
-        let (shared, urgent) = tokio::join!(shared, urgent);
-        urgent.and(shared)
+        }
     }
 
     fn start_mutant(&mut self, lease: Lease) -> Result<()> {

@@ -60,6 +60,8 @@ pub struct Sampling {
     pub most_lines: Option<u32>,
     /// They write these signals throughout.
     pub always: BTreeSet<usize>,
+    /// The simulation ends with the window.
+    pub stops: bool,
 }
 
 /// What the simulations of the next step are to do. By default they run the original, and monitors are off.
@@ -85,10 +87,11 @@ impl Instructions {
             fs::remove_file(folder.join(name))?;
         }
         self.cases.write(folder)?;
-        for (module, Sampling { window, most_lines, always }) in &self.monitors {
+        for (module, Sampling { window, most_lines, always, stops }) in &self.monitors {
             let (lines, signals) =
                 (most_lines.map_or(-1, i64::from), always.iter().map(|signal| format!("{signal}\n")));
-            let text = format!("{} {} {lines}\n{}-1\n", window.start, window.end, String::from_iter(signals));
+            let (stops, signals) = (u8::from(*stops), String::from_iter(signals));
+            let text = format!("{} {} {lines} {stops}\n{signals}-1\n", window.start, window.end);
             fs::write(folder.join(format!("{MONITOR}{module}")), text)?;
         }
         fs::write(folder.join(INSTRUCTIONS), format!("{} {}\n", self.mutant.unwrap_or(0), self.edge_limit.unwrap_or(0)))

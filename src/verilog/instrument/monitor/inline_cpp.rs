@@ -12,7 +12,7 @@ const PARAMETERS: &str = "QData memory, const void* now, size_t size, IData widt
     QData file, QData tick, std::initializer_list<int> column";
 
 /// This writes one line of a trace and returns 1, unless the value and the window are those in the writer's `memory`.
-/// The line is put together from its end.
+/// The line is put together from its end. The multiplication spreads eight bits over eight bytes.
 const WRITE: &str = "
     QData *last = (QData*)memory, *bits = last + 1;
     const QData low = size == 1 ? *(CData*)now : size == 2 ? *(SData*)now : size == 4 ? *(IData*)now : *(QData*)now;
@@ -20,15 +20,18 @@ const WRITE: &str = "
     *last = window + 1;
     *bits = low;
     if (size > 8) memcpy(bits, now, size);
-    static thread_local std::vector<char> line;
-    line.resize(std::max(line.size(), 64 + 12 * column.size() + width));
-    char *end = line.data() + line.size(), *at = end;
+    const size_t room = 64 + 12 * column.size() + width;
+    char *end = (char*)alloca(room) + room, *at = end;
     const auto put = [&](QData number, char after) {
         *--at = after;
         do *--at = '0' + number % 10; while (number /= 10);
     };
     *--at = 10;
-    for (IData bit = 0; bit < width; bit++) *--at = '0' + (bits[bit / 64] >> bit % 64 & 1);
+    for (IData bit = 0; bit < width; bit += 8) {
+        const QData digits = (((CData*)bits)[bit / 8] * 0x8040201008040201 >> 7 & 0x0101010101010101) | 0x3030303030303030;
+        memcpy(at - bit - 8, &digits, 8);
+    }
+    at -= width;
     for (auto part = column.end(); part != column.begin(); part--) {
         put(std::abs(part[-1]), part == column.end() ? ' ' : '.');
         if (part[-1] < 0) *--at = '-';
@@ -39,11 +42,15 @@ const WRITE: &str = "
     return 1;
 ";
 
-/// Returns statements that make the writers ready, once the trace has been opened.
+const BUFFER: &str = r#"$c("setvbuf((FILE*)", _bitmoth_file, ", (char*)malloc(1 << 16), _IOFBF, 1 << 16);");"#;
+
+/// Returns statements that make the writers ready, once the trace has been opened and before it is written to.
 pub fn opening() -> String {
     let body = Vec::from_iter(WRITE.split_whitespace()).join(" ");
     let function = literal(&format!("(QData)+[]({PARAMETERS}) {{ {body} }}"));
-    format!("_bitmoth_write = $c64({function}); _bitmoth_file = $c64(\"(QData)VL_CVT_I_FP(\", _bitmoth_trace, \")\");")
+    format!(
+        r#"_bitmoth_write = $c64({function}); _bitmoth_file = $c64("(QData)VL_CVT_I_FP(", _bitmoth_trace, ")"); {BUFFER}"#
+    )
 }
 
 /// Returns the items that write the changes of `value`. Its column is its signal's `number`, and then these `indices`.

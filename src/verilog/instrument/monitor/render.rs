@@ -36,7 +36,7 @@ impl MonitoredModule {
         let counters: String =
             self.clocks.iter().map(|clock| format!(", {}", self.signals[clock.counter].name)).collect();
         format!(
-            " integer _bitmoth_trace, _bitmoth_told, _bitmoth_k, _bitmoth_lines{counters}; integer _bitmoth_left [0:{0}]; \
+            " integer _bitmoth_trace, _bitmoth_told, _bitmoth_k, _bitmoth_lines, _bitmoth_stops{counters}; integer _bitmoth_left [0:{0}]; \
              reg [{0}:0] _bitmoth_always; reg [63:0] _bitmoth_tick, _bitmoth_from, _bitmoth_until; reg _bitmoth_go, _bitmoth_never; \
              reg [4095:0] _bitmoth_name; genvar _bitmoth_word; ",
             self.signals.len()
@@ -160,11 +160,11 @@ impl Monitors {
         format!(
             " initial begin {instance} {macros} {turn} _bitmoth_trace = 0; _bitmoth_tick = 0; _bitmoth_always = 0; {counters} \
              _bitmoth_from = 1; _bitmoth_told = $fopen({sampling}, \"r\"); if (_bitmoth_told != 0) begin \
-             if ($fscanf(_bitmoth_told, \"%d %d %d %d\", _bitmoth_from, _bitmoth_until, _bitmoth_lines, _bitmoth_k) != 4) _bitmoth_k = -1; \
+             if ($fscanf(_bitmoth_told, \"%d %d %d %d %d\", _bitmoth_from, _bitmoth_until, _bitmoth_lines, _bitmoth_stops, _bitmoth_k) != 5) _bitmoth_k = -1; \
              while (_bitmoth_k >= 0) begin _bitmoth_always[_bitmoth_k] = 1; if ($fscanf(_bitmoth_told, \"%d\", _bitmoth_k) != 1) _bitmoth_k = -1; end \
              $fclose(_bitmoth_told); if (_bitmoth_told[30:0] < {MOST_OPEN_FILES}) begin \
              $sformat(_bitmoth_name, {name}); _bitmoth_trace = $fopen(_bitmoth_name, \"a\"); end end \
-             if (_bitmoth_trace != 0) begin $fdisplay(_bitmoth_trace, \"start\"); {for_cpp} end else begin _bitmoth_always = 0; _bitmoth_from = 1; end \
+             if (_bitmoth_trace != 0) begin {for_cpp} $fdisplay(_bitmoth_trace, \"start\"); end else begin _bitmoth_always = 0; _bitmoth_from = 1; end \
              {allow} _bitmoth_go {go} 1; end "
         )
     }
@@ -176,7 +176,7 @@ impl Monitors {
         let mut text = format!(
             " always @({}) if (_bitmoth_trace != 0) begin _bitmoth_tick <= _bitmoth_tick + 1; \
              if (_bitmoth_tick == _bitmoth_from && _bitmoth_from != 0) begin {} {} _bitmoth_go <= !_bitmoth_go; end \
-             if (_bitmoth_tick == _bitmoth_until) begin {} {} end end ",
+             if (_bitmoth_tick == _bitmoth_until) begin {} {} if (_bitmoth_stops == 1) $finish; end end ",
             self.own(&ticks),
             mark("from"),
             module.allow("_bitmoth_lines"),

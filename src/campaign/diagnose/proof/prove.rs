@@ -8,8 +8,8 @@ use indexmap::IndexSet;
 
 use super::comparison::{ModuleResult, MutantWork, ProofSearch};
 use super::models::Instantiated;
-use super::monitored_design::MonitoredDesign;
-use super::no_difference;
+use crate::campaign::diagnose::monitored_design::MonitoredDesign;
+use crate::campaign::diagnose::no_difference;
 use crate::mutant::{Diagnosis, DiagnosisKind, Mutant};
 use crate::pool::Lease;
 use crate::prover::Start;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::monitored_design::MonitoredDesign;
 use crate::campaign::Project;
 use crate::campaign::baseline::Baseline;
+use crate::campaign::diagnose::monitored_design::MonitoredDesign;
 use crate::mutant::Source;
 use crate::verilog::formal::Refusal;
 use crate::verilog::{self, Compiled, CompiledFile, Design, ParseContext, Place};

@@ -11,7 +11,7 @@ use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
 
 use super::builds::ParsedBuild;
-use super::monitored_design::MonitoredDesign;
+use crate::campaign::diagnose::monitored_design::MonitoredDesign;
 use crate::mutant::Digest;
 use crate::pool::lock;
 use crate::prover::rehearsal::{Outputs, Rehearsal};
