@@ -10,13 +10,17 @@ use crate::campaign::prep::demo;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
-    /// Where to put it
-    #[arg(value_name = "DIR", default_value = demo::FOLDER)]
-    folder: PathBuf,
+    /// Where to put it [default: bitmoth-demo, or bitmoth-formal-demo]
+    #[arg(value_name = "DIR")]
+    folder: Option<PathBuf>,
+    /// The demo whose tests are formal properties, which needs SymbiYosys
+    #[arg(long)]
+    formal: bool,
 }
 
-pub async fn main(Arguments { folder }: Arguments) -> Result<Exit> {
-    demo::unpack(&folder)?;
+pub async fn main(Arguments { folder, formal }: Arguments) -> Result<Exit> {
+    let folder = folder.unwrap_or_else(|| if formal { demo::FORMAL_FOLDER } else { demo::FOLDER }.into());
+    if formal { demo::unpack_formal(&folder) } else { demo::unpack(&folder) }?;
     say(format_args!("the demo is in {}", folder.display()));
     if open::has_terminal() {
         open::main(open::Arguments::default(), folder).await

@@ -15,6 +15,7 @@ use crate::llm::{Model, Prompt, partial_json};
 use crate::prover::yosys::{HOW_TO_GET_SLANG, WHAT_SLANG_ADDS, Yosys};
 use crate::tools;
 use crate::tools::process::watch;
+use crate::tools::profiles::sby;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -56,6 +57,12 @@ pub async fn main(Arguments { model }: Arguments, project_path: &Path) -> Result
                 None => writeln!(out, "missing  {:10} {}; {}", tool.program, tool.purpose, tool.how_to_install())?,
             }
         }
+        match sby::command() {
+            Some(command) => writeln!(out, "found    {:10} as `{command}`", sby::TOOL.program),
+            None => {
+                writeln!(out, "missing  {:10} {}; {}", sby::TOOL.program, sby::TOOL.purpose, sby::TOOL.how_to_install())
+            }
+        }?;
         writeln!(out, "{prover}")?;
         watch::obstacle().map_or(Ok(()), |cause| writeln!(out, "no test can be watched here: {cause}"))
     })?;

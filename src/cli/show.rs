@@ -12,6 +12,7 @@ use crate::campaign::{MutantStatus, Project, Status, TestNames};
 use crate::error::bad_input;
 use crate::mutant::Waves;
 use crate::report::{mutant_text, wave};
+use crate::store::counterexample;
 use crate::store::logs::LogOwner;
 use crate::store::{attachments, logs};
 use crate::tools::text::{first_few, plain};
@@ -36,6 +37,12 @@ pub fn main(Arguments { id, patch, export, vcd }: &Arguments, project_path: &Pat
     let status = read_status(&project)?;
     let entry = status.find(id)?;
     if let Some(file) = vcd {
+        if let Some(run) =
+            counterexample::path(&project.results.path, entry.mutant.id).filter(|_| entry.verdict().is_caught())
+        {
+            let whole = std::fs::read(run)?;
+            return super::output::write(file, |out| out.write_all(&whole)).map(|()| Exit::Done);
+        }
         let remedy = "`bitmoth diagnose` makes them for a survivor that makes some signal differ";
         let waves =
             waves(&project, entry)?.ok_or_else(|| bad_input!("{} has no waveforms; {remedy}", entry.mutant.id))?;
@@ -61,7 +68,9 @@ pub fn main(Arguments { id, patch, export, vcd }: &Arguments, project_path: &Pat
 
 fn waves(project: &Project, entry: &MutantStatus) -> Result<Option<Waves>> {
     let evidence = entry.diagnosis().map(|_| attachments::read(&project.results.path, entry.mutant.id));
-    Ok(evidence.transpose()?.and_then(|evidence| evidence.waves))
+    let of_kill =
+        || counterexample::waves(&project.results.path, entry.mutant.id).filter(|_| entry.verdict().is_caught());
+    Ok(evidence.transpose()?.and_then(|evidence| evidence.waves).or_else(of_kill))
 }
 
 fn describe(project: &Project, status: &Status, entry: &MutantStatus) -> Result<String> {

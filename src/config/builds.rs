@@ -22,6 +22,10 @@ pub struct Build {
 }
 
 impl Build {
+    fn is_formal(&self) -> bool {
+        self.compiler == profiles::sby::TOOL.program
+    }
+
     /// Returns the macro that the compiler defines by itself.
     fn own_macro(&self) -> Option<&'static str> {
         Some(profiles::of_front_end(&self.compiler)?.simulator?.own_macro)
@@ -65,7 +69,9 @@ impl Config {
 
     /// Returns the parser's macros and include folders. The latter are the simulator's, followed by likely guesses.
     pub fn parser_context(&self) -> ParseContext {
-        self.context_of(&self.builds)
+        // Guards and monitors are for simulations, whose macros may be other than those of a proof.
+        let simulated = Vec::from_iter(self.builds.iter().filter(|build| !build.is_formal()).cloned());
+        self.context_of(if simulated.is_empty() { &self.builds } else { &simulated })
     }
 
     fn context_of(&self, builds: &[Build]) -> ParseContext {

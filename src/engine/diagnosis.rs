@@ -16,7 +16,7 @@ use crate::campaign::{self, Events, JobContext, diagnose};
 use crate::error::{KnownError, bad_input};
 use crate::mutant::MutantId;
 use crate::report::wave;
-use crate::store::{atomic, attachments, logs};
+use crate::store::{atomic, attachments, counterexample, logs};
 use crate::tools::desktop;
 
 pub struct ActiveDiagnosis {
@@ -93,17 +93,22 @@ impl Engine {
     pub(super) async fn read_evidence(&self, id: MutantId) -> Result<()> {
         let project = self.loaded()?.project;
         let evidence = block_in_place(|| attachments::read(&project.results.path, id))?;
+        let waves = evidence.waves.or_else(|| block_in_place(|| counterexample::waves(&project.results.path, id)));
         let test = evidence.test.map(|test| Arc::new(Suggestion::standalone(&project, id, test)));
-        self.emit(Event::Evidence { id, waves: evidence.waves.map(Arc::new), test }).await;
+        self.emit(Event::Evidence { id, waves: waves.map(Arc::new), test }).await;
         Ok(())
     }
 
     pub(super) async fn view_waves(&self, id: MutantId) -> Result<()> {
         let project = self.loaded()?.project;
         let results = &project.results.path;
-        let waves = attachments::read(results, id)?.waves.ok_or_else(|| bad_input!("this mutant has no waveforms"))?;
-        let path = logs::folder(results, logs::LogOwner::Mutant(id)).join(attachments::VCD);
-        atomic::write_text(&path, &wave::vcd(&waves))?;
+        let path = match attachments::read(results, id)?.waves {
+            Some(waves) => {
+                let path = logs::folder(results, logs::LogOwner::Mutant(id)).join(attachments::VCD);
+                atomic::write_text(&path, &wave::vcd(&waves)).map(|()| path)?
+            }
+            None => counterexample::path(results, id).ok_or_else(|| bad_input!("this mutant has no waveforms"))?,
+        };
         let name = path.strip_prefix(&project.config.folder).unwrap_or(&path).display();
         let note = match desktop::view_waves(&path) {
             Some(viewer) => format!("opened {name} in {viewer}"),

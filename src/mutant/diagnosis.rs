@@ -146,17 +146,36 @@ pub struct Waves {
     pub skipped: u64,
     /// The columns start at these times, in the simulator's smallest unit. A harness may leave them all 0.
     pub times: Vec<u64>,
+    /// Each column is one step of a formal task.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_steps: bool,
     /// The explanation speaks of this column.
     pub mark: usize,
     pub signals: Vec<Wave>,
 }
 
 impl Waves {
+    /// Returns the waves of these `steps` of a formal task, with the last one marked.
+    pub fn of_steps(instance: &str, steps: std::ops::Range<usize>, signals: Vec<Wave>) -> Self {
+        Self {
+            instance: instance.to_owned(),
+            has_clock: false,
+            clock: None,
+            counts: Vec::new(),
+            skipped: steps.start as u64,
+            has_steps: true,
+            mark: steps.len().saturating_sub(1),
+            times: steps.map(|step| step as u64).collect(),
+            signals,
+        }
+    }
+
     /// Describes when `column` starts, as in `cycle 18 of clk (time 185)`. Cycle 0 starts with the first active edge.
     pub fn when(&self, column: usize) -> String {
         let (sample, time) = (self.skipped + column as u64, self.times.get(column).copied().unwrap_or(0));
         let timed = if time > 0 { format!(" (time {time})") } else { String::new() };
         match (&self.clock, self.counts.get(column).copied()) {
+            _ if self.has_steps => format!("step {sample}"),
             (Some(clock), Some(edges @ 1..)) => format!("cycle {} of {clock}{timed}", edges - 1),
             (Some(clock), _) => format!("time {time}, before the first edge of {clock}"),
             (None, None) if self.has_clock => format!("cycle {}{timed}", sample / 2),
@@ -176,4 +195,13 @@ pub fn hexadecimal(bits: &str) -> String {
         None => char::from_digit(value(nibble), 16).unwrap_or('?'),
     };
     bits.as_bytes().rchunks(4).rev().map(digit).collect()
+}
+
+/// Writes binary digits as a literal, in a base in which they can be told from the `other` ones.
+pub fn shown_against(bits: &str, other: &str) -> String {
+    match bits.len() {
+        1 => bits.to_owned(),
+        _ if hexadecimal(bits) == hexadecimal(other) => format!("'b{bits}"),
+        _ => format!("'h{:0>1}", hexadecimal(bits).trim_start_matches('0')),
+    }
 }

@@ -111,6 +111,10 @@ pub enum LogKind {
     /// The file was read only because the baseline's output says nothing of a pass.
     Unlisted,
     Junit,
+    /// This is the JUnit file of a formal task. The next two kinds belong to the last such file before them.
+    Task,
+    TaskSettings,
+    Counterexample,
 }
 
 /// All that is needed to judge a step again without running it.
@@ -133,6 +137,9 @@ pub struct CaseResults {
     pub not_reached: Vec<usize>,
     /// Other cases might have caught the mutant too, and were not run.
     pub is_partial: bool,
+    /// The assertions with these names have fired in a simulation.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assertions: Vec<String>,
 }
 
 impl CaseResults {

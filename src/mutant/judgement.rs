@@ -46,9 +46,21 @@ impl StepOutcome {
         }
     }
 
+    /// Whether the test is known to pass the mutant without having run.
+    pub fn is_inferred(&self) -> bool {
+        self.record.is_none() && matches!(self.outcome, Outcome::NotReached | Outcome::Held(_))
+    }
+
     /// Whether the test has caught the mutant before all of its cases had met it.
     pub fn is_partial(&self) -> bool {
         self.record.as_ref().is_some_and(|record| record.cases.is_partial)
+    }
+
+    fn details(&self) -> impl Iterator<Item = (u32, Detail)> {
+        let is_formal = matches!(self.outcome, Outcome::Held(_) | Outcome::Inconclusive(_));
+        let formal = is_formal.then(|| Detail::Formal(self.test.clone(), self.outcome.clone()));
+        let fired = self.record.iter().flat_map(|record| &record.cases.assertions).cloned().map(Detail::Assertion);
+        formal.into_iter().chain(fired).map(|detail| (self.inputs.0, detail))
     }
 
     fn add_to(&self, row: &mut MatrixRow) {
@@ -84,6 +96,16 @@ pub enum AuditResult {
     Disagreed,
 }
 
+/// Something that one test has shown beyond its cell in the matrix.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Detail {
+    /// The formal test with this name has let the mutant pass with this outcome.
+    Formal(Option<String>, Outcome),
+    /// The assertion with this name has fired in a simulation.
+    Assertion(String),
+}
+
 /// What is known from running one mutant, in a form that is small enough to hold for every mutant at once.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Judgement {
@@ -93,6 +115,9 @@ pub struct Judgement {
     /// The row is empty if the one outcome is of the mutant as a whole.
     #[serde(default, skip_serializing_if = "MatrixRow::is_empty")]
     pub row: MatrixRow,
+    /// Each has the id of its test's inputs, and holds while the row has an outcome under that.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub details: Vec<(u32, Detail)>,
     /// This says how the programs of the last run ended, as far as they were watched.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub programs: Vec<ProgramEnd>,
@@ -140,11 +165,39 @@ impl Judgement {
         self.step_name().or_else(|| self.deciding.as_ref()?.record.as_ref()?.cases.first_failed.as_deref())
     }
 
+    fn current_details(&self) -> impl Iterator<Item = &Detail> {
+        self.details.iter().filter(|(id, _)| self.row.has_met(InputsId(*id))).map(|(_, detail)| detail)
+    }
+
+    /// Returns the formal test that says the least for a survivor, with its outcome.
+    fn weakest_proof(&self) -> Option<(Option<&str>, &Outcome)> {
+        let proofs = self.current_details().filter(|_| self.deciding.is_none()).filter_map(|detail| match detail {
+            Detail::Formal(test, outcome) => Some((test.as_deref(), outcome)),
+            Detail::Assertion(_) => None,
+        });
+        proofs.min_by_key(|(_, outcome)| if let Outcome::Held(depth) = outcome { depth.unwrap_or(u32::MAX) } else { 0 })
+    }
+
+    /// Whether the mutant has survived a formal test that ended with neither a proof nor a counterexample.
+    pub fn is_inconclusive(&self) -> bool {
+        matches!(self.weakest_proof(), Some((_, Outcome::Inconclusive(_))))
+    }
+
+    /// Returns the names of the assertions that have fired in a simulation.
+    pub fn fired_assertions(&self) -> impl Iterator<Item = &str> {
+        self.current_details()
+            .filter_map(|detail| if let Detail::Assertion(name) = detail { Some(&**name) } else { None })
+    }
+
     pub fn reason(&self) -> String {
-        match &self.deciding {
-            Some(step) => step.outcome.describe(&step.kind.unwrap_or(StepKind::Simulate).subject(self.test())),
-            None if self.strategy == Strategy::Inferred => Outcome::NotReached.describe(""),
-            None => Outcome::Passed.describe(""),
+        match (&self.deciding, self.weakest_proof(), self.strategy) {
+            (Some(step), ..) => step.outcome.describe(&step.kind.unwrap_or(StepKind::Simulate).subject(self.test())),
+            (None, None, Strategy::Inferred) => Outcome::NotReached.describe(""),
+            (None, None, _) => Outcome::Passed.describe(""),
+            (None, Some((_, outcome)), Strategy::Inferred) => {
+                format!("{}; no property depends on the change", outcome.describe(""))
+            }
+            (None, Some((test, outcome)), _) => outcome.describe(&StepKind::Simulate.subject(test)),
         }
     }
 }
@@ -160,11 +213,12 @@ pub struct FullJudgement {
 impl FullJudgement {
     /// Returns a judgement that has no remarks on the output, no audit and no diagnosis.
     pub fn new(outcomes: Vec<StepOutcome>, patch: Digest, strategy: Strategy, seed: u64, millis: u64) -> Self {
-        let (deciding, row, programs, new_output, more_new_output, output_differs, audit, diagnosis) =
+        let (deciding, row, details, programs, new_output, more_new_output, output_differs, audit, diagnosis) =
             Default::default();
         let summary = Judgement {
             deciding,
             row,
+            details,
             programs,
             patch,
             new_output,
@@ -185,7 +239,8 @@ impl FullJudgement {
         outcomes.iter().filter(|step| step.kind.is_some()).for_each(|step| step.add_to(&mut row));
         let first = outcomes.iter().min_by_key(|step| (step.cell(), step.inputs));
         let deciding = first.filter(|step| step.cell() < Cell::Passed || row.is_empty()).cloned().map(Box::new);
-        Self { summary: Judgement { deciding, row, ..summary }, outcomes }
+        let details = outcomes.iter().flat_map(StepOutcome::details).collect();
+        Self { summary: Judgement { deciding, row, details, ..summary }, outcomes }
     }
 
     pub fn outcomes(&self) -> &[StepOutcome] {

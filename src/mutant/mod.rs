@@ -20,13 +20,13 @@ use std::borrow::Cow;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-pub use diagnosis::{Concern, Diagnosis, DiagnosisKind, Wave, Waves, hexadecimal};
+pub use diagnosis::{Concern, Diagnosis, DiagnosisKind, Wave, Waves, hexadecimal, shown_against};
 pub use ending::{CaseResults, Ending, Exit, LogKind, LogParts, ProgramEnd, Role, StepEnd, StoredStep};
 pub use id::{Digest, MutantId};
 pub use judgement::{AuditResult, FullJudgement, Judgement, StepOutcome, Strategy};
 pub use matrix::{Cell, CurrentInputs, InputsId};
 pub use operator_set::OperatorSet;
-pub use outcome::{ErrorCause, Failure, Hang, InvalidCause, Outcome};
+pub use outcome::{Doubt, ErrorCause, Failure, Hang, InvalidCause, Outcome, Property};
 pub use patch::diff::{Hunk, unified_diff};
 pub use patch::{Edit, Patch};
 pub use source::Source;
@@ -143,6 +143,16 @@ impl Mutant {
     /// Returns the whole file with this mutant in it.
     pub fn apply(&self) -> Vec<u8> {
         self.patch.apply(self.source.bytes())
+    }
+
+    /// Takes a `line` that a tool has named in some `file` of the mutated design, and returns that of the original.
+    pub fn original_line(&self, file: &str, line: u32) -> u32 {
+        let breaks = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).count() as u32;
+        let edits = self.patch.edits().iter().filter(|_| file.rsplit('/').next() == Some(self.source.file_name()));
+        edits.fold(line, |line, Edit { span, text }| match line > self.source.line_of(span.start) + breaks(text) {
+            true => line + breaks(&self.source.bytes()[span.range()]) - breaks(text),
+            false => line,
+        })
     }
 
     pub fn hunks(&self) -> Vec<Hunk> {

@@ -10,7 +10,8 @@ pub struct OperatorSet(u8);
 impl OperatorSet {
     /// What was stored without a number was made by this set.
     pub const FIRST: Self = Self(1);
-    /// This set leaves out the `blocking` mutants that only race with a clock edge.
+    /// This set leaves out the `blocking` mutants that only race with a clock edge, and the logic that only
+    /// properties read.
     pub const LATEST: Self = Self(2);
     pub const ALL: RangeInclusive<Self> = Self::FIRST..=Self::LATEST;
 }

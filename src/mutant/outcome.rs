@@ -14,6 +14,10 @@ pub enum Outcome {
     Passed,
     /// The test was not run, since probes showed that the mutant cannot change what it sees.
     NotReached,
+    /// The formal properties hold. They were checked to this depth, or with `None` for all time.
+    Held(Option<u32>),
+    /// A formal test has ended with neither a proof nor a counterexample, and so has caught nothing.
+    Inconclusive(Doubt),
     Failed(Failure),
     Hung(Hang),
     Invalid(InvalidCause),
@@ -23,6 +27,31 @@ pub enum Outcome {
         verdict: Verdict,
         reason: String,
     },
+}
+
+/// Why a formal test has no answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Doubt {
+    /// No assertion fails within this depth, if that is known, but they cannot be proved either.
+    Unproved(Option<u32>),
+    OutOfTime,
+    OutOfSpace,
+}
+
+/// An assertion or a cover.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Property {
+    pub is_cover: bool,
+    pub label: Option<String>,
+    pub file: String,
+    pub line: u32,
+}
+
+impl Property {
+    pub fn name(&self) -> String {
+        self.label.clone().unwrap_or_else(|| format!("{}:{}", self.file, self.line))
+    }
 }
 
 /// How a test showed that it had failed.
@@ -51,6 +80,13 @@ pub enum Failure {
     /// The runner printed this line to say that it ran no test.
     NoTestRan(String),
     NoCaseInResults,
+    /// An assertion fails, in this step if that is known, or a cover is not reached.
+    Property(Property, Option<u32>),
+    /// The formal task with this name has another answer than it expects, and names no property.
+    Task(String),
+    /// No run satisfies the assumptions of the formal task with this name.
+    Contradiction(String),
+    NoProperty,
 }
 
 /// Which limit a test ran into. Sizes are in bytes.
@@ -93,6 +129,10 @@ pub enum ErrorCause {
     EndedFromOutside,
     ClosedPipe,
     Starved,
+    /// SymbiYosys or a solver has failed, of which this line tells.
+    Prover(String),
+    /// Some formal task of the baseline has not come to an end.
+    TaskMissing,
     /// bitmoth itself could not run the step.
     Internal(String),
     BaselineFailedLater {
@@ -107,13 +147,13 @@ pub enum ErrorCause {
 
 impl Outcome {
     pub fn is_pass(&self) -> bool {
-        matches!(self, Self::Passed | Self::NotReached)
+        matches!(self, Self::Passed | Self::NotReached | Self::Held(_) | Self::Inconclusive(_))
     }
 
     /// Returns the verdict of a mutant for which this is the deciding outcome.
     pub fn verdict(&self) -> Verdict {
         match self {
-            Self::Passed | Self::NotReached => Verdict::Survived,
+            Self::Passed | Self::NotReached | Self::Held(_) | Self::Inconclusive(_) => Verdict::Survived,
             Self::Failed(_) => Verdict::Killed,
             Self::Hung(_) => Verdict::Timeout,
             Self::Invalid(_) => Verdict::Invalid,
@@ -125,13 +165,28 @@ impl Outcome {
     /// Words the outcome of a `step`, which is a subject such as "the test `reset`".
     pub fn describe(&self, step: &str) -> String {
         match self {
-            Self::Passed => "every test passed".to_owned(),
+            Self::Held(Some(depth)) => format!("every test passed, with the properties checked to depth {depth}"),
+            Self::Inconclusive(doubt) => format!("inconclusive: {}", doubt.describe(step)),
+            Self::Passed | Self::Held(None) => "every test passed".to_owned(),
             Self::NotReached => "no test makes it give another value".to_owned(),
             Self::Failed(failure) => failure.describe(step),
             Self::Hung(hang) => hang.describe(step),
             Self::Invalid(cause) => cause.describe(),
             Self::Error(cause) => cause.describe(step),
             Self::VerdictOnly { reason, .. } => reason.clone(),
+        }
+    }
+}
+
+impl Doubt {
+    fn describe(self, step: &str) -> String {
+        match self {
+            Self::Unproved(Some(depth)) => {
+                format!("{step} found no failure within depth {depth}, and could not prove the assertions either")
+            }
+            Self::Unproved(None) => format!("{step} found neither a proof nor a counterexample"),
+            Self::OutOfTime => format!("{step} ran out of time"),
+            Self::OutOfSpace => format!("{step} ran out of memory or of room for its files"),
         }
     }
 }
@@ -154,6 +209,17 @@ impl Failure {
             }
             Self::NoTestRan(line) => format!("no test ran: {line}"),
             Self::NoCaseInResults => "no test ran: its results file lists no test that ran".to_owned(),
+            Self::Property(Property { is_cover, label, file, line }, failing_step) => {
+                let label = label.as_ref().map(|label| format!(" `{label}`")).unwrap_or_default();
+                let when = failing_step.map(|number| format!(" in step {number}")).unwrap_or_default();
+                match is_cover {
+                    true => format!("the cover{label} at {file}:{line} is not reached"),
+                    false => format!("the assertion{label} at {file}:{line} fails{when}"),
+                }
+            }
+            Self::Task(task) => format!("the formal task `{task}` does not end as it expects"),
+            Self::Contradiction(task) => format!("the assumptions of the formal task `{task}` contradict each other"),
+            Self::NoProperty => format!("{step} checks no assertion and no cover"),
         }
     }
 }
@@ -196,6 +262,8 @@ impl ErrorCause {
                 format!("{step} wrote to a closed pipe, as a program may before `| head` under `pipefail`")
             }
             Self::Starved => format!("{step} got too little of the machine to finish"),
+            Self::Prover(line) => format!("in {step}, SymbiYosys or its solver failed: {line}"),
+            Self::TaskMissing => format!("{step} ended before its formal tasks did"),
             Self::Internal(message) => message.clone(),
             Self::BaselineFailedLater { verdict, reason } => {
                 format!("the baseline failed afterwards, so `{verdict}` cannot be trusted ({reason})")

@@ -24,6 +24,9 @@ pub struct Tally {
     pub waived: usize,
     #[serde(default)]
     pub equivalent: usize,
+    /// A formal test has had no answer for this many of the missed survivors.
+    #[serde(default)]
+    pub inconclusive: usize,
 }
 
 /// Holds the bounds of a rate, each from 0 to 1.
@@ -56,6 +59,12 @@ impl Tally {
             Some(Exemption::Equivalent) => self.equivalent += 1,
             None => {}
         }
+    }
+
+    /// Returns words such as `5 missed, 2 of them inconclusive`.
+    pub fn missed_text(&self) -> String {
+        let apart = (self.inconclusive > 0).then(|| format!(", {} of them inconclusive", self.inconclusive));
+        format!("{} missed{}", self.missed(), apart.unwrap_or_default())
     }
 
     pub fn caught(&self) -> usize {

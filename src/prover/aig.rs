@@ -24,6 +24,11 @@ impl Literal {
         Self(value.into())
     }
 
+    /// Takes the `values` of the nodes.
+    pub fn value_in(self, values: &[bool]) -> bool {
+        values[self.node()] != (self.0 & 1 == 1)
+    }
+
     pub fn node(self) -> usize {
         (self.0 / 2) as usize
     }
@@ -95,6 +100,24 @@ impl Aig {
         }
         let (low, high) = (self.and(!select, low), self.and(select, high));
         self.or(low, high)
+    }
+
+    /// Returns the value of each node in each step, in which the inputs have the values of one row of the `stimulus`.
+    pub fn simulate(&self, stimulus: &[Vec<bool>]) -> Vec<Vec<bool>> {
+        let mut steps = Vec::<Vec<bool>>::new();
+        for inputs in stimulus {
+            let (mut values, mut inputs) = (Vec::with_capacity(self.nodes.len()), inputs.iter());
+            for node in &self.nodes {
+                values.push(match *node {
+                    AigNode::False => false,
+                    AigNode::Input => inputs.next() == Some(&true),
+                    AigNode::Latch(next) => steps.last().is_some_and(|before| next.value_in(before)),
+                    AigNode::And(a, b) => a.value_in(&values) && b.value_in(&values),
+                });
+            }
+            steps.push(values);
+        }
+        steps
     }
 
     /// Returns for each node whether it depends on one of the `sources`, in this step or in an earlier one.

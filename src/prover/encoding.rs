@@ -255,6 +255,12 @@ pub struct Question {
 }
 
 impl Question {
+    /// Asks whether `wanted` can be 1 in a graph in which any of the `inputs` may have any value in any step.
+    pub fn plain(aig: &Aig, wanted: Literal, inputs: &[Literal], first_step: Literal) -> Self {
+        let aiger = aig.aiger(wanted, &[inputs, &[first_step]].concat());
+        Self { aiger, is_hopeless: wanted == FALSE, width: inputs.len(), driving: Driving::default() }
+    }
+
     /// Reads ABC's answer. It has a line for the latches, and then one of inputs for each step.
     pub fn stimulus(&self, answer: &str) -> Option<Stimulus> {
         let Driving { clocks, resets, .. } = &self.driving;

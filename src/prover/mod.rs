@@ -1,6 +1,7 @@
 //! Decides with Yosys and ABC whether any input can tell two versions of a module apart.
 
 mod aig;
+pub mod bench;
 mod circuit;
 mod difference;
 mod encoding;

@@ -33,6 +33,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     }
 
     for (title, entries) in [
+        ("Inconclusive", report.entries_where(MutantStatus::is_inconclusive)),
         ("Errors", report.entries_where(|entry| entry.verdict() == Verdict::Error)),
         ("Waived", report.entries_where(is_exempt(Exemption::Waived))),
         ("Equivalent", report.entries_where(is_exempt(Exemption::Equivalent))),
@@ -114,7 +115,10 @@ fn item(entry: &MutantStatus) -> String {
         }
         (Verdict::Survived, None, diagnosis) => {
             let outgrown = entry.outgrown_waiver().map(|note| format!("<br>{}", escaped(&note))).unwrap_or_default();
-            diagnosis.map(|diagnosis| prose(&diagnosis.explanation) + &outgrown)
+            let doubt =
+                entry.judgement().filter(|_| entry.is_inconclusive()).map(|judgement| escaped(&judgement.reason()));
+            let parts = doubt.into_iter().chain(diagnosis.map(|diagnosis| prose(&diagnosis.explanation) + &outgrown));
+            parts.reduce(|doubt, explanation| format!("{doubt}<br>{explanation}"))
         }
         _ => entry.judgement().map(|judgement| escaped(&judgement.reason())),
     };

@@ -8,11 +8,12 @@ pub fn is_exempt(exemption: Exemption) -> impl Fn(&MutantStatus) -> bool {
     move |entry| entry.verdict() == Verdict::Survived && entry.exemption() == Some(exemption)
 }
 
-/// Returns the verdict, or `waived` or `equivalent` for a survivor that does not count.
+/// Returns the verdict, or `waived` or `equivalent` for a survivor that does not count, or `inconclusive`.
 pub fn verdict_label(entry: &MutantStatus) -> String {
     match entry.exemption().filter(|_| entry.verdict() == Verdict::Survived) {
         Some(Exemption::Waived) => "waived".to_owned(),
         Some(Exemption::Equivalent) => "equivalent".to_owned(),
+        None if entry.is_inconclusive() => "inconclusive".to_owned(),
         None => entry.verdict().to_string(),
     }
 }

@@ -30,7 +30,7 @@ impl Rate {
     /// Returns the counts and the interval that are printed after the percentage.
     pub fn details(&self) -> String {
         let (tally, interval) = (self.tally, self.interval_text().map(|text| format!("; {text}")).unwrap_or_default());
-        format!("{} caught, {} missed ({}){interval}", tally.caught(), tally.missed(), tally.left_out_text())
+        format!("{} caught, {} ({}){interval}", tally.caught(), tally.missed_text(), tally.left_out_text())
     }
 }
 
@@ -49,6 +49,7 @@ impl Report<'_> {
         let (mut tally, mut drawn) = (Tally::default(), Tally::default());
         for entry in entries {
             tally.add(entry.verdict(), entry.exemption());
+            tally.inconclusive += usize::from(entry.is_inconclusive());
             if entry.mutant.origin == Origin::Operator {
                 drawn.add(entry.verdict(), entry.exemption());
             }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use crate::campaign::{TestWorth, Worth};
+use crate::campaign::{AssertionWorth, TestWorth, Worth};
 use crate::tools::text::{counted, plain};
 
 pub const HEADINGS: [&str; 5] = ["Test", "Kills", "Unique", "Time", ""];
@@ -15,6 +15,7 @@ pub const SMOKE_CAVEAT: &str =
 #[derive(Serialize)]
 pub struct JsonWorth<'w> {
     tests: &'w [TestWorth],
+    assertions: &'w [AssertionWorth],
     whole_matrix: bool,
     minimal_tests: Option<&'w [String]>,
     minimal_commands: Option<&'w [String]>,
@@ -27,6 +28,7 @@ impl<'w> JsonWorth<'w> {
         let flaky = worth.flaky.iter().map(|test| serde_json::json!({"name": test.name, "logs": test.logs}));
         Self {
             tests: &worth.tests,
+            assertions: &worth.assertions,
             whole_matrix: worth.is_whole(),
             minimal_tests: smoke_set.map(|set| &set.names[..]).or(none),
             minimal_commands: smoke_set.map(|set| &set.commands[..]).or(none),
@@ -37,25 +39,32 @@ impl<'w> JsonWorth<'w> {
 
 /// Whether a report should have a section on the tests. A single one catches all that is caught.
 pub fn is_worth_showing(worth: &Worth) -> bool {
-    worth.tests.len() > 1 || !worth.flaky.is_empty()
+    worth.tests.len() > 1 || !worth.assertions.is_empty() || !worth.flaky.is_empty()
 }
 
 fn seconds(seconds: Option<f64>) -> String {
     seconds.map_or("?".to_owned(), |seconds| format!("{seconds:.2} s"))
 }
 
-/// Returns the cells of each test's row. A `?` stands for what is not known.
+/// Returns the cells of each test's row, and then of each assertion's. A `?` stands for what is not known.
 pub fn rows(worth: &Worth) -> impl ExactSizeIterator<Item = [String; 5]> {
-    worth.tests.iter().map(|test| {
-        let remark = match &test.repeats {
+    let row = |name: String, (kills, unique): (usize, Option<usize>), time: String, repeats: Option<&String>| {
+        let remark = match repeats {
             Some(other) => format!("catches the same as {other}"),
-            None if test.kills == 0 && worth.is_whole() => "catches nothing".to_owned(),
+            None if kills == 0 && worth.is_whole() => "catches nothing".to_owned(),
             None => String::new(),
         };
-        let kills = format!("{}{}", test.kills, if worth.is_whole() { "" } else { "+" });
-        let unique = test.unique_kills.map_or("?".to_owned(), |count| count.to_string());
-        [test.name.clone(), kills, unique, seconds(test.seconds), remark]
-    })
+        let kills = format!("{kills}{}", if worth.is_whole() { "" } else { "+" });
+        [name, kills, unique.map_or("?".to_owned(), |count| count.to_string()), time, remark]
+    };
+    let tests = worth.tests.iter().map(|test| {
+        row(test.name.clone(), (test.kills, test.unique_kills), seconds(test.seconds), test.repeats.as_ref())
+    });
+    let assertions = worth
+        .assertions
+        .iter()
+        .map(|own| row(format!("assertion {}", own.name), (own.kills, own.unique_kills), String::new(), None));
+    Vec::from_iter(tests.chain(assertions)).into_iter()
 }
 
 /// Returns the sentences that go above the table. `remedy` says how to get the whole matrix.

@@ -16,6 +16,8 @@ use crate::mutant::{LogParts, Mutant, MutantId};
 const CONSOLE: &str = "bitmoth.log";
 /// A diagnosis keeps its waveforms and its testbench in this file, which is no log.
 pub const ATTACHMENTS: &str = ".evidence.json";
+/// The files of formal tasks that are no logs lie in a folder of this name.
+pub const TASK_FILES: &str = ".formal";
 const MAX_BYTES: usize = 4 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -51,10 +53,15 @@ impl Logs {
         self.files.extend(step.files);
     }
 
+    /// Returns the files that a person would read.
+    pub fn readable_files(&self) -> impl Iterator<Item = &(PathBuf, Vec<u8>)> {
+        self.files.iter().filter(|(name, _)| !name.iter().any(|part| part == TASK_FILES))
+    }
+
     /// Returns the console's output and all log files as one text.
     pub fn joined(&self) -> Vec<u8> {
         let mut text = self.console.clone();
-        for (name, content) in &self.files {
+        for (name, content) in self.readable_files() {
             text.extend(format!("--- {} ---\n", name.display()).bytes());
             text.extend_from_slice(content);
         }

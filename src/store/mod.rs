@@ -3,6 +3,7 @@
 pub mod atomic;
 pub mod attachments;
 mod connection;
+pub mod counterexample;
 mod database;
 mod folder;
 pub mod json;

@@ -25,7 +25,7 @@ use process::{Invocation, Limits};
 pub use profiles::icarus::ICARUS;
 pub use profiles::verilator::{Harness, VERILATOR};
 pub use profiles::{Simulator, simulators};
-pub use programs::Tool;
+pub use programs::{Tool, YICES};
 pub use shell::quote;
 use tokio_util::sync::CancellationToken;
 

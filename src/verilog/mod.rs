@@ -64,6 +64,11 @@ pub struct Design {
 }
 
 impl Design {
+    /// Returns each assertion or assumption that could fire in a simulation, with its last line.
+    pub fn assertions(&self) -> Vec<(crate::mutant::Property, u32)> {
+        walk::properties::assertions(&self.trees)
+    }
+
     pub fn parse(sources: &[Arc<Source>], context: &ParseContext) -> Self {
         with_deep_stack(|| {
             let mut parser = syntax::Parser::new(context);

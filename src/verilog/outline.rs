@@ -33,6 +33,8 @@ pub struct ModuleOutline {
     pub has_ports: bool,
     /// Whether the module has an `initial` block, or a process that runs on delays alone.
     pub has_stimulus: bool,
+    /// Whether the module has properties and no output, as the wrapper of a formal test has.
+    pub is_checker: bool,
     /// The offset of `endmodule`, unless a macro or an included file writes it.
     pub end: Option<u32>,
     /// The first edge that a process waits for, such as `posedge clk`.
@@ -110,6 +112,9 @@ impl ModuleOutline {
             blocks,
             has_ports: module.ports().is_some(),
             has_stimulus: module.all(Kind::Process).any(is_stimulus),
+            is_checker: module.descendants(Kind::Inert).any(|node| node.word_count() > 1)
+                && !module.words().any(|word| matches!(word, "output" | "inout" | "modport"))
+                && !module.find(Kind::Header).is_some_and(|header| header.words().any(|word| word == ".")),
             end: closing.and_then(|position| module.word_span(position)).map(|span| span.start),
             clock: clock_of(module),
             input_bits: super::symbols::input_bits(module),

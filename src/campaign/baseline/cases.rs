@@ -33,7 +33,13 @@ pub fn failed_cases(facts: &TestFacts, run: &StepRecord) -> Vec<usize> {
     // When a simulation dies, cocotb fails its remaining cases without starting them.
     let listed = run.cases.failed_in_results.iter().filter(|_| !facts.has_several_items());
     let listed = listed.filter_map(|name| number_where(&|known| known.test.as_ref() == Some(name)));
-    let mut numbers: Vec<_> = reported.chain(listed).collect();
+    let (tasks, count) = (&run.evidence.parsed.tasks, run.evidence.parsed.tasks.len());
+    // A step may end before its later tasks, and its properties are named as in the baseline all the same.
+    let names = tasks
+        .iter()
+        .flat_map(|task| task.failed.iter().flat_map(move |own| [count, 2].map(|count| task.case_name(own, count))));
+    let properties = names.filter_map(|name| number_where(&|known| known.test.as_ref() == Some(&name)));
+    let mut numbers: Vec<_> = reported.chain(listed).chain(properties).collect();
     numbers.sort_unstable();
     numbers.dedup();
     numbers

@@ -1,5 +1,8 @@
 //! What the baseline knows of one test, and how a run of that test becomes an outcome.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use super::cases::{facts_of, failed_cases};
 use super::dependencies::Dependencies;
 use super::first_run::FirstRun;
@@ -9,7 +12,7 @@ use crate::campaign::exec::{Attempt, StepRecord};
 use crate::campaign::inputs::{Findings, Inputs, InputsReader, TestFacts};
 use crate::campaign::project::ListedTest;
 use crate::campaign::sandbox::Footprint;
-use crate::mutant::{CaseResults, InputsId, Mutant, StepOutcome, StoredStep};
+use crate::mutant::{CaseResults, InputsId, Mutant, Property, StepOutcome, StoredStep};
 use crate::tools::process::FileUse;
 
 pub struct BaselineTest {
@@ -25,6 +28,8 @@ pub struct BaselineTest {
     pub inputs: Inputs,
     /// Watching has shown each file of the design that it reads.
     is_seen: bool,
+    /// See [`Observed::assertions`](crate::campaign::project::Observed::assertions).
+    assertions: Arc<[(Property, u32)]>,
 }
 
 impl BaselineTest {
@@ -38,6 +43,7 @@ impl BaselineTest {
     ) -> Vec<Self> {
         let (listed, runs) = (project.tests(), &first.attempt.steps);
         let first_test = runs.len().saturating_sub(listed.len());
+        let assertions = Arc::from(first.observed.assertions.clone());
         let test = |(number, own): (usize, &ListedTest)| {
             let position = first_test + number;
             let needs = Vec::from_iter(dependencies.needs[position].iter().copied());
@@ -76,6 +82,7 @@ impl BaselineTest {
                 facts,
                 inputs,
                 is_seen: !is_unseen,
+                assertions: Arc::clone(&assertions),
             }
         };
         listed.iter().enumerate().map(test).collect()
@@ -94,7 +101,15 @@ impl BaselineTest {
     pub fn outcome(&self, run: &StepRecord, inputs: InputsId) -> StepOutcome {
         let failed = self.failed_cases(run);
         let first_failed = failed.first().map(|&number| self.facts.case_name(number));
-        let cases = CaseResults { failed, first_failed, ..CaseResults::default() };
+        let has_fired = |(assertion, last_line): &&(Property, u32)| {
+            run.evidence.parsed.failing_places.iter().any(|(file, line)| {
+                Path::new(file).file_name() == Path::new(&assertion.file).file_name()
+                    && (assertion.line..=*last_line).contains(line)
+            })
+        };
+        let fired = self.assertions.iter().filter(|_| run.outcome.verdict().is_caught()).filter(has_fired);
+        let assertions = fired.map(|(assertion, _)| assertion.name()).collect();
+        let cases = CaseResults { failed, first_failed, assertions, ..CaseResults::default() };
         StepOutcome {
             kind: Some(run.step.kind),
             test: run.step.name.clone(),

@@ -83,7 +83,11 @@ impl Watcher<'_> {
                     .get_or_insert(if executor.is_watching() { elsewhere } else { "they fail under `strace`" }.into());
             }
             let programs = SeenPrograms::of(project, &workspace, &attempt, &footprint);
-            let observed = Observed { builds: programs.builds.clone(), ..self.observed.clone() };
+            let observed = Observed {
+                builds: programs.builds.clone(),
+                assertions: programs.assertions(),
+                ..self.observed.clone()
+            };
             let texts = [footprint.scripts(&project.config), vec![log]].concat();
             FirstRun { attempt, footprint, footprints, programs, observed, texts, why_unwatched }
         }))

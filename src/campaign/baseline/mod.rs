@@ -1,5 +1,6 @@
 //! Runs the unchanged design, and learns how it passes, how long it takes and what it reads.
 
+mod benches;
 mod cases;
 mod compiled;
 mod dependencies;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+pub use benches::{TestBench, read as read_bench};
 pub use each_test::BaselineTest;
 pub use first_run::FirstRun;
 use printed::Printed;
@@ -54,11 +56,13 @@ pub struct Baseline {
     pub footprint: Footprint,
     /// This is what the compilers were seen to read. It is empty if they could not be watched.
     pub compiled: Vec<Compiled>,
+    /// These are the formal tasks whose folders could be read.
+    pub benches: Vec<TestBench>,
     /// The steps can be watched, though perhaps not all that they cause.
     is_watched: bool,
     /// This says why the footprint had to be assumed.
     why_unwatched: Option<String>,
-    /// A clean run of a changed design takes this long to build, and `test_time` for the rest.
+    /// A clean run of a changed design takes this long to build, and `test_time` to simulate.
     pub build_time: Duration,
     pub test_time: Duration,
     /// Each step has its share of those two times.
@@ -104,11 +108,17 @@ impl Baseline {
             Expectation { baseline, limits: limits::provisional(config, run), edge_limit: None }
         };
         let provisional: Vec<_> = first.attempt.steps.iter().map(provisional).collect();
+        let proofs = first.attempt.steps.iter().filter(|run| run.evidence.is_formal());
+        let is_proved = |name: &&str| {
+            proofs.clone().any(|run| !footprint.is_observed || first.footprints[run.position].has_read(name))
+        };
+        let proved_files = sources.iter().map(|source| source.path()).filter(is_proved).collect();
+        benches::require_legal_runs(executor, &first).await?;
         let check = SandboxCheck::run(
             executor,
             lease,
             (sources, &project),
-            footprint,
+            (footprint, &proved_files),
             &provisional,
             unsafe_with_guards.is_none(),
         );
@@ -119,7 +129,8 @@ impl Baseline {
         let mut expected = expectations(executor, &first.attempt, &second, probed.as_ref())?;
         let edges_save_time = printed.is_deterministic
             && probed.as_ref().is_some_and(|probed| limit_edges(config, &mut expected, probed));
-        let times: Vec<_> = probed.as_ref().unwrap_or(&first.attempt).steps.iter().map(StepRecord::times).collect();
+        let time = |run: &StepRecord| if run.evidence.is_formal() { Default::default() } else { run.times() };
+        let times: Vec<_> = probed.as_ref().unwrap_or(&first.attempt).steps.iter().map(time).collect();
 
         let simulators = Vec::from_iter(programs.simulators.iter().copied().chain(sandbox_check.simulator));
         let mut reader = InputsReader::new(&project, &snapshot, footprint, &simulators).await;
@@ -134,6 +145,7 @@ impl Baseline {
             observed,
             footprint,
             compiled: programs.compiled,
+            benches: programs.benches,
             is_watched: executor.is_watching(),
             why_unwatched,
             build_time: times.iter().map(|(building, _)| *building).sum(),
@@ -151,6 +163,11 @@ impl Baseline {
     /// Returns the number of the test that is the step at `position`, unless that is a build.
     pub fn number_at(&self, position: usize) -> Option<usize> {
         position.checked_sub(self.tests.first()?.position)
+    }
+
+    /// Whether the step at `position` runs formal tasks. No guard and no monitor may be in the design that it reads.
+    pub fn proves(&self, position: usize) -> bool {
+        self.expected[position].baseline.evidence.is_formal()
     }
 
     /// Returns the positions of the tests with these `numbers` and of all the steps that they need, in their order.
@@ -192,6 +209,7 @@ impl Baseline {
         match self.unsafe_with_guards {
             Some(cause) => Err(cause),
             None if self.footprint.shared_file.is_some() => Err("the commands write outside the design"),
+            None if self.sandbox_check.has_mixed_test => Err("one test both simulates and proves"),
             None if self.sandbox_check.build_simulates => {
                 Err("`build_command` runs a simulation, which a shared build would skip")
             }

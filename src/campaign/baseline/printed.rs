@@ -17,7 +17,7 @@ pub struct Printed {
 
 /// Returns all that a run printed and logged, apart from its results files.
 pub fn transcript(logs: &Logs, patterns: &Patterns) -> Transcript {
-    let files = logs.files.iter().filter(|(name, _)| name.extension().is_none_or(|found| found != "xml"));
+    let files = logs.readable_files().filter(|(name, _)| name.extension().is_none_or(|found| found != "xml"));
     let contents = [&logs.console].into_iter().chain(files.map(|(_, content)| content));
     Transcript::of(&contents.map(|bytes| text::plain(bytes)).collect::<Vec<_>>(), patterns)
 }

@@ -1,12 +1,14 @@
 //! Reads from the traces of the baseline which compilers and simulators ran, and with which arguments.
 
+use super::benches::TestBench;
 use super::compiled::CompiledSources;
 use crate::campaign::Project;
 use crate::campaign::exec::{Attempt, Workspace, ending, steps};
 use crate::campaign::sandbox::{Footprint, Places};
 use crate::config::Build;
-use crate::mutant::Role;
+use crate::mutant::{Property, Role};
 use crate::tools::process::Program;
+use crate::tools::profiles::sby;
 use crate::tools::{Simulator, profiles};
 use crate::verilog::Compiled;
 use crate::verilog::filelist::SimulatorArguments;
@@ -20,9 +22,21 @@ pub struct SeenPrograms {
     /// Each simulation has the position of its step, and its name and arguments on one line.
     pub simulations: Vec<(usize, String)>,
     pub compiled: Vec<Compiled>,
+    pub benches: Vec<TestBench>,
 }
 
 impl SeenPrograms {
+    /// Returns the assertions in the user's own files that were compiled for a simulation, each with its last line.
+    pub fn assertions(&self) -> Vec<(Property, u32)> {
+        let with_any = self.compiled.iter().filter(|compiled| compiled.first_mention("assert").is_some());
+        let mut all = Vec::from_iter(
+            with_any.filter_map(|compiled| compiled.parse(None).ok()).flat_map(|design| design.assertions()),
+        );
+        all.sort_by(|(one, _), (other, _)| (&one.file, one.line).cmp(&(&other.file, other.line)));
+        all.dedup();
+        all
+    }
+
     /// The `workspace` has to be as `attempt` has left it, since a compiler's list of files is read there.
     pub fn of(project: &Project, workspace: &Workspace, attempt: &Attempt, footprint: &Footprint) -> Self {
         let (mut seen, places) = (Self::default(), workspace.places(project));
@@ -57,6 +71,15 @@ impl SeenPrograms {
                     });
                 }
             }
+        }
+        seen.benches = TestBench::all(attempt, &places, footprint);
+        for TestBench { position, bench, .. } in &seen.benches {
+            let build = Build {
+                test: attempt.steps[*position].step.name.clone(),
+                compiler: sby::TOOL.program.to_owned(),
+                arguments: bench.arguments(),
+            };
+            seen.builds.extend((!seen.builds.contains(&build)).then_some(build));
         }
         // Tests that run side by side start in any order.
         seen.builds.sort_by_cached_key(|build| serde_json::to_string(build).unwrap_or_default());

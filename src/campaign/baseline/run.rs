@@ -15,6 +15,7 @@ use crate::tools::profiles::Message;
 
 const MAKE_IT_REPEAT: &str = "Make the tests repeatable: give them a fixed seed and no state outside the project, \
     and match what varies in their output with `ignore_pattern`.";
+pub(super) const NO_LEGAL_RUN: &str = "No run satisfies them, so every assertion would hold. Loosen an assumption.";
 /// After a failure, the tests get this many more runs in which to show that it was not the machine that broke.
 const TRIES_AFTER_FAILURE: usize = 2;
 
@@ -104,8 +105,19 @@ pub(super) fn store_logs(executor: &Executor, attempt: &Attempt) -> Result<()> {
 
 /// Returns the error for a first `attempt` that has not passed.
 pub(super) fn failure_of(executor: &Executor, attempt: &Attempt) -> Option<Error> {
-    let (failure, log) = (attempt.failure()?, attempt.log());
+    let inconclusive = attempt.steps.iter().find(|run| matches!(run.outcome, Outcome::Inconclusive(_)));
+    let (failure, log) = (attempt.failure().or(inconclusive)?, attempt.log());
     let remedy = match failure.outcome {
+        Outcome::Inconclusive(_) => {
+            "The proof has to succeed on the unchanged design. Raise its `depth` or its `timeout`, or use `mode bmc`."
+        }
+        Outcome::Failed(Failure::NoProperty) => {
+            "It could catch nothing. Check that its script reads the properties with `-formal`, or leave the task out."
+        }
+        Outcome::Failed(Failure::Contradiction(_)) => NO_LEGAL_RUN,
+        Outcome::Invalid(_) if failure.evidence.is_formal() => {
+            "Yosys has to read the unchanged design, and has to be about as new as SymbiYosys."
+        }
         Outcome::Failed(_) | Outcome::Invalid(_) if Message::MissingFile.is_in(&log) => {
             "A file or a folder is missing. The commands run in a copy of the design root, less `exclude`; \
              if they need files outside it, set `design_root_path` higher."

@@ -3,7 +3,7 @@
 //! Otherwise every mutant would survive. One run puts a *probe* in every module: an `initial` block that reports when
 //! it is simulated. A file whose probes stay silent, such as a package, gets a syntax error, which must stop the tests.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -75,7 +75,8 @@ impl CheckedFile {
                 (counting == Counting::ClocksAndInputs).then(|| hang_counter::input_counters(outer_inputs, folder));
             let text: String = probe.iter().chain(&counter).chain(&inputs).map(String::as_str).collect();
             let place = Span { start: *end, end: *end };
-            (!text.is_empty()).then(|| Edit::new(place, format!(" `ifndef SYNTHESIS {text} `endif ")))
+            (!text.is_empty())
+                .then(|| Edit::new(place, format!(" `ifndef SYNTHESIS `ifndef YOSYS {text} `endif `endif ")))
         });
         let mut edits: Vec<_> = added.chain(edits.iter().cloned()).collect();
         edits.sort_by_key(|edit| edit.span);
@@ -91,7 +92,9 @@ pub struct SandboxCheck {
     pub idle_tests: Vec<usize>,
     /// `build_command` runs a simulation too.
     pub build_simulates: bool,
-    /// All the tests use this simulator.
+    /// Some test both simulates and proves.
+    pub has_mixed_test: bool,
+    /// All the simulations use this simulator.
     pub simulator: Option<Simulator>,
     /// For each step, this has the files that it simulates. It is empty unless the commands hide a failed build.
     /// Each mutant then carries a probe, to show that it was simulated at all.
@@ -105,7 +108,7 @@ impl SandboxCheck {
         executor: &Executor,
         warm: Lease,
         (sources, project): (&[Arc<Source>], &Project),
-        footprint: &Footprint,
+        (footprint, proved_files): (&Footprint, &HashSet<&str>),
         expected: &[Expectation],
         counts_edges: bool,
     ) -> Result<(Self, Attempt)> {
@@ -115,7 +118,8 @@ impl SandboxCheck {
         let mut probed = runner.with_probes(warm, false, counts_edges).await?;
         // A line of ours may fail a test that reads its own output, so printing is the last resort.
         let has_modules = files.iter().any(|file| !file.modules.is_empty());
-        if has_modules && probed.steps.iter().all(|step| step.recording.simulated_files.is_empty()) {
+        let only_proves = probed.steps.iter().all(|run| run.step.is_build() || run.evidence.is_formal());
+        if has_modules && !only_proves && probed.steps.iter().all(|step| step.recording.simulated_files.is_empty()) {
             probed = runner.with_probes(executor.pool.lease(Priority::Queued).await, true, counts_edges).await?;
         }
         let reported = |run: &StepRecord| &run.recording.simulated_files | &run.recording.printed_files;
@@ -130,11 +134,15 @@ impl SandboxCheck {
         let broken = try_join_all(groups.map(|group| runner.with_syntax_errors(group))).await?;
         let broken: HashMap<_, _> = broken.into_iter().flatten().collect();
 
+        // No probe can report from a proof.
+        let is_proved = |name: &str| only_proves || proved_files.contains(name);
         let mut gaps = HashMap::new();
         for (file, &verdict) in silent.iter().filter_map(|file| Some((&files[*file], broken.get(file)?))) {
             let (name, is_unused) = (file.source.path(), !file.modules.is_empty() && probed.has_passed());
             if verdict == Verdict::Survived {
                 gaps.insert(name.to_owned(), Gap::NotBuilt);
+            } else if is_proved(name) {
+                continue;
             } else if is_unused && simulated.is_empty() {
                 gaps.insert(name.to_owned(), Gap::NotSimulated);
             } else if is_unused {
@@ -147,7 +155,8 @@ impl SandboxCheck {
             verdict != Verdict::Invalid && (verdict != Verdict::Survived || simulated.contains(file))
         });
         let (steps, is_idle) = (|| probed.steps.iter(), |run: &StepRecord| reported(run).is_empty());
-        let idle_tests = steps().filter(|run| !simulated.is_empty() && !run.step.is_build() && is_idle(run));
+        let idle_tests = steps()
+            .filter(|run| !simulated.is_empty() && !run.step.is_build() && !run.evidence.is_formal() && is_idle(run));
         let names: BTreeSet<_> = steps().flat_map(|run| &run.recording.simulators).collect();
         let by_step = steps().map(|run| run.recording.simulated_files.clone());
         let check = Self {
@@ -155,6 +164,7 @@ impl SandboxCheck {
             gaps,
             idle_tests: idle_tests.map(|run| run.position).collect(),
             build_simulates: steps().any(|run| run.step.is_build() && !is_idle(run)),
+            has_mixed_test: steps().any(|run| run.evidence.is_formal() && !is_idle(run)),
             simulator: names.first().filter(|_| names.len() == 1).and_then(|name| SimulatorProfile::named(name)),
             simulated_by_step: by_step.filter(|_| hides_errors).collect(),
         };

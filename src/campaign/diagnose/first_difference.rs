@@ -7,14 +7,14 @@ use serde_json::json;
 
 use super::difference::Difference;
 use super::monitored_design::MonitoredDesign;
-use crate::mutant::{Concern, Diagnosis, DiagnosisKind, Waves, hexadecimal};
+use crate::mutant::{Concern, Diagnosis, DiagnosisKind, Waves, shown_against};
 use crate::tools::text::first_few;
 use crate::verilog::instrument::monitor::MonitoredModule;
 
 const MOST_NAMED_SIGNALS: usize = 5;
 
 fn module_of<'m>(monitored: &'m MonitoredDesign<'_>, difference: &Difference) -> &'m MonitoredModule {
-    &monitored.monitors.modules[difference.key.module]
+    &monitored.design.monitors.modules[difference.key.module]
 }
 
 fn name_of(monitored: &MonitoredDesign<'_>, difference: &Difference) -> String {
@@ -24,11 +24,6 @@ fn name_of(monitored: &MonitoredDesign<'_>, difference: &Difference) -> String {
 /// Returns words such as `is 1 instead of 0 at cycle 4 of clk (time 45)`.
 fn what_and_when(monitored: &MonitoredDesign<'_>, difference: &Difference, waves: Option<&Waves>) -> String {
     let Difference { key, moment, original, mutated, .. } = difference;
-    let shown = |bits: &str| match bits.len() {
-        1 => bits.to_owned(),
-        _ if hexadecimal(mutated) == hexadecimal(original) => format!("'b{bits}"),
-        _ => format!("'h{:0>1}", hexadecimal(bits).trim_start_matches('0')),
-    };
     let when = match waves {
         Some(waves) => waves.when(waves.mark),
         None if monitored.has_time(key.test) => format!("time {}", moment.at),
@@ -36,8 +31,13 @@ fn what_and_when(monitored: &MonitoredDesign<'_>, difference: &Difference, waves
     };
     let has_several = monitored.reference.all[key].windows.len() > 1;
     let simulation = if has_several { format!(" in simulation {}", moment.simulation + 1) } else { String::new() };
-    let test = monitored.executor.steps[key.test].name.as_ref().map(|name| format!(" of the test `{name}`"));
-    format!("is {} instead of {} at {when}{simulation}{}", shown(mutated), shown(original), test.unwrap_or_default())
+    let test = monitored.design.executor.steps[key.test].name.as_ref().map(|name| format!(" of the test `{name}`"));
+    format!(
+        "is {} instead of {} at {when}{simulation}{}",
+        shown_against(mutated, original),
+        shown_against(original, mutated),
+        test.unwrap_or_default()
+    )
 }
 
 fn earlier_unknown(difference: &Difference) -> &'static str {
@@ -53,8 +53,9 @@ pub fn at_output(
     is_idle: bool,
 ) -> Diagnosis {
     let (module, key) = (module_of(monitored, difference), &difference.key);
-    let tops =
-        || monitored.reference.all.keys().filter(|other| monitored.hierarchy.is_top(other.module, &other.instance));
+    let tops = || {
+        monitored.reference.all.keys().filter(|other| monitored.design.hierarchy.is_top(other.module, &other.instance))
+    };
     let has_sibling = tops().any(|other| other.test == key.test && other != key);
     let instance = if has_sibling { format!(" of {}", key.instance.trim_start_matches("TOP.")) } else { String::new() };
     let (name, seen) = (name_of(monitored, difference), what_and_when(monitored, difference, waves));

@@ -83,7 +83,10 @@ impl Hierarchy {
     }
 
     /// Returns each parameter that the instance has reported, with its value in the monitor's form.
-    fn reported<'r>(&'r self, instance: &'r Instance) -> impl Iterator<Item = (&'r MonitoredParameter, &'r String)> {
+    pub fn reported<'r>(
+        &'r self,
+        instance: &'r Instance,
+    ) -> impl Iterator<Item = (&'r MonitoredParameter, &'r String)> {
         let module = &self.monitors.modules[instance.module];
         let values =
             instance.values.get(module.switches.len()..).filter(|values| values.len() == module.parameters.len());

@@ -1,8 +1,10 @@
 //! Works out why each survivor survived: first from simulations, which are quick, and then with the prover.
 
 mod difference;
+mod elaborated;
 mod first_difference;
 mod first_run;
+mod formal;
 mod hierarchy;
 mod monitored_design;
 mod no_difference;
@@ -16,6 +18,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
+use formal::{FormalSearch, Setup};
 use futures_util::future::try_join_all;
 use monitored_design::MonitoredDesign;
 use proof::{Models, ProofSearch, builds};
@@ -28,14 +31,18 @@ use crate::campaign::inputs::design_files;
 use crate::campaign::results::{MutantStatus, Regression, sources_of};
 use crate::campaign::schedule::CachedBaseline;
 use crate::campaign::{Activity, Event, Events, Phase};
-use crate::mutant::{CurrentInputs, Diagnosis, DiagnosisKind, Mutant, MutantId, Verdict};
+use crate::mutant::{CurrentInputs, Diagnosis, DiagnosisKind, InputsId, Mutant, MutantId, Outcome, Verdict};
 use crate::pool::{Lease, Priority, lock};
 use crate::prover::{self, yosys};
-use crate::store::{Database, attachments};
+use crate::store::Database;
+use crate::store::attachments::{self, Attachments};
 use crate::tools::ICARUS;
 use crate::tools::case_hook::Runner;
 use crate::tools::text::counted;
 use crate::verilog::Design;
+
+const ONLY_BY_PROVER: &str =
+    "only the prover can explain a survivor of formal tests, and it needs a `proof_time` and Yosys";
 
 /// Whether `entry` is a survivor that has no diagnosis yet or, if the job `proves`, still waits for the prover.
 pub fn is_due(entry: &MutantStatus, proves: bool) -> bool {
@@ -88,6 +95,10 @@ struct DiagnosisQueue<'w> {
     /// The error says why the design cannot be monitored.
     monitored: Result<&'w MonitoredDesign<'w>, &'w String>,
     proofs: Option<ProofSearch<'w>>,
+    formal: Option<FormalSearch<'w>>,
+    baseline: &'w Baseline,
+    /// The inputs of each test are stored under one of its ids here.
+    versions: Vec<Vec<InputsId>>,
     waiting: Mutex<Vec<(Arc<Mutant>, Option<Diagnosis>)>>,
     focus: watch::Receiver<Option<MutantId>>,
     database: Mutex<Database>,
@@ -142,16 +153,36 @@ impl DiagnosisJob {
         let files = block_in_place(|| project.sources(&design_files(&project)?))?;
         let design = block_in_place(|| Design::parse(&files, &context));
         let monitored = MonitoredDesign::build(&executor, &baseline, &design, &survivors).await?;
-        let yosys = if proof_time.is_zero() || monitored.is_err() { None } else { find_yosys(&events).await };
+        let has_formal_test = (0..executor.steps.len()).any(|at| baseline.proves(at));
+        let can_use_prover = monitored.is_ok() || has_formal_test;
+        let yosys = if proof_time.is_zero() || !can_use_prover { None } else { find_yosys(&events).await };
         let proofs = monitored.as_ref().ok().zip(yosys).map(|(monitored, yosys)| {
-            let builds = block_in_place(|| builds::parse(&baseline, monitored, &files, &context))?;
-            let models = Models { monitored, builds, yosys, time_limit: model_time, settings: Mutex::default() };
+            let builds =
+                block_in_place(|| builds::parse(baseline.compiled.clone(), &monitored.design, &files, &context))?;
+            let models = Models {
+                elaborated: &monitored.design,
+                builds,
+                yosys,
+                time_limit: model_time,
+                settings: Mutex::default(),
+            };
             let (outlines, writes_tests) = (design.outlines(), audit.is_none());
             let cocotb =
                 baseline.tests.iter().filter_map(|test| test.facts.runner).find(|runner| *runner != Runner::Pytest);
             anyhow::Ok(ProofSearch { models, outlines, simulator, time_limit: proof_time, writes_tests, cocotb })
         });
         let proofs = proofs.transpose()?;
+        let (yosys, only_proves) =
+            (yosys.filter(|_| has_formal_test), baseline.tests.iter().all(|test| baseline.proves(test.position)));
+        let setups = match yosys {
+            Some(_) => {
+                Setup::all(&executor, &baseline, &survivors, (model_time, only_proves || monitored.is_ok())).await?
+            }
+            None => Vec::new(),
+        };
+        let formal = yosys
+            .map(|yosys| FormalSearch::new(&executor, &baseline, &setups, yosys, (proof_time, model_time)))
+            .transpose()?;
 
         events.send(Event::Phase(Phase::Diagnosing)).await;
         let run_count = || monitored.as_ref().map_or(0, MonitoredDesign::run_count);
@@ -160,6 +191,9 @@ impl DiagnosisJob {
             executor: &executor,
             monitored: monitored.as_ref(),
             proofs,
+            formal,
+            baseline: &baseline,
+            versions: regression.versions.iter().map(|ids| ids.to_vec()).collect(),
             waiting: Mutex::new(mutants),
             focus,
             database: Mutex::new(database),
@@ -195,7 +229,7 @@ impl DiagnosisQueue<'_> {
     /// Takes the mutant in focus, or else one that has no diagnosis yet, or else one that waits for the prover.
     fn take(&self) -> Option<(Arc<Mutant>, Option<Diagnosis>)> {
         let (mut waiting, focus) = (lock(&self.waiting), *self.focus.borrow());
-        waiting.retain(|(_, diagnosis)| diagnosis.is_none() || self.proofs.is_some());
+        waiting.retain(|(_, diagnosis)| diagnosis.is_none() || self.proves());
         let next = (0..waiting.len()).min_by_key(|&at| (Some(waiting[at].0.id) != focus, waiting[at].1.is_some()))?;
         Some(waiting.remove(next))
     }
@@ -210,7 +244,7 @@ impl DiagnosisQueue<'_> {
             let diagnosis =
                 Diagnosis { rules: Diagnosis::RULES, terms: self.executor.project.config.terms_digest(), ..diagnosis };
             block_in_place(|| lock(&self.database).store_diagnosis(&mutant, &self.current_inputs, &diagnosis))?;
-            if diagnosis.proof.is_none() && self.proofs.is_some() {
+            if diagnosis.proof.is_none() && self.proves() {
                 lock(&self.waiting).push((Arc::clone(&mutant), Some(diagnosis.clone())));
             }
             let left = lock(&self.waiting).len();
@@ -219,30 +253,66 @@ impl DiagnosisQueue<'_> {
         }
     }
 
+    fn proves(&self) -> bool {
+        self.proofs.is_some() || self.formal.is_some()
+    }
+
     /// Simulates a mutant that has no diagnosis yet, and gives one that has a diagnosis to the prover.
     async fn advance(&self, lease: &Lease, mutant: &Mutant, known: Option<Diagnosis>) -> Result<Diagnosis> {
         let results = &self.executor.project.results.path;
-        match (self.monitored, known.zip(self.proofs.as_ref())) {
-            (Err(cause), _) => Ok(Diagnosis::unknown(cause).with_nothing_to_prove()),
-            (Ok(monitored), None) => {
-                let (diagnosis, waves) = observe::diagnose(monitored, lease, mutant).await?;
-                block_in_place(|| {
-                    attachments::update(results, mutant.id, |evidence| (evidence.waves, evidence.test) = (waves, None))
-                })?;
-                Ok(diagnosis)
+        let attach = |change: &mut dyn FnMut(&mut Attachments)| match self.audit {
+            Some(_) => Ok(()),
+            None => block_in_place(|| attachments::update(results, mutant.id, change)),
+        };
+        let has_formal_test = self.baseline.tests.iter().any(|test| self.baseline.proves(test.position));
+        let mut diagnosis = match (self.monitored, known) {
+            (_, Some(known)) if self.proves() => known,
+            (Ok(monitored), _) => {
+                let (mut diagnosis, mut waves) = observe::diagnose(monitored, lease, mutant).await?;
+                attach(&mut |evidence| (evidence.waves, evidence.test) = (waves.take(), None))?;
+                // A formal task may have what no simulation has.
+                diagnosis.proof.take_if(|_| has_formal_test);
+                return Ok(diagnosis);
             }
-            (Ok(_), Some((diagnosis, proofs))) => {
-                let (diagnosis, test) = proofs.prove(lease, mutant, diagnosis).await?;
-                if let Some(mut audit) = self.audit.map(lock) {
-                    audit.tried += 1;
-                    if diagnosis.finding == DiagnosisKind::Equivalent {
-                        audit.proved.push(format!("{}  {}  {}", mutant.location(), mutant.id, mutant.summary()));
-                    }
-                } else {
-                    block_in_place(|| attachments::update(results, mutant.id, |evidence| evidence.test = test))?;
-                }
-                Ok(diagnosis)
+            (Err(_), _) if has_formal_test && !self.proves() => return Ok(Diagnosis::unknown(ONLY_BY_PROVER)),
+            (Err(_), _) if has_formal_test => Diagnosis::unknown(ONLY_BY_PROVER),
+            (Err(cause), _) => return Ok(Diagnosis::unknown(cause).with_nothing_to_prove()),
+        };
+        let is_simulated = self.monitored.is_ok_and(|monitored| observe::is_simulated(monitored, mutant));
+        if let Some(proofs) = self.proofs.as_ref().filter(|_| is_simulated || !has_formal_test) {
+            let (proved, mut test) = proofs.prove(lease, mutant, diagnosis).await?;
+            attach(&mut |evidence| evidence.test = test.take())?;
+            diagnosis = proved;
+        }
+        if let Some(formal) = self.formal.as_ref().filter(|_| diagnosis.finding != DiagnosisKind::NotDetected) {
+            let mut found = formal.explain(lease, mutant, &self.inconclusive_tests(mutant)?).await?;
+            // A proof that rests on the simulations does not stand against a run that a formal task allows.
+            let is_refuted = found.differs_legally && found.diagnosis.finding != DiagnosisKind::Equivalent;
+            if self.monitored.is_err()
+                || is_refuted
+                || found.differs && diagnosis.finding != DiagnosisKind::Equivalent
+                || !is_simulated && found.is_modelled
+            {
+                attach(&mut |evidence| evidence.waves = found.waves.take())?;
+                diagnosis = Diagnosis { has_test: diagnosis.has_test, ..found.diagnosis };
             }
         }
+        if let Some(mut audit) = self.audit.map(lock) {
+            audit.tried += 1;
+            if diagnosis.finding == DiagnosisKind::Equivalent {
+                audit.proved.push(format!("{}  {}  {}", mutant.location(), mutant.id, mutant.summary()));
+            }
+        }
+        diagnosis.proof.get_or_insert_default();
+        Ok(diagnosis)
+    }
+
+    /// Returns the positions of the formal tests that have ended with no answer for `mutant`.
+    fn inconclusive_tests(&self, mutant: &Mutant) -> Result<Vec<usize>> {
+        let stored = block_in_place(|| lock(&self.database).outcomes(mutant.id, &self.current_inputs))?;
+        let outcomes = stored.iter().flat_map(|(_, outcomes)| outcomes);
+        let inconclusive = outcomes.filter(|step| matches!(step.outcome, Outcome::Inconclusive(_)));
+        let numbers = inconclusive.filter_map(|step| self.versions.iter().position(|ids| ids.contains(&step.inputs)));
+        Ok(numbers.filter_map(|number| Some(self.baseline.tests.get(number)?.position)).collect())
     }
 }

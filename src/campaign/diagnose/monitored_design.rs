@@ -1,6 +1,6 @@
 //! The design with monitors in it: built, checked, and run as the original or as a mutant.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -9,6 +9,7 @@ use anyhow::Result;
 use tokio::task::block_in_place;
 
 use super::difference::{Difference, Runs};
+use super::elaborated::Elaborated;
 use super::first_run;
 use super::hierarchy::Hierarchy;
 use super::structure::Structure;
@@ -19,15 +20,14 @@ use crate::campaign::exec::{
 };
 use crate::campaign::schedule::shared_build::{GuardBuilder, Reach};
 use crate::campaign::{Activity, Project};
-use crate::error::bad_input;
 use crate::mutant::{Mutant, MutantId, StepKind};
 use crate::pool::{Lease, Priority, lock};
 use crate::tools::compile_cache::Optimisation;
 use crate::verilog::Design;
 use crate::verilog::formal::Harness;
 use crate::verilog::instrument::guard::{GuardMode, Guards};
-use crate::verilog::instrument::monitor::{Monitors, MutantPlace, SignalDirection};
-use crate::verilog::instrument::protocol::{Instructions, Recording, ResetAtStart, Sampling};
+use crate::verilog::instrument::monitor::{MutantPlace, SignalDirection};
+use crate::verilog::instrument::protocol::{Instructions, Recording, Sampling};
 
 /// With fewer survivors than this, each is built alone.
 const MIN_SURVIVORS_FOR_GUARDS: usize = 4;
@@ -44,9 +44,8 @@ pub type Samplings = BTreeMap<usize, Sampling>;
 type MonitoredRun = Result<(Traces, Vec<(usize, Recording)>), String>;
 
 pub struct MonitoredDesign<'s> {
-    pub executor: &'s Executor,
+    pub design: Elaborated<'s>,
     baseline: &'s Baseline,
-    pub monitors: Arc<Monitors>,
     /// The guards of the build with monitors.
     guards: Guards,
     /// The probes for each survivor and each branch. `reach` holds what they have reported.
@@ -61,12 +60,6 @@ pub struct MonitoredDesign<'s> {
     pub reference: Traces,
     /// These are the traces of the design's tops from the last mutant that changed no output. Most have the same.
     usual_traces: Mutex<TracesByKey>,
-    pub hierarchy: Hierarchy,
-    pub structure: Structure,
-    pub harness: Harness,
-    /// Some test has compiled these macros with another meaning than the parser assumed.
-    pub mismatched_macros: BTreeSet<String>,
-    pub starts: BTreeSet<ResetAtStart>,
     runs: AtomicUsize,
 }
 
@@ -74,6 +67,10 @@ pub struct MonitoredDesign<'s> {
 fn harness(project: &Project, baseline: &Baseline) -> Harness {
     let read = baseline.footprint.files.iter().filter(|(name, used)| used.is_read() && Harness::may_be_one(name));
     Harness::of(&Vec::from_iter(read.filter_map(|(name, _)| project.source(name.to_str()?).ok())))
+}
+
+fn simulations(executor: &Executor, baseline: &Baseline) -> Vec<usize> {
+    executor.tests().into_iter().filter(|&test| !baseline.proves(test)).collect()
 }
 
 impl<'s> MonitoredDesign<'s> {
@@ -84,24 +81,12 @@ impl<'s> MonitoredDesign<'s> {
         design: &Design,
         survivors: &[Arc<Mutant>],
     ) -> Result<Result<Self, String>> {
-        let Some(simulator) = baseline.simulator() else {
+        let Some(simulator) = baseline.simulator().filter(|_| !baseline.sandbox_check.has_mixed_test) else {
             let cause = "signals are watched only where every test runs in Icarus, or every test in Verilator";
             return Ok(Err(cause.to_owned()));
         };
-        let (config, snapshot) = (&executor.project.config, &executor.workspaces.snapshot().folder.clone());
-        let is_target = |path: &str| {
-            config.targets.iter().any(|target| target == path)
-                || survivors.iter().any(|mutant| mutant.source.path() == path)
-        };
-        let may_change = |path: &str| {
-            let copy = snapshot.join(path);
-            !config.testbenches.iter().any(|name| name == path) && copy.starts_with(snapshot) && copy.is_file()
-        };
-        let mut monitors = block_in_place(|| design.monitors(&is_target, &may_change, survivors, simulator));
-        monitors
-            .follow(&config.terms, config.design_top.as_deref())
-            .map_err(|problem| bad_input!("{}: {problem}", config.path.display()))?;
-        let monitors = Arc::new(monitors);
+        let harness = block_in_place(|| harness(&executor.project, baseline));
+        let elaborated = Elaborated { harness, ..Elaborated::new(executor, design, survivors, simulator)? };
         let probes = block_in_place(|| design.probes(survivors, simulator));
         let takes_guards = baseline.guard_simulator().is_ok();
         let guards_pay = takes_guards && simulator.guard_slowdown <= 1 && survivors.len() >= MIN_SURVIVORS_FOR_GUARDS;
@@ -110,22 +95,21 @@ impl<'s> MonitoredDesign<'s> {
 
         let own_steps = steps::configured(&executor.project)?;
         let mut monitored = Self {
-            executor,
             baseline,
-            guards: probes.only(|member| guards_pay && !member.is_branch()).with_monitors(Arc::clone(&monitors)),
-            hierarchy: Hierarchy::of(Arc::clone(&monitors), Vec::new(), None),
-            structure: Structure::default(),
-            harness: block_in_place(|| harness(&executor.project, baseline)),
-            tests: executor.tests().into_iter().filter(|&test| own_steps.contains(&executor.steps[test])).collect(),
+            guards: probes
+                .only(|member| guards_pay && !member.is_branch())
+                .with_monitors(Arc::clone(&elaborated.monitors)),
+            tests: simulations(executor, baseline)
+                .into_iter()
+                .filter(|&test| own_steps.contains(&executor.steps[test]))
+                .collect(),
             timed: Mutex::default(),
-            monitors,
+            design: elaborated,
             probes,
             reach: Reach::default(),
             expected: limits::relaxed(&baseline.expected, Slowdown::Monitors),
             reference: Traces::new()?,
             usual_traces: Mutex::default(),
-            mismatched_macros: BTreeSet::new(),
-            starts: BTreeSet::new(),
             runs: 0.into(),
         };
         let lease = executor.pool.lease(Priority::Queued).await;
@@ -167,14 +151,15 @@ impl<'s> MonitoredDesign<'s> {
         let mut samplings = Samplings::new();
         let mut add = |module: usize, signals: Vec<usize>| {
             let early = || {
-                let size = self.hierarchy.instances_of(module).count() * self.monitors.modules[module].signals.len();
+                let size = self.design.hierarchy.instances_of(module).count()
+                    * self.design.monitors.modules[module].signals.len();
                 let ticks = (EARLY_SIZE / size.max(1) as u64).clamp(EARLY_TICKS.0, EARLY_TICKS.1);
                 Sampling { window: 0..ticks, ..Sampling::default() }
             };
             samplings.entry(module).or_insert_with(early).always.extend(signals);
         };
-        for top in self.hierarchy.tops() {
-            let module = &self.monitors.modules[top.module];
+        for top in self.design.hierarchy.tops() {
+            let module = &self.design.monitors.modules[top.module];
             add(
                 top.module,
                 module.signals_with(SignalDirection::Output).chain(module.conditions.values().copied()).collect(),
@@ -182,7 +167,11 @@ impl<'s> MonitoredDesign<'s> {
         }
         for place in places {
             place.module.into_iter().for_each(|module| add(module, Vec::new()));
-            self.monitors.first_signals(place).into_iter().for_each(|(module, signal)| add(module, vec![signal]));
+            self.design
+                .monitors
+                .first_signals(place)
+                .into_iter()
+                .for_each(|(module, signal)| add(module, vec![signal]));
         }
         samplings
     }
@@ -190,7 +179,7 @@ impl<'s> MonitoredDesign<'s> {
     /// Keeps the traces of the design's tops from a `run` in which no output differs.
     pub fn keep_as_usual(&self, run: &Traces) {
         let mut traces = run.all.clone();
-        traces.retain(|key, _| self.hierarchy.is_top(key.module, &key.instance));
+        traces.retain(|key, _| self.design.hierarchy.is_top(key.module, &key.instance));
         *lock(&self.usual_traces) = traces;
     }
 
@@ -198,9 +187,10 @@ impl<'s> MonitoredDesign<'s> {
     /// not count either while what looks like its `valid` flag is low.
     pub fn output_differences(&self, runs: Runs<'_>, while_valid: bool) -> Result<Vec<Difference>> {
         let mut found = Vec::new();
-        for (key, trace) in runs.original.all.iter().filter(|(key, _)| self.hierarchy.is_top(key.module, &key.instance))
+        for (key, trace) in
+            runs.original.all.iter().filter(|(key, _)| self.design.hierarchy.is_top(key.module, &key.instance))
         {
-            let module = &self.monitors.modules[key.module];
+            let module = &self.design.monitors.modules[key.module];
             for (name, column) in &trace.columns {
                 let signal = &module.signals[column.signal];
                 let gate = module
@@ -219,30 +209,32 @@ impl<'s> MonitoredDesign<'s> {
     /// Runs the original three times: to learn its instances and what never changes, for the reference, and in a build
     /// of its own, where its outputs have to be the same.
     async fn take_reference(&mut self, lease: &Lease) -> Result<Result<(), String>> {
-        let all = (0..self.monitors.modules.len()).map(|module| (module, first_run::sampling())).collect();
-        let (mut first, mut reports) = match self.run_guarded(lease, None, &all, &self.executor.tests()).await? {
-            Ok(run) => run,
-            Err(cause) => return Ok(Err(cause)),
-        };
-        first_run::check_terms(self.executor, &self.tests, &reports)?;
+        let all = (0..self.design.monitors.modules.len()).map(|module| (module, first_run::sampling())).collect();
+        let (mut first, mut reports) =
+            match self.run_guarded(lease, None, &all, &simulations(self.design.executor, self.baseline)).await? {
+                Ok(run) => run,
+                Err(cause) => return Ok(Err(cause)),
+            };
+        first_run::check_terms(self.design.executor, &self.tests, &reports)?;
         reports.retain(|(test, _)| self.tests.contains(test));
         first.all.retain(|key, _| self.tests.contains(&key.test));
-        reports
-            .iter_mut()
-            .for_each(|(test, recording)| first_run::drop_unconnected(&self.monitors, *test, recording, &mut first));
+        reports.iter_mut().for_each(|(test, recording)| {
+            first_run::drop_unconnected(&self.design.monitors, *test, recording, &mut first)
+        });
         let missing = first_run::missing_levels(&first, &reports);
         let mut instances = Vec::new();
         for (_, recording) in reports {
             instances.push(recording.instances);
-            self.mismatched_macros.extend(recording.macros);
-            self.starts.extend(recording.starts);
+            self.design.mismatched_macros.extend(recording.macros);
+            self.design.starts.extend(recording.starts);
         }
-        let design_top = self.executor.project.config.design_top.as_deref();
-        self.hierarchy = Hierarchy::of(Arc::clone(&self.monitors), instances, design_top);
+        let design_top = self.design.executor.project.config.design_top.as_deref();
+        self.design.hierarchy = Hierarchy::of(Arc::clone(&self.design.monitors), instances, design_top);
         let untaken = self.probes.branches.iter().filter(|branch| self.never_matters(branch.id)).cloned().collect();
-        self.structure = block_in_place(|| Structure::of(&self.hierarchy, &self.harness, &missing, untaken));
+        self.design.structure =
+            block_in_place(|| Structure::of(&self.design.hierarchy, &self.design.harness, &missing, untaken));
 
-        let places = self.monitors.places.iter().filter(|(id, _)| !self.never_matters(**id));
+        let places = self.design.monitors.places.iter().filter(|(id, _)| !self.never_matters(**id));
         let samplings = block_in_place(|| self.samplings(places.map(|(_, place)| place)));
         let guarded = match self.run(lease, None, &samplings).await? {
             Ok(traces) => traces,
@@ -300,9 +292,9 @@ impl<'s> MonitoredDesign<'s> {
         if mutant.is_some() && guard.is_none() {
             return self.run_alone(lease, mutant, samplings, tests).await;
         }
-        let mut workspace = self.executor.workspaces.get(lease, Slot::Guarded).await?;
+        let mut workspace = self.design.executor.workspaces.get(lease, Slot::Guarded).await?;
         if workspace.kept_build != Some(KeptBuild::AllGuards) || !block_in_place(|| workspace.sandbox.is_kept_whole()) {
-            let builder = GuardBuilder::of_all_steps(self.executor, self.baseline, MODE);
+            let builder = GuardBuilder::of_all_steps(self.design.executor, self.baseline, MODE);
             if let Err(bad) = builder.build(&mut workspace, &self.guards).await? {
                 return Ok(Err(format!("the design does not work with monitors in it: {}", bad.cause)));
             }
@@ -319,14 +311,14 @@ impl<'s> MonitoredDesign<'s> {
         samplings: &Samplings,
         tests: &[usize],
     ) -> Result<MonitoredRun> {
-        let mut workspace = self.executor.workspaces.get(lease, Slot::Plain).await?;
+        let mut workspace = self.design.executor.workspaces.get(lease, Slot::Plain).await?;
         let wanted = mutant.map(|mutant| KeptBuild::OneMutant(mutant.id));
         if wanted.is_none() || workspace.kept_build != wanted {
             let files = block_in_place(|| self.guards.with(&[]).render_with(MODE, &workspace.protocol_folder, mutant));
             let Some(files) = files else { return Ok(Err("the mutant spans the start or the end of a module".into())) };
-            let builds = self.executor.positions(StepKind::Build);
+            let builds = self.design.executor.positions(StepKind::Build);
             let request = RunRequest::new(Activity::Check, SandboxState::Fresh(&files), &self.expected).only(&builds);
-            if let Some(failure) = self.executor.run(&mut workspace, request).await?.failure() {
+            if let Some(failure) = self.design.executor.run(&mut workspace, request).await?.failure() {
                 return Ok(Err(format!("with monitors in it, {}", failure.reason())));
             }
             block_in_place(|| workspace.sandbox.keep());
@@ -349,7 +341,7 @@ impl<'s> MonitoredDesign<'s> {
             let (only, instructions) =
                 ([test], Instructions { mutant, monitors: samplings.clone(), ..Instructions::default() });
             let request = RunRequest { instructions, ..RunRequest::new(Activity::Check, start, &self.expected) };
-            for step in self.executor.run(workspace, request.only(&only)).await?.steps {
+            for step in self.design.executor.run(workspace, request.only(&only)).await?.steps {
                 let recording = &step.recording;
                 let is_cut_short =
                     recording.traces.keys().any(|(module, _)| samplings.get(module).is_some_and(|own| own.stops));

@@ -2,8 +2,8 @@
 
 use indexmap::IndexSet;
 
+use super::elaborated::Elaborated;
 use super::hierarchy::Hierarchy;
-use super::monitored_design::MonitoredDesign;
 use super::structure::{Obstacle, Root};
 use crate::mutant::{Concern, Diagnosis, DiagnosisKind, Mutant};
 use crate::tools::text::first_few;
@@ -35,8 +35,8 @@ pub fn never_elaborated(hierarchy: &Hierarchy, module: Option<usize>, code: &Pla
 }
 
 /// Diagnoses a mutant in a module that no test instantiates, or in a subroutine that nothing calls.
-pub fn never_used(monitored: &MonitoredDesign<'_>, place: &MutantPlace) -> Option<Diagnosis> {
-    let MonitoredDesign { monitors, hierarchy, .. } = monitored;
+pub fn never_used(design: &Elaborated<'_>, place: &MutantPlace) -> Option<Diagnosis> {
+    let Elaborated { monitors, hierarchy, .. } = design;
     if let Some(module) = place.module.filter(|&module| !hierarchy.is_instantiated(module)) {
         let name = &monitors.modules[module].name;
         let made = monitors.dataflow.instantiations.get(&module).into_iter().flatten();
@@ -72,18 +72,18 @@ fn settings_in<'o>(obstacles: impl IntoIterator<Item = &'o Obstacle>) -> Vec<Str
 }
 
 /// Diagnoses a mutant that no stimulus could show: parameters switch it off, or it leads to no output and no check.
-pub fn out_of_reach(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Option<Diagnosis> {
-    let MonitoredDesign { hierarchy, structure, .. } = monitored;
+pub fn out_of_reach(design: &Elaborated<'_>, mutant: &Mutant, place: &MutantPlace) -> Option<Diagnosis> {
+    let Elaborated { hierarchy, structure, .. } = design;
     place.code.first()?;
     let own = place.code.iter().map(|code| hierarchy.disabling_settings(code.module, &code.needs));
     let settings = match own.collect::<Option<IndexSet<_>>>() {
         Some(settings) => settings.into_iter().flatten().collect(),
         None if structure.can_be_seen(&place.starts) => settings_in(structure.barrier(hierarchy, &place.starts, true)),
         None => {
-            let cause = format!("some logic in {} reaches no output and no check", owner(monitored, mutant, place));
+            let cause = format!("some logic in {} reaches no output and no check", owner(design, mutant, place));
             let explanation = format!(
                 "Nothing that depends on {} reaches an output or a check, so no stimulus can show it.",
-                subject(monitored, mutant, place)
+                subject(design, mutant, place)
             );
             let advice = "if it is only for debugging, waive it; or else connect it, or check it by its path";
             return Some(
@@ -115,14 +115,14 @@ pub fn masking_settings(hierarchy: &Hierarchy, place: &MutantPlace, top: usize, 
     })
 }
 
-fn owner<'o>(monitored: &'o MonitoredDesign<'_>, mutant: &'o Mutant, place: &MutantPlace) -> &'o str {
-    place.module.map_or(mutant.source.file_name(), |module| &monitored.monitors.modules[module].name)
+fn owner<'o>(design: &'o Elaborated<'_>, mutant: &'o Mutant, place: &MutantPlace) -> &'o str {
+    place.module.map_or(mutant.source.file_name(), |module| &design.monitors.modules[module].name)
 }
 
 /// Names the variable that the mutated statement assigns or, if there is not exactly one, the mutant's location.
-fn subject(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> String {
+fn subject(design: &Elaborated<'_>, mutant: &Mutant, place: &MutantPlace) -> String {
     let [target] = &place.targets[..] else { return format!("the code at {}", mutant.location()) };
-    format!("`{target}` in {}", owner(monitored, mutant, place))
+    format!("`{target}` in {}", owner(design, mutant, place))
 }
 
 /// Puts `diagnosis` in the group of those that the root of `obstacle` holds back. The explanation has named the
@@ -150,8 +150,8 @@ fn caused_by(obstacle: &Obstacle, diagnosis: Diagnosis) -> Diagnosis {
 
 /// Puts the `diagnosis` of a mutant in a wider group, if it only concerns a reset, or if the tests close every path
 /// from it to an output.
-pub fn held_back(monitored: &MonitoredDesign<'_>, place: &MutantPlace, mut diagnosis: Diagnosis) -> Diagnosis {
-    let barrier = monitored.structure.barrier(&monitored.hierarchy, &place.starts, false);
+pub fn held_back(design: &Elaborated<'_>, place: &MutantPlace, mut diagnosis: Diagnosis) -> Diagnosis {
+    let barrier = design.structure.barrier(&design.hierarchy, &place.starts, false);
     match barrier.into_iter().find_map(|found| Some((found, found.never.as_ref()?))) {
         Some((obstacle, never)) => {
             diagnosis.explanation += &format!(" The tests open no path from it to an output: {never}.");
@@ -170,8 +170,8 @@ pub fn held_back(monitored: &MonitoredDesign<'_>, place: &MutantPlace, mut diagn
 }
 
 /// Diagnoses a mutant in code that never runs, or whose value never counts.
-fn never_run(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Option<Diagnosis> {
-    let MonitoredDesign { hierarchy, structure, .. } = monitored;
+fn never_run(design: &Elaborated<'_>, mutant: &Mutant, place: &MutantPlace) -> Option<Diagnosis> {
+    let Elaborated { hierarchy, structure, .. } = design;
     let obstacles = place.code.iter().map(|code| structure.obstacle(hierarchy, code));
     let obstacle = obstacles.collect::<Option<Vec<_>>>()?.into_iter().next()?;
     let explanation = match structure.untaken_around(mutant.source.path(), place.spans[0]).zip(place.module) {
@@ -184,9 +184,9 @@ fn never_run(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPla
 }
 
 /// Diagnoses a mutant that has never given another value.
-pub fn not_activated(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Diagnosis {
-    let MonitoredDesign { hierarchy, structure, .. } = monitored;
-    if let Some(diagnosis) = never_run(monitored, mutant, place) {
+pub fn not_activated(design: &Elaborated<'_>, mutant: &Mutant, place: &MutantPlace) -> Diagnosis {
+    let Elaborated { hierarchy, structure, .. } = design;
+    if let Some(diagnosis) = never_run(design, mutant, place) {
         return diagnosis;
     }
     let (original, mutated) = &place.change;
@@ -223,36 +223,36 @@ pub fn not_activated(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &M
         let explanation = format!("In these tests {never}, and the changed condition never says otherwise.");
         return caused_by(&obstacle, Diagnosis { explanation, ..with("") });
     }
-    if let Some(obstacle) = constant.or_else(|| constant_target(monitored, place)) {
+    if let Some(obstacle) = constant.or_else(|| constant_target(design, place)) {
         let fact = obstacle.never.as_ref().filter(|fact| !never.starts_with(*fact)).map(|fact| format!(", and {fact}"));
         return caused_by(obstacle, with(&fact.unwrap_or_default()));
     }
-    let cause = format!("no test makes {} get another value", subject(monitored, mutant, place));
-    held_back(monitored, place, Diagnosis { cause, ..with("").concerning(Concern::Corner) })
+    let cause = format!("no test makes {} get another value", subject(design, mutant, place));
+    held_back(design, place, Diagnosis { cause, ..with("").concerning(Concern::Corner) })
 }
 
 /// Diagnoses a mutant that gave another value, which no watched signal kept.
-pub fn masked(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Diagnosis {
-    let cause = format!("a change of {} reaches no output", subject(monitored, mutant, place));
+pub fn masked(design: &Elaborated<'_>, mutant: &Mutant, place: &MutantPlace) -> Diagnosis {
+    let cause = format!("a change of {} reaches no output", subject(design, mutant, place));
     let explanation = format!(
         "The mutant does give another value than `{}`, but no signal that it feeds was seen to keep that, and no output differs.",
         place.change.0
     );
     let diagnosis = Diagnosis::new(DiagnosisKind::NotPropagated, cause, explanation).concerning(Concern::Corner);
-    never_run(monitored, mutant, place).unwrap_or_else(|| match constant_target(monitored, place) {
+    never_run(design, mutant, place).unwrap_or_else(|| match constant_target(design, place) {
         Some(obstacle) => {
             let explanation =
                 format!("{} Here {}.", diagnosis.explanation, obstacle.never.as_deref().unwrap_or_default());
             caused_by(obstacle, Diagnosis { explanation, ..diagnosis })
         }
-        None => held_back(monitored, place, diagnosis),
+        None => held_back(design, place, diagnosis),
     })
 }
 
 /// Returns why the signals that a mutant feeds keep one value, if they all do. It can show only once one changes.
-fn constant_target<'m>(monitored: &'m MonitoredDesign<'_>, place: &MutantPlace) -> Option<&'m Obstacle> {
-    let fed = monitored.monitors.first_signals(place).into_iter();
-    let constants = fed.map(|(module, signal)| monitored.structure.constant(&monitored.hierarchy, module, signal));
+fn constant_target<'m>(design: &'m Elaborated<'_>, place: &MutantPlace) -> Option<&'m Obstacle> {
+    let fed = design.monitors.first_signals(place).into_iter();
+    let constants = fed.map(|(module, signal)| design.structure.constant(&design.hierarchy, module, signal));
     constants
         .collect::<Option<Vec<_>>>()?
         .into_iter()
@@ -260,13 +260,13 @@ fn constant_target<'m>(monitored: &'m MonitoredDesign<'_>, place: &MutantPlace) 
 }
 
 /// Diagnoses a blocking assignment that makes no output differ.
-pub fn raced(monitored: &MonitoredDesign<'_>, mutant: &Mutant, place: &MutantPlace) -> Diagnosis {
+pub fn raced(design: &Elaborated<'_>, mutant: &Mutant, place: &MutantPlace) -> Diagnosis {
     let explanation = format!(
         "`{}` changes earlier within the clock edge, but no output differs. That is a race, which lint finds more surely than a test.",
         place.targets.join("`, `")
     );
     let cause = "a blocking assignment only races with its clock edge";
     let diagnosis = Diagnosis::new(DiagnosisKind::NotPropagated, cause, explanation);
-    never_run(monitored, mutant, place)
+    never_run(design, mutant, place)
         .unwrap_or(diagnosis.advising("leave it to lint, and waive it").concerning(Concern::Unused))
 }

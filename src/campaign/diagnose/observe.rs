@@ -4,6 +4,7 @@ use anyhow::Result;
 use tokio::task::block_in_place;
 
 use super::difference::{Difference, Runs};
+use super::elaborated::Elaborated;
 use super::monitored_design::{MonitoredDesign, Samplings};
 use super::trace::{TraceKey, Traces};
 use super::{first_difference, no_difference, waves};
@@ -23,13 +24,23 @@ struct Survivor<'s> {
 }
 
 pub async fn diagnose(monitored: &MonitoredDesign<'_>, lease: &Lease, mutant: &Mutant) -> Result<Observation> {
-    let place = &monitored.monitors.places.get(&mutant.id).cloned().unwrap_or_default();
-    if let Some(unused) = no_difference::never_used(monitored, place) {
+    let place = &monitored.design.monitors.places.get(&mutant.id).cloned().unwrap_or_default();
+    if let Some(unused) = no_difference::never_used(&monitored.design, place) {
         return Ok((unused, None));
     }
     let (mut diagnosis, waves) = Survivor { monitored, lease, mutant, place }.follow().await?;
-    diagnosis.configuration = diagnosis.configuration.or(no_difference::deciding_settings(&monitored.hierarchy, place));
+    diagnosis.configuration =
+        diagnosis.configuration.or(no_difference::deciding_settings(&monitored.design.hierarchy, place));
     Ok((diagnosis, waves))
+}
+
+/// Whether some simulation has the mutant's code, as far as the design's structure tells.
+pub fn is_simulated(MonitoredDesign { design, .. }: &MonitoredDesign<'_>, mutant: &Mutant) -> bool {
+    design.monitors.places.get(&mutant.id).is_none_or(|place| {
+        let unused =
+            no_difference::never_used(design, place).or_else(|| no_difference::out_of_reach(design, mutant, place));
+        unused.is_none_or(|diagnosis| diagnosis.proof.is_none())
+    })
 }
 
 fn upset_race() -> Diagnosis {
@@ -40,9 +51,12 @@ fn upset_race() -> Diagnosis {
 impl Survivor<'_> {
     async fn follow(&self) -> Result<Observation> {
         let Self { monitored, lease, mutant, place } = *self;
-        let out_of_reach = no_difference::out_of_reach(monitored, mutant, place);
+        let out_of_reach = no_difference::out_of_reach(&monitored.design, mutant, place);
         if monitored.never_matters(mutant.id) {
-            return Ok((out_of_reach.unwrap_or_else(|| no_difference::not_activated(monitored, mutant, place)), None));
+            return Ok((
+                out_of_reach.unwrap_or_else(|| no_difference::not_activated(&monitored.design, mutant, place)),
+                None,
+            ));
         }
         // The design's structure is believed only once a simulation has shown no output to differ.
         if let Some(diagnosis) = &out_of_reach {
@@ -61,7 +75,7 @@ impl Survivor<'_> {
         let runs = Runs { original: &monitored.reference, mutated: &mutated };
         let outputs = self.output_differences(&mutated)?;
         if let Some(first) = outputs.first().filter(|first| first.is_known) {
-            let has_flag = monitored.monitors.modules[first.key.module].has_guessed_flag(first.signal);
+            let has_flag = monitored.design.monitors.modules[first.key.module].has_guessed_flag(first.signal);
             let is_idle = has_flag
                 && !block_in_place(|| monitored.output_differences(runs, true))?.iter().any(|found| found.is_known);
             let waves = self.waves(&mutated, &outputs).await?;
@@ -74,7 +88,7 @@ impl Survivor<'_> {
         let Some(first) = inside.first().filter(|_| !place.is_race) else {
             return Ok((self.without_difference(), None));
         };
-        let module = &monitored.monitors.modules[first.key.module];
+        let module = &monitored.design.monitors.modules[first.key.module];
         let ending = match module.conditions.contains_key(&module.signals[first.signal].name) {
             _ if !outputs.is_empty() => "outputs differ only while they are x in the original",
             true => "only while `compare_when` says that it does not count",
@@ -82,7 +96,7 @@ impl Survivor<'_> {
         };
         let waves = self.waves(&mutated, &inside).await?;
         let diagnosis = first_difference::inside(monitored, &inside, waves.as_ref(), ending);
-        Ok((no_difference::held_back(monitored, place, diagnosis), waves))
+        Ok((no_difference::held_back(&monitored.design, place, diagnosis), waves))
     }
 
     fn output_differences(&self, mutated: &Traces) -> Result<Vec<Difference>> {
@@ -98,18 +112,18 @@ impl Survivor<'_> {
         let Self { monitored, mutant, place, .. } = *self;
         let probe = monitored.probes.find(mutant.id);
         if place.is_race {
-            no_difference::raced(monitored, mutant, place)
+            no_difference::raced(&monitored.design, mutant, place)
         } else if probe.is_some_and(|(site, member)| member.compares_values() && monitored.reach.has_hit(site, member))
         {
-            no_difference::masked(monitored, mutant, place)
+            no_difference::masked(&monitored.design, mutant, place)
         } else {
-            no_difference::not_activated(monitored, mutant, place)
+            no_difference::not_activated(&monitored.design, mutant, place)
         }
     }
 
     /// Says why the `mutated` run cannot show that no output differs, if it cannot.
     fn blind_spot(&self, mutated: &Traces) -> Option<String> {
-        let MonitoredDesign { monitors, hierarchy, reference, .. } = self.monitored;
+        let MonitoredDesign { design: Elaborated { monitors, hierarchy, .. }, reference, .. } = self.monitored;
         let is_traced = |key: &TraceKey| mutated.all.contains_key(key);
         hierarchy.tops().find_map(|top| {
             let module = &monitors.modules[top.module];
@@ -127,7 +141,7 @@ impl Survivor<'_> {
 
     /// Returns the first difference of each signal that was written. Those that the mutant feeds directly come first.
     fn differences_inside(&self, runs: Runs<'_>, samplings: &Samplings) -> Result<Vec<Difference>> {
-        let (monitors, mut found) = (&self.monitored.monitors, Vec::new());
+        let (monitors, mut found) = (&self.monitored.design.monitors, Vec::new());
         for (key, trace) in &runs.mutated.all {
             let Some(Sampling { always, .. }) = samplings.get(&key.module) else { continue };
             for (name, column) in &trace.columns {
@@ -145,7 +159,7 @@ impl Survivor<'_> {
     async fn waves(&self, mutated: &Traces, differences: &[Difference]) -> Result<Option<Waves>> {
         let Self { monitored, lease, mutant, place } = *self;
         let (first, key) = (&differences[0], &differences[0].key);
-        let (module, has_time) = (&monitored.monitors.modules[key.module], monitored.has_time(key.test));
+        let (module, has_time) = (&monitored.design.monitors.modules[key.module], monitored.has_time(key.test));
         let differing: Vec<_> =
             differences.iter().filter(|other| other.key == *key).map(|other| &*other.column).collect();
         let names = if place.module == Some(key.module) { &place.names[..] } else { &[] };

@@ -91,6 +91,7 @@ pub fn of(
             Some((_, counts)) => counts,
             None => rows.iter().map(|(at, ..)| if has_time { 0 } else { *at }).collect(),
         },
+        has_steps: false,
         mark: marked,
         signals: shown.iter().enumerate().map(wave).collect(),
     }))

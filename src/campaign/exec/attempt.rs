@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::cases::SeenCases;
 use crate::campaign::Activity;
 use crate::campaign::oracle::Evidence;
-use crate::mutant::{CaseResults, Hang, LogParts, Outcome, ProgramEnd, Step, StoredStep, Verdict};
+use crate::mutant::{CaseResults, Failure, Hang, LogParts, Mutant, Outcome, ProgramEnd, Step, StoredStep, Verdict};
 use crate::store::logs::Logs;
 use crate::tools::process::{Depth, Limits, ResourceUsage, Trace};
 use crate::tools::text;
@@ -110,6 +110,18 @@ pub struct StepRecord {
 impl StepRecord {
     pub fn stored(&self) -> StoredStep {
         StoredStep { ending: self.evidence.ending.clone(), logs: self.logs.clone(), cases: CaseResults::default() }
+    }
+
+    /// Turns the lines that tools have named in the design with this `mutant` into those of the original.
+    pub fn use_original_lines(&mut self, mutant: &Mutant) {
+        let parsed = &mut self.evidence.parsed;
+        let named =
+            if let Outcome::Failed(Failure::Property(property, _)) = &mut self.outcome { Some(property) } else { None };
+        for property in parsed.tasks.iter_mut().flat_map(|task| &mut task.failed).chain(named) {
+            property.line = mutant.original_line(&property.file, property.line);
+        }
+        let places = parsed.failing_places.iter().map(|(file, line)| (file.clone(), mutant.original_line(file, *line)));
+        parsed.failing_places = places.collect();
     }
 
     pub fn reason(&self) -> String {

@@ -1,9 +1,13 @@
 //! Works out from a step's record which cases ran, how each ended, and which code each came to.
 
 use std::collections::{BTreeSet, HashSet};
+use std::time::Duration;
+
+use indexmap::IndexSet;
 
 use crate::campaign::oracle::JunitCases;
 use crate::tools::case_hook::{CaseEvent, CaseName, CaseState, Runner};
+use crate::tools::profiles::sby::Task;
 use crate::verilog::instrument::protocol::{Contact, Moment};
 
 #[derive(Debug, Clone)]
@@ -72,6 +76,19 @@ impl SeenCases {
             cases.list.extend(passed.filter(|_| cases.runner.is_none()));
         }
         cases
+    }
+
+    /// Adds each property that holds in the formal `tasks` as a case, with its share of the `time` that they took.
+    pub fn with_properties(mut self, tasks: &[Task], time: Duration) -> Self {
+        let names = tasks
+            .iter()
+            .filter(|_| self.runner.is_none())
+            .flat_map(|task| task.held.iter().flatten().map(|property| task.case_name(property, tasks.len())));
+        let names: IndexSet<_> = names.collect();
+        let millis = time.as_millis() as u64 / names.len().max(1) as u64;
+        let case = |name| SeenCase::new(CaseName { item: None, test: Some(name) }, CaseState::Passed);
+        self.list.extend(names.into_iter().map(|name| SeenCase { millis, ..case(name) }));
+        self
     }
 
     /// Returns the cases that have failed, or were still running at the end.

@@ -13,9 +13,11 @@ use crate::campaign::Project;
 use crate::campaign::oracle::{self, Evidence, JunitCases, ParsedOutput};
 use crate::config::{Config, Oracle, Patterns};
 use crate::mutant::{Digest, Ending, Hang, LogKind, LogParts, Step, StepEnd, StepKind, StoredStep};
-use crate::store::logs::{Logs, shortened};
+use crate::store::counterexample;
+use crate::store::logs::{Logs, TASK_FILES, shortened};
 use crate::tools::process::{End, Limits, ProcessResult};
 use crate::tools::profiles::Message;
+use crate::tools::profiles::sby::{self, Task, TaskSettings};
 use crate::tools::text;
 use crate::verilog;
 use crate::verilog::instrument::protocol::{HUNG, Recording};
@@ -30,22 +32,32 @@ pub struct StepTexts {
     texts: Vec<String>,
     unlisted_count: usize,
     cases: Option<JunitCases>,
+    tasks: Vec<Task>,
     digest: Digest,
 }
 
 impl StepTexts {
     fn new(ending: Ending, console: String) -> Self {
-        let mut step = Self { ending, texts: Vec::new(), unlisted_count: 0, cases: None, digest: Digest::default() };
+        let (texts, unlisted_count, cases, tasks, digest) = Default::default();
+        let mut step = Self { ending, texts, unlisted_count, cases, tasks, digest };
         step.add(LogKind::Listed, console);
         step
     }
 
     fn add(&mut self, kind: LogKind, content: String) {
         self.digest = self.digest.and(&content);
-        if kind == LogKind::Junit {
-            self.cases.get_or_insert_default().add(&content);
-            return;
+        match kind {
+            LogKind::Junit => _ = self.cases.get_or_insert_default().add(&content),
+            LogKind::Task => self.tasks.extend(Task::from_junit(&content)),
+            LogKind::TaskSettings => {
+                self.tasks.last_mut().into_iter().for_each(|task| task.settings = Some(TaskSettings::of(&content)))
+            }
+            LogKind::Counterexample => {}
+            LogKind::Listed | LogKind::Unlisted => self.add_text(kind, content),
         }
+    }
+
+    fn add_text(&mut self, kind: LogKind, content: String) {
         let mut text = text::into_plain(content);
         // What a testbench prints after we have stopped it as hung does not count.
         if self.ending.step == StepEnd::Hung(Hang::ClockEdges) {
@@ -67,12 +79,16 @@ impl StepTexts {
     /// Whether a baseline with this output gives reason to read the logs that the config does not list.
     pub fn calls_for_unlisted_logs(&self, config: &Config, patterns: &Patterns) -> bool {
         let lists_no_log = config.output_file.is_none() && config.logs.is_empty();
-        lists_no_log && !ParsedOutput::of(&self.texts[..1], self.cases.clone(), patterns).says_passed()
+        lists_no_log
+            && self.tasks.is_empty()
+            && !ParsedOutput::of(&self.texts[..1], self.cases.clone(), patterns).says_passed()
     }
 
     pub fn evidence(&self, kind: StepKind, with_unlisted_logs: bool, patterns: &Patterns, oracle: Oracle) -> Evidence {
         let texts = &self.texts[..self.texts.len() - if with_unlisted_logs { 0 } else { self.unlisted_count }];
-        Evidence::of((kind, self.ending.clone()), (texts, self.cases.clone()), patterns, oracle)
+        let mut evidence = Evidence::of((kind, self.ending.clone()), (texts, self.cases.clone()), patterns, oracle);
+        evidence.parsed.add_tasks(self.tasks.clone());
+        evidence
     }
 }
 
@@ -127,7 +143,37 @@ pub fn collect(
         texts.add(kind, content);
     };
     let mut taken = Vec::new();
+    let task_folders = Vec::from_iter(
+        written
+            .iter()
+            .map(|(path, _)| path)
+            .filter(|path| path.ends_with(sby::LOG_FILE))
+            .filter_map(|log| log.parent()),
+    );
     for (path, _) in &written {
+        let folder =
+            path.parent().filter(|folder| task_folders.contains(folder) && verilog::has_extension(path, &["xml"]));
+        let xml = folder.map(|_| relocated(read_log(path))).unwrap_or_default();
+        if let Some((folder, task)) = folder.zip(Task::from_junit(&xml)) {
+            let name = unused_name(Path::new(&task.name), &mut taken);
+            let (stored, read) =
+                (Path::new(TASK_FILES).join(&name), |file: &Path| relocated(read_log(&folder.join(file))));
+            if !texts.texts[0].contains(&format!("{}] DONE (", task.name)) {
+                keep(&mut texts, &name.join(sby::LOG_FILE), LogKind::Listed, read(sby::LOG_FILE.as_ref()));
+            }
+            keep(&mut texts, &stored.join("results.xml"), LogKind::Task, xml);
+            keep(
+                &mut texts,
+                &stored.join(sby::SETTINGS_FILE),
+                LogKind::TaskSettings,
+                read(sby::SETTINGS_FILE.as_ref()),
+            );
+            if let Some(trace) = task.counterexample.filter(|trace| verilog::has_extension(trace, &["vcd"])) {
+                keep(&mut texts, &stored.join(counterexample::FILE), LogKind::Counterexample, read(&trace));
+            }
+            texts.tasks.last_mut().into_iter().for_each(|task| task.folder = Some(folder.to_owned()));
+            continue;
+        }
         let relative = path.strip_prefix(&workspace.sandbox.root).unwrap_or(path);
         let (listed, own_name) = (listed_name(config, relative), Path::new(path.file_name().unwrap_or_default()));
         let has_ended = matches!(end, End::Exited(_)) && !recording.hung;
@@ -161,7 +207,8 @@ pub fn collect(
         position,
         step: step.clone(),
         outcome,
-        cases: SeenCases::of(std::mem::take(&mut recording.moments), evidence.parsed.cases.as_ref()),
+        cases: SeenCases::of(std::mem::take(&mut recording.moments), evidence.parsed.cases.as_ref())
+            .with_properties(&evidence.parsed.tasks, elapsed),
         evidence,
         recording,
         elapsed,

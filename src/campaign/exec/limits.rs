@@ -12,11 +12,15 @@ use crate::tools::profiles;
 const UNMEASURED_TIME: Duration = Duration::from_secs(3600);
 /// A mutant may take this much beyond its multiple of the baseline's time.
 const SPARE_TIME: Duration = Duration::from_secs(2);
+/// A solver's time varies much more than a simulator's, and a proof that is cut short decides nothing.
+const SPARE_TIME_FOR_PROOFS: Duration = Duration::from_secs(30);
 /// A mutant may take this much beyond four times the baseline's memory.
 const SPARE_MEMORY: u64 = 1 << 30;
 /// The limit on clock edges is never lower than this, so that a short test's own timeout fires before ours.
 const MIN_EDGE_LIMIT: f64 = 200_000.0;
-/// The digests that monitors write for one instance may take this much of the disk.
+/// Yosys may take this long to build the model of a formal task for bitmoth's own checks, and so may each search in it.
+pub const FOR_FORMAL_MODEL: Duration = Duration::from_secs(60);
+/// The traces that monitors write for one instance may take this much of the disk.
 const LARGEST_TRACE: u64 = 8 << 30;
 
 /// Returns the limits for the baseline's first run.
@@ -49,7 +53,8 @@ pub fn measured(config: &Config, runs: &[&StepRecord]) -> Limits {
     let longest = |time: fn(&StepRecord) -> Duration| runs.iter().map(|run| time(run)).max().unwrap_or_default();
     let largest = |size: fn(&StepRecord) -> u64| runs.iter().map(|run| size(run)).max().unwrap_or_default();
     let building = 10 * longest(|run| run.usage.building) + Duration::from_secs(300);
-    let running = config.timeout.unwrap_or(longest(|run| run.usage.running).mul_f64(config.hang_factor) + SPARE_TIME);
+    let spare = if runs.iter().any(|run| run.evidence.is_formal()) { SPARE_TIME_FOR_PROOFS } else { SPARE_TIME };
+    let running = config.timeout.unwrap_or(longest(|run| run.usage.running).mul_f64(config.hang_factor) + spare);
     Limits {
         running: if runs.iter().any(|run| run.step.is_build()) { building + running } else { running },
         building,
@@ -71,6 +76,7 @@ pub fn clock_edges(config: &Config, counted: u64) -> u64 {
 pub fn after_certain_failure(config: &Config, baseline: &StepRecord) -> Duration {
     let programs = |role| baseline.evidence.ending.programs.iter().filter(move |program| program.role == role);
     let only_simulates = baseline.cases.list.is_empty()
+        && !baseline.evidence.is_formal()
         && config.patterns.error.is_none()
         && programs(Role::Compiler).next().is_none()
         && programs(Role::Simulator).next().is_some()

@@ -15,6 +15,7 @@ use crate::error::bad_input;
 use crate::mutant::{Digest, Mutant, OperatorSet};
 use crate::store::mutations::{EntriesByFile, EntryToWrite, MutationsFile};
 use crate::store::{Database, atomic, mutations, source};
+use crate::tools::profiles::sby;
 use crate::verilog::{self, Design, ParseContext, ParseProblem};
 
 /// Says which of all possible mutants are wanted.
@@ -130,7 +131,9 @@ pub struct GeneratedMutants {
 pub fn all_mutants(project: &Project) -> Result<(Vec<Mutant>, Vec<ParseProblem>)> {
     let (mut mutants, mut problems) = (Vec::new(), Vec::new());
     // Tests that define other macros compile other code, and each one's has its mutants.
-    for variant in project.config.variants() {
+    for mut variant in project.config.variants() {
+        // What only a proof sees is the test, and no part of the design.
+        variant.context.defines.retain(|define| define.split('=').next() != Some(sby::MACRO));
         let design = Design::parse(&project.sources(&variant.files)?, &variant.context);
         let mut made = design.mutants(|source| variant.targets.iter().any(|target| target == source.path()));
         if !mutants.is_empty() {

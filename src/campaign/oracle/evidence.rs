@@ -16,6 +16,11 @@ pub struct Evidence {
 }
 
 impl Evidence {
+    /// Whether the step is a test that has run formal tasks.
+    pub fn is_formal(&self) -> bool {
+        self.kind != StepKind::Build && !self.parsed.tasks.is_empty()
+    }
+
     /// Reads the console's text and each log's, which are the `texts`.
     pub fn of(
         (kind, ending): (StepKind, Ending),

@@ -4,6 +4,7 @@
 
 mod counts;
 mod evidence;
+mod formal;
 mod junit;
 mod line_patterns;
 mod parsed_output;

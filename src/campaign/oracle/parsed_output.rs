@@ -1,12 +1,13 @@
 //! Reads what one command's output and logs say, before any comparison with the baseline.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::junit::JunitCases;
 use super::line_patterns::{self, PassKind};
 use crate::config::Patterns;
+use crate::tools::profiles::sby::Task;
 use crate::tools::profiles::{Message, without_passages};
-use crate::tools::text::excerpt;
+use crate::tools::text::{excerpt, location};
 
 /// Stands for all lines that say the same, by the first of them and their number.
 #[derive(Debug, Clone)]
@@ -48,6 +49,9 @@ pub struct ParsedOutput {
     pub says_no_tests: Option<String>,
     pub matches_pass_pattern: bool,
     pub cases: Option<JunitCases>,
+    pub tasks: Vec<Task>,
+    /// A simulator has reported a failure at each of these files and lines.
+    pub failing_places: BTreeSet<(String, u32)>,
 }
 
 fn add(lines: &mut LinesByKey, key: String, line: &str, is_certain: bool) {
@@ -59,6 +63,7 @@ impl ParsedOutput {
     pub fn of(texts: &[String], cases: Option<JunitCases>, patterns: &Patterns) -> Self {
         let mut parsed = Self { cases, ..Self::default() };
         for text in texts {
+            parsed.add_tasks(Task::all_in_log(text));
             let kept;
             let text = match &patterns.ignore {
                 Some(ignore) => {
@@ -71,6 +76,14 @@ impl ParsedOutput {
             parsed.scan(&without_passages(text), patterns);
         }
         parsed
+    }
+
+    /// Adds `tasks`, each in place of what is known of it so far.
+    pub fn add_tasks(&mut self, tasks: Vec<Task>) {
+        self.tasks.retain(|known| !tasks.iter().any(|task| task.name == known.name));
+        self.tasks.extend(tasks);
+        // Tasks that run side by side end in any order.
+        self.tasks.sort_by(|one, other| one.name.cmp(&other.name));
     }
 
     fn match_patterns(&mut self, text: &str, patterns: &Patterns) {
@@ -110,6 +123,9 @@ impl ParsedOutput {
                     self.add_pass_line(line, &mut last);
                 }
                 if let Some(failure) = failure {
+                    if Message::Failure.is_in(line) {
+                        self.failing_places.extend(location(line));
+                    }
                     add(&mut self.failure_lines, failure.key, line, failure.is_certain);
                 }
             }
@@ -163,6 +179,7 @@ impl ParsedOutput {
     pub fn says_passed(&self) -> bool {
         self.matches_pass_pattern
             || self.cases.is_some()
+            || !self.tasks.is_empty()
             || self.pass_lines.iter().any(|pass_line| !Message::Finish.is_in(&pass_line.line))
     }
 }

@@ -3,9 +3,9 @@
 use nix::sys::signal::Signal;
 
 use super::evidence::Evidence;
-use super::line_patterns;
 use super::parsed_output::{FROM_PATTERN, LinesByKey, ParsedOutput};
 use super::programs::Programs;
+use super::{formal, line_patterns};
 use crate::config::Patterns;
 use crate::mutant::{ErrorCause, Exit, Failure, Hang, InvalidCause, Outcome, Role, StepEnd, StepKind};
 use crate::tools::profiles::Message;
@@ -34,10 +34,11 @@ pub fn judge(run: &Evidence, baseline: &Evidence, patterns: &Patterns) -> Outcom
     // The user's own `error_pattern` always counts. A word about licences does only if it can explain a failure.
     let service_fault = first_new(&parsed.service_faults, &known.service_faults)
         .filter(|_| patterns.error.is_some() || outcome.is_some() && !programs.needed_no_licence());
-    match machine_fault.or(service_fault) {
+    let plain = match machine_fault.or(service_fault) {
         Some(line) => Outcome::Error(ErrorCause::Machine(line.to_owned())),
         None => outcome.unwrap_or(Outcome::Passed),
-    }
+    };
+    if baseline.is_formal() { formal::judge(run, baseline, plain) } else { plain }
 }
 
 fn programs<'e>(run: &'e Evidence, baseline: &'e Evidence) -> Programs<'e> {
@@ -52,6 +53,9 @@ pub fn judge_baseline(run: &Evidence, patterns: &Patterns) -> Outcome {
         }
         (None, Some(line)) => return Outcome::Failed(Failure::NoTestRan(line.clone())),
         _ => {}
+    }
+    if run.is_formal() && formal::lack_properties(&run.parsed.tasks) {
+        return Outcome::Failed(Failure::NoProperty);
     }
     // The run is compared with a copy of itself that keeps only the lines which a passing run may print.
     // A `pass_pattern` that matches vouches even for lines that are certain failures.

@@ -29,6 +29,7 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
         let is_generated = || {
             ["obj_dir", "sim_build", "build", "node_modules"].contains(&&*name)
                 || [MARK, "pyvenv.cfg", "CACHEDIR.TAG"].iter().any(|mark| entry.path().join(mark).exists())
+                || crate::tools::profiles::sby::is_task_folder(entry.path())
         };
         entry.depth() == 0 || !(name.starts_with('.') || entry.file_type().is_dir() && is_generated())
     };
@@ -46,7 +47,7 @@ pub fn is_in_project(folder: &Path, path: &Path) -> bool {
 
 pub fn is_test_path(name: &str) -> bool {
     static TEST_PATH: LazyLock<Regex> = crate::pattern!(
-        r"(?i)(?:^|/)(?:tbs?|tests?|testbench(?:es)?|bench|verif|verification|dv|sim)/|(?:^|/)(?:tb|testbench)[_.]|_(?:tb|testbench|test|bfm)\.\w+$"
+        r"(?i)(?:^|/)(?:tbs?|tests?|testbench(?:es)?|bench|verif|verification|dv|sim|formal)/|(?:^|/)(?:tb|testbench)[_.]|_(?:tb|testbench|test|bfm)\.\w+$"
     );
     TEST_PATH.is_match(name)
 }

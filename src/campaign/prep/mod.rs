@@ -4,6 +4,7 @@ mod cocotb;
 pub mod demo;
 mod file_lists;
 mod files;
+mod formal;
 mod fusesoc;
 mod harness;
 mod scan;
@@ -22,12 +23,13 @@ use scan::{Scan, file_names};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use super::baseline::Baseline;
+use super::baseline::{Baseline, FirstRun};
 use super::{Events, Project, baseline};
 use crate::campaign::exec::{Executor, JobContext};
 use crate::config::{self, Config, NamedTest, Settings};
 use crate::error::{bad_input, is_interruption};
-use crate::pool::Pool;
+use crate::mutant::Source;
+use crate::pool::{Pool, Priority};
 use crate::store::atomic;
 use crate::tools::{ICARUS, Simulator, VERILATOR, simulators};
 use crate::verilog::Design;
@@ -47,6 +49,12 @@ pub struct Answers {
     pub count: Option<u64>,
 }
 
+impl Answers {
+    fn wants_built_in(&self) -> bool {
+        self.simulator.is_some() || self.top.is_some() || !self.testbenches.is_empty()
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Proposal {
     /// The config will be written to this path.
@@ -55,6 +63,8 @@ pub struct Proposal {
     pub candidates: Vec<Settings>,
     pub design: Vec<String>,
     pub testbenches: Vec<String>,
+    /// These tests run the tasks of SymbiYosys. Those that pass are added to whichever candidate works.
+    pub formal_tests: Vec<NamedTest>,
     /// The user named the targets, so none may be dropped.
     has_fixed_targets: bool,
     /// The names of the file lists that were found.
@@ -82,6 +92,7 @@ pub fn propose(path: &Path, answers: &Answers) -> Result<Proposal> {
     other_folders.extend(named_folders);
     other_folders.shift_remove(&folder);
     let local_files = files_under(&folder);
+    other_folders.extend(formal::source_folders(&local_files).into_iter().filter(|other| !other.starts_with(&folder)));
     let mut warnings = Vec::new();
     let lists = file_lists::find(&folder, &local_files, &mut warnings);
     let is_ours = |path: &&PathBuf| is_in_project(&folder, path);
@@ -108,21 +119,32 @@ pub fn propose(path: &Path, answers: &Answers) -> Result<Proposal> {
         num_mutations: answers.count,
         ..Settings::default()
     };
-    let candidates = candidates(&scan, &lists, &local_files, answers, &base);
+    let is_chosen = answers.sim_command.is_some() || answers.wants_built_in();
+    let formal_tests = if is_chosen { Vec::new() } else { formal::tests(&folder, &local_files, &mut warnings) };
+    let mut candidates = candidates(&scan, &lists, &local_files, (answers, !formal_tests.is_empty()), &base);
+    // The formal tests may be all that there is.
+    candidates.extend((!formal_tests.is_empty()).then_some(base));
     let testbenches = file_names(scan.files.iter().filter(|file| scan::is_testbench(file)));
     let lists = lists.into_iter().map(|list| list.name).collect();
     let has_fixed_targets = !answers.targets.is_empty();
-    Ok(Proposal { path, candidates, design, testbenches, has_fixed_targets, lists, warnings })
+    Ok(Proposal { path, candidates, design, testbenches, formal_tests, has_fixed_targets, lists, warnings })
 }
 
-/// Returns `base` with each way in which the tests may run, likeliest first.
-fn candidates(scan: &Scan, lists: &[FileList], paths: &[PathBuf], answers: &Answers, base: &Settings) -> Vec<Settings> {
+/// Returns `base` with each way in which the simulations may run, likeliest first. They have commands of their own if
+/// they have to stand `beside_others`.
+fn candidates(
+    scan: &Scan,
+    lists: &[FileList],
+    paths: &[PathBuf],
+    (answers, beside_others): (&Answers, bool),
+    base: &Settings,
+) -> Vec<Settings> {
     let with_command =
         |command| Settings { build_command: answers.build_command.clone(), sim_command: Some(command), ..base.clone() };
     if let Some(command) = &answers.sim_command {
         return vec![with_command(command.clone())];
     }
-    let wants_built_in = answers.simulator.is_some() || answers.top.is_some() || !answers.testbenches.is_empty();
+    let wants_built_in = answers.wants_built_in();
     let installed: Vec<_> = simulators().iter().copied().filter(|simulator| simulator.tool.path().is_some()).collect();
     let mut candidates = Vec::new();
     if !wants_built_in {
@@ -136,7 +158,7 @@ fn candidates(scan: &Scan, lists: &[FileList], paths: &[PathBuf], answers: &Answ
     let wanted = answers.simulator.map_or(installed, |simulator| vec![simulator]);
     let wanted = if wanted.is_empty() { vec![ICARUS] } else { wanted };
     for lists in [lists, &[]] {
-        let settings_for = |&simulator| testbenches::settings(scan, lists, simulator, answers, base);
+        let settings_for = |&simulator| testbenches::settings(scan, lists, simulator, (answers, beside_others), base);
         candidates.extend(wanted.iter().filter_map(settings_for));
     }
     let mut seen = HashSet::new();
@@ -154,7 +176,7 @@ pub fn describe(settings: &Settings) -> String {
         }
         (None, None) => {
             let more = if settings.tests.len() > 1 { "; …" } else { "" };
-            settings.tests.first().map(|test| format!("{}{more}", test.command)).unwrap_or_default()
+            settings.tests.first().map_or("the formal tests alone".to_owned(), |test| format!("{}{more}", test.command))
         }
     }
 }
@@ -163,13 +185,16 @@ impl Proposal {
     /// Tries the candidates in turn, and writes the first that works. If none does, the first is
     /// written for the user to correct, and its failure is returned.
     pub async fn try_and_write(&self, events: &Events, cancel: &CancellationToken) -> Result<()> {
-        let mut failure = None;
-        for (position, candidate) in self.candidates.iter().enumerate() {
+        let (mut failure, formal_tests) = (None, self.passing_formal_tests(events, cancel).await?);
+        let with_formal = self.candidates.iter().map(|own| formal::added_to(own.clone(), &formal_tests, &self.design));
+        let has_tests = |own: &Settings| own.sim_command.is_some() || own.simulator.is_some() || !own.tests.is_empty();
+        let candidates = Vec::from_iter(with_formal.filter(has_tests));
+        for (position, candidate) in candidates.iter().enumerate() {
             match self.try_candidate(candidate.clone(), events, cancel).await {
                 Ok(settings) => return atomic::write_text(&self.path, &settings.to_json()?),
                 Err(error) if is_interruption(&error) => return Err(error),
                 Err(error) => {
-                    if let Some(next) = self.candidates.get(position + 1) {
+                    if let Some(next) = candidates.get(position + 1) {
                         let (failed, next, message) = (describe(candidate), describe(next), error.to_string());
                         let cause = message.lines().next().unwrap_or_default();
                         events.warn(format!("`{failed}` did not work: {cause}; trying `{next}`")).await;
@@ -180,7 +205,7 @@ impl Proposal {
         }
         let Some((first, error)) = failure else {
             return Err(bad_input!(
-                "found no testbench, Makefile, script or FuseSoC core that runs tests; give the command with --sim-command"
+                "found no testbench, Makefile, script, FuseSoC core or formal task that runs tests; give the command with --sim-command"
             ));
         };
         Config::resolve(first, &self.path)?;
@@ -188,6 +213,45 @@ impl Proposal {
         let (path, command) = (self.path.display(), describe(first));
         events.warn(format!("wrote {path} with `{command}`, which does not work yet; correct it there")).await;
         Err(error)
+    }
+
+    /// Runs each formal test once, and returns those that pass. A project often keeps some that do not.
+    async fn passing_formal_tests(&self, events: &Events, cancel: &CancellationToken) -> Result<Vec<NamedTest>> {
+        let mut passing = Vec::new();
+        for test in &self.formal_tests {
+            events.note(format!("trying `{}`", test.name)).await;
+            let (target_files, tests) = (self.design.clone(), vec![test.clone()]);
+            let settings =
+                Settings { target_files, tests, timeout: Some(CANDIDATE_TIMEOUT_SECONDS), ..Settings::default() };
+            let (executor, _) = self.open(&settings, events, cancel).await?;
+            match FirstRun::make(&executor, &executor.pool.lease(Priority::Queued).await).await {
+                Ok(_) => passing.push(test.clone()),
+                Err(error) if is_interruption(&error) => return Err(error),
+                // A project's only test is written for the user to correct.
+                Err(_) if self.formal_tests.len() == 1 && self.candidates.len() == 1 => passing.push(test.clone()),
+                Err(error) => {
+                    let message = error.to_string();
+                    events
+                        .warn(format!("left out `{}`: {}", test.name, message.lines().next().unwrap_or_default()))
+                        .await
+                }
+            }
+        }
+        Ok(passing)
+    }
+
+    /// Returns an executor for a project with these `settings`, and its targets.
+    async fn open(
+        &self,
+        settings: &Settings,
+        events: &Events,
+        cancel: &CancellationToken,
+    ) -> Result<(Executor, Vec<Arc<Source>>)> {
+        let project = Arc::new(Project::new(Config::resolve(settings, &self.path)?)?);
+        events.warn_all(project.work.create()?.into_iter().chain(project.results.create()?)).await;
+        let sources = project.sources(&project.config.targets)?;
+        let context = JobContext { project, pool: Pool::new(None), events: events.clone(), cancel: cancel.clone() };
+        Ok((block_in_place(|| Executor::open(context, "run", &sources))?, sources))
     }
 
     /// Runs the baseline with `settings`, and returns the settings with what that run has shown.
@@ -198,17 +262,8 @@ impl Proposal {
         cancel: &CancellationToken,
     ) -> Result<Settings> {
         let timeout = (self.candidates.len() > 1).then_some(CANDIDATE_TIMEOUT_SECONDS);
-        let project = Arc::new(Project::new(Config::resolve(&Settings { timeout, ..settings.clone() }, &self.path)?)?);
-        let config = &project.config;
-        events.warn_all(project.work.create()?.into_iter().chain(project.results.create()?)).await;
-        let mut sources = project.sources(&config.targets)?;
-        let context = JobContext {
-            project: Arc::clone(&project),
-            pool: Pool::new(None),
-            events: events.clone(),
-            cancel: cancel.clone(),
-        };
-        let executor = block_in_place(|| Executor::open(context, "run", &sources))?;
+        let (executor, mut sources) = self.open(&Settings { timeout, ..settings.clone() }, events, cancel).await?;
+        let (project, config) = (&executor.project, &executor.project.config);
         let baseline = Baseline::measure(&executor, &sources).await?;
         let is_built = |name: &str| !baseline.sandbox_check.gaps.contains_key(name);
         if !self.has_fixed_targets && sources.iter().any(|source| is_built(source.path())) {
@@ -220,7 +275,7 @@ impl Proposal {
                 events.warn(format!("left out, since the tests do not build them: {}", unused.join(", "))).await;
             }
         }
-        baseline::require_sound(&baseline, &project, &sources)?;
+        baseline::require_sound(&baseline, project, &sources)?;
         baseline.observed.store(&project.database(&mut Vec::new())?)?;
         if settings.simulator.is_none() {
             self.adopt_build_arguments(&mut settings, config, &baseline, events).await?;

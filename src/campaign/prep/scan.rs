@@ -91,5 +91,8 @@ impl Scan {
 }
 
 pub fn is_testbench(file: &Outline) -> bool {
-    file.has_test_code || file.modules.iter().any(|module| !module.has_ports) || is_test_path(file.source.path())
+    file.has_test_code
+        || file.modules.iter().any(|module| !module.has_ports)
+        || !file.modules.is_empty() && file.modules.iter().all(|module| module.is_checker)
+        || is_test_path(file.source.path())
 }

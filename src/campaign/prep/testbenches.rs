@@ -16,7 +16,7 @@ pub fn settings(
     scan: &Scan,
     lists: &[FileList],
     simulator: Simulator,
-    answers: &Answers,
+    (answers, wants_commands): (&Answers, bool),
     base: &Settings,
 ) -> Option<Settings> {
     let mut tops = scan.tops();
@@ -39,7 +39,7 @@ pub fn settings(
         Settings { target_files: target_files.clone(), filelist: list.map(|list| list.name.clone()), ..base.clone() };
     match tops.as_slice() {
         [] if answers.testbenches.is_empty() => return None,
-        [] | [_] => {
+        [] | [_] if !wants_commands => {
             let needed =
                 file_names(needs.iter().flatten().copied()).into_iter().filter(|name| !target_files.contains(name));
             settings.testbench_files =

@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Build;
+use crate::mutant::Property;
 use crate::store::Database;
 
 const NOTE: &str = "observed";
@@ -17,6 +18,9 @@ pub struct Observed {
     pub needs: Needs,
     /// Each of these commands seeds its tests itself. It does not get these variables, which would outvote that.
     pub own_seeds: BTreeMap<String, BTreeSet<String>>,
+    /// The simulators have compiled these assertions. Each has its last line too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assertions: Vec<(Property, u32)>,
 }
 
 /// What the tests have asked for, of all that a sandbox leaves out until then. Paths start at the design root.

@@ -19,4 +19,4 @@ pub use measurement::Measurement;
 pub use regression::{CheckedSet, Regression};
 pub use status::{Coverage, MutantStatus, Status, SurvivorGroup, sources_of};
 pub use test_names::{Column, TestNames};
-pub use worth::{TestWorth, Worth};
+pub use worth::{AssertionWorth, TestWorth, Worth};

@@ -33,6 +33,11 @@ pub struct MutantStatus {
 }
 
 impl MutantStatus {
+    /// Whether the mutant counts as missed, although a formal test has had no answer for it.
+    pub fn is_inconclusive(&self) -> bool {
+        self.judgement().is_some_and(Judgement::is_inconclusive) && self.is_missed()
+    }
+
     /// Returns the last judgement, unless it is stale.
     pub fn judgement(&self) -> Option<&Judgement> {
         self.last.as_deref().filter(|_| !self.stale)
@@ -253,7 +258,8 @@ impl Status {
     }
 
     pub fn tally(&self) -> Tally {
-        self.entries.iter().map(|entry| (entry.verdict(), entry.exemption())).collect()
+        let inconclusive = self.entries.iter().filter(|entry| entry.is_inconclusive()).count();
+        Tally { inconclusive, ..self.entries.iter().map(|entry| (entry.verdict(), entry.exemption())).collect() }
     }
 
     /// Groups the missed survivors by cause, in the order of their ranks: likely holes in the tests come before what no

@@ -1,7 +1,8 @@
 //! Works out from the kill matrix what each test is worth.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::flaky::FlakyTest;
@@ -23,9 +24,20 @@ pub struct TestWorth {
     pub repeats: Option<String>,
 }
 
+/// An assertion that is checked in the simulations.
+#[derive(Debug, Clone, Serialize)]
+pub struct AssertionWorth {
+    pub name: String,
+    /// It is known to fire on this many mutants.
+    pub kills: usize,
+    /// No other assertion is known to fire on this many of them. That needs the whole matrix.
+    pub unique_kills: Option<usize>,
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Worth {
     pub tests: Vec<TestWorth>,
+    pub assertions: Vec<AssertionWorth>,
     pub caught: usize,
     /// This many mutants have no verdict.
     pub open: usize,
@@ -42,6 +54,7 @@ impl Worth {
         let kills = Kills::of(status, &names);
         let mut worth = Self {
             tests: Vec::new(),
+            assertions: Vec::new(),
             caught: kills.caught.len() as usize,
             open: status.entries.iter().filter(|entry| entry.verdict().is_open()).count(),
             unmet: status.entries.iter().filter(|entry| status.lacks_outcomes(entry)).count(),
@@ -64,7 +77,23 @@ impl Worth {
                 repeats: twin.map(|other| names.columns[other].name.clone()),
             });
         }
+        worth.add_assertions(project, status);
         worth
+    }
+
+    fn add_assertions(&mut self, project: &Project, status: &Status) {
+        let mut counts: IndexMap<_, _> =
+            project.observed.assertions.iter().map(|(own, _)| (own.name(), (0, 0))).collect();
+        for judgement in status.entries.iter().filter_map(|entry| entry.judgement()) {
+            let fired: HashSet<_> = judgement.fired_assertions().collect();
+            for name in &fired {
+                let (kills, unique) = counts.entry((*name).to_owned()).or_default();
+                (*kills, *unique) = (*kills + 1, *unique + usize::from(fired.len() == 1));
+            }
+        }
+        let is_whole = self.is_whole();
+        let worth = |(name, (kills, unique))| AssertionWorth { name, kills, unique_kills: is_whole.then_some(unique) };
+        self.assertions = counts.into_iter().map(worth).collect();
     }
 
     /// Whether every test has met every mutant that it reaches.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use crate::store::{FolderKind, MARK};
-use crate::tools::profiles::PROFILES;
+use crate::tools::profiles::{PROFILES, sby};
 
 /// A folder within both of these limits is copied whole.
 const MAX_SMALL_FILES: usize = 4000;
@@ -26,7 +26,7 @@ pub fn is_environment(folder: &Path) -> bool {
 }
 
 pub fn is_cache(folder: &Path) -> bool {
-    folder.join("CACHEDIR.TAG").exists()
+    folder.join("CACHEDIR.TAG").exists() || sby::is_task_folder(folder)
 }
 
 /// Whether all in `folder` is installed software or some tool's records, wherever the folder lies.

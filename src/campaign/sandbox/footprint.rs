@@ -88,6 +88,7 @@ impl<'c> Ownership<'c> {
         // Inside the design, a cache is a build folder like any other, and may hold a model that the tests run.
         let is_foreign = |folder: &Path| holds_tools(folder) || name.is_absolute() && is_cache(folder);
         name.is_absolute() && belongs_to_machine(name)
+            || crate::tools::profiles::sby::is_status_database(name)
             || folders
                 .map(|folder| root.join(folder))
                 .any(|folder| *self.holds_tools.entry(folder).or_insert_with_key(|folder| is_foreign(folder)))

@@ -143,6 +143,7 @@ impl CampaignRun {
             confirmations: Arc::new(Confirmations::new(suspected.iter().map(|(number, _)| *number))),
             wants_matrix,
             always_selects: strategy_choice == StrategyChoice::Once,
+            may_infer: strategy_choice != StrategyChoice::Rebuild,
         };
         let mut dispatcher = Dispatcher::new(judge, database, queue);
         let mut result = dispatcher.until_done(strategy_choice, &wanted).await;

@@ -92,7 +92,14 @@ fn write_findings(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
         write_rows(out, &title, entries, explanation)?;
     }
     let title = if groups.is_empty() { "Survivors" } else { "Survivors that `bitmoth diagnose` has yet to explain" };
-    write_list(out, title, &report.entries_where(|entry| entry.is_missed() && entry.diagnosis().is_none()), |_| None)?;
+    write_list(
+        out,
+        title,
+        &report.entries_where(|entry| entry.is_missed() && entry.diagnosis().is_none() && !entry.is_inconclusive()),
+        |_| None,
+    )?;
+    let title = "Inconclusive, which counts as missed";
+    write_list(out, title, &report.entries_where(MutantStatus::is_inconclusive), reason)?;
     let outgrown = report.entries_where(|entry| entry.is_missed() && entry.is_waiver_outgrown());
     let title = "Outgrown waivers, which count as missed until `bitmoth waive` renews them";
     write_list(out, title, &outgrown, MutantStatus::outgrown_waiver)?;

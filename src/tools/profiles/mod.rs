@@ -5,6 +5,7 @@
 pub mod cocotb;
 pub mod icarus;
 mod questa;
+pub mod sby;
 mod shell_and_make;
 mod simulator;
 mod uvm;
@@ -32,6 +33,7 @@ pub const PROFILES: &[Profile] = &[
     xcelium::PROFILE,
     xsim::PROFILE,
     yosys::PROFILE,
+    sby::PROFILE,
     cocotb::PROFILE,
     uvm::PROFILE,
     shell_and_make::PROFILE,

@@ -58,6 +58,11 @@ pub fn cell_count(output: &str) -> Option<u64> {
 
 #[derive(Deserialize)]
 pub struct YosysModule {
+    #[serde(default)]
+    pub attributes: HashMap<String, Value>,
+    /// These are the values that the parameters have in this elaboration of the module.
+    #[serde(default)]
+    pub parameter_default_values: BTreeMap<String, Value>,
     pub ports: BTreeMap<String, YosysWire>,
     pub cells: BTreeMap<String, YosysCell>,
     pub netnames: BTreeMap<String, YosysWire>,
@@ -78,7 +83,44 @@ pub struct YosysCell {
     pub r#type: String,
     pub connections: HashMap<String, Vec<Value>>,
     #[serde(default)]
+    pub parameters: BTreeMap<String, Value>,
+    #[serde(default)]
+    pub port_directions: BTreeMap<String, String>,
+    #[serde(default)]
     pub attributes: HashMap<String, Value>,
+}
+
+impl YosysCell {
+    /// Returns the ports that the cell drives, or else the others, in the order of their names.
+    pub fn ports(&self, are_outputs: bool) -> impl Iterator<Item = (&str, &[Value])> {
+        let wanted = self.port_directions.iter().filter(move |(_, direction)| (*direction == "output") == are_outputs);
+        wanted.filter_map(|(name, _)| Some((name.as_str(), &self.connections.get(name)?[..])))
+    }
+}
+
+impl YosysModule {
+    /// Returns for each net the cell that drives it, with the port and the bit.
+    pub fn drivers(&self) -> HashMap<u64, (&YosysCell, &str, usize)> {
+        let ports = self.cells.values().flat_map(|cell| cell.ports(true).map(move |port| (cell, port)));
+        let bits = ports.flat_map(|(cell, (port, bits))| {
+            bits.iter().enumerate().filter_map(move |(at, bit)| Some((bit.as_u64()?, (cell, port, at))))
+        });
+        bits.collect()
+    }
+
+    /// Returns the value with which each net starts, of those that have one.
+    pub fn initial_values(&self) -> HashMap<u64, bool> {
+        let wires =
+            self.netnames.values().filter_map(|wire| Some((&wire.bits, wire.attributes.get("init")?.as_str()?)));
+        let bits = wires.flat_map(|(bits, digits)| bits.iter().zip(digits.chars().rev()));
+        bits.filter_map(|(bit, digit)| Some((bit.as_u64()?, digit.to_digit(2)? == 1))).collect()
+    }
+}
+
+/// Returns the file and the line of the code that has these `attributes`. Flattening adds those of the instances.
+pub fn source_of(attributes: &HashMap<String, Value>) -> Option<(&str, u32)> {
+    let (file, span) = attributes.get("src")?.as_str()?.rsplit('|').next()?.rsplit_once(':')?;
+    Some((file, span.split(['.', '-']).next()?.parse().ok()?))
 }
 
 /// Reads what `write_json` has written.

@@ -31,6 +31,9 @@ fn summary(state: &State, width: usize) -> Lines {
     let counts = [(Mark::Killed, tally.killed), (Mark::Survived, tally.missed()), (Mark::Timeout, tally.timeout)]
         .map(|(mark, count)| (Span::styled(mark.sign(), mark.style(theme)), format!("{count} {}", mark.word())));
     lines.extend(dashboard::counts(counts, width));
+    lines.extend(
+        (tally.inconclusive > 0).then(|| Line::styled(format!("{} inconclusive", tally.inconclusive), theme.warning)),
+    );
     let (activity, style) = match &state.run {
         Some(run) if state.paused => (format!("paused · {} to go", run.throughput.remaining), theme.warning),
         Some(run) if run.phase == Phase::Judging => {

@@ -171,6 +171,7 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
             let finding = table.status.entries[position as usize].diagnosis().map(|diagnosis| diagnosis.finding);
             let tag = finding.filter(|_| facts.mark == Mark::Survived).map_or("", tag);
             let tag = if table.status.entries[position as usize].is_waiver_outgrown() { "outgrown " } else { tag };
+            let tag = if facts.is_inconclusive { "inconclusive " } else { tag };
             // For a model's mutant, its description says more than its category and its many changed lines.
             if mutant.origin == Origin::Model {
                 pen.write(tag, theme.warning).write(&mutant.description, style);

@@ -39,6 +39,8 @@ impl Query {
             let is_verdict = Mark::ALL.iter().any(|mark| mark.word() == value && *mark != Mark::Error);
             if field.map_or(is_verdict, |field| field == "verdict") {
                 query.marks.retain(|mark| value.split(',').any(|wanted| mark.word().starts_with(wanted)));
+            } else if word == "inconclusive" {
+                query.keep(table, MutantStatus::is_inconclusive);
             } else if word == "outgrown" {
                 query.keep(table, MutantStatus::is_waiver_outgrown);
             } else if let Some((file, line)) = place_in(word, table) {

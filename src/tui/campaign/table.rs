@@ -84,6 +84,7 @@ pub struct Facts {
     pub mark: Mark,
     pub verdict: Verdict,
     pub stale: bool,
+    pub is_inconclusive: bool,
     /// A mutant that does not apply has no line.
     pub line: Option<u32>,
     /// A position in [`MutantTable::kinds`].
@@ -127,7 +128,14 @@ impl MutantTable {
         let mut kinds = indexmap::IndexSet::new();
         let facts = status.entries.iter().map(|entry| {
             let (line, kind) = (entry.mutant.line(), kinds.insert_full(&*entry.mutant.kind).0 as u32);
-            Facts { mark: Mark::of(entry), verdict: entry.verdict(), stale: entry.stale, line, kind }
+            Facts {
+                mark: Mark::of(entry),
+                verdict: entry.verdict(),
+                stale: entry.stale,
+                is_inconclusive: entry.is_inconclusive(),
+                line,
+                kind,
+            }
         });
         self.facts = facts.collect();
         self.kinds = kinds.into_iter().map(|kind| (kind.to_owned(), Tally::default())).collect();
@@ -212,8 +220,13 @@ impl MutantTable {
 
     fn update_facts(&mut self, position: usize) {
         let entry = &self.status.entries[position];
-        self.facts[position] =
-            Facts { mark: Mark::of(entry), verdict: entry.verdict(), stale: entry.stale, ..self.facts[position] };
+        self.facts[position] = Facts {
+            mark: Mark::of(entry),
+            verdict: entry.verdict(),
+            stale: entry.stale,
+            is_inconclusive: entry.is_inconclusive(),
+            ..self.facts[position]
+        };
         self.changed = true;
     }
 
@@ -229,6 +242,7 @@ impl MutantTable {
             for facts in &self.facts[file.range.clone()] {
                 for tally in [&mut self.tally, &mut file.tally, &mut self.kinds[facts.kind as usize].1] {
                     tally.add(facts.verdict, facts.mark.exemption());
+                    tally.inconclusive += usize::from(facts.is_inconclusive);
                 }
                 self.stale += usize::from(facts.stale);
             }

@@ -2,6 +2,7 @@
 
 pub(super) mod edge_sources;
 mod non_hardware;
+pub mod properties;
 mod registers;
 pub(super) mod reset;
 
@@ -13,7 +14,7 @@ use super::proposals::Proposals;
 use super::site::{Assignment, Role, Site};
 use super::symbols::{Globals, Scope, Shape};
 use super::tree::{Kind, Node, Tree};
-use crate::mutant::{Digest, Mutant};
+use crate::mutant::{Digest, Edit, Mutant, OperatorSet};
 
 /// Returns the modules and packages of `tree`, each of which is mutated by itself.
 pub fn units(tree: &Tree) -> impl Iterator<Item = Node<'_>> {
@@ -38,7 +39,12 @@ pub fn mutate<'t>(unit: Node<'t>, library: &'t Globals<'t>) -> Vec<Mutant> {
     };
     walk.items(unit, CodePlace::default());
     walk.registers();
-    proposals.finish()
+    let (mut mutants, helper_code) = (proposals.finish(), properties::helper_code(unit));
+    let is_helper = |edit: &Edit| helper_code.iter().any(|code| code.contains(edit.span));
+    for mutant in mutants.iter_mut().filter(|mutant| mutant.patch.edits().iter().all(is_helper)) {
+        mutant.sets = OperatorSet::FIRST..=OperatorSet::FIRST;
+    }
+    mutants
 }
 
 /// Returns the functions that only parameters and declared widths call.

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::campaign::Project;
-use crate::campaign::baseline::Baseline;
-use crate::campaign::diagnose::monitored_design::MonitoredDesign;
+use crate::campaign::diagnose::elaborated::Elaborated;
 use crate::mutant::Source;
 use crate::verilog::formal::Refusal;
 use crate::verilog::{self, Compiled, CompiledFile, Design, ParseContext, Place};
@@ -36,23 +35,22 @@ fn assumed(project: &Project, files: &[Arc<Source>], context: &ParseContext) -> 
     }
 }
 
-/// The design's `files` and their `context` are those that the monitors were made from.
+/// Parses `all` that was compiled. The design's `files` and their `context` are those that the monitors were made from.
 pub fn parse(
-    baseline: &Baseline,
-    monitored: &MonitoredDesign<'_>,
+    mut all: Vec<Compiled>,
+    elaborated: &Elaborated<'_>,
     files: &[Arc<Source>],
     context: &ParseContext,
 ) -> Result<Vec<ParsedBuild>> {
-    let mut all = baseline.compiled.clone();
     if all.is_empty() {
-        all.push(assumed(&monitored.executor.project, files, context));
+        all.push(assumed(&elaborated.executor.project, files, context));
     }
     // The monitors know one meaning of each macro. It is no surprise that they meet another if the builds differ in it.
     let differs = |name: &&String| {
         let is_it = |define: &&String| define.split('=').next() == Some(name);
         all.iter().map(|compiled| compiled.defines.iter().rfind(is_it)).collect::<HashSet<_>>().len() > 1
     };
-    let stray_macro = monitored.mismatched_macros.iter().find(|name| !differs(name));
+    let stray_macro = elaborated.mismatched_macros.iter().find(|name| !differs(name));
     let parse = |compiled: &Compiled| {
         let design = compiled.parse(None)?;
         let hiding = design.problems.iter().find(|problem| problem.hides_code).map(|problem| {

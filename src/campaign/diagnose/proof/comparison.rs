@@ -79,7 +79,7 @@ impl<'w> MutantWork<'w> {
     async fn begin(&self, step: &'static str) -> Result<Duration, String> {
         let (models, location) = (&self.search.models, self.mutant.location());
         let activity = Some(Activity::Proof(self.mutant.id, step));
-        models.monitored.executor.events.send(Event::Worker { worker: self.lease.worker, activity }).await;
+        models.elaborated.executor.events.send(Event::Worker { worker: self.lease.worker, activity }).await;
         let left = models.time_limit.checked_sub(self.started.elapsed());
         left.ok_or_else(|| {
             format!(
@@ -98,12 +98,12 @@ impl<'w> MutantWork<'w> {
 
     fn check<'c>(&'c self, subject: &'c Instantiated, limit: Duration) -> SimulatorCheck<'c> {
         let ProofSearch { simulator, outlines, models, .. } = self.search;
-        let (executor, module) = (models.monitored.executor, &subject.setting.module);
+        let (executor, module) = (models.elaborated.executor, &subject.setting.module);
         SimulatorCheck { executor, simulator, outlines, lease: self.lease, mutant: self.mutant, module, limit }
     }
 
     fn prover(&self) -> Prover<'w> {
-        Prover { limit: self.search.time_limit, cancel: &self.search.models.monitored.executor.cancel }
+        Prover { limit: self.search.time_limit, cancel: &self.search.models.elaborated.executor.cancel }
     }
 
     fn unset(&self) -> Option<bool> {
@@ -132,7 +132,7 @@ impl<'w> MutantWork<'w> {
             )));
         }
         let changes = block_in_place(|| build.design.changes(mutated));
-        let place = models.monitored.monitors.places.get(&mutant.id);
+        let place = models.elaborated.monitors.places.get(&mutant.id);
         let is_shared = place.is_none_or(|place| place.module.is_none()) || changes.len() > 1;
         let used_outside = is_shared.then(|| block_in_place(|| build.design.changed_outside(mutated, name))).flatten();
         let used_outside = used_outside.map(|place| format!("code outside {name} uses the mutated code too ({place})"));
@@ -158,7 +158,7 @@ impl<'w> MutantWork<'w> {
         let result = match self.uncounted(comparison).await? {
             Comparison::Same => {
                 let switched_off = or_undecided!(self.confirm(subject, model, &changes, (&changed, &circuit)).await?);
-                let points = &models.monitored.monitors.dataflow.points;
+                let points = &models.elaborated.monitors.dataflow.points;
                 let is_used = |&point: &usize| point == SEEN || model.circuit.uses(&points[point].1);
                 let is_dead = !place.iter().flat_map(|place| &place.starts).any(is_used);
                 ModuleResult::Same {

@@ -11,7 +11,7 @@ use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
 
 use super::builds::ParsedBuild;
-use crate::campaign::diagnose::monitored_design::MonitoredDesign;
+use crate::campaign::diagnose::elaborated::Elaborated;
 use crate::mutant::Digest;
 use crate::pool::lock;
 use crate::prover::rehearsal::{Outputs, Rehearsal};
@@ -50,7 +50,7 @@ pub struct Model {
 }
 
 pub struct Models<'m> {
-    pub monitored: &'m MonitoredDesign<'m>,
+    pub elaborated: &'m Elaborated<'m>,
     pub builds: Vec<ParsedBuild>,
     pub yosys: &'static Yosys,
     /// This limits all the work on one mutant that is no search.
@@ -69,7 +69,7 @@ impl Models<'_> {
     }
 
     fn find_settings(&self, module: usize) -> Settings {
-        let (hierarchy, name) = (&self.monitored.hierarchy, &self.monitored.monitors.modules[module].name);
+        let (hierarchy, name) = (&self.elaborated.hierarchy, &self.elaborated.monitors.modules[module].name);
         let instances =
             hierarchy.instances_of(module).map(|instance| (instance.path.as_str(), hierarchy.parameters_of(instance)));
         let instances = Vec::from_iter(instances.collect::<IndexSet<_>>());
@@ -108,10 +108,10 @@ impl Models<'_> {
         setting: &Setting,
         left_out: &[String],
     ) -> Result<FormalDesign, Refusal> {
-        let terms = &self.monitored.monitors.modules[module].terms;
+        let terms = &self.elaborated.monitors.modules[module].terms;
         design.formal(&Subject {
             setting,
-            harness: &self.monitored.harness,
+            harness: &self.elaborated.harness,
             terms,
             left_out,
             has_slang: self.yosys.has_slang,
@@ -132,7 +132,7 @@ impl Models<'_> {
     pub async fn model<'s>(&self, subject: &'s Instantiated) -> Result<&'s Result<Model, Refusal>> {
         let make = async || {
             let (design, cancel, mut refusals) =
-                (&self.builds[subject.build].design, &self.monitored.executor.cancel, Vec::new());
+                (&self.builds[subject.build].design, &self.elaborated.executor.cancel, Vec::new());
             loop {
                 let refusal = match block_in_place(|| {
                     self.formal(design, subject.module, &subject.setting, &left_out(&refusals))
@@ -165,7 +165,7 @@ impl Models<'_> {
 
     /// Returns the resets that are active at the first edge of every clock, in every instance of `module`.
     pub fn start(&self, module: usize, formal: &FormalDesign) -> Start {
-        let seen = || self.monitored.starts.iter().filter(|start| start.module == module);
+        let seen = || self.elaborated.starts.iter().filter(|start| start.module == module);
         let is_active = |(name, _): &&(String, bool)| {
             let mut levels = seen().filter(|start| start.reset == *name).peekable();
             levels.peek().is_some() && levels.all(|start| start.is_active)

@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 
 use super::comparison::{ModuleResult, MutantWork, ProofSearch};
 use super::models::Instantiated;
-use crate::campaign::diagnose::monitored_design::MonitoredDesign;
+use crate::campaign::diagnose::elaborated::Elaborated;
 use crate::campaign::diagnose::no_difference;
 use crate::mutant::{Diagnosis, DiagnosisKind, Mutant};
 use crate::pool::Lease;
@@ -49,7 +49,7 @@ fn joined(earlier: ModuleResult, later: ModuleResult) -> ModuleResult {
 impl ProofSearch<'_> {
     /// Returns the modules at whose ports `mutant` can be proved, the inner first.
     fn levels(&self, mutant: &Mutant) -> Vec<usize> {
-        let MonitoredDesign { monitors, hierarchy, .. } = self.models.monitored;
+        let Elaborated { monitors, hierarchy, .. } = self.models.elaborated;
         let own = monitors.places.get(&mutant.id).and_then(|place| place.module);
         let holds_mutant =
             |top: &&Instance| own.is_none_or(|own| hierarchy.instances_of(own).any(|inner| top.holds(&inner.path)));
@@ -67,7 +67,7 @@ impl ProofSearch<'_> {
         mutant: &Mutant,
         mut diagnosis: Diagnosis,
     ) -> Result<(Diagnosis, Option<ProverTest>)> {
-        let MonitoredDesign { monitors, executor, .. } = self.models.monitored;
+        let Elaborated { monitors, executor, .. } = self.models.elaborated;
         // Once the simulator has seen an output differ, no proof can count, and a test of the whole design is best.
         let may_prove = diagnosis.finding != DiagnosisKind::NotDetected;
         let mut levels = self.levels(mutant);
@@ -141,7 +141,7 @@ impl ProofSearch<'_> {
         before: Diagnosis,
         (is_dead, switched_off): (bool, Option<Place>),
     ) -> Diagnosis {
-        let MonitoredDesign { monitors, hierarchy, .. } = self.models.monitored;
+        let Elaborated { monitors, hierarchy, .. } = self.models.elaborated;
         let place = monitors.places.get(&mutant.id);
         let masking =
             || Some(no_difference::masking_settings(hierarchy, place?, module, is_dead)).filter(|all| !all.is_empty());

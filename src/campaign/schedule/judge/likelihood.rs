@@ -10,6 +10,9 @@ use crate::pool::lock;
 /// Tests that are shorter than this count as equally short, and so keep the user's order until one has a kill.
 const SHORT_MILLIS: u64 = 1000;
 
+/// Even a test that has caught nothing has this chance, so the cheapest of such tests goes first.
+const LEAST_CHANCE: f64 = 0.01;
+
 /// The number of a test, and perhaps that of one of its cases.
 type Killer = (usize, Option<usize>);
 
@@ -64,7 +67,8 @@ impl Likelihood {
         let mut best = HashMap::<_, f64>::new();
         for &number in numbers.iter() {
             let test = &baseline.tests[number];
-            let rate = self.chance(mutant, (number, None)) / test.facts.millis.max(SHORT_MILLIS) as f64;
+            let rate =
+                (LEAST_CHANCE + self.chance(mutant, (number, None))) / test.facts.millis.max(SHORT_MILLIS) as f64;
             let group = best.entry(test.group).or_default();
             *group = group.max(if last == Some(number) { 1.0 } else { rate });
         }

@@ -1,6 +1,7 @@
 //! Takes one mutant through the tests that it has yet to meet, in a shared build or in its own.
 
 mod confirmation;
+mod formal;
 mod likelihood;
 mod selections;
 mod session;
@@ -47,6 +48,8 @@ pub struct Judge {
     pub wants_matrix: bool,
     /// Cases are left out even where that is not measured to pay.
     pub always_selects: bool,
+    /// A formal test is spared where its model shows that it cannot see a mutant.
+    pub may_infer: bool,
 }
 
 /// A mutant's last judgement, and those of its outcomes that still hold.
@@ -110,6 +113,7 @@ impl Judge {
             (GuardBuilder::of_guards(&self.executor, &self.baseline), self.baseline.steps_for(numbers.iter().copied()));
         if self.shared_builds.is_some()
             && !needs_clean_build
+            && !steps.iter().any(|&at| self.baseline.proves(at))
             && builder.still_passes(lease, &steps).await.unwrap_or(false)
         {
             return Ok(());
@@ -204,9 +208,15 @@ impl Judge {
         }
 
         let (mut session, mut programs) = (Session::new(self, lease, mutant, guard), Vec::new());
+        let mut unguarded = Session::new(self, lease, mutant, None);
         for number in order {
             let last_killer = last.filter(|(killer, _)| *killer == number).and_then(|(_, case)| case);
-            let (session, test, programs) = (&mut session, &baseline.tests[number], &mut programs);
+            let (test, programs) = (&baseline.tests[number], &mut programs);
+            if let Some(result) = self.infer_proof(mutant, test).await? {
+                results.tests.insert(number, result);
+                continue;
+            }
+            let session = if guard.is_some() && baseline.proves(test.position) { &mut unguarded } else { &mut session };
             let result = Trial { judge: self, lease, mutant, session, test, last_killer, programs }.run().await?;
             let cell = result.outcome.cell();
             results.tests.insert(number, result);
@@ -242,7 +252,7 @@ impl Judge {
             .as_ref()
             .filter(|_| kept().any(|step| Cell::CAUGHT.contains(&step.cell())))
             .and_then(|last| last.audit);
-        if tests.values().all(|result| result.outcome.cell() == Cell::NotReached) {
+        if tests.values().all(|result| result.outcome.is_inferred()) {
             strategy = Strategy::Inferred;
         } else if let Some(last) = last.filter(|_| have_run.is_empty()) {
             (strategy, programs) = (last.strategy, last.programs);
@@ -269,7 +279,11 @@ impl Judge {
             }
             outcomes.push(outcome);
         }
-        if strategy == Strategy::Inferred {
+        let is_spared_proof = |step: &StepOutcome| step.is_inferred() && matches!(step.outcome, Outcome::Held(_));
+        if outcomes.iter().any(is_spared_proof) && outcomes.iter().all(|step| step.outcome.is_pass()) {
+            logs.console
+                .extend(b"A formal test was not run: all that its properties depend on is as in the original.\n");
+        } else if strategy == Strategy::Inferred {
             logs.console.extend(b"Not run: with probes in the design, no test made this code give another value.\n");
         }
         logs::write(&project.results.path, LogOwner::Mutant(mutant.id), &logs)?;
@@ -277,7 +291,7 @@ impl Judge {
         let mut judgement = FullJudgement::new(outcomes, mutant.patch.digest(), strategy, self.seed(), millis);
         let summary = &mut judgement.summary;
         (summary.programs, summary.audit) = (programs, audit);
-        if summary.deciding.is_none() {
+        if summary.deciding.is_none() && !summary.is_inconclusive() {
             self.baseline.printed.remark_on(summary, &comparable, &project.config.patterns);
         }
         self.likelihood.record(mutant, killer_of(summary, &self.baseline));

@@ -87,6 +87,17 @@ impl<'s> Session<'s> {
         Ok(run)
     }
 
+    /// Runs `test` with these `files` in place of the user's. Later tests get the user's again.
+    pub async fn run_with(&mut self, test: &BaselineTest, files: &[Replacement]) -> Result<StepRun> {
+        self.reset().await?;
+        if let Some(workspace) = &mut self.workspace {
+            files.iter().try_for_each(|(name, content)| workspace.sandbox.write(name, content))?;
+        }
+        let run = self.run_once(test, Plan::default(), None).await;
+        self.workspace = None;
+        run
+    }
+
     async fn run_once(
         &mut self,
         test: &BaselineTest,
@@ -154,15 +165,20 @@ impl<'s> Session<'s> {
             .map(|selection| Expectation { limits: all_expected[position].limits, ..selection.expected.clone() });
         request.in_place = expected.or(of_selection.as_ref());
         let test = baseline.number_at(position).map(|number| &baseline.tests[number]);
-        request.goes_on_after_failure =
-            self.judge.wants_matrix && test.is_some_and(|test| test.is_needed || test.facts.cases.len() > 1);
+        request.goes_on_after_failure = self.judge.wants_matrix
+            && test.is_some_and(|test| {
+                test.is_needed || test.facts.cases.len() > 1 || !baseline.observed.assertions.is_empty()
+            });
         request.instructions.mutant = self.guard.map(|guard| guard.number);
         let left_out = plan.selection.map(|selection| selection.left_out.clone()).unwrap_or_default();
         request.instructions.cases = CaseOrders { left_out, stops: plan.stops, ..CaseOrders::default() };
 
         let Some(workspace) = &mut self.workspace else { anyhow::bail!("the sandbox was not set up") };
         let mut attempt = executor.run(workspace, request).await?;
-        let record = attempt.steps.remove(0);
+        let mut record = attempt.steps.remove(0);
+        if self.guard.is_none() {
+            record.use_original_lines(self.mutant);
+        }
         self.tests_run.extend((!record.step.is_build()).then_some(position));
         let selected = plan.selection.map(|selection| &selection.modules).filter(|modules| !modules.is_empty());
         let modules = selected.unwrap_or(&all_expected[position].baseline.recording.modules);

@@ -59,10 +59,17 @@ impl Trial<'_, '_> {
         if stops && run.record.outcome.is_pass() && run.record.cases.unpassed().next().is_some() {
             run = self.confirmed(Plan { stops: false, ..plan }).await?;
         }
-        let later_failures =
-            if self.judge.wants_matrix { self.remaining_items(&needed, &mut run).await? } else { Vec::new() };
+        self.judge.check_assumptions(self.mutant, self.test, &mut run).await?;
+        let mut later_failures = Vec::new();
+        if self.judge.wants_matrix {
+            later_failures = self.remaining_items(&needed, &mut run).await?;
+            later_failures.extend(self.judge.all_failing_properties(self.session, self.test, &run).await?);
+        }
         let mut result = self.result(run, selection.is_some(), not_reached);
-        result.outcome.record.iter_mut().for_each(|record| record.cases.failed.extend(&later_failures));
+        result.outcome.record.iter_mut().for_each(|record| {
+            later_failures.retain(|case| !record.cases.failed.contains(case));
+            record.cases.failed.extend(&later_failures)
+        });
         Ok(result)
     }
 
@@ -149,7 +156,7 @@ impl Trial<'_, '_> {
         for _ in 0..confirmations.repeats(facts.number, &first.record.outcome) {
             let again = self.session.run(self.test, plan).await?;
             let was_close = |limit| again.record.usage.running > limit / 2;
-            if !again.record.outcome.is_pass() {
+            if !again.record.outcome.is_pass() || matches!(again.record.outcome, Outcome::Inconclusive(_)) {
                 continue;
             } else if confirmations.suspects(facts.number)
                 || matches!(first.record.outcome, Outcome::Hung(Hang::Time(limit)) if was_close(limit))

@@ -35,7 +35,7 @@ impl<'b> GuardBuilder<'b> {
     }
 
     pub fn of_all_steps(executor: &'b Executor, baseline: &'b Baseline, mode: GuardMode) -> Self {
-        Self { executor, baseline, mode, steps: Vec::from_iter(0..executor.steps.len()) }
+        Self { executor, baseline, mode, steps: (0..executor.steps.len()).filter(|&at| !baseline.proves(at)).collect() }
     }
 
     pub fn tests(&self) -> Vec<usize> {

@@ -36,7 +36,7 @@ impl Reach {
         if !baseline.printed.is_deterministic {
             return Ok(Self::default());
         }
-        let is_wanted = |at: &usize| executor.steps[*at].is_build() || steps.contains(at);
+        let is_wanted = |at: &usize| executor.steps[*at].is_build() || steps.contains(at) && !baseline.proves(*at);
         let steps = (0..executor.steps.len()).filter(is_wanted).collect();
         let builder = GuardBuilder { executor, baseline, mode: GuardMode::Probe, steps };
         let mut workspace = executor.workspaces.get(lease, Slot::Original).await?;

@@ -9,10 +9,10 @@ use ratatui::text::Line;
 
 use super::Page;
 use crate::campaign::review::suggestion::Suggestion;
-use crate::campaign::{Activity, Phase};
+use crate::campaign::{Activity, MutantStatus, Phase};
 use crate::engine::{Command, SharedError};
 use crate::error::is_interruption;
-use crate::mutant::{Diagnosis, DiagnosisKind, MutantId, Verdict, Waves};
+use crate::mutant::{Diagnosis, DiagnosisKind, Failure, MutantId, Outcome, Verdict, Waves};
 use crate::report::wave::{self, WaveView};
 use crate::tui::campaign::State;
 use crate::tui::campaign::dialogs::Dialog;
@@ -25,8 +25,8 @@ const MAX_ZOOM: usize = 16;
 
 #[derive(Debug, Default)]
 pub struct WhyPage {
-    /// The mutant and the diagnosis that the waveforms and the test belong to.
-    subject: Option<(MutantId, Diagnosis)>,
+    /// The waveforms and the test belong to this mutant and diagnosis. A mutant that an assertion has caught has none.
+    subject: Option<(MutantId, Option<Diagnosis>)>,
     waves: Option<Arc<Waves>>,
     pub test: Option<Arc<Suggestion>>,
     view: WaveView,
@@ -60,7 +60,8 @@ impl WhyPage {
             if let Some(waves) = waves.as_ref().filter(|_| !self.is_zoom_chosen && self.waves.is_none()) {
                 self.view = WaveView::fitting(waves);
             }
-            (self.waves, self.test, self.drawn) = (waves, test.filter(|_| diagnosis.has_test), None);
+            (self.waves, self.test, self.drawn) =
+                (waves, test.filter(|_| diagnosis.as_ref().is_some_and(|own| own.has_test)), None);
         }
     }
 
@@ -68,7 +69,7 @@ impl WhyPage {
         let wrapped = |words: &str| {
             text::wrap(words, width, Style::new()).iter().map(|line| format!("{line}\n")).collect::<String>()
         };
-        let advice = self.subject.as_ref().map(|(_, diagnosis)| {
+        let advice = self.subject.as_ref().and_then(|(_, diagnosis)| diagnosis.as_ref()).map(|diagnosis| {
             let (advice, proof) = (diagnosis.advice(), diagnosis.proof.as_deref().unwrap_or_default());
             match self.may_change {
                 true => {
@@ -90,9 +91,14 @@ impl WhyPage {
 
 impl State {
     pub fn refresh_why(&mut self) {
-        let wanted = self.selected().and_then(|entry| Some((entry.mutant.id, entry.diagnosis()?)));
-        if wanted != self.logs.why.subject.as_ref().map(|(id, diagnosis)| (*id, diagnosis)) {
-            let (subject, why) = (wanted.map(|(id, diagnosis)| (id, diagnosis.clone())), &mut self.logs.why);
+        let has_evidence = |entry: &&MutantStatus| {
+            let deciding = entry.judgement().and_then(|last| last.deciding.as_ref());
+            entry.diagnosis().is_some()
+                || deciding.is_some_and(|step| matches!(step.outcome, Outcome::Failed(Failure::Property(..))))
+        };
+        let wanted = self.selected().filter(has_evidence).map(|entry| (entry.mutant.id, entry.diagnosis()));
+        if wanted != self.logs.why.subject.as_ref().map(|(id, diagnosis)| (*id, diagnosis.as_ref())) {
+            let (subject, why) = (wanted.map(|(id, diagnosis)| (id, diagnosis.cloned())), &mut self.logs.why);
             let id = subject.as_ref().map(|(id, _)| *id);
             // When a proof comes in, the waveforms stay as the user has them.
             if why.subject.as_ref().map(|(id, _)| *id) != id {
@@ -106,8 +112,8 @@ impl State {
             self.outbox.commands.extend(id.map(Command::ReadEvidence));
         }
         let (width, why) = (self.ui.width(Pane::Logs).saturating_sub(1), &mut self.logs.why);
-        let is_open = |(_, diagnosis): &(_, Diagnosis)| {
-            diagnosis.proof.is_none() && diagnosis.finding != DiagnosisKind::NotDetected
+        let is_open = |(_, diagnosis): &(_, Option<Diagnosis>)| {
+            diagnosis.as_ref().is_some_and(|own| own.proof.is_none() && own.finding != DiagnosisKind::NotDetected)
         };
         let may_change = self.explaining.is_some() && why.subject.as_ref().is_some_and(is_open);
         why.drawn.take_if(|_| why.may_change != may_change);
@@ -193,7 +199,13 @@ pub fn heading(state: &State, width: usize) -> Lines {
         Some(diagnosis) => {
             let outgrown =
                 entry.outgrown_waiver().map(|note| text::wrap(&format!("{note}. w renews it."), width, theme.warning));
-            [outgrown.unwrap_or_default(), text::wrap(&diagnosis.explanation, width, Style::new())].concat()
+            let doubt = entry.is_inconclusive().then(|| super::verdict_lines(state, entry, width));
+            [
+                outgrown.unwrap_or_default(),
+                doubt.unwrap_or_default(),
+                text::wrap(&diagnosis.explanation, width, Style::new()),
+            ]
+            .concat()
         }
         None if entry.verdict() != Verdict::Survived => super::verdict_lines(state, entry, width),
         None if state.workers.contains(&Some(Activity::Diagnosis(entry.mutant.id))) => {

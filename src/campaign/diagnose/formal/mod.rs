@@ -1,0 +1,7 @@
+//! Explains the survivors of formal tests.
+
+mod elaboration;
+mod explain;
+mod wording;
+
+pub use explain::{FormalSearch, Setup};
