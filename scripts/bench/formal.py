@@ -13,7 +13,7 @@ from typing import Any
 from .common import REPOSITORY, bitmoth, copy_design, cost, report
 from .once import one_core
 
-BENCHES = os.environ.get("BENCHES", "pic ticktimer store_buffer").split()
+BENCHES = os.environ.get("BENCHES", "pic pcu cache_lru ticktimer bus_if_wb32 store_buffer").split()
 MUTANTS = os.environ.get("MUTANTS", "100")
 # SymbiYosys from PyPI starts the native Yosys from conda-forge, which `make tools` installs.
 SBY = '#!/bin/sh\nYOSYS=yosys ABC=yosys-abc SMTBMC=yosys-smtbmc WITNESS=yosys-witness exec yowasp-sby "$@"\n'
@@ -24,12 +24,14 @@ def by_hand(plain: Path, bench: str, mutant: Any) -> str:
     path = plain / mutant["file"]
     original = path.read_bytes()
     path.write_bytes(original[: mutant["start"]] + mutant["mutated_code"].encode() + original[mutant["end"] :])
-    log = subprocess.run(["sby", "-f", bench], cwd=plain / "bench/formal", capture_output=True, text=True).stdout
+    # A mutant may give Yosys a loop that never ends.
+    command = f"ulimit -v 2000000; timeout 300 sby -f {bench}"
+    log = subprocess.run(command, shell=True, cwd=plain / "bench/formal", capture_output=True, text=True).stdout
     path.write_bytes(original)
     statuses = re.findall(r"DONE \((\w+)", log)
     if "FAIL" in statuses or "PREUNSAT" in log:
         return "killed"
-    return "invalid" if "ERROR" in statuses else "inconclusive" if "UNKNOWN" in statuses else "survived"
+    return "invalid" if "ERROR" in statuses else "survived" if set(statuses) == {"PASS"} else "inconclusive"
 
 
 def measure_one(name: str, folder: Path) -> Counter[str]:

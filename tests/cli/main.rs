@@ -13,6 +13,7 @@ mod commands;
 mod diagnose;
 mod faults;
 mod firefly;
+mod formal;
 mod forms;
 mod gates;
 mod installing;

@@ -37,6 +37,11 @@ pub fn for_own_testbench(time: Duration) -> Limits {
     Limits { running: time.min(Duration::from_secs(30)), memory: 4 * SPARE_MEMORY, ..Limits::flat(time) }
 }
 
+/// Returns how long Yosys may take to show that a formal test need not run. The `baseline` has built the same model.
+pub fn for_sparing_proof(baseline: &StepRecord) -> Duration {
+    baseline.usage.running + SPARE_TIME
+}
+
 /// Returns the limits for lint and synthesis.
 pub fn for_inspection() -> Limits {
     Limits::flat(UNMEASURED_TIME / 2)

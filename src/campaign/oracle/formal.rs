@@ -15,7 +15,10 @@ fn of_task(task: &Task) -> Option<Outcome> {
             None => Failure::Task(task.name.clone()),
         }),
         TaskStatus::Contradiction => Outcome::Failed(Failure::Contradiction(task.name.clone())),
-        TaskStatus::Unknown => Outcome::Inconclusive(Doubt::Unproved(task.settings.map(|settings| settings.depth))),
+        TaskStatus::Unknown => Outcome::Inconclusive(Doubt::Unproved(None)),
+        TaskStatus::InductionFailed => {
+            Outcome::Inconclusive(Doubt::Unproved(task.settings.map(|settings| settings.depth)))
+        }
         TaskStatus::Timeout => Outcome::Inconclusive(Doubt::OutOfTime),
         TaskStatus::Refused(line) => Outcome::Invalid(InvalidCause::CompilerError(excerpt(line))),
         TaskStatus::Broken(line) => Outcome::Error(ErrorCause::Prover(excerpt(line))),
@@ -48,6 +51,10 @@ pub fn judge(run: &Evidence, baseline: &Evidence, plain: Outcome) -> Outcome {
         (Some(caught @ Outcome::Failed(_)), _) => caught,
         (_, plain) if is_of_simulation => plain,
         (Some(outcome), _) => outcome,
+        // Yosys unrolls a loop that never ends until it meets a limit.
+        (None, Outcome::Hung(Hang::Time(_) | Hang::Memory(_))) if run.parsed.is_elaborating => {
+            Outcome::Invalid(InvalidCause::BuildDoesNotEnd)
+        }
         (None, Outcome::Hung(Hang::Time(_) | Hang::OwnTimeout)) => Outcome::Inconclusive(Doubt::OutOfTime),
         (None, Outcome::Hung(_)) => Outcome::Inconclusive(Doubt::OutOfSpace),
         (None, plain @ (Outcome::Error(_) | Outcome::Invalid(_))) => plain,

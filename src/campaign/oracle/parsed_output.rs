@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::junit::JunitCases;
 use super::line_patterns::{self, PassKind};
 use crate::config::Patterns;
-use crate::tools::profiles::sby::Task;
+use crate::tools::profiles::sby::{self, Task};
 use crate::tools::profiles::{Message, without_passages};
 use crate::tools::text::{excerpt, location};
 
@@ -50,6 +50,8 @@ pub struct ParsedOutput {
     pub matches_pass_pattern: bool,
     pub cases: Option<JunitCases>,
     pub tasks: Vec<Task>,
+    /// Yosys has not finished reading the design for some formal task.
+    pub is_elaborating: bool,
     /// A simulator has reported a failure at each of these files and lines.
     pub failing_places: BTreeSet<(String, u32)>,
 }
@@ -64,6 +66,7 @@ impl ParsedOutput {
         let mut parsed = Self { cases, ..Self::default() };
         for text in texts {
             parsed.add_tasks(Task::all_in_log(text));
+            parsed.is_elaborating |= sby::is_elaborating(text);
             let kept;
             let text = match &patterns.ignore {
                 Some(ignore) => {

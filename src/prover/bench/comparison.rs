@@ -44,8 +44,11 @@ pub enum BenchFinding {
     Undecided(String),
 }
 
+/// The values of all inputs in each step.
+type Run = Vec<Vec<bool>>;
+
 enum Search {
-    Found(Vec<Vec<bool>>),
+    Found(Run),
     Never,
     Undecided,
 }
@@ -102,6 +105,7 @@ impl Miter {
             (Method::Bounded(4), 10),
             (Method::Equivalence, 10),
             (Method::Bounded(depth), 4),
+            (Method::Equivalence, 2),
             (Method::Unbounded, 2),
             (Method::Bounded(LONGEST_SEARCH), 4),
         ];
@@ -121,6 +125,29 @@ impl Miter {
             }
         }
         Ok(Search::Undecided)
+    }
+
+    /// Takes a `run` to the `goal` that ignores the assumptions, and puts back each that still leaves such a run.
+    /// Returns the last run, and the places of the assumptions that stand in its way.
+    async fn lift_fewest(
+        &mut self,
+        goal: Literal,
+        mut run: Run,
+        depth: usize,
+        prover: &Prover<'_>,
+    ) -> Result<(Run, Vec<(String, u32)>)> {
+        let (mut assumed, mut lifted) = (Vec::new(), Vec::new());
+        for (at, (place, holds)) in self.assumptions.clone().into_iter().enumerate() {
+            assumed.push(at);
+            if self.graph.aig.simulate(&run).iter().all(|values| holds.value_in(values)) {
+                continue;
+            }
+            match self.search(goal, &assumed, depth, prover).await? {
+                Search::Found(other) => run = other,
+                Search::Never | Search::Undecided => lifted.extend(assumed.pop().map(|_| place)),
+            }
+        }
+        Ok((run, lifted))
     }
 
     /// Returns `None` unless the `run` does end with a difference.
@@ -168,42 +195,21 @@ impl Bench {
         // Before a reset has had its step, registers hold what no property is expected to speak of.
         let counts = if miter.graph.has_free_start { !miter.graph.is_first_step } else { !FALSE };
         let goal = miter.graph.aig.and(miter.differs, counts);
-        let mut run = match miter.search(goal, &[], depth, prover).await? {
-            Search::Found(run) => run,
+        let (run, lifted) = match miter.search(goal, &all, depth, prover).await? {
+            Search::Found(run) => (run, Vec::new()),
             Search::Undecided => return Ok(undecided()),
             Search::Never => {
-                let at_start = miter.graph.aig.and(miter.differs, !counts);
-                let found = matches!(miter.search(at_start, &[], 1, prover).await?, Search::Found(_));
-                return Ok(if found { BenchFinding::OnlyAtStart } else { BenchFinding::Same });
-            }
-        };
-        let mut lifted = Vec::new();
-        match if all.is_empty() { Search::Found(run.clone()) } else { miter.search(goal, &all, depth, prover).await? } {
-            Search::Found(legal) => run = legal,
-            Search::Undecided => return Ok(undecided()),
-            // Each assumption is put back unless the difference goes with it, so those that are left are all needed.
-            Search::Never => {
-                let mut assumed = Vec::new();
-                for at in all {
-                    assumed.push(at);
-                    let holds =
-                        miter.graph.aig.simulate(&run).iter().all(|values| miter.assumptions[at].value_in(values));
-                    match if holds {
-                        Search::Found(run.clone())
-                    } else {
-                        miter.search(goal, &assumed, depth, prover).await?
-                    } {
-                        Search::Found(other) => run = other,
-                        _ => lifted.extend(
-                            assumed
-                                .pop()
-                                .and_then(|at| miter.assumptions.get_index(at))
-                                .map(|(place, _)| place.clone()),
-                        ),
+                match if all.is_empty() { Search::Never } else { miter.search(goal, &[], depth, prover).await? } {
+                    Search::Found(run) => miter.lift_fewest(goal, run, depth, prover).await?,
+                    Search::Undecided => return Ok(undecided()),
+                    Search::Never => {
+                        let at_start = miter.graph.aig.and(miter.differs, !counts);
+                        let found = matches!(miter.search(at_start, &[], 1, prover).await?, Search::Found(_));
+                        return Ok(if found { BenchFinding::OnlyAtStart } else { BenchFinding::Same });
                     }
                 }
             }
-        }
+        };
         Ok(match miter.difference(&run, &self.task) {
             Some(difference) if lifted.is_empty() => BenchFinding::Differs(difference),
             Some(difference) => BenchFinding::Forbidden(lifted, difference),

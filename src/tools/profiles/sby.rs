@@ -51,7 +51,9 @@ pub fn is_status_database(path: &Path) -> bool {
 pub enum TaskStatus {
     Pass,
     Fail,
-    /// An induction has failed, or an engine has given up.
+    /// No run of the task's depth fails, but the induction does.
+    InductionFailed,
+    /// An engine has given up.
     Unknown,
     Timeout,
     /// No run satisfies the assumptions.
@@ -87,6 +89,12 @@ pub struct Task {
 fn messages(text: &str) -> impl Iterator<Item = (&str, &str)> {
     static LINE: LazyLock<Regex> = crate::pattern!(r"(?m)^SBY +\d+:\d\d:\d\d \[(.+?)\] (.*)$");
     LINE.captures_iter(text).map(|found| found.extract()).map(|(_, [folder, message])| (folder, message))
+}
+
+/// Whether `text` ends while Yosys is still reading the design for some task.
+pub fn is_elaborating(text: &str) -> bool {
+    let count = |start: &str| messages(text).filter(|(_, message)| message.starts_with(start)).count();
+    count("base: starting process") > count("base: finished")
 }
 
 /// Returns each file or folder that a task's `log` says was copied, and its copy.
@@ -149,6 +157,9 @@ impl Task {
         let status = match end.split(',').next() {
             Some("PASS") => TaskStatus::Pass,
             Some("FAIL") => TaskStatus::Fail,
+            Some("UNKNOWN") if messages.iter().any(|line| line.ends_with("returned pass for basecase")) => {
+                TaskStatus::InductionFailed
+            }
             Some("UNKNOWN") => TaskStatus::Unknown,
             Some("TIMEOUT") => TaskStatus::Timeout,
             _ => cause_of_error(messages),

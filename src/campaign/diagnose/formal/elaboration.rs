@@ -3,7 +3,7 @@
 //! The prover needs the parameters of every instance, and a simulator to bear its model out. A top module of our own
 //! therefore holds the design once for each set of parameters. It drives nothing.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -103,9 +103,8 @@ async fn run(
     let mut files =
         block_in_place(|| monitors.render(GuardMode::Guard { counts_edges: false }, &workspace.protocol_folder));
     files.push((format!("{TOP}.v"), top.as_bytes().to_vec()));
-    let own = |path: &Path| {
-        workspace.sandbox.root.join(path.strip_prefix(root).unwrap_or(path)).to_string_lossy().into_owned()
-    };
+    let up: PathBuf = executor.project.config.run_dir.iter().map(|_| "..").chain(["."]).collect();
+    let own = |path: &Path| up.join(path.strip_prefix(root).unwrap_or(path)).to_string_lossy().into_owned();
     let listed = compiled.files.iter().filter(|file| file.is_listed).map(|file| own(&file.location));
     let (build, simulate) = (simulator.commands)(&Compilation {
         files: listed.chain([own(format!("{TOP}.v").as_ref())]).collect(),

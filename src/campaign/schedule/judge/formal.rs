@@ -1,5 +1,7 @@
 //! What a formal test needs beyond being run: it may be spared, and it may have to be asked for more.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::Judge;
@@ -17,8 +19,8 @@ impl Judge {
         self.baseline.benches.iter().filter(move |own| own.position == test.position)
     }
 
-    fn prover(&self) -> Prover<'_> {
-        Prover { limit: limits::FOR_FORMAL_MODEL, cancel: &self.executor.cancel }
+    fn prover(&self, limit: Duration) -> Prover<'_> {
+        Prover { limit, cancel: &self.executor.cancel }
     }
 
     /// Returns the baseline's result, if the solvers of `test` would be asked just the same with the `mutant`.
@@ -34,7 +36,7 @@ impl Judge {
             return Ok(None);
         }
         for TestBench { bench, .. } in self.benches_of(test) {
-            if !bench.is_blind_to(mutant, &self.prover()).await? {
+            if !bench.is_blind_to(mutant, &self.prover(limits::for_sparing_proof(original))).await? {
                 return Ok(None);
             }
         }
@@ -53,7 +55,7 @@ impl Judge {
     ) -> Result<()> {
         for TestBench { bench, .. } in self.benches_of(test).filter(|own| !own.checks_assumptions) {
             if matches!(run.record.outcome, Outcome::Held(_))
-                && bench.has_contradiction(Some(mutant), &self.prover()).await?
+                && bench.has_contradiction(Some(mutant), &self.prover(limits::FOR_FORMAL_MODEL)).await?
             {
                 run.record.outcome = Outcome::Failed(Failure::Contradiction(bench.task.clone()));
             }
