@@ -170,6 +170,10 @@ impl Baseline {
         self.expected[position].baseline.evidence.is_formal()
     }
 
+    pub fn has_formal_test(&self) -> bool {
+        self.tests.iter().any(|test| self.proves(test.position))
+    }
+
     /// Returns the positions of the tests with these `numbers` and of all the steps that they need, in their order.
     pub fn steps_for(&self, numbers: impl Iterator<Item = usize>) -> Vec<usize> {
         let steps = numbers.flat_map(|number| self.tests[number].needs.iter().chain([&self.tests[number].position]));

@@ -8,16 +8,16 @@ use std::sync::Arc;
 use super::attempt::StepRecord;
 use super::cases::SeenCases;
 use super::ending;
+use super::task_files::TaskFiles;
 use super::workspace::Workspace;
 use crate::campaign::Project;
 use crate::campaign::oracle::{self, Evidence, JunitCases, ParsedOutput};
 use crate::config::{Config, Oracle, Patterns};
 use crate::mutant::{Digest, Ending, Hang, LogKind, LogParts, Step, StepEnd, StepKind, StoredStep};
-use crate::store::counterexample;
-use crate::store::logs::{Logs, TASK_FILES, shortened};
+use crate::store::logs::{Logs, shortened};
 use crate::tools::process::{End, Limits, ProcessResult};
 use crate::tools::profiles::Message;
-use crate::tools::profiles::sby::{self, Task, TaskSettings};
+use crate::tools::profiles::sby::{Task, TaskSettings};
 use crate::tools::text;
 use crate::verilog;
 use crate::verilog::instrument::protocol::{HUNG, Recording};
@@ -142,36 +142,13 @@ pub fn collect(
         parts.files.push((name, kind));
         texts.add(kind, content);
     };
-    let mut taken = Vec::new();
-    let task_folders = Vec::from_iter(
-        written
-            .iter()
-            .map(|(path, _)| path)
-            .filter(|path| path.ends_with(sby::LOG_FILE))
-            .filter_map(|log| log.parent()),
-    );
+    let (mut taken, read_text) = (Vec::new(), |path: &Path| relocated(read_log(path)));
     for (path, _) in &written {
-        let folder =
-            path.parent().filter(|folder| task_folders.contains(folder) && verilog::has_extension(path, &["xml"]));
-        let xml = folder.map(|_| relocated(read_log(path))).unwrap_or_default();
-        if let Some((folder, task)) = folder.zip(Task::from_junit(&xml)) {
+        if let Some(task) = TaskFiles::of(path, &read_text) {
             let name = unused_name(Path::new(&task.name), &mut taken);
-            let (stored, read) =
-                (Path::new(TASK_FILES).join(&name), |file: &Path| relocated(read_log(&folder.join(file))));
-            if !texts.texts[0].contains(&format!("{}] DONE (", task.name)) {
-                keep(&mut texts, &name.join(sby::LOG_FILE), LogKind::Listed, read(sby::LOG_FILE.as_ref()));
-            }
-            keep(&mut texts, &stored.join("results.xml"), LogKind::Task, xml);
-            keep(
-                &mut texts,
-                &stored.join(sby::SETTINGS_FILE),
-                LogKind::TaskSettings,
-                read(sby::SETTINGS_FILE.as_ref()),
-            );
-            if let Some(trace) = task.counterexample.filter(|trace| verilog::has_extension(trace, &["vcd"])) {
-                keep(&mut texts, &stored.join(counterexample::FILE), LogKind::Counterexample, read(&trace));
-            }
-            texts.tasks.last_mut().into_iter().for_each(|task| task.folder = Some(folder.to_owned()));
+            let is_printed = texts.texts[0].contains(&format!("{}] DONE (", task.name));
+            task.to_keep(&name, is_printed).for_each(|(name, kind, content)| keep(&mut texts, &name, kind, content));
+            texts.tasks.last_mut().into_iter().for_each(|own| task.complete(own));
             continue;
         }
         let relative = path.strip_prefix(&workspace.sandbox.root).unwrap_or(path);

@@ -12,6 +12,7 @@ pub mod lock;
 pub mod saved_tests;
 mod shortcut;
 pub mod steps;
+mod task_files;
 mod workspace;
 
 pub use attempt::{Attempt, Expectation, Replacement, RunRequest, SandboxState, StepRecord};

@@ -21,10 +21,13 @@ fn cone(top: &YosysModule) -> Option<Digest> {
     let (drivers, initial) = (top.drivers(), top.initial_values());
     let mut roots: Vec<_> = top.cells.values().filter(|cell| PROPERTIES.contains(&cell.r#type.as_str())).collect();
     roots.sort_by_key(|cell| source_of(&cell.attributes));
-    // What such a cell does could depend on anything.
-    if top.cells.values().any(|cell| {
-        !cell.r#type.starts_with('$') || cell.r#type.starts_with("$paramod") || cell.r#type.starts_with("$all")
-    }) {
+    let driven_bits: usize = top.cells.values().flat_map(|cell| cell.ports(true)).map(|(_, bits)| bits.len()).sum();
+    // What a net with two drivers carries, or what such a cell does, could depend on anything.
+    if driven_bits != drivers.len()
+        || top.cells.values().any(|cell| {
+            !cell.r#type.starts_with('$') || cell.r#type.starts_with("$paramod") || cell.r#type.starts_with("$all")
+        })
+    {
         return None;
     }
     let address = |cell: &YosysCell| std::ptr::from_ref(cell);
@@ -73,6 +76,9 @@ impl Bench {
     pub async fn is_blind_to(&self, mutant: &Mutant, prover: &Prover<'_>) -> Result<bool> {
         if !self.originals().any(|name| name == mutant.source.path()) {
             return Ok(true);
+        }
+        if self.settings.has_constraint_file {
+            return Ok(false);
         }
         let original = *self.original_cone.get_or_try_init(|| self.cone_with(None, prover)).await?;
         Ok(original.is_some() && self.cone_with(Some(mutant), prover).await? == original)

@@ -42,7 +42,7 @@ pub struct Explanation {
     /// Some run of a task makes an output differ.
     pub differs: bool,
     /// That run satisfies the assumptions.
-    pub differs_legally: bool,
+    differs_legally: bool,
 }
 
 pub struct FormalSearch<'f> {
