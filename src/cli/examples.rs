@@ -9,6 +9,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("open ../uart --no-run", "Look at another project's results"),
     ("open proof.bpl", "Look for brittle proofs"),
     ("demo", "See a whole campaign on a UART"),
+    ("demo --formal", "See one on formal properties"),
     ("prep --yes", "Take every guess"),
     ("prep --target 'rtl/*.sv' --sim-command 'make sim'", "Say what to mutate and how to test it"),
     ("mutate --count 200 --seed 7", "Draw a sample"),
