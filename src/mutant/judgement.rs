@@ -115,7 +115,7 @@ pub struct Judgement {
     /// The row is empty if the one outcome is of the mutant as a whole.
     #[serde(default, skip_serializing_if = "MatrixRow::is_empty")]
     pub row: MatrixRow,
-    /// Each has the id of its test's inputs, and holds while the row has an outcome under that.
+    /// Each has the id of its test's inputs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub details: Vec<(u32, Detail)>,
     /// This says how the programs of the last run ended, as far as they were watched.
@@ -165,13 +165,9 @@ impl Judgement {
         self.step_name().or_else(|| self.deciding.as_ref()?.record.as_ref()?.cases.first_failed.as_deref())
     }
 
-    fn current_details(&self) -> impl Iterator<Item = &Detail> {
-        self.details.iter().filter(|(id, _)| self.row.has_met(InputsId(*id))).map(|(_, detail)| detail)
-    }
-
     /// Returns the formal test that says the least for a survivor, with its outcome.
     fn weakest_proof(&self) -> Option<(Option<&str>, &Outcome)> {
-        let proofs = self.current_details().filter(|_| self.deciding.is_none()).filter_map(|detail| match detail {
+        let proofs = self.details.iter().filter(|_| self.deciding.is_none()).filter_map(|(_, detail)| match detail {
             Detail::Formal(test, outcome) => Some((test.as_deref(), outcome)),
             Detail::Assertion(_) => None,
         });
@@ -185,8 +181,9 @@ impl Judgement {
 
     /// Returns the names of the assertions that have fired in a simulation.
     pub fn fired_assertions(&self) -> impl Iterator<Item = &str> {
-        self.current_details()
-            .filter_map(|detail| if let Detail::Assertion(name) = detail { Some(&**name) } else { None })
+        self.details
+            .iter()
+            .filter_map(|(_, detail)| if let Detail::Assertion(name) = detail { Some(&**name) } else { None })
     }
 
     pub fn reason(&self) -> String {

@@ -112,9 +112,7 @@ impl ModuleOutline {
             blocks,
             has_ports: module.ports().is_some(),
             has_stimulus: module.all(Kind::Process).any(is_stimulus),
-            is_checker: module.descendants(Kind::Inert).any(|node| node.word_count() > 1)
-                && !module.words().any(|word| matches!(word, "output" | "inout" | "modport"))
-                && !module.find(Kind::Header).is_some_and(|header| header.words().any(|word| word == ".")),
+            is_checker: super::walk::properties::is_checker(module),
             end: closing.and_then(|position| module.word_span(position)).map(|span| span.start),
             clock: clock_of(module),
             input_bits: super::symbols::input_bits(module),

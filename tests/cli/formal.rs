@@ -165,15 +165,53 @@ fn prep_mixes_the_tasks_with_a_simulation() {
 #[test]
 fn properties_and_their_helpers_get_no_mutants() {
     let project = Project::empty();
-    let helper = "  reg seen = 0;\n  wire twice = seen && en;\n  always @(posedge clk) if (wrap) seen <= 1;\n  always @(*) assert (!twice || seen);\n";
+    let helper = "  reg armed = 0;\n  always @(posedge clk) armed <= 1;\n  reg seen = 0;\n  wire twice = seen && en;\n  always @(posedge clk) if (wrap) seen <= 1;\n  always @(*) assert (!twice || seen);\n";
     project.write(
         "digit.sv",
-        &DIGIT.replace("`ifdef FORMAL\n", &format!("{helper}`ifdef FORMAL\n  wire both = en & clear;\n")),
+        &DIGIT.replace("`ifdef FORMAL\n", &format!("{helper}`ifdef FORMAL\n  wire both = en & armed;\n")),
     );
     project.configure(json!({"target_files": ["digit.sv"], "sim_command": "true", "defines": ["FORMAL"]}));
     let last_line = |set: &str| {
         project.bitmoth(&["mutate", "--operator-set", set]).exits(0);
         project.mutants().iter().map(|mutant| mutant["line"].as_u64().unwrap()).max()
     };
-    assert_eq!((last_line("1"), last_line("latest")), (Some(11), Some(8)));
+    assert_eq!((last_line("1"), last_line("latest")), (Some(13), Some(8)));
+
+    // A signal that `.*` connects is part of the design, and a module that only checks is not.
+    let design = "module top (input a, b, output y);\n  wire go = a & b;\n  inner u (.*);\n  always @(*) assert (!go || a);\nendmodule\n\
+                  module watcher (input a, b);\n  wire both = a & b;\n  always @(*) assert (!both);\nendmodule\n";
+    project.write("digit.sv", design);
+    assert_eq!(last_line("latest"), Some(2));
+}
+
+#[test]
+fn no_task_and_no_output_is_overlooked() {
+    let project = Project::empty();
+    project.write(
+        "gate.sv",
+        "module gate (input a, b, output y, z);\n  assign y = a | b;\n  assign z = a & b;\nendmodule\n",
+    );
+    let wrapper = "module wrap (input a, b, output y);\n  wire z;\n  gate dut (.*);\n  always @(*) assert (!a || y);\n\
+                   `ifdef STRICT\n  always @(*) assert (a || !z);\n`endif\nendmodule\n";
+    project.write("wrap.sv", wrapper);
+    let script =
+        "strict: read -define STRICT\nread -formal gate.sv wrap.sv\nprep -top wrap\n[files]\ngate.sv\nwrap.sv\n";
+    project.write(
+        "gate.sby",
+        &format!("[tasks]\nstrict\nlax\n[options]\nmode bmc\ndepth 1\n[engines]\nsmtbmc\n[script]\n{script}"),
+    );
+    project.write("mutations.json", &json!({"gate.sv": snippets(&[("a & b", "a ^ b")])}).to_string());
+    let run = |command: String| {
+        project.configure(json!({"target_files": ["gate.sv"], "sim_command": command}));
+        project.bitmoth(&["run"]).exits(0);
+        project.verdict("a ^ b")
+    };
+    // The second task wipes the folder of the first, which is the one that catches the mutant.
+    assert_eq!(
+        run(format!("set -e; for task in strict lax; do {SBY} -f -d work gate.sby $task >/dev/null; done")),
+        "killed"
+    );
+    // The wrapper hides `z`, which makes the mutant no equivalent.
+    assert_eq!(run(format!("{SBY} -f gate.sby lax")), "survived");
+    project.bitmoth(&["diagnose"]).exits(0).says("Output `dut.z`");
 }

@@ -5,26 +5,25 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::first_run::FirstRun;
-use super::run::NO_LEGAL_RUN;
 use crate::campaign::exec::{Attempt, Executor, StepRecord, limits};
 use crate::campaign::sandbox::{Footprint, Places};
 use crate::config::normalise;
-use crate::error::KnownError;
-use crate::mutant::{Failure, Outcome, Source};
+use crate::mutant::{Failure, Mutant, Outcome, Source};
 use crate::prover::Prover;
 use crate::prover::bench::{Bench, BenchFile};
 use crate::store::source;
-use crate::tools::process::Trace;
-use crate::tools::profiles::sby::{self, Task};
+use crate::tools::process::{Process, Trace};
+use crate::tools::profiles::sby::{self, Mode, Task, TaskStatus};
 use crate::tools::{quote, text};
 
 pub struct TestBench {
     /// The step at this position runs the task.
     pub position: usize,
     pub bench: Bench,
-    /// The engine would notice assumptions that contradict each other.
-    pub checks_assumptions: bool,
+    /// The task passes on the original, which one that expects to fail does not.
+    pub passes: bool,
+    /// Nothing in the task would notice assumptions that contradict each other.
+    may_be_vacuous: bool,
     /// Watching has shown that the step does nothing with these files but copy them for its tasks.
     pub only_copied: Vec<String>,
 }
@@ -72,6 +71,20 @@ impl TestBench {
     /// The sandbox has to be as the `attempt` has left it.
     pub(super) fn all(attempt: &Attempt, places: &Places<'_>, footprint: &Footprint) -> Vec<Self> {
         let tasks = attempt.steps.iter().flat_map(|run| run.evidence.parsed.tasks.iter().map(move |task| (run, task)));
+        // A later task may have used the folder again, even one whose log has gone nowhere.
+        let is_whole = |run: &StepRecord| {
+            let reads_design = |own: &&Process| {
+                own.programs.iter().any(|program| program.arguments.iter().any(|word| word == sby::FIRST_SCRIPT))
+            };
+            let processes = run.trace.iter().flat_map(|trace| &trace.processes).filter(reads_design);
+            // A wrapper and the Yosys that it starts count as one.
+            let is_outermost = |own: &&Process| {
+                own.parent
+                    .zip(run.trace.as_ref())
+                    .is_none_or(|(parent, trace)| !reads_design(&&trace.processes[parent]))
+            };
+            processes.filter(is_outermost).count() <= run.evidence.parsed.tasks.len()
+        };
         let has_own_folder = |task: &Task| tasks.clone().filter(|(_, other)| other.folder == task.folder).count() == 1;
         let bench = |(run, task): (&StepRecord, &Task)| {
             let bench = read(run, task, places, |name| !footprint.is_product(name))?;
@@ -87,20 +100,31 @@ impl TestBench {
                 })
             };
             let only_copied = bench.originals().filter(is_only_copied).map(str::to_owned).collect();
-            Some(Self { position: run.position, checks_assumptions: task.checks_assumptions, only_copied, bench })
+            // A cover that is reached, or an assertion that fails, has shown a legal run.
+            let passes = task.status == TaskStatus::Pass;
+            let may_be_vacuous = passes && !task.checks_assumptions && bench.settings.mode != Mode::Cover;
+            Some(Self { position: run.position, passes, may_be_vacuous, only_copied, bench })
         };
-        tasks.clone().filter(|(run, task)| run.evidence.is_formal() && has_own_folder(task)).filter_map(bench).collect()
+        tasks
+            .clone()
+            .filter(|(run, task)| run.evidence.is_formal() && has_own_folder(task) && is_whole(run))
+            .filter_map(bench)
+            .collect()
     }
 }
 
-/// Fails if the assumptions of a task contradict each other, where its own engine would not notice that.
-pub(super) async fn require_legal_runs(executor: &Executor, first: &FirstRun) -> Result<()> {
-    let prover = Prover { limit: limits::FOR_FORMAL_MODEL, cancel: &executor.cancel };
-    for TestBench { bench, .. } in first.programs.benches.iter().filter(|own| !own.checks_assumptions) {
-        if bench.has_contradiction(None, &prover).await? {
-            let reason = Outcome::Failed(Failure::Contradiction(bench.task.clone())).describe("");
-            let message = format!("the baseline fails: {reason}\n{NO_LEGAL_RUN}");
-            return Err(KnownError::Baseline { message, log: first.attempt.log() }.into());
+/// Turns a `run` that has passed into a failure if the assumptions of one of its tasks, among these `benches`,
+/// contradict each other unnoticed. The design in it has this `mutant`.
+pub async fn check_assumptions(
+    executor: &Executor,
+    benches: &[TestBench],
+    mutant: Option<&Mutant>,
+    run: &mut StepRecord,
+) -> Result<()> {
+    let (prover, position) = (Prover { limit: limits::FOR_FORMAL_MODEL, cancel: &executor.cancel }, run.position);
+    for TestBench { bench, .. } in benches.iter().filter(|own| own.position == position && own.may_be_vacuous) {
+        if matches!(run.outcome, Outcome::Held(_)) && bench.has_contradiction(mutant, &prover).await? {
+            run.outcome = Outcome::Failed(Failure::Contradiction(bench.task.clone()));
         }
     }
     Ok(())

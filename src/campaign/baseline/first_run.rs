@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 use tokio::task::block_in_place;
 
+use super::benches::check_assumptions;
 use super::programs::SeenPrograms;
 use super::run::{failure_of, flaky, store_logs};
 use crate::campaign::Activity;
@@ -52,6 +53,9 @@ impl FirstRun {
         }
         if executor.is_watching() && !run.attempt.has_passed() {
             run = watcher.without_watching(run).await?;
+        }
+        for step in &mut run.attempt.steps {
+            check_assumptions(executor, &run.programs.benches, None, step).await?;
         }
         store_logs(executor, &run.attempt)?;
         if let Some(error) = failure_of(executor, &run.attempt) {

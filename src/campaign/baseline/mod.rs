@@ -20,7 +20,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-pub use benches::{TestBench, read as read_bench};
+pub use benches::{TestBench, check_assumptions, read as read_bench};
 pub use each_test::BaselineTest;
 pub use first_run::FirstRun;
 use printed::Printed;
@@ -113,7 +113,6 @@ impl Baseline {
             proofs.clone().any(|run| !footprint.is_observed || first.footprints[run.position].has_read(name))
         };
         let proved_files = sources.iter().map(|source| source.path()).filter(is_proved).collect();
-        benches::require_legal_runs(executor, &first).await?;
         let check = SandboxCheck::run(
             executor,
             lease,

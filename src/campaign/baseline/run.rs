@@ -15,7 +15,6 @@ use crate::tools::profiles::Message;
 
 const MAKE_IT_REPEAT: &str = "Make the tests repeatable: give them a fixed seed and no state outside the project, \
     and match what varies in their output with `ignore_pattern`.";
-pub(super) const NO_LEGAL_RUN: &str = "No run satisfies them, so every assertion would hold. Loosen an assumption.";
 /// After a failure, the tests get this many more runs in which to show that it was not the machine that broke.
 const TRIES_AFTER_FAILURE: usize = 2;
 
@@ -114,7 +113,9 @@ pub(super) fn failure_of(executor: &Executor, attempt: &Attempt) -> Option<Error
         Outcome::Failed(Failure::NoProperty) => {
             "It could catch nothing. Check that its script reads the properties with `-formal`, or leave the task out."
         }
-        Outcome::Failed(Failure::Contradiction(_)) => NO_LEGAL_RUN,
+        Outcome::Failed(Failure::Contradiction(_)) => {
+            "No run satisfies them, so every assertion would hold. Loosen an assumption."
+        }
         Outcome::Invalid(_) if failure.evidence.is_formal() => {
             "Yosys has to read the unchanged design, and has to be about as new as SymbiYosys."
         }

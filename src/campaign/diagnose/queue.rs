@@ -13,7 +13,7 @@ use super::proof::ProofSearch;
 use crate::campaign::baseline::Baseline;
 use crate::campaign::exec::Executor;
 use crate::campaign::{Activity, Event};
-use crate::mutant::{CurrentInputs, Diagnosis, DiagnosisKind, InputsId, Mutant, MutantId, Outcome};
+use crate::mutant::{CurrentInputs, Diagnosis, DiagnosisKind, Doubt, InputsId, Mutant, MutantId, Outcome, StepOutcome};
 use crate::pool::{Lease, Priority, lock};
 use crate::store::Database;
 use crate::store::attachments::{self, Attachments};
@@ -114,7 +114,7 @@ impl DiagnosisQueue<'_> {
             diagnosis = proved;
         }
         if let Some(formal) = self.formal.as_ref().filter(|_| diagnosis.finding != DiagnosisKind::NotDetected) {
-            let mut found = formal.explain(lease, mutant, &self.inconclusive_tests(mutant)?).await?;
+            let mut found = formal.explain(lease, mutant, &self.doubts(mutant)?).await?;
             // A proof that rests on the simulations does not stand against a difference in a formal task.
             let is_refuted = found.differs && found.diagnosis.finding != DiagnosisKind::Equivalent;
             if self.monitored.is_err() || is_refuted || !is_simulated && found.is_modelled {
@@ -132,12 +132,14 @@ impl DiagnosisQueue<'_> {
         Ok(diagnosis)
     }
 
-    /// Returns the positions of the formal tests that have ended with no answer for `mutant`.
-    fn inconclusive_tests(&self, mutant: &Mutant) -> Result<Vec<usize>> {
+    /// Returns the position of each formal test that has ended with no answer for `mutant`, and why it has.
+    fn doubts(&self, mutant: &Mutant) -> Result<Vec<(usize, Doubt)>> {
         let stored = block_in_place(|| lock(&self.database).outcomes(mutant.id, &self.current_inputs))?;
-        let outcomes = stored.iter().flat_map(|(_, outcomes)| outcomes);
-        let inconclusive = outcomes.filter(|step| matches!(step.outcome, Outcome::Inconclusive(_)));
-        let numbers = inconclusive.filter_map(|step| self.versions.iter().position(|ids| ids.contains(&step.inputs)));
-        Ok(numbers.filter_map(|number| Some(self.baseline.tests.get(number)?.position)).collect())
+        let doubt = |step: &StepOutcome| {
+            let Outcome::Inconclusive(doubt) = step.outcome else { return None };
+            let number = self.versions.iter().position(|ids| ids.contains(&step.inputs))?;
+            Some((self.baseline.tests.get(number)?.position, doubt))
+        };
+        Ok(stored.iter().flat_map(|(_, outcomes)| outcomes).filter_map(doubt).collect())
     }
 }

@@ -81,9 +81,11 @@ impl ParsedOutput {
         parsed
     }
 
-    /// Adds `tasks`, each in place of what is known of it so far.
+    /// Adds `tasks`, each in place of the last known one of its name. An earlier one has only used the same folder.
     pub fn add_tasks(&mut self, tasks: Vec<Task>) {
-        self.tasks.retain(|known| !tasks.iter().any(|task| task.name == known.name));
+        for task in &tasks {
+            self.tasks.iter().rposition(|known| known.name == task.name).map(|at| self.tasks.remove(at));
+        }
         self.tasks.extend(tasks);
         // Tasks that run side by side end in any order.
         self.tasks.sort_by(|one, other| one.name.cmp(&other.name));

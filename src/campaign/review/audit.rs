@@ -11,13 +11,14 @@ use futures_util::future::try_join_all;
 use tokio::task::block_in_place;
 
 use crate::campaign::baseline::Baseline;
+use crate::campaign::baseline::check_assumptions;
 use crate::campaign::exec::{Attempt, Executor, JobContext, RunRequest, SandboxState, Slot, StepRecord};
 use crate::campaign::results::{MutantStatus, Status, history, sources_of, stale};
 use crate::campaign::{Activity, Event, Phase, Project};
 use crate::error::bad_input;
 use crate::mutant::{
-    AuditResult, ErrorCause, FullJudgement, InputsId, InvalidCause, Judgement, Mutant, Outcome, StepOutcome, Strategy,
-    Verdict,
+    AuditResult, Doubt, ErrorCause, FullJudgement, InputsId, InvalidCause, Judgement, Mutant, Outcome, StepOutcome,
+    Strategy, Verdict,
 };
 use crate::pool::Priority;
 use crate::store::logs::{self, LogOwner, Logs};
@@ -200,7 +201,12 @@ async fn replay(executor: &Executor, baseline: &Baseline, status: &Status, entry
         let mut workspace = executor.workspaces.get(&lease, Slot::Plain).await?;
         let request = RunRequest::new(activity, SandboxState::Fresh(&files), &baseline.expected);
         let work = executor.run(&mut workspace, RunRequest { is_plain: true, exhaustive, ..request });
-        executor.events.announced(&lease, activity, work).await
+        let mut attempt = executor.events.announced(&lease, activity, work).await?;
+        for run in &mut attempt.steps {
+            run.use_original_lines(mutant);
+            check_assumptions(executor, &baseline.benches, Some(mutant), run).await?;
+        }
+        Ok(attempt)
     };
     let mut first = plainly(false).await?;
     let exhaustive = first.verdict() == Verdict::Invalid && baseline.tests.len() > 1;
@@ -208,9 +214,13 @@ async fn replay(executor: &Executor, baseline: &Baseline, status: &Status, entry
         first = plainly(true).await?;
     }
     let (verdict, millis) = (verdict_of(&first), started.elapsed().as_millis() as u64);
-    let replay = match deciding(&first) {
+    // A solver that is slower this time says nothing against a counterexample.
+    let unfinished = first.steps.iter().find(|run| {
+        first.has_passed() && matches!(run.outcome, Outcome::Inconclusive(Doubt::OutOfTime | Doubt::OutOfSpace))
+    });
+    let replay = match deciding(&first).filter(|_| verdict == Verdict::Error).or(unfinished) {
         _ if agree(verdict, stored.verdict()) => Replay::Agreed,
-        Some(failure) if verdict == Verdict::Error => Replay::Failed(failure.reason()),
+        Some(failure) => Replay::Failed(failure.reason()),
         _ => {
             let (second, outcomes) =
                 (verdict_of(&plainly(exhaustive).await?), outcomes(&first, baseline, status, stored));

@@ -131,6 +131,9 @@ impl Rejudge<'_> {
         // The logs count as whole only if they give the stored verdict under the patterns that it was had with.
         let outcome = under(&self.after)
             .filter(|_| under(&self.before).is_some_and(|old| old.verdict() == step.outcome.verdict()))?;
+        // The stored failure has the property's line in the original, and the logs have that in the mutant.
+        let is_property = |outcome: &Outcome| matches!(outcome, Outcome::Failed(Failure::Property(..)));
+        let outcome = if is_property(&outcome) && is_property(&step.outcome) { step.outcome.clone() } else { outcome };
         let is_cut_short = step.record.as_ref()?.ending.step == StepEnd::StoppedEarly;
         let lacks_something =
             matches!(outcome, Outcome::Failed(Failure::LineMissing(_) | Failure::OutputDiffers { .. }));

@@ -184,6 +184,9 @@ impl Bench {
         mutant: &Mutant,
         (builder, prover): (&Prover<'_>, &Prover<'_>),
     ) -> Result<BenchFinding> {
+        if self.settings.has_constraint_file {
+            return Ok(BenchFinding::Undecided(format!("bitmoth does not read the `smtc` file of `{}`", self.task)));
+        }
         let gates = self.gates(Some(mutant), builder).await?;
         let mut miter = match gates.and_then(|gates| block_in_place(|| Miter::new(original, &gates, mutant))) {
             Ok(miter) => miter,

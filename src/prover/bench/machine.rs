@@ -11,6 +11,7 @@ use crate::prover::Prover;
 use crate::prover::aig::{Aig, FALSE, Literal, TRUE};
 use crate::prover::encoding::Question;
 use crate::prover::solver::{self, Answer, Method};
+use crate::tools::profiles::sby::Mode;
 use crate::tools::profiles::yosys::{YosysCell, YosysModule, source_of};
 
 const TO_GATES: &str = "flatten; memory_map -formal; setundef -undriven -anyseq; opt -fast -keepdc; techmap; \
@@ -181,7 +182,7 @@ impl Bench {
         self.build(mutant, &commands.concat(), prover).await
     }
 
-    /// Whether it is certain that no run of the task's depth satisfies its assumptions.
+    /// Whether it is certain that no run satisfies the task's assumptions.
     pub async fn has_contradiction(&self, mutant: Option<&Mutant>, prover: &Prover<'_>) -> Result<bool> {
         if self.files.iter().all(|file| memchr::memmem::find(file.source.bytes(), b"assume").is_none()) {
             return Ok(false);
@@ -191,7 +192,9 @@ impl Bench {
         let machine = Machine::new(&modules).map(|machine| Machine { frees_nameless: true, ..machine });
         let Ok(assumptions) = machine.and_then(|mut machine| machine.assumptions(&mut graph)) else { return Ok(false) };
         let is_legal = graph.always(assumptions.into_iter().map(|(_, holds)| holds));
-        let is_last_step = (1..self.settings.depth).fold(TRUE, |before, _| {
+        // A proof for all time has no depth, and may well assume that a run is short.
+        let steps = if self.settings.mode == Mode::Bounded { self.settings.depth } else { 2 };
+        let is_last_step = (1..steps).fold(TRUE, |before, _| {
             let after = graph.aig.latch(false);
             graph.aig.drive(after, before);
             after

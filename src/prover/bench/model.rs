@@ -80,11 +80,11 @@ impl Bench {
         self.files.iter().find(|file| file.path == Path::new(path.trim_start_matches("./")))
     }
 
-    /// Tasks with the same digest read the same design in the same way.
+    /// Tasks with the same digest have the same model, but for the kinds of property that they check.
     pub fn digest(&self) -> Digest {
-        self.files
-            .iter()
-            .fold(Digest::of(self.reading.join("\n")), |digest, file| digest.and_digest(file.source.digest()))
+        let commands = self.reading.iter().chain(&self.preparing).filter(|line| !line.ends_with("-remove"));
+        let start = commands.fold(Digest::of([u8::from(self.settings.has_constraint_file)]), Digest::and);
+        self.files.iter().fold(start, |digest, file| digest.and_digest(file.source.digest()))
     }
 
     /// Returns the project's files that the script names, and the macros that it defines.

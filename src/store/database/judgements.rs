@@ -38,6 +38,9 @@ fn judgement_in(
 ) -> Result<(MutantId, Judgement)> {
     let (mutant, mut judgement) = (row.get_ref(0)?.as_str()?, json_in::<Judgement>(row, 1)?);
     let id = mutant.parse().map_err(anyhow::Error::msg)?;
+    if judgement.row.has_verdict(current) {
+        judgement.details.retain(|(test, _)| current.of_tests.contains(*test));
+    }
     let deciding = match judgement.row.deciding(current) {
         _ if judgement.row.is_empty() => {
             let first = outcomes_of(transaction, mutant)?.into_iter().min_by_key(|step| step.outcome.is_pass());

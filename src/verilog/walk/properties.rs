@@ -1,6 +1,9 @@
 //! Finds a design's assertions, and the logic that is there only for them.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::mutant::{Property, Span};
 use crate::verilog::tree::{Kind, Node, Tree, identifiers, targets};
@@ -29,11 +32,42 @@ pub fn assertions(trees: &[Tree]) -> Vec<(Property, u32)> {
     trees.iter().flat_map(|tree| tree.root().descendants(Kind::Inert)).filter_map(assertion).collect()
 }
 
+fn has_property(node: Node<'_>) -> bool {
+    node.descendants(Kind::Inert).any(|inner| keyword(inner).is_some())
+}
+
+/// Whether `module` has properties and only inputs, as a checker or the wrapper of a formal test has.
+pub fn is_checker(module: Node<'_>) -> bool {
+    let has_interface = module.find(Kind::Header).is_some_and(|header| header.words().any(|word| word == "."));
+    let directions = module.words().filter(|word| matches!(*word, "input" | "output" | "inout" | "modport"));
+    has_property(module) && !has_interface && HashSet::<_>::from_iter(directions) == HashSet::from(["input"])
+}
+
+/// Returns the words in those parts of `text` that only a proof reads. The parser has skipped them.
+fn words_for_proofs(text: &str) -> HashSet<&str> {
+    static WORD: LazyLock<Regex> = crate::pattern!(r"`ifdef\s+FORMAL\b|`?\w+");
+    let (mut words, mut depth) = (HashSet::new(), 0);
+    for word in WORD.find_iter(if text.contains("FORMAL") { text } else { "" }).map(|found| found.as_str()) {
+        match word {
+            _ if word.starts_with("`if") => depth += usize::from(depth > 0 || word.ends_with("FORMAL")),
+            "`else" | "`elsif" if depth == 1 => depth = 0,
+            "`endif" => depth = depth.saturating_sub(1),
+            _ => words.extend((depth > 0).then_some(word)),
+        }
+    }
+    words
+}
+
 /// Returns the code in `module` that only computes what properties read. It is a part of the test, as they are.
 pub fn helper_code<'t>(module: Node<'t>) -> Vec<Span> {
-    let has_property = |node: Node<'_>| node.descendants(Kind::Inert).any(|inner| keyword(inner).is_some());
-    // In a module without outputs, the properties are all that anything is there for.
-    if !has_property(module) || !module.words().any(|word| word == "output") {
+    let text = module.extent().map(|span| module.tree.source.text(span)).unwrap_or_default();
+    let mut helpers = words_for_proofs(&text);
+    if !has_property(module) && helpers.is_empty() {
+        return Vec::new();
+    } else if is_checker(module) {
+        return Vec::from_iter(module.extent());
+    } else if module.descendants(Kind::Instance).any(|instance| instance.spelling().contains(".*")) {
+        // Such a connection may read any name.
         return Vec::new();
     }
     let is_owner = |node: &Node<'_>| {
@@ -57,7 +91,7 @@ pub fn helper_code<'t>(module: Node<'t>) -> Vec<Span> {
     };
     while uses.iter().filter(|(name, fed, _)| !are_among(fed, &unseen) && unseen.remove(name)).count() > 0 {}
 
-    let mut helpers = HashSet::new();
+    helpers.retain(|name| unseen.contains(name));
     let mut becomes_helper = |(name, fed, is_property): &&(&'t str, Option<Vec<&str>>, bool)| {
         let helps = *is_property || fed.iter().flatten().any(|name| helpers.contains(name));
         helps && unseen.contains(name) && helpers.insert(*name)

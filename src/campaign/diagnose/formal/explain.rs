@@ -8,13 +8,13 @@ use indexmap::IndexMap;
 use tokio::task::block_in_place;
 
 use super::elaboration::{self, PlainDesign};
-use super::wording;
+use super::wording::{self, Checked};
 use crate::campaign::Activity;
 use crate::campaign::baseline::{Baseline, TestBench, read_bench};
 use crate::campaign::diagnose::no_difference;
 use crate::campaign::diagnose::proof::{Models, ProofSearch, builds};
 use crate::campaign::exec::{Executor, RunRequest, SandboxState, Slot};
-use crate::mutant::{Concern, Diagnosis, DiagnosisKind, Mutant, Waves};
+use crate::mutant::{Concern, Diagnosis, DiagnosisKind, Doubt, Mutant, Waves};
 use crate::pool::Lease;
 use crate::prover::Prover;
 use crate::prover::bench::{BenchFinding, BenchInstance, BenchModel};
@@ -22,9 +22,10 @@ use crate::prover::yosys::Yosys;
 use crate::tools::profiles::sby::Mode;
 use crate::verilog::{Compiled, ParseContext};
 
-/// The tasks that read one design in the same way. The first checks its assertions furthest.
+/// The tasks that have one model.
 pub struct Setup<'s> {
-    task: &'s TestBench,
+    /// The first stands for all of them.
+    tasks: Vec<&'s TestBench>,
     /// The error says why the task cannot be looked into.
     model: Result<BenchModel, String>,
     /// The task has instances of the modules with these names.
@@ -53,28 +54,24 @@ pub struct FormalSearch<'f> {
     model_time: Duration,
 }
 
-/// Returns the outermost of the `instances` that have outputs, are more than a test, and hold some mutated code.
+/// Returns the outermost of the `instances` that are the design and have outputs. What lies around the targets may be
+/// a wrapper that hides their outputs or ties their inputs off, so only the user can say that it is the design.
 fn design_tops(executor: &Executor, compiled: &Compiled, instances: &[BenchInstance]) -> Result<Vec<BenchInstance>> {
     let (config, outlines) = (&executor.project.config, block_in_place(|| compiled.parse(None))?.outlines());
-    let file_of = |instance: &BenchInstance| {
-        outlines
-            .iter()
-            .find(|file| file.modules.iter().any(|module| module.name == instance.module))
-            .map(|file| file.source.path())
-    };
-    let is_target =
-        |instance: &BenchInstance| file_of(instance).is_none_or(|file| config.targets.iter().any(|name| name == file));
     let has_design_top = instances.iter().any(|instance| config.design_top.as_ref() == Some(&instance.module));
+    let targets =
+        Vec::from_iter(outlines.iter().filter(|file| config.targets.iter().any(|name| name == file.source.path())));
+    let is_design = |instance: &&BenchInstance| match has_design_top {
+        true => config.design_top.as_ref() == Some(&instance.module),
+        // If the task has no target as it is, its files are made from them.
+        false => {
+            targets.is_empty()
+                || targets.iter().flat_map(|file| &file.modules).any(|module| module.name == instance.module)
+        }
+    };
     let mut tops = Vec::<BenchInstance>::new();
-    for instance in instances.iter().filter(|instance| !instance.outputs.is_empty()) {
-        let is_design = match has_design_top {
-            true => config.design_top.as_ref() == Some(&instance.module),
-            false => {
-                (file_of(instance).is_some() || outlines.is_empty())
-                    && instances.iter().any(|inner| inner.path.starts_with(&instance.path) && is_target(inner))
-            }
-        };
-        if is_design && !tops.iter().any(|outer| instance.path.starts_with(&outer.path)) {
+    for instance in instances.iter().filter(|instance| !instance.outputs.is_empty()).filter(is_design) {
+        if !tops.iter().any(|outer| instance.path.starts_with(&outer.path)) {
             tops.push(instance.clone());
         }
     }
@@ -89,18 +86,12 @@ impl<'s> Setup<'s> {
         survivors: &[Arc<Mutant>],
         (model_time, may_prove): (Duration, bool),
     ) -> Result<Vec<Self>> {
-        let (mut tasks, mut distinct) = (Vec::from_iter(&baseline.benches), IndexMap::new());
-        tasks.sort_by_key(|own| {
-            (
-                own.bench.settings.mode == Mode::Cover,
-                own.bench.settings.mode == Mode::Bounded,
-                std::cmp::Reverse(own.bench.settings.depth),
-            )
-        });
-        tasks.into_iter().for_each(|task| _ = distinct.entry(task.bench.digest()).or_insert(task));
+        let mut distinct = IndexMap::<_, Vec<_>>::new();
+        baseline.benches.iter().for_each(|task| distinct.entry(task.bench.digest()).or_default().push(task));
         let (prover, mut all) = (Prover { limit: model_time, cancel: &executor.cancel }, Vec::new());
-        for task in distinct.into_values() {
-            let (bench, mut plain) = (&task.bench, Err(String::new()));
+        for mut tasks in distinct.into_values() {
+            tasks.sort_by_key(|task| task.bench.settings.mode == Mode::Cover);
+            let (bench, mut plain) = (&tasks[0].bench, Err(String::new()));
             let (compiled, instances) =
                 (elaboration::compiled(bench, &executor.project.config.root), bench.instances(&prover).await?);
             let modules = instances.iter().flatten().map(|instance| instance.module.clone()).collect();
@@ -113,10 +104,10 @@ impl<'s> Setup<'s> {
                 },
                 Err(cause) => Err(cause),
             };
-            if let Some(model) = model.as_ref().ok().filter(|_| may_prove) {
+            if let Some(model) = model.as_ref().ok().filter(|_| may_prove && !compiled.files.is_empty()) {
                 plain = elaboration::elaborate(executor, compiled, &model.tops, survivors).await?;
             }
-            all.push(Self { task, model, modules, plain });
+            all.push(Self { tasks, model, modules, plain });
         }
         Ok(all)
     }
@@ -156,7 +147,7 @@ impl<'f> FormalSearch<'f> {
 
     /// Compares the `mutant` with the original inside the task of one `setup`.
     async fn compare(&self, lease: &Lease, setup: &Setup<'_>, mutant: &Mutant) -> Result<BenchFinding> {
-        let (Self { executor, baseline, .. }, TestBench { position, bench, .. }) = (self, setup.task);
+        let (Self { executor, baseline, .. }, TestBench { position, bench, .. }) = (self, setup.tasks[0]);
         let [builder, prover] =
             [self.model_time, self.proof_time].map(|limit| Prover { limit, cancel: &executor.cancel });
         let model = match &setup.model {
@@ -208,11 +199,11 @@ impl<'f> FormalSearch<'f> {
         Ok(if diagnosis.proof.is_some() { diagnosis } else { search.prove(lease, mutant, diagnosis).await?.0 })
     }
 
-    /// Explains `mutant`. Its formal tests at these positions were `inconclusive`, and so reached only their depth.
-    pub async fn explain(&self, lease: &Lease, mutant: &Mutant, inconclusive: &[usize]) -> Result<Explanation> {
+    /// Explains `mutant`. The tests at some positions have had no answer for it, each with its own kind of `doubts`.
+    pub async fn explain(&self, lease: &Lease, mutant: &Mutant, doubts: &[(usize, Doubt)]) -> Result<Explanation> {
         let reads = |setup: &Setup<'_>| {
             self.baseline
-                .number_at(setup.task.position)
+                .number_at(setup.tasks[0].position)
                 .is_some_and(|number| self.baseline.tests[number].may_read(mutant))
         };
         let has_module = |setup: &Setup<'_>| {
@@ -221,12 +212,11 @@ impl<'f> FormalSearch<'f> {
         };
         let (has_terms, mut all) = (self.executor.project.config.terms_digest().is_some(), Vec::new());
         for own @ (setup, _) in self.setups.iter().filter(|(setup, _)| reads(setup) && has_module(setup)) {
-            let (TestBench { position, bench, .. }, finding) = (setup.task, self.compare(lease, setup, mutant).await?);
+            let (bench, finding) = (&setup.tasks[0].bench, self.compare(lease, setup, mutant).await?);
             let differs_legally = matches!(finding, BenchFinding::Differs(_));
             let differs = differs_legally || matches!(finding, BenchFinding::Forbidden(..) | BenchFinding::OnlyAtStart);
-            let depth = Some(bench.settings.depth)
-                .filter(|_| bench.settings.mode != Mode::Unbounded || inconclusive.contains(position));
-            let (mut diagnosis, mut waves) = wording::diagnosis(bench, depth, mutant, finding);
+            let (mut diagnosis, mut waves) =
+                wording::diagnosis(bench, Checked::by(&setup.tasks, doubts), mutant, finding);
             // The user's `assume` and `compare_when` may excuse what the task has seen.
             if !differs || has_terms {
                 let unproved = Diagnosis { finding: DiagnosisKind::NotPropagated, ..diagnosis.clone() };

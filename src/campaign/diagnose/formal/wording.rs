@@ -1,7 +1,9 @@
 //! Puts into words what the comparison inside a formal task has found.
 
-use crate::mutant::{Concern, Diagnosis, DiagnosisKind, Mutant, Wave, Waves, shown_against};
+use crate::campaign::baseline::TestBench;
+use crate::mutant::{Concern, Diagnosis, DiagnosisKind, Doubt, Mutant, Wave, Waves, shown_against};
 use crate::prover::bench::{Bench, BenchDifference, BenchFinding};
+use crate::tools::profiles::sby::Mode;
 use crate::tools::text;
 
 /// Returns the output that differs, and words such as "`full` is 1 instead of 0 in step 4".
@@ -30,10 +32,37 @@ fn assumption(bench: &Bench, (path, line): &(String, u32)) -> (String, String) {
     (place.clone(), place + &code.unwrap_or_default())
 }
 
-/// Diagnoses a `mutant` by this `finding` of a task, which has checked its properties to this `depth`, or for all time.
+/// How far some tasks with one model have checked their assertions on a mutant.
+pub struct Checked<'c> {
+    /// This task has checked to the greatest depth. There is none if some task has checked for all time, or none has
+    /// an assertion to check.
+    deepest: Option<(u32, &'c str)>,
+    /// This task has given up at a depth that is not known.
+    unfinished: Option<&'c str>,
+}
+
+impl<'c> Checked<'c> {
+    /// The tests at some positions have ended with these `doubts`.
+    pub fn by(tasks: &[&'c TestBench], doubts: &[(usize, Doubt)]) -> Self {
+        let mut checked = Self { deepest: None, unfinished: None };
+        for TestBench { position, bench, .. } in tasks.iter().filter(|task| task.passes) {
+            match (bench.settings.mode, doubts.iter().find(|(at, _)| at == position).map(|(_, doubt)| doubt)) {
+                (Mode::Cover | Mode::Preparation, _) => {}
+                (Mode::Unbounded, None) => return Self { deepest: None, unfinished: None },
+                (_, None | Some(Doubt::Unproved(Some(_)))) => {
+                    checked.deepest = checked.deepest.max(Some((bench.settings.depth, &bench.task)))
+                }
+                (_, Some(_)) => checked.unfinished = Some(&bench.task),
+            }
+        }
+        checked
+    }
+}
+
+/// Diagnoses a `mutant` by this `finding` in the model of a task.
 pub fn diagnosis(
     bench: &Bench,
-    depth: Option<u32>,
+    checked: Checked<'_>,
     mutant: &Mutant,
     finding: BenchFinding,
 ) -> (Diagnosis, Option<Waves>) {
@@ -41,14 +70,22 @@ pub fn diagnosis(
     let (diagnosis, waves) = match finding {
         BenchFinding::Differs(difference) => {
             let ((output, seen), needed) = (what_and_when(&difference), difference.step + 1);
-            let diagnosis = match depth.filter(|&depth| needed > depth as usize) {
-                None => Diagnosis::new(
+            let is_checked = checked.deepest.is_some_and(|(depth, _)| needed <= depth as usize);
+            let beyond = (checked.unfinished.filter(|_| !is_checked), checked.deepest.filter(|_| !is_checked));
+            let diagnosis = match beyond {
+                (Some(slow), _) => Diagnosis::new(
+                    DiagnosisKind::Unknown,
+                    format!("`{slow}` gives up before it has an answer"),
+                    format!("Output {seen}, but `{slow}` gives up before it shows whether a property notices."),
+                )
+                .advising("raise `timeout`, or try another engine"),
+                (None, None) => Diagnosis::new(
                     DiagnosisKind::NotDetected,
                     format!("no property checks `{output}` when it differs"),
                     format!("Output {seen} of `{task}`, and no property notices."),
                 )
                 .advising("add an assertion"),
-                Some(depth) => Diagnosis::new(
+                (None, Some((depth, task))) => Diagnosis::new(
                     DiagnosisKind::NotPropagated,
                     format!("outputs differ only beyond the depth of `{task}`, which is {depth}"),
                     format!("No output differs within the depth of `{task}`, which is {depth}. It takes depth {needed}: output {seen}."),

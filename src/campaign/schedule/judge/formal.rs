@@ -1,7 +1,5 @@
 //! What a formal test needs beyond being run: it may be spared, and it may have to be asked for more.
 
-use std::time::Duration;
-
 use anyhow::Result;
 
 use super::Judge;
@@ -19,10 +17,6 @@ impl Judge {
         self.baseline.benches.iter().filter(move |own| own.position == test.position)
     }
 
-    fn prover(&self, limit: Duration) -> Prover<'_> {
-        Prover { limit, cancel: &self.executor.cancel }
-    }
-
     /// Returns the baseline's result, if the solvers of `test` would be asked just the same with the `mutant`.
     pub(super) async fn infer_proof(&self, mutant: &Mutant, test: &BaselineTest) -> Result<Option<TestResult>> {
         let (original, file) = (&self.baseline.expected[test.position].baseline, mutant.source.path());
@@ -35,8 +29,9 @@ impl Judge {
         if !is_known {
             return Ok(None);
         }
+        let prover = Prover { limit: limits::for_sparing_proof(original), cancel: &self.executor.cancel };
         for TestBench { bench, .. } in self.benches_of(test) {
-            if !bench.is_blind_to(mutant, &self.prover(limits::for_sparing_proof(original))).await? {
+            if !bench.is_blind_to(mutant, &prover).await? {
                 return Ok(None);
             }
         }
@@ -44,23 +39,6 @@ impl Judge {
         let outcome =
             StepOutcome { test: test_name, outcome: original.outcome.clone(), ..StepOutcome::not_reached(id) };
         Ok(Some(TestResult { outcome, logs: Logs::default(), is_selection: false }))
-    }
-
-    /// Turns a `run` that has passed into a kill if the assumptions contradict each other, unnoticed by the engine.
-    pub(super) async fn check_assumptions(
-        &self,
-        mutant: &Mutant,
-        test: &BaselineTest,
-        run: &mut StepRun,
-    ) -> Result<()> {
-        for TestBench { bench, .. } in self.benches_of(test).filter(|own| !own.checks_assumptions) {
-            if matches!(run.record.outcome, Outcome::Held(_))
-                && bench.has_contradiction(Some(mutant), &self.prover(limits::FOR_FORMAL_MODEL)).await?
-            {
-                run.record.outcome = Outcome::Failed(Failure::Contradiction(bench.task.clone()));
-            }
-        }
-        Ok(())
     }
 
     /// An engine stops at the first assertion that fails, and the matrix wants them all. So this runs `test` once

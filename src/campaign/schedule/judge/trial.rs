@@ -9,7 +9,7 @@ use super::Judge;
 use super::confirmation::FlakyFound;
 use super::selections::{Original, Selection};
 use super::session::{Plan, Session, StepRun};
-use crate::campaign::baseline::BaselineTest;
+use crate::campaign::baseline::{BaselineTest, check_assumptions};
 use crate::campaign::results::flaky::FlakyTest;
 use crate::mutant::{Hang, Mutant, Outcome, ProgramEnd, StepOutcome};
 use crate::pool::Lease;
@@ -59,7 +59,8 @@ impl Trial<'_, '_> {
         if stops && run.record.outcome.is_pass() && run.record.cases.unpassed().next().is_some() {
             run = self.confirmed(Plan { stops: false, ..plan }).await?;
         }
-        self.judge.check_assumptions(self.mutant, self.test, &mut run).await?;
+        check_assumptions(&self.judge.executor, &self.judge.baseline.benches, Some(self.mutant), &mut run.record)
+            .await?;
         let mut later_failures = Vec::new();
         if self.judge.wants_matrix {
             later_failures = self.remaining_items(&needed, &mut run).await?;

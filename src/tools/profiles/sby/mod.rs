@@ -32,6 +32,8 @@ pub const MACRO: &str = "FORMAL";
 /// A task's folder has its own part of the `.sby` file under this name.
 pub const SETTINGS_FILE: &str = "config.sby";
 pub const LOG_FILE: &str = "logfile.txt";
+/// Yosys reads the design for a task by this script.
+pub const FIRST_SCRIPT: &str = "../model/design.ys";
 /// This file in a task's folder lists the cells of its design.
 pub const CELLS_FILE: &str = "model/design.json";
 

@@ -11,6 +11,8 @@ pub enum Mode {
     /// The assertions are proved for all time.
     Unbounded,
     Cover,
+    /// The task only builds the model.
+    Preparation,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,6 +43,7 @@ impl TaskSettings {
         let mode = match option("mode ") {
             Some("bmc") => Mode::Bounded,
             Some("cover") => Mode::Cover,
+            Some("prep") => Mode::Preparation,
             _ => Mode::Unbounded,
         };
         let depth = option("depth ").and_then(|depth| depth.parse().ok()).unwrap_or(DEFAULT_DEPTH);

@@ -83,6 +83,11 @@ fn property(id: &str, location: &str, is_cover: bool) -> Property {
     Property { is_cover, label: (has_label || line == 0).then(|| id.to_owned()), file: file.to_owned(), line }
 }
 
+fn in_order(mut properties: Vec<Property>) -> Vec<Property> {
+    properties.sort_by(|one, other| (&one.file, one.line).cmp(&(&other.file, other.line)));
+    properties
+}
+
 /// Says why a task that has logged these `messages` has ended in an error.
 fn cause_of_error(messages: &[&str]) -> TaskStatus {
     if messages.iter().any(|message| message.ends_with("Status: PREUNSAT")) {
@@ -178,9 +183,8 @@ impl Task {
         failed.sort_by_key(|own| task.failed.iter().position(|other| is_same(own, other)).unwrap_or(usize::MAX));
         task.failed.retain(|own| !failed.iter().any(|other| is_same(own, other)));
         task.failed.splice(..0, failed);
-        held.sort_by(|one, other| (&one.file, one.line).cmp(&(&other.file, other.line)));
         let is_precise = with_tag("testcase").any(|case| case.attribute("name") == Some("build execution"));
-        Some(Self { held: is_precise.then_some(held), ..task })
+        Some(Self { held: is_precise.then(|| in_order(held)), ..task })
     }
 
     /// Some engines report only on the task as a whole. If it has passed, this takes the properties that hold from the
@@ -196,8 +200,8 @@ impl Task {
                 }
             }
         }
-        held.sort_by(|one, other| (&one.file, one.line).cmp(&(&other.file, other.line)));
-        self.held = Some(held);
+        held.retain(|_| self.settings.is_some_and(|settings| settings.mode != Mode::Preparation));
+        self.held = Some(in_order(held));
         Some(())
     }
 
