@@ -15,7 +15,11 @@ from typing import Any
 REPOSITORY = Path(__file__).resolve().parents[2]
 BITMOTH = Path(os.environ.get("BITMOTH", REPOSITORY / "target/release/bitmoth"))
 # The version of each design, and its folder in the package.
-DESIGNS = {"picorv32": ("1.0.post218", "verilog"), "ibex": ("0.0.post2937", "system_verilog"), "mor1kx": ("5.2.post151", "verilog")}
+DESIGNS = {
+    "picorv32": ("1.0.post218", "verilog"),
+    "ibex": ("0.0.post2937", "system_verilog"),
+    "mor1kx": ("5.2.post151", "verilog"),
+}
 
 
 def install(name: str, requirement: str) -> Path:

@@ -71,6 +71,8 @@ def measure(folder: Path) -> None:
     os.environ["PATH"] = f"{tools}:{REPOSITORY}/target/venv/bin:{os.environ['PATH']}"
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     total = sum((measure_one(name, folder) for name in BENCHES), Counter[str]())
-    print(f"{total['loop'] / total['run']:.2f}x in all; {total['unknown']} of {total['survivors']} survivors unexplained")
+    print(
+        f"{total['loop'] / total['run']:.2f}x in all; {total['unknown']} of {total['survivors']} survivors unexplained"
+    )
     if total["wrong"]:
         sys.exit(f"{total['wrong']} verdicts differ from those by hand")

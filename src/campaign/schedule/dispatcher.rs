@@ -39,7 +39,7 @@ fn is_cluster_job() -> bool {
 }
 
 enum Finished {
-    Mutant(Arc<Mutant>, Result<Judged>),
+    Mutant(Arc<Mutant>, Result<Box<Judged>>),
     /// The baseline has run again, having started after this many of the unconfirmed judgements.
     Recheck(usize, Result<()>),
 }
@@ -108,8 +108,9 @@ impl Dispatcher {
         self.judge.executor.cancel.cancel();
         // Each job ends its own processes, and a verdict that was ready is kept.
         while let Some(finished) = self.jobs.join_next().await {
-            if let Ok(Finished::Mutant(mutant, Ok(Judged { judgement, .. }))) = finished {
-                self.unstored.extend((was_cancelled && !signals::was_terminated()).then_some((mutant.id, judgement)));
+            if let Ok(Finished::Mutant(mutant, Ok(judged))) = finished {
+                self.unstored
+                    .extend((was_cancelled && !signals::was_terminated()).then_some((mutant.id, judged.judgement)));
             }
         }
         self.store().await?;
@@ -150,7 +151,7 @@ impl Dispatcher {
             if is_cluster_job() && cancel.run_until_cancelled(sleep(HOLD_BACK_IN_CLUSTER)).await.is_none() {
                 return Finished::Mutant(mutant, Err(KnownError::Interrupted.into()));
             }
-            Finished::Mutant(mutant, judgement)
+            Finished::Mutant(mutant, judgement.map(Box::new))
         });
         Ok(())
     }
@@ -169,7 +170,7 @@ impl Dispatcher {
 
     fn accept(&mut self, finished: Finished) -> Result<()> {
         match finished {
-            Finished::Mutant(mutant, judgement) => self.accept_judgement(&mutant, judgement?),
+            Finished::Mutant(mutant, judgement) => self.accept_judgement(&mutant, *judgement?),
             Finished::Recheck(covered, Ok(())) => {
                 self.is_rechecking = false;
                 self.unconfirmed.drain(..covered);

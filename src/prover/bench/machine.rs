@@ -17,6 +17,9 @@ use crate::tools::profiles::yosys::{YosysCell, YosysModule, source_of};
 const TO_GATES: &str = "flatten; memory_map -formal; setundef -undriven -anyseq; opt -fast -keepdc; techmap; \
     opt -fast -keepdc; formalff -clk2ff -ff2anyinit; simplemap; dffunmap; aigmap; opt_clean";
 
+/// An assumption's file and line, and the literal that is 1 in a step in which it holds.
+type Assumption<'m> = ((&'m str, u32), Literal);
+
 pub(super) struct Graph {
     pub aig: Aig,
     pub inputs: Vec<Literal>,
@@ -150,8 +153,7 @@ impl<'m> Machine<'m> {
         Ok(self.known(bit).unwrap_or(FALSE))
     }
 
-    /// Returns each assumption's file and line, and the literal that is 1 in a step in which it holds.
-    pub fn assumptions(&mut self, graph: &mut Graph) -> Result<Vec<((&'m str, u32), Literal)>, String> {
+    pub fn assumptions(&mut self, graph: &mut Graph) -> Result<Vec<Assumption<'m>>, String> {
         let mut found = Vec::new();
         for cell in self.module.cells.values().filter(|cell| cell.r#type == "$assume") {
             let mut port = |name: &str| {
