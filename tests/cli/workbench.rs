@@ -21,7 +21,7 @@ fn the_whole_review_loop() {
     project.bitmoth(&["mutate", "--module", "uart", "--type", "condition"]).exits(0);
     project.edit("config.json", "{", r#"{"proof_time": 0,"#);
     let mut terminal = Terminal::bitmoth(&project, &["open", "--no-run"]);
-    terminal.shows("s starts").press("s").shows(IDLE).shows("survivors 7/14");
+    terminal.shows("s starts").press("s").shows("Best groups").shows(IDLE).shows("survivors 7/14");
     terminal.press("/bad_parity\rn").shows("+       if (1'b0) parity_error").shows("`bad_parity` is never true at");
 
     // The check that the demo's own README suggests.
