@@ -71,6 +71,11 @@ fn settings_in<'o>(obstacles: impl IntoIterator<Item = &'o Obstacle>) -> Vec<Str
     Vec::from_iter(settings.flatten().collect::<IndexSet<_>>())
 }
 
+/// Diagnoses a mutant from the design's structure alone, with no run.
+pub fn by_structure(design: &Elaborated<'_>, mutant: &Mutant, place: &MutantPlace) -> Option<Diagnosis> {
+    never_used(design, place).or_else(|| out_of_reach(design, mutant, place))
+}
+
 /// Diagnoses a mutant that no stimulus could show: parameters switch it off, or it leads to no output and no check.
 pub fn out_of_reach(design: &Elaborated<'_>, mutant: &Mutant, place: &MutantPlace) -> Option<Diagnosis> {
     let Elaborated { hierarchy, structure, .. } = design;

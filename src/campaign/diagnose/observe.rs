@@ -37,9 +37,7 @@ pub async fn diagnose(monitored: &MonitoredDesign<'_>, lease: &Lease, mutant: &M
 /// Whether some simulation has the mutant's code, as far as the design's structure tells.
 pub fn is_simulated(MonitoredDesign { design, .. }: &MonitoredDesign<'_>, mutant: &Mutant) -> bool {
     design.monitors.places.get(&mutant.id).is_none_or(|place| {
-        let unused =
-            no_difference::never_used(design, place).or_else(|| no_difference::out_of_reach(design, mutant, place));
-        unused.is_none_or(|diagnosis| diagnosis.proof.is_none())
+        no_difference::by_structure(design, mutant, place).is_none_or(|diagnosis| diagnosis.proof.is_none())
     })
 }
 

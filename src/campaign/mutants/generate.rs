@@ -133,7 +133,7 @@ pub fn all_mutants(project: &Project) -> Result<(Vec<Mutant>, Vec<ParseProblem>)
     // Tests that define other macros compile other code, and each one's has its mutants.
     for mut variant in project.config.variants() {
         // What only a proof sees is the test, and no part of the design.
-        variant.context.defines.retain(|define| define.split('=').next() != Some(sby::MACRO));
+        variant.context.defines.retain(|define| !sby::is_macro(define));
         let design = Design::parse(&project.sources(&variant.files)?, &variant.context);
         let mut made = design.mutants(|source| variant.targets.iter().any(|target| target == source.path()));
         if !mutants.is_empty() {

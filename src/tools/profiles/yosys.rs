@@ -117,9 +117,14 @@ impl YosysModule {
     }
 }
 
-/// Returns the file and the line of the code that has these `attributes`. Flattening adds those of the instances.
+/// Returns the file and the line of the code that has these `attributes`.
 pub fn source_of(attributes: &HashMap<String, Value>) -> Option<(&str, u32)> {
-    let (file, span) = attributes.get("src")?.as_str()?.rsplit('|').next()?.rsplit_once(':')?;
+    file_and_line(attributes.get("src")?.as_str()?)
+}
+
+/// Reads a `location` such as `fifo.sv:7.15-7.37`. Flattening puts those of the instances before it.
+pub fn file_and_line(location: &str) -> Option<(&str, u32)> {
+    let (file, span) = location.rsplit('|').next()?.rsplit_once(':')?;
     Some((file, span.split(['.', '-']).next()?.parse().ok()?))
 }
 

@@ -51,12 +51,7 @@ pub fn compiled(bench: &Bench, root: &Path) -> Compiled {
     files.sort_by_key(|file| place(file.source.path()).unwrap_or(usize::MAX));
     Compiled {
         files,
-        defines: arguments
-            .defines
-            .iter()
-            .filter(|define| define.split('=').next() != Some(sby::MACRO))
-            .cloned()
-            .collect(),
+        defines: arguments.defines.iter().filter(|define| !sby::is_macro(define)).cloned().collect(),
         include_dirs: arguments.include_dirs.iter().map(|folder| root.join(folder)).collect(),
         parameters: vec![Vec::new()],
         doubt: None,

@@ -191,8 +191,7 @@ impl<'f> FormalSearch<'f> {
             });
         };
         let place = &design.monitors.places.get(&mutant.id).cloned().unwrap_or_default();
-        let by_structure =
-            no_difference::never_used(design, place).or_else(|| no_difference::out_of_reach(design, mutant, place));
+        let by_structure = no_difference::by_structure(design, mutant, place);
         let mut diagnosis = by_structure.unwrap_or(Diagnosis { proof: None, ..before });
         diagnosis.configuration =
             diagnosis.configuration.or(no_difference::deciding_settings(&design.hierarchy, place));

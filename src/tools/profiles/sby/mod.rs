@@ -42,6 +42,11 @@ pub fn command() -> Option<&'static str> {
     TOOL.path().map(|_| TOOL.program).or(which::which("yowasp-sby").ok().map(|_| FROM_PYPI))
 }
 
+/// Whether `define`, with or without a value, is the [`MACRO`].
+pub fn is_macro(define: &str) -> bool {
+    define.split('=').next() == Some(MACRO)
+}
+
 /// Whether `folder` is one in which a task has run. It has copies of the sources.
 pub fn is_task_folder(folder: &Path) -> bool {
     folder.join(SETTINGS_FILE).is_file() && folder.join(LOG_FILE).is_file()

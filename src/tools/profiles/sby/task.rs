@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::settings::{Mode, TaskSettings};
 use crate::mutant::Property;
 use crate::tools::profiles::Message;
+use crate::tools::profiles::yosys::file_and_line;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum TaskStatus {
@@ -76,9 +77,7 @@ pub fn yosys_in(log: &str) -> Option<&str> {
 
 /// Returns the property with this `id` at a `location` such as `fifo.sv:7.15-7.37`.
 fn property(id: &str, location: &str, is_cover: bool) -> Property {
-    // Yosys joins the places of a property and of the instances above it.
-    let (file, span) = location.rsplit('|').next().and_then(|own| own.rsplit_once(':')).unwrap_or_default();
-    let line = span.split(['.', '-']).next().and_then(|line| line.parse().ok()).unwrap_or(0);
+    let (file, line) = file_and_line(location).unwrap_or_default();
     let has_label = !id.contains("_witness_") && !id.contains('$');
     Property { is_cover, label: (has_label || line == 0).then(|| id.to_owned()), file: file.to_owned(), line }
 }
