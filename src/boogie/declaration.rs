@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::lexer::SyntaxError;
-use super::outline::{DeclarationKind, Outline};
+use super::outline::{DeclarationKind, Outline, Role, Variable};
 use super::parser;
 use super::text::Text;
 use crate::mutant::Span;
@@ -74,12 +74,21 @@ impl Declaration {
     }
 
     /// Returns the name without the backslash that lets a keyword be a name.
-    fn name_at(&self, span: Span) -> &[u8] {
+    pub fn name_at(&self, span: Span) -> &[u8] {
         self.text.at(span).strip_prefix(b"\\").unwrap_or(self.text.at(span))
     }
 
     pub fn names(&self) -> impl Iterator<Item = &[u8]> {
         self.outline.names.iter().map(|&span| self.name_at(span))
+    }
+
+    /// Returns the name of a procedure or an implementation.
+    pub fn name(&self) -> &[u8] {
+        self.names().next().unwrap_or_default()
+    }
+
+    pub fn variables(&self, role: Role) -> impl Iterator<Item = &Variable> {
+        self.outline.variables.iter().filter(move |variable| variable.role == role)
     }
 
     pub fn callees(&self) -> impl Iterator<Item = &[u8]> {

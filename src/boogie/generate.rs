@@ -26,16 +26,25 @@ pub struct DrawRecipe {
     pub attempts: Option<usize>,
     /// This many operators are drawn beforehand, and the mutants use only those operators.
     pub levels: Option<usize>,
+    /// The original is also verified under this many other seeds of the solver.
+    pub solver_seeds: u32,
 }
 
 impl Default for DrawRecipe {
     fn default() -> Self {
-        Self { weights: [1; OPERATORS.len()], count: 100, seed: 1, attempts: None, levels: None }
+        Self {
+            weights: OPERATORS.map(|operator| operator.default_weight),
+            count: 100,
+            seed: 1,
+            attempts: None,
+            levels: None,
+            solver_seeds: 0,
+        }
     }
 }
 
 pub struct DrawnVariants {
-    /// The original comes first, and then its mutants.
+    /// The original comes first, then its rewrites, and then the original under each other seed of the solver.
     pub variants: Vec<Variant>,
     /// These warnings say which operators apply nowhere, and why there are fewer mutants than were asked for.
     pub notes: Vec<String>,
@@ -80,7 +89,7 @@ pub fn generate(original: Variant, recipe: &DrawRecipe) -> Result<DrawnVariants>
     let mut notes = Vec::new();
     let wanted = OPERATORS.into_iter().zip(recipe.weights).filter(|&(_, weight)| weight > 0);
     let unused: Vec<_> = wanted.filter(|(one, _)| !pool.has_use_for(one)).map(|(one, _)| one.name).collect();
-    if !unused.is_empty() {
+    if !unused.is_empty() && recipe.count > 0 {
         let verb = if unused.len() == 1 { "applies" } else { "apply" };
         notes.push(format!("{} {verb} nowhere in this program", unused.join(", ")));
     }
@@ -92,6 +101,8 @@ pub fn generate(original: Variant, recipe: &DrawRecipe) -> Result<DrawnVariants>
         let exist = if made == 1 { "distinct mutant exists" } else { "distinct mutants exist" };
         notes.push(format!("only {made} {exist} with these operators, and {asked} were asked for"));
     }
+    let reseeded: Vec<_> = (1..=recipe.solver_seeds).map(|seed| pool.variants[0].with_solver_seed(seed)).collect();
+    pool.variants.extend(reseeded);
     Ok(DrawnVariants { variants: pool.variants, notes })
 }
 

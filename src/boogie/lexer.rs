@@ -42,6 +42,8 @@ pub struct Tokens {
     pub list: Vec<Token>,
     /// The offset of each `#if`, `#elsif`, `#else` and `#endif`.
     pub conditionals: Vec<u32>,
+    /// The offset of each `#line`.
+    pub line_directives: Vec<u32>,
 }
 
 /// The first match wins, so a symbol comes before any symbol that is a prefix of it.
@@ -84,6 +86,29 @@ pub fn tokens(text: &[u8]) -> Result<Tokens, SyntaxError> {
     }
     lexer.tokens.list.push(Token { class: TokenClass::End, span: Span::new(text.len(), text.len()) });
     Ok(lexer.tokens)
+}
+
+/// Returns `text` without the effect of `#line` and `{:msg …}`, which hide the position of an error. No byte moves.
+pub fn with_true_positions(mut text: Vec<u8>) -> Vec<u8> {
+    let Ok(Tokens { list, line_directives, .. }) = tokens(&text) else { return text };
+    line_directives.into_iter().for_each(|at| text[at as usize..][..2].copy_from_slice(b"//"));
+    for three in list.windows(3) {
+        if three.iter().map(|token| &text[token.span.range()]).eq([b"{".as_slice(), b":", b"msg"]) {
+            text[three[2].span.start as usize] = b'_';
+        }
+    }
+    text
+}
+
+/// Returns each word of `text` that is not the name of an attribute. A backslash in front of a name is not part of it.
+pub fn words(text: &[u8]) -> Vec<Span> {
+    let list = tokens(text).unwrap_or_default().list;
+    let names_attribute =
+        |at: usize| at >= 2 && [at - 2, at - 1].map(|at| &text[list[at].span.range()]) == [b"{", b":"];
+    let words = (0..list.len()).filter(|&at| list[at].class == TokenClass::Word && !names_attribute(at));
+    let without_backslash =
+        |span: Span| Span { start: span.start + u32::from(text[span.start as usize] == b'\\'), ..span };
+    words.map(|at| without_backslash(list[at].span)).collect()
 }
 
 impl Lexer<'_> {
@@ -147,6 +172,7 @@ impl Lexer<'_> {
         } else if indent > 0 || !self.is_active() {
             return Ok(false);
         } else if line.starts_with(b"#line ") {
+            self.tokens.line_directives.push(self.at as u32);
             return Ok(true);
         } else {
             return Err(self.error("a `#` in the first column must start a directive"));

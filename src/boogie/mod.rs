@@ -1,7 +1,10 @@
-//! Parses Boogie programs, and rewrites them in ways that keep their meaning.
+//! Parses Boogie programs, rewrites them in ways that keep their meaning, and puts faults into them.
 
+mod assertion;
 mod cursor;
 mod declaration;
+pub mod faults;
+mod fixed_names;
 mod generate;
 mod lexer;
 mod operators;
@@ -11,10 +14,12 @@ mod program;
 mod text;
 mod variant;
 
+pub use assertion::{Assertion, AssertionKind, Place, Unproved};
 pub use cursor::{Offer, offers};
 pub use generate::{DrawRecipe, Weights, generate};
-pub use operators::{OPERATORS, Operator};
-pub use program::Body;
+pub use lexer::with_true_positions;
+pub use operators::{ChangeKind, OPERATORS, Operator, SOLVER_SEED};
+pub use program::{Body, Program};
 pub use variant::{Rewrite, Variant};
 
 pub fn is_source(path: impl AsRef<std::path::Path>) -> bool {

@@ -1,4 +1,4 @@
-//! What the parser notes about one declaration: the places that a rewrite may touch.
+//! What the parser notes about one declaration: the places that a rewrite or a fault may touch.
 //!
 //! Offsets count from the declaration's first token. The text itself stays as it is, so no byte is lost.
 
@@ -26,8 +26,8 @@ pub struct Outline {
     /// The declaration starts with one of Civl's keywords, such as `yield`.
     pub is_concurrent: bool,
     pub quantifies_over_types: bool,
-    /// The declaration is a procedure with type parameters.
-    pub is_polymorphic: bool,
+    /// The declaration is a procedure or an implementation with type parameters.
+    pub has_type_parameters: bool,
     /// The names of the procedures that the declaration calls.
     pub calls: Vec<Span>,
     /// The signature reaches from the attributes to the last formal.
@@ -51,6 +51,49 @@ pub struct Outline {
     pub triggers: Vec<Span>,
     /// The expression of an axiom.
     pub proposition: Option<Span>,
+    /// Every global, formal, local and bound variable that the declaration introduces.
+    pub variables: Vec<Variable>,
+    /// The formals that are given, with their parentheses.
+    pub inputs: Span,
+    /// The offset at which the body's statements start, after its locals.
+    pub code_start: u32,
+    /// The loop invariants and the simple statements, which are what Boogie's errors point at besides the clauses.
+    pub checked: Vec<Span>,
+    /// The parts of the body that compute something. None lies in an assertion, an assumption or an invariant.
+    pub code: Vec<CodePart>,
+    /// The names of the variables that the body assigns to.
+    pub assigned: Vec<Span>,
+    /// The first construct of the body that makes it more than a function from one state to the next.
+    pub open_ended: Option<&'static str>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Global,
+    Input,
+    Output,
+    Local,
+    Bound,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Variable {
+    pub role: Role,
+    pub name: Span,
+    pub data_type: Span,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum CodePart {
+    /// A binary operator. If it is one of a row of `&&` or of `||`, it comes with the span of its two operands.
+    Operator(Span, Option<Span>),
+    Negation(Span),
+    Literal(Span),
+    /// The condition of an `if` statement or expression.
+    Choice(Span),
+    LoopGuard(Span),
+    /// An assignment, a call, a `break` or a `return`.
+    Statement(Span),
 }
 
 #[derive(Debug, Clone, Copy)]

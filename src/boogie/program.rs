@@ -5,10 +5,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::declaration::Declaration;
+use super::fixed_names::FixedNames;
 use super::lexer::SyntaxError;
 use super::outline::DeclarationKind;
 use super::text::{Anchor, Text};
-use crate::mutant::Digest;
+use crate::mutant::{Digest, Span};
 
 /// A declaration and the comments and blank lines before it, which stay in place when the declaration moves.
 #[derive(Debug)]
@@ -25,18 +26,31 @@ pub struct Program {
     /// The first file's text after its last declaration.
     tail: Arc<[u8]>,
     newline: &'static str,
+    fixed_names: Arc<FixedNames>,
 }
 
 /// A body that Boogie may verify.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Body {
+    /// The index of the declaration in the program.
+    pub slot: usize,
     /// The names that Boogie may print: the declared name, and any `{:verboseName}`.
     pub names: Vec<String>,
     /// No attribute tells Boogie to skip the body.
     pub is_checked: bool,
+    /// Boogie verifies the body as a part of each caller.
+    pub is_inlined: bool,
     /// The two limits come from the `{:timeLimit}` and `{:rlimit}` of the body or its procedure.
     pub time_limit: Option<u64>,
     pub resource_limit: Option<u64>,
+}
+
+impl Body {
+    /// Whether a result under this name is of the body, or of another of its procedure, which is called `P (2)`.
+    pub fn is_named(&self, result: &str) -> bool {
+        let mut suffixes = self.names.iter().filter_map(|name| result.strip_prefix(name.as_str()));
+        suffixes.any(|suffix| suffix.is_empty() || suffix.starts_with(" ("))
+    }
 }
 
 impl Program {
@@ -49,7 +63,43 @@ impl Program {
         }
         let is_windows = memchr::memchr(b'\n', file).is_some_and(|at| file[..at].ends_with(b"\r"));
         let newline = if is_windows { "\r\n" } else { "\n" };
-        Ok(Self { split: slots.len(), slots, tail: file[consumed..].into(), newline })
+        let fixed_names = Arc::new(FixedNames::of(file, slots.iter().map(|slot| &*slot.declaration)));
+        Ok(Self { split: slots.len(), slots, tail: file[consumed..].into(), newline, fixed_names })
+    }
+
+    /// Keeps every name that `prelude` mentions from being renamed.
+    pub fn share_names_with(&mut self, prelude: &[u8]) {
+        Arc::make_mut(&mut self.fixed_names).add_words_of(prelude);
+    }
+
+    pub fn may_rename(&self, name: &[u8]) -> bool {
+        !self.fixed_names.contains(name)
+    }
+
+    pub fn declarations(&self) -> impl Iterator<Item = &Declaration> {
+        self.slots.iter().map(|slot| &*slot.declaration)
+    }
+
+    /// Returns each declaration with the offset at which it starts in [`Self::text`].
+    pub fn placed(&self) -> impl Iterator<Item = (u32, &Declaration)> {
+        self.slots.iter().enumerate().scan(0, |end, (number, slot)| {
+            let divider = if number == self.split { self.tail.len() + 1 } else { 0 };
+            let start = *end + divider + slot.leading.len();
+            *end = start + slot.declaration.text.bytes.len();
+            Some((start as u32, &*slot.declaration))
+        })
+    }
+
+    /// Returns the span in [`Self::text`] of the name in the body whose result Boogie gives under `name`.
+    pub fn span_of_result(&self, name: &str) -> Option<Span> {
+        let body = self.bodies().into_iter().find(|body| body.is_named(name))?;
+        let (start, declaration) = self.placed().nth(body.slot)?;
+        declaration.outline.names.first().map(|name| Span { start: start + name.start, end: start + name.end })
+    }
+
+    /// Returns the files as one text, which Boogie reads the same way.
+    pub fn text(&self) -> Vec<u8> {
+        self.files().join(&b'\n')
     }
 
     pub fn len(&self) -> usize {
@@ -85,7 +135,9 @@ impl Program {
                 move_ranges[earlier].end = move_ranges[earlier].end.min(slot);
                 move_ranges[slot].start = move_ranges[slot].start.max(earlier + 1);
             }
-            polymorphic.extend(one.names().filter(|_| one.outline.is_polymorphic).map(|name| (name, slot)));
+            if one.outline.has_type_parameters && one.outline.kind != DeclarationKind::Implementation {
+                polymorphic.extend(one.names().map(|name| (name, slot)));
+            }
         }
         move_ranges
     }
@@ -109,30 +161,38 @@ impl Program {
 
     /// Returns the bodies in the order of the text.
     pub fn bodies(&self) -> Vec<Body> {
-        let all = || (0..self.len()).map(|slot| self.get(slot));
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_matches('"').to_owned();
-        let procedures = all().filter(|one| one.outline.kind == DeclarationKind::Procedure);
-        let procedures: HashMap<_, _> = procedures.map(|one| (one.names().next(), one)).collect();
-        let body = |one: &Declaration| {
+        let procedures = self.declarations().filter(|one| one.outline.kind == DeclarationKind::Procedure);
+        let procedures: HashMap<_, _> = procedures.map(|one| (one.name(), one)).collect();
+        let body = |(slot, one): (usize, &Declaration)| {
             // An implementation takes from its procedure what it does not say itself.
-            let attribute = |name| one.attribute(name).or_else(|| procedures.get(&one.names().next())?.attribute(name));
+            let attribute = |name| one.attribute(name).or_else(|| procedures.get(one.name())?.attribute(name));
             let number = |name| text(attribute(name)?).parse().ok();
-            let is_skipped = attribute("verify") == Some(b"false");
-            let is_checked = !is_skipped && attribute("inline").or(attribute("ignore")).is_none();
-            let names = one.names().chain(one.attribute("verboseName")).map(text).collect();
-            Body { names, is_checked, time_limit: number("timeLimit"), resource_limit: number("rlimit") }
+            let is_skipped = attribute("verify") == Some(b"false") || attribute("ignore").is_some();
+            let is_inlined = attribute("inline").is_some();
+            Body {
+                slot,
+                names: one.names().chain(one.attribute("verboseName")).map(text).collect(),
+                is_checked: !is_skipped && !is_inlined,
+                is_inlined,
+                time_limit: number("timeLimit"),
+                resource_limit: number("rlimit"),
+            }
         };
-        all().filter(|one| one.outline.body.is_some()).map(body).collect()
+        self.declarations().enumerate().filter(|(_, one)| one.outline.body.is_some()).map(body).collect()
     }
 
     fn put(&mut self, slot: usize, declaration: Arc<Declaration>) {
         self.slots[slot] = Arc::new(ProgramSlot { leading: self.slots[slot].leading.clone(), declaration });
     }
 
+    pub fn set_text(&mut self, slot: usize, text: Text) -> Result<(), SyntaxError> {
+        self.get(slot).rewritten(text).map(|declaration| self.put(slot, Arc::new(declaration)))
+    }
+
     pub fn with_text(&self, slot: usize, text: Text) -> Result<Self, SyntaxError> {
         let mut program = self.clone();
-        program.put(slot, Arc::new(self.get(slot).rewritten(text)?));
-        Ok(program)
+        program.set_text(slot, text).map(|()| program)
     }
 
     /// Returns a copy in which the declaration in `slot` is split into two.

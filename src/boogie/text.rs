@@ -126,6 +126,13 @@ impl<'t> TextDraft<'t> {
         self
     }
 
+    /// Puts `prefix` in front of the word at `word`. The word's start keeps its anchor, since a site may start there.
+    pub fn prefix(&mut self, word: Span, prefix: &[u8]) -> &mut Self {
+        let (first, old) = (Span { end: word.start + 1, ..word }, self.old);
+        self.cut(first).new.push(&prefix[..1], old.anchor(word.start));
+        self.write(&prefix[1..]).write(old.at(first))
+    }
+
     /// Exchanges two parts that do not overlap.
     pub fn swap(&mut self, one: Span, other: Span) -> &mut Self {
         let (first, second) = (one.min(other), one.max(other));

@@ -7,17 +7,18 @@ use anyhow::{Result, anyhow};
 use similar::{DiffTag, TextDiff};
 
 use super::lexer::SyntaxError;
-use super::operators::{Operator, Rewriter, Site};
+use super::operators::{Operator, Rewriter, SOLVER_SEED, Site};
 use super::program::Program;
 use super::text::Anchor;
-use crate::mutant::{Edit, Mutant, MutantId, Origin, Patch, Source, Span};
+use crate::mutant::{Digest, Edit, Mutant, MutantId, Origin, Patch, Source, Span};
 
 /// One application of an operator. Its sites are anchors, so it can be replayed when the rest of its chain changes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Rewrite {
     pub operator: &'static Operator,
+    /// For [`SOLVER_SEED`], which has no site, this is the seed.
     form: usize,
-    site: Anchor,
+    site: Option<Anchor>,
     partner: Option<Anchor>,
     /// The serial number rises along the chain. It identifies the text that this rewrite writes.
     serial: u32,
@@ -28,9 +29,13 @@ impl Rewrite {
         self.operator.forms.get(self.form).unwrap_or(&self.operator.summary)
     }
 
+    fn solver_seed(&self) -> Option<u32> {
+        (self.operator == &SOLVER_SEED).then_some(self.form as u32)
+    }
+
     /// Returns the lines of the original that hold the sites. A site that an earlier rewrite wrote has no line.
     pub fn lines(&self, source: &Source) -> Vec<u32> {
-        let mut lines: Vec<_> = self.partner.iter().chain([&self.site]).filter_map(|at| at.line(source)).collect();
+        let mut lines: Vec<_> = self.partner.iter().chain(&self.site).filter_map(|at| at.line(source)).collect();
         lines.sort_unstable();
         lines.dedup();
         lines
@@ -38,6 +43,9 @@ impl Rewrite {
 
     /// Describes the rewrite, as in `S1 swap two declarations, lines 4 and 9`.
     pub fn describe(&self, source: &Source) -> String {
+        if let Some(seed) = self.solver_seed() {
+            return format!("the same text, with the solver's seed {seed}");
+        }
         let place = match self.lines(source)[..] {
             [] => ", in rewritten text".to_owned(),
             [line] => format!(", line {line}"),
@@ -62,13 +70,38 @@ impl Variant {
     }
 
     fn new(program: Program, chain: Vec<Rewrite>) -> Self {
-        Self { id: program.digest().into(), chain, program }
+        let seeds = chain.iter().filter_map(Rewrite::solver_seed).map(u64::from);
+        Self { id: seeds.fold(program.digest(), Digest::and_number).into(), chain, program }
+    }
+
+    fn next_serial(&self) -> u32 {
+        self.chain.last().map_or(1, |last| last.serial + 1)
+    }
+
+    pub fn with_solver_seed(&self, seed: u32) -> Self {
+        let rewrite = Rewrite {
+            operator: &SOLVER_SEED,
+            form: seed as usize,
+            site: None,
+            partner: None,
+            serial: self.next_serial(),
+        };
+        Self::new(self.program.clone(), self.chain.iter().copied().chain([rewrite]).collect())
+    }
+
+    pub fn solver_seed(&self) -> Option<u32> {
+        self.chain.iter().rev().find_map(Rewrite::solver_seed)
     }
 
     pub(super) fn rewrite_at(&self, operator: &'static Operator, site: Site, partner: Option<Site>) -> Rewrite {
         let anchor = |site: Site| self.program.get(site.slot).text.anchor(site.span.start);
-        let serial = self.chain.last().map_or(1, |last| last.serial + 1);
-        Rewrite { operator, form: site.form, site: anchor(site), partner: partner.map(anchor), serial }
+        Rewrite {
+            operator,
+            form: site.form,
+            site: Some(anchor(site)),
+            partner: partner.map(anchor),
+            serial: self.next_serial(),
+        }
     }
 
     pub(super) fn rewritten(&self, rewrite: Rewrite, site: Site, partner: Option<Site>) -> Result<Self> {
@@ -84,6 +117,10 @@ impl Variant {
     pub fn after(&self, rewrites: &[Rewrite]) -> Result<Option<Self>> {
         let mut variant = self.clone();
         for &rewrite in rewrites {
+            if let Some(seed) = rewrite.solver_seed() {
+                variant = variant.with_solver_seed(seed);
+                continue;
+            }
             let Some((site, partner)) = variant.place_of(rewrite) else { return Ok(None) };
             variant = variant.rewritten(rewrite, site, partner)?;
         }
@@ -92,7 +129,7 @@ impl Variant {
 
     fn place_of(&self, rewrite: Rewrite) -> Option<(Site, Option<Site>)> {
         let is_at = |site: &Site, (slot, offset)| site.slot == slot && site.span.start == offset;
-        let place = self.program.find(rewrite.site)?;
+        let place = self.program.find(rewrite.site?)?;
         let sites = rewrite.operator.sites(&self.program, place.0);
         let site = sites.into_iter().find(|site| is_at(site, place) && site.form == rewrite.form)?;
         let Some(partner) = rewrite.partner else { return Some((site, None)) };

@@ -28,8 +28,8 @@ pub use project::Project;
 pub use results::history::{EarlierRun, earlier_run};
 pub use results::stale::{expire_on_new_conditions, first_doubt};
 pub use results::{
-    AssertionWorth, Column, Coverage, KillRateGate, Measurement, MutantStatus, Status, SurvivorGroup, TestNames,
-    TestWorth, Worth,
+    AssertionWorth, Column, Coverage, KillRateGate, Measurement, MutantStatus, Sample, Status, SurvivorGroup,
+    TestNames, TestWorth, Worth,
 };
 pub use schedule::shared_build::StrategyChoice;
 pub use schedule::{CachedBaseline, CampaignRun, MutantQueue, RunEnd, Throughput, rejudge};

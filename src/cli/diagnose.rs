@@ -72,7 +72,7 @@ pub async fn main(arguments: Arguments, project_path: &Path) -> Result<Exit> {
     let Arguments { ids, proof_time, model_time, again, check_prover, jobs, scope } = arguments;
     let (project, jobs) = (Arc::new(open_project(project_path)?), jobs.map(usize::from));
     let filter = scope.read(&project)?;
-    let (status, matches) = (read_status(&project)?, filter.compile(&project.config)?);
+    let (status, matches) = (read_status(&project)?, filter.compile(Some(&project.config))?);
     let named = ids.iter().map(|id| Ok(status.find(id)?.mutant.id)).collect::<Result<Vec<_>>>()?;
     let is_wanted =
         |entry: &MutantStatus| matches(&entry.mutant) && (named.is_empty() || named.contains(&entry.mutant.id));

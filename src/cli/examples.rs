@@ -36,6 +36,8 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("waive --type blocking --reason 'lint finds these'", "Write a rule, which covers later mutants too"),
     ("boogie --example --verify", "See a brittle proof"),
     ("boogie proof.bpl --verify --count 200", "Try 200 rewrites of your own program"),
+    ("boogie proofs --verify --count 20 --solver-seeds 5", "Rank a folder's programs, the most brittle first"),
+    ("boogie proof.bpl --faults --fail-under 90", "Find the bugs that its contracts allow"),
     ("play task_easy_bcd_counter", "Start on one task"),
     ("tasks list", "List the bundled tasks"),
     ("tasks generate --count 5", "Make tasks from this project's campaign"),

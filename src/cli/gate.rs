@@ -58,12 +58,16 @@ pub struct GateArguments {
     allow_empty: bool,
 }
 
-fn percent(text: &str) -> Result<f64, &'static str> {
+pub fn percent(text: &str) -> Result<f64, &'static str> {
     let number = text.trim_end_matches('%').parse().ok();
     number.filter(|percent| (0.0..=100.0).contains(percent)).ok_or("expected a number from 0 to 100")
 }
 
 impl GateArguments {
+    pub fn failing_under(fail_under: Option<f64>) -> Self {
+        Self { fail_under, allow_empty: false }
+    }
+
     pub fn check(&self, report: &Report<'_>) -> Exit {
         let Some(min_percent) = self.fail_under else { return Exit::Done };
         let (gate, tally) = (KillRateGate { min_percent, allow_empty: self.allow_empty }, report.status.tally());

@@ -79,7 +79,7 @@ enum Command {
     Suggest(suggest::Arguments),
     /// Record that a survivor needs no test, or a group, or by a rule all of a file, module or type
     Waive(waive::Arguments),
-    /// Find brittle proofs in a Boogie program, with rewrites that keep its meaning
+    /// Find the brittle proofs and the weak specifications of Boogie programs
     Boogie(boogie::Arguments),
     /// Repair a buggy design by hand, for a reward
     Play(play::Arguments),

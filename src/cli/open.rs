@@ -12,11 +12,14 @@ use super::exit::Exit;
 use crate::campaign::Project;
 use crate::error::bad_input;
 use crate::tui::StartTab;
-use crate::{boogie, config, robustness, tui};
+use crate::{boogie, config, robustness, tui, verilog};
+
+/// No more of a folder than this is looked at to tell which tab it is for.
+const MAX_ENTRIES_SEEN: usize = 50_000;
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Arguments {
-    /// A folder, a config file or a Boogie program [default: the current folder]
+    /// A folder, a config file, a Boogie program or a folder of them [default: the current folder]
     path: Option<PathBuf>,
     /// Only look: start no campaign until asked. In a project that has run before, a save starts one too
     #[arg(long)]
@@ -29,6 +32,9 @@ pub struct Arguments {
     theme: Option<String>,
     #[command(flatten)]
     slurm: SlurmArguments,
+    /// Review the faults that a Boogie program's contracts allow, in place of its rewrites
+    #[arg(long, requires = "path")]
+    faults: bool,
     #[command(flatten)]
     verifier: VerifierArguments,
 }
@@ -39,8 +45,16 @@ impl Arguments {
     }
 }
 
+/// Whether `path` is a Boogie program, or a folder that has some, and neither a config nor Verilog.
 fn is_program(path: &Path) -> bool {
-    boogie::is_source(path) && !path.is_dir()
+    if !path.is_dir() {
+        return boogie::is_source(path);
+    }
+    if config::find(path).is_some() {
+        return false;
+    }
+    let files: Vec<_> = robustness::walk(path, usize::MAX).take(MAX_ENTRIES_SEEN).flatten().collect();
+    files.iter().any(boogie::is_source) && !files.iter().any(verilog::is_source)
 }
 
 pub fn has_terminal() -> bool {
@@ -48,8 +62,8 @@ pub fn has_terminal() -> bool {
 }
 
 pub async fn main(arguments: Arguments, project_path: PathBuf) -> Result<Exit> {
-    let Arguments { mut path, no_run, jobs, theme, slurm, verifier } = arguments;
-    let program = path.take_if(|path| is_program(path));
+    let Arguments { mut path, no_run, jobs, theme, slurm, faults, verifier } = arguments;
+    let program = path.take_if(|path| faults || is_program(path));
     let project_path = path.unwrap_or(project_path);
     if !has_terminal() {
         let plain = if program.is_some() { "`bitmoth boogie --verify`" } else { "`bitmoth run` and `bitmoth report`" };
@@ -57,7 +71,10 @@ pub async fn main(arguments: Arguments, project_path: PathBuf) -> Result<Exit> {
     }
     // A broken config or program is easier to correct from the shell.
     if let Some(program) = &program {
-        robustness::read_program(program)?;
+        match program.is_dir() {
+            true => drop(robustness::programs_under(program, &[])?),
+            false => drop(robustness::read_program(program, &[])?),
+        }
     } else if !project_path.is_dir() || config::find(&project_path).is_some() {
         Project::open(&project_path)?;
     }
@@ -68,6 +85,7 @@ pub async fn main(arguments: Arguments, project_path: PathBuf) -> Result<Exit> {
         start: if program.is_some() { StartTab::Boogie } else { StartTab::Campaign },
         place: project_path.clone(),
         program,
+        faults,
         verifier: verifier.into(),
         play: Default::default(),
         run: !no_run,

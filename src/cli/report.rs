@@ -28,7 +28,7 @@ pub fn main(Arguments { format, output, gate, scope }: Arguments, project_path: 
     if !project.mutations_path().exists() {
         warn("there are no mutants yet; run `bitmoth mutate` or `bitmoth run`");
     } else if !filter.is_empty() {
-        filter.require_match(&project.config, status.entries.iter().map(|entry| &*entry.mutant))?;
+        filter.require_match(Some(&project.config), status.entries.iter().map(|entry| &*entry.mutant))?;
     }
     let report = Report::new(&project, status, filter)?;
     match &output {

@@ -163,7 +163,7 @@ async fn check_all(names: Vec<String>, mut task_sources: TaskSources, arguments:
 async fn generate(Generate { ids, output, count, kind, filter, runner }: Generate, place: &Path) -> Result<Exit> {
     let project = open_project(place)?;
     let (status, filter) = (read_status(&project)?, Filter::from(filter));
-    let wanted = filter.compile(&project.config)?;
+    let wanted = filter.compile(Some(&project.config))?;
     let mut statuses = ids.iter().map(|id| status.find(id)).collect::<Result<Vec<_>>>()?;
     if ids.is_empty() {
         statuses.extend(status.entries.iter().filter(|entry| wanted(&entry.mutant)));

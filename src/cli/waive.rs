@@ -9,8 +9,10 @@ use indexmap::IndexSet;
 use super::exit::Exit;
 use super::{FilterArguments, open_project, print, read_status};
 use crate::campaign::review::{self, Signer};
-use crate::campaign::{Filter, MutantStatus, Project, Status};
+use crate::campaign::{Filter, MutantStatus, Status};
+use crate::config::{self, Config};
 use crate::error::bad_input;
+use crate::robustness::faults;
 use crate::tools::text::{counted, first_few};
 
 const RULE_FLAGS: [&str; 3] = ["files", "modules", "types"];
@@ -36,23 +38,45 @@ pub struct Arguments {
     undo: bool,
 }
 
+/// The mutants of a campaign, or the faults of Boogie programs, which have no config.
+struct Mutants<'c> {
+    status: Status,
+    config: Option<&'c Config>,
+}
+
+impl Mutants<'_> {
+    /// Returns the folder that has the waivers.
+    fn folder(&self) -> &Path {
+        self.config.map_or(Path::new("."), |config| &config.folder)
+    }
+}
+
 pub fn main(Arguments { id, group, rule, reason, author, .. }: Arguments, project_path: &Path) -> Result<Exit> {
-    let project = open_project(project_path)?;
-    let status = read_status(&project)?;
-    let signer = reason.map(|reason| Signer::new(&project, &reason, author.as_deref())).transpose()?;
-    let done = match (id, group) {
-        (Some(id), _) => one(&project, &status, &id, signer.as_ref())?,
-        (_, Some(words)) => a_group(&project, &status, &words, signer.as_ref())?,
-        _ => a_rule(&project, &status, &rule.into(), signer.as_ref())?,
+    let rule = rule.into();
+    let waive = |mutants: &Mutants<'_>| {
+        let signer =
+            reason.as_ref().map(|reason| Signer::new(mutants.folder(), reason, author.as_deref())).transpose()?;
+        match (&id, &group) {
+            (Some(id), _) => one(mutants, id, signer.as_ref()),
+            (_, Some(words)) => a_group(mutants, words, signer.as_ref()),
+            _ => a_rule(mutants, &rule, signer.as_ref()),
+        }
     };
+    let in_campaign = open_project(project_path)
+        .and_then(|project| waive(&Mutants { status: read_status(&project)?, config: Some(&project.config) }));
+    let done = in_campaign.or_else(|error| {
+        let Some(status) = faults::last_status()? else { return Err(error) };
+        let has_campaign = !project_path.is_dir() || config::find(project_path).is_some();
+        waive(&Mutants { status, config: None }).map_err(|own| if has_campaign { error } else { own })
+    })?;
     print(|out| writeln!(out, "{done}"))?;
     Ok(Exit::Done)
 }
 
-fn one(project: &Project, status: &Status, id: &str, signer: Option<&Signer>) -> Result<String> {
+fn one(mutants @ Mutants { status, .. }: &Mutants<'_>, id: &str, signer: Option<&Signer>) -> Result<String> {
     if let Some(signer) = signer {
         let entry = status.find(id)?;
-        review::waive(project, std::slice::from_ref(entry), signer)?;
+        review::waive(mutants.folder(), std::slice::from_ref(entry), signer)?;
         return Ok(format!("waived {} at {}", entry.mutant.id, entry.mutant.location()));
     }
     let waivers = status
@@ -66,7 +90,7 @@ fn one(project: &Project, status: &Status, id: &str, signer: Option<&Signer>) ->
         let count = matching.len();
         return Err(bad_input!("{count} waivers have an id that starts with `{id}`; `bitmoth report` lists them"));
     };
-    review::unwaive(project, &[waiver.id])?;
+    review::unwaive(mutants.folder(), &[waiver.id])?;
     Ok(format!("removed the waiver of {}", waiver.id))
 }
 
@@ -93,27 +117,27 @@ fn with_cause<'s>(entries: &[&'s MutantStatus], words: &str) -> Result<(&'s str,
     }
 }
 
-fn a_group(project: &Project, status: &Status, words: &str, signer: Option<&Signer>) -> Result<String> {
+fn a_group(mutants @ Mutants { status, .. }: &Mutants<'_>, words: &str, signer: Option<&Signer>) -> Result<String> {
     let is_open = |entry: &&MutantStatus| if signer.is_some() { entry.is_missed() } else { entry.waiver.is_some() };
     let (cause, entries) = with_cause(&Vec::from_iter(status.entries.iter().filter(is_open)), words)?;
     let Some(signer) = signer else {
-        review::unwaive(project, &Vec::from_iter(entries.iter().map(|entry| entry.mutant.id)))?;
+        review::unwaive(mutants.folder(), &Vec::from_iter(entries.iter().map(|entry| entry.mutant.id)))?;
         return Ok(format!("removed {}: {cause}", counted(entries.len(), "waiver")));
     };
-    review::waive(project, &entries, signer)?;
+    review::waive(mutants.folder(), &entries, signer)?;
     Ok(format!("waived {}: {cause}", counted(entries.len(), "survivor")))
 }
 
-fn a_rule(project: &Project, status: &Status, filter: &Filter, signer: Option<&Signer>) -> Result<String> {
-    let (flags, coverage) = (filter.flags().join(" "), status.coverage(&project.config, filter)?);
+fn a_rule(mutants @ Mutants { status, .. }: &Mutants<'_>, filter: &Filter, signer: Option<&Signer>) -> Result<String> {
+    let (flags, coverage) = (filter.flags().join(" "), status.coverage(mutants.config, filter)?);
     if let Some(signer) = signer {
-        filter.require_match(&project.config, status.mutants())?;
-        review::add_rule(project, filter, signer)?;
+        filter.require_match(mutants.config, status.mutants())?;
+        review::add_rule(mutants.folder(), filter, signer)?;
         return Ok(format!("the rule {flags} covers {coverage}"));
     }
     if !status.rules.iter().any(|rule| Filter::of_rule(rule) == *filter) {
         return Err(bad_input!("there is no rule {flags}; `bitmoth report` lists the rules"));
     }
-    review::remove_rule(project, filter)?;
+    review::remove_rule(mutants.folder(), filter)?;
     Ok(format!("removed the rule {flags}, which covered {coverage}"))
 }

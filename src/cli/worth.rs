@@ -33,9 +33,9 @@ pub fn main(Arguments { format, filter }: Arguments, project_path: &Path) -> Res
     if status.entries.iter().all(|entry| entry.last.is_none()) {
         warn("no mutant has been judged yet; run `bitmoth run --matrix`");
     } else {
-        filter.require_match(&project.config, status.mutants())?;
+        filter.require_match(Some(&project.config), status.mutants())?;
     }
-    let is_wanted = filter.compile(&project.config)?;
+    let is_wanted = filter.compile(Some(&project.config))?;
     status.entries.retain(|entry| is_wanted(&entry.mutant));
     let tests = Worth::of(&project, &status);
     print(|out| match format {

@@ -217,15 +217,15 @@ impl Engine {
             Command::ReadEvidence(id) => self.read_evidence(id).await?,
             Command::ViewWaves(id) => self.view_waves(id).await?,
             Command::Waive { entries, reason } => {
-                self.change_waivers(|project| review::waive(project, &entries, &Signer::new(project, &reason, None)?))
+                self.change_waivers(|folder| review::waive(folder, &entries, &Signer::new(folder, &reason, None)?))
                     .await?
             }
-            Command::Unwaive(ids) => self.change_waivers(|project| review::unwaive(project, &ids)).await?,
+            Command::Unwaive(ids) => self.change_waivers(|folder| review::unwaive(folder, &ids)).await?,
             Command::AddRule { filter, reason } => {
-                self.change_waivers(|project| review::add_rule(project, &filter, &Signer::new(project, &reason, None)?))
+                self.change_waivers(|folder| review::add_rule(folder, &filter, &Signer::new(folder, &reason, None)?))
                     .await?
             }
-            Command::RemoveRule(filter) => self.change_waivers(|project| review::remove_rule(project, &filter)).await?,
+            Command::RemoveRule(filter) => self.change_waivers(|folder| review::remove_rule(folder, &filter)).await?,
             Command::AddMutant { source, line, text } => {
                 let project = self.loaded()?.project;
                 let id = block_in_place(|| campaign::add_mutant(&project, &source, line, &text))?;
@@ -312,9 +312,9 @@ impl Engine {
         Ok(())
     }
 
-    async fn change_waivers(&mut self, change: impl FnOnce(&Project) -> Result<Waivers>) -> Result<()> {
+    async fn change_waivers(&mut self, change: impl FnOnce(&std::path::Path) -> Result<Waivers>) -> Result<()> {
         let project = self.loaded()?.project;
-        self.emit(Event::Waivers(block_in_place(|| change(&project))?)).await;
+        self.emit(Event::Waivers(block_in_place(|| change(&project.config.folder))?)).await;
         Ok(())
     }
 

@@ -116,8 +116,8 @@ impl Engine {
         }
         self.rejudge(&project).await?;
         let loaded = self.load().await?;
-        let wanted = filter.compile(&project.config)?;
-        filter.require_match(&project.config, loaded.status.entries.iter().map(|entry| &*entry.mutant))?;
+        let wanted = filter.compile(Some(&project.config))?;
+        filter.require_match(Some(&project.config), loaded.status.entries.iter().map(|entry| &*entry.mutant))?;
         let mut scope: Vec<_> = loaded.status.entries.iter().filter(|entry| wanted(&entry.mutant)).collect();
         if let Some(share) = &self.options.share {
             let ids: Vec<_> = scope.iter().map(|entry| entry.mutant.id).collect();

@@ -6,7 +6,7 @@ use super::diagnosis::Diagnosis;
 use super::ending::{ProgramEnd, StoredStep};
 use super::id::Digest;
 use super::matrix::{Cell, CurrentInputs, InputsId, MatrixRow};
-use super::outcome::Outcome;
+use super::outcome::{BoogieAnswer, Outcome};
 use super::step::StepKind;
 use super::verdict::Verdict;
 
@@ -174,9 +174,10 @@ impl Judgement {
         proofs.min_by_key(|(_, outcome)| if let Outcome::Held(depth) = outcome { depth.unwrap_or(u32::MAX) } else { 0 })
     }
 
-    /// Whether the mutant has survived a formal test that ended with neither a proof nor a counterexample.
+    /// Whether the mutant has survived a formal test, or Boogie, with neither a proof nor a counterexample.
     pub fn is_inconclusive(&self) -> bool {
-        matches!(self.weakest_proof(), Some((_, Outcome::Inconclusive(_))))
+        let outcome = self.deciding.as_ref().map(|step| &step.outcome).or_else(|| Some(self.weakest_proof()?.1));
+        matches!(outcome, Some(Outcome::Inconclusive(_) | Outcome::Boogie(BoogieAnswer::OutOfTime { .. })))
     }
 
     /// Returns the names of the assertions that have fired in a simulation.

@@ -22,11 +22,45 @@ pub enum Outcome {
     Hung(Hang),
     Invalid(InvalidCause),
     Error(ErrorCause),
+    /// The mutant is a fault in a Boogie program.
+    Boogie(BoogieAnswer),
     /// Format 1 of the database kept only a mutant's verdict and a sentence.
     VerdictOnly {
         verdict: Verdict,
         reason: String,
     },
+}
+
+/// What Boogie has said of a program with a fault.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BoogieAnswer {
+    Verified,
+    /// The procedure fails, at the assertion with this name if that is known.
+    Unproved {
+        procedure: String,
+        assertion: Option<String>,
+    },
+    OutOfTime {
+        procedure: String,
+    },
+    Rejected(String),
+}
+
+impl BoogieAnswer {
+    fn describe(&self) -> String {
+        match self {
+            Self::Verified => "it still verifies".to_owned(),
+            Self::Unproved { procedure, assertion: Some(name) } => {
+                format!("in `{procedure}`, Boogie cannot prove {name}")
+            }
+            Self::Unproved { procedure, assertion: None } => format!("`{procedure}` no longer verifies"),
+            Self::OutOfTime { procedure } => {
+                format!("inconclusive: the proof of `{procedure}` ran out of time or resources")
+            }
+            Self::Rejected(error) => format!("Boogie rejects it: {error}"),
+        }
+    }
 }
 
 /// Why a formal test has no answer.
@@ -154,9 +188,10 @@ impl Outcome {
     pub fn verdict(&self) -> Verdict {
         match self {
             Self::Passed | Self::NotReached | Self::Held(_) | Self::Inconclusive(_) => Verdict::Survived,
-            Self::Failed(_) => Verdict::Killed,
+            Self::Boogie(BoogieAnswer::Verified | BoogieAnswer::OutOfTime { .. }) => Verdict::Survived,
+            Self::Failed(_) | Self::Boogie(BoogieAnswer::Unproved { .. }) => Verdict::Killed,
             Self::Hung(_) => Verdict::Timeout,
-            Self::Invalid(_) => Verdict::Invalid,
+            Self::Invalid(_) | Self::Boogie(BoogieAnswer::Rejected(_)) => Verdict::Invalid,
             Self::Error(_) => Verdict::Error,
             Self::VerdictOnly { verdict, .. } => *verdict,
         }
@@ -173,6 +208,7 @@ impl Outcome {
             Self::Hung(hang) => hang.describe(step),
             Self::Invalid(cause) => cause.describe(),
             Self::Error(cause) => cause.describe(step),
+            Self::Boogie(answer) => answer.describe(),
             Self::VerdictOnly { reason, .. } => reason.clone(),
         }
     }

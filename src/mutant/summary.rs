@@ -44,7 +44,7 @@ fn differing_lines(before: &str, after: &str) -> (String, String) {
 }
 
 /// Folds white space and shortens `text` to fit a list.
-fn one_line(text: &str) -> String {
+pub fn one_line(text: &str) -> String {
     const MAX_CHARACTERS: usize = 70;
     let mut folded = text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1);
     let mut line: String = folded.by_ref().take(MAX_CHARACTERS).collect();

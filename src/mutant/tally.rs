@@ -36,6 +36,17 @@ pub struct Interval {
     pub high: f64,
 }
 
+impl Interval {
+    /// Returns Wilson's 95% interval for a `rate` that was seen in this many independent `trials`.
+    pub fn wilson(rate: f64, trials: f64) -> Self {
+        const Z: f64 = 1.959_964;
+        let weight = Z * Z / trials;
+        let margin = (weight * (rate * (1.0 - rate) + weight / 4.0)).sqrt();
+        let bound = |margin: f64| ((rate + weight / 2.0 + margin) / (1.0 + weight)).clamp(0.0, 1.0);
+        Self { low: bound(-margin).min(rate), high: bound(margin).max(rate) }
+    }
+}
+
 /// Shows the bounds in percent, rounded outwards.
 impl std::fmt::Display for Interval {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -95,12 +106,7 @@ impl Tally {
 
     /// Returns Wilson's 95% interval for the kill rate of the population, if the mutants are a uniform sample of it.
     pub fn interval(&self) -> Option<Interval> {
-        const Z: f64 = 1.959_964;
-        let (rate, judged) = (self.kill_rate()?, (self.caught() + self.missed()) as f64);
-        let weight = Z * Z / judged;
-        let margin = (weight * (rate * (1.0 - rate) + weight / 4.0)).sqrt();
-        let bound = |margin: f64| ((rate + weight / 2.0 + margin) / (1.0 + weight)).clamp(0.0, 1.0);
-        Some(Interval { low: bound(-margin).min(rate), high: bound(margin).max(rate) })
+        Some(Interval::wilson(self.kill_rate()?, (self.caught() + self.missed()) as f64))
     }
 
     /// Describes what the kill rate leaves out, as in `3 left out: 2 invalid, 1 waived`.

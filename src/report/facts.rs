@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::Report;
+use super::{Report, Subject};
 use crate::campaign::Filter;
-use crate::config::Oracle;
+use crate::config::{Config, Oracle};
 use crate::mutant::{AuditResult, DiagnosisKind, MutantId, Origin};
+use crate::robustness::faults::FaultResults;
 use crate::tools::text::{counted, first_few};
 
 pub struct Fact {
@@ -17,13 +18,20 @@ pub struct Fact {
     pub is_code: bool,
 }
 
-fn fact(label: &'static str, text: impl Into<String>) -> Fact {
+pub fn fact(label: &'static str, text: impl Into<String>) -> Fact {
     Fact { label, text: text.into(), is_code: false }
 }
 
 pub fn list(report: &Report<'_>) -> Vec<Fact> {
     let mut facts = Vec::<Fact>::new();
-    for new in conditions(report).into_iter().chain(mutants(report)).chain(left_out(report)).chain([audited(report)]) {
+    let all = match report.subject {
+        Subject::Campaign(project) => {
+            let config = &project.config;
+            vec![conditions(report, config), mutants(report, config), left_out(report), vec![audited(report)]]
+        }
+        Subject::Faults(results) => vec![of_faults(report, results), left_out(report)],
+    };
+    for new in all.into_iter().flatten() {
         if !facts.iter().any(|known| (known.label, &known.text) == (new.label, &new.text)) {
             facts.push(new);
         }
@@ -31,7 +39,28 @@ pub fn list(report: &Report<'_>) -> Vec<Fact> {
     facts
 }
 
-fn conditions(report: &Report<'_>) -> Vec<Fact> {
+/// Returns the facts with which every report on Boogie programs starts.
+pub fn of_boogie(version: &str, command: &str) -> Vec<Fact> {
+    let command = Fact { label: "Command", text: command.to_owned(), is_code: true };
+    vec![
+        fact("Judged by", concat!("bitmoth ", env!("CARGO_PKG_VERSION"))),
+        fact("Verifier", format!("Boogie {version}")),
+        command,
+    ]
+}
+
+fn of_faults(report: &Report<'_>, results: &FaultResults) -> Vec<Fact> {
+    let mut facts = of_boogie(&results.boogie_version, &results.boogie_command);
+    let (faults, programs) = (counted(report.status.entries.len(), "fault"), counted(results.studies.len(), "program"));
+    facts.push(fact("Mutants", format!("{faults} in the bodies of {programs}")));
+    facts.extend(results.sample.map(|part| fact("Sample", part.to_string())));
+    facts.extend((!report.filter.is_empty()).then(|| fact("Filter", report.filter.flags().join(" "))));
+    facts.extend(results.left_out().map(|procedure| fact("Left out", procedure.to_string())));
+    facts.extend(results.skipped.iter().map(|program| fact("Left out", program.to_string())));
+    facts
+}
+
+fn conditions(report: &Report<'_>, config: &Config) -> Vec<Fact> {
     let mut facts = Vec::new();
     for made in &report.measurement.conditions {
         facts.extend(made.bitmoth.iter().map(|version| fact("Judged by", format!("bitmoth {version}"))));
@@ -51,12 +80,12 @@ fn conditions(report: &Report<'_>) -> Vec<Fact> {
     }
     facts.extend(provers(report).into_iter().map(|version| fact("Proved by", version)));
     facts.extend(unchecked_proofs(report).map(|warning| fact("Old proofs", warning)));
-    let terms = &report.project.config.terms;
+    let terms = &config.terms;
     facts.extend(
         terms.compare_when.iter().map(|(output, when)| fact("Compared", format!("{output} only while {}", when.text))),
     );
     facts.extend(terms.assume.iter().map(|rule| Fact { label: "Assumed", text: rule.text.clone(), is_code: true }));
-    let oracle = match report.project.config.oracle {
+    let oracle = match config.oracle {
         Oracle::Checks => "the tests' own checks",
         Oracle::Output => "the tests' own checks, or any difference from the baseline's output",
     };
@@ -82,7 +111,7 @@ fn provers<'r>(report: &'r Report<'_>) -> BTreeSet<&'r str> {
     report.status.entries.iter().filter_map(|entry| entry.diagnosis()?.prover.as_deref()).collect()
 }
 
-fn mutants(report: &Report<'_>) -> Vec<Fact> {
+fn mutants(report: &Report<'_>, config: &Config) -> Vec<Fact> {
     let origins = [
         (Origin::Operator, "from the operators"),
         (Origin::Model, "from a model"),
@@ -93,8 +122,7 @@ fn mutants(report: &Report<'_>) -> Vec<Fact> {
         let count = report.status.entries.iter().filter(|entry| entry.mutant.origin == origin).count();
         (count > 0).then(|| format!("{count} {words}"))
     });
-    let files =
-        format!("in {} of {}", report.files().count(), counted(report.project.config.targets.len(), "target file"));
+    let files = format!("in {} of {}", report.files().count(), counted(config.targets.len(), "target file"));
     let counts: Vec<_> = counts.collect();
     let summary = if counts.is_empty() { "none".to_owned() } else { format!("{}, {files}", counts.join(", ")) };
     let mut facts = vec![fact("Mutants", summary)];
@@ -104,7 +132,7 @@ fn mutants(report: &Report<'_>) -> Vec<Fact> {
         |label, filter: &Filter| Some(fact(label, filter.flags().join(" "))).filter(|fact| !fact.text.is_empty());
     facts.extend(flags("Made with", &report.measurement.made_with).into_iter().chain(flags("Filter", &report.filter)));
     facts.extend(report.filter.change.iter().map(|change| {
-        let lines = counted(change.line_count(&report.project.config.targets), "changed line");
+        let lines = counted(change.line_count(&config.targets), "changed line");
         fact("Change", format!("{lines} in the target files, from a diff of {}", counted(change.file_count, "file")))
     }));
     facts
@@ -149,7 +177,19 @@ fn audited(report: &Report<'_>) -> Fact {
 }
 
 pub fn json(report: &Report<'_>) -> Value {
-    let (config, measurement) = (&report.project.config, &report.measurement);
+    let (config, measurement) = match report.subject {
+        Subject::Campaign(project) => (&project.config, &report.measurement),
+        Subject::Faults(results) => {
+            return json!({
+                "boogie": {"version": results.boogie_version, "command": results.boogie_command},
+                "programs": Vec::from_iter(results.studies.iter().map(|study| study.source.path())),
+                "sample": results.sample,
+                "filter": report.filter,
+                "procedures_left_out": Vec::from_iter(results.left_out()),
+                "programs_left_out": results.skipped,
+            });
+        }
+    };
     let change = report.filter.change.as_ref().map(|change| {
         json!({"files": change.file_count, "lines": change.line_count(&config.targets), "not_targets": change.non_targets})
     });

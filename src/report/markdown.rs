@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use super::facts::Fact;
 use super::mutant_text::{is_exempt, prose_parts};
 use super::rate::{Rate, ranked};
 use super::{Report, facts, worth};
@@ -10,8 +11,8 @@ use crate::mutant::{Exemption, Verdict};
 use crate::tools::text::{counted, plain};
 
 /// The sections are limited because GitHub refuses a comment of more than 65,536 characters.
-const MAX_SURVIVORS_BYTES: usize = 30_000;
-const MAX_SECTION_BYTES: usize = 4_000;
+pub const MAX_SURVIVORS_BYTES: usize = 30_000;
+pub const MAX_SECTION_BYTES: usize = 4_000;
 
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let (status, rate) = (&report.status, report.rate());
@@ -50,7 +51,11 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     if let Some(tests) = Some(report.worth()).filter(worth::is_worth_showing) {
         write_collapsed(out, "What each test is worth", |out| write_tests(out, &tests))?;
     }
-    let facts = facts::list(report).into_iter().map(|fact| {
+    write_measured(out, facts::list(report))
+}
+
+pub fn write_measured(out: &mut impl Write, facts: Vec<Fact>) -> io::Result<()> {
+    let facts = facts.into_iter().map(|fact| {
         format!("- {}: {}\n", fact.label, if fact.is_code { code(&fact.text) } else { escaped(&fact.text) })
     });
     write_collapsed(out, "What was measured", |out| write_truncated(out, facts, 2 * MAX_SECTION_BYTES))
@@ -75,7 +80,7 @@ fn write_collapsed<W: Write>(out: &mut W, title: &str, fill: impl FnOnce(&mut W)
 }
 
 /// Writes as many of the `items` as fit in `room` bytes, and then says how many are left.
-fn write_truncated(
+pub fn write_truncated(
     out: &mut impl Write,
     mut items: impl ExactSizeIterator<Item = String>,
     mut room: usize,
@@ -132,13 +137,13 @@ fn one_line(text: &str) -> String {
 }
 
 /// Escapes `text` for use anywhere but at the start of a line.
-fn escaped(text: &str) -> String {
+pub fn escaped(text: &str) -> String {
     let escape = |letter| r"\`*_[]<>|&~#$".contains(letter).then_some('\\').into_iter().chain([letter]);
     one_line(text).chars().flat_map(escape).collect()
 }
 
 /// Formats `text` as inline code. This is unsafe in a table, whose cells end at a `|` even in code.
-fn code(text: &str) -> String {
+pub fn code(text: &str) -> String {
     let text = one_line(text);
     let fence = "`".repeat(text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0) + 1);
     let gap = if fence.len() > 1 || text.is_empty() { " " } else { "" };

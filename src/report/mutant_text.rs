@@ -21,6 +21,9 @@ pub fn verdict_label(entry: &MutantStatus) -> String {
 /// Returns labelled remarks on the verdict, and on the diagnosis and the waiver if the mutant has them.
 pub fn remarks(entry: &MutantStatus) -> Vec<(&'static str, String)> {
     let verdict = match (entry.judgement(), &entry.last) {
+        (Some(judgement), _) if crate::boogie::is_source(entry.mutant.source.path()) => {
+            format!("{}: {}", judgement.verdict(), judgement.reason())
+        }
         (Some(judgement), _) => format!("{}: {} (seed {})", judgement.verdict(), judgement.reason(), judgement.seed),
         (None, Some(last)) => format!("pending; it was {} before its inputs changed", last.verdict()),
         (None, None) => "pending".to_owned(),

@@ -1,10 +1,12 @@
-//! Compares the runs of a mutant with those of the original, procedure by procedure.
+//! Compares the runs of a mutant with those of the original, assertion by assertion.
 
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use crate::boogie::Variant;
+use crate::boogie::{Assertion, Variant};
+use crate::mutant::Source;
 use crate::tools::boogie::{BoogieOutcome, ProcedureResult};
 
 /// The original runs this many times before a difference is blamed on a rewrite. A proof whose outcome is a coin toss
@@ -30,6 +32,11 @@ impl BoogieRun {
         self.proofs.last().filter(|_| self.was_stopped)
     }
 
+    /// Whether some procedure has failed, and the run does not say at which assertions.
+    pub fn is_outdated(&self) -> bool {
+        self.proofs.iter().any(|proof| proof.outcome == BoogieOutcome::Failed && proof.errors.is_none())
+    }
+
     /// Finds a procedure's result. `hint` is its likely index, which saves a search in a program with many procedures.
     pub fn proof(&self, procedure: &str, hint: usize) -> Option<&ProcedureResult> {
         self.proofs.get(hint).into_iter().chain(&self.proofs).find(|proof| proof.procedure == procedure)
@@ -49,12 +56,34 @@ pub enum Confirmation {
     OriginalVaries,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Difference {
+/// A procedure, or one assertion of it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Proof {
     pub procedure: String,
+    /// There is none if the prover ran out of time, or if Boogie's errors do not tell which assertion has changed.
+    pub assertion: Option<Assertion>,
+}
+
+impl Proof {
+    /// Whether the two are the same, or one is a part of the other.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.procedure == other.procedure
+            && self.assertion.as_ref().zip(other.assertion.as_ref()).is_none_or(|(one, other)| one == other)
+    }
+}
+
+impl std::fmt::Display for Proof {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.procedure)?;
+        self.assertion.iter().try_for_each(|assertion| write!(out, ", {}", assertion.name))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Difference {
+    pub proof: Proof,
     pub from: BoogieOutcome,
     pub to: BoogieOutcome,
-    #[serde(rename = "standing")]
     pub confirmation: Confirmation,
 }
 
@@ -66,7 +95,8 @@ impl Difference {
 
 impl std::fmt::Display for Difference {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{}: {} → {}", self.procedure, self.from, self.to)
+        write!(out, "{}: {} → {}", self.proof.procedure, self.from, self.to)?;
+        self.proof.assertion.iter().try_for_each(|assertion| write!(out, ", for {}", assertion.name))
     }
 }
 
@@ -97,23 +127,110 @@ impl Witness {
     }
 }
 
-pub fn differences(original: &[Arc<BoogieRun>], mutant: &[Arc<BoogieRun>]) -> Vec<Difference> {
-    let difference = |(position, first): (usize, &ProcedureResult)| {
-        let outcome = |run: &Arc<BoogieRun>| run.proof(&first.procedure, position).map(|proof| proof.outcome);
-        let differs = |run: &&Arc<BoogieRun>| outcome(run).is_some_and(|outcome| outcome != first.outcome);
-        let to = mutant.iter().rfind(differs).and_then(outcome)?;
-        let confirmation = if original.iter().any(|run| differs(&run)) {
-            Confirmation::OriginalVaries
-        } else if mutant.iter().any(|run| run.alone && !differs(&run)) {
-            Confirmation::Unconfirmed
-        } else if mutant.iter().filter(differs).count() < 2 || original.len() < ORIGINAL_RUNS {
-            Confirmation::Suspected
-        } else {
-            Confirmation::Confirmed
+/// The original, and the runs of it that mutants are compared with.
+#[derive(Clone, Copy)]
+pub struct Baseline<'b> {
+    pub source: &'b Source,
+    pub original: &'b Variant,
+    pub runs: &'b [Arc<BoogieRun>],
+}
+
+/// What one run shows of one procedure, in the terms of the original.
+struct Answer {
+    outcome: BoogieOutcome,
+    failed: Vec<Assertion>,
+    /// Every assertion that is not among the `failed` ones holds.
+    is_complete: bool,
+}
+
+impl Baseline<'_> {
+    pub fn differences(&self, variant: &Variant, runs: &[Arc<BoogieRun>]) -> Vec<Difference> {
+        let proofs = self.runs.first().into_iter().flat_map(|first| first.proofs.iter().enumerate());
+        proofs.flat_map(|(position, proof)| self.differences_in(&proof.procedure, position, variant, runs)).collect()
+    }
+
+    fn answer(&self, variant: &Variant, proof: &ProcedureResult) -> Answer {
+        let (mut failed, mut is_complete) = (Vec::new(), proof.outcome == BoogieOutcome::Verified);
+        if let Some(errors) = &proof.errors {
+            let traced = errors.unproved.iter().map(|error| variant.assertions_of(error, self.original, self.source));
+            let traced: Vec<_> = traced.collect();
+            is_complete = errors.is_complete && traced.iter().all(Option::is_some);
+            failed = traced.into_iter().flatten().flatten().collect();
+        }
+        Answer { outcome: proof.outcome, failed, is_complete }
+    }
+
+    /// Returns the outcome of `assertion` in a run of `variant`, if it can be compared with that in the `first` run of
+    /// the original.
+    fn outcome_of(
+        &self,
+        assertion: &Assertion,
+        variant: &Variant,
+        answer: &Answer,
+        first: &Answer,
+    ) -> Option<BoogieOutcome> {
+        let mut others = answer.failed.iter().chain(&first.failed).filter(|other| *other != assertion);
+        match answer.outcome {
+            BoogieOutcome::Verified => Some(BoogieOutcome::Verified),
+            _ if !first.is_complete || others.any(|other| variant.reorders(self.original, assertion, other)) => None,
+            _ if answer.failed.contains(assertion) => {
+                (answer.is_complete || first.outcome == BoogieOutcome::Verified).then_some(BoogieOutcome::Failed)
+            }
+            _ => answer.is_complete.then_some(BoogieOutcome::Verified),
+        }
+    }
+
+    fn differences_in(
+        &self,
+        procedure: &str,
+        position: usize,
+        variant: &Variant,
+        runs: &[Arc<BoogieRun>],
+    ) -> Vec<Difference> {
+        let answers = |variant, runs: &[Arc<BoogieRun>]| {
+            Vec::from_iter(
+                runs.iter().map(|run| run.proof(procedure, position).map(|proof| self.answer(variant, proof))),
+            )
         };
-        Some(Difference { procedure: first.procedure.clone(), from: first.outcome, to, confirmation })
-    };
-    original.first().iter().flat_map(|first| first.proofs.iter().enumerate()).filter_map(difference).collect()
+        let (own, theirs) = (answers(self.original, self.runs), answers(variant, runs));
+        let Some(Some(first)) = own.first() else { return Vec::new() };
+        let difference = |assertion: Option<&Assertion>| {
+            let outcome = |variant, answer: &Answer| match assertion {
+                Some(assertion) => self.outcome_of(assertion, variant, answer, first),
+                None => Some(answer.outcome),
+            };
+            let from = match assertion {
+                Some(assertion) if first.failed.contains(assertion) => BoogieOutcome::Failed,
+                _ => outcome(self.original, first)?,
+            };
+            let seen = theirs.iter().map(|answer| outcome(variant, answer.as_ref()?).filter(|&to| to != from));
+            let seen: Vec<_> = runs.iter().map(|run| run.alone).zip(seen).collect();
+            let to = seen.iter().rev().find_map(|(_, to)| *to)?;
+            let varies = |answer: &Answer| {
+                answer.outcome != first.outcome
+                    || assertion.is_some_and(|one| answer.failed.contains(one) != first.failed.contains(one))
+            };
+            let confirmation = if own.iter().flatten().any(varies) {
+                Confirmation::OriginalVaries
+            } else if seen.iter().any(|(alone, to)| *alone && to.is_none()) {
+                Confirmation::Unconfirmed
+            } else if seen.iter().filter(|(_, to)| to.is_some()).count() < 2 || own.len() < ORIGINAL_RUNS {
+                Confirmation::Suspected
+            } else {
+                Confirmation::Confirmed
+            };
+            let proof = Proof { procedure: procedure.to_owned(), assertion: assertion.cloned() };
+            Some(Difference { proof, from, to, confirmation })
+        };
+        let failed = theirs.iter().flatten().chain([first]).flat_map(|answer| &answer.failed);
+        let mut found: Vec<_> =
+            IndexSet::<_>::from_iter(failed).into_iter().filter_map(|one| difference(Some(one))).collect();
+        found.sort_by_key(|found| found.proof.assertion.as_ref().map(|assertion| assertion.span));
+        // The procedure as a whole is named only if no assertion tells as much.
+        let whole = difference(None).filter(|whole| found.iter().all(|part| part.confirmation != whole.confirmation));
+        found.extend(whole);
+        found
+    }
 }
 
 #[cfg(test)]
@@ -133,6 +250,7 @@ mod tests {
                 resources: None,
                 time_limit: None,
                 resource_limit: None,
+                errors: None,
             };
             let (proofs, alone) = (vec![proof], letter.is_uppercase());
             Arc::new(BoogieRun { proofs, alone, seconds: 0.0, was_stopped: false, log: String::new() })
@@ -153,7 +271,10 @@ mod tests {
             ("VVVVVVVV", "FFV", Some(Confirmation::Unconfirmed)),
             ("VVVVVVFV", "FF", Some(Confirmation::OriginalVaries)),
         ] {
-            let found = differences(&runs(original), &runs(mutant));
+            let source = Source::new("p.bpl", b"procedure P() { }".to_vec());
+            let variant = Variant::original(&source).unwrap();
+            let baseline = Baseline { source: &source, original: &variant, runs: &runs(original) };
+            let found = baseline.differences(&variant, &runs(mutant));
             assert_eq!(found.first().map(|difference| difference.confirmation), confirmation, "{original} {mutant}");
         }
     }

@@ -1,7 +1,6 @@
 //! Reads what to mutate and how from μgie's config file, or takes the defaults for a bare program.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::Result;
 use serde::Deserialize;
@@ -9,10 +8,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::boogie::{self, DrawRecipe, OPERATORS, Variant, Weights};
-use crate::encoding;
 use crate::error::bad_input;
-use crate::mutant::Source;
-use crate::store::{json, source};
+use crate::store::json;
 
 #[derive(Debug, Clone, Default)]
 pub struct MugieConfig {
@@ -28,9 +25,9 @@ pub struct MugieConfig {
 }
 
 impl MugieConfig {
-    /// `path` is a program or a config.
+    /// `path` is a program, a folder of programs or a config.
     pub fn read(path: &Path) -> Result<Self> {
-        if boogie::is_source(path) {
+        if boogie::is_source(path) || path.is_dir() {
             return Ok(Self::for_program(path));
         }
         let (text, name) = (json::read_text(path)?, path.display());
@@ -95,6 +92,10 @@ fn weights(named: Vec<(String, u32)>) -> Result<Weights, String> {
     // μgie's own blank config gives no weight to a name that it no longer has.
     for (name, weight) in named.into_iter().filter(|(_, weight)| *weight > 0) {
         let name = name.trim().to_uppercase();
+        if name == "ALL" {
+            weights = weights.map(|own| own.saturating_add(weight));
+            continue;
+        }
         let Some(number) = OPERATORS.iter().position(|operator| operator.name == name) else {
             let known = OPERATORS.map(|operator| operator.name).join(", ");
             return Err(match OPERATORS.iter().find(|operator| operator.paper == Some(&name)) {
@@ -107,20 +108,11 @@ fn weights(named: Vec<(String, u32)>) -> Result<Weights, String> {
     if weights == Weights::default() { Err("give some operator a weight above 0".to_owned()) } else { Ok(weights) }
 }
 
-/// Reads `S1,L8` or `S1=3 L8=1`.
+/// Reads `S1,L8` or `S1=3 L8=1`. `all` stands for every operator.
 pub fn read_weights(text: &str) -> Result<Weights, String> {
     let named = text.split([',', ' ']).filter(|word| !word.is_empty()).map(|word| {
         let (name, weight) = word.split_once('=').unwrap_or((word, "1"));
         Ok((name.to_owned(), weight.parse().map_err(|_| format!("the weight in `{word}` is no whole number"))?))
     });
     weights(named.collect::<Result<_, String>>()?)
-}
-
-/// Reads and parses a program. A byte-order mark is dropped, since a header goes in front of the text.
-pub fn read_program(path: &Path) -> Result<(Arc<Source>, Variant)> {
-    let bytes = encoding::without_bom(&source::read(path)?).into_owned();
-    let name = path.to_string_lossy();
-    let source = Source::new(name.trim_start_matches("./"), bytes);
-    let original = Variant::original(&source).map_err(|error| bad_input!("{}", error.describe(&source)))?;
-    Ok((Arc::new(source), original))
 }

@@ -3,8 +3,10 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::{Study, StudyVerdict, VariantTrial, Witness};
-use crate::boogie::{OPERATORS, Operator, Rewrite};
+use super::brittleness::BrittleProof;
+use super::compare::Witness;
+use super::study::{Study, StudyVerdict, VariantTrial};
+use crate::boogie::{OPERATORS, Operator, Rewrite, SOLVER_SEED};
 use crate::tools::boogie::{BoogieOutcome, ProcedureResult};
 
 /// A proof that takes this fraction of its limit in some variant is about to break.
@@ -41,7 +43,7 @@ pub struct Spread<T> {
 }
 
 impl<T: Copy + PartialOrd> Spread<T> {
-    fn of(values: impl Iterator<Item = T>) -> Option<Self> {
+    pub(super) fn of(values: impl Iterator<Item = T>) -> Option<Self> {
         let mut values: Vec<_> = values.collect();
         values.sort_by(|left, right| left.partial_cmp(right).unwrap_or(std::cmp::Ordering::Equal));
         Some(Self { min: *values.first()?, median: values[values.len() / 2], max: *values.last()? })
@@ -92,6 +94,8 @@ pub struct Figures {
     /// Each operator in use, with the rate among the mutants that use it and the number of findings that need it.
     pub operators: Vec<(&'static Operator, ChangeRate, usize)>,
     pub procedures: Vec<ProcedureFigures>,
+    /// The proof whose outcome changes most often comes first.
+    pub brittle: Vec<BrittleProof>,
     /// The findings with the shortest chains come first.
     pub findings: Vec<StudyFinding>,
     /// The changes that show only when G2 has dropped a trigger.
@@ -103,7 +107,7 @@ impl Figures {
         let mut all = IndexMap::new();
         for (position, trial) in study.trials.iter().enumerate() {
             for witness in &trial.witnesses {
-                let key = (witness.variant.id, &witness.difference.procedure);
+                let key = (witness.variant.id, &witness.difference.proof);
                 let finding =
                     all.entry(key).or_insert_with(|| StudyFinding { witness: witness.clone(), mutants: Vec::new() });
                 finding.mutants.push(position + 1);
@@ -120,12 +124,14 @@ impl Figures {
             let share = ChangeRate::of(trials(), |trial| trial.witnesses.iter().any(blames));
             trials().next().map(|_| (operator, share, needed.count()))
         };
-        let operators = OPERATORS.into_iter().filter_map(of_operator).collect();
-        let (triggers, findings) = all.into_iter().partition(|finding| finding.witness.variant.drops_trigger());
+        let operators = OPERATORS.into_iter().chain([&SOLVER_SEED]).filter_map(of_operator).collect();
+        let (triggers, findings): (_, Vec<_>) =
+            all.into_iter().partition(|finding| finding.witness.variant.drops_trigger());
         let proofs = study.original().runs.first().into_iter().flat_map(|run| run.proofs.iter().enumerate());
         Self {
             overall: ChangeRate::of(study.drawn().iter(), |trial| trial.verdict() == StudyVerdict::Changed),
             procedures: proofs.map(|(position, proof)| procedure_figures(study, position, proof)).collect(),
+            brittle: BrittleProof::all(study, findings.iter().map(|finding| &finding.witness)),
             operators,
             findings,
             triggers,
@@ -137,7 +143,8 @@ fn procedure_figures(study: &Study, position: usize, first: &ProcedureResult) ->
     let name = &first.procedure;
     let is_shown = |trial: &VariantTrial, by_trigger: bool| {
         let mut witnesses = trial.witnesses.iter();
-        witnesses.any(|witness| witness.difference.procedure == *name && witness.variant.drops_trigger() == by_trigger)
+        witnesses
+            .any(|witness| witness.difference.proof.procedure == *name && witness.variant.drops_trigger() == by_trigger)
     };
     // If any run of a program had its own process, the last one did.
     let whole = study.trials.iter().filter(|trial| !trial.variant.drops_trigger());

@@ -1,19 +1,30 @@
-//! Robustness: rewrites a Boogie program without changing its meaning, and learns which proofs depend on the wording.
+//! Tests Boogie proofs. Rewrites that keep a program's meaning show which proofs depend on the wording, and faults in
+//! its bodies show which specifications are too weak.
 
+mod brittleness;
 mod compare;
 mod config;
 mod event;
 pub mod example;
+pub mod faults;
 mod figures;
 mod job;
+mod programs;
 mod runner;
-mod shrink;
+mod session;
 mod study;
+mod survey;
 
-pub use compare::{BoogieRun, Confirmation, Difference, Minimality, Witness};
-pub use config::{MugieConfig, read_program, read_weights};
-pub use event::{Event, StudyPhase};
+pub use brittleness::BrittleProof;
+#[cfg(test)]
+pub use compare::BoogieRun;
+pub use compare::{Confirmation, Difference, Minimality, Proof, Witness};
+pub use config::{MugieConfig, read_weights};
+pub use event::{Cure, Event, StudyPhase};
 pub use figures::{ChangeRate, Figures, ProcedureFigures, StudyFinding};
-pub use job::StudyJob;
-pub use runner::{BoogieRunner, RunnerOptions, stem};
+pub use job::{CURE_SEEDS, FollowUp, StudyJob};
+pub use programs::{SkipCause, SkippedProgram, programs_under, read_program, walk};
+pub use runner::{BoogieRunner, stem};
+pub use session::{BoogieSession, RunnerOptions};
 pub use study::{Study, StudyVerdict, VariantTrial};
+pub use survey::{ProgramResult, StudiedProgram, Survey, study_all};

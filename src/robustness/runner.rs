@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -12,26 +13,42 @@ use tokio_util::sync::CancellationToken;
 
 use super::compare::BoogieRun;
 use super::event::Event;
-use crate::boogie::Variant;
+use super::session::BoogieSession;
+use crate::boogie::{self, Body, Variant};
 use crate::error::KnownError;
-use crate::mutant::{Digest, Source};
-use crate::pool::{Pool, Priority, lock};
+use crate::mutant::{Digest, MutantId, Source};
+use crate::pool::{Priority, lock};
+use crate::store::atomic;
 use crate::store::mugie_folders::file_names;
-use crate::store::{Database, Folder, FolderKind, atomic};
 use crate::tools::boogie::{BoogieError, BoogieInput, Verifier};
 
 const MAX_LOG_BYTES: usize = 256 << 10;
 
-#[derive(Debug, Clone, Default)]
-pub struct RunnerOptions {
-    /// The command that starts Boogie, or only flags for it.
-    pub boogie: String,
-    /// The time limit for each procedure, in seconds.
-    pub timeout: Option<u64>,
-    /// How many mutants share a process. The default depends on how long the original takes.
-    pub batch: Option<usize>,
-    /// The stored runs are ignored.
-    pub fresh: bool,
+/// Something to give to Boogie. Its runs are stored under its files and its flags.
+pub(super) trait Verifiable: Sync {
+    fn id(&self) -> MutantId;
+    fn files(&self) -> Vec<Vec<u8>>;
+    /// Only those with the same flags can share a process.
+    fn flags(&self) -> Vec<String>;
+    fn bodies(&self) -> Vec<Body>;
+}
+
+impl Verifiable for Variant {
+    fn id(&self) -> MutantId {
+        self.id
+    }
+
+    fn files(&self) -> Vec<Vec<u8>> {
+        self.program.files()
+    }
+
+    fn flags(&self) -> Vec<String> {
+        self.solver_seed().map(Verifier::seed_flags).unwrap_or_default()
+    }
+
+    fn bodies(&self) -> Vec<Body> {
+        self.program.bodies()
+    }
 }
 
 /// A program's runs. A job holds this lock while it makes a run, so that two jobs do not make the same one.
@@ -47,17 +64,14 @@ pub(super) struct FailedRun {
     pub log: String,
 }
 
+/// Verifies one program, and whatever is made from it.
 pub struct BoogieRunner {
-    pub(super) verifier: Verifier,
-    pub(super) options: RunnerOptions,
-    pub(super) pool: Pool,
+    pub(super) session: Arc<BoogieSession>,
     pub(super) source: Arc<Source>,
     pub(super) original: Arc<Variant>,
     events: mpsc::Sender<Event>,
-    /// The `boogie` folder within the results, relative to the current folder.
-    folder: PathBuf,
-    database: Mutex<Database>,
     cache: Mutex<RunCache>,
+    has_met_outdated_runs: AtomicBool,
 }
 
 /// Returns the stem of the program's file name, with `_` for each character that is unsafe to give to Boogie.
@@ -67,30 +81,20 @@ pub fn stem(source: &Source) -> String {
 }
 
 impl BoogieRunner {
-    pub async fn open(
+    pub fn new(
+        session: Arc<BoogieSession>,
         source: Arc<Source>,
         original: Arc<Variant>,
-        mut options: RunnerOptions,
-        pool: Pool,
         events: mpsc::Sender<Event>,
-        cancel: &CancellationToken,
-    ) -> Result<Self> {
-        let verifier = Verifier::find(&options.boogie, options.timeout, cancel).await?;
-        let results = Folder::choose(Path::new(""), None, FolderKind::Results)?;
-        let (note, folder) = (results.create()?, results.path.join("boogie"));
-        std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
-        let database = Database::open(&folder)?;
-        let found = Event::Verifier { version: verifier.version.clone(), command: verifier.command.clone() };
-        let doubt = (verifier.hides_files && !options.fresh).then(|| {
-            "no stored run is used, since it is not clear which files --boogie names; make it one simple command"
-                .to_owned()
-        });
-        options.fresh |= verifier.hides_files;
-        for event in note.into_iter().chain(doubt).map(Event::Warning).chain([found]) {
-            let _ = events.send(event).await;
+    ) -> Self {
+        Self {
+            session,
+            source,
+            original,
+            events,
+            cache: Mutex::default(),
+            has_met_outdated_runs: AtomicBool::default(),
         }
-        let (database, cache) = (Mutex::new(database), Mutex::default());
-        Ok(Self { verifier, options, pool, source, original, events, folder, database, cache })
     }
 
     /// Sends an event to the front end. It is not an error if the front end has gone away.
@@ -98,82 +102,104 @@ impl BoogieRunner {
         let _ = self.events.send(event).await;
     }
 
-    fn key(&self, variant: &Variant) -> Digest {
-        variant.program.files().iter().fold(self.verifier.identity, Digest::and)
+    fn key(&self, program: &impl Verifiable) -> Digest {
+        let text = program.files().iter().fold(self.session.verifier.identity, Digest::and);
+        program.flags().iter().fold(text, Digest::and)
     }
 
-    pub(super) async fn lock_runs(&self, variant: &Variant) -> Result<LockedRuns> {
-        let key = self.key(variant);
+    async fn stored_runs(&self, key: Digest) -> Result<Vec<Arc<BoogieRun>>> {
+        let runs: Vec<Arc<BoogieRun>> =
+            if self.session.options.fresh { Vec::new() } else { lock(&self.session.database).boogie_runs(key)? };
+        if !runs.iter().any(|run| run.is_outdated()) {
+            return Ok(runs);
+        }
+        if !self.has_met_outdated_runs.swap(true, Ordering::Relaxed) {
+            let warning = "an earlier release stored failed proofs without their assertions; those are verified again";
+            self.emit(Event::Warning(warning.to_owned())).await;
+        }
+        Ok(Vec::new())
+    }
+
+    pub(super) async fn lock_runs(&self, program: &impl Verifiable) -> Result<LockedRuns> {
+        let key = self.key(program);
         let known = lock(&self.cache).get(&key).cloned();
         let entry = match known {
             Some(entry) => entry,
             None => {
-                let runs = if self.options.fresh { Vec::new() } else { lock(&self.database).boogie_runs(key)? };
+                let runs = self.stored_runs(key).await?;
                 Arc::clone(lock(&self.cache).entry(key).or_insert_with(|| Arc::new(runs.into())))
             }
         };
         Ok(entry.lock_owned().await)
     }
 
-    pub(super) fn add(&self, variant: &Variant, locked: &mut LockedRuns, run: BoogieRun) -> Result<()> {
+    pub(super) fn add(&self, program: &impl Verifiable, locked: &mut LockedRuns, run: BoogieRun) -> Result<()> {
         locked.push(Arc::new(run));
-        block_in_place(|| lock(&self.database).store_boogie_runs(&[(self.key(variant), locked.clone())]))
+        block_in_place(|| lock(&self.session.database).store_boogie_runs(&[(self.key(program), locked.clone())]))
     }
 
     /// Stores each run whose program has no run yet, in one write to the disk.
-    pub(super) async fn add_first(&self, runs: Vec<(&Variant, BoogieRun)>) -> Result<()> {
+    pub(super) async fn add_first(&self, runs: Vec<(&impl Verifiable, BoogieRun)>) -> Result<()> {
         let mut notes = Vec::new();
-        for (variant, run) in runs {
-            let mut locked = self.lock_runs(variant).await?;
+        for (program, run) in runs {
+            let mut locked = self.lock_runs(program).await?;
             if locked.is_empty() {
                 locked.push(Arc::new(run));
-                notes.push((self.key(variant), locked.clone()));
+                notes.push((self.key(program), locked.clone()));
             }
         }
-        block_in_place(|| lock(&self.database).store_boogie_runs(&notes))
+        block_in_place(|| lock(&self.session.database).store_boogie_runs(&notes))
+    }
+
+    /// Writes a file that belongs to `variant` into the results folder, and returns its path.
+    pub(super) fn save_file(&self, variant: &Variant, name: &str, text: &[u8]) -> Result<PathBuf> {
+        let folder = self.session.folder.join(self.key(variant).to_string());
+        std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        let path = folder.join(name);
+        if std::fs::read(&path).ok().as_deref() != Some(text) {
+            atomic::write(&path, |out| std::io::Write::write_all(out, text))?;
+        }
+        Ok(path)
     }
 
     /// Writes a finding's program into the results folder, and returns the command that verifies it.
     pub(super) fn save_program(&self, variant: &Variant) -> Result<String> {
-        let (texts, folder) = (variant.program.files(), self.folder.join(self.key(variant).to_string()));
-        std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
-        let paths: Vec<_> = file_names(&stem(&self.source), texts.len()).iter().map(|name| folder.join(name)).collect();
-        let is_stale = |(path, text): &(&PathBuf, Vec<u8>)| std::fs::read(path).ok().as_ref() != Some(text);
-        for (path, text) in paths.iter().zip(texts).filter(is_stale) {
-            atomic::write(path, |out| std::io::Write::write_all(out, &text))?;
-        }
-        Ok(self.verifier.command_for(&paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>()))
+        let texts = variant.files();
+        let save = |(name, text): (String, Vec<u8>)| Ok(self.save_file(variant, &name, &text)?.display().to_string());
+        let paths = file_names(&stem(&self.source), texts.len()).into_iter().zip(texts).map(save);
+        Ok(self.session.verifier.command_for(&variant.flags(), &paths.collect::<Result<Vec<_>>>()?))
     }
 
-    /// Runs one Boogie process on `variants`, and stores nothing. `usual` is how long the original took.
+    /// Runs one Boogie process on `programs`, and stores nothing. `usual` is how long the original took.
     pub(super) async fn verify(
         &self,
-        variants: &[&Variant],
+        programs: &[&impl Verifiable],
         usual: Duration,
         priority: Priority,
         cancel: &CancellationToken,
     ) -> Result<Vec<RunResult>> {
-        let lease = cancel.run_until_cancelled(self.pool.lease(priority)).await.ok_or(KnownError::Interrupted)?;
-        let (worker, alone) = (lease.worker, variants.len() == 1);
+        let lease =
+            cancel.run_until_cancelled(self.session.pool.lease(priority)).await.ok_or(KnownError::Interrupted)?;
+        let (worker, alone) = (lease.worker, programs.len() == 1);
         let scratch = crate::tools::scratch()?;
         let folders: Vec<_> =
-            (0..variants.len()).map(|number| format!("{}/{number}/", scratch.path().display())).collect();
+            (0..programs.len()).map(|number| format!("{}/{number}/", scratch.path().display())).collect();
         let mut inputs = Vec::new();
-        for (variant, folder) in variants.iter().zip(&folders) {
+        for (program, folder) in programs.iter().zip(&folders) {
             // In a batch each file is a program, so two files are joined. Boogie reads the joined text the same way.
-            let texts = if alone { variant.program.files() } else { vec![variant.program.files().join(&b'\n')] };
-            let files: Vec<_> =
-                file_names(&stem(&self.source), texts.len()).iter().map(|name| format!("{folder}{name}")).collect();
-            let write = |()| files.iter().zip(&texts).try_for_each(|(file, text)| std::fs::write(file, text));
+            let texts = if alone { program.files() } else { vec![program.files().join(&b'\n')] };
+            let paths = file_names(&stem(&self.source), texts.len()).into_iter().map(|name| format!("{folder}{name}"));
+            let files: Vec<_> = paths.zip(texts.into_iter().map(boogie::with_true_positions)).collect();
+            let write = |()| files.iter().try_for_each(|(path, text)| std::fs::write(path, text));
             std::fs::create_dir(folder).and_then(write).with_context(|| format!("cannot write in {folder}"))?;
-            inputs.push(BoogieInput { files, bodies: variant.program.bodies() });
+            inputs.push(BoogieInput { files, bodies: program.bodies() });
         }
         let tidy = |text: &str| folders.iter().fold(text.to_owned(), |text, folder| text.replace(folder, ""));
 
-        self.emit(Event::Worker { worker, programs: variants.iter().map(|variant| variant.id).collect() }).await;
-        let started = Instant::now();
+        self.emit(Event::Worker { worker, programs: programs.iter().map(|program| program.id()).collect() }).await;
+        let (started, flags) = (Instant::now(), programs[0].flags());
         let stream = |lines: String| _ = self.events.try_send(Event::Output { worker, lines: tidy(&lines) });
-        let outputs = self.verifier.run(&inputs, scratch.path(), usual, cancel, stream).await;
+        let outputs = self.session.verifier.run(&inputs, &flags, scratch.path(), usual, cancel, stream).await;
         let seconds = started.elapsed().as_secs_f64();
         self.emit(Event::Worker { worker, programs: Vec::new() }).await;
         let runs = outputs?.into_iter().map(|output| {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::compare::{self, BoogieRun, Confirmation, Difference, Witness};
-use super::event::Event;
+use super::compare::{Baseline, BoogieRun, Confirmation, Difference, Witness};
+use super::event::{Cure, Event, StudyPhase};
 use crate::boogie::Variant;
 use crate::mutant::{MutantId, Source};
 
@@ -14,7 +14,7 @@ use crate::mutant::{MutantId, Source};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StudyVerdict {
-    /// Some procedure has another outcome than in the original.
+    /// Some procedure or assertion has another outcome than in the original.
     Changed,
     /// Boogie or its prover failed.
     Error,
@@ -73,8 +73,9 @@ pub struct Study {
     pub source: Arc<Source>,
     /// The original comes first. A trial's index plus 1 is its number in μgie.
     pub trials: Vec<VariantTrial>,
-    /// Boogie's version and command, once Boogie has been found.
-    pub verifier: Option<(String, String)>,
+    pub cures: Vec<Cure>,
+    /// This many rewrites seemed to be cures, and were none under other seeds.
+    pub refused_cures: usize,
     positions: HashMap<MutantId, usize>,
     /// How many trials the study started with.
     initial_count: usize,
@@ -84,7 +85,8 @@ impl Study {
     /// `variants` starts with the original.
     pub fn new(source: Arc<Source>, variants: Vec<Variant>) -> Self {
         let initial_count = variants.len();
-        let mut study = Self { source, trials: Vec::new(), verifier: None, positions: HashMap::new(), initial_count };
+        let (trials, cures, positions) = Default::default();
+        let mut study = Self { source, trials, cures, refused_cures: 0, positions, initial_count };
         variants.into_iter().for_each(|variant| _ = study.add(Arc::new(variant)));
         study
     }
@@ -124,14 +126,22 @@ impl Study {
         let mut reached: Vec<_> = run.proofs.iter().map(|proof| proof.procedure.as_str()).collect();
         let mut bodies = self.original().variant.program.bodies();
         bodies.retain(|body| {
-            // A second body of `P` is called `P (2)`.
-            let is_own = |proof: &&str| {
-                let mut suffixes = body.names.iter().filter_map(|name| proof.strip_prefix(name.as_str()));
-                suffixes.any(|suffix| suffix.is_empty() || suffix.starts_with(" ("))
-            };
-            body.is_checked && reached.iter().position(is_own).map(|at| reached.remove(at)).is_none()
+            body.is_checked
+                && reached.iter().position(|name| body.is_named(name)).map(|at| reached.remove(at)).is_none()
         });
         bodies.into_iter().filter_map(|body| body.names.into_iter().next()).collect()
+    }
+
+    /// Returns the procedures whose assertions cannot all be compared, since the original's errors are not all known.
+    pub fn compared_as_wholes(&self) -> Vec<&str> {
+        let proofs = self.original().runs.first().into_iter().flat_map(|run| &run.proofs);
+        let cut_short = proofs.filter(|proof| proof.errors.as_ref().is_some_and(|errors| !errors.is_complete));
+        cut_short.map(|proof| proof.procedure.as_str()).collect()
+    }
+
+    /// Whether some mutant or procedure has no result.
+    pub fn is_incomplete(&self) -> bool {
+        self.mutants().iter().any(|trial| trial.failure.is_some()) || !self.left_out().is_empty()
     }
 
     fn change(&mut self, id: MutantId, change: impl FnOnce(&mut VariantTrial)) {
@@ -140,7 +150,9 @@ impl Study {
 
     pub fn apply(&mut self, event: &Event) {
         match event {
-            Event::Verifier { version, command } => self.verifier = Some((version.clone(), command.clone())),
+            Event::Phase(StudyPhase::Original) => (self.cures, self.refused_cures) = Default::default(),
+            Event::CureChecked(Some(cure)) => self.cures.push(cure.clone()),
+            Event::CureChecked(None) => self.refused_cures += 1,
             Event::Ran { id, runs } => {
                 self.change(*id, |trial| (trial.runs, trial.failure) = (runs.clone(), None));
                 if *id == self.original().variant.id {
@@ -153,7 +165,7 @@ impl Study {
                 self.change(*id, |trial| trial.failure = Some((cause.clone(), log.clone())))
             }
             Event::Witnessed { id, witness } => self.change(*id, |trial| {
-                let is_same = |other: &&mut Witness| other.difference.procedure == witness.difference.procedure;
+                let is_same = |other: &&mut Witness| other.difference.proof.overlaps(&witness.difference.proof);
                 match trial.witnesses.iter_mut().find(is_same) {
                     Some(known) if known.minimality < witness.minimality => {}
                     Some(known) => *known = witness.clone(),
@@ -161,17 +173,18 @@ impl Study {
                 }
             }),
             Event::Settled(id) => self.change(*id, |trial| trial.is_settled = true),
-            Event::Warning(_) | Event::Phase(_) | Event::Remaining(_) | Event::Worker { .. } | Event::Output { .. } => {
-            }
+            _ => {}
         }
     }
 
     /// Recomputes a mutant's differences. A later run can undo a confirmation, which removes its witness.
     fn compare(&mut self, position: usize) {
-        let differences = compare::differences(&self.original().runs, &self.trials[position].runs);
+        let (original, trial) = (self.original(), &self.trials[position]);
+        let baseline = Baseline { source: &self.source, original: &original.variant, runs: &original.runs };
+        let differences = baseline.differences(&trial.variant, &trial.runs);
         let trial = &mut self.trials[position];
-        let stands = |name: &str| differences.iter().any(|found| found.procedure == name && found.is_confirmed());
-        trial.witnesses.retain(|witness| stands(&witness.difference.procedure));
+        let confirmed = || differences.iter().filter(|found| found.is_confirmed());
+        trial.witnesses.retain(|witness| confirmed().any(|found| found.proof.overlaps(&witness.difference.proof)));
         trial.is_settled &= differences.iter().all(|difference| difference.confirmation != Confirmation::Suspected);
         trial.differences = differences;
     }

@@ -72,8 +72,10 @@ pub struct Options {
     pub start: StartTab,
     /// The campaign's folder or config file.
     pub place: PathBuf,
-    /// The Boogie program.
+    /// The Boogie program, or a folder of them.
     pub program: Option<PathBuf>,
+    /// The Boogie tab starts with the faults.
+    pub faults: bool,
     pub verifier: robustness::RunnerOptions,
     pub play: PlayOptions,
     /// Whether to start judging or verifying at once.
@@ -86,7 +88,7 @@ pub struct Options {
 
 /// Creates the tabs and their engines. An engine is idle until its tab is first shown.
 fn tabs(options: Options, ui: impl Fn() -> Ui) -> Vec<Box<dyn AnyTab>> {
-    let Options { start, place, program, verifier, play, run, jobs, slurm, .. } = options;
+    let Options { start, place, program, faults, verifier, play, run, jobs, slurm, .. } = options;
     let (pool, PlayOptions { task, task_sources, simulator }) = (Pool::new(jobs), play);
     let engine_options = engine::EngineOptions { jobs, slurm, ..engine::EngineOptions::default() };
     let campaign_engine = Handle::start_in(pool.clone(), place, engine_options);
@@ -94,7 +96,7 @@ fn tabs(options: Options, ui: impl Fn() -> Ui) -> Vec<Box<dyn AnyTab>> {
     let play_engine = engine::play::start(ToolRunner::new(simulator, pool.clone()), task_sources);
     vec![
         attach(campaign::State::new(ui(), run && start == StartTab::Campaign), campaign_engine),
-        attach(boogie::State::new(ui(), program, run, pool.size()), boogie_engine),
+        attach(boogie::State::new(ui(), program, faults, run, pool.size()), boogie_engine),
         attach(play::State::new(ui(), simulator, task), play_engine),
     ]
 }

@@ -6,6 +6,7 @@ mod drop_trigger;
 mod flip_branch;
 mod join_clauses;
 mod move_out;
+mod rename;
 mod repeat_axiom;
 mod split_locals;
 mod split_procedure;
@@ -19,7 +20,7 @@ use super::program::Program;
 use super::text::TextDraft;
 use crate::mutant::Span;
 
-pub const OPERATORS: [&Operator; 12] = [
+pub const OPERATORS: [&Operator; 13] = [
     &swap_declarations::OPERATOR,
     &split_procedure::OPERATOR,
     &move_out::OPERATOR,
@@ -30,9 +31,32 @@ pub const OPERATORS: [&Operator; 12] = [
     &join_clauses::POSTCONDITIONS,
     &swap_clauses::OPERATOR,
     &flip_branch::OPERATOR,
+    &rename::OPERATOR,
     &add_true::OPERATOR,
     &drop_trigger::OPERATOR,
 ];
+
+/// This stands in a chain for another seed of the solver. It changes no text, and is never drawn.
+pub const SOLVER_SEED: Operator = Operator {
+    kind: ChangeKind::SolverSeed,
+    ..Operator::new("seed", None, "vary the solver's seed", |_, _| Vec::new(), |rewriter| Ok(rewriter.program.clone()))
+};
+
+/// The kinds of harmless change that a proof can be sensitive to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeKind {
+    DeclarationOrder,
+    Wording,
+    Names,
+    SolverSeed,
+}
+
+impl ChangeKind {
+    pub fn describe(self) -> &'static str {
+        ["the order of declarations", "the wording of a procedure", "names", "the solver's seed"][self as usize]
+    }
+}
 
 type Rewritten = Result<Program, SyntaxError>;
 
@@ -47,6 +71,9 @@ pub struct Operator {
     pub(super) forms: &'static [&'static str],
     /// Dropping a trigger keeps the program's meaning, but may take away a hint that the prover needs.
     pub drops_trigger: bool,
+    pub kind: ChangeKind,
+    /// An operator that μgie lacks has 0, so that a config or a seed keeps giving the same mutants.
+    pub default_weight: u32,
     sites: fn(&Program, usize) -> Vec<Site>,
     /// For an operator that works on two sites, this lists the second sites that go with a first one.
     partners: Option<fn(&Program, Site) -> Vec<Site>>,
@@ -60,6 +87,12 @@ impl PartialEq for Operator {
 }
 
 impl Eq for Operator {}
+
+impl std::hash::Hash for Operator {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        self.name.hash(hasher);
+    }
+}
 
 /// A place in a program where an operator applies.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -92,7 +125,23 @@ impl Operator {
         sites: fn(&Program, usize) -> Vec<Site>,
         rewrite: fn(&Rewriter<'_>) -> Rewritten,
     ) -> Self {
-        Self { name, paper, summary, forms: &[], drops_trigger: false, sites, partners: None, rewrite }
+        let (kind, default_weight) = (ChangeKind::Wording, 1);
+        Self {
+            name,
+            paper,
+            summary,
+            forms: &[],
+            drops_trigger: false,
+            kind,
+            default_weight,
+            sites,
+            partners: None,
+            rewrite,
+        }
+    }
+
+    const fn moving_declarations(self) -> Self {
+        Self { kind: ChangeKind::DeclarationOrder, ..self }
     }
 
     const fn with(self, partners: fn(&Program, Site) -> Vec<Site>) -> Self {
@@ -101,6 +150,9 @@ impl Operator {
 
     /// Returns μgie's name and the paper's, as in `S5 (paper: S2)`.
     pub fn both_names(&self) -> String {
+        if self.kind == ChangeKind::SolverSeed {
+            return "the solver's seed".to_owned();
+        }
         format!("{} ({})", self.name, self.paper.map_or("not in the paper".to_owned(), |name| format!("paper: {name}")))
     }
 

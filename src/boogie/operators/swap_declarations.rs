@@ -10,7 +10,8 @@ pub const OPERATOR: Operator = Operator::new(
     |program, slot| vec![Site::whole(program, slot)],
     |rewriter| Ok(rewriter.program.with_swapped(rewriter.site.slot, rewriter.partner.slot)),
 )
-.with(partners);
+.with(partners)
+.moving_declarations();
 
 fn partners(program: &Program, site: Site) -> Vec<Site> {
     let move_ranges = program.move_ranges();

@@ -2,7 +2,7 @@
 
 use super::{Parsed, Parser};
 use crate::boogie::lexer::TokenClass;
-use crate::boogie::outline::{Clause, Contract, DeclarationKind};
+use crate::boogie::outline::{Clause, Contract, DeclarationKind, Role, Variable};
 use crate::mutant::{Digest, Span};
 
 const MOVERS: [&[u8]; 4] = [b"left", b"right", b"both", b"atomic"];
@@ -124,12 +124,13 @@ impl Parser<'_> {
         self.declared_name()?;
         self.type_parameters()?;
         self.expect("{")?;
-        self.list(|parser| parser.declared_name().and_then(|()| parser.formals()))?;
+        self.list(|parser| parser.declared_name().and_then(|()| parser.formals(Role::Bound)))?;
         self.expect("}")
     }
 
     fn globals(&mut self) -> Parsed {
-        self.outline.names = self.list(Self::group)?.into_iter().flat_map(|group| group.names).collect();
+        self.outline.names =
+            self.list(|parser| parser.group(Role::Global))?.into_iter().flat_map(|group| group.names).collect();
         self.expect(";")
     }
 
@@ -150,7 +151,7 @@ impl Parser<'_> {
         self.outline.words.dedup();
     }
 
-    pub(super) fn group(&mut self) -> Parsed<VariableGroup> {
+    pub(super) fn group(&mut self, role: Role) -> Parsed<VariableGroup> {
         let (mut names, mut commas) = (vec![self.name()?], Vec::new());
         while self.is_at(",") {
             commas.push(self.skip().start);
@@ -158,19 +159,22 @@ impl Parser<'_> {
         }
         let start = self.start();
         self.expect(":")?;
+        let type_start = self.start();
         self.data_type()?;
-        let type_end = self.end();
-        let condition = if self.accept("where") { Some(Span { start: type_end, ..self.expression()? }) } else { None };
+        let data_type = self.since(type_start);
+        self.outline.variables.extend(names.iter().map(|&name| Variable { role, name, data_type }));
+        let condition = self.accept("where").then(|| self.outside_code(Self::expression)).transpose()?;
+        let condition = condition.map(|condition| Span { start: data_type.end, ..condition });
         Ok(VariableGroup { names, commas, typed: self.since(start), condition })
     }
 
     /// Parses the formal parameters, and returns their names.
-    fn formals(&mut self) -> Parsed<Vec<Span>> {
+    fn formals(&mut self, role: Role) -> Parsed<Vec<Span>> {
         let mut names = Vec::new();
         self.expect("(")?;
         self.list_until(")", |parser| {
             parser.outline.has_attributes_on_formals |= !parser.attributes()?.is_empty();
-            let group = parser.group()?;
+            let group = parser.group(role)?;
             names.extend(group.names);
             parser.outline.wheres.extend(group.condition);
             Ok(())
@@ -182,10 +186,12 @@ impl Parser<'_> {
     fn routine(&mut self) -> Parsed {
         self.declared_name()?;
         let mut names = self.type_parameters()?;
-        self.outline.is_polymorphic = !names.is_empty() && self.outline.kind != DeclarationKind::Implementation;
-        names.extend(self.formals()?);
+        self.outline.has_type_parameters = !names.is_empty();
+        let start = self.start();
+        names.extend(self.formals(Role::Input)?);
+        self.outline.inputs = self.since(start);
         if self.accept("returns") {
-            names.extend(self.formals()?);
+            names.extend(self.formals(Role::Output)?);
         }
         self.note_words(names.into_iter().map(|name| self.spelling(name)).collect());
         self.outline.signature.end = self.end();
@@ -193,7 +199,9 @@ impl Parser<'_> {
         self.outline.last_clause = self.since(self.end());
         while self.outline.kind != DeclarationKind::Implementation && self.clause()? {}
         if has_body {
+            self.is_in_code = true;
             self.outline.body = Some(self.body()?);
+            self.is_in_code = false;
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use super::{Parsed, Parser};
 use crate::boogie::lexer::TokenClass;
+use crate::boogie::outline::{CodePart, Role};
 use crate::mutant::Span;
 
 /// The classes of binary operators, loosest first. Boogie restricts which of them may be chained without parentheses.
@@ -44,7 +45,7 @@ impl Parser<'_> {
         let start = self.start();
         self.nested(|parser| {
             // This holds the last operator of each level that has come since an operator of a looser level.
-            let mut last = [None; 5];
+            let (mut last, mut row) = ([None; 5], Vec::new());
             parser.operand()?;
             while let Some(operator) = BinaryOperator::of(parser.peek(0)) {
                 let previous = last[operator.level()].replace(operator);
@@ -53,16 +54,40 @@ impl Parser<'_> {
                     return parser.refuse(format!("`{symbol}` needs parentheses here"));
                 }
                 last[operator.level() + 1..].fill(None);
-                parser.skip();
+                let (left_end, symbol) = (parser.end(), parser.skip());
+                row.extend(
+                    parser.is_in_code.then(|| (operator, symbol, Span { start: left_end, end: parser.start() })),
+                );
                 parser.operand()?;
             }
+            parser.note_operators(&row, parser.since(start));
             Ok(())
         })?;
         Ok(self.since(start))
     }
 
+    /// Notes the operators of the expression at `whole`. Each comes with its own span, and the gap between its operands.
+    fn note_operators(&mut self, row: &[(BinaryOperator, Span, Span)], whole: Span) {
+        let (logical, others): (Vec<_>, Vec<_>) =
+            row.iter().partition(|(operator, ..)| operator.level() <= BinaryOperator::And.level());
+        others.into_iter().for_each(|&(_, symbol, _)| self.note_code(CodePart::Operator(symbol, None)));
+        for (at, &&(operator, symbol, _)) in logical.iter().enumerate() {
+            let (before, after) = (logical[..at].last(), logical.get(at + 1));
+            let is_in_row = matches!(operator, BinaryOperator::And | BinaryOperator::Or)
+                && before.into_iter().chain(after).any(|(other, ..)| *other == operator);
+            let operands = Span {
+                start: before.map_or(whole.start, |(.., gap)| gap.end),
+                end: after.map_or(whole.end, |(.., gap)| gap.start),
+            };
+            self.note_code(CodePart::Operator(symbol, is_in_row.then_some(operands)));
+        }
+    }
+
     fn operand(&mut self) -> Parsed {
-        while self.accept("-") || self.accept("!") || self.accept("¬") {}
+        while ["-", "!", "¬"].iter().any(|sign| self.is_at(sign)) {
+            let sign = self.skip();
+            self.note_code(CodePart::Negation(sign));
+        }
         self.atom()?;
         self.selections()?;
         while self.accept(":") {
@@ -102,7 +127,11 @@ impl Parser<'_> {
                 if self.accept("(") { self.list_until(")", Self::expression) } else { Ok(()) }
             }
             word if self.token(0).class == TokenClass::Literal || matches!(word, b"true" | b"false") => {
-                self.skip();
+                // The `high` of `[high:low]` is a part of a type.
+                let (is_bound, literal) = (self.peek(1) == b":", self.skip());
+                if !is_bound {
+                    self.note_code(CodePart::Literal(literal));
+                }
                 Ok(())
             }
             b"old" | b"int" | b"real" => {
@@ -114,7 +143,7 @@ impl Parser<'_> {
             b"(" => {
                 self.skip();
                 match self.peek(0) {
-                    word if is_binder(word) => self.bound_variables()?,
+                    word if is_binder(word) => self.outside_code(Self::bound_variables)?,
                     b"var" => self.bindings()?,
                     _ => {}
                 }
@@ -123,11 +152,16 @@ impl Parser<'_> {
             }
             b"if" => ["if", "then", "else"].iter().try_for_each(|word| {
                 self.expect(word)?;
-                self.expression().map(drop)
+                let part = self.expression()?;
+                if *word == "if" {
+                    self.note_code(CodePart::Choice(part));
+                }
+                Ok(())
             }),
             b"|{" => {
                 self.skip();
-                self.code()
+                self.note_open_ended("a code expression");
+                self.outside_code(Self::code)
             }
             _ => self.expected("an expression"),
         }
@@ -138,7 +172,7 @@ impl Parser<'_> {
         self.skip();
         self.outline.quantifies_over_types |= self.is_at("<");
         if self.type_parameters()?.is_empty() || !self.is_at("::") && !self.is_at("•") {
-            self.list(|parser| parser.attributes().and_then(|_| parser.group()))?;
+            self.list(|parser| parser.attributes().and_then(|_| parser.group(Role::Bound)))?;
         }
         if !self.accept("•") {
             self.expect("::")?;

@@ -11,7 +11,7 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use super::lexer::{self, SyntaxError, Token, TokenClass};
-use super::outline::{Attribute, Outline};
+use super::outline::{Attribute, CodePart, Outline};
 use crate::mutant::{Digest, Span};
 
 /// The stack grows as needed, so this limit on nesting bounds its memory.
@@ -28,7 +28,7 @@ pub struct ParsedDeclaration {
 
 pub fn parse(text: &[u8]) -> Parsed<Vec<ParsedDeclaration>> {
     let tokens = lexer::tokens(text)?;
-    let mut parser = Parser { text, tokens: &tokens.list, next: 0, base: 0, depth: 0, outline: Outline::default() };
+    let mut parser = Parser { text, tokens: &tokens.list, ..Parser::default() };
     let mut found = Vec::new();
     while parser.token(0).class != TokenClass::End {
         let first = parser.next;
@@ -50,6 +50,7 @@ static RESERVED: LazyLock<HashSet<&[u8]>> = LazyLock::new(|| {
     words.split(' ').map(str::as_bytes).collect()
 });
 
+#[derive(Default)]
 struct Parser<'t> {
     text: &'t [u8],
     tokens: &'t [Token],
@@ -57,6 +58,8 @@ struct Parser<'t> {
     /// The offset in the file at which the current declaration starts.
     base: u32,
     depth: usize,
+    /// The parser is in a part of a body that computes something, and not in one that only states what holds.
+    is_in_code: bool,
     outline: Outline,
 }
 
@@ -160,6 +163,22 @@ impl<'t> Parser<'t> {
         result
     }
 
+    /// Parses by `rule` something that is never run, such as an assertion or a trigger.
+    fn outside_code<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let was_in_code = std::mem::take(&mut self.is_in_code);
+        let result = rule(self);
+        self.is_in_code = was_in_code;
+        result
+    }
+
+    fn note_code(&mut self, part: CodePart) {
+        self.outline.code.extend(self.is_in_code.then_some(part));
+    }
+
+    fn note_open_ended(&mut self, construct: &'static str) {
+        self.outline.open_ended = self.outline.open_ended.or(self.is_in_code.then_some(construct));
+    }
+
     fn is_at_attribute(&self) -> bool {
         self.is_at("{") && self.peek(1) == b":"
     }
@@ -170,7 +189,7 @@ impl<'t> Parser<'t> {
             self.next += 2;
             let name = if self.token(0).class == TokenClass::Word { self.skip() } else { self.name()? };
             let start = self.start();
-            self.list_until("}", Self::expression)?;
+            self.outside_code(|parser| parser.list_until("}", Self::expression))?;
             attributes.push(Attribute { name, arguments: Span { start, end: self.end() - 1 } });
         }
         Ok(attributes)

@@ -1,21 +1,22 @@
 //! Parses bodies and their statements.
 
 use super::{Parsed, Parser};
-use crate::boogie::outline::{Comma, IfStatement, Local, Loop};
+use crate::boogie::outline::{CodePart, Comma, IfStatement, Local, Loop, Role};
 use crate::mutant::Span;
 
 impl Parser<'_> {
     pub(super) fn body(&mut self) -> Parsed<Span> {
         let start = self.start();
         self.expect("{")?;
-        self.locals(start)?;
+        self.locals(start, Role::Local)?;
+        self.outline.code_start = self.start();
         self.statements()?;
         Ok(self.since(start))
     }
 
     /// Parses a code expression, `|{ … }|`, after its opening token.
     pub(super) fn code(&mut self) -> Parsed {
-        self.locals(self.end())?;
+        self.locals(self.end(), Role::Bound)?;
         while !self.accept("}|") {
             if self.accept("return") {
                 self.attributes()?;
@@ -28,13 +29,13 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn locals(&mut self, scope: u32) -> Parsed {
+    fn locals(&mut self, scope: u32, role: Role) -> Parsed {
         while self.is_at("var") {
             let start = self.skip().start;
             self.attributes()?;
             let (head, mut commas) = (self.since(start), Vec::new());
             self.list(|parser| {
-                let group = parser.group()?;
+                let group = parser.group(role)?;
                 commas.extend(group.commas.iter().map(|&at| Comma { at, shared: Some(group.typed) }));
                 commas.extend(parser.is_at(",").then(|| Comma { at: parser.start(), shared: None }));
                 Ok(())
@@ -111,7 +112,12 @@ impl Parser<'_> {
     fn branch(&mut self) -> Parsed {
         let start = self.skip().start;
         self.attributes()?;
-        let ((guard, negated), then) = (self.guard()?, self.block()?);
+        let (guard, negated) = self.guard()?;
+        match guard {
+            Some(guard) => self.note_code(CodePart::Choice(guard)),
+            None => self.note_open_ended("a `*`"),
+        }
+        let then = self.block()?;
         let otherwise = match self.accept("else") {
             true if self.is_at("if") => {
                 let start = self.start();
@@ -127,7 +133,10 @@ impl Parser<'_> {
 
     fn while_loop(&mut self) -> Parsed {
         let start = self.skip().start;
-        self.guard()?;
+        self.note_open_ended("a loop");
+        if let (Some(guard), _) = self.guard()? {
+            self.note_code(CodePart::LoopGuard(guard));
+        }
         let mut last_invariant = self.since(self.end());
         while !self.is_at("{") {
             let start = self.start();
@@ -135,8 +144,9 @@ impl Parser<'_> {
             if !self.accept("invariant") && !self.accept("measure") {
                 return self.expected("`invariant` or `{`");
             }
-            self.conditions_or_call()?;
+            self.outside_code(Self::conditions_or_call)?;
             last_invariant = self.since(start);
+            self.outline.checked.push(last_invariant);
         }
         self.block()?;
         self.outline.loops.push(Loop { span: self.since(start), last_invariant });
@@ -182,38 +192,65 @@ impl Parser<'_> {
     }
 
     fn command(&mut self) -> Parsed {
-        let is_assigned = matches!(self.peek(1), b":=" | b"," | b"[" | b"->");
-        match self.peek(0) {
-            _ if self.is_at_call() => return self.call(),
+        let start = self.start();
+        let can_be_dropped = self.command_to_its_end()?;
+        self.outline.checked.push(self.since(start));
+        if can_be_dropped {
+            self.note_code(CodePart::Statement(self.since(start)));
+        }
+        Ok(())
+    }
+
+    /// Returns whether a programmer could forget the command, and so write a bug.
+    fn command_to_its_end(&mut self) -> Parsed<bool> {
+        let (word, is_assigned) = (self.peek(0), matches!(self.peek(1), b":=" | b"," | b"[" | b"->"));
+        let mut can_be_dropped = matches!(word, b"return" | b"break");
+        match word {
+            _ if self.is_at_call() => {
+                self.note_open_ended("a call");
+                return self.call().map(|()| true);
+            }
             b"measure" if !is_assigned => {
                 self.skip();
-                return self.conditions_or_call();
+                return self.outside_code(Self::conditions_or_call).map(|()| false);
             }
             b"assert" | b"assume" => {
                 self.skip();
                 self.attributes()?;
-                self.expression()?;
+                let condition = self.outside_code(Self::expression)?;
+                if word == b"assume" && self.spelling(condition) != b"true" {
+                    self.note_open_ended("an `assume`");
+                }
             }
-            word @ (b"havoc" | b"goto" | b"return") => {
+            b"havoc" | b"goto" | b"return" => {
                 self.skip();
                 self.attributes()?;
                 if word != b"return" {
+                    self.note_open_ended(if word == b"havoc" { "a `havoc`" } else { "a `goto`" });
                     self.list(Self::name)?;
                 }
             }
             b"break" => self.next += 1 + usize::from(self.is_name(1)),
             b"hide" | b"reveal" if self.is_name(1) || self.peek(1) == b"*" => self.next += 2,
             b"yield" | b"push" | b"pop" if self.peek(1) == b";" => self.next += 1,
-            _ if self.is_name(0) => self.assignment()?,
+            _ if self.is_name(0) => can_be_dropped = self.assignment().map(|()| true)?,
             _ => return self.expected("a statement"),
         }
-        self.expect(";")
+        self.expect(";").map(|()| can_be_dropped)
+    }
+
+    fn note_assigned(&mut self, name: Span) {
+        self.outline.assigned.extend(self.is_in_code.then_some(name));
     }
 
     fn assignment(&mut self) -> Parsed {
         self.list(|parser| {
-            parser.name()?;
-            if parser.accept("(") { parser.list_until(")", Self::name) } else { parser.selections() }
+            let target = parser.name()?;
+            if parser.accept("(") {
+                return parser.list_until(")", |parser| parser.name().map(|field| parser.note_assigned(field)));
+            }
+            parser.note_assigned(target);
+            parser.selections()
         })?;
         self.expect(":=")?;
         self.attributes()?;

@@ -29,15 +29,15 @@ impl Filter {
         *self == Self::default()
     }
 
-    /// Returns a predicate on a file's name from the design root.
-    pub fn compile_files(&self, config: &Config) -> Result<impl Fn(&str) -> bool + use<'_>> {
-        let from_folder = |glob: &String| config.name_of(&config.folder.join(glob));
+    /// Returns a predicate on a file's name from the design root. Boogie programs have no config.
+    pub fn compile_files(&self, config: Option<&Config>) -> Result<impl Fn(&str) -> bool + use<'_>> {
+        let from_folder = |glob: &String| config?.name_of(&config?.folder.join(glob));
         let globs = self.files.iter().flat_map(|glob| [Some(format!("**/{glob}")), from_folder(glob)]).flatten();
         let files = config::globs("--file", globs.flat_map(|glob| [format!("{glob}/**"), glob]))?;
         Ok(move |name: &str| self.files.is_empty() || files.is_match(name))
     }
 
-    pub fn compile(&self, config: &Config) -> Result<impl Fn(&Mutant) -> bool + use<'_>> {
+    pub fn compile(&self, config: Option<&Config>) -> Result<impl Fn(&Mutant) -> bool + use<'_>> {
         let is_wanted = self.compile_files(config)?;
         Ok(move |mutant: &Mutant| {
             (self.types.is_empty() || self.types.iter().any(|kind| kind.eq_ignore_ascii_case(&mutant.kind)))
@@ -49,7 +49,11 @@ impl Filter {
     }
 
     /// Fails if the names match none of the `mutants`, which is likely a typo. A diff may well touch none.
-    pub fn require_match<'m>(&self, config: &Config, mut mutants: impl Iterator<Item = &'m Mutant>) -> Result<()> {
+    pub fn require_match<'m>(
+        &self,
+        config: Option<&Config>,
+        mut mutants: impl Iterator<Item = &'m Mutant>,
+    ) -> Result<()> {
         let names = Self { change: None, ..self.clone() };
         if mutants.any(names.compile(config)?) {
             Ok(())

@@ -160,7 +160,7 @@ pub fn generate(project: &Project, selection: &Selection) -> Result<GeneratedMut
         return Err(bad_input!("the project uses set {set} of the operators, which is a later release's; {remedy}"));
     }
     let (mut mutants, problems) = all_mutants(project)?;
-    let is_wanted = selection.filter.compile(&project.config)?;
+    let is_wanted = selection.filter.compile(Some(&project.config))?;
     mutants.retain(|mutant| selection.makes(mutant) && is_wanted(mutant));
     let population = mutants.len();
     if let Some(count) = selection.count.or(project.config.num_mutations).filter(|&count| count < population) {

@@ -25,7 +25,7 @@ impl KillRateGate {
         // 100 * 161 falls short of 64.4 * 250 by a rounding error.
         let reaches = 100.0 * tally.caught() as f64 + 1e-6 >= self.min_percent * judged as f64;
         Some(match (change, fatal) {
-            _ if open > 0 => format!("no verdict holds for {}; `bitmoth run` gives them", counted(open, "mutant")),
+            _ if open > 0 => format!("no verdict holds for {}; the next run gives them", counted(open, "mutant")),
             (_, Some(problem)) => format!("a target has no mutants, since it does not parse: {problem}"),
             _ if judged > 0 && reaches => return None,
             _ if judged > 0 => format!("the kill rate ({}) does not reach it", tally.percent()),

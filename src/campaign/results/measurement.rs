@@ -100,7 +100,8 @@ impl Measurement {
         let selection = Selection { operator_set, ..Selection::last(project)? };
         possible.retain(|mutant| selection.makes(mutant) || present.contains(&mutant.id));
         let Selection { seed, filter: made_with, .. } = selection;
-        let (is_wanted, is_wanted_file) = (filter.compile(&project.config)?, filter.compile_files(&project.config)?);
+        let (is_wanted, is_wanted_file) =
+            (filter.compile(Some(&project.config))?, filter.compile_files(Some(&project.config))?);
         problems.retain(|problem| {
             let is_changed = |name| filter.change.as_ref().is_none_or(|change| change.has_file(name));
             is_wanted_file(&problem.compiling) && (is_changed(&problem.compiling) || is_changed(&problem.file))
@@ -108,7 +109,7 @@ impl Measurement {
         measurement.missing =
             possible.iter().filter(|mutant| is_wanted(mutant) && !present.contains(&mutant.id)).count();
 
-        possible.retain(made_with.compile(&project.config)?);
+        possible.retain(made_with.compile(Some(&project.config))?);
         let (drawn, others): (Vec<_>, Vec<_>) =
             possible.iter().map(|mutant| mutant.id).partition(|id| present.contains(id));
         let last_drawn = drawn.iter().map(|id| id.rank(seed)).max();

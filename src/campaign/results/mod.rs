@@ -15,7 +15,7 @@ mod worth;
 
 pub use gate::KillRateGate;
 pub use kills::Kills;
-pub use measurement::Measurement;
+pub use measurement::{Measurement, Sample};
 pub use regression::{CheckedSet, Regression};
 pub use status::{Coverage, MutantStatus, Status, SurvivorGroup, sources_of};
 pub use test_names::{Column, TestNames};

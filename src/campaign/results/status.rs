@@ -193,7 +193,7 @@ impl Status {
             syntax_error,
             ..Self::default()
         };
-        status.set_waivers(&project.config, waivers::read(&project.waivers_path())?)?;
+        status.set_waivers(Some(&project.config), waivers::read(&project.waivers_path())?)?;
         if !status.orphans.is_empty() {
             let possible = HashSet::<_>::from_iter(generate::all_mutants(project)?.0.iter().map(|mutant| mutant.id));
             status.unlisted_waivers = status.orphans.extract_if(.., |waiver| possible.contains(&waiver.id)).collect();
@@ -201,7 +201,9 @@ impl Status {
         Ok(status)
     }
 
-    pub fn set_waivers(&mut self, config: &Config, Waivers { single, rules }: Waivers) -> Result<()> {
+    /// Without a `config`, the mutants are faults in Boogie programs. Both kinds keep their waivers in one file.
+    pub fn set_waivers(&mut self, config: Option<&Config>, Waivers { mut single, rules }: Waivers) -> Result<()> {
+        single.retain(|waiver| waiver.file.is_empty() || crate::boogie::is_source(&waiver.file) == config.is_none());
         let filters: Vec<_> = rules.iter().map(Filter::of_rule).collect();
         let covers = filters.iter().map(|filter| filter.compile(config)).collect::<Result<Vec<_>>>();
         let covers = covers.with_context(|| format!("a rule in {} is wrong", waivers::FILE_NAME))?;
@@ -216,7 +218,7 @@ impl Status {
         Ok(())
     }
 
-    pub fn coverage(&self, config: &Config, filter: &Filter) -> Result<Coverage> {
+    pub fn coverage(&self, config: Option<&Config>, filter: &Filter) -> Result<Coverage> {
         let is_covered = filter.compile(config)?;
         let covered: Vec<_> = self.entries.iter().filter(|entry| is_covered(&entry.mutant)).collect();
         let survivors = covered.iter().filter(|entry| entry.last_verdict() == Verdict::Survived).count();

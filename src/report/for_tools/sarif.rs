@@ -1,78 +1,109 @@
-//! SARIF 2.1.0: a result for each missed mutant, under the rule of its type.
+//! SARIF 2.1.0. A campaign has a result for each missed mutant, under the rule of its type.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
-use crate::campaign::MutantStatus;
 use crate::config;
-use crate::mutant::{Mutant, Verdict};
+use crate::mutant::{MutantId, Source, Span, Verdict};
 use crate::report::{Report, facts, mutant_text};
 use crate::tools::text::{counted, into_plain};
 
-pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
-    let (entries, rate, root) = (&report.status.entries, report.rate(), &report.project.config.root);
-    // Code scanning looks for files from the top of the repository.
-    let folder = config::git_top(root).and_then(|top| root.strip_prefix(top).ok()).unwrap_or(Path::new(""));
-    let mut rules = IndexSet::new();
-    let results = entries.iter().filter(|entry| entry.is_missed()).map(|entry| {
-        let id = Some(&*entry.mutant.kind).filter(|kind| !kind.is_empty()).unwrap_or("mutant");
-        result(entry, id, rules.insert_full(id).0, folder)
-    });
-    let results: Vec<_> = results.collect();
-
-    let errors = entries.iter().filter(|entry| entry.verdict() == Verdict::Error).map(|entry| {
-        json!({"level": "error", "message": message(mutant_text::remarks_text(entry)), "locations": [location(&entry.mutant, folder)]})
-    });
-    let pending = (rate.tally.pending > 0).then(|| {
-        json!({"level": "error", "message": message(format!("No verdict holds for {}.", counted(rate.tally.pending, "mutant")))})
-    });
-    let notifications: Vec<_> = errors.chain(pending).collect();
-    let mut run = json!({
-        "tool": {"driver": {
-            "name": "bitmoth",
-            "version": env!("CARGO_PKG_VERSION"),
-            "rules": rules.into_iter().map(rule).collect::<Vec<_>>(),
-        }},
-        "invocations": [{"executionSuccessful": notifications.is_empty(), "toolExecutionNotifications": notifications}],
-        "columnKind": "utf16CodeUnits",
-        "properties": {"summary": rate, "measured": facts::json(report)},
-    });
-    run["results"] = results.into();
-    let mut log = json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0"});
-    log["runs"] = vec![run].into();
-    serde_json::to_writer(&mut *out, &log)?;
-    writeln!(out)
+pub struct Rule<'r> {
+    pub id: &'r str,
+    pub summary: String,
+    pub description: &'r str,
+    pub help: &'r str,
 }
 
-fn rule(kind: &str) -> Value {
-    json!({
-        "id": kind,
-        "shortDescription": message(format!("The tests miss a bug of the type {kind}")),
-        "fullDescription": {"text": "Every test still passed with this change to the design."},
-        "help": {"text": "`bitmoth show ID` says why. Add a check or stimulus, or record with `bitmoth waive ID` that none is needed."},
-        "defaultConfiguration": {"level": "warning"},
-    })
+/// A file, and the part of it that a result or an error is about.
+pub type Location<'s> = (&'s Source, Option<Span>);
+
+/// The one run of a SARIF file, as it is filled.
+pub struct Log {
+    root: PathBuf,
+    /// Code scanning looks for files from the top of the repository.
+    top: PathBuf,
+    rules: IndexMap<String, Value>,
+    results: Vec<Value>,
+    errors: Vec<Value>,
 }
 
-fn result(entry: &MutantStatus, rule: &str, rule_index: usize, folder: &Path) -> Value {
-    let mutant = &entry.mutant;
-    json!({
-        "ruleId": rule,
-        "ruleIndex": rule_index,
-        "level": "warning",
-        "message": message(format!("The tests miss mutant {}: {}\n{}", mutant.id, mutant.summary(), mutant_text::remarks_text(entry))),
-        "locations": [location(mutant, folder)],
-        "partialFingerprints": {"bitmothId/v1": mutant.id},
-        "properties": {
-            "mutated_code": mutant.mutated_code(),
-            "diagnosis": entry.diagnosis().map(|diagnosis| diagnosis.finding),
-            "cause": entry.diagnosis().map(|diagnosis| &diagnosis.cause),
-        },
-    })
+impl Log {
+    /// The files are named from `root`.
+    pub fn new(root: PathBuf) -> Self {
+        let top = config::git_top(&root).unwrap_or(&root).to_owned();
+        Self { root, top, rules: IndexMap::new(), results: Vec::new(), errors: Vec::new() }
+    }
+
+    /// Code scanning follows a result from run to run by its `id`.
+    pub fn add_result(&mut self, rule: Rule<'_>, id: MutantId, text: String, place: Location<'_>, properties: Value) {
+        let known = self.rules.entry(rule.id.to_owned());
+        let rule_index = known.index();
+        known.or_insert_with(|| {
+            json!({
+                "id": rule.id,
+                "shortDescription": message(rule.summary),
+                "fullDescription": {"text": rule.description},
+                "help": {"text": rule.help},
+                "defaultConfiguration": {"level": "warning"},
+            })
+        });
+        self.results.push(json!({
+            "ruleId": rule.id,
+            "ruleIndex": rule_index,
+            "level": "warning",
+            "message": message(text),
+            "locations": [self.location(place)],
+            "partialFingerprints": {"bitmothId/v1": id},
+            "properties": properties,
+        }));
+    }
+
+    /// Records that the run has not done all its work.
+    pub fn add_error(&mut self, text: String, place: Option<Location<'_>>) {
+        let mut error = json!({"level": "error", "message": message(text)});
+        if let Some(place) = place {
+            error["locations"] = json!([self.location(place)]);
+        }
+        self.errors.push(error);
+    }
+
+    pub fn write(self, properties: Value, out: &mut impl Write) -> io::Result<()> {
+        let mut run = json!({
+            "tool": {"driver": {"name": "bitmoth", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(self.rules.values())}},
+            "invocations": [{"executionSuccessful": self.errors.is_empty(), "toolExecutionNotifications": self.errors}],
+            "columnKind": "utf16CodeUnits",
+            "properties": properties,
+        });
+        run["results"] = self.results.into();
+        let mut log = json!({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0"});
+        log["runs"] = vec![run].into();
+        serde_json::to_writer(&mut *out, &log)?;
+        writeln!(out)
+    }
+
+    fn location(&self, (source, span): Location<'_>) -> Value {
+        const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+        let path = config::normalise(&self.root.join(source.path()));
+        let path = path.strip_prefix(&self.top).unwrap_or(Path::new(source.path()));
+        let uri = percent_encode(path.as_os_str().as_encoded_bytes(), RESERVED).to_string();
+        let mut place = json!({"artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"}});
+        if let Some(span) = span {
+            let (start, end) = (mutant_text::position(source, span.start), mutant_text::position(source, span.end));
+            place["region"] = json!({
+                "startLine": start.0,
+                "startColumn": start.1,
+                "endLine": end.0,
+                "endColumn": end.1,
+                "snippet": {"text": source.text(span)},
+            });
+        }
+        json!({"physicalLocation": place})
+    }
 }
 
 /// Builds a SARIF message, escaped so that `{0}` is not read as a placeholder, nor `[text](1)` as a link.
@@ -80,21 +111,42 @@ fn message(text: String) -> Value {
     json!({"text": into_plain(text).replace('{', "{{").replace('}', "}}").replace("](", "] (")})
 }
 
-fn location(mutant: &Mutant, folder: &Path) -> Value {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
-    let path = folder.join(mutant.source.path());
-    let uri = percent_encode(path.as_os_str().as_encoded_bytes(), RESERVED).to_string();
-    let mut place = json!({"artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"}});
-    if let Some(span) = mutant.span() {
-        let (start, end) =
-            (mutant_text::position(&mutant.source, span.start), mutant_text::position(&mutant.source, span.end));
-        place["region"] = json!({
-            "startLine": start.0,
-            "startColumn": start.1,
-            "endLine": end.0,
-            "endColumn": end.1,
-            "snippet": {"text": mutant.source.text(span)},
-        });
+pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
+    let (rate, checks, mut log) = (report.rate(), report.checks(), Log::new(report.root()));
+    let (description, help) = match report.project() {
+        Some(_) => (
+            "Every test still passed with this change to the design.",
+            "`bitmoth show ID` says why. Add a check or stimulus, or record with `bitmoth waive ID` that none is needed.",
+        ),
+        None => (
+            "Boogie found no error with this change to the procedure's body.",
+            "Strengthen the postconditions, or record with `bitmoth waive ID` that this is not needed.",
+        ),
+    };
+    for entry in &report.status.entries {
+        let (mutant, diagnosis) = (&entry.mutant, entry.diagnosis());
+        let place = (&*mutant.source, mutant.span());
+        if entry.is_missed() {
+            let id = Some(&*mutant.kind).filter(|kind| !kind.is_empty()).unwrap_or("mutant");
+            let rule = Rule { id, summary: format!("The {checks} miss a bug of the type {id}"), description, help };
+            let text = format!(
+                "The {checks} miss mutant {}: {}\n{}",
+                mutant.id,
+                mutant.summary(),
+                mutant_text::remarks_text(entry)
+            );
+            let properties = json!({
+                "mutated_code": mutant.mutated_code(),
+                "diagnosis": diagnosis.map(|diagnosis| diagnosis.finding),
+                "cause": diagnosis.map(|diagnosis| &diagnosis.cause),
+            });
+            log.add_result(rule, mutant.id, text, place, properties);
+        } else if entry.verdict() == Verdict::Error {
+            log.add_error(mutant_text::remarks_text(entry), Some(place));
+        }
     }
-    json!({"physicalLocation": place})
+    if rate.tally.pending > 0 {
+        log.add_error(format!("No verdict holds for {}.", counted(rate.tally.pending, "mutant")), None);
+    }
+    log.write(json!({"summary": rate, "measured": facts::json(report)}), out)
 }

@@ -35,7 +35,8 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
         let name = format!("{}{}", column.name, if has_cases(column) { " (outside its cases)" } else { "" });
         json!({"id": id.to_string(), "name": name})
     });
-    let config_name = report.project.config.name_or_path(&report.project.config.path);
+    let config_name =
+        report.project().map(|project| project.config.name_or_path(&project.config.path)).unwrap_or_default();
     let head = json!({
         "testFiles": {config_name: {"tests": Vec::from_iter(tests)}},
         "schemaVersion": "2",

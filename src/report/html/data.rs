@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::Serialize;
 
 use crate::campaign::{MutantStatus, SurvivorGroup};
-use crate::mutant::{DiagnosisKind, MutantId, Source};
+use crate::mutant::{DiagnosisKind, Mutant, MutantId, Source};
 use crate::report::highlight::{BLOCK_LINES, SyntaxClass};
 use crate::report::{Report, highlight, inline_diff, mutant_text, wave};
 use crate::store::attachments;
@@ -29,7 +29,7 @@ pub struct PageFile {
 }
 
 #[derive(Serialize)]
-struct PageMutant {
+pub struct PageMutant {
     id: MutantId,
     line: u32,
     module: String,
@@ -53,12 +53,51 @@ pub fn files(report: &Report<'_>, groups: &[SurvivorGroup<'_>]) -> Vec<PageFile>
     let members =
         groups.iter().enumerate().flat_map(|(at, group)| group.entries.iter().map(move |entry| (entry.mutant.id, at)));
     let group_of: HashMap<_, _> = members.collect();
-    let files = report.files().map(|entries| PageFile {
-        path: plain(entries[0].mutant.source.path().as_bytes()),
-        lines: highlighted_lines(&entries[0].mutant.source),
-        mutants: entries.iter().map(|entry| mutant(report, entry, group_of.get(&entry.mutant.id).copied())).collect(),
-    });
-    files.collect()
+    let mutant = |entry: &MutantStatus| mutant(report, entry, group_of.get(&entry.mutant.id).copied());
+    report
+        .files()
+        .map(|entries| PageFile::new(&entries[0].mutant.source, entries.iter().map(mutant).collect()))
+        .collect()
+}
+
+impl PageFile {
+    pub fn new(source: &Source, mutants: Vec<PageMutant>) -> Self {
+        Self { path: plain(source.path().as_bytes()), lines: highlighted_lines(source), mutants }
+    }
+}
+
+impl PageMutant {
+    /// The page lists `mutant` at `line`, under a `status` that also names its style. The `remarks` are plain text.
+    pub fn new(
+        mutant: &Mutant,
+        line: u32,
+        status: String,
+        summary: String,
+        remarks: Vec<(&'static str, String)>,
+    ) -> Self {
+        let mut diff = Vec::new();
+        for hunk in mutant.hunks() {
+            let (removed, added) = inline_diff::marked(&mutant.source, &hunk);
+            for (number, marked) in hunk.removed.zip(removed).chain(std::iter::repeat(0).zip(added)) {
+                let mut line = styled_line(&marked.text, marked.changed.into_iter().map(|range| (range, "changed")));
+                line.iter_mut().step_by(3).for_each(shorten);
+                diff.push((number, line));
+            }
+        }
+        Self {
+            id: mutant.id,
+            line,
+            module: plain(mutant.module.as_deref().unwrap_or_default().as_bytes()),
+            kind: plain(mutant.kind.as_bytes()),
+            status,
+            summary: into_plain(summary),
+            diagnosis: None,
+            group: None,
+            remarks: remarks.into_iter().map(|(label, text)| (label, vec![into_plain(text)])).collect(),
+            diff,
+            waves: None,
+        }
+    }
 }
 
 fn mutant(report: &Report<'_>, entry: &MutantStatus, group: Option<usize>) -> PageMutant {
@@ -66,31 +105,22 @@ fn mutant(report: &Report<'_>, entry: &MutantStatus, group: Option<usize>) -> Pa
     let description = Some(mutant.description.to_string()).filter(|text| !text.is_empty()).map(|text| ("Change", text));
     let remarks = description.into_iter().chain(mutant_text::remarks(entry));
     let remarks = remarks.map(|(label, text)| (label, parts_of(entry, label, &into_plain(text))));
-    let mut diff = Vec::new();
-    for hunk in mutant.hunks() {
-        let (removed, added) = inline_diff::marked(&mutant.source, &hunk);
-        for (number, marked) in hunk.removed.zip(removed).chain(std::iter::repeat(0).zip(added)) {
-            let mut line = styled_line(&marked.text, marked.changed.into_iter().map(|range| (range, "changed")));
-            line.iter_mut().step_by(3).for_each(shorten);
-            diff.push((number, line));
-        }
-    }
     // The waveforms only illustrate the diagnosis, which stands without them.
-    let evidence = entry.diagnosis().and_then(|_| attachments::read(&report.project.results.path, mutant.id).ok());
+    let evidence = entry.diagnosis().and_then(|_| attachments::read(&report.project()?.results.path, mutant.id).ok());
     let mut waves = evidence.and_then(|evidence| evidence.waves);
     waves.iter_mut().for_each(|waves| waves.signals.truncate(MAX_SIGNALS));
     PageMutant {
-        id: mutant.id,
-        line: mutant.line().unwrap_or(0),
-        module: plain(mutant.module.as_deref().unwrap_or_default().as_bytes()),
-        kind: plain(mutant.kind.as_bytes()),
-        status: mutant_text::verdict_label(entry),
-        summary: into_plain(mutant.summary()),
         diagnosis: entry.diagnosis().map(|diagnosis| diagnosis.finding),
         group,
         remarks: remarks.collect(),
-        diff,
         waves: waves.map(|waves| into_plain(wave::text(&waves, wave::WaveView::fitting(&waves), WAVE_WIDTH))),
+        ..PageMutant::new(
+            mutant,
+            mutant.line().unwrap_or(0),
+            mutant_text::verdict_label(entry),
+            mutant.summary(),
+            Vec::new(),
+        )
     }
 }
 

@@ -27,7 +27,11 @@ pub fn figures(report: &Report<'_>, groups: &[SurvivorGroup<'_>], out: &mut impl
     if groups.is_empty() {
         return Ok(());
     }
-    writeln!(out, r#"<section class="card" id="causes"><h2>Why the tests miss them</h2><div class="scroll"><table>"#)?;
+    let checks = report.checks();
+    writeln!(
+        out,
+        r#"<section class="card" id="causes"><h2>Why the {checks} miss them</h2><div class="scroll"><table>"#
+    )?;
     writeln!(out, "<thead><tr><th>Cause<th>Diagnosis<th>What to do<th>Survivors<tbody>")?;
     for (position, SurvivorGroup { finding, cause, advice, entries, .. }) in groups.iter().enumerate() {
         let button = format!(r#"<button name="group" value="{position}">{}</button>"#, prose(cause));
@@ -83,9 +87,9 @@ pub fn tests(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "</section>")
 }
 
-pub fn measured(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
+pub fn measured(facts: Vec<facts::Fact>, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, r#"<section class="card" id="measured"><h2>What was measured</h2><dl>"#)?;
-    for fact in facts::list(report) {
+    for fact in facts {
         let class = if fact.is_code { r#" class="command""# } else { "" };
         // The other facts may hold the user's own text.
         let is_ours = matches!(fact.label, "Audited" | "Old proofs");

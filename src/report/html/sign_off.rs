@@ -12,8 +12,8 @@ use crate::tools::text::{counted, date, seconds_now};
 /// At most this many mutants of each kind of change are listed.
 const MOST_CHANGES: usize = 200;
 
-pub fn provenance(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
-    let commit = git::commit_of(&report.project.config.root).map(|commit| {
+pub fn provenance(root: &std::path::Path, out: &mut impl Write) -> io::Result<()> {
+    let commit = git::commit_of(root).map(|commit| {
         let changes = if commit.has_changes { ", with changes that are not committed" } else { "" };
         format!(" at commit <code>{}</code>{changes}", Escaped(commit.id))
     });

@@ -2,32 +2,108 @@
 
 use std::io::{self, Write};
 
-use crate::robustness::{Figures, Minimality, ProcedureFigures, Study, StudyFinding, StudyVerdict};
+use super::wording;
+use crate::boogie::Variant;
+use crate::robustness::{Figures, Minimality, ProcedureFigures, StudiedProgram, Study, StudyFinding, Survey};
 use crate::tools::text::{counted, plain};
 
 /// The findings of a procedure beyond this number are listed without their diffs.
 const MAX_DIFFS_PER_PROCEDURE: usize = 3;
+/// Renaming every identifier changes most lines of a program.
+const MAX_DIFF_LINES: usize = 120;
 
-pub fn write(study: &Study, figures: &Figures, out: &mut impl Write) -> io::Result<()> {
-    if let Some((version, command)) = &study.verifier {
-        writeln!(out, "{}, with Boogie {version}: {command}", study.source.path())?;
+pub fn write(survey: &Survey, out: &mut impl Write) -> io::Result<()> {
+    let mut text = Vec::new();
+    writeln!(text, "{}, with Boogie {}: {}", survey.name(), survey.boogie_version, survey.boogie_command)?;
+    match (&survey.folder, &survey.programs[..]) {
+        (None, [program]) => one_program(program, &mut text)?,
+        _ => folder(survey, &mut text)?,
     }
+    writeln!(text, "\n{}", wording::conclusion(survey))?;
+    out.write_all(plain(&text).as_bytes())
+}
+
+fn one_program(program: &StudiedProgram, out: &mut impl Write) -> io::Result<()> {
+    let StudiedProgram { study, figures } = program;
     findings(study, "Findings", &figures.findings, out)?;
     findings(study, "Changes that need G2, which are no brittleness", &figures.triggers, out)?;
     operators(figures, out)?;
     procedures(figures, out)?;
-    let left_out = study.left_out();
-    if !left_out.is_empty() {
-        let names = left_out.join(", ");
-        writeln!(out, "\nNot tested, since the prover was stopped before them in the original: {names}")?;
+    if !figures.brittle.is_empty() {
+        writeln!(out, "\nBrittle proofs ({}):", figures.brittle.len())?;
     }
-    let failures =
-        study.trials.iter().zip(1..).filter_map(|(trial, number)| Some((number, trial, trial.failure.as_ref()?)));
-    for (shown, (number, trial, (cause, _))) in failures.enumerate() {
-        let title = if shown == 0 { "\nErrors, which the next run tries again:\n" } else { "" };
-        writeln!(out, "{title}  mutant {number} [{}]: {cause}", trial.variant.operators().join(","))?;
+    brittle_proofs(program, out)?;
+    cures(study, true, out)?;
+    list("Left out", wording::gaps(study).into_iter().chain(wording::blind_spot(study)), out)
+}
+
+fn folder(survey: &Survey, out: &mut impl Write) -> io::Result<()> {
+    let rows = [wording::PROGRAM_HEADINGS.map(str::to_owned)]
+        .into_iter()
+        .chain(survey.programs.iter().map(wording::program_row));
+    let rows: Vec<_> = rows.collect();
+    let width = rows.iter().map(|row| row[0].chars().count()).max().unwrap_or(0);
+    writeln!(out)?;
+    for [name, mutants, changed, brittle, result] in rows {
+        writeln!(out, "{name:width$}  {mutants:>7}  {changed:>7}  {brittle:>14}  {result}")?;
     }
-    writeln!(out, "\n{}", summary(study, figures))
+    for program in &survey.programs {
+        brittle_proofs(program, out)?;
+        cures(&program.study, false, out)?;
+    }
+    list(
+        "Left out",
+        wording::measured(survey).into_iter().filter(|fact| fact.label == "Left out").map(|fact| fact.text),
+        out,
+    )
+}
+
+fn list(title: &str, items: impl Iterator<Item = String>, out: &mut impl Write) -> io::Result<()> {
+    for (position, item) in items.enumerate() {
+        let title = if position == 0 { format!("\n{title}:\n") } else { String::new() };
+        writeln!(out, "{title}  {}", item.replace('\n', "\n    "))?;
+    }
+    Ok(())
+}
+
+fn brittle_proofs(StudiedProgram { study, figures }: &StudiedProgram, out: &mut impl Write) -> io::Result<()> {
+    for brittle in &figures.brittle {
+        writeln!(out, "\n  {}  {}", wording::location(study, brittle), brittle.proof)?;
+        wording::remarks(study, brittle).iter().try_for_each(|(label, text)| writeln!(out, "    {label:13} {text}"))?;
+    }
+    Ok(())
+}
+
+fn cures(study: &Study, with_diffs: bool, out: &mut impl Write) -> io::Result<()> {
+    for cure in &study.cures {
+        writeln!(out, "\nA cure for {}. {}", study.source.path(), wording::gain(cure))?;
+        cure.variant.chain.iter().try_for_each(|rewrite| writeln!(out, "    {}", rewrite.describe(&study.source)))?;
+        if with_diffs {
+            diff(study, &cure.variant, out)?;
+        }
+        writeln!(out, "  apply: {}", cure.command)?;
+    }
+    if study.cures.is_empty() && study.refused_cures > 0 {
+        let rewrites = counted(study.refused_cures, "rewrite");
+        writeln!(
+            out,
+            "\nNo cure for {}: {rewrites} seemed to help, but not under other seeds of the solver.",
+            study.source.path()
+        )?;
+    }
+    Ok(())
+}
+
+fn diff(study: &Study, variant: &Variant, out: &mut impl Write) -> io::Result<()> {
+    let mutant = variant.mutant(&study.source);
+    let diff = if mutant.patch.edits().is_empty() { Vec::new() } else { mutant.unified_diff() };
+    let text = study.source.decode(&diff);
+    let mut lines = text.lines();
+    lines.by_ref().take(MAX_DIFF_LINES).try_for_each(|line| writeln!(out, "{line}"))?;
+    match lines.count() {
+        0 => Ok(()),
+        rest => writeln!(out, "… and {}", counted(rest, "more line")),
+    }
 }
 
 fn findings(study: &Study, title: &str, all: &[StudyFinding], out: &mut impl Write) -> io::Result<()> {
@@ -48,11 +124,16 @@ fn findings(study: &Study, title: &str, all: &[StudyFinding], out: &mut impl Wri
         for rewrite in &witness.variant.chain {
             writeln!(out, "    {}", rewrite.describe(&study.source))?;
         }
-        let earlier =
-            all[..position].iter().filter(|other| other.witness.difference.procedure == witness.difference.procedure);
-        if earlier.count() < MAX_DIFFS_PER_PROCEDURE {
-            let diff = witness.variant.mutant(&study.source).unified_diff();
-            write!(out, "{}", plain(study.source.decode(&diff).as_bytes()))?;
+        let procedure = &witness.difference.proof.procedure;
+        let earlier = || {
+            all[..position]
+                .iter()
+                .map(|other| &other.witness)
+                .filter(|other| other.difference.proof.procedure == *procedure)
+        };
+        if earlier().count() < MAX_DIFFS_PER_PROCEDURE && earlier().all(|other| other.variant.id != witness.variant.id)
+        {
+            diff(study, &witness.variant, out)?;
         }
         writeln!(out, "  reproduce: {}", witness.command)?;
     }
@@ -82,32 +163,14 @@ fn procedures(figures: &Figures, out: &mut impl Write) -> io::Result<()> {
         let close = if procedure.is_close_to_its_limit() { "  close to its limit" } else { "" };
         let varies = if procedure.varies { "  the original varies by itself" } else { "" };
         let ProcedureFigures { name, original, share, .. } = procedure;
+        let is_stable = share.changed == 0 && share.mutants > 0 && !procedure.varies;
+        let stable =
+            if is_stable { format!("  stable in {}", counted(share.mutants, "variant")) } else { String::new() };
         let (changed, percent, cost) = (share.changed, share.percent(), procedure.cost());
-        writeln!(out, "  {name:width$}  {original:11} {changed:8} {percent:>7} {used:>9}  {cost}{close}{varies}")?;
+        writeln!(
+            out,
+            "  {name:width$}  {original:11} {changed:8} {percent:>7} {used:>9}  {cost}{stable}{close}{varies}"
+        )?;
     }
     Ok(())
-}
-
-fn summary(study: &Study, figures: &Figures) -> String {
-    let others = [
-        (StudyVerdict::Trigger, "changed by losing a trigger"),
-        (StudyVerdict::OriginalVaries, "differed where the original varies by itself"),
-        (StudyVerdict::Unconfirmed, "differed, but not when run again"),
-        (StudyVerdict::Error, "left out for an error"),
-        (StudyVerdict::Pending, "pending"),
-    ];
-    let others =
-        others.into_iter().map(|(verdict, words)| (study.count(verdict), words)).filter(|(count, _)| *count > 0);
-    let mut others: String = others.map(|(count, words)| format!("; {count} {words}")).collect();
-    let left_out = study.left_out().len();
-    if left_out > 0 {
-        others += &format!("; {} not tested", counted(left_out, "procedure"));
-    }
-    let (share, mutants) = (figures.overall, counted(figures.overall.mutants, "mutant"));
-    match (share.changed, share.mutants) {
-        (_, 0) => format!("No mutant was tested{others}"),
-        (0, _) if left_out > 0 => format!("Incomplete: 0 of {mutants} changed an outcome{others}"),
-        (0, _) => format!("No brittleness found: 0 of {mutants} changed an outcome{others}"),
-        (changed, _) => format!("Brittle: {changed} of {mutants} ({}) changed an outcome{others}", share.percent()),
-    }
 }

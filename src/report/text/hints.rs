@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use indexmap::{IndexMap, IndexSet};
 
 use crate::campaign::{MutantStatus, pattern_for};
-use crate::config::Oracle;
+use crate::config::{Config, Oracle};
 use crate::mutant::{Failure, Outcome};
 use crate::report::Report;
 use crate::tools::text::{counted, plain};
@@ -14,6 +14,7 @@ use crate::tools::text::{counted, plain};
 const MOST_LINES: usize = 20;
 
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
+    let Some(config) = report.project().map(|project| &project.config) else { return Ok(()) };
     let missed = report.entries_where(MutantStatus::is_missed);
     let missed = || missed.iter().filter_map(|entry| Some((entry.mutant.id, entry.judgement()?)));
     // For each pattern, this has the first line that it stands for, and the survivors that print such a line.
@@ -32,7 +33,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
         )?;
         writeln!(out, "into the config, and join several with `|`. The next run then judges the stored logs again.")?;
         writeln!(out, "A pattern takes the place of the usual words, so each has the lines that kill today too.")?;
-        let kept = patterns_that_kill(report);
+        let kept = patterns_that_kill(report, config);
         for (pattern, (line, ids)) in lines.iter().take(MOST_LINES) {
             let others = if ids.len() > 1 { format!(" and {} more", ids.len() - 1) } else { String::new() };
             let pattern = serde_json::Value::from(Vec::from_iter(kept.iter().chain([pattern]).cloned()).join("|"));
@@ -45,7 +46,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
         writeln!(out)?;
     }
     let differing = missed().filter(|(_, judgement)| judgement.output_differs).count();
-    if differing > 0 && report.status.tally().killed == 0 && report.project.config.oracle == Oracle::Checks {
+    if differing > 0 && report.status.tally().killed == 0 && config.oracle == Oracle::Checks {
         let survivors = counted(differing, "survivor");
         writeln!(
             out,
@@ -57,8 +58,8 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
 }
 
 /// A `fail_pattern` takes the place of the usual words, so a new one has to match the lines that kill today too.
-fn patterns_that_kill(report: &Report<'_>) -> IndexSet<String> {
-    if let Some(pattern) = &report.project.config.patterns.fail {
+fn patterns_that_kill(report: &Report<'_>, config: &Config) -> IndexSet<String> {
+    if let Some(pattern) = &config.patterns.fail {
         return IndexSet::from([pattern.as_str().to_owned()]);
     }
     let outcomes = report.status.entries.iter().filter_map(MutantStatus::judgement).flat_map(|last| &last.deciding);

@@ -1,5 +1,6 @@
 //! Runs the Boogie verifier, in its 2.x and 3.x forms.
 
+mod errors;
 mod trace;
 
 use std::path::{Path, PathBuf};
@@ -22,6 +23,8 @@ use crate::mutant::Digest;
 const DEFAULT_TIME_LIMIT: u64 = 20;
 /// Boogie may be silent for twice the time limit plus this long, which covers its work before it starts to prove.
 const STARTUP_SECONDS: u64 = 15;
+/// Boogie would stop at five errors in a procedure, and the assertions after those could not be compared.
+const ERROR_LIMIT: u64 = 1000;
 /// This duration is used where there is no time limit.
 const FOREVER: Duration = Duration::from_secs(30 * 24 * 3600);
 
@@ -33,6 +36,8 @@ pub struct Verifier {
     pub identity: Digest,
     pub time_limit: Option<u64>,
     pub resource_limit: Option<u64>,
+    /// Boogie reports no more errors than this for a procedure.
+    error_limit: u64,
     /// The command names a program of its own, which `/verifySeparately` would keep apart from ours.
     pub has_prelude: bool,
     /// The command may name a file that we cannot find, so that [`Self::identity`] misses a change to it.
@@ -42,7 +47,8 @@ pub struct Verifier {
 }
 
 pub struct BoogieInput {
-    pub files: Vec<String>,
+    /// Each file's path comes with its text.
+    pub files: Vec<(String, Vec<u8>)>,
     pub bodies: Vec<Body>,
 }
 
@@ -71,15 +77,20 @@ async fn expand(line: &str, folder: &Path, cancel: &CancellationToken) -> Result
 }
 
 impl Verifier {
-    /// `given` is a shell command that starts Boogie, or only flags for `boogie`.
-    pub async fn find(given: &str, timeout: Option<u64>, cancel: &CancellationToken) -> Result<Self> {
+    /// `given` is a shell command that starts Boogie, or only flags for `boogie`. Boogie reads the `preludes` first.
+    pub async fn find(
+        given: &str,
+        preludes: &[String],
+        timeout: Option<u64>,
+        cancel: &CancellationToken,
+    ) -> Result<Self> {
         let written = shlex::split(given).ok_or_else(|| bad_input!("a quote in --boogie is not closed"))?;
         let folder = std::env::current_dir().context("cannot read the current folder")?;
         let expanded = match given.contains(['~', '$', '`', '*', '?', '[', '{']) {
             true => expand(given, &folder, cancel).await?,
             false => Some(written.clone()),
         };
-        let (is_opaque, words) = (expanded.is_none(), expanded.unwrap_or(written));
+        let (is_opaque, mut words) = (expanded.is_none(), expanded.unwrap_or(written));
         let is_flag = |word: &String| {
             let name = word.split(':').next().unwrap_or_default();
             name.starts_with('-') || name.rfind('/') == Some(0) && !Path::new(word).is_file()
@@ -104,6 +115,7 @@ impl Verifier {
         }
         let version = banner.split_once("verifier version ").and_then(|(_, rest)| rest.split(',').next());
 
+        words.extend_from_slice(preludes);
         let number = |name| flag(&words, name).and_then(|value| value.parse::<u64>().ok());
         let time_limit = timeout.or(number("timeLimit")).unwrap_or(DEFAULT_TIME_LIMIT);
         let is_recent = help.contains("/normalizeDeclarationOrder");
@@ -113,17 +125,24 @@ impl Verifier {
         if is_recent && flag(&words, "normalizeDeclarationOrder").is_none() {
             flags.push("/normalizeDeclarationOrder:0".to_owned());
         }
-        let command = command(&line, flags);
+        let plain = command(&line, flags.into_iter().chain(preludes.iter().cloned()));
+        // The limit on errors changes no outcome, and so is no part of the identity under which runs are stored.
+        let error_limit = number("errorLimit");
+        let command = command(&plain, error_limit.is_none().then(|| format!("/errorLimit:{ERROR_LIMIT}")));
         let named = words.iter().filter_map(|word| word.rsplit([':', '=']).next()).map(Path::new);
         let hides_files = is_opaque || named.clone().any(|path| crate::boogie::is_source(path) && !path.is_file());
         let contents = named.filter(|path| path.is_file()).filter_map(|path| std::fs::read(path).ok());
         let identity =
-            Digest::of(&command).and(words.join("\0")).and(version.unwrap_or_default()).and(prover.unwrap_or_default());
+            Digest::of(&plain).and(words.join("\0")).and(version.unwrap_or_default()).and(prover.unwrap_or_default());
         Ok(Self {
             identity: contents.fold(identity, Digest::and),
             version: version.unwrap_or("of an unknown version").to_owned(),
             time_limit: Some(time_limit).filter(|&limit| limit > 0),
             resource_limit: number("rlimit").filter(|&limit| limit > 0),
+            error_limit: match error_limit {
+                Some(0) if is_recent => u64::MAX,
+                limit => limit.unwrap_or(ERROR_LIMIT),
+            },
             has_prelude: hides_files || words.iter().any(crate::boogie::is_source),
             hides_files,
             writes_xml: is_recent,
@@ -133,8 +152,13 @@ impl Verifier {
     }
 
     /// Returns the shell command that verifies one program.
-    pub fn command_for(&self, files: &[String]) -> String {
-        command(&self.command, files.iter().cloned())
+    pub fn command_for(&self, flags: &[String], files: &[String]) -> String {
+        command(&self.command, flags.iter().chain(files).cloned())
+    }
+
+    /// Returns the flags that give z3 another seed. Boogie 3's `/randomSeed` would also rename and reorder.
+    pub fn seed_flags(seed: u32) -> Vec<String> {
+        ["smt", "sat"].map(|solver| format!("/proverOpt:O:{solver}.random_seed={seed}")).into()
     }
 
     /// Returns the time limit and the resource limit that hold for `body`.
@@ -148,6 +172,7 @@ impl Verifier {
     pub async fn run(
         &self,
         inputs: &[BoogieInput],
+        flags: &[String],
         scratch: &Path,
         usual: Duration,
         cancel: &CancellationToken,
@@ -156,7 +181,8 @@ impl Verifier {
         let xml = scratch.join("outcomes.xml");
         let mut words = Vec::from_iter((inputs.len() > 1).then(|| "/verifySeparately".to_owned()));
         words.extend(self.writes_xml.then(|| format!("/xml:{}", xml.display())));
-        words.extend(inputs.iter().flat_map(|input| input.files.clone()));
+        words.extend_from_slice(flags);
+        words.extend(inputs.iter().flat_map(|input| &input.files).map(|(path, _)| path.clone()));
         let command = command(&self.command, words);
 
         // z3 can overrun its limits, and Boogie 3 waits for ever for a prover that has died.

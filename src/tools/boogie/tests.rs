@@ -13,14 +13,17 @@ fn reading(output: &str, xml: &str, ending: BoogieExit) -> String {
         identity: Digest::default(),
         time_limit: Some(10),
         resource_limit: None,
+        error_limit: 5,
         has_prelude: false,
         hides_files: false,
         writes_xml: false,
         folder: PathBuf::new(),
     };
-    let body =
-        |name: &str| Body { names: vec![name.to_owned()], is_checked: true, time_limit: None, resource_limit: None };
-    let input = BoogieInput { files: vec!["p.bpl".to_owned()], bodies: vec![body("A"), body("B")] };
+    let body = |name: &str| Body { names: vec![name.to_owned()], is_checked: true, ..Body::default() };
+    let input = BoogieInput {
+        files: vec![("p.bpl".to_owned(), b"procedure A()".to_vec())],
+        bodies: vec![body("A"), body("B")],
+    };
     match read(&verifier, &[input], output, xml, ending).remove(0).proofs {
         Ok(proofs) => proofs.iter().map(|proof| format!("{} {};", proof.procedure, proof.outcome)).collect(),
         Err(error) => format!("{error:?}"),
@@ -83,7 +86,7 @@ async fn a_prelude_is_known_however_the_shell_names_it() {
     let find = async |command: &str, axiom: &str| {
         std::fs::write(folder.path().join("prelude.bpl"), axiom).unwrap();
         let command = command.replace('@', folder.path().to_str().unwrap());
-        Verifier::find(&command, None, &CancellationToken::new()).await.unwrap()
+        Verifier::find(&command, &[], None, &CancellationToken::new()).await.unwrap()
     };
     let (before, after) = (find("true @/pre*", "axiom false;").await, find("true @/pre*", "").await);
     assert!(before.identity != after.identity && after.has_prelude && !after.hides_files);

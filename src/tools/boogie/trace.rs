@@ -10,6 +10,7 @@ use indexmap::IndexMap;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::errors::{self, ErrorList};
 use super::{BoogieInput, BoogieOutput, Verifier};
 use crate::boogie::Body;
 use crate::tools::text::{excerpt, tail};
@@ -40,6 +41,9 @@ pub struct ProcedureResult {
     pub resources: Option<u64>,
     pub time_limit: Option<u64>,
     pub resource_limit: Option<u64>,
+    /// Only a procedure that has failed has errors, and not if the first release stored its result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub errors: Option<ErrorList>,
 }
 
 /// Why a run says nothing about the proofs.
@@ -88,7 +92,10 @@ pub fn read(
     ending: BoogieExit,
 ) -> Vec<BoogieOutput> {
     let starts = |text: &str, mark: &dyn Fn(&str) -> String| -> Vec<_> {
-        inputs.iter().map(|input| if inputs.len() == 1 { Some(0) } else { text.find(&mark(&input.files[0])) }).collect()
+        inputs
+            .iter()
+            .map(|input| if inputs.len() == 1 { Some(0) } else { text.find(&mark(&input.files[0].0)) })
+            .collect()
     };
     // A summary names no file, but each part of the output opens with one.
     let in_output = starts(output, &|file| format!("Parsing {file}\n"));
@@ -147,8 +154,8 @@ struct TraceEntry<'l> {
     resources: Option<u64>,
     /// The errors that the prover reported while it worked on this procedure.
     prover_errors: Vec<&'l str>,
-    /// Boogie went on to say what it could not prove.
-    has_message: bool,
+    /// Boogie went on to say in these lines what it could not prove.
+    messages: Vec<&'l str>,
 }
 
 fn entries(log: &str) -> Vec<TraceEntry<'_>> {
@@ -168,7 +175,7 @@ fn entries(log: &str) -> Vec<TraceEntry<'_>> {
             }
             _ if line.starts_with("Prover error") || line.starts_with("Advisory: ") => prover_errors.push(line),
             _ if line.is_empty() || line.starts_with("[TRACE]") || line.contains(" finished with ") => {}
-            (.., Some(entry)) => entry.has_message |= entry.word.is_some(),
+            (.., Some(entry)) if entry.word.is_some() => entry.messages.push(line),
             _ => {}
         }
     }
@@ -262,7 +269,7 @@ impl TraceReader<'_> {
             ("verified", None) => BoogieOutcome::Verified,
             ("timed out" | "out of resource" | "out of memory", _) => BoogieOutcome::OutOfTime,
             ("error" | "errors" | "inconclusive", _) if has_hit_a_limit => BoogieOutcome::OutOfTime,
-            ("error" | "errors", None) if entry.has_message => BoogieOutcome::Failed,
+            ("error" | "errors", None) if !entry.messages.is_empty() => BoogieOutcome::Failed,
             // Boogie 2 reports a prover that ran out of resources in this way, and also one that crashed.
             ("errors", None) if resource_limit.is_some() => BoogieOutcome::OutOfTime,
             (word, prover_error) => {
@@ -272,15 +279,31 @@ impl TraceReader<'_> {
             }
         };
         let procedure = if earlier == 0 { stable.into_owned() } else { format!("{stable} ({})", earlier + 1) };
-        Ok(ProcedureResult { procedure, outcome, seconds, resources, time_limit, resource_limit })
+        let errors = (outcome == BoogieOutcome::Failed).then(|| {
+            let unproved = errors::read(&entry.messages, self.input);
+            // Boogie stops looking for more errors without a word when the resources run out.
+            let had_resources = resource_limit.is_none_or(|limit| resources.is_some_and(|used| used < limit));
+            let is_complete = had_resources && (1..self.verifier.error_limit).contains(&(unproved.len() as u64));
+            ErrorList { unproved, is_complete }
+        });
+        Ok(ProcedureResult { procedure, outcome, seconds, resources, time_limit, resource_limit, errors })
     }
 }
 
 /// The instances of one procedure count as one, with the worst outcome and the highest cost.
 fn merge_instances(proofs: Vec<ProcedureResult>) -> Vec<ProcedureResult> {
-    let mut merged = IndexMap::new();
+    let mut merged = IndexMap::<_, ProcedureResult>::new();
     for proof in proofs {
-        let kept = merged.entry(proof.procedure.clone()).or_insert_with(|| proof.clone());
+        let Some(kept) = merged.get_mut(&proof.procedure) else {
+            merged.insert(proof.procedure.clone(), proof);
+            continue;
+        };
+        let has_run_out = [kept.outcome, proof.outcome].contains(&BoogieOutcome::OutOfTime);
+        kept.errors = kept.errors.take().into_iter().chain(proof.errors).reduce(|one, other| ErrorList {
+            is_complete: one.is_complete && other.is_complete,
+            unproved: [one.unproved, other.unproved].concat(),
+        });
+        kept.errors.iter_mut().for_each(|errors| errors.is_complete &= !has_run_out);
         if kept.outcome == BoogieOutcome::Verified || proof.outcome == BoogieOutcome::Failed {
             kept.outcome = proof.outcome;
         }

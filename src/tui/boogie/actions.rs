@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::State;
 use super::keys::Action;
+use super::{Dialog, State, View};
 use crate::boogie::{self, DrawRecipe, OPERATORS, Offer, Variant};
 use crate::engine::robustness::{Command, UrgentAction};
 use crate::robustness::{self, VariantTrial};
@@ -19,20 +19,6 @@ use crate::tui::ui::overlay::{PromptKind, Response};
 /// The number of mutants is limited because the tab lists every mutant and holds its log.
 const MAX_MUTANTS: usize = 10_000;
 
-#[derive(Debug, Clone)]
-pub enum Dialog {
-    /// Asks which program to open: one of these files, the example, or another file.
-    Program(Vec<PathBuf>),
-    Path,
-    /// Asks which operator to apply to this program at the cursor.
-    Operator(Arc<Variant>, Vec<Offer>),
-    Partner(Arc<Variant>, Offer),
-    Weights,
-    Count,
-    /// Asks for a filter, and holds the old one in case the user cancels.
-    Filter(String),
-}
-
 /// Formats the weights as [`robustness::read_weights`] reads them.
 pub fn weights_text(recipe: &DrawRecipe) -> String {
     let named = OPERATORS.iter().zip(recipe.weights).map(|(operator, weight)| format!("{}={weight}", operator.name));
@@ -41,12 +27,55 @@ pub fn weights_text(recipe: &DrawRecipe) -> String {
 
 impl State {
     pub(super) fn perform(&mut self, action: Action, _now: Instant) {
-        let Some(trial) = self.selected().cloned() else {
-            return match action {
-                Action::Open => self.send(Command::Look),
-                _ => self.ui.info("open a program first: o"),
-            };
-        };
+        match (action, self.view()) {
+            (Action::Open, _) => self.send(Command::Look),
+            (_, View::Nothing) => self.ui.info("open a program first: o"),
+            (Action::SwitchView, _) => self.send(Command::Open {
+                file: self.file.clone(),
+                recipe: self.recipe,
+                faults: !self.has_faults,
+                verify: self.verify_on_open,
+            }),
+            // A folder is searched again, and so is a file read again after a save that did not parse.
+            (Action::Start, view)
+                if self.run.is_none() && (self.failure.is_some() || matches!(view, View::Folder(_))) =>
+            {
+                self.send(Command::Open {
+                    file: self.file.clone(),
+                    recipe: self.recipe,
+                    faults: self.has_faults,
+                    verify: true,
+                })
+            }
+            (Action::Start, _) => self.send(Command::Verify),
+            (Action::Cancel, _) if self.run.is_none() && self.urgent.is_empty() => self.ui.info("nothing is running"),
+            (Action::Cancel, _) => {
+                self.send(Command::Cancel);
+                self.ui.info("cancelled; the results so far are kept, and s resumes");
+            }
+            (Action::WeighOrWaive, _) if !self.has_faults => {
+                self.ask(Dialog::Weights, "weights", "an operator that is left out gets 0", &weights_text(&self.recipe))
+            }
+            (Action::Count, _) if !self.has_faults => {
+                self.ask(Dialog::Count, "how many mutants?", "", &self.recipe.count.to_string())
+            }
+            (Action::SolverSeeds, _) if !self.has_faults => self.ask(
+                Dialog::SolverSeeds,
+                "how many other seeds of the solver?",
+                "",
+                &self.recipe.solver_seeds.to_string(),
+            ),
+            (Action::Reseed, _) if !self.has_faults => {
+                self.open(self.file.clone(), DrawRecipe { seed: self.recipe.seed.wrapping_add(1), ..self.recipe })
+            }
+            (_, View::Faults(_)) => self.perform_on_fault(action),
+            (_, View::Folder(_)) => self.perform_in_folder(action),
+            (_, View::Rewrites(_)) => self.perform_on_rewrite(action),
+        }
+    }
+
+    fn perform_on_rewrite(&mut self, action: Action) {
+        let Some(trial) = self.selected().cloned() else { return };
         match action {
             Action::Finding(direction) => {
                 self.next_among(direction, "there is no finding", |trial| !trial.witnesses.is_empty())
@@ -69,39 +98,27 @@ impl State {
                 Some(mutant) => self.ui.copy(mutant.source.decode(&mutant.unified_diff()).into_owned(), "the diff"),
                 None => self.ui.info("select a mutant first"),
             },
-            Action::CopyCommand => match trial.witnesses.first() {
-                Some(witness) => self.ui.copy(witness.command.clone(), "the command that reproduces it"),
-                None => self.ui.info("only a finding has a command; n goes to the next"),
-            },
-            Action::Open => self.send(Command::Look),
-            // After a save that did not parse, the file is read again.
-            Action::Start if self.failure.is_some() && self.run.is_none() => {
-                self.send(Command::Open { file: self.file.clone(), recipe: self.recipe, verify: true })
-            }
-            Action::Start => self.send(Command::Verify),
-            Action::Cancel if self.run.is_none() && self.urgent.is_empty() => self.ui.info("nothing is running"),
-            Action::Cancel => {
-                self.send(Command::Cancel);
-                self.ui.info("cancelled; the results so far are kept, and s resumes");
+            Action::CopyCommand => {
+                match (self.cure_in(&trial).map(|cure| cure.command.clone()), trial.witnesses.first()) {
+                    (Some(command), _) => self.ui.copy(command, "the command that applies the cure"),
+                    (None, Some(witness)) => self.ui.copy(witness.command.clone(), "the command that reproduces it"),
+                    (None, None) => self.ui.info("only a finding has a command; n goes to the next"),
+                }
             }
             Action::Rerun => self.run_urgently(trial.variant, UrgentAction::Rerun),
-            Action::Weights => {
-                self.ask(Dialog::Weights, "weights", "an operator that is left out gets 0", &weights_text(&self.recipe))
-            }
-            Action::Count => self.ask(Dialog::Count, "how many mutants?", "", &self.recipe.count.to_string()),
-            Action::Reseed => {
-                self.open(self.file.clone(), DrawRecipe { seed: self.recipe.seed.wrapping_add(1), ..self.recipe })
-            }
-            Action::Filter => {
-                let before = self.list.filter.clone();
-                self.ask(Dialog::Filter(before.clone()), "filter", "any of S1, changed, a procedure's name", &before);
-            }
+            Action::Filter => self.ask_for_filter("any of S1, changed, a procedure's name"),
             Action::Original => self.logs.of_original = !self.logs.of_original,
             Action::Enter => self.enter(),
+            _ => self.ui.info("that key is for the faults, which v shows"),
         }
     }
 
-    fn ask(&mut self, dialog: Dialog, label: &str, hint: &'static str, start: &str) {
+    pub(super) fn ask_for_filter(&mut self, hint: &'static str) {
+        let before = self.list.filter.clone();
+        self.ask(Dialog::Filter(before.clone()), "filter", hint, &before);
+    }
+
+    pub(super) fn ask(&mut self, dialog: Dialog, label: &str, hint: &'static str, start: &str) {
         self.ui.prompt(PromptKind::Tab, label, hint, start);
         self.dialog = Some(dialog);
     }
@@ -110,8 +127,11 @@ impl State {
         let dialog = if matches!(response, Response::Typing(_)) { self.dialog.clone() } else { self.dialog.take() };
         let Some(dialog) = dialog else { return };
         match (dialog, response) {
+            (Dialog::Program(files), Response::Chosen(position)) if position > files.len() + 1 => {
+                self.ask(Dialog::Path, "open", "a .bpl file, or a folder", "")
+            }
             (Dialog::Program(files), Response::Chosen(position)) if position > files.len() => {
-                self.ask(Dialog::Path, "open", "a .bpl file", "")
+                self.open(Some(".".into()), self.recipe)
             }
             (Dialog::Program(files), Response::Chosen(position)) => {
                 self.open(files.get(position).cloned(), self.recipe)
@@ -137,6 +157,15 @@ impl State {
                 Ok(count @ ..=MAX_MUTANTS) => self.open(self.file.clone(), DrawRecipe { count, ..self.recipe }),
                 _ => self.ui.error(format!("give a number up to {MAX_MUTANTS}")),
             },
+            (Dialog::SolverSeeds, Response::Text(text)) => match text.parse::<usize>() {
+                Ok(count @ ..=MAX_MUTANTS) => {
+                    self.open(self.file.clone(), DrawRecipe { solver_seeds: count as u32, ..self.recipe })
+                }
+                _ => self.ui.error(format!("give a number up to {MAX_MUTANTS}")),
+            },
+            (Dialog::Waiver(entry), Response::Text(reason)) => {
+                self.send(Command::Waive(entry, Some(reason.to_owned())))
+            }
             (Dialog::Filter(_), Response::Typing(text) | Response::Text(text)) => self.filter(text),
             (Dialog::Filter(before), Response::Dismissed) => self.filter(&before),
             _ => {}
@@ -145,7 +174,7 @@ impl State {
 
     /// Opens `file`, or with `None` the example.
     pub(super) fn open(&mut self, file: Option<PathBuf>, recipe: DrawRecipe) {
-        self.send(Command::Open { file, recipe, verify: self.verify_on_open });
+        self.send(Command::Open { file, recipe, faults: self.has_faults, verify: self.verify_on_open });
     }
 
     fn run_urgently(&mut self, variant: Arc<Variant>, task: UrgentAction) {
@@ -175,6 +204,7 @@ impl State {
 
     pub(super) fn filter(&mut self, text: &str) {
         text.clone_into(&mut self.list.filter);
+        self.has_changed = true;
         let Some(study) = &self.study else { return };
         if self.selected().is_some_and(|trial| !self.list.matches(trial)) {
             self.list.selected = study.trials.iter().position(|trial| self.list.matches(trial)).unwrap_or(0);
@@ -194,9 +224,10 @@ impl State {
     /// Selects the next program in the list that passes `test`, wrapping round at the ends.
     fn next_among(&mut self, direction: Direction, otherwise: &str, test: impl Fn(&VariantTrial) -> bool) {
         let (Some(study), rows, cursor) = (&self.study, &self.list.rows, self.list.scroll.cursor) else { return };
-        let order = (1..=rows.len())
-            .map(|step| if direction == Direction::Forward { cursor + step } else { cursor + rows.len() - step });
-        match order.map(|row| rows[row % rows.len()]).find(|&position| test(&study.trials[position])) {
+        match super::rows_from(cursor, rows.len(), direction)
+            .map(|row| rows[row])
+            .find(|&position| test(&study.trials[position]))
+        {
             Some(position) => self.select(position),
             None => self.ui.info(otherwise),
         }

@@ -2,8 +2,9 @@
 
 use ratatui::text::{Line, Span};
 
-use super::State;
 use super::list::sign;
+use super::{State, View};
+use crate::report::robustness::wording;
 use crate::robustness::{ChangeRate, ProcedureFigures, Study, StudyVerdict};
 use crate::tui::panes::dashboard::{self, bar};
 use crate::tui::text::{self, Lines};
@@ -22,8 +23,13 @@ fn summary(state: &State, study: &Study, width: usize) -> Lines {
     let counts =
         counts.filter(|&(verdict, count)| count > 0 || matches!(verdict, StudyVerdict::Changed | StudyVerdict::Same));
     let counts = counts.map(|(verdict, count)| (sign(verdict, theme), format!("{count} {}", verdict.word())));
-    let open = study.count(StudyVerdict::Pending) + study.count(StudyVerdict::Error);
+    [vec![Line::from(rate)], dashboard::counts(counts, width), activity(state, width)].concat()
+}
+
+fn activity(state: &State, width: usize) -> Lines {
+    let (theme, open) = (&state.ui.theme, state.open_count());
     let (activity, style) = match &state.run {
+        Some(_) if state.study.is_none() && open > 0 => (format!("{open} to go"), theme.accent),
         Some((_, throughput)) if throughput.remaining > 0 => {
             (format!("{} to go · {}", throughput.remaining, throughput.describe()), theme.accent)
         }
@@ -31,9 +37,24 @@ fn summary(state: &State, study: &Study, width: usize) -> Lines {
         None if !state.urgent.is_empty() => ("verifying".to_owned(), theme.accent),
         None if state.failure.is_some() => ("stopped by an error".to_owned(), theme.missed),
         None if open > 0 => (format!("{open} to go; s starts"), theme.warning),
+        None if matches!(state.view(), View::Folder(_)) => {
+            ("idle · s verifies what has changed".to_owned(), theme.faint)
+        }
         None => ("idle · watching for saves".to_owned(), theme.faint),
     };
-    [vec![Line::from(rate)], dashboard::counts(counts, width), text::wrap(&activity, width, style)].concat()
+    text::wrap(&activity, width, style)
+}
+
+fn brittle_proofs(state: &State, study: &Study, width: usize) -> Lines {
+    let (theme, mut lines) = (&state.ui.theme, Lines::new());
+    for brittle in state.figures.brittle.iter().take(MAX_PROCEDURES) {
+        lines.extend(text::wrap(&brittle.proof.to_string(), width, theme.missed));
+        let remarks = wording::remarks(study, brittle)
+            .into_iter()
+            .filter(|(label, _)| label.starts_with("Fails") || *label == "Sensitive to");
+        lines.extend(remarks.flat_map(|(label, remark)| text::wrap(&format!("{label} {remark}"), width, theme.faint)));
+    }
+    lines
 }
 
 /// Returns a row with `name`, and then the share as a number and as a gauge.
@@ -68,7 +89,12 @@ fn procedures(state: &State, width: usize) -> Lines {
 
 pub fn columns(state: &State) -> Vec<Lines> {
     let (ui, width) = (&state.ui, dashboard::column_width(&state.ui));
-    let Some(study) = &state.study else { return Vec::new() };
+    let study = match state.view() {
+        View::Nothing => return Vec::new(),
+        View::Faults(view) => return view.columns(ui, activity(state, width)),
+        View::Folder(view) => return view.columns(ui, activity(state, width)),
+        View::Rewrites(study) => study,
+    };
     let operators = |apart: bool, verdict| {
         let rows = state.figures.operators.iter().filter(|(operator, ..)| operator.drops_trigger == apart);
         rows.map(|(operator, share, _)| row(state, operator.name, *share, verdict, width)).collect()
@@ -85,6 +111,7 @@ pub fn columns(state: &State) -> Vec<Lines> {
     let recipe = format!("seed {} · {}", state.recipe.seed, super::actions::weights_text(&state.recipe));
     let notes = state.notes.iter().flat_map(|note| text::wrap(note, width, ui.theme.warning));
     let sections = [
+        ("Brittle proofs", brittle_proofs(state, study, width), 0),
         ("Procedures · least / median / most", procedures(state, width), 0),
         ("Operators", operators(false, StudyVerdict::Changed), 1),
         ("Counted apart: a lost trigger", operators(true, StudyVerdict::Trigger), 1),

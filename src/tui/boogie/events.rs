@@ -1,9 +1,11 @@
 //! What the engine's events do to the state.
 
+use std::path::PathBuf;
 use std::time::Instant;
 
-use super::actions::Dialog;
-use super::{State, Worker};
+use super::faults::FaultView;
+use super::folder::FolderView;
+use super::{Dialog, State, Worker};
 use crate::campaign::Throughput;
 use crate::engine::SharedError;
 use crate::engine::robustness::Event;
@@ -20,7 +22,11 @@ impl State {
     pub(super) fn handle_event(&mut self, event: Event, now: Instant) {
         match event {
             Event::Found(files) => {
-                let others = [format!("the example, written to {}", example::NAME), "another file…".to_owned()];
+                let others = [
+                    format!("the example, written to {}", example::NAME),
+                    "every program under this folder".to_owned(),
+                    "another file or folder…".to_owned(),
+                ];
                 self.ui.menu("Which Boogie program?", files.iter().map(|file| file_item(file)).chain(others).collect());
                 self.dialog = Some(Dialog::Program(files));
             }
@@ -30,17 +36,33 @@ impl State {
                     _ if is_saved => Some((MessageKind::Info, "saved; verifying it again".to_owned())),
                     note => note.map(|note| (MessageKind::Warning, note.clone())),
                 };
-                // A menu of places in the old text means nothing now.
-                let is_about_text = |dialog: &mut Dialog| matches!(dialog, Dialog::Operator(..) | Dialog::Partner(..));
-                if self.dialog.take_if(is_about_text).is_some() {
-                    self.ui.overlay = None;
-                }
-                (self.file, self.recipe, self.study, self.notes) = (Some(file), recipe, Some(*study), notes);
-                (self.run, self.failure, self.logs.stored) = (None, None, None);
-                (self.list.selected, self.list.rows, self.ui.auto_select, self.has_changed) = (0, vec![0], true, true);
-                self.workers.fill(Worker::default());
-                self.urgent.clear();
+                self.begin(file, false, notes);
+                (self.recipe, self.study) = (recipe, Some(*study));
             }
+            Event::OpenedFaults { file, study, notes } => {
+                let earlier = self.faults.take().filter(|_| self.file.as_ref() == Some(&file));
+                self.ui.message =
+                    earlier.as_ref().map(|_| (MessageKind::Info, "saved; verifying the survivors first".to_owned()));
+                let auto_select = earlier.is_none() || self.ui.auto_select;
+                self.begin(file, true, notes);
+                (self.faults, self.ui.auto_select) = (Some(FaultView::new(*study, earlier)), auto_select);
+            }
+            Event::Listed { folder, files, recipe, faults } => {
+                let view = FolderView::new(folder.clone(), files, self.folder.take());
+                self.begin(folder, faults, Vec::new());
+                (self.recipe, self.folder, self.ui.message) = (recipe, Some(view), None);
+            }
+            Event::Summed(summary) => {
+                if let Some(view) = &mut self.folder {
+                    view.record(*summary);
+                }
+            }
+            Event::Waivers(Ok(waivers)) => {
+                self.faults.iter_mut().for_each(|view| view.waivers = waivers.clone());
+                self.has_changed = true;
+            }
+            Event::Waivers(Err(error)) => self.ui.error(format!("{error:#}")),
+            Event::Verifier(version) => self.version = Some(version),
             Event::Unreadable(failure) => self.fail(&failure),
             Event::Started => (self.run, self.failure) = (Some((StudyPhase::Original, Throughput::default())), None),
             Event::Work(event) => self.follow(&event, now),
@@ -53,7 +75,14 @@ impl State {
                             (study.count(StudyVerdict::Changed), counted(study.mutants().len(), "mutant"));
                         self.ui.info(format!("done: {changed} of {all} changed an outcome"));
                     }
-                    (Ok(()), _) => {}
+                    (Ok(()), Some(_)) => {}
+                    (Ok(()), None) => match (&mut self.faults, &self.folder) {
+                        (Some(view), _) => {
+                            view.rebuild(&self.list.filter, &mut self.ui);
+                            self.ui.message = Some(view.result());
+                        }
+                        (None, folder) => self.ui.info(folder.as_ref().map(FolderView::result).unwrap_or_default()),
+                    },
                 }
             }
             Event::Added { variant, from } => {
@@ -81,6 +110,24 @@ impl State {
         }
     }
 
+    /// Forgets what was open, and turns to `file`.
+    fn begin(&mut self, file: PathBuf, has_faults: bool, notes: Vec<String>) {
+        // A menu of places in the old text means nothing now.
+        let is_about_text = |dialog: &mut Dialog| matches!(dialog, Dialog::Operator(..) | Dialog::Partner(..));
+        if self.dialog.take_if(is_about_text).is_some() {
+            self.ui.overlay = None;
+        }
+        if self.has_faults != has_faults {
+            self.list.filter.clear();
+        }
+        self.folder.take_if(|folder| !folder.has(&file));
+        (self.file, self.has_faults, self.notes) = (Some(file), has_faults, notes);
+        (self.study, self.faults, self.run, self.failure, self.logs.stored) = (None, None, None, None, None);
+        (self.list.selected, self.list.rows, self.ui.auto_select, self.has_changed) = (0, vec![0], true, true);
+        self.workers.fill(Worker::default());
+        self.urgent.clear();
+    }
+
     fn fail(&mut self, failure: &SharedError) {
         if !is_interruption(failure) {
             let text = format!("{failure:#}");
@@ -98,6 +145,7 @@ impl State {
             (robustness::Event::Phase(phase), run) => {
                 let (_, throughput) = run.insert((*phase, Throughput::default()));
                 throughput.start(now);
+                self.study.iter_mut().for_each(|study| study.apply(event));
             }
             (robustness::Event::Remaining(remaining), Some((_, throughput))) => throughput.reach(*remaining, now),
             (robustness::Event::Worker { worker, programs }, _) => {
@@ -112,6 +160,7 @@ impl State {
             }
             _ => {
                 self.study.iter_mut().for_each(|study| study.apply(event));
+                self.faults.iter_mut().for_each(|view| view.study.apply(event));
                 self.has_changed = true;
             }
         }

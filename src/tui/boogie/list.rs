@@ -45,7 +45,7 @@ pub fn outcomes(trial: &VariantTrial) -> String {
 impl ProgramList {
     pub fn matches(&self, trial: &VariantTrial) -> bool {
         let text = || {
-            let procedures = trial.differences.iter().map(|difference| difference.procedure.as_str());
+            let procedures = trial.differences.iter().map(|difference| difference.proof.procedure.as_str());
             let words: Vec<_> =
                 trial.variant.operators().into_iter().chain([trial.verdict().word()]).chain(procedures).collect();
             words.join(" ").to_lowercase()
@@ -94,6 +94,8 @@ pub fn draw(state: &State, buffer: &mut Buffer) {
             return;
         }
         pen.write(&trial.variant.operators().join(","), theme.data_type);
+        pen.write(&trial.variant.solver_seed().map(|seed| format!(" {seed}")).unwrap_or_default(), theme.data_type);
+        pen.write(if state.cure_in(trial).is_some() { " cure" } else { "" }, theme.caught);
         if let Some(witness) = trial.witnesses.first() {
             if witness.variant.id != trial.variant.id {
                 pen.write(" ⇒ ", theme.faint).write(&witness.variant.operators().join(","), theme.data_type);

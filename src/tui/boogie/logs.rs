@@ -5,6 +5,7 @@ use ratatui::text::Line;
 use super::State;
 use super::list::{outcomes, sign};
 use crate::mutant::MutantId;
+use crate::report::robustness::wording;
 use crate::robustness::{Confirmation, Minimality, StudyVerdict, VariantTrial};
 use crate::tools::text::counted;
 use crate::tui::panes::logs;
@@ -49,7 +50,7 @@ impl State {
 
 pub fn heading(state: &State, width: usize) -> Lines {
     let theme = &state.ui.theme;
-    let mut lines = state.failure.as_ref().map_or(Lines::new(), |failure| text::wrap(failure, width, theme.missed));
+    let mut lines = Lines::new();
     let Some(trial) = state.followed() else { return lines };
     let mut add = |text: &str, style| lines.extend(text::wrap(text, width, style));
     let (id, verdict) = (trial.variant.id, trial.verdict());
@@ -82,6 +83,9 @@ pub fn heading(state: &State, width: usize) -> Lines {
             Minimality::Fewest | Minimality::Irreducible => format!("shrunk to {rewrites}"),
         };
         add(&format!("{} {}: {} ({minimality})", mark.content, verdict.word(), witness.difference), mark.style);
+    }
+    if let Some(cure) = state.cure_in(trial) {
+        add(&format!("A cure. {} Y copies the command that applies it.", wording::gain(cure)), theme.caught);
     }
     for difference in &trial.differences {
         match difference.confirmation {

@@ -1,34 +1,42 @@
-//! The Boogie tab.
+//! The Boogie tab. It shows a program's rewrites, a program's faults, or the programs of a folder.
 
 mod actions;
 mod dashboard;
 mod events;
+mod faults;
+mod folder;
 mod keys;
 mod list;
 mod logs;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Instant;
 
+use faults::FaultView;
+use folder::FolderView;
 use keys::Action;
 use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
 
 use super::keys::KeyGroups;
-use super::panes;
+use super::panes::{self, mark::Mark};
 use super::tab::{ClickTarget, Outbox, Tab};
 use super::text::Lines;
 use super::ui::Ui;
-use super::ui::layout::{Pane, Scroll};
+use super::ui::layout::{Direction, Pane, Scroll};
 use super::ui::log::Log;
 use super::ui::overlay::Response;
-use crate::boogie::{DrawRecipe, OPERATORS};
-use crate::campaign::Throughput;
+use crate::boogie::{DrawRecipe, OPERATORS, Offer, Variant};
+use crate::campaign::{MutantStatus, Throughput};
 use crate::engine::robustness::{Command, Event};
 use crate::mutant::{Digest, Mutant, MutantId};
-use crate::robustness::{Figures, Study, StudyPhase, StudyVerdict, VariantTrial};
+use crate::robustness::{Cure, Figures, Study, StudyPhase, StudyVerdict, VariantTrial};
 use crate::tools::text::counted;
+
+/// This sign stands in the gutter beside a brittle proof.
+const BRITTLE: &str = "◆";
 
 /// What one worker's Boogie is verifying, and has printed so far.
 #[derive(Debug, Clone, Default)]
@@ -37,16 +45,54 @@ struct Worker {
     log: Log,
 }
 
+#[derive(Debug, Clone)]
+enum Dialog {
+    /// Asks which program to open: one of these files, the example, the current folder, or another.
+    Program(Vec<PathBuf>),
+    Path,
+    /// Asks which operator to apply to this program at the cursor.
+    Operator(Arc<Variant>, Vec<Offer>),
+    Partner(Arc<Variant>, Offer),
+    Weights,
+    Count,
+    SolverSeeds,
+    /// Asks why this fault needs no stronger contract.
+    Waiver(Box<MutantStatus>),
+    /// Asks for a filter, and holds the old one in case the user cancels.
+    Filter(String),
+}
+
+/// What the panes show.
+enum View<'s> {
+    Nothing,
+    Rewrites(&'s Study),
+    Faults(&'s FaultView),
+    Folder(&'s FolderView),
+}
+
+/// Returns the `count` rows of a list in the order in which a search from the `cursor` meets them.
+fn rows_from(cursor: usize, count: usize, direction: Direction) -> impl Iterator<Item = usize> {
+    (1..=count)
+        .map(move |step| if direction == Direction::Forward { cursor + step } else { cursor + count - step } % count)
+}
+
 #[derive(Default)]
 pub struct State {
     ui: Ui,
     outbox: Outbox<Self>,
     /// What the open prompt or menu asks.
-    dialog: Option<actions::Dialog>,
+    dialog: Option<Dialog>,
     file: Option<PathBuf>,
     recipe: DrawRecipe,
+    /// Programs are opened with faults, and not with rewrites.
+    has_faults: bool,
     verify_on_open: bool,
+    /// Boogie's version, once Boogie has been found.
+    version: Option<String>,
 
+    /// The folder is kept while one of its programs is open.
+    folder: Option<FolderView>,
+    faults: Option<FaultView>,
     study: Option<Study>,
     figures: Figures,
     /// Whether the study has changed since the list and the figures were built.
@@ -66,8 +112,29 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(ui: Ui, file: Option<PathBuf>, verify_on_open: bool, workers: usize) -> Self {
-        Self { ui, file, verify_on_open, workers: vec![Worker::default(); workers], ..Self::default() }
+    pub fn new(ui: Ui, file: Option<PathBuf>, has_faults: bool, verify_on_open: bool, workers: usize) -> Self {
+        Self { ui, file, has_faults, verify_on_open, workers: vec![Worker::default(); workers], ..Self::default() }
+    }
+
+    fn view(&self) -> View<'_> {
+        let (rewrites, faults) = (self.study.as_ref().map(View::Rewrites), self.faults.as_ref().map(View::Faults));
+        rewrites.or(faults).or(self.folder.as_ref().map(View::Folder)).unwrap_or(View::Nothing)
+    }
+
+    /// Returns how many mutants or programs have yet to be verified.
+    fn open_count(&self) -> usize {
+        match self.view() {
+            View::Nothing => 0,
+            View::Rewrites(study) => study.count(StudyVerdict::Pending) + study.count(StudyVerdict::Error),
+            View::Faults(view) => view.open_count(),
+            View::Folder(view) => view.open_count(),
+        }
+    }
+
+    /// Returns the cure that is made of some or all of a mutant's rewrites.
+    fn cure_in(&self, trial: &VariantTrial) -> Option<&Cure> {
+        let variants = || trial.witnesses.iter().map(|witness| &witness.variant).chain([&trial.variant]);
+        self.study.as_ref()?.cures.iter().find(|cure| variants().any(|variant| variant.id == cure.variant.id))
     }
 
     fn selected(&self) -> Option<&VariantTrial> {
@@ -90,7 +157,7 @@ impl State {
         }
     }
 
-    /// The gutter marks the lines that the findings' rewrites concern.
+    /// The gutter marks the brittle proofs, and the lines that the findings' rewrites concern.
     fn draw_source(&self, buffer: &mut Buffer) {
         let marked = [(StudyVerdict::Changed, &self.figures.findings), (StudyVerdict::Trigger, &self.figures.triggers)];
         let marked = marked.map(|(verdict, findings)| {
@@ -100,7 +167,11 @@ impl State {
             (verdict, lines.collect::<HashSet<_>>())
         });
         let note = self.mutant.as_ref().map_or("", |mutant| &mutant.description);
+        let brittle = Vec::from_iter(self.figures.brittle.iter().filter_map(|proof| proof.line(self.study.as_ref()?)));
         panes::source::draw(&self.ui, note, buffer, |line| {
+            if brittle.contains(&line) {
+                return Some((BRITTLE.to_owned(), self.ui.theme.missed));
+            }
             let sign = list::sign(marked.iter().find(|(_, lines)| lines.contains(&line))?.0, &self.ui.theme);
             Some((sign.content.into_owned(), sign.style))
         });
@@ -124,6 +195,17 @@ impl Tab for State {
     }
 
     fn refresh(&mut self) {
+        if let Some(view) = &mut self.faults {
+            if std::mem::take(&mut self.has_changed) {
+                view.rebuild(&self.list.filter, &mut self.ui);
+            }
+            view.follow(&mut self.ui);
+            let selected = view.selected();
+            return panes::logs::refresh(self, selected, false);
+        }
+        if let Some(view) = self.folder.as_mut().filter(|_| self.study.is_none()) {
+            return view.follow(&mut self.ui);
+        }
         if let Some(study) = self.study.as_ref().filter(|_| std::mem::take(&mut self.has_changed)) {
             self.figures = Figures::of(study);
             let is_finding = |trial: &VariantTrial| trial.verdict() == StudyVerdict::Changed;
@@ -140,25 +222,38 @@ impl Tab for State {
     fn draw(&self, buffer: &mut Buffer) {
         let page = logs::NAMES[usize::from(self.logs.of_original)];
         for pane in self.ui.areas.visible() {
-            match pane {
-                Pane::Mutants => list::draw(self, buffer),
-                Pane::Source => self.draw_source(buffer),
-                Pane::Logs => panes::logs::draw(self, &logs::NAMES, page, false, buffer),
-                Pane::Dashboard => panes::dashboard::draw(self, buffer),
+            match (pane, self.view()) {
+                (Pane::Mutants, View::Faults(view)) => view.draw_list(&self.list.filter, &self.ui, buffer),
+                (Pane::Mutants, View::Folder(view)) => view.draw_list(&self.ui, buffer),
+                (Pane::Mutants, _) => list::draw(self, buffer),
+                (Pane::Source, View::Faults(view)) => view.draw_source(&self.ui, buffer),
+                (Pane::Source, View::Folder(view)) => view.draw_source(&self.ui, buffer),
+                (Pane::Source, _) => self.draw_source(buffer),
+                (Pane::Logs, View::Faults(_)) => panes::logs::draw(self, &["Boogie"], "Boogie", false, buffer),
+                (Pane::Logs, View::Folder(_)) => panes::logs::draw(self, &["Summary"], "Summary", false, buffer),
+                (Pane::Logs, _) => panes::logs::draw(self, &logs::NAMES, page, false, buffer),
+                (Pane::Dashboard, _) => panes::dashboard::draw(self, buffer),
             }
         }
     }
 
     fn header_info(&self) -> Line<'static> {
-        let Some(study) = &self.study else { return Line::default() };
-        let version =
-            study.verifier.as_ref().map(|(version, _)| version.split('.').take(3).collect::<Vec<_>>().join("."));
+        let name = match self.view() {
+            View::Nothing => return Line::default(),
+            View::Rewrites(study) => study.source.file_name().to_owned(),
+            View::Faults(view) => view.study.source.file_name().to_owned(),
+            View::Folder(view) => format!("{}{}", view.path.display(), if self.has_faults { " · faults" } else { "" }),
+        };
+        let version = self.version.as_ref().map(|version| version.split('.').take(3).collect::<Vec<_>>().join("."));
         let version = version.map_or(String::new(), |version| format!("Boogie {version} · "));
-        let about = format!("{} · {version}{} ", study.source.file_name(), counted(self.workers.len(), "worker"));
+        let about = format!("{name} · {version}{} ", counted(self.workers.len(), "worker"));
         Line::styled(about, self.ui.theme.faint)
     }
 
     fn status(&self) -> Option<String> {
+        if let Some(view) = &self.faults {
+            return view.status();
+        }
         let (study, trial) = (self.study.as_ref()?, self.selected()?);
         let steps: Vec<_> = trial.variant.chain.iter().map(|step| step.describe(&study.source)).collect();
         Some(steps.join("; "))
@@ -166,6 +261,16 @@ impl Tab for State {
 
     fn legend(&self) -> Vec<(&'static str, Vec<(Span<'static>, String)>)> {
         let theme = &self.ui.theme;
+        if self.faults.is_some() {
+            let marks = Mark::ALL.into_iter().filter(|mark| *mark != Mark::Timeout);
+            let signs = marks.map(|mark| (Span::styled(mark.sign(), mark.style(theme)), mark.word().to_owned()));
+            return vec![(
+                "Signs",
+                signs.chain([(Span::styled("?", theme.missed), "inconclusive".to_owned())]).collect(),
+            )];
+        }
+        let others =
+            [(Span::styled("»", theme.accent), "running"), (Span::styled(BRITTLE, theme.missed), "a brittle proof")];
         let signs = StudyVerdict::ALL.map(|verdict| (list::sign(verdict, theme), verdict.word().to_owned()));
         let operators = OPERATORS.map(|operator| {
             let names = format!("{} ({})", operator.name, operator.paper.unwrap_or("--"));
@@ -173,38 +278,63 @@ impl Tab for State {
         });
         vec![
             ("Operators: μgie's name (the paper's)", operators.into()),
-            ("Signs", signs.into_iter().chain([(Span::styled("»", theme.accent), "running".to_owned())]).collect()),
+            ("Signs", signs.into_iter().chain(others.map(|(sign, words)| (sign, words.to_owned()))).collect()),
         ]
     }
 
     fn scroll_list(&mut self, change: impl FnOnce(&mut Scroll, usize)) {
+        if let Some(view) = &mut self.faults {
+            return view.scroll_list(change);
+        }
+        if let Some(view) = self.folder.as_mut().filter(|_| self.study.is_none()) {
+            return view.scroll_list(change);
+        }
         change(&mut self.list.scroll, self.list.rows.len());
         self.list.selected = self.list.rows.get(self.list.scroll.cursor).copied().unwrap_or(0);
     }
 
     fn log(&self) -> Option<&Log> {
+        if let Some(view) = &self.faults {
+            return view.log();
+        }
         self.live_log().or(self.logs.stored.as_ref().map(|(_, log)| log))
     }
 
     fn log_heading(&self, width: usize) -> Lines {
-        logs::heading(self, width)
+        let failure = self.failure.iter().flat_map(|failure| super::text::wrap(failure, width, self.ui.theme.missed));
+        let heading = match self.view() {
+            View::Faults(view) => view.heading(&self.ui, width),
+            View::Folder(view) => view.heading(width),
+            View::Rewrites(_) | View::Nothing => logs::heading(self, width),
+        };
+        failure.chain(heading).collect()
     }
 
     fn back(&mut self) {
+        let has_nothing_to_undo = self.list.filter.is_empty() && !self.logs.of_original;
+        if let Some(folder) =
+            self.folder.as_ref().filter(|folder| has_nothing_to_undo && self.file.as_ref() != Some(&folder.path))
+        {
+            self.open(Some(folder.path.clone()), self.recipe);
+        }
         self.filter("");
         self.logs.of_original = false;
     }
 
     fn label(&self, action: Action, usual: &'static str) -> Option<&'static str> {
-        let Some(study) = &self.study else { return (action == Action::Open).then_some(usual) };
-        let applies = match action {
-            Action::Start => {
-                self.run.is_none() && study.count(StudyVerdict::Pending) + study.count(StudyVerdict::Error) > 0
-            }
-            Action::Cancel => self.run.is_some() || !self.urgent.is_empty(),
-            Action::Finding(_) => study.trials.iter().any(|trial| !trial.witnesses.is_empty()),
-            Action::Shrink => self.selected().is_some_and(|trial| !trial.witnesses.is_empty()),
-            _ => true,
+        let applies = match (action, self.view()) {
+            (Action::Open, _) => true,
+            (_, View::Nothing) => false,
+            (Action::Start, _) => self.run.is_none() && self.open_count() > 0,
+            (Action::Cancel, _) => self.run.is_some() || !self.urgent.is_empty(),
+            (Action::SwitchView, _) => return Some(if self.has_faults { "rewrites" } else { usual }),
+            (Action::Enter, View::Folder(_)) => return Some("review"),
+            (Action::Enter, _) => self.ui.focus == Pane::Logs,
+            (_, View::Faults(view)) => return view.label(action, usual),
+            (_, View::Folder(_)) => matches!(action, Action::Finding(_) | Action::Edit),
+            (Action::Finding(_), View::Rewrites(study)) => study.trials.iter().any(|trial| !trial.witnesses.is_empty()),
+            (Action::Shrink, _) => self.selected().is_some_and(|trial| !trial.witnesses.is_empty()),
+            _ => action != Action::Unwaive,
         };
         applies.then_some(usual)
     }

@@ -10,7 +10,7 @@ use ratatui::layout::Size;
 use super::State;
 use crate::boogie::DrawRecipe;
 use crate::engine::robustness::{Command, Event, UrgentAction};
-use crate::robustness::{BoogieRun, Confirmation, Difference, Minimality, Study, Witness, example};
+use crate::robustness::{BoogieRun, Confirmation, Difference, Minimality, Proof, Study, Witness, example};
 use crate::tools::boogie::{BoogieOutcome, ProcedureResult};
 use crate::tui::ui::layout::Pane;
 use crate::{boogie, robustness};
@@ -25,6 +25,7 @@ fn runs(outcome: BoogieOutcome, seconds: f64, count: usize) -> Vec<Arc<BoogieRun
         resources: None,
         time_limit: Some(20),
         resource_limit: None,
+        errors: None,
     };
     let proofs = vec![proof("Outbid", outcome, 0.1), proof("Buy", BoogieOutcome::Verified, seconds)];
     let log = "Verifying Outbid ...\nbrittle.bpl(17,1): Error: a postcondition could not be proved\n".to_owned();
@@ -36,11 +37,11 @@ impl Screen {
     /// The example, three quarters through a run in which every chain that starts with S1 fails.
     fn midway_in_boogie(size: (u16, u16)) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let (source, original) = robustness::read_program(&example::unpack(folder.path()).unwrap()).unwrap();
+        let (source, original) = robustness::read_program(&example::unpack(folder.path()).unwrap(), &[]).unwrap();
         let source = Arc::new(crate::mutant::Source::new(example::NAME, source.bytes().to_vec()));
         let recipe = DrawRecipe { count: 12, ..DrawRecipe::default() };
         let study = Study::new(source, boogie::generate(original, &recipe).unwrap().variants);
-        let mut screen = Self::of(size, |ui| State::new(ui, None, true, 2));
+        let mut screen = Self::of(size, |ui| State::new(ui, None, false, true, 2));
         screen.on_event(Event::Opened {
             file: example::NAME.into(),
             recipe,
@@ -56,7 +57,7 @@ impl Screen {
             work(robustness::Event::Ran { id, runs: runs(to, 1.5 * f64::from(number), 2) });
             if fails {
                 let difference = Difference {
-                    procedure: "Outbid".to_owned(),
+                    proof: Proof { procedure: "Outbid".to_owned(), assertion: None },
                     from: BoogieOutcome::Verified,
                     to,
                     confirmation: Confirmation::Confirmed,

@@ -8,75 +8,9 @@ use ratatui::style::Style;
 
 use crate::campaign::{MutantStatus, Status};
 use crate::config::Config;
-use crate::mutant::{Diagnosis, DiagnosisKind, Exemption, Judgement, MutantId, Source, Tally, Verdict, Waivers};
+use crate::mutant::{Diagnosis, DiagnosisKind, Judgement, MutantId, Source, Tally, Verdict, Waivers};
+pub use crate::tui::panes::mark::Mark;
 use crate::tui::theme::Theme;
-
-/// A verdict as it is shown, in the order of the list. Each mark has its own sign, so none depends on colour.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Mark {
-    Survived,
-    Error,
-    Waived,
-    Equivalent,
-    Pending,
-    Timeout,
-    Killed,
-    Invalid,
-}
-
-impl Mark {
-    pub const ALL: [Self; 8] = [
-        Self::Survived,
-        Self::Error,
-        Self::Waived,
-        Self::Equivalent,
-        Self::Pending,
-        Self::Timeout,
-        Self::Killed,
-        Self::Invalid,
-    ];
-
-    /// A stale verdict keeps its mark, so that a save does not shuffle the list.
-    pub fn of(entry: &MutantStatus) -> Self {
-        match entry.last_verdict() {
-            Verdict::Survived => match entry.exemption() {
-                Some(Exemption::Waived) => Self::Waived,
-                Some(Exemption::Equivalent) => Self::Equivalent,
-                None => Self::Survived,
-            },
-            Verdict::Error => Self::Error,
-            Verdict::Pending => Self::Pending,
-            Verdict::Timeout => Self::Timeout,
-            Verdict::Killed => Self::Killed,
-            Verdict::Invalid => Self::Invalid,
-        }
-    }
-
-    fn exemption(self) -> Option<Exemption> {
-        match self {
-            Self::Waived => Some(Exemption::Waived),
-            Self::Equivalent => Some(Exemption::Equivalent),
-            _ => None,
-        }
-    }
-
-    pub fn sign(self) -> &'static str {
-        ["✗", "!", "~", "≡", "·", "∞", "✓", "ø"][self as usize]
-    }
-
-    pub fn word(self) -> &'static str {
-        ["survived", "error", "waived", "equivalent", "pending", "timeout", "killed", "invalid"][self as usize]
-    }
-
-    pub fn style(self, theme: &Theme) -> Style {
-        match self {
-            Self::Survived => theme.missed,
-            Self::Error => theme.warning,
-            Self::Timeout | Self::Killed => theme.caught,
-            Self::Waived | Self::Equivalent | Self::Pending | Self::Invalid => theme.faint,
-        }
-    }
-}
 
 /// What lists and counts need of an entry, packed so that a pass over all entries is fast enough for one frame.
 #[derive(Debug, Clone, Copy)]
@@ -213,7 +147,7 @@ impl MutantTable {
 
     pub fn set_waivers(&mut self, config: &Config, waivers: Waivers) -> anyhow::Result<()> {
         self.groups_outdated = true;
-        self.status.set_waivers(config, waivers)?;
+        self.status.set_waivers(Some(config), waivers)?;
         (0..self.facts.len()).for_each(|position| self.update_facts(position));
         Ok(())
     }

@@ -3,6 +3,7 @@
 pub mod dashboard;
 pub mod list;
 pub mod logs;
+pub mod mark;
 pub mod source;
 
 use ratatui::buffer::Buffer;

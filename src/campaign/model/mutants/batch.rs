@@ -148,7 +148,7 @@ pub fn batches(
 ) -> Result<Vec<Batch>> {
     let config = &project.config;
     let design = project.parse(&config.compile_order())?;
-    let (outlines, is_wanted) = (design.outlines(), request.filter.compile_files(config)?);
+    let (outlines, is_wanted) = (design.outlines(), request.filter.compile_files(Some(config))?);
     let is_target = |path: &str| match &request.block {
         Some((file, _)) => file == path,
         None => config.targets.iter().any(|target| target == path) && is_wanted(path),

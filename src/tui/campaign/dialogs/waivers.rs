@@ -50,7 +50,7 @@ impl State {
             Filter { types, ..Filter::default() },
         ];
         for filter in filters.into_iter().skip(if mutant.module.is_some() { 0 } else { 2 }) {
-            let Ok(covers) = status.coverage(&loaded.project.config, &filter) else { continue };
+            let Ok(covers) = status.coverage(Some(&loaded.project.config), &filter) else { continue };
             choices.push((format!("a rule {}: {covers}", filter.flags().join(" ")), Waived::Rule(filter)));
         }
         let (items, choices) = choices.into_iter().unzip();

@@ -1,11 +1,13 @@
-//! Finds the fewest of a mutant's rewrites that still change a procedure's outcome.
+//! Finds the fewest of a mutant's rewrites that still change a proof's outcome.
 
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Difference, Event, Minimality, StudyJob, Witness};
+use super::StudyJob;
 use crate::boogie::{Rewrite, Variant};
+use crate::robustness::compare::{Difference, Minimality, Witness};
+use crate::robustness::event::Event;
 
 /// The search for the fewest rewrites tries about this many subsets, which covers any chain of up to six.
 const MAX_SUBSETS: usize = 64;
@@ -86,7 +88,7 @@ impl StudyJob {
         }
     }
 
-    /// Returns the first of the `chains` that still applies and makes a confirmed change to the same procedure.
+    /// Returns the first of the `chains` that still applies and makes a confirmed change to the same proof.
     async fn first_to_show(&self, chains: Vec<Vec<Rewrite>>, change: &Difference) -> Result<Reproduction> {
         let mut variants = Vec::new();
         for chain in chains {
@@ -94,10 +96,10 @@ impl StudyJob {
             variants.extend(variant.filter(|variant| variant.id != self.runner.original.id).map(Arc::new));
         }
         let size = self.batch_size(&self.original_runs().await?[0]);
-        let matters = |found: &Difference| found.procedure == change.procedure;
+        let matters = |found: &Difference| found.proof.overlaps(&change.proof);
         for group in variants.chunks(size) {
             for (position, variant) in group.iter().enumerate() {
-                if self.runner.lock_runs(variant).await?.is_empty() {
+                if self.runner.lock_runs(&**variant).await?.is_empty() {
                     self.run_batch(&group[position..]).await?;
                 }
                 let (_, differences) = self.run_until_decided(variant, false, matters).await??;

@@ -1,17 +1,21 @@
 //! Verifies the original and its mutants, and confirms each difference.
 
+mod cure;
+mod shrink;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+pub use cure::CURE_SEEDS;
 use futures_util::future::{join_all, try_join_all};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
-use super::compare::{self, BoogieRun, Confirmation, Difference, Minimality, ORIGINAL_RUNS, Witness};
+use super::compare::{Baseline, BoogieRun, Confirmation, Difference, Minimality, ORIGINAL_RUNS, Witness};
 use super::event::{Event, StudyPhase};
-use super::runner::{BoogieRunner, FailedRun, RunResult};
+use super::runner::{BoogieRunner, FailedRun, RunResult, Verifiable};
 use crate::boogie::Variant;
 use crate::error::{KnownError, bad_input};
 use crate::pool::Priority;
@@ -24,6 +28,13 @@ const MAX_BATCHED_SECONDS: f64 = 1.0;
 /// This is roughly how fast Boogie parses and type-checks a program.
 const PARSED_BYTES_PER_SECOND: f64 = 300e3;
 
+/// What is done about the findings once every mutant has its verdict. Either can take longer than finding them.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct FollowUp {
+    pub shrink: bool,
+    pub find_cures: bool,
+}
+
 /// One piece of work on a study. Jobs share a runner, but each has its own priority and can be cancelled alone.
 #[derive(Clone)]
 pub struct StudyJob {
@@ -33,8 +44,8 @@ pub struct StudyJob {
 }
 
 impl StudyJob {
-    /// Gives each of the `mutants` its verdict. With `shrink`, it then shrinks each finding.
-    pub async fn verify(&self, mutants: &[Arc<Variant>], shrink: bool) -> Result<()> {
+    /// Gives each of the `mutants` its verdict.
+    pub async fn verify(&self, mutants: &[Arc<Variant>], follow_up: FollowUp) -> Result<()> {
         self.runner.emit(Event::Phase(StudyPhase::Original)).await;
         let original = self.run_original(1).await?;
         if let Some(last) = original[0].cut_short_at() {
@@ -46,10 +57,12 @@ impl StudyJob {
         // Mutants with stored runs come first, so that a resumed study shows their results at once.
         let (mut known, mut new) = (Vec::new(), Vec::new());
         for mutant in mutants {
-            let group = if self.runner.lock_runs(mutant).await?.is_empty() { &mut new } else { &mut known };
+            let group = if self.runner.lock_runs(&**mutant).await?.is_empty() { &mut new } else { &mut known };
             group.push(Arc::clone(mutant));
         }
-        let size = self.batch_size(&original[0]).min(new.len().div_ceil(self.runner.pool.size())).max(1);
+        // A seed of the solver holds for a whole process.
+        let reseeded: Vec<_> = new.extract_if(.., |mutant| mutant.solver_seed().is_some()).collect();
+        let size = self.batch_size(&original[0]).min(new.len().div_ceil(self.runner.session.pool.size())).max(1);
         let settle = async |mutant: Arc<Variant>| {
             let witnesses = self.settle(&mutant, false).await?;
             Ok(witnesses.into_iter().map(|witness| (Arc::clone(&mutant), witness)).collect())
@@ -57,20 +70,22 @@ impl StudyJob {
         let mut found = self.run_phase(StudyPhase::Stored, known, 1, async |_| Ok(()), &settle).await?;
         let run_batch = async |group: Vec<Arc<Variant>>| self.run_batch(&group).await;
         found.extend(self.run_phase(StudyPhase::Mutants, new, size, run_batch, &settle).await?);
-        if shrink {
+        found.extend(self.run_phase(StudyPhase::Mutants, reseeded, 1, async |_| Ok(()), &settle).await?);
+        let mut candidates: Vec<_> = found.iter().map(|(_, witness)| Arc::clone(&witness.variant)).collect();
+        if follow_up.shrink {
             // A short chain is often a part of the longer ones, which then need few runs of their own.
             found.sort_by_key(|(_, witness)| witness.variant.chain.len());
             let shrink = async |(mutant, witness): (Arc<Variant>, Witness)| {
                 self.shrink(&mutant, &witness).await.map(Vec::from_iter)
             };
-            self.run_phase(StudyPhase::Shrinking, found, 1, async |_| Ok(()), shrink).await?;
+            candidates.extend(self.run_phase(StudyPhase::Shrinking, found, 1, async |_| Ok(()), shrink).await?);
         }
-        Ok(())
+        if follow_up.find_cures { self.find_cures([&candidates, mutants].concat()).await } else { Ok(()) }
     }
 
     /// Processes `items` in groups of `size`, with as many groups at a time as there are workers. Calls `prepare` for
     /// each group, and then `work` for each of its items. An error drops the other groups, which ends their processes.
-    async fn run_phase<T: Clone, U, P, W>(
+    pub(super) async fn run_phase<T: Clone, U, P, W>(
         &self,
         phase: StudyPhase,
         items: Vec<T>,
@@ -99,11 +114,15 @@ impl StudyJob {
             prepare(group.clone()).await?;
             try_join_all(group.into_iter().map(one)).await
         });
-        Ok(groups.buffer_unordered(self.runner.pool.size()).try_concat().await?.into_iter().flatten().collect())
+        Ok(groups.buffer_unordered(self.runner.session.pool.size()).try_concat().await?.into_iter().flatten().collect())
     }
 
     /// Runs one Boogie process on `variants`. The first of the `original` runs tells how long one usually takes.
-    async fn run_boogie(&self, variants: &[&Variant], original: &[Arc<BoogieRun>]) -> Result<Vec<RunResult>> {
+    pub(super) async fn run_boogie(
+        &self,
+        variants: &[&impl Verifiable],
+        original: &[Arc<BoogieRun>],
+    ) -> Result<Vec<RunResult>> {
         let usual = original.first().map_or(Duration::ZERO, |run| Duration::from_secs_f64(run.seconds));
         self.runner.verify(variants, usual, self.priority, &self.cancel).await
     }
@@ -137,8 +156,12 @@ impl StudyJob {
 
     /// Returns the original's runs. If it already has some, no event is sent.
     pub(super) async fn original_runs(&self) -> Result<Vec<Arc<BoogieRun>>> {
-        let runs = self.runner.lock_runs(&self.runner.original).await?.clone();
+        let runs = self.runner.lock_runs(&*self.runner.original).await?.clone();
         if runs.is_empty() { self.run_original(1).await } else { Ok(runs) }
+    }
+
+    pub(super) fn baseline<'b>(&'b self, runs: &'b [Arc<BoogieRun>]) -> Baseline<'b> {
+        Baseline { source: &self.runner.source, original: &self.runner.original, runs }
     }
 
     /// Returns how many programs share a process. Sharing shifts the resource counts a little, so a program with a
@@ -148,8 +171,8 @@ impl StudyJob {
             + self.runner.source.bytes().len() as f64 / PARSED_BYTES_PER_SECOND;
         let mut proofs = original.proofs.iter();
         let is_limited = proofs.any(|one| one.resource_limit.is_some() || one.outcome == BoogieOutcome::OutOfTime);
-        match self.runner.options.batch {
-            _ if self.runner.verifier.has_prelude => 1,
+        match self.runner.session.options.batch {
+            _ if self.runner.session.verifier.has_prelude => 1,
             Some(size) => size,
             None if is_limited || work > MAX_BATCHED_SECONDS => 1,
             None => MAX_BATCH_SIZE,
@@ -160,7 +183,7 @@ impl StudyJob {
     pub(super) async fn run_batch(&self, variants: &[Arc<Variant>]) -> Result<()> {
         let mut new = Vec::new();
         for variant in variants {
-            new.extend(self.runner.lock_runs(variant).await?.is_empty().then_some(&**variant));
+            new.extend(self.runner.lock_runs(&**variant).await?.is_empty().then_some(&**variant));
         }
         if new.len() < 2 {
             return Ok(());
@@ -183,7 +206,7 @@ impl StudyJob {
         loop {
             let original = self.original_runs().await?;
             let mut stored = self.runner.lock_runs(variant).await?;
-            let differences = compare::differences(&original, &stored);
+            let differences = self.baseline(&original).differences(variant, &stored);
             let is_suspected =
                 differences.iter().any(|found| found.confirmation == Confirmation::Suspected && matters(found));
             if is_suspected && original.len() < ORIGINAL_RUNS {
