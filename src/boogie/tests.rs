@@ -237,7 +237,7 @@ fn the_cursor_is_offered_what_applies_there() {
     let at = |line| offers(&original, &source, line).iter().map(|offer| offer.rewrites[0].0).collect::<Vec<_>>();
     let flip = at(5).into_iter().find(|rewrite| rewrite.operator.name == "L8").unwrap();
     assert!(text(&original.after(&[flip]).unwrap().unwrap()).contains("if (a) {\n    if (!(b))"));
-    assert_eq!(at(1).iter().map(|rewrite| rewrite.operator.name).collect::<Vec<_>>(), ["S1", "S6"]);
+    assert_eq!(at(1).iter().map(|rewrite| rewrite.operator.name).collect::<Vec<_>>(), ["S1", "S6", "R1", "R1"]);
     assert_eq!(at(8), []);
 }
 
@@ -246,7 +246,7 @@ proptest! {
 
     #[test]
     fn mutants_parse_replay_and_keep_the_comments(seed: u64, left_out in 0..3usize) {
-        let (source, recipe) = (source(ASSORTED), DrawRecipe { seed, count: 40, ..DrawRecipe::default() });
+        let (source, recipe) = (source(ASSORTED), DrawRecipe { seed, count: 40, weights: OPERATORS.map(|_| 1), ..DrawRecipe::default() });
         let variants = generate(original(ASSORTED), &recipe).unwrap().variants;
         let windows = generate(original(&ASSORTED.replace('\n', "\r\n")), &recipe).unwrap().variants;
         for (variant, twin) in variants.iter().zip(&windows) {
@@ -283,7 +283,72 @@ fn fuzzed_programs_are_refused_or_rewritten() {
     crate::fuzz::run(&[ASSORTED, include_str!("../../tests/projects/boogie/order_matters.bpl")], |bytes| {
         if let Ok(original) = Variant::original(&source(bytes)) {
             assert_eq!(original.program.files().concat(), bytes);
-            let _ = generate(original, &DrawRecipe { count: 6, ..DrawRecipe::default() });
+            faults::all(&source(bytes), &original.program);
+            let _ =
+                generate(original, &DrawRecipe { weights: OPERATORS.map(|_| 1), count: 6, ..DrawRecipe::default() });
         }
     });
+}
+
+#[test]
+fn a_name_changes_everywhere_or_not_at_all() {
+    let renamed = |program| {
+        once("R1", program)
+            .iter()
+            .map(|text| regex::Regex::new("n[0-9a-f]{4}_").unwrap().replace_all(text, "N").into_owned())
+            .collect::<BTreeSet<_>>()
+    };
+    assert_eq!(
+        renamed("const {:c c} c: int; procedure P(x: int) { x := \\c; }"),
+        BTreeSet::from([
+            "const {:c Nc} Nc: int; procedure P(x: int) { x := \\Nc; }".to_owned(),
+            "const {:c c} c: int; procedure P(Nx: int) { Nx := \\c; }".to_owned(),
+            "const {:c Nc} Nc: int; procedure P(Nx: int) { Nx := \\Nc; }".to_owned(),
+        ])
+    );
+    for program in [
+        "function {:constructor} C(head: int): int; procedure P(head: int); requires head#C(head) > 0;",
+        "const {:extern} c: int;",
+        "function P(): int; procedure P(hide: int, bv8: int);",
+        "const c: int; procedure {:yields} P();",
+    ] {
+        assert_eq!(once("R1", program), [""; 0], "{program}");
+    }
+}
+
+fn faults_of(program: &str) -> Vec<crate::mutant::Mutant> {
+    faults::all(&source(program), &original(program).program).into_iter().map(|(_, fault)| fault).collect()
+}
+
+#[test]
+fn faults_go_into_code_and_never_into_what_is_specified() {
+    let program = "function f(x: int): int { x + 1 } axiom 1 < 2;
+        procedure {:priority 3} P(x: int where x > 0) requires x > 1; ensures |{ A: if_ := 1; return x > 2; }|; {
+          var y: int where y > 3;
+          assert x > 4; assume {:weight 5} x > 6; havoc y;
+          while (*) invariant x > 7; { call {:cost 8} P(-x); }
+          b := (forall i: int :: {f(i + 9)} a && c && d[4:2] == 1bv2);
+        }";
+    let changes =
+        faults_of(program).into_iter().map(|fault| format!("{} → {}", fault.original_code(), fault.mutated_code()));
+    let expected = [
+        "call {:cost 8} P(-x); → ",
+        "- → ",
+        "b := (forall i: int :: {f(i + 9)} a && c && d[4:2] == 1bv2); → ",
+        "a && c → (a || c)",
+        "c && d[4:2] == 1bv2 → (c || d[4:2] == 1bv2)",
+        "== → !=",
+        "1bv2 → 0bv2",
+    ];
+    assert_eq!(Vec::from_iter(changes), expected);
+}
+
+#[test]
+fn every_fault_parses_and_has_an_id_of_its_own() {
+    let faults = faults_of(&format!("{ASSORTED} procedure Q() {{ x := 1; x := 1; x := if(a)then-1 else 2mod 3; }}"));
+    assert!(faults.len() > 20, "{}", faults.len());
+    for fault in &faults {
+        assert!(Variant::original(&source(fault.apply())).is_ok(), "{}", String::from_utf8_lossy(&fault.apply()));
+    }
+    assert_eq!(BTreeSet::from_iter(faults.iter().map(|fault| fault.id)).len(), faults.len());
 }

@@ -150,20 +150,22 @@ fn outcome(trial: &VariantTrial, proof: &Proof, original: BoogieOutcome) -> Opti
 mod tests {
     use super::*;
 
-    /// Draws 100 chains as mutants are drawn. Each rewrite decides the outcome anew with this `chance`, so that half of
-    /// all wordings fail. Returns the share of 400 such draws whose intervals hold that half, and their mean width.
+    /// Draws 100 chains 400 times, as mutants are drawn from an original that verifies. Each rewrite tosses a coin for
+    /// the outcome with this `chance`. Returns the share of the intervals that hold the mean rate, and their mean width.
     fn coverage(chance: f64, rate_of: fn(&IndexMap<&[usize], bool>) -> FailureRate) -> (f64, f64) {
         let mut random = fastrand::Rng::with_seed(1);
-        let intervals = Vec::from_iter((0..400).map(|_| {
-            let mut drawn = vec![(Vec::new(), random.bool())];
+        let rates = Vec::from_iter((0..400).map(|_| {
+            let mut drawn = vec![(Vec::new(), false)];
             for number in 1..100 {
                 let (chain, fails) = drawn[random.usize(..number)].clone();
                 drawn.push(([chain, vec![number]].concat(), if random.f64() < chance { random.bool() } else { fails }));
             }
-            rate_of(&drawn.iter().map(|(chain, fails)| (&chain[..], *fails)).collect()).confidence_interval
+            rate_of(&drawn.iter().map(|(chain, fails)| (&chain[..], *fails)).collect())
         }));
-        let held = intervals.iter().filter(|interval| (interval.low..=interval.high).contains(&0.5)).count();
-        (held as f64 / 400.0, intervals.iter().map(|interval| interval.high - interval.low).sum::<f64>() / 400.0)
+        let mean = rates.iter().map(|found| found.rate).sum::<f64>() / 400.0;
+        let intervals = || rates.iter().map(|found| found.confidence_interval);
+        let held = intervals().filter(|interval| (interval.low..=interval.high).contains(&mean)).count();
+        (held as f64 / 400.0, intervals().map(|interval| interval.high - interval.low).sum::<f64>() / 400.0)
     }
 
     #[test]
@@ -172,9 +174,9 @@ mod tests {
             |chains: &IndexMap<&[usize], bool>| FailureRate::of_unrelated(&Vec::from_iter(chains.values().copied()));
         for chance in [0.1, 0.3, 1.0] {
             let (held, _) = coverage(chance, FailureRate::of_related);
-            assert!(held > 0.85, "{chance}: {held}");
+            assert!(held > 0.93, "{chance}: {held}");
         }
-        assert!(coverage(0.1, naive).0 < 0.3);
+        assert!(coverage(0.1, naive).0 < 0.6);
         assert!(coverage(1.0, FailureRate::of_related).1 < 1.2 * coverage(1.0, naive).1);
     }
 }

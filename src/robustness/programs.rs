@@ -144,6 +144,5 @@ pub async fn with_job<W: Future<Output = Result<()>>>(
             follow(event);
         }
     };
-    let working = work(job);
-    tokio::join!(async move { working.await }, following).0
+    tokio::join!(work(job), following).0
 }

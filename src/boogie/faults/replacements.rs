@@ -35,7 +35,7 @@ pub fn of(part: CodePart, text: &Text) -> Vec<Replacement> {
     let fixed = |span, value: &str| replace(span, "condition", "fix a condition", value.as_bytes());
     let mut replacements = match part {
         CodePart::Operator(symbol, operands) => operators(symbol, operands, text),
-        CodePart::Negation(sign) => vec![replace(sign, "negation", "drop a negation", gap_before(sign, text))],
+        CodePart::Negation(sign) => vec![replace(sign, "negation", "drop a negation", b"")],
         CodePart::Literal(span) => {
             let others = neighbours(&String::from_utf8_lossy(text.at(span)));
             others.iter().map(|other| replace(span, "constant", "change a constant", other.as_bytes())).collect()
@@ -48,15 +48,25 @@ pub fn of(part: CodePart, text: &Text) -> Vec<Replacement> {
     replacements.retain(|one| one.code != text.at(one.span));
     // A condition that is `true` or `false` gets the other value as a constant.
     replacements.retain(|one| one.kind != "condition" || !matches!(text.at(one.span), b"true" | b"false"));
-    for one in replacements.iter_mut().filter(|one| one.code.first().is_some_and(u8::is_ascii_alphabetic)) {
-        one.code = [gap_before(one.span, text), &one.code].concat();
+    for one in &mut replacements {
+        keep_apart(one, text);
     }
     replacements
 }
 
-/// Returns a space if a word ends right in front of `span`, and would otherwise run into what follows.
-fn gap_before(span: Span, text: &Text) -> &'static [u8] {
-    if text.bytes[..span.start as usize].last().is_some_and(u8::is_ascii_alphanumeric) { b" " } else { b"" }
+/// Adds a space wherever two words would run into each other.
+fn keep_apart(replacement: &mut Replacement, text: &Text) {
+    let Replacement { span, code, .. } = replacement;
+    let (before, after) = (&text.bytes[..span.start as usize], &text.bytes[span.end as usize..]);
+    let joins = |left: &[u8], right: &[u8]| {
+        [left.last(), right.first()].iter().all(|byte| byte.is_some_and(u8::is_ascii_alphanumeric))
+    };
+    if joins(code, after) {
+        code.push(b' ');
+    }
+    if joins(before, if code.is_empty() { after } else { code }) {
+        code.insert(0, b' ');
+    }
 }
 
 fn operators(symbol: Span, operands: Option<Span>, text: &Text) -> Vec<Replacement> {

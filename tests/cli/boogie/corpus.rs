@@ -38,7 +38,9 @@ fn all_that_boogie_parses_is_read_and_its_mutants_type_check() {
     let mut mutants = Vec::new();
     for (number, file) in files.iter().enumerate().filter(|(_, file)| !unparsed.contains(file)) {
         let (prefix, seed) = (format!("m{number}"), number.to_string());
-        project.bitmoth(&["boogie", file, "--count", "6", "--prefix", &prefix, "--seed", &seed]).exits(0);
+        project
+            .bitmoth(&["boogie", file, "--count", "6", "--prefix", &prefix, "--seed", &seed, "--operators", "all"])
+            .exits(0);
         for mutant in (2..=7).filter(|_| well_typed.contains(file)) {
             let parts = files_under(&project.root.join(format!("{prefix}_{mutant}")));
             let parts: Vec<_> =

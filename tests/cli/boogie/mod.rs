@@ -1,6 +1,9 @@
 //! `bitmoth boogie` and the Boogie tab, with the real Boogie.
 
+mod assertions;
 mod corpus;
+mod faults;
+mod folders;
 mod mutating;
 mod tab;
 mod verifying;
@@ -55,3 +58,24 @@ impl Project {
 fn all<'v>(list: &'v Value, field: &str) -> Vec<&'v Value> {
     list.as_array().unwrap().iter().map(|item| &item[field]).collect()
 }
+
+/// A `--boogie` command that notes its arguments in `calls`.
+fn spy(project: &Project) -> impl Fn() -> Vec<String> {
+    project.script("spy", "case \"$*\" in *.bpl*) echo \"$*\" >> calls;; esac; exec boogie \"$@\"");
+    project.write("calls", "");
+    || project.read("calls").lines().map(str::to_owned).collect()
+}
+
+/// The proof of this program's assertion holds only while the two axioms keep their order.
+const LUCKY: &str = "\
+function Price(day: int): int;
+function Bid(price: int): int;
+axiom (forall price, amount: int :: amount <= price ==> amount <= Bid(price));
+axiom (forall day: int :: {Price(day)} Price(day) < Price(day + 1));
+procedure Outbid(today: int, limit: int) returns (bid: int)
+  requires today >= 0;
+{
+  bid := Bid(Price(today + 1));
+  assert bid > Price(today);
+}
+";

@@ -111,3 +111,10 @@ fn bad_input_is_named() {
     }
     project.boogie("--help").exits(0).says("L8 (paper: L6)");
 }
+
+#[test]
+fn a_seed_gives_the_mutants_that_it_gave_in_the_first_release() {
+    let project = Project::empty();
+    project.boogie("--example --count 12").exits(0);
+    project.shell("cat brittle_{2..13}/*.bpl | cksum").says("2684537928 14429");
+}

@@ -31,7 +31,8 @@ fn the_example_is_opened_from_another_tab_and_a_finding_is_shrunk() {
     // Two rewrites by hand, of which only the swap matters.
     terminal.press(":16\ra").shows("Apply at line 16").press("G\r").shows("✓ same").shows("add `assert true`, line 16");
     terminal.press(":7\rA").shows("Apply at line 7").press("\r").shows("With which?").press("j\r");
-    terminal.shows("✗ changed: Outbid: verified → failed (2 rewrites; x shrinks it)").shows(IDLE).press("x");
+    terminal.shows("✗ changed: Outbid: verified → failed, for the postcondition at line 14");
+    terminal.shows("(2 rewrites; x shrinks it)").shows(IDLE).press("x");
     terminal.shows("with 1 rewrite").shows("(shrunk to 1 rewrite)").shows("$ boogie /trace");
     terminal.press("1").shows("has no bitmoth config").press("q").ends_with(0);
 }

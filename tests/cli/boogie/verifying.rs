@@ -2,15 +2,8 @@
 
 use serde_json::json;
 
-use super::{SMALL, all, with_example, with_program};
+use super::{SMALL, all, spy, with_example, with_program};
 use crate::support::{BINARY, Project, eventually};
-
-/// A `--boogie` command that notes its arguments in `calls`.
-fn spy(project: &Project) -> impl Fn() -> Vec<String> {
-    project.script("spy", "case \"$*\" in *.bpl*) echo \"$*\" >> calls;; esac; exec boogie \"$@\"");
-    project.write("calls", "");
-    || project.read("calls").lines().map(str::to_owned).collect()
-}
 
 #[test]
 fn no_mutant_of_the_traps_changes_an_outcome() {
@@ -19,7 +12,7 @@ fn no_mutant_of_the_traps_changes_an_outcome() {
     for name in crate::support::files_under(&project.root).into_keys() {
         // Boogie 2 does not know `{:always_assume}`, so there that program fails, as all its mutants must.
         let fails = name == "order_matters.bpl" || name == "l6_always_assume.bpl" && !is_recent;
-        let report = project.verify(&format!("{name} --count 40 --batch 40"), 0);
+        let report = project.verify(&format!("{name} --count 40 --batch 40 --operators all"), 0);
         assert_eq!(report["summary"]["same"], 40, "{name}");
         assert_eq!(
             all(&report["procedures"], "original").iter().any(|&outcome| outcome != "verified"),
