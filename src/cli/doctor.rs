@@ -7,10 +7,10 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::exit::Exit;
-use super::{open_project, print, progress};
+use super::{print, progress};
 use crate::campaign::Events;
 use crate::campaign::model::conversation;
-use crate::config::{self, ModelSettings};
+use crate::config::ModelSettings;
 use crate::llm::{Model, Prompt, partial_json};
 use crate::prover::yosys::{HOW_TO_GET_SLANG, WHAT_SLANG_ADDS, Yosys};
 use crate::tools;
@@ -26,9 +26,7 @@ pub struct Arguments {
 
 /// Asks the project's model a trivial question. Outside a project it asks Gemini.
 async fn check_model(project_path: &Path) -> Result<()> {
-    let has_project = !project_path.is_dir() || config::find(project_path).is_some();
-    let configured = if has_project { open_project(project_path)?.config.llm } else { None };
-    let model = Model::new(&ModelSettings { retries: Some(1), ..configured.unwrap_or_default() }, None)?;
+    let model = Model::new(&ModelSettings { retries: Some(1), ..super::configured_model(project_path)? }, None)?;
     let schema = conversation::object_schema(json!({"sum": {"type": "integer"}}));
     let question =
         Prompt { system: "Answer with JSON alone.", turns: vec!["What is the sum of 2 and 3?".to_owned()], schema };

@@ -7,6 +7,7 @@ mod cluster;
 mod demo;
 mod diagnose;
 mod doctor;
+mod eval;
 mod examples;
 mod exit;
 mod gate;
@@ -36,6 +37,7 @@ use clap::{Args, FromArgMatches, Parser, Subcommand};
 use exit::Exit;
 
 use crate::campaign::{Filter, Project, Status};
+use crate::config::{self, ModelSettings};
 use crate::error::bad_input;
 
 /// Puts bugs into Verilog or SystemVerilog, and shows which of them your tests miss.
@@ -83,10 +85,12 @@ enum Command {
     Boogie(boogie::Arguments),
     /// Repair a buggy design by hand, for a reward
     Play(play::Arguments),
-    /// List, check or generate the tasks of Play
+    /// List, check, import or generate the tasks of Play
     Tasks(tasks::Arguments),
-    /// Serve Play to agents, over OpenEnv
+    /// Serve Play over OpenEnv and MCP, and as a web page
     Serve(serve::Arguments),
+    /// Have a model play tasks, and report how it does
+    Eval(eval::Arguments),
     /// List the tools that were found, and how to get the missing ones
     Doctor(doctor::Arguments),
     /// Print the script that completes bitmoth's arguments in a shell
@@ -157,6 +161,7 @@ pub fn main() -> ExitCode {
             Command::Play(arguments) => play::main(arguments, project_path).await,
             Command::Tasks(arguments) => tasks::main(arguments, &project_path).await,
             Command::Serve(arguments) => serve::main(arguments).await,
+            Command::Eval(arguments) => eval::main(arguments, &project_path).await,
             Command::Doctor(arguments) => doctor::main(arguments, &project_path).await,
             Command::Completions(arguments) => manual::completions(&arguments),
             Command::Man(arguments) => manual::man(&arguments),
@@ -189,6 +194,12 @@ fn print(write: impl FnOnce(&mut BufWriter<StdoutLock<'_>>) -> io::Result<()>) -
 
 fn open_project(project_path: &Path) -> Result<Project> {
     Project::open(project_path).inspect(|project| project.config.warnings.iter().for_each(warn))
+}
+
+/// Returns the project's settings for the model, or the default ones outside a project.
+fn configured_model(project_path: &Path) -> Result<ModelSettings> {
+    let has_project = !project_path.is_dir() || config::find(project_path).is_some();
+    Ok(if has_project { open_project(project_path)?.config.llm } else { None }.unwrap_or_default())
 }
 
 fn read_status(project: &Project) -> Result<Status> {

@@ -26,8 +26,7 @@ pub struct Arguments {
 
 pub async fn main(Arguments { mut task, mut task_sources, runner, theme }: Arguments, place: PathBuf) -> Result<Exit> {
     if let Some(folder) = task.take_if(|name| Path::new(name).is_dir()).map(PathBuf::from) {
-        if let [only] = &TaskLibrary::load(&TaskSources { folders: vec![folder.clone()], no_bundled: true })?.tasks[..]
-        {
+        if let [only] = &TaskLibrary::load(&TaskSources::only(vec![folder.clone()]))?.tasks[..] {
             task = Some(only.name().to_owned());
         }
         task_sources.folders.push(folder);

@@ -7,12 +7,11 @@ use anyhow::Result;
 use tokio::net::TcpListener;
 
 use super::exit::Exit;
-use super::tasks::{RunnerArguments, open_library};
+use super::tasks::{RunnerArguments, find_tools, open_library};
 use super::{say, warn};
 use crate::error::bad_input;
-use crate::play::TaskSources;
-use crate::server::{Access, EpisodeLog, Server};
-use crate::tools::Inspector;
+use crate::play::{RewardRule, TaskSources};
+use crate::server::{Access, Editor, EpisodeLog, Server};
 use crate::tools::process::secrets::SERVER_TOKEN;
 use crate::tools::process::signals::StopSignals;
 use crate::tools::text::counted;
@@ -37,6 +36,12 @@ pub struct Arguments {
     /// Add every reset and step to this file, as a line of JSON
     #[arg(long, value_name = "FILE")]
     log: Option<PathBuf>,
+    /// What an episode pays
+    #[arg(long, value_enum, default_value_t)]
+    reward: RewardRule,
+    /// The folder of CodeMirror 5, for the editor on /web; `npm install codemirror@5` has one [default: that of Debian's libjs-codemirror]
+    #[arg(long, value_name = "DIR")]
+    codemirror: Option<PathBuf>,
     #[command(flatten)]
     task_sources: TaskSources,
     #[command(flatten)]
@@ -44,11 +49,10 @@ pub struct Arguments {
 }
 
 pub async fn main(arguments: Arguments) -> Result<Exit> {
-    let Arguments { host, port, token, allow_origin, max_sessions, log, task_sources, runner } = arguments;
+    let Arguments { host, port, token, allow_origin, max_sessions, log, reward, codemirror, task_sources, runner } =
+        arguments;
     let (library, runner, mut signals) = (open_library(&task_sources)?, runner.runner(), StopSignals::listen()?);
-    for tool in [&runner.simulator.tool, Inspector::Lint.tool(), Inspector::Synthesis.tool()] {
-        tool.require()?;
-    }
+    let (tools, editor) = (find_tools(&runner, &library).await?, Editor::find(codemirror.as_deref())?);
     if token.as_ref().is_some_and(String::is_empty) {
         return Err(bad_input!("--token is empty; give a secret, or leave the flag out"));
     }
@@ -63,6 +67,7 @@ pub async fn main(arguments: Arguments) -> Result<Exit> {
             "anyone who can reach {address} may run simulations on this machine; set {SERVER_TOKEN} to require a token"
         ));
     }
+    say(format_args!("a person can play at http://{address}/web"));
     say(format_args!("serving {} on http://{address}", counted(library.tasks.len(), "task")));
 
     // The first build compiles Verilator's runtime, which no player should have to wait for.
@@ -72,7 +77,16 @@ pub async fn main(arguments: Arguments) -> Result<Exit> {
         std::future::pending().await
     };
     let access = Access { token, origins: allow_origin };
-    let server = Server { library, runner, access, log, max_sessions: max_sessions.get().min(1 << 20) };
+    let server = Server {
+        library,
+        runner,
+        tools,
+        reward_rule: reward,
+        editor,
+        access,
+        log,
+        max_sessions: max_sessions.get().min(1 << 20),
+    };
     tokio::select! {
         result = server.serve(listener) => result.map(|()| Exit::Done),
         never = warm_up => never,

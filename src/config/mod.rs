@@ -23,7 +23,7 @@ use crate::error::bad_input;
 use crate::mutant::{Digest, Step};
 use crate::tools::Simulator;
 use crate::verilog::filelist::SimulatorArguments;
-use crate::verilog::formal::terms::{Condition, Terms};
+use crate::verilog::formal::terms::Terms;
 
 /// The seed for random tests when `sim_seed` is not set.
 const DEFAULT_SIM_SEED: u64 = 1;
@@ -234,7 +234,8 @@ impl Config {
             design_top: settings.design_top.clone(),
             proof_time: Duration::from_secs(settings.proof_time.unwrap_or(DEFAULT_PROOF_TIME).into()),
             model_time: Duration::from_secs(settings.model_time.unwrap_or(DEFAULT_MODEL_TIME).into()),
-            terms: terms(settings)?,
+            terms: Terms::parse(settings.compare_when.iter().flatten(), &settings.assume)
+                .map_err(|problem| bad_input!("{problem}"))?,
             engine: settings.engine,
             llm: settings.llm.clone(),
             additional_requirements: settings.additional_requirements.clone(),
@@ -271,17 +272,6 @@ impl Config {
     pub fn name_or_path(&self, path: &Path) -> String {
         self.name_of(path).unwrap_or_else(|| path.to_string_lossy().into_owned())
     }
-}
-
-fn terms(settings: &Settings) -> Result<Terms> {
-    let parse = |key: &str, text: &String| Condition::parse(text).map_err(|problem| bad_input!("`{key}`: {problem}"));
-    let conditions = settings.compare_when.iter().flatten();
-    Ok(Terms {
-        compare_when: conditions
-            .map(|(output, text)| Ok((output.clone(), parse("compare_when", text)?)))
-            .collect::<Result<_>>()?,
-        assume: settings.assume.iter().map(|text| parse("assume", text)).collect::<Result<_>>()?,
-    })
 }
 
 fn flow(settings: &Settings) -> Result<TestFlow> {

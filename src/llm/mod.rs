@@ -120,6 +120,14 @@ impl Model {
         Ok(Self { endpoint, client, settings: settings.clone(), cache })
     }
 
+    /// Returns what tells this model's answers from another's: its name, or else its address, and their longest length.
+    pub fn identity(&self) -> (String, Option<u32>) {
+        (
+            self.endpoint.model.clone().unwrap_or_else(|| self.endpoint.describe()),
+            self.settings.max_tokens.map(u32::from),
+        )
+    }
+
     fn body(&self, question: &Prompt) -> Value {
         let max_tokens = self.settings.max_tokens.map(u32::from);
         match self.settings.provider {

@@ -155,19 +155,45 @@ pub struct Waves {
 }
 
 impl Waves {
-    /// Returns the waves of these `steps` of a formal task, with the last one marked.
-    pub fn of_steps(instance: &str, steps: std::ops::Range<usize>, signals: Vec<Wave>) -> Self {
+    /// Returns waves whose columns are known by their `times` alone.
+    pub fn at_times(instance: &str, times: Vec<u64>, signals: Vec<Wave>, mark: usize) -> Self {
+        let instance = instance.to_owned();
         Self {
-            instance: instance.to_owned(),
+            instance,
             has_clock: false,
             clock: None,
             counts: Vec::new(),
-            skipped: steps.start as u64,
-            has_steps: true,
-            mark: steps.len().saturating_sub(1),
-            times: steps.map(|step| step as u64).collect(),
+            skipped: 0,
+            has_steps: false,
+            mark,
+            times,
             signals,
         }
+    }
+
+    /// Returns the waves of these `steps` of a formal task, with the last one marked.
+    pub fn of_steps(instance: &str, steps: std::ops::Range<usize>, signals: Vec<Wave>) -> Self {
+        let (skipped, mark) = (steps.start as u64, steps.len().saturating_sub(1));
+        Self {
+            skipped,
+            has_steps: true,
+            ..Self::at_times(instance, steps.map(|step| step as u64).collect(), signals, mark)
+        }
+    }
+
+    /// Keeps at most this many columns `before` and `after` the marked one.
+    pub fn around_mark(mut self, before: usize, after: usize) -> Self {
+        fn keep<T>(values: &mut Vec<T>, kept: &std::ops::Range<usize>) {
+            values.truncate(kept.end);
+            values.drain(..kept.start.min(values.len()));
+        }
+        let kept = self.mark.saturating_sub(before)..self.mark + after + 1;
+        [&mut self.times, &mut self.counts].into_iter().for_each(|values| keep(values, &kept));
+        self.signals
+            .iter_mut()
+            .flat_map(|wave| [&mut wave.original, &mut wave.mutant])
+            .for_each(|values| keep(values, &kept));
+        Self { mark: self.mark - kept.start, skipped: self.skipped + kept.start as u64, ..self }
     }
 
     /// Describes when `column` starts, as in `cycle 18 of clk (time 185)`. Cycle 0 starts with the first active edge.

@@ -29,6 +29,11 @@ impl Digest {
     pub fn and_digest(self, other: Self) -> Self {
         self.and_number(other.0)
     }
+
+    /// Returns a number from 0 to 1. Those of different digests are spread evenly.
+    pub fn fraction(self) -> f64 {
+        self.0 as f64 / u64::MAX as f64
+    }
 }
 
 /// Twelve hexadecimal digits that name a mutant wherever it moves in its file.

@@ -4,7 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::check::GradingTool;
+use super::grade::GradingTool;
 use super::task::{MAX_FILE_BYTES, normalise_lines};
 use crate::encoding::display_as_serialized;
 use crate::error::bad_input;
@@ -19,6 +19,7 @@ pub enum ActionType {
     ViewSimulationLog,
     ViewSynthesisLog,
     ViewLintLog,
+    ViewWaveform,
     RunSimulation,
     RunSynthesis,
     RunLint,
@@ -31,6 +32,25 @@ pub enum ActionType {
 }
 
 impl ActionType {
+    /// Every action but the second name of `view_design`, with what it does.
+    pub const EXPLAINED: [(Self, &str); 15] = [
+        (Self::ViewDesign, "Show the design, with a number before each line."),
+        (Self::ViewTestbench, "Show the testbench."),
+        (Self::RunSimulation, "Simulate the design with the testbench."),
+        (Self::RunLint, "Lint the design with Verilator."),
+        (Self::RunSynthesis, "Synthesise the design with Yosys."),
+        (Self::ViewSimulationLog, "Show the log of the last simulation."),
+        (Self::ViewLintLog, "Show the log of the last lint."),
+        (Self::ViewSynthesisLog, "Show the log of the last synthesis."),
+        (Self::ViewWaveform, "Simulate, and show the ports over time, with the expected values where they differ."),
+        (Self::EditLine, "Replace the line `line_number` by `new_content`."),
+        (Self::InsertLines, "Put `new_content` before the line `line_number`."),
+        (Self::ReplaceLines, "Replace the lines from `line_number` to `end_line_number` by `new_content`."),
+        (Self::AppendLine, "Add `new_content` at the end of the file."),
+        (Self::WriteFile, "Replace the whole file by `new_content`."),
+        (Self::Submit, "End the episode, and be paid."),
+    ];
+
     pub fn is_edit(self) -> bool {
         matches!(self, Self::EditLine | Self::AppendLine | Self::InsertLines | Self::ReplaceLines | Self::WriteFile)
     }

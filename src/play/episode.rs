@@ -6,12 +6,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::action::{Action, ActionType, Target};
-use super::check::{Check, CheckStatus, GradingTool};
-use super::grade::Submission;
-use super::reward::Reward;
-use super::runner::ToolRunner;
+use super::grade::{Check, CheckStatus, Grade, GradingTool, Submission, ToolRunner};
+use super::reward::{Reward, RewardRule};
 use super::task::{Task, TaskKind};
 use crate::error::bad_input;
+use crate::mutant::Waves;
 
 pub const MAX_STEPS: u32 = 20;
 
@@ -31,6 +30,12 @@ pub struct EpisodeProgress {
     pub error_summary: String,
     /// The reward is set when the episode ends.
     pub reward: Option<Reward>,
+    /// The episode has ended with the design repaired, or with every bug caught.
+    #[serde(default)]
+    pub is_solved: bool,
+    /// The waves that were viewed since the last edit. At the end they show where a wrong answer fails, if anywhere.
+    #[serde(default)]
+    pub waves: Option<Waves>,
 }
 
 impl EpisodeProgress {
@@ -50,12 +55,17 @@ impl EpisodeProgress {
 pub struct Episode {
     pub task: Arc<Task>,
     pub progress: EpisodeProgress,
+    pub rule: RewardRule,
 }
 
 impl Episode {
     pub fn start(task: Arc<Task>) -> Self {
-        let (design, testbench) = (task.design().to_owned(), task.testbench.clone());
-        Self { task, progress: EpisodeProgress { design, testbench, ..EpisodeProgress::default() } }
+        let (design, testbench) = (task.design(), task.code.testbench.clone());
+        Self {
+            task,
+            progress: EpisodeProgress { design, testbench, ..EpisodeProgress::default() },
+            rule: RewardRule::default(),
+        }
     }
 
     /// Takes one step, and returns a message for the player. An error, or dropping the future, changes nothing.
@@ -74,6 +84,7 @@ impl Episode {
             Some(tool) => next.run(tool, runner, on_output).await?,
             None if kind.is_edit() => next.edit(action)?,
             None if is_last => String::new(),
+            None if kind == ActionType::ViewWaveform => next.view_waves(runner).await?,
             None => next.describe_view(kind).to_owned(),
         };
         if is_last {
@@ -108,43 +119,52 @@ impl Episode {
         };
         let message;
         (*text, message) = action.apply(text)?;
-        (progress.checks, progress.error_summary) = Default::default();
+        (progress.checks, progress.error_summary, progress.waves) = Default::default();
         Ok(message)
     }
 
+    fn submission<'s>(&'s self, runner: &'s ToolRunner) -> Submission<'s> {
+        Submission { runner, task: &self.task, design: &self.progress.design, testbench: &self.progress.testbench }
+    }
+
     async fn run(&mut self, tool: GradingTool, runner: &ToolRunner, on_output: ToolOutputSink<'_>) -> Result<String> {
-        let EpisodeProgress { design, testbench, .. } = &self.progress;
-        let submission = Submission { runner, task: &self.task, design, testbench };
-        let check = submission.check(tool, &|text| on_output(tool, text)).await?;
+        let check = self.submission(runner).check(tool, &|text| on_output(tool, text)).await?;
         let message = format!("{}: {}. {}", tool.name(), tool.word_for(check.status), check.summary);
         self.progress.error_summary.clone_from(&check.summary);
         self.progress.checks[tool as usize] = check;
         Ok(message)
     }
 
+    async fn view_waves(&mut self, runner: &ToolRunner) -> Result<String> {
+        let waves = self.submission(runner).waves().await?;
+        let message = waves.as_ref().map_or_else(
+            |cause| format!("There are no waves: {cause}."),
+            |_| "The waves are in `log_output`.".to_owned(),
+        );
+        self.progress.waves = waves.ok();
+        Ok(message)
+    }
+
     /// Computes the reward. A repair is graded with the task's own testbench, not with the player's copy.
     pub(super) async fn grade(&mut self, runner: &ToolRunner, on_output: ToolOutputSink<'_>) -> Result<Reward> {
-        let (task, progress) = (&*self.task, &mut self.progress);
-        let (testbench, tools) = match task.spec.kind {
-            TaskKind::Repair => (&task.testbench, &GradingTool::ALL[..]),
-            TaskKind::WriteTest => (&progress.testbench, &[GradingTool::Simulation][..]),
-        };
-        let submission = Submission { runner, task, design: &progress.design, testbench };
-        let checks = &mut progress.checks;
-        for &tool in tools {
-            checks[tool as usize] = submission.check(tool, &|text| on_output(tool, text)).await?;
+        let (task, mut submission) = (&*self.task, self.submission(runner));
+        if task.spec.kind == TaskKind::Repair {
+            submission.testbench = &task.code.testbench;
         }
-        let passes = |tool: GradingTool| checks[tool as usize].status == CheckStatus::Pass;
-        if task.spec.kind == TaskKind::Repair
-            && passes(GradingTool::Simulation)
-            && passes(GradingTool::Synthesis)
-            && progress.design != task.golden
-            && let Some(failure) = submission.gate_level_failure().await?
-        {
-            checks[GradingTool::Simulation as usize] = failure;
+        let Grade { checks, counterexample } = submission.grade(on_output).await?;
+        let mut reward = Reward::of(task.spec.kind, &checks, self.progress.steps);
+        let passes = |checks: &[Check; 3]| checks[GradingTool::Simulation as usize].status == CheckStatus::Pass;
+        // If the buggy design behaves like the reference, its bug is one that only lint or synthesis sees.
+        let unchanged = Submission { design: &task.code.buggy, ..submission };
+        let is_solved =
+            reward.earned() == 100 || passes(&checks) && !passes(&unchanged.grade(&|_, _| {}).await?.checks);
+        if self.rule == RewardRule::Strict && !is_solved {
+            reward.forfeit();
         }
-        let failure = tools.iter().map(|&tool| &checks[tool as usize]).find(|check| check.status != CheckStatus::Pass);
+        let failure = checks.iter().find(|check| matches!(check.status, CheckStatus::Fail | CheckStatus::Error));
+        let progress = &mut self.progress;
         progress.error_summary = failure.map(|check| check.summary.clone()).unwrap_or_default();
-        Ok(Reward::of(task.spec.kind, &progress.checks, progress.steps))
+        (progress.checks, progress.waves, progress.is_solved) = (checks, counterexample, is_solved);
+        Ok(reward)
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::check::{Check, CheckStatus};
+use super::grade::{Check, CheckStatus};
 use super::task::TaskKind;
 use crate::encoding::display_as_serialized;
 
@@ -19,11 +19,32 @@ pub enum Criterion {
 
 display_as_serialized!(Criterion);
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum RewardRule {
+    /// Each part pays by itself
+    #[default]
+    Chipforge,
+    /// Nothing pays unless the task is solved
+    Strict,
+}
+
+display_as_serialized!(RewardRule);
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RewardPart {
     pub name: Criterion,
     pub worth: u32,
     pub is_earned: bool,
+    /// A part that is not earned as a whole pays this much.
+    #[serde(default)]
+    pub partly: u32,
+}
+
+impl RewardPart {
+    pub fn paid(&self) -> u32 {
+        if self.is_earned { self.worth } else { self.partly }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,15 +73,20 @@ impl Reward {
                 (Criterion::Synthesis, 30, is_design && passes(synthesis)),
                 (Criterion::Lint, 20, is_design && passes(lint)),
             ],
-            TaskKind::WriteTest => vec![(Criterion::CatchesTheBug, 100, passes(simulation))],
+            TaskKind::WriteTest => vec![(Criterion::CatchesTheBug, 100, simulation.percent_caught == Some(100))],
         };
-        let parts = parts.into_iter().map(|(name, worth, is_earned)| RewardPart { name, worth, is_earned });
+        let partly = simulation.percent_caught.unwrap_or(0);
+        let parts = parts.into_iter().map(|(name, worth, is_earned)| RewardPart { name, worth, is_earned, partly });
         Self { parts: parts.collect(), steps }
+    }
+
+    pub fn forfeit(&mut self) {
+        self.parts.iter_mut().for_each(|part| (part.is_earned, part.partly) = (false, 0));
     }
 
     /// Returns the hundredths earned, before the cost of the steps.
     pub fn earned(&self) -> u32 {
-        self.parts.iter().filter(|part| part.is_earned).map(|part| part.worth).sum()
+        self.parts.iter().map(RewardPart::paid).sum()
     }
 
     /// Returns the hundredths that are left after the cost of the steps, and never less than 0.

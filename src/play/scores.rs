@@ -71,7 +71,7 @@ impl Scores {
         Ok(scores)
     }
 
-    fn update(&mut self, Episode { task, progress }: &Episode, draft: Option<DraftEdit>) {
+    fn update(&mut self, Episode { task, progress, .. }: &Episode, draft: Option<DraftEdit>) {
         self.unfinished.remove(&episode_key(task));
         match &progress.reward {
             Some(reward) => {
@@ -100,7 +100,7 @@ impl Scores {
     /// Returns the unfinished episode of `task`, unless the task has changed since.
     pub fn unfinished(&self, task: &Arc<Task>) -> Option<(Episode, Option<DraftEdit>)> {
         let saved = self.unfinished.get(&episode_key(task))?;
-        Some((Episode { task: Arc::clone(task), progress: saved.progress.clone() }, saved.draft.clone()))
+        Some((Episode { progress: saved.progress.clone(), ..Episode::start(Arc::clone(task)) }, saved.draft.clone()))
     }
 }
 
@@ -110,10 +110,8 @@ mod tests {
 
     #[test]
     fn another_task_of_the_same_name_leaves_an_episode_alone() {
-        let [first, second] = ["module m; endmodule", "module m; wire w; endmodule"].map(|design| {
-            let testbench = "module tb; m dut (); endmodule".into();
-            Episode::start(Arc::new(Task::new(Default::default(), design.into(), design.into(), testbench).unwrap()))
-        });
+        let [first, second] = ["module m; endmodule", "module m; wire w; endmodule"]
+            .map(|design| Episode::start(Arc::new(Task::of_texts(design, "module tb; m dut (); endmodule"))));
         let mut scores = Scores::default();
         scores.update(&first, Some((Target::Design, "typed".into())));
         scores.update(&second, None);

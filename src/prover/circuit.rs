@@ -68,7 +68,7 @@ pub struct Pin {
 }
 
 /// The logic of a module that can reach an output.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Circuit {
     /// Each gate comes after the gates that it reads.
     pub gates: Vec<Gate>,
@@ -92,6 +92,20 @@ pub struct Circuit {
 impl Circuit {
     pub fn input_width(&self) -> usize {
         self.inputs.last().map_or(0, |pin| pin.bits.end)
+    }
+
+    pub fn has_pins_of(&self, other: &Self) -> bool {
+        (&self.inputs, &self.outputs) == (&other.inputs, &other.outputs)
+    }
+
+    /// Returns the circuit with a real value for each `x`: 0 for the `seed` 0, 1 for 1, and random ones for any other.
+    pub fn powered_up(&self, seed: u64) -> Self {
+        let (mut circuit, mut random) = (self.clone(), fastrand::Rng::with_seed(seed));
+        let mut value = || if seed < 2 { seed == 1 } else { random.bool() };
+        circuit.registers.iter_mut().for_each(|register| _ = register.initial.get_or_insert_with(&mut value));
+        let unknowns = circuit.gates.iter_mut().filter(|gate| matches!(gate, Gate::Unknown(_) | Gate::Undriven(_)));
+        unknowns.for_each(|gate| *gate = Gate::Constant(value()));
+        circuit
     }
 
     /// Whether a signal of this name can reach an output.

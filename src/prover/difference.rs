@@ -3,6 +3,7 @@
 use super::miter::CircuitPair;
 use super::random::{RandomInputs, affordable_cycles};
 use super::simulation::{Simulation, Stimulus, lane_of, side_by_side};
+use crate::mutant::{Wave, Waves};
 
 /// Random inputs run for at most this many cycles.
 const LONGEST_SEARCH: usize = 4000;
@@ -119,6 +120,54 @@ impl CircuitPair<'_> {
             });
         }
         found
+    }
+
+    /// Returns the ports of `instance` up to the `difference`, in cycles of 10 units whose clock edges come after 5.
+    /// Where an output does not count, the original has `x`.
+    pub fn waves(&self, instance: &str, difference: &Difference) -> Waves {
+        let (mut both, original) = (SideBySide::new(self), self.original);
+        both.sides.iter_mut().for_each(|side| side.is_plain = false);
+        let pins = original.inputs.iter().chain(&original.outputs);
+        let mut signals =
+            Vec::from_iter(pins.map(|pin| Wave { name: pin.name.clone(), original: Vec::new(), mutant: Vec::new() }));
+        let (mut times, mut is_wrong) = (Vec::new(), vec![false; signals.len()]);
+        let digit = |bit: Option<bool>| bit.map_or('x', |bit| if bit { '1' } else { '0' });
+        for (cycle, inputs) in
+            side_by_side(std::slice::from_ref(&difference.stimulus), original.input_width()).enumerate()
+        {
+            let has_edge =
+                !self.driving.clocks.is_empty() && (cycle + 1 < difference.stimulus.len() || difference.is_mid_cycle);
+            for is_mid_cycle in [false].into_iter().chain(has_edge.then_some(true)) {
+                both.sides.iter_mut().for_each(|side| if is_mid_cycle { side.pulse() } else { side.apply(&inputs) });
+                times.push(10 * cycle as u64 + 5 * u64::from(is_mid_cycle));
+                let input = |bit: usize| {
+                    let value = inputs[bit] & 1 == 1;
+                    digit(Some(self.driving.idle_level(bit).map_or(value, |idle| idle ^ (is_mid_cycle && value))))
+                };
+                let output = |side: usize, bit: usize| {
+                    let (net, condition) = both.sides[side].circuit.output_bits[bit];
+                    digit(
+                        both.sides[side]
+                            .value(net)
+                            .get(0)
+                            .filter(|_| both.sides[side].value(condition).get(0) == Some(true)),
+                    )
+                };
+                let (input_waves, output_waves) = signals.split_at_mut(original.inputs.len());
+                for (wave, pin) in input_waves.iter_mut().zip(&original.inputs) {
+                    wave.original.push(pin.bits.clone().rev().map(input).collect());
+                }
+                for (wave, pin) in output_waves.iter_mut().zip(&original.outputs) {
+                    wave.original.push(pin.bits.clone().rev().map(|bit| output(0, bit)).collect());
+                    wave.mutant.push(pin.bits.clone().rev().map(|bit| output(1, bit)).collect());
+                }
+            }
+            both.sides.iter_mut().for_each(Simulation::end_cycle);
+        }
+        difference.outputs.iter().for_each(|(at, _)| is_wrong[original.inputs.len() + at] = true);
+        signals.iter_mut().zip(is_wrong).filter(|(_, is_wrong)| !is_wrong).for_each(|(wave, _)| wave.mutant.clear());
+        let last = times.len().saturating_sub(1);
+        Waves::at_times(instance, times, signals, last)
     }
 
     /// Solvers and dice toggle inputs needlessly. This leaves out cycles, and holds inputs still, wherever the

@@ -37,7 +37,7 @@ impl<'p> CircuitPair<'p> {
         resets: &[(String, bool)],
         unset: Option<bool>,
     ) -> Result<Self, String> {
-        if (&original.inputs, &original.outputs) != (&mutant.inputs, &mutant.outputs) {
+        if !original.has_pins_of(mutant) {
             return Err("the mutant changes the ports".to_owned());
         }
         Ok(Self { original, mutant, driving: Driving::of(&[original, mutant], resets, unset) })

@@ -18,7 +18,7 @@ pub mod yosys;
 use std::time::Duration;
 
 use anyhow::Result;
-pub use circuit::Circuit;
+pub use circuit::{Circuit, Gate, LOW};
 pub use difference::Difference;
 pub use miter::{CircuitPair, Start};
 pub use simulation::Driving;
@@ -54,6 +54,34 @@ pub fn missing_tools() -> Option<String> {
 }
 
 impl Prover<'_> {
+    /// Compares two circuits that have nothing in common but their ports, from a reset on. Where the original is `x`,
+    /// the other may be anything. `Different(None)` means that only the graph's cautious `x` tells them apart.
+    pub async fn compare_ports(&self, pair: &CircuitPair<'_>) -> Result<Comparison> {
+        let simplified = |found: Option<Difference>| {
+            Comparison::Different(found.map(|found| block_in_place(|| pair.simplified(found))))
+        };
+        if let found @ Some(_) = block_in_place(|| pair.random_difference()) {
+            return Ok(simplified(found));
+        }
+        let (question, mut limit) = (block_in_place(|| pair.search()), self.limit);
+        // The graph takes one step for each cycle, which is all that happens only in plain circuits.
+        let is_exact = [pair.original, pair.mutant].iter().all(|circuit| pair.driving.is_plain(circuit));
+        for method in [Method::Equivalence, Method::Bounded(LONG_SEARCH), Method::Unbounded] {
+            match solver::ask(&question, method, limit, self.cancel).await? {
+                Answer::Never if is_exact => return Ok(Comparison::Same),
+                Answer::Never => break,
+                Answer::Sometimes(None) => limit = 10 * self.limit,
+                Answer::Sometimes(stimulus) => {
+                    return Ok(simplified(block_in_place(|| {
+                        pair.differences(stimulus.as_slice(), false).pop().flatten()
+                    })));
+                }
+                Answer::Undecided => {}
+            }
+        }
+        Ok(Comparison::Undecided(None))
+    }
+
     /// Compares the two circuits. It tries a proof if it is given their `start`, and looks hard for a stimulus if it
     /// `wants_test`.
     pub async fn compare(&self, pair: &CircuitPair<'_>, start: Option<&Start>, wants_test: bool) -> Result<Comparison> {

@@ -8,8 +8,9 @@ use std::sync::Mutex;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use super::Server;
 use crate::error::bad_input;
-use crate::play::{Action, StepResponse};
+use crate::play::{Action, RewardRule, StepResponse, Toolset};
 use crate::pool::lock;
 
 const FORMAT: u32 = 1;
@@ -27,17 +28,21 @@ impl EpisodeLog {
         Ok(Self { file: Mutex::new(file), path: path.to_owned() })
     }
 
-    /// A reset has no `action`.
-    pub fn add(&self, episode_id: &str, action: Option<&Action>, step: &StepResponse) -> Result<()> {
+    /// A reset has no `action`, and names the tools.
+    pub fn add(&self, server: &Server, episode_id: &str, action: Option<&Action>, step: &StepResponse) -> Result<()> {
         #[derive(Serialize)]
         struct LogRecord<'l> {
             format: u32,
             episode_id: &'l str,
             action: Option<&'l Action>,
+            reward_rule: RewardRule,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            tools: Option<&'l Toolset>,
             #[serde(flatten)]
             step: &'l StepResponse,
         }
-        let mut line = serde_json::to_vec(&LogRecord { format: FORMAT, episode_id, action, step })?;
+        let (reward_rule, tools) = (server.reward_rule, action.is_none().then_some(&server.tools));
+        let mut line = serde_json::to_vec(&LogRecord { format: FORMAT, episode_id, action, reward_rule, tools, step })?;
         line.push(b'\n');
         let mut file = lock(&self.file);
         let length = file.metadata().map(|metadata| metadata.len());

@@ -1,11 +1,11 @@
-//! The HTTP routes. They keep no state: each request is an episode of its own.
+//! The HTTP routes. Those of OpenEnv keep no state: each request is an episode of its own.
 
 use std::sync::Arc;
 
 use axum::body::Bytes;
 use axum::extract::rejection::BytesRejection;
 use axum::extract::{DefaultBodyLimit, Request, State, WebSocketUpgrade};
-use axum::http::StatusCode;
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -14,7 +14,7 @@ use schemars::schema_for;
 use serde_json::{Value, json};
 
 use super::session::{ClientSession, ErrorCode, RequestError, Reset};
-use super::{MAX_MESSAGE_BYTES, ServerState, session, socket};
+use super::{MAX_MESSAGE_BYTES, ServerState, mcp, session, socket, web};
 use crate::play::{Action, Observation, StepResponse};
 
 const DESCRIPTION: &str = "Repair buggy Verilog with Verilator and Yosys, in at most twenty steps, for a reward.";
@@ -27,18 +27,20 @@ type Body = Result<Bytes, BytesRejection>;
 
 pub fn router(shared: Arc<ServerState>) -> Router {
     let schemas = || json!({"action": schema_for!(Action), "observation": schema_for!(Observation), "state": schema_for!(session::SessionState)});
-    let metadata = || json!({"name": "bitmoth", "description": DESCRIPTION, "version": VERSION});
-    Router::new()
+    let (tools, rule) = (&shared.server.tools, shared.server.reward_rule);
+    let metadata =
+        json!({"name": "bitmoth", "description": DESCRIPTION, "version": VERSION, "tools": tools, "reward_rule": rule});
+    web::router()
         .route("/ws", get(upgrade))
         .route("/reset", post(reset))
         .route("/step", post(step))
         .route("/state", get(async || Json(session::SessionState::default())))
         .route("/health", get(async || Json(json!({"status": "healthy"}))))
-        .route("/metadata", get(async move || Json(metadata())))
+        .route("/metadata", get(Json(metadata)))
         .route("/schema", get(async move || Json(schemas())))
-        .route("/tasks", get(tasks))
+        .route("/tasks", get(async |State(shared): SharedState| Json(shared.server.task_list())))
         .route("/openapi.json", get(async || Json(openapi())))
-        .route("/mcp", post(mcp))
+        .route("/mcp", post(mcp_message))
         .fallback(async || (StatusCode::NOT_FOUND, Json(json!({"detail": "no such route; /openapi.json lists them"}))))
         .layer(DefaultBodyLimit::max(MAX_MESSAGE_BYTES))
         .layer(middleware::from_fn_with_state(Arc::clone(&shared), check_access))
@@ -47,7 +49,16 @@ pub fn router(shared: Arc<ServerState>) -> Router {
 
 async fn check_access(State(shared): SharedState, request: Request, next: Next) -> Response {
     match shared.server.access.refusal(request.uri().path(), request.headers()) {
-        Some((status, detail)) => (status, Json(json!({"detail": detail}))).into_response(),
+        Some((status, detail)) => {
+            let mut response = (status, Json(json!({"detail": detail}))).into_response();
+            // A browser then asks its user for the token, as a password.
+            if status == StatusCode::UNAUTHORIZED && request.uri().path().starts_with("/web") {
+                response
+                    .headers_mut()
+                    .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"bitmoth\""));
+            }
+            response
+        }
         None => next.run(request).await,
     }
 }
@@ -80,12 +91,12 @@ fn parse_body(body: Body) -> Result<Value, RequestError> {
 }
 
 async fn reset(State(shared): SharedState, body: Body) -> Result<Json<StepResponse>, RequestError> {
-    ClientSession::new(&shared.server).reset(parse_body(body)?).map(Json)
+    ClientSession::new(&shared).reset(parse_body(body)?).map(Json)
 }
 
 /// Takes the first step of a new episode. Beside the action, the body names the task as it does for a reset.
 async fn step(State(shared): SharedState, body: Body) -> Result<Json<StepResponse>, RequestError> {
-    let (mut body, mut session) = (parse_body(body)?, ClientSession::new(&shared.server));
+    let (mut body, mut session) = (parse_body(body)?, ClientSession::new(&shared));
     let action = body.get_mut("action").ok_or_else(|| RequestError::invalid("the body needs an `action`"))?.take();
     let note = session::unknown_keys_note(&body);
     session.reset(body)?;
@@ -94,20 +105,12 @@ async fn step(State(shared): SharedState, body: Body) -> Result<Json<StepRespons
     Ok(Json(step))
 }
 
-async fn tasks(State(shared): SharedState) -> Json<Value> {
-    let specs = shared.server.library.tasks.iter().map(|task| &task.spec);
-    Json(specs.map(|spec| json!({"name": spec.name, "kind": spec.kind, "difficulty": spec.difficulty, "description": spec.description})).collect())
-}
-
-/// OpenEnv requires this route. It offers no tools, because an episode needs a session.
-async fn mcp(body: Body) -> Json<Value> {
-    let request = parse_body(body).unwrap_or_default();
-    let (key, value) = match request["method"].as_str() {
-        Some("tools/list") => ("result", json!({"tools": []})),
-        Some(_) => ("error", json!({"code": -32601, "message": "this environment has no MCP tools; play on /ws"})),
-        None => ("error", json!({"code": -32600, "message": "the request has no `method`"})),
+async fn mcp_message(State(shared): SharedState, body: Body) -> Response {
+    let answer = match parse_body(body) {
+        Ok(request) => mcp::answer(&shared, &request).await,
+        Err(error) => Some(json!({"jsonrpc": "2.0", "id": null, "error": {"code": -32700, "message": error.message}})),
     };
-    Json(json!({"jsonrpc": "2.0", "id": request["id"], key: value}))
+    answer.map_or(StatusCode::ACCEPTED.into_response(), |answer| Json(answer).into_response())
 }
 
 fn openapi() -> Value {
@@ -133,7 +136,8 @@ fn openapi() -> Value {
             "/metadata": simple_route("get", "The environment's name and version"),
             "/schema": simple_route("get", "The schemas of an action, an observation and a state"),
             "/tasks": simple_route("get", "The tasks"),
-            "/mcp": simple_route("post", "JSON-RPC, with no tools"),
+            "/mcp": simple_route("post", "The actions as tools of the Model Context Protocol"),
+            "/web": simple_route("get", "The page on which a person plays"),
         },
         "components": {"schemas": schemas.take_definitions(true)},
     })

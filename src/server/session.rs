@@ -1,5 +1,7 @@
 //! One client's episode, whether its requests come over HTTP or a WebSocket.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -7,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::Server;
+use super::ServerState;
 use crate::error::KnownError;
 use crate::play::{Action, Episode, StepResponse};
 use crate::tools::text::excerpt;
@@ -89,15 +91,19 @@ pub fn unknown_keys_note(data: &Value) -> String {
     format!(" Ignored `{}`: a task is chosen by `task_name` or `seed`.", excerpt(&unknown.join("`, `")))
 }
 
-pub struct ClientSession<'s> {
-    server: &'s Server,
+pub struct ClientSession {
+    shared: Arc<ServerState>,
     /// The current episode's id, and the episode.
     episode: Option<(String, Episode)>,
 }
 
-impl<'s> ClientSession<'s> {
-    pub fn new(server: &'s Server) -> Self {
-        Self { server, episode: None }
+impl ClientSession {
+    pub(super) fn new(shared: &Arc<ServerState>) -> Self {
+        Self { shared: Arc::clone(shared), episode: None }
+    }
+
+    pub fn episode(&self) -> Option<&Episode> {
+        self.episode.as_ref().map(|(_, episode)| episode)
     }
 
     pub fn reset(&mut self, data: Value) -> Result<StepResponse, RequestError> {
@@ -107,10 +113,13 @@ impl<'s> ClientSession<'s> {
             return Err(RequestError::invalid("`task_name` and `episode_id` may have at most 255 bytes"));
         }
         let task = match task_name.filter(|name| !name.is_empty()) {
-            Some(name) => self.server.library.find(&name)?,
-            None => self.server.library.draw(seed.unwrap_or_else(|| Uuid::new_v4().as_u64_pair().0))?,
+            Some(name) => self.shared.server.library.find(&name)?,
+            None => self.shared.server.library.draw(seed.unwrap_or_else(|| Uuid::new_v4().as_u64_pair().0))?,
         };
-        let (id, episode) = (episode_id.unwrap_or_else(|| Uuid::new_v4().to_string()), Episode::start(task));
+        let (id, episode) = (
+            episode_id.unwrap_or_else(|| Uuid::new_v4().to_string()),
+            Episode { rule: self.shared.server.reward_rule, ..Episode::start(task) },
+        );
         let message = format!("Started {}.{note}", episode.task.name());
         self.commit(id, episode, None, &message)
     }
@@ -120,7 +129,7 @@ impl<'s> ClientSession<'s> {
         let no_episode =
             || RequestError::new(ErrorCode::ExecutionError, "there is no episode yet; start one with `reset`");
         let (id, mut episode) = self.episode.clone().ok_or_else(no_episode)?;
-        let message = episode.step(&action, &self.server.runner, &|_, _| {}).await?;
+        let message = episode.step(&action, &self.shared.server.runner, &|_, _| {}).await?;
         self.commit(id, episode, Some(&action), &message)
     }
 
@@ -133,7 +142,7 @@ impl<'s> ClientSession<'s> {
         message: &str,
     ) -> Result<StepResponse, RequestError> {
         let step = StepResponse::after(&episode, action.map(|action| action.action_type), message);
-        self.server.log.iter().try_for_each(|log| log.add(&id, action, &step))?;
+        self.shared.server.log.iter().try_for_each(|log| log.add(&self.shared.server, &id, action, &step))?;
         self.episode = Some((id, episode));
         Ok(step)
     }

@@ -25,7 +25,7 @@ fn reply(kind: &str, data: impl Serialize) -> String {
 }
 
 /// Returns the reply to one message, or `None` if the message asks to close.
-async fn answer(session: &mut ClientSession<'_>, message: &[u8]) -> Result<Option<String>, RequestError> {
+async fn answer(session: &mut ClientSession, message: &[u8]) -> Result<Option<String>, RequestError> {
     if message.len() > MAX_MESSAGE_BYTES {
         let size = message.len();
         let text = format!("the message has {size} bytes, and the most is {MAX_MESSAGE_BYTES}; send a smaller edit");
@@ -71,14 +71,13 @@ async fn close(mut socket: WebSocket, code: u16) {
 }
 
 pub async fn serve_client(mut socket: WebSocket, shared: Arc<ServerState>) {
-    let Ok(permit) = shared.sessions.try_acquire() else {
-        let limit = shared.server.max_sessions;
-        let message = format!("the server has {limit} sessions already; wait, or raise --max-sessions");
+    let Some(permit) = shared.take_place() else {
+        let (limit, message) = (shared.server.max_sessions, shared.why_full());
         let data = json!({"message": message, "code": ErrorCode::CapacityReached, "active_sessions": limit, "max_sessions": limit});
         let _ = socket.send(Message::text(reply("error", data))).await;
         return close(socket, close_code::AGAIN).await;
     };
-    let (mut session, mut queued) = (ClientSession::new(&shared.server), VecDeque::new());
+    let (mut session, mut queued) = (ClientSession::new(&shared), VecDeque::new());
     loop {
         if queued.is_empty() {
             queued.extend(receive(&mut socket).await);

@@ -7,7 +7,7 @@ use ratatui_textarea::CursorMove;
 
 use super::State;
 use super::keys::Action;
-use super::logs::{ANSWER, NAMES, place_in};
+use super::logs::{ANSWER, NAMES, WAVES, place_in};
 use crate::engine::play::Command;
 use crate::play::{self, ActionType, GradingTool, Target, TaskKind};
 use crate::tui::tab::Tab;
@@ -22,7 +22,7 @@ pub enum Dialog {
     Restart,
 }
 
-const MENU: [(ActionType, &str); 14] = [
+const MENU: [(ActionType, &str); 15] = [
     (ActionType::RunSimulation, "simulate"),
     (ActionType::RunLint, "lint"),
     (ActionType::RunSynthesis, "synthesise"),
@@ -31,6 +31,7 @@ const MENU: [(ActionType, &str); 14] = [
     (ActionType::ViewSimulationLog, "show the simulation's log"),
     (ActionType::ViewLintLog, "show the lint log"),
     (ActionType::ViewSynthesisLog, "show the synthesis log"),
+    (ActionType::ViewWaveform, "show the waves"),
     (ActionType::EditLine, "edit the cursor's line"),
     (ActionType::InsertLines, "type new lines above it"),
     (ActionType::ReplaceLines, "type over it; shift and an arrow select more"),
@@ -57,7 +58,10 @@ impl State {
             Action::Mark(direction) => self.next_mark(direction),
             Action::Page(direction) => {
                 self.logs.current =
-                    neighbour(&[0, 1, 2, ANSWER][..self.page_names().len()], self.logs.current, direction)
+                    neighbour(&[0, 1, 2, WAVES, ANSWER][..self.page_names().len()], self.logs.current, direction)
+            }
+            Action::ScrollWaves(direction) => {
+                self.logs.view.shift += if direction == Direction::Forward { 4 } else { -4 }
             }
             Action::Restart if is_live => {
                 let items = vec!["No, go on with it".to_owned(), "Yes, start afresh".to_owned()];
@@ -70,6 +74,7 @@ impl State {
             Action::Run(tool) => {
                 self.choose([ActionType::RunSimulation, ActionType::RunLint, ActionType::RunSynthesis][tool as usize])
             }
+            Action::Waves => self.choose(ActionType::ViewWaveform),
             Action::Submit => self.choose(ActionType::Submit),
             Action::ViewDesign => self.choose(ActionType::ViewDesign),
             Action::Edit => self.choose(ActionType::EditLine),
@@ -118,6 +123,7 @@ impl State {
             _ if action.is_edit() => return self.start_edit(action),
             ActionType::ViewDesign => self.target = Target::Design,
             ActionType::ViewTestbench => self.target = Target::Testbench,
+            ActionType::ViewWaveform => (self.logs.current, self.logs.view.shift) = (WAVES, 0),
             _ => {}
         }
         self.logs.current = action.runs().or(action.views()).map_or(self.logs.current, |tool| tool as usize);

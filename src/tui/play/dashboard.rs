@@ -46,8 +46,8 @@ fn reward(state: &State, episode: &Episode, width: usize) -> Lines {
             Criterion::Synthesis => ("synthesis", status(GradingTool::Synthesis)),
             Criterion::Simulation | Criterion::CatchesTheBug => ("simulation", status(GradingTool::Simulation)),
         };
-        let amount = if part.is_earned {
-            Span::raw(format!("+{}", points(part.worth)))
+        let amount = if part.paid() > 0 {
+            Span::raw(format!("+{}", points(part.paid())))
         } else {
             Span::styled(format!("({})", points(part.worth)), theme.faint)
         };

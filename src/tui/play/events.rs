@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::State;
-use super::logs::{ANSWER, LogPages};
+use super::logs::{ANSWER, LogPages, WAVES};
 use crate::engine::play::{Command, Event};
 use crate::error::is_interruption;
-use crate::play::{CheckStatus, Episode, GradingTool, Target, TaskKind};
+use crate::play::{ActionType, CheckStatus, Episode, GradingTool, Target, TaskKind};
 use crate::tui::tab::Tab;
 use crate::tui::ui::MessageKind;
 use crate::tui::ui::layout::Pane;
@@ -62,7 +62,10 @@ impl State {
                             if episode.progress.reward.is_some() { MessageKind::Success } else { MessageKind::Info };
                         // Only edits and the final reward get a message: a tool's result shows above its log, and a
                         // view needs none.
-                        let is_news = kind == MessageKind::Success || action.is_some_and(|action| action.is_edit());
+                        let has_no_waves = action == Some(ActionType::ViewWaveform) && episode.progress.waves.is_none();
+                        let is_news = kind == MessageKind::Success
+                            || has_no_waves
+                            || action.is_some_and(|action| action.is_edit());
                         if is_news && !matches!(self.ui.message, Some((MessageKind::Warning, _))) {
                             self.ui.message = Some((kind, said));
                         }
@@ -107,8 +110,10 @@ impl State {
             self.logs.append(tool, &check.log);
         }
         if episode.progress.reward.is_some() {
-            (self.logs.pages[ANSWER], self.logs.current, self.editor) =
-                (Log::of(episode.task.answer().as_bytes()), ANSWER, None);
+            let (title, answer) = episode.task.answer();
+            (self.logs.answer_title, self.logs.pages[ANSWER], self.editor) = (title, Log::of(answer.as_bytes()), None);
+            (self.logs.current, self.logs.view.shift) =
+                (if episode.progress.waves.is_some() { WAVES } else { ANSWER }, 0);
         }
         self.episode = Some(episode);
     }

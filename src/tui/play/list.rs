@@ -19,7 +19,7 @@ pub fn brief(state: &State, task: &Task, width: usize) -> Lines {
         let hint = if spec.hint.is_empty() { "this task has none." } else { &spec.hint };
         lines.extend(text::wrap(&format!("Hint: {hint}\n "), width, theme.warning));
     }
-    lines.extend(text::wrap(&spec.description, width, Style::new()));
+    lines.extend(text::wrap(&task.description(), width, Style::new()));
     lines
 }
 

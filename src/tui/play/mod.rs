@@ -101,8 +101,8 @@ impl State {
     fn refresh_source(&mut self) {
         let (width, height) = (self.ui.width(Pane::Source), self.ui.height(Pane::Source));
         let (target, text) = match (self.playing(), self.selected()) {
-            (Some(_), _) => (self.target, self.text(self.target)),
-            (None, task) => (Target::Design, task.map_or("", |task| task.design())),
+            (Some(_), _) => (self.target, self.text(self.target).to_owned()),
+            (None, task) => (Target::Design, task.map(|task| task.design()).unwrap_or_default()),
         };
         let (source, caret) = match self.typed() {
             Some((source, caret)) => (source, Some(caret)),
@@ -138,7 +138,8 @@ impl Tab for State {
     fn refresh(&mut self) {
         self.scroll.fit(self.library.tasks.len(), self.ui.height(Pane::Mutants));
         self.refresh_source();
-        panes::logs::refresh(self, (self.logs.current, self.logs.runs), self.logs.current == logs::ANSWER);
+        self.refresh_waves();
+        panes::logs::refresh(self, (self.logs.current, self.logs.runs), self.logs.current >= logs::WAVES);
     }
 
     fn draw(&self, buffer: &mut Buffer) {
@@ -148,7 +149,7 @@ impl Tab for State {
             let mark = self.playing().and(self.logs.marks[self.target as usize].get(&line))?;
             Some(if mark.is_error { ("✗".to_owned(), theme.missed) } else { ("!".to_owned(), theme.warning) })
         };
-        let (page, is_diff) = (logs::NAMES[self.logs.current], self.logs.current == logs::ANSWER);
+        let (page, is_diff) = (logs::NAMES[self.logs.current], self.logs.current >= logs::WAVES);
         for pane in self.ui.areas.visible() {
             match pane {
                 Pane::Mutants => list::draw(self, buffer),
@@ -230,7 +231,7 @@ impl Tab for State {
             Action::Cancel => (!self.steps.is_empty()).then_some(usual),
             Action::Mark(_) => self.logs.marks.iter().any(|marks| !marks.is_empty()).then_some(usual),
             Action::OtherFile if self.target == Target::Testbench => Some("design"),
-            Action::Edit | Action::Run(_) | Action::Submit | Action::Menu | Action::Hint => {
+            Action::Edit | Action::Run(_) | Action::Waves | Action::Submit | Action::Menu | Action::Hint => {
                 self.is_live().then_some(usual)
             }
             _ => Some(usual),

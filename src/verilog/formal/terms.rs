@@ -66,6 +66,20 @@ impl Condition {
 }
 
 impl Terms {
+    /// The error says which of the texts is wrong, and why.
+    pub fn parse<'t>(
+        compare_when: impl IntoIterator<Item = (&'t String, &'t String)>,
+        assume: &[String],
+    ) -> Result<Self, String> {
+        let parse = |key: &str, text: &String| Condition::parse(text).map_err(|problem| format!("`{key}`: {problem}"));
+        let conditions =
+            compare_when.into_iter().map(|(output, text)| Ok((output.clone(), parse("compare_when", text)?)));
+        Ok(Self {
+            compare_when: conditions.collect::<Result<_, String>>()?,
+            assume: assume.iter().map(|text| parse("assume", text)).collect::<Result<_, _>>()?,
+        })
+    }
+
     pub fn is_empty(&self) -> bool {
         self.compare_when.is_empty() && self.assume.is_empty()
     }

@@ -4,6 +4,7 @@
 //! comments and attributes are blanked. That copy is checked, and only what is known to be harmless passes.
 
 mod additions;
+mod boundary;
 mod expand;
 mod lexer;
 
@@ -11,6 +12,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 pub use additions::{CodeRole, forbidden_addition};
+pub use boundary::{Boundary, PortRole};
 use lexer::{RawKind, RawToken, lex};
 use regex::Regex;
 

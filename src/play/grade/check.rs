@@ -60,9 +60,9 @@ pub struct Check {
     /// Synthesis has left nothing of a design that should hold logic.
     #[serde(default)]
     pub is_empty: bool,
-    /// The player's testbench passed both the correct and the buggy design.
+    /// The player's testbench has passed the correct designs, and has failed this share of the buggy ones.
     #[serde(default)]
-    pub misses_the_bug: bool,
+    pub percent_caught: Option<u32>,
 }
 
 impl Check {

@@ -1,19 +1,20 @@
 //! Runs one tool on sanitised code, in a temporary folder and within limits, and caches the result.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use nix::sys::signal::Signal;
-use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
-use super::action::Target;
-use super::netlist::{self, Netlist};
-use super::task::Task;
+use super::comparison::Model;
+use super::failure_of;
+use super::memo::Memo;
+use super::synthesis::{self, Netlist};
 use crate::mutant::Digest;
-use crate::pool::{Pool, Priority, lock};
+use crate::play::{Target, Task};
+use crate::pool::{Pool, Priority};
+use crate::prover::yosys::Yosys;
 use crate::tools::compile_cache::Optimisation;
 use crate::tools::process::{End, Invocation, Limits};
 use crate::tools::profiles::Message;
@@ -28,7 +29,6 @@ const MAX_WRITTEN_FILE_BYTES: u64 = 512 << 20;
 const BUILD_TIMEOUT: Duration = Duration::from_secs(30);
 /// None of our limits ends a tool with these signals, so they come from outside.
 const EXTERNAL_SIGNALS: [Signal; 4] = [Signal::SIGHUP, Signal::SIGINT, Signal::SIGKILL, Signal::SIGTERM];
-const MAX_CACHED_RUNS: usize = 256;
 
 /// A callback that receives a tool's output as it is printed.
 pub type OutputSink<'w> = &'w (dyn Fn(&str) + Sync);
@@ -64,8 +64,9 @@ impl ToolRun {
         self.simulation.as_ref().map_or("", |simulation| &simulation.output)
     }
 
-    pub fn log(&self) -> String {
-        format!("{}{}", self.build.output, self.simulation_output())
+    /// Returns why the build or the simulation has failed, if one has.
+    pub fn failure(&self) -> Option<String> {
+        failure_of("the build", &self.build).or_else(|| failure_of("the simulation", self.simulation.as_ref()?))
     }
 
     /// A timeout or a crash may be the machine's fault, so another run might end differently.
@@ -79,15 +80,14 @@ impl ToolRun {
     }
 }
 
-type CachedRun = Arc<OnceCell<Arc<ToolRun>>>;
-
 /// Clones share the worker pool and the cache.
 #[derive(Clone)]
 pub struct ToolRunner {
     /// The simulator for tasks that name none.
     pub simulator: Simulator,
-    pool: Pool,
-    cache: Arc<Mutex<HashMap<Digest, CachedRun>>>,
+    pub pool: Pool,
+    runs: Arc<Memo<ToolRun>>,
+    pub(super) models: Arc<Memo<Option<Model>>>,
 }
 
 /// Removes the progress lines of make and Verilator from `output`.
@@ -97,10 +97,10 @@ fn strip_build_noise(output: &[u8]) -> String {
 
 impl ToolRunner {
     pub fn new(simulator: Simulator, pool: Pool) -> Self {
-        Self { simulator, pool, cache: Arc::default() }
+        Self { simulator, pool, runs: Arc::default(), models: Arc::default() }
     }
 
-    pub(super) fn simulator_for(&self, task: &Task) -> Simulator {
+    pub fn simulator_for(&self, task: &Task) -> Simulator {
         task.spec.simulator.unwrap_or(self.simulator)
     }
 
@@ -111,8 +111,21 @@ impl ToolRunner {
         testbench: &Sanitised,
         on_output: OutputSink<'_>,
     ) -> Result<Arc<ToolRun>> {
-        let job = ToolJob::Simulate { simulator: self.simulator_for(task), testbench, timeout: task.timeout() };
-        self.run(job, design, &task.top, on_output).await
+        // The output is passed on as it comes, before anything could take a quotation out of it.
+        let on_output = if task.has_secrets() { &|_: &str| {} } else { on_output };
+        self.simulate_in(self.simulator_for(task), task, design, testbench, task.timeout(), on_output).await
+    }
+
+    pub(super) async fn simulate_in(
+        &self,
+        simulator: Simulator,
+        task: &Task,
+        design: &Sanitised,
+        testbench: &Sanitised,
+        timeout: Duration,
+        on_output: OutputSink<'_>,
+    ) -> Result<Arc<ToolRun>> {
+        self.run(ToolJob::Simulate { simulator, testbench, timeout }, design, &task.top, on_output).await
     }
 
     /// Simulates the correct design of `task`. This also compiles what all builds share, which speeds up the next one.
@@ -134,18 +147,7 @@ impl ToolRunner {
             }
             other => format!("{other:?}"),
         });
-        let slot = {
-            let mut cache = lock(&self.cache);
-            if cache.len() >= MAX_CACHED_RUNS {
-                cache.retain(|_, slot| !slot.initialized() && Arc::strong_count(slot) > 1);
-            }
-            Arc::clone(cache.entry(key).or_default())
-        };
-        let run = slot.get_or_try_init(|| self.execute(job, design, top, on_output)).await.cloned()?;
-        if !run.is_reproducible() {
-            lock(&self.cache).remove(&key);
-        }
-        Ok(run)
+        self.runs.get(key, self.execute(job, design, top, on_output), ToolRun::is_reproducible).await
     }
 
     async fn execute(
@@ -154,7 +156,7 @@ impl ToolRunner {
         design: &Sanitised,
         top: &str,
         on_output: OutputSink<'_>,
-    ) -> Result<Arc<ToolRun>> {
+    ) -> Result<ToolRun> {
         let _lease = self.pool.lease(Priority::Queued).await;
         let folder = crate::tools::scratch()?;
         let mut files = vec![(Target::Design.file_name(), format!("{}`default_nettype wire\n", design.text()))];
@@ -175,9 +177,15 @@ impl ToolRunner {
                 (&simulator.tool, build, Some((run, timeout)))
             }
             ToolJob::Elaborate(simulator) => (&simulator.tool, (simulator.elaboration)(&compilation), None),
-            ToolJob::Synthesise => (Inspector::Synthesis.tool(), netlist::command(&compilation), None),
+            ToolJob::Synthesise => {
+                (Inspector::Synthesis.tool(), synthesis::command(Yosys::required().await?, &compilation), None)
+            }
         };
-        tool.require()?;
+        // The Yosys from PyPI reserves far more addresses than it uses, so its memory is watched and not capped.
+        let is_watched = matches!(job, ToolJob::Synthesise);
+        if !is_watched {
+            tool.require()?;
+        }
 
         compile_cache::install(folder.path())?;
         let mut environment = compile_cache::variables(folder.path(), Optimisation::None);
@@ -186,9 +194,13 @@ impl ToolRunner {
         environment.extend(settings.map(|(name, value)| (name.into(), Some(value.into()))));
         environment.push(("TMPDIR".into(), Some(folder.path().into())));
         let shell = async |command: &str, running: Duration| {
-            let (output, file_size) = (MAX_OUTPUT_BYTES, MAX_WRITTEN_FILE_BYTES);
-            let limits = Limits { building: BUILD_TIMEOUT, output, file_size, ..Limits::flat(running) };
-            let command = format!("ulimit -v {MEMORY_LIMIT_KIB} 2>/dev/null; {command}");
+            let (limits, command) = if is_watched {
+                (Limits { memory: MEMORY_LIMIT_KIB << 10, ..Limits::for_dotnet(running) }, command.to_owned())
+            } else {
+                let limits = Limits { file_size: MAX_WRITTEN_FILE_BYTES, ..Limits::flat(running) };
+                (limits, format!("ulimit -v {MEMORY_LIMIT_KIB} 2>/dev/null; {command}"))
+            };
+            let limits = Limits { building: BUILD_TIMEOUT, output: MAX_OUTPUT_BYTES, ..limits };
             let job = Invocation { command: &command, folder: folder.path(), environment: &environment, limits };
             let forward = |bytes: &[u8]| on_output(&strip_build_noise(bytes));
             let ran = job.run(&CancellationToken::new(), forward).await?;
@@ -208,7 +220,7 @@ impl ToolRunner {
             Some((command, timeout)) => Some(shell(&command, timeout).await?),
             None => None,
         };
-        Ok(Arc::new(ToolRun { build, simulation, netlist: Netlist::read(folder.path(), top.unwrap_or_default()) }))
+        Ok(ToolRun { build, simulation, netlist: Netlist::read(folder.path(), top.unwrap_or_default()) })
     }
 }
 

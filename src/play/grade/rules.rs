@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::task::Task;
+use crate::play::Task;
 use crate::verilog::sanitise::{self, Sanitised, Violation};
 
 /// Returns whether the word at `at` starts a dotted name, as `a` does in `a.b` and `a[1].b`, but not in `a .port(x)`.
@@ -149,7 +149,7 @@ mod tests {
     fn task() -> Task {
         let design = "module top import p::*; #(parameter W = 8) (input [W-1:0] a, b = W, output y); endmodule";
         let testbench = "module tb; top dut (); endmodule";
-        Task::new(Default::default(), design.into(), design.into(), testbench.into()).unwrap()
+        Task::of_texts(design, testbench)
     }
 
     #[test]

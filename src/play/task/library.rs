@@ -7,11 +7,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use include_dir::{Dir, include_dir};
 
-use super::generate;
-use super::task::{SPEC_FILE, Task};
+use super::folder::{DEFAULT_FOLDER, SPEC_FILE, TaskFolder};
+use super::{Split, Task};
 use crate::error::bad_input;
 use crate::mutant::Digest;
-use crate::store::json;
 
 static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/tasks");
 
@@ -24,6 +23,15 @@ pub struct TaskSources {
     /// Leave out the tasks that come with bitmoth
     #[arg(long, global = true)]
     pub no_bundled: bool,
+    /// Only the tasks on this side of the split. No design is on both
+    #[arg(long, value_enum, global = true)]
+    pub split: Option<Split>,
+}
+
+impl TaskSources {
+    pub fn only(folders: Vec<PathBuf>) -> Self {
+        Self { folders, no_bundled: true, split: None }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -32,14 +40,6 @@ pub struct TaskLibrary {
     pub tasks: Vec<Arc<Task>>,
     /// A message for each folder that was skipped, with the reason.
     pub problems: Vec<String>,
-}
-
-fn read_folder(folder: &Path) -> Result<Task> {
-    Task::read(folder, |name| Some(folder.join(name)).filter(|path| path.exists()).map(|path| json::read_text(&path)))
-}
-
-fn read_bundled(folder: &Dir<'_>) -> Result<Task> {
-    Task::read(folder.path(), |name| Some(Ok(folder.get_file(folder.path().join(name))?.contents_utf8()?.to_owned())))
 }
 
 /// Returns the folders that hold a task, among `tasks_folder` and its children.
@@ -70,12 +70,15 @@ impl TaskLibrary {
             folders.extend(found);
         }
         if task_sources.folders.is_empty() {
-            folders = task_folders(Path::new(generate::DEFAULT_FOLDER)).unwrap_or_default();
+            folders = task_folders(Path::new(DEFAULT_FOLDER)).unwrap_or_default();
         }
         let (mut seen, mut folder_by_name) = (HashSet::new(), HashMap::new());
         folders.retain(|folder| seen.insert(folder.canonicalize().unwrap_or_else(|_| folder.clone())));
-        let bundled = BUNDLED.dirs().filter(|_| !task_sources.no_bundled).map(|folder| (read_bundled(folder), None));
-        let own = folders.iter().map(|folder| (read_folder(folder), Some(folder)));
+        let bundled = BUNDLED
+            .dirs()
+            .filter(|_| !task_sources.no_bundled)
+            .map(|folder| (TaskFolder::Bundled(folder).read(), None));
+        let own = folders.iter().map(|folder| (TaskFolder::OnDisk(folder).read(), Some(folder)));
         for (task, folder) in bundled.chain(own) {
             match task {
                 Ok(task) => {
@@ -92,7 +95,13 @@ impl TaskLibrary {
             }
         }
         let mut tasks: Vec<_> = by_name.into_values().collect();
-        if tasks.is_empty() {
+        let has_any = !tasks.is_empty();
+        tasks.retain(|task| task_sources.split.is_none_or(|split| task.split() == split));
+        if tasks.is_empty() && has_any {
+            return Err(bad_input!(
+                "every design is on the other side of the split; add tasks of more designs, or leave out --split"
+            ));
+        } else if tasks.is_empty() {
             let cause = problems.first().map_or("name a folder of them with --tasks", String::as_str);
             return Err(bad_input!("there are no tasks; {cause}"));
         }
