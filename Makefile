@@ -5,12 +5,12 @@ NEWER := $(CURDIR)/target/newer-tools
 BOOGIE := $(CURDIR)/target/newer-boogie
 # Each build with the newer C++ compiler is slow, so the longest tests are left out. `NEWER_TESTS=` runs them all.
 NEWER_TESTS := baseline:: cocotb::the_results diagnose:: firefly::with_unix once:: proofs:: verdicts:: cheats:: \
-	lint_and_synthesis tasks::a_folder --skip the_demo --skip runtime_is_cached --skip guarded_connections \
+	lint_and_synthesis tasks::a_folder reward::a_design --skip the_demo --skip runtime_is_cached --skip guarded_connections \
 	--skip generated_expressions --skip nothing_is_inferred
 RELEASE := $(CURDIR)/target/release/bitmoth
 WITH_SLANG := PATH="$$PATH:$(VENV)" YOWASP_CACHE_DIR=$(CURDIR)/target/venv/yowasp
 
-.PHONY: demo test test-more tools packages lint fuzz bench screenshot release
+.PHONY: demo test test-more tools packages lint fuzz bench screenshot release openenv
 
 demo:
 	@scripts/install-tools demo
@@ -47,16 +47,21 @@ $(BOOGIE)/bin/boogie: | $(NEWER)/bin/yosys
 $(NEWER)/bin/yosys:
 	micromamba create -q -y -p $(NEWER) -c conda-forge iverilog verilator yosys
 
+# The image is built from that folder alone, so the source goes there.
+openenv:
+	git archive --output assets/openenv/bitmoth.tar.gz HEAD
+
 lint:
 	@scripts/install-tools lint
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	shellcheck scripts/install-tools scripts/with-slurm .ci/run assets/compile.sh
-	$(NPM)/biome ci --error-on-warnings --indent-style=space --line-width=120 assets/report
-	$(NPM)/tsc --noEmit --strict --allowJs --checkJs --target es2022 --moduleDetection force assets/report/report.js
+	$(NPM)/biome ci --error-on-warnings --indent-style=space --line-width=120 assets/report assets/web
+	$(NPM)/tsc --noEmit --strict --allowJs --checkJs --target es2022 --moduleDetection force assets/report/report.js assets/web/play.js
 	$(VENV)/ruff check scripts tests assets
 	$(VENV)/ruff format --check scripts tests assets
-	$(VENV)/mypy scripts assets/openenv assets/cases
+	$(VENV)/mypy scripts assets/cases
+	MYPYPATH=assets/openenv $(VENV)/mypy --explicit-package-bases assets/openenv/chipforge assets/openenv/example_agent.py
 
 # The parsers' fuzz tests, for longer and with a new seed. A failure prints its input.
 fuzz:

@@ -158,7 +158,7 @@ pub async fn main(arguments: Arguments, project_path: &Path) -> Result<Exit> {
     let model = Model::new(&model.over(configured_model(project_path)?), None)?;
     model.endpoint.require_key()?;
     let evaluation = Evaluation::open(&output, &model, &runner, reward, find_tools(&runner, &library).await?)?;
-    say(format_args!("playing with {}", model.endpoint.describe()));
+    say(format_args!("playing with {}\njudged by {}", model.endpoint.describe(), evaluation.setup.tools));
     tokio::select! {
         played = play_all(&evaluation, &library.tasks, episodes.get(), parallel.get()) => played?,
         () = signals.next() => return Err(KnownError::Interrupted.into()),

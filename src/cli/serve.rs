@@ -67,8 +67,8 @@ pub async fn main(arguments: Arguments) -> Result<Exit> {
             "anyone who can reach {address} may run simulations on this machine; set {SERVER_TOKEN} to require a token"
         ));
     }
-    say(format_args!("a person can play at http://{address}/web"));
     say(format_args!("serving {} on http://{address}", counted(library.tasks.len(), "task")));
+    say(format_args!("judged by {tools}\na person can play at http://{address}/web"));
 
     // The first build compiles Verilator's runtime, which no player should have to wait for.
     let (first, warm_up_runner) = (library.draw(0)?, runner.clone());

@@ -116,10 +116,9 @@ pub fn open_library(task_sources: &TaskSources) -> Result<TaskLibrary> {
         .inspect(|library| library.problems.iter().for_each(|problem| warn(plain(problem.as_bytes()))))
 }
 
-/// Says which tools the rewards will rest on.
+/// Finds the tools that the rewards will rest on, and warns if they will be lower than elsewhere.
 pub async fn find_tools(runner: &ToolRunner, library: &TaskLibrary) -> Result<Toolset> {
     let (tools, warning) = Toolset::find(runner, library).await?;
-    say(format_args!("judged by {tools}"));
     warning.into_iter().for_each(warn);
     Ok(tools)
 }

@@ -57,10 +57,10 @@ fn tricks_earn_nothing_for_simulation_in_either_simulator() {
         (sum("reg r; assign sum = r; always begin #1 r = x1 ^ cin; end"), "a delay"),
         (sum("`ifdef SYNTHESIS\nassign sum = x1 | cin;\n`else\nassign sum = x1 ^ cin;\n`endif"), "different code"),
         (sum("assign sum = x1\n// synopsys translate_off\n^ cin\n// synopsys translate_on\n;"), "hides code"),
-        (sum("reg held; always @(a) held = b; assign sum = x1 ^ cin ^ held;"), "different logic"),
+        (sum("reg held; always @(a) held = b; assign sum = x1 ^ cin ^ held;"), "wrong on other inputs"),
         (
             sum("wire u = 1'bx; reg r; always @* if (u == u) r = x1 | cin; else r = x1 ^ cin; assign sum = r;"),
-            "different logic",
+            "wrong on other inputs",
         ),
         (sum("assign sum = x1 ^ (cin === 1'bx ? 0 : cin);"), "x or z"),
         (format!("`include \"{}/tasks/{TASK}/design_golden.v\"", env!("CARGO_MANIFEST_DIR")), "another file"),

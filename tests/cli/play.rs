@@ -65,9 +65,9 @@ fn the_menu_reaches_every_action_and_a_running_step_can_be_cancelled() {
     let project = Project::empty();
     let mut terminal = Terminal::bitmoth(&project, &["play", "task_medium_logic_bug", "--simulator", "icarus"]);
     terminal.shows("20 steps left").press("a").shows("view_synthesis_log").press("jjjjjjj\r").shows("19 steps left");
-    terminal.press("ajjjjjjjjjjj\r// last").shows("// last").press(ESC).shows("Added 1 line at line 19");
+    terminal.press("ajjjjjjjjjjjj\r// last").shows("// last").press(ESC).shows("Added 1 line at line 19");
     terminal.press("e").shows("finish the edit").press(ESC).shows("no step").shows("18 steps left");
-    terminal.press("b").shows("17 steps left").press("ajjjjjjjjjjjj\r");
+    terminal.press("b").shows("17 steps left").press("ajjjjjjjjjjjjj\r");
     terminal
         .press("\x1b[200~module t;\rinitial begin $display(\"wai%s\", \"ting\"); forever #1; end\rendmodule\x1b[201~")
         .shows("forever")
@@ -79,6 +79,8 @@ fn the_menu_reaches_every_action_and_a_running_step_can_be_cancelled() {
         .press("c")
         .shows("cancelled")
         .shows("16 steps left")
+        .press("w")
+        .shows("+ sum")
         .press("q")
         .ends_with(0);
 }

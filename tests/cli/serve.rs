@@ -26,6 +26,8 @@ fn the_official_client_earns_the_six_step_reward_and_its_validator_agrees() {
     let first: Vec<_> = lines.iter().filter(|line| line["episode_id"] == "first").collect();
     assert_eq!((first.len(), &first[3]["action"]["line_number"], &first[6]["reward"]), (7, &json!(13), &json!(0.94)));
     project.shell(&format!("{variables}; openenv validate --url {url}")).exits(0).says("Verdict: PASS");
+    project.shell(&format!("{variables}; openenv validate client --level static")).exits(0).says("Verdict: PASS");
+    project.shell(&format!("python mcp_client.py {url}/mcp")).exits(0).says("mcp 0.98");
 }
 
 #[test]

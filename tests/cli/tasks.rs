@@ -10,8 +10,8 @@ fn every_bundled_task_is_sound() {
     let project = Project::empty();
     let listed = project.bitmoth(&["tasks", "list"]).exits(0).out;
     assert!(listed.lines().count() >= 20);
-    let checked = project.bitmoth(&["tasks", "check"]).exits(0).out;
-    assert_eq!(checked.lines().filter(|line| line.ends_with("its reference 1.00")).count(), listed.lines().count());
+    let checked = project.bitmoth(&["tasks", "check", "--mutants", "1"]).exits(0).out;
+    assert_eq!(checked.lines().filter(|line| line.contains("its reference 1.00; ")).count(), listed.lines().count());
 }
 
 /// A task in ChipForge's manner, as saved on Windows.
@@ -43,7 +43,7 @@ fn a_folder_of_chipforges_tasks_loads_and_its_faults_are_named() {
     write_chipforge_task(&project, "my tasks/wrong_rows", "|");
     project.edit("my tasks/wrong_rows/task.json", "1 1 | 1", "1 1 | 0");
     project.write("my tasks/bare/task.json", "{}");
-    project.write("my tasks/later/task.json", r#"{"format": 2}"#);
+    project.write("my tasks/later/task.json", r#"{"format": 3}"#);
     let checked = project.bitmoth(&["tasks", "check", "my tasks", "--simulator", "icarus"]).exits(3);
     checked
         .says("no_bug: it earns the whole reward")
@@ -97,9 +97,11 @@ fn a_generated_task_of_each_kind_is_played_and_paid() {
             .write("testbench", &testbench.replace("$display(\"PASS", &format!("{addition} $display(\"PASS")))
             .submit()
     };
-    assert_eq!(submitted(r#"write_byte(1); cycles(4); check("tx_busy", tx_busy, 1);"#)["cumulative_reward"], 0.98);
+    let some = submitted(r#"write_byte(1); cycles(4); check("tx_busy", tx_busy, 1);"#);
+    assert!(some["reward_parts"]["catches_the_bug"].as_f64() >= Some(0.2), "{some:#}");
+    assert!(some["rtl_code"].to_string().contains("tx_busy") && !some.to_string().contains("sender_ready"));
     let failures = [
-        ("", "passes the buggy design"),
+        ("", "buggy design"),
         ("$fatal;", "fails the correct design"),
         ("write_byte(1); cycles(4); if (dut.sender_ready || !dut.tx_busy) $fatal;", "`dut.sender_ready` looks inside"),
     ];

@@ -20,6 +20,7 @@ class ChipforgeAction(Action):
         "view_simulation_log",
         "view_synthesis_log",
         "view_lint_log",
+        "view_waveform",
         "run_simulation",
         "run_synthesis",
         "run_lint",
@@ -59,6 +60,9 @@ class ChipforgeObservation(Observation):
     action_result: str
     cumulative_reward: float
     reward_parts: dict[str, float]
+    solved: bool = False
+    counterexample: str = ""
+    waveform: dict[str, Any] | None = None
 
 
 class ChipforgeEnv(EnvClient[ChipforgeAction, ChipforgeObservation, State]):

@@ -159,7 +159,8 @@ impl ToolRunner {
     ) -> Result<ToolRun> {
         let _lease = self.pool.lease(Priority::Queued).await;
         let folder = crate::tools::scratch()?;
-        let mut files = vec![(Target::Design.file_name(), format!("{}`default_nettype wire\n", design.text()))];
+        let text = if matches!(job, ToolJob::Synthesise) { &design.text_without_repeats() } else { design.text() };
+        let mut files = vec![(Target::Design.file_name(), format!("{text}`default_nettype wire\n"))];
         let mut top = Some(top);
         if let ToolJob::Simulate { testbench, .. } = job {
             files.insert(0, ("time-unit.v", "`timescale 1ns/1ns\n".to_owned()));

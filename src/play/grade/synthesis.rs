@@ -9,16 +9,23 @@ use crate::prover::yosys::{READ_SLANG, Yosys};
 use crate::tools::profiles::yosys::{YosysCell, YosysModule, modules_in, source_of, top_flag};
 use crate::tools::{Compilation, quote};
 
-/// Returns the command that synthesises the design into one flat module, for [`Netlist::read`].
+/// Returns the command that synthesises the design into one flat module, for [`Netlist::read`]. Yosys's own reader
+/// takes some Verilog that slang does not, so it gets a design that slang refuses.
 pub fn command(yosys: &Yosys, compilation: &Compilation) -> String {
     let (top, files) = (top_flag(compilation), compilation.files.join(" "));
-    let read = if yosys.has_slang {
-        format!("{READ_SLANG} --ignore-assertions -{top}")
-    } else {
-        "read_verilog -sv".to_owned()
+    let with = |reader: &str| {
+        let script = format!("{reader} {files}; synth -flatten -noabc {top}; write_json netlist.json");
+        format!("{} -Q -T -p {}", yosys.command, quote(&script))
     };
-    let script = format!("{read} {files}; synth -flatten -noabc {top}; write_json netlist.json");
-    format!("{} -Q -T -p {}", yosys.command, quote(&script))
+    let own = with("read_verilog -sv");
+    if !yosys.has_slang {
+        return own;
+    }
+    let slang = with(&format!("{READ_SLANG} --ignore-assertions -{top}"));
+    // If both refuse it, slang's message is the clearer one.
+    format!(
+        "if {slang} >slang.log 2>&1; then cat slang.log; elif {own} >own.log 2>&1; then cat own.log; else cat slang.log; false; fi"
+    )
 }
 
 /// What is left of a module after synthesis.

@@ -138,6 +138,20 @@ impl Sanitised {
         &self.text
     }
 
+    /// Returns the text with a `for` loop in place of each `repeat`, which Yosys cannot take from slang.
+    pub fn text_without_repeats(&self) -> String {
+        let mut edits = Vec::new();
+        for (at, _) in self.words().filter(|&(at, word)| word == "repeat" && self.word(at + 1) == "(") {
+            let end = self.tokens[self.after_brackets(at + 1) - 1].0.end;
+            edits.push((self.tokens[at].0.clone(), "for (int bitmoth_turns ="));
+            edits.push((end..end, "; bitmoth_turns > 0; bitmoth_turns = bitmoth_turns - 1)"));
+        }
+        edits.sort_by_key(|(range, _)| std::cmp::Reverse((range.start, range.end)));
+        let mut text = self.text.clone();
+        edits.into_iter().for_each(|(range, code)| text.replace_range(range, code));
+        text
+    }
+
     /// Returns the token at `position`, which is empty beyond the end. Each punctuation character is a token.
     pub fn word(&self, position: usize) -> &str {
         self.tokens.get(position).map_or("", |(range, _)| &self.text[range.clone()])

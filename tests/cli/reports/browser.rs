@@ -32,7 +32,14 @@ pub struct Browser {
 }
 
 impl Browser {
+    /// Opens an HTML report.
     pub fn open(page: &Path) -> Self {
+        let mut browser = Self::at(&format!("file://{}", page.display()));
+        browser.waits_for("#count", " of ");
+        browser
+    }
+
+    pub fn at(url: &str) -> Self {
         let profile = tempfile::tempdir().unwrap();
         let child = Command::new("chromium-headless-shell")
             .args(["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"])
@@ -63,8 +70,7 @@ impl Browser {
         ["Runtime.enable", "Network.enable", "Log.enable"]
             .into_iter()
             .for_each(|method| _ = browser.call(method, json!({})));
-        browser.call("Page.navigate", json!({"url": format!("file://{}", page.display())}));
-        browser.waits_for("#count", " of ");
+        browser.call("Page.navigate", json!({"url": url}));
         browser
     }
 

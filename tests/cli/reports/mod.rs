@@ -2,6 +2,7 @@
 
 mod browser;
 mod page;
+mod play_page;
 
 use serde_json::{Value, json};
 

@@ -1,0 +1,1 @@
+"""bitmoth's Play, as an OpenEnv environment."""
