@@ -98,7 +98,7 @@ impl<'g> Generator<'g> {
         let unsuitable = |cause: String| bad_input!("this design makes no task: {cause}");
         let (golden, testbench) = sources.flatten(None).await?.map_err(unsuitable)?;
         let code = TaskCode { buggy: golden.clone(), golden, testbench, ..TaskCode::default() };
-        let spec = TaskSpec { simulator: Some(simulator), ..TaskSpec::default() };
+        let spec = TaskSpec { simulator: Some(simulator), timeout: Some(600.0), ..TaskSpec::default() };
         let plain = calibrate(runner, spec, code).await?.map_err(unsuitable)?;
         let spec = TaskSpec {
             description: describe_unknown_bug(&plain.top),

@@ -21,8 +21,6 @@ use crate::verilog::{Design, ParseContext};
 
 /// A new `write_test` task hides up to this many bugs.
 pub const HIDDEN_BUGS: usize = 5;
-/// A reference that simulates for longer than this many seconds makes no task.
-const LONGEST_REFERENCE: f64 = 120.0;
 
 /// A task, or why none could be made. An error around it is the machine's fault.
 pub type Made = Result<Arc<Task>, String>;
@@ -37,9 +35,9 @@ fn without_translate_comments(mut text: String) -> String {
     text
 }
 
-/// Runs the reference, and returns the task with the rows that it prints and a time limit to match.
+/// Runs the reference within the `timeout` of the `spec`, and returns the task with the rows that it prints and a time limit to match.
 async fn calibrate(runner: &ToolRunner, spec: TaskSpec, code: TaskCode) -> Result<Made> {
-    let spec = TaskSpec { timeout: Some(LONGEST_REFERENCE), allow_reference_warnings: true, ..spec };
+    let spec = TaskSpec { allow_reference_warnings: true, ..spec };
     let task = match new_task(spec, code) {
         Ok(task) => task,
         refused => return Ok(refused),

@@ -15,6 +15,9 @@ use crate::play::task::{MAX_FILE_BYTES, TaskCode, TaskSpec, normalise_lines};
 use crate::store::{MARK, json};
 use crate::tools::{ICARUS, VERILATOR};
 
+/// A reference that simulates for longer than this many seconds makes no task.
+const LONGEST_REFERENCE: f64 = 15.0;
+
 /// One problem of a set.
 pub struct Problem {
     /// The file by which the problem was found.
@@ -75,9 +78,12 @@ impl Problem {
             // Icarus comes first, since testbenches of this kind look for `x`.
             let mut made = Err(ICARUS.tool.how_to_install());
             for simulator in [ICARUS, VERILATOR].into_iter().filter(|simulator| simulator.tool.path().is_some()) {
-                let attempt =
-                    calibrate(runner, TaskSpec { simulator: Some(simulator), ..self.spec.clone() }, code.clone())
-                        .await?;
+                let attempt = calibrate(
+                    runner,
+                    TaskSpec { simulator: Some(simulator), timeout: Some(LONGEST_REFERENCE), ..self.spec.clone() },
+                    code.clone(),
+                )
+                .await?;
                 if attempt.is_ok() || simulator.is_four_state {
                     made = attempt;
                 }
