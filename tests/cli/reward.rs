@@ -12,7 +12,8 @@ endmodule
 
 /// Writes a task whose testbench prints one row, and so misses nearly every bug.
 fn with_task(terms: Value) -> Project {
-    let (project, mut spec) = (Project::empty(), json!({"description": "Holds d.", "expected_sim_output": "1 5"}));
+    let (project, mut spec) =
+        (Project::empty(), json!({"description": "Holds d.", "timeout": 1, "expected_sim_output": "1 5"}));
     spec.as_object_mut().unwrap().extend(terms.as_object().unwrap().clone());
     project.write("hold/task.json", &spec.to_string());
     project.write("hold/design_golden.v", HOLD);
@@ -62,6 +63,9 @@ fn a_design_that_the_prover_cannot_read_is_compared_in_the_simulator() {
         submit(&server, &HOLD.replace("q <= d", "q <= f(d)").replace("endmodule", &function))
     };
     assert_eq!(through("v == 7 ? 0 : v")["reward_parts"]["simulation"], 0.3);
+    // This one is wrong on the same inputs, but hangs before that shows.
+    let hangs = "0; endfunction reg r = 0; always @(d) while (d[31]) r = !r; function g(input i); return i";
+    assert!(through(&format!("v[31] ? 0 : v + {hangs}"))["error_summary"].to_string().contains("hangs"));
     let wrong = through("v[31] ? 0 : v");
     assert!(wrong["cumulative_reward"] == 0.0 && wrong["counterexample"].to_string().contains("<- wrong"), "{wrong:#}");
     let first: Value = serde_json::from_str(project.read("log").lines().next().unwrap()).unwrap();

@@ -19,8 +19,12 @@ pub fn briefing(task: &Task) -> String {
     format!("Actions:\n{actions}\nYour task is to {}.\n\n{}", task.spec.kind.describe(), task.description())
 }
 
-pub fn result(observation: &Observation) -> String {
-    format!("{}\n{}{}", observation.action_result, observation.testbench_code, observation.log_output).trim().to_owned()
+/// The message of a view only names a field of the observation, so the model gets what is in that field.
+pub fn result(observation: Observation) -> String {
+    match observation.testbench_code + &observation.log_output {
+        shown if shown.is_empty() => observation.action_result,
+        shown => shown,
+    }
 }
 
 /// Only the last message has the code, as it now is.

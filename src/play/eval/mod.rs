@@ -143,7 +143,7 @@ impl<'e> Evaluation<'e> {
                 }
                 other => other?,
             };
-            let result = conversation::result(&StepResponse::after(&episode, Some(kind), &message).observation);
+            let result = conversation::result(StepResponse::after(&episode, Some(kind), &message).observation);
             let (prompt_tokens, answer_tokens) = (answer.usage.prompt_tokens, answer.usage.answer_tokens);
             transcript.turns.push(Turn { answer: answer.text, result, prompt_tokens, answer_tokens });
             transcript.progress = episode.progress.clone();

@@ -78,7 +78,8 @@ impl ToolRunner {
             let circuit = yosys.circuit(&formal, &formal.for_yosys, MODEL_TIME, &CancellationToken::new()).await?;
             Ok(circuit.ok().map(|circuit| Model { circuit, resets: formal.resets }))
         };
-        self.models.get(Digest::of(design.text()).and(format!("{setting:?} {terms:?}")), make, |_| true).await
+        // A refusal may come from a busy machine, so it is not remembered.
+        self.models.get(Digest::of(design.text()).and(format!("{setting:?} {terms:?}")), make, Option::is_some).await
     }
 
     pub async fn reference_model(&self, task: &Task) -> Result<Arc<Option<Model>>> {
@@ -127,12 +128,12 @@ impl ToolRunner {
         let Some(testbench) = trace::random_testbench(task) else { return Ok(Likeness::Unchecked) };
         Ok(match self.trace(task, simulator, design, &testbench).await? {
             Traced::Impossible => Likeness::Unchecked,
-            Traced::DesignFails => {
-                let summary = "on other inputs the design hangs, or it lacks the task's ports or parameters".to_owned();
-                Likeness::Differs { summary, waves: None, is_certain: false }
+            Traced::Waves { waves, differs: true, .. } => differs_in(waves, true),
+            Traced::Waves { ends_early: false, .. } => Likeness::Tested,
+            Traced::Waves { .. } | Traced::DesignFails => {
+                let summary = "on other inputs the design hangs or stops the simulation, or it lacks the task's ports or parameters";
+                Likeness::Differs { summary: summary.to_owned(), waves: None, is_certain: false }
             }
-            Traced::Waves { waves, differs: true } => differs_in(waves, true),
-            Traced::Waves { .. } => Likeness::Tested,
         })
     }
 }

@@ -109,7 +109,8 @@ pub enum Traced {
     /// The reference can be traced, and the design cannot.
     DesignFails,
     /// The original is the reference, with `x` where it leaves an output free. The mark is at the first difference.
-    Waves { waves: Waves, differs: bool },
+    /// The waves end early if the design has stopped the simulation, hung, or flooded its output.
+    Waves { waves: Waves, differs: bool, ends_early: bool },
 }
 
 /// Whether `actual` has every bit that is known in `expected`.
@@ -118,7 +119,13 @@ pub fn fits(expected: &str, actual: &str) -> bool {
     pairs.all(|(expected, actual)| expected == actual || !matches!(expected, b'0' | b'1'))
 }
 
-fn compare(task: &Task, ports: &[(String, PortRole)], [expected, actual]: [Vec<Sample<'_>>; 2], end: u64) -> Traced {
+fn compare(
+    task: &Task,
+    ports: &[(String, PortRole)],
+    [expected, actual]: [Vec<Sample<'_>>; 2],
+    end: u64,
+    ends_early: bool,
+) -> Traced {
     let times = BTreeSet::from_iter(expected.iter().chain(&actual).map(|sample| sample.time));
     let times = Vec::from_iter(times.into_iter().filter(|&time| time <= end));
     let [expected, actual] = [&expected, &actual].map(|samples| {
@@ -156,7 +163,11 @@ fn compare(task: &Task, ports: &[(String, PortRole)], [expected, actual]: [Vec<S
         let (original, mutant) = if differs.is_some() { (original, own) } else { (own, Vec::new()) };
         signals.push(Wave { name: name.clone(), original, mutant });
     }
-    Traced::Waves { waves: Waves::at_times(&task.top, times, signals, mark.unwrap_or(0)), differs: mark.is_some() }
+    Traced::Waves {
+        waves: Waves::at_times(&task.top, times, signals, mark.unwrap_or(0)),
+        differs: mark.is_some(),
+        ends_early,
+    }
 }
 
 impl ToolRunner {
@@ -180,10 +191,13 @@ impl ToolRunner {
         else {
             return Ok(Traced::Impossible);
         };
-        let hangs = ended(&actual) == Some(End::RanTooLong) && ended(&expected) != Some(End::RanTooLong);
-        Ok(match actual_end.filter(|_| !hangs) {
-            Some(actual_end) => compare(task, &boundary.ports, both, expected_end.min(actual_end)),
-            None => Traced::DesignFails,
-        })
+        let Some(actual_end) = actual_end else { return Ok(Traced::DesignFails) };
+        let ends_early = match ended(&actual) {
+            Some(End::Exited(0)) => false,
+            // A design with delays has some more changes to print than the reference.
+            Some(End::PrintedTooMuch) => actual_end < expected_end / 4,
+            other => other != ended(&expected),
+        };
+        Ok(compare(task, &boundary.ports, both, expected_end.min(actual_end), ends_early))
     }
 }

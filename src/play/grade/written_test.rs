@@ -1,10 +1,12 @@
 //! Judges the testbench that a player has written.
 
+use std::sync::Arc;
+
 use anyhow::{Result, anyhow};
 use futures_util::future::try_join_all;
 
 use super::check::{Check, CheckStatus};
-use super::runner::OutputSink;
+use super::runner::{OutputSink, ToolRun};
 use super::{Submission, breach_check, failure_of, rules, testbench_failure};
 use crate::play::Target;
 use crate::tools::text::counted;
@@ -14,20 +16,14 @@ use crate::verilog::sanitise::Sanitised;
 const TIME_FOR_ALTERNATIVES: u32 = 20;
 
 impl Submission<'_> {
-    /// Returns why `testbench` fails one of the task's other designs, if it does, and the log.
-    async fn failure_with(
-        &self,
-        design: &str,
-        testbench: &Sanitised,
-        slowness: u32,
-    ) -> Result<(Option<String>, String)> {
+    /// Runs `testbench` on one of the task's other designs.
+    async fn run_with(&self, design: &str, testbench: &Sanitised, slowness: u32) -> Result<Arc<ToolRun>> {
         let design =
             Sanitised::of(design).map_err(|breach| anyhow!("a design of the task cannot run: {}", breach.message))?;
         let (runner, task) = (self.runner, self.task);
-        let run = runner
+        runner
             .simulate_in(runner.simulator_for(task), task, &design, testbench, slowness * task.timeout(), &|_| {})
-            .await?;
-        Ok((run.simulation.as_ref().map_or(failure_of("the build", &run.build), testbench_failure), self.log_of(&run)))
+            .await
     }
 
     /// Before the `is_final` check, a task that hides its reference tries the test on nothing else.
@@ -62,14 +58,19 @@ impl Submission<'_> {
             ));
         }
         for design in &task.code.alternatives {
-            if let (Some(failure), _) = self.failure_with(design, testbench, TIME_FOR_ALTERNATIVES).await? {
+            let run = self.run_with(design, testbench, TIME_FOR_ALTERNATIVES).await?;
+            if let Some(failure) = run.simulation.as_ref().map_or(run.failure(), testbench_failure) {
                 let summary = format!("the testbench fails a correct design that is built otherwise: {failure}");
                 return Ok(Check::new(CheckStatus::Fail, &summary, &log));
             }
         }
-        let results = try_join_all(task.bugs().map(|design| self.failure_with(design, testbench, 1))).await?;
-        log.extend(results.iter().map(|(_, own)| format!("== With the bug ==\n{own}")));
-        let (caught, bugs) = (results.iter().filter(|(failure, _)| failure.is_some()).count(), results.len());
+        let runs = try_join_all(task.bugs().map(|design| self.run_with(design, testbench, 1))).await?;
+        log.extend(runs.iter().map(|run| format!("== With the bug ==\n{}", self.log_of(run))));
+        if let Some(failure) = runs.iter().find_map(|run| failure_of("the build", &run.build)) {
+            return Ok(Check::new(CheckStatus::Error, &failure, &log));
+        }
+        let (caught, bugs) =
+            (runs.iter().filter_map(|run| testbench_failure(run.simulation.as_ref()?)).count(), runs.len());
         let missed = if bugs == 1 {
             "the buggy design too".to_owned()
         } else {

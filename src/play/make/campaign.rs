@@ -100,8 +100,8 @@ impl<'g> Generator<'g> {
         let code = TaskCode { buggy: golden.clone(), golden, testbench, ..TaskCode::default() };
         let spec = TaskSpec { simulator: Some(simulator), timeout: Some(600.0), ..TaskSpec::default() };
         let plain = calibrate(runner, spec, code).await?.map_err(unsuitable)?;
-        let spec = TaskSpec {
-            description: describe_unknown_bug(&plain.top),
+        let spec = TaskSpec { description: describe_unknown_bug(&plain.top), ..plain.spec.clone() };
+        let with_terms = TaskSpec {
             compare_when: config
                 .terms
                 .compare_when
@@ -109,9 +109,11 @@ impl<'g> Generator<'g> {
                 .map(|(output, when)| (output.clone(), when.text.clone()))
                 .collect(),
             assume: config.terms.assume.iter().map(|rule| rule.text.clone()).collect(),
-            ..plain.spec.clone()
+            ..spec.clone()
         };
-        Ok(Self { sources, runner, template: new_task(spec, plain.code.clone()).map_err(unsuitable)? })
+        // The config's terms may speak of more than the ports, which a task's cannot.
+        let template = new_task(with_terms, plain.code.clone()).or_else(|_| new_task(spec, plain.code.clone()));
+        Ok(Self { sources, runner, template: template.map_err(unsuitable)? })
     }
 
     async fn design_with(&self, mutant: &Mutant) -> Result<Result<String, String>> {

@@ -64,7 +64,7 @@ fn difficulty_of(design: &str) -> String {
 }
 
 fn describe_unknown_bug(top: &str) -> String {
-    format!("The testbench of {top} and its comments say what it should do.")
+    format!("The testbench shows what {top} should do.")
 }
 
 const ONE_BUG: &str = "The design passed its testbench until a bug was put into it. Find the bug, and repair it.";
