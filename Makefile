@@ -31,7 +31,7 @@ test-more: $(NEWER)/bin/yosys $(BOOGIE)/bin/boogie
 	PATH="$(NEWER)/bin:$$PATH" cargo test --locked --test cli -- $(NEWER_TESTS)
 	cargo test --locked --test cli -- faults:: --ignored
 	PATH="$(BOOGIE)/bin:$$PATH" CONDA_PREFIX=$(BOOGIE) DOTNET_ROOT=$(BOOGIE)/lib/dotnet cargo test --locked --test cli -- \
-		boogie::verifying:: boogie::assertions:: boogie::faults:: $(if $(BOOGIE_TESTS),boogie::corpus:: --include-ignored)
+		boogie::verifying:: behind_more_failures hangs_on_the_seed only_where_that_is_sound $(if $(BOOGIE_TESTS),boogie::corpus:: --include-ignored)
 	scripts/with-slurm cargo test --locked --offline --test cli -- slurm:: --ignored --test-threads 1
 
 # All that `lint`, `test` and `test-more` would install, ahead of time.

@@ -4,7 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::grade::GradingTool;
+use super::check::GradingTool;
 use super::task::{MAX_FILE_BYTES, normalise_lines};
 use crate::encoding::display_as_serialized;
 use crate::error::bad_input;

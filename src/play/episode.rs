@@ -6,7 +6,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::action::{Action, ActionType, Target};
-use super::grade::{Check, CheckStatus, Grade, GradingTool, Submission, ToolRunner};
+use super::check::{Check, CheckStatus, GradingTool};
+use super::grade::{Grade, Submission, ToolRunner};
 use super::reward::{Reward, RewardRule};
 use super::task::{Task, TaskKind};
 use crate::error::bad_input;

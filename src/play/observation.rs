@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::action::ActionType;
+use super::check::GradingTool;
 use super::episode::{Episode, MAX_STEPS};
-use super::grade::{GradingTool, wave_table};
+use super::grade::wave_table;
 use super::task::TaskKind;
 use crate::mutant::Waves;
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::grade::{Check, CheckStatus};
+use super::check::{Check, CheckStatus};
 use super::task::TaskKind;
 use crate::encoding::display_as_serialized;
 

@@ -22,7 +22,7 @@ use instrument::guard::Guards;
 use instrument::monitor::Monitors;
 pub use mutant_ids::code_digest;
 pub use operators::type_names;
-pub use outline::Outline;
+pub use outline::{Boundary, Outline, PortRole};
 use symbols::Globals;
 pub use syntax::compiled::{Compiled, CompiledFile};
 pub use tree::Place;

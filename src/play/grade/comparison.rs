@@ -8,13 +8,14 @@ use anyhow::Result;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
+use super::model::Model;
 use super::runner::ToolRunner;
 use super::trace::{self, Traced};
 use crate::mutant::{Digest, Waves, hexadecimal};
 use crate::play::Task;
 use crate::pool::Priority;
 use crate::prover::yosys::Yosys;
-use crate::prover::{Circuit, CircuitPair, Comparison, Driving, Prover};
+use crate::prover::{Circuit, Comparison, Prover};
 use crate::tools::Simulator;
 use crate::verilog::formal::terms::Terms;
 use crate::verilog::formal::{Harness, Subject};
@@ -25,22 +26,6 @@ const MODEL_TIME: Duration = Duration::from_secs(30);
 const PROOF_TIME: Duration = Duration::from_secs(2);
 /// A design that reads what it has never set is tried with all such bits 0, all 1, and at random.
 const POWER_UPS: u64 = 3;
-
-pub struct Model {
-    pub circuit: Circuit,
-    resets: Vec<(String, bool)>,
-}
-
-impl Model {
-    /// Only the reference says which inputs are clocks, so that a design cannot choose how it is tested.
-    pub fn driving(&self) -> Driving {
-        Driving::of(&[&self.circuit], &self.resets, None)
-    }
-
-    fn with<'p>(&'p self, design: &'p Circuit) -> CircuitPair<'p> {
-        CircuitPair { original: &self.circuit, mutant: design, driving: self.driving() }
-    }
-}
 
 #[derive(Debug)]
 pub enum Likeness {

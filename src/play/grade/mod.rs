@@ -1,9 +1,8 @@
 //! Grades a player's code by simulation, lint and synthesis.
 
-mod check;
 mod comparison;
 mod memo;
-mod rows;
+mod model;
 pub(super) mod rules;
 mod runner;
 mod synthesis;
@@ -13,15 +12,15 @@ mod wave_table;
 mod written_test;
 
 use anyhow::Result;
-pub use check::{Check, CheckStatus, GradingTool};
 pub use comparison::Likeness;
-pub use rows::rows;
 pub use runner::ToolRunner;
 use runner::{CommandResult, OutputSink, ToolJob, ToolRun};
 pub use toolset::Toolset;
 use trace::Traced;
 pub use wave_table::wave_table;
 
+use super::check::{Check, CheckStatus, GradingTool};
+use super::rows::{self, rows};
 use super::{Target, Task, TaskKind};
 use crate::campaign::reports_failure;
 use crate::mutant::Waves;

@@ -7,9 +7,9 @@ use anyhow::{Context, Result, bail};
 use nix::sys::signal::Signal;
 use tokio_util::sync::CancellationToken;
 
-use super::comparison::Model;
 use super::failure_of;
 use super::memo::Memo;
+use super::model::Model;
 use super::synthesis::{self, Netlist};
 use crate::mutant::Digest;
 use crate::play::{Target, Task};

@@ -10,7 +10,8 @@ use crate::mutant::{Wave, Waves};
 use crate::play::Task;
 use crate::tools::Simulator;
 use crate::tools::process::End;
-use crate::verilog::sanitise::{Boundary, PortRole, Sanitised};
+use crate::verilog::sanitise::Sanitised;
+use crate::verilog::{Boundary, PortRole};
 
 /// Each line that the probe prints starts with this word.
 const SAMPLE: &str = "bitmoth_sample";

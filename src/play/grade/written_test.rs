@@ -5,10 +5,10 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use futures_util::future::try_join_all;
 
-use super::check::{Check, CheckStatus};
 use super::runner::{OutputSink, ToolRun};
 use super::{Submission, breach_check, failure_of, rules, testbench_failure};
 use crate::play::Target;
+use crate::play::check::{Check, CheckStatus};
 use crate::tools::text::counted;
 use crate::verilog::sanitise::Sanitised;
 

@@ -12,7 +12,9 @@ use std::time::Instant;
 use anyhow::Result;
 pub use validate::{try_mutants, validate};
 
-use super::grade::{CheckStatus, GradingTool, Likeness, Submission, ToolRunner, rows, rules};
+use super::check::{CheckStatus, GradingTool};
+use super::grade::{Likeness, Submission, ToolRunner, rules};
+use super::rows::rows;
 use super::task::{Task, TaskCode, TaskKind, TaskSpec};
 use crate::mutant::{Mutant, OperatorSet, Source};
 use crate::tools::text;

@@ -16,7 +16,8 @@ pub use spec::{Split, TaskKind, TaskSpec};
 use crate::error::bad_input;
 use crate::mutant::Digest;
 use crate::verilog::formal::terms::Terms;
-use crate::verilog::sanitise::{Boundary, PortRole, Sanitised};
+use crate::verilog::sanitise::Sanitised;
+use crate::verilog::{Boundary, PortRole};
 
 /// This limit applies to a task's files, and to the player's edited copies.
 pub const MAX_FILE_BYTES: usize = 1 << 20;

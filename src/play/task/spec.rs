@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::play::grade::rows;
+use crate::play::rows::rows;
 use crate::tools::Simulator;
 
 pub const FORMAT: u32 = 2;

@@ -4,7 +4,6 @@
 //! comments and attributes are blanked. That copy is checked, and only what is known to be harmless passes.
 
 mod additions;
-mod boundary;
 mod expand;
 mod lexer;
 
@@ -12,7 +11,6 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 pub use additions::{CodeRole, forbidden_addition};
-pub use boundary::{Boundary, PortRole};
 use lexer::{RawKind, RawToken, lex};
 use regex::Regex;
 
@@ -136,6 +134,14 @@ impl Sanitised {
     /// Returns the text that the tools are given.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// Returns this code with more `items` at the end of the module `name`.
+    pub fn with_items(&self, name: &str, items: &str) -> Option<Self> {
+        let (start, _) = self.modules().find(|(_, module)| *module == name)?;
+        let (end, _) = self.words().skip(start).find(|(_, word)| *word == "endmodule")?;
+        let (before, after) = self.text.split_at(self.tokens[end].0.start);
+        Self::of(&format!("{before} {items} {after}")).ok()
     }
 
     /// Returns the text with a `for` loop in place of each `repeat`, which Yosys cannot take from slang.

@@ -1,5 +1,9 @@
 //! Sums up what a file declares and uses, for telling design from testbench and for placing probes.
 
+mod boundary;
+
+pub use boundary::{Boundary, PortRole};
+
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 

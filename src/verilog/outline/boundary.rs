@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::Sanitised;
 use crate::mutant::Source;
 use crate::verilog::formal::Setting;
 use crate::verilog::formal::header::{self, Direction};
+use crate::verilog::sanitise::Sanitised;
 use crate::verilog::tree::{Kind, Node, top_level};
 use crate::verilog::walk::reset;
 use crate::verilog::{Design, ParseContext};
@@ -40,19 +40,11 @@ impl Boundary {
 
 impl Sanitised {
     fn source(&self, name: &str) -> Arc<Source> {
-        Arc::new(Source::new(name, self.text.clone().into_bytes()))
+        Arc::new(Source::new(name, self.text().into()))
     }
 
     pub fn parsed(&self) -> Design {
         Design::parse(&[self.source("design.sv")], &ParseContext::default())
-    }
-
-    /// Returns this code with more `items` at the end of the module `name`.
-    pub fn with_items(&self, name: &str, items: &str) -> Option<Self> {
-        let (start, _) = self.modules().find(|(_, module)| *module == name)?;
-        let (end, _) = self.words().skip(start).find(|(_, word)| *word == "endmodule")?;
-        let (before, after) = self.text.split_at(self.tokens[end].0.start);
-        Self::of(&format!("{before} {items} {after}")).ok()
     }
 
     fn role_of(&self, input: &str) -> PortRole {
@@ -71,8 +63,8 @@ impl Sanitised {
         let is_outward = |item: &Node<'_>| matches!(item.word(0), "parameter" | "input" | "output" | "inout");
         let later = module.children().filter(|item| !has_directions && is_outward(item)).filter_map(Node::span);
         let later =
-            later.filter(|span| span.start as usize > end).map(|span| format!("\n    {}", &self.text[span.range()]));
-        let text = format!("{};{}", &self.text[start..end], String::from_iter(later));
+            later.filter(|span| span.start as usize > end).map(|span| format!("\n    {}", &self.text()[span.range()]));
+        let text = format!("{};{}", &self.text()[start..end], String::from_iter(later));
         Some(text.lines().map(str::trim_end).filter(|line| !line.is_empty()).flat_map(|line| [line, "\n"]).collect())
     }
 
