@@ -19,8 +19,11 @@ pub struct FixedNames {
 impl FixedNames {
     pub fn of<'d>(file: &[u8], declarations: impl Iterator<Item = &'d Declaration>) -> Self {
         let mut fixed = Self::default();
-        // Boogie 2 derives `head#Cons` and `is#Cons` from the names in a constructor.
-        for word in lexer::words(file).into_iter().map(|word| &file[word.range()]) {
+        for span in lexer::words(file) {
+            let word = &file[span.range()];
+            // A backslash makes a name of a keyword, which has to stay as it is elsewhere.
+            fixed.names.extend(file[..span.start as usize].ends_with(b"\\").then(|| word.to_vec()));
+            // Boogie 2 derives `head#Cons` and `is#Cons` from the names in a constructor.
             let parts = memchr::memchr_iter(b'#', word).flat_map(|at| [&word[..at], &word[at + 1..]]);
             fixed.names.extend(parts.map(<[u8]>::to_vec));
         }
