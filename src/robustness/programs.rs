@@ -49,7 +49,8 @@ pub fn walk(folder: &Path, max_depth: usize) -> impl Iterator<Item = Result<Path
 pub fn programs_under(folder: &Path, preludes: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let preludes: Vec<_> = preludes.iter().filter_map(|path| path.canonicalize().ok()).collect();
     let paths = walk(folder, usize::MAX).collect::<Result<Vec<_>, _>>();
-    let mut paths = paths.map_err(|error| bad_input!("cannot search {}: {error}", folder.display()))?;
+    let mut paths =
+        paths.map_err(|error| bad_input!("cannot search {}: {:#}", folder.display(), anyhow::Error::new(error)))?;
     // A link that leads nowhere is kept, so that it is named. A pipe would never end.
     paths.retain(|path| boogie::is_source(path) && (path.is_file() || !path.exists()));
     paths.retain(|path| !path.canonicalize().is_ok_and(|path| preludes.contains(&path)));

@@ -42,7 +42,8 @@ pub fn problems(root: &Path) -> Result<Vec<Problem>> {
     };
     let mut folders = BTreeMap::<_, Vec<_>>::new();
     for entry in walkdir::WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(is_open) {
-        let entry = entry.map_err(|error| bad_input!("cannot search {}: {error}", root.display()))?;
+        let entry =
+            entry.map_err(|error| bad_input!("cannot search {}: {:#}", root.display(), anyhow::Error::new(error)))?;
         if let Some(folder) =
             entry.path().parent().filter(|_| entry.depth() > 0 && crate::verilog::is_source(entry.path()))
         {
