@@ -9,9 +9,8 @@ use serde_json::json;
 use super::exit::Exit;
 use super::{print, progress};
 use crate::campaign::Events;
-use crate::campaign::model::conversation;
 use crate::config::ModelSettings;
-use crate::llm::{Model, Prompt, partial_json};
+use crate::llm::{Model, Prompt, object_schema, partial_json};
 use crate::prover::yosys::{HOW_TO_GET_SLANG, WHAT_SLANG_ADDS, Yosys};
 use crate::tools;
 use crate::tools::process::watch;
@@ -27,7 +26,7 @@ pub struct Arguments {
 /// Asks the project's model a trivial question. Outside a project it asks Gemini.
 async fn check_model(project_path: &Path) -> Result<()> {
     let model = Model::new(&ModelSettings { retries: Some(1), ..super::configured_model(project_path)? }, None)?;
-    let schema = conversation::object_schema(json!({"sum": {"type": "integer"}}));
+    let schema = object_schema(json!({"sum": {"type": "integer"}}));
     let question =
         Prompt { system: "Answer with JSON alone.", turns: vec!["What is the sum of 2 and 3?".to_owned()], schema };
     let ask = async |events: Events, _| model.ask(&question, &|seconds, cause| events.count_down(seconds, cause)).await;

@@ -10,6 +10,7 @@ use futures_util::{StreamExt, stream};
 
 use super::exit::Exit;
 use super::tasks::{RunnerArguments, find_tools, open_library};
+use super::worth::Format;
 use super::{configured_model, print, say, warn};
 use crate::config::{ModelSettings, Provider};
 use crate::error::KnownError;
@@ -21,12 +22,6 @@ use crate::tools::text::{counted, into_plain};
 
 /// The run ends once this many episodes in a row have met a fault.
 const MOST_FAULTS: usize = 5;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
 
 /// Each flag outranks the key of its name under `llm` in the config, if there is one.
 #[derive(Debug, clap::Args)]
@@ -128,7 +123,7 @@ async fn play_all(evaluation: &Evaluation<'_>, tasks: &[Arc<Task>], episodes: us
         open.extend(evaluation.finished(task, number)?.is_none().then_some((task, number)));
     }
     say(format_args!("{} to play, of {}", counted(open.len(), "episode"), episodes * tasks.len()));
-    let play = |(task, number)| async move { (task, number, evaluation.play(task, number, &|_, _| {}).await) };
+    let play = |(task, number)| async move { (task, number, evaluation.play(task, number).await) };
     let (mut results, mut faults) = (stream::iter(open).map(play).buffer_unordered(parallel), 0);
     while let Some((task, number, result)) = results.next().await.filter(|_| faults < MOST_FAULTS) {
         faults = if result.is_ok() { 0 } else { faults + 1 };

@@ -196,10 +196,14 @@ fn open_project(project_path: &Path) -> Result<Project> {
     Project::open(project_path).inspect(|project| project.config.warnings.iter().for_each(warn))
 }
 
+/// Whether `project_path` names a config, or a folder that has one.
+fn has_project(project_path: &Path) -> bool {
+    !project_path.is_dir() || config::find(project_path).is_some()
+}
+
 /// Returns the project's settings for the model, or the default ones outside a project.
 fn configured_model(project_path: &Path) -> Result<ModelSettings> {
-    let has_project = !project_path.is_dir() || config::find(project_path).is_some();
-    Ok(if has_project { open_project(project_path)?.config.llm } else { None }.unwrap_or_default())
+    Ok(if has_project(project_path) { open_project(project_path)?.config.llm } else { None }.unwrap_or_default())
 }
 
 fn read_status(project: &Project) -> Result<Status> {

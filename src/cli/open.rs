@@ -75,7 +75,7 @@ pub async fn main(arguments: Arguments, project_path: PathBuf) -> Result<Exit> {
             true => drop(robustness::programs_under(program, &[])?),
             false => drop(robustness::read_program(program, &[])?),
         }
-    } else if !project_path.is_dir() || config::find(&project_path).is_some() {
+    } else if super::has_project(&project_path) {
         Project::open(&project_path)?;
     }
     let jobs = jobs.map(usize::from);

@@ -10,7 +10,7 @@ use super::exit::Exit;
 use super::{FilterArguments, open_project, print, read_status};
 use crate::campaign::review::{self, Signer};
 use crate::campaign::{Filter, MutantStatus, Status};
-use crate::config::{self, Config};
+use crate::config::Config;
 use crate::error::bad_input;
 use crate::robustness::faults;
 use crate::tools::text::{counted, first_few};
@@ -66,8 +66,8 @@ pub fn main(Arguments { id, group, rule, reason, author, .. }: Arguments, projec
         .and_then(|project| waive(&Mutants { status: read_status(&project)?, config: Some(&project.config) }));
     let done = in_campaign.or_else(|error| {
         let Some(status) = faults::last_status()? else { return Err(error) };
-        let has_campaign = !project_path.is_dir() || config::find(project_path).is_some();
-        waive(&Mutants { status, config: None }).map_err(|own| if has_campaign { error } else { own })
+        waive(&Mutants { status, config: None })
+            .map_err(|own| if super::has_project(project_path) { error } else { own })
     })?;
     print(|out| writeln!(out, "{done}"))?;
     Ok(Exit::Done)

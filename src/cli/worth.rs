@@ -19,7 +19,7 @@ pub struct Arguments {
 }
 
 #[derive(Debug, Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
+pub enum Format {
     /// For a terminal
     #[default]
     Text,

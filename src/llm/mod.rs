@@ -15,7 +15,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use endpoint::Endpoint;
 use reqwest::StatusCode;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::config::{ModelSettings, Provider};
@@ -35,6 +35,13 @@ pub struct Prompt {
     /// The messages of the conversation. They alternate between the user and the model, and the user starts.
     pub turns: Vec<String>,
     pub schema: Value,
+}
+
+/// Returns the JSON schema of an object that has all of these `properties` and no others.
+pub fn object_schema(properties: Value) -> Value {
+    let required: Vec<_> =
+        properties.as_object().into_iter().flat_map(|properties| properties.keys().cloned()).collect();
+    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -181,6 +181,11 @@ impl Waves {
         }
     }
 
+    /// Whether some signal differs from the original's.
+    pub fn differ(&self) -> bool {
+        self.signals.iter().any(|wave| !wave.mutant.is_empty())
+    }
+
     /// Keeps at most this many columns `before` and `after` the marked one.
     pub fn around_mark(mut self, before: usize, after: usize) -> Self {
         fn keep<T>(values: &mut Vec<T>, kept: &std::ops::Range<usize>) {

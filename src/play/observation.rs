@@ -74,7 +74,7 @@ impl From<&Waves> for Waveform {
                 if wave.mutant.is_empty() { (wave.original, wave.mutant) } else { (wave.mutant, wave.original) };
             Signal { name: wave.name, values, expected }
         }));
-        let first_wrong = signals.iter().any(|signal| !signal.expected.is_empty()).then_some(waves.mark);
+        let first_wrong = waves.differ().then_some(waves.mark);
         Self { times: waves.times.clone(), first_wrong, signals }
     }
 }

@@ -18,7 +18,7 @@ use crate::encoding;
 use crate::error::{KnownError, bad_input};
 use crate::mutant::Source;
 use crate::pool::Priority;
-use crate::store::{MARK, source};
+use crate::store::source;
 
 /// Reads and parses a program. A byte-order mark is dropped, since a header goes in front of the text.
 pub fn read_program(path: &Path, preludes: &[PathBuf]) -> Result<(Arc<Source>, Variant)> {
@@ -35,22 +35,15 @@ fn name_of(path: &Path) -> String {
     path.to_string_lossy().trim_start_matches("./").to_owned()
 }
 
-/// Lists the entries under `folder`, outside hidden folders and bitmoth's own.
-pub fn walk(folder: &Path, max_depth: usize) -> impl Iterator<Item = Result<PathBuf, walkdir::Error>> + use<> {
-    let is_open = |entry: &walkdir::DirEntry| {
-        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-        entry.depth() == 0 || !is_hidden && !entry.path().join(MARK).exists()
-    };
-    let entries = walkdir::WalkDir::new(folder).max_depth(max_depth).sort_by_file_name().into_iter();
-    entries.filter_entry(is_open).map(|entry| entry.map(|entry| name_of(entry.path()).into()))
+/// Lists the entries under `folder`, named as programs are.
+pub fn walk(folder: &Path, max_depth: usize) -> impl Iterator<Item = Result<PathBuf>> + use<> {
+    source::walk(folder, max_depth).map(|entry| Ok(name_of(entry?.path()).into()))
 }
 
 /// Returns the programs under `folder`, apart from the `preludes`.
 pub fn programs_under(folder: &Path, preludes: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let preludes: Vec<_> = preludes.iter().filter_map(|path| path.canonicalize().ok()).collect();
-    let paths = walk(folder, usize::MAX).collect::<Result<Vec<_>, _>>();
-    let mut paths =
-        paths.map_err(|error| bad_input!("cannot search {}: {:#}", folder.display(), anyhow::Error::new(error)))?;
+    let mut paths = walk(folder, usize::MAX).collect::<Result<Vec<_>>>()?;
     // A link that leads nowhere is kept, so that it is named. A pipe would never end.
     paths.retain(|path| boogie::is_source(path) && (path.is_file() || !path.exists()));
     paths.retain(|path| !path.canonicalize().is_ok_and(|path| preludes.contains(&path)));

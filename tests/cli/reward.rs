@@ -122,3 +122,15 @@ fn terms_that_are_wrong_or_too_loose_are_named() {
             .says(cause);
     }
 }
+
+#[test]
+fn a_test_task_from_the_first_release_shows_its_design_and_tries_its_bug_at_once() {
+    let project = with_task(json!({"format": 1, "kind": "write_test"}));
+    let server = Server::start(&project, &["--simulator", "icarus", "--tasks", "hold"]);
+    let mut agent = server.play("hold");
+    let seen = agent.act("run_simulation")["observation"].take();
+    assert!(seen["rtl_code"].to_string().contains("q <= d"), "{seen:#}");
+    assert!(seen["error_summary"].to_string().contains("passes the buggy design too"), "{seen:#}");
+    let checking = project.read("hold/testbench.v").replace("$display", "if (q != 5) $fatal; $display");
+    assert_eq!(agent.write("testbench", &checking).submit()["cumulative_reward"], 0.97);
+}

@@ -1,7 +1,6 @@
 //! Sends a campaign's questions to a model. It says what is sent where, reports each wait, and counts the tokens.
 
 use anyhow::Result;
-use serde_json::{Value, json};
 
 use crate::campaign::results::Status;
 use crate::campaign::{Event, Events, Project};
@@ -77,11 +76,4 @@ impl<'c> Conversation<'c> {
 pub fn fenced(title: &str, code: &str) -> String {
     let fence = (4..).map(|length| "~".repeat(length)).find(|fence| !code.contains(fence)).unwrap_or_default();
     format!("{title}:\n{fence}\n{}\n{fence}\n\n", code.replace("\r\n", "\n").trim_end())
-}
-
-/// Returns the JSON schema of an object that has all of these `properties` and no others.
-pub fn object_schema(properties: Value) -> Value {
-    let required: Vec<_> =
-        properties.as_object().into_iter().flat_map(|properties| properties.keys().cloned()).collect();
-    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
 }

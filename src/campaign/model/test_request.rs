@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 use tokio::task::block_in_place;
 
-use super::conversation::{Conversation, fenced, object_schema};
+use super::conversation::{Conversation, fenced};
 use super::python_safety;
 use crate::campaign::baseline::FirstRun;
 use crate::campaign::exec::{
@@ -19,6 +19,7 @@ use crate::campaign::results::MutantStatus;
 use crate::campaign::review::suggestion::Suggestion;
 use crate::campaign::{Activity, Project};
 use crate::error::bad_input;
+use crate::llm::object_schema;
 use crate::llm::{Prompt, partial_json};
 use crate::mutant::{Mutant, Patch, Source, Span, Verdict};
 use crate::pool::Priority;

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::Transcript;
 use crate::error::bad_input;
-use crate::llm::{Completion, Prompt, partial_json};
+use crate::llm::{Completion, Prompt, object_schema, partial_json};
 use crate::play::observation::numbered;
 use crate::play::{Action, ActionType, Observation, Target, Task, TaskKind};
 use crate::tools::text::excerpt;
@@ -51,10 +51,7 @@ pub fn prompt(transcript: &Transcript, task: &Task) -> Prompt {
         "end_line_number": {"type": ["integer", "null"]},
         "new_content": {"type": ["string", "null"]},
     });
-    let required = Vec::from_iter(properties.as_object().into_iter().flat_map(|keys| keys.keys().cloned()));
-    let schema =
-        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
-    Prompt { system: include_str!("../../../assets/prompts/play.md"), turns, schema }
+    Prompt { system: include_str!("../../../assets/prompts/play.md"), turns, schema: object_schema(properties) }
 }
 
 pub fn action_in(answer: &Completion) -> Result<Action> {

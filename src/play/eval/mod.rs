@@ -13,7 +13,7 @@ pub use summary::{Figures, Summary};
 use super::episode::EpisodeProgress;
 use super::{ActionType, Episode, RewardRule, StepResponse, Task, ToolRunner, Toolset};
 use crate::error::{KnownError, bad_input};
-use crate::llm::{Countdown, Model};
+use crate::llm::Model;
 use crate::mutant::Digest;
 use crate::store::{MARK, atomic, json};
 
@@ -115,7 +115,7 @@ impl<'e> Evaluation<'e> {
 
     /// Plays an episode to its end, from where it was left. An error is the service's or the machine's, and leaves the
     /// episode unfinished. An answer that is no action is the model's fault, and costs it a step.
-    pub async fn play(&self, task: &Arc<Task>, number: usize, countdown: Countdown<'_>) -> Result<Transcript> {
+    pub async fn play(&self, task: &Arc<Task>, number: usize) -> Result<Transcript> {
         let path = self.path_of(task, number)?;
         let mut episode = Episode { rule: self.setup.reward_rule, ..Episode::start(Arc::clone(task)) };
         let (briefing, progress) = (conversation::briefing(task), episode.progress.clone());
@@ -123,7 +123,7 @@ impl<'e> Evaluation<'e> {
         let mut transcript = json::read_versioned(&path, FORMAT)?.unwrap_or(fresh);
         episode.progress = transcript.progress.clone();
         while episode.progress.reward.is_none() {
-            let answer = self.model.ask(&conversation::prompt(&transcript, task), countdown).await?;
+            let answer = self.model.ask(&conversation::prompt(&transcript, task), &|_, _| {}).await?;
             if answer.text.trim().is_empty() && answer.usage.answer_tokens == 0 {
                 anyhow::bail!(
                     "the service gave no answer: {}",

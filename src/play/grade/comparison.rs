@@ -113,7 +113,7 @@ impl ToolRunner {
         let Some(testbench) = trace::random_testbench(task) else { return Ok(Likeness::Unchecked) };
         Ok(match self.trace(task, simulator, design, &testbench).await? {
             Traced::Impossible => Likeness::Unchecked,
-            Traced::Waves { waves, differs: true, .. } => differs_in(waves, true),
+            Traced::Waves { waves, .. } if waves.differ() => differs_in(waves, true),
             Traced::Waves { ends_early: false, .. } => Likeness::Tested,
             Traced::Waves { .. } | Traced::DesignFails => {
                 let summary = "on other inputs the design hangs or stops the simulation, or it lacks the task's ports or parameters";

@@ -148,7 +148,7 @@ impl Submission<'_> {
             return Ok(Err("the design does not compile"));
         }
         Ok(match self.runner.trace(task, self.runner.simulator_for(task), &design, testbench).await? {
-            Traced::Waves { waves, differs: true, .. } => Ok(waves.around_mark(WAVES_KEPT.0, WAVES_KEPT.1)),
+            Traced::Waves { waves, .. } if waves.differ() => Ok(waves.around_mark(WAVES_KEPT.0, WAVES_KEPT.1)),
             Traced::Waves { waves, .. } => Ok(waves.around_mark(0, WAVES_KEPT.0 + WAVES_KEPT.1)),
             Traced::DesignFails => Err("the design does not run with the testbench, or lacks one of the task's ports"),
             Traced::Impossible => Err("the ports cannot be recorded with this testbench"),

@@ -111,7 +111,7 @@ pub enum Traced {
     DesignFails,
     /// The original is the reference, with `x` where it leaves an output free. The mark is at the first difference.
     /// The waves end early if the design has stopped the simulation, hung, or flooded its output.
-    Waves { waves: Waves, differs: bool, ends_early: bool },
+    Waves { waves: Waves, ends_early: bool },
 }
 
 /// Whether `actual` has every bit that is known in `expected`.
@@ -164,11 +164,7 @@ fn compare(
         let (original, mutant) = if differs.is_some() { (original, own) } else { (own, Vec::new()) };
         signals.push(Wave { name: name.clone(), original, mutant });
     }
-    Traced::Waves {
-        waves: Waves::at_times(&task.top, times, signals, mark.unwrap_or(0)),
-        differs: mark.is_some(),
-        ends_early,
-    }
+    Traced::Waves { waves: Waves::at_times(&task.top, times, signals, mark.unwrap_or(0)), ends_early }
 }
 
 impl ToolRunner {

@@ -17,7 +17,7 @@ pub fn wave_table(waves: &Waves) -> String {
         }
     }
     let widths = Vec::from_iter(columns.iter().map(|cells| cells.iter().map(String::len).max().unwrap_or(0)));
-    let differs = waves.signals.iter().any(|wave| !wave.mutant.is_empty());
+    let differs = waves.differ();
     let row = |row: usize| {
         let cells =
             Vec::from_iter(columns.iter().zip(&widths).map(|(cells, &width)| format!("{:>width$}", cells[row])));

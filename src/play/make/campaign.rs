@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     HIDDEN_BUGS, Made, ONE_BUG, calibrate, can_be_caught, describe_unknown_bug, difficulty_of, hidden_test_task,
-    new_task, validate, without_translate_comments,
+    new_task, validated, without_translate_comments,
 };
 use crate::campaign::{MutantStatus, Project};
 use crate::config::TestFlow;
@@ -156,10 +156,7 @@ impl<'g> Generator<'g> {
             hint: format!("Look in {module}, where {}.", mutant.description),
             ..template.spec.clone()
         };
-        match new_task(spec, TaskCode { buggy, ..template.code.clone() }) {
-            Ok(task) => Ok(validate(runner, &task).await?.map(|_| task)),
-            refused => Ok(refused),
-        }
+        validated(runner, new_task(spec, TaskCode { buggy, ..template.code.clone() })).await
     }
 }
 

@@ -31,6 +31,14 @@ fn new_task(spec: TaskSpec, code: TaskCode) -> Made {
     Task::new(spec, code).map(Arc::new).map_err(|error| error.to_string())
 }
 
+/// Keeps a task that was `made` only if it is valid.
+async fn validated(runner: &ToolRunner, made: Made) -> Result<Made> {
+    match made {
+        Ok(task) => Ok(validate(runner, &task).await?.map(|_| task)),
+        refused => Ok(refused),
+    }
+}
+
 /// Removes comments such as `translate_off`, which a task's design may not have.
 fn without_translate_comments(mut text: String) -> String {
     sanitise::translate_comments(&text).into_iter().rev().for_each(|(comment, _)| text.replace_range(comment, ""));
@@ -132,8 +140,9 @@ async fn hidden_test_task(
         ..own.clone()
     };
     let (golden, buggy) = (source.code.golden.clone(), bugs.remove(0));
-    match new_task(spec, TaskCode { buggy, golden, testbench, mutants: bugs, alternatives, ..TaskCode::default() }) {
-        Ok(task) => Ok(validate(runner, &task).await?.map(|_| task)),
-        refused => Ok(refused),
-    }
+    validated(
+        runner,
+        new_task(spec, TaskCode { buggy, golden, testbench, mutants: bugs, alternatives, ..TaskCode::default() }),
+    )
+    .await
 }

@@ -59,10 +59,10 @@ pub struct MutantTally {
     pub unchecked: usize,
 }
 
-/// Hands in `count` mutants of the reference. The inner error names one on which two of the judges disagree.
+/// Hands in `count` mutants of the reference of a repair task. The inner error names one on which two of the judges disagree.
 pub async fn try_mutants(runner: &ToolRunner, task: &Task, count: usize) -> Result<Result<MutantTally, String>> {
     let mut tally = MutantTally::default();
-    for mutant in mutants_of(task).iter().take(count).filter(|_| task.spec.kind == TaskKind::Repair) {
+    for mutant in mutants_of(task).iter().take(count) {
         let (text, named) =
             (text_of(mutant), format!("the mutant {} at line {}", mutant.summary(), mutant.line().unwrap_or(0)));
         let Ok(design) = Sanitised::of(&text) else { continue };

@@ -8,8 +8,9 @@ use serde_json::json;
 use super::MutantsRequest;
 use super::batch::{Batch, Piece};
 use crate::campaign::Project;
-use crate::campaign::model::conversation::{fenced, object_schema};
+use crate::campaign::model::conversation::fenced;
 use crate::llm::Prompt;
+use crate::llm::object_schema;
 use crate::mutant::Mutant;
 
 /// A prompt lists at most this many survivors, earlier mutants or refusals.

@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Made, calibrate, validate};
+use super::{Made, calibrate, validated};
 use crate::error::bad_input;
 use crate::play::ToolRunner;
 use crate::play::task::{MAX_FILE_BYTES, TaskCode, TaskSpec, normalise_lines};
-use crate::store::{MARK, json};
+use crate::store::{json, source};
 use crate::tools::{ICARUS, VERILATOR};
 
 /// A reference that simulates for longer than this many seconds makes no task.
@@ -36,14 +36,9 @@ fn read(path: &Path) -> Result<String, String> {
 
 /// Returns the problems in all folders under `root`.
 pub fn problems(root: &Path) -> Result<Vec<Problem>> {
-    let is_open = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0
-            || !entry.file_name().as_encoded_bytes().starts_with(b".") && !entry.path().join(MARK).exists()
-    };
     let mut folders = BTreeMap::<_, Vec<_>>::new();
-    for entry in walkdir::WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(is_open) {
-        let entry =
-            entry.map_err(|error| bad_input!("cannot search {}: {:#}", root.display(), anyhow::Error::new(error)))?;
+    for entry in source::walk(root, usize::MAX) {
+        let entry = entry?;
         if let Some(folder) =
             entry.path().parent().filter(|_| entry.depth() > 0 && crate::verilog::is_source(entry.path()))
         {
@@ -92,14 +87,10 @@ impl Problem {
                     break;
                 }
             }
-            let cause = match made {
-                Ok(task) => match validate(runner, &task).await? {
-                    Ok(_) => return Ok(Ok(task)),
-                    Err(cause) => cause,
-                },
-                Err(cause) => cause,
-            };
-            first_cause.get_or_insert(cause);
+            match validated(runner, made).await? {
+                Ok(task) => return Ok(Ok(task)),
+                Err(cause) => _ = first_cause.get_or_insert(cause),
+            }
         }
         Ok(Err(first_cause.unwrap_or("no testbench in its folder instantiates it".to_owned())))
     }
