@@ -8,6 +8,7 @@ use regex::bytes::Regex;
 use super::declaration::Declaration;
 use super::lexer;
 use super::outline::DeclarationKind;
+use super::parser::RESERVED;
 
 #[derive(Debug, Clone, Default)]
 pub struct FixedNames {
@@ -19,11 +20,8 @@ pub struct FixedNames {
 impl FixedNames {
     pub fn of<'d>(file: &[u8], declarations: impl Iterator<Item = &'d Declaration>) -> Self {
         let mut fixed = Self::default();
-        for span in lexer::words(file) {
-            let word = &file[span.range()];
-            // A backslash makes a name of a keyword, which has to stay as it is elsewhere.
-            fixed.names.extend(file[..span.start as usize].ends_with(b"\\").then(|| word.to_vec()));
-            // Boogie 2 derives `head#Cons` and `is#Cons` from the names in a constructor.
+        // Boogie 2 derives `head#Cons` and `is#Cons` from the names in a constructor.
+        for word in lexer::words(file).into_iter().map(|word| &file[word.range()]) {
             let parts = memchr::memchr_iter(b'#', word).flat_map(|at| [&word[..at], &word[at + 1..]]);
             fixed.names.extend(parts.map(<[u8]>::to_vec));
         }
@@ -53,6 +51,7 @@ impl FixedNames {
                  bv[0-9]+|float[0-9]+e[0-9]+|_)$",
             )
         });
-        self.is_all || self.names.contains(name) || BUILT_IN.is_match(name)
+        // A backslash makes a name of a keyword, which has to stay as it is elsewhere.
+        self.is_all || self.names.contains(name) || RESERVED.contains(name) || BUILT_IN.is_match(name)
     }
 }

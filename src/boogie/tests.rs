@@ -309,6 +309,7 @@ fn a_name_changes_everywhere_or_not_at_all() {
     for program in [
         "function {:constructor} C(head: int): int; procedure P(head: int); requires head#C(head) > 0;",
         "const {:extern} c: int;",
+        "const \\int: int;",
         "function P(): int; procedure P(hide: int, bv8: int);",
         "const c: int; procedure {:yields} P();",
     ] {

@@ -43,7 +43,7 @@ pub fn parse(text: &[u8]) -> Parsed<Vec<ParsedDeclaration>> {
 }
 
 /// The words that both dialects reserve.
-static RESERVED: LazyLock<HashSet<&[u8]>> = LazyLock::new(|| {
+pub(super) static RESERVED: LazyLock<HashSet<&[u8]>> = LazyLock::new(|| {
     let words = "assert assume axiom bool break call const div else ensures exists false forall free function goto \
                  havoc if implementation int invariant lambda mod modifies old procedure real requires return returns \
                  then true type unique var where while";
