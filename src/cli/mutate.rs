@@ -56,8 +56,10 @@ pub async fn main(arguments: Arguments, project_path: &Path) -> Result<Exit> {
     let plan =
         request.map(|request| MutantsPlan::new(&project, MutantsRequest { aim, wish, ..request })).transpose()?;
     if let Some(selection) = operators {
-        let MutateSummary { made, population, kept, set, warnings } = campaign::mutate(&project, &selection)?;
+        let MutateSummary { made, population, kept, set, warnings, unmutated } =
+            campaign::mutate(&project, &selection)?;
         warnings.iter().for_each(warn);
+        unmutated.iter().for_each(say);
         if set < OperatorSet::LATEST && operator_set.is_none() {
             say(format!(
                 "This project keeps set {set} of the operators. `--operator-set latest` takes the new one, which may move the kill rate."

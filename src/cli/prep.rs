@@ -96,8 +96,7 @@ fn ask_for_missing_answers(answers: &mut Answers, proposal: &Proposal) -> Result
         answers.targets = shlex::split(&typed).ok_or_else(|| bad_input!("a quote in `{typed}` is not closed"))?;
     }
     if answers.sim_command.is_none() && answers.simulator.is_none() && answers.testbenches.is_empty() {
-        answers.sim_command =
-            ask("Test command", &proposal.candidates.first().map_or("none found".to_owned(), prep::describe))?;
+        answers.sim_command = ask("Test command", &proposal.describe_tests().unwrap_or("none found".to_owned()))?;
     }
     while answers.count.is_none() {
         let Some(typed) = ask("How many mutants", "all")?.filter(|typed| typed != "all") else { break };

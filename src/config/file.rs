@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 use super::Oracle;
+use super::left_out::LeftOut;
 use super::model::ModelSettings;
 use crate::error::bad_input;
 use crate::mutant::Digest;
@@ -35,6 +36,7 @@ const KEYS_OUTSIDE_DIGEST: &[&str] = &[
     "assume",
     "work_dir",
     "results_dir",
+    "left_out",
 ];
 
 /// Firefly writes `""` for an answer left out, and its numbers as strings. Both are read as meant.
@@ -130,6 +132,8 @@ pub struct Settings {
     pub engine: Option<MutationEngine>,
     /// The language model to ask.
     pub llm: Option<ModelSettings>,
+    /// The design files and the tests that `prep` found and did not take. Reports list them.
+    pub left_out: Option<LeftOut>,
     /// The file has a key that Firefly always writes, and bitmoth only on request.
     #[serde(skip)]
     pub is_firefly: bool,

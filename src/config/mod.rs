@@ -2,6 +2,7 @@
 
 mod builds;
 mod file;
+mod left_out;
 mod model;
 mod paths;
 mod schema;
@@ -13,9 +14,10 @@ use anyhow::Result;
 pub use builds::Build;
 pub use file::{MutationEngine, NamedTest, Settings, find, is_ours, name_for_new};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+pub use left_out::LeftOut;
 pub use model::{ModelSettings, Provider};
 use paths::Root;
-pub use paths::{git_top, normalise};
+pub use paths::{expand, git_top, normalise};
 use regex::Regex;
 pub use schema::schema;
 
@@ -76,6 +78,8 @@ pub struct Config {
     pub llm: Option<ModelSettings>,
     pub additional_requirements: Option<String>,
     pub is_firefly: bool,
+    /// Of what `prep` has left out, this is still there and still no part of the config.
+    pub left_out: LeftOut,
     pub work_dir: Option<PathBuf>,
     pub results_dir: Option<PathBuf>,
     /// This digest covers every setting that can change a verdict, apart from the list of `tests`.
@@ -203,7 +207,17 @@ impl Config {
             listed.extend(paths.map(|path| root.locate(path).unwrap_or_else(|| path.clone()).into_os_string()));
         }
         let with_listed = |digest| listed.iter().map(|text| text.as_encoded_bytes()).fold(digest, Digest::and);
+        let mut left_out = settings.left_out.clone().unwrap_or_default();
+        let real_targets = Vec::from_iter(targets.iter().filter_map(|path| path.canonicalize().ok()));
+        left_out
+            .design_files
+            .retain(|name, _| folder.join(name).canonicalize().is_ok_and(|path| !real_targets.contains(&path)));
+        left_out.tests.retain(|test, _| {
+            let is_named = |command: &&str| *command == test || command.split_whitespace().any(|word| word == test);
+            !commands.iter().any(is_named) && !settings.testbench_files.contains(test)
+        });
         Ok(Self {
+            left_out,
             path: folder.join(written.file_name().unwrap_or_default()),
             targets: root.names("target_files", &targets)?,
             testbenches: root.names("testbench_files", &testbenches)?,

@@ -98,7 +98,7 @@ impl Root {
 }
 
 /// Returns the files that `names` match. Each name is a path or a glob, relative to `folder`.
-pub(super) fn expand(key: &str, names: &[String], folder: &Path) -> Result<Vec<PathBuf>> {
+pub fn expand(key: &str, names: &[String], folder: &Path) -> Result<Vec<PathBuf>> {
     let is_glob = |text: &str| text.contains(['*', '?', '[', '{']);
     let mut files = Vec::new();
     for name in names {

@@ -32,6 +32,18 @@ pub fn body(question: &Prompt, max_tokens: Option<u32>) -> Value {
     })
 }
 
+/// Gemini refuses a schema that is too complex, often with no more than "invalid argument". Bounds on lists and long
+/// enums are the known causes, and the prompt says the same in words. Returns whether it took any out.
+pub fn simplify_schema(body: &mut Value, error: &ApiError) -> bool {
+    fn simplify(schema: &mut Value) -> bool {
+        let Some(keys) = schema.as_object_mut() else { return false };
+        let had_bound = ["maxItems", "minItems", "enum"].map(|key| keys.shift_remove(key).is_some()).contains(&true);
+        keys.values_mut().fold(had_bound, |had_bound, inner| simplify(inner) | had_bound)
+    }
+    let may_mean_schema = ["schema", "invalid argument"].iter().any(|words| error.message.contains(words));
+    may_mean_schema && simplify(&mut body["generationConfig"]["responseJsonSchema"])
+}
+
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }

@@ -153,11 +153,13 @@ impl Model {
     /// Sends `question`. An answer that is blocked or empty has no text, and is no error.
     pub async fn ask(&self, question: &Prompt, countdown: Countdown<'_>) -> Result<Completion> {
         let (body, retries) = (self.body(question), self.settings.retries.unwrap_or(DEFAULT_RETRIES));
+        let mut sent = body.clone();
         let per_minute = self.settings.requests_per_minute.map_or(rate_limit::DEFAULT_PER_MINUTE, u32::from);
         let rate_limited = format!("the limit is {per_minute} a minute");
         for tried in 0.. {
             wait_until(rate_limit::reserve(per_minute), &rate_limited, countdown).await;
-            let (cause, delay, max_retries) = match self.post(&body).await? {
+            let (cause, delay, max_retries) = match self.post(&sent).await?.map(with_true_status) {
+                Ok((StatusCode::BAD_REQUEST, reply, _)) if self.adapt(&mut sent, &self.parse_error(&reply)) => continue,
                 Ok((status, reply, _)) if status.is_success() => {
                     if let Some(answer) = self.parse_answer(&reply) {
                         if let Some(folder) = self.cache.as_ref().filter(|_| !answer.text.trim().is_empty()) {
@@ -187,6 +189,14 @@ impl Model {
             wait_until(Instant::now() + delay.unwrap_or(backoff), &cause, countdown).await;
         }
         bail!("{} does not answer", self.endpoint.describe())
+    }
+
+    /// Takes out of a refused `body` what some models do not accept. Returns whether there was any such thing.
+    fn adapt(&self, body: &mut Value, error: &ApiError) -> bool {
+        match self.settings.provider {
+            Provider::Gemini => gemini::simplify_schema(body, error),
+            Provider::Openai => openai::rename_limit(body, error),
+        }
     }
 
     /// Sends one request. Returns the status, the reply with our key redacted, and the delay in `Retry-After`.
@@ -243,6 +253,20 @@ impl Model {
             code => bail!("{model} refuses the request with {code}: {message}"),
         }
     }
+}
+
+/// Some servers and gateways answer 200 with an error. Such a reply gets the status that its error names, or else 400.
+fn with_true_status(
+    (status, reply, delay): (StatusCode, String, Option<Duration>),
+) -> (StatusCode, String, Option<Duration>) {
+    let parsed = serde_json::from_str::<Value>(&reply).unwrap_or_default();
+    let error = &parsed["error"];
+    if !status.is_success() || !(error.is_object() || error.as_str().is_some_and(|text| !text.is_empty())) {
+        return (status, reply, delay);
+    }
+    let code = error["code"].as_u64().or(error["code"].as_str().and_then(|code| code.parse().ok()));
+    let named = code.filter(|code| (400..600).contains(code)).and_then(|code| StatusCode::from_u16(code as u16).ok());
+    (named.unwrap_or(StatusCode::BAD_REQUEST), reply, delay)
 }
 
 async fn wait_until(end: Instant, cause: &str, countdown: Countdown<'_>) {

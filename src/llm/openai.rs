@@ -17,6 +17,14 @@ pub fn body(question: &Prompt, model: Option<&str>, max_tokens: Option<u32>) -> 
     body
 }
 
+/// OpenAI's reasoning models want the limit under another name, which many other servers ignore without a word.
+/// So it is renamed only once an `error` asks for that.
+pub fn rename_limit(body: &mut Value, error: &ApiError) -> bool {
+    const NEWER_NAME: &str = "max_completion_tokens";
+    let keys = body.as_object_mut().filter(|_| error.message.contains(NEWER_NAME));
+    keys.and_then(|keys| keys.remove("max_tokens").map(|limit| keys.insert(NEWER_NAME.to_owned(), limit))).is_some()
+}
+
 pub fn answer(reply: &Value) -> Completion {
     let choice = &reply["choices"][0];
     let tokens = |name: &str| reply["usage"][name].as_u64().unwrap_or(0);

@@ -98,10 +98,17 @@ impl Mutant {
         }
     }
 
-    /// Returns the line of the first edit, counted from 1.
+    /// Returns the line of the main edit, counted from 1.
     pub fn line(&self) -> Option<u32> {
-        let first = self.patch.edits().first()?;
-        Some(self.source.line_of(first.span.start))
+        Some(self.source.line_of(self.main_edit()?.span.start))
+    }
+
+    /// Returns the first edit. A declaration that an operator inserts gives way to the code that uses it.
+    pub fn main_edit(&self) -> Option<&Edit> {
+        match self.patch.edits() {
+            [inserted, edit] if self.origin == Origin::Operator && inserted.span.range().is_empty() => Some(edit),
+            edits => edits.first(),
+        }
     }
 
     /// Returns `file:line`, or the file alone for a mutant that does not apply.

@@ -12,7 +12,10 @@ impl OperatorSet {
     pub const FIRST: Self = Self(1);
     /// This set leaves out the `blocking` mutants that only race with a clock edge, and the logic that only
     /// properties read.
-    pub const LATEST: Self = Self(2);
+    pub const SECOND: Self = Self(2);
+    /// This set adds six types of the bugs that people make, and mutants in the arguments of macros.
+    pub const THIRD: Self = Self(3);
+    pub const LATEST: Self = Self::THIRD;
     pub const ALL: RangeInclusive<Self> = Self::FIRST..=Self::LATEST;
 }
 

@@ -5,8 +5,8 @@ use super::Mutant;
 impl Mutant {
     /// Returns the code before and after, each as one line. The second is empty if the code is dropped.
     pub fn change(&self) -> (String, String) {
-        let (before, after) = match (&self.authored, self.patch.edits()) {
-            (None, [first, ..]) => (self.source.text(first.span), self.source.decode(&first.text)),
+        let (before, after) = match (&self.authored, self.main_edit()) {
+            (None, Some(edit)) => (self.source.text(edit.span), self.source.decode(&edit.text)),
             _ => (self.original_code(), self.mutated_code()),
         };
         let (before, after) = differing_lines(&before, &after);

@@ -107,6 +107,19 @@ pub fn unchecked_proofs(report: &Report<'_>) -> Option<String> {
     ))
 }
 
+/// Returns a sentence about the parts of the project that the kill rate says nothing of.
+pub fn not_covered(report: &Report<'_>) -> Option<String> {
+    let (left_out, unmutated) = (&report.project()?.config.left_out, &report.measurement.unmutated);
+    let parts = [
+        (left_out.design_files.len(), "design file", ""),
+        (unmutated.iter().map(|logic| logic.lines.len()).sum(), "line", " of logic without mutants"),
+        (left_out.tests.len(), "test", ""),
+    ];
+    let parts = parts.into_iter().filter(|(count, ..)| *count > 0);
+    let parts = Vec::from_iter(parts.map(|(count, noun, rest)| format!("{}{rest}", counted(count, noun))));
+    (!parts.is_empty()).then(|| format!("The kill rate leaves out {}", parts.join(", ")))
+}
+
 fn provers<'r>(report: &'r Report<'_>) -> BTreeSet<&'r str> {
     report.status.entries.iter().filter_map(|entry| entry.diagnosis()?.prover.as_deref()).collect()
 }
@@ -151,6 +164,8 @@ fn left_out(report: &Report<'_>) -> Vec<Fact> {
     let others = report.filter.change.iter().flat_map(|change| &change.non_targets);
     texts.extend(others.map(|name| format!("{name}, which has changed but is no target file")));
     texts.extend(measurement.parse_problems.iter().map(ToString::to_string));
+    texts.extend(report.project().into_iter().flat_map(|project| project.config.left_out.sentences()));
+    texts.extend(measurement.unmutated.iter().map(ToString::to_string));
     texts.into_iter().map(|text| fact("Left out", text)).collect()
 }
 
@@ -209,6 +224,8 @@ pub fn json(report: &Report<'_>) -> Value {
         "change": change,
         "outside_filter": report.campaign_size - report.status.entries.len(),
         "not_made": measurement.missing,
+        "left_out": config.left_out,
+        "not_mutated": measurement.unmutated,
         "not_read": measurement.parse_problems.iter().map(ToString::to_string).collect::<Vec<_>>(),
     })
 }

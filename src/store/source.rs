@@ -9,11 +9,18 @@ use super::folder::MARK;
 use crate::error::bad_input;
 
 /// Offsets are 32 bits wide, and no hand-written source comes near this.
-const MAX_BYTES: u64 = 256 << 20;
+pub const MAX_BYTES: u64 = 256 << 20;
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_BYTES) {
-        return Err(bad_input!("{} is larger than {} MB; split it, or leave it out", path.display(), MAX_BYTES >> 20));
+    match path.metadata() {
+        Ok(file) if file.len() > MAX_BYTES => {
+            let (name, limit) = (path.display(), MAX_BYTES >> 20);
+            return Err(bad_input!("{name} is larger than {limit} MB; split it, or leave it out"));
+        }
+        Ok(file) if !file.is_file() && !file.is_dir() => {
+            return Err(bad_input!("{} is a pipe or a device, which may never end; save it as a file", path.display()));
+        }
+        _ => {}
     }
     std::fs::read(path).map_err(|error| bad_input!("cannot read {}: {error}", path.display()))
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 const SCRIPT: &str = include_str!("../../assets/compile.sh");
+const CMAKE_HOOK: &str = "CMAKE_CXX_COMPILER_LAUNCHER";
 
 /// Says how hard the C++ compiler works on a model whose build names no level of its own.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -55,5 +56,8 @@ pub fn variables(folder: &Path, level: Optimisation) -> Vec<(OsString, Option<Os
         ("BITMOTH_CACHE", cache.into()),
         ("BITMOTH_OPTIMISE", level.flag().into()),
     ];
-    variables.map(|(name, value)| (name.into(), Some(value))).into()
+    // CMake builds Verilator's models without its makefiles, and has a hook of its own.
+    let for_cmake = Some(CMAKE_HOOK).filter(|name| std::env::var_os(name).is_none()).zip(which::which("ccache").ok());
+    let for_cmake = for_cmake.map(|(name, ccache)| (name, ccache.into()));
+    variables.into_iter().chain(for_cmake).map(|(name, value)| (name.into(), Some(value))).collect()
 }

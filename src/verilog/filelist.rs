@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::encoding;
 use crate::error::bad_input;
+use crate::store::source;
 use crate::tools::profiles::PROFILES;
 
 const MAX_LIST_DEPTH: usize = 32;
@@ -61,10 +62,11 @@ impl SimulatorArguments {
         if depth > MAX_LIST_DEPTH {
             return Err(bad_input!("{}: the file list includes itself; remove that line", path.display()));
         }
-        let bytes = std::fs::read(path)
-            .map_err(|error| bad_input!("cannot read the file list {}: {error}; {}", path.display(), remedy(path)))?;
+        if let Err(error) = path.metadata() {
+            return Err(bad_input!("cannot read the file list {}: {error}; {}", path.display(), remedy(path)));
+        }
+        let text = encoding::decode(source::read(path)?).replace('\r', "\n");
         self.lists.push(path.to_owned());
-        let text = encoding::decode(bytes);
         let text = COMMENT.replace_all(&text, "");
         let own = path.parent().unwrap_or(folder);
         let words = text.lines().map(|line| expand_variables(line.trim())).flat_map(|line| {
@@ -155,7 +157,7 @@ mod tests {
             "\u{feff}// sources\r\n+define+A+B=2\r\n+incdir+inc\r\n-F ip/ip.f\r\ntop.sv # last\r\n",
         )
         .unwrap();
-        std::fs::write(at("ip/ip.f"), "/* none.v */\nmy core.v\n").unwrap();
+        std::fs::write(at("ip/ip.f"), "// none.v\r/* none.v */\rmy core.v\r").unwrap();
         std::fs::write(at("ip/my core.v"), "").unwrap();
         let mut arguments = SimulatorArguments::default();
         arguments.read_list(&at("top.f"), folder.path()).unwrap();

@@ -21,12 +21,13 @@ use std::sync::Arc;
 use instrument::guard::Guards;
 use instrument::monitor::Monitors;
 pub use mutant_ids::code_digest;
-pub use operators::type_names;
+pub use operators::{first_set_with, type_names};
 pub use outline::{Boundary, Outline, PortRole};
 use symbols::Globals;
 pub use syntax::compiled::{Compiled, CompiledFile};
 pub use tree::Place;
 use tree::Tree;
+pub use walk::unmutated::{Logic, Reason};
 
 use crate::mutant::{Mutant, Source};
 use crate::pool::join;
@@ -92,6 +93,12 @@ impl Design {
                 units.chunks(units.len().div_ceil(threads).max(1)).map(|share| scope.spawn(|| mutate(share))).collect();
             shares.into_iter().flat_map(join).flatten().collect()
         })
+    }
+
+    /// Returns each piece of logic in the files that `wanted` accepts, with the file's name.
+    pub fn logic(&self, wanted: impl Fn(&Source) -> bool) -> Vec<(&str, Vec<Logic>)> {
+        let trees = Vec::from_iter(self.trees.iter().filter(|tree| wanted(&tree.source)));
+        with_deep_stack(|| trees.iter().map(|tree| (tree.source.path(), walk::unmutated::logic(tree))).collect())
     }
 
     /// Returns the guards that switch mutants on at run time, for the `mutants` that can take one.

@@ -22,6 +22,12 @@ pub enum Role<'s, 't> {
     Assignment(Assignment<'t>),
     /// `i++` or `i--` as a statement.
     Step,
+    /// An `if` statement as a whole.
+    Branch,
+    /// Any connection of an instance, at this position among the others.
+    Port {
+        position: usize,
+    },
     /// One item of a case statement.
     Arm,
     /// The edge of a clock that a process waits for.

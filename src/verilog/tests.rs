@@ -97,7 +97,7 @@ fn assignments_are_dropped_inverted_and_stuck() {
     assert_eq!(changes("assignment", "if (1) assign q = 0;"), ["assign q = 0; => begin end"]);
     let verilog =
         design("a.v", b"module m(input [1:0] a, output [1:0] y); assign y = a; endmodule", &[]).mutants(|_| true);
-    assert_eq!(verilog.iter().map(Mutant::mutated_code).collect::<Vec<_>>(), ["", "~a", "0", "~0"]);
+    assert_eq!(verilog.iter().map(Mutant::mutated_code).collect::<Vec<_>>(), ["", "~a", "0", "~0", "a & 2'h1"]);
 }
 
 #[test]
@@ -165,7 +165,7 @@ fn what_is_not_hardware_is_left_alone() {
     let items = r#"
         // assign y = a + b;
         `define SUM(x) assign y = x + 1;
-        `SUM(a - b)
+        `SUM(y)
         `ifdef NEVER
         assign q = p && r;
         `endif
@@ -187,7 +187,7 @@ fn what_is_not_hardware_is_left_alone() {
 fn code_around_a_macro_is_mutated_and_the_macro_is_not() {
     assert_eq!(
         changes("arithmetic", "`define K(x) (x * 2)\nassign y = a + `K(b - 1);"),
-        ["a + `K(b - 1) => a - `K(b - 1)"]
+        ["a + `K(b - 1) => a - `K(b - 1)", "- => +"]
     );
     let split = "always @(posedge clk) y <= a\n`ifdef X\n + c\n`endif\n + b;";
     assert!(mutants(&in_module(split)).iter().all(|mutant| !mutant.original_code().contains('`')));
@@ -219,6 +219,112 @@ fn verilog_2005_may_use_newer_keywords_as_names() {
     assert!(design.outlines()[0].needs_2005 && !design.mutants(|_| true).is_empty());
     let bench = self::design("a.v", b"module m; reg [3:0] ref; initial begin ref = 0; ref[1] = 1; end endmodule", &[]);
     assert_eq!(bench.problems, []);
+}
+
+#[test]
+fn legal_code_that_the_parser_library_refuses_is_read() {
+    let bodies = [
+        "assign y = a==8'd3?b:c; assign q = a==8'd3?1'b1:p; initial $display(\"'d3?\");",
+        "logic s [2]; initial foreach (s[k]) ;",
+        "initial begin var [7:0] v; named: (* keep *) begin end end",
+        "reg bool [3:0] n; reg real x; assign q = p ~& r; initial $display(``NAME);",
+        "`define SUM(\n u, // first\n v) u + v\n`define \\odd+name (x) x\nassign y = `SUM(a, `\\odd+name (b));",
+    ];
+    for body in bodies {
+        let design = design("a.v", format!("`timescale 1 ns // unit\n / 1 ps\n{}", in_module(body)).as_bytes(), &[]);
+        assert_eq!(design.problems, [], "{body}");
+        assert!(!design.spelling("a.v").unwrap().contains(char::is_control), "{body}");
+    }
+    assert_eq!(changes("ternary", bodies[0])[0], "a==8'd3?b:c => a==8'd3?c:b");
+    let named = "`begin_keywords \"1364-2005\"\nmodule m(input ref, output reg do); always @* do = !ref; endmodule";
+    assert_eq!(design("a.sv", named.as_bytes(), &[]).mutants(|_| true)[0].original_code(), "do = !ref;");
+}
+
+#[test]
+fn a_macro_s_arguments_are_mutated_where_every_copy_agrees() {
+    let flop = "`define FF(q, d, on, start, rst) always @(posedge clk or negedge rst) \\
+        if (!rst) q <= (start); else if (on) q <= (d); else assert (q == d);
+        `define TWICE(x) (x > 3 ? x : 0)
+        `FF(y, `TWICE(a - b), p && !r, 8'd9, rst_n)";
+    let all = mutants(&in_module(flop));
+    let changes = Vec::from_iter(all.iter().map(|one| format!("{} => {}", one.original_code(), one.mutated_code())));
+    for change in ["p && !r => p", "p && !r => 1'b1", "!r => r", "8'd9 => 8'd8", "a - b => a + b"] {
+        assert!(changes.contains(&change.to_owned()), "{change} is not among {changes:?}");
+    }
+    assert!(all.iter().all(|one| !["y", "rst_n"].contains(&&*one.original_code()) && one.line() == Some(5)));
+    assert!(all.iter().all(|one| *one.sets.start() == crate::mutant::OperatorSet::THIRD));
+    all.iter().for_each(|one| assert_eq!(design("a.sv", &one.apply(), &[]).problems, []));
+}
+
+#[test]
+fn a_value_comes_a_cycle_late() {
+    let late = changes("late", "always @(posedge clk) if (!rst_n) q <= 0; else q <= p;\nassign y = a + b;");
+    let register = "reg q_late = 0; always @(posedge clk) q_late <= p; always @(posedge clk) if (!rst_n) q <= 0; else";
+    assert!(late[0].ends_with(&format!("{register} q <= q_late")), "{}", late[0]);
+    assert_eq!(
+        late[1],
+        "assign y = a + b => reg [7:0] y_late = 0; always @(posedge clk) y_late <= a + b; assign y = y_late"
+    );
+    // There is no clock; the value is the process's own; the value is constant.
+    for items in ["assign y = a;", "always @(posedge clk) begin q = p; y <= q; end", "always @(posedge clk) y <= 3;"] {
+        assert_eq!(changes("late", items), [""; 0]);
+    }
+}
+
+#[test]
+fn like_things_are_swapped_unless_that_changes_nothing() {
+    assert_eq!(changes("swap", "assign y = a - b - c;"), ["a - b - c => c - (a - b)", "a - b => b - a"]);
+    assert_eq!(changes("swap", "assign y = {a[3:0], b[3:0]};"), ["{a[3:0], b[3:0]} => {b[3:0], a[3:0]}"]);
+    assert_eq!(changes("swap", "assign y = a + b * c - 1; assign q = a == b || |{p, r} || {p, r} == 0;"), [""; 0]);
+    let child = "endmodule module sub(input clk, input [7:0] wr_data, rd_data, input on, output [7:0] new_data);";
+    let ports = format!("sub u(.clk(p), .rd_data(a), .on(r), .wr_data(b), .new_data(y)); {child}");
+    assert_eq!(changes("swap", &ports), ["a), .on(r), .wr_data(b => b), .on(r), .wr_data(a"]);
+}
+
+#[test]
+fn a_value_loses_its_top_bit_if_it_can_have_one() {
+    assert_eq!(changes("truncation", "assign y = a + b;"), ["a + b => (a + b) & 8'h7f"]);
+    assert_eq!(
+        changes("truncation", "assign y = $signed(a) >>> b;"),
+        ["$signed(a) >>> b => ($signed(a) >>> b) & 8'sh7f"]
+    );
+    assert_eq!(changes("truncation", "parameter W = 4; wire [W-1:0] w = a;"), ["a => a & ({W{1'b1}} >> 1)"]);
+    for value in ["{1'b0, a[6:0]}", "a[3:0]", "a >> 1", "a & 8'h0f", "a < b", "p ? 8'd1 : 8'd2", "5"] {
+        assert_eq!(changes("truncation", &format!("assign y = {value};")), [""; 0]);
+    }
+}
+
+#[test]
+fn a_sign_is_lost_or_added_only_where_it_counts() {
+    assert_eq!(changes("signedness", "assign q = $signed(a) < $signed(b);"), ["$signed(a) => $unsigned(a)"]);
+    assert_eq!(changes("signedness", "assign y = $signed(a[3:0]);"), ["$signed(a[3:0]) => $unsigned(a[3:0])"]);
+    assert_eq!(changes("signedness", "assign q = a < b;"), ["a < b => $signed(a) < $signed(b)"]);
+    assert_eq!(changes("signedness", "assign y = a[3:0];"), ["a[3:0] => $signed(a[3:0])"]);
+    for value in ["$signed(a) + $signed(b)", "a + 1'b1", "a + b", "$signed(a) == $signed(b)"] {
+        assert_eq!(changes("signedness", &format!("assign y = {value};")), [""; 0]);
+    }
+}
+
+#[test]
+fn the_wrong_signal_is_a_like_one_that_makes_no_loop() {
+    let pointers = "reg [3:0] rd_ptr, wr_ptr; reg [4:0] up_ptr;
+        always @(posedge clk) begin rd_ptr <= 0; wr_ptr <= 1; up_ptr <= 2; q <= rd_ptr[0] && rst_n; end";
+    assert_eq!(changes("wrong_signal", pointers), ["rd_ptr => wr_ptr"]);
+    let chain = "wire [2:0] s_1, s_2, s_3; assign s_1 = 0; assign s_2 = ~s_1; assign s_3 = ~s_2;";
+    assert_eq!(changes("wrong_signal", chain), ["s_2 => s_1"]);
+}
+
+#[test]
+fn branches_change_their_order_unless_they_exclude_each_other() {
+    assert_eq!(
+        changes("priority", "always @(posedge clk) if (p) y <= a; else if (r) if (q) y <= b;"),
+        ["if (p) y <= a; else if (r) if (q) y <= b; => if (r) begin if (q) y <= b; end else if (p) y <= a;"]
+    );
+    assert_eq!(changes("priority", "assign y = p ? a : r ? b : c;"), ["p ? a : r ? b : c => r ? b : p ? a : c"]);
+    for (first, second) in [("a == 1", "a == 2"), ("p && !r", "r"), ("a < b", "a > b"), ("!rst_n", "p")] {
+        let items = format!("always @(posedge clk or negedge rst_n) if ({first}) y <= a; else if ({second}) y <= b;");
+        assert_eq!(changes("priority", &items), [""; 0]);
+    }
 }
 
 const TWINS: &str = "always @(posedge clk) begin\nif (p) y <= a;\nif (r) y <= a;\nq <= p;\nq <= p;\nend";

@@ -165,6 +165,31 @@ fn a_design_in_a_submodule_needs_its_own_lines() {
     project.edit("rtl/adder.v", SUM, "assign sum = b + a;");
     project.shell("git commit -qam swap; git -C .. diff | bitmoth run --in-diff -").exits(2).says("--submodule=diff");
     assert_eq!(touched(&project, "git -C .. diff --submodule=diff"), ["rtl/adder.v:2"]);
+
+    // With `diff.submodule=log` there is only a line about it, which another file's patch must not hide.
+    let gated = "git -C .. -c diff.submodule=log diff HEAD | bitmoth run --in-diff - --fail-under 100 --allow-empty";
+    project.shell(gated).exits(2).says("--submodule=diff");
+    project.shell(&format!("echo new > ../a.txt && git -C .. add a.txt && {gated}")).exits(2).says("--submodule=diff");
+    project.shell("git -C .. commit -qam moved").exits(0);
+    project.edit("rtl/adder.v", SAME, "assign same = b == a;");
+    project.shell(gated).exits(2).says("--submodule=diff");
+    assert_eq!(touched(&project, "git -C .. diff --submodule=diff"), ["rtl/adder.v:3"]);
+}
+
+#[test]
+fn a_series_of_commits_may_change_a_file_again_and_again() {
+    let project = repository("", json!({"target_files": ["rtl/*.v"]}));
+    let series = |count: usize| touched(&project, &format!("bitmoth mutate >&2; git format-patch -{count} --stdout"));
+    project.edit("rtl/adder.v", SAME, "assign same = b == a;");
+    project.shell("git commit -qam swap && sed -i '1i // A note.' rtl/adder.v && git commit -qam note").exits(0);
+    assert_eq!(series(2), ["rtl/adder.v:4"]);
+    project.shell("git mv rtl/adder.v rtl/sum.v && git commit -qm move").exits(0);
+    project.edit("rtl/sum.v", SUM, "assign sum = b + a;");
+    project.shell("git commit -qam again").exits(0);
+    assert_eq!(series(4), ["rtl/sum.v:3", "rtl/sum.v:4"]);
+    assert_eq!(series(3), ["rtl/sum.v:3"]);
+    project.shell("git format-patch -4 --stdout > old.diff && sed -i 's/b == a/a == b/' rtl/sum.v").exits(0);
+    project.bitmoth(&["run", "--in-diff", "old.diff"]).exits(2).says("rtl/sum.v:4 is not as the diff has it");
 }
 
 #[test]

@@ -42,6 +42,7 @@ mod support;
 mod task_sets;
 mod tasks;
 mod terminal;
+mod tutorial;
 mod verdicts;
 mod waivers;
 mod watching;

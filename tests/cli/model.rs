@@ -276,3 +276,25 @@ fn the_second_provider_speaks_chat_completions() {
     mock.will([("429 No", json!({"error": {"message": "pay", "code": "insufficient_quota"}}).to_string())]);
     ask(&project, 3).exits(1).says("quota is spent");
 }
+
+#[test]
+fn a_request_that_a_model_refuses_for_its_form_is_sent_in_another() {
+    let (project, mock) = adder(json!({}));
+    let vague = || failing("400 Bad Request", "Request contains an invalid argument.", json!([]));
+    mock.will([vague(), offering(&[CAUGHT, MISSED])]);
+    ask(&project, 2).exits(0);
+    let has_bounds = |request: &crate::mock::Request| request.body["generationConfig"].to_string().contains("maxItems");
+    assert_eq!(Vec::from_iter(mock.heard().iter().map(has_bounds)), [true, false]);
+    mock.will([vague(), vague()]);
+    ask(&project, 3).exits(1).says("refuses the request with 400");
+
+    project.configure(json!({"llm": {"provider": "openai", "base_url": mock.url, "max_tokens": 900}}));
+    let refusal = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.";
+    let hidden = json!({"error": {"message": "the context is too long"}}).to_string();
+    mock.heard();
+    mock.will([failing("400 Bad Request", refusal, json!([])), ("200 OK", hidden)]);
+    ask(&project, 3).exits(1).says("the context is too long");
+    let limits =
+        |request: &crate::mock::Request| json!([request.body["max_tokens"], request.body["max_completion_tokens"]]);
+    assert_eq!(Vec::from_iter(mock.heard().iter().map(limits)), [json!([900, null]), json!([null, 900])]);
+}

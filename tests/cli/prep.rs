@@ -31,10 +31,11 @@ fn prefers_the_project_s_makefile_and_learns_from_its_build() {
     let project = bare();
     project.write("rtl/unused.v", "module unused (input a, output b); assign b = !a; endmodule\n");
     project.write("Makefile", &format!("test:\n\t{}\n", ICARUS.replace("-g2012", "-g2012 -DFAST")));
-    project.bitmoth(&["prep", "--yes"]).exits(0).says("do not build them: rtl/unused.v");
+    project.bitmoth(&["prep", "--yes"]).exits(0).says("(no test builds it): rtl/unused.v");
     assert_eq!(
         config(&project, "config.json"),
-        json!({"format": 1, "target_files": ["rtl/adder.v"], "sim_command": "make test", "defines": ["FAST"]})
+        json!({"format": 1, "target_files": ["rtl/adder.v"], "sim_command": "make test", "defines": ["FAST"],
+            "left_out": {"design_files": {"rtl/unused.v": "no test builds it"}, "tests": {}}})
     );
 }
 
@@ -48,6 +49,47 @@ fn falls_back_to_commands_of_its_own_with_a_test_for_each_testbench() {
     );
     project.bitmoth(&["prep", "--yes"]).exits(0).says("`make test` did not work");
     project.bitmoth(&["run", "--type", "arithmetic,relational"]).exits(0).says("2 killed, 0 timeout, 0 survived");
+}
+
+#[test]
+fn takes_every_suite_that_tests_something_new_and_reports_the_rest() {
+    let project = bare();
+    project.write(
+        "Makefile",
+        &format!("test:\n\t{ICARUS}\ntest-again: test\nsim-only:\n\tiverilog -g2012 tb.sv rtl/adder.v\n"),
+    );
+    project.write("rtl/flip.v", "module flip (input a, output b); assign b = !a; endmodule\n");
+    project.write("rtl/spare.v", "module spare (input a, output b); assign b = a; endmodule\n");
+    project
+        .write("far/away/flip_tb.v", "module flip_tb; wire b; flip dut (1'b0, b); initial #1 $display(b); endmodule\n");
+    project
+        .write("far/away/check.sh", "iverilog flip_tb.v ../../rtl/flip.v && [ \"$(vvp a.out)\" = 1 ] && echo PASS\n");
+    project
+        .write("far/run_broken.py", "import subprocess\nsubprocess.run('iverilog none.v', shell=True, check=True)\n");
+    project.write("far/run_setup.sh", "touch @OUTSIDE@/ran; false && sudo apt-get install iverilog\n");
+    let prepared = project.bitmoth(&["prep", "--yes"]).exits(0).says("(no test builds it): rtl/spare.v");
+    prepared.says("(it runs no simulation): `make sim-only`").says("`cd far && python3 run_broken.py`");
+    assert!(!project.outside.path().join("ran").exists());
+    let written = config(&project, "config.json");
+    let commands = Vec::from_iter(written["tests"].as_array().unwrap().iter().map(|test| &test["command"]));
+    assert_eq!(commands, ["make test", "cd far/away && bash check.sh"]);
+    assert_eq!(written["target_files"], json!(["rtl/adder.v", "rtl/flip.v"]));
+
+    project.bitmoth(&["run", "--type", "negation"]).exits(0).says("1 killed").says("leaves out 1 design file, 4 tests");
+    assert_eq!(project.report()["measured"]["left_out"], written["left_out"]);
+    for format in ["text", "markdown", "html", "junit", "sarif"] {
+        project.bitmoth(&["report", "--format", format]).exits(0).says("spare.v");
+    }
+    project.edit("config.json", "\"rtl/flip.v\"\n", "\"rtl/flip.v\", \"rtl/spare.v\"\n");
+    assert_eq!(project.report()["measured"]["left_out"]["design_files"], json!({}));
+}
+
+#[test]
+fn a_suite_that_fails_only_the_whole_baseline_gives_way_to_the_others() {
+    let project = bare();
+    project.write("Makefile", "test:\n\tiverilog -g2012 -o tb.vvp tb.sv rtl/adder.v\n\tvvp -n ready.vvp\n");
+    project.shell("iverilog -g2012 -o ready.vvp tb.sv rtl/adder.v && bitmoth prep --yes").exits(0).says("`make test`");
+    assert_eq!(config(&project, "config.json")["simulator"], "icarus");
 }
 
 #[test]

@@ -19,7 +19,7 @@ use crate::tools::process::{Depth, Program, watch};
 use crate::tools::profiles::cocotb;
 use crate::tools::text;
 
-/// A run that has passed, and what it has shown.
+/// A run of the unchanged design, and what it has shown.
 pub struct FirstRun {
     pub attempt: Attempt,
     pub footprint: Footprint,
@@ -41,6 +41,18 @@ struct Watcher<'w> {
 
 impl FirstRun {
     pub async fn make(executor: &Executor, lease: &Lease) -> Result<Self> {
+        let mut run = Self::watch(executor, lease).await?;
+        store_logs(executor, &run.attempt)?;
+        if let Some(error) = failure_of(executor, &run.attempt) {
+            return Err(error);
+        }
+        executor.adopt(&run.observed)?;
+        run.footprint.trim_needs(&mut run.observed.needs);
+        Ok(run)
+    }
+
+    /// Returns the last run, whether or not it has passed.
+    pub async fn watch(executor: &Executor, lease: &Lease) -> Result<Self> {
         let mut watcher = Watcher { executor, lease, observed: executor.project.observed.clone() };
         watcher.observed.needs.everything |= !executor.is_watching();
         executor.adopt(&watcher.observed)?;
@@ -57,12 +69,6 @@ impl FirstRun {
         for step in &mut run.attempt.steps {
             check_assumptions(executor, &run.programs.benches, None, step).await?;
         }
-        store_logs(executor, &run.attempt)?;
-        if let Some(error) = failure_of(executor, &run.attempt) {
-            return Err(error);
-        }
-        executor.adopt(&run.observed)?;
-        run.footprint.trim_needs(&mut run.observed.needs);
         Ok(run)
     }
 }

@@ -4,6 +4,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow};
 use walkdir::WalkDir;
@@ -141,9 +142,24 @@ impl JobFiles {
         fs::read_to_string(self.path("status")).ok()?.strip_suffix('\n')?.parse().ok().map(JobExit::from_status)
     }
 
+    /// Returns how the job has ended, as [`Self::exit`] does. On NFS its files may appear some time after it has left
+    /// the queue, so a job that has been gone for less than the `grace` period and shows no end has not ended yet.
+    pub fn end(&self, gone_for: Option<Duration>, grace: Duration) -> Option<Option<JobExit>> {
+        // Opening the folder makes an NFS client look again for files that it has found missing.
+        let _ = gone_for.and(self.results.parent()).map(fs::read_dir);
+        let exit = self.exit();
+        let is_settled = |gone_for| exit.is_some() || gone_for >= grace || self.has_message_from_slurm();
+        (exit.is_some_and(JobExit::is_final) || gone_for.is_some_and(is_settled)).then_some(exit)
+    }
+
     /// Returns what bitmoth has printed, followed by what Slurm has printed.
     pub fn log(&self) -> String {
         text::plain(&["log", "out"].map(|extension| fs::read(self.path(extension)).unwrap_or_default()).concat())
+    }
+
+    /// Only Slurm and the job's shell write to this file. How Slurm's lines start depends on its version.
+    fn has_message_from_slurm(&self) -> bool {
+        text::plain(&fs::read(self.path("out")).unwrap_or_default()).contains("error: ")
     }
 
     /// Explains why the job, which ended with `exit` and printed `log`, did not finish.
@@ -162,7 +178,7 @@ impl JobFiles {
             _ if log.is_empty() => {
                 anyhow!("it was cancelled before it began, or its machine cannot see the project's folder")
             }
-            (None | Some(JobExit::Signalled), _) if !log.contains("slurmstepd") => {
+            (None | Some(JobExit::Signalled), _) if !self.has_message_from_slurm() => {
                 anyhow!("it was killed, or its machine was lost")
             }
             _ => anyhow!(text::tail(log, 1).to_owned()),
@@ -176,5 +192,37 @@ impl JobFiles {
         }
         let _ = remove_tree(&self.results);
         let _ = fs::remove_file(self.path("json"));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_s_files_may_come_after_it_has_left_the_queue() {
+        let folder = tempfile::tempdir().unwrap();
+        let (job, seconds) = (JobFiles::new(&folder.path().join(SCRIPT), 1), Duration::from_secs);
+        assert_eq!([None, Some(seconds(59))].map(|gone_for| job.end(gone_for, seconds(60))), [None, None]);
+        assert_eq!(job.end(Some(seconds(60)), seconds(60)), Some(None));
+        fs::write(job.path("status"), "130\n").unwrap();
+        assert_eq!(job.end(None, seconds(60)), None);
+        assert_eq!(job.end(Some(seconds(1)), seconds(60)), Some(Some(JobExit::Signalled)));
+        fs::write(job.path("status"), "0\n").unwrap();
+        assert_eq!(job.end(None, seconds(60)), Some(Some(JobExit::Done)));
+    }
+
+    #[test]
+    fn slurm_s_reason_is_passed_on_however_its_lines_start() {
+        let folder = tempfile::tempdir().unwrap();
+        let job = JobFiles::new(&folder.path().join(SCRIPT), 1);
+        fs::write(job.path("log"), "judging\n").unwrap();
+        let cause = || job.failure(Some(JobExit::Signalled), &job.log()).to_string();
+        assert_eq!(cause(), "it was killed, or its machine was lost");
+        for start in ["slurmstepd: ", "[2025-06-01T10:00:00.123] "] {
+            fs::write(job.path("out"), format!("{start}error: *** JOB 7 ON n1 CANCELLED DUE TO TIME LIMIT ***\n"))
+                .unwrap();
+            assert!(cause().contains("DUE TO TIME LIMIT"), "{}", cause());
+        }
     }
 }

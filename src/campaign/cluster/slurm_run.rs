@@ -32,6 +32,8 @@ const MAX_TRIES: usize = 3;
 const MAX_POLL_PERIOD: Duration = Duration::from_secs(30);
 /// How long Slurm may stay unreachable.
 const MAX_OUTAGE: Duration = Duration::from_secs(30 * 60);
+/// NFS may hide a new file for this long, with its default settings.
+const FILES_GRACE_PERIOD: Duration = Duration::from_secs(60);
 /// How long cancelled jobs get to store their last verdicts.
 const CANCEL_GRACE_PERIOD: Duration = Duration::from_secs(10);
 
@@ -66,13 +68,12 @@ struct SubmittedJob {
 }
 
 /// What Slurm last said of a job.
-#[derive(PartialEq, Eq)]
 enum JobState {
     /// The job has not started. Its reason is known once Slurm has been asked.
     Waiting(Option<String>),
     Running,
-    /// Slurm no longer lists the job.
-    Gone,
+    /// Slurm has not listed the job since this time.
+    Gone(Instant),
 }
 
 /// Submits the jobs of one run, and follows them until every mutant is judged or given up.
@@ -292,10 +293,10 @@ impl Supervisor<'_> {
         self.poll_slurm().await?;
         let mut position = 0;
         while let Some(job) = self.jobs.get(position) {
-            let exit = job.files.exit();
-            let has_ended = job.state == JobState::Gone || exit.is_some_and(JobExit::is_final);
-            self.import_results(position, has_ended).await?;
-            if has_ended {
+            let gone_for = if let JobState::Gone(since) = job.state { Some(since.elapsed()) } else { None };
+            let end = job.files.end(gone_for, FILES_GRACE_PERIOD);
+            self.import_results(position, end.is_some()).await?;
+            if let Some(exit) = end {
                 let job = self.jobs.remove(position);
                 self.finish_job(job, exit).await?;
             } else {
@@ -322,7 +323,8 @@ impl Supervisor<'_> {
                     job.state = match job.name.as_ref().and_then(|name| listed.remove(name)) {
                         Some(QueuedJob { waits_for: None, .. }) => JobState::Running,
                         Some(QueuedJob { waits_for, .. }) => JobState::Waiting(waits_for),
-                        None => JobState::Gone,
+                        None if matches!(job.state, JobState::Gone(_)) => continue,
+                        None => JobState::Gone(Instant::now()),
                     };
                 }
             }
@@ -450,7 +452,7 @@ impl Supervisor<'_> {
     async fn report_progress(&mut self) {
         let reasons = self.jobs.iter().filter_map(|job| match &job.state {
             JobState::Waiting(reason) => Some(reason.as_deref()),
-            JobState::Running | JobState::Gone => None,
+            JobState::Running | JobState::Gone(_) => None,
         });
         let waiting: Vec<_> = reasons.collect();
         let mut summary = format!("Slurm: {} running", counted(self.jobs.len() - waiting.len(), "job"));

@@ -201,6 +201,7 @@ pub fn not_activated(design: &Elaborated<'_>, mutant: &Mutant, place: &MutantPla
         _ if original.starts_with("posedge") || original.starts_with("negedge") => {
             format!("`{mutated}` in place of `{original}` changes no signal that it clocks")
         }
+        _ if place.is_late => format!("`{original}` has always had the same value a cycle before, where it counts"),
         _ if is_number => format!("it never makes a difference that `{original}` becomes `{mutated}`"),
         "1'b0" => format!("`{original}` is never true where it counts"),
         "1'b1" => format!("`{original}` is never false where it counts"),

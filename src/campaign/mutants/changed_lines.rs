@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use diffy::patch_set::{FileOperation, ParseOptions, PatchSet};
 use diffy::{Hunk, Line};
+use indexmap::IndexMap;
 
 use crate::config::{self, Config};
 use crate::error::bad_input;
@@ -20,6 +22,8 @@ enum LineChange {
     RemovedBefore,
     Inserted,
 }
+
+type Hunks<'h> = &'h [Hunk<'h, [u8]>];
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ChangedLines {
@@ -41,36 +45,58 @@ impl ChangedLines {
             return Err(bad_input!("it is a merge's combined diff; compare with one parent, as `git diff HEAD^` does"));
         }
         let options = if has("diff --git ") { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
-        let (text, resolver, mut change) = (lines.join(&b'\n'), PathResolver::new(config), Self::default());
-        if text.trim_ascii().is_empty() {
+        let (resolver, mut change, is_series) = (PathResolver::new(config), Self::default(), has("From "));
+        if diff.trim_ascii().is_empty() {
             return Ok(change);
         }
-        for file in PatchSet::parse_bytes(&text, options) {
+        let patches = without_submodules(&lines, &resolver)?.join(&b'\n');
+        // A series of commits may change one file several times. Each file has its patches, the oldest first.
+        let mut files = IndexMap::<Vec<u8>, Vec<_>>::new();
+        change.file_count = lines.iter().filter(|line| submodule_in(line).is_some()).count();
+        let has_patches = change.file_count == 0 || has("diff --git ");
+        for file in has_patches.then(|| PatchSet::parse_bytes(&patches, options)).into_iter().flatten() {
             let file = file.map_err(|error| bad_input!("{error}; give it what `git diff --no-color` prints"))?;
-            change.file_count += 1;
-            let name = match file.operation() {
-                FileOperation::Delete(_) => continue,
-                FileOperation::Create(name) | FileOperation::Modify { modified: name, .. } => name,
-                FileOperation::Rename { to, .. } | FileOperation::Copy { to, .. } => to,
+            let (old, new) = match file.operation() {
+                FileOperation::Delete(name) => (name, None),
+                FileOperation::Create(name) | FileOperation::Modify { modified: name, .. } => (name, Some(name)),
+                FileOperation::Rename { from, to } => (from, Some(to)),
+                FileOperation::Copy { to, .. } => (to, Some(to)),
             };
-            let hunks = file.patch().as_text().map(|patch| patch.hunks());
-            change.add(&resolver, Path::new(OsStr::from_bytes(name)), hunks)?;
+            // A rename's names have no prefix, and a deleted file's has that of the old side.
+            let bare = |name: &'_ [u8]| {
+                [&b"a/"[..], b"b/"].iter().find_map(|side| name.strip_prefix(*side)).map(<[u8]>::to_vec)
+            };
+            let is_same = |known: &[u8]| {
+                known == &**old
+                    || bare(known).is_some_and(|known| known == **old || Some(known) == bare(old))
+                    || bare(old).as_deref() == Some(known)
+            };
+            let earlier = files.keys().position(|known| is_same(known)).filter(|_| is_series);
+            let mut patches =
+                earlier.and_then(|at| files.shift_remove_index(at)).map(|(_, patches)| patches).unwrap_or_default();
+            change.file_count += usize::from(earlier.is_none());
+            if let Some(name) = new.map(|name| name.to_vec()) {
+                patches.push(file);
+                files.entry(name).or_default().extend(patches);
+            }
+        }
+        for (name, patches) in &files {
+            let hunks: Option<Vec<_>> = patches.iter().map(|file| Some(file.patch().as_text()?.hunks())).collect();
+            change.add(&resolver, Path::new(OsStr::from_bytes(name)), hunks.as_deref())?;
         }
         Ok(change)
     }
 
-    /// Adds the changes to the file that the diff names as `written`. A binary file has no `hunks`.
-    fn add(&mut self, resolver: &PathResolver<'_>, written: &Path, hunks: Option<&[Hunk<'_, [u8]>]>) -> Result<()> {
-        if hunks.is_some_and(<[_]>::is_empty) {
+    /// Adds the changes to the file that the diff names as `written`: the `hunks` of each of its patches, unless it is
+    /// a binary file.
+    fn add(&mut self, resolver: &PathResolver<'_>, written: &Path, hunks: Option<&[Hunks<'_>]>) -> Result<()> {
+        if hunks.is_some_and(|patches| patches.iter().all(|hunks| hunks.is_empty())) {
             return Ok(());
         }
         let config = resolver.config;
         let mut mismatch = None;
         for path in resolver.candidates(written) {
-            if path.is_dir() && resolver.targets.keys().any(|target| target.starts_with(&path)) {
-                let submodule = path.display();
-                return Err(bad_input!("it moves the submodule {submodule}; add --submodule=diff to `git diff`"));
-            }
+            resolver.refuse_submodule(&path)?;
             let Some(content) = path.is_file().then(|| std::fs::read(&path).ok()).flatten() else { continue };
             let target = resolver.targets.get(&path);
             // A match in a folder outside the design, named like git's prefix, does not cancel a target's mismatch.
@@ -125,28 +151,72 @@ impl ChangedLines {
     }
 }
 
-/// Returns the places that the `hunks` touch, or the first line at which `content` is not their result.
-fn places(hunks: &[Hunk<'_, [u8]>], content: &[u8]) -> Result<Vec<(u32, LineChange)>, usize> {
+/// Returns the folder in a line with which `--submodule=log` and `--submodule=diff` announce a changed submodule.
+fn submodule_in(line: &[u8]) -> Option<&[u8]> {
+    static HEADING: LazyLock<regex::Regex> =
+        crate::pattern!(r" (?:[0-9a-f]{7,}\.\.\.?[0-9a-f]{7,}(?: \(.*\))?:?|contains modified content)$");
+    let rest = line.strip_prefix(b"Submodule ")?;
+    let tail = HEADING.find(&String::from_utf8_lossy(rest))?.len();
+    rest.get(..rest.len().checked_sub(tail)?)
+}
+
+/// Returns the `lines` without those that only speak of submodules. Fails if a submodule that holds targets has changed,
+/// and the diff does not show how.
+fn without_submodules<'l>(lines: &[&'l [u8]], resolver: &PathResolver<'_>) -> Result<Vec<&'l [u8]>> {
+    let (mut kept, mut is_in_log) = (Vec::new(), false);
+    for (at, &line) in lines.iter().enumerate() {
+        if let Some(name) = submodule_in(line) {
+            let next = lines[at..].iter().find(|next| submodule_in(next).is_none()).copied().unwrap_or_default();
+            let is_shown =
+                next.starts_with(b"diff --git ") && memchr::memmem::find(next, &[name, b"/"].concat()).is_some();
+            let folders =
+                resolver.folders.iter().filter_map(|folder| folder.join(OsStr::from_bytes(name)).canonicalize().ok());
+            folders.filter(|_| !is_shown).try_for_each(|folder| resolver.refuse_submodule(&folder))?;
+        }
+        let is_commit = is_in_log && (line.starts_with(b"  > ") || line.starts_with(b"  < "));
+        is_in_log = is_commit || line.starts_with(b"Submodule ");
+        kept.extend((!is_in_log).then_some(line));
+    }
+    Ok(kept)
+}
+
+/// Returns the places that the `patches` touch, or the first line at which `content` is not their result. Each patch is
+/// undone in turn, from the last, so that the one before it meets the file as it left it.
+fn places(patches: &[Hunks<'_>], content: &[u8]) -> Result<Vec<(u32, LineChange)>, usize> {
     // `git diff -w`, and a checkout that converts line ends, both leave white space that differs.
     let without_space = |text: &[u8]| Vec::from_iter(text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()));
-    let (lines, mut places): (Vec<_>, _) = (content.split(|&byte| byte == b'\n').collect(), Vec::new());
-    for hunk in hunks {
-        // An empty range names the line before it.
-        let mut number = hunk.new_range().start().saturating_add(usize::from(hunk.new_range().is_empty()));
-        if number == 0 || number > lines.len() + 1 {
-            return Err(number);
-        }
-        for line in hunk.lines() {
-            let (Line::Context(text) | Line::Insert(text)) = line else {
-                places.push((number as u32, LineChange::RemovedBefore));
-                continue;
-            };
-            if lines.get(number - 1).is_none_or(|found| without_space(found) != without_space(text)) {
-                return Err(number);
+    // Each line has its number in today's file, or that of the line before which it was removed.
+    let numbered = content.split(|&byte| byte == b'\n').zip(1..);
+    let mut lines = Vec::from_iter(numbered.map(|(text, number)| (text, (number, LineChange::Inserted))));
+    let (end, mut places) = (lines.len() as u32 + 1, Vec::new());
+    for hunks in patches.iter().rev() {
+        let (mut earlier, mut next) = (Vec::new(), 0);
+        for hunk in *hunks {
+            // An empty range names the line before it.
+            let first = hunk.new_range().start().saturating_add(usize::from(hunk.new_range().is_empty()));
+            earlier.extend(first.checked_sub(1).and_then(|start| lines.get(next..start)).ok_or(first)?);
+            next = first - 1;
+            for line in hunk.lines() {
+                let (found, number) = (lines.get(next), lines.get(next).map_or(end, |(_, (number, _))| *number));
+                match (line, found) {
+                    (Line::Delete(text), _) => {
+                        places.push((number, LineChange::RemovedBefore));
+                        earlier.push((*text, (number, LineChange::RemovedBefore)));
+                        continue;
+                    }
+                    (Line::Context(text), Some(found)) if without_space(found.0) == without_space(text) => {
+                        earlier.push(*found)
+                    }
+                    (Line::Insert(text), Some(found)) if without_space(found.0) == without_space(text) => {
+                        places.push(found.1)
+                    }
+                    _ => return Err(number as usize),
+                }
+                next += 1;
             }
-            places.extend(matches!(line, Line::Insert(_)).then_some((number as u32, LineChange::Inserted)));
-            number += 1;
         }
+        earlier.extend(&lines[next..]);
+        lines = earlier;
     }
     Ok(places)
 }
@@ -170,6 +240,14 @@ impl<'c> PathResolver<'c> {
             folders: likely.chain(config.root.ancestors()).map(Path::to_owned).collect(),
             targets: config.targets.iter().filter_map(real).collect(),
         }
+    }
+
+    /// Fails if the diff has named `path` as a whole, and that is a folder with targets in it.
+    fn refuse_submodule(&self, path: &Path) -> Result<()> {
+        if path.is_dir() && self.targets.keys().any(|target| target.starts_with(path)) {
+            return Err(bad_input!("it moves the submodule {}; add --submodule=diff to `git diff`", path.display()));
+        }
+        Ok(())
     }
 
     /// Returns the existing paths that `written` may stand for.

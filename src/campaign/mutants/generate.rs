@@ -10,13 +10,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::filter::Filter;
+use super::unmutated::{self, Unmutated};
 use crate::campaign::Project;
 use crate::error::bad_input;
-use crate::mutant::{Digest, Mutant, OperatorSet};
+use crate::mutant::{Digest, Mutant, OperatorSet, Source};
 use crate::store::mutations::{EntriesByFile, EntryToWrite, MutationsFile};
 use crate::store::{Database, atomic, mutations, source};
 use crate::tools::profiles::sby;
-use crate::verilog::{self, Design, ParseContext, ParseProblem};
+use crate::verilog::{self, Design, Logic, ParseContext, ParseProblem};
 
 /// Says which of all possible mutants are wanted.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,10 +37,12 @@ impl Selection {
         Ok(Self { operator_set: None, ..generation.map(|generation| generation.selection).unwrap_or_default() })
     }
 
-    /// Whether the operators make `mutant` for this selection. A type that is asked for by name is made whole.
+    /// Whether the operators make `mutant` for this selection. A type that is asked for by name is made whole, apart
+    /// from what a later set has added to it.
     pub fn makes(&self, mutant: &Mutant) -> bool {
+        let is_named = || self.filter.types.iter().any(|kind| kind.eq_ignore_ascii_case(&mutant.kind));
         mutant.sets.contains(&self.set())
-            || self.filter.types.iter().any(|kind| kind.eq_ignore_ascii_case(&mutant.kind))
+            || is_named() && *mutant.sets.start() <= self.set().max(verilog::first_set_with(&mutant.kind))
     }
 
     fn set(&self) -> OperatorSet {
@@ -125,17 +128,27 @@ pub struct GeneratedMutants {
     /// The sample was drawn from this many mutants.
     pub population: usize,
     pub problems: Vec<ParseProblem>,
+    pub unmutated: Vec<Unmutated>,
 }
 
-/// Returns every mutant of every target, and the problems in parsing the targets.
-pub fn all_mutants(project: &Project) -> Result<(Vec<Mutant>, Vec<ParseProblem>)> {
-    let (mut mutants, mut problems) = (Vec::new(), Vec::new());
+/// What all sets of operators together make of the targets.
+pub struct AllMutants {
+    pub mutants: Vec<Mutant>,
+    pub problems: Vec<ParseProblem>,
+    /// Each target has its pieces of logic, once for each way in which it is compiled.
+    pub logic: Vec<(String, Vec<Logic>)>,
+}
+
+pub fn all_mutants(project: &Project) -> Result<AllMutants> {
+    let (mut mutants, mut problems, mut logic) = (Vec::new(), Vec::new(), Vec::new());
     // Tests that define other macros compile other code, and each one's has its mutants.
     for mut variant in project.config.variants() {
         // What only a proof sees is the test, and no part of the design.
         variant.context.defines.retain(|define| !sby::is_macro(define));
         let design = Design::parse(&project.sources(&variant.files)?, &variant.context);
-        let mut made = design.mutants(|source| variant.targets.iter().any(|target| target == source.path()));
+        let is_target = |source: &Source| variant.targets.iter().any(|target| target == source.path());
+        let mut made = design.mutants(is_target);
+        logic.extend(design.logic(is_target).into_iter().map(|(name, pieces)| (name.to_owned(), pieces)));
         if !mutants.is_empty() {
             let key = |mutant: &Mutant| (mutant.source.digest(), mutant.span(), mutant.patch.digest());
             let known: HashSet<_> = mutants.iter().map(key).collect();
@@ -151,7 +164,7 @@ pub fn all_mutants(project: &Project) -> Result<(Vec<Mutant>, Vec<ParseProblem>)
             |problem: &ParseProblem| variant.targets.contains(&problem.compiling) && !problems.contains(problem);
         problems.extend(design.problems.into_iter().filter(is_new).collect::<Vec<_>>());
     }
-    Ok((mutants, problems))
+    Ok(AllMutants { mutants, problems, logic })
 }
 
 pub fn generate(project: &Project, selection: &Selection) -> Result<GeneratedMutants> {
@@ -159,16 +172,20 @@ pub fn generate(project: &Project, selection: &Selection) -> Result<GeneratedMut
         let (set, remedy) = (selection.set(), "upgrade bitmoth, or choose a set with `bitmoth mutate --operator-set`");
         return Err(bad_input!("the project uses set {set} of the operators, which is a later release's; {remedy}"));
     }
-    let (mut mutants, problems) = all_mutants(project)?;
+    let AllMutants { mut mutants, problems, logic } = all_mutants(project)?;
     let is_wanted = selection.filter.compile(Some(&project.config))?;
-    mutants.retain(|mutant| selection.makes(mutant) && is_wanted(mutant));
+    mutants.retain(|mutant| selection.makes(mutant));
+    let (mut unmutated, is_wanted_file) =
+        (unmutated::find(&project.config, &logic, &mutants), selection.filter.compile_files(Some(&project.config))?);
+    unmutated.retain(|logic| is_wanted_file(&logic.file));
+    mutants.retain(is_wanted);
     let population = mutants.len();
     if let Some(count) = selection.count.or(project.config.num_mutations).filter(|&count| count < population) {
         let mut ranks: Vec<_> = mutants.iter().map(|mutant| mutant.id.rank(selection.seed)).collect();
         let first_left_out = *ranks.select_nth_unstable(count).1;
         mutants.retain(|mutant| mutant.id.rank(selection.seed) < first_left_out);
     }
-    Ok(GeneratedMutants { mutants, population, problems })
+    Ok(GeneratedMutants { mutants, population, problems, unmutated })
 }
 
 #[derive(Debug)]
@@ -179,6 +196,7 @@ pub struct MutateSummary {
     pub kept: usize,
     pub set: OperatorSet,
     pub warnings: Vec<String>,
+    pub unmutated: Vec<Unmutated>,
 }
 
 /// Returns the project's set of operators: that of its `document`, or of its last `mutate`, or else the latest.
@@ -202,7 +220,7 @@ pub fn mutate(project: &Project, selection: &Selection) -> Result<MutateSummary>
         Ok((document.non_operator_entries()?, set))
     })?;
     let selection = &Selection { operator_set: Some(set), ..selection.clone() };
-    let GeneratedMutants { mutants, population, problems } = generate(project, selection)?;
+    let GeneratedMutants { mutants, population, problems, unmutated } = generate(project, selection)?;
     let mut warnings: Vec<_> = problems.iter().map(ParseProblem::to_string).collect();
     if mutants.is_empty() {
         let cause = match (population, selection.filter.is_empty()) {
@@ -210,13 +228,13 @@ pub fn mutate(project: &Project, selection: &Selection) -> Result<MutateSummary>
             (0, false) => "no mutant matches the filter; check --file, --module and --type",
             _ => "0 mutants were asked for; raise or remove `num_mutations`",
         };
-        warnings.push(cause.to_owned());
+        warnings.extend(unmutated.iter().map(Unmutated::to_string).chain([cause.to_owned()]));
         return Err(bad_input!("{}", warnings.join("\n")));
     }
     let database = project.database(&mut warnings)?;
     let document = rewrite(project, &kept_entries, &mutants, selection)?;
     Generation { selection: selection.clone(), design_digest, document }.store(&database)?;
-    Ok(MutateSummary { made: mutants.len(), population, kept: kept_entries.len(), set, warnings })
+    Ok(MutateSummary { made: mutants.len(), population, kept: kept_entries.len(), set, warnings, unmutated })
 }
 
 /// Writes the `kept_entries` and then the `mutants` of `selection` to `mutations.json`, and returns its digest.

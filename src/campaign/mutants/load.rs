@@ -87,7 +87,7 @@ fn relocate(project: &Project, mutants: &mut [Mutant], warnings: &mut Vec<String
         return Ok(());
     }
     let mut current: HashMap<_, _> =
-        generate::all_mutants(project)?.0.into_iter().map(|mutant| (mutant.id, mutant)).collect();
+        generate::all_mutants(project)?.mutants.into_iter().map(|mutant| (mutant.id, mutant)).collect();
     lost.retain_mut(|mutant| current.remove(&mutant.id).map(|found| **mutant = found).is_none());
     let gone = counted(lost.len(), "mutant");
     warnings.push(format!(

@@ -6,3 +6,4 @@ pub mod filter;
 pub mod generate;
 pub mod load;
 pub mod snippet;
+pub mod unmutated;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use super::files::{read_text, relative_name};
+use super::suite::{self, Suite, SuiteKind, Way};
 use crate::config::{NamedTest, Settings, normalise};
 use crate::tools::process::secrets;
 use crate::tools::profiles::sby;
@@ -27,14 +28,18 @@ pub fn source_folders(paths: &[PathBuf]) -> Vec<PathBuf> {
     sby_files(paths).flat_map(of_file).collect()
 }
 
-/// Returns a test for each task. SymbiYosys is asked for them, since a file may make its tasks with Python.
-pub fn tests(folder: &Path, paths: &[PathBuf], warnings: &mut Vec<String>) -> Vec<NamedTest> {
-    let mut tests = Vec::new();
+/// Returns a suite for each task. SymbiYosys is asked for them, since a file may make its tasks with Python.
+pub fn suites(folder: &Path, paths: &[PathBuf], base: &Settings, warnings: &mut Vec<String>) -> Vec<Suite> {
+    let mut suites = Vec::new();
     for path in sby_files(paths) {
         let (name, home) = (relative_name(folder, path), path.with_file_name(""));
+        let untried =
+            |why| Suite { objection: Some(why), ..Suite::new(name.clone(), SuiteKind::Formal, path, Vec::new()) };
         let Some(command) = sby::command() else {
-            warnings.push(format!("{name} needs SymbiYosys, which is not on the PATH; {}", sby::TOOL.how_to_install()));
-            break;
+            let warning = format!("{name} needs SymbiYosys, which is not on the PATH; {}", sby::TOOL.how_to_install());
+            warnings.extend(suites.is_empty().then_some(warning));
+            suites.push(untried("SymbiYosys is not on the PATH"));
+            continue;
         };
         let (stem, file) =
             (name.trim_end_matches(".sby"), quote(&path.file_name().unwrap_or_default().to_string_lossy()));
@@ -49,32 +54,20 @@ pub fn tests(folder: &Path, paths: &[PathBuf], warnings: &mut Vec<String>) -> Ve
                 );
                 warnings
                     .push(format!("left out {name}, which SymbiYosys cannot read: {}", text::tail(&said, 1).trim()));
+                suites.push(untried("SymbiYosys cannot read it"));
                 continue;
             }
         };
-        let within = Some(relative_name(folder, &home))
-            .filter(|name| !name.is_empty())
-            .map(|name| format!("cd {} && ", quote(&name)));
-        let whole = format!("{}{command} -f {file}", within.unwrap_or_default());
+        let whole = suite::beside(folder, path, &format!("{command} -f {file}"));
+        let suite = |name: String, command: String| {
+            let tests = vec![NamedTest { name: name.clone(), command: command.clone() }];
+            Suite::new(name, SuiteKind::Formal, path, vec![Way { alone: Settings { tests, ..base.clone() }, command }])
+        };
         match Vec::from_iter(tasks.split_whitespace())[..] {
-            [] => tests.push(NamedTest { name: stem.to_owned(), command: whole }),
-            ref tasks => {
-                tests.extend(tasks.iter().map(|task| NamedTest {
-                    name: format!("{stem}:{task}"),
-                    command: format!("{whole} {}", quote(task)),
-                }))
-            }
+            [] => suites.push(suite(stem.to_owned(), whole)),
+            ref tasks => suites
+                .extend(tasks.iter().map(|task| suite(format!("{stem}:{task}"), format!("{whole} {}", quote(task))))),
         }
     }
-    tests
-}
-
-/// Returns `settings` with the `formal` tests after its own. The `design` has all the files that those may check.
-pub fn added_to(mut settings: Settings, formal: &[NamedTest], design: &[String]) -> Settings {
-    if !formal.is_empty() {
-        let own = settings.sim_command.take().map(|command| NamedTest { name: "simulation".to_owned(), command });
-        settings.tests.extend(own.into_iter().chain(formal.iter().cloned()));
-        settings.target_files = design.to_vec();
-    }
-    settings
+    suites
 }

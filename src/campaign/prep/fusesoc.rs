@@ -8,7 +8,8 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_saphyr::DuplicateKeyPolicy;
 
 use super::files::read_text;
-use crate::config::{NamedTest, Settings};
+use super::suite::{Suite, SuiteKind, Way};
+use crate::config::Settings;
 use crate::tools::{Simulator, quote};
 use crate::verilog::has_extension;
 
@@ -56,25 +57,26 @@ struct SimulationTarget {
     defines: Vec<String>,
 }
 
-/// Returns configs that run the cores among `paths`. The first uses the simulators that the targets name, if all do.
-/// Then comes a config for each `installed` simulator, which stands in for those that are missing.
-pub fn settings(paths: &[PathBuf], installed: &[Simulator], base: &Settings) -> Vec<Settings> {
-    let cores = paths.iter().filter(|path| has_extension(path, &["core"]));
-    let targets: Vec<_> = cores.filter_map(|path| simulation_targets(&read_text(path))).flatten().collect();
-    let settings_for = |fallback: Option<Simulator>| {
-        let test = |target: &SimulationTarget| {
-            let is_installed = installed.iter().any(|simulator| target.tool.as_deref() == Some(simulator.name));
-            let tool = fallback.filter(|_| !is_installed).map(|simulator| format!(" --tool {}", simulator.name));
-            let (name, tool, core) = (quote(&target.name), tool.unwrap_or_default(), quote(&target.core));
-            let command = format!("fusesoc --cores-root . run --target {name}{tool} {core}");
-            NamedTest { name: format!("{} {}", target.core, target.name), command }
-        };
+/// Returns a suite for each simulation target of the cores among `paths`. Its first way uses the simulator that the
+/// target names. Unless that is one of the `installed` simulators, each of those may stand in for it.
+pub fn suites(paths: &[PathBuf], installed: &[Simulator], base: &Settings) -> Vec<Suite> {
+    let suite = |path: &PathBuf, SimulationTarget { core, name, tool, defines }: SimulationTarget| {
+        let is_installed = installed.iter().any(|simulator| tool.as_deref() == Some(simulator.name));
+        let others = installed.iter().filter(|_| !is_installed).map(|simulator| format!(" --tool {}", simulator.name));
         // FuseSoC's copy of the sources, from the user's last run, is no part of the design.
-        let (exclude, defines) = (vec!["./build".to_owned()], targets.first()?.defines.clone());
-        super::with_tests(targets.iter().map(test).collect(), &Settings { exclude, defines, ..base.clone() })
+        let base = Settings { exclude: vec!["./build".to_owned()], defines, ..base.clone() };
+        let ways = tool.map(|_| String::new()).into_iter().chain(others).map(|tool| {
+            Way::of_command(
+                format!("fusesoc --cores-root . run --target {}{tool} {}", quote(&name), quote(&core)),
+                &base,
+            )
+        });
+        Suite::new(format!("{core} {name}"), SuiteKind::FuseSocTarget, path, ways.collect())
     };
-    let as_written = targets.iter().all(|target| target.tool.is_some()).then_some(None);
-    as_written.into_iter().chain(installed.iter().copied().map(Some)).filter_map(settings_for).collect()
+    let of_core = |path: &PathBuf| {
+        Vec::from_iter(simulation_targets(&read_text(path)).into_iter().flatten().map(|target| suite(path, target)))
+    };
+    paths.iter().filter(|path| has_extension(path, &["core"])).flat_map(of_core).collect()
 }
 
 /// Reads the first YAML document. A key may be repeated or left empty, and a leading zero makes a number octal.

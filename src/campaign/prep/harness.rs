@@ -9,31 +9,24 @@ use regex::Regex;
 use super::file_lists::FileList;
 use super::files::{read_text, relative_name};
 use super::scan::Scan;
-use crate::config::{NamedTest, Settings, normalise};
+use super::suite::{Suite, SuiteKind, Way};
+use crate::config::{Settings, normalise};
 use crate::tools::{Compilation, Harness};
 use crate::verilog::has_extension;
 
 const CPP: [&str; 3] = ["cpp", "cc", "cxx"];
 
-/// Returns a config that builds and runs each harness among `paths`.
-pub fn settings(scan: &Scan, list: Option<&FileList>, paths: &[PathBuf], base: &Settings) -> Option<Settings> {
-    let found = paths.iter().filter(|path| has_extension(path, &CPP));
-    let found: Vec<_> = found.filter_map(|path| Some((path, commands(scan, list, path)?))).collect();
+/// Returns a suite for each harness among `paths`.
+pub fn suites(scan: &Scan, list: Option<&FileList>, paths: &[PathBuf], base: &Settings) -> Vec<Suite> {
     let base = Settings { filelist: list.map(|list| list.name.clone()), ..base.clone() };
-    match found.as_slice() {
-        [] => None,
-        [(_, (build, run))] => {
-            Some(Settings { build_command: Some(build.clone()), sim_command: Some(run.clone()), ..base })
-        }
-        several => {
-            let tests = several.iter().map(|(path, (build, run))| NamedTest {
-                name: relative_name(&scan.folder, path),
-                // Two harnesses of one module would otherwise share their build products.
-                command: format!("rm -rf obj_dir && {build} && {run}"),
-            });
-            Some(Settings { tests: tests.collect(), ..base })
-        }
-    }
+    let suite = |path: &PathBuf| {
+        let ((build, run), name) = (commands(scan, list, path)?, relative_name(&scan.folder, path));
+        let way = Way::of_two_steps(build, run, &base);
+        // Two harnesses of one module would otherwise share their build products.
+        let way = Way { command: format!("rm -rf obj_dir && {}", way.command), ..way };
+        Some(Suite { label: name.clone(), ..Suite::new(name, SuiteKind::Testbench, path, vec![way]) })
+    };
+    paths.iter().filter(|path| has_extension(path, &CPP)).filter_map(suite).collect()
 }
 
 /// Returns the commands that build and run `main`, if it is a harness.

@@ -19,6 +19,8 @@ pub struct Scan {
     pub files: Vec<Outline>,
     pub include_dirs: Vec<String>,
     pub warnings: Vec<String>,
+    /// These files do not parse, and are not where tests usually are.
+    pub unreadable: Vec<String>,
 }
 
 pub fn file_names<'o>(files: impl IntoIterator<Item = &'o Outline>) -> Vec<String> {
@@ -42,11 +44,14 @@ impl Scan {
         include_dirs.extend(source_folders.into_iter().map(Path::to_owned));
         let context = ParseContext { root: folder.to_owned(), defines: listed.defines, include_dirs };
         let design = Design::parse(&sources, &context);
+        let fatal = || design.problems.iter().filter(|problem| problem.is_fatal);
+        let is_design = |name: &String| !is_test_path(name) && !verilog::is_header(name);
         Self {
             folder: folder.to_owned(),
             files: design.outlines().into_iter().filter(|file| !verilog::is_header(file.source.path())).collect(),
             include_dirs: header_folders.into_iter().map(name).filter(|name| !name.is_empty()).collect(),
-            warnings: design.problems.iter().filter(|problem| problem.is_fatal).map(ToString::to_string).collect(),
+            warnings: fatal().map(ToString::to_string).collect(),
+            unreadable: fatal().map(|problem| problem.compiling.clone()).filter(is_design).collect(),
         }
     }
 

@@ -10,7 +10,8 @@ use super::status::Status;
 use crate::campaign::Project;
 use crate::campaign::inputs::Inputs;
 use crate::campaign::mutants::filter::Filter;
-use crate::campaign::mutants::generate::{self, Selection};
+use crate::campaign::mutants::generate::{self, AllMutants, Selection};
+use crate::campaign::mutants::unmutated::{self, Unmutated};
 use crate::config::Build;
 use crate::mutant::{OperatorSet, Origin, Step};
 use crate::verilog::ParseProblem;
@@ -82,6 +83,8 @@ pub struct Measurement {
     pub missing: usize,
     /// The parser had these problems in the files that the report's filter accepts.
     pub parse_problems: Vec<ParseProblem>,
+    /// This logic in those files has no mutant in the project's set of operators.
+    pub unmutated: Vec<Unmutated>,
 }
 
 impl Measurement {
@@ -95,7 +98,7 @@ impl Measurement {
             return Ok(measurement);
         }
         // The mutants are made anew, since `mutations.json` may have been edited, or have come from another machine.
-        let (mut possible, mut problems) = generate::all_mutants(project)?;
+        let AllMutants { mutants: mut possible, mut problems, logic } = generate::all_mutants(project)?;
         let operator_set = status.operator_set.or(Some(OperatorSet::LATEST));
         let selection = Selection { operator_set, ..Selection::last(project)? };
         possible.retain(|mutant| selection.makes(mutant) || present.contains(&mutant.id));
@@ -105,6 +108,10 @@ impl Measurement {
         problems.retain(|problem| {
             let is_changed = |name| filter.change.as_ref().is_none_or(|change| change.has_file(name));
             is_wanted_file(&problem.compiling) && (is_changed(&problem.compiling) || is_changed(&problem.file))
+        });
+        measurement.unmutated = unmutated::find(&project.config, &logic, &possible);
+        measurement.unmutated.retain(|logic| {
+            is_wanted_file(&logic.file) && filter.change.as_ref().is_none_or(|change| change.has_file(&logic.file))
         });
         measurement.missing =
             possible.iter().filter(|mutant| is_wanted(mutant) && !present.contains(&mutant.id)).count();

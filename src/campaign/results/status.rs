@@ -195,7 +195,8 @@ impl Status {
         };
         status.set_waivers(Some(&project.config), waivers::read(&project.waivers_path())?)?;
         if !status.orphans.is_empty() {
-            let possible = HashSet::<_>::from_iter(generate::all_mutants(project)?.0.iter().map(|mutant| mutant.id));
+            let possible =
+                HashSet::<_>::from_iter(generate::all_mutants(project)?.mutants.iter().map(|mutant| mutant.id));
             status.unlisted_waivers = status.orphans.extract_if(.., |waiver| possible.contains(&waiver.id)).collect();
         }
         Ok(status)

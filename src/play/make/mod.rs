@@ -83,7 +83,8 @@ const ONE_BUG: &str = "The design passed its testbench until a bug was put into 
 fn mutants_of(task: &Task) -> Vec<Mutant> {
     let source = Arc::new(Source::new(format!("{}.sv", task.design_name()), task.code.golden.clone().into_bytes()));
     let mut mutants = Design::parse(&[source], &ParseContext::default()).mutants(|_| true);
-    mutants.retain(|mutant| mutant.sets.contains(&OperatorSet::LATEST));
+    // A seed has to give the same tasks in every release.
+    mutants.retain(|mutant| mutant.sets.contains(&OperatorSet::SECOND));
     mutants.sort_by_key(|mutant| mutant.id);
     mutants
 }

@@ -1,5 +1,6 @@
 //! SARIF 2.1.0. A campaign has a result for each missed mutant, under the rule of its type.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -11,6 +12,9 @@ use crate::config;
 use crate::mutant::{MutantId, Source, Span, Verdict};
 use crate::report::{Report, facts, mutant_text};
 use crate::tools::text::{counted, into_plain};
+
+/// Code scanning shows only this many results of a run, and refuses a file with five times as many.
+const MOST_RESULTS: usize = 5000;
 
 pub struct Rule<'r> {
     pub id: &'r str,
@@ -29,18 +33,23 @@ pub struct Log {
     top: PathBuf,
     rules: IndexMap<String, Value>,
     results: Vec<Value>,
-    errors: Vec<Value>,
+    /// This many results have come after the limit was reached.
+    cut: usize,
+    notifications: Vec<Value>,
 }
 
 impl Log {
     /// The files are named from `root`.
     pub fn new(root: PathBuf) -> Self {
         let top = config::git_top(&root).unwrap_or(&root).to_owned();
-        Self { root, top, rules: IndexMap::new(), results: Vec::new(), errors: Vec::new() }
+        Self { root, top, rules: IndexMap::new(), results: Vec::new(), cut: 0, notifications: Vec::new() }
     }
 
-    /// Code scanning follows a result from run to run by its `id`.
+    /// Code scanning follows a result from run to run by its `id`. The most important results have to come first.
     pub fn add_result(&mut self, rule: Rule<'_>, id: MutantId, text: String, place: Location<'_>, properties: Value) {
+        if self.results.len() >= MOST_RESULTS {
+            return self.cut += 1;
+        }
         let known = self.rules.entry(rule.id.to_owned());
         let rule_index = known.index();
         known.or_insert_with(|| {
@@ -69,13 +78,24 @@ impl Log {
         if let Some(place) = place {
             error["locations"] = json!([self.location(place)]);
         }
-        self.errors.push(error);
+        self.notifications.push(error);
     }
 
-    pub fn write(self, properties: Value, out: &mut impl Write) -> io::Result<()> {
+    pub fn write(mut self, properties: Value, out: &mut impl Write) -> io::Result<()> {
+        let is_complete = self.notifications.is_empty();
+        if self.cut > 0 {
+            let text = format!("Only the first {MOST_RESULTS} results are here, and {} more are left out.", self.cut);
+            self.notifications.push(json!({"level": "warning", "message": message(text)}));
+        }
+        // Code scanning throws away all results of a run that says it was unsuccessful.
+        let invocation = json!({
+            "executionSuccessful": true,
+            "toolExecutionNotifications": self.notifications,
+            "properties": {"complete": is_complete, "results_left_out": self.cut},
+        });
         let mut run = json!({
             "tool": {"driver": {"name": "bitmoth", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(self.rules.values())}},
-            "invocations": [{"executionSuccessful": self.errors.is_empty(), "toolExecutionNotifications": self.errors}],
+            "invocations": [invocation],
             "columnKind": "utf16CodeUnits",
             "properties": properties,
         });
@@ -123,7 +143,14 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
             "Strengthen the postconditions, or record with `bitmoth waive ID` that this is not needed.",
         ),
     };
-    for entry in &report.status.entries {
+    // The groups that are most worth doing come first, each with one survivor before any has a second.
+    let groups = report.status.groups();
+    let ranked = groups
+        .iter()
+        .flat_map(|group| group.entries.iter().enumerate().map(|(at, entry)| (entry.mutant.id, (at, group.rank))));
+    let (ranks, mut entries) = (HashMap::<_, _>::from_iter(ranked), Vec::from_iter(&report.status.entries));
+    entries.sort_by_key(|entry| ranks.get(&entry.mutant.id).copied().unwrap_or((1, usize::MAX)));
+    for entry in entries {
         let (mutant, diagnosis) = (&entry.mutant, entry.diagnosis());
         let place = (&*mutant.source, mutant.span());
         if entry.is_missed() {
@@ -149,4 +176,28 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
         log.add_error(format!("No verdict holds for {}.", counted(rate.tally.pending, "mutant")), None);
     }
     log.write(json!({"summary": rate, "measured": facts::json(report)}), out)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_beyond_what_code_scanning_shows_are_counted() {
+        let (mut log, source, mut out) = (Log::new(PathBuf::from("/")), Source::new("a.v", Vec::new()), Vec::new());
+        for number in 0..5003 {
+            let rule = Rule { id: "index", summary: String::new(), description: "", help: "" };
+            log.add_result(
+                rule,
+                source.digest().and_number(number).into(),
+                String::new(),
+                (&source, None),
+                Value::Null,
+            );
+        }
+        log.write(Value::Null, &mut out).unwrap();
+        let run = &serde_json::from_slice::<Value>(&out).unwrap()["runs"][0];
+        assert_eq!(run["results"].as_array().unwrap().len(), 5000);
+        assert_eq!(run["invocations"][0]["properties"], json!({"complete": true, "results_left_out": 3}));
+    }
 }

@@ -58,6 +58,9 @@ pub fn write_summary(report: &Report<'_>, out: &mut impl Write) -> io::Result<()
     if let Some(warning) = facts::unchecked_proofs(report) {
         writeln!(out, "The kill rate counts {warning}.")?;
     }
+    if let Some(gaps) = facts::not_covered(report) {
+        writeln!(out, "{gaps}; `bitmoth report` lists them.")?;
+    }
     if report.filter.change.is_some() && report.measurement.missing > 0 {
         let absent = counted(report.measurement.missing, "mutant");
         writeln!(out, "mutations.json lacks {absent} on the changed lines; `bitmoth mutate --all` makes them.")?;

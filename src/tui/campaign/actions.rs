@@ -100,7 +100,7 @@ impl State {
 
     pub(super) fn act_in_setup(&mut self, action: Action) {
         let Some(setup) = self.setup.as_mut().filter(|_| self.run.is_none()) else { return };
-        let first = setup.proposal.as_ref().and_then(|proposal| proposal.candidates.first());
+        let first = setup.proposal.as_ref().and_then(|proposal| proposal.likeliest());
         let (dialog, start) = match (action, &setup.proposal) {
             (Action::Accept, _) if setup.awaited.is_some() => return setup.awaited = Some(OnProposal::Accept),
             (Action::Accept, Some(proposal)) if first.is_some() => {
@@ -113,7 +113,7 @@ impl State {
                 return self.send(Command::Demo);
             }
             (Action::AskTargets, _) | (Action::Accept, None) => {
-                let names = first.iter().flat_map(|settings| &settings.target_files).map(|name| quote(name));
+                let names = setup.proposal.iter().flat_map(|proposal| &proposal.design).map(|name| quote(name));
                 (Dialog::Targets, names.collect::<Vec<_>>().join(" "))
             }
             (Action::AskCount, _) => {

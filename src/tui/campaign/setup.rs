@@ -9,7 +9,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Widget};
 
 use super::State;
-use crate::campaign::prep::{self, Answers, Proposal, demo};
+use crate::campaign::prep::{Answers, Proposal, demo};
 use crate::tui::panes::logs;
 use crate::tui::text;
 use crate::tui::ui::log::Log;
@@ -39,11 +39,10 @@ fn lines(state: &State, setup: &Setup, width: usize) -> Vec<Line<'static>> {
     let mut lines = text::wrap(&format!("{} has no bitmoth config yet.", setup.folder.display()), width, theme.title);
     lines.push(Line::default());
     if let Some(proposal) = &setup.proposal {
-        let first = proposal.candidates.first();
         let count = setup.answers.count.map_or("all".to_owned(), |count| count.to_string());
-        let design = first.map_or(&proposal.design, |settings| &settings.target_files).join(" ");
+        let design = proposal.design.join(" ");
         let benches = if proposal.testbenches.is_empty() { "none in Verilog" } else { &proposal.testbenches.join(" ") };
-        let test = first.map_or("none found; press c to give the command".to_owned(), prep::describe);
+        let test = proposal.describe_tests().unwrap_or("none found; press c to give the command".to_owned());
         lines.extend([
             offer("f", format!("design     {design}")),
             offer("", format!("testbench  {benches}")),

@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use super::Refusal;
 use super::header;
 use super::index::Index;
-use super::text::{Edits, one_line, tokens};
+use super::text::{Edits, one_line};
 use crate::verilog::tree::{Kind, Node};
 
 /// One instance on the path.
@@ -94,7 +94,7 @@ impl<'t> Copier<'_, 't> {
         let members = node.descendants(Kind::Declarator).filter(|own| own.parent().parent().is(Kind::DataType));
         let members: HashSet<_> = members.map(|member| member.position_in(node)).collect();
         for at in (0..node.word_count()).filter(|at| !members.contains(at)) {
-            let (name, first) = (node.word(at), tokens(node).start + at);
+            let (name, first) = (node.word(at), node.token_range().start + at);
             let is_qualified = at > 0 && matches!(node.word(at - 1), "." | "::") || node.word(at + 1) == "::";
             let is_own = own.contains(name) && node.is(Kind::Function);
             if !is_qualified

@@ -7,7 +7,6 @@ use std::collections::HashSet;
 
 use super::header::initial_value;
 use super::index::Index;
-use super::text::tokens;
 use crate::verilog::sanitise;
 use crate::verilog::tree::{Kind, Node};
 
@@ -24,8 +23,8 @@ impl<'t> Unit<'t> {
     /// Returns the nodes that are hardware, each before those below it.
     pub fn kept(&self) -> impl Iterator<Item = Node<'t>> {
         let others = self.dropped.iter().map(|(node, _)| *node).chain(self.reports.iter().copied());
-        let skipped: HashSet<_> = others.flat_map(tokens).collect();
-        self.node.subtree().filter(move |node| !skipped.contains(&tokens(*node).start))
+        let skipped: HashSet<_> = others.flat_map(Node::token_range).collect();
+        self.node.subtree().filter(move |node| !skipped.contains(&node.token_range().start))
     }
 }
 

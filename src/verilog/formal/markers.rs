@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::hardware::{self, Unit};
 use super::index::Index;
-use super::text::{Edits, one_line, tokens};
+use super::text::{Edits, one_line};
 use crate::verilog::tree::{Kind, Node, Place};
 
 /// A marker's `cover` is alone on a line that ends with this and the marker's number.
@@ -109,13 +109,13 @@ impl Marking<'_> {
             conditions[conditions.len().saturating_sub(LONGEST_GUARD)..].iter().map(|code| format!(" && {code}"));
         self.covers +=
             &format!("\nbegin cover (1'b1{}); end {MARKER_TAG}{}\n", String::from_iter(guard), self.markers.len());
-        let [decision, statement] = owners.map(|owner| owner.map(tokens).unwrap_or_default());
+        let [decision, statement] = owners.map(|owner| owner.map(Node::token_range).unwrap_or_default());
         let is_default = node.upwards().any(|above| above.is(Kind::Arm) && above.word(0) == "default");
         // An `else` that is left out has no tokens.
         let own = if kind == MarkerKind::Arm && node.is(Kind::If) {
-            tokens(node).end..tokens(node).end
+            node.token_range().end..node.token_range().end
         } else {
-            tokens(node)
+            node.token_range()
         };
         self.markers.push(Marker {
             place: node.place(),

@@ -107,7 +107,7 @@ impl Design {
                 let tail =
                     old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(old, new)| old == new).count();
                 // New tokens count as a change to the one after them.
-                let (start, length) = (text::tokens(item).start + head as u32, (old.len() - head - tail).max(1) as u32);
+                let (start, length) = (item.token_range().start + head as u32, (old.len() - head - tail).max(1) as u32);
                 changes.extend((old != new).then_some((at, start..start + length)));
             }
         }

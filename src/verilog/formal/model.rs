@@ -7,14 +7,15 @@ use super::header::{Direction, initial_value};
 use super::index::Index;
 use super::markers::{self, Change, Marker};
 use super::terms::{self, Terms};
-use super::text::{Edits, Text, tokens};
+use super::text::{Edits, Text};
 use super::unmodelled::Unmodelled;
 use super::view::{Access, View, Watches};
 use super::wiring::{self, Wiring};
 use super::{Harness, Refusal, Setting, TOP, modules_below, old_reader, order, rewording};
 use crate::mutant::Digest;
+use crate::verilog::symbols::reset;
 use crate::verilog::tree::{Kind, Node, Place, top_level};
-use crate::verilog::walk::{edge_sources, reset};
+use crate::verilog::walk::edge_sources;
 
 #[derive(Clone, Copy)]
 pub struct Subject<'s> {
@@ -209,12 +210,12 @@ impl FormalDesign {
         // A value that is written from outside lasts until the process that assigns the variable wakes again.
         let is_written = |name: &str| view.watches.iter().any(|((_, own), watch)| own == name && watch.is_written);
         let processes = modules.iter().flat_map(Unit::kept).filter(|node| node.is(Kind::Process));
-        for process in processes.filter(|node| edge_sources::is_combinational(*node)) {
+        for process in processes.filter(|node| node.is_combinational()) {
             if hardware::blocking_targets(process).any(is_written) {
                 self.unmodelled.add("a process whose variable is written from outside", process.spelling());
             }
         }
-        view.used.sort_by_key(|(node, _)| (node.tree.source.path(), tokens(*node).start));
+        view.used.sort_by_key(|(node, _)| (node.tree.source.path(), node.token_range().start));
         for (declaration, place) in &view.used {
             self.unmodelled.add(format!("what the test uses at {place}"), index.code_behind(*declaration));
         }
@@ -267,7 +268,7 @@ impl FormalDesign {
             let mut with_markers = reworded.clone();
             if !subject.left_out.iter().any(|name| node.name() == Some(name)) {
                 markers::mark(unit, tree, &constant, &mut self.markers, &mut with_markers);
-                self.extent.push((tree, tokens(node)));
+                self.extent.push((tree, node.token_range()));
             }
             let package = node.enclosing(Kind::Package);
             let ends_package =

@@ -3,9 +3,7 @@
 use indexmap::IndexSet;
 
 use super::hardware::{self, Sorter, Unit, blocking_target, blocking_targets};
-use super::text::tokens;
 use crate::verilog::tree::{Kind, Node};
-use crate::verilog::walk::edge_sources::is_combinational;
 
 /// A combinational process that may read a variable, and assign it afterwards. It would then see the value of its
 /// last pass, where gates hand it the value of this one.
@@ -78,12 +76,13 @@ fn early_reads_in<'t>(sorter: &Sorter<'_, 't>, process: Node<'t>) -> Vec<EarlyRe
         }
     }
     let may_follow = |write: Node<'t>, read: Node<'t>| {
-        let shares_loop =
-            write.upwards().any(|above| above.is(Kind::Loop) && tokens(above).contains(&tokens(read).start));
+        let shares_loop = write
+            .upwards()
+            .any(|above| above.is(Kind::Loop) && above.token_range().contains(&read.token_range().start));
         // One bit that is worked out from its own variable is another bit's successor, or else a loop.
         let is_one_bit = write.child(0).is_some_and(|target| target.is(Kind::Select) && target.children().count() == 2);
-        let is_own_source = is_one_bit && tokens(write).contains(&tokens(read).start);
-        shares_loop || tokens(write).end > tokens(read).start && !is_own_source
+        let is_own_source = is_one_bit && write.token_range().contains(&read.token_range().start);
+        shares_loop || write.token_range().end > read.token_range().start && !is_own_source
     };
     let (mut found, mut seen) = (Vec::new(), IndexSet::new());
     for (name, read) in reads {
@@ -98,7 +97,7 @@ fn early_reads_in<'t>(sorter: &Sorter<'_, 't>, process: Node<'t>) -> Vec<EarlyRe
             scope.or(process.find(Kind::Timed).filter(|_| hardware::trigger(process).is_some())).unwrap_or(process);
         let Some(first_statement) = scope.children().find(|node| node.kind().is_statement()) else { continue };
         let is_array = declarator.is_some_and(|node| node.find(Kind::Dimension).is_some());
-        found.extend(seen.insert((name, tokens(scope).start)).then_some(EarlyRead {
+        found.extend(seen.insert((name, scope.token_range().start)).then_some(EarlyRead {
             name,
             read,
             first_statement,
@@ -109,7 +108,7 @@ fn early_reads_in<'t>(sorter: &Sorter<'_, 't>, process: Node<'t>) -> Vec<EarlyRe
 }
 
 pub fn early_reads<'t>(sorter: &Sorter<'_, 't>, unit: &Unit<'t>) -> Vec<EarlyRead<'t>> {
-    let processes = unit.kept().filter(|node| node.is(Kind::Process) && is_combinational(*node));
+    let processes = unit.kept().filter(|node| node.is(Kind::Process) && node.is_combinational());
     processes.flat_map(|process| early_reads_in(sorter, process)).collect()
 }
 
@@ -123,7 +122,7 @@ pub fn pulsing<'t>(unit: &Unit<'t>, edge_sources: impl Fn(&str) -> bool) -> Vec<
     let is_candidate = |node: &Node<'t>| written(node).into_iter().any(&edge_sources) && !hardware::is_initial(*node);
     let all: Vec<_> = unit.kept().filter(is_candidate).collect();
     let can_both_run = |one: Node<'t>, other: Node<'t>| {
-        let common = one.upwards().find(|above| tokens(*above).contains(&tokens(other).start));
+        let common = one.upwards().find(|above| above.token_range().contains(&other.token_range().start));
         one != other && common.is_some_and(|node| node.is(Kind::Block)) || one.enclosing(Kind::Loop).is_some()
     };
     let has_rival = |one: &&Node<'t>| {

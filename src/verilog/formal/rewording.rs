@@ -6,7 +6,7 @@ use super::Refusal;
 use super::hardware::{self, Unit};
 use super::header::initial_value;
 use super::order::EarlyRead;
-use super::text::{Edits, identifier, tokens};
+use super::text::{Edits, identifier};
 use super::unmodelled::{has_unknown, promised};
 use crate::verilog::tree::{Kind, Node};
 
@@ -24,9 +24,9 @@ pub const REPORT_TAG: &str = "// bitmoth report ";
 pub fn drop_others(unit: &Unit<'_>) -> Edits {
     let mut edits = Edits::default();
     for &(node, _) in &unit.dropped {
-        let range = tokens(node);
+        let range = node.token_range();
         match initial_value(node).filter(|_| node.is(Kind::Declarator)) {
-            Some(value) => edits.replace(tokens(value).start - 1..range.end, ""),
+            Some(value) => edits.replace(value.token_range().start - 1..range.end, ""),
             None if node != unit.node && hardware::stands_alone(node) => {
                 let has_label = node.is(Kind::Inert) && node.word_before() == ":" && node.parent().word(0) != "case";
                 edits.replace(range.start - 2 * u32::from(has_label)..range.end, "begin end");
@@ -34,10 +34,10 @@ pub fn drop_others(unit: &Unit<'_>) -> Edits {
             None => edits.replace(range.start - 2 * u32::from(node.word_before() == ":")..range.end, ""),
         }
     }
-    unit.reports.iter().for_each(|report| edits.replace(tokens(*report), "begin end"));
+    unit.reports.iter().for_each(|report| edits.replace(report.token_range(), "begin end"));
     // Yosys takes such a promise as leave to do anything where it is broken.
     for statement in unit.kept().filter(|node| !promised(*node).is_empty()) {
-        edits.replace(tokens(statement).start..tokens(statement).start + 1, "");
+        edits.replace(statement.token_range().start..statement.token_range().start + 1, "");
     }
     edits
 }
@@ -68,7 +68,7 @@ pub fn for_yosys(unit: &Unit<'_>, has_slang: bool, pulsing: &[Node<'_>], reports
         *reports += 1;
         format!("\n$display(\"{formats}\"{arguments}); {REPORT_TAG}{reports}\n")
     };
-    unit.reports.iter().for_each(|&report| edits.replace(tokens(report), display(&[report])));
+    unit.reports.iter().for_each(|&report| edits.replace(report.token_range(), display(&[report])));
     for &statement in pulsing {
         edits.wrap(statement, &format!("begin {}", display(&[statement])), "end");
     }
@@ -78,13 +78,13 @@ pub fn for_yosys(unit: &Unit<'_>, has_slang: bool, pulsing: &[Node<'_>], reports
             edits.wrap(node, &format!("begin {}", display(&promised(node))), "end");
         }
         if node.is_assignment() && node.operator() == "<=" && hardware::is_initial(node) {
-            let operator = node.child(0).map_or(0, |target| tokens(target).end);
+            let operator = node.child(0).map_or(0, |target| target.token_range().end);
             edits.replace(operator..operator + 1, "=");
         }
         if let Some(width) = assigned_x(node).filter(|_| unit.node.is(Kind::Module)) {
             let name = format!("{X_WIRE_PREFIX}{}", wires.matches(';').count());
             wires += &format!("wire [{}:0] {name}; ", width.saturating_sub(1));
-            edits.replace(tokens(node), name);
+            edits.replace(node.token_range(), name);
         }
     }
     if let Some(header) = unit.node.find(Kind::Header).filter(|_| !wires.is_empty()) {

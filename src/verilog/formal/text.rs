@@ -3,15 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use sv_lexer::KeywordVersion;
-
 use crate::verilog::tree::{Kind, Node, Place};
-
-/// Returns the positions of the node's tokens in its tree.
-pub fn tokens(node: Node<'_>) -> Range<u32> {
-    let first = node.position_in(node.tree.root());
-    first..first + node.word_count()
-}
 
 /// Returns `name` as it has to be written in SystemVerilog, with the space that ends an escaped name.
 pub fn identifier(name: &str) -> String {
@@ -40,7 +32,7 @@ impl Edits {
 
     /// Puts text around `node`, inside any that is around it already, and outside any that is around a part of it.
     pub fn wrap(&mut self, node: Node<'_>, before: &str, after: &str) {
-        let (range, size) = (tokens(node), node.word_count());
+        let (range, size) = (node.token_range(), node.word_count());
         let texts = self.before.entry(range.start).or_default();
         texts.insert(texts.partition_point(|(other, _)| *other >= size), (size, format!(" {before} ")));
         let texts = self.after.entry(range.end).or_default();
@@ -50,7 +42,7 @@ impl Edits {
     /// Puts `items` at the end of a module.
     pub fn append(&mut self, module: Node<'_>, items: &str) {
         let label = module.find(Kind::Label).map_or(0, Node::word_count);
-        self.before.entry(tokens(module).end.saturating_sub(label + 1)).or_default().push((0, items.to_owned()));
+        self.before.entry(module.token_range().end.saturating_sub(label + 1)).or_default().push((0, items.to_owned()));
     }
 }
 
@@ -84,9 +76,10 @@ impl Text {
 
     /// Writes `node` with the `edits`, and without its attributes.
     pub fn write(&mut self, node: Node<'_>, edits: &Edits) {
-        let (root, range) = (node.tree.root(), tokens(node));
+        let (root, range) = (node.tree.root(), node.token_range());
         let module = node.enclosing(Kind::Module).and_then(Node::name);
-        let literals: HashMap<_, _> = node.descendants(Kind::Literal).map(|part| (tokens(part).start, part)).collect();
+        let literals: HashMap<_, _> =
+            node.descendants(Kind::Literal).map(|part| (part.token_range().start, part)).collect();
         let mut at = range.start;
         while at < range.end {
             self.move_to(root.word_place(at), module);
@@ -95,11 +88,9 @@ impl Text {
             let closes = |&end: &u32| root.word(end) == "*)" || (root.word(end - 1), root.word(end)) == ("*", ")");
             let (end, text) = match (edits.replaced.get(&at), literals.get(&at)) {
                 (Some(replacement), _) => replacement.clone(),
-                (None, Some(literal)) => (tokens(*literal).end, literal.spelling().to_owned()),
+                (None, Some(literal)) => (literal.token_range().end, literal.spelling().to_owned()),
                 _ if opens_attribute => ((at + 2..range.end).find(closes).map_or(at, |end| end) + 1, String::new()),
-                _ if node.tree.needs_2005 && !sv_lexer::is_keyword_in(KeywordVersion::V1364_2005, word) => {
-                    (at + 1, identifier(word))
-                }
+                _ if node.tree.keyword_names.iter().any(|name| name == word) => (at + 1, identifier(word)),
                 _ => (at + 1, word.to_owned()),
             };
             edits.before.get(&at).into_iter().flatten().for_each(|(_, text)| self.push(text));

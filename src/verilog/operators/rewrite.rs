@@ -17,7 +17,7 @@ macro_rules! swaps {
 pub(super) use swaps;
 
 /// Returns how tightly a binary operator binds. A higher number binds tighter.
-fn precedence(operator: &str) -> u8 {
+pub fn precedence(operator: &str) -> u8 {
     match operator {
         "**" => 12,
         "*" | "/" | "%" => 11,
@@ -35,7 +35,7 @@ fn precedence(operator: &str) -> u8 {
 }
 
 /// Returns the precedence of the operator that joins the operands of `node`, if there is such an operator.
-fn binding(node: Node<'_>) -> Option<u8> {
+pub fn binding(node: Node<'_>) -> Option<u8> {
     match node.kind() {
         Kind::Binary if !node.is_assignment() => Some(precedence(node.operator())),
         Kind::Inside => Some(precedence("<")),
@@ -132,4 +132,22 @@ pub fn is_negated(node: Node<'_>) -> bool {
 pub fn is_comparison(node: Node<'_>) -> bool {
     let node = node.without_parens();
     node.is(Kind::Binary) && [precedence("=="), precedence("<")].contains(&precedence(node.operator()))
+}
+
+/// Returns the code of `node`, in parentheses unless it binds tighter than `operator`.
+pub fn operand<'t>(node: Node<'t>, operator: &str, proposals: &Proposals<'t>) -> Option<Vec<u8>> {
+    let (open, close) = parens(binding(node).is_some_and(|inner| inner <= precedence(operator)));
+    Some([open, proposals.code(node)?, close].concat())
+}
+
+/// Returns the code of `whole`, with each of the `parts` replaced. The parts stand in source order.
+pub fn spliced<'t>(whole: Span, parts: &[(Node<'t>, &[u8])], proposals: &Proposals<'t>) -> Option<Vec<u8>> {
+    let (mut code, mut from) = (Vec::new(), whole.start);
+    for (node, replacement) in parts {
+        let span = node.extent().filter(|span| from <= span.start && span.end <= whole.end)?;
+        code.extend([proposals.bytes(Span { start: from, end: span.start }), replacement].concat());
+        from = span.end;
+    }
+    code.extend(proposals.bytes(Span { start: from, end: whole.end }));
+    Some(code)
 }

@@ -6,8 +6,8 @@ use crate::mutant::Source;
 use crate::verilog::formal::Setting;
 use crate::verilog::formal::header::{self, Direction};
 use crate::verilog::sanitise::Sanitised;
+use crate::verilog::symbols::reset;
 use crate::verilog::tree::{Kind, Node, top_level};
-use crate::verilog::walk::reset;
 use crate::verilog::{Design, ParseContext};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -14,8 +14,13 @@ const MAX_MACRO_BYTES: u64 = 16 << 20;
 /// Each mutant of an expression repeats much of the expression, so their total size grows with its square.
 pub const MAX_EXPRESSION_TOKENS: u32 = 10_000;
 
+/// Returns the offset at which a file's `text` goes beyond a limit, and a message.
+pub fn exceeded(text: &str, lexemes: &[sv_lexer::Token]) -> Option<(u32, String)> {
+    too_deep(lexemes.iter().map(|lexeme| (lexeme.start, lexeme.text(text)))).or_else(|| too_large_macro(text))
+}
+
 /// Returns the offset at which brackets and blocks are nested too deeply, and a message. Each word has its offset.
-pub fn too_deep<'w>(mut words: impl Iterator<Item = (u32, &'w str)>) -> Option<(u32, String)> {
+fn too_deep<'w>(mut words: impl Iterator<Item = (u32, &'w str)>) -> Option<(u32, String)> {
     let mut depth = 0usize;
     let (offset, _) = words.find(|(_, word)| {
         match *word {
@@ -29,7 +34,7 @@ pub fn too_deep<'w>(mut words: impl Iterator<Item = (u32, &'w str)>) -> Option<(
 }
 
 /// Returns the offset of a macro whose full expansion is too large, and a message.
-pub fn too_large_macro(text: &str) -> Option<(u32, String)> {
+fn too_large_macro(text: &str) -> Option<(u32, String)> {
     static DEFINITION: LazyLock<Regex> = crate::pattern!(r"`define\s+(\w+)((?:\\\r?\n|[^\n])*)");
     let definitions: Vec<_> =
         DEFINITION.captures_iter(text).filter_map(|found| Some((found.get(1)?, found.get(2)?.as_str()))).collect();

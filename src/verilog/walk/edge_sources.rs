@@ -14,10 +14,6 @@ fn edges(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     node.descendants(Kind::Event).filter(|event| event.word(0).ends_with("edge"))
 }
 
-pub fn is_combinational(process: Node<'_>) -> bool {
-    process.word(0).starts_with("always") && edges(process).next().is_none()
-}
-
 /// Returns the ports of `module` in their order.
 fn ports(module: Node<'_>) -> Vec<&str> {
     let ports = module.ports().into_iter().flat_map(|list| list.all(Kind::Port));
@@ -50,7 +46,7 @@ pub fn of(trees: &[Tree]) -> HashMap<&str, HashSet<&str>> {
             open.extend(members.flat_map(|member| modules.iter().map(move |&(other, _)| (other, member))));
         }
         let is_logic = |node: &Node<'_>| match node.kind() {
-            Kind::Process => is_combinational(*node),
+            Kind::Process => node.is_combinational(),
             kind => matches!(kind, Kind::ContinuousAssign | Kind::Declarator),
         };
         for logic in module.subtree().filter(is_logic) {

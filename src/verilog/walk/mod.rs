@@ -4,15 +4,15 @@ pub(super) mod edge_sources;
 mod non_hardware;
 pub mod properties;
 mod registers;
-pub(super) mod reset;
+pub mod unmutated;
 
 use std::collections::HashSet;
 
 use super::mutant_ids::Surroundings;
 use super::operators;
-use super::proposals::Proposals;
+use super::proposals::{Copies, Proposals};
 use super::site::{Assignment, Role, Site};
-use super::symbols::{Globals, Scope, Shape};
+use super::symbols::{Globals, Scope, Shape, reset};
 use super::tree::{Kind, Node, Tree};
 use crate::mutant::{Digest, Edit, Mutant, OperatorSet};
 
@@ -36,14 +36,23 @@ pub fn mutate<'t>(unit: Node<'t>, library: &'t Globals<'t>) -> Vec<Mutant> {
         constant_functions: constant_functions(unit),
         statement: (unit, Digest::default()),
         nonblocking: Vec::new(),
+        since: OperatorSet::FIRST,
     };
     walk.items(unit, CodePlace::default());
     walk.registers();
+    if unit.has_macro_argument() {
+        (walk.since, walk.proposals.copies) = (OperatorSet::THIRD, Some(Copies::of(unit)));
+        walk.items(unit.in_arguments(true), CodePlace::default());
+    }
     let (mut mutants, helper_code) = (proposals.finish(), properties::helper_code(unit));
     let is_helper = |edit: &Edit| helper_code.iter().any(|code| code.contains(edit.span));
-    for mutant in mutants.iter_mut().filter(|mutant| mutant.patch.edits().iter().all(is_helper)) {
-        mutant.sets = OperatorSet::FIRST..=OperatorSet::FIRST;
-    }
+    mutants.retain_mut(|mutant| {
+        let mut changes = mutant.patch.edits().iter().filter(|edit| !edit.span.range().is_empty());
+        if changes.all(is_helper) {
+            mutant.sets = *mutant.sets.start()..=OperatorSet::FIRST;
+        }
+        !mutant.sets.is_empty()
+    });
     mutants
 }
 
@@ -86,6 +95,8 @@ struct Walk<'w, 't> {
     /// The statement or condition that ids are tied to, with its digest.
     statement: (Node<'t>, Digest),
     nonblocking: Vec<Node<'t>>,
+    /// This is the first set of operators that mutates the code that is being walked.
+    since: OperatorSet,
 }
 
 impl<'t> Walk<'_, 't> {
@@ -95,8 +106,8 @@ impl<'t> Walk<'_, 't> {
 
     fn offer(&mut self, node: Node<'t>, role: Role<'_, 't>, place: CodePlace<'t>) {
         let (statement, digest) = self.statement;
-        self.proposals.anchor(digest.and_number(node.position_in(statement).into()), place.around);
-        operators::apply(&Site { node, role, scope: self.scope }, self.proposals);
+        self.proposals.anchor(node, digest.and_number(node.position_in(statement).into()), place.around);
+        operators::apply(&Site { node, role, scope: self.scope }, self.proposals, self.since);
     }
 
     /// Visits the children of `parent`, giving each a digest of how its two neighbours start.
@@ -163,10 +174,11 @@ impl<'t> Walk<'_, 't> {
         let connections = instance.all(Kind::Arguments).flat_map(|list| list.all(Kind::Argument));
         for (position, connection) in connections.enumerate() {
             let port = (connection.word(0) == ".").then(|| connection.word(1));
-            let value = connection.child(0);
+            let value = connection.child(0).map(Node::without_macro_parens);
+            self.tie_to(connection);
+            self.offer(connection, Role::Port { position }, place);
             let connected = value.is_some() || connection.word_count() == 2;
             if connected && self.scope.drives_input(module, port, position, value) {
-                self.tie_to(connection);
                 self.offer(connection, Role::Connection { value }, place);
                 self.values(value, false, place);
             }
@@ -224,6 +236,7 @@ impl<'t> Walk<'_, 't> {
         let Some(condition) = statement.child(0) else { return };
         self.tie_to(condition);
         self.condition(condition, place);
+        self.offer(statement, Role::Branch, place);
         let resetting = place.clocked_by.and_then(|timing| reset::branch_taken_in_reset(condition, timing));
         let otherwise = statement.find(Kind::Else).and_then(|clause| clause.child(0));
         for (taken, body) in [(true, statement.child(1)), (false, otherwise)] {
@@ -256,7 +269,7 @@ impl<'t> Walk<'_, 't> {
 
     fn assignment(&mut self, assignment: Node<'t>, statement: Option<Node<'t>>, place: CodePlace<'t>) {
         let (Some(target), Some(value)) = (assignment.child(0), assignment.child(1)) else { return };
-        let (operator, value) = (assignment.operator(), value.without_delay());
+        let (operator, value) = (assignment.operator(), value.without_delay().without_macro_parens());
         if operator == "<=" {
             self.nonblocking.push(assignment);
         }
@@ -293,7 +306,7 @@ impl<'t> Walk<'_, 't> {
     }
 
     fn condition(&mut self, condition: Node<'t>, place: CodePlace<'t>) {
-        self.offer(condition, Role::Condition, place);
+        self.offer(condition.without_macro_parens(), Role::Condition, place);
         self.value(condition, true, place);
     }
 

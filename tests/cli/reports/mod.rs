@@ -77,7 +77,9 @@ fn every_format_agrees_and_keeps_text_as_text() {
     );
 
     project.edit("tb.sv", "#1;", "#2;");
-    assert_eq!(parsed(&project, "sarif")["runs"][0]["invocations"][0]["executionSuccessful"], false);
+    // Code scanning would refuse an unsuccessful run.
+    let invocation = &parsed(&project, "sarif")["runs"][0]["invocations"][0];
+    assert_eq!([&invocation["executionSuccessful"], &invocation["properties"]["complete"]], [true, false]);
     assert!(report(&project, "junit").contains(r#"tests="6" failures="0" errors="0" skipped="6""#));
     assert_eq!(project.report()["measured"]["conditions"], json!([]));
 }

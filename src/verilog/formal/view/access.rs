@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use crate::verilog::formal::hardware::{Sorter, Unit, is_initial, is_report_task};
 use crate::verilog::formal::header::{self, Direction};
 use crate::verilog::formal::index::Index;
-use crate::verilog::formal::text::tokens;
 use crate::verilog::sanitise;
 use crate::verilog::tree::{Kind, Node};
 
@@ -64,11 +63,11 @@ pub fn outer_words<'t>(code: Node<'t>) -> HashSet<&'t str> {
     let is_scope = |node: &Node<'t>| matches!(node.kind(), Kind::Block | Kind::Loop | Kind::Function | Kind::Task);
     let local = |declarator: Node<'t>| {
         let scope = declarator.upwards().take_while(|above| *above != code.parent()).find(is_scope)?;
-        Some((declarator.name()?, tokens(declarator).start..tokens(scope).end))
+        Some((declarator.name()?, declarator.token_range().start..scope.token_range().end))
     };
     let locals: Vec<_> = code.descendants(Kind::Declarator).filter_map(local).collect();
     let is_local = |at: u32, word: &str| locals.iter().any(|(name, scope)| *name == word && scope.contains(&at));
-    tokens(code).zip(code.words()).filter(|(at, word)| !is_local(*at, word)).map(|(_, word)| word).collect()
+    code.token_range().zip(code.words()).filter(|(at, word)| !is_local(*at, word)).map(|(_, word)| word).collect()
 }
 
 /// Whether `module` uses `name` only within loops that start by setting it. Processes may share such a variable.

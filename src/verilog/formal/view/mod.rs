@@ -150,7 +150,7 @@ impl<'s, 't> View<'s, 't> {
     pub fn add_inner_code(&mut self, scope: usize, code: Node<'t>) -> Result<(), Refusal> {
         let module = self.scopes[scope].unit.node;
         let needed = self.sorter.index.needed_by(code.words(), Some(module));
-        let runs = |node: &Node<'t>| matches!(node.kind(), Kind::Function | Kind::Task | Kind::Other);
+        let runs = |node: &Node<'t>| matches!(node.kind(), Kind::Function | Kind::Task | Kind::Gate | Kind::Other);
         for part in needed.into_iter().filter(runs).chain([code]) {
             let place = part.place();
             let changed = part.descendants(Kind::Identifier).filter(|name| !is_only_read(self.sorter.index, *name));

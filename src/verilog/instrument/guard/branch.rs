@@ -37,8 +37,15 @@ impl<'t> GuardPlacer<'_, 't> {
         let condition = head.extent().filter(|_| !choice.is(Kind::Arm));
         let (file, line) = (source.path().to_owned(), source.line_of(condition.unwrap_or(span).start));
         let kind = SiteKind::Statement;
-        let probe =
-            Placement { span: probed, probed: Some(probed), kind, code: None, differs: None, is_sensitive: true };
+        let probe = Placement {
+            span: probed,
+            probed: Some(probed),
+            kind,
+            code: None,
+            differs: None,
+            is_sensitive: true,
+            companion: None,
+        };
         Some((Branch { id, file, line, span, condition, never }, probe))
     }
 }

@@ -28,10 +28,19 @@ enum SiteKind {
     Statement,
     /// The condition of an `if`, of which only the truth counts.
     Condition,
-    /// The value of a continuous assignment to this target.
+    /// The value of a continuous assignment to this target, or of an assignment that a macro writes.
     Driver(String),
     /// What an input of an instance is connected to. With a name, the connection is `.name` alone.
     Connection(Option<String>),
+}
+
+/// Code that a mutant needs away from its site.
+#[derive(Debug, Clone)]
+enum Companion {
+    /// These items of a module go in at an offset, whichever mutant is chosen.
+    Items { at: u32, text: String },
+    /// The mutant also replaces the value in this span.
+    Value { span: Span, code: String },
 }
 
 /// One piece of code, and the mutants that stand in for it.
@@ -58,6 +67,7 @@ pub struct GuardedMutant {
     code: Option<String>,
     /// An expression that is true whenever the mutant would give another value, if comparing values can tell that.
     differs: Option<String>,
+    companion: Option<Companion>,
 }
 
 impl GuardedMutant {
@@ -159,10 +169,10 @@ impl Guards {
         let mut sites = BTreeMap::new();
         placed.sort_by_key(|(_, placement)| placement.span);
         for ((id, placement), number) in placed.into_iter().zip(last_number + 1..) {
-            let Placement { span, probed, kind, code, differs, is_sensitive } = placement;
+            let Placement { span, probed, kind, code, differs, is_sensitive, companion } = placement;
             let (source, members) = (Arc::clone(&module.source), Vec::new());
             let site = GuardSite { source, members, module: self.modules.len(), span, probed, kind, is_sensitive };
-            sites.entry(span).or_insert(site).members.push(GuardedMutant { id, number, code, differs });
+            sites.entry(span).or_insert(site).members.push(GuardedMutant { id, number, code, differs, companion });
         }
         self.sites.extend(sites.into_values());
         self.modules.push(module);

@@ -5,13 +5,13 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::SiteKind;
 use super::render::in_context;
+use super::{Companion, SiteKind};
 use crate::mutant::{Edit, Mutant, Origin, Span};
 use crate::tools::Simulator;
+use crate::verilog::operators::next_branch;
 use crate::verilog::symbols::{Scope, Shape};
 use crate::verilog::tree::{Kind, Node, targets};
-use crate::verilog::walk::edge_sources;
 
 /// Where one mutant's guard goes. The fields become those of a `GuardSite` and a `GuardedMutant`.
 pub struct Placement {
@@ -21,12 +21,13 @@ pub struct Placement {
     pub code: Option<String>,
     pub differs: Option<String>,
     pub is_sensitive: bool,
+    pub companion: Option<Companion>,
 }
 
 impl Placement {
     /// Places a guard in a continuous value, which can take no probe.
     fn continuous(span: Span, kind: SiteKind, code: String) -> Self {
-        Self { span, probed: None, kind, code: Some(code), differs: None, is_sensitive: true }
+        Self { span, probed: None, kind, code: Some(code), differs: None, is_sensitive: true, companion: None }
     }
 }
 
@@ -38,7 +39,7 @@ pub struct GuardPlacer<'f, 't> {
     constant_functions: HashSet<&'t str>,
     /// The names whose edges something in the design waits for.
     clocks: &'f HashSet<&'t str>,
-    /// The logic that drives these takes no guard. See [`edge_sources`].
+    /// The logic that drives these takes no guard. See `walk::edge_sources`.
     edge_sources: HashSet<&'t str>,
 }
 
@@ -48,18 +49,6 @@ fn holds(node: Node<'_>, span: Span) -> bool {
 
 pub(super) fn is_procedure(node: Node<'_>) -> bool {
     matches!(node.kind(), Kind::Process | Kind::Function | Kind::Task)
-}
-
-/// Whether evaluating `node` once more changes nothing.
-fn is_pure(node: Node<'_>) -> bool {
-    node.subtree().all(|part| match part.kind() {
-        Kind::Call | Kind::Identifier if part.word(0).starts_with('$') => {
-            matches!(part.word(0), "$signed" | "$unsigned" | "$countones" | "$clog2" | "$bits")
-        }
-        Kind::Call | Kind::Postfix | Kind::Delayed | Kind::Other => false,
-        Kind::Prefix | Kind::Binary => !matches!(part.operator(), "++" | "--" | "=" | "+=" | "-=" | "|=" | "&=" | "^="),
-        _ => true,
-    })
 }
 
 /// Whether `node` has a literal with one of these digits.
@@ -102,30 +91,119 @@ impl<'f, 't> GuardPlacer<'f, 't> {
     }
 
     pub fn place(&self, mutant: &Mutant) -> Option<Placement> {
-        let (Origin::Operator, [edit]) = (mutant.origin, mutant.patch.edits()) else { return None };
-        if mutant.is_race() {
+        if mutant.origin != Origin::Operator || mutant.is_race() {
             return None;
         }
-        let inner = |node: &Node<'t>| node.children().find(|&child| holds(child, edit.span));
-        let path: Vec<_> = std::iter::successors(Some(self.module), inner).collect();
-        if mutant.kind == "connection" {
+        match (&*mutant.kind, mutant.patch.edits()) {
+            (kind, [edit]) => self.place_edit(kind, edit),
+            // The added register is harmless until a guard reads it.
+            ("late", [register, edit]) => {
+                let text = on_one_line(&mutant.source.decode(&register.text))?;
+                let companion = Some(Companion::Items { at: register.span.start, text });
+                Some(Placement { companion, ..self.place_edit("late", edit)? })
+            }
+            ("swap", [first, second]) => self.swapped_connections(first, second),
+            _ => None,
+        }
+    }
+
+    /// Returns the nodes that hold `span`, from the module inwards.
+    fn path_to(&self, span: Span) -> Vec<Node<'t>> {
+        std::iter::successors(Some(self.module), |node| node.children().find(|&child| holds(child, span))).collect()
+    }
+
+    /// Places a guard in each of two inputs. Their values have to be of one type, or a guard would widen one.
+    fn swapped_connections(&self, first: &Edit, second: &Edit) -> Option<Placement> {
+        let input = |edit: &Edit| {
+            let connection = self.path_to(edit.span).into_iter().find(|node| node.is(Kind::Argument))?;
+            let (value, list) = (connection.child(0)?, connection.parent());
+            let port = (connection.word(0) == ".").then(|| connection.word(1));
+            let position = list.all(Kind::Argument).position(|other| other == connection)?;
+            self.scope.drives_input(list.parent().parent().word(0), port, position, Some(value)).then_some(())?;
+            Some((self.connection(connection, edit)?, self.scope.bits(value).filter(|_| !value.is(Kind::Literal))?))
+        };
+        let ((placement, bits), (other, other_bits)) = (input(first)?, input(second)?);
+        let companion = Some(Companion::Value { span: other.span, code: other.code? });
+        (bits == other_bits).then_some(Placement { companion, ..placement })
+    }
+
+    fn place_edit(&self, kind: &str, edit: &Edit) -> Option<Placement> {
+        let mut path = self.path_to(edit.span);
+        let copy = match path.last()?.copies_holding(edit.span)[..] {
+            [] => None,
+            [only] if self.is_only_copy(only) => Some(only),
+            _ => return None,
+        };
+        if let Some(copy) = copy {
+            path = copy.upwards().map(|node| node.in_arguments(false)).collect();
+            path.reverse();
+        } else if kind == "connection" {
             return self.connection(*path.iter().find(|node| node.is(Kind::Argument))?, edit);
         }
         let is_driver = |node: Node<'t>| matches!(node.kind(), Kind::ContinuousAssign | Kind::Declaration);
         let owner = *path.iter().find(|&&node| is_driver(node) || is_procedure(node))?;
         let written = || owner.all(Kind::Declarator).chain([owner]).flat_map(targets);
-        let is_logic = !self.edge_sources.is_empty() && (is_driver(owner) || edge_sources::is_combinational(owner));
+        let is_logic = !self.edge_sources.is_empty() && (is_driver(owner) || owner.is_combinational());
         if is_logic && written().any(|name| self.edge_sources.contains(name)) {
             return None;
         }
         if is_driver(owner) {
-            return self.driver(owner, edit);
+            return self.driver(owner.in_arguments(copy.is_some()), edit);
         }
         if self.is_constant_function(owner) || !self.keeps_triggers(owner, edit) {
             return None;
         }
         let statement = *path.iter().rfind(|node| node.kind().is_statement())?;
-        self.procedural(statement, edit, self.has_implicit_sensitivity(owner))
+        let is_sensitive = self.has_implicit_sensitivity(owner);
+        match copy {
+            Some(copy) => Some(Placement { is_sensitive, ..self.in_argument(copy, edit)? }),
+            None if kind == "priority" && statement.word_span(0).is_some_and(|word| word.start == edit.span.start) => {
+                self.lower_priority(statement, is_sensitive)
+            }
+            None => self.procedural(statement, edit, is_sensitive),
+        }
+    }
+
+    /// Whether the macro makes no other use of the argument that `copy` lies in, such as pasting it to a name.
+    fn is_only_copy(&self, copy: Node<'t>) -> bool {
+        let arguments = &copy.tree.arguments;
+        let own = arguments.get(&copy.token_range().start).map(|token| token.number);
+        arguments.values().filter(|token| Some(token.number) == own).count() == 1
+    }
+
+    /// Places a guard within a macro's argument that is a whole condition, or a whole assigned value. The statement
+    /// around it is the macro's, and so can take no probe.
+    fn in_argument(&self, copy: Node<'t>, edit: &Edit) -> Option<Placement> {
+        let whole = copy.upwards().take_while(|node| node.span().is_some()).last().filter(|node| node.is_pure())?;
+        let outer = whole.upwards().find(|node| !matches!(node.parent().kind(), Kind::Paren | Kind::Delayed))?;
+        let (user, first) = (outer.parent(), outer.parent().child(0)?);
+        let kind = match user.kind() {
+            Kind::If | Kind::Ternary if first == outer => SiteKind::Condition,
+            _ if user.is_assignment() && matches!(user.operator(), "=" | "<=") && first != outer => {
+                let is_plain = first.is_pure() && self.assigns_plain_bits(first, whole);
+                SiteKind::Driver(
+                    Some(first.spaced())
+                        .filter(|_| is_plain && outer.without_delay().without_parens() == whole.without_parens())?,
+                )
+            }
+            _ => return None,
+        };
+        Some(Placement::continuous(whole.span()?, kind, self.code(whole, Some(edit))?))
+    }
+
+    /// Places a guard that lets the next branch go before `branch`, with no copy of what either one does.
+    fn lower_priority(&self, branch: Node<'t>, is_sensitive: bool) -> Option<Placement> {
+        let (first, second) = (branch.child(0).filter(|first| first.is_pure())?, next_branch(branch)?.child(0)?);
+        let (own, other) = (self.code(first, None)?, self.code(second, None)?);
+        // A condition that is x counts as false.
+        let code = Some(format!("({own}) && (!({other})) !== 1'b0"));
+        let differs = Some(format!("(!({own})) === 1'b0 && (!({other})) === 1'b0"));
+        let (span, probed, kind) = (first.span()?, self.probe_around(branch), SiteKind::Condition);
+        Some(Placement { span, probed, kind, code, differs, is_sensitive, companion: None })
+    }
+
+    fn probe_around(&self, branch: Node<'t>) -> Option<Span> {
+        branch.span().filter(|&span| !self.has_unique_if() && self.has_balanced_ifdefs(span))
     }
 
     pub(super) fn is_constant_function(&self, procedure: Node<'t>) -> bool {
@@ -153,12 +231,20 @@ impl<'f, 't> GuardPlacer<'f, 't> {
 
     fn procedural(&self, statement: Node<'t>, edit: &Edit, is_sensitive: bool) -> Option<Placement> {
         let first = statement.child(0)?;
-        if statement.is(Kind::If) && holds(first, edit.span) && is_pure(first) {
+        if statement.is(Kind::If) && holds(first, edit.span) && first.is_pure() {
             let (original, code) = (self.code(first, None)?, self.code(first, Some(edit))?);
             let differs = (!has_digit(first, &['x', 'z'])).then(|| format!("(!({original})) !== (!({code}))"));
             let (span, code) = (first.span()?, Some(code));
-            let probed = statement.span().filter(|&span| !self.has_unique_if() && self.has_balanced_ifdefs(span));
-            return Some(Placement { span, probed, kind: SiteKind::Condition, code, differs, is_sensitive });
+            let probed = self.probe_around(statement);
+            return Some(Placement {
+                span,
+                probed,
+                kind: SiteKind::Condition,
+                code,
+                differs,
+                is_sensitive,
+                companion: None,
+            });
         }
         // A copy must not declare a name again, wait for something, or report another line.
         let cannot_be_copied = |node: Node<'_>| match node.kind() {
@@ -173,7 +259,15 @@ impl<'f, 't> GuardPlacer<'f, 't> {
         }
         let (span, code) = (statement.span()?, Some(self.code(statement, Some(edit))?));
         let differs = self.value_differs(statement, edit);
-        Some(Placement { span, probed: Some(span), kind: SiteKind::Statement, code, differs, is_sensitive })
+        Some(Placement {
+            span,
+            probed: Some(span),
+            kind: SiteKind::Statement,
+            code,
+            differs,
+            is_sensitive,
+            companion: None,
+        })
     }
 
     /// Whether the start and the end of `span` are compiled together, whatever lies between.
@@ -188,7 +282,7 @@ impl<'f, 't> GuardPlacer<'f, 't> {
         let assignment =
             statement.child(0).filter(|node| node.is_assignment() && matches!(node.operator(), "=" | "<="))?;
         let (target, value) = (assignment.child(0)?, assignment.child(1)?);
-        let is_comparable = is_pure(target) && is_pure(value) && self.assigns_plain_bits(target, value);
+        let is_comparable = target.is_pure() && value.is_pure() && self.assigns_plain_bits(target, value);
         if !holds(value, edit.span) || !is_comparable || has_digit(value, &['x', 'z']) {
             return None;
         }
@@ -217,9 +311,11 @@ impl<'f, 't> GuardPlacer<'f, 't> {
         let is_net = item.is(Kind::ContinuousAssign) || item.word(0) == "wire";
         let is_dropped = item.span() == Some(edit.span);
         let assignment = item.children().find(|&node| {
-            matches!(node.kind(), Kind::Binary | Kind::Declarator) && (is_dropped || holds(node, edit.span))
+            let value = node.children().last().map(Node::without_macro_parens);
+            matches!(node.kind(), Kind::Binary | Kind::Declarator)
+                && (is_dropped || value.is_some_and(|value| holds(value, edit.span)))
         })?;
-        let (target, value) = (assignment.child(0)?, assignment.children().last()?);
+        let (target, value) = (assignment.child(0)?, assignment.children().last()?.without_macro_parens());
         // Verilator resolves `z` by the shape of the expression, which a guard changes.
         if !is_net
             || target.variables().iter().chain(&assignment.name()).any(|name| self.is_clock(name))
@@ -256,7 +352,7 @@ impl<'f, 't> GuardPlacer<'f, 't> {
             let is_implicit_net = value.is(Kind::Identifier)
                 && !self.scope.declares_all(value)
                 && !self.scope.is_constant(value.spelling());
-            is_implicit_net || !is_pure(value) || has_digit(value, &['z', '?']) || self.scope.is_real(value)
+            is_implicit_net || !value.is_pure() || has_digit(value, &['z', '?']) || self.scope.is_real(value)
         };
         // An array of instances slices a connection by its width, which a guard could change.
         if self.simulator.is_event_driven
@@ -295,22 +391,13 @@ impl<'f, 't> GuardPlacer<'f, 't> {
     }
 
     /// An event-driven simulator runs a combinational block only when something that it reads changes. A guard keeps
-    /// the original's reads, so it is exact only for a mutant that takes none away.
+    /// the original's reads and adds the mutant's, so it is exact only for a mutant that reads the same signals.
     fn keeps_triggers(&self, owner: Node<'t>, edit: &Edit) -> bool {
         if !self.simulator.is_event_driven || !self.has_implicit_sensitivity(owner) {
             return true;
         }
-        let is_written = |name: Node<'t>| {
-            let mut above = std::iter::successors(Some(name), |node| {
-                let parent = node.parent();
-                (parent.is(Kind::Concat)
-                    || matches!(parent.kind(), Kind::Select | Kind::Member) && parent.child(0) == Some(*node))
-                .then_some(parent)
-            });
-            above.any(|node| node.parent().is_assignment() && node.parent().child(0) == Some(node))
-        };
         let names = owner.descendants(Kind::Identifier);
-        let reads = names.filter(|&name| !is_written(name) && !self.scope.is_constant(name.spelling()));
+        let reads = names.filter(|&name| !name.is_written() && !self.scope.is_constant(name.spelling()));
         let is_replaced = |span: Span| edit.span.contains(span);
         let (inside, outside): (Vec<_>, Vec<_>) = reads.partition(|name| name.extent().is_none_or(is_replaced));
         let replacement = String::from_utf8_lossy(&edit.text);
@@ -322,6 +409,8 @@ impl<'f, 't> GuardPlacer<'f, 't> {
         let mut conditions = owner.descendants(Kind::If).filter_map(|node| node.child(0));
         let is_forced = matches!(replacement.trim(), "1'b0" | "1'b1")
             || inside.is_empty() && edit.text.len() > 1 && conditions.any(|condition| holds(condition, edit.span));
-        !is_forced && inside.iter().all(|name| kept.contains(name.spelling()))
+        let is_read = |word: &str| inside.iter().chain(&outside).any(|name| name.spelling() == word);
+        let adds_read = self.scope.is_variable(&replacement) && !is_read(&replacement);
+        !is_forced && !adds_read && inside.iter().all(|name| kept.contains(name.spelling()))
     }
 }

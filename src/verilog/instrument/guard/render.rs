@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{GuardSite, GuardedModule, Guards, SiteKind};
+use super::{Companion, GuardSite, GuardedModule, GuardedMutant, Guards, SiteKind};
 use crate::mutant::{Edit, Mutant, Patch, Source, Span};
 use crate::tools::Simulator;
 use crate::verilog::instrument::{hang_counter, protocol};
@@ -64,6 +64,8 @@ impl Guards {
                 if mode == GuardMode::Probe { writer.probe(site) } else { Some(writer.guard(site)) }
             };
             wraps.extend(sites.iter().filter_map(wrap).map(|wrap| (&module.source, wrap)));
+            let companions = sites.iter().flat_map(|site| writer.companions(site, mode));
+            wraps.extend(companions.map(|wrap| (&module.source, wrap)));
         }
         let monitors = self.monitors.iter().flat_map(|monitors| monitors.monitors(folder));
         wraps.extend(monitors.map(|(source, end, text)| (source, Wrap(Span { start: end, end }, text, String::new()))));
@@ -169,6 +171,21 @@ impl GuardWriter<'_> {
                 around(open, &close)
             }
         }
+    }
+
+    fn companions(&self, site: &GuardSite, mode: GuardMode) -> Vec<Wrap> {
+        let wrap = |member: &GuardedMutant| match member.companion.as_ref()? {
+            &Companion::Items { at, ref text } => {
+                Some(Wrap(Span { start: at, end: at }, format!(" {text}"), String::new()))
+            }
+            Companion::Value { .. } if mode == GuardMode::Probe => None,
+            Companion::Value { span, code } => Some(Wrap(
+                *span,
+                format!(" ({} === {} ? ({code}) : (", self.chosen(site), member.number),
+                ")) ".to_owned(),
+            )),
+        };
+        site.members.iter().filter_map(wrap).collect()
     }
 
     /// Returns the function through which a probe reports in Icarus. `@*` does not look into it.

@@ -9,7 +9,7 @@ use regex::Regex;
 use super::{MonitoredModule, Monitors, Signal, SignalDirection};
 use crate::verilog::formal::terms::{Condition, Terms};
 use crate::verilog::instrument::protocol;
-use crate::verilog::walk::reset;
+use crate::verilog::symbols::reset;
 
 /// Returns the outputs that look like data, each with the output that looks like its `valid` flag.
 pub fn guessed(signals: &[Signal]) -> BTreeMap<String, usize> {

@@ -6,8 +6,9 @@ use super::signals::Signal;
 use super::tracing::Tracer;
 use crate::mutant::{Edit, Mutant, Origin, Span};
 use crate::tools::text::excerpt;
+use crate::verilog::operators::next_branch;
+use crate::verilog::symbols::reset;
 use crate::verilog::tree::{Kind, Node, Tree, identifiers, targets};
-use crate::verilog::walk::reset;
 
 #[derive(Debug, Clone, Default)]
 pub struct MutantPlace {
@@ -23,6 +24,8 @@ pub struct MutantPlace {
     pub uncalled: Option<String>,
     /// Whether the mutant only turns `<=` into `=`.
     pub is_race: bool,
+    /// Whether the mutant delays a value by a cycle.
+    pub is_late: bool,
     /// Whether the mutated code runs only during a reset.
     pub is_in_reset: bool,
     /// Whether the mutant drops a statement of a reset, or a reset from a condition.
@@ -51,13 +54,18 @@ fn changed_spans(mutant: &Mutant) -> Vec<Span> {
         Span { start: edit.span.start + head as u32, end: edit.span.end - tail as u32 }
     };
     let is_exact = mutant.origin == Origin::Operator;
-    mutant.patch.edits().iter().map(|edit| if is_exact { edit.span } else { narrowed(edit) }).collect()
+    // What an operator only inserts has no effect by itself.
+    let edits = mutant.patch.edits().iter().filter(|edit| !is_exact || !edit.span.range().is_empty());
+    edits.map(|edit| if is_exact { edit.span } else { narrowed(edit) }).collect()
 }
 
-/// Returns the innermost node of `tree` that holds `span`.
-fn node_at(tree: &Tree, span: Span) -> Node<'_> {
+/// Returns the innermost node of `tree` that holds `span`, or one for each copy if that is in a macro's argument.
+fn nodes_at(tree: &Tree, span: Span) -> Vec<Node<'_>> {
     let holds = |node: &Node<'_>| node.extent().is_some_and(|own| own.contains(span) && span.start < own.end);
-    std::iter::successors(Some(tree.root()), |node| node.children().find(holds)).last().unwrap_or(tree.root())
+    let node =
+        std::iter::successors(Some(tree.root()), |node| node.children().find(holds)).last().unwrap_or(tree.root());
+    let copies = Vec::from_iter(node.copies_holding(span).into_iter().map(|copy| copy.in_arguments(false)));
+    if copies.is_empty() { vec![node] } else { copies }
 }
 
 fn words_in(code: &str) -> Vec<&str> {
@@ -79,6 +87,12 @@ fn uncalled<'t>(trees: &'t [Tree], node: Node<'t>) -> Option<&'t str> {
 
 /// Returns the change of `mutant` at `node`. A bare number or index gets the expression around it.
 fn described(mutant: &Mutant, node: Node<'_>) -> (String, String) {
+    let text = |node: Node<'_>| Some(excerpt(&mutant.source.text(node.child(0)?.extent()?)));
+    if mutant.kind == "priority"
+        && let Some((first, second)) = text(node).zip(next_branch(node).and_then(text))
+    {
+        return (first.clone(), format!("({first}) && !({second})"));
+    }
     let is_index = node.parent().is(Kind::Select) && node.parent().child(0) != Some(node);
     let is_operand = matches!(node.parent().kind(), Kind::Binary | Kind::Ternary | Kind::Concat);
     let outer = node.parent().extent().filter(|_| is_index || node.is(Kind::Literal) && is_operand);
@@ -134,17 +148,23 @@ impl MutantPlace {
         tracer: &mut Tracer<'t>,
     ) -> Self {
         let (spans, change) = (changed_spans(mutant), mutant.change());
-        let mut place = Self { spans, change, is_race: mutant.is_race(), ..Self::default() };
+        let mut place =
+            Self { spans, change, is_race: mutant.is_race(), is_late: mutant.kind == "late", ..Self::default() };
         let tree = trees.iter().find(|tree| tree.source.path() == mutant.source.path());
-        let nodes: Vec<_> = tree.iter().flat_map(|tree| place.spans.iter().map(|span| node_at(tree, *span))).collect();
+        let with_nodes = |span: &Span| {
+            Vec::from_iter(tree.into_iter().flat_map(|tree| nodes_at(tree, *span)).map(|node| (*span, node)))
+        };
+        let (spans, nodes): (Vec<_>, Vec<_>) = place.spans.iter().flat_map(with_nodes).unzip();
         let Some(&node) = nodes.first() else { return place };
+        place.spans = spans;
         let owner = node.enclosing(Kind::Module);
         place.module = modules.iter().position(|(module, _)| owner == Some(*module));
         let is_apart = |other: &Node<'t>| other.is(Kind::File) || other.enclosing(Kind::Module) != owner;
         if nodes.iter().any(is_apart) || owner.is_some() && place.module.is_none() {
             return Self { module: None, ..place };
         }
-        let (module, replacement) = (place.module.unwrap_or(SHARED), mutant.mutated_code());
+        let replacement = if place.is_late { place.change.0.clone().into() } else { mutant.mutated_code() };
+        let module = place.module.unwrap_or(SHARED);
         let kept = words_in(&replacement);
         for &node in &nodes {
             place.code.push(tracer.code(module, node));

@@ -8,8 +8,8 @@ use regex::Regex;
 
 use super::types::{Part, Types};
 use crate::verilog::formal::header::{self, Direction};
+use crate::verilog::symbols::reset;
 use crate::verilog::tree::{Kind, Node, targets};
-use crate::verilog::walk::reset;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum SignalDirection {

@@ -1,7 +1,15 @@
 //! Looks up what the declarations say about a name: just enough to propose mutants that compile.
 
+pub mod bits;
+pub mod like_signals;
+pub mod reset;
+
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use bits::Bits;
+use like_signals::{Likes, Logic};
 
 use super::number::Number;
 use super::tree::{Kind, Node, Tree, top_level};
@@ -24,6 +32,12 @@ struct Symbol {
     /// How many of the `dimensions` are unpacked.
     unpacked: usize,
     input: bool,
+    /// The type of the signal, or of an array's elements, if it is a plain vector wherever the name is declared.
+    bits: Option<Bits>,
+    /// A block or a subroutine declares the name, so not all of the module can see it.
+    is_local: bool,
+    /// The position of the token that first declares it.
+    declared_at: u32,
 }
 
 impl Symbol {
@@ -66,9 +80,27 @@ impl<'t> Declarations<'t> {
     /// declaration that gives a type or a dimension wins.
     fn declare(&mut self, name: &'t str, symbol: Symbol) {
         let known = self.variables.entry(name).or_insert_with(|| symbol.clone());
+        let is_local = known.is_local || symbol.is_local;
+        let bits = match (&known.bits, &symbol.bits) {
+            (first, second) if is_local => first.clone().filter(|_| first == second),
+            (Some(first), Some(second)) => {
+                let wider = if first.is_one_bit() { second } else { first };
+                Some(Bits { is_signed: first.is_signed || second.is_signed, ..wider.clone() })
+            }
+            _ => None,
+        };
         if known.dimensions.is_empty() && !known.opaque {
-            *known = Symbol { input: known.input, ..symbol };
+            *known = Symbol { input: known.input, declared_at: known.declared_at, ..symbol };
         }
+        (known.bits, known.is_local) = (bits, is_local);
+    }
+
+    /// Returns the names that are alike, among the plain vectors that the whole module sees and `is_wanted` accepts.
+    fn likes(&self, is_wanted: impl Fn(&str) -> bool) -> Likes<'t> {
+        let wanted = self.variables.iter().filter(|(name, one)| one.unpacked == 0 && !one.is_local && is_wanted(name));
+        let mut signals = Vec::from_iter(wanted);
+        signals.sort_by_key(|(_, symbol)| symbol.declared_at);
+        like_signals::likes(signals.into_iter().filter_map(|(name, one)| Some((*name, one.bits.as_ref()?, one.input))))
     }
 }
 
@@ -94,12 +126,16 @@ fn declared<'t>(declaration: Node<'t>, typed: Node<'t>) -> impl Iterator<Item = 
         Some(_) => (true, false),
     };
     let real = data_type.is_some_and(|data_type| data_type.word(0).contains("real"));
+    let bits = Bits::declared(data_type).filter(|_| !opaque && !integer);
+    let owner = declaration.upwards().skip(1).find(|above| !matches!(above.kind(), Kind::Ports | Kind::Header));
+    let is_local = owner.is_none_or(|owner| !owner.is(Kind::Module));
     declaration.all(Kind::Declarator).filter_map(move |declarator| {
         let mut dimensions: Vec<_> = declarator.all(Kind::Dimension).map(bounds).collect();
         let unpacked = dimensions.len();
         dimensions.extend(data_type.iter().flat_map(|data_type| data_type.all(Kind::Dimension)).map(bounds));
         dimensions.extend(integer.then_some(None));
-        Some((declarator.name()?, Symbol { opaque, real, dimensions, unpacked, input: typed.word(0) == "input" }))
+        let (input, bits, declared_at) = (typed.word(0) == "input", bits.clone(), declarator.token_range().start);
+        Some((declarator.name()?, Symbol { opaque, real, dimensions, unpacked, input, bits, is_local, declared_at }))
     })
 }
 
@@ -129,8 +165,14 @@ fn bounds(dimension: Node<'_>) -> Option<(i64, i64)> {
 /// What every file can see: packages, and the ports of modules.
 pub struct Globals<'t> {
     packages: Declarations<'t>,
-    /// Each module's ports in order, each with whether the port is an input of plain bits.
-    modules: HashMap<&'t str, Vec<(&'t str, bool)>>,
+    modules: HashMap<&'t str, ModulePorts<'t>>,
+}
+
+struct ModulePorts<'t> {
+    module: Node<'t>,
+    /// The ports stand in order, each with whether it is an input of plain bits.
+    ports: Vec<(&'t str, bool)>,
+    likes: OnceLock<Likes<'t>>,
 }
 
 impl<'t> Globals<'t> {
@@ -138,7 +180,10 @@ impl<'t> Globals<'t> {
         let mut library = Self { packages: Declarations::default(), modules: HashMap::new() };
         for unit in top_level(trees) {
             match (unit.kind(), unit.name()) {
-                (Kind::Module, Some(name)) => drop(library.modules.insert(name, module_ports(unit))),
+                (Kind::Module, Some(name)) => {
+                    let ports = ModulePorts { module: unit, ports: module_ports(unit), likes: OnceLock::new() };
+                    library.modules.insert(name, ports);
+                }
                 (Kind::Package | Kind::Typedef | Kind::Parameter, _) => library.packages.add(unit),
                 _ => {}
             }
@@ -164,6 +209,9 @@ pub struct Scope<'t> {
     /// The variables that an assignment in this module writes.
     written: HashSet<&'t str>,
     pub system_verilog: bool,
+    unit: Node<'t>,
+    likes: OnceCell<(Likes<'t>, Logic<'t>)>,
+    clock: OnceCell<Option<Node<'t>>>,
 }
 
 impl<'t> Scope<'t> {
@@ -172,8 +220,9 @@ impl<'t> Scope<'t> {
         names.add(unit);
         let assignments = unit.subtree().filter(|node| node.is_assignment());
         let written = assignments.filter_map(|assignment| assignment.child(0)).flat_map(Node::variables).collect();
+        let system_verilog = super::is_system_verilog(unit.tree.source.path());
         let mut scope =
-            Self { library, names, written, system_verilog: super::is_system_verilog(unit.tree.source.path()) };
+            Self { library, names, written, system_verilog, unit, likes: OnceCell::new(), clock: OnceCell::new() };
         unit.descendants(Kind::Case).for_each(|case| scope.learn_states(case));
         scope
     }
@@ -250,6 +299,30 @@ impl<'t> Scope<'t> {
         }
     }
 
+    pub fn is_variable(&self, name: &str) -> bool {
+        self.names.variables.contains_key(name)
+    }
+
+    pub fn is_input(&self, name: &str) -> bool {
+        self.names.variables.get(name).is_some_and(|symbol| symbol.input && !symbol.is_local)
+    }
+
+    /// Returns the edge on which all of the module's registers are clocked, if that is an input's.
+    pub fn only_clock(&self) -> Option<Node<'t>> {
+        *self.clock.get_or_init(|| {
+            let processes = self.unit.descendants(Kind::Process).filter_map(|process| process.find(Kind::Timed));
+            let mut clocks =
+                processes.filter_map(|timed| Some(reset::clocks(timed.find(Kind::Timing)?, timed))).flatten();
+            let first = clocks.next().filter(|edge| edge.word_count() == 2 && self.is_input(edge.last_word()))?;
+            clocks.all(|other| other.spelling() == first.spelling()).then_some(first)
+        })
+    }
+
+    /// Whether `expression` reads no signal.
+    pub fn is_fixed(&self, expression: Node<'t>) -> bool {
+        expression.descendants(Kind::Identifier).all(|name| !self.is_variable(name.spelling()))
+    }
+
     /// Returns the lowest and highest index that `array` takes, where its declaration spells them out.
     pub fn bounds(&self, array: Node<'t>) -> Option<(i64, i64)> {
         let (symbol, indexed) = self.resolve(array)?;
@@ -258,7 +331,7 @@ impl<'t> Scope<'t> {
 
     /// Whether a connection surely drives an input that takes plain bits. `port` is given for a connection by name.
     pub fn drives_input(&self, module: &str, port: Option<&str>, position: usize, value: Option<Node<'t>>) -> bool {
-        if let Some(ports) = self.library.modules.get(module) {
+        if let Some(ModulePorts { ports, .. }) = self.library.modules.get(module) {
             let found = match port {
                 Some(port) => ports.iter().find(|(name, _)| *name == port),
                 None => ports.get(position),

@@ -1,9 +1,13 @@
 //! Our own syntax tree, which keeps the parser library out of every file but those in `syntax`.
 
+mod macro_arguments;
+
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
+pub use macro_arguments::ArgumentToken;
 
 use crate::mutant::{Digest, Source, Span};
 
@@ -34,6 +38,8 @@ pub enum Kind {
     Declarator,
     Dimension,
     Instantiation,
+    /// Instances of a primitive such as `nand`.
+    Gate,
     Instance,
     Arguments,
     Argument,
@@ -144,6 +150,14 @@ pub struct Tree {
     pub barriers: Vec<Span>,
     /// Whether the file parses only with the keywords of Verilog-2005.
     pub needs_2005: bool,
+    /// These names in the file are keywords in SystemVerilog.
+    pub keyword_names: Vec<String>,
+    /// The tokens that come from the arguments of a macro use, by their positions.
+    pub arguments: HashMap<u32, ArgumentToken>,
+    /// The regions that a comment switches off.
+    pub switched_off: Vec<Span>,
+    /// The branches of `ifdef`s that are not taken.
+    pub inactive: Vec<Span>,
     /// The names that the file's `ifdef`s ask about.
     pub conditions: Vec<String>,
     /// The macros that the file and its includes test or use.
@@ -188,7 +202,7 @@ pub fn targets(node: Node<'_>) -> Vec<&str> {
 
 impl Tree {
     pub fn root(&self) -> Node<'_> {
-        Node { tree: self, index: 0 }
+        Node { tree: self, index: 0, sees_arguments: false }
     }
 
     pub fn is_barred(&self, span: Span) -> bool {
@@ -219,6 +233,8 @@ impl Tree {
 pub struct Node<'t> {
     pub tree: &'t Tree,
     index: u32,
+    /// See [`Self::in_arguments`].
+    sees_arguments: bool,
 }
 
 impl PartialEq for Node<'_> {
@@ -233,7 +249,12 @@ impl<'t> Node<'t> {
     }
 
     fn at(self, index: u32) -> Self {
-        Self { tree: self.tree, index }
+        Self { index, ..self }
+    }
+
+    /// Returns the positions of the node's tokens in the tree.
+    pub fn token_range(self) -> std::ops::Range<u32> {
+        self.data().first_token..self.data().token_end
     }
 
     pub fn kind(self) -> Kind {
@@ -340,7 +361,11 @@ impl<'t> Node<'t> {
 
     /// Returns the span of the node's token at `position`, if that token is written in the file itself.
     pub fn word_span(self, position: u32) -> Option<Span> {
-        let token = self.tree.tokens.get((self.data().first_token + position) as usize)?;
+        let at = self.data().first_token + position;
+        if self.sees_arguments {
+            return self.tree.span_in_argument(at, at + 1);
+        }
+        let token = self.tree.tokens.get(at as usize)?;
         (token.provenance == Provenance::File).then_some(token.span)
     }
 
@@ -378,7 +403,11 @@ impl<'t> Node<'t> {
 
     /// Returns the node's span, if the node can be replaced as a whole.
     pub fn span(self) -> Option<Span> {
-        self.tree.span_of(self.data().first_token, self.data().token_end)
+        let NodeData { first_token, token_end, .. } = *self.data();
+        match self.sees_arguments {
+            true => self.tree.span_in_argument(first_token, token_end),
+            false => self.tree.span_of(first_token, token_end),
+        }
     }
 
     /// Returns the node's span, if it can be moved as a whole. Unlike [`Self::span`], this accepts a lone macro use.
@@ -391,7 +420,7 @@ impl<'t> Node<'t> {
             };
             let whole =
                 shares(token_end.checked_sub(1)) && !shares(first_token.checked_sub(1)) && !shares(Some(token_end));
-            (token.provenance == Provenance::Macro && whole).then_some(token.span)
+            (token.provenance == Provenance::Macro && whole && !self.sees_arguments).then_some(token.span)
         })
     }
 
@@ -454,6 +483,36 @@ impl<'t> Node<'t> {
             Kind::Concat => self.children().flat_map(Node::variables).collect(),
             _ => self.variable().into_iter().collect(),
         }
+    }
+
+    /// Whether this name, or a part of it, is the left side of an assignment.
+    pub fn is_written(self) -> bool {
+        let mut wholes = std::iter::successors(Some(self), |node| {
+            let parent = node.parent();
+            let is_base = matches!(parent.kind(), Kind::Select | Kind::Member) && parent.child(0) == Some(*node);
+            (is_base || parent.is(Kind::Concat)).then_some(parent)
+        });
+        wholes.any(|node| node.parent().is_assignment() && node.parent().child(0) == Some(node))
+    }
+
+    /// Whether this process waits for no edge.
+    pub fn is_combinational(self) -> bool {
+        self.word(0).starts_with("always")
+            && !self.descendants(Kind::Event).any(|event| event.word(0).ends_with("edge"))
+    }
+
+    /// Whether evaluating this expression once more changes nothing.
+    pub fn is_pure(self) -> bool {
+        self.subtree().all(|part| match part.kind() {
+            Kind::Call | Kind::Identifier if part.word(0).starts_with('$') => {
+                matches!(part.word(0), "$signed" | "$unsigned" | "$countones" | "$clog2" | "$bits")
+            }
+            Kind::Call | Kind::Postfix | Kind::Delayed | Kind::Other => false,
+            Kind::Prefix | Kind::Binary => {
+                !matches!(part.operator(), "++" | "--" | "=" | "+=" | "-=" | "|=" | "&=" | "^=")
+            }
+            _ => true,
+        })
     }
 
     /// Whether this is `a = b`, `a <= b` or `a += b` used as a statement or a continuous assignment.

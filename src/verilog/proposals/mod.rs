@@ -1,8 +1,12 @@
 //! Collects the edits that operators propose, refuses barred and repeated ones, and gives the rest their ids.
 
-use std::collections::HashSet;
+mod macro_arguments;
+
+use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
+
+pub use macro_arguments::Copies;
 
 use super::mutant_ids::{self, Identity, Surroundings};
 use super::tree::{Node, Tree};
@@ -15,10 +19,14 @@ pub struct Proposals<'t> {
     pub kind: &'static str,
     /// These sets of operators have the next proposals.
     pub sets: RangeInclusive<OperatorSet>,
+    /// This is there while the proposals are for the arguments of macros.
+    pub copies: Option<Copies>,
+    site: Node<'t>,
     anchor: Identity,
-    /// A digest of each mutated file so far, to refuse a second mutant with the same text.
-    results: HashSet<Digest>,
-    found: Vec<(Mutant, Identity)>,
+    /// A digest of each mutated file so far, with the first set that has it, to refuse a second mutant with that text.
+    results: HashMap<Digest, OperatorSet>,
+    /// Each mutant of one edit has the digest of its file.
+    found: Vec<(Mutant, Identity, Option<Digest>)>,
     scratch: Vec<u8>,
 }
 
@@ -27,11 +35,23 @@ impl<'t> Proposals<'t> {
         let anchor = Identity { near: Digest::default(), tie_breakers: Default::default() };
         let (tree, module) = (unit.tree, unit.name().map(Arc::from));
         let (results, found, scratch) = Default::default();
-        Self { tree, module, kind: "", sets: OperatorSet::ALL, anchor, results, found, scratch }
+        Self {
+            tree,
+            module,
+            kind: "",
+            sets: OperatorSet::ALL,
+            copies: None,
+            site: unit,
+            anchor,
+            results,
+            found,
+            scratch,
+        }
     }
 
     /// Sets where the next proposals are, for their ids. `place` covers their statement and their position in it.
-    pub fn anchor(&mut self, place: Digest, around: Surroundings) {
+    pub fn anchor(&mut self, site: Node<'t>, place: Digest, around: Surroundings) {
+        self.site = site;
         let near = place.and_digest(around.branch).and_digest(around.label);
         self.anchor = Identity { near, tie_breakers: [around.path, around.neighbours] };
     }
@@ -65,37 +85,59 @@ impl<'t> Proposals<'t> {
         text.extend(would_fuse(last, source.get(span.range().end).copied()).then_some(b' '));
 
         let result = result_digest(source, span, &text)?;
-        if !self.results.insert(result) {
+        let set = *self.sets.start();
+        if self.copies.as_mut().is_some_and(|copies| !copies.agree(result, span, self.site))
+            || self.results.get(&result).is_some_and(|&known| known <= set)
+        {
             return None;
         }
+        self.results.insert(result, set);
         let change = mutant_ids::code_digest(self.anchor.near, &source[span.range()], &mut self.scratch);
         let near = mutant_ids::code_digest(change, &text, &mut self.scratch);
-        self.push(vec![Edit::new(span, text)], near, description)
+        self.push(vec![Edit::new(span, text)], near, Some(result), description)
     }
 
     /// Proposes several edits as one mutant. The id does not depend on the edits, so adding or removing one keeps it.
     pub fn replace_all(&mut self, edits: Vec<Edit>, description: &'static str) -> Option<()> {
-        if edits.iter().any(|edit| self.tree.is_barred(edit.span)) {
+        if self.copies.is_some() || edits.iter().any(|edit| self.tree.is_barred(edit.span)) {
             return None;
         }
-        self.push(edits, self.anchor.near.and(self.kind), description)
+        self.push(edits, self.anchor.near.and(self.kind), None, description)
     }
 
-    fn push(&mut self, edits: Vec<Edit>, near: Digest, description: &'static str) -> Option<()> {
+    fn push(
+        &mut self,
+        edits: Vec<Edit>,
+        near: Digest,
+        result: Option<Digest>,
+        description: &'static str,
+    ) -> Option<()> {
         let source = &self.tree.source;
         let near = near.and(source.path()).and(self.module.as_deref().unwrap_or_default());
         let patch = Patch::new(edits, source.bytes().len())?;
         let mut mutant = Mutant::new(near.into(), source, Origin::Operator, self.kind, description, patch);
         (mutant.module, mutant.sets) = (self.module.clone(), self.sets.clone());
-        self.found.push((mutant, Identity { near, tie_breakers: self.anchor.tie_breakers }));
+        self.found.push((mutant, Identity { near, tie_breakers: self.anchor.tie_breakers }, result));
         Some(())
     }
 
-    /// Returns the mutants in source order, with their final ids.
+    /// Returns the mutants in source order, with their final ids. What a later set adds has no effect on earlier ones.
     pub fn finish(mut self) -> Vec<Mutant> {
-        self.found.sort_by_cached_key(|(mutant, _)| mutant.span().map(|span| span.start));
-        let (found, identities): (Vec<_>, Vec<_>) = self.found.into_iter().unzip();
-        found.into_iter().zip(mutant_ids::assign(&identities)).map(|(mutant, id)| Mutant { id, ..mutant }).collect()
+        let start = |mutant: &Mutant| mutant.span().map(|span| span.start);
+        self.found.sort_by_cached_key(|(mutant, ..)| start(mutant));
+        let mut by_set = BTreeMap::<_, (Vec<_>, Vec<_>)>::new();
+        for (mutant, identity, result) in self.found {
+            let set = *mutant.sets.start();
+            if result.is_none_or(|result| self.results.get(&result) == Some(&set)) {
+                by_set.entry(set).or_default().extend([(mutant, identity)]);
+            }
+        }
+        let with_ids = |(found, identities): (Vec<Mutant>, Vec<_>)| {
+            found.into_iter().zip(mutant_ids::assign(&identities)).map(|(mutant, id)| Mutant { id, ..mutant })
+        };
+        let mut mutants = Vec::from_iter(by_set.into_values().flat_map(with_ids));
+        mutants.sort_by_cached_key(start);
+        mutants
     }
 }
 
