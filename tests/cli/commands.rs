@@ -38,7 +38,10 @@ fn after_mutate_alone_every_mutant_is_pending_and_in_its_place() {
         let (text, at) =
             (project.read(mutant["file"].as_str().unwrap()), |key: &str| mutant[key].as_u64().unwrap() as usize);
         assert_eq!(mutant["original_code"], text[at("start")..at("end")]);
-        assert_eq!(at("line"), text[..at("start")].matches('\n').count() + 1);
+        // The line of a late value is that of the value, and not of the register before it.
+        let place = if mutant["mutation_type"] == "late" { at("start")..at("end") } else { at("start")..at("start") };
+        let line_at = |offset: usize| text[..offset].matches('\n').count() + 1;
+        assert!((line_at(place.start)..=line_at(place.end)).contains(&at("line")), "{mutant}");
     }
     project.bitmoth(&["report"]).exits(0).says("Pending (").says(&ids(&project)[0]);
     project.shell("set -o pipefail; bitmoth report --format json | head -1").exits(0);

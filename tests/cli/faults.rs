@@ -32,7 +32,9 @@ fn sleeps(project: &Project) -> bool {
 
 #[test]
 fn kill_9_at_fifty_moments() {
-    let project = Project::adder(CHECK, json!({"sim_command": format!("sleep 600 >/dev/null 2>&1 & {ICARUS}")}));
+    // A step that leaves a process behind is waited for a while, so only one mutant does.
+    let leaves_process = "grep -q 'a != b' rtl/adder.v && { sleep 600 >/dev/null 2>&1 & }";
+    let project = Project::adder(CHECK, json!({"sim_command": format!("{leaves_process}; {ICARUS}")}));
     project.shell("rm mutations.json && bitmoth run").exits(0);
     project.bitmoth(&["waive", &project.field(MISSED.1, "id"), "--reason", "unused"]).exits(0);
     let afresh = || project.shell("rm -r mutations.json results sim").exits(0);
@@ -158,7 +160,7 @@ fn a_closed_pipe_stops_nothing_and_a_closed_terminal_everything() {
 fn bitmoths_at_once_lose_none_of_each_other_s_work() {
     let project = Project::adder(CHECK, json!({}));
     project.shell("rm mutations.json; for n in 1 2 3 4; do bitmoth run & bitmoth mutate & done; wait").exits(0);
-    project.bitmoth(&["run"]).exits(0).says("9 mutants: 5 killed, 0 timeout, 4 survived");
+    project.bitmoth(&["run"]).exits(0).says("14 mutants: 7 killed, 0 timeout, 7 survived");
     let survivors = project.mutants().into_iter().filter(|mutant| mutant["verdict"] == "survived");
     let waivers: String = survivors.map(|mutant| format!("bitmoth waive {} --reason r & ", mutant["id"])).collect();
     let mut workbench = Terminal::bitmoth(&project, &[]);

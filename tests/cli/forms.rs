@@ -39,7 +39,7 @@ fn a_design_with_its_config_and_file_list() {
         let fields = ["line", "mutated_code", "verdict", "diagnosis", "has_test"];
         (form, project.mutants().iter().map(|mutant| fields.map(|field| mutant[field].clone())).collect::<Vec<_>>())
     });
-    assert_eq!(results[0].1.len(), 9);
+    assert_eq!(results[0].1.len(), 14);
     results.iter().for_each(|(form, mutants)| assert_eq!(*mutants, results[0].1, "{form}"));
 }
 
@@ -53,7 +53,7 @@ fn verilator_builds_under_odd_names() {
         &json!({"target_files": [design], "simulator": "verilator", "testbench_files": ["tb.sv"], "top": "tb"})
             .to_string(),
     );
-    project.bitmoth(&["run"]).exits(0).says("9 mutants: 5 killed, 0 timeout, 4 survived");
+    project.bitmoth(&["run"]).exits(0).says("14 mutants: 7 killed, 0 timeout, 7 survived");
 }
 
 #[test]

@@ -45,6 +45,8 @@ fn gate(project: &Project, command: &str, flags: &str) -> Ran {
 #[test]
 fn only_the_changed_lines_are_judged_and_gated() {
     let project = repository("", json!({}));
+    // A larger sum shows a lost top bit too.
+    project.shell("sed -i \"s/4'd3, 4'd2/4'd7, 4'd2/; s/!== 5/!== 9/\" tb.sv && git commit -qam larger").exits(0);
     project.edit("rtl/adder.v", SUM, "assign sum = b + a;");
     gate(&project, "run", "--fail-under 100").exits(0).says("Kill rate 100.0%");
     for mutant in project.mutants() {

@@ -79,3 +79,20 @@ fn a_misspelt_key_gets_the_nearest_right_one() {
         .says("`pass_patern` is unknown and ignored; did you mean `pass_pattern`?");
     assert!(!ran.err.contains("$schema"), "{}", ran.err);
 }
+
+#[test]
+#[ignore = "builds bitmoth again, with maturin from PyPI"]
+fn the_wheel_runs_the_demo_without_rust_or_a_checkout() {
+    let project = Project::empty();
+    // The profile only decides how long this takes.
+    let build = format!("pip wheel -q --no-deps --config-settings build-args='--profile dev' '{REPOSITORY}'");
+    project.shell(&format!("CARGO_TARGET_DIR='{REPOSITORY}/target' {build}")).exits(0);
+    project
+        .shell(
+            "python3 -m venv --without-pip fresh && pip --python fresh/bin/python install -q --no-index bitmoth-*.whl",
+        )
+        .exits(0);
+    let demo = "env -i PATH=\"$PWD/fresh/bin:/usr/bin:/bin\" bash -c 'command -v bitmoth && bitmoth demo --no-run \
+                && cd bitmoth-demo && bitmoth run --type term'";
+    project.shell(demo).exits(0).says("fresh/bin/bitmoth").says("Kill rate");
+}

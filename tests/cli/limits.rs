@@ -1,5 +1,7 @@
 //! Past each stated limit comes a refusal that names it.
 
+use serde_json::json;
+
 use crate::support::{CHECK, Project};
 
 #[test]

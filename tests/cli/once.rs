@@ -286,7 +286,7 @@ fn a_test_that_checks_another_s_output_keeps_its_place() {
     let settings = json!({"build_command": build, "sim_command": null, "tests": tests, "num_jobs": 1});
     let project = Project::adder(r#"$display(sum);"#, settings);
     project.shell(&format!("{build} && vvp -n tb.vvp | tee out.txt > golden.txt; rm mutations.json")).exits(0);
-    project.bitmoth(&["run", "--strategy", "once"]).exits(0).says("share 1 build").says("5 killed");
+    project.bitmoth(&["run", "--strategy", "once"]).exits(0).says("share 1 build").says("7 killed");
 
     project.edit("config.json", build, &format!("{build} && vvp -n tb.vvp"));
     project.bitmoth(&["run", "--strategy", "once"]).exits(0).says("`build_command` runs a simulation");

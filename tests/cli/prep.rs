@@ -93,6 +93,18 @@ fn a_suite_that_fails_only_the_whole_baseline_gives_way_to_the_others() {
 }
 
 #[test]
+fn a_design_file_that_a_testbench_includes_is_a_target() {
+    let project = bare();
+    project.write("tb.sv", &format!("`include \"adder.v\"\n{}", testbench(CHECK)));
+    project.bitmoth(&["prep", "--yes"]).exits(0).says("the tests build every design file");
+    project.bitmoth(&["run", "--type", "arithmetic,relational"]).exits(0).says("1 killed, 0 timeout, 1 survived");
+    let same = testbench(r#"if (same) $fatal; $display("PASS");"#).replace("module tb", "module same_tb");
+    project.write("rtl/same_tb.sv", &same);
+    project.bitmoth(&["prep", "--yes", "--force"]).exits(0).says("no test is left out");
+    project.bitmoth(&["run", "--type", "arithmetic,relational"]).exits(0).says("2 killed, 0 timeout, 0 survived");
+}
+
+#[test]
 fn takes_typed_answers() {
     let project = bare();
     project.shell(&format!("printf '\\n{ICARUS}\\nmany\\n3\\n' | bitmoth prep")).exits(0).says("give a number");

@@ -71,6 +71,18 @@ fn a_makefile_that_hides_its_commands() {
 }
 
 #[test]
+fn a_cmake_project_whose_testbench_only_prints_its_failures() {
+    let lists = "cmake_minimum_required(VERSION 3.20)\nproject(adder NONE)\nenable_testing()\nadd_subdirectory(tb)\n";
+    let tests = "add_custom_target(bench ALL COMMAND iverilog -g2012 -o tb.vvp \
+                 ${CMAKE_SOURCE_DIR}/tb/tb.sv ${CMAKE_SOURCE_DIR}/rtl/adder.v)\nadd_test(NAME sum COMMAND vvp -n tb.vvp)\n";
+    let bench = testbench(CHECK);
+    let project =
+        with(&[("rtl/adder.v", ADDER), ("tb/tb.sv", &bench), ("CMakeLists.txt", lists), ("tb/CMakeLists.txt", tests)]);
+    project.shell("cmake -S . -B build && cmake --build build").exits(0);
+    follows(&project, "CMake and CTest");
+}
+
+#[test]
 fn a_verilator_harness() {
     let main = r#"#include "Vadder.h"
 #include "check.h"

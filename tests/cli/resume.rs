@@ -134,7 +134,7 @@ fn an_edit_to_the_design_renews_its_mutants_and_keeps_the_waivers() {
 #[test]
 fn a_list_that_the_user_has_pruned_stays_pruned() {
     let project = Project::adder(CHECK, json!({}));
-    project.shell("rm mutations.json && bitmoth mutate && sed -i '/stuck_at/d; s/^\\(.*relational.*\\),$/\\1/' mutations.json").exits(0);
+    project.shell("rm mutations.json && bitmoth mutate --operator-set 2 && sed -i '/stuck_at/d; s/^\\(.*relational.*\\),$/\\1/' mutations.json").exits(0);
     let ids = |project: &Project| project.mutants().iter().map(|mutant| mutant["id"].clone()).collect::<Vec<_>>();
     let before = ids(&project);
     project.edit("rtl/adder.v", "module", "// moved\nmodule");

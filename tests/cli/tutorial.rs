@@ -1,10 +1,8 @@
 //! Runs the commands of `docs/tutorial.md`, which must print what that page shows.
 
-use std::path::Path;
-
 use serde_json::json;
 
-use crate::support::{Project, files_under};
+use crate::support::Project;
 
 const TUTORIAL: &str = include_str!("../../docs/tutorial.md");
 /// The script prints this after each block of commands.
@@ -37,21 +35,9 @@ fn has_in_order<'a>(output: &str, pieces: impl IntoIterator<Item = &'a str>) {
     }
 }
 
-/// In an empty folder, `bitmoth demo` would judge hundreds of mutants that the tutorial then sets aside. It keeps a
-/// demo that is already there, so we save that time by unpacking one that has only the tutorial's mutants.
-fn folder_with_a_small_demo() -> Project {
-    let project = Project::empty();
-    for (name, content) in files_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("assets/demo")) {
-        project.write_bytes(&format!("bitmoth-demo/{name}"), &content);
-    }
-    let mutate = TUTORIAL.lines().find(|line| line.starts_with("bitmoth mutate")).unwrap();
-    project.shell(&format!("cd bitmoth-demo && {mutate}")).exits(0);
-    project
-}
-
 #[test]
 fn the_tutorial_leads_from_a_survivor_to_a_signed_off_report() {
-    let (mut project, blocks) = (folder_with_a_small_demo(), blocks());
+    let (mut project, blocks) = (Project::empty(), blocks());
     let script = blocks.iter().map(|block| format!("{}echo '{END_OF_BLOCK}'", block.commands)).collect::<Vec<_>>();
     let output = project.shell(&format!("set -eo pipefail; exec 2>&1\n{}", script.join("\n"))).exits(0).out;
 

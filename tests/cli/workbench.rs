@@ -254,9 +254,9 @@ fn a_design_saved_with_a_syntax_error_keeps_its_list() {
     let project = Project::adder(CHECK, json!({}));
     project.shell("rm mutations.json").exits(0);
     let mut terminal = Terminal::bitmoth(&project, &[]);
-    terminal.shows(IDLE).shows("survivors 4/9");
+    terminal.shows(IDLE).shows("survivors 7/14");
     project.edit("rtl/adder.v", "a == b", "a == ");
-    terminal.shows("rtl/adder.v:3: syntax error").shows("stale").shows("survivors 4/9");
+    terminal.shows("rtl/adder.v:3: syntax error").shows("stale").shows("survivors 7/14");
     project.edit("rtl/adder.v", "a == ", "a == b");
     terminal.drops("stale").shows(IDLE).shows(SURVIVOR).press("q").ends_with(0);
 }

@@ -71,13 +71,25 @@ impl Scan {
         let joined = |paths: &[PathBuf], more: Vec<String>| {
             paths.iter().map(name).chain(more).collect::<IndexSet<_>>().into_iter().collect()
         };
+        let included = needed.iter().flat_map(|file| &file.includes).map(|path| normalise(path).with_file_name(""));
+        let folders = included
+            .map(|folder| normalise(&folder))
+            .filter(|folder| *folder != self.folder)
+            .map(|folder| name(&folder));
         Compilation {
             files: joined(&listed.files, file_names(needed.iter().copied())),
-            include_dirs: joined(&listed.include_dirs, self.include_dirs.clone()),
+            include_dirs: joined(&listed.include_dirs, self.include_dirs.iter().cloned().chain(folders).collect()),
             defines: listed.defines,
             needs_2005: needed.iter().any(|file| file.needs_2005),
             ..Compilation::default()
         }
+    }
+
+    /// Returns the design files that one of the `files` includes.
+    pub fn included_by(&self, files: &[&Outline]) -> Vec<&Outline> {
+        let included =
+            HashSet::<_>::from_iter(files.iter().flat_map(|file| &file.includes).map(|path| normalise(path)));
+        self.design().filter(|file| included.contains(&self.path_of(file))).collect()
     }
 
     pub fn design(&self) -> impl Iterator<Item = &Outline> {

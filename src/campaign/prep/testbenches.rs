@@ -31,7 +31,8 @@ pub fn suites(
         let names_file = |list: &&FileList| file.is_some_and(|file| list.arguments.files.contains(&scan.path_of(file)));
         let own_list = lists.iter().find(names_file).or(lists.first());
         let needed = file.map(|file| file.with_dependencies(&scan.files)).unwrap_or_default();
-        let used = file_names(needed.iter().copied().filter(|file| !scan::is_testbench(file)));
+        let included = scan.included_by(&needed);
+        let used = file_names(needed.iter().copied().filter(|file| !scan::is_testbench(file)).chain(included.clone()));
         let target_files =
             if answers.targets.is_empty() && !used.is_empty() { used } else { base.target_files.clone() };
         let others = file_names(needed.iter().copied()).into_iter().filter(|name| !target_files.contains(name));
@@ -41,6 +42,14 @@ pub fn suites(
             let (build, run) =
                 (simulator.commands)(&Compilation { top: base.top.clone(), ..scan.compilation(list, &needed) });
             let filelist = list.map(|list| list.name.clone());
+            // With `simulator`, every target is given to the compiler, which would then meet an included one twice.
+            if !included.is_empty() {
+                return Way::of_two_steps(
+                    build,
+                    run,
+                    &Settings { filelist, testbench_files: Vec::new(), top: None, ..base.clone() },
+                );
+            }
             Way {
                 alone: Settings { simulator: Some(simulator), filelist, ..base.clone() },
                 command: format!("{build} && {run}"),

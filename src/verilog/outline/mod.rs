@@ -17,6 +17,8 @@ pub struct Outline {
     pub packages: Vec<String>,
     /// The modules that the file instantiates, and the packages that it names.
     pub uses: BTreeSet<String>,
+    /// The files that it includes, as they were found. Their modules are among its own.
+    pub includes: Vec<std::path::PathBuf>,
     /// The names that the file's `ifdef`s ask about.
     pub conditions: Vec<String>,
     pub defines_macros: bool,
@@ -56,6 +58,7 @@ impl Outline {
             modules: root.all(Kind::Module).filter_map(ModuleOutline::of).collect(),
             packages: root.all(Kind::Package).filter_map(Node::name).map(str::to_owned).collect(),
             uses: uses.chain(root.scope_names()).map(str::to_owned).collect(),
+            includes: tree.headers.clone(),
             conditions: tree.conditions.clone(),
             defines_macros: tree.defines_macros,
             has_test_code: root.subtree().any(|node| node.is(Kind::TestCode)),
@@ -74,13 +77,16 @@ impl Outline {
 
     fn add_dependencies<'o>(&'o self, files: &'o [Self], declared: &mut HashSet<&'o str>, needed: &mut Vec<&'o Self>) {
         declared.extend(self.units());
-        // Of two files that declare a name, the nearer one is meant.
+        // Of two files that declare a name, the nearer one is meant, and not one that only includes the declaration.
         let nearness = |other: &&Self| {
             let parts = self.source.path().split('/').zip(other.source.path().split('/'));
             parts.take_while(|(ours, theirs)| ours == theirs).count()
         };
         for name in &self.uses {
-            let found = files.iter().rev().filter(|other| other.units().any(|unit| unit == name)).max_by_key(nearness);
+            let only_includes =
+                |other: &Self| other.modules.iter().any(|module| module.name == *name && module.end.is_none());
+            let declaring = files.iter().rev().filter(|other| other.units().any(|unit| unit == name));
+            let found = declaring.max_by_key(|other| (!only_includes(other), nearness(other)));
             if let Some(other) = found.filter(|_| !declared.contains(name.as_str())) {
                 other.add_dependencies(files, declared, needed);
             }

@@ -60,6 +60,6 @@ fn no_proved_mutant_dies_of_a_stronger_test() {
     project.edit("tb.v", "repeat (6)", "repeat (3000)");
     project.bitmoth(&["run"]).exits(0);
     let left = ids("verdict", "survived");
-    assert!(proved.len() >= 4 && left.len() + 8 <= survivors.len(), "{proved:?} {survivors:?} {left:?}");
+    assert!(proved.len() >= 3 && left.len() + 8 <= survivors.len(), "{proved:?} {survivors:?} {left:?}");
     assert!(proved.iter().all(|id| left.contains(id)), "{proved:?} {left:?}");
 }

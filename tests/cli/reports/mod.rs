@@ -257,7 +257,10 @@ fn only_a_uniform_sample_has_an_interval() {
     assert_eq!(parsed(&project, "stryker")["config"]["summary"], sampled["summary"]);
 
     project.edit("tb.sv", "#1;", "#2;");
-    let kind = sampled["mutants"][0]["mutation_type"].as_str().unwrap();
+    // The report of a type that the sample has whole would have no interval.
+    let mut kinds =
+        sampled["mutants"].as_array().unwrap().iter().map(|mutant| mutant["mutation_type"].as_str().unwrap());
+    let kind = kinds.find(|kind| ["assignment", "stuck_at", "wrong_signal"].contains(kind)).unwrap();
     project.bitmoth(&["run", "--type", kind]).exits(0).says("confidence interval");
     let partial = &project.report()["summary"];
     assert!(partial["pending"] != 0 && partial["kill_rate"].is_f64() && partial["confidence_interval"].is_null());
