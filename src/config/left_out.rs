@@ -16,7 +16,7 @@ pub struct LeftOut {
     /// Each design file that is no target, with the reason.
     #[schemars(with = "BTreeMap<String, String>")]
     pub design_files: IndexMap<String, String>,
-    /// The command or the file of each test that was not taken, with the reason.
+    /// The command, the file or the name of each test that was not taken, with the reason.
     #[schemars(with = "BTreeMap<String, String>")]
     pub tests: IndexMap<String, String>,
 }

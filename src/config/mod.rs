@@ -214,7 +214,9 @@ impl Config {
             .retain(|name, _| folder.join(name).canonicalize().is_ok_and(|path| !real_targets.contains(&path)));
         left_out.tests.retain(|test, _| {
             let is_named = |command: &&str| *command == test || command.split_whitespace().any(|word| word == test);
-            !commands.iter().any(is_named) && !settings.testbench_files.contains(test)
+            !commands.iter().any(is_named)
+                && settings.tests.iter().all(|named| named.name != *test)
+                && !settings.testbench_files.contains(test)
         });
         Ok(Self {
             left_out,

@@ -73,6 +73,7 @@ impl Design {
     pub fn parse(sources: &[Arc<Source>], context: &ParseContext) -> Self {
         with_deep_stack(|| {
             let mut parser = syntax::Parser::new(context);
+            parser.rereads_included = true;
             let mut problems = Vec::new();
             let parse = |source: &Arc<Source>| parser.parse(source, &context.root.join(source.path()), &mut problems);
             let trees = sources.iter().filter_map(parse).collect();

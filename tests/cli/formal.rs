@@ -142,7 +142,7 @@ fn prep_mixes_the_tasks_with_a_simulation() {
     );
     // A task that the user has run by hand has left a copy of the design.
     project.shell(&format!("cd formal && {SBY} -f digit.sby reach")).exits(0);
-    project.bitmoth(&["prep", "--yes"]).exits(0).says("is not reached): `cd formal && sby -f digit.sby broken`");
+    project.bitmoth(&["prep", "--yes"]).exits(0).says("is not reached): `formal/digit:broken`");
     let config: Value = serde_json::from_str(&project.read("config.json")).unwrap();
     let names = Vec::from_iter(config["tests"].as_array().unwrap().iter().map(|test| &test["name"]));
     assert_eq!(

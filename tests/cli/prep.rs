@@ -105,6 +105,45 @@ fn a_design_file_that_a_testbench_includes_is_a_target() {
 }
 
 #[test]
+fn files_that_include_each_other_behind_guards_all_get_mutants() {
+    let project = Project::empty();
+    project.write(
+        "a_top.v",
+        "`include \"adder.v\"\nmodule top (input [3:0] a, output [3:0] y); adder add (a, a, y, ); endmodule\n",
+    );
+    project.write("adder.v", &format!("`ifndef ADDER\n`define ADDER\n{ADDER}`endif\n"));
+    // The testbench has to run in its own folder.
+    project.write("test/sum.hex", "6\n");
+    let body = r#"$readmemh("sum.hex", sum); #1 if (y === sum[0]) $display("PASS"); else $display("FAIL");"#;
+    let head = "`include \"a_top.v\"\nmodule tb; reg [3:0] sum [0:0]; wire [3:0] y; top dut (4'd3, y);";
+    project.write("test/tb.v", &format!("{head}\ninitial begin {body} $finish; end endmodule\n"));
+    project.bitmoth(&["prep", "--yes", "--simulator", "icarus"]).exits(0).says("the tests build every design file");
+    project.bitmoth(&["run", "--type", "arithmetic"]).exits(0).says("1 mutant: 1 killed");
+    project.bitmoth(&["diagnose", "--proof-time", "0"]).exits(0);
+}
+
+#[test]
+fn a_target_that_builds_every_testbench_does_not_stand_for_the_others() {
+    let project = bare();
+    project.write("same.sv", &testbench(r#"if (same) $fatal; $display("PASS");"#));
+    let build = "both:\n\tiverilog -g2012 -o a.vvp tb.sv rtl/adder.v\n\tiverilog -g2012 -o b.vvp same.sv rtl/adder.v\n";
+    project.write("Makefile", &format!("{build}sim-sum: both\n\tvvp -n a.vvp\nsim-same: both\n\tvvp -n b.vvp\n"));
+    project.bitmoth(&["prep", "--yes"]).exits(0);
+    project.bitmoth(&["run", "--type", "arithmetic,relational"]).exits(0).says("2 killed, 0 timeout, 0 survived");
+}
+
+#[test]
+fn a_header_with_logic_is_a_target_and_a_test_without_its_vpi_module_is_no_test() {
+    let project = bare();
+    project.write("rtl/sum.vh", "function [3:0] add(input [3:0] x, y); add = x + y; endfunction\n");
+    project
+        .write("rtl/adder.v", &ADDER.replace("  assign sum = a + b;", "`include \"sum.vh\"\nassign sum = add(a, b);"));
+    project.write("Makefile", "test:\n\tiverilog -g2012 -Irtl tb.sv rtl/adder.v\n\tvvp -m missing a.out\n");
+    project.bitmoth(&["prep", "--yes"]).exits(0).says("`make test` did not work");
+    project.bitmoth(&["run", "--type", "arithmetic"]).exits(0).says("1 mutant: 1 killed");
+}
+
+#[test]
 fn takes_typed_answers() {
     let project = bare();
     project.shell(&format!("printf '\\n{ICARUS}\\nmany\\n3\\n' | bitmoth prep")).exits(0).says("give a number");

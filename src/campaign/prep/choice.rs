@@ -187,6 +187,9 @@ impl Choice<'_> {
         let files = seen.files.as_ref()?;
         let others = || taken.iter().map(|(_, other)| other);
         let is_new = |file| !others().any(|other| other.files.as_ref().is_some_and(|files| files.contains(file)));
+        // One target of a Makefile may build every testbench, and yet run only its own.
+        let siblings = Vec::from_iter(taken.iter().filter(|(other, _)| self.suite(*other).file == suite.file));
+        let is_new_run = |line| siblings.iter().all(|(_, other)| !other.simulations.contains(line));
         let mut design = self.trials.proposal.design.iter();
         if !seen.runs_test {
             Some("it runs no simulation")
@@ -196,6 +199,7 @@ impl Choice<'_> {
             Some("it builds no design file")
         } else if matches!(suite.kind, SuiteKind::Testbench | SuiteKind::Formal)
             || files.iter().any(|file| !only_starts_tools(file) && is_new(file))
+            || !siblings.is_empty() && seen.simulations.iter().any(is_new_run)
             || seen.settings.iter().any(|setting| others().all(|other| !other.settings.contains(setting)))
         {
             None

@@ -61,7 +61,8 @@ pub fn suites(folder: &Path, paths: &[PathBuf], base: &Settings, warnings: &mut 
         let whole = suite::beside(folder, path, &format!("{command} -f {file}"));
         let suite = |name: String, command: String| {
             let tests = vec![NamedTest { name: name.clone(), command: command.clone() }];
-            Suite::new(name, SuiteKind::Formal, path, vec![Way { alone: Settings { tests, ..base.clone() }, command }])
+            let way = Way { alone: Settings { tests, ..base.clone() }, command };
+            Suite { label: name.clone(), ..Suite::new(name, SuiteKind::Formal, path, vec![way]) }
         };
         match Vec::from_iter(tasks.split_whitespace())[..] {
             [] => suites.push(suite(stem.to_owned(), whole)),

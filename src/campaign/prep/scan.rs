@@ -44,11 +44,23 @@ impl Scan {
         include_dirs.extend(source_folders.into_iter().map(Path::to_owned));
         let context = ParseContext { root: folder.to_owned(), defines: listed.defines, include_dirs };
         let design = Design::parse(&sources, &context);
+        // A header is a part of the design if it has logic, such as functions, and a module of the design includes it.
+        let (logic, outlines) = (design.logic(|source| verilog::is_header(source.path())), design.outlines());
+        let of_design = outlines.iter().filter(|file| !is_testbench(file) && !verilog::is_header(file.source.path()));
+        let included =
+            HashSet::<_>::from_iter(of_design.flat_map(|file| &file.includes).map(|path| name(&normalise(path))));
+        let is_design_header = |file: &Outline| {
+            let has_logic = |(header, pieces): &(&str, Vec<_>)| *header == file.source.path() && !pieces.is_empty();
+            file.modules.is_empty() && included.contains(file.source.path()) && logic.iter().any(has_logic)
+        };
         let fatal = || design.problems.iter().filter(|problem| problem.is_fatal);
         let is_design = |name: &String| !is_test_path(name) && !verilog::is_header(name);
         Self {
             folder: folder.to_owned(),
-            files: design.outlines().into_iter().filter(|file| !verilog::is_header(file.source.path())).collect(),
+            files: outlines
+                .into_iter()
+                .filter(|file| !verilog::is_header(file.source.path()) || is_design_header(file))
+                .collect(),
             include_dirs: header_folders.into_iter().map(name).filter(|name| !name.is_empty()).collect(),
             warnings: fatal().map(ToString::to_string).collect(),
             unreadable: fatal().map(|problem| problem.compiling.clone()).filter(is_design).collect(),
@@ -76,8 +88,11 @@ impl Scan {
             .map(|folder| normalise(&folder))
             .filter(|folder| *folder != self.folder)
             .map(|folder| name(&folder));
+        let is_included = |file: &&Outline| {
+            needed.iter().flat_map(|other| &other.includes).any(|path| normalise(path) == self.path_of(file))
+        };
         Compilation {
-            files: joined(&listed.files, file_names(needed.iter().copied())),
+            files: joined(&listed.files, file_names(needed.iter().copied().filter(|file| !is_included(file)))),
             include_dirs: joined(&listed.include_dirs, self.include_dirs.iter().cloned().chain(folders).collect()),
             defines: listed.defines,
             needs_2005: needed.iter().any(|file| file.needs_2005),
@@ -85,11 +100,19 @@ impl Scan {
         }
     }
 
-    /// Returns the design files that one of the `files` includes.
+    /// Returns the design files that the `files` include, directly or not.
     pub fn included_by(&self, files: &[&Outline]) -> Vec<&Outline> {
-        let included =
-            HashSet::<_>::from_iter(files.iter().flat_map(|file| &file.includes).map(|path| normalise(path)));
-        self.design().filter(|file| included.contains(&self.path_of(file))).collect()
+        let mut paths =
+            IndexSet::<_>::from_iter(files.iter().flat_map(|file| &file.includes).map(|path| normalise(path)));
+        let (mut found, mut next) = (Vec::new(), 0);
+        // A guard may have hidden from the `files` what an included file includes in turn.
+        while let Some(path) = paths.get_index(next) {
+            let file = self.design().find(|file| self.path_of(file) == *path);
+            paths.extend(file.iter().flat_map(|file| &file.includes).map(|path| normalise(path)));
+            found.extend(file);
+            next += 1;
+        }
+        found
     }
 
     pub fn design(&self) -> impl Iterator<Item = &Outline> {

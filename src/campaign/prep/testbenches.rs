@@ -3,14 +3,16 @@
 use std::path::Path;
 
 use indexmap::IndexSet;
+use memchr::memmem;
 
 use super::Answers;
 use super::file_lists::FileList;
+use super::files::relative_name;
 use super::scan::{self, Scan, file_names};
 use super::suite::{Suite, SuiteKind, Way};
 use crate::config::{self, Settings};
-use crate::tools::{Compilation, Simulator};
-use crate::verilog::Outline;
+use crate::tools::{Compilation, Simulator, quote};
+use crate::verilog::{self, Outline};
 
 /// Each testbench is tried on each of the `simulators`: with the list that names it or else the first, and with none.
 pub fn suites(
@@ -43,7 +45,7 @@ pub fn suites(
                 (simulator.commands)(&Compilation { top: base.top.clone(), ..scan.compilation(list, &needed) });
             let filelist = list.map(|list| list.name.clone());
             // With `simulator`, every target is given to the compiler, which would then meet an included one twice.
-            if !included.is_empty() {
+            if included.iter().any(|file| !verilog::is_header(file.source.path())) {
                 return Way::of_two_steps(
                     build,
                     run,
@@ -56,11 +58,30 @@ pub fn suites(
             }
         };
         let lists = own_list.map(Some).into_iter().chain([None]);
-        Vec::from_iter(
-            lists
-                .flat_map(|list| simulators.iter().map(move |&simulator| (list, simulator)))
-                .map(|(list, simulator)| way(list, simulator)),
-        )
+        let choices = lists.flat_map(|list| simulators.iter().map(move |&simulator| (list, simulator)));
+        // A testbench may open its data files by their bare names, and so have to run in its own folder.
+        let opens_files = |file: &&Outline| {
+            ["$readmem", "$fopen"].iter().any(|task| memmem::find(file.source.bytes(), task.as_bytes()).is_some())
+        };
+        let home = file.and_then(|file| Path::new(file.source.path()).parent());
+        let home = home
+            .filter(|home| !home.as_os_str().is_empty() && !home.starts_with("..") && needed.iter().any(opens_files));
+        let at_home = home.into_iter().flat_map(|home| simulators.iter().map(move |simulator| (home, simulator)));
+        let at_home = at_home.map(|(home, simulator)| {
+            let mut compilation = Compilation { top: base.top.clone(), ..scan.compilation(own_list, &needed) };
+            for name in
+                compilation.files.iter_mut().chain(&mut compilation.include_dirs).filter(|name| !name.starts_with('/'))
+            {
+                *name = Some(relative_name(&scan.folder.join(home), &config::normalise(&scan.folder.join(&name))))
+                    .filter(|name| !name.is_empty())
+                    .unwrap_or(".".to_owned());
+            }
+            compilation.include_dirs.push(relative_name(&scan.folder.join(home), &scan.folder));
+            let (build, run) = (simulator.commands)(&compilation);
+            let command = format!("cd {} && {build} && {run}", quote(&home.to_string_lossy()));
+            Way::of_command(command, &Settings { testbench_files: Vec::new(), top: None, ..base.clone() })
+        });
+        Vec::from_iter(choices.map(|(list, simulator)| way(list, simulator)).chain(at_home))
     };
     let suite = |name: &str, label: &str, ways| Suite {
         label: label.to_owned(),

@@ -35,6 +35,8 @@ pub struct Seen {
     pub files: Option<BTreeSet<PathBuf>>,
     /// These are the macros and parameters of each of its builds, and the `+name=value` arguments of its simulations.
     pub settings: BTreeSet<String>,
+    /// Each of its simulations has its program and arguments on one line.
+    pub simulations: BTreeSet<String>,
     /// It runs a simulation or a proof.
     pub runs_test: bool,
 }
@@ -195,6 +197,7 @@ fn seen(way: usize, FirstRun { programs, footprint, .. }: &FirstRun, config: &Co
         way,
         files: files_read(footprint, config),
         settings: builds.map(|words| words.join(" ")).filter(|words| !words.is_empty()).chain(arguments).collect(),
+        simulations: programs.simulations.iter().map(|(_, line)| line.clone()).collect(),
         runs_test: !footprint.is_observed || !programs.simulations.is_empty() || !programs.benches.is_empty(),
     }
 }

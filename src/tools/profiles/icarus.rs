@@ -14,6 +14,8 @@ pub const PROFILE: Profile = Profile {
         (Message::Failure, r"^(?:ERROR|FATAL): \S.*:\d+:"),
         // Icarus ends the simulation, with status 0, if it cannot write the waveforms.
         (Message::Failure, r"^(?:VCD|FST|LXT2?) Error: "),
+        // It also goes on without a VPI module that it cannot load, such as cocotb's, and so without the test.
+        (Message::Failure, r"^\S+: Unable to find (?:a `\S+' module|module file)"),
         (Message::Passage, r"(?m)^(WARNING: .*)\n +Time: .*"),
         (Message::Finish, r"^\S.*:\d+: \$finish called"),
         (Message::MachineFault, r"(?i)^\S*sh:.*[ /](?:iverilog|vvp): No such file"),
@@ -23,7 +25,7 @@ pub const PROFILE: Profile = Profile {
         (Message::Warning, " warning: "),
         (Message::SimulatorRemark, r": \$finish called at "),
     ],
-    keywords: &["sorry", "give up", "found", "no such"],
+    keywords: &["unable", "sorry", "give up", "found", "no such"],
     front_ends: &["iverilog"],
     inspection_flags: &["-V", "-E", "-tnull", "null"],
     compilers: &["ivl", "ivlpp"],

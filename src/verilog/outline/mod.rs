@@ -69,8 +69,12 @@ impl Outline {
     /// Returns this file and the `files` that it depends on, each after its own dependencies.
     /// Files that only define macros come first.
     pub fn with_dependencies<'o>(&'o self, files: &'o [Self]) -> Vec<&'o Self> {
-        let mut needed: Vec<_> =
-            files.iter().filter(|file| file.defines_macros && file.units().next().is_none()).collect();
+        let mut needed: Vec<_> = files
+            .iter()
+            .filter(|file| {
+                file.defines_macros && file.units().next().is_none() && !super::is_header(file.source.path())
+            })
+            .collect();
         self.add_dependencies(files, &mut HashSet::new(), &mut needed);
         needed
     }

@@ -8,7 +8,7 @@ mod limits;
 mod macros;
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use convert::{convert, merged};
@@ -27,12 +27,23 @@ pub struct Parser<'c> {
     preprocessor: Preprocessor,
     macros: Macros,
     includes: Includes<'c>,
+    /// These files have been included so far.
+    included: HashSet<PathBuf>,
+    /// Without this, a file that has been included and has a guard is empty, as it is to a compiler.
+    pub rereads_included: bool,
 }
 
 impl<'c> Parser<'c> {
     pub fn new(context: &'c ParseContext) -> Self {
         let (macros, includes) = (Macros::given(&context.defines), Includes::new(context));
-        Self { context, preprocessor: preprocessor(context), macros, includes }
+        Self {
+            context,
+            preprocessor: preprocessor(context),
+            macros,
+            includes,
+            included: HashSet::new(),
+            rereads_included: false,
+        }
     }
 
     /// Returns `None` if the file has a syntax error or exceeds a limit, and adds the cause to `problems`.
@@ -56,6 +67,18 @@ impl<'c> Parser<'c> {
             output if super::is_header(source.path()) && output.tokens.is_empty() => {
                 preprocessor(self.context).run_source(&text, &name)
             }
+            // The same can happen to a module's file, whose tree is needed for its mutants.
+            output
+                if output.tokens.is_empty()
+                    && self.rereads_included
+                    && location.canonicalize().is_ok_and(|path| self.included.contains(&path)) =>
+            {
+                let mut words =
+                    lexemes.iter().filter(|lexeme| !lexeme.kind.is_trivia()).map(|lexeme| lexeme.text(&text));
+                let guard = words.find(|word| *word == "`ifndef").and(words.next()).unwrap_or_default();
+                self.preprocessor.run_source(&format!("`undef {guard}\n"), &name);
+                self.preprocessor.run_source(&text, &name)
+            }
             output => output,
         };
         let output = limits::exceeded(&text, &lexemes).map_or(Ok(()), Err).and_then(|()| {
@@ -65,7 +88,10 @@ impl<'c> Parser<'c> {
         dialects::restore_question_marks(&mut output);
         let main = *output.mains.first()?;
         let assumptions = self.macros.after(&output, main, &self.preprocessor);
-        let headers = output.includes.iter().map(|edge| output.files[edge.target_file as usize].clone()).collect();
+        let headers: Vec<_> =
+            output.includes.iter().map(|edge| output.files[edge.target_file as usize].clone()).collect();
+        self.included
+            .extend(headers.iter().filter(|_| self.rereads_included).filter_map(|path| path.canonicalize().ok()));
         let (parsed, reworded, needs_2005) = parse_in_any_dialect(output, source);
 
         let mut report = |origin: sv_syntax::Origin, message: String, is_fatal| {
