@@ -327,6 +327,22 @@ fn branches_change_their_order_unless_they_exclude_each_other() {
     }
 }
 
+#[test]
+fn only_the_member_of_an_interface_that_something_waits_for_loses_its_guards() {
+    let is_guarded = |class: &str| {
+        let text = format!(
+            "module d(input clk, rst_n, a, output logic q, full);
+               assign full = !a; always @(posedge clk or negedge rst_n) q <= a; endmodule
+             module top; wires bus(); d dut(.clk(bus.clk), .rst_n(bus.rst_n), .a(bus.a), .full(bus.full)); endmodule
+             class monitor; task run; {class}; endtask endclass"
+        );
+        let design = design("a.sv", text.as_bytes(), &[]);
+        let mutant = Arc::new(design.mutants(|_| true).into_iter().find(|mutant| mutant.kind == "negation").unwrap());
+        design.guards(std::slice::from_ref(&mutant), crate::tools::VERILATOR).find(mutant.id).is_some()
+    };
+    assert_eq!([is_guarded("@(posedge vif.clk)"), is_guarded("@(posedge vif.full)")], [true, false]);
+}
+
 const TWINS: &str = "always @(posedge clk) begin\nif (p) y <= a;\nif (r) y <= a;\nq <= p;\nq <= p;\nend";
 
 /// Returns the ids of the mutants that drop a statement, in source order.

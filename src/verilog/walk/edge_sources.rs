@@ -20,11 +20,14 @@ fn ports(module: Node<'_>) -> Vec<&str> {
     ports.map(|port| port.find(Kind::Declarator).and_then(Node::name).unwrap_or(port.last_word())).collect()
 }
 
-/// Returns each port that `instance` connects, with the names in its connection.
+/// Returns each port that `instance` connects, with the names in its connection. A lone `bus.ready` is one name.
 fn connections<'t>(instance: Node<'t>, ports: &[&'t str]) -> Vec<(&'t str, Vec<&'t str>)> {
     let arguments = instance.descendants(Kind::Arguments).take(1).flat_map(|list| list.all(Kind::Argument));
     let connection = |(position, argument): (usize, Node<'t>)| {
         let port = if argument.word(0) == "." { argument.word(1) } else { *ports.get(position)? };
+        if let Some(member) = argument.child(0).filter(|value| value.is(Kind::Member) && value.word_count() == 3) {
+            return Some((port, vec![member.spelling()]));
+        }
         let names = identifiers(argument).map(Node::spelling).chain((argument.word_count() == 2).then_some(port));
         Some((port, names.collect()))
     };
@@ -65,10 +68,21 @@ pub fn of(trees: &[Tree]) -> HashMap<&str, HashSet<&str>> {
             }
         }
     }
+    // A structure or an interface depends on each of its members, but one member does not depend on the others.
+    // An interface or a class may wait for a member under any name that ends in it.
+    let awaited = HashSet::<_>::from_iter(trees.iter().flat_map(|tree| edges(tree.root())).flat_map(Node::words));
+    let mut members = HashMap::<Signal<'_>, Vec<Signal<'_>>>::new();
+    for signal @ (module, name) in feeders.keys().copied() {
+        let Some((whole, member)) = name.split_once('.') else { continue };
+        members.entry((module, whole)).or_default().push(signal);
+        open.extend(awaited.contains(member).then_some(signal));
+    }
     let mut found = HashMap::<_, HashSet<_>>::new();
     while let Some(signal @ (module, name)) = open.pop() {
-        found.entry(module).or_default().insert(name);
-        open.extend(feeders.remove(&signal).unwrap_or_default());
+        let whole = name.split('.').next().unwrap_or(name);
+        found.entry(module).or_default().insert(whole);
+        open.extend([signal, (module, whole)].iter().filter_map(|fed| feeders.remove(fed)).flatten());
+        open.extend(members.remove(&signal).unwrap_or_default());
     }
     found
 }
