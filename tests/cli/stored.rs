@@ -276,3 +276,15 @@ fn a_report_goes_on_while_another_bitmoth_migrates_its_database() {
     project.shell(&script).exits(0).says("7 mutants: 5 killed");
     assert_eq!(format_of(&project), 2);
 }
+
+#[test]
+fn what_format_2_stored_opens_whole() {
+    let mut project = Project::copy_of("tests/projects/released/2");
+    project.folder = project.root.join("project");
+    let before = files_under(&project.root);
+    reports_as_released(&project);
+    assert!(files_under(&project.root) == before);
+    project.bitmoth(&["tasks", "check", "--simulator", "icarus", "--no-bundled"]).exits(0).says("find_");
+    project.edit("project/meter.v", "// Counts", "\n// Counts");
+    project.bitmoth(&["run"]).exits(0).says("12 mutants:").says("waived");
+}

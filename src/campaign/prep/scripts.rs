@@ -48,7 +48,7 @@ fn suite_of(folder: &Path, path: &Path, base: &Settings) -> Option<Suite> {
         None if !first_line.ends_with("sh") => return None,
         _ => "bash",
     };
-    if !is_runner && !(suite::is_named_for_tests(&name) && suite::mentions_simulator(&text)) {
+    if !(is_runner || suite::is_named_for_tests(&name) && suite::mentions_simulator(&text)) {
         return None;
     }
     let own_name = path.file_name()?.to_string_lossy();

@@ -20,9 +20,12 @@ pub fn mutate<'t>(site: &Site<'_, 't>, proposals: &mut Proposals<'t>) -> Option<
     // A `unique if` promises that its conditions exclude each other.
     let chain = std::iter::successors(Some(first), |node| node.parent().is(Kind::Else).then(|| node.parent().parent()));
     let is_unique = chain.last().is_some_and(|head| head.word(0).starts_with("unique"));
-    if second.kind() != first.kind() || is_unique || then.spelling() == other_then.spelling() {
-        return None;
-    } else if !other_when.is_pure() || exclude_each_other(site.scope, when, other_when) {
+    let is_same = is_unique || then.spelling() == other_then.spelling();
+    if second.kind() != first.kind()
+        || is_same
+        || !other_when.is_pure()
+        || exclude_each_other(site.scope, when, other_when)
+    {
         return None;
     }
     // What now stands before the `else` must not take that for its own.

@@ -1,0 +1,1 @@
+module spare (input a, output b); assign b = !a; endmodule
