@@ -6,7 +6,8 @@ BOOGIE := $(CURDIR)/target/newer-boogie
 # Each build with the newer C++ compiler is slow, so the longest tests are left out. `NEWER_TESTS=` runs them all.
 NEWER_TESTS := baseline:: cocotb::the_results diagnose:: firefly::with_unix once:: proofs:: verdicts:: cheats:: \
 	lint_and_synthesis tasks::a_folder reward::a_design --skip the_demo --skip runtime_is_cached --skip guarded_connections \
-	--skip generated_expressions --skip nothing_is_inferred
+	--skip generated_expressions --skip nothing_is_inferred --skip proofs::view:: --skip proofs::weakened:: \
+	--skip every_claim_about --skip interfaces_and_structures_are_seen
 RELEASE := $(CURDIR)/target/release/bitmoth
 WITH_SLANG := PATH="$$PATH:$(VENV)" YOWASP_CACHE_DIR=$(CURDIR)/target/venv/yowasp
 

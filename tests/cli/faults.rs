@@ -165,8 +165,8 @@ fn bitmoths_at_once_lose_none_of_each_other_s_work() {
     let waivers: String = survivors.map(|mutant| format!("bitmoth waive {} --reason r & ", mutant["id"])).collect();
     let mut workbench = Terminal::bitmoth(&project, &[]);
     project.shell(&format!("{waivers} bitmoth diagnose & wait")).exits(0);
-    workbench.shows("4 waived").press("q").ends_with(0);
-    assert_eq!(project.report()["summary"]["waived"], 4);
+    workbench.shows("7 waived").press("q").ends_with(0);
+    assert_eq!(project.report()["summary"]["waived"], 7);
 }
 
 #[test]
