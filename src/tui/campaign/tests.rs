@@ -158,8 +158,10 @@ fn the_filter_takes_verdicts_types_files_and_text() {
             && resets.iter().all(|entry| entry.mutant.kind == "reset" && entry.mutant.source.path() == "rtl/fifo.sv")
     );
     assert!(shown("verdict:timeout").iter().map(|entry| entry.verdict()).eq(vec![Verdict::Timeout; timeouts]));
-    assert!(shown("TX_BUSY").is_empty() && shown("tx_busy").iter().any(|entry| entry.mutant.line() == Some(54)));
-    assert!(shown("tx_busy").len() < 20);
+    let is_of_first_set = |kind: &str| crate::verilog::first_set_with(kind) == crate::mutant::OperatorSet::FIRST;
+    let busy = shown("tx_busy");
+    let lines = busy.iter().filter(|entry| is_of_first_set(&entry.mutant.kind)).map(|entry| entry.mutant.line());
+    assert!(shown("TX_BUSY").is_empty() && lines.eq([Some(54); 8]));
 }
 
 #[test]

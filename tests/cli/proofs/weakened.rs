@@ -51,7 +51,7 @@ fn no_proved_mutant_dies_of_a_stronger_test() {
     project.write("tb.v", BENCH);
     project
         .write("config.json", &json!({"target_files": ["a.sv"], "sim_command": RUN, "oracle": "output"}).to_string());
-    project.shell("bitmoth mutate --count 70 --seed 1 && bitmoth run && bitmoth diagnose").exits(0);
+    project.shell("bitmoth mutate --count 95 --seed 1 && bitmoth run && bitmoth diagnose").exits(0);
     let ids = |field: &str, value: &str| {
         let mutants = project.mutants().into_iter().filter(|mutant| mutant[field] == value);
         Vec::from_iter(mutants.map(|mutant| mutant["id"].clone()))
@@ -60,6 +60,6 @@ fn no_proved_mutant_dies_of_a_stronger_test() {
     project.edit("tb.v", "repeat (6)", "repeat (3000)");
     project.bitmoth(&["run"]).exits(0);
     let left = ids("verdict", "survived");
-    assert!(proved.len() >= 3 && left.len() + 8 <= survivors.len(), "{proved:?} {survivors:?} {left:?}");
+    assert!(proved.len() >= 4 && left.len() + 8 <= survivors.len(), "{proved:?} {survivors:?} {left:?}");
     assert!(proved.iter().all(|id| left.contains(id)), "{proved:?} {left:?}");
 }
