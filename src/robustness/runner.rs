@@ -199,7 +199,7 @@ impl BoogieRunner {
         self.emit(Event::Worker { worker, programs: programs.iter().map(|program| program.id()).collect() }).await;
         let (started, flags) = (Instant::now(), programs[0].flags());
         let stream = |lines: String| _ = self.events.try_send(Event::Output { worker, lines: tidy(&lines) });
-        let outputs = self.session.verifier.run(&inputs, &flags, scratch.path(), usual, cancel, stream).await;
+        let outputs = self.session.verifier.run(&inputs, &flags, usual, cancel, stream).await;
         let seconds = started.elapsed().as_secs_f64();
         self.emit(Event::Worker { worker, programs: Vec::new() }).await;
         let runs = outputs?.into_iter().map(|output| {

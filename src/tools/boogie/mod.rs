@@ -42,7 +42,8 @@ pub struct Verifier {
     pub has_prelude: bool,
     /// The command may name a file that we cannot find, so that [`Self::identity`] misses a change to it.
     pub hides_files: bool,
-    writes_xml: bool,
+    /// One unit of a resource limit is this many of the units in which the trace counts.
+    resource_unit: u64,
     folder: PathBuf,
 }
 
@@ -63,6 +64,12 @@ pub struct BoogieOutput {
 /// Returns the value of the last `/name:value` or `-name:value`.
 fn flag<'w>(words: &'w [String], name: &str) -> Option<&'w str> {
     words.iter().rev().find_map(|word| word.strip_prefix(['/', '-'])?.strip_prefix(name)?.strip_prefix(':'))
+}
+
+/// Before 3.0.6, Boogie took a resource limit in thousands.
+fn resource_unit(version: &str) -> u64 {
+    let numbers = version.split('.').map_while(|number| number.parse::<u32>().ok());
+    if numbers.lt([3, 0, 6]) { 1000 } else { 1 }
 }
 
 /// Returns the words into which bash expands `line`, or `None` if `line` is more than a list of words.
@@ -145,7 +152,7 @@ impl Verifier {
             },
             has_prelude: hides_files || words.iter().any(crate::boogie::is_source),
             hides_files,
-            writes_xml: is_recent,
+            resource_unit: resource_unit(version.unwrap_or_default()),
             command,
             folder,
         })
@@ -173,14 +180,11 @@ impl Verifier {
         &self,
         inputs: &[BoogieInput],
         flags: &[String],
-        scratch: &Path,
         usual: Duration,
         cancel: &CancellationToken,
         mut stream: impl FnMut(String),
     ) -> Result<Vec<BoogieOutput>> {
-        let xml = scratch.join("outcomes.xml");
         let mut words = Vec::from_iter((inputs.len() > 1).then(|| "/verifySeparately".to_owned()));
-        words.extend(self.writes_xml.then(|| format!("/xml:{}", xml.display())));
         words.extend_from_slice(flags);
         words.extend(inputs.iter().flat_map(|input| &input.files).map(|(path, _)| path.clone()));
         let command = command(&self.command, words);
@@ -221,8 +225,7 @@ impl Verifier {
             End::Exited(status) => trace::BoogieExit::Exited(status),
             _ => trace::BoogieExit::Stopped,
         };
-        let xml = text::plain(&std::fs::read(xml).unwrap_or_default());
-        Ok(trace::read(self, inputs, &trace::without_noise(&text::plain(&output)), &xml, ending))
+        Ok(trace::read(self, inputs, &trace::without_noise(&text::plain(&output)), ending))
     }
 }
 

@@ -6,7 +6,7 @@ use super::*;
 const SUMMARY: &str = "\nBoogie program verifier finished with";
 
 /// Returns the outcomes, or the error, that are read for a program with the procedures `A` and `B`.
-fn reading(output: &str, xml: &str, ending: BoogieExit) -> String {
+fn reading(output: &str, ending: BoogieExit) -> String {
     let verifier = Verifier {
         command: String::new(),
         version: String::new(),
@@ -16,7 +16,7 @@ fn reading(output: &str, xml: &str, ending: BoogieExit) -> String {
         error_limit: 5,
         has_prelude: false,
         hides_files: false,
-        writes_xml: false,
+        resource_unit: 1,
         folder: PathBuf::new(),
     };
     let body = |name: &str| Body { names: vec![name.to_owned()], is_checked: true, ..Body::default() };
@@ -24,7 +24,7 @@ fn reading(output: &str, xml: &str, ending: BoogieExit) -> String {
         files: vec![("p.bpl".to_owned(), b"procedure A()".to_vec())],
         bodies: vec![body("A"), body("B")],
     };
-    match read(&verifier, &[input], output, xml, ending).remove(0).proofs {
+    match read(&verifier, &[input], output, ending).remove(0).proofs {
         Ok(proofs) => proofs.iter().map(|proof| format!("{} {};", proof.procedure, proof.outcome)).collect(),
         Err(error) => format!("{error:?}"),
     }
@@ -46,25 +46,21 @@ fn a_crash_is_never_an_outcome() {
         format!("{}{SUMMARY} 2 verified, 0 errors", result("A", "verified")),
         result("A", "verified"),
     ] {
-        assert!(reading(&output, "", BoogieExit::Exited(0)).starts_with("Broken"), "{output}");
+        assert!(reading(&output, BoogieExit::Exited(0)).starts_with("Broken"), "{output}");
     }
 }
 
 #[test]
-fn the_xml_tells_a_timeout_from_an_error() {
-    let output = format!("{}p.bpl(1,1): Error: not proved\n{SUMMARY} 0 verified, 1 error", result("A", "error"));
-    let xml =
-        |outcome| format!("<method name=\"A\"><conclusion outcome=\"{outcome}\" /><conclusion outcome=\"errors\" />");
-    assert_eq!(reading(&output, &xml("timeout"), BoogieExit::Exited(0)), "A out of time;");
-    assert_eq!(reading(&output, &xml("invalid"), BoogieExit::Exited(0)), "A failed;");
+fn older_releases_take_a_resource_limit_in_thousands() {
+    assert_eq!(["2.16.0.0", "3.0.5.0", "3.0.6.0", "3.0.10.0", "3.5.8.0"].map(resource_unit), [1000, 1000, 1, 1, 1]);
 }
 
 #[test]
 fn a_busy_silence_is_a_timeout_and_an_idle_one_an_error() {
     let (first, long) = (result("A", "verified"), Duration::from_secs(35));
     for output in [format!("{first}Verifying B ...\n"), first] {
-        assert_eq!(reading(&output, "", BoogieExit::Overran(long)), "A verified;B out of time;");
-        assert!(reading(&output, "", BoogieExit::Stalled(long)).contains("prover has probably died"));
+        assert_eq!(reading(&output, BoogieExit::Overran(long)), "A verified;B out of time;");
+        assert!(reading(&output, BoogieExit::Stalled(long)).contains("prover has probably died"));
     }
 }
 
@@ -72,11 +68,9 @@ fn a_busy_silence_is_a_timeout_and_an_idle_one_an_error() {
 fn fuzzed_output_is_read() {
     let (first, second) = (result("A", "verified"), result("B", "error"));
     let output = format!("{first}p.bpl(1,1): Error: it fails\n{second}{SUMMARY} 1 verified, 1 error");
-    let xml = r#"<boogie><method name="A"><conclusion duration="0.1" outcome="correct" resourceCount="9" /></method></boogie>"#;
-    crate::fuzz::run(&[&output, xml], |bytes| {
-        let text = String::from_utf8_lossy(bytes);
-        reading(&text, "", BoogieExit::Exited(0));
-        reading(&output, &text, BoogieExit::Exited(0));
+    let split = output.replacen("...\n", "...\n      --> split #1 done,  [0.1 s] Valid\n", 1);
+    crate::fuzz::run(&[&output, &split], |bytes| {
+        reading(&String::from_utf8_lossy(bytes), BoogieExit::Exited(0));
     });
 }
 

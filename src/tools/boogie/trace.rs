@@ -1,5 +1,7 @@
 //! Parses what Boogie prints under `/trace`. Boogie nearly always exits with 0, so a result counts only when the
 //! procedures, the messages and the summary all agree.
+//!
+//! Boogie's `/xml` is no alternative. Its procedures write to that file without a lock, which crashes Boogie.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -84,28 +86,16 @@ pub fn reports_crash(output: &str) -> bool {
 }
 
 /// Splits the output of one process, and returns the results for each of the `inputs`.
-pub fn read(
-    verifier: &Verifier,
-    inputs: &[BoogieInput],
-    output: &str,
-    xml: &str,
-    ending: BoogieExit,
-) -> Vec<BoogieOutput> {
-    let starts = |text: &str, mark: &dyn Fn(&str) -> String| -> Vec<_> {
-        inputs
-            .iter()
-            .map(|input| if inputs.len() == 1 { Some(0) } else { text.find(&mark(&input.files[0].0)) })
-            .collect()
-    };
+pub fn read(verifier: &Verifier, inputs: &[BoogieInput], output: &str, ending: BoogieExit) -> Vec<BoogieOutput> {
     // A summary names no file, but each part of the output opens with one.
-    let in_output = starts(output, &|file| format!("Parsing {file}\n"));
-    let in_xml = starts(xml, &|file| format!("<file name=\"{file}\""));
-    fn part<'t>(text: &'t str, starts: &[Option<usize>], number: usize) -> &'t str {
-        let end = starts[number + 1..].iter().flatten().next().copied().unwrap_or(text.len());
-        starts[number].and_then(|start| text.get(start..end)).unwrap_or_default()
-    }
+    let start_of = |input: &BoogieInput| match inputs.len() {
+        1 => Some(0),
+        _ => output.find(&format!("Parsing {}\n", input.files[0].0)),
+    };
+    let starts: Vec<_> = inputs.iter().map(start_of).collect();
     let read_one = |(number, input): (usize, &BoogieInput)| {
-        let log = part(output, &in_output, number);
+        let end = starts[number + 1..].iter().flatten().next().copied().unwrap_or(output.len());
+        let log = starts[number].and_then(|start| output.get(start..end)).unwrap_or_default();
         // In a batch, a program that was cut short gets a process of its own.
         let ending = if inputs.len() == 1 { ending } else { BoogieExit::Exited(0) };
         let mut bodies = HashMap::<_, Vec<_>>::new();
@@ -114,27 +104,11 @@ pub fn read(
                 bodies.entry(name.as_str()).or_default().extend(body.is_checked.then_some(body));
             }
         }
-        let reader = TraceReader { verifier, input, bodies, limits_hit: limits_hit(part(xml, &in_xml, number)) };
+        let reader = TraceReader { verifier, input, bodies };
         let was_stopped = matches!(ending, BoogieExit::Overran(_));
         BoogieOutput { proofs: reader.proofs(log, ending), was_stopped, log: log.to_owned() }
     };
     inputs.iter().enumerate().map(read_one).collect()
-}
-
-/// Tells for each body of each procedure in Boogie 3's XML whether only a limit kept it from verifying, which the trace
-/// calls an error. After `/verifySeparately` the XML is not well formed, so it is searched as text.
-fn limits_hit(xml: &str) -> HashMap<String, Vec<bool>> {
-    let mut methods = HashMap::<_, Vec<_>>::new();
-    for method in xml.split("<method name=\"").skip(1) {
-        let has = |outcome: &str| method.contains(&format!("outcome=\"{outcome}\""));
-        let escapes = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&amp;", "&")];
-        let name = method.split('"').next().unwrap_or_default().to_owned();
-        let name = escapes.iter().fold(name, |name, (escape, letter)| name.replace(escape, letter));
-        let is_limited =
-            ["timeout", "timedout", "outofresource", "outofmemory"].into_iter().any(has) && !has("invalid");
-        methods.entry(name).or_default().push(is_limited);
-    }
-    methods
 }
 
 struct TraceReader<'r> {
@@ -142,7 +116,6 @@ struct TraceReader<'r> {
     input: &'r BoogieInput,
     /// Each checked body is listed under every one of its names.
     bodies: HashMap<&'r str, Vec<&'r Body>>,
-    limits_hit: HashMap<String, Vec<bool>>,
 }
 
 /// One procedure's part of the output.
@@ -152,6 +125,9 @@ struct TraceEntry<'l> {
     word: Option<&'l str>,
     seconds: f64,
     resources: Option<u64>,
+    obligations: Option<u64>,
+    /// If Boogie split the proof, this is what the prover answered for each part.
+    split_answers: Vec<&'l str>,
     /// The errors that the prover reported while it worked on this procedure.
     prover_errors: Vec<&'l str>,
     /// Boogie went on to say in these lines what it could not prove.
@@ -160,7 +136,7 @@ struct TraceEntry<'l> {
 
 fn entries(log: &str) -> Vec<TraceEntry<'_>> {
     static RESULT: LazyLock<Regex> = crate::pattern!(
-        r"^ *\[([0-9.,E+-]+) s, (?:solver resource count: (\d+), )?(?:\d+ proof obligations?)?\] +([a-z ]+)$"
+        r"^ *\[([0-9.,E+-]+) s, (?:solver resource count: (\d+), )?(?:(\d+) proof obligations?)?\] +([a-z ]+)$"
     );
     let (mut entries, mut prover_errors) = (Vec::<TraceEntry<'_>>::new(), Vec::new());
     for line in log.lines().map(str::trim_end) {
@@ -170,8 +146,12 @@ fn entries(log: &str) -> Vec<TraceEntry<'_>> {
             (_, Some(found), Some(entry)) if entry.word.is_none() => {
                 entry.seconds = found[1].replace(',', ".").parse().unwrap_or(0.0);
                 entry.resources = found.get(2).and_then(|count| count.as_str().parse().ok());
-                entry.word = found.get(3).map(|word| word.as_str());
+                entry.obligations = found.get(3).and_then(|count| count.as_str().parse().ok());
+                entry.word = found.get(4).map(|word| word.as_str());
                 entry.prover_errors = std::mem::take(&mut prover_errors);
+            }
+            (.., Some(entry)) if line.trim_start().starts_with("--> split #") => {
+                entry.split_answers.extend(line.rsplit(' ').next());
             }
             _ if line.starts_with("Prover error") || line.starts_with("Advisory: ") => prover_errors.push(line),
             _ if line.is_empty() || line.starts_with("[TRACE]") || line.contains(" finished with ") => {}
@@ -261,9 +241,18 @@ impl TraceReader<'_> {
         let stable = self.stable_name(name);
         let bodies = self.bodies.get(&*stable).map_or(&[][..], Vec::as_slice);
         let (time_limit, resource_limit) = self.verifier.limits(bodies.get(earlier).or(bodies.first()).copied());
+        let has_used_up = |limit: u64| resources.map(|used| used / self.verifier.resource_unit >= limit);
+        // Boogie 3 reports an error where the prover gave up on a proof, or a part of one, that has a single assertion.
+        let has_given_up = match entry.split_answers.as_slice() {
+            [] => entry.obligations == Some(1) && resource_limit.and_then(has_used_up) == Some(true),
+            answers => {
+                !answers.contains(&"Invalid")
+                    && answers.iter().any(|answer| matches!(*answer, "TimeOut" | "OutOfResource" | "OutOfMemory"))
+            }
+        };
         // With some provers Boogie takes "unknown, for lack of time" for a counterexample.
         let has_hit_a_limit = time_limit.is_some_and(|limit| seconds >= limit as f64)
-            || self.limits_hit.get(name).and_then(|all| all.get(earlier)) == Some(&true)
+            || has_given_up
             || entry.prover_errors.iter().any(|line| LIMIT.is_match(line));
         let outcome = match (word.unwrap_or("no result"), entry.prover_errors.first()) {
             ("verified", None) => BoogieOutcome::Verified,
@@ -282,7 +271,7 @@ impl TraceReader<'_> {
         let errors = (outcome == BoogieOutcome::Failed).then(|| {
             let unproved = errors::read(&entry.messages, self.input);
             // Boogie stops looking for more errors without a word when the resources run out.
-            let had_resources = resource_limit.is_none_or(|limit| resources.is_some_and(|used| used < limit));
+            let had_resources = resource_limit.is_none_or(|limit| has_used_up(limit) == Some(false));
             let is_complete = had_resources && (1..self.verifier.error_limit).contains(&(unproved.len() as u64));
             ErrorList { unproved, is_complete }
         });

@@ -115,6 +115,32 @@ fn running_out_of_time_is_told_from_failing() {
 }
 
 #[test]
+fn a_proof_that_fails_before_its_resources_run_out_has_failed() {
+    let (formals, hard) =
+        ("(x: int, y: int, z: int) requires x > 0 && y > 0 && z > 0;", "assert x*x*x + y*y*y != z*z*z;");
+    let project = with_program(&format!(
+        "procedure WrongThenHard{formals} {{ assert x > 1; {hard} }}\n\
+         procedure {{:vcs_split_on_every_assert}} RightThenHard{formals} {{ assert x > 0; {hard} }}\n\
+         procedure {{:vcs_split_on_every_assert}} HardThenWrong{formals} {{ {hard} assert x > 1; }}\n"
+    ));
+    let report = project.verify("p.bpl --count 0 --boogie /rlimit:3000", 0);
+    let outcomes = all(&report["procedures"], "original");
+    assert_eq!(outcomes[1], "out_of_time");
+    // Boogie 2 splits no proof here, and so may meet the hard assertion before the wrong one.
+    if project.has_boogie_3() {
+        assert_eq!([outcomes[0], outcomes[2]], ["failed", "failed"]);
+    }
+}
+
+#[test]
+fn procedures_may_fail_at_the_same_time() {
+    let procedure = |number| format!("procedure P{number}(x: int) {{ assert x > {number}; assert x < 0; }}\n");
+    let project = with_program(&(0..200).map(procedure).collect::<String>());
+    let report = project.verify("p.bpl --count 0 --boogie /vcsCores:4", 0);
+    assert_eq!(all(&report["procedures"], "original"), ["failed"; 200]);
+}
+
+#[test]
 fn a_missing_or_crashed_prover_is_an_error_and_never_a_finding() {
     let project = with_program(SMALL);
     let flag = if project.has_boogie_3() { "/proverOpt:PROVER_PATH=" } else { "/z3exe:" };
