@@ -75,13 +75,39 @@ fn takes_every_suite_that_tests_something_new_and_reports_the_rest() {
     assert_eq!(commands, ["make test", "cd far/away && bash check.sh"]);
     assert_eq!(written["target_files"], json!(["rtl/adder.v", "rtl/flip.v"]));
 
-    project.bitmoth(&["run", "--type", "negation"]).exits(0).says("1 killed").says("leaves out 1 design file, 4 tests");
+    project.bitmoth(&["run", "--type", "negation"]).exits(0).says("1 killed").says("leaves out 1 design file, 3 tests");
     assert_eq!(project.report()["measured"]["left_out"], written["left_out"]);
     for format in ["text", "markdown", "html", "junit", "sarif"] {
         project.bitmoth(&["report", "--format", format]).exits(0).says("spare.v");
     }
     project.edit("config.json", "\"rtl/flip.v\"\n", "\"rtl/flip.v\", \"rtl/spare.v\"\n");
     assert_eq!(project.report()["measured"]["left_out"]["design_files"], json!({}));
+}
+
+#[test]
+fn reading_a_makefile_is_no_sign_of_running_all_its_targets() {
+    let project = bare();
+    let same = testbench(r#"if (same) $fatal; $display("PASS");"#).replace("module tb", "module same_tb");
+    project.write("sim/same_tb.sv", &same);
+    project.write("Makefile", "test:\n\t$(MAKE) -C sim test_sum\n");
+    project.write(
+        "sim/Makefile",
+        "build:\n\tiverilog -g2012 -o sum.vvp ../tb.sv ../rtl/adder.v\n\tiverilog -g2012 -o same.vvp same_tb.sv ../rtl/adder.v\n\
+         test_sum: build\n\tvvp -n sum.vvp\ntest_same: build\n\tvvp -n same.vvp\ntest_synth:\n\tfalse\nclean_sim:\n\trm *.vvp\n",
+    );
+    let left_out = |name| {
+        let tests = config(&project, name)["left_out"]["tests"].take();
+        Vec::from_iter(tests.as_object().unwrap().keys().map(|command| command.replace("cd sim && make ", "")))
+    };
+    project.bitmoth(&["prep", "--yes"]).exits(0);
+    let tests = config(&project, "config.json")["tests"].take();
+    assert_eq!(
+        Vec::from_iter(tests.as_array().unwrap().iter().map(|test| &test["name"])),
+        ["make test", "sim:test_same"]
+    );
+    assert_eq!(left_out("config.json"), ["test_synth"]);
+    project.bitmoth(&["prep", "--yes", "--force", "--sim-command", "cd sim && make test_sum"]).exits(0);
+    assert_eq!(left_out("bitmoth.json"), ["make test", "test_same", "test_synth"]);
 }
 
 #[test]

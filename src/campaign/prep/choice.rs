@@ -1,6 +1,6 @@
 //! Takes every suite that passes and tests something new, and writes the config with a list of all that it leaves out.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::{Error, Result};
@@ -17,6 +17,8 @@ use crate::verilog::has_extension;
 
 /// A suite that is taken, by its position in the proposal.
 type Taken = (usize, Seen);
+
+const NOTHING_NEW: &str = "the tests that were taken have all its files and settings";
 
 struct Choice<'c> {
     trials: Trials<'c>,
@@ -167,7 +169,19 @@ impl Choice<'_> {
         Ok(taken)
     }
 
-    /// Whether one of the project's own suites among those `taken` reads the file that defines `suite`.
+    /// Whether whatever reads the file that defines `suite` can be taken to run it. That does not hold for one of a
+    /// Makefile's several targets.
+    fn is_run_if_read(&self, suite: &Suite) -> bool {
+        match suite.kind {
+            SuiteKind::FuseSocTarget => false,
+            SuiteKind::Command => {
+                self.trials.proposal.suites.iter().filter(|other| other.file == suite.file).count() == 1
+            }
+            SuiteKind::CocotbRunner | SuiteKind::Testbench | SuiteKind::Formal => true,
+        }
+    }
+
+    /// Whether one of the project's own suites among those `taken` runs `suite`.
     fn is_run_by(&self, suite: &Suite, taken: &[Taken]) -> bool {
         taken.iter().any(|(position, seen)| {
             let other = self.suite(*position);
@@ -175,9 +189,7 @@ impl Choice<'_> {
                 !matches!(other.kind, SuiteKind::Testbench | SuiteKind::Formal) && other.file != suite.file;
             // Without watching, the first of the project's own commands is taken to run all that is of another kind.
             let unseen = other.kind != suite.kind && suite.kind != SuiteKind::Formal;
-            let is_read = |files: &std::collections::BTreeSet<_>| {
-                suite.kind != SuiteKind::FuseSocTarget && files.contains(&suite.file)
-            };
+            let is_read = |files: &BTreeSet<_>| self.is_run_if_read(suite) && files.contains(&suite.file);
             runs_others && seen.files.as_ref().map_or(unseen, is_read)
         })
     }
@@ -186,9 +198,11 @@ impl Choice<'_> {
     fn objection(&self, suite: &Suite, seen: &Seen, taken: &[Taken]) -> Option<&'static str> {
         let files = seen.files.as_ref()?;
         let others = || taken.iter().map(|(_, other)| other);
-        let is_new = |file| !others().any(|other| other.files.as_ref().is_some_and(|files| files.contains(file)));
+        let is_new = |file: &Path| !others().any(|other| other.has_read(file));
         // One target of a Makefile may build every testbench, and yet run only its own.
-        let siblings = Vec::from_iter(taken.iter().filter(|(other, _)| self.suite(*other).file == suite.file));
+        let siblings = Vec::from_iter(taken.iter().filter(|(position, other)| {
+            self.suite(*position).file == suite.file || suite.kind == SuiteKind::Command && other.has_read(&suite.file)
+        }));
         let is_new_run = |line| siblings.iter().all(|(_, other)| !other.simulations.contains(line));
         let mut design = self.trials.proposal.design.iter();
         if !seen.runs_test {
@@ -204,7 +218,7 @@ impl Choice<'_> {
         {
             None
         } else {
-            Some("the tests that were taken have all its files and settings")
+            Some(NOTHING_NEW)
         }
     }
 
@@ -226,18 +240,28 @@ impl Choice<'_> {
         left_out.design_files.extend(design.map(|(name, why)| (name.clone(), why.to_owned())));
         for (position, suite) in proposal.suites.iter().enumerate() {
             let is_read = checked.files.as_ref().is_some_and(|files| files.contains(&suite.file));
+            let is_simulated = |line| taken.iter().any(|(_, other)| other.simulations.contains(line));
             let why = match self.tried.get(&position) {
                 _ if taken.iter().any(|(other, _)| *other == position) => continue,
-                Some(Err(cause)) => cause.as_str(),
-                Some(Ok(seen)) => self.objection(suite, seen, taken).unwrap_or("another test runs it"),
+                Some(Err(cause)) => cause.clone(),
+                Some(Ok(seen)) => match self.objection(suite, seen, taken) {
+                    // The tests that were taken do all that it does, so nothing is lost.
+                    Some(NOTHING_NEW) if !seen.simulations.is_empty() && seen.simulations.iter().all(is_simulated) => {
+                        continue;
+                    }
+                    objection => objection.unwrap_or("another test runs it").to_owned(),
+                },
+                None if taken.iter().any(|(other, _)| self.suite(*other).label == suite.label) => continue,
                 None if is_read && suite.kind == SuiteKind::CocotbRunner => {
-                    "another test runs its cocotb tests, though not with its parameters"
+                    "another test runs its cocotb tests, though not with its parameters".to_owned()
                 }
-                // A test that was taken runs it. What has a name like `clean_sim` is no test at all.
-                None if is_read && suite.kind != SuiteKind::FuseSocTarget => continue,
-                None => suite.objection.unwrap_or("not tried, since the tests cannot be watched"),
+                None if is_read && self.is_run_if_read(suite) => continue,
+                None => {
+                    let why = suite.objection.unwrap_or("not tried, since the tests cannot be watched");
+                    format!("{why}{}", if is_read { "; a test that was taken may run it" } else { "" })
+                }
             };
-            left_out.tests.insert(suite.label.clone(), why.to_owned());
+            left_out.tests.insert(suite.label.clone(), why);
         }
         left_out
     }

@@ -50,7 +50,7 @@ fn suites_of(folder: &Path, path: &Path, base: &Settings) -> Vec<Suite> {
     let rules = RULE.captures_iter(&text).filter_map(|found| found.get(1));
     let all = IndexSet::<_>::from_iter(rules.flat_map(|targets| targets.as_str().split_whitespace()));
     let is_test = |target: &&str| match simulates {
-        true => suite::is_named_for_tests(target),
+        true => suite::is_named_for_tests(target) && !target.contains("clean"),
         false => is_likely_place && matches!(*target, "test" | "tests"),
     };
     let mut targets = Vec::from_iter(all.iter().copied().filter(is_test));

@@ -41,6 +41,12 @@ pub struct Seen {
     pub runs_test: bool,
 }
 
+impl Seen {
+    pub fn has_read(&self, file: &Path) -> bool {
+        self.files.as_ref().is_some_and(|files| files.contains(file))
+    }
+}
+
 /// A config that works.
 pub struct Checked {
     pub settings: Settings,
