@@ -32,6 +32,24 @@ fn changes(kind: &str, items: &str) -> Vec<String> {
 }
 
 #[test]
+fn a_file_that_was_included_is_read_again_only_past_its_own_guard() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = [
+        ("top.v", "`include \"width.v\"\n`include \"part.v\"\nmodule top; endmodule\n"),
+        ("width.v", "`ifndef WIDTH\n`define WIDTH 8\n`endif\n"),
+        ("part.v", "`ifndef PART\n`define PART\nmodule part; wire [`WIDTH:0] w; endmodule\n`endif\n"),
+    ];
+    let sources = files.map(|(name, text)| {
+        std::fs::write(folder.path().join(name), text).unwrap();
+        Arc::new(Source::new(name, text.as_bytes().to_vec()))
+    });
+    let root = folder.path().to_owned();
+    let design =
+        Design::parse(&sources, &ParseContext { root, defines: vec!["WIDTH=16".into()], include_dirs: vec![] });
+    assert_eq!(design.spelling("part.v"), Some("modulepart;wire[16:0]w;endmodule"));
+}
+
+#[test]
 fn operators_are_swapped() {
     assert_eq!(changes("arithmetic", "assign y = a + b;"), ["a + b => a - b"]);
     assert_eq!(

@@ -7,7 +7,7 @@ mod includes;
 mod limits;
 mod macros;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -27,8 +27,8 @@ pub struct Parser<'c> {
     preprocessor: Preprocessor,
     macros: Macros,
     includes: Includes<'c>,
-    /// These files have been included so far.
-    included: HashSet<PathBuf>,
+    /// Each macro that an included file has defined has that file's path.
+    defined_by: HashMap<String, PathBuf>,
     /// Without this, a file that has been included and has a guard is empty, as it is to a compiler.
     pub rereads_included: bool,
 }
@@ -41,7 +41,7 @@ impl<'c> Parser<'c> {
             preprocessor: preprocessor(context),
             macros,
             includes,
-            included: HashSet::new(),
+            defined_by: HashMap::new(),
             rereads_included: false,
         }
     }
@@ -62,21 +62,20 @@ impl<'c> Parser<'c> {
             |offset, cause: String| problem(offset, format!("{cause}; {} gets no mutants", source.path()), true);
         let lexemes = sv_lexer::lex(&text);
         let name = location.to_string_lossy();
+        let mut words = lexemes.iter().filter(|lexeme| !lexeme.kind.is_trivia()).map(|lexeme| lexeme.text(&text));
+        // A macro that was defined elsewhere is no guard: it is meant to switch the file off, or to override a default.
+        let is_own = |name: &&str| {
+            self.defined_by.get(*name).is_some_and(|file| location.canonicalize().is_ok_and(|own| own == *file))
+        };
+        let own_guard = words.find(|word| *word == "`ifndef").and(words.next()).filter(is_own);
         let preprocess = || match self.preprocessor.run_source(&text, &name) {
             // An earlier file may have included a header already, and its guard would now hide it.
             output if super::is_header(source.path()) && output.tokens.is_empty() => {
                 preprocessor(self.context).run_source(&text, &name)
             }
             // The same can happen to a module's file, whose tree is needed for its mutants.
-            output
-                if output.tokens.is_empty()
-                    && self.rereads_included
-                    && location.canonicalize().is_ok_and(|path| self.included.contains(&path)) =>
-            {
-                let mut words =
-                    lexemes.iter().filter(|lexeme| !lexeme.kind.is_trivia()).map(|lexeme| lexeme.text(&text));
-                let guard = words.find(|word| *word == "`ifndef").and(words.next()).unwrap_or_default();
-                self.preprocessor.run_source(&format!("`undef {guard}\n"), &name);
+            output if output.tokens.is_empty() && own_guard.is_some() => {
+                self.preprocessor.run_source(&format!("`undef {}\n", own_guard.unwrap_or_default()), &name);
                 self.preprocessor.run_source(&text, &name)
             }
             output => output,
@@ -90,8 +89,14 @@ impl<'c> Parser<'c> {
         let assumptions = self.macros.after(&output, main, &self.preprocessor);
         let headers: Vec<_> =
             output.includes.iter().map(|edge| output.files[edge.target_file as usize].clone()).collect();
-        self.included
-            .extend(headers.iter().filter(|_| self.rereads_included).filter_map(|path| path.canonicalize().ok()));
+        if self.rereads_included {
+            let files = Vec::from_iter(output.files.iter().map(|path| path.canonicalize().unwrap_or_default()));
+            let included = output.macro_defs.iter().filter(|definition| definition.origin.file != main);
+            self.defined_by.extend(
+                included
+                    .map(|definition| (definition.name.to_string(), files[definition.origin.file as usize].clone())),
+            );
+        }
         let (parsed, reworded, needs_2005) = parse_in_any_dialect(output, source);
 
         let mut report = |origin: sv_syntax::Origin, message: String, is_fatal| {
@@ -144,14 +149,16 @@ fn parse_in_any_dialect(output: Output, source: &Source) -> (sv_syntax::Tree, Re
     if dialects::first_error(&parsed).is_none() {
         return (parsed, Reworded::default(), false);
     }
-    let mut attempts = Vec::new();
-    for is_2005 in [false, true].into_iter().filter(|&is_2005| !is_2005 || !super::is_system_verilog(source.path())) {
+    let attempt = |is_2005| {
         let mut output = preprocessed(&parsed);
         let reworded = Reworded::of(&mut output, is_2005);
-        attempts.push((sv_syntax::parse_output(output), reworded, is_2005));
+        (sv_syntax::parse_output(output), reworded, is_2005)
+    };
+    let first = attempt(false);
+    if dialects::first_error(&first.0).is_none() || super::is_system_verilog(source.path()) {
+        return first;
     }
-    let clean = attempts.iter().position(|(parsed, ..)| dialects::first_error(parsed).is_none());
-    attempts.swap_remove(clean.unwrap_or(0))
+    Some(attempt(true)).filter(|(parsed, ..)| dialects::first_error(parsed).is_none()).unwrap_or(first)
 }
 
 /// Returns the preprocessor's output that `parsed` was made from.
