@@ -25,8 +25,8 @@ pub struct Placement {
 }
 
 impl Placement {
-    /// Places a guard in a continuous value, which can take no probe.
-    fn continuous(span: Span, kind: SiteKind, code: String) -> Self {
+    /// Places a guard with no probe.
+    fn new(span: Span, kind: SiteKind, code: String) -> Self {
         Self { span, probed: None, kind, code: Some(code), differs: None, is_sensitive: true, companion: None }
     }
 }
@@ -188,7 +188,7 @@ impl<'f, 't> GuardPlacer<'f, 't> {
             }
             _ => return None,
         };
-        Some(Placement::continuous(whole.span()?, kind, self.code(whole, Some(edit))?))
+        Some(Placement::new(whole.span()?, kind, self.code(whole, Some(edit))?))
     }
 
     /// Places a guard that lets the next branch go before `branch`, with no copy of what either one does.
@@ -196,10 +196,10 @@ impl<'f, 't> GuardPlacer<'f, 't> {
         let (first, second) = (branch.child(0).filter(|first| first.is_pure())?, next_branch(branch)?.child(0)?);
         let (own, other) = (self.code(first, None)?, self.code(second, None)?);
         // A condition that is x counts as false.
-        let code = Some(format!("({own}) && (!({other})) !== 1'b0"));
+        let code = format!("({own}) && (!({other})) !== 1'b0");
         let differs = Some(format!("(!({own})) === 1'b0 && (!({other})) === 1'b0"));
-        let (span, probed, kind) = (first.span()?, self.probe_around(branch), SiteKind::Condition);
-        Some(Placement { span, probed, kind, code, differs, is_sensitive, companion: None })
+        let guard = Placement::new(first.span()?, SiteKind::Condition, code);
+        Some(Placement { probed: self.probe_around(branch), differs, is_sensitive, ..guard })
     }
 
     fn probe_around(&self, branch: Node<'t>) -> Option<Span> {
@@ -234,17 +234,8 @@ impl<'f, 't> GuardPlacer<'f, 't> {
         if statement.is(Kind::If) && holds(first, edit.span) && first.is_pure() {
             let (original, code) = (self.code(first, None)?, self.code(first, Some(edit))?);
             let differs = (!has_digit(first, &['x', 'z'])).then(|| format!("(!({original})) !== (!({code}))"));
-            let (span, code) = (first.span()?, Some(code));
-            let probed = self.probe_around(statement);
-            return Some(Placement {
-                span,
-                probed,
-                kind: SiteKind::Condition,
-                code,
-                differs,
-                is_sensitive,
-                companion: None,
-            });
+            let guard = Placement::new(first.span()?, SiteKind::Condition, code);
+            return Some(Placement { probed: self.probe_around(statement), differs, is_sensitive, ..guard });
         }
         // A copy must not declare a name again, wait for something, or report another line.
         let cannot_be_copied = |node: Node<'_>| match node.kind() {
@@ -257,17 +248,9 @@ impl<'f, 't> GuardPlacer<'f, 't> {
         if statement.subtree().any(cannot_be_copied) {
             return None;
         }
-        let (span, code) = (statement.span()?, Some(self.code(statement, Some(edit))?));
+        let guard = Placement::new(statement.span()?, SiteKind::Statement, self.code(statement, Some(edit))?);
         let differs = self.value_differs(statement, edit);
-        Some(Placement {
-            span,
-            probed: Some(span),
-            kind: SiteKind::Statement,
-            code,
-            differs,
-            is_sensitive,
-            companion: None,
-        })
+        Some(Placement { probed: Some(guard.span), differs, is_sensitive, ..guard })
     }
 
     /// Whether the start and the end of `span` are compiled together, whatever lies between.
@@ -334,7 +317,7 @@ impl<'f, 't> GuardPlacer<'f, 't> {
             _ => return None,
         };
         self.code(value, None)?;
-        Some(Placement::continuous(value.span()?, SiteKind::Driver(self.code(target, None)?), code))
+        Some(Placement::new(value.span()?, SiteKind::Driver(self.code(target, None)?), code))
     }
 
     /// Places a guard in a port connection. Each constant arm is signed and no wider than the connected value, so that
@@ -376,7 +359,7 @@ impl<'f, 't> GuardPlacer<'f, 't> {
             "1'b1" => "2'sb01".to_owned(),
             _ => mutated,
         };
-        (value.is_some() || name.is_some()).then(|| Placement::continuous(span, SiteKind::Connection(name), code))
+        (value.is_some() || name.is_some()).then(|| Placement::new(span, SiteKind::Connection(name), code))
     }
 
     /// Whether what `owner` reads decides when it runs.
