@@ -103,8 +103,15 @@ pub async fn main(arguments: Arguments, project_path: &Path) -> Result<Exit> {
         .await?;
     }
     let mut shown = Report::new(&project, Status::read(&project)?, filter.clone())?;
+    // The rate is that of the whole scope, since the survivors that were named would always come to 0%.
+    let mut rate = Vec::new();
+    report::text::write_rate(&shown, &mut rate)?;
     shown.status.entries.retain(is_wanted);
-    print(|out| report::text::write_equivalent(&shown, out).and_then(|()| report::text::write_summary(&shown, out)))?;
+    print(|out| {
+        report::text::write_equivalent(&shown, out)?;
+        report::text::write_survivors(&shown, out)?;
+        out.write_all(&rate)
+    })?;
     if shown.status.tally().pending > 0 {
         say("some mutants are pending, and have no diagnosis; `bitmoth run` judges them");
     }

@@ -107,19 +107,6 @@ pub fn unchecked_proofs(report: &Report<'_>) -> Option<String> {
     ))
 }
 
-/// Returns a sentence about the parts of the project that the kill rate says nothing of.
-pub fn not_covered(report: &Report<'_>) -> Option<String> {
-    let (left_out, unmutated) = (&report.project()?.config.left_out, &report.measurement.unmutated);
-    let parts = [
-        (left_out.design_files.len(), "design file", ""),
-        (unmutated.iter().map(|logic| logic.lines.len()).sum(), "line", " of logic without mutants"),
-        (left_out.tests.len(), "test", ""),
-    ];
-    let parts = parts.into_iter().filter(|(count, ..)| *count > 0);
-    let parts = Vec::from_iter(parts.map(|(count, noun, rest)| format!("{}{rest}", counted(count, noun))));
-    (!parts.is_empty()).then(|| format!("The kill rate leaves out {}", parts.join(", ")))
-}
-
 fn provers<'r>(report: &'r Report<'_>) -> BTreeSet<&'r str> {
     report.status.entries.iter().filter_map(|entry| entry.diagnosis()?.prover.as_deref()).collect()
 }

@@ -74,9 +74,15 @@ fn saves_start_the_runs_that_they_should_and_no_others() {
 #[test]
 fn saving_the_design_renews_its_mutants_and_keeps_the_waivers() {
     let project = Project::adder(CHECK, json!({}));
+    project.write("rtl/spare.v", "module spare; endmodule\n");
+    project.configure(json!({"proof_time": 0, "left_out": {"design_files": {"rtl/spare.v": "no test builds it"}}}));
     project.shell("rm mutations.json").exits(0);
     let mut terminal = Terminal::bitmoth(&project, &[]);
-    terminal.shows(IDLE).press("/type:relational\rwunused\r").shows("waived: unused");
+    terminal
+        .shows("not in the rate: 1 design file")
+        .shows(IDLE)
+        .press("/type:relational\rwunused\r")
+        .shows("waived: unused");
     project.edit("rtl/adder.v", "  assign sum", "  wire spare = a > b;\n  assign sum");
     terminal.shows("a > b → a >= b").shows(IDLE).shows("adder.v:4").shows("waived: unused");
     project.edit("rtl/adder.v", "a == b", "a < b");

@@ -12,8 +12,9 @@ use crate::campaign::inputs::Inputs;
 use crate::campaign::mutants::filter::Filter;
 use crate::campaign::mutants::generate::{self, AllMutants, Selection};
 use crate::campaign::mutants::unmutated::{self, Unmutated};
-use crate::config::Build;
+use crate::config::{Build, LeftOut};
 use crate::mutant::{OperatorSet, Origin, Step};
+use crate::tools::text::counted;
 use crate::verilog::ParseProblem;
 
 /// Says how some verdicts were made, as it was recorded then.
@@ -88,6 +89,18 @@ pub struct Measurement {
 }
 
 impl Measurement {
+    /// Counts in words the parts of the project that the kill rate says nothing of, if there are any.
+    pub fn not_covered(&self, left_out: &LeftOut) -> Option<String> {
+        let parts = [
+            (left_out.design_files.len(), "design file", ""),
+            (self.unmutated.iter().map(|logic| logic.lines.len()).sum(), "line", " of logic without mutants"),
+            (left_out.tests.len(), "test", ""),
+        ];
+        let parts = parts.into_iter().filter(|(count, ..)| *count > 0);
+        let parts = Vec::from_iter(parts.map(|(count, noun, rest)| format!("{}{rest}", counted(count, noun))));
+        (!parts.is_empty()).then(|| parts.join(", "))
+    }
+
     /// Measures the mutants of the unfiltered `status` that `filter` accepts.
     pub fn of(project: &Project, status: &Status, filter: &Filter) -> Result<Self> {
         let mut measurement = Self { conditions: Conditions::of(status.inputs_in_use()), ..Self::default() };

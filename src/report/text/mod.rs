@@ -50,16 +50,25 @@ pub fn write_equivalent(report: &Report<'_>, out: &mut impl Write) -> io::Result
 
 /// Writes the summary that ends a run: the survivors and the kill rate.
 pub fn write_summary(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
+    write_survivors(report, out)?;
+    write_rate(report, out)
+}
+
+pub fn write_survivors(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     write_findings(report, out)?;
-    write_things_to_do(report, out)?;
+    write_things_to_do(report, out)
+}
+
+/// Writes the kill rate, after all that limits what it means.
+pub fn write_rate(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     if let Some(part) = report.measurement.sample {
         writeln!(out, "Of the operators' mutants, these are {part}.")?;
     }
     if let Some(warning) = facts::unchecked_proofs(report) {
         writeln!(out, "The kill rate counts {warning}.")?;
     }
-    if let Some(gaps) = facts::not_covered(report) {
-        writeln!(out, "{gaps}; `bitmoth report` lists them.")?;
+    if let Some(gaps) = report.project().and_then(|project| report.measurement.not_covered(&project.config.left_out)) {
+        writeln!(out, "The kill rate leaves out {gaps}; `bitmoth report` lists them.")?;
     }
     if report.filter.change.is_some() && report.measurement.missing > 0 {
         let absent = counted(report.measurement.missing, "mutant");

@@ -59,6 +59,10 @@ fn summary(state: &State, width: usize) -> Lines {
         let population = part.population;
         lines.extend(text::wrap(&format!("of all {population}: {interval}, with 95% confidence"), width, theme.faint));
     }
+    let gaps = state.loaded.as_ref().and_then(|loaded| state.measurement.not_covered(&loaded.project.config.left_out));
+    lines.extend(
+        gaps.into_iter().flat_map(|gaps| text::wrap(&format!("not in the rate: {gaps}"), width, theme.warning)),
+    );
     lines.extend(super::model::summary(state, width));
     lines
 }

@@ -53,6 +53,8 @@ fn tells_each_kind(simulator: &str, others: &[(&str, &str)]) -> Project {
 fn each_kind_in_icarus() {
     let project = tells_each_kind("icarus", &[]);
     let id = project.field(UNCHECKED.1, "id");
+    let rate = |arguments: &[&str]| project.bitmoth(arguments).exits(0).out.lines().last().unwrap().to_owned();
+    assert_eq!(rate(&["diagnose", &id]), rate(&["report"]));
     project.bitmoth(&["show", &id]).exits(0).says("not_detected (add a check)").says("+ third");
     project.bitmoth(&["show", &id, "--vcd", "both.vcd"]).exits(0);
     let piped = format!(
