@@ -28,9 +28,8 @@ test:
 # Last come the tests on a private Slurm, which need root.
 test-more: $(NEWER)/bin/yosys $(BOOGIE)/bin/boogie
 	@scripts/install-tools test-more
-	cargo test --locked --test cli -- reports:: --ignored
+	cargo test --locked --test cli -- faults:: installing:: reports:: --ignored
 	PATH="$(NEWER)/bin:$$PATH" cargo test --locked --test cli -- $(NEWER_TESTS)
-	cargo test --locked --test cli -- faults:: installing:: --ignored
 	PATH="$(BOOGIE)/bin:$$PATH" CONDA_PREFIX=$(BOOGIE) DOTNET_ROOT=$(BOOGIE)/lib/dotnet cargo test --locked --test cli -- \
 		boogie::verifying:: behind_more_failures hangs_on_the_seed only_where_that_is_sound $(if $(BOOGIE_TESTS),boogie::corpus:: --include-ignored)
 	scripts/with-slurm cargo test --locked --offline --test cli -- slurm:: --ignored --test-threads 1

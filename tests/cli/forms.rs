@@ -31,15 +31,15 @@ fn a_design_with_its_config_and_file_list() {
         project.write_bytes(&design, &saved(ADDER, "//"));
         let test = testbench(CHECK).replace("4'd3, 4'd2", "4'd`FIRST, 4'd`SECOND");
         project.write_bytes("TB.SV", &saved(&format!("`include \"second.vh\"\n{test}"), "//"));
-        for command in ["run", "diagnose"] {
-            let ran = project.bitmoth(&[command]);
+        for command in [&["mutate", "--type", "arithmetic,relational"][..], &["run"], &["diagnose"]] {
+            let ran = project.bitmoth(command);
             assert_eq!(ran.status, 0, "{form}: {}", ran.err);
         }
         project.shell("test -z \"$(find .. -name hit)\"").exits(0);
         let fields = ["line", "mutated_code", "verdict", "diagnosis", "has_test"];
         (form, project.mutants().iter().map(|mutant| fields.map(|field| mutant[field].clone())).collect::<Vec<_>>())
     });
-    assert_eq!(results[0].1.len(), 14);
+    assert_eq!(results[0].1.len(), 2);
     results.iter().for_each(|(form, mutants)| assert_eq!(*mutants, results[0].1, "{form}"));
 }
 

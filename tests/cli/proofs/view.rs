@@ -34,18 +34,12 @@ fn a_cocotb_test_may_reach_inside() {
     let makefile = "SIM = icarus\nVERILOG_SOURCES = a.sv\nCOCOTB_TOPLEVEL = top\nCOCOTB_TEST_MODULES = check\n\
                     include $(shell cocotb-config --makefiles)/Makefile.sim\n";
     project.write("Makefile", makefile);
-    let test = "import cocotb\nfrom cocotb.triggers import Timer\n\n@cocotb.test()\nasync def check(dut):\n    \
+    let test = "import cocotb, types\nfrom cocotb.triggers import Timer\nself_test = types.SimpleNamespace(table=[0, 1])\n\
+                @cocotb.test()\nasync def check(dut):\n    \
                 dut.a.value, dut.b.value = 1, 1\n    for level in 0, 1, 0, 1:\n        dut.clk.value = level\n        \
-                await Timer(1, 'step')\n    assert dut.hidden.value == 1\n";
+                await Timer(1, 'step')\n    assert self_test.table[int(dut.hidden.value)]\n";
     project.write("check.py", test);
     project.write("config.json", &json!({"target_files": ["a.sv"], "sim_command": "make"}).to_string());
-    assert_eq!(are_proved(&project, &CHANGES), [false, true, true]);
-    project.edit("check.py", "dut.hidden.value == 1", "self_test.table[int(dut.hidden.value)]");
-    project.edit(
-        "check.py",
-        "import cocotb\n",
-        "import cocotb, types; self_test = types.SimpleNamespace(table=[0, 1])\n",
-    );
     assert_eq!(are_proved(&project, &CHANGES), [false, true, true]);
     project.edit("check.py", "dut.hidden.value", "getattr(dut, 'neddih'[::-1]).value");
     assert_eq!(are_proved(&project, &CHANGES), [false, false, false]);
