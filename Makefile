@@ -23,16 +23,17 @@ test:
 	cargo test --locked
 
 # The tests that rest on what the tools print and do, with conda-forge's newer Icarus, Verilator, Yosys and Boogie.
-# The wheel is built and installed. The reports meet a browser and their published schemas.
+# The reports meet a browser and their published schemas.
 # If BOOGIE_TESTS names a folder of Boogie's own language tests, they are read and mutated too.
-# Last come the tests on a private Slurm, which need root.
+# The tests on a private Slurm need root. The wheel comes last, since its build replaces the program under test.
 test-more: $(NEWER)/bin/yosys $(BOOGIE)/bin/boogie
 	@scripts/install-tools test-more
-	cargo test --locked --test cli -- faults:: installing:: reports:: --ignored
+	cargo test --locked --test cli -- faults:: reports:: --ignored
 	PATH="$(NEWER)/bin:$$PATH" cargo test --locked --test cli -- $(NEWER_TESTS)
 	PATH="$(BOOGIE)/bin:$$PATH" CONDA_PREFIX=$(BOOGIE) DOTNET_ROOT=$(BOOGIE)/lib/dotnet cargo test --locked --test cli -- \
 		boogie::verifying:: behind_more_failures hangs_on_the_seed only_where_that_is_sound $(if $(BOOGIE_TESTS),boogie::corpus:: --include-ignored)
 	scripts/with-slurm cargo test --locked --offline --test cli -- slurm:: --ignored --test-threads 1
+	cargo test --locked --test cli -- installing:: --ignored
 
 # All that `lint`, `test` and `test-more` would install, ahead of time.
 tools: packages $(NEWER)/bin/yosys $(BOOGIE)/bin/boogie

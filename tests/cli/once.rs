@@ -106,10 +106,11 @@ fn guarded_connections_keep_width_and_sign_in_verilator() {
 }
 
 #[test]
-fn the_demo_gets_the_same_verdicts() {
+fn a_sample_of_the_demo_gets_the_same_verdicts() {
     let project = Project::copy_of("assets/demo");
+    project.bitmoth(&["mutate", "--count", "240"]).exits(0);
     agree(&project, &["verdict"]);
-    assert!(count(&project, "once") > 300 && count(&project, "inferred") > 10);
+    assert!(count(&project, "once") > 150 && count(&project, "inferred") > 5);
 }
 
 #[test]

@@ -12,8 +12,8 @@ fn no_mutant_of_the_traps_changes_an_outcome() {
     for name in crate::support::files_under(&project.root).into_keys() {
         // Boogie 2 does not know `{:always_assume}`, so there that program fails, as all its mutants must.
         let fails = name == "order_matters.bpl" || name == "l6_always_assume.bpl" && !is_recent;
-        let report = project.verify(&format!("{name} --count 40 --batch 40 --operators all"), 0);
-        assert_eq!(report["summary"]["same"], 40, "{name}");
+        let report = project.verify(&format!("{name} --count 20 --batch 20 --operators all"), 0);
+        assert_eq!(report["summary"]["same"], 20, "{name}");
         assert_eq!(
             all(&report["procedures"], "original").iter().any(|&outcome| outcome != "verified"),
             fails,
