@@ -73,6 +73,8 @@ impl Project {
             ("XDG_CACHE_HOME", format!("{}/cache", env!("CARGO_TARGET_TMPDIR"))),
             ("YOWASP_CACHE_DIR", format!("{}/target/venv/yowasp", env!("CARGO_MANIFEST_DIR"))),
             ("BITMOTH_YOSYS", String::new()),
+            // Cargo puts its own folders here. Every program would search them, and `strace` would stop it at each try.
+            ("LD_LIBRARY_PATH", String::new()),
             // cocotb starts Python a dozen times a run, and its packages are installed uncompiled.
             ("PYTHONDONTWRITEBYTECODE", String::new()),
             // No test may reach a real service, whatever the user has set.

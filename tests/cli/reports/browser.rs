@@ -25,6 +25,7 @@ impl Drop for Process {
 pub struct Browser {
     socket: WebSocket<MaybeTlsStream<TcpStream>>,
     session: Option<Value>,
+    has_loaded: bool,
     /// Every address that the page has asked for.
     pub requests: Vec<String>,
     _process: Process,
@@ -62,16 +63,39 @@ impl Browser {
         };
         assert!(eventually(|| address().is_some()), "Chromium did not start");
         let socket = tungstenite::connect(address().unwrap()).unwrap().0;
-        let mut browser = Self { socket, session: None, requests: Vec::new(), _process: process, _profile: profile };
+        let mut browser = Self {
+            socket,
+            session: None,
+            has_loaded: false,
+            requests: Vec::new(),
+            _process: process,
+            _profile: profile,
+        };
         let target = browser.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].take();
         browser.session = Some(
             browser.call("Target.attachToTarget", json!({"targetId": target, "flatten": true}))["sessionId"].take(),
         );
-        ["Runtime.enable", "Network.enable", "Log.enable"]
+        ["Runtime.enable", "Network.enable", "Log.enable", "Page.enable"]
             .into_iter()
             .for_each(|method| _ = browser.call(method, json!({})));
-        browser.call("Page.navigate", json!({"url": url}));
+        browser.load("Page.navigate", json!({"url": url}));
         browser
+    }
+
+    pub fn reload(&mut self) {
+        self.load("Page.reload", json!({}));
+    }
+
+    /// Waits for the new page, since a script that is sent sooner can be lost with the old one.
+    fn load(&mut self, method: &str, parameters: Value) {
+        self.has_loaded = false;
+        self.call(method, parameters);
+        let has_loaded = eventually(|| {
+            // Events are read only during a call, and this one does not go to the page.
+            self.call("Browser.getVersion", json!({}));
+            self.has_loaded
+        });
+        assert!(has_loaded, "the page did not load");
     }
 
     /// Fails on any error that the page has raised meanwhile.
@@ -87,6 +111,7 @@ impl Browser {
                 Some("Network.requestWillBeSent") => {
                     self.requests.push(message["params"]["request"]["url"].to_string())
                 }
+                Some("Page.loadEventFired") => self.has_loaded = true,
                 Some(_) => {}
                 None => {
                     assert!(message["error"].is_null() && message["result"]["exceptionDetails"].is_null(), "{message}");

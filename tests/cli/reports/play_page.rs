@@ -33,7 +33,7 @@ fn a_person_with_the_token_sees_waves_repairs_a_design_and_is_paid() {
     browser.evaluate(&edit(".replace(/initial.*;/, '').replace(/sum = .*;/, 'sum = x1 ^ cin;')"));
     browser.click(".CodeMirror-line");
     browser.type_keys(" typed");
-    browser.evaluate("location.reload()");
+    browser.reload();
     browser.waits_for("#message", "goes on where it was left");
     browser.waits_for(".CodeMirror-line", " typed");
     browser.click("#submit");
