@@ -159,6 +159,23 @@ fn a_target_that_builds_every_testbench_does_not_stand_for_the_others() {
 }
 
 #[test]
+fn the_same_simulator_command_may_run_another_top_module_or_other_variables() {
+    let project = bare();
+    let same = testbench(r#"if (same) $fatal; $display("PASS");"#).replace("module tb", "module same_tb");
+    project.write("same.sv", &same);
+    let run = |top| format!("iverilog -g2012 -s {top} tb.sv same.sv rtl/adder.v && vvp -n a.out");
+    let (sum, same) = (run("tb"), run("same_tb"));
+    let targets = format!(
+        "test_sum:\n\t{sum}\ntest_same:\n\t{same}\ntest_again:\n\t$(MAKE) test_sum\ntest_case:\n\t$(MAKE) test_sum CASE=2\n"
+    );
+    project.write("Makefile", &targets);
+    project.bitmoth(&["prep", "--yes"]).exits(0).says("no test is left out");
+    let tests = config(&project, "config.json")["tests"].take();
+    let commands = Vec::from_iter(tests.as_array().unwrap().iter().map(|test| &test["command"]));
+    assert_eq!(commands, ["make test_sum", "make test_same", "make test_case"]);
+}
+
+#[test]
 fn a_header_with_logic_is_a_target_and_a_test_without_its_vpi_module_is_no_test() {
     let project = bare();
     project.write("rtl/sum.vh", "function [3:0] add(input [3:0] x, y); add = x + y; endfunction\n");

@@ -1,12 +1,15 @@
 //! Reads from the traces of the baseline which compilers and simulators ran, and with which arguments.
 
+use std::collections::{BTreeSet, HashSet};
+
 use super::benches::TestBench;
 use super::compiled::CompiledSources;
 use crate::campaign::Project;
 use crate::campaign::exec::{Attempt, Workspace, ending, steps};
+use crate::campaign::inputs::variables;
 use crate::campaign::sandbox::{Footprint, Places};
 use crate::config::Build;
-use crate::mutant::{Property, Role};
+use crate::mutant::{Digest, Property, Role};
 use crate::tools::process::Program;
 use crate::tools::profiles::sby;
 use crate::tools::{Simulator, profiles};
@@ -21,6 +24,8 @@ pub struct SeenPrograms {
     pub simulators: Vec<Simulator>,
     /// Each simulation has the position of its step, and its name and arguments on one line.
     pub simulations: Vec<(usize, String)>,
+    /// Each start of a compiler or a simulation has a digest of its folder, its arguments and its variables.
+    pub starts: HashSet<Digest>,
     pub compiled: Vec<Compiled>,
     pub benches: Vec<TestBench>,
 }
@@ -52,9 +57,11 @@ impl SeenPrograms {
                 if ending::role_of(program, &places) == Role::Simulator {
                     let line = format!("{} {}", program.name(), program.arguments.join(" "));
                     seen.simulations.push((run.position, portable(line)));
+                    seen.starts.insert(start_of(program, portable));
                 }
                 let profile = profiles::of_front_end(program.name());
                 let Some(profile) = profile.filter(|profile| profile.builds_with(&program.arguments)) else { continue };
+                seen.starts.insert(start_of(program, portable));
                 seen.simulators.extend(profile.simulator);
                 profile.simulator.inspect(|simulator| compiled.add(trace, process, program, simulator));
                 let Some(mut arguments) = arguments_of(program, &places, footprint) else { continue };
@@ -85,6 +92,15 @@ impl SeenPrograms {
         seen.builds.sort_by_cached_key(|build| serde_json::to_string(build).unwrap_or_default());
         Self { compiled: if footprint.is_observed { compiled.finish() } else { Vec::new() }, ..seen }
     }
+}
+
+/// Returns a digest of all that `program` was started with. `portable` takes the sandbox's place out of a text.
+fn start_of(program: &Program, portable: impl Fn(String) -> String) -> Digest {
+    let name_of = |variable: &str| variable.split('=').next().unwrap_or_default().to_owned();
+    let variables = BTreeSet::from_iter(program.variables.iter().filter(|one| variables::may_matter(&name_of(one))));
+    let places = [program.name().to_owned(), program.folder.to_string_lossy().into_owned()];
+    let words = places.iter().chain(&program.arguments).chain(variables);
+    words.map(|word| portable(word.clone())).fold(Digest::default(), Digest::and)
 }
 
 /// Returns what a compiler was given, if that has any source. Of the files, only those of the user's own tree are kept.

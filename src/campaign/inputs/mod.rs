@@ -8,7 +8,7 @@ mod project_files;
 mod seeds;
 mod surroundings;
 mod test_facts;
-mod variables;
+pub mod variables;
 
 use std::collections::{BTreeMap, HashMap};
 use std::os::unix::fs::MetadataExt;

@@ -16,6 +16,11 @@ fn matches(pattern: &str, name: &str) -> bool {
     name == pattern || pattern.len() > 1 && pattern.ends_with('_') && name.starts_with(pattern)
 }
 
+/// Whether the variable with this `name` can make a test another one.
+pub fn may_matter(name: &str) -> bool {
+    !IGNORED.split_whitespace().any(|pattern| matches(pattern, name))
+}
+
 /// Returns a digest of each variable that is set, and that the `steps`, a script among the `files` or a tool names.
 pub fn mentioned<'f>(
     project: &Project,
@@ -29,8 +34,7 @@ pub fn mentioned<'f>(
     let words: HashSet<_> = texts.iter().flat_map(|text| text.split(is_separator)).collect();
     let counts = |name: &str| {
         let mut of_tools = PROFILES.iter().flat_map(|profile| profile.variables);
-        (words.contains(name) || of_tools.any(|pattern| matches(pattern, name)))
-            && !IGNORED.split_whitespace().any(|pattern| matches(pattern, name))
+        (words.contains(name) || of_tools.any(|pattern| matches(pattern, name))) && may_matter(name)
     };
     let variables = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
     // The project may move, and a path into it with it.

@@ -203,7 +203,7 @@ impl Choice<'_> {
         let siblings = Vec::from_iter(taken.iter().filter(|(position, other)| {
             self.suite(*position).file == suite.file || suite.kind == SuiteKind::Command && other.has_read(&suite.file)
         }));
-        let is_new_run = |line| siblings.iter().all(|(_, other)| !other.simulations.contains(line));
+        let is_new_start = |start| siblings.iter().all(|(_, other)| !other.starts.contains(start));
         let mut design = self.trials.proposal.design.iter();
         if !seen.runs_test {
             Some("it runs no simulation")
@@ -213,7 +213,7 @@ impl Choice<'_> {
             Some("it builds no design file")
         } else if matches!(suite.kind, SuiteKind::Testbench | SuiteKind::Formal)
             || files.iter().any(|file| !only_starts_tools(file) && is_new(file))
-            || !siblings.is_empty() && seen.simulations.iter().any(is_new_run)
+            || !siblings.is_empty() && seen.starts.iter().any(is_new_start)
             || seen.settings.iter().any(|setting| others().all(|other| !other.settings.contains(setting)))
         {
             None
@@ -240,13 +240,13 @@ impl Choice<'_> {
         left_out.design_files.extend(design.map(|(name, why)| (name.clone(), why.to_owned())));
         for (position, suite) in proposal.suites.iter().enumerate() {
             let is_read = checked.files.as_ref().is_some_and(|files| files.contains(&suite.file));
-            let is_simulated = |line| taken.iter().any(|(_, other)| other.simulations.contains(line));
+            let is_started = |start| taken.iter().any(|(_, other)| other.starts.contains(start));
             let why = match self.tried.get(&position) {
                 _ if taken.iter().any(|(other, _)| *other == position) => continue,
                 Some(Err(cause)) => cause.clone(),
                 Some(Ok(seen)) => match self.objection(suite, seen, taken) {
                     // The tests that were taken do all that it does, so nothing is lost.
-                    Some(NOTHING_NEW) if !seen.simulations.is_empty() && seen.simulations.iter().all(is_simulated) => {
+                    Some(NOTHING_NEW) if !seen.starts.is_empty() && seen.starts.iter().all(is_started) => {
                         continue;
                     }
                     objection => objection.unwrap_or("another test runs it").to_owned(),

@@ -1,6 +1,6 @@
 //! Runs a suite, or a whole config, in a sandbox, and returns what that has shown.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ use crate::campaign::sandbox::Footprint;
 use crate::campaign::{Events, Project};
 use crate::config::{self, Config, Settings};
 use crate::error::is_interruption;
-use crate::mutant::{Outcome, Source};
+use crate::mutant::{Digest, Outcome, Source};
 use crate::pool::{Pool, Priority};
 use crate::tools::text::excerpt;
 use crate::verilog::Design;
@@ -35,8 +35,8 @@ pub struct Seen {
     pub files: Option<BTreeSet<PathBuf>>,
     /// These are the macros and parameters of each of its builds, and the `+name=value` arguments of its simulations.
     pub settings: BTreeSet<String>,
-    /// Each of its simulations has its program and arguments on one line.
-    pub simulations: BTreeSet<String>,
+    /// It starts its compilers and simulations in these ways. Without any simulation, this is empty.
+    pub starts: HashSet<Digest>,
     /// It runs a simulation or a proof.
     pub runs_test: bool,
 }
@@ -203,7 +203,7 @@ fn seen(way: usize, FirstRun { programs, footprint, .. }: &FirstRun, config: &Co
         way,
         files: files_read(footprint, config),
         settings: builds.map(|words| words.join(" ")).filter(|words| !words.is_empty()).chain(arguments).collect(),
-        simulations: programs.simulations.iter().map(|(_, line)| line.clone()).collect(),
+        starts: if programs.simulations.is_empty() { HashSet::new() } else { programs.starts.clone() },
         runs_test: !footprint.is_observed || !programs.simulations.is_empty() || !programs.benches.is_empty(),
     }
 }

@@ -40,7 +40,7 @@ pub struct Program {
     pub path: PathBuf,
     /// The program's own name is left out.
     pub arguments: Vec<String>,
-    /// Each is `NAME=VALUE`. They are known only at `Depth::Variables`.
+    /// Each is `NAME=VALUE`. They are not known at `Depth::Programs`.
     pub variables: Vec<String>,
     /// The program started in this folder.
     pub folder: PathBuf,

@@ -16,7 +16,7 @@ pub enum Depth {
     Programs,
     /// Also the variables of the environment that each program starts with.
     Variables,
-    /// The programs, and each file and folder that they use or look for.
+    /// Also each file and folder that the programs use or look for.
     Files,
 }
 
@@ -35,8 +35,8 @@ impl Watch<'_> {
         let programs = "trace=execve,clone,?clone3,?fork,?vfork,kill,chdir,fchdir,set_robust_list";
         let calls = match self.depth {
             Depth::Programs => format!("-e {programs}"),
-            Depth::Variables => format!("-e {programs} -e abbrev=none"),
-            Depth::Files => format!("-e {programs},%file"),
+            Depth::Variables => format!("-e {programs} -e abbrev=!execve"),
+            Depth::Files => format!("-e {programs},%file -e abbrev=!execve"),
         };
         // Each call is written in one piece when it returns, and each string as hexadecimal escapes, so that no file's
         // name can be taken for syntax.

@@ -105,8 +105,10 @@ impl ProofSearch<'_> {
                     return Ok((self.proved(mutant, module, &claim, diagnosis, (is_dead, switched_off)), None));
                 }
                 ModuleResult::Different(Some(found)) => {
-                    remark =
-                        Some(format!("Some inputs of {name} make an output differ, and a checked testbench has them."));
+                    remark = Some(format!(
+                        "Some inputs of {name} make an output differ, or an inner signal that is read from outside. \
+                         A checked testbench has them."
+                    ));
                     test = Some(found);
                 }
                 ModuleResult::Different(None) if !may_prove => {
