@@ -27,6 +27,14 @@ fn tells_design_from_testbench_and_writes_a_config_that_works() {
 }
 
 #[test]
+fn of_two_copies_of_a_module_the_one_nearer_to_the_testbench_is_the_design() {
+    let project = bare();
+    project.write("artifacts/routed/adder.v", ADDER);
+    project.bitmoth(&["prep", "--yes"]).exits(0).says("(no test builds it): artifacts/routed/adder.v");
+    assert_eq!(config(&project, "config.json")["target_files"], json!(["rtl/adder.v"]));
+}
+
+#[test]
 fn prefers_the_project_s_makefile_and_learns_from_its_build() {
     let project = bare();
     project.write("rtl/unused.v", "module unused (input a, output b); assign b = !a; endmodule\n");

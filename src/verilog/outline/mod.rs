@@ -4,6 +4,7 @@ mod boundary;
 
 pub use boundary::{Boundary, PortRole};
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
@@ -84,7 +85,8 @@ impl Outline {
         // Of two files that declare a name, the nearer one is meant, and not one that only includes the declaration.
         let nearness = |other: &&Self| {
             let parts = self.source.path().split('/').zip(other.source.path().split('/'));
-            parts.take_while(|(ours, theirs)| ours == theirs).count()
+            let folders_down = other.source.path().matches('/').count();
+            (parts.take_while(|(ours, theirs)| ours == theirs).count(), Reverse(folders_down))
         };
         for name in &self.uses {
             let only_includes =
