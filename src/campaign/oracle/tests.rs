@@ -121,6 +121,7 @@ fn how_a_run_ends_decides_the_rest() {
     assert_eq!(ended("FAIL: 3", RAN_TOO_LONG), Killed);
     assert_eq!(ended("a.v:3: syntax error\nPASS", Exited(0)), Invalid);
     assert_eq!(ended("bash: line 1: vvp: command not found", Exited(127)), Error);
+    assert_eq!(ended("uart.hpp:2:10: error: 'class Vfifo' has no member named 'head'", Exited(2)), Invalid);
     assert_eq!(ended("a.cpp:1:1: fatal error: error writing to x: No space left on device", Exited(2)), Error);
     assert_eq!(ended("", Exited(137)), Error);
     assert_eq!(ended("Error: License checkout failed", Exited(1)), Error);

@@ -8,7 +8,7 @@ pub const PROFILE: Profile = Profile {
     messages: &[
         (Message::BuildError, r"^%Error(?:-\w+)?: (?:\S.*?:\d+:\d+: |Exiting due to|Internal Error|Command Failed)"),
         (Message::BuildError, r"^%Error(?:-\w+)?: (?:Cannot continue|Verilator |make .* exited with)"),
-        (Message::BuildError, r"^\S+\.(?:c|cc|cpp|h):\d+:\d+: (?:fatal )?error: |^collect2: error"),
+        (Message::BuildError, r"^\S+\.[ch](?:c|h|pp|xx)?:\d+:\d+: (?:fatal )?error: |^collect2: error"),
         (Message::Failure, r"%(?:Error|Fatal)\b|\$readmem\w* file not found"),
         (Message::FatalWarning, r"\$readmem\w* file not found"),
         (Message::Finish, r"^- \S.*:\d+: Verilog \$finish"),
