@@ -250,8 +250,8 @@ fn one_command_gains_only_if_its_build_is_incremental() {
 
 #[test]
 fn lint_is_not_on_trial_and_what_guards_would_change_rules_them_out() {
-    let with_flags = |flags: &str, arguments: &str| {
-        let build = format!("verilator --binary --timing {flags} --top-module tb m.sv tb.sv");
+    let built_by = |compiler: &str, arguments: &str| {
+        let build = format!("{compiler} --binary --timing --top-module tb m.sv tb.sv");
         let settings =
             json!({"simulator": null, "build_command": build, "sim_command": format!("obj_dir/Vtb {arguments}")});
         let project = design("verilator", "always @(posedge clk) y <= {4'd0, a & b};", "a = 3; b = 5; tick;", settings);
@@ -259,8 +259,10 @@ fn lint_is_not_on_trial_and_what_guards_would_change_rules_them_out() {
         project.bitmoth(&["run", "--strategy", "once"]).exits(0).says("1 killed");
         project.field("a | b", "strategy")
     };
-    assert_eq!(with_flags("-Wall", ""), "once");
-    assert_eq!(with_flags("-Werror-LATCH", "+verilator+rand+reset+2 +verilator+seed+3"), "rebuild");
+    assert_eq!(built_by("verilator -Wall", ""), "once");
+    assert_eq!(built_by("verilator -Werror-LATCH", "+verilator+rand+reset+2 +verilator+seed+3"), "rebuild");
+    // As under CMake, no command spells the program's name, and only watching shows it.
+    assert_eq!(built_by("$(command -v verilator)_bin", ""), "rebuild");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{ADDER, CHECK, Project, testbench};
+use crate::support::{ADDER, CHECK, ICARUS, Project, testbench};
 
 /// An adder whose only code that counts needs a define and an included file.
 const CONFIGURED: &str = "\
@@ -80,6 +80,21 @@ fn a_cmake_project_whose_testbench_only_prints_its_failures() {
         with(&[("rtl/adder.v", ADDER), ("tb/tb.sv", &bench), ("CMakeLists.txt", lists), ("tb/CMakeLists.txt", tests)]);
     project.shell("cmake -S . -B build && cmake --build build").exits(0);
     follows(&project, "CMake and CTest");
+}
+
+#[test]
+fn a_lint_warning_does_not_stop_cmake_s_verilate() {
+    // `verilate` runs Verilator while CMake configures, so the test need not wait for its C++.
+    let lists = format!(
+        "cmake_minimum_required(VERSION 3.20)\nproject(adder CXX)\nenable_testing()\nfind_package(verilator REQUIRED)\n\
+         add_library(model EXCLUDE_FROM_ALL)\nverilate(model SOURCES rtl/adder.v)\n\
+         add_test(NAME sum COMMAND sh -c \"{ICARUS}\" WORKING_DIRECTORY ${{CMAKE_SOURCE_DIR}})\n"
+    );
+    let too_wide = ADDER.replace("a + b", "a + b + 7'd0");
+    let project = with(&[("rtl/adder.v", &too_wide), ("tb.sv", &testbench(CHECK)), ("CMakeLists.txt", &lists)]);
+    project.shell("verilator_bin --lint-only rtl/adder.v").exits(1).says("%Warning-WIDTH");
+    project.bitmoth(&["prep", "--yes"]).exits(0);
+    assert!(project.read("config.json").contains("-DVERILATOR_BIN=$(command -v verilator) && cmake --build"));
 }
 
 #[test]

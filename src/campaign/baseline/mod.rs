@@ -98,7 +98,8 @@ impl Baseline {
         let optimisation = Optimisation::for_use(build_time, test_time);
         optimise(executor, optimisation);
         let simulations = programs.simulations.iter().map(|(_, line)| line);
-        let unsafe_with_guards = unsafe_with_guards(&Vec::from_iter(texts.iter().chain(simulations)));
+        let signs = texts.iter().chain(simulations).chain(&programs.strict_compilers);
+        let unsafe_with_guards = unsafe_with_guards(&Vec::from_iter(signs));
 
         executor.events.send(Event::Phase(Phase::CheckingSandbox)).await;
         let provisional = |run: &StepRecord| {

@@ -26,6 +26,8 @@ pub struct SeenPrograms {
     pub simulations: Vec<(usize, String)>,
     /// Each start of a compiler or a simulation has a digest of its folder, its arguments and its variables.
     pub starts: HashSet<Digest>,
+    /// These compilers were started past their launcher, so that a lint warning stops them.
+    pub strict_compilers: Vec<String>,
     pub compiled: Vec<Compiled>,
     pub benches: Vec<TestBench>,
 }
@@ -65,6 +67,9 @@ impl SeenPrograms {
                 seen.simulators.extend(profile.simulator);
                 profile.simulator.inspect(|simulator| compiled.add(trace, process, program, simulator));
                 let Some(mut arguments) = arguments_of(program, &places, footprint) else { continue };
+                if profile.simulator.is_some_and(|simulator| is_strict(program, simulator)) {
+                    seen.strict_compilers.push(program.name().to_owned());
+                }
                 let words = arguments.defines.iter_mut().chain(&mut arguments.parameters);
                 words.for_each(|word| *word = portable(std::mem::take(word)));
                 // A launcher passes its arguments on to the compiler proper.
@@ -92,6 +97,11 @@ impl SeenPrograms {
         seen.builds.sort_by_cached_key(|build| serde_json::to_string(build).unwrap_or_default());
         Self { compiled: if footprint.is_observed { compiled.finish() } else { Vec::new() }, ..seen }
     }
+}
+
+fn is_strict(compiler: &Program, simulator: Simulator) -> bool {
+    let lacks = |(_, flag): (&str, &str)| !compiler.arguments.iter().any(|word| word == flag);
+    compiler.name() != simulator.tool.program && simulator.lenient_lint.is_some_and(lacks)
 }
 
 /// Returns a digest of all that `program` was started with. `portable` takes the sandbox's place out of a text.
