@@ -99,6 +99,7 @@ impl SeenPrograms {
     }
 }
 
+/// Whether `compiler` was started without the flag that its launcher would have added to make lint lenient.
 fn is_strict(compiler: &Program, simulator: Simulator) -> bool {
     let lacks = |(_, flag): (&str, &str)| !compiler.arguments.iter().any(|word| word == flag);
     compiler.name() != simulator.tool.program && simulator.lenient_lint.is_some_and(lacks)
@@ -106,8 +107,8 @@ fn is_strict(compiler: &Program, simulator: Simulator) -> bool {
 
 /// Returns a digest of all that `program` was started with. `portable` takes the sandbox's place out of a text.
 fn start_of(program: &Program, portable: impl Fn(String) -> String) -> Digest {
-    let name_of = |variable: &str| variable.split('=').next().unwrap_or_default().to_owned();
-    let variables = BTreeSet::from_iter(program.variables.iter().filter(|one| variables::may_matter(&name_of(one))));
+    let may_matter = |variable: &&String| variables::may_matter(variable.split('=').next().unwrap_or_default());
+    let variables = BTreeSet::from_iter(program.variables.iter().filter(may_matter));
     let places = [program.name().to_owned(), program.folder.to_string_lossy().into_owned()];
     let words = places.iter().chain(&program.arguments).chain(variables);
     words.map(|word| portable(word.clone())).fold(Digest::default(), Digest::and)

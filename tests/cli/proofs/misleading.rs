@@ -81,7 +81,7 @@ fn a_parameter_of_another_module_may_be_what_hides_it() {
 fn a_survivor_in_a_header_is_explained() {
     let header = "function [3:0] f(input [3:0] a, input m);\n  if (m) f = a + 4'd3; else f = a;\nendfunction\n";
     let top = "module top PORTS\n`include \"a.vh\"\n  assign y = f(a, m);\nendmodule\n";
-    is_not_proved(&[("a.vh", header), ("a.sv", top)], json!({"sim_command": RUN}), "checked testbench");
+    is_not_proved(&[("a.vh", header), ("a.sv", top)], json!({"sim_command": RUN}), "A checked testbench");
 }
 
 #[test]
